@@ -1,0 +1,61 @@
+/** Why the broker turned a request down. Each protocol translates the code into its own terms. */
+export type FailureCode =
+  | 'client-id-in-use'
+  | 'client-id-missing'
+  | 'destination-missing'
+  | 'destination-invalid'
+  | 'destination-in-use'
+  | 'selector-invalid'
+  | 'subscription-in-use'
+  | 'subscription-missing'
+  | 'acknowledgement-unmatched'
+  | 'transaction-missing'
+  | 'transaction-rolled-back'
+  | 'limit-reached'
+  | 'store-failed'
+  | 'illegal-state'
+  | 'unsupported'
+  /** The actor that was asked no longer exists. */
+  | 'gone';
+
+/** A refusal as plain data, so that it crosses threads unchanged. */
+export interface Failure {
+  readonly code: FailureCode;
+  readonly reason: string;
+}
+
+/** A request that is well formed but cannot be granted. The connection carries on. */
+export class RefusedError extends Error implements Failure {
+  constructor(
+    readonly code: FailureCode,
+    readonly reason: string,
+  ) {
+    super(reason);
+  }
+
+  get failure(): Failure {
+    return { code: this.code, reason: this.reason };
+  }
+}
+
+/** Bytes from a client that break their format or one of its limits. */
+export class MalformedError extends Error {}
+
+/** Something that the operator has to put right before the broker can run. It is shown without a stack trace. */
+export class StartupError extends Error {}
+
+/** For the broker's own bugs only: it stops the shard, and the supervisor starts again from the store. */
+export function invariant(holds: unknown, expectation: string): asserts holds {
+  if (!holds) throw new Error(`broken invariant: ${expectation}`);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+const EXCERPT_CHARACTERS = 200;
+
+/** Quotes a client's text for an error or a log: cut short, with control characters escaped. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > EXCERPT_CHARACTERS ? `${text.slice(0, EXCERPT_CHARACTERS)}…` : text);
+}

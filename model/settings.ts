@@ -1,0 +1,133 @@
+import type { Destination } from './destination.js';
+
+/** What a configuration comes to: plain data, with every default filled in. Durations are in milliseconds. */
+export interface Settings {
+  readonly brokerName: string;
+  readonly persistent: boolean;
+  readonly advisorySupport: boolean;
+  readonly rejectDurableConsumers: boolean;
+  /** When false, a durable subscription collects nothing while its subscriber is away. */
+  readonly keepDurableSubsActive: boolean;
+  /** -1: never. */
+  readonly offlineDurableSubscriberTimeout: number;
+  readonly offlineDurableSubscriberTaskSchedule: number;
+  readonly memoryLimitBytes: number;
+  readonly connectors: readonly Connector[];
+  readonly policyEntries: readonly PolicyEntry[];
+  /** Applies where no entry matches. */
+  readonly defaultPolicy: Policy;
+}
+
+export type Connector = OpenWireConnector | StompConnector;
+
+interface Endpoint {
+  readonly name: string;
+  readonly host: string;
+  /** 0 takes a free one. */
+  readonly port: number;
+  readonly maximumConnections: number;
+  readonly maxFrameSize: number;
+  readonly disableAsyncDispatch: boolean;
+}
+
+/** The wire options are the broker's offer; each connection uses what both sides agree on. */
+export interface OpenWireConnector extends Endpoint {
+  readonly protocol: 'openwire';
+  readonly version: number;
+  readonly tightEncodingEnabled: boolean;
+  readonly cacheEnabled: boolean;
+  readonly cacheSize: number;
+  readonly stackTraceEnabled: boolean;
+  readonly sizePrefixDisabled: boolean;
+  readonly tcpNoDelayEnabled: boolean;
+  readonly maxInactivityDuration: number;
+  readonly maxInactivityDurationInitalDelay: number;
+}
+
+export interface StompConnector extends Endpoint {
+  readonly protocol: 'stomp';
+  readonly maxDataLength: number;
+  /** Stands in for the `heart-beat` header of a client that sends none. */
+  readonly defaultHeartBeat: readonly [number, number];
+  readonly hbGracePeriodMultiplier: number;
+}
+
+export interface PolicyEntry {
+  /** A name or a pattern. `tempQueue="true"` is `temp-queue://>`. */
+  readonly destination: Destination;
+  readonly policy: Policy;
+}
+
+export interface Policy {
+  readonly queuePrefetch: number;
+  readonly queueBrowserPrefetch: number;
+  readonly topicPrefetch: number;
+  readonly durableTopicPrefetch: number;
+  readonly usePrefetchExtension: boolean;
+  readonly useConsumerPriority: boolean;
+  readonly strictOrderDispatch: boolean;
+  readonly allConsumersExclusiveByDefault: boolean;
+  readonly prioritizedMessages: boolean;
+  readonly consumersBeforeDispatchStarts: number;
+  readonly timeBeforeDispatchStarts: number;
+  readonly alwaysRetroactive: boolean;
+  readonly persistJMSRedelivered: boolean;
+  /** 0: no sweep. */
+  readonly expireMessagesPeriod: number;
+  readonly dispatchPolicy: 'simple' | 'roundRobin' | 'strictOrder';
+  readonly pendingMessageLimitStrategy: PendingLimitStrategy | null;
+  readonly messageEvictionStrategy: EvictionStrategy;
+  readonly slowConsumerStrategy: SlowConsumerStrategy | null;
+  readonly subscriptionRecoveryPolicy: RecoveryPolicy;
+  readonly deadLetterStrategy: DeadLetterStrategy;
+}
+
+export type PendingLimitStrategy =
+  | { readonly kind: 'constant'; readonly limit: number }
+  | { readonly kind: 'prefetchRate'; readonly multiplier: number };
+
+export type EvictionStrategy = { readonly evictExpiredMessagesHighWatermark: number } & (
+  | { readonly kind: 'oldest' }
+  | { readonly kind: 'lowestPriority' }
+  | { readonly kind: 'uniqueProperty'; readonly propertyName: string }
+);
+
+export type SlowConsumerStrategy = {
+  readonly checkPeriod: number;
+  /** Not above 0: off. */
+  readonly maxSlowDuration: number;
+  /** Not above 0: off. */
+  readonly maxSlowCount: number;
+  readonly abortConnection: boolean;
+} & (
+  | { readonly kind: 'slowConsumer' }
+  | { readonly kind: 'slowAck'; readonly maxTimeSinceLastAck: number; readonly ignoreIdleConsumers: boolean }
+);
+
+export type RecoveryPolicy =
+  | { readonly kind: 'none' }
+  | { readonly kind: 'lastImage' }
+  | { readonly kind: 'fixedCount'; readonly maximumSize: number }
+  | { readonly kind: 'fixedSize'; readonly maximumSize: number }
+  | { readonly kind: 'timed'; readonly recoverDuration: number };
+
+interface DeadLetterRules {
+  readonly processExpired: boolean;
+  readonly processNonPersistent: boolean;
+  /** A dead letter's time to live; 0: for ever. */
+  readonly expiration: number;
+}
+
+export type DeadLetterStrategy =
+  | { readonly kind: 'discarding' }
+  | (DeadLetterRules & { readonly kind: 'shared'; readonly deadLetterQueue: Destination })
+  | (DeadLetterRules & {
+      readonly kind: 'individual';
+      readonly queuePrefix: string;
+      readonly queueSuffix: string;
+      readonly topicPrefix: string;
+      readonly topicSuffix: string;
+      readonly useQueueForQueueMessages: boolean;
+      readonly useQueueForTopicMessages: boolean;
+      readonly destinationPerDurableSubscriber: boolean;
+    });

@@ -1,0 +1,97 @@
+import type { Destination } from './destination.js';
+
+/**
+ * Names a destination, a durable subscription or a holding in the store. All three draw on one counter and an id is
+ * never used again, so an operation on something that has been deleted does nothing.
+ *
+ * A *holding* is what one durable subscription has yet to consume of one topic. A *backlog* is a queue or a holding.
+ */
+export type StoreId = number;
+
+/** A backlog has a lane for each priority, 0 to 9, and this one for when priorities are not in use. */
+export const UNRANKED_LANE = 10;
+
+export interface SubscriptionRecord {
+  readonly id: StoreId;
+  readonly clientId: string;
+  readonly name: string;
+  /** Topic names or patterns. */
+  readonly destinations: readonly Destination[];
+  readonly selector: string | null;
+  readonly noLocal: boolean;
+}
+
+export type Operation =
+  | { readonly op: 'createDestination'; readonly id: StoreId; readonly destination: Destination }
+  /** Takes its messages with it, and a topic's holdings. */
+  | { readonly op: 'deleteDestination'; readonly id: StoreId }
+  | { readonly op: 'createSubscription'; readonly subscription: SubscriptionRecord }
+  /** Takes its holdings with it. */
+  | { readonly op: 'deleteSubscription'; readonly id: StoreId }
+  | { readonly op: 'createHolding'; readonly id: StoreId; readonly subscription: StoreId; readonly topic: StoreId }
+  | AppendOperation
+  | { readonly op: 'remove'; readonly backlog: StoreId; readonly lane: number; readonly positions: readonly number[] }
+  | {
+      readonly op: 'setRedeliveries';
+      readonly backlog: StoreId;
+      readonly lane: number;
+      readonly positions: readonly number[];
+      /** One for each position. */
+      readonly counts: readonly number[];
+    };
+
+/** Gives the messages the next positions of a destination's lane. Positions start at 1 and are never used again. */
+export interface AppendOperation {
+  readonly op: 'append';
+  readonly destination: StoreId;
+  readonly lane: number;
+  /** For a topic, the holdings that get these messages; each message is stored once for all of them. */
+  readonly holdings: readonly StoreId[] | null;
+  /** Packed envelopes. */
+  readonly messages: readonly Buffer[];
+}
+
+/** Operations that take effect together or not at all. */
+export type Unit = readonly Operation[];
+
+/** For each append of a unit, in order, the position of its first message, or 0 if it had nowhere to go. */
+export type UnitResult = readonly number[];
+
+export interface PageRequest {
+  readonly backlog: StoreId;
+  readonly lane: number;
+  /** Both ends are included. */
+  readonly from: number;
+  readonly to: number;
+  readonly maxMessages: number;
+  /** The page ends with the message that reaches this many bytes, so it always has room for one. */
+  readonly maxBytes: number;
+}
+
+export interface Page {
+  readonly positions: readonly number[];
+  readonly redeliveries: readonly number[];
+  readonly messages: readonly Buffer[];
+  /** The page has every message from the request's `from` through this position: `to`, unless it filled up first. */
+  readonly through: number;
+}
+
+/** A lane that holds messages. */
+export interface LaneSummary {
+  readonly lane: number;
+  readonly depth: number;
+  /** The total length of their packed envelopes. */
+  readonly bytes: number;
+  /** No message in the lane has a later position. */
+  readonly lastPosition: number;
+}
+
+/** All that a start needs to know. Reading it touches no message. */
+export interface Catalog {
+  /** Above every id that was ever used. */
+  readonly nextId: StoreId;
+  /** A topic's `lanes` describe the one copy that its holdings share. */
+  readonly destinations: readonly { id: StoreId; destination: Destination; lanes: readonly LaneSummary[] }[];
+  readonly subscriptions: readonly SubscriptionRecord[];
+  readonly holdings: readonly { id: StoreId; subscription: StoreId; topic: StoreId; lanes: readonly LaneSummary[] }[];
+}

@@ -1,0 +1,25 @@
+import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../model/store-operations.js';
+
+/** What the broker needs of a store. Its one caller waits for each call to finish before it makes the next. */
+export interface Store {
+  /** The bytes of messages that it keeps in this process's memory. */
+  readonly memoryBytes: number;
+
+  catalog(): Promise<Catalog>;
+
+  /**
+   * Applies the units in order, in one transaction with one sync, and resolves once they would survive a power cut.
+   * If it rejects, none of them was applied and the store can still be used.
+   */
+  commit(units: readonly Unit[]): Promise<UnitResult[]>;
+
+  /** Rejects with a `StoreDamagedError` rather than return a record that fails its checksum. */
+  read(request: PageRequest): Promise<Page>;
+
+  /** Does one bounded step of the work that deletions left behind, and says whether more remains. */
+  tidy(): Promise<boolean>;
+
+  close(): Promise<void>;
+}
+
+export class StoreDamagedError extends Error {}
