@@ -1,0 +1,55 @@
+import { messageIdOf } from '../envelope.js';
+import type { Message } from '../message.js';
+import type { Primitive } from '../primitives.js';
+import type { Budget } from './budget.js';
+import { NULL, stringValue, truthValue, type Truth } from './values.js';
+
+/** What one evaluation works on. */
+export interface Scope {
+  readonly message: Message;
+  readonly redeliveries: number;
+  readonly budget: Budget;
+}
+
+export type Operand = (scope: Scope) => Primitive;
+export type Condition = (scope: Scope) => Truth;
+
+const HEADERS = new Map<string, Operand>([
+  ['JMSDeliveryMode', ({ message }) => stringValue(message.persistent ? 'PERSISTENT' : 'NON_PERSISTENT')],
+  ['JMSPriority', ({ message }) => int(message.priority)],
+  ['JMSMessageID', ({ message }) => stringValue(messageIdOf(message.envelope))],
+  ['JMSTimestamp', ({ message }) => long(message.envelope.timestamp)],
+  ['JMSExpiration', ({ message }) => long(message.envelope.expiration)],
+  ['JMSCorrelationID', ({ message }) => stringValue(message.envelope.headers.correlationId)],
+  ['JMSType', ({ message }) => stringValue(message.envelope.headers.type)],
+  ['JMSDestination', destination],
+  ['JMSReplyTo', ({ message }) => stringValue(message.envelope.headers.replyTo)],
+  ['JMSRedelivered', ({ redeliveries }) => truthValue(redeliveries > 0)],
+  ['JMSXDeliveryCount', ({ redeliveries }) => int(redeliveries + 1)],
+  ['JMSXGroupID', ({ message }) => stringValue(message.groupId)],
+  ['JMSXGroupSeq', ({ message }) => int(message.envelope.headers.groupSequence)],
+  ['JMSXUserID', userId],
+  ['JMSActiveMQBrokerInTime', ({ message }) => long(message.envelope.brokerInTime)],
+]);
+
+/** Reads the header of that name if there is one, and otherwise the property. */
+export function lookUp(name: string): Operand {
+  return HEADERS.get(name) ?? (({ message }) => message.properties.get(name) ?? NULL);
+}
+
+function destination({ message: { envelope } }: Scope): Primitive {
+  return stringValue(envelope.headers.originalDestination ?? envelope.destination);
+}
+
+function userId({ message }: Scope): Primitive {
+  const header = message.envelope.headers.userId;
+  return header === null ? (message.properties.get('JMSXUserID') ?? NULL) : stringValue(header);
+}
+
+function int(value: number): Primitive {
+  return { type: 'int', value };
+}
+
+function long(value: number | bigint): Primitive {
+  return { type: 'long', value: typeof value === 'bigint' ? value : BigInt(Math.trunc(value)) };
+}
