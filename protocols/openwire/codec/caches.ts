@@ -1,0 +1,61 @@
+// The two ends of the marshalling cache. Each direction of a connection has one, and its writer picks the slots.
+import type { DataStructure } from './commands.js';
+import { MAX_SHORT } from './limits.js';
+
+export interface CacheEntry {
+  readonly value: DataStructure;
+  readonly code: number;
+  /** Its encoded size, with that of the cached values that it refers to, which it keeps alive. */
+  readonly bytes: number;
+}
+
+export class ReaderCache {
+  bytes = 0;
+  private readonly slots: (CacheEntry | null)[] = [];
+
+  /**
+   * A slot that was never filled holds null, as in ActiveMQ. The Java client depends on that: when it refuses to send
+   * an oversized message, it believes all the same that it has filled a slot with that message's nulls.
+   */
+  get(slot: number): CacheEntry | null {
+    return this.slots[slot] ?? null;
+  }
+
+  set(slot: number, entry: CacheEntry | null): void {
+    this.bytes += (entry?.bytes ?? 0) - (this.get(slot)?.bytes ?? 0);
+    this.slots[slot] = entry;
+  }
+}
+
+/** Fills the slots in a ring, and knows values by their identity. */
+export class WriterCache {
+  private readonly slotsByValue = new Map<DataStructure, number>();
+  private readonly values: DataStructure[] = [];
+  private readonly size: number;
+  private nextSlot = 0;
+
+  constructor(size: number) {
+    this.size = Math.min(size, MAX_SHORT + 1);
+  }
+
+  slotOf(value: DataStructure): number | undefined {
+    return this.slotsByValue.get(value);
+  }
+
+  add(value: DataStructure): number {
+    const slot = this.nextSlot;
+    this.nextSlot = (slot + 1) % this.size;
+    const evicted = this.values[slot];
+    if (evicted !== undefined) this.slotsByValue.delete(evicted);
+    this.values[slot] = value;
+    this.slotsByValue.set(value, slot);
+    return slot;
+  }
+
+  /** Always safe: whatever is needed again is sent again. */
+  forget(): void {
+    this.slotsByValue.clear();
+    this.values.length = 0;
+    this.nextSlot = 0;
+  }
+}

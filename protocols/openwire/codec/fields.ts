@@ -1,0 +1,83 @@
+import type { Long } from '../../../model/envelope.js';
+import type {
+  ArrayOf,
+  BrokerId,
+  BrokerInfo,
+  ConnectionId,
+  ConsumerId,
+  ConsumerInfo,
+  DataStructure,
+  MessageAck,
+  MessageId,
+  NetworkBridgeFilter,
+  OpenWireDestination,
+  OpenWireMessage,
+  ProducerId,
+  RemovableId,
+  SessionId,
+  Throwable,
+  TransactionId,
+} from './commands.js';
+
+/**
+ * OpenWire's field encodings, in either direction, so that a type's layout is stated once: as a function that makes
+ * one call for each field, in wire order. A reader is given no values and returns what it read. A writer writes the
+ * value it is given, and its result is of no interest.
+ */
+export interface Fields {
+  readonly version: number;
+  bool(value?: boolean): boolean;
+  byte(value?: number): number;
+  int(value?: number): number;
+  long(value?: Long): Long;
+  string(value?: string | null): string | null;
+  /** Is read as a view of the frame. */
+  bytes(value?: Uint8Array | null): Buffer | null;
+  /** The same on the wire as `bytes`, but read as a copy: for values that outlive their frame in the cache. */
+  keptBytes(value?: Uint8Array | null): Buffer | null;
+  magic(value?: Buffer): Buffer;
+  object<Type extends DataStructure>(holds: Holds<Type>, value?: Type | null): Type | null;
+  cached<Type extends DataStructure>(holds: Holds<Type>, value?: Type | null): Type | null;
+  array<Type extends DataStructure>(holds: Holds<Type>, value?: ArrayOf<Type>): ArrayOf<Type>;
+  throwable(value?: Throwable | null): Throwable | null;
+}
+
+export const MAGIC_BYTES = 8;
+export const SIZE_BYTES = 4;
+/** The type code of a frame with nothing in it. */
+export const NULL_COMMAND = 0;
+/** The cache slot that means "do not store". */
+export const NO_SLOT = -1;
+
+/** The size of a bit block is one byte if it is below 64. Otherwise one of these comes first. */
+export const BIT_BLOCK_SIZE_IN_BYTE = 0xc0;
+export const BIT_BLOCK_SIZE_IN_SHORT = 0x80;
+
+/** The types that suit a field, which are always a run of type codes. */
+export interface Holds<Type extends DataStructure> {
+  readonly description: string;
+  readonly firstCode: number;
+  readonly lastCode: number;
+  /** Only for the compiler; never set. */
+  readonly type?: Type;
+}
+
+function codes<Type extends DataStructure>(description: string, firstCode: number, lastCode = firstCode): Holds<Type> {
+  return { description, firstCode, lastCode };
+}
+
+export const ANYTHING = codes<DataStructure>('an object', 1, 124);
+export const BROKER_INFO = codes<BrokerInfo>('a BrokerInfo', 2);
+export const CONSUMER_INFO = codes<ConsumerInfo>('a ConsumerInfo', 5);
+export const MESSAGE_ACK = codes<MessageAck>('a MessageAck', 22);
+export const MESSAGE = codes<OpenWireMessage>('a message', 23, 29);
+export const BRIDGE_FILTER = codes<NetworkBridgeFilter>('a NetworkBridgeFilter', 91);
+export const DESTINATION = codes<OpenWireDestination>('a destination', 100, 103);
+export const MESSAGE_ID = codes<MessageId>('a MessageId', 110);
+export const TRANSACTION_ID = codes<TransactionId>('a transaction id', 111, 112);
+export const REMOVABLE_ID = codes<RemovableId>('the id of a connection, session, consumer or producer', 120, 123);
+export const CONNECTION_ID = codes<ConnectionId>('a ConnectionId', 120);
+export const SESSION_ID = codes<SessionId>('a SessionId', 121);
+export const CONSUMER_ID = codes<ConsumerId>('a ConsumerId', 122);
+export const PRODUCER_ID = codes<ProducerId>('a ProducerId', 123);
+export const BROKER_ID = codes<BrokerId>('a BrokerId', 124);

@@ -1,0 +1,133 @@
+import { BIT_BLOCK_SIZE_IN_BYTE, BIT_BLOCK_SIZE_IN_SHORT } from './fields.js';
+import { flag, SIZED_BYTES, stepsOf, type Step, type Steps } from './frame-steps.js';
+import { MAX_DEPTH } from './limits.js';
+import { typeWithCode, type WireType } from './type-table.js';
+import type { Encoding } from './wire-settings.js';
+
+/** No object leaves 40 steps waiting, so a frame with more than these is nested too deep. */
+const MAX_WAITING_STEPS = 40 * (MAX_DEPTH + 2);
+
+/**
+ * Finds where frames end when they have no size prefix. It goes on from where the bytes ran out, so a frame is scanned
+ * once and read once however it is split, and the cache sees whole frames only.
+ *
+ * It reports no faults. It ends the frame at the fault, where the reader then comes upon it.
+ */
+export class FrameScanner {
+  private readonly stepsByType = new Map<WireType, Steps>();
+  /** The next step is last. */
+  private readonly waiting: Step[] = [{ op: 'frame' }];
+  // These count from the start of the frame, since its bytes may move between calls.
+  private offset = 0;
+  private bitBlock = 0;
+  private bitCount = 0;
+  private nextBit = 0;
+
+  constructor(private readonly encoding: Encoding) {}
+
+  /** The length of the frame at `start`, if all of it lies before `end`. Otherwise a length that it has at least. */
+  measure(source: Buffer, start: number, end: number): number {
+    const { waiting } = this;
+    for (let step = waiting.at(-1); step !== undefined; step = waiting.at(-1)) {
+      const needed = this.offset + this.widthOf(step);
+      if (start + needed > end) return needed;
+      waiting.pop();
+      const at = start + this.offset;
+      this.offset = needed;
+      const isSound = this.take(step, source, start, at);
+      if (!isSound || waiting.length > MAX_WAITING_STEPS) waiting.length = 0;
+    }
+    return this.offset;
+  }
+
+  startNextFrame(): void {
+    this.waiting.push({ op: 'frame' });
+    this.offset = 0;
+  }
+
+  /** How many bytes must be there for a step to be taken. */
+  private widthOf(step: Step): number {
+    switch (step.op) {
+      case 'skip':
+        return step.bytes;
+      case 'flag':
+        return this.encoding.tight ? 0 : 1;
+      case 'sized':
+      case 'bitBlock':
+        return step.width;
+      case 'list':
+        return 2;
+      case 'repeat':
+        return 0;
+      case 'frame':
+      case 'object':
+        return 1;
+    }
+  }
+
+  /** Takes a step whose bytes are at `at`. Returns false if the frame can go no further. */
+  private take(step: Step, source: Buffer, start: number, at: number): boolean {
+    switch (step.op) {
+      case 'skip':
+        return true;
+      case 'flag': {
+        if (!this.encoding.tight) return this.expect(source[at] === 0 ? step.ifClear : step.ifSet);
+        const bit = this.nextBit++;
+        if (bit >= this.bitCount) return false;
+        const isSet = (source.readUInt8(start + this.bitBlock + (bit >> 3)) & (1 << (bit & 7))) !== 0;
+        return this.expect(isSet ? step.ifSet : step.ifClear);
+      }
+      case 'sized':
+        return this.skip(step.width === 2 ? source.readUInt16BE(at) : source.readInt32BE(at));
+      case 'list':
+        return this.repeat(step.item, source.readInt16BE(at));
+      case 'repeat':
+        return this.repeat(step.item, step.times);
+      case 'frame':
+      case 'object':
+        return this.enter(source.readUInt8(at), step.op);
+      case 'bitBlock':
+        return this.openBitBlock(step.width === 1 ? source.readUInt8(at) : source.readInt16BE(at), step.isFirstByte);
+    }
+  }
+
+  private enter(code: number, place: 'frame' | 'object'): boolean {
+    const type = typeWithCode(code);
+    if (type === undefined || type.since > this.encoding.version) return false;
+    const fields = this.stepsByType.get(type) ?? stepsOf(type, this.encoding);
+    this.stepsByType.set(type, fields);
+    if (!this.encoding.tight) return this.expect(fields);
+    if (place === 'frame') return this.expect([{ op: 'bitBlock', width: 1, isFirstByte: true }, ...fields]);
+    return this.expect(type.hasFrameFlag ? [flag([SIZED_BYTES], fields)] : fields);
+  }
+
+  private openBitBlock(size: number, isFirstByte: boolean): boolean {
+    if (isFirstByte && (size === BIT_BLOCK_SIZE_IN_BYTE || size === BIT_BLOCK_SIZE_IN_SHORT)) {
+      return this.expect([{ op: 'bitBlock', width: size === BIT_BLOCK_SIZE_IN_BYTE ? 1 : 2, isFirstByte: false }]);
+    }
+    this.bitBlock = this.offset;
+    this.bitCount = size * 8;
+    this.nextBit = 0;
+    return this.skip(size);
+  }
+
+  private repeat(item: Steps, times: number): boolean {
+    if (times <= 0) return times === 0;
+    this.waiting.push({ op: 'repeat', item, times: times - 1 });
+    return this.expect(item);
+  }
+
+  private skip(bytes: number): boolean {
+    if (bytes < 0) return false;
+    this.offset += bytes;
+    return true;
+  }
+
+  private expect(steps: Steps): true {
+    for (let index = steps.length - 1; index >= 0; index--) {
+      const step = steps[index];
+      if (step !== undefined) this.waiting.push(step);
+    }
+    return true;
+  }
+}
