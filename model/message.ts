@@ -21,8 +21,9 @@ export const MESSAGE_OVERHEAD_BYTES = 1024;
  * so a message that stays on one thread is never packed, and one that only passes through a thread is never unpacked.
  */
 export class Message {
-  /** How many of this thread's backlogs hold it, so that its memory is counted once. */
+  /** For this thread's memory accounting alone: how many hold it, and its place among those not yet compacted. */
   holders = 0;
+  slot = 0;
   private decodedProperties: Properties | null = null;
 
   private constructor(

@@ -6,7 +6,7 @@ export interface Settings {
   readonly persistent: boolean;
   readonly advisorySupport: boolean;
   readonly rejectDurableConsumers: boolean;
-  /** When false, a durable subscription collects nothing while its subscriber is away. */
+  /** When false, a durable subscription collects only persistent messages while its subscriber is away. */
   readonly keepDurableSubsActive: boolean;
   /** -1: never. */
   readonly offlineDurableSubscriberTimeout: number;
