@@ -5,10 +5,14 @@ export class OverBudgetError extends Error {}
 
 /** Bounds the work that grows with the length of strings, over one whole evaluation or compilation. */
 export class Budget {
-  private spent = 0;
+  private steps = 0;
+
+  get spent(): number {
+    return Math.min(this.steps, MAX_STEPS);
+  }
 
   spend(steps: number): void {
-    this.spent += steps;
-    if (this.spent > MAX_STEPS) throw new OverBudgetError();
+    this.steps += steps;
+    if (this.steps > MAX_STEPS) throw new OverBudgetError();
   }
 }

@@ -8,7 +8,6 @@ import { checkDepth, invalidAt, type ComparisonOperator, type Expression, type E
 import { comparison, NULL, operate, truthOf, truthValue } from './values.js';
 
 const LIKE_COST = 2;
-const COMPUTED_REGEX_COST = 1000;
 
 /** Checks the types in a syntax tree and turns it into closures. `depth` is the number of operators around a node. */
 export class Compiler {
@@ -194,7 +193,6 @@ export class Compiler {
       const pattern = node.value.value;
       return withinBudget(node, () => fixedRegex(pattern, node.offset, this.budget));
     }
-    this.cost += COMPUTED_REGEX_COST;
     return computedRegex(this.operand(node, depth));
   }
 }

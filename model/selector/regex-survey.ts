@@ -1,6 +1,8 @@
 import { quote } from '../errors.js';
 
-export const MAX_PATTERN_SIZE = 10_000;
+/** The engine recurses over a prefix that alternatives share, so this bounds its use of the stack. */
+export const MAX_PATTERN_CHARACTERS = 2000;
+const MAX_PATTERN_SIZE = 10_000;
 
 /** What the engine's slowest constructs take to compile, in units of one plain character. */
 const UNICODE_CLASS_SIZE = 100;
@@ -33,7 +35,8 @@ const UNSUPPORTED: readonly (readonly [start: RegExp, name: string])[] = [
  * matches in linear time, but takes up to a second to compile a short pattern, so this has to be known beforehand.
  */
 export function surveyPattern(pattern: string): number {
-  checkSize(pattern.length);
+  if (pattern.length > MAX_PATTERN_CHARACTERS)
+    throw new PatternError(`it is longer than ${MAX_PATTERN_CHARACTERS} characters`);
   const enclosingSizes: number[] = [];
   let size = 0;
   let repeatableSize = 0;
@@ -44,7 +47,7 @@ export function surveyPattern(pattern: string): number {
     ignoresCase ||= /^\(\?.*i/.test(piece);
     tablesSize += tablesSizeOf(piece, ignoresCase);
     if (repeat !== undefined) {
-      const copies = Math.max(1, Number(least ?? 0), Number(most ?? 0));
+      const copies = Math.min(MAX_PATTERN_SIZE, Math.max(1, Number(least ?? 0), Number(most ?? 0)));
       const growth = repeatableSize * (copies - 1) + 1;
       size += growth;
       repeatableSize += growth;
@@ -63,7 +66,7 @@ export function surveyPattern(pattern: string): number {
     }
     checkSize(size + tablesSize);
   }
-  return Math.max(pattern.length, size + tablesSize);
+  return size + tablesSize;
 }
 
 function checkSize(size: number): void {

@@ -2,10 +2,12 @@ import { createRequire } from 'node:module';
 import type * as Engine from 're2js';
 import { quote } from '../errors.js';
 import type { Budget } from './budget.js';
-import { MAX_PATTERN_SIZE, PatternError, surveyPattern } from './regex-survey.js';
+import { MAX_PATTERN_CHARACTERS, PatternError, surveyPattern } from './regex-survey.js';
 import { MAX_NEEDLE_CHARACTERS, search } from './search.js';
 
 const STEPS_PER_COMPILATION = 10_000;
+const STEPS_PER_PARSED_CHARACTER = 200;
+const STEPS_PER_PAIR_OF_CHARACTERS = 2;
 const STEPS_PER_COMPILED_UNIT = 1000;
 const STEPS_PER_SEARCH = 200;
 const STEPS_PER_INSTRUCTION_AND_CHARACTER = 10;
@@ -31,10 +33,10 @@ let engine: typeof Engine | undefined;
 /** Throws a `PatternError` for a pattern that cannot be used. */
 export function compileRegex(pattern: string, budget: Budget): Regex {
   if (pattern.length <= MAX_NEEDLE_CHARACTERS && !SPECIAL_CHARACTER.test(pattern)) return plainText(pattern);
-  // Paid in two parts, so that a pattern which the survey refuses is not free.
-  const paid = Math.min(pattern.length, MAX_PATTERN_SIZE);
-  budget.spend(STEPS_PER_COMPILATION + paid * STEPS_PER_COMPILED_UNIT);
-  budget.spend((surveyPattern(pattern) - paid) * STEPS_PER_COMPILED_UNIT);
+  // Parsing is quadratic at worst. It is paid for first, so that a pattern which the survey refuses is not free.
+  const length = Math.min(pattern.length, MAX_PATTERN_CHARACTERS);
+  budget.spend(STEPS_PER_COMPILATION + length * (STEPS_PER_PARSED_CHARACTER + length * STEPS_PER_PAIR_OF_CHARACTERS));
+  budget.spend(surveyPattern(pattern) * STEPS_PER_COMPILED_UNIT);
   return searchWith(compileWithEngine(pattern));
 }
 

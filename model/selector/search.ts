@@ -3,10 +3,13 @@ import type { Budget } from './budget.js';
 /** V8's `indexOf` takes quadratic time for needles beyond 250 characters, so it is given none longer than this. */
 export const MAX_NEEDLE_CHARACTERS = 64;
 
+const STEPS_PER_SEARCHED_CHARACTER = 2;
+
 /** `indexOf`, paid for by the distance that it covers. */
 export function search(text: string, needle: string, from: number, budget: Budget): number {
   const start = text.indexOf(needle, from);
-  budget.spend((start < 0 ? text.length : start + needle.length) - from);
+  const end = start < 0 ? text.length : start + needle.length;
+  budget.spend((end - from) * STEPS_PER_SEARCHED_CHARACTER);
   return start;
 }
 

@@ -2,14 +2,20 @@ import type { Message } from '../message.js';
 import { Budget, OverBudgetError } from './budget.js';
 import { Compiler } from './compiler.js';
 import { parse } from './parser.js';
+import type { Condition } from './scope.js';
 
 /** Put before a selector, it lets a string be compared with a number or a boolean. */
 export const CONVERT_STRINGS_PREFIX = 'convert_string_expressions:';
 
+const STEPS_PER_COMPARISON = 100;
+
 export interface Selector {
   /** Never throws. A message that would take more than the budget to judge is not selected. */
   matches(message: Message, redeliveries: number): boolean;
-  /** Roughly what one evaluation costs on values of ordinary length; 1 for a simple comparison. */
+  /**
+   * Roughly what one evaluation costs; 1 for a simple comparison. Work on long strings cannot be foreseen, so it
+   * includes what the latest `matches` spent on them: read it after each call.
+   */
   readonly cost: number;
 }
 
@@ -20,15 +26,28 @@ export function compileSelector(text: string): Selector | null {
   if (tree === null) return null;
   const compiler = new Compiler(convertStrings);
   const condition = compiler.condition(tree, 0);
-  return {
-    cost: compiler.cost,
-    matches(message: Message, redeliveries: number): boolean {
-      try {
-        return condition({ message, redeliveries, budget: new Budget() }) === true;
-      } catch (error) {
-        if (error instanceof OverBudgetError) return false;
-        throw error;
-      }
-    },
-  };
+  return new CompiledSelector(condition, compiler.cost);
+}
+
+class CompiledSelector implements Selector {
+  cost: number;
+
+  constructor(
+    private readonly condition: Condition,
+    private readonly fixedCost: number,
+  ) {
+    this.cost = fixedCost;
+  }
+
+  matches(message: Message, redeliveries: number): boolean {
+    const budget = new Budget();
+    try {
+      return this.condition({ message, redeliveries, budget }) === true;
+    } catch (error) {
+      if (error instanceof OverBudgetError) return false;
+      throw error;
+    } finally {
+      this.cost = this.fixedCost + Math.floor(budget.spent / STEPS_PER_COMPARISON);
+    }
+  }
 }
