@@ -1,0 +1,169 @@
+import { destinationOf, isQueue, type Destination } from '../model/destination.js';
+import { quote } from '../model/errors.js';
+import type { Policy, PolicyEntry, Settings } from '../model/settings.js';
+import type { Findings } from './findings.js';
+import {
+  attribute,
+  child,
+  children,
+  element,
+  marker,
+  optional,
+  optionalChild,
+  type FieldsOf,
+  type Source,
+} from './schema.js';
+import {
+  DEAD_LETTER_STRATEGIES,
+  DISPATCH_POLICIES,
+  EVICTION_STRATEGIES,
+  PENDING_LIMIT_STRATEGIES,
+  RECOVERY_POLICIES,
+  SLOW_CONSUMER_STRATEGIES,
+} from './strategies.js';
+import { count, destinations, flag, oneOfWords, period } from './value-types.js';
+
+const FOR_QUEUES = {
+  queuePrefetch: attribute(count, 1000, "Prefetch of a queue's consumer that asks for the default"),
+  queueBrowserPrefetch: attribute(count, 500, "The same for a queue's browser"),
+  useConsumerPriority: attribute(flag, true, "Serves a queue's consumers by their priority"),
+  strictOrderDispatch: attribute(flag, false, "Fills one of a queue's consumers before serving the next"),
+  allConsumersExclusiveByDefault: attribute(flag, false, 'Makes every consumer of a queue exclusive'),
+  consumersBeforeDispatchStarts: attribute(count, 0, 'A queue waits for this many consumers before it dispatches'),
+  timeBeforeDispatchStarts: attribute(period(0), 0, 'The longest that it waits for them; alone, a plain delay'),
+} satisfies FieldsOf<Policy>;
+
+const FOR_TOPICS = {
+  topicPrefetch: attribute(count, 32_767, "Prefetch of a topic's subscriber that asks for the default"),
+  durableTopicPrefetch: attribute(count, 100, 'The same for a durable subscriber'),
+  alwaysRetroactive: attribute(flag, false, 'Makes every subscriber of a topic retroactive'),
+  dispatchPolicy: child(DISPATCH_POLICIES, "The order in which a topic's subscribers are served"),
+  pendingMessageLimitStrategy: optionalChild(PENDING_LIMIT_STRATEGIES, "Limits a non-durable subscriber's backlog"),
+  messageEvictionStrategy: child(EVICTION_STRATEGIES, 'What goes when that backlog is over its limit'),
+  subscriptionRecoveryPolicy: child(RECOVERY_POLICIES, 'What a topic keeps for retroactive subscribers'),
+} satisfies FieldsOf<Policy>;
+
+const FOR_BOTH = {
+  usePrefetchExtension: attribute(flag, true, 'Delivered but unacknowledged messages free their prefetch slots'),
+  prioritizedMessages: attribute(flag, false, 'Dispatches by JMSPriority'),
+  persistJMSRedelivered: attribute(flag, false, 'Stores the redelivered mark before the first dispatch'),
+  expireMessagesPeriod: attribute(period(0), 30_000, 'Time between sweeps for expired messages; 0: no sweep'),
+  slowConsumerStrategy: optionalChild(SLOW_CONSUMER_STRATEGIES, 'When a slow consumer is closed'),
+  deadLetterStrategy: child(DEAD_LETTER_STRATEGIES, 'Where poisoned, expired and evicted messages go'),
+} satisfies FieldsOf<Policy>;
+
+const GROUP_MAPS = [
+  marker('cachedMessageGroupMapFactory', null, '', { cacheSize: count }),
+  marker('messageGroupHashBucketFactory', null, '', { bucketCount: count, cacheSize: count }),
+  marker('simpleMessageGroupMapFactory', null, ''),
+];
+
+/** A `<policyEntry>` as written, which may name any number of destinations. */
+interface WrittenEntry {
+  readonly named: readonly Destination[];
+  readonly policy: Policy;
+  readonly line: number;
+}
+
+const POLICY_ENTRY = element({
+  name: 'policyEntry',
+  about: 'The settings of the destinations that it names. A setting for the other kind of destination has no effect.',
+  settings: {
+    queue: optional(destinations('queue'), 'The queues that it applies to'),
+    topic: optional(destinations('topic'), 'The topics that it applies to'),
+    tempQueue: attribute(flag, false, 'It applies to all temporary queues'),
+    tempTopic: attribute(flag, false, 'It applies to all temporary topics'),
+    ...FOR_QUEUES,
+    ...FOR_TOPICS,
+    ...FOR_BOTH,
+  },
+  noEffect: {
+    maxPageSize: count,
+    maxBrowsePageSize: count,
+    maxExpirePageSize: count,
+    optimizedDispatch: flag,
+    lazyDispatch: flag,
+    messageGroupMapFactoryType: oneOfWords('cached', 'simple', 'bucket'),
+    messageGroupMapFactory: GROUP_MAPS,
+    enableAudit: flag,
+    maxAuditDepth: count,
+    maxQueueAuditDepth: count,
+    maxProducersToAudit: count,
+    useCache: flag,
+    reduceMemoryFootprint: flag,
+    doOptimzeMessageStorage: flag,
+    optimizeMessageStoreInFlightLimit: count,
+    useTopicSubscriptionInflightStats: flag,
+  },
+  build({ queue, topic, tempQueue, tempTopic, ...policy }, source): WrittenEntry {
+    const choices = [
+      queue,
+      topic,
+      tempQueue ? [destinationOf('temp-queue', '>')] : null,
+      tempTopic ? [destinationOf('temp-topic', '>')] : null,
+    ].filter((choice) => choice !== null);
+    if (choices.length > 1) {
+      const problem = '<policyEntry> takes only one of queue, topic, tempQueue and tempTopic; write an entry for each';
+      source.findings.problem(source.element.line, problem);
+    }
+    const named = choices.flat();
+    warnOfOtherKind(named, source);
+    return { named, policy, line: source.element.line };
+  },
+});
+
+export const POLICY_MAP = element({
+  name: 'policyMap',
+  about: 'One entry applies to a destination, whole: the narrowest that matches. Nothing is inherited from the others.',
+  settings: {
+    policyEntries: children([POLICY_ENTRY], 'Entries that name their destinations, in any order'),
+    defaultEntry: child([POLICY_ENTRY], 'Applies where none of them matches'),
+  },
+  build({ policyEntries, defaultEntry }, { findings }): Pick<Settings, 'policyEntries' | 'defaultPolicy'> {
+    if (defaultEntry.named.length > 0) {
+      findings.warn(
+        defaultEntry.line,
+        'a destination in <defaultEntry> has no effect; it applies wherever no entry does',
+      );
+    }
+    return { policyEntries: oneForEachDestination(policyEntries, findings), defaultPolicy: defaultEntry.policy };
+  },
+});
+
+function warnOfOtherKind(named: readonly Destination[], { element: entry, findings }: Source): void {
+  if (named.length === 0) return;
+  for (const { name, line } of [...entry.attributes, ...entry.children]) {
+    if (Object.hasOwn(FOR_QUEUES, name) && !named.some(isQueue)) {
+      findings.warn(line, `${name} has no effect on topics; move it to an entry for queues`);
+    } else if (Object.hasOwn(FOR_TOPICS, name) && named.every(isQueue)) {
+      findings.warn(line, `${name} has no effect on queues; move it to an entry for topics`);
+    }
+  }
+}
+
+/**
+ * As in ActiveMQ, an entry that names a destination alone beats one that lists it among others. Between equals
+ * ActiveMQ's choice changes from one start to the next; here the later one wins.
+ */
+function oneForEachDestination(entries: readonly WrittenEntry[], findings: Findings): PolicyEntry[] {
+  const winners = new Map<Destination, WrittenEntry>();
+  for (const entry of entries) {
+    if (entry.named.length === 0) {
+      findings.problem(entry.line, '<policyEntry> names no destination; give it queue, topic, tempQueue or tempTopic');
+    }
+    for (const destination of entry.named) {
+      const rival = winners.get(destination);
+      if (rival === undefined) {
+        winners.set(destination, entry);
+        continue;
+      }
+      const [winner, loser] = rival.named.length === 1 && entry.named.length > 1 ? [rival, entry] : [entry, rival];
+      winners.set(destination, winner);
+      findings.warn(
+        loser.line,
+        `this entry has no effect on ${quote(destination)}, which follows the one on line ${winner.line}; merge the two`,
+      );
+    }
+  }
+  return Array.from(winners, ([destination, { policy }]) => ({ destination, policy }));
+}

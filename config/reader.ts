@@ -1,0 +1,123 @@
+import { quote } from '../model/errors.js';
+import type { Findings } from './findings.js';
+import { nameInFile, type Attribute, type Child, type Declaration, type Field } from './schema.js';
+import { explainUnknown } from './unknown-names.js';
+import { InvalidSetting } from './value-types.js';
+import { newElement, type XmlAttribute, type XmlElement } from './xml.js';
+
+// Throughout this file, a result of undefined means that a problem has been reported.
+
+const PLACEHOLDER = /\$\{[^}]*\}?/;
+
+export function readElement<T>(declaration: Declaration<T>, element: XmlElement, findings: Findings): T | undefined {
+  const label = declaration.label ?? `<${declaration.name}>`;
+  const given = sortOut(declaration, label, element, findings);
+
+  function read(key: string, field: Field<unknown>): unknown {
+    const name = nameInFile(key, field);
+    if (field.place === 'child') {
+      return readChild(field, given.children.get(name) ?? newElement(name, element.line), findings);
+    }
+    const attribute = given.attributes.get(name);
+    if (attribute !== undefined) return readAttribute(field, attribute, findings);
+    if (field.fallback === undefined) findings.problem(element.line, `${label} has no ${name}; add it`);
+    return field.fallback;
+  }
+
+  for (const [name, field] of Object.entries(declaration.noEffect)) {
+    const found = given.attributes.get(name) ?? given.children.get(name);
+    if (found === undefined) continue;
+    read(name, field);
+    findings.warn(found.line, `${name} in ${label} has no effect in Millrace; it can be removed`);
+  }
+  const values = Object.entries(declaration.settings).map(([key, field]) => [key, read(key, field)] as const);
+  if (values.some(([, value]) => value === undefined)) return undefined;
+  return reporting(element.line, findings, () => declaration.build(Object.fromEntries(values), { element, findings }));
+}
+
+export function readChild<T>(field: Child<T>, wrapper: XmlElement, findings: Findings): T | undefined {
+  const label = `<${wrapper.name}>`;
+  const names = field.choices.map((choice) => choice.name);
+  for (const { name, line } of wrapper.attributes) {
+    findings.problem(
+      line,
+      `this ${label} only wraps other elements; remove ${quote(name)} or move it to the one inside`,
+    );
+  }
+  if (wrapper.children.length === 0 && field.fallback !== null) {
+    return field.combine([readElement(field.fallback, newElement(field.fallback.name, wrapper.line), findings)]);
+  }
+  const [, second] = wrapper.children.filter(({ name }) => names.includes(name));
+  if (second !== undefined && !field.repeats) {
+    findings.problem(second.line, `${label} holds one element only; remove <${second.name}> or the one before it`);
+  }
+  const built = wrapper.children.map((element) => {
+    const choice = field.choices.find(({ name }) => name === element.name);
+    if (choice !== undefined) return readElement(choice, element, findings);
+    findings.problem(element.line, explainUnknown(element.name, wrapper.name, label, names));
+    return undefined;
+  });
+  return built.includes(undefined) ? undefined : field.combine(built);
+}
+
+function readAttribute<T>(field: Attribute<T>, { name, line, value }: XmlAttribute, findings: Findings): T | undefined {
+  return reporting(line, findings, () => {
+    const [placeholder] = PLACEHOLDER.exec(value) ?? [];
+    if (placeholder !== undefined) {
+      throw new InvalidSetting(`Millrace does not fill in ${quote(placeholder)} in ${name}; write the value itself`);
+    }
+    const parsed = field.type.parse(value.trim(), (text) => findings.warn(line, `${name} ${text}`));
+    if (parsed !== undefined) return parsed;
+    throw new InvalidSetting(`${name} cannot be ${quote(value)}; it must be ${field.type.expected}`);
+  });
+}
+
+function reporting<T>(line: number, findings: Findings, attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch (error) {
+    if (!(error instanceof InvalidSetting)) throw error;
+    findings.problem(line, error.message);
+    return undefined;
+  }
+}
+
+interface Given {
+  readonly attributes: ReadonlyMap<string, XmlAttribute>;
+  readonly children: ReadonlyMap<string, XmlElement>;
+}
+
+/** Keeps what the declaration provides for, and reports all else. */
+function sortOut(declaration: Declaration<unknown>, label: string, element: XmlElement, findings: Findings): Given {
+  const declared = Object.entries({ ...declaration.settings, ...declaration.noEffect });
+  const fields = new Map(declared.map(([key, field]) => [nameInFile(key, field), field]));
+
+  function objection(name: string, place: Field<unknown>['place']): string | undefined {
+    const field = fields.get(name);
+    if (field?.place === place) return undefined;
+    if (field?.place === 'child') return `${name} is not an attribute; write it as an element inside ${label}`;
+    if (field?.place === 'attribute') return `${name} is not an element; write it as an attribute of ${label}`;
+    for (const [wrapperName, wrapper] of fields) {
+      if (place === 'child' && wrapper.place === 'child' && wrapper.choices.some((choice) => choice.name === name)) {
+        return `<${name}> cannot stand directly in ${label}; wrap it in <${wrapperName}>`;
+      }
+    }
+    return explainUnknown(name, declaration.name, label, [...fields.keys()]);
+  }
+
+  function keep<Node extends XmlAttribute | XmlElement>(
+    nodes: Node[],
+    place: Field<unknown>['place'],
+  ): Map<string, Node> {
+    const kept = new Map<string, Node>();
+    for (const node of nodes) {
+      const twin = kept.get(node.name);
+      const problem = twin ? `${node.name} is also given on line ${twin.line}; keep one` : objection(node.name, place);
+      if (problem === undefined) kept.set(node.name, node);
+      else findings.problem(node.line, problem);
+    }
+    return kept;
+  }
+
+  return { attributes: keep(element.attributes, 'attribute'), children: keep(element.children, 'child') };
+}

@@ -1,0 +1,111 @@
+import { text, type ValueType } from './value-types.js';
+import type { XmlElement } from './xml.js';
+import type { Findings } from './findings.js';
+
+/** An element that a file may hold, and what it comes to. */
+export interface Declaration<T> {
+  readonly name: string;
+  /** How messages speak of it, if not as `<name>`. */
+  readonly label?: string;
+  readonly about: string;
+  readonly settings: Readonly<Record<string, Field<unknown>>>;
+  /** Settings that mean nothing in Millrace. They are checked all the same, and reported. */
+  readonly noEffect: Readonly<Record<string, Field<unknown>>>;
+  /** Gets a value for each of `settings`. To refuse them it throws InvalidSetting, or reports and returns undefined. */
+  build(values: Readonly<Record<string, unknown>>, source: Source): T | undefined;
+}
+
+export type Choices<T> = readonly [Declaration<T>, ...Declaration<T>[]];
+
+export interface Source {
+  readonly element: XmlElement;
+  readonly findings: Findings;
+}
+
+export type Field<T> = Attribute<T> | Child<T>;
+
+export interface Attribute<T> {
+  readonly place: 'attribute';
+  readonly about: string;
+  readonly type: ValueType<T>;
+  /** Comes before the setting's name in a file, as `wireFormat.` does. */
+  readonly prefix: string;
+  /** Undefined if the attribute is required. */
+  readonly fallback: T | undefined;
+}
+
+/** ActiveMQ wraps each child: `<deadLetterStrategy>` is the setting, and the `<discarding/>` in it is its value. */
+export interface Child<T> {
+  readonly place: 'child';
+  readonly about: string;
+  readonly choices: readonly Declaration<unknown>[];
+  readonly repeats: boolean;
+  /** Stands in, with its own defaults, when the wrapper is missing or empty. */
+  readonly fallback: Declaration<unknown> | null;
+  /** Makes the setting's value of what the choices built. */
+  combine(built: readonly unknown[]): T;
+}
+
+/** For `satisfies`, which then rejects a setting that T lacks or types otherwise. */
+export type FieldsOf<T> = { readonly [Name in keyof T]?: Field<T[Name]> };
+
+/** By name, an attribute's type or the elements that a child may hold. */
+type NoEffect = Readonly<Record<string, ValueType<unknown> | Declaration<unknown>[]>>;
+
+interface Description<Values, T> {
+  readonly name: string;
+  readonly label?: string;
+  readonly about: string;
+  readonly settings: { readonly [Name in keyof Values]: Field<Values[Name]> };
+  readonly noEffect?: NoEffect;
+  readonly build: (values: Values, source: Source) => T | undefined;
+}
+
+/** Spring lets any element have one, for other beans to refer to. */
+const SPRING_ID: NoEffect = { id: text };
+
+export function element<Values extends Record<string, unknown>, T>(
+  description: Description<Values, T>,
+): Declaration<T> {
+  const noEffect = Object.entries({ ...description.noEffect, ...SPRING_ID }).map(
+    ([name, takes]): [string, Field<unknown>] => [
+      name,
+      Array.isArray(takes) ? optionalChild(takes, '') : optional(takes, ''),
+    ],
+  );
+  return { ...description, noEffect: Object.fromEntries(noEffect) };
+}
+
+/** An element with no settings of its own. */
+export function marker<const T>(name: string, value: T, about: string, noEffect: NoEffect = {}): Declaration<T> {
+  return element({ name, about, settings: {}, noEffect, build: () => value });
+}
+
+export function attribute<T>(type: ValueType<T>, fallback: NoInfer<T>, about: string): Attribute<T> {
+  return { place: 'attribute', about, type, prefix: '', fallback };
+}
+
+export function optional<T>(type: ValueType<T>, about: string): Attribute<T | null> {
+  return attribute<T | null>(type, null, about);
+}
+
+export function required<T>(type: ValueType<T>, about: string): Attribute<T> {
+  return { place: 'attribute', about, type, prefix: '', fallback: undefined };
+}
+
+/** One of `choices`, by default the first. */
+export function child<T>(choices: Choices<T>, about: string): Child<T> {
+  return { place: 'child', about, choices, repeats: false, fallback: choices[0], combine: ([only]: [T]) => only };
+}
+
+export function optionalChild<T>(choices: readonly Declaration<T>[], about: string): Child<T | null> {
+  return { place: 'child', about, choices, repeats: false, fallback: null, combine: ([only]: T[]) => only ?? null };
+}
+
+export function children<T>(choices: readonly Declaration<T>[], about: string): Child<readonly T[]> {
+  return { place: 'child', about, choices, repeats: true, fallback: null, combine: (all: T[]) => all };
+}
+
+export function nameInFile(key: string, field: Field<unknown>): string {
+  return field.place === 'attribute' ? field.prefix + key : key;
+}

@@ -1,0 +1,201 @@
+import { destinationOf, type Destination } from '../model/destination.js';
+import type {
+  DeadLetterStrategy,
+  EvictionStrategy,
+  PendingLimitStrategy,
+  Policy,
+  RecoveryPolicy,
+  SlowConsumerStrategy,
+} from '../model/settings.js';
+import { isPattern } from '../model/wildcard.js';
+import {
+  attribute,
+  element,
+  marker,
+  optional,
+  optionalChild,
+  required,
+  type Choices,
+  type Declaration,
+} from './schema.js';
+import {
+  age,
+  count,
+  decimal,
+  destinations,
+  flag,
+  integer,
+  InvalidSetting,
+  period,
+  size,
+  text,
+  word,
+} from './value-types.js';
+
+export const DISPATCH_POLICIES: Choices<Policy['dispatchPolicy']> = [
+  marker('simpleDispatchPolicy', 'simple', 'Serves subscribers in a fixed order.'),
+  marker('roundRobinDispatchPolicy', 'roundRobin', 'Rotates which subscriber is served first.'),
+  marker('strictOrderDispatchPolicy', 'strictOrder', 'All subscribers see one order, even of concurrent commits.'),
+];
+
+export const PENDING_LIMIT_STRATEGIES: Choices<PendingLimitStrategy> = [
+  element({
+    name: 'constantPendingMessageLimitStrategy',
+    about: 'The same limit for every subscriber.',
+    settings: { limit: attribute(integer(-1), -1, 'Messages that may wait beyond the prefetch; -1 keeps all') },
+    build: (values) => ({ kind: 'constant', ...values }),
+  }),
+  element({
+    name: 'prefetchRatePendingMessageLimitStrategy',
+    about: "A limit in proportion to the subscriber's prefetch.",
+    settings: { multiplier: attribute(decimal(0, 1_000_000), 0.5, 'The limit is the prefetch times this') },
+    build: (values) => ({ kind: 'prefetchRate', ...values }),
+  }),
+];
+
+const EVICTION = {
+  evictExpiredMessagesHighWatermark: attribute(count, 1000, 'With more messages waiting, expired ones go first'),
+};
+
+export const EVICTION_STRATEGIES: Choices<EvictionStrategy> = [
+  element({
+    name: 'oldestMessageEvictionStrategy',
+    about: 'Evicts the oldest message.',
+    settings: EVICTION,
+    build: (values) => ({ kind: 'oldest', ...values }),
+  }),
+  element({
+    name: 'oldestMessageWithLowestPriorityEvictionStrategy',
+    about: 'Evicts the oldest message of the lowest priority.',
+    settings: EVICTION,
+    build: (values) => ({ kind: 'lowestPriority', ...values }),
+  }),
+  element({
+    name: 'uniquePropertyMessageEvictionStrategy',
+    about: 'Evicts all but the latest message for each value of a property.',
+    settings: { ...EVICTION, propertyName: required(word, 'The property') },
+    build: (values) => ({ kind: 'uniqueProperty', ...values }),
+  }),
+];
+
+const ABORT = {
+  checkPeriod: attribute(period(1), 30_000, 'Time between checks'),
+  maxSlowDuration: attribute(age(-1), 30_000, 'How long a consumer may stay slow; 0 or -1: for ever'),
+  maxSlowCount: attribute(integer(-1), -1, 'How often a consumer may turn slow; 0 or -1: no limit'),
+  abortConnection: attribute(flag, false, 'Drops the whole connection, not only the consumer'),
+};
+const ABORT_NO_EFFECT = { ignoreNetworkConsumers: flag, name: text };
+
+export const SLOW_CONSUMER_STRATEGIES: Choices<SlowConsumerStrategy> = [
+  element({
+    name: 'abortSlowConsumerStrategy',
+    about: 'Closes a topic subscriber that stays behind.',
+    settings: ABORT,
+    noEffect: ABORT_NO_EFFECT,
+    build: (values) => ({ kind: 'slowConsumer', ...values }),
+  }),
+  element({
+    name: 'abortSlowAckConsumerStrategy',
+    about: 'Closes any consumer that stops acknowledging.',
+    settings: {
+      ...ABORT,
+      maxTimeSinceLastAck: attribute(age(-1), 30_000, 'A consumer is slow after this long without an acknowledgement'),
+      ignoreIdleConsumers: attribute(flag, true, 'Spares a consumer that holds no messages'),
+    },
+    noEffect: ABORT_NO_EFFECT,
+    build: (values) => ({ kind: 'slowAck', ...values }),
+  }),
+];
+
+export const RECOVERY_POLICIES: Choices<RecoveryPolicy> = [
+  marker('noSubscriptionRecoveryPolicy', { kind: 'none' }, 'Keeps nothing.'),
+  marker('lastImageSubscriptionRecoveryPolicy', { kind: 'lastImage' }, 'Keeps the last message.'),
+  element({
+    name: 'fixedCountSubscriptionRecoveryPolicy',
+    about: 'Keeps a number of the latest messages.',
+    settings: { maximumSize: attribute(integer(1), 100, 'Messages kept for each topic') },
+    build: (values) => ({ kind: 'fixedCount', ...values }),
+  }),
+  element({
+    name: 'fixedSizedSubscriptionRecoveryPolicy',
+    about: 'Keeps the latest messages that fit in a size.',
+    settings: { maximumSize: attribute(size(), 65_536, 'Bytes kept for each topic') },
+    noEffect: { useSharedBuffer: flag },
+    build: (values) => ({ kind: 'fixedSize', ...values }),
+  }),
+  element({
+    name: 'timedSubscriptionRecoveryPolicy',
+    about: 'Keeps each message for a time.',
+    settings: { recoverDuration: attribute(age(0), 60_000, 'How long a message is kept') },
+    build: (values) => ({ kind: 'timed', ...values }),
+  }),
+];
+
+function namedDestination(kind: 'queue' | 'topic'): Declaration<Destination> {
+  return element({
+    name: kind,
+    about: `One ${kind}, by name.`,
+    settings: {
+      physicalName: optional(destinations(kind), 'Its name; here only one, with no wildcard'),
+      name: optional(destinations(kind), 'Stands in for a missing `physicalName`'),
+    },
+    build({ physicalName, name }) {
+      const [only, another] = physicalName ?? name ?? [];
+      if (only !== undefined && another === undefined && !isPattern(only)) return only;
+      throw new InvalidSetting(
+        `<${kind}> must name one ${kind} here; give it a physicalName with no wildcard or comma`,
+      );
+    },
+  });
+}
+
+const SHARED_DEAD_LETTER_QUEUE = 'ActiveMQ.DLQ';
+
+const DEAD_LETTERS = {
+  processExpired: attribute(flag, true, 'Keeps expired messages too'),
+  processNonPersistent: attribute(flag, false, 'Keeps non-persistent messages too'),
+  expiration: attribute(age(0), 0, "A dead letter's time to live; 0: for ever"),
+};
+const AUDIT_NO_EFFECT = { enableAudit: flag, maxAuditDepth: count, maxProducersToAudit: count };
+
+export const DEAD_LETTER_STRATEGIES: Choices<DeadLetterStrategy> = [
+  element({
+    name: 'sharedDeadLetterStrategy',
+    about: 'Sends dead letters to one destination.',
+    settings: {
+      ...DEAD_LETTERS,
+      deadLetterQueue: optionalChild(
+        [namedDestination('queue'), namedDestination('topic')],
+        `Where they go, if not to the queue \`${SHARED_DEAD_LETTER_QUEUE}\``,
+      ),
+    },
+    noEffect: AUDIT_NO_EFFECT,
+    build: (values) => ({
+      kind: 'shared',
+      ...values,
+      deadLetterQueue: values.deadLetterQueue ?? destinationOf('queue', SHARED_DEAD_LETTER_QUEUE),
+    }),
+  }),
+  element({
+    name: 'individualDeadLetterStrategy',
+    about: 'Gives each destination its own place for dead letters, named prefix + name + suffix.',
+    settings: {
+      ...DEAD_LETTERS,
+      queuePrefix: attribute(text, 'ActiveMQ.DLQ.Queue.', "Goes before a queue's name"),
+      queueSuffix: attribute(text, '', "Goes after a queue's name"),
+      topicPrefix: attribute(text, 'ActiveMQ.DLQ.Topic.', "Goes before a topic's name"),
+      topicSuffix: attribute(text, '', "Goes after a topic's name"),
+      useQueueForQueueMessages: attribute(flag, true, "False sends a queue's dead letters to a topic"),
+      useQueueForTopicMessages: attribute(flag, true, "False sends a topic's dead letters to a topic"),
+      destinationPerDurableSubscriber: attribute(flag, false, 'Adds `.clientId:subscription` to the name'),
+    },
+    noEffect: AUDIT_NO_EFFECT,
+    build: (values) => ({ kind: 'individual', ...values }),
+  }),
+  marker('discarding', { kind: 'discarding' }, 'Drops dead letters.', {
+    ...AUDIT_NO_EFFECT,
+    processExpired: flag,
+    processNonPersistent: flag,
+    expiration: age(0),
+  }),
+];
