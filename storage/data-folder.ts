@@ -1,0 +1,58 @@
+import { accessSync, closeSync, constants, mkdirSync, openSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join, resolve } from 'node:path';
+import { messageOf, StartupError } from '../model/errors.js';
+
+// Required rather than imported, because the package has no type declarations.
+const { tryLock }: { tryLock: (file: number) => boolean } = createRequire(import.meta.url)('fs-native-extensions');
+
+/** The data folder may also hold ActiveMQ's files, so all of ours go in here. */
+const STORE_FOLDER = 'millrace';
+const LOCK_FILE = 'broker.lock';
+
+export interface DataFolderLock {
+  readonly storeFolder: string;
+  release(): void;
+}
+
+/**
+ * Creates the data folder if need be, and keeps other brokers out of it until `release` or the end of the process.
+ * For the main thread: a worker's files, and so its locks, are closed when it ends.
+ */
+export function lockDataFolder(path: string): DataFolderLock {
+  const dataFolder = resolve(path);
+  const storeFolder = join(dataFolder, STORE_FOLDER);
+  let lockFile: number | null = null;
+  const release = (): void => {
+    // The file stays: if it were deleted, two brokers could each lock a different file of that name.
+    if (lockFile !== null) closeSync(lockFile);
+    lockFile = null;
+  };
+  try {
+    mkdirSync(storeFolder, { recursive: true });
+    accessSync(storeFolder, constants.W_OK);
+    lockFile = openSync(join(storeFolder, LOCK_FILE), 'a+');
+    if (tryLock(lockFile)) return { storeFolder, release };
+  } catch (error) {
+    release();
+    throw new StartupError(`The data folder ${dataFolder} ${problemOf(error, storeFolder)}`, { cause: error });
+  }
+  release();
+  throw new StartupError(`The data folder ${dataFolder} is in use by another broker`);
+}
+
+function problemOf(error: unknown, storeFolder: string): string {
+  switch (error instanceof Error && 'code' in error ? error.code : null) {
+    case 'ENOTDIR':
+      return 'is a file, or lies under one';
+    case 'EEXIST':
+      return `cannot be used, because ${storeFolder} is a file`;
+    case 'EACCES':
+    case 'EPERM':
+      return 'is not writable by this user';
+    case 'EROFS':
+      return 'is not writable, because its file system is read-only';
+    default:
+      return `cannot be used: ${messageOf(error)}`;
+  }
+}

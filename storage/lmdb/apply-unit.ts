@@ -1,0 +1,99 @@
+import type { AppendOperation, Operation, StoreId, Unit, UnitResult } from '../../model/store-operations.js';
+import { checkOperation } from '../check-operation.js';
+import { destinationEntity, loadNextId } from './entities.js';
+import { leaveGarbage } from './garbage.js';
+import type { HoldingLane } from './holding-lane.js';
+import { keyOf, keysOfId, Kind, type Key } from './keys.js';
+import type { WorkingSet } from './working-set.js';
+
+export function applyUnit(work: WorkingSet, unit: Unit): UnitResult {
+  const firstPositions: number[] = [];
+  for (const operation of unit) {
+    checkOperation(operation);
+    if (operation.op === 'append') firstPositions.push(append(work, operation));
+    else apply(work, operation);
+  }
+  return firstPositions;
+}
+
+function apply(work: WorkingSet, operation: Exclude<Operation, AppendOperation>): void {
+  switch (operation.op) {
+    case 'createDestination':
+      if (claim(work, operation.id)) work.addEntity(operation.id, destinationEntity(operation.destination));
+      return;
+    case 'deleteDestination': {
+      const type = work.entity(operation.id)?.type;
+      if (type === 'queue' || type === 'topic') deleteWithHoldings(work, operation.id);
+      return;
+    }
+    case 'createSubscription': {
+      const { subscription } = operation;
+      if (claim(work, subscription.id)) work.addEntity(subscription.id, { type: 'subscription', subscription });
+      return;
+    }
+    case 'deleteSubscription':
+      if (work.entity(operation.id)?.type === 'subscription') deleteWithHoldings(work, operation.id);
+      return;
+    case 'createHolding':
+      return createHolding(work, operation.id, operation.subscription, operation.topic);
+    case 'remove': {
+      const lane = work.backlogLane(operation.backlog, operation.lane);
+      for (const position of operation.positions) lane?.remove(position);
+      return;
+    }
+    case 'setRedeliveries': {
+      const lane = work.backlogLane(operation.backlog, operation.lane);
+      operation.positions.forEach((position, index) => lane?.setRedeliveries(position, operation.counts[index] ?? 0));
+    }
+  }
+}
+
+function append(work: WorkingSet, { destination, lane, holdings, messages }: AppendOperation): number {
+  if (messages.length === 0) return 0;
+  if (work.entity(destination)?.type === 'queue') return work.queueLane(destination, lane).append(messages);
+
+  const holders = new Set<HoldingLane>();
+  for (const id of holdings ?? []) {
+    const holding = work.entity(id);
+    if (holding?.type === 'holding' && holding.topic === destination) {
+      holders.add(work.holdingLane(id, destination, lane));
+    }
+  }
+  if (holders.size === 0) return 0;
+  const firstPosition = work.topicLane(destination, lane).append(messages, holders.size);
+  const totalBytes = messages.reduce((sum, message) => sum + message.length, 0);
+  for (const holder of holders) holder.hold(firstPosition, messages.length, totalBytes);
+  return firstPosition;
+}
+
+/** Marks the id as used, and says whether it was free. */
+function claim(work: WorkingSet, id: StoreId): boolean {
+  const { records } = work;
+  if (id >= loadNextId(records)) records.putValue(keyOf(Kind.nextId), id + 1);
+  return work.entity(id) === null && !records.has(keyOf(Kind.garbage, id));
+}
+
+/** Lets a topic or a subscription find its holdings. */
+function linkKey(owner: StoreId, holding: StoreId): Key {
+  return keyOf(Kind.link, owner, 0, holding);
+}
+
+function createHolding(work: WorkingSet, id: StoreId, subscription: StoreId, topic: StoreId): void {
+  const ownersExist = work.entity(subscription)?.type === 'subscription' && work.entity(topic)?.type === 'topic';
+  if (!claim(work, id) || !ownersExist) return;
+  work.addEntity(id, { type: 'holding', subscription, topic });
+  work.records.putValue(linkKey(subscription, id), null);
+  work.records.putValue(linkKey(topic, id), null);
+}
+
+function deleteWithHoldings(work: WorkingSet, owner: StoreId): void {
+  const { records } = work;
+  for (const { position: id } of records.listKeys(keysOfId(Kind.link, owner))) {
+    const holding = work.entity(id);
+    if (holding?.type !== 'holding') continue;
+    records.remove(linkKey(holding.subscription, id));
+    records.remove(linkKey(holding.topic, id));
+    if (work.removeEntity(id)) leaveGarbage(records, id, holding.topic);
+  }
+  if (work.removeEntity(owner)) leaveGarbage(records, owner, null);
+}

@@ -1,0 +1,63 @@
+import { isQueue, type Destination } from '../../model/destination.js';
+import type { StoreId, SubscriptionRecord } from '../../model/store-operations.js';
+import { keyOf, Kind } from './keys.js';
+import type { Records } from './records.js';
+
+/** What an id stands for. */
+export type Entity =
+  | { readonly type: 'queue' | 'topic'; readonly destination: Destination }
+  | { readonly type: 'subscription'; readonly subscription: SubscriptionRecord }
+  | { readonly type: 'holding'; readonly subscription: StoreId; readonly topic: StoreId };
+
+type PackedEntity =
+  | [type: 'destination', destination: Destination]
+  | [
+      type: 'subscription',
+      clientId: string,
+      name: string,
+      destinations: readonly Destination[],
+      selector: string | null,
+      noLocal: boolean,
+    ]
+  | [type: 'holding', subscription: StoreId, topic: StoreId];
+
+export function destinationEntity(destination: Destination): Entity {
+  return { type: isQueue(destination) ? 'queue' : 'topic', destination };
+}
+
+export function loadEntity(records: Records, id: StoreId): Entity | null {
+  const packed = records.getValue<PackedEntity>(keyOf(Kind.entity, id));
+  if (packed === undefined) return null;
+  switch (packed[0]) {
+    case 'destination':
+      return destinationEntity(packed[1]);
+    case 'subscription': {
+      const [type, clientId, name, destinations, selector, noLocal] = packed;
+      return { type, subscription: { id, clientId, name, destinations, selector, noLocal } };
+    }
+    case 'holding':
+      return { type: 'holding', subscription: packed[1], topic: packed[2] };
+  }
+}
+
+export function saveEntity(records: Records, id: StoreId, entity: Entity): void {
+  records.putValue(keyOf(Kind.entity, id), pack(entity));
+}
+
+function pack(entity: Entity): PackedEntity {
+  switch (entity.type) {
+    case 'queue':
+    case 'topic':
+      return ['destination', entity.destination];
+    case 'subscription': {
+      const { clientId, name, destinations, selector, noLocal } = entity.subscription;
+      return ['subscription', clientId, name, destinations, selector, noLocal];
+    }
+    case 'holding':
+      return ['holding', entity.subscription, entity.topic];
+  }
+}
+
+export function loadNextId(records: Records): StoreId {
+  return records.getValue<StoreId>(keyOf(Kind.nextId)) ?? 1;
+}

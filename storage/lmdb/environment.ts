@@ -1,0 +1,152 @@
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  statfsSync,
+  statSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { open } from 'lmdb';
+import { messageOf, StartupError } from '../../model/errors.js';
+import { keyOf, Kind } from './keys.js';
+import { Marker } from './marker.js';
+import { Records, type Database } from './records.js';
+
+const FORMAT_VERSION = 1;
+/** Every later version must keep this record's key and form, so that this one can name what it cannot read. */
+type FormatRecord = [product: string, version: number];
+const PRODUCT = 'millrace';
+
+const DATA_FILE = 'data.mdb';
+const MARKER_FILE = 'store.marker';
+const DRAFT_FOLDER = 'creating';
+
+/** LMDB maps files that it has just made, which on a full disk ends the process with SIGBUS. */
+const MIN_FREE_BYTES = 1024 * 1024;
+/** Two meta pages and one of records, at the smallest page size in use. */
+const MIN_DATA_BYTES = 3 * 4096;
+
+/** The files of one store, open and checked. */
+export class Environment {
+  private constructor(
+    private readonly database: Database,
+    readonly records: Records,
+    private readonly dataFile: string,
+    private readonly marker: Marker,
+  ) {}
+
+  /** Creates the store if the folder has none. Whatever stands in the way is reported as a `StartupError`. */
+  static async open(folder: string): Promise<Environment> {
+    const dataFile = join(folder, DATA_FILE);
+    const markerFile = join(folder, MARKER_FILE);
+    let database: Database | undefined;
+    try {
+      mkdirSync(folder, { recursive: true });
+      checkFreeSpace(folder);
+      if (!existsSync(dataFile) && !existsSync(markerFile)) await create(folder);
+      const dataBytes = sizeOfDataFile(dataFile);
+      database = openDatabase(folder);
+      checkLength(database, dataBytes, Marker.readDataBytes(markerFile));
+      const records = new Records(database);
+      checkFormat(records);
+      const marker = new Marker(markerFile, dataBytes);
+      syncFolder(folder);
+      return new Environment(database, records, dataFile, marker);
+    } catch (error) {
+      await database?.close();
+      throw new StartupError(`The store in ${folder} cannot be opened: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  /** When it returns, the changes are on disk. When it throws, none was made. */
+  transact<Result>(change: () => Result): Result {
+    const result = this.database.transactionSync(change);
+    try {
+      this.marker.update(statSync(this.dataFile).size);
+    } catch {
+      // The commit stands, and must not be reported as failed. The marker's older figure is still true.
+    }
+    return result;
+  }
+
+  async close(): Promise<void> {
+    await this.database.close();
+    this.marker.close();
+  }
+}
+
+function openDatabase(folder: string): Database {
+  // With overlapping sync, a commit whose sync failed would stay visible.
+  return open({ path: folder, noSubdir: false, overlappingSync: false, encoding: 'binary', keyEncoding: 'binary' });
+}
+
+/** The data file gets its name only once it is whole, so a crash in here leaves a folder without a store. */
+async function create(folder: string): Promise<void> {
+  const draftFolder = join(folder, DRAFT_FOLDER);
+  rmSync(draftFolder, { recursive: true, force: true });
+  const draft = openDatabase(draftFolder);
+  try {
+    const format: FormatRecord = [PRODUCT, FORMAT_VERSION];
+    draft.transactionSync(() => new Records(draft).putValue(keyOf(Kind.format), format));
+  } finally {
+    await draft.close();
+  }
+  renameSync(join(draftFolder, DATA_FILE), join(folder, DATA_FILE));
+  rmSync(draftFolder, { recursive: true });
+  syncFolder(folder);
+  syncFolder(dirname(folder));
+}
+
+function checkFreeSpace(folder: string): void {
+  const { bavail, bsize } = statfsSync(folder);
+  if (bavail * bsize < MIN_FREE_BYTES) {
+    throw new Error(`its disk has ${bavail * bsize} bytes free, and it needs at least ${MIN_FREE_BYTES}`);
+  }
+}
+
+function sizeOfDataFile(dataFile: string): number {
+  const size = statSync(dataFile, { throwIfNoEntry: false })?.size;
+  if (size === undefined) {
+    throw new Error(`${DATA_FILE} is missing; restore it, or delete the folder to start with no messages`);
+  }
+  if (size < MIN_DATA_BYTES) throw truncated(size);
+  return size;
+}
+
+/**
+ * Reading a page beyond the end of the file would end the process. But a sound file, too, can end before LMDB's last
+ * page, since a page that is taken and freed within one transaction is never written. The marker tells the two apart.
+ */
+function checkLength(database: Database, dataBytes: number, markedBytes: number | null): void {
+  // The package declares no fields for its statistics.
+  const { lastPageNumber, pageSize } = database.getStats() as { lastPageNumber: number; pageSize: number };
+  const expectedBytes = Math.min((lastPageNumber + 1) * pageSize, markedBytes ?? Infinity);
+  if (dataBytes < expectedBytes) throw truncated(dataBytes);
+}
+
+function truncated(dataBytes: number): Error {
+  return new Error(`${DATA_FILE} has been truncated to ${dataBytes} bytes; restore it from a backup`);
+}
+
+function checkFormat(records: Records): void {
+  const [product, version] = records.getValue<FormatRecord>(keyOf(Kind.format)) ?? [];
+  if (product !== PRODUCT) throw new Error(`${DATA_FILE} is not a Millrace store, or is damaged`);
+  if (version !== FORMAT_VERSION) {
+    throw new Error(`it has format version ${version} and this Millrace reads ${FORMAT_VERSION}; use a newer Millrace`);
+  }
+}
+
+/** Makes the names in a folder survive a power cut. Windows has no such call. */
+function syncFolder(folder: string): void {
+  if (process.platform === 'win32') return;
+  const handle = openSync(folder, 'r');
+  try {
+    fsyncSync(handle);
+  } finally {
+    closeSync(handle);
+  }
+}

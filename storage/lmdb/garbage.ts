@@ -1,0 +1,57 @@
+import type { StoreId } from '../../model/store-operations.js';
+import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
+import { membersOf } from './ranges.js';
+import type { Records } from './records.js';
+import type { WorkingSet } from './working-set.js';
+
+/** About how many records one step removes or releases. Commits wait for a step, so it lasts some milliseconds. */
+const RECORDS_PER_STEP = 4096;
+
+/** Notes that a deleted destination, or a deleted holding of the given topic, still has records. */
+export function leaveGarbage(records: Records, id: StoreId, topic: StoreId | null): void {
+  records.putValue(keyOf(Kind.garbage, id), topic);
+}
+
+export function hasGarbage(records: Records): boolean {
+  return firstGarbage(records) !== undefined;
+}
+
+/** One bounded step. What is left is all in the store, so the next may come after a restart. */
+export function collectGarbage(work: WorkingSet): void {
+  const { records } = work;
+  let budget = RECORDS_PER_STEP;
+  for (let garbage = firstGarbage(records); garbage !== undefined; garbage = firstGarbage(records)) {
+    const topic = records.requireValue<StoreId | null>(garbage);
+    if (topic !== null && work.entity(topic) !== null) budget -= releaseRanges(work, garbage.id, topic, budget);
+    for (const kind of [Kind.ranges, Kind.references, Kind.redeliveries, Kind.message]) {
+      if (budget <= 0) return;
+      const keys = records.listKeys(keysOfId(kind, garbage.id), budget);
+      for (const key of keys) records.remove(key);
+      budget -= keys.length;
+    }
+    if (budget <= 0) return;
+    records.remove(garbage);
+    budget--;
+  }
+}
+
+function firstGarbage(records: Records): Key | undefined {
+  return records.listKeys(keysOfKind(Kind.garbage), 1)[0];
+}
+
+/** Returns how many messages it released, which is below the budget only if the holding has no more. */
+function releaseRanges(work: WorkingSet, holding: StoreId, topic: StoreId, budget: number): number {
+  const { records } = work;
+  let released = 0;
+  while (released < budget) {
+    const [key] = records.listKeys(keysOfId(Kind.ranges, holding), 1);
+    if (key === undefined) break;
+    const topicLane = work.topicLane(topic, key.lane);
+    for (const offset of membersOf(records.requireValue<number[]>(key))) {
+      topicLane.release(key.position + offset);
+      released++;
+    }
+    records.remove(key);
+  }
+  return released;
+}

@@ -1,0 +1,79 @@
+import { UNRANKED_LANE, type StoreId } from '../../model/store-operations.js';
+import { MAX_STORE_ID } from '../check-operation.js';
+
+/** The first byte of a key. These numbers are part of the stored format, which docs/storage.md describes. */
+export const Kind = {
+  nextId: 1,
+  entity: 2,
+  link: 3,
+  garbage: 4,
+  lane: 5,
+  ranges: 6,
+  references: 7,
+  redeliveries: 8,
+  message: 9,
+  /** The last record of every store. */
+  format: 255,
+} as const;
+
+export interface Key {
+  readonly kind: number;
+  readonly id: StoreId;
+  readonly lane: number;
+  readonly position: number;
+}
+
+/** Both ends are included. */
+export type KeyRange = readonly [first: Key, last: Key];
+
+export function keyOf(kind: number, id: StoreId = 0, lane: number = 0, position: number = 0): Key {
+  return { kind, id, lane, position };
+}
+
+export function keysOfKind(kind: number): KeyRange {
+  return [keyOf(kind), keyOf(kind, MAX_STORE_ID, UNRANKED_LANE, Number.MAX_SAFE_INTEGER)];
+}
+
+export function keysOfId(kind: number, id: StoreId): KeyRange {
+  return [keyOf(kind, id), keyOf(kind, id, UNRANKED_LANE, Number.MAX_SAFE_INTEGER)];
+}
+
+export function keysOfLane(kind: number, id: StoreId, lane: number, from: number, to: number): KeyRange {
+  return [keyOf(kind, id, lane, from), keyOf(kind, id, lane, to)];
+}
+
+export function isAfter(key: Key, other: Key): boolean {
+  return (key.kind - other.kind || key.id - other.id || key.lane - other.lane || key.position - other.position) > 0;
+}
+
+export function describeKey({ kind, id, lane, position }: Key): string {
+  const name = Object.entries(Kind).find(([, number]) => number === kind)?.[0] ?? 'unknown';
+  return `the ${name} record (id ${id}, lane ${lane}, position ${position})`;
+}
+
+// Big-endian, so that LMDB's order of bytes is the order of the fields.
+const KIND_OFFSET = 0;
+const ID_OFFSET = 1;
+const LANE_OFFSET = 7;
+const POSITION_OFFSET = 8;
+export const KEY_BYTES = 16;
+
+const WORD = 2 ** 32;
+
+export function writeKey({ kind, id, lane, position }: Key, target: DataView): void {
+  target.setUint8(KIND_OFFSET, kind);
+  target.setUint16(ID_OFFSET, Math.floor(id / WORD));
+  target.setUint32(ID_OFFSET + 2, id >>> 0);
+  target.setUint8(LANE_OFFSET, lane);
+  target.setUint32(POSITION_OFFSET, Math.floor(position / WORD));
+  target.setUint32(POSITION_OFFSET + 4, position >>> 0);
+}
+
+export function readKey(source: DataView): Key {
+  return keyOf(
+    source.getUint8(KIND_OFFSET),
+    source.getUint16(ID_OFFSET) * WORD + source.getUint32(ID_OFFSET + 2),
+    source.getUint8(LANE_OFFSET),
+    source.getUint32(POSITION_OFFSET) * WORD + source.getUint32(POSITION_OFFSET + 4),
+  );
+}

@@ -1,0 +1,98 @@
+import type { StoreId } from '../../model/store-operations.js';
+import type { PageEntry } from '../build-page.js';
+import { keyOf, Kind, type Key } from './keys.js';
+import type { Records } from './records.js';
+
+export type PackedTotals = [depth: number, bytes: number, lastPosition: number, redelivered: number];
+
+/**
+ * One lane of a queue, topic or holding, for the length of one transaction. Its totals are changed here, and written
+ * once by `save`.
+ */
+export class Lane {
+  protected depth: number;
+  protected bytes: number;
+  protected lastPosition: number;
+  /** How many of its messages have a redelivery count. While none has, no count is looked for. */
+  protected redelivered: number;
+  private readonly loaded: PackedTotals;
+
+  constructor(
+    protected readonly records: Records,
+    protected readonly id: StoreId,
+    protected readonly number: number,
+  ) {
+    this.loaded = records.getValue<PackedTotals>(this.key(Kind.lane, 0)) ?? [0, 0, 0, 0];
+    [this.depth, this.bytes, this.lastPosition, this.redelivered] = this.loaded;
+  }
+
+  save(): void {
+    const totals: PackedTotals = [this.depth, this.bytes, this.lastPosition, this.redelivered];
+    if (totals.some((total, index) => total !== this.loaded[index])) {
+      this.records.putValue(this.key(Kind.lane, 0), totals);
+    }
+  }
+
+  protected key(kind: number, position: number): Key {
+    return keyOf(kind, this.id, this.number, position);
+  }
+
+  /** Returns the position of the first. */
+  protected appendMessages(messages: readonly Buffer[]): number {
+    const firstPosition = this.lastPosition + 1;
+    for (const message of messages) {
+      this.records.putBytes(this.key(Kind.message, ++this.lastPosition), message);
+      this.bytes += message.length;
+    }
+    this.depth += messages.length;
+    return firstPosition;
+  }
+
+  protected countOut(messageBytes: number): void {
+    this.depth--;
+    this.bytes -= messageBytes;
+  }
+}
+
+/** A lane that is consumed from: a queue's or a holding's. */
+export abstract class BacklogLane extends Lane {
+  remove(position: number): void {
+    const messageBytes = this.take(position);
+    if (messageBytes === undefined) return;
+    this.countOut(messageBytes);
+    this.forgetRedeliveries(position);
+  }
+
+  setRedeliveries(position: number, count: number): void {
+    this.forgetRedeliveries(position);
+    if (count === 0 || !this.has(position)) return;
+    this.records.putValue(this.key(Kind.redeliveries, position), count);
+    this.redelivered++;
+  }
+
+  /** Both ends are included. */
+  *entries(from: number, to: number): Generator<PageEntry> {
+    if (this.depth === 0) return;
+    for (const position of this.positions(Math.max(from, 1), Math.min(to, this.lastPosition))) {
+      yield { position, redeliveries: this.redeliveriesOf(position), message: this.messageAt(position) };
+    }
+  }
+
+  protected abstract has(position: number): boolean;
+
+  /** Returns the length of the message, if the lane had one there. */
+  protected abstract take(position: number): number | undefined;
+
+  protected abstract positions(from: number, to: number): Iterable<number>;
+
+  protected abstract messageAt(position: number): Buffer;
+
+  private redeliveriesOf(position: number): number {
+    if (this.redelivered === 0) return 0;
+    return this.records.getValue<number>(this.key(Kind.redeliveries, position)) ?? 0;
+  }
+
+  private forgetRedeliveries(position: number): void {
+    if (this.redelivered > 0 && this.records.remove(this.key(Kind.redeliveries, position))) this.redelivered--;
+  }
+}

@@ -1,0 +1,57 @@
+import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../../model/store-operations.js';
+import { buildPage } from '../build-page.js';
+import type { Store } from '../store.js';
+import { applyUnit } from './apply-unit.js';
+import { Environment } from './environment.js';
+import { collectGarbage, hasGarbage } from './garbage.js';
+import { readCatalog } from './read-catalog.js';
+import { WorkingSet } from './working-set.js';
+
+/**
+ * Opens the store in a folder that the caller has locked, creating it if there is none, or rejects with a
+ * `StartupError`. Each call blocks until the disk has answered, so the store needs a thread of its own. That thread
+ * must never be terminated: inside a transaction it would hang for good.
+ */
+export async function openLmdbStore(folder: string): Promise<Store> {
+  return new LmdbStore(await Environment.open(folder));
+}
+
+class LmdbStore implements Store {
+  readonly memoryBytes = 0;
+  private closed: Promise<void> | null = null;
+
+  constructor(private readonly environment: Environment) {}
+
+  async catalog(): Promise<Catalog> {
+    return readCatalog(this.environment.records);
+  }
+
+  async commit(units: readonly Unit[]): Promise<UnitResult[]> {
+    return this.transact((work) => units.map((unit) => applyUnit(work, unit)));
+  }
+
+  async read(request: PageRequest): Promise<Page> {
+    const lane = new WorkingSet(this.environment.records).backlogLane(request.backlog, request.lane);
+    return buildPage(request, lane?.entries(request.from, request.to) ?? []);
+  }
+
+  async tidy(): Promise<boolean> {
+    const { records } = this.environment;
+    if (!hasGarbage(records)) return false;
+    this.transact(collectGarbage);
+    return hasGarbage(records);
+  }
+
+  close(): Promise<void> {
+    return (this.closed ??= this.environment.close());
+  }
+
+  private transact<Result>(change: (work: WorkingSet) => Result): Result {
+    return this.environment.transact(() => {
+      const work = new WorkingSet(this.environment.records);
+      const result = change(work);
+      work.save();
+      return result;
+    });
+  }
+}

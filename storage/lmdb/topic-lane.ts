@@ -1,0 +1,59 @@
+import { Blocks } from './blocks.js';
+import { Kind } from './keys.js';
+import { Lane } from './lane.js';
+import { damaged } from './records.js';
+
+/** Part of the stored format. */
+const POSITIONS_PER_BLOCK = 128;
+
+/** The one copy of a topic's messages. Each goes when the last holding releases it. */
+export class TopicLane extends Lane {
+  /**
+   * Two numbers for each position: how many holdings have the message, and its length. They are kept apart from the
+   * messages, so that a release neither reads nor rewrites one.
+   */
+  private readonly references = new Blocks(this.records, POSITIONS_PER_BLOCK, (start) =>
+    this.key(Kind.references, start),
+  );
+
+  /** Returns the position of the first. */
+  append(messages: readonly Buffer[], holders: number): number {
+    const firstPosition = this.appendMessages(messages);
+    messages.forEach((message, index) => {
+      const position = firstPosition + index;
+      const block = this.references.around(position);
+      while (block.numbers.length < 2 * (position - block.start)) block.numbers.push(0);
+      block.numbers.push(holders, message.length);
+      block.changed = true;
+    });
+    return firstPosition;
+  }
+
+  /** Returns the length of the message. */
+  release(position: number): number {
+    const block = this.references.around(position);
+    const index = 2 * (position - block.start);
+    const holders = block.numbers[index];
+    const messageBytes = block.numbers[index + 1];
+    if (!holders || messageBytes === undefined) {
+      throw damaged(this.key(Kind.message, position), 'has no reference count');
+    }
+    block.changed = true;
+    block.numbers[index] = holders - 1;
+    if (holders === 1) {
+      block.numbers[index + 1] = 0;
+      this.records.remove(this.key(Kind.message, position));
+      this.countOut(messageBytes);
+    }
+    return messageBytes;
+  }
+
+  messageAt(position: number): Buffer {
+    return this.records.requireBytes(this.key(Kind.message, position));
+  }
+
+  override save(): void {
+    super.save();
+    this.references.save();
+  }
+}

@@ -1,0 +1,91 @@
+import type { StoreId } from '../../model/store-operations.js';
+import { loadEntity, saveEntity, type Entity } from './entities.js';
+import { HoldingLane } from './holding-lane.js';
+import { keyOf, keysOfId, Kind } from './keys.js';
+import type { BacklogLane, Lane, PackedTotals } from './lane.js';
+import { QueueLane } from './queue-lane.js';
+import type { Records } from './records.js';
+import { TopicLane } from './topic-lane.js';
+
+/**
+ * The entities and lanes that one transaction or read has met. Nothing is cached for longer, so a failed commit
+ * leaves nothing to undo, and memory does not grow with the store.
+ */
+export class WorkingSet {
+  private readonly entities = new Map<StoreId, Entity | null>();
+  private readonly queueLanes = new Map<StoreId, (QueueLane | undefined)[]>();
+  private readonly topicLanes = new Map<StoreId, (TopicLane | undefined)[]>();
+  private readonly holdingLanes = new Map<StoreId, (HoldingLane | undefined)[]>();
+
+  constructor(readonly records: Records) {}
+
+  entity(id: StoreId): Entity | null {
+    let entity = this.entities.get(id);
+    if (entity === undefined) {
+      entity = loadEntity(this.records, id);
+      this.entities.set(id, entity);
+    }
+    return entity;
+  }
+
+  addEntity(id: StoreId, entity: Entity): void {
+    saveEntity(this.records, id, entity);
+    this.entities.set(id, entity);
+  }
+
+  /** Removes it and its lanes' totals, and says whether it leaves messages behind. */
+  removeEntity(id: StoreId): boolean {
+    for (const lanesById of [this.queueLanes, this.topicLanes, this.holdingLanes]) {
+      saveAll(lanesById.get(id) ?? []);
+      lanesById.delete(id);
+    }
+    let hasMessages = false;
+    for (const key of this.records.listKeys(keysOfId(Kind.lane, id))) {
+      const [depth] = this.records.requireValue<PackedTotals>(key);
+      hasMessages ||= depth > 0;
+      this.records.remove(key);
+    }
+    this.records.remove(keyOf(Kind.entity, id));
+    this.entities.set(id, null);
+    return hasMessages;
+  }
+
+  queueLane(id: StoreId, lane: number): QueueLane {
+    return (lanesOf(this.queueLanes, id)[lane] ??= new QueueLane(this.records, id, lane));
+  }
+
+  topicLane(id: StoreId, lane: number): TopicLane {
+    return (lanesOf(this.topicLanes, id)[lane] ??= new TopicLane(this.records, id, lane));
+  }
+
+  holdingLane(id: StoreId, topic: StoreId, lane: number): HoldingLane {
+    const lanes = lanesOf(this.holdingLanes, id);
+    return (lanes[lane] ??= new HoldingLane(this.records, id, lane, this.topicLane(topic, lane)));
+  }
+
+  /** Null unless the id is that of a queue or a holding that exists. */
+  backlogLane(id: StoreId, lane: number): BacklogLane | null {
+    const entity = this.entity(id);
+    if (entity?.type === 'queue') return this.queueLane(id, lane);
+    return entity?.type === 'holding' ? this.holdingLane(id, entity.topic, lane) : null;
+  }
+
+  save(): void {
+    for (const lanesById of [this.queueLanes, this.topicLanes, this.holdingLanes]) {
+      for (const lanes of lanesById.values()) saveAll(lanes);
+    }
+  }
+}
+
+function lanesOf<Item>(lanesById: Map<StoreId, Item[]>, id: StoreId): Item[] {
+  let lanes = lanesById.get(id);
+  if (lanes === undefined) {
+    lanes = [];
+    lanesById.set(id, lanes);
+  }
+  return lanes;
+}
+
+function saveAll(lanes: readonly (Lane | undefined)[]): void {
+  for (const lane of lanes) lane?.save();
+}

@@ -1,0 +1,219 @@
+import { isQueue, type Destination } from '../model/destination.js';
+import type {
+  AppendOperation,
+  Catalog,
+  LaneSummary,
+  Operation,
+  Page,
+  PageRequest,
+  StoreId,
+  SubscriptionRecord,
+  Unit,
+  UnitResult,
+} from '../model/store-operations.js';
+import { buildPage } from './build-page.js';
+import { checkOperation } from './check-operation.js';
+import { LaneTotals, MemoryLane, type HeldMessage } from './memory-lane.js';
+import type { Store } from './store.js';
+
+interface StoredDestination {
+  readonly id: StoreId;
+  readonly name: Destination;
+  /** Counts each message once, whichever backlogs have it. */
+  readonly totals: Map<number, LaneTotals>;
+  /** A queue's own backlog, or a topic's holdings. */
+  readonly backlogs: Set<Backlog>;
+}
+
+interface Subscription {
+  readonly record: SubscriptionRecord;
+  readonly holdings: Set<Backlog>;
+}
+
+interface Backlog {
+  readonly id: StoreId;
+  readonly destination: StoredDestination;
+  /** Null for a queue. */
+  readonly subscription: Subscription | null;
+  readonly lanes: Map<number, MemoryLane>;
+}
+
+/** The store of a broker that is not persistent. It forgets everything when the process ends. */
+export class MemoryStore implements Store {
+  private readonly destinations = new Map<StoreId, StoredDestination>();
+  private readonly subscriptions = new Map<StoreId, Subscription>();
+  private readonly backlogs = new Map<StoreId, Backlog>();
+  private nextId = 1;
+  private messageBytes = 0;
+
+  get memoryBytes(): number {
+    return this.messageBytes;
+  }
+
+  async catalog(): Promise<Catalog> {
+    return {
+      nextId: this.nextId,
+      destinations: inIdOrder(this.destinations).map(({ id, name, totals }) => ({
+        id,
+        destination: name,
+        lanes: summarize(totals),
+      })),
+      subscriptions: inIdOrder(this.subscriptions).map(({ record }) => record),
+      holdings: inIdOrder(this.backlogs).flatMap(({ id, subscription, destination, lanes }) =>
+        subscription === null
+          ? []
+          : { id, subscription: subscription.record.id, topic: destination.id, lanes: summarize(lanes) },
+      ),
+    };
+  }
+
+  async commit(units: readonly Unit[]): Promise<UnitResult[]> {
+    // Nothing can be undone here, so all that could fail comes first.
+    for (const unit of units) unit.forEach(checkOperation);
+    return units.map((unit) => {
+      const firstPositions: number[] = [];
+      for (const operation of unit) {
+        if (operation.op === 'append') firstPositions.push(this.append(operation));
+        else this.apply(operation);
+      }
+      return firstPositions;
+    });
+  }
+
+  async read(request: PageRequest): Promise<Page> {
+    const lane = this.backlogs.get(request.backlog)?.lanes.get(request.lane);
+    return buildPage(request, lane?.entries(request.from, request.to) ?? []);
+  }
+
+  /** A deletion leaves nothing behind. */
+  async tidy(): Promise<boolean> {
+    return false;
+  }
+
+  async close(): Promise<void> {
+    this.destinations.clear();
+    this.subscriptions.clear();
+    this.backlogs.clear();
+    this.messageBytes = 0;
+  }
+
+  private apply(operation: Exclude<Operation, AppendOperation>): void {
+    switch (operation.op) {
+      case 'createDestination':
+        return this.createDestination(operation.id, operation.destination);
+      case 'deleteDestination':
+        for (const backlog of this.destinations.get(operation.id)?.backlogs ?? []) this.deleteBacklog(backlog);
+        this.destinations.delete(operation.id);
+        return;
+      case 'createSubscription': {
+        const record = operation.subscription;
+        if (this.claim(record.id)) this.subscriptions.set(record.id, { record, holdings: new Set() });
+        return;
+      }
+      case 'deleteSubscription':
+        for (const holding of this.subscriptions.get(operation.id)?.holdings ?? []) this.deleteBacklog(holding);
+        this.subscriptions.delete(operation.id);
+        return;
+      case 'createHolding':
+        return this.createHolding(operation.id, operation.subscription, operation.topic);
+      case 'remove':
+        return this.remove(operation.backlog, operation.lane, operation.positions);
+      case 'setRedeliveries': {
+        const lane = this.backlogs.get(operation.backlog)?.lanes.get(operation.lane);
+        operation.positions.forEach((position, index) => lane?.setRedeliveries(position, operation.counts[index] ?? 0));
+      }
+    }
+  }
+
+  /** Marks the id as used, and says whether it was free. */
+  private claim(id: StoreId): boolean {
+    this.nextId = Math.max(this.nextId, id + 1);
+    return !this.destinations.has(id) && !this.subscriptions.has(id) && !this.backlogs.has(id);
+  }
+
+  private createDestination(id: StoreId, name: Destination): void {
+    if (!this.claim(id)) return;
+    const destination: StoredDestination = { id, name, totals: new Map(), backlogs: new Set() };
+    this.destinations.set(id, destination);
+    if (isQueue(name)) this.createBacklog(id, destination, null);
+  }
+
+  private createHolding(id: StoreId, subscriptionId: StoreId, topicId: StoreId): void {
+    const subscription = this.subscriptions.get(subscriptionId);
+    const topic = this.destinations.get(topicId);
+    if (this.claim(id) && subscription && topic && !isQueue(topic.name)) this.createBacklog(id, topic, subscription);
+  }
+
+  private createBacklog(id: StoreId, destination: StoredDestination, subscription: Subscription | null): void {
+    const backlog: Backlog = { id, destination, subscription, lanes: new Map() };
+    this.backlogs.set(id, backlog);
+    destination.backlogs.add(backlog);
+    subscription?.holdings.add(backlog);
+  }
+
+  private deleteBacklog(backlog: Backlog): void {
+    for (const [laneNumber, lane] of backlog.lanes) {
+      for (const message of lane.allMessages()) this.release(backlog.destination, laneNumber, message);
+    }
+    this.backlogs.delete(backlog.id);
+    backlog.destination.backlogs.delete(backlog);
+    backlog.subscription?.holdings.delete(backlog);
+  }
+
+  private append({ destination: id, lane: laneNumber, holdings, messages }: AppendOperation): number {
+    const destination = this.destinations.get(id);
+    if (destination === undefined || messages.length === 0) return 0;
+    const lanes: MemoryLane[] = [];
+    for (const backlogId of isQueue(destination.name) ? [id] : new Set(holdings)) {
+      const backlog = this.backlogs.get(backlogId);
+      if (backlog?.destination === destination) lanes.push(laneOf(backlog.lanes, laneNumber, MemoryLane));
+    }
+    if (lanes.length === 0) return 0;
+
+    const totals = laneOf(destination.totals, laneNumber, LaneTotals);
+    const firstPosition = totals.lastPosition + 1;
+    messages.forEach((view, index) => {
+      const message: HeldMessage = { bytes: Buffer.from(view), holders: lanes.length };
+      totals.countIn(firstPosition + index, message);
+      for (const lane of lanes) lane.append(firstPosition + index, message);
+      this.messageBytes += view.length;
+    });
+    return firstPosition;
+  }
+
+  private remove(backlogId: StoreId, laneNumber: number, positions: readonly number[]): void {
+    const backlog = this.backlogs.get(backlogId);
+    const lane = backlog?.lanes.get(laneNumber);
+    if (backlog === undefined || lane === undefined) return;
+    for (const position of positions) {
+      const message = lane.take(position);
+      if (message !== undefined) this.release(backlog.destination, laneNumber, message);
+    }
+  }
+
+  private release(destination: StoredDestination, laneNumber: number, message: HeldMessage): void {
+    if (--message.holders > 0) return;
+    destination.totals.get(laneNumber)?.countOut(message);
+    this.messageBytes -= message.bytes.length;
+  }
+}
+
+function laneOf<Lane>(lanes: Map<number, Lane>, laneNumber: number, EmptyLane: new () => Lane): Lane {
+  let lane = lanes.get(laneNumber);
+  if (lane === undefined) {
+    lane = new EmptyLane();
+    lanes.set(laneNumber, lane);
+  }
+  return lane;
+}
+
+function inIdOrder<Value>(byId: ReadonlyMap<number, Value>): Value[] {
+  return [...byId].sort(([left], [right]) => left - right).map(([, value]) => value);
+}
+
+function summarize(lanes: ReadonlyMap<number, LaneTotals>): LaneSummary[] {
+  return [...lanes]
+    .map(([lane, { depth, bytes, lastPosition }]) => ({ lane, depth, bytes, lastPosition }))
+    .filter(({ depth }) => depth > 0)
+    .sort((left, right) => left.lane - right.lane);
+}
