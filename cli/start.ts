@@ -1,0 +1,67 @@
+import { isIPv6 } from 'node:net';
+import { resolve } from 'node:path';
+import { startBroker, type Broker } from '../broker/broker.js';
+import { defaultSettings, loadConfiguration } from '../config/configuration.js';
+import { messageOf, StartupError } from '../model/errors.js';
+import type { Log, LogLevel } from '../model/log.js';
+import { VERSION } from '../model/version.js';
+import { openLog } from './logging.js';
+
+export interface StartOptions {
+  readonly config?: string;
+  readonly data: string;
+  readonly workers: number;
+  readonly logLevel: LogLevel;
+}
+
+const PROTOCOL_NAMES = { openwire: 'OpenWire', stomp: 'STOMP' };
+
+/** How long threads get to wind down after a failure. */
+const FAILURE_EXIT_MILLISECONDS = 3000;
+
+/** Runs a broker until `signal` comes or it fails, and then ends the process. */
+export async function start(options: StartOptions, signal: Promise<NodeJS.Signals>): Promise<void> {
+  const log = await openLog(options.logLevel);
+  try {
+    const broker = await open(options, log);
+    const failure = broker.failure.then((error) => Promise.reject(error));
+    log('info', 'Millrace is stopping', { signal: await Promise.race([signal, failure]) });
+    await Promise.race([broker.stop(), failure]);
+    log('info', 'Millrace has stopped');
+    process.exit(0);
+  } catch (error) {
+    report(error, log);
+    exitAfterFailure();
+  }
+}
+
+async function open({ config, data, workers }: StartOptions, log: Log): Promise<Broker> {
+  const { settings, warnings } =
+    config === undefined ? { settings: defaultSettings(), warnings: [] } : loadConfiguration(config);
+  const dataFolder = resolve(data);
+  log('info', 'Millrace is starting', { version: VERSION, workers, dataFolder });
+  for (const warning of warnings) log('warn', warning);
+
+  const broker = await startBroker({ settings, dataFolder, workers, log });
+  for (const { name, protocol, host, port } of broker.listeners) {
+    const address = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+    log('info', `Listening for ${PROTOCOL_NAMES[protocol]} on ${address}`, { connector: name, protocol, host, port });
+  }
+  log('info', 'Millrace is ready');
+  return broker;
+}
+
+function report(error: unknown, log: Log): void {
+  if (error instanceof StartupError) {
+    console.error(error.message);
+    return;
+  }
+  const stack = error instanceof Error ? error.stack : undefined;
+  log('error', `Millrace has failed: ${messageOf(error)}`, stack === undefined ? {} : { stack });
+}
+
+/** A thread that is stuck inside LMDB would keep the process alive, and hang process.exit too. */
+function exitAfterFailure(): void {
+  process.exitCode = 1;
+  setTimeout(() => process.kill(process.pid, 'SIGKILL'), FAILURE_EXIT_MILLISECONDS).unref();
+}
