@@ -3,7 +3,7 @@ import type { Connector, OpenWireConnector, StompConnector } from '../model/sett
 import type { Findings } from './findings.js';
 import { readElement } from './reader.js';
 import { attribute, element, optional, required, type Attribute, type Declaration, type FieldsOf } from './schema.js';
-import { explainUnknown } from './unknown-names.js';
+import { explainUnknownChoice } from './unknown-names.js';
 import {
   count,
   decimal,
@@ -126,7 +126,8 @@ export const TRANSPORT_CONNECTOR: Declaration<WrittenConnector> = element({
     const scheme = uri.protocol.slice(0, -1);
     const declaration = OPTIONS_BY_SCHEME.get(scheme);
     if (declaration === undefined) {
-      findings.problem(line, explainUnknown(scheme, 'scheme', "a connector's URI", [...OPTIONS_BY_SCHEME.keys()]));
+      const place = { owner: 'scheme', label: "a connector's URI", known: [...OPTIONS_BY_SCHEME.keys()] };
+      findings.problem(line, explainUnknownChoice(scheme, place));
       return undefined;
     }
     // To the reader, a URI's options are the attributes of one more element.

@@ -52,10 +52,11 @@ const FOR_BOTH = {
   deadLetterStrategy: child(DEAD_LETTER_STRATEGIES, 'Where poisoned, expired and evicted messages go'),
 } satisfies FieldsOf<Policy>;
 
+const ONE_GROUP_MAP = 'Millrace has one way to remember who owns a message group.';
 const GROUP_MAPS = [
-  marker('cachedMessageGroupMapFactory', null, '', { cacheSize: count }),
-  marker('messageGroupHashBucketFactory', null, '', { bucketCount: count, cacheSize: count }),
-  marker('simpleMessageGroupMapFactory', null, ''),
+  marker('cachedMessageGroupMapFactory', null, ONE_GROUP_MAP, { cacheSize: count }),
+  marker('messageGroupHashBucketFactory', null, ONE_GROUP_MAP, { bucketCount: count, cacheSize: count }),
+  marker('simpleMessageGroupMapFactory', null, ONE_GROUP_MAP),
 ];
 
 /** A `<policyEntry>` as written, which may name any number of destinations. */

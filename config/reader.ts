@@ -1,7 +1,7 @@
 import { quote } from '../model/errors.js';
 import type { Findings } from './findings.js';
 import { nameInFile, type Attribute, type Child, type Declaration, type Field } from './schema.js';
-import { explainUnknown } from './unknown-names.js';
+import { explainUnknownChoice, explainUnknownSetting } from './unknown-names.js';
 import { InvalidSetting } from './value-types.js';
 import { newElement, type XmlAttribute, type XmlElement } from './xml.js';
 
@@ -12,6 +12,7 @@ const PLACEHOLDER = /\$\{[^}]*\}?/;
 export function readElement<T>(declaration: Declaration<T>, element: XmlElement, findings: Findings): T | undefined {
   const label = declaration.label ?? `<${declaration.name}>`;
   const given = sortOut(declaration, label, element, findings);
+  refuseText(element, findings);
 
   function read(key: string, field: Field<unknown>): unknown {
     const name = nameInFile(key, field);
@@ -38,6 +39,7 @@ export function readElement<T>(declaration: Declaration<T>, element: XmlElement,
 export function readChild<T>(field: Child<T>, wrapper: XmlElement, findings: Findings): T | undefined {
   const label = `<${wrapper.name}>`;
   const names = field.choices.map((choice) => choice.name);
+  refuseText(wrapper, findings);
   for (const { name, line } of wrapper.attributes) {
     findings.problem(
       line,
@@ -54,7 +56,7 @@ export function readChild<T>(field: Child<T>, wrapper: XmlElement, findings: Fin
   const built = wrapper.children.map((element) => {
     const choice = field.choices.find(({ name }) => name === element.name);
     if (choice !== undefined) return readElement(choice, element, findings);
-    findings.problem(element.line, explainUnknown(element.name, wrapper.name, label, names));
+    findings.problem(element.line, explainUnknownChoice(element.name, { owner: wrapper.name, label, known: names }));
     return undefined;
   });
   return built.includes(undefined) ? undefined : field.combine(built);
@@ -70,6 +72,12 @@ function readAttribute<T>(field: Attribute<T>, { name, line, value }: XmlAttribu
     if (parsed !== undefined) return parsed;
     throw new InvalidSetting(`${name} cannot be ${quote(value)}; it must be ${field.type.expected}`);
   });
+}
+
+function refuseText(element: XmlElement, findings: Findings): void {
+  for (const { line, words } of element.texts) {
+    findings.problem(line, `the text ${quote(words)} is not a setting; remove it or make it a comment`);
+  }
 }
 
 function reporting<T>(line: number, findings: Findings, attempt: () => T): T | undefined {
@@ -102,7 +110,7 @@ function sortOut(declaration: Declaration<unknown>, label: string, element: XmlE
         return `<${name}> cannot stand directly in ${label}; wrap it in <${wrapperName}>`;
       }
     }
-    return explainUnknown(name, declaration.name, label, [...fields.keys()]);
+    return explainUnknownSetting(name, { owner: declaration.name, label, known: [...fields.keys()] });
   }
 
   function keep<Node extends XmlAttribute | XmlElement>(

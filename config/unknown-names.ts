@@ -4,15 +4,33 @@ import { UNSUPPORTED_NAMES } from './unsupported-names.js';
 
 const MAX_TYPO_EDITS = 3;
 const CHARACTERS_PER_EDIT = 3;
-const MAX_NAMES_LISTED = 8;
+const REMOVE_IT = 'remove it if you can do without it';
 
-/** Says why `name` is refused inside `owner`, which messages call `label`, and what to do about it. */
-export function explainUnknown(name: string, owner: string, label: string, known: readonly string[]): string {
+/** Where a name was found. */
+interface Place {
+  /** Its key among the unsupported names. */
+  readonly owner: string;
+  /** How messages speak of it. */
+  readonly label: string;
+  readonly known: readonly string[];
+}
+
+/** Says why a setting is refused, and what to do about it. */
+export function explainUnknownSetting(name: string, place: Place): string {
+  return explain(name, place, REMOVE_IT);
+}
+
+/** The same for one of a few alternatives, which are then worth listing. */
+export function explainUnknownChoice(name: string, place: Place): string {
+  return explain(
+    name,
+    place,
+    place.known.length > 0 ? `remove it; supported here: ${place.known.join(', ')}` : REMOVE_IT,
+  );
+}
+
+function explain(name: string, { owner, label, known }: Place, whatToDo: string): string {
   const unsupported = UNSUPPORTED_NAMES.get(owner) ?? [];
-  const whatToDo =
-    known.length > 0 && known.length <= MAX_NAMES_LISTED
-      ? `remove it, or use one of: ${known.join(', ')}`
-      : 'remove it if you can do without it';
   if (unsupported.includes(name)) return `Millrace does not support ActiveMQ's ${name} in ${label}; ${whatToDo}`;
 
   const maxDistance = Math.min(MAX_TYPO_EDITS, Math.ceil(name.length / CHARACTERS_PER_EDIT));

@@ -10,6 +10,8 @@ export interface XmlElement {
   readonly line: number;
   readonly attributes: XmlAttribute[];
   readonly children: XmlElement[];
+  /** Whatever stands between the children, other than white space and comments. */
+  readonly texts: { readonly line: number; readonly words: string }[];
 }
 
 export interface XmlAttribute {
@@ -39,11 +41,11 @@ export function parseXml(text: string, findings: Findings): XmlElement {
     throw findings.refusal();
   }
 
-  function refuseText(content: string): void {
+  function keepText(content: string): void {
     const words = content.trimStart();
-    if (words === '' || open.length === 0) return;
+    if (words === '') return;
     const line = parser.line - (lineAt(words, words.length) - 1);
-    findings.problem(line, `the text ${quote(words.trimEnd())} is not a setting; remove it or make it a comment`);
+    open.at(-1)?.texts.push({ line, words: words.trimEnd() });
   }
 
   parser.on('opentagstart', () => {
@@ -55,8 +57,9 @@ export function parseXml(text: string, findings: Findings): XmlElement {
   });
   parser.on('attribute', ({ name, value }) => {
     attributeLines.set(name, parser.line);
-    if (value.includes(UNDECODED))
+    if (value.includes(UNDECODED)) {
       refuse(parser.line, `${quote(name)} holds bytes that are not UTF-8; ${SAVE_AS_UTF8}`);
+    }
   });
   parser.on('opentag', (tag) => {
     const element = newElement(tag.local, tagLine);
@@ -68,8 +71,8 @@ export function parseXml(text: string, findings: Findings): XmlElement {
     open.push(element);
   });
   parser.on('closetag', () => open.pop());
-  parser.on('text', refuseText);
-  parser.on('cdata', refuseText);
+  parser.on('text', keepText);
+  parser.on('cdata', keepText);
   parser.on('comment', () => (lastCommentEnd = parser.position));
   parser.on('error', (error) => {
     // After a bare "&" the parser reads on to the next ";", so its own position and cause would mislead.
@@ -85,7 +88,7 @@ export function parseXml(text: string, findings: Findings): XmlElement {
 }
 
 export function newElement(name: string, line: number): XmlElement {
-  return { name, line, attributes: [], children: [] };
+  return { name, line, attributes: [], children: [], texts: [] };
 }
 
 function lineAt(text: string, offset: number): number {

@@ -1,0 +1,155 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { defaultSettings } from '../../config/configuration.js';
+import { assertRefused, broker, parse, problemsOf } from './support.js';
+
+const GB = 1024 ** 3;
+
+function withMemory(attributes: string) {
+  return broker(
+    `<systemUsage><systemUsage><memoryUsage><memoryUsage ${attributes}/></memoryUsage></systemUsage></systemUsage>`,
+  );
+}
+
+test("with no configuration it has ActiveMQ's defaults, and listens on loopback only", () => {
+  const { connectors, defaultPolicy: _, ...settings } = defaultSettings();
+  assert.deepEqual(
+    connectors.map(({ protocol, host, port }) => `${protocol} ${host}:${port}`),
+    ['openwire 127.0.0.1:61616', 'stomp 127.0.0.1:61613'],
+  );
+  assert.deepEqual(settings, {
+    brokerName: 'localhost',
+    persistent: true,
+    advisorySupport: true,
+    rejectDurableConsumers: false,
+    keepDurableSubsActive: true,
+    offlineDurableSubscriberTimeout: -1,
+    offlineDurableSubscriberTaskSchedule: 300_000,
+    memoryLimitBytes: GB,
+    policyEntries: [],
+  });
+});
+
+test("reads the broker's attributes", () => {
+  const given = {
+    brokerName: '仓库',
+    persistent: false,
+    advisorySupport: false,
+    rejectDurableConsumers: true,
+    keepDurableSubsActive: false,
+    offlineDurableSubscriberTimeout: 90 * 86_400_000,
+    offlineDurableSubscriberTaskSchedule: 200,
+  };
+  const attributes = Object.entries(given).map(([name, value]) => `${name}="${value}"`);
+  assert.deepEqual(parse(broker('', attributes.join(' '))), {
+    settings: { ...parse(broker()).settings, ...given },
+    warnings: [],
+  });
+});
+
+test('letter case and spacing in flags and sizes do not matter', () => {
+  for (const no of ['FALSE', ' False ', '0', 'off']) {
+    assert.equal(parse(broker('', `persistent="${no}"`)).settings.persistent, false);
+  }
+  for (const limit of ['20 mb', '20MB', ' 20  M ', '20480kb', '20480 K', '20971520', '20971520 b']) {
+    assert.equal(parse(withMemory(`limit="${limit}"`)).settings.memoryLimitBytes, 20 * 1024 ** 2);
+  }
+});
+
+test('a size that could be misread is refused', () => {
+  for (const limit of ['1.5 gb', '1,000', '0', '-1', '20 mbit', '', '1e3']) {
+    assertRefused(withMemory(`limit="${limit}"`), /limit cannot be .*; it must be a size above 0/);
+  }
+});
+
+test("percentOfJvmHeap is a share of 1 GB, or of a smaller container's limit", (t) => {
+  const containerLimit = t.mock.method(process, 'constrainedMemory');
+  for (const [limit, expected] of [
+    [0, GB / 2],
+    [2 ** 64, GB / 2],
+    [GB / 4, GB / 8],
+  ] as const) {
+    containerLimit.mock.mockImplementation(() => limit);
+    assert.equal(parse(withMemory('percentOfJvmHeap="50"')).settings.memoryLimitBytes, expected);
+  }
+  assertRefused(withMemory('percentOfJvmHeap="101"'), /from 1 to 100/);
+  assertRefused(withMemory('percentOfJvmHeap="50" limit="1mb"'), /both limit and percentOfJvmHeap/);
+});
+
+test('a setting that means nothing here changes nothing, and is reported with its line', () => {
+  const { settings, warnings } = parse(
+    broker(
+      `\n<managementContext><managementContext\n createConnector="false"/></managementContext>
+       <persistenceAdapter><kahaDB\n journalMaxFileLength="1mb"/></persistenceAdapter><networkConnectors/>`,
+      'useJmx="false"',
+    ),
+  );
+  assert.deepEqual(settings, parse(broker()).settings);
+  assert.deepEqual(
+    warnings.map((warning) => /^a\.xml:(\d+: \w+) in <\w+> has no effect/.exec(warning)?.[1]),
+    [
+      '1: useJmx',
+      '2: managementContext',
+      '3: createConnector',
+      '4: persistenceAdapter',
+      '5: journalMaxFileLength',
+      '5: networkConnectors',
+    ],
+  );
+});
+
+test('such a setting is still checked', () => {
+  assertRefused(broker('', 'useJmx="nope"'), /useJmx cannot be "nope"/);
+  assertRefused(broker('<persistenceAdapter><kahaDB cleanupInterval="soon"/></persistenceAdapter>'), /cleanupInterval/);
+});
+
+test('a file with no connector opens no port, with a warning', () => {
+  const { settings, warnings } = parse('<broker/>');
+  assert.deepEqual(settings.connectors, []);
+  assert.match(warnings.join(), /^a\.xml:1: .*no port is opened/);
+});
+
+const REFUSED: Record<string, [string, RegExp]> = {
+  'a misspelt attribute': [
+    broker('', 'brokername="a"'),
+    /"brokername" is unknown in <broker>; did you mean brokerName\?/,
+  ],
+  'a misspelt element': [broker('<systemUsages/>'), /did you mean systemUsage\?/],
+  'a misspelling of what is not built': [broker('<sslContxt/>'), /did you mean sslContext, which Millrace does not/],
+  'a name like no other': [broker('<colour/>'), /"colour" is unknown in <broker>; remove it/],
+  "a name of JavaScript's": [broker('<constructor/>'), /"constructor" is unknown/],
+  "one of ActiveMQ's attributes": [broker('', 'schedulerSupport="true"'), /not support ActiveMQ's schedulerSupport/],
+  'a plugin': [
+    broker('<plugins>\n<authorizationPlugin/></plugins>'),
+    /:2: .*not support ActiveMQ's authorizationPlugin/,
+  ],
+  'a network': [broker('<networkConnectors><networkConnector/></networkConnectors>'), /ActiveMQ's networkConnector /],
+  'another store': [broker('<persistenceAdapter><mKahaDB/></persistenceAdapter>'), /ActiveMQ's mKahaDB/],
+  "a store's folder": [
+    broker('<persistenceAdapter><kahaDB directory="d"/></persistenceAdapter>'),
+    /directory in <kahaDB>/,
+  ],
+  'a Spring bean': [`<beans><bean><value>x</value></bean>${broker()}</beans>`, /bean in <beans>/],
+  'a placeholder': [broker('', 'brokerName="a-${site.name}"'), /does not fill in "\$\{site\.name\}" in brokerName/],
+  'an attribute as an element': [broker('<persistent/>'), /write it as an attribute of <broker>/],
+  'an element as an attribute': [broker('', 'systemUsage="#usage"'), /write it as an element inside <broker>/],
+  'a missing wrapper': [broker('<policyMap/>'), /wrap it in <destinationPolicy>/],
+  "a wrapper's attribute": [broker('<systemUsage name="a"/>'), /only wraps other elements/],
+  'a repeated element': [broker('<systemUsage/>\n<systemUsage/>'), /:2: systemUsage is also given on line 1/],
+  'stray text': [broker('\n\n  oops\n\n'), /:3: the text "oops" is not a setting/],
+  'two brokers': [`<beans>${broker()}\n${broker()}</beans>`, /:2: <beans> holds one element only/],
+  'no broker': ['<beans/>', /holds no <broker>/],
+  'another root': ['<configuration/>', /must be <beans> or <broker>/],
+};
+for (const [what, [xml, problem]] of Object.entries(REFUSED)) {
+  test(`refuses ${what}`, () => assertRefused(xml, problem));
+}
+
+test('lists every problem, in the order of their lines, up to a limit', () => {
+  const problems = problemsOf('<broker persistent="x"\n a="1">\n<b\n/><systemUsage>\n<c/></systemUsage></broker>');
+  assert.deepEqual(
+    problems.map((problem) => problem.split(' ')[0]),
+    ['a.xml:1:', 'a.xml:2:', 'a.xml:3:', 'a.xml:5:'],
+  );
+  assert.deepEqual(problemsOf(broker('<a/>'.repeat(150))).slice(100), ['a.xml: and 50 more']);
+});
