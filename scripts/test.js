@@ -1,0 +1,19 @@
+// Runs the tests whose path holds any of the arguments, or all of them: npm test -- config workers/ring
+import { spawnSync } from 'node:child_process';
+import { join, normalize, relative } from 'node:path';
+import { buildEverything, DIST, exitIfFailed, filesIn, ROOT } from './workspace.js';
+
+buildEverything();
+
+const filters = process.argv.slice(2).map((filter) => normalize(filter).replace(/\.ts$/, '.js'));
+const files = filesIn(join(DIST, 'tests'))
+  .map((file) => relative(ROOT, file))
+  .filter((file) => file.endsWith('.test.js'))
+  .filter((file) => filters.length === 0 || filters.some((filter) => file.includes(filter)));
+if (files.length === 0) {
+  console.error(`No test file's path holds ${filters.join(' or ')}`);
+  process.exit(1);
+}
+
+const flags = ['--test', '--test-reporter=spec', `--import=${import.meta.resolve('./test-watchdog.js')}`];
+exitIfFailed(spawnSync(process.execPath, [...flags, ...files], { cwd: ROOT, stdio: 'inherit' }));

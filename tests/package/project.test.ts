@@ -1,0 +1,77 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { join, posix, sep } from 'node:path';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import ts from 'typescript';
+import { temporaryFolder, WatchedProcess } from '../support/broker-process.js';
+import { ROOT } from './root.js';
+
+/** The arrows of docs/architecture.md: the paths that each folder may import, beside its own. */
+const MAY_IMPORT: Record<string, string[]> = {
+  model: [],
+  actors: ['model/'],
+  storage: ['model/'],
+  protocols: ['model/', 'actors/client.js'],
+  workers: ['model/', 'actors/', 'storage/', 'protocols/'],
+  config: ['model/'],
+  broker: ['model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/'],
+  cli: ['model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'broker/'],
+};
+
+function readJson(file: string) {
+  return JSON.parse(readFileSync(join(ROOT, file), 'utf8'));
+}
+
+/** Each import in a folder's sources. One of the project's own files is given from the root, as `./model/log.js`. */
+function importsOf(folder: string) {
+  const names = readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' });
+  const files = names.filter((name) => name.endsWith('.ts')).map((name) => posix.join(folder, ...name.split(sep)));
+  assert.notDeepEqual(files, []);
+  return files.flatMap((file) =>
+    ts.preProcessFile(readFileSync(join(ROOT, file), 'utf8')).importedFiles.map(({ fileName }) => ({
+      file,
+      target: fileName.startsWith('.') ? `./${posix.join(file, '..', fileName)}` : fileName,
+    })),
+  );
+}
+
+test('every folder of the product has its arrows', () => {
+  assert.deepEqual(readJson('tsconfig.product.json').include.toSorted(), Object.keys(MAY_IMPORT).toSorted());
+});
+
+for (const [folder, others] of Object.entries(MAY_IMPORT)) {
+  test(`${folder}/ imports only what it may`, () => {
+    const dependencies = Object.keys(readJson('package.json').dependencies);
+    const forbidden = importsOf(folder).filter(({ target }) => {
+      if (isBuiltin(target)) return folder === 'actors';
+      if (target.startsWith('./')) return ![`${folder}/`, ...others].some((path) => target.startsWith(`./${path}`));
+      return !dependencies.some((name) => target === name || target.startsWith(`${name}/`));
+    });
+    assert.deepEqual(forbidden, []);
+  });
+}
+
+test('the lockfile ties nobody to one registry', () => {
+  const packages = Object.entries<object>(readJson('package-lock.json').packages);
+  assert.deepEqual(
+    packages.filter(([, entry]) => 'resolved' in entry).map(([name]) => name),
+    [],
+  );
+});
+
+for (const [hang, body] of Object.entries({
+  'an endless loop': 'for (;;);',
+  'an open handle': 'setInterval(() => {}, 1000);',
+})) {
+  test(`a test file with ${hang} fails rather than hangs`, async (t) => {
+    const file = join(temporaryFolder(t), 'hangs.test.mjs');
+    writeFileSync(file, `import { test } from 'node:test'; test('hangs', () => { ${body} });`);
+    const watchdog = pathToFileURL(join(ROOT, 'scripts', 'test-watchdog.js')).href;
+    const env = { TEST_FILE_SECONDS: '0.2', NODE_TEST_CONTEXT: 'child' };
+    const run = new WatchedProcess(t, [process.execPath, '--import', watchdog, file], { env });
+    assert.notEqual((await run.exited).code, 0);
+    assert.match(run.stderr, /has not ended after 0\.2 s/);
+  });
+}
