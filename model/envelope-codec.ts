@@ -1,4 +1,3 @@
-import { Packr } from 'msgpackr';
 import type { Destination } from './destination.js';
 import {
   BODY_TYPES,
@@ -10,6 +9,7 @@ import {
   type OptionalHeaders,
   type RawProperties,
 } from './envelope.js';
+import { pack, unpack } from './msgpack.js';
 
 /** The envelope as it crosses rings and lies in the store. New fields go at the end of either array. */
 type PackedEnvelope = [
@@ -55,8 +55,6 @@ const PRIORITY_OFFSET = 3;
 const SIZE_OFFSET = 4;
 const MSGPACK_UINT16 = 0xcd;
 
-const packr = new Packr({ useRecords: false });
-
 export function flagsOf(envelope: Envelope): number {
   return (
     (envelope.persistent ? PERSISTENT : 0) |
@@ -98,12 +96,12 @@ export function packEnvelope(envelope: Envelope, size: number): Buffer {
     envelope.body,
     envelope.headers === NO_HEADERS ? null : packHeaders(envelope.headers),
   ];
-  return packr.pack(fields);
+  return pack(fields);
 }
 
 /** The properties and the body are views of `packed`. */
 export function unpackEnvelope(packed: Buffer): Envelope {
-  const fields: PackedEnvelope = packr.unpack(packed);
+  const fields = unpack<PackedEnvelope>(packed);
   // Indexed, because destructuring an array goes through its iterator.
   return {
     destination: fields[5],

@@ -74,7 +74,11 @@ export function clampPriority(priority: number): number {
 }
 
 /** The `JMSMessageID`. */
-export function messageIdOf({ producerId, sequence, headers: { foreignId } }: Envelope): string {
+export function messageIdOf({ producerId, sequence, headers }: Envelope): string {
+  return formatMessageId(producerId, sequence, headers.foreignId);
+}
+
+export function formatMessageId(producerId: string, sequence: Long, foreignId: string | null): string {
   if (foreignId === null) return `${producerId}:${sequence}`;
   return foreignId.startsWith('ID:') ? foreignId : `ID:${foreignId}`;
 }

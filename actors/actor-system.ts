@@ -1,0 +1,162 @@
+import type { Destination } from '../model/destination.js';
+import type { Log } from '../model/log.js';
+import type { Settings } from '../model/settings.js';
+import type { ClientConnection, ClientLink } from './client.js';
+import { Connection } from './connection/connection.js';
+import { Registry } from './registry/registry.js';
+import { Steward } from './steward.js';
+import type { Actor, Done } from './system/actor.js';
+import { addressOf, FIRST_SHARD_SERIAL, threadOf, type Address } from './system/address.js';
+import type { Clock, Context, Flushable, Timer } from './system/context.js';
+import type { Mail, Route } from './system/mail.js';
+import { MemoryUsage } from './system/memory-usage.js';
+import type { Report } from './system/reports.js';
+import { bounce } from './system/undeliverable.js';
+
+/** What a shard's actors run on: threads and real time, or a test's queue and virtual clock. */
+export interface Platform extends Clock {
+  readonly settings: Settings;
+  readonly brokerId: string;
+  readonly shard: number;
+  readonly shardCount: number;
+  readonly log: Log;
+  /** Carries mail to an actor on another thread. */
+  transmit(to: Address, mail: Mail): void;
+  /** Asks for `runTurn` to be called soon. */
+  wake(): void;
+  /** The memory that the other threads have reported. */
+  bytesElsewhere(): number;
+}
+
+/** The actors of one shard, with their one queue of mail. */
+export class ActorSystem implements Context {
+  readonly settings: Settings;
+  readonly brokerId: string;
+  readonly shard: number;
+  readonly shardCount: number;
+  readonly log: Log;
+  readonly routes = new Map<Destination, Route>();
+  readonly memory: MemoryUsage;
+
+  private readonly actors = new Map<Address, Actor>();
+  private readonly retiring = new Map<Actor, (() => void) | undefined>();
+  /** Those of the retiring that may have had their last reply. */
+  private readonly departing = new Set<Actor>();
+  private inbox: { readonly to: Address; readonly mail: Mail }[] = [];
+  private unflushed = new Set<Flushable>();
+  private nextSerial = FIRST_SHARD_SERIAL;
+
+  constructor(private readonly platform: Platform) {
+    this.settings = platform.settings;
+    this.brokerId = platform.brokerId;
+    this.shard = platform.shard;
+    this.shardCount = platform.shardCount;
+    this.log = platform.log;
+    this.memory = new MemoryUsage(
+      this.settings.memoryLimitBytes,
+      () => platform.bytesElsewhere(),
+      platform,
+      () => platform.wake(),
+    );
+    this.spawn(new Steward(this, this.routes));
+  }
+
+  /** On shard 0 alone: starts the registry, which brings back what the store holds. Then clients may come. */
+  recover(done: Done): void {
+    const registry = new Registry(this);
+    this.spawn(registry);
+    registry.recover(done);
+  }
+
+  connect(link: ClientLink): ClientConnection {
+    const connection = new Connection(this, link);
+    this.spawn(connection);
+    return connection;
+  }
+
+  get hasWork(): boolean {
+    return this.inbox.length > 0 || this.unflushed.size > 0 || this.departing.size > 0;
+  }
+
+  /** Runs the actors until they have nothing more to say to each other. Returns how much mail that took. */
+  runTurn(): number {
+    let handled = 0;
+    while (this.hasWork) {
+      // Mail comes first, so that each flush gathers as much as it can.
+      if (this.inbox.length > 0) {
+        const batch = this.inbox;
+        this.inbox = [];
+        for (const { to, mail } of batch) this.deliver(to, mail);
+        handled += batch.length;
+      } else if (this.unflushed.size > 0) {
+        const batch = this.unflushed;
+        this.unflushed = new Set();
+        for (const flushable of batch) flushable.flush();
+      } else {
+        for (const actor of this.departing) this.removeIfDone(actor);
+      }
+    }
+    return handled;
+  }
+
+  reports(): Report[] {
+    return [...this.actors.values()].flatMap((actor) => actor.report() ?? []);
+  }
+
+  now(): number {
+    return this.platform.now();
+  }
+
+  after(milliseconds: number, action: () => void): Timer {
+    return this.platform.after(milliseconds, action);
+  }
+
+  send(to: Address, mail: Mail): void {
+    if (threadOf(to) === this.shard) this.inbox.push({ to, mail });
+    else this.platform.transmit(to, mail);
+    this.platform.wake();
+  }
+
+  flushLater(flushable: Flushable): void {
+    this.unflushed.add(flushable);
+    this.platform.wake();
+  }
+
+  newAddress(): Address {
+    const serial = this.nextSerial;
+    this.nextSerial += 2;
+    return addressOf(this.shard, serial);
+  }
+
+  spawn(actor: Actor): void {
+    this.actors.set(actor.address, actor);
+  }
+
+  retire(actor: Actor, then?: () => void): void {
+    this.retiring.set(actor, then);
+    this.departing.add(actor);
+    this.platform.wake();
+  }
+
+  private deliver(to: Address, mail: Mail): void {
+    const actor = this.actors.get(to);
+    if (mail.kind === 'reply') {
+      if (actor === undefined) return;
+      actor.takeReply(mail);
+      if (this.retiring.has(actor)) this.departing.add(actor);
+    } else if (actor === undefined || this.retiring.has(actor)) {
+      bounce(this, mail);
+    } else {
+      actor.receive(mail);
+    }
+  }
+
+  private removeIfDone(actor: Actor): void {
+    this.departing.delete(actor);
+    if (actor.awaitsReplies) return;
+    const then = this.retiring.get(actor);
+    this.retiring.delete(actor);
+    this.actors.delete(actor.address);
+    then?.();
+  }
+}

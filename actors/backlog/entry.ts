@@ -1,0 +1,70 @@
+import { MAX_PRIORITY } from '../../model/envelope.js';
+import type { Message } from '../../model/message.js';
+import type { Policy } from '../../model/settings.js';
+import { UNRANKED_LANE } from '../../model/store-operations.js';
+
+// A lane keeps its waiting messages on three tracks. Tracks are numbered across all lanes.
+export const RETURNED = 0;
+export const STORED = 1;
+export const TRANSIENT = 2;
+const TRACKS_PER_LANE = 3;
+export const TRACK_COUNT = (UNRANKED_LANE + 1) * TRACKS_PER_LANE;
+
+export function trackOf(lane: number, kind: number): number {
+  return lane * TRACKS_PER_LANE + kind;
+}
+
+/** One message in one backlog. */
+export class Entry {
+  redeliveries = 0;
+  /** It has been consumed or dropped. */
+  isGone = false;
+
+  constructor(
+    readonly message: Message,
+    readonly lane: number,
+    /** Its position in the store or, if it is not stored, that of the last stored message before it. */
+    readonly position: number,
+    /** 0 if it is stored; otherwise it rises with each arrival. */
+    readonly serial: number,
+    /** Where it waits. */
+    public track: number,
+    public key: number,
+  ) {}
+
+  get isStored(): boolean {
+    return this.serial === 0;
+  }
+}
+
+/** For two entries of one lane. */
+export function byArrival(a: Entry, b: Entry): number {
+  return a.position - b.position || a.serial - b.serial;
+}
+
+export function laneFor(message: Message, policy: Policy): number {
+  return policy.prioritizedMessages ? message.priority : UNRANKED_LANE;
+}
+
+/** Lanes are served by rising rank. What was stored before `prioritizedMessages` was switched is older, so it leads. */
+export function rankOf(lane: number, policy: Policy): number {
+  if (lane !== UNRANKED_LANE) return MAX_PRIORITY - lane;
+  return policy.prioritizedMessages ? -1 : UNRANKED_LANE;
+}
+
+/** One reader's place in a backlog: for each track, the key from which it has yet to look. */
+export type Cursor = number[];
+
+export function newCursor(): Cursor {
+  return Array.from({ length: TRACK_COUNT }, () => 0);
+}
+
+export function passOver(cursor: Cursor, entry: Entry): void {
+  cursor[entry.track] = entry.key + 1;
+}
+
+/** The next message has to come from the store first. */
+export const LOADING = Symbol('loading');
+
+/** Null: the reader has seen all that waits. */
+export type Sighting = Entry | typeof LOADING | null;

@@ -1,0 +1,122 @@
+import type { Destination } from '../model/destination.js';
+import type { Long } from '../model/envelope.js';
+import type { Failure } from '../model/errors.js';
+import type { Message } from '../model/message.js';
+
+// The border between a wire protocol and the actors: commands go in, and the links carry everything out.
+
+/** Gets the outcome of a command. Where a command has none, a failure goes to `ClientLink.reportFailure`. */
+export type Respond = (failure: Failure | null) => void;
+
+/** A protocol's handle on its connection actor. */
+export interface ClientConnection {
+  /** Commands take effect in the order given. The last must be `close`. */
+  submit(command: ClientCommand): void;
+  /** All that was written to the client so far has left the process. */
+  outputDrained(): void;
+}
+
+/** The connection actor's handle on its protocol. */
+export interface ClientLink {
+  /** The client is behind with reading. `outputDrained` follows when it has caught up. */
+  readonly congested: boolean;
+  setReading(reading: boolean): void;
+  reportFailure(failure: Failure): void;
+  /** Hangs up on the client. The protocol then submits `close`. */
+  disconnect(reason: string): void;
+}
+
+/** One for each consumer. Commands name a consumer by its link. */
+export interface ConsumerLink {
+  /** `dispatch` rises with each message on the connection. */
+  deliver(message: Message, dispatch: number, redeliveries: number, startsGroup: boolean): void;
+  /** A pull ran out, or a browse is complete. */
+  deliverNothing(): void;
+  /** A policy has set the prefetch to 0, so the client has to pull. */
+  requirePull(): void;
+  /** The broker is about to close this consumer. */
+  abort(reason: string): void;
+}
+
+export interface ConsumerOptions {
+  /** For logs and statistics. */
+  readonly id: string;
+  readonly destinations: readonly Destination[];
+  readonly selector: string | null;
+  /** Null leaves it to the policy. So does the value that clients use by default. */
+  readonly prefetch: number | null;
+  /** 0 for none. */
+  readonly maximumPendingMessageLimit: number;
+  readonly durableName: string | null;
+  readonly browser: boolean;
+  readonly noLocal: boolean;
+  readonly exclusive: boolean;
+  readonly retroactive: boolean;
+  readonly priority: number;
+  /** A message is consumed once it has been written to the client. */
+  readonly autoAcknowledge: boolean;
+  /** Its `usual` acknowledgement covers one message, rather than all up to it. */
+  readonly acknowledgesIndividually: boolean;
+  /** After a rollback the client hands the messages to its application again, and it widens its own window. */
+  readonly clientRedelivers: boolean;
+}
+
+/** How an acknowledgement names a message. */
+export type DeliveryReference =
+  | { readonly by: 'dispatch'; readonly dispatch: number }
+  /** `dispatch` is only a hint: it may be from a connection that has failed over. */
+  | { readonly by: 'id'; readonly dispatch: number; readonly producerId: string; readonly sequence: Long }
+  | { readonly by: 'text'; readonly messageId: string };
+
+export interface Acknowledgement {
+  readonly kind: 'acknowledge';
+  /** Null for whichever consumer has the message. */
+  readonly consumer: ConsumerLink | null;
+  readonly verdict: 'consumed' | 'poisoned' | 'expired' | 'redelivered';
+  /** A range in the order of dispatch. `only` is the last message alone, and `oldest` is all up to it. */
+  readonly first: DeliveryReference | 'only' | 'oldest' | 'usual';
+  readonly last: DeliveryReference;
+  /** How many messages the client takes the range to hold, if it says. */
+  readonly count: number | null;
+  readonly cause: string | null;
+  readonly transaction: string | null;
+}
+
+export interface Send {
+  readonly kind: 'send';
+  readonly message: Message;
+  /** Every part of a composite destination, or null where the message's own is the only one. */
+  readonly composite: readonly Destination[] | null;
+  readonly transaction: string | null;
+}
+
+/** The last dispatch that the application saw. */
+export type LastSeen = number | 'none' | 'unknown';
+
+type CommandBody =
+  | { readonly kind: 'connect'; readonly clientId: string; readonly connectionId: string; readonly reconnect: boolean }
+  | Send
+  | Acknowledgement
+  /** The application has these many more messages, unacknowledged, and wants the window moved on. */
+  | { readonly kind: 'widen'; readonly consumer: ConsumerLink; readonly count: number }
+  /** `timeout` is in milliseconds; 0 waits for ever, and below 0 does not wait. */
+  | { readonly kind: 'pull'; readonly consumer: ConsumerLink; readonly timeout: number }
+  | { readonly kind: 'setPrefetch'; readonly consumer: ConsumerLink; readonly prefetch: number }
+  | { readonly kind: 'addConsumer'; readonly consumer: ConsumerLink; readonly options: ConsumerOptions }
+  | { readonly kind: 'removeConsumer'; readonly consumer: ConsumerLink; readonly lastSeen: LastSeen }
+  | { readonly kind: 'addProducer'; readonly destinations: readonly Destination[] }
+  | { readonly kind: 'createDestination' | 'deleteDestination'; readonly destination: Destination }
+  | { readonly kind: 'deleteSubscription'; readonly name: string }
+  | { readonly kind: 'begin'; readonly transaction: string; readonly mayRepeat: boolean }
+  | { readonly kind: 'rollback'; readonly transaction: string }
+  /** `awaited`: the session sends nothing until the answer, so the connection's other sessions need not wait. */
+  | { readonly kind: 'commit'; readonly transaction: string; readonly awaited: boolean }
+  /** Does nothing but get its answer in its turn. */
+  | { readonly kind: 'sync' }
+  /** Stands for a command that the protocol has refused, so that it fails in its turn, and its transaction with it. */
+  | { readonly kind: 'refuse'; readonly failure: Failure; readonly transaction: string | null }
+  /** `orderly`: the client has said goodbye and waits. If it then goes after all, a second `close` says so. */
+  | { readonly kind: 'close'; readonly orderly: boolean; readonly lastSeen: LastSeen };
+
+export type ClientCommand = CommandBody & { readonly respond: Respond | null };
+export type CommandOf<Kind extends ClientCommand['kind']> = ClientCommand & { readonly kind: Kind };

@@ -1,0 +1,50 @@
+import type { ClientCommand } from '../client.js';
+
+/** Runs a connection's commands in order. While one blocks, the rest wait; the socket is not read, so they are few. */
+export class CommandQueue {
+  private waiting: ClientCommand[] = [];
+  private next = 0;
+  private isBlocked = false;
+  private isRunning = false;
+
+  constructor(private readonly run: (command: ClientCommand) => void) {}
+
+  get isEmpty(): boolean {
+    return this.next === this.waiting.length;
+  }
+
+  submit(command: ClientCommand): void {
+    if (this.isBlocked || this.isRunning) {
+      this.waiting.push(command);
+      return;
+    }
+    this.runFrom(command);
+  }
+
+  block(): void {
+    this.isBlocked = true;
+  }
+
+  /** `first` goes before those that wait. */
+  unblock(first: ClientCommand | null): void {
+    this.isBlocked = false;
+    if (first) this.waiting.splice(this.next, 0, first);
+    if (!this.isRunning) this.runFrom(this.take());
+  }
+
+  private runFrom(first: ClientCommand | undefined): void {
+    this.isRunning = true;
+    for (let command = first; command; command = this.isBlocked ? undefined : this.take()) this.run(command);
+    this.isRunning = false;
+  }
+
+  private take(): ClientCommand | undefined {
+    if (this.isEmpty) return undefined;
+    const command = this.waiting[this.next++];
+    if (this.isEmpty) {
+      this.waiting = [];
+      this.next = 0;
+    }
+    return command;
+  }
+}

@@ -1,0 +1,150 @@
+import { isQueue, isTemporary } from '../../model/destination.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import { MAX_CONSUMERS_PER_CONNECTION } from '../../model/limits.js';
+import type { Acknowledgement, ClientLink, ConsumerLink, ConsumerOptions, LastSeen } from '../client.js';
+import { Consumer, type ConsumerHost } from '../consumer/consumer.js';
+import { gather, type Done } from '../system/actor.js';
+import type { Context } from '../system/context.js';
+import type { Route } from '../system/mail.js';
+import type { Progress, Ticket } from '../system/progress.js';
+import type { Transaction } from './transaction.js';
+
+/** How long an aborted consumer's client has to close it by itself, and so to say what it has seen. */
+const ABORT_GRACE_MS = 1000;
+
+/** A connection's consumers. */
+export class Consumers implements ConsumerHost {
+  clientId = '';
+  connectionId = '';
+  private readonly byLink = new Map<ConsumerLink, Consumer>();
+  private awaitingDrain = new Set<Consumer>();
+  /** Those with acknowledgements that nobody has seen synced. */
+  private readonly unconfirmed = new Set<Consumer>();
+  /** Serves all who ask for confirmation within one turn. */
+  private nextBarrier: Ticket | null = null;
+  private lastDispatch = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly link: ClientLink,
+    private readonly progress: Progress,
+  ) {}
+
+  get isCongested(): boolean {
+    return this.link.congested;
+  }
+
+  get(link: ConsumerLink): Consumer | undefined {
+    return this.byLink.get(link);
+  }
+
+  /** Throws a RefusedError for a consumer that cannot be had. */
+  create(link: ConsumerLink, options: ConsumerOptions): Consumer {
+    this.check(options);
+    return new Consumer(this.context, this, link, options);
+  }
+
+  open(consumer: Consumer, routes: readonly Route[], done: Done): void {
+    const foreign = routes.find(({ owner }) => owner !== null && owner !== this.connectionId);
+    if (foreign) {
+      const reason = `Only its own connection may consume from ${quote(foreign.destination)}`;
+      return done({ code: 'destination-invalid', reason });
+    }
+    this.context.spawn(consumer);
+    this.byLink.set(consumer.link, consumer);
+    consumer.open(routes, (failure) => {
+      if (failure) this.remove(consumer.link, 'none', false);
+      done(failure);
+    });
+  }
+
+  remove(link: ConsumerLink, lastSeen: LastSeen, isHeard: boolean): void {
+    const consumer = this.byLink.get(link);
+    if (consumer === undefined) return;
+    this.byLink.delete(link);
+    this.awaitingDrain.delete(consumer);
+    this.unconfirmed.delete(consumer);
+    const ticket = this.progress.begin();
+    consumer.close(lastSeen, isHeard, (failure) => this.progress.end(ticket, failure));
+  }
+
+  removeAll(lastSeen: LastSeen, isHeard: boolean): void {
+    for (const link of this.byLink.keys()) this.remove(link, lastSeen, isHeard);
+  }
+
+  acknowledge(acknowledgement: Acknowledgement, transaction: Transaction | null): void {
+    const consumer = this.consumerFor(acknowledgement);
+    // It has been closed, and its messages have gone back.
+    if (consumer === undefined) return;
+    if (transaction) return transaction.hold(consumer, consumer.hold(acknowledgement));
+    consumer.acknowledge(acknowledgement);
+    this.unconfirmed.add(consumer);
+  }
+
+  /** Calls `done` in its turn, once the connection's earlier work has ended and its acknowledgements are synced. */
+  afterAcknowledgements(done: Done): void {
+    if (this.unconfirmed.size === 0) return this.progress.afterAll(done);
+    this.nextBarrier ??= this.progress.begin();
+    this.progress.follow(this.nextBarrier, done);
+    this.context.flushLater(this);
+  }
+
+  flush(): void {
+    const ticket = this.nextBarrier;
+    if (ticket === null) return;
+    const consumers = [...this.unconfirmed];
+    this.nextBarrier = null;
+    this.unconfirmed.clear();
+    gather(
+      consumers,
+      (consumer, synced) => consumer.confirm(synced),
+      (failure) => this.progress.end(ticket, failure),
+    );
+  }
+
+  outputDrained(): void {
+    if (this.awaitingDrain.size === 0) return;
+    const consumers = this.awaitingDrain;
+    this.awaitingDrain = new Set();
+    for (const consumer of consumers) consumer.outputDrained();
+  }
+
+  nextDispatch(): number {
+    return ++this.lastDispatch;
+  }
+
+  awaitDrain(consumer: Consumer): void {
+    this.awaitingDrain.add(consumer);
+  }
+
+  abort({ link, options }: Consumer, reason: string, wholeConnection: boolean): void {
+    this.context.log('warn', `Aborting a slow consumer. ${reason}`, { consumer: options.id, clientId: this.clientId });
+    if (wholeConnection) return this.link.disconnect(reason);
+    link.abort(reason);
+    this.context.after(ABORT_GRACE_MS, () => this.remove(link, 'unknown', false));
+  }
+
+  private consumerFor({ consumer, last }: Acknowledgement): Consumer | undefined {
+    if (consumer !== null) return this.byLink.get(consumer);
+    for (const candidate of this.byLink.values()) if (candidate.has(last)) return candidate;
+    throw new RefusedError('acknowledgement-unmatched', 'The acknowledgement names a message that is not outstanding');
+  }
+
+  private check({ destinations, durableName, browser }: ConsumerOptions): void {
+    if (this.byLink.size >= MAX_CONSUMERS_PER_CONNECTION) {
+      throw new RefusedError(
+        'limit-reached',
+        `A connection may have at most ${MAX_CONSUMERS_PER_CONNECTION} consumers`,
+      );
+    }
+    if (browser && !destinations.every(isQueue))
+      throw new RefusedError('destination-invalid', 'Only queues can be browsed');
+    if (durableName === null) return;
+    if (this.context.settings.rejectDurableConsumers) {
+      throw new RefusedError('unsupported', 'Durable consumers are not allowed on this broker');
+    }
+    if (destinations.some((destination) => isQueue(destination) || isTemporary(destination))) {
+      throw new RefusedError('destination-invalid', 'A durable subscription needs a topic that is not temporary');
+    }
+  }
+}

@@ -1,0 +1,330 @@
+import { isQueue } from '../../model/destination.js';
+import { connectionIdOf } from '../../model/envelope.js';
+import { invariant } from '../../model/errors.js';
+import type { Message } from '../../model/message.js';
+import { policyFor } from '../../model/policy-map.js';
+import { compileSelector, type Selector } from '../../model/selector/selector.js';
+import type { Policy } from '../../model/settings.js';
+import { isPattern } from '../../model/wildcard.js';
+import type { Acknowledgement, ConsumerLink, ConsumerOptions, DeliveryReference, LastSeen } from '../client.js';
+import { Actor, type Done } from '../system/actor.js';
+import type { Address } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { Incoming, Notice, Question, Route } from '../system/mail.js';
+import { noDrops, type Report } from '../system/reports.js';
+import { Attachments } from './attachments.js';
+import { LentCredit, StandingCredit, type CreditScheme, type Creditor } from './credit.js';
+import type { Feed } from './feed.js';
+import { Settlements, tagsByFeed } from './settlements.js';
+import { watchForSlowness, type SlowWatch } from './slow-watch.js';
+import { TopicBacklog } from './topic-backlog.js';
+import { Delivery } from './unacknowledged.js';
+import { prefetchFor, Window, type Pull } from './window.js';
+
+/** What a consumer needs of its connection. */
+export interface ConsumerHost {
+  readonly clientId: string;
+  readonly connectionId: string;
+  readonly isCongested: boolean;
+  nextDispatch(): number;
+  /** Asks for `outputDrained` to be called. */
+  awaitDrain(consumer: Consumer): void;
+  abort(consumer: Consumer, reason: string, wholeConnection: boolean): void;
+}
+
+/** One subscription of one client. It lives beside its socket, and its connection calls it directly. */
+export class Consumer extends Actor implements Creditor {
+  readonly window: Window;
+  private state: 'opening' | 'open' | 'closed' = 'opening';
+  private readonly policy: Policy;
+  private readonly selector: Selector | null;
+  private readonly hasOneFeed: boolean;
+  private readonly credit: CreditScheme;
+  private readonly attachments: Attachments;
+  private readonly settlements: Settlements;
+  private readonly backlog: TopicBacklog;
+  private readonly dropped = noDrops();
+  private slowWatch: SlowWatch | null = null;
+  /** Feeds with messages that are written but that the socket has not taken yet. */
+  private readonly unflushed = new Set<Feed>();
+  private isBrowsing: boolean;
+
+  /** Throws a RefusedError for a bad selector. */
+  constructor(
+    context: Context,
+    private readonly host: ConsumerHost,
+    readonly link: ConsumerLink,
+    readonly options: ConsumerOptions,
+  ) {
+    super(context, context.newAddress());
+    const [first, ...others] = options.destinations;
+    invariant(first, 'a consumer has a destination');
+    this.policy = policyFor(context.settings, first);
+    this.selector = options.selector === null ? null : compileSelector(options.selector);
+    this.window = new Window(prefetchFor(options, this.policy), this.policy.usePrefetchExtension);
+    this.hasOneFeed = others.length === 0 && !isPattern(first) && (isQueue(first) || options.durableName !== null);
+    this.credit = this.hasOneFeed ? new StandingCredit(this) : new LentCredit(this);
+    this.attachments = new Attachments(this, options, host.clientId, this.credit);
+    this.settlements = new Settlements(this, this.window, this.credit, this.dropped);
+    this.backlog = new TopicBacklog(this, this.window, this.policy, options.maximumPendingMessageLimit, this.dropped);
+    this.isBrowsing = options.browser;
+  }
+
+  get feeds(): ReadonlyMap<Address, Feed> {
+    return this.attachments.feeds;
+  }
+
+  /** Nothing is delivered before `done` has been called. After a failure the consumer has to be closed. */
+  open(routes: readonly Route[], done: Done): void {
+    this.attachments.open(routes, (failure) => {
+      if (failure) return done(failure);
+      this.state = 'open';
+      if (this.window.prefetch === 0 && this.options.prefetch !== 0) this.link.requirePull();
+      const strategy = this.policy.slowConsumerStrategy;
+      if (strategy && !this.options.browser) {
+        const abort = (reason: string): void => this.host.abort(this, reason, strategy.abortConnection);
+        this.slowWatch = watchForSlowness(this, this.backlog, this.options.durableName !== null, strategy, abort);
+      }
+      this.context.flushLater(this);
+      done(null);
+    });
+  }
+
+  receive(mail: Incoming): void {
+    switch (mail.kind) {
+      case 'deliver':
+        return this.takeDelivery(mail);
+      case 'published':
+        return this.takePublished(mail.messages);
+      case 'available':
+        this.credit.reportedMessages(this.feed(mail.source));
+        return this.context.flushLater(this);
+      case 'browsed':
+        this.feed(mail.source).isBrowsed = true;
+        return this.context.flushLater(this);
+      case 'addSource':
+        return this.attachments.join(mail.address, mail.pushes, () => this.conclude(mail, null));
+      default:
+        this.unexpected(mail);
+    }
+  }
+
+  flush(): void {
+    if (this.state !== 'open') return;
+    if (this.backlog.size > 0) this.writeBacklog();
+    this.settlements.flush(this.hasOneFeed ? this.feeds.values().next().value : undefined);
+    this.credit.update(this.host.isCongested);
+    if (this.host.isCongested) this.host.awaitDrain(this);
+    if (this.isBrowsing && [...this.feeds.values()].every((feed) => feed.isBrowsed)) {
+      this.isBrowsing = false;
+      this.window.endPull();
+      this.link.deliverNothing();
+    }
+  }
+
+  has(reference: DeliveryReference): boolean {
+    return this.settlements.unacknowledged.find(reference) !== undefined;
+  }
+
+  acknowledge(acknowledgement: Acknowledgement): void {
+    this.settlements.apply(acknowledgement, this.resolve(acknowledgement));
+  }
+
+  /** The deliveries stay outstanding until `commit` or `rollBack` is called with them. */
+  hold(acknowledgement: Acknowledgement): Delivery[] {
+    const deliveries = this.resolve(acknowledgement);
+    for (const delivery of deliveries) delivery.isHeld = true;
+    if (acknowledgement.first === 'only' || !this.options.clientRedelivers) this.window.widen(deliveries.length);
+    return deliveries;
+  }
+
+  commit(deliveries: readonly Delivery[]): void {
+    this.settlements.forget(deliveries);
+    this.context.flushLater(this);
+  }
+
+  /** `counts` is false when the connection is closing, which counts the delivery by itself. */
+  rollBack(deliveries: readonly Delivery[], counts: boolean): void {
+    for (const delivery of deliveries) {
+      delivery.isHeld = false;
+      if (counts && this.options.clientRedelivers) delivery.rollbacks++;
+    }
+    this.window.narrow(deliveries.length);
+    if (this.state === 'open') return this.context.flushLater(this);
+    for (const [feed, tags] of tagsByFeed(deliveries)) {
+      this.context.send(feed.address, { kind: 'giveBack', consumer: this.address, tags });
+    }
+  }
+
+  widen(count: number): void {
+    this.window.widen(count);
+    this.slowWatch?.acknowledged();
+    this.context.flushLater(this);
+  }
+
+  setPrefetch(prefetch: number): void {
+    this.window.prefetch = prefetchFor({ ...this.options, prefetch }, this.policy);
+    if (this.window.prefetch > 0) this.window.endPull();
+    else if (prefetch !== 0) this.link.requirePull();
+    this.context.flushLater(this);
+  }
+
+  pull(timeout: number): void {
+    if (this.window.prefetch > 0) return;
+    const pull: Pull = { isDue: timeout < 0, timer: null };
+    if (timeout > 0) {
+      pull.timer = this.context.after(timeout, () => {
+        pull.isDue = true;
+        this.context.flushLater(this);
+      });
+    }
+    this.window.endPull();
+    this.window.pull = pull;
+    this.context.flushLater(this);
+  }
+
+  foundNothingFor(pull: Pull): void {
+    if (this.window.pull !== pull) return;
+    this.window.endPull();
+    this.link.deliverNothing();
+  }
+
+  /** Calls `done` once all its acknowledgements so far are synced. */
+  confirm(done: Done): void {
+    this.flush();
+    this.settlements.confirm(done);
+  }
+
+  outputDrained(): void {
+    const { autoAcknowledge, browser } = this.options;
+    if (autoAcknowledge) {
+      this.window.settle(this.window.outstanding);
+      this.slowWatch?.acknowledged();
+    }
+    for (const feed of this.unflushed) {
+      if (autoAcknowledge && !browser) this.settlements.consume(feed, feed.flushedTag + 1, feed.lastTag);
+      feed.flushedTag = feed.lastTag;
+      feed.flushedBytes = feed.bytes;
+    }
+    this.unflushed.clear();
+    this.context.flushLater(this);
+  }
+
+  /** `isHeard`: the client is still reading, so it will get all that has been written. */
+  close(lastSeen: LastSeen, isHeard: boolean, done: Done): void {
+    if (isHeard) this.outputDrained();
+    this.state = 'closed';
+    this.window.endPull();
+    this.slowWatch?.stop();
+    this.backlog.discard();
+    this.settlements.flush(undefined);
+    const cancellations = this.settlements.cancellations(lastSeen, this.options.durableName !== null);
+    this.attachments.close((feed) => cancellations.get(feed) ?? this.cancellationOf(feed), done);
+    this.context.retire(this);
+  }
+
+  override report(): Report {
+    return {
+      kind: 'consumer',
+      id: this.options.id,
+      destinations: this.options.destinations,
+      prefetch: this.window.prefetch,
+      unacknowledged: this.window.outstanding,
+      matched: this.backlog.beyondWindow,
+      discarded: this.dropped.evicted + this.dropped.expired,
+      dropped: { ...this.dropped },
+    };
+  }
+
+  /** Without acknowledgements, what the socket has not wholly taken may or may not have reached the client. */
+  private cancellationOf(feed: Feed): Question<'cancel'> {
+    const attempts: number[] = [];
+    if (this.options.autoAcknowledge)
+      for (let tag = feed.flushedTag + 1; tag <= feed.lastTag; tag++) attempts.push(tag, 1);
+    return { kind: 'cancel', attempts, held: [] };
+  }
+
+  private resolve({ first, last, count }: Acknowledgement): Delivery[] {
+    this.slowWatch?.acknowledged();
+    this.context.flushLater(this);
+    const { unacknowledged } = this.settlements;
+    if (first === 'usual')
+      return unacknowledged.resolve(this.options.acknowledgesIndividually ? 'only' : 'oldest', last, count);
+    if (last.by !== 'id' || (this.feeds.size > 0 && !this.options.browser))
+      return unacknowledged.resolve(first, last, count);
+    // Clients are loose with ranges where nothing is kept for them, and that can lose nothing: it only moves the window.
+    if (!this.has(last)) return [];
+    return unacknowledged.resolve(first === 'only' ? first : 'oldest', last, null);
+  }
+
+  private takeDelivery({ source, messages, redeliveries, groupStarts }: Notice<'deliver'>): void {
+    const feed = this.feed(source);
+    const settlesWith = this.options.browser ? null : feed;
+    let index = 0;
+    let nextStart = 0;
+    for (const message of messages) {
+      const startsGroup = nextStart < groupStarts.length && groupStarts[nextStart] === index;
+      if (startsGroup) nextStart++;
+      feed.bytes += message.size;
+      this.write(
+        message,
+        settlesWith,
+        ++feed.lastTag,
+        index < redeliveries.length ? (redeliveries[index] ?? 0) : 0,
+        startsGroup,
+      );
+      index++;
+    }
+    this.unflushed.add(feed);
+    this.host.awaitDrain(this);
+  }
+
+  private takePublished(messages: readonly Message[]): void {
+    const now = this.context.now();
+    for (const message of messages) {
+      if (!this.wants(message)) continue;
+      if (message.hasExpired(now)) this.backlog.expire(message);
+      else if (this.backlog.size === 0 && this.mayWrite(message)) this.write(message, null, 0, 0, false);
+      else this.backlog.add(message, now);
+    }
+    this.host.awaitDrain(this);
+  }
+
+  private wants(message: Message): boolean {
+    if (this.options.noLocal && connectionIdOf(message.envelope.producerId) === this.host.connectionId) return false;
+    return this.selector === null || this.selector.matches(message, 0);
+  }
+
+  /** An advisory passes a congested socket's other backlogs, or a request might arrive before news of its reply queue. */
+  private mayWrite(message: Message | null): boolean {
+    if (this.state !== 'open' || this.window.room <= this.credit.reserved) return false;
+    return !this.host.isCongested || (message !== null && message.envelope.headers.subject !== null);
+  }
+
+  private writeBacklog(): void {
+    const now = this.context.now();
+    while (this.mayWrite(null)) {
+      const message = this.backlog.take();
+      if (message === undefined) break;
+      if (message.hasExpired(now)) this.backlog.expire(message);
+      else this.write(message, null, 0, 0, false);
+    }
+    this.host.awaitDrain(this);
+  }
+
+  private write(message: Message, feed: Feed | null, tag: number, redeliveries: number, startsGroup: boolean): void {
+    const dispatch = this.host.nextDispatch();
+    if (this.window.outstanding === 0) this.slowWatch?.gotWork();
+    this.window.fill();
+    if (!this.options.autoAcknowledge) {
+      this.settlements.unacknowledged.add(new Delivery(dispatch, feed, tag, message.envelope));
+    }
+    this.link.deliver(message, dispatch, redeliveries, startsGroup);
+  }
+
+  private feed(address: Address): Feed {
+    const feed = this.feeds.get(address);
+    invariant(feed, 'only its own queues send to a consumer');
+    return feed;
+  }
+}

@@ -1,0 +1,117 @@
+import type { SlowConsumerStrategy } from '../../model/settings.js';
+import { gather } from '../system/actor.js';
+import type { Clock, Timer } from '../system/context.js';
+import type { Creditor } from './credit.js';
+import type { TopicBacklog } from './topic-backlog.js';
+
+export function watchForSlowness(
+  consumer: Creditor,
+  backlog: TopicBacklog,
+  isDurable: boolean,
+  strategy: SlowConsumerStrategy,
+  abort: (reason: string) => void,
+): SlowWatch {
+  const watch: SlowWatch = new SlowWatch(strategy, consumer.context, {
+    outstanding: () => consumer.window.outstanding,
+    slowSpells: (answer) => {
+      if (!isDurable) return answer(backlog.isSlow ? backlog.slowSpells : null);
+      // A durable subscriber catches its breath with each acknowledgement, and is then slow anew.
+      isFullWithMoreWaiting(consumer, (isSlow) => answer(isSlow ? watch.acknowledgements + 1 : null));
+    },
+    abort,
+  });
+  return watch;
+}
+
+function isFullWithMoreWaiting(consumer: Creditor, answer: (isSlow: boolean) => void): void {
+  const { window } = consumer;
+  if (window.prefetch === 0 || window.room > 0) return answer(false);
+  let waiting = 0;
+  gather(
+    consumer.feeds.keys(),
+    (holding, counted) =>
+      consumer.ask(holding, { kind: 'countWaiting' }, (outcome) => {
+        if (outcome.failure === null) waiting += outcome.value;
+        counted(null);
+      }),
+    () => answer(waiting > 0),
+  );
+}
+
+interface Watched {
+  readonly outstanding: () => number;
+  /** Answers with how often the consumer has fallen behind if it is behind now, and with null if it keeps up. */
+  slowSpells(answer: (spells: number | null) => void): void;
+  abort(reason: string): void;
+}
+
+/** Checks on one consumer each period, and gives up on it when it has been slow for too long or too often. */
+export class SlowWatch {
+  acknowledgements = 0;
+  /** When it last acknowledged, or got something to acknowledge after having had nothing. */
+  private activeAt: number;
+  private slowChecks = 0;
+  private spellsWhenHealthy: number | null = null;
+  private timer: Timer | null = null;
+
+  constructor(
+    private readonly strategy: SlowConsumerStrategy,
+    private readonly clock: Clock,
+    private readonly consumer: Watched,
+  ) {
+    this.activeAt = clock.now();
+    this.checkLater();
+  }
+
+  acknowledged(): void {
+    this.acknowledgements++;
+    this.activeAt = this.clock.now();
+  }
+
+  gotWork(): void {
+    if (this.strategy.kind === 'slowAck' && this.strategy.ignoreIdleConsumers) this.activeAt = this.clock.now();
+  }
+
+  stop(): void {
+    this.timer?.cancel();
+    this.timer = null;
+  }
+
+  private checkLater(): void {
+    this.timer = this.clock.after(this.strategy.checkPeriod, () => this.check());
+  }
+
+  private check(): void {
+    const { strategy } = this;
+    if (strategy.kind === 'slowAck') {
+      const isExempt = strategy.ignoreIdleConsumers && this.consumer.outstanding() === 0;
+      const isSilent =
+        strategy.maxTimeSinceLastAck >= 0 && this.clock.now() - this.activeAt > strategy.maxTimeSinceLastAck;
+      return this.judge(isSilent && !isExempt ? this.slowChecks + 1 : 0);
+    }
+    this.consumer.slowSpells((spells) => {
+      if (spells === null) {
+        this.spellsWhenHealthy = null;
+        return this.judge(0);
+      }
+      this.spellsWhenHealthy ??= spells - 1;
+      this.judge(spells - this.spellsWhenHealthy);
+    });
+  }
+
+  /** `timesSlow` counts from the last check that found it healthy; 0 if this one does. */
+  private judge(timesSlow: number): void {
+    if (this.timer === null) return;
+    const { checkPeriod, maxSlowDuration, maxSlowCount } = this.strategy;
+    // The first check only finds that it has turned slow at some time since the last.
+    const slowFor = this.slowChecks * checkPeriod;
+    this.slowChecks = timesSlow === 0 ? 0 : this.slowChecks + 1;
+    if (timesSlow > 0 && maxSlowDuration > 0 && slowFor >= maxSlowDuration) {
+      this.consumer.abort(`The consumer has been slow for ${slowFor} ms`);
+    } else if (maxSlowCount > 0 && timesSlow >= maxSlowCount) {
+      this.consumer.abort(`The consumer has been slow ${timesSlow} times`);
+    } else {
+      this.checkLater();
+    }
+  }
+}

@@ -1,0 +1,112 @@
+import { formatMessageId, type Envelope, type Long } from '../../model/envelope.js';
+import { RefusedError } from '../../model/errors.js';
+import type { Acknowledgement, DeliveryReference, LastSeen } from '../client.js';
+import { SequenceList } from '../system/sequence-list.js';
+import type { Feed } from './feed.js';
+
+/** A message that the client has and has not yet settled. It keeps the id and lets go of the body. */
+export class Delivery {
+  readonly producerId: string;
+  readonly sequence: Long;
+  readonly foreignId: string | null;
+  readonly persistent: boolean;
+  /** A transaction has acknowledged it. */
+  isHeld = false;
+  rollbacks = 0;
+  /** How often the client has said that it redelivers it. It keeps quiet about the first time. */
+  redeliveryNotices = 0;
+
+  constructor(
+    readonly dispatch: number,
+    /** Null where nobody is to be told of its end: for a topic's message, or a browser's copy. */
+    readonly feed: Feed | null,
+    readonly tag: number,
+    envelope: Envelope,
+  ) {
+    this.producerId = envelope.producerId;
+    this.sequence = envelope.sequence;
+    this.foreignId = envelope.headers.foreignId;
+    this.persistent = envelope.persistent;
+  }
+
+  /** How often the application is known to have failed with it. */
+  get failures(): number {
+    return Math.max(this.rollbacks, this.redeliveryNotices === 0 ? 0 : this.redeliveryNotices + 1);
+  }
+}
+
+/** A consumer's deliveries in the order of dispatch, which is the order that acknowledgements' ranges refer to. */
+export class Unacknowledged {
+  private readonly deliveries = new SequenceList<Delivery>();
+
+  add(delivery: Delivery): void {
+    this.deliveries.push(delivery.dispatch, delivery);
+  }
+
+  remove(delivery: Delivery): void {
+    this.deliveries.remove(delivery.dispatch);
+  }
+
+  find(reference: DeliveryReference): Delivery | undefined {
+    const { deliveries } = this;
+    switch (reference.by) {
+      case 'dispatch':
+        return deliveries.get(reference.dispatch);
+      case 'id': {
+        const hinted = deliveries.get(reference.dispatch);
+        if (hinted && hasId(hinted, reference)) return hinted;
+        return deliveries.find((delivery) => hasId(delivery, reference));
+      }
+      case 'text':
+        return deliveries.find(
+          (delivery) =>
+            !delivery.isHeld &&
+            formatMessageId(delivery.producerId, delivery.sequence, delivery.foreignId) === reference.messageId,
+        );
+    }
+  }
+
+  /** What the acknowledgement covers, apart from what transactions hold. Throws if it does not fit the list. */
+  resolve(
+    first: Exclude<Acknowledgement['first'], 'usual'>,
+    last: DeliveryReference,
+    count: number | null,
+  ): Delivery[] {
+    const end = this.find(last);
+    if (end === undefined) throw unmatched('The acknowledgement names a message that is not outstanding');
+    const start = first === 'only' ? end : first === 'oldest' ? this.deliveries.first : this.find(first);
+    if (start === undefined || start.dispatch > end.dispatch) {
+      throw unmatched("The acknowledgement's range starts at a message that is not outstanding");
+    }
+    const range = start === end ? [end] : this.deliveries.between(start.dispatch, end.dispatch);
+    if (count !== null && count !== range.length) {
+      throw unmatched(`The acknowledgement is for ${count} messages, but its range holds ${range.length}`);
+    }
+    return range.some(isHeld) ? range.filter((delivery) => !delivery.isHeld) : range;
+  }
+
+  /**
+   * Each delivery with the number of times that the application may have had it.
+   * `mustBeAmong`: a last seen message that is not in this list says nothing about it, as it may be another consumer's.
+   */
+  attempts(lastSeen: LastSeen, mustBeAmong: boolean): [Delivery, number][] {
+    const isKnown = typeof lastSeen === 'number' && (!mustBeAmong || this.deliveries.get(lastSeen) !== undefined);
+    const seenThrough = isKnown ? lastSeen : 0;
+    return this.deliveries.values().map((delivery) => {
+      if (lastSeen === 'unknown' || delivery.isHeld) return [delivery, delivery.failures + 1];
+      return [delivery, Math.max(delivery.failures, delivery.dispatch <= seenThrough ? 1 : 0)];
+    });
+  }
+}
+
+function isHeld(delivery: Delivery): boolean {
+  return delivery.isHeld;
+}
+
+function hasId(delivery: Delivery, id: { producerId: string; sequence: Long }): boolean {
+  return delivery.sequence === id.sequence && delivery.producerId === id.producerId;
+}
+
+function unmatched(reason: string): RefusedError {
+  return new RefusedError('acknowledgement-unmatched', reason);
+}

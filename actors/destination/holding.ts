@@ -1,0 +1,49 @@
+import type { Destination } from '../../model/destination.js';
+import { STORE } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { HoldingPlan, Incoming, Notice, Request } from '../system/mail.js';
+import { Source } from './source.js';
+
+/** What one durable subscription has yet to consume of one topic. To its consumer it is a queue. */
+export class Holding extends Source {
+  constructor(context: Context, topic: Destination, { address, id, lanes, subscription }: HoldingPlan) {
+    super(context, {
+      address,
+      destination: topic,
+      id,
+      lanes,
+      subscription: `${subscription.clientId}:${subscription.name}`,
+    });
+  }
+
+  override receive(mail: Incoming): void {
+    switch (mail.kind) {
+      case 'arrived':
+        return this.collect(mail);
+      case 'commit':
+        return this.commit(mail);
+      default:
+        super.receive(mail);
+    }
+  }
+
+  private collect({ messages, positions }: Notice<'arrived'>): void {
+    if (this.context.settings.keepDurableSubsActive || this.outlet.readerCount > 0) {
+      return this.enqueue(messages, positions);
+    }
+    const stored = messages.filter((_, place) => positions[place] !== 0);
+    this.dropped.offline += messages.length - stored.length;
+    this.enqueue(
+      stored,
+      positions.filter((position) => position !== 0),
+    );
+  }
+
+  private commit(request: Request<'commit'>): void {
+    const consumption = this.consumptionOf(request.acknowledged);
+    this.request(STORE, { kind: 'write', unit: consumption.unit, urgent: true, joint: request.joint }, (failure) => {
+      if (failure === null) consumption.apply();
+      this.conclude(request, failure);
+    });
+  }
+}

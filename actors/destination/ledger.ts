@@ -1,0 +1,148 @@
+import type { Failure } from '../../model/errors.js';
+import type { Message } from '../../model/message.js';
+import type { Operation, StoreId } from '../../model/store-operations.js';
+import type { Backlog } from '../backlog/backlog.js';
+import type { Entry } from '../backlog/entry.js';
+import type { Actor, Done } from '../system/actor.js';
+import { STORE } from '../system/address.js';
+import { Progress } from '../system/progress.js';
+import { postDeadLetters } from './dead-letter-post.js';
+
+const RETRY_MS = 1000;
+
+/** Brings the store up to date with what has left a backlog, a batch at a time, and knows when that is synced. */
+export class Ledger {
+  private removed: Entry[] = [];
+  private recounted: Entry[] = [];
+  private dead: Entry[] = [];
+  private letters: Message[] = [];
+  private readonly progress = new Progress();
+  /** Writes that failed and are being tried again. While there are any, nothing can be confirmed. */
+  private readonly failing = new Map<object, Failure>();
+  private isStopped = false;
+
+  constructor(
+    private readonly actor: Actor,
+    private readonly id: StoreId,
+    private readonly backlog: Backlog,
+  ) {}
+
+  remove(entry: Entry): void {
+    this.backlog.release(entry);
+    if (entry.isStored) this.removed.push(entry);
+  }
+
+  /** The entry leaves the store in the same unit in which its letter enters it. */
+  replaceWithLetter(entry: Entry, letter: Message): void {
+    this.actor.context.memory.hold(letter);
+    this.backlog.release(entry);
+    this.letters.push(letter);
+    if (entry.isStored) this.dead.push(entry);
+  }
+
+  saveRedeliveries(entry: Entry): void {
+    if (entry.isStored) this.recounted.push(entry);
+  }
+
+  /** The operations that remove these entries. `forget` is to be called with them once they are applied. */
+  removalOf(entries: readonly Entry[]): Operation[] {
+    return byLane(entries).map(([lane, own]) => ({
+      op: 'remove',
+      backlog: this.id,
+      lane,
+      positions: positionsOf(own),
+    }));
+  }
+
+  /** The operations that store each entry's redelivery count, raised by `extra`. */
+  recountOf(entries: readonly Entry[], extra: number): Operation[] {
+    return byLane(entries).map(([lane, own]) => ({
+      op: 'setRedeliveries',
+      backlog: this.id,
+      lane,
+      positions: positionsOf(own),
+      counts: own.map((entry) => entry.redeliveries + extra),
+    }));
+  }
+
+  forget(unit: readonly Operation[]): void {
+    for (const operation of unit)
+      if (operation.op === 'remove') this.backlog.forget(operation.lane, operation.positions);
+  }
+
+  flush(): void {
+    if (this.removed.length > 0 || this.recounted.length > 0) this.writeChanges();
+    if (this.letters.length > 0) this.writeLetters();
+  }
+
+  /** Calls `done` once all changes so far are synced. */
+  barrier(done: Done): void {
+    this.flush();
+    // The writes would wait for company; an urgent unit takes them along.
+    if (!this.progress.isClear)
+      this.actor.request(STORE, { kind: 'write', unit: [], urgent: true, joint: null }, () => {});
+    this.progress.afterAll(() => done(this.failing.values().next().value ?? null));
+  }
+
+  stop(): void {
+    this.isStopped = true;
+  }
+
+  private writeChanges(): void {
+    const unit = [...this.recountOf(this.recounted, 0), ...this.removalOf(this.removed)];
+    this.removed = [];
+    this.recounted = [];
+    this.persevere(
+      (done) => this.actor.request(STORE, { kind: 'write', unit, urgent: false, joint: null }, done),
+      () => this.forget(unit),
+    );
+  }
+
+  private writeLetters(): void {
+    const { letters } = this;
+    const removal = this.removalOf(this.dead);
+    this.letters = [];
+    this.dead = [];
+    // One backlog has one dead letter destination.
+    const destination = letters[0]?.envelope.destination;
+    if (destination === undefined) return;
+    this.persevere(
+      (done) => postDeadLetters(this.actor, destination, letters, removal, done),
+      () => {
+        this.forget(removal);
+        for (const letter of letters) this.actor.context.memory.release(letter);
+      },
+    );
+  }
+
+  /** Tries a write until it succeeds or the backlog has gone. Barriers wait for the first try only. */
+  private persevere(write: (done: Done) => void, finish: () => void): void {
+    const ticket = this.progress.begin();
+    const tried: Done = (failure) => {
+      if (failure === null) {
+        this.failing.delete(ticket);
+        finish();
+      } else {
+        this.failing.set(ticket, failure);
+        this.actor.context.after(RETRY_MS, () => (this.isStopped ? finish() : write(tried)));
+      }
+      if (ticket.state === 'open') this.progress.end(ticket, null);
+    };
+    write(tried);
+  }
+}
+
+function byLane(entries: readonly Entry[]): [lane: number, entries: Entry[]][] {
+  const lanes = new Map<number, Entry[]>();
+  for (const entry of entries) {
+    if (!entry.isStored) continue;
+    const own = lanes.get(entry.lane);
+    if (own) own.push(entry);
+    else lanes.set(entry.lane, [entry]);
+  }
+  return [...lanes];
+}
+
+function positionsOf(entries: readonly Entry[]): number[] {
+  return entries.map((entry) => entry.position);
+}

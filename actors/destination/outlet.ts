@@ -1,0 +1,164 @@
+import type { Policy } from '../../model/settings.js';
+import type { Backlog } from '../backlog/backlog.js';
+import type { Entry } from '../backlog/entry.js';
+import { Browse } from '../dispatch/browse.js';
+import { Dispatcher } from '../dispatch/dispatcher.js';
+import { Subscriber } from '../dispatch/subscriber.js';
+import type { Actor } from '../system/actor.js';
+import { STORE, type Address } from '../system/address.js';
+import type { Credit, Request } from '../system/mail.js';
+import type { Ledger } from './ledger.js';
+
+export interface OutletEvents {
+  expired(entry: Entry): void;
+  /** Asks for `step` to be called. */
+  wake(): void;
+  tooManyGroups(): void;
+}
+
+/** The way out of a backlog: its consumers and browsers, their credit, and what each step tells them. */
+export class Outlet {
+  /** Also those that have gone while a transaction still holds some of their messages. */
+  readonly subscribers = new Map<Address, Subscriber>();
+  private readonly dispatcher: Dispatcher;
+  private readonly browses = new Map<Subscriber, Browse | null>();
+  private readonly served = new Set<Subscriber>();
+  private readonly draining = new Set<Subscriber>();
+  /** Those that lend credit and have found nothing since the backlog last changed. */
+  private readonly asleep = new Set<Subscriber>();
+  private readonly toWake = new Set<Subscriber>();
+  private dispatched: Entry[] = [];
+
+  constructor(
+    private readonly actor: Actor,
+    private readonly backlog: Backlog,
+    private readonly ledger: Ledger,
+    private readonly policy: Policy,
+    consumersCompete: boolean,
+    private readonly events: OutletEvents,
+  ) {
+    this.dispatcher = new Dispatcher(backlog, policy, consumersCompete, actor.context, {
+      dispatched: (subscriber, entry) => {
+        this.served.add(subscriber);
+        if (policy.persistJMSRedelivered) this.dispatched.push(entry);
+      },
+      expired: (entry) => events.expired(entry),
+      reopened: () => this.backlogChanged(),
+      tooManyGroups: () => events.tooManyGroups(),
+    });
+  }
+
+  get readerCount(): number {
+    return this.dispatcher.consumerCount + this.browses.size;
+  }
+
+  inFlight(): Entry[] {
+    return [...this.subscribers.values()].flatMap((subscriber) => subscriber.inFlight.values());
+  }
+
+  add(request: Request<'consume'>): void {
+    const subscriber = new Subscriber(request.from, request);
+    this.subscribers.set(subscriber.address, subscriber);
+    if (request.browser) this.browses.set(subscriber, new Browse(subscriber, this.backlog, this.inFlight()));
+    else this.dispatcher.add(subscriber, request.exclusive);
+    if (subscriber.lends) this.toWake.add(subscriber);
+  }
+
+  remove(subscriber: Subscriber): void {
+    if (!this.browses.delete(subscriber)) this.dispatcher.remove(subscriber);
+    for (const set of [this.served, this.asleep, this.toWake]) set.delete(subscriber);
+    if (this.draining.has(subscriber)) this.endDrain(subscriber, false);
+    // An exclusive owner may have gone.
+    this.backlogChanged();
+  }
+
+  setCredit(subscriber: Subscriber, credit: Credit): void {
+    subscriber.setCredit(credit);
+    this.dispatcher.creditChanged(subscriber);
+  }
+
+  drain(subscriber: Subscriber, request: Request<'drain'>): void {
+    subscriber.drain = request;
+    this.draining.add(subscriber);
+    this.asleep.delete(subscriber);
+    this.setCredit(subscriber, request.credit);
+  }
+
+  /** Something may now be there for those that found nothing before. */
+  backlogChanged(): void {
+    if (this.asleep.size > 0) {
+      for (const subscriber of this.asleep) this.toWake.add(subscriber);
+      this.asleep.clear();
+    }
+    this.events.wake();
+  }
+
+  /** Returns whether it has more to do at once. */
+  step(): boolean {
+    for (const subscriber of this.draining) subscriber.isSearching = false;
+    let hasMore = this.dispatcher.step();
+    const complete: Subscriber[] = [];
+    for (const [browser, browse] of this.browses) {
+      const state = browse?.step(this.actor.context.now(), () => this.served.add(browser));
+      if (state === 'more') hasMore = true;
+      if (state === 'complete') complete.push(browser);
+    }
+    this.sendBatches();
+    for (const browser of complete) {
+      this.browses.set(browser, null);
+      this.tell(() => this.actor.context.send(browser.address, { kind: 'browsed', source: this.actor.address }));
+    }
+    for (const subscriber of this.draining) {
+      const mayHaveMore = subscriber.isSearching && (this.backlog.waiting > 0 || this.browses.has(subscriber));
+      if (!subscriber.hasCredit) this.endDrain(subscriber, true);
+      else if (!mayHaveMore) this.endDrain(subscriber, false);
+    }
+    if (this.toWake.size > 0) this.wakeLenders();
+    return hasMore;
+  }
+
+  private sendBatches(): void {
+    if (this.served.size === 0) return;
+    const { actor } = this;
+    const batches = [...this.served].map(
+      (subscriber) => [subscriber.address, subscriber.takeBatch(actor.address)] as const,
+    );
+    this.served.clear();
+    this.tell(() => {
+      for (const [address, batch] of batches) actor.context.send(address, batch);
+    });
+  }
+
+  /** With `persistJMSRedelivered`, deliveries wait for their marks to be stored, and all that follows waits for them. */
+  private tell(send: () => void): void {
+    if (!this.policy.persistJMSRedelivered) return send();
+    const unit = this.ledger.recountOf(this.dispatched, 1);
+    this.dispatched = [];
+    this.actor.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, send);
+  }
+
+  private endDrain(subscriber: Subscriber, mayHaveMore: boolean): void {
+    const { drain } = subscriber;
+    subscriber.drain = null;
+    this.draining.delete(subscriber);
+    subscriber.giveUpCredit();
+    this.dispatcher.creditChanged(subscriber);
+    if (subscriber.lends && !mayHaveMore && this.isReader(subscriber)) this.asleep.add(subscriber);
+    if (drain) this.tell(() => this.actor.answer(drain, mayHaveMore));
+  }
+
+  isReader(subscriber: Subscriber): boolean {
+    return this.browses.has(subscriber) || this.dispatcher.has(subscriber);
+  }
+
+  private wakeLenders(): void {
+    for (const subscriber of this.toWake) {
+      if (this.backlog.waiting > 0 || this.browses.get(subscriber)) {
+        this.tell(() => this.actor.context.send(subscriber.address, { kind: 'available', source: this.actor.address }));
+      } else {
+        this.asleep.add(subscriber);
+      }
+    }
+    this.toWake.clear();
+  }
+}

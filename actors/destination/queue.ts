@@ -1,0 +1,54 @@
+import type { Message } from '../../model/message.js';
+import type { LaneSummary } from '../../model/store-operations.js';
+import type { Context } from '../system/context.js';
+import type { Incoming, Route } from '../system/mail.js';
+import { Appends } from './appends.js';
+import { Intake, type Change, type Inlet } from './intake.js';
+import { Source } from './source.js';
+
+/** Gives each message to one of its consumers. */
+export class Queue extends Source implements Inlet {
+  readonly pagesFromStore: boolean;
+  private readonly intake: Intake;
+
+  constructor(context: Context, { address, destination, id }: Route, lanes: readonly LaneSummary[]) {
+    super(context, { address, destination, id, lanes, subscription: null });
+    this.pagesFromStore = id !== 0 && context.settings.persistent;
+    this.intake = new Intake(this, this);
+  }
+
+  override receive(mail: Incoming): void {
+    switch (mail.kind) {
+      case 'send':
+      case 'adopt':
+      case 'rollback':
+      case 'dropParked':
+        return this.intake.receive(mail);
+      case 'commit':
+        return this.intake.commit(mail, this.consumptionOf(mail.acknowledged));
+      default:
+        super.receive(mail);
+    }
+  }
+
+  plan(messages: readonly Message[]): Change {
+    const appends = new Appends(this.id, this.policy);
+    if (this.id !== 0) {
+      messages.forEach((message, place) => {
+        if (message.persistent) appends.add(message, place, null);
+      });
+    }
+    return {
+      unit: appends.operations,
+      apply: (result, done) => {
+        this.enqueue(messages, appends.positions(result));
+        done(null);
+      },
+    };
+  }
+
+  protected override stop(): void {
+    this.intake.discard();
+    super.stop();
+  }
+}

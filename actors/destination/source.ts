@@ -1,0 +1,273 @@
+import type { Destination } from '../../model/destination.js';
+import { invariant, quote } from '../../model/errors.js';
+import { MAX_GROUPS_PER_QUEUE } from '../../model/limits.js';
+import type { Message } from '../../model/message.js';
+import { policyFor } from '../../model/policy-map.js';
+import type { Policy } from '../../model/settings.js';
+import type { LaneSummary, Page, StoreId } from '../../model/store-operations.js';
+import { Backlog } from '../backlog/backlog.js';
+import type { Entry } from '../backlog/entry.js';
+import { ExpirySweep } from '../backlog/expiry-sweep.js';
+import { PAGE_BYTES, PAGE_MESSAGES } from '../backlog/page-cache.js';
+import type { Subscriber } from '../dispatch/subscriber.js';
+import { Actor } from '../system/actor.js';
+import { STORE, type Address } from '../system/address.js';
+import type { Context, Timer } from '../system/context.js';
+import type { Acknowledged, Incoming, Notice, Request, TagRanges } from '../system/mail.js';
+import { noDrops, type DropCounts, type Report } from '../system/reports.js';
+import { forEachTag } from '../system/tags.js';
+import { deadLetterOf, EXPIRED, type Death } from './dead-letter.js';
+import type { Consumption } from './intake.js';
+import { Ledger } from './ledger.js';
+import { Outlet } from './outlet.js';
+
+const READ_RETRY_MS = 5000;
+/** A cache outlives its last reader this long, for clients that open a consumer for each message. */
+const CACHE_LINGER_MS = 2000;
+
+export interface SourcePlan {
+  readonly address: Address;
+  readonly destination: Destination;
+  readonly id: StoreId;
+  readonly lanes: readonly LaneSummary[];
+  /** `<client id>:<name>` for a durable subscription's holding, null for a queue. */
+  readonly subscription: string | null;
+}
+
+/** An actor that keeps messages until a consumer has acknowledged them: a queue, or a durable subscription's holding. */
+export abstract class Source extends Actor {
+  readonly destination: Destination;
+  readonly dropped: DropCounts = noDrops();
+  protected readonly id: StoreId;
+  protected readonly policy: Policy;
+  protected readonly outlet: Outlet;
+  private readonly subscription: string | null;
+  private readonly backlog: Backlog;
+  private readonly ledger: Ledger;
+  private readonly sweep: ExpirySweep;
+  private enqueued = 0;
+  private dequeued = 0;
+  private nextStep: Timer | null = null;
+  private shedding: Timer | null = null;
+  private isRetired = false;
+
+  constructor(context: Context, plan: SourcePlan) {
+    super(context, plan.address);
+    this.destination = plan.destination;
+    this.id = plan.id;
+    this.subscription = plan.subscription;
+    this.policy = policyFor(context.settings, plan.destination);
+    this.backlog = new Backlog(this.policy, context.memory, (...range) => this.loadPage(...range), plan.lanes);
+    this.ledger = new Ledger(this, plan.id, this.backlog);
+    const expired = (entry: Entry): void => this.giveUp(entry, EXPIRED);
+    const wake = (): void => context.flushLater(this);
+    this.sweep = new ExpirySweep(this.backlog, context, this.policy.expireMessagesPeriod, expired, wake);
+    this.outlet = new Outlet(this, this.backlog, this.ledger, this.policy, plan.subscription === null, {
+      expired,
+      wake,
+      tooManyGroups: () => {
+        const text = `A queue has over ${MAX_GROUPS_PER_QUEUE} open message groups; the oldest lose their owners`;
+        context.log('warn', text, { destination: this.destination });
+      },
+    });
+    if (plan.lanes.length > 0) wake();
+  }
+
+  receive(mail: Incoming): void {
+    switch (mail.kind) {
+      case 'settle':
+        return this.settle(mail);
+      case 'reject':
+        return this.reject(mail);
+      case 'consume':
+        this.outlet.add(mail);
+        this.backlog.hasReaders = true;
+        this.context.flushLater(this);
+        return this.conclude(mail, null);
+      case 'drain':
+        this.outlet.drain(this.subscriber(mail.from), mail);
+        return this.context.flushLater(this);
+      case 'cancel':
+        return this.cancel(mail);
+      case 'giveBack':
+        return this.giveBack(mail);
+      case 'barrier':
+        return this.ledger.barrier((failure) => this.conclude(mail, failure));
+      case 'countWaiting':
+        return this.answer(mail, this.backlog.waiting);
+      case 'retire':
+        return this.retire(mail);
+      default:
+        this.unexpected(mail);
+    }
+  }
+
+  flush(): void {
+    if (this.isRetired) return;
+    const dispatchHasMore = this.outlet.step();
+    const sweepHasMore = this.sweep.step();
+    this.ledger.flush();
+    if ((dispatchHasMore || sweepHasMore) && this.nextStep === null) {
+      this.nextStep = this.context.after(0, () => {
+        this.nextStep = null;
+        this.context.flushLater(this);
+      });
+    }
+  }
+
+  override report(): Report {
+    return {
+      kind: 'backlog',
+      destination: this.destination,
+      subscription: this.subscription,
+      waiting: this.backlog.waiting,
+      inFlight: [...this.outlet.subscribers.values()].reduce((sum, { inFlight }) => sum + inFlight.size, 0),
+      consumers: this.outlet.readerCount,
+      enqueued: this.enqueued,
+      dequeued: this.dequeued,
+      dropped: { ...this.dropped },
+    };
+  }
+
+  /** `positions` has an element above 0 for each message that is stored. */
+  protected enqueue(messages: readonly Message[], positions: readonly (number | undefined)[]): void {
+    let place = 0;
+    for (const message of messages) {
+      this.backlog.add(message, place < positions.length ? (positions[place] ?? 0) : 0);
+      place++;
+    }
+    this.enqueued += messages.length;
+    this.outlet.backlogChanged();
+  }
+
+  /** The messages stay with their consumers until the commit is in the store. */
+  protected consumptionOf(acknowledged: readonly Acknowledged[]): Consumption {
+    const entries: Entry[] = [];
+    for (const { consumer, tags } of acknowledged) {
+      const { inFlight } = this.subscriber(consumer);
+      forEachTag(tags, (tag) => entries.push(known(inFlight.get(tag))));
+    }
+    const unit = this.ledger.removalOf(entries);
+    const apply = (): void => {
+      for (const { consumer, tags } of acknowledged)
+        this.takeFrom(consumer, tags, (entry) => this.backlog.release(entry));
+      this.dequeued += entries.length;
+      this.ledger.forget(unit);
+    };
+    return { unit, apply };
+  }
+
+  /** Called when the actor is told to go, before it waits for its last replies. */
+  protected stop(): void {
+    this.isRetired = true;
+    this.sweep.stop();
+    this.ledger.flush();
+    this.ledger.stop();
+  }
+
+  private settle({ consumer, tags, credit }: Notice<'settle'>): void {
+    if (credit) this.outlet.setCredit(this.subscriber(consumer), credit);
+    this.takeFrom(consumer, tags, (entry) => {
+      this.ledger.remove(entry);
+      this.dequeued++;
+    });
+    this.context.flushLater(this);
+  }
+
+  private reject({ consumer, tags, cause }: Notice<'reject'>): void {
+    const death: Death = cause === null ? EXPIRED : { reason: 'poisoned', cause };
+    this.takeFrom(consumer, tags, (entry) => this.giveUp(entry, death));
+    this.context.flushLater(this);
+  }
+
+  private giveUp(entry: Entry, death: Death): void {
+    this.dropped[death.reason]++;
+    const { deadLetterStrategy } = this.policy;
+    const letter = deadLetterOf(entry.message, death, deadLetterStrategy, this.subscription, this.context.now());
+    if (letter === null) this.ledger.remove(entry);
+    else this.ledger.replaceWithLetter(entry, letter);
+  }
+
+  private cancel(request: Request<'cancel'>): void {
+    const subscriber = this.subscriber(request.from);
+    const { inFlight } = subscriber;
+    // What a transaction held may be missing here, if its commit has gone through since.
+    for (let index = 0; index < request.attempts.length; index += 2) {
+      const entry = inFlight.get(request.attempts[index] ?? 0);
+      if (entry === undefined) continue;
+      entry.redeliveries += request.attempts[index + 1] ?? 0;
+      this.ledger.saveRedeliveries(entry);
+    }
+    const held: [tag: number, entry: Entry][] = [];
+    forEachTag(request.held, (tag) => {
+      const entry = inFlight.remove(tag);
+      if (entry) held.push([tag, entry]);
+    });
+    this.backlog.putBack(inFlight.takeAll());
+    for (const [tag, entry] of held) inFlight.push(tag, entry);
+    this.outlet.remove(subscriber);
+    if (held.length === 0) this.outlet.subscribers.delete(subscriber.address);
+    this.backlog.hasReaders = this.outlet.readerCount > 0;
+    this.shedCacheLater();
+    this.ledger.barrier((failure) => this.conclude(request, failure));
+  }
+
+  private giveBack({ consumer, tags }: Acknowledged): void {
+    const entries: Entry[] = [];
+    this.takeFrom(consumer, tags, (entry) => entries.push(entry));
+    this.backlog.putBack(entries);
+    this.outlet.backlogChanged();
+  }
+
+  private takeFrom(consumer: Address, tags: TagRanges, use: (entry: Entry) => void): void {
+    const subscriber = this.subscriber(consumer);
+    forEachTag(tags, (tag) => use(known(subscriber.inFlight.remove(tag))));
+    if (subscriber.inFlight.size === 0 && !this.outlet.isReader(subscriber)) this.outlet.subscribers.delete(consumer);
+  }
+
+  private subscriber(address: Address): Subscriber {
+    const subscriber = this.outlet.subscribers.get(address);
+    invariant(subscriber, 'only a subscriber settles messages');
+    return subscriber;
+  }
+
+  private loadPage(lane: number, from: number, to: number, then: (page: Page) => void): void {
+    const page = { backlog: this.id, lane, from, to, maxMessages: PAGE_MESSAGES, maxBytes: PAGE_BYTES };
+    this.ask(STORE, { kind: 'read', page }, (outcome) => {
+      if (this.isRetired) return;
+      if (outcome.failure) {
+        this.context.log('error', outcome.failure.reason, { destination: this.destination });
+        this.context.after(READ_RETRY_MS, () => this.loadPage(lane, from, to, then));
+        return;
+      }
+      then(outcome.value);
+      this.shedCacheLater();
+      this.context.flushLater(this);
+    });
+  }
+
+  private shedCacheLater(): void {
+    if (this.backlog.hasReaders) return;
+    this.shedding ??= this.context.after(CACHE_LINGER_MS, () => {
+      this.shedding = null;
+      if (!this.backlog.hasReaders) this.backlog.shedCache();
+    });
+  }
+
+  private retire(request: Request<'retire'>): void {
+    if (this.outlet.readerCount > 0 && !request.force) {
+      return this.conclude(request, { code: 'destination-in-use', reason: `${quote(this.destination)} has consumers` });
+    }
+    this.stop();
+    this.context.retire(this, () => {
+      for (const entry of this.outlet.inFlight()) this.backlog.release(entry);
+      this.backlog.discard();
+      this.conclude(request, null);
+    });
+  }
+}
+
+function known(entry: Entry | undefined): Entry {
+  invariant(entry, 'a consumer settles only what it has');
+  return entry;
+}

@@ -1,0 +1,151 @@
+import { isTemporary, type Destination } from '../../model/destination.js';
+import { quote } from '../../model/errors.js';
+import type { Message } from '../../model/message.js';
+import { policyFor } from '../../model/policy-map.js';
+import type { Policy } from '../../model/settings.js';
+import type { StoreId } from '../../model/store-operations.js';
+import { isAdvisory } from '../advisories.js';
+import { Actor, gather, type Done } from '../system/actor.js';
+import { stewardOf, threadOf } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { HoldingPlan, Incoming, Request, Route } from '../system/mail.js';
+import { noDrops, type DropCounts, type Report } from '../system/reports.js';
+import { Appends } from './appends.js';
+import { Holding } from './holding.js';
+import { Intake, type Change, type Inlet } from './intake.js';
+import { RecoveryBuffer } from './recovery-buffer.js';
+import { TopicHoldings } from './topic-holdings.js';
+
+/** Gives each message to every subscriber: one copy to each shard that has any, and one stored copy for durable ones. */
+export class Topic extends Actor implements Inlet {
+  readonly destination: Destination;
+  readonly dropped: DropCounts = noDrops();
+  readonly pagesFromStore = false;
+  private readonly id: StoreId;
+  private readonly policy: Policy;
+  private readonly intake: Intake;
+  private readonly holdings: TopicHoldings;
+  private readonly recovery: RecoveryBuffer | null;
+  private readonly subscribersByShard = new Map<number, number>();
+  private enqueued = 0;
+
+  constructor(context: Context, { address, destination, id }: Route) {
+    super(context, address);
+    this.destination = destination;
+    this.id = id;
+    this.policy = policyFor(context.settings, destination);
+    this.intake = new Intake(this, this);
+    this.holdings = new TopicHoldings(context);
+    const recovery = this.policy.subscriptionRecoveryPolicy;
+    const remembers = recovery.kind !== 'none' && !isTemporary(destination) && !isAdvisory(destination);
+    this.recovery = remembers ? new RecoveryBuffer(recovery, context) : null;
+  }
+
+  receive(mail: Incoming): void {
+    switch (mail.kind) {
+      case 'send':
+      case 'adopt':
+      case 'rollback':
+      case 'dropParked':
+        return this.intake.receive(mail);
+      case 'commit':
+        return this.intake.commit(mail);
+      case 'subscribe':
+        return this.subscribe(mail);
+      case 'unsubscribe':
+        return this.unsubscribe(mail);
+      case 'addHolding':
+        this.addHolding(mail.holding);
+        return this.conclude(mail, null);
+      case 'dropHolding':
+        this.holdings.remove(mail.holding);
+        return this.request(mail.holding, { kind: 'retire', force: true }, (failure) => this.conclude(mail, failure));
+      case 'retire':
+        return this.retire(mail);
+      default:
+        this.unexpected(mail);
+    }
+  }
+
+  plan(messages: readonly Message[], clientId: string | null): Change {
+    const appends = new Appends(this.id, this.policy);
+    const handToHoldings = this.holdings.plan(messages, clientId, appends);
+    return {
+      unit: appends.operations,
+      apply: (result, done) => {
+        this.enqueued += messages.length;
+        this.recovery?.add(messages);
+        handToHoldings(appends.positions(result));
+        this.publish(messages, done);
+      },
+    };
+  }
+
+  override report(): Report {
+    return {
+      kind: 'topic',
+      destination: this.destination,
+      consumers: [...this.subscribersByShard.values()].reduce((sum, count) => sum + count, 0),
+      durableSubscriptions: this.holdings.size,
+      enqueued: this.enqueued,
+      dropped: { ...this.dropped },
+    };
+  }
+
+  /** The sender's credit returns only when every shard has its copy, so no ring can fall behind without bound. */
+  private publish(messages: readonly Message[], done: Done): void {
+    const rotate = this.policy.dispatchPolicy === 'roundRobin';
+    gather(
+      this.subscribersByShard.keys(),
+      (shard, taken) =>
+        this.request(stewardOf(shard), { kind: 'publish', topic: this.address, messages, rotate }, taken),
+      done,
+    );
+  }
+
+  /** The replay travels ahead of the live messages on the same path, so it joins them with no gap or duplicate. */
+  private subscribe(request: Request<'subscribe'>): void {
+    const shard = threadOf(request.from);
+    this.subscribersByShard.set(shard, (this.subscribersByShard.get(shard) ?? 0) + 1);
+    const messages = this.past(request.retroactive);
+    this.context.send(stewardOf(shard), { kind: 'attach', topic: this.address, consumer: request.from, messages });
+    this.conclude(request, null);
+  }
+
+  private unsubscribe(request: Request<'unsubscribe'>): void {
+    const shard = threadOf(request.from);
+    const left = (this.subscribersByShard.get(shard) ?? 0) - 1;
+    if (left > 0) this.subscribersByShard.set(shard, left);
+    else this.subscribersByShard.delete(shard);
+    this.context.send(stewardOf(shard), { kind: 'detach', topic: this.address, consumer: request.from });
+    this.conclude(request, null);
+  }
+
+  private addHolding(plan: HoldingPlan): void {
+    this.context.spawn(new Holding(this.context, this.destination, plan));
+    const past = this.past(plan.retroactive);
+    this.holdings.add({ ...plan, retroactive: this.replaysTo(plan.retroactive) }, past);
+  }
+
+  private replaysTo(retroactive: boolean): boolean {
+    return this.recovery !== null && (retroactive || this.policy.alwaysRetroactive);
+  }
+
+  private past(retroactive: boolean): Message[] {
+    return this.replaysTo(retroactive) ? (this.recovery?.replay() ?? []) : [];
+  }
+
+  private retire(request: Request<'retire'>): void {
+    if (this.subscribersByShard.size + this.holdings.size > 0 && !request.force) {
+      return this.conclude(request, {
+        code: 'destination-in-use',
+        reason: `${quote(this.destination)} has subscribers`,
+      });
+    }
+    this.intake.discard();
+    this.context.retire(this, () => {
+      this.recovery?.discard();
+      this.conclude(request, null);
+    });
+  }
+}

@@ -1,0 +1,153 @@
+import type { Policy } from '../../model/settings.js';
+import type { Backlog } from '../backlog/backlog.js';
+import { LOADING, passOver, type Entry } from '../backlog/entry.js';
+import { STEP_BUDGET } from '../backlog/walk.js';
+import type { Clock } from '../system/context.js';
+import { ExclusiveOwner } from './exclusive-owner.js';
+import { MessageGroups, type PassedSpans } from './message-groups.js';
+import { Rota } from './rota.js';
+import { StartGate } from './start-gate.js';
+import type { Subscriber } from './subscriber.js';
+
+export interface DispatchEvents {
+  dispatched(subscriber: Subscriber, entry: Entry): void;
+  /** The entry has been taken out of the backlog. */
+  expired(entry: Entry): void;
+  /** Messages that were out of some consumer's reach no longer are. */
+  reopened(): void;
+  tooManyGroups(): void;
+}
+
+/** Decides which consumer gets which waiting message. */
+export class Dispatcher {
+  private readonly consumers = new Set<Subscriber>();
+  private readonly rota: Rota;
+  private readonly exclusive = new ExclusiveOwner();
+  private readonly groups: MessageGroups | null;
+  private readonly gate: StartGate;
+  /** What each has spent in this step on messages that it did not take. Those it takes are bounded by its credit. */
+  private readonly spent = new Map<Subscriber, number>();
+  private hasMore = false;
+  /** Set when the order of the rota or a cursor has moved back under a pass. */
+  private mustRestart = false;
+
+  /** Groups, exclusive consumers and the start conditions apply only where consumers `compete`. */
+  constructor(
+    private readonly backlog: Backlog,
+    private readonly policy: Policy,
+    private readonly compete: boolean,
+    private readonly clock: Clock,
+    private readonly events: DispatchEvents,
+  ) {
+    this.rota = new Rota(policy);
+    this.gate = new StartGate(policy, clock, () => events.reopened());
+    this.groups = compete ? this.newGroups() : null;
+  }
+
+  get consumerCount(): number {
+    return this.consumers.size;
+  }
+
+  has(subscriber: Subscriber): boolean {
+    return this.consumers.has(subscriber);
+  }
+
+  add(subscriber: Subscriber, exclusive: boolean): void {
+    this.consumers.add(subscriber);
+    this.rota.join(subscriber);
+    if (!this.compete) return;
+    if (exclusive || this.policy.allConsumersExclusiveByDefault) this.exclusive.add(subscriber);
+    this.gate.consumerJoined(this.consumers.size);
+  }
+
+  remove(subscriber: Subscriber): void {
+    this.consumers.delete(subscriber);
+    this.rota.leave(subscriber);
+    this.exclusive.remove(subscriber);
+    this.groups?.freeAllOf(subscriber);
+    if (this.consumers.size === 0) this.gate.open();
+  }
+
+  creditChanged(subscriber: Subscriber): void {
+    if (this.consumers.has(subscriber)) this.rota.update(subscriber);
+  }
+
+  /** Dispatches what it can within one step, and returns whether it has more to do at once. */
+  step(): boolean {
+    if (!this.gate.isOpen) return false;
+    const now = this.clock.now();
+    const owner = this.exclusive.current;
+    const candidates = owner === null ? this.rota.ready : [owner];
+    // Each has its own share of the step, so that one's long search holds up no other.
+    const share = STEP_BUDGET / candidates.length;
+    if (this.spent.size > 0) this.spent.clear();
+    this.hasMore = false;
+    // All before `index` have had everything that they can take for now.
+    let index = 0;
+    while (this.backlog.waiting > 0) {
+      const subscriber = candidates[index];
+      if (subscriber === undefined || !subscriber.hasCredit) return this.hasMore;
+      this.mustRestart = false;
+      const entry = this.search(subscriber, share, now);
+      if (entry === null) index++;
+      else this.dispatch(subscriber, entry);
+      if (this.mustRestart) index = 0;
+    }
+    return false;
+  }
+
+  private search(subscriber: Subscriber, share: number, now: number): Entry | null {
+    for (;;) {
+      const entry = this.backlog.peek(subscriber.cursor);
+      subscriber.isSearching = entry !== null;
+      if (entry === null || entry === LOADING) return null;
+      const spent = this.spent.size === 0 ? 0 : (this.spent.get(subscriber) ?? 0);
+      if (spent >= share) {
+        this.hasMore = true;
+        return null;
+      }
+      if (entry.message.hasExpired(now)) {
+        this.backlog.take(entry);
+        this.events.expired(entry);
+      } else if (subscriber.selects(entry) && this.groupAllows(subscriber, entry)) {
+        return entry;
+      } else {
+        passOver(subscriber.cursor, entry);
+      }
+      this.spent.set(subscriber, spent + subscriber.cost);
+    }
+  }
+
+  private groupAllows(subscriber: Subscriber, entry: Entry): boolean {
+    const { groupId } = entry.message;
+    if (groupId === null || this.groups === null || subscriber === this.exclusive.current) return true;
+    return this.groups.allows(subscriber, groupId, entry);
+  }
+
+  private dispatch(subscriber: Subscriber, entry: Entry): void {
+    this.backlog.take(entry);
+    const { groupId } = entry.message;
+    const startsGroup = groupId !== null && this.groups !== null && this.groups.assign(subscriber, groupId, entry);
+    subscriber.inFlight.push(subscriber.send(entry, startsGroup), entry);
+    this.rota.served(subscriber);
+    this.events.dispatched(subscriber, entry);
+  }
+
+  private newGroups(): MessageGroups {
+    return new MessageGroups({
+      freed: (passed) => this.rewind(passed),
+      ownerChanged: (subscriber) => {
+        this.rota.reorder(subscriber);
+        this.mustRestart = true;
+      },
+      overflowed: () => this.events.tooManyGroups(),
+    });
+  }
+
+  private rewind(passed: PassedSpans): void {
+    for (const { cursor } of this.consumers) {
+      for (const [track, { first }] of passed) cursor[track] = Math.min(cursor[track] ?? 0, first);
+    }
+    this.events.reopened();
+  }
+}

@@ -1,0 +1,31 @@
+import type { Subscriber } from './subscriber.js';
+
+/** An exclusive consumer of this priority takes over even from its equal. */
+const TOP_PRIORITY = 127;
+
+/** Decides which of a queue's exclusive consumers has it. */
+export class ExclusiveOwner {
+  current: Subscriber | null = null;
+  /** Oldest first. */
+  private readonly candidates = new Set<Subscriber>();
+
+  add(subscriber: Subscriber): void {
+    this.candidates.add(subscriber);
+    const { priority } = subscriber;
+    if (this.current === null || priority > this.current.priority || priority === TOP_PRIORITY) this.crown(subscriber);
+  }
+
+  remove(subscriber: Subscriber): void {
+    this.candidates.delete(subscriber);
+    if (subscriber !== this.current) return;
+    let heir: Subscriber | null = null;
+    for (const candidate of this.candidates) if (heir === null || candidate.priority > heir.priority) heir = candidate;
+    this.crown(heir);
+  }
+
+  private crown(subscriber: Subscriber | null): void {
+    this.current = subscriber;
+    // It now takes what it once left to the owners of groups.
+    subscriber?.cursor.fill(0);
+  }
+}

@@ -1,0 +1,94 @@
+import { MAX_GROUPS_PER_QUEUE } from '../../model/limits.js';
+import type { Entry } from '../backlog/entry.js';
+import type { Subscriber } from './subscriber.js';
+
+/** For each track, the first and last key of a group's messages that others passed over and that may still wait. */
+export type PassedSpans = Map<number, { first: number; last: number }>;
+
+interface Group {
+  readonly owner: Subscriber;
+  passed: PassedSpans | null;
+}
+
+/** A message with this `JMSXGroupSeq` starts its group afresh. One below 0 ends it. */
+const FIRST_IN_GROUP = 1;
+const FORGOTTEN_AT_ONCE = MAX_GROUPS_PER_QUEUE / 10;
+
+export interface GroupEvents {
+  /** What others passed over for the group's sake is now theirs to take. */
+  freed(passed: PassedSpans): void;
+  ownerChanged(subscriber: Subscriber): void;
+  overflowed(): void;
+}
+
+/** Keeps each `JMSXGroupID` with one consumer. */
+export class MessageGroups {
+  private readonly groups = new Map<string, Group>();
+
+  constructor(private readonly events: GroupEvents) {}
+
+  /** If the answer is no, the subscriber is taken to pass the message over. */
+  allows(subscriber: Subscriber, id: string, entry: Entry): boolean {
+    const group = this.groups.get(id);
+    if (group === undefined || group.owner === subscriber) return true;
+    // A fresh start must not overtake what waits of the group's last run.
+    if (sequenceOf(entry) === FIRST_IN_GROUP && group.passed === null) return true;
+    group.passed ??= new Map();
+    const span = group.passed.get(entry.track) ?? { first: entry.key, last: entry.key };
+    span.first = Math.min(span.first, entry.key);
+    span.last = Math.max(span.last, entry.key);
+    group.passed.set(entry.track, span);
+    return false;
+  }
+
+  /** Notes that the subscriber gets this message, and says whether that starts the group for it. */
+  assign(subscriber: Subscriber, id: string, entry: Entry): boolean {
+    const sequence = sequenceOf(entry);
+    const group = this.groups.get(id);
+    const continues = group?.owner === subscriber;
+    if (continues) noteTaken(group, entry);
+    if (sequence < 0 || !continues) this.free(id);
+    if (sequence >= 0 && !continues) this.add(id, subscriber);
+    return !continues || sequence === FIRST_IN_GROUP;
+  }
+
+  freeAllOf(subscriber: Subscriber): void {
+    for (const id of subscriber.groups) this.free(id);
+  }
+
+  private add(id: string, owner: Subscriber): void {
+    if (this.groups.size >= MAX_GROUPS_PER_QUEUE) this.forgetOldest();
+    this.groups.set(id, { owner, passed: null });
+    owner.groups.add(id);
+  }
+
+  private free(id: string): void {
+    const group = this.groups.get(id);
+    if (group === undefined) return;
+    this.groups.delete(id);
+    group.owner.groups.delete(id);
+    this.events.ownerChanged(group.owner);
+    if (group.passed !== null) this.events.freed(group.passed);
+  }
+
+  private forgetOldest(): void {
+    for (const id of this.groups.keys()) {
+      if (this.groups.size <= MAX_GROUPS_PER_QUEUE - FORGOTTEN_AT_ONCE) break;
+      this.free(id);
+    }
+    this.events.overflowed();
+  }
+}
+
+function sequenceOf(entry: Entry): number {
+  return entry.message.envelope.headers.groupSequence;
+}
+
+/** An owner without a selector takes its group's messages in order, so nothing before this one still waits. */
+function noteTaken(group: Group, entry: Entry): void {
+  const span = group.passed?.get(entry.track);
+  if (group.passed === null || span === undefined || group.owner.selector !== null) return;
+  span.first = Math.max(span.first, entry.key + 1);
+  if (span.first > span.last) group.passed.delete(entry.track);
+  if (group.passed.size === 0) group.passed = null;
+}

@@ -1,0 +1,50 @@
+import { quote } from '../../model/errors.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
+import type { Request } from '../system/mail.js';
+
+interface Claim {
+  readonly connection: Address;
+  readonly connectionId: string;
+  /** The same client on a new socket, waiting for the old one to finish closing. */
+  successor: Request<'register'> | null;
+}
+
+/** Lets one connection at a time have each client id and each connection id. */
+export class ClientIds {
+  private readonly claims = new Map<string, Claim>();
+  private readonly connectionIds = new Set<string>();
+
+  constructor(private readonly registry: Actor) {}
+
+  register(request: Request<'register'>): void {
+    const { clientId, connectionId, reconnect, from } = request;
+    const claim = this.claims.get(clientId);
+    if (claim === undefined && !this.connectionIds.has(connectionId)) {
+      this.claims.set(clientId, { connection: from, connectionId, successor: null });
+      this.connectionIds.add(connectionId);
+      this.registry.conclude(request, null);
+    } else if (claim?.connectionId === connectionId && reconnect) {
+      if (claim.successor) this.refuse(claim.successor);
+      claim.successor = request;
+      this.registry.context.send(claim.connection, { kind: 'evict', reason: 'The client has connected again' });
+    } else {
+      this.refuse(request);
+    }
+  }
+
+  release(clientId: string): void {
+    const claim = this.claims.get(clientId);
+    if (claim === undefined) return;
+    this.claims.delete(clientId);
+    this.connectionIds.delete(claim.connectionId);
+    if (claim.successor) this.register(claim.successor);
+  }
+
+  private refuse(request: Request<'register'>): void {
+    const taken = this.claims.has(request.clientId)
+      ? `client id ${quote(request.clientId)}`
+      : `connection id ${quote(request.connectionId)}`;
+    this.registry.conclude(request, { code: 'client-id-in-use', reason: `The ${taken} is already connected` });
+  }
+}

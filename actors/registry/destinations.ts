@@ -1,0 +1,170 @@
+import { isQueue, type Destination } from '../../model/destination.js';
+import { quote, type Failure } from '../../model/errors.js';
+import { MAX_DESTINATIONS } from '../../model/limits.js';
+import type { Catalog, LaneSummary, StoreId } from '../../model/store-operations.js';
+import { covers, isPattern } from '../../model/wildcard.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
+import { shardFor, stewardOf, STORE, threadOf, type Address } from '../system/address.js';
+import type { Route } from '../system/mail.js';
+import type { Allocator } from './allocator.js';
+import { SerialTasks } from './serial-tasks.js';
+
+const RETRY_MS = 1000;
+
+/**
+ * Makes and deletes destinations, and so writes the routing table. A new one is stored, then started on its shard,
+ * then joined by the wildcard subscriptions that match it, and only then made known to senders.
+ */
+export class Destinations {
+  /** Those whose actors run. */
+  private readonly hosted = new Map<Destination, Route>();
+  private readonly temporariesByOwner = new Map<string, Set<Destination>>();
+  private readonly watchers = new Map<Address, readonly Destination[]>();
+  private readonly tasks = new SerialTasks<Destination>();
+
+  constructor(
+    private readonly registry: Actor,
+    private readonly allocator: Allocator,
+    /** Lets durable subscriptions join a new topic. */
+    private readonly topicAdded: (topic: Route, done: Done) => void,
+  ) {}
+
+  restore(stored: Catalog['destinations'], done: Done): void {
+    const found = stored.map(({ id, destination, lanes }) => ({ route: this.routeTo(destination, id), lanes }));
+    const routes = found.map(({ route }) => route);
+    for (const route of routes) this.hosted.set(route.destination, route);
+    gather(
+      this.shards(),
+      (shard, hosted) =>
+        this.host(
+          shard,
+          found.filter(({ route }) => threadOf(route.address) === shard),
+          hosted,
+        ),
+      () => this.announce(routes, [], done),
+    );
+  }
+
+  matching(patterns: readonly Destination[]): Route[] {
+    if (!patterns.some(isPattern)) return patterns.flatMap((name) => this.hosted.get(name) ?? []);
+    return [...this.hosted.values()].filter((route) => patterns.some((pattern) => covers(pattern, route.destination)));
+  }
+
+  /** Returns what matches now. The consumer is told of each later match. */
+  watch(consumer: Address, patterns: readonly Destination[]): Route[] {
+    this.watchers.set(consumer, patterns);
+    return this.matching(patterns);
+  }
+
+  unwatch(consumer: Address): void {
+    this.watchers.delete(consumer);
+  }
+
+  /** Succeeds if it exists already. A temporary destination has an `owner`, and lives on that connection's shard. */
+  create(destination: Destination, owner: { id: string; shard: number } | null, done: Done): void {
+    this.tasks.run(destination, (created) => this.createNow(destination, owner, created), done);
+  }
+
+  delete(destination: Destination, by: string, force: boolean, done: Done): void {
+    this.tasks.run(destination, (deleted) => this.deleteNow(destination, by, force, deleted), done);
+  }
+
+  deleteTemporariesOf(owner: string, done: Done): void {
+    const owned = [...(this.temporariesByOwner.get(owner) ?? [])];
+    gather(owned, (destination, deleted) => this.delete(destination, owner, true, deleted), done);
+  }
+
+  private createNow(destination: Destination, owner: { id: string; shard: number } | null, done: Done): void {
+    const existing = this.hosted.get(destination);
+    if (existing) return done(existing.owner === (owner?.id ?? null) ? null : notYours(destination));
+    if (this.hosted.size >= MAX_DESTINATIONS) {
+      const reason = `${quote(destination)} cannot be made: the broker has ${MAX_DESTINATIONS} destinations, its limit`;
+      return done({ code: 'limit-reached', reason });
+    }
+    if (owner !== null) {
+      this.temporariesByOwner.set(
+        owner.id,
+        (this.temporariesByOwner.get(owner.id) ?? new Set<Destination>()).add(destination),
+      );
+      return this.open({ destination, address: this.allocator.newAddress(owner.shard), id: 0, owner: owner.id }, done);
+    }
+    const id = this.allocator.newId();
+    const unit = [{ op: 'createDestination', id, destination }] as const;
+    this.registry.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, (failure) => {
+      if (failure) done(failure);
+      else this.open(this.routeTo(destination, id), done);
+    });
+  }
+
+  private open(route: Route, done: Done): void {
+    this.host(threadOf(route.address), [{ route, lanes: [] }], () => {
+      this.hosted.set(route.destination, route);
+      const steps = [(joined: Done): void => this.tellWatchers(route, joined)];
+      if (!isQueue(route.destination) && route.owner === null) steps.push((joined) => this.topicAdded(route, joined));
+      gather(
+        steps,
+        (step, joined) => step(joined),
+        () => this.announce([route], [], done),
+      );
+    });
+  }
+
+  private tellWatchers({ destination, address }: Route, done: Done): void {
+    const interested = [...this.watchers].filter(([, patterns]) =>
+      patterns.some((pattern) => covers(pattern, destination)),
+    );
+    gather(
+      interested,
+      ([consumer], joined) =>
+        this.registry.request(consumer, { kind: 'addSource', address, pushes: !isQueue(destination) }, joined),
+      done,
+    );
+  }
+
+  private deleteNow(destination: Destination, by: string, force: boolean, done: Done): void {
+    const route = this.hosted.get(destination);
+    if (route === undefined) return done(null);
+    if (route.owner !== null && route.owner !== by) return done(notYours(destination));
+    this.registry.request(route.address, { kind: 'retire', force }, (failure) => {
+      if (failure) return done(failure);
+      this.hosted.delete(destination);
+      const owned = this.temporariesByOwner.get(by);
+      if (owned?.delete(destination) && owned.size === 0) this.temporariesByOwner.delete(by);
+      this.announce([], [route], () => (route.id === 0 ? done(null) : this.erase(route.id, done)));
+    });
+  }
+
+  /** The actor has gone, so there is no way back. Its name stays locked until the store has let go of it too. */
+  private erase(id: StoreId, done: Done): void {
+    const unit = [{ op: 'deleteDestination', id }] as const;
+    this.registry.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, (failure) => {
+      if (failure) this.registry.context.after(RETRY_MS, () => this.erase(id, done));
+      else done(null);
+    });
+  }
+
+  private routeTo(destination: Destination, id: StoreId): Route {
+    const shard = shardFor(destination, this.registry.context.shardCount);
+    return { destination, address: this.allocator.newAddress(shard), id, owner: null };
+  }
+
+  private host(shard: number, destinations: { route: Route; lanes: readonly LaneSummary[] }[], done: Done): void {
+    this.registry.request(stewardOf(shard), { kind: 'host', destinations }, done);
+  }
+
+  private announce(added: readonly Route[], removed: readonly Route[], done: Done): void {
+    gather(
+      this.shards(),
+      (shard, applied) => this.registry.request(stewardOf(shard), { kind: 'updateRoutes', added, removed }, applied),
+      done,
+    );
+  }
+
+  private shards(): number[] {
+    return Array.from({ length: this.registry.context.shardCount }, (_, shard) => shard);
+  }
+}
+
+function notYours(destination: Destination): Failure {
+  return { code: 'destination-invalid', reason: `${quote(destination)} belongs to another connection` };
+}

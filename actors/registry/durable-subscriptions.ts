@@ -1,0 +1,242 @@
+import type { Destination } from '../../model/destination.js';
+import { quote, type Failure } from '../../model/errors.js';
+import { MAX_DURABLE_SUBSCRIPTIONS } from '../../model/limits.js';
+import type { Catalog, LaneSummary, Operation, StoreId, SubscriptionRecord } from '../../model/store-operations.js';
+import { covers, isPattern } from '../../model/wildcard.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
+import { STORE, threadOf, type Address } from '../system/address.js';
+import type { DurableDefinition, Request, Route } from '../system/mail.js';
+import type { Allocator } from './allocator.js';
+import { SerialTasks } from './serial-tasks.js';
+
+interface Durable {
+  readonly record: SubscriptionRecord;
+  /** Each holding's address, by that of its topic. */
+  readonly holdings: Map<Address, Address>;
+  consumer: Address | null;
+  offlineSince: number;
+}
+
+const RETRY_MS = 1000;
+
+/** Which durable subscriptions exist and who has each. The messages are with their holdings, one for each topic. */
+export class DurableSubscriptions {
+  private readonly durables = new Map<string, Durable>();
+  /** Those that a new topic may concern. */
+  private readonly wildcards = new Set<Durable>();
+  private readonly tasks = new SerialTasks<string>();
+
+  constructor(
+    private readonly registry: Actor,
+    private readonly allocator: Allocator,
+    private readonly topicsMatching: (patterns: readonly Destination[]) => Route[],
+  ) {}
+
+  restore(catalog: Catalog, done: Done): void {
+    const stored = new Map(catalog.holdings.map((holding) => [`${holding.subscription}/${holding.topic}`, holding]));
+    const pairs = catalog.subscriptions.flatMap((record) => {
+      const durable = this.remember(record);
+      return this.topicsMatching(record.destinations).map((topic) => ({ durable, topic }));
+    });
+    gather(
+      pairs,
+      ({ durable, topic }, held) => {
+        const holding = stored.get(`${durable.record.id}/${topic.id}`);
+        // A crash may have come between the making of a topic and that of its holdings. No message was sent then.
+        if (holding === undefined) this.cover(durable, topic, held);
+        else this.startHolding(durable, topic, holding.id, holding.lanes, false, held);
+      },
+      done,
+    );
+    this.sweepLater();
+  }
+
+  topicAdded(topic: Route, done: Done): void {
+    const concerned = [...this.wildcards].filter(({ record }) =>
+      record.destinations.some((pattern) => covers(pattern, topic.destination)),
+    );
+    gather(
+      concerned,
+      (durable, held) => this.tasks.run(keyOf(durable.record), (covered) => this.cover(durable, topic, covered), held),
+      done,
+    );
+  }
+
+  activate(request: Request<'activate'>): void {
+    const key = keyOf(request.definition);
+    this.tasks.run(
+      key,
+      (done) => this.define(request.definition, request.retroactive, done),
+      (failure) => {
+        const durable = this.durables.get(key);
+        if (failure || durable === undefined) return this.registry.conclude(request, failure);
+        durable.consumer = request.from;
+        this.registry.answer(request, [...durable.holdings.values()]);
+      },
+    );
+  }
+
+  deactivate(request: Request<'deactivate'>): void {
+    const durable = this.durables.get(keyOf(request));
+    if (durable?.consumer !== request.from) return;
+    durable.consumer = null;
+    durable.offlineSince = this.registry.context.now();
+  }
+
+  delete(name: { clientId: string; name: string }, then: Done): void {
+    const key = keyOf(name);
+    const task = (done: Done): void => {
+      const durable = this.durables.get(key);
+      if (durable === undefined) done({ code: 'subscription-missing', reason: `There is no ${describe(name)}` });
+      else this.erase(durable, done);
+    };
+    this.tasks.run(key, task, then);
+  }
+
+  /** Sees to it that the subscription exists as defined, and is free. One that is defined otherwise starts anew. */
+  private define(definition: DurableDefinition, retroactive: boolean, done: Done): void {
+    const existing = this.durables.get(keyOf(definition));
+    if (existing === undefined) return this.create(definition, retroactive, done);
+    if (isSame(existing.record, definition)) return done(inUse(existing));
+    this.erase(existing, (failure) => (failure ? done(failure) : this.create(definition, retroactive, done)));
+  }
+
+  private create(definition: DurableDefinition, retroactive: boolean, done: Done): void {
+    if (this.durables.size >= MAX_DURABLE_SUBSCRIPTIONS) {
+      const reason = `The broker has ${MAX_DURABLE_SUBSCRIPTIONS} durable subscriptions, its limit`;
+      return done({ code: 'limit-reached', reason });
+    }
+    const durable = this.remember({ ...definition, id: this.allocator.newId() });
+    const holdings = this.topicsMatching(definition.destinations).map((topic) => ({
+      topic,
+      id: this.allocator.newId(),
+    }));
+    const unit: Operation[] = [
+      { op: 'createSubscription', subscription: durable.record },
+      ...holdings.map(({ topic, id }) => holdingOperation(id, durable, topic)),
+    ];
+    this.write(unit, (failure) => {
+      if (failure === null) {
+        return gather(
+          holdings,
+          ({ topic, id }, held) => this.startHolding(durable, topic, id, [], retroactive, held),
+          done,
+        );
+      }
+      this.forget(durable);
+      done(failure);
+    });
+  }
+
+  /** The topic opens to senders only after this, so a store that fails is tried again rather than skipped. */
+  private cover(durable: Durable, topic: Route, done: Done): void {
+    const isCurrent = this.durables.get(keyOf(durable.record)) === durable;
+    if (!isCurrent || durable.holdings.has(topic.address)) return done(null);
+    const id = this.allocator.newId();
+    this.write([holdingOperation(id, durable, topic)], (failure) => {
+      if (failure) this.registry.context.after(RETRY_MS, () => this.cover(durable, topic, done));
+      else this.startHolding(durable, topic, id, [], false, done);
+    });
+  }
+
+  private startHolding(
+    durable: Durable,
+    topic: Route,
+    id: StoreId,
+    lanes: readonly LaneSummary[],
+    retroactive: boolean,
+    done: Done,
+  ): void {
+    const address = this.allocator.newAddress(threadOf(topic.address));
+    const holding = { id, address, subscription: durable.record, lanes, retroactive };
+    this.registry.request(topic.address, { kind: 'addHolding', holding }, (failure) => {
+      // A topic that was deleted meanwhile took the holding with it.
+      if (failure) return done(null);
+      durable.holdings.set(topic.address, address);
+      if (durable.consumer === null) done(null);
+      else this.registry.request(durable.consumer, { kind: 'addSource', address, pushes: false }, () => done(null));
+    });
+  }
+
+  private erase(durable: Durable, done: Done): void {
+    if (durable.consumer !== null) return done(inUse(durable));
+    this.write([{ op: 'deleteSubscription', id: durable.record.id }], (failure) => {
+      if (failure) return done(failure);
+      this.forget(durable);
+      gather(
+        durable.holdings,
+        ([topic, holding], dropped) => this.registry.request(topic, { kind: 'dropHolding', holding }, dropped),
+        () => done(null),
+      );
+    });
+  }
+
+  private sweepLater(): void {
+    const { context } = this.registry;
+    const { offlineDurableSubscriberTimeout: timeout, offlineDurableSubscriberTaskSchedule: period } = context.settings;
+    if (timeout < 0) return;
+    context.after(period, () => {
+      for (const [key, durable] of this.durables) {
+        const isOverdue = (): boolean =>
+          this.durables.get(key) === durable &&
+          durable.consumer === null &&
+          context.now() - durable.offlineSince >= timeout;
+        // It is asked again when its turn comes, as the subscriber may be back by then.
+        if (isOverdue())
+          this.tasks.run(
+            key,
+            (done) => (isOverdue() ? this.expire(durable, done) : done(null)),
+            () => {},
+          );
+      }
+      this.sweepLater();
+    });
+  }
+
+  private expire(durable: Durable, done: Done): void {
+    const { clientId, name } = durable.record;
+    this.registry.context.log('info', 'Deleting a durable subscription that has been offline too long', {
+      clientId,
+      subscription: name,
+    });
+    this.erase(durable, done);
+  }
+
+  private remember(record: SubscriptionRecord): Durable {
+    const durable: Durable = { record, holdings: new Map(), consumer: null, offlineSince: this.registry.context.now() };
+    this.durables.set(keyOf(record), durable);
+    if (record.destinations.some(isPattern)) this.wildcards.add(durable);
+    return durable;
+  }
+
+  private forget(durable: Durable): void {
+    this.durables.delete(keyOf(durable.record));
+    this.wildcards.delete(durable);
+  }
+
+  private write(unit: Operation[], done: Done): void {
+    this.registry.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, done);
+  }
+}
+
+function keyOf({ clientId, name }: { clientId: string; name: string }): string {
+  return JSON.stringify([clientId, name]);
+}
+
+function describe({ clientId, name }: { clientId: string; name: string }): string {
+  return `durable subscription ${quote(name)} of the client ${quote(clientId)}`;
+}
+
+function inUse({ consumer, record }: Durable): Failure | null {
+  return consumer === null ? null : { code: 'subscription-in-use', reason: `The ${describe(record)} is in use` };
+}
+
+function isSame(a: DurableDefinition, b: DurableDefinition): boolean {
+  const sameTopics =
+    a.destinations.length === b.destinations.length && a.destinations.every((name) => b.destinations.includes(name));
+  return sameTopics && a.selector === b.selector && a.noLocal === b.noLocal;
+}
+
+function holdingOperation(id: StoreId, { record }: Durable, topic: Route): Operation {
+  return { op: 'createHolding', id, subscription: record.id, topic: topic.id };
+}

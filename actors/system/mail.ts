@@ -1,0 +1,182 @@
+import type { Destination } from '../../model/destination.js';
+import type { Failure } from '../../model/errors.js';
+import type { Message } from '../../model/message.js';
+import type {
+  Catalog,
+  LaneSummary,
+  Page,
+  PageRequest,
+  StoreId,
+  SubscriptionRecord,
+  Unit,
+  UnitResult,
+} from '../../model/store-operations.js';
+import type { Address } from './address.js';
+
+// All that actors say to each other. It is plain data, apart from fields named `messages`, which cross threads packed.
+
+export interface Route {
+  readonly destination: Destination;
+  readonly address: Address;
+  /** 0 for a temporary destination, of which nothing is stored. */
+  readonly id: StoreId;
+  /** For a temporary destination, the id of its connection. */
+  readonly owner: string | null;
+}
+
+/** What one durable subscription has yet to consume of one topic. It lives beside that topic. */
+export interface HoldingPlan {
+  readonly id: StoreId;
+  readonly address: Address;
+  readonly subscription: SubscriptionRecord;
+  readonly lanes: readonly LaneSummary[];
+  readonly retroactive: boolean;
+}
+
+/** Joins the parts that several actors hand the store into one unit. */
+export interface Joint {
+  readonly id: number;
+  readonly parts: number;
+}
+
+/**
+ * A queue numbers what it sends each consumer 1, 2, 3 and so on; these numbers are *tags*.
+ * They travel as ranges: first, last, first, last.
+ */
+export type TagRanges = readonly number[];
+
+/** Running totals, so a later credit replaces an earlier one whatever is in flight between them. */
+export interface Credit {
+  readonly lastTag: number;
+  readonly bytes: number;
+}
+
+export interface Acknowledged {
+  readonly consumer: Address;
+  readonly tags: TagRanges;
+}
+
+export interface QueueSubscription {
+  readonly selector: string | null;
+  readonly browser: boolean;
+  readonly priority: number;
+  readonly exclusive: boolean;
+  /** Null for a consumer of several queues, which lends credit only to those that report messages. */
+  readonly credit: Credit | null;
+}
+
+export type DurableDefinition = Omit<SubscriptionRecord, 'id'>;
+
+/** Each request with its fields and the value of its reply. */
+interface Exchanges {
+  // To a queue or a topic.
+  /** `transaction` is 0 outside one. */
+  send: [{ messages: readonly Message[]; transaction: number; clientId: string }, null];
+  commit: [{ transaction: number; joint: Joint | null; acknowledged: readonly Acknowledged[] }, null];
+  /** Takes in dead letters, which are never held back. */
+  adopt: [{ messages: readonly Message[]; joint: Joint | null }, null];
+  retire: [{ force: boolean }, null];
+
+  // To a queue or a holding.
+  consume: [QueueSubscription, null];
+  /** Uses the credit now and gives up the rest. The reply says whether more messages may be waiting. */
+  drain: [{ credit: Credit }, boolean];
+  /** Answered once all earlier acknowledgements are synced. */
+  barrier: [object, null];
+  countWaiting: [object, number];
+  /** Returns all that the consumer has, but for what its transactions hold. `attempts` is tag, count, tag, count. */
+  cancel: [{ attempts: readonly number[]; held: TagRanges }, null];
+
+  // To a topic.
+  subscribe: [{ retroactive: boolean }, null];
+  unsubscribe: [object, null];
+  addHolding: [{ holding: HoldingPlan }, null];
+  dropHolding: [{ holding: Address }, null];
+
+  // To a steward.
+  host: [{ destinations: readonly { route: Route; lanes: readonly LaneSummary[] }[] }, null];
+  updateRoutes: [{ added: readonly Route[]; removed: readonly Route[] }, null];
+  publish: [{ topic: Address; messages: readonly Message[]; rotate: boolean }, null];
+
+  // To the registry.
+  register: [{ clientId: string; connectionId: string; reconnect: boolean }, null];
+  unregister: [{ clientId: string; connectionId: string }, null];
+  create: [{ destination: Destination; owner: string | null }, null];
+  delete: [{ destination: Destination; owner: string }, null];
+  watch: [{ patterns: readonly Destination[] }, readonly Route[]];
+  unwatch: [object, null];
+  /** The reply lists the subscription's holdings. */
+  activate: [{ definition: DurableDefinition; retroactive: boolean }, readonly Address[]];
+  deactivate: [{ clientId: string; name: string }, null];
+  deleteSubscription: [{ clientId: string; name: string }, null];
+
+  // To a consumer.
+  addSource: [{ address: Address; pushes: boolean }, null];
+
+  // To the store. A unit that is not urgent may wait a few milliseconds for company.
+  catalog: [object, Catalog];
+  write: [{ unit: Unit; urgent: boolean; joint: Joint | null }, UnitResult];
+  read: [{ page: PageRequest }, Page];
+}
+
+/** Each notice with its fields. A notice has no reply. */
+interface Notices {
+  // To a queue or a topic.
+  rollback: { transaction: number };
+  dropParked: { connection: Address };
+
+  // To a queue or a holding.
+  settle: { consumer: Address; tags: TagRanges; credit: Credit | null };
+  /** `cause` is null for messages that expired at the client. */
+  reject: { consumer: Address; tags: TagRanges; cause: string | null };
+  /** Returns what a transaction held for a consumer that has gone. */
+  giveBack: Acknowledged;
+
+  // To a holding, from its topic. A message that is not stored has position 0.
+  arrived: { messages: readonly Message[]; positions: readonly number[] };
+
+  // To a steward.
+  attach: { topic: Address; consumer: Address; messages: readonly Message[] };
+  detach: { topic: Address; consumer: Address };
+  listenForTemporaries: { consumer: Address; topics: readonly Destination[] };
+
+  // To a consumer. `redeliveries` leaves off the zeros at its end; `groupStarts` has indexes into `messages`.
+  deliver: {
+    source: Address;
+    messages: readonly Message[];
+    redeliveries: readonly number[];
+    groupStarts: readonly number[];
+  };
+  available: { source: Address };
+  browsed: { source: Address };
+  published: { messages: readonly Message[] };
+
+  // To a connection.
+  parked: { token: number };
+  evict: { reason: string };
+
+  // To the store, in the name of an actor that has gone: its part of a joint unit is empty, or fails the whole.
+  abstain: { joint: Joint; failure: Failure | null };
+}
+
+export type RequestKind = keyof Exchanges;
+export type Question<K extends RequestKind> = { readonly kind: K } & Readonly<Exchanges[K][0]>;
+export type Answer<K extends RequestKind> = Exchanges[K][1];
+
+export interface Asker {
+  readonly from: Address;
+  readonly token: number;
+}
+
+export type Request<K extends RequestKind = RequestKind> = { [Kind in K]: Question<Kind> & Asker }[K];
+
+export type Notice<K extends keyof Notices = keyof Notices> = {
+  [Kind in K]: { readonly kind: Kind } & Readonly<Notices[Kind]>;
+}[K];
+
+export type Outcome<Value> = { readonly failure: null; readonly value: Value } | { readonly failure: Failure };
+
+export type Reply = { readonly kind: 'reply'; readonly token: number } & Outcome<unknown>;
+
+export type Incoming = Request | Notice;
+export type Mail = Incoming | Reply;

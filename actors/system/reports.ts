@@ -1,0 +1,56 @@
+import type { Destination } from '../../model/destination.js';
+
+export type DropReason =
+  | 'expired'
+  | 'poisoned'
+  /** Over a slow subscriber's limit. */
+  | 'evicted'
+  /** Held back for room when its connection or destination went. */
+  | 'abandoned'
+  /** Not persistent, for a durable subscriber that is away, with `keepDurableSubsActive="false"`. */
+  | 'offline';
+
+/** Messages that left without being consumed, whether or not they became dead letters. */
+export type DropCounts = Record<DropReason, number>;
+
+export function noDrops(): DropCounts {
+  return { expired: 0, poisoned: 0, evicted: 0, abandoned: 0, offline: 0 };
+}
+
+export interface BacklogReport {
+  readonly kind: 'backlog';
+  readonly destination: Destination;
+  /** `<client id>:<name>` if this is a durable subscription's share of a topic, null for a queue. */
+  readonly subscription: string | null;
+  readonly waiting: number;
+  /** With consumers, or held by their transactions. */
+  readonly inFlight: number;
+  readonly consumers: number;
+  readonly enqueued: number;
+  readonly dequeued: number;
+  readonly dropped: DropCounts;
+}
+
+export interface TopicReport {
+  readonly kind: 'topic';
+  readonly destination: Destination;
+  readonly consumers: number;
+  readonly durableSubscriptions: number;
+  readonly enqueued: number;
+  readonly dropped: DropCounts;
+}
+
+export interface ConsumerReport {
+  readonly kind: 'consumer';
+  readonly id: string;
+  readonly destinations: readonly Destination[];
+  readonly prefetch: number;
+  readonly unacknowledged: number;
+  /** Selected topic messages that wait beyond the prefetch. */
+  readonly matched: number;
+  /** Topic messages that it lost to its limit or to expiry. */
+  readonly discarded: number;
+  readonly dropped: DropCounts;
+}
+
+export type Report = BacklogReport | TopicReport | ConsumerReport;

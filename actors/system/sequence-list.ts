@@ -1,0 +1,104 @@
+const MIN_HOLES_TO_COMPACT = 32;
+
+/**
+ * Values in the order of their rising numeric keys: a queue from which anything can be removed.
+ * A removal leaves a hole, and the holes are closed when they outnumber the values, so all changes cost O(1) on average.
+ */
+export class SequenceList<Value> {
+  size = 0;
+  private readonly keys: number[] = [];
+  private readonly slots: (Value | undefined)[] = [];
+  /** The index of the first value. */
+  private head = 0;
+
+  get first(): Value | undefined {
+    return this.size === 0 ? undefined : this.slots[this.head];
+  }
+
+  /** `key` must be above all that are in the list. */
+  push(key: number, value: Value): void {
+    this.keys.push(key);
+    this.slots.push(value);
+    this.size++;
+  }
+
+  get(key: number): Value | undefined {
+    const index = this.indexFrom(key);
+    return index < this.keys.length && this.keys[index] === key ? this.slots[index] : undefined;
+  }
+
+  /** The first value whose key is at least `key`. */
+  firstFrom(key: number): Value | undefined {
+    for (let index = this.indexFrom(key); index < this.slots.length; index++) {
+      const value = this.slots[index];
+      if (value !== undefined) return value;
+    }
+    return undefined;
+  }
+
+  remove(key: number): Value | undefined {
+    const index = this.indexFrom(key);
+    if (index === this.keys.length || this.keys[index] !== key) return undefined;
+    const value = this.slots[index];
+    if (value === undefined) return undefined;
+    this.slots[index] = undefined;
+    this.size--;
+    while (this.head < this.slots.length && this.slots[this.head] === undefined) this.head++;
+    if (this.slots.length - this.size > Math.max(this.size, MIN_HOLES_TO_COMPACT)) this.compact();
+    return value;
+  }
+
+  /** The values whose keys lie from `from` to `to`, both included. */
+  between(from: number, to: number): Value[] {
+    const found: Value[] = [];
+    for (let index = this.indexFrom(from); index < this.keys.length && (this.keys[index] ?? 0) <= to; index++) {
+      const value = this.slots[index];
+      if (value !== undefined) found.push(value);
+    }
+    return found;
+  }
+
+  values(): Value[] {
+    return this.between(-Infinity, Infinity);
+  }
+
+  find(isWanted: (value: Value) => boolean): Value | undefined {
+    for (let index = this.head; index < this.slots.length; index++) {
+      const value = this.slots[index];
+      if (value !== undefined && isWanted(value)) return value;
+    }
+    return undefined;
+  }
+
+  /** Empties the list, and returns what it held. */
+  takeAll(): Value[] {
+    const values = this.values();
+    this.keys.length = this.slots.length = this.size = this.head = 0;
+    return values;
+  }
+
+  private indexFrom(key: number): number {
+    const { keys } = this;
+    let low = this.head;
+    let high = keys.length;
+    if (low === high || key <= (keys[low] ?? 0)) return low;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((keys[middle] ?? 0) < key) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  private compact(): void {
+    const { keys, slots } = this;
+    let kept = 0;
+    for (let index = this.head; index < slots.length; index++) {
+      if (slots[index] === undefined) continue;
+      keys[kept] = keys[index] ?? 0;
+      slots[kept++] = slots[index];
+    }
+    keys.length = slots.length = kept;
+    this.head = 0;
+  }
+}

@@ -1,0 +1,46 @@
+import type { Log } from '../model/log.js';
+import type { Connector, Settings } from '../model/settings.js';
+import { lockDataFolder } from '../storage/data-folder.js';
+import { Supervisor, type Statistics } from '../workers/supervisor.js';
+
+export interface BrokerOptions {
+  readonly settings: Settings;
+  /** Not touched by a broker that is not persistent. */
+  readonly dataFolder: string;
+  readonly workers: number;
+  readonly log: Log;
+}
+
+export type Listener = Pick<Connector, 'name' | 'protocol' | 'host' | 'port'>;
+
+export interface Broker {
+  readonly listeners: readonly Listener[];
+  /** Resolves if the broker gives up by itself, having stopped what it could. */
+  readonly failure: Promise<Error>;
+  statistics(): Promise<Statistics>;
+  /** Finishes what clients have sent, syncs the store, and ends every thread. */
+  stop(): Promise<void>;
+}
+
+/** Resolves when the broker serves on all its ports. Rejects with a StartupError for what the operator can put right. */
+export async function startBroker({ settings, dataFolder, workers, log }: BrokerOptions): Promise<Broker> {
+  const lock = settings.persistent ? lockDataFolder(dataFolder) : null;
+  let supervisor: Supervisor;
+  try {
+    supervisor = await Supervisor.start({ settings, storeFolder: lock?.storeFolder ?? null, shardCount: workers, log });
+  } catch (error) {
+    lock?.release();
+    throw error;
+  }
+  return {
+    listeners: settings.connectors.map(({ name, protocol, host, port }, index) => ({
+      name,
+      protocol,
+      host,
+      port: supervisor.ports[index] ?? port,
+    })),
+    failure: supervisor.failure.finally(() => lock?.release()),
+    statistics: () => supervisor.statistics(),
+    stop: () => supervisor.stop().finally(() => lock?.release()),
+  };
+}

@@ -1,0 +1,70 @@
+import type { Destination } from '../../model/destination.js';
+import { clampPriority, NO_HEADERS, type BodyType, type OptionalHeaders } from '../../model/envelope.js';
+import { RefusedError } from '../../model/errors.js';
+import { Message } from '../../model/message.js';
+import type { MessageId, OpenWireMessage } from './codec/commands.js';
+import { carriedDestinationOf, checkLength, type ProducerNames } from './names.js';
+
+const BODY_TYPES: Readonly<Record<OpenWireMessage['kind'], BodyType>> = {
+  Message: 'none',
+  TextMessage: 'text',
+  BytesMessage: 'bytes',
+  MapMessage: 'map',
+  StreamMessage: 'stream',
+  ObjectMessage: 'object',
+  BlobMessage: 'blob',
+};
+
+export function incomingMessageOf(
+  wire: OpenWireMessage,
+  destination: Destination,
+  producers: ProducerNames,
+  now: number,
+): Message {
+  const { messageId } = wire;
+  const producerId = messageId?.producerId ?? wire.producerId;
+  if (messageId === null || producerId === null) throw new RefusedError('illegal-state', 'The message has no id');
+  return Message.of({
+    destination,
+    producerId: producers.textOf(producerId),
+    sequence: messageId.producerSequenceId,
+    persistent: wire.persistent,
+    priority: clampPriority(wire.priority),
+    timestamp: wire.timestamp,
+    expiration: wire.expiration,
+    brokerInTime: now,
+    properties: wire.properties,
+    bodyType: BODY_TYPES[wire.kind],
+    compressed: wire.compressed,
+    body: wire.content,
+    headers: hasOptionalHeaders(wire, messageId) ? optionalHeadersOf(wire, messageId) : NO_HEADERS,
+  });
+}
+
+function hasOptionalHeaders(wire: OpenWireMessage, { textView }: MessageId): boolean {
+  const text = wire.correlationId ?? wire.type ?? wire.groupId ?? wire.userId ?? textView;
+  const destination = wire.replyTo ?? wire.originalDestination;
+  return text !== null || destination !== null || wire.groupSequence !== 0 || wire.kind === 'BlobMessage';
+}
+
+function optionalHeadersOf(wire: OpenWireMessage, { textView }: MessageId): OptionalHeaders {
+  return {
+    correlationId: checkLength('JMSCorrelationID', wire.correlationId),
+    type: checkLength('JMSType', wire.type),
+    replyTo: carriedDestinationOf(wire.replyTo),
+    groupId: checkLength('JMSXGroupID', wire.groupId),
+    groupSequence: wire.groupSequence,
+    userId: checkLength('JMSXUserID', wire.userId),
+    originalDestination: carriedDestinationOf(wire.originalDestination),
+    foreignId: checkLength('JMSMessageID', textView),
+    blob:
+      wire.kind === 'BlobMessage'
+        ? [
+            checkLength("A blob's URL", wire.remoteBlobUrl),
+            checkLength("A blob's type", wire.mimeType),
+            wire.deletedByBroker,
+          ]
+        : null,
+    subject: null,
+  };
+}

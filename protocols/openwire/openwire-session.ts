@@ -1,0 +1,122 @@
+import type { Respond } from '../../actors/client.js';
+import { RefusedError, type Failure } from '../../model/errors.js';
+import type { OpenWireConnector } from '../../model/settings.js';
+import { MAX_ANONYMOUS_FRAME_BYTES, Session } from '../session.js';
+import type { SessionHost, Transport } from '../transport.js';
+import type { Command, ConnectionInfo, WireFormatInfo } from './codec/commands.js';
+import { FrameDecoder } from './codec/frame-decoder.js';
+import { exceptionOf, throwable } from './exceptions.js';
+import { checkLength } from './names.js';
+import { Translator } from './translator.js';
+import { Wire } from './wire.js';
+
+/** The client hangs up after a whole period of silence, so the broker is heard well within each. */
+const WRITES_PER_PERIOD = 2;
+const REFUSAL_LINGER_MS = 2000;
+
+/** Speaks OpenWire with one client. */
+export class OpenWireSession extends Session {
+  private readonly decoder: FrameDecoder;
+  private readonly wire: Wire;
+  private translator: Translator | null = null;
+
+  constructor(
+    transport: Transport,
+    host: SessionHost,
+    private readonly connector: OpenWireConnector,
+  ) {
+    super(transport, host);
+    this.decoder = new FrameDecoder(Math.min(MAX_ANONYMOUS_FRAME_BYTES, connector.maxFrameSize));
+    this.wire = new Wire(transport, host, connector);
+  }
+
+  reportFailure(failure: Failure): void {
+    this.wire.connectionError(exceptionOf(failure));
+  }
+
+  protected read(chunk: Buffer): void {
+    const now = this.host.now();
+    this.decoder.push(chunk);
+    while (!this.hasEnded) {
+      const command = this.decoder.next();
+      if (command === undefined) return;
+      if (command?.kind === 'WireFormatInfo') this.handshake(command);
+      else if (command !== null) this.handle(command, now);
+    }
+  }
+
+  protected writeFarewell(reason: string): void {
+    this.wire.connectionError(throwable('java.io.IOException', reason));
+  }
+
+  private handshake(theirs: WireFormatInfo): void {
+    const settings = this.wire.agree(theirs);
+    const period = settings.maxInactivityDuration;
+    this.decoder.configure(settings);
+    this.transport.setNoDelay(settings.tcpNoDelay);
+    this.transport.watch({
+      initialDelay: settings.maxInactivityInitialDelay,
+      readPeriod: period,
+      writePeriod: period / WRITES_PER_PERIOD,
+      beat: () => this.wire.keepAlive(),
+      onTimeout: () => this.disconnect(`The client has been silent for over ${period} ms`),
+    });
+  }
+
+  private handle(command: Exclude<Command, WireFormatInfo>, now: number): void {
+    const { commandId } = command;
+    const respond: Respond | null = command.responseRequired
+      ? (failure) => this.wire.respond(commandId, failure)
+      : null;
+    try {
+      switch (command.kind) {
+        case 'KeepAliveInfo':
+          // A client that is behind with reading has enough to hear already.
+          if (respond && !this.congested) this.wire.keepAlive();
+          return;
+        case 'ShutdownInfo':
+          return this.end(null);
+        case 'ConnectionInfo':
+          return this.connect(command, respond);
+        case 'ConnectionControl':
+          return this.connection.submit({ kind: 'sync', respond });
+        case 'BrokerInfo':
+          return this.disconnect('Networks of brokers are not supported');
+        default:
+          if (this.translator === null)
+            throw new RefusedError('illegal-state', `A ${command.kind} came before the ConnectionInfo`);
+          this.translator.translate(command, now, respond);
+      }
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+      this.connection.submit({ kind: 'refuse', failure: error.failure, transaction: null, respond });
+    }
+  }
+
+  private connect(info: ConnectionInfo, answer: Respond | null): void {
+    const connectionId = checkLength('The connection id', info.connectionId?.value ?? '');
+    if (this.translator !== null) {
+      if (connectionId !== this.translator.connectionId)
+        throw new RefusedError('unsupported', 'A socket carries only one connection');
+      return this.connection.submit({ kind: 'sync', respond: answer });
+    }
+    const { clientId, failoverReconnect: reconnect } = info;
+    if (connectionId === '') throw new RefusedError('illegal-state', 'The ConnectionInfo has no connection id');
+    if (clientId === null) throw new RefusedError('client-id-missing', 'The ConnectionInfo has no client id');
+    this.translator = new Translator(this.wire, this.connection, connectionId);
+    this.decoder.maxFrameBytes = this.connector.maxFrameSize;
+    const respond: Respond = (failure) => {
+      if (failure === null && info.manageable) this.wire.connectionControl();
+      if (answer) answer(failure);
+      else if (failure) this.reportFailure(failure);
+      if (failure) this.endAfterRefusal();
+    };
+    this.connection.submit({ kind: 'connect', clientId, connectionId, reconnect, respond });
+  }
+
+  /** Hanging up at once would race with the answer in the client, whose user might see only a broken socket. */
+  private endAfterRefusal(): void {
+    this.hasEnded = true;
+    this.transport.setDeadline(REFUSAL_LINGER_MS, () => this.end(null));
+  }
+}

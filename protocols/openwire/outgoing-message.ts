@@ -1,0 +1,92 @@
+import type { BodyType, DestinationEvent, Envelope } from '../../model/envelope.js';
+import { utf8ToJavaText } from '../../model/mutf8.js';
+import { marshalProperties } from '../../model/properties.js';
+import type { BlobMessage, DestinationInfo, OpenWireMessage } from './codec/commands.js';
+import { wireDestinationOf, wireProducerIdOf } from './names.js';
+
+export const ADD_DESTINATION = 0;
+export const REMOVE_DESTINATION = 1;
+
+const FIRST_VERSION_WITH_BLOBS = 3;
+
+const KINDS: Readonly<Record<BodyType, Exclude<OpenWireMessage, BlobMessage>['kind']>> = {
+  none: 'Message',
+  utf8: 'TextMessage',
+  text: 'TextMessage',
+  bytes: 'BytesMessage',
+  map: 'MapMessage',
+  stream: 'StreamMessage',
+  object: 'ObjectMessage',
+  blob: 'Message',
+};
+
+/** What the broker adds to a message as it goes to one consumer. */
+export interface Dispatch {
+  readonly number: number;
+  readonly redeliveries: number;
+  readonly startsGroup: boolean;
+  readonly now: number;
+  readonly version: number;
+}
+
+export function outgoingMessageOf(envelope: Envelope, dispatch: Dispatch): OpenWireMessage {
+  const { headers, body } = envelope;
+  const producerId = wireProducerIdOf(envelope.producerId);
+  const message: OpenWireMessage = {
+    kind: KINDS[envelope.bodyType],
+    commandId: 0,
+    responseRequired: false,
+    producerId,
+    destination: wireDestinationOf(envelope.destination),
+    transactionId: null,
+    originalDestination: wireDestinationOf(headers.originalDestination),
+    messageId: {
+      kind: 'MessageId',
+      textView: headers.foreignId,
+      producerId,
+      producerSequenceId: envelope.sequence,
+      brokerSequenceId: dispatch.number,
+    },
+    originalTransactionId: null,
+    groupId: headers.groupId,
+    groupSequence: headers.groupSequence,
+    correlationId: headers.correlationId,
+    persistent: envelope.persistent,
+    expiration: envelope.expiration,
+    priority: envelope.priority,
+    replyTo: wireDestinationOf(headers.replyTo),
+    timestamp: envelope.timestamp,
+    type: headers.type,
+    content: envelope.bodyType === 'utf8' && body !== null ? utf8ToJavaText(body) : body,
+    properties: marshalProperties(envelope.properties),
+    dataStructure: headers.subject && destinationInfoOf(headers.subject),
+    targetConsumerId: null,
+    compressed: envelope.compressed,
+    redeliveryCounter: dispatch.redeliveries,
+    brokerPath: null,
+    arrival: 0,
+    userId: headers.userId,
+    receivedByBridge: false,
+    droppable: false,
+    cluster: null,
+    brokerInTime: envelope.brokerInTime,
+    brokerOutTime: dispatch.now,
+    groupFirstForConsumer: dispatch.startsGroup,
+  };
+  if (headers.blob === null || dispatch.version < FIRST_VERSION_WITH_BLOBS) return message;
+  const [remoteBlobUrl, mimeType, deletedByBroker] = headers.blob;
+  return { ...message, kind: 'BlobMessage', remoteBlobUrl, mimeType, deletedByBroker };
+}
+
+function destinationInfoOf([change, destination, connectionId]: DestinationEvent): DestinationInfo {
+  return {
+    kind: 'DestinationInfo',
+    commandId: 0,
+    responseRequired: false,
+    connectionId: { kind: 'ConnectionId', value: connectionId },
+    destination: wireDestinationOf(destination),
+    operationType: change === 'added' ? ADD_DESTINATION : REMOVE_DESTINATION,
+    timeout: 0,
+    brokerPath: null,
+  };
+}

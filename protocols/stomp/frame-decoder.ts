@@ -1,0 +1,245 @@
+import { ByteWriter } from '../../model/byte-writer.js';
+import { MalformedError, quote } from '../../model/errors.js';
+import { unescape } from './escapes.js';
+import {
+  CLIENT_COMMANDS,
+  headerOf,
+  LINE_FEED,
+  NUL,
+  type Frame,
+  type Header,
+  type StompCommand,
+  type StompVersion,
+} from './frame.js';
+
+export const MAX_HEADERS = 1000;
+export const MAX_LINE_BYTES = 10 * 1024;
+/** A selector with a long list of values outgrows any other header. */
+export const MAX_SELECTOR_LINE_BYTES = 1024 * 1024;
+const MAX_COMMAND_BYTES = 64;
+
+const CARRIAGE_RETURN = 0x0d;
+const SELECTOR_PREFIX = 'selector:';
+const NO_BODY = Buffer.alloc(0);
+
+/** Clients mostly send the same header lines in the same places, so this many are kept from frame to frame. */
+const REMEMBERED_LINES = 16;
+const REMEMBERED_LINE_BYTES = 256;
+
+interface ParsedLine extends Header {
+  readonly line: string;
+}
+
+export interface FrameLimits {
+  readonly frameBytes: number;
+  readonly bodyBytes: number;
+}
+
+/** Reads a client's frames, however their bytes are split. It throws MalformedError, after which it is of no use. */
+export class FrameDecoder {
+  private version: StompVersion = '1.0';
+  private chunk: Buffer = NO_BODY;
+  private offset = 0;
+  /** The beginning of a line or a body that spans chunks. Others are read where they lie. */
+  private readonly gathered = new ByteWriter();
+  private remembered: ParsedLine[] = [];
+
+  private command: StompCommand | null = null;
+  private headers: Header[] = [];
+  private headBytes = 0;
+  private endsLinesWithCrLf = false;
+  /** Undefined while the headers are read; null for a body that ends at its NUL. */
+  private contentLength: number | null | undefined;
+
+  constructor(private limits: FrameLimits) {}
+
+  /** Takes effect from the next frame. */
+  configure(version: StompVersion, limits: FrameLimits): void {
+    this.version = version;
+    this.limits = limits;
+    this.remembered = [];
+  }
+
+  /** Only after `next` has returned undefined. Bodies may be views of `chunk`, which must therefore never change. */
+  push(chunk: Buffer): void {
+    this.chunk = chunk;
+    this.offset = 0;
+  }
+
+  next(): Frame | undefined {
+    while (this.contentLength === undefined) if (!this.readLine()) return this.needMore();
+    const body = this.contentLength === null ? this.readUntilNul() : this.readCounted(this.contentLength);
+    const { command, headers } = this;
+    if (body === undefined || command === null) return this.needMore();
+    this.command = null;
+    this.headers = [];
+    this.headBytes = 0;
+    this.contentLength = undefined;
+    return { command, headers, body };
+  }
+
+  private needMore(): undefined {
+    this.push(NO_BODY);
+    return undefined;
+  }
+
+  private readLine(): boolean {
+    const { chunk, gathered } = this;
+    const start = this.offset;
+    // Lines are short, so a loop costs less than a call into Node.
+    let end = start;
+    while (end < chunk.length && chunk[end] !== LINE_FEED && chunk[end] !== NUL) end++;
+    if (end < chunk.length && chunk[end] === NUL) return this.readNulInHead(start, end);
+    this.offset = end + 1;
+    if (end < chunk.length && gathered.length === 0) {
+      this.takeLine(chunk, start, end);
+      return true;
+    }
+    if (end > start) gathered.bytes(chunk.subarray(start, end));
+    if (end >= chunk.length) {
+      if (gathered.length > 0) this.checkLine(gathered.buffer, gathered.offsetOf(0), gathered.end);
+      return false;
+    }
+    const line = this.takeGathered();
+    this.takeLine(line, 0, line.length);
+    return true;
+  }
+
+  /** Some clients pad frames with NULs. Anywhere else before the blank line, one cuts the frame short. */
+  private readNulInHead(start: number, end: number): boolean {
+    if (this.command !== null || end > start || this.gathered.length > 0) {
+      throw new MalformedError(
+        `A ${this.command ?? 'STOMP'} frame ends before the blank line that follows its headers`,
+      );
+    }
+    this.offset = end + 1;
+    return true;
+  }
+
+  private checkLine(source: Buffer, start: number, end: number): void {
+    const length = end - start;
+    if (this.command === null) {
+      if (length > MAX_COMMAND_BYTES) throw unknownCommand(source.toString('utf8', start, start + MAX_COMMAND_BYTES));
+      return;
+    }
+    if (this.headBytes + length > this.limits.frameBytes) throw this.tooLarge('frame', this.limits.frameBytes);
+    if (length <= MAX_LINE_BYTES) return;
+    const opening = source.toString('utf8', start, start + 32);
+    const isSelector = this.command === 'SUBSCRIBE' && opening.startsWith(SELECTOR_PREFIX);
+    const limit = isSelector ? MAX_SELECTOR_LINE_BYTES : MAX_LINE_BYTES;
+    if (length > limit) throw this.tooLarge(`header ${quote(`${opening}…`)}`, limit);
+  }
+
+  private takeLine(source: Buffer, start: number, end: number): void {
+    this.checkLine(source, start, end);
+    const hasReturn = end > start && source[end - 1] === CARRIAGE_RETURN;
+    if (this.command === null) {
+      // Empty lines between frames are heart-beats.
+      if (end - start > (hasReturn ? 1 : 0)) this.command = commandAt(source, start, hasReturn ? end - 1 : end);
+      this.endsLinesWithCrLf = hasReturn || this.version === '1.2';
+      return;
+    }
+    this.headBytes += end - start + 1;
+    const textEnd = hasReturn && (this.endsLinesWithCrLf || end - start === 1) ? end - 1 : end;
+    if (textEnd === start) this.contentLength = this.declaredLength();
+    else if (this.headers.length < MAX_HEADERS) this.headers.push(this.headerAt(source, start, textEnd));
+    else throw new MalformedError(`A ${this.command} frame has more than ${MAX_HEADERS} headers`);
+  }
+
+  private headerAt(source: Buffer, start: number, end: number): Header {
+    const place = this.headers.length;
+    const last = place < this.remembered.length ? this.remembered[place] : undefined;
+    if (last !== undefined && isAsciiAt(last.line, source, start, end)) return last;
+    const header = parseHeader(source.toString('utf8', start, end), this.version);
+    if (place < REMEMBERED_LINES && end - start <= REMEMBERED_LINE_BYTES) this.remembered[place] = header;
+    return header;
+  }
+
+  private declaredLength(): number | null {
+    const declared = headerOf({ headers: this.headers }, 'content-length');
+    if (declared === undefined) return null;
+    const length = Number(declared);
+    if (!/^\s*\d+\s*$/.test(declared)) {
+      throw new MalformedError(
+        `The content-length ${quote(declared)} of a ${this.command} frame is not a number of bytes`,
+      );
+    }
+    this.checkBody(length);
+    return length;
+  }
+
+  private readCounted(length: number): Buffer | undefined {
+    const end = this.offset + length - this.gathered.length;
+    if (end >= this.chunk.length) return this.gatherRest();
+    if (this.chunk[end] !== NUL) {
+      throw new MalformedError(`A ${this.command} frame does not end after the ${length} bytes of its content-length`);
+    }
+    return this.bodyUpTo(end);
+  }
+
+  private readUntilNul(): Buffer | undefined {
+    const { chunk, offset } = this;
+    const end = chunk[offset] === NUL ? offset : chunk.indexOf(NUL, offset);
+    this.checkBody(this.gathered.length + (end < 0 ? chunk.length : end) - offset);
+    return end < 0 ? this.gatherRest() : this.bodyUpTo(end);
+  }
+
+  private gatherRest(): undefined {
+    if (this.offset < this.chunk.length) this.gathered.bytes(this.chunk.subarray(this.offset));
+    return undefined;
+  }
+
+  private bodyUpTo(end: number): Buffer {
+    const rest = end === this.offset ? NO_BODY : this.chunk.subarray(this.offset, end);
+    this.offset = end + 1;
+    if (this.gathered.length === 0) return rest;
+    this.gathered.bytes(rest);
+    return this.takeGathered();
+  }
+
+  private takeGathered(): Buffer {
+    const bytes = this.gathered.take();
+    this.gathered.release();
+    return bytes;
+  }
+
+  private checkBody(length: number): void {
+    const { bodyBytes, frameBytes } = this.limits;
+    if (length > bodyBytes) throw this.tooLarge('body', bodyBytes);
+    if (this.headBytes + length > frameBytes) throw this.tooLarge('frame', frameBytes);
+  }
+
+  private tooLarge(what: string, limit: number): MalformedError {
+    return new MalformedError(`The ${what} of a ${this.command} is over the limit of ${limit} bytes`);
+  }
+}
+
+function commandAt(source: Buffer, start: number, end: number): StompCommand {
+  for (const command of CLIENT_COMMANDS) if (isAsciiAt(command, source, start, end)) return command;
+  const text = source.toString('utf8', start, end);
+  const command = CLIENT_COMMANDS.find((known) => known === text.trim());
+  if (command === undefined) throw unknownCommand(text);
+  return command;
+}
+
+function unknownCommand(text: string): MalformedError {
+  return new MalformedError(`${quote(text)} is not a STOMP command`);
+}
+
+function isAsciiAt(text: string, source: Buffer, start: number, end: number): boolean {
+  if (text.length !== end - start) return false;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code > 0x7f || code !== source[start + index]) return false;
+  }
+  return true;
+}
+
+/** 1.0, which is also how a CONNECT is read, pads with spaces and has no escapes. Later versions are the reverse. */
+function parseHeader(line: string, version: StompVersion): ParsedLine {
+  const colon = line.indexOf(':');
+  const name = colon < 0 ? line : line.slice(0, colon);
+  const value = colon < 0 ? '' : line.slice(colon + 1);
+  if (version === '1.0') return { line, name: name.trim(), value: value.trim() };
+  return { line, name: unescape(name), value: unescape(value) };
+}

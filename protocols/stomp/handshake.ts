@@ -1,0 +1,40 @@
+import { MalformedError, quote } from '../../model/errors.js';
+import type { StompConnector } from '../../model/settings.js';
+import { headerOf, STOMP_VERSIONS, type Frame, type StompVersion } from './frame.js';
+import { INT_MAX } from './header-values.js';
+
+/** A client that asks for faster heart-beats is told this, and STOMP has both sides use the slower. */
+const MIN_HEART_BEAT_MS = 50;
+
+export interface Agreement {
+  readonly version: StompVersion;
+  /** How often the broker has to write, and how often the client has to; 0 for never. */
+  readonly writePeriod: number;
+  readonly readPeriod: number;
+}
+
+/** Works out from a CONNECT frame how the two sides will talk. Throws MalformedError if they cannot. */
+export function agreeOn(frame: Frame, connector: StompConnector): Agreement {
+  const accepted = headerOf(frame, 'accept-version') ?? '1.0';
+  const offers = new Set(accepted.split(',').map((offer) => offer.trim()));
+  const version = STOMP_VERSIONS.findLast((known) => offers.has(known));
+  if (version === undefined) {
+    throw new MalformedError(
+      `The client accepts STOMP ${quote(accepted)}, but the broker speaks ${STOMP_VERSIONS.join(',')}`,
+    );
+  }
+  const [clientWrites, clientWants] = heartBeatOf(frame) ?? connector.defaultHeartBeat;
+  return { version, writePeriod: periodOf(clientWants), readPeriod: periodOf(clientWrites) };
+}
+
+function heartBeatOf(frame: Frame): readonly [number, number] | null {
+  const value = headerOf(frame, 'heart-beat');
+  if (value === undefined) return null;
+  const periods = /^(\d+)\s*,\s*(\d+)$/.exec(value);
+  if (periods === null) throw new MalformedError(`The heart-beat ${quote(value)} is not two numbers of milliseconds`);
+  return [Number(periods[1]), Number(periods[2])];
+}
+
+function periodOf(milliseconds: number): number {
+  return milliseconds === 0 ? 0 : Math.min(INT_MAX, Math.max(MIN_HEART_BEAT_MS, milliseconds));
+}

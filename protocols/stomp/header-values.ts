@@ -1,0 +1,29 @@
+import { quote, RefusedError } from '../../model/errors.js';
+import { headerOf, type Frame } from './frame.js';
+
+export const INT_MAX = 2 ** 31 - 1;
+
+export function requiredHeader(frame: Frame, name: string): string {
+  const value = headerOf(frame, name);
+  if (value === undefined) throw missingHeader(frame, name);
+  return value;
+}
+
+export function missingHeader({ command }: Frame, name: string): RefusedError {
+  return new RefusedError('illegal-state', `A ${command} frame needs the header ${quote(name)}`);
+}
+
+export function badHeader(name: string, value: string, expected: string): RefusedError {
+  return new RefusedError('illegal-state', `The header ${quote(name)} must be ${expected}, not ${quote(value)}`);
+}
+
+/** A value beyond `limit`, either way, is taken as the limit. */
+export function integerOf(name: string, value: string, limit: number): number {
+  if (!/^\s*[+-]?\d+\s*$/.test(value)) throw badHeader(name, value, 'a whole number');
+  return Math.max(-limit, Math.min(limit, Number(value)));
+}
+
+export function integerHeader(frame: Frame, name: string, limit: number): number | null {
+  const value = headerOf(frame, name);
+  return value === undefined ? null : integerOf(name, value, limit);
+}

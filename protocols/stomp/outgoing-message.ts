@@ -1,0 +1,176 @@
+import type { ByteWriter } from '../../model/byte-writer.js';
+import type { Destination } from '../../model/destination.js';
+import { messageIdOf, NO_HEADERS, type Envelope, type Long } from '../../model/envelope.js';
+import type { Message } from '../../model/message.js';
+import type { Primitive } from '../../model/primitives.js';
+import type { DestinationNames } from './destination-names.js';
+import { escapeValue } from './escapes.js';
+import { FRAME_END, headerLine } from './frame-writer.js';
+import type { StompVersion } from './frame.js';
+import { outgoingBodyOf, type OutgoingBody } from './outgoing-body.js';
+
+/** A property must not pass for a header that the broker sets, even where the broker leaves that header out. */
+const RESERVED_NAMES = new Set([
+  'ack',
+  'browser',
+  'content-length',
+  'destination',
+  'expires',
+  'message-id',
+  'persistent',
+  'priority',
+  'redelivered',
+  'subscription',
+  'timestamp',
+]);
+
+export interface MessageFormat {
+  readonly version: StompVersion;
+  readonly names: DestinationNames;
+  readonly maxInflatedBytes: number;
+  readonly subscriptionId: string | undefined;
+  /** What comes before the dispatch number in the `ack` header; null for no such header. */
+  readonly ackPrefix: string | null;
+}
+
+/** The fields from which a frame's opening lines were made, and those lines, up to the last part of the message id. */
+interface Opening extends Pick<
+  Envelope,
+  'destination' | 'producerId' | 'persistent' | 'priority' | 'timestamp' | 'expiration'
+> {
+  readonly bytes: Buffer;
+}
+
+/** Writes one subscription's MESSAGE frames. Neighbouring messages share most of their headers, so those are kept. */
+export class OutgoingMessages {
+  private opening: Opening | null = null;
+  private route: { readonly destination: Destination; readonly lines: string } | null = null;
+
+  constructor(private readonly format: MessageFormat) {}
+
+  write(out: ByteWriter, message: Message, dispatch: number, redeliveries: number): void {
+    const { envelope } = message;
+    const { ackPrefix, maxInflatedBytes } = this.format;
+    const body = outgoingBodyOf(envelope, maxInflatedBytes);
+    if (envelope.headers.foreignId === null) {
+      out.bytes(this.openingFor(envelope));
+      writeInteger(out, envelope.sequence);
+    } else {
+      out.utf8(this.linesBeforeId(envelope) + escapeValue(messageIdOf(envelope), this.format.version));
+    }
+    if (ackPrefix !== null) {
+      writeAscii(out, ackPrefix);
+      writeInteger(out, dispatch);
+    }
+    if (body.isCounted) {
+      writeAscii(out, '\ncontent-length:');
+      writeInteger(out, body.bytes.length);
+    }
+    const isPlain =
+      redeliveries === 0 && envelope.headers === NO_HEADERS && envelope.properties === null && body.note === null;
+    if (isPlain) writeAscii(out, '\n\n');
+    else out.utf8(`\n${this.furtherLines(message, redeliveries, body)}\n`);
+    out.bytes(body.bytes);
+    writeAscii(out, FRAME_END);
+  }
+
+  private openingFor(envelope: Envelope): Buffer {
+    const { destination, producerId, persistent, priority, timestamp, expiration } = envelope;
+    const last = this.opening;
+    const isSame =
+      last?.timestamp === timestamp &&
+      last.expiration === expiration &&
+      last.priority === priority &&
+      last.persistent === persistent &&
+      last.producerId === producerId &&
+      last.destination === destination;
+    if (isSame) return last.bytes;
+    const bytes = Buffer.from(this.linesBeforeId(envelope) + escapeValue(`${producerId}:`, this.format.version));
+    this.opening = { destination, producerId, persistent, priority, timestamp, expiration, bytes };
+    return bytes;
+  }
+
+  private linesBeforeId({ destination, persistent, priority, timestamp, expiration }: Envelope): string {
+    if (this.route?.destination !== destination) {
+      const { subscriptionId, names, version } = this.format;
+      const subscription = subscriptionId === undefined ? '' : headerLine('subscription', subscriptionId, version);
+      this.route = {
+        destination,
+        lines: `MESSAGE\n${subscription}${headerLine('destination', names.format(destination), version)}`,
+      };
+    }
+    const mode = persistent ? 'persistent:true\n' : '';
+    return `${this.route.lines}${mode}expires:${expiration}\npriority:${priority}\ntimestamp:${timestamp}\nmessage-id:`;
+  }
+
+  private furtherLines(message: Message, redeliveries: number, { note }: OutgoingBody): string {
+    const { names, version } = this.format;
+    const { correlationId, type, replyTo, originalDestination, userId } = message.envelope.headers;
+    let lines = redeliveries > 0 ? 'redelivered:true\n' : '';
+    const add = (name: string, value: string | null): void => {
+      if (value !== null) lines += headerLine(name, value, version);
+    };
+    if (note === 'text') add('amq-msg-type', 'text');
+    else if (note !== null) add('transformation-error', note.error);
+    add('correlation-id', correlationId);
+    add('type', type);
+    add('reply-to', replyTo && names.format(replyTo));
+    add('original-destination', originalDestination && names.format(originalDestination));
+    add('JMSXUserID', userId);
+    for (const [name, value] of message.properties) if (!RESERVED_NAMES.has(name)) add(name, textOf(value));
+    return lines;
+  }
+}
+
+function textOf(primitive: Primitive): string {
+  switch (primitive.type) {
+    case 'float':
+      return decimalOf(shortestFloat(primitive.value));
+    case 'double':
+      return decimalOf(primitive.value);
+    case 'bytes':
+      return Buffer.from(primitive.value).toString('base64');
+    case 'list':
+      return `[${primitive.value.map(textOf).join(', ')}]`;
+    case 'map':
+      return `{${[...primitive.value].map(([name, value]) => `${name}=${textOf(value)}`).join(', ')}}`;
+    default:
+      return String(primitive.value);
+  }
+}
+
+/** The number with the fewest digits that is the same 32-bit float: 0.1 rather than 0.10000000149011612. */
+function shortestFloat(value: number): number {
+  for (let digits = 1; digits <= 9; digits++) {
+    const candidate = Number(value.toPrecision(digits));
+    if (Math.fround(candidate) === value) return candidate;
+  }
+  return value;
+}
+
+/** With a decimal point even when whole, as Java writes it. */
+function decimalOf(value: number): string {
+  const text = String(value);
+  return /^-?\d+$/.test(text) ? `${text}.0` : text;
+}
+
+// These few bytes cost less to write by hand than through a call into Node.
+
+function writeAscii(out: ByteWriter, text: string): void {
+  out.reserve(text.length);
+  const { buffer, end } = out;
+  for (let index = 0; index < text.length; index++) buffer[end + index] = text.charCodeAt(index);
+  out.end += text.length;
+}
+
+function writeInteger(out: ByteWriter, value: Long): void {
+  if (typeof value !== 'number' || value < 0 || value > 0x7fffffff) return writeAscii(out, String(value));
+  let digits = 1;
+  for (let bound = 10; bound <= value; bound *= 10) digits++;
+  out.reserve(digits);
+  const { buffer, end } = out;
+  for (let index = digits - 1, rest = value | 0; index >= 0; index--, rest = (rest / 10) | 0) {
+    buffer[end + index] = 0x30 + (rest % 10);
+  }
+  out.end += digits;
+}

@@ -1,0 +1,229 @@
+import type { Respond } from '../../actors/client.js';
+import type { Destination } from '../../model/destination.js';
+import { MalformedError, quote, RefusedError, type Failure } from '../../model/errors.js';
+import type { StompConnector } from '../../model/settings.js';
+import { VERSION } from '../../model/version.js';
+import { MAX_ANONYMOUS_FRAME_BYTES, Session } from '../session.js';
+import type { SessionHost, Transport } from '../transport.js';
+import { DestinationNames } from './destination-names.js';
+import { FrameDecoder } from './frame-decoder.js';
+import { writeFrame, writeReceipt } from './frame-writer.js';
+import { headerOf, LINE_FEED, STOMP_VERSIONS, type Frame, type StompVersion } from './frame.js';
+import { agreeOn, type Agreement } from './handshake.js';
+import { requiredHeader } from './header-values.js';
+import { IncomingMessages } from './incoming-message.js';
+import { durableNameOf, Subscriptions, type Subscription } from './subscriptions.js';
+
+/** What exists once the client has sent its CONNECT. */
+interface Conversation {
+  readonly messages: IncomingMessages;
+  readonly subscriptions: Subscriptions;
+}
+
+/** Speaks STOMP 1.0, 1.1 and 1.2 with one client. As with ActiveMQ, a frame that is refused leaves the connection open. */
+export class StompSession extends Session {
+  private readonly decoder = new FrameDecoder({
+    frameBytes: MAX_ANONYMOUS_FRAME_BYTES,
+    bodyBytes: MAX_ANONYMOUS_FRAME_BYTES,
+  });
+  private version: StompVersion = '1.0';
+  private conversation: Conversation | null = null;
+
+  constructor(
+    transport: Transport,
+    host: SessionHost,
+    private readonly connector: StompConnector,
+  ) {
+    super(transport, host);
+  }
+
+  reportFailure({ reason }: Failure): void {
+    this.writeError(reason, undefined);
+  }
+
+  protected read(chunk: Buffer): void {
+    const now = this.host.now();
+    this.decoder.push(chunk);
+    for (let frame = this.decoder.next(); frame; frame = this.hasEnded ? undefined : this.decoder.next()) {
+      if (this.conversation === null) this.connect(frame);
+      else this.handle(frame, this.conversation, now);
+    }
+  }
+
+  protected writeFarewell(reason: string): void {
+    this.writeError(reason, undefined);
+  }
+
+  private connect(frame: Frame): void {
+    if (frame.command !== 'CONNECT' && frame.command !== 'STOMP') {
+      throw new MalformedError(`The first frame must be CONNECT, not ${frame.command}`);
+    }
+    const { transport, connector, host } = this;
+    const agreement = agreeOn(frame, connector);
+    const { version } = agreement;
+    const connectionId = `${host.brokerId}:${host.uniqueNumber()}`;
+    const clientId = headerOf(frame, 'client-id') || connectionId;
+    const names = new DestinationNames(connectionId, (temporary, undo) => this.createTemporary(temporary, undo));
+    this.version = version;
+    this.decoder.configure(version, { frameBytes: connector.maxFrameSize, bodyBytes: connector.maxDataLength });
+    this.conversation = {
+      messages: new IncomingMessages(connectionId, names),
+      subscriptions: new Subscriptions({ transport, connector, version, connectionId, names }),
+    };
+    const respond: Respond = (failure) => {
+      if (failure === null) return this.welcome(frame, agreement, clientId);
+      this.writeError(failure.reason, headerOf(frame, 'receipt'));
+      // Frames that the client sent without waiting would each be refused too.
+      transport.close();
+      this.end(null);
+    };
+    this.connection.submit({ kind: 'connect', clientId, connectionId, reconnect: false, respond });
+  }
+
+  private welcome(connect: Frame, { version, writePeriod, readPeriod }: Agreement, clientId: string): void {
+    const { transport } = this;
+    // No version escapes the headers of CONNECTED.
+    writeFrame(transport.output, '1.0', 'CONNECTED', [
+      ['version', version],
+      ['session', clientId],
+      ['server', `Millrace/${VERSION}`],
+      ['heart-beat', `${writePeriod},${readPeriod}`],
+      ['response-id', headerOf(connect, 'request-id') ?? headerOf(connect, 'receipt')],
+    ]);
+    transport.flushSoon();
+    transport.watch({
+      initialDelay: 0,
+      readPeriod: readPeriod * this.connector.hbGracePeriodMultiplier,
+      writePeriod,
+      beat: () => {
+        transport.output.byte(LINE_FEED);
+        transport.flushSoon();
+      },
+      onTimeout: () =>
+        this.disconnect(`The client promised a heart-beat every ${readPeriod} ms, and has fallen silent`),
+    });
+  }
+
+  private handle(frame: Frame, conversation: Conversation, now: number): void {
+    const receipt = headerOf(frame, 'receipt');
+    const respond: Respond | null = receipt === undefined ? null : (failure) => this.answer(receipt, failure);
+    try {
+      this.translate(frame, conversation, now, respond);
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+      // In a transaction a send that nobody waits for must not be lost in silence, so the commit has to fail.
+      const transaction = frame.command === 'SEND' ? (headerOf(frame, 'transaction') ?? null) : null;
+      this.connection.submit({ kind: 'refuse', failure: error.failure, transaction, respond });
+    }
+  }
+
+  private translate(
+    frame: Frame,
+    { messages, subscriptions }: Conversation,
+    now: number,
+    respond: Respond | null,
+  ): void {
+    const { connection } = this;
+    switch (frame.command) {
+      case 'SEND':
+        return connection.submit(messages.sendOf(frame, now, respond));
+      case 'ACK':
+      case 'NACK':
+        return connection.submit(
+          Object.assign(subscriptions.acknowledgementOf(frame) ?? { kind: 'sync' as const }, { respond }),
+        );
+      case 'SUBSCRIBE':
+        return this.subscribe(frame, subscriptions, respond);
+      case 'UNSUBSCRIBE':
+        return this.unsubscribe(frame, subscriptions, respond);
+      case 'BEGIN':
+        return connection.submit({
+          kind: 'begin',
+          transaction: requiredHeader(frame, 'transaction'),
+          mayRepeat: false,
+          respond,
+        });
+      case 'COMMIT':
+        return connection.submit({
+          kind: 'commit',
+          transaction: requiredHeader(frame, 'transaction'),
+          awaited: false,
+          respond,
+        });
+      case 'ABORT':
+        return connection.submit({ kind: 'rollback', transaction: requiredHeader(frame, 'transaction'), respond });
+      case 'DISCONNECT':
+        this.hasEnded = true;
+        connection.submit({
+          kind: 'close',
+          orderly: true,
+          lastSeen: 'unknown',
+          respond: (failure) => {
+            respond?.(failure);
+            this.transport.close();
+          },
+        });
+        return;
+      case 'CONNECT':
+      case 'STOMP':
+        throw new RefusedError('illegal-state', 'The client is connected already');
+    }
+  }
+
+  private subscribe(frame: Frame, subscriptions: Subscriptions, respond: Respond | null): void {
+    const consumer = subscriptions.add(frame, (aborted, reason) => this.reportAbort(aborted, subscriptions, reason));
+    const settle: Respond = (failure) => {
+      if (failure) subscriptions.remove(consumer);
+      if (respond) respond(failure);
+      else if (failure) this.reportFailure(failure);
+    };
+    this.connection.submit({ kind: 'addConsumer', consumer, options: consumer.options, respond: settle });
+  }
+
+  private unsubscribe(frame: Frame, subscriptions: Subscriptions, respond: Respond | null): void {
+    const name = durableNameOf(frame);
+    if (name !== undefined) return this.connection.submit({ kind: 'deleteSubscription', name, respond });
+    const consumer = subscriptions.named(frame);
+    if (consumer === undefined) {
+      const named = headerOf(frame, 'id') ?? requiredHeader(frame, 'destination');
+      throw new RefusedError('subscription-missing', `There is no subscription ${quote(named)}`);
+    }
+    subscriptions.remove(consumer);
+    this.connection.submit({ kind: 'removeConsumer', consumer, lastSeen: 'unknown', respond });
+  }
+
+  private reportAbort(consumer: Subscription, subscriptions: Subscriptions, reason: string): void {
+    subscriptions.remove(consumer);
+    this.connection.submit({ kind: 'removeConsumer', consumer, lastSeen: 'unknown', respond: null });
+    this.writeError(
+      `The subscription ${quote(consumer.id ?? consumer.destination)} has been closed. ${reason}`,
+      undefined,
+    );
+  }
+
+  private createTemporary(destination: Destination, undo: () => void): void {
+    const respond: Respond = (failure) => {
+      if (failure === null) return;
+      undo();
+      this.reportFailure(failure);
+    };
+    this.connection.submit({ kind: 'createDestination', destination, respond });
+  }
+
+  private answer(receipt: string, failure: Failure | null): void {
+    if (failure) return this.writeError(failure.reason, receipt);
+    writeReceipt(this.transport.output, this.version, receipt);
+    this.transport.flushSoon();
+  }
+
+  private writeError(reason: string, receipt: string | undefined): void {
+    const headers = [
+      ['message', reason],
+      ['receipt-id', receipt],
+      ['version', this.conversation === null ? STOMP_VERSIONS.join(',') : undefined],
+      ['content-type', 'text/plain'],
+    ] as const;
+    writeFrame(this.transport.output, this.version, 'ERROR', headers, reason.replaceAll('\0', ''));
+    this.transport.flushSoon();
+  }
+}

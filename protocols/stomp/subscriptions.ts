@@ -1,0 +1,190 @@
+import type { Acknowledgement, ConsumerLink, ConsumerOptions } from '../../actors/client.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import type { Message } from '../../model/message.js';
+import { CONVERT_STRINGS_PREFIX } from '../../model/selector/selector.js';
+import type { StompConnector } from '../../model/settings.js';
+import type { Transport } from '../transport.js';
+import type { DestinationNames } from './destination-names.js';
+import { writeFrame } from './frame-writer.js';
+import { headerOf, isTrue, type Frame, type StompVersion } from './frame.js';
+import { badHeader, INT_MAX, integerHeader, missingHeader, requiredHeader } from './header-values.js';
+import { OutgoingMessages } from './outgoing-message.js';
+
+const ACK_MODES = ['auto', 'client', 'client-individual'] as const;
+type AckMode = (typeof ACK_MODES)[number];
+
+const MAX_CONSUMER_PRIORITY = 127;
+
+/** What a connection's subscriptions share. */
+export interface StompPeer {
+  readonly transport: Transport;
+  readonly connector: StompConnector;
+  readonly version: StompVersion;
+  readonly connectionId: string;
+  readonly names: DestinationNames;
+}
+
+export class Subscription implements ConsumerLink {
+  readonly id: string | undefined;
+  readonly destination: string;
+  readonly mode: AckMode;
+  readonly options: ConsumerOptions;
+  private readonly writesAtOnce: boolean;
+  private readonly messages: OutgoingMessages;
+
+  constructor(
+    private readonly peer: StompPeer,
+    frame: Frame,
+    readonly number: number,
+    private readonly onAbort: (reason: string) => void,
+  ) {
+    const { version, names, connector } = peer;
+    this.id = version === '1.0' ? headerOf(frame, 'id') : requiredHeader(frame, 'id');
+    this.destination = requiredHeader(frame, 'destination');
+    this.mode = ackModeOf(headerOf(frame, 'ack') ?? 'auto');
+    this.options = this.optionsOf(frame);
+    this.writesAtOnce = connector.disableAsyncDispatch || !isTrue(headerOf(frame, 'activemq.dispatchAsync') ?? 'true');
+    const ackPrefix = version === '1.2' && this.mode !== 'auto' ? `\nack:${number}-` : null;
+    const maxInflatedBytes = Math.max(1, connector.maxDataLength);
+    this.messages = new OutgoingMessages({ version, names, maxInflatedBytes, subscriptionId: this.id, ackPrefix });
+  }
+
+  deliver(message: Message, dispatch: number, redeliveries: number): void {
+    const { transport } = this.peer;
+    this.messages.write(transport.output, message, dispatch, redeliveries);
+    if (this.writesAtOnce) transport.flushNow();
+    else transport.flushSoon();
+  }
+
+  /** STOMP has no pull, so this is the end of a browse. */
+  deliverNothing(): void {
+    const { transport, version } = this.peer;
+    writeFrame(transport.output, version, 'MESSAGE', [
+      ['subscription', this.id],
+      ['destination', this.destination],
+      ['message-id', '0'],
+      ['browser', 'end'],
+    ]);
+    transport.flushSoon();
+  }
+
+  requirePull(): void {}
+
+  abort(reason: string): void {
+    this.onAbort(reason);
+  }
+
+  private optionsOf(frame: Frame): ConsumerOptions {
+    const selector = headerOf(frame, 'selector')?.trim() ?? '';
+    const browser = isTrue(headerOf(frame, 'browser'));
+    if (browser && this.peer.version === '1.0')
+      throw new RefusedError('unsupported', 'Browsing needs STOMP 1.1 or later');
+    return {
+      id: `${this.peer.connectionId}:-1:${this.number}`,
+      destinations: this.peer.names.parse(this.destination),
+      selector: selector === '' ? null : CONVERT_STRINGS_PREFIX + selector.replace(CONVERT_STRINGS_PREFIX, ''),
+      prefetch: integerHeader(frame, 'activemq.prefetchSize', INT_MAX),
+      maximumPendingMessageLimit: integerHeader(frame, 'activemq.maximumPendingMessageLimit', INT_MAX) ?? 0,
+      durableName: durableNameOf(frame) ?? null,
+      browser,
+      noLocal: isTrue(headerOf(frame, 'activemq.noLocal')),
+      exclusive: isTrue(headerOf(frame, 'activemq.exclusive')),
+      retroactive: isTrue(headerOf(frame, 'activemq.retroactive')),
+      priority: integerHeader(frame, 'activemq.priority', MAX_CONSUMER_PRIORITY) ?? 0,
+      autoAcknowledge: this.mode === 'auto',
+      acknowledgesIndividually: this.mode === 'client-individual',
+      clientRedelivers: false,
+    };
+  }
+}
+
+/** ActiveMQ has always taken the misspelling too. */
+export function durableNameOf(frame: Frame): string | undefined {
+  return headerOf(frame, 'activemq.subscriptionName') ?? headerOf(frame, 'activemq.subcriptionName');
+}
+
+function ackModeOf(value: string): AckMode {
+  const mode = ACK_MODES.find((known) => known === value.trim());
+  if (mode === undefined) throw badHeader('ack', value, '"auto", "client" or "client-individual"');
+  return mode;
+}
+
+/** A connection's subscriptions, by each of the ways in which frames name them. */
+export class Subscriptions {
+  private readonly byNumber = new Map<number, Subscription>();
+  /** ActiveMQ lets an id be used twice, and the last to use it has it. */
+  private readonly byId = new Map<string, Subscription>();
+  private lastNumber = 0;
+
+  constructor(private readonly peer: StompPeer) {}
+
+  add(frame: Frame, onAbort: (subscription: Subscription, reason: string) => void): Subscription {
+    const subscription: Subscription = new Subscription(this.peer, frame, ++this.lastNumber, (reason) =>
+      onAbort(subscription, reason),
+    );
+    this.byNumber.set(subscription.number, subscription);
+    if (subscription.id !== undefined) this.byId.set(subscription.id, subscription);
+    return subscription;
+  }
+
+  remove(subscription: Subscription): void {
+    this.byNumber.delete(subscription.number);
+    if (subscription.id !== undefined && this.byId.get(subscription.id) === subscription)
+      this.byId.delete(subscription.id);
+  }
+
+  /** The one that an UNSUBSCRIBE names, by its id or, as 1.0 allows, by its destination. */
+  named(frame: Frame): Subscription | undefined {
+    const id = headerOf(frame, 'id');
+    if (id !== undefined) return this.byId.get(id);
+    const destination = headerOf(frame, 'destination');
+    if (destination === undefined) throw missingHeader(frame, 'id');
+    return [...this.byNumber.values()].find((subscription) => subscription.destination === destination);
+  }
+
+  /** Null where the message was consumed as it was written, so that there is nothing to do. */
+  acknowledgementOf(frame: Frame): Acknowledgement | null {
+    const { subscription, last } =
+      this.peer.version === '1.2' && headerOf(frame, 'id') !== undefined
+        ? this.byAckId(frame)
+        : this.byMessageId(frame);
+    if (subscription?.mode === 'auto') return null;
+    const isNack = frame.command === 'NACK';
+    // A NACK dead-letters, so it covers only the message that it names, as in ActiveMQ.
+    return {
+      kind: 'acknowledge',
+      consumer: subscription ?? null,
+      verdict: isNack ? 'poisoned' : 'consumed',
+      first: isNack ? 'only' : 'usual',
+      last,
+      count: null,
+      cause: isNack ? 'The consumer sent a NACK' : null,
+      transaction: headerOf(frame, 'transaction') ?? null,
+    };
+  }
+
+  private byAckId(frame: Frame): { subscription: Subscription; last: Acknowledgement['last'] } {
+    const id = requiredHeader(frame, 'id');
+    const dash = id.indexOf('-');
+    const subscription = this.byNumber.get(Number(id.slice(0, dash)));
+    const dispatch = Number(id.slice(dash + 1));
+    if (dash < 0 || subscription === undefined || !Number.isSafeInteger(dispatch)) {
+      throw new RefusedError(
+        'acknowledgement-unmatched',
+        `${quote(id)} is not the ack header of an outstanding message`,
+      );
+    }
+    return { subscription, last: { by: 'dispatch', dispatch } };
+  }
+
+  private byMessageId(frame: Frame): { subscription: Subscription | undefined; last: Acknowledgement['last'] } {
+    const messageId = headerOf(frame, 'message-id');
+    if (messageId === undefined) throw missingHeader(frame, this.peer.version === '1.2' ? 'id' : 'message-id');
+    const id = headerOf(frame, 'subscription');
+    const subscription = id === undefined ? undefined : this.byId.get(id);
+    if (id !== undefined && subscription === undefined) {
+      throw new RefusedError('acknowledgement-unmatched', `There is no subscription with the id ${quote(id)}`);
+    }
+    return { subscription, last: { by: 'text', messageId } };
+  }
+}

@@ -1,0 +1,46 @@
+import type { ClientConnection, ClientLink } from '../actors/client.js';
+import type { ByteWriter } from '../model/byte-writer.js';
+import type { Log } from '../model/log.js';
+
+/** A byte stream to one client, as a protocol sees it. */
+export interface Transport {
+  /** The client's address, for logs. */
+  readonly peer: string;
+  /** The address at which the client reached the broker. */
+  readonly local: string;
+  /** Protocols write here, and then call one of the two flush methods. */
+  readonly output: ByteWriter;
+  readonly congested: boolean;
+  /** With the turn's one write. */
+  flushSoon(): void;
+  flushNow(): void;
+  setReading(reading: boolean): void;
+  setNoDelay(noDelay: boolean): void;
+  /** Each of these two replaces whichever was set before. */
+  setDeadline(milliseconds: number, onTimeout: () => void): void;
+  watch(liveness: Liveness): void;
+  /** Sends what has been written, then hangs up. */
+  close(): void;
+}
+
+/** Times are in milliseconds; 0 turns a part off. */
+export interface Liveness {
+  readonly initialDelay: number;
+  /** `onTimeout` is called after a silence of one and a half to two times this. */
+  readonly readPeriod: number;
+  /** `beat` is called as needed for the client to hear something at least this often. */
+  readonly writePeriod: number;
+  beat(): void;
+  onTimeout(): void;
+}
+
+/** What the broker offers every protocol. */
+export interface SessionHost {
+  readonly brokerName: string;
+  readonly brokerId: string;
+  readonly log: Log;
+  connect(link: ClientLink): ClientConnection;
+  /** A number that nothing else in the broker has. */
+  uniqueNumber(): number;
+  now(): number;
+}

@@ -1,0 +1,105 @@
+import type { Socket } from 'node:net';
+import { invariant } from '../model/errors.js';
+import type { Connector } from '../model/settings.js';
+import { OpenWireSession } from '../protocols/openwire/openwire-session.js';
+import type { Session } from '../protocols/session.js';
+import { StompSession } from '../protocols/stomp/stomp-session.js';
+import type { SessionHost } from '../protocols/transport.js';
+import { formatAddress, SocketTransport, type TransportHost } from './socket-transport.js';
+import { StageMeter, type StageReport } from './stage-meter.js';
+
+/** Output buffers are let go this often, so that a quiet connection keeps none. */
+const RELEASE_INTERVAL_MS = 2000;
+
+/** One shard's client sockets: the decoding stage on the way in, and the writing stage on the way out. */
+export class ClientSockets implements TransportHost {
+  private readonly sessions = new Set<Session>();
+  private unflushed: SocketTransport[] = [];
+  private readonly recentlyWritten = new Set<SocketTransport>();
+  private readonly decoding = new StageMeter('decode');
+  private readonly writing = new StageMeter('write');
+  private isClosing = false;
+
+  constructor(
+    private readonly host: SessionHost,
+    private readonly connectors: readonly Connector[],
+    private readonly connectionCounts: Int32Array,
+    private readonly wake: () => void,
+  ) {}
+
+  get count(): number {
+    return this.sessions.size;
+  }
+
+  get hasOutput(): boolean {
+    return this.unflushed.length > 0;
+  }
+
+  accept(connectorIndex: number, socket: Socket): void {
+    const connector = this.connectors[connectorIndex];
+    invariant(connector, 'a socket comes from a connector');
+    const release = (): void => void Atomics.sub(this.connectionCounts, connectorIndex, 1);
+    const isOverLimit = Atomics.add(this.connectionCounts, connectorIndex, 1) >= connector.maximumConnections;
+    if (isOverLimit) {
+      const text = `Refusing a connection: the connector has its maximumConnections of ${connector.maximumConnections}`;
+      this.host.log('warn', text, {
+        connector: connector.name,
+        peer: formatAddress(socket.remoteAddress, socket.remotePort),
+      });
+    }
+    if (isOverLimit || this.isClosing) {
+      release();
+      socket.destroy();
+      return;
+    }
+    const transport = new SocketTransport(socket, this);
+    const session =
+      connector.protocol === 'openwire'
+        ? new OpenWireSession(transport, this.host, connector)
+        : new StompSession(transport, this.host, connector);
+    this.sessions.add(session);
+    const receive = (chunk: Buffer): void => {
+      const started = performance.now();
+      session.receive(chunk);
+      this.decoding.record(chunk.length, performance.now() - started);
+    };
+    transport.serve(session, receive, () => {
+      this.sessions.delete(session);
+      release();
+    });
+  }
+
+  flushLater(transport: SocketTransport): void {
+    this.unflushed.push(transport);
+    this.wake();
+  }
+
+  flush(): void {
+    const transports = this.unflushed;
+    if (transports.length === 0) return;
+    this.unflushed = [];
+    if (this.recentlyWritten.size === 0) setTimeout(() => this.releaseBuffers(), RELEASE_INTERVAL_MS);
+    const started = performance.now();
+    for (const transport of transports) {
+      transport.flush();
+      this.recentlyWritten.add(transport);
+    }
+    this.writing.record(transports.length, performance.now() - started);
+  }
+
+  /** Resolves when all that the clients had sent is finished and answered. */
+  async closeAll(): Promise<void> {
+    this.isClosing = true;
+    await Promise.all([...this.sessions].map((session) => new Promise<void>((resolve) => session.end(null, resolve))));
+  }
+
+  /** `decode` counts bytes, and `write` counts sockets. */
+  stages(): StageReport[] {
+    return [this.decoding.report(0), this.writing.report(this.unflushed.length)];
+  }
+
+  private releaseBuffers(): void {
+    for (const transport of this.recentlyWritten) transport.output.release();
+    this.recentlyWritten.clear();
+  }
+}

@@ -1,0 +1,78 @@
+import { STORE_THREAD } from '../actors/system/address.js';
+import { invariant } from '../model/errors.js';
+import { createDoorbell } from './doorbell.js';
+import { createRing } from './ring.js';
+
+/** The number of rings grows with the square of the threads, so many threads get smaller ones. */
+const RING_BYTES = 1024 * 1024;
+const SMALL_RING_BYTES = 128 * 1024;
+const MAX_SHARDS_WITH_LARGE_RINGS = 8;
+
+/** Each thread's memory counter has a cache line to itself. */
+const COUNTER_STRIDE = 32;
+const BYTES_PER_UNIT = 1024;
+
+/** All the memory that the threads of one run share. It crosses to them as plain data. */
+export interface Fabric {
+  /** The shards' numbers, then the store's. */
+  readonly threads: readonly number[];
+  readonly doorbells: ReadonlyMap<number, SharedArrayBuffer>;
+  /** One for each ordered pair of threads, under `ringKey`. */
+  readonly rings: ReadonlyMap<string, SharedArrayBuffer>;
+  readonly memoryCounters: SharedArrayBuffer;
+  /** How many clients each connector has, over all shards. */
+  readonly connectionCounts: Int32Array;
+}
+
+export function createFabric(shardCount: number, connectorCount: number): Fabric {
+  const threads = [...Array.from({ length: shardCount }, (_, shard) => shard), STORE_THREAD];
+  const ringBytes = shardCount <= MAX_SHARDS_WITH_LARGE_RINGS ? RING_BYTES : SMALL_RING_BYTES;
+  const pairs = threads.flatMap((from) => threads.filter((to) => to !== from).map((to) => ringKey(from, to)));
+  return {
+    threads,
+    doorbells: new Map(threads.map((thread) => [thread, createDoorbell()])),
+    rings: new Map(pairs.map((pair) => [pair, createRing(ringBytes)])),
+    memoryCounters: new SharedArrayBuffer((STORE_THREAD + 1) * COUNTER_STRIDE * Int32Array.BYTES_PER_ELEMENT),
+    connectionCounts: new Int32Array(new SharedArrayBuffer(connectorCount * Int32Array.BYTES_PER_ELEMENT)),
+  };
+}
+
+export function doorbellOf(fabric: Fabric, thread: number): SharedArrayBuffer {
+  const doorbell = fabric.doorbells.get(thread);
+  invariant(doorbell, 'each thread has a doorbell');
+  return doorbell;
+}
+
+export function ringOf(fabric: Fabric, from: number, to: number): SharedArrayBuffer {
+  const ring = fabric.rings.get(ringKey(from, to));
+  invariant(ring, 'each pair of threads has a ring');
+  return ring;
+}
+
+function ringKey(from: number, to: number): string {
+  return `${from}>${to}`;
+}
+
+/** The broker's memory usage is the sum of counters that each have one writer. This is one thread's view of them. */
+export class MemoryCounters {
+  private readonly counters: Int32Array;
+  private readonly others: readonly number[];
+
+  constructor(
+    fabric: Fabric,
+    private readonly thread: number,
+  ) {
+    this.counters = new Int32Array(fabric.memoryCounters);
+    this.others = fabric.threads.filter((other) => other !== thread);
+  }
+
+  publish(bytes: number): void {
+    Atomics.store(this.counters, this.thread * COUNTER_STRIDE, Math.ceil(bytes / BYTES_PER_UNIT));
+  }
+
+  elsewhere(): number {
+    let units = 0;
+    for (const thread of this.others) units += Atomics.load(this.counters, thread * COUNTER_STRIDE);
+    return units * BYTES_PER_UNIT;
+  }
+}

@@ -1,0 +1,96 @@
+import type { Server, Socket } from 'node:net';
+import { transfer } from 'comlink';
+import { invariant, quote, StartupError } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import type { Connector } from '../model/settings.js';
+import type { Controller } from './control.js';
+import { listen, type ListenResult } from './listen.js';
+import type { Shard } from './shard.js';
+import { asTransferable, isAnswered, type SocketSpread } from './socket-spread.js';
+import { formatAddress } from './socket-transport.js';
+
+const PROBLEMS: Readonly<Record<string, string>> = {
+  EADDRINUSE: 'the port is in use',
+  EACCES: 'this user may not use that port',
+  EADDRNOTAVAIL: 'this machine does not have that address',
+  ENOTFOUND: 'there is no such host',
+};
+
+/** Opens the connectors' ports for one run of the shards. */
+export class Listeners {
+  /** Those of the main thread; the shards close their own. */
+  private readonly servers: Server[] = [];
+  private accepted = 0;
+
+  constructor(
+    private readonly shards: readonly Controller<Shard>[],
+    private readonly spread: SocketSpread,
+    private readonly log: Log,
+  ) {}
+
+  /** Returns the port that it got. `index` is the connector's place in the settings. */
+  async open(index: number, { name, host }: Connector, port: number): Promise<number> {
+    const result = await this.listen(index, host, port);
+    if ('port' in result) return result.port;
+    const problem = PROBLEMS[result.code] ?? result.message;
+    throw new StartupError(`The connector ${quote(name)} cannot listen on ${formatAddress(host, port)}: ${problem}`);
+  }
+
+  close(): void {
+    for (const server of this.servers) server.close();
+  }
+
+  private async listen(index: number, host: string, port: number): Promise<ListenResult> {
+    switch (this.spread) {
+      case 'pinned':
+        return this.shardAt(index).call<ListenResult>((shard) => shard.listen(index, { host, port, reusePort: false }));
+      case 'reusePort':
+        return this.listenOnEveryShard(index, host, port);
+      case 'transfer': {
+        const { server, result } = await listen(
+          { host, port, reusePort: false },
+          (socket) => this.handOver(index, socket),
+          this.log,
+        );
+        this.servers.push(server);
+        return result;
+      }
+    }
+  }
+
+  private async listenOnEveryShard(index: number, host: string, wanted: number): Promise<ListenResult> {
+    // Asked for any port with `reusePort`, the system may pick one that another such listener has, so a plain one picks.
+    let result = wanted === 0 ? await this.freePort(host) : { port: wanted };
+    if (wanted !== 0 && (await isAnswered(host, wanted))) return { code: 'EADDRINUSE', message: '' };
+    for (const controller of this.shards) {
+      if (!('port' in result)) break;
+      const request = { host, port: result.port, reusePort: true };
+      result = await controller.call<ListenResult>((shard) => shard.listen(index, request));
+    }
+    return result;
+  }
+
+  private async freePort(host: string): Promise<ListenResult> {
+    const { server, result } = await listen(
+      { host, port: 0, reusePort: false },
+      (socket) => socket.destroy(),
+      this.log,
+    );
+    await new Promise((resolve) => server.close(resolve));
+    return result;
+  }
+
+  private handOver(index: number, socket: Socket): void {
+    // Comlink's types know only the DOM's transferables.
+    const moved = transfer(socket, [asTransferable(socket) as never]);
+    this.shardAt(this.accepted++)
+      .call((shard) => shard.adopt(index, moved))
+      .catch(() => socket.destroy());
+  }
+
+  private shardAt(turn: number): Controller<Shard> {
+    const shard = this.shards[turn % this.shards.length];
+    invariant(shard, 'there is at least one shard');
+    return shard;
+  }
+}

@@ -1,0 +1,50 @@
+import type { Timer } from '../actors/system/context.js';
+import type { Liveness } from '../protocols/transport.js';
+import { realClock } from './real-clock.js';
+
+/** Each period is checked twice, and a client goes after this many checks in a row have found it silent. */
+const SILENT_CHECKS = 3;
+
+/** Sends a connection's heart-beats and notices the client's silence. Traffic only sets a flag, never a timer. */
+export class LivenessMonitor {
+  /** Set by the socket, and cleared here. */
+  hasRead = false;
+  hasWritten = false;
+  /** Time in which the broker chooses not to read does not count against the client. */
+  isListening = true;
+  private readTimer: Timer | null = null;
+  private writeTimer: Timer | null = null;
+
+  setDeadline(milliseconds: number, onTimeout: () => void): void {
+    this.stop();
+    this.readTimer = realClock.after(milliseconds, onTimeout);
+  }
+
+  watch(liveness: Liveness): void {
+    this.stop();
+    if (liveness.readPeriod > 0) this.checkReadsAfter(liveness.initialDelay, liveness, 0);
+    if (liveness.writePeriod > 0) this.checkWritesAfter(liveness.initialDelay, liveness);
+  }
+
+  stop(): void {
+    this.readTimer?.cancel();
+    this.writeTimer?.cancel();
+  }
+
+  private checkReadsAfter(delay: number, liveness: Liveness, silentChecks: number): void {
+    this.readTimer = realClock.after(Math.ceil(delay + liveness.readPeriod / 2), () => {
+      const silent = this.hasRead || !this.isListening ? 0 : silentChecks + 1;
+      this.hasRead = false;
+      if (silent < SILENT_CHECKS) this.checkReadsAfter(0, liveness, silent);
+      else liveness.onTimeout();
+    });
+  }
+
+  private checkWritesAfter(delay: number, liveness: Liveness): void {
+    this.writeTimer = realClock.after(Math.ceil(delay + liveness.writePeriod / 2), () => {
+      if (!this.hasWritten) liveness.beat();
+      this.hasWritten = false;
+      this.checkWritesAfter(0, liveness);
+    });
+  }
+}

@@ -1,0 +1,63 @@
+import { threadOf, type Address } from '../actors/system/address.js';
+import type { Mail } from '../actors/system/mail.js';
+import { invariant } from '../model/errors.js';
+import { Doorbell } from './doorbell.js';
+import { doorbellOf, ringOf, type Fabric } from './fabric.js';
+import { addToBatch, packBatch, unpackBatch, type Batch } from './mail-codec.js';
+import { RingReader, RingWriter } from './ring.js';
+
+interface Outbound {
+  readonly ring: RingWriter;
+  batch: Batch;
+}
+
+/** One thread's end of all its rings. Mail is gathered for a turn, and then crosses as one batch for each thread. */
+export class PostOffice {
+  private readonly doorbell: Doorbell;
+  private readonly inbound: RingReader[] = [];
+  private readonly outbound = new Map<number, Outbound>();
+
+  constructor(fabric: Fabric, thread: number) {
+    this.doorbell = new Doorbell(doorbellOf(fabric, thread));
+    for (const other of fabric.threads) {
+      if (other === thread) continue;
+      const doorbell = new Doorbell(doorbellOf(fabric, other));
+      this.inbound.push(new RingReader(ringOf(fabric, other, thread), doorbell));
+      this.outbound.set(other, { ring: new RingWriter(ringOf(fabric, thread, other), doorbell), batch: [] });
+    }
+  }
+
+  /** What waits for room in rings. */
+  get backlogBytes(): number {
+    return [...this.outbound.values()].reduce((sum, { ring }) => sum + ring.backlogBytes, 0);
+  }
+
+  /** `onRing` has to call `collect` and then `flush`. */
+  listen(onRing: () => void): void {
+    this.doorbell.listen(onRing);
+  }
+
+  close(): void {
+    this.doorbell.close();
+  }
+
+  post(to: Address, mail: Mail): void {
+    const outbound = this.outbound.get(threadOf(to));
+    invariant(outbound, 'an address names a thread');
+    addToBatch(outbound.batch, to, mail);
+  }
+
+  collect(deliver: (to: Address, mail: Mail) => void): void {
+    for (const ring of this.inbound) ring.drain((record) => unpackBatch(record, deliver));
+  }
+
+  flush(): void {
+    for (const outbound of this.outbound.values()) {
+      if (outbound.batch.length > 0) {
+        outbound.ring.write(packBatch(outbound.batch));
+        outbound.batch = [];
+      }
+      outbound.ring.flush();
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import type { Clock, Timer } from '../actors/system/context.js';
+
+/** Node treats a longer delay as 1 ms. */
+export const MAX_DELAY_MS = 2 ** 31 - 1;
+
+export const realClock: Clock = {
+  now: Date.now,
+
+  after(milliseconds: number, action: () => void): Timer {
+    if (milliseconds === 0) {
+      const immediate = setImmediate(action);
+      return { cancel: () => clearImmediate(immediate) };
+    }
+    let timeout: NodeJS.Timeout;
+    const wait = (left: number): void => {
+      timeout = left > MAX_DELAY_MS ? setTimeout(wait, MAX_DELAY_MS, left - MAX_DELAY_MS) : setTimeout(action, left);
+    };
+    wait(milliseconds);
+    return { cancel: () => clearTimeout(timeout) };
+  },
+};

@@ -1,0 +1,64 @@
+import { randomBytes } from 'node:crypto';
+import { MessageChannel } from 'node:worker_threads';
+import { Piscina } from 'piscina';
+import { messageOf } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import type { Settings } from '../model/settings.js';
+import { Controller, relayLog } from './control.js';
+import { createFabric, type Fabric } from './fabric.js';
+import type { ShardTask } from './shard-task.js';
+import type { Shard } from './shard.js';
+
+/** One run of the shards, each a piscina task that has a thread to itself. They start and end together. */
+export class ShardPool {
+  readonly fabric: Fabric;
+  readonly shards: readonly Controller<Shard>[];
+  /** Resolves when the first shard has ended, whyever. */
+  readonly broken: Promise<Error>;
+  private readonly pool: Piscina<ShardTask, void>;
+
+  constructor(settings: Settings, shardCount: number, taskFile: URL, log: Log) {
+    const fabric = createFabric(shardCount, settings.connectors.length);
+    const brokerId = `ID:millrace-${Date.now()}-${randomBytes(4).toString('hex')}`;
+    this.fabric = fabric;
+    this.pool = new Piscina({
+      filename: taskFile.href,
+      minThreads: shardCount,
+      maxThreads: shardCount,
+      concurrentTasksPerWorker: 1,
+      idleTimeout: Infinity,
+      // The default would block a thread's event loop between tasks.
+      atomics: 'disabled',
+      recordTiming: false,
+    });
+    let reportBreak: (error: Error) => void = () => {};
+    this.broken = new Promise((resolve) => (reportBreak = resolve));
+    this.pool.on('error', reportBreak);
+
+    this.shards = Array.from({ length: shardCount }, (_, shard) => {
+      const control = new MessageChannel();
+      const logs = new MessageChannel();
+      relayLog(logs.port1, log);
+      const task: ShardTask = {
+        shard,
+        shardCount,
+        brokerId,
+        settings,
+        fabric,
+        control: control.port2,
+        logs: logs.port2,
+      };
+      this.pool.run(task, { transferList: [control.port2, logs.port2] }).then(
+        () => reportBreak(new Error(`Shard ${shard} has ended`)),
+        (error: unknown) => reportBreak(error instanceof Error ? error : new Error(messageOf(error))),
+      );
+      // The others may be waiting for the one that ended, so no call to any of them can be relied on after that.
+      return new Controller<Shard>(control.port1, this.broken);
+    });
+  }
+
+  /** Ends the threads wherever they are, and with them their sockets. */
+  async destroy(): Promise<void> {
+    await this.pool.destroy();
+  }
+}

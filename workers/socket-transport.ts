@@ -1,0 +1,129 @@
+import { isIPv6, type Socket } from 'node:net';
+import { ByteWriter } from '../model/byte-writer.js';
+import type { Session } from '../protocols/session.js';
+import type { Liveness, Transport } from '../protocols/transport.js';
+import { LivenessMonitor } from './liveness-monitor.js';
+
+/** A client with this much unread output is congested, and is sent no more until it has taken all of it. */
+const CONGESTION_BYTES = 1024 * 1024;
+/** A socket that is closed with input unread loses its last output, so the client gets this long to hang up first. */
+const LINGER_MS = 5000;
+
+export interface TransportHost {
+  /** Asks for `flush` to be called in this turn or the next. */
+  flushLater(transport: SocketTransport): void;
+}
+
+/** Gathers one client's output for a turn, and tells its session when the system has taken it all. */
+export class SocketTransport implements Transport {
+  readonly peer: string;
+  readonly local: string;
+  readonly output = new ByteWriter();
+  private session: Session | null = null;
+  private readonly liveness = new LivenessMonitor();
+  private isFlushDue = false;
+  private owesDrain = false;
+  private isClosed = false;
+
+  constructor(
+    private readonly socket: Socket,
+    private readonly host: TransportHost,
+  ) {
+    this.peer = formatAddress(socket.remoteAddress, socket.remotePort);
+    this.local = formatAddress(socket.localAddress, socket.localPort);
+  }
+
+  get congested(): boolean {
+    return this.isClosed || this.output.length + this.socket.writableLength >= CONGESTION_BYTES;
+  }
+
+  /** `onEnded` is called when the socket has closed and the broker has finished with all that the client sent. */
+  serve(session: Session, receive: (chunk: Buffer) => void, onEnded: () => void): void {
+    const { socket, liveness } = this;
+    this.session = session;
+    socket.allowHalfOpen = true;
+    socket.setNoDelay(true);
+    socket.on('data', (chunk: Buffer) => {
+      liveness.hasRead = true;
+      receive(chunk);
+    });
+    // The client may still be reading, as after `nc` has sent a file.
+    socket.on('end', () => session.end(null));
+    // Whatever broke, `close` follows.
+    socket.on('error', () => {});
+    socket.on('close', () => {
+      this.isClosed = true;
+      liveness.stop();
+      session.end(null, onEnded);
+    });
+    socket.resume();
+  }
+
+  flushSoon(): void {
+    this.liveness.hasWritten = true;
+    if (this.isFlushDue) return;
+    this.isFlushDue = true;
+    this.host.flushLater(this);
+  }
+
+  flushNow(): void {
+    this.write();
+    // The actors are running, so they hear of the drain later.
+    this.flushSoon();
+  }
+
+  flush(): void {
+    this.isFlushDue = false;
+    this.write();
+    if (!this.owesDrain || this.socket.writableLength > 0 || !this.socket.writable) return;
+    this.owesDrain = false;
+    this.session?.outputDrained();
+  }
+
+  setReading(reading: boolean): void {
+    if (this.isClosed) return;
+    this.liveness.isListening = reading;
+    this.liveness.hasRead = true;
+    if (reading) this.socket.resume();
+    else this.socket.pause();
+  }
+
+  setNoDelay(noDelay: boolean): void {
+    this.socket.setNoDelay(noDelay);
+  }
+
+  setDeadline(milliseconds: number, onTimeout: () => void): void {
+    if (!this.isClosed) this.liveness.setDeadline(milliseconds, onTimeout);
+  }
+
+  watch(liveness: Liveness): void {
+    if (!this.isClosed) this.liveness.watch(liveness);
+  }
+
+  close(): void {
+    if (this.isClosed) return;
+    this.write();
+    this.isClosed = true;
+    this.socket.end();
+    this.socket.resume();
+    this.liveness.setDeadline(LINGER_MS, () => this.socket.destroy());
+  }
+
+  private write(): void {
+    const { output, socket } = this;
+    if (output.length === 0) return;
+    const bytes = output.take();
+    if (this.isClosed || !socket.writable) return;
+    this.owesDrain = true;
+    socket.write(bytes, this.afterWrite);
+  }
+
+  /** Most writes are taken at once, and `flush` sees that by itself. This is for those that had to wait. */
+  private readonly afterWrite = (error?: Error | null): void => {
+    if (!error && this.owesDrain && this.socket.writableLength === 0) this.flushSoon();
+  };
+}
+
+export function formatAddress(host: string | undefined, port: number | undefined): string {
+  return host !== undefined && isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
+}

@@ -1,0 +1,38 @@
+import { MessageChannel, Worker } from 'node:worker_threads';
+import type { Log } from '../model/log.js';
+import { Controller, relayLog } from './control.js';
+import type { StoreThread, StoreThreadData } from './store-thread.js';
+
+/** The main thread's handle on the store thread. */
+export class StoreHandle extends Controller<StoreThread> {
+  private constructor(
+    private readonly worker: Worker,
+    control: MessageChannel,
+    /** Resolves when the thread has ended, whyever. */
+    readonly ended: Promise<Error>,
+  ) {
+    super(control.port1, ended);
+  }
+
+  static start(log: Log): StoreHandle {
+    const control = new MessageChannel();
+    const logs = new MessageChannel();
+    relayLog(logs.port1, log);
+    const workerData: StoreThreadData = { control: control.port2, logs: logs.port2 };
+    const worker = new Worker(new URL('./store-thread.js', import.meta.url), {
+      workerData,
+      transferList: [control.port2, logs.port2],
+    });
+    const ended = new Promise<Error>((resolve) => {
+      worker.on('error', resolve);
+      worker.on('exit', (code) => resolve(new Error(`The store thread ended with code ${code}`)));
+    });
+    return new StoreHandle(worker, control, ended);
+  }
+
+  /** Ending a thread that is inside LMDB hangs for good, so the store is closed first. */
+  async stop(): Promise<void> {
+    await this.call((store) => store.close());
+    await this.worker.terminate();
+  }
+}

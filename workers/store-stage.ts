@@ -1,0 +1,184 @@
+import type { Address } from '../actors/system/address.js';
+import type { Clock, Timer } from '../actors/system/context.js';
+import type { Asker, Joint, Mail, Outcome, Request } from '../actors/system/mail.js';
+import { invariant, messageOf, type Failure } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import type { Unit, UnitResult } from '../model/store-operations.js';
+import type { Store } from '../storage/store.js';
+import { StageMeter, type StageReport } from './stage-meter.js';
+
+/** How long a write that nobody waits for may wait for company. */
+const LINGER_MS = 10;
+/** Leaves the store free for clients' work between the steps of a large deletion. */
+const TIDY_PAUSE_MS = 1;
+
+export interface StoreStageHost extends Clock {
+  readonly log: Log;
+  send(to: Address, mail: Mail): void;
+  /** Called after each piece of work: what was sent can go, and more may be received. */
+  exchangeMail(): void;
+}
+
+/** The parts of one unit. */
+type Parts = readonly Request<'write'>[];
+
+interface Assembly {
+  readonly parts: Request<'write'>[];
+  arrived: number;
+  failure: Failure | null;
+}
+
+/** Stands in front of a store: it joins the parts of units, and commits all that wait together, with one sync. */
+export class StoreStage {
+  private queries: Request<'read' | 'catalog'>[] = [];
+  private waiting: Parts[] = [];
+  private readonly assemblies = new Map<number, Assembly>();
+  private isCommitDue = false;
+  private lingering: Timer | null = null;
+  private isTidyDue = true;
+  private working: Promise<void> | null = null;
+  private isStopped = false;
+  private readonly meter = new StageMeter('store');
+
+  constructor(
+    private readonly store: Store,
+    private readonly host: StoreStageHost,
+  ) {}
+
+  /** Work starts with `run`. */
+  receive(mail: Mail): void {
+    if (mail.kind === 'read' || mail.kind === 'catalog') {
+      this.queries.push(mail);
+    } else if (mail.kind === 'abstain') {
+      this.assemble(mail.joint, null, mail.failure);
+    } else {
+      invariant(mail.kind === 'write', 'the store is sent only what it understands');
+      if (mail.joint === null) this.enqueue([mail]);
+      else this.assemble(mail.joint, mail, null);
+    }
+  }
+
+  /** Resolves when nothing more is due. */
+  run(): Promise<void> {
+    return (this.working ??= this.work());
+  }
+
+  /** Commits what waits. Units that lack a part are dropped, as in a crash. */
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    this.isCommitDue = true;
+    await this.run();
+  }
+
+  report(): StageReport {
+    return this.meter.report(this.waiting.length);
+  }
+
+  private assemble(joint: Joint, part: Request<'write'> | null, failure: Failure | null): void {
+    const assembly = this.assemblies.get(joint.id) ?? { parts: [], arrived: 0, failure: null };
+    this.assemblies.set(joint.id, assembly);
+    if (part) assembly.parts.push(part);
+    assembly.failure ??= failure;
+    if (++assembly.arrived < joint.parts) return;
+    this.assemblies.delete(joint.id);
+    if (assembly.failure === null) this.enqueue(assembly.parts);
+    else for (const asker of assembly.parts) this.reply(asker, { failure: assembly.failure });
+  }
+
+  private enqueue(parts: Parts): void {
+    this.waiting.push(parts);
+    if (parts.some((part) => part.urgent)) this.isCommitDue = true;
+    if (this.isCommitDue) return;
+    this.lingering ??= this.host.after(LINGER_MS, () => {
+      this.lingering = null;
+      this.isCommitDue = true;
+      void this.run();
+    });
+  }
+
+  private async work(): Promise<void> {
+    // Lets `run` note this promise before it can end.
+    await Promise.resolve();
+    while (this.queries.length > 0 || this.isCommitDue || (this.isTidyDue && !this.isStopped)) {
+      if (this.queries.length > 0) await this.answerQueries();
+      if (this.isCommitDue) await this.commit();
+      if (this.isTidyDue && !this.isStopped) await this.tidy();
+    }
+    this.working = null;
+  }
+
+  private async answerQueries(): Promise<void> {
+    const { queries } = this;
+    this.queries = [];
+    for (const query of queries) {
+      try {
+        const value = query.kind === 'read' ? await this.store.read(query.page) : await this.store.catalog();
+        this.reply(query, { failure: null, value });
+      } catch (error) {
+        this.reply(query, {
+          failure: { code: 'store-failed', reason: `The store could not be read: ${messageOf(error)}` },
+        });
+      }
+    }
+    this.host.exchangeMail();
+  }
+
+  private async commit(): Promise<void> {
+    const { waiting } = this;
+    this.waiting = [];
+    this.isCommitDue = false;
+    this.lingering?.cancel();
+    this.lingering = null;
+    const units = waiting.map((parts): Unit => parts.flatMap((part) => part.unit));
+    const started = performance.now();
+    const outcome = await this.write(units);
+    this.meter.record(units.length, performance.now() - started);
+    for (const [index, parts] of waiting.entries()) {
+      // An empty unit only marks a place in the order, so it cannot fail.
+      if (outcome.failure === null) this.confirm(parts, outcome.value[index] ?? []);
+      else if (units[index]?.length === 0) this.confirm(parts, []);
+      else for (const part of parts) this.reply(part, outcome);
+    }
+    this.isTidyDue ||= units.some((unit) =>
+      unit.some(({ op }) => op === 'deleteDestination' || op === 'deleteSubscription'),
+    );
+    this.host.exchangeMail();
+  }
+
+  private async write(units: readonly Unit[]): Promise<Outcome<UnitResult[]>> {
+    try {
+      return { failure: null, value: units.some((unit) => unit.length > 0) ? await this.store.commit(units) : [] };
+    } catch (error) {
+      const reason = `The store could not be written: ${messageOf(error)}`;
+      this.host.log('error', reason);
+      return { failure: { code: 'store-failed', reason } };
+    }
+  }
+
+  /** Gives each part the positions of its own appends. */
+  private confirm(parts: Parts, result: UnitResult): void {
+    let taken = 0;
+    for (const part of parts) {
+      const appends = part.unit.filter(({ op }) => op === 'append').length;
+      this.reply(part, { failure: null, value: result.slice(taken, taken + appends) });
+      taken += appends;
+    }
+  }
+
+  private async tidy(): Promise<void> {
+    this.isTidyDue = false;
+    try {
+      if (!(await this.store.tidy())) return;
+      this.host.after(TIDY_PAUSE_MS, () => {
+        this.isTidyDue = true;
+        void this.run();
+      });
+    } catch (error) {
+      this.host.log('error', `The store could not clear away deleted messages: ${messageOf(error)}`);
+    }
+  }
+
+  private reply({ from, token }: Asker, outcome: Outcome<unknown>): void {
+    this.host.send(from, { kind: 'reply', token, ...outcome });
+  }
+}

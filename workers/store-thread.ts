@@ -1,0 +1,88 @@
+import { workerData, type MessagePort } from 'node:worker_threads';
+import { STORE_THREAD } from '../actors/system/address.js';
+import { invariant, StartupError } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import { MemoryStore } from '../storage/memory-store.js';
+import type { Store } from '../storage/store.js';
+import { logTo, serve } from './control.js';
+import { MemoryCounters, type Fabric } from './fabric.js';
+import { PostOffice } from './post-office.js';
+import { realClock } from './real-clock.js';
+import type { StageReport } from './stage-meter.js';
+import { StoreStage } from './store-stage.js';
+
+export interface StoreThreadData {
+  readonly control: MessagePort;
+  readonly logs: MessagePort;
+}
+
+/** The thread that alone writes the store. It outlives the shards, and serves one run of them at a time. */
+export class StoreThread {
+  private store: Store | null = null;
+  private run: { readonly stage: StoreStage; readonly post: PostOffice; readonly exchangeMail: () => void } | null =
+    null;
+
+  constructor(private readonly log: Log) {}
+
+  /** A null folder gives a store in memory. Returns what the operator has to put right, if anything. */
+  async open(folder: string | null): Promise<string | null> {
+    try {
+      if (folder === null) {
+        this.store = new MemoryStore();
+      } else {
+        const { openLmdbStore } = await import('../storage/lmdb/lmdb-store.js');
+        this.store = await openLmdbStore(folder);
+      }
+      return null;
+    } catch (error) {
+      if (error instanceof StartupError) return error.message;
+      throw error;
+    }
+  }
+
+  attach(fabric: Fabric): void {
+    const { store, log } = this;
+    invariant(store && this.run === null, 'an open store serves one run at a time');
+    const post = new PostOffice(fabric, STORE_THREAD);
+    const counters = new MemoryCounters(fabric, STORE_THREAD);
+    const exchangeMail = (): void => {
+      counters.publish(store.memoryBytes);
+      post.flush();
+      post.collect((_, mail) => stage.receive(mail));
+    };
+    const stage: StoreStage = new StoreStage(store, {
+      ...realClock,
+      log,
+      send: (to, mail) => post.post(to, mail),
+      exchangeMail,
+    });
+    this.run = { stage, post, exchangeMail };
+    post.listen(() => {
+      exchangeMail();
+      void stage.run().then(() => post.flush());
+    });
+  }
+
+  /** Commits what the shards have handed over. They must have stopped. */
+  async detach(): Promise<void> {
+    if (this.run === null) return;
+    const { stage, post, exchangeMail } = this.run;
+    this.run = null;
+    post.close();
+    exchangeMail();
+    await stage.stop();
+  }
+
+  stages(): StageReport[] {
+    return this.run ? [this.run.stage.report()] : [];
+  }
+
+  async close(): Promise<void> {
+    await this.detach();
+    await this.store?.close();
+    this.store = null;
+  }
+}
+
+const { control, logs }: StoreThreadData = workerData;
+serve(new StoreThread(logTo(logs)), control);

@@ -1,0 +1,160 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, StartupError } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import type { Settings } from '../model/settings.js';
+import { Listeners } from './listeners.js';
+import { ShardPool } from './shard-pool.js';
+import type { ShardReport } from './shard.js';
+import { probeSocketSpread } from './socket-spread.js';
+import type { StageReport } from './stage-meter.js';
+import { StoreHandle } from './store-handle.js';
+
+/** The supervisor gives up when the shards have failed more often than this within the window. */
+const MAX_RESTARTS = 3;
+const RESTART_WINDOW_MS = 60_000;
+/** How long a clean stop waits for clients' last sends and acknowledgements. */
+const CLOSE_TIMEOUT_MS = 10_000;
+
+export interface SupervisorOptions {
+  readonly settings: Settings;
+  /** Null for a store in memory. */
+  readonly storeFolder: string | null;
+  readonly shardCount: number;
+  readonly log: Log;
+  /** The module that each shard runs. */
+  readonly taskFile?: URL;
+}
+
+export interface Statistics {
+  readonly shards: readonly ShardReport[];
+  readonly store: readonly StageReport[];
+}
+
+interface Run {
+  readonly pool: ShardPool;
+  listeners: Listeners | null;
+}
+
+/** Runs the store thread and the shards. If a shard fails, all start again from the store, as after a crash. */
+export class Supervisor {
+  /** Each connector's port. One that was asked for as 0 stays the same across restarts. */
+  readonly ports: number[];
+  /** Resolves when the supervisor has given up and stopped what it could. */
+  readonly failure: Promise<Error>;
+  private reportFailure: (error: Error) => void = () => {};
+  private readonly store: StoreHandle;
+  private run: Run | null = null;
+  private failedAt: number[] = [];
+  /** Starts, restarts and the stop happen one after the other. */
+  private transition: Promise<void> = Promise.resolve();
+  private stopping: Promise<void> | null = null;
+
+  private constructor(private readonly options: SupervisorOptions) {
+    this.ports = options.settings.connectors.map((connector) => connector.port);
+    this.failure = new Promise((resolve) => (this.reportFailure = resolve));
+    this.store = StoreHandle.start(options.log);
+  }
+
+  /** Resolves once every port is open. */
+  static async start(options: SupervisorOptions): Promise<Supervisor> {
+    const supervisor = new Supervisor(options);
+    try {
+      await supervisor.startRun(supervisor.openStore());
+    } catch (error) {
+      await supervisor.stop().catch(() => {});
+      throw error;
+    }
+    void supervisor.store.ended.then((error) => supervisor.giveUp(error));
+    return supervisor;
+  }
+
+  /** Empty while the shards are starting again. */
+  async statistics(): Promise<Statistics> {
+    const shards = this.run?.pool.shards ?? [];
+    return {
+      shards: await Promise.all(shards.map((controller) => controller.call((shard) => shard.report()))),
+      store: await this.store.call((store) => store.stages()),
+    };
+  }
+
+  stop(): Promise<void> {
+    return (this.stopping ??= this.transition.then(async () => {
+      await this.closeConnections();
+      await this.endRun();
+      await this.store.stop();
+    }));
+  }
+
+  private async openStore(): Promise<void> {
+    const problem = await this.store.call((store) => store.open(this.options.storeFolder));
+    if (problem !== null) throw new StartupError(problem);
+  }
+
+  /** The shards load while the store opens. */
+  private async startRun(storeOpened: Promise<void>): Promise<void> {
+    const { settings, shardCount, log, taskFile = new URL('./shard-task.js', import.meta.url) } = this.options;
+    const pool = new ShardPool(settings, shardCount, taskFile, log);
+    const run: Run = { pool, listeners: null };
+    this.run = run;
+    const [spread] = await Promise.all([probeSocketSpread(shardCount), storeOpened]);
+    await this.store.call((store) => store.attach(pool.fabric));
+    const failure = await pool.shards[0]?.call((shard) => shard.recover());
+    if (failure) throw new StartupError(failure.reason);
+
+    log('debug', 'Opening the ports', { socketSpread: spread });
+    run.listeners = new Listeners(pool.shards, spread, log);
+    for (const [index, connector] of settings.connectors.entries()) {
+      this.ports[index] = await run.listeners.open(index, connector, this.ports[index] ?? connector.port);
+    }
+    void pool.broken.then((error) => {
+      if (this.run === run && this.stopping === null) this.transition = this.transition.then(() => this.restart(error));
+    });
+  }
+
+  private async restart(cause: Error): Promise<void> {
+    const { log } = this.options;
+    const now = Date.now();
+    this.failedAt = [...this.failedAt.filter((time) => now - time < RESTART_WINDOW_MS), now];
+    log('error', `A shard has failed: ${cause.message}`, { stack: cause.stack ?? '' });
+    try {
+      await this.endRun();
+      if (this.failedAt.length > MAX_RESTARTS) {
+        throw new Error(`The shards have failed ${this.failedAt.length} times in ${RESTART_WINDOW_MS / 1000} s`, {
+          cause,
+        });
+      }
+      await this.startRun(Promise.resolve());
+      log('info', 'The shards have started again from the store');
+    } catch (error) {
+      this.giveUp(error instanceof Error ? error : new Error(messageOf(error)));
+    }
+  }
+
+  private giveUp(error: Error): void {
+    if (this.stopping !== null) return;
+    this.stopping = this.transition.then(async () => {
+      await this.endRun().catch(() => {});
+      await this.store.stop().catch(() => {});
+      this.reportFailure(error);
+    });
+  }
+
+  private async closeConnections(): Promise<void> {
+    const { run } = this;
+    if (run === null || run.listeners === null) return;
+    run.listeners.close();
+    const closed = Promise.allSettled(
+      run.pool.shards.map((controller) => controller.call((shard) => shard.closeConnections())),
+    );
+    await Promise.race([closed, sleep(CLOSE_TIMEOUT_MS, null, { ref: false })]);
+  }
+
+  private async endRun(): Promise<void> {
+    const { run } = this;
+    if (run === null) return;
+    this.run = null;
+    run.listeners?.close();
+    await run.pool.destroy();
+    await this.store.call((store) => store.detach());
+  }
+}
