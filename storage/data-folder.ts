@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { messageOf, StartupError } from '../model/errors.js';
 
 // Required rather than imported, because the package has no type declarations.
-const { tryLock }: { tryLock: (file: number) => boolean } = createRequire(import.meta.url)('fs-native-extensions');
+const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as { tryLock: (file: number) => boolean };
 
 /** The data folder may also hold ActiveMQ's files, so all of ours go in here. */
 const STORE_FOLDER = 'millrace';

@@ -44,7 +44,7 @@ export class Records {
   /** The type is the caller's word: the key's kind decides it, and the checksum shows that it is as it was put. */
   getValue<Value>(key: Key): Value | undefined {
     const payload = this.borrow(key);
-    return payload && packr.unpack(payload);
+    return payload && (packr.unpack(payload) as Value);
   }
 
   requireValue<Value>(key: Key): Value {
@@ -54,12 +54,15 @@ export class Records {
   }
 
   putBytes(key: Key, payload: Uint8Array): void {
-    const recordBytes = payload.length + CHECKSUM_BYTES;
-    const record = recordBytes <= SCRATCH_BYTES ? this.scratch : Buffer.allocUnsafeSlow(recordBytes);
+    const checksumOffset = KEY_BYTES + payload.length;
+    const end = checksumOffset + CHECKSUM_BYTES;
+    const entry = end <= SCRATCH_BYTES ? this.scratch : Buffer.allocUnsafeSlow(end);
     const keyBytes = this.encode(key);
-    record.set(payload);
-    record.writeUInt32LE(crc32(payload, crc32(keyBytes)), payload.length);
-    this.database.putSync(keyBytes, record.subarray(0, recordBytes));
+    entry.set(keyBytes);
+    entry.set(payload, KEY_BYTES);
+    // In one piece: on Node 20, carrying a CRC on over an empty buffer can reset it to 0.
+    entry.writeUInt32LE(crc32(entry.subarray(0, checksumOffset)), checksumOffset);
+    this.database.putSync(keyBytes, entry.subarray(KEY_BYTES, end));
   }
 
   putValue(key: Key, value: unknown): void {

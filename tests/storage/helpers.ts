@@ -1,0 +1,75 @@
+import { UNRANKED_LANE, type Operation, type PageRequest } from '../../model/store-operations.js';
+import type { Store } from '../../storage/store.js';
+
+export function sequence(first: number, count: number) {
+  return Array.from({ length: count }, (_, index) => first + index);
+}
+
+export function createQueue(id: number): Operation {
+  return { op: 'createDestination', id, destination: `queue://q${id}` };
+}
+
+export function createTopic(id: number): Operation {
+  return { op: 'createDestination', id, destination: `topic://t${id}` };
+}
+
+export function subscriptionRecord(id: number) {
+  const selector = id % 2 === 0 ? null : "région = 'sud'";
+  return {
+    id,
+    clientId: 'client',
+    name: `s${id}`,
+    destinations: ['topic://>'] as const,
+    selector,
+    noLocal: id % 3 === 0,
+  };
+}
+
+export function createSubscription(id: number): Operation {
+  return { op: 'createSubscription', subscription: subscriptionRecord(id) };
+}
+
+export function createHolding(id: number, subscription: number, topic: number): Operation {
+  return { op: 'createHolding', id, subscription, topic };
+}
+
+export function append(
+  destination: number,
+  bodies: readonly (string | Buffer)[],
+  holdings: number[] | null = null,
+  lane = UNRANKED_LANE,
+): Operation {
+  const messages = bodies.map((body) => (typeof body === 'string' ? Buffer.from(body) : body));
+  return { op: 'append', destination, lane, holdings, messages };
+}
+
+export function remove(backlog: number, positions: number[], lane = UNRANKED_LANE): Operation {
+  return { op: 'remove', backlog, lane, positions };
+}
+
+export function setRedeliveries(backlog: number, positions: number[], counts: number[]): Operation {
+  return { op: 'setRedeliveries', backlog, lane: UNRANKED_LANE, positions, counts };
+}
+
+/** Everything in the unranked lane, unless the request says otherwise. */
+export function read(store: Store, backlog: number, request: Partial<PageRequest> = {}) {
+  const everything = { from: 1, to: Number.MAX_SAFE_INTEGER, maxMessages: Infinity, maxBytes: Infinity };
+  return store.read({ backlog, lane: UNRANKED_LANE, ...everything, ...request });
+}
+
+export async function bodiesOf(store: Store, backlog: number, request: Partial<PageRequest> = {}) {
+  return (await read(store, backlog, request)).messages.map(String);
+}
+
+export async function lanesOf(store: Store, id: number) {
+  const { destinations, holdings } = await store.catalog();
+  return [...destinations, ...holdings].find((entry) => entry.id === id)?.lanes;
+}
+
+export function unranked(depth: number, bytes: number, lastPosition: number) {
+  return [{ lane: UNRANKED_LANE, depth, bytes, lastPosition }];
+}
+
+export async function tidyAll(store: Store) {
+  while (await store.tidy());
+}

@@ -1,0 +1,167 @@
+import assert from 'node:assert/strict';
+import fs, { mkdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import { join } from 'node:path';
+import { test, type TestContext } from 'node:test';
+import { StartupError } from '../../model/errors.js';
+import { UNRANKED_LANE } from '../../model/store-operations.js';
+import { keyOf, Kind } from '../../storage/lmdb/keys.js';
+import { Records } from '../../storage/lmdb/records.js';
+import { StoreDamagedError } from '../../storage/store.js';
+import {
+  append,
+  bodiesOf,
+  createHolding,
+  createQueue,
+  createSubscription,
+  createTopic,
+  lanesOf,
+  read,
+  remove,
+  sequence,
+} from './helpers.js';
+import { storeFolder } from './lmdb-helpers.js';
+
+const BODIES = sequence(1, 500).map((number) => `message ${number};`.padEnd(100));
+
+async function filledFolder(t: TestContext) {
+  const folder = storeFolder(t);
+  await (await folder.open()).commit([[createQueue(1), append(1, BODIES)]]);
+  await folder.close();
+  return folder;
+}
+
+/** Flips a bit in the byte that lies `distance` from the start of the text. */
+function flipBit(file: string, text: string, distance = 0) {
+  const bytes = readFileSync(file);
+  const offset = bytes.lastIndexOf(text) + distance;
+  bytes.writeUInt8(bytes.readUInt8(offset) ^ 1, offset);
+  writeFileSync(file, bytes);
+}
+
+function refusal(reason: RegExp) {
+  return (error: unknown) => error instanceof StartupError && reason.test(error.message);
+}
+
+function damage(reason: RegExp) {
+  return (error: unknown) => error instanceof StoreDamagedError && reason.test(error.message);
+}
+
+test('a message with a flipped bit is named, never returned, and can be removed', async (t) => {
+  const folder = await filledFolder(t);
+  flipBit(folder.dataFile, 'message 3;');
+  const store = await folder.open();
+  await assert.rejects(read(store, 1), damage(/message record \(id 1, lane 10, position 3\) fails its checksum/));
+  assert.deepEqual(await bodiesOf(store, 1, { to: 2 }), BODIES.slice(0, 2));
+  await store.commit([[remove(1, [3])]]);
+  assert.deepEqual(await bodiesOf(store, 1), BODIES.toSpliced(2, 1));
+});
+
+test('the checksum covers the key', async (t) => {
+  const folder = storeFolder(t);
+  await (await folder.open()).commit([[createQueue(1), append(1, ['first', 'second', 'third']), remove(1, [3])]]);
+  await folder.close();
+  // A value follows its key, whose last byte is the low byte of the position.
+  flipBit(folder.dataFile, 'second', -1);
+  await assert.rejects(read(await folder.open(), 1), damage(/position 3\) fails its checksum/));
+});
+
+test('a damaged catalog is reported', async (t) => {
+  const folder = await filledFolder(t);
+  flipBit(folder.dataFile, 'queue://q1');
+  await assert.rejects((await folder.open()).catalog(), damage(/entity record/));
+});
+
+test('a message that a holding has and its topic lacks is reported', async (t) => {
+  const folder = storeFolder(t);
+  const setup = [createTopic(1), createSubscription(2), createHolding(3, 2, 1)];
+  await (await folder.open()).commit([setup, [append(1, BODIES, [3])]]);
+  await folder.inspect((database) => new Records(database).remove(keyOf(Kind.message, 1, UNRANKED_LANE, 7)));
+  await assert.rejects(read(await folder.open(), 3), damage(/position 7\) is missing/));
+});
+
+for (const [name, lengthOf] of Object.entries({
+  emptied: () => 0,
+  'cut within its header': () => 100,
+  'cut in half': (length: number) => length / 2,
+  'short of one byte': (length: number) => length - 1,
+})) {
+  test(`a data file that is ${name} is refused, with or without the marker`, async (t) => {
+    const folder = await filledFolder(t);
+    truncateSync(folder.dataFile, lengthOf(statSync(folder.dataFile).size));
+    await assert.rejects(folder.open(), refusal(/truncated/));
+    rmSync(folder.markerFile);
+    await assert.rejects(folder.open(), refusal(/truncated/));
+  });
+}
+
+test('a sound file that ends before its last page is not taken for truncated', async (t) => {
+  const folder = storeFolder(t);
+  let store = await folder.open();
+  await store.commit([[createQueue(1)]]);
+  let shortFiles = 0;
+  for (let round = 1, next = 1; round <= 10; round++) {
+    const bodies = sequence(0, 20 * round).map((index) => Buffer.alloc(index % 20 === 19 ? 20_000 : 350));
+    await store.commit([[append(1, bodies), remove(1, sequence(next, bodies.length))]]);
+    next += bodies.length;
+    const stats = await folder.inspect(
+      (database) => database.getStats() as { lastPageNumber: number; pageSize: number },
+    );
+    if (statSync(folder.dataFile).size < (stats.lastPageNumber + 1) * stats.pageSize) shortFiles++;
+    store = await folder.open();
+  }
+  assert.ok(shortFiles > 0);
+  assert.deepEqual(await lanesOf(store, 1), []);
+});
+
+test('a lost data file is refused, but a lost marker loses nothing', async (t) => {
+  const folder = await filledFolder(t);
+  rmSync(folder.markerFile);
+  assert.deepEqual(await bodiesOf(await folder.open(), 1), BODIES);
+  await folder.close();
+  rmSync(folder.dataFile);
+  await assert.rejects(folder.open(), refusal(/data\.mdb is missing/));
+});
+
+test('what a crash during creation leaves behind does not stand in the way', async (t) => {
+  const folder = storeFolder(t);
+  mkdirSync(join(folder.path, 'creating'));
+  writeFileSync(join(folder.path, 'creating', 'data.mdb'), 'half a header');
+  await folder.open();
+  await folder.close();
+  writeFileSync(folder.markerFile, '');
+  assert.equal((await (await folder.open()).catalog()).nextId, 1);
+});
+
+test('a newer format is refused by its number', async (t) => {
+  const folder = await filledFolder(t);
+  await folder.inspect((database) => new Records(database).putValue(keyOf(Kind.format), ['millrace', 2]));
+  await assert.rejects(folder.open(), refusal(/format version 2 .* newer Millrace/));
+});
+
+test("another program's database is refused and left as it is", async (t) => {
+  const folder = storeFolder(t);
+  await folder.inspect((database) => database.putSync(Buffer.from('theirs'), Buffer.from('data')));
+  const before = readFileSync(folder.dataFile);
+  await assert.rejects(folder.open(), refusal(/not a Millrace store/));
+  assert.ok(readFileSync(folder.dataFile).equals(before));
+});
+
+test('a file that is no database is refused', async (t) => {
+  const folder = storeFolder(t);
+  writeFileSync(folder.dataFile, 'no database '.repeat(5000));
+  await assert.rejects(folder.open(), refusal(/not an LMDB file/));
+});
+
+test('a full disk is refused before LMDB touches it', async (t) => {
+  const folder = storeFolder(t);
+  const full = Object.assign(fs.statfsSync(folder.path), { bavail: 0 });
+  const statfs = t.mock.method(fs, 'statfsSync', () => full);
+  syncBuiltinESMExports();
+  t.after(() => {
+    statfs.mock.restore();
+    syncBuiltinESMExports();
+  });
+  await assert.rejects(folder.open(), refusal(/0 bytes free/));
+  assert.deepEqual(fs.readdirSync(folder.path), []);
+});

@@ -1,0 +1,110 @@
+import assert from 'node:assert/strict';
+import { statSync } from 'node:fs';
+import { test } from 'node:test';
+import type { Database } from '../../storage/lmdb/records.js';
+import {
+  append,
+  bodiesOf,
+  createHolding,
+  createQueue,
+  createSubscription,
+  createTopic,
+  lanesOf,
+  read,
+  remove,
+  sequence,
+  setRedeliveries,
+  tidyAll,
+  unranked,
+} from './helpers.js';
+import { storeFolder } from './lmdb-helpers.js';
+import { testStoreContract } from './store-contract.js';
+
+testStoreContract((t) => storeFolder(t).open());
+
+const SETUP = [
+  createQueue(1),
+  createTopic(2),
+  createSubscription(3),
+  createSubscription(4),
+  createHolding(5, 3, 2),
+  createHolding(6, 4, 2),
+];
+const countRecords = (database: Database) => database.getCount();
+
+test('everything is there after reopening, and positions carry on', async (t) => {
+  const folder = storeFolder(t);
+  let store = await folder.open();
+  await store.commit([
+    SETUP,
+    [append(1, ['a', 'b', 'c']), remove(1, [1, 3]), setRedeliveries(1, [2], [7]), append(1, ['d'], null, 0)],
+    [append(2, ['e', 'f'], [5, 6]), remove(5, [1]), setRedeliveries(6, [2], [1]), remove(1, [1], 0)],
+  ]);
+  const state = async () => [await store.catalog(), await read(store, 1), await read(store, 5), await read(store, 6)];
+  const before = await state();
+  store = await folder.open();
+  assert.deepEqual(await state(), before);
+  const results = await store.commit([[append(1, ['g']), append(1, ['h'], null, 0), append(2, ['i'], [5])]]);
+  assert.deepEqual(results, [[4, 2, 3]]);
+});
+
+test('a large deletion is tidied in steps, across restarts, until nothing is left', async (t) => {
+  const folder = storeFolder(t);
+  let store = await folder.open();
+  const positions = sequence(1, 10_000);
+  const bodies = positions.map(() => 'm');
+  await store.commit([
+    SETUP,
+    [append(1, bodies), append(2, bodies, [5, 6]), remove(6, positions.slice(1000))],
+    [1, 5, 6].map((backlog) => setRedeliveries(backlog, positions, positions)),
+    [{ op: 'deleteSubscription', id: 3 }],
+  ]);
+  assert.equal(await store.tidy(), true);
+  const [halfway] = (await lanesOf(store, 2)) ?? [];
+  assert.ok(halfway && halfway.depth > 1000 && halfway.depth < 10_000);
+  store = await folder.open();
+  await tidyAll(store);
+  assert.deepEqual(await lanesOf(store, 2), unranked(1000, 1000, 10_000));
+  assert.equal((await bodiesOf(store, 6)).length, 1000);
+
+  await store.commit([[{ op: 'deleteSubscription', id: 4 }], [1, 2].map((id) => ({ op: 'deleteDestination', id }))]);
+  while (await store.tidy()) store = await folder.open();
+  assert.equal(await folder.inspect(countRecords), 2, 'only the format and the next id remain');
+});
+
+test('consumed messages leave no record but the totals of their lanes', async (t) => {
+  const folder = storeFolder(t);
+  await (await folder.open()).commit([SETUP]);
+  const before = await folder.inspect(countRecords);
+  const store = await folder.open();
+  const positions = sequence(1, 1500);
+  await store.commit([[append(1, positions.map(String)), append(2, positions.map(String), [5, 6])]]);
+  await store.commit([[1, 5].map((backlog) => setRedeliveries(backlog, positions, positions))]);
+  await store.commit([[remove(1, positions), remove(5, positions), remove(6, positions.toReversed())]]);
+  assert.equal(await folder.inspect(countRecords), before + 4);
+});
+
+test('100 holdings take little more space than one', async (t) => {
+  const bytesWith = async (holdingCount: number) => {
+    const folder = storeFolder(t);
+    const store = await folder.open();
+    const holdings = sequence(10, holdingCount);
+    const bodies = sequence(0, 2000).map(() => Buffer.alloc(256));
+    await store.commit([SETUP, holdings.map((id) => createHolding(id, 3, 2))]);
+    for (let commit = 0; commit < 10; commit++) await store.commit([[append(2, bodies, holdings)]]);
+    return statSync(folder.dataFile).size;
+  };
+  assert.ok((await bytesWith(100)) < 1.5 * (await bytesWith(1)));
+});
+
+test('the file stops growing while messages pass through, though old ones stay', async (t) => {
+  const folder = storeFolder(t);
+  const store = await folder.open();
+  await store.commit([SETUP]);
+  const bodies = sequence(0, 1000).map(() => Buffer.alloc(350));
+  for (let round = 0; round < 50; round++) {
+    await store.commit([[append(1, bodies)]]);
+    await store.commit([[remove(1, sequence(round * 1000 + 2, 999))]]);
+  }
+  assert.ok(statSync(folder.dataFile).size < 10 * 1000 * 350);
+});

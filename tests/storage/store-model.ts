@@ -1,0 +1,135 @@
+import { isQueue, type Destination } from '../../model/destination.js';
+import type { Catalog, Operation, Page, PageRequest, SubscriptionRecord, Unit } from '../../model/store-operations.js';
+
+interface Row {
+  backlog: number;
+  destination: number;
+  lane: number;
+  position: number;
+  message: Buffer;
+  redeliveries: number;
+}
+
+/** The contract in its plainest form: one list, with a row for each message in each backlog. */
+export class StoreModel {
+  private rows: Row[] = [];
+  private destinations: { id: number; destination: Destination }[] = [];
+  private subscriptions: SubscriptionRecord[] = [];
+  private holdings: { id: number; subscription: number; topic: number }[] = [];
+  private readonly lastPositions = new Map<string, number>();
+  nextId = 1;
+
+  commit(unit: Unit) {
+    return unit.flatMap((operation) => this.apply(operation) ?? []);
+  }
+
+  positionsOf(backlog: number, lane: number) {
+    return this.rowsOf(backlog, lane).map((row) => row.position);
+  }
+
+  read({ backlog, lane, from, to, maxMessages, maxBytes }: PageRequest): Page {
+    const rows = this.rowsOf(backlog, lane).filter(({ position }) => position >= from && position <= to);
+    let bytes = 0;
+    const last = rows.find((row, index) => (bytes += row.message.length) >= maxBytes || index + 1 >= maxMessages);
+    const through = last?.position ?? to;
+    const page = rows.filter(({ position }) => position <= through);
+    return {
+      positions: page.map((row) => row.position),
+      redeliveries: page.map((row) => row.redeliveries),
+      messages: page.map((row) => row.message),
+      through,
+    };
+  }
+
+  catalog(): Catalog {
+    const lanesOf = (id: number) => {
+      const rows = this.rows.filter((row) => row.backlog === id || row.destination === id);
+      return [...new Set(rows.map((row) => row.lane))]
+        .sort((left, right) => left - right)
+        .map((lane) => {
+          const sizes = new Map(
+            rows.filter((row) => row.lane === lane).map((row) => [row.position, row.message.length]),
+          );
+          const bytes = [...sizes.values()].reduce((sum, size) => sum + size, 0);
+          return { lane, depth: sizes.size, bytes, lastPosition: this.lastPositions.get(`${id}/${lane}`) ?? 0 };
+        });
+    };
+    return {
+      nextId: this.nextId,
+      destinations: this.destinations.map((entry) => ({ ...entry, lanes: lanesOf(entry.id) })),
+      subscriptions: this.subscriptions,
+      holdings: this.holdings.map((entry) => ({ ...entry, lanes: lanesOf(entry.id) })),
+    };
+  }
+
+  private rowsOf(backlog: number, lane: number) {
+    return this.rows.filter((row) => row.backlog === backlog && row.lane === lane);
+  }
+
+  private apply(operation: Operation) {
+    switch (operation.op) {
+      case 'createDestination':
+        this.destinations.push({ id: operation.id, destination: operation.destination });
+        this.nextId = operation.id + 1;
+        break;
+      case 'createSubscription':
+        this.subscriptions.push(operation.subscription);
+        this.nextId = operation.subscription.id + 1;
+        break;
+      case 'createHolding':
+        this.holdings.push({ id: operation.id, subscription: operation.subscription, topic: operation.topic });
+        this.nextId = operation.id + 1;
+        this.dropOrphans();
+        break;
+      case 'deleteDestination':
+        this.destinations = this.destinations.filter(({ id }) => id !== operation.id);
+        this.dropOrphans();
+        break;
+      case 'deleteSubscription':
+        this.subscriptions = this.subscriptions.filter(({ id }) => id !== operation.id);
+        this.dropOrphans();
+        break;
+      case 'append':
+        return this.append(operation.destination, operation.lane, operation.holdings ?? [], operation.messages);
+      case 'remove': {
+        const positions = new Set(operation.positions);
+        const { backlog, lane } = operation;
+        this.rows = this.rows.filter(
+          (row) => row.backlog !== backlog || row.lane !== lane || !positions.has(row.position),
+        );
+        break;
+      }
+      case 'setRedeliveries':
+        for (const row of this.rowsOf(operation.backlog, operation.lane)) {
+          row.redeliveries = operation.counts[operation.positions.lastIndexOf(row.position)] ?? row.redeliveries;
+        }
+    }
+    return null;
+  }
+
+  private append(destination: number, lane: number, holdings: readonly number[], messages: readonly Buffer[]) {
+    const backlogs = [
+      ...this.destinations.filter((entry) => entry.id === destination && isQueue(entry.destination)),
+      ...this.holdings.filter(({ id, topic }) => topic === destination && holdings.includes(id)),
+    ].map(({ id }) => id);
+    if (backlogs.length === 0 || messages.length === 0) return 0;
+    const first = (this.lastPositions.get(`${destination}/${lane}`) ?? 0) + 1;
+    for (const backlog of backlogs) {
+      messages.forEach((message, index) => {
+        this.rows.push({ backlog, destination, lane, position: first + index, message, redeliveries: 0 });
+      });
+    }
+    for (const id of [destination, ...backlogs]) this.lastPositions.set(`${id}/${lane}`, first + messages.length - 1);
+    return first;
+  }
+
+  private dropOrphans() {
+    this.holdings = this.holdings.filter(
+      ({ subscription, topic }) =>
+        this.subscriptions.some(({ id }) => id === subscription) &&
+        this.destinations.some(({ id, destination }) => id === topic && !isQueue(destination)),
+    );
+    const living = new Set([...this.destinations, ...this.holdings].map(({ id }) => id));
+    this.rows = this.rows.filter(({ backlog }) => living.has(backlog));
+  }
+}
