@@ -20,6 +20,7 @@ import { assertStompRoundTrip } from '../support/stomp-round-trip.js';
 const CLEAN_EXIT = { code: 0, signal: null };
 
 async function assertRefusedToStart(broker: BrokerProcess, naming: string) {
+  await assert.rejects(broker.waitForLine(READY), /ended before/);
   assert.deepEqual(await broker.exited, { code: 1, signal: null });
   assert.match(broker.stderr, /^.+\n$/, 'one line, with no stack');
   assert.ok(broker.stderr.includes(naming), broker.stderr);

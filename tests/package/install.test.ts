@@ -48,7 +48,7 @@ test('a fresh clone', async (t) => {
   const clone = freshClone(t);
   const bin = join(clone, 'dist', 'cli', 'main.js');
 
-  await t.test('npm start installs, builds the product alone, and passes flags on', async (t) => {
+  await t.test('npm start installs, builds the product alone, and passes on flags and SIGTERM', async (t) => {
     const npm = process.env.npm_execpath === undefined ? ['npm'] : [process.execPath, process.env.npm_execpath];
     const broker = await startBrokerProcess(t, {
       command: [...npm, 'start', '--'],
@@ -61,9 +61,11 @@ test('a fresh clone', async (t) => {
       await assertStompRoundTrip(broker.stompPort);
       assert.ok(!existsSync(join(clone, 'dist', 'tests')));
     } finally {
-      process.kill((await broker.waitForRecord(READY)).pid);
-      await broker.exited;
+      // Windows has no signal for npm to pass on.
+      if (process.platform === 'win32') process.kill((await broker.waitForRecord(READY)).pid);
+      await broker.stop();
     }
+    if (process.platform !== 'win32') assert.equal(broker.records.at(-1)?.msg, 'Millrace has stopped');
   });
 
   await t.test('npm start builds again when, and only when, a source has changed', async () => {
