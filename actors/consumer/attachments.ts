@@ -1,4 +1,4 @@
-import { isQueue, type Destination } from '../../model/destination.js';
+import { isQueue, isTemporary, type Destination } from '../../model/destination.js';
 import { covers, isPattern } from '../../model/wildcard.js';
 import { TEMPORARY_ADVISORY_TOPICS } from '../advisories.js';
 import type { ConsumerOptions } from '../client.js';
@@ -31,8 +31,11 @@ export class Attachments {
   open(routes: readonly Route[], done: Done): void {
     const { durableName, destinations } = this.options;
     if (durableName !== null) return this.activate(durableName, done);
-    this.listenForAdvisories();
     const patterns = destinations.filter(isPattern);
+    if (patterns.some(isTemporary)) {
+      return done({ code: 'destination-invalid', reason: 'Temporary destinations cannot be consumed by wildcard' });
+    }
+    this.listenForAdvisories();
     const steps = [(joined: Done): void => this.joinAll(routes, joined)];
     if (patterns.length > 0) steps.push((joined) => this.watch(patterns, joined));
     gather(steps, (step, joined) => step(joined), done);

@@ -1,6 +1,6 @@
 import { isQueue } from '../../model/destination.js';
 import { connectionIdOf } from '../../model/envelope.js';
-import { invariant } from '../../model/errors.js';
+import { invariant, RefusedError } from '../../model/errors.js';
 import type { Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
@@ -132,6 +132,9 @@ export class Consumer extends Actor implements Creditor {
 
   /** The deliveries stay outstanding until `commit` or `rollBack` is called with them. */
   hold(acknowledgement: Acknowledgement): Delivery[] {
+    if (acknowledgement.verdict === 'poisoned') {
+      throw new RefusedError('unsupported', 'A poison acknowledgement or NACK cannot be part of a transaction');
+    }
     const deliveries = this.resolve(acknowledgement);
     for (const delivery of deliveries) delivery.isHeld = true;
     if (acknowledgement.first === 'only' || !this.options.clientRedelivers) this.window.widen(deliveries.length);

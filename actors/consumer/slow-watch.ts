@@ -11,21 +11,30 @@ export function watchForSlowness(
   strategy: SlowConsumerStrategy,
   abort: (reason: string) => void,
 ): SlowWatch {
+  let spellsWhenHealthy = 0;
+  let acknowledgementsWhenSlow: number | null = null;
   const watch: SlowWatch = new SlowWatch(strategy, consumer.context, {
     outstanding: () => consumer.window.outstanding,
     slowSpells: (answer) => {
-      if (!isDurable) return answer(backlog.isSlow ? backlog.slowSpells : null);
+      if (!isDurable) {
+        if (!backlog.isSlow) spellsWhenHealthy = backlog.slowSpells;
+        return answer(backlog.slowSpells - spellsWhenHealthy);
+      }
       // A durable subscriber catches its breath with each acknowledgement, and is then slow anew.
-      isFullWithMoreWaiting(consumer, (isSlow) => answer(isSlow ? watch.acknowledgements + 1 : null));
+      hasMoreWaitingThanRoom(consumer, (isSlow) => {
+        acknowledgementsWhenSlow = isSlow ? (acknowledgementsWhenSlow ?? watch.acknowledgements) : null;
+        answer(acknowledgementsWhenSlow === null ? 0 : watch.acknowledgements - acknowledgementsWhenSlow + 1);
+      });
     },
     abort,
   });
   return watch;
 }
 
-function isFullWithMoreWaiting(consumer: Creditor, answer: (isSlow: boolean) => void): void {
+/** The window need not be full: a socket that has stalled is sent nothing more. */
+function hasMoreWaitingThanRoom(consumer: Creditor, answer: (isSlow: boolean) => void): void {
   const { window } = consumer;
-  if (window.prefetch === 0 || window.room > 0) return answer(false);
+  if (window.prefetch === 0) return answer(false);
   let waiting = 0;
   gather(
     consumer.feeds.keys(),
@@ -34,14 +43,14 @@ function isFullWithMoreWaiting(consumer: Creditor, answer: (isSlow: boolean) => 
         if (outcome.failure === null) waiting += outcome.value;
         counted(null);
       }),
-    () => answer(waiting > 0),
+    () => answer(waiting > Math.max(0, window.room)),
   );
 }
 
 interface Watched {
   readonly outstanding: () => number;
-  /** Answers with how often the consumer has fallen behind if it is behind now, and with null if it keeps up. */
-  slowSpells(answer: (spells: number | null) => void): void;
+  /** Answers with how often the consumer has fallen behind since it was last found healthy; 0 if it keeps up now. */
+  slowSpells(answer: (spells: number) => void): void;
   abort(reason: string): void;
 }
 
@@ -51,7 +60,6 @@ export class SlowWatch {
   /** When it last acknowledged, or got something to acknowledge after having had nothing. */
   private activeAt: number;
   private slowChecks = 0;
-  private spellsWhenHealthy: number | null = null;
   private timer: Timer | null = null;
 
   constructor(
@@ -89,14 +97,7 @@ export class SlowWatch {
         strategy.maxTimeSinceLastAck >= 0 && this.clock.now() - this.activeAt > strategy.maxTimeSinceLastAck;
       return this.judge(isSilent && !isExempt ? this.slowChecks + 1 : 0);
     }
-    this.consumer.slowSpells((spells) => {
-      if (spells === null) {
-        this.spellsWhenHealthy = null;
-        return this.judge(0);
-      }
-      this.spellsWhenHealthy ??= spells - 1;
-      this.judge(spells - this.spellsWhenHealthy);
-    });
+    this.consumer.slowSpells((spells) => this.judge(spells));
   }
 
   /** `timesSlow` counts from the last check that found it healthy; 0 if this one does. */

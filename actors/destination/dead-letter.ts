@@ -11,6 +11,8 @@ export interface Death {
 
 export const EXPIRED: Death = { reason: 'expired', cause: 'Message Expired before it could be consumed' };
 
+const CAUSE_PROPERTY = 'dlqDeliveryFailureCause';
+
 /**
  * The copy that goes to a dead letter destination, or null if the strategy drops the message.
  * `subscription` is `<client id>:<name>` if it was a durable subscription's.
@@ -27,10 +29,10 @@ export function deadLetterOf(
   if (death.reason === 'expired' && !strategy.processExpired) return null;
   const { envelope } = message;
   const destination = targetOf(envelope.destination, strategy, subscription);
-  if (destination === envelope.destination) return null;
+  if (destination === envelope.destination || isInIndividualPlace(message, strategy)) return null;
 
   const properties = new Map(message.properties);
-  properties.set('dlqDeliveryFailureCause', { type: 'string', value: death.cause });
+  properties.set(CAUSE_PROPERTY, { type: 'string', value: death.cause });
   properties.set('originalExpiration', { type: 'long', value: BigInt(envelope.expiration) });
   if (!envelope.persistent) properties.set('originalDeliveryMode', { type: 'string', value: 'NON_PERSISTENT' });
   return Message.of({
@@ -39,8 +41,19 @@ export function deadLetterOf(
     persistent: true,
     expiration: strategy.expiration > 0 ? now + strategy.expiration : 0,
     properties: encodePrimitiveMap(properties),
-    headers: { ...envelope.headers, originalDestination: envelope.headers.originalDestination ?? envelope.destination },
+    headers: { ...envelope.headers, originalDestination: envelope.destination },
   });
+}
+
+/** Such a letter would get a longer name each time it died, and make destinations without end. */
+function isInIndividualPlace(message: Message, strategy: DeadLetterStrategy): boolean {
+  if (strategy.kind !== 'individual' || !message.properties.has(CAUSE_PROPERTY)) return false;
+  const name = nameOf(message.envelope.destination);
+  const liesBetween = (prefix: string, suffix: string): boolean =>
+    prefix + suffix !== '' && name.startsWith(prefix) && name.endsWith(suffix);
+  return (
+    liesBetween(strategy.queuePrefix, strategy.queueSuffix) || liesBetween(strategy.topicPrefix, strategy.topicSuffix)
+  );
 }
 
 function targetOf(

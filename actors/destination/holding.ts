@@ -28,7 +28,9 @@ export class Holding extends Source {
   }
 
   private collect({ messages, positions }: Notice<'arrived'>): void {
-    if (this.context.settings.keepDurableSubsActive || this.outlet.readerCount > 0) {
+    // A replay has no positions. It is for a subscriber that is on its way in.
+    const isReplay = positions.length === 0;
+    if (isReplay || this.context.settings.keepDurableSubsActive || this.outlet.readerCount > 0) {
       return this.enqueue(messages, positions);
     }
     const stored = messages.filter((_, place) => positions[place] !== 0);

@@ -26,7 +26,7 @@ export class TopicHoldings {
     const { selector } = plan.subscription;
     const holder = { plan, selector: selector === null ? null : compileSelector(selector) };
     this.holders.set(plan.address, holder);
-    this.hand(holder, past, placesFor(holder, past, null), []);
+    this.hand(holder, past, placesFor(holder, past, null), null);
   }
 
   remove(address: Address): void {
@@ -47,23 +47,24 @@ export class TopicHoldings {
         const places = shares.get(holder);
         if (places !== undefined) this.hand(holder, messages, places, positions);
         // It came while these were being stored, so they are in neither its replay nor its share.
-        else if (holder.plan.retroactive) this.hand(holder, messages, placesFor(holder, messages, clientId), []);
+        else if (holder.plan.retroactive) this.hand(holder, messages, placesFor(holder, messages, clientId), null);
       }
     };
   }
 
+  /** `positions` is null for a replay. */
   private hand(
     holder: Holder,
     batch: readonly Message[],
     places: readonly number[] | null,
-    positions: readonly (number | undefined)[],
+    positions: readonly (number | undefined)[] | null,
   ): void {
     const chosen = places ?? [...batch.keys()];
     if (chosen.length === 0) return;
     this.context.send(holder.plan.address, {
       kind: 'arrived',
       messages: places === null ? batch : places.flatMap((place) => batch[place] ?? []),
-      positions: chosen.map((place) => positions[place] ?? 0),
+      positions: positions === null ? [] : chosen.map((place) => positions[place] ?? 0),
     });
   }
 }

@@ -27,6 +27,8 @@ export class Dispatcher {
   private readonly gate: StartGate;
   /** What each has spent in this step on messages that it did not take. Those it takes are bounded by its credit. */
   private readonly spent = new Map<Subscriber, number>();
+  /** Those whose next message has to come from the store, longest waiting first. */
+  private readonly awaitingPages = new Set<Subscriber>();
   private hasMore = false;
   /** Set when the order of the rota or a cursor has moved back under a pass. */
   private mustRestart = false;
@@ -62,6 +64,7 @@ export class Dispatcher {
 
   remove(subscriber: Subscriber): void {
     this.consumers.delete(subscriber);
+    this.awaitingPages.delete(subscriber);
     this.rota.leave(subscriber);
     this.exclusive.remove(subscriber);
     this.groups?.freeAllOf(subscriber);
@@ -82,6 +85,7 @@ export class Dispatcher {
     const share = STEP_BUDGET / candidates.length;
     if (this.spent.size > 0) this.spent.clear();
     this.hasMore = false;
+    this.askForPagesInTurn();
     // All before `index` have had everything that they can take for now.
     let index = 0;
     while (this.backlog.waiting > 0) {
@@ -90,16 +94,39 @@ export class Dispatcher {
       this.mustRestart = false;
       const entry = this.search(subscriber, share, now);
       if (entry === null) index++;
+      else if (this.mayBeOutOfTurn(subscriber, entry)) this.dispatchEarliest(candidates.slice(index), share, now);
       else this.dispatch(subscriber, entry);
       if (this.mustRestart) index = 0;
     }
     return false;
   }
 
+  /** A lane loads one page at a time, for the first who asks, and that must not always be the same long search. */
+  private askForPagesInTurn(): void {
+    for (const subscriber of this.awaitingPages) {
+      if (this.backlog.peek(subscriber.cursor) !== LOADING) this.awaitingPages.delete(subscriber);
+    }
+  }
+
+  /** A selector can skip a group's first message, and must not win the group from a consumer that would take it. */
+  private mayBeOutOfTurn({ selector, groups }: Subscriber, { message: { groupId } }: Entry): boolean {
+    return selector !== null && groupId !== null && this.groups !== null && !groups.has(groupId);
+  }
+
+  private dispatchEarliest(rivals: readonly Subscriber[], share: number, now: number): void {
+    let earliest: { subscriber: Subscriber; entry: Entry } | null = null;
+    for (const subscriber of rivals) {
+      const entry = this.search(subscriber, share, now);
+      if (entry && (!earliest || this.backlog.compare(entry, earliest.entry) < 0)) earliest = { subscriber, entry };
+    }
+    if (earliest) this.dispatch(earliest.subscriber, earliest.entry);
+  }
+
   private search(subscriber: Subscriber, share: number, now: number): Entry | null {
     for (;;) {
       const entry = this.backlog.peek(subscriber.cursor);
       subscriber.isSearching = entry !== null;
+      if (entry === LOADING) this.awaitingPages.add(subscriber);
       if (entry === null || entry === LOADING) return null;
       const spent = this.spent.size === 0 ? 0 : (this.spent.get(subscriber) ?? 0);
       if (spent >= share) {
