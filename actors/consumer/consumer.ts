@@ -132,8 +132,8 @@ export class Consumer extends Actor implements Creditor {
 
   /** The deliveries stay outstanding until `commit` or `rollBack` is called with them. */
   hold(acknowledgement: Acknowledgement): Delivery[] {
-    if (acknowledgement.verdict === 'poisoned') {
-      throw new RefusedError('unsupported', 'A poison acknowledgement or NACK cannot be part of a transaction');
+    if (acknowledgement.verdict !== 'consumed') {
+      throw new RefusedError('unsupported', 'A transaction can only consume messages, so a NACK cannot be part of one');
     }
     const deliveries = this.resolve(acknowledgement);
     for (const delivery of deliveries) delivery.isHeld = true;

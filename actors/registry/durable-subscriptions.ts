@@ -150,8 +150,11 @@ export class DurableSubscriptions {
     const address = this.allocator.newAddress(threadOf(topic.address));
     const holding = { id, address, subscription: durable.record, lanes, retroactive };
     this.registry.request(topic.address, { kind: 'addHolding', holding }, (failure) => {
-      // A topic that was deleted meanwhile took the holding with it.
-      if (failure) return done(null);
+      // A topic that was deleted meanwhile took the holding with it, and may be made again.
+      if (failure) {
+        this.wildcards.add(durable);
+        return done(null);
+      }
       durable.holdings.set(topic.address, address);
       if (durable.consumer === null) done(null);
       else this.registry.request(durable.consumer, { kind: 'addSource', address, pushes: false }, () => done(null));
@@ -205,7 +208,8 @@ export class DurableSubscriptions {
   private remember(record: SubscriptionRecord): Durable {
     const durable: Durable = { record, holdings: new Map(), consumer: null, offlineSince: this.registry.context.now() };
     this.durables.set(keyOf(record), durable);
-    if (record.destinations.some(isPattern)) this.wildcards.add(durable);
+    const mayAppear = (name: Destination): boolean => isPattern(name) || this.topicsMatching([name]).length === 0;
+    if (record.destinations.some(mayAppear)) this.wildcards.add(durable);
     return durable;
   }
 
