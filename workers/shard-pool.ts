@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { MessageChannel } from 'node:worker_threads';
 import { Piscina } from 'piscina';
 import { messageOf } from '../model/errors.js';
@@ -16,13 +17,14 @@ export class ShardPool {
   /** Resolves when the first shard has ended, whyever. */
   readonly broken: Promise<Error>;
   private readonly pool: Piscina<ShardTask, void>;
+  /** Each resolves when its shard has loaded, or never will. */
+  private readonly loads: Promise<unknown>[] = [];
 
   constructor(settings: Settings, shardCount: number, taskFile: URL, log: Log) {
     const fabric = createFabric(shardCount, settings.connectors.length);
     const brokerId = `ID:millrace-${Date.now()}-${randomBytes(4).toString('hex')}`;
     this.fabric = fabric;
     this.pool = new Piscina({
-      filename: taskFile.href,
       minThreads: shardCount,
       maxThreads: shardCount,
       concurrentTasksPerWorker: 1,
@@ -34,6 +36,7 @@ export class ShardPool {
     let reportBreak: (error: Error) => void = () => {};
     this.broken = new Promise((resolve) => (reportBreak = resolve));
     this.pool.on('error', reportBreak);
+    const poolFailed = new Promise((resolve) => this.pool.once('error', resolve));
 
     this.shards = Array.from({ length: shardCount }, (_, shard) => {
       const control = new MessageChannel();
@@ -48,10 +51,12 @@ export class ShardPool {
         control: control.port2,
         logs: logs.port2,
       };
-      this.pool.run(task, { transferList: [control.port2, logs.port2] }).then(
+      // The file goes with the task, so that a thread which piscina starts in place of a dead one loads nothing.
+      const ended = this.pool.run(task, { filename: taskFile.href, transferList: [control.port2, logs.port2] }).then(
         () => reportBreak(new Error(`Shard ${shard} has ended`)),
         (error: unknown) => reportBreak(error instanceof Error ? error : new Error(messageOf(error))),
       );
+      this.loads.push(Promise.race([once(logs.port1, 'message'), ended, poolFailed]));
       // The others may be waiting for the one that ended, so no call to any of them can be relied on after that.
       return new Controller<Shard>(control.port1, this.broken);
     });
@@ -59,6 +64,8 @@ export class ShardPool {
 
   /** Ends the threads wherever they are, and with them their sockets. */
   async destroy(): Promise<void> {
+    // Node 20 may abort the whole process if a thread is ended while piscina loads its module.
+    await Promise.all(this.loads);
     await this.pool.destroy();
   }
 }

@@ -10,6 +10,9 @@ export interface ShardTask extends ShardPlan {
 
 /** The piscina task that is a shard. It stays pending, and so keeps its thread, until the supervisor lets go of it. */
 export default async function runShard(task: ShardTask): Promise<void> {
-  serve(new Shard(task, logTo(task.logs)), task.control);
+  const log = logTo(task.logs);
+  // The pool waits for a first record before it ends this thread.
+  log('debug', 'A shard has loaded', { shard: task.shard });
+  serve(new Shard(task, log), task.control);
   await once(task.control, 'close');
 }

@@ -68,11 +68,11 @@ export class Supervisor {
     return supervisor;
   }
 
-  /** Empty while the shards are starting again. */
+  /** Has no shards between a failure and the next run. */
   async statistics(): Promise<Statistics> {
     const shards = this.run?.pool.shards ?? [];
     return {
-      shards: await Promise.all(shards.map((controller) => controller.call((shard) => shard.report()))),
+      shards: await Promise.all(shards.map((controller) => controller.call((shard) => shard.report()))).catch(() => []),
       store: await this.store.call((store) => store.stages()),
     };
   }

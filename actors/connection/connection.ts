@@ -18,7 +18,7 @@ import { Transaction } from './transaction.js';
 /** One client. It runs the client's commands in order, and answers each only when all before it have taken effect. */
 export class Connection extends Actor implements ClientConnection, Sender {
   clientId = '';
-  readonly progress = new Progress();
+  readonly progress = new Progress(() => this.updateReading());
   /** Sends and commits that a close has to wait for, parked or not. */
   readonly unfinished = new Latch();
   private connectionId = '';
@@ -111,8 +111,7 @@ export class Connection extends Actor implements ClientConnection, Sender {
       case 'addConsumer':
         return this.addConsumer(command);
       case 'removeConsumer':
-        this.consumers.remove(command.consumer, command.lastSeen, true);
-        break;
+        return this.removeConsumer(command);
       case 'addProducer':
         if (this.routesFor(command, command.destinations) === null) return;
         break;
@@ -189,6 +188,13 @@ export class Connection extends Actor implements ClientConnection, Sender {
     if (routes !== null) this.fence(command, (done) => this.consumers.open(consumer, routes, done));
   }
 
+  private removeConsumer(command: CommandOf<'removeConsumer'>): void {
+    let unsynced: Failure | null = null;
+    this.consumers.remove(command.consumer, command.lastSeen, true, (failure) => (unsynced = failure));
+    if (command.respond)
+      this.consumers.afterAcknowledgements((failure) => this.concluding(command)(unsynced ?? failure));
+  }
+
   /** Returns null if some have to be created first; the command is then run again, before any other. */
   private routesFor(command: ClientCommand, destinations: readonly Destination[]): Route[] | null {
     const { routes } = this.context;
@@ -256,11 +262,12 @@ export class Connection extends Actor implements ClientConnection, Sender {
     this.sends.flush();
     for (const transaction of this.transactions.values()) transaction.rollBack(false);
     this.transactions.clear();
-    this.consumers.removeAll(command.lastSeen, command.orderly);
+    let unsynced: Failure | null = null;
+    this.consumers.removeAll(command.lastSeen, command.orderly, (failure) => (unsynced ??= failure));
 
     const finish: Done = () => {
       this.context.retire(this);
-      command.respond?.(null);
+      command.respond?.(unsynced);
       this.unblock(null);
     };
     const { clientId, connectionId } = this;

@@ -1,6 +1,7 @@
 import { isQueue, isTemporary } from '../../model/destination.js';
-import { quote, RefusedError } from '../../model/errors.js';
+import { quote, RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_CONSUMERS_PER_CONNECTION } from '../../model/limits.js';
+import { isPattern } from '../../model/wildcard.js';
 import type { Acknowledgement, ClientLink, ConsumerLink, ConsumerOptions, LastSeen } from '../client.js';
 import { Consumer, type ConsumerHost } from '../consumer/consumer.js';
 import { gather, type Done } from '../system/actor.js';
@@ -11,6 +12,11 @@ import type { Transaction } from './transaction.js';
 
 /** How long an aborted consumer's client has to close it by itself, and so to say what it has seen. */
 const ABORT_GRACE_MS = 1000;
+
+const CLOSED_EARLY: Failure = {
+  code: 'acknowledgement-unmatched',
+  reason: 'It acknowledged messages of a consumer that had been closed',
+};
 
 /** A connection's consumers. */
 export class Consumers implements ConsumerHost {
@@ -58,24 +64,36 @@ export class Consumers implements ConsumerHost {
     });
   }
 
-  remove(link: ConsumerLink, lastSeen: LastSeen, isHeard: boolean): void {
+  /** `closed` hears of it if the consumer's acknowledgements could not be synced. */
+  remove(link: ConsumerLink, lastSeen: LastSeen, isHeard: boolean, closed?: Done): void {
     const consumer = this.byLink.get(link);
     if (consumer === undefined) return;
+    // A confirmation that has been asked for needs the consumer still open.
+    this.flush();
     this.byLink.delete(link);
     this.awaitingDrain.delete(consumer);
     this.unconfirmed.delete(consumer);
     const ticket = this.progress.begin();
-    consumer.close(lastSeen, isHeard, (failure) => this.progress.end(ticket, failure));
+    consumer.close(lastSeen, isHeard, (failure) => {
+      closed?.(failure);
+      this.progress.end(ticket, failure);
+    });
   }
 
-  removeAll(lastSeen: LastSeen, isHeard: boolean): void {
-    for (const link of this.byLink.keys()) this.remove(link, lastSeen, isHeard);
+  removeAll(lastSeen: LastSeen, isHeard: boolean, closed: Done): void {
+    for (const link of this.byLink.keys()) this.remove(link, lastSeen, isHeard, closed);
   }
 
   acknowledge(acknowledgement: Acknowledgement, transaction: Transaction | null): void {
+    if (transaction && acknowledgement.verdict !== 'consumed') {
+      throw new RefusedError('unsupported', 'A negative acknowledgement cannot be part of a transaction');
+    }
     const consumer = this.consumerFor(acknowledgement);
-    // It has been closed, and its messages have gone back.
-    if (consumer === undefined) return;
+    // It has been closed, and its messages have gone back, so a commit could not consume them.
+    if (consumer === undefined) {
+      if (transaction) transaction.failure ??= CLOSED_EARLY;
+      return;
+    }
     if (transaction) return transaction.hold(consumer, consumer.hold(acknowledgement));
     consumer.acknowledge(acknowledgement);
     this.unconfirmed.add(consumer);
@@ -139,6 +157,12 @@ export class Consumers implements ConsumerHost {
     }
     if (browser && !destinations.every(isQueue))
       throw new RefusedError('destination-invalid', 'Only queues can be browsed');
+    if (destinations.some((destination) => isTemporary(destination) && isPattern(destination))) {
+      throw new RefusedError(
+        'destination-invalid',
+        'Temporary destinations are private, so no wildcard may match them',
+      );
+    }
     if (durableName === null) return;
     if (this.context.settings.rejectDurableConsumers) {
       throw new RefusedError('unsupported', 'Durable consumers are not allowed on this broker');

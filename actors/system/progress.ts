@@ -28,6 +28,9 @@ export class Progress {
   private lastNumber = 0;
   private advancing = false;
 
+  /** `ended` is called after each `end`, when all who could be told have been. */
+  constructor(private readonly ended?: () => void) {}
+
   get isClear(): boolean {
     return this.places.size === 0;
   }
@@ -62,6 +65,7 @@ export class Progress {
     ticket.failure = failure;
     this.tell(ticket.late, failure);
     this.advance();
+    this.ended?.();
   }
 
   private addPlace(ticket: Ticket | null): Place {

@@ -7,7 +7,7 @@ import {
   type DestinationKind,
 } from '../../model/destination.js';
 import type { Long } from '../../model/envelope.js';
-import { RefusedError } from '../../model/errors.js';
+import { quote, RefusedError } from '../../model/errors.js';
 import { mutf8Length } from '../../model/mutf8.js';
 import { Memo } from '../memo.js';
 import type { OpenWireDestination, ProducerId } from './codec/commands.js';
@@ -31,11 +31,16 @@ const WIRE_KINDS: Readonly<Record<DestinationKind, WireKind>> = {
 };
 
 const parsers: Readonly<Record<WireKind, Memo<string, readonly Destination[]>>> = {
-  Queue: new Memo((name) => parseDestinations('queue', name)),
-  Topic: new Memo((name) => parseDestinations('topic', name)),
-  TempQueue: new Memo((name) => parseDestinations('temp-queue', name)),
-  TempTopic: new Memo((name) => parseDestinations('temp-topic', name)),
+  Queue: parserFor('queue'),
+  Topic: parserFor('topic'),
+  TempQueue: parserFor('temp-queue'),
+  TempTopic: parserFor('temp-topic'),
 };
+
+/** The whole text is checked, options and all, as the end of a pull or a browse repeats it. */
+function parserFor(kind: DestinationKind): Memo<string, readonly Destination[]> {
+  return new Memo((name) => parseDestinations(kind, checkName('A destination name', name)));
+}
 
 /** The parts of a destination that is to be used: at least one. */
 export function destinationsOf(wire: OpenWireDestination | null): readonly Destination[] {
@@ -89,6 +94,14 @@ export function wireProducerIdOf(text: string): ProducerId {
 
 function longOf(digits: string): Long {
   return Number.isSafeInteger(Number(digits)) ? Number(digits) : BigInt(digits);
+}
+
+/** Between threads and in the store, half a surrogate pair becomes U+FFFD, so a name with one would not find itself. */
+export function checkName<Text extends string | null>(what: string, text: Text): Text {
+  if (text !== null && /\p{Surrogate}/u.test(text)) {
+    throw new RefusedError('illegal-state', `${what} holds half of a surrogate pair: ${quote(text)}`);
+  }
+  return checkLength(what, text);
 }
 
 /** Loose encoding carries longer strings than tight, and what comes in must be fit to go out to any client. */

@@ -6,7 +6,7 @@ import type { SessionHost, Transport } from '../transport.js';
 import type { Command, ConnectionInfo, WireFormatInfo } from './codec/commands.js';
 import { FrameDecoder } from './codec/frame-decoder.js';
 import { exceptionOf, throwable } from './exceptions.js';
-import { checkLength } from './names.js';
+import { checkName } from './names.js';
 import { Translator } from './translator.js';
 import { Wire } from './wire.js';
 
@@ -75,6 +75,7 @@ export class OpenWireSession extends Session {
           if (respond && !this.congested) this.wire.keepAlive();
           return;
         case 'ShutdownInfo':
+          if (respond) this.connection.submit({ kind: 'sync', respond });
           return this.end(null);
         case 'ConnectionInfo':
           return this.connect(command, respond);
@@ -94,7 +95,7 @@ export class OpenWireSession extends Session {
   }
 
   private connect(info: ConnectionInfo, answer: Respond | null): void {
-    const connectionId = checkLength('The connection id', info.connectionId?.value ?? '');
+    const connectionId = checkName('The connection id', info.connectionId?.value ?? '');
     if (this.translator !== null) {
       if (connectionId !== this.translator.connectionId)
         throw new RefusedError('unsupported', 'A socket carries only one connection');
@@ -103,6 +104,7 @@ export class OpenWireSession extends Session {
     const { clientId, failoverReconnect: reconnect } = info;
     if (connectionId === '') throw new RefusedError('illegal-state', 'The ConnectionInfo has no connection id');
     if (clientId === null) throw new RefusedError('client-id-missing', 'The ConnectionInfo has no client id');
+    checkName('The client id', clientId);
     this.translator = new Translator(this.wire, this.connection, connectionId);
     this.decoder.maxFrameBytes = this.connector.maxFrameSize;
     const respond: Respond = (failure) => {

@@ -19,7 +19,7 @@ import type {
 } from './codec/commands.js';
 import { describeThrowable, exceptionOf } from './exceptions.js';
 import { incomingMessageOf } from './incoming-message.js';
-import { destinationsOf, ProducerNames } from './names.js';
+import { checkName, destinationsOf, ProducerNames } from './names.js';
 import { ADD_DESTINATION } from './outgoing-message.js';
 import { WireConsumer } from './wire-consumer.js';
 import type { Wire } from './wire.js';
@@ -95,7 +95,7 @@ export class Translator {
       case 'RemoveSubscriptionInfo':
         return this.connection.submit({
           kind: 'deleteSubscription',
-          name: required(command.subscriptionName, command),
+          name: checkName('A subscription name', required(command.subscriptionName, command)),
           respond,
         });
       case 'FlushCommand':
@@ -108,9 +108,14 @@ export class Translator {
   }
 
   private send(wire: OpenWireMessage, now: number, answer: Respond | null): void {
-    const respond = answer ?? this.windowReturn(wire);
-    const transaction = wire.transactionId && transactionNameOf(wire.transactionId);
+    const windowReturn = answer ? null : this.windowReturn(wire);
+    // A refusal fails a transaction only if the send has no `respond`, so there the window returns in a step of its own.
+    const respond = answer ?? (wire.transactionId === null ? windowReturn : null);
+    let transaction: string | null = null;
     try {
+      transaction = wire.transactionId && transactionNameOf(wire.transactionId);
+      const sender = wire.messageId?.producerId ?? wire.producerId;
+      if (sender !== null) this.objects.checkOwner(sender.connectionId);
       const destinations = destinationsOf(wire.destination);
       const message = incomingMessageOf(wire, required(destinations[0], wire), this.senders, now);
       this.connection.submit({
@@ -124,6 +129,7 @@ export class Translator {
       if (!(error instanceof RefusedError)) throw error;
       this.connection.submit({ kind: 'refuse', failure: error.failure, transaction, respond });
     }
+    if (wire.transactionId !== null) this.sync(windowReturn);
   }
 
   /** A producer with a window gets its bytes back whatever becomes of the message, or it would stall for good. */

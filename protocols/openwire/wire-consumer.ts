@@ -2,7 +2,7 @@ import type { ConsumerLink, ConsumerOptions } from '../../actors/client.js';
 import { isQueue } from '../../model/destination.js';
 import type { Message } from '../../model/message.js';
 import type { ConsumerId, ConsumerInfo, OpenWireDestination, OpenWireMessage } from './codec/commands.js';
-import { destinationsOf } from './names.js';
+import { checkName, destinationsOf } from './names.js';
 import { outgoingMessageOf } from './outgoing-message.js';
 import type { Wire } from './wire.js';
 
@@ -27,7 +27,7 @@ export class WireConsumer implements ConsumerLink {
       prefetch: info.prefetchSize,
       maximumPendingMessageLimit: info.maximumPendingMessageLimit,
       // Some clients give queue consumers a name too, which means nothing.
-      durableName: destinations.every(isQueue) ? null : info.subscriptionName,
+      durableName: destinations.every(isQueue) ? null : checkName('A subscription name', info.subscriptionName),
       browser: info.browser,
       noLocal: info.noLocal,
       exclusive: info.exclusive,

@@ -16,6 +16,7 @@ const RESERVED_NAMES = new Set([
   'content-length',
   'destination',
   'expires',
+  'JMSXUserID',
   'message-id',
   'persistent',
   'priority',
@@ -23,6 +24,9 @@ const RESERVED_NAMES = new Set([
   'subscription',
   'timestamp',
 ]);
+
+/** OpenWire bounds properties only by the frame, and escaping tens of megabytes of text aborts the process. */
+export const MAX_SHOWN_PROPERTY_BYTES = 4 * 1024 * 1024;
 
 export interface MessageFormat {
   readonly version: StompVersion;
@@ -117,7 +121,13 @@ export class OutgoingMessages {
     add('reply-to', replyTo && names.format(replyTo));
     add('original-destination', originalDestination && names.format(originalDestination));
     add('JMSXUserID', userId);
-    for (const [name, value] of message.properties) if (!RESERVED_NAMES.has(name)) add(name, textOf(value));
+    const { properties } = message.envelope;
+    if (properties instanceof Uint8Array && properties.length > MAX_SHOWN_PROPERTY_BYTES) {
+      add('transformation-error', `The properties are over the limit of ${MAX_SHOWN_PROPERTY_BYTES} bytes`);
+      return lines;
+    }
+    // Many clients trim names.
+    for (const [name, value] of message.properties) if (!RESERVED_NAMES.has(name.trim())) add(name, textOf(value));
     return lines;
   }
 }

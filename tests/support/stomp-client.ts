@@ -151,15 +151,15 @@ export class StompClient extends SocketClient<ServerFrame> {
     return texts;
   }
 
-  /** Empties a queue that nobody else uses, and returns the bodies. */
+  /** Empties a queue that nobody else uses, and returns the bodies. The client must have no other subscription. */
   async drain(destination: string) {
     const marker = 'the end of the queue';
     await this.send(destination, marker, { persistent: true });
     const id = await this.subscribe(destination);
-    const texts = [];
-    for (let [text] = await this.texts(1); text !== marker; [text] = await this.texts(1)) texts.push(text);
+    await this.until(() => this.frames.at(-1)?.body.toString() === marker);
+    const messages = this.frames.splice(0).filter(({ command }) => command === 'MESSAGE');
     await this.request('UNSUBSCRIBE', { id });
-    return texts;
+    return messages.slice(0, -1).map(({ body }) => body.toString());
   }
 
   async disconnect() {

@@ -1,0 +1,99 @@
+import assert from 'node:assert/strict';
+import { ActorSystem } from '../../actors/actor-system.js';
+import { STORE_THREAD, threadOf } from '../../actors/system/address.js';
+import { ByteWriter } from '../../model/byte-writer.js';
+import { MemoryStore } from '../../storage/memory-store.js';
+import type { SessionHost, Transport } from '../../protocols/transport.js';
+import { realClock } from '../../workers/real-clock.js';
+import { StoreStage } from '../../workers/store-stage.js';
+import { settingsFor } from './threaded-broker.js';
+
+/** Keeps what a socket would be handed, write by write. */
+export class RecordingTransport implements Transport {
+  readonly peer = '127.0.0.1:1';
+  readonly local = '127.0.0.1:2';
+  readonly output = new ByteWriter();
+  readonly congested = false;
+  readonly writes: Buffer[] = [];
+  deadline: { milliseconds: number; onTimeout: () => void } | null = null;
+  isClosed = false;
+  private isFlushDue = false;
+
+  flushSoon() {
+    this.isFlushDue = true;
+  }
+
+  flushNow() {
+    if (this.output.length > 0) this.writes.push(this.output.take());
+  }
+
+  endTurn() {
+    if (this.isFlushDue) this.flushNow();
+    this.isFlushDue = false;
+  }
+
+  setDeadline(milliseconds: number, onTimeout: () => void) {
+    this.deadline = { milliseconds, onTimeout };
+  }
+
+  watch() {
+    this.deadline = null;
+  }
+
+  close() {
+    this.flushNow();
+    this.isClosed = true;
+  }
+
+  setReading() {}
+  setNoDelay() {}
+}
+
+/** The real actors of one shard behind one transport. `settle` runs turns until nothing is left to do. */
+export async function startSessionRig() {
+  const settings = settingsFor();
+  const transport = new RecordingTransport();
+  const log = () => {};
+  // Nothing here waits for a timer, and a real one would keep the process alive.
+  const clock = { now: () => realClock.now(), after: () => ({ cancel: () => {} }) };
+  const stage: StoreStage = new StoreStage(new MemoryStore(), {
+    ...clock,
+    log,
+    send: (to, mail) => actors.send(to, mail),
+    exchangeMail: () => {},
+  });
+  const actors = new ActorSystem({
+    ...clock,
+    log,
+    settings,
+    brokerId: 'ID:rig',
+    shard: 0,
+    shardCount: 1,
+    transmit(to, mail) {
+      assert.equal(threadOf(to), STORE_THREAD);
+      stage.receive(mail);
+    },
+    wake: () => {},
+    bytesElsewhere: () => 0,
+  });
+  const host: SessionHost = {
+    brokerName: 'rig',
+    brokerId: 'ID:rig',
+    log,
+    connect: (link) => actors.connect(link),
+    uniqueNumber: () => actors.newAddress(),
+    now: clock.now,
+  };
+  const settle = async () => {
+    do {
+      actors.runTurn();
+      transport.endTurn();
+      await stage.run();
+    } while (actors.hasWork);
+  };
+  actors.recover((failure) => assert.equal(failure, null));
+  await settle();
+  const [openwire, stomp] = settings.connectors;
+  assert.ok(openwire?.protocol === 'openwire' && stomp?.protocol === 'stomp');
+  return { transport, host, settle, openwire, stomp };
+}
