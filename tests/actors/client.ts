@@ -7,6 +7,7 @@ import type {
   ConsumerLink,
   ConsumerOptions,
   LastSeen,
+  Respond,
 } from '../../actors/client.js';
 import type { Destination } from '../../model/destination.js';
 import { NO_HEADERS, type Envelope, type OptionalHeaders } from '../../model/envelope.js';
@@ -84,6 +85,11 @@ export class Client implements ClientLink {
   /** Submits a command that asks for no answer. */
   tell(command: Command) {
     this.connection.submit({ ...command, respond: null });
+  }
+
+  /** For a test that has to act at the very moment of the answer. */
+  submit(command: Command, respond: Respond) {
+    this.connection.submit({ ...command, respond });
   }
 
   /** Submits a command and does not wait. */

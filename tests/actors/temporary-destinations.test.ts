@@ -1,0 +1,76 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import type { Destination } from '../../model/destination.js';
+import type { Consumer } from './client.js';
+import { Rig } from './rig.js';
+import { stepUntil, testInAnyOrder } from './scenarios.js';
+
+const [QUEUE, TOPIC] = ['temp-queue://ID:q', 'temp-topic://ID:t'] as const;
+const ADVISORIES: Destination[] = ['topic://ActiveMQ.Advisory.TempQueue', 'topic://ActiveMQ.Advisory.TempTopic'];
+
+function eventsOf({ received }: Consumer) {
+  return received.map(({ message }) => message.envelope.headers.subject?.slice(0, 2).join(' '));
+}
+
+for (const destination of [QUEUE, TOPIC]) {
+  testInAnyOrder(`anybody may send to ${destination}, and only its owner reads or deletes it`, async (rig) => {
+    const [owner, other] = [await rig.connect(), await rig.connect()];
+    await owner.call({ kind: 'createDestination', destination });
+    const consumer = await owner.consume(destination);
+    await other.send(destination, 'answer');
+    assert.deepEqual(consumer.texts, ['answer']);
+    assert.equal(rig.store.memoryBytes, 0);
+    await assert.rejects(other.consume(destination), { code: 'destination-invalid' });
+    for (const kind of ['createDestination', 'deleteDestination'] as const) {
+      await assert.rejects(other.call({ kind, destination }), { code: 'destination-invalid' });
+    }
+    await assert.rejects(owner.call({ kind: 'deleteDestination', destination }), { code: 'destination-in-use' });
+  });
+
+  testInAnyOrder(`${destination} goes with its connection, and a send does not bring it back`, async (rig) => {
+    const [owner, other] = [await rig.connect(), await rig.connect()];
+    await owner.call({ kind: 'createDestination', destination });
+    await owner.consume(destination, { prefetch: 1 });
+    await other.send(destination, ['1', '2']);
+    await owner.crash();
+    await assert.rejects(other.send(destination, 'late'), { code: 'destination-missing' });
+    assert.deepEqual([rig.reports(), rig.memoryBytes], [[], 0]);
+  });
+}
+
+void test("a wildcard is no way into other connections' temporary destinations", async () => {
+  const rig = await Rig.start();
+  await (await rig.connect()).call({ kind: 'createDestination', destination: QUEUE });
+  const other = await rig.connect();
+  await assert.rejects(other.consume('temp-queue://>'), { code: 'destination-invalid' });
+  await assert.rejects(other.consume(['queue://A', 'temp-topic://*']), { code: 'destination-invalid' });
+  const everything = await other.consume('queue://>');
+  await other.send(QUEUE, 'private');
+  assert.deepEqual(everything.texts, []);
+});
+
+testInAnyOrder('advisories tell of the temporary destinations that exist, come and go', async (rig) => {
+  const owner = await rig.connect();
+  await owner.call({ kind: 'createDestination', destination: QUEUE });
+  const listener = await (await rig.connect()).consume(ADVISORIES);
+  await owner.call({ kind: 'createDestination', destination: TOPIC });
+  await owner.call({ kind: 'deleteDestination', destination: TOPIC });
+  await owner.close();
+  assert.deepEqual(eventsOf(listener), [`added ${QUEUE}`, `added ${TOPIC}`, `removed ${TOPIC}`, `removed ${QUEUE}`]);
+});
+
+testInAnyOrder('every connection has the advisory by the time that the creator has its answer', async (rig) => {
+  const listeners = [];
+  for (let count = 0; count < 4; count++) listeners.push(await (await rig.connect()).consume(ADVISORIES));
+  for (const { client } of listeners.slice(2)) client.congested = true;
+  const answer = (await rig.connect()).ask({ kind: 'createDestination', destination: QUEUE });
+  await stepUntil(rig, () => answer.failure === null);
+  for (const listener of listeners) assert.deepEqual(eventsOf(listener), [`added ${QUEUE}`]);
+});
+
+void test('without advisory support there are none', async () => {
+  const client = await (await Rig.start({ attributes: 'advisorySupport="false"' })).connect();
+  const listener = await client.consume(ADVISORIES);
+  await client.call({ kind: 'createDestination', destination: QUEUE });
+  assert.deepEqual(listener.received, []);
+});

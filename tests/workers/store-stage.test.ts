@@ -1,0 +1,132 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import type { Joint, Mail } from '../../actors/system/mail.js';
+import { UNRANKED_LANE, type Operation, type Unit } from '../../model/store-operations.js';
+import { StoreStage } from '../../workers/store-stage.js';
+import { UnreliableStore } from '../actors/unreliable-store.js';
+
+const QUEUE = 1;
+const JOINT: Joint = { id: 7, parts: 2 };
+
+function append(...texts: string[]): Operation {
+  const messages = texts.map((text) => Buffer.from(text));
+  return { op: 'append', destination: QUEUE, lane: UNRANKED_LANE, holdings: null, messages };
+}
+
+async function startStage() {
+  const store = new UnreliableStore();
+  await store.commit([[{ op: 'createDestination', id: QUEUE, destination: 'queue://A' }]]);
+  store.commits.length = 0;
+  /** Each reply's token, with its value or the code of its failure. */
+  const replies: [number, unknown][] = [];
+  const timers = new Set<() => void>();
+  const stage = new StoreStage(store, {
+    now: () => 0,
+    after: (_, action) => {
+      timers.add(action);
+      return { cancel: () => void timers.delete(action) };
+    },
+    log: () => {},
+    send: (_, mail: Mail) => {
+      assert.ok(mail.kind === 'reply');
+      replies.push([mail.token, mail.failure === null ? mail.value : mail.failure.code]);
+    },
+    exchangeMail: () => {},
+  });
+  const write = (token: number, unit: Unit, urgent = true, joint: Joint | null = null) =>
+    stage.receive({ kind: 'write', from: 0, token, unit, urgent, joint });
+  return { store, stage, replies, timers, write };
+}
+
+void test('all that waits shares one commit, and is answered in order', async () => {
+  const { store, stage, replies, write } = await startStage();
+  write(1, [append('a', 'b')]);
+  write(2, []);
+  write(3, [append('c'), append('d')]);
+  await stage.run();
+  assert.equal(store.commits.length, 1);
+  assert.deepEqual(replies, [
+    [1, [1]],
+    [2, []],
+    [3, [3, 4]],
+  ]);
+});
+
+void test('a write that is not urgent waits for its timer, or for one that is', async () => {
+  const { store, stage, replies, timers, write } = await startStage();
+  write(1, [append('a')], false);
+  await stage.run();
+  assert.deepEqual(replies, []);
+  write(2, []);
+  await stage.run();
+  assert.deepEqual([replies.length, timers.size], [2, 0]);
+  write(3, [append('b')], false);
+  for (const action of timers) action();
+  await stage.run();
+  assert.deepEqual([replies.length, store.commits.length], [3, 2]);
+});
+
+void test('the parts of a joint unit wait for each other, hold up nobody, and get their own positions', async () => {
+  const { store, stage, replies, write } = await startStage();
+  write(1, [append('a', 'b')], true, JOINT);
+  write(2, [append('alone')]);
+  await stage.run();
+  write(3, [append('c')], false, JOINT);
+  await stage.run();
+  assert.deepEqual(replies, [
+    [2, [1]],
+    [1, [2]],
+    [3, [4]],
+  ]);
+  assert.deepEqual(store.commits.at(-1), [[append('a', 'b'), append('c')]]);
+});
+
+void test('an abstention completes a joint unit, or fails it', async () => {
+  const { store, stage, replies, write } = await startStage();
+  stage.receive({ kind: 'abstain', joint: JOINT, failure: { code: 'gone', reason: 'deleted' } });
+  write(1, [append('refused')], true, JOINT);
+  const other = { ...JOINT, id: 8 };
+  write(2, [append('kept')], true, other);
+  stage.receive({ kind: 'abstain', joint: other, failure: null });
+  await stage.run();
+  assert.deepEqual(replies, [
+    [1, 'gone'],
+    [2, [1]],
+  ]);
+  assert.deepEqual(store.commits, [[[append('kept')]]]);
+});
+
+void test('a failed commit fails every part of every unit that has content, and the next goes on', async () => {
+  const { store, stage, replies, write } = await startStage();
+  store.failsWrites = true;
+  write(1, [append('a')], true, JOINT);
+  write(2, [], true, JOINT);
+  write(3, []);
+  await stage.run();
+  store.failsWrites = false;
+  write(4, [append('b')]);
+  await stage.run();
+  assert.deepEqual(replies, [
+    [1, 'store-failed'],
+    [2, 'store-failed'],
+    [3, []],
+    [4, [1]],
+  ]);
+});
+
+void test('a read that fails is answered so', async () => {
+  const { store, stage, replies } = await startStage();
+  store.failsReads = true;
+  const page = { backlog: QUEUE, lane: UNRANKED_LANE, from: 1, to: 1, maxMessages: 1, maxBytes: 1 };
+  stage.receive({ kind: 'read', from: 0, token: 1, page });
+  await stage.run();
+  assert.deepEqual(replies, [[1, 'store-failed']]);
+});
+
+void test('a stop commits what lingers, and drops a unit that lacks a part', async () => {
+  const { store, stage, timers, write } = await startStage();
+  write(1, [append('lingering')], false);
+  write(2, [append('half')], true, JOINT);
+  await stage.stop();
+  assert.deepEqual([store.commits, timers.size], [[[[append('lingering')]]], 0]);
+});

@@ -1,0 +1,13 @@
+import { BroadcastChannel } from 'node:worker_threads';
+import runShard, { type ShardTask } from '../../workers/shard-task.js';
+
+/** A real shard that fails when the channel with its broker's name says so. */
+export default function runFragileShard(task: ShardTask) {
+  new BroadcastChannel(task.settings.brokerName).onmessage = (event) => {
+    const { shard, how } = (event as { data: { shard: number; how: 'throw' | 'exit' } }).data;
+    if (shard !== task.shard) return;
+    if (how === 'exit') process.exit(1);
+    throw new Error('a failure on request');
+  };
+  return runShard(task);
+}

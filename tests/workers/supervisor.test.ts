@@ -1,0 +1,93 @@
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { test, type TestContext } from 'node:test';
+import { BroadcastChannel } from 'node:worker_threads';
+import { ShardPool } from '../../workers/shard-pool.js';
+import { Supervisor } from '../../workers/supervisor.js';
+import { StompClient } from '../support/stomp-client.js';
+import { recordingLog, settingsFor } from '../support/threaded-broker.js';
+
+const RESTARTED = 'The shards have started again from the store';
+const FAILED = 'A shard has failed: a failure on request';
+
+async function startFragile(t: TestContext, shardCount: number) {
+  const name = randomUUID();
+  const storeFolder = mkdtempSync(join(tmpdir(), 'millrace-'));
+  const logs = new EventEmitter();
+  const supervisor = await Supervisor.start({
+    settings: settingsFor(['stomp://127.0.0.1:0'], `brokerName="${name}"`),
+    storeFolder,
+    shardCount,
+    log: (_, text) => logs.emit(text),
+    taskFile: new URL('./supervisor-task.js', import.meta.url),
+  });
+  const channel = new BroadcastChannel(name);
+  t.after(async () => {
+    channel.close();
+    await supervisor.stop();
+    rmSync(storeFolder, { recursive: true });
+  });
+  const crash = (shard: number, how = 'throw') => channel.postMessage({ shard, how });
+  return { supervisor, port: supervisor.ports[0] ?? 0, crash, logged: (text: string) => once(logs, text) };
+}
+
+test('when one shard fails, all start again from the store, on the same ports', async (t) => {
+  const { supervisor, port, crash, logged } = await startFragile(t, 2);
+  for (const [shard, how] of [
+    [1, 'throw'],
+    [0, 'exit'],
+  ] as const) {
+    const before = await StompClient.connect(port, { 'client-id': 'the same' });
+    await before.send('/queue/q', 'stored', { persistent: true });
+    await before.send('/queue/q', 'in memory');
+    crash(shard, how);
+    await Promise.all([before.closed, logged(RESTARTED)]);
+    assert.deepEqual(supervisor.ports, [port]);
+    const after = await StompClient.connect(port, { 'client-id': 'the same' });
+    assert.deepEqual(await after.drain('/queue/q'), ['stored']);
+    await after.disconnect();
+  }
+});
+
+test('it gives up at the fourth failure in a minute, and closes its ports', async (t) => {
+  const { supervisor, port, crash, logged } = await startFragile(t, 1);
+  for (let restarts = 0; restarts < 3; restarts++) {
+    crash(0);
+    await logged(RESTARTED);
+  }
+  crash(0);
+  const { message, cause } = await supervisor.failure;
+  assert.equal(message, 'The shards have failed 4 times in 60 s');
+  assert.match(String(cause), /a failure on request/);
+  await assert.rejects(StompClient.connect(port), /connection closed/);
+});
+
+test('statistics can be asked for all through a restart, and a stop in the middle of one ends it', async (t) => {
+  const { supervisor, port, crash, logged } = await startFragile(t, 2);
+  const progress = { hasRestarted: false };
+  void logged(RESTARTED).then(() => (progress.hasRestarted = true));
+  crash(1);
+  while (!progress.hasRestarted) await supervisor.statistics();
+  assert.equal((await supervisor.statistics()).shards.length, 2);
+
+  crash(1);
+  await logged(FAILED);
+  await supervisor.stop();
+  await assert.rejects(StompClient.connect(port), /connection closed/);
+});
+
+test('a pool lets its shards finish loading before it ends them', async () => {
+  const { log, records } = recordingLog();
+  await new ShardPool(settingsFor(), 2, new URL('../../workers/shard-task.js', import.meta.url), log).destroy();
+  assert.equal(records.filter(({ text }) => text === 'A shard has loaded').length, 2);
+});
+
+test('a shard that cannot be loaded fails the start', async () => {
+  const taskFile = new URL('./no-such-task.js', import.meta.url);
+  const options = { settings: settingsFor(), storeFolder: null, shardCount: 2, log: () => {}, taskFile };
+  await assert.rejects(Supervisor.start(options), /no-such-task/);
+});
