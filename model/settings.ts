@@ -11,11 +11,44 @@ export interface Settings {
   /** -1: never. */
   readonly offlineDurableSubscriberTimeout: number;
   readonly offlineDurableSubscriberTaskSchedule: number;
-  readonly memoryLimitBytes: number;
+  /** A send to a temporary destination that does not exist makes it, for the sender's connection. */
+  readonly allowTempAutoCreationOnSend: boolean;
+  /** A transaction in which an asynchronous send failed can only be rolled back. */
+  readonly rollbackOnlyOnAsyncException: boolean;
+  /** A limit above what the machine has is lowered to fit; when false, the broker refuses to start instead. */
+  readonly adjustUsageLimits: boolean;
+  readonly systemUsage: SystemUsage;
+  readonly timeStamping: TimeStamping | null;
   readonly connectors: readonly Connector[];
   readonly policyEntries: readonly PolicyEntry[];
   /** Applies where no entry matches. */
   readonly defaultPolicy: Policy;
+}
+
+export interface SystemUsage {
+  readonly memoryLimitBytes: number;
+  readonly store: DiskLimit;
+  readonly temp: DiskLimit;
+  readonly sendFailIfNoSpace: boolean;
+  /** 0: a send waits for ever. */
+  readonly sendFailIfNoSpaceAfterTimeout: number;
+}
+
+/** In bytes, or as a share of the file system's size, which is only known at the start. */
+export type DiskLimit = { readonly bytes: number } | { readonly percentOfFileSystem: number };
+
+/** The limits in force, in bytes, once they have been fitted to the machine. */
+export interface UsageLimits {
+  readonly memory: number;
+  readonly store: number;
+  readonly temp: number;
+}
+
+export interface TimeStamping {
+  readonly futureOnly: boolean;
+  /** 0: none. */
+  readonly ttlCeiling: number;
+  readonly zeroExpirationOverride: number;
 }
 
 export type Connector = OpenWireConnector | StompConnector;
@@ -74,6 +107,18 @@ export interface Policy {
   readonly persistJMSRedelivered: boolean;
   /** 0: no sweep. */
   readonly expireMessagesPeriod: number;
+  readonly producerFlowControl: boolean;
+  /** For each destination by itself; null where only the broker's limit applies. */
+  readonly memoryLimit: number | null;
+  /** Percentages. A cursor whose mark is above 100 keeps everything in memory. */
+  readonly cursorMemoryHighWaterMark: number;
+  readonly storeUsageHighWaterMark: number;
+  /** Null leaves it to the broker's `systemUsage`. */
+  readonly sendFailIfNoSpace: boolean | null;
+  readonly sendFailIfNoSpaceAfterTimeout: number | null;
+  readonly pendingQueuePolicy: 'store' | 'file' | 'vm';
+  readonly pendingSubscriberPolicy: 'file' | 'vm';
+  readonly pendingDurableSubscriberPolicy: 'store' | 'file' | 'vm';
   readonly dispatchPolicy: 'simple' | 'roundRobin' | 'strictOrder';
   readonly pendingMessageLimitStrategy: PendingLimitStrategy | null;
   readonly messageEvictionStrategy: EvictionStrategy;

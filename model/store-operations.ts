@@ -49,13 +49,31 @@ export interface AppendOperation {
   readonly holdings: readonly StoreId[] | null;
   /** Packed envelopes. */
   readonly messages: readonly Buffer[];
+  /** Given where the client may send these again after a failover; null for others, and for the broker's own copies. */
+  readonly origin: Origin | null;
+}
+
+/** The store keeps, for each producer and destination, the last sequence number that it stored. */
+export interface Origin {
+  readonly producerId: string;
+  /** One for each message, rising. */
+  readonly sequences: readonly number[];
+  /** The client has reconnected: messages whose numbers are not above the last one stored are left out. */
+  readonly mayBeResent: boolean;
+}
+
+export interface Appended {
+  /** The position of the first message that was stored, or 0 if none was. */
+  readonly first: number;
+  /** How many at the front were left out because they had been stored before. */
+  readonly resent: number;
 }
 
 /** Operations that take effect together or not at all. */
 export type Unit = readonly Operation[];
 
-/** For each append of a unit, in order, the position of its first message, or 0 if it had nowhere to go. */
-export type UnitResult = readonly number[];
+/** What became of each append of a unit, in order. */
+export type UnitResult = readonly Appended[];
 
 export interface PageRequest {
   readonly backlog: StoreId;

@@ -2,8 +2,8 @@ import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../model/stor
 
 /** What the broker needs of a store. Its one caller waits for each call to finish before it makes the next. */
 export interface Store {
-  /** The bytes of messages that it keeps in this process's memory. */
-  readonly memoryBytes: number;
+  /** The total length of the packed envelopes that are still wanted, each counted once. It is right from the opening on. */
+  readonly liveBytes: number;
 
   catalog(): Promise<Catalog>;
 

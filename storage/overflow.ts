@@ -1,0 +1,22 @@
+import type { SpilledMessages, Spool, SpoolPage, SpoolRequest } from '../model/overflow-operations.js';
+
+/** Keeps messages that do not fit in memory and need not outlive the broker. Calls take effect in the order made. */
+export interface Overflow {
+  /** What its files take, with what is yet to be written. */
+  readonly usedBytes: number;
+  /** What it has been given and still holds in memory. */
+  readonly unwrittenBytes: number;
+  /** Writing has failed. What could not be written stays in memory, can be read, and is tried again. */
+  readonly isFailing: boolean;
+
+  /** The messages may be views of large blocks. */
+  append(spool: Spool, spilled: SpilledMessages): void;
+
+  /** Sees all earlier appends and removals. Rejects rather than return a message that fails its checksum. */
+  read(request: SpoolRequest): Promise<SpoolPage>;
+
+  remove(spool: Spool, positions: readonly number[]): void;
+
+  /** Removes all that the spool has. */
+  drop(spool: Spool): void;
+}
