@@ -15,6 +15,10 @@ export function checkOperation(operation: Operation): void {
     case 'deleteSubscription':
       return;
     case 'append':
+      invariant(
+        operation.origin === null || operation.origin.sequences.length === operation.messages.length,
+        'each message has one sequence number',
+      );
       return checkLane(operation.lane);
     case 'remove':
       checkLane(operation.lane);

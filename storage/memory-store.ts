@@ -1,6 +1,7 @@
 import { isQueue, type Destination } from '../model/destination.js';
 import type {
   AppendOperation,
+  Appended,
   Catalog,
   LaneSummary,
   Operation,
@@ -14,6 +15,8 @@ import type {
 import { buildPage } from './build-page.js';
 import { checkOperation } from './check-operation.js';
 import { LaneTotals, MemoryLane, type HeldMessage } from './memory-lane.js';
+import { MemoryMarks } from './memory-marks.js';
+import { appendOnce } from './resends.js';
 import type { Store } from './store.js';
 
 interface StoredDestination {
@@ -43,10 +46,11 @@ export class MemoryStore implements Store {
   private readonly destinations = new Map<StoreId, StoredDestination>();
   private readonly subscriptions = new Map<StoreId, Subscription>();
   private readonly backlogs = new Map<StoreId, Backlog>();
+  private readonly marks = new MemoryMarks();
   private nextId = 1;
   private messageBytes = 0;
 
-  get memoryBytes(): number {
+  get liveBytes(): number {
     return this.messageBytes;
   }
 
@@ -71,12 +75,12 @@ export class MemoryStore implements Store {
     // Nothing can be undone here, so all that could fail comes first.
     for (const unit of units) unit.forEach(checkOperation);
     return units.map((unit) => {
-      const firstPositions: number[] = [];
+      const results: Appended[] = [];
       for (const operation of unit) {
-        if (operation.op === 'append') firstPositions.push(this.append(operation));
+        if (operation.op === 'append') results.push(this.append(operation));
         else this.apply(operation);
       }
-      return firstPositions;
+      return results;
     });
   }
 
@@ -94,6 +98,7 @@ export class MemoryStore implements Store {
     this.destinations.clear();
     this.subscriptions.clear();
     this.backlogs.clear();
+    this.marks.clear();
     this.messageBytes = 0;
   }
 
@@ -160,11 +165,19 @@ export class MemoryStore implements Store {
     backlog.subscription?.holdings.delete(backlog);
   }
 
-  private append({ destination: id, lane: laneNumber, holdings, messages }: AppendOperation): number {
-    const destination = this.destinations.get(id);
-    if (destination === undefined || messages.length === 0) return 0;
+  private append(operation: AppendOperation): Appended {
+    const destination = this.destinations.get(operation.destination);
+    if (destination === undefined) return { first: 0, resent: 0 };
+    return appendOnce(operation, this.marks, (messages) => this.storeMessages(destination, operation, messages));
+  }
+
+  private storeMessages(
+    destination: StoredDestination,
+    { lane: laneNumber, holdings }: AppendOperation,
+    messages: readonly Buffer[],
+  ): number {
     const lanes: MemoryLane[] = [];
-    for (const backlogId of isQueue(destination.name) ? [id] : new Set(holdings)) {
+    for (const backlogId of isQueue(destination.name) ? [destination.id] : new Set(holdings)) {
       const backlog = this.backlogs.get(backlogId);
       if (backlog?.destination === destination) lanes.push(laneOf(backlog.lanes, laneNumber, MemoryLane));
     }

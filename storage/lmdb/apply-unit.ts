@@ -1,5 +1,6 @@
-import type { AppendOperation, Operation, StoreId, Unit, UnitResult } from '../../model/store-operations.js';
+import type { AppendOperation, Appended, Operation, StoreId, Unit, UnitResult } from '../../model/store-operations.js';
 import { checkOperation } from '../check-operation.js';
+import { appendOnce } from '../resends.js';
 import { destinationEntity, loadNextId } from './entities.js';
 import { leaveGarbage } from './garbage.js';
 import type { HoldingLane } from './holding-lane.js';
@@ -7,13 +8,13 @@ import { keyOf, keysOfId, Kind, type Key } from './keys.js';
 import type { WorkingSet } from './working-set.js';
 
 export function applyUnit(work: WorkingSet, unit: Unit): UnitResult {
-  const firstPositions: number[] = [];
+  const results: Appended[] = [];
   for (const operation of unit) {
     checkOperation(operation);
-    if (operation.op === 'append') firstPositions.push(append(work, operation));
+    if (operation.op === 'append') results.push(append(work, operation));
     else apply(work, operation);
   }
-  return firstPositions;
+  return results;
 }
 
 function apply(work: WorkingSet, operation: Exclude<Operation, AppendOperation>): void {
@@ -48,8 +49,16 @@ function apply(work: WorkingSet, operation: Exclude<Operation, AppendOperation>)
   }
 }
 
-function append(work: WorkingSet, { destination, lane, holdings, messages }: AppendOperation): number {
-  if (messages.length === 0) return 0;
+function append(work: WorkingSet, operation: AppendOperation): Appended {
+  if (work.entity(operation.destination) === null) return { first: 0, resent: 0 };
+  return appendOnce(operation, work.marks, (messages) => storeMessages(work, operation, messages));
+}
+
+function storeMessages(
+  work: WorkingSet,
+  { destination, lane, holdings }: AppendOperation,
+  messages: readonly Buffer[],
+): number {
   if (work.entity(destination)?.type === 'queue') return work.queueLane(destination, lane).append(messages);
 
   const holders = new Set<HoldingLane>();

@@ -15,6 +15,7 @@ import { messageOf, StartupError } from '../../model/errors.js';
 import { keyOf, Kind } from './keys.js';
 import { Marker } from './marker.js';
 import { Records, type Database } from './records.js';
+import { loadLiveBytes } from './working-set.js';
 
 const FORMAT_VERSION = 1;
 /** Every later version must keep this record's key and form, so that this one can name what it cannot read. */
@@ -35,6 +36,7 @@ export class Environment {
   private constructor(
     private readonly database: Database,
     readonly records: Records,
+    readonly liveBytesAtOpening: number,
     private readonly dataFile: string,
     private readonly marker: Marker,
   ) {}
@@ -53,9 +55,10 @@ export class Environment {
       checkLength(database, dataBytes, Marker.readDataBytes(markerFile));
       const records = new Records(database);
       checkFormat(records);
+      const liveBytes = loadLiveBytes(records);
       const marker = new Marker(markerFile, dataBytes);
       syncFolder(folder);
-      return new Environment(database, records, dataFile, marker);
+      return new Environment(database, records, liveBytes, dataFile, marker);
     } catch (error) {
       await database?.close();
       throw new StartupError(`The store in ${folder} cannot be opened: ${messageOf(error)}`, { cause: error });

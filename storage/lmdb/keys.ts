@@ -3,6 +3,7 @@ import { MAX_STORE_ID } from '../check-operation.js';
 
 /** The first byte of a key. These numbers are part of the stored format, which docs/storage.md describes. */
 export const Kind = {
+  liveBytes: 0,
   nextId: 1,
   entity: 2,
   link: 3,
@@ -12,6 +13,9 @@ export const Kind = {
   references: 7,
   redeliveries: 8,
   message: 9,
+  markTotals: 10,
+  markAge: 11,
+  mark: 12,
   /** The last record of every store. */
   format: 255,
 } as const;

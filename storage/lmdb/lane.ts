@@ -26,6 +26,11 @@ export class Lane {
     [this.depth, this.bytes, this.lastPosition, this.redelivered] = this.loaded;
   }
 
+  /** By how many bytes it has grown in this transaction. */
+  get growth(): number {
+    return this.bytes - this.loaded[1];
+  }
+
   save(): void {
     const totals: PackedTotals = [this.depth, this.bytes, this.lastPosition, this.redelivered];
     if (totals.some((total, index) => total !== this.loaded[index])) {

@@ -17,10 +17,12 @@ export async function openLmdbStore(folder: string): Promise<Store> {
 }
 
 class LmdbStore implements Store {
-  readonly memoryBytes = 0;
+  liveBytes: number;
   private closed: Promise<void> | null = null;
 
-  constructor(private readonly environment: Environment) {}
+  constructor(private readonly environment: Environment) {
+    this.liveBytes = environment.liveBytesAtOpening;
+  }
 
   async catalog(): Promise<Catalog> {
     return readCatalog(this.environment.records);
@@ -47,11 +49,12 @@ class LmdbStore implements Store {
   }
 
   private transact<Result>(change: (work: WorkingSet) => Result): Result {
-    return this.environment.transact(() => {
+    const committed = this.environment.transact(() => {
       const work = new WorkingSet(this.environment.records);
       const result = change(work);
-      work.save();
-      return result;
+      return { result, liveBytes: work.save() };
     });
+    this.liveBytes = committed.liveBytes;
+    return committed.result;
   }
 }

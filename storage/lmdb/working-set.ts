@@ -5,6 +5,7 @@ import { keyOf, keysOfId, Kind } from './keys.js';
 import type { BacklogLane, Lane, PackedTotals } from './lane.js';
 import { QueueLane } from './queue-lane.js';
 import type { Records } from './records.js';
+import { StoredMarks } from './stored-marks.js';
 import { TopicLane } from './topic-lane.js';
 
 /**
@@ -17,7 +18,13 @@ export class WorkingSet {
   private readonly topicLanes = new Map<StoreId, (TopicLane | undefined)[]>();
   private readonly holdingLanes = new Map<StoreId, (HoldingLane | undefined)[]>();
 
-  constructor(readonly records: Records) {}
+  /** The change in live bytes that the lanes above do not show. */
+  private growth = 0;
+  readonly marks: StoredMarks;
+
+  constructor(readonly records: Records) {
+    this.marks = new StoredMarks(records);
+  }
 
   entity(id: StoreId): Entity | null {
     let entity = this.entities.get(id);
@@ -36,13 +43,15 @@ export class WorkingSet {
   /** Removes it and its lanes' totals, and says whether it leaves messages behind. */
   removeEntity(id: StoreId): boolean {
     for (const lanesById of [this.queueLanes, this.topicLanes, this.holdingLanes]) {
-      saveAll(lanesById.get(id) ?? []);
+      this.saveLanes(lanesById.get(id) ?? []);
       lanesById.delete(id);
     }
+    const ownsMessages = this.entity(id)?.type !== 'holding';
     let hasMessages = false;
     for (const key of this.records.listKeys(keysOfId(Kind.lane, id))) {
-      const [depth] = this.records.requireValue<PackedTotals>(key);
+      const [depth, bytes] = this.records.requireValue<PackedTotals>(key);
       hasMessages ||= depth > 0;
+      if (ownsMessages) this.growth -= bytes;
       this.records.remove(key);
     }
     this.records.remove(keyOf(Kind.entity, id));
@@ -70,11 +79,29 @@ export class WorkingSet {
     return entity?.type === 'holding' ? this.holdingLane(id, entity.topic, lane) : null;
   }
 
-  save(): void {
+  /** Returns the store's live bytes. */
+  save(): number {
     for (const lanesById of [this.queueLanes, this.topicLanes, this.holdingLanes]) {
-      for (const lanes of lanesById.values()) saveAll(lanes);
+      for (const lanes of lanesById.values()) this.saveLanes(lanes);
+    }
+    this.marks.save();
+    const liveBytes = loadLiveBytes(this.records) + this.growth;
+    if (this.growth !== 0) this.records.putValue(keyOf(Kind.liveBytes), liveBytes);
+    return liveBytes;
+  }
+
+  private saveLanes(lanes: readonly (Lane | undefined)[]): void {
+    for (const lane of lanes) {
+      if (lane === undefined) continue;
+      lane.save();
+      // A holding's bytes are its topic's.
+      if (!(lane instanceof HoldingLane)) this.growth += lane.growth;
     }
   }
+}
+
+export function loadLiveBytes(records: Records): number {
+  return records.getValue<number>(keyOf(Kind.liveBytes)) ?? 0;
 }
 
 function lanesOf<Item>(lanesById: Map<StoreId, Item[]>, id: StoreId): Item[] {
@@ -84,8 +111,4 @@ function lanesOf<Item>(lanesById: Map<StoreId, Item[]>, id: StoreId): Item[] {
     lanesById.set(id, lanes);
   }
   return lanes;
-}
-
-function saveAll(lanes: readonly (Lane | undefined)[]): void {
-  for (const lane of lanes) lane?.save();
 }

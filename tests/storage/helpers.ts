@@ -1,4 +1,4 @@
-import { UNRANKED_LANE, type Operation, type PageRequest } from '../../model/store-operations.js';
+import { UNRANKED_LANE, type AppendOperation, type Operation, type PageRequest } from '../../model/store-operations.js';
 import type { Store } from '../../storage/store.js';
 
 export function sequence(first: number, count: number) {
@@ -38,9 +38,25 @@ export function append(
   bodies: readonly (string | Buffer)[],
   holdings: number[] | null = null,
   lane = UNRANKED_LANE,
-): Operation {
+): AppendOperation {
   const messages = bodies.map((body) => (typeof body === 'string' ? Buffer.from(body) : body));
-  return { op: 'append', destination, lane, holdings, messages };
+  return { op: 'append', destination, lane, holdings, messages, origin: null };
+}
+
+/** Each message's body is its sequence number. */
+export function send(destination: number, producerId: string, sequences: number[], holdings: number[] | null = null) {
+  const origin = { producerId, sequences, mayBeResent: false };
+  return { ...append(destination, sequences.map(String), holdings), origin };
+}
+
+export function resend(...args: Parameters<typeof send>) {
+  const operation = send(...args);
+  return { ...operation, origin: { ...operation.origin, mayBeResent: true } };
+}
+
+/** The result of a unit whose appends left nothing out. */
+export function storedAt(...firstPositions: number[]) {
+  return firstPositions.map((first) => ({ first, resent: 0 }));
 }
 
 export function remove(backlog: number, positions: number[], lane = UNRANKED_LANE): Operation {

@@ -12,8 +12,11 @@ import {
   lanesOf,
   read,
   remove,
+  resend,
+  send,
   sequence,
   setRedeliveries,
+  storedAt,
   tidyAll,
   unranked,
 } from './helpers.js';
@@ -45,7 +48,15 @@ test('everything is there after reopening, and positions carry on', async (t) =>
   store = await folder.open();
   assert.deepEqual(await state(), before);
   const results = await store.commit([[append(1, ['g']), append(1, ['h'], null, 0), append(2, ['i'], [5])]]);
-  assert.deepEqual(results, [[4, 2, 3]]);
+  assert.deepEqual(results, [storedAt(4, 2, 3)]);
+});
+
+test('marks and live bytes are there after reopening', async (t) => {
+  const folder = storeFolder(t);
+  await (await folder.open()).commit([SETUP, [send(1, 'p', [9, 10]), remove(1, [1]), append(2, ['abc'], [5, 6])]]);
+  const store = await folder.open();
+  assert.equal(store.liveBytes, 5);
+  assert.deepEqual(await store.commit([[resend(1, 'p', [9, 10, 11])]]), [[{ first: 3, resent: 2 }]]);
 });
 
 test('a large deletion is tidied in steps, across restarts, until nothing is left', async (t) => {
@@ -69,7 +80,7 @@ test('a large deletion is tidied in steps, across restarts, until nothing is lef
 
   await store.commit([[{ op: 'deleteSubscription', id: 4 }], [1, 2].map((id) => ({ op: 'deleteDestination', id }))]);
   while (await store.tidy()) store = await folder.open();
-  assert.equal(await folder.inspect(countRecords), 2, 'only the format and the next id remain');
+  assert.equal(await folder.inspect(countRecords), 3, 'only the format, the next id and the live bytes remain');
 });
 
 test('consumed messages leave no record but the totals of their lanes', async (t) => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { UNRANKED_LANE, type Operation } from '../../model/store-operations.js';
+import { UNRANKED_LANE, type Appended, type Operation } from '../../model/store-operations.js';
 import type { Store } from '../../storage/store.js';
 import {
   append,
@@ -41,11 +41,16 @@ const positions = fc
     return { backlog, lane, positions: [...run.slice(0, count), ...strays] };
   });
 
+const sender = fc.option(
+  fc.record({ producerId: fc.constantFrom('p', 'q'), start: fc.nat(400), mayBeResent: fc.boolean() }),
+  { freq: 2 },
+);
 const appends = fc
-  .tuple(idLike(1, 2), lane, count, fc.array(idLike(5, 6), { maxLength: 5 }))
-  .map(([id, lane, count, holdings]): Step => {
+  .tuple(idLike(1, 2), lane, count, fc.array(idLike(5, 6), { maxLength: 5 }), sender)
+  .map(([id, lane, count, holdings, sender]): Step => {
     const bodies = sequence(count, count).map((number) => `${id}/${number};`.repeat(number % 4));
-    return () => append(id, bodies, holdings, lane);
+    const origin = sender && { ...sender, sequences: sequence(sender.start, count) };
+    return () => ({ ...append(id, bodies, holdings, lane), origin });
   });
 const removes = positions.map((pick): Step => (model) => ({ op: 'remove', ...pick(model) }));
 const redeliveries = fc.tuple(positions, fc.nat(2)).map(([pick, shift]): Step => (model) => {
@@ -102,7 +107,7 @@ export async function checkRandomHistories(openStore: () => Promise<Store>) {
     await store.commit([SETUP]);
     model.commit(SETUP);
     for (const { units: plans, failsFirst, tidies, request } of rounds) {
-      const expected = plans.map((): number[] => []);
+      const expected = plans.map((): Appended[] => []);
       const units = plans.map((steps, index) =>
         steps.map((makeOperation) => {
           const operation = makeOperation(model);
@@ -110,7 +115,9 @@ export async function checkRandomHistories(openStore: () => Promise<Store>) {
           return operation;
         }),
       );
+      const { liveBytes } = store;
       if (failsFirst) await assert.rejects(store.commit([...units, [remove(1, [1], -1)]]), /lane/);
+      assert.equal(store.liveBytes, liveBytes);
       assert.deepEqual(await store.commit(units), expected);
       assert.deepEqual(await store.read(request), model.read(request));
       if (tidies) await assertSameState(store, model);
@@ -124,6 +131,7 @@ export async function checkRandomHistories(openStore: () => Promise<Store>) {
 async function assertSameState(store: Store, model: StoreModel) {
   await tidyAll(store);
   assert.deepEqual(await store.catalog(), model.catalog());
+  assert.equal(store.liveBytes, model.liveBytes);
   for (const backlog of sequence(1, model.nextId)) {
     for (const lane of LANES) {
       const request = { backlog, lane, from: 1, to: 1e9, maxMessages: 1e9, maxBytes: 1e9 };

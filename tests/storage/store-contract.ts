@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { test, type TestContext } from 'node:test';
+import { MAX_MARKS } from '../../storage/resends.js';
 import type { Store } from '../../storage/store.js';
 import {
   append,
@@ -12,7 +13,11 @@ import {
   lanesOf,
   read,
   remove,
+  resend,
+  send,
+  sequence,
   setRedeliveries,
+  storedAt,
   subscriptionRecord,
   tidyAll,
   unranked,
@@ -45,9 +50,9 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
       [append(QUEUE, ['a', 'b']), append(QUEUE, ['urgent'], null, 9)],
       [remove(QUEUE, [1, 2])],
     ]);
-    assert.deepEqual(results, [[1, 1], []]);
+    assert.deepEqual(results, [storedAt(1, 1), []]);
     assert.deepEqual(await lanesOf(store, QUEUE), [{ lane: 9, depth: 1, bytes: 6, lastPosition: 1 }]);
-    assert.deepEqual(await store.commit([[append(QUEUE, ['c'])]]), [[3]]);
+    assert.deepEqual(await store.commit([[append(QUEUE, ['c'])]]), [storedAt(3)]);
   });
 
   test('a page ends at its last position, its count or its bytes', async (t) => {
@@ -118,7 +123,7 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
       append(TOPIC, ['a'], [99]),
       append(TOPIC, ['a'], [ANNS]),
     ];
-    assert.deepEqual(await store.commit([unit]), [[0, 0, 0, 1]]);
+    assert.deepEqual(await store.commit([unit]), [storedAt(0, 0, 0, 1)]);
   });
 
   test('redelivery counts belong to one backlog, and only to messages that it has', async (t) => {
@@ -149,7 +154,7 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
       [QUEUE, TOPIC].map((id) => ({ op: 'deleteDestination', id })),
       [append(QUEUE, ['b']), append(TOPIC, ['b'], [ANNS]), createHolding(7, ANN, TOPIC)],
     ]);
-    assert.deepEqual(results, [[], [0, 0]]);
+    assert.deepEqual(results, [[], storedAt(0, 0)]);
     const subscriptions = [ANN, BOB].map(subscriptionRecord);
     assert.deepEqual(await store.catalog(), { nextId: 8, destinations: [], subscriptions, holdings: [] });
     assert.deepEqual([await bodiesOf(store, QUEUE), await bodiesOf(store, ANNS)], [[], []]);
@@ -170,8 +175,63 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
     const sound = [createQueue(7), append(QUEUE, ['b']), remove(QUEUE, [1])];
     await assert.rejects(store.commit([sound, [append(QUEUE, ['c'], null, 11)]]), /lane/);
     assert.deepEqual(await store.catalog(), before);
-    assert.deepEqual(await store.commit([[append(QUEUE, ['d']), append(7, ['e'])]]), [[2, 0]]);
+    assert.deepEqual(await store.commit([[append(QUEUE, ['d']), append(7, ['e'])]]), [storedAt(2, 0)]);
     assert.deepEqual(await bodiesOf(store, QUEUE), ['a', 'd']);
+  });
+
+  test('live bytes count each message once, while any backlog has it', async (t) => {
+    const store = await openFurnished(t);
+    await store.commit([[append(QUEUE, ['a', 'bb']), append(TOPIC, ['cccc'], [ANNS, BOBS])]]);
+    assert.equal(store.liveBytes, 7);
+    await store.commit([[remove(QUEUE, [1]), remove(ANNS, [1])]]);
+    assert.equal(store.liveBytes, 6);
+    await store.commit([[append(QUEUE, ['d']), { op: 'deleteDestination', id: QUEUE }, append(TOPIC, ['e'], [ANNS])]]);
+    assert.equal(store.liveBytes, 5);
+    await store.commit([[{ op: 'deleteSubscription', id: BOB }]]);
+    await tidyAll(store);
+    assert.equal(store.liveBytes, 1);
+    await store.commit([[{ op: 'deleteSubscription', id: ANN }], [{ op: 'deleteDestination', id: TOPIC }]]);
+    assert.equal(store.liveBytes, 0);
+    await tidyAll(store);
+    assert.equal(store.liveBytes, 0);
+  });
+
+  test('a resend is left out, in the same commit or after its original was consumed', async (t) => {
+    const store = await openFurnished(t);
+    const results = await store.commit([[send(QUEUE, 'p', [0, 2])], [resend(QUEUE, 'p', [0, 2, 5])]]);
+    assert.deepEqual(results, [storedAt(1), [{ first: 3, resent: 2 }]]);
+    assert.deepEqual(await bodiesOf(store, QUEUE), ['0', '2', '5']);
+    await store.commit([[remove(QUEUE, [1, 2, 3])]]);
+    assert.deepEqual(await store.commit([[resend(QUEUE, 'p', [2, 5])]]), [[{ first: 0, resent: 2 }]]);
+  });
+
+  test('a mark belongs to one producer, however long its id, and one destination', async (t) => {
+    const store = await openFurnished(t);
+    const [one, other] = ['\ud800', '\ud801'].map((end) => end.padStart(32_768, 'p')) as [string, string];
+    await store.commit([[send(QUEUE, one, [9])]]);
+    const unit = [resend(QUEUE, other, [0]), resend(TOPIC, one, [1], [ANNS]), resend(QUEUE, one, [1])];
+    assert.deepEqual(await store.commit([unit]), [[...storedAt(2, 1), { first: 0, resent: 1 }]]);
+  });
+
+  test('a mark never goes down, and rises only for what was stored', async (t) => {
+    const store = await openFurnished(t);
+    await store.commit([[send(TOPIC, 'p', [5], [ANNS])]]);
+    assert.deepEqual(await store.commit([[send(TOPIC, 'p', [3], [ANNS]), send(TOPIC, 'p', [6], [])]]), [
+      storedAt(2, 0),
+    ]);
+    assert.deepEqual(await store.commit([[resend(TOPIC, 'p', [4, 5, 6], [ANNS])]]), [[{ first: 3, resent: 2 }]]);
+  });
+
+  test('past the limit, the marks that were written longest ago go', async (t) => {
+    const store = await openFurnished(t);
+    await store.commit([sequence(0, MAX_MARKS).map((number) => send(QUEUE, `p${number}`, [1]))]);
+    await store.commit([[send(QUEUE, 'p0', [2])]]);
+    await store.commit([[send(QUEUE, 'new', [1]), send(QUEUE, 'newer', [1])]]);
+    const [results] = await store.commit([['p0', 'p3', 'new', 'p1', 'p2'].map((id) => resend(QUEUE, id, [1]))]);
+    assert.deepEqual(
+      results?.map(({ resent }) => resent),
+      [1, 1, 1, 0, 0],
+    );
   });
 
   test('random histories agree with a plain model', (t) => checkRandomHistories(() => openEmpty(t)));

@@ -1,5 +1,13 @@
 import { isQueue, type Destination } from '../../model/destination.js';
-import type { Catalog, Operation, Page, PageRequest, SubscriptionRecord, Unit } from '../../model/store-operations.js';
+import type {
+  AppendOperation,
+  Catalog,
+  Operation,
+  Page,
+  PageRequest,
+  SubscriptionRecord,
+  Unit,
+} from '../../model/store-operations.js';
 
 interface Row {
   backlog: number;
@@ -17,7 +25,14 @@ export class StoreModel {
   private subscriptions: SubscriptionRecord[] = [];
   private holdings: { id: number; subscription: number; topic: number }[] = [];
   private readonly lastPositions = new Map<string, number>();
+  private readonly marks = new Map<string, number>();
   nextId = 1;
+
+  get liveBytes() {
+    return this.catalog()
+      .destinations.flatMap(({ lanes }) => lanes)
+      .reduce((sum, { bytes }) => sum + bytes, 0);
+  }
 
   commit(unit: Unit) {
     return unit.flatMap((operation) => this.apply(operation) ?? []);
@@ -90,7 +105,7 @@ export class StoreModel {
         this.dropOrphans();
         break;
       case 'append':
-        return this.append(operation.destination, operation.lane, operation.holdings ?? [], operation.messages);
+        return this.appendOnce(operation);
       case 'remove': {
         const positions = new Set(operation.positions);
         const { backlog, lane } = operation;
@@ -105,6 +120,16 @@ export class StoreModel {
         }
     }
     return null;
+  }
+
+  private appendOnce({ destination, lane, holdings, messages, origin }: AppendOperation) {
+    const name = `${destination}/${origin?.producerId}`;
+    const mark = this.marks.get(name) ?? -1;
+    const isChecked = origin?.mayBeResent && this.destinations.some(({ id }) => id === destination);
+    const resent = isChecked ? origin.sequences.filter((sequence) => sequence <= mark).length : 0;
+    const first = this.append(destination, lane, holdings ?? [], messages.slice(resent));
+    if (origin && first !== 0) this.marks.set(name, Math.max(mark, ...origin.sequences));
+    return { first, resent };
   }
 
   private append(destination: number, lane: number, holdings: readonly number[], messages: readonly Buffer[]) {

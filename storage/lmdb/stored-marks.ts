@@ -1,0 +1,79 @@
+import type { StoreId } from '../../model/store-operations.js';
+import { digestOf, MAX_MARKS, NO_MARK, type Marks } from '../resends.js';
+import { keyOf, keysOfKind, Kind, type Key } from './keys.js';
+import type { Records } from './records.js';
+
+type PackedMark = [digest: string, sequence: number, stamp: number];
+type PackedAge = [destination: StoreId, slot: number];
+type PackedMarkTotals = [count: number, lastStamp: number];
+
+/** How much of the digest is in the key. Two producers that share a slot displace each other, but are never mixed up. */
+const SLOT_BYTES = 6;
+
+interface Mark {
+  readonly key: Key;
+  readonly digest: string;
+  sequence: number;
+}
+
+/** The marks that one transaction has met. Each is read once, and written once by `save`. */
+export class StoredMarks implements Marks {
+  private readonly loaded = new Map<string, Mark>();
+  private readonly changed = new Set<Mark>();
+
+  constructor(private readonly records: Records) {}
+
+  get(destination: StoreId, producerId: string): number {
+    return this.load(destination, producerId).sequence;
+  }
+
+  set(destination: StoreId, producerId: string, sequence: number): void {
+    const mark = this.load(destination, producerId);
+    mark.sequence = sequence;
+    this.changed.add(mark);
+  }
+
+  save(): void {
+    if (this.changed.size === 0) return;
+    const { records } = this;
+    let [count, stamp] = records.getValue<PackedMarkTotals>(keyOf(Kind.markTotals)) ?? [0, 0];
+    for (const { key, digest, sequence } of this.changed) {
+      const [, , formerStamp] = records.getValue<PackedMark>(key) ?? [];
+      if (formerStamp === undefined) count++;
+      else records.remove(ageKey(formerStamp));
+      records.putValue(key, [digest, sequence, ++stamp] satisfies PackedMark);
+      records.putValue(ageKey(stamp), [key.id, key.position] satisfies PackedAge);
+    }
+    if (count > MAX_MARKS) this.removeOldest(count - MAX_MARKS);
+    records.putValue(keyOf(Kind.markTotals), [Math.min(count, MAX_MARKS), stamp] satisfies PackedMarkTotals);
+  }
+
+  private load(destination: StoreId, producerId: string): Mark {
+    const name = `${destination}/${producerId}`;
+    let mark = this.loaded.get(name);
+    if (mark === undefined) {
+      const digestBytes = digestOf(producerId);
+      const digest = digestBytes.toString('base64');
+      const key = markKey(destination, digestBytes.readUIntBE(0, SLOT_BYTES));
+      const stored = this.records.getValue<PackedMark>(key);
+      mark = { key, digest, sequence: stored?.[0] === digest ? stored[1] : NO_MARK };
+      this.loaded.set(name, mark);
+    }
+    return mark;
+  }
+
+  private removeOldest(count: number): void {
+    for (const key of this.records.listKeys(keysOfKind(Kind.markAge), count)) {
+      this.records.remove(markKey(...this.records.requireValue<PackedAge>(key)));
+      this.records.remove(key);
+    }
+  }
+}
+
+function markKey(destination: StoreId, slot: number): Key {
+  return keyOf(Kind.mark, destination, 0, slot);
+}
+
+function ageKey(stamp: number): Key {
+  return keyOf(Kind.markAge, 0, 0, stamp);
+}
