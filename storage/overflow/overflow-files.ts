@@ -1,0 +1,103 @@
+import { rm } from 'node:fs/promises';
+import { messageOf } from '../../model/errors.js';
+import type { Log } from '../../model/log.js';
+import type { SpilledMessages, Spool, SpoolPage, SpoolRequest } from '../../model/overflow-operations.js';
+import type { Overflow } from '../overflow.js';
+import { SpoolPageBuilder } from '../spool-page-builder.js';
+import { StoreDamagedError } from '../store.js';
+import { FileSpool } from './file-spool.js';
+import { JobQueue } from './job-queue.js';
+import { planRead, type Extent } from './plan-read.js';
+import { readRecords } from './record-codec.js';
+import { SegmentFolder, type OverflowEvents } from './segment-folder.js';
+
+/** How many pages are read at once. */
+const MAX_READS = 8;
+
+/** Removes the folder and all in it, if it exists. */
+export function clearOverflow(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true });
+}
+
+/** An overflow in a folder that nothing else uses, which is made at the first write. It never blocks its thread. */
+export class OverflowFiles implements Overflow {
+  private readonly folder: SegmentFolder;
+  private readonly log: Log;
+  private readonly spools = new Map<Spool, FileSpool>();
+  private readonly reads = new JobQueue(MAX_READS);
+  private closed: Promise<void> | null = null;
+
+  constructor(folder: string, events: OverflowEvents) {
+    this.folder = new SegmentFolder(folder, events);
+    this.log = events.log;
+  }
+
+  get usedBytes(): number {
+    return this.folder.usedBytes;
+  }
+
+  get unwrittenBytes(): number {
+    return this.folder.unwrittenBytes;
+  }
+
+  get isFailing(): boolean {
+    return this.folder.isFailing;
+  }
+
+  append(id: Spool, spilled: SpilledMessages): void {
+    if (this.closed !== null) return;
+    const spool = this.spools.get(id) ?? new FileSpool(this.folder);
+    spool.append(spilled);
+    if (!spool.isEmpty) this.spools.set(id, spool);
+  }
+
+  /** The messages are chosen, and their files held, within the call, so that later calls cannot change the page. */
+  async read(request: SpoolRequest): Promise<SpoolPage> {
+    const extents = planRead(this.spools.get(request.spool)?.segmentsFrom(request.from) ?? [], request);
+    for (const { file } of extents) file.users++;
+    try {
+      return await this.reads.run(() => readPage(extents, request));
+    } finally {
+      for (const { file } of extents) this.folder.release(file);
+    }
+  }
+
+  remove(id: Spool, positions: readonly number[]): void {
+    const spool = this.spools.get(id);
+    if (spool === undefined) return;
+    for (const position of positions) spool.remove(position);
+    if (spool.isEmpty) this.spools.delete(id);
+  }
+
+  drop(id: Spool): void {
+    this.spools.get(id)?.drop();
+    this.spools.delete(id);
+  }
+
+  /** Lets reads finish and removes the folder. From the call on, it keeps no message and `changed` is not called. */
+  close(): Promise<void> {
+    return (this.closed ??= this.shutDown());
+  }
+
+  private async shutDown(): Promise<void> {
+    this.spools.clear();
+    await Promise.all([this.folder.stop(), this.reads.idle()]);
+    try {
+      await clearOverflow(this.folder.path);
+    } catch (error) {
+      this.log('warn', `Overflow files cannot be deleted: ${messageOf(error)}`, { folder: this.folder.path });
+    }
+  }
+}
+
+async function readPage(extents: readonly Extent[], request: SpoolRequest): Promise<SpoolPage> {
+  const page = new SpoolPageBuilder(request);
+  for (const { file, start, end, positions } of extents) {
+    const damaged = readRecords(await file.read(start, end), positions, page);
+    if (damaged !== null) {
+      throw new StoreDamagedError(`The overflow file ${file.path} is damaged: message ${damaged} fails its checksum`);
+    }
+    if (page.isFull) break;
+  }
+  return page.build();
+}

@@ -1,0 +1,72 @@
+import { indexAtOrBefore } from './search.js';
+
+/** A wider gap between positions costs less as a new stretch than as clear bits. */
+const MAX_GAP = 128;
+
+/** A set of positions, added in rising order and removed in any, at a bit for each. */
+export class PositionBits {
+  size = 0;
+  /** The highest that was ever added. */
+  last = -1;
+  private bytes = new Uint8Array(8);
+  private bitCount = 0;
+  /** A stretch is consecutive positions with consecutive bits. These two give the first of each, for every stretch. */
+  private readonly firstPositions: number[] = [];
+  private readonly firstBits: number[] = [];
+
+  add(position: number): void {
+    if (this.bitCount === 0 || position - this.last > MAX_GAP) {
+      this.firstPositions.push(position);
+      this.firstBits.push(this.bitCount++);
+    } else {
+      this.bitCount += position - this.last;
+    }
+    if (this.bitCount > 8 * this.bytes.length) {
+      const larger = new Uint8Array(Math.ceil(this.bitCount / 4));
+      larger.set(this.bytes);
+      this.bytes = larger;
+    }
+    this.flip(this.bitCount - 1);
+    this.last = position;
+    this.size++;
+  }
+
+  remove(position: number): void {
+    const stretch = this.stretchOf(position);
+    const distance = position - (this.firstPositions[stretch] ?? 0);
+    const bit = this.firstBitOf(stretch) + distance;
+    if (distance < 0 || bit >= this.firstBitOf(stretch + 1) || !this.isSet(bit)) return;
+    this.flip(bit);
+    this.size--;
+  }
+
+  /** Both ends are included. */
+  between(from: number, to: number): number[] {
+    const positions: number[] = [];
+    for (let stretch = this.stretchOf(from); ; stretch++) {
+      const firstPosition = this.firstPositions[stretch];
+      if (firstPosition === undefined || firstPosition > to) return positions;
+      const firstBit = this.firstBitOf(stretch);
+      const end = Math.min(this.firstBitOf(stretch + 1) - firstBit, to - firstPosition + 1);
+      for (let distance = Math.max(0, from - firstPosition); distance < end; distance++) {
+        if (this.isSet(firstBit + distance)) positions.push(firstPosition + distance);
+      }
+    }
+  }
+
+  private stretchOf(position: number): number {
+    return indexAtOrBefore(this.firstPositions, position, (first) => first);
+  }
+
+  private firstBitOf(stretch: number): number {
+    return this.firstBits[stretch] ?? this.bitCount;
+  }
+
+  private isSet(bit: number): boolean {
+    return ((this.bytes[bit >>> 3] ?? 0) & (1 << (bit & 7))) !== 0;
+  }
+
+  private flip(bit: number): void {
+    this.bytes[bit >>> 3] = (this.bytes[bit >>> 3] ?? 0) ^ (1 << (bit & 7));
+  }
+}

@@ -1,0 +1,69 @@
+import { constants, open, rm } from 'node:fs/promises';
+
+/** Bytes that only grow. The front is in a file and the rest in memory. The file is open only during a read or write. */
+export class SegmentFile {
+  length = 0;
+  /** Its segment, and each read that has yet to finish. */
+  users = 1;
+  private writtenBytes = 0;
+  private unwritten: Buffer[] = [];
+  private isCreated = false;
+
+  constructor(readonly path: string) {}
+
+  get unwrittenBytes(): number {
+    return this.length - this.writtenBytes;
+  }
+
+  append(chunk: Buffer): void {
+    this.unwritten.push(chunk);
+    this.length += chunk.length;
+  }
+
+  /** Writes what has gathered, or as much as the disk takes, and returns how much that was. One call at a time. */
+  async write(): Promise<number> {
+    const handle = await open(this.path, this.isCreated ? constants.O_WRONLY | constants.O_CREAT : 'w');
+    this.isCreated = true;
+    const { bytesWritten } = await handle.writev([...this.unwritten], this.writtenBytes).finally(() => handle.close());
+    this.unwritten = this.unwrittenBetween(this.writtenBytes + bytesWritten, this.length);
+    this.writtenBytes += bytesWritten;
+    return bytesWritten;
+  }
+
+  /** What the file has lost comes back as zeros, which fail their checksum. */
+  async read(start: number, end: number): Promise<Buffer> {
+    const bytes = Buffer.allocUnsafe(end - start);
+    const bytesInFile = Math.max(0, Math.min(end, this.writtenBytes) - start);
+    let offset = bytesInFile;
+    for (const chunk of this.unwrittenBetween(start, end)) offset += chunk.copy(bytes, offset);
+    if (bytesInFile > 0) {
+      const handle = await open(this.path, 'r');
+      const { bytesRead } = await handle.read(bytes, 0, bytesInFile, start).finally(() => handle.close());
+      bytes.fill(0, bytesRead, bytesInFile);
+    }
+    return bytes;
+  }
+
+  /** Returns how many bytes it let go of. */
+  forgetUnwritten(): number {
+    const { unwrittenBytes } = this;
+    this.unwritten = [];
+    this.length = this.writtenBytes;
+    return unwrittenBytes;
+  }
+
+  async delete(): Promise<void> {
+    if (this.isCreated) await rm(this.path, { force: true });
+  }
+
+  private unwrittenBetween(start: number, end: number): Buffer[] {
+    const pieces: Buffer[] = [];
+    let offset = this.writtenBytes;
+    for (const chunk of this.unwritten) {
+      if (offset >= end) break;
+      if (offset + chunk.length > start) pieces.push(chunk.subarray(Math.max(0, start - offset), end - offset));
+      offset += chunk.length;
+    }
+    return pieces;
+  }
+}

@@ -1,0 +1,132 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf } from '../../model/errors.js';
+import type { Log } from '../../model/log.js';
+import { JobQueue } from './job-queue.js';
+import { SegmentFile } from './segment-file.js';
+
+/** How many files are written or deleted at once. */
+const MAX_WRITES = 8;
+const RETRY_MILLISECONDS = 1000;
+
+export interface OverflowEvents {
+  /** `usedBytes`, `unwrittenBytes` or `isFailing` has changed. Never called within a call to the overflow. */
+  changed(): void;
+  readonly log: Log;
+}
+
+/** Writes and deletes segment files in the background, counts their bytes, and tries again what fails. */
+export class SegmentFolder {
+  usedBytes = 0;
+  unwrittenBytes = 0;
+  private readonly jobs = new JobQueue(MAX_WRITES);
+  /** Each file has one job at a time. */
+  private readonly busy = new Set<SegmentFile>();
+  private readonly toRetry = new Set<SegmentFile>();
+  private readonly failedWrites = new Set<SegmentFile>();
+  private retryTimer: NodeJS.Timeout | undefined;
+  private fileCount = 0;
+  private isMade = false;
+  private isFailureLogged = false;
+  private isStopped = false;
+
+  constructor(
+    readonly path: string,
+    private readonly events: OverflowEvents,
+  ) {}
+
+  get isFailing(): boolean {
+    return this.failedWrites.size > 0;
+  }
+
+  createFile(): SegmentFile {
+    return new SegmentFile(join(this.path, `${++this.fileCount}.segment`));
+  }
+
+  append(file: SegmentFile, chunk: Buffer): void {
+    file.append(chunk);
+    this.usedBytes += chunk.length;
+    this.unwrittenBytes += chunk.length;
+    if (!this.toRetry.has(file)) this.schedule(file);
+  }
+
+  /** The file goes with its last user. */
+  release(file: SegmentFile): void {
+    if (--file.users === 0) this.schedule(file);
+  }
+
+  /** Waits for what is under way, and starts nothing more. */
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    clearTimeout(this.retryTimer);
+    await this.jobs.idle();
+  }
+
+  private schedule(file: SegmentFile): void {
+    if (this.busy.has(file)) return;
+    this.busy.add(file);
+    this.toRetry.delete(file);
+    void this.jobs.run(() => this.attendTo(file));
+  }
+
+  private async attendTo(file: SegmentFile): Promise<void> {
+    if (this.isStopped) return;
+    const isDeletion = file.users === 0;
+    const succeeded = await (isDeletion ? this.delete(file) : this.write(file));
+    this.busy.delete(file);
+    if (this.isStopped) return;
+    const wasReleased = !isDeletion && file.users === 0;
+    if (wasReleased || (succeeded && file.unwrittenBytes > 0)) this.schedule(file);
+    else if (!succeeded) this.retryLater(file);
+    this.events.changed();
+  }
+
+  private async write(file: SegmentFile): Promise<boolean> {
+    try {
+      if (!this.isMade) await mkdir(this.path, { recursive: true });
+      this.isMade = true;
+      const writtenBytes = await file.write();
+      this.unwrittenBytes -= writtenBytes;
+    } catch (error) {
+      this.isMade = false;
+      this.failedWrites.add(file);
+      this.logFailure('written, so their messages stay in memory', error);
+      return false;
+    }
+    this.failedWrites.delete(file);
+    if (this.isFailureLogged && !this.isFailing && this.toRetry.size === 0) {
+      this.isFailureLogged = false;
+      this.events.log('info', 'Overflow files can be written again', { folder: this.path });
+    }
+    return true;
+  }
+
+  private async delete(file: SegmentFile): Promise<boolean> {
+    const forgottenBytes = file.forgetUnwritten();
+    this.unwrittenBytes -= forgottenBytes;
+    this.usedBytes -= forgottenBytes;
+    this.failedWrites.delete(file);
+    try {
+      await file.delete();
+    } catch (error) {
+      this.logFailure('deleted', error);
+      return false;
+    }
+    this.usedBytes -= file.length;
+    return true;
+  }
+
+  private logFailure(action: string, error: unknown): void {
+    if (this.isFailureLogged) return;
+    this.isFailureLogged = true;
+    this.events.log('error', `Overflow files cannot be ${action}: ${messageOf(error)}`, { folder: this.path });
+  }
+
+  private retryLater(file: SegmentFile): void {
+    this.toRetry.add(file);
+    this.retryTimer ??= setTimeout(() => {
+      this.retryTimer = undefined;
+      for (const waiting of this.toRetry) this.schedule(waiting);
+    }, RETRY_MILLISECONDS);
+  }
+}
