@@ -1,6 +1,7 @@
 import { destinationOf, isQueue, type Destination } from '../model/destination.js';
 import { quote } from '../model/errors.js';
 import type { Policy, PolicyEntry, Settings } from '../model/settings.js';
+import { DURABLE_CURSORS, QUEUE_CURSORS, SUBSCRIBER_CURSORS } from './cursors.js';
 import type { Findings } from './findings.js';
 import {
   attribute,
@@ -21,7 +22,7 @@ import {
   RECOVERY_POLICIES,
   SLOW_CONSUMER_STRATEGIES,
 } from './strategies.js';
-import { count, destinations, flag, oneOfWords, period } from './value-types.js';
+import { age, count, destinations, flag, integer, oneOfWords, period, sizeOrNone } from './value-types.js';
 
 const FOR_QUEUES = {
   queuePrefetch: attribute(count, 1000, "Prefetch of a queue's consumer that asks for the default"),
@@ -31,6 +32,7 @@ const FOR_QUEUES = {
   allConsumersExclusiveByDefault: attribute(flag, false, 'Makes every consumer of a queue exclusive'),
   consumersBeforeDispatchStarts: attribute(count, 0, 'A queue waits for this many consumers before it dispatches'),
   timeBeforeDispatchStarts: attribute(period(0), 0, 'The longest that it waits for them; alone, a plain delay'),
+  pendingQueuePolicy: child(QUEUE_CURSORS, "Where a queue's backlog is kept; a temporary queue's is always in memory"),
 } satisfies FieldsOf<Policy>;
 
 const FOR_TOPICS = {
@@ -41,6 +43,11 @@ const FOR_TOPICS = {
   pendingMessageLimitStrategy: optionalChild(PENDING_LIMIT_STRATEGIES, "Limits a non-durable subscriber's backlog"),
   messageEvictionStrategy: child(EVICTION_STRATEGIES, 'What goes when that backlog is over its limit'),
   subscriptionRecoveryPolicy: child(RECOVERY_POLICIES, 'What a topic keeps for retroactive subscribers'),
+  pendingSubscriberPolicy: child(
+    SUBSCRIBER_CURSORS,
+    "Where a non-durable subscriber's backlog is kept; on a temporary topic, always in memory",
+  ),
+  pendingDurableSubscriberPolicy: child(DURABLE_CURSORS, "Where a durable subscription's backlog is kept"),
 } satisfies FieldsOf<Policy>;
 
 const FOR_BOTH = {
@@ -50,6 +57,23 @@ const FOR_BOTH = {
   expireMessagesPeriod: attribute(period(0), 30_000, 'Time between sweeps for expired messages; 0: no sweep'),
   slowConsumerStrategy: optionalChild(SLOW_CONSUMER_STRATEGIES, 'When a slow consumer is closed'),
   deadLetterStrategy: child(DEAD_LETTER_STRATEGIES, 'Where poisoned, expired and evicted messages go'),
+} satisfies FieldsOf<Policy>;
+
+const LIMITS = {
+  producerFlowControl: attribute(flag, true, 'Holds producers back, or refuses them, while memory is full'),
+  memoryLimit: optional(sizeOrNone, "The memory that each destination's messages may take, within the broker's limit"),
+  cursorMemoryHighWaterMark: attribute(
+    count,
+    70,
+    'The percentage of memory at which a backlog goes to disk; above 100: never',
+  ),
+  storeUsageHighWaterMark: attribute(
+    integer(1),
+    100,
+    "The percentage of the store's limit at which persistent sends wait",
+  ),
+  sendFailIfNoSpace: optional(flag, 'Overrides the one in `<systemUsage>`'),
+  sendFailIfNoSpaceAfterTimeout: optional(period(-1), 'Overrides the one in `<systemUsage>`, unless it is -1'),
 } satisfies FieldsOf<Policy>;
 
 const ONE_GROUP_MAP = 'Millrace has one way to remember who owns a message group.';
@@ -77,11 +101,13 @@ const POLICY_ENTRY = element({
     ...FOR_QUEUES,
     ...FOR_TOPICS,
     ...FOR_BOTH,
+    ...LIMITS,
   },
   noEffect: {
     maxPageSize: count,
     maxBrowsePageSize: count,
     maxExpirePageSize: count,
+    blockedProducerWarningInterval: age(0),
     optimizedDispatch: flag,
     lazyDispatch: flag,
     messageGroupMapFactoryType: oneOfWords('cached', 'simple', 'bucket'),
@@ -96,7 +122,10 @@ const POLICY_ENTRY = element({
     optimizeMessageStoreInFlightLimit: count,
     useTopicSubscriptionInflightStats: flag,
   },
-  build({ queue, topic, tempQueue, tempTopic, ...policy }, source): WrittenEntry {
+  build(
+    { queue, topic, tempQueue, tempTopic, memoryLimit, sendFailIfNoSpaceAfterTimeout: timeout, ...values },
+    source,
+  ): WrittenEntry {
     const choices = [
       queue,
       topic,
@@ -109,6 +138,11 @@ const POLICY_ENTRY = element({
     }
     const named = choices.flat();
     warnOfOtherKind(named, source);
+    const policy = {
+      ...values,
+      memoryLimit: memoryLimit === Infinity ? null : memoryLimit,
+      sendFailIfNoSpaceAfterTimeout: timeout === -1 ? null : timeout,
+    };
     return { named, policy, line: source.element.line };
   },
 });

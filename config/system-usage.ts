@@ -1,34 +1,84 @@
-import type { Settings } from '../model/settings.js';
-import { child, element, optional } from './schema.js';
-import { count, integer, InvalidSetting, size, text } from './value-types.js';
+import type { DiskLimit, SystemUsage } from '../model/settings.js';
+import { attribute, child, element, optional, type Declaration } from './schema.js';
+import { count, flag, integer, InvalidSetting, period, sizeOrNone, text } from './value-types.js';
 
-/** The heap that ActiveMQ ships with, and its default memory limit. */
 const GIGABYTE = 1024 ** 3;
+
+/** Also the heap that ActiveMQ ships with. */
+export const DEFAULT_MEMORY_LIMIT = GIGABYTE;
+
+const USAGE_NO_EFFECT = { percentUsageMinDelta: count, pollingTime: count, name: text };
 
 const MEMORY_USAGE = element({
   name: 'memoryUsage',
   about: 'The memory that messages may take, over all threads: 1 gb, unless one of these is given.',
   settings: {
-    limit: optional(size(), 'As a size'),
-    percentOfJvmHeap: optional(
-      integer(1, 100),
-      "As a share of 1 gb, or of the container's memory limit if that is less",
+    limit: optional(sizeOrNone, 'As a size'),
+    percentOfJvmHeap: attribute(
+      integer(0, 100),
+      0,
+      "As a share of 1 gb, or of the container's memory limit if that is less; 0: not used",
     ),
   },
-  noEffect: { percentUsageMinDelta: count, pollingTime: count, name: text },
+  noEffect: USAGE_NO_EFFECT,
   build({ limit, percentOfJvmHeap }) {
-    if (percentOfJvmHeap === null) return limit ?? GIGABYTE;
+    if (percentOfJvmHeap === 0) return limit ?? DEFAULT_MEMORY_LIMIT;
     if (limit !== null) throw new InvalidSetting('<memoryUsage> has both limit and percentOfJvmHeap; keep one');
     // Where there is no container limit, Node gives 0 or a huge number.
-    const heap = Math.min(GIGABYTE, process.constrainedMemory() || GIGABYTE);
+    const heap = Math.min(DEFAULT_MEMORY_LIMIT, process.constrainedMemory() || Infinity);
     return Math.floor((heap * percentOfJvmHeap) / 100);
   },
 });
 
+function diskUsage(name: string, holds: string, defaultGigabytes: number): Declaration<DiskLimit> {
+  return element({
+    name,
+    about: `The disk space that ${holds} may take: ${defaultGigabytes} gb, unless \`limit\` or \`percentLimit\` is given.`,
+    settings: {
+      limit: optional(sizeOrNone, 'As a size'),
+      percentLimit: attribute(
+        integer(0, 100),
+        0,
+        "As a share of the file system's size, which beats `limit`; 0: not used",
+      ),
+      total: optional(sizeOrNone, "Stands in for the file system's size and free space, which are then never asked"),
+    },
+    noEffect: USAGE_NO_EFFECT,
+    build({ limit, percentLimit, total: written }, { element: usage, findings }): DiskLimit {
+      const total = written === Infinity ? null : written;
+      if (percentLimit === 0) return { bytes: limit ?? defaultGigabytes * GIGABYTE, isDefault: limit === null, total };
+      if (limit !== null) findings.warn(usage.line, `limit in <${name}> has no effect beside percentLimit; keep one`);
+      if (total === null) return { percentOfFileSystem: percentLimit };
+      return { bytes: Math.floor((total * percentLimit) / 100), isDefault: false, total };
+    },
+  });
+}
+
+export function isGiven(limit: DiskLimit): boolean {
+  return 'percentOfFileSystem' in limit || !limit.isDefault;
+}
+
 export const SYSTEM_USAGE = element({
   name: 'systemUsage',
-  about: 'Limits for the whole broker.',
-  settings: { memoryUsage: child([MEMORY_USAGE], 'The memory limit') },
+  about:
+    'Limits for the whole broker. At the start, a disk limit is lowered to the space that the data folder can have, and ' +
+    "a memory limit above the machine's or the container's memory to 70% of that; see `adjustUsageLimits`.",
+  settings: {
+    sendFailIfNoSpace: attribute(flag, false, 'Refuses at once a send that meets a limit'),
+    sendFailIfNoSpaceAfterTimeout: attribute(
+      period(0),
+      0,
+      'Otherwise, refuses it after this long; 0: it waits for ever',
+    ),
+    memoryUsage: child([MEMORY_USAGE], 'The memory limit'),
+    storeUsage: child([diskUsage('storeUsage', 'persistent messages', 100)], "The store's limit"),
+    tempUsage: child([diskUsage('tempUsage', 'backlogs in temporary files', 50)], 'The limit for temporary files'),
+  },
   noEffect: { name: text },
-  build: ({ memoryUsage }): Pick<Settings, 'memoryLimitBytes'> => ({ memoryLimitBytes: memoryUsage }),
+  build: ({ memoryUsage, storeUsage, tempUsage, ...values }): SystemUsage => ({
+    ...values,
+    memoryLimitBytes: memoryUsage,
+    store: storeUsage,
+    temp: tempUsage,
+  }),
 });

@@ -13,20 +13,19 @@ const NAMES: Readonly<Record<string, string>> = {
   abortSlowConsumerStrategy: 'brokerService',
   beans: 'alias bean beans description import property-placeholder',
   broker: `
-    adjustUsageLimits adminView allowTempAutoCreationOnSend anonymousProducerAdvisorySupport brokerContext brokerId
-    brokerObjectName cacheTempDestinations consumerSystemUsage consumerSystemUsagePortion dataDirectory
-    dataDirectoryFile deleteAllMessagesOnStartup destinationFactory destinationInterceptors destinations
-    diskUsageCheckRegrowThreshold enableMessageExpirationOnActiveDurableSubs enableStatistics ioExceptionHandler
-    jmsBridgeConnectors jobSchedulerStore maxPurgedDestinationsPerSweep maxSchedulerRepeatAllowed
-    messageAuthorizationPolicy monitorConnectionSplits networkConnectorStartAsync networkConnectorURIs passiveSlave
-    persistenceFactory persistenceTaskRunnerFactory populateJMSXUserID producerSystemUsage producerSystemUsagePortion
-    proxyConnectors regionBroker restartAllowed rollbackOnlyOnAsyncException schedulePeriodForDestinationPurge
-    schedulePeriodForDiskUsageCheck schedulerDirectory schedulerDirectoryFile schedulerSupport services shutdownHooks
-    shutdownOnMasterFailure shutdownOnSlaveFailure splitSystemUsageForProducersConsumers sslContext start
-    startException systemExitOnShutdownExitCode taskRunnerFactory tempDataStore timeBeforePurgeTempDestinations
-    tmpDataDirectory transportConnectorURIs useAuthenticatedPrincipalForJMSXUserID useLocalHostBrokerName
-    useMirroredQueues useTempMirroredQueues useVirtualDestSubs useVirtualDestSubsOnCreation useVirtualTopics
-    vmConnectorURI waitForSlave waitForSlaveTimeout`,
+    adminView anonymousProducerAdvisorySupport brokerContext brokerId brokerObjectName cacheTempDestinations
+    consumerSystemUsage consumerSystemUsagePortion dataDirectory dataDirectoryFile deleteAllMessagesOnStartup
+    destinationFactory destinationInterceptors destinations diskUsageCheckRegrowThreshold
+    enableMessageExpirationOnActiveDurableSubs enableStatistics ioExceptionHandler jmsBridgeConnectors
+    jobSchedulerStore maxPurgedDestinationsPerSweep maxSchedulerRepeatAllowed messageAuthorizationPolicy
+    monitorConnectionSplits networkConnectorStartAsync networkConnectorURIs passiveSlave persistenceFactory
+    persistenceTaskRunnerFactory populateJMSXUserID producerSystemUsage producerSystemUsagePortion proxyConnectors
+    regionBroker restartAllowed schedulePeriodForDestinationPurge schedulePeriodForDiskUsageCheck schedulerDirectory
+    schedulerDirectoryFile schedulerSupport services shutdownHooks shutdownOnMasterFailure shutdownOnSlaveFailure
+    splitSystemUsageForProducersConsumers sslContext start startException systemExitOnShutdownExitCode
+    taskRunnerFactory tempDataStore timeBeforePurgeTempDestinations tmpDataDirectory transportConnectorURIs
+    useAuthenticatedPrincipalForJMSXUserID useLocalHostBrokerName useMirroredQueues useTempMirroredQueues
+    useVirtualDestSubs useVirtualDestSubsOnCreation useVirtualTopics vmConnectorURI waitForSlave waitForSlaveTimeout`,
   deadLetterQueue: 'tempQueue tempTopic',
   discarding: 'deadLetterQueue',
   dispatchPolicy: `
@@ -49,27 +48,26 @@ const NAMES: Readonly<Record<string, string>> = {
     destinationsPlugin discardingDLQBrokerPlugin forcePersistencyModeBrokerPlugin jaasAuthenticationPlugin
     jaasCertificateAuthenticationPlugin jaasDualAuthenticationPlugin loggingBrokerPlugin multicastTraceBrokerPlugin
     partitionBrokerPlugin redeliveryPlugin runtimeConfigurationPlugin simpleAuthenticationPlugin
-    statisticsBrokerPlugin timeStampingBrokerPlugin traceBrokerPathPlugin udpTraceBrokerPlugin
-    virtualSelectorCacheBrokerPlugin`,
+    statisticsBrokerPlugin traceBrokerPathPlugin udpTraceBrokerPlugin virtualSelectorCacheBrokerPlugin`,
   policyEntry: `
     advisoryForConsumed advisoryForDelivery advisoryForDiscardingMessages advisoryForFastProducers
-    advisoryForSlowConsumers advisoryWhenFull blockedProducerWarningInterval cursorMemoryHighWaterMark destination
-    gcInactiveDestinations gcWithNetworkConsumers inactiveTimeoutBeforeGC inactiveTimoutBeforeGC
-    includeBodyForAdvisory maxDestinations memoryLimit minimumMessageSize networkBridgeFilterFactory
-    pendingDurableSubscriberPolicy pendingQueuePolicy pendingSubscriberPolicy producerFlowControl
-    sendAdvisoryIfNoConsumers sendDuplicateFromStoreToDLQ sendFailIfNoSpace sendFailIfNoSpaceAfterTimeout
-    storeUsageHighWaterMark`,
+    advisoryForSlowConsumers advisoryWhenFull destination gcInactiveDestinations gcWithNetworkConsumers
+    inactiveTimeoutBeforeGC inactiveTimoutBeforeGC includeBodyForAdvisory maxDestinations minimumMessageSize
+    networkBridgeFilterFactory sendAdvisoryIfNoConsumers sendDuplicateFromStoreToDLQ`,
   policyMap: 'entries',
   queue: 'compositeDestinations DLQ properties',
   scheme: `
     amqp amqp+nio amqp+nio+ssl amqp+ssl auto auto+nio auto+nio+ssl auto+ssl http https mqtt mqtt+nio mqtt+nio+ssl
     mqtt+ssl multicast nio+ssl ssl stomp+nio+ssl stomp+ssl udp vm ws wss`,
+  storeUsage: 'executor limiter parent store usagePortion',
   subscriptionRecoveryPolicy: `
     queryBasedSubscriptionRecoveryPolicy retainedMessageSubscriptionRecoveryPolicy`,
   systemUsage: `
-    adapter checkLimitsLogLevel executor jobSchedulerStore jobSchedulerUsage parent sendFailIfNoSpace
-    sendFailIfNoSpaceAfterTimeout sendFailIfNoSpaceExplicitySet storeUsage tempStore tempUsage`,
+    adapter checkLimitsLogLevel executor jobSchedulerStore jobSchedulerUsage parent sendFailIfNoSpaceExplicitySet
+    tempStore`,
+  tempUsage: 'executor limiter parent store usagePortion',
   timedSubscriptionRecoveryPolicy: 'broker',
+  timeStampingBrokerPlugin: 'adminConnectionContext next',
   topic: 'compositeDestinations DLQ properties',
   transportConnector: `
     allowLinkStealing brokerInfo brokerService discoveryAgent discoveryUri maximumConsumersAllowedPerConnection

@@ -78,6 +78,12 @@ export function size(ceiling: number = Number.MAX_SAFE_INTEGER): ValueType<numbe
   };
 }
 
+/** A size where, as in ActiveMQ, 0 stands for none. It comes to Infinity. */
+export const sizeOrNone: ValueType<number> = {
+  expected: 'a size in whole bytes, kb, mb or gb, or 0 for none',
+  parse: (value, warn) => (/^0+\s*[kmg]?b?$/i.test(value) ? Infinity : size().parse(value, warn)),
+};
+
 export function oneOfWords(...words: string[]): ValueType<string> {
   return {
     expected: `one of ${words.join(', ')}`,

@@ -35,7 +35,15 @@ export interface SystemUsage {
 }
 
 /** In bytes, or as a share of the file system's size, which is only known at the start. */
-export type DiskLimit = { readonly bytes: number } | { readonly percentOfFileSystem: number };
+export type DiskLimit =
+  | {
+      /** Infinity: no limit. */
+      readonly bytes: number;
+      readonly isDefault: boolean;
+      /** Stands in for the file system's size and free space, which are then never asked. */
+      readonly total: number | null;
+    }
+  | { readonly percentOfFileSystem: number };
 
 /** The limits in force, in bytes, once they have been fitted to the machine. */
 export interface UsageLimits {

@@ -1,14 +1,12 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { defaultSettings } from '../../config/configuration.js';
-import { assertRefused, broker, parse, problemsOf } from './support.js';
+import { assertRefused, broker, parse, problemsOf, withUsage } from './support.js';
 
 const GB = 1024 ** 3;
 
-function withMemory(attributes: string) {
-  return broker(
-    `<systemUsage><systemUsage><memoryUsage><memoryUsage ${attributes}/></memoryUsage></systemUsage></systemUsage>`,
-  );
+function withMemory(memoryUsage: string) {
+  return withUsage({ memoryUsage });
 }
 
 test("with no configuration it has ActiveMQ's defaults, and listens on loopback only", () => {
@@ -25,7 +23,17 @@ test("with no configuration it has ActiveMQ's defaults, and listens on loopback 
     keepDurableSubsActive: true,
     offlineDurableSubscriberTimeout: -1,
     offlineDurableSubscriberTaskSchedule: 300_000,
-    memoryLimitBytes: GB,
+    allowTempAutoCreationOnSend: false,
+    rollbackOnlyOnAsyncException: true,
+    adjustUsageLimits: true,
+    systemUsage: {
+      memoryLimitBytes: GB,
+      store: { bytes: 100 * GB, isDefault: true, total: null },
+      temp: { bytes: 50 * GB, isDefault: true, total: null },
+      sendFailIfNoSpace: false,
+      sendFailIfNoSpaceAfterTimeout: 0,
+    },
+    timeStamping: null,
     policyEntries: [],
   });
 });
@@ -39,6 +47,9 @@ test("reads the broker's attributes", () => {
     keepDurableSubsActive: false,
     offlineDurableSubscriberTimeout: 90 * 86_400_000,
     offlineDurableSubscriberTaskSchedule: 200,
+    allowTempAutoCreationOnSend: true,
+    rollbackOnlyOnAsyncException: false,
+    adjustUsageLimits: false,
   };
   const attributes = Object.entries(given).map(([name, value]) => `${name}="${value}"`);
   assert.deepEqual(parse(broker('', attributes.join(' '))), {
@@ -52,13 +63,13 @@ test('letter case and spacing in flags and sizes do not matter', () => {
     assert.equal(parse(broker('', `persistent="${no}"`)).settings.persistent, false);
   }
   for (const limit of ['20 mb', '20MB', ' 20  M ', '20480kb', '20480 K', '20971520', '20971520 b']) {
-    assert.equal(parse(withMemory(`limit="${limit}"`)).settings.memoryLimitBytes, 20 * 1024 ** 2);
+    assert.equal(parse(withMemory(`limit="${limit}"`)).settings.systemUsage.memoryLimitBytes, 20 * 1024 ** 2);
   }
 });
 
 test('a size that could be misread is refused', () => {
-  for (const limit of ['1.5 gb', '1,000', '0', '-1', '20 mbit', '', '1e3']) {
-    assertRefused(withMemory(`limit="${limit}"`), /limit cannot be .*; it must be a size above 0/);
+  for (const limit of ['1.5 gb', '1,000', '-1', '20 mbit', '', '1e3']) {
+    assertRefused(withMemory(`limit="${limit}"`), /limit cannot be .*; it must be a size in whole bytes/);
   }
 });
 
@@ -70,9 +81,9 @@ test("percentOfJvmHeap is a share of 1 GB, or of a smaller container's limit", (
     [GB / 4, GB / 8],
   ] as const) {
     containerLimit.mock.mockImplementation(() => limit);
-    assert.equal(parse(withMemory('percentOfJvmHeap="50"')).settings.memoryLimitBytes, expected);
+    assert.equal(parse(withMemory('percentOfJvmHeap="50"')).settings.systemUsage.memoryLimitBytes, expected);
   }
-  assertRefused(withMemory('percentOfJvmHeap="101"'), /from 1 to 100/);
+  assertRefused(withMemory('percentOfJvmHeap="101"'), /from 0 to 100/);
   assertRefused(withMemory('percentOfJvmHeap="50" limit="1mb"'), /both limit and percentOfJvmHeap/);
 });
 
@@ -101,6 +112,22 @@ test('a setting that means nothing here changes nothing, and is reported with it
 test('such a setting is still checked', () => {
   assertRefused(broker('', 'useJmx="nope"'), /useJmx cannot be "nope"/);
   assertRefused(broker('<persistenceAdapter><kahaDB cleanupInterval="soon"/></persistenceAdapter>'), /cleanupInterval/);
+});
+
+test('reads the time stamping plugin', () => {
+  const withPlugin = (attributes: string) =>
+    parse(broker(`<plugins><timeStampingBrokerPlugin ${attributes}/></plugins>`));
+  assert.deepEqual(withPlugin('').settings.timeStamping, {
+    futureOnly: false,
+    ttlCeiling: 0,
+    zeroExpirationOverride: 0,
+  });
+  const { settings, warnings } = withPlugin(
+    'futureOnly="true" ttlCeiling="7776000000" zeroExpirationOverride="5" processNetworkMessages="true"',
+  );
+  assert.deepEqual(settings.timeStamping, { futureOnly: true, ttlCeiling: 7_776_000_000, zeroExpirationOverride: 5 });
+  assert.match(warnings.join(), /^a\.xml:1: processNetworkMessages in <timeStampingBrokerPlugin> has no effect/);
+  assert.equal(parse(broker('<plugins/>')).settings.timeStamping, null);
 });
 
 test('a file with no connector opens no port, with a warning', () => {

@@ -32,6 +32,15 @@ test("the default policy is ActiveMQ's", () => {
     alwaysRetroactive: false,
     persistJMSRedelivered: false,
     expireMessagesPeriod: 30_000,
+    producerFlowControl: true,
+    memoryLimit: null,
+    cursorMemoryHighWaterMark: 70,
+    storeUsageHighWaterMark: 100,
+    sendFailIfNoSpace: null,
+    sendFailIfNoSpaceAfterTimeout: null,
+    pendingQueuePolicy: 'store',
+    pendingSubscriberPolicy: 'file',
+    pendingDurableSubscriberPolicy: 'store',
     dispatchPolicy: 'simple',
     pendingMessageLimitStrategy: null,
     messageEvictionStrategy: { kind: 'oldest', evictExpiredMessagesHighWatermark: 1000 },
@@ -55,6 +64,18 @@ test('defaultEntry takes every attribute, and other entries inherit nothing from
   assert.deepEqual(settings.defaultPolicy, { ...DEFAULTS, ...Object.fromEntries(changed) });
   assert.deepEqual(settings.policyEntries, [{ destination: 'queue://A', policy: DEFAULTS }]);
   assert.deepEqual(warnings, []);
+});
+
+test("an entry's limits override the broker's, even with false or 0", () => {
+  const policyOf = (attributes: string) =>
+    parse(withEntries(`<policyEntry queue="A" ${attributes}/>`)).settings.policyEntries[0]?.policy;
+  assert.deepEqual(policyOf('memoryLimit="512kb" sendFailIfNoSpace="false" sendFailIfNoSpaceAfterTimeout="0"'), {
+    ...DEFAULTS,
+    memoryLimit: 524_288,
+    sendFailIfNoSpace: false,
+    sendFailIfNoSpaceAfterTimeout: 0,
+  });
+  assert.deepEqual(policyOf('memoryLimit="0" sendFailIfNoSpaceAfterTimeout="-1"'), DEFAULTS);
 });
 
 test('an entry names queues, topics, temporary destinations or a composite', () => {
@@ -112,6 +133,13 @@ const STRATEGIES: { [Name in keyof Policy]?: Record<string, Policy[Name]> } = {
     '<simpleDispatchPolicy/>': 'simple',
     '<roundRobinDispatchPolicy/>': 'roundRobin',
     '<strictOrderDispatchPolicy/>': 'strictOrder',
+  },
+  pendingQueuePolicy: { '<storeCursor/>': 'store', '<vmQueueCursor/>': 'vm', '<fileQueueCursor/>': 'file' },
+  pendingSubscriberPolicy: { '<fileCursor/>': 'file', '<vmCursor/>': 'vm' },
+  pendingDurableSubscriberPolicy: {
+    '<storeDurableSubscriberCursor useCache="false"/>': 'store',
+    '<vmDurableCursor/>': 'vm',
+    '<fileDurableSubscriberCursor/>': 'file',
   },
   pendingMessageLimitStrategy: {
     '<constantPendingMessageLimitStrategy/>': { kind: 'constant', limit: -1 },
@@ -186,6 +214,11 @@ const REFUSED: Record<string, [string, RegExp]> = {
   'an empty name': ['<policyEntry queue=" , "/>', /has no name/],
   'a negative prefetch': ['<policyEntry queue="A" queuePrefetch="-1"/>', /must be a whole number from 0/],
   'a period with a unit': ['<policyEntry queue="A" expireMessagesPeriod="30s"/>', /must be milliseconds/],
+  'a store mark that no send could pass': ['<policyEntry queue="A" storeUsageHighWaterMark="0"/>', /from 1/],
+  'a cursor of the wrong kind': [
+    holding('pendingSubscriberPolicy', '<storeCursor/>'),
+    /supported here: fileCursor, vmCursor/,
+  ],
   'two strategies': [holding('deadLetterStrategy', '<discarding/><discarding/>'), /one element only/],
   'a strategy that is not built': [holding('dispatchPolicy', '<priorityDispatchPolicy/>'), /does not support/],
   'no propertyName': [

@@ -39,3 +39,9 @@ export function withEntries(entries: string) {
     `<destinationPolicy><policyMap><policyEntries>${entries}</policyEntries></policyMap></destinationPolicy>`,
   );
 }
+
+/** `usages` holds the attributes of each limit, by its element's name. */
+export function withUsage(usages: Record<string, string>, brokerAttributes = '') {
+  const all = Object.entries(usages).map(([name, attributes]) => `<${name}><${name} ${attributes}/></${name}>`);
+  return broker(`<systemUsage><systemUsage>${all.join('')}</systemUsage></systemUsage>`, brokerAttributes);
+}
