@@ -1,0 +1,99 @@
+import { lstatSync, readdirSync, statfsSync } from 'node:fs';
+import { totalmem } from 'node:os';
+import { join } from 'node:path';
+import { DEFAULT_MEMORY_LIMIT } from '../config/system-usage.js';
+import { messageOf, StartupError } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import type { DiskLimit, Settings, UsageLimits } from '../model/settings.js';
+
+const MEBIBYTE = 1024 ** 2;
+const LOWERED_SHARE_OF_MEMORY = 0.7;
+/** The unit of `stat`'s block count, whatever the file system's own. */
+const STAT_BLOCK_BYTES = 512;
+
+/** A limit as configured, beside what the machine has for it. */
+interface Claim {
+  readonly setting: string;
+  readonly bytes: number;
+  readonly isDefault: boolean;
+  readonly available: number;
+  /** Completes "the 20 mb …". */
+  readonly availableAs: string;
+  readonly loweredTo: number;
+}
+
+/**
+ * The limits that this machine can keep. `storeFolder` exists, or is null for a broker that is not persistent.
+ * Throws a StartupError if one is too high and `adjustUsageLimits` is off.
+ */
+export function fitUsageLimits(settings: Settings, storeFolder: string | null, log: Log): UsageLimits {
+  const { memoryLimitBytes, store, temp } = settings.systemUsage;
+  const fit = (claim: Claim): number => fitClaim(claim, settings.adjustUsageLimits, log);
+  const memory = fit(memoryClaim(memoryLimitBytes));
+  if (storeFolder === null) return { memory, store: Infinity, temp: Infinity };
+  return {
+    memory,
+    store: fit(diskClaim('storeUsage', store, storeFolder)),
+    temp: fit(diskClaim('tempUsage', temp, storeFolder)),
+  };
+}
+
+function fitClaim(claim: Claim, mayAdjust: boolean, log: Log): number {
+  const { setting, bytes, isDefault, available, availableAs, loweredTo } = claim;
+  if (bytes === Infinity || bytes <= available) return bytes;
+  const excess = `The ${isDefault ? 'default ' : ''}${setting} limit of ${inMb(bytes)} is above the ${inMb(available)} ${availableAs}`;
+  if (!mayAdjust) throw new StartupError(`${excess}; set a lower one, or remove adjustUsageLimits="false"`);
+  log(isDefault ? 'info' : 'warn', `${excess}, so it is lowered to ${inMb(loweredTo)}`, {
+    setting,
+    limitBytes: loweredTo,
+  });
+  return loweredTo;
+}
+
+function memoryClaim(bytes: number): Claim {
+  // Where there is no container limit, Node gives 0 or a huge number.
+  const available = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  return {
+    setting: 'memoryUsage',
+    bytes,
+    isDefault: bytes === DEFAULT_MEMORY_LIMIT,
+    available,
+    availableAs: 'that this machine or container has',
+    loweredTo: Math.floor(available * LOWERED_SHARE_OF_MEMORY),
+  };
+}
+
+function diskClaim(setting: string, limit: DiskLimit, folder: string): Claim {
+  if ('total' in limit && limit.total !== null) {
+    const { bytes, isDefault, total } = limit;
+    return { setting, bytes, isDefault, available: total, availableAs: 'given as its total', loweredTo: total };
+  }
+  const { size, available } = measureDisk(folder);
+  const { bytes, isDefault } =
+    'bytes' in limit ? limit : { bytes: Math.floor((size * limit.percentOfFileSystem) / 100), isDefault: false };
+  return { setting, bytes, isDefault, available, availableAs: `that ${folder} has room for`, loweredTo: available };
+}
+
+/** What the folder already takes counts as available, or a limit would shrink at each start as the store fills. */
+function measureDisk(folder: string): { size: number; available: number } {
+  try {
+    const { bsize, blocks, bavail } = statfsSync(folder);
+    return { size: blocks * bsize, available: bavail * bsize + spaceTakenBy(folder) };
+  } catch (error) {
+    throw new StartupError(
+      `The disk space of ${folder} cannot be measured: ${messageOf(error)}; give storeUsage and tempUsage a total`,
+      { cause: error },
+    );
+  }
+}
+
+/** By blocks, since a file may have holes. */
+function spaceTakenBy(folder: string): number {
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .map((name) => lstatSync(join(folder, name)).blocks * STAT_BLOCK_BYTES)
+    .reduce((sum, bytes) => sum + bytes, 0);
+}
+
+function inMb(bytes: number): string {
+  return `${Number((bytes / MEBIBYTE).toFixed(1))} mb`;
+}
