@@ -1,13 +1,13 @@
 import type { Destination } from '../model/destination.js';
 import type { Log } from '../model/log.js';
-import type { Settings } from '../model/settings.js';
+import type { Settings, UsageLimits } from '../model/settings.js';
 import type { ClientConnection, ClientLink } from './client.js';
 import { Connection } from './connection/connection.js';
 import { Registry } from './registry/registry.js';
 import { Steward } from './steward.js';
 import type { Actor, Done } from './system/actor.js';
 import { addressOf, FIRST_SHARD_SERIAL, threadOf, type Address } from './system/address.js';
-import type { Clock, Context, Flushable, Timer } from './system/context.js';
+import type { Clock, Context, DiskUsage, Flushable, Timer } from './system/context.js';
 import type { Mail, Route } from './system/mail.js';
 import { MemoryUsage } from './system/memory-usage.js';
 import type { Report } from './system/reports.js';
@@ -20,7 +20,9 @@ export interface Platform extends Clock {
   readonly shard: number;
   readonly shardCount: number;
   readonly log: Log;
-  /** Carries mail to an actor on another thread. */
+  readonly limits: UsageLimits;
+  readonly disk: DiskUsage;
+  /** Carries mail to an actor on another thread, to the store, or to this shard's overflow files. */
   transmit(to: Address, mail: Mail): void;
   /** Asks for `runTurn` to be called soon. */
   wake(): void;
@@ -36,7 +38,9 @@ export class ActorSystem implements Context {
   readonly shardCount: number;
   readonly log: Log;
   readonly routes = new Map<Destination, Route>();
+  readonly limits: UsageLimits;
   readonly memory: MemoryUsage;
+  readonly disk: DiskUsage;
 
   private readonly actors = new Map<Address, Actor>();
   private readonly retiring = new Map<Actor, (() => void) | undefined>();
@@ -52,12 +56,9 @@ export class ActorSystem implements Context {
     this.shard = platform.shard;
     this.shardCount = platform.shardCount;
     this.log = platform.log;
-    this.memory = new MemoryUsage(
-      this.settings.memoryLimitBytes,
-      () => platform.bytesElsewhere(),
-      platform,
-      () => platform.wake(),
-    );
+    this.limits = platform.limits;
+    this.disk = platform.disk;
+    this.memory = new MemoryUsage(platform, () => platform.wake());
     this.spawn(new Steward(this, this.routes));
   }
 
@@ -80,6 +81,7 @@ export class ActorSystem implements Context {
 
   /** Runs the actors until they have nothing more to say to each other. Returns how much mail that took. */
   runTurn(): number {
+    this.memory.bytesElsewhere = this.platform.bytesElsewhere();
     let handled = 0;
     while (this.hasWork) {
       // Mail comes first, so that each flush gathers as much as it can.

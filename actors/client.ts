@@ -87,6 +87,8 @@ export interface Send {
   readonly message: Message;
   /** Every part of a composite destination, or null where the message's own is the only one. */
   readonly composite: readonly Destination[] | null;
+  /** The application waits for the outcome before it goes on, so a failure need not doom its transaction. */
+  readonly awaited?: boolean;
   readonly transaction: string | null;
 }
 
@@ -94,7 +96,14 @@ export interface Send {
 export type LastSeen = number | 'none' | 'unknown';
 
 type CommandBody =
-  | { readonly kind: 'connect'; readonly clientId: string; readonly connectionId: string; readonly reconnect: boolean }
+  | {
+      readonly kind: 'connect';
+      readonly clientId: string;
+      readonly connectionId: string;
+      readonly reconnect: boolean;
+      /** The client will connect again if the socket breaks, and send again what was not answered. */
+      readonly failsOver?: boolean;
+    }
   | Send
   | Acknowledgement
   /** The application has these many more messages, unacknowledged, and wants the window moved on. */
@@ -114,7 +123,12 @@ type CommandBody =
   /** Does nothing but get its answer in its turn. */
   | { readonly kind: 'sync' }
   /** Stands for a command that the protocol has refused, so that it fails in its turn, and its transaction with it. */
-  | { readonly kind: 'refuse'; readonly failure: Failure; readonly transaction: string | null }
+  | {
+      readonly kind: 'refuse';
+      readonly failure: Failure;
+      readonly transaction: string | null;
+      readonly awaited?: boolean;
+    }
   /** `orderly`: the client has said goodbye and waits. If it then goes after all, a second `close` says so. */
   | { readonly kind: 'close'; readonly orderly: boolean; readonly lastSeen: LastSeen };
 

@@ -2,6 +2,7 @@ import type { Log } from '../model/log.js';
 import type { Connector, Settings } from '../model/settings.js';
 import { lockDataFolder } from '../storage/data-folder.js';
 import { Supervisor, type Statistics } from '../workers/supervisor.js';
+import { fitUsageLimits } from './usage-limits.js';
 
 export interface BrokerOptions {
   readonly settings: Settings;
@@ -27,7 +28,9 @@ export async function startBroker({ settings, dataFolder, workers, log }: Broker
   const lock = settings.persistent ? lockDataFolder(dataFolder) : null;
   let supervisor: Supervisor;
   try {
-    supervisor = await Supervisor.start({ settings, storeFolder: lock?.storeFolder ?? null, shardCount: workers, log });
+    const storeFolder = lock?.storeFolder ?? null;
+    const limits = fitUsageLimits(settings, storeFolder, log);
+    supervisor = await Supervisor.start({ settings, limits, storeFolder, shardCount: workers, log });
   } catch (error) {
     lock?.release();
     throw error;

@@ -12,6 +12,8 @@ export const MAX_TRANSACTIONS_PER_CONNECTION = 10_000;
 
 /** A connection is not read while this much of what it sent is on its way to destinations. */
 export const SEND_CREDIT_BYTES = 4 * 1024 * 1024;
+/** Synchronous and windowed sends that wait for room have this bound instead, so that acknowledgements still pass. */
+export const MAX_PARKED_BYTES = 64 * 1024 * 1024;
 /** A connection is not read while this many of its requests wait for their answers. */
 export const MAX_UNANSWERED_REQUESTS = 16_384;
 /** How much a queue may send a consumer ahead of what its socket has taken. */

@@ -16,13 +16,20 @@ import { decodeProperties, type Properties } from './properties.js';
 /** What ActiveMQ charges for a message besides its properties and body. */
 export const MESSAGE_OVERHEAD_BYTES = 1024;
 
+/** What one thread holds of one destination's messages. */
+export interface MemoryAccount {
+  bytes: number;
+  onChange: (() => void) | null;
+}
+
 /**
  * An immutable message, held as its envelope, as packed bytes, or as both. Each form is made when it is first needed,
  * so a message that stays on one thread is never packed, and one that only passes through a thread is never unpacked.
  */
 export class Message {
-  /** For this thread's memory accounting alone: how many hold it, and its place among those not yet compacted. */
+  /** For this thread's memory accounting alone: how many hold it, who pays, and its place among the uncompacted. */
   holders = 0;
+  account: MemoryAccount | null = null;
   slot = 0;
   private decodedProperties: Properties | null = null;
 

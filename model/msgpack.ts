@@ -19,7 +19,7 @@ export function packBriefly(value: unknown): Buffer {
 
 /** Byte strings in the result are views of `packed`. The caller knows the type, having packed the value itself. */
 export function unpack<Value>(packed: Buffer): Value {
-  return packr.unpack(packed);
+  return packr.unpack(packed) as Value;
 }
 
 function afterPacking(packed: Buffer): Buffer {

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
 
-const manifest: { version: string } = createRequire(import.meta.url)('millrace/package.json');
+const manifest = createRequire(import.meta.url)('millrace/package.json') as { version: string };
 
 export const VERSION: string = manifest.version;

@@ -2,15 +2,12 @@ import { STORE_THREAD } from '../actors/system/address.js';
 import { invariant } from '../model/errors.js';
 import { createDoorbell } from './doorbell.js';
 import { createRing } from './ring.js';
+import { createGauges } from './usage-gauges.js';
 
 /** The number of rings grows with the square of the threads, so many threads get smaller ones. */
 const RING_BYTES = 1024 * 1024;
 const SMALL_RING_BYTES = 128 * 1024;
 const MAX_SHARDS_WITH_LARGE_RINGS = 8;
-
-/** Each thread's memory counter has a cache line to itself. */
-const COUNTER_STRIDE = 32;
-const BYTES_PER_UNIT = 1024;
 
 /** All the memory that the threads of one run share. It crosses to them as plain data. */
 export interface Fabric {
@@ -19,7 +16,7 @@ export interface Fabric {
   readonly doorbells: ReadonlyMap<number, SharedArrayBuffer>;
   /** One for each ordered pair of threads, under `ringKey`. */
   readonly rings: ReadonlyMap<string, SharedArrayBuffer>;
-  readonly memoryCounters: SharedArrayBuffer;
+  readonly gauges: SharedArrayBuffer;
   /** How many clients each connector has, over all shards. */
   readonly connectionCounts: Int32Array;
 }
@@ -32,7 +29,7 @@ export function createFabric(shardCount: number, connectorCount: number): Fabric
     threads,
     doorbells: new Map(threads.map((thread) => [thread, createDoorbell()])),
     rings: new Map(pairs.map((pair) => [pair, createRing(ringBytes)])),
-    memoryCounters: new SharedArrayBuffer((STORE_THREAD + 1) * COUNTER_STRIDE * Int32Array.BYTES_PER_ELEMENT),
+    gauges: createGauges(),
     connectionCounts: new Int32Array(new SharedArrayBuffer(connectorCount * Int32Array.BYTES_PER_ELEMENT)),
   };
 }
@@ -51,28 +48,4 @@ export function ringOf(fabric: Fabric, from: number, to: number): SharedArrayBuf
 
 function ringKey(from: number, to: number): string {
   return `${from}>${to}`;
-}
-
-/** The broker's memory usage is the sum of counters that each have one writer. This is one thread's view of them. */
-export class MemoryCounters {
-  private readonly counters: Int32Array;
-  private readonly others: readonly number[];
-
-  constructor(
-    fabric: Fabric,
-    private readonly thread: number,
-  ) {
-    this.counters = new Int32Array(fabric.memoryCounters);
-    this.others = fabric.threads.filter((other) => other !== thread);
-  }
-
-  publish(bytes: number): void {
-    Atomics.store(this.counters, this.thread * COUNTER_STRIDE, Math.ceil(bytes / BYTES_PER_UNIT));
-  }
-
-  elsewhere(): number {
-    let units = 0;
-    for (const thread of this.others) units += Atomics.load(this.counters, thread * COUNTER_STRIDE);
-    return units * BYTES_PER_UNIT;
-  }
 }

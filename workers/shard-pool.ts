@@ -3,11 +3,10 @@ import { MessageChannel } from 'node:worker_threads';
 import { Piscina } from 'piscina';
 import { messageOf } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import type { Settings } from '../model/settings.js';
 import { Controller, relayLog } from './control.js';
 import { createFabric, type Fabric } from './fabric.js';
 import type { ShardTask } from './shard-task.js';
-import type { Shard } from './shard.js';
+import type { Shard, ShardPlan } from './shard.js';
 
 /** One run of the shards, each a piscina task that has a thread to itself. They start and end together. */
 export class ShardPool {
@@ -17,7 +16,8 @@ export class ShardPool {
   readonly broken: Promise<Error>;
   private readonly pool: Piscina<ShardTask, void>;
 
-  constructor(settings: Settings, shardCount: number, taskFile: URL, log: Log) {
+  constructor(plan: Omit<ShardPlan, 'shard' | 'brokerId' | 'fabric'>, taskFile: URL, log: Log) {
+    const { settings, shardCount } = plan;
     const fabric = createFabric(shardCount, settings.connectors.length);
     const brokerId = `ID:millrace-${Date.now()}-${randomBytes(4).toString('hex')}`;
     this.fabric = fabric;
@@ -39,15 +39,7 @@ export class ShardPool {
       const control = new MessageChannel();
       const logs = new MessageChannel();
       relayLog(logs.port1, log);
-      const task: ShardTask = {
-        shard,
-        shardCount,
-        brokerId,
-        settings,
-        fabric,
-        control: control.port2,
-        logs: logs.port2,
-      };
+      const task: ShardTask = { ...plan, shard, brokerId, fabric, control: control.port2, logs: logs.port2 };
       this.pool.run(task, { transferList: [control.port2, logs.port2] }).then(
         () => reportBreak(new Error(`Shard ${shard} has ended`)),
         (error: unknown) => reportBreak(error instanceof Error ? error : new Error(messageOf(error))),

@@ -1,18 +1,22 @@
 import type { Server, Socket } from 'node:net';
+import { join } from 'node:path';
 import { ActorSystem } from '../actors/actor-system.js';
-import type { Address } from '../actors/system/address.js';
+import { OVERFLOW, type Address } from '../actors/system/address.js';
 import type { Mail } from '../actors/system/mail.js';
 import type { Report } from '../actors/system/reports.js';
 import type { Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import type { Settings } from '../model/settings.js';
+import type { Settings, UsageLimits } from '../model/settings.js';
 import type { SessionHost } from '../protocols/transport.js';
+import { OverflowFiles } from '../storage/overflow/overflow-files.js';
 import { ClientSockets } from './client-sockets.js';
-import { MemoryCounters, type Fabric } from './fabric.js';
+import type { Fabric } from './fabric.js';
 import { listen, type ListenRequest, type ListenResult } from './listen.js';
+import { OverflowStage } from './overflow-stage.js';
 import { PostOffice } from './post-office.js';
 import { realClock } from './real-clock.js';
 import { StageMeter, type StageReport } from './stage-meter.js';
+import { UsageGauges } from './usage-gauges.js';
 
 /** A write that the socket takes at once frees credit and acknowledges, so a turn goes round again for that. */
 const ROUNDS_PER_TURN = 2;
@@ -22,12 +26,16 @@ export interface ShardPlan {
   readonly shardCount: number;
   readonly brokerId: string;
   readonly settings: Settings;
+  readonly limits: UsageLimits;
+  /** Each shard keeps its overflow files in a folder of its own in here. */
+  readonly overflowFolder: string;
   readonly fabric: Fabric;
 }
 
 export interface ShardReport {
   readonly connections: number;
   readonly memoryBytes: number;
+  readonly tempBytes: number;
   readonly stages: readonly StageReport[];
   readonly actors: readonly Report[];
 }
@@ -36,18 +44,24 @@ export interface ShardReport {
 export class Shard {
   private readonly actors: ActorSystem;
   private readonly post: PostOffice;
-  private readonly counters: MemoryCounters;
+  private readonly gauges: UsageGauges;
+  private readonly overflow: OverflowFiles;
   private readonly sockets: ClientSockets;
   private readonly servers: Server[] = [];
   private readonly meter = new StageMeter('actors');
   private isTurnDue = false;
 
   constructor(
-    { shard, shardCount, brokerId, settings, fabric }: ShardPlan,
+    { shard, shardCount, brokerId, settings, limits, overflowFolder, fabric }: ShardPlan,
     private readonly log: Log,
   ) {
     this.post = new PostOffice(fabric, shard);
-    this.counters = new MemoryCounters(fabric, shard);
+    this.gauges = new UsageGauges(fabric.gauges, fabric.threads, shard);
+    this.overflow = new OverflowFiles(join(overflowFolder, String(shard)), {
+      changed: () => this.publishOverflow(),
+      log,
+    });
+    const overflowStage = new OverflowStage(this.overflow, this.deliver);
     this.actors = new ActorSystem({
       ...realClock,
       shard,
@@ -55,9 +69,15 @@ export class Shard {
       brokerId,
       settings,
       log,
-      transmit: (to, mail) => this.post.post(to, mail),
+      limits,
+      disk: this.gauges,
+      transmit: (to, mail) => {
+        if (to !== OVERFLOW) return this.post.post(to, mail);
+        overflowStage.receive(mail);
+        this.publishOverflow();
+      },
       wake: () => this.wake(),
-      bytesElsewhere: () => this.counters.elsewhere(),
+      bytesElsewhere: () => this.gauges.memoryElsewhere,
     });
     const host: SessionHost = {
       brokerName: settings.brokerName,
@@ -95,9 +115,17 @@ export class Shard {
     return {
       connections: this.sockets.count,
       memoryBytes: this.actors.memory.bytes,
+      tempBytes: this.overflow.usedBytes,
       stages: [...this.sockets.stages(), this.meter.report(this.post.backlogBytes)],
       actors: this.actors.reports(),
     };
+  }
+
+  private publishOverflow(): void {
+    const { gauges, overflow } = this;
+    gauges.publish('disk', overflow.usedBytes);
+    gauges.publish('unwritten', overflow.unwrittenBytes);
+    gauges.publish('failing', Number(overflow.isFailing));
   }
 
   private wake(): void {
@@ -116,6 +144,8 @@ export class Shard {
       const started = performance.now();
       post.collect(this.deliver);
       const handled = actors.runTurn();
+      // Before any reply goes out, so that whoever hears it also sees the usage that it caused.
+      this.gauges.publish('memory', actors.memory.bytes);
       // Rings first: the other threads can work while this one is in the system's write.
       post.flush();
       this.meter.record(handled, performance.now() - started);
@@ -123,7 +153,6 @@ export class Shard {
     }
     // Closing a socket or hearing of a drain can send mail by itself.
     post.flush();
-    this.counters.publish(actors.memory.bytes);
     this.isTurnDue = false;
     if (actors.hasWork || sockets.hasOutput) this.wake();
   };

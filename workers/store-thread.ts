@@ -5,15 +5,21 @@ import type { Log } from '../model/log.js';
 import { MemoryStore } from '../storage/memory-store.js';
 import type { Store } from '../storage/store.js';
 import { logTo, serve } from './control.js';
-import { MemoryCounters, type Fabric } from './fabric.js';
+import type { Fabric } from './fabric.js';
 import { PostOffice } from './post-office.js';
 import { realClock } from './real-clock.js';
 import type { StageReport } from './stage-meter.js';
 import { StoreStage } from './store-stage.js';
+import { UsageGauges } from './usage-gauges.js';
 
 export interface StoreThreadData {
   readonly control: MessagePort;
   readonly logs: MessagePort;
+}
+
+export interface StoreReport {
+  readonly liveBytes: number;
+  readonly stages: readonly StageReport[];
 }
 
 /** The thread that alone writes the store. It outlives the shards, and serves one run of them at a time. */
@@ -44,9 +50,9 @@ export class StoreThread {
     const { store, log } = this;
     invariant(store && this.run === null, 'an open store serves one run at a time');
     const post = new PostOffice(fabric, STORE_THREAD);
-    const counters = new MemoryCounters(fabric, STORE_THREAD);
+    const gauges = new UsageGauges(fabric.gauges, fabric.threads, STORE_THREAD);
     const exchangeMail = (): void => {
-      counters.publish(store.memoryBytes);
+      gauges.publish('disk', store.liveBytes);
       post.flush();
       post.collect((_, mail) => stage.receive(mail));
     };
@@ -73,8 +79,8 @@ export class StoreThread {
     await stage.stop();
   }
 
-  stages(): StageReport[] {
-    return this.run ? [this.run.stage.report()] : [];
+  report(): StoreReport {
+    return { liveBytes: this.store?.liveBytes ?? 0, stages: this.run ? [this.run.stage.report()] : [] };
   }
 
   async close(): Promise<void> {
@@ -84,5 +90,6 @@ export class StoreThread {
   }
 }
 
-const { control, logs }: StoreThreadData = workerData;
+// `StoreHandle` starts this thread, and gives it just this.
+const { control, logs } = workerData as StoreThreadData;
 serve(new StoreThread(logTo(logs)), control);

@@ -1,13 +1,15 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import type { Settings } from '../model/settings.js';
+import type { Settings, UsageLimits } from '../model/settings.js';
+import { clearOverflow } from '../storage/overflow/overflow-files.js';
 import { Listeners } from './listeners.js';
 import { ShardPool } from './shard-pool.js';
 import type { ShardReport } from './shard.js';
 import { probeSocketSpread } from './socket-spread.js';
-import type { StageReport } from './stage-meter.js';
 import { StoreHandle } from './store-handle.js';
+import type { StoreReport } from './store-thread.js';
 
 /** The supervisor gives up when the shards have failed more often than this within the window. */
 const MAX_RESTARTS = 3;
@@ -19,6 +21,7 @@ export interface SupervisorOptions {
   readonly settings: Settings;
   /** Null for a store in memory. */
   readonly storeFolder: string | null;
+  readonly limits: UsageLimits;
   readonly shardCount: number;
   readonly log: Log;
   /** The module that each shard runs. */
@@ -27,7 +30,11 @@ export interface SupervisorOptions {
 
 export interface Statistics {
   readonly shards: readonly ShardReport[];
-  readonly store: readonly StageReport[];
+  readonly store: StoreReport;
+}
+
+function overflowFolderIn(storeFolder: string): string {
+  return join(storeFolder, 'overflow');
 }
 
 interface Run {
@@ -73,7 +80,7 @@ export class Supervisor {
     const shards = this.run?.pool.shards ?? [];
     return {
       shards: await Promise.all(shards.map((controller) => controller.call((shard) => shard.report()))),
-      store: await this.store.call((store) => store.stages()),
+      store: await this.store.call((store) => store.report()),
     };
   }
 
@@ -82,7 +89,14 @@ export class Supervisor {
       await this.closeConnections();
       await this.endRun();
       await this.store.stop();
+      await this.clearOverflow();
     }));
+  }
+
+  /** A broker without a store folder never spills. */
+  private async clearOverflow(): Promise<void> {
+    const { storeFolder } = this.options;
+    if (storeFolder !== null) await clearOverflow(overflowFolderIn(storeFolder));
   }
 
   private async openStore(): Promise<void> {
@@ -92,11 +106,22 @@ export class Supervisor {
 
   /** The shards load while the store opens. */
   private async startRun(storeOpened: Promise<void>): Promise<void> {
-    const { settings, shardCount, log, taskFile = new URL('./shard-task.js', import.meta.url) } = this.options;
-    const pool = new ShardPool(settings, shardCount, taskFile, log);
+    const {
+      settings,
+      limits,
+      storeFolder,
+      shardCount,
+      log,
+      taskFile = new URL('./shard-task.js', import.meta.url),
+    } = this.options;
+    const pool = new ShardPool(
+      { settings, limits, shardCount, overflowFolder: overflowFolderIn(storeFolder ?? '') },
+      taskFile,
+      log,
+    );
     const run: Run = { pool, listeners: null };
     this.run = run;
-    const [spread] = await Promise.all([probeSocketSpread(shardCount), storeOpened]);
+    const [spread] = await Promise.all([probeSocketSpread(shardCount), storeOpened, this.clearOverflow()]);
     await this.store.call((store) => store.attach(pool.fabric));
     const failure = await pool.shards[0]?.call((shard) => shard.recover());
     if (failure) throw new StartupError(failure.reason);

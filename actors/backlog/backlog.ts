@@ -1,50 +1,93 @@
-import type { Message } from '../../model/message.js';
+import type { Destination } from '../../model/destination.js';
+import { MESSAGE_OVERHEAD_BYTES, type MemoryAccount, type Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
-import type { LaneSummary } from '../../model/store-operations.js';
+import type { LaneSummary, StoreId } from '../../model/store-operations.js';
+import type { Actor } from '../system/actor.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
-import { byArrival, laneFor, newCursor, rankOf, type Cursor, type Entry, type Sighting } from './entry.js';
-import { Lane } from './lane.js';
+import { byArrival, Entry, laneFor, LOADING, newCursor, rankOf, type Cursor, type Sighting } from './entry.js';
+import type { Headroom } from './headroom.js';
+import { Lane, type LaneServices } from './lane.js';
 import { PageCache } from './page-cache.js';
-import { StoredTrack, type LoadPage } from './stored-track.js';
+import { Pager } from './pager.js';
+import { Upkeep } from './upkeep.js';
+
+export interface BacklogPlan {
+  readonly destination: Destination;
+  /** 0 if nothing of it is stored. */
+  readonly id: StoreId;
+  readonly stored: readonly LaneSummary[];
+  readonly policy: Policy;
+  readonly headroom: Headroom;
+  /** Called when a page has come from disk. */
+  readonly onLoaded: () => void;
+}
 
 /**
- * The messages that wait in a queue or for a durable subscription, in the order in which they are to be served.
+ * The messages that wait in a queue or for a subscriber, in the order in which they are to be served.
  * Each reader has a cursor of its own, so what one cannot take hides nothing from another.
  */
 export class Backlog {
   waiting = 0;
   /** Nothing that waits expires before this time. Of messages found in the store at the start, that is unknown. */
   earliestExpiry = Infinity;
-  /** Without readers, stored messages are not kept in memory. */
-  hasReaders = false;
+  private readonly policy: Policy;
+  private readonly headroom: Headroom;
+  private readonly memory: MemoryUsage;
   private readonly lanes: Lane[] = [];
-  private readonly cache: PageCache;
+  private readonly services: LaneServices;
+  private readonly upkeep: Upkeep;
+  private arrivedBytes = 0;
+  /** A VM cursor's messages count as in memory from the start, though they are loaded only when they are reached. */
+  private unloadedCharge = 0;
 
-  constructor(
-    private readonly policy: Policy,
-    private readonly memory: MemoryUsage,
-    private readonly loadPage: LoadPage,
-    stored: readonly LaneSummary[],
-  ) {
-    this.cache = new PageCache(memory);
-    for (const { lane, lastPosition, depth } of stored) {
+  constructor(actor: Actor, { destination, id, stored, policy, headroom, onLoaded }: BacklogPlan) {
+    const { context } = actor;
+    this.policy = policy;
+    this.headroom = headroom;
+    this.memory = context.memory;
+    const pager = new Pager(actor, destination, id, headroom.pageBytes, (bytes) => {
+      this.chargeUnloaded(-Math.min(bytes, this.unloadedCharge));
+      this.upkeep.tend(0);
+      onLoaded();
+    });
+    this.services = { memory: this.memory, cache: new PageCache(this.memory, headroom), pager, lastKey: 0 };
+    this.upkeep = new Upkeep(context, headroom, this.lanes, this.services);
+    for (const { lane, lastPosition, depth, bytes } of stored) {
       this.addLane(lane, lastPosition, depth);
       this.waiting += depth;
       this.earliestExpiry = 0;
+      if (headroom.keepsAll) this.chargeUnloaded(bytes + depth * MESSAGE_OVERHEAD_BYTES);
     }
   }
 
-  /** `position` is 0 for a message that is not stored. */
-  add(message: Message, position: number): void {
+  /** How many of those that wait are in overflow files. */
+  get spilled(): number {
+    return this.lanes.reduce((sum, lane) => sum + lane.spilled, 0);
+  }
+
+  setHasReaders(hasReaders: boolean): void {
+    this.upkeep.hasReaders = hasReaders;
+  }
+
+  /** `position` is 0 for a message that is not stored. A run of these is followed by `tend`. */
+  add(message: Message, position: number, account: MemoryAccount = this.headroom.account): void {
     const lane = this.lane(laneFor(message, this.policy));
     if (position === 0) {
-      this.memory.hold(message);
+      this.memory.hold(message, account);
+      this.arrivedBytes += message.size;
       lane.addTransient(message);
     } else {
-      lane.stored.append(message, position, this.hasReaders);
+      const keep = this.upkeep.hasReaders ? 'ifWanted' : 'never';
+      lane.stored.append(Entry.stored(message, lane.number, position), this.headroom.keepsAll ? 'always' : keep);
     }
     this.waiting++;
     this.noteExpiry(message);
+  }
+
+  /** Moves messages to disk if memory is short. */
+  tend(): void {
+    this.upkeep.tend(this.arrivedBytes);
+    this.arrivedBytes = 0;
   }
 
   /** The first message that the reader has not passed over. It must be taken, if at all, before the next call. */
@@ -56,25 +99,55 @@ export class Backlog {
     return null;
   }
 
+  /** As `peek`, but for each lane that has messages, the most urgent first. */
+  heads(cursor: Cursor): Entry[] | typeof LOADING {
+    const sightings = this.lanes.map((lane) => lane.peek(cursor));
+    return sightings.includes(LOADING) ? LOADING : sightings.filter((sighting) => sighting instanceof Entry);
+  }
+
   /** The taker ends it with `release`, or with `putBack`. */
   take(entry: Entry): void {
     this.lane(entry.lane).take(entry);
     this.waiting--;
   }
 
-  putBack(entries: readonly Entry[]): void {
+  /** A message that is on disk need not also be in memory while a consumer has it, and is not if memory is short. */
+  lend(entry: Entry): void {
+    if (entry.isOnDisk && !this.headroom.fits(0)) this.unload(entry);
+  }
+
+  /** Fetches the message of an entry that was lent. */
+  reload(entry: Entry, then: () => void): void {
+    const { diskKey } = entry;
+    this.lane(entry.lane)
+      .diskTrackOf(entry)
+      .read(diskKey, diskKey, ([found]) => {
+        entry.loaded = found?.message ?? null;
+        if (entry.loaded) this.memory.hold(entry.loaded, this.headroom.account);
+        then();
+      });
+  }
+
+  /** Returns whether some went back to their old places, which readers see only if they move their cursors back. */
+  putBack(entries: readonly Entry[]): boolean {
+    // If any has to come from disk again then all that can do, so that they stay in order.
+    const areRestored = entries.some((entry) => entry.loaded === null);
     for (const lane of this.lanes) {
       const own = entries.filter((entry) => entry.lane === lane.number);
-      if (own.length > 0) lane.putBack(own);
+      if (areRestored) for (const entry of own) if (entry.isOnDisk) this.restore(lane, entry);
+      const inMemory = own.filter((entry) => entry.loaded !== null);
+      if (inMemory.length > 0) lane.putBack(inMemory);
     }
     this.waiting += entries.length;
     // All of them have new keys, so a sweep that is under way will not see them.
     for (const { message } of this.returned()) this.noteExpiry(message);
+    return areRestored;
   }
 
   release(entry: Entry): void {
     entry.isGone = true;
-    this.memory.release(entry.message);
+    if (entry.loaded) this.memory.release(entry.loaded);
+    if (entry.isSpilled) this.lane(entry.lane).unspill(entry);
   }
 
   /** The store has confirmed that these rows are gone. */
@@ -97,22 +170,48 @@ export class Backlog {
     return this.lanes.flatMap((lane) => lane.returned.values());
   }
 
+  /** Those that wait in memory alone and have never been dispatched, oldest first. */
+  transient(): Entry[] {
+    return this.lanes.flatMap((lane) => lane.transient.values()).toSorted((a, b) => a.serial - b.serial);
+  }
+
   /** The order in which the messages would be served had none been dispatched yet. */
   compare(a: Entry, b: Entry): number {
     return rankOf(a.lane, this.policy) - rankOf(b.lane, this.policy) || byArrival(a, b);
   }
 
-  shedCache(): void {
-    this.cache.shrinkTo(0);
+  /** Starts no more work. */
+  stop(): void {
+    this.services.pager.stop();
+    this.upkeep.stop();
   }
 
-  /** Lets go of all memory, when the destination goes. */
+  /** Lets go of all memory and files, when its owner goes. */
   discard(): void {
-    this.shedCache();
+    this.stop();
+    this.services.cache.clear();
+    this.chargeUnloaded(-this.unloadedCharge);
     for (const lane of this.lanes) {
       for (const entry of lane.returned.takeAll()) this.release(entry);
       for (const entry of lane.transient.takeAll()) this.release(entry);
+      lane.dropOverflow();
     }
+  }
+
+  private unload(entry: Entry): void {
+    if (entry.loaded) this.memory.release(entry.loaded);
+    entry.loaded = null;
+  }
+
+  private restore(lane: Lane, entry: Entry): void {
+    this.unload(entry);
+    lane.diskTrackOf(entry).restore(entry);
+    if (entry.expires) this.earliestExpiry = 0;
+  }
+
+  private chargeUnloaded(bytes: number): void {
+    this.unloadedCharge += bytes;
+    if (bytes !== 0) this.memory.charge(this.headroom.account, bytes);
   }
 
   private lane(number: number): Lane {
@@ -121,7 +220,7 @@ export class Backlog {
   }
 
   private addLane(number: number, lastPosition: number, depth: number): Lane {
-    const lane = new Lane(number, new StoredTrack(number, lastPosition, depth, this.cache, this.loadPage));
+    const lane = new Lane(number, lastPosition, depth, this.services);
     this.lanes.push(lane);
     this.lanes.sort((a, b) => rankOf(a.number, this.policy) - rankOf(b.number, this.policy));
     return lane;

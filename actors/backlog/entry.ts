@@ -1,4 +1,5 @@
 import { MAX_PRIORITY } from '../../model/envelope.js';
+import { invariant } from '../../model/errors.js';
 import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import { UNRANKED_LANE } from '../../model/store-operations.js';
@@ -19,9 +20,13 @@ export class Entry {
   redeliveries = 0;
   /** It has been consumed or dropped. */
   isGone = false;
+  /** It is in an overflow file. */
+  isSpilled = false;
+  readonly expires: boolean;
 
-  constructor(
-    readonly message: Message,
+  private constructor(
+    /** Null while it is with a consumer and only on disk, to spare memory. */
+    public loaded: Message | null,
     readonly lane: number,
     /** Its position in the store or, if it is not stored, that of the last stored message before it. */
     readonly position: number,
@@ -30,10 +35,34 @@ export class Entry {
     /** Where it waits. */
     public track: number,
     public key: number,
-  ) {}
+  ) {
+    this.expires = this.message.expires;
+  }
+
+  static stored(message: Message, lane: number, position: number): Entry {
+    return new Entry(message, lane, position, 0, trackOf(lane, STORED), position);
+  }
+
+  static transient(message: Message, lane: number, after: number, serial: number): Entry {
+    return new Entry(message, lane, after, serial, trackOf(lane, TRANSIENT), serial);
+  }
+
+  get message(): Message {
+    invariant(this.loaded, 'a message that waits is loaded');
+    return this.loaded;
+  }
 
   get isStored(): boolean {
     return this.serial === 0;
+  }
+
+  get isOnDisk(): boolean {
+    return this.serial === 0 || this.isSpilled;
+  }
+
+  /** Its key in the store or the overflow file. */
+  get diskKey(): number {
+    return this.serial === 0 ? this.position : this.serial;
   }
 }
 
@@ -63,7 +92,7 @@ export function passOver(cursor: Cursor, entry: Entry): void {
   cursor[entry.track] = entry.key + 1;
 }
 
-/** The next message has to come from the store first. */
+/** The next message has to come from disk first. */
 export const LOADING = Symbol('loading');
 
 /** Null: the reader has seen all that waits. */

@@ -1,5 +1,7 @@
 import type { Message } from '../../model/message.js';
+import type { MemoryUsage } from '../system/memory-usage.js';
 import { SequenceList } from '../system/sequence-list.js';
+import { DiskTrack } from './disk-track.js';
 import {
   byArrival,
   Entry,
@@ -11,36 +13,60 @@ import {
   type Cursor,
   type Sighting,
 } from './entry.js';
-import type { StoredTrack } from './stored-track.js';
+import type { PageCache } from './page-cache.js';
+import type { Pager } from './pager.js';
+import type { Spool } from './spool.js';
 
-/** The waiting messages of one priority: first those that came back, then the rest as they arrived, stored or not. */
+/** What a backlog's lanes share. */
+export interface LaneServices {
+  readonly memory: MemoryUsage;
+  readonly cache: PageCache;
+  readonly pager: Pager;
+  /** The last key given to a message that is not stored, or that came back. */
+  lastKey: number;
+}
+
+/**
+ * The waiting messages of one priority: first those that came back, then the rest as they arrived, stored or not.
+ * Of those that are not stored, the oldest may be in an overflow file; they keep their keys there.
+ */
 export class Lane {
   readonly returned = new SequenceList<Entry>();
   readonly transient = new SequenceList<Entry>();
+  readonly stored: DiskTrack;
+  private overflow: { readonly spool: Spool; readonly track: DiskTrack } | null = null;
   private readonly returnedTrack: number;
   private readonly storedTrack: number;
   private readonly transientTrack: number;
-  private lastKey = 0;
 
   constructor(
     readonly number: number,
-    readonly stored: StoredTrack,
+    lastPosition: number,
+    depth: number,
+    private readonly services: LaneServices,
   ) {
     this.returnedTrack = trackOf(number, RETURNED);
     this.storedTrack = trackOf(number, STORED);
     this.transientTrack = trackOf(number, TRANSIENT);
+    this.stored = new DiskTrack(this.storedTrack, lastPosition, depth, services.cache, (from, to, take) =>
+      services.pager.readStored(number, from, to, take),
+    );
+  }
+
+  get spilled(): number {
+    return this.overflow?.track.waiting ?? 0;
   }
 
   addTransient(message: Message): void {
-    const key = ++this.lastKey;
-    this.transient.push(key, new Entry(message, this.number, this.stored.last, key, this.transientTrack, key));
+    const key = ++this.services.lastKey;
+    this.transient.push(key, Entry.transient(message, this.number, this.stored.last, key));
   }
 
   /** All returned messages get new keys, beyond every cursor, so every reader looks at them again. */
   putBack(entries: readonly Entry[]): void {
     for (const entry of this.returned.takeAll().concat(entries).toSorted(byArrival)) {
       entry.track = this.returnedTrack;
-      entry.key = ++this.lastKey;
+      entry.key = ++this.services.lastKey;
       this.returned.push(entry.key, entry);
     }
   }
@@ -48,7 +74,8 @@ export class Lane {
   peek(cursor: Cursor): Sighting {
     const returned = this.peekAt(this.returned, this.returnedTrack, cursor);
     if (returned !== null) return returned;
-    const transient = this.peekAt(this.transient, this.transientTrack, cursor);
+    const transient = this.overflow?.track.peek(cursor) ?? this.peekAt(this.transient, this.transientTrack, cursor);
+    if (transient === LOADING) return LOADING;
     const stored = this.stored.peek(cursor);
     if (transient === null || stored === null) return transient ?? stored;
     const nextStored = stored === LOADING ? (cursor[this.storedTrack] ?? 0) : stored.position;
@@ -56,21 +83,55 @@ export class Lane {
   }
 
   take(entry: Entry): void {
-    if (entry.track === this.transientTrack) this.transient.remove(entry.key);
-    else if (entry.track === this.storedTrack) this.stored.take(entry);
-    else this.returned.remove(entry.key);
+    if (entry.track === this.returnedTrack) this.returned.remove(entry.key);
+    else if (entry.isOnDisk) this.diskTrackOf(entry).take(entry);
+    else this.transient.remove(entry.key);
+  }
+
+  diskTrackOf(entry: Entry): DiskTrack {
+    return entry.isStored ? this.stored : this.openOverflow().track;
+  }
+
+  /** Moves the oldest messages that are only in memory to the overflow file, until their sizes reach `bytes`. */
+  spill(bytes: number): void {
+    const { spool, track } = this.openOverflow();
+    for (let entry = this.transient.first, left = bytes; entry && left > 0; entry = this.transient.first) {
+      this.transient.remove(entry.key);
+      spool.add(entry.key, entry.position, entry.message);
+      track.append(entry, 'never');
+      this.services.memory.release(entry.message);
+      left -= entry.message.size;
+    }
+  }
+
+  unspill(entry: Entry): void {
+    this.overflow?.spool.remove(entry.serial);
+  }
+
+  dropOverflow(): void {
+    this.overflow?.spool.drop();
   }
 
   /** Notes in `ends` the last key of each track. */
   markEnds(ends: Cursor): void {
-    ends[this.returnedTrack] = ends[this.transientTrack] = this.lastKey;
+    ends[this.returnedTrack] = ends[this.transientTrack] = this.services.lastKey;
     ends[this.storedTrack] = this.stored.last;
+  }
+
+  private openOverflow(): { readonly spool: Spool; readonly track: DiskTrack } {
+    if (this.overflow !== null) return this.overflow;
+    const { cache, pager } = this.services;
+    const spool = pager.openSpool((keys) => track.forget(keys));
+    const track: DiskTrack = new DiskTrack(this.transientTrack, 0, 0, cache, (from, to, take) =>
+      pager.readSpilled(spool, this.number, from, to, take),
+    );
+    return (this.overflow = { spool, track });
   }
 
   private peekAt(list: SequenceList<Entry>, track: number, cursor: Cursor): Entry | null {
     if (list.size === 0) return null;
     const entry = list.firstFrom(cursor[track] ?? 0);
-    cursor[track] = entry?.key ?? this.lastKey + 1;
+    cursor[track] = entry?.key ?? this.services.lastKey + 1;
     return entry ?? null;
   }
 }

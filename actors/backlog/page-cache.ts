@@ -1,9 +1,9 @@
 import type { MemoryUsage } from '../system/memory-usage.js';
 import { SequenceList } from '../system/sequence-list.js';
 import type { Entry } from './entry.js';
+import type { Headroom } from './headroom.js';
 
 export const PAGE_MESSAGES = 1024;
-export const PAGE_BYTES = 1024 * 1024;
 /** For each backlog, in message sizes. */
 const CACHE_BYTES = 8 * 1024 * 1024;
 /** What a page counts for by itself, so that empty ones are bounded too. */
@@ -21,16 +21,27 @@ export class CachedPage {
   ) {}
 }
 
-/** Bounds the stored messages that one backlog keeps in memory, and lets the least recently used pages go first. */
+/** Bounds what one backlog keeps in memory of its messages on disk. The least recently used pages go first. */
 export class PageCache {
+  /** Set by each use, for whoever wants to know whether the cache is worth keeping. */
+  wasUsed = false;
   private bytes = 0;
   private readonly byUse = new Set<CachedPage>();
+  /** For each track, the page that it used last. */
+  private readonly current = new Map<CachedPage[], CachedPage>();
   private lastUsed: CachedPage | null = null;
 
-  constructor(private readonly memory: MemoryUsage) {}
+  constructor(
+    private readonly memory: MemoryUsage,
+    private readonly headroom: Headroom,
+  ) {}
 
-  get hasRoom(): boolean {
-    return this.bytes < CACHE_BYTES && !this.memory.isHigh;
+  get isEmpty(): boolean {
+    return this.byUse.size === 0;
+  }
+
+  hasRoomFor(bytes: number): boolean {
+    return (this.headroom.keepsAll || this.bytes < CACHE_BYTES) && this.headroom.fits(bytes);
   }
 
   open(from: number, to: number, siblings: CachedPage[]): CachedPage {
@@ -42,16 +53,18 @@ export class PageCache {
   }
 
   use(page: CachedPage): void {
+    this.wasUsed = true;
     if (page === this.lastUsed) return;
     this.byUse.delete(page);
     this.byUse.add(page);
+    this.current.set(page.siblings, page);
     this.lastUsed = page;
   }
 
   add(page: CachedPage, entry: Entry): void {
     page.entries.push(entry.key, entry);
     this.bytes += entry.message.size;
-    this.memory.hold(entry.message);
+    this.memory.hold(entry.message, this.headroom.account);
   }
 
   /** The message stays in memory: whoever takes it releases it. */
@@ -70,15 +83,21 @@ export class PageCache {
     page.siblings.splice(page.siblings.indexOf(page), 1);
   }
 
-  /** Goes well below the limit, so that new messages find room again afterwards. */
-  makeRoom(): void {
-    if (!this.hasRoom) this.shrinkTo(this.memory.isHigh ? 0 : CACHE_BYTES / 2);
+  /**
+   * Goes well below the limit, so that new messages find room again afterwards. The other tracks keep the page that
+   * they are at: a reader may need all their heads at once, and would otherwise load them in turn for ever.
+   */
+  makeRoom(forTrack: CachedPage[]): void {
+    const { pageBytes } = this.headroom;
+    if (this.hasRoomFor(pageBytes)) return;
+    const target = this.headroom.fits(pageBytes) ? CACHE_BYTES / 2 : 0;
+    for (const page of this.byUse) {
+      if (this.bytes <= target) return;
+      if (page.siblings === forTrack || this.current.get(page.siblings) !== page) this.drop(page);
+    }
   }
 
-  shrinkTo(bytes: number): void {
-    for (const page of this.byUse) {
-      if (this.bytes <= bytes) return;
-      this.drop(page);
-    }
+  clear(): void {
+    for (const page of this.byUse) this.drop(page);
   }
 }

@@ -1,6 +1,6 @@
 import { isTemporary, type Destination } from '../../model/destination.js';
 import { quote, RefusedError, type Failure } from '../../model/errors.js';
-import { MAX_TRANSACTIONS_PER_CONNECTION, MAX_UNANSWERED_REQUESTS, SEND_CREDIT_BYTES } from '../../model/limits.js';
+import { MAX_TRANSACTIONS_PER_CONNECTION, MAX_UNANSWERED_REQUESTS } from '../../model/limits.js';
 import { Message } from '../../model/message.js';
 import type { ClientCommand, ClientConnection, ClientLink, CommandOf, Respond } from '../client.js';
 import { needsRoute } from '../consumer/attachments.js';
@@ -8,20 +8,20 @@ import { Actor, gather, type Done } from '../system/actor.js';
 import { REGISTRY } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import { Latch } from '../system/latch.js';
-import type { Incoming, Question, Route } from '../system/mail.js';
+import type { Incoming, Question, Route, Sender } from '../system/mail.js';
 import { Progress } from '../system/progress.js';
 import { CommandQueue } from './command-queue.js';
 import { Consumers } from './consumers.js';
-import { missing, Sends, type Sender } from './sends.js';
+import { missing, Sends, type SendingConnection } from './sends.js';
+import { restamp } from './time-stamping.js';
 import { Transaction } from './transaction.js';
 
 /** One client. It runs the client's commands in order, and answers each only when all before it have taken effect. */
-export class Connection extends Actor implements ClientConnection, Sender {
-  clientId = '';
+export class Connection extends Actor implements ClientConnection, SendingConnection {
+  identity: Sender = { clientId: '', connectionId: '', resends: 'never' };
   readonly progress = new Progress();
   /** Sends and commits that a close has to wait for, parked or not. */
   readonly unfinished = new Latch();
-  private connectionId = '';
   private state: 'new' | 'connected' | 'closing' = 'new';
   private readonly commands = new CommandQueue((command) => this.run(command));
   private readonly sends = new Sends(this);
@@ -69,7 +69,7 @@ export class Connection extends Actor implements ClientConnection, Sender {
 
   private updateReading(): void {
     const mayRead =
-      this.sends.bytesInFlight < SEND_CREDIT_BYTES &&
+      this.sends.hasCredit &&
       this.commands.isEmpty &&
       this.progress.waiting + this.unreadAnswers < MAX_UNANSWERED_REQUESTS;
     if (mayRead === this.isReading) return;
@@ -116,22 +116,20 @@ export class Connection extends Actor implements ClientConnection, Sender {
       case 'addProducer':
         if (this.routesFor(command, command.destinations) === null) return;
         break;
-      case 'createDestination': {
-        const { destination } = command;
-        return this.askRegistry(command, {
-          kind: 'create',
-          destination,
-          owner: isTemporary(destination) ? this.connectionId : null,
-        });
-      }
+      case 'createDestination':
+        return this.askRegistry(command, this.creationOf(command.destination));
       case 'deleteDestination':
         return this.askRegistry(command, {
           kind: 'delete',
           destination: command.destination,
-          owner: this.connectionId,
+          owner: this.identity.connectionId,
         });
       case 'deleteSubscription':
-        return this.askRegistry(command, { kind: 'deleteSubscription', clientId: this.clientId, name: command.name });
+        return this.askRegistry(command, {
+          kind: 'deleteSubscription',
+          clientId: this.identity.clientId,
+          name: command.name,
+        });
       case 'begin':
         this.begin(command);
         break;
@@ -156,8 +154,13 @@ export class Connection extends Actor implements ClientConnection, Sender {
       this.request(REGISTRY, { kind: 'register', clientId, connectionId, reconnect }, (failure) => {
         if (failure === null) {
           this.state = 'connected';
-          this.clientId = this.consumers.clientId = clientId;
-          this.connectionId = this.consumers.connectionId = connectionId;
+          this.identity = {
+            clientId,
+            connectionId,
+            resends: reconnect ? 'does' : command.failsOver ? 'might' : 'never',
+          };
+          this.consumers.clientId = clientId;
+          this.consumers.connectionId = connectionId;
         }
         done(failure);
       }),
@@ -165,10 +168,12 @@ export class Connection extends Actor implements ClientConnection, Sender {
   }
 
   private send(command: CommandOf<'send'>): void {
-    const { message, composite, respond } = command;
+    const { composite, respond } = command;
+    const { timeStamping } = this.context.settings;
+    const message = timeStamping ? restamp(command.message, timeStamping, this.context.now()) : command.message;
     const transaction = this.transactionOf(command);
     const route = composite === null ? this.context.routes.get(message.envelope.destination) : undefined;
-    if (route) return this.sends.add(route, message, transaction, respond);
+    if (route) return this.sends.add(route, message, transaction, command, respond);
 
     const routes = this.routesFor(command, composite ?? [message.envelope.destination]);
     if (routes === null) return;
@@ -176,9 +181,10 @@ export class Connection extends Actor implements ClientConnection, Sender {
       routes,
       (target, sent) => {
         const copy = Message.of({ ...message.envelope, destination: target.destination });
-        this.sends.add(target, copy, transaction, sent);
+        this.sends.add(target, copy, transaction, command, sent);
       },
-      this.concluding(command),
+      // Without an answer to give, each batch reports its own failure.
+      respond ?? (() => {}),
     );
   }
 
@@ -195,17 +201,23 @@ export class Connection extends Actor implements ClientConnection, Sender {
     const absent = destinations.filter((destination) => !routes.has(destination));
     if (absent.length === 0) return destinations.flatMap((destination) => routes.get(destination) ?? []);
     const deleted = absent.find(isTemporary);
-    if (deleted !== undefined) throw new RefusedError('destination-missing', missing(deleted).reason);
+    const mayCreateTemporaries = command.kind !== 'addConsumer' && this.context.settings.allowTempAutoCreationOnSend;
+    if (deleted !== undefined && !mayCreateTemporaries)
+      throw new RefusedError('destination-missing', missing(deleted).reason);
     this.commands.block();
     gather(
       absent,
-      (destination, created) => this.request(REGISTRY, { kind: 'create', destination, owner: null }, created),
+      (destination, created) => this.request(REGISTRY, this.creationOf(destination), created),
       (failure) => {
         if (failure) this.refuse(command, failure);
         this.unblock(failure ? null : command);
       },
     );
     return null;
+  }
+
+  private creationOf(destination: Destination): Question<'create'> {
+    return { kind: 'create', destination, owner: isTemporary(destination) ? this.identity.connectionId : null };
   }
 
   private begin({ transaction: name, mayRepeat }: CommandOf<'begin'>): void {
@@ -263,7 +275,7 @@ export class Connection extends Actor implements ClientConnection, Sender {
       command.respond?.(null);
       this.unblock(null);
     };
-    const { clientId, connectionId } = this;
+    const { clientId, connectionId } = this.identity;
     this.unfinished.whenIdle(() =>
       this.progress.afterAll(() => {
         if (wasConnected) this.request(REGISTRY, { kind: 'unregister', clientId, connectionId }, finish);
@@ -300,9 +312,9 @@ export class Connection extends Actor implements ClientConnection, Sender {
       (command.kind === 'send' || command.kind === 'acknowledge' || command.kind === 'refuse') &&
       command.transaction !== null
     ) {
-      const transaction = this.transactions.get(command.transaction);
-      // A client that waits for the outcome can decide for itself.
-      if (transaction && command.respond === null) transaction.failure ??= failure;
+      // An application that waits for the outcome can decide for itself.
+      const isAwaited = command.kind === 'acknowledge' ? command.respond !== null : command.awaited === true;
+      if (!isAwaited) this.transactions.get(command.transaction)?.doom(failure);
     }
     this.progress.afterAll(() => this.concluding(command)(failure));
   }

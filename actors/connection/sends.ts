@@ -1,12 +1,18 @@
 import { quote, type Failure } from '../../model/errors.js';
+import { MAX_PARKED_BYTES, SEND_CREDIT_BYTES } from '../../model/limits.js';
 import type { Message } from '../../model/message.js';
-import type { Respond } from '../client.js';
+import { policyFor } from '../../model/policy-map.js';
+import type { CommandOf, Respond } from '../client.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
+import type { Context } from '../system/context.js';
 import type { Latch } from '../system/latch.js';
-import type { Route } from '../system/mail.js';
+import type { Route, Sender } from '../system/mail.js';
 import type { Progress, Ticket } from '../system/progress.js';
 import type { Transaction } from './transaction.js';
+
+/** A batch is admitted or refused whole, so it is kept to this share of the smallest limit that it could overshoot. */
+const BATCH_SHARE_OF_LIMIT = 1 / 128;
 
 /** Consecutive messages for one destination, of one delivery mode and transaction. They succeed or fail together. */
 interface Batch {
@@ -14,14 +20,16 @@ interface Batch {
   readonly transaction: Transaction | null;
   readonly persistent: boolean;
   readonly ticket: Ticket;
-  readonly messages: Message[];
+  readonly maxBytes: number;
+  messages: Message[];
   bytes: number;
-  /** Some of its messages have nobody waiting for their outcome. */
+  /** Some of its sends get no answer, or one that the application does not wait for. */
   hasUnanswered: boolean;
+  hasUnawaited: boolean;
 }
 
-export interface Sender extends Actor {
-  readonly clientId: string;
+export interface SendingConnection extends Actor {
+  readonly identity: Sender;
   readonly progress: Progress;
   readonly unfinished: Latch;
   reportFailure(failure: Failure): void;
@@ -30,26 +38,47 @@ export interface Sender extends Actor {
 
 /** A connection's messages on their way to their destinations. */
 export class Sends {
-  bytesInFlight = 0;
+  private bytesInFlight = 0;
+  /** Parked batches that count against the bound for those, rather than against the connection's credit. */
+  private readonly setAside = new Set<Batch>();
+  private bytesSetAside = 0;
   private readonly gathering = new Map<Address, Batch>();
   private latest: Batch | null = null;
-  private readonly inFlight = new Map<number, Pick<Batch, 'route' | 'ticket'>>();
+  private readonly inFlight = new Map<number, Batch>();
   private dropsParked = false;
 
-  constructor(private readonly connection: Sender) {}
+  constructor(private readonly connection: SendingConnection) {}
 
-  add(route: Route, message: Message, transaction: Transaction | null, respond: Respond | null): void {
+  /** One parked send, however large, never stops the connection. */
+  get hasCredit(): boolean {
+    return (
+      this.bytesInFlight < SEND_CREDIT_BYTES && (this.bytesSetAside < MAX_PARKED_BYTES || this.setAside.size === 1)
+    );
+  }
+
+  add(
+    route: Route,
+    message: Message,
+    transaction: Transaction | null,
+    command: CommandOf<'send'>,
+    respond: Respond | null,
+  ): void {
     let batch = this.latest?.route === route ? this.latest : this.gathering.get(route.address);
-    if (batch === undefined || batch.transaction !== transaction || batch.persistent !== message.persistent) {
+    const fits =
+      batch?.transaction === transaction &&
+      batch.persistent === message.persistent &&
+      batch.bytes + message.size <= batch.maxBytes;
+    if (batch === undefined || !fits) {
       if (batch) this.dispatch(batch);
       batch = this.begin(route, transaction, message.persistent);
     }
     this.latest = batch;
     batch.messages.push(message);
     batch.bytes += message.size;
+    batch.hasUnanswered ||= command.respond === null;
+    batch.hasUnawaited ||= command.awaited !== true;
     this.bytesInFlight += message.size;
     if (respond) this.connection.progress.follow(batch.ticket, respond);
-    else batch.hasUnanswered = true;
   }
 
   flush(): void {
@@ -59,17 +88,25 @@ export class Sends {
     this.latest = null;
   }
 
+  /** A client that waits for answers holds itself back, so its socket is still read and its acknowledgements pass. */
   parked(token: number): void {
     const batch = this.inFlight.get(token);
     if (batch === undefined) return;
-    if (this.dropsParked) this.dropParkedAt(batch.route);
-    else this.connection.progress.park(batch.ticket);
+    if (this.dropsParked) return this.dropParkedAt(batch.route);
+    if (!batch.hasUnanswered) {
+      this.setAside.add(batch);
+      this.bytesInFlight -= batch.bytes;
+      this.bytesSetAside += batch.bytes;
+    }
+    this.connection.progress.park(batch.ticket);
+    this.connection.creditReturned();
   }
 
   /** The client has gone, so nothing of it may go on waiting for room, now or later. */
   dropParked(): void {
     this.dropsParked = true;
-    for (const { route, ticket } of this.inFlight.values()) if (ticket.state === 'parked') this.dropParkedAt(route);
+    const parked = [...this.inFlight.values()].filter(({ ticket }) => ticket.state === 'parked');
+    for (const route of new Set(parked.map((batch) => batch.route))) this.dropParkedAt(route);
   }
 
   private dropParkedAt({ address }: Route): void {
@@ -83,9 +120,11 @@ export class Sends {
       transaction,
       persistent,
       ticket: progress.begin(),
+      maxBytes: maxBatchBytesFor(route, context),
       messages: [],
       bytes: 0,
       hasUnanswered: false,
+      hasUnawaited: false,
     };
     this.gathering.set(route.address, batch);
     unfinished.enter();
@@ -95,22 +134,42 @@ export class Sends {
     return batch;
   }
 
-  private dispatch({ route, transaction, ticket, messages, bytes, hasUnanswered }: Batch): void {
+  private dispatch(batch: Batch): void {
     const { connection } = this;
-    const send = { kind: 'send', messages, transaction: transaction?.id ?? 0, clientId: connection.clientId } as const;
-    const token = connection.ask(route.address, send, (outcome) => {
-      const failure = outcome.failure?.code === 'gone' ? missing(route.destination) : outcome.failure;
+    const { route, transaction, messages } = batch;
+    batch.messages = [];
+    const send = { kind: 'send', messages, transaction: transaction?.id ?? 0, sender: connection.identity } as const;
+    const token = connection.ask(route.address, send, ({ failure }) => {
       this.inFlight.delete(token);
-      this.bytesInFlight -= bytes;
-      if (failure && transaction) transaction.failure ??= failure;
-      if (failure && hasUnanswered) connection.reportFailure(failure);
-      connection.progress.end(ticket, failure);
-      transaction?.sending.leave();
-      connection.unfinished.leave();
-      connection.creditReturned();
+      this.end(batch, failure?.code === 'gone' ? missing(route.destination) : failure);
     });
-    this.inFlight.set(token, { route, ticket });
+    this.inFlight.set(token, batch);
   }
+
+  private end(batch: Batch, failure: Failure | null): void {
+    const { connection } = this;
+    const { transaction } = batch;
+    if (this.setAside.delete(batch)) this.bytesSetAside -= batch.bytes;
+    else this.bytesInFlight -= batch.bytes;
+    if (failure && batch.hasUnawaited) transaction?.doom(failure);
+    if (failure && batch.hasUnanswered) connection.reportFailure(failure);
+    connection.progress.end(batch.ticket, failure);
+    transaction?.sending.leave();
+    connection.unfinished.leave();
+    connection.creditReturned();
+  }
+}
+
+const maxBatchBytes = new WeakMap<Route, number>();
+
+function maxBatchBytesFor(route: Route, { settings, limits }: Context): number {
+  let bytes = maxBatchBytes.get(route);
+  if (bytes === undefined) {
+    const own = policyFor(settings, route.destination).memoryLimit ?? Infinity;
+    bytes = Math.min(own, limits.memory, limits.store, limits.temp) * BATCH_SHARE_OF_LIMIT;
+    maxBatchBytes.set(route, bytes);
+  }
+  return bytes;
 }
 
 export function missing(destination: string): Failure {

@@ -12,8 +12,7 @@ export class Transaction {
   readonly id: number;
   /** Sends that their destinations have not answered yet. */
   readonly sending = new Latch();
-  /** Once a part of it has failed, it can only be rolled back. */
-  failure: Failure | null = null;
+  private failure: Failure | null = null;
   private readonly destinations = new Set<Address>();
   private readonly held = new Map<Consumer, Delivery[]>();
   private touchesStore = false;
@@ -25,6 +24,11 @@ export class Transaction {
   noteSend(destination: Address, persistent: boolean): void {
     this.destinations.add(destination);
     this.touchesStore ||= persistent;
+  }
+
+  /** A part of it has failed and the application may not know, so it can only be rolled back. */
+  doom(failure: Failure): void {
+    if (this.connection.context.settings.rollbackOnlyOnAsyncException) this.failure ??= failure;
   }
 
   hold(consumer: Consumer, deliveries: readonly Delivery[]): void {

@@ -66,7 +66,7 @@ export class Consumer extends Actor implements Creditor {
     this.credit = this.hasOneFeed ? new StandingCredit(this) : new LentCredit(this);
     this.attachments = new Attachments(this, options, host.clientId, this.credit);
     this.settlements = new Settlements(this, this.window, this.credit, this.dropped);
-    this.backlog = new TopicBacklog(this, this.window, this.policy, options.maximumPendingMessageLimit, this.dropped);
+    this.backlog = new TopicBacklog(this, first, this.policy, options.maximumPendingMessageLimit, this.dropped);
     this.isBrowsing = options.browser;
   }
 
@@ -95,7 +95,7 @@ export class Consumer extends Actor implements Creditor {
       case 'deliver':
         return this.takeDelivery(mail);
       case 'published':
-        return this.takePublished(mail.messages);
+        return this.takePublished(mail);
       case 'available':
         this.credit.reportedMessages(this.feed(mail.source));
         return this.context.flushLater(this);
@@ -279,14 +279,15 @@ export class Consumer extends Actor implements Creditor {
     this.host.awaitDrain(this);
   }
 
-  private takePublished(messages: readonly Message[]): void {
+  private takePublished({ topic, messages }: Notice<'published'>): void {
     const now = this.context.now();
     for (const message of messages) {
       if (!this.wants(message)) continue;
       if (message.hasExpired(now)) this.backlog.expire(message);
       else if (this.backlog.size === 0 && this.mayWrite(message)) this.write(message, null, 0, 0, false);
-      else this.backlog.add(message, now);
+      else this.backlog.add(message, topic, now);
     }
+    if (this.backlog.size > 0) this.backlog.tend();
     this.host.awaitDrain(this);
   }
 

@@ -1,5 +1,6 @@
 import type { EvictionStrategy, PendingLimitStrategy } from '../../model/settings.js';
-import type { Pending, PendingMessages } from './pending-messages.js';
+import type { Backlog } from '../backlog/backlog.js';
+import type { Entry } from '../backlog/entry.js';
 
 /** How many messages may wait beyond a subscriber's prefetch. The subscriber's `own` limit can only lower it. */
 export function pendingLimitFor(strategy: PendingLimitStrategy | null, prefetch: number, own: number): number {
@@ -8,19 +9,25 @@ export function pendingLimitFor(strategy: PendingLimitStrategy | null, prefetch:
   return Math.min(configured < 0 ? Infinity : configured, own > 0 ? own : Infinity);
 }
 
-/** Chooses at least one of the pending messages, of which there must be some. */
-export function victimsOf(pending: PendingMessages, strategy: EvictionStrategy): Pending[] {
+/** Chooses at least one waiting message. `heads` has the oldest of each priority, the most urgent first. */
+export function victimsOf(backlog: Backlog, heads: readonly Entry[], strategy: EvictionStrategy): Entry[] {
   if (strategy.kind === 'uniqueProperty') {
-    const superseded = supersededAmong(pending.all(), strategy.propertyName);
+    const superseded = supersededAmong(backlog.transient(), strategy.propertyName);
     if (superseded.length > 0) return superseded;
   }
-  const victim = strategy.kind === 'lowestPriority' ? pending.leastUrgent() : pending.oldest();
+  const victim = strategy.kind === 'lowestPriority' ? heads.at(-1) : oldestOf(heads);
   return victim ? [victim] : [];
 }
 
+export function oldestOf(heads: readonly Entry[]): Entry | undefined {
+  let oldest: Entry | undefined;
+  for (const head of heads) if (oldest === undefined || head.serial < oldest.serial) oldest = head;
+  return oldest;
+}
+
 /** All but the latest for each value of the property; none if no message has it. */
-function supersededAmong(all: readonly Pending[], property: string): Pending[] {
-  const latest = new Map<unknown, Pending>();
+function supersededAmong(all: readonly Entry[], property: string): Entry[] {
+  const latest = new Map<unknown, Entry>();
   for (const candidate of all) {
     const value = candidate.message.properties.get(property)?.value ?? null;
     if (value === null) continue;

@@ -1,12 +1,15 @@
+import type { Destination } from '../../model/destination.js';
 import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
+import { Backlog } from '../backlog/backlog.js';
+import { LOADING, newCursor, type Cursor, type Entry } from '../backlog/entry.js';
+import { Headroom } from '../backlog/headroom.js';
 import { DeadLetterOutbox } from '../destination/dead-letter-post.js';
 import { EXPIRED, type Death } from '../destination/dead-letter.js';
-import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
 import type { DropCounts } from '../system/reports.js';
-import { pendingLimitFor, victimsOf } from './eviction.js';
-import { PendingMessages } from './pending-messages.js';
-import type { Window } from './window.js';
+import type { Creditor } from './credit.js';
+import { oldestOf, pendingLimitFor, victimsOf } from './eviction.js';
 
 const EVICTED: Death = { reason: 'evicted', cause: 'Evicted because its subscriber was too slow' };
 /** Looking for expired messages costs a pass over all that wait, so a long backlog is searched this seldom. */
@@ -17,61 +20,70 @@ export class TopicBacklog {
   /** How often the subscriber has turned slow, and whether it still is. */
   slowSpells = 0;
   isSlow = false;
-  private readonly pending: PendingMessages;
+  /** Made when the first message has to wait, which for most subscribers is never. */
+  private waiting: { readonly backlog: Backlog; readonly cursor: Cursor } | null = null;
   private readonly deadLetters: DeadLetterOutbox;
   private searchedAt = -Infinity;
 
   constructor(
-    consumer: Actor,
-    private readonly window: Window,
+    private readonly consumer: Creditor,
+    private readonly destination: Destination,
     private readonly policy: Policy,
     private readonly ownLimit: number,
     private readonly dropped: DropCounts,
   ) {
-    this.pending = new PendingMessages(consumer.context.memory);
     this.deadLetters = new DeadLetterOutbox(consumer);
   }
 
   get size(): number {
-    return this.pending.size;
+    return this.waiting?.backlog.waiting ?? 0;
   }
 
   /** Those that wait only for the socket have their room in the window, and do not count. */
   get beyondWindow(): number {
-    return Math.max(0, this.pending.size - Math.max(0, this.window.room));
+    return Math.max(0, this.size - Math.max(0, this.consumer.window.room));
   }
 
-  add(message: Message, now: number): void {
-    const { pending, policy, window } = this;
+  private get limit(): number {
+    return pendingLimitFor(this.policy.pendingMessageLimitStrategy, this.consumer.window.prefetch, this.ownLimit);
+  }
+
+  /** A run of these is followed by `tend`. */
+  add(message: Message, topic: Address, now: number): void {
+    const { window, context } = this.consumer;
     if (!this.isSlow && window.prefetch > 1 && this.beyondWindow > window.prefetch) {
       this.isSlow = true;
       this.slowSpells++;
     }
-    const limit = pendingLimitFor(policy.pendingMessageLimitStrategy, window.prefetch, this.ownLimit);
-    if (limit === 0 && pending.size >= window.room) {
+    const { limit } = this;
+    if (limit === 0 && this.size >= window.room) {
       this.dropped.evicted++;
       return;
     }
-    pending.add(message);
+    const { backlog } = (this.waiting ??= this.open(topic));
+    backlog.add(message, 0, context.memory.accountOf(topic));
 
-    const watermark = policy.messageEvictionStrategy.evictExpiredMessagesHighWatermark;
-    const isShortOrDue = pending.size <= watermark + 1 || now - this.searchedAt >= EXPIRY_INTERVAL_MS;
-    if (this.beyondWindow > Math.min(limit, watermark) && isShortOrDue) {
-      this.searchedAt = now;
-      for (const expired of pending.takeExpired(now)) this.expire(expired);
+    const watermark = this.policy.messageEvictionStrategy.evictExpiredMessagesHighWatermark;
+    const isShortOrDue = backlog.waiting <= watermark + 1 || now - this.searchedAt >= EXPIRY_INTERVAL_MS;
+    if (backlog.earliestExpiry < now && this.beyondWindow > Math.min(limit, watermark) && isShortOrDue) {
+      this.dropExpired(backlog, now);
     }
-    while (this.beyondWindow > limit) {
-      for (const victim of victimsOf(pending, policy.messageEvictionStrategy)) {
-        pending.remove(victim);
-        this.drop(victim.message, EVICTED);
-      }
-    }
+    this.evictSurplus();
   }
 
+  tend(): void {
+    this.waiting?.backlog.tend();
+  }
+
+  /** Undefined also while the next message is being fetched from disk; the consumer is flushed when it has come. */
   take(): Message | undefined {
-    const next = this.policy.prioritizedMessages ? this.pending.mostUrgent() : this.pending.oldest();
-    if (next) this.pending.remove(next);
-    if (this.pending.size === 0) this.isSlow = false;
+    if (this.waiting === null || !this.evictSurplus()) return undefined;
+    const { backlog, cursor } = this.waiting;
+    const heads = backlog.heads(cursor);
+    if (heads === LOADING) return undefined;
+    const next = this.policy.prioritizedMessages ? heads[0] : oldestOf(heads);
+    if (next) remove(backlog, next);
+    if (backlog.waiting === 0) this.isSlow = false;
     return next?.message;
   }
 
@@ -80,11 +92,59 @@ export class TopicBacklog {
   }
 
   discard(): void {
-    for (const pending of this.pending.all()) this.pending.remove(pending);
+    this.waiting?.backlog.discard();
+    this.waiting = null;
+  }
+
+  private open(topic: Address): { backlog: Backlog; cursor: Cursor } {
+    const { consumer, destination } = this;
+    const { context } = consumer;
+    const needsLanes = this.policy.prioritizedMessages || this.policy.messageEvictionStrategy.kind === 'lowestPriority';
+    const policy = { ...this.policy, prioritizedMessages: needsLanes };
+    const headroom = new Headroom(context, context.memory.accountOf(topic), destination, policy, 'subscriber');
+    const onLoaded = (): void => {
+      this.evictSurplus();
+      context.flushLater(consumer);
+    };
+    const backlog = new Backlog(consumer, { destination, id: 0, stored: [], policy, headroom, onLoaded });
+    return { backlog, cursor: newCursor() };
+  }
+
+  /** Returns false if what has to go is on disk, and is being fetched. */
+  private evictSurplus(): boolean {
+    while (this.waiting !== null && this.beyondWindow > this.limit) {
+      const { backlog, cursor } = this.waiting;
+      const heads = backlog.heads(cursor);
+      if (heads === LOADING) return false;
+      for (const victim of victimsOf(backlog, heads, this.policy.messageEvictionStrategy)) {
+        remove(backlog, victim);
+        this.drop(victim.message, EVICTED);
+      }
+    }
+    return true;
+  }
+
+  /** Those on disk are found as their turn comes. */
+  private dropExpired(backlog: Backlog, now: number): void {
+    this.searchedAt = now;
+    backlog.earliestExpiry = Infinity;
+    for (const entry of backlog.transient()) {
+      if (entry.message.hasExpired(now)) {
+        remove(backlog, entry);
+        this.expire(entry.message);
+      } else {
+        backlog.noteExpiry(entry.message);
+      }
+    }
   }
 
   private drop(message: Message, death: Death): void {
     this.dropped[death.reason]++;
     this.deadLetters.offer(message, death);
   }
+}
+
+function remove(backlog: Backlog, entry: Entry): void {
+  backlog.take(entry);
+  backlog.release(entry);
 }

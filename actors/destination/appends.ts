@@ -1,39 +1,81 @@
+import { connectionIdOf } from '../../model/envelope.js';
 import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
-import type { AppendOperation, StoreId, UnitResult } from '../../model/store-operations.js';
+import type { AppendOperation, Origin, StoreId, UnitResult } from '../../model/store-operations.js';
 import { laneFor } from '../backlog/entry.js';
+import type { Sender } from '../system/mail.js';
+
+/** In place of a position: the store had the message already. */
+export const RESENT = -1;
+
+/** By place in a batch. A message that was not stored has no element. */
+export type Positions = readonly (number | undefined)[];
+
+interface Run extends AppendOperation {
+  readonly messages: Buffer[];
+  readonly origin: (Origin & { readonly sequences: number[] }) | null;
+}
 
 /** Gathers a batch's messages into as few append operations as it can, and works out the positions that they got. */
 export class Appends {
-  readonly operations: (AppendOperation & { readonly messages: Buffer[] })[] = [];
+  readonly operations: Run[] = [];
   /** For each operation, the places of its messages in the batch. */
   private readonly places: number[][] = [];
 
   constructor(
     private readonly destination: StoreId,
     private readonly policy: Policy,
+    private readonly sender: Sender | null,
   ) {}
 
   /** Messages share an operation only if they are given the very same `holdings` array. */
   add(message: Message, place: number, holdings: readonly StoreId[] | null): void {
     const lane = laneFor(message, this.policy);
+    const origin = this.originOf(message);
     const last = this.operations.at(-1);
-    if (last?.lane === lane && last.holdings === holdings) {
+    if (last?.lane === lane && last.holdings === holdings && continues(last.origin, origin)) {
       last.messages.push(message.packed);
+      last.origin?.sequences.push(...(origin?.sequences ?? []));
       this.places.at(-1)?.push(place);
     } else {
-      this.operations.push({ op: 'append', destination: this.destination, lane, holdings, messages: [message.packed] });
+      this.operations.push({
+        op: 'append',
+        destination: this.destination,
+        lane,
+        holdings,
+        messages: [message.packed],
+        origin,
+      });
       this.places.push([place]);
     }
   }
 
-  /** By place in the batch. Messages that were not stored have no element. */
-  positions(result: UnitResult): (number | undefined)[] {
+  positions(result: UnitResult): Positions {
     const positions: (number | undefined)[] = [];
     for (const [index, places] of this.places.entries()) {
-      let position = result[index] ?? 0;
-      if (position > 0) for (const place of places) positions[place] = position++;
+      const { first, resent } = result[index] ?? { first: 0, resent: 0 };
+      let count = 0;
+      for (const place of places) {
+        if (count < resent) positions[place] = RESENT;
+        else if (first > 0) positions[place] = first + count - resent;
+        count++;
+      }
     }
     return positions;
   }
+
+  /** A message that a client only passes on keeps its first producer's id, and such ids need not rise. */
+  private originOf(message: Message): Run['origin'] {
+    const { sender } = this;
+    if (sender === null || sender.resends === 'never') return null;
+    const { producerId, sequence } = message.envelope;
+    if (typeof sequence !== 'number' || sequence <= 0 || connectionIdOf(producerId) !== sender.connectionId)
+      return null;
+    return { producerId, sequences: [sequence], mayBeResent: sender.resends === 'does' };
+  }
+}
+
+function continues(run: Origin | null, next: Origin | null): boolean {
+  if (run === null || next === null) return run === next;
+  return run.producerId === next.producerId && (run.sequences.at(-1) ?? 0) < (next.sequences[0] ?? 0);
 }

@@ -43,7 +43,7 @@ export class DeadLetterOutbox {
     const letter = deadLetterOf(message, death, strategy, null, context.now());
     if (letter === null) return;
     // Counted until it is stored, so that producers wait if letters pile up.
-    context.memory.hold(letter);
+    context.memory.hold(letter, context.memory.general);
     const { destination } = letter.envelope;
     const batch = this.letters.get(destination);
     if (batch) batch.push(letter);

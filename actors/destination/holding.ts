@@ -1,4 +1,5 @@
 import type { Destination } from '../../model/destination.js';
+import type { MemoryAccount } from '../../model/message.js';
 import { STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { HoldingPlan, Incoming, Notice, Request } from '../system/mail.js';
@@ -6,10 +7,16 @@ import { Source } from './source.js';
 
 /** What one durable subscription has yet to consume of one topic. To its consumer it is a queue. */
 export class Holding extends Source {
-  constructor(context: Context, topic: Destination, { address, id, lanes, subscription }: HoldingPlan) {
+  constructor(
+    context: Context,
+    topic: Destination,
+    account: MemoryAccount,
+    { address, id, lanes, subscription }: HoldingPlan,
+  ) {
     super(context, {
       address,
       destination: topic,
+      account,
       id,
       lanes,
       subscription: `${subscription.clientId}:${subscription.name}`,

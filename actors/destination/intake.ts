@@ -1,11 +1,11 @@
-import type { Destination } from '../../model/destination.js';
 import type { Failure } from '../../model/errors.js';
 import type { Message } from '../../model/message.js';
 import type { Unit, UnitResult } from '../../model/store-operations.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE, type Address } from '../system/address.js';
-import type { Asker, Joint, Notice, Request } from '../system/mail.js';
-import type { DropCounts } from '../system/reports.js';
+import type { Asker, Joint, Notice, Request, Sender } from '../system/mail.js';
+import type { BlockedProducer, DropCounts } from '../system/reports.js';
+import type { Occupancy } from './admission.js';
 import { DeadLetterOutbox } from './dead-letter-post.js';
 import { EXPIRED } from './dead-letter.js';
 import { Parking } from './parking.js';
@@ -17,13 +17,10 @@ export interface Change {
 }
 
 /** What a queue or a topic does with the messages that it takes in. */
-export interface Inlet {
-  readonly destination: Destination;
+export interface Inlet extends Occupancy {
   readonly dropped: DropCounts;
-  /** Whether the store takes persistent messages off its hands, so that they need no memory. */
-  readonly pagesFromStore: boolean;
-  /** `clientId` is the sender's, or null for the broker itself. */
-  plan(messages: readonly Message[], clientId: string | null): Change;
+  /** `sender` is null for the broker itself. */
+  plan(messages: readonly Message[], sender: Sender | null): Change;
 }
 
 /** The part of a commit that is not its sends. */
@@ -32,15 +29,20 @@ export interface Consumption {
   apply(): void;
 }
 
+interface Uncommitted {
+  readonly messages: Message[];
+  readonly sender: Sender;
+}
+
 const NO_CONSUMPTION: Consumption = { unit: [], apply: () => {} };
 const ABANDONED: Failure = {
   code: 'limit-reached',
-  reason: "The message was dropped while it waited for the broker's memory to have room",
+  reason: 'The message was dropped while it waited for room',
 };
 
 /** The way into a queue or a topic: admission, uncommitted sends, and the trip through the store. */
 export class Intake {
-  private readonly uncommitted = new Map<number, { messages: Message[]; clientId: string }>();
+  private readonly uncommitted = new Map<number, Uncommitted>();
   /** How many writes each sender has in the store's hands. */
   private readonly writing = new Map<Address, number>();
   private readonly parking: Parking;
@@ -50,55 +52,62 @@ export class Intake {
     private readonly actor: Actor,
     private readonly inlet: Inlet,
   ) {
-    this.parking = new Parking(actor, inlet.destination, (send) => this.admit(send));
+    this.parking = new Parking(actor, inlet, (send) => this.admit(send));
     this.deadLetters = new DeadLetterOutbox(actor);
   }
 
   receive(mail: Request<'send' | 'adopt'> | Notice<'rollback' | 'dropParked'>): void {
     switch (mail.kind) {
       case 'send':
-        return this.needsMemory(mail) && this.parking.mustWait ? this.parking.park(mail) : this.admit(mail);
+        return this.parking.offer(mail);
       case 'adopt':
         return this.takeIn(mail, mail.messages, null, mail.joint, NO_CONSUMPTION);
       case 'rollback':
         this.dropParked((send) => send.transaction === mail.transaction);
         this.takeUncommitted(mail.transaction);
-        return;
+        return this.roomMayBeFree();
       case 'dropParked':
-        return this.dropParked((send) => send.from === mail.connection);
+        this.dropParked((send) => send.from === mail.connection);
+        return this.parking.blocked.gone(mail.connection);
     }
   }
 
   commit(request: Request<'commit'>, consumption: Consumption = NO_CONSUMPTION): void {
     const sent = this.takeUncommitted(request.transaction);
-    this.takeIn(request, sent?.messages ?? [], sent?.clientId ?? null, request.joint, consumption);
+    this.takeIn(request, sent?.messages ?? [], sent?.sender ?? null, request.joint, consumption);
+  }
+
+  roomMayBeFree(): void {
+    this.parking.recheckSoon();
+  }
+
+  blocked(): BlockedProducer[] {
+    return this.parking.blocked.reports();
   }
 
   /** Lets go of everything, when the destination goes. */
   discard(): void {
     this.dropParked(() => true);
+    this.parking.blocked.gone(null);
     for (const transaction of this.uncommitted.keys()) this.takeUncommitted(transaction);
     this.deadLetters.flush();
   }
 
-  /** The messages of one send have one delivery mode. */
-  private needsMemory({ messages, transaction }: Request<'send'>): boolean {
-    return transaction !== 0 || !this.inlet.pagesFromStore || messages[0]?.persistent !== true;
-  }
-
   private admit(send: Request<'send'>): void {
-    const { messages, transaction, clientId } = send;
-    if (transaction === 0) return this.takeIn(send, messages, clientId, null, NO_CONSUMPTION);
-    const sent = this.uncommitted.get(transaction) ?? { messages: [], clientId };
+    const { messages, transaction, sender } = send;
+    if (transaction === 0) return this.takeIn(send, messages, sender, null, NO_CONSUMPTION);
+    const sent = this.uncommitted.get(transaction) ?? { messages: [], sender };
     this.uncommitted.set(transaction, sent);
+    const { memory } = this.actor.context;
+    const account = memory.accountOf(this.actor.address);
     for (const message of messages) {
-      this.actor.context.memory.hold(message);
+      memory.hold(message, account);
       sent.messages.push(message);
     }
     this.actor.conclude(send, null);
   }
 
-  private takeUncommitted(transaction: number): { messages: Message[]; clientId: string } | undefined {
+  private takeUncommitted(transaction: number): Uncommitted | undefined {
     const sent = this.uncommitted.get(transaction);
     this.uncommitted.delete(transaction);
     for (const message of sent?.messages ?? []) this.actor.context.memory.release(message);
@@ -108,20 +117,27 @@ export class Intake {
   private takeIn(
     request: Asker,
     messages: readonly Message[],
-    clientId: string | null,
+    sender: Sender | null,
     joint: Joint | null,
     consumption: Consumption,
   ): void {
     const now = this.actor.context.now();
     const expired = messages.filter((message) => message.hasExpired(now));
     const live = expired.length === 0 ? messages : messages.filter((message) => !message.hasExpired(now));
-    const change = this.inlet.plan(live, clientId);
+    const change = this.inlet.plan(live, sender);
     const unit = consumption.unit.length === 0 ? change.unit : [...change.unit, ...consumption.unit];
+    const bytes = live.reduce((sum, message) => sum + message.size, 0);
+    this.parking.bytesInTransit += bytes;
+    const done: Done = (failure) => {
+      this.parking.bytesInTransit -= bytes;
+      this.roomMayBeFree();
+      this.actor.conclude(request, failure);
+    };
     const apply = (result: UnitResult): void => {
       consumption.apply();
       this.inlet.dropped.expired += expired.length;
       for (const message of expired) this.deadLetters.offer(message, EXPIRED);
-      change.apply(result, (failure) => this.actor.conclude(request, failure));
+      change.apply(result, done);
     };
 
     const { from } = request;
@@ -133,7 +149,7 @@ export class Intake {
       const left = (this.writing.get(from) ?? 0) - 1;
       if (left > 0) this.writing.set(from, left);
       else this.writing.delete(from);
-      if (outcome.failure) this.actor.conclude(request, outcome.failure);
+      if (outcome.failure) done(outcome.failure);
       else apply(outcome.value);
     });
   }

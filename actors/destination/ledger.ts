@@ -5,6 +5,7 @@ import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE } from '../system/address.js';
+import { Latch } from '../system/latch.js';
 import { Progress } from '../system/progress.js';
 import { postDeadLetters } from './dead-letter-post.js';
 
@@ -12,6 +13,8 @@ const RETRY_MS = 1000;
 
 /** Brings the store up to date with what has left a backlog, a batch at a time, and knows when that is synced. */
 export class Ledger {
+  /** Rejected messages that have to come from disk before their dead letters can be made. */
+  readonly reloading = new Latch();
   private removed: Entry[] = [];
   private recounted: Entry[] = [];
   private dead: Entry[] = [];
@@ -34,7 +37,8 @@ export class Ledger {
 
   /** The entry leaves the store in the same unit in which its letter enters it. */
   replaceWithLetter(entry: Entry, letter: Message): void {
-    this.actor.context.memory.hold(letter);
+    const { memory } = this.actor.context;
+    memory.hold(letter, memory.general);
     this.backlog.release(entry);
     this.letters.push(letter);
     if (entry.isStored) this.dead.push(entry);
@@ -77,6 +81,10 @@ export class Ledger {
 
   /** Calls `done` once all changes so far are synced. */
   barrier(done: Done): void {
+    this.reloading.whenIdle(() => this.confirm(done));
+  }
+
+  private confirm(done: Done): void {
     this.flush();
     // The writes would wait for company; an urgent unit takes them along.
     if (!this.progress.isClear)

@@ -72,6 +72,11 @@ export class Outlet {
     this.backlogChanged();
   }
 
+  putBack(entries: readonly Entry[]): void {
+    if (this.backlog.putBack(entries)) this.dispatcher.rewindAll();
+    this.backlogChanged();
+  }
+
   setCredit(subscriber: Subscriber, credit: Credit): void {
     subscriber.setCredit(credit);
     this.dispatcher.creditChanged(subscriber);

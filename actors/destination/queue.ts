@@ -1,20 +1,39 @@
 import type { Message } from '../../model/message.js';
 import type { LaneSummary } from '../../model/store-operations.js';
 import type { Context } from '../system/context.js';
-import type { Incoming, Route } from '../system/mail.js';
+import type { Incoming, Route, Sender } from '../system/mail.js';
+import type { BacklogReport } from '../system/reports.js';
 import { Appends } from './appends.js';
 import { Intake, type Change, type Inlet } from './intake.js';
 import { Source } from './source.js';
 
 /** Gives each message to one of its consumers. */
 export class Queue extends Source implements Inlet {
-  readonly pagesFromStore: boolean;
+  readonly stores: boolean;
+  readonly needsTemp = true;
   private readonly intake: Intake;
 
   constructor(context: Context, { address, destination, id }: Route, lanes: readonly LaneSummary[]) {
-    super(context, { address, destination, id, lanes, subscription: null });
-    this.pagesFromStore = id !== 0 && context.settings.persistent;
+    super(context, { address, destination, id, lanes, subscription: null, account: context.memory.accountOf(address) });
+    this.stores = id !== 0;
     this.intake = new Intake(this, this);
+  }
+
+  get memoryBytes(): number {
+    return this.account.bytes;
+  }
+
+  get spills(): boolean {
+    return this.backlog.spilled > 0;
+  }
+
+  override flush(): void {
+    super.flush();
+    this.intake.roomMayBeFree();
+  }
+
+  override report(): BacklogReport {
+    return { ...super.report(), blocked: this.intake.blocked() };
   }
 
   override receive(mail: Incoming): void {
@@ -31,9 +50,9 @@ export class Queue extends Source implements Inlet {
     }
   }
 
-  plan(messages: readonly Message[]): Change {
-    const appends = new Appends(this.id, this.policy);
-    if (this.id !== 0) {
+  plan(messages: readonly Message[], sender: Sender | null): Change {
+    const appends = new Appends(this.id, this.policy, sender);
+    if (this.stores) {
       messages.forEach((message, place) => {
         if (message.persistent) appends.add(message, place, null);
       });

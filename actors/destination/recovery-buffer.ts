@@ -26,7 +26,7 @@ export class RecoveryBuffer {
   add(messages: readonly Message[]): void {
     const arrivedAt = this.context.now();
     for (const message of messages) {
-      this.context.memory.hold(message);
+      this.context.memory.hold(message, this.context.memory.general);
       this.bytes += message.size;
       this.remembered.push(++this.lastSerial, { serial: this.lastSerial, message, arrivedAt });
     }

@@ -1,29 +1,26 @@
 import type { Destination } from '../../model/destination.js';
 import { invariant, quote } from '../../model/errors.js';
 import { MAX_GROUPS_PER_QUEUE } from '../../model/limits.js';
-import type { Message } from '../../model/message.js';
+import type { MemoryAccount, Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
 import type { Policy } from '../../model/settings.js';
-import type { LaneSummary, Page, StoreId } from '../../model/store-operations.js';
+import type { LaneSummary, StoreId } from '../../model/store-operations.js';
 import { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
 import { ExpirySweep } from '../backlog/expiry-sweep.js';
-import { PAGE_BYTES, PAGE_MESSAGES } from '../backlog/page-cache.js';
+import { Headroom } from '../backlog/headroom.js';
 import type { Subscriber } from '../dispatch/subscriber.js';
 import { Actor } from '../system/actor.js';
-import { STORE, type Address } from '../system/address.js';
+import type { Address } from '../system/address.js';
 import type { Context, Timer } from '../system/context.js';
 import type { Acknowledged, Incoming, Notice, Request, TagRanges } from '../system/mail.js';
-import { noDrops, type DropCounts, type Report } from '../system/reports.js';
+import { noDrops, type BacklogReport, type DropCounts } from '../system/reports.js';
 import { forEachTag } from '../system/tags.js';
+import { RESENT, type Positions } from './appends.js';
 import { deadLetterOf, EXPIRED, type Death } from './dead-letter.js';
 import type { Consumption } from './intake.js';
 import { Ledger } from './ledger.js';
 import { Outlet } from './outlet.js';
-
-const READ_RETRY_MS = 5000;
-/** A cache outlives its last reader this long, for clients that open a consumer for each message. */
-const CACHE_LINGER_MS = 2000;
 
 export interface SourcePlan {
   readonly address: Address;
@@ -32,6 +29,7 @@ export interface SourcePlan {
   readonly lanes: readonly LaneSummary[];
   /** `<client id>:<name>` for a durable subscription's holding, null for a queue. */
   readonly subscription: string | null;
+  readonly account: MemoryAccount;
 }
 
 /** An actor that keeps messages until a consumer has acknowledged them: a queue, or a durable subscription's holding. */
@@ -39,16 +37,16 @@ export abstract class Source extends Actor {
   readonly destination: Destination;
   readonly dropped: DropCounts = noDrops();
   protected readonly id: StoreId;
-  protected readonly policy: Policy;
+  readonly policy: Policy;
+  protected readonly account: MemoryAccount;
   protected readonly outlet: Outlet;
   private readonly subscription: string | null;
-  private readonly backlog: Backlog;
+  protected readonly backlog: Backlog;
   private readonly ledger: Ledger;
   private readonly sweep: ExpirySweep;
   private enqueued = 0;
   private dequeued = 0;
   private nextStep: Timer | null = null;
-  private shedding: Timer | null = null;
   private isRetired = false;
 
   constructor(context: Context, plan: SourcePlan) {
@@ -57,10 +55,19 @@ export abstract class Source extends Actor {
     this.id = plan.id;
     this.subscription = plan.subscription;
     this.policy = policyFor(context.settings, plan.destination);
-    this.backlog = new Backlog(this.policy, context.memory, (...range) => this.loadPage(...range), plan.lanes);
+    this.account = plan.account;
+    const wake = (): void => context.flushLater(this);
+    const { policy, destination, id } = this;
+    const headroom = new Headroom(
+      context,
+      plan.account,
+      destination,
+      policy,
+      plan.subscription === null ? 'queue' : 'durable',
+    );
+    this.backlog = new Backlog(this, { destination, id, stored: plan.lanes, policy, headroom, onLoaded: wake });
     this.ledger = new Ledger(this, plan.id, this.backlog);
     const expired = (entry: Entry): void => this.giveUp(entry, EXPIRED);
-    const wake = (): void => context.flushLater(this);
     this.sweep = new ExpirySweep(this.backlog, context, this.policy.expireMessagesPeriod, expired, wake);
     this.outlet = new Outlet(this, this.backlog, this.ledger, this.policy, plan.subscription === null, {
       expired,
@@ -81,7 +88,7 @@ export abstract class Source extends Actor {
         return this.reject(mail);
       case 'consume':
         this.outlet.add(mail);
-        this.backlog.hasReaders = true;
+        this.backlog.setHasReaders(true);
         this.context.flushLater(this);
         return this.conclude(mail, null);
       case 'drain':
@@ -115,7 +122,7 @@ export abstract class Source extends Actor {
     }
   }
 
-  override report(): Report {
+  override report(): BacklogReport {
     return {
       kind: 'backlog',
       destination: this.destination,
@@ -125,18 +132,26 @@ export abstract class Source extends Actor {
       consumers: this.outlet.readerCount,
       enqueued: this.enqueued,
       dequeued: this.dequeued,
+      spilled: this.backlog.spilled,
+      memoryBytes: this.account.bytes,
+      blocked: [],
       dropped: { ...this.dropped },
     };
   }
 
-  /** `positions` has an element above 0 for each message that is stored. */
-  protected enqueue(messages: readonly Message[], positions: readonly (number | undefined)[]): void {
+  protected enqueue(messages: readonly Message[], positions: Positions): void {
     let place = 0;
     for (const message of messages) {
-      this.backlog.add(message, place < positions.length ? (positions[place] ?? 0) : 0);
+      const position = place < positions.length ? (positions[place] ?? 0) : 0;
       place++;
+      if (position === RESENT) {
+        this.dropped.resent++;
+      } else {
+        this.backlog.add(message, position);
+        this.enqueued++;
+      }
     }
-    this.enqueued += messages.length;
+    this.backlog.tend();
     this.outlet.backlogChanged();
   }
 
@@ -161,6 +176,7 @@ export abstract class Source extends Actor {
   protected stop(): void {
     this.isRetired = true;
     this.sweep.stop();
+    this.backlog.stop();
     this.ledger.flush();
     this.ledger.stop();
   }
@@ -182,8 +198,18 @@ export abstract class Source extends Actor {
 
   private giveUp(entry: Entry, death: Death): void {
     this.dropped[death.reason]++;
-    const { deadLetterStrategy } = this.policy;
-    const letter = deadLetterOf(entry.message, death, deadLetterStrategy, this.subscription, this.context.now());
+    if (entry.loaded !== null) return this.bury(entry, death);
+    this.ledger.reloading.enter();
+    this.backlog.reload(entry, () => {
+      this.bury(entry, death);
+      this.ledger.reloading.leave();
+    });
+  }
+
+  private bury(entry: Entry, death: Death): void {
+    const { loaded } = entry;
+    const letter =
+      loaded && deadLetterOf(loaded, death, this.policy.deadLetterStrategy, this.subscription, this.context.now());
     if (letter === null) this.ledger.remove(entry);
     else this.ledger.replaceWithLetter(entry, letter);
   }
@@ -203,20 +229,18 @@ export abstract class Source extends Actor {
       const entry = inFlight.remove(tag);
       if (entry) held.push([tag, entry]);
     });
-    this.backlog.putBack(inFlight.takeAll());
+    this.outlet.putBack(inFlight.takeAll());
     for (const [tag, entry] of held) inFlight.push(tag, entry);
     this.outlet.remove(subscriber);
     if (held.length === 0) this.outlet.subscribers.delete(subscriber.address);
-    this.backlog.hasReaders = this.outlet.readerCount > 0;
-    this.shedCacheLater();
+    this.backlog.setHasReaders(this.outlet.readerCount > 0);
     this.ledger.barrier((failure) => this.conclude(request, failure));
   }
 
   private giveBack({ consumer, tags }: Acknowledged): void {
     const entries: Entry[] = [];
     this.takeFrom(consumer, tags, (entry) => entries.push(entry));
-    this.backlog.putBack(entries);
-    this.outlet.backlogChanged();
+    this.outlet.putBack(entries);
   }
 
   private takeFrom(consumer: Address, tags: TagRanges, use: (entry: Entry) => void): void {
@@ -229,29 +253,6 @@ export abstract class Source extends Actor {
     const subscriber = this.outlet.subscribers.get(address);
     invariant(subscriber, 'only a subscriber settles messages');
     return subscriber;
-  }
-
-  private loadPage(lane: number, from: number, to: number, then: (page: Page) => void): void {
-    const page = { backlog: this.id, lane, from, to, maxMessages: PAGE_MESSAGES, maxBytes: PAGE_BYTES };
-    this.ask(STORE, { kind: 'read', page }, (outcome) => {
-      if (this.isRetired) return;
-      if (outcome.failure) {
-        this.context.log('error', outcome.failure.reason, { destination: this.destination });
-        this.context.after(READ_RETRY_MS, () => this.loadPage(lane, from, to, then));
-        return;
-      }
-      then(outcome.value);
-      this.shedCacheLater();
-      this.context.flushLater(this);
-    });
-  }
-
-  private shedCacheLater(): void {
-    if (this.backlog.hasReaders) return;
-    this.shedding ??= this.context.after(CACHE_LINGER_MS, () => {
-      this.shedding = null;
-      if (!this.backlog.hasReaders) this.backlog.shedCache();
-    });
   }
 
   private retire(request: Request<'retire'>): void {

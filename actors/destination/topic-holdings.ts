@@ -4,7 +4,7 @@ import type { StoreId } from '../../model/store-operations.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { HoldingPlan } from '../system/mail.js';
-import type { Appends } from './appends.js';
+import { RESENT, type Appends, type Positions } from './appends.js';
 
 interface Holder {
   readonly plan: HoldingPlan;
@@ -34,11 +34,7 @@ export class TopicHoldings {
   }
 
   /** Adds to `appends` what has to be stored, and returns the function that hands the messages out afterwards. */
-  plan(
-    messages: readonly Message[],
-    clientId: string | null,
-    appends: Appends,
-  ): (positions: readonly (number | undefined)[]) => void {
+  plan(messages: readonly Message[], clientId: string | null, appends: Appends): (positions: Positions) => void {
     const shares = new Map<Holder, readonly number[] | null>();
     for (const holder of this.holders.values()) shares.set(holder, placesFor(holder, messages, clientId));
     if (messages.some((message) => message.persistent)) addAppends(messages, shares, appends);
@@ -47,7 +43,13 @@ export class TopicHoldings {
         const places = shares.get(holder);
         if (places !== undefined) this.hand(holder, messages, places, positions);
         // It came while these were being stored, so they are in neither its replay nor its share.
-        else if (holder.plan.retroactive) this.hand(holder, messages, placesFor(holder, messages, clientId), []);
+        else if (holder.plan.retroactive)
+          this.hand(
+            holder,
+            messages,
+            placesFor(holder, messages, clientId),
+            positions.map((position) => (position === RESENT ? RESENT : 0)),
+          );
       }
     };
   }
@@ -56,7 +58,7 @@ export class TopicHoldings {
     holder: Holder,
     batch: readonly Message[],
     places: readonly number[] | null,
-    positions: readonly (number | undefined)[],
+    positions: Positions,
   ): void {
     const chosen = places ?? [...batch.keys()];
     if (chosen.length === 0) return;

@@ -1,6 +1,6 @@
 import { isTemporary, type Destination } from '../../model/destination.js';
 import { quote } from '../../model/errors.js';
-import type { Message } from '../../model/message.js';
+import type { MemoryAccount, Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
 import type { Policy } from '../../model/settings.js';
 import type { StoreId } from '../../model/store-operations.js';
@@ -8,9 +8,9 @@ import { isAdvisory } from '../advisories.js';
 import { Actor, gather, type Done } from '../system/actor.js';
 import { stewardOf, threadOf } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { HoldingPlan, Incoming, Request, Route } from '../system/mail.js';
+import type { HoldingPlan, Incoming, Request, Route, Sender } from '../system/mail.js';
 import { noDrops, type DropCounts, type Report } from '../system/reports.js';
-import { Appends } from './appends.js';
+import { Appends, RESENT } from './appends.js';
 import { Holding } from './holding.js';
 import { Intake, type Change, type Inlet } from './intake.js';
 import { RecoveryBuffer } from './recovery-buffer.js';
@@ -20,9 +20,12 @@ import { TopicHoldings } from './topic-holdings.js';
 export class Topic extends Actor implements Inlet {
   readonly destination: Destination;
   readonly dropped: DropCounts = noDrops();
-  readonly pagesFromStore = false;
+  readonly needsTemp = false;
   private readonly id: StoreId;
-  private readonly policy: Policy;
+  readonly policy: Policy;
+  private readonly account: MemoryAccount;
+  /** What the other shards hold for their subscribers. They report it only if the topic has a limit. */
+  private readonly bytesByShard = new Map<number, number>();
   private readonly intake: Intake;
   private readonly holdings: TopicHoldings;
   private readonly recovery: RecoveryBuffer | null;
@@ -34,15 +37,35 @@ export class Topic extends Actor implements Inlet {
     this.destination = destination;
     this.id = id;
     this.policy = policyFor(context.settings, destination);
+    this.account = context.memory.accountOf(address);
     this.intake = new Intake(this, this);
+    if (this.policy.memoryLimit !== null) this.account.onChange = () => this.intake.roomMayBeFree();
     this.holdings = new TopicHoldings(context);
     const recovery = this.policy.subscriptionRecoveryPolicy;
     const remembers = recovery.kind !== 'none' && !isTemporary(destination) && !isAdvisory(destination);
     this.recovery = remembers ? new RecoveryBuffer(recovery, context) : null;
   }
 
+  /** A message counts once for all subscribers, and the one that is furthest behind holds all that the others do. */
+  get memoryBytes(): number {
+    return this.bytesByShard.size === 0
+      ? this.account.bytes
+      : Math.max(this.account.bytes, ...this.bytesByShard.values());
+  }
+
+  get stores(): boolean {
+    return this.holdings.size > 0;
+  }
+
+  get spills(): boolean {
+    return this.holdings.size + this.subscribersByShard.size > 0;
+  }
+
   receive(mail: Incoming): void {
     switch (mail.kind) {
+      case 'usage':
+        this.bytesByShard.set(mail.shard, mail.bytes);
+        return this.intake.roomMayBeFree();
       case 'send':
       case 'adopt':
       case 'rollback':
@@ -67,16 +90,21 @@ export class Topic extends Actor implements Inlet {
     }
   }
 
-  plan(messages: readonly Message[], clientId: string | null): Change {
-    const appends = new Appends(this.id, this.policy);
-    const handToHoldings = this.holdings.plan(messages, clientId, appends);
+  plan(messages: readonly Message[], sender: Sender | null): Change {
+    const appends = new Appends(this.id, this.policy, sender);
+    const handToHoldings = this.holdings.plan(messages, sender?.clientId ?? null, appends);
     return {
       unit: appends.operations,
       apply: (result, done) => {
-        this.enqueued += messages.length;
-        this.recovery?.add(messages);
-        handToHoldings(appends.positions(result));
-        this.publish(messages, done);
+        const positions = appends.positions(result);
+        const fresh = positions.includes(RESENT)
+          ? messages.filter((_, place) => positions[place] !== RESENT)
+          : messages;
+        this.dropped.resent += messages.length - fresh.length;
+        this.enqueued += fresh.length;
+        this.recovery?.add(fresh);
+        handToHoldings(positions);
+        this.publish(fresh, done);
       },
     };
   }
@@ -87,6 +115,8 @@ export class Topic extends Actor implements Inlet {
       destination: this.destination,
       consumers: [...this.subscribersByShard.values()].reduce((sum, count) => sum + count, 0),
       durableSubscriptions: this.holdings.size,
+      memoryBytes: this.memoryBytes,
+      blocked: this.intake.blocked(),
       enqueued: this.enqueued,
       dropped: { ...this.dropped },
     };
@@ -108,7 +138,13 @@ export class Topic extends Actor implements Inlet {
     const shard = threadOf(request.from);
     this.subscribersByShard.set(shard, (this.subscribersByShard.get(shard) ?? 0) + 1);
     const messages = this.past(request.retroactive);
-    this.context.send(stewardOf(shard), { kind: 'attach', topic: this.address, consumer: request.from, messages });
+    this.context.send(stewardOf(shard), {
+      kind: 'attach',
+      topic: this.address,
+      consumer: request.from,
+      messages,
+      isLimited: this.policy.memoryLimit !== null,
+    });
     this.conclude(request, null);
   }
 
@@ -122,7 +158,7 @@ export class Topic extends Actor implements Inlet {
   }
 
   private addHolding(plan: HoldingPlan): void {
-    this.context.spawn(new Holding(this.context, this.destination, plan));
+    this.context.spawn(new Holding(this.context, this.destination, this.account, plan));
     const past = this.past(plan.retroactive);
     this.holdings.add({ ...plan, retroactive: this.replaysTo(plan.retroactive) }, past);
   }

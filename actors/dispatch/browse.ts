@@ -32,7 +32,7 @@ export class Browse {
         browser.isSearching = false;
         return 'complete';
       }
-      if (!entry.isGone && !entry.message.hasExpired(now) && browser.selects(entry)) {
+      if (!entry.isGone && entry.loaded !== null && !entry.message.hasExpired(now) && browser.selects(entry)) {
         if (!browser.hasCredit) return 'paused';
         browser.send(entry, false);
         onSent();

@@ -68,6 +68,11 @@ export class Dispatcher {
     if (this.consumers.size === 0) this.gate.open();
   }
 
+  /** Messages have gone back to places that cursors may have passed. */
+  rewindAll(): void {
+    for (const { cursor } of this.consumers) cursor.fill(0);
+  }
+
   creditChanged(subscriber: Subscriber): void {
     if (this.consumers.has(subscriber)) this.rota.update(subscriber);
   }
@@ -131,6 +136,7 @@ export class Dispatcher {
     subscriber.inFlight.push(subscriber.send(entry, startsGroup), entry);
     this.rota.served(subscriber);
     this.events.dispatched(subscriber, entry);
+    this.backlog.lend(entry);
   }
 
   private newGroups(): MessageGroups {

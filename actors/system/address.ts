@@ -19,6 +19,8 @@ export function stewardOf(shard: number): Address {
 }
 
 export const STORE: Address = addressOf(STORE_THREAD, 0);
+/** Each shard has overflow files of its own, and this reaches those of the sender's. */
+export const OVERFLOW: Address = addressOf(STORE_THREAD - 1, 0);
 export const REGISTRY: Address = addressOf(0, 1);
 
 /** A shard gives out the even serials from here on, and the registry the odd ones, so neither asks the other. */

@@ -1,5 +1,5 @@
 import type { Log } from '../../model/log.js';
-import type { Settings } from '../../model/settings.js';
+import type { Settings, UsageLimits } from '../../model/settings.js';
 import type { Actor } from './actor.js';
 import type { Address } from './address.js';
 import type { Mail, Route } from './mail.js';
@@ -21,6 +21,15 @@ export interface Flushable {
   flush(): void;
 }
 
+/** The whole broker's, as the threads last reported it. */
+export interface DiskUsage {
+  readonly storeBytes: number;
+  readonly tempBytes: number;
+  /** On its way to overflow files. */
+  readonly unwrittenBytes: number;
+  readonly isTempFailing: boolean;
+}
+
 /** All that an actor may touch. */
 export interface Context extends Clock {
   readonly settings: Settings;
@@ -30,7 +39,9 @@ export interface Context extends Clock {
   readonly shardCount: number;
   /** This shard's copy of the routing table. */
   readonly routes: ReadonlyMap<Destination, Route>;
+  readonly limits: UsageLimits;
   readonly memory: MemoryUsage;
+  readonly disk: DiskUsage;
   readonly log: Log;
 
   /** Mail from one actor to another arrives in order. */

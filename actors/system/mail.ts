@@ -1,6 +1,7 @@
 import type { Destination } from '../../model/destination.js';
 import type { Failure } from '../../model/errors.js';
 import type { Message } from '../../model/message.js';
+import type { SpilledMessages, Spool, SpoolPage, SpoolRequest } from '../../model/overflow-operations.js';
 import type {
   Catalog,
   LaneSummary,
@@ -51,6 +52,14 @@ export interface Credit {
   readonly bytes: number;
 }
 
+/** The connection that messages come from. */
+export interface Sender {
+  readonly clientId: string;
+  readonly connectionId: string;
+  /** Whether its client sends again what a broken socket left unanswered: `never`, `might` later, or `does` now. */
+  readonly resends: 'never' | 'might' | 'does';
+}
+
 export interface Acknowledged {
   readonly consumer: Address;
   readonly tags: TagRanges;
@@ -71,7 +80,7 @@ export type DurableDefinition = Omit<SubscriptionRecord, 'id'>;
 interface Exchanges {
   // To a queue or a topic.
   /** `transaction` is 0 outside one. */
-  send: [{ messages: readonly Message[]; transaction: number; clientId: string }, null];
+  send: [{ messages: readonly Message[]; transaction: number; sender: Sender }, null];
   commit: [{ transaction: number; joint: Joint | null; acknowledged: readonly Acknowledged[] }, null];
   /** Takes in dead letters, which are never held back. */
   adopt: [{ messages: readonly Message[]; joint: Joint | null }, null];
@@ -117,6 +126,10 @@ interface Exchanges {
   catalog: [object, Catalog];
   write: [{ unit: Unit; urgent: boolean; joint: Joint | null }, UnitResult];
   read: [{ page: PageRequest }, Page];
+
+  // To the overflow files.
+  readSpool: [{ page: SpoolRequest }, SpoolPage];
+  unspill: [{ spool: Spool; positions: readonly number[] }, null];
 }
 
 /** Each notice with its fields. A notice has no reply. */
@@ -132,11 +145,14 @@ interface Notices {
   /** Returns what a transaction held for a consumer that has gone. */
   giveBack: Acknowledged;
 
-  // To a holding, from its topic. A message that is not stored has position 0.
+  // To a holding, from its topic. A message that is not stored has position 0, or -1 if it was a resend.
   arrived: { messages: readonly Message[]; positions: readonly number[] };
 
-  // To a steward.
-  attach: { topic: Address; consumer: Address; messages: readonly Message[] };
+  // To a topic, from a steward.
+  usage: { shard: number; bytes: number };
+
+  // To a steward. `isLimited`: the topic has a memory limit, and has to be told what the shard holds of its messages.
+  attach: { topic: Address; consumer: Address; messages: readonly Message[]; isLimited: boolean };
   detach: { topic: Address; consumer: Address };
   listenForTemporaries: { consumer: Address; topics: readonly Destination[] };
 
@@ -149,11 +165,15 @@ interface Notices {
   };
   available: { source: Address };
   browsed: { source: Address };
-  published: { messages: readonly Message[] };
+  published: { topic: Address; messages: readonly Message[] };
 
   // To a connection.
   parked: { token: number };
   evict: { reason: string };
+
+  // To the overflow files.
+  spill: { spool: Spool; spilled: SpilledMessages };
+  dropSpool: { spool: Spool };
 
   // To the store, in the name of an actor that has gone: its part of a joint unit is empty, or fails the whole.
   abstain: { joint: Joint; failure: Failure | null };

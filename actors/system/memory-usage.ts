@@ -1,42 +1,49 @@
-import type { Message } from '../../model/message.js';
+import type { MemoryAccount, Message } from '../../model/message.js';
+import type { Address } from './address.js';
 import type { Clock } from './context.js';
-
-const HIGH_WATER_MARK = 0.7;
 
 /** A message that outstays this many later ones, or this long, is compacted. Most are consumed well before. */
 const LOOSE_MESSAGES = 8192;
 const LOOSE_MS = 1000;
 
-/** Counts the messages that one shard holds, each once however many hold it, against the broker's limit. */
+/** Counts the messages that one shard holds, each once however many hold it, in all and for each destination. */
 export class MemoryUsage {
-  /** This shard's share. */
+  /** This shard's share, and that of the others as of this turn. */
   bytes = 0;
+  bytesElsewhere = 0;
+  /** For messages that are on their way to a destination, or belong to none. */
+  readonly general: MemoryAccount = { bytes: 0, onChange: null };
+  private readonly accounts = new Map<Address, MemoryAccount>();
   private readonly loose: (Message | null)[] = Array.from({ length: LOOSE_MESSAGES }, () => null);
   private nextSlot = 0;
   private compactionIsDue = false;
 
   constructor(
-    private readonly limitBytes: number,
-    private readonly bytesElsewhere: () => number,
     private readonly clock: Clock,
     /** Asks for the new figure to be shown to the other threads. */
     private readonly changed: () => void,
   ) {}
 
-  /** Producers of messages that need memory have to wait. */
-  get isFull(): boolean {
-    return this.bytes + this.bytesElsewhere() >= this.limitBytes;
+  /** The whole broker's. */
+  get total(): number {
+    return this.bytes + this.bytesElsewhere;
   }
 
-  /** Caches have to shrink. */
-  get isHigh(): boolean {
-    return this.bytes + this.bytesElsewhere() >= this.limitBytes * HIGH_WATER_MARK;
+  /** What this shard holds of one destination's messages. */
+  accountOf(destination: Address): MemoryAccount {
+    const account = this.accounts.get(destination) ?? { bytes: 0, onChange: null };
+    this.accounts.set(destination, account);
+    return account;
   }
 
-  hold(message: Message): void {
+  closeAccount(destination: Address): void {
+    this.accounts.delete(destination);
+  }
+
+  hold(message: Message, account: MemoryAccount): void {
     if (message.holders++ > 0) return;
-    this.bytes += message.size;
-    this.changed();
+    message.account = account;
+    this.charge(account, message.size);
     this.loose[this.nextSlot]?.compact();
     this.loose[this.nextSlot] = message;
     message.slot = this.nextSlot;
@@ -49,9 +56,15 @@ export class MemoryUsage {
 
   release(message: Message): void {
     if (--message.holders > 0) return;
-    this.bytes -= message.size;
-    this.changed();
+    this.charge(message.account ?? this.general, -message.size);
     if (this.loose[message.slot] === message) this.loose[message.slot] = null;
+  }
+
+  charge(account: MemoryAccount, bytes: number): void {
+    this.bytes += bytes;
+    account.bytes += bytes;
+    account.onChange?.();
+    this.changed();
   }
 
   private compactAll(): void {

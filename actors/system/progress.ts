@@ -21,7 +21,7 @@ interface Place {
  * Parked work is the exception: it holds up only those who wait for that very work.
  */
 export class Progress {
-  /** How many have yet to be told. */
+  /** How many have yet to be told, apart from those who wait for parked work. */
   waiting = 0;
   private readonly places = new SequenceList<Place>();
   private lastPlace: Place | null = null;
@@ -60,7 +60,7 @@ export class Progress {
   end(ticket: Ticket, failure: Failure | null): void {
     ticket.state = 'ended';
     ticket.failure = failure;
-    this.tell(ticket.late, failure);
+    for (const waiter of ticket.late) waiter(failure);
     this.advance();
   }
 
@@ -79,14 +79,10 @@ export class Progress {
       this.places.remove(place.number);
       if (place === this.lastPlace) this.lastPlace = null;
       const { ticket, waiters } = place;
+      this.waiting -= waiters.length;
       if (ticket?.state === 'parked') for (const waiter of waiters) ticket.late.push(waiter);
-      else this.tell(waiters, ticket?.failure ?? null);
+      else for (const waiter of waiters) waiter(ticket?.failure ?? null);
     }
     this.advancing = false;
-  }
-
-  private tell(waiters: readonly Done[], failure: Failure | null): void {
-    this.waiting -= waiters.length;
-    for (const waiter of waiters) waiter(failure);
   }
 }

@@ -8,13 +8,28 @@ export type DropReason =
   /** Held back for room when its connection or destination went. */
   | 'abandoned'
   /** Not persistent, for a durable subscriber that is away, with `keepDurableSubsActive="false"`. */
-  | 'offline';
+  | 'offline'
+  /** Sent again after a failover, when it had been stored already. */
+  | 'resent';
 
 /** Messages that left without being consumed, whether or not they became dead letters. */
 export type DropCounts = Record<DropReason, number>;
 
 export function noDrops(): DropCounts {
-  return { expired: 0, poisoned: 0, evicted: 0, abandoned: 0, offline: 0 };
+  return { expired: 0, poisoned: 0, evicted: 0, abandoned: 0, offline: 0, resent: 0 };
+}
+
+export type Limit = 'memoryLimit' | 'memoryUsage' | 'storeUsage' | 'tempUsage';
+
+/** A producer whose sends wait for room, or are refused for lack of it. */
+export interface BlockedProducer {
+  readonly producerId: string;
+  readonly clientId: string;
+  /** The setting that it has met, and how many bytes that allows. */
+  readonly limit: Limit;
+  readonly limitBytes: number;
+  readonly isRefused: boolean;
+  readonly since: number;
 }
 
 export interface BacklogReport {
@@ -28,6 +43,10 @@ export interface BacklogReport {
   readonly consumers: number;
   readonly enqueued: number;
   readonly dequeued: number;
+  /** How many of those that wait are in overflow files. */
+  readonly spilled: number;
+  readonly memoryBytes: number;
+  readonly blocked: readonly BlockedProducer[];
   readonly dropped: DropCounts;
 }
 
@@ -36,6 +55,8 @@ export interface TopicReport {
   readonly destination: Destination;
   readonly consumers: number;
   readonly durableSubscriptions: number;
+  readonly memoryBytes: number;
+  readonly blocked: readonly BlockedProducer[];
   readonly enqueued: number;
   readonly dropped: DropCounts;
 }

@@ -111,7 +111,14 @@ export class OpenWireSession extends Session {
       else if (failure) this.reportFailure(failure);
       if (failure) this.endAfterRefusal();
     };
-    this.connection.submit({ kind: 'connect', clientId, connectionId, reconnect, respond });
+    this.connection.submit({
+      kind: 'connect',
+      clientId,
+      connectionId,
+      reconnect,
+      failsOver: info.faultTolerant,
+      respond,
+    });
   }
 
   /** Hanging up at once would race with the answer in the client, whose user might see only a broken socket. */

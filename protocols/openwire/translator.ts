@@ -109,6 +109,7 @@ export class Translator {
 
   private send(wire: OpenWireMessage, now: number, answer: Respond | null): void {
     const respond = answer ?? this.windowReturn(wire);
+    const awaited = answer !== null;
     const transaction = wire.transactionId && transactionNameOf(wire.transactionId);
     try {
       const destinations = destinationsOf(wire.destination);
@@ -118,11 +119,12 @@ export class Translator {
         message,
         composite: destinations.length > 1 ? destinations : null,
         transaction,
+        awaited,
         respond,
       });
     } catch (error) {
       if (!(error instanceof RefusedError)) throw error;
-      this.connection.submit({ kind: 'refuse', failure: error.failure, transaction, respond });
+      this.connection.submit({ kind: 'refuse', failure: error.failure, transaction, awaited, respond });
     }
   }
 

@@ -1,14 +1,16 @@
 import { ActorSystem } from '../../actors/actor-system.js';
-import { STORE_THREAD, threadOf, type Address } from '../../actors/system/address.js';
-import type { Clock } from '../../actors/system/context.js';
+import { OVERFLOW, STORE_THREAD, threadOf, type Address } from '../../actors/system/address.js';
+import type { Clock, DiskUsage } from '../../actors/system/context.js';
 import type { Mail } from '../../actors/system/mail.js';
 import { parseConfiguration } from '../../config/configuration.js';
 import type { Failure } from '../../model/errors.js';
 import type { Log, LogFields } from '../../model/log.js';
-import type { Settings } from '../../model/settings.js';
+import type { DiskLimit, Settings } from '../../model/settings.js';
+import { MemoryOverflow } from '../../storage/memory-overflow.js';
 import { MemoryStore } from '../../storage/memory-store.js';
 import type { Store } from '../../storage/store.js';
 import { addToBatch, packBatch, unpackBatch, type Batch } from '../../workers/mail-codec.js';
+import { OverflowStage } from '../../workers/overflow-stage.js';
 import { StoreStage } from '../../workers/store-stage.js';
 import { Client } from './client.js';
 
@@ -34,6 +36,11 @@ export class Rig {
   readonly store: Store;
   readonly logs: { level: string; text: string; fields?: LogFields }[] = [];
   readonly systems: ActorSystem[];
+  /** Shared by the shards. */
+  readonly overflow = new MemoryOverflow();
+  private readonly overflowStage = new OverflowStage(this.overflow, (to, mail) =>
+    this.transmit(threadOf(OVERFLOW), to, mail),
+  );
   now: number;
   /** While true, the store thread takes no mail, as during a long sync. */
   isStoreHeld = false;
@@ -63,6 +70,24 @@ export class Rig {
     };
     const send = (to: Address, mail: Mail) => this.transmit(STORE_THREAD, to, mail);
     this.stage = new StoreStage(this.store, { ...clock, log, send, exchangeMail: () => {} });
+    const { store, overflow } = this;
+    const { systemUsage } = this.settings;
+    const bytesOf = (limit: DiskLimit) => ('bytes' in limit ? limit.bytes : Infinity);
+    const limits = {
+      memory: systemUsage.memoryLimitBytes,
+      store: bytesOf(systemUsage.store),
+      temp: bytesOf(systemUsage.temp),
+    };
+    const disk: DiskUsage = {
+      get storeBytes() {
+        return store.liveBytes;
+      },
+      get tempBytes() {
+        return overflow.usedBytes;
+      },
+      unwrittenBytes: 0,
+      isTempFailing: false,
+    };
     this.systems = Array.from({ length: shards }, (_, shard) => {
       return new ActorSystem({
         ...clock,
@@ -70,6 +95,8 @@ export class Rig {
         shard,
         shardCount: shards,
         settings: this.settings,
+        limits,
+        disk,
         brokerId: 'ID:rig',
         transmit: (to, mail) => this.transmit(shard, to, mail),
         wake: () => {},
@@ -134,6 +161,7 @@ export class Rig {
     if (timer && timer.due <= this.now) choices.push(() => this.timers.delete(timer) && timer.action());
     choices[this.random(choices.length)]?.();
     await this.stage.run();
+    await this.overflowStage.answered;
     return choices.length > 0;
   }
 
@@ -159,6 +187,7 @@ export class Rig {
   }
 
   private transmit(from: number, to: Address, mail: Mail) {
+    if (to === OVERFLOW) return this.overflowStage.receive(mail);
     const batch: Batch = [];
     addToBatch(batch, to, mail);
     const pair = `${from}>${threadOf(to)}`;

@@ -1,0 +1,143 @@
+import { invariant } from '../../model/errors.js';
+import { LOADING, type Cursor, type Entry, type Sighting } from './entry.js';
+import { PAGE_MESSAGES, type CachedPage, type PageCache } from './page-cache.js';
+import type { PageTaker } from './pager.js';
+
+export type ReadPage = (from: number, to: number, take: PageTaker) => void;
+
+/**
+ * One lane's messages in the store, or in its overflow file. Only some pages are in memory: the newest while consumers
+ * keep up, and otherwise those at which readers stand. The rest costs nothing but its count.
+ */
+export class DiskTrack {
+  private readonly pages: CachedPage[] = [];
+  /** Messages that are still on disk but no longer wait here, so that loading a page does not bring them back. */
+  private readonly taken = new Set<number>();
+  /** The redelivery counts of messages that have come back, which the disk may not have. */
+  private readonly recounted = new Map<number, number>();
+  /** Nothing waits below this key. */
+  private floor = 1;
+  private isLoading = false;
+  /** A reader has reached the end, so the next arrival is worth keeping in memory. */
+  private isTailWanted = false;
+
+  constructor(
+    private readonly track: number,
+    /** The last key that is known to be on disk. No reader goes past it. */
+    public last: number,
+    public waiting: number,
+    private readonly cache: PageCache,
+    readonly read: ReadPage,
+  ) {}
+
+  /** `keep` says when the entry is worth its memory: `always`, only `ifWanted` by a reader that has caught up, or `never`. */
+  append(entry: Entry, keep: 'always' | 'ifWanted' | 'never'): void {
+    if (this.waiting === 0) this.startAfresh();
+    this.isTailWanted =
+      keep === 'always' || (keep === 'ifWanted' && this.isTailWanted && this.cache.hasRoomFor(entry.message.size));
+    if (this.isTailWanted) {
+      const page = this.tailPage();
+      page.to = entry.key;
+      this.cache.add(page, entry);
+    }
+    this.last = entry.key;
+    this.waiting++;
+  }
+
+  /** Moves the cursor up to the next waiting message, and starts loading it if need be. */
+  peek(cursor: Cursor): Sighting {
+    if (this.waiting === 0) return null;
+    let key = Math.max(cursor[this.track] ?? 0, this.floor);
+    while (key <= this.last) {
+      cursor[this.track] = key;
+      const page = this.pageFrom(key);
+      if (page === undefined || page.from > key) {
+        this.load(key, page === undefined ? this.last : page.from - 1);
+        return LOADING;
+      }
+      const entry = page.entries.firstFrom(key);
+      if (entry !== undefined) {
+        cursor[this.track] = entry.key;
+        this.cache.use(page);
+        return entry;
+      }
+      key = page.to + 1;
+      this.raiseFloor();
+    }
+    cursor[this.track] = key;
+    if (key === this.last + 1) this.isTailWanted = true;
+    return null;
+  }
+
+  take(entry: Entry): void {
+    const page = this.pageFrom(entry.key);
+    invariant(page, 'a message on disk is taken from a cached page');
+    this.cache.take(page, entry);
+    this.taken.add(entry.key);
+    if (this.recounted.size > 0) this.recounted.delete(entry.key);
+    this.waiting--;
+    if (page.entries.size === 0) this.raiseFloor();
+  }
+
+  /** Lets a message that was taken wait in its old place. Readers have to move their cursors back to see it. */
+  restore({ diskKey, redeliveries }: Entry): void {
+    // A page claims to have all that waits in its range.
+    const page = this.pageFrom(diskKey);
+    if (page && page.from <= diskKey) this.cache.drop(page);
+    this.taken.delete(diskKey);
+    if (redeliveries > 0) this.recounted.set(diskKey, redeliveries);
+    this.floor = Math.min(this.floor, diskKey);
+    this.waiting++;
+  }
+
+  /** These have gone from the disk. */
+  forget(keys: readonly number[]): void {
+    for (const key of keys) this.taken.delete(key);
+  }
+
+  private startAfresh(): void {
+    this.floor = this.last + 1;
+    this.raiseFloor();
+    this.isTailWanted = true;
+  }
+
+  /** Drops the empty pages at the front. Those further on stay: they tell other readers that nothing is there. */
+  private raiseFloor(): void {
+    for (let page = this.pages[0]; page && page.from <= this.floor && page.entries.size === 0; page = this.pages[0]) {
+      this.floor = Math.max(this.floor, page.to + 1);
+      this.cache.drop(page);
+    }
+  }
+
+  /** The page that has this key, or else the next one. */
+  private pageFrom(key: number): CachedPage | undefined {
+    for (const page of this.pages) if (page.to >= key) return page;
+    return undefined;
+  }
+
+  private tailPage(): CachedPage {
+    const page = this.pages.at(-1);
+    if (page?.to === this.last && page.entries.size < PAGE_MESSAGES) return page;
+    return this.cache.open(this.last + 1, this.last, this.pages);
+  }
+
+  private load(from: number, to: number): void {
+    if (this.isLoading) return;
+    this.isLoading = true;
+    this.read(from, to, (entries, through) => {
+      this.isLoading = false;
+      if (through >= this.floor) this.keep(from, through, entries);
+    });
+  }
+
+  private keep(from: number, through: number, entries: readonly Entry[]): void {
+    this.cache.makeRoom(this.pages);
+    const page = this.cache.open(from, through, this.pages);
+    for (const entry of entries) {
+      if (this.taken.has(entry.key)) continue;
+      entry.redeliveries = this.recounted.get(entry.key) ?? entry.redeliveries;
+      this.cache.add(page, entry);
+    }
+    if (through === this.last) this.isTailWanted = true;
+  }
+}

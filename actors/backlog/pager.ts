@@ -1,0 +1,95 @@
+import type { Destination } from '../../model/destination.js';
+import { Message, MESSAGE_OVERHEAD_BYTES } from '../../model/message.js';
+import type { SpoolPage } from '../../model/overflow-operations.js';
+import type { Page, StoreId } from '../../model/store-operations.js';
+import type { Actor } from '../system/actor.js';
+import { OVERFLOW, STORE } from '../system/address.js';
+import type { Outcome } from '../system/mail.js';
+import { Entry } from './entry.js';
+import { Spool } from './spool.js';
+
+const RETRY_MS = 5000;
+
+/** Gets every message on disk from the first key asked for through the key `through`. */
+export type PageTaker = (entries: Entry[], through: number) => void;
+
+/** Fetches one backlog's messages from the store and from its overflow files. A read that fails is tried again. */
+export class Pager {
+  /** How many reads are under way. */
+  reading = 0;
+  private isStopped = false;
+
+  constructor(
+    private readonly actor: Actor,
+    private readonly destination: Destination,
+    private readonly id: StoreId,
+    private readonly pageBytes: number,
+    /** Called after each page has been handed over, with its bytes and the overhead of each message. */
+    private readonly onLoaded: (bytes: number) => void,
+  ) {}
+
+  openSpool(onRemoved: (positions: readonly number[]) => void): Spool {
+    return new Spool(this.actor, onRemoved);
+  }
+
+  readStored(lane: number, from: number, to: number, take: PageTaker): void {
+    const page = { backlog: this.id, lane, from, to, ...this.pageSize() };
+    this.persevere(
+      (then) => this.actor.ask(STORE, { kind: 'read', page }, then),
+      ({ positions, redeliveries, messages, through }: Page) => {
+        const entries = messages.map((packed, index) => {
+          const entry = Entry.stored(Message.fromPacked(packed), lane, positions[index] ?? 0);
+          entry.redeliveries = redeliveries[index] ?? 0;
+          return entry;
+        });
+        take(entries, through);
+      },
+    );
+  }
+
+  readSpilled(spool: Spool, lane: number, from: number, to: number, take: PageTaker): void {
+    spool.flush();
+    const page = { spool: spool.id, from, to, ...this.pageSize() };
+    this.persevere(
+      (then) => this.actor.ask(OVERFLOW, { kind: 'readSpool', page }, then),
+      ({ positions, marks, messages, through }: SpoolPage) => {
+        const entries = messages.map((packed, index) => {
+          const entry = Entry.transient(Message.fromPacked(packed), lane, marks[index] ?? 0, positions[index] ?? 0);
+          entry.isSpilled = true;
+          return entry;
+        });
+        take(entries, through);
+      },
+    );
+  }
+
+  stop(): void {
+    this.isStopped = true;
+  }
+
+  private pageSize(): { maxMessages: number; maxBytes: number } {
+    return { maxMessages: Math.ceil(this.pageBytes / MESSAGE_OVERHEAD_BYTES), maxBytes: this.pageBytes };
+  }
+
+  private persevere<Loaded extends Page | SpoolPage>(
+    read: (then: (outcome: Outcome<Loaded>) => void) => void,
+    use: (page: Loaded) => void,
+  ): void {
+    const { context } = this.actor;
+    this.reading++;
+    read((outcome) => {
+      this.reading--;
+      if (this.isStopped) return;
+      if (outcome.failure === null) {
+        use(outcome.value);
+        return this.onLoaded(
+          outcome.value.messages.reduce((sum, { length }) => sum + length + MESSAGE_OVERHEAD_BYTES, 0),
+        );
+      }
+      context.log('error', outcome.failure.reason, { destination: this.destination });
+      context.after(RETRY_MS, () => {
+        if (!this.isStopped) this.persevere(read, use);
+      });
+    });
+  }
+}

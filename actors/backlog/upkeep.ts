@@ -1,0 +1,70 @@
+import type { Context, Timer } from '../system/context.js';
+import { isOverflowBehind, type Headroom } from './headroom.js';
+import type { Lane, LaneServices } from './lane.js';
+
+/** Memory may run short because of another shard, which tells nobody, so a backlog that holds any looks this often. */
+const CHECK_MS = 1000;
+const SPILL_PAUSE_MS = 5;
+/** How much goes to an overflow file in one step, beyond what has just arrived. */
+const SPILL_STEP_BYTES = 4 * 1024 * 1024;
+/** Behind a backlog that is on disk already, this many may wait in memory. */
+const MAX_BEHIND_SPILLED = 1024;
+
+/** Keeps one backlog within its share of memory: it spills what is not stored, and lets go of pages that lie unused. */
+export class Upkeep {
+  /** Without readers, messages on disk are not kept in memory. */
+  hasReaders = false;
+  private check: Timer | null = null;
+  private nextSpill: Timer | null = null;
+
+  constructor(
+    private readonly context: Context,
+    private readonly headroom: Headroom,
+    private readonly lanes: readonly Lane[],
+    private readonly services: LaneServices,
+  ) {}
+
+  /** To be called after messages have come into memory. */
+  tend(arrivedBytes: number): void {
+    if (this.headroom.keepsAll) return;
+    this.spill(arrivedBytes, this.hasReaders);
+    this.check ??= this.context.after(CHECK_MS, () => this.review());
+  }
+
+  stop(): void {
+    this.check?.cancel();
+    this.nextSpill?.cancel();
+  }
+
+  private review(): void {
+    const { cache, pager } = this.services;
+    this.check = null;
+    if ((!cache.wasUsed || !this.headroom.fits(0)) && pager.reading === 0) cache.clear();
+    cache.wasUsed = false;
+    this.spill(0, false);
+    if (!cache.isEmpty || this.lanes.some((lane) => lane.transient.size > 0)) this.tend(0);
+  }
+
+  private spill(arrivedBytes: number, isBeingRead: boolean): void {
+    // The least urgent go first.
+    for (let index = this.lanes.length - 1; index >= 0; index--) {
+      const lane = this.lanes[index];
+      if (lane === undefined || !this.shouldSpill(lane, isBeingRead)) continue;
+      lane.spill(arrivedBytes + (isOverflowBehind(this.context) ? 0 : SPILL_STEP_BYTES));
+      if (this.shouldSpill(lane, isBeingRead)) this.spillOnLater();
+    }
+  }
+
+  private shouldSpill({ transient, spilled }: Lane, isBeingRead: boolean): boolean {
+    if (transient.size === 0) return false;
+    const isDeep = spilled > 0 && transient.size > MAX_BEHIND_SPILLED;
+    return (isDeep || this.headroom.mustSpill(isBeingRead)) && this.headroom.canSpill;
+  }
+
+  private spillOnLater(): void {
+    this.nextSpill ??= this.context.after(SPILL_PAUSE_MS, () => {
+      this.nextSpill = null;
+      this.spill(0, this.hasReaders);
+    });
+  }
+}

@@ -1,0 +1,72 @@
+import type { Destination } from '../../model/destination.js';
+import { quote, type Failure } from '../../model/errors.js';
+import type { Policy } from '../../model/settings.js';
+import { isOverflowBehind, isTempFull } from '../backlog/headroom.js';
+import type { Context } from '../system/context.js';
+import type { Limit } from '../system/reports.js';
+
+/** A limit that a send has met. */
+export interface Obstacle {
+  readonly limit: Limit;
+  readonly limitBytes: number;
+}
+
+/** There is room, but the disk or the other shards have yet to catch up. That is no reason to refuse or to complain. */
+export const BUSY = Symbol('busy');
+
+/** What admission needs to know of a queue or a topic. */
+export interface Occupancy {
+  readonly destination: Destination;
+  readonly policy: Policy;
+  readonly memoryBytes: number;
+  /** Whether a persistent message would go into the store. */
+  readonly stores: boolean;
+  /** Whether its messages may be on their way to overflow files. */
+  readonly spills: boolean;
+  /** A full temp store stops a queue's non-persistent sends, while a topic's subscribers fall back on memory. */
+  readonly needsTemp: boolean;
+}
+
+const LIMIT_NAMES: Readonly<Record<Limit, string>> = {
+  memoryLimit: "the destination's memoryLimit",
+  memoryUsage: "the broker's memoryUsage limit",
+  storeUsage: "the broker's storeUsage limit",
+  tempUsage: "the broker's tempUsage limit",
+};
+
+/** Goes by the usage before the send, so one send may overshoot. `inTransit` has been admitted and is not yet counted. */
+export function obstacleTo(
+  persistent: boolean,
+  occupancy: Occupancy,
+  inTransit: number,
+  context: Context,
+): Obstacle | typeof BUSY | null {
+  const { policy, memoryBytes } = occupancy;
+  const { limits } = context;
+  const ownLimit = policy.producerFlowControl ? (policy.memoryLimit ?? Infinity) : Infinity;
+  if (memoryBytes >= ownLimit) return { limit: 'memoryLimit', limitBytes: ownLimit };
+  if (policy.producerFlowControl && context.memory.total >= limits.memory) {
+    return { limit: 'memoryUsage', limitBytes: limits.memory };
+  }
+  if (persistent && occupancy.stores) {
+    const limitBytes = Math.floor((limits.store * policy.storeUsageHighWaterMark) / 100);
+    if (context.disk.storeBytes >= limitBytes) return { limit: 'storeUsage', limitBytes };
+  }
+  if (!persistent && occupancy.needsTemp && isTempFull(context)) return { limit: 'tempUsage', limitBytes: limits.temp };
+  return memoryBytes + inTransit >= ownLimit || (occupancy.spills && isOverflowBehind(context)) ? BUSY : null;
+}
+
+/** How long a send may wait for room before it is refused. */
+export function patienceOf(policy: Policy, { settings: { systemUsage } }: Context): number {
+  if (policy.sendFailIfNoSpace ?? systemUsage.sendFailIfNoSpace) return 0;
+  const timeout = policy.sendFailIfNoSpaceAfterTimeout ?? systemUsage.sendFailIfNoSpaceAfterTimeout;
+  return timeout > 0 ? timeout : Infinity;
+}
+
+export function describeObstacle({ limit, limitBytes }: Obstacle): string {
+  return `${LIMIT_NAMES[limit]} of ${limitBytes} bytes is reached`;
+}
+
+export function noRoom(destination: Destination, obstacle: Obstacle): Failure {
+  return { code: 'limit-reached', reason: `There is no room in ${quote(destination)}: ${describeObstacle(obstacle)}` };
+}

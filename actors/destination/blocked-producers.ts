@@ -1,0 +1,115 @@
+import type { Destination } from '../../model/destination.js';
+import type { Address } from '../system/address.js';
+import type { Context, Timer } from '../system/context.js';
+import type { Request } from '../system/mail.js';
+import type { BlockedProducer } from '../system/reports.js';
+import { describeObstacle, type Obstacle } from './admission.js';
+
+/** A producer that runs along a limit meets it over and over. It has resumed once it has not done so for this long. */
+const CALM_MS = 1000;
+/** One that was refused and has not sent again is forgotten after this long. */
+const SILENCE_MS = 60_000;
+
+interface Spell {
+  report: BlockedProducer;
+  readonly connection: Address;
+  /** How many of its sends are parked. */
+  parked: number;
+  lastMetAt: number;
+  /** A send of it has been admitted since it last met the limit. */
+  hasPassed: boolean;
+}
+
+/** Which producers one destination holds back, and why. The log hears once when that begins and once when it ends. */
+export class BlockedProducers {
+  private readonly spells = new Map<string, Spell>();
+  private timer: Timer | null = null;
+
+  constructor(
+    private readonly context: Context,
+    private readonly destination: Destination,
+  ) {}
+
+  /** Those that wait now, or whose last send was refused. */
+  reports(): BlockedProducer[] {
+    return [...this.spells.values()]
+      .filter((spell) => spell.parked > 0 || !spell.hasPassed)
+      .map(({ report }) => report);
+  }
+
+  parked(send: Request<'send'>, obstacle: Obstacle): void {
+    for (const spell of this.meet(send, obstacle, false)) spell.parked++;
+  }
+
+  refused(send: Request<'send'>, obstacle: Obstacle): void {
+    this.meet(send, obstacle, true);
+  }
+
+  unparked(send: Request<'send'>): void {
+    for (const spell of this.spellsOf(send)) {
+      spell.parked--;
+      spell.lastMetAt = this.context.now();
+    }
+  }
+
+  admitted(send: Request<'send'>): void {
+    if (this.spells.size > 0) for (const spell of this.spellsOf(send)) spell.hasPassed = true;
+  }
+
+  /** `connection` is null when it is the destination that goes. */
+  gone(connection: Address | null): void {
+    for (const spell of this.spells.values()) {
+      if (connection === null || spell.connection === connection) this.end(spell, 'A blocked producer has gone');
+    }
+  }
+
+  private meet(send: Request<'send'>, obstacle: Obstacle, isRefused: boolean): Spell[] {
+    const now = this.context.now();
+    this.timer ??= this.context.after(CALM_MS, () => this.review());
+    return producersOf(send).map((producerId) => {
+      const known = this.spells.get(producerId);
+      const report = {
+        producerId,
+        clientId: send.sender.clientId,
+        ...obstacle,
+        isRefused,
+        since: known?.report.since ?? now,
+      };
+      const spell = { parked: 0, ...known, report, connection: send.from, lastMetAt: now, hasPassed: false };
+      this.spells.set(producerId, spell);
+      if (known === undefined) {
+        const text = `A producer is ${isRefused ? 'refused' : 'blocked'}: ${describeObstacle(obstacle)}`;
+        this.context.log('warn', text, this.fieldsOf(report));
+      }
+      return spell;
+    });
+  }
+
+  private review(): void {
+    const now = this.context.now();
+    for (const spell of this.spells.values()) {
+      if (spell.parked > 0) continue;
+      if (spell.hasPassed && now - spell.lastMetAt >= CALM_MS) this.end(spell, 'A producer has resumed');
+      else if (now - spell.lastMetAt >= SILENCE_MS) this.end(spell, 'A refused producer has stopped sending');
+    }
+    this.timer = this.spells.size > 0 ? this.context.after(CALM_MS, () => this.review()) : null;
+  }
+
+  private end({ report, lastMetAt, parked, hasPassed }: Spell, text: string): void {
+    this.spells.delete(report.producerId);
+    const until = parked === 0 && hasPassed ? lastMetAt : this.context.now();
+    this.context.log('info', text, { ...this.fieldsOf(report), blockedMs: until - report.since });
+  }
+
+  private spellsOf(send: Request<'send'>): Spell[] {
+    return producersOf(send).flatMap((producerId) => this.spells.get(producerId) ?? []);
+  }
+
+  private fieldsOf({ producerId, clientId, limit }: BlockedProducer): Record<string, string> {
+    return { destination: this.destination, producerId, clientId, limit };
+  }
+}
+
+function producersOf({ messages }: Request<'send'>): string[] {
+  return [...new Set(messages.map((message) => message.envelope.producerId))];
+}

@@ -1,0 +1,66 @@
+import { STORE_THREAD } from '../actors/system/address.js';
+import type { DiskUsage } from '../actors/system/context.js';
+
+const Gauge = { memory: 0, disk: 1, unwritten: 2, failing: 3 } as const;
+type GaugeName = keyof typeof Gauge;
+
+/** Each thread's gauges have a cache line to themselves. */
+const WORDS_PER_THREAD = 32;
+/** In units of this size, a 32-bit word counts up to 4 TB. */
+const BYTES_PER_UNIT = 1024;
+const MAX_UNITS = 2 ** 32 - 1;
+
+export function createGauges(): SharedArrayBuffer {
+  return new SharedArrayBuffer((STORE_THREAD + 1) * WORDS_PER_THREAD * Uint32Array.BYTES_PER_ELEMENT);
+}
+
+/** The broker's usage is the sum of gauges that each have one writer. This is one thread's view of them. */
+export class UsageGauges implements DiskUsage {
+  private readonly words: Uint32Array;
+  private readonly shards: readonly number[];
+
+  constructor(
+    memory: SharedArrayBuffer,
+    threads: readonly number[],
+    private readonly thread: number,
+  ) {
+    this.words = new Uint32Array(memory);
+    this.shards = threads.filter((other) => other !== STORE_THREAD);
+  }
+
+  get storeBytes(): number {
+    return this.read(STORE_THREAD, Gauge.disk);
+  }
+
+  get tempBytes(): number {
+    return this.sum(Gauge.disk);
+  }
+
+  get unwrittenBytes(): number {
+    return this.sum(Gauge.unwritten);
+  }
+
+  get isTempFailing(): boolean {
+    return this.sum(Gauge.failing) > 0;
+  }
+
+  get memoryElsewhere(): number {
+    return this.sum(Gauge.memory) - this.read(this.thread, Gauge.memory);
+  }
+
+  /** `disk` is the store's live data for the store thread, and a shard's overflow files for a shard. */
+  publish(gauge: GaugeName, bytes: number): void {
+    const units = Math.min(MAX_UNITS, Math.ceil(bytes / BYTES_PER_UNIT));
+    Atomics.store(this.words, this.thread * WORDS_PER_THREAD + Gauge[gauge], units);
+  }
+
+  private sum(gauge: number): number {
+    let bytes = 0;
+    for (const shard of this.shards) bytes += this.read(shard, gauge);
+    return bytes;
+  }
+
+  private read(thread: number, gauge: number): number {
+    return Atomics.load(this.words, thread * WORDS_PER_THREAD + gauge) * BYTES_PER_UNIT;
+  }
+}
