@@ -1,0 +1,64 @@
+import type { Trial } from './trial.js';
+
+export const KB = 1024;
+export const MB = 1024 * KB;
+export const GB = 1024 * MB;
+
+const MAX_ANONYMOUS_BYTES = 400 * MB;
+/** Leaves room for noise, and for caches that a larger working set no longer fits. */
+const MAX_COST_RATIO = 1.5;
+
+export interface Benchmark {
+  readonly name: string;
+  readonly about: string;
+  /** Rejects if a message is lost or out of order. */
+  run(trial: Trial): Promise<Result>;
+}
+
+export interface Result {
+  /** By column heading. */
+  readonly rows: readonly Readonly<Record<string, string>>[];
+  readonly goals: readonly Goal[];
+}
+
+export interface Goal {
+  readonly goal: string;
+  readonly measured: string;
+  readonly met: boolean;
+}
+
+export function counted(count: number): string {
+  return Math.round(count).toLocaleString('en');
+}
+
+export function inMb(bytes: number): string {
+  return `${(bytes / MB).toFixed(1)} MB`;
+}
+
+export function flatMemory(trial: Trial): Goal {
+  const peak = trial.peakAnonymousBytes;
+  return {
+    goal: `RssAnon stays under ${inMb(MAX_ANONYMOUS_BYTES)}`,
+    measured: `peak ${inMb(peak)}`,
+    met: peak < MAX_ANONYMOUS_BYTES,
+  };
+}
+
+/** `costs` holds the broker's CPU microseconds for each message, by the size of what `varied` names. */
+export function flatCost(varied: string, costs: ReadonlyMap<number, number>): Result {
+  const [first = NaN] = costs.values();
+  const ratio = Math.max(...costs.values()) / first;
+  return {
+    rows: Array.from(costs, ([size, cost]) => ({
+      [varied]: counted(size),
+      'CPU for each message': `${cost.toFixed(2)} µs`,
+    })),
+    goals: [
+      {
+        goal: `no cost is above ${MAX_COST_RATIO} times the first`,
+        measured: `${ratio.toFixed(2)} times`,
+        met: ratio <= MAX_COST_RATIO,
+      },
+    ],
+  };
+}

@@ -1,0 +1,85 @@
+import { spawn, type ChildProcessByStdio } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import { KB } from './benchmark.js';
+import { StompClient } from './stomp-client.js';
+
+/** Linux counts CPU time in hundredths of a second. */
+const TICK_MICROSECONDS = 10_000;
+const SAMPLE_MILLISECONDS = 20;
+
+interface LogRecord {
+  readonly level: string;
+  readonly msg: string;
+  readonly protocol?: string;
+  readonly port?: number;
+}
+
+/** A running `millrace start`, watched through /proc. */
+export class BrokerProcess {
+  peakAnonymousBytes = 0;
+  readonly ready: Promise<void>;
+  private readonly child: ChildProcessByStdio<null, Readable, null>;
+  private readonly exited: Promise<unknown>;
+  private readonly sampler = setInterval(() => this.sampleMemory(), SAMPLE_MILLISECONDS);
+  private readonly clients: StompClient[] = [];
+  private port = 0;
+
+  constructor(
+    nodeArguments: readonly string[],
+    private readonly fail: (error: Error) => void,
+  ) {
+    this.child = spawn(process.execPath, nodeArguments, { stdio: ['ignore', 'pipe', 'inherit'] });
+    this.exited = once(this.child, 'exit').then(([code, signal]) => {
+      clearInterval(this.sampler);
+      if (!this.child.killed) fail(new Error(`the broker ended by itself (${String(signal ?? code)})`));
+    }, fail);
+    this.ready = new Promise((resolve) => {
+      createInterface(this.child.stdout).on('line', (line) => {
+        const { level, msg, protocol, port } = JSON.parse(line) as LogRecord;
+        if (protocol === 'stomp' && port !== undefined) this.port ||= port;
+        if (level === 'warn' || level === 'error') console.error(line);
+        if (msg === 'Millrace is ready') resolve();
+      });
+    });
+  }
+
+  async connect(clientId?: string): Promise<StompClient> {
+    const client = new StompClient(this.port, this.fail);
+    this.clients.push(client);
+    await client.logIn(clientId);
+    return client;
+  }
+
+  /** The CPU time that all its threads take while `work` handles that many messages, in microseconds for each. */
+  async costOf(messages: number, work: (messages: number) => Promise<void>): Promise<number> {
+    const before = this.cpuMicroseconds();
+    await work(messages);
+    return (this.cpuMicroseconds() - before) / messages;
+  }
+
+  /** `kill -9`. */
+  async kill(): Promise<void> {
+    this.child.kill('SIGKILL');
+    for (const client of this.clients) client.close();
+    await this.exited;
+  }
+
+  private cpuMicroseconds(): number {
+    const afterName = this.readProc('stat').split(') ')[1] ?? '';
+    const [user, system] = afterName.split(' ').slice(11);
+    return (Number(user) + Number(system)) * TICK_MICROSECONDS;
+  }
+
+  private sampleMemory(): void {
+    // The line is missing once the process is on its way out.
+    const [, kilobytes = 0] = /^RssAnon:\s+(\d+)/m.exec(this.readProc('status')) ?? [];
+    this.peakAnonymousBytes = Math.max(this.peakAnonymousBytes, Number(kilobytes) * KB);
+  }
+
+  private readProc(file: string): string {
+    return readFileSync(`/proc/${this.child.pid}/${file}`, 'utf8');
+  }
+}

@@ -1,0 +1,76 @@
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { BrokerProcess } from './broker-process.js';
+
+const CONNECTORS = '<transportConnectors><transportConnector uri="stomp://127.0.0.1:0"/></transportConnectors>';
+/** The unit of `stat`'s block count. */
+const BLOCK_BYTES = 512;
+
+export interface TrialOptions {
+  readonly scale: number;
+  readonly workers: number;
+  /** The `cli/main.js` of the build to measure. */
+  readonly broker: string;
+}
+
+/** A broker's files, which outlive its process. */
+export interface Home {
+  readonly configFile: string;
+  readonly dataFolder: string;
+}
+
+/** One run of one benchmark. It owns the folders and processes that the run makes. */
+export class Trial {
+  /** Rejects as soon as a broker or a connection goes wrong. */
+  readonly failure: Promise<never>;
+  private fail: (error: Error) => void = () => {};
+  private readonly folder = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
+  private readonly brokers: BrokerProcess[] = [];
+  private homes = 0;
+
+  constructor(readonly options: TrialOptions) {
+    this.failure = new Promise((_, reject) => (this.fail = reject));
+  }
+
+  /** Of any broker that it has started. */
+  get peakAnonymousBytes(): number {
+    return Math.max(...this.brokers.map((broker) => broker.peakAnonymousBytes));
+  }
+
+  scaled(count: number): number {
+    return Math.ceil(count * this.options.scale);
+  }
+
+  /** The default configuration on a free port, with `elements` added to `<broker>`. */
+  newHome(elements: string = ''): Home {
+    const folder = join(this.folder, String(this.homes++));
+    const home = { configFile: join(folder, 'activemq.xml'), dataFolder: join(folder, 'data') };
+    mkdirSync(folder);
+    writeFileSync(home.configFile, `<broker>${elements}${CONNECTORS}</broker>`);
+    return home;
+  }
+
+  async start({ configFile, dataFolder }: Home = this.newHome()): Promise<BrokerProcess> {
+    const flags = ['--config', configFile, '--data', dataFolder, '--workers', String(this.options.workers)];
+    const broker = new BrokerProcess([this.options.broker, 'start', ...flags], this.fail);
+    this.brokers.push(broker);
+    await broker.ready;
+    return broker;
+  }
+
+  async cleanUp(): Promise<void> {
+    await Promise.all(this.brokers.map((broker) => broker.kill()));
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}
+
+export function withPolicy(entry: string): string {
+  return `<destinationPolicy><policyMap><policyEntries>${entry}</policyEntries></policyMap></destinationPolicy>`;
+}
+
+export function diskSpaceOf({ dataFolder }: Home): number {
+  return readdirSync(dataFolder, { recursive: true, encoding: 'utf8' })
+    .map((name) => statSync(join(dataFolder, name), { throwIfNoEntry: false })?.blocks ?? 0)
+    .reduce((sum, blocks) => sum + blocks * BLOCK_BYTES, 0);
+}
