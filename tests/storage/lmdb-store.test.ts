@@ -83,7 +83,7 @@ test('a large deletion is tidied in steps, across restarts, until nothing is lef
   assert.equal(await folder.inspect(countRecords), 3, 'only the format, the next id and the live bytes remain');
 });
 
-test('consumed messages leave no record but the totals of their lanes', async (t) => {
+test('consumed messages leave no record but the totals of their lanes and of the store', async (t) => {
   const folder = storeFolder(t);
   await (await folder.open()).commit([SETUP]);
   const before = await folder.inspect(countRecords);
@@ -92,7 +92,7 @@ test('consumed messages leave no record but the totals of their lanes', async (t
   await store.commit([[append(1, positions.map(String)), append(2, positions.map(String), [5, 6])]]);
   await store.commit([[1, 5].map((backlog) => setRedeliveries(backlog, positions, positions))]);
   await store.commit([[remove(1, positions), remove(5, positions), remove(6, positions.toReversed())]]);
-  assert.equal(await folder.inspect(countRecords), before + 4);
+  assert.equal(await folder.inspect(countRecords), before + 5);
 });
 
 test('100 holdings take little more space than one', async (t) => {

@@ -1,0 +1,161 @@
+import assert from 'node:assert/strict';
+import { EventEmitter, once } from 'node:events';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { test, type TestContext } from 'node:test';
+import { clearOverflow, OverflowFiles } from '../../storage/overflow/overflow-files.js';
+import { StoreDamagedError } from '../../storage/store.js';
+import { sequence } from './helpers.js';
+import { contentsOf, spilled, testOverflowContract } from './overflow-contract.js';
+
+function openFiles(t: TestContext) {
+  const root = mkdtempSync(join(tmpdir(), 'millrace-overflow-'));
+  const folder = join(root, 'shard');
+  const events = new EventEmitter();
+  const logged: string[] = [];
+  const overflow = new OverflowFiles(folder, {
+    changed: () => events.emit('changed'),
+    log: (level, text) => logged.push(`${level}: ${text}`),
+  });
+  t.after(async () => {
+    await overflow.close();
+    rmSync(root, { recursive: true });
+  });
+  const until = async (holds: () => boolean) => {
+    while (!holds()) await once(events, 'changed');
+  };
+  const files = () => readdirSync(folder).map((name) => join(folder, name));
+  return { overflow, until, folder, logged, files, written: () => until(() => overflow.unwrittenBytes === 0) };
+}
+
+testOverflowContract(openFiles);
+
+test('space comes back as a spool drains, and an old message keeps only its own segment', async (t) => {
+  const { overflow, until, folder, files, written } = openFiles(t);
+  const bytesOnDisk = () => files().reduce((sum, file) => sum + statSync(file).size, 0);
+  assert.equal(existsSync(folder), false);
+  overflow.append(1, spilled(sequence(1, 1800), 10_000));
+  await written();
+  assert.equal(files().length, 5);
+  assert.equal(overflow.usedBytes, bytesOnDisk());
+
+  overflow.remove(1, sequence(2, 1799));
+  await until(() => overflow.usedBytes < 4_300_000);
+  assert.equal(files().length, 1);
+  assert.equal(overflow.usedBytes, bytesOnDisk());
+
+  overflow.remove(1, [1]);
+  await until(() => overflow.usedBytes === 0);
+  assert.deepEqual(files(), []);
+});
+
+test('whichever byte of a record is flipped, its message is named and never returned', async (t) => {
+  const { overflow, files, written } = openFiles(t);
+  overflow.append(1, spilled([1, 2, 3]));
+  await written();
+  const file = String(files()[0]);
+  const sound = readFileSync(file);
+  const recordBytes = sound.length / 3;
+  for (const offset of sequence(recordBytes, recordBytes)) {
+    writeFileSync(
+      file,
+      sound.map((byte, index) => (index === offset ? byte ^ 1 : byte)),
+    );
+    await assert.rejects(
+      contentsOf(overflow, 1),
+      (error) => error instanceof StoreDamagedError && /message 2 fails its checksum/.test(error.message),
+    );
+  }
+  overflow.remove(1, [2]);
+  assert.deepEqual(await contentsOf(overflow, 1), spilled([1, 3]));
+});
+
+test('a file that is cut short or lost fails the read, and its space is still given back', async (t) => {
+  const { overflow, until, files, written } = openFiles(t);
+  overflow.append(1, spilled([1, 2]));
+  await written();
+  const file = String(files()[0]);
+  truncateSync(file, statSync(file).size - 1);
+  await assert.rejects(contentsOf(overflow, 1), /message 2 fails its checksum/);
+  rmSync(file);
+  await assert.rejects(contentsOf(overflow, 1), /ENOENT/);
+  overflow.drop(1);
+  await until(() => overflow.usedBytes === 0);
+});
+
+test('while the folder is unwritable messages stay readable, and they are written when it heals', async (t) => {
+  const { overflow, until, folder, logged, files, written } = openFiles(t);
+  // Unlike a lack of permission, this stops root too.
+  writeFileSync(folder, 'in the way');
+  overflow.append(1, spilled([1, 2]));
+  await until(() => overflow.isFailing);
+  overflow.append(1, spilled([3]));
+  overflow.append(2, spilled([1]));
+  assert.deepEqual(await contentsOf(overflow, 1), spilled([1, 2, 3]));
+  assert.equal(overflow.unwrittenBytes, overflow.usedBytes);
+
+  rmSync(folder);
+  await written();
+  assert.equal(overflow.isFailing, false);
+  assert.equal(files().length, 2);
+  assert.deepEqual(await contentsOf(overflow, 1), spilled([1, 2, 3]));
+  assert.match(logged.join('\n'), /^error: .* cannot be written.*EEXIST.*\ninfo: .* written again$/);
+});
+
+test('a failure ends when nothing is left to write', async (t) => {
+  const { overflow, until, folder } = openFiles(t);
+  writeFileSync(folder, 'in the way');
+  overflow.append(1, spilled([1]));
+  await until(() => overflow.isFailing);
+  overflow.remove(1, [1]);
+  await until(() => overflow.usedBytes === 0);
+  assert.deepEqual([overflow.isFailing, overflow.unwrittenBytes], [false, 0]);
+});
+
+test('thousands of spools share a few file descriptors', { skip: process.platform !== 'linux' }, async (t) => {
+  const { overflow, until } = openFiles(t);
+  const countOpen = () => readdirSync('/proc/self/fd').length;
+  const limit = countOpen() + 20;
+  const spools = sequence(1, 2000);
+  for (const spool of spools) overflow.append(spool, spilled([spool]));
+  await until(() => {
+    assert.ok(countOpen() < limit);
+    return overflow.unwrittenBytes === 0;
+  });
+  const reads = spools.map(async (spool) => {
+    assert.deepEqual(await contentsOf(overflow, spool), spilled([spool]));
+    assert.ok(countOpen() < limit);
+  });
+  await Promise.all(reads);
+});
+
+test('closing lets reads finish, and leaves no folder', async (t) => {
+  const { overflow, folder, written } = openFiles(t);
+  overflow.append(1, spilled([1]));
+  await written();
+  overflow.append(1, spilled([2]));
+  const contents = contentsOf(overflow, 1);
+  await overflow.close();
+  assert.deepEqual(await contents, spilled([1, 2]));
+  assert.equal(existsSync(folder), false);
+});
+
+test('clearing removes a folder with all in it, and accepts one that is absent', async (t) => {
+  const { folder } = openFiles(t);
+  mkdirSync(join(folder, 'inner'), { recursive: true });
+  writeFileSync(join(folder, 'inner', '1.segment'), 'left by a crash');
+  await clearOverflow(folder);
+  await clearOverflow(folder);
+  assert.equal(existsSync(folder), false);
+});
