@@ -146,6 +146,7 @@ interface Notices {
   giveBack: Acknowledged;
 
   // To a holding, from its topic. A message that is not stored has position 0, or -1 if it was a resend.
+  // A retroactive replay has no positions at all.
   arrived: { messages: readonly Message[]; positions: readonly number[] };
 
   // To a topic, from a steward.
