@@ -4,11 +4,10 @@ import { MessageChannel } from 'node:worker_threads';
 import { Piscina } from 'piscina';
 import { messageOf } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import type { Settings } from '../model/settings.js';
 import { Controller, relayLog } from './control.js';
 import { createFabric, type Fabric } from './fabric.js';
 import type { ShardTask } from './shard-task.js';
-import type { Shard } from './shard.js';
+import type { Shard, ShardPlan } from './shard.js';
 
 /** One run of the shards, each a piscina task that has a thread to itself. They start and end together. */
 export class ShardPool {
@@ -20,7 +19,8 @@ export class ShardPool {
   /** Each resolves when its shard has loaded, or never will. */
   private readonly loads: Promise<unknown>[] = [];
 
-  constructor(settings: Settings, shardCount: number, taskFile: URL, log: Log) {
+  constructor(plan: Omit<ShardPlan, 'shard' | 'brokerId' | 'fabric'>, taskFile: URL, log: Log) {
+    const { settings, shardCount } = plan;
     const fabric = createFabric(shardCount, settings.connectors.length);
     const brokerId = `ID:millrace-${Date.now()}-${randomBytes(4).toString('hex')}`;
     this.fabric = fabric;
@@ -42,15 +42,7 @@ export class ShardPool {
       const control = new MessageChannel();
       const logs = new MessageChannel();
       relayLog(logs.port1, log);
-      const task: ShardTask = {
-        shard,
-        shardCount,
-        brokerId,
-        settings,
-        fabric,
-        control: control.port2,
-        logs: logs.port2,
-      };
+      const task: ShardTask = { ...plan, shard, brokerId, fabric, control: control.port2, logs: logs.port2 };
       // The file goes with the task, so that a thread which piscina starts in place of a dead one loads nothing.
       const ended = this.pool.run(task, { filename: taskFile.href, transferList: [control.port2, logs.port2] }).then(
         () => reportBreak(new Error(`Shard ${shard} has ended`)),

@@ -108,9 +108,8 @@ export class Translator {
   }
 
   private send(wire: OpenWireMessage, now: number, answer: Respond | null): void {
-    const windowReturn = answer ? null : this.windowReturn(wire);
-    // A refusal fails a transaction only if the send has no `respond`, so there the window returns in a step of its own.
-    const respond = answer ?? (wire.transactionId === null ? windowReturn : null);
+    const respond = answer ?? this.windowReturn(wire);
+    const awaited = answer !== null;
     let transaction: string | null = null;
     try {
       transaction = wire.transactionId && transactionNameOf(wire.transactionId);
@@ -123,13 +122,13 @@ export class Translator {
         message,
         composite: destinations.length > 1 ? destinations : null,
         transaction,
+        awaited,
         respond,
       });
     } catch (error) {
       if (!(error instanceof RefusedError)) throw error;
-      this.connection.submit({ kind: 'refuse', failure: error.failure, transaction, respond });
+      this.connection.submit({ kind: 'refuse', failure: error.failure, transaction, awaited, respond });
     }
-    if (wire.transactionId !== null) this.sync(windowReturn);
   }
 
   /** A producer with a window gets its bytes back whatever becomes of the message, or it would stall for good. */
