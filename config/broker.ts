@@ -12,7 +12,11 @@ const ATTRIBUTES = {
   persistent: attribute(flag, true, 'False keeps everything in memory, so that nothing survives a restart'),
   advisorySupport: attribute(flag, true, 'Announces temporary destinations, as the Java client expects'),
   rejectDurableConsumers: attribute(flag, false, 'Refuses durable subscriptions'),
-  keepDurableSubsActive: attribute(flag, true, 'A durable subscription collects while its subscriber is away'),
+  keepDurableSubsActive: attribute(
+    flag,
+    true,
+    'False collects only persistent messages for a durable subscriber that is away',
+  ),
   offlineDurableSubscriberTimeout: attribute(age(-1), -1, 'Deletes one whose subscriber is away this long; -1: never'),
   offlineDurableSubscriberTaskSchedule: attribute(period(1), 300_000, 'Time between checks for that'),
   allowTempAutoCreationOnSend: attribute(flag, false, 'A send to a missing temporary destination makes it'),

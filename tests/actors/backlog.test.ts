@@ -45,7 +45,7 @@ void test('a deep backlog takes no memory while it waits, and little while it dr
   assert.ok((await drain(consumer)) < BOUND_BYTES);
   assert.deepEqual(consumer.texts, numbers(0, DEPTH));
   await consumer.close();
-  assert.deepEqual([rig.memoryBytes, rig.store.memoryBytes], [0, 0]);
+  assert.deepEqual([rig.memoryBytes, rig.store.liveBytes], [0, 0]);
 });
 
 void test('a consumer that falls behind goes from the cache to the store without a gap', async () => {

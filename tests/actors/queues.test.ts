@@ -197,7 +197,7 @@ testInAnyOrder('a queue can be deleted once it has no consumer, and its messages
   await assert.rejects(client.call({ kind: 'deleteDestination', destination: A }), { code: 'destination-in-use' });
   await consumer.close();
   await client.call({ kind: 'deleteDestination', destination: A });
-  assert.deepEqual([rig.reports(), rig.memoryBytes, rig.store.memoryBytes], [[], 0, 0]);
+  assert.deepEqual([rig.reports(), rig.memoryBytes, rig.store.liveBytes], [[], 0, 0]);
   await client.send(A, 'anew');
   assert.deepEqual(await survivors(rig, A), [['anew']]);
 });

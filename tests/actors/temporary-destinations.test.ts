@@ -19,7 +19,7 @@ for (const destination of [QUEUE, TOPIC]) {
     const consumer = await owner.consume(destination);
     await other.send(destination, 'answer');
     assert.deepEqual(consumer.texts, ['answer']);
-    assert.equal(rig.store.memoryBytes, 0);
+    assert.equal(rig.store.liveBytes, 0);
     await assert.rejects(other.consume(destination), { code: 'destination-invalid' });
     for (const kind of ['createDestination', 'deleteDestination'] as const) {
       await assert.rejects(other.call({ kind, destination }), { code: 'destination-invalid' });

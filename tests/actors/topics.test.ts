@@ -15,7 +15,7 @@ testInAnyOrder('every subscriber gets what is sent while it is there, in order',
   const late = await other.consume(T);
   await client.send(T, numbers(3, 6), { persistent: false });
   assert.deepEqual([early.texts, leaver.texts, late.texts], [numbers(0, 6), numbers(0, 3), numbers(3, 6)]);
-  assert.deepEqual([rig.memoryBytes, rig.store.memoryBytes], [0, 0]);
+  assert.deepEqual([rig.memoryBytes, rig.store.liveBytes], [0, 0]);
 });
 
 testInAnyOrder("noLocal leaves out the messages of the subscriber's own connection", async (rig) => {

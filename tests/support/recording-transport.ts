@@ -6,7 +6,7 @@ import { MemoryStore } from '../../storage/memory-store.js';
 import type { SessionHost, Transport } from '../../protocols/transport.js';
 import { realClock } from '../../workers/real-clock.js';
 import { StoreStage } from '../../workers/store-stage.js';
-import { settingsFor } from './threaded-broker.js';
+import { NO_LIMITS, settingsFor } from './threaded-broker.js';
 
 /** Keeps what a socket would be handed, write by write. */
 export class RecordingTransport implements Transport {
@@ -66,6 +66,8 @@ export async function startSessionRig() {
     ...clock,
     log,
     settings,
+    limits: NO_LIMITS,
+    disk: { storeBytes: 0, tempBytes: 0, unwrittenBytes: 0, isTempFailing: false },
     brokerId: 'ID:rig',
     shard: 0,
     shardCount: 1,

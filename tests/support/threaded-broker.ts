@@ -7,6 +7,8 @@ import type { Log, LogFields } from '../../model/log.js';
 
 const FREE_PORTS = ['tcp://127.0.0.1:0', 'stomp://127.0.0.1:0'];
 
+export const NO_LIMITS = { memory: Infinity, store: Infinity, temp: Infinity };
+
 export function settingsFor(uris = FREE_PORTS, attributes = '') {
   const connectors = uris.map((uri) => `<transportConnector uri="${uri.replaceAll('&', '&amp;')}"/>`).join('');
   const xml = `<broker ${attributes}><transportConnectors>${connectors}</transportConnectors></broker>`;

@@ -34,6 +34,7 @@ const envelopes = fc.record<Envelope>(
 
 const published = (contents: readonly Envelope[]): Mail => ({
   kind: 'published',
+  topic: 1,
   messages: contents.map((envelope) => Message.of(envelope)),
 });
 

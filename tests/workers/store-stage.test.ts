@@ -10,7 +10,7 @@ const JOINT: Joint = { id: 7, parts: 2 };
 
 function append(...texts: string[]): Operation {
   const messages = texts.map((text) => Buffer.from(text));
-  return { op: 'append', destination: QUEUE, lane: UNRANKED_LANE, holdings: null, messages };
+  return { op: 'append', destination: QUEUE, lane: UNRANKED_LANE, holdings: null, origin: null, messages };
 }
 
 async function startStage() {

@@ -9,7 +9,7 @@ import { BroadcastChannel } from 'node:worker_threads';
 import { ShardPool } from '../../workers/shard-pool.js';
 import { Supervisor } from '../../workers/supervisor.js';
 import { StompClient } from '../support/stomp-client.js';
-import { recordingLog, settingsFor } from '../support/threaded-broker.js';
+import { NO_LIMITS, recordingLog, settingsFor } from '../support/threaded-broker.js';
 
 const RESTARTED = 'The shards have started again from the store';
 const FAILED = 'A shard has failed: a failure on request';
@@ -21,6 +21,7 @@ async function startFragile(t: TestContext, shardCount: number) {
   const supervisor = await Supervisor.start({
     settings: settingsFor(['stomp://127.0.0.1:0'], `brokerName="${name}"`),
     storeFolder,
+    limits: NO_LIMITS,
     shardCount,
     log: (_, text) => logs.emit(text),
     taskFile: new URL('./supervisor-task.js', import.meta.url),
@@ -82,12 +83,20 @@ test('statistics can be asked for all through a restart, and a stop in the middl
 
 test('a pool lets its shards finish loading before it ends them', async () => {
   const { log, records } = recordingLog();
-  await new ShardPool(settingsFor(), 2, new URL('../../workers/shard-task.js', import.meta.url), log).destroy();
+  const plan = { settings: settingsFor(), limits: NO_LIMITS, shardCount: 2, overflowFolder: 'unused' };
+  await new ShardPool(plan, new URL('../../workers/shard-task.js', import.meta.url), log).destroy();
   assert.equal(records.filter(({ text }) => text === 'A shard has loaded').length, 2);
 });
 
 test('a shard that cannot be loaded fails the start', async () => {
   const taskFile = new URL('./no-such-task.js', import.meta.url);
-  const options = { settings: settingsFor(), storeFolder: null, shardCount: 2, log: () => {}, taskFile };
+  const options = {
+    settings: settingsFor(),
+    storeFolder: null,
+    limits: NO_LIMITS,
+    shardCount: 2,
+    log: () => {},
+    taskFile,
+  };
   await assert.rejects(Supervisor.start(options), /no-such-task/);
 });

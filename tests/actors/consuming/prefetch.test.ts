@@ -173,7 +173,9 @@ scenario(
       await client.call({ kind: 'begin', transaction: 't', mayRepeat: false });
       await consumer.acknowledge('1', { transaction: 't' });
       assert.equal(consumer.received.length, 2);
-      await client.call({ kind: end, transaction: 't', awaited: true });
+      await client.call(
+        end === 'commit' ? { kind: end, transaction: 't', awaited: true } : { kind: end, transaction: 't' },
+      );
       assert.deepEqual(consumer.texts, numbers(0, received));
       assert.equal(backlogOf(rig, QUEUE).inFlight, 2);
     }

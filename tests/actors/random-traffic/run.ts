@@ -51,7 +51,7 @@ export async function runTraffic(seed: number) {
   await empty(world);
   world.model.checkNothingIsLost();
   assert.equal(world.rig.memoryBytes, 0, 'memory is still counted');
-  assert.equal(store.memoryBytes, 0, 'messages are still stored');
+  assert.equal(store.liveBytes, 0, 'messages are still stored');
 }
 
 function connectAll(world: World) {
