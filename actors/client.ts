@@ -2,6 +2,7 @@ import type { Destination } from '../model/destination.js';
 import type { Long } from '../model/envelope.js';
 import type { Failure } from '../model/errors.js';
 import type { Message } from '../model/message.js';
+import type { Principal } from '../model/security-settings.js';
 
 // The border between a wire protocol and the actors: commands go in, and the links carry everything out.
 
@@ -103,6 +104,10 @@ type CommandBody =
       readonly reconnect: boolean;
       /** The client will connect again if the socket breaks, and send again what was not answered. */
       readonly failsOver?: boolean;
+      /** Who the client has proved to be or, where the broker asks no proof, says that it is. */
+      readonly principal?: Principal;
+      /** Its address, as `host:port`. */
+      readonly peer?: string;
     }
   | Send
   | Acknowledgement

@@ -11,6 +11,8 @@ export type FailureCode =
   | 'acknowledgement-unmatched'
   | 'transaction-missing'
   | 'transaction-rolled-back'
+  /** A bad login, or a missing right. */
+  | 'not-permitted'
   | 'limit-reached'
   | 'store-failed'
   | 'illegal-state'

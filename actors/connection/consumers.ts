@@ -91,7 +91,7 @@ export class Consumers implements ConsumerHost {
     const consumer = this.consumerFor(acknowledgement);
     // It has been closed, and its messages have gone back, so a commit could not consume them.
     if (consumer === undefined) {
-      if (transaction) transaction.failure ??= CLOSED_EARLY;
+      transaction?.fail(CLOSED_EARLY);
       return;
     }
     if (transaction) return transaction.hold(consumer, consumer.hold(acknowledgement));

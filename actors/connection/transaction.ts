@@ -28,7 +28,11 @@ export class Transaction {
 
   /** A part of it has failed and the application may not know, so it can only be rolled back. */
   doom(failure: Failure): void {
-    if (this.connection.context.settings.rollbackOnlyOnAsyncException) this.failure ??= failure;
+    if (this.connection.context.settings.rollbackOnlyOnAsyncException) this.fail(failure);
+  }
+
+  fail(failure: Failure): void {
+    this.failure ??= failure;
   }
 
   hold(consumer: Consumer, deliveries: readonly Delivery[]): void {

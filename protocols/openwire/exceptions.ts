@@ -16,6 +16,7 @@ const CLASSES: Readonly<Record<FailureCode, string>> = {
   'acknowledgement-unmatched': JMS_EXCEPTION,
   'transaction-missing': JMS_EXCEPTION,
   'transaction-rolled-back': 'javax.transaction.xa.XAException',
+  'not-permitted': 'java.lang.SecurityException',
   'limit-reached': 'javax.jms.ResourceAllocationException',
   'store-failed': JMS_EXCEPTION,
   'illegal-state': 'java.lang.IllegalStateException',

@@ -1,0 +1,45 @@
+import type { Origin } from './store-operations.js';
+
+/** Jobs are kept in the order of these. The store gives out the serials, which rise and are never used again. */
+export interface JobKey {
+  /** Epoch milliseconds: a whole number from 0 to `LATEST_DUE`. */
+  readonly due: number;
+  readonly serial: number;
+}
+
+export const LATEST_DUE = 2 ** 48 - 1;
+
+export interface NewJob {
+  /** What clients know it by. Several jobs may have the same. */
+  readonly id: string;
+  readonly due: number;
+  /** Opaque to the store. It counts as live bytes. */
+  readonly data: Buffer;
+}
+
+export interface StoredJob extends NewJob, JobKey {}
+
+export type JobOperation =
+  /** Like an append, it has a result, whose `first` is a serial, and leaves out resends. */
+  | { readonly op: 'addJobs'; readonly jobs: readonly NewJob[]; readonly origin: Origin | null }
+  /** Keys that no job has are passed over. */
+  | { readonly op: 'removeJobs'; readonly keys: readonly JobKey[] }
+  | { readonly op: 'removeJobsById'; readonly id: string };
+
+export interface JobRequest {
+  /** The first key that is wanted, whether or not a job has it. */
+  readonly from: JobKey;
+  /** The latest due time that is wanted. */
+  readonly until: number;
+  readonly maxJobs: number;
+  /** The page ends with the job that reaches this many bytes, so it always has room for one. */
+  readonly maxBytes: number;
+}
+
+export interface JobPage {
+  readonly jobs: readonly StoredJob[];
+  /** The key of the first job after these, even if it is due later than was asked; null if there is none. */
+  readonly next: JobKey | null;
+  /** How many jobs the store has in all. */
+  readonly total: number;
+}
