@@ -1,11 +1,12 @@
 import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { invariant } from '../model/errors.js';
 import type { Connector } from '../model/settings.js';
 import { OpenWireSession } from '../protocols/openwire/openwire-session.js';
 import type { Session } from '../protocols/session.js';
 import { StompSession } from '../protocols/stomp/stomp-session.js';
 import type { SessionHost } from '../protocols/transport.js';
-import { formatAddress, SocketTransport, type TransportHost } from './socket-transport.js';
+import { endsOf, SocketTransport, type Ends, type TransportHost } from './socket-transport.js';
 import { StageMeter, type StageReport } from './stage-meter.js';
 
 /** Output buffers are let go this often, so that a quiet connection keeps none. */
@@ -44,15 +45,25 @@ export class ClientSockets implements TransportHost {
       const text = `Refusing a connection: the connector has its maximumConnections of ${connector.maximumConnections}`;
       this.host.log('warn', text, {
         connector: connector.name,
-        peer: formatAddress(socket.remoteAddress, socket.remotePort),
+        peer: endsOf(socket).peer,
       });
     }
-    if (isOverLimit || this.isClosing) {
+    if (isOverLimit) {
       release();
       socket.destroy();
       return;
     }
-    const transport = new SocketTransport(socket, this);
+    this.serve(socket, connector, endsOf(socket), release);
+  }
+
+  /** Takes any stream of bytes as a client. `release` is called once the broker has finished with it. */
+  serve(stream: Duplex, connector: Connector, ends: Ends, release: () => void = () => {}): void {
+    if (this.isClosing) {
+      release();
+      stream.destroy();
+      return;
+    }
+    const transport = new SocketTransport(stream, ends, this);
     const session =
       connector.protocol === 'openwire'
         ? new OpenWireSession(transport, this.host, connector)

@@ -1,12 +1,13 @@
 import type { Server, Socket } from 'node:net';
 import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
 import { ActorSystem } from '../actors/actor-system.js';
 import { OVERFLOW, type Address } from '../actors/system/address.js';
 import type { Mail } from '../actors/system/mail.js';
 import type { Report } from '../actors/system/reports.js';
 import type { Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import type { Settings, UsageLimits } from '../model/settings.js';
+import type { OpenWireConnector, Settings, StompConnector, UsageLimits } from '../model/settings.js';
 import type { SessionHost } from '../protocols/transport.js';
 import { OverflowFiles } from '../storage/overflow/overflow-files.js';
 import { ClientSockets } from './client-sockets.js';
@@ -15,6 +16,7 @@ import { listen, type ListenRequest, type ListenResult } from './listen.js';
 import { OverflowStage } from './overflow-stage.js';
 import { PostOffice } from './post-office.js';
 import { realClock } from './real-clock.js';
+import type { Ends } from './socket-transport.js';
 import { StageMeter, type StageReport } from './stage-meter.js';
 import { UsageGauges } from './usage-gauges.js';
 
@@ -103,6 +105,11 @@ export class Shard {
 
   adopt(connector: number, socket: Socket): void {
     this.sockets.accept(connector, socket);
+  }
+
+  /** For a client that comes by no port. `connector` gives the protocol and its options; its address is not used. */
+  serveStream(stream: Duplex, connector: OpenWireConnector | StompConnector, ends: Ends): void {
+    this.sockets.serve(stream, connector, ends);
   }
 
   /** The actors go on serving the other shards. */

@@ -1,4 +1,5 @@
-import { isIPv6, type Socket } from 'node:net';
+import { isIPv6, Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import { ByteWriter } from '../model/byte-writer.js';
 import type { Session } from '../protocols/session.js';
 import type { Liveness, Transport } from '../protocols/transport.js';
@@ -14,6 +15,12 @@ export interface TransportHost {
   flushLater(transport: SocketTransport): void;
 }
 
+/** The two ends of a client's stream: `host:port` for a socket, and any short label otherwise. */
+export interface Ends {
+  readonly peer: string;
+  readonly local: string;
+}
+
 /** Gathers one client's output for a turn, and tells its session when the system has taken it all. */
 export class SocketTransport implements Transport {
   readonly peer: string;
@@ -26,11 +33,12 @@ export class SocketTransport implements Transport {
   private isClosed = false;
 
   constructor(
-    private readonly socket: Socket,
+    private readonly socket: Duplex,
+    ends: Ends,
     private readonly host: TransportHost,
   ) {
-    this.peer = formatAddress(socket.remoteAddress, socket.remotePort);
-    this.local = formatAddress(socket.localAddress, socket.localPort);
+    this.peer = ends.peer;
+    this.local = ends.local;
   }
 
   get congested(): boolean {
@@ -42,7 +50,7 @@ export class SocketTransport implements Transport {
     const { socket, liveness } = this;
     this.session = session;
     socket.allowHalfOpen = true;
-    socket.setNoDelay(true);
+    this.setNoDelay(true);
     socket.on('data', (chunk: Buffer) => {
       liveness.hasRead = true;
       receive(chunk);
@@ -89,7 +97,7 @@ export class SocketTransport implements Transport {
   }
 
   setNoDelay(noDelay: boolean): void {
-    this.socket.setNoDelay(noDelay);
+    if (this.socket instanceof Socket) this.socket.setNoDelay(noDelay);
   }
 
   setDeadline(milliseconds: number, onTimeout: () => void): void {
@@ -121,6 +129,13 @@ export class SocketTransport implements Transport {
   /** Most writes are taken at once, and `flush` sees that by itself. This is for those that had to wait. */
   private readonly afterWrite = (error?: Error | null): void => {
     if (!error && this.owesDrain && this.socket.writableLength === 0) this.flushSoon();
+  };
+}
+
+export function endsOf(socket: Socket): Ends {
+  return {
+    peer: formatAddress(socket.remoteAddress, socket.remotePort),
+    local: formatAddress(socket.localAddress, socket.localPort),
   };
 }
 

@@ -32,7 +32,7 @@ export interface SpawnOptions {
 const cleanUps = new WeakMap<TestContext, (() => unknown)[]>();
 
 /** Like `t.after`, but last in, first out: a process ends before its folder goes. */
-function cleanUp(t: TestContext, step: () => unknown) {
+export function cleanUp(t: TestContext, step: () => unknown) {
   const steps = cleanUps.get(t) ?? [];
   if (steps.length === 0) {
     cleanUps.set(t, steps);
