@@ -22,7 +22,7 @@ export interface HeldRows {
 }
 
 export type BranchOperation =
-  /** One unit has this and all the branch's parts, in any order. */
+  /** One unit has this and all the branch's parts, in any order. A part of a branch that is not prepared is dropped. */
   | { readonly op: 'prepareBranch'; readonly branch: number; readonly xid: string }
   | { readonly op: 'addBranchPart'; readonly branch: number; readonly part: BranchPart }
   /** Takes its parts with it, and touches nothing else: their effects, if any, are other operations of the unit. */

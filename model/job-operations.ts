@@ -1,6 +1,6 @@
 import type { Origin } from './store-operations.js';
 
-/** Jobs are kept in the order of these. The store gives out the serials, which rise and are never used again. */
+/** Jobs are kept in the order of these. The store gives out the serials, which rise from 1 and are never used again. */
 export interface JobKey {
   /** Epoch milliseconds: a whole number from 0 to `LATEST_DUE`. */
   readonly due: number;
@@ -19,9 +19,15 @@ export interface NewJob {
 
 export interface StoredJob extends NewJob, JobKey {}
 
+/** Like an append, it has a result, whose `first` is a serial, and leaves out resends. */
+export interface AddJobsOperation {
+  readonly op: 'addJobs';
+  readonly jobs: readonly NewJob[];
+  readonly origin: Origin | null;
+}
+
 export type JobOperation =
-  /** Like an append, it has a result, whose `first` is a serial, and leaves out resends. */
-  | { readonly op: 'addJobs'; readonly jobs: readonly NewJob[]; readonly origin: Origin | null }
+  | AddJobsOperation
   /** Keys that no job has are passed over. */
   | { readonly op: 'removeJobs'; readonly keys: readonly JobKey[] }
   | { readonly op: 'removeJobsById'; readonly id: string };

@@ -1,4 +1,6 @@
+import type { BranchOperation, PreparedBranch } from './branch-operations.js';
 import type { Destination } from './destination.js';
+import type { AddJobsOperation, JobOperation } from './job-operations.js';
 
 /**
  * Names a destination, a durable subscription or a holding in the store. All three draw on one counter and an id is
@@ -38,7 +40,14 @@ export type Operation =
       readonly positions: readonly number[];
       /** One for each position. */
       readonly counts: readonly number[];
-    };
+    }
+  | JobOperation
+  | BranchOperation;
+
+/** Whether it has an entry in its unit's result. */
+export function hasResult(operation: Operation): operation is AppendOperation | AddJobsOperation {
+  return operation.op === 'append' || operation.op === 'addJobs';
+}
 
 /** Gives the messages the next positions of a destination's lane. Positions start at 1 and are never used again. */
 export interface AppendOperation {
@@ -63,7 +72,7 @@ export interface Origin {
 }
 
 export interface Appended {
-  /** The position of the first message that was stored, or 0 if none was. */
+  /** The position of the first message, or the serial of the first job, that was stored; 0 if none was. */
   readonly first: number;
   /** How many at the front were left out because they had been stored before. */
   readonly resent: number;
@@ -72,7 +81,7 @@ export interface Appended {
 /** Operations that take effect together or not at all. */
 export type Unit = readonly Operation[];
 
-/** What became of each append of a unit, in order. */
+/** What became of each `append` and `addJobs` of a unit, in order. */
 export type UnitResult = readonly Appended[];
 
 export interface PageRequest {
@@ -104,7 +113,7 @@ export interface LaneSummary {
   readonly lastPosition: number;
 }
 
-/** All that a start needs to know. Reading it touches no message. */
+/** All that a start needs to know. Reading it touches no job, and no message but those of prepared branches. */
 export interface Catalog {
   /** Above every id that was ever used. */
   readonly nextId: StoreId;
@@ -112,4 +121,6 @@ export interface Catalog {
   readonly destinations: readonly { id: StoreId; destination: Destination; lanes: readonly LaneSummary[] }[];
   readonly subscriptions: readonly SubscriptionRecord[];
   readonly holdings: readonly { id: StoreId; subscription: StoreId; topic: StoreId; lanes: readonly LaneSummary[] }[];
+  /** In the order of their numbers, each with its parts in the order in which they were added. */
+  readonly branches: readonly PreparedBranch[];
 }

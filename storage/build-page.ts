@@ -1,3 +1,4 @@
+import type { JobKey, JobPage, JobRequest, StoredJob } from '../model/job-operations.js';
 import type { Page, PageRequest } from '../model/store-operations.js';
 
 export interface PageEntry {
@@ -22,4 +23,22 @@ export function buildPage({ to, maxMessages, maxBytes }: PageRequest, entries: I
     }
   }
   return { positions, redeliveries, messages, through: to };
+}
+
+/** `keys` are those from the request's first on, in order. Only the jobs that go in the page are loaded. */
+export function buildJobPage<Key extends JobKey>(
+  { until, maxJobs, maxBytes }: JobRequest,
+  keys: Iterable<Key>,
+  load: (key: Key) => StoredJob,
+): Omit<JobPage, 'total'> {
+  const jobs: StoredJob[] = [];
+  let bytes = 0;
+  for (const key of keys) {
+    const isFull = jobs.length >= maxJobs || (jobs.length > 0 && bytes >= maxBytes);
+    if (isFull || key.due > until) return { jobs, next: { due: key.due, serial: key.serial } };
+    const job = load(key);
+    jobs.push(job);
+    bytes += job.data.length;
+  }
+  return { jobs, next: null };
 }

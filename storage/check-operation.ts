@@ -1,5 +1,6 @@
 import { invariant } from '../model/errors.js';
-import { UNRANKED_LANE, type Operation } from '../model/store-operations.js';
+import { LATEST_DUE } from '../model/job-operations.js';
+import { UNRANKED_LANE, type Operation, type Origin } from '../model/store-operations.js';
 
 export const MAX_STORE_ID = 2 ** 48 - 1;
 
@@ -8,17 +9,15 @@ export function checkOperation(operation: Operation): void {
   switch (operation.op) {
     case 'createDestination':
     case 'createHolding':
-      return checkNewId(operation.id);
+      return checkId(operation.id);
     case 'createSubscription':
-      return checkNewId(operation.subscription.id);
+      return checkId(operation.subscription.id);
     case 'deleteDestination':
     case 'deleteSubscription':
+    case 'removeJobsById':
       return;
     case 'append':
-      invariant(
-        operation.origin === null || operation.origin.sequences.length === operation.messages.length,
-        'each message has one sequence number',
-      );
+      checkOrigin(operation.origin, operation.messages.length);
       return checkLane(operation.lane);
     case 'remove':
       checkLane(operation.lane);
@@ -27,10 +26,29 @@ export function checkOperation(operation: Operation): void {
       checkLane(operation.lane);
       checkPositions(operation.positions);
       invariant(operation.counts.length === operation.positions.length, 'each position has one redelivery count');
+      return;
+    case 'addJobs':
+      for (const { due } of operation.jobs) checkDue(due);
+      return checkOrigin(operation.origin, operation.jobs.length);
+    case 'removeJobs':
+      for (const { due } of operation.keys) checkDue(due);
+      return checkPositions(operation.keys.map(({ serial }) => serial));
+    case 'prepareBranch':
+    case 'addBranchPart':
+    case 'endBranch':
+      return checkId(operation.branch);
   }
 }
 
-function checkNewId(id: number): void {
+function checkOrigin(origin: Origin | null, messages: number): void {
+  invariant(origin === null || origin.sequences.length === messages, 'each message has one sequence number');
+}
+
+function checkDue(due: number): void {
+  invariant(Number.isInteger(due) && due >= 0 && due <= LATEST_DUE, 'a due time is a whole number of 48 bits');
+}
+
+function checkId(id: number): void {
   invariant(Number.isInteger(id) && id >= 0 && id <= MAX_STORE_ID, 'a store id is a whole number of 48 bits');
 }
 

@@ -1,10 +1,10 @@
 import { isQueue, type Destination } from '../model/destination.js';
+import type { JobPage, JobRequest } from '../model/job-operations.js';
 import type {
   AppendOperation,
   Appended,
   Catalog,
   LaneSummary,
-  Operation,
   Page,
   PageRequest,
   StoreId,
@@ -14,9 +14,12 @@ import type {
 } from '../model/store-operations.js';
 import { buildPage } from './build-page.js';
 import { checkOperation } from './check-operation.js';
+import { MemoryBranches } from './memory-branches.js';
+import { MemoryJobs } from './memory-jobs.js';
 import { LaneTotals, MemoryLane, type HeldMessage } from './memory-lane.js';
 import { MemoryMarks } from './memory-marks.js';
 import { appendOnce } from './resends.js';
+import { runUnit, type PlainOperation, type UnitWriter } from './run-unit.js';
 import type { Store } from './store.js';
 
 interface StoredDestination {
@@ -47,11 +50,20 @@ export class MemoryStore implements Store {
   private readonly subscriptions = new Map<StoreId, Subscription>();
   private readonly backlogs = new Map<StoreId, Backlog>();
   private readonly marks = new MemoryMarks();
+  private jobs = new MemoryJobs();
+  private branches = new MemoryBranches();
   private nextId = 1;
   private messageBytes = 0;
 
+  private readonly writer: UnitWriter = {
+    marks: this.marks,
+    append: (operation) => this.append(operation),
+    addJobs: (jobs) => this.jobs.add(jobs),
+    apply: (operation) => this.apply(operation),
+  };
+
   get liveBytes(): number {
-    return this.messageBytes;
+    return this.messageBytes + this.jobs.bytes + this.branches.bytes;
   }
 
   async catalog(): Promise<Catalog> {
@@ -68,25 +80,23 @@ export class MemoryStore implements Store {
           ? []
           : { id, subscription: subscription.record.id, topic: destination.id, lanes: summarize(lanes) },
       ),
+      branches: this.branches.list(),
     };
   }
 
   async commit(units: readonly Unit[]): Promise<UnitResult[]> {
     // Nothing can be undone here, so all that could fail comes first.
     for (const unit of units) unit.forEach(checkOperation);
-    return units.map((unit) => {
-      const results: Appended[] = [];
-      for (const operation of unit) {
-        if (operation.op === 'append') results.push(this.append(operation));
-        else this.apply(operation);
-      }
-      return results;
-    });
+    return units.map((unit) => runUnit(unit, this.writer));
   }
 
   async read(request: PageRequest): Promise<Page> {
     const lane = this.backlogs.get(request.backlog)?.lanes.get(request.lane);
     return buildPage(request, lane?.entries(request.from, request.to) ?? []);
+  }
+
+  async readJobs(request: JobRequest): Promise<JobPage> {
+    return this.jobs.read(request);
   }
 
   /** A deletion leaves nothing behind. */
@@ -99,10 +109,12 @@ export class MemoryStore implements Store {
     this.subscriptions.clear();
     this.backlogs.clear();
     this.marks.clear();
+    this.jobs = new MemoryJobs();
+    this.branches = new MemoryBranches();
     this.messageBytes = 0;
   }
 
-  private apply(operation: Exclude<Operation, AppendOperation>): void {
+  private apply(operation: PlainOperation): void {
     switch (operation.op) {
       case 'createDestination':
         return this.createDestination(operation.id, operation.destination);
@@ -126,7 +138,18 @@ export class MemoryStore implements Store {
       case 'setRedeliveries': {
         const lane = this.backlogs.get(operation.backlog)?.lanes.get(operation.lane);
         operation.positions.forEach((position, index) => lane?.setRedeliveries(position, operation.counts[index] ?? 0));
+        return;
       }
+      case 'removeJobs':
+        return this.jobs.remove(operation.keys);
+      case 'removeJobsById':
+        return this.jobs.removeById(operation.id);
+      case 'prepareBranch':
+        return this.branches.prepare(operation.branch, operation.xid);
+      case 'addBranchPart':
+        return this.branches.addPart(operation.branch, operation.part);
+      case 'endBranch':
+        return this.branches.end(operation.branch);
     }
   }
 

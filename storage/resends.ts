@@ -1,11 +1,14 @@
 import { createHash } from 'node:crypto';
-import type { AppendOperation, Appended, Origin } from '../model/store-operations.js';
+import type { Appended, Origin, StoreId } from '../model/store-operations.js';
 
 /** Past this many, the marks that were written longest ago go. */
 export const MAX_MARKS = 100_000;
 
 /** The mark of a producer that has stored nothing. */
 export const NO_MARK = -Infinity;
+
+/** The destination under which the marks of jobs are kept. No real one has this id. */
+export const SCHEDULER_ID = 0;
 
 /** The last sequence number that was stored, for each producer and destination. */
 export interface Marks {
@@ -18,11 +21,18 @@ export function digestOf(producerId: string): Buffer {
   return createHash('sha256').update(producerId, 'utf16le').digest();
 }
 
-/** Hands `store` the messages that are not resends. It returns the position of the first, or 0 if it kept none. */
-export function appendOnce(
-  { destination, messages, origin }: AppendOperation,
+/** Messages or jobs on their way in. */
+interface Arrivals<Item> {
+  readonly destination: StoreId;
+  readonly messages: readonly Item[];
+  readonly origin: Origin | null;
+}
+
+/** Hands `store` those that are not resends. It returns the position of the first, or 0 if it kept none. */
+export function appendOnce<Item>(
+  { destination, messages, origin }: Arrivals<Item>,
   marks: Marks,
-  store: (messages: readonly Buffer[]) => number,
+  store: (messages: readonly Item[]) => number,
 ): Appended {
   if (messages.length === 0) return { first: 0, resent: 0 };
   if (origin === null) return { first: store(messages), resent: 0 };

@@ -1,8 +1,9 @@
+import type { JobPage, JobRequest } from '../model/job-operations.js';
 import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../model/store-operations.js';
 
 /** What the broker needs of a store. Its one caller waits for each call to finish before it makes the next. */
 export interface Store {
-  /** The total length of the packed envelopes that are still wanted, each counted once. It is right from the opening on. */
+  /** The total length of the messages and jobs that are still wanted, each counted once. It is right from the opening on. */
   readonly liveBytes: number;
 
   catalog(): Promise<Catalog>;
@@ -15,6 +16,9 @@ export interface Store {
 
   /** Rejects with a `StoreDamagedError` rather than return a record that fails its checksum. */
   read(request: PageRequest): Promise<Page>;
+
+  /** Rejects as `read` does. */
+  readJobs(request: JobRequest): Promise<JobPage>;
 
   /** Does one bounded step of the work that deletions left behind, and says whether more remains. */
   tidy(): Promise<boolean>;

@@ -3,7 +3,7 @@ import type { Clock, Timer } from '../actors/system/context.js';
 import type { Asker, Joint, Mail, Outcome, Request } from '../actors/system/mail.js';
 import { invariant, messageOf, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import type { Unit, UnitResult } from '../model/store-operations.js';
+import { hasResult, type Unit, type UnitResult } from '../model/store-operations.js';
 import type { Store } from '../storage/store.js';
 import { StageMeter, type StageReport } from './stage-meter.js';
 
@@ -22,6 +22,8 @@ export interface StoreStageHost extends Clock {
 /** The parts of one unit. */
 type Parts = readonly Request<'write'>[];
 
+type Query = Request<'read' | 'readJobs' | 'catalog'>;
+
 interface Assembly {
   readonly parts: Request<'write'>[];
   arrived: number;
@@ -30,7 +32,9 @@ interface Assembly {
 
 /** Stands in front of a store: it joins the parts of units, and commits all that wait together, with one sync. */
 export class StoreStage {
-  private queries: Request<'read' | 'catalog'>[] = [];
+  private queries: Query[] = [];
+  /** Those that have to see the units that are waiting. */
+  private queriesAfterCommit: Query[] = [];
   private waiting: Parts[] = [];
   private readonly assemblies = new Map<number, Assembly>();
   private isCommitDue = false;
@@ -47,7 +51,10 @@ export class StoreStage {
 
   /** Work starts with `run`. */
   receive(mail: Mail): void {
-    if (mail.kind === 'read' || mail.kind === 'catalog') {
+    if (mail.kind === 'readJobs' && this.waiting.length > 0) {
+      this.queriesAfterCommit.push(mail);
+      this.isCommitDue = true;
+    } else if (mail.kind === 'read' || mail.kind === 'readJobs' || mail.kind === 'catalog') {
       this.queries.push(mail);
     } else if (mail.kind === 'abstain') {
       this.assemble(mail.joint, null, mail.failure);
@@ -112,8 +119,7 @@ export class StoreStage {
     this.queries = [];
     for (const query of queries) {
       try {
-        const value = query.kind === 'read' ? await this.store.read(query.page) : await this.store.catalog();
-        this.reply(query, { failure: null, value });
+        this.reply(query, { failure: null, value: await this.lookUp(query) });
       } catch (error) {
         this.reply(query, {
           failure: { code: 'store-failed', reason: `The store could not be read: ${messageOf(error)}` },
@@ -123,9 +129,21 @@ export class StoreStage {
     this.host.exchangeMail();
   }
 
+  private lookUp(query: Query): Promise<unknown> {
+    switch (query.kind) {
+      case 'read':
+        return this.store.read(query.page);
+      case 'readJobs':
+        return this.store.readJobs(query.jobs);
+      case 'catalog':
+        return this.store.catalog();
+    }
+  }
+
   private async commit(): Promise<void> {
-    const { waiting } = this;
+    const { waiting, queriesAfterCommit } = this;
     this.waiting = [];
+    this.queriesAfterCommit = [];
     this.isCommitDue = false;
     this.lingering?.cancel();
     this.lingering = null;
@@ -139,6 +157,7 @@ export class StoreStage {
       else if (units[index]?.length === 0) this.confirm(parts, []);
       else for (const part of parts) this.reply(part, outcome);
     }
+    this.queries.unshift(...queriesAfterCommit);
     this.isTidyDue ||= units.some((unit) =>
       unit.some(({ op }) => op === 'deleteDestination' || op === 'deleteSubscription'),
     );
@@ -155,13 +174,13 @@ export class StoreStage {
     }
   }
 
-  /** Gives each part the positions of its own appends. */
+  /** Gives each part the results of its own operations. */
   private confirm(parts: Parts, result: UnitResult): void {
     let taken = 0;
     for (const part of parts) {
-      const appends = part.unit.filter(({ op }) => op === 'append').length;
-      this.reply(part, { failure: null, value: result.slice(taken, taken + appends) });
-      taken += appends;
+      const count = part.unit.filter(hasResult).length;
+      this.reply(part, { failure: null, value: result.slice(taken, taken + count) });
+      taken += count;
     }
   }
 

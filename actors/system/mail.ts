@@ -1,5 +1,6 @@
 import type { Destination } from '../../model/destination.js';
 import type { Failure } from '../../model/errors.js';
+import type { JobPage, JobRequest } from '../../model/job-operations.js';
 import type { Message } from '../../model/message.js';
 import type { SpilledMessages, Spool, SpoolPage, SpoolRequest } from '../../model/overflow-operations.js';
 import type {
@@ -126,6 +127,8 @@ interface Exchanges {
   catalog: [object, Catalog];
   write: [{ unit: Unit; urgent: boolean; joint: Joint | null }, UnitResult];
   read: [{ page: PageRequest }, Page];
+  /** Answered after the units that were whole before it arrived, urgent or not. A `read` does not wait for them. */
+  readJobs: [{ jobs: JobRequest }, JobPage];
 
   // To the overflow files.
   readSpool: [{ page: SpoolRequest }, SpoolPage];

@@ -1,6 +1,7 @@
-import type { AppendOperation, Appended, Operation, StoreId, Unit, UnitResult } from '../../model/store-operations.js';
+import type { AppendOperation, Appended, StoreId, Unit, UnitResult } from '../../model/store-operations.js';
 import { checkOperation } from '../check-operation.js';
 import { appendOnce } from '../resends.js';
+import { runUnit, type PlainOperation } from '../run-unit.js';
 import { destinationEntity, loadNextId } from './entities.js';
 import { leaveGarbage } from './garbage.js';
 import type { HoldingLane } from './holding-lane.js';
@@ -8,16 +9,16 @@ import { keyOf, keysOfId, Kind, type Key } from './keys.js';
 import type { WorkingSet } from './working-set.js';
 
 export function applyUnit(work: WorkingSet, unit: Unit): UnitResult {
-  const results: Appended[] = [];
-  for (const operation of unit) {
-    checkOperation(operation);
-    if (operation.op === 'append') results.push(append(work, operation));
-    else apply(work, operation);
-  }
-  return results;
+  unit.forEach(checkOperation);
+  return runUnit(unit, {
+    marks: work.marks,
+    append: (operation) => append(work, operation),
+    addJobs: (jobs) => work.jobs.add(jobs),
+    apply: (operation) => apply(work, operation),
+  });
 }
 
-function apply(work: WorkingSet, operation: Exclude<Operation, AppendOperation>): void {
+function apply(work: WorkingSet, operation: PlainOperation): void {
   switch (operation.op) {
     case 'createDestination':
       if (claim(work, operation.id)) work.addEntity(operation.id, destinationEntity(operation.destination));
@@ -45,7 +46,18 @@ function apply(work: WorkingSet, operation: Exclude<Operation, AppendOperation>)
     case 'setRedeliveries': {
       const lane = work.backlogLane(operation.backlog, operation.lane);
       operation.positions.forEach((position, index) => lane?.setRedeliveries(position, operation.counts[index] ?? 0));
+      return;
     }
+    case 'removeJobs':
+      return work.jobs.remove(operation.keys);
+    case 'removeJobsById':
+      return work.jobs.removeById(operation.id);
+    case 'prepareBranch':
+      return work.branches.prepare(operation.branch, operation.xid);
+    case 'addBranchPart':
+      return work.branches.addPart(operation.branch, operation.part);
+    case 'endBranch':
+      return work.branches.end(operation.branch);
   }
 }
 

@@ -16,6 +16,12 @@ export const Kind = {
   markTotals: 10,
   markAge: 11,
   mark: 12,
+  jobTotals: 13,
+  job: 14,
+  jobIndex: 15,
+  branch: 16,
+  branchPart: 17,
+  branchMessage: 18,
   /** The last record of every store. */
   format: 255,
 } as const;

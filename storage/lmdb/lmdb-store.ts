@@ -1,3 +1,4 @@
+import type { JobPage, JobRequest } from '../../model/job-operations.js';
 import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../../model/store-operations.js';
 import { buildPage } from '../build-page.js';
 import type { Store } from '../store.js';
@@ -5,6 +6,7 @@ import { applyUnit } from './apply-unit.js';
 import { Environment } from './environment.js';
 import { collectGarbage, hasGarbage } from './garbage.js';
 import { readCatalog } from './read-catalog.js';
+import { StoredJobs } from './stored-jobs.js';
 import { WorkingSet } from './working-set.js';
 
 /**
@@ -35,6 +37,10 @@ class LmdbStore implements Store {
   async read(request: PageRequest): Promise<Page> {
     const lane = new WorkingSet(this.environment.records).backlogLane(request.backlog, request.lane);
     return buildPage(request, lane?.entries(request.from, request.to) ?? []);
+  }
+
+  async readJobs(request: JobRequest): Promise<JobPage> {
+    return new StoredJobs(this.environment.records).read(request);
   }
 
   async tidy(): Promise<boolean> {

@@ -3,6 +3,7 @@ import { loadEntity, loadNextId } from './entities.js';
 import { keysOfKind, Kind } from './keys.js';
 import type { PackedTotals } from './lane.js';
 import { damaged, type Records } from './records.js';
+import { StoredBranches } from './stored-branches.js';
 
 export function readCatalog(records: Records): Catalog {
   const lanesById = readLanes(records);
@@ -19,7 +20,8 @@ export function readCatalog(records: Records): Catalog {
       holdings.push({ id, subscription: entity.subscription, topic: entity.topic, lanes });
     else destinations.push({ id, destination: entity.destination, lanes });
   }
-  return { nextId: loadNextId(records), destinations, subscriptions, holdings };
+  const branches = new StoredBranches(records).list();
+  return { nextId: loadNextId(records), destinations, subscriptions, holdings, branches };
 }
 
 function readLanes(records: Records): Map<StoreId, LaneSummary[]> {

@@ -5,6 +5,8 @@ import { keyOf, keysOfId, Kind } from './keys.js';
 import type { BacklogLane, Lane, PackedTotals } from './lane.js';
 import { QueueLane } from './queue-lane.js';
 import type { Records } from './records.js';
+import { StoredBranches } from './stored-branches.js';
+import { StoredJobs } from './stored-jobs.js';
 import { StoredMarks } from './stored-marks.js';
 import { TopicLane } from './topic-lane.js';
 
@@ -21,9 +23,13 @@ export class WorkingSet {
   /** The change in live bytes that the lanes above do not show. */
   private growth = 0;
   readonly marks: StoredMarks;
+  readonly jobs: StoredJobs;
+  readonly branches: StoredBranches;
 
   constructor(readonly records: Records) {
     this.marks = new StoredMarks(records);
+    this.jobs = new StoredJobs(records);
+    this.branches = new StoredBranches(records);
   }
 
   entity(id: StoreId): Entity | null {
@@ -85,6 +91,8 @@ export class WorkingSet {
       for (const lanes of lanesById.values()) this.saveLanes(lanes);
     }
     this.marks.save();
+    this.jobs.save();
+    this.growth += this.jobs.growth + this.branches.growth;
     const liveBytes = loadLiveBytes(this.records) + this.growth;
     if (this.growth !== 0) this.records.putValue(keyOf(Kind.liveBytes), liveBytes);
     return liveBytes;

@@ -40,7 +40,13 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
   test('a new store is empty', async (t) => {
     const store = await openEmpty(t);
     assert.deepEqual(await store.commit([]), []);
-    assert.deepEqual(await store.catalog(), { nextId: 1, destinations: [], subscriptions: [], holdings: [] });
+    assert.deepEqual(await store.catalog(), {
+      nextId: 1,
+      destinations: [],
+      subscriptions: [],
+      holdings: [],
+      branches: [],
+    });
     assert.equal(await store.tidy(), false);
   });
 
@@ -156,7 +162,7 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
     ]);
     assert.deepEqual(results, [[], storedAt(0, 0)]);
     const subscriptions = [ANN, BOB].map(subscriptionRecord);
-    assert.deepEqual(await store.catalog(), { nextId: 8, destinations: [], subscriptions, holdings: [] });
+    assert.deepEqual(await store.catalog(), { nextId: 8, destinations: [], subscriptions, holdings: [], branches: [] });
     assert.deepEqual([await bodiesOf(store, QUEUE), await bodiesOf(store, ANNS)], [[], []]);
   });
 

@@ -74,6 +74,7 @@ export class StoreModel {
       destinations: this.destinations.map((entry) => ({ ...entry, lanes: lanesOf(entry.id) })),
       subscriptions: this.subscriptions,
       holdings: this.holdings.map((entry) => ({ ...entry, lanes: lanesOf(entry.id) })),
+      branches: [],
     };
   }
 

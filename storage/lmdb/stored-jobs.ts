@@ -1,0 +1,117 @@
+import { crc32 } from 'node:zlib';
+import {
+  LATEST_DUE,
+  type JobKey,
+  type JobPage,
+  type JobRequest,
+  type NewJob,
+  type StoredJob,
+} from '../../model/job-operations.js';
+import { buildJobPage } from '../build-page.js';
+import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
+import type { Records } from './records.js';
+
+type PackedJobTotals = [count: number, lastSerial: number];
+
+/** A job's record is the length of its id, the id, and the data. UTF-8 would make all lone surrogates alike. */
+const ID_LENGTH_BYTES = 4;
+const ID_ENCODING = 'utf16le';
+
+const HALF_SLOT = 2 ** 24;
+
+/** The scheduled jobs, for the length of one transaction or read. Their totals are written once, by `save`. */
+export class StoredJobs {
+  /** Null until they change. */
+  private totals: { count: number; lastSerial: number } | null = null;
+  /** By how many bytes they have grown in this transaction. */
+  growth = 0;
+
+  constructor(private readonly records: Records) {}
+
+  /** Returns the serial of the first. */
+  add(jobs: readonly NewJob[]): number {
+    const totals = (this.totals ??= this.loadTotals());
+    const firstSerial = totals.lastSerial + 1;
+    for (const job of jobs) {
+      const serial = ++totals.lastSerial;
+      this.records.putBytes(jobKey({ due: job.due, serial }), packJob(job));
+      this.records.putValue(indexKey(job.id, serial), job.due);
+      this.growth += job.data.length;
+    }
+    totals.count += jobs.length;
+    return firstSerial;
+  }
+
+  remove(keys: readonly JobKey[]): void {
+    for (const key of keys) if (this.records.has(jobKey(key))) this.discard(this.load(key));
+  }
+
+  removeById(id: string): void {
+    for (const entry of this.records.listKeys(keysOfId(Kind.jobIndex, slotOf(id)))) {
+      const job = this.load({ due: this.records.requireValue<number>(entry), serial: entry.position });
+      // Other ids may share the slot.
+      if (job.id === id) this.discard(job);
+    }
+  }
+
+  read(request: JobRequest): JobPage {
+    const page = buildJobPage(request, this.keysFrom(request.from), (key) => this.load(key));
+    return { ...page, total: this.loadTotals().count };
+  }
+
+  save(): void {
+    if (this.totals === null) return;
+    const { count, lastSerial } = this.totals;
+    this.records.putValue(keyOf(Kind.jobTotals), [count, lastSerial] satisfies PackedJobTotals);
+  }
+
+  private *keysFrom({ due, serial }: JobKey): Generator<JobKey> {
+    if (due > LATEST_DUE) return;
+    const first = due < 0 ? keyOf(Kind.job) : jobKey({ due, serial });
+    const [, last] = keysOfKind(Kind.job);
+    for (const { id, position } of this.records.keys([first, last])) yield { due: id, serial: position };
+  }
+
+  private load({ due, serial }: JobKey): StoredJob {
+    const payload = this.records.requireBytes(jobKey({ due, serial }));
+    const idEnd = ID_LENGTH_BYTES + payload.readUInt32LE(0);
+    return { id: payload.toString(ID_ENCODING, ID_LENGTH_BYTES, idEnd), due, serial, data: payload.subarray(idEnd) };
+  }
+
+  private discard(job: StoredJob): void {
+    this.records.remove(jobKey(job));
+    this.records.remove(indexKey(job.id, job.serial));
+    (this.totals ??= this.loadTotals()).count--;
+    this.growth -= job.data.length;
+  }
+
+  private loadTotals(): { count: number; lastSerial: number } {
+    const [count, lastSerial] = this.records.getValue<PackedJobTotals>(keyOf(Kind.jobTotals)) ?? [0, 0];
+    return { count, lastSerial };
+  }
+}
+
+function packJob({ id, data }: NewJob): Buffer {
+  const idBytes = Buffer.byteLength(id, ID_ENCODING);
+  const payload = Buffer.allocUnsafe(ID_LENGTH_BYTES + idBytes + data.length);
+  payload.writeUInt32LE(idBytes);
+  payload.write(id, ID_LENGTH_BYTES, ID_ENCODING);
+  payload.set(data, ID_LENGTH_BYTES + idBytes);
+  return payload;
+}
+
+function jobKey({ due, serial }: JobKey): Key {
+  return keyOf(Kind.job, due, 0, serial);
+}
+
+function indexKey(id: string, serial: number): Key {
+  return keyOf(Kind.jobIndex, slotOf(id), 0, serial);
+}
+
+/**
+ * Stands for an id of any length. Ids mostly end in a counter, so the upper half leaves out the last two characters:
+ * jobs that are sent together then share index pages, where a plain hash would make a commit write a page for each.
+ */
+export function slotOf(id: string): number {
+  return (crc32(id.slice(0, -2)) % HALF_SLOT) * HALF_SLOT + (crc32(id) % HALF_SLOT);
+}
