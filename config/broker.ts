@@ -1,16 +1,25 @@
 import type { Settings } from '../model/settings.js';
 import { distinctConnectors, TRANSPORT_CONNECTOR } from './connectors.js';
+import { DESTINATION_ELEMENTS } from './destinations.js';
 import { KAHADB, MANAGEMENT_CONTEXT } from './java-tuning.js';
-import { TIME_STAMPING_PLUGIN } from './plugins.js';
+import { PLUGINS } from './plugins.js';
 import { POLICY_MAP } from './policies.js';
-import { attribute, child, children, element, optionalChild, type FieldsOf } from './schema.js';
+import { DEFAULT_VIRTUAL_TOPIC, mergeInterceptors, VIRTUAL_DESTINATION_INTERCEPTOR } from './routing.js';
+import { attribute, child, children, element, gathered, optional, optionalChild, type FieldsOf } from './schema.js';
 import { isGiven, SYSTEM_USAGE } from './system-usage.js';
-import { age, count, flag, period, word } from './value-types.js';
+import { age, count, flag, path, period, word } from './value-types.js';
 
 const ATTRIBUTES = {
   brokerName: attribute(word, 'localhost', 'The name that clients are told'),
   persistent: attribute(flag, true, 'False keeps everything in memory, so that nothing survives a restart'),
-  advisorySupport: attribute(flag, true, 'Announces temporary destinations, as the Java client expects'),
+  advisorySupport: attribute(flag, true, 'Announces events on `ActiveMQ.Advisory.>`, as the Java client expects'),
+  anonymousProducerAdvisorySupport: attribute(flag, false, 'Also announces producers that have no destination'),
+  dataDirectory: optional(path, 'Where data goes, unless `--data` is given; with neither, `./data`'),
+  deleteAllMessagesOnStartup: attribute(flag, false, 'Empties the store at each start'),
+  schedulerSupport: attribute(flag, false, 'Delays and repeats messages that have `AMQ_SCHEDULED_` properties'),
+  maxSchedulerRepeatAllowed: attribute(count, 1000, 'The highest `AMQ_SCHEDULED_REPEAT`'),
+  schedulePeriodForDestinationPurge: attribute(period(0), 0, 'Time between checks for inactive destinations; 0: none'),
+  populateJMSXUserID: attribute(flag, false, "Sets each message's JMSXUserID to its sender's user name"),
   rejectDurableConsumers: attribute(flag, false, 'Refuses durable subscriptions'),
   keepDurableSubsActive: attribute(
     flag,
@@ -40,14 +49,24 @@ export const BROKER = element({
     transportConnectors: children([TRANSPORT_CONNECTOR], 'The ports to listen on'),
     destinationPolicy: child([POLICY_MAP], 'Settings by destination'),
     systemUsage: child([SYSTEM_USAGE], 'Limits for the whole broker'),
-    plugins: optionalChild([TIME_STAMPING_PLUGIN], 'What changes messages as they arrive'),
+    destinations: gathered(children(DESTINATION_ELEMENTS, 'Made at the start'), (all) => [...new Set(all.flat())]),
+    useVirtualTopics: attribute(
+      flag,
+      true,
+      'Makes `VirtualTopic.>` virtual, if there is no `<destinationInterceptors>`',
+    ),
+    destinationInterceptors: gathered(
+      children([VIRTUAL_DESTINATION_INTERCEPTOR], 'Virtual topics and composite destinations'),
+      mergeInterceptors,
+    ),
+    persistenceAdapter: optionalChild([KAHADB], 'The store'),
+    plugins: PLUGINS,
   },
   noEffect: {
     useJmx: flag,
     managementContext: [MANAGEMENT_CONTEXT],
     populateUserNameInMBeans: flag,
     mbeanInvocationTimeout: age(0),
-    persistenceAdapter: [KAHADB],
     storeOpenWireVersion: count,
     dedicatedTaskRunner: flag,
     taskRunnerPriority: count,
@@ -60,7 +79,16 @@ export const BROKER = element({
     networkConnectors: [],
   },
   build(
-    { transportConnectors, destinationPolicy, systemUsage, plugins, ...values },
+    {
+      transportConnectors,
+      destinationPolicy,
+      systemUsage,
+      plugins,
+      useVirtualTopics,
+      destinationInterceptors,
+      persistenceAdapter,
+      ...values
+    },
     { element: broker, findings },
   ): Settings {
     if (transportConnectors.length === 0) {
@@ -70,6 +98,21 @@ export const BROKER = element({
       findings.warn(broker.line, 'storeUsage and tempUsage have no effect with persistent="false", which uses no disk');
     }
     const connectors = distinctConnectors(transportConnectors, findings);
-    return { ...values, ...destinationPolicy, systemUsage, timeStamping: plugins, connectors };
+    const redeliveryLine = plugins.lines.get('redeliveryPlugin');
+    if (redeliveryLine !== undefined && !values.schedulerSupport) {
+      findings.problem(redeliveryLine, '<redeliveryPlugin> needs the scheduler; give <broker> schedulerSupport="true"');
+    }
+    const hasDefaultVirtualTopic =
+      useVirtualTopics && !broker.children.some(({ name }) => name === 'destinationInterceptors');
+    return {
+      ...values,
+      ...destinationPolicy,
+      ...destinationInterceptors,
+      ...(hasDefaultVirtualTopic && { virtualTopics: [DEFAULT_VIRTUAL_TOPIC] }),
+      ...plugins.settings,
+      dataDirectory: persistenceAdapter ?? values.dataDirectory,
+      systemUsage,
+      connectors,
+    };
   },
 });

@@ -3,8 +3,9 @@ import { messageOf, quote, StartupError } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
 import { BROKER } from './broker.js';
 import { Findings } from './findings.js';
+import { Installation } from './installation.js';
 import { readChild, readElement } from './reader.js';
-import { optionalChild } from './schema.js';
+import { optionalChild, type Reading } from './schema.js';
 import { parseXml, type XmlElement } from './xml.js';
 
 export const MAX_FILE_BYTES = 8 * 1024 ** 2;
@@ -33,18 +34,19 @@ export function loadConfiguration(file: string): Configuration {
 
 export function parseConfiguration(text: string, fileName: string): Configuration {
   const findings = new Findings(fileName);
-  const settings = readRoot(parseXml(text, findings), findings);
+  const settings = readRoot(parseXml(text, findings), { findings, installation: new Installation(fileName) });
   if (settings === undefined || findings.hasProblems) throw findings.refusal();
   return { settings, warnings: findings.warningLines() };
 }
 
-function readRoot(root: XmlElement, findings: Findings): Settings | undefined {
-  if (root.name === BROKER.name) return readElement(BROKER, root, findings);
+function readRoot(root: XmlElement, reading: Reading): Settings | undefined {
+  const { findings } = reading;
+  if (root.name === BROKER.name) return readElement(BROKER, root, reading);
   if (root.name !== 'beans') {
     findings.problem(root.line, `the root element is ${quote(root.name)}; it must be <beans> or <broker>`);
     return undefined;
   }
-  const settings = readChild(optionalChild([BROKER], ''), root, findings);
+  const settings = readChild(optionalChild([BROKER], ''), root, reading);
   if (settings === null) findings.problem(root.line, '<beans> holds no <broker>; add one');
   return settings ?? undefined;
 }

@@ -121,7 +121,8 @@ export const TRANSPORT_CONNECTOR: Declaration<WrittenConnector> = element({
     displayStackTrace: flag,
     auditNetworkProducers: flag,
   },
-  build({ uri, name, ...values }, { element: written, findings }) {
+  build({ uri, name, ...values }, source) {
+    const { element: written, findings } = source;
     const line = written.attributes.find((given) => given.name === 'uri')?.line ?? written.line;
     const scheme = uri.protocol.slice(0, -1);
     const declaration = OPTIONS_BY_SCHEME.get(scheme);
@@ -133,7 +134,7 @@ export const TRANSPORT_CONNECTOR: Declaration<WrittenConnector> = element({
     // To the reader, a URI's options are the attributes of one more element.
     const query = newElement(declaration.name, line);
     for (const [option, value] of uri.searchParams) query.attributes.push({ name: option.trim(), line, value });
-    const options = readElement(declaration, query, findings);
+    const options = readElement(declaration, query, source);
     const host = uri.hostname.replace(/^\[|\]$/g, '');
     const endpoint = { name: name ?? `${scheme}://${uri.host}`, host, port: Number(uri.port) };
     return options && { connector: { ...endpoint, ...values, ...options }, line };

@@ -1,5 +1,5 @@
-import { marker } from './schema.js';
-import { age, count, decimal, flag, oneOfWords, size, text } from './value-types.js';
+import { element, marker, optional } from './schema.js';
+import { age, count, decimal, flag, oneOfWords, path, size, text } from './value-types.js';
 
 // Elements that tune parts of ActiveMQ which Millrace does not have.
 
@@ -18,7 +18,7 @@ export const MANAGEMENT_CONTEXT = marker('managementContext', null, 'Millrace ha
   allowRemoteAddressInMBeanNames: flag,
 });
 
-export const KAHADB = marker('kahaDB', null, 'Millrace has its own store, which always syncs before it confirms.', {
+const KAHADB_TUNING = {
   journalMaxFileLength: size(),
   journalMaxWriteBatchSize: size(),
   journalDiskSyncInterval: age(0),
@@ -52,4 +52,12 @@ export const KAHADB = marker('kahaDB', null, 'Millrace has its own store, which 
   failoverProducersAuditDepth: count,
   maxFailoverProducersToTrack: count,
   lockKeepAlivePeriod: age(0),
+};
+
+export const KAHADB = element({
+  name: 'kahaDB',
+  about: 'Millrace has its own store, which always syncs before it confirms.',
+  settings: { directory: optional(path, 'Where data goes, in place of `dataDirectory`') },
+  noEffect: KAHADB_TUNING,
+  build: ({ directory }) => directory,
 });

@@ -1,8 +1,7 @@
-import { destinationOf, isQueue, type Destination } from '../model/destination.js';
-import { quote } from '../model/errors.js';
-import type { Policy, PolicyEntry, Settings } from '../model/settings.js';
+import { isQueue, type Destination } from '../model/destination.js';
+import type { Policy, Settings } from '../model/settings.js';
 import { DURABLE_CURSORS, QUEUE_CURSORS, SUBSCRIBER_CURSORS } from './cursors.js';
-import type { Findings } from './findings.js';
+import { APPLIES_TO, oneForEachDestination, valueOfDefault, writtenEntry } from './destinations.js';
 import {
   attribute,
   child,
@@ -22,7 +21,7 @@ import {
   RECOVERY_POLICIES,
   SLOW_CONSUMER_STRATEGIES,
 } from './strategies.js';
-import { age, count, destinations, flag, integer, oneOfWords, period, sizeOrNone } from './value-types.js';
+import { age, count, flag, integer, oneOfWords, period, sizeOrNone } from './value-types.js';
 
 const FOR_QUEUES = {
   queuePrefetch: attribute(count, 1000, "Prefetch of a queue's consumer that asks for the default"),
@@ -76,6 +75,22 @@ const LIMITS = {
   sendFailIfNoSpaceAfterTimeout: optional(period(-1), 'Overrides the one in `<systemUsage>`, unless it is -1'),
 } satisfies FieldsOf<Policy>;
 
+const ADVISORIES = {
+  advisoryForDelivery: attribute(flag, false, 'Announces each message as it arrives'),
+  advisoryForConsumed: attribute(flag, false, 'Announces each message as it is acknowledged'),
+  advisoryForSlowConsumers: attribute(flag, false, 'Announces a consumer that turns slow'),
+  advisoryForFastProducers: attribute(flag, false, 'Announces a producer that is held back'),
+  advisoryForDiscardingMessages: attribute(flag, false, "Announces each message evicted from a subscriber's backlog"),
+  advisoryWhenFull: attribute(flag, false, 'Announces that a limit has been met'),
+  sendAdvisoryIfNoConsumers: attribute(flag, false, 'Passes on a non-persistent message that finds no consumer'),
+  includeBodyForAdvisory: attribute(flag, false, 'An advisory about a message carries its body'),
+} satisfies FieldsOf<Policy>;
+
+const INACTIVITY = {
+  gcInactiveDestinations: attribute(flag, false, 'Removes one that has no message, consumer or producer'),
+  inactiveTimeoutBeforeGC: attribute(age(0), 60_000, 'After this long; see `schedulePeriodForDestinationPurge`'),
+} satisfies FieldsOf<Policy>;
+
 const ONE_GROUP_MAP = 'Millrace has one way to remember who owns a message group.';
 const GROUP_MAPS = [
   marker('cachedMessageGroupMapFactory', null, ONE_GROUP_MAP, { cacheSize: count }),
@@ -83,25 +98,18 @@ const GROUP_MAPS = [
   marker('simpleMessageGroupMapFactory', null, ONE_GROUP_MAP),
 ];
 
-/** A `<policyEntry>` as written, which may name any number of destinations. */
-interface WrittenEntry {
-  readonly named: readonly Destination[];
-  readonly policy: Policy;
-  readonly line: number;
-}
-
 const POLICY_ENTRY = element({
   name: 'policyEntry',
   about: 'The settings of the destinations that it names. A setting for the other kind of destination has no effect.',
   settings: {
-    queue: optional(destinations('queue'), 'The queues that it applies to'),
-    topic: optional(destinations('topic'), 'The topics that it applies to'),
-    tempQueue: attribute(flag, false, 'It applies to all temporary queues'),
-    tempTopic: attribute(flag, false, 'It applies to all temporary topics'),
+    ...APPLIES_TO,
     ...FOR_QUEUES,
     ...FOR_TOPICS,
     ...FOR_BOTH,
     ...LIMITS,
+    ...ADVISORIES,
+    ...INACTIVITY,
+    inactiveTimoutBeforeGC: optional(age(0), 'Its older spelling'),
   },
   noEffect: {
     maxPageSize: count,
@@ -122,28 +130,17 @@ const POLICY_ENTRY = element({
     optimizeMessageStoreInFlightLimit: count,
     useTopicSubscriptionInflightStats: flag,
   },
-  build(
-    { queue, topic, tempQueue, tempTopic, memoryLimit, sendFailIfNoSpaceAfterTimeout: timeout, ...values },
-    source,
-  ): WrittenEntry {
-    const choices = [
-      queue,
-      topic,
-      tempQueue ? [destinationOf('temp-queue', '>')] : null,
-      tempTopic ? [destinationOf('temp-topic', '>')] : null,
-    ].filter((choice) => choice !== null);
-    if (choices.length > 1) {
-      const problem = '<policyEntry> takes only one of queue, topic, tempQueue and tempTopic; write an entry for each';
-      source.findings.problem(source.element.line, problem);
-    }
-    const named = choices.flat();
-    warnOfOtherKind(named, source);
-    const policy = {
+  build({ queue, topic, tempQueue, tempTopic, inactiveTimoutBeforeGC, ...values }, source) {
+    const { memoryLimit, sendFailIfNoSpaceAfterTimeout: timeout } = values;
+    const policy: Policy = {
       ...values,
       memoryLimit: memoryLimit === Infinity ? null : memoryLimit,
       sendFailIfNoSpaceAfterTimeout: timeout === -1 ? null : timeout,
+      inactiveTimeoutBeforeGC: inactiveTimoutBeforeGC ?? values.inactiveTimeoutBeforeGC,
     };
-    return { named, policy, line: source.element.line };
+    const entry = writtenEntry({ queue, topic, tempQueue, tempTopic }, policy, source.element);
+    warnOfOtherKind(entry.named, source);
+    return entry;
   },
 });
 
@@ -154,15 +151,10 @@ export const POLICY_MAP = element({
     policyEntries: children([POLICY_ENTRY], 'Entries that name their destinations, in any order'),
     defaultEntry: child([POLICY_ENTRY], 'Applies where none of them matches'),
   },
-  build({ policyEntries, defaultEntry }, { findings }): Pick<Settings, 'policyEntries' | 'defaultPolicy'> {
-    if (defaultEntry.named.length > 0) {
-      findings.warn(
-        defaultEntry.line,
-        'a destination in <defaultEntry> has no effect; it applies wherever no entry does',
-      );
-    }
-    return { policyEntries: oneForEachDestination(policyEntries, findings), defaultPolicy: defaultEntry.policy };
-  },
+  build: ({ policyEntries, defaultEntry }, { findings }): Pick<Settings, 'policyEntries' | 'defaultPolicy'> => ({
+    policyEntries: oneForEachDestination(policyEntries, findings),
+    defaultPolicy: valueOfDefault(defaultEntry, findings),
+  }),
 });
 
 function warnOfOtherKind(named: readonly Destination[], { element: entry, findings }: Source): void {
@@ -174,31 +166,4 @@ function warnOfOtherKind(named: readonly Destination[], { element: entry, findin
       findings.warn(line, `${name} has no effect on queues; move it to an entry for topics`);
     }
   }
-}
-
-/**
- * As in ActiveMQ, an entry that names a destination alone beats one that lists it among others. Between equals
- * ActiveMQ's choice changes from one start to the next; here the later one wins.
- */
-function oneForEachDestination(entries: readonly WrittenEntry[], findings: Findings): PolicyEntry[] {
-  const winners = new Map<Destination, WrittenEntry>();
-  for (const entry of entries) {
-    if (entry.named.length === 0) {
-      findings.problem(entry.line, '<policyEntry> names no destination; give it queue, topic, tempQueue or tempTopic');
-    }
-    for (const destination of entry.named) {
-      const rival = winners.get(destination);
-      if (rival === undefined) {
-        winners.set(destination, entry);
-        continue;
-      }
-      const [winner, loser] = rival.named.length === 1 && entry.named.length > 1 ? [rival, entry] : [entry, rival];
-      winners.set(destination, winner);
-      findings.warn(
-        loser.line,
-        `this entry has no effect on ${quote(destination)}, which follows the one on line ${winner.line}; merge the two`,
-      );
-    }
-  }
-  return Array.from(winners, ([destination, { policy }]) => ({ destination, policy }));
 }

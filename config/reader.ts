@@ -1,6 +1,6 @@
 import { quote } from '../model/errors.js';
 import type { Findings } from './findings.js';
-import { nameInFile, type Attribute, type Child, type Declaration, type Field } from './schema.js';
+import { nameInFile, type Attribute, type Child, type Declaration, type Field, type Reading } from './schema.js';
 import { explainUnknownChoice, explainUnknownSetting } from './unknown-names.js';
 import { InvalidSetting } from './value-types.js';
 import { newElement, type XmlAttribute, type XmlElement } from './xml.js';
@@ -9,7 +9,8 @@ import { newElement, type XmlAttribute, type XmlElement } from './xml.js';
 
 const PLACEHOLDER = /\$\{[^}]*\}?/;
 
-export function readElement<T>(declaration: Declaration<T>, element: XmlElement, findings: Findings): T | undefined {
+export function readElement<T>(declaration: Declaration<T>, element: XmlElement, reading: Reading): T | undefined {
+  const { findings } = reading;
   const label = declaration.label ?? `<${declaration.name}>`;
   const given = sortOut(declaration, label, element, findings);
   refuseText(element, findings);
@@ -17,7 +18,7 @@ export function readElement<T>(declaration: Declaration<T>, element: XmlElement,
   function read(key: string, field: Field<unknown>): unknown {
     const name = nameInFile(key, field);
     if (field.place === 'child') {
-      return readChild(field, given.children.get(name) ?? newElement(name, element.line), findings);
+      return readChild(field, given.children.get(name) ?? newElement(name, element.line), reading);
     }
     const attribute = given.attributes.get(name);
     if (attribute !== undefined) return readAttribute(field, attribute, findings);
@@ -33,10 +34,17 @@ export function readElement<T>(declaration: Declaration<T>, element: XmlElement,
   }
   const values = Object.entries(declaration.settings).map(([key, field]) => [key, read(key, field)] as const);
   if (values.some(([, value]) => value === undefined)) return undefined;
-  return reporting(element.line, findings, () => declaration.build(Object.fromEntries(values), { element, findings }));
+  return reporting(element.line, findings, () =>
+    declaration.build(Object.fromEntries(values), { ...reading, element }),
+  );
 }
 
-export function readChild<T>(field: Child<T>, wrapper: XmlElement, findings: Findings): T | undefined {
+export function readChild<T>(field: Child<T>, wrapper: XmlElement, reading: Reading): T | undefined {
+  const { findings } = reading;
+  const combine = (built: unknown[]): T | undefined =>
+    built.includes(undefined)
+      ? undefined
+      : reporting(wrapper.line, findings, () => field.combine(built, { ...reading, element: wrapper }));
   const label = `<${wrapper.name}>`;
   const names = field.choices.map((choice) => choice.name);
   refuseText(wrapper, findings);
@@ -47,7 +55,7 @@ export function readChild<T>(field: Child<T>, wrapper: XmlElement, findings: Fin
     );
   }
   if (wrapper.children.length === 0 && field.fallback !== null) {
-    return field.combine([readElement(field.fallback, newElement(field.fallback.name, wrapper.line), findings)]);
+    return combine([readElement(field.fallback, newElement(field.fallback.name, wrapper.line), reading)]);
   }
   const [, second] = wrapper.children.filter(({ name }) => names.includes(name));
   if (second !== undefined && !field.repeats) {
@@ -55,11 +63,11 @@ export function readChild<T>(field: Child<T>, wrapper: XmlElement, findings: Fin
   }
   const built = wrapper.children.map((element) => {
     const choice = field.choices.find(({ name }) => name === element.name);
-    if (choice !== undefined) return readElement(choice, element, findings);
+    if (choice !== undefined) return readElement(choice, element, reading);
     findings.problem(element.line, explainUnknownChoice(element.name, { owner: wrapper.name, label, known: names }));
     return undefined;
   });
-  return built.includes(undefined) ? undefined : field.combine(built);
+  return combine(built);
 }
 
 function readAttribute<T>(field: Attribute<T>, { name, line, value }: XmlAttribute, findings: Findings): T | undefined {
@@ -68,8 +76,15 @@ function readAttribute<T>(field: Attribute<T>, { name, line, value }: XmlAttribu
     if (placeholder !== undefined) {
       throw new InvalidSetting(`Millrace does not fill in ${quote(placeholder)} in ${name}; write the value itself`);
     }
-    const parsed = field.type.parse(value.trim(), (text) => findings.warn(line, `${name} ${text}`));
+    const parsed = field.type.parse(field.type.isSecret ? value : value.trim(), (text) =>
+      findings.warn(line, `${name} ${text}`),
+    );
     if (parsed !== undefined) return parsed;
+    if (field.type.isFixed) {
+      throw new InvalidSetting(
+        `Millrace does not support ${name}=${quote(value)}, only ${field.type.expected}; remove it if you can do without it`,
+      );
+    }
     throw new InvalidSetting(`${name} cannot be ${quote(value)}; it must be ${field.type.expected}`);
   });
 }

@@ -1,6 +1,7 @@
 import { text, type ValueType } from './value-types.js';
 import type { XmlElement } from './xml.js';
 import type { Findings } from './findings.js';
+import type { Installation } from './installation.js';
 
 /** An element that a file may hold, and what it comes to. */
 export interface Declaration<T> {
@@ -17,9 +18,14 @@ export interface Declaration<T> {
 
 export type Choices<T> = readonly [Declaration<T>, ...Declaration<T>[]];
 
-export interface Source {
-  readonly element: XmlElement;
+/** What goes with the reading of one configuration. */
+export interface Reading {
   readonly findings: Findings;
+  readonly installation: Installation;
+}
+
+export interface Source extends Reading {
+  readonly element: XmlElement;
 }
 
 export type Field<T> = Attribute<T> | Child<T>;
@@ -42,8 +48,8 @@ export interface Child<T> {
   readonly repeats: boolean;
   /** Stands in, with its own defaults, when the wrapper is missing or empty. */
   readonly fallback: Declaration<unknown> | null;
-  /** Makes the setting's value of what the choices built. */
-  combine(built: readonly unknown[]): T;
+  /** Makes the setting's value of what the choices built. To refuse them it throws InvalidSetting. */
+  combine(built: readonly unknown[], wrapper: Source): T;
 }
 
 /** For `satisfies`, which then rejects a setting that T lacks or types otherwise. */
@@ -104,6 +110,11 @@ export function optionalChild<T>(choices: readonly Declaration<T>[], about: stri
 
 export function children<T>(choices: readonly Declaration<T>[], about: string): Child<readonly T[]> {
   return { place: 'child', about, choices, repeats: true, fallback: null, combine: (all: T[]) => all };
+}
+
+/** The same child, with its value made into another. */
+export function gathered<T, U>(field: Child<T>, gather: (value: T, wrapper: Source) => U): Child<U> {
+  return { ...field, combine: (built, wrapper) => gather(field.combine(built, wrapper), wrapper) };
 }
 
 export function nameInFile(key: string, field: Field<unknown>): string {

@@ -1,4 +1,4 @@
-import { destinationOf, type Destination } from '../model/destination.js';
+import { destinationOf } from '../model/destination.js';
 import type {
   DeadLetterStrategy,
   EvictionStrategy,
@@ -7,30 +7,9 @@ import type {
   RecoveryPolicy,
   SlowConsumerStrategy,
 } from '../model/settings.js';
-import { isPattern } from '../model/wildcard.js';
-import {
-  attribute,
-  element,
-  marker,
-  optional,
-  optionalChild,
-  required,
-  type Choices,
-  type Declaration,
-} from './schema.js';
-import {
-  age,
-  count,
-  decimal,
-  destinations,
-  flag,
-  integer,
-  InvalidSetting,
-  period,
-  size,
-  text,
-  word,
-} from './value-types.js';
+import { DESTINATION_ELEMENTS } from './destinations.js';
+import { attribute, element, marker, gathered, optionalChild, required, type Choices } from './schema.js';
+import { age, count, decimal, flag, integer, InvalidSetting, period, size, text, word } from './value-types.js';
 
 export const DISPATCH_POLICIES: Choices<Policy['dispatchPolicy']> = [
   marker('simpleDispatchPolicy', 'simple', 'Serves subscribers in a fixed order.'),
@@ -131,24 +110,6 @@ export const RECOVERY_POLICIES: Choices<RecoveryPolicy> = [
   }),
 ];
 
-function namedDestination(kind: 'queue' | 'topic'): Declaration<Destination> {
-  return element({
-    name: kind,
-    about: `One ${kind}, by name.`,
-    settings: {
-      physicalName: optional(destinations(kind), 'Its name; here only one, with no wildcard'),
-      name: optional(destinations(kind), 'Stands in for a missing `physicalName`'),
-    },
-    build({ physicalName, name }) {
-      const [only, another] = physicalName ?? name ?? [];
-      if (only !== undefined && another === undefined && !isPattern(only)) return only;
-      throw new InvalidSetting(
-        `<${kind}> must name one ${kind} here; give it a physicalName with no wildcard or comma`,
-      );
-    },
-  });
-}
-
 const SHARED_DEAD_LETTER_QUEUE = 'ActiveMQ.DLQ';
 
 const DEAD_LETTERS = {
@@ -164,17 +125,17 @@ export const DEAD_LETTER_STRATEGIES: Choices<DeadLetterStrategy> = [
     about: 'Sends dead letters to one destination.',
     settings: {
       ...DEAD_LETTERS,
-      deadLetterQueue: optionalChild(
-        [namedDestination('queue'), namedDestination('topic')],
-        `Where they go, if not to the queue \`${SHARED_DEAD_LETTER_QUEUE}\``,
+      deadLetterQueue: gathered(
+        optionalChild(DESTINATION_ELEMENTS, `Where they go, if not to the queue \`${SHARED_DEAD_LETTER_QUEUE}\``),
+        (named) => {
+          const [first = destinationOf('queue', SHARED_DEAD_LETTER_QUEUE), another] = named ?? [];
+          if (another === undefined) return first;
+          throw new InvalidSetting('<deadLetterQueue> must name one queue or topic; remove the comma');
+        },
       ),
     },
     noEffect: AUDIT_NO_EFFECT,
-    build: (values) => ({
-      kind: 'shared',
-      ...values,
-      deadLetterQueue: values.deadLetterQueue ?? destinationOf('queue', SHARED_DEAD_LETTER_QUEUE),
-    }),
+    build: (values) => ({ kind: 'shared', ...values }),
   }),
   element({
     name: 'individualDeadLetterStrategy',

@@ -1,5 +1,6 @@
 import { parseDestinations, type Destination, type DestinationKind } from '../model/destination.js';
 import { RefusedError } from '../model/errors.js';
+import { pathOf } from './installation.js';
 
 /** Says what is wrong and what to do. Whoever catches it knows the line. */
 export class InvalidSetting extends Error {}
@@ -10,6 +11,10 @@ export type Warn = (text: string) => void;
 export interface ValueType<T> {
   /** Completes the sentence "it must be …". */
   readonly expected: string;
+  /** The text is never shown, and never trimmed. */
+  readonly isSecret?: boolean;
+  /** It has one allowed value: any other asks for something that Millrace does not do. */
+  readonly isFixed?: boolean;
   /** Gets trimmed text. Returns undefined if it is not as expected, or throws InvalidSetting to say more. */
   parse(text: string, warn: Warn): T | undefined;
 }
@@ -23,6 +28,27 @@ export const word: ValueType<string> = {
   expected: 'text, not empty',
   parse: (value) => (value === '' ? undefined : value),
 };
+
+export const secret: ValueType<string> = { expected: 'text', isSecret: true, parse: (value) => value };
+
+export const path: ValueType<string> = {
+  expected: 'a path',
+  parse: (value) => (value === '' ? undefined : pathOf(value)),
+};
+
+export const names: ValueType<readonly string[]> = {
+  expected: 'names, with commas between',
+  parse: (value) => [...new Set(value.split(',').map((name) => name.trim()))].filter((name) => name !== ''),
+};
+
+/** For a setting that Millrace lacks, but which a file may give the value that turns it off. */
+export function only<T extends string | number | boolean>(type: ValueType<T>, allowed: T): ValueType<T> {
+  return {
+    expected: String(allowed),
+    isFixed: true,
+    parse: (value, warn) => (type.parse(value, warn) === allowed ? allowed : undefined),
+  };
+}
 
 /** Spring's spellings. */
 export const flag: ValueType<boolean> = {

@@ -1,9 +1,14 @@
 import type { Destination } from './destination.js';
+import type { AdvisoryPolicy, EventSettings } from './event-settings.js';
+import type { InactivityPolicy, RoutingSettings } from './routing-settings.js';
+import type { SecuritySettings } from './security-settings.js';
 
 /** What a configuration comes to: plain data, with every default filled in. Durations are in milliseconds. */
-export interface Settings {
+export interface Settings extends RoutingSettings, EventSettings, SecuritySettings {
   readonly brokerName: string;
   readonly persistent: boolean;
+  /** Where the configuration wants data kept, as an absolute path; null if it does not say. */
+  readonly dataDirectory: string | null;
   readonly advisorySupport: boolean;
   readonly rejectDurableConsumers: boolean;
   /** When false, a durable subscription collects only persistent messages while its subscriber is away. */
@@ -99,7 +104,7 @@ export interface PolicyEntry {
   readonly policy: Policy;
 }
 
-export interface Policy {
+export interface Policy extends AdvisoryPolicy, InactivityPolicy {
   readonly queuePrefetch: number;
   readonly queueBrowserPrefetch: number;
   readonly topicPrefetch: number;

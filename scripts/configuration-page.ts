@@ -111,5 +111,5 @@ function shownDefault(field: Field<unknown>): string {
   if (field.place === 'child') return field.fallback === null ? 'none' : `\`<${field.fallback.name}/>\``;
   if (field.fallback === undefined) return 'required';
   // oxlint-disable-next-line typescript/no-base-to-string -- a default is text, a number, a flag or a pair of numbers
-  return field.fallback === null || field.fallback === '' ? 'none' : `\`${String(field.fallback)}\``;
+  return field.fallback === null || String(field.fallback) === '' ? 'none' : `\`${String(field.fallback)}\``;
 }

@@ -34,6 +34,21 @@ test("with no configuration it has ActiveMQ's defaults, and listens on loopback 
       sendFailIfNoSpaceAfterTimeout: 0,
     },
     timeStamping: null,
+    dataDirectory: null,
+    deleteAllMessagesOnStartup: false,
+    destinations: [],
+    schedulePeriodForDestinationPurge: 0,
+    virtualTopics: [{ name: 'topic://VirtualTopic.>', prefix: 'Consumer.*.', postfix: '', selectorAware: false }],
+    compositeDestinations: [],
+    schedulerSupport: false,
+    maxSchedulerRepeatAllowed: 1000,
+    anonymousProducerAdvisorySupport: false,
+    statisticsPlugin: false,
+    redeliveryPlugin: null,
+    discardingDlqPlugin: null,
+    authentication: null,
+    authorization: null,
+    populateJMSXUserID: false,
     policyEntries: [],
   });
 });
@@ -98,14 +113,7 @@ test('a setting that means nothing here changes nothing, and is reported with it
   assert.deepEqual(settings, parse(broker()).settings);
   assert.deepEqual(
     warnings.map((warning) => /^a\.xml:(\d+: \w+) in <\w+> has no effect/.exec(warning)?.[1]),
-    [
-      '1: useJmx',
-      '2: managementContext',
-      '3: createConnector',
-      '4: persistenceAdapter',
-      '5: journalMaxFileLength',
-      '5: networkConnectors',
-    ],
+    ['1: useJmx', '2: managementContext', '3: createConnector', '5: journalMaxFileLength', '5: networkConnectors'],
   );
 });
 
@@ -145,17 +153,13 @@ const REFUSED: Record<string, [string, RegExp]> = {
   'a misspelling of what is not built': [broker('<sslContxt/>'), /did you mean sslContext, which Millrace does not/],
   'a name like no other': [broker('<colour/>'), /"colour" is unknown in <broker>; remove it/],
   "a name of JavaScript's": [broker('<constructor/>'), /"constructor" is unknown/],
-  "one of ActiveMQ's attributes": [broker('', 'schedulerSupport="true"'), /not support ActiveMQ's schedulerSupport/],
+  "one of ActiveMQ's attributes": [broker('', 'brokerContext="#a"'), /not support ActiveMQ's brokerContext/],
   'a plugin': [
-    broker('<plugins>\n<authorizationPlugin/></plugins>'),
-    /:2: .*not support ActiveMQ's authorizationPlugin/,
+    broker('<plugins>\n<partitionBrokerPlugin/></plugins>'),
+    /:2: .*not support ActiveMQ's partitionBrokerPlugin/,
   ],
   'a network': [broker('<networkConnectors><networkConnector/></networkConnectors>'), /ActiveMQ's networkConnector /],
   'another store': [broker('<persistenceAdapter><mKahaDB/></persistenceAdapter>'), /ActiveMQ's mKahaDB/],
-  "a store's folder": [
-    broker('<persistenceAdapter><kahaDB directory="d"/></persistenceAdapter>'),
-    /directory in <kahaDB>/,
-  ],
   'a Spring bean': [`<beans><bean><value>x</value></bean>${broker()}</beans>`, /bean in <beans>/],
   'a placeholder': [broker('', 'brokerName="a-${site.name}"'), /does not fill in "\$\{site\.name\}" in brokerName/],
   'an attribute as an element': [broker('<persistent/>'), /write it as an attribute of <broker>/],

@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+
+export type Variables = Readonly<Record<string, string | undefined>>;
+
+/** What a configuration depends on, beside its own text. */
+export interface Surroundings {
+  /** Stand in for Java's `-D`. */
+  readonly properties?: Variables;
+  /** By default, this process's. */
+  readonly environment?: Variables;
+}
+
+/** The folders and system properties that ActiveMQ's start script would set up for a configuration file. */
+export class Installation {
+  readonly properties: ReadonlyMap<string, string>;
+  readonly environment: ReadonlyMap<string, string>;
+  /** `${activemq.conf}`, which ActiveMQ also has on its class path. */
+  readonly confFolder: string;
+
+  constructor(file: string, { properties = {}, environment = process.env }: Surroundings = {}) {
+    this.environment = toMap(environment);
+    const all = toMap(properties);
+    const settle = (name: string, usual: string): string => {
+      const property = `activemq.${name}`;
+      // Service files often leave a variable empty to mean that it is not set.
+      const folder = resolve(all.get(property) || environment[`ACTIVEMQ_${name.toUpperCase()}`] || usual);
+      all.set(property, folder);
+      return folder;
+    };
+    const ownFolder = dirname(resolve(file));
+    this.confFolder = settle('conf', ownFolder);
+    const base = settle('base', settle('home', dirname(ownFolder)));
+    settle('data', join(base, 'data'));
+    this.properties = all;
+  }
+
+  /** The path of a file named as Spring names them: `file:PATH`, `classpath:NAME`, or a bare path. */
+  locate(resource: string): string {
+    if (resource.startsWith('file:')) return pathOf(resource);
+    const name = resource.replace(/^classpath\*?:\/*/, '');
+    return name === resource && existsSync(name) ? resolve(name) : resolve(this.confFolder, name);
+  }
+}
+
+/** A relative path starts from the working folder, as in ActiveMQ. `file:` may come first, and escapes nothing. */
+export function pathOf(text: string): string {
+  return resolve(text.replace(/^file:(\/\/(?=\/))?/, ''));
+}
+
+function toMap(variables: Variables): Map<string, string> {
+  return new Map(Object.entries(variables).filter((entry): entry is [string, string] => entry[1] !== undefined));
+}
