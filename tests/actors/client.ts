@@ -21,6 +21,8 @@ export type Command = Unanswered<ClientCommand>;
 export interface SendOptions extends Partial<Omit<Envelope, 'headers'>> {
   headers?: Partial<OptionalHeaders>;
   transaction?: string;
+  /** As for a synchronous send, whose failure the application hears before it goes on. */
+  awaited?: boolean;
 }
 
 /** `failure` is undefined until the answer is in. */
@@ -108,7 +110,11 @@ export class Client implements ClientLink {
   }
 
   /** The command that sends a persistent text message. */
-  sendOf(destination: Destination, text: string, { transaction, headers, ...fields }: SendOptions = {}): Command {
+  sendOf(
+    destination: Destination,
+    text: string,
+    { transaction, awaited, headers, ...fields }: SendOptions = {},
+  ): Command {
     const message = Message.of({
       destination,
       producerId: `${this.connectionId}:1:1`,
@@ -125,7 +131,7 @@ export class Client implements ClientLink {
       headers: headers ? { ...NO_HEADERS, ...headers } : NO_HEADERS,
       ...fields,
     });
-    return { kind: 'send', message, composite: null, transaction: transaction ?? null };
+    return { kind: 'send', message, composite: null, transaction: transaction ?? null, awaited };
   }
 
   async send(destination: Destination, texts: string | string[], options: SendOptions = {}) {

@@ -31,7 +31,7 @@ testInAnyOrder('sends stay unseen until the commit', async (rig) => {
   const { client } = await transfer(rig);
   const watcher = await (await rig.connect()).consume([A, 'topic://T']);
   await client.send('topic://T', 'news', { transaction, persistent: false });
-  assert.deepEqual(watcher.texts, []);
+  assert.equal(watcher.received.length, 0);
   await client.call(COMMIT);
   assert.deepEqual(watcher.texts.toSorted(), ['a', 'news']);
   assert.deepEqual(await survivors(rig, IN, A, B), DONE);
@@ -98,7 +98,9 @@ testInAnyOrder('a send that failed unheard dooms the commit', async (rig) => {
 void test('a client that heard of a failed send may still commit the rest', async () => {
   const rig = await Rig.start();
   const { client } = await transfer(rig);
-  await assert.rejects(client.send('temp-queue://absent', 'lost', { transaction }), { code: 'destination-missing' });
+  await assert.rejects(client.send('temp-queue://absent', 'lost', { transaction, awaited: true }), {
+    code: 'destination-missing',
+  });
   await client.call(COMMIT);
   assert.deepEqual(await survivors(rig, IN, A, B), DONE);
 });

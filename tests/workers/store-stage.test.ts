@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Joint, Mail } from '../../actors/system/mail.js';
-import { UNRANKED_LANE, type Operation, type Unit } from '../../model/store-operations.js';
+import { UNRANKED_LANE, type Operation, type Unit, type UnitResult } from '../../model/store-operations.js';
 import { StoreStage } from '../../workers/store-stage.js';
 import { UnreliableStore } from '../actors/unreliable-store.js';
 
@@ -17,7 +17,7 @@ async function startStage() {
   const store = new UnreliableStore();
   await store.commit([[{ op: 'createDestination', id: QUEUE, destination: 'queue://A' }]]);
   store.commits.length = 0;
-  /** Each reply's token, with its value or the code of its failure. */
+  /** Each reply's token, with the first position of each of its appends, or the code of its failure. */
   const replies: [number, unknown][] = [];
   const timers = new Set<() => void>();
   const stage = new StoreStage(store, {
@@ -29,7 +29,10 @@ async function startStage() {
     log: () => {},
     send: (_, mail: Mail) => {
       assert.ok(mail.kind === 'reply');
-      replies.push([mail.token, mail.failure === null ? mail.value : mail.failure.code]);
+      replies.push([
+        mail.token,
+        mail.failure ? mail.failure.code : (mail.value as UnitResult).map(({ first }) => first),
+      ]);
     },
     exchangeMail: () => {},
   });

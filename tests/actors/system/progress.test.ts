@@ -31,14 +31,14 @@ void test('progress tells of work in the order begun, each with its own outcome'
   assert.deepEqual([progress.waiting, progress.isClear], [0, true]);
 });
 
-void test('parked work holds up only those who follow it', () => {
+void test('parked work holds up only those who follow it, and they do not count as waiting', () => {
   const { told, tell } = journal();
   const progress = new Progress();
   const ticket = progress.begin();
   progress.follow(ticket, tell('parked'));
   progress.afterAll(tell('all'));
   progress.park(ticket);
-  assert.deepEqual([told, progress.waiting], [['all'], 1]);
+  assert.deepEqual([told, progress.waiting], [['all'], 0]);
   progress.end(ticket, FAILURE);
   assert.deepEqual([told, progress.waiting], [['all', 'parked broken'], 0]);
 });
