@@ -113,7 +113,7 @@ test('a setting that means nothing here changes nothing, and is reported with it
   assert.deepEqual(settings, parse(broker()).settings);
   assert.deepEqual(
     warnings.map((warning) => /^a\.xml:(\d+: \w+) in <\w+> has no effect/.exec(warning)?.[1]),
-    ['1: useJmx', '2: managementContext', '3: createConnector', '5: journalMaxFileLength', '5: networkConnectors'],
+    ['1: useJmx', '2: managementContext', '3: createConnector', '5: networkConnectors', '5: journalMaxFileLength'],
   );
 });
 
