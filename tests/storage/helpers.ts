@@ -1,3 +1,5 @@
+import type { BranchPart } from '../../model/branch-operations.js';
+import { LATEST_DUE, type AddJobsOperation, type JobRequest } from '../../model/job-operations.js';
 import { UNRANKED_LANE, type AppendOperation, type Operation, type PageRequest } from '../../model/store-operations.js';
 import type { Store } from '../../storage/store.js';
 
@@ -88,4 +90,33 @@ export function unranked(depth: number, bytes: number, lastPosition: number) {
 
 export async function tidyAll(store: Store) {
   while (await store.tidy());
+}
+
+/** Each job's data is its id, unless it is given. */
+export function addJobs(...jobs: [id: string, due: number, data?: string][]): AddJobsOperation {
+  return { op: 'addJobs', jobs: jobs.map(([id, due, data = id]) => ({ id, due, data: Buffer.from(data) })), origin: null };
+}
+
+export const ALL_JOBS: JobRequest = { from: { due: 0, serial: 0 }, until: LATEST_DUE, maxJobs: Infinity, maxBytes: Infinity };
+
+export function readJobs(store: Store, request: Partial<JobRequest> = {}) {
+  return store.readJobs({ ...ALL_JOBS, ...request });
+}
+
+export async function jobIdsOf(store: Store, request: Partial<JobRequest> = {}) {
+  return (await readJobs(store, request)).jobs.map(({ id }) => id);
+}
+
+export function prepareBranch(branch: number): Operation {
+  return { op: 'prepareBranch', branch, xid: `xid ${branch}` };
+}
+
+export function branchPart(owner: number, bodies: readonly string[], positions: number[] = []): BranchPart {
+  const rows = { lane: UNRANKED_LANE, positions, redeliveries: positions.map((position) => position % 3), bytes: 70 };
+  const messages = bodies.map((body) => Buffer.from(body));
+  return { owner, clientId: `client ${owner}`, messages, held: positions.length > 0 ? [rows] : [] };
+}
+
+export function addBranchPart(branch: number, part: BranchPart): Operation {
+  return { op: 'addBranchPart', branch, part };
 }

@@ -9,13 +9,18 @@ import { keyOf, Kind } from '../../storage/lmdb/keys.js';
 import { Records } from '../../storage/lmdb/records.js';
 import { StoreDamagedError } from '../../storage/store.js';
 import {
+  addBranchPart,
+  addJobs,
   append,
   bodiesOf,
+  branchPart,
   createHolding,
   createQueue,
   createSubscription,
   createTopic,
+  jobIdsOf,
   lanesOf,
+  prepareBranch,
   read,
   remove,
   sequence,
@@ -64,6 +69,25 @@ test('the checksum covers the key', async (t) => {
   // A value follows its key, whose last byte is the low byte of the position.
   flipBit(folder.dataFile, 'second', -1);
   await assert.rejects(read(await folder.open(), 1), damage(/position 3\) fails its checksum/));
+});
+
+test('a damaged job is found when it is read, and not at the start', async (t) => {
+  const folder = storeFolder(t);
+  await (await folder.open()).commit([[addJobs(['sound', 10], ['harmed', 20, 'the second job'])]]);
+  await folder.close();
+  flipBit(folder.dataFile, 'the second job');
+  const store = await folder.open();
+  await store.catalog();
+  assert.deepEqual(await jobIdsOf(store, { until: 19 }), ['sound']);
+  await assert.rejects(jobIdsOf(store), damage(/job record \(id 20, lane 0, position 2\) fails its checksum/));
+});
+
+test('a damaged message of a prepared branch is reported', async (t) => {
+  const folder = storeFolder(t);
+  await (await folder.open()).commit([[prepareBranch(1), addBranchPart(1, branchPart(1, ['in doubt']))]]);
+  await folder.close();
+  flipBit(folder.dataFile, 'in doubt');
+  await assert.rejects((await folder.open()).catalog(), damage(/branchMessage record/));
 });
 
 test('a damaged catalog is reported', async (t) => {

@@ -2,15 +2,22 @@ import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { test } from 'node:test';
 import type { Database } from '../../storage/lmdb/records.js';
+import { slotOf } from '../../storage/lmdb/stored-jobs.js';
 import {
+  addBranchPart,
+  addJobs,
   append,
   bodiesOf,
+  branchPart,
   createHolding,
   createQueue,
   createSubscription,
   createTopic,
+  jobIdsOf,
   lanesOf,
+  prepareBranch,
   read,
+  readJobs,
   remove,
   resend,
   send,
@@ -118,4 +125,38 @@ test('the file stops growing while messages pass through, though old ones stay',
     await store.commit([[remove(1, sequence(round * 1000 + 2, 999))]]);
   }
   assert.ok(statSync(folder.dataFile).size < 10 * 1000 * 350);
+});
+
+test('jobs and branches are there after reopening, and serials carry on', async (t) => {
+  const folder = storeFolder(t);
+  let store = await folder.open();
+  await store.commit([
+    [addJobs(['b', 20], ['a', 10], ['gone', 5]), { op: 'removeJobsById', id: 'gone' }],
+    [prepareBranch(4), addBranchPart(4, branchPart(1, ['one', 'two'], [7, 8]))],
+  ]);
+  const state = async () => [await store.catalog(), await readJobs(store), store.liveBytes];
+  const before = await state();
+  store = await folder.open();
+  assert.deepEqual(await state(), before);
+  assert.deepEqual(await store.commit([[addJobs(['c', 1]), { op: 'removeJobsById', id: 'a' }]]), [storedAt(4)]);
+  assert.deepEqual(await jobIdsOf(store), ['c', 'b']);
+});
+
+test('removed jobs and ended branches leave no record but the totals', async (t) => {
+  const folder = storeFolder(t);
+  const store = await folder.open();
+  await store.commit([[addJobs(['a', 1], ['b', 2]), prepareBranch(1), addBranchPart(1, branchPart(1, ['m'], [1]))]]);
+  await store.commit([
+    [{ op: 'removeJobs', keys: [{ due: 1, serial: 1 }] }, { op: 'removeJobsById', id: 'b' }, { op: 'endBranch', branch: 1 }],
+  ]);
+  assert.equal(await folder.inspect(countRecords), 3, 'only the format, the live bytes and the totals of jobs remain');
+});
+
+test('jobs whose ids share a slot of the index are told apart', async (t) => {
+  const store = await storeFolder(t).open();
+  // In UTF-8 every lone surrogate is the same.
+  const [one, other] = ['job \ud800', 'job \ud801'];
+  assert.equal(slotOf(one), slotOf(other));
+  await store.commit([[addJobs([one, 1], [other, 2]), { op: 'removeJobsById', id: one }]]);
+  assert.deepEqual(await jobIdsOf(store), [other]);
 });

@@ -3,11 +3,16 @@ import fc from 'fast-check';
 import { UNRANKED_LANE, type Appended, type Operation } from '../../model/store-operations.js';
 import type { Store } from '../../storage/store.js';
 import {
+  addBranchPart,
+  addJobs,
+  ALL_JOBS,
   append,
+  branchPart,
   createHolding,
   createQueue,
   createSubscription,
   createTopic,
+  prepareBranch,
   remove,
   sequence,
   tidyAll,
@@ -77,7 +82,32 @@ const deletions = fc
         operation,
   );
 
+const jobAdditions = fc.tuple(count, fc.nat(50), sender).map(([count, shift, sender]): Step => {
+  const jobs = sequence(shift, count).map((number): [string, number, string] => [`job ${number % 40}`, (number * 7) % 50, 'j'.repeat(number % 4)]);
+  const origin = sender && { ...sender, sequences: sequence(sender.start, count) };
+  return () => ({ ...addJobs(...jobs), origin });
+});
+const jobKey = fc.record({ due: fc.nat(50), serial: fc.nat(700) });
+const jobRemovals = fc.oneof(
+  fc.tuple(fc.nat(300), count, fc.array(jobKey)).map(([skip, count, strays]): Step => ({ jobs }) => {
+    const run = jobs.slice(skip % (jobs.length + 1)).slice(0, count);
+    return { op: 'removeJobs', keys: [...run.map(({ due, serial }) => ({ due, serial })), ...strays] };
+  }),
+  fc.nat(45).map((number): Step => () => ({ op: 'removeJobsById', id: `job ${number}` })),
+);
+
+const branchNumber = fc.nat(2);
+const part = fc.tuple(fc.nat(6), fc.array(fc.string()), fc.array(fc.nat())).map((fields) => branchPart(...fields));
+const branchEnds = branchNumber.map((branch): Step => () => ({ op: 'endBranch', branch }));
+/** A whole unit. */
+const preparation = fc.tuple(branchNumber, fc.array(part, { maxLength: 3 })).map(([branch, parts]) =>
+  [prepareBranch(branch), ...parts.map((part) => addBranchPart(branch, part))].map((operation): Step => () => operation),
+);
+
 const step = fc.oneof(
+  { arbitrary: jobAdditions, weight: 3 },
+  { arbitrary: jobRemovals, weight: 3 },
+  { arbitrary: branchEnds, weight: 1 },
   { arbitrary: appends, weight: 6 },
   { arbitrary: removes, weight: 5 },
   { arbitrary: redeliveries, weight: 2 },
@@ -86,7 +116,7 @@ const step = fc.oneof(
 );
 
 const round = fc.record({
-  units: fc.array(fc.array(step, { maxLength: 4 }), { minLength: 1, maxLength: 3 }),
+  units: fc.array(fc.oneof({ arbitrary: fc.array(step, { maxLength: 6 }), weight: 5 }, preparation), { minLength: 1, maxLength: 3 }),
   failsFirst: fc.boolean(),
   tidies: fc.boolean(),
   request: fc.record({
@@ -97,6 +127,12 @@ const round = fc.record({
     maxMessages: fc.integer({ min: 1, max: 600 }),
     maxBytes: fc.integer({ min: 1, max: 5000 }),
   }),
+  jobRequest: fc.record({
+    from: jobKey,
+    until: fc.nat(60),
+    maxJobs: fc.integer({ min: 1, max: 600 }),
+    maxBytes: fc.integer({ min: 1, max: 1000 }),
+  }),
 });
 
 /** Runs seeded histories on fresh stores and on the model, and compares all that can be seen. */
@@ -106,7 +142,7 @@ export async function checkRandomHistories(openStore: () => Promise<Store>) {
     const model = new StoreModel();
     await store.commit([SETUP]);
     model.commit(SETUP);
-    for (const { units: plans, failsFirst, tidies, request } of rounds) {
+    for (const { units: plans, failsFirst, tidies, request, jobRequest } of rounds) {
       const expected = plans.map((): Appended[] => []);
       const units = plans.map((steps, index) =>
         steps.map((makeOperation) => {
@@ -120,6 +156,7 @@ export async function checkRandomHistories(openStore: () => Promise<Store>) {
       assert.equal(store.liveBytes, liveBytes);
       assert.deepEqual(await store.commit(units), expected);
       assert.deepEqual(await store.read(request), model.read(request));
+      assert.deepEqual(await store.readJobs(jobRequest), model.readJobs(jobRequest));
       if (tidies) await assertSameState(store, model);
     }
     await assertSameState(store, model);
@@ -132,6 +169,7 @@ async function assertSameState(store: Store, model: StoreModel) {
   await tidyAll(store);
   assert.deepEqual(await store.catalog(), model.catalog());
   assert.equal(store.liveBytes, model.liveBytes);
+  assert.deepEqual(await store.readJobs(ALL_JOBS), model.readJobs(ALL_JOBS));
   for (const backlog of sequence(1, model.nextId)) {
     for (const lane of LANES) {
       const request = { backlog, lane, from: 1, to: 1e9, maxMessages: 1e9, maxBytes: 1e9 };

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { test, type TestContext } from 'node:test';
 import { MAX_MARKS } from '../../storage/resends.js';
 import type { Store } from '../../storage/store.js';
+import { testBranchContract } from './branch-contract.js';
 import {
   append,
   bodiesOf,
@@ -22,6 +23,7 @@ import {
   tidyAll,
   unranked,
 } from './helpers.js';
+import { testJobContract } from './job-contract.js';
 import { checkRandomHistories } from './random-history.js';
 
 const [QUEUE, TOPIC, ANN, BOB, ANNS, BOBS] = [1, 2, 3, 4, 5, 6] as const;
@@ -239,6 +241,9 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
       [1, 1, 1, 0, 0],
     );
   });
+
+  testJobContract(openFurnished);
+  testBranchContract(openFurnished);
 
   test('random histories agree with a plain model', (t) => checkRandomHistories(() => openEmpty(t)));
 }

@@ -1,4 +1,6 @@
+import type { PreparedBranch } from '../../model/branch-operations.js';
 import { isQueue, type Destination } from '../../model/destination.js';
+import type { AddJobsOperation, JobPage, JobRequest, StoredJob } from '../../model/job-operations.js';
 import type {
   AppendOperation,
   Catalog,
@@ -26,12 +28,17 @@ export class StoreModel {
   private holdings: { id: number; subscription: number; topic: number }[] = [];
   private readonly lastPositions = new Map<string, number>();
   private readonly marks = new Map<string, number>();
+  private branches: PreparedBranch[] = [];
+  private lastSerial = 0;
+  jobs: StoredJob[] = [];
   nextId = 1;
 
   get liveBytes() {
-    return this.catalog()
-      .destinations.flatMap(({ lanes }) => lanes)
-      .reduce((sum, { bytes }) => sum + bytes, 0);
+    return [
+      ...this.catalog().destinations.flatMap(({ lanes }) => lanes.map(({ bytes }) => bytes)),
+      ...this.jobs.map(({ data }) => data.length),
+      ...this.branches.flatMap(({ parts }) => parts.flatMap(({ messages }) => messages.map(({ length }) => length))),
+    ].reduce((sum, bytes) => sum + bytes, 0);
   }
 
   commit(unit: Unit) {
@@ -56,6 +63,16 @@ export class StoreModel {
     };
   }
 
+  readJobs({ from, until, maxJobs, maxBytes }: JobRequest): JobPage {
+    const later = this.jobs.filter(({ due, serial }) => due > from.due || (due === from.due && serial >= from.serial));
+    const wanted = later.filter(({ due }) => due <= until);
+    let bytes = 0;
+    const last = wanted.findIndex(({ data }, index) => (bytes += data.length) >= maxBytes || index + 1 >= maxJobs);
+    const jobs = last === -1 ? wanted : wanted.slice(0, last + 1);
+    const next = later[jobs.length];
+    return { jobs, next: next ? { due: next.due, serial: next.serial } : null, total: this.jobs.length };
+  }
+
   catalog(): Catalog {
     const lanesOf = (id: number) => {
       const rows = this.rows.filter((row) => row.backlog === id || row.destination === id);
@@ -74,7 +91,7 @@ export class StoreModel {
       destinations: this.destinations.map((entry) => ({ ...entry, lanes: lanesOf(entry.id) })),
       subscriptions: this.subscriptions,
       holdings: this.holdings.map((entry) => ({ ...entry, lanes: lanesOf(entry.id) })),
-      branches: [],
+      branches: this.branches.toSorted((left, right) => left.branch - right.branch),
     };
   }
 
@@ -119,8 +136,40 @@ export class StoreModel {
         for (const row of this.rowsOf(operation.backlog, operation.lane)) {
           row.redeliveries = operation.counts[operation.positions.lastIndexOf(row.position)] ?? row.redeliveries;
         }
+        break;
+      case 'addJobs':
+        return this.addJobs(operation);
+      case 'removeJobs': {
+        const keys = new Set(operation.keys.map(({ due, serial }) => `${due}/${serial}`));
+        this.jobs = this.jobs.filter(({ due, serial }) => !keys.has(`${due}/${serial}`));
+        break;
+      }
+      case 'removeJobsById':
+        this.jobs = this.jobs.filter(({ id }) => id !== operation.id);
+        break;
+      case 'prepareBranch':
+        if (this.branches.some(({ branch }) => branch === operation.branch)) break;
+        this.branches.push({ branch: operation.branch, xid: operation.xid, parts: [] });
+        break;
+      case 'addBranchPart':
+        this.branches = this.branches.map((entry) =>
+          entry.branch === operation.branch ? { ...entry, parts: [...entry.parts, operation.part] } : entry,
+        );
+        break;
+      case 'endBranch':
+        this.branches = this.branches.filter(({ branch }) => branch !== operation.branch);
     }
     return null;
+  }
+
+  private addJobs({ jobs, origin }: AddJobsOperation) {
+    const name = `0/${origin?.producerId}`;
+    const mark = this.marks.get(name) ?? -1;
+    const resent = origin?.mayBeResent ? origin.sequences.filter((sequence) => sequence <= mark).length : 0;
+    const added = jobs.slice(resent).map((job) => ({ ...job, serial: ++this.lastSerial }));
+    this.jobs = [...this.jobs, ...added].sort((left, right) => left.due - right.due || left.serial - right.serial);
+    if (origin && added.length > 0) this.marks.set(name, Math.max(mark, ...origin.sequences));
+    return { first: added[0]?.serial ?? 0, resent };
   }
 
   private appendOnce({ destination, lane, holdings, messages, origin }: AppendOperation) {
