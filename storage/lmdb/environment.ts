@@ -12,6 +12,7 @@ import {
 import { dirname, join } from 'node:path';
 import { open } from 'lmdb';
 import { messageOf, StartupError } from '../../model/errors.js';
+import { DATA_FILE, MARKER_FILE } from './files.js';
 import { keyOf, Kind } from './keys.js';
 import { Marker } from './marker.js';
 import { Records, type Database } from './records.js';
@@ -22,8 +23,6 @@ const FORMAT_VERSION = 1;
 type FormatRecord = [product: string, version: number];
 const PRODUCT = 'millrace';
 
-const DATA_FILE = 'data.mdb';
-const MARKER_FILE = 'store.marker';
 const DRAFT_FOLDER = 'creating';
 
 /** LMDB maps files that it has just made, which on a full disk ends the process with SIGBUS. */

@@ -12,7 +12,10 @@ export function testBranchContract(open: (t: TestContext) => Promise<Store>) {
     const large = 2 ** 48 - 1;
     const makeParts = () => [branchPart(1, ['a', '', 'bb'], [4, 5]), branchPart(0, ['cccc'])] as const;
     const [first, second] = makeParts();
-    await store.commit([[addBranchPart(large, first), prepareBranch(large), addBranchPart(large, second)], [prepareBranch(0)]]);
+    await store.commit([
+      [addBranchPart(large, first), prepareBranch(large), addBranchPart(large, second)],
+      [prepareBranch(0)],
+    ]);
     for (const message of first.messages) message.fill(0);
     assert.deepEqual(await branchesOf(store), [
       { branch: 0, xid: 'xid 0', parts: [] },

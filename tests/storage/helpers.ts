@@ -94,10 +94,19 @@ export async function tidyAll(store: Store) {
 
 /** Each job's data is its id, unless it is given. */
 export function addJobs(...jobs: [id: string, due: number, data?: string][]): AddJobsOperation {
-  return { op: 'addJobs', jobs: jobs.map(([id, due, data = id]) => ({ id, due, data: Buffer.from(data) })), origin: null };
+  return {
+    op: 'addJobs',
+    jobs: jobs.map(([id, due, data = id]) => ({ id, due, data: Buffer.from(data) })),
+    origin: null,
+  };
 }
 
-export const ALL_JOBS: JobRequest = { from: { due: 0, serial: 0 }, until: LATEST_DUE, maxJobs: Infinity, maxBytes: Infinity };
+export const ALL_JOBS: JobRequest = {
+  from: { due: 0, serial: 0 },
+  until: LATEST_DUE,
+  maxJobs: Infinity,
+  maxBytes: Infinity,
+};
 
 export function readJobs(store: Store, request: Partial<JobRequest> = {}) {
   return store.readJobs({ ...ALL_JOBS, ...request });

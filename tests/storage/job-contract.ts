@@ -37,7 +37,12 @@ export function testJobContract(open: (t: TestContext) => Promise<Store>) {
     const [long, longer] = ['i'.repeat(70_000), 'i'.repeat(70_001)];
     await store.commit([[addJobs([long, 1, 'a'], [longer, 2, 'bb'], [long, 3, 'cccc'], ['', 4, ''])]]);
     assert.equal(store.liveBytes, 7);
-    await store.commit([[{ op: 'removeJobsById', id: long }, { op: 'removeJobsById', id: 'unknown' }]]);
+    await store.commit([
+      [
+        { op: 'removeJobsById', id: long },
+        { op: 'removeJobsById', id: 'unknown' },
+      ],
+    ]);
     assert.deepEqual([await jobIdsOf(store), store.liveBytes], [[longer, ''], 2]);
     const key = { due: 2, serial: 2 };
     await store.commit([[{ op: 'removeJobs', keys: [key, key, { due: 5, serial: 4 }] }]]);
@@ -56,7 +61,12 @@ export function testJobContract(open: (t: TestContext) => Promise<Store>) {
   test("a resent job is left out, by a mark that is not its destination's", async (t) => {
     const store = await open(t);
     const origin = { producerId: 'p', sequences: [1], mayBeResent: false };
-    await store.commit([[{ ...addJobs(['a', 1]), origin }, { op: 'removeJobsById', id: 'a' }]]);
+    await store.commit([
+      [
+        { ...addJobs(['a', 1]), origin },
+        { op: 'removeJobsById', id: 'a' },
+      ],
+    ]);
     const again = { ...addJobs(['a', 1], ['b', 1]), origin: { ...origin, sequences: [1, 2], mayBeResent: true } };
     assert.deepEqual(await store.commit([[again, resend(1, 'p', [0])]]), [[{ first: 2, resent: 1 }, ...storedAt(1)]]);
     assert.deepEqual(await jobIdsOf(store), ['b']);

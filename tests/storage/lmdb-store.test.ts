@@ -147,7 +147,11 @@ test('removed jobs and ended branches leave no record but the totals', async (t)
   const store = await folder.open();
   await store.commit([[addJobs(['a', 1], ['b', 2]), prepareBranch(1), addBranchPart(1, branchPart(1, ['m'], [1]))]]);
   await store.commit([
-    [{ op: 'removeJobs', keys: [{ due: 1, serial: 1 }] }, { op: 'removeJobsById', id: 'b' }, { op: 'endBranch', branch: 1 }],
+    [
+      { op: 'removeJobs', keys: [{ due: 1, serial: 1 }] },
+      { op: 'removeJobsById', id: 'b' },
+      { op: 'endBranch', branch: 1 },
+    ],
   ]);
   assert.equal(await folder.inspect(countRecords), 3, 'only the format, the live bytes and the totals of jobs remain');
 });

@@ -83,7 +83,11 @@ const deletions = fc
   );
 
 const jobAdditions = fc.tuple(count, fc.nat(50), sender).map(([count, shift, sender]): Step => {
-  const jobs = sequence(shift, count).map((number): [string, number, string] => [`job ${number % 40}`, (number * 7) % 50, 'j'.repeat(number % 4)]);
+  const jobs = sequence(shift, count).map((number): [string, number, string] => [
+    `job ${number % 40}`,
+    (number * 7) % 50,
+    'j'.repeat(number % 4),
+  ]);
   const origin = sender && { ...sender, sequences: sequence(sender.start, count) };
   return () => ({ ...addJobs(...jobs), origin });
 });
@@ -101,7 +105,11 @@ const part = fc.tuple(fc.nat(6), fc.array(fc.string()), fc.array(fc.nat())).map(
 const branchEnds = branchNumber.map((branch): Step => () => ({ op: 'endBranch', branch }));
 /** A whole unit. */
 const preparation = fc.tuple(branchNumber, fc.array(part, { maxLength: 3 })).map(([branch, parts]) =>
-  [prepareBranch(branch), ...parts.map((part) => addBranchPart(branch, part))].map((operation): Step => () => operation),
+  [prepareBranch(branch), ...parts.map((part) => addBranchPart(branch, part))].map(
+    (operation): Step =>
+      () =>
+        operation,
+  ),
 );
 
 const step = fc.oneof(
@@ -116,7 +124,10 @@ const step = fc.oneof(
 );
 
 const round = fc.record({
-  units: fc.array(fc.oneof({ arbitrary: fc.array(step, { maxLength: 6 }), weight: 5 }, preparation), { minLength: 1, maxLength: 3 }),
+  units: fc.array(fc.oneof({ arbitrary: fc.array(step, { maxLength: 6 }), weight: 5 }, preparation), {
+    minLength: 1,
+    maxLength: 3,
+  }),
   failsFirst: fc.boolean(),
   tidies: fc.boolean(),
   request: fc.record({

@@ -4,6 +4,7 @@ import type { Joint, Mail } from '../../actors/system/mail.js';
 import { UNRANKED_LANE, type Operation, type Unit, type UnitResult } from '../../model/store-operations.js';
 import { StoreStage } from '../../workers/store-stage.js';
 import { UnreliableStore } from '../actors/unreliable-store.js';
+import { addJobs, ALL_JOBS, storedAt } from '../storage/helpers.js';
 
 const QUEUE = 1;
 const JOINT: Joint = { id: 7, parts: 2 };
@@ -132,4 +133,27 @@ void test('a stop commits what lingers, and drops a unit that lacks a part', asy
   write(2, [append('half')], true, JOINT);
   await stage.stop();
   assert.deepEqual([store.commits, timers.size], [[[[append('lingering')]]], 0]);
+});
+
+void test('a read of jobs sees the units before it, even those that linger, and is answered after them', async () => {
+  const store = new UnreliableStore();
+  const replies: Mail[] = [];
+  const stage = new StoreStage(store, {
+    now: () => 0,
+    after: () => ({ cancel: () => {} }),
+    log: () => {},
+    send: (_, mail) => replies.push(mail),
+    exchangeMail: () => {},
+  });
+  const asker = { from: 0, urgent: false, joint: JOINT };
+  stage.receive({ kind: 'write', ...asker, token: 1, unit: [addJobs(['a', 5])] });
+  stage.receive({ kind: 'write', ...asker, token: 2, unit: [addJobs(['b', 9])] });
+  stage.receive({ kind: 'readJobs', from: 0, token: 3, jobs: { ...ALL_JOBS, until: 5 } });
+  await stage.run();
+  const jobs = [{ id: 'a', due: 5, serial: 1, data: Buffer.from('a') }];
+  const values = [storedAt(1), storedAt(2), { jobs, next: { due: 9, serial: 2 }, total: 2 }];
+  assert.deepEqual(
+    replies,
+    values.map((value, index) => ({ kind: 'reply', token: index + 1, failure: null, value })),
+  );
 });
