@@ -54,6 +54,18 @@ export function encodePrimitiveMap(map: ReadonlyMap<string, Primitive>): Buffer 
   return target;
 }
 
+/** The body of a StreamMessage: values one after another, with no count. */
+export function decodePrimitiveStream(bytes: Uint8Array): Primitive[] {
+  return new PrimitiveReader(asBuffer(bytes)).stream();
+}
+
+export function encodePrimitiveStream(values: readonly Primitive[]): Buffer {
+  const target = Buffer.allocUnsafe(values.reduce((size, value) => size + 1 + sizeOfData(value, 1), 0));
+  let at = 0;
+  for (const value of values) at = writeValue(value, target, at);
+  return target;
+}
+
 class PrimitiveReader {
   private offset = 0;
   private valuesLeft = MAX_PRIMITIVE_VALUES;
@@ -67,6 +79,15 @@ class PrimitiveReader {
     const map = new Map<string, Primitive>();
     for (let index = 0; index < count; index++) map.set(this.text(this.unsignedShort()), this.value(depth));
     return map;
+  }
+
+  stream(): Primitive[] {
+    const values: Primitive[] = [];
+    while (this.offset < this.source.length) {
+      this.admit(1, 1);
+      values.push(this.value(1));
+    }
+    return values;
   }
 
   private list(depth: number): Primitive[] {

@@ -16,7 +16,8 @@ const MAY_IMPORT: Record<string, string[]> = {
   protocols: ['model/', 'actors/client.js'],
   workers: ['model/', 'actors/', 'storage/', 'protocols/'],
   config: ['model/'],
-  broker: ['model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/'],
+  client: ['model/', 'protocols/openwire/codec/'],
+  broker: ['model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'client/'],
   cli: ['model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'broker/'],
 };
 

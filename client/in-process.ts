@@ -1,0 +1,26 @@
+// How `vm://name` finds a broker of this thread. The broker registers itself, so the client never has to load it.
+import type { Duplex } from 'node:stream';
+import { quote, StartupError } from '../model/errors.js';
+import type { Clock } from './clock.js';
+
+export interface InProcessBroker {
+  /** A new connection that speaks OpenWire. Either end closes it by destroying it. Chunks are never changed. */
+  connect(): Duplex;
+  /** The time that its clients live by, if that is not the system's. */
+  readonly clock?: Clock;
+}
+
+const brokers = new Map<string, InProcessBroker>();
+
+/** Returns the function that takes the name back. Throws a StartupError if another broker has it. */
+export function registerBroker(name: string, broker: InProcessBroker): () => void {
+  if (brokers.has(name)) throw new StartupError(`A broker named ${quote(name)} is running in this process already`);
+  brokers.set(name, broker);
+  return () => {
+    if (brokers.get(name) === broker) brokers.delete(name);
+  };
+}
+
+export function findBroker(name: string): InProcessBroker | undefined {
+  return brokers.get(name);
+}
