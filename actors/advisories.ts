@@ -35,6 +35,10 @@ export function temporaryAdvisory(context: Context, change: 'added' | 'removed',
     bodyType: 'none',
     compressed: false,
     body: null,
-    headers: { ...NO_HEADERS, type: 'Advisory', subject: [change, route.destination, route.owner ?? ''] },
+    headers: {
+      ...NO_HEADERS,
+      type: 'Advisory',
+      subject: { about: 'destination', change, destination: route.destination, connectionId: route.owner ?? '' },
+    },
   });
 }

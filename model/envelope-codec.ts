@@ -3,13 +3,13 @@ import {
   BODY_TYPES,
   NO_HEADERS,
   type BlobReference,
-  type DestinationEvent,
   type Envelope,
   type Long,
   type OptionalHeaders,
   type RawProperties,
 } from './envelope.js';
 import { pack, unpack } from './msgpack.js';
+import type { Subject } from './subject.js';
 
 /** The envelope as it crosses rings and lies in the store. New fields go at the end of either array. */
 type PackedEnvelope = [
@@ -39,7 +39,8 @@ type PackedHeaders = [
   originalDestination: Destination | null,
   foreignId: string | null,
   blob: BlobReference | null,
-  subject: DestinationEvent | null,
+  subject: Subject | null,
+  earlierDeliveries: number,
 ];
 
 const VERSION = 1;
@@ -132,6 +133,7 @@ function packHeaders(headers: OptionalHeaders): PackedHeaders {
     headers.foreignId,
     headers.blob,
     headers.subject,
+    headers.earlierDeliveries,
   ];
 }
 
@@ -147,5 +149,6 @@ function unpackHeaders(fields: PackedHeaders): OptionalHeaders {
     foreignId: fields[7],
     blob: fields[8],
     subject: fields[9],
+    earlierDeliveries: fields[10],
   };
 }

@@ -1,4 +1,5 @@
 import type { Destination } from './destination.js';
+import type { Subject } from './subject.js';
 
 /** A 64-bit integer: a number where that is exact, otherwise a bigint. */
 export type Long = number | bigint;
@@ -45,13 +46,13 @@ export interface OptionalHeaders {
   /** An id given by another system, which is shown in place of the producer's. */
   readonly foreignId: string | null;
   readonly blob: BlobReference | null;
-  readonly subject: DestinationEvent | null;
+  /** What an advisory is about. */
+  readonly subject: Subject | null;
+  /** Deliveries that failed before the broker scheduled this copy. They add to its redelivery count. */
+  readonly earlierDeliveries: number;
 }
 
 export type BlobReference = readonly [url: string | null, mimeType: string | null, deletedByBroker: boolean];
-
-/** What a destination advisory reports. */
-export type DestinationEvent = readonly [change: 'added' | 'removed', destination: Destination, connectionId: string];
 
 export const NO_HEADERS: OptionalHeaders = {
   correlationId: null,
@@ -64,6 +65,7 @@ export const NO_HEADERS: OptionalHeaders = {
   foreignId: null,
   blob: null,
   subject: null,
+  earlierDeliveries: 0,
 };
 
 export const DEFAULT_PRIORITY = 4;

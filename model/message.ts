@@ -99,6 +99,7 @@ function sizeOf({ properties, body, headers }: Envelope): number {
     for (const header of [headers.correlationId, headers.type, headers.groupId, headers.userId, headers.foreignId]) {
       size += header?.length ?? 0;
     }
+    if (headers.subject?.about === 'message') size += headers.subject.packed.length;
   }
   return size;
 }

@@ -24,8 +24,8 @@ const HEADERS = new Map<string, Operand>([
   ['JMSType', ({ message }) => stringValue(message.envelope.headers.type)],
   ['JMSDestination', destination],
   ['JMSReplyTo', ({ message }) => stringValue(message.envelope.headers.replyTo)],
-  ['JMSRedelivered', ({ redeliveries }) => truthValue(redeliveries > 0)],
-  ['JMSXDeliveryCount', ({ redeliveries }) => int(redeliveries + 1)],
+  ['JMSRedelivered', (scope) => truthValue(failedDeliveries(scope) > 0)],
+  ['JMSXDeliveryCount', (scope) => int(failedDeliveries(scope) + 1)],
   ['JMSXGroupID', ({ message }) => stringValue(message.groupId)],
   ['JMSXGroupSeq', ({ message }) => int(message.envelope.headers.groupSequence)],
   ['JMSXUserID', userId],
@@ -35,6 +35,10 @@ const HEADERS = new Map<string, Operand>([
 /** Reads the header of that name if there is one, and otherwise the property. */
 export function lookUp(name: string): Operand {
   return HEADERS.get(name) ?? (({ message }) => message.properties.get(name) ?? NULL);
+}
+
+function failedDeliveries({ message, redeliveries }: Scope): number {
+  return redeliveries + message.envelope.headers.earlierDeliveries;
 }
 
 function destination({ message: { envelope } }: Scope): Primitive {

@@ -66,5 +66,6 @@ function optionalHeadersOf(wire: OpenWireMessage, { textView }: MessageId): Opti
           ]
         : null,
     subject: null,
+    earlierDeliveries: 0,
   };
 }

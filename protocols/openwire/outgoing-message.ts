@@ -1,11 +1,11 @@
-import type { BodyType, DestinationEvent, Envelope } from '../../model/envelope.js';
+import { unpackEnvelope } from '../../model/envelope-codec.js';
+import type { BodyType, Envelope } from '../../model/envelope.js';
 import { utf8ToJavaText } from '../../model/mutf8.js';
 import { marshalProperties } from '../../model/properties.js';
-import type { BlobMessage, DestinationInfo, OpenWireMessage } from './codec/commands.js';
+import type { Subject } from '../../model/subject.js';
+import type { BlobMessage, DataStructure, OpenWireMessage } from './codec/commands.js';
 import { wireDestinationOf, wireProducerIdOf } from './names.js';
-
-export const ADD_DESTINATION = 0;
-export const REMOVE_DESTINATION = 1;
+import { commandAbout } from './subjects.js';
 
 const FIRST_VERSION_WITH_BLOBS = 3;
 
@@ -59,7 +59,7 @@ export function outgoingMessageOf(envelope: Envelope, dispatch: Dispatch): OpenW
     type: headers.type,
     content: envelope.bodyType === 'utf8' && body !== null ? utf8ToJavaText(body) : body,
     properties: marshalProperties(envelope.properties),
-    dataStructure: headers.subject && destinationInfoOf(headers.subject),
+    dataStructure: headers.subject && dataStructureOf(headers.subject, dispatch),
     targetConsumerId: null,
     compressed: envelope.compressed,
     redeliveryCounter: dispatch.redeliveries,
@@ -78,15 +78,7 @@ export function outgoingMessageOf(envelope: Envelope, dispatch: Dispatch): OpenW
   return { ...message, kind: 'BlobMessage', remoteBlobUrl, mimeType, deletedByBroker };
 }
 
-function destinationInfoOf([change, destination, connectionId]: DestinationEvent): DestinationInfo {
-  return {
-    kind: 'DestinationInfo',
-    commandId: 0,
-    responseRequired: false,
-    connectionId: { kind: 'ConnectionId', value: connectionId },
-    destination: wireDestinationOf(destination),
-    operationType: change === 'added' ? ADD_DESTINATION : REMOVE_DESTINATION,
-    timeout: 0,
-    brokerPath: null,
-  };
+function dataStructureOf(subject: Subject, dispatch: Dispatch): DataStructure {
+  if (subject.about !== 'message') return commandAbout(subject);
+  return outgoingMessageOf(unpackEnvelope(subject.packed), { ...dispatch, redeliveries: 0, startsGroup: false });
 }

@@ -20,7 +20,7 @@ import type {
 import { describeThrowable, exceptionOf } from './exceptions.js';
 import { incomingMessageOf } from './incoming-message.js';
 import { checkName, destinationsOf, ProducerNames } from './names.js';
-import { ADD_DESTINATION } from './outgoing-message.js';
+import { ADD_DESTINATION } from './subjects.js';
 import { WireConsumer } from './wire-consumer.js';
 import type { Wire } from './wire.js';
 

@@ -9,7 +9,8 @@ const [QUEUE, TOPIC] = ['temp-queue://ID:q', 'temp-topic://ID:t'] as const;
 const ADVISORIES: Destination[] = ['topic://ActiveMQ.Advisory.TempQueue', 'topic://ActiveMQ.Advisory.TempTopic'];
 
 function eventsOf({ received }: Consumer) {
-  return received.map(({ message }) => message.envelope.headers.subject?.slice(0, 2).join(' '));
+  const subjects = received.map(({ message }) => message.envelope.headers.subject);
+  return subjects.map((subject) => subject?.about === 'destination' && `${subject.change} ${subject.destination}`);
 }
 
 for (const destination of [QUEUE, TOPIC]) {

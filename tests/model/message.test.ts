@@ -39,7 +39,8 @@ const FULL: Envelope = {
     originalDestination: 'topic://o',
     foreignId: 'f',
     blob: ['file:///b', null, true],
-    subject: ['added', 'temp-topic://s', 'ID:owner'],
+    subject: { about: 'destination', change: 'added', destination: 'temp-topic://s', connectionId: 'ID:owner' },
+    earlierDeliveries: 2,
   },
 };
 
