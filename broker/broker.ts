@@ -1,6 +1,7 @@
 import type { Log } from '../model/log.js';
 import type { Connector, Settings } from '../model/settings.js';
 import { lockDataFolder } from '../storage/data-folder.js';
+import { eraseStore } from '../storage/lmdb/files.js';
 import { Supervisor, type Statistics } from '../workers/supervisor.js';
 import { fitUsageLimits } from './usage-limits.js';
 
@@ -19,6 +20,7 @@ export interface Broker {
   /** Resolves if the broker gives up by itself, having stopped what it could. */
   readonly failure: Promise<Error>;
   statistics(): Promise<Statistics>;
+  readonly servePort: Supervisor['servePort'];
   /** Finishes what clients have sent, syncs the store, and ends every thread. */
   stop(): Promise<void>;
 }
@@ -29,6 +31,8 @@ export async function startBroker({ settings, dataFolder, workers, log }: Broker
   let supervisor: Supervisor;
   try {
     const storeFolder = lock?.storeFolder ?? null;
+    // Here rather than in the supervisor, whose restarts must lose nothing.
+    if (storeFolder !== null && settings.deleteAllMessagesOnStartup) eraseStore(storeFolder);
     const limits = fitUsageLimits(settings, storeFolder, log);
     supervisor = await Supervisor.start({ settings, limits, storeFolder, shardCount: workers, log });
   } catch (error) {
@@ -44,6 +48,7 @@ export async function startBroker({ settings, dataFolder, workers, log }: Broker
     })),
     failure: supervisor.failure.finally(() => lock?.release()),
     statistics: () => supervisor.statistics(),
+    servePort: (port, connector, ends) => supervisor.servePort(port, connector, ends),
     stop: () => supervisor.stop().finally(() => lock?.release()),
   };
 }

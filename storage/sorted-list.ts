@@ -8,6 +8,10 @@ export class SortedList<Key, Item extends Key> {
 
   constructor(private readonly compare: (left: Key, right: Key) => number) {}
 
+  get first(): Item | undefined {
+    return this.blocks[0]?.[0];
+  }
+
   add(item: Item): void {
     const { blockIndex, block, index } = this.locate(item);
     if (block.length === 0) this.blocks.push(block);

@@ -1,11 +1,13 @@
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import type { Clock } from '../actors/system/context.js';
 import { invariant } from '../model/errors.js';
 import type { Connector } from '../model/settings.js';
 import { OpenWireSession } from '../protocols/openwire/openwire-session.js';
 import type { Session } from '../protocols/session.js';
 import { StompSession } from '../protocols/stomp/stomp-session.js';
 import type { SessionHost } from '../protocols/transport.js';
+import { realClock } from './real-clock.js';
 import { endsOf, SocketTransport, type Ends, type TransportHost } from './socket-transport.js';
 import { StageMeter, type StageReport } from './stage-meter.js';
 
@@ -26,6 +28,7 @@ export class ClientSockets implements TransportHost {
     private readonly connectors: readonly Connector[],
     private readonly connectionCounts: Int32Array,
     private readonly wake: () => void,
+    readonly clock: Clock = realClock,
   ) {}
 
   get count(): number {
@@ -89,7 +92,7 @@ export class ClientSockets implements TransportHost {
     const transports = this.unflushed;
     if (transports.length === 0) return;
     this.unflushed = [];
-    if (this.recentlyWritten.size === 0) setTimeout(() => this.releaseBuffers(), RELEASE_INTERVAL_MS);
+    if (this.recentlyWritten.size === 0) this.clock.after(RELEASE_INTERVAL_MS, () => this.releaseBuffers());
     const started = performance.now();
     for (const transport of transports) {
       transport.flush();

@@ -1,4 +1,4 @@
-import type { Timer } from '../actors/system/context.js';
+import type { Clock, Timer } from '../actors/system/context.js';
 import type { Liveness } from '../protocols/transport.js';
 import { realClock } from './real-clock.js';
 
@@ -15,9 +15,11 @@ export class LivenessMonitor {
   private readTimer: Timer | null = null;
   private writeTimer: Timer | null = null;
 
+  constructor(private readonly clock: Clock = realClock) {}
+
   setDeadline(milliseconds: number, onTimeout: () => void): void {
     this.stop();
-    this.readTimer = realClock.after(milliseconds, onTimeout);
+    this.readTimer = this.clock.after(milliseconds, onTimeout);
   }
 
   watch(liveness: Liveness): void {
@@ -32,7 +34,7 @@ export class LivenessMonitor {
   }
 
   private checkReadsAfter(delay: number, liveness: Liveness, silentChecks: number): void {
-    this.readTimer = realClock.after(Math.ceil(delay + liveness.readPeriod / 2), () => {
+    this.readTimer = this.clock.after(Math.ceil(delay + liveness.readPeriod / 2), () => {
       const silent = this.hasRead || !this.isListening ? 0 : silentChecks + 1;
       this.hasRead = false;
       if (silent < SILENT_CHECKS) this.checkReadsAfter(0, liveness, silent);
@@ -41,7 +43,7 @@ export class LivenessMonitor {
   }
 
   private checkWritesAfter(delay: number, liveness: Liveness): void {
-    this.writeTimer = realClock.after(Math.ceil(delay + liveness.writePeriod / 2), () => {
+    this.writeTimer = this.clock.after(Math.ceil(delay + liveness.writePeriod / 2), () => {
       if (!this.hasWritten) liveness.beat();
       this.hasWritten = false;
       this.checkWritesAfter(0, liveness);

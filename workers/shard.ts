@@ -1,6 +1,7 @@
 import type { Server, Socket } from 'node:net';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
+import type { MessagePort } from 'node:worker_threads';
 import { ActorSystem } from '../actors/actor-system.js';
 import { OVERFLOW, type Address } from '../actors/system/address.js';
 import type { Mail } from '../actors/system/mail.js';
@@ -14,6 +15,7 @@ import { ClientSockets } from './client-sockets.js';
 import type { Fabric } from './fabric.js';
 import { listen, type ListenRequest, type ListenResult } from './listen.js';
 import { OverflowStage } from './overflow-stage.js';
+import { PortStream } from './port-stream.js';
 import { PostOffice } from './post-office.js';
 import { realClock } from './real-clock.js';
 import type { Ends } from './socket-transport.js';
@@ -110,6 +112,11 @@ export class Shard {
   /** For a client that comes by no port. `connector` gives the protocol and its options; its address is not used. */
   serveStream(stream: Duplex, connector: OpenWireConnector | StompConnector, ends: Ends): void {
     this.sockets.serve(stream, connector, ends);
+  }
+
+  /** The same for a client on the main thread, which has the other end of the port. */
+  servePort(port: MessagePort, connector: OpenWireConnector, ends: Ends): void {
+    this.serveStream(new PortStream(port), connector, ends);
   }
 
   /** The actors go on serving the other shards. */

@@ -1,5 +1,6 @@
 import { isIPv6, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import type { Clock } from '../actors/system/context.js';
 import { ByteWriter } from '../model/byte-writer.js';
 import type { Session } from '../protocols/session.js';
 import type { Liveness, Transport } from '../protocols/transport.js';
@@ -11,6 +12,7 @@ const CONGESTION_BYTES = 1024 * 1024;
 const LINGER_MS = 5000;
 
 export interface TransportHost {
+  readonly clock: Clock;
   /** Asks for `flush` to be called in this turn or the next. */
   flushLater(transport: SocketTransport): void;
 }
@@ -27,7 +29,7 @@ export class SocketTransport implements Transport {
   readonly local: string;
   readonly output = new ByteWriter();
   private session: Session | null = null;
-  private readonly liveness = new LivenessMonitor();
+  private readonly liveness: LivenessMonitor;
   private isFlushDue = false;
   private owesDrain = false;
   private isClosed = false;
@@ -39,6 +41,7 @@ export class SocketTransport implements Transport {
   ) {
     this.peer = ends.peer;
     this.local = ends.local;
+    this.liveness = new LivenessMonitor(host.clock);
   }
 
   get congested(): boolean {

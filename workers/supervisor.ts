@@ -1,13 +1,16 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { MessagePort } from 'node:worker_threads';
+import { transfer } from 'comlink';
 import { messageOf, StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import type { Settings, UsageLimits } from '../model/settings.js';
+import type { OpenWireConnector, Settings, UsageLimits } from '../model/settings.js';
 import { clearOverflow } from '../storage/overflow/overflow-files.js';
 import { Listeners } from './listeners.js';
 import { ShardPool } from './shard-pool.js';
 import type { ShardReport } from './shard.js';
 import { probeSocketSpread } from './socket-spread.js';
+import type { Ends } from './socket-transport.js';
 import { StoreHandle } from './store-handle.js';
 import type { StoreReport } from './store-thread.js';
 
@@ -52,6 +55,7 @@ export class Supervisor {
   private readonly store: StoreHandle;
   private run: Run | null = null;
   private failedAt: number[] = [];
+  private portsServed = 0;
   /** Starts, restarts and the stop happen one after the other. */
   private transition: Promise<void> = Promise.resolve();
   private stopping: Promise<void> | null = null;
@@ -82,6 +86,16 @@ export class Supervisor {
       shards: await Promise.all(shards.map((controller) => controller.call((shard) => shard.report()))).catch(() => []),
       store: await this.store.call((store) => store.report()),
     };
+  }
+
+  /** Gives a shard one end of a `PortStream`. While there is none to take it, the port is closed. */
+  servePort(port: MessagePort, connector: OpenWireConnector, ends: Ends): void {
+    const shards = this.run?.listeners ? this.run.pool.shards : [];
+    const controller = shards[this.portsServed++ % shards.length];
+    if (controller === undefined) return port.close();
+    // Comlink's types know only the DOM's transferables.
+    const moved = transfer(port, [port as never]);
+    controller.call((shard) => shard.servePort(moved, connector, ends)).catch(() => port.close());
   }
 
   stop(): Promise<void> {

@@ -1,17 +1,14 @@
-import { ActorSystem } from '../../actors/actor-system.js';
-import { OVERFLOW, STORE_THREAD, threadOf, type Address } from '../../actors/system/address.js';
-import type { Clock, DiskUsage } from '../../actors/system/context.js';
-import type { Mail } from '../../actors/system/mail.js';
+import type { ActorSystem } from '../../actors/actor-system.js';
+import { STORE_THREAD } from '../../actors/system/address.js';
+import { Stages } from '../../broker/testing/stages.js';
+import { VirtualClock } from '../../broker/testing/virtual-clock.js';
 import { parseConfiguration } from '../../config/configuration.js';
 import type { Failure } from '../../model/errors.js';
-import type { Log, LogFields } from '../../model/log.js';
-import type { DiskLimit, Settings } from '../../model/settings.js';
-import { MemoryOverflow } from '../../storage/memory-overflow.js';
+import type { LogFields } from '../../model/log.js';
+import type { Settings } from '../../model/settings.js';
+import type { MemoryOverflow } from '../../storage/memory-overflow.js';
 import { MemoryStore } from '../../storage/memory-store.js';
 import type { Store } from '../../storage/store.js';
-import { addToBatch, packBatch, unpackBatch, type Batch } from '../../workers/mail-codec.js';
-import { OverflowStage } from '../../workers/overflow-stage.js';
-import { StoreStage } from '../../workers/store-stage.js';
 import { Client } from './client.js';
 
 export interface RigOptions {
@@ -35,19 +32,15 @@ export class Rig {
   readonly settings: Settings;
   readonly store: Store;
   readonly logs: { level: string; text: string; fields?: LogFields }[] = [];
-  readonly systems: ActorSystem[];
+  readonly systems: readonly ActorSystem[];
   /** Shared by the shards. */
-  readonly overflow = new MemoryOverflow();
-  private readonly overflowStage = new OverflowStage(this.overflow, (to, mail) =>
-    this.transmit(threadOf(OVERFLOW), to, mail),
-  );
-  now: number;
+  readonly overflow: MemoryOverflow;
   /** While true, the store thread takes no mail, as during a long sync. */
   isStoreHeld = false;
-  private readonly stage: StoreStage;
+  private readonly stages: Stages;
+  private readonly clock: VirtualClock;
   /** Packed mail on its way, in order for each pair of threads. */
   private readonly rings = new Map<string, Buffer[]>();
-  private readonly timers = new Set<{ due: number; action: () => void }>();
   private readonly clients = new Set<Client>();
   private randomState: number;
 
@@ -58,51 +51,20 @@ export class Rig {
     this.settings = parseConfiguration(xml, 'rig.xml').settings;
     this.store = options.store ?? new MemoryStore();
     this.randomState = seed;
-    this.now = options.now ?? START_OF_TIME;
-    const log: Log = (level, text, fields) => this.logs.push({ level, text, fields });
-    const clock: Clock = {
-      now: () => this.now,
-      after: (milliseconds, action) => {
-        const timer = { due: this.now + milliseconds, action };
-        this.timers.add(timer);
-        return { cancel: () => void this.timers.delete(timer) };
-      },
-    };
-    const send = (to: Address, mail: Mail) => this.transmit(STORE_THREAD, to, mail);
-    this.stage = new StoreStage(this.store, { ...clock, log, send, exchangeMail: () => {} });
-    const { store, overflow } = this;
-    const { systemUsage } = this.settings;
-    const bytesOf = (limit: DiskLimit) => ('bytes' in limit ? limit.bytes : Infinity);
-    const limits = {
-      memory: systemUsage.memoryLimitBytes,
-      store: bytesOf(systemUsage.store),
-      temp: bytesOf(systemUsage.temp),
-    };
-    const disk: DiskUsage = {
-      get storeBytes() {
-        return store.liveBytes;
-      },
-      get tempBytes() {
-        return overflow.usedBytes;
-      },
-      unwrittenBytes: 0,
-      isTempFailing: false,
-    };
-    this.systems = Array.from({ length: shards }, (_, shard) => {
-      return new ActorSystem({
-        ...clock,
-        log,
-        shard,
-        shardCount: shards,
-        settings: this.settings,
-        limits,
-        disk,
-        brokerId: 'ID:rig',
-        transmit: (to, mail) => this.transmit(shard, to, mail),
-        wake: () => {},
-        bytesElsewhere: () => this.memoryBytes - (this.systems[shard]?.memory.bytes ?? 0),
-      });
+    this.clock = new VirtualClock(options.now ?? START_OF_TIME);
+    this.stages = new Stages({
+      settings: this.settings,
+      brokerId: 'ID:rig',
+      shardCount: shards,
+      store: this.store,
+      clock: this.clock,
+      storeClock: this.clock,
+      log: (level, text, fields) => this.logs.push({ level, text, fields }),
+      carry: (from, to, record) => this.carry(`${from}>${to}`, record),
+      wake: () => {},
     });
+    this.systems = this.stages.systems;
+    this.overflow = this.stages.overflow;
   }
 
   static async start(options: RigOptions = {}) {
@@ -114,8 +76,16 @@ export class Rig {
     return rig;
   }
 
+  get now() {
+    return this.clock.time;
+  }
+
+  set now(time: number) {
+    this.clock.time = time;
+  }
+
   get memoryBytes() {
-    return this.systems.reduce((sum, system) => sum + system.memory.bytes, 0);
+    return this.stages.memoryBytes;
   }
 
   /** A broker on the same store, as after a kill: what the store had not committed is lost. */
@@ -157,11 +127,9 @@ export class Rig {
     for (const [pair, ring] of this.rings) {
       if (!(this.isStoreHeld && pair.endsWith(`>${STORE_THREAD}`))) choices.push(() => this.arrive(pair, ring));
     }
-    const timer = this.nextTimer();
-    if (timer && timer.due <= this.now) choices.push(() => this.timers.delete(timer) && timer.action());
+    if (this.clock.hasDueTimer) choices.push(() => this.clock.fire());
     choices[this.random(choices.length)]?.();
-    await this.stage.run();
-    await this.overflowStage.answered;
+    await this.stages.runStorage();
     return choices.length > 0;
   }
 
@@ -170,39 +138,18 @@ export class Rig {
     while (await this.step());
   }
 
-  async advance(milliseconds: number) {
-    const end = this.now + milliseconds;
-    await this.settle();
-    for (let timer = this.nextTimer(); timer && timer.due <= end; timer = this.nextTimer()) {
-      this.now = Math.max(this.now, timer.due);
-      await this.settle();
-    }
-    this.now = end;
+  advance(milliseconds: number) {
+    return this.clock.advance(milliseconds, () => this.settle());
   }
 
-  private nextTimer() {
-    let next;
-    for (const timer of this.timers) if (next === undefined || timer.due < next.due) next = timer;
-    return next;
-  }
-
-  private transmit(from: number, to: Address, mail: Mail) {
-    if (to === OVERFLOW) return this.overflowStage.receive(mail);
-    const batch: Batch = [];
-    addToBatch(batch, to, mail);
-    const pair = `${from}>${threadOf(to)}`;
+  private carry(pair: string, record: Buffer) {
     const ring = this.rings.get(pair) ?? [];
     this.rings.set(pair, ring);
-    ring.push(Buffer.from(packBatch(batch)));
+    ring.push(record);
   }
 
   private arrive(pair: string, ring: Buffer[]) {
-    for (const record of ring.splice(0, 1 + this.random(ring.length))) {
-      unpackBatch(record, (to, mail) => {
-        if (threadOf(to) === STORE_THREAD) this.stage.receive(mail);
-        else this.systems[threadOf(to)]?.send(to, mail);
-      });
-    }
+    for (const record of ring.splice(0, 1 + this.random(ring.length))) this.stages.deliver(record);
     if (ring.length === 0) this.rings.delete(pair);
   }
 }
