@@ -4,6 +4,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { MAX_WORKERS } from '../model/limits.js';
 import { LOG_LEVELS } from '../model/log.js';
 import { VERSION } from '../model/version.js';
+import type { CheckOptions } from './check.js';
 import { stopSignal } from './signals.js';
 import type { StartOptions } from './start.js';
 
@@ -22,6 +23,23 @@ function parsePath(text: string): string {
   return text;
 }
 
+/** Commander's own message would repeat the argument, which may be a password. */
+function addProperty(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const equals = text.indexOf('=');
+  if (equals < 1) program.error("error: option '--property' takes NAME=VALUE");
+  return { ...earlier, [text.slice(0, equals).trim()]: text.slice(equals + 1) };
+}
+
+function dataOption(): Option {
+  const about = "the folder for persistent messages; by default the configuration's, or else ./data";
+  return new Option('--data <dir>', about).argParser(parsePath);
+}
+
+function propertyOption(): Option {
+  const about = "a value for the configuration's ${placeholders}, as Java's -D gives; may be repeated";
+  return new Option('-D, --property <name=value>', about).argParser(addProperty);
+}
+
 // Service files and shell scripts often leave a variable empty to mean that it is not set.
 if (process.env.MILLRACE_WORKERS === '') delete process.env.MILLRACE_WORKERS;
 
@@ -33,7 +51,8 @@ program
   .command('start')
   .description('run the broker until SIGTERM or Ctrl-C')
   .option('--config <file>', 'an activemq.xml; without one, OpenWire on 127.0.0.1:61616 and STOMP on :61613', parsePath)
-  .option('--data <dir>', 'the folder for persistent messages', parsePath, './data')
+  .addOption(dataOption())
+  .addOption(propertyOption())
   .addOption(
     new Option('--workers <n>', `worker threads, from 1 to ${MAX_WORKERS}`)
       .env('MILLRACE_WORKERS')
@@ -49,6 +68,18 @@ program
     const signal = stopSignal();
     const { start } = await import('./start.js');
     await start(options, signal);
+  });
+
+program
+  .command('check')
+  .description('say what is wrong with an activemq.xml, and what in it has no effect, without starting')
+  .argument('<file>', 'the activemq.xml', parsePath)
+  .option('--json', 'print the effective settings, without secrets')
+  .addOption(dataOption())
+  .addOption(propertyOption())
+  .action(async (file: string, options: CheckOptions) => {
+    const { check } = await import('./check.js');
+    check(file, options);
   });
 
 await program.parseAsync();

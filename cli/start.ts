@@ -1,15 +1,14 @@
 import { isIPv6 } from 'node:net';
-import { resolve } from 'node:path';
 import { startBroker, type Broker } from '../broker/broker.js';
-import { defaultSettings, loadConfiguration } from '../config/configuration.js';
+import { dataFolderOf } from '../config/configuration.js';
 import { messageOf, StartupError } from '../model/errors.js';
 import type { Log, LogLevel } from '../model/log.js';
 import { VERSION } from '../model/version.js';
+import { configure, type ConfigurationOptions } from './configuration-options.js';
 import { openLog } from './logging.js';
 
-export interface StartOptions {
+export interface StartOptions extends ConfigurationOptions {
   readonly config?: string;
-  readonly data: string;
   readonly workers: number;
   readonly logLevel: LogLevel;
 }
@@ -35,10 +34,10 @@ export async function start(options: StartOptions, signal: Promise<NodeJS.Signal
   }
 }
 
-async function open({ config, data, workers }: StartOptions, log: Log): Promise<Broker> {
-  const { settings, warnings } =
-    config === undefined ? { settings: defaultSettings(), warnings: [] } : loadConfiguration(config);
-  const dataFolder = resolve(data);
+async function open(options: StartOptions, log: Log): Promise<Broker> {
+  const { config, workers } = options;
+  const { settings, warnings } = configure(config, options);
+  const dataFolder = dataFolderOf(settings);
   log('info', 'Millrace is starting', { version: VERSION, workers, dataFolder });
   for (const warning of warnings) log('warn', warning);
 

@@ -1,11 +1,12 @@
 import type { Settings } from '../model/settings.js';
 import { distinctConnectors, TRANSPORT_CONNECTOR } from './connectors.js';
 import { DESTINATION_ELEMENTS } from './destinations.js';
-import { KAHADB, MANAGEMENT_CONTEXT } from './java-tuning.js';
+import { BROKER_TUNING } from './java-tuning.js';
 import { PLUGINS } from './plugins.js';
 import { POLICY_MAP } from './policies.js';
 import { DEFAULT_VIRTUAL_TOPIC, mergeInterceptors, VIRTUAL_DESTINATION_INTERCEPTOR } from './routing.js';
-import { attribute, child, children, element, gathered, optional, optionalChild, type FieldsOf } from './schema.js';
+import { attribute, child, children, element, gathered, optional, type FieldsOf } from './schema.js';
+import { PERSISTENCE_ADAPTER, settleStore } from './store.js';
 import { isGiven, SYSTEM_USAGE } from './system-usage.js';
 import { age, count, flag, path, period, word } from './value-types.js';
 
@@ -46,6 +47,7 @@ export const BROKER = element({
   about: 'The root, alone or inside `<beans>`.',
   settings: {
     ...ATTRIBUTES,
+    dataDirectoryFile: optional(path, 'Stands in for a missing `dataDirectory`'),
     transportConnectors: children([TRANSPORT_CONNECTOR], 'The ports to listen on'),
     destinationPolicy: child([POLICY_MAP], 'Settings by destination'),
     systemUsage: child([SYSTEM_USAGE], 'Limits for the whole broker'),
@@ -59,25 +61,10 @@ export const BROKER = element({
       children([VIRTUAL_DESTINATION_INTERCEPTOR], 'Virtual topics and composite destinations'),
       mergeInterceptors,
     ),
-    persistenceAdapter: optionalChild([KAHADB], 'The store'),
+    persistenceAdapter: PERSISTENCE_ADAPTER,
     plugins: PLUGINS,
   },
-  noEffect: {
-    useJmx: flag,
-    managementContext: [MANAGEMENT_CONTEXT],
-    populateUserNameInMBeans: flag,
-    mbeanInvocationTimeout: age(0),
-    storeOpenWireVersion: count,
-    dedicatedTaskRunner: flag,
-    taskRunnerPriority: count,
-    persistenceThreadPriority: count,
-    useShutdownHook: flag,
-    useLoggingForShutdownErrors: flag,
-    systemExitOnShutdown: flag,
-    startAsync: flag,
-    // Files often have this empty. Whatever is in it is refused by its own name.
-    networkConnectors: [],
-  },
+  noEffect: BROKER_TUNING,
   build(
     {
       transportConnectors,
@@ -87,14 +74,21 @@ export const BROKER = element({
       useVirtualTopics,
       destinationInterceptors,
       persistenceAdapter,
+      dataDirectoryFile,
       ...values
     },
-    { element: broker, findings },
+    source,
   ): Settings {
+    const { element: broker, findings } = source;
+    const store = settleStore(
+      { ...values, dataDirectory: values.dataDirectory ?? dataDirectoryFile },
+      persistenceAdapter,
+      source,
+    );
     if (transportConnectors.length === 0) {
       findings.warn(broker.line, 'there is no <transportConnector>, so no port is opened; add one to let clients in');
     }
-    if (!values.persistent && [systemUsage.store, systemUsage.temp].some(isGiven)) {
+    if (!store.persistent && [systemUsage.store, systemUsage.temp].some(isGiven)) {
       findings.warn(broker.line, 'storeUsage and tempUsage have no effect with persistent="false", which uses no disk');
     }
     const connectors = distinctConnectors(transportConnectors, findings);
@@ -110,7 +104,8 @@ export const BROKER = element({
       ...destinationInterceptors,
       ...(hasDefaultVirtualTopic && { virtualTopics: [DEFAULT_VIRTUAL_TOPIC] }),
       ...plugins.settings,
-      dataDirectory: persistenceAdapter ?? values.dataDirectory,
+      ...store,
+      importsJetty: false,
       systemUsage,
       connectors,
     };

@@ -1,14 +1,15 @@
-import { readFileSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { messageOf, quote, StartupError } from '../model/errors.js';
 import type { Settings } from '../model/settings.js';
 import { BROKER } from './broker.js';
 import { Findings } from './findings.js';
-import { Installation } from './installation.js';
-import { readChild, readElement } from './reader.js';
-import { optionalChild, type Reading } from './schema.js';
+import { Installation, type Surroundings } from './installation.js';
+import { readElement } from './reader.js';
+import type { Reading } from './schema.js';
+import { readBeans } from './spring.js';
+import { DEFAULT_DATA_FOLDER } from './store.js';
+import { decode, readBytes } from './text-file.js';
 import { parseXml, type XmlElement } from './xml.js';
-
-export const MAX_FILE_BYTES = 8 * 1024 ** 2;
 
 export const DEFAULT_CONFIGURATION = `<broker xmlns="http://activemq.apache.org/schema/core">
   <transportConnectors>
@@ -23,18 +24,29 @@ export interface Configuration {
   readonly warnings: string[];
 }
 
+export function defaultConfiguration(surroundings: Surroundings = {}): Configuration {
+  return parseConfiguration(DEFAULT_CONFIGURATION, 'the default configuration', surroundings);
+}
+
 export function defaultSettings(): Settings {
-  return parseConfiguration(DEFAULT_CONFIGURATION, 'the default configuration').settings;
+  return defaultConfiguration().settings;
 }
 
-/** Throws one StartupError that lists every problem. */
-export function loadConfiguration(file: string): Configuration {
-  return parseConfiguration(readText(file), file);
+export function dataFolderOf({ dataDirectory }: Settings): string {
+  return dataDirectory ?? resolve(DEFAULT_DATA_FOLDER);
 }
 
-export function parseConfiguration(text: string, fileName: string): Configuration {
-  const findings = new Findings(fileName);
-  const settings = readRoot(parseXml(text, findings), { findings, installation: new Installation(fileName) });
+/** Reads an activemq.xml and the files that it names. Throws one StartupError that lists every problem. */
+export function loadConfiguration(file: string, surroundings: Surroundings = {}): Configuration {
+  return parseConfiguration(readText(file), file, surroundings);
+}
+
+/** The same for text that stands in for the content of `file`. */
+export function parseConfiguration(text: string, file: string, surroundings: Surroundings = {}): Configuration {
+  const findings = new Findings(file);
+  const installation = new Installation(file, surroundings);
+  const placeholders = { lookUp: installation.lookUp, mayBeMissing: false };
+  const settings = readRoot(parseXml(text, findings), { findings, installation, placeholders });
   if (settings === undefined || findings.hasProblems) throw findings.refusal();
   return { settings, warnings: findings.warningLines() };
 }
@@ -46,17 +58,17 @@ function readRoot(root: XmlElement, reading: Reading): Settings | undefined {
     findings.problem(root.line, `the root element is ${quote(root.name)}; it must be <beans> or <broker>`);
     return undefined;
   }
-  const settings = readChild(optionalChild([BROKER], ''), root, reading);
-  if (settings === null) findings.problem(root.line, '<beans> holds no <broker>; add one');
-  return settings ?? undefined;
+  const { brokers, placeholders, importsJetty } = readBeans(root, reading);
+  const [broker, second] = brokers;
+  if (broker === undefined) findings.problem(root.line, '<beans> holds no <broker>; add one');
+  if (second !== undefined) findings.problem(second.line, 'this is a second <broker>; give each a file of its own');
+  const settings = broker && readElement(BROKER, broker, { ...reading, placeholders });
+  return settings && { ...settings, importsJetty };
 }
 
 function readText(file: string): string {
   try {
-    const stats = statSync(file);
-    if (!stats.isFile()) throw new Error('it is not a file');
-    if (stats.size > MAX_FILE_BYTES) throw new Error(`it is larger than the limit of ${MAX_FILE_BYTES} bytes`);
-    return readFileSync(file, 'utf8');
+    return decode(readBytes(file));
   } catch (error) {
     throw new StartupError(`${file}: cannot read the configuration: ${messageOf(error)}; give a readable activemq.xml`);
   }

@@ -3,7 +3,7 @@ import { quote } from '../model/errors.js';
 import { isPattern } from '../model/wildcard.js';
 import type { Findings } from './findings.js';
 import { attribute, element, optional, type Declaration } from './schema.js';
-import { destinations, flag, InvalidSetting } from './value-types.js';
+import { destinations, flag, InvalidSetting, only } from './value-types.js';
 
 function destinationElement(kind: 'queue' | 'topic'): Declaration<readonly Destination[]> {
   return element({
@@ -13,6 +13,7 @@ function destinationElement(kind: 'queue' | 'topic'): Declaration<readonly Desti
       physicalName: optional(destinations(kind), 'Its name, with no wildcard'),
       name: optional(destinations(kind), 'Stands in for a missing `physicalName`'),
     },
+    noEffect: { DLQ: only(flag, false) },
     build: ({ physicalName, name }) => plain(physicalName ?? name ?? [], `<${kind}>`, 'a physicalName'),
   });
 }

@@ -2,24 +2,28 @@ import { StartupError } from '../model/errors.js';
 
 export const MAX_PROBLEMS_SHOWN = 100;
 
+/** A line of the configuration, or of a file that it draws on. Line 0 is that file, or a folder, as a whole. */
+export type Place = number | { readonly file: string; readonly line: number };
+
 interface Finding {
+  readonly file: string;
   readonly line: number;
   readonly text: string;
 }
 
-/** All that there is to say about one file, so that the operator can put it right in one go. */
+/** All that there is to say about one configuration, so that the operator can put it right in one go. */
 export class Findings {
   private readonly problems: Finding[] = [];
   private readonly warnings: Finding[] = [];
 
   constructor(private readonly fileName: string) {}
 
-  problem(line: number, text: string): void {
-    this.problems.push({ line, text });
+  problem(place: Place, text: string): void {
+    this.problems.push(this.finding(place, text));
   }
 
-  warn(line: number, text: string): void {
-    this.warnings.push({ line, text });
+  warn(place: Place, text: string): void {
+    this.warnings.push(this.finding(place, text));
   }
 
   get hasProblems(): boolean {
@@ -31,13 +35,19 @@ export class Findings {
   }
 
   refusal(): StartupError {
-    const shown = this.inFileOrder(this.problems).slice(0, MAX_PROBLEMS_SHOWN);
-    const hidden = this.problems.length - shown.length;
-    if (hidden > 0) shown.push(`${this.fileName}: and ${hidden} more`);
+    const all = this.inFileOrder(this.problems);
+    const shown = all.slice(0, MAX_PROBLEMS_SHOWN);
+    if (all.length > shown.length) shown.push(`${this.fileName}: and ${all.length - shown.length} more`);
     return new StartupError(shown.join('\n'));
   }
 
+  private finding(place: Place, text: string): Finding {
+    return typeof place === 'number' ? { file: this.fileName, line: place, text } : { ...place, text };
+  }
+
   private inFileOrder(findings: readonly Finding[]): string[] {
-    return findings.toSorted((a, b) => a.line - b.line).map(({ line, text }) => `${this.fileName}:${line}: ${text}`);
+    const files = [...new Set([this.fileName, ...findings.map(({ file }) => file)])];
+    const sorted = findings.toSorted((a, b) => files.indexOf(a.file) - files.indexOf(b.file) || a.line - b.line);
+    return [...new Set(sorted.map(({ file, line, text }) => `${file}${line === 0 ? '' : `:${line}`}: ${text}`))];
   }
 }

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 
 export type Variables = Readonly<Record<string, string | undefined>>;
@@ -6,9 +7,11 @@ export type Variables = Readonly<Record<string, string | undefined>>;
 /** What a configuration depends on, beside its own text. */
 export interface Surroundings {
   /** Stand in for Java's `-D`. */
-  readonly properties?: Variables;
+  readonly properties?: Variables | undefined;
   /** By default, this process's. */
   readonly environment?: Variables;
+  /** Where data goes, whatever the configuration says. */
+  readonly dataFolder?: string | undefined;
 }
 
 /** The folders and system properties that ActiveMQ's start script would set up for a configuration file. */
@@ -17,10 +20,20 @@ export class Installation {
   readonly environment: ReadonlyMap<string, string>;
   /** `${activemq.conf}`, which ActiveMQ also has on its class path. */
   readonly confFolder: string;
+  readonly dataFolder: string | null;
+  /** The names of the properties that the operator gave. */
+  readonly givenProperties: readonly string[];
 
-  constructor(file: string, { properties = {}, environment = process.env }: Surroundings = {}) {
+  constructor(file: string, { properties = {}, environment = process.env, dataFolder }: Surroundings = {}) {
     this.environment = toMap(environment);
-    const all = toMap(properties);
+    this.dataFolder = dataFolder === undefined ? null : resolve(dataFolder);
+    this.givenProperties = Object.keys(properties);
+    const all = toMap({
+      'user.home': environment.HOME ?? environment.USERPROFILE,
+      'user.dir': process.cwd(),
+      'java.io.tmpdir': tmpdir(),
+      ...properties,
+    });
     const settle = (name: string, usual: string): string => {
       const property = `activemq.${name}`;
       // Service files often leave a variable empty to mean that it is not set.
@@ -30,10 +43,13 @@ export class Installation {
     };
     const ownFolder = dirname(resolve(file));
     this.confFolder = settle('conf', ownFolder);
-    const base = settle('base', settle('home', dirname(ownFolder)));
-    settle('data', join(base, 'data'));
+    settle('home', dirname(ownFolder));
+    settle('data', join(settle('base', dirname(ownFolder)), 'data'));
     this.properties = all;
   }
+
+  /** What a placeholder comes to where no property file has a say. */
+  readonly lookUp = (name: string): string | undefined => this.properties.get(name) ?? this.environment.get(name);
 
   /** The path of a file named as Spring names them: `file:PATH`, `classpath:NAME`, or a bare path. */
   locate(resource: string): string {

@@ -1,63 +1,82 @@
-import { element, marker, optional } from './schema.js';
-import { age, count, decimal, flag, oneOfWords, path, size, text } from './value-types.js';
+import { each, leftOut, marker } from './schema.js';
+import { SHUTDOWN_HOOK } from './spring.js';
+import { age, count, decimal, flag, integer, only, size, sizeOrNone, text } from './value-types.js';
 
-// Elements that tune parts of ActiveMQ which Millrace does not have.
+// What tunes the parts of ActiveMQ that Millrace does not have.
 
-export const MANAGEMENT_CONTEXT = marker('managementContext', null, 'Millrace has no JMX.', {
-  createConnector: flag,
-  connectorHost: text,
-  connectorPort: count,
-  connectorPath: text,
-  rmiServerPort: count,
-  jmxDomainName: text,
-  brokerName: text,
-  createMBeanServer: flag,
-  useMBeanServer: flag,
-  findTigerMbeanServer: flag,
-  suppressMBean: text,
-  allowRemoteAddressInMBeanNames: flag,
+const MANAGEMENT_CONTEXT = marker('managementContext', null, 'Millrace has no JMX.', {
+  ...each(flag, 'createConnector createMBeanServer useMBeanServer findTigerMbeanServer allowRemoteAddressInMBeanNames'),
+  ...each(text, 'connectorHost connectorPath jmxDomainName brokerName suppressMBean'),
+  ...each(count, 'connectorPort rmiServerPort'),
 });
 
-const KAHADB_TUNING = {
-  journalMaxFileLength: size(),
-  journalMaxWriteBatchSize: size(),
-  journalDiskSyncInterval: age(0),
-  journalDiskSyncStrategy: oneOfWords('always', 'periodic', 'never'),
-  enableJournalDiskSyncs: flag,
-  checkpointInterval: age(0),
+export const TASK_RUNNER_FACTORY = marker('taskRunnerFactory', null, '`--workers` sets the number of threads.', {
+  ...each(flag, 'daemon dedicatedTaskRunner'),
+  ...each(count, 'maxIterationsPerRun maxThreadPoolSize priority'),
+  shutdownAwaitTermination: age(-1),
+  name: text,
+});
+
+export const TEMP_STORE = marker('pListStoreImpl', null, 'Temporary files go in the data folder.', {
+  ...each(flag, 'enableIndexWriteAsync failIfDatabaseIsLocked indexEnablePageCaching lazyInit'),
+  ...each(size(), 'indexCacheSize indexPageSize indexWriteBatchSize journalMaxFileLength journalMaxWriteBatchSize'),
+  ...each(text, 'directory indexDirectory'),
   cleanupInterval: age(0),
-  cleanupOnStop: flag,
-  checksumJournalFiles: flag,
-  checkForCorruptJournalFiles: flag,
-  ignoreMissingJournalfiles: flag,
-  preallocationScope: oneOfWords('entire_journal', 'entire_journal_async', 'none'),
-  preallocationStrategy: oneOfWords('sparse_file', 'os_kernel_copy', 'zeros', 'chunked_zeros'),
-  enableAckCompaction: flag,
-  compactAcksAfterNoGC: count,
-  compactAcksIgnoresStoreGrowth: flag,
-  concurrentStoreAndDispatchQueues: flag,
-  concurrentStoreAndDispatchTopics: flag,
-  maxAsyncJobs: count,
-  indexCacheSize: size(),
-  indexWriteBatchSize: size(),
-  indexLFUEvictionFactor: decimal(0, 1),
-  useIndexLFRUEviction: flag,
-  enableIndexDiskSyncs: flag,
-  enableIndexPageCaching: flag,
-  enableIndexRecoveryFile: flag,
-  enableIndexWriteAsync: flag,
-  forceRecoverIndex: flag,
-  archiveCorruptedIndex: flag,
-  enableSubscriptionStatistics: flag,
-  failoverProducersAuditDepth: count,
-  maxFailoverProducersToTrack: count,
-  lockKeepAlivePeriod: age(0),
-};
-
-export const KAHADB = element({
-  name: 'kahaDB',
-  about: 'Millrace has its own store, which always syncs before it confirms.',
-  settings: { directory: optional(path, 'Where data goes, in place of `dataDirectory`') },
-  noEffect: KAHADB_TUNING,
-  build: ({ directory }) => directory,
 });
+
+export const JOB_SCHEDULER_USAGE = marker('jobSchedulerUsage', null, 'Jobs are in the one store.', {
+  ...each(count, 'percentUsageMinDelta pollingTime'),
+  limit: sizeOrNone,
+  name: text,
+});
+
+const IO_EXCEPTION_HANDLER = leftOut('defaultIOExceptionHandler', 'Millrace has its own rules for a store that fails', {
+  ...each(flag, 'ignoreAllErrors ignoreNoSpaceErrors ignoreSQLExceptions stopStartConnectors systemExitOnShutdown'),
+  ...each(text, 'noSpaceMessage sqlExceptionMessage'),
+  resumeCheckSleepPeriod: age(0),
+});
+
+const NO_NETWORK = 'Only networks of brokers use it.';
+
+export const NETWORK_BRIDGE_FILTERS = [
+  marker('defaultNetworkBridgeFilterFactory', null, NO_NETWORK),
+  marker('conditionalNetworkBridgeFilterFactory', null, NO_NETWORK, {
+    ...each(count, 'rateDuration rateLimit replayDelay'),
+    ...each(flag, 'replayWhenNoConsumers selectorAware'),
+  }),
+];
+
+export const BROKER_TUNING = {
+  ...each(
+    flag,
+    `useJmx populateUserNameInMBeans enableStatistics dedicatedTaskRunner useShutdownHook useLoggingForShutdownErrors
+    systemExitOnShutdown start startAsync restartAllowed shutdownOnMasterFailure shutdownOnSlaveFailure
+    monitorConnectionSplits networkConnectorStartAsync useVirtualDestSubs useVirtualDestSubsOnCreation
+    splitSystemUsageForProducersConsumers enableMessageExpirationOnActiveDurableSubs useLocalHostBrokerName
+    useAuthenticatedPrincipalForJMSXUserID useTempMirroredQueues`,
+  ),
+  ...each(count, 'storeOpenWireVersion taskRunnerPriority persistenceThreadPriority maxPurgedDestinationsPerSweep'),
+  ...each(decimal(0, 100), 'consumerSystemUsagePortion producerSystemUsagePortion'),
+  ...each(
+    age(-1),
+    'mbeanInvocationTimeout schedulePeriodForDiskUsageCheck timeBeforePurgeTempDestinations waitForSlaveTimeout',
+  ),
+  ...each(
+    text,
+    `brokerId brokerObjectName vmConnectorURI diskUsageCheckRegrowThreshold schedulerDirectory schedulerDirectoryFile
+    tmpDataDirectory`,
+  ),
+  systemExitOnShutdownExitCode: integer(-255),
+  ...each(only(flag, false), 'cacheTempDestinations useMirroredQueues passiveSlave waitForSlave'),
+  managementContext: [MANAGEMENT_CONTEXT],
+  taskRunnerFactory: [TASK_RUNNER_FACTORY],
+  persistenceTaskRunnerFactory: [TASK_RUNNER_FACTORY],
+  tempDataStore: [TEMP_STORE],
+  ioExceptionHandler: [IO_EXCEPTION_HANDLER],
+  shutdownHooks: [SHUTDOWN_HOOK],
+  // Files often have these empty. Whatever is in them is refused by its own name.
+  networkConnectors: [],
+  jmsBridgeConnectors: [],
+  proxyConnectors: [],
+  services: [],
+};

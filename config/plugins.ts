@@ -1,9 +1,10 @@
 import type { Settings, TimeStamping } from '../model/settings.js';
 import type { Findings } from './findings.js';
+import { JAAS_AUTHENTICATION } from './jaas.js';
 import { DISCARDING_DLQ, REDELIVERY } from './redelivery.js';
-import { attribute, children, element, gathered, marker, type Declaration } from './schema.js';
+import { attribute, children, each, element, gathered, leftOut, marker, type Declaration } from './schema.js';
 import { AUTHORIZATION, SIMPLE_AUTHENTICATION } from './security.js';
-import { age, flag } from './value-types.js';
+import { age, count, flag, text } from './value-types.js';
 
 const TIME_STAMPING = element({
   name: 'timeStampingBrokerPlugin',
@@ -18,6 +19,32 @@ const TIME_STAMPING = element({
 });
 
 const STATISTICS = marker('statisticsBrokerPlugin', true, 'Answers messages to `ActiveMQ.Statistics.>` with counts.');
+
+const NO_TRACE = 'no trace of commands is sent';
+const TRACE = { broadcast: flag, maxTraceDatagramSize: count, ...each(text, 'address destination') };
+
+const LEFT_OUT = [
+  leftOut(
+    'runtimeConfigurationPlugin',
+    'the file is not watched; SIGHUP reloads users and certificates, and a restart the rest',
+    { checkPeriod: age(0) },
+  ),
+  leftOut(
+    'loggingBrokerPlugin',
+    "clients' commands are not logged",
+    each(
+      flag,
+      `logAll logConnectionEvents logConsumerEvents logInternalEvents logProducerEvents logSessionEvents
+      logTransactionEvents perDestinationLogger`,
+    ),
+  ),
+  leftOut('destinationsPlugin', 'its list of destinations is not read or written', { location: text }),
+  leftOut('connectionDotFilePlugin', 'no graph of connections is written', { file: text }),
+  leftOut('destinationDotFilePlugin', 'no graph of destinations is written', { file: text }),
+  leftOut('traceBrokerPathPlugin', "messages are not stamped with the broker's name", { stampProperty: text }),
+  leftOut('udpTraceBrokerPlugin', NO_TRACE, TRACE),
+  leftOut('multicastTraceBrokerPlugin', NO_TRACE, { ...TRACE, timeToLive: count }),
+];
 
 const NO_PLUGINS = {
   timeStamping: null,
@@ -57,18 +84,24 @@ function plugin<Key extends keyof PluginSettings>(
 }
 
 export const PLUGINS = gathered(
-  children(
+  children<Plugin | null>(
     [
       plugin('authentication', SIMPLE_AUTHENTICATION),
+      plugin('authentication', JAAS_AUTHENTICATION),
       plugin('authorization', AUTHORIZATION),
       plugin('redeliveryPlugin', REDELIVERY),
       plugin('discardingDlqPlugin', DISCARDING_DLQ),
       plugin('statisticsPlugin', STATISTICS),
       plugin('timeStamping', TIME_STAMPING),
+      ...LEFT_OUT,
     ],
     'At most one of each, in any order',
   ),
-  (all, { findings }) => combine(all, findings),
+  (all, { findings }) =>
+    combine(
+      all.filter((one) => one !== null),
+      findings,
+    ),
 );
 
 function combine(all: readonly Plugin[], findings: Findings): Plugins {

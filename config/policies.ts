@@ -2,6 +2,7 @@ import { isQueue, type Destination } from '../model/destination.js';
 import type { Policy, Settings } from '../model/settings.js';
 import { DURABLE_CURSORS, QUEUE_CURSORS, SUBSCRIBER_CURSORS } from './cursors.js';
 import { APPLIES_TO, oneForEachDestination, valueOfDefault, writtenEntry } from './destinations.js';
+import { NETWORK_BRIDGE_FILTERS } from './java-tuning.js';
 import {
   attribute,
   child,
@@ -21,7 +22,7 @@ import {
   RECOVERY_POLICIES,
   SLOW_CONSUMER_STRATEGIES,
 } from './strategies.js';
-import { age, count, flag, integer, oneOfWords, period, sizeOrNone } from './value-types.js';
+import { age, count, flag, integer, oneOfWords, only, period, sizeOrNone } from './value-types.js';
 
 const FOR_QUEUES = {
   queuePrefetch: attribute(count, 1000, "Prefetch of a queue's consumer that asks for the default"),
@@ -109,7 +110,6 @@ const POLICY_ENTRY = element({
     ...LIMITS,
     ...ADVISORIES,
     ...INACTIVITY,
-    inactiveTimoutBeforeGC: optional(age(0), 'Its older spelling'),
   },
   noEffect: {
     maxPageSize: count,
@@ -129,14 +129,18 @@ const POLICY_ENTRY = element({
     doOptimzeMessageStorage: flag,
     optimizeMessageStoreInFlightLimit: count,
     useTopicSubscriptionInflightStats: flag,
+    minimumMessageSize: count,
+    sendDuplicateFromStoreToDLQ: flag,
+    gcWithNetworkConsumers: flag,
+    networkBridgeFilterFactory: NETWORK_BRIDGE_FILTERS,
+    maxDestinations: only(integer(-1), -1),
   },
-  build({ queue, topic, tempQueue, tempTopic, inactiveTimoutBeforeGC, ...values }, source) {
+  build({ queue, topic, tempQueue, tempTopic, ...values }, source) {
     const { memoryLimit, sendFailIfNoSpaceAfterTimeout: timeout } = values;
     const policy: Policy = {
       ...values,
       memoryLimit: memoryLimit === Infinity ? null : memoryLimit,
       sendFailIfNoSpaceAfterTimeout: timeout === -1 ? null : timeout,
-      inactiveTimeoutBeforeGC: inactiveTimoutBeforeGC ?? values.inactiveTimeoutBeforeGC,
     };
     const entry = writtenEntry({ queue, topic, tempQueue, tempTopic }, policy, source.element);
     warnOfOtherKind(entry.named, source);

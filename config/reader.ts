@@ -1,13 +1,13 @@
 import { quote } from '../model/errors.js';
 import type { Findings } from './findings.js';
-import { nameInFile, type Attribute, type Child, type Declaration, type Field, type Reading } from './schema.js';
-import { explainUnknownChoice, explainUnknownSetting } from './unknown-names.js';
-import { InvalidSetting } from './value-types.js';
+import { respelt } from './misspellings.js';
+import { fillPlaceholders } from './placeholders.js';
+import { nameInFile, type Child, type Declaration, type Field, type Reading } from './schema.js';
+import { explainUnknownElement, explainUnknownSetting } from './unknown-names.js';
+import { InvalidSetting, type ValueType } from './value-types.js';
 import { newElement, type XmlAttribute, type XmlElement } from './xml.js';
 
 // Throughout this file, a result of undefined means that a problem has been reported.
-
-const PLACEHOLDER = /\$\{[^}]*\}?/;
 
 export function readElement<T>(declaration: Declaration<T>, element: XmlElement, reading: Reading): T | undefined {
   const { findings } = reading;
@@ -21,7 +21,7 @@ export function readElement<T>(declaration: Declaration<T>, element: XmlElement,
       return readChild(field, given.children.get(name) ?? newElement(name, element.line), reading);
     }
     const attribute = given.attributes.get(name);
-    if (attribute !== undefined) return readAttribute(field, attribute, findings);
+    if (attribute !== undefined) return readValue(field.type, attribute, reading);
     if (field.fallback === undefined) findings.problem(element.line, `${label} has no ${name}; add it`);
     return field.fallback;
   }
@@ -54,44 +54,66 @@ export function readChild<T>(field: Child<T>, wrapper: XmlElement, reading: Read
       `this ${label} only wraps other elements; remove ${quote(name)} or move it to the one inside`,
     );
   }
-  if (wrapper.children.length === 0 && field.fallback !== null) {
+  const inside = wrapper.children.map((element) => respelt(element, names, findings));
+  if (inside.length === 0 && field.fallback !== null) {
     return combine([readElement(field.fallback, newElement(field.fallback.name, wrapper.line), reading)]);
   }
-  const [, second] = wrapper.children.filter(({ name }) => names.includes(name));
+  const [, second] = inside.filter(({ name }) => names.includes(name));
   if (second !== undefined && !field.repeats) {
     findings.problem(second.line, `${label} holds one element only; remove <${second.name}> or the one before it`);
   }
-  const built = wrapper.children.map((element) => {
+  const built = inside.map((element) => {
     const choice = field.choices.find(({ name }) => name === element.name);
     if (choice !== undefined) return readElement(choice, element, reading);
-    findings.problem(element.line, explainUnknownChoice(element.name, { owner: wrapper.name, label, known: names }));
+    findings.problem(element.line, explainUnknownElement(element, label, names));
     return undefined;
   });
   return combine(built);
 }
 
-function readAttribute<T>(field: Attribute<T>, { name, line, value }: XmlAttribute, findings: Findings): T | undefined {
+export function readValue<T>(type: ValueType<T>, attribute: XmlAttribute, reading: Reading): T | undefined {
+  const { name, line } = attribute;
+  const { findings } = reading;
   return reporting(line, findings, () => {
-    const [placeholder] = PLACEHOLDER.exec(value) ?? [];
-    if (placeholder !== undefined) {
-      throw new InvalidSetting(`Millrace does not fill in ${quote(placeholder)} in ${name}; write the value itself`);
-    }
-    const parsed = field.type.parse(field.type.isSecret ? value : value.trim(), (text) =>
-      findings.warn(line, `${name} ${text}`),
-    );
+    const isSecret = type.isSecret ?? false;
+    const value = filledIn(attribute, isSecret, reading);
+    if (value === undefined) return undefined;
+    const parsed = type.parse(isSecret ? value : value.trim(), (text) => findings.warn(line, `${name} ${text}`));
     if (parsed !== undefined) return parsed;
-    if (field.type.isFixed) {
-      throw new InvalidSetting(
-        `Millrace does not support ${name}=${quote(value)}, only ${field.type.expected}; remove it if you can do without it`,
-      );
-    }
-    throw new InvalidSetting(`${name} cannot be ${quote(value)}; it must be ${field.type.expected}`);
+    if (isSecret) throw new InvalidSetting(`${name} must be ${type.expected}`);
+    const shown = quote(withoutPasswords(value));
+    throw new InvalidSetting(
+      type.isFixed
+        ? `Millrace does not support ${name}=${shown}, only ${type.expected}; remove it if you can do without it`
+        : `${name} cannot be ${shown}; it must be ${type.expected}`,
+    );
   });
 }
 
-function refuseText(element: XmlElement, findings: Findings): void {
-  for (const { line, words } of element.texts) {
-    findings.problem(line, `the text ${quote(words)} is not a setting; remove it or make it a comment`);
+function filledIn({ name, line, value }: XmlAttribute, isSecret: boolean, reading: Reading): string | undefined {
+  const { findings, placeholders } = reading;
+  const missing: string[] = [];
+  const filled = fillPlaceholders(value, placeholders.lookUp, {
+    name,
+    isSecret,
+    onMissing: (text) => missing.push(text),
+  });
+  for (const text of missing) {
+    if (placeholders.mayBeMissing) findings.warn(line, text);
+    else findings.problem(line, text);
+  }
+  return missing.length === 0 || placeholders.mayBeMissing ? filled : undefined;
+}
+
+/** A URI that cannot be read may have a password anywhere after such an option's name, or before an "@". */
+function withoutPasswords(value: string): string {
+  return value.replace(/(passw(or)?d|passphrase)\s*=.*/is, '$1=…').replace(/\/\/.*@/s, '//…@');
+}
+
+/** The text is not quoted: it may be a password that has slipped out of its tag. */
+export function refuseText(element: XmlElement, findings: Findings): void {
+  for (const { line } of element.texts) {
+    findings.problem(line, `the text in <${element.name}> is not a setting; remove it or make it a comment`);
   }
 }
 
@@ -114,6 +136,7 @@ interface Given {
 function sortOut(declaration: Declaration<unknown>, label: string, element: XmlElement, findings: Findings): Given {
   const declared = Object.entries({ ...declaration.settings, ...declaration.noEffect });
   const fields = new Map(declared.map(([key, field]) => [nameInFile(key, field), field]));
+  const known = [...fields.keys()];
 
   function objection(name: string, place: Field<unknown>['place']): string | undefined {
     const field = fields.get(name);
@@ -125,7 +148,7 @@ function sortOut(declaration: Declaration<unknown>, label: string, element: XmlE
         return `<${name}> cannot stand directly in ${label}; wrap it in <${wrapperName}>`;
       }
     }
-    return explainUnknownSetting(name, { owner: declaration.name, label, known: [...fields.keys()] });
+    return explainUnknownSetting(name, { owner: declaration.name, label, known });
   }
 
   function keep<Node extends XmlAttribute | XmlElement>(
@@ -133,7 +156,8 @@ function sortOut(declaration: Declaration<unknown>, label: string, element: XmlE
     place: Field<unknown>['place'],
   ): Map<string, Node> {
     const kept = new Map<string, Node>();
-    for (const node of nodes) {
+    for (const written of nodes) {
+      const node = respelt(written, known, findings);
       const twin = kept.get(node.name);
       const problem = twin ? `${node.name} is also given on line ${twin.line}; keep one` : objection(node.name, place);
       if (problem === undefined) kept.set(node.name, node);

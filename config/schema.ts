@@ -2,6 +2,7 @@ import { text, type ValueType } from './value-types.js';
 import type { XmlElement } from './xml.js';
 import type { Findings } from './findings.js';
 import type { Installation } from './installation.js';
+import type { Placeholders } from './placeholders.js';
 
 /** An element that a file may hold, and what it comes to. */
 export interface Declaration<T> {
@@ -22,6 +23,7 @@ export type Choices<T> = readonly [Declaration<T>, ...Declaration<T>[]];
 export interface Reading {
   readonly findings: Findings;
   readonly installation: Installation;
+  readonly placeholders: Placeholders;
 }
 
 export interface Source extends Reading {
@@ -85,6 +87,30 @@ export function element<Values extends Record<string, unknown>, T>(
 /** An element with no settings of its own. */
 export function marker<const T>(name: string, value: T, about: string, noEffect: NoEffect = {}): Declaration<T> {
   return element({ name, about, settings: {}, noEffect, build: () => value });
+}
+
+/** An element whose work Millrace does not do, and which no client can miss. `loss` says what the operator will. */
+export function leftOut(name: string, loss: string, noEffect: NoEffect = {}): Declaration<null> {
+  return element({
+    name,
+    about: `Left out, with a warning: ${loss}.`,
+    settings: {},
+    noEffect,
+    build(_, { element: written, findings }) {
+      findings.warn(written.line, `<${name}> is left out: ${loss}`);
+      return null;
+    },
+  });
+}
+
+/** For `noEffect`: attributes of one type, with spaces between their names. */
+export function each(type: ValueType<unknown>, names: string): NoEffect {
+  return Object.fromEntries(
+    names
+      .trim()
+      .split(/\s+/)
+      .map((name) => [name, type]),
+  );
 }
 
 export function attribute<T>(type: ValueType<T>, fallback: NoInfer<T>, about: string): Attribute<T> {

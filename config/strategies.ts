@@ -158,5 +158,6 @@ export const DEAD_LETTER_STRATEGIES: Choices<DeadLetterStrategy> = [
     processExpired: flag,
     processNonPersistent: flag,
     expiration: age(0),
+    deadLetterQueue: DESTINATION_ELEMENTS,
   }),
 ];

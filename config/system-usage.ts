@@ -1,4 +1,5 @@
 import type { DiskLimit, SystemUsage } from '../model/settings.js';
+import { JOB_SCHEDULER_USAGE, TEMP_STORE } from './java-tuning.js';
 import { attribute, child, element, optional, type Declaration } from './schema.js';
 import { count, flag, integer, InvalidSetting, period, sizeOrNone, text } from './value-types.js';
 
@@ -74,7 +75,13 @@ export const SYSTEM_USAGE = element({
     storeUsage: child([diskUsage('storeUsage', 'persistent messages', 100)], "The store's limit"),
     tempUsage: child([diskUsage('tempUsage', 'backlogs in temporary files', 50)], 'The limit for temporary files'),
   },
-  noEffect: { name: text },
+  noEffect: {
+    name: text,
+    checkLimitsLogLevel: text,
+    sendFailIfNoSpaceExplicitySet: flag,
+    jobSchedulerUsage: [JOB_SCHEDULER_USAGE],
+    tempStore: [TEMP_STORE],
+  },
   build: ({ memoryUsage, storeUsage, tempUsage, ...values }): SystemUsage => ({
     ...values,
     memoryLimitBytes: memoryUsage,

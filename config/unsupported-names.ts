@@ -7,68 +7,77 @@ const SOCKET_OPTIONS = `
     transport.soLinger transport.soTimeout transport.soWriteTimeout transport.startLogging transport.tcpNoDelay
     transport.threadName transport.trace transport.typeOfService transport.useInactivityMonitor transport.useKeepAlive`;
 
+/** The owner of the elements that are refused wherever they stand, with all that is in them. */
+export const ANY_WRAPPER = '*';
+
+const ELEMENTS = `
+    axionJDBCAdapter blobJDBCAdapter brokerService bytesJDBCAdapter cachedLDAPAuthorizationMap
+    clientIdFilterDispatchPolicy compositeDemandForwardingBridge connectionFactory database-locker db2JDBCAdapter
+    defaultJDBCAdapter defaultUsageCapacity demandForwardingBridge destinationEntry destinationPathSeparatorPlugin
+    forcePersistencyModeBroker forcePersistencyModeBrokerPlugin forwardingBridge hsqldb-jdbc-adapter
+    imageBasedJDBCAdaptor inboundQueueBridge inboundTopicBridge informixJDBCAdapter jDBCIOExceptionHandler
+    jaasCertificateAuthenticationPlugin jaasDualAuthenticationPlugin jdbcPersistenceAdapter jmsQueueConnector
+    jmsTopicConnector journalPersistenceAdapter journalPersistenceAdapterFactory journaledJDBC lDAPAuthorizationMap
+    ldapNetworkConnector lease-database-locker leaseLockerIOExceptionHandler maxdb-jdbc-adapter mirroredQueue
+    multicastNetworkConnector mysql-jdbc-adapter networkConnector oracleBlobJDBCAdapter oracleJDBCAdapter
+    outboundQueueBridge outboundTopicBridge partitionBrokerPlugin pooledConnectionFactory postgresql-jdbc-adapter
+    prefetchPolicy priorityDispatchPolicy priorityNetworkDispatchPolicy proxyConnector publishedAddressPolicy
+    queryBasedSubscriptionRecoveryPolicy queueDispatchSelector reconnectionPolicy
+    retainedMessageSubscriptionRecoveryPolicy simpleAuthorizationMap simpleDispatchSelector simpleJmsMessageConvertor
+    sqlServerJDBCAdapter statements streamJDBCAdapter sybase-jdbc-adapter tempQueue tempTopic
+    transact-database-locker transact-jdbc-adapter usageCapacity virtualSelectorCacheBrokerPlugin xaConnectionFactory`;
+
+/** Older files still have them. */
+const RETIRED_STORES = 'amqPersistenceAdapter kahaPersistenceAdapter levelDB replicatedLevelDB';
+
 /** By the element that holds them. `scheme`, `openwire` and `stomp` stand for the parts of a connector's URI. */
 const NAMES: Readonly<Record<string, string>> = {
+  [ANY_WRAPPER]: `${ELEMENTS} ${RETIRED_STORES}`,
   abortSlowAckConsumerStrategy: 'brokerService',
   abortSlowConsumerStrategy: 'brokerService',
-  beans: 'alias bean beans description import property-placeholder',
+  authorizationEntry: 'adminACLs destination readACLs writeACLs',
+  authorizationMap: 'entries',
   broker: `
-    adminView anonymousProducerAdvisorySupport brokerContext brokerId brokerObjectName cacheTempDestinations
-    consumerSystemUsage consumerSystemUsagePortion dataDirectory dataDirectoryFile deleteAllMessagesOnStartup
-    destinationFactory destinationInterceptors destinations diskUsageCheckRegrowThreshold
-    enableMessageExpirationOnActiveDurableSubs enableStatistics ioExceptionHandler jmsBridgeConnectors
-    jobSchedulerStore maxPurgedDestinationsPerSweep maxSchedulerRepeatAllowed messageAuthorizationPolicy
-    monitorConnectionSplits networkConnectorStartAsync networkConnectorURIs passiveSlave persistenceFactory
-    persistenceTaskRunnerFactory populateJMSXUserID producerSystemUsage producerSystemUsagePortion proxyConnectors
-    regionBroker restartAllowed schedulePeriodForDestinationPurge schedulePeriodForDiskUsageCheck schedulerDirectory
-    schedulerDirectoryFile schedulerSupport services shutdownHooks shutdownOnMasterFailure shutdownOnSlaveFailure
-    splitSystemUsageForProducersConsumers sslContext start startException systemExitOnShutdownExitCode
-    taskRunnerFactory tempDataStore timeBeforePurgeTempDestinations tmpDataDirectory transportConnectorURIs
-    useAuthenticatedPrincipalForJMSXUserID useLocalHostBrokerName useMirroredQueues useTempMirroredQueues
-    useVirtualDestSubs useVirtualDestSubsOnCreation useVirtualTopics vmConnectorURI waitForSlave waitForSlaveTimeout`,
-  deadLetterQueue: 'tempQueue tempTopic',
-  discarding: 'deadLetterQueue',
-  dispatchPolicy: `
-    clientIdFilterDispatchPolicy priorityDispatchPolicy priorityNetworkDispatchPolicy`,
+    adminView brokerContext consumerSystemUsage destinationFactory jobSchedulerStore messageAuthorizationPolicy
+    networkConnectorURIs persistenceFactory producerSystemUsage regionBroker startException transportConnectorURIs`,
+  defaultIOExceptionHandler: 'brokerService',
+  destinationsPlugin: 'adminConnectionContext next',
+  filteredDestination: 'destination filter',
+  filteredKahaDB: 'destination template usage',
   fixedCountSubscriptionRecoveryPolicy: 'broker',
   fixedSizedSubscriptionRecoveryPolicy: 'broker buffer',
-  kahaDB: `
-    archiveDataLogs brokerName brokerService databaseLockedWaitDelay directory directoryArchive indexDirectory locker
-    purgeRecoveredXATransactionStrategy scheduledThreadPoolExecutor stopOnError transactionIdTransformer usageManager
-    useLock`,
+  jobSchedulerUsage: 'executor limiter parent percentUsage store usagePortion',
+  kahaDB: 'brokerService scheduledThreadPoolExecutor transactionIdTransformer usageManager',
   lastImageSubscriptionRecoveryPolicy: 'broker',
-  managementContext: 'environment MBeanServer server',
+  loggingBrokerPlugin: 'adminConnectionContext next',
+  mKahaDB: 'brokerService scheduledThreadPoolExecutor transactionStore usageManager',
+  managementContext: 'MBeanServer environment server',
+  memoryPersistenceAdapter: 'usageManager',
   memoryUsage: 'executor limiter parent percentUsage portion usage usagePortion',
-  networkConnectors: 'ldapNetworkConnector multicastNetworkConnector networkConnector',
+  multicastTraceBrokerPlugin: 'adminConnectionContext next wireFormat wireFormatFactory',
   noSubscriptionRecoveryPolicy: 'broker',
-  persistenceAdapter: `
-    jdbcPersistenceAdapter journalPersistenceAdapter memoryPersistenceAdapter mKahaDB`,
-  plugins: `
-    authorizationPlugin connectionDotFilePlugin destinationDotFilePlugin destinationPathSeparatorPlugin
-    destinationsPlugin discardingDLQBrokerPlugin forcePersistencyModeBrokerPlugin jaasAuthenticationPlugin
-    jaasCertificateAuthenticationPlugin jaasDualAuthenticationPlugin loggingBrokerPlugin multicastTraceBrokerPlugin
-    partitionBrokerPlugin redeliveryPlugin runtimeConfigurationPlugin simpleAuthenticationPlugin
-    statisticsBrokerPlugin traceBrokerPathPlugin udpTraceBrokerPlugin virtualSelectorCacheBrokerPlugin`,
-  policyEntry: `
-    advisoryForConsumed advisoryForDelivery advisoryForDiscardingMessages advisoryForFastProducers
-    advisoryForSlowConsumers advisoryWhenFull destination gcInactiveDestinations gcWithNetworkConsumers
-    inactiveTimeoutBeforeGC inactiveTimoutBeforeGC includeBodyForAdvisory maxDestinations minimumMessageSize
-    networkBridgeFilterFactory sendAdvisoryIfNoConsumers sendDuplicateFromStoreToDLQ`,
+  pListStoreImpl: 'brokerService',
+  policyEntry: 'destination',
   policyMap: 'entries',
-  queue: 'compositeDestinations DLQ properties',
+  queue: 'compositeDestinations properties',
+  redeliveryPlugin: 'adminConnectionContext next',
+  redeliveryPolicy: 'destination',
+  redeliveryPolicyMap: 'entries',
+  'shared-file-locker': 'lockable',
+  simpleAuthenticationPlugin: 'userGroups userPasswords',
+  storeUsage: 'executor limiter parent percentUsage store usagePortion',
+  systemUsage: 'adapter executor jobSchedulerStore parent',
+  taskRunnerFactory: 'executor rejectedTaskHandler threadClassLoader',
+  tempDestinationAuthorizationEntry: 'adminACLs destination readACLs writeACLs',
+  tempUsage: 'executor limiter parent percentUsage store usagePortion',
+  timeStampingBrokerPlugin: 'adminConnectionContext next',
+  timedSubscriptionRecoveryPolicy: 'broker',
+  topic: 'compositeDestinations properties',
+  traceBrokerPathPlugin: 'adminConnectionContext next',
+  udpTraceBrokerPlugin: 'adminConnectionContext next wireFormat wireFormatFactory',
   scheme: `
     amqp amqp+nio amqp+nio+ssl amqp+ssl auto auto+nio auto+nio+ssl auto+ssl http https mqtt mqtt+nio mqtt+nio+ssl
     mqtt+ssl multicast nio+ssl ssl stomp+nio+ssl stomp+ssl udp vm ws wss`,
-  storeUsage: 'executor limiter parent store usagePortion',
-  subscriptionRecoveryPolicy: `
-    queryBasedSubscriptionRecoveryPolicy retainedMessageSubscriptionRecoveryPolicy`,
-  systemUsage: `
-    adapter checkLimitsLogLevel executor jobSchedulerStore jobSchedulerUsage parent sendFailIfNoSpaceExplicitySet
-    tempStore`,
-  tempUsage: 'executor limiter parent store usagePortion',
-  timedSubscriptionRecoveryPolicy: 'broker',
-  timeStampingBrokerPlugin: 'adminConnectionContext next',
-  topic: 'compositeDestinations DLQ properties',
   transportConnector: `
     allowLinkStealing brokerInfo brokerService discoveryAgent discoveryUri maximumConsumersAllowedPerConnection
     maximumProducersAllowedPerConnection messageAuthorizationPolicy publishedAddressPolicy rebalanceClusterClients

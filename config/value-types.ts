@@ -29,7 +29,16 @@ export const word: ValueType<string> = {
   parse: (value) => (value === '' ? undefined : value),
 };
 
-export const secret: ValueType<string> = { expected: 'text', isSecret: true, parse: (value) => value };
+export const SPACES_COUNT = 'starts or ends with a space, which counts as part of it; remove any that is a slip';
+
+export const secret: ValueType<string> = {
+  expected: 'text',
+  isSecret: true,
+  parse(value, warn) {
+    if (value !== value.trim()) warn(SPACES_COUNT);
+    return value;
+  },
+};
 
 export const path: ValueType<string> = {
   expected: 'a path',
@@ -38,8 +47,12 @@ export const path: ValueType<string> = {
 
 export const names: ValueType<readonly string[]> = {
   expected: 'names, with commas between',
-  parse: (value) => [...new Set(value.split(',').map((name) => name.trim()))].filter((name) => name !== ''),
+  parse: splitNames,
 };
+
+export function splitNames(list: string): string[] {
+  return [...new Set(list.split(',').map((name) => name.trim()))].filter((name) => name !== '');
+}
 
 /** For a setting that Millrace lacks, but which a file may give the value that turns it off. */
 export function only<T extends string | number | boolean>(type: ValueType<T>, allowed: T): ValueType<T> {
@@ -113,7 +126,7 @@ export const sizeOrNone: ValueType<number> = {
 export function oneOfWords(...words: string[]): ValueType<string> {
   return {
     expected: `one of ${words.join(', ')}`,
-    parse: (value) => words.find((candidate) => candidate === value.toLowerCase()),
+    parse: (value) => words.find((candidate) => candidate.toLowerCase() === value.toLowerCase()),
   };
 }
 

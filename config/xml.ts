@@ -1,6 +1,7 @@
 import { SaxesParser } from 'saxes';
 import { quote } from '../model/errors.js';
 import type { Findings } from './findings.js';
+import { lineAt, SAVE_AS_UTF8, UNDECODED } from './text-file.js';
 
 export const MAX_ELEMENT_DEPTH = 64;
 
@@ -22,9 +23,6 @@ export interface XmlAttribute {
 
 /** Their attributes are XML's own machinery, not settings. */
 const XML_NAMESPACES = ['http://www.w3.org/2000/xmlns/', 'http://www.w3.org/2001/XMLSchema-instance'];
-/** What the decoder leaves in place of bytes that are not UTF-8. In a comment it does no harm. */
-const UNDECODED = '\uFFFD';
-const SAVE_AS_UTF8 = 'save the file as UTF-8';
 const BARE_AMPERSAND = /&(?![#\w]+;)/;
 
 /** Returns the root element, or throws the findings' refusal if the text is not well-formed. */
@@ -82,7 +80,6 @@ export function parseXml(text: string, findings: Findings): XmlElement {
     refuse(parser.line, `this is not well-formed XML: ${quote(cause)}; correct it here or just before`);
   });
 
-  if (text.includes('\0')) refuse(1, `the file holds NUL bytes, as UTF-16 and UTF-32 do; ${SAVE_AS_UTF8}`);
   parser.write(text).close();
   return document.children[0] ?? document;
 }
@@ -91,6 +88,6 @@ export function newElement(name: string, line: number): XmlElement {
   return { name, line, attributes: [], children: [], texts: [] };
 }
 
-function lineAt(text: string, offset: number): number {
-  return text.slice(0, offset).split(/\r\n?|\n/).length;
+export function attributeOf(element: XmlElement, name: string): XmlAttribute | undefined {
+  return element.attributes.find((attribute) => attribute.name === name);
 }

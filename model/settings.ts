@@ -9,6 +9,8 @@ export interface Settings extends RoutingSettings, EventSettings, SecuritySettin
   readonly persistent: boolean;
   /** Where the configuration wants data kept, as an absolute path; null if it does not say. */
   readonly dataDirectory: string | null;
+  /** The file imports Jetty's, as one does whose broker has a web console. */
+  readonly importsJetty: boolean;
   readonly advisorySupport: boolean;
   readonly rejectDurableConsumers: boolean;
   /** When false, a durable subscription collects only persistent messages while its subscriber is away. */

@@ -1,6 +1,7 @@
 import { format, resolveConfig } from 'prettier';
 import { BROKER } from '../config/broker.js';
-import { DEFAULT_CONFIGURATION, MAX_FILE_BYTES } from '../config/configuration.js';
+import { DEFAULT_CONFIGURATION } from '../config/configuration.js';
+import { MAX_FILE_BYTES } from '../config/text-file.js';
 import { MAX_FRAME_BYTES, OPTIONS_BY_SCHEME } from '../config/connectors.js';
 import { MAX_PROBLEMS_SHOWN } from '../config/findings.js';
 import { nameInFile, type Declaration, type Field } from '../config/schema.js';

@@ -35,6 +35,7 @@ test("with no configuration it has ActiveMQ's defaults, and listens on loopback 
     },
     timeStamping: null,
     dataDirectory: null,
+    importsJetty: false,
     deleteAllMessagesOnStartup: false,
     destinations: [],
     schedulePeriodForDestinationPurge: 0,
@@ -150,7 +151,10 @@ const REFUSED: Record<string, [string, RegExp]> = {
     /"brokername" is unknown in <broker>; did you mean brokerName\?/,
   ],
   'a misspelt element': [broker('<systemUsages/>'), /did you mean systemUsage\?/],
-  'a misspelling of what is not built': [broker('<sslContxt/>'), /did you mean sslContext, which Millrace does not/],
+  'a misspelling of what is not built': [
+    broker('<regionBrokr/>'),
+    /did you mean regionBroker, which Millrace does not/,
+  ],
   'a name like no other': [broker('<colour/>'), /"colour" is unknown in <broker>; remove it/],
   "a name of JavaScript's": [broker('<constructor/>'), /"constructor" is unknown/],
   "one of ActiveMQ's attributes": [broker('', 'brokerContext="#a"'), /not support ActiveMQ's brokerContext/],
@@ -159,16 +163,22 @@ const REFUSED: Record<string, [string, RegExp]> = {
     /:2: .*not support ActiveMQ's partitionBrokerPlugin/,
   ],
   'a network': [broker('<networkConnectors><networkConnector/></networkConnectors>'), /ActiveMQ's networkConnector /],
-  'another store': [broker('<persistenceAdapter><mKahaDB/></persistenceAdapter>'), /ActiveMQ's mKahaDB/],
-  'a Spring bean': [`<beans><bean><value>x</value></bean>${broker()}</beans>`, /bean in <beans>/],
-  'a placeholder': [broker('', 'brokerName="a-${site.name}"'), /does not fill in "\$\{site\.name\}" in brokerName/],
+  'another store': [
+    broker('<persistenceAdapter><jdbcPersistenceAdapter/></persistenceAdapter>'),
+    /ActiveMQ's jdbcPersistenceAdapter/,
+  ],
+  'a Spring bean': [
+    `<beans><bean class="a.B"><value>x</value></bean>${broker()}</beans>`,
+    /the bean "a.B" is Java code/,
+  ],
+  'a placeholder': [broker('', 'brokerName="a-${site.name}"'), /"site\.name" in brokerName has no value/],
   'an attribute as an element': [broker('<persistent/>'), /write it as an attribute of <broker>/],
   'an element as an attribute': [broker('', 'systemUsage="#usage"'), /write it as an element inside <broker>/],
   'a missing wrapper': [broker('<policyMap/>'), /wrap it in <destinationPolicy>/],
   "a wrapper's attribute": [broker('<systemUsage name="a"/>'), /only wraps other elements/],
   'a repeated element': [broker('<systemUsage/>\n<systemUsage/>'), /:2: systemUsage is also given on line 1/],
-  'stray text': [broker('\n\n  oops\n\n'), /:3: the text "oops" is not a setting/],
-  'two brokers': [`<beans>${broker()}\n${broker()}</beans>`, /:2: <beans> holds one element only/],
+  'stray text': [broker('\n\n  oops\n\n'), /:3: the text in <broker> is not a setting/],
+  'two brokers': [`<beans>${broker()}\n${broker()}</beans>`, /:2: this is a second <broker>/],
   'no broker': ['<beans/>', /holds no <broker>/],
   'another root': ['<configuration/>', /must be <beans> or <broker>/],
 };
@@ -182,5 +192,5 @@ test('lists every problem, in the order of their lines, up to a limit', () => {
     problems.map((problem) => problem.split(' ')[0]),
     ['a.xml:1:', 'a.xml:2:', 'a.xml:3:', 'a.xml:5:'],
   );
-  assert.deepEqual(problemsOf(broker('<a/>'.repeat(150))).slice(100), ['a.xml: and 50 more']);
+  assert.deepEqual(problemsOf(broker('<a/>\n'.repeat(150))).slice(100), ['a.xml: and 50 more']);
 });

@@ -112,7 +112,7 @@ const REFUSED: Record<string, RegExp> = {
   'tcp://localhost:65536': /must be scheme/,
   'tcp://::1:61616': /must be scheme/,
   'tcp://localhost:1/path': /must be scheme/,
-  'tcp://localhost:${port}': /does not fill in "\$\{port\}"/,
+  'tcp://localhost:${port}': /"port" in uri has no value/,
   'ssl://localhost:1': /does not support ActiveMQ's ssl.*tcp, nio, stomp, stomp\+nio/,
   'stmop://localhost:1': /did you mean stomp\?/,
   'tcp://localhost:1?maxFrameSize=1': /"maxFrameSize" is unknown in an OpenWire URI/,

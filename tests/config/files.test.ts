@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
-import { loadConfiguration, MAX_FILE_BYTES } from '../../config/configuration.js';
+import { loadConfiguration } from '../../config/configuration.js';
+import { MAX_FILE_BYTES } from '../../config/text-file.js';
 import { MAX_ELEMENT_DEPTH } from '../../config/xml.js';
 import { StartupError } from '../../model/errors.js';
 import { temporaryFolder } from '../support/broker-process.js';
@@ -24,6 +25,8 @@ function refusal(message: RegExp) {
 
 const SAME_AS_PLAIN = {
   'a byte order mark': `\uFEFF<?xml version="1.0" encoding="UTF-8"?>\n${PLAIN}`,
+  'UTF-16': Buffer.from(`\uFEFF${PLAIN}`, 'utf16le'),
+  'a declared encoding': Buffer.from(`<?xml version="1.0" encoding="ISO-8859-1"?>${PLAIN}`, 'latin1'),
   CRLF: PLAIN.replaceAll('\n', '\r\n'),
   'comments in other scripts': PLAIN.replaceAll('\n', '<!-- 消息队列 & очередь -->\n'),
   'a comment in GBK': Buffer.concat([Buffer.from('<!-- \xcf\xfb\xcf\xa2 -->', 'latin1'), Buffer.from(PLAIN)]),
@@ -39,12 +42,12 @@ for (const [variation, content] of Object.entries(SAME_AS_PLAIN)) {
   test(`a file reads the same with ${variation}`, (t) => assert.deepEqual(load(t, content), parse(PLAIN)));
 }
 
-test('another encoding is refused, with the cause', (t) => {
+test('an encoding that the file does not declare is refused, with the cause', (t) => {
   assert.throws(
     () => load(t, Buffer.from(PLAIN, 'latin1')),
     refusal(/:1: "brokerName" holds bytes that are not UTF-8/),
   );
-  assert.throws(() => load(t, Buffer.from(`\uFEFF${PLAIN}`, 'utf16le')), refusal(/UTF-16.*save the file as UTF-8/));
+  assert.throws(() => load(t, Buffer.from(PLAIN, 'utf16le')), refusal(/UTF-16.*save the file as UTF-8/));
 });
 
 test('a missing file, a folder and an oversized file are refused', (t) => {

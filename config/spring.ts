@@ -1,0 +1,91 @@
+import { quote } from '../model/errors.js';
+import { CLASSIC_CONFIGURER, CONFIGURER_ELEMENT, NEWER_CONFIGURER, readConfigurer } from './configurer.js';
+import type { Findings } from './findings.js';
+import type { Placeholders } from './placeholders.js';
+import { readValue, refuseText } from './reader.js';
+import { element, required, type Reading } from './schema.js';
+import { explainUnknownBean, explainUnknownElement } from './unknown-names.js';
+import { InvalidSetting, text, word } from './value-types.js';
+import { attributeOf, type XmlElement } from './xml.js';
+
+const CONTEXT_HOOK = 'org.apache.activemq.hooks.SpringContextHook';
+/** Its package has changed over the years. */
+const LOG_QUERY = /\.Log4j2?LogQuery$/;
+const JETTY_FILE = /(^|[/\\:])jetty(-spring)?\.xml$/;
+const IN_BEANS = ['broker', 'bean', 'import', 'description', CONFIGURER_ELEMENT];
+
+export const SHUTDOWN_HOOK = element({
+  name: 'bean',
+  about: `In \`<shutdownHooks>\`, only \`${CONTEXT_HOOK}\`.`,
+  settings: { class: required(word, 'The Java class') },
+  build(values, source) {
+    if (values.class === CONTEXT_HOOK) return null;
+    throw new InvalidSetting(explainUnknownBean(source.element));
+  },
+});
+
+export interface Beans {
+  readonly brokers: readonly XmlElement[];
+  /** What the configurers make of them. */
+  readonly placeholders: Placeholders;
+  readonly importsJetty: boolean;
+}
+
+export function readBeans(beans: XmlElement, reading: Reading): Beans {
+  const { findings } = reading;
+  refuseText(beans, findings);
+  for (const { name, line } of beans.attributes) {
+    if (!name.startsWith('default-')) findings.problem(line, `Millrace does not support ${name} in <beans>; remove it`);
+  }
+  const placeholders = readPlaceholders(beans.children.filter(isConfigurer), reading);
+  let importsJetty = false;
+  for (const inside of beans.children.filter((one) => !isConfigurer(one))) {
+    if (inside.name === 'bean') checkBean(inside, findings);
+    else if (inside.name === 'import')
+      importsJetty = isJettyImport(inside, { ...reading, placeholders }) || importsJetty;
+    else if (!IN_BEANS.includes(inside.name)) {
+      findings.problem(inside.line, explainUnknownElement(inside, '<beans>', IN_BEANS));
+    }
+  }
+  return { brokers: beans.children.filter(({ name }) => name === 'broker'), placeholders, importsJetty };
+}
+
+function classOf(bean: XmlElement): string {
+  return attributeOf(bean, 'class')?.value.trim() ?? '';
+}
+
+function isConfigurer(inside: XmlElement): boolean {
+  if (inside.name !== 'bean') return inside.name === CONFIGURER_ELEMENT;
+  return [CLASSIC_CONFIGURER, NEWER_CONFIGURER].includes(classOf(inside));
+}
+
+function readPlaceholders(beans: readonly XmlElement[], reading: Reading): Placeholders {
+  const all = beans.map((bean) => readConfigurer(bean, reading));
+  const configurers = all.filter((one) => one !== undefined).toSorted((a, b) => a.order - b.order);
+  if (configurers.length === 0) return reading.placeholders;
+  return {
+    lookUp: (name) => configurers.map(({ lookUp }) => lookUp(name)).find((value) => value !== undefined),
+    mayBeMissing: configurers.every(({ mayBeMissing }) => mayBeMissing),
+  };
+}
+
+function checkBean(bean: XmlElement, findings: Findings): void {
+  const className = classOf(bean);
+  if (className === CONTEXT_HOOK || LOG_QUERY.test(className)) {
+    findings.warn(bean.line, `the bean ${quote(className)} has no effect in Millrace; it can be removed`);
+  } else {
+    findings.problem(bean.line, explainUnknownBean(bean));
+  }
+}
+
+function isJettyImport(written: XmlElement, reading: Reading): boolean {
+  const { findings } = reading;
+  const given = attributeOf(written, 'resource') ?? { name: 'resource', line: written.line, value: '' };
+  const resource = readValue(text, given, reading);
+  if (resource === undefined) return false;
+  const isJetty = JETTY_FILE.test(resource);
+  if (isJetty)
+    findings.warn(written.line, `${quote(resource)} is left out: Millrace does not run ActiveMQ's web console`);
+  else findings.problem(written.line, `Millrace does not import ${quote(resource)}; move what it holds into this file`);
+  return isJetty;
+}
