@@ -1,8 +1,17 @@
 import type { Settings, TimeStamping } from '../model/settings.js';
-import type { Findings } from './findings.js';
 import { JAAS_AUTHENTICATION } from './jaas.js';
 import { DISCARDING_DLQ, REDELIVERY } from './redelivery.js';
-import { attribute, children, each, element, gathered, leftOut, marker, type Declaration } from './schema.js';
+import {
+  attribute,
+  children,
+  each,
+  element,
+  gathered,
+  leftOut,
+  marker,
+  type Declaration,
+  type Source,
+} from './schema.js';
 import { AUTHORIZATION, SIMPLE_AUTHENTICATION } from './security.js';
 import { age, count, flag, text } from './value-types.js';
 
@@ -97,17 +106,13 @@ export const PLUGINS = gathered(
     ],
     'At most one of each, in any order',
   ),
-  (all, { findings }) =>
-    combine(
-      all.filter((one) => one !== null),
-      findings,
-    ),
+  combine,
 );
 
-function combine(all: readonly Plugin[], findings: Findings): Plugins {
+function combine(all: readonly (Plugin | null)[], { element: wrapper, findings }: Source): Plugins {
   const settings: PluginSettings = { ...NO_PLUGINS };
   const lines = new Map<keyof PluginSettings, number>();
-  for (const { name, line, fills, value } of all) {
+  for (const { name, line, fills, value } of all.filter((one) => one !== null)) {
     const earlier = lines.get(fills);
     if (earlier !== undefined)
       findings.problem(line, `<${name}> does the job of the plugin on line ${earlier}; keep one`);
@@ -115,7 +120,9 @@ function combine(all: readonly Plugin[], findings: Findings): Plugins {
     Object.assign(settings, { [fills]: value });
   }
   const authorizationLine = lines.get('authorization');
-  if (authorizationLine !== undefined && settings.authentication === null) {
+  // One that has problems of its own counts too.
+  const hasAuthentication = wrapper.children.some(({ name }) => name.endsWith('AuthenticationPlugin'));
+  if (authorizationLine !== undefined && !hasAuthentication) {
     findings.problem(authorizationLine, '<authorizationPlugin> would turn everyone away; add an authentication plugin');
   }
   return { settings, lines };

@@ -68,7 +68,8 @@ export function readChild<T>(field: Child<T>, wrapper: XmlElement, reading: Read
     findings.problem(element.line, explainUnknownElement(element, label, names));
     return undefined;
   });
-  return combine(built);
+  // Going on with the sound ones brings out the problems between them too.
+  return combine(field.repeats ? built.filter((value) => value !== undefined) : built);
 }
 
 export function readValue<T>(type: ValueType<T>, attribute: XmlAttribute, reading: Reading): T | undefined {
@@ -92,6 +93,7 @@ export function readValue<T>(type: ValueType<T>, attribute: XmlAttribute, readin
 
 function filledIn({ name, line, value }: XmlAttribute, isSecret: boolean, reading: Reading): string | undefined {
   const { findings, placeholders } = reading;
+  if (placeholders === null) return value;
   const missing: string[] = [];
   const filled = fillPlaceholders(value, placeholders.lookUp, {
     name,

@@ -23,7 +23,8 @@ export type Choices<T> = readonly [Declaration<T>, ...Declaration<T>[]];
 export interface Reading {
   readonly findings: Findings;
   readonly installation: Installation;
-  readonly placeholders: Placeholders;
+  /** Null takes each value as it is written. */
+  readonly placeholders: Placeholders | null;
 }
 
 export interface Source extends Reading {
