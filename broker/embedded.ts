@@ -1,0 +1,67 @@
+import { resolve } from 'node:path';
+import type { Duplex } from 'node:stream';
+import { MessageChannel } from 'node:worker_threads';
+import type { OpenWireConnector } from '../model/settings.js';
+import { PortStream } from '../workers/port-stream.js';
+import { formatAddress } from '../workers/socket-transport.js';
+import { startBroker as startThreads, type Broker as Threads, type Listener } from './broker.js';
+import type { Broker } from './handles.js';
+import type { BrokerOptions } from './options.js';
+import { readBrokerOptions } from './read-options.js';
+import { claimVmName } from './vm-name.js';
+
+/** A client cannot connect to "every address". */
+const LOOPBACK_OF: ReadonlyMap<string, string> = new Map([
+  ['0.0.0.0', '127.0.0.1'],
+  ['::', '::1'],
+]);
+
+/**
+ * Runs a broker on worker threads of this process, and resolves once it serves. With no options it keeps its messages
+ * in memory, and listens on a free port of 127.0.0.1. Rejects with a `StartupError` for what the caller can put right.
+ */
+export async function startBroker(options?: BrokerOptions): Promise<Broker> {
+  const plan = readBrokerOptions(options);
+  const { workers, log, vmConnector } = plan;
+  // The name comes first, so that a clash is found before the store is touched.
+  const vm = claimVmName(plan, { connect: () => connectTo(starting, vmConnector, vm.url) });
+  const settings = { ...plan.settings, brokerName: vm.name };
+  const starting: Promise<Threads> = startThreads({ settings, dataFolder: resolve(settings.dataDirectory ?? 'data'), workers, log });
+  const threads = await starting.catch((error: unknown) => {
+    vm.release();
+    throw error;
+  });
+
+  void threads.failure.then((error) => {
+    vm.release();
+    log('error', `The broker has failed: ${error.message}`);
+  });
+  const stop = (): Promise<void> => {
+    vm.release();
+    return threads.stop();
+  };
+  const openWire = threads.listeners.find(({ protocol }) => protocol === 'openwire');
+  return {
+    name: vm.name,
+    url: openWire ? urlOf(openWire) : vm.url,
+    vmUrl: vm.url,
+    urls: threads.listeners.map(urlOf),
+    failure: threads.failure,
+    stop,
+    [Symbol.asyncDispose]: stop,
+  };
+}
+
+/** A client that comes during the start waits for it. */
+function connectTo(starting: Promise<Threads>, connector: OpenWireConnector, url: string): Duplex {
+  const { port1, port2 } = new MessageChannel();
+  starting.then(
+    (threads) => threads.servePort(port2, connector, { peer: url, local: url }),
+    () => port2.close(),
+  );
+  return new PortStream(port1);
+}
+
+function urlOf({ protocol, host, port }: Listener): string {
+  return `${protocol === 'openwire' ? 'tcp' : protocol}://${formatAddress(LOOPBACK_OF.get(host) ?? host, port)}`;
+}

@@ -1,0 +1,117 @@
+// The public options of both embedded brokers. A name that activemq.xml has too means the same here.
+
+/** Bytes, or text such as `'64 mb'`. */
+export type Size = number | string;
+
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
+
+export type LogFunction = (
+  level: LogLevel,
+  text: string,
+  fields?: Readonly<Record<string, string | number | boolean>>,
+) => void;
+
+/** What `startBroker` and `startTestBroker` both take. */
+export interface CommonOptions extends Behaviour {
+  /** The broker is reached as `vm://name`. By default `localhost` or, while that is taken, `localhost-2` and so on. */
+  readonly name?: string;
+  /** The path of an activemq.xml. It takes the place of all the options of `Behaviour`. */
+  readonly configFile?: string;
+  /** Values for the `${name}` placeholders of `configFile`. */
+  readonly properties?: Readonly<Record<string, string>>;
+  /** Gets every record of the log. By default, warnings and errors go to standard error. */
+  readonly log?: LogFunction;
+}
+
+export interface BrokerOptions extends CommonOptions {
+  /** The port for OpenWire. By default 0, which takes a free one. */
+  readonly port?: number;
+  /** Where that port listens. By default `127.0.0.1`. */
+  readonly host?: string;
+  /** In place of `port` and `host`: URIs such as `stomp://127.0.0.1:0`. With none, only `vm://` reaches the broker. */
+  readonly connectors?: readonly string[];
+  /** Where persistent messages are kept. */
+  readonly dataDirectory?: string;
+  /** False keeps everything in memory. That is the default unless there is a `dataDirectory` or a `configFile`. */
+  readonly persistent?: boolean;
+  /** Empties the store before the broker starts. */
+  readonly deleteAllMessagesOnStartup?: boolean;
+  /** Worker threads, from 1 to 32. By default 1. */
+  readonly workers?: number;
+}
+
+export interface TestBrokerOptions extends CommonOptions {
+  /** Where its clock starts: a date, or epoch milliseconds. By default, the real time. */
+  readonly now?: Date | number;
+}
+
+/** The settings that are most often changed. All others need a `configFile`. */
+export interface Behaviour {
+  /** Made at the start, such as `queue://orders`. Others are made when they are first used. */
+  readonly destinations?: readonly string[];
+  /** By name or pattern, such as `queue://orders.>`. Only the narrowest that matches applies. */
+  readonly policies?: Readonly<Record<string, PolicyOptions>>;
+  /** If given, only these may connect. */
+  readonly users?: readonly UserOptions[];
+  /** If given, a message that a consumer gives up on comes again later, before it becomes a dead letter. */
+  readonly redeliveryPolicy?: RedeliveryOptions;
+  /** Delayed and repeating messages. By default true. */
+  readonly schedulerSupport?: boolean;
+  /** Announces events on `ActiveMQ.Advisory.>`. By default true. */
+  readonly advisorySupport?: boolean;
+  /** The memory that all messages may take. By default 1 gb. */
+  readonly memoryLimit?: Size;
+  /** The space that persistent messages may take. By default 100 gb. */
+  readonly storeLimit?: Size;
+  /** The space that backlogs in temporary files may take. By default 50 gb. */
+  readonly tempLimit?: Size;
+  /** Refuses a send that meets a limit, rather than let it wait. */
+  readonly sendFailIfNoSpace?: boolean;
+}
+
+export interface PolicyOptions {
+  /** The memory that each destination's messages may take. */
+  readonly memoryLimit?: Size;
+  /** Holds producers back while memory is full. By default true. */
+  readonly producerFlowControl?: boolean;
+  /** Dispatches by priority. */
+  readonly prioritizedMessages?: boolean;
+  /** Gives all of a queue's messages to one consumer at a time. */
+  readonly allConsumersExclusiveByDefault?: boolean;
+  /** Milliseconds between sweeps for expired messages. By default 30,000. */
+  readonly expireMessagesPeriod?: number;
+  /** How many of a topic's messages may wait for a slow subscriber before the oldest go. By default, all. */
+  readonly pendingMessageLimit?: number;
+  /** Where poisoned and expired messages go. False drops them. */
+  readonly deadLetters?: DeadLetterOptions | false;
+}
+
+export interface DeadLetterOptions {
+  /** One queue for all. By default `ActiveMQ.DLQ`. */
+  readonly queue?: string;
+  /** In place of `queue`: each destination gets its own, named this and then the destination's name. */
+  readonly prefix?: string;
+  /** Keeps expired messages too. By default true. */
+  readonly processExpired?: boolean;
+  /** Keeps non-persistent messages too. */
+  readonly processNonPersistent?: boolean;
+  /** A dead letter's time to live, in milliseconds. By default, for ever. */
+  readonly expiration?: number;
+}
+
+export interface UserOptions {
+  readonly username: string;
+  readonly password: string;
+}
+
+/** Times are in milliseconds, from 1,000. */
+export interface RedeliveryOptions {
+  /** By default 6. With -1 there is no end. */
+  readonly maximumRedeliveries?: number;
+  readonly initialRedeliveryDelay?: number;
+  readonly redeliveryDelay?: number;
+  readonly useExponentialBackOff?: boolean;
+  /** By default 5. */
+  readonly backOffMultiplier?: number;
+  readonly maximumRedeliveryDelay?: number;
+}

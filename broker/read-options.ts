@@ -1,0 +1,147 @@
+import { isIPv6 } from 'node:net';
+import { isDate } from 'node:util/types';
+import { BROKER } from '../config/broker.js';
+import { loadConfiguration } from '../config/configuration.js';
+import { Installation } from '../config/installation.js';
+import { readElement } from '../config/reader.js';
+import type { XmlElement } from '../config/xml.js';
+import { invariant } from '../model/errors.js';
+import { LATEST_DUE } from '../model/job-operations.js';
+import { MAX_WORKERS } from '../model/limits.js';
+import type { Log } from '../model/log.js';
+import type { OpenWireConnector, Settings } from '../model/settings.js';
+import { BEHAVIOUR_KEYS, behaviourElements } from './behaviour-elements.js';
+import { Option, OptionFindings } from './option-tree.js';
+import type { BrokerOptions, CommonOptions, TestBrokerOptions } from './options.js';
+
+const MAX_PORT = 65_535;
+/** Both ends are in one process, so neither can fall silent unnoticed. Its address is not used. */
+const VM_CONNECTOR_URI = 'tcp://127.0.0.1:0?wireFormat.maxInactivityDuration=0';
+
+const COMMON_KEYS = ['name', 'configFile', 'properties', 'log', ...BEHAVIOUR_KEYS] as const;
+const BROKER_KEYS = [...COMMON_KEYS, 'port', 'host', 'connectors', 'dataDirectory', 'persistent', 'deleteAllMessagesOnStartup', 'workers'] as const;
+const TEST_BROKER_KEYS = [...COMMON_KEYS, 'now'] as const;
+
+/** What the options come to. */
+export interface Plan {
+  readonly settings: Settings;
+  /** Whether the caller chose the broker's name. */
+  readonly isNamed: boolean;
+  readonly vmConnector: OpenWireConnector;
+  readonly log: Log;
+}
+
+/** What may replace a file's settings, each by the name of its attribute. */
+type Overrides = Partial<Record<'brokerName' | 'persistent' | 'dataDirectory' | 'deleteAllMessagesOnStartup', Option>>;
+
+/** These two log any warnings, and throw one StartupError that lists every problem. */
+export function readBrokerOptions(options: unknown): Plan & { readonly workers: number } {
+  const reader = new OptionReader(options);
+  const given: Record<keyof BrokerOptions, Option> = reader.root.fields(BROKER_KEYS);
+  const { configFile, dataDirectory, persistent, deleteAllMessagesOnStartup } = given;
+  const workers = wholeNumber(given.workers, 1, MAX_WORKERS) ?? 1;
+  const overrides: Overrides = {
+    persistent: configFile.isGiven ? persistent : persistent.or(dataDirectory.isGiven),
+    dataDirectory,
+    deleteAllMessagesOnStartup,
+  };
+  return { ...reader.read(given, overrides, connectorUris(given)), workers };
+}
+
+export function readTestBrokerOptions(options: unknown): Plan & { readonly now: number } {
+  const reader = new OptionReader(options);
+  const given: Record<keyof TestBrokerOptions, Option> = reader.root.fields(TEST_BROKER_KEYS);
+  const now = wholeNumber(given.now.as(timeOf(given.now.value)), 0, LATEST_DUE) ?? Date.now();
+  return { ...reader.read(given, {}, []), now };
+}
+
+/** Null leaves them to the file. */
+function connectorUris({ port, host, connectors, configFile }: Record<keyof BrokerOptions, Option>): Option[] | null {
+  const hasAddress = port.isGiven || host.isGiven;
+  if (connectors.isGiven) {
+    if (hasAddress) connectors.refuse('takes the place of port and host; keep one or the other');
+    return connectors.items();
+  }
+  if (configFile.isGiven && !hasAddress) return null;
+  const name = host.text() ?? '127.0.0.1';
+  return [host.as(`tcp://${isIPv6(name) ? `[${name}]` : name}:${wholeNumber(port, 0, MAX_PORT) ?? 0}`)];
+}
+
+function wholeNumber(option: Option, min: number, max: number): number | undefined {
+  const { value } = option;
+  if (typeof value === 'number' && Number.isInteger(value) && value >= min && value <= max) return value;
+  if (option.isGiven) option.refuse(`must be a whole number from ${min} to ${max}`);
+  return undefined;
+}
+
+function timeOf(value: unknown): unknown {
+  return isDate(value) ? value.getTime() : value;
+}
+
+const logToStandardError: Log = (level, text, fields) => {
+  if (level === 'warn' || level === 'error') console.error('Millrace: %s', text, ...(fields ? [fields] : []));
+};
+
+class OptionReader {
+  private readonly findings = new OptionFindings();
+  readonly root: Option;
+
+  constructor(options: unknown) {
+    this.root = new Option(options, 'options', this.findings);
+  }
+
+  read(given: Record<keyof CommonOptions, Option>, ownOverrides: Overrides, uris: readonly Option[] | null): Plan {
+    const { root, findings } = this;
+    const overrides: Overrides = { ...ownOverrides, brokerName: given.name };
+    const log = logOf(given.log);
+    const file = fileOf(given);
+    const attributes = { ...overrides, schedulerSupport: given.schedulerSupport.or(true), advisorySupport: given.advisorySupport };
+    const broker = root.element('broker', attributes, [...this.connectorElements(uris ?? []), ...behaviourElements(root, given)]);
+    const own = readElement(BROKER, broker, { findings, installation: new Installation('options') });
+    if (own === undefined || findings.hasProblems) throw findings.refusal();
+    const [vmConnector, ...connectors] = own.connectors;
+    invariant(vmConnector?.protocol === 'openwire', 'the connector of vm:// comes first');
+
+    const base = file === null ? { settings: own, warnings: [] } : loadConfiguration(file.path);
+    for (const warning of [...findings.warningLines(), ...base.warnings]) log('warn', warning);
+    const choose = <Key extends keyof Overrides>(key: Key): Settings[Key] =>
+      (overrides[key]?.isGiven ? own : base.settings)[key];
+    const settings: Settings = {
+      ...base.settings,
+      brokerName: choose('brokerName'),
+      persistent: choose('persistent'),
+      dataDirectory: choose('dataDirectory'),
+      deleteAllMessagesOnStartup: choose('deleteAllMessagesOnStartup'),
+      connectors: uris === null ? base.settings.connectors : connectors,
+    };
+    return { settings, isNamed: given.name.isGiven, vmConnector, log };
+  }
+
+  private connectorElements(uris: readonly Option[]): XmlElement[] {
+    const { root } = this;
+    const vm = root.element('transportConnector', { name: root.as('vm'), uri: root.as(VM_CONNECTOR_URI) });
+    return root.wrap(['transportConnectors'], [vm, ...uris.map((uri) => uri.element('transportConnector', { uri }))]);
+  }
+}
+
+function logOf(option: Option): Log {
+  // Nothing more can be known of a function before it is called.
+  if (typeof option.value === 'function') return option.value as Log;
+  if (option.isGiven) option.refuse('must be a function');
+  return logToStandardError;
+}
+
+function fileOf(given: Record<keyof CommonOptions, Option>): { path: string; properties: Record<string, string | undefined> } | null {
+  const { configFile, properties } = given;
+  if (!configFile.isGiven) {
+    if (properties.isGiven) properties.refuse('has no effect without configFile');
+    return null;
+  }
+  for (const key of BEHAVIOUR_KEYS) {
+    if (given[key].isGiven) given[key].refuse('cannot stand beside configFile; put the setting in the file');
+  }
+  return {
+    path: configFile.text() ?? '',
+    properties: Object.fromEntries(properties.entries().map(([name, value]) => [name, value.text()])),
+  };
+}

@@ -1,0 +1,132 @@
+import { duplexPair, type Duplex } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { ActorSystem } from '../../actors/actor-system.js';
+import type { Clock } from '../../actors/system/context.js';
+import { invariant } from '../../model/errors.js';
+import type { Log } from '../../model/log.js';
+import type { OpenWireConnector, Settings } from '../../model/settings.js';
+import type { SessionHost } from '../../protocols/transport.js';
+import { MemoryStore } from '../../storage/memory-store.js';
+import { ClientSockets } from '../../workers/client-sockets.js';
+import { Stages } from './stages.js';
+import { VirtualClock } from './virtual-clock.js';
+
+/** Clients are taken to have finished when this many turns of the event loop in a row have brought no work. */
+const QUIET_TURNS = 3;
+
+/** One shard and its store on the caller's thread. It runs while there is work, and holds no handle when there is none. */
+export class Engine {
+  readonly actors: ActorSystem;
+  /** What the broker and its clients live by. A timer with no delay needs no advance. */
+  readonly clock: Clock;
+  private readonly time: VirtualClock;
+  private readonly stages: Stages;
+  private readonly sockets: ClientSockets;
+  private readonly streams = new Set<Duplex>();
+  private records: Buffer[] = [];
+  private running: Promise<void> | null = null;
+  private isWoken = false;
+
+  constructor(settings: Settings, now: number, log: Log) {
+    const brokerId = `ID:millrace-${settings.brokerName}`;
+    this.time = new VirtualClock(now);
+    this.clock = {
+      now: this.time.now,
+      after: (milliseconds, action) => {
+        if (milliseconds <= 0) this.wake();
+        return this.time.after(milliseconds, action);
+      },
+    };
+    this.stages = new Stages({
+      settings,
+      brokerId,
+      shardCount: 1,
+      store: new MemoryStore(),
+      clock: this.clock,
+      // Time may never pass, so no write can wait for company.
+      storeClock: { now: this.time.now, after: (_, action) => this.clock.after(0, action) },
+      log,
+      carry: (_from, _to, record) => {
+        this.records.push(record);
+        this.wake();
+      },
+      wake: this.wake,
+    });
+    const [actors] = this.stages.systems;
+    invariant(actors, 'there is one shard');
+    this.actors = actors;
+    const host: SessionHost = {
+      brokerName: settings.brokerName,
+      brokerId,
+      log,
+      connect: (link) => actors.connect(link),
+      uniqueNumber: () => actors.newAddress(),
+      now: this.time.now,
+    };
+    this.sockets = new ClientSockets(host, [], new Int32Array(), this.wake, this.clock);
+  }
+
+  /** Returns the client's end. */
+  connect(connector: OpenWireConnector, url: string): Duplex {
+    const [clientEnd, brokerEnd] = duplexPair();
+    clientEnd.allowHalfOpen = false;
+    closeTogether(clientEnd, brokerEnd);
+    closeTogether(brokerEnd, clientEnd);
+    this.streams.add(brokerEnd);
+    this.sockets.serve(brokerEnd, connector, { peer: url, local: url }, () => this.streams.delete(brokerEnd));
+    brokerEnd.on('data', this.wake);
+    return clientEnd;
+  }
+
+  /** Resolves when nothing more can happen without time passing. */
+  settle(): Promise<void> {
+    this.isWoken = true;
+    return (this.running ??= this.run());
+  }
+
+  advance(milliseconds: number): Promise<void> {
+    return this.time.advance(milliseconds, () => this.settle());
+  }
+
+  /** Answers what clients have sent and hangs up. It does not wait for them, or for sends that time alone would free. */
+  async stop(): Promise<void> {
+    void this.sockets.closeAll();
+    await this.settle();
+    for (const stream of this.streams) stream.destroy();
+    await this.settle();
+  }
+
+  private readonly wake = (): void => void this.settle();
+
+  private async run(): Promise<void> {
+    for (let quietTurns = 0; quietTurns < QUIET_TURNS; ) {
+      // Clients, and whatever awaits them, have their turn here.
+      await nextTurn();
+      this.isWoken = false;
+      await this.turn();
+      quietTurns = this.isWoken || this.time.hasDueTimer ? 0 : quietTurns + 1;
+    }
+    this.running = null;
+  }
+
+  private async turn(): Promise<void> {
+    const { records, time } = this;
+    this.records = [];
+    for (const record of records) this.stages.deliver(record);
+    if (time.hasDueTimer) {
+      this.isWoken = true;
+      time.fire();
+    }
+    this.actors.runTurn();
+    this.sockets.flush();
+    await this.stages.runStorage();
+  }
+}
+
+/** What was written before the close is handed over first, as by a socket. */
+function closeTogether(closing: Duplex, other: Duplex): void {
+  closing.once('close', () => {
+    while (other.read() !== null);
+    other.destroy();
+  });
+}
