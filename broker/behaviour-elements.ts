@@ -8,23 +8,62 @@ export function keysOf<Options>(keys: Record<keyof Options, 0>): (keyof Options 
   return Object.keys(keys) as (keyof Options & string)[];
 }
 
-export const BEHAVIOUR_KEYS = keysOf<Behaviour>({ destinations: 0, policies: 0, users: 0, redeliveryPolicy: 0, schedulerSupport: 0, advisorySupport: 0, memoryLimit: 0, storeLimit: 0, tempLimit: 0, sendFailIfNoSpace: 0 });
-const POLICY_KEYS = keysOf<PolicyOptions>({ memoryLimit: 0, producerFlowControl: 0, prioritizedMessages: 0, allConsumersExclusiveByDefault: 0, expireMessagesPeriod: 0, pendingMessageLimit: 0, deadLetters: 0 });
-const DEAD_LETTER_KEYS = keysOf<DeadLetterOptions>({ queue: 0, prefix: 0, processExpired: 0, processNonPersistent: 0, expiration: 0 });
+export const BEHAVIOUR_KEYS = keysOf<Behaviour>({
+  destinations: 0,
+  policies: 0,
+  users: 0,
+  redeliveryPolicy: 0,
+  schedulerSupport: 0,
+  advisorySupport: 0,
+  memoryLimit: 0,
+  storeLimit: 0,
+  tempLimit: 0,
+  sendFailIfNoSpace: 0,
+});
+const POLICY_KEYS = keysOf<PolicyOptions>({
+  memoryLimit: 0,
+  producerFlowControl: 0,
+  prioritizedMessages: 0,
+  allConsumersExclusiveByDefault: 0,
+  expireMessagesPeriod: 0,
+  pendingMessageLimit: 0,
+  deadLetters: 0,
+});
+const DEAD_LETTER_KEYS = keysOf<DeadLetterOptions>({
+  queue: 0,
+  prefix: 0,
+  processExpired: 0,
+  processNonPersistent: 0,
+  expiration: 0,
+});
 const USER_KEYS = keysOf<UserOptions>({ username: 0, password: 0 });
-const REDELIVERY_KEYS = keysOf<RedeliveryOptions>({ maximumRedeliveries: 0, initialRedeliveryDelay: 0, redeliveryDelay: 0, useExponentialBackOff: 0, backOffMultiplier: 0, maximumRedeliveryDelay: 0 });
+const REDELIVERY_KEYS = keysOf<RedeliveryOptions>({
+  maximumRedeliveries: 0,
+  initialRedeliveryDelay: 0,
+  redeliveryDelay: 0,
+  useExponentialBackOff: 0,
+  backOffMultiplier: 0,
+  maximumRedeliveryDelay: 0,
+});
 
 /** The children of the `<broker>` that says the same. */
 export function behaviourElements(root: Option, given: Record<keyof Behaviour, Option>): XmlElement[] {
-  const { destinations, policies, users, redeliveryPolicy, memoryLimit, storeLimit, tempLimit, sendFailIfNoSpace } = given;
+  const { destinations, policies, users, redeliveryPolicy, memoryLimit, storeLimit, tempLimit, sendFailIfNoSpace } =
+    given;
   const limits = Object.entries({ memoryUsage: memoryLimit, storeUsage: storeLimit, tempUsage: tempLimit })
     .filter(([, limit]) => limit.isGiven)
     .flatMap(([name, limit]) => limit.wrap([name], [limit.element(name, { limit })]));
   return [
     ...root.wrap(['systemUsage'], [root.element('systemUsage', { sendFailIfNoSpace }, limits)]),
     // A name may say its own kind, as in `topic://prices`.
-    ...destinations.wrap(['destinations'], destinations.items().map((name) => name.element('queue', { physicalName: name }))),
-    ...policies.wrap(['destinationPolicy', 'policyMap', 'policyEntries'], policies.entries().map(([pattern, policy]) => policyEntry(pattern, policy))),
+    ...destinations.wrap(
+      ['destinations'],
+      destinations.items().map((name) => name.element('queue', { physicalName: name })),
+    ),
+    ...policies.wrap(
+      ['destinationPolicy', 'policyMap', 'policyEntries'],
+      policies.entries().map(([pattern, policy]) => policyEntry(pattern, policy)),
+    ),
     ...root.wrap(['plugins'], [...authenticationPlugin(users), ...redeliveryPlugin(redeliveryPolicy)]),
   ];
 }
@@ -43,7 +82,11 @@ function deadLetterStrategy(strategy: Option): XmlElement {
   const { queue, prefix, ...attributes } = strategy.fields(DEAD_LETTER_KEYS);
   if (prefix.isGiven) {
     if (queue.isGiven) strategy.refuse('has both queue and prefix; keep one');
-    return strategy.element('individualDeadLetterStrategy', { ...attributes, queuePrefix: prefix, topicPrefix: prefix });
+    return strategy.element('individualDeadLetterStrategy', {
+      ...attributes,
+      queuePrefix: prefix,
+      topicPrefix: prefix,
+    });
   }
   const named = queue.isGiven ? [queue.element('queue', { physicalName: queue })] : [];
   return strategy.element('sharedDeadLetterStrategy', attributes, queue.wrap(['deadLetterQueue'], named));

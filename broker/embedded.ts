@@ -26,7 +26,12 @@ export async function startBroker(options?: BrokerOptions): Promise<Broker> {
   // The name comes first, so that a clash is found before the store is touched.
   const vm = claimVmName(plan, { connect: () => connectTo(starting, vmConnector, vm.url) });
   const settings = { ...plan.settings, brokerName: vm.name };
-  const starting: Promise<Threads> = startThreads({ settings, dataFolder: resolve(settings.dataDirectory ?? 'data'), workers, log });
+  const starting: Promise<Threads> = startThreads({
+    settings,
+    dataFolder: resolve(settings.dataDirectory ?? 'data'),
+    workers,
+    log,
+  });
   const threads = await starting.catch((error: unknown) => {
     vm.release();
     throw error;

@@ -2,4 +2,11 @@
 export { StartupError } from '../model/errors.js';
 export { startBroker } from './embedded.js';
 export type { Broker } from './handles.js';
-export type { BrokerOptions, DeadLetterOptions, LogFunction, PolicyOptions, RedeliveryOptions, UserOptions } from './options.js';
+export type {
+  BrokerOptions,
+  DeadLetterOptions,
+  LogFunction,
+  PolicyOptions,
+  RedeliveryOptions,
+  UserOptions,
+} from './options.js';

@@ -85,7 +85,10 @@ export class Option {
       if (!keys.some((known) => known === key)) option.refuse(`is unknown; did you mean ${closestMatch(key, keys)}?`);
     }
     // It has an entry for each key.
-    return Object.fromEntries(keys.map((key) => [key, given.get(key) ?? this.at(key, undefined)])) as Record<Key, Option>;
+    return Object.fromEntries(keys.map((key) => [key, given.get(key) ?? this.at(key, undefined)])) as Record<
+      Key,
+      Option
+    >;
   }
 
   /** As an object with any keys. */
@@ -98,7 +101,8 @@ export class Option {
 
   items(): Option[] {
     const { value, path, findings } = this;
-    if (Array.isArray(value)) return Array.from(value, (item, index) => new Option(item ?? null, `${path}[${index}]`, findings));
+    if (Array.isArray(value))
+      return Array.from(value, (item, index) => new Option(item ?? null, `${path}[${index}]`, findings));
     if (this.isGiven) this.refuse('must be an array');
     return [];
   }

@@ -19,7 +19,16 @@ const MAX_PORT = 65_535;
 const VM_CONNECTOR_URI = 'tcp://127.0.0.1:0?wireFormat.maxInactivityDuration=0';
 
 const COMMON_KEYS = ['name', 'configFile', 'properties', 'log', ...BEHAVIOUR_KEYS] as const;
-const BROKER_KEYS = [...COMMON_KEYS, 'port', 'host', 'connectors', 'dataDirectory', 'persistent', 'deleteAllMessagesOnStartup', 'workers'] as const;
+const BROKER_KEYS = [
+  ...COMMON_KEYS,
+  'port',
+  'host',
+  'connectors',
+  'dataDirectory',
+  'persistent',
+  'deleteAllMessagesOnStartup',
+  'workers',
+] as const;
 const TEST_BROKER_KEYS = [...COMMON_KEYS, 'now'] as const;
 
 /** What the options come to. */
@@ -95,8 +104,15 @@ class OptionReader {
     const overrides: Overrides = { ...ownOverrides, brokerName: given.name };
     const log = logOf(given.log);
     const file = fileOf(given);
-    const attributes = { ...overrides, schedulerSupport: given.schedulerSupport.or(true), advisorySupport: given.advisorySupport };
-    const broker = root.element('broker', attributes, [...this.connectorElements(uris ?? []), ...behaviourElements(root, given)]);
+    const attributes = {
+      ...overrides,
+      schedulerSupport: given.schedulerSupport.or(true),
+      advisorySupport: given.advisorySupport,
+    };
+    const broker = root.element('broker', attributes, [
+      ...this.connectorElements(uris ?? []),
+      ...behaviourElements(root, given),
+    ]);
     const own = readElement(BROKER, broker, { findings, installation: new Installation('options') });
     if (own === undefined || findings.hasProblems) throw findings.refusal();
     const [vmConnector, ...connectors] = own.connectors;
@@ -131,7 +147,9 @@ function logOf(option: Option): Log {
   return logToStandardError;
 }
 
-function fileOf(given: Record<keyof CommonOptions, Option>): { path: string; properties: Record<string, string | undefined> } | null {
+function fileOf(
+  given: Record<keyof CommonOptions, Option>,
+): { path: string; properties: Record<string, string | undefined> } | null {
   const { configFile, properties } = given;
   if (!configFile.isGiven) {
     if (properties.isGiven) properties.refuse('has no effect without configFile');

@@ -32,6 +32,8 @@ export class ShardPool {
       // The default would block a thread's event loop between tasks.
       atomics: 'disabled',
       recordTiming: false,
+      // As for the store's thread.
+      execArgv: [],
     });
     let reportBreak: (error: Error) => void = () => {};
     this.broken = new Promise((resolve) => (reportBreak = resolve));

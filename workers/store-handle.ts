@@ -1,6 +1,7 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
 import type { Log } from '../model/log.js';
 import { Controller, relayLog } from './control.js';
+import { openExitGate, removeExitGate } from './store-exit-gate.js';
 import type { StoreThread, StoreThreadData } from './store-thread.js';
 
 /** The main thread's handle on the store thread. */
@@ -18,15 +19,19 @@ export class StoreHandle extends Controller<StoreThread> {
     const control = new MessageChannel();
     const logs = new MessageChannel();
     relayLog(logs.port1, log);
-    const workerData: StoreThreadData = { control: control.port2, logs: logs.port2 };
+    const exitGate = openExitGate();
+    const workerData: StoreThreadData = { control: control.port2, logs: logs.port2, exitGate };
     const worker = new Worker(new URL('./store-thread.js', import.meta.url), {
       workerData,
+      // Those of a program that embeds the broker are not meant for it, and `--input-type` would stop it loading.
+      execArgv: [],
       transferList: [control.port2, logs.port2],
     });
     const ended = new Promise<Error>((resolve) => {
       worker.on('error', resolve);
       worker.on('exit', (code) => resolve(new Error(`The store thread ended with code ${code}`)));
     });
+    worker.on('exit', () => removeExitGate(exitGate));
     return new StoreHandle(worker, control, ended);
   }
 

@@ -9,12 +9,14 @@ import type { Fabric } from './fabric.js';
 import { PostOffice } from './post-office.js';
 import { realClock } from './real-clock.js';
 import type { StageReport } from './stage-meter.js';
+import { passExitGate, type ExitGate } from './store-exit-gate.js';
 import { StoreStage } from './store-stage.js';
 import { UsageGauges } from './usage-gauges.js';
 
 export interface StoreThreadData {
   readonly control: MessagePort;
   readonly logs: MessagePort;
+  readonly exitGate: ExitGate;
 }
 
 export interface StoreReport {
@@ -28,7 +30,10 @@ export class StoreThread {
   private run: { readonly stage: StoreStage; readonly post: PostOffice; readonly exchangeMail: () => void } | null =
     null;
 
-  constructor(private readonly log: Log) {}
+  constructor(
+    private readonly log: Log,
+    private readonly exitGate: ExitGate,
+  ) {}
 
   /** A null folder gives a store in memory. Returns what the operator has to put right, if anything. */
   async open(folder: string | null): Promise<string | null> {
@@ -37,7 +42,7 @@ export class StoreThread {
         this.store = new MemoryStore();
       } else {
         const { openLmdbStore } = await import('../storage/lmdb/lmdb-store.js');
-        this.store = await openLmdbStore(folder);
+        this.store = await openLmdbStore(folder, (transaction) => passExitGate(this.exitGate, transaction));
       }
       return null;
     } catch (error) {
@@ -91,5 +96,5 @@ export class StoreThread {
 }
 
 // `StoreHandle` starts this thread, and gives it just this.
-const { control, logs } = workerData as StoreThreadData;
-serve(new StoreThread(logTo(logs)), control);
+const { control, logs, exitGate } = workerData as StoreThreadData;
+serve(new StoreThread(logTo(logs), exitGate), control);

@@ -99,7 +99,7 @@ export class Engine {
   private readonly wake = (): void => void this.settle();
 
   private async run(): Promise<void> {
-    for (let quietTurns = 0; quietTurns < QUIET_TURNS; ) {
+    for (let quietTurns = 0; quietTurns < QUIET_TURNS;) {
       // Clients, and whatever awaits them, have their turn here.
       await nextTurn();
       this.isWoken = false;

@@ -84,7 +84,9 @@ function clockOf(engine: Engine): TestClock {
 
 function checkSpan(milliseconds: number): number {
   if (Number.isSafeInteger(milliseconds) && milliseconds >= 0) return milliseconds;
-  throw new RangeError(`The clock moves forward by whole milliseconds, and cannot move by ${quote(String(milliseconds))}`);
+  throw new RangeError(
+    `The clock moves forward by whole milliseconds, and cannot move by ${quote(String(milliseconds))}`,
+  );
 }
 
 async function messagesOf(engine: Engine, name: string): Promise<SeenMessage[]> {

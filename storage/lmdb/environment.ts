@@ -30,6 +30,9 @@ const MIN_FREE_BYTES = 1024 * 1024;
 /** Two meta pages and one of records, at the smallest page size in use. */
 const MIN_DATA_BYTES = 3 * 4096;
 
+/** Runs each write transaction. */
+export type Guard = <Result>(transaction: () => Result) => Result;
+
 /** The files of one store, open and checked. */
 export class Environment {
   private constructor(
@@ -38,17 +41,18 @@ export class Environment {
     readonly liveBytesAtOpening: number,
     private readonly dataFile: string,
     private readonly marker: Marker,
+    private readonly guard: Guard,
   ) {}
 
   /** Creates the store if the folder has none. Whatever stands in the way is reported as a `StartupError`. */
-  static async open(folder: string): Promise<Environment> {
+  static async open(folder: string, guard: Guard): Promise<Environment> {
     const dataFile = join(folder, DATA_FILE);
     const markerFile = join(folder, MARKER_FILE);
     let database: Database | undefined;
     try {
       mkdirSync(folder, { recursive: true });
       checkFreeSpace(folder);
-      if (!existsSync(dataFile) && !existsSync(markerFile)) await create(folder);
+      if (!existsSync(dataFile) && !existsSync(markerFile)) await create(folder, guard);
       const dataBytes = sizeOfDataFile(dataFile);
       database = openDatabase(folder);
       checkLength(database, dataBytes, Marker.readDataBytes(markerFile));
@@ -57,7 +61,7 @@ export class Environment {
       const liveBytes = loadLiveBytes(records);
       const marker = new Marker(markerFile, dataBytes);
       syncFolder(folder);
-      return new Environment(database, records, liveBytes, dataFile, marker);
+      return new Environment(database, records, liveBytes, dataFile, marker, guard);
     } catch (error) {
       await database?.close();
       throw new StartupError(`The store in ${folder} cannot be opened: ${messageOf(error)}`, { cause: error });
@@ -66,7 +70,7 @@ export class Environment {
 
   /** When it returns, the changes are on disk. When it throws, none was made. */
   transact<Result>(change: () => Result): Result {
-    const result = this.database.transactionSync(change);
+    const result = this.guard(() => this.database.transactionSync(change));
     try {
       this.marker.update(statSync(this.dataFile).size);
     } catch {
@@ -87,13 +91,13 @@ function openDatabase(folder: string): Database {
 }
 
 /** The data file gets its name only once it is whole, so a crash in here leaves a folder without a store. */
-async function create(folder: string): Promise<void> {
+async function create(folder: string, guard: Guard): Promise<void> {
   const draftFolder = join(folder, DRAFT_FOLDER);
   rmSync(draftFolder, { recursive: true, force: true });
   const draft = openDatabase(draftFolder);
   try {
     const format: FormatRecord = [PRODUCT, FORMAT_VERSION];
-    draft.transactionSync(() => new Records(draft).putValue(keyOf(Kind.format), format));
+    guard(() => draft.transactionSync(() => new Records(draft).putValue(keyOf(Kind.format), format)));
   } finally {
     await draft.close();
   }

@@ -3,7 +3,7 @@ import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../../model/s
 import { buildPage } from '../build-page.js';
 import type { Store } from '../store.js';
 import { applyUnit } from './apply-unit.js';
-import { Environment } from './environment.js';
+import { Environment, type Guard } from './environment.js';
 import { collectGarbage, hasGarbage } from './garbage.js';
 import { readCatalog } from './read-catalog.js';
 import { StoredJobs } from './stored-jobs.js';
@@ -12,10 +12,10 @@ import { WorkingSet } from './working-set.js';
 /**
  * Opens the store in a folder that the caller has locked, creating it if there is none, or rejects with a
  * `StartupError`. Each call blocks until the disk has answered, so the store needs a thread of its own. That thread
- * must never be terminated: inside a transaction it would hang for good.
+ * must never be terminated inside a transaction, where it would hang for good; `guard` is there to see to that.
  */
-export async function openLmdbStore(folder: string): Promise<Store> {
-  return new LmdbStore(await Environment.open(folder));
+export async function openLmdbStore(folder: string, guard: Guard = (transaction) => transaction()): Promise<Store> {
+  return new LmdbStore(await Environment.open(folder, guard));
 }
 
 class LmdbStore implements Store {

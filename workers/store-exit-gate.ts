@@ -1,0 +1,44 @@
+// A thread that is ended inside an LMDB transaction hangs for good, and with it the exit of the process. A program that
+// embeds the broker may exit at any moment, so the exit waits for the transaction in hand, and lets no other begin.
+// Each side sets its own word and then reads the other's, so at least one of them sees the other.
+
+const IS_WRITING = 0;
+const IS_EXITING = 1;
+const WORDS = 2;
+
+/** For a store thread that has died in the middle, or a disk that does not answer. */
+const MAX_WAIT_MS = 30_000;
+
+export type ExitGate = Int32Array;
+
+const gates = new Set<ExitGate>();
+
+/** On the thread that starts the store's. */
+export function openExitGate(): ExitGate {
+  const gate = new Int32Array(new SharedArrayBuffer(WORDS * Int32Array.BYTES_PER_ELEMENT));
+  if (gates.size === 0) process.on('exit', waitForWriters);
+  gates.add(gate);
+  return gate;
+}
+
+export function removeExitGate(gate: ExitGate): void {
+  gates.delete(gate);
+  if (gates.size === 0) process.off('exit', waitForWriters);
+}
+
+function waitForWriters(): void {
+  for (const gate of gates) Atomics.store(gate, IS_EXITING, 1);
+  for (const gate of gates) Atomics.wait(gate, IS_WRITING, 1, MAX_WAIT_MS);
+}
+
+/** On the store's thread. Once the process is exiting, it sleeps instead until the thread is ended. */
+export function passExitGate<Result>(gate: ExitGate, transaction: () => Result): Result {
+  Atomics.store(gate, IS_WRITING, 1);
+  try {
+    if (Atomics.load(gate, IS_EXITING) === 0) return transaction();
+  } finally {
+    Atomics.store(gate, IS_WRITING, 0);
+    Atomics.notify(gate, IS_WRITING);
+  }
+  for (;;) Atomics.wait(gate, IS_EXITING, 1);
+}
