@@ -1,6 +1,6 @@
-import { resolve } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { MessageChannel } from 'node:worker_threads';
+import { dataFolderOf } from '../config/configuration.js';
 import type { OpenWireConnector } from '../model/settings.js';
 import { PortStream } from '../workers/port-stream.js';
 import { formatAddress } from '../workers/socket-transport.js';
@@ -28,7 +28,7 @@ export async function startBroker(options?: BrokerOptions): Promise<Broker> {
   const settings = { ...plan.settings, brokerName: vm.name };
   const starting: Promise<Threads> = startThreads({
     settings,
-    dataFolder: resolve(settings.dataDirectory ?? 'data'),
+    dataFolder: dataFolderOf(settings),
     workers,
     log,
   });

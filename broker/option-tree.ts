@@ -1,6 +1,6 @@
 // Options are checked by making them into the elements that a file would have, and reading those as a file's are read.
 import { closestMatch } from 'leven';
-import { Findings } from '../config/findings.js';
+import { Findings, type Place } from '../config/findings.js';
 import type { XmlAttribute, XmlElement } from '../config/xml.js';
 import { quote, StartupError } from '../model/errors.js';
 
@@ -25,12 +25,12 @@ export class OptionFindings extends Findings {
     this.refusals.push(text);
   }
 
-  override problem(line: number, text: string): void {
-    this.refuse(this.reword(line, text));
+  override problem(place: Place, text: string): void {
+    this.refuse(this.reword(place, text));
   }
 
-  override warn(line: number, text: string): void {
-    this.cautions.push(this.reword(line, text));
+  override warn(place: Place, text: string): void {
+    this.cautions.push(this.reword(place, text));
   }
 
   override get hasProblems(): boolean {
@@ -45,8 +45,9 @@ export class OptionFindings extends Findings {
     return new StartupError([...new Set(this.refusals)].join('\n'));
   }
 
-  private reword(line: number, text: string): string {
-    const { path = 'options', attribute = null } = this.places[line] ?? {};
+  private reword(place: Place, text: string): string {
+    if (typeof place !== 'number') return `${place.file}: ${text}`;
+    const { path = 'options', attribute = null } = this.places[place] ?? {};
     const cause = text.replace(/\bline (\d+)/, (words, other: string) => this.places[Number(other)]?.path ?? words);
     const isAboutIt = attribute !== null && cause.startsWith(`${attribute} `);
     return isAboutIt ? path + cause.slice(attribute.length) : `${path}: ${cause}`;
@@ -133,7 +134,7 @@ export class Option {
   private attribute(name: string): XmlAttribute[] {
     const { value } = this;
     if (typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean') {
-      return [{ name, line: this.findings.lineFor(this.path, name), value: String(value) }];
+      return [{ name, line: this.findings.lineFor(this.path, name), value: String(value), isLiteral: true }];
     }
     if (this.isGiven) this.refuse(`cannot be ${value === null ? 'null' : `of type ${typeof value}`}`);
     return [];

@@ -113,12 +113,15 @@ class OptionReader {
       ...this.connectorElements(uris ?? []),
       ...behaviourElements(root, given),
     ]);
-    const own = readElement(BROKER, broker, { findings, installation: new Installation('options') });
+    const installation = new Installation('options', { environment: {} });
+    const placeholders = { lookUp: () => undefined, mayBeMissing: false };
+    const own = readElement(BROKER, broker, { findings, installation, placeholders });
     if (own === undefined || findings.hasProblems) throw findings.refusal();
     const [vmConnector, ...connectors] = own.connectors;
     invariant(vmConnector?.protocol === 'openwire', 'the connector of vm:// comes first');
 
-    const base = file === null ? { settings: own, warnings: [] } : loadConfiguration(file.path);
+    const surroundings = { properties: file?.properties, dataFolder: own.dataDirectory ?? undefined };
+    const base = file === null ? { settings: own, warnings: [] } : loadConfiguration(file.path, surroundings);
     for (const warning of [...findings.warningLines(), ...base.warnings]) log('warn', warning);
     const choose = <Key extends keyof Overrides>(key: Key): Settings[Key] =>
       (overrides[key]?.isGiven ? own : base.settings)[key];
@@ -126,7 +129,6 @@ class OptionReader {
       ...base.settings,
       brokerName: choose('brokerName'),
       persistent: choose('persistent'),
-      dataDirectory: choose('dataDirectory'),
       deleteAllMessagesOnStartup: choose('deleteAllMessagesOnStartup'),
       connectors: uris === null ? base.settings.connectors : connectors,
     };

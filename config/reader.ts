@@ -77,7 +77,7 @@ export function readValue<T>(type: ValueType<T>, attribute: XmlAttribute, readin
   const { findings } = reading;
   return reporting(line, findings, () => {
     const isSecret = type.isSecret ?? false;
-    const value = filledIn(attribute, isSecret, reading);
+    const value = attribute.isLiteral ? attribute.value : filledIn(attribute, isSecret, reading);
     if (value === undefined) return undefined;
     const parsed = type.parse(isSecret ? value : value.trim(), (text) => findings.warn(line, `${name} ${text}`));
     if (parsed !== undefined) return parsed;

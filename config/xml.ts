@@ -19,6 +19,8 @@ export interface XmlAttribute {
   readonly name: string;
   readonly line: number;
   readonly value: string;
+  /** It comes from a program rather than a file, so `${…}` and `ENC(…)` mean nothing in it. */
+  readonly isLiteral?: boolean;
 }
 
 /** Their attributes are XML's own machinery, not settings. */
