@@ -110,7 +110,11 @@ export class ActorSystem implements Context {
   }
 
   after(milliseconds: number, action: () => void): Timer {
-    return this.platform.after(milliseconds, action);
+    return this.platform.after(milliseconds, () => {
+      // An idle shard has no turns, and its timers are how it learns that the others are short of memory.
+      this.memory.bytesElsewhere = this.platform.bytesElsewhere();
+      action();
+    });
   }
 
   send(to: Address, mail: Mail): void {
