@@ -44,16 +44,18 @@ export function obstacleTo(
   const { policy, memoryBytes } = occupancy;
   const { limits } = context;
   const ownLimit = policy.producerFlowControl ? (policy.memoryLimit ?? Infinity) : Infinity;
-  if (memoryBytes >= ownLimit) return { limit: 'memoryLimit', limitBytes: ownLimit };
-  if (policy.producerFlowControl && context.memory.total >= limits.memory) {
-    return { limit: 'memoryUsage', limitBytes: limits.memory };
-  }
-  if (persistent && occupancy.stores) {
-    const limitBytes = Math.floor((limits.store * policy.storeUsageHighWaterMark) / 100);
-    if (context.disk.storeBytes >= limitBytes) return { limit: 'storeUsage', limitBytes };
-  }
+  const brokerLimit = policy.producerFlowControl ? limits.memory : Infinity;
+  const storeLimit =
+    persistent && occupancy.stores ? Math.floor((limits.store * policy.storeUsageHighWaterMark) / 100) : Infinity;
+  const ownRoom = ownLimit - memoryBytes;
+  const brokerRoom = brokerLimit - context.memory.total;
+  const storeRoom = storeLimit - context.disk.storeBytes;
+  if (ownRoom <= 0) return { limit: 'memoryLimit', limitBytes: ownLimit };
+  if (brokerRoom <= 0) return { limit: 'memoryUsage', limitBytes: brokerLimit };
+  if (storeRoom <= 0) return { limit: 'storeUsage', limitBytes: storeLimit };
   if (!persistent && occupancy.needsTemp && isTempFull(context)) return { limit: 'tempUsage', limitBytes: limits.temp };
-  return memoryBytes + inTransit >= ownLimit || (occupancy.spills && isOverflowBehind(context)) ? BUSY : null;
+  const mayBeFull = inTransit >= Math.min(ownRoom, brokerRoom, storeRoom);
+  return mayBeFull || (occupancy.spills && isOverflowBehind(context)) ? BUSY : null;
 }
 
 /** How long a send may wait for room before it is refused. */
