@@ -13,8 +13,8 @@ export class DiskTrack {
   private readonly pages: CachedPage[] = [];
   /** Messages that are still on disk but no longer wait here, so that loading a page does not bring them back. */
   private readonly taken = new Set<number>();
-  /** The redelivery counts of messages that have come back, which the disk may not have. */
-  private readonly recounted = new Map<number, number>();
+  /** Messages that have come back, with their redelivery counts, which the disk may not have. */
+  private readonly restored = new Map<number, number>();
   /** Nothing waits below this key. */
   private floor = 1;
   private isLoading = false;
@@ -29,6 +29,10 @@ export class DiskTrack {
     private readonly cache: PageCache,
     readonly read: ReadPage,
   ) {}
+
+  get hasRestored(): boolean {
+    return this.restored.size > 0;
+  }
 
   /** `keep` says when the entry is worth its memory: `always`, only `ifWanted` by a reader that has caught up, or `never`. */
   append(entry: Entry, keep: 'always' | 'ifWanted' | 'never'): void {
@@ -74,7 +78,7 @@ export class DiskTrack {
     invariant(page, 'a message on disk is taken from a cached page');
     this.cache.take(page, entry);
     this.taken.add(entry.key);
-    if (this.recounted.size > 0) this.recounted.delete(entry.key);
+    if (this.restored.size > 0) this.restored.delete(entry.key);
     this.waiting--;
     if (page.entries.size === 0) this.raiseFloor();
   }
@@ -85,7 +89,7 @@ export class DiskTrack {
     const page = this.pageFrom(diskKey);
     if (page && page.from <= diskKey) this.cache.drop(page);
     this.taken.delete(diskKey);
-    if (redeliveries > 0) this.recounted.set(diskKey, redeliveries);
+    this.restored.set(diskKey, redeliveries);
     this.floor = Math.min(this.floor, diskKey);
     this.waiting++;
   }
@@ -135,7 +139,7 @@ export class DiskTrack {
     const page = this.cache.open(from, through, this.pages);
     for (const entry of entries) {
       if (this.taken.has(entry.key)) continue;
-      entry.redeliveries = this.recounted.get(entry.key) ?? entry.redeliveries;
+      entry.redeliveries = this.restored.get(entry.key) ?? entry.redeliveries;
       this.cache.add(page, entry);
     }
     if (through === this.last) this.isTailWanted = true;

@@ -73,7 +73,13 @@ export class Lane {
 
   peek(cursor: Cursor): Sighting {
     const returned = this.peekAt(this.returned, this.returnedTrack, cursor);
-    if (returned !== null) return returned;
+    if (returned === null) return this.peekInPlace(cursor);
+    // Some came back to their old places on disk, and may be older.
+    const rival = this.stored.hasRestored || this.overflow?.track.hasRestored ? this.peekInPlace(cursor) : null;
+    return rival === LOADING || (rival !== null && byArrival(rival, returned) < 0) ? rival : returned;
+  }
+
+  private peekInPlace(cursor: Cursor): Sighting {
     const transient = this.overflow?.track.peek(cursor) ?? this.peekAt(this.transient, this.transientTrack, cursor);
     if (transient === LOADING) return LOADING;
     const stored = this.stored.peek(cursor);
