@@ -17,13 +17,16 @@ export class ExpirySweep {
     private readonly wake: () => void,
   ) {}
 
-  /** Returns whether it has more to do at once. */
-  step(): boolean {
-    const hasMore = this.walk !== null && this.walkOn(this.walk);
+  step(): void {
+    if (this.walk !== null && this.walkOn(this.walk)) {
+      this.timer ??= this.clock.after(0, () => {
+        this.timer = null;
+        this.wake();
+      });
+    }
     if (this.timer === null && this.walk === null && this.period > 0 && this.backlog.earliestExpiry !== Infinity) {
       this.timer = this.clock.after(this.period, () => this.begin());
     }
-    return hasMore;
   }
 
   stop(): void {
@@ -40,6 +43,7 @@ export class ExpirySweep {
     this.wake();
   }
 
+  /** Returns whether it has more to do at once. */
   private walkOn(walk: Walk): boolean {
     const now = this.clock.now();
     for (let budget = STEP_BUDGET; budget > 0; budget--) {

@@ -3,6 +3,7 @@ import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import { Backlog } from '../backlog/backlog.js';
 import { LOADING, newCursor, type Cursor, type Entry } from '../backlog/entry.js';
+import { ExpirySweep } from '../backlog/expiry-sweep.js';
 import { Headroom } from '../backlog/headroom.js';
 import { DeadLetterOutbox } from '../destination/dead-letter-post.js';
 import { EXPIRED, type Death } from '../destination/dead-letter.js';
@@ -15,13 +16,19 @@ const EVICTED: Death = { reason: 'evicted', cause: 'Evicted because its subscrib
 /** Looking for expired messages costs a pass over all that wait, so a long backlog is searched this seldom. */
 const EXPIRY_INTERVAL_MS = 1000;
 
+interface Waiting {
+  readonly backlog: Backlog;
+  readonly cursor: Cursor;
+  readonly sweep: ExpirySweep;
+}
+
 /** What a non-durable subscriber has no room for yet, kept within its policy's limit. */
 export class TopicBacklog {
   /** How often the subscriber has turned slow, and whether it still is. */
   slowSpells = 0;
   isSlow = false;
   /** Made when the first message has to wait, which for most subscribers is never. */
-  private waiting: { readonly backlog: Backlog; readonly cursor: Cursor } | null = null;
+  private waiting: Waiting | null = null;
   private readonly deadLetters: DeadLetterOutbox;
   private searchedAt = -Infinity;
 
@@ -73,6 +80,11 @@ export class TopicBacklog {
 
   tend(): void {
     this.waiting?.backlog.tend();
+    this.consumer.context.flushLater(this);
+  }
+
+  flush(): void {
+    this.waiting?.sweep.step();
   }
 
   /** Undefined also while the next message is being fetched from disk; the consumer is flushed when it has come. */
@@ -92,11 +104,12 @@ export class TopicBacklog {
   }
 
   discard(): void {
+    this.waiting?.sweep.stop();
     this.waiting?.backlog.discard();
     this.waiting = null;
   }
 
-  private open(topic: Address): { backlog: Backlog; cursor: Cursor } {
+  private open(topic: Address): Waiting {
     const { consumer, destination } = this;
     const { context } = consumer;
     const needsLanes = this.policy.prioritizedMessages || this.policy.messageEvictionStrategy.kind === 'lowestPriority';
@@ -105,9 +118,17 @@ export class TopicBacklog {
     const onLoaded = (): void => {
       this.evictSurplus();
       context.flushLater(consumer);
+      context.flushLater(this);
     };
     const backlog = new Backlog(consumer, { destination, id: 0, stored: [], policy, headroom, onLoaded });
-    return { backlog, cursor: newCursor() };
+    const expired = (entry: Entry): void => {
+      backlog.release(entry);
+      this.expire(entry.message);
+      if (backlog.waiting === 0) this.isSlow = false;
+    };
+    const wake = (): void => context.flushLater(this);
+    const sweep = new ExpirySweep(backlog, context, policy.expireMessagesPeriod, expired, wake);
+    return { backlog, cursor: newCursor(), sweep };
   }
 
   /** Returns false if what has to go is on disk, and is being fetched. */
@@ -124,10 +145,10 @@ export class TopicBacklog {
     return true;
   }
 
-  /** Those on disk are found as their turn comes. */
+  /** Those on disk are left to the sweep. */
   private dropExpired(backlog: Backlog, now: number): void {
     this.searchedAt = now;
-    backlog.earliestExpiry = Infinity;
+    if (backlog.spilled === 0) backlog.earliestExpiry = Infinity;
     for (const entry of backlog.transient()) {
       if (entry.message.hasExpired(now)) {
         remove(backlog, entry);

@@ -112,9 +112,9 @@ export abstract class Source extends Actor {
   flush(): void {
     if (this.isRetired) return;
     const dispatchHasMore = this.outlet.step();
-    const sweepHasMore = this.sweep.step();
+    this.sweep.step();
     this.ledger.flush();
-    if ((dispatchHasMore || sweepHasMore) && this.nextStep === null) {
+    if (dispatchHasMore && this.nextStep === null) {
       this.nextStep = this.context.after(0, () => {
         this.nextStep = null;
         this.context.flushLater(this);
