@@ -13,6 +13,8 @@ const SILENCE_MS = 60_000;
 interface Spell {
   report: BlockedProducer;
   readonly connection: Address;
+  /** The delivery mode of the send that last met a limit. */
+  readonly persistent: boolean;
   /** How many of its sends are parked. */
   parked: number;
   lastMetAt: number;
@@ -30,11 +32,12 @@ export class BlockedProducers {
     private readonly destination: Destination,
   ) {}
 
-  /** Those that wait now, or whose last send was refused. */
-  reports(): BlockedProducer[] {
-    return [...this.spells.values()]
-      .filter((spell) => spell.parked > 0 || !spell.hasPassed)
-      .map(({ report }) => report);
+  /** Those that wait now, or whose last send was refused. What holds a send back can change while it waits. */
+  reports(presentObstacle: (persistent: boolean) => Obstacle | null): BlockedProducer[] {
+    return [...this.spells.values()].flatMap(({ report, parked, persistent, hasPassed }) => {
+      if (parked > 0) return { ...report, ...presentObstacle(persistent) };
+      return report.isRefused && !hasPassed ? report : [];
+    });
   }
 
   parked(send: Request<'send'>, obstacle: Obstacle): void {
@@ -65,6 +68,7 @@ export class BlockedProducers {
 
   private meet(send: Request<'send'>, obstacle: Obstacle, isRefused: boolean): Spell[] {
     const now = this.context.now();
+    const persistent = send.messages[0]?.persistent === true;
     this.timer ??= this.context.after(CALM_MS, () => this.review());
     return producersOf(send).map((producerId) => {
       const known = this.spells.get(producerId);
@@ -75,7 +79,15 @@ export class BlockedProducers {
         isRefused,
         since: known?.report.since ?? now,
       };
-      const spell = { parked: 0, ...known, report, connection: send.from, lastMetAt: now, hasPassed: false };
+      const spell = {
+        parked: 0,
+        ...known,
+        report,
+        connection: send.from,
+        persistent,
+        lastMetAt: now,
+        hasPassed: false,
+      };
       this.spells.set(producerId, spell);
       if (known === undefined) {
         const text = `A producer is ${isRefused ? 'refused' : 'blocked'}: ${describeObstacle(obstacle)}`;
@@ -88,8 +100,9 @@ export class BlockedProducers {
   private review(): void {
     const now = this.context.now();
     for (const spell of this.spells.values()) {
-      if (spell.parked > 0) continue;
-      if (spell.hasPassed && now - spell.lastMetAt >= CALM_MS) this.end(spell, 'A producer has resumed');
+      if (spell.parked > 0 || now - spell.lastMetAt < CALM_MS) continue;
+      if (spell.hasPassed) this.end(spell, 'A producer has resumed');
+      else if (!spell.report.isRefused) this.end(spell, 'A blocked producer has withdrawn its sends');
       else if (now - spell.lastMetAt >= SILENCE_MS) this.end(spell, 'A refused producer has stopped sending');
     }
     this.timer = this.spells.size > 0 ? this.context.after(CALM_MS, () => this.review()) : null;

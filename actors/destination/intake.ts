@@ -63,9 +63,7 @@ export class Intake {
       case 'adopt':
         return this.takeIn(mail, mail.messages, null, mail.joint, NO_CONSUMPTION);
       case 'rollback':
-        this.dropParked((send) => send.transaction === mail.transaction);
-        this.takeUncommitted(mail.transaction);
-        return this.roomMayBeFree();
+        return this.rollBack(mail.transaction);
       case 'dropParked':
         this.dropParked((send) => send.from === mail.connection);
         return this.parking.blocked.gone(mail.connection);
@@ -82,7 +80,7 @@ export class Intake {
   }
 
   blocked(): BlockedProducer[] {
-    return this.parking.blocked.reports();
+    return this.parking.reports();
   }
 
   /** Lets go of everything, when the destination goes. */
@@ -90,7 +88,6 @@ export class Intake {
     this.dropParked(() => true);
     this.parking.blocked.gone(null);
     for (const transaction of this.uncommitted.keys()) this.takeUncommitted(transaction);
-    this.deadLetters.flush();
   }
 
   private admit(send: Request<'send'>): void {
@@ -105,6 +102,16 @@ export class Intake {
       sent.messages.push(message);
     }
     this.actor.conclude(send, null);
+  }
+
+  private rollBack(transaction: number): void {
+    for (const { send, blockedAt } of this.parking.remove((parked) => parked.transaction === transaction)) {
+      // One that had met no limit has only been undone, like those that were admitted.
+      if (blockedAt === null) this.actor.conclude(send, null);
+      else this.abandon(send);
+    }
+    this.takeUncommitted(transaction);
+    this.roomMayBeFree();
   }
 
   private takeUncommitted(transaction: number): Uncommitted | undefined {
@@ -135,9 +142,7 @@ export class Intake {
     };
     const apply = (result: UnitResult): void => {
       consumption.apply();
-      this.inlet.dropped.expired += expired.length;
-      for (const message of expired) this.deadLetters.offer(message, EXPIRED);
-      change.apply(result, done);
+      change.apply(result, (failure) => this.expire(expired, () => done(failure)));
     };
 
     const { from } = request;
@@ -154,10 +159,20 @@ export class Intake {
     });
   }
 
+  /** These pass every limit, so their sender waits for the dead letters instead, and cannot outrun the store. */
+  private expire(messages: readonly Message[], then: () => void): void {
+    if (messages.length === 0) return then();
+    this.inlet.dropped.expired += messages.length;
+    for (const message of messages) this.deadLetters.offer(message, EXPIRED);
+    this.deadLetters.post(then);
+  }
+
   private dropParked(isUnwanted: (send: Request<'send'>) => boolean): void {
-    for (const send of this.parking.remove(isUnwanted)) {
-      this.inlet.dropped.abandoned += send.messages.length;
-      this.actor.conclude(send, ABANDONED);
-    }
+    for (const { send } of this.parking.remove(isUnwanted)) this.abandon(send);
+  }
+
+  private abandon(send: Request<'send'>): void {
+    this.inlet.dropped.abandoned += send.messages.length;
+    this.actor.conclude(send, ABANDONED);
   }
 }

@@ -1,6 +1,7 @@
 import type { Actor } from '../system/actor.js';
 import type { Timer } from '../system/context.js';
 import type { Request } from '../system/mail.js';
+import type { BlockedProducer } from '../system/reports.js';
 import { SequenceList } from '../system/sequence-list.js';
 import { BUSY, noRoom, obstacleTo, patienceOf, type Obstacle, type Occupancy } from './admission.js';
 import { BlockedProducers } from './blocked-producers.js';
@@ -8,7 +9,7 @@ import { BlockedProducers } from './blocked-producers.js';
 /** Room may be freed on another shard, which tells nobody, so a destination looks again this often. */
 const RECHECK_MS = 10;
 
-interface Waiter {
+export interface Waiter {
   readonly number: number;
   readonly send: Request<'send'>;
   /** When it first met a limit; null while it has only waited for work in progress. */
@@ -39,48 +40,66 @@ export class Parking {
   /** The messages of one send have one delivery mode. */
   offer(send: Request<'send'>): void {
     const line = send.messages[0]?.persistent ? this.persistent : this.transient;
-    const obstacle = this.obstacleTo(send, line);
-    if (obstacle === null && line.size === 0) return this.pass(send);
+    const mayPass = (this.isEmpty && this.obstacleIn(line) === null) || this.needsNoRoom(send);
+    if (mayPass) return this.pass(send);
     line.push(++this.lastNumber, { number: this.lastNumber, send, blockedAt: null });
     this.recheckSoon();
   }
 
   /** To be called when room may have been freed here, which spares a waiting send the timer. */
   recheckSoon(): void {
-    if (this.persistent.size + this.transient.size > 0) this.actor.context.flushLater(this);
+    if (!this.isEmpty) this.actor.context.flushLater(this);
   }
 
+  /** Room goes to whoever has waited longest, in either line. */
   flush(): void {
-    this.advance(this.persistent);
-    this.advance(this.transient);
-    if (this.persistent.size + this.transient.size === 0) return;
+    const moving = new Set([this.persistent, this.transient]);
+    for (let line = withOldest(moving); line; line = withOldest(moving)) if (!this.advance(line)) moving.delete(line);
+    if (this.isEmpty) return;
     this.timer ??= this.actor.context.after(RECHECK_MS, () => {
       this.timer = null;
       this.recheckSoon();
     });
   }
 
-  remove(isUnwanted: (send: Request<'send'>) => boolean): Request<'send'>[] {
-    return [this.persistent, this.transient].flatMap((line) =>
-      line.values().flatMap((waiter) => (isUnwanted(waiter.send) ? this.leave(line, waiter) : [])),
-    );
+  remove(isUnwanted: (send: Request<'send'>) => boolean): Waiter[] {
+    return [this.persistent, this.transient].flatMap((line) => {
+      const unwanted = line.values().filter(({ send }) => isUnwanted(send));
+      for (const waiter of unwanted) this.leave(line, waiter);
+      return unwanted;
+    });
   }
 
-  private advance(line: SequenceList<Waiter>): void {
+  reports(): BlockedProducer[] {
+    return this.blocked.reports((persistent) => {
+      const obstacle = this.obstacleIn(persistent ? this.persistent : this.transient);
+      return obstacle === BUSY ? null : obstacle;
+    });
+  }
+
+  private get isEmpty(): boolean {
+    return this.persistent.size + this.transient.size === 0;
+  }
+
+  /** Returns whether the first in the line has left it. */
+  private advance(line: SequenceList<Waiter>): boolean {
     const { actor, occupancy } = this;
-    const now = actor.context.now();
-    for (let waiter = line.first; waiter; waiter = line.first) {
-      const obstacle = this.obstacleTo(waiter.send, line);
-      if (obstacle === BUSY) return;
-      if (obstacle === null) {
-        this.pass(this.leave(line, waiter));
-      } else if (now - (waiter.blockedAt ?? now) >= patienceOf(occupancy.policy, actor.context)) {
-        this.blocked.refused(this.leave(line, waiter), obstacle);
-        actor.conclude(waiter.send, noRoom(occupancy.destination, obstacle));
-      } else {
-        return this.block(line, obstacle, now);
-      }
+    const waiter = line.first;
+    if (waiter === undefined) return false;
+    const obstacle = this.obstacleIn(line);
+    if (obstacle === null || this.needsNoRoom(waiter.send)) {
+      this.pass(this.leave(line, waiter));
+      return true;
     }
+    if (obstacle === BUSY) return false;
+    const now = actor.context.now();
+    if (now - (waiter.blockedAt ?? now) < patienceOf(occupancy.policy, actor.context)) {
+      this.block(line, obstacle, now);
+      return false;
+    }
+    this.blocked.refused(this.leave(line, waiter), obstacle);
+    actor.conclude(waiter.send, noRoom(occupancy.destination, obstacle));
+    return true;
   }
 
   /** All behind a blocked send are blocked too. Those that know it already are at the front. */
@@ -94,11 +113,14 @@ export class Parking {
     }
   }
 
-  private obstacleTo({ messages }: Request<'send'>, line: SequenceList<Waiter>): Obstacle | typeof BUSY | null {
-    const { context } = this.actor;
-    const obstacle = obstacleTo(line === this.persistent, this.occupancy, this.bytesInTransit, context);
-    // What has expired needs no room.
-    return obstacle !== null && messages.every((message) => message.hasExpired(context.now())) ? null : obstacle;
+  private obstacleIn(line: SequenceList<Waiter>): Obstacle | typeof BUSY | null {
+    return obstacleTo(line === this.persistent, this.occupancy, this.bytesInTransit, this.actor.context);
+  }
+
+  /** What has expired is dropped at once, unless a transaction has to keep it until its commit. */
+  private needsNoRoom({ messages, transaction }: Request<'send'>): boolean {
+    const now = this.actor.context.now();
+    return transaction === 0 && messages.every((message) => message.hasExpired(now));
   }
 
   private leave(line: SequenceList<Waiter>, { number, send, blockedAt }: Waiter): Request<'send'> {
@@ -111,4 +133,10 @@ export class Parking {
     this.blocked.admitted(send);
     this.admit(send);
   }
+}
+
+function withOldest(lines: Iterable<SequenceList<Waiter>>): SequenceList<Waiter> | undefined {
+  let oldest: SequenceList<Waiter> | undefined;
+  for (const line of lines) if (line.first && line.first.number < (oldest?.first?.number ?? Infinity)) oldest = line;
+  return oldest;
 }
