@@ -1,0 +1,75 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { Consumer, numbers, type Client } from '../client.js';
+import { backlogOf, colored, drain, join, poison, DLQ, QUEUE } from '../consuming/support.js';
+import { Rig } from '../rig.js';
+import { stepUntil } from '../scenarios.js';
+import { KB, limited } from './support.js';
+
+/** Twenty times the memory limit. */
+const DEPTH = 2000;
+const MEMORY_BYTES = 100 * KB;
+
+for (const [where, persistent] of [
+  ['in the store', true],
+  ['in overflow files', false],
+] as const) {
+  const behindBacklog = (name: string, policy: string, run: (client: Client, rig: Rig) => Promise<void>) =>
+    void test(`${name}, with the backlog ${where}`, async () => {
+      const rig = await Rig.start(limited({ memory: `${MEMORY_BYTES}`, policy }));
+      const client = await rig.connect();
+      await client.send(QUEUE, numbers(0, DEPTH), { persistent, headers: { groupId: 'bulk' } });
+      await run(client, rig);
+      assert.ok(rig.memoryBytes < MEMORY_BYTES);
+      assert.deepEqual(rig.logs, []);
+    });
+
+  behindBacklog('a selector finds what is its own, now and later', '', async (client, rig) => {
+    await client.send(QUEUE, 'deep', { persistent, ...colored('red') });
+    const choosy = await join(rig, QUEUE, { selector: "color = 'red'" });
+    await client.send(QUEUE, 'later', { persistent, ...colored('red') });
+    assert.deepEqual(await drain(choosy), ['deep', 'later']);
+    assert.deepEqual(await drain(await join(rig, QUEUE)), numbers(0, DEPTH));
+  });
+
+  behindBacklog("another group passes a stuck owner's", '', async (client, rig) => {
+    const stuck = await join(rig, QUEUE, { prefetch: 1 });
+    await client.send(QUEUE, 'other', { persistent, headers: { groupId: 'other' } });
+    const free = await join(rig, QUEUE);
+    assert.deepEqual([stuck.texts, await drain(free)], [['0'], ['other']]);
+    await stuck.close();
+    assert.deepEqual(await drain(free), ['other', ...numbers(0, DEPTH)]);
+  });
+
+  behindBacklog('an urgent message is next', 'prioritizedMessages="true"', async (client, rig) => {
+    const consumer = await join(rig, QUEUE, { prefetch: 1 });
+    await client.send(QUEUE, 'urgent', { persistent, priority: 9 });
+    await consumer.acknowledge('0');
+    await consumer.acknowledge('urgent');
+    assert.deepEqual(consumer.texts, ['0', 'urgent', '1']);
+  });
+
+  behindBacklog('a browser sees all, and takes nothing', '', async (_, rig) => {
+    assert.deepEqual(await drain(await join(rig, QUEUE, { browser: true })), numbers(0, DEPTH));
+    assert.equal(backlogOf(rig, QUEUE).waiting, DEPTH);
+  });
+
+  behindBacklog('a long search holds up no other destination', '', async (client, rig) => {
+    await client.send(QUEUE, 'deep', { persistent, ...colored('red') });
+    const neighbour = await client.consume('queue://Other');
+    const choosy = new Consumer(client, [QUEUE], { selector: "color = 'red'" });
+    const subscribed = client.ask({ kind: 'addConsumer', consumer: choosy, options: choosy.options });
+    await stepUntil(rig, () => subscribed.failure === null);
+    client.tell(client.sendOf('queue://Other', 'quick'));
+    await stepUntil(rig, () => neighbour.received.length > 0);
+    assert.equal(choosy.received.length, 0);
+    await rig.settle();
+    assert.deepEqual(choosy.texts, ['deep']);
+  });
+
+  behindBacklog('a message that left memory while a consumer had it can be given up', '', async (_, rig) => {
+    await poison(await join(rig, QUEUE), '500');
+    assert.deepEqual((await join(rig, DLQ)).texts, persistent ? ['500'] : []);
+    assert.equal(backlogOf(rig, QUEUE).dropped.poisoned, 1);
+  });
+}

@@ -1,0 +1,184 @@
+import assert from 'node:assert/strict';
+import type { DiskUsage } from '../../../actors/system/context.js';
+import { numbers } from '../client.js';
+import {
+  backlogOf,
+  DLQ,
+  drain,
+  join,
+  poison,
+  QUEUE,
+  scenario,
+  subscribeAndLeave,
+  TOPIC,
+} from '../consuming/support.js';
+import type { Rig } from '../rig.js';
+import {
+  BEGIN,
+  fill,
+  KB,
+  limited,
+  limitsMetAt,
+  NO_USAGE,
+  offer,
+  outcomeOf,
+  ROLLBACK,
+  TRANSIENT,
+  usageOf,
+} from './support.js';
+
+const OTHER = 'queue://Other';
+/** With its headers, a little over 1 kb on disk. */
+const BULKY = { body: Buffer.alloc(KB) };
+const STORE = limited({ store: '10 kb' });
+const TEMP = limited({ temp: '2 kb', policy: 'memoryLimit="10 kb"' });
+
+/** Plays a slow or broken disk under the overflow files. */
+function setDisk({ systems }: Rig, state: Partial<Pick<DiskUsage, 'isTempFailing' | 'unwrittenBytes'>>) {
+  for (const { disk } of systems) Object.assign(disk, state);
+}
+
+scenario('a full store parks persistent sends, and nothing else on their connection', STORE, async (client, rig) => {
+  const { accepted, last } = await fill(client, QUEUE, BULKY);
+  assert.deepEqual([accepted, limitsMetAt(rig, QUEUE), client.isReading], [10, ['storeUsage'], true]);
+  await client.send(QUEUE, 'passes', TRANSIENT);
+  const consumer = await client.consume(QUEUE, { prefetch: 1 });
+  await consumer.acknowledge(consumer.texts[0] ?? '');
+  await rig.advance(10);
+  assert.equal(outcomeOf(last), 'accepted');
+});
+
+scenario('a burst of asynchronous sends stops at the store limit', STORE, async (client, rig) => {
+  await client.send(QUEUE, '', BULKY);
+  for (let count = 0; count < 50; count++) client.tell(client.sendOf(QUEUE, '', BULKY));
+  await rig.settle();
+  assert.equal(backlogOf(rig, QUEUE).waiting, 10);
+});
+
+scenario(
+  "storeUsageHighWaterMark is a share of the whole store's limit, and leaves the rest to other destinations",
+  {
+    ...STORE,
+    elements: STORE.elements.replace(
+      '<policyMap>',
+      '$&<policyEntries><policyEntry queue="Q" storeUsageHighWaterMark="50"/></policyEntries>',
+    ),
+  },
+  async (client) => {
+    await client.send(OTHER, ['', ''], BULKY);
+    assert.deepEqual(
+      [(await fill(client, QUEUE, BULKY)).accepted, (await fill(client, OTHER, BULKY)).accepted],
+      [3, 5],
+    );
+  },
+);
+
+scenario('a full store holds back only the destinations that store', STORE, async (client, rig) => {
+  await fill(client, QUEUE, BULKY);
+  const subscriber = await join(rig, TOPIC);
+  await client.send(TOPIC, 'not stored');
+  await client.call({ kind: 'createDestination', destination: 'temp-queue://t' });
+  await client.send('temp-queue://t', 'nor this');
+  await subscribeAndLeave(client, TOPIC);
+  await offer(client, TOPIC, 'stored');
+  assert.deepEqual([subscriber.texts, limitsMetAt(rig, TOPIC)], [['not stored'], ['storeUsage']]);
+});
+
+scenario('a dead letter is never held back', STORE, async (client, rig) => {
+  await client.send(OTHER, 'bad');
+  await fill(client, QUEUE, BULKY);
+  await poison(await join(rig, OTHER), 'bad');
+  assert.deepEqual((await join(rig, DLQ)).texts, ['bad']);
+});
+
+scenario(
+  'one old message pins nothing else, and space is free once the rest are acknowledged',
+  STORE,
+  async (client, rig) => {
+    await client.send(QUEUE, 'old', { priority: 0 });
+    const { liveBytes } = rig.store;
+    const consumer = await join(rig, QUEUE, { selector: 'JMSPriority > 0' });
+    for (const text of numbers(0, 30)) {
+      await client.send(QUEUE, text.padEnd(KB));
+      await consumer.acknowledge(text.padEnd(KB));
+      assert.equal(rig.store.liveBytes, liveBytes);
+    }
+  },
+);
+
+scenario(
+  'a message takes store space once for all durable subscriptions, until the last has it',
+  {},
+  async (client, rig) => {
+    for (const durableName of ['a', 'b']) await subscribeAndLeave(client, TOPIC, { durableName });
+    await client.send(TOPIC, '', BULKY);
+    const kilobytes = [];
+    for (const durableName of ['a', 'b']) {
+      kilobytes.push(Math.floor(rig.store.liveBytes / KB));
+      await drain(await client.consume(TOPIC, { durableName }));
+    }
+    assert.deepEqual([kilobytes, usageOf(rig)], [[1, 1], NO_USAGE]);
+  },
+);
+
+scenario('a store that is full at a restart still is', STORE, async (client, rig) => {
+  await fill(client, QUEUE, BULKY);
+  assert.equal((await fill(await (await rig.restart()).connect(), OTHER)).accepted, 0);
+});
+
+scenario("full temp space parks a queue's non-persistent sends, and nothing else", TEMP, async (client, rig) => {
+  const { accepted, last } = await fill(client, QUEUE, TRANSIENT);
+  await offer(client, OTHER, 'waits too', TRANSIENT);
+  assert.deepEqual([limitsMetAt(rig, QUEUE), limitsMetAt(rig, OTHER)], [['tempUsage'], ['tempUsage']]);
+  await client.send(OTHER, 'persistent');
+  await client.send(TOPIC, 'to a topic', TRANSIENT);
+  assert.deepEqual(await drain(await client.consume(QUEUE)), numbers(0, accepted + 1));
+  assert.equal(outcomeOf(last), 'accepted');
+});
+
+scenario(
+  "with temp space full, a subscriber's backlog stays in memory, up to that limit",
+  limited({ memory: '20 kb', temp: '1 kb' }),
+  async (client, rig) => {
+    const slow = await join(rig, TOPIC, { prefetch: 1 });
+    const { accepted } = await fill(client, TOPIC, TRANSIENT);
+    assert.deepEqual(limitsMetAt(rig, TOPIC), ['memoryUsage']);
+    await drain(slow);
+    await rig.advance(10);
+    assert.deepEqual(await drain(slow), numbers(0, accepted + 1));
+  },
+);
+
+scenario('a disk that fails under the overflow files counts as full, until it heals', TEMP, async (client, rig) => {
+  setDisk(rig, { isTempFailing: true });
+  const answer = await offer(client, QUEUE, 'waits', TRANSIENT);
+  assert.deepEqual(limitsMetAt(rig, QUEUE), ['tempUsage']);
+  setDisk(rig, { isTempFailing: false });
+  await rig.advance(10);
+  assert.equal(outcomeOf(answer), 'accepted');
+});
+
+scenario(
+  'a disk that is only slow delays a spilling queue, with no refusal and no warning',
+  limited({ policy: 'memoryLimit="10 kb" sendFailIfNoSpace="true"' }),
+  async (client, rig) => {
+    await client.send(QUEUE, numbers(0, 20), TRANSIENT);
+    setDisk(rig, { unwrittenBytes: 16 * KB * KB });
+    const answer = await offer(client, QUEUE, 'delayed', TRANSIENT);
+    await (await rig.connect()).send(OTHER, 'not spilling', TRANSIENT);
+    await rig.advance(100);
+    assert.equal(outcomeOf(answer), 'waiting');
+    setDisk(rig, { unwrittenBytes: 0 });
+    await rig.advance(10);
+    assert.deepEqual([outcomeOf(answer), rig.logs], ['accepted', []]);
+  },
+);
+
+scenario('a send that is rolled back before it has met any limit is no failure', TEMP, async (client, rig) => {
+  await client.send(QUEUE, numbers(0, 7), TRANSIENT);
+  setDisk(rig, { unwrittenBytes: 16 * KB * KB });
+  await client.call(BEGIN);
+  client.tell(client.sendOf(QUEUE, 'undone', { transaction: 'tx', ...TRANSIENT }));
+  await client.call(ROLLBACK);
+  assert.deepEqual([client.failures, backlogOf(rig, QUEUE).dropped.abandoned], [[], 0]);
+});
