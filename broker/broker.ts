@@ -13,7 +13,7 @@ export interface BrokerOptions {
   readonly log: Log;
 }
 
-export type Listener = Pick<Connector, 'name' | 'protocol' | 'host' | 'port'>;
+export type Listener = Pick<Connector, 'name' | 'scheme' | 'protocol' | 'host' | 'port'>;
 
 export interface Broker {
   readonly listeners: readonly Listener[];
@@ -21,6 +21,11 @@ export interface Broker {
   readonly failure: Promise<Error>;
   statistics(): Promise<Statistics>;
   readonly servePort: Supervisor['servePort'];
+  /**
+   * Takes the users and certificates of `settings`, and nothing else, for new connections. Rejects with a StartupError,
+   * having changed nothing, if that would turn authentication off or leave a TLS connector without a certificate.
+   */
+  reload(settings: Settings): Promise<void>;
   /** Finishes what clients have sent, syncs the store, and ends every thread. */
   stop(): Promise<void>;
 }
@@ -40,8 +45,9 @@ export async function startBroker({ settings, dataFolder, workers, log }: Broker
     throw error;
   }
   return {
-    listeners: settings.connectors.map(({ name, protocol, host, port }, index) => ({
+    listeners: settings.connectors.map(({ name, scheme, protocol, host, port }, index) => ({
       name,
+      scheme,
       protocol,
       host,
       port: supervisor.ports[index] ?? port,
@@ -49,6 +55,7 @@ export async function startBroker({ settings, dataFolder, workers, log }: Broker
     failure: supervisor.failure.finally(() => lock?.release()),
     statistics: () => supervisor.statistics(),
     servePort: (port, connector, ends) => supervisor.servePort(port, connector, ends),
+    reload: (newSettings) => supervisor.reload(newSettings),
     stop: () => supervisor.stop().finally(() => lock?.release()),
   };
 }

@@ -50,7 +50,11 @@ const program = new Command('millrace')
 program
   .command('start')
   .description('run the broker until SIGTERM or Ctrl-C')
-  .option('--config <file>', 'an activemq.xml; without one, OpenWire on 127.0.0.1:61616 and STOMP on :61613', parsePath)
+  .option(
+    '--config <file>',
+    'an activemq.xml; without one, OpenWire on 127.0.0.1:61616, STOMP on :61613, WebSocket on :61614',
+    parsePath,
+  )
   .addOption(dataOption())
   .addOption(propertyOption())
   .addOption(

@@ -13,7 +13,7 @@ export interface StartOptions extends ConfigurationOptions {
   readonly logLevel: LogLevel;
 }
 
-const PROTOCOL_NAMES = { openwire: 'OpenWire', stomp: 'STOMP' };
+const PROTOCOL_NAMES = { openwire: 'OpenWire', stomp: 'STOMP', auto: 'OpenWire and STOMP' };
 
 /** How long threads get to wind down after a failure. */
 const FAILURE_EXIT_MILLISECONDS = 3000;
@@ -42,9 +42,15 @@ async function open(options: StartOptions, log: Log): Promise<Broker> {
   for (const warning of warnings) log('warn', warning);
 
   const broker = await startBroker({ settings, dataFolder, workers, log });
-  for (const { name, protocol, host, port } of broker.listeners) {
+  for (const { name, scheme, protocol, host, port } of broker.listeners) {
     const address = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
-    log('info', `Listening for ${PROTOCOL_NAMES[protocol]} on ${address}`, { connector: name, protocol, host, port });
+    log('info', `Listening for ${PROTOCOL_NAMES[protocol]} on ${address}`, {
+      connector: name,
+      scheme,
+      protocol,
+      host,
+      port,
+    });
   }
   log('info', 'Millrace is ready');
   return broker;

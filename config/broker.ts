@@ -1,11 +1,12 @@
 import type { Settings } from '../model/settings.js';
-import { distinctConnectors, TRANSPORT_CONNECTOR } from './connectors.js';
+import { gatherConnectors, TRANSPORT_CONNECTOR } from './connectors.js';
 import { DESTINATION_ELEMENTS } from './destinations.js';
 import { BROKER_TUNING } from './java-tuning.js';
 import { PLUGINS } from './plugins.js';
 import { POLICY_MAP } from './policies.js';
 import { DEFAULT_VIRTUAL_TOPIC, mergeInterceptors, VIRTUAL_DESTINATION_INTERCEPTOR } from './routing.js';
-import { attribute, child, children, element, gathered, optional, type FieldsOf } from './schema.js';
+import { attribute, child, children, element, gathered, optional, optionalChild, type FieldsOf } from './schema.js';
+import { SSL_CONTEXT } from './ssl-context.js';
 import { PERSISTENCE_ADAPTER, settleStore } from './store.js';
 import { isGiven, SYSTEM_USAGE } from './system-usage.js';
 import { age, count, flag, path, period, word } from './value-types.js';
@@ -49,6 +50,7 @@ export const BROKER = element({
     ...ATTRIBUTES,
     dataDirectoryFile: optional(path, 'Stands in for a missing `dataDirectory`'),
     transportConnectors: children([TRANSPORT_CONNECTOR], 'The ports to listen on'),
+    sslContext: optionalChild([SSL_CONTEXT], 'Certificates for TLS'),
     destinationPolicy: child([POLICY_MAP], 'Settings by destination'),
     systemUsage: child([SYSTEM_USAGE], 'Limits for the whole broker'),
     destinations: gathered(children(DESTINATION_ELEMENTS, 'Made at the start'), (all) => [...new Set(all.flat())]),
@@ -68,6 +70,7 @@ export const BROKER = element({
   build(
     {
       transportConnectors,
+      sslContext: givenSslContext,
       destinationPolicy,
       systemUsage,
       plugins,
@@ -85,13 +88,13 @@ export const BROKER = element({
       persistenceAdapter,
       source,
     );
+    const { connectors, sslContext } = gatherConnectors(transportConnectors, givenSslContext, source);
     if (transportConnectors.length === 0) {
       findings.warn(broker.line, 'there is no <transportConnector>, so no port is opened; add one to let clients in');
     }
     if (!store.persistent && [systemUsage.store, systemUsage.temp].some(isGiven)) {
       findings.warn(broker.line, 'storeUsage and tempUsage have no effect with persistent="false", which uses no disk');
     }
-    const connectors = distinctConnectors(transportConnectors, findings);
     const redeliveryLine = plugins.lines.get('redeliveryPlugin');
     if (redeliveryLine !== undefined && !values.schedulerSupport) {
       findings.problem(redeliveryLine, '<redeliveryPlugin> needs the scheduler; give <broker> schedulerSupport="true"');
@@ -108,6 +111,7 @@ export const BROKER = element({
       importsJetty: false,
       systemUsage,
       connectors,
+      sslContext,
     };
   },
 });

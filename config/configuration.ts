@@ -15,6 +15,7 @@ export const DEFAULT_CONFIGURATION = `<broker xmlns="http://activemq.apache.org/
   <transportConnectors>
     <transportConnector name="openwire" uri="tcp://127.0.0.1:61616"/>
     <transportConnector name="stomp" uri="stomp://127.0.0.1:61613"/>
+    <transportConnector name="ws" uri="ws://127.0.0.1:61614"/>
   </transportConnectors>
 </broker>`;
 

@@ -1,154 +1,164 @@
 import { quote } from '../model/errors.js';
-import type { Connector, OpenWireConnector, StompConnector } from '../model/settings.js';
+import type { Connector, Endpoint, ProtocolConnector, SslContext } from '../model/settings.js';
 import type { Findings } from './findings.js';
-import { readElement } from './reader.js';
-import { attribute, element, optional, required, type Attribute, type Declaration, type FieldsOf } from './schema.js';
-import { explainUnknownChoice } from './unknown-names.js';
+import { attribute, element, optional, required, type Declaration, type Source } from './schema.js';
+import { sslContextFromProperties } from './ssl-context.js';
 import {
-  count,
-  decimal,
-  flag,
-  heartBeat,
-  integer,
-  MAX_INT,
-  period,
-  size,
-  word,
-  type ValueType,
-} from './value-types.js';
-import { newElement } from './xml.js';
+  AUTO_OPTIONS,
+  OPENWIRE_OPTIONS,
+  SOCKET_OPTIONS,
+  STOMP_OPTIONS,
+  WEBSOCKET_OPTIONS,
+} from './transport/option-groups.js';
+import { Query } from './transport/query.js';
+import { LEFT_OUT_SCHEME, SCHEMES } from './transport/schemes.js';
+import { TLS_OPTIONS } from './transport/tls-options.js';
+import { explainUnknownChoice } from './unknown-names.js';
+import { flag, integer, MAX_INT, only, text, word, type ValueType } from './value-types.js';
 
-const DEFAULT_FRAME_BYTES = 100 * 1024 ** 2;
-export const MAX_FRAME_BYTES = 1024 ** 3;
-/** A Java client keeps 100 slots of its marshalling cache free, and breaks if that leaves it hardly any. */
-const MIN_CACHE_SLOTS = 256;
-const MAX_CACHE_SLOTS = 16_383;
-
-function wireFormat<T>(type: ValueType<T>, fallback: NoInfer<T>, about: string): Attribute<T> {
-  return { ...attribute(type, fallback, about), prefix: 'wireFormat.' };
+interface ListeningUri {
+  readonly scheme: string;
+  /** Null for a connector that is left out, whose address does not matter. */
+  readonly address: URL | null;
 }
 
-function transport<T>(type: ValueType<T>, fallback: NoInfer<T>, about: string): Attribute<T> {
-  return { ...attribute(type, fallback, about), prefix: 'transport.' };
-}
-
-/** The part of a connector that its URI's scheme and options decide. */
-type Options<T extends Connector> = Omit<T, 'name' | 'host' | 'port' | 'disableAsyncDispatch'>;
-
-const LIMITS = {
-  maximumConnections: attribute(integer(1), MAX_INT, 'Connections beyond this many are turned away'),
-  maxFrameSize: wireFormat(size(MAX_FRAME_BYTES), DEFAULT_FRAME_BYTES, 'A larger frame closes its connection'),
-} satisfies FieldsOf<Connector>;
-
-const SOCKET_TUNING = {
-  backlog: count,
-  useQueueForAccept: flag,
-  socketBufferSize: count,
-  dynamicManagement: flag,
-  jmxPort: count,
-  'transport.socketBufferSize': count,
-  'transport.ioBufferSize': count,
-  'transport.closeAsync': flag,
-};
-
-const OPENWIRE_OPTIONS = element({
-  name: 'openwire',
-  label: 'an OpenWire URI',
-  about: "The `wireFormat` options are the broker's offer; each connection uses what both sides agree on.",
-  settings: {
-    ...LIMITS,
-    version: wireFormat(integer(1, 12), 12, 'The highest protocol version'),
-    tightEncodingEnabled: wireFormat(flag, true, 'The compact encoding'),
-    cacheEnabled: wireFormat(flag, true, 'Sends repeated values as references'),
-    cacheSize: wireFormat(integer(MIN_CACHE_SLOTS, MAX_CACHE_SLOTS), 1024, 'Slots in that cache'),
-    stackTraceEnabled: wireFormat(flag, true, 'Exceptions have room for a stack trace'),
-    sizePrefixDisabled: wireFormat(flag, false, 'Frames go without their length'),
-    tcpNoDelayEnabled: wireFormat(flag, true, 'Sets TCP_NODELAY'),
-    maxInactivityDuration: wireFormat(period(0), 30_000, 'A peer that is silent this long is dropped; 0: never'),
-    maxInactivityDurationInitalDelay: wireFormat(period(0), 10_000, 'Time before that check starts (spelt so)'),
-  } satisfies FieldsOf<OpenWireConnector>,
-  noEffect: { ...SOCKET_TUNING, 'wireFormat.includePlatformDetails': flag },
-  build: (values) => ({ protocol: 'openwire' as const, ...values }),
-});
-
-const STOMP_OPTIONS = element({
-  name: 'stomp',
-  label: 'a STOMP URI',
-  about: 'STOMP 1.0, 1.1 and 1.2.',
-  settings: {
-    ...LIMITS,
-    maxDataLength: wireFormat(size(MAX_FRAME_BYTES), DEFAULT_FRAME_BYTES, 'A larger body closes its connection'),
-    defaultHeartBeat: transport(heartBeat, [0, 0], 'Stands in for the `heart-beat` header of a client that sends none'),
-    hbGracePeriodMultiplier: transport(decimal(0.1, 1000), 1, "Stretches the wait for a client's heart-beat"),
-  } satisfies FieldsOf<StompConnector>,
-  noEffect: SOCKET_TUNING,
-  build: (values) => ({ protocol: 'stomp' as const, ...values }),
-});
-
-export const OPTIONS_BY_SCHEME = new Map<string, Declaration<Options<OpenWireConnector> | Options<StompConnector>>>([
-  ['tcp', OPENWIRE_OPTIONS],
-  ['nio', OPENWIRE_OPTIONS],
-  ['stomp', STOMP_OPTIONS],
-  ['stomp+nio', STOMP_OPTIONS],
-]);
-
-const listeningUri: ValueType<URL> = {
+const listeningUri: ValueType<ListeningUri> = {
   expected: 'scheme://host:port, with any options after a "?"',
   parse(value) {
-    const uri = URL.parse(value);
-    if (uri === null || uri.port === '') return undefined;
-    const hasOtherParts = uri.username + uri.password + uri.hash !== '' || uri.pathname.length > 1;
-    return hasOtherParts ? undefined : uri;
+    const [, written = '', rest] = /^([a-z][a-z\d+.-]*):(\/\/.*)$/is.exec(value) ?? [];
+    const scheme = written.toLowerCase();
+    if (LEFT_OUT_SCHEME.test(scheme)) return { scheme, address: null };
+    // Under a scheme that it knows, the parser would drop port 80 or 443.
+    const address = URL.parse(`any:${rest ?? ''}`);
+    if (address === null || address.port === '') return undefined;
+    const hasOtherParts = address.username + address.password + address.hash !== '' || address.pathname.length > 1;
+    return hasOtherParts ? undefined : { scheme, address };
   },
 };
 
 interface WrittenConnector {
-  readonly connector: Connector;
+  /** Null if it is left out. */
+  readonly connector: Connector | null;
   readonly line: number;
 }
 
+const PUBLISHED_ADDRESS_POLICY = element({
+  name: 'publishedAddressPolicy',
+  about: 'Only a network of brokers tells clients of addresses.',
+  settings: {},
+  noEffect: { clusterClientUriQuery: text, publishedHostStrategy: text },
+  build: () => null,
+});
+
 export const TRANSPORT_CONNECTOR: Declaration<WrittenConnector> = element({
   name: 'transportConnector',
-  about: 'One port. An IPv6 host goes in brackets, and port 0 takes a free one. In XML, `&amp;` separates options.',
+  about:
+    'One port. An IPv6 host goes in brackets, and port 0 takes a free one. In XML, `&amp;` separates options. ' +
+    'An `amqp`, `mqtt`, `http`, `udp`, `multicast` or `vm` connector is left out, with a warning.',
   settings: {
     uri: required(listeningUri, 'The protocol, and where to listen'),
     name: optional(word, 'Its name in the log, if not the URI without its options'),
     disableAsyncDispatch: attribute(flag, false, 'Writes each message as it is dispatched, whatever its consumer asks'),
+    allowLinkStealing: attribute(flag, false, 'True is refused, except on a connector that is left out'),
+    discoveryUri: optional(word, 'Left out, with a warning: the port is not announced'),
   },
   noEffect: {
     enableStatusMonitor: flag,
     warnOnRemoteClose: flag,
     displayStackTrace: flag,
     auditNetworkProducers: flag,
+    updateClusterClients: flag,
+    updateClusterClientsOnRemove: flag,
+    updateClusterFilter: text,
+    rebalanceClusterClients: flag,
+    publishedAddressPolicy: [PUBLISHED_ADDRESS_POLICY],
+    maximumConsumersAllowedPerConnection: only(integer(0), MAX_INT),
+    maximumProducersAllowedPerConnection: only(integer(0), MAX_INT),
   },
-  build({ uri, name, ...values }, source) {
+  build({ uri: { scheme, address }, name, disableAsyncDispatch, allowLinkStealing, discoveryUri }, source) {
     const { element: written, findings } = source;
-    const line = written.attributes.find((given) => given.name === 'uri')?.line ?? written.line;
-    const scheme = uri.protocol.slice(0, -1);
-    const declaration = OPTIONS_BY_SCHEME.get(scheme);
-    if (declaration === undefined) {
-      const place = { owner: 'scheme', label: "a connector's URI", known: [...OPTIONS_BY_SCHEME.keys()] };
+    const lineOf = (key: string): number =>
+      written.attributes.find((given) => given.name === key)?.line ?? written.line;
+    const line = lineOf('uri');
+    if (address === null) {
+      findings.warn(
+        line,
+        `Millrace has no ${scheme} connector, so this one is left out and its clients cannot connect`,
+      );
+      return { connector: null, line };
+    }
+    if (allowLinkStealing) {
+      const problem = 'Millrace does not support allowLinkStealing: a client id that is in use is refused';
+      findings.problem(lineOf('allowLinkStealing'), `${problem}; remove it if you can do without it`);
+    }
+    if (discoveryUri !== null) {
+      findings.warn(
+        lineOf('discoveryUri'),
+        'discoveryUri is left out, so clients must be given the address of this port',
+      );
+    }
+    const form = SCHEMES.get(scheme);
+    if (form === undefined) {
+      const place = { owner: 'scheme', label: "a connector's URI", known: [...SCHEMES.keys()] };
       findings.problem(line, explainUnknownChoice(scheme, place));
       return undefined;
     }
-    // To the reader, a URI's options are the attributes of one more element.
-    const query = newElement(declaration.name, line);
-    for (const [option, value] of uri.searchParams) query.attributes.push({ name: option.trim(), line, value });
-    const options = readElement(declaration, query, source);
-    const host = uri.hostname.replace(/^\[|\]$/g, '');
-    const endpoint = { name: name ?? `${scheme}://${uri.host}`, host, port: Number(uri.port) };
-    return options && { connector: { ...endpoint, ...values, ...options }, line };
+    const query = new Query(address.searchParams, form, line, source);
+    const [socket, tls] = [query.read(SOCKET_OPTIONS), query.readIfAny(TLS_OPTIONS)];
+    const [openwire, stomp] = [query.readIfAny(OPENWIRE_OPTIONS), query.readIfAny(STOMP_OPTIONS)];
+    const [webSocket, auto] = [query.readIfAny(WEBSOCKET_OPTIONS), query.readIfAny(AUTO_OPTIONS)];
+    if (socket === undefined || tls === undefined || webSocket === undefined) return undefined;
+    if (openwire === undefined || stomp === undefined || auto === undefined) return undefined;
+
+    const host = address.hostname.replace(/^\[|\]$/g, '');
+    const place = { name: name ?? `${scheme}://${address.host}`, scheme, host, port: Number(address.port) };
+    const endpoint: Endpoint = { ...place, disableAsyncDispatch, ...socket, tls };
+    const choices: ProtocolConnector[] = [];
+    if (openwire && (auto?.protocols.includes('default') ?? true)) choices.push({ ...endpoint, ...openwire });
+    if (stomp && (auto?.protocols.includes('stomp') ?? true)) choices.push({ ...endpoint, ...stomp, webSocket });
+    if (auto === null || choices.length === 0) {
+      if (auto) findings.warn(line, 'Millrace speaks none of these auto.protocols, so this connector is left out');
+      return { connector: choices[0] ?? null, line };
+    }
+    const missing = auto.protocols.filter((protocol) => protocol === 'amqp' || protocol === 'mqtt');
+    if (missing.length > 0) {
+      findings.warn(line, `this connector leaves out ${missing.join(' and ')}; auto.protocols=default,stomp says so`);
+    }
+    const connectAttemptTimeout = auto.protocolDetectionTimeOut;
+    return { connector: { ...endpoint, protocol: 'auto', connectAttemptTimeout, choices }, line };
   },
 });
 
-export function distinctConnectors(written: readonly WrittenConnector[], findings: Findings): Connector[] {
+/** Checks the connectors against each other and against the `<sslContext>`, if there is one. */
+export function gatherConnectors(
+  written: readonly WrittenConnector[],
+  given: SslContext | null,
+  source: Source,
+): { connectors: Connector[]; sslContext: SslContext | null } {
+  const { findings } = source;
+  const served = written.flatMap(({ connector, line }) => (connector ? [{ connector, line }] : []));
+  refuseSharedPorts(served, findings);
+  const secured = served.filter(({ connector }) => connector.tls !== null);
+  const sslContext = given ?? (secured[0] ? sslContextFromProperties(secured[0].line, source) : null);
+  for (const { connector, line } of secured) {
+    if (sslContext === null) {
+      findings.problem(line, `${connector.scheme} needs a certificate; give <broker> an <sslContext> with a keyStore`);
+    } else if (sslContext?.trustedCertificates.length === 0 && connector.tls?.clientAuth !== 'none') {
+      const cause = `${connector.tls?.clientAuth}ClientAuth has nothing to check clients' certificates against`;
+      if (connector.tls?.clientAuth === 'need') findings.problem(line, `${cause}; give <sslContext> a trustStore`);
+      else findings.warn(line, `${cause}, so a client that shows one is refused; give <sslContext> a trustStore`);
+    }
+  }
+  return { connectors: served.map(({ connector }) => connector), sslContext: sslContext ?? null };
+}
+
+function refuseSharedPorts(served: readonly { connector: Connector; line: number }[], findings: Findings): void {
   const lineByAddress = new Map<string, number>();
-  for (const { connector, line } of written) {
+  for (const { connector, line } of served) {
     const address = `port ${connector.port} of ${quote(connector.host)}`;
     const earlier = lineByAddress.get(address);
     if (earlier !== undefined)
       findings.problem(line, `line ${earlier} already listens on ${address}; choose another port`);
     else if (connector.port !== 0) lineByAddress.set(address, line);
   }
-  return written.map(({ connector }) => connector);
 }

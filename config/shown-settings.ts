@@ -1,12 +1,23 @@
+import { X509Certificate } from 'node:crypto';
 import type { Settings } from '../model/settings.js';
 
 /** Settings as they may be shown: with no password, digest or key. */
-export function withoutSecrets({ authentication, ...settings }: Settings): object {
+export function withoutSecrets({ authentication, sslContext, ...settings }: Settings): object {
   return {
     ...settings,
+    sslContext: sslContext && {
+      certificateChain: sslContext.certificateChain.map(describe),
+      trustedCertificates: sslContext.trustedCertificates.map(describe),
+      revocationLists: sslContext.revocationLists.length,
+    },
     authentication: authentication && {
       ...authentication,
       users: authentication.users.map(({ userName, groups }) => ({ userName, groups })),
     },
   };
+}
+
+function describe(pem: string): object {
+  const { subject, validTo, fingerprint256 } = new X509Certificate(pem);
+  return { subject, validTo, fingerprint256 };
 }

@@ -1,12 +1,5 @@
 // The names that ActiveMQ 5.17 knows and Millrace does not, so that a refusal can tell them from typing mistakes.
 
-const SOCKET_OPTIONS = `
-    allowLinkStealing connectionTimeout logWriterName maxInactivityDuration maxInactivityDurationInitalDelay
-    minmumWireFormatVersion soTimeout startLogging trace transport.connectAttemptTimeout transport.connectionTimeout
-    transport.diffServ transport.keepAlive transport.keepAliveResponseRequired transport.logWriterName
-    transport.soLinger transport.soTimeout transport.soWriteTimeout transport.startLogging transport.tcpNoDelay
-    transport.threadName transport.trace transport.typeOfService transport.useInactivityMonitor transport.useKeepAlive`;
-
 /** The owner of the elements that are refused wherever they stand, with all that is in them. */
 export const ANY_WRAPPER = '*';
 
@@ -21,7 +14,7 @@ const ELEMENTS = `
     ldapNetworkConnector lease-database-locker leaseLockerIOExceptionHandler maxdb-jdbc-adapter mirroredQueue
     multicastNetworkConnector mysql-jdbc-adapter networkConnector oracleBlobJDBCAdapter oracleJDBCAdapter
     outboundQueueBridge outboundTopicBridge partitionBrokerPlugin pooledConnectionFactory postgresql-jdbc-adapter
-    prefetchPolicy priorityDispatchPolicy priorityNetworkDispatchPolicy proxyConnector publishedAddressPolicy
+    prefetchPolicy priorityDispatchPolicy priorityNetworkDispatchPolicy proxyConnector
     queryBasedSubscriptionRecoveryPolicy queueDispatchSelector reconnectionPolicy
     retainedMessageSubscriptionRecoveryPolicy simpleAuthorizationMap simpleDispatchSelector simpleJmsMessageConvertor
     sqlServerJDBCAdapter statements streamJDBCAdapter sybase-jdbc-adapter tempQueue tempTopic
@@ -30,7 +23,7 @@ const ELEMENTS = `
 /** Older files still have them. */
 const RETIRED_STORES = 'amqPersistenceAdapter kahaPersistenceAdapter levelDB replicatedLevelDB';
 
-/** By the element that holds them. `scheme`, `openwire` and `stomp` stand for the parts of a connector's URI. */
+/** By the element that holds them. `uri` stands for the options of a connector's URI. */
 const NAMES: Readonly<Record<string, string>> = {
   [ANY_WRAPPER]: `${ELEMENTS} ${RETIRED_STORES}`,
   abortSlowAckConsumerStrategy: 'brokerService',
@@ -75,17 +68,10 @@ const NAMES: Readonly<Record<string, string>> = {
   topic: 'compositeDestinations properties',
   traceBrokerPathPlugin: 'adminConnectionContext next',
   udpTraceBrokerPlugin: 'adminConnectionContext next wireFormat wireFormatFactory',
-  scheme: `
-    amqp amqp+nio amqp+nio+ssl amqp+ssl auto auto+nio auto+nio+ssl auto+ssl http https mqtt mqtt+nio mqtt+nio+ssl
-    mqtt+ssl multicast nio+ssl ssl stomp+nio+ssl stomp+ssl udp vm ws wss`,
-  transportConnector: `
-    allowLinkStealing brokerInfo brokerService discoveryAgent discoveryUri maximumConsumersAllowedPerConnection
-    maximumProducersAllowedPerConnection messageAuthorizationPolicy publishedAddressPolicy rebalanceClusterClients
-    server taskRunnerFactory updateClusterClients updateClusterClientsOnRemove updateClusterFilter`,
-  openwire: `${SOCKET_OPTIONS}
-    wireFormat.host wireFormat.maxFrameSizeEnabled wireFormat.platformDetails wireFormat.providerName
-    wireFormat.providerVersion`,
-  stomp: SOCKET_OPTIONS,
+  sslContext: 'keyManagers secureRandom SSLContext trustManagers',
+  transportConnector: 'brokerInfo brokerService discoveryAgent messageAuthorizationPolicy server taskRunnerFactory',
+  publishedAddressPolicy: 'hostMapping portMapping',
+  uri: 'jetty.config',
 };
 
 export const UNSUPPORTED_NAMES: ReadonlyMap<string, readonly string[]> = new Map(

@@ -1,7 +1,10 @@
+import type { Connector, SslContext } from './connector-settings.js';
 import type { Destination } from './destination.js';
 import type { AdvisoryPolicy, EventSettings } from './event-settings.js';
 import type { InactivityPolicy, RoutingSettings } from './routing-settings.js';
 import type { SecuritySettings } from './security-settings.js';
+
+export type * from './connector-settings.js';
 
 /** What a configuration comes to: plain data, with every default filled in. Durations are in milliseconds. */
 export interface Settings extends RoutingSettings, EventSettings, SecuritySettings {
@@ -27,6 +30,8 @@ export interface Settings extends RoutingSettings, EventSettings, SecuritySettin
   readonly systemUsage: SystemUsage;
   readonly timeStamping: TimeStamping | null;
   readonly connectors: readonly Connector[];
+  /** Never null if a connector uses TLS. */
+  readonly sslContext: SslContext | null;
   readonly policyEntries: readonly PolicyEntry[];
   /** Applies where no entry matches. */
   readonly defaultPolicy: Policy;
@@ -64,40 +69,6 @@ export interface TimeStamping {
   /** 0: none. */
   readonly ttlCeiling: number;
   readonly zeroExpirationOverride: number;
-}
-
-export type Connector = OpenWireConnector | StompConnector;
-
-interface Endpoint {
-  readonly name: string;
-  readonly host: string;
-  /** 0 takes a free one. */
-  readonly port: number;
-  readonly maximumConnections: number;
-  readonly maxFrameSize: number;
-  readonly disableAsyncDispatch: boolean;
-}
-
-/** The wire options are the broker's offer; each connection uses what both sides agree on. */
-export interface OpenWireConnector extends Endpoint {
-  readonly protocol: 'openwire';
-  readonly version: number;
-  readonly tightEncodingEnabled: boolean;
-  readonly cacheEnabled: boolean;
-  readonly cacheSize: number;
-  readonly stackTraceEnabled: boolean;
-  readonly sizePrefixDisabled: boolean;
-  readonly tcpNoDelayEnabled: boolean;
-  readonly maxInactivityDuration: number;
-  readonly maxInactivityDurationInitalDelay: number;
-}
-
-export interface StompConnector extends Endpoint {
-  readonly protocol: 'stomp';
-  readonly maxDataLength: number;
-  /** Stands in for the `heart-beat` header of a client that sends none. */
-  readonly defaultHeartBeat: readonly [number, number];
-  readonly hbGracePeriodMultiplier: number;
 }
 
 export interface PolicyEntry {

@@ -1,13 +1,16 @@
-import type { ClientConnection, ClientLink } from '../actors/client.js';
-import { MalformedError, type Failure } from '../model/errors.js';
+import type { ClientConnection, ClientLink, CommandOf } from '../actors/client.js';
+import { MalformedError, quote, type Failure } from '../model/errors.js';
+import type { Endpoint } from '../model/settings.js';
+import type { Credentials } from './accounts.js';
 import type { SessionHost, Transport } from './transport.js';
 
-const GREETING_TIMEOUT_MS = 30_000;
-/** The largest frame that a client may send before it has said who it is. */
+/** The largest frame that a client may send before it has logged in. */
 export const MAX_ANONYMOUS_FRAME_BYTES = 64 * 1024;
+const MAX_ECHOED_NAME_CHARACTERS = 200;
 
 /** What all protocols share: the life of one client's byte stream, tied to that of its connection actor. */
 export abstract class Session implements ClientLink {
+  hasLoggedIn = false;
   protected readonly connection: ClientConnection;
   /** Nothing more that the client sends is acted on. */
   protected hasEnded = false;
@@ -15,10 +18,11 @@ export abstract class Session implements ClientLink {
   constructor(
     protected readonly transport: Transport,
     protected readonly host: SessionHost,
+    { connectAttemptTimeout }: Endpoint,
   ) {
     this.connection = host.connect(this);
-    transport.setDeadline(GREETING_TIMEOUT_MS, () =>
-      this.disconnect(`The client sent no greeting in ${GREETING_TIMEOUT_MS} ms`),
+    transport.setDeadline(connectAttemptTimeout, () =>
+      this.disconnect(`The client sent no greeting in ${connectAttemptTimeout} ms`),
     );
   }
 
@@ -67,5 +71,28 @@ export abstract class Session implements ClientLink {
       then?.();
     };
     this.connection.submit({ kind: 'close', orderly: false, lastSeen: 'unknown', respond });
+  }
+
+  /**
+   * Submits `connect` if any of the `readings` of the client's credentials is good. If none is, the command gets its
+   * refusal, and nothing more that the client sends is acted on.
+   */
+  protected logIn(readings: readonly [Credentials, ...Credentials[]], connect: CommandOf<'connect'>): void {
+    const { peer } = this.transport;
+    for (const credentials of readings) {
+      const admission = this.host.accounts.admit(credentials);
+      if (admission === null) continue;
+      this.hasLoggedIn = true;
+      return this.connection.submit({ ...connect, ...admission, peer });
+    }
+    this.hasEnded = true;
+    const [{ userName }] = readings;
+    this.host.log('warn', `A login has failed, ${userName === null ? 'with no user name' : `as ${quote(userName)}`}`, {
+      peer,
+    });
+    // ActiveMQ's words, which clients are known to look for. They do not say which of the two was wrong.
+    const reason = `User name [${userName?.slice(0, MAX_ECHOED_NAME_CHARACTERS) ?? null}] or password is invalid.`;
+    const failure: Failure = { code: 'not-permitted', reason };
+    this.connection.submit({ kind: 'refuse', failure, transaction: null, respond: connect.respond });
   }
 }

@@ -1,6 +1,7 @@
 import type { ClientConnection, ClientLink } from '../actors/client.js';
 import type { ByteWriter } from '../model/byte-writer.js';
 import type { Log } from '../model/log.js';
+import type { Accounts } from './accounts.js';
 
 /** A byte stream to one client, as a protocol sees it. */
 export interface Transport {
@@ -8,7 +9,7 @@ export interface Transport {
   readonly peer: string;
   /** The address at which the client reached the broker. */
   readonly local: string;
-  /** Protocols write here, and then call one of the two flush methods. */
+  /** Protocols write one frame here, and then call one of the two flush methods. */
   readonly output: ByteWriter;
   readonly congested: boolean;
   /** With the turn's one write. */
@@ -39,6 +40,7 @@ export interface SessionHost {
   readonly brokerName: string;
   readonly brokerId: string;
   readonly log: Log;
+  readonly accounts: Accounts;
   connect(link: ClientLink): ClientConnection;
   /** A number that nothing else in the broker has. */
   uniqueNumber(): number;

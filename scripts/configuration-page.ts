@@ -2,9 +2,10 @@ import { format, resolveConfig } from 'prettier';
 import { BROKER } from '../config/broker.js';
 import { DEFAULT_CONFIGURATION } from '../config/configuration.js';
 import { MAX_FILE_BYTES } from '../config/text-file.js';
-import { MAX_FRAME_BYTES, OPTIONS_BY_SCHEME } from '../config/connectors.js';
 import { MAX_PROBLEMS_SHOWN } from '../config/findings.js';
 import { nameInFile, type Declaration, type Field } from '../config/schema.js';
+import { MAX_FRAME_BYTES } from '../config/transport/option-groups.js';
+import { SCHEMES } from '../config/transport/schemes.js';
 import { MAX_ELEMENT_DEPTH } from '../config/xml.js';
 
 export const PAGE_FILE = new URL('docs/configuration.md', import.meta.resolve('millrace/package.json'));
@@ -70,7 +71,9 @@ export async function configurationPage(): Promise<string> {
     '## Elements',
     ...reachableFrom(BROKER).map((declaration) => section(`\`<${declaration.name}>\``, declaration)),
     '## Connector URI options',
-    ...[...new Set(OPTIONS_BY_SCHEME.values())].map((options) => section(schemesOf(options), options)),
+    ...[...new Set([...SCHEMES.values()].flatMap(({ options }) => options))].map((options) =>
+      section(schemesOf(options), options),
+    ),
   ];
   return format(page.join('\n\n'), { ...(await resolveConfig(PAGE_FILE)), parser: 'markdown' });
 }
@@ -82,8 +85,8 @@ function reachableFrom(declaration: Declaration<unknown>): Declaration<unknown>[
 }
 
 function schemesOf(options: Declaration<unknown>): string {
-  const schemes = [...OPTIONS_BY_SCHEME].filter(([, declaration]) => declaration === options);
-  return schemes.map(([scheme]) => `\`${scheme}://\``).join(' and ');
+  const schemes = [...SCHEMES].filter(([, scheme]) => scheme.options.includes(options));
+  return schemes.length === SCHEMES.size ? 'Every scheme' : schemes.map(([name]) => `\`${name}\``).join(', ');
 }
 
 function section(heading: string, { about, settings, noEffect }: Declaration<unknown>): string {

@@ -1,15 +1,15 @@
-import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Clock } from '../actors/system/context.js';
-import { invariant } from '../model/errors.js';
-import type { Connector } from '../model/settings.js';
+import type { ProtocolConnector } from '../model/settings.js';
 import { OpenWireSession } from '../protocols/openwire/openwire-session.js';
 import type { Session } from '../protocols/session.js';
 import { StompSession } from '../protocols/stomp/stomp-session.js';
 import type { SessionHost } from '../protocols/transport.js';
 import { realClock } from './real-clock.js';
-import { endsOf, SocketTransport, type Ends, type TransportHost } from './socket-transport.js';
+import { SocketTransport, type Ends, type TransportHost } from './socket-transport.js';
 import { StageMeter, type StageReport } from './stage-meter.js';
+import { WebSocketStream } from './websocket-stream.js';
+import { WebSocketTransport } from './websocket-transport.js';
 
 /** Output buffers are let go this often, so that a quiet connection keeps none. */
 const RELEASE_INTERVAL_MS = 2000;
@@ -25,8 +25,6 @@ export class ClientSockets implements TransportHost {
 
   constructor(
     private readonly host: SessionHost,
-    private readonly connectors: readonly Connector[],
-    private readonly connectionCounts: Int32Array,
     private readonly wake: () => void,
     readonly clock: Clock = realClock,
   ) {}
@@ -39,34 +37,13 @@ export class ClientSockets implements TransportHost {
     return this.unflushed.length > 0;
   }
 
-  accept(connectorIndex: number, socket: Socket): void {
-    const connector = this.connectors[connectorIndex];
-    invariant(connector, 'a socket comes from a connector');
-    const release = (): void => void Atomics.sub(this.connectionCounts, connectorIndex, 1);
-    const isOverLimit = Atomics.add(this.connectionCounts, connectorIndex, 1) >= connector.maximumConnections;
-    if (isOverLimit) {
-      const text = `Refusing a connection: the connector has its maximumConnections of ${connector.maximumConnections}`;
-      this.host.log('warn', text, {
-        connector: connector.name,
-        peer: endsOf(socket).peer,
-      });
-    }
-    if (isOverLimit) {
-      release();
-      socket.destroy();
-      return;
-    }
-    this.serve(socket, connector, endsOf(socket), release);
-  }
-
-  /** Takes any stream of bytes as a client. `release` is called once the broker has finished with it. */
-  serve(stream: Duplex, connector: Connector, ends: Ends, release: () => void = () => {}): void {
-    if (this.isClosing) {
-      release();
-      stream.destroy();
-      return;
-    }
-    const transport = new SocketTransport(stream, ends, this);
+  /** Takes any stream of bytes as a client. */
+  serve(stream: Duplex, connector: ProtocolConnector, ends: Ends): void {
+    if (this.isClosing) return void stream.destroy();
+    const transport =
+      stream instanceof WebSocketStream
+        ? new WebSocketTransport(stream, ends, connector, this)
+        : new SocketTransport(stream, ends, connector, this);
     const session =
       connector.protocol === 'openwire'
         ? new OpenWireSession(transport, this.host, connector)
@@ -77,10 +54,7 @@ export class ClientSockets implements TransportHost {
       session.receive(chunk);
       this.decoding.record(chunk.length, performance.now() - started);
     };
-    transport.serve(session, receive, () => {
-      this.sessions.delete(session);
-      release();
-    });
+    transport.serve(session, receive, () => this.sessions.delete(session));
   }
 
   flushLater(transport: SocketTransport): void {

@@ -6,12 +6,14 @@ import { ActorSystem } from '../actors/actor-system.js';
 import { OVERFLOW, type Address } from '../actors/system/address.js';
 import type { Mail } from '../actors/system/mail.js';
 import type { Report } from '../actors/system/reports.js';
-import type { Failure } from '../model/errors.js';
+import { invariant, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
-import type { OpenWireConnector, Settings, StompConnector, UsageLimits } from '../model/settings.js';
+import type { ProtocolConnector, Settings, UsageLimits } from '../model/settings.js';
+import { Accounts } from '../protocols/accounts.js';
 import type { SessionHost } from '../protocols/transport.js';
 import { OverflowFiles } from '../storage/overflow/overflow-files.js';
 import { ClientSockets } from './client-sockets.js';
+import { Entrance, type EntranceHost } from './entrance.js';
 import type { Fabric } from './fabric.js';
 import { listen, type ListenRequest, type ListenResult } from './listen.js';
 import { OverflowStage } from './overflow-stage.js';
@@ -36,6 +38,9 @@ export interface ShardPlan {
   readonly fabric: Fabric;
 }
 
+/** The settings that can change while the broker runs. */
+export type ReloadedSettings = Pick<Settings, 'authentication' | 'sslContext'>;
+
 export interface ShardReport {
   readonly connections: number;
   readonly memoryBytes: number;
@@ -51,6 +56,8 @@ export class Shard {
   private readonly gauges: UsageGauges;
   private readonly overflow: OverflowFiles;
   private readonly sockets: ClientSockets;
+  private readonly accounts: Accounts;
+  private readonly entrances: readonly Entrance[];
   private readonly servers: Server[] = [];
   private readonly meter = new StageMeter('actors');
   private isTurnDue = false;
@@ -83,7 +90,9 @@ export class Shard {
       wake: () => this.wake(),
       bytesElsewhere: () => this.gauges.memoryElsewhere,
     });
+    this.accounts = new Accounts(settings.authentication);
     const host: SessionHost = {
+      accounts: this.accounts,
       brokerName: settings.brokerName,
       brokerId,
       log,
@@ -91,7 +100,16 @@ export class Shard {
       uniqueNumber: () => this.actors.newAddress(),
       now: () => realClock.now(),
     };
-    this.sockets = new ClientSockets(host, settings.connectors, fabric.connectionCounts, () => this.wake());
+    this.sockets = new ClientSockets(host, () => this.wake());
+    const entranceHost: EntranceHost = {
+      log,
+      accounts: this.accounts,
+      connectionCounts: fabric.connectionCounts,
+      serve: (stream, connector, ends) => this.serveStream(stream, connector, ends),
+    };
+    this.entrances = settings.connectors.map(
+      (connector, index) => new Entrance(connector, index, settings.sslContext, entranceHost),
+    );
     this.post.listen(this.turn);
   }
 
@@ -106,16 +124,24 @@ export class Shard {
   }
 
   adopt(connector: number, socket: Socket): void {
-    this.sockets.accept(connector, socket);
+    const entrance = this.entrances[connector];
+    invariant(entrance, 'a socket comes from a connector');
+    entrance.accept(socket);
   }
 
-  /** For a client that comes by no port. `connector` gives the protocol and its options; its address is not used. */
-  serveStream(stream: Duplex, connector: OpenWireConnector | StompConnector, ends: Ends): void {
+  /** Takes the users and certificates for new connections. */
+  reload({ authentication, sslContext }: ReloadedSettings): void {
+    this.accounts.replace(authentication);
+    for (const entrance of this.entrances) entrance.useCertificates(sslContext);
+  }
+
+  /** A client need not come by a port. `connector` gives the protocol and its options; its address is not used. */
+  serveStream(stream: Duplex, connector: ProtocolConnector, ends: Ends): void {
     this.sockets.serve(stream, connector, ends);
   }
 
   /** The same for a client on the main thread, which has the other end of the port. */
-  servePort(port: MessagePort, connector: OpenWireConnector, ends: Ends): void {
+  servePort(port: MessagePort, connector: ProtocolConnector, ends: Ends): void {
     this.serveStream(new PortStream(port), connector, ends);
   }
 

@@ -1,7 +1,8 @@
 import { isIPv6, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { Clock } from '../actors/system/context.js';
+import type { Clock, Timer } from '../actors/system/context.js';
 import { ByteWriter } from '../model/byte-writer.js';
+import type { Endpoint } from '../model/settings.js';
 import type { Session } from '../protocols/session.js';
 import type { Liveness, Transport } from '../protocols/transport.js';
 import { LivenessMonitor } from './liveness-monitor.js';
@@ -28,8 +29,9 @@ export class SocketTransport implements Transport {
   readonly peer: string;
   readonly local: string;
   readonly output = new ByteWriter();
+  protected readonly liveness: LivenessMonitor;
+  private writeDeadline: Timer | null = null;
   private session: Session | null = null;
-  private readonly liveness: LivenessMonitor;
   private isFlushDue = false;
   private owesDrain = false;
   private isClosed = false;
@@ -37,6 +39,7 @@ export class SocketTransport implements Transport {
   constructor(
     private readonly socket: Duplex,
     ends: Ends,
+    private readonly connector: Endpoint,
     private readonly host: TransportHost,
   ) {
     this.peer = ends.peer;
@@ -53,18 +56,18 @@ export class SocketTransport implements Transport {
     const { socket, liveness } = this;
     this.session = session;
     socket.allowHalfOpen = true;
-    this.setNoDelay(true);
     socket.on('data', (chunk: Buffer) => {
       liveness.hasRead = true;
       receive(chunk);
     });
     // The client may still be reading, as after `nc` has sent a file.
     socket.on('end', () => session.end(null));
-    // Whatever broke, `close` follows.
-    socket.on('error', () => {});
+    // A TLS socket stays open after a damaged record.
+    socket.on('error', () => socket.destroy());
     socket.on('close', () => {
       this.isClosed = true;
       liveness.stop();
+      this.writeDeadline?.cancel();
       session.end(null, onEnded);
     });
     socket.resume();
@@ -72,9 +75,7 @@ export class SocketTransport implements Transport {
 
   flushSoon(): void {
     this.liveness.hasWritten = true;
-    if (this.isFlushDue) return;
-    this.isFlushDue = true;
-    this.host.flushLater(this);
+    this.requestFlush();
   }
 
   flushNow(): void {
@@ -86,7 +87,8 @@ export class SocketTransport implements Transport {
   flush(): void {
     this.isFlushDue = false;
     this.write();
-    if (!this.owesDrain || this.socket.writableLength > 0 || !this.socket.writable) return;
+    if (!this.owesDrain || !this.socket.writable) return;
+    if (this.socket.writableLength > 0) return this.watchWrite();
     this.owesDrain = false;
     this.session?.outputDrained();
   }
@@ -108,7 +110,8 @@ export class SocketTransport implements Transport {
   }
 
   watch(liveness: Liveness): void {
-    if (!this.isClosed) this.liveness.watch(liveness);
+    if (this.isClosed) return;
+    this.liveness.watch(this.connector.useInactivityMonitor ? liveness : { ...liveness, readPeriod: 0 });
   }
 
   close(): void {
@@ -120,7 +123,7 @@ export class SocketTransport implements Transport {
     this.liveness.setDeadline(LINGER_MS, () => this.socket.destroy());
   }
 
-  private write(): void {
+  protected write(): void {
     const { output, socket } = this;
     if (output.length === 0) return;
     const bytes = output.take();
@@ -129,9 +132,28 @@ export class SocketTransport implements Transport {
     socket.write(bytes, this.afterWrite);
   }
 
+  private requestFlush(): void {
+    if (this.isFlushDue) return;
+    this.isFlushDue = true;
+    this.host.flushLater(this);
+  }
+
+  private watchWrite(): void {
+    const { soWriteTimeout } = this.connector;
+    if (soWriteTimeout === 0) return;
+    this.writeDeadline ??= this.host.clock.after(soWriteTimeout, () => {
+      this.session?.disconnect(`A write has not been taken in the soWriteTimeout of ${soWriteTimeout} ms`);
+      this.socket.destroy();
+    });
+  }
+
   /** Most writes are taken at once, and `flush` sees that by itself. This is for those that had to wait. */
   private readonly afterWrite = (error?: Error | null): void => {
-    if (!error && this.owesDrain && this.socket.writableLength === 0) this.flushSoon();
+    this.writeDeadline?.cancel();
+    this.writeDeadline = null;
+    if (error || !this.owesDrain) return;
+    if (this.socket.writableLength === 0) this.requestFlush();
+    else this.watchWrite();
   };
 }
 

@@ -8,7 +8,7 @@ import type { OpenWireConnector, Settings, UsageLimits } from '../model/settings
 import { clearOverflow } from '../storage/overflow/overflow-files.js';
 import { Listeners } from './listeners.js';
 import { ShardPool } from './shard-pool.js';
-import type { ShardReport } from './shard.js';
+import type { ReloadedSettings, ShardReport } from './shard.js';
 import { probeSocketSpread } from './socket-spread.js';
 import type { Ends } from './socket-transport.js';
 import { StoreHandle } from './store-handle.js';
@@ -53,14 +53,17 @@ export class Supervisor {
   readonly failure: Promise<Error>;
   private reportFailure: (error: Error) => void = () => {};
   private readonly store: StoreHandle;
+  /** As last reloaded. */
+  private settings: Settings;
   private run: Run | null = null;
   private failedAt: number[] = [];
   private portsServed = 0;
-  /** Starts, restarts and the stop happen one after the other. */
+  /** Starts, restarts, reloads and the stop happen one after the other. */
   private transition: Promise<void> = Promise.resolve();
   private stopping: Promise<void> | null = null;
 
   private constructor(private readonly options: SupervisorOptions) {
+    this.settings = options.settings;
     this.ports = options.settings.connectors.map((connector) => connector.port);
     this.failure = new Promise((resolve) => (this.reportFailure = resolve));
     this.store = StoreHandle.start(options.log);
@@ -98,6 +101,26 @@ export class Supervisor {
     controller.call((shard) => shard.servePort(moved, connector, ends)).catch(() => port.close());
   }
 
+  /** Resolves once every shard has the new users and certificates. Throws a StartupError if it can take none of them. */
+  async reload({ authentication, sslContext }: Settings): Promise<void> {
+    const { settings } = this;
+    // Rights depend on users, and a slip in a file should not open a running broker to everyone.
+    if (authentication === null && settings.authentication !== null) {
+      throw new StartupError('Authentication cannot be turned off while the broker runs; restart it for that');
+    }
+    if (sslContext === null && settings.connectors.some(({ tls }) => tls !== null)) {
+      throw new StartupError('The sslContext cannot go while connectors use it; restart the broker for that');
+    }
+    const reloaded: ReloadedSettings = { authentication, sslContext };
+    this.settings = { ...settings, ...reloaded };
+    this.transition = this.transition.then(async () => {
+      // A shard that fails here starts again with the new settings.
+      const shards = this.run?.pool.shards ?? [];
+      await Promise.allSettled(shards.map((controller) => controller.call((shard) => shard.reload(reloaded))));
+    });
+    await this.transition;
+  }
+
   stop(): Promise<void> {
     return (this.stopping ??= this.transition.then(async () => {
       await this.closeConnections();
@@ -120,8 +143,8 @@ export class Supervisor {
 
   /** The shards load while the store opens. */
   private async startRun(storeOpened: Promise<void>): Promise<void> {
+    const { settings } = this;
     const {
-      settings,
       limits,
       storeFolder,
       shardCount,

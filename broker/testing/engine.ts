@@ -5,6 +5,7 @@ import type { Clock } from '../../actors/system/context.js';
 import { invariant } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
 import type { OpenWireConnector, Settings } from '../../model/settings.js';
+import { Accounts } from '../../protocols/accounts.js';
 import type { SessionHost } from '../../protocols/transport.js';
 import { MemoryStore } from '../../storage/memory-store.js';
 import { ClientSockets } from '../../workers/client-sockets.js';
@@ -56,6 +57,7 @@ export class Engine {
     invariant(actors, 'there is one shard');
     this.actors = actors;
     const host: SessionHost = {
+      accounts: new Accounts(settings.authentication),
       brokerName: settings.brokerName,
       brokerId,
       log,
@@ -63,7 +65,7 @@ export class Engine {
       uniqueNumber: () => actors.newAddress(),
       now: this.time.now,
     };
-    this.sockets = new ClientSockets(host, [], new Int32Array(), this.wake, this.clock);
+    this.sockets = new ClientSockets(host, this.wake, this.clock);
   }
 
   /** Returns the client's end. */
@@ -73,7 +75,8 @@ export class Engine {
     closeTogether(clientEnd, brokerEnd);
     closeTogether(brokerEnd, clientEnd);
     this.streams.add(brokerEnd);
-    this.sockets.serve(brokerEnd, connector, { peer: url, local: url }, () => this.streams.delete(brokerEnd));
+    this.sockets.serve(brokerEnd, connector, { peer: url, local: url });
+    brokerEnd.on('close', () => this.streams.delete(brokerEnd));
     brokerEnd.on('data', this.wake);
     return clientEnd;
   }

@@ -25,7 +25,7 @@ export class OpenWireSession extends Session {
     host: SessionHost,
     private readonly connector: OpenWireConnector,
   ) {
-    super(transport, host);
+    super(transport, host, connector);
     this.decoder = new FrameDecoder(Math.min(MAX_ANONYMOUS_FRAME_BYTES, connector.maxFrameSize));
     this.wire = new Wire(transport, host, connector);
   }
@@ -106,21 +106,15 @@ export class OpenWireSession extends Session {
     if (clientId === null) throw new RefusedError('client-id-missing', 'The ConnectionInfo has no client id');
     checkName('The client id', clientId);
     this.translator = new Translator(this.wire, this.connection, connectionId);
-    this.decoder.maxFrameBytes = this.connector.maxFrameSize;
     const respond: Respond = (failure) => {
       if (failure === null && info.manageable) this.wire.connectionControl();
       if (answer) answer(failure);
       else if (failure) this.reportFailure(failure);
       if (failure) this.endAfterRefusal();
     };
-    this.connection.submit({
-      kind: 'connect',
-      clientId,
-      connectionId,
-      reconnect,
-      failsOver: info.faultTolerant,
-      respond,
-    });
+    const { userName, password, faultTolerant: failsOver } = info;
+    this.logIn([{ userName, password }], { kind: 'connect', clientId, connectionId, reconnect, failsOver, respond });
+    if (this.hasLoggedIn) this.decoder.maxFrameBytes = this.connector.maxFrameSize;
   }
 
   /** Hanging up at once would race with the answer in the client, whose user might see only a broken socket. */

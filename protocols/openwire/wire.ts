@@ -49,7 +49,7 @@ export class Wire {
       kind: 'BrokerInfo',
       ...UNANSWERED,
       brokerId: { kind: 'BrokerId', value: this.host.brokerId },
-      brokerUrl: `tcp://${this.transport.local}`,
+      brokerUrl: `${this.connector.tls ? 'ssl' : 'tcp'}://${this.transport.local}`,
       peerBrokerInfos: null,
       brokerName: this.host.brokerName,
       slaveBroker: false,

@@ -127,7 +127,8 @@ export class FrameDecoder {
     const opening = source.toString('utf8', start, start + 32);
     const isSelector = this.command === 'SUBSCRIBE' && opening.startsWith(SELECTOR_PREFIX);
     const limit = isSelector ? MAX_SELECTOR_LINE_BYTES : MAX_LINE_BYTES;
-    if (length > limit) throw this.tooLarge(`header ${quote(`${opening}…`)}`, limit);
+    // Only the name is shown, as the value may be a password.
+    if (length > limit) throw this.tooLarge(`header ${quote(opening.split(':', 1).join())}`, limit);
   }
 
   private takeLine(source: Buffer, start: number, end: number): void {

@@ -1,5 +1,7 @@
 import { MalformedError, quote } from '../../model/errors.js';
 import type { StompConnector } from '../../model/settings.js';
+import type { Credentials } from '../accounts.js';
+import { unescape } from './escapes.js';
 import { headerOf, STOMP_VERSIONS, type Frame, type StompVersion } from './frame.js';
 import { INT_MAX } from './header-values.js';
 
@@ -25,6 +27,15 @@ export function agreeOn(frame: Frame, connector: StompConnector): Agreement {
   }
   const [clientWrites, clientWants] = heartBeatOf(frame) ?? connector.defaultHeartBeat;
   return { version, writePeriod: periodOf(clientWants), readPeriod: periodOf(clientWrites) };
+}
+
+/** STOMP has no escapes in a CONNECT. ActiveMQ undoes them all the same and some clients rely on it, so both count. */
+export function credentialsOf(frame: Frame): [Credentials, ...Credentials[]] {
+  const userName = headerOf(frame, 'login') ?? null;
+  const password = headerOf(frame, 'passcode') ?? null;
+  const literal = { userName, password };
+  if (!userName?.includes('\\') && !password?.includes('\\')) return [literal];
+  return [literal, { userName: userName && unescape(userName), password: password && unescape(password) }];
 }
 
 function heartBeatOf(frame: Frame): readonly [number, number] | null {

@@ -9,7 +9,7 @@ import { DestinationNames } from './destination-names.js';
 import { FrameDecoder } from './frame-decoder.js';
 import { writeFrame, writeReceipt } from './frame-writer.js';
 import { headerOf, LINE_FEED, STOMP_VERSIONS, type Frame, type StompVersion } from './frame.js';
-import { agreeOn, type Agreement } from './handshake.js';
+import { agreeOn, credentialsOf, type Agreement } from './handshake.js';
 import { requiredHeader } from './header-values.js';
 import { IncomingMessages } from './incoming-message.js';
 import { durableNameOf, Subscriptions, type Subscription } from './subscriptions.js';
@@ -34,7 +34,7 @@ export class StompSession extends Session {
     host: SessionHost,
     private readonly connector: StompConnector,
   ) {
-    super(transport, host);
+    super(transport, host, connector);
   }
 
   reportFailure({ reason }: Failure): void {
@@ -77,7 +77,7 @@ export class StompSession extends Session {
       transport.close();
       this.end(null);
     };
-    this.connection.submit({ kind: 'connect', clientId, connectionId, reconnect: false, respond });
+    this.logIn(credentialsOf(frame), { kind: 'connect', clientId, connectionId, reconnect: false, respond });
   }
 
   private welcome(connect: Frame, { version, writePeriod, readPeriod }: Agreement, clientId: string): void {

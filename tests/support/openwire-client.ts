@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import type { Socket } from 'node:net';
 import { javaTextToUtf8, utf8ToJavaText } from '../../model/mutf8.js';
 import type {
   Command,
@@ -55,7 +56,7 @@ export class OpenWireClient extends SocketClient<Command> {
   private lastNumber = 0;
 
   /** Sends its offer, and nothing more. */
-  constructor(port: number, { wire, connectionId = `ID:test-${randomUUID()}:1` }: OpenWireOptions = {}) {
+  constructor(port: number | Socket, { wire, connectionId = `ID:test-${randomUUID()}:1` }: OpenWireOptions = {}) {
     super(port);
     this.connectionId = connectionId;
     this.producerId = { kind: 'ProducerId', connectionId, sessionId: SESSION, value: 0 };
@@ -63,7 +64,7 @@ export class OpenWireClient extends SocketClient<Command> {
     this.write(wireFormatInfoOf(this.settings, { name: 'Test', version: '1' }));
   }
 
-  static async connect(port: number, options: OpenWireOptions = {}) {
+  static async connect(port: number | Socket, options: OpenWireOptions = {}) {
     const client = new OpenWireClient(port, options);
     await client.next('BrokerInfo');
     await client.logIn(options.info);

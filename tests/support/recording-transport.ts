@@ -3,6 +3,7 @@ import { ActorSystem } from '../../actors/actor-system.js';
 import { STORE_THREAD, threadOf } from '../../actors/system/address.js';
 import { ByteWriter } from '../../model/byte-writer.js';
 import { MemoryStore } from '../../storage/memory-store.js';
+import { Accounts } from '../../protocols/accounts.js';
 import type { SessionHost, Transport } from '../../protocols/transport.js';
 import { realClock } from '../../workers/real-clock.js';
 import { StoreStage } from '../../workers/store-stage.js';
@@ -79,6 +80,7 @@ export async function startSessionRig() {
     bytesElsewhere: () => 0,
   });
   const host: SessionHost = {
+    accounts: new Accounts(null),
     brokerName: 'rig',
     brokerId: 'ID:rig',
     log,

@@ -11,8 +11,8 @@ export abstract class SocketClient<Frame> {
   readonly closed: Promise<void>;
   private readonly changes = new EventEmitter().setMaxListeners(0);
 
-  constructor(port: number) {
-    this.socket = connect({ host: '127.0.0.1', port, noDelay: true });
+  constructor(port: number | Socket) {
+    this.socket = typeof port === 'number' ? connect({ host: '127.0.0.1', port, noDelay: true }) : port;
     this.socket.on('data', (chunk: Buffer) => {
       this.decode(chunk);
       this.changes.emit('change');

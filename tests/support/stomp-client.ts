@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import type { Socket } from 'node:net';
 import type { StompVersion } from '../../protocols/stomp/frame.js';
 import { SocketClient } from './socket-client.js';
 
@@ -89,14 +90,14 @@ export class StompClient extends SocketClient<ServerFrame> {
 
   /** Sends nothing. */
   constructor(
-    port: number,
+    port: number | Socket,
     readonly version: StompVersion = '1.2',
   ) {
     super(port);
     this.reader = new ServerFrameReader(version);
   }
 
-  static async connect(port: number, headers: StompHeaders = {}, version: StompVersion = '1.2') {
+  static async connect(port: number | Socket, headers: StompHeaders = {}, version: StompVersion = '1.2') {
     const client = new StompClient(port, version);
     await client.greet(headers);
     return client;

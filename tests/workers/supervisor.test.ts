@@ -9,7 +9,7 @@ import { BroadcastChannel } from 'node:worker_threads';
 import { ShardPool } from '../../workers/shard-pool.js';
 import { Supervisor } from '../../workers/supervisor.js';
 import { StompClient } from '../support/stomp-client.js';
-import { NO_LIMITS, recordingLog, settingsFor } from '../support/threaded-broker.js';
+import { NO_LIMITS, recordingLog, settingsFor, users } from '../support/threaded-broker.js';
 
 const RESTARTED = 'The shards have started again from the store';
 const FAILED = 'A shard has failed: a failure on request';
@@ -52,6 +52,15 @@ test('when one shard fails, all start again from the store, on the same ports', 
     assert.deepEqual(await after.drain('/queue/q'), ['stored']);
     await after.disconnect();
   }
+});
+
+test('users that were reloaded are still in force after a restart', async (t) => {
+  const { supervisor, port, crash, logged } = await startFragile(t, 2);
+  await supervisor.reload(settingsFor([], '', users({ ann: 'secret' })));
+  crash(1);
+  await logged(RESTARTED);
+  await assert.rejects(StompClient.connect(port), /password is invalid/);
+  await StompClient.connect(port, { login: 'ann', passcode: 'secret' });
 });
 
 test('it gives up at the fourth failure in a minute, and closes its ports', async (t) => {

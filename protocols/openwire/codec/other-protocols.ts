@@ -8,10 +8,16 @@ const OPENINGS: readonly (readonly [protocol: string, openings: readonly string[
   ['MQTT', ['\x10']],
 ];
 
+/** The protocol, other than OpenWire, that a connection's first bytes look like. */
+export function foreignProtocolOf(opening: Buffer): string | undefined {
+  const text = opening.toString('latin1');
+  return OPENINGS.find(([, openings]) => openings.some((known) => text.startsWith(known)))?.[0];
+}
+
 /** Explains the first bytes of a connection that does not open as OpenWire does. */
 export function describeOpening(opening: Buffer): string {
   const text = opening.toString('latin1');
-  const [protocol] = OPENINGS.find(([, openings]) => openings.some((known) => text.startsWith(known))) ?? [];
+  const protocol = foreignProtocolOf(opening);
   return protocol === undefined
     ? `The peer does not speak OpenWire: it began with ${quote(text)}, not with a WireFormatInfo`
     : `The peer seems to speak ${protocol}, not OpenWire: check the port and the URI's scheme`;

@@ -1,0 +1,81 @@
+export type Connector = ProtocolConnector | AutoConnector;
+export type ProtocolConnector = OpenWireConnector | StompConnector;
+
+/** What every connector has, whichever protocol it speaks. Durations are in milliseconds. */
+export interface Endpoint {
+  readonly name: string;
+  /** As in its URI: `tcp`, `stomp+ssl`, `wss`. */
+  readonly scheme: string;
+  readonly host: string;
+  /** 0 takes a free one. */
+  readonly port: number;
+  readonly maximumConnections: number;
+  readonly disableAsyncDispatch: boolean;
+  /** For the handshakes that come before the protocol, and then again for the protocol's greeting. */
+  readonly connectAttemptTimeout: number;
+  /** A connection whose output has been stuck this long is closed; 0: never. */
+  readonly soWriteTimeout: number;
+  /** TCP's own keep-alive probes. */
+  readonly keepAlive: boolean;
+  /** When false, a client is never dropped for its silence. */
+  readonly useInactivityMonitor: boolean;
+  readonly tls: TlsOptions | null;
+}
+
+/** The wire options are the broker's offer; each connection uses what both sides agree on. */
+export interface OpenWireConnector extends Endpoint {
+  readonly protocol: 'openwire';
+  readonly maxFrameSize: number;
+  readonly version: number;
+  readonly tightEncodingEnabled: boolean;
+  readonly cacheEnabled: boolean;
+  readonly cacheSize: number;
+  readonly stackTraceEnabled: boolean;
+  readonly sizePrefixDisabled: boolean;
+  readonly tcpNoDelayEnabled: boolean;
+  readonly maxInactivityDuration: number;
+  readonly maxInactivityDurationInitalDelay: number;
+}
+
+export interface StompConnector extends Endpoint {
+  readonly protocol: 'stomp';
+  readonly maxFrameSize: number;
+  readonly maxDataLength: number;
+  /** Stands in for the `heart-beat` header of a client that sends none. */
+  readonly defaultHeartBeat: readonly [number, number];
+  readonly hbGracePeriodMultiplier: number;
+  readonly webSocket: WebSocketOptions | null;
+}
+
+/** Tells the protocols apart by a client's first bytes. */
+export interface AutoConnector extends Endpoint {
+  readonly protocol: 'auto';
+  /** Each has this connector's own endpoint. */
+  readonly choices: readonly ProtocolConnector[];
+}
+
+export interface WebSocketOptions {
+  /** The web pages that may connect, as origins, or `*` for all. Null leaves it to the default rule. */
+  readonly allowedOrigins: readonly string[] | null;
+}
+
+export type TlsVersion = 'TLSv1.2' | 'TLSv1.3';
+
+export interface TlsOptions {
+  readonly clientAuth: 'none' | 'want' | 'need';
+  readonly minVersion: TlsVersion;
+  readonly maxVersion: TlsVersion;
+  /** By OpenSSL's names, in order of preference; null for Node's own choice. */
+  readonly ciphers: readonly string[] | null;
+}
+
+/** What the TLS connectors share. Everything is in PEM, whatever form its file had. */
+export interface SslContext {
+  /** Not encrypted, and so never to be shown. */
+  readonly privateKey: string;
+  /** The broker's own, then its issuers. */
+  readonly certificateChain: readonly string[];
+  /** Clients' certificates, or their issuers. */
+  readonly trustedCertificates: readonly string[];
+  readonly revocationLists: readonly string[];
+}

@@ -1,0 +1,84 @@
+import { createServer, STATUS_CODES, type IncomingMessage, type Server } from 'node:http';
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { WebSocketServer } from 'ws';
+import { invariant, quote } from '../model/errors.js';
+import type { StompConnector, WebSocketOptions } from '../model/settings.js';
+import type { Accounts } from '../protocols/accounts.js';
+import { MAX_ANONYMOUS_FRAME_BYTES } from '../protocols/session.js';
+import type { Arrival } from './arrival.js';
+import { isOriginAllowed } from './origins.js';
+import { WebSocketStream } from './websocket-stream.js';
+
+/** In order of preference. The version of STOMP is settled by the CONNECT frame, whichever of these is chosen. */
+const SUBPROTOCOLS = ['v12.stomp', 'v11.stomp', 'v10.stomp', 'stomp'];
+const NOT_AN_UPGRADE = 'This port serves STOMP over WebSocket, and the request asks for no upgrade';
+
+/** Makes the WebSocket handshakes of one connector, on any path. */
+export class WebSocketAcceptor {
+  /** It never listens: sockets are handed to it. */
+  private readonly http: Server = createServer();
+  private readonly webSockets: WebSocketServer;
+  private readonly arrivals = new WeakMap<Duplex, Arrival>();
+
+  constructor(
+    { maxFrameSize }: StompConnector,
+    private readonly options: WebSocketOptions,
+    private readonly accounts: Accounts,
+    private readonly next: (arrival: Arrival, stream: WebSocketStream) => void,
+  ) {
+    this.webSockets = new WebSocketServer({
+      noServer: true,
+      clientTracking: false,
+      // With room to spare, so that a frame which is a little too large gets STOMP's clearer refusal.
+      maxPayload: maxFrameSize + MAX_ANONYMOUS_FRAME_BYTES,
+      handleProtocols: (offered) => SUBPROTOCOLS.find((known) => offered.has(known)) ?? false,
+    });
+    this.webSockets.on('wsClientError', (error, socket) => this.turnAway(socket, 400, error.message));
+    this.http.on('upgrade', (request, socket, head) => this.upgrade(request, socket, head));
+    this.http.on('request', (_, response) => {
+      response.writeHead(426, { Connection: 'close', Upgrade: 'websocket', 'Content-Type': 'text/plain' });
+      response.end(`${NOT_AN_UPGRADE}\n`);
+    });
+    this.http.on('clientError', (error, socket) => {
+      if (socket.writable) this.turnAway(socket, 400, `The peer does not open a WebSocket: ${error.message}`);
+      else socket.destroy();
+    });
+  }
+
+  accept(arrival: Arrival, socket: Socket): void {
+    this.arrivals.set(socket, arrival);
+    this.http.emit('connection', socket);
+    socket.resume();
+  }
+
+  private upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    const arrival = this.arrivalOf(socket);
+    const { origin, 'sec-websocket-protocol': offered } = request.headers;
+    const { localAddress } = arrival.socket;
+    if (localAddress === undefined) return void socket.destroy();
+    if (!isOriginAllowed(this.options, { origin, localAddress, needsPassword: !this.accounts.admitsStrangers })) {
+      const reason = `A page from ${quote(origin ?? '')} may not connect; the URI option allowedOrigins can let it`;
+      return this.turnAway(socket, 403, reason);
+    }
+    if (offered !== undefined && !offered.split(',').some((name) => SUBPROTOCOLS.includes(name.trim()))) {
+      const reason = `The client asks for ${quote(offered)}, and this port serves ${SUBPROTOCOLS.join(', ')}`;
+      return this.turnAway(socket, 400, reason);
+    }
+    this.webSockets.handleUpgrade(request, socket, head, (webSocket) =>
+      this.next(arrival, new WebSocketStream(webSocket, socket, (reason) => arrival.report(reason))),
+    );
+  }
+
+  private turnAway(socket: Duplex, status: number, reason: string): void {
+    this.arrivalOf(socket).report(reason);
+    const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Type: text/plain\r\n`;
+    socket.end(`${head}\r\n${reason}\n`, () => socket.destroy());
+  }
+
+  private arrivalOf(socket: Duplex): Arrival {
+    const arrival = this.arrivals.get(socket);
+    invariant(arrival, 'the HTTP server has only the sockets that were handed to it');
+    return arrival;
+  }
+}
