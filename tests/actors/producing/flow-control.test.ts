@@ -168,7 +168,7 @@ scenario('a message that a transaction has received counts until the commit', FI
   assert.equal(outcomeOf(last), 'accepted');
 });
 
-scenario('a commit waits for its parked sends', FIVE, async (client, rig) => {
+scenario('a commit waits for its parked sends', FIVE, async (client) => {
   await client.send(QUEUE, numbers(0, 5));
   await client.call(BEGIN);
   client.tell(client.sendOf(QUEUE, '5', { transaction: 'tx' }));

@@ -150,3 +150,10 @@ scenario(
     assert.equal(rig.memoryBytes, 0);
   },
 );
+
+scenario('an orderly close rolls an open transaction back', {}, async (client, rig) => {
+  await client.call(BEGIN);
+  await client.send(QUEUE, 'undone', { transaction: 'tx' });
+  await client.close();
+  assert.deepEqual([(await join(rig, QUEUE)).texts, rig.memoryBytes], [[], 0]);
+});
