@@ -20,7 +20,12 @@ test('a bare broker', (t) => {
 test("tutorials' spellings", (t) => {
   const { settings, warnings } = sample(t, 'ok-tutorial-spellings.xml').load();
   assert.equal(settings.policyEntries[1]?.policy.pendingDurableSubscriberPolicy, 'vm');
-  assertLines(warnings, /:2: .*no port/, /:6: .*mean messageEvictionStrategy/, /:10: .*mean pendingDurableSubscriberPolicy/);
+  assertLines(
+    warnings,
+    /:2: .*no port/,
+    /:6: .*mean messageEvictionStrategy/,
+    /:10: .*mean pendingDurableSubscriberPolicy/,
+  );
 });
 
 test('a typical installation', (t) => {
@@ -28,7 +33,10 @@ test('a typical installation', (t) => {
   const { settings, warnings } = load();
   assert.equal(settings.brokerName, 'warehouse');
   assert.equal(settings.dataDirectory, join(home, 'data', 'kahadb'));
-  assert.deepEqual(settings.connectors.map(({ name }) => name), ['openwire', 'stomp', 'ws']);
+  assert.deepEqual(
+    settings.connectors.map(({ name }) => name),
+    ['openwire', 'stomp', 'ws'],
+  );
   assertLines(
     warnings,
     /:9: .*Log4jLogQuery/,

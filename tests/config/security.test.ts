@@ -45,7 +45,9 @@ test('reads users, and who a client without a name is', () => {
 });
 
 test('of two users with one name the later counts, and spaces are part of a password', () => {
-  const { settings, warnings } = parse(withPlugins(simple(`${ANN}\n<authenticationUser username="ann" password="x "/>`)));
+  const { settings, warnings } = parse(
+    withPlugins(simple(`${ANN}\n<authenticationUser username="ann" password="x "/>`)),
+  );
   assert.deepEqual(settings.authentication?.users, [account('ann', 'x ')]);
   assertLines(warnings, /:1: line 2 replaces this user/, /:2: password starts or ends with a space/);
 });
@@ -128,7 +130,9 @@ test('JAAS: a property says where login.config is, and its files are beside it',
 
 test('JAAS: the guest module stands for clients without a password', (t) => {
   const guest = `${GUEST_MODULE} sufficient credentialsInvalidate=true org.apache.activemq.jaas.guest.user="visitor";`;
-  const { settings } = jaas(t, { 'login.config': `activemq { ${guest} ${PROPERTIES_MODULE} requisite ${FILES}; };` }).load();
+  const { settings } = jaas(t, {
+    'login.config': `activemq { ${guest} ${PROPERTIES_MODULE} requisite ${FILES}; };`,
+  }).load();
   assert.deepEqual(settings.authentication, {
     users: [account('ann', 'pw', 'a')],
     anonymous: { userName: 'visitor', groups: ['guests'] },
@@ -143,7 +147,10 @@ test('JAAS: doubtful lines get a warning that does not repeat them', (t) => {
 
 const entry = (modules: string) => ({ 'login.config': `activemq {\n${modules}\n};` });
 const REFUSED: Record<string, [Record<string, string>, RegExp]> = {
-  'another module': [entry('a.LDAPLoginModule required connectionPassword=hunter2;'), /^login\.config:2: .*"a\.LDAPLoginModule"/],
+  'another module': [
+    entry('a.LDAPLoginModule required connectionPassword=hunter2;'),
+    /^login\.config:2: .*"a\.LDAPLoginModule"/,
+  ],
   'a guest module that forgives a wrong password': [entry(`${GUEST_MODULE} sufficient;`), /credentialsInvalidate=true/],
   'modules that must all agree': [
     entry(`${GUEST_MODULE} required credentialsInvalidate=true; ${PROPERTIES_MODULE} required ${FILES};`),
@@ -152,7 +159,10 @@ const REFUSED: Record<string, [Record<string, string>, RegExp]> = {
   'a missing flag': [entry(`${PROPERTIES_MODULE};`), /^login\.config:2: one of required, .* is missing/],
   'a broken option': [entry(`${PROPERTIES_MODULE} required password=a hunter2;`), /^login\.config:2: a "=" is missing/],
   'an early end': [{ 'login.config': 'activemq {' }, /^login\.config:1: a "}" is missing/],
-  'a missing entry': [{ 'login.config': `amq { ${GUEST_MODULE} optional; };` }, /^activemq\.xml:1: .*configuration to "amq"/],
+  'a missing entry': [
+    { 'login.config': `amq { ${GUEST_MODULE} optional; };` },
+    /^activemq\.xml:1: .*configuration to "amq"/,
+  ],
   'a missing file of users': [entry(`${PROPERTIES_MODULE} required;`), /^login\.config:2: cannot read "user"/],
   'an encrypted password': [{ 'users.properties': '\nann=ENC(hunter2)' }, /^users\.properties:2: .*ENC\(…\)/],
   'a broken escape': [{ 'users.properties': '# c:\\users\nann=\\uhunter2' }, /^users\.properties:2: .*hexadecimal/],

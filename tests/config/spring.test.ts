@@ -76,21 +76,32 @@ test("ActiveMQ's folders lie around the file, unless the environment or a proper
 });
 
 const NAMES_BY_BEANS: Record<string, [string, string]> = {
-  'a file: URL': [configurer('<property name="locations"><value>\n file:${activemq.conf}/a.properties\n</value></property>'), 'a'],
+  'a file: URL': [
+    configurer('<property name="locations"><value>\n file:${activemq.conf}/a.properties\n</value></property>'),
+    'a',
+  ],
   'the class path': [configurer('<property name="location" value="classpath:/a.properties"/>', NEWER_CONFIGURER), 'a'],
   'a list, whose last file wins': [
-    configurer('<property name="locations"><list><value>a.properties</value><value>b.properties</value></list></property>'),
+    configurer(
+      '<property name="locations"><list><value>a.properties</value><value>b.properties</value></list></property>',
+    ),
     'b',
   ],
   'an attribute of the bean': [`<bean class="${CLASSIC_CONFIGURER}" x:location="b.properties"/>`, 'b'],
   'the short form': ['<x:property-placeholder location="b.properties, absent" ignore-resource-not-found="true"/>', 'b'],
   '<props>': [configurer('<property name="properties"><props><prop key="name">p</prop></props></property>'), 'p'],
-  'text that a file beats': [configurer(`<property name="properties"><value>name=p</value></property>${LOCATION}`), 'a'],
+  'text that a file beats': [
+    configurer(`<property name="properties"><value>name=p</value></property>${LOCATION}`),
+    'a',
+  ],
   'text that beats a file': [
     configurer(`<property name="properties" value="name=p"/>${LOCATION}<property name="localOverride" value="true"/>`),
     'p',
   ],
-  'two configurers, by their order': [`${configurer(LOCATION)}<x:property-placeholder location="b.properties" order="1"/>`, 'b'],
+  'two configurers, by their order': [
+    `${configurer(LOCATION)}<x:property-placeholder location="b.properties" order="1"/>`,
+    'b',
+  ],
 };
 for (const [what, [beans, name]] of Object.entries(NAMES_BY_BEANS)) {
   test(`properties come from ${what}`, (t) => {
@@ -135,7 +146,10 @@ test("Jetty's file is noted and not read; any other import is refused", () => {
     assert.equal(settings.importsJetty, true);
     assertLines(warnings, /:2: .*jetty.* is left out/);
   }
-  assert.equal(parse(`<beans default-lazy-init="true"><description>a</description>${broker()}</beans>`).settings.importsJetty, false);
+  assert.equal(
+    parse(`<beans default-lazy-init="true"><description>a</description>${broker()}</beans>`).settings.importsJetty,
+    false,
+  );
   assertRefused(importing('camel.xml'), /:2: Millrace does not import "camel\.xml"/);
   assertRefused(importing('not-jetty.xml'), /does not import/);
 });

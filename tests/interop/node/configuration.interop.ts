@@ -1,0 +1,69 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { BROKER } from '../../../config/broker.js';
+import { Findings } from '../../../config/findings.js';
+import { MISSPELLINGS } from '../../../config/misspellings.js';
+import type { Declaration } from '../../../config/schema.js';
+import { ANY_WRAPPER, UNSUPPORTED_NAMES } from '../../../config/unsupported-names.js';
+import { attributeOf, parseXml, type XmlElement } from '../../../config/xml.js';
+import { install } from '../../config/support.js';
+import { MILLRACE, READY, temporaryFolder, WatchedProcess } from '../../support/broker-process.js';
+import { compileJava } from './support.js';
+
+function debianFile(ending: string) {
+  const files = execFileSync('dpkg', ['-L', 'activemq'], { encoding: 'utf8' }).split('\n');
+  return files.find((file) => file.endsWith(ending)) ?? assert.fail(`Debian's activemq has no ${ending}`);
+}
+
+function namesInside(node: XmlElement): string[] {
+  return node.children.flatMap((inside) => {
+    const name = attributeOf(inside, 'name')?.value;
+    return name === undefined ? namesInside(inside) : [name];
+  });
+}
+
+/** The names of each element's attributes and children. */
+function readSchema(folder: string) {
+  execFileSync('jar', ['xf', debianFile('/activemq-spring.jar'), 'activemq.xsd'], { cwd: folder });
+  const schema = parseXml(readFileSync(join(folder, 'activemq.xsd'), 'utf8'), new Findings('activemq.xsd'));
+  return new Map(schema.children.map((one) => [attributeOf(one, 'name')?.value ?? '', new Set(namesInside(one))]));
+}
+
+function reachableFrom(declaration: Declaration<unknown>): Declaration<unknown>[] {
+  const fields = Object.values({ ...declaration.settings, ...declaration.noEffect });
+  const inside = fields.flatMap((field) => (field.place === 'child' ? field.choices : []));
+  return [declaration, ...inside.flatMap(reachableFrom)];
+}
+
+test('every element and attribute of activemq.xsd is in exactly one class', (t) => {
+  const schema = readSchema(temporaryFolder(t));
+  assert.ok(schema.get('policyEntry')?.has('memoryLimit') && schema.get('broker')?.has('plugins'));
+  // The one bean is Spring's.
+  const declared = [...new Set(reachableFrom(BROKER))].filter(({ name }) => name !== 'bean');
+  const refused = UNSUPPORTED_NAMES.get(ANY_WRAPPER)?.filter((name) => schema.has(name)) ?? [];
+  assert.deepEqual([...declared.map(({ name }) => name), ...refused].toSorted(), [...schema.keys()].toSorted());
+
+  for (const { name, settings, noEffect } of declared) {
+    const members = [...(schema.get(name) ?? [])];
+    const classified = [
+      ...Object.keys(settings),
+      ...Object.keys(noEffect),
+      ...(UNSUPPORTED_NAMES.get(name) ?? []),
+      ...members.filter((member) => MISSPELLINGS.has(member)),
+    ];
+    assert.deepEqual({ [name]: classified.toSorted() }, { [name]: members.toSorted() });
+  }
+});
+
+test("the configuration of Debian's main instance starts and serves", async (t) => {
+  const original = readFileSync(debianFile('/main/activemq.xml'), 'utf8');
+  const { home, file } = install(t, { 'activemq.xml': original.replace(':61616', ':0') });
+  const broker = new WatchedProcess(t, [...MILLRACE, 'start', '--config', file]);
+  const [program] = await Promise.all([compileJava(t, 'RoundTrip'), broker.waitForLine(READY)]);
+  const { port } = await broker.waitForRecord('Listening for OpenWire');
+  assert.deepEqual(await program.run([`tcp://127.0.0.1:${Number(port)}`]), ['ok']);
+  assert.ok(existsSync(join(home, 'data', 'kahadb', 'millrace')));
+});
