@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { quote } from '../model/errors.js';
 import type { Installation } from './installation.js';
 import type { LookUp, Placeholders } from './placeholders.js';
-import { parseProperties, readPropertyFile, type Property } from './property-file.js';
+import { parseProperties, readPropertyFile, warnOfQuotes, type Property } from './property-file.js';
 import { readElement, readValue } from './reader.js';
 import { attribute, element, optional, type Reading } from './schema.js';
 import { flag, integer, MAX_INT, oneOfWords, only, text, word, type ValueType } from './value-types.js';
@@ -92,7 +92,11 @@ export function readConfigurer(bean: XmlElement, reading: Reading): Configurer |
 
   const isClassic = attributeOf(bean, 'class')?.value.trim() === CLASSIC_CONFIGURER;
   const mode = options.systemPropertiesMode ?? (isClassic ? 'FALLBACK' : 'ENVIRONMENT');
-  const own: LookUp = (name) => properties.get(name)?.value;
+  const own: LookUp = (name) => {
+    const property = properties.get(name);
+    if (property !== undefined) warnOfQuotes(property, findings);
+    return property?.value;
+  };
   const system = systemLookUp(mode, options.searchSystemEnvironment, installation);
   const systemWins = mode === 'OVERRIDE' || (mode === 'ENVIRONMENT' && !options.localOverride);
   for (const name of systemWins ? [] : installation.givenProperties) {

@@ -7,7 +7,7 @@ import type { Findings, Place } from './findings.js';
 import { pathOf } from './installation.js';
 import { parseLoginConfig, type LoginModule } from './login-config.js';
 import { encryptionRefusal, isEncrypted } from './placeholders.js';
-import { readPropertyFile, type Property } from './property-file.js';
+import { readPropertyFile, warnOfQuotes, type Property } from './property-file.js';
 import { attribute, element, type Source } from './schema.js';
 import { decode, readBytes } from './text-file.js';
 import { flag, InvalidSetting, SPACES_COUNT, splitNames, word } from './value-types.js';
@@ -155,18 +155,33 @@ function readAccounts(module: Module, findings: Findings): Account[] {
     return lastOfEach(readPropertyFile(file, { place: module.placeOf(option), findings }) ?? [], findings);
   };
 
-  const groupsByUser = new Map<string, string[]>();
-  for (const { name: group, value: members } of read(GROUPS_FILE, 'group')) {
-    for (const member of splitNames(members)) groupsByUser.set(member, [...(groupsByUser.get(member) ?? []), group]);
+  const users = read(USERS_FILE, 'user');
+  if (users.length === 0) findings.warn(module.placeOf(USERS_FILE), 'this file lists no user; add some');
+  const groupsByUser = new Map<string, string[]>(users.map(({ name }) => [name, []]));
+  for (const { name: group, value: members, place } of read(GROUPS_FILE, 'group')) {
+    for (const member of splitNames(members)) {
+      const groups = groupsByUser.get(member);
+      if (groups === undefined) findings.warn(place, `${quote(member)} is not among the users; correct or remove it`);
+      groups?.push(group);
+    }
   }
-  // No user is named in a message: on a line that has gone wrong, the name may be the password.
-  return read(USERS_FILE, 'user').map(({ name, value: password, place }) => {
-    if (isEncrypted(password)) findings.problem(place, encryptionRefusal('this password'));
-    else if (password === '')
-      findings.warn(place, 'this user logs in with no password; write the line as NAME=PASSWORD');
-    else if (password !== password.trim()) findings.warn(place, `this password ${SPACES_COUNT}`);
-    return { userName: name, groups: groupsByUser.get(name) ?? [], passwordDigest: digestPassword(password) };
+  return users.map((user) => {
+    checkPassword(user, findings);
+    return {
+      userName: user.name,
+      groups: groupsByUser.get(user.name) ?? [],
+      passwordDigest: digestPassword(user.value),
+    };
   });
+}
+
+/** The user is not named: on a line that has gone wrong, the name may be the password. */
+function checkPassword(user: Property, findings: Findings): void {
+  const { value: password, place } = user;
+  if (isEncrypted(password)) findings.problem(place, encryptionRefusal('this password'));
+  else if (password === '') findings.warn(place, 'this user logs in with no password; write the line as NAME=PASSWORD');
+  else if (password !== password.trim()) findings.warn(place, `this password ${SPACES_COUNT}`);
+  warnOfQuotes(user, findings);
 }
 
 function lastOfEach(properties: readonly Property[], findings: Findings): Property[] {

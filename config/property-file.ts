@@ -50,3 +50,10 @@ export function parseProperties(
 function hasBrokenEscape(line: string): boolean {
   return !/^\s*[#!]/.test(line) && /\\u(?![\da-fA-F]{4})/.test(line.replaceAll('\\\\', ''));
 }
+
+/** Java keeps quotes as part of a value, which is seldom what their writer meant. */
+export function warnOfQuotes({ value, place }: Property, findings: Findings): void {
+  if (/^(".*"|'.*')$/.test(value.trim())) {
+    findings.warn(place, 'the quotes around this value are part of it, as in Java; remove them if they are not meant');
+  }
+}

@@ -102,7 +102,7 @@ test('JAAS: reads the entry that is named, with its users and groups', (t) => {
     'login.config': `\uFEFF/* 登录\r\n */ ldap { a.LdapModule required connectionPassword=x; }; // not used\r
       "activemq" { ${PROPERTIES_MODULE} REQUISITE ${FILES}; };`,
     'users.properties': '\uFEFF# 用户\r\nann = pw\r\nbob: p\\u00e4=s\\\r\n  s\r\n__proto__ 密码\r\n',
-    'groups.properties': 'a=ann, bob\nb=bob,nobody\n',
+    'groups.properties': 'a=ann, bob\nb=bob\n',
   });
   const { settings, warnings } = load();
   assert.deepEqual(warnings, []);
@@ -143,6 +143,12 @@ test('JAAS: doubtful lines get a warning that does not repeat them', (t) => {
   const { warnings } = jaas(t, { 'users.properties': 'ann=old\nhunter2\nann=hunter2 ' }).load();
   assertLines(warnings, /^users\.properties:1: a later line/, /:2: .*no password/, /:3: .*a space/);
   assert.doesNotMatch(warnings.join(), /hunter2/);
+});
+
+test('JAAS: warns of a member who is no user, of quotes, and of having no users', (t) => {
+  const { warnings } = jaas(t, { 'users.properties': 'ann="pw"', 'groups.properties': 'a=Ann' }).load();
+  assertLines(warnings, /^groups\.properties:1: "Ann" is not among the users/, /^users\.properties:1: the quotes/);
+  assertLines(jaas(t, { 'users.properties': '', 'groups.properties': '' }).load().warnings, /lists no user/);
 });
 
 const entry = (modules: string) => ({ 'login.config': `activemq {\n${modules}\n};` });

@@ -62,6 +62,12 @@ test('an encrypted value is refused where it is used, and only there', (t) => {
   assertLines(withBeans(t, configurer(LOCATION), files('a${other}')).problems(), /brokerName is encrypted/);
 });
 
+test('quotes around a value stay, with a warning if it is used', (t) => {
+  const { settings, warnings } = withBeans(t, configurer(LOCATION), { 'a.properties': 'other="b"\nname="a"' }).load();
+  assert.equal(settings.brokerName, '"a"');
+  assertLines(warnings, /^a\.properties:2: the quotes/);
+});
+
 test("ActiveMQ's folders lie around the file, unless the environment or a property says otherwise", (t) => {
   const { home, conf, load } = install(t, {
     'activemq.xml': named('${activemq.conf}|${activemq.home}|${activemq.base}|${activemq.data}'),
