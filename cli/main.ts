@@ -5,7 +5,7 @@ import { MAX_WORKERS } from '../model/limits.js';
 import { LOG_LEVELS } from '../model/log.js';
 import { VERSION } from '../model/version.js';
 import type { CheckOptions } from './check.js';
-import { stopSignal } from './signals.js';
+import { hangUps, stopSignal } from './signals.js';
 import type { StartOptions } from './start.js';
 
 const MAX_DEFAULT_WORKERS = 8;
@@ -49,7 +49,7 @@ const program = new Command('millrace')
 
 program
   .command('start')
-  .description('run the broker until SIGTERM or Ctrl-C')
+  .description('run the broker until SIGTERM or Ctrl-C; SIGHUP reloads users and certificates')
   .option(
     '--config <file>',
     'an activemq.xml; without one, OpenWire on 127.0.0.1:61616, STOMP on :61613, WebSocket on :61614',
@@ -69,9 +69,9 @@ program
   .addOption(new Option('--log-level <level>', 'the least severe level to log').choices(LOG_LEVELS).default('info'))
   .action(async (options: StartOptions) => {
     // Signals are caught first, so that one which comes while the broker loads still ends it cleanly.
-    const signal = stopSignal();
+    const signals = { stop: stopSignal(), hangUps: hangUps() };
     const { start } = await import('./start.js');
-    await start(options, signal);
+    await start(options, signals);
   });
 
 program

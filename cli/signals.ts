@@ -1,3 +1,5 @@
+import { on } from 'node:events';
+
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 
 /** Under npm one Ctrl-C arrives twice: from the terminal, and passed on by npm. That is not a second signal. */
@@ -18,4 +20,9 @@ export function stopSignal(): Promise<NodeJS.Signals> {
     }
     for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   });
+}
+
+/** Yields each SIGHUP from now on, none of which ends the process. Those that come while the reader is busy wait. */
+export function hangUps(): AsyncIterable<unknown> {
+  return on(process, 'SIGHUP');
 }

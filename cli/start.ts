@@ -1,11 +1,12 @@
 import { isIPv6 } from 'node:net';
-import { startBroker, type Broker } from '../broker/broker.js';
+import { startBroker } from '../broker/broker.js';
 import { dataFolderOf } from '../config/configuration.js';
 import { messageOf, StartupError } from '../model/errors.js';
 import type { Log, LogLevel } from '../model/log.js';
 import { VERSION } from '../model/version.js';
 import { configure, type ConfigurationOptions } from './configuration-options.js';
 import { openLog } from './logging.js';
+import { reload, type Running } from './reload.js';
 
 export interface StartOptions extends ConfigurationOptions {
   readonly config?: string;
@@ -13,18 +14,25 @@ export interface StartOptions extends ConfigurationOptions {
   readonly logLevel: LogLevel;
 }
 
+interface Signals {
+  readonly stop: Promise<NodeJS.Signals>;
+  readonly hangUps: AsyncIterable<unknown>;
+}
+
 const PROTOCOL_NAMES = { openwire: 'OpenWire', stomp: 'STOMP', auto: 'OpenWire and STOMP' };
 
 /** How long threads get to wind down after a failure. */
 const FAILURE_EXIT_MILLISECONDS = 3000;
 
-/** Runs a broker until `signal` comes or it fails, and then ends the process. */
-export async function start(options: StartOptions, signal: Promise<NodeJS.Signals>): Promise<void> {
+/** Runs a broker until it is told to stop or fails, and then ends the process. */
+export async function start(options: StartOptions, signals: Signals): Promise<void> {
   const log = await openLog(options.logLevel);
   try {
-    const broker = await open(options, log);
+    const running = await open(options, log);
+    const { broker } = running;
+    void reloadOnEach(signals.hangUps, running, options, log);
     const failure = broker.failure.then((error) => Promise.reject(error));
-    log('info', 'Millrace is stopping', { signal: await Promise.race([signal, failure]) });
+    log('info', 'Millrace is stopping', { signal: await Promise.race([signals.stop, failure]) });
     await Promise.race([broker.stop(), failure]);
     log('info', 'Millrace has stopped');
     process.exit(0);
@@ -34,9 +42,10 @@ export async function start(options: StartOptions, signal: Promise<NodeJS.Signal
   }
 }
 
-async function open(options: StartOptions, log: Log): Promise<Broker> {
+async function open(options: StartOptions, log: Log): Promise<Running> {
   const { config, workers } = options;
-  const { settings, warnings } = configure(config, options);
+  const configuration = configure(config, options);
+  const { settings, warnings } = configuration;
   const dataFolder = dataFolderOf(settings);
   log('info', 'Millrace is starting', { version: VERSION, workers, dataFolder });
   for (const warning of warnings) log('warn', warning);
@@ -53,7 +62,16 @@ async function open(options: StartOptions, log: Log): Promise<Broker> {
     });
   }
   log('info', 'Millrace is ready');
-  return broker;
+  return { broker, configuration };
+}
+
+async function reloadOnEach(
+  hangUps: AsyncIterable<unknown>,
+  running: Running,
+  options: StartOptions,
+  log: Log,
+): Promise<void> {
+  for await (const _ of hangUps) await reload(running, () => configure(options.config, options), log);
 }
 
 function report(error: unknown, log: Log): void {

@@ -2,6 +2,7 @@ import type { Settings } from '../model/settings.js';
 import { gatherConnectors, TRANSPORT_CONNECTOR } from './connectors.js';
 import { DESTINATION_ELEMENTS } from './destinations.js';
 import { BROKER_TUNING } from './java-tuning.js';
+import { warnOfOpenPorts } from './open-ports.js';
 import { PLUGINS } from './plugins.js';
 import { POLICY_MAP } from './policies.js';
 import { DEFAULT_VIRTUAL_TOPIC, mergeInterceptors, VIRTUAL_DESTINATION_INTERCEPTOR } from './routing.js';
@@ -92,6 +93,7 @@ export const BROKER = element({
     if (transportConnectors.length === 0) {
       findings.warn(broker.line, 'there is no <transportConnector>, so no port is opened; add one to let clients in');
     }
+    warnOfOpenPorts(transportConnectors, plugins.settings, findings);
     if (!store.persistent && [systemUsage.store, systemUsage.temp].some(isGiven)) {
       findings.warn(broker.line, 'storeUsage and tempUsage have no effect with persistent="false", which uses no disk');
     }

@@ -147,3 +147,10 @@ export function gathered<T, U>(field: Child<T>, gather: (value: T, wrapper: Sour
 export function nameInFile(key: string, field: Field<unknown>): string {
   return field.place === 'attribute' ? field.prefix + key : key;
 }
+
+/** A declaration, and each that may stand anywhere inside it. */
+export function reachableFrom(declaration: Declaration<unknown>): Declaration<unknown>[] {
+  const fields = Object.values({ ...declaration.settings, ...declaration.noEffect });
+  const inside = fields.flatMap((field) => (field.place === 'child' ? field.choices : []));
+  return [...new Set([declaration, ...inside.flatMap(reachableFrom)])];
+}

@@ -1,9 +1,12 @@
 import { format, resolveConfig } from 'prettier';
 import { BROKER } from '../config/broker.js';
 import { DEFAULT_CONFIGURATION } from '../config/configuration.js';
-import { MAX_FILE_BYTES } from '../config/text-file.js';
+import { CONFIGURER_OPTIONS } from '../config/configurer.js';
 import { MAX_PROBLEMS_SHOWN } from '../config/findings.js';
-import { nameInFile, type Declaration, type Field } from '../config/schema.js';
+import { MISSPELLINGS } from '../config/misspellings.js';
+import { MAX_FILLED_CHARACTERS, MAX_PLACEHOLDERS_PER_VALUE } from '../config/placeholders.js';
+import { nameInFile, reachableFrom, type Declaration, type Field } from '../config/schema.js';
+import { MAX_FILE_BYTES } from '../config/text-file.js';
 import { MAX_FRAME_BYTES } from '../config/transport/option-groups.js';
 import { SCHEMES } from '../config/transport/schemes.js';
 import { MAX_ELEMENT_DEPTH } from '../config/xml.js';
@@ -28,9 +31,25 @@ Nothing in a file is passed over in silence:
 | - | - |
 | A setting from the tables below | It works |
 | One listed under "No effect" | Its value is checked, and a warning gives its line |
-| Anything else: another of ActiveMQ's settings, a Spring bean, a \`\${placeholder}\`, a misspelt name | The broker does not start |
+| A part that is marked "Left out", as no message depends on it | The same, and the warning says what is lost |
+| Another of ActiveMQ's settings, which would change who gets in, where messages go or what survives | The broker does not start |
+| A name that ActiveMQ does not know | The broker does not start, and gives the nearest name |
 
-The first ${MAX_PROBLEMS_SHOWN} problems are listed together, each as \`FILE:LINE: cause; what to do\`.
+There are also warnings for a file with no connector, for a port beyond loopback with no authentication, and for
+KahaDB's files in the data folder.
+
+## Checking a file
+
+\`\`\`sh
+millrace check FILE [--json] [--property NAME=VALUE]... [--data DIR]
+\`\`\`
+
+This reads all that \`start\` would, and gives the same messages on standard error. It exits 0 with the warnings, or 1 with
+the first ${MAX_PROBLEMS_SHOWN} problems, each as \`FILE:LINE: cause; what to do\`. \`--json\` prints the effective settings, without passwords
+or keys; a limit that is turned off is \`null\`. It does not try the ports, the data folder's lock, or the machine's limits.
+
+On SIGHUP a running broker reads its files again, and takes their users and certificates for new connections. It logs which
+other changes need a restart. If the files no longer load, it logs why and changes nothing.
 
 ## Writing a file
 
@@ -39,7 +58,9 @@ The first ${MAX_PROBLEMS_SHOWN} problems are listed together, each as \`FILE:LIN
 - Sizes are in powers of 1024. Their units, and \`true\` and \`false\`, may be in any letter case.
 - A frame or body limit above ${MAX_FRAME_BYTES / MEBIBYTE} mb is lowered to that, with a warning.
 - Any element may have Spring's \`id\`, which has no effect.
-- The file is UTF-8, with or without a byte order mark. It may have up to ${MAX_FILE_BYTES / MEBIBYTE} mb, with elements nested up to ${MAX_ELEMENT_DEPTH} deep.
+- A relative path starts from the working folder. A property file or key store that is not there, or has \`classpath:\` before its name, is looked for in \`\${activemq.conf}\`.
+- The file is UTF-8, unless a byte order mark or its XML declaration says otherwise. Elements may be nested ${MAX_ELEMENT_DEPTH} deep.
+- It, and each file that it names, may have up to ${MAX_FILE_BYTES / MEBIBYTE} mb.
 
 \`\`\`xml
 <broker xmlns="http://activemq.apache.org/schema/core" brokerName="warehouse">
@@ -64,10 +85,65 @@ In a destination's name, \`*\` is one segment and \`>\` is the rest, including n
 destination, one that names it alone beats one that lists it among others, and otherwise the later one wins. The other
 gets a warning.`;
 
+const SPRING = `## Spring
+
+Beside \`<broker>\`, \`<beans>\` may hold placeholder configurers, the beans \`Log4jLogQuery\` and \`SpringContextHook\`, which
+have no effect, and an import of \`jetty.xml\` or \`jetty-spring.xml\`, which is not read. Any other bean or import is refused,
+and so are \`#{expressions}\` and \`ENC(…)\` values.
+
+### Placeholders
+
+Any attribute may hold \`\${name}\` or \`\${name:default}\`, and so may a placeholder's name, default and value. One attribute may
+come to ${MAX_PLACEHOLDERS_PER_VALUE} placeholders and ${MAX_FILLED_CHARACTERS} characters. \`--property NAME=VALUE\`, or \`-DNAME=VALUE\`, stands in for Java's \`-D\`.
+As in Spring, the first of these that has the name wins:
+
+| Configurer | Order |
+| - | - |
+| None | \`--property\`, the environment |
+| \`PropertyPlaceholderConfigurer\` | Its files from last to first, \`--property\`, the environment |
+| \`PropertySourcesPlaceholderConfigurer\`, \`<context:property-placeholder>\` | \`--property\`, the environment (where \`A_B\` also stands for \`a.b\`), its files |
+
+These rank as if given with \`--property\`, as do \`user.home\`, \`user.dir\` and \`java.io.tmpdir\`:
+
+| Property | Is | Unless this is set |
+| - | - | - |
+| \`activemq.conf\` | The file's folder | \`ACTIVEMQ_CONF\` |
+| \`activemq.home\`, \`activemq.base\` | That folder's parent | \`ACTIVEMQ_HOME\`, \`ACTIVEMQ_BASE\` |
+| \`activemq.data\` | \`data\` in \`activemq.base\` | \`ACTIVEMQ_DATA\` |
+
+Property files have Java's syntax, in UTF-8 or Latin-1. Spaces around a value are dropped, except in a password.`;
+
+const JAAS = `## JAAS
+
+\`<jaasAuthenticationPlugin>\` reads \`login.config\` in \`\${activemq.conf}\`, or the file that the property
+\`java.security.auth.login.config\` names. Its entry may have one or both of these modules of \`org.apache.activemq.jaas\`; with
+both, the first must be \`sufficient\`. Any other module is refused.
+
+| Module | Options | Lets in |
+| - | - | - |
+| \`PropertiesLoginModule\` | \`org.apache.activemq.jaas.properties.user\` and \`.group\`, files in \`baseDir\` or beside \`login.config\` | The users of the first file, as \`NAME=PASSWORD\`, in the groups of the second, as \`GROUP=NAME,NAME\` |
+| \`GuestLoginModule\` | \`org.apache.activemq.jaas.guest.user\` and \`.group\`; \`credentialsInvalidate=true\` is required | A client that gives neither name nor password |
+
+Unlike ActiveMQ, Millrace drops spaces around a group's members, and takes no client with a name for a guest.`;
+
+const MISSPELT = [
+  '## Misspellings',
+  'These are accepted, with a warning.',
+  [
+    '| Written | Taken as |',
+    '| - | - |',
+    ...Array.from(MISSPELLINGS, (names) => `| \`${names.join('` | `')}\` |`),
+  ].join('\n'),
+];
+
 /** docs/configuration.md, from the declarations that the loader reads by. */
 export async function configurationPage(): Promise<string> {
   const page = [
     INTRODUCTION,
+    SPRING,
+    section('Options of a configurer', CONFIGURER_OPTIONS),
+    JAAS,
+    ...MISSPELT,
     '## Elements',
     ...reachableFrom(BROKER).map((declaration) => section(`\`<${declaration.name}>\``, declaration)),
     '## Connector URI options',
@@ -76,12 +152,6 @@ export async function configurationPage(): Promise<string> {
     ),
   ];
   return format(page.join('\n\n'), { ...(await resolveConfig(PAGE_FILE)), parser: 'markdown' });
-}
-
-function reachableFrom(declaration: Declaration<unknown>): Declaration<unknown>[] {
-  const fields = Object.values({ ...declaration.settings, ...declaration.noEffect });
-  const inside = fields.flatMap((field) => (field.place === 'child' ? field.choices : []));
-  return [...new Set([declaration, ...inside.flatMap(reachableFrom)])];
 }
 
 function schemesOf(options: Declaration<unknown>): string {
@@ -101,7 +171,9 @@ function section(heading: string, { about, settings, noEffect }: Declaration<unk
 }
 
 function shownName(key: string, field: Field<unknown>): string {
-  if (field.place === 'attribute') return `\`${nameInFile(key, field)}\``;
+  if (field.place === 'attribute') {
+    return `\`${nameInFile(key, field)}\`${field.type.isFixed ? ` (only as \`${field.type.expected}\`)` : ''}`;
+  }
   return field.choices.length > 0 ? `\`<${key}>\`` : `an empty \`<${key}>\``;
 }
 

@@ -3,20 +3,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { test, type TestContext } from 'node:test';
-import {
-  BrokerProcess,
-  MILLRACE,
-  temporaryFolder,
-  WatchedProcess,
-  type BrokerOptions,
-} from '../support/broker-process.js';
-
-async function millrace(t: TestContext, args: string[], env: Record<string, string> = {}) {
-  const run = new WatchedProcess(t, [...MILLRACE, ...args], { env, cwd: temporaryFolder(t) });
-  const { code } = await run.exited;
-  return { code, stdout: run.stdout, stderr: run.stderr };
-}
+import { test } from 'node:test';
+import { BrokerProcess, MILLRACE, temporaryFolder, type BrokerOptions } from '../support/broker-process.js';
+import { millrace } from './support.js';
 
 test('the command starts with a shebang', () => {
   assert.match(readFileSync(MILLRACE[1] ?? '', 'utf8'), /^#!\/usr\/bin\/env node\r?\n/);
@@ -30,10 +19,10 @@ test("--version prints the package's version", async (t) => {
 test('--help names the commands, and start --help the flags', async (t) => {
   const general = await millrace(t, ['--help']);
   assert.equal(general.code, 0);
-  assert.match(general.stdout, /^ +start /m);
+  assert.match(general.stdout, /^ +start [^]*^ +check /m);
   const start = await millrace(t, ['start', '--help']);
   assert.equal(start.code, 0);
-  for (const name of ['--config', '--data', '--workers', 'MILLRACE_WORKERS', '--log-level']) {
+  for (const name of ['--config', '--data', '--workers', 'MILLRACE_WORKERS', '--log-level', '--property']) {
     assert.ok(start.stdout.includes(name), name);
   }
 });

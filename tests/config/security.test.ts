@@ -79,6 +79,16 @@ test('refuses what would let in other clients than ActiveMQ does', () => {
   assertRefused(withPlugins(simple(ANN) + authorization(byUser)), /does not support groupClass/);
 });
 
+test('a port beyond loopback gets a warning if anyone may use it', () => {
+  const warningsOn = (host: string, plugins = '') => parse(withPlugins(plugins).replace('127.0.0.1', host)).warnings;
+  for (const host of ['0.0.0.0', '[::]', 'broker.example']) assertLines(warningsOn(host), /no authentication/);
+  for (const host of ['127.0.0.2', '[::1]', 'localhost']) assertLines(warningsOn(host));
+  const anonymous = simple(ANN, 'anonymousAccessAllowed="true"');
+  assertLines(warningsOn('0.0.0.0', simple(ANN)));
+  assertLines(warningsOn('0.0.0.0', anonymous), /add an <authorizationPlugin>/);
+  assertLines(warningsOn('0.0.0.0', anonymous + authorization('')));
+});
+
 const LEAKS: Record<string, [string, RegExp]> = {
   encrypted: [withPlugins(simple('<authenticationUser username="a" password="ENC(hunter2)"/>')), /ENC\(…\)/],
   'like a placeholder': [withPlugins(simple('<authenticationUser username="a" password="a${hunter2}"/>')), /no value/],

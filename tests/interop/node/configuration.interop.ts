@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { BROKER } from '../../../config/broker.js';
 import { Findings } from '../../../config/findings.js';
 import { MISSPELLINGS } from '../../../config/misspellings.js';
-import type { Declaration } from '../../../config/schema.js';
+import { reachableFrom } from '../../../config/schema.js';
 import { ANY_WRAPPER, UNSUPPORTED_NAMES } from '../../../config/unsupported-names.js';
 import { attributeOf, parseXml, type XmlElement } from '../../../config/xml.js';
 import { install } from '../../config/support.js';
@@ -32,17 +32,11 @@ function readSchema(folder: string) {
   return new Map(schema.children.map((one) => [attributeOf(one, 'name')?.value ?? '', new Set(namesInside(one))]));
 }
 
-function reachableFrom(declaration: Declaration<unknown>): Declaration<unknown>[] {
-  const fields = Object.values({ ...declaration.settings, ...declaration.noEffect });
-  const inside = fields.flatMap((field) => (field.place === 'child' ? field.choices : []));
-  return [declaration, ...inside.flatMap(reachableFrom)];
-}
-
 test('every element and attribute of activemq.xsd is in exactly one class', (t) => {
   const schema = readSchema(temporaryFolder(t));
   assert.ok(schema.get('policyEntry')?.has('memoryLimit') && schema.get('broker')?.has('plugins'));
   // The one bean is Spring's.
-  const declared = [...new Set(reachableFrom(BROKER))].filter(({ name }) => name !== 'bean');
+  const declared = reachableFrom(BROKER).filter(({ name }) => name !== 'bean');
   const refused = UNSUPPORTED_NAMES.get(ANY_WRAPPER)?.filter((name) => schema.has(name)) ?? [];
   assert.deepEqual([...declared.map(({ name }) => name), ...refused].toSorted(), [...schema.keys()].toSorted());
 

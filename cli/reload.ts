@@ -1,0 +1,35 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Broker } from '../broker/broker.js';
+import type { Configuration } from '../config/configuration.js';
+import { messageOf } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import type { Settings } from '../model/settings.js';
+
+const RELOADED: readonly string[] = ['authentication', 'sslContext'] satisfies (keyof Settings)[];
+
+export interface Running {
+  readonly broker: Broker;
+  /** As it was at the start. */
+  readonly configuration: Configuration;
+}
+
+/** Gives a running broker the users and certificates that `load` now finds. Whatever goes wrong, it runs on. */
+export async function reload({ broker, configuration }: Running, load: () => Configuration, log: Log): Promise<void> {
+  try {
+    const { settings, warnings } = load();
+    await broker.reload(settings);
+    const known = new Set(configuration.warnings);
+    for (const warning of warnings) if (!known.has(warning)) log('warn', warning);
+    const waiting = changedSettings(configuration.settings, settings).filter((name) => !RELOADED.includes(name));
+    if (waiting.length > 0) log('warn', `These changes need a restart: ${waiting.join(', ')}`);
+    log('info', 'Users and certificates have been reloaded');
+  } catch (error) {
+    for (const problem of messageOf(error).split('\n')) log('error', problem);
+    log('error', 'Nothing has been reloaded, so the users and certificates stay as they were');
+  }
+}
+
+function changedSettings(before: Settings, after: Settings): string[] {
+  const earlier = new Map<string, unknown>(Object.entries(before));
+  return Object.entries(after).flatMap(([name, value]) => (isDeepStrictEqual(value, earlier.get(name)) ? [] : [name]));
+}

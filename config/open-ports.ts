@@ -1,0 +1,21 @@
+import { quote } from '../model/errors.js';
+import { isLoopback } from '../model/loopback.js';
+import type { Connector, Settings } from '../model/settings.js';
+import type { Findings } from './findings.js';
+
+/** Warns of each port through which anyone on the network can do anything. */
+export function warnOfOpenPorts(
+  written: readonly { readonly connector: Connector | null; readonly line: number }[],
+  { authentication, authorization }: Pick<Settings, 'authentication' | 'authorization'>,
+  findings: Findings,
+): void {
+  if (authorization !== null || authentication?.anonymous === null) return;
+  const guard = authentication === null ? 'an authentication plugin' : 'an <authorizationPlugin> for anonymous clients';
+  for (const { connector, line } of written) {
+    if (connector === null || isLoopback(connector.host) || connector.tls?.clientAuth === 'need') continue;
+    findings.warn(
+      line,
+      `this listens on ${quote(connector.host)}, beyond loopback, and lets anyone send and receive with no authentication; add ${guard}, or listen on 127.0.0.1`,
+    );
+  }
+}
