@@ -1,0 +1,253 @@
+import type { Connection, Consumer, Subscription, Transaction } from './api/connection.js';
+import type { Message, ReadonlyMessage } from './api/message.js';
+import type {
+  BrowseOptions,
+  ConnectOptions,
+  ConsumeOptions,
+  HandleOptions,
+  RequestOptions,
+  SendOptions,
+  WaitOptions,
+} from './api/options.js';
+import { MessageConsumer } from './consuming/consumer.js';
+import { Handling } from './consuming/handling.js';
+import { planOf, type Role } from './consuming/plan.js';
+import { Receiver } from './consuming/receiver.js';
+import { closedError, type MillraceError } from './errors.js';
+import { checkOptions, invalidOption, name } from './options/checks.js';
+import { settingsOf } from './options/settings.js';
+import { BROWSE, CONNECT, CONSUME, HANDLE, REQUEST, WAIT } from './options/tables.js';
+import { parseUrl } from './options/url.js';
+import { Requests } from './requests.js';
+import { Draft } from './sending/draft.js';
+import { Producers } from './sending/producers.js';
+import { Sender } from './sending/sender.js';
+import { Temporaries } from './temporaries.js';
+import { LocalTransaction } from './transaction.js';
+import { defer, ignore, within } from './waiting.js';
+import { Channel, type Participant } from './wire/channel.js';
+import { removeSubscriptionInfo } from './wire/commands.js';
+
+const NO_ANSWER = 'The broker did not answer';
+
+/**
+ * Connects to `tcp://host:port`, `ssl://host:port`, `vm://name` or `failover:(url,url)`, each with `?options`.
+ * With `failover:` it keeps trying until a broker answers, unless the URL or `options.signal` sets a limit.
+ */
+export async function connect(url: string, options: ConnectOptions = {}): Promise<Connection> {
+  checkOptions(options, CONNECT, 'connect()');
+  const parsed = parseUrl(url);
+  const channel = new Channel(parsed, settingsOf(...parsed.levels, options));
+  await channel.open(options.signal);
+  return new ChannelShare(channel, new Producers(channel), (timeout) => channel.close(timeout));
+}
+
+/** What one user has opened on a channel. Only in a pool does a channel have more than one. */
+export class ChannelShare implements Connection {
+  readonly clientId: string;
+  readonly #channel: Channel;
+  readonly #producers: Producers;
+  readonly #release: (timeout: number) => Promise<void>;
+  readonly #sender: Sender;
+  readonly #temporaries: Temporaries;
+  readonly #requests: Requests;
+  /** Each with what closes it gracefully. */
+  readonly #receivers = new Map<Receiver, Pick<Subscription, 'close'>>();
+  readonly #transactions = new Set<LocalTransaction>();
+  readonly #closed = defer<MillraceError | undefined>();
+  readonly #watcher: Participant = { ended: this.#closed.resolve };
+  #closing: Promise<void> | undefined;
+  /** Set some time after `#closing`, as running handlers may still send. */
+  #isClosed = false;
+
+  constructor(channel: Channel, producers: Producers, release: (timeout: number) => Promise<void>) {
+    this.clientId = channel.settings.clientId ?? channel.id.value;
+    this.#channel = channel;
+    this.#producers = producers;
+    this.#release = release;
+    this.#sender = new Sender(channel, producers);
+    this.#temporaries = new Temporaries(channel);
+    this.#requests = new Requests(channel, this, this.#sender, this.#temporaries);
+    channel.participants.add(this.#watcher);
+    if (channel.failure) this.#closed.resolve(channel.failure);
+  }
+
+  get closed(): Promise<MillraceError | undefined> {
+    return this.#closed.promise;
+  }
+
+  /** Not `async`, which would add a promise to each message. */
+  send(destination: string, body: unknown, options?: SendOptions): Promise<string> {
+    try {
+      this.#checkOpen();
+      return this.#sender.send(new Draft(destination, body, options, this.#channel.settings));
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  async flush(options: WaitOptions = {}): Promise<void> {
+    checkOptions(options, WAIT, 'flush()');
+    if (this.#isClosed) throw closedError('connection');
+    this.#writeAcknowledgements();
+    try {
+      await within(this.#channel.clock, options, NO_ANSWER, this.#sender.confirm());
+    } catch (error) {
+      throw (error === this.#channel.failure && this.#sender.takeFailure()) || error;
+    }
+    const failure = this.#sender.takeFailure();
+    if (failure) throw failure;
+  }
+
+  async request(destination: string, body: unknown, options: RequestOptions = {}): Promise<ReadonlyMessage> {
+    checkOptions(options, REQUEST, 'request()');
+    this.#checkOpen();
+    return this.#requests.request(destination, body, options);
+  }
+
+  async consume(destination: string, options: ConsumeOptions = {}): Promise<Consumer> {
+    checkOptions(options, CONSUME, 'consume()');
+    return this.#subscribe('consumer', destination, options, (receiver) => new MessageConsumer(receiver, options.signal));
+  }
+
+  async handle(
+    destination: string,
+    handler: (message: Message) => unknown,
+    options: HandleOptions = {},
+  ): Promise<Subscription> {
+    if (typeof handler !== 'function') throw invalidOption('The second argument of handle() must be a function');
+    checkOptions(options, HANDLE, 'handle()');
+    return this.#subscribe('handler', destination, options, (receiver) => new Handling(receiver, handler, options));
+  }
+
+  async *browse(queue: string, options: BrowseOptions = {}): AsyncIterable<ReadonlyMessage> {
+    checkOptions(options, BROWSE, 'browse()');
+    const { signal } = options;
+    this.#writeAcknowledgements();
+    const receiver = await this.#subscribe('browser', queue, options, (opened) => opened);
+    try {
+      for (;;) {
+        signal?.throwIfAborted();
+        const message = receiver.take() ?? (await receiver.wait({ signal }));
+        // An end that looked like the end of the queue would pass off a part as the whole.
+        if (receiver.state !== 'open') throw receiver.failure ?? closedError('connection');
+        if (message === null) return;
+        // This only opens the window.
+        void message.ack();
+        yield message;
+      }
+    } finally {
+      await receiver.close();
+    }
+  }
+
+  async unsubscribe(durable: string, options: WaitOptions = {}): Promise<void> {
+    const channel = this.#channel;
+    if (!name.accepts(durable)) throw invalidOption(`The name of a durable subscription must be ${name.expects}`);
+    this.#checkCall(options, 'unsubscribe()');
+    await channel.whenLinked(options);
+    const removed = channel.request(removeSubscriptionInfo(channel.id, this.clientId, durable));
+    await within(channel.clock, options, NO_ANSWER, removed);
+  }
+
+  async transaction<Result>(
+    work: (transaction: Transaction) => Result | PromiseLike<Result>,
+    options: WaitOptions = {},
+  ): Promise<Result> {
+    if (typeof work !== 'function') throw invalidOption('The first argument of transaction() must be a function');
+    this.#checkCall(options, 'transaction()');
+    await this.#channel.whenLinked(options);
+    this.#checkOpen();
+    const transaction = new LocalTransaction(this.#channel, this.#producers);
+    this.#transactions.add(transaction);
+    try {
+      const result = await work(transaction.handle);
+      await transaction.commit(options);
+      return result;
+    } catch (error) {
+      transaction.rollBack(error);
+      throw error;
+    } finally {
+      this.#transactions.delete(transaction);
+    }
+  }
+
+  async createTemporary(kind: 'queue' | 'topic', options: WaitOptions = {}): Promise<string> {
+    if (kind !== 'queue' && kind !== 'topic') throw invalidOption('A temporary destination is a "queue" or a "topic"');
+    this.#checkCall(options, 'createTemporary()');
+    return within(this.#channel.clock, options, NO_ANSWER, this.#temporaries.create(kind));
+  }
+
+  async deleteTemporary(destination: string, options: WaitOptions = {}): Promise<void> {
+    this.#checkCall(options, 'deleteTemporary()');
+    await within(this.#channel.clock, options, NO_ANSWER, this.#temporaries.delete(destination));
+  }
+
+  close(): Promise<void> {
+    if (this.#closing) return this.#closing.catch(ignore);
+    return (this.#closing = this.#finish());
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #finish(): Promise<void> {
+    const { clock, settings, participants } = this.#channel;
+    const deadline = clock.now() + settings.closeTimeout;
+    const timeLeft = (): number => settings.closeTimeout && Math.max(1, deadline - clock.now());
+    const inTime = (work: Promise<unknown>[]): Promise<unknown> =>
+      within(clock, { timeout: timeLeft() }, '', Promise.all(work)).catch(ignore);
+
+    participants.delete(this.#watcher);
+    if (this.#receivers.size > 0) await inTime(Array.from(this.#receivers.values(), (each) => each.close()));
+    this.#isClosed = true;
+    for (const transaction of this.#transactions) transaction.rollBack(closedError('connection'));
+    const consumers = [...this.#receivers.keys(), this.#requests].map((each) => each.close());
+    const unheardFailure = await this.#sender.close(timeLeft());
+    await inTime([...consumers, this.#temporaries.close()]);
+    await this.#release(timeLeft());
+    this.#closed.resolve(undefined);
+    if (unheardFailure) throw unheardFailure;
+  }
+
+  async #subscribe<Face extends Pick<Subscription, 'close'>>(
+    role: Role,
+    destination: string,
+    options: ConsumeOptions,
+    faceOf: (receiver: Receiver) => Face,
+  ): Promise<Face> {
+    const { signal } = options;
+    this.#checkOpen();
+    if (this.#closing) throw closedError('connection');
+    signal?.throwIfAborted();
+    const receiver = new Receiver(this.#channel, this, planOf(this.#channel, role, destination, options));
+    this.#receivers.set(receiver, receiver);
+    void receiver.closed.promise.then(() => this.#receivers.delete(receiver));
+    try {
+      await within(this.#channel.clock, { signal }, '', receiver.opened.promise);
+      signal?.throwIfAborted();
+    } catch (error) {
+      void receiver.close();
+      throw error;
+    }
+    const face = faceOf(receiver);
+    if (this.#receivers.has(receiver)) this.#receivers.set(receiver, face);
+    return face;
+  }
+
+  #writeAcknowledgements(): void {
+    for (const { acks } of this.#receivers.keys()) acks.flush();
+  }
+
+  #checkCall(options: WaitOptions, call: string): void {
+    checkOptions(options, WAIT, call);
+    options.signal?.throwIfAborted();
+    this.#checkOpen();
+  }
+
+  #checkOpen(): void {
+    if (this.#isClosed) throw closedError('connection');
+    if (this.#channel.failure) throw this.#channel.failure;
+  }
+}

@@ -1,0 +1,55 @@
+import type { Message } from '../api/message.js';
+import type { SendOptions } from '../api/options.js';
+import { BrokerError } from '../errors.js';
+import { MessageView } from '../messages/message-view.js';
+import { invalidMessage } from '../messages/values.js';
+import { DONE } from '../waiting.js';
+import type { Delivery } from './delivery.js';
+
+/** One hand-over of a delivery to the application. */
+export class ConsumedMessage extends MessageView implements Message {
+  readonly #delivery: Delivery;
+  /** Tells this hand-over from a later one. */
+  readonly #failures: number;
+  #settled: Promise<void> = DONE;
+
+  constructor(delivery: Delivery) {
+    super(delivery.wire, delivery.redeliveries + 1);
+    this.#delivery = delivery;
+    this.#failures = delivery.failures;
+  }
+
+  static unsettledDeliveryOf(message: unknown): Delivery | undefined {
+    return message instanceof ConsumedMessage && message.#isUnsettled ? message.#delivery : undefined;
+  }
+
+  get #isUnsettled(): boolean {
+    return this.#delivery.state === 'held' && this.#delivery.failures === this.#failures;
+  }
+
+  ack(): Promise<void> {
+    if (this.#isUnsettled) this.#settled = this.#delivery.receiver.consume(this.#delivery);
+    return this.#settled;
+  }
+
+  nack(cause?: unknown): Promise<void> {
+    if (this.#isUnsettled) this.#settled = this.#delivery.receiver.retry(this.#delivery, cause);
+    return this.#settled;
+  }
+
+  deadLetter(cause?: unknown): Promise<void> {
+    if (this.#isUnsettled) this.#settled = this.#delivery.receiver.poison(this.#delivery, cause);
+    return this.#settled;
+  }
+
+  async reply(body: unknown, options?: SendOptions): Promise<void> {
+    const { replyTo, correlationId = this.id } = this;
+    if (replyTo === undefined) throw invalidMessage(`The message ${this.id} has no replyTo`);
+    try {
+      await this.#delivery.receiver.owner.send(replyTo, body, { correlationId, ...options });
+    } catch (error) {
+      // Otherwise a handler would try again and again for an asker that will never hear it.
+      if (!(error instanceof BrokerError && error.code === 'destination-missing')) throw error;
+    }
+  }
+}

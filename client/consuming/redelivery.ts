@@ -1,0 +1,23 @@
+import type { Settings } from '../options/settings.js';
+
+type Policy = Settings['redeliveryPolicy'];
+
+export function isUsedUp({ maximumRedeliveries }: Policy, redeliveries: number): boolean {
+  return maximumRedeliveries >= 0 && redeliveries >= maximumRedeliveries;
+}
+
+/** The wait before the next redelivery of a message that has had this many. */
+export function redeliveryDelayOf(policy: Policy, redeliveries: number): number {
+  const spread = policy.useCollisionAvoidance ? policy.collisionAvoidancePercent / 100 : 0;
+  return Math.round(plainDelayOf(policy, redeliveries) * (1 + spread * (2 * Math.random() - 1)));
+}
+
+function plainDelayOf(policy: Policy, redeliveries: number): number {
+  const { initialRedeliveryDelay: initial, redeliveryDelay, backOffMultiplier, maximumRedeliveryDelay } = policy;
+  if (redeliveries === 0) return initial;
+  if (!policy.useExponentialBackOff) return redeliveryDelay;
+  // As in Java, each delay is a multiple of the one before, unless that was 0.
+  const second = initial > 0 ? initial * backOffMultiplier : redeliveryDelay;
+  const grown = second && second * backOffMultiplier ** (redeliveries - 1);
+  return maximumRedeliveryDelay < 0 ? grown : Math.min(grown, maximumRedeliveryDelay);
+}

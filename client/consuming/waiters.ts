@@ -1,0 +1,106 @@
+import type { Message } from '../api/message.js';
+import type { WaitOptions } from '../api/options.js';
+import type { Clock } from '../clock.js';
+import { onAbort } from '../waiting.js';
+
+const FOR_EVER = 0;
+const NO_WAIT = -1;
+
+interface Waiter {
+  readonly deadline: number;
+  /** Its time is up, but the broker has yet to say that it has nothing. */
+  isDue: boolean;
+  readonly resolve: (message: Message | null) => void;
+  readonly reject: (reason: unknown) => void;
+}
+
+/** The calls that wait for a message, and the pull that fetches one where there is no prefetch. */
+export class Waiters {
+  private readonly waiters = new Set<Waiter>();
+  /** The one pull that the broker has not answered, and whom it is for. */
+  private pull: { readonly waiter: Waiter | null } | null = null;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly writePull: (timeout: number) => void,
+    private readonly onChange: () => void,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.waiters.size === 0;
+  }
+
+  add({ signal, timeout = Infinity }: WaitOptions): Promise<Message | null> {
+    return new Promise((resolve, reject) => {
+      const leave = (): void => {
+        this.waiters.delete(waiter);
+        timer?.cancel();
+        stopListening();
+      };
+      const waiter: Waiter = {
+        deadline: timeout === Infinity ? Infinity : this.clock.now() + timeout,
+        isDue: timeout === 0,
+        resolve: (message) => {
+leave();
+resolve(message);
+},
+reject: (reason) => {
+leave();
+reject(reason);
+},
+      };
+      const timer = timeout > 0 && timeout < Infinity ? this.clock.after(timeout, () => this.expire(waiter)) : null;
+      const stopListening = onAbort(signal, (reason) => this.abort(waiter, reason));
+      this.waiters.add(waiter);
+      this.onChange();
+      if (waiter.isDue) this.expire(waiter);
+    });
+  }
+
+  /** Hands the message to the one that has waited longest. */
+  serve(message: Message): void {
+    const [first] = this.waiters;
+    first?.resolve(message);
+  }
+
+  /** The broker times the pull, since a message that came after the wait had ended would be stranded here. */
+  startPull(): void {
+    const [waiter] = this.waiters;
+    if (waiter === undefined || this.pull !== null) return;
+    this.pull = { waiter };
+    const left = Math.max(1, Math.ceil(waiter.deadline - this.clock.now()));
+    this.writePull(waiter.isDue ? NO_WAIT : Number.isSafeInteger(left) ? left : FOR_EVER);
+  }
+
+  endPull(foundNothing: boolean): void {
+    const waiter = this.pull?.waiter;
+    this.pull = null;
+    if (foundNothing && waiter?.isDue) waiter.resolve(null);
+  }
+
+  /** Without a failure, each gets null. */
+  dismissAll(failure: unknown): void {
+    for (const waiter of this.waiters) {
+      if (failure) waiter.reject(failure);
+      else waiter.resolve(null);
+    }
+  }
+
+  /** After an answer to its pull that did not serve it, such as an expired message. */
+  dismissOverdue(): void {
+    for (const waiter of this.waiters) if (waiter.isDue && this.pull?.waiter !== waiter) waiter.resolve(null);
+  }
+
+  private expire(waiter: Waiter): void {
+    waiter.isDue = true;
+    if (this.pull?.waiter !== waiter) waiter.resolve(null);
+  }
+
+  private abort(waiter: Waiter, reason: unknown): void {
+    waiter.reject(reason);
+    if (this.pull?.waiter !== waiter) return;
+    // A pull cannot be taken back, but one that does not wait replaces it.
+    this.pull = { waiter: null };
+    this.writePull(NO_WAIT);
+  }
+}

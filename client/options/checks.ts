@@ -1,0 +1,130 @@
+// What an option's value may be, whether it is typed or comes as text in a URL or a destination.
+import { closestMatch } from 'leven';
+import { quote } from '../../model/errors.js';
+import { mutf8Length } from '../../model/mutf8.js';
+import { MAX_STRING_BYTES } from '../../protocols/openwire/codec/limits.js';
+import { UsageError } from '../errors.js';
+
+export const MAX_INT = 2 ** 31 - 1;
+const MAX_TYPO_EDITS = 3;
+
+export interface Check {
+  readonly expects: string;
+  accepts(value: unknown): boolean;
+  /** Missing if the option cannot be written as text. */
+  fromText?(text: string): unknown;
+  /** For an option that is a group of options. */
+  readonly members?: Checks;
+}
+
+export type Checks = Readonly<Record<string, Check>>;
+/** Makes the compiler hold a table to its type. */
+export type ChecksOf<Options> = { readonly [Name in keyof Options]-?: Check };
+
+export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
+  return Object.prototype.toString.call(value) === '[object Object]';
+}
+
+export const flag: Check = {
+  expects: 'true or false',
+  accepts: (value) => typeof value === 'boolean',
+  fromText: (text) => (/^(true|false)$/i.test(text.trim()) ? /true/i.test(text) : text),
+};
+
+export const text: Check = {
+  expects: `a string of at most ${MAX_STRING_BYTES} bytes`,
+  accepts: (value) =>
+    typeof value === 'string' && (value.length * 3 <= MAX_STRING_BYTES || mutf8Length(value) <= MAX_STRING_BYTES),
+  fromText: (value) => value,
+};
+
+export const name: Check = {
+  ...text,
+  expects: `${text.expects} that is not empty`,
+  accepts: (value) => value !== '' && text.accepts(value),
+};
+
+export const callback: Check = { expects: 'a function', accepts: (value) => typeof value === 'function' };
+export const record: Check = { expects: 'a plain object', accepts: isRecord };
+export const signal: Check = { expects: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal };
+
+export function numberFrom(least: number, most = Infinity): Check {
+  return {
+    expects: `a number from ${least}${most === Infinity ? ' up' : ` to ${most}`}`,
+    accepts: (value) => typeof value === 'number' && value >= least && value <= most,
+    fromText: (value) => (/^\s*[-+]?\d+(\.\d+)?\s*$/.test(value) ? Number(value) : value),
+  };
+}
+
+export function whole(least: number, most = MAX_INT): Check {
+  const range = numberFrom(least, most);
+  return {
+    ...range,
+    expects: `a whole number from ${least} to ${most}`,
+    accepts: (value) => Number.isInteger(value) && range.accepts(value),
+  };
+}
+
+export const duration: Check = numberFrom(0);
+/** One that goes on the wire, and may be added to the time. */
+export const period: Check = whole(0, 2 ** 52);
+
+export function oneOf(...choices: string[]): Check {
+  return { expects: `one of ${choices.join(', ')}`, accepts: (value) => choices.some((choice) => choice === value) };
+}
+
+export function group(members: Checks): Check {
+  return { ...record, members };
+}
+
+/** Throws unless each option is known and has a fitting value, or none. */
+export function checkOptions(options: unknown, checks: Checks, place: string, prefix = ''): void {
+  if (!isRecord(options)) throw invalidOption(`The options of ${place} must be a plain object`);
+  for (const key in options) {
+    const check = Object.hasOwn(checks, key) ? checks[key] : undefined;
+    if (check === undefined) throw unknownOption(prefix + key, namesOf(checks, prefix), place);
+    const value = options[key];
+    if (value === undefined) continue;
+    if (!check.accepts(value)) throw wrongValue(prefix + key, check, place);
+    if (check.members) checkOptions(value, check.members, place, `${prefix}${key}.`);
+  }
+}
+
+function namesOf(checks: Checks, prefix: string): string[] {
+  return Object.keys(checks).map((key) => prefix + key);
+}
+
+export function invalidOption(problem: string): UsageError {
+  return new UsageError('option-invalid', problem);
+}
+
+/** The value is left out, as it may be a password. */
+export function wrongValue(option: string, check: Check, place: string): UsageError {
+  return invalidOption(`The option ${option} of ${place} must be ${check.expects}`);
+}
+
+/** `mayBeSecret`: the name could be a piece of a badly escaped password, and is not repeated. */
+export function unknownOption(option: string, known: readonly string[], place: string, mayBeSecret = false): UsageError {
+  const nearest = nearestTo(option, known);
+  const subject = mayBeSecret ? 'An option' : `The option ${quote(option)}`;
+  const advice = mayBeSecret ? ' Write special characters in a password with % escapes.' : '';
+  return invalidOption(`${subject} of ${place} is unknown${nearest ? `; did you mean ${nearest}?` : '.'}${advice}`);
+}
+
+/** A typo first; then the right name in the wrong group, or a part of the name; then whatever is closest. */
+function nearestTo(option: string, known: readonly string[]): string | undefined {
+  const excerpt = option.slice(0, 200);
+  const lastPart = excerpt.slice(excerpt.lastIndexOf('.') + 1).toLowerCase();
+  const related = known.filter((candidate) => candidate.toLowerCase().includes(lastPart));
+  const maxDistance = Math.min(MAX_TYPO_EDITS, excerpt.length >> 1);
+  return closestMatch(excerpt, known, { maxDistance }) ?? closestMatch(excerpt, related.length > 0 ? related : known);
+}
+
+/** `base` with what `overrides` sets. */
+export function overlay<Base extends object>(
+  base: Base,
+  ...overrides: ({ readonly [Name in keyof Base]?: Base[Name] | undefined } | undefined)[]
+): Base {
+  const entries = overrides.flatMap((layer) => Object.entries(layer ?? {}));
+  return { ...base, ...Object.fromEntries(entries.filter(([key, value]) => value !== undefined && key in base)) };
+}

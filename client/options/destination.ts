@@ -1,0 +1,91 @@
+import { DESTINATION_KINDS, kindOf, nameOf, parseDestinations } from '../../model/destination.js';
+import type { DestinationKind } from '../../model/destination.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import type { OpenWireDestination } from '../../protocols/openwire/codec/commands.js';
+import type { ConsumeOptions } from '../api/options.js';
+import { UsageError } from '../errors.js';
+import { group, text as wireText, whole } from './checks.js';
+import { parseQuery, readQuery, type QueryRules } from './query.js';
+import { CONSUMER } from './tables.js';
+
+const MAX_REMEMBERED = 1024;
+
+const WIRE_KINDS: Readonly<Record<DestinationKind, OpenWireDestination['kind']>> = {
+  queue: 'Queue',
+  topic: 'Topic',
+  'temp-queue': 'TempQueue',
+  'temp-topic': 'TempTopic',
+};
+const PREFIXES: Readonly<Record<OpenWireDestination['kind'], string>> = {
+  Queue: 'queue://',
+  Topic: 'topic://',
+  TempQueue: 'temp-queue://',
+  TempTopic: 'temp-topic://',
+};
+
+const RULES: QueryRules = {
+  checks: { consumer: group(CONSUMER), producer: group({ windowSize: whole(0) }) },
+  withoutEffect: ['producer.dispatchAsync'],
+};
+
+interface DestinationOptions {
+  readonly consumer?: Pick<ConsumeOptions, keyof typeof CONSUMER>;
+  readonly producer?: { readonly windowSize?: number };
+}
+
+/** A destination as the application wrote it, taken apart. */
+export interface Target extends DestinationOptions {
+  readonly wire: OpenWireDestination;
+  /** Without its options. */
+  readonly label: string;
+}
+
+/** Besides saving work, this keeps each `wire` the same object, which is how the marshalling cache knows it. */
+const remembered = new Map<string, Target>();
+
+export function targetOf(text: string): Target {
+  let target = remembered.get(text);
+  if (target === undefined) {
+    target = parse(text);
+    if (remembered.size >= MAX_REMEMBERED) remembered.clear();
+    remembered.set(text, target);
+  }
+  return target;
+}
+
+export function labelOf({ kind, name }: OpenWireDestination): string {
+  return PREFIXES[kind] + name;
+}
+
+export function isTopic({ kind }: OpenWireDestination): boolean {
+  return kind === 'Topic' || kind === 'TempTopic';
+}
+
+export function invalidDestination(problem: string): UsageError {
+  return new UsageError('destination-invalid', problem);
+}
+
+function parse(text: string): Target {
+  if (!wireText.accepts(text)) throw invalidDestination(`A destination must be ${wireText.expects}`);
+  const [names = '', ...query] = text.trim().split('?');
+  const wire = wireOf(names);
+  const label = labelOf(wire);
+  const place = `the destination ${quote(label)}`;
+  return { wire, label, ...readQuery<DestinationOptions>(parseQuery(query.join('?'), place), RULES, place) };
+}
+
+function wireOf(names: string): OpenWireDestination {
+  const prefix = DESTINATION_KINDS.find((candidate) => names.startsWith(`${candidate}://`));
+  const kind = prefix ?? 'queue';
+  try {
+    const parts = parseDestinations(kind, prefix ? names.slice(`${prefix}://`.length) : names);
+    if (parts.some((part) => /^[\w-]+:\/\//.test(nameOf(part)))) {
+      throw invalidDestination(`The destination ${quote(names)} must begin with queue:// or topic://, or be a bare name`);
+    }
+    const [only, ...others] = parts;
+    if (only && others.length === 0) return { kind: WIRE_KINDS[kindOf(only)], name: nameOf(only) };
+    return { kind: WIRE_KINDS[kind], name: parts.map((part) => (kindOf(part) === kind ? nameOf(part) : part)).join() };
+  } catch (error) {
+    throw error instanceof RefusedError ? invalidDestination(error.reason) : error;
+  }
+}

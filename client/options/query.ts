@@ -1,0 +1,66 @@
+// Options as text: `a=1&b.c=2`.
+import { warn } from '../reporter.js';
+import { invalidOption, unknownOption, wrongValue, type Check, type Checks } from './checks.js';
+
+export type Parameter = readonly [name: string, value: string];
+
+export interface QueryRules {
+  readonly checks: Checks;
+  /** Options of the Java client that tune what this one does not have. They are taken with a warning. */
+  readonly withoutEffect: readonly string[];
+}
+
+const warnedOf = new Set<string>();
+
+/** As in Java, `+` is a space. Unlike URLSearchParams, it refuses a broken escape. */
+export function parseQuery(query: string, place: string): Parameter[] {
+  const pairs = query.split('&').filter((pair) => pair.trim() !== '');
+  return pairs.map((pair) => {
+    const [name = '', ...value] = pair.replaceAll('+', ' ').split('=');
+    return [unescape(name, place).trim(), unescape(value.join('='), place)];
+  });
+}
+
+export function unescape(text: string, place: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    throw invalidOption(`There is a broken % escape in ${place}; write a % itself as %25`);
+  }
+}
+
+/** The parameters as typed options, in which `a.b` is the member `b` of `a`. `Options` must be what `rules` check. */
+export function readQuery<Options>(
+  parameters: readonly Parameter[],
+  { checks, withoutEffect }: QueryRules,
+  place: string,
+  mayHoldSecret = false,
+): Options {
+  const known = new Map(flatten(checks, ''));
+  const options: Record<string, unknown> = {};
+  for (const [name, text] of parameters) {
+    const check = known.get(name);
+    if (check === undefined) {
+      if (!withoutEffect.includes(name)) throw unknownOption(name, [...known.keys()], place, mayHoldSecret);
+      if (!warnedOf.has(name)) warn(`The option ${name} has no effect in this client`);
+      warnedOf.add(name);
+      continue;
+    }
+    const value = check.fromText?.(text);
+    if (!check.accepts(value)) throw wrongValue(name, check, place);
+    assign(options, name.split('.'), value);
+  }
+  return options as Options;
+}
+
+function flatten(checks: Checks, prefix: string): [string, Check][] {
+  return Object.entries(checks).flatMap(([key, check]): [string, Check][] => {
+    if (check.members) return flatten(check.members, `${prefix}${key}.`);
+    return 'fromText' in check ? [[prefix + key, check]] : [];
+  });
+}
+
+function assign(target: Record<string, unknown>, [key = '', ...rest]: string[], value: unknown): void {
+  if (rest.length === 0) target[key] = value;
+  else assign((target[key] ??= {}) as Record<string, unknown>, rest, value);
+}

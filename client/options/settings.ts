@@ -1,0 +1,69 @@
+import type { ConnectOptions, PrefetchPolicy, RedeliveryPolicy } from '../api/options.js';
+import { overlay } from './checks.js';
+
+export type Complete<Options> = { readonly [Name in keyof Options]-?: Exclude<Options[Name], undefined> };
+
+type WithoutDefault = 'username' | 'password' | 'clientId' | 'tls' | 'onError' | 'onInterrupted' | 'onResumed';
+type Simple = Complete<Omit<ConnectOptions, WithoutDefault | 'signal' | 'prefetchPolicy' | 'redeliveryPolicy'>>;
+
+/** A connection's options, from every level. */
+export interface Settings extends Simple, Pick<ConnectOptions, WithoutDefault> {
+  readonly prefetchPolicy: Complete<Omit<PrefetchPolicy, 'all'>>;
+  readonly redeliveryPolicy: Complete<RedeliveryPolicy>;
+}
+
+/** Java's. A broker's policy replaces a prefetch only if it is exactly one of these. */
+const DEFAULTS: Settings = {
+  username: undefined,
+  password: undefined,
+  clientId: undefined,
+  tls: undefined,
+  onError: undefined,
+  onInterrupted: undefined,
+  onResumed: undefined,
+  closeTimeout: 15_000,
+  useAsyncSend: false,
+  alwaysSyncSend: false,
+  producerWindowSize: 0,
+  sendTimeout: 0,
+  useCompression: false,
+  nonBlockingRedelivery: false,
+  sendAcksAsync: true,
+  optimizeAcknowledge: false,
+  optimizeAcknowledgeTimeOut: 300,
+  dispatchAsync: true,
+  exclusiveConsumer: false,
+  useRetroactiveConsumer: false,
+  messagePrioritySupported: false,
+  consumerExpiryCheckEnabled: true,
+  prefetchPolicy: {
+    queuePrefetch: 1000,
+    queueBrowserPrefetch: 500,
+    topicPrefetch: 32_767,
+    durableTopicPrefetch: 100,
+    maximumPendingMessageLimit: 0,
+  },
+  redeliveryPolicy: {
+    maximumRedeliveries: 6,
+    initialRedeliveryDelay: 1000,
+    redeliveryDelay: 1000,
+    useExponentialBackOff: false,
+    backOffMultiplier: 5,
+    maximumRedeliveryDelay: -1,
+    useCollisionAvoidance: false,
+    collisionAvoidancePercent: 15,
+  },
+};
+
+/** Later levels win. */
+export function settingsOf(...levels: ConnectOptions[]): Settings {
+  return levels.reduce<Settings>((settings, { prefetchPolicy, redeliveryPolicy, ...simple }) => {
+    const all = prefetchPolicy?.all;
+    const spread = { queuePrefetch: all, queueBrowserPrefetch: all, topicPrefetch: all, durableTopicPrefetch: all };
+    return {
+      ...overlay(settings, simple),
+      prefetchPolicy: overlay(settings.prefetchPolicy, spread, prefetchPolicy),
+      redeliveryPolicy: overlay(settings.redeliveryPolicy, redeliveryPolicy),
+    };
+  }, DEFAULTS);
+}
