@@ -107,7 +107,12 @@ export class ChannelShare implements Connection {
 
   async consume(destination: string, options: ConsumeOptions = {}): Promise<Consumer> {
     checkOptions(options, CONSUME, 'consume()');
-    return this.#subscribe('consumer', destination, options, (receiver) => new MessageConsumer(receiver, options.signal));
+    return this.#subscribe(
+      'consumer',
+      destination,
+      options,
+      (receiver) => new MessageConsumer(receiver, options.signal),
+    );
   }
 
   async handle(

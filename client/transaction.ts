@@ -114,7 +114,9 @@ export class LocalTransaction {
     if (this.isOver) throw closedError('transaction');
     const delivery = ConsumedMessage.unsettledDeliveryOf(message);
     if (delivery?.receiver.channel !== this.channel) {
-      throw invalidMessage('A transaction can only acknowledge a message of its own connection that is still unsettled');
+      throw invalidMessage(
+        'A transaction can only acknowledge a message of its own connection that is still unsettled',
+      );
     }
     delivery.state = 'enlisted';
     delivery.isQueued = false;

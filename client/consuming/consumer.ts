@@ -53,7 +53,9 @@ export class MessageConsumer implements Consumer {
         leaveBody();
         const ready = this.#receiver.take();
         if (ready !== undefined) return Promise.resolve(enterBody(ready));
-        return this.#receiver.wait({}).then<IteratorResult<Message, undefined>>((message) => (message ? enterBody(message) : end()));
+        return this.#receiver
+          .wait({})
+          .then<IteratorResult<Message, undefined>>((message) => (message ? enterBody(message) : end()));
       },
       return: end,
     };

@@ -53,7 +53,12 @@ export function planOf(channel: Channel, role: Role, destination: string, given:
       kind: 'ConsumerInfo',
       ...UNNUMBERED,
       ...options,
-      consumerId: { kind: 'ConsumerId', connectionId: channel.id.value, sessionId: SESSION, value: channel.nextSerial() },
+      consumerId: {
+        kind: 'ConsumerId',
+        connectionId: channel.id.value,
+        sessionId: SESSION,
+        value: channel.nextSerial(),
+      },
       destination: wire,
       browser: role === 'browser',
       // A browser strands nothing, and could not tell the end of a pull from the end of the queue.

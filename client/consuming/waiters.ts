@@ -41,13 +41,13 @@ export class Waiters {
         deadline: timeout === Infinity ? Infinity : this.clock.now() + timeout,
         isDue: timeout === 0,
         resolve: (message) => {
-leave();
-resolve(message);
-},
-reject: (reason) => {
-leave();
-reject(reason);
-},
+          leave();
+          resolve(message);
+        },
+        reject: (reason) => {
+          leave();
+          reject(reason);
+        },
       };
       const timer = timeout > 0 && timeout < Infinity ? this.clock.after(timeout, () => this.expire(waiter)) : null;
       const stopListening = onAbort(signal, (reason) => this.abort(waiter, reason));

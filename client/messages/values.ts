@@ -37,7 +37,8 @@ export function primitiveOf(value: unknown, name: string, depth = 1): Primitive 
     return { type: 'list', value: Array.from(value, (item) => primitiveOf(item, name, depth + 1)) };
   }
   if (types.isMap(value)) return { type: 'map', value: primitiveMapOf(value, depth + 1) };
-  if (isRecord(value) && typeof value.type === 'string' && 'value' in value) return typed(value.type, value.value, name);
+  if (isRecord(value) && typeof value.type === 'string' && 'value' in value)
+    return typed(value.type, value.value, name);
   throw invalidMessage(
     `The value of ${quote(name)} must be a string, number, bigint, boolean, null, bytes, array, Map or { type, value }`,
   );

@@ -104,7 +104,12 @@ export function wrongValue(option: string, check: Check, place: string): UsageEr
 }
 
 /** `mayBeSecret`: the name could be a piece of a badly escaped password, and is not repeated. */
-export function unknownOption(option: string, known: readonly string[], place: string, mayBeSecret = false): UsageError {
+export function unknownOption(
+  option: string,
+  known: readonly string[],
+  place: string,
+  mayBeSecret = false,
+): UsageError {
   const nearest = nearestTo(option, known);
   const subject = mayBeSecret ? 'An option' : `The option ${quote(option)}`;
   const advice = mayBeSecret ? ' Write special characters in a password with % escapes.' : '';

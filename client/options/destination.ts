@@ -80,7 +80,9 @@ function wireOf(names: string): OpenWireDestination {
   try {
     const parts = parseDestinations(kind, prefix ? names.slice(`${prefix}://`.length) : names);
     if (parts.some((part) => /^[\w-]+:\/\//.test(nameOf(part)))) {
-      throw invalidDestination(`The destination ${quote(names)} must begin with queue:// or topic://, or be a bare name`);
+      throw invalidDestination(
+        `The destination ${quote(names)} must begin with queue:// or topic://, or be a bare name`,
+      );
     }
     const [only, ...others] = parts;
     if (only && others.length === 0) return { kind: WIRE_KINDS[kindOf(only)], name: nameOf(only) };

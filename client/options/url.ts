@@ -62,7 +62,8 @@ export function parseUrl(text: unknown): BrokerUrl {
 }
 
 function parseFailover(rest: string, mayHoldSecret: boolean): BrokerUrl {
-  const [, list, query = ''] = (rest.startsWith('(') ? /^\((.*?)\)\s*(?:\?(.*))?$/s : /^(.*?)(?:\?(.*))?$/s).exec(rest) ?? [];
+  const [, list, query = ''] =
+    (rest.startsWith('(') ? /^\((.*?)\)\s*(?:\?(.*))?$/s : /^(.*?)(?:\?(.*))?$/s).exec(rest) ?? [];
   const parts = list?.split(',').filter((part) => part.trim() !== '') ?? [];
   if (parts.length === 0) throw invalidUrl('must have the form failover:(tcp://a:61616,tcp://b:61616)?options');
 

@@ -68,7 +68,11 @@ export function removeInfo(objectId: RemovableId, lastDeliveredSequenceId: Long)
   return { kind: 'RemoveInfo', ...UNNUMBERED, objectId, lastDeliveredSequenceId };
 }
 
-export function removeSubscriptionInfo(connectionId: ConnectionId, clientId: string, subscriptionName: string): Request {
+export function removeSubscriptionInfo(
+  connectionId: ConnectionId,
+  clientId: string,
+  subscriptionName: string,
+): Request {
   return { kind: 'RemoveSubscriptionInfo', ...UNNUMBERED, connectionId, clientId, subscriptionName };
 }
 
@@ -78,7 +82,15 @@ export function destinationInfo(
   destination: OpenWireDestination,
 ): Request {
   const operationType = DESTINATION_CHANGES[change];
-  return { kind: 'DestinationInfo', ...UNNUMBERED, connectionId, destination, operationType, timeout: 0, brokerPath: null };
+  return {
+    kind: 'DestinationInfo',
+    ...UNNUMBERED,
+    connectionId,
+    destination,
+    operationType,
+    timeout: 0,
+    brokerPath: null,
+  };
 }
 
 export function transactionInfo(transactionId: LocalTransactionId, step: keyof typeof TRANSACTION_STEPS): Request {

@@ -90,7 +90,9 @@ export class Connector {
 
   /** After a failover, the client id may be held for a while by the remains of this very connection. */
   private isFinal({ code }: BrokerError): boolean {
-    return this.url.failover === null || code === 'not-permitted' || (code === 'client-id-in-use' && !this.hasConnected);
+    return (
+      this.url.failover === null || code === 'not-permitted' || (code === 'client-id-in-use' && !this.hasConnected)
+    );
   }
 
   private async attempt(address: Address, signal: AbortSignal, then?: (link: Link) => Promise<void>): Promise<Link> {
