@@ -1,10 +1,13 @@
 import type { Respond, Send } from '../../actors/client.js';
 import type { Destination } from '../../model/destination.js';
 import { clampPriority, DEFAULT_PRIORITY, NO_HEADERS, type OptionalHeaders } from '../../model/envelope.js';
+import { MalformedError, RefusedError } from '../../model/errors.js';
 import { Message } from '../../model/message.js';
 import type { DestinationNames } from './destination-names.js';
 import { isTrue, type Frame, type Header } from './frame.js';
 import { badHeader, INT_MAX, integerOf, missingHeader } from './header-values.js';
+import { mapFromJson } from './map-from-json.js';
+import { checkTransformation, MAP_JSON } from './transformations.js';
 
 /** What a SEND's headers come to. */
 interface SendHeaders {
@@ -15,6 +18,7 @@ interface SendHeaders {
   expiration: number;
   timestamp: number | null;
   isCounted: boolean;
+  isMap: boolean;
   declaredType: 'utf8' | 'bytes' | null;
   optional: OptionalHeaders;
   properties: string[] | null;
@@ -47,9 +51,9 @@ export class IncomingMessages {
       expiration: headers.expiration,
       brokerInTime: now,
       properties: headers.properties,
-      bodyType: headers.declaredType ?? (headers.isCounted ? 'bytes' : 'utf8'),
+      bodyType: headers.isMap ? 'map' : (headers.declaredType ?? (headers.isCounted ? 'bytes' : 'utf8')),
       compressed: false,
-      body: frame.body,
+      body: headers.isMap ? mapOf(frame.body) : frame.body,
       headers: headers.optional,
     });
     return { kind: 'send', message, composite: destinations.length > 1 ? destinations : null, transaction, respond };
@@ -64,6 +68,7 @@ export class IncomingMessages {
       expiration: 0,
       timestamp: null,
       isCounted: false,
+      isMap: false,
       declaredType: null,
       optional: NO_HEADERS,
       properties: null,
@@ -98,6 +103,11 @@ export class IncomingMessages {
       case 'amq-msg-type':
         send.declaredType = bodyTypeOf(value);
         return;
+      case 'transformation':
+        checkTransformation(value, [MAP_JSON]);
+        send.isMap = true;
+        // It is also a property, as in ActiveMQ.
+        break;
       // These are the session's business, or the broker's to set.
       case 'receipt':
       case 'message-id':
@@ -145,6 +155,15 @@ function hasRepeats(headers: readonly Header[]): boolean {
     for (let earlier = 0; earlier < later; earlier++) if (headers[earlier]?.name === headers[later]?.name) return true;
   }
   return false;
+}
+
+function mapOf(json: Buffer): Buffer {
+  try {
+    return mapFromJson(json);
+  } catch (error) {
+    if (!(error instanceof MalformedError)) throw error;
+    throw new RefusedError('illegal-state', `The body cannot be read as ${MAP_JSON}: ${error.message}`);
+  }
 }
 
 function bodyTypeOf(value: string): 'utf8' | 'bytes' {

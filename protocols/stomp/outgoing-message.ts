@@ -2,12 +2,12 @@ import type { ByteWriter } from '../../model/byte-writer.js';
 import type { Destination } from '../../model/destination.js';
 import { messageIdOf, NO_HEADERS, type Envelope, type Long } from '../../model/envelope.js';
 import type { Message } from '../../model/message.js';
-import type { Primitive } from '../../model/primitives.js';
 import type { DestinationNames } from './destination-names.js';
 import { escapeValue } from './escapes.js';
 import { FRAME_END, headerLine } from './frame-writer.js';
 import type { StompVersion } from './frame.js';
 import { outgoingBodyOf, type OutgoingBody } from './outgoing-body.js';
+import { textOf } from './primitive-text.js';
 
 /** A property must not pass for a header that the broker sets, even where the broker leaves that header out. */
 const RESERVED_NAMES = new Set([
@@ -114,8 +114,7 @@ export class OutgoingMessages {
     const add = (name: string, value: string | null): void => {
       if (value !== null) lines += headerLine(name, value, version);
     };
-    if (note === 'text') add('amq-msg-type', 'text');
-    else if (note !== null) add('transformation-error', note.error);
+    if (note !== null) add(note.name, note.value);
     add('correlation-id', correlationId);
     add('type', type);
     add('reply-to', replyTo && names.format(replyTo));
@@ -126,42 +125,13 @@ export class OutgoingMessages {
       add('transformation-error', `The properties are over the limit of ${MAX_SHOWN_PROPERTY_BYTES} bytes`);
       return lines;
     }
-    // Many clients trim names.
-    for (const [name, value] of message.properties) if (!RESERVED_NAMES.has(name.trim())) add(name, textOf(value));
+    for (const [name, value] of message.properties) {
+      // Many clients trim names.
+      const trimmed = name.trim();
+      if (!RESERVED_NAMES.has(trimmed) && trimmed !== note?.name) add(name, textOf(value));
+    }
     return lines;
   }
-}
-
-function textOf(primitive: Primitive): string {
-  switch (primitive.type) {
-    case 'float':
-      return decimalOf(shortestFloat(primitive.value));
-    case 'double':
-      return decimalOf(primitive.value);
-    case 'bytes':
-      return Buffer.from(primitive.value).toString('base64');
-    case 'list':
-      return `[${primitive.value.map(textOf).join(', ')}]`;
-    case 'map':
-      return `{${[...primitive.value].map(([name, value]) => `${name}=${textOf(value)}`).join(', ')}}`;
-    default:
-      return String(primitive.value);
-  }
-}
-
-/** The number with the fewest digits that is the same 32-bit float: 0.1 rather than 0.10000000149011612. */
-function shortestFloat(value: number): number {
-  for (let digits = 1; digits <= 9; digits++) {
-    const candidate = Number(value.toPrecision(digits));
-    if (Math.fround(candidate) === value) return candidate;
-  }
-  return value;
-}
-
-/** With a decimal point even when whole, as Java writes it. */
-function decimalOf(value: number): string {
-  const text = String(value);
-  return /^-?\d+$/.test(text) ? `${text}.0` : text;
 }
 
 // These few bytes cost less to write by hand than through a call into Node.

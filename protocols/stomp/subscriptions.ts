@@ -9,6 +9,7 @@ import { writeFrame } from './frame-writer.js';
 import { headerOf, isTrue, type Frame, type StompVersion } from './frame.js';
 import { badHeader, INT_MAX, integerHeader, missingHeader, requiredHeader } from './header-values.js';
 import { OutgoingMessages } from './outgoing-message.js';
+import { ADVISORY_JSON, checkTransformation, MAP_JSON } from './transformations.js';
 
 const ACK_MODES = ['auto', 'client', 'client-individual'] as const;
 type AckMode = (typeof ACK_MODES)[number];
@@ -42,6 +43,12 @@ export class Subscription implements ConsumerLink {
     this.id = version === '1.0' ? headerOf(frame, 'id') : requiredHeader(frame, 'id');
     this.destination = requiredHeader(frame, 'destination');
     this.mode = ackModeOf(headerOf(frame, 'ack') ?? 'auto');
+    // Maps and advisories come as JSON in any case, so this only turns away a client that expects something else.
+    const isForAdvisories = this.destination.includes('ActiveMQ.Advisory.');
+    checkTransformation(
+      headerOf(frame, 'transformation') ?? MAP_JSON,
+      isForAdvisories ? [MAP_JSON, ADVISORY_JSON] : [MAP_JSON],
+    );
     this.options = this.optionsOf(frame);
     this.writesAtOnce = connector.disableAsyncDispatch || !isTrue(headerOf(frame, 'activemq.dispatchAsync') ?? 'true');
     const ackPrefix = version === '1.2' && this.mode !== 'auto' ? `\nack:${number}-` : null;
