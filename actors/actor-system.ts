@@ -1,9 +1,13 @@
 import type { Destination } from '../model/destination.js';
+import type { Envelope } from '../model/envelope.js';
 import type { Log } from '../model/log.js';
 import type { Settings, UsageLimits } from '../model/settings.js';
+import { Herald } from './advisories/herald.js';
 import type { ClientConnection, ClientLink } from './client.js';
 import { Connection } from './connection/connection.js';
 import { Registry } from './registry/registry.js';
+import { Forwarding } from './routing/forwarding.js';
+import { Tallies } from './statistics/tallies.js';
 import { Steward } from './steward.js';
 import type { Actor, Done } from './system/actor.js';
 import { addressOf, FIRST_SHARD_SERIAL, threadOf, type Address } from './system/address.js';
@@ -38,6 +42,11 @@ export class ActorSystem implements Context {
   readonly shardCount: number;
   readonly log: Log;
   readonly routes = new Map<Destination, Route>();
+  readonly forwarding: Forwarding;
+  readonly herald: Herald;
+  readonly tallies = new Tallies(this.routes);
+  /** Set by the platform once the ports are open. */
+  uris: readonly string[] = [];
   readonly limits: UsageLimits;
   readonly memory: MemoryUsage;
   readonly disk: DiskUsage;
@@ -49,6 +58,7 @@ export class ActorSystem implements Context {
   private inbox: { readonly to: Address; readonly mail: Mail }[] = [];
   private unflushed = new Set<Flushable>();
   private nextSerial = FIRST_SHARD_SERIAL;
+  private lastSequence = 0;
 
   constructor(private readonly platform: Platform) {
     this.settings = platform.settings;
@@ -59,7 +69,10 @@ export class ActorSystem implements Context {
     this.limits = platform.limits;
     this.disk = platform.disk;
     this.memory = new MemoryUsage(platform, () => platform.wake());
-    this.spawn(new Steward(this, this.routes));
+    this.forwarding = new Forwarding(platform.settings);
+    const steward = new Steward(this, this.routes);
+    this.herald = new Herald(steward);
+    this.spawn(steward);
   }
 
   /** On shard 0 alone: starts the registry, which brings back what the store holds. Then clients may come. */
@@ -101,8 +114,8 @@ export class ActorSystem implements Context {
     return handled;
   }
 
-  reports(): Report[] {
-    return [...this.actors.values()].flatMap((actor) => actor.report() ?? []);
+  reports(addresses: readonly Address[] = [...this.actors.keys()]): Report[] {
+    return addresses.flatMap((address) => this.actors.get(address)?.report() ?? []);
   }
 
   now(): number {
@@ -132,6 +145,10 @@ export class ActorSystem implements Context {
     const serial = this.nextSerial;
     this.nextSerial += 2;
     return addressOf(this.shard, serial);
+  }
+
+  newMessageId(): Pick<Envelope, 'producerId' | 'sequence'> {
+    return { producerId: `${this.brokerId}:0:${this.shard}`, sequence: ++this.lastSequence };
   }
 
   spawn(actor: Actor): void {

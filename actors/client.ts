@@ -96,6 +96,9 @@ export interface Send {
 /** The last dispatch that the application saw. */
 export type LastSeen = number | 'none' | 'unknown';
 
+/** `commit` is the second phase; `commitAtOnce` needs no first. */
+export type BranchStep = 'prepare' | 'commit' | 'commitAtOnce' | 'rollback';
+
 type CommandBody =
   | {
       readonly kind: 'connect';
@@ -118,13 +121,26 @@ type CommandBody =
   | { readonly kind: 'setPrefetch'; readonly consumer: ConsumerLink; readonly prefetch: number }
   | { readonly kind: 'addConsumer'; readonly consumer: ConsumerLink; readonly options: ConsumerOptions }
   | { readonly kind: 'removeConsumer'; readonly consumer: ConsumerLink; readonly lastSeen: LastSeen }
-  | { readonly kind: 'addProducer'; readonly destinations: readonly Destination[] }
+  /** `destinations` is empty for a producer that names one with each message. */
+  | {
+      readonly kind: 'addProducer';
+      readonly id: string;
+      readonly destinations: readonly Destination[];
+      readonly windowSize: number;
+    }
+  | { readonly kind: 'removeProducer'; readonly id: string }
   | { readonly kind: 'createDestination' | 'deleteDestination'; readonly destination: Destination }
   | { readonly kind: 'deleteSubscription'; readonly name: string }
   | { readonly kind: 'begin'; readonly transaction: string; readonly mayRepeat: boolean }
   | { readonly kind: 'rollback'; readonly transaction: string }
   /** `awaited`: the session sends nothing until the answer, so the connection's other sessions need not wait. */
   | { readonly kind: 'commit'; readonly transaction: string; readonly awaited: boolean }
+  /** Starts or joins an XA branch. Sends and acknowledgements then give the `xid` as their transaction. */
+  | { readonly kind: 'beginBranch'; readonly xid: string }
+  /** Any connection may take these steps. `wasEmpty` is called before the answer, if the branch had done nothing. */
+  | { readonly kind: 'advanceBranch'; readonly xid: string; readonly step: BranchStep; readonly wasEmpty?: () => void }
+  /** `found` gets the prepared branches, before the answer. */
+  | { readonly kind: 'listBranches'; readonly found: (xids: readonly string[]) => void }
   /** Does nothing but get its answer in its turn. */
   | { readonly kind: 'sync' }
   /** Stands for a command that the protocol has refused, so that it fails in its turn, and its transaction with it. */

@@ -1,12 +1,13 @@
 import { isQueue, type Destination } from '../model/destination.js';
+import { quote } from '../model/errors.js';
 import type { MemoryAccount, Message } from '../model/message.js';
-import { advisoryTopicOf, temporaryAdvisory } from './advisories.js';
+import { DestinationNews } from './advisories/destination-news.js';
 import { Queue } from './destination/queue.js';
 import { Topic } from './destination/topic.js';
 import { Actor } from './system/actor.js';
 import { stewardOf, threadOf, type Address } from './system/address.js';
 import type { Context } from './system/context.js';
-import type { Incoming, Notice, Request, Route } from './system/mail.js';
+import type { Incoming, Notice, Request, Route, Survey } from './system/mail.js';
 
 /** One for each shard. It starts destinations, keeps the shard's routing table, and hands topics' messages round. */
 export class Steward extends Actor {
@@ -15,8 +16,7 @@ export class Steward extends Actor {
   private readonly unanswered: Request<'publish'>[] = [];
   /** Topics with a memory limit whose usage on this shard has changed. */
   private readonly unreported = new Map<Address, MemoryAccount>();
-  private readonly temporaries = new Map<Destination, Route>();
-  private readonly advisoryListeners = new Map<Address, readonly Destination[]>();
+  private readonly news = new DestinationNews(this);
 
   constructor(
     context: Context,
@@ -35,17 +35,29 @@ export class Steward extends Actor {
         return this.attach(mail);
       case 'detach':
         return this.detach(mail);
-      case 'listenForTemporaries':
-        return this.listenForTemporaries(mail);
+      case 'listenForDestinations':
+        return this.news.listen(mail.consumer, mail.topics);
+      case 'setListener':
+        this.context.herald.setListener(mail.listener, mail.patterns);
+        return this.conclude(mail, null);
       case 'host':
-        for (const { route, lanes } of mail.destinations) {
-          const { context } = this;
-          context.spawn(isQueue(route.destination) ? new Queue(context, route, lanes) : new Topic(context, route));
-        }
+        this.host(mail);
         return this.conclude(mail, null);
       case 'updateRoutes':
         this.updateRoutes(mail);
         return this.conclude(mail, null);
+      case 'withdraw':
+        return this.withdraw(mail);
+      case 'reinstate':
+        this.routes.set(mail.route.destination, mail.route);
+        return this.conclude(mail, null);
+      case 'survey':
+        return this.answer(mail, this.survey(mail.routes));
+      case 'surveyConsumers':
+        return this.answer(
+          mail,
+          this.context.reports().filter((report) => report.kind === 'consumer'),
+        );
       default:
         this.unexpected(mail);
     }
@@ -92,44 +104,50 @@ export class Steward extends Actor {
     if (audience?.size === 0) this.audiences.delete(topic);
   }
 
-  /** An empty list of topics ends the listening. */
-  private listenForTemporaries({ consumer, topics }: Notice<'listenForTemporaries'>): void {
-    if (topics.length === 0) {
-      this.advisoryListeners.delete(consumer);
-      return;
+  private host({ destinations }: Request<'host'>): void {
+    const { context } = this;
+    for (const { route, contents } of destinations) {
+      context.spawn(new (isQueue(route.destination) ? Queue : Topic)(context, route, contents));
     }
-    this.advisoryListeners.set(consumer, topics);
-    const existing = [...this.temporaries.values()].filter((route) =>
-      topics.includes(advisoryTopicOf(route.destination)),
-    );
-    this.hand(
-      consumer,
-      this.address,
-      existing.map((route) => temporaryAdvisory(this.context, 'added', route)),
-    );
   }
 
   private updateRoutes({ added, removed }: Request<'updateRoutes'>): void {
+    const { forwarding, memory, tallies } = this.context;
     for (const route of added) {
       this.routes.set(route.destination, route);
-      if (route.owner === null) continue;
-      this.temporaries.set(route.destination, route);
-      this.advise('added', route);
+      forwarding.destinationAdded(route.destination);
+      this.news.added(route);
     }
     for (const route of removed) {
       this.routes.delete(route.destination);
+      forwarding.destinationRemoved(route.destination);
       this.audiences.delete(route.address);
-      this.context.memory.closeAccount(route.address);
-      if (this.temporaries.delete(route.destination)) this.advise('removed', route);
+      memory.closeAccount(route.address);
+      tallies.remove(route.destination);
+      this.news.removed(route);
     }
   }
 
-  private advise(change: 'added' | 'removed', route: Route): void {
-    if (this.advisoryListeners.size === 0) return;
-    const topic = advisoryTopicOf(route.destination);
-    const messages = [temporaryAdvisory(this.context, change, route)];
-    for (const [consumer, topics] of this.advisoryListeners)
-      if (topics.includes(topic)) this.hand(consumer, this.address, messages);
+  /** Whoever wants the destination from now on asks the registry, and so waits until its fate is known. */
+  private withdraw(request: Request<'withdraw'>): void {
+    const { destination } = request.route;
+    const tally = this.context.tallies.find(destination);
+    if (tally && (tally.users > 0 || tally.lastUsedAt > request.unusedSince)) {
+      return this.conclude(request, { code: 'destination-in-use', reason: `${quote(destination)} is in use` });
+    }
+    this.routes.delete(destination);
+    this.conclude(request, null);
+  }
+
+  private survey(routes: readonly Route[]): Survey {
+    const { context } = this;
+    return {
+      reports: context.reports(routes.map(({ address }) => address)),
+      tallies: routes.flatMap(({ destination }) => {
+        const tally = context.tallies.find(destination);
+        return tally ? { ...tally } : [];
+      }),
+    };
   }
 
   private hand(consumer: Address, topic: Address, messages: readonly Message[]): void {

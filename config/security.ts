@@ -100,7 +100,7 @@ const AUTHORIZATION_MAP = element({
     // ActiveMQ adds the default entry to those that match, and does not merely fall back on it.
     if (defaultGrants)
       entries.push(...EVERY_DESTINATION.map((destination) => ({ destination, grants: defaultGrants })));
-    return { entries, defaultGrants, temporaryGrants: tempDestinationAuthorizationEntry };
+    return { entries, temporaryGrants: tempDestinationAuthorizationEntry };
   },
 });
 

@@ -11,6 +11,12 @@ export type FailureCode =
   | 'acknowledgement-unmatched'
   | 'transaction-missing'
   | 'transaction-rolled-back'
+  /** XA: no such branch; a step out of order; an outcome that could not be stored, and has to be asked for again. */
+  | 'branch-unknown'
+  | 'branch-misused'
+  | 'branch-in-doubt'
+  /** A property that the broker acts on has a value that it cannot use. */
+  | 'message-invalid'
   /** A bad login, or a missing right. */
   | 'not-permitted'
   | 'limit-reached'

@@ -3,6 +3,9 @@
 export const MAX_WORKERS = 32;
 export const MAX_DESTINATIONS = 250_000;
 export const MAX_DURABLE_SUBSCRIPTIONS = 250_000;
+/** XA branches that are open or prepared. */
+export const MAX_BRANCHES = 100_000;
+export const MAX_JOB_BROWSES = 100;
 export const MAX_GROUPS_PER_QUEUE = 1_000_000;
 
 export const MAX_CONSUMERS_PER_CONNECTION = 100_000;

@@ -1,5 +1,6 @@
 import type { RawProperties } from './envelope.js';
 import { MalformedError } from './errors.js';
+import { asBuffer } from './mutf8.js';
 import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from './primitives.js';
 
 export type Properties = ReadonlyMap<string, Primitive>;
@@ -21,6 +22,12 @@ export function decodeProperties(raw: RawProperties): Properties {
 /** The properties as the bytes of a primitive map, whichever way they arrived. */
 export function marshalProperties(raw: RawProperties): Uint8Array | null {
   return raw === null || raw instanceof Uint8Array ? raw : encodePrimitiveMap(fromStrings(raw));
+}
+
+/** A quick test that spares decoding: false if no property's name can have this ASCII text in it. */
+export function mayMention(raw: RawProperties, text: string): boolean {
+  if (raw === null) return false;
+  return raw instanceof Uint8Array ? asBuffer(raw).includes(text) : raw.some((item) => item.includes(text));
 }
 
 function fromStrings(pairs: readonly string[]): Properties {

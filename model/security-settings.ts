@@ -33,8 +33,6 @@ export type Grants = Readonly<Record<Right, readonly string[]>>;
 export interface Authorization {
   /** Names or patterns of queues and topics. A client has the rights of all entries that match. */
   readonly entries: readonly { readonly destination: Destination; readonly grants: Grants }[];
-  /** Applies where no entry matches; null closes those destinations to everyone. */
-  readonly defaultGrants: Grants | null;
   /** Null leaves temporary destinations open to everyone. */
   readonly temporaryGrants: Grants | null;
 }

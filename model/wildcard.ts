@@ -1,7 +1,7 @@
 import { kindOf, nameOf, type Destination } from './destination.js';
 
-const ONE_SEGMENT = '*';
-const THE_REST = '>';
+export const ONE_SEGMENT = '*';
+export const THE_REST = '>';
 
 export function isPattern(destination: Destination): boolean {
   return segmentsOf(destination).some((segment) => segment === ONE_SEGMENT || segment === THE_REST);
@@ -24,6 +24,19 @@ export function covers(pattern: Destination, other: Destination): boolean {
   return wanted.length === found.length;
 }
 
-function segmentsOf(destination: Destination): string[] {
+/** Whether some name is matched by both. */
+export function overlaps(one: Destination, other: Destination): boolean {
+  if (kindOf(one) !== kindOf(other)) return false;
+  const left = segmentsOf(one);
+  const right = segmentsOf(other);
+  for (let index = 0; index < Math.max(left.length, right.length); index++) {
+    const pair = [left[index], right[index]];
+    if (pair.includes(THE_REST)) return true;
+    if (pair.includes(undefined) || (pair[0] !== pair[1] && !pair.includes(ONE_SEGMENT))) return false;
+  }
+  return true;
+}
+
+export function segmentsOf(destination: Destination): string[] {
   return nameOf(destination).split('.');
 }

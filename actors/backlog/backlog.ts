@@ -1,3 +1,4 @@
+import type { HeldRows } from '../../model/branch-operations.js';
 import type { Destination } from '../../model/destination.js';
 import { MESSAGE_OVERHEAD_BYTES, type MemoryAccount, type Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
@@ -65,6 +66,12 @@ export class Backlog {
     return this.lanes.reduce((sum, lane) => sum + lane.spilled, 0);
   }
 
+  /** How many of those that wait are in memory. */
+  get cached(): number {
+    const inLists = this.lanes.reduce((sum, lane) => sum + lane.returned.size + lane.transient.size, 0);
+    return inLists + this.services.cache.messageCount;
+  }
+
   setHasReaders(hasReaders: boolean): void {
     this.upkeep.hasReaders = hasReaders;
   }
@@ -109,6 +116,18 @@ export class Backlog {
   take(entry: Entry): void {
     this.lane(entry.lane).take(entry);
     this.waiting--;
+  }
+
+  /** At the start: takes the stored messages that a prepared transaction holds, without loading them. */
+  withhold({ lane, positions, redeliveries, bytes }: HeldRows): Entry[] {
+    this.waiting -= positions.length;
+    this.chargeUnloaded(-Math.min(bytes + positions.length * MESSAGE_OVERHEAD_BYTES, this.unloadedCharge));
+    return positions.map((position, index) => {
+      const entry = Entry.stored(null, lane, position);
+      entry.redeliveries = redeliveries[index] ?? 0;
+      this.lane(lane).stored.withhold(position);
+      return entry;
+    });
   }
 
   /** A message that is on disk need not also be in memory while a consumer has it, and is not if memory is short. */

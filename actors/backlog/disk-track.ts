@@ -83,6 +83,12 @@ export class DiskTrack {
     if (page.entries.size === 0) this.raiseFloor();
   }
 
+  /** As `take`, for a message that has not been loaded. No page may have been either. */
+  withhold(key: number): void {
+    this.taken.add(key);
+    this.waiting--;
+  }
+
   /** Lets a message that was taken wait in its old place. Readers have to move their cursors back to see it. */
   restore({ diskKey, redeliveries }: Entry): void {
     // A page claims to have all that waits in its range.

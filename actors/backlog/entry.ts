@@ -36,10 +36,10 @@ export class Entry {
     public track: number,
     public key: number,
   ) {
-    this.expires = this.message.expires;
+    this.expires = loaded?.expires ?? true;
   }
 
-  static stored(message: Message, lane: number, position: number): Entry {
+  static stored(message: Message | null, lane: number, position: number): Entry {
     return new Entry(message, lane, position, 0, trackOf(lane, STORED), position);
   }
 

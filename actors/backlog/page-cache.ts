@@ -40,6 +40,10 @@ export class PageCache {
     return this.byUse.size === 0;
   }
 
+  get messageCount(): number {
+    return [...this.byUse].reduce((sum, { entries }) => sum + entries.size, 0);
+  }
+
   hasRoomFor(bytes: number): boolean {
     return (this.headroom.keepsAll || this.bytes < CACHE_BYTES) && this.headroom.fits(bytes);
   }

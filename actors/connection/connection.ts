@@ -1,24 +1,28 @@
-import { isTemporary, type Destination } from '../../model/destination.js';
-import { quote, RefusedError, type Failure } from '../../model/errors.js';
-import { MAX_TRANSACTIONS_PER_CONNECTION, MAX_UNANSWERED_REQUESTS } from '../../model/limits.js';
-import { Message } from '../../model/message.js';
+import { RefusedError, type Failure } from '../../model/errors.js';
+import { MAX_UNANSWERED_REQUESTS } from '../../model/limits.js';
 import type { ClientCommand, ClientConnection, ClientLink, CommandOf, Respond } from '../client.js';
 import { needsRoute } from '../consumer/attachments.js';
-import { Actor, gather, type Done } from '../system/actor.js';
+import { Actor, type Done } from '../system/actor.js';
 import { REGISTRY } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import { Latch } from '../system/latch.js';
-import type { Incoming, Question, Route, Sender } from '../system/mail.js';
+import type { Incoming, Question, Sender } from '../system/mail.js';
 import { Progress } from '../system/progress.js';
+import { creationOf, routesFor } from './addressing.js';
+import type { CommandHost } from './command-host.js';
 import { CommandQueue } from './command-queue.js';
 import { Consumers } from './consumers.js';
-import { missing, Sends, type SendingConnection } from './sends.js';
-import { restamp } from './time-stamping.js';
-import { Transaction } from './transaction.js';
+import { Presence } from './presence.js';
+import { Producers } from './producers.js';
+import { Rights } from './rights.js';
+import { SendRouter } from './send-router.js';
+import { Sends, type SendingConnection } from './sends.js';
+import { Transactions } from './transactions.js';
 
 /** One client. It runs the client's commands in order, and answers each only when all before it have taken effect. */
-export class Connection extends Actor implements ClientConnection, SendingConnection {
+export class Connection extends Actor implements ClientConnection, SendingConnection, CommandHost {
   identity: Sender = { clientId: '', connectionId: '', resends: 'never' };
+  rights = new Rights(this.context.settings.authorization, null);
   readonly progress = new Progress(() => this.updateReading());
   /** Sends and commits that a close has to wait for, parked or not. */
   readonly unfinished = new Latch();
@@ -26,7 +30,10 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   private readonly commands = new CommandQueue((command) => this.run(command));
   private readonly sends = new Sends(this);
   private readonly consumers: Consumers;
-  private readonly transactions = new Map<string, Transaction>();
+  private readonly producers = new Producers(this.context);
+  private readonly router = new SendRouter(this, this.sends);
+  private readonly transactions = new Transactions(this, this.sends);
+  private readonly presence = new Presence(this.context, []);
   /** Answers that were due while the client was not reading. */
   private unreadAnswers = 0;
   private isReading = true;
@@ -53,9 +60,50 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   }
 
   receive(mail: Incoming): void {
-    if (mail.kind === 'parked') this.sends.parked(mail.token);
-    else if (mail.kind === 'evict') this.link.disconnect(mail.reason);
-    else this.unexpected(mail);
+    switch (mail.kind) {
+      case 'parked':
+        return this.sends.parked(mail.token);
+      case 'evict':
+        return this.link.disconnect(mail.reason);
+      case 'seal':
+        return this.transactions.seal(mail);
+      case 'leaveBranch':
+        return this.transactions.leaveBranch(mail);
+      default:
+        this.unexpected(mail);
+    }
+  }
+
+  succeed(command: ClientCommand): void {
+    if (command.respond) this.consumers.afterAcknowledgements(this.concluding(command));
+  }
+
+  fence(command: ClientCommand, work: (done: Done) => void): void {
+    this.commands.block();
+    this.consumers.afterAcknowledgements(() =>
+      work((failure) => {
+        this.concluding(command)(failure);
+        this.unblock(null);
+      }),
+    );
+  }
+
+  inTurn(command: ClientCommand, work: (done: Done) => void): void {
+    this.unfinished.enter();
+    this.progress.afterAll(() =>
+      work((failure) => {
+        this.concluding(command)(failure);
+        this.unfinished.leave();
+      }),
+    );
+  }
+
+  retryAfter(command: ClientCommand, work: (done: Done) => void): void {
+    this.commands.block();
+    work((failure) => {
+      if (failure) this.refuse(command, failure);
+      this.unblock(failure ? null : command);
+    });
   }
 
   reportFailure(failure: Failure): void {
@@ -94,9 +142,11 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     }
     switch (command.kind) {
       case 'send':
-        return this.send(command);
+        if (this.transactions.isReplayed(command.transaction)) break;
+        return this.router.send(command, this.transactions.named(command.transaction));
       case 'acknowledge':
-        this.consumers.acknowledge(command, this.transactionOf(command));
+        if (this.transactions.isReplayed(command.transaction)) break;
+        this.consumers.acknowledge(command, this.transactions.named(command.transaction));
         break;
       case 'widen':
         this.consumers.get(command.consumer)?.widen(command.count);
@@ -113,16 +163,19 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
       case 'removeConsumer':
         return this.removeConsumer(command);
       case 'addProducer':
-        if (this.routesFor(command, command.destinations) === null) return;
+        return this.addProducer(command);
+      case 'removeProducer':
+        this.producers.remove(command.id);
         break;
-      case 'createDestination':
-        return this.askRegistry(command, this.creationOf(command.destination));
-      case 'deleteDestination':
-        return this.askRegistry(command, {
-          kind: 'delete',
-          destination: command.destination,
-          owner: this.identity.connectionId,
-        });
+      case 'createDestination': {
+        const refusal = this.rights.refusalOf('admin', command.destination);
+        return this.askRegistry(command, { ...creationOf(this, command.destination), refusal });
+      }
+      case 'deleteDestination': {
+        const { destination } = command;
+        this.rights.require('admin', [destination]);
+        return this.askRegistry(command, { kind: 'delete', destination, owner: this.identity.connectionId });
+      }
       case 'deleteSubscription':
         return this.askRegistry(command, {
           kind: 'deleteSubscription',
@@ -130,20 +183,23 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
           name: command.name,
         });
       case 'begin':
-        this.begin(command);
-        break;
+        return this.transactions.begin(command);
       case 'commit':
-        return this.commit(command);
+        return this.transactions.commit(command);
       case 'rollback':
-        this.sends.flush();
-        this.endTransaction(command.transaction).rollBack(true);
-        break;
+        return this.transactions.rollBack(command);
+      case 'beginBranch':
+        return this.transactions.beginBranch(command);
+      case 'advanceBranch':
+        return this.transactions.advanceBranch(command);
+      case 'listBranches':
+        return this.transactions.listBranches(command);
       case 'refuse':
         return this.refuse(command, command.failure);
       case 'sync':
         break;
     }
-    if (command.respond) this.consumers.afterAcknowledgements(this.concluding(command));
+    this.succeed(command);
   }
 
   private connect(command: CommandOf<'connect'>): void {
@@ -151,47 +207,46 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     if (this.state !== 'new') throw new RefusedError('illegal-state', 'The client is connected already');
     this.fence(command, (done) =>
       this.request(REGISTRY, { kind: 'register', clientId, connectionId, reconnect }, (failure) => {
-        if (failure === null) {
-          this.state = 'connected';
-          this.identity = {
-            clientId,
-            connectionId,
-            resends: reconnect ? 'does' : command.failsOver ? 'might' : 'never',
-          };
-          this.consumers.clientId = clientId;
-          this.consumers.connectionId = connectionId;
-        }
+        if (failure === null) this.admit(command);
         done(failure);
       }),
     );
   }
 
-  private send(command: CommandOf<'send'>): void {
-    const { composite, respond } = command;
-    const { timeStamping } = this.context.settings;
-    const message = timeStamping ? restamp(command.message, timeStamping, this.context.now()) : command.message;
-    const transaction = this.transactionOf(command);
-    const route = composite === null ? this.context.routes.get(message.envelope.destination) : undefined;
-    if (route) return this.sends.add(route, message, transaction, command, respond);
+  private admit({ clientId, connectionId, reconnect, failsOver, principal, peer = '' }: CommandOf<'connect'>): void {
+    this.state = 'connected';
+    this.identity = { clientId, connectionId, resends: reconnect ? 'does' : failsOver ? 'might' : 'never' };
+    this.rights = new Rights(this.context.settings.authorization, principal ?? null);
+    this.consumers.clientId = clientId;
+    this.consumers.connectionId = connectionId;
+    this.presence.announce({
+      about: 'connection',
+      id: connectionId,
+      clientId,
+      userName: principal?.userName ?? null,
+      peer,
+    });
+  }
 
-    const routes = this.routesFor(command, composite ?? [message.envelope.destination]);
+  private addProducer(command: CommandOf<'addProducer'>): void {
+    this.rights.require('write', command.destinations);
+    const needed = command.destinations.filter((destination) => !this.router.isService(destination));
+    const routes = routesFor(this, command, needed, 'client');
     if (routes === null) return;
-    gather(
-      routes,
-      (target, sent) => {
-        const copy = Message.of({ ...message.envelope, destination: target.destination });
-        this.sends.add(target, copy, transaction, command, sent);
-      },
-      // Without an answer to give, each batch reports its own failure.
-      respond ?? (() => {}),
-    );
+    this.producers.add(command, routes);
+    this.succeed(command);
   }
 
   private addConsumer(command: CommandOf<'addConsumer'>): void {
+    const { destinations } = command.options;
+    this.rights.require('read', destinations);
     // Made first, so that a consumer which is refused creates no destination.
     const consumer = this.consumers.create(command.consumer, command.options);
-    const routes = this.routesFor(command, command.options.destinations.filter(needsRoute));
-    if (routes !== null) this.fence(command, (done) => this.consumers.open(consumer, routes, done));
+    const needed = destinations.filter((destination) => needsRoute(destination, this.context.forwarding));
+    const routes = routesFor(this, command, needed, 'client');
+    if (routes === null) return;
+    const presence = new Presence(this.context, routes);
+    this.fence(command, (done) => this.consumers.open(consumer, routes, presence, done));
   }
 
   private removeConsumer(command: CommandOf<'removeConsumer'>): void {
@@ -201,81 +256,17 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
       this.consumers.afterAcknowledgements((failure) => this.concluding(command)(unsynced ?? failure));
   }
 
-  /** Returns null if some have to be created first; the command is then run again, before any other. */
-  private routesFor(command: ClientCommand, destinations: readonly Destination[]): Route[] | null {
-    const { routes } = this.context;
-    const absent = destinations.filter((destination) => !routes.has(destination));
-    if (absent.length === 0) return destinations.flatMap((destination) => routes.get(destination) ?? []);
-    const deleted = absent.find(isTemporary);
-    const mayCreateTemporaries = command.kind !== 'addConsumer' && this.context.settings.allowTempAutoCreationOnSend;
-    if (deleted !== undefined && !mayCreateTemporaries)
-      throw new RefusedError('destination-missing', missing(deleted).reason);
-    this.commands.block();
-    gather(
-      absent,
-      (destination, created) => this.request(REGISTRY, this.creationOf(destination), created),
-      (failure) => {
-        if (failure) this.refuse(command, failure);
-        this.unblock(failure ? null : command);
-      },
-    );
-    return null;
-  }
-
-  private creationOf(destination: Destination): Question<'create'> {
-    return { kind: 'create', destination, owner: isTemporary(destination) ? this.identity.connectionId : null };
-  }
-
-  private begin({ transaction: name, mayRepeat }: CommandOf<'begin'>): void {
-    if (this.transactions.has(name)) {
-      if (mayRepeat) return;
-      throw new RefusedError('illegal-state', `The transaction ${quote(name)} has been begun already`);
-    }
-    if (this.transactions.size >= MAX_TRANSACTIONS_PER_CONNECTION) {
-      const reason = `A connection may have at most ${MAX_TRANSACTIONS_PER_CONNECTION} open transactions`;
-      throw new RefusedError('limit-reached', reason);
-    }
-    this.transactions.set(name, new Transaction(this));
-  }
-
-  private commit(command: CommandOf<'commit'>): void {
-    const transaction = this.endTransaction(command.transaction);
-    if (!command.awaited) return this.fence(command, (done) => transaction.commit(done));
-    this.unfinished.enter();
-    this.progress.afterAll(() =>
-      transaction.commit((failure) => {
-        this.concluding(command)(failure);
-        this.unfinished.leave();
-      }),
-    );
-  }
-
-  private transactionOf({ transaction: name }: { transaction: string | null }): Transaction | null {
-    return name === null ? null : this.transactionNamed(name);
-  }
-
-  private transactionNamed(name: string): Transaction {
-    const transaction = this.transactions.get(name);
-    if (transaction) return transaction;
-    throw new RefusedError('transaction-missing', `The transaction ${quote(name)} has not been begun`);
-  }
-
-  private endTransaction(name: string): Transaction {
-    const transaction = this.transactionNamed(name);
-    this.transactions.delete(name);
-    return transaction;
-  }
-
   private close(command: CommandOf<'close'>): void {
     const wasConnected = this.state === 'connected';
     if (this.state === 'closing') return command.respond?.(null);
     this.state = 'closing';
     this.commands.block();
     this.sends.flush();
-    for (const transaction of this.transactions.values()) transaction.rollBack(false);
-    this.transactions.clear();
+    this.transactions.abandonAll();
     let unsynced: Failure | null = null;
     this.consumers.removeAll(command.lastSeen, command.orderly, (failure) => (unsynced ??= failure));
+    this.producers.removeAll();
+    this.presence.end();
 
     const finish: Done = () => {
       this.context.retire(this);
@@ -298,17 +289,6 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     this.fence(command, (done) => this.request(REGISTRY, question, done));
   }
 
-  /** Starts `work` once all earlier commands have taken effect, and holds back later ones until it has ended. */
-  private fence(command: ClientCommand, work: (done: Done) => void): void {
-    this.commands.block();
-    this.consumers.afterAcknowledgements(() =>
-      work((failure) => {
-        this.concluding(command)(failure);
-        this.unblock(null);
-      }),
-    );
-  }
-
   private unblock(first: ClientCommand | null): void {
     this.commands.unblock(first);
     this.updateReading();
@@ -321,7 +301,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     ) {
       // An application that waits for the outcome can decide for itself.
       const isAwaited = command.kind === 'acknowledge' ? command.respond !== null : command.awaited === true;
-      if (!isAwaited) this.transactions.get(command.transaction)?.doom(failure);
+      if (!isAwaited) this.transactions.doom(command.transaction, failure);
     }
     this.progress.afterAll(() => this.concluding(command)(failure));
   }

@@ -2,12 +2,14 @@ import { isQueue, isTemporary } from '../../model/destination.js';
 import { quote, RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_CONSUMERS_PER_CONNECTION } from '../../model/limits.js';
 import { isPattern } from '../../model/wildcard.js';
+import { isAdvisory } from '../advisories/topics.js';
 import type { Acknowledgement, ClientLink, ConsumerLink, ConsumerOptions, LastSeen } from '../client.js';
 import { Consumer, type ConsumerHost } from '../consumer/consumer.js';
 import { gather, type Done } from '../system/actor.js';
 import type { Context } from '../system/context.js';
 import type { Route } from '../system/mail.js';
 import type { Progress, Ticket } from '../system/progress.js';
+import type { Presence } from './presence.js';
 import type { Transaction } from './transaction.js';
 
 /** How long an aborted consumer's client has to close it by itself, and so to say what it has seen. */
@@ -23,6 +25,7 @@ export class Consumers implements ConsumerHost {
   clientId = '';
   connectionId = '';
   private readonly byLink = new Map<ConsumerLink, Consumer>();
+  private readonly presences = new Map<Consumer, Presence>();
   private awaitingDrain = new Set<Consumer>();
   /** Those with acknowledgements that nobody has seen synced. */
   private readonly unconfirmed = new Set<Consumer>();
@@ -50,16 +53,19 @@ export class Consumers implements ConsumerHost {
     return new Consumer(this.context, this, link, options);
   }
 
-  open(consumer: Consumer, routes: readonly Route[], done: Done): void {
+  open(consumer: Consumer, routes: readonly Route[], presence: Presence, done: Done): void {
     const foreign = routes.find(({ owner }) => owner !== null && owner !== this.connectionId);
     if (foreign) {
       const reason = `Only its own connection may consume from ${quote(foreign.destination)}`;
+      presence.end();
       return done({ code: 'destination-invalid', reason });
     }
     this.context.spawn(consumer);
     this.byLink.set(consumer.link, consumer);
+    this.presences.set(consumer, presence);
     consumer.open(routes, (failure) => {
       if (failure) this.remove(consumer.link, 'none', false);
+      else if (!consumer.options.destinations.every(isAdvisory)) presence.announce(consumer.subject);
       done(failure);
     });
   }
@@ -71,6 +77,8 @@ export class Consumers implements ConsumerHost {
     // A confirmation that has been asked for needs the consumer still open.
     this.flush();
     this.byLink.delete(link);
+    this.presences.get(consumer)?.end();
+    this.presences.delete(consumer);
     this.awaitingDrain.delete(consumer);
     this.unconfirmed.delete(consumer);
     const ticket = this.progress.begin();

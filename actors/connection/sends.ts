@@ -3,11 +3,12 @@ import { MAX_PARKED_BYTES, SEND_CREDIT_BYTES } from '../../model/limits.js';
 import type { Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
 import type { CommandOf, Respond } from '../client.js';
+import { endUse, type Tally } from '../statistics/tallies.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Latch } from '../system/latch.js';
-import type { Route, Sender } from '../system/mail.js';
+import type { Reach, Route, Sender } from '../system/mail.js';
 import type { Progress, Ticket } from '../system/progress.js';
 import type { Transaction } from './transaction.js';
 
@@ -17,6 +18,8 @@ const BATCH_SHARE_OF_LIMIT = 1 / 128;
 /** Consecutive messages for one destination, of one delivery mode and transaction. They succeed or fail together. */
 interface Batch {
   readonly route: Route;
+  readonly tally: Tally;
+  readonly reach: Reach;
   readonly transaction: Transaction | null;
   readonly persistent: boolean;
   readonly ticket: Ticket;
@@ -59,6 +62,7 @@ export class Sends {
   add(
     route: Route,
     message: Message,
+    reach: Reach,
     transaction: Transaction | null,
     command: CommandOf<'send'>,
     respond: Respond | null,
@@ -67,10 +71,11 @@ export class Sends {
     const fits =
       batch?.transaction === transaction &&
       batch.persistent === message.persistent &&
+      batch.reach === reach &&
       batch.bytes + message.size <= batch.maxBytes;
     if (batch === undefined || !fits) {
       if (batch) this.dispatch(batch);
-      batch = this.begin(route, transaction, message.persistent);
+      batch = this.begin(route, reach, transaction, message.persistent);
     }
     this.latest = batch;
     batch.messages.push(message);
@@ -113,10 +118,12 @@ export class Sends {
     this.connection.context.send(address, { kind: 'dropParked', connection: this.connection.address });
   }
 
-  private begin(route: Route, transaction: Transaction | null, persistent: boolean): Batch {
+  private begin(route: Route, reach: Reach, transaction: Transaction | null, persistent: boolean): Batch {
     const { progress, unfinished, context } = this.connection;
     const batch: Batch = {
       route,
+      tally: context.tallies.beginUse(route.destination),
+      reach,
       transaction,
       persistent,
       ticket: progress.begin(),
@@ -136,9 +143,11 @@ export class Sends {
 
   private dispatch(batch: Batch): void {
     const { connection } = this;
-    const { route, transaction, messages } = batch;
+    const { route, reach, transaction, messages } = batch;
     batch.messages = [];
-    const send = { kind: 'send', messages, transaction: transaction?.id ?? 0, sender: connection.identity } as const;
+    // Branches commit in any order, so a mark of what was stored last would pass one's messages off as resends.
+    const sender: Sender = transaction?.isBranch ? { ...connection.identity, resends: 'never' } : connection.identity;
+    const send = { kind: 'send', messages, reach, transaction: transaction?.id ?? 0, sender } as const;
     const token = connection.ask(route.address, send, ({ failure }) => {
       this.inFlight.delete(token);
       this.end(batch, failure?.code === 'gone' ? missing(route.destination) : failure);
@@ -149,6 +158,7 @@ export class Sends {
   private end(batch: Batch, failure: Failure | null): void {
     const { connection } = this;
     const { transaction } = batch;
+    endUse(batch.tally, connection.context.now());
     if (this.setAside.delete(batch)) this.bytesSetAside -= batch.bytes;
     else this.bytesInFlight -= batch.bytes;
     if (failure && batch.hasUnawaited) transaction?.doom(failure);

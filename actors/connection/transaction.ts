@@ -5,19 +5,22 @@ import type { Delivery } from '../consumer/unacknowledged.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import { Latch } from '../system/latch.js';
-import type { Acknowledged } from '../system/mail.js';
+import type { Acknowledged, Joint, TransactionPart } from '../system/mail.js';
 
-/** A local transaction. Its sends wait at their destinations, and its acknowledgements with their consumers. */
+/** A local transaction, or one connection's work in an XA branch. Its sends wait at their destinations, and its acknowledgements with their consumers. */
 export class Transaction {
   readonly id: number;
   /** Sends that their destinations have not answered yet. */
   readonly sending = new Latch();
-  private failure: Failure | null = null;
+  failure: Failure | null = null;
   private readonly destinations = new Set<Address>();
   private readonly held = new Map<Consumer, Delivery[]>();
   private touchesStore = false;
 
-  constructor(private readonly connection: Actor) {
+  constructor(
+    private readonly connection: Actor,
+    readonly isBranch: boolean,
+  ) {
     this.id = connection.context.newAddress();
   }
 
@@ -46,7 +49,7 @@ export class Transaction {
 
   commit(done: Done): void {
     this.sending.whenIdle(() => {
-      if (this.failure === null) return this.commitParts(done);
+      if (this.failure === null) return this.commitNow(done);
       this.rollBack(true);
       done(rolledBack(this.failure));
     });
@@ -59,28 +62,42 @@ export class Transaction {
     for (const [consumer, deliveries] of this.held) consumer.rollBack(deliveries, counts);
   }
 
-  /** Each destination hands the store its own part, and the store applies them as one unit when it has all. */
-  private commitParts(done: Done): void {
+  /** Its commit is in the store. */
+  release(): void {
+    for (const [consumer, deliveries] of this.held) consumer.commit(deliveries);
+  }
+
+  parts(): TransactionPart[] {
     const parts = new Map<Address, Acknowledged[]>([...this.destinations].map((destination) => [destination, []]));
     for (const [consumer, deliveries] of this.held) {
       for (const [{ address }, tags] of tagsByFeed(deliveries)) {
         parts.set(address, [...(parts.get(address) ?? []), { consumer: consumer.address, tags }]);
       }
     }
-    const joint = this.touchesStore && parts.size > 1 ? { id: this.id, parts: parts.size } : null;
-    gather(
-      parts,
-      ([address, acknowledged], committed) =>
-        this.connection.request(address, { kind: 'commit', transaction: this.id, joint, acknowledged }, committed),
-      (failure) => {
-        if (failure) this.rollBack(true);
-        else for (const [consumer, deliveries] of this.held) consumer.commit(deliveries);
-        done(failure && rolledBack(failure));
-      },
-    );
+    return [...parts].map(([address, acknowledged]) => ({ address, transaction: this.id, acknowledged }));
+  }
+
+  private commitNow(done: Done): void {
+    const parts = this.parts();
+    const joint = this.touchesStore && parts.length > 1 ? { id: this.id, parts: parts.length } : null;
+    commitParts(this.connection, parts, joint, (failure) => {
+      if (failure) this.rollBack(true);
+      else this.release();
+      done(failure && rolledBack(failure));
+    });
   }
 }
 
-function rolledBack({ reason }: Failure): Failure {
+/** Each destination hands the store its own part, and the store applies them as one unit when it has all. */
+export function commitParts(actor: Actor, parts: readonly TransactionPart[], joint: Joint | null, done: Done): void {
+  gather(
+    parts,
+    ({ address, transaction, acknowledged }, committed) =>
+      actor.request(address, { kind: 'commit', transaction, joint, acknowledged }, committed),
+    done,
+  );
+}
+
+export function rolledBack({ reason }: Failure): Failure {
   return { code: 'transaction-rolled-back', reason: `The transaction was rolled back. ${reason}` };
 }

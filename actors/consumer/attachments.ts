@@ -1,16 +1,22 @@
 import { isQueue, isTemporary, type Destination } from '../../model/destination.js';
 import { covers, isPattern } from '../../model/wildcard.js';
-import { TEMPORARY_ADVISORY_TOPICS } from '../advisories.js';
+import { DESTINATION_TOPICS, isAdvisory } from '../advisories/topics.js';
 import type { ConsumerOptions } from '../client.js';
+import type { Forwarding } from '../routing/forwarding.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
 import { REGISTRY, stewardOf, type Address } from '../system/address.js';
 import type { Question, Route } from '../system/mail.js';
 import type { CreditScheme } from './credit.js';
 import { Feed } from './feed.js';
 
-/** Whether a consumer needs this destination to exist. Patterns match what there is, and the stewards serve the rest. */
-export function needsRoute(destination: Destination): boolean {
-  return !isPattern(destination) && !TEMPORARY_ADVISORY_TOPICS.includes(destination);
+/** Whether a consumer needs this destination to exist. Patterns match what there is, and advisories need no topic. */
+export function needsRoute(destination: Destination, forwarding: Forwarding): boolean {
+  return isPattern(destination) ? forwarding.collectsUnder(destination) : !isAdvisory(destination);
+}
+
+/** Every Java client listens for temporary destinations, which its own shard serves with no help from the registry. */
+function isWatched(destination: Destination): boolean {
+  return isPattern(destination) || (isAdvisory(destination) && !DESTINATION_TOPICS.includes(destination));
 }
 
 /** Joins a consumer to everything that it reads from, now and as wildcards come to match, and parts it again. */
@@ -31,7 +37,7 @@ export class Attachments {
   open(routes: readonly Route[], done: Done): void {
     const { durableName, destinations } = this.options;
     if (durableName !== null) return this.activate(durableName, done);
-    const patterns = destinations.filter(isPattern);
+    const patterns = destinations.filter(isWatched);
     if (patterns.some(isTemporary)) {
       return done({ code: 'destination-invalid', reason: 'Temporary destinations cannot be consumed by wildcard' });
     }
@@ -110,13 +116,13 @@ export class Attachments {
 
   private listenForAdvisories(): void {
     const { destinations } = this.options;
-    const topics = TEMPORARY_ADVISORY_TOPICS.filter((topic) => destinations.some((pattern) => covers(pattern, topic)));
+    const topics = DESTINATION_TOPICS.filter((topic) => destinations.some((pattern) => covers(pattern, topic)));
     this.isListening = topics.length > 0 && this.consumer.context.settings.advisorySupport;
     if (this.isListening) this.listenTo(topics);
   }
 
   private listenTo(topics: readonly Destination[]): void {
     const { context, address } = this.consumer;
-    context.send(stewardOf(context.shard), { kind: 'listenForTemporaries', consumer: address, topics });
+    context.send(stewardOf(context.shard), { kind: 'listenForDestinations', consumer: address, topics });
   }
 }

@@ -1,12 +1,15 @@
-import { isQueue } from '../../model/destination.js';
-import { connectionIdOf } from '../../model/envelope.js';
+import { isQueue, isTemporary } from '../../model/destination.js';
+import { connectionIdOf, type Envelope } from '../../model/envelope.js';
 import { invariant, RefusedError } from '../../model/errors.js';
 import type { Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
 import type { Policy } from '../../model/settings.js';
+import type { ConsumerSubject } from '../../model/subject.js';
 import { isPattern } from '../../model/wildcard.js';
+import { announceSlowConsumer } from '../advisories/events.js';
 import type { Acknowledgement, ConsumerLink, ConsumerOptions, DeliveryReference, LastSeen } from '../client.js';
+import { noteDispatch, type Tally } from '../statistics/tallies.js';
 import { Actor, type Done } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
@@ -17,6 +20,7 @@ import { LentCredit, StandingCredit, type CreditScheme, type Creditor } from './
 import type { Feed } from './feed.js';
 import { Settlements, tagsByFeed } from './settlements.js';
 import { watchForSlowness, type SlowWatch } from './slow-watch.js';
+import { subjectOf } from './subject.js';
 import { TopicBacklog } from './topic-backlog.js';
 import { Delivery } from './unacknowledged.js';
 import { prefetchFor, Window, type Pull } from './window.js';
@@ -35,6 +39,7 @@ export interface ConsumerHost {
 /** One subscription of one client. It lives beside its socket, and its connection calls it directly. */
 export class Consumer extends Actor implements Creditor {
   readonly window: Window;
+  readonly subject: ConsumerSubject;
   private state: 'opening' | 'open' | 'closed' = 'opening';
   private readonly policy: Policy;
   private readonly selector: Selector | null;
@@ -48,6 +53,8 @@ export class Consumer extends Actor implements Creditor {
   /** Feeds with messages that are written but that the socket has not taken yet. */
   private readonly unflushed = new Set<Feed>();
   private isBrowsing: boolean;
+  private dispatched = 0;
+  private lastTally: Tally | null = null;
 
   /** Throws a RefusedError for a bad selector. */
   constructor(
@@ -62,11 +69,12 @@ export class Consumer extends Actor implements Creditor {
     this.policy = policyFor(context.settings, first);
     this.selector = options.selector === null ? null : compileSelector(options.selector);
     this.window = new Window(prefetchFor(options, this.policy), this.policy.usePrefetchExtension);
+    this.subject = subjectOf(options, host.clientId, this.window.prefetch);
     this.hasOneFeed = others.length === 0 && !isPattern(first) && (isQueue(first) || options.durableName !== null);
     this.credit = this.hasOneFeed ? new StandingCredit(this) : new LentCredit(this);
     this.attachments = new Attachments(this, options, host.clientId, this.credit);
     this.settlements = new Settlements(this, this.window, this.credit, this.dropped);
-    this.backlog = new TopicBacklog(this, first, this.policy, options.maximumPendingMessageLimit, this.dropped);
+    this.backlog = new TopicBacklog(this, first, this.policy, this.subject, this.dropped);
     this.isBrowsing = options.browser;
   }
 
@@ -102,6 +110,8 @@ export class Consumer extends Actor implements Creditor {
       case 'browsed':
         this.feed(mail.source).isBrowsed = true;
         return this.context.flushLater(this);
+      case 'fellBehind':
+        return announceSlowConsumer(this.context, mail.topic, this.subject);
       case 'addSource':
         return this.attachments.join(mail.address, mail.pushes, () => this.conclude(mail, null));
       default:
@@ -222,6 +232,7 @@ export class Consumer extends Actor implements Creditor {
     this.backlog.discard();
     this.settlements.flush(undefined);
     const cancellations = this.settlements.cancellations(lastSeen, this.options.durableName !== null);
+    this.settlements.unacknowledged.clear();
     this.attachments.close((feed) => cancellations.get(feed) ?? this.cancellationOf(feed), done);
     this.context.retire(this);
   }
@@ -229,9 +240,12 @@ export class Consumer extends Actor implements Creditor {
   override report(): Report {
     return {
       kind: 'consumer',
+      subject: this.subject,
       id: this.options.id,
       destinations: this.options.destinations,
       prefetch: this.window.prefetch,
+      dispatched: this.dispatched,
+      isSlow: this.backlog.isSlow,
       unacknowledged: this.window.outstanding,
       matched: this.backlog.beyondWindow,
       discarded: this.dropped.evicted + this.dropped.expired,
@@ -263,6 +277,7 @@ export class Consumer extends Actor implements Creditor {
   private takeDelivery({ source, messages, redeliveries, groupStarts }: Notice<'deliver'>): void {
     const feed = this.feed(source);
     const settlesWith = this.options.browser ? null : feed;
+    const now = this.context.now();
     let index = 0;
     let nextStart = 0;
     for (const message of messages) {
@@ -271,6 +286,7 @@ export class Consumer extends Actor implements Creditor {
       feed.bytes += message.size;
       this.write(
         message,
+        now,
         settlesWith,
         ++feed.lastTag,
         index < redeliveries.length ? (redeliveries[index] ?? 0) : 0,
@@ -287,7 +303,7 @@ export class Consumer extends Actor implements Creditor {
     for (const message of messages) {
       if (!this.wants(message)) continue;
       if (message.hasExpired(now)) this.backlog.expire(message);
-      else if (this.backlog.size === 0 && this.mayWrite(message)) this.write(message, null, 0, 0, false);
+      else if (this.backlog.size === 0 && this.mayWrite(message)) this.write(message, now, null, 0, 0, false);
       else this.backlog.add(message, topic, now);
     }
     if (this.backlog.size > 0) this.backlog.tend();
@@ -299,10 +315,12 @@ export class Consumer extends Actor implements Creditor {
     return this.selector === null || this.selector.matches(message, 0);
   }
 
-  /** An advisory passes a congested socket's other backlogs, or a request might arrive before news of its reply queue. */
+  /** News of a temporary destination passes a congested socket, or a request might arrive before that of its reply queue. */
   private mayWrite(message: Message | null): boolean {
     if (this.state !== 'open' || this.window.room <= this.credit.reserved) return false;
-    return !this.host.isCongested || (message !== null && message.envelope.headers.subject !== null);
+    if (!this.host.isCongested) return true;
+    const subject = message?.envelope.headers.subject;
+    return subject?.about === 'destination' && isTemporary(subject.destination);
   }
 
   private writeBacklog(): void {
@@ -311,19 +329,35 @@ export class Consumer extends Actor implements Creditor {
       const message = this.backlog.take();
       if (message === undefined) break;
       if (message.hasExpired(now)) this.backlog.expire(message);
-      else this.write(message, null, 0, 0, false);
+      else this.write(message, now, null, 0, 0, false);
     }
     this.host.awaitDrain(this);
   }
 
-  private write(message: Message, feed: Feed | null, tag: number, redeliveries: number, startsGroup: boolean): void {
+  private write(
+    message: Message,
+    now: number,
+    feed: Feed | null,
+    tag: number,
+    redeliveries: number,
+    startsGroup: boolean,
+  ): void {
+    const { envelope } = message;
     const dispatch = this.host.nextDispatch();
+    const tally = this.options.browser ? null : this.count(envelope, now);
     if (this.window.outstanding === 0) this.slowWatch?.gotWork();
     this.window.fill();
-    if (!this.options.autoAcknowledge) {
-      this.settlements.unacknowledged.add(new Delivery(dispatch, feed, tag, message.envelope));
-    }
-    this.link.deliver(message, dispatch, redeliveries, startsGroup);
+    this.dispatched++;
+    if (!this.options.autoAcknowledge)
+      this.settlements.unacknowledged.add(new Delivery(dispatch, feed, tag, tally, envelope));
+    else if (tally) tally.acknowledged++;
+    this.link.deliver(message, dispatch, redeliveries + envelope.headers.earlierDeliveries, startsGroup);
+  }
+
+  private count({ destination, brokerInTime }: Envelope, now: number): Tally {
+    if (this.lastTally?.destination !== destination) this.lastTally = this.context.tallies.of(destination);
+    noteDispatch(this.lastTally, Math.max(0, now - brokerInTime));
+    return this.lastTally;
   }
 
   private feed(address: Address): Feed {

@@ -1,6 +1,8 @@
 import type { Destination } from '../../model/destination.js';
 import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
+import type { ConsumerSubject } from '../../model/subject.js';
+import { announceDiscarded, announceSlowConsumer } from '../advisories/events.js';
 import { Backlog } from '../backlog/backlog.js';
 import { LOADING, newCursor, type Cursor, type Entry } from '../backlog/entry.js';
 import { ExpirySweep } from '../backlog/expiry-sweep.js';
@@ -36,7 +38,7 @@ export class TopicBacklog {
     private readonly consumer: Creditor,
     private readonly destination: Destination,
     private readonly policy: Policy,
-    private readonly ownLimit: number,
+    private readonly subject: ConsumerSubject,
     private readonly dropped: DropCounts,
   ) {
     this.deadLetters = new DeadLetterOutbox(consumer);
@@ -52,7 +54,8 @@ export class TopicBacklog {
   }
 
   private get limit(): number {
-    return pendingLimitFor(this.policy.pendingMessageLimitStrategy, this.consumer.window.prefetch, this.ownLimit);
+    const own = this.subject.maximumPendingMessageLimit;
+    return pendingLimitFor(this.policy.pendingMessageLimitStrategy, this.consumer.window.prefetch, own);
   }
 
   /** A run of these is followed by `tend`. */
@@ -61,6 +64,7 @@ export class TopicBacklog {
     if (!this.isSlow && window.prefetch > 1 && this.beyondWindow > window.prefetch) {
       this.isSlow = true;
       this.slowSpells++;
+      announceSlowConsumer(context, message.envelope.destination, this.subject);
     }
     const { limit } = this;
     if (limit === 0 && this.size >= window.room) {
@@ -140,6 +144,8 @@ export class TopicBacklog {
       for (const victim of victimsOf(backlog, heads, this.policy.messageEvictionStrategy)) {
         remove(backlog, victim);
         this.drop(victim.message, EVICTED);
+        const { evicted, expired } = this.dropped;
+        announceDiscarded(this.consumer.context, victim.message, this.subject.id, evicted + expired);
       }
     }
     return true;

@@ -1,6 +1,7 @@
 import { formatMessageId, type Envelope, type Long } from '../../model/envelope.js';
 import { RefusedError } from '../../model/errors.js';
 import type { Acknowledgement, DeliveryReference, LastSeen } from '../client.js';
+import type { Tally } from '../statistics/tallies.js';
 import { SequenceList } from '../system/sequence-list.js';
 import type { Feed } from './feed.js';
 
@@ -21,6 +22,8 @@ export class Delivery {
     /** Null where nobody is to be told of its end: for a topic's message, or a browser's copy. */
     readonly feed: Feed | null,
     readonly tag: number,
+    /** Null for a browser's copy. */
+    readonly tally: Tally | null,
     envelope: Envelope,
   ) {
     this.producerId = envelope.producerId;
@@ -41,10 +44,20 @@ export class Unacknowledged {
 
   add(delivery: Delivery): void {
     this.deliveries.push(delivery.dispatch, delivery);
+    if (delivery.tally) delivery.tally.inFlight++;
   }
 
   remove(delivery: Delivery): void {
-    this.deliveries.remove(delivery.dispatch);
+    const { dispatch, tally } = delivery;
+    const wasOutstanding = this.deliveries.remove(dispatch) !== undefined;
+    if (tally === null) return;
+    tally.acknowledged++;
+    if (wasOutstanding) tally.inFlight--;
+  }
+
+  /** When the consumer closes. */
+  clear(): void {
+    for (const { tally } of this.deliveries.takeAll()) if (tally) tally.inFlight--;
   }
 
   find(reference: DeliveryReference): Delivery | undefined {

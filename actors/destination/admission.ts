@@ -58,6 +58,19 @@ export function obstacleTo(
   return mayBeFull || (occupancy.spills && isOverflowBehind(context)) ? BUSY : null;
 }
 
+/** The memory limit that is reached, whether or not the policy holds producers back for it. */
+export function fullMemory({ policy, memoryBytes }: Occupancy, { memory, limits }: Context): Obstacle | null {
+  const ownLimit = policy.memoryLimit ?? Infinity;
+  if (memoryBytes >= ownLimit) return { limit: 'memoryLimit', limitBytes: ownLimit };
+  return memory.total >= limits.memory ? { limit: 'memoryUsage', limitBytes: limits.memory } : null;
+}
+
+export function usageOf({ limit }: Obstacle, occupancy: Occupancy, { memory, disk }: Context): number {
+  if (limit === 'memoryLimit') return occupancy.memoryBytes;
+  if (limit === 'memoryUsage') return memory.total;
+  return limit === 'storeUsage' ? disk.storeBytes : disk.tempBytes;
+}
+
 /** How long a send may wait for room before it is refused. */
 export function patienceOf(policy: Policy, { settings: { systemUsage } }: Context): number {
   if (policy.sendFailIfNoSpace ?? systemUsage.sendFailIfNoSpace) return 0;

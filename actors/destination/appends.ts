@@ -31,7 +31,7 @@ export class Appends {
   /** Messages share an operation only if they are given the very same `holdings` array. */
   add(message: Message, place: number, holdings: readonly StoreId[] | null): void {
     const lane = laneFor(message, this.policy);
-    const origin = this.originOf(message);
+    const origin = originOf(message, this.sender);
     const last = this.operations.at(-1);
     if (last?.lane === lane && last.holdings === holdings && continues(last.origin, origin)) {
       last.messages.push(message.packed);
@@ -63,16 +63,19 @@ export class Appends {
     }
     return positions;
   }
+}
 
-  /** A message that a client only passes on keeps its first producer's id, and such ids need not rise. */
-  private originOf(message: Message): Run['origin'] {
-    const { sender } = this;
-    if (sender === null || sender.resends === 'never') return null;
-    const { producerId, sequence } = message.envelope;
-    if (typeof sequence !== 'number' || sequence <= 0 || connectionIdOf(producerId) !== sender.connectionId)
-      return null;
-    return { producerId, sequences: [sequence], mayBeResent: sender.resends === 'does' };
-  }
+/** A message that a client only passes on keeps its first producer's id, and such ids need not rise. */
+export function originOf(message: Message, sender: Sender | null): Run['origin'] {
+  if (sender === null || sender.resends === 'never') return null;
+  const { producerId, sequence } = message.envelope;
+  if (typeof sequence !== 'number' || sequence <= 0 || connectionIdOf(producerId) !== sender.connectionId) return null;
+  return { producerId, sequences: [sequence], mayBeResent: sender.resends === 'does' };
+}
+
+/** Leaves out what the store had already. */
+export function withoutResends(messages: readonly Message[], positions: Positions): readonly Message[] {
+  return positions.includes(RESENT) ? messages.filter((_, place) => positions[place] !== RESENT) : messages;
 }
 
 function continues(run: Origin | null, next: Origin | null): boolean {

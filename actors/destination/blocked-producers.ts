@@ -123,6 +123,6 @@ export class BlockedProducers {
   }
 }
 
-function producersOf({ messages }: Request<'send'>): string[] {
+export function producersOf({ messages }: Request<'send'>): string[] {
   return [...new Set(messages.map((message) => message.envelope.producerId))];
 }

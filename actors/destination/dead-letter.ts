@@ -41,7 +41,7 @@ export function deadLetterOf(
     persistent: true,
     expiration: strategy.expiration > 0 ? now + strategy.expiration : 0,
     properties: encodePrimitiveMap(properties),
-    headers: { ...envelope.headers, originalDestination: envelope.destination },
+    headers: { ...envelope.headers, originalDestination: envelope.destination, earlierDeliveries: 0 },
   });
 }
 

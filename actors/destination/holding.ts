@@ -3,22 +3,25 @@ import type { MemoryAccount } from '../../model/message.js';
 import { STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { HoldingPlan, Incoming, Notice, Request } from '../system/mail.js';
+import { storeBranchPart } from './branch-part.js';
 import { Source } from './source.js';
 
 /** What one durable subscription has yet to consume of one topic. To its consumer it is a queue. */
 export class Holding extends Source {
+  private isBehind = false;
+
   constructor(
     context: Context,
     topic: Destination,
     account: MemoryAccount,
-    { address, id, lanes, subscription }: HoldingPlan,
+    { address, id, contents, subscription }: HoldingPlan,
   ) {
     super(context, {
       address,
       destination: topic,
       account,
       id,
-      lanes,
+      contents,
       subscription: `${subscription.clientId}:${subscription.name}`,
     });
   }
@@ -27,10 +30,28 @@ export class Holding extends Source {
     switch (mail.kind) {
       case 'arrived':
         return this.collect(mail);
+      case 'prepare':
+        return storeBranchPart(this, mail, { owner: this.id, clientId: '', messages: [], held: this.setAside(mail) });
       case 'commit':
         return this.commit(mail);
       default:
         super.receive(mail);
+    }
+  }
+
+  override flush(): void {
+    super.flush();
+    if (this.policy.advisoryForSlowConsumers) this.watchSubscriber();
+  }
+
+  /** It falls behind when messages wait for room in its window, and has caught up when none wait. */
+  private watchSubscriber(): void {
+    const reader = [...this.outlet.subscribers.values()].find((subscriber) => this.outlet.isReader(subscriber));
+    if (reader === undefined || this.backlog.waiting === 0) {
+      this.isBehind = false;
+    } else if (!this.isBehind && !reader.hasCredit && reader.inFlight.size > 0) {
+      this.isBehind = true;
+      this.context.send(reader.address, { kind: 'fellBehind', topic: this.destination });
     }
   }
 
@@ -49,7 +70,7 @@ export class Holding extends Source {
   }
 
   private commit(request: Request<'commit'>): void {
-    const consumption = this.consumptionOf(request.acknowledged);
+    const consumption = this.consumptionOf(request);
     this.request(STORE, { kind: 'write', unit: consumption.unit, urgent: true, joint: request.joint }, (failure) => {
       if (failure === null) consumption.apply();
       this.conclude(request, failure);

@@ -1,11 +1,13 @@
+import type { HeldRows } from '../../model/branch-operations.js';
 import type { Failure } from '../../model/errors.js';
-import type { Message } from '../../model/message.js';
-import type { Unit, UnitResult } from '../../model/store-operations.js';
+import { Message } from '../../model/message.js';
+import type { StoreId, Unit, UnitResult } from '../../model/store-operations.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE, type Address } from '../system/address.js';
-import type { Asker, Joint, Notice, Request, Sender } from '../system/mail.js';
+import type { Asker, Joint, Notice, Reach, RecoveredPart, Request, Sender } from '../system/mail.js';
 import type { BlockedProducer, DropCounts } from '../system/reports.js';
 import type { Occupancy } from './admission.js';
+import { storeBranchPart } from './branch-part.js';
 import { DeadLetterOutbox } from './dead-letter-post.js';
 import { EXPIRED } from './dead-letter.js';
 import { Parking } from './parking.js';
@@ -20,7 +22,7 @@ export interface Change {
 export interface Inlet extends Occupancy {
   readonly dropped: DropCounts;
   /** `sender` is null for the broker itself. */
-  plan(messages: readonly Message[], sender: Sender | null): Change;
+  plan(messages: readonly Message[], sender: Sender | null, reach: Reach): Change;
 }
 
 /** The part of a commit that is not its sends. */
@@ -32,6 +34,14 @@ export interface Consumption {
 interface Uncommitted {
   readonly messages: Message[];
   readonly sender: Sender;
+}
+
+/** Messages that are to enter together. */
+interface Arrival {
+  readonly messages: readonly Message[];
+  readonly sender: Sender | null;
+  readonly reach: Reach;
+  readonly joint: Joint | null;
 }
 
 const NO_CONSUMPTION: Consumption = { unit: [], apply: () => {} };
@@ -51,9 +61,22 @@ export class Intake {
   constructor(
     private readonly actor: Actor,
     private readonly inlet: Inlet,
+    prepared: readonly RecoveredPart[],
   ) {
     this.parking = new Parking(actor, inlet, (send) => this.admit(send));
     this.deadLetters = new DeadLetterOutbox(actor);
+    for (const { transaction, clientId, messages } of prepared) {
+      const sender = { clientId, connectionId: '', resends: 'never' } as const;
+      this.keepUncommitted(
+        transaction,
+        messages.map((packed) => Message.fromPacked(packed)),
+        sender,
+      );
+    }
+  }
+
+  get isIdle(): boolean {
+    return this.uncommitted.size + this.writing.size === 0 && this.parking.isEmpty;
   }
 
   receive(mail: Request<'send' | 'adopt'> | Notice<'rollback' | 'dropParked'>): void {
@@ -61,7 +84,7 @@ export class Intake {
       case 'send':
         return this.parking.offer(mail);
       case 'adopt':
-        return this.takeIn(mail, mail.messages, null, mail.joint, NO_CONSUMPTION);
+        return this.takeIn(mail, { ...mail, sender: null }, NO_CONSUMPTION);
       case 'rollback':
         return this.rollBack(mail.transaction);
       case 'dropParked':
@@ -70,9 +93,22 @@ export class Intake {
     }
   }
 
+  /** `owner` is null where nothing is stored. */
+  prepare(request: Request<'prepare'>, owner: StoreId | null, held: readonly HeldRows[]): void {
+    const sent = this.uncommitted.get(request.transaction);
+    const messages = (sent?.messages ?? []).filter((message) => message.persistent).map((message) => message.packed);
+    const clientId = sent?.sender.clientId ?? '';
+    storeBranchPart(this.actor, request, owner === null ? null : { owner, clientId, messages, held });
+  }
+
   commit(request: Request<'commit'>, consumption: Consumption = NO_CONSUMPTION): void {
-    const sent = this.takeUncommitted(request.transaction);
-    this.takeIn(request, sent?.messages ?? [], sent?.sender ?? null, request.joint, consumption);
+    const { transaction, joint } = request;
+    const sent = this.takeUncommitted(transaction);
+    const arrival = { messages: sent?.messages ?? [], sender: sent?.sender ?? null, reach: 'all', joint } as const;
+    // A commit that fails is followed by a rollback or, for a prepared branch, by another try.
+    this.takeIn(request, arrival, consumption, () => {
+      if (sent) this.keepUncommitted(transaction, sent.messages, sent.sender);
+    });
   }
 
   roomMayBeFree(): void {
@@ -92,7 +128,12 @@ export class Intake {
 
   private admit(send: Request<'send'>): void {
     const { messages, transaction, sender } = send;
-    if (transaction === 0) return this.takeIn(send, messages, sender, null, NO_CONSUMPTION);
+    if (transaction === 0) return this.takeIn(send, { messages, sender, reach: 'all', joint: null }, NO_CONSUMPTION);
+    this.keepUncommitted(transaction, messages, sender);
+    this.actor.conclude(send, null);
+  }
+
+  private keepUncommitted(transaction: number, messages: readonly Message[], sender: Sender): void {
     const sent = this.uncommitted.get(transaction) ?? { messages: [], sender };
     this.uncommitted.set(transaction, sent);
     const { memory } = this.actor.context;
@@ -101,7 +142,6 @@ export class Intake {
       memory.hold(message, account);
       sent.messages.push(message);
     }
-    this.actor.conclude(send, null);
   }
 
   private rollBack(transaction: number): void {
@@ -121,22 +161,19 @@ export class Intake {
     return sent;
   }
 
-  private takeIn(
-    request: Asker,
-    messages: readonly Message[],
-    sender: Sender | null,
-    joint: Joint | null,
-    consumption: Consumption,
-  ): void {
+  private takeIn(request: Asker, arrival: Arrival, consumption: Consumption, onFailure?: () => void): void {
+    const { messages, sender, reach, joint } = arrival;
     const now = this.actor.context.now();
     const expired = messages.filter((message) => message.hasExpired(now));
     const live = expired.length === 0 ? messages : messages.filter((message) => !message.hasExpired(now));
-    const change = this.inlet.plan(live, sender);
+    const change = this.inlet.plan(live, sender, reach);
     const unit = consumption.unit.length === 0 ? change.unit : [...change.unit, ...consumption.unit];
     const bytes = live.reduce((sum, message) => sum + message.size, 0);
     this.parking.bytesInTransit += bytes;
     const done: Done = (failure) => {
       this.parking.bytesInTransit -= bytes;
+      if (failure) onFailure?.();
+      else this.actor.context.tallies.of(this.inlet.destination).enqueuedBytes += bytes;
       this.roomMayBeFree();
       this.actor.conclude(request, failure);
     };

@@ -1,3 +1,4 @@
+import type { HeldRows } from '../../model/branch-operations.js';
 import type { Failure } from '../../model/errors.js';
 import type { Message } from '../../model/message.js';
 import type { Operation, StoreId } from '../../model/store-operations.js';
@@ -69,6 +70,16 @@ export class Ledger {
     }));
   }
 
+  /** How a prepared transaction records these entries. Should it be rolled back, they have been delivered once more. */
+  rowsOf(entries: readonly Entry[]): HeldRows[] {
+    return byLane(entries).map(([lane, own]) => ({
+      lane,
+      positions: positionsOf(own),
+      redeliveries: own.map((entry) => entry.redeliveries + 1),
+      bytes: own.reduce((sum, { loaded }) => sum + (loaded?.packed.length ?? 0), 0),
+    }));
+  }
+
   forget(unit: readonly Operation[]): void {
     for (const operation of unit)
       if (operation.op === 'remove') this.backlog.forget(operation.lane, operation.positions);
@@ -111,11 +122,8 @@ export class Ledger {
     const removal = this.removalOf(this.dead);
     this.letters = [];
     this.dead = [];
-    // One backlog has one dead letter destination.
-    const destination = letters[0]?.envelope.destination;
-    if (destination === undefined) return;
     this.persevere(
-      (done) => postDeadLetters(this.actor, destination, letters, removal, done),
+      (done) => postDeadLetters(this.actor, letters, removal, done),
       () => {
         this.forget(removal);
         for (const letter of letters) this.actor.context.memory.release(letter);

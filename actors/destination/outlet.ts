@@ -1,3 +1,4 @@
+import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
@@ -8,6 +9,8 @@ import type { Actor } from '../system/actor.js';
 import { STORE, type Address } from '../system/address.js';
 import type { Credit, Request } from '../system/mail.js';
 import type { Ledger } from './ledger.js';
+
+const NOT_READING = { selector: null, browser: false, priority: 0, exclusive: false, credit: null };
 
 export interface OutletEvents {
   expired(entry: Entry): void;
@@ -20,6 +23,8 @@ export interface OutletEvents {
 export class Outlet {
   /** Also those that have gone while a transaction still holds some of their messages. */
   readonly subscribers = new Map<Address, Subscriber>();
+  /** What each prepared transaction has acknowledged. Browsers do not see it. */
+  readonly prepared = new Map<number, readonly Entry[]>();
   private readonly dispatcher: Dispatcher;
   private readonly browses = new Map<Subscriber, Browse | null>();
   private readonly served = new Set<Subscriber>();
@@ -52,6 +57,14 @@ export class Outlet {
     return this.dispatcher.consumerCount + this.browses.size;
   }
 
+  get hasConsumers(): boolean {
+    return this.dispatcher.consumerCount > 0;
+  }
+
+  isWanted(message: Message): boolean {
+    return this.dispatcher.isWanted(message);
+  }
+
   inFlight(): Entry[] {
     return [...this.subscribers.values()].flatMap((subscriber) => subscriber.inFlight.values());
   }
@@ -59,9 +72,16 @@ export class Outlet {
   add(request: Request<'consume'>): void {
     const subscriber = new Subscriber(request.from, request);
     this.subscribers.set(subscriber.address, subscriber);
-    if (request.browser) this.browses.set(subscriber, new Browse(subscriber, this.backlog, this.inFlight()));
+    if (request.browser) this.browses.set(subscriber, new Browse(subscriber, this.backlog, this.browsableInFlight()));
     else this.dispatcher.add(subscriber, request.exclusive);
     if (subscriber.lends) this.toWake.add(subscriber);
+  }
+
+  /** Stands in for the consumer that held these for a prepared transaction, before the broker started. */
+  addAbsent(address: Address, entries: readonly Entry[]): void {
+    const subscriber = new Subscriber(address, NOT_READING);
+    for (const [index, entry] of entries.entries()) subscriber.inFlight.push(index + 1, entry);
+    this.subscribers.set(address, subscriber);
   }
 
   remove(subscriber: Subscriber): void {
@@ -120,6 +140,11 @@ export class Outlet {
     }
     if (this.toWake.size > 0) this.wakeLenders();
     return hasMore;
+  }
+
+  private browsableInFlight(): Entry[] {
+    const hidden = new Set([...this.prepared.values()].flat());
+    return this.inFlight().filter((entry) => !hidden.has(entry));
   }
 
   private sendBatches(): void {

@@ -1,10 +1,20 @@
+import { announceFastProducer, announceFull } from '../advisories/events.js';
 import type { Actor } from '../system/actor.js';
 import type { Timer } from '../system/context.js';
 import type { Request } from '../system/mail.js';
 import type { BlockedProducer } from '../system/reports.js';
 import { SequenceList } from '../system/sequence-list.js';
-import { BUSY, noRoom, obstacleTo, patienceOf, type Obstacle, type Occupancy } from './admission.js';
-import { BlockedProducers } from './blocked-producers.js';
+import {
+  BUSY,
+  fullMemory,
+  noRoom,
+  obstacleTo,
+  patienceOf,
+  usageOf,
+  type Obstacle,
+  type Occupancy,
+} from './admission.js';
+import { BlockedProducers, producersOf } from './blocked-producers.js';
 
 /** Room may be freed on another shard, which tells nobody, so a destination looks again this often. */
 const RECHECK_MS = 10;
@@ -37,8 +47,13 @@ export class Parking {
     this.blocked = new BlockedProducers(actor.context, occupancy.destination);
   }
 
+  get isEmpty(): boolean {
+    return this.persistent.size + this.transient.size === 0;
+  }
+
   /** The messages of one send have one delivery mode. */
   offer(send: Request<'send'>): void {
+    if (send.messages.length === 0) return this.actor.conclude(send, null);
     const line = send.messages[0]?.persistent ? this.persistent : this.transient;
     const mayPass = (this.isEmpty && this.obstacleIn(line) === null) || this.needsNoRoom(send);
     if (mayPass) return this.pass(send);
@@ -77,10 +92,6 @@ export class Parking {
     });
   }
 
-  private get isEmpty(): boolean {
-    return this.persistent.size + this.transient.size === 0;
-  }
-
   /** Returns whether the first in the line has left it. */
   private advance(line: SequenceList<Waiter>): boolean {
     const { actor, occupancy } = this;
@@ -97,6 +108,7 @@ export class Parking {
       this.block(line, obstacle, now);
       return false;
     }
+    if (waiter.blockedAt === null) this.announce(waiter.send, obstacle);
     this.blocked.refused(this.leave(line, waiter), obstacle);
     actor.conclude(waiter.send, noRoom(occupancy.destination, obstacle));
     return true;
@@ -109,6 +121,7 @@ export class Parking {
     for (const waiter of unaware) {
       waiter.blockedAt = now;
       this.blocked.parked(waiter.send, obstacle);
+      this.announce(waiter.send, obstacle);
       this.actor.context.send(waiter.send.from, { kind: 'parked', token: waiter.send.token });
     }
   }
@@ -130,8 +143,22 @@ export class Parking {
   }
 
   private pass(send: Request<'send'>): void {
+    const { occupancy } = this;
+    const full = occupancy.policy.producerFlowControl ? null : fullMemory(occupancy, this.actor.context);
+    if (full) this.announce(send, full);
     this.blocked.admitted(send);
     this.admit(send);
+  }
+
+  private announce(send: Request<'send'>, obstacle: Obstacle): void {
+    const { context } = this.actor;
+    const { destination, policy } = this.occupancy;
+    if (policy.advisoryWhenFull) {
+      announceFull(context, destination, obstacle.limit, usageOf(obstacle, this.occupancy, context));
+    }
+    if (policy.advisoryForFastProducers) {
+      for (const producerId of producersOf(send)) announceFastProducer(context, destination, producerId);
+    }
   }
 }
 

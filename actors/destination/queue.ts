@@ -1,9 +1,9 @@
 import type { Message } from '../../model/message.js';
-import type { LaneSummary } from '../../model/store-operations.js';
+import { announceArrivals } from '../advisories/events.js';
 import type { Context } from '../system/context.js';
-import type { Incoming, Route, Sender } from '../system/mail.js';
+import type { Contents, Incoming, Route, Sender } from '../system/mail.js';
 import type { BacklogReport } from '../system/reports.js';
-import { Appends } from './appends.js';
+import { Appends, withoutResends } from './appends.js';
 import { Intake, type Change, type Inlet } from './intake.js';
 import { Source } from './source.js';
 
@@ -13,10 +13,17 @@ export class Queue extends Source implements Inlet {
   readonly needsTemp = true;
   private readonly intake: Intake;
 
-  constructor(context: Context, { address, destination, id }: Route, lanes: readonly LaneSummary[]) {
-    super(context, { address, destination, id, lanes, subscription: null, account: context.memory.accountOf(address) });
+  constructor(context: Context, { address, destination, id }: Route, contents: Contents) {
+    super(context, {
+      address,
+      destination,
+      id,
+      contents,
+      subscription: null,
+      account: context.memory.accountOf(address),
+    });
     this.stores = id !== 0;
-    this.intake = new Intake(this, this);
+    this.intake = new Intake(this, this, contents.prepared);
   }
 
   get memoryBytes(): number {
@@ -25,6 +32,10 @@ export class Queue extends Source implements Inlet {
 
   get spills(): boolean {
     return this.backlog.spilled > 0;
+  }
+
+  protected override get isIdle(): boolean {
+    return super.isIdle && this.intake.isIdle;
   }
 
   override flush(): void {
@@ -39,12 +50,20 @@ export class Queue extends Source implements Inlet {
   override receive(mail: Incoming): void {
     switch (mail.kind) {
       case 'send':
-      case 'adopt':
-      case 'rollback':
+      case 'adopt': {
+        if (mail.reach !== 'selected') return this.intake.receive(mail);
+        const messages = mail.messages.filter((message) => this.outlet.isWanted(message));
+        return this.intake.receive({ ...mail, messages });
+      }
       case 'dropParked':
         return this.intake.receive(mail);
+      case 'rollback':
+        super.receive(mail);
+        return this.intake.receive(mail);
+      case 'prepare':
+        return this.intake.prepare(mail, this.stores ? this.id : null, this.setAside(mail));
       case 'commit':
-        return this.intake.commit(mail, this.consumptionOf(mail.acknowledged));
+        return this.intake.commit(mail, this.consumptionOf(mail));
       default:
         super.receive(mail);
     }
@@ -60,7 +79,9 @@ export class Queue extends Source implements Inlet {
     return {
       unit: appends.operations,
       apply: (result, done) => {
-        this.enqueue(messages, appends.positions(result));
+        const positions = appends.positions(result);
+        this.enqueue(messages, positions);
+        announceArrivals(this.context, this.policy, withoutResends(messages, positions), this.outlet.hasConsumers);
         done(null);
       },
     };

@@ -1,10 +1,12 @@
+import type { HeldRows } from '../../model/branch-operations.js';
 import type { Destination } from '../../model/destination.js';
-import { invariant, quote } from '../../model/errors.js';
+import { invariant } from '../../model/errors.js';
 import { MAX_GROUPS_PER_QUEUE } from '../../model/limits.js';
 import type { MemoryAccount, Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
 import type { Policy } from '../../model/settings.js';
-import type { LaneSummary, StoreId } from '../../model/store-operations.js';
+import type { StoreId } from '../../model/store-operations.js';
+import { announceConsumed } from '../advisories/events.js';
 import { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
 import { ExpirySweep } from '../backlog/expiry-sweep.js';
@@ -13,20 +15,22 @@ import type { Subscriber } from '../dispatch/subscriber.js';
 import { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Context, Timer } from '../system/context.js';
-import type { Acknowledged, Incoming, Notice, Request, TagRanges } from '../system/mail.js';
+import type { Acknowledged, Contents, Incoming, Notice, Request, TagRanges } from '../system/mail.js';
 import { noDrops, type BacklogReport, type DropCounts } from '../system/reports.js';
 import { forEachTag } from '../system/tags.js';
 import { RESENT, type Positions } from './appends.js';
-import { deadLetterOf, EXPIRED, type Death } from './dead-letter.js';
+import { EXPIRED, type Death } from './dead-letter.js';
+import { successorOf } from './fate.js';
 import type { Consumption } from './intake.js';
 import { Ledger } from './ledger.js';
 import { Outlet } from './outlet.js';
+import { refusalToRetire } from './retirement.js';
 
 export interface SourcePlan {
   readonly address: Address;
   readonly destination: Destination;
   readonly id: StoreId;
-  readonly lanes: readonly LaneSummary[];
+  readonly contents: Contents;
   /** `<client id>:<name>` for a durable subscription's holding, null for a queue. */
   readonly subscription: string | null;
   readonly account: MemoryAccount;
@@ -65,7 +69,14 @@ export abstract class Source extends Actor {
       policy,
       plan.subscription === null ? 'queue' : 'durable',
     );
-    this.backlog = new Backlog(this, { destination, id, stored: plan.lanes, policy, headroom, onLoaded: wake });
+    this.backlog = new Backlog(this, {
+      destination,
+      id,
+      stored: plan.contents.lanes,
+      policy,
+      headroom,
+      onLoaded: wake,
+    });
     this.ledger = new Ledger(this, plan.id, this.backlog);
     const expired = (entry: Entry): void => this.giveUp(entry, EXPIRED);
     this.sweep = new ExpirySweep(this.backlog, context, this.policy.expireMessagesPeriod, expired, wake);
@@ -77,7 +88,15 @@ export abstract class Source extends Actor {
         context.log('warn', text, { destination: this.destination });
       },
     });
-    if (plan.lanes.length > 0) wake();
+    for (const { transaction, held } of plan.contents.prepared) {
+      const entries = held.flatMap((rows) => this.backlog.withhold(rows));
+      if (entries.length > 0) this.outlet.addAbsent(transaction, entries);
+    }
+    if (plan.contents.lanes.length > 0) wake();
+  }
+
+  protected get isIdle(): boolean {
+    return this.backlog.waiting + this.outlet.subscribers.size === 0;
   }
 
   receive(mail: Incoming): void {
@@ -98,6 +117,11 @@ export abstract class Source extends Actor {
         return this.cancel(mail);
       case 'giveBack':
         return this.giveBack(mail);
+      case 'rollback':
+        this.outlet.prepared.delete(mail.transaction);
+        return;
+      case 'isIdle':
+        return this.answer(mail, this.isIdle);
       case 'barrier':
         return this.ledger.barrier((failure) => this.conclude(mail, failure));
       case 'countWaiting':
@@ -133,6 +157,7 @@ export abstract class Source extends Actor {
       enqueued: this.enqueued,
       dequeued: this.dequeued,
       spilled: this.backlog.spilled,
+      cached: this.backlog.cached,
       memoryBytes: this.account.bytes,
       blocked: [],
       dropped: { ...this.dropped },
@@ -156,20 +181,25 @@ export abstract class Source extends Actor {
   }
 
   /** The messages stay with their consumers until the commit is in the store. */
-  protected consumptionOf(acknowledged: readonly Acknowledged[]): Consumption {
-    const entries: Entry[] = [];
-    for (const { consumer, tags } of acknowledged) {
-      const { inFlight } = this.subscriber(consumer);
-      forEachTag(tags, (tag) => entries.push(known(inFlight.get(tag))));
-    }
-    const unit = this.ledger.removalOf(entries);
+  protected consumptionOf({ transaction, acknowledged }: Request<'commit'>): Consumption {
+    const unit = this.ledger.removalOf(this.entriesOf(acknowledged));
+    const consume = (entry: Entry): void => {
+      this.noteConsumed(entry);
+      this.backlog.release(entry);
+    };
     const apply = (): void => {
-      for (const { consumer, tags } of acknowledged)
-        this.takeFrom(consumer, tags, (entry) => this.backlog.release(entry));
-      this.dequeued += entries.length;
+      for (const { consumer, tags } of acknowledged) this.takeFrom(consumer, tags, consume);
+      this.outlet.prepared.delete(transaction);
       this.ledger.forget(unit);
     };
     return { unit, apply };
+  }
+
+  /** Sets aside what a transaction that is being prepared has acknowledged, and gives those of them that are stored. */
+  protected setAside({ transaction, acknowledged }: Request<'prepare'>): HeldRows[] {
+    const entries = this.entriesOf(acknowledged);
+    if (entries.length > 0) this.outlet.prepared.set(transaction, entries);
+    return this.ledger.rowsOf(entries);
   }
 
   /** Called when the actor is told to go, before it waits for its last replies. */
@@ -184,10 +214,24 @@ export abstract class Source extends Actor {
   private settle({ consumer, tags, credit }: Notice<'settle'>): void {
     if (credit) this.outlet.setCredit(this.subscriber(consumer), credit);
     this.takeFrom(consumer, tags, (entry) => {
+      this.noteConsumed(entry);
       this.ledger.remove(entry);
-      this.dequeued++;
     });
     this.context.flushLater(this);
+  }
+
+  private noteConsumed({ loaded }: Entry): void {
+    this.dequeued++;
+    if (this.policy.advisoryForConsumed && loaded) announceConsumed(this.context, loaded);
+  }
+
+  private entriesOf(acknowledged: readonly Acknowledged[]): Entry[] {
+    const entries: Entry[] = [];
+    for (const { consumer, tags } of acknowledged) {
+      const { inFlight } = this.subscriber(consumer);
+      forEachTag(tags, (tag) => entries.push(known(inFlight.get(tag))));
+    }
+    return entries;
   }
 
   private reject({ consumer, tags, cause }: Notice<'reject'>): void {
@@ -207,9 +251,9 @@ export abstract class Source extends Actor {
   }
 
   private bury(entry: Entry, death: Death): void {
-    const { loaded } = entry;
-    const letter =
-      loaded && deadLetterOf(loaded, death, this.policy.deadLetterStrategy, this.subscription, this.context.now());
+    const { loaded, redeliveries } = entry;
+    const place = { backlog: this.id, subscription: this.subscription, redeliveries };
+    const letter = loaded && successorOf(this.context, loaded, death, this.policy.deadLetterStrategy, place);
     if (letter === null) this.ledger.remove(entry);
     else this.ledger.replaceWithLetter(entry, letter);
   }
@@ -256,9 +300,8 @@ export abstract class Source extends Actor {
   }
 
   private retire(request: Request<'retire'>): void {
-    if (this.outlet.readerCount > 0 && !request.force) {
-      return this.conclude(request, { code: 'destination-in-use', reason: `${quote(this.destination)} has consumers` });
-    }
+    const refusal = refusalToRetire(request, this.destination, this.outlet.readerCount > 0, this.isIdle);
+    if (refusal) return this.conclude(request, refusal);
     this.stop();
     this.context.retire(this, () => {
       for (const entry of this.outlet.inFlight()) this.backlog.release(entry);

@@ -3,7 +3,7 @@ import { compileSelector, type Selector } from '../../model/selector/selector.js
 import type { StoreId } from '../../model/store-operations.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { HoldingPlan } from '../system/mail.js';
+import type { HoldingPlan, Reach } from '../system/mail.js';
 import { RESENT, type Appends, type Positions } from './appends.js';
 
 interface Holder {
@@ -34,16 +34,25 @@ export class TopicHoldings {
   }
 
   /** Adds to `appends` what has to be stored, and returns the function that hands the messages out afterwards. */
-  plan(messages: readonly Message[], clientId: string | null, appends: Appends): (positions: Positions) => void {
+  plan(
+    messages: readonly Message[],
+    clientId: string | null,
+    reach: Reach,
+    appends: Appends,
+  ): (positions: Positions) => void {
     const shares = new Map<Holder, readonly number[] | null>();
-    for (const holder of this.holders.values()) shares.set(holder, placesFor(holder, messages, clientId));
+    for (const holder of this.holders.values()) {
+      // A holding's selector has passed a message that comes back to it, and is not asked again.
+      if (typeof reach === 'number') shares.set(holder, holder.plan.id === reach ? null : []);
+      else shares.set(holder, placesFor(holder, messages, clientId));
+    }
     if (messages.some((message) => message.persistent)) addAppends(messages, shares, appends);
     return (positions) => {
       for (const holder of this.holders.values()) {
         const places = shares.get(holder);
         if (places !== undefined) this.hand(holder, messages, places, positions);
         // It came while these were being stored, so they are in neither its replay nor its share.
-        else if (holder.plan.retroactive) {
+        else if (holder.plan.retroactive && reach === 'all') {
           const selected = placesFor(holder, messages, clientId) ?? [...messages.keys()];
           this.hand(
             holder,

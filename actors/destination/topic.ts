@@ -1,19 +1,20 @@
 import { isTemporary, type Destination } from '../../model/destination.js';
-import { quote } from '../../model/errors.js';
 import type { MemoryAccount, Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
 import type { Policy } from '../../model/settings.js';
 import type { StoreId } from '../../model/store-operations.js';
-import { isAdvisory } from '../advisories.js';
+import { announceArrivals } from '../advisories/events.js';
+import { isAdvisory } from '../advisories/topics.js';
 import { Actor, gather, type Done } from '../system/actor.js';
 import { stewardOf, threadOf } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { HoldingPlan, Incoming, Request, Route, Sender } from '../system/mail.js';
+import type { Contents, HoldingPlan, Incoming, Reach, Request, Route, Sender } from '../system/mail.js';
 import { noDrops, type DropCounts, type Report } from '../system/reports.js';
-import { Appends, RESENT } from './appends.js';
+import { Appends, withoutResends } from './appends.js';
 import { Holding } from './holding.js';
 import { Intake, type Change, type Inlet } from './intake.js';
 import { RecoveryBuffer } from './recovery-buffer.js';
+import { refusalToRetire } from './retirement.js';
 import { TopicHoldings } from './topic-holdings.js';
 
 /** Gives each message to every subscriber: one copy to each shard that has any, and one stored copy for durable ones. */
@@ -32,13 +33,13 @@ export class Topic extends Actor implements Inlet {
   private readonly subscribersByShard = new Map<number, number>();
   private enqueued = 0;
 
-  constructor(context: Context, { address, destination, id }: Route) {
+  constructor(context: Context, { address, destination, id }: Route, { prepared }: Contents) {
     super(context, address);
     this.destination = destination;
     this.id = id;
     this.policy = policyFor(context.settings, destination);
     this.account = context.memory.accountOf(address);
-    this.intake = new Intake(this, this);
+    this.intake = new Intake(this, this, prepared);
     if (this.policy.memoryLimit !== null) this.account.onChange = () => this.intake.roomMayBeFree();
     this.holdings = new TopicHoldings(context);
     const recovery = this.policy.subscriptionRecoveryPolicy;
@@ -58,7 +59,15 @@ export class Topic extends Actor implements Inlet {
   }
 
   get spills(): boolean {
+    return this.hasSubscribers;
+  }
+
+  private get hasSubscribers(): boolean {
     return this.holdings.size + this.subscribersByShard.size > 0;
+  }
+
+  private get isIdle(): boolean {
+    return !this.hasSubscribers && this.intake.isIdle;
   }
 
   receive(mail: Incoming): void {
@@ -71,6 +80,10 @@ export class Topic extends Actor implements Inlet {
       case 'rollback':
       case 'dropParked':
         return this.intake.receive(mail);
+      case 'prepare':
+        return this.intake.prepare(mail, this.id === 0 ? null : this.id, []);
+      case 'isIdle':
+        return this.answer(mail, this.isIdle);
       case 'commit':
         return this.intake.commit(mail);
       case 'subscribe':
@@ -82,7 +95,7 @@ export class Topic extends Actor implements Inlet {
         return this.conclude(mail, null);
       case 'dropHolding':
         this.holdings.remove(mail.holding);
-        return this.request(mail.holding, { kind: 'retire', force: true }, (failure) => this.conclude(mail, failure));
+        return this.request(mail.holding, { kind: 'retire', when: 'now' }, (failure) => this.conclude(mail, failure));
       case 'retire':
         return this.retire(mail);
       default:
@@ -90,20 +103,20 @@ export class Topic extends Actor implements Inlet {
     }
   }
 
-  plan(messages: readonly Message[], sender: Sender | null): Change {
+  plan(messages: readonly Message[], sender: Sender | null, reach: Reach): Change {
     const appends = new Appends(this.id, this.policy, sender);
-    const handToHoldings = this.holdings.plan(messages, sender?.clientId ?? null, appends);
+    const handToHoldings = this.holdings.plan(messages, sender?.clientId ?? null, reach, appends);
     return {
       unit: appends.operations,
       apply: (result, done) => {
         const positions = appends.positions(result);
-        const fresh = positions.includes(RESENT)
-          ? messages.filter((_, place) => positions[place] !== RESENT)
-          : messages;
+        const fresh = withoutResends(messages, positions);
         this.dropped.resent += messages.length - fresh.length;
         this.enqueued += fresh.length;
-        this.recovery?.add(fresh);
         handToHoldings(positions);
+        if (reach !== 'all') return done(null);
+        this.recovery?.add(fresh);
+        announceArrivals(this.context, this.policy, fresh, this.hasSubscribers);
         this.publish(fresh, done);
       },
     };
@@ -172,12 +185,8 @@ export class Topic extends Actor implements Inlet {
   }
 
   private retire(request: Request<'retire'>): void {
-    if (this.subscribersByShard.size + this.holdings.size > 0 && !request.force) {
-      return this.conclude(request, {
-        code: 'destination-in-use',
-        reason: `${quote(this.destination)} has subscribers`,
-      });
-    }
+    const refusal = refusalToRetire(request, this.destination, this.hasSubscribers, this.isIdle);
+    if (refusal) return this.conclude(request, refusal);
     this.intake.discard();
     this.context.retire(this, () => {
       this.recovery?.discard();

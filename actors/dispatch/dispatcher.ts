@@ -1,3 +1,4 @@
+import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import type { Backlog } from '../backlog/backlog.js';
 import { LOADING, passOver, type Entry } from '../backlog/entry.js';
@@ -52,6 +53,12 @@ export class Dispatcher {
 
   has(subscriber: Subscriber): boolean {
     return this.consumers.has(subscriber);
+  }
+
+  /** Whether the selector of some consumer lets it have the message. */
+  isWanted(message: Message): boolean {
+    for (const { selector } of this.consumers) if (selector?.matches(message, 0) ?? true) return true;
+    return false;
   }
 
   add(subscriber: Subscriber, exclusive: boolean): void {
@@ -163,7 +170,8 @@ export class Dispatcher {
     subscriber.inFlight.push(subscriber.send(entry, startsGroup), entry);
     this.rota.served(subscriber);
     this.events.dispatched(subscriber, entry);
-    this.backlog.lend(entry);
+    // The advisory is made from the message, when it is acknowledged.
+    if (!this.policy.advisoryForConsumed) this.backlog.lend(entry);
   }
 
   private newGroups(): MessageGroups {

@@ -1,15 +1,18 @@
 import { isQueue, type Destination } from '../../model/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
 import { MAX_DESTINATIONS } from '../../model/limits.js';
-import type { Catalog, LaneSummary, StoreId } from '../../model/store-operations.js';
+import type { Catalog, StoreId } from '../../model/store-operations.js';
 import { covers, isPattern } from '../../model/wildcard.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
-import { shardFor, stewardOf, STORE, threadOf, type Address } from '../system/address.js';
-import type { Route } from '../system/mail.js';
+import { allStewards, shardFor, stewardOf, STORE, threadOf, type Address } from '../system/address.js';
+import { NO_CONTENTS, type Contents, type Question, type Route } from '../system/mail.js';
+import { SerialTasks } from '../system/serial-tasks.js';
 import type { Allocator } from './allocator.js';
-import { SerialTasks } from './serial-tasks.js';
+import type { ClaimParts } from './branches.js';
 
 const RETRY_MS = 1000;
+
+type Terms = Question<'retire'>['when'];
 
 /**
  * Makes and deletes destinations, and so writes the routing table. A new one is stored, then started on its shard,
@@ -29,12 +32,15 @@ export class Destinations {
     private readonly topicAdded: (topic: Route, done: Done) => void,
   ) {}
 
-  restore(stored: Catalog['destinations'], done: Done): void {
-    const found = stored.map(({ id, destination, lanes }) => ({ route: this.routeTo(destination, id), lanes }));
+  restore(stored: Catalog['destinations'], claimParts: ClaimParts, done: Done): void {
+    const found = stored.map(({ id, destination, lanes }) => {
+      const route = this.routeTo(destination, id);
+      return { route, contents: { lanes, prepared: claimParts(id, route.address) } };
+    });
     const routes = found.map(({ route }) => route);
     for (const route of routes) this.hosted.set(route.destination, route);
     gather(
-      this.shards(),
+      allStewards(this.registry.context.shardCount).map(threadOf),
       (shard, hosted) =>
         this.host(
           shard,
@@ -45,9 +51,13 @@ export class Destinations {
     );
   }
 
+  all(): Route[] {
+    return [...this.hosted.values()];
+  }
+
   matching(patterns: readonly Destination[]): Route[] {
     if (!patterns.some(isPattern)) return patterns.flatMap((name) => this.hosted.get(name) ?? []);
-    return [...this.hosted.values()].filter((route) => patterns.some((pattern) => covers(pattern, route.destination)));
+    return this.all().filter((route) => patterns.some((pattern) => covers(pattern, route.destination)));
   }
 
   /** Returns what matches now. The consumer is told of each later match. */
@@ -65,13 +75,34 @@ export class Destinations {
     this.tasks.run(destination, (created) => this.createNow(destination, owner, created), done);
   }
 
-  delete(destination: Destination, by: string, force: boolean, done: Done): void {
-    this.tasks.run(destination, (deleted) => this.deleteNow(destination, by, force, deleted), done);
+  /** Succeeds if it exists, once any change to it that is under way has ended. */
+  expect(destination: Destination, otherwise: Failure, done: Done): void {
+    this.tasks.run(destination, (known) => known(this.hosted.has(destination) ? null : otherwise), done);
+  }
+
+  delete(destination: Destination, by: string, when: Terms, done: Done): void {
+    this.tasks.run(destination, (deleted) => this.deleteNow(destination, by, when, deleted), done);
+  }
+
+  /** Once no shard can route to it and nothing is on its way there, a destination that is idle will stay so. */
+  deleteIfUnused(route: Route, unusedSince: number, done: Done): void {
+    const task = (ended: Done): void => {
+      if (this.hosted.get(route.destination) !== route) return ended(null);
+      const orReinstate: Done = (failure) => {
+        if (failure) this.tellStewards({ kind: 'reinstate', route }, () => ended(failure));
+        else ended(null);
+      };
+      this.tellStewards({ kind: 'withdraw', route, unusedSince }, (failure) => {
+        if (failure) orReinstate(failure);
+        else this.deleteNow(route.destination, '', 'idle', orReinstate);
+      });
+    };
+    this.tasks.run(route.destination, task, done);
   }
 
   deleteTemporariesOf(owner: string, done: Done): void {
     const owned = [...(this.temporariesByOwner.get(owner) ?? [])];
-    gather(owned, (destination, deleted) => this.delete(destination, owner, true, deleted), done);
+    gather(owned, (destination, deleted) => this.delete(destination, owner, 'now', deleted), done);
   }
 
   private createNow(destination: Destination, owner: { id: string; shard: number } | null, done: Done): void {
@@ -97,7 +128,7 @@ export class Destinations {
   }
 
   private open(route: Route, done: Done): void {
-    this.host(threadOf(route.address), [{ route, lanes: [] }], () => {
+    this.host(threadOf(route.address), [{ route, contents: NO_CONTENTS }], () => {
       this.hosted.set(route.destination, route);
       const steps = [(joined: Done): void => this.tellWatchers(route, joined)];
       if (!isQueue(route.destination) && route.owner === null) steps.push((joined) => this.topicAdded(route, joined));
@@ -121,11 +152,11 @@ export class Destinations {
     );
   }
 
-  private deleteNow(destination: Destination, by: string, force: boolean, done: Done): void {
+  private deleteNow(destination: Destination, by: string, when: Terms, done: Done): void {
     const route = this.hosted.get(destination);
     if (route === undefined) return done(null);
     if (route.owner !== null && route.owner !== by) return done(notYours(destination));
-    this.registry.request(route.address, { kind: 'retire', force }, (failure) => {
+    this.registry.request(route.address, { kind: 'retire', when }, (failure) => {
       if (failure) return done(failure);
       this.hosted.delete(destination);
       const owned = this.temporariesByOwner.get(by);
@@ -148,20 +179,24 @@ export class Destinations {
     return { destination, address: this.allocator.newAddress(shard), id, owner: null };
   }
 
-  private host(shard: number, destinations: { route: Route; lanes: readonly LaneSummary[] }[], done: Done): void {
+  private host(shard: number, destinations: { route: Route; contents: Contents }[], done: Done): void {
     this.registry.request(stewardOf(shard), { kind: 'host', destinations }, done);
   }
 
   private announce(added: readonly Route[], removed: readonly Route[], done: Done): void {
-    gather(
-      this.shards(),
-      (shard, applied) => this.registry.request(stewardOf(shard), { kind: 'updateRoutes', added, removed }, applied),
-      done,
-    );
+    this.tellStewards({ kind: 'updateRoutes', added, removed }, done);
   }
 
-  private shards(): number[] {
-    return Array.from({ length: this.registry.context.shardCount }, (_, shard) => shard);
+  private tellStewards(
+    change: Question<'updateRoutes'> | Question<'withdraw'> | Question<'reinstate'>,
+    done: Done,
+  ): void {
+    const { registry } = this;
+    gather(
+      allStewards(registry.context.shardCount),
+      (steward, applied) => registry.request(steward, { ...change }, applied),
+      done,
+    );
   }
 }
 

@@ -1,13 +1,15 @@
 import type { Destination } from '../../model/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
 import { MAX_DURABLE_SUBSCRIPTIONS } from '../../model/limits.js';
-import type { Catalog, LaneSummary, Operation, StoreId, SubscriptionRecord } from '../../model/store-operations.js';
+import type { Catalog, Operation, StoreId, SubscriptionRecord } from '../../model/store-operations.js';
 import { covers, isPattern } from '../../model/wildcard.js';
+import { isAdvisory } from '../advisories/topics.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
 import { STORE, threadOf, type Address } from '../system/address.js';
-import type { DurableDefinition, Request, Route } from '../system/mail.js';
+import { NO_CONTENTS, type Contents, type DurableDefinition, type Request, type Route } from '../system/mail.js';
+import { SerialTasks } from '../system/serial-tasks.js';
 import type { Allocator } from './allocator.js';
-import { SerialTasks } from './serial-tasks.js';
+import type { ClaimParts } from './branches.js';
 
 interface Durable {
   readonly record: SubscriptionRecord;
@@ -24,15 +26,18 @@ export class DurableSubscriptions {
   private readonly durables = new Map<string, Durable>();
   /** Those that a new topic may concern. */
   private readonly wildcards = new Set<Durable>();
+  private readonly advisoryListeners = new Set<Durable>();
   private readonly tasks = new SerialTasks<string>();
 
   constructor(
     private readonly registry: Actor,
     private readonly allocator: Allocator,
     private readonly topicsMatching: (patterns: readonly Destination[]) => Route[],
+    /** Makes known which advisories the subscriptions want. */
+    private readonly listenFor: (patterns: readonly Destination[], done: Done) => void,
   ) {}
 
-  restore(catalog: Catalog, done: Done): void {
+  restore(catalog: Catalog, claimParts: ClaimParts, done: Done): void {
     const stored = new Map(catalog.holdings.map((holding) => [`${holding.subscription}/${holding.topic}`, holding]));
     const pairs = catalog.subscriptions.flatMap((record) => {
       const durable = this.remember(record);
@@ -43,10 +48,12 @@ export class DurableSubscriptions {
       ({ durable, topic }, held) => {
         const holding = stored.get(`${durable.record.id}/${topic.id}`);
         // A crash may have come between the making of a topic and that of its holdings. No message was sent then.
-        if (holding === undefined) this.cover(durable, topic, held);
-        else this.startHolding(durable, topic, holding.id, holding.lanes, false, held);
+        if (holding === undefined) return this.cover(durable, topic, held);
+        const { id, lanes } = holding;
+        const contentsAt = (address: Address): Contents => ({ lanes, prepared: claimParts(id, address) });
+        this.startHolding(durable, topic, id, false, held, contentsAt);
       },
-      done,
+      () => this.updateListening(done),
     );
     this.sweepLater();
   }
@@ -119,8 +126,8 @@ export class DurableSubscriptions {
       if (failure === null) {
         return gather(
           holdings,
-          ({ topic, id }, held) => this.startHolding(durable, topic, id, [], retroactive, held),
-          done,
+          ({ topic, id }, held) => this.startHolding(durable, topic, id, retroactive, held),
+          () => (this.advisoryListeners.has(durable) ? this.updateListening(done) : done(null)),
         );
       }
       this.forget(durable);
@@ -135,7 +142,7 @@ export class DurableSubscriptions {
     const id = this.allocator.newId();
     this.write([holdingOperation(id, durable, topic)], (failure) => {
       if (failure) this.registry.context.after(RETRY_MS, () => this.cover(durable, topic, done));
-      else this.startHolding(durable, topic, id, [], false, done);
+      else this.startHolding(durable, topic, id, false, done);
     });
   }
 
@@ -143,12 +150,12 @@ export class DurableSubscriptions {
     durable: Durable,
     topic: Route,
     id: StoreId,
-    lanes: readonly LaneSummary[],
     retroactive: boolean,
     done: Done,
+    contentsAt: (address: Address) => Contents = () => NO_CONTENTS,
   ): void {
     const address = this.allocator.newAddress(threadOf(topic.address));
-    const holding = { id, address, subscription: durable.record, lanes, retroactive };
+    const holding = { id, address, subscription: durable.record, contents: contentsAt(address), retroactive };
     this.registry.request(topic.address, { kind: 'addHolding', holding }, (failure) => {
       // A topic that was deleted meanwhile took the holding with it, and may be made again.
       if (failure) {
@@ -210,12 +217,20 @@ export class DurableSubscriptions {
     this.durables.set(keyOf(record), durable);
     const mayAppear = (name: Destination): boolean => isPattern(name) || this.topicsMatching([name]).length === 0;
     if (record.destinations.some(mayAppear)) this.wildcards.add(durable);
+    if (record.destinations.some(isAdvisory)) this.advisoryListeners.add(durable);
     return durable;
   }
 
   private forget(durable: Durable): void {
     this.durables.delete(keyOf(durable.record));
     this.wildcards.delete(durable);
+    if (this.advisoryListeners.delete(durable)) this.updateListening(() => {});
+  }
+
+  /** Only names under `ActiveMQ.Advisory.` count: a subscription to `>` would make a topic for every kind of advisory. */
+  private updateListening(done: Done): void {
+    const names = [...this.advisoryListeners].flatMap(({ record }) => record.destinations.filter(isAdvisory));
+    this.listenFor([...new Set(names)], done);
   }
 
   private write(unit: Operation[], done: Done): void {

@@ -1,31 +1,42 @@
-import { Actor, type Done } from '../system/actor.js';
-import { REGISTRY, STORE, threadOf } from '../system/address.js';
+import type { Catalog } from '../../model/store-operations.js';
+import { DURABLE_LISTENERS } from '../advisories/herald.js';
+import { Scheduler } from '../scheduler/scheduler.js';
+import { Actor, gather, type Done } from '../system/actor.js';
+import { REGISTRY, SCHEDULER, STORE, threadOf } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { Asker, Incoming } from '../system/mail.js';
+import type { Asker, Incoming, Request } from '../system/mail.js';
 import { Allocator } from './allocator.js';
+import { Branches } from './branches.js';
 import { ClientIds } from './client-ids.js';
 import { Destinations } from './destinations.js';
 import { DurableSubscriptions } from './durable-subscriptions.js';
+import { Inactivity } from './inactivity.js';
+import { Roster } from './roster.js';
 
 /** The one owner of what must be unique in the whole broker. No message passes through it. */
 export class Registry extends Actor {
   private readonly allocator = new Allocator();
   private readonly clientIds = new ClientIds(this);
+  private readonly branches = new Branches(this);
+  private readonly roster = new Roster(this);
   private readonly destinations: Destinations;
   private readonly durables: DurableSubscriptions;
 
   constructor(context: Context) {
     super(context, REGISTRY);
     this.destinations = new Destinations(this, this.allocator, (topic, done) => this.durables.topicAdded(topic, done));
-    this.durables = new DurableSubscriptions(this, this.allocator, (patterns) => this.destinations.matching(patterns));
+    this.durables = new DurableSubscriptions(
+      this,
+      this.allocator,
+      (patterns) => this.destinations.matching(patterns),
+      (patterns, done) => this.roster.setListener(DURABLE_LISTENERS, patterns, done),
+    );
   }
 
   recover(done: Done): void {
     this.ask(STORE, { kind: 'catalog' }, (outcome) => {
-      if (outcome.failure) return done(outcome.failure);
-      const catalog = outcome.value;
-      this.allocator.nextId = catalog.nextId;
-      this.destinations.restore(catalog.destinations, () => this.durables.restore(catalog, done));
+      if (outcome.failure) done(outcome.failure);
+      else this.restore(outcome.value, done);
     });
   }
 
@@ -39,16 +50,29 @@ export class Registry extends Actor {
           this.conclude(mail, null);
         });
       case 'create': {
+        if (mail.refusal) return this.destinations.expect(mail.destination, mail.refusal, this.concluding(mail));
         const owner = mail.owner === null ? null : { id: mail.owner, shard: threadOf(mail.from) };
         return this.destinations.create(mail.destination, owner, this.concluding(mail));
       }
       case 'delete':
-        return this.destinations.delete(mail.destination, mail.owner, false, this.concluding(mail));
+        return this.destinations.delete(mail.destination, mail.owner, 'unused', this.concluding(mail));
       case 'watch':
-        return this.answer(mail, this.destinations.watch(mail.from, mail.patterns));
+        return this.watch(mail);
       case 'unwatch':
         this.destinations.unwatch(mail.from);
-        return this.conclude(mail, null);
+        return this.roster.setListener(mail.from, [], this.concluding(mail));
+      case 'came':
+        return this.roster.came(mail);
+      case 'went':
+        return this.roster.went(mail);
+      case 'enlist':
+        return this.branches.enlist(mail);
+      case 'deserted':
+        return this.branches.deserted(mail);
+      case 'advanceBranch':
+        return this.branches.advance(mail);
+      case 'listBranches':
+        return this.answer(mail, this.branches.prepared());
       case 'activate':
         return this.durables.activate(mail);
       case 'deactivate':
@@ -59,6 +83,31 @@ export class Registry extends Actor {
       default:
         this.unexpected(mail);
     }
+  }
+
+  private restore(catalog: Catalog, done: Done): void {
+    const { context, destinations } = this;
+    const claimParts = this.branches.restore(catalog.branches);
+    const scheduler = new Scheduler(context, claimParts(0, SCHEDULER));
+    context.spawn(scheduler);
+    this.allocator.nextId = catalog.nextId;
+    const begin: Done = (failure) => {
+      if (failure) return done(failure);
+      scheduler.start();
+      new Inactivity(this, destinations).sweepLater();
+      done(null);
+    };
+    const createConfigured = (): void =>
+      gather(context.settings.destinations, (name, created) => destinations.create(name, null, created), begin);
+    destinations.restore(catalog.destinations, claimParts, () =>
+      this.durables.restore(catalog, claimParts, createConfigured),
+    );
+  }
+
+  private watch(request: Request<'watch'>): void {
+    const { from, patterns } = request;
+    const matches = this.destinations.watch(from, patterns);
+    this.roster.setListener(from, patterns, () => this.answer(request, matches));
   }
 
   private concluding(request: Asker): Done {

@@ -18,14 +18,19 @@ export function stewardOf(shard: number): Address {
   return addressOf(shard, 0);
 }
 
+export function allStewards(shardCount: number): Address[] {
+  return Array.from({ length: shardCount }, (_, shard) => stewardOf(shard));
+}
+
 export const STORE: Address = addressOf(STORE_THREAD, 0);
 /** Each shard has overflow files of its own, and this reaches those of the sender's. */
 export const OVERFLOW: Address = addressOf(STORE_THREAD - 1, 0);
 export const REGISTRY: Address = addressOf(0, 1);
+export const SCHEDULER: Address = addressOf(0, 3);
 
 /** A shard gives out the even serials from here on, and the registry the odd ones, so neither asks the other. */
 export const FIRST_SHARD_SERIAL = 2;
-export const FIRST_REGISTRY_SERIAL = 3;
+export const FIRST_REGISTRY_SERIAL = 5;
 
 /** The one place that decides where a destination lives: by the FNV-1a hash of its name. */
 export function shardFor(destination: Destination, shardCount: number): number {

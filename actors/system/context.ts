@@ -1,10 +1,15 @@
+import type { Destination } from '../../model/destination.js';
+import type { Envelope } from '../../model/envelope.js';
 import type { Log } from '../../model/log.js';
 import type { Settings, UsageLimits } from '../../model/settings.js';
+import type { Herald } from '../advisories/herald.js';
+import type { Forwarding } from '../routing/forwarding.js';
+import type { Tallies } from '../statistics/tallies.js';
 import type { Actor } from './actor.js';
 import type { Address } from './address.js';
 import type { Mail, Route } from './mail.js';
 import type { MemoryUsage } from './memory-usage.js';
-import type { Destination } from '../../model/destination.js';
+import type { Report } from './reports.js';
 
 export interface Timer {
   cancel(): void;
@@ -39,6 +44,11 @@ export interface Context extends Clock {
   readonly shardCount: number;
   /** This shard's copy of the routing table. */
   readonly routes: ReadonlyMap<Destination, Route>;
+  readonly forwarding: Forwarding;
+  readonly herald: Herald;
+  readonly tallies: Tallies;
+  /** Where clients reach the broker, as `tcp://host:port` and the like. */
+  readonly uris: readonly string[];
   readonly limits: UsageLimits;
   readonly memory: MemoryUsage;
   readonly disk: DiskUsage;
@@ -49,6 +59,10 @@ export interface Context extends Clock {
   flushLater(flushable: Flushable): void;
   /** A number that nothing else in the broker has, and that is an address on this shard. */
   newAddress(): Address;
+  /** For a message that the broker makes. */
+  newMessageId(): Pick<Envelope, 'producerId' | 'sequence'>;
+  /** What these actors of this shard say of themselves, or all of them. */
+  reports(addresses?: readonly Address[]): Report[];
   spawn(actor: Actor): void;
   /** From now on the actor gets only the replies that it awaits. After the last, it is gone and `then` is called. */
   retire(actor: Actor, then?: () => void): void;

@@ -1,3 +1,4 @@
+import type { BranchPart } from '../../model/branch-operations.js';
 import type { Destination } from '../../model/destination.js';
 import type { Failure } from '../../model/errors.js';
 import type { JobPage, JobRequest } from '../../model/job-operations.js';
@@ -13,7 +14,11 @@ import type {
   Unit,
   UnitResult,
 } from '../../model/store-operations.js';
+import type { ConnectionSubject, ConsumerSubject, ProducerSubject } from '../../model/subject.js';
+import type { BranchStep } from '../client.js';
+import type { Tally } from '../statistics/tallies.js';
 import type { Address } from './address.js';
+import type { ConsumerReport, Report } from './reports.js';
 
 // All that actors say to each other. It is plain data, apart from fields named `messages`, which cross threads packed.
 
@@ -26,12 +31,31 @@ export interface Route {
   readonly owner: string | null;
 }
 
+/**
+ * Who is to get a message at its destination: `all`; for a queue, nobody unless it is `selected` by a present consumer;
+ * for a topic, only its `durable` subscriptions, or only the holding with this id.
+ */
+export type Reach = 'all' | 'selected' | 'durable' | StoreId;
+
+/** A prepared branch's part, as found in the store. Its held rows have the tags 1, 2, 3 of the consumer `transaction`. */
+export interface RecoveredPart extends BranchPart {
+  readonly transaction: number;
+}
+
+/** What the store has of a destination or a holding. */
+export interface Contents {
+  readonly lanes: readonly LaneSummary[];
+  readonly prepared: readonly RecoveredPart[];
+}
+
+export const NO_CONTENTS: Contents = { lanes: [], prepared: [] };
+
 /** What one durable subscription has yet to consume of one topic. It lives beside that topic. */
 export interface HoldingPlan {
   readonly id: StoreId;
   readonly address: Address;
   readonly subscription: SubscriptionRecord;
-  readonly lanes: readonly LaneSummary[];
+  readonly contents: Contents;
   readonly retroactive: boolean;
 }
 
@@ -66,6 +90,30 @@ export interface Acknowledged {
   readonly tags: TagRanges;
 }
 
+/** What one connection's transaction has done at one queue, topic or holding, or at the scheduler. */
+export interface TransactionPart {
+  readonly address: Address;
+  readonly transaction: number;
+  readonly acknowledged: readonly Acknowledged[];
+}
+
+/** The earliest and the latest due time. */
+export interface TimeSpan {
+  readonly from: number;
+  readonly until: number;
+}
+
+export type JobOrder =
+  | { readonly action: 'browse'; readonly span: TimeSpan; readonly replyTo: Destination }
+  | { readonly action: 'removeAll'; readonly span: TimeSpan }
+  | { readonly action: 'remove'; readonly id: string };
+
+/** What one shard knows of some destinations. */
+export interface Survey {
+  readonly reports: readonly Report[];
+  readonly tallies: readonly Tally[];
+}
+
 export interface QueueSubscription {
   readonly selector: string | null;
   readonly browser: boolean;
@@ -79,13 +127,21 @@ export type DurableDefinition = Omit<SubscriptionRecord, 'id'>;
 
 /** Each request with its fields and the value of its reply. */
 interface Exchanges {
-  // To a queue or a topic.
+  // To a queue, a topic or the scheduler.
   /** `transaction` is 0 outside one. */
-  send: [{ messages: readonly Message[]; transaction: number; sender: Sender }, null];
+  send: [{ messages: readonly Message[]; reach: Reach; transaction: number; sender: Sender }, null];
+  /** Stores what a commit would do, under the number of an XA branch. */
+  prepare: [{ branch: number; transaction: number; joint: Joint; acknowledged: readonly Acknowledged[] }, null];
   commit: [{ transaction: number; joint: Joint | null; acknowledged: readonly Acknowledged[] }, null];
-  /** Takes in dead letters, which are never held back. */
-  adopt: [{ messages: readonly Message[]; joint: Joint | null }, null];
-  retire: [{ force: boolean }, null];
+  /** Takes in the broker's own messages, such as dead letters, which are never held back. */
+  adopt: [{ messages: readonly Message[]; reach: Reach; joint: Joint | null }, null];
+
+  // To a queue or a topic. It is `unused` without consumers, and `idle` if it also has no message in any state.
+  retire: [{ when: 'now' | 'unused' | 'idle' }, null];
+  isIdle: [object, boolean];
+
+  // To the scheduler.
+  manageJobs: [{ order: JobOrder }, null];
 
   // To a queue or a holding.
   consume: [QueueSubscription, null];
@@ -104,14 +160,22 @@ interface Exchanges {
   dropHolding: [{ holding: Address }, null];
 
   // To a steward.
-  host: [{ destinations: readonly { route: Route; lanes: readonly LaneSummary[] }[] }, null];
+  host: [{ destinations: readonly { route: Route; contents: Contents }[] }, null];
   updateRoutes: [{ added: readonly Route[]; removed: readonly Route[] }, null];
+  /** Takes a route out of use, unless this shard's clients have used it after `unusedSince`. */
+  withdraw: [{ route: Route; unusedSince: number }, null];
+  reinstate: [{ route: Route }, null];
+  /** An empty list of patterns ends the listening. The listener 0 stands for all durable subscriptions. */
+  setListener: [{ listener: Address; patterns: readonly Destination[] }, null];
+  survey: [{ routes: readonly Route[] }, Survey];
+  surveyConsumers: [object, readonly ConsumerReport[]];
   publish: [{ topic: Address; messages: readonly Message[]; rotate: boolean }, null];
 
   // To the registry.
   register: [{ clientId: string; connectionId: string; reconnect: boolean }, null];
   unregister: [{ clientId: string; connectionId: string }, null];
-  create: [{ destination: Destination; owner: string | null }, null];
+  /** `refusal` is the answer if it does not exist, for a client that may use it but not make it. */
+  create: [{ destination: Destination; owner: string | null; refusal?: Failure | null }, null];
   delete: [{ destination: Destination; owner: string }, null];
   watch: [{ patterns: readonly Destination[] }, readonly Route[]];
   unwatch: [object, null];
@@ -119,6 +183,17 @@ interface Exchanges {
   activate: [{ definition: DurableDefinition; retroactive: boolean }, readonly Address[]];
   deactivate: [{ clientId: string; name: string }, null];
   deleteSubscription: [{ clientId: string; name: string }, null];
+
+  /** The reply says whether the branch is prepared already, in which case the connection has not joined it. */
+  enlist: [{ xid: string }, boolean];
+  /** The reply says whether the branch had done nothing. */
+  advanceBranch: [{ xid: string; step: BranchStep }, boolean];
+  listBranches: [object, readonly string[]];
+
+  // To a connection that is part of an XA branch.
+  /** Ends its work in the branch. */
+  seal: [{ xid: string }, readonly TransactionPart[]];
+  leaveBranch: [{ xid: string; isCommitted: boolean }, null];
 
   // To a consumer.
   addSource: [{ address: Address; pushes: boolean }, null];
@@ -158,7 +233,13 @@ interface Notices {
   // To a steward. `isLimited`: the topic has a memory limit, and has to be told what the shard holds of its messages.
   attach: { topic: Address; consumer: Address; messages: readonly Message[]; isLimited: boolean };
   detach: { topic: Address; consumer: Address };
-  listenForTemporaries: { consumer: Address; topics: readonly Destination[] };
+  listenForDestinations: { consumer: Address; topics: readonly Destination[] };
+
+  // To the registry. `key` is a number that nothing else has.
+  came: { key: number; subject: ConnectionSubject | ConsumerSubject | ProducerSubject };
+  went: { key: number };
+  /** The connection has closed, and has rolled back its work in the branch. */
+  deserted: { xid: string; connection: Address };
 
   // To a consumer. `redeliveries` leaves off the zeros at its end; `groupStarts` has indexes into `messages`.
   deliver: {
@@ -168,6 +249,7 @@ interface Notices {
     groupStarts: readonly number[];
   };
   available: { source: Address };
+  fellBehind: { topic: Destination };
   browsed: { source: Address };
   published: { topic: Address; messages: readonly Message[] };
 

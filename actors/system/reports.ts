@@ -1,4 +1,5 @@
 import type { Destination } from '../../model/destination.js';
+import type { ConsumerSubject } from '../../model/subject.js';
 
 export type DropReason =
   | 'expired'
@@ -45,6 +46,8 @@ export interface BacklogReport {
   readonly dequeued: number;
   /** How many of those that wait are in overflow files. */
   readonly spilled: number;
+  /** How many of those that wait are in memory. */
+  readonly cached: number;
   readonly memoryBytes: number;
   readonly blocked: readonly BlockedProducer[];
   readonly dropped: DropCounts;
@@ -63,9 +66,12 @@ export interface TopicReport {
 
 export interface ConsumerReport {
   readonly kind: 'consumer';
+  readonly subject: ConsumerSubject;
   readonly id: string;
   readonly destinations: readonly Destination[];
   readonly prefetch: number;
+  readonly dispatched: number;
+  readonly isSlow: boolean;
   readonly unacknowledged: number;
   /** Selected topic messages that wait beyond the prefetch. */
   readonly matched: number;

@@ -12,6 +12,7 @@ export function bounce(context: Context, mail: Incoming): void {
   switch (mail.kind) {
     // What these would have changed went with the destination, so there is nothing left to do.
     case 'commit':
+    case 'prepare':
       if (mail.joint) context.send(STORE, { kind: 'abstain', joint: mail.joint, failure: null });
       return context.send(from, { kind: 'reply', token, failure: null, value: null });
     case 'barrier':

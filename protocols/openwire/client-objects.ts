@@ -10,6 +10,11 @@ interface JmsSession {
   readonly consumers: Map<Long, WireConsumer>;
 }
 
+export interface SessionMembers {
+  readonly consumers: WireConsumer[];
+  readonly producers: ProducerId[];
+}
+
 /** Every connection has this session without asking, for its advisory consumer. */
 const IMPLICIT_SESSION = -1;
 
@@ -38,14 +43,16 @@ export class ClientObjects {
     this.sessions.set(value, { producers: new Map(), consumers: new Map() });
   }
 
-  /** Returns its consumers. */
-  removeSession({ connectionId, value }: SessionId): WireConsumer[] {
+  removeSession({ connectionId, value: sessionId }: SessionId): SessionMembers {
     this.checkOwner(connectionId);
-    const session = this.sessions.get(value);
-    if (session === undefined) return [];
-    this.sessions.delete(value);
+    const session = this.sessions.get(sessionId);
+    if (session === undefined) return { consumers: [], producers: [] };
+    this.sessions.delete(sessionId);
     this.producerCount -= session.producers.size;
-    return [...session.consumers.values()];
+    return {
+      consumers: [...session.consumers.values()],
+      producers: [...session.producers.keys()].map((value) => ({ kind: 'ProducerId', connectionId, sessionId, value })),
+    };
   }
 
   addProducer(id: ProducerId, isWindowed: boolean): void {

@@ -2,6 +2,7 @@ import type { Failure, FailureCode } from '../../model/errors.js';
 import type { Throwable } from './codec/commands.js';
 
 const JMS_EXCEPTION = 'javax.jms.JMSException';
+const XA_EXCEPTION = 'javax.transaction.xa.XAException';
 
 /** Clients build the class that is named, so the names must be exact. Jakarta clients translate `javax` themselves. */
 const CLASSES: Readonly<Record<FailureCode, string>> = {
@@ -15,7 +16,11 @@ const CLASSES: Readonly<Record<FailureCode, string>> = {
   'subscription-missing': 'javax.jms.InvalidDestinationException',
   'acknowledgement-unmatched': JMS_EXCEPTION,
   'transaction-missing': JMS_EXCEPTION,
-  'transaction-rolled-back': 'javax.transaction.xa.XAException',
+  'transaction-rolled-back': XA_EXCEPTION,
+  'branch-unknown': XA_EXCEPTION,
+  'branch-misused': XA_EXCEPTION,
+  'branch-in-doubt': XA_EXCEPTION,
+  'message-invalid': 'javax.jms.MessageFormatException',
   'not-permitted': 'java.lang.SecurityException',
   'limit-reached': 'javax.jms.ResourceAllocationException',
   'store-failed': JMS_EXCEPTION,
@@ -25,10 +30,16 @@ const CLASSES: Readonly<Record<FailureCode, string>> = {
 };
 
 /** An XAException has no field for its code on the wire; clients read it from the end of the message. */
-const ROLLED_BACK_SUFFIX = ' xaErrorCode:100';
+const XA_CODES: Readonly<Partial<Record<FailureCode, number>>> = {
+  'transaction-rolled-back': 100,
+  'branch-unknown': -4,
+  'branch-misused': -6,
+  'branch-in-doubt': -7,
+};
 
 export function exceptionOf({ code, reason }: Failure): Throwable {
-  return throwable(CLASSES[code], code === 'transaction-rolled-back' ? reason + ROLLED_BACK_SUFFIX : reason);
+  const xaCode = XA_CODES[code];
+  return throwable(CLASSES[code], xaCode === undefined ? reason : `${reason} xaErrorCode:${xaCode}`);
 }
 
 export function throwable(className: string, message: string): Throwable {

@@ -4,7 +4,7 @@ import type { Long } from '../../model/envelope.js';
 import { RefusedError } from '../../model/errors.js';
 import { MESSAGE_OVERHEAD_BYTES } from '../../model/message.js';
 import { isPattern } from '../../model/wildcard.js';
-import { ClientObjects } from './client-objects.js';
+import { ClientObjects, type SessionMembers } from './client-objects.js';
 import type {
   Command,
   ConsumerInfo,
@@ -14,13 +14,12 @@ import type {
   OpenWireMessage,
   ProducerInfo,
   RemoveInfo,
-  TransactionId,
-  TransactionInfo,
 } from './codec/commands.js';
 import { describeThrowable, exceptionOf } from './exceptions.js';
 import { incomingMessageOf } from './incoming-message.js';
 import { checkName, destinationsOf, ProducerNames } from './names.js';
 import { ADD_DESTINATION } from './subjects.js';
+import { transactionCommandOf, transactionNameOf } from './transactions.js';
 import { WireConsumer } from './wire-consumer.js';
 import type { Wire } from './wire.js';
 
@@ -33,7 +32,6 @@ const AckType = {
   unmatched: 5,
   expired: 6,
 } as const;
-const TransactionStep = { begin: 0, commitOnePhase: 2, rollback: 4 } as const;
 
 const FIRST_VERSION_WITH_PRODUCER_ACKS = 3;
 const NOTHING_DELIVERED = -1;
@@ -80,7 +78,7 @@ export class Translator {
         );
       }
       case 'TransactionInfo':
-        return this.transact(command, respond);
+        return this.connection.submit(transactionCommandOf(command, this.wire, respond));
       case 'SessionInfo':
         this.objects.addSession(required(command.sessionId, command));
         return this.sync(respond);
@@ -169,27 +167,18 @@ export class Translator {
     return { by: 'id', dispatch: Number(id.brokerSequenceId), producerId, sequence: id.producerSequenceId };
   }
 
-  private transact(info: TransactionInfo, respond: Respond | null): void {
-    if (info.transactionId === null) throw noXa();
-    const transaction = transactionNameOf(info.transactionId);
-    switch (info.type) {
-      case TransactionStep.begin:
-        return this.connection.submit({ kind: 'begin', transaction, mayRepeat: true, respond });
-      case TransactionStep.commitOnePhase:
-        return this.connection.submit({ kind: 'commit', transaction, awaited: respond !== null, respond });
-      case TransactionStep.rollback:
-        return this.connection.submit({ kind: 'rollback', transaction, respond });
-      default:
-        throw noXa();
-    }
-  }
-
   private addProducer(info: ProducerInfo, respond: Respond | null): void {
     const id = required(info.producerId, info);
     const destinations = info.destination === null ? [] : destinationsOf(info.destination);
     this.objects.addProducer(id, info.windowSize > 0 && this.wire.version >= FIRST_VERSION_WITH_PRODUCER_ACKS);
     const undo = (): void => this.objects.removeProducer(id);
-    this.connection.submit({ kind: 'addProducer', destinations, respond: this.undoingOnFailure(undo, respond) });
+    this.connection.submit({
+      kind: 'addProducer',
+      id: this.senders.textOf(id),
+      destinations,
+      windowSize: info.windowSize,
+      respond: this.undoingOnFailure(undo, respond),
+    });
   }
 
   private addConsumer(info: ConsumerInfo, respond: Respond | null): void {
@@ -213,8 +202,15 @@ export class Translator {
       this.objects.checkOwner(id.value);
       return this.connection.submit({ kind: 'close', orderly: true, lastSeen, respond });
     }
-    if (id.kind === 'ProducerId') this.objects.removeProducer(id);
-    const consumers = id.kind === 'SessionId' ? this.objects.removeSession(id) : [];
+    const { consumers, producers }: SessionMembers =
+      id.kind === 'SessionId' ? this.objects.removeSession(id) : { consumers: [], producers: [] };
+    if (id.kind === 'ProducerId') {
+      this.objects.removeProducer(id);
+      producers.push(id);
+    }
+    for (const producer of producers) {
+      this.connection.submit({ kind: 'removeProducer', id: this.senders.textOf(producer), respond: null });
+    }
     const named = id.kind === 'ConsumerId' ? this.objects.consumer(id) : undefined;
     if (named) consumers.push(named);
     for (const consumer of consumers) {
@@ -273,11 +269,6 @@ function verdictOf({ ackType, transactionId }: MessageAck): 'consumed' | 'poison
   }
 }
 
-function transactionNameOf(id: TransactionId): string {
-  if (id.kind === 'XATransactionId') throw noXa();
-  return String(id.value);
-}
-
 /** Before version 5 the field is missing, and so reads as 0. */
 function lastSeenOf(sequence: Long): LastSeen {
   if (sequence === NOTHING_DELIVERED) return 'none';
@@ -289,8 +280,4 @@ function required<Value>(value: Value | null | undefined, command: Command): Val
     throw new RefusedError('illegal-state', `The ${command.kind} lacks the id or name of what it is about`);
   }
   return value;
-}
-
-function noXa(): RefusedError {
-  return new RefusedError('unsupported', 'This broker does not support XA transactions');
 }

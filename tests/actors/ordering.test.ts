@@ -81,7 +81,7 @@ testInAnyOrder('answers come in the order of their requests, refusals too', asyn
     client.sendOf(T, 'fleeting', { persistent: false }),
     client.sendOf('temp-queue://absent', 'refused'),
     client.sendOf(A, 'stored too'),
-    { kind: 'addProducer', destinations: [B] },
+    { kind: 'addProducer', id: 'ID:p:1:1', destinations: [B], windowSize: 0 },
     { kind: 'sync' },
     { kind: 'close', orderly: true, lastSeen: 'none' },
   ];

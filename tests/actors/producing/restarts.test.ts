@@ -122,14 +122,17 @@ scenario('each producer has its own mark', {}, async (_, rig) => {
 });
 
 scenario('destinations come back after a restart, empty ones too, but not temporary ones', {}, async (client, rig) => {
-  await client.call({ kind: 'addProducer', destinations: [QUEUE, TOPIC] });
+  await client.call({ kind: 'addProducer', id: 'ID:p:1:1', windowSize: 0, destinations: [QUEUE, TOPIC] });
   await client.call({ kind: 'createDestination', destination: 'temp-queue://t' });
   const restarted = await afterRestart(rig);
   for (const destination of [QUEUE, TOPIC] as const)
     assert.equal(destinationReport(restarted.rig, destination).enqueued, 0);
-  await assert.rejects(restarted.call({ kind: 'addProducer', destinations: ['temp-queue://t'] }), {
-    code: 'destination-missing',
-  });
+  await assert.rejects(
+    restarted.call({ kind: 'addProducer', id: 'ID:p:1:1', windowSize: 0, destinations: ['temp-queue://t'] }),
+    {
+      code: 'destination-missing',
+    },
+  );
 });
 
 scenario("a transaction's sends take their place in the queue at the commit", {}, async (client, rig) => {

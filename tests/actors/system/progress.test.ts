@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { gather, type Done } from '../../../actors/system/actor.js';
 import { Latch } from '../../../actors/system/latch.js';
 import { Progress } from '../../../actors/system/progress.js';
-import { SerialTasks } from '../../../actors/registry/serial-tasks.js';
+import { SerialTasks } from '../../../actors/system/serial-tasks.js';
 import type { Failure } from '../../../model/errors.js';
 
 const FAILURE: Failure = { code: 'store-failed', reason: 'broken' };

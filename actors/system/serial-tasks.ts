@@ -1,4 +1,4 @@
-import type { Done } from '../system/actor.js';
+import type { Done } from './actor.js';
 
 type Task = (finish: () => void) => void;
 

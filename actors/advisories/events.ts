@@ -1,0 +1,93 @@
+import type { Destination } from '../../model/destination.js';
+import { messageIdOf, type Envelope } from '../../model/envelope.js';
+import { Message } from '../../model/message.js';
+import { policyFor } from '../../model/policy-map.js';
+import type { Policy } from '../../model/settings.js';
+import type { ConsumerSubject } from '../../model/subject.js';
+import type { Context } from '../system/context.js';
+import { int, long, text, type Fields } from '../system/own-message.js';
+import type { Limit } from '../system/reports.js';
+import { advisoryOf } from './advisory.js';
+import type { DestinationEvent } from './topics.js';
+
+// The advisories about messages and about flow. The misspelt property names are ActiveMQ's.
+
+export function announceArrivals(
+  context: Context,
+  policy: Policy,
+  messages: readonly Message[],
+  hasConsumers: boolean,
+): void {
+  if (!context.herald.hasAudience) return;
+  if (policy.advisoryForDelivery) {
+    for (const { envelope } of messages) announceMessage(context, 'MessageDelivered', envelope, {});
+  }
+  if (policy.sendAdvisoryIfNoConsumers && !hasConsumers) {
+    for (const message of messages) if (!message.persistent) announceUnheard(context, message.envelope);
+  }
+}
+
+export function announceConsumed(context: Context, message: Message): void {
+  announceMessage(context, 'MessageConsumed', message.envelope, {});
+}
+
+export function announceExpired(context: Context, message: Message): void {
+  announceMessage(context, 'Expired', message.envelope, {});
+}
+
+/** It is told where the letter died, and as the message was there. */
+export function announceDeadLetter(context: Context, letter: Message): void {
+  if (!context.herald.hasAudience) return;
+  const { envelope } = letter;
+  const destination = envelope.headers.originalDestination;
+  if (destination !== null) announceMessage(context, 'MessageDLQd', { ...envelope, destination }, {});
+}
+
+export function announceDiscarded(context: Context, message: Message, consumerId: string, count: number): void {
+  if (!context.herald.hasAudience) return;
+  const { envelope } = message;
+  if (!policyFor(context.settings, envelope.destination).advisoryForDiscardingMessages) return;
+  announceMessage(context, 'MessageDiscarded', envelope, { consumerId: text(consumerId), discardedCount: int(count) });
+}
+
+export function announceSlowConsumer(context: Context, destination: Destination, consumer: ConsumerSubject): void {
+  if (!context.herald.hasAudience || !policyFor(context.settings, destination).advisoryForSlowConsumers) return;
+  context.herald.announceAt('SlowConsumer', destination, (topic) =>
+    advisoryOf(context, topic, consumer, { consumerId: text(consumer.id) }),
+  );
+}
+
+export function announceFull(context: Context, destination: Destination, limit: Limit, usedBytes: number): void {
+  const fields = { usageName: text(`${destination}:${limit}`), usageCount: long(usedBytes) };
+  context.herald.announceAt('FULL', destination, (topic) => advisoryOf(context, topic, null, fields));
+}
+
+export function announceFastProducer(context: Context, destination: Destination, id: string): void {
+  const subject = { about: 'producer', id, destinations: [destination], windowSize: 0 } as const;
+  context.herald.announceAt('FastProducer', destination, (topic) =>
+    advisoryOf(context, topic, subject, { producerId: text(id) }),
+  );
+}
+
+function announceMessage(context: Context, event: DestinationEvent, envelope: Envelope, fields: Fields): void {
+  const { destination } = envelope;
+  context.herald.announceAt(event, destination, (topic) => {
+    const { includeBodyForAdvisory } = policyFor(context.settings, destination);
+    // Without its own subject, or advisories that are forwarded and expire could nest without end.
+    const headers = { ...envelope.headers, subject: null };
+    const shown = Message.of({ ...envelope, headers, ...(!includeBodyForAdvisory && { body: null }) });
+    return advisoryOf(
+      context,
+      topic,
+      { about: 'message', packed: shown.packed },
+      { orignalMessageId: text(messageIdOf(envelope)), orignalDestination: text(destination), ...fields },
+    );
+  });
+}
+
+function announceUnheard(context: Context, envelope: Envelope): void {
+  const headers = { ...envelope.headers, originalDestination: envelope.destination };
+  context.herald.announceAt('NoConsumer', envelope.destination, (destination) =>
+    Message.of({ ...envelope, destination, headers }),
+  );
+}

@@ -1,0 +1,41 @@
+import { isTemporary, type Destination } from '../../model/destination.js';
+import { RefusedError } from '../../model/errors.js';
+import type { ClientCommand } from '../client.js';
+import { gather } from '../system/actor.js';
+import { REGISTRY } from '../system/address.js';
+import type { Question, Route } from '../system/mail.js';
+import type { CommandHost } from './command-host.js';
+import { missing } from './sends.js';
+
+/**
+ * Returns null if some have to be created first; the command is then run again, before any other.
+ * The client needs the right to create them, unless it is the `broker` that has chosen them.
+ */
+export function routesFor(
+  host: CommandHost,
+  command: ClientCommand,
+  destinations: readonly Destination[],
+  chosenBy: 'client' | 'broker',
+): Route[] | null {
+  const { routes, settings } = host.context;
+  const absent = destinations.filter((destination) => !routes.has(destination));
+  if (absent.length === 0) return destinations.flatMap((destination) => routes.get(destination) ?? []);
+  const deleted = absent.find(isTemporary);
+  const mayCreateTemporaries = command.kind !== 'addConsumer' && settings.allowTempAutoCreationOnSend;
+  if (deleted !== undefined && !mayCreateTemporaries) {
+    throw new RefusedError('destination-missing', missing(deleted).reason);
+  }
+  // A route may be missing only for the moment, so it is the registry that knows whether this is a creation.
+  const creation = (destination: Destination): Question<'create'> => ({
+    ...creationOf(host, destination),
+    refusal: chosenBy === 'client' ? host.rights.refusalOf('admin', destination) : null,
+  });
+  host.retryAfter(command, (done) =>
+    gather(absent, (destination, created) => host.request(REGISTRY, creation(destination), created), done),
+  );
+  return null;
+}
+
+export function creationOf({ identity }: CommandHost, destination: Destination): Question<'create'> {
+  return { kind: 'create', destination, owner: isTemporary(destination) ? identity.connectionId : null };
+}

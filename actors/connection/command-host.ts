@@ -1,0 +1,18 @@
+import type { ClientCommand } from '../client.js';
+import type { Actor, Done } from '../system/actor.js';
+import type { Sender } from '../system/mail.js';
+import type { Rights } from './rights.js';
+
+/** How the parts of a connection fit their work into the order of its commands. */
+export interface CommandHost extends Actor {
+  readonly identity: Sender;
+  readonly rights: Rights;
+  /** Answers the command once all earlier ones have taken effect. */
+  succeed(command: ClientCommand): void;
+  /** Starts `work` once all earlier commands have taken effect, and holds back later ones until it has ended. */
+  fence(command: ClientCommand, work: (done: Done) => void): void;
+  /** As `fence`, but later commands go on meanwhile. It is for a session that waits for the answer anyway. */
+  inTurn(command: ClientCommand, work: (done: Done) => void): void;
+  /** Holds back later commands during `work`, and then runs this one again, or refuses it. */
+  retryAfter(command: ClientCommand, work: (done: Done) => void): void;
+}

@@ -1,0 +1,129 @@
+import { kindOf, nameOf, parseDestinations, type Destination } from '../../model/destination.js';
+import { Message } from '../../model/message.js';
+import type { CommandOf } from '../client.js';
+import { carrierOf, JOBS } from '../scheduler/job.js';
+import { MANAGEMENT_TOPIC, orderIn } from '../scheduler/orders.js';
+import { scheduleOf, type Schedule } from '../scheduler/schedule.js';
+import { answerEnquiry, isStatisticsAddress } from '../statistics/enquiry.js';
+import { gather } from '../system/actor.js';
+import { SCHEDULER } from '../system/address.js';
+import type { Route } from '../system/mail.js';
+import { routesFor } from './addressing.js';
+import type { CommandHost } from './command-host.js';
+import type { Sends } from './sends.js';
+import { restamp } from './time-stamping.js';
+import type { Transaction } from './transaction.js';
+
+/** Decides what a client's send comes to: a message for one destination or many, a job, or a request to the broker. */
+export class SendRouter {
+  /** Those that the client may write to, and that are not one of the broker's services. */
+  private readonly ordinary = new WeakSet<Route>();
+
+  constructor(
+    private readonly host: CommandHost,
+    private readonly sends: Sends,
+  ) {}
+
+  /** Whether the broker itself answers at this address, so that a producer needs no destination there. */
+  isService(destination: Destination): boolean {
+    const { schedulerSupport, statisticsPlugin } = this.host.context.settings;
+    return (
+      (schedulerSupport && destination === MANAGEMENT_TOPIC) || (statisticsPlugin && isStatisticsAddress(destination))
+    );
+  }
+
+  send(command: CommandOf<'send'>, transaction: Transaction | null): void {
+    const { context } = this.host;
+    const { schedulerSupport, maxSchedulerRepeatAllowed } = context.settings;
+    const message = this.stamp(command.message);
+    const { destination } = message.envelope;
+    const schedule = schedulerSupport
+      ? scheduleOf(message, maxSchedulerRepeatAllowed, message.envelope.brokerInTime)
+      : null;
+    const route = command.composite === null ? context.routes.get(destination) : undefined;
+    const isOrdinary = route !== undefined && this.ordinary.has(route);
+    if (isOrdinary && schedule === null && !context.forwarding.diverts(destination)) {
+      return this.sends.add(route, message, 'all', transaction, command, command.respond);
+    }
+
+    const names = command.composite ?? [destination];
+    if (!isOrdinary) {
+      this.host.rights.require('write', names);
+      if (this.isService(destination) && this.serve(command, message)) return;
+      const routes = routesFor(this.host, command, names, 'client');
+      if (routes === null) return;
+      for (const known of routes) if (!this.isService(known.destination)) this.ordinary.add(known);
+    }
+    if (schedule === null) this.forward(command, message, names, transaction);
+    else this.schedule(command, message, names, schedule, transaction);
+  }
+
+  private stamp(sent: Message): Message {
+    const { context, rights } = this.host;
+    const { timeStamping, populateJMSXUserID } = context.settings;
+    const message = timeStamping ? restamp(sent, timeStamping, context.now()) : sent;
+    if (!populateJMSXUserID) return message;
+    const { envelope } = message;
+    return Message.of({ ...envelope, headers: { ...envelope.headers, userId: rights.principal?.userName ?? null } });
+  }
+
+  private forward(
+    command: CommandOf<'send'>,
+    message: Message,
+    names: readonly Destination[],
+    transaction: Transaction | null,
+  ): void {
+    const copies = this.host.context.forwarding.copiesOf(message, names);
+    if (copies.length === 0) return this.host.succeed(command);
+    const targets = copies.map((copy) => copy.message.envelope.destination);
+    const routes = routesFor(this.host, command, targets, 'broker');
+    if (routes === null) return;
+    const { respond } = command;
+    gather(
+      routes.entries(),
+      ([index, route], sent) => {
+        const copy = copies[index];
+        // Without an answer to give, each batch reports its own failure.
+        if (copy) this.sends.add(route, copy.message, copy.reach, transaction, command, respond && sent);
+      },
+      respond ?? (() => {}),
+    );
+  }
+
+  private schedule(
+    command: CommandOf<'send'>,
+    message: Message,
+    destinations: readonly Destination[],
+    schedule: Schedule,
+    transaction: Transaction | null,
+  ): void {
+    const carrier = carrierOf(message, { destinations, schedule, backlog: null });
+    this.sends.add(JOBS, carrier, 'all', transaction, command, command.respond);
+  }
+
+  /** Returns false for a message that is no request after all. Requests take effect at once, in a transaction too. */
+  private serve(command: CommandOf<'send'>, message: Message): boolean {
+    const { host } = this;
+    const { destination, headers } = message.envelope;
+    if (destination === MANAGEMENT_TOPIC) {
+      const asked = orderIn(message);
+      const replyTo = asked.action === 'browse' ? this.replyAddress(command, asked.replyTo) : undefined;
+      if (replyTo === null) return true;
+      const order = replyTo === undefined ? asked : { ...asked, replyTo };
+      host.fence(command, (done) => host.request(SCHEDULER, { kind: 'manageJobs', order }, done));
+      return true;
+    }
+    if (headers.replyTo === null) return false;
+    const replyTo = this.replyAddress(command, headers.replyTo);
+    if (replyTo !== null) host.fence(command, (done) => answerEnquiry(host, message, replyTo, done));
+    return true;
+  }
+
+  /** The broker writes there only where the client could, or to the client's own. Null as for `routesFor`. */
+  private replyAddress(command: CommandOf<'send'>, written: Destination): Destination | null {
+    const { context, identity, rights } = this.host;
+    const [replyTo = written] = parseDestinations(kindOf(written), nameOf(written));
+    if (context.routes.get(replyTo)?.owner !== identity.connectionId) rights.require('write', [replyTo]);
+    return routesFor(this.host, command, [replyTo], 'client') && replyTo;
+  }
+}

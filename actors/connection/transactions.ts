@@ -1,0 +1,154 @@
+import { quote, RefusedError, type Failure } from '../../model/errors.js';
+import { MAX_TRANSACTIONS_PER_CONNECTION } from '../../model/limits.js';
+import type { CommandOf } from '../client.js';
+import type { Done } from '../system/actor.js';
+import { REGISTRY } from '../system/address.js';
+import type { Request } from '../system/mail.js';
+import type { CommandHost } from './command-host.js';
+import type { Sends } from './sends.js';
+import { Transaction } from './transaction.js';
+
+/** A connection's local transactions, and its work in XA branches, which the registry coordinates. */
+export class Transactions {
+  private readonly open = new Map<string, Transaction>();
+  /** Its parts of branches that are being prepared, or have been. They outlive the connection. */
+  private readonly sealed = new Map<string, Transaction>();
+  /** Prepared branches that a client is playing back after a failover. All of that is in the store already. */
+  private readonly replayed = new Set<string>();
+
+  constructor(
+    private readonly host: CommandHost,
+    private readonly sends: Sends,
+  ) {}
+
+  /** Throws a RefusedError if there is none of that name. */
+  named(name: string | null): Transaction | null {
+    return name === null ? null : this.require(name);
+  }
+
+  isReplayed(name: string | null): boolean {
+    return name !== null && this.replayed.has(name);
+  }
+
+  doom(name: string, failure: Failure): void {
+    this.open.get(name)?.doom(failure);
+  }
+
+  begin(command: CommandOf<'begin'>): void {
+    const { transaction: name, mayRepeat } = command;
+    if (!this.open.has(name)) {
+      this.checkRoom();
+      this.open.set(name, new Transaction(this.host, false));
+    } else if (!mayRepeat) {
+      throw new RefusedError('illegal-state', `The transaction ${quote(name)} has been begun already`);
+    }
+    this.host.succeed(command);
+  }
+
+  commit(command: CommandOf<'commit'>): void {
+    const transaction = this.end(command.transaction);
+    const work = (done: Done): void => transaction.commit(done);
+    if (command.awaited) this.host.inTurn(command, work);
+    else this.host.fence(command, work);
+  }
+
+  rollBack(command: CommandOf<'rollback'>): void {
+    this.sends.flush();
+    this.end(command.transaction).rollBack(true);
+    this.host.succeed(command);
+  }
+
+  beginBranch(command: CommandOf<'beginBranch'>): void {
+    const { host } = this;
+    const { xid } = command;
+    if (this.open.has(xid)) return host.succeed(command);
+    this.checkRoom();
+    host.fence(command, (done) =>
+      host.ask(REGISTRY, { kind: 'enlist', xid }, (outcome) => {
+        if (outcome.failure) return done(outcome.failure);
+        const isPrepared = outcome.value;
+        if (isPrepared && host.identity.resends !== 'does') {
+          return done({ code: 'branch-misused', reason: `The XA branch ${quote(xid)} has been prepared already` });
+        }
+        this.replayed.delete(xid);
+        if (isPrepared) this.replayed.add(xid);
+        else this.open.set(xid, new Transaction(host, true));
+        done(null);
+      }),
+    );
+  }
+
+  advanceBranch(command: CommandOf<'advanceBranch'>): void {
+    const { xid, step, wasEmpty } = command;
+    this.replayed.delete(xid);
+    this.host.inTurn(command, (done) =>
+      this.host.ask(REGISTRY, { kind: 'advanceBranch', xid, step }, (outcome) => {
+        if (outcome.failure === null && outcome.value) wasEmpty?.();
+        done(outcome.failure);
+      }),
+    );
+  }
+
+  listBranches(command: CommandOf<'listBranches'>): void {
+    this.host.inTurn(command, (done) =>
+      this.host.ask(REGISTRY, { kind: 'listBranches' }, (outcome) => {
+        if (outcome.failure === null) command.found(outcome.value);
+        done(outcome.failure);
+      }),
+    );
+  }
+
+  seal(request: Request<'seal'>): void {
+    const { xid } = request;
+    const transaction = this.open.get(xid);
+    if (transaction === undefined) return this.host.conclude(request, { code: 'gone', reason: 'It is closing' });
+    this.open.delete(xid);
+    transaction.sending.whenIdle(() => {
+      if (transaction.failure) {
+        transaction.rollBack(true);
+        return this.host.conclude(request, transaction.failure);
+      }
+      this.sealed.set(xid, transaction);
+      this.host.answer(request, transaction.parts());
+    });
+  }
+
+  leaveBranch(request: Request<'leaveBranch'>): void {
+    const { xid, isCommitted } = request;
+    const transaction = this.sealed.get(xid) ?? this.open.get(xid);
+    this.sealed.delete(xid);
+    this.open.delete(xid);
+    this.sends.flush();
+    if (isCommitted) transaction?.release();
+    else transaction?.rollBack(true);
+    this.host.conclude(request, null);
+  }
+
+  /** When the connection closes. */
+  abandonAll(): void {
+    const { context, address } = this.host;
+    for (const [xid, transaction] of this.open) {
+      transaction.rollBack(false);
+      if (transaction.isBranch) context.send(REGISTRY, { kind: 'deserted', xid, connection: address });
+    }
+    this.open.clear();
+  }
+
+  private require(name: string): Transaction {
+    const transaction = this.open.get(name);
+    if (transaction) return transaction;
+    throw new RefusedError('transaction-missing', `The transaction ${quote(name)} has not been begun`);
+  }
+
+  private end(name: string): Transaction {
+    const transaction = this.require(name);
+    this.open.delete(name);
+    return transaction;
+  }
+
+  private checkRoom(): void {
+    if (this.open.size + this.replayed.size < MAX_TRANSACTIONS_PER_CONNECTION) return;
+    const reason = `A connection may have at most ${MAX_TRANSACTIONS_PER_CONNECTION} open transactions`;
+    throw new RefusedError('limit-reached', reason);
+  }
+}

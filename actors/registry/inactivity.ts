@@ -1,0 +1,50 @@
+import { policyFor } from '../../model/policy-map.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
+import type { Route } from '../system/mail.js';
+import type { Destinations } from './destinations.js';
+
+/** Removes the destinations that have had no message, consumer or producer for as long as their policy says. */
+export class Inactivity {
+  /** When each was first found idle, if it has been so at every look since. */
+  private readonly idleSince = new WeakMap<Route, number>();
+
+  constructor(
+    private readonly registry: Actor,
+    private readonly destinations: Destinations,
+  ) {}
+
+  sweepLater(): void {
+    const { context } = this.registry;
+    const { schedulePeriodForDestinationPurge: period, destinations: permanent } = context.settings;
+    if (period <= 0) return;
+    context.after(period, () => {
+      const exempt = new Set(permanent);
+      gather(
+        this.destinations.all().filter(({ destination, owner }) => owner === null && !exempt.has(destination)),
+        (route, reviewed) => this.review(route, reviewed),
+        () => this.sweepLater(),
+      );
+    });
+  }
+
+  private review(route: Route, done: Done): void {
+    const { context } = this.registry;
+    const { destination } = route;
+    const { gcInactiveDestinations, inactiveTimeoutBeforeGC } = policyFor(context.settings, destination);
+    if (!gcInactiveDestinations) return done(null);
+    this.registry.ask(route.address, { kind: 'isIdle' }, (outcome) => {
+      if (outcome.failure !== null || !outcome.value) {
+        this.idleSince.delete(route);
+        return done(null);
+      }
+      const since = this.idleSince.get(route) ?? context.now();
+      const deadline = context.now() - inactiveTimeoutBeforeGC;
+      this.idleSince.set(route, since);
+      if (since > deadline) return done(null);
+      this.destinations.deleteIfUnused(route, deadline, (failure) => {
+        if (failure === null) context.log('info', 'Removed an inactive destination', { destination });
+        done(null);
+      });
+    });
+  }
+}

@@ -1,0 +1,88 @@
+import type { Destination } from '../../model/destination.js';
+import type { Message } from '../../model/message.js';
+import { NameTree } from '../../model/name-tree.js';
+import type { Subject } from '../../model/subject.js';
+import { overlaps } from '../../model/wildcard.js';
+import { advisoryOf } from '../advisories/advisory.js';
+import { DURABLE_LISTENERS } from '../advisories/herald.js';
+import { ALL_ADVISORIES, ANONYMOUS_PRODUCERS, CONNECTIONS, isAdvisory, topicFor } from '../advisories/topics.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
+import { allStewards, type Address } from '../system/address.js';
+import type { Notice } from '../system/mail.js';
+import { int } from '../system/own-message.js';
+
+type Member = Notice<'came'>['subject'];
+
+/** A member as it appears on one advisory topic. A consumer or producer of a composite name has one for each part. */
+interface Listing {
+  readonly member: Member;
+  readonly topic: Destination;
+  readonly destination: Destination | null;
+}
+
+/** The connections, consumers and producers that exist, and who listens for advisories. */
+export class Roster {
+  private readonly listings = new Map<number, readonly Listing[]>();
+  private readonly byTopic = new NameTree<Listing>();
+
+  constructor(private readonly registry: Actor) {}
+
+  came({ key, subject }: Notice<'came'>): void {
+    const listings = placesOf(subject).map((place) => ({ member: subject, ...place }));
+    this.listings.set(key, listings);
+    for (const listing of listings) {
+      this.byTopic.add(listing.topic, listing);
+      this.announce(listing, subject);
+    }
+  }
+
+  went({ key }: Notice<'went'>): void {
+    for (const listing of this.listings.get(key) ?? []) {
+      this.byTopic.remove(listing.topic, listing);
+      this.announce(listing, { about: 'removal', of: listing.member.about, id: listing.member.id });
+    }
+    this.listings.delete(key);
+  }
+
+  /** The listener is told what exists, and by `done` every shard knows of it. No patterns end the listening. */
+  setListener(listener: Address, wanted: readonly Destination[], done: Done): void {
+    const { registry } = this;
+    const { herald, settings, shardCount } = registry.context;
+    const patterns = settings.advisorySupport ? wanted.filter((pattern) => overlaps(pattern, ALL_ADVISORIES)) : [];
+    if (patterns.length === 0 && !herald.isListener(listener)) return done(null);
+    // This shard's herald learns it in the same step as the replay, so no member is told of twice or missed.
+    herald.setListener(listener, patterns);
+    if (listener !== DURABLE_LISTENERS) {
+      for (const listing of new Set(patterns.flatMap((pattern) => this.byTopic.find(pattern)))) {
+        herald.tell(listener, this.compose(listing, listing.member));
+      }
+    }
+    gather(
+      allStewards(shardCount).slice(1),
+      (steward, known) => registry.request(steward, { kind: 'setListener', listener, patterns }, known),
+      done,
+    );
+  }
+
+  private announce(listing: Listing, subject: Subject): void {
+    const { herald } = this.registry.context;
+    const { member, destination, topic } = listing;
+    const compose = (): Message => this.compose(listing, subject);
+    if (destination === null) herald.announce(topic, compose);
+    else herald.announceAt(member.about === 'consumer' ? 'Consumer' : 'Producer', destination, compose);
+  }
+
+  private compose({ member, topic }: Listing, subject: Subject): Message {
+    const fields = member.about === 'connection' ? {} : { [`${member.about}Count`]: int(this.byTopic.count(topic)) };
+    return advisoryOf(this.registry.context, topic, subject, fields);
+  }
+}
+
+function placesOf(member: Member): Pick<Listing, 'topic' | 'destination'>[] {
+  if (member.about === 'connection') return [{ topic: CONNECTIONS, destination: null }];
+  if (member.destinations.length === 0) return [{ topic: ANONYMOUS_PRODUCERS, destination: null }];
+  const event = member.about === 'consumer' ? 'Consumer' : 'Producer';
+  return member.destinations
+    .filter((destination) => !isAdvisory(destination))
+    .map((destination) => ({ topic: topicFor(event, destination), destination }));
+}

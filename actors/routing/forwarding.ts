@@ -1,0 +1,132 @@
+import type { Destination } from '../../model/destination.js';
+import { Message } from '../../model/message.js';
+import type { CompositeDestination, RoutingSettings } from '../../model/routing-settings.js';
+import { compileSelector, type Selector } from '../../model/selector/selector.js';
+import { covers, overlaps } from '../../model/wildcard.js';
+import type { Reach } from '../system/mail.js';
+import { VirtualQueues } from './virtual-queues.js';
+
+/** A message on its way to the destination that it names. */
+export interface Copy {
+  readonly message: Message;
+  readonly reach: Reach;
+}
+
+interface Target {
+  readonly destination: Destination;
+  readonly selector: Selector | null;
+  readonly reach: Reach;
+}
+
+interface Composite extends Omit<CompositeDestination, 'forwardTo'> {
+  readonly targets: readonly Target[];
+}
+
+/** What the configuration says of one destination. */
+interface Rules {
+  readonly composites: readonly Composite[];
+  readonly queues: readonly Target[];
+}
+
+/** Past this many, the rules of all names are worked out anew. */
+const MAX_REMEMBERED_NAMES = 100_000;
+
+/** Works out where a message goes, by composite destinations and virtual topics. Each shard has one. */
+export class Forwarding {
+  private readonly composites: readonly Composite[];
+  private readonly virtualQueues: VirtualQueues;
+  private readonly sources: readonly Destination[];
+  private readonly rules = new Map<Destination, Rules | null>();
+
+  constructor({ compositeDestinations, virtualTopics }: RoutingSettings) {
+    this.composites = compositeDestinations.map((composite) => ({
+      ...composite,
+      targets: composite.forwardTo.map(({ destination, selector }) => ({
+        destination,
+        selector: selector === null ? null : compileSelector(selector),
+        reach: 'all',
+      })),
+    }));
+    this.virtualQueues = new VirtualQueues(virtualTopics);
+    this.sources = [...compositeDestinations, ...virtualTopics].map(({ name }) => name);
+  }
+
+  /** Whether the configuration forwards any name that this pattern matches. It never changes. */
+  concerns(pattern: Destination): boolean {
+    return this.sources.some((source) => overlaps(source, pattern));
+  }
+
+  /** Whether a message to this destination could go anywhere else, as things are now. */
+  diverts(destination: Destination): boolean {
+    return this.rulesFor(destination) !== null;
+  }
+
+  /** Whether a consumer of this pattern needs a queue of that very name, to collect for it from virtual topics. */
+  collectsUnder(pattern: Destination): boolean {
+    return this.virtualQueues.isConsumerPattern(pattern);
+  }
+
+  destinationAdded(destination: Destination): void {
+    if (this.virtualQueues.add(destination)) this.rules.clear();
+  }
+
+  destinationRemoved(destination: Destination): void {
+    if (this.virtualQueues.remove(destination)) this.rules.clear();
+    else this.rules.delete(destination);
+  }
+
+  /** One copy for each destination that the message ends up in, however many ways lead there. */
+  copiesOf(message: Message, names: readonly Destination[] = [message.envelope.destination]): Copy[] {
+    const copies = new Map<Destination, Copy>();
+    const visited = new Set<Destination>();
+    const visit = ({ destination, reach }: Omit<Target, 'selector'>, path: readonly Destination[]): void => {
+      // A circle ends where it began, and the message stays there rather than vanish.
+      let keeps = path.includes(destination);
+      if (!visited.has(destination)) {
+        visited.add(destination);
+        const step = this.stepFrom(destination, message);
+        for (const target of step.targets) visit(target, [...path, destination]);
+        keeps = step.keeps;
+      }
+      const known = copies.get(destination);
+      if (known ? reach === 'all' : keeps) {
+        copies.set(destination, { message: known?.message ?? readdressed(message, destination, path[0]), reach });
+      }
+    };
+    for (const destination of names) visit({ destination, reach: 'all' }, []);
+    return [...copies.values()];
+  }
+
+  private stepFrom(destination: Destination, message: Message): { keeps: boolean; targets: Target[] } {
+    const rules = this.rulesFor(destination);
+    if (rules === null) return { keeps: true, targets: [] };
+    const targets = [...rules.queues];
+    let keeps = rules.composites.length === 0;
+    for (const composite of rules.composites) {
+      const matching = composite.targets.filter(({ selector }) => selector?.matches(message, 0) ?? true);
+      targets.push(...matching);
+      keeps ||= !composite.forwardOnly || (composite.sendWhenNotMatched && matching.length === 0);
+    }
+    return { keeps, targets };
+  }
+
+  private rulesFor(destination: Destination): Rules | null {
+    let rules = this.rules.get(destination);
+    if (rules !== undefined) return rules;
+    const composites = this.composites.filter(({ name }) => covers(name, destination));
+    const queues = this.virtualQueues.fedBy(destination).map((queue) => ({ ...queue, selector: null }));
+    rules = composites.length + queues.length === 0 ? null : { composites, queues };
+    if (this.rules.size >= MAX_REMEMBERED_NAMES) this.rules.clear();
+    this.rules.set(destination, rules);
+    return rules;
+  }
+}
+
+/** `origin` is the destination that it was sent to, if it has been forwarded from there. */
+function readdressed(message: Message, destination: Destination, origin: Destination | undefined): Message {
+  const { envelope } = message;
+  if (destination === envelope.destination) return message;
+  if (origin === undefined) return Message.of({ ...envelope, destination });
+  const originalDestination = envelope.headers.originalDestination ?? origin;
+  return Message.of({ ...envelope, destination, headers: { ...envelope.headers, originalDestination } });
+}

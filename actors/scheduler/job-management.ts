@@ -1,0 +1,80 @@
+import type { Destination } from '../../model/destination.js';
+import { quote } from '../../model/errors.js';
+import type { JobPage } from '../../model/job-operations.js';
+import { MAX_JOB_BROWSES } from '../../model/limits.js';
+import type { Unit } from '../../model/store-operations.js';
+import type { Actor, Done } from '../system/actor.js';
+import { STORE } from '../system/address.js';
+import type { JobOrder, Sender, TimeSpan } from '../system/mail.js';
+import { likenessOf } from './job-messages.js';
+import { walkJobs } from './job-pages.js';
+import { unpackJob } from './job.js';
+
+const THE_BROKER: Sender = { clientId: '', connectionId: '', resends: 'never' };
+
+/** Carries out clients' orders to browse and remove jobs. */
+export class JobManagement {
+  private browses = 0;
+
+  constructor(private readonly scheduler: Actor) {}
+
+  carryOut(order: JobOrder, done: Done): void {
+    switch (order.action) {
+      case 'remove':
+        return this.write([{ op: 'removeJobsById', id: order.id }], done);
+      case 'removeAll':
+        return walkJobs(this.scheduler, order.span, (page, removed) => this.removeAll(page, removed), done);
+      case 'browse':
+        return this.browse(order.span, order.replyTo, done);
+    }
+  }
+
+  private removeAll({ jobs }: JobPage, done: Done): void {
+    this.write([{ op: 'removeJobs', keys: jobs.map(({ due, serial }) => ({ due, serial })) }], done);
+  }
+
+  /** `begun` is called once the first page is read. The rest goes at the pace at which the client makes room. */
+  private browse(span: TimeSpan, replyTo: Destination, begun: Done): void {
+    if (this.browses >= MAX_JOB_BROWSES) {
+      return begun({ code: 'limit-reached', reason: `At most ${MAX_JOB_BROWSES} browses of the jobs may run at once` });
+    }
+    let hasBegun = false;
+    const begin: Done = (failure) => {
+      if (!hasBegun) begun(failure);
+      hasBegun = true;
+    };
+    this.browses++;
+    walkJobs(
+      this.scheduler,
+      span,
+      (page, shown) => {
+        this.show(page, replyTo, shown);
+        begin(null);
+      },
+      (failure) => {
+        this.browses--;
+        if (failure && hasBegun)
+          this.scheduler.context.log('info', `A browse of the jobs ended early: ${failure.reason}`);
+        begin(failure);
+      },
+    );
+  }
+
+  private show({ jobs }: JobPage, replyTo: Destination, done: Done): void {
+    const { scheduler } = this;
+    const { context } = scheduler;
+    const route = context.routes.get(replyTo);
+    if (jobs.length === 0) return done(null);
+    if (route === undefined) return done({ code: 'destination-missing', reason: `${quote(replyTo)} does not exist` });
+    const messages = jobs.map(({ id, data }) => likenessOf(id, unpackJob(data), replyTo, context));
+    scheduler.request(
+      route.address,
+      { kind: 'send', messages, reach: 'all', transaction: 0, sender: THE_BROKER },
+      done,
+    );
+  }
+
+  private write(unit: Unit, done: Done): void {
+    this.scheduler.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, done);
+  }
+}

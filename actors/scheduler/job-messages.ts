@@ -1,0 +1,59 @@
+import { isQueue, type Destination } from '../../model/destination.js';
+import type { Envelope } from '../../model/envelope.js';
+import { Message } from '../../model/message.js';
+import { encodePrimitiveMap } from '../../model/primitives.js';
+import type { Copy } from '../routing/forwarding.js';
+import type { Context } from '../system/context.js';
+import { text } from '../system/own-message.js';
+import type { Job } from './job.js';
+import { firesOnce, SCHEDULE_PROPERTIES } from './schedule.js';
+
+export const JOB_ID_PROPERTY = 'scheduledJobId';
+
+/** What one firing of a job sends. */
+export function firingOf(id: string, job: Job, context: Context): Copy[] {
+  const original = Message.fromPacked(job.message);
+  const { envelope } = original;
+  const now = context.now();
+  // A second try is the same message, with the time to live that it had, and is not forwarded a second time.
+  if (job.backlog !== null) return [{ message: original, reach: isQueue(envelope.destination) ? 'all' : job.backlog }];
+
+  const properties = new Map(original.properties).set(JOB_ID_PROPERTY, text(id));
+  for (const name of SCHEDULE_PROPERTIES) properties.delete(name);
+  const message = Message.of({
+    ...envelope,
+    ...(!firesOnce(job.schedule) && newIdentity(envelope, context)),
+    timestamp: now,
+    expiration: restartedExpiration(envelope, now),
+    brokerInTime: now,
+    properties: encodePrimitiveMap(properties),
+  });
+  return context.forwarding.copiesOf(message, job.destinations);
+}
+
+/** How a job is shown to a client that browses the jobs. */
+export function likenessOf(id: string, job: Job, replyTo: Destination, context: Context): Message {
+  const original = Message.fromPacked(job.message);
+  const { envelope } = original;
+  const identity = newIdentity(envelope, context);
+  return Message.of({
+    ...envelope,
+    ...identity,
+    destination: replyTo,
+    persistent: false,
+    expiration: 0,
+    properties: encodePrimitiveMap(new Map(original.properties).set(JOB_ID_PROPERTY, text(id))),
+    headers: { ...identity.headers, type: 'Advisory', originalDestination: envelope.destination },
+  });
+}
+
+function newIdentity({ headers }: Envelope, context: Context): Pick<Envelope, 'producerId' | 'sequence' | 'headers'> {
+  return { ...context.newMessageId(), headers: { ...headers, foreignId: null } };
+}
+
+/** A message without a timestamp is taken to have been sent when it arrived. */
+function restartedExpiration({ timestamp, expiration, brokerInTime }: Envelope, now: number): number {
+  if (expiration <= 0) return 0;
+  const timeToLive = Number(expiration) - (timestamp > 0 ? Number(timestamp) : brokerInTime);
+  return timeToLive > 0 ? Math.min(now + timeToLive, Number.MAX_SAFE_INTEGER) : Number(expiration);
+}

@@ -1,0 +1,54 @@
+import type { Destination } from '../../model/destination.js';
+import { NO_HEADERS } from '../../model/envelope.js';
+import { invariant } from '../../model/errors.js';
+import { Message } from '../../model/message.js';
+import { pack, unpack } from '../../model/msgpack.js';
+import { asBuffer } from '../../model/mutf8.js';
+import type { StoreId } from '../../model/store-operations.js';
+import { SCHEDULER } from '../system/address.js';
+import type { Route } from '../system/mail.js';
+import type { Schedule } from './schedule.js';
+
+/** The way to the scheduler. No client can give a destination an empty name. */
+export const JOBS: Route = { destination: 'queue://', address: SCHEDULER, id: 0, owner: null };
+
+/** What the store keeps of a job beside its id and due time. Fields are only ever added. */
+export interface Job {
+  /** A packed envelope. */
+  readonly message: Buffer;
+  readonly destinations: readonly Destination[];
+  readonly schedule: Schedule;
+  /** How often it has fired in its present round. */
+  readonly fired: number;
+  /** For a second try at a poisoned message, the queue or holding that it came from, and which alone gets it. */
+  readonly backlog: StoreId | null;
+}
+
+export function packJob(job: Job): Buffer {
+  return pack(job);
+}
+
+export function unpackJob(data: Buffer): Job {
+  return unpack<Job>(data);
+}
+
+/** A job travels as the body of a message with the same id, so flow control and transactions treat it as any send. */
+export function carrierOf(message: Message, job: Omit<Job, 'message' | 'fired'>): Message {
+  const { envelope } = message;
+  return Message.of({
+    ...envelope,
+    destination: JOBS.destination,
+    persistent: true,
+    expiration: 0,
+    properties: null,
+    bodyType: 'bytes',
+    compressed: false,
+    body: packJob({ ...job, message: message.packed, fired: 0 }),
+    headers: { ...NO_HEADERS, foreignId: envelope.headers.foreignId },
+  });
+}
+
+export function jobDataIn({ envelope: { body } }: Message): Buffer {
+  invariant(body, 'the scheduler is sent only the carriers of jobs');
+  return asBuffer(body);
+}

@@ -1,0 +1,93 @@
+import { nextCronTime } from '../../model/cron.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import { LATEST_DUE } from '../../model/job-operations.js';
+import type { Message } from '../../model/message.js';
+import { mayMention, type Properties } from '../../model/properties.js';
+
+const PREFIX = 'AMQ_SCHEDULED_';
+const DELAY = `${PREFIX}DELAY`;
+const PERIOD = `${PREFIX}PERIOD`;
+const REPEAT = `${PREFIX}REPEAT`;
+const CRON = `${PREFIX}CRON`;
+export const SCHEDULE_PROPERTIES: readonly string[] = [DELAY, PERIOD, REPEAT, CRON];
+
+const FOR_EVER = -1;
+
+/** A *round* is one firing after the delay and `repeat` more, a period apart. A cron entry starts one at each of its times. */
+export interface Schedule {
+  readonly delay: number;
+  readonly period: number;
+  readonly repeat: number;
+  readonly cron: string | null;
+}
+
+/** Null for a message that is not to be scheduled. Throws a RefusedError for properties that cannot be used. */
+export function scheduleOf(message: Message, maxRepeat: number, now: number): Schedule | null {
+  if (!mayMention(message.envelope.properties, PREFIX)) return null;
+  const { properties } = message;
+  const delay = wholeNumberIn(properties, DELAY);
+  const period = wholeNumberIn(properties, PERIOD);
+  const cron = textIn(properties, CRON);
+  if (delay === null && period === null && cron === null) return null;
+
+  const repeat = wholeNumberIn(properties, REPEAT) ?? 0;
+  // A delay that was worked out from a time in the past means now.
+  const schedule = { delay: Math.max(0, delay ?? 0), period: Math.max(0, period ?? 0), repeat, cron };
+  if (repeat > maxRepeat) throw invalid(`${REPEAT} is ${repeat}, but this broker allows at most ${maxRepeat}`);
+  if (repeat < FOR_EVER) throw invalid(`${REPEAT} is ${repeat}, but must be a count, or -1 for no end`);
+  if (repeat === FOR_EVER && schedule.period === 0 && cron === null) {
+    throw invalid(`${REPEAT} of -1 needs an ${PERIOD} above 0`);
+  }
+  if (cron !== null && nextCronTime(cron, now) === null)
+    throw invalid(`The cron entry ${quote(cron)} never comes true`);
+  return schedule;
+}
+
+export function firesOnce({ repeat, cron }: Schedule): boolean {
+  return repeat === 0 && cron === null;
+}
+
+/** When the first firing of the next round is due; null if there is no such round. */
+export function startOfRound({ delay, period, cron }: Schedule, now: number): number | null {
+  if (cron === null) return dueAt(now + (delay > 0 ? delay : period));
+  const tick = nextCronTime(cron, now);
+  return tick === null ? null : dueAt(tick + delay);
+}
+
+/** What follows a firing that was due at `due`, and was the `fired`-th of its round. Missed periods are not made up. */
+export function nextFiring(
+  schedule: Schedule,
+  fired: number,
+  due: number,
+  now: number,
+): { due: number; fired: number } | null {
+  const { period, repeat, cron } = schedule;
+  if (fired <= repeat || (repeat === FOR_EVER && period > 0)) {
+    return { due: dueAt(due + period > now ? due + period : now + period), fired };
+  }
+  const start = cron === null ? null : startOfRound(schedule, now);
+  return start === null ? null : { due: start, fired: 0 };
+}
+
+export function dueAt(time: number): number {
+  return Math.min(Math.max(0, Math.ceil(time)), LATEST_DUE);
+}
+
+/** Null if the property is missing or blank. */
+export function textIn(properties: Properties, name: string): string | null {
+  const property = properties.get(name);
+  if (property === undefined || property.type === 'null') return null;
+  if (typeof property.value === 'object') throw invalid(`${name} must be text or a number`);
+  return String(property.value).trim() || null;
+}
+
+export function wholeNumberIn(properties: Properties, name: string): number | null {
+  const text = textIn(properties, name);
+  if (text === null) return null;
+  if (!/^[+-]?\d{1,19}$/.test(text)) throw invalid(`${name} is ${quote(text)}, but must be a whole number`);
+  return Number(text);
+}
+
+function invalid(reason: string): RefusedError {
+  return new RefusedError('message-invalid', reason);
+}

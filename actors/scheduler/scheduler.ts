@@ -1,0 +1,159 @@
+import { messageIdOf } from '../../model/envelope.js';
+import type { JobOperation, JobPage, NewJob, StoredJob } from '../../model/job-operations.js';
+import type { Message } from '../../model/message.js';
+import { policyFor } from '../../model/policy-map.js';
+import type { Policy } from '../../model/settings.js';
+import { originOf } from '../destination/appends.js';
+import { Intake, type Change, type Inlet } from '../destination/intake.js';
+import { post } from '../routing/post.js';
+import { Actor, type Done } from '../system/actor.js';
+import { SCHEDULER } from '../system/address.js';
+import type { Context, Timer } from '../system/context.js';
+import type { Incoming, RecoveredPart, Sender } from '../system/mail.js';
+import { noDrops } from '../system/reports.js';
+import { SerialTasks } from '../system/serial-tasks.js';
+import { JobManagement } from './job-management.js';
+import { firingOf } from './job-messages.js';
+import { readJobs, startOf } from './job-pages.js';
+import { jobDataIn, packJob, unpackJob } from './job.js';
+import { MANAGEMENT_TOPIC } from './orders.js';
+import { dueAt, nextFiring, startOfRound } from './schedule.js';
+
+const RETRY_MS = 1000;
+/** Due times go by the calendar and timers do not, so it looks at the clock this often in case that has been set. */
+const MAX_SLEEP_MS = 60_000;
+
+/** Holds delayed and repeating messages. They are all in the store; it remembers only when the next is due. */
+export class Scheduler extends Actor implements Inlet {
+  readonly destination = MANAGEMENT_TOPIC;
+  readonly policy: Policy;
+  readonly dropped = noDrops();
+  readonly stores = true;
+  readonly spills = false;
+  readonly needsTemp = false;
+  private readonly intake: Intake;
+  private readonly management = new JobManagement(this);
+  /** Firings and orders take turns, so that a job which has been removed cannot schedule its own repeat. */
+  private readonly turns = new SerialTasks<null>();
+  private alarm: { readonly due: number; readonly timer: Timer } | null = null;
+  private isFiringDue = false;
+
+  constructor(context: Context, prepared: readonly RecoveredPart[]) {
+    super(context, SCHEDULER);
+    this.policy = { ...policyFor(context.settings, MANAGEMENT_TOPIC), memoryLimit: context.limits.memory };
+    this.intake = new Intake(this, this, prepared);
+  }
+
+  /** The store of a broker that is not persistent lies in memory, and has no limit of its own. */
+  get memoryBytes(): number {
+    return this.context.settings.persistent ? 0 : this.context.disk.storeBytes;
+  }
+
+  /** To be called once all destinations run. */
+  start(): void {
+    if (this.context.settings.schedulerSupport) return this.fireSoon();
+    const warn = ({ total }: JobPage): void => {
+      const text = 'The store has scheduled messages, which are not sent without schedulerSupport="true"';
+      if (total > 0) this.context.log('warn', text, { count: total });
+    };
+    readJobs(this, startOf({ from: 0, until: 0 }), 0, warn, () => {});
+  }
+
+  receive(mail: Incoming): void {
+    switch (mail.kind) {
+      case 'send':
+      case 'adopt':
+      case 'rollback':
+      case 'dropParked':
+        return this.intake.receive(mail);
+      case 'prepare':
+        return this.intake.prepare(mail, 0, []);
+      case 'commit':
+        return this.intake.commit(mail);
+      case 'manageJobs':
+        return this.turns.run(
+          null,
+          (done) => this.management.carryOut(mail.order, done),
+          (failure) => this.conclude(mail, failure),
+        );
+      // A browse waits for its reply queue to have room.
+      case 'parked':
+        return;
+      default:
+        this.unexpected(mail);
+    }
+  }
+
+  plan(carriers: readonly Message[], sender: Sender | null): Change {
+    const now = this.context.now();
+    const unit: JobOperation[] = [];
+    const unmarked: NewJob[] = [];
+    let earliest = Infinity;
+    for (const carrier of carriers) {
+      const data = jobDataIn(carrier);
+      const due = startOfRound(unpackJob(data).schedule, now) ?? dueAt(now);
+      const job = { id: messageIdOf(carrier.envelope), due, data };
+      const origin = originOf(carrier, sender);
+      if (origin === null) unmarked.push(job);
+      else unit.push({ op: 'addJobs', jobs: [job], origin });
+      earliest = Math.min(earliest, due);
+    }
+    if (unmarked.length > 0) unit.push({ op: 'addJobs', jobs: unmarked, origin: null });
+    return {
+      unit,
+      apply: (_, done) => {
+        this.wakeAt(earliest);
+        done(null);
+      },
+    };
+  }
+
+  private wakeAt(due: number): void {
+    if (due >= (this.alarm?.due ?? Infinity) || !this.context.settings.schedulerSupport) return;
+    this.alarm?.timer.cancel();
+    const wait = Math.min(Math.max(0, due - this.context.now()), MAX_SLEEP_MS);
+    const timer = this.context.after(wait, () => {
+      this.alarm = null;
+      if (this.context.now() >= due) this.fireSoon();
+      else this.wakeAt(due);
+    });
+    this.alarm = { due, timer };
+  }
+
+  private fireSoon(): void {
+    if (this.isFiringDue) return;
+    this.isFiringDue = true;
+    const firePage = (done: Done): void => {
+      this.isFiringDue = false;
+      const span = { from: 0, until: Math.floor(this.context.now()) };
+      readJobs(this, startOf(span), span.until, (page) => this.fire(page, done), done);
+    };
+    this.turns.run(null, firePage, (failure) => {
+      if (failure === null) return;
+      this.context.log('error', `Scheduled messages could not be sent, and will be tried again: ${failure.reason}`);
+      this.wakeAt(this.context.now() + RETRY_MS);
+    });
+  }
+
+  /** The messages enter their destinations in the same unit in which their jobs leave the store or move on. */
+  private fire({ jobs, next }: JobPage, done: Done): void {
+    if (jobs.length === 0) {
+      if (next !== null) this.wakeAt(next.due);
+      return done(null);
+    }
+    const copies = jobs.flatMap(({ id, data }) => firingOf(id, unpackJob(data), this.context));
+    const repeats = jobs.flatMap((job) => this.repeatOf(job) ?? []);
+    const unit: JobOperation[] = [{ op: 'removeJobs', keys: jobs.map(({ due, serial }) => ({ due, serial })) }];
+    if (repeats.length > 0) unit.push({ op: 'addJobs', jobs: repeats, origin: null });
+    post(this, copies, unit, (failure) => {
+      if (failure === null) this.wakeAt(repeats.reduce((due, job) => Math.min(due, job.due), next?.due ?? Infinity));
+      done(failure);
+    });
+  }
+
+  private repeatOf({ id, due, data }: StoredJob): NewJob | null {
+    const job = unpackJob(data);
+    const next = nextFiring(job.schedule, job.fired + 1, due, this.context.now());
+    return next && { id, due: next.due, data: packJob({ ...job, fired: next.fired }) };
+  }
+}

@@ -1,0 +1,88 @@
+import { connectionIdOf } from '../../model/envelope.js';
+import { policyFor } from '../../model/policy-map.js';
+import type { Primitive } from '../../model/primitives.js';
+import type { Context } from '../system/context.js';
+import { int, long, text, type Fields } from '../system/own-message.js';
+import type { ConsumerReport } from '../system/reports.js';
+import { trafficOf, waitsOf, type Figures } from './figures.js';
+
+// The bodies of the `statisticsBrokerPlugin`'s replies, with ActiveMQ's names and types.
+
+/** For each field that gives a connector's address, the schemes that serve there. */
+const SCHEMES: Readonly<Record<string, readonly string[]>> = {
+  openwire: ['tcp', 'auto'],
+  stomp: ['stomp', 'auto'],
+  ssl: ['ssl', 'auto+ssl'],
+  'stomp+ssl': ['stomp+ssl', 'auto+ssl'],
+};
+
+export function destinationReply(context: Context, figures: Figures): Fields {
+  const { destination, memoryBytes } = figures.report;
+  const limit = policyFor(context.settings, destination).memoryLimit ?? context.limits.memory;
+  return {
+    ...brokerNames(context),
+    destinationName: text(destination),
+    ...countsOf([figures]),
+    ...usageOf('memory', memoryBytes, limit),
+  };
+}
+
+export function brokerReply(context: Context, all: readonly Figures[]): Fields {
+  const { limits, memory, disk, settings, uris } = context;
+  const uriFor = (schemes: readonly string[]): Primitive =>
+    text(uris.find((uri) => schemes.some((scheme) => uri.startsWith(`${scheme}://`))) ?? '');
+  return {
+    ...brokerNames(context),
+    ...countsOf(all),
+    ...usageOf('memory', memory.total, limits.memory),
+    ...usageOf('store', disk.storeBytes, limits.store),
+    ...usageOf('temp', disk.tempBytes, limits.temp),
+    ...mapValues(SCHEMES, uriFor),
+    vm: text(`vm://${settings.brokerName}`),
+    dataDirectory: text(settings.dataDirectory ?? ''),
+  };
+}
+
+export function subscriptionReply(context: Context, report: ConsumerReport): Fields {
+  const { subject, dispatched, unacknowledged, matched, discarded } = report;
+  return {
+    ...brokerNames(context),
+    destinationName: text(subject.destinations.join(',')),
+    clientId: text(subject.clientId),
+    connectionId: text(connectionIdOf(subject.id)),
+    consumerId: text(subject.id),
+    selector: subject.selector === null ? { type: 'null', value: null } : text(subject.selector),
+    enqueueCounter: long(dispatched + matched + discarded),
+    dispatchedCounter: long(dispatched),
+    dequeueCounter: long(dispatched - unacknowledged),
+    dispatchedQueueSize: int(unacknowledged),
+    prefetchSize: int(report.prefetch),
+    maximumPendingMessageLimit: int(subject.maximumPendingMessageLimit),
+    exclusive: { type: 'boolean', value: subject.exclusive },
+    retroactive: { type: 'boolean', value: subject.retroactive },
+    slowConsumer: { type: 'boolean', value: report.isSlow },
+  };
+}
+
+function brokerNames({ settings, brokerId }: Context): Fields {
+  return { brokerName: text(settings.brokerName), brokerId: text(brokerId) };
+}
+
+function countsOf(all: readonly Figures[]): Fields {
+  return {
+    ...mapValues({ ...trafficOf(all) }, long),
+    ...mapValues({ ...waitsOf(all) }, (value) => ({ type: 'double', value })),
+  };
+}
+
+function usageOf(name: string, bytes: number, limit: number): Fields {
+  return {
+    [`${name}Usage`]: long(bytes),
+    [`${name}Limit`]: long(limit),
+    [`${name}PercentUsage`]: int(limit > 0 ? (bytes * 100) / limit : 0),
+  };
+}
+
+function mapValues<Value>(values: Readonly<Record<string, Value>>, convert: (value: Value) => Primitive): Fields {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, convert(value)]));
+}

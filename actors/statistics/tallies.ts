@@ -1,0 +1,83 @@
+import type { Destination } from '../../model/destination.js';
+
+/** What one shard has seen of one destination. The whole broker's figures are sums of these. */
+export interface Tally {
+  /** Null for what belongs to no destination that is known here. */
+  readonly destination: Destination | null;
+  enqueuedBytes: number;
+  expired: number;
+  dispatched: number;
+  acknowledged: number;
+  inFlight: number;
+  /** From arrival to dispatch, in milliseconds: in all, and the extremes. */
+  totalWait: number;
+  shortestWait: number;
+  longestWait: number;
+  producers: number;
+  /** Producers, consumers and sends that count on the destination being there, and when the last one ended. */
+  users: number;
+  lastUsedAt: number;
+}
+
+export function emptyTally(destination: Destination | null): Tally {
+  return {
+    destination,
+    enqueuedBytes: 0,
+    expired: 0,
+    dispatched: 0,
+    acknowledged: 0,
+    inFlight: 0,
+    totalWait: 0,
+    shortestWait: Infinity,
+    longestWait: 0,
+    producers: 0,
+    users: 0,
+    lastUsedAt: 0,
+  };
+}
+
+export function noteDispatch(tally: Tally, wait: number): void {
+  tally.dispatched++;
+  tally.totalWait += wait;
+  if (wait < tally.shortestWait) tally.shortestWait = wait;
+  if (wait > tally.longestWait) tally.longestWait = wait;
+}
+
+export function endUse(tally: Tally, now: number): void {
+  tally.users--;
+  tally.lastUsedAt = now;
+}
+
+/** One shard's tallies. */
+export class Tallies {
+  /** Dead letters that the `discardingDLQBrokerPlugin` has dropped. */
+  discardedLetters = 0;
+  private readonly tallies = new Map<Destination, Tally>();
+  private readonly stray = emptyTally(null);
+
+  constructor(private readonly routes: ReadonlyMap<Destination, unknown>) {}
+
+  of(destination: Destination): Tally {
+    let tally = this.tallies.get(destination);
+    if (tally) return tally;
+    if (!this.routes.has(destination)) return this.stray;
+    tally = emptyTally(destination);
+    this.tallies.set(destination, tally);
+    return tally;
+  }
+
+  /** `endUse` has to follow. */
+  beginUse(destination: Destination): Tally {
+    const tally = this.of(destination);
+    tally.users++;
+    return tally;
+  }
+
+  find(destination: Destination): Tally | undefined {
+    return this.tallies.get(destination);
+  }
+
+  remove(destination: Destination): void {
+    this.tallies.delete(destination);
+  }
+}

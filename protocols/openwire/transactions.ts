@@ -1,0 +1,91 @@
+import type { BranchStep, ClientCommand, Respond } from '../../actors/client.js';
+import { RefusedError } from '../../model/errors.js';
+import type { TransactionId, TransactionInfo, XATransactionId } from './codec/commands.js';
+import type { Wire } from './wire.js';
+
+const Step = { begin: 0, prepare: 1, commitOnePhase: 2, commitTwoPhase: 3, rollback: 4, recover: 5, forget: 6, end: 7 };
+const Vote = { prepared: 0, readOnly: 3 } as const;
+
+/** The broker never ends a branch of its own accord, so all that there is to forget is one that is still prepared. */
+const BRANCH_STEPS: ReadonlyMap<number, BranchStep> = new Map([
+  [Step.commitOnePhase, 'commitAtOnce'],
+  [Step.commitTwoPhase, 'commit'],
+  [Step.rollback, 'rollback'],
+  [Step.forget, 'rollback'],
+]);
+
+/** For each of the two parts of an xid. The XA specification allows 64. */
+const MAX_XID_PART_BYTES = 1024;
+
+/** An xid's name is stored with its prepared branch: `<format>:<global id in hex>:<qualifier in hex>`. */
+export function transactionNameOf(id: TransactionId): string {
+  if (id.kind === 'LocalTransactionId') return String(id.value);
+  const parts = [id.globalTransactionId, id.branchQualifier].map((part) => part ?? Buffer.alloc(0));
+  if (parts.some(({ length }) => length > MAX_XID_PART_BYTES)) {
+    throw new RefusedError('limit-reached', `Each part of an xid may have at most ${MAX_XID_PART_BYTES} bytes`);
+  }
+  return [id.formatId, ...parts.map((part) => part.toString('hex'))].join(':');
+}
+
+export function transactionCommandOf(info: TransactionInfo, wire: Wire, respond: Respond | null): ClientCommand {
+  if (info.type === Step.recover) return recovery(info, wire, respond);
+  if (info.transactionId === null) throw new RefusedError('illegal-state', 'The TransactionInfo names no transaction');
+  const name = transactionNameOf(info.transactionId);
+  const command =
+    info.transactionId.kind === 'XATransactionId'
+      ? branchCommand(name, info, wire, respond)
+      : localCommand(name, info, respond);
+  if (command) return command;
+  throw new RefusedError('unsupported', `A transaction of this kind has no step of type ${info.type}`);
+}
+
+function localCommand(transaction: string, { type }: TransactionInfo, respond: Respond | null): ClientCommand | null {
+  if (type === Step.begin) return { kind: 'begin', transaction, mayRepeat: true, respond };
+  if (type === Step.commitOnePhase) return { kind: 'commit', transaction, awaited: respond !== null, respond };
+  return type === Step.rollback ? { kind: 'rollback', transaction, respond } : null;
+}
+
+function branchCommand(xid: string, info: TransactionInfo, wire: Wire, respond: Respond | null): ClientCommand | null {
+  if (info.type === Step.begin) return { kind: 'beginBranch', xid, respond };
+  if (info.type === Step.end) return { kind: 'sync', respond };
+  if (info.type !== Step.prepare) {
+    const step = BRANCH_STEPS.get(info.type);
+    return step ? { kind: 'advanceBranch', xid, step, respond } : null;
+  }
+  let result: number = Vote.prepared;
+  return {
+    kind: 'advanceBranch',
+    xid,
+    step: 'prepare',
+    wasEmpty: () => (result = Vote.readOnly),
+    respond: answering(respond, () => wire.write({ kind: 'IntegerResponse', ...answerTo(info), result })),
+  };
+}
+
+function recovery(info: TransactionInfo, wire: Wire, respond: Respond | null): ClientCommand {
+  let data: XATransactionId[] = [];
+  return {
+    kind: 'listBranches',
+    found: (xids) => (data = xids.map(xidNamed)),
+    respond: answering(respond, () => wire.write({ kind: 'DataArrayResponse', ...answerTo(info), data })),
+  };
+}
+
+/** Puts a response with a value in the place of the plain one. */
+function answering(respond: Respond | null, writeValue: () => void): Respond | null {
+  return respond && ((failure) => (failure ? respond(failure) : writeValue()));
+}
+
+function answerTo({ commandId }: TransactionInfo): { commandId: 0; responseRequired: false; correlationId: number } {
+  return { commandId: 0, responseRequired: false, correlationId: commandId };
+}
+
+function xidNamed(name: string): XATransactionId {
+  const [format, global = '', qualifier = ''] = name.split(':');
+  return {
+    kind: 'XATransactionId',
+    formatId: Number(format),
+    globalTransactionId: Buffer.from(global, 'hex'),
+    branchQualifier: Buffer.from(qualifier, 'hex'),
+  };
+}
