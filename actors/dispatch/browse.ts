@@ -11,6 +11,8 @@ export class Browse {
   private readonly walk: Walk;
   /** What had been dispatched before: the next to show is last. */
   private readonly dispatched: Entry[];
+  /** It has found its next message. Looking again before it can take it would only fight other readers for the cache. */
+  private awaitsCredit = false;
 
   constructor(
     private readonly browser: Subscriber,
@@ -25,6 +27,8 @@ export class Browse {
   step(now: number, onSent: () => void): BrowseState {
     const { browser } = this;
     browser.isSearching = true;
+    if (this.awaitsCredit && !browser.hasCredit) return 'paused';
+    this.awaitsCredit = false;
     for (let budget = STEP_BUDGET; budget > 0; budget -= browser.cost) {
       const entry = this.peek();
       if (entry === LOADING) return 'paused';
@@ -33,7 +37,8 @@ export class Browse {
         return 'complete';
       }
       if (!entry.isGone && entry.loaded !== null && !entry.message.hasExpired(now) && browser.selects(entry)) {
-        if (!browser.hasCredit) return 'paused';
+        this.awaitsCredit = !browser.hasCredit;
+        if (this.awaitsCredit) return 'paused';
         browser.send(entry, false);
         onSent();
       }
