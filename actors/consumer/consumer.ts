@@ -197,7 +197,8 @@ export class Consumer extends Actor implements Creditor {
   }
 
   foundNothingFor(pull: Pull): void {
-    if (this.window.pull !== pull) return;
+    // A topic's message that waits is on its way from disk.
+    if (this.window.pull !== pull || this.backlog.size > 0) return;
     this.window.endPull();
     this.link.deliverNothing();
   }
