@@ -221,3 +221,16 @@ for (const persistent of [true, false]) {
     },
   );
 }
+
+for (const destination of [QUEUE, TOPIC] as const) {
+  scenario(
+    `a pull that does not wait still gets what ${destination} has on disk`,
+    limited({ memory: '10 kb' }),
+    async (client, rig) => {
+      const consumer = await join(rig, destination, { prefetch: 0 });
+      await client.send(destination, numbers(0, 20), TRANSIENT);
+      for (let pulls = 0; pulls < 21; pulls++) await consumer.pull(-1);
+      assert.deepEqual([consumer.texts, consumer.nothings], [numbers(0, 20), 1]);
+    },
+  );
+}

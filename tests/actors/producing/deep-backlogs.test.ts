@@ -54,6 +54,21 @@ for (const [where, persistent] of [
     assert.equal(backlogOf(rig, QUEUE).waiting, DEPTH);
   });
 
+  behindBacklog(
+    'browsers that have stopped at different places do not load their pages in turn',
+    '',
+    async (client, rig) => {
+      await client.call({ kind: 'createDestination', destination: 'temp-queue://hoard' });
+      await client.send('temp-queue://hoard', 'x'.repeat(MEMORY_BYTES * 0.7));
+      const near = await join(rig, QUEUE, { browser: true, prefetch: 1 });
+      const far = new Consumer(client, [QUEUE], { browser: true, prefetch: 100 });
+      client.tell({ kind: 'addConsumer', consumer: far, options: far.options });
+      for (let steps = 0; await rig.step(); steps++) assert.ok(steps < 10_000, 'the broker comes to rest');
+      assert.deepEqual([near.texts, await drain(far)], [['0'], numbers(0, DEPTH)]);
+      await client.close();
+    },
+  );
+
   behindBacklog('a long search holds up no other destination', '', async (client, rig) => {
     await client.send(QUEUE, 'deep', { persistent, ...colored('red') });
     const neighbour = await client.consume('queue://Other');

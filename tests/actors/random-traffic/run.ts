@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import type { Destination } from '../../../model/destination.js';
-import { Rig } from '../rig.js';
+import { systemUsage } from '../producing/support.js';
+import { Rig, type RigOptions } from '../rig.js';
 import { UnreliableStore } from '../unreliable-store.js';
 import { Visit } from './visit.js';
 import { DEAD_LETTERS, DURABLES, FLEETING, QUEUES, RED, TOPICS, World } from './world.js';
@@ -10,6 +11,14 @@ const POLICIES = `
   <policyEntry queue="Q.ranked" prioritizedMessages="true" expireMessagesPeriod="50"/>
   <policyEntry queue="Q.b" persistJMSRedelivered="true"/>
   <policyEntry topic="T.b" expireMessagesPeriod="50"/>`;
+/** Keeps backlogs on disk, and holds no producer back. */
+const SHORT_OF_MEMORY: RigOptions = {
+  policies: `${POLICIES}<policyEntry queue=">"/><policyEntry topic=">"/>`.replaceAll(
+    '/>',
+    ' cursorMemoryHighWaterMark="1"/>',
+  ),
+  elements: systemUsage({ memory: '500 kb' }),
+};
 const SUBSCRIPTIONS: Destination[][] = [
   ...[...QUEUES, ...QUEUES, ...TOPICS, ...FLEETING, DEAD_LETTERS].map((destination) => [destination]),
   ['queue://Q.*'],
@@ -23,7 +32,8 @@ const RECOVERY_MS = 6000;
 /** Lets users do all manner of things at once, then empties the broker. Throws if it breaks a promise. */
 export async function runTraffic(seed: number) {
   const store = new UnreliableStore();
-  const rig = await Rig.start({ seed: Math.imul(seed, 0x9e3779b1), shards: 1 + (seed % 4), policies: POLICIES, store });
+  const configuration = seed % 3 === 0 ? SHORT_OF_MEMORY : { policies: POLICIES };
+  const rig = await Rig.start({ seed: Math.imul(seed, 0x9e3779b1), shards: 1 + (seed % 4), ...configuration, store });
   const world = new World(rig);
   store.pageMessages = world.pick([1, 3, Infinity]);
   const [storeMayFail, mayRestart, haste] = [world.oneIn(3), world.oneIn(2), world.pick([2, 6, 20])];
@@ -52,6 +62,7 @@ export async function runTraffic(seed: number) {
   world.model.checkNothingIsLost();
   assert.equal(world.rig.memoryBytes, 0, 'memory is still counted');
   assert.equal(store.liveBytes, 0, 'messages are still stored');
+  assert.equal(world.rig.overflow.usedBytes, 0, 'messages are still in overflow files');
 }
 
 function connectAll(world: World) {
