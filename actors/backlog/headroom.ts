@@ -6,7 +6,7 @@ import type { Context } from '../system/context.js';
 const MAX_PAGE_BYTES = 1024 * 1024;
 /** A page takes at most this share of what a cursor may hold, so that loading one cannot fill the limit. */
 const PAGE_SHARE = 1 / 16;
-/** A backlog this small that is being read is not worth a trip to disk, however full the others have made the broker. */
+/** A backlog this small that is being read is not worth a trip to disk, until the broker's memory is quite full. */
 const NEGLIGIBLE_BYTES = 64 * 1024;
 /** Producers wait for the disk while this much is on its way to overflow files. */
 const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
@@ -48,7 +48,8 @@ export class Headroom {
   mustSpill(isBeingRead: boolean): boolean {
     const { bytes } = this.account;
     if (this.reader === 'queue' && bytes >= this.ownMark) return true;
-    return this.context.memory.total >= this.brokerMark && !(isBeingRead && bytes < NEGLIGIBLE_BYTES);
+    const { memory, limits } = this.context;
+    return memory.total >= (isBeingRead && bytes < NEGLIGIBLE_BYTES ? limits.memory : this.brokerMark);
   }
 
   get canSpill(): boolean {
