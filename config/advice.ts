@@ -11,8 +11,12 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
     'Millrace has no replica or standby; remove it to run one broker on a local disk',
   ],
   [
-    /PersistenceAdapter|^(levelDB|journaledJDBC)$/,
+    /PersistenceAdapter|^(levelDB|journaledJDBC|persistenceFactory)$/,
     'Millrace keeps messages in a local folder, so remove it and give <broker> a dataDirectory',
+  ],
+  [
+    /\.jasypt\.|\.(ActiveMQEncryptor|Encryptable\w+Configurer)$/,
+    "it cannot decrypt ENC(…), so give plain values through Spring's PropertyPlaceholderConfigurer",
   ],
   [/^jms(Queue|Topic)Connector$/, 'run the bridge as a client of its own'],
   [/^mirroredQueue$/, 'use a <compositeQueue> with forwardOnly="false"'],

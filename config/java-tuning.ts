@@ -1,31 +1,32 @@
 import { each, leftOut, marker } from './schema.js';
 import { SHUTDOWN_HOOK } from './spring.js';
-import { age, count, decimal, flag, integer, only, size, sizeOrNone, text } from './value-types.js';
+import { anyInteger, decimal, flag, only, sizeOrNone, text } from './value-types.js';
 
 // What tunes the parts of ActiveMQ that Millrace does not have.
 
 const MANAGEMENT_CONTEXT = marker('managementContext', null, 'Millrace has no JMX.', {
   ...each(flag, 'createConnector createMBeanServer useMBeanServer findTigerMbeanServer allowRemoteAddressInMBeanNames'),
   ...each(text, 'connectorHost connectorPath jmxDomainName brokerName suppressMBean'),
-  ...each(count, 'connectorPort rmiServerPort'),
+  ...each(anyInteger, 'connectorPort rmiServerPort'),
+  environment: 'any elements',
 });
 
 export const TASK_RUNNER_FACTORY = marker('taskRunnerFactory', null, '`--workers` sets the number of threads.', {
   ...each(flag, 'daemon dedicatedTaskRunner'),
-  ...each(count, 'maxIterationsPerRun maxThreadPoolSize priority'),
-  shutdownAwaitTermination: age(-1),
+  ...each(anyInteger, 'maxIterationsPerRun maxThreadPoolSize priority'),
+  shutdownAwaitTermination: anyInteger,
   name: text,
 });
 
 export const TEMP_STORE = marker('pListStoreImpl', null, 'Temporary files go in the data folder.', {
   ...each(flag, 'enableIndexWriteAsync failIfDatabaseIsLocked indexEnablePageCaching lazyInit'),
-  ...each(size(), 'indexCacheSize indexPageSize indexWriteBatchSize journalMaxFileLength journalMaxWriteBatchSize'),
+  ...each(sizeOrNone, 'indexCacheSize indexPageSize indexWriteBatchSize journalMaxFileLength journalMaxWriteBatchSize'),
   ...each(text, 'directory indexDirectory'),
-  cleanupInterval: age(0),
+  cleanupInterval: anyInteger,
 });
 
 export const JOB_SCHEDULER_USAGE = marker('jobSchedulerUsage', null, 'Jobs are in the one store.', {
-  ...each(count, 'percentUsageMinDelta pollingTime'),
+  ...each(anyInteger, 'percentUsageMinDelta pollingTime'),
   limit: sizeOrNone,
   name: text,
 });
@@ -33,7 +34,7 @@ export const JOB_SCHEDULER_USAGE = marker('jobSchedulerUsage', null, 'Jobs are i
 const IO_EXCEPTION_HANDLER = leftOut('defaultIOExceptionHandler', 'Millrace has its own rules for a store that fails', {
   ...each(flag, 'ignoreAllErrors ignoreNoSpaceErrors ignoreSQLExceptions stopStartConnectors systemExitOnShutdown'),
   ...each(text, 'noSpaceMessage sqlExceptionMessage'),
-  resumeCheckSleepPeriod: age(0),
+  resumeCheckSleepPeriod: anyInteger,
 });
 
 const NO_NETWORK = 'Only networks of brokers use it.';
@@ -41,7 +42,7 @@ const NO_NETWORK = 'Only networks of brokers use it.';
 export const NETWORK_BRIDGE_FILTERS = [
   marker('defaultNetworkBridgeFilterFactory', null, NO_NETWORK),
   marker('conditionalNetworkBridgeFilterFactory', null, NO_NETWORK, {
-    ...each(count, 'rateDuration rateLimit replayDelay'),
+    ...each(anyInteger, 'rateDuration rateLimit replayDelay'),
     ...each(flag, 'replayWhenNoConsumers selectorAware'),
   }),
 ];
@@ -55,10 +56,13 @@ export const BROKER_TUNING = {
     splitSystemUsageForProducersConsumers enableMessageExpirationOnActiveDurableSubs useLocalHostBrokerName
     useAuthenticatedPrincipalForJMSXUserID useTempMirroredQueues`,
   ),
-  ...each(count, 'storeOpenWireVersion taskRunnerPriority persistenceThreadPriority maxPurgedDestinationsPerSweep'),
+  ...each(
+    anyInteger,
+    'storeOpenWireVersion taskRunnerPriority persistenceThreadPriority maxPurgedDestinationsPerSweep',
+  ),
   ...each(decimal(0, 100), 'consumerSystemUsagePortion producerSystemUsagePortion'),
   ...each(
-    age(-1),
+    anyInteger,
     'mbeanInvocationTimeout schedulePeriodForDiskUsageCheck timeBeforePurgeTempDestinations waitForSlaveTimeout',
   ),
   ...each(
@@ -66,7 +70,7 @@ export const BROKER_TUNING = {
     `brokerId brokerObjectName vmConnectorURI diskUsageCheckRegrowThreshold schedulerDirectory schedulerDirectoryFile
     tmpDataDirectory`,
   ),
-  systemExitOnShutdownExitCode: integer(-255),
+  systemExitOnShutdownExitCode: anyInteger,
   ...each(only(flag, false), 'cacheTempDestinations useMirroredQueues passiveSlave waitForSlave'),
   managementContext: [MANAGEMENT_CONTEXT],
   taskRunnerFactory: [TASK_RUNNER_FACTORY],

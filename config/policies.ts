@@ -22,7 +22,7 @@ import {
   RECOVERY_POLICIES,
   SLOW_CONSUMER_STRATEGIES,
 } from './strategies.js';
-import { age, count, flag, integer, oneOfWords, only, period, sizeOrNone } from './value-types.js';
+import { age, anyInteger, count, flag, integer, oneOfWords, only, period, sizeOrNone } from './value-types.js';
 
 const FOR_QUEUES = {
   queuePrefetch: attribute(count, 1000, "Prefetch of a queue's consumer that asks for the default"),
@@ -112,24 +112,24 @@ const POLICY_ENTRY = element({
     ...INACTIVITY,
   },
   noEffect: {
-    maxPageSize: count,
-    maxBrowsePageSize: count,
-    maxExpirePageSize: count,
-    blockedProducerWarningInterval: age(0),
+    maxPageSize: anyInteger,
+    maxBrowsePageSize: anyInteger,
+    maxExpirePageSize: anyInteger,
+    blockedProducerWarningInterval: anyInteger,
     optimizedDispatch: flag,
     lazyDispatch: flag,
     messageGroupMapFactoryType: oneOfWords('cached', 'simple', 'bucket'),
     messageGroupMapFactory: GROUP_MAPS,
     enableAudit: flag,
-    maxAuditDepth: count,
-    maxQueueAuditDepth: count,
-    maxProducersToAudit: count,
+    maxAuditDepth: anyInteger,
+    maxQueueAuditDepth: anyInteger,
+    maxProducersToAudit: anyInteger,
     useCache: flag,
     reduceMemoryFootprint: flag,
     doOptimzeMessageStorage: flag,
-    optimizeMessageStoreInFlightLimit: count,
+    optimizeMessageStoreInFlightLimit: anyInteger,
     useTopicSubscriptionInflightStats: flag,
-    minimumMessageSize: count,
+    minimumMessageSize: anyInteger,
     sendDuplicateFromStoreToDLQ: flag,
     gcWithNetworkConsumers: flag,
     networkBridgeFilterFactory: NETWORK_BRIDGE_FILTERS,

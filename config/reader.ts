@@ -2,6 +2,7 @@ import { quote } from '../model/errors.js';
 import type { Findings } from './findings.js';
 import { respelt } from './misspellings.js';
 import { fillPlaceholders } from './placeholders.js';
+import { withPropertiesUnwrapped } from './property-elements.js';
 import { nameInFile, type Child, type Declaration, type Field, type Reading } from './schema.js';
 import { explainUnknownElement, explainUnknownSetting } from './unknown-names.js';
 import { InvalidSetting, type ValueType } from './value-types.js';
@@ -9,8 +10,9 @@ import { newElement, type XmlAttribute, type XmlElement } from './xml.js';
 
 // Throughout this file, a result of undefined means that a problem has been reported.
 
-export function readElement<T>(declaration: Declaration<T>, element: XmlElement, reading: Reading): T | undefined {
+export function readElement<T>(declaration: Declaration<T>, written: XmlElement, reading: Reading): T | undefined {
   const { findings } = reading;
+  const element = withPropertiesUnwrapped(written);
   const label = declaration.label ?? `<${declaration.name}>`;
   const given = sortOut(declaration, label, element, findings);
   refuseText(element, findings);
@@ -29,7 +31,7 @@ export function readElement<T>(declaration: Declaration<T>, element: XmlElement,
   for (const [name, field] of Object.entries(declaration.noEffect)) {
     const found = given.attributes.get(name) ?? given.children.get(name);
     if (found === undefined) continue;
-    read(name, field);
+    if (field.place === 'attribute' || !field.isOpaque) read(name, field);
     findings.warn(found.line, `${name} in ${label} has no effect in Millrace; it can be removed`);
   }
   const values = Object.entries(declaration.settings).map(([key, field]) => [key, read(key, field)] as const);
@@ -39,7 +41,7 @@ export function readElement<T>(declaration: Declaration<T>, element: XmlElement,
   );
 }
 
-export function readChild<T>(field: Child<T>, wrapper: XmlElement, reading: Reading): T | undefined {
+function readChild<T>(field: Child<T>, wrapper: XmlElement, reading: Reading): T | undefined {
   const { findings } = reading;
   const combine = (built: unknown[]): T | undefined =>
     built.includes(undefined)

@@ -49,6 +49,8 @@ export interface Child<T> {
   readonly about: string;
   readonly choices: readonly Declaration<unknown>[];
   readonly repeats: boolean;
+  /** What it holds is not looked at. */
+  readonly isOpaque?: boolean;
   /** Stands in, with its own defaults, when the wrapper is missing or empty. */
   readonly fallback: Declaration<unknown> | null;
   /** Makes the setting's value of what the choices built. To refuse them it throws InvalidSetting. */
@@ -59,7 +61,7 @@ export interface Child<T> {
 export type FieldsOf<T> = { readonly [Name in keyof T]?: Field<T[Name]> };
 
 /** By name, an attribute's type or the elements that a child may hold. */
-type NoEffect = Readonly<Record<string, ValueType<unknown> | Declaration<unknown>[]>>;
+type NoEffect = Readonly<Record<string, ValueType<unknown> | Declaration<unknown>[] | 'any elements'>>;
 
 interface Description<Values, T> {
   readonly name: string;
@@ -77,10 +79,10 @@ export function element<Values extends Record<string, unknown>, T>(
   description: Description<Values, T>,
 ): Declaration<T> {
   const noEffect = Object.entries({ ...description.noEffect, ...SPRING_ID }).map(
-    ([name, takes]): [string, Field<unknown>] => [
-      name,
-      Array.isArray(takes) ? optionalChild(takes, '') : optional(takes, ''),
-    ],
+    ([name, takes]): [string, Field<unknown>] => {
+      if (takes === 'any elements') return [name, { ...optionalChild([], ''), isOpaque: true }];
+      return [name, Array.isArray(takes) ? optionalChild(takes, '') : optional(takes, '')];
+    },
   );
   return { ...description, noEffect: Object.fromEntries(noEffect) };
 }

@@ -86,6 +86,10 @@ function isJettyImport(written: XmlElement, reading: Reading): boolean {
   const isJetty = JETTY_FILE.test(resource);
   if (isJetty)
     findings.warn(written.line, `${quote(resource)} is left out: Millrace does not run ActiveMQ's web console`);
-  else findings.problem(written.line, `Millrace does not import ${quote(resource)}; move what it holds into this file`);
+  else
+    findings.problem(
+      written.line,
+      `Millrace does not import ${quote(resource)}; remove it if you can do without what it holds`,
+    );
   return isJetty;
 }

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import type { Settings } from '../model/settings.js';
 import { APPLIES_TO } from './destinations.js';
 import { children, each, element, leftOut, optional, optionalChild, type Declaration, type Source } from './schema.js';
-import { age, count, decimal, flag, oneOfWords, only, path, size, text } from './value-types.js';
+import { anyInteger, decimal, flag, oneOfWords, only, path, sizeOrNone, text } from './value-types.js';
 import { attributeOf } from './xml.js';
 
 export const DEFAULT_DATA_FOLDER = 'data';
@@ -18,13 +18,13 @@ const DIRECTORY = { directory: optional(path, 'Where data goes, in place of `dat
 
 const LOCKING = {
   ...each(flag, 'useLock stopOnError'),
-  lockKeepAlivePeriod: age(0),
+  lockKeepAlivePeriod: anyInteger,
   brokerName: text,
   locker: [
     leftOut('shared-file-locker', 'a second broker on the data folder exits, and does not wait as a standby', {
       ...each(text, 'name directory'),
       failIfLocked: flag,
-      lockAcquireSleepInterval: age(0),
+      lockAcquireSleepInterval: anyInteger,
     }),
   ],
 };
@@ -35,9 +35,9 @@ const KAHADB: Declaration<Adapter> = element({
   settings: DIRECTORY,
   noEffect: {
     ...LOCKING,
-    ...each(size(), 'journalMaxFileLength journalMaxWriteBatchSize indexCacheSize indexWriteBatchSize'),
-    ...each(age(0), 'journalDiskSyncInterval checkpointInterval cleanupInterval databaseLockedWaitDelay'),
-    ...each(count, 'compactAcksAfterNoGC maxAsyncJobs failoverProducersAuditDepth maxFailoverProducersToTrack'),
+    ...each(sizeOrNone, 'journalMaxFileLength journalMaxWriteBatchSize indexCacheSize indexWriteBatchSize'),
+    ...each(anyInteger, 'journalDiskSyncInterval checkpointInterval cleanupInterval databaseLockedWaitDelay'),
+    ...each(anyInteger, 'compactAcksAfterNoGC maxAsyncJobs failoverProducersAuditDepth maxFailoverProducersToTrack'),
     ...each(text, 'directoryArchive indexDirectory'),
     ...each(
       flag,
@@ -75,8 +75,8 @@ const MULTI_KAHADB: Declaration<Adapter> = element({
   settings: { ...DIRECTORY, filteredPersistenceAdapters: children([FILTERED_KAHADB], 'Its journals') },
   noEffect: {
     ...LOCKING,
-    ...each(size(), 'journalMaxFileLength journalWriteBatchSize'),
-    journalCleanupInterval: age(0),
+    ...each(sizeOrNone, 'journalMaxFileLength journalWriteBatchSize'),
+    journalCleanupInterval: anyInteger,
     checkForCorruption: flag,
   },
   build: ({ directory }, source) => ({ persistent: true, directory, line: source.element.line }),

@@ -36,7 +36,7 @@ export function explainUnknownElement(element: XmlElement, label: string, known:
 
 export function explainUnknownBean(bean: XmlElement): string {
   const named = attributeOf(bean, 'class') ?? attributeOf(bean, 'id');
-  return `the bean ${named ? `${quote(named.value)} ` : ''}is Java code, which Millrace cannot run; ${REMOVE_IT}`;
+  return `the bean ${named ? `${quote(named.value)} ` : ''}is Java code, which Millrace cannot run; ${adviceOn(named?.value ?? '') ?? REMOVE_IT}`;
 }
 
 function supportedHere({ known }: Place): string {

@@ -44,7 +44,7 @@ const NAMES: Readonly<Record<string, string>> = {
   lastImageSubscriptionRecoveryPolicy: 'broker',
   loggingBrokerPlugin: 'adminConnectionContext next',
   mKahaDB: 'brokerService scheduledThreadPoolExecutor transactionStore usageManager',
-  managementContext: 'MBeanServer environment server',
+  managementContext: 'MBeanServer server',
   memoryPersistenceAdapter: 'usageManager',
   memoryUsage: 'executor limiter parent percentUsage portion usage usagePortion',
   multicastTraceBrokerPlugin: 'adminConnectionContext next wireFormat wireFormatFactory',

@@ -92,6 +92,9 @@ export function age(min: number): ValueType<number> {
 
 export const count = integer(0);
 
+/** For a setting that has no effect, and so no range. */
+export const anyInteger: ValueType<number> = inRange(/^[+-]?\d+$/, -Infinity, Infinity, 'a whole number');
+
 function inRange(syntax: RegExp, min: number, max: number, expected: string): ValueType<number> {
   return {
     expected,

@@ -57,7 +57,7 @@ other changes need a restart. If the files no longer load, it logs why and chang
 - A setting that holds an element wraps it, as \`<deadLetterStrategy>\` does in the example below.
 - Sizes are in powers of 1024. Their units, and \`true\` and \`false\`, may be in any letter case.
 - A frame or body limit above ${MAX_FRAME_BYTES / MEBIBYTE} mb is lowered to that, with a warning.
-- Any element may have Spring's \`id\`, which has no effect.
+- Any element may have Spring's \`id\`, which has no effect, and may give a setting as a \`<property name="…">\`.
 - A relative path starts from the working folder. A property file or key store that is not there, or has \`classpath:\` before its name, is looked for in \`\${activemq.conf}\`.
 - The file is UTF-8, unless a byte order mark or its XML declaration says otherwise. Elements may be nested ${MAX_ELEMENT_DEPTH} deep.
 - It, and each file that it names, may have up to ${MAX_FILE_BYTES / MEBIBYTE} mb.
@@ -174,7 +174,7 @@ function shownName(key: string, field: Field<unknown>): string {
   if (field.place === 'attribute') {
     return `\`${nameInFile(key, field)}\`${field.type.isFixed ? ` (only as \`${field.type.expected}\`)` : ''}`;
   }
-  return field.choices.length > 0 ? `\`<${key}>\`` : `an empty \`<${key}>\``;
+  return field.choices.length > 0 || field.isOpaque ? `\`<${key}>\`` : `an empty \`<${key}>\``;
 }
 
 function takes(field: Field<unknown>): string {

@@ -160,9 +160,22 @@ test("Jetty's file is noted and not read; any other import is refused", () => {
   assertRefused(importing('not-jetty.xml'), /does not import/);
 });
 
+test("a setting may be written as Spring's <property>", () => {
+  const jmx = '<property name="environment"><map><entry key="a" value="b"/></map></property>';
+  const { settings, warnings } = parse(
+    broker(`<property name="brokerName" value="b"/><property name="persistent"><value>false</value></property>
+      <managementContext><managementContext>${jmx}</managementContext></managementContext>`),
+  );
+  assert.deepEqual([settings.brokerName, settings.persistent], ['b', false]);
+  assertLines(warnings, /environment .* no effect/, /managementContext .* no effect/);
+  assertRefused(broker('<property name="plugins" ref="all"/>'), /remove "ref"/);
+  assertRefused(broker('<property name="persistant" value="true"/>'), /did you mean persistent/);
+});
+
 test('any other bean is refused by name', () => {
   assertRefused(broker('<shutdownHooks><bean class="a.Hook"/></shutdownHooks>'), /the bean "a\.Hook"/);
   assertRefused(`<beans>${broker()}<connectionFactory/></beans>`, /ActiveMQ's connectionFactory in <beans>/);
   assertRefused(`<beans>${broker()}<camelContext/></beans>`, /"camelContext" is unknown in <beans>/);
+  assertRefused(`<beans>${broker()}<bean class="org.jasypt.Any"/></beans>`, /cannot decrypt ENC/);
   assertRefused(`<beans profile="test">${broker()}</beans>`, /profile in <beans>/);
 });
