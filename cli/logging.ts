@@ -1,8 +1,7 @@
 import { isatty } from 'node:tty';
 import pino from 'pino';
 import type { Log, LogLevel } from '../model/log.js';
-
-const STDOUT = 1;
+import { STDOUT } from './terminal.js';
 
 /** Logs to standard output. Each record is written before the call returns, so no way of exiting loses one. */
 export async function openLog(threshold: LogLevel): Promise<Log> {

@@ -1,4 +1,5 @@
 import { on } from 'node:events';
+import { hasLostTerminal } from './terminal.js';
 
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 
@@ -6,8 +7,8 @@ const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 const ECHO_MILLISECONDS = 250;
 
 /**
- * Resolves with the first SIGTERM or SIGINT. A second one finds no handler, so the system ends the process at once,
- * which process.exit cannot do while a thread is inside LMDB.
+ * Resolves with the first SIGTERM or SIGINT, or with the SIGHUP of a closed terminal. A second SIGTERM or SIGINT finds
+ * no handler, so the system ends the process at once, which process.exit cannot do while a thread is inside LMDB.
  */
 export function stopSignal(): Promise<NodeJS.Signals> {
   return new Promise((resolve) => {
@@ -19,10 +20,13 @@ export function stopSignal(): Promise<NodeJS.Signals> {
       resolve(signal);
     }
     for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
+    process.on('SIGHUP', (signal) => {
+      if (hasLostTerminal()) onSignal(signal);
+    });
   });
 }
 
-/** Yields each SIGHUP from now on, none of which ends the process. Those that come while the reader is busy wait. */
+/** Yields each SIGHUP from now on. Those that come while the reader is busy wait. */
 export function hangUps(): AsyncIterable<unknown> {
   return on(process, 'SIGHUP');
 }

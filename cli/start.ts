@@ -7,6 +7,7 @@ import { VERSION } from '../model/version.js';
 import { configure, type ConfigurationOptions } from './configuration-options.js';
 import { openLog } from './logging.js';
 import { reload, type Running } from './reload.js';
+import { hasLostTerminal, letGoOfLostTerminal } from './terminal.js';
 
 export interface StartOptions extends ConfigurationOptions {
   readonly config?: string;
@@ -26,6 +27,7 @@ const FAILURE_EXIT_MILLISECONDS = 3000;
 
 /** Runs a broker until it is told to stop or fails, and then ends the process. */
 export async function start(options: StartOptions, signals: Signals): Promise<void> {
+  process.once('exit', letGoOfLostTerminal);
   const log = await openLog(options.logLevel);
   try {
     const running = await open(options, log);
@@ -71,7 +73,9 @@ async function reloadOnEach(
   options: StartOptions,
   log: Log,
 ): Promise<void> {
-  for await (const _ of hangUps) await reload(running, () => configure(options.config, options), log);
+  for await (const _ of hangUps) {
+    if (!hasLostTerminal()) await reload(running, () => configure(options.config, options), log);
+  }
 }
 
 function report(error: unknown, log: Log): void {

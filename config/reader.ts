@@ -95,7 +95,6 @@ export function readValue<T>(type: ValueType<T>, attribute: XmlAttribute, readin
 
 function filledIn({ name, line, value }: XmlAttribute, isSecret: boolean, reading: Reading): string | undefined {
   const { findings, placeholders } = reading;
-  if (placeholders === null) return value;
   const missing: string[] = [];
   const filled = fillPlaceholders(value, placeholders.lookUp, {
     name,

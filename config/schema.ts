@@ -23,8 +23,7 @@ export type Choices<T> = readonly [Declaration<T>, ...Declaration<T>[]];
 export interface Reading {
   readonly findings: Findings;
   readonly installation: Installation;
-  /** Null takes each value as it is written. */
-  readonly placeholders: Placeholders | null;
+  readonly placeholders: Placeholders;
 }
 
 export interface Source extends Reading {

@@ -27,7 +27,7 @@ export const SHUTDOWN_HOOK = element({
 export interface Beans {
   readonly brokers: readonly XmlElement[];
   /** What the configurers make of them. */
-  readonly placeholders: Placeholders | null;
+  readonly placeholders: Placeholders;
   readonly importsJetty: boolean;
 }
 
@@ -59,7 +59,7 @@ function isConfigurer(inside: XmlElement): boolean {
   return [CLASSIC_CONFIGURER, NEWER_CONFIGURER].includes(classOf(inside));
 }
 
-function readPlaceholders(beans: readonly XmlElement[], reading: Reading): Placeholders | null {
+function readPlaceholders(beans: readonly XmlElement[], reading: Reading): Placeholders {
   const all = beans.map((bean) => readConfigurer(bean, reading));
   const configurers = all.filter((one) => one !== undefined).toSorted((a, b) => a.order - b.order);
   if (configurers.length === 0) return reading.placeholders;

@@ -49,7 +49,8 @@ the first ${MAX_PROBLEMS_SHOWN} problems, each as \`FILE:LINE: cause; what to do
 or keys; a limit that is turned off is \`null\`. It does not try the ports, the data folder's lock, or the machine's limits.
 
 On SIGHUP a running broker reads its files again, and takes their users and certificates for new connections. It logs which
-other changes need a restart. If the files no longer load, it logs why and changes nothing.
+other changes need a restart. If the files no longer load, it logs why and changes nothing. Closing the terminal that
+shows its log stops it instead.
 
 ## Writing a file
 

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -62,6 +63,18 @@ test('on a terminal it logs text, and Ctrl-C stops it', { skip: !hasTerminal && 
   assert.match(screen, /^\[\d\d:\d\d:\d\d\.\d+\] INFO: Listening for STOMP on 127\.0\.0\.1:\d+/m);
   assert.match(screen, /INFO: Millrace has stopped/);
   assert.deepEqual(terminal.records, []);
+});
+
+test('closing its terminal stops it cleanly', { skip: !hasTerminal && 'needs util-linux' }, async (t) => {
+  const cwd = temporaryFolder(t);
+  const words = [...MILLRACE, 'start', '--config', writeConfiguration(cwd)].map((word) => `'${word}'`);
+  // The shell passes the terminal's SIGHUP on, and reports through a pipe that outlives the terminal.
+  const shell = `${words.join(' ')} & trap 'kill -HUP $!; wait $!; echo $? > status' HUP; wait`;
+  spawnSync('mkfifo', ['status'], { cwd });
+  const terminal = new WatchedProcess(t, ['script', '-qec', shell, '/dev/null'], { cwd, env: { SHELL: '/bin/sh' } });
+  await terminal.waitForLine(READY);
+  await terminal.stop('SIGKILL');
+  assert.equal(await readFile(join(cwd, 'status'), 'utf8'), '0\n');
 });
 
 test('data goes to ./data by default', async (t) => {
