@@ -10,10 +10,20 @@ import { messageGroups } from './message-groups.js';
 import { offlineDurables } from './offline-durables.js';
 import { slowSubscriber } from './slow-subscriber.js';
 import { storeReuse } from './store-reuse.js';
+import { testBroker } from './test-broker.js';
 import type { Benchmark, Result } from './support/benchmark.js';
 import { Trial, type TrialOptions } from './support/trial.js';
 
-const BENCHMARKS = [idleConsumers, messageGroups, slowSubscriber, deepQueue, fileCursor, offlineDurables, storeReuse];
+const BENCHMARKS = [
+  idleConsumers,
+  messageGroups,
+  slowSubscriber,
+  deepQueue,
+  fileCursor,
+  offlineDurables,
+  storeReuse,
+  testBroker,
+];
 const MAX_DEFAULT_WORKERS = 4;
 
 function parseScale(text: string): number {

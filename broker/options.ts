@@ -14,89 +14,89 @@ export type LogFunction = (
 /** What `startBroker` and `startTestBroker` both take. */
 export interface CommonOptions extends Behaviour {
   /** The broker is reached as `vm://name`. By default `localhost` or, while that is taken, `localhost-2` and so on. */
-  readonly name?: string;
+  readonly name?: string | undefined;
   /** The path of an activemq.xml. It takes the place of all the options of `Behaviour`. */
-  readonly configFile?: string;
+  readonly configFile?: string | undefined;
   /** Values for the `${name}` placeholders of `configFile`. */
-  readonly properties?: Readonly<Record<string, string>>;
+  readonly properties?: Readonly<Record<string, string>> | undefined;
   /** Gets every record of the log. By default, warnings and errors go to standard error. */
-  readonly log?: LogFunction;
+  readonly log?: LogFunction | undefined;
 }
 
 export interface BrokerOptions extends CommonOptions {
   /** The port for OpenWire. By default 0, which takes a free one. */
-  readonly port?: number;
+  readonly port?: number | undefined;
   /** Where that port listens. By default `127.0.0.1`. */
-  readonly host?: string;
+  readonly host?: string | undefined;
   /** In place of `port` and `host`: URIs such as `stomp://127.0.0.1:0`. With none, only `vm://` reaches the broker. */
-  readonly connectors?: readonly string[];
+  readonly connectors?: readonly string[] | undefined;
   /** Where persistent messages are kept. */
-  readonly dataDirectory?: string;
+  readonly dataDirectory?: string | undefined;
   /** False keeps everything in memory. That is the default unless there is a `dataDirectory` or a `configFile`. */
-  readonly persistent?: boolean;
+  readonly persistent?: boolean | undefined;
   /** Empties the store before the broker starts. */
-  readonly deleteAllMessagesOnStartup?: boolean;
+  readonly deleteAllMessagesOnStartup?: boolean | undefined;
   /** Worker threads, from 1 to 32. By default 1. */
-  readonly workers?: number;
+  readonly workers?: number | undefined;
 }
 
 export interface TestBrokerOptions extends CommonOptions {
   /** Where its clock starts: a date, or epoch milliseconds. By default, the real time. */
-  readonly now?: Date | number;
+  readonly now?: Date | number | undefined;
 }
 
 /** The settings that are most often changed. All others need a `configFile`. */
 export interface Behaviour {
   /** Made at the start, such as `queue://orders`. Others are made when they are first used. */
-  readonly destinations?: readonly string[];
+  readonly destinations?: readonly string[] | undefined;
   /** By name or pattern, such as `queue://orders.>`. Only the narrowest that matches applies. */
-  readonly policies?: Readonly<Record<string, PolicyOptions>>;
+  readonly policies?: Readonly<Record<string, PolicyOptions>> | undefined;
   /** If given, only these may connect. */
-  readonly users?: readonly UserOptions[];
+  readonly users?: readonly UserOptions[] | undefined;
   /** If given, a message that a consumer gives up on comes again later, before it becomes a dead letter. */
-  readonly redeliveryPolicy?: RedeliveryOptions;
+  readonly redeliveryPolicy?: RedeliveryOptions | undefined;
   /** Delayed and repeating messages. By default true. */
-  readonly schedulerSupport?: boolean;
+  readonly schedulerSupport?: boolean | undefined;
   /** Announces events on `ActiveMQ.Advisory.>`. By default true. */
-  readonly advisorySupport?: boolean;
+  readonly advisorySupport?: boolean | undefined;
   /** The memory that all messages may take. By default 1 gb. */
-  readonly memoryLimit?: Size;
+  readonly memoryLimit?: Size | undefined;
   /** The space that persistent messages may take. By default 100 gb. */
-  readonly storeLimit?: Size;
+  readonly storeLimit?: Size | undefined;
   /** The space that backlogs in temporary files may take. By default 50 gb. */
-  readonly tempLimit?: Size;
+  readonly tempLimit?: Size | undefined;
   /** Refuses a send that meets a limit, rather than let it wait. */
-  readonly sendFailIfNoSpace?: boolean;
+  readonly sendFailIfNoSpace?: boolean | undefined;
 }
 
 export interface PolicyOptions {
   /** The memory that each destination's messages may take. */
-  readonly memoryLimit?: Size;
+  readonly memoryLimit?: Size | undefined;
   /** Holds producers back while memory is full. By default true. */
-  readonly producerFlowControl?: boolean;
+  readonly producerFlowControl?: boolean | undefined;
   /** Dispatches by priority. */
-  readonly prioritizedMessages?: boolean;
+  readonly prioritizedMessages?: boolean | undefined;
   /** Gives all of a queue's messages to one consumer at a time. */
-  readonly allConsumersExclusiveByDefault?: boolean;
+  readonly allConsumersExclusiveByDefault?: boolean | undefined;
   /** Milliseconds between sweeps for expired messages. By default 30,000. */
-  readonly expireMessagesPeriod?: number;
+  readonly expireMessagesPeriod?: number | undefined;
   /** How many of a topic's messages may wait for a slow subscriber before the oldest go. By default, all. */
-  readonly pendingMessageLimit?: number;
+  readonly pendingMessageLimit?: number | undefined;
   /** Where poisoned and expired messages go. False drops them. */
-  readonly deadLetters?: DeadLetterOptions | false;
+  readonly deadLetters?: DeadLetterOptions | false | undefined;
 }
 
 export interface DeadLetterOptions {
   /** One queue for all. By default `ActiveMQ.DLQ`. */
-  readonly queue?: string;
+  readonly queue?: string | undefined;
   /** In place of `queue`: each destination gets its own, named this and then the destination's name. */
-  readonly prefix?: string;
+  readonly prefix?: string | undefined;
   /** Keeps expired messages too. By default true. */
-  readonly processExpired?: boolean;
+  readonly processExpired?: boolean | undefined;
   /** Keeps non-persistent messages too. */
-  readonly processNonPersistent?: boolean;
+  readonly processNonPersistent?: boolean | undefined;
   /** A dead letter's time to live, in milliseconds. By default, for ever. */
-  readonly expiration?: number;
+  readonly expiration?: number | undefined;
 }
 
 export interface UserOptions {
@@ -107,11 +107,11 @@ export interface UserOptions {
 /** Times are in milliseconds, from 1,000. */
 export interface RedeliveryOptions {
   /** By default 6. With -1 there is no end. */
-  readonly maximumRedeliveries?: number;
-  readonly initialRedeliveryDelay?: number;
-  readonly redeliveryDelay?: number;
-  readonly useExponentialBackOff?: boolean;
+  readonly maximumRedeliveries?: number | undefined;
+  readonly initialRedeliveryDelay?: number | undefined;
+  readonly redeliveryDelay?: number | undefined;
+  readonly useExponentialBackOff?: boolean | undefined;
   /** By default 5. */
-  readonly backOffMultiplier?: number;
-  readonly maximumRedeliveryDelay?: number;
+  readonly backOffMultiplier?: number | undefined;
+  readonly maximumRedeliveryDelay?: number | undefined;
 }

@@ -26,7 +26,7 @@ export class Engine {
   private readonly streams = new Set<Duplex>();
   private records: Buffer[] = [];
   private running: Promise<void> | null = null;
-  private isWoken = false;
+  private quietTurns = 0;
 
   constructor(settings: Settings, now: number, log: Log) {
     const brokerId = `ID:millrace-${settings.brokerName}`;
@@ -83,7 +83,7 @@ export class Engine {
 
   /** Resolves when nothing more can happen without time passing. */
   settle(): Promise<void> {
-    this.isWoken = true;
+    this.quietTurns = 0;
     return (this.running ??= this.run());
   }
 
@@ -102,12 +102,10 @@ export class Engine {
   private readonly wake = (): void => void this.settle();
 
   private async run(): Promise<void> {
-    for (let quietTurns = 0; quietTurns < QUIET_TURNS;) {
+    while (this.quietTurns++ < QUIET_TURNS) {
       // Clients, and whatever awaits them, have their turn here.
       await nextTurn();
-      this.isWoken = false;
       await this.turn();
-      quietTurns = this.isWoken || this.time.hasDueTimer ? 0 : quietTurns + 1;
     }
     this.running = null;
   }
@@ -117,7 +115,7 @@ export class Engine {
     this.records = [];
     for (const record of records) this.stages.deliver(record);
     if (time.hasDueTimer) {
-      this.isWoken = true;
+      this.wake();
       time.fire();
     }
     this.actors.runTurn();
