@@ -1,12 +1,15 @@
 import { isDate } from 'node:util/types';
-import { isQueue, parseDestinations } from '../../model/destination.js';
-import { invariant, quote, type Failure } from '../../model/errors.js';
+import type { ReadonlyMessage } from '../../client/api/message.js';
+import { MessageView } from '../../client/messages/message-view.js';
+import { isQueue, parseDestinations, type Destination } from '../../model/destination.js';
+import { invariant, messageOf, quote, type Failure } from '../../model/errors.js';
 import { isPattern } from '../../model/wildcard.js';
+import { outgoingMessageOf } from '../../protocols/openwire/outgoing-message.js';
 import type { TestBrokerOptions } from '../options.js';
 import { readTestBrokerOptions } from '../read-options.js';
 import { claimVmName } from '../vm-name.js';
 import { Engine } from './engine.js';
-import { QueueReader, type SeenMessage } from './queue-reader.js';
+import { QueueReader } from './queue-reader.js';
 
 /** The time of a test broker and of its clients. It stands still until it is advanced. */
 export interface TestClock {
@@ -31,7 +34,7 @@ export interface TestBroker {
    * What a queue holds once things have settled, in order, with what consumers have yet to acknowledge. It takes
    * nothing from the queue, and does not make one that is missing.
    */
-  messages(queue: string): Promise<SeenMessage[]>;
+  messages(queue: string): Promise<ReadonlyMessage[]>;
   /** Closes its clients' connections, and frees its name. It may be called more than once. */
   stop(): Promise<void>;
   [Symbol.asyncDispose](): Promise<void>;
@@ -59,7 +62,7 @@ export async function startTestBroker(options?: TestBrokerOptions): Promise<Test
     url: vm.url,
     clock: clockOf(engine),
     settle: () => engine.settle(),
-    messages: (queue) => messagesOf(engine, queue),
+    messages: (queue) => messagesOf(engine, queue, plan.vmConnector.version),
     stop,
     [Symbol.asyncDispose]: stop,
   };
@@ -89,16 +92,28 @@ function checkSpan(milliseconds: number): number {
   );
 }
 
-async function messagesOf(engine: Engine, name: string): Promise<SeenMessage[]> {
-  const [queue, another] = parseDestinations('queue', name);
-  if (queue === undefined || another !== undefined || !isQueue(queue) || isPattern(queue)) {
-    throw new TypeError(`${quote(name)} is not the name of one queue`);
-  }
+async function messagesOf(engine: Engine, name: string, version: number): Promise<ReadonlyMessage[]> {
+  const queue = queueNamed(name);
   await engine.settle();
   const route = engine.actors.routes.get(queue);
   if (route === undefined) return [];
   const reader = new QueueReader(engine.actors, route.address);
   reader.start();
   await engine.settle();
-  return reader.seen;
+  return reader.seen.map(({ message, redeliveries }, number) => {
+    const dispatch = { number, redeliveries, startsGroup: false, now: engine.clock.now(), version };
+    return new MessageView(outgoingMessageOf(message.envelope, dispatch));
+  });
+}
+
+function queueNamed(name: string): Destination {
+  let named: Destination[];
+  try {
+    named = parseDestinations('queue', name);
+  } catch (error) {
+    throw new TypeError(messageOf(error), { cause: error });
+  }
+  const [queue, another] = named;
+  if (queue !== undefined && another === undefined && isQueue(queue) && !isPattern(queue)) return queue;
+  throw new TypeError(`${quote(name)} is not the name of one queue`);
 }

@@ -19,7 +19,8 @@ async function startFragile(t: TestContext, shardCount: number) {
   const storeFolder = mkdtempSync(join(tmpdir(), 'millrace-'));
   const logs = new EventEmitter();
   const supervisor = await Supervisor.start({
-    settings: settingsFor(['stomp://127.0.0.1:0'], `brokerName="${name}"`),
+    // A restart of the shards is no start-up, and has to keep the messages all the same.
+    settings: settingsFor(['stomp://127.0.0.1:0'], `brokerName="${name}" deleteAllMessagesOnStartup="true"`),
     storeFolder,
     limits: NO_LIMITS,
     shardCount,
