@@ -70,10 +70,10 @@ async function timeFirstDelivery(trial: Trial, home: Home): Promise<number> {
 /** Runs the build that is being measured inside this process, where it can be asked. */
 async function depthAtStart({ options }: Trial, { configFile, dataFolder }: Home): Promise<number> {
   const inBuild = (path: string): string => new URL(path, pathToFileURL(options.broker)).href;
-  const { startBroker } = (await import(inBuild('../broker/broker.js'))) as typeof BrokerModule;
+  const { runBroker } = (await import(inBuild('../broker/broker.js'))) as typeof BrokerModule;
   const { loadConfiguration } = (await import(inBuild('../config/configuration.js'))) as typeof ConfigurationModule;
   const { settings } = loadConfiguration(configFile);
-  const broker = await startBroker({ settings, dataFolder, workers: options.workers, log: () => {} });
+  const broker = await runBroker({ settings, dataFolder, workers: options.workers, log: () => {} });
   const { shards } = await broker.statistics().finally(() => broker.stop());
   const queue = shards
     .flatMap((shard) => shard.actors)

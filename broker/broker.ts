@@ -31,7 +31,7 @@ export interface Broker {
 }
 
 /** Resolves when the broker serves on all its ports. Rejects with a StartupError for what the operator can put right. */
-export async function startBroker({ settings, dataFolder, workers, log }: BrokerOptions): Promise<Broker> {
+export async function runBroker({ settings, dataFolder, workers, log }: BrokerOptions): Promise<Broker> {
   const lock = settings.persistent ? lockDataFolder(dataFolder) : null;
   let supervisor: Supervisor;
   try {

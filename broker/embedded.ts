@@ -1,10 +1,10 @@
 import type { Duplex } from 'node:stream';
 import { MessageChannel } from 'node:worker_threads';
 import { dataFolderOf } from '../config/configuration.js';
-import type { OpenWireConnector } from '../model/settings.js';
+import type { Connector, OpenWireConnector } from '../model/settings.js';
 import { PortStream } from '../workers/port-stream.js';
 import { formatAddress } from '../workers/socket-transport.js';
-import { startBroker as startThreads, type Broker as Threads, type Listener } from './broker.js';
+import { runBroker, type Broker as Threads } from './broker.js';
 import type { Broker } from './handles.js';
 import type { BrokerOptions } from './options.js';
 import { readBrokerOptions } from './read-options.js';
@@ -26,7 +26,7 @@ export async function startBroker(options?: BrokerOptions): Promise<Broker> {
   // The name comes first, so that a clash is found before the store is touched.
   const vm = claimVmName(plan, { connect: () => connectTo(starting, vmConnector, vm.url) });
   const settings = { ...plan.settings, brokerName: vm.name };
-  const starting: Promise<Threads> = startThreads({
+  const starting: Promise<Threads> = runBroker({
     settings,
     dataFolder: dataFolderOf(settings),
     workers,
@@ -45,12 +45,12 @@ export async function startBroker(options?: BrokerOptions): Promise<Broker> {
     vm.release();
     return threads.stop();
   };
-  const openWire = threads.listeners.find(({ protocol }) => protocol === 'openwire');
+  const urls = settings.connectors.map((connector, index) => urlOf(connector, threads.listeners[index]?.port));
   return {
     name: vm.name,
-    url: openWire ? urlOf(openWire) : vm.url,
+    url: urls[settings.connectors.findIndex(speaksOpenWire)] ?? vm.url,
     vmUrl: vm.url,
-    urls: threads.listeners.map(urlOf),
+    urls,
     failure: threads.failure,
     stop,
     [Symbol.asyncDispose]: stop,
@@ -67,6 +67,14 @@ function connectTo(starting: Promise<Threads>, connector: OpenWireConnector, url
   return new PortStream(port1);
 }
 
-function urlOf({ protocol, host, port }: Listener): string {
-  return `${protocol === 'openwire' ? 'tcp' : protocol}://${formatAddress(LOOPBACK_OF.get(host) ?? host, port)}`;
+function speaksOpenWire(connector: Connector): boolean {
+  return connector.protocol === 'auto' ? connector.choices.some(speaksOpenWire) : connector.protocol === 'openwire';
+}
+
+/** As a client would write it, to which `nio` and `auto` mean nothing. */
+function urlOf(connector: Connector, port: number | undefined): string {
+  const { scheme, host, tls } = connector;
+  const openWireScheme = tls === null ? 'tcp' : 'ssl';
+  const address = formatAddress(LOOPBACK_OF.get(host) ?? host, port);
+  return `${speaksOpenWire(connector) ? openWireScheme : scheme}://${address}`;
 }

@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import { startBroker } from '../broker/broker.js';
+import { runBroker } from '../broker/broker.js';
 import { dataFolderOf } from '../config/configuration.js';
 import { messageOf, StartupError } from '../model/errors.js';
 import type { Log, LogLevel } from '../model/log.js';
@@ -52,7 +52,7 @@ async function open(options: StartOptions, log: Log): Promise<Running> {
   log('info', 'Millrace is starting', { version: VERSION, workers, dataFolder });
   for (const warning of warnings) log('warn', warning);
 
-  const broker = await startBroker({ settings, dataFolder, workers, log });
+  const broker = await runBroker({ settings, dataFolder, workers, log });
   for (const { name, scheme, protocol, host, port } of broker.listeners) {
     const address = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
     log('info', `Listening for ${PROTOCOL_NAMES[protocol]} on ${address}`, {

@@ -14,7 +14,7 @@ async function start(t: TestContext, options?: BrokerOptions) {
 }
 
 async function open(t: TestContext, url: string) {
-  const connection = await connect(url);
+  const connection = await connect(url, { onError: () => {} });
   cleanUp(t, () => connection.close());
   return connection;
 }
@@ -101,12 +101,14 @@ test('a failover client carries on with the next broker of that name', async (t)
 
 test('it runs an activemq.xml, and gives the URL of each connector', async (t) => {
   const configFile = join(temporaryFolder(t), 'activemq.xml');
-  const connectors = ['stomp', 'nio'].map((scheme) => `<transportConnector uri="${scheme}://127.0.0.1:0"/>`).join('');
+  const connectors = ['stomp', 'auto+nio']
+    .map((scheme) => `<transportConnector uri="${scheme}://127.0.0.1:0"/>`)
+    .join('');
   writeFileSync(
     configFile,
     `<broker brokerName="filed" persistent="false"><transportConnectors>${connectors}</transportConnectors></broker>`,
   );
-  const { name, url, urls } = await start(t, { configFile });
+  const { name, url, urls } = await start(t, { configFile, log: () => {} });
   const [stomp = '', openWire] = urls;
   assert.deepEqual([name, url, new URL(stomp).protocol], ['filed', openWire, 'stomp:']);
   await assertStompRoundTrip(Number(new URL(stomp).port));

@@ -20,7 +20,7 @@ test('a broker sets no signal handler, and leaves no handle or listener when it 
     const before = listeners();
     const broker = await startBroker({ dataDirectory: process.env.DATA, workers: 2 });
     assert.deepEqual(listeners().slice(0, -1), before.slice(0, -1));
-    for (const url of [broker.url, broker.vmUrl]) await (await connect(url)).send('q', 'x', { timeToLive: 1e6 });
+    for (const url of [broker.url, broker.vmUrl]) await (await connect(url, { onError() {} })).send('q', 'x', { timeToLive: 1e6 });
     await broker.stop();
     assert.deepEqual(listeners(), before);
     console.log('done');`,

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestContext } from 'node:test';
-import { startBroker, type Broker } from '../../broker/broker.js';
+import { runBroker, type Broker } from '../../broker/broker.js';
 import { parseConfiguration } from '../../config/configuration.js';
 import type { Log, LogFields } from '../../model/log.js';
 
@@ -54,7 +54,7 @@ export async function startThreadedBroker({ uris = FREE_PORTS, workers = 3, elem
   const { log, records, logged } = recordingLog();
   let broker: Broker;
   try {
-    broker = await startBroker({ settings: settingsFor(uris, '', elements), dataFolder, workers, log });
+    broker = await runBroker({ settings: settingsFor(uris, '', elements), dataFolder, workers, log });
   } catch (error) {
     removeFolder();
     throw error;
