@@ -44,6 +44,8 @@ test('a payment is tried again seven times, with back-off, and then given up', a
       useExponentialBackOff: true,
       backOffMultiplier: 2,
     },
+    // The handler is meant to fail, so there is nothing to report.
+    onError: () => {},
   });
   const minutes: number[] = [];
   await connection.handle('queue://payments', () => {

@@ -18,7 +18,7 @@ const QUIET_TURNS = 3;
 /** One shard and its store on the caller's thread. It runs while there is work, and holds no handle when there is none. */
 export class Engine {
   readonly actors: ActorSystem;
-  /** What the broker and its clients live by. A timer with no delay needs no advance. */
+  /** The broker's time, for its clients and for tests. */
   readonly clock: Clock;
   private readonly time: VirtualClock;
   private readonly stages: Stages;
@@ -27,31 +27,43 @@ export class Engine {
   private records: Buffer[] = [];
   private running: Promise<void> | null = null;
   private quietTurns = 0;
+  private isFiring = false;
 
   constructor(settings: Settings, now: number, log: Log) {
     const brokerId = `ID:millrace-${settings.brokerName}`;
     this.time = new VirtualClock(now);
-    this.clock = {
+    const clock: Clock = {
       now: this.time.now,
       after: (milliseconds, action) => {
+        // A timer with no delay needs no advance.
         if (milliseconds <= 0) this.wake();
         return this.time.after(milliseconds, action);
       },
+    };
+    this.clock = {
+      now: clock.now,
+      after: (milliseconds, action) =>
+        clock.after(milliseconds, () => {
+          this.wake();
+          action();
+        }),
     };
     this.stages = new Stages({
       settings,
       brokerId,
       shardCount: 1,
       store: new MemoryStore(),
-      clock: this.clock,
+      clock,
       // Time may never pass, so no write can wait for company.
-      storeClock: { now: this.time.now, after: (_, action) => this.clock.after(0, action) },
+      storeClock: { now: clock.now, after: (_, action) => clock.after(0, action) },
       log,
       carry: (_from, _to, record) => {
         this.records.push(record);
         this.wake();
       },
-      wake: this.wake,
+      wake: () => {
+        if (!this.isFiring) this.wake();
+      },
     });
     const [actors] = this.stages.systems;
     invariant(actors, 'there is one shard');
@@ -87,8 +99,9 @@ export class Engine {
     return (this.running ??= this.run());
   }
 
-  advance(milliseconds: number): Promise<void> {
-    return this.time.advance(milliseconds, () => this.settle());
+  async advance(milliseconds: number): Promise<void> {
+    await this.settle();
+    await this.time.advance(milliseconds, () => this.fireDueTimer());
   }
 
   /** Answers what clients have sent and hangs up. It does not wait for them, or for sends that time alone would free. */
@@ -100,6 +113,18 @@ export class Engine {
   }
 
   private readonly wake = (): void => void this.settle();
+
+  /** Most timers of a long advance are checks that find nothing to do. Those cost no turn of the event loop. */
+  private async fireDueTimer(): Promise<void> {
+    if (this.running === null && this.time.hasDueTimer) {
+      this.isFiring = true;
+      this.time.fire();
+      this.actors.runTurn();
+      this.isFiring = false;
+      await this.stages.runStorage();
+    }
+    await this.running;
+  }
 
   private async run(): Promise<void> {
     while (this.quietTurns++ < QUIET_TURNS) {

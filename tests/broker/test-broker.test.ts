@@ -48,6 +48,19 @@ test('a look at a queue shows what waits and what is unacknowledged, and changes
   for (const name of ['topic://t', 'a,b', 'a.>', '']) await assert.rejects(broker.messages(name), TypeError);
 });
 
+test('a look at a queue is announced to nobody', async (t) => {
+  const { broker, connection } = await start(t, { destinations: ['q'] });
+  const heard: string[] = [];
+  await connection.handle('topic://ActiveMQ.Advisory.>', ({ destination }) => heard.push(destination));
+  await broker.settle();
+  heard.length = 0;
+  await Promise.all([broker.messages('q'), broker.messages('missing')]);
+  assert.equal(heard.length, 0);
+  await connection.consume('q');
+  await broker.settle();
+  assert.deepEqual(heard, ['topic://ActiveMQ.Advisory.Consumer.Queue.q']);
+});
+
 test('it shows a temporary queue, and a queue far larger than its memory', async (t) => {
   const { connection, textsIn } = await start(t, { memoryLimit: '200 kb' });
   const temporary = await connection.createTemporary('queue');

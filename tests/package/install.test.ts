@@ -36,6 +36,10 @@ async function assertServesOnceInstalled(t: TestContext, source: string) {
   await run(`npm install "${source}"`, project);
   assert.equal((await run('npm exec --no -- millrace --version', project)).trim(), VERSION);
 
+  const embedding =
+    "const { startBroker } = await import('millrace'); await (await startBroker({ persistent: true })).stop();";
+  await run(`node --input-type=module --eval "${embedding}"`, project);
+
   const installed = join(project, 'node_modules', 'millrace');
   assert.ok(!existsSync(join(installed, 'dist', 'tests')));
   const broker = await startBrokerProcess(t, {
