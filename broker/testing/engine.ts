@@ -41,7 +41,7 @@ export class Engine {
       },
     };
     this.clock = {
-      now: clock.now,
+      now: this.time.now,
       after: (milliseconds, action) =>
         clock.after(milliseconds, () => {
           this.wake();
@@ -55,7 +55,7 @@ export class Engine {
       store: new MemoryStore(),
       clock,
       // Time may never pass, so no write can wait for company.
-      storeClock: { now: clock.now, after: (_, action) => clock.after(0, action) },
+      storeClock: { now: this.time.now, after: (_, action) => clock.after(0, action) },
       log,
       carry: (_from, _to, record) => {
         this.records.push(record);
