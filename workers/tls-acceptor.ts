@@ -76,7 +76,6 @@ export class TlsAcceptor {
 
   /** Node has no public way back to the socket underneath, and a failed one no longer knows its address. */
   private arrivalOf(socket: TLSSocket & { _parent?: Socket }): Arrival {
-    // oxlint-disable-next-line no-underscore-dangle -- see above
     const arrival = socket._parent && this.arrivals.get(socket._parent);
     invariant(arrival, 'a TLS socket wraps one that was accepted');
     return arrival;

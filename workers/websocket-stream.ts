@@ -5,6 +5,8 @@ import { LINE_FEED, NUL } from '../protocols/stomp/frame.js';
 
 /** A large message is handed on in pieces, as a socket would, so that the reader can stop between two of its frames. */
 const PIECE_BYTES = 64 * 1024;
+/** How long a client that has gone may keep its consumers, while its last sends wait for room. */
+const LAST_INPUT_MS = 5000;
 
 /**
  * A WebSocket as a stream. What comes in is only bytes, so a STOMP frame may span messages, or share one. Each write is
@@ -40,9 +42,8 @@ export class WebSocketStream extends Duplex {
     this.webSocket.resume();
   }
 
-  /** A failed write is never reported as done, nor as failed: that would drop the input that is still unread. */
   override _writev(frames: readonly { chunk: Buffer }[], done: () => void): void {
-    const afterLast = (error?: Error | null): void => (error ? undefined : done());
+    const afterLast = (error?: Error | null): void => (error ? this.giveUpSoon() : done());
     this.socket.cork();
     for (const [index, { chunk }] of frames.entries()) {
       // The message ends the frame, so the line feed that follows it on a socket would only pass for a heart-beat.
@@ -60,6 +61,11 @@ export class WebSocketStream extends Duplex {
   override _destroy(error: Error | null, done: (error: Error | null) => void): void {
     this.webSocket.terminate();
     done(error);
+  }
+
+  /** Reporting a failed write would drop the input that is still unread, so the write is left unfinished for a while. */
+  private giveUpSoon(): void {
+    setTimeout(() => this.destroy(), LAST_INPUT_MS).unref();
   }
 
   private handOn(message: Buffer): void {

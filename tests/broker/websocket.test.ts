@@ -149,6 +149,27 @@ test('a client that stops reading leaves the messages in their queue, and gets i
   assert.match((await next()).text, /\n\nafter\0$/);
 });
 
+test('a client that goes while its sends wait for room does not keep its messages', async (t) => {
+  const full =
+    '<policyEntry queue="full" memoryLimit="1kb"><pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy></policyEntry>';
+  const policy = `<destinationPolicy><policyMap><policyEntries>${full}</policyEntries></policyMap></destinationPolicy>`;
+  const { port, ports } = await brokerFor(t, [WS, STOMP], policy);
+  const { socket, next } = await connected(
+    port,
+    stompFrame('1.0', 'CONNECT', { 'accept-version': '1.2', 'heart-beat': '0,50' }),
+  );
+  socket.send(send('held'));
+  socket.send(stompFrame('1.2', 'SUBSCRIBE', { destination: '/queue/q', id: 1, ack: 'client' }));
+  while (!(await next()).text.startsWith('MESSAGE'));
+  const filler = send('.'.repeat(100_000), { destination: '/queue/full' });
+  for (let count = 0; count < 200; count++) socket.send(filler);
+  for (let beats = 0; beats < 10; beats++) await next();
+  socket.terminate();
+  const other = await StompClient.connect(ports[1] ?? 0);
+  await other.subscribe('/queue/q');
+  assert.deepEqual(await other.texts(1), ['held']);
+});
+
 test('heart-beats go both ways', async (t) => {
   const { port } = await brokerFor(t, [WS]);
   const beating = (periods: string) =>
