@@ -39,7 +39,13 @@ export async function runBroker({ settings, dataFolder, workers, log }: BrokerOp
     // Here rather than in the supervisor, whose restarts must lose nothing.
     if (storeFolder !== null && settings.deleteAllMessagesOnStartup) eraseStore(storeFolder);
     const limits = fitUsageLimits(settings, storeFolder, log);
-    supervisor = await Supervisor.start({ settings, limits, storeFolder, shardCount: workers, log });
+    supervisor = await Supervisor.start({
+      settings: { ...settings, dataDirectory: lock && dataFolder },
+      limits,
+      storeFolder,
+      shardCount: workers,
+      log,
+    });
   } catch (error) {
     lock?.release();
     throw error;

@@ -1,4 +1,5 @@
 import type { Server, Socket } from 'node:net';
+import { hostname } from 'node:os';
 import { transfer } from 'comlink';
 import { invariant, quote, StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
@@ -15,6 +16,14 @@ const PROBLEMS: Readonly<Record<string, string>> = {
   EADDRNOTAVAIL: 'this machine does not have that address',
   ENOTFOUND: 'there is no such host',
 };
+
+const EVERY_INTERFACE = new Set(['0.0.0.0', '::']);
+
+/** The address of a connector as a client would write it. The `nio` of a scheme is nothing that a client can tell. */
+export function publishedUriOf({ scheme, host }: Connector, port: number): string {
+  const parts = scheme.split('+').filter((part) => part !== 'nio');
+  return `${parts.join('+') || 'tcp'}://${formatAddress(EVERY_INTERFACE.has(host) ? hostname() : host, port)}`;
+}
 
 /** Opens the connectors' ports for one run of the shards. */
 export class Listeners {

@@ -129,6 +129,11 @@ export class Shard {
     entrance.accept(socket);
   }
 
+  /** For advisories and statistics. */
+  setUris(uris: readonly string[]): void {
+    this.actors.uris = uris;
+  }
+
   /** Takes the users and certificates for new connections. */
   reload({ authentication, sslContext }: ReloadedSettings): void {
     this.accounts.replace(authentication);

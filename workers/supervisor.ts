@@ -6,7 +6,7 @@ import { messageOf, StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { OpenWireConnector, Settings, UsageLimits } from '../model/settings.js';
 import { clearOverflow } from '../storage/overflow/overflow-files.js';
-import { Listeners } from './listeners.js';
+import { Listeners, publishedUriOf } from './listeners.js';
 import { ShardPool } from './shard-pool.js';
 import type { ReloadedSettings, ShardReport } from './shard.js';
 import { probeSocketSpread } from './socket-spread.js';
@@ -168,6 +168,8 @@ export class Supervisor {
     for (const [index, connector] of settings.connectors.entries()) {
       this.ports[index] = await run.listeners.open(index, connector, this.ports[index] ?? connector.port);
     }
+    const uris = settings.connectors.map((connector, index) => publishedUriOf(connector, this.ports[index] ?? 0));
+    await Promise.all(pool.shards.map((controller) => controller.call((shard) => shard.setUris(uris))));
     void pool.broken.then((error) => {
       if (this.run === run && this.stopping === null) this.transition = this.transition.then(() => this.restart(error));
     });

@@ -1,0 +1,160 @@
+import assert from 'node:assert/strict';
+import type { Destination } from '../../../model/destination.js';
+import { afterRestart, colored, DLQ, join, poison, QUEUE, scenario } from '../consuming/support.js';
+import { BEGIN, COMMIT, ROLLBACK } from '../producing/support.js';
+import { contentsOf, exists, virtual } from './support.js';
+
+const ORDERS = 'topic://VirtualTopic.Orders';
+const BILLING = 'queue://Consumer.billing.VirtualTopic.Orders';
+const SHIPPING = 'queue://Consumer.shipping.VirtualTopic.Orders';
+
+function composite(name: string, targets: string[], attributes = '') {
+  const forwardTo = targets.map((target) => (target.startsWith('<') ? target : `<queue physicalName="${target}"/>`));
+  return `<compositeQueue name="${name}" ${attributes}><forwardTo>${forwardTo.join('')}</forwardTo></compositeQueue>`;
+}
+
+scenario(
+  'a virtual topic feeds its subscribers and the queues that exist, also after a restart',
+  {},
+  async (client, rig) => {
+    await client.send(ORDERS, 'too early');
+    await contentsOf(client, BILLING, SHIPPING, 'queue://Consumer.billing.VirtualTopic.Other');
+    const subscriber = await join(rig, ORDERS);
+    await client.send(ORDERS, 'one');
+    assert.deepEqual(subscriber.texts, ['one']);
+
+    const again = await afterRestart(rig);
+    await again.send(ORDERS, 'two');
+    const found = await contentsOf(again, BILLING, SHIPPING, 'queue://Consumer.billing.VirtualTopic.Other');
+    assert.deepEqual(found, [['one', 'two'], ['one', 'two'], []]);
+    const { envelope } = (await again.consume(BILLING)).find('two').message;
+    assert.deepEqual([envelope.destination, envelope.headers.originalDestination], [BILLING, ORDERS]);
+  },
+);
+
+scenario('a consumer queue that is deleted collects no more', {}, async (client, rig) => {
+  await contentsOf(client, BILLING);
+  await client.send(ORDERS, 'one');
+  await client.call({ kind: 'deleteDestination', destination: BILLING });
+  await client.send(ORDERS, 'two');
+  assert.equal(exists(rig, BILLING), false);
+});
+
+scenario(
+  'a wildcard consumer of virtual topics gets each message once, and also while it is away',
+  {},
+  async (client) => {
+    const pattern = 'queue://Consumer.billing.VirtualTopic.>';
+    await (await client.consume(pattern)).close();
+    await client.send(ORDERS, 'while away');
+    await contentsOf(client, BILLING);
+    await client.send(ORDERS, 'with its own queue');
+    assert.deepEqual((await client.consume(pattern)).texts.toSorted(), ['while away', 'with its own queue']);
+  },
+);
+
+scenario('a wildcard over all consumers makes no queue that would collect for ever', {}, async (client, rig) => {
+  await client.consume(['queue://Consumer.>', 'queue://Consumer.*.VirtualTopic.Orders']);
+  assert.equal(exists(rig, 'queue://Consumer.>') || exists(rig, 'queue://Consumer.*.VirtualTopic.Orders'), false);
+});
+
+scenario(
+  'a configured virtual topic has its own prefix and postfix, and replaces the default',
+  { elements: virtual('<virtualTopic name="News.>" prefix="For.*." postfix=".*"/>') },
+  async (client) => {
+    const queues: Destination[] = ['queue://For.me.News.Sport.1', 'queue://For.me.News.Sport', BILLING];
+    await contentsOf(client, ...queues);
+    await client.send('topic://News.Sport', 'goal');
+    await client.send(ORDERS, 'order');
+    assert.deepEqual(await contentsOf(client, ...queues), [['goal'], [], []]);
+  },
+);
+
+scenario(
+  'a selector-aware queue takes only what a present consumer selects',
+  { elements: virtual('<virtualTopic name="VirtualTopic.>" selectorAware="true"/>') },
+  async (client, rig) => {
+    const red = await join(rig, BILLING, { selector: "color = 'red'", prefetch: 0 });
+    await client.send(ORDERS, 'red', colored('red'));
+    await client.send(ORDERS, 'blue', colored('blue'));
+    await client.send(BILLING, 'sent directly', colored('blue'));
+    await red.close();
+    await client.send(ORDERS, 'nobody there', colored('red'));
+    assert.deepEqual(await contentsOf(client, BILLING), [['red', 'sent directly']]);
+  },
+);
+
+scenario(
+  'forwarding goes on through other composites, with one copy for each destination',
+  {
+    elements: virtual(
+      composite('A', ['B', 'C']) + composite('B', ['D'], 'forwardOnly="false"') + composite('C', ['D']),
+    ),
+  },
+  async (client) => {
+    await client.send('queue://A', 'm');
+    assert.deepEqual(await contentsOf(client, 'queue://A', 'queue://B', 'queue://C', 'queue://D'), [
+      [],
+      ['m'],
+      [],
+      ['m'],
+    ]);
+  },
+);
+
+scenario(
+  'a message that is forwarded in a circle stays where the circle closes',
+  { elements: virtual(composite('A', ['B']) + composite('B', ['A'])) },
+  async (client) => {
+    await client.send('queue://A', 'm');
+    assert.deepEqual(await contentsOf(client, 'queue://A', 'queue://B'), [['m'], []]);
+  },
+);
+
+const RED_ONLY = `<filteredDestination selector="color = 'red'" queue="RED"/>`;
+
+scenario(
+  'what no filter matches is dropped, or kept with sendWhenNotMatched',
+  { elements: virtual(composite('DROPS', [RED_ONLY]) + composite('KEEPS', [RED_ONLY], 'sendWhenNotMatched="true"')) },
+  async (client) => {
+    for (const queue of ['queue://DROPS', 'queue://KEEPS'] as const) {
+      for (const color of ['red', 'blue']) await client.send(queue, color, colored(color));
+    }
+    const found = await contentsOf(client, 'queue://DROPS', 'queue://KEEPS', 'queue://RED');
+    assert.deepEqual(found, [[], ['blue'], ['red', 'red']]);
+  },
+);
+
+scenario(
+  'all copies belong to the transaction of their send',
+  { elements: virtual(composite('A', ['B', 'C'])) },
+  async (client) => {
+    for (const ending of [ROLLBACK, COMMIT]) {
+      await client.call(BEGIN);
+      await client.send('queue://A', ending.kind, { transaction: 'tx' });
+      assert.deepEqual(await contentsOf(client, 'queue://B', 'queue://C'), [[], []]);
+      await client.call(ending);
+    }
+    assert.deepEqual(await contentsOf(client, 'queue://B', 'queue://C'), [['commit'], ['commit']]);
+  },
+);
+
+scenario(
+  'dead letters are forwarded too',
+  { elements: virtual(composite('ActiveMQ.DLQ', ['B', 'C'])) },
+  async (client, rig) => {
+    await client.send(QUEUE, 'bad');
+    await poison(await client.consume(QUEUE), 'bad');
+    const found = await contentsOf(await afterRestart(rig), QUEUE, DLQ, 'queue://B', 'queue://C');
+    assert.deepEqual(found, [[], [], ['bad'], ['bad']]);
+  },
+);
+
+scenario(
+  'configured destinations exist from the start, so a virtual topic feeds them at once',
+  { elements: '<destinations><queue physicalName="Consumer.billing.VirtualTopic.Orders"/></destinations>' },
+  async (client) => {
+    await client.send(ORDERS, 'first');
+    assert.deepEqual(await contentsOf(client, BILLING), [['first']]);
+  },
+);
