@@ -6,6 +6,14 @@ import type { PageTaker } from './pager.js';
 export type ReadPage = (from: number, to: number, take: PageTaker) => void;
 
 /**
+ * A lane's tracks load one page at a time between them. A reader may need a page of each, and while it waits for the
+ * second, another must not load over the first.
+ */
+export interface Loader {
+  isBusy: boolean;
+}
+
+/**
  * One lane's messages in the store, or in its overflow file. Only some pages are in memory: the newest while consumers
  * keep up, and otherwise those at which readers stand. The rest costs nothing but its count.
  */
@@ -17,7 +25,6 @@ export class DiskTrack {
   private readonly restored = new Map<number, number>();
   /** Nothing waits below this key. */
   private floor = 1;
-  private isLoading = false;
   /** A reader has reached the end, so the next arrival is worth keeping in memory. */
   private isTailWanted = false;
 
@@ -27,6 +34,7 @@ export class DiskTrack {
     public last: number,
     public waiting: number,
     private readonly cache: PageCache,
+    private readonly loader: Loader,
     readonly read: ReadPage,
   ) {}
 
@@ -132,10 +140,10 @@ export class DiskTrack {
   }
 
   private load(from: number, to: number): void {
-    if (this.isLoading) return;
-    this.isLoading = true;
+    if (this.loader.isBusy) return;
+    this.loader.isBusy = true;
     this.read(from, to, (entries, through) => {
-      this.isLoading = false;
+      this.loader.isBusy = false;
       if (through >= this.floor) this.keep(from, through, entries);
     });
   }

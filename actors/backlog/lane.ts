@@ -1,7 +1,7 @@
 import type { Message } from '../../model/message.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
 import { SequenceList } from '../system/sequence-list.js';
-import { DiskTrack } from './disk-track.js';
+import { DiskTrack, type Loader } from './disk-track.js';
 import {
   byArrival,
   Entry,
@@ -35,6 +35,7 @@ export class Lane {
   readonly transient = new SequenceList<Entry>();
   readonly stored: DiskTrack;
   private overflow: { readonly spool: Spool; readonly track: DiskTrack } | null = null;
+  private readonly loader: Loader = { isBusy: false };
   private readonly returnedTrack: number;
   private readonly storedTrack: number;
   private readonly transientTrack: number;
@@ -48,7 +49,7 @@ export class Lane {
     this.returnedTrack = trackOf(number, RETURNED);
     this.storedTrack = trackOf(number, STORED);
     this.transientTrack = trackOf(number, TRANSIENT);
-    this.stored = new DiskTrack(this.storedTrack, lastPosition, depth, services.cache, (from, to, take) =>
+    this.stored = new DiskTrack(this.storedTrack, lastPosition, depth, services.cache, this.loader, (from, to, take) =>
       services.pager.readStored(number, from, to, take),
     );
   }
@@ -128,7 +129,7 @@ export class Lane {
     if (this.overflow !== null) return this.overflow;
     const { cache, pager } = this.services;
     const spool = pager.openSpool((keys) => track.forget(keys));
-    const track: DiskTrack = new DiskTrack(this.transientTrack, 0, 0, cache, (from, to, take) =>
+    const track: DiskTrack = new DiskTrack(this.transientTrack, 0, 0, cache, this.loader, (from, to, take) =>
       pager.readSpilled(spool, this.number, from, to, take),
     );
     return (this.overflow = { spool, track });

@@ -88,3 +88,20 @@ for (const [where, persistent] of [
     assert.equal(backlogOf(rig, QUEUE).dropped.poisoned, 1);
   });
 }
+
+void test('readers that wait for a slow store do not load their overflow pages in turn meanwhile', async () => {
+  const rig = await Rig.start(limited({ memory: `${MEMORY_BYTES}` }));
+  const client = await rig.connect();
+  await client.call({ kind: 'createDestination', destination: 'temp-queue://hoard' });
+  await client.send('temp-queue://hoard', 'x'.repeat(MEMORY_BYTES * 0.7));
+  for (const text of numbers(0, 200)) await client.send(QUEUE, text, { persistent: Number(text) % 2 === 0 });
+  const browsers = [];
+  for (const prefetch of [1, 100]) browsers.push(await join(rig, QUEUE, { browser: true, prefetch }));
+  await rig.advance(2000);
+  rig.isStoreHeld = true;
+  for (const browser of browsers) browser.client.tell(browser.acknowledgementOf(browser.texts.at(-1) ?? ''));
+  for (let steps = 0; await rig.step(); steps++) assert.ok(steps < 1000, 'the broker comes to rest');
+  rig.isStoreHeld = false;
+  await rig.settle();
+  for (const browser of browsers) assert.deepEqual(await drain(browser), numbers(0, 200));
+});
