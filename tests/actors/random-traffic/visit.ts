@@ -168,10 +168,14 @@ export class Visit {
     const { model } = this.world;
     const dispatch = taken.at(-1)?.dispatch;
     if (dispatch === undefined) return;
-    const outcome = transaction?.outcome ?? new Outcome(`the acknowledgement at ${++model.clock}`);
+    const name = `the acknowledgement at ${++model.clock}`;
+    const outcomes: Outcome[] = [];
     transaction?.held.push([reader, taken]);
     for (const { copy } of taken) {
       if (copy === null) continue;
+      // Outside a transaction a range is no unit: a crash may keep one destination's part and lose another's.
+      const outcome = transaction?.outcome ?? new Outcome(name);
+      outcomes.push(outcome);
       copy.acknowledgements.push(outcome);
       copy.isSettled = transaction === null;
       if (cause === null || !copy.sent.persistent) continue;
@@ -188,12 +192,12 @@ export class Visit {
       transaction: transaction?.outcome.name ?? null,
     };
     if (transaction || this.world.oneIn(2)) {
-      if (transaction === null) this.unconfirmed.push(outcome);
+      if (transaction === null) this.unconfirmed.push(...outcomes);
       return this.client.tell(command);
     }
     this.ask(command, (failure) => {
-      if (failure === null) outcome.learn(true, 'it was confirmed');
-      else assert.equal(failure.code, 'store-failed', failure.reason);
+      if (failure) assert.equal(failure.code, 'store-failed', failure.reason);
+      else for (const outcome of outcomes) outcome.learn(true, 'it was confirmed');
     });
   }
 
