@@ -1,36 +1,11 @@
 import type { Destination } from '../../model/destination.js';
 import type { ConsumerSubject } from '../../model/subject.js';
+import type { BlockedProducer, DropCounts, DropReason, Limit } from '../../model/views.js';
 
-export type DropReason =
-  | 'expired'
-  | 'poisoned'
-  /** Over a slow subscriber's limit. */
-  | 'evicted'
-  /** Held back for room when its connection or destination went. */
-  | 'abandoned'
-  /** Not persistent, for a durable subscriber that is away, with `keepDurableSubsActive="false"`. */
-  | 'offline'
-  /** Sent again after a failover, when it had been stored already. */
-  | 'resent';
-
-/** Messages that left without being consumed, whether or not they became dead letters. */
-export type DropCounts = Record<DropReason, number>;
+export type { BlockedProducer, DropCounts, DropReason, Limit };
 
 export function noDrops(): DropCounts {
-  return { expired: 0, poisoned: 0, evicted: 0, abandoned: 0, offline: 0, resent: 0 };
-}
-
-export type Limit = 'memoryLimit' | 'memoryUsage' | 'storeUsage' | 'tempUsage';
-
-/** A producer whose sends wait for room, or are refused for lack of it. */
-export interface BlockedProducer {
-  readonly producerId: string;
-  readonly clientId: string;
-  /** The setting that it has met, and how many bytes that allows. */
-  readonly limit: Limit;
-  readonly limitBytes: number;
-  readonly isRefused: boolean;
-  readonly since: number;
+  return { expired: 0, poisoned: 0, evicted: 0, abandoned: 0, offline: 0, resent: 0, purged: 0 };
 }
 
 export interface BacklogReport {

@@ -56,7 +56,8 @@ scenario('consumers and producers are counted, wildcards and parts of composites
   await addProducer(client, [QUEUE]);
   await addProducer(client, [], 2);
   await client.crash();
-  assert.deepEqual(valuesOf(consumers, 'consumerCount'), [1, 2, 3, 2, 1, 0]);
+  // News of a wildcard consumer counts the consumers of all that it matches.
+  assert.deepEqual(valuesOf(consumers, 'consumerCount'), [1, 2, 4, 2, 1, 1]);
   assert.deepEqual(
     [news(producers), valuesOf(producers, 'producerCount')],
     [

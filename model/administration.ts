@@ -1,0 +1,91 @@
+import type { Destination } from './destination.js';
+import type { Envelope } from './envelope.js';
+import type {
+  ConnectionView,
+  DeadLetterGroup,
+  DestinationView,
+  Diagnosis,
+  JobView,
+  MessageView,
+  Overview,
+  PageOf,
+  ProducerView,
+  SubscriptionView,
+} from './views.js';
+
+export const MAX_PAGE_ITEMS = 1000;
+
+/** A message has to pass all the tests that are given. */
+export interface MessageFilter {
+  readonly selector?: string;
+  readonly ids?: readonly string[];
+  /** As in a `DeadLetterGroup`. */
+  readonly cause?: string;
+  readonly origin?: Destination;
+}
+
+export interface Paging {
+  readonly after?: string;
+  /** From 1 to `MAX_PAGE_ITEMS`. */
+  readonly limit: number;
+  /** Each body is cut to about this much. */
+  readonly bodyBytes: number;
+}
+
+/** How a purge, a move or a retry has fared. All that it counts is synced. */
+export interface ChoreResult {
+  readonly examined: number;
+  readonly changed: number;
+  /** They passed the filter, but cannot be retried: they are no dead letters, or where they came from has gone. */
+  readonly skipped: number;
+}
+
+/** Work on a queue's messages. It covers what waited when it began, and leaves those that consumers have. */
+export interface Chore {
+  readonly filter?: MessageFilter;
+  /** It ends after changing this many. */
+  readonly limit?: number;
+  /** Stops it between two steps. What was done stays done. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (soFar: ChoreResult) => void;
+}
+
+/** The broker gives it its id and times. */
+export type NewMessage = Omit<Envelope, 'producerId' | 'sequence' | 'timestamp' | 'brokerInTime'>;
+
+/**
+ * What an operator can see and do. A method rejects with a RefusedError for what the caller can put right:
+ * `destination-missing`, `selector-invalid`, `subscription-in-use` and the like. While the workers restart, it is `gone`.
+ */
+export interface Administration {
+  /** Its cost grows with the number of destinations, but far less than that of `destinations`. */
+  overview(): Promise<Overview>;
+  /** In no particular order. */
+  destinations(): Promise<DestinationView[]>;
+  destination(destination: Destination): Promise<DestinationView>;
+  diagnose(destination: Destination): Promise<Diagnosis>;
+  /** All, or those whose names or patterns match the destination. */
+  subscriptions(destination?: Destination): Promise<SubscriptionView[]>;
+  producers(destination?: Destination): Promise<ProducerView[]>;
+  connections(): Promise<ConnectionView[]>;
+  /** By due time. */
+  jobs(paging: Paging): Promise<PageOf<JobView> & { readonly total: number }>;
+  /** In the order in which they would be served. */
+  messages(queue: Destination, filter: MessageFilter, paging: Paging): Promise<PageOf<MessageView>>;
+  /** The largest first. `isComplete` is false if the queue was too deep, or the causes too many, to count them all. */
+  deadLetterGroups(queue: Destination): Promise<{ groups: DeadLetterGroup[]; isComplete: boolean }>;
+
+  /** As a client's send, but refused rather than kept waiting if there is no room. Resolves to the message's id. */
+  send(message: NewMessage): Promise<string>;
+  purge(queue: Destination, chore: Chore): Promise<ChoreResult>;
+  /** These two are atomic for each message. */
+  move(queue: Destination, to: Destination, chore: Chore): Promise<ChoreResult>;
+  retry(queue: Destination, chore: Chore): Promise<ChoreResult>;
+  createDestination(destination: Destination): Promise<void>;
+  /** With all its messages. Refused while it has consumers or durable subscriptions. */
+  deleteDestination(destination: Destination): Promise<void>;
+  deleteSubscription(clientId: string, name: string): Promise<void>;
+  deleteJob(id: string): Promise<void>;
+  /** Resolves to whether there was one with that id. */
+  closeConnection(id: string): Promise<boolean>;
+}
