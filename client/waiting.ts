@@ -28,9 +28,21 @@ export function mayGoUnheard<Value>(promise: Promise<Value>): Promise<Value> {
 /** Calls `action` when the signal is aborted, unless the returned function is called first. */
 export function onAbort(signal: AbortSignal | undefined, action: (reason: unknown) => void): () => void {
   if (signal === undefined) return ignore;
-  const listener = (): void => action(signal.reason);
-  signal.addEventListener('abort', listener, { once: true });
-  return () => signal.removeEventListener('abort', listener);
+  const actions = actionsBySignal.get(signal) ?? listenTo(signal);
+  const own = (): void => action(signal.reason);
+  actions.add(own);
+  return () => actions.delete(own);
+}
+
+/** One signal may bound thousands of calls, and Node warns of a leak from its eleventh listener on. */
+const actionsBySignal = new WeakMap<AbortSignal, Set<() => void>>();
+
+function listenTo(signal: AbortSignal): Set<() => void> {
+  const actions = new Set<() => void>();
+  actionsBySignal.set(signal, actions);
+  // The latest first, or a send that is given up would make room for the next to be written.
+  signal.addEventListener('abort', () => [...actions].reverse().forEach((action) => action()), { once: true });
+  return actions;
 }
 
 /** The same for a signal and a timeout. `failure` says what did not happen in time. A timeout of 0 is none. */

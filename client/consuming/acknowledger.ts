@@ -160,7 +160,7 @@ export class Acknowledger {
     this.flush();
   };
 
-  private runFor({ wire: { destination, messageId }, ordinal }: Delivery): Run {
+  private runFor({ destination, wire: { messageId }, ordinal }: Delivery): Run {
     if (this.run?.lastOrdinal === ordinal - 1 && isSame(this.run.destination, destination)) return this.run;
     this.flush();
     const stored = this.channel.settings.sendAcksAsync ? null : defer();

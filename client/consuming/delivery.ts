@@ -21,6 +21,8 @@ export class Delivery {
 
   constructor(
     readonly receiver: Receiver,
+    /** Where the broker took it from, which need not be where it was sent. */
+    readonly destination: OpenWireDestination | null,
     public wire: OpenWireMessage,
     /** Its place in the order of dispatch, which is what ranges of acknowledgements go by. */
     public ordinal: number,
@@ -28,12 +30,12 @@ export class Delivery {
   ) {}
 
   get key(): string {
-    return keyOf(this.wire.destination, this.wire.messageId);
+    return keyOf(this.destination, this.wire.messageId);
   }
 
   get range(): AckRange {
-    const { destination, messageId } = this.wire;
-    return { destination, first: messageId, last: messageId, count: 1 };
+    const { messageId } = this.wire;
+    return { destination: this.destination, first: messageId, last: messageId, count: 1 };
   }
 }
 

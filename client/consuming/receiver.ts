@@ -153,7 +153,7 @@ export class Receiver implements Participant, Recipient {
   /** Resolves when the broker has confirmed it, and with it all acknowledgements; or at the `closeTimeout`. */
   async close(failure?: MillraceError): Promise<void> {
     const { channel } = this;
-    if (this.state === 'closed') return void (await this.closed.promise);
+    if (this.state === 'closed') return this.closed.promise.then(ignore);
     const { consumerId } = this.plan.info;
     this.state = 'closed';
     this.failure = failure;
@@ -177,7 +177,7 @@ export class Receiver implements Participant, Recipient {
     if (command.kind === 'MessageDispatch') {
       this.waiters.endPull(command.message === null);
       if (command.message === null) this.isBrowsed = this.plan.role === 'browser';
-      else this.admit(new Delivery(this, command.message, ++this.lastOrdinal, command.redeliveryCounter));
+      else this.admit(new Delivery(this, command.destination, command.message, ++this.lastOrdinal, command.redeliveryCounter));
     } else if (command.close) {
       this.fail(new BrokerError('consumer-aborted', `The broker has closed the consumer of ${quote(this.plan.label)}`));
     } else {
@@ -250,7 +250,7 @@ export class Receiver implements Participant, Recipient {
   }
 
   /** No broker would send it again, so this copy is the only one. */
-  private isVolatile({ wire: { destination } }: Delivery): boolean {
+  private isVolatile({ destination }: Delivery): boolean {
     return this.plan.info.subscriptionName === null && destination !== null && isTopic(destination);
   }
 

@@ -43,6 +43,7 @@ export const FAILOVER_DEFAULTS = {
   backOffMultiplier: 2,
   maxReconnectAttempts: -1,
   startupMaxReconnectAttempts: -1,
+  warnAfterReconnectAttempts: 10,
   randomize: true,
   timeout: -1,
   trackMessages: false,
@@ -59,6 +60,7 @@ const FAILOVER: ChecksOf<FailoverSettings> = {
   backOffMultiplier: numberFrom(1),
   maxReconnectAttempts: whole(-1),
   startupMaxReconnectAttempts: whole(-1),
+  warnAfterReconnectAttempts: whole(-1),
   randomize: flag,
   timeout: numberFrom(-1),
   trackMessages: flag,
@@ -121,7 +123,6 @@ const FAILOVER_WITHOUT_EFFECT = [
   'reconnectSupported',
   'trackTransactionProducers',
   'updateURIsSupported',
-  'warnAfterReconnectAttempts',
 ];
 
 export const ADDRESS_RULES: QueryRules = {

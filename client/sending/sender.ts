@@ -60,7 +60,7 @@ export class Sender implements Participant {
   /** Sends that ask for no answer: how many were written, and how many of those a fence has covered. */
   private plainWritten = 0;
   private plainCovered = 0;
-  /** The first failure of an asynchronous send since the last `takeFailure`. */
+  /** A failure of an asynchronous send since the last `takeFailure`. */
   private failure: MillraceError | null = null;
   private isFailureKnown = true;
   private isClosing = false;

@@ -5,6 +5,7 @@ import { BrokerError, ConnectionError } from '../errors.js';
 import type { Settings } from '../options/settings.js';
 import type { FailoverSettings } from '../options/url-options.js';
 import type { Address, BrokerUrl } from '../options/url.js';
+import { warn } from '../reporter.js';
 import { defer, sleep, within } from '../waiting.js';
 import { connectionInfo } from './commands.js';
 import { dial } from './dial.js';
@@ -50,11 +51,10 @@ export class Connector {
           failures.set(address.label, error);
         }
       }
+      // Otherwise a wrong address or certificate would look like a program that hangs.
+      if (round + 1 === failover?.warnAfterReconnectAttempts) warn(`${summaryOf(failures)}; still trying`);
     }
-    const reasons = Array.from(failures, ([label, error]) => `${label} (${reasonOf(error)})`).join(' or ');
-    throw new ConnectionError('connection-failed', `Could not connect to ${reasons}`, {
-      cause: [...failures.values()].at(-1),
-    });
+    throw new ConnectionError('connection-failed', summaryOf(failures), { cause: [...failures.values()].at(-1) });
   }
 
   /** For `priorityBackup`: resolves when one of the preferred brokers answers. */
@@ -136,6 +136,10 @@ export class Connector {
 function nextDelay(delay: number, failover: FailoverSettings): number {
   if (!failover.useExponentialBackOff) return delay;
   return Math.min(Math.max(1, delay) * failover.backOffMultiplier, failover.maxReconnectDelay);
+}
+
+function summaryOf(failures: ReadonlyMap<string, unknown>): string {
+  return `Could not connect to ${Array.from(failures, ([label, error]) => `${label} (${reasonOf(error)})`).join(' or ')}`;
 }
 
 /** For a host with several addresses, Node gives an AggregateError with no message. */

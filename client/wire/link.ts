@@ -162,6 +162,7 @@ export class Link {
         return this.end(new Error(`the broker has been silent for over ${period} ms`));
       }
       if (!this.hasWritten) this.write(KEEP_ALIVE);
+      this.flush();
       this.hasWritten = false;
       this.ticker = this.clock.after(period / TICKS_PER_PERIOD, tick);
     };
