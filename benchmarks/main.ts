@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../model/errors.js';
+import { clientSpeed } from './client-speed.js';
 import { deepQueue } from './deep-queue.js';
 import { fileCursor } from './file-cursor.js';
 import { idleConsumers } from './idle-consumers.js';
@@ -23,6 +24,7 @@ const BENCHMARKS = [
   offlineDurables,
   storeReuse,
   testBroker,
+  clientSpeed,
 ];
 const MAX_DEFAULT_WORKERS = 4;
 

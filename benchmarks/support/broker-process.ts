@@ -20,12 +20,13 @@ interface LogRecord {
 /** A running `millrace start`, watched through /proc. */
 export class BrokerProcess {
   peakAnonymousBytes = 0;
+  stompPort = 0;
+  openwirePort = 0;
   readonly ready: Promise<void>;
   private readonly child: ChildProcessByStdio<null, Readable, null>;
   private readonly exited: Promise<unknown>;
   private readonly sampler = setInterval(() => this.sampleMemory(), SAMPLE_MILLISECONDS);
   private readonly clients: StompClient[] = [];
-  private port = 0;
 
   constructor(
     nodeArguments: readonly string[],
@@ -39,7 +40,8 @@ export class BrokerProcess {
     this.ready = new Promise((resolve) => {
       createInterface(this.child.stdout).on('line', (line) => {
         const { level, msg, protocol, port } = JSON.parse(line) as LogRecord;
-        if (protocol === 'stomp' && port !== undefined) this.port ||= port;
+        if (protocol === 'stomp' && port !== undefined) this.stompPort ||= port;
+        if (protocol === 'openwire' && port !== undefined) this.openwirePort ||= port;
         if (level === 'warn' || level === 'error') console.error(line);
         if (msg === 'Millrace is ready') resolve();
       });
@@ -47,7 +49,7 @@ export class BrokerProcess {
   }
 
   async connect(clientId?: string): Promise<StompClient> {
-    const client = new StompClient(this.port, this.fail);
+    const client = new StompClient(this.stompPort, this.fail);
     this.clients.push(client);
     await client.logIn(clientId);
     return client;

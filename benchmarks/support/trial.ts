@@ -3,7 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { BrokerProcess } from './broker-process.js';
 
-const CONNECTORS = '<transportConnectors><transportConnector uri="stomp://127.0.0.1:0"/></transportConnectors>';
+const CONNECTORS = `<transportConnectors>
+  <transportConnector uri="stomp://127.0.0.1:0"/><transportConnector uri="tcp://127.0.0.1:0"/>
+</transportConnectors>`;
 /** The unit of `stat`'s block count. */
 const BLOCK_BYTES = 512;
 

@@ -177,7 +177,10 @@ export class Receiver implements Participant, Recipient {
     if (command.kind === 'MessageDispatch') {
       this.waiters.endPull(command.message === null);
       if (command.message === null) this.isBrowsed = this.plan.role === 'browser';
-      else this.admit(new Delivery(this, command.destination, command.message, ++this.lastOrdinal, command.redeliveryCounter));
+      else
+        this.admit(
+          new Delivery(this, command.destination, command.message, ++this.lastOrdinal, command.redeliveryCounter),
+        );
     } else if (command.close) {
       this.fail(new BrokerError('consumer-aborted', `The broker has closed the consumer of ${quote(this.plan.label)}`));
     } else {

@@ -9,6 +9,7 @@ import { VERSION } from '../../model/version.js';
 import { READY, startBrokerProcess, temporaryFolder } from '../support/broker-process.js';
 import { assertStompRoundTrip } from '../support/stomp-round-trip.js';
 import { ROOT } from './root.js';
+import { assertSamplesTypeCheck } from './samples.js';
 
 const NOT_IN_A_CLONE = /^(node_modules|dist|data|.*\.tgz|\.(?!gitignore$).*)$/;
 const NPM_SETTINGS = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
@@ -46,6 +47,7 @@ async function assertServesOnceInstalled(t: TestContext, source: string) {
     command: [process.execPath, join(installed, 'dist/cli/main.js'), 'start'],
   });
   await assertStompRoundTrip(broker.stompPort);
+  return project;
 }
 
 test('a fresh clone', async (t) => {
@@ -87,7 +89,8 @@ test('a fresh clone', async (t) => {
   await t.test("npm pack's tarball serves once it is installed elsewhere", async (t) => {
     rmSync(join(clone, 'dist'), { recursive: true });
     await run('npm pack', clone);
-    await assertServesOnceInstalled(t, join(clone, `millrace-${VERSION}.tgz`));
+    const project = await assertServesOnceInstalled(t, join(clone, `millrace-${VERSION}.tgz`));
+    await t.test('the examples and the code in the manual fit its types', () => assertSamplesTypeCheck(project));
   });
 });
 

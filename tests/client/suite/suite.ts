@@ -1,0 +1,68 @@
+// What the client must do against any OpenWire broker. It runs against Millrace and against ActiveMQ.
+import type { TestContext } from 'node:test';
+import type { Connection, ConnectOptions } from '../../../client/index.js';
+import { open, Relay } from '../support.js';
+import { consuming } from './consuming.js';
+import { failover } from './failover.js';
+import { handlers } from './handlers.js';
+import { pools } from './pools.js';
+import { requests } from './requests.js';
+import { sending } from './sending.js';
+import { transactions } from './transactions.js';
+
+const SMALL = 'memoryLimit="16kb"';
+const IN_MEMORY = '<pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>';
+
+export const BROKER = {
+  attributes: 'schedulerSupport="true"',
+  elements: `<destinationPolicy><policyMap><policyEntries>
+    <policyEntry queue="BLOCKS.>" ${SMALL}>${IN_MEMORY}</policyEntry>
+    <policyEntry queue="REFUSES.>" ${SMALL} cursorMemoryHighWaterMark="200" sendFailIfNoSpace="true"/>
+    <policyEntry queue="PULLED.>" queuePrefetch="0"/>
+    <policyEntry queue="NARROW.>" queuePrefetch="2"/>
+    <policyEntry queue="DYING.>">
+      <deadLetterStrategy><individualDeadLetterStrategy queuePrefix="DEAD."/></deadLetterStrategy>
+    </policyEntry>
+    <policyEntry queue="WATCHED.>">
+      <slowConsumerStrategy><abortSlowAckConsumerStrategy checkPeriod="100" maxSlowDuration="100" maxTimeSinceLastAck="100"/></slowConsumerStrategy>
+    </policyEntry>
+    <policyEntry topic="KEPT.>">
+      <subscriptionRecoveryPolicy><lastImageSubscriptionRecoveryPolicy/></subscriptionRecoveryPolicy>
+    </policyEntry>
+    <policyEntry topic="LIMITED.>">
+      <pendingMessageLimitStrategy><constantPendingMessageLimitStrategy limit="1000"/></pendingMessageLimitStrategy>
+    </policyEntry>
+  </policyEntries></policyMap></destinationPolicy>`,
+};
+
+export interface Scene {
+  readonly t: TestContext;
+  readonly url: string;
+  /** With default options. */
+  readonly connection: Connection;
+  readonly connect: (options?: ConnectOptions, query?: string) => Promise<Connection>;
+  readonly startRelay: () => Promise<Relay>;
+}
+
+export type Cases = Record<string, (scene: Scene) => Promise<void>>;
+
+const SECONDS_FOR_EACH_CASE = 8;
+
+/** The broker on `port` must have the settings in BROKER. */
+export async function runClientSuite(parent: TestContext, port: number) {
+  const url = `tcp://127.0.0.1:${port}`;
+  const groups = { sending, consuming, handlers, transactions, requests, failover, pools };
+  for (const [group, cases] of Object.entries(groups)) {
+    for (const [name, run] of Object.entries(cases)) {
+      await parent.test(`${group}: ${name}`, { timeout: SECONDS_FOR_EACH_CASE * 1000 }, async (t) =>
+        run({
+          t,
+          url,
+          connection: await open(t, url),
+          connect: (options, query = '') => open(t, url + query, options),
+          startRelay: () => Relay.start(t, port),
+        }),
+      );
+    }
+  }
+}

@@ -1,0 +1,44 @@
+// The code that users are shown.
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import ts from 'typescript';
+import { ROOT } from './root.js';
+
+/** What a piece of the client's manual may take for granted. */
+const GIVEN = "declare const connection: import('millrace/client').Connection;\nexport {};\n";
+
+export function codeBlocksOf(page: string) {
+  const blocks = readFileSync(join(ROOT, page), 'utf8').matchAll(/^```ts\r?\n(.*?)^```/gms);
+  return Array.from(blocks, ([, code = '']) => code);
+}
+
+/** `project` has the package installed. Its declarations are checked too, under the strictest settings. */
+export function assertSamplesTypeCheck(project: string) {
+  const examples = readdirSync(join(ROOT, 'examples')).filter((name) => name.endsWith('.ts'));
+  const samples = [
+    ...examples.map((name) => readFileSync(join(ROOT, 'examples', name), 'utf8')),
+    ...codeBlocksOf('README.md'),
+    ...codeBlocksOf('docs/client.md').map((code) => (/(const|using) connection\b/.test(code) ? code : GIVEN + code)),
+  ];
+  const files = samples.map((code, index) => {
+    const file = join(project, `sample-${index}.mts`);
+    writeFileSync(file, code);
+    return file;
+  });
+  const program = ts.createProgram(files, {
+    module: ts.ModuleKind.NodeNext,
+    target: ts.ScriptTarget.ES2022,
+    lib: ['lib.es2023.d.ts'],
+    strict: true,
+    exactOptionalPropertyTypes: true,
+    types: ['node'],
+    typeRoots: [join(ROOT, 'node_modules', '@types')],
+  });
+  const ours = program
+    .getSourceFiles()
+    .filter(({ fileName }) => /\/sample-\d+\.mts$|\/millrace\/dist\//.test(fileName));
+  assert.ok(ours.length > files.length);
+  const problems = ours.flatMap((file) => ts.getPreEmitDiagnostics(program, file));
+  assert.equal(ts.formatDiagnosticsWithColorAndContext(problems, ts.createCompilerHost({})), '');
+}
