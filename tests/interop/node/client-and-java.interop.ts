@@ -76,10 +76,8 @@ test('every kind of body and property crosses both ways with the Java client', a
       await t.test(`through ${name}${compresses ? ', compressed' : ''}`, async (t) => {
         const url = `tcp://127.0.0.1:${openwirePort}?jms.useCompression=${compresses}`;
         const queues = [`from.java.${compresses}`, `to.java.${compresses}`] as const;
-        const [lines] = await Promise.all([
-          outputOf(java.start([url, ...queues])),
-          converse(await open(t, url), ...queues),
-        ]);
+        const connection = await open(t, url);
+        const [lines] = await Promise.all([outputOf(java.start([url, ...queues])), converse(connection, ...queues)]);
         assert.deepEqual(lines, ['ok']);
       });
     }
