@@ -12,16 +12,11 @@ import {
 import { dirname, join } from 'node:path';
 import { open } from 'lmdb';
 import { messageOf, StartupError } from '../../model/errors.js';
+import { checkFormat, putFormat, type Records } from '../records/records.js';
+import { loadLiveBytes } from '../records/working-set.js';
 import { DATA_FILE, MARKER_FILE } from './files.js';
-import { keyOf, Kind } from './keys.js';
+import { LmdbRecords, type Database } from './lmdb-records.js';
 import { Marker } from './marker.js';
-import { Records, type Database } from './records.js';
-import { loadLiveBytes } from './working-set.js';
-
-const FORMAT_VERSION = 1;
-/** Every later version must keep this record's key and form, so that this one can name what it cannot read. */
-type FormatRecord = [product: string, version: number];
-const PRODUCT = 'millrace';
 
 const DRAFT_FOLDER = 'creating';
 
@@ -56,8 +51,8 @@ export class Environment {
       const dataBytes = sizeOfDataFile(dataFile);
       database = openDatabase(folder);
       checkLength(database, dataBytes, Marker.readDataBytes(markerFile));
-      const records = new Records(database);
-      checkFormat(records);
+      const records = new LmdbRecords(database);
+      checkFormat(records, DATA_FILE);
       const liveBytes = loadLiveBytes(records);
       const marker = new Marker(markerFile, dataBytes);
       syncFolder(folder);
@@ -96,8 +91,7 @@ async function create(folder: string, guard: Guard): Promise<void> {
   rmSync(draftFolder, { recursive: true, force: true });
   const draft = openDatabase(draftFolder);
   try {
-    const format: FormatRecord = [PRODUCT, FORMAT_VERSION];
-    guard(() => draft.transactionSync(() => new Records(draft).putValue(keyOf(Kind.format), format)));
+    guard(() => draft.transactionSync(() => putFormat(new LmdbRecords(draft))));
   } finally {
     await draft.close();
   }
@@ -136,14 +130,6 @@ function checkLength(database: Database, dataBytes: number, markedBytes: number 
 
 function truncated(dataBytes: number): Error {
   return new Error(`${DATA_FILE} has been truncated to ${dataBytes} bytes; restore it from a backup`);
-}
-
-function checkFormat(records: Records): void {
-  const [product, version] = records.getValue<FormatRecord>(keyOf(Kind.format)) ?? [];
-  if (product !== PRODUCT) throw new Error(`${DATA_FILE} is not a Millrace store, or is damaged`);
-  if (version !== FORMAT_VERSION) {
-    throw new Error(`it has format version ${version} and this Millrace reads ${FORMAT_VERSION}; use a newer Millrace`);
-  }
 }
 
 /** Makes the names in a folder survive a power cut. Windows has no such call. */

@@ -1,13 +1,13 @@
 import type { JobPage, JobRequest } from '../../model/job-operations.js';
 import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../../model/store-operations.js';
 import { buildPage } from '../build-page.js';
+import { applyUnit } from '../records/apply-unit.js';
+import { collectGarbage, hasGarbage } from '../records/garbage.js';
+import { readCatalog } from '../records/read-catalog.js';
+import { StoredJobs } from '../records/stored-jobs.js';
+import { WorkingSet } from '../records/working-set.js';
 import type { Store } from '../store.js';
-import { applyUnit } from './apply-unit.js';
 import { Environment, type Guard } from './environment.js';
-import { collectGarbage, hasGarbage } from './garbage.js';
-import { readCatalog } from './read-catalog.js';
-import { StoredJobs } from './stored-jobs.js';
-import { WorkingSet } from './working-set.js';
 
 /**
  * Opens the store in a folder that the caller has locked, creating it if there is none, or rejects with a

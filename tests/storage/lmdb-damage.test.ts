@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
 import { StartupError } from '../../model/errors.js';
 import { UNRANKED_LANE } from '../../model/store-operations.js';
-import { keyOf, Kind } from '../../storage/lmdb/keys.js';
-import { Records } from '../../storage/lmdb/records.js';
+import { keyOf, Kind } from '../../storage/records/keys.js';
+import { LmdbRecords } from '../../storage/lmdb/lmdb-records.js';
 import { StoreDamagedError } from '../../storage/store.js';
 import {
   addBranchPart,
@@ -100,7 +100,7 @@ test('a message that a holding has and its topic lacks is reported', async (t) =
   const folder = storeFolder(t);
   const setup = [createTopic(1), createSubscription(2), createHolding(3, 2, 1)];
   await (await folder.open()).commit([setup, [append(1, BODIES, [3])]]);
-  await folder.inspect((database) => new Records(database).remove(keyOf(Kind.message, 1, UNRANKED_LANE, 7)));
+  await folder.inspect((database) => new LmdbRecords(database).remove(keyOf(Kind.message, 1, UNRANKED_LANE, 7)));
   await assert.rejects(read(await folder.open(), 3), damage(/position 7\) is missing/));
 });
 
@@ -159,7 +159,7 @@ test('what a crash during creation leaves behind does not stand in the way', asy
 
 test('a newer format is refused by its number', async (t) => {
   const folder = await filledFolder(t);
-  await folder.inspect((database) => new Records(database).putValue(keyOf(Kind.format), ['millrace', 2]));
+  await folder.inspect((database) => new LmdbRecords(database).putValue(keyOf(Kind.format), ['millrace', 2]));
   await assert.rejects(folder.open(), refusal(/format version 2 .* newer Millrace/));
 });
 

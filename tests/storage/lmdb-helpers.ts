@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { TestContext } from 'node:test';
 import { open } from 'lmdb';
 import { openLmdbStore } from '../../storage/lmdb/lmdb-store.js';
-import type { Database } from '../../storage/lmdb/records.js';
+import type { Database } from '../../storage/lmdb/lmdb-records.js';
 import type { Store } from '../../storage/store.js';
 
 /** A temporary folder for a store, which is closed before the folder goes. */

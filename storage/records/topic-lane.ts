@@ -36,6 +36,7 @@ export class TopicLane extends Lane {
     const holders = block.numbers[index];
     const messageBytes = block.numbers[index + 1];
     if (!holders || messageBytes === undefined) {
+      if (this.records.hasGuessed) return 0;
       throw damaged(this.key(Kind.message, position), 'has no reference count');
     }
     block.changed = true;

@@ -98,6 +98,10 @@ export abstract class BacklogLane extends Lane {
   }
 
   private forgetRedeliveries(position: number): void {
-    if (this.redelivered > 0 && this.records.remove(this.key(Kind.redeliveries, position))) this.redelivered--;
+    if (this.redelivered === 0) return;
+    const key = this.key(Kind.redeliveries, position);
+    if (!this.records.has(key)) return;
+    this.records.remove(key);
+    this.redelivered--;
   }
 }

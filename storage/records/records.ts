@@ -1,0 +1,97 @@
+import { crc32 } from 'node:zlib';
+import { Packr } from 'msgpackr';
+import { StoreDamagedError } from '../store.js';
+import { describeKey, KEY_BYTES, keyOf, Kind, type Key, type KeyRange } from './keys.js';
+
+export const CHECKSUM_BYTES = 4;
+
+const FORMAT_VERSION = 1;
+/** Every later version must keep this record's key and form, so that this one can name what it cannot read. */
+type FormatRecord = [product: string, version: number];
+const PRODUCT = 'millrace';
+
+const packr = new Packr({ useRecords: false });
+
+/** A store as records in the order of their keys. The rules in this folder need no more of LMDB or PostgreSQL. */
+export abstract class Records {
+  /** True once an answer was made up for a record that has yet to be fetched. The work is then going to be done again. */
+  abstract readonly hasGuessed: boolean;
+
+  abstract has(key: Key): boolean;
+
+  /** Does not check the record, so that a damaged message can still be removed. */
+  abstract payloadLength(key: Key): number | undefined;
+
+  abstract requireBytes(key: Key): Buffer;
+
+  abstract putBytes(key: Key, payload: Uint8Array): void;
+
+  abstract remove(key: Key): void;
+
+  /** The scan must end within the call that began it, and nothing may be written until it has. */
+  abstract keys(range: KeyRange): Iterable<Key>;
+
+  /** The checked payload, in a buffer that the next read may overwrite. */
+  protected abstract borrow(key: Key): Buffer | undefined;
+
+  /** The type is the caller's word: the key's kind decides it, and the checksum shows that it is as it was put. */
+  getValue<Value>(key: Key): Value | undefined {
+    const payload = this.borrow(key);
+    return payload && (packr.unpack(payload) as Value);
+  }
+
+  requireValue<Value>(key: Key): Value {
+    const value = this.getValue<Value>(key);
+    if (value === undefined) throw damaged(key, 'is missing');
+    return value;
+  }
+
+  putValue(key: Key, value: unknown): void {
+    this.putBytes(key, packr.pack(value));
+  }
+
+  /** For a caller that goes on to change the records. */
+  listKeys(range: KeyRange, limit: number = Infinity): Key[] {
+    const keys: Key[] = [];
+    for (const key of this.keys(range)) {
+      if (keys.length >= limit) break;
+      keys.push(key);
+    }
+    return keys;
+  }
+}
+
+export function damaged(key: Key, problem: string): StoreDamagedError {
+  return new StoreDamagedError(`The store is damaged: ${describeKey(key)} ${problem}`);
+}
+
+/** Writes the key and the payload to the front of `entry`, and then their CRC-32. Returns the record's value. */
+export function seal(keyBytes: Uint8Array, payload: Uint8Array, entry: Buffer): Buffer {
+  const checksumOffset = KEY_BYTES + payload.length;
+  entry.set(keyBytes);
+  entry.set(payload, KEY_BYTES);
+  // In one piece: on Node 20, carrying a CRC on over an empty buffer can reset it to 0.
+  entry.writeUInt32LE(crc32(entry.subarray(0, checksumOffset)), checksumOffset);
+  return entry.subarray(KEY_BYTES, checksumOffset + CHECKSUM_BYTES);
+}
+
+/** The payload of a record's value, if it is as it was sealed. */
+export function unseal(key: Key, keyBytes: Uint8Array, value: Buffer): Buffer {
+  if (value.length < CHECKSUM_BYTES) throw damaged(key, 'is cut short');
+  const payload = value.subarray(0, -CHECKSUM_BYTES);
+  if (value.readUInt32LE(payload.length) !== crc32(payload, crc32(keyBytes))) throw damaged(key, 'fails its checksum');
+  return payload;
+}
+
+export function putFormat(records: Records): void {
+  records.putValue(keyOf(Kind.format), [PRODUCT, FORMAT_VERSION] satisfies FormatRecord);
+}
+
+/** `place` names where the records are. */
+export function checkFormat(records: Records, place: string): void {
+  const [product, version] = records.getValue<FormatRecord>(keyOf(Kind.format)) ?? [];
+  if (product !== PRODUCT) throw new Error(`${place} is not a Millrace store, or is damaged`);
+  if (version !== FORMAT_VERSION) {
+    throw new Error(`it has format version ${version} and this Millrace reads ${FORMAT_VERSION}; use a newer Millrace`);
+  }
+}
