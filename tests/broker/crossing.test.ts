@@ -71,9 +71,9 @@ test('a compressed body is inflated for STOMP, and left alone for OpenWire', asy
   assert.deepEqual([message?.compressed, message?.content], [true, bytes]);
 });
 
-test('a map message reaches STOMP with its headers and no body', async () => {
+test('a map message reaches STOMP with its headers, and its body as JSON', async () => {
   const { body, headers } = await toStomp(encodePrimitiveMap(new Map()), { kind: 'MapMessage', type: 'order' });
-  assert.deepEqual([body.length, headers.get('type')], [0, 'order']);
+  assert.deepEqual([body.toString(), headers.get('type')], ['{"map":""}', 'order']);
 });
 
 test('headers and properties cross both ways', async () => {

@@ -159,7 +159,7 @@ test('a command that is refused leaves the connection open', async () => {
   await assert.rejects(early.send(queue(), 'early'), /came before the ConnectionInfo/);
   await early.logIn();
   await assert.rejects(early.request(make('ConsumerInfo')), /lacks the id/);
-  await assert.rejects(early.request(make('TransactionInfo', { type: 5 })), /does not support XA/);
+  await assert.rejects(early.request(make('TransactionInfo', { type: 0 })), /names no transaction/);
   await early.send(queue(), 'fine');
 });
 
