@@ -135,7 +135,7 @@ export const sending: Cases = {
 
   async 'a refused send rejects; an asynchronous one reaches onError and flush()'({ connection, connect }) {
     const full = queue('REFUSES');
-    await connection.send(full, OVER_THE_LIMIT, { persistent: false });
+    await connection.send(full, OVER_THE_LIMIT);
     await assert.rejects(connection.send(full, 'x'), { name: 'BrokerError', code: 'limit-reached' });
     for (const producerWindowSize of [0, 100]) {
       const errors = new Calls<MillraceError>();
@@ -151,7 +151,7 @@ export const sending: Cases = {
   async 'close() rejects for a failed send that nobody has heard of'({ t, connection, url }) {
     const warn = t.mock.method(process, 'emitWarning', () => {});
     const full = queue('REFUSES');
-    await connection.send(full, OVER_THE_LIMIT, { persistent: false });
+    await connection.send(full, OVER_THE_LIMIT);
     const sender = await connectBare(url, { useAsyncSend: true, producerWindowSize: 100_000 });
     await sendAll(sender, full, numbers(5));
     await assert.rejects(sender.close(), { code: 'limit-reached' });

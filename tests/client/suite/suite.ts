@@ -17,7 +17,7 @@ export const BROKER = {
   attributes: 'schedulerSupport="true"',
   elements: `<destinationPolicy><policyMap><policyEntries>
     <policyEntry queue="BLOCKS.>" ${SMALL}>${IN_MEMORY}</policyEntry>
-    <policyEntry queue="REFUSES.>" ${SMALL} cursorMemoryHighWaterMark="200" sendFailIfNoSpace="true"/>
+    <policyEntry queue="REFUSES.>" ${SMALL} cursorMemoryHighWaterMark="1000" sendFailIfNoSpace="true"/>
     <policyEntry queue="PULLED.>" queuePrefetch="0"/>
     <policyEntry queue="NARROW.>" queuePrefetch="2"/>
     <policyEntry queue="DYING.>">

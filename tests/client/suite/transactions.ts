@@ -60,7 +60,7 @@ export const transactions: Cases = {
 
   async 'a send that fails, awaited or not, fails the commit'({ connection, connect }) {
     const [full, other] = [queue('REFUSES'), queue()];
-    await connection.send(full, 'x'.repeat(20_000), { persistent: false });
+    await connection.send(full, 'x'.repeat(20_000));
     for (const sender of [connection, await connect({ alwaysSyncSend: true })]) {
       for (const destination of [full, 'nonsense://x']) {
         const committed = sender.transaction((transaction) => {

@@ -8,7 +8,8 @@ import { compileJava, outputOf, startActiveMq } from './support.js';
 // The same as in EveryType.java.
 const TEXT = 'nul \0 é 中 😀';
 const BYTES = Buffer.from([0, 1, 255]);
-const SERIALIZED = Buffer.from('aced00057400066f626a656374', 'hex');
+/** The string "object", and the reset that ActiveMQ writes after it. */
+const SERIALIZED = Buffer.from('aced00057400066f626a65637479', 'hex');
 const TYPED = {
   boolean: true,
   byte: { type: 'byte', value: -128 },
