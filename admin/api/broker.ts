@@ -1,0 +1,72 @@
+import { z } from 'zod';
+import type { App } from '../app.js';
+import type { AdminHost } from '../host.js';
+import { NO_CONTENT, NO_QUERY, PAGING } from './inputs.js';
+import { JOBS, OVERVIEW, THREADS } from './views.js';
+
+const WELL = { 200: z.object({ status: z.literal('ok') }) };
+
+export function brokerRoutes(app: App, host: AdminHost): void {
+  app.get(
+    '/healthz',
+    {
+      config: { access: 'public' },
+      schema: { operationId: 'checkHealth', summary: 'Whether the process is alive', security: [], response: WELL },
+    },
+    () => ({ status: 'ok' as const }),
+  );
+
+  app.get(
+    '/readyz',
+    {
+      config: { access: 'public' },
+      schema: { operationId: 'checkReady', summary: 'Whether clients can connect', security: [], response: WELL },
+    },
+    () => {
+      host.broker();
+      return { status: 'ok' as const };
+    },
+  );
+
+  app.get(
+    '/api/overview',
+    { schema: { operationId: 'getOverview', summary: 'Usage and totals', response: { 200: OVERVIEW } } },
+    () => host.broker().administration.overview(),
+  );
+
+  app.get(
+    '/api/threads',
+    { schema: { operationId: 'getThreads', summary: 'The threads and their stages', response: { 200: THREADS } } },
+    () => host.broker().threads(),
+  );
+
+  app.get(
+    '/api/jobs',
+    {
+      schema: {
+        operationId: 'listJobs',
+        summary: 'Scheduled messages, by due time',
+        querystring: z.strictObject(PAGING),
+        response: { 200: JOBS },
+      },
+    },
+    ({ query }) => host.broker().administration.jobs(query),
+  );
+
+  app.delete(
+    '/api/jobs/:id',
+    {
+      schema: {
+        operationId: 'deleteJob',
+        summary: 'Remove a scheduled message',
+        params: z.object({ id: z.string() }),
+        querystring: NO_QUERY,
+        response: { 204: NO_CONTENT },
+      },
+    },
+    async ({ params }, reply) => {
+      await host.broker().administration.deleteJob(params.id);
+      return reply.code(204).send(null);
+    },
+  );
+}

@@ -1,0 +1,84 @@
+import { PassThrough } from 'node:stream';
+import type { FastifyReply } from 'fastify';
+import { z } from 'zod';
+import type { Chore, ChoreResult } from '../../model/administration.js';
+import type { App } from '../app.js';
+import { httpErrorOf } from '../errors.js';
+import type { AdminHost } from '../host.js';
+import { destinationFrom, IN_PATH, NAME, NO_QUERY, optionalDestinationFrom } from './inputs.js';
+import { CHORE_RESULT } from './views.js';
+
+const LINES = 'application/x-ndjson';
+
+const SCOPE = z.strictObject({
+  selector: z.string().optional(),
+  ids: z.array(z.string()).optional().describe('Message ids'),
+  cause: z.string().optional().describe('As in a group of dead letters'),
+  origin: NAME.optional(),
+  limit: z.int().min(1).optional().describe('Stop after changing this many'),
+});
+
+const SHARED = {
+  description:
+    'It covers the waiting messages that pass all the tests given, and stops if the caller goes away. With ' +
+    `\`Accept: ${LINES}\` the answer is lines of \`{"progress":…}\`, and last \`{"result":…}\` or \`{"error":…}\`.`,
+  params: IN_PATH,
+  querystring: NO_QUERY,
+  response: { 200: CHORE_RESULT },
+};
+
+export function choreRoutes(app: App, host: AdminHost): void {
+  app.post(
+    '/api/destinations/:destination/purge',
+    { schema: { ...SHARED, operationId: 'purge', summary: 'Delete messages', body: SCOPE.nullish() } },
+    ({ params, body }, reply) =>
+      run(body ?? {}, reply, (chore) => host.broker().administration.purge(destinationFrom(params.destination), chore)),
+  );
+
+  app.post(
+    '/api/destinations/:destination/move',
+    { schema: { ...SHARED, operationId: 'move', summary: 'Move messages', body: SCOPE.extend({ to: NAME }) } },
+    ({ params, body: { to, ...scope } }, reply) =>
+      run(scope, reply, (chore) =>
+        host.broker().administration.move(destinationFrom(params.destination), destinationFrom(to), chore),
+      ),
+  );
+
+  app.post(
+    '/api/destinations/:destination/retry',
+    { schema: { ...SHARED, operationId: 'retry', summary: 'Send dead letters back', body: SCOPE.nullish() } },
+    ({ params, body }, reply) =>
+      run(body ?? {}, reply, (chore) => host.broker().administration.retry(destinationFrom(params.destination), chore)),
+  );
+}
+
+/** Lines begin with the first news, so a chore that is refused at once still gets the status that says so. */
+async function run(
+  { limit, origin, ...tests }: z.output<typeof SCOPE>,
+  reply: FastifyReply,
+  work: (chore: Chore) => Promise<ChoreResult>,
+): Promise<void> {
+  const departure = new AbortController();
+  reply.raw.once('close', () => departure.abort());
+  const chore = { filter: { ...tests, origin: optionalDestinationFrom(origin) }, limit, signal: departure.signal };
+  if (!reply.request.headers.accept?.includes(LINES)) return reply.send(await work(chore));
+
+  const lines = new PassThrough();
+  let hasBegun = false;
+  const tell = (news: object): void => {
+    if (!hasBegun) void reply.type(LINES).send(lines);
+    hasBegun = true;
+    lines.write(`${JSON.stringify(news)}\n`);
+  };
+  const onProgress = (progress: ChoreResult): void => {
+    if (!lines.writableNeedDrain) tell({ progress });
+  };
+  try {
+    tell({ result: await work({ ...chore, onProgress }) });
+  } catch (error) {
+    if (!hasBegun) throw error;
+    tell(httpErrorOf(error).body);
+  }
+  lines.end();
+  return reply;
+}

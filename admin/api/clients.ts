@@ -1,0 +1,112 @@
+import { z } from 'zod';
+import { quote } from '../../model/errors.js';
+import type { App } from '../app.js';
+import { HttpError } from '../errors.js';
+import type { AdminHost } from '../host.js';
+import {
+  compare,
+  matching,
+  NAME,
+  NO_CONTENT,
+  NO_QUERY,
+  optionalDestinationFrom,
+  RANGE,
+  rangeOf,
+  SEARCH,
+} from './inputs.js';
+import { CONNECTION, PRODUCER, rangeOfAll, SUBSCRIPTION } from './views.js';
+
+const OF_DESTINATION = z.strictObject({ destination: NAME.optional(), ...RANGE });
+
+export function clientRoutes(app: App, host: AdminHost): void {
+  app.get(
+    '/api/subscriptions',
+    {
+      schema: {
+        operationId: 'listSubscriptions',
+        summary: 'Consumers, and durable subscriptions that have none',
+        querystring: OF_DESTINATION,
+        response: { 200: rangeOfAll(SUBSCRIPTION) },
+      },
+    },
+    async ({ query }) => {
+      const all = await host.broker().administration.subscriptions(optionalDestinationFrom(query.destination));
+      const sorted = all.toSorted(
+        (a, b) =>
+          compare(a.clientId, b.clientId) ||
+          compare(a.durableName ?? a.consumerId ?? '', b.durableName ?? b.consumerId ?? ''),
+      );
+      return rangeOf(sorted, query);
+    },
+  );
+
+  app.delete(
+    '/api/subscriptions',
+    {
+      schema: {
+        operationId: 'deleteSubscription',
+        summary: 'Remove a durable subscription whose subscriber is away',
+        querystring: z.strictObject({ clientId: z.string(), name: z.string() }),
+        response: { 204: NO_CONTENT },
+      },
+    },
+    async ({ query }, reply) => {
+      await host.broker().administration.deleteSubscription(query.clientId, query.name);
+      return reply.code(204).send(null);
+    },
+  );
+
+  app.get(
+    '/api/producers',
+    {
+      schema: {
+        operationId: 'listProducers',
+        summary: 'Producers that were declared, or that are blocked',
+        querystring: OF_DESTINATION,
+        response: { 200: rangeOfAll(PRODUCER) },
+      },
+    },
+    async ({ query }) => {
+      const all = await host.broker().administration.producers(optionalDestinationFrom(query.destination));
+      const sorted = all.toSorted((a, b) => compare(a.id, b.id));
+      return rangeOf(sorted, query);
+    },
+  );
+
+  app.get(
+    '/api/connections',
+    {
+      schema: {
+        operationId: 'listConnections',
+        summary: 'Connections, the oldest first',
+        querystring: z.strictObject({ search: SEARCH, ...RANGE }),
+        response: { 200: rangeOfAll(CONNECTION) },
+      },
+    },
+    async ({ query }) => {
+      const matches = matching(query.search);
+      const found = (await host.broker().administration.connections())
+        .filter(({ id, clientId, userName, peer, protocol }) => [id, clientId, userName, peer, protocol].some(matches))
+        .toSorted((a, b) => a.connectedAt - b.connectedAt || compare(a.id, b.id));
+      return rangeOf(found, query);
+    },
+  );
+
+  app.delete(
+    '/api/connections/:id',
+    {
+      schema: {
+        operationId: 'closeConnection',
+        summary: 'Close a connection. What it has not acknowledged goes back',
+        params: z.object({ id: z.string() }),
+        querystring: NO_QUERY,
+        response: { 204: NO_CONTENT },
+      },
+    },
+    async ({ params: { id } }, reply) => {
+      const wasOpen = await host.broker().administration.closeConnection(id);
+      if (!wasOpen) throw new HttpError(404, 'connection-missing', `There is no connection ${quote(id)}`);
+      return reply.code(204).send(null);
+    },
+  );
+}

@@ -1,0 +1,102 @@
+import { z } from 'zod';
+import { DESTINATION_KINDS } from '../../model/destination.js';
+import type { DestinationView } from '../../model/views.js';
+import type { App } from '../app.js';
+import type { AdminHost } from '../host.js';
+import { compare, destinationFrom, IN_PATH, matching, NO_CONTENT, NO_QUERY, RANGE, rangeOf, SEARCH } from './inputs.js';
+import { DESTINATION, DESTINATION_FIELDS, DIAGNOSIS, rangeOfAll } from './views.js';
+
+const FIELDS = z.object(DESTINATION_FIELDS).keyof();
+
+const LISTING = z.strictObject({
+  search: SEARCH,
+  kind: z.enum(DESTINATION_KINDS).optional(),
+  deadLetters: z.enum(['true', 'false']).optional().describe('Only dead letter queues, or only the others'),
+  sort: z
+    .enum(FIELDS.options.flatMap((field) => [field, `-${field}`]))
+    .default('name')
+    .describe('A field, with a minus before it for the largest first'),
+  ...RANGE,
+});
+
+export function destinationRoutes(app: App, host: AdminHost): void {
+  app.get(
+    '/api/destinations',
+    {
+      schema: {
+        operationId: 'listDestinations',
+        summary: 'Queues and topics',
+        querystring: LISTING,
+        response: { 200: rangeOfAll(DESTINATION) },
+      },
+    },
+    async ({ query }) => {
+      const matches = matching(query.search);
+      const found = (await host.broker().administration.destinations()).filter(
+        ({ name, kind, isDeadLetterQueue }) =>
+          matches(name) &&
+          kind === (query.kind ?? kind) &&
+          (query.deadLetters === undefined || query.deadLetters === String(isDeadLetterQueue)),
+      );
+      return rangeOf(found.toSorted(orderBy(query.sort)), query);
+    },
+  );
+
+  app.get(
+    '/api/destinations/:destination',
+    {
+      schema: {
+        operationId: 'getDestination',
+        summary: 'One destination',
+        params: IN_PATH,
+        response: { 200: DESTINATION },
+      },
+    },
+    ({ params }) => host.broker().administration.destination(destinationFrom(params.destination)),
+  );
+
+  const change = { params: IN_PATH, querystring: NO_QUERY, response: { 204: NO_CONTENT } };
+
+  app.put(
+    '/api/destinations/:destination',
+    { schema: { operationId: 'createDestination', summary: 'Make a destination, unless it exists', ...change } },
+    async ({ params }, reply) => {
+      await host.broker().administration.createDestination(destinationFrom(params.destination));
+      return reply.code(204).send(null);
+    },
+  );
+
+  app.delete(
+    '/api/destinations/:destination',
+    { schema: { operationId: 'deleteDestination', summary: 'Delete a destination with its messages', ...change } },
+    async ({ params }, reply) => {
+      await host.broker().administration.deleteDestination(destinationFrom(params.destination));
+      return reply.code(204).send(null);
+    },
+  );
+
+  app.get(
+    '/api/destinations/:destination/diagnosis',
+    {
+      schema: {
+        operationId: 'diagnose',
+        summary: 'Why its messages are not moving',
+        params: IN_PATH,
+        response: { 200: DIAGNOSIS },
+      },
+    },
+    ({ params }) => host.broker().administration.diagnose(destinationFrom(params.destination)),
+  );
+}
+
+/** Those that lack the value come last either way. Ties go by name, so that pages do not overlap. */
+function orderBy(sort: string): (a: DestinationView, b: DestinationView) => number {
+  const field = FIELDS.parse(sort.replace(/^-/, ''));
+  const direction = sort.startsWith('-') ? -1 : 1;
+  const keyOf = (view: DestinationView): string | number => {
+    const value = view[field] ?? direction * Infinity;
+    if (typeof value === 'object') return Object.values(value).reduce((sum, count) => sum + count);
+    return typeof value === 'boolean' ? Number(value) : value;
+  };
+  return (a, b) => direction * compare(keyOf(a), keyOf(b)) || compare(a.name, b.name) || compare(a.kind, b.kind);
+}

@@ -1,0 +1,31 @@
+import swagger from '@fastify/swagger';
+import { jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-provider-zod';
+import { z } from 'zod';
+import { VERSION } from '../../model/version.js';
+import type { App } from '../app.js';
+
+const FAILURE = z
+  .object({ error: z.object({ code: z.string(), message: z.string() }) })
+  .meta({ id: 'Failure', description: '`code` is for programs, and `message` for people' });
+
+/** Makes the OpenAPI description from the routes that are added after this, so that the two cannot differ. */
+export async function describeRoutes(app: App): Promise<void> {
+  await app.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'Millrace', version: VERSION, description: 'Times are epoch milliseconds.' },
+      components: { securitySchemes: { basic: { type: 'http', scheme: 'basic' } } },
+      security: [{ basic: [] }, {}],
+    },
+    transform: (route) => {
+      const response = Object.assign({ default: FAILURE }, route.schema?.response);
+      return jsonSchemaTransform({ ...route, schema: { ...route.schema, response } });
+    },
+    transformObject: jsonSchemaTransformObject,
+  });
+  app.get(
+    '/api/openapi.json',
+    { schema: { operationId: 'getDescription', summary: 'This description', response: { 200: z.unknown() } } },
+    () => app.swagger(),
+  );
+}

@@ -1,0 +1,58 @@
+import type { IncomingMessage, RequestListener, Server, ServerResponse } from 'node:http';
+import fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyReply } from 'fastify';
+import { validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
+import { quote } from '../model/errors.js';
+import { brokerRoutes } from './api/broker.js';
+import { choreRoutes } from './api/chores.js';
+import { clientRoutes } from './api/clients.js';
+import { destinationRoutes } from './api/destinations.js';
+import { messageRoutes } from './api/messages.js';
+import { describeRoutes } from './api/openapi.js';
+import { HttpError, httpErrorOf } from './errors.js';
+import { guard } from './guard.js';
+import type { AdminHost } from './host.js';
+import { MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from './limits.js';
+
+/** A route's schema checks its input, types its handler, and is its entry in the OpenAPI description. */
+export type App = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
+
+const ROUTES: readonly ((app: App, host: AdminHost) => void)[] = [
+  brokerRoutes,
+  destinationRoutes,
+  messageRoutes,
+  choreRoutes,
+  clientRoutes,
+];
+
+/** All that answers a request. It listens on no port itself. */
+export async function createApp(host: AdminHost): Promise<RequestListener> {
+  const answerError = (error: unknown, reply: FastifyReply): void => {
+    const { status, code, message, body } = httpErrorOf(error);
+    if (code === 'internal') {
+      const stack = (error instanceof Error && error.stack) || '';
+      host.log('error', `An HTTP request has failed: ${message}`, { url: reply.request.url, stack });
+    }
+    void reply.code(status).type('application/json').send(body);
+  };
+
+  const app = fastify({
+    bodyLimit: MAX_REQUEST_BYTES,
+    routerOptions: { maxParamLength: MAX_HEADER_BYTES, ignoreTrailingSlash: true },
+    frameworkErrors: (error, _, reply) => answerError(error, reply),
+  }).withTypeProvider<ZodTypeProvider>();
+  app.setValidatorCompiler(validatorCompiler);
+  // The compiler has checked the answers already.
+  app.setSerializerCompiler(() => (value) => JSON.stringify(value));
+  // Any web page may post this type without asking.
+  app.removeContentTypeParser('text/plain');
+  app.setErrorHandler((error, _, reply) => answerError(error, reply));
+  app.setNotFoundHandler(({ method, url }) => {
+    throw new HttpError(404, 'route-missing', `There is no ${method} ${quote(url)}; /api/openapi.json lists the routes`);
+  });
+
+  guard(app, host);
+  await describeRoutes(app);
+  for (const addRoutes of ROUTES) addRoutes(app, host);
+  await app.ready();
+  return (request, response) => app.routing(request, response);
+}

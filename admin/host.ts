@@ -1,0 +1,21 @@
+import type { Administration } from '../model/administration.js';
+import type { Log } from '../model/log.js';
+import type { Settings } from '../model/settings.js';
+import type { Threads } from '../model/thread-views.js';
+
+/** What HTTP needs of a running broker. */
+export interface ServedBroker {
+  readonly administration: Administration;
+  threads(): Promise<Threads>;
+  /** False while its workers start again, and once it is stopping. */
+  readonly isServing: boolean;
+}
+
+/** What the routes are given. */
+export interface AdminHost {
+  /** As last reloaded. */
+  readonly settings: Settings;
+  readonly log: Log;
+  /** Throws a RefusedError, `gone`, unless the broker serves clients. So ask anew for each request. */
+  broker(): ServedBroker;
+}

@@ -1,0 +1,134 @@
+import { once } from 'node:events';
+import { createServer, type RequestListener, type Server, type ServerOptions } from 'node:http';
+import { createServer as createTlsServer, Server as TlsServer } from 'node:https';
+import { isIPv6 } from 'node:net';
+import type { SecureContextOptions } from 'node:tls';
+import { httpUsersOf, type AdminAddress } from '../model/admin-settings.js';
+import { messageOf, RefusedError, StartupError } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import { isLoopback } from '../model/loopback.js';
+import type { Settings } from '../model/settings.js';
+import type { AdminHost, ServedBroker } from './host.js';
+import { HEADERS_TIMEOUT_MS, MAX_CONNECTIONS, MAX_HEADER_BYTES, REQUEST_TIMEOUT_MS } from './limits.js';
+
+const SERVER_OPTIONS: ServerOptions = {
+  maxHeaderSize: MAX_HEADER_BYTES,
+  headersTimeout: HEADERS_TIMEOUT_MS,
+  requestTimeout: REQUEST_TIMEOUT_MS,
+  connectionsCheckingInterval: HEADERS_TIMEOUT_MS / 2,
+};
+
+const HOW_TO_ADD_USERS = 'put a user in the admins group, or in a jetty-realm.properties beside the configuration';
+
+/** The address is sound, but the system will not give it. */
+export class ListenError extends StartupError {}
+
+/**
+ * The HTTP port. It can open before there is a broker, and is then healthy but not ready. What answers requests is
+ * loaded for the first of them, so a broker that nobody asks pays for it in neither start time nor memory.
+ */
+export class AdminServer implements AdminHost {
+  private readonly server: Server;
+  private app: Promise<RequestListener> | null = null;
+  private served: ServedBroker | null = null;
+  private port: number;
+
+  private constructor(
+    private readonly address: AdminAddress,
+    public settings: Settings,
+    readonly log: Log,
+  ) {
+    this.port = address.port;
+    this.server = address.tls
+      ? createTlsServer({ ...SERVER_OPTIONS, ...certificateOf(settings), handshakeTimeout: HEADERS_TIMEOUT_MS })
+      : createServer(SERVER_OPTIONS);
+    this.server.maxConnections = MAX_CONNECTIONS;
+    this.server.on('request', this.answer);
+  }
+
+  /** Rejects with a StartupError for what the operator can put right. */
+  static async open(address: AdminAddress, settings: Settings, log: Log): Promise<AdminServer> {
+    const hasUsers = httpUsersOf(settings).length > 0;
+    if (!hasUsers && !isLoopback(address.host)) {
+      throw new StartupError(
+        `HTTP will not listen on ${address.host}, beyond loopback, while it has no users to log in; ${HOW_TO_ADD_USERS}`,
+      );
+    }
+    const admin = new AdminServer(address, settings, log);
+    await admin.listen();
+    if (!hasUsers && settings.authentication !== null) {
+      log('warn', `Clients have to log in, but HTTP lets in anyone on this machine; ${HOW_TO_ADD_USERS}`);
+    }
+    if (!address.tls && !isLoopback(address.host)) {
+      log('warn', 'HTTP passwords cross the network in the clear; put https:// before the address to use TLS');
+    }
+    return admin;
+  }
+
+  /** With the port that it got. */
+  get listener(): AdminAddress {
+    return { ...this.address, port: this.port };
+  }
+
+  get url(): string {
+    const { host, port, tls } = this.listener;
+    return `${tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  }
+
+  /** Null takes the broker away again. */
+  serve(broker: ServedBroker | null): void {
+    this.served = broker;
+  }
+
+  broker(): ServedBroker {
+    if (this.served?.isServing) return this.served;
+    throw new RefusedError('gone', 'The broker is not serving clients: it is starting, standing by or stopping');
+  }
+
+  /** Throws a StartupError if it cannot take the users and certificate of `settings`. Returns the step that does. */
+  prepareReload(settings: Settings): () => void {
+    if (httpUsersOf(settings).length === 0 && httpUsersOf(this.settings).length > 0) {
+      throw new StartupError('HTTP cannot lose its last user while the broker runs; restart it for that');
+    }
+    const certificate = this.address.tls ? certificateOf(settings) : {};
+    return () => {
+      const { authentication, realmUsers, sslContext } = settings;
+      this.settings = { ...this.settings, authentication, realmUsers, sslContext };
+      if (this.server instanceof TlsServer) this.server.setSecureContext(certificate);
+    };
+  }
+
+  /** Cuts off requests that are under way. */
+  close(): void {
+    this.server.close();
+    this.server.closeAllConnections();
+  }
+
+  private async listen(): Promise<void> {
+    const { server, address } = this;
+    try {
+      await once(server.listen(address.port, address.host), 'listening');
+    } catch (error) {
+      const isTaken = error instanceof Error && 'code' in error && error.code === 'EADDRINUSE';
+      throw new ListenError(`Cannot serve ${this.url}: ${isTaken ? 'the port is in use' : messageOf(error)}`);
+    }
+    server.on('error', (error) => this.log('error', `An HTTP connection could not be accepted: ${error.message}`));
+    const bound = server.address();
+    if (typeof bound === 'object' && bound !== null) this.port = bound.port;
+  }
+
+  private readonly answer: RequestListener = (request, response) => {
+    this.app ??= import('./app.js').then(({ createApp }) => createApp(this));
+    this.app
+      .then((route) => route(request, response))
+      .catch((error: unknown) => {
+        this.log('error', `An HTTP request has failed: ${messageOf(error)}`);
+        response.destroy();
+      });
+  };
+}
+
+function certificateOf({ sslContext }: Settings): SecureContextOptions {
+  if (sslContext === null) throw new StartupError('HTTPS needs a certificate; give the broker an <sslContext>');
+  return { key: sslContext.privateKey, cert: sslContext.certificateChain.join('') };
+}
