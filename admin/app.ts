@@ -47,7 +47,11 @@ export async function createApp(host: AdminHost): Promise<RequestListener> {
   app.removeContentTypeParser('text/plain');
   app.setErrorHandler((error, _, reply) => answerError(error, reply));
   app.setNotFoundHandler(({ method, url }) => {
-    throw new HttpError(404, 'route-missing', `There is no ${method} ${quote(url)}; /api/openapi.json lists the routes`);
+    throw new HttpError(
+      404,
+      'route-missing',
+      `There is no ${method} ${quote(url)}; /api/openapi.json lists the routes`,
+    );
   });
 
   guard(app, host);

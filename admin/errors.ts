@@ -30,7 +30,8 @@ const STATUS_OF_REFUSAL: Partial<Record<FailureCode, number>> = {
 
 export function httpErrorOf(error: unknown): HttpError {
   if (error instanceof HttpError) return error;
-  if (error instanceof RefusedError) return new HttpError(STATUS_OF_REFUSAL[error.code] ?? 400, error.code, error.reason);
+  if (error instanceof RefusedError)
+    return new HttpError(STATUS_OF_REFUSAL[error.code] ?? 400, error.code, error.reason);
   const { statusCode = 500, message = '' }: Partial<FastifyError> = error instanceof Error ? error : {};
   if (statusCode === 413) return new HttpError(413, 'limit-reached', 'The body of the request is too large');
   if (statusCode === 415) return new HttpError(415, 'request-invalid', 'Send JSON, as Content-Type: application/json');

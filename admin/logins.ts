@@ -59,7 +59,9 @@ function accepts({ credential: { form, value } }: HttpUser, password: string): b
   // Jetty hashes Latin-1, with a question mark for what that lacks.
   const hash =
     form === 'md5'
-      ? createHash('md5').update(password.replaceAll(/[\u{100}-\u{10ffff}]/gu, '?'), 'latin1').digest('hex')
+      ? createHash('md5')
+          .update(password.replaceAll(/[\u{100}-\u{10ffff}]/gu, '?'), 'latin1')
+          .digest('hex')
       : crypt(password.slice(0, 8), value.slice(0, 2));
   return isPasswordOf(digestPassword(value), hash);
 }

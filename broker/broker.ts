@@ -1,5 +1,6 @@
 import type { Log } from '../model/log.js';
 import type { Connector, Settings } from '../model/settings.js';
+import type { Threads } from '../model/thread-views.js';
 import { lockDataFolder } from '../storage/data-folder.js';
 import { eraseStore } from '../storage/lmdb/files.js';
 import { Supervisor, type Statistics } from '../workers/supervisor.js';
@@ -19,7 +20,10 @@ export interface Broker {
   readonly listeners: readonly Listener[];
   /** Resolves if the broker gives up by itself, having stopped what it could. */
   readonly failure: Promise<Error>;
+  /** False while its workers start again, and once it is stopping. */
+  readonly isServing: boolean;
   statistics(): Promise<Statistics>;
+  threads(): Promise<Threads>;
   readonly servePort: Supervisor['servePort'];
   /**
    * Takes the users and certificates of `settings`, and nothing else, for new connections. Rejects with a StartupError,
@@ -59,7 +63,11 @@ export async function runBroker({ settings, dataFolder, workers, log }: BrokerOp
       port: supervisor.ports[index] ?? port,
     })),
     failure: supervisor.failure.finally(() => lock?.release()),
+    get isServing() {
+      return supervisor.isServing;
+    },
     statistics: () => supervisor.statistics(),
+    threads: () => supervisor.threads(),
     servePort: (port, connector, ends) => supervisor.servePort(port, connector, ends),
     reload: (newSettings) => supervisor.reload(newSettings),
     stop: () => supervisor.stop().finally(() => lock?.release()),

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { availableParallelism } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/admin-settings.js';
 import { MAX_WORKERS } from '../model/limits.js';
 import { LOG_LEVELS } from '../model/log.js';
 import { VERSION } from '../model/version.js';
@@ -16,6 +17,12 @@ function parseWorkers(text: string): number {
     throw new InvalidArgumentError(`It must be a whole number from 1 to ${MAX_WORKERS}.`);
   }
   return workers;
+}
+
+function parseAdmin(text: string): AdminAddress {
+  const address = parseAdminAddress(text);
+  if (address === null) throw new InvalidArgumentError(`It must be ${ADMIN_ADDRESS_FORM}.`);
+  return address;
 }
 
 function parsePath(text: string): string {
@@ -66,6 +73,12 @@ program
         `one for each core, at most ${MAX_DEFAULT_WORKERS}`,
       ),
   )
+  .option(
+    '--admin <host:port>',
+    "where to serve HTTP, with https:// before it for TLS; 127.0.0.1:8161 if there is no configuration, or it imports Jetty's",
+    parseAdmin,
+  )
+  .option('--no-admin', 'serve no HTTP')
   .addOption(new Option('--log-level <level>', 'the least severe level to log').choices(LOG_LEVELS).default('info'))
   .action(async (options: StartOptions) => {
     // Signals are caught first, so that one which comes while the broker loads still ends it cleanly.

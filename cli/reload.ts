@@ -1,23 +1,31 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { AdminServer } from '../broker/admin.js';
 import type { Broker } from '../broker/broker.js';
 import type { Configuration } from '../config/configuration.js';
 import { messageOf } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { Settings } from '../model/settings.js';
 
-const RELOADED: readonly string[] = ['authentication', 'sslContext'] satisfies (keyof Settings)[];
+const RELOADED: readonly string[] = ['authentication', 'realmUsers', 'sslContext'] satisfies (keyof Settings)[];
 
 export interface Running {
   readonly broker: Broker;
+  readonly admin: AdminServer | null;
   /** As it was at the start. */
   readonly configuration: Configuration;
 }
 
 /** Gives a running broker the users and certificates that `load` now finds. Whatever goes wrong, it runs on. */
-export async function reload({ broker, configuration }: Running, load: () => Configuration, log: Log): Promise<void> {
+export async function reload(
+  { broker, admin, configuration }: Running,
+  load: () => Configuration,
+  log: Log,
+): Promise<void> {
   try {
     const { settings, warnings } = load();
+    const reloadAdmin = admin?.prepareReload(settings);
     await broker.reload(settings);
+    reloadAdmin?.();
     const known = new Set(configuration.warnings);
     for (const warning of warnings) if (!known.has(warning)) log('warn', warning);
     const waiting = changedSettings(configuration.settings, settings).filter((name) => !RELOADED.includes(name));

@@ -1,6 +1,8 @@
 import { isIPv6 } from 'node:net';
+import { openAdmin } from '../broker/admin.js';
 import { runBroker } from '../broker/broker.js';
 import { dataFolderOf } from '../config/configuration.js';
+import type { AdminAddress } from '../model/admin-settings.js';
 import { messageOf, StartupError } from '../model/errors.js';
 import type { Log, LogLevel } from '../model/log.js';
 import { VERSION } from '../model/version.js';
@@ -11,6 +13,7 @@ import { hasLostTerminal, letGoOfLostTerminal } from './terminal.js';
 
 export interface StartOptions extends ConfigurationOptions {
   readonly config?: string;
+  readonly admin?: AdminAddress | false;
   readonly workers: number;
   readonly logLevel: LogLevel;
 }
@@ -52,7 +55,15 @@ async function open(options: StartOptions, log: Log): Promise<Running> {
   log('info', 'Millrace is starting', { version: VERSION, workers, dataFolder });
   for (const warning of warnings) log('warn', warning);
 
-  const broker = await runBroker({ settings, dataFolder, workers, log });
+  const address = options.admin ?? ((config === undefined || settings.importsJetty) && 'usual');
+  const admin = address === false ? null : await openAdmin(address, settings, log);
+  if (admin !== null) log('info', `Serving HTTP on ${admin.url}`, { admin: admin.url });
+
+  const broker = await runBroker({ settings, dataFolder, workers, log }).catch((error: unknown) => {
+    admin?.close();
+    throw error;
+  });
+  void broker.failure.then(() => admin?.close());
   for (const { name, scheme, protocol, host, port } of broker.listeners) {
     const address = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
     log('info', `Listening for ${PROTOCOL_NAMES[protocol]} on ${address}`, {
@@ -64,7 +75,7 @@ async function open(options: StartOptions, log: Log): Promise<Running> {
     });
   }
   log('info', 'Millrace is ready');
-  return { broker, configuration };
+  return { broker, admin, configuration };
 }
 
 async function reloadOnEach(

@@ -111,6 +111,7 @@ export const BROKER = element({
       ...plugins.settings,
       ...store,
       importsJetty: false,
+      realmUsers: [],
       systemUsage,
       connectors,
       sslContext,

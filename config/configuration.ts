@@ -4,6 +4,7 @@ import type { Settings } from '../model/settings.js';
 import { BROKER } from './broker.js';
 import { Findings } from './findings.js';
 import { Installation, type Surroundings } from './installation.js';
+import { readJettyRealm } from './jetty-realm.js';
 import { readElement } from './reader.js';
 import type { Reading } from './schema.js';
 import { readBeans } from './spring.js';
@@ -39,17 +40,23 @@ export function dataFolderOf({ dataDirectory }: Settings): string {
 
 /** Reads an activemq.xml and the files that it names. Throws one StartupError that lists every problem. */
 export function loadConfiguration(file: string, surroundings: Surroundings = {}): Configuration {
-  return parseConfiguration(readText(file), file, surroundings);
+  return read(readText(file), file, surroundings, readJettyRealm);
 }
 
-/** The same for text that stands in for the content of `file`. */
+/** The same for text that stands in for the content of `file`, and so has no realm beside it. */
 export function parseConfiguration(text: string, file: string, surroundings: Surroundings = {}): Configuration {
+  return read(text, file, surroundings, () => []);
+}
+
+function read(text: string, file: string, surroundings: Surroundings, readRealm: typeof readJettyRealm): Configuration {
   const findings = new Findings(file);
   const installation = new Installation(file, surroundings);
   const placeholders = { lookUp: installation.lookUp, mayBeMissing: false };
-  const settings = readRoot(parseXml(text, findings), { findings, installation, placeholders });
+  const reading = { findings, installation, placeholders };
+  const settings = readRoot(parseXml(text, findings), reading);
+  const realmUsers = readRealm(file, reading);
   if (settings === undefined || findings.hasProblems) throw findings.refusal();
-  return { settings, warnings: findings.warningLines() };
+  return { settings: { ...settings, realmUsers }, warnings: findings.warningLines() };
 }
 
 function readRoot(root: XmlElement, reading: Reading): Settings | undefined {

@@ -2,9 +2,10 @@ import { X509Certificate } from 'node:crypto';
 import type { Settings } from '../model/settings.js';
 
 /** Settings as they may be shown: with no password, digest or key. */
-export function withoutSecrets({ authentication, sslContext, ...settings }: Settings): object {
+export function withoutSecrets({ authentication, sslContext, realmUsers, ...settings }: Settings): object {
   return {
     ...settings,
+    realmUsers: realmUsers.map(({ userName, mayChange }) => ({ userName, mayChange })),
     sslContext: sslContext && {
       certificateChain: sslContext.certificateChain.map(describe),
       trustedCertificates: sslContext.trustedCertificates.map(describe),

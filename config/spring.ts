@@ -85,7 +85,10 @@ function isJettyImport(written: XmlElement, reading: Reading): boolean {
   if (resource === undefined) return false;
   const isJetty = JETTY_FILE.test(resource);
   if (isJetty)
-    findings.warn(written.line, `${quote(resource)} is left out: Millrace does not run ActiveMQ's web console`);
+    findings.warn(
+      written.line,
+      `${quote(resource)} is left out: Millrace serves its own console, on 127.0.0.1:8161 unless --admin says otherwise`,
+    );
   else
     findings.problem(
       written.line,

@@ -1,4 +1,4 @@
-import type { Settings } from './settings.js';
+import type { Authentication } from './security-settings.js';
 
 /** Where HTTP is served. */
 export interface AdminAddress {
@@ -21,7 +21,13 @@ export interface HttpUser {
   readonly credential: { readonly form: 'digest' | 'md5' | 'crypt'; readonly value: string };
 }
 
-export function httpUsersOf({ authentication, realmUsers }: Settings): HttpUser[] {
+export function httpUsersOf({
+  authentication,
+  realmUsers,
+}: {
+  readonly authentication: Authentication | null;
+  readonly realmUsers: readonly HttpUser[];
+}): HttpUser[] {
   const admins = (authentication?.users ?? [])
     .filter(({ groups }) => groups.includes(ADMINS_GROUP))
     .map(({ userName, passwordDigest }): HttpUser => ({

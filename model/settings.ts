@@ -1,3 +1,4 @@
+import type { HttpUser } from './admin-settings.js';
 import type { Connector, SslContext } from './connector-settings.js';
 import type { Destination } from './destination.js';
 import type { AdvisoryPolicy, EventSettings } from './event-settings.js';
@@ -14,6 +15,8 @@ export interface Settings extends RoutingSettings, EventSettings, SecuritySettin
   readonly dataDirectory: string | null;
   /** The file imports Jetty's, as one does whose broker has a web console. */
   readonly importsJetty: boolean;
+  /** Those of a `jetty-realm.properties` beside the file. */
+  readonly realmUsers: readonly HttpUser[];
   readonly advisorySupport: boolean;
   readonly rejectDurableConsumers: boolean;
   /** When false, a durable subscription collects only persistent messages while its subscriber is away. */

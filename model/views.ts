@@ -218,21 +218,23 @@ export interface DeadLetterGroup {
   readonly newestAt: number;
 }
 
-export type Cause =
-  | 'no-consumer'
-  | 'prefetch-full'
-  | 'consumer-not-reading'
-  | 'consumer-not-pulling'
-  | 'consumer-hoards'
-  | 'no-selector-matches'
-  | 'group-stalled'
-  | 'exclusive-stalled'
-  | 'awaiting-consumers'
-  | 'transaction-open'
-  | 'transaction-prepared'
-  | 'producer-blocked'
-  | 'subscriber-evicting'
-  | 'durable-offline';
+export const CAUSES = [
+  'no-consumer',
+  'prefetch-full',
+  'consumer-not-reading',
+  'consumer-not-pulling',
+  'consumer-hoards',
+  'no-selector-matches',
+  'group-stalled',
+  'exclusive-stalled',
+  'awaiting-consumers',
+  'transaction-open',
+  'transaction-prepared',
+  'producer-blocked',
+  'subscriber-evicting',
+  'durable-offline',
+] as const;
+export type Cause = (typeof CAUSES)[number];
 
 export interface Finding {
   readonly cause: Cause;

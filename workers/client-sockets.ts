@@ -1,13 +1,14 @@
 import type { Duplex } from 'node:stream';
 import type { Clock } from '../actors/system/context.js';
 import type { ProtocolConnector } from '../model/settings.js';
+import type { StageView } from '../model/thread-views.js';
 import { OpenWireSession } from '../protocols/openwire/openwire-session.js';
 import type { Session } from '../protocols/session.js';
 import { StompSession } from '../protocols/stomp/stomp-session.js';
 import type { SessionHost } from '../protocols/transport.js';
 import { realClock } from './real-clock.js';
 import { SocketTransport, type Ends, type TransportHost } from './socket-transport.js';
-import { StageMeter, type StageReport } from './stage-meter.js';
+import { StageMeter } from './stage-meter.js';
 import { WebSocketStream } from './websocket-stream.js';
 import { WebSocketTransport } from './websocket-transport.js';
 
@@ -16,7 +17,7 @@ const RELEASE_INTERVAL_MS = 2000;
 
 /** One shard's client sockets: the decoding stage on the way in, and the writing stage on the way out. */
 export class ClientSockets implements TransportHost {
-  private readonly sessions = new Set<Session>();
+  private readonly sessions = new Map<Session, Duplex>();
   private unflushed: SocketTransport[] = [];
   private readonly recentlyWritten = new Set<SocketTransport>();
   private readonly decoding = new StageMeter('decode');
@@ -48,7 +49,7 @@ export class ClientSockets implements TransportHost {
       connector.protocol === 'openwire'
         ? new OpenWireSession(transport, this.host, connector)
         : new StompSession(transport, this.host, connector);
-    this.sessions.add(session);
+    this.sessions.set(session, stream);
     const receive = (chunk: Buffer): void => {
       const started = performance.now();
       session.receive(chunk);
@@ -78,12 +79,18 @@ export class ClientSockets implements TransportHost {
   /** Resolves when all that the clients had sent is finished and answered. */
   async closeAll(): Promise<void> {
     this.isClosing = true;
-    await Promise.all([...this.sessions].map((session) => new Promise<void>((resolve) => session.end(null, resolve))));
+    await Promise.all(
+      [...this.sessions.keys()].map((session) => new Promise<void>((resolve) => session.end(null, resolve))),
+    );
   }
 
-  /** `decode` counts bytes, and `write` counts sockets. */
-  stages(): StageReport[] {
-    return [this.decoding.report(0), this.writing.report(this.unflushed.length)];
+  /** What waits is what has been read from clients that are held back, and what their sockets have yet to take. */
+  stages(): StageView[] {
+    const streams = [...this.sessions.values()];
+    return [
+      this.decoding.report(streams.reduce((sum, stream) => sum + stream.readableLength, 0)),
+      this.writing.report(streams.reduce((sum, stream) => sum + stream.writableLength, 0)),
+    ];
   }
 
   private releaseBuffers(): void {

@@ -27,9 +27,10 @@ export class PostOffice {
     }
   }
 
-  /** What waits for room in rings. */
+  /** Mail that waits in the rings to this thread, or for room in those from it. */
   get backlogBytes(): number {
-    return [...this.outbound.values()].reduce((sum, { ring }) => sum + ring.backlogBytes, 0);
+    const unread = this.inbound.reduce((sum, ring) => sum + ring.unreadBytes, 0);
+    return [...this.outbound.values()].reduce((sum, { ring }) => sum + ring.backlogBytes, unread);
   }
 
   /** `onRing` has to call `collect` and then `flush`. */

@@ -196,6 +196,10 @@ export class RingReader {
     this.read = Atomics.load(this.ring.counters, READ);
   }
 
+  get unreadBytes(): number {
+    return (Atomics.load(this.ring.counters, WRITTEN) - this.read) | 0;
+  }
+
   /** Hands over a private copy of each record that had been published whole when it was called. */
   drain(onRecord: (record: Buffer) => void): void {
     const { counters } = this.ring;

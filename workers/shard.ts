@@ -9,6 +9,7 @@ import type { Report } from '../actors/system/reports.js';
 import { invariant, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { ProtocolConnector, Settings, UsageLimits } from '../model/settings.js';
+import type { StageView, ThreadView } from '../model/thread-views.js';
 import { Accounts } from '../protocols/accounts.js';
 import type { SessionHost } from '../protocols/transport.js';
 import { OverflowFiles } from '../storage/overflow/overflow-files.js';
@@ -21,7 +22,8 @@ import { PortStream } from './port-stream.js';
 import { PostOffice } from './post-office.js';
 import { realClock } from './real-clock.js';
 import type { Ends } from './socket-transport.js';
-import { StageMeter, type StageReport } from './stage-meter.js';
+import { StageMeter } from './stage-meter.js';
+import { ThreadMeter } from './thread-meter.js';
 import { UsageGauges } from './usage-gauges.js';
 
 /** A write that the socket takes at once frees credit and acknowledges, so a turn goes round again for that. */
@@ -45,7 +47,7 @@ export interface ShardReport {
   readonly connections: number;
   readonly memoryBytes: number;
   readonly tempBytes: number;
-  readonly stages: readonly StageReport[];
+  readonly stages: readonly StageView[];
   readonly actors: readonly Report[];
 }
 
@@ -60,12 +62,14 @@ export class Shard {
   private readonly entrances: readonly Entrance[];
   private readonly servers: Server[] = [];
   private readonly meter = new StageMeter('actors');
+  private readonly threadMeter: ThreadMeter;
   private isTurnDue = false;
 
   constructor(
     { shard, shardCount, brokerId, settings, limits, overflowFolder, fabric }: ShardPlan,
     private readonly log: Log,
   ) {
+    this.threadMeter = new ThreadMeter(`shard-${shard}`, 'shard');
     this.post = new PostOffice(fabric, shard);
     this.gauges = new UsageGauges(fabric.gauges, fabric.threads, shard);
     this.overflow = new OverflowFiles(join(overflowFolder, String(shard)), {
@@ -161,9 +165,18 @@ export class Shard {
       connections: this.sockets.count,
       memoryBytes: this.actors.memory.bytes,
       tempBytes: this.overflow.usedBytes,
-      stages: [...this.sockets.stages(), this.meter.report(this.post.backlogBytes)],
+      stages: this.stages(),
       actors: this.actors.reports(),
     };
+  }
+
+  /** Unlike `report`, it asks no actor. */
+  measure(): ThreadView {
+    return this.threadMeter.read(this.stages(), this.sockets.count);
+  }
+
+  private stages(): StageView[] {
+    return this.sockets.stages().toSpliced(1, 0, this.meter.report(this.post.backlogBytes));
   }
 
   private publishOverflow(): void {

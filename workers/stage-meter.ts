@@ -1,19 +1,18 @@
-/** What a stage has done since it started. Rates and averages come from two readings. */
-export interface StageReport {
-  readonly stage: string;
-  /** What waits in front of it now. */
-  readonly depth: number;
-  readonly batches: number;
-  readonly items: number;
-  readonly busyMs: number;
-}
+import type { Stage, StageView } from '../model/thread-views.js';
+
+const UNITS: Record<Stage, Pick<StageView, 'depthUnit' | 'itemUnit'>> = {
+  decode: { depthUnit: 'bytes', itemUnit: 'bytes' },
+  actors: { depthUnit: 'bytes', itemUnit: 'mails' },
+  store: { depthUnit: 'units', itemUnit: 'units' },
+  write: { depthUnit: 'bytes', itemUnit: 'writes' },
+};
 
 export class StageMeter {
   private batches = 0;
   private items = 0;
   private busyMs = 0;
 
-  constructor(private readonly stage: string) {}
+  constructor(private readonly stage: Stage) {}
 
   record(items: number, milliseconds: number): void {
     if (items === 0) return;
@@ -22,7 +21,8 @@ export class StageMeter {
     this.busyMs += milliseconds;
   }
 
-  report(depth: number): StageReport {
-    return { stage: this.stage, depth, batches: this.batches, items: this.items, busyMs: this.busyMs };
+  report(depth: number): StageView {
+    const { stage, batches, items, busyMs } = this;
+    return { stage, depth, batches, items, busyMs, ...UNITS[stage] };
   }
 }

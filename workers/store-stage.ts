@@ -4,8 +4,10 @@ import type { Asker, Joint, Mail, Outcome, Request } from '../actors/system/mail
 import { invariant, messageOf, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { hasResult, type Unit, type UnitResult } from '../model/store-operations.js';
+import type { StageView } from '../model/thread-views.js';
 import type { Store } from '../storage/store.js';
-import { StageMeter, type StageReport } from './stage-meter.js';
+import { StageMeter } from './stage-meter.js';
+import { SyncMeter } from './thread-meter.js';
 
 /** How long a write that nobody waits for may wait for company. */
 const LINGER_MS = 10;
@@ -47,6 +49,7 @@ export class StoreStage {
   constructor(
     private readonly store: Store,
     private readonly host: StoreStageHost,
+    private readonly syncs = new SyncMeter(),
   ) {}
 
   /** Work starts with `run`. */
@@ -77,7 +80,7 @@ export class StoreStage {
     await this.run();
   }
 
-  report(): StageReport {
+  report(): StageView {
     return this.meter.report(this.waiting.length);
   }
 
@@ -165,8 +168,12 @@ export class StoreStage {
   }
 
   private async write(units: readonly Unit[]): Promise<Outcome<UnitResult[]>> {
+    if (units.every((unit) => unit.length === 0)) return { failure: null, value: [] };
     try {
-      return { failure: null, value: units.some((unit) => unit.length > 0) ? await this.store.commit(units) : [] };
+      const started = performance.now();
+      const value = await this.store.commit(units);
+      this.syncs.record(performance.now() - started);
+      return { failure: null, value };
     } catch (error) {
       const reason = `The store could not be written: ${messageOf(error)}`;
       this.host.log('error', reason);

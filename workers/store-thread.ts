@@ -2,15 +2,16 @@ import { workerData, type MessagePort } from 'node:worker_threads';
 import { STORE_THREAD } from '../actors/system/address.js';
 import { invariant, StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
+import type { StageView, SyncView, ThreadView } from '../model/thread-views.js';
 import { MemoryStore } from '../storage/memory-store.js';
 import type { Store } from '../storage/store.js';
 import { logTo, serve } from './control.js';
 import type { Fabric } from './fabric.js';
 import { PostOffice } from './post-office.js';
 import { realClock } from './real-clock.js';
-import type { StageReport } from './stage-meter.js';
 import { passExitGate, type ExitGate } from './store-exit-gate.js';
 import { StoreStage } from './store-stage.js';
+import { SyncMeter, ThreadMeter } from './thread-meter.js';
 import { UsageGauges } from './usage-gauges.js';
 
 export interface StoreThreadData {
@@ -21,7 +22,7 @@ export interface StoreThreadData {
 
 export interface StoreReport {
   readonly liveBytes: number;
-  readonly stages: readonly StageReport[];
+  readonly stages: readonly StageView[];
 }
 
 /** The thread that alone writes the store. It outlives the shards, and serves one run of them at a time. */
@@ -29,6 +30,8 @@ export class StoreThread {
   private store: Store | null = null;
   private run: { readonly stage: StoreStage; readonly post: PostOffice; readonly exchangeMail: () => void } | null =
     null;
+  private readonly meter = new ThreadMeter('store', 'store');
+  private readonly syncs = new SyncMeter();
 
   constructor(
     private readonly log: Log,
@@ -61,12 +64,16 @@ export class StoreThread {
       post.flush();
       post.collect((_, mail) => stage.receive(mail));
     };
-    const stage: StoreStage = new StoreStage(store, {
-      ...realClock,
-      log,
-      send: (to, mail) => post.post(to, mail),
-      exchangeMail,
-    });
+    const stage: StoreStage = new StoreStage(
+      store,
+      {
+        ...realClock,
+        log,
+        send: (to, mail) => post.post(to, mail),
+        exchangeMail,
+      },
+      this.syncs,
+    );
     this.run = { stage, post, exchangeMail };
     post.listen(() => {
       exchangeMail();
@@ -86,6 +93,10 @@ export class StoreThread {
 
   report(): StoreReport {
     return { liveBytes: this.store?.liveBytes ?? 0, stages: this.run ? [this.run.stage.report()] : [] };
+  }
+
+  measure(): { readonly thread: ThreadView; readonly syncs: SyncView } {
+    return { thread: this.meter.read(this.report().stages), syncs: this.syncs.read() };
   }
 
   async close(): Promise<void> {

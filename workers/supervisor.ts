@@ -5,6 +5,7 @@ import { transfer } from 'comlink';
 import { messageOf, StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { OpenWireConnector, Settings, UsageLimits } from '../model/settings.js';
+import type { Threads } from '../model/thread-views.js';
 import { clearOverflow } from '../storage/overflow/overflow-files.js';
 import { Listeners, publishedUriOf } from './listeners.js';
 import { ShardPool } from './shard-pool.js';
@@ -13,6 +14,7 @@ import { probeSocketSpread } from './socket-spread.js';
 import type { Ends } from './socket-transport.js';
 import { StoreHandle } from './store-handle.js';
 import type { StoreReport } from './store-thread.js';
+import { ThreadMeter } from './thread-meter.js';
 
 /** The supervisor gives up when the shards have failed more often than this within the window. */
 const MAX_RESTARTS = 3;
@@ -43,6 +45,7 @@ function overflowFolderIn(storeFolder: string): string {
 interface Run {
   readonly pool: ShardPool;
   listeners: Listeners | null;
+  isOpen: boolean;
 }
 
 /** Runs the store thread and the shards. If a shard fails, all start again from the store, as after a crash. */
@@ -57,6 +60,8 @@ export class Supervisor {
   private settings: Settings;
   private run: Run | null = null;
   private failedAt: number[] = [];
+  private restarts = 0;
+  private readonly meter = new ThreadMeter('main', 'main');
   private portsServed = 0;
   /** Starts, restarts, reloads and the stop happen one after the other. */
   private transition: Promise<void> = Promise.resolve();
@@ -88,6 +93,26 @@ export class Supervisor {
     return {
       shards: await Promise.all(shards.map((controller) => controller.call((shard) => shard.report()))).catch(() => []),
       store: await this.store.call((store) => store.report()),
+    };
+  }
+
+  /** Whether every port is open. */
+  get isServing(): boolean {
+    return this.stopping === null && this.run?.isOpen === true;
+  }
+
+  async threads(): Promise<Threads> {
+    const controllers = this.run?.pool.shards ?? [];
+    const [shards, store] = await Promise.all([
+      Promise.all(controllers.map((controller) => controller.call((shard) => shard.measure()))).catch(() => []),
+      this.store.call((thread) => thread.measure()),
+    ]);
+    return {
+      now: Date.now(),
+      threads: [this.meter.read([]), ...shards, store.thread],
+      syncs: store.syncs,
+      restarts: this.restarts,
+      residentBytes: process.memoryUsage.rss(),
     };
   }
 
@@ -156,7 +181,7 @@ export class Supervisor {
       taskFile,
       log,
     );
-    const run: Run = { pool, listeners: null };
+    const run: Run = { pool, listeners: null, isOpen: false };
     this.run = run;
     const [spread] = await Promise.all([probeSocketSpread(shardCount), storeOpened, this.clearOverflow()]);
     await this.store.call((store) => store.attach(pool.fabric));
@@ -170,6 +195,7 @@ export class Supervisor {
     }
     const uris = settings.connectors.map((connector, index) => publishedUriOf(connector, this.ports[index] ?? 0));
     await Promise.all(pool.shards.map((controller) => controller.call((shard) => shard.setUris(uris))));
+    run.isOpen = true;
     void pool.broken.then((error) => {
       if (this.run === run && this.stopping === null) this.transition = this.transition.then(() => this.restart(error));
     });
@@ -178,6 +204,7 @@ export class Supervisor {
   private async restart(cause: Error): Promise<void> {
     const { log } = this.options;
     const now = Date.now();
+    this.restarts++;
     this.failedAt = [...this.failedAt.filter((time) => now - time < RESTART_WINDOW_MS), now];
     log('error', `A shard has failed: ${cause.message}`, { stack: cause.stack ?? '' });
     try {

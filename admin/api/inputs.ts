@@ -14,7 +14,10 @@ export const NO_QUERY = z.strictObject({});
 export const NO_CONTENT = z.null().describe('Done');
 
 export function destinationFrom(text: string): Destination {
-  const [destination, second] = parseDestinations(text.startsWith('temp-') && text.includes('://') ? 'temp-queue' : 'queue', text);
+  const [destination, second] = parseDestinations(
+    text.startsWith('temp-') && text.includes('://') ? 'temp-queue' : 'queue',
+    text,
+  );
   if (destination === undefined || second !== undefined || text.includes('?')) {
     throw new RefusedError('destination-invalid', `${quote(text)} must name one destination, with no options`);
   }

@@ -15,7 +15,10 @@ const MAX_PROPERTIES = 1000;
 
 const BROWSING = z.strictObject({
   selector: z.string().optional(),
-  id: z.union([z.string(), z.array(z.string())]).optional().describe('A message id; may be repeated'),
+  id: z
+    .union([z.string(), z.array(z.string())])
+    .optional()
+    .describe('A message id; may be repeated'),
   cause: z.string().optional().describe('As in a group of dead letters'),
   origin: NAME.optional(),
   ...PAGING,

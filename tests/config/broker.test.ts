@@ -36,6 +36,7 @@ test("with no configuration it has ActiveMQ's defaults, and listens on loopback 
     timeStamping: null,
     dataDirectory: null,
     importsJetty: false,
+    realmUsers: [],
     sslContext: null,
     deleteAllMessagesOnStartup: false,
     destinations: [],

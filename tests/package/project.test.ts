@@ -17,7 +17,8 @@ const MAY_IMPORT: Record<string, string[]> = {
   workers: ['model/', 'actors/', 'storage/', 'protocols/'],
   config: ['model/'],
   client: ['model/', 'protocols/openwire/codec/'],
-  broker: ['model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'client/'],
+  admin: ['model/'],
+  broker: ['admin/', 'model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'client/'],
   cli: ['model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'broker/'],
 };
 
