@@ -30,6 +30,8 @@ export interface RedeliveryPolicy extends Optional<{
   maximumRedeliveryDelay: number;
   useCollisionAvoidance: boolean;
   collisionAvoidancePercent: number;
+  /** Also dead-letters a message that has come back too often without a `nack()`, as one that crashes its worker does. */
+  preDispatchCheck: boolean;
 }> {}
 
 /** These win over the URL's `jms.` options of the same names. */
@@ -68,6 +70,8 @@ export interface ConnectOptions extends Optional<{
   /** Of the prefetched messages, those of higher priority are delivered first. */
   messagePrioritySupported: boolean;
   consumerExpiryCheckEnabled: boolean;
+  /** With `failover:`, a non-durable subscriber drops a message that it has had before. */
+  checkForDuplicates: boolean;
 
   /** Hears of failures that no call is waiting for. Without it they become process warnings. */
   onError: (error: MillraceError) => unknown;

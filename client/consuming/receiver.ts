@@ -14,11 +14,12 @@ import { defer, DONE, ignore, mayGoUnheard, within, type Deferred } from '../wai
 import type { Channel, Participant, Recipient } from '../wire/channel.js';
 import { messagePull, NOTHING_SEEN, removeInfo } from '../wire/commands.js';
 import { Acknowledger } from './acknowledger.js';
+import { Audit } from './audit.js';
 import { ConsumedMessage } from './consumed-message.js';
 import { Delivery } from './delivery.js';
 import { Inbox } from './inbox.js';
 import type { Plan } from './plan.js';
-import { isUsedUp, redeliveryDelayOf } from './redelivery.js';
+import { hasComeBackTooOften, isUsedUp, redeliveryDelayOf } from './redelivery.js';
 import { Waiters } from './waiters.js';
 
 /** One consumer as the broker knows it, and what becomes of each message that it is sent. */
@@ -39,6 +40,7 @@ export class Receiver implements Participant, Recipient {
   private readonly seen = new Set<Delivery>();
   /** By key, what the application held when a link was lost, and the broker has not sent again yet. */
   private readonly orphans = new Map<string, Delivery>();
+  private readonly audit: Audit | null;
   private lastOrdinal = 0;
   private isBrowsed = false;
 
@@ -53,6 +55,7 @@ export class Receiver implements Participant, Recipient {
     this.acks = new Acknowledger(channel, consumerId, prefetchSize, optimizedAcknowledge);
     this.inbox = new Inbox(settings.messagePrioritySupported, !plan.nonBlockingRedelivery, clock, serve);
     this.waiters = new Waiters(clock, (timeout) => channel.post(messagePull(consumerId, destination, timeout)), serve);
+    this.audit = channel.failover !== null && settings.checkForDuplicates ? new Audit() : null;
     channel.participants.add(this);
     channel.recipients.set(consumerId.value, this);
     if (channel.link !== null) this.restore();
@@ -222,7 +225,7 @@ export class Receiver implements Participant, Recipient {
   private admit(delivery: Delivery): void {
     if (this.acks.payIfOwed(delivery)) return;
     const orphan = this.orphans.size > 0 ? this.orphans.get(delivery.key) : undefined;
-    if (orphan === undefined) return this.inbox.add(delivery);
+    if (orphan === undefined) return this.admitNew(delivery);
     this.orphans.delete(orphan.key);
     orphan.wire = delivery.wire;
     orphan.ordinal = delivery.ordinal;
@@ -231,6 +234,16 @@ export class Receiver implements Participant, Recipient {
     this.seen.add(orphan);
     // If the application asks for more without having settled it, it may have dropped it, so it gets it again.
     if (orphan.state === 'held' && this.plan.role === 'consumer') this.inbox.add(orphan);
+  }
+
+  private admitNew(delivery: Delivery): void {
+    if (this.audit !== null && this.isVolatile(delivery) && this.audit.isRepeat(delivery)) {
+      void this.acks.consume(delivery);
+    } else if (this.plan.role !== 'browser' && hasComeBackTooOften(this.plan.redeliveryPolicy, delivery)) {
+      void this.poison(delivery, `It came back unacknowledged ${delivery.redeliveries} times, more than is allowed`);
+    } else {
+      this.inbox.add(delivery);
+    }
   }
 
   private askForMore(): void {

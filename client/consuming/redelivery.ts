@@ -1,9 +1,17 @@
+import { decodeProperties } from '../../model/properties.js';
 import type { Settings } from '../options/settings.js';
+import type { Delivery } from './delivery.js';
 
 type Policy = Settings['redeliveryPolicy'];
 
 export function isUsedUp({ maximumRedeliveries }: Policy, redeliveries: number): boolean {
   return maximumRedeliveries >= 0 && redeliveries >= maximumRedeliveries;
+}
+
+/** For a message as it arrives. One that the broker's own policy sends again has that policy's `redeliveryDelay`. */
+export function hasComeBackTooOften(policy: Policy, { redeliveries, wire }: Delivery): boolean {
+  if (!policy.preDispatchCheck || !isUsedUp(policy, redeliveries - 1)) return false;
+  return !decodeProperties(wire.properties).has('redeliveryDelay');
 }
 
 /** The wait before the next redelivery of a message that has had this many. */

@@ -36,6 +36,7 @@ const DEFAULTS: Settings = {
   useRetroactiveConsumer: false,
   messagePrioritySupported: false,
   consumerExpiryCheckEnabled: true,
+  checkForDuplicates: true,
   prefetchPolicy: {
     queuePrefetch: 1000,
     queueBrowserPrefetch: 500,
@@ -52,6 +53,8 @@ const DEFAULTS: Settings = {
     maximumRedeliveryDelay: -1,
     useCollisionAvoidance: false,
     collisionAvoidancePercent: 15,
+    // Java has it on, but heeds it only in transacted sessions.
+    preDispatchCheck: false,
   },
 };
 

@@ -52,6 +52,7 @@ const REDELIVERY: ChecksOf<RedeliveryPolicy> = {
   maximumRedeliveryDelay: numberFrom(-1),
   useCollisionAvoidance: flag,
   collisionAvoidancePercent: numberFrom(0, 100),
+  preDispatchCheck: flag,
 };
 
 /** Those that have the same name in a URL, after `jms.`. */
@@ -74,6 +75,7 @@ export const JMS = {
   useRetroactiveConsumer: flag,
   messagePrioritySupported: flag,
   consumerExpiryCheckEnabled: flag,
+  checkForDuplicates: flag,
 } as const;
 
 const SHARED_WITH_POOL = {

@@ -28,15 +28,27 @@ test("redelivery waits as Java's policy does", async (t) => {
   assert.deepEqual(await delaysOf(t, { ...backOff, maximumRedeliveryDelay: 10_000 }), [1000, 3000, 9000, 10_000]);
   assert.deepEqual(await delaysOf(t, { ...backOff, initialRedeliveryDelay: 0 }), [0, 1000, 3000, 9000]);
 
-  const spread = await delaysOf(t, { useCollisionAvoidance: true, maximumRedeliveries: 30 });
-  assert.ok(new Set(spread).size > 1 && spread.every((delay) => delay >= 850 && delay <= 1150));
+  const spread = await delaysOf(t, {
+    useCollisionAvoidance: true,
+    collisionAvoidancePercent: 5,
+    maximumRedeliveries: 30,
+  });
+  assert.ok(new Set(spread).size > 1 && spread.every((delay) => delay >= 950 && delay <= 1050));
+});
+
+test('a cron entry is followed', async (t) => {
+  const { broker, connection, clock } = await start(t);
+  await connection.send('reports', 1, { cron: '*/10 * * * *' });
+  assert.equal((await broker.messages('reports')).length, 0);
+  await clock.advance(30 * 60_000);
+  assert.equal((await broker.messages('reports')).length, 3);
 });
 
 test('optimizeAcknowledge writes at 65% of the prefetch, or after its timeout', async (t) => {
-  const { broker, connection, clock } = await start(t, { optimizeAcknowledge: true });
+  const { broker, connection, clock } = await start(t, { optimizeAcknowledge: true, optimizeAcknowledgeTimeOut: 500 });
   await sendAll(connection, 'jobs', numbers(20));
   await take(await connection.consume('jobs', { prefetchSize: 10 }), 9);
-  await clock.advance(299);
+  await clock.advance(499);
   assert.equal((await broker.messages('jobs')).length, 13);
   await clock.advance(1);
   assert.equal((await broker.messages('jobs')).length, 11);

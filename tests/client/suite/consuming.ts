@@ -154,6 +154,17 @@ export const consuming: Cases = {
     assert.equal(first?.originalDestination, destination);
   },
 
+  async 'preDispatchCheck dead-letters a message that keeps coming back'({ connection }) {
+    const destination = queue('DYING');
+    await sendAll(connection, destination, ['fatal', 'good']);
+    const redeliveryPolicy = { maximumRedeliveries: 1, preDispatchCheck: true };
+    for (const expected of ['fatal', 'fatal', 'good']) {
+      await using consumer = await connection.consume(destination, { redeliveryPolicy });
+      assert.equal((await next(consumer)).text(), expected);
+    }
+    assert.equal((await next(await connection.consume(deadLettersOf(destination)))).text(), 'fatal');
+  },
+
   async 'nonBlockingRedelivery lets later messages pass'({ connection }) {
     const destination = queue();
     await sendAll(connection, destination, numbers(3));

@@ -40,6 +40,41 @@ export const failover: Cases = {
     }
   },
 
+  async 'a subscriber drops what is sent to its topic a second time, unless it is told not to'(scene) {
+    const { relay, client, bounce } = await fragile(scene);
+    const destination = topic();
+    const subscribe = async (options: ConnectOptions) =>
+      (await open(scene.t, `failover:(${scene.url})`, options)).consume(destination, { prefetchSize: 2 });
+    const [checking, trusting] = [await subscribe({}), await subscribe({ checkForDuplicates: false })];
+    relay.loses.answers = true;
+    const sent = sendAll(client, destination, numbers(5));
+    await take(trusting, 5);
+    await bounce();
+    await sent;
+    await client.send(destination, 5);
+    assert.deepEqual(bodies(await take(checking, 6)), numbers(6));
+    assert.deepEqual(bodies(await take(trusting, 6)), numbers(6));
+  },
+
+  async 'the copies of a repeating message are not taken for duplicates'(scene) {
+    const { client } = await fragile(scene);
+    const destination = topic();
+    const consumer = await client.consume(destination);
+    await client.send(destination, 1, { period: 50, repeat: 1 });
+    assert.deepEqual(bodies(await take(consumer, 2)), [1, 1]);
+  },
+
+  async 'a retroactive subscriber is not given the past again'(scene) {
+    const { client, bounce } = await fragile(scene);
+    const destination = `topic://KEPT.${randomUUID()}`;
+    await client.send(destination, 1);
+    const consumer = await client.consume(destination, { retroactive: true });
+    await take(consumer, 1, { ack: false });
+    await bounce();
+    await client.send(destination, 2);
+    assert.equal((await next(consumer)).json(), 2);
+  },
+
   async 'a send that waited for room is not taken for a duplicate of a later one'(scene) {
     const { client, bounce, relay } = await fragile(scene);
     const full = queue('BLOCKS');

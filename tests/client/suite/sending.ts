@@ -50,7 +50,14 @@ export const sending: Cases = {
   },
 
   async 'every wire format is spoken'({ connect }) {
-    const formats = ['tightEncodingEnabled=false', 'cacheEnabled=false', 'version=9', 'stackTraceEnabled=true'];
+    const formats = [
+      'tightEncodingEnabled=false',
+      'cacheEnabled=false',
+      'version=9',
+      'stackTraceEnabled=true',
+      'cacheSize=256',
+      'sizePrefixDisabled=true',
+    ];
     for (const format of formats) {
       const connection = await connect({}, `?wireFormat.${format}`);
       const destination = queue();
