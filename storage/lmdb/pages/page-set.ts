@@ -1,0 +1,23 @@
+/** Page numbers below a limit, at a bit each. Others are never members. */
+export class PageSet {
+  private readonly bits: Uint8Array;
+
+  constructor(private readonly limit: number) {
+    this.bits = new Uint8Array(Math.ceil(limit / 8));
+  }
+
+  has(number: number): boolean {
+    return number < this.limit && ((this.bits[Math.floor(number / 8)] ?? 0) & (1 << (number % 8))) !== 0;
+  }
+
+  /** Returns the first that was a member already, if any. */
+  add(first: number, count: number = 1): number | null {
+    let known: number | null = null;
+    for (let number = Math.max(first, 0); number < Math.min(first + count, this.limit); number++) {
+      if (this.has(number)) known ??= number;
+      const index = Math.floor(number / 8);
+      this.bits[index] = (this.bits[index] ?? 0) | (1 << (number % 8));
+    }
+    return known;
+  }
+}
