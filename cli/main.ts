@@ -8,6 +8,7 @@ import { VERSION } from '../model/version.js';
 import type { CheckOptions } from './check.js';
 import { hangUps, stopSignal } from './signals.js';
 import type { StartOptions } from './start.js';
+import { addStoreCommands } from './store/commands.js';
 
 const MAX_DEFAULT_WORKERS = 8;
 
@@ -98,5 +99,7 @@ program
     const { check } = await import('./check.js');
     check(file, options);
   });
+
+addStoreCommands(program, { options: () => [dataOption(), propertyOption()], parsePath });
 
 await program.parseAsync();

@@ -1,10 +1,12 @@
-import { accessSync, closeSync, constants, mkdirSync, openSync } from 'node:fs';
+import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { messageOf, StartupError } from '../model/errors.js';
 
 // Required rather than imported, because the package has no type declarations.
-const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as { tryLock: (file: number) => boolean };
+const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as {
+  tryLock: (file: number, options?: { shared: boolean }) => boolean;
+};
 
 /** The data folder may also hold ActiveMQ's files, so all of ours go in here. */
 const STORE_FOLDER = 'millrace';
@@ -21,7 +23,7 @@ export interface DataFolderLock {
  */
 export function lockDataFolder(path: string): DataFolderLock {
   const dataFolder = resolve(path);
-  const storeFolder = join(dataFolder, STORE_FOLDER);
+  const storeFolder = storeFolderIn(dataFolder);
   let lockFile: number | null = null;
   const release = (): void => {
     // The file stays: if it were deleted, two brokers could each lock a different file of that name.
@@ -39,6 +41,22 @@ export function lockDataFolder(path: string): DataFolderLock {
   }
   release();
   throw new StartupError(`The data folder ${dataFolder} is in use by another broker`);
+}
+
+export function storeFolderIn(dataFolder: string): string {
+  return join(resolve(dataFolder), STORE_FOLDER);
+}
+
+/** Keeps brokers out, but not other readers. It writes nothing, so it works on a disk that has become read-only. */
+export function lockDataFolderForReading(path: string): DataFolderLock {
+  const storeFolder = storeFolderIn(path);
+  const lockPath = join(storeFolder, LOCK_FILE);
+  // No broker has run on a copy that lacks the file.
+  if (!existsSync(lockPath)) return { storeFolder, release: () => {} };
+  const lockFile = openSync(lockPath, 'r');
+  if (tryLock(lockFile, { shared: true })) return { storeFolder, release: () => closeSync(lockFile) };
+  closeSync(lockFile);
+  throw new StartupError(`The data folder ${resolve(path)} is in use by a broker; stop it first`);
 }
 
 function problemOf(error: unknown, storeFolder: string): string {

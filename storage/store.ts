@@ -20,10 +20,13 @@ export interface Store {
   /** Rejects as `read` does. */
   readJobs(request: JobRequest): Promise<JobPage>;
 
-  /** Does one bounded step of the work that deletions left behind, and says whether more remains. */
+  /** Does one bounded step of the work that the opening and deletions left behind, and says whether more remains. */
   tidy(): Promise<boolean>;
 
   close(): Promise<void>;
 }
 
 export class StoreDamagedError extends Error {}
+
+/** The store must not be used any longer, so the broker has to stop. */
+export class StoreBrokenError extends Error {}

@@ -5,7 +5,7 @@ import { invariant, messageOf, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { hasResult, type Unit, type UnitResult } from '../model/store-operations.js';
 import type { StageView } from '../model/thread-views.js';
-import type { Store } from '../storage/store.js';
+import { StoreBrokenError, type Store } from '../storage/store.js';
 import { StageMeter } from './stage-meter.js';
 import { SyncMeter } from './thread-meter.js';
 
@@ -200,6 +200,7 @@ export class StoreStage {
         void this.run();
       });
     } catch (error) {
+      if (error instanceof StoreBrokenError) throw error;
       this.host.log('error', `The store could not clear away deleted messages: ${messageOf(error)}`);
     }
   }

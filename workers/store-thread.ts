@@ -45,7 +45,7 @@ export class StoreThread {
         this.store = new MemoryStore();
       } else {
         const { openLmdbStore } = await import('../storage/lmdb/lmdb-store.js');
-        this.store = await openLmdbStore(folder, (transaction) => passExitGate(this.exitGate, transaction));
+        this.store = await openLmdbStore(folder, (transaction) => passExitGate(this.exitGate, transaction), this.log);
       }
       return null;
     } catch (error) {

@@ -1,29 +1,21 @@
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  renameSync,
-  rmSync,
-  statfsSync,
-  statSync,
-} from 'node:fs';
+import { mkdirSync, renameSync, rmSync, statfsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { open } from 'lmdb';
 import { messageOf, StartupError } from '../../model/errors.js';
+import type { Log } from '../../model/log.js';
 import { checkFormat, putFormat, type Records } from '../records/records.js';
 import { loadLiveBytes } from '../records/working-set.js';
-import { DATA_FILE, MARKER_FILE } from './files.js';
+import { COMPACTING_FOLDER, DATA_FILE, hasStore, MARKER_FILE, syncFolder } from './files.js';
 import { LmdbRecords, type Database } from './lmdb-records.js';
 import { Marker } from './marker.js';
+import { PageCheck } from './page-check.js';
 
 const DRAFT_FOLDER = 'creating';
 
 /** LMDB maps files that it has just made, which on a full disk ends the process with SIGBUS. */
 const MIN_FREE_BYTES = 1024 * 1024;
-/** Two meta pages and one of records, at the smallest page size in use. */
-const MIN_DATA_BYTES = 3 * 4096;
+
+type PageCount = 'treeBranchPageCount' | 'treeLeafPageCount' | 'overflowPages';
 
 /** Runs each write transaction. */
 export type Guard = <Result>(transaction: () => Result) => Result;
@@ -37,26 +29,31 @@ export class Environment {
     private readonly dataFile: string,
     private readonly marker: Marker,
     private readonly guard: Guard,
+    readonly check: PageCheck,
   ) {}
 
   /** Creates the store if the folder has none. Whatever stands in the way is reported as a `StartupError`. */
-  static async open(folder: string, guard: Guard): Promise<Environment> {
+  static async open(
+    folder: string,
+    guard: Guard = (transaction) => transaction(),
+    log: Log = () => {},
+  ): Promise<Environment> {
     const dataFile = join(folder, DATA_FILE);
     const markerFile = join(folder, MARKER_FILE);
     let database: Database | undefined;
     try {
       mkdirSync(folder, { recursive: true });
+      rmSync(join(folder, COMPACTING_FOLDER), { recursive: true, force: true });
       checkFreeSpace(folder);
-      if (!existsSync(dataFile) && !existsSync(markerFile)) await create(folder, guard);
-      const dataBytes = sizeOfDataFile(dataFile);
+      if (!hasStore(folder)) await create(folder, guard);
+      const check = new PageCheck(folder, log);
       database = openDatabase(folder);
-      checkLength(database, dataBytes, Marker.readDataBytes(markerFile));
       const records = new LmdbRecords(database);
       checkFormat(records, DATA_FILE);
       const liveBytes = loadLiveBytes(records);
-      const marker = new Marker(markerFile, dataBytes);
+      const marker = new Marker(markerFile, statSync(dataFile).size);
       syncFolder(folder);
-      return new Environment(database, records, liveBytes, dataFile, marker, guard);
+      return new Environment(database, records, liveBytes, dataFile, marker, guard, check);
     } catch (error) {
       await database?.close();
       throw new StartupError(`The store in ${folder} cannot be opened: ${messageOf(error)}`, { cause: error });
@@ -74,8 +71,21 @@ export class Environment {
     return result;
   }
 
+  /** The size of the pages that hold records. */
+  get bytesInUse(): number {
+    // The package declares no fields for its statistics.
+    const stats = this.database.getStats() as Record<PageCount | 'pageSize', number>;
+    return (stats.treeBranchPageCount + stats.treeLeafPageCount + stats.overflowPages) * stats.pageSize;
+  }
+
+  /** Writes a data file without free pages into an empty folder. */
+  copyCompactly(folder: string): Promise<void> {
+    return this.database.backup(folder, true);
+  }
+
   async close(): Promise<void> {
     await this.database.close();
+    this.check.end();
     this.marker.close();
   }
 }
@@ -105,40 +115,5 @@ function checkFreeSpace(folder: string): void {
   const { bavail, bsize } = statfsSync(folder);
   if (bavail * bsize < MIN_FREE_BYTES) {
     throw new Error(`its disk has ${bavail * bsize} bytes free, and it needs at least ${MIN_FREE_BYTES}`);
-  }
-}
-
-function sizeOfDataFile(dataFile: string): number {
-  const size = statSync(dataFile, { throwIfNoEntry: false })?.size;
-  if (size === undefined) {
-    throw new Error(`${DATA_FILE} is missing; restore it, or delete the folder to start with no messages`);
-  }
-  if (size < MIN_DATA_BYTES) throw truncated(size);
-  return size;
-}
-
-/**
- * Reading a page beyond the end of the file would end the process. But a sound file, too, can end before LMDB's last
- * page, since a page that is taken and freed within one transaction is never written. The marker tells the two apart.
- */
-function checkLength(database: Database, dataBytes: number, markedBytes: number | null): void {
-  // The package declares no fields for its statistics.
-  const { lastPageNumber, pageSize } = database.getStats() as { lastPageNumber: number; pageSize: number };
-  const expectedBytes = Math.min((lastPageNumber + 1) * pageSize, markedBytes ?? Infinity);
-  if (dataBytes < expectedBytes) throw truncated(dataBytes);
-}
-
-function truncated(dataBytes: number): Error {
-  return new Error(`${DATA_FILE} has been truncated to ${dataBytes} bytes; restore it from a backup`);
-}
-
-/** Makes the names in a folder survive a power cut. Windows has no such call. */
-function syncFolder(folder: string): void {
-  if (process.platform === 'win32') return;
-  const handle = openSync(folder, 'r');
-  try {
-    fsyncSync(handle);
-  } finally {
-    closeSync(handle);
   }
 }

@@ -1,9 +1,30 @@
-import { rmSync } from 'node:fs';
+import { closeSync, existsSync, fsyncSync, openSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, StartupError } from '../../model/errors.js';
 
 export const DATA_FILE = 'data.mdb';
 export const MARKER_FILE = 'store.marker';
+/** There while a run has yet to check all of the data file. */
+export const CHECKING_FILE = 'checking';
+export const COMPACTING_FOLDER = 'compacting';
+
+export function hasStore(folder: string): boolean {
+  return [DATA_FILE, MARKER_FILE].some((name) => existsSync(join(folder, name)));
+}
+
+export function syncFile(path: string, flags: string = 'r+'): void {
+  const handle = openSync(path, flags);
+  try {
+    fsyncSync(handle);
+  } finally {
+    closeSync(handle);
+  }
+}
+
+/** Makes the names in a folder survive a power cut. Windows has no such call. */
+export function syncFolder(folder: string): void {
+  if (process.platform !== 'win32') syncFile(folder, 'r');
+}
 
 /** For a folder that the caller has locked, and whose store is not open. It works on a damaged store too. */
 export function eraseStore(folder: string): void {

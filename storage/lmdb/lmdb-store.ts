@@ -1,4 +1,5 @@
 import type { JobPage, JobRequest } from '../../model/job-operations.js';
+import type { Log } from '../../model/log.js';
 import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../../model/store-operations.js';
 import { buildPage } from '../build-page.js';
 import { applyUnit } from '../records/apply-unit.js';
@@ -14,8 +15,8 @@ import { Environment, type Guard } from './environment.js';
  * `StartupError`. Each call blocks until the disk has answered, so the store needs a thread of its own. That thread
  * must never be terminated inside a transaction, where it would hang for good; `guard` is there to see to that.
  */
-export async function openLmdbStore(folder: string, guard: Guard = (transaction) => transaction()): Promise<Store> {
-  return new LmdbStore(await Environment.open(folder, guard));
+export async function openLmdbStore(folder: string, guard?: Guard, log?: Log): Promise<Store> {
+  return new LmdbStore(await Environment.open(folder, guard, log));
 }
 
 class LmdbStore implements Store {
@@ -44,7 +45,11 @@ class LmdbStore implements Store {
   }
 
   async tidy(): Promise<boolean> {
-    const { records } = this.environment;
+    const { records, check } = this.environment;
+    if (!check.isDone) {
+      check.step();
+      return true;
+    }
     if (!hasGarbage(records)) return false;
     this.transact(collectGarbage);
     return hasGarbage(records);

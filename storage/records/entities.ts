@@ -9,7 +9,7 @@ export type Entity =
   | { readonly type: 'subscription'; readonly subscription: SubscriptionRecord }
   | { readonly type: 'holding'; readonly subscription: StoreId; readonly topic: StoreId };
 
-type PackedEntity =
+export type PackedEntity =
   | [type: 'destination', destination: Destination]
   | [
       type: 'subscription',
@@ -27,7 +27,10 @@ export function destinationEntity(destination: Destination): Entity {
 
 export function loadEntity(records: Records, id: StoreId): Entity | null {
   const packed = records.getValue<PackedEntity>(keyOf(Kind.entity, id));
-  if (packed === undefined) return null;
+  return packed === undefined ? null : unpackEntity(id, packed);
+}
+
+export function unpackEntity(id: StoreId, packed: PackedEntity): Entity {
   switch (packed[0]) {
     case 'destination':
       return destinationEntity(packed[1]);

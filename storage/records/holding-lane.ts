@@ -7,7 +7,7 @@ import type { Records } from './records.js';
 import type { TopicLane } from './topic-lane.js';
 
 /** Part of the stored format. Even when a selector takes every other message, a block fits in an LMDB page. */
-const POSITIONS_PER_BLOCK = 512;
+export const POSITIONS_PER_BLOCK = 512;
 
 /** What one subscription has yet to consume of a topic's lane, as ranges of its positions. */
 export class HoldingLane extends BacklogLane {

@@ -31,6 +31,11 @@ export class Lane {
     return this.bytes - this.loaded[1];
   }
 
+  /** Makes this the position of the next message, which must not be below the one that it would have had. */
+  skipTo(position: number): void {
+    this.lastPosition = position - 1;
+  }
+
   save(): void {
     const totals: PackedTotals = [this.depth, this.bytes, this.lastPosition, this.redelivered];
     if (totals.some((total, index) => total !== this.loaded[index])) {

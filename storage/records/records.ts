@@ -7,7 +7,7 @@ export const CHECKSUM_BYTES = 4;
 
 const FORMAT_VERSION = 1;
 /** Every later version must keep this record's key and form, so that this one can name what it cannot read. */
-type FormatRecord = [product: string, version: number];
+export type FormatRecord = [product: string, version: number];
 const PRODUCT = 'millrace';
 
 const packr = new Packr({ useRecords: false });
@@ -37,7 +37,7 @@ export abstract class Records {
   /** The type is the caller's word: the key's kind decides it, and the checksum shows that it is as it was put. */
   getValue<Value>(key: Key): Value | undefined {
     const payload = this.borrow(key);
-    return payload && (packr.unpack(payload) as Value);
+    return payload && unpackPayload<Value>(payload);
   }
 
   requireValue<Value>(key: Key): Value {
@@ -59,6 +59,11 @@ export abstract class Records {
     }
     return keys;
   }
+}
+
+/** The type is the caller's word, as for `getValue`. */
+export function unpackPayload<Value>(payload: Buffer): Value {
+  return packr.unpack(payload) as Value;
 }
 
 export function damaged(key: Key, problem: string): StoreDamagedError {
@@ -89,7 +94,11 @@ export function putFormat(records: Records): void {
 
 /** `place` names where the records are. */
 export function checkFormat(records: Records, place: string): void {
-  const [product, version] = records.getValue<FormatRecord>(keyOf(Kind.format)) ?? [];
+  checkFormatRecord(records.getValue<FormatRecord>(keyOf(Kind.format)), place);
+}
+
+export function checkFormatRecord(format: FormatRecord | undefined, place: string): void {
+  const [product, version] = format ?? [];
   if (product !== PRODUCT) throw new Error(`${place} is not a Millrace store, or is damaged`);
   if (version !== FORMAT_VERSION) {
     throw new Error(`it has format version ${version} and this Millrace reads ${FORMAT_VERSION}; use a newer Millrace`);

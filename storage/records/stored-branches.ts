@@ -3,9 +3,9 @@ import type { StoreId } from '../../model/store-operations.js';
 import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
 
-type PackedBranch = [xid: string, parts: number, messages: number, bytes: number];
+export type PackedBranch = [xid: string, parts: number, messages: number, bytes: number];
 type PackedHeld = [lane: number, positions: readonly number[], redeliveries: readonly number[], bytes: number];
-type PackedPart = [owner: StoreId, clientId: string, firstMessage: number, messages: number, held: PackedHeld[]];
+export type PackedPart = [owner: StoreId, clientId: string, firstMessage: number, messages: number, held: PackedHeld[]];
 
 /** The prepared XA branches, for the length of one transaction or read. A branch numbers its parts and messages from 0. */
 export class StoredBranches {

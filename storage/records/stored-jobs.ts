@@ -73,9 +73,7 @@ export class StoredJobs {
   }
 
   private load({ due, serial }: JobKey): StoredJob {
-    const payload = this.records.requireBytes(jobKey({ due, serial }));
-    const idEnd = ID_LENGTH_BYTES + payload.readUInt32LE(0);
-    return { id: payload.toString(ID_ENCODING, ID_LENGTH_BYTES, idEnd), due, serial, data: payload.subarray(idEnd) };
+    return unpackJob({ due, serial }, this.records.requireBytes(jobKey({ due, serial })));
   }
 
   private discard(job: StoredJob): void {
@@ -89,6 +87,11 @@ export class StoredJobs {
     const [count, lastSerial] = this.records.getValue<PackedJobTotals>(keyOf(Kind.jobTotals)) ?? [0, 0];
     return { count, lastSerial };
   }
+}
+
+export function unpackJob({ due, serial }: JobKey, payload: Buffer): StoredJob {
+  const idEnd = ID_LENGTH_BYTES + payload.readUInt32LE(0);
+  return { id: payload.toString(ID_ENCODING, ID_LENGTH_BYTES, idEnd), due, serial, data: payload.subarray(idEnd) };
 }
 
 function packJob({ id, data }: NewJob): Buffer {

@@ -3,7 +3,7 @@ import { digestOf, MAX_MARKS, NO_MARK, type Marks } from '../resends.js';
 import { keyOf, keysOfKind, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
 
-type PackedMark = [digest: string, sequence: number, stamp: number];
+export type PackedMark = [digest: string, sequence: number, stamp: number];
 type PackedAge = [destination: StoreId, slot: number];
 type PackedMarkTotals = [count: number, lastStamp: number];
 
@@ -31,6 +31,11 @@ export class StoredMarks implements Marks {
     const mark = this.load(destination, producerId);
     mark.sequence = sequence;
     this.changed.add(mark);
+  }
+
+  /** Takes over another store's mark, whose producer is known only by its digest. */
+  adopt(key: Key, [digest, sequence]: PackedMark): void {
+    this.changed.add({ key, digest, sequence });
   }
 
   save(): void {

@@ -87,13 +87,13 @@ test('a damaged message of a prepared branch is reported', async (t) => {
   await (await folder.open()).commit([[prepareBranch(1), addBranchPart(1, branchPart(1, ['in doubt']))]]);
   await folder.close();
   flipBit(folder.dataFile, 'in doubt');
-  await assert.rejects((await folder.open()).catalog(), damage(/branchMessage record/));
+  await assert.rejects(folder.open(), refusal(/branchMessage record/));
 });
 
 test('a damaged catalog is reported', async (t) => {
   const folder = await filledFolder(t);
   flipBit(folder.dataFile, 'queue://q1');
-  await assert.rejects((await folder.open()).catalog(), damage(/entity record/));
+  await assert.rejects(folder.open(), refusal(/entity record/));
 });
 
 test('a message that a holding has and its topic lacks is reported', async (t) => {

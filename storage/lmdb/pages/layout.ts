@@ -15,7 +15,15 @@ const Reference = { page: 0, transaction: 8, pages: 16 } as const;
 
 export const META_PAGES = 2;
 export const META_BYTES = 168;
-const MetaField = { magic: 24, version: 28, mapBytes: 40, free: 48, main: 96, lastPage: 144, transaction: 152 } as const;
+const MetaField = {
+  magic: 24,
+  version: 28,
+  mapBytes: 40,
+  free: 48,
+  main: 96,
+  lastPage: 144,
+  transaction: 152,
+} as const;
 const TreeField = { pageBytes: 0, flags: 4, depth: 6, entries: 32, root: 40 } as const;
 const MAGIC = 0xbeefc0de;
 const DATA_VERSION = 2;
@@ -28,7 +36,6 @@ export interface Tree {
   /** Null if it is empty. */
   readonly root: number | null;
   readonly depth: number;
-  readonly entries: number;
 }
 
 /** The head of one commit. The file has those of the last two. */
@@ -37,6 +44,7 @@ export interface Meta {
   readonly transaction: number;
   readonly lastPage: number;
   readonly main: Tree;
+  readonly records: number;
   /** Lists the pages that wait to be used again. */
   readonly free: Tree;
 }
@@ -81,7 +89,8 @@ export function readWord(bytes: Buffer, offset: number): number {
 /** Null unless it can be the meta page with this number. */
 export function parseMeta(page: Buffer, number: number): Meta | null {
   if (page.length < META_BYTES || typeOf(page) !== PageType.meta) return null;
-  if (page.readUInt32LE(MetaField.magic) !== MAGIC || page.readUInt16LE(MetaField.version) !== DATA_VERSION) return null;
+  if (page.readUInt32LE(MetaField.magic) !== MAGIC || page.readUInt16LE(MetaField.version) !== DATA_VERSION)
+    return null;
   const pageBytes = page.readUInt32LE(MetaField.free + TreeField.pageBytes);
   const transaction = readWord(page, MetaField.transaction);
   const lastPage = readWord(page, MetaField.lastPage);
@@ -94,7 +103,7 @@ export function parseMeta(page: Buffer, number: number): Meta | null {
     lastPage * pageBytes <= mapBytes;
   if (!isPlausible) return null;
   const [main, free] = [parseTree(page, MetaField.main), parseTree(page, MetaField.free)];
-  return { pageBytes, transaction, lastPage, main, free };
+  return { pageBytes, transaction, lastPage, main, records: readWord(page, MetaField.main + TreeField.entries), free };
 }
 
 function parseTree(page: Buffer, offset: number): Tree {
@@ -102,7 +111,6 @@ function parseTree(page: Buffer, offset: number): Tree {
   return {
     root: root === -1 ? null : root,
     depth: page.readUInt16LE(offset + TreeField.depth),
-    entries: readWord(page, offset + TreeField.entries),
   };
 }
 

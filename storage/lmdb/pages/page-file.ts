@@ -64,7 +64,8 @@ export class PageFile {
   private read(number: number, length: number): Buffer {
     if (number < META_PAGES) throw new PageFault('is no page of records');
     const start = number * this.pageBytes;
-    if (start + length > this.bytes) throw new PageFault('lies beyond the end of the file');
+    if (start + length > this.bytes)
+      throw new PageFault('lies beyond the end of the file, which may have been truncated');
     return this.readAt(start, length);
   }
 

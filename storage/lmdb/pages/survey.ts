@@ -1,18 +1,12 @@
-import { crc32 } from 'node:zlib';
+import { checkedRecord, keyIn, type IntactRecord } from '../../records/intact-record.js';
+import { describeKey, KEY_BYTES, type Key } from '../../records/keys.js';
 import { DATA_FILE } from '../files.js';
-import { describeKey, KEY_BYTES, readKey, type Key } from '../keys.js';
-import { CHECKSUM_BYTES } from '../records.js';
 import { beginsRun, HEADER_BYTES, META_PAGES, readWord, type LeafNode, type Meta } from './layout.js';
 import { unlessFaulty, type PageFile } from './page-file.js';
 import { PageSet } from './page-set.js';
 import { LOWEST_KEY, sortKeyOf, walkTree, type SortKey, type Visit } from './tree-walk.js';
 
 const WORD_BYTES = 8;
-
-export interface IntactRecord {
-  readonly key: Key;
-  readonly payload: Buffer;
-}
 
 export interface Damage {
   /** A sentence without its capital. */
@@ -25,16 +19,6 @@ export interface Damage {
 export function intactRecord(file: PageFile, { key, value }: LeafNode): IntactRecord | null {
   const bytes = Buffer.isBuffer(value) ? value : unlessFaulty(() => file.run(value).subarray(HEADER_BYTES));
   return bytes && checkedRecord(key, bytes);
-}
-
-function checkedRecord(key: Buffer, value: Buffer): IntactRecord | null {
-  if (key.length !== KEY_BYTES || value.length < CHECKSUM_BYTES) return null;
-  const payload = value.subarray(0, -CHECKSUM_BYTES);
-  return value.readUInt32LE(payload.length) === crc32(payload, crc32(key)) ? { key: keyIn(key), payload } : null;
-}
-
-function keyIn(bytes: Buffer): Key {
-  return readKey(new DataView(bytes.buffer, bytes.byteOffset, KEY_BYTES));
 }
 
 /** Checks the pages of one commit, and the records in them. */
@@ -56,16 +40,11 @@ export class Survey {
   checkFreeList(): void {
     const { meta } = this;
     const sortKey = (key: Buffer): SortKey => sortKeyOf(Buffer.from(key).reverse());
-    let entries = 0;
     for (const visit of walkTree(this.file, { tree: meta.free, limits: meta, sortKey })) {
       for (const node of this.nodesOf(visit)) {
-        entries++;
         const list = this.valueOf(node);
         if (list && !this.addFreePages(list)) this.fault(visit.number, 'has a damaged list of free pages');
       }
-    }
-    if (meta.free.root === null ? meta.free.entries !== 0 : entries > meta.free.entries) {
-      this.report({ problem: `${DATA_FILE} has a damaged head: it miscounts the lists of free pages` });
     }
   }
 

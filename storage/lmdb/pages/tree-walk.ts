@@ -21,7 +21,7 @@ export interface Visit {
 }
 
 export interface Walk {
-  readonly tree: Pick<Tree, 'root' | 'depth'>;
+  readonly tree: Tree;
   readonly limits: Pick<Meta, 'lastPage' | 'transaction'>;
   /** Pages with only lower keys are passed over. */
   readonly from?: SortKey;

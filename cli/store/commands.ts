@@ -1,0 +1,34 @@
+import type { Command, Option } from 'commander';
+import type { StoreOptions } from './outcome.js';
+
+/** The flags that `millrace start` has too. */
+export interface SharedFlags {
+  readonly options: () => Option[];
+  readonly parsePath: (text: string) => string;
+}
+
+const EXIT_CODES = '\nExit codes: 0 if the store is sound, 2 if it is damaged, 1 if the command could not do its work.';
+
+/** Every run of `millrace` loads this, so each command loads its own code when it runs. */
+export function addStoreCommands(program: Command, { options, parsePath }: SharedFlags): void {
+  const store = program.command('store').description('look after the store of persistent messages');
+
+  function offlineCommand(name: string, description: string): Command {
+    const command = store.command(name).description(description).addHelpText('after', EXIT_CODES);
+    command.option('--config <file>', 'the activemq.xml that says where the store is', parsePath);
+    for (const option of options()) command.addOption(option);
+    return command.option('--json', 'print the result as JSON');
+  }
+
+  offlineCommand('verify', "read all of a stopped broker's store, and name any damage").action(
+    async (given: StoreOptions) => (await import('./verify.js')).verify(given),
+  );
+
+  offlineCommand('salvage', "copy what is intact in a stopped broker's store to a new data folder, and count the rest")
+    .requiredOption('--to <dir>', 'the new data folder', parsePath)
+    .action(async (given: StoreOptions & { to: string }) => (await import('./salvage.js')).salvage(given));
+
+  offlineCommand('compact', "give back the disk space that a stopped broker's store no longer needs").action(
+    async (given: StoreOptions) => (await import('./compact.js')).compact(given),
+  );
+}

@@ -1,0 +1,73 @@
+import { dataFolderOf } from '../../config/configuration.js';
+import { messageOf, StartupError } from '../../model/errors.js';
+import { storeFolderIn, type DataFolderLock } from '../../storage/data-folder.js';
+import { hasStore } from '../../storage/lmdb/files.js';
+import type { Contents } from '../../storage/records/census.js';
+import type { Verification } from '../../storage/records/verification.js';
+import { configure, type ConfigurationOptions } from '../configuration-options.js';
+
+const Exit = { sound: 0, failed: 1, damaged: 2 } as const;
+
+export interface StoreOptions extends ConfigurationOptions {
+  readonly config?: string;
+  readonly json?: boolean;
+}
+
+/** Does a command's work, prints its result, and sets the exit code. */
+export async function conclude<Result extends { readonly sound: boolean }>(
+  { json }: StoreOptions,
+  work: () => Promise<Result>,
+  describe: (result: Result) => string[],
+): Promise<void> {
+  try {
+    const result = await work();
+    console.log(json ? JSON.stringify(result) : describe(result).join('\n'));
+    process.exitCode = result.sound ? Exit.sound : Exit.damaged;
+  } catch (error) {
+    console.error(`error: ${messageOf(error)}`);
+    process.exitCode = Exit.failed;
+  }
+}
+
+/** Keeps brokers away from the store that the options name while `use` has it. */
+export async function withStoreFolder<Result>(
+  options: StoreOptions,
+  lock: (dataFolder: string) => DataFolderLock,
+  use: (storeFolder: string) => Result | Promise<Result>,
+): Promise<Result> {
+  const dataFolder = dataFolderOf(configure(options.config, options).settings);
+  if (!hasStore(storeFolderIn(dataFolder))) {
+    const hint = hasStore(dataFolder) ? '; give the folder above it' : '';
+    throw new StartupError(`There is no store in the data folder ${dataFolder}${hint}`);
+  }
+  const { storeFolder, release } = lock(dataFolder);
+  try {
+    return await use(storeFolder);
+  } finally {
+    release();
+  }
+}
+
+export function counted(count: number, noun: string, plural: string = `${noun}s`): string {
+  return `${count.toLocaleString('en-US')} ${count === 1 ? noun : plural}`;
+}
+
+export function describeContents({ messages, destinations, subscriptions, jobs, branches }: Contents): string {
+  return (
+    `${counted(messages, 'message')}, ${counted(destinations, 'destination')}, ` +
+    `${counted(subscriptions, 'durable subscription')}, ${counted(jobs, 'scheduled job')} and ` +
+    counted(branches, 'prepared branch', 'prepared branches')
+  );
+}
+
+export function describeVerification({ sound, contents, problems, problemCount }: Verification): string[] {
+  if (sound) return [`The store is sound. It has ${describeContents(contents)}.`];
+  const unlisted = problemCount - problems.length;
+  return [
+    'The store is damaged:',
+    ...problems.map((problem) => `  ${problem}`),
+    ...(unlisted > 0 ? [`  and ${counted(unlisted, 'more problem')}`] : []),
+    `Found intact: ${describeContents(contents)}.`,
+    'Restore a backup, or copy what can be saved with "millrace store salvage --to NEW_FOLDER".',
+  ];
+}

@@ -1,0 +1,71 @@
+import { chmodSync, chownSync, mkdirSync, renameSync, rmSync, statfsSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { StartupError } from '../../../model/errors.js';
+import { collectGarbage, hasGarbage } from '../../records/garbage.js';
+import type { Verification } from '../../records/verification.js';
+import { WorkingSet } from '../../records/working-set.js';
+import { Environment } from '../environment.js';
+import { COMPACTING_FOLDER, DATA_FILE, MARKER_FILE, syncFile, syncFolder } from '../files.js';
+import { Marker } from '../marker.js';
+import { verifyLmdbStore } from './verify.js';
+
+/** What `millrace store compact --json` prints. A store that is not sound is left as it is. */
+export interface Compaction extends Verification {
+  readonly bytesBefore: number;
+  readonly bytesAfter: number;
+}
+
+/** For a folder that the caller has locked. A crash at any point leaves the old file or the new one, whole. */
+export async function compactLmdbStore(folder: string): Promise<Compaction> {
+  const verification = verifyLmdbStore(folder);
+  const dataFile = join(folder, DATA_FILE);
+  const before = statSync(dataFile, { throwIfNoEntry: false });
+  const bytesBefore = before?.size ?? 0;
+  if (before === undefined || !verification.sound) return { ...verification, bytesBefore, bytesAfter: bytesBefore };
+
+  const draft = join(folder, COMPACTING_FOLDER);
+  try {
+    await copyPagesInUse(folder, draft);
+    const copy = verifyLmdbStore(draft);
+    if (!copy.sound) throw new Error(`The compacted copy is not sound: ${copy.problems.join('; ')}`);
+    const draftFile = join(draft, DATA_FILE);
+    // Root may be compacting the store of the broker's user.
+    chownSync(draftFile, before.uid, before.gid);
+    chmodSync(draftFile, before.mode);
+    syncFile(draftFile);
+    const bytesAfter = statSync(draftFile).size;
+    // The marker first, since both files are at least this long.
+    new Marker(join(folder, MARKER_FILE), Math.min(bytesAfter, bytesBefore)).close();
+    renameSync(draftFile, dataFile);
+    syncFolder(folder);
+    return { ...copy, bytesBefore, bytesAfter };
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+async function copyPagesInUse(folder: string, draft: string): Promise<void> {
+  const environment = await Environment.open(folder);
+  try {
+    const { records } = environment;
+    while (hasGarbage(records)) {
+      environment.transact(() => {
+        const work = new WorkingSet(records);
+        collectGarbage(work);
+        work.save();
+      });
+    }
+    const { bavail, bsize } = statfsSync(folder);
+    const needed = environment.bytesInUse;
+    if (needed > bavail * bsize) {
+      throw new StartupError(
+        `Compacting needs ${needed} bytes beside the store, and its disk has ${bavail * bsize} free; ` +
+          '"millrace store salvage" makes a compact copy on another disk',
+      );
+    }
+    mkdirSync(draft);
+    await environment.copyCompactly(draft);
+  } finally {
+    await environment.close();
+  }
+}

@@ -1,0 +1,107 @@
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { StartupError } from '../../../model/errors.js';
+import type { Contents } from '../../records/census.js';
+import { Rebuilder } from '../../records/rebuilder.js';
+import { WorkingSet } from '../../records/working-set.js';
+import { Environment } from '../environment.js';
+import { DATA_FILE, syncFolder } from '../files.js';
+import { PageFile } from '../pages/page-file.js';
+import { Remains, type Remnant } from './remains.js';
+import { verifyLmdbStore } from './verify.js';
+
+const BYTES_PER_COMMIT = 16 * 1024 * 1024;
+/** What a record costs a commit beside its payload, roughly. */
+const RECORD_BYTES = 256;
+
+/** What `millrace store salvage --json` prints. */
+export interface Salvage {
+  /** Whether the old store was. */
+  readonly sound: boolean;
+  /** What the new store has. */
+  readonly contents: Contents;
+  /** By the old store's own totals. A topic's message counts once for each subscription that has lost it. */
+  readonly lost: readonly { readonly from: string; readonly messages: number }[];
+  /** False if totals are among the damage, so that more may be lost than is counted. */
+  readonly countsAreComplete: boolean;
+  /** Messages that no known queue or subscription has. They are in the queue `Millrace.Salvaged`. */
+  readonly unclaimed: number;
+  /** Messages and jobs that were copied from pages which may be out of date, and so may have been consumed. */
+  readonly mayRepeat: number;
+}
+
+/** Copies what is intact to `target`, which gets its store only once that is whole. The old store is only read. */
+export async function salvageLmdbStore(folder: string, target: string): Promise<Salvage> {
+  const { sound } = verifyLmdbStore(folder);
+  const dataFile = join(folder, DATA_FILE);
+  if (!existsSync(dataFile)) throw new StartupError(`There is nothing to salvage: ${dataFile} is missing`);
+  if (existsSync(target) && readdirSync(target).length > 0) {
+    throw new StartupError(`${target} is not empty; salvage into a new folder`);
+  }
+  const draft = `${target}.salvaging`;
+  rmSync(draft, { recursive: true, force: true });
+  mkdirSync(draft, { recursive: true });
+  try {
+    const environment = await Environment.open(draft);
+    let outcome: Omit<Salvage, 'sound' | 'contents'>;
+    try {
+      outcome = PageFile.use(dataFile, (file) => rebuild(new Remains(file), environment));
+    } finally {
+      await environment.close();
+    }
+    const { contents, problems } = verifyLmdbStore(draft);
+    if (problems.length > 0) throw new Error(`The new store is not sound: ${problems.join('; ')}`);
+    if (!sound && Object.values(contents).every((count) => count === 0)) {
+      throw new StartupError(`There is nothing to salvage: nothing in ${dataFile} is intact`);
+    }
+    renameSync(draft, target);
+    syncFolder(dirname(target));
+    return { sound, contents, ...outcome };
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+function rebuild(remains: Remains, environment: Environment): Omit<Salvage, 'sound' | 'contents'> {
+  const transact = (change: (work: WorkingSet) => void): void =>
+    environment.transact(() => {
+      const work = new WorkingSet(environment.records);
+      change(work);
+      work.save();
+    });
+  const rebuilder = new Rebuilder(Rebuilder.spareIdAfter(remains.records()));
+  let mayRepeat = 0;
+  let isDoubtful = !remains.hasLastCommit;
+  for (const batch of batchesOf(remains.records())) {
+    transact((work) => {
+      for (const record of batch) if (rebuilder.add(work, record) && record.mayBeStale) mayRepeat++;
+    });
+    isDoubtful ||= batch.some(({ mayBeStale }) => mayBeStale);
+  }
+  transact((work) => rebuilder.finish(work));
+
+  const { census, copied, unclaimed, branchMessages } = rebuilder;
+  const backlogs = [...census.tallies].filter(([id]) => census.isBacklog(id));
+  const lost = [
+    ...backlogs.map(([id, { messages }]) => ({
+      from: census.nameOf(id),
+      messages: messages.stated - (copied.get(id) ?? 0),
+    })),
+    { from: 'the scheduler', messages: census.jobs.missing },
+    { from: 'prepared branches', messages: census.branchMessages.stated - branchMessages },
+  ].filter(({ messages }) => messages > 0);
+  return { lost, countsAreComplete: !isDoubtful && remains.hasAllTotals, unclaimed, mayRepeat };
+}
+
+function* batchesOf(records: Iterable<Remnant>): Generator<Remnant[]> {
+  let batch: Remnant[] = [];
+  let bytes = 0;
+  for (const record of records) {
+    batch.push(record);
+    bytes += RECORD_BYTES + record.payload.length;
+    if (bytes < BYTES_PER_COMMIT) continue;
+    yield batch;
+    [batch, bytes] = [[], 0];
+  }
+  yield batch;
+}

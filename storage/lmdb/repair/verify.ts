@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, StartupError } from '../../../model/errors.js';
+import { Census } from '../../records/census.js';
+import { Kind, type Key } from '../../records/keys.js';
+import { checkFormatRecord } from '../../records/records.js';
+import { Problems, verificationOf, type Verification } from '../../records/verification.js';
+import { DATA_FILE, hasStore } from '../files.js';
+import { formatOf, lengthProblem } from '../page-check.js';
+import { PageFile } from '../pages/page-file.js';
+import { Survey } from '../pages/survey.js';
+
+/** Reads all of a store that nothing is writing, and changes nothing. Throws a `StartupError` if it cannot judge it. */
+export function verifyLmdbStore(folder: string): Verification {
+  if (!hasStore(folder)) throw new StartupError(`There is no store in ${folder}`);
+  const census = new Census();
+  const damage = new Problems();
+  const length = lengthProblem(folder);
+  if (length !== null) damage.add(length);
+  if (existsSync(join(folder, DATA_FILE))) {
+    PageFile.use(join(folder, DATA_FILE), (file) => {
+      refuseOtherFormats(file, folder);
+      surveyAll(file, census, damage);
+    });
+  }
+  return verificationOf(census.contents, damage, census.problems());
+}
+
+/** By this version's rules, a newer store would look damaged, and a salvage would drop what it does not know. */
+export function refuseOtherFormats(file: PageFile, folder: string): void {
+  const format = formatOf(file);
+  try {
+    if (format !== undefined) checkFormatRecord(format, DATA_FILE);
+  } catch (error) {
+    throw new StartupError(`The store in ${folder} cannot be read: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+function surveyAll(file: PageFile, census: Census, damage: Problems): void {
+  const { meta, problem } = file.head;
+  if (problem !== null) damage.add(`${DATA_FILE} ${problem}`);
+  if (meta === null) return;
+  const survey = new Survey(file, meta, (found) => {
+    const owner = found.record && census.entities.has(found.record.id) && isOwned(found.record);
+    damage.add(owner ? `${found.problem}, in ${census.nameOf(found.record.id)}` : found.problem);
+  });
+  survey.checkFreeList();
+  let records = 0;
+  for (const leaf of survey.leaves()) {
+    for (const record of leaf.records) census.add(record);
+    records += leaf.records.length;
+  }
+  if (damage.count === 0 && records !== meta.records) {
+    damage.add(`${DATA_FILE} has ${records} records where it should have ${meta.records}`);
+  }
+}
+
+/** Whether the key's id is that of a queue, a topic or a holding. */
+function isOwned({ kind }: Key): boolean {
+  return kind >= Kind.lane && kind <= Kind.message;
+}
