@@ -8,6 +8,7 @@ import { clientRoutes } from './api/clients.js';
 import { destinationRoutes } from './api/destinations.js';
 import { messageRoutes } from './api/messages.js';
 import { describeRoutes } from './api/openapi.js';
+import { consoleRoutes } from './console-files.js';
 import { HttpError, httpErrorOf } from './errors.js';
 import { guard } from './guard.js';
 import type { AdminHost } from './host.js';
@@ -22,6 +23,7 @@ const ROUTES: readonly ((app: App, host: AdminHost) => void)[] = [
   messageRoutes,
   choreRoutes,
   clientRoutes,
+  consoleRoutes,
 ];
 
 /** All that answers a request. It listens on no port itself. */

@@ -11,6 +11,7 @@ export const BIN = join(DIST, 'cli', 'main.js');
 /** @typedef {'tsconfig.json' | 'tsconfig.product.json'} Project */
 const EVERYTHING = 'tsconfig.json';
 const PRODUCT = 'tsconfig.product.json';
+const BUNDLER = 'scripts/bundle-console.js';
 const STAMP = join(DIST, 'build.stamp');
 
 /**
@@ -51,6 +52,7 @@ function build(project, covered) {
   rmSync(DIST, { recursive: true, force: true });
   const compiler = join(ROOT, 'node_modules', 'typescript', 'bin', 'tsc');
   exitIfFailed(spawnSync(process.execPath, [compiler, '--project', project], { cwd: ROOT, stdio: TO_STDERR }));
+  exitIfFailed(spawnSync(process.execPath, [join(ROOT, BUNDLER)], { stdio: TO_STDERR }));
   chmodSync(BIN, 0o755);
   writeFileSync(STAMP, fingerprints.join('\n'));
 }
@@ -66,8 +68,8 @@ function fingerprint(project) {
   const sources = include
     .filter((folder) => existsSync(join(ROOT, folder)))
     .flatMap((folder) => filesIn(join(ROOT, folder)))
-    .filter((file) => /\.[jt]s$/.test(file));
-  const settings = [EVERYTHING, PRODUCT, 'package-lock.json'].map((file) => join(ROOT, file));
+    .filter((file) => /\.([jt]s|tsx|css|html|svg|json)$/.test(file));
+  const settings = [EVERYTHING, PRODUCT, BUNDLER, 'package-lock.json'].map((file) => join(ROOT, file));
   const hash = createHash('sha256').update(project);
   for (const file of [...settings, ...sources]) hash.update(file.slice(ROOT.length)).update(readFileSync(file));
   return hash.digest('hex');

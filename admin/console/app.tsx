@@ -1,0 +1,186 @@
+import type { VNode } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { Overview } from '../../model/views.js';
+import { clock, compact } from './format.js';
+import { ConnectionsPage } from './pages/connections.js';
+import { DeadLetterGroupPage, DeadLettersPage } from './pages/dead-letters.js';
+import { DestinationPage } from './pages/destination.js';
+import { DestinationsPage } from './pages/destinations.js';
+import { JobsPage } from './pages/jobs.js';
+import { OverviewPage } from './pages/overview.js';
+import { SubscriptionsPage } from './pages/subscriptions.js';
+import { ThreadsPage } from './pages/threads.js';
+import { Button } from './parts/controls.js';
+import { closeDialogs, Dialogs } from './parts/dialog.js';
+import { Icon, type IconName } from './parts/icon.js';
+import { Empty, PageHeading } from './parts/layout.js';
+import { Notices } from './parts/notices.js';
+import { Clipped } from './parts/values.js';
+import { outage, overview } from './state/broker.js';
+import { isPaused, refresh } from './state/poll.js';
+import { linkTo, route } from './state/route.js';
+import { switchTheme, theme } from './state/theme.js';
+
+interface Section {
+  readonly title: string;
+  readonly icon: IconName;
+  /** By their paths. The menu links to the first. */
+  readonly pages: Readonly<Record<string, () => VNode>>;
+  readonly tally?: (broker: Overview) => number;
+}
+
+const SECTIONS: readonly Section[] = [
+  { title: 'Overview', icon: 'pulse', pages: { '': OverviewPage } },
+  {
+    title: 'Destinations',
+    icon: 'queue',
+    pages: { destinations: DestinationsPage, destination: DestinationPage },
+    tally: ({ queues, topics }) => queues + topics,
+  },
+  {
+    title: 'Dead letters',
+    icon: 'letter',
+    pages: { 'dead-letters': DeadLettersPage, 'dead-letter-group': DeadLetterGroupPage },
+  },
+  { title: 'Subscriptions', icon: 'inbox', pages: { subscriptions: SubscriptionsPage } },
+  { title: 'Connections', icon: 'plug', pages: { connections: ConnectionsPage }, tally: (all) => all.connections },
+  { title: 'Scheduled', icon: 'clock', pages: { jobs: JobsPage }, tally: (all) => all.scheduledJobs },
+  { title: 'Threads', icon: 'chip', pages: { threads: ThreadsPage } },
+];
+
+export function App(): VNode {
+  const { page, query } = route.value;
+  const section = SECTIONS.find(({ pages }) => Object.hasOwn(pages, page));
+  const Page = section?.pages[page] ?? MissingPage;
+  const place = JSON.stringify([page, query.name, query.cause, query.origin]);
+
+  const main = useRef<HTMLElement>(null);
+  const lastPlace = useRef(place);
+  useEffect(() => {
+    if (lastPlace.current === place) return;
+    lastPlace.current = place;
+    closeDialogs();
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [place]);
+  useEffect(() => {
+    addEventListener('keydown', focusSearchOnSlash);
+    return () => removeEventListener('keydown', focusSearchOnSlash);
+  }, []);
+
+  return (
+    <>
+      <button type="button" class="button skip" onClick={() => main.current?.focus()}>
+        Skip to the page
+      </button>
+      <Sidebar current={section} />
+      <main ref={main} tabIndex={-1} class={outage.value ? 'stale' : ''}>
+        <OutageBanner />
+        <Page key={place} />
+      </main>
+      <Dialogs />
+      <Notices />
+    </>
+  );
+}
+
+function Sidebar({ current }: { current: Section | undefined }): VNode {
+  const broker = overview.value;
+  const [tone, status] = outage.value
+    ? ['bad', 'No contact']
+    : isPaused.value
+      ? ['warn', 'Paused']
+      : broker
+        ? ['good', 'Live']
+        : ['', 'Connecting'];
+  const isDark = theme.value === 'dark';
+
+  function togglePause(): void {
+    isPaused.value = !isPaused.value;
+    if (!isPaused.value) refresh();
+  }
+
+  return (
+    <header class="sidebar">
+      <div class="brand">
+        <img src="icon.svg" alt="" />
+        <span class="stack">
+          <b>Millrace</b>
+          <small>
+            <Clipped text={broker?.brokerName ?? null} />
+          </small>
+        </span>
+      </div>
+      <nav>
+        {SECTIONS.map((section) => {
+          const tally = (broker && section.tally?.(broker)) ?? 0;
+          return (
+            <a
+              key={section.title}
+              href={linkTo(Object.keys(section.pages)[0] ?? '')}
+              aria-current={section === current ? 'page' : undefined}
+            >
+              <Icon name={section.icon} />
+              {section.title}
+              {tally > 0 && <small>{compact(tally)}</small>}
+            </a>
+          );
+        })}
+      </nav>
+      <div class="switches">
+        <span class="contact">
+          <span class={`swatch ${tone}`} />
+          {status}
+        </span>
+        <Button
+          icon={isPaused.value ? 'play' : 'pause'}
+          look="quiet"
+          label={isPaused.value ? 'Resume updates' : 'Pause updates'}
+          onClick={togglePause}
+        />
+        <Button
+          icon={isDark ? 'sun' : 'moon'}
+          look="quiet"
+          label={isDark ? 'Use the light theme' : 'Use the dark theme'}
+          onClick={switchTheme}
+        />
+      </div>
+    </header>
+  );
+}
+
+function OutageBanner(): VNode | null {
+  if (outage.value === null) return null;
+  const lastAnswer = overview.value?.now;
+  return (
+    <div class="outage" role="alert">
+      <Icon name="warning" />
+      <p>
+        <b>{outage.value.message}</b>
+        {lastAnswer !== undefined && `What you see is from ${clock(lastAnswer)}. `}
+        {!isPaused.value && 'The console keeps trying.'}
+      </p>
+      <Button onClick={refresh}>Try now</Button>
+    </div>
+  );
+}
+
+function MissingPage(): VNode {
+  return (
+    <>
+      <PageHeading title="No such page" />
+      <Empty icon="search" title="This address leads nowhere">
+        <a href={linkTo('')}>Go to the overview</a>
+      </Empty>
+    </>
+  );
+}
+
+function focusSearchOnSlash(event: KeyboardEvent): void {
+  const isTyping = document.activeElement?.matches('input:not([type=checkbox]), textarea');
+  const search = document.querySelector<HTMLInputElement>('main input[type=search]');
+  if (event.key !== '/' || event.ctrlKey || event.metaKey || isTyping || search === null) return;
+  event.preventDefault();
+  search.focus();
+  search.select();
+}

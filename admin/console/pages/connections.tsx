@@ -1,0 +1,95 @@
+import type { VNode } from 'preact';
+import type { ConnectionView } from '../../../model/views.js';
+import { askCloseConnection } from '../actions/removals.js';
+import { counted, excerpt } from '../format.js';
+import { Button, OffsetPager, PAGE_ROWS, Search } from '../parts/controls.js';
+import { Badge, Card, Empty, Loaded, PageHeading } from '../parts/layout.js';
+import { Table, type Column } from '../parts/table.js';
+import { Age, Clipped, Count } from '../parts/values.js';
+import type { Listing } from '../state/api.js';
+import { overview } from '../state/broker.js';
+import { useApi } from '../state/poll.js';
+import { offsetInRoute, route } from '../state/route.js';
+
+const COLUMNS: Column<ConnectionView>[] = [
+  {
+    title: 'Client',
+    kind: 'main',
+    cell: ({ clientId, peer, protocol }) => (
+      <span class="stack">
+        <span class="name">
+          <Clipped text={clientId} />
+        </span>
+        <small>
+          <Clipped text={`${peer} · ${protocol}`} />
+        </small>
+      </span>
+    ),
+  },
+  { title: 'User', isMinor: true, cell: ({ userName }) => <Clipped text={userName} /> },
+  {
+    title: 'State',
+    cell: ({ isHeldBack, isCongested }) => (
+      <span class="labelled">
+        {isHeldBack && <Badge tone="bad">Held back</Badge>}
+        {isCongested && <Badge tone="warn">Behind with reading</Badge>}
+        {!isHeldBack && !isCongested && <Badge tone="good">Open</Badge>}
+      </span>
+    ),
+  },
+  { title: 'Consumers', kind: 'number', isMinor: true, cell: ({ consumers }) => <Count value={consumers} /> },
+  { title: 'Producers', kind: 'number', isMinor: true, cell: ({ producers }) => <Count value={producers} /> },
+  { title: 'Transactions', kind: 'number', isMinor: true, cell: (row) => <Count value={row.openTransactions} /> },
+  { title: 'Age', kind: 'number', isMinor: true, cell: ({ connectedAt }) => <Age since={connectedAt} /> },
+  {
+    title: 'Actions',
+    kind: 'control',
+    cell: (row) => (
+      <Button
+        icon="close"
+        look="quiet"
+        label={`Disconnect ${excerpt(row.clientId)}`}
+        onClick={() => askCloseConnection(row)}
+      />
+    ),
+  },
+];
+
+export function ConnectionsPage(): VNode {
+  const { search } = route.value.query;
+  const listing = useApi<Listing<ConnectionView>>('connections', { search, offset: offsetInRoute(), limit: PAGE_ROWS });
+  const uris = overview.value?.uris ?? [];
+  return (
+    <>
+      <PageHeading title="Connections" below="The clients that are connected, the oldest first." />
+      <Card>
+        <div class="toolbar">
+          <Search label="Search by client, user or address" />
+          <span class="tally">{listing.data && counted(listing.data.total, 'connection')}</span>
+        </div>
+        <Loaded from={listing}>
+          {({ items, total }) => (
+            <>
+              <Table
+                label="Connections"
+                columns={COLUMNS}
+                rows={items}
+                keyOf={({ id }) => id}
+                empty={
+                  search ? (
+                    <Empty icon="search" title="No connection matches" />
+                  ) : (
+                    <Empty icon="plug" title="No client is connected">
+                      {uris.length > 0 && `The broker listens on ${uris.join(' and ')}.`}
+                    </Empty>
+                  )
+                }
+              />
+              <OffsetPager total={total} />
+            </>
+          )}
+        </Loaded>
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,152 @@
+import type { VNode } from 'preact';
+import { nameOf } from '../../../model/destination.js';
+import type { DeadLetterGroup, DestinationView } from '../../../model/views.js';
+import { askChore } from '../actions/chores.js';
+import { counted } from '../format.js';
+import { Button, OffsetPager } from '../parts/controls.js';
+import { Card, Empty, Facts, Loaded, PageHeading } from '../parts/layout.js';
+import { MessageList } from '../parts/message-list.js';
+import { Table, type Column } from '../parts/table.js';
+import { Age, Clipped, Count, DestinationLink } from '../parts/values.js';
+import { pathOf, read, type Listing } from '../state/api.js';
+import { SELDOM_MS, useApi, usePoll } from '../state/poll.js';
+import { destinationInRoute, linkTo, offsetInRoute, route } from '../state/route.js';
+
+const PAGE_QUEUES = 5;
+const MAX_QUEUES = 1000;
+const NO_CAUSE = 'No cause was recorded';
+/** Grouping reads the whole queue. */
+const REGROUP_MS = 3 * SELDOM_MS;
+
+export function DeadLettersPage(): VNode {
+  const queues = usePoll('dead letter queues', filledQueues, SELDOM_MS);
+  const offset = offsetInRoute();
+  return (
+    <>
+      <PageHeading
+        title="Dead letters"
+        below="Messages that the broker gave up on, by cause and by where they came from."
+      />
+      <Loaded from={queues}>
+        {(all) => (
+          <>
+            {all.length === 0 && (
+              <Card>
+                <Empty icon="healthy" title="No dead letters">
+                  A message that expires, or that consumers keep rejecting, ends up here.
+                </Empty>
+              </Card>
+            )}
+            {all.slice(offset, offset + PAGE_QUEUES).map((view) => (
+              <Groups key={view.destination} view={view} />
+            ))}
+            <OffsetPager total={all.length} rows={PAGE_QUEUES} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+async function filledQueues(signal: AbortSignal): Promise<DestinationView[]> {
+  const query = { deadLetters: true, kind: 'queue', sort: '-depth', limit: MAX_QUEUES };
+  const { items } = await read<Listing<DestinationView>>('destinations', query, signal);
+  return items.filter(({ depth }) => depth > 0);
+}
+
+function Groups({ view: { destination: queue, depth } }: { view: DestinationView }): VNode {
+  const grouping = useApi<{ groups: DeadLetterGroup[]; isComplete: boolean }>(
+    `${pathOf(queue)}/dead-letters`,
+    {},
+    REGROUP_MS,
+  );
+  const columns: Column<DeadLetterGroup>[] = [
+    {
+      title: 'Cause',
+      kind: 'main',
+      cell: ({ cause, origin }) => (
+        <a class="name wrapped" href={linkTo('dead-letter-group', { name: queue, cause, origin })}>
+          <bdi>{cause || NO_CAUSE}</bdi>
+        </a>
+      ),
+    },
+    {
+      title: 'Came from',
+      isMinor: true,
+      cell: ({ origin }) => (origin ? <DestinationLink to={origin} /> : <Clipped text={null} />),
+    },
+    { title: 'Count', kind: 'number', cell: ({ count }) => <Count value={count} /> },
+    { title: 'Oldest', kind: 'number', isMinor: true, cell: ({ oldestAt }) => <Age since={oldestAt} /> },
+    { title: 'Newest', kind: 'number', isMinor: true, cell: ({ newestAt }) => <Age since={newestAt} /> },
+    {
+      title: 'Actions',
+      kind: 'control',
+      // A filter cannot say "from nowhere", so without an origin it would take in other groups.
+      cell: ({ cause, origin }) =>
+        origin && (
+          <span class="labelled">
+            <Button icon="retry" onClick={() => askChore('retry', { queue, filter: { cause, origin } })}>
+              Retry
+            </Button>
+            <Button
+              icon="bin"
+              look="quiet"
+              label="Delete this group"
+              onClick={() => askChore('purge', { queue, filter: { cause, origin } })}
+            />
+          </span>
+        ),
+    },
+  ];
+
+  return (
+    <Card title={<DestinationLink to={queue} />} aside={counted(depth, 'message')}>
+      <Loaded from={grouping}>
+        {({ groups, isComplete }) => (
+          <>
+            <Table
+              label={`Causes in ${nameOf(queue)}`}
+              columns={columns}
+              rows={groups}
+              keyOf={({ cause, origin }) => JSON.stringify([cause, origin])}
+              empty={<Empty icon="inbox" title="None of them is waiting" />}
+            />
+            {!isComplete && (
+              <p class="pager">
+                There are too many to count them all. An action on a group still reaches all its messages.
+              </p>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+export function DeadLetterGroupPage(): VNode {
+  const queue = destinationInRoute();
+  const { cause } = route.value.query;
+  const origin = route.value.query.origin === undefined ? undefined : destinationInRoute('origin');
+  return (
+    <>
+      <PageHeading
+        title={`Dead letters${origin ? ` from ${nameOf(origin)}` : ''}`}
+        above={<a href={linkTo('dead-letters')}>All causes</a>}
+      />
+      <Card>
+        <div class="content">
+          <Facts
+            rows={[
+              ['Cause', <bdi>{cause || NO_CAUSE}</bdi>],
+              ['Came from', origin ? <DestinationLink to={origin} /> : null],
+              ['Now in', <DestinationLink to={queue} />],
+            ]}
+          />
+        </div>
+      </Card>
+      <Card>
+        <MessageList queue={queue} group={{ cause, origin }} canRetry />
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,140 @@
+import type { VNode } from 'preact';
+import { isTemporary } from '../../../model/destination.js';
+import type { DestinationView } from '../../../model/views.js';
+import { CreateDialog } from '../actions/create.js';
+import { bytes, counted, decimal } from '../format.js';
+import { Button, Choice, OffsetPager, PAGE_ROWS, Search } from '../parts/controls.js';
+import { openDialog } from '../parts/dialog.js';
+import { Badge, Card, Empty, Loaded, PageHeading } from '../parts/layout.js';
+import { Table, type Column } from '../parts/table.js';
+import { Age, Count, DestinationLink } from '../parts/values.js';
+import type { Listing } from '../state/api.js';
+import { droppedOf } from '../state/history.js';
+import { elapsedOf, perSecond, useApi } from '../state/poll.js';
+import { amendRoute, offsetInRoute, route } from '../state/route.js';
+
+const KINDS = [
+  [undefined, 'All'],
+  ['queue', 'Queues'],
+  ['topic', 'Topics'],
+] as const;
+
+/** The broker searches, sorts and pages, so the browser's work does not grow with the number of destinations. */
+export function DestinationsPage(): VNode {
+  const { search, kind, sort = '-depth' } = route.value.query;
+  const listing = useApi<Listing<DestinationView>>('destinations', {
+    search,
+    kind,
+    sort,
+    offset: offsetInRoute(),
+    limit: PAGE_ROWS,
+  });
+
+  const before = new Map(listing.previous?.data.items.map((view) => [view.destination, view]));
+  const rateOf = (view: DestinationView, counter: 'enqueued' | 'dequeued'): VNode => {
+    const rate = perSecond(view[counter], before.get(view.destination)?.[counter], elapsedOf(listing));
+    return <span class={rate ? '' : 'faint'}>{decimal(rate)}</span>;
+  };
+  const columns: Column<DestinationView>[] = [
+    {
+      title: 'Name',
+      kind: 'main',
+      order: 'name',
+      cell: (view) => (
+        <span class="labelled">
+          <DestinationLink to={view.destination} />
+          <Marks view={view} />
+        </span>
+      ),
+    },
+    { title: 'Depth', kind: 'number', order: '-depth', cell: ({ depth }) => <Count value={depth} /> },
+    {
+      title: 'Oldest',
+      kind: 'number',
+      order: 'oldestMessageAt',
+      isMinor: true,
+      cell: (view) => <Age since={view.oldestMessageAt} />,
+    },
+    { title: 'Consumers', kind: 'number', order: '-consumers', cell: ({ consumers }) => <Count value={consumers} /> },
+    { title: 'In/s', kind: 'number', isMinor: true, cell: (view) => rateOf(view, 'enqueued') },
+    { title: 'Out/s', kind: 'number', isMinor: true, cell: (view) => rateOf(view, 'dequeued') },
+    {
+      title: 'Total in',
+      kind: 'number',
+      order: '-enqueued',
+      isMinor: true,
+      cell: ({ enqueued }) => <Count value={enqueued} />,
+    },
+    {
+      title: 'Dropped',
+      kind: 'number',
+      order: '-dropped',
+      isMinor: true,
+      cell: (view) => <Count value={droppedOf(view)} tone="bad" />,
+    },
+    {
+      title: 'Memory',
+      kind: 'number',
+      order: '-memoryBytes',
+      isMinor: true,
+      cell: ({ memoryBytes }) => <span class={memoryBytes ? '' : 'faint'}>{bytes(memoryBytes)}</span>,
+    },
+  ];
+
+  return (
+    <>
+      <PageHeading title="Destinations" below="Queues and topics. Open one to see why its messages wait.">
+        <Button icon="plus" onClick={() => openDialog(<CreateDialog />)}>
+          New destination
+        </Button>
+      </PageHeading>
+      <Card>
+        <div class="toolbar">
+          <Search label="Search by name" />
+          <Choice<string | undefined>
+            label="Kind"
+            options={KINDS}
+            value={kind}
+            onChange={(chosen) => amendRoute({ kind: chosen, offset: null })}
+          />
+          <span class="tally">{listing.data && counted(listing.data.total, 'destination')}</span>
+        </div>
+        <Loaded from={listing}>
+          {({ items, total }) => (
+            <>
+              <Table
+                label="Destinations"
+                columns={columns}
+                rows={items}
+                keyOf={({ destination }) => destination}
+                order={sort}
+                onOrder={(order) => amendRoute({ sort: order, offset: null })}
+                empty={
+                  search || kind ? (
+                    <Empty icon="search" title="No destination matches" />
+                  ) : (
+                    <Empty icon="queue" title="No destinations yet">
+                      One appears when a client first uses it.
+                    </Empty>
+                  )
+                }
+              />
+              <OffsetPager total={total} />
+            </>
+          )}
+        </Loaded>
+      </Card>
+    </>
+  );
+}
+
+function Marks({ view }: { view: DestinationView }): VNode {
+  return (
+    <>
+      {isTemporary(view.destination) && <Badge>Temporary</Badge>}
+      {view.isDeadLetterQueue && <Badge>Dead letters</Badge>}
+      {view.blockedProducers > 0 && <Badge tone="bad">Blocked</Badge>}
+      {view.waiting > 0 && view.consumers === 0 && !view.isDeadLetterQueue && <Badge tone="warn">No consumer</Badge>}
+    </>
+  );
+}

@@ -1,0 +1,148 @@
+import type { VNode } from 'preact';
+import type { Destination } from '../../../model/destination.js';
+import type { SubscriptionView } from '../../../model/views.js';
+import { askRemoveSubscription } from '../actions/removals.js';
+import { count, excerpt } from '../format.js';
+import { Button, OffsetPager, PAGE_ROWS } from '../parts/controls.js';
+import { Badge, Card, Empty, Loaded, Meter, PageHeading } from '../parts/layout.js';
+import { Table, type Column } from '../parts/table.js';
+import { Age, ClientLink, Clipped, Count, DestinationLinks } from '../parts/values.js';
+import type { Listing } from '../state/api.js';
+import { useApi } from '../state/poll.js';
+import { offsetInRoute } from '../state/route.js';
+
+const COLUMNS: Column<SubscriptionView>[] = [
+  { title: 'Client', kind: 'main', cell: (row) => <Subscriber {...row} /> },
+  {
+    title: 'Listens to',
+    kind: 'main',
+    cell: ({ destinations, selector }) => (
+      <span class="stack">
+        <DestinationLinks to={destinations} />
+        {selector && (
+          <small>
+            <Clipped text={selector} isCode />
+          </small>
+        )}
+      </span>
+    ),
+  },
+  { title: 'State', cell: (row) => <State {...row} /> },
+  {
+    title: 'Holds / prefetch',
+    kind: 'number',
+    isMinor: true,
+    cell: ({ consumerId, unacknowledged, prefetch }) =>
+      consumerId !== null && (
+        <span class="stack">
+          <span>
+            {count(unacknowledged)} <span class="faint">/ {count(prefetch)}</span>
+          </span>
+          <Meter share={prefetch === 0 ? 0 : unacknowledged / prefetch} />
+        </span>
+      ),
+  },
+  {
+    title: 'Last ack',
+    kind: 'number',
+    isMinor: true,
+    cell: (row) => <Age since={row.lastAcknowledgedAt} suffix=" ago" />,
+  },
+  { title: 'Dispatched', kind: 'number', isMinor: true, cell: ({ dispatched }) => <Count value={dispatched} /> },
+  { title: 'Backlog', kind: 'number', isMinor: true, cell: ({ matched }) => <Count value={matched} /> },
+  {
+    title: 'Discarded',
+    kind: 'number',
+    isMinor: true,
+    cell: ({ discarded }) => <Count value={discarded} tone="bad" />,
+  },
+  {
+    title: 'Actions',
+    kind: 'control',
+    cell: ({ consumerId, clientId, durableName, matched }) =>
+      consumerId === null &&
+      durableName !== null && (
+        <Button
+          icon="bin"
+          look="quiet"
+          label={`Remove ${excerpt(durableName)}`}
+          onClick={() => askRemoveSubscription(clientId, durableName, matched)}
+        />
+      ),
+  },
+];
+
+export function SubscriptionsPage(): VNode {
+  return (
+    <>
+      <PageHeading
+        title="Subscriptions"
+        below="Every consumer, and each durable subscription whose subscriber is away."
+      />
+      <Card>
+        <SubscriptionList />
+      </Card>
+    </>
+  );
+}
+
+export function SubscriptionList({ destination }: { destination?: Destination }): VNode {
+  const listing = useApi<Listing<SubscriptionView>>('subscriptions', {
+    destination,
+    offset: offsetInRoute(),
+    limit: PAGE_ROWS,
+  });
+  return (
+    <Loaded from={listing}>
+      {({ items, total }) => (
+        <>
+          <Table
+            label="Subscriptions"
+            columns={COLUMNS}
+            rows={items}
+            keyOf={({ clientId, durableName, consumerId }) => JSON.stringify([clientId, durableName ?? consumerId])}
+            empty={<Empty icon="inbox" title={destination ? 'No consumers' : 'No subscriptions'} />}
+          />
+          <OffsetPager total={total} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Subscriber({
+  clientId,
+  connectionId,
+  consumerId,
+  durableName,
+  exclusive,
+  browser,
+  priority,
+}: SubscriptionView): VNode {
+  const traits = [
+    exclusive && 'exclusive',
+    browser && 'browser',
+    priority !== 0 && `priority ${priority}`,
+    durableName === null ? consumerId : `durable: ${durableName}`,
+  ];
+  return (
+    <span class="stack">
+      <ClientLink clientId={clientId} connectionId={connectionId} />
+      <small>
+        <Clipped text={traits.filter(Boolean).join(' · ')} />
+      </small>
+    </span>
+  );
+}
+
+function State({ consumerId, offlineSince, isSlow, prefetch, unacknowledged }: SubscriptionView): VNode {
+  if (consumerId === null) {
+    return <Badge>Away {offlineSince !== null && <Age since={offlineSince} />}</Badge>;
+  }
+  if (isSlow) return <Badge tone="warn">Slow</Badge>;
+  return prefetch > 0 && unacknowledged >= prefetch ? (
+    <Badge tone="warn">Full</Badge>
+  ) : (
+    <Badge tone="good">Ready</Badge>
+  );
+}

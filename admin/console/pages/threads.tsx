@@ -1,0 +1,149 @@
+import type { VNode } from 'preact';
+import { STAGES, type Stage, type Threads, type ThreadView } from '../../../model/thread-views.js';
+import { bytes, compact, counted, decimal, duration, NOTHING, percent } from '../format.js';
+import { Chart } from '../parts/chart.js';
+import { Card, Facts, Loaded, Meter, PageHeading } from '../parts/layout.js';
+import { Table, type Column } from '../parts/table.js';
+import { Count } from '../parts/values.js';
+import { ratesOf, useHistory, type History } from '../state/history.js';
+import { useApi } from '../state/poll.js';
+import { workOf, type StageWork } from '../state/stages.js';
+
+const ABOUT: Record<Stage, { title: string; job: string }> = {
+  decode: { title: 'Decode', job: 'Reads what clients send' },
+  actors: { title: 'Actors', job: 'Route, queue and dispatch' },
+  store: { title: 'Store', job: 'Commits and syncs to disk' },
+  write: { title: 'Write', job: 'Sends to clients' },
+};
+
+export function ThreadsPage(): VNode {
+  const reading = useApi<Threads>('threads');
+  const history = useHistory(reading);
+  const { data } = reading;
+  const below = data && `${bytes(data.residentBytes)} resident · ${counted(data.restarts, 'restart')} of the workers`;
+  return (
+    <>
+      <PageHeading title="Threads" below={below} />
+      <Loaded from={reading}>
+        {(current) => {
+          const before = reading.previous?.data;
+          return (
+            <>
+              <ol class="pipeline" aria-label="The stages that a message passes">
+                {STAGES.map((stage) => (
+                  <StageCard key={stage} stage={stage} work={workOf(stage, current.threads, current.now, before)} />
+                ))}
+              </ol>
+              <ThreadTable current={current} before={before} />
+              <Charts history={history} />
+            </>
+          );
+        }}
+      </Loaded>
+    </>
+  );
+}
+
+function StageCard({ stage, work }: { stage: Stage; work: StageWork | null }): VNode {
+  return (
+    <li class={work?.itemsPerSecond ? 'card flowing' : 'card'}>
+      <h2>{ABOUT[stage].title}</h2>
+      <small>{ABOUT[stage].job}</small>
+      {work === null ? (
+        <p class="faint">Not running</p>
+      ) : (
+        <>
+          <p class="figure">
+            {work.itemUnit === 'bytes' ? amount(work.itemsPerSecond, 'bytes') : decimal(work.itemsPerSecond)}
+            <small>{work.itemUnit === 'bytes' ? '/s' : ` ${work.itemUnit}/s`}</small>
+          </p>
+          <Meter share={work.busy} />
+          <Facts
+            rows={[
+              ['Busy', percent(work.busy)],
+              ['Waiting', amount(work.depth, work.depthUnit)],
+              ['Batch', amount(work.meanBatch, work.itemUnit)],
+            ]}
+          />
+        </>
+      )}
+    </li>
+  );
+}
+
+function ThreadTable({ current, before }: { current: Threads; before: Threads | undefined }): VNode {
+  const columns: Column<ThreadView>[] = [
+    { title: 'Thread', cell: ({ name }) => <span class="name">{name}</span> },
+    {
+      title: 'Load',
+      kind: 'main',
+      cell: ({ load }) => (
+        <span class="labelled load">
+          <span>{percent(load)}</span>
+          <Meter share={load} />
+        </span>
+      ),
+    },
+    ...STAGES.map((stage): Column<ThreadView> => ({
+      title: ABOUT[stage].title,
+      isMinor: true,
+      cell: (thread) => <Heat work={workOf(stage, [thread], current.now, before)} />,
+    })),
+    { title: 'Connections', kind: 'number', isMinor: true, cell: ({ connections }) => <Count value={connections} /> },
+    { title: 'Heap', kind: 'number', cell: ({ heapBytes }) => bytes(heapBytes) },
+  ];
+  return (
+    <Card title="Where the time goes">
+      <Table label="Threads" columns={columns} rows={current.threads} keyOf={({ name }) => name} />
+    </Card>
+  );
+}
+
+function Heat({ work }: { work: StageWork | null }): VNode | null {
+  if (work === null) return null;
+  return (
+    <span class="heat stack" style={{ '--heat': Math.sqrt(work.busy) }}>
+      <b>{percent(work.busy)}</b>
+      <span>{work.depth === 0 ? 'none waiting' : amount(work.depth, work.depthUnit)}</span>
+    </span>
+  );
+}
+
+function Charts({ history }: { history: History<Threads> }): VNode {
+  const times = history.map(({ at }) => at);
+  const loadsOf = (wanted: ThreadView['role']): (number | null)[] =>
+    history.map(({ data }) => {
+      const loads = data.threads.filter(({ role }) => role === wanted).map(({ load }) => load * 100);
+      return loads.length === 0 ? null : Math.max(...loads);
+    });
+  const commits = ratesOf(history, ({ syncs }) => syncs.count);
+  const meanTimes = ratesOf(history, ({ syncs }) => syncs.totalMs).map((time, index) => {
+    const count = commits[index];
+    return time !== null && count ? time / count : null;
+  });
+  return (
+    <div class="columns">
+      <Chart
+        title="Load, %"
+        times={times}
+        format={(value) => percent(value / 100)}
+        lines={[
+          { label: 'Busiest shard', colour: 'teal', values: loadsOf('shard') },
+          { label: 'Store', colour: 'violet', values: loadsOf('store') },
+          { label: 'Main', colour: 'amber', values: loadsOf('main') },
+        ]}
+      />
+      <Chart
+        title="Time to commit, ms"
+        times={times}
+        format={duration}
+        lines={[{ label: 'Mean', colour: 'violet', values: meanTimes }]}
+      />
+    </div>
+  );
+}
+
+function amount(value: number | null, unit: string): string {
+  if (value === null) return NOTHING;
+  return unit === 'bytes' ? bytes(value) : `${compact(value)} ${unit}`;
+}

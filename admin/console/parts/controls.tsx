@@ -1,0 +1,154 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { count } from '../format.js';
+import { amendRoute, offsetInRoute, route } from '../state/route.js';
+import { Icon, type IconName } from './icon.js';
+
+export const PAGE_ROWS = 50;
+const TYPING_PAUSE_MS = 200;
+
+interface ButtonProps {
+  icon?: IconName;
+  look?: 'primary' | 'danger' | 'quiet';
+  /** For a button whose text does not say enough, or that has none. */
+  label?: string;
+  isDisabled?: boolean;
+  onClick: () => void;
+  children?: ComponentChildren;
+}
+
+/** It uses `aria-disabled`, because a button that becomes `disabled` drops the keyboard's focus. */
+export function Button({ icon, look, label, isDisabled, onClick, children }: ButtonProps): VNode {
+  return (
+    <button
+      type="button"
+      class={`button ${look ?? ''} ${children ? '' : 'square'}`}
+      aria-label={label}
+      title={label}
+      aria-disabled={isDisabled}
+      onClick={isDisabled ? undefined : onClick}
+    >
+      {icon && <Icon name={icon} />}
+      {children}
+    </button>
+  );
+}
+
+/** Keeps the route's `search`. */
+export function Search({ label }: { label: string }): VNode {
+  const applied = route.value.query.search ?? '';
+  const [typed, setTyped] = useState<string | null>(null);
+  useEffect(() => {
+    if (typed === null) return undefined;
+    const timer = setTimeout(() => {
+      amendRoute({ search: typed || null, offset: null });
+      setTyped((latest) => (latest === typed ? null : latest));
+    }, TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+
+  return (
+    <label class="search">
+      <Icon name="search" />
+      <input
+        type="search"
+        aria-label={label}
+        aria-keyshortcuts="/"
+        placeholder={label}
+        spellcheck={false}
+        value={typed ?? applied}
+        onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+      />
+      <kbd aria-hidden="true">/</kbd>
+    </label>
+  );
+}
+
+interface ChoiceProps<Value> {
+  label: string;
+  options: readonly (readonly [Value, string])[];
+  value: Value;
+  onChange: (value: Value) => void;
+}
+
+export function Choice<Value>({ label, options, value, onChange }: ChoiceProps<Value>): VNode {
+  return (
+    <div class="choice" role="group" aria-label={label}>
+      {options.map(([option, text]) => (
+        <button key={text} type="button" aria-pressed={option === value} onClick={() => onChange(option)}>
+          {text}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export function Field({ label, hint, children }: { label: string; hint?: string; children: ComponentChildren }): VNode {
+  return (
+    <label class="field">
+      <span>
+        {label} {hint && <small>{hint}</small>}
+      </span>
+      {children}
+    </label>
+  );
+}
+
+interface PagerProps {
+  onPrevious: (() => void) | null;
+  onNext: (() => void) | null;
+  children: ComponentChildren;
+}
+
+export function Pager({ onPrevious, onNext, children }: PagerProps): VNode | null {
+  // Once shown it stays, or reaching the only page that is left would take the focus with it.
+  const wasNeeded = useRef(false);
+  wasNeeded.current ||= onPrevious !== null || onNext !== null;
+  if (!wasNeeded.current) return null;
+  return (
+    <footer class="pager">
+      <span>{children}</span>
+      <Button icon="left" label="Previous page" isDisabled={!onPrevious} onClick={() => onPrevious?.()} />
+      <Button icon="right" label="Next page" isDisabled={!onNext} onClick={() => onNext?.()} />
+    </footer>
+  );
+}
+
+/** Keeps the route's `offset`. */
+export function OffsetPager({ total, rows = PAGE_ROWS }: { total: number; rows?: number }): VNode {
+  const offset = offsetInRoute();
+  const goTo = (target: number): void => amendRoute({ offset: target > 0 ? target : null });
+  useEffect(() => {
+    if (offset > 0 && offset >= total) goTo(Math.floor((total - 1) / rows) * rows);
+  }, [offset, total]);
+
+  return (
+    <Pager
+      onPrevious={offset > 0 ? () => goTo(offset - rows) : null}
+      onNext={offset + rows < total ? () => goTo(offset + rows) : null}
+    >
+      {count(Math.min(offset + 1, total))}–{count(Math.min(offset + rows, total))} of {count(total)}
+    </Pager>
+  );
+}
+
+export interface Cursor {
+  readonly after: string | undefined;
+  readonly page: number;
+  readonly back: (() => void) | null;
+  readonly forwardTo: (next: string | null) => (() => void) | null;
+}
+
+/** Paging for lists that only say where the next page starts. It starts over when `list` changes. */
+export function useCursor(list = ''): Cursor {
+  const [state, setState] = useState({ list, trail: [] as string[] });
+  if (state.list !== list) setState({ list, trail: [] });
+  const trail = state.list === list ? state.trail : [];
+  return {
+    after: trail.at(-1),
+    page: trail.length + 1,
+    back: trail.length === 0 ? null : () => setState({ list, trail: trail.slice(0, -1) }),
+    forwardTo: (next) =>
+      next === null || next === trail.at(-1) ? null : () => setState({ list, trail: [...trail, next] }),
+  };
+}

@@ -1,0 +1,138 @@
+import { signal } from '@preact/signals';
+import { Fragment, type ComponentChildren, type VNode } from 'preact';
+import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { messageOf } from '../../../model/errors.js';
+import { refresh } from '../state/poll.js';
+import { Button } from './controls.js';
+import { Problem } from './layout.js';
+import { notify } from './notices.js';
+
+/** They live apart from the page, so that a refresh that takes a row away leaves its dialog open. */
+const stack = signal<readonly VNode[]>([]);
+
+export function openDialog(dialog: VNode): void {
+  stack.value = [...stack.value, dialog];
+}
+
+export function closeDialogs(): void {
+  for (const dialog of [...document.querySelectorAll('dialog')].toReversed()) dialog.close();
+}
+
+export function Dialogs(): VNode {
+  return (
+    <>
+      {stack.value.map((dialog, level) => (
+        <Fragment key={level}>{dialog}</Fragment>
+      ))}
+    </>
+  );
+}
+
+interface DialogProps {
+  title: string;
+  look?: 'drawer' | 'wide';
+  /** Called whichever way it closes. */
+  onClose?: () => void;
+  children: ComponentChildren;
+}
+
+/** The browser keeps the focus inside, closes it on Escape, and gives the focus back. */
+export function Dialog({ title, look, onClose, children }: DialogProps): VNode {
+  const element = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  useLayoutEffect(() => element.current?.showModal(), []);
+
+  function closed(): void {
+    onClose?.();
+    stack.value = stack.value.slice(0, -1);
+    const hasLostFocus = document.activeElement === document.body || element.current?.contains(document.activeElement);
+    if (hasLostFocus) document.querySelector('main')?.focus({ preventScroll: true });
+  }
+
+  return (
+    <dialog ref={element} class={look} aria-labelledby={titleId} onClose={closed}>
+      <header>
+        <h2 id={titleId}>{title}</h2>
+        <Button icon="close" look="quiet" label="Close" onClick={() => element.current?.close()} />
+      </header>
+      {children}
+    </dialog>
+  );
+}
+
+export interface Attempt {
+  /** The text in one of the dialog's fields. */
+  readonly field: (name: string) => string;
+  /** Aborted when the dialog is closed. */
+  readonly signal: AbortSignal;
+  readonly report: (progress: string) => void;
+}
+
+interface ActionProps {
+  title: string;
+  verb: string;
+  /** The focus starts on Cancel, so that a stray Enter destroys nothing. */
+  isDestructive?: boolean;
+  isStoppable?: boolean;
+  look?: 'wide';
+  /** Resolves to a sentence on what was done. */
+  run: (attempt: Attempt) => Promise<string>;
+  children: ComponentChildren;
+}
+
+/** Asks, acts, and stays open with the reason if the broker refuses. */
+export function ActionDialog({ title, verb, isDestructive, isStoppable, look, run, children }: ActionProps): VNode {
+  const [closing] = useState(() => new AbortController());
+  const [progress, setProgress] = useState<string | null>(null);
+  const [problem, setProblem] = useState<string | null>(null);
+
+  async function submit(form: HTMLFormElement): Promise<void> {
+    if (progress !== null) return;
+    const fields = new FormData(form);
+    const field = (name: string): string => {
+      const value = fields.get(name);
+      return typeof value === 'string' ? value : '';
+    };
+    setProblem(null);
+    setProgress('Working…');
+    try {
+      notify(await run({ field, signal: closing.signal, report: setProgress }));
+      if (!closing.signal.aborted) closeDialogs();
+    } catch (error) {
+      if (closing.signal.aborted) notify(isStoppable ? 'Stopped. What was done stays done.' : messageOf(error), 'warn');
+      setProblem(messageOf(error));
+      setProgress(null);
+    }
+    refresh();
+  }
+
+  return (
+    <Dialog title={title} look={look} onClose={() => closing.abort()}>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          void submit(event.currentTarget);
+        }}
+      >
+        <div class="content">
+          {children}
+          {problem !== null && <Problem>{problem}</Problem>}
+        </div>
+        <footer>
+          <span role="status">{progress}</span>
+          <button
+            type="button"
+            class="button"
+            autofocus={isDestructive}
+            onClick={({ currentTarget }) => currentTarget.closest('dialog')?.close()}
+          >
+            {progress === null ? 'Cancel' : isStoppable ? 'Stop' : 'Hide'}
+          </button>
+          <button class={`button primary ${isDestructive ? 'danger' : ''}`} aria-disabled={progress !== null}>
+            {verb}
+          </button>
+        </footer>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,111 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { Destination } from '../../../model/destination.js';
+import type { MessageView, PageOf } from '../../../model/views.js';
+import { count, moment } from '../format.js';
+import { pathOf, read } from '../state/api.js';
+import { Body } from './body.js';
+import { Dialog } from './dialog.js';
+import { Badge, Facts } from './layout.js';
+import { DestinationLink } from './values.js';
+
+const BODY_BYTES = 256 * 1024;
+const CAUSE_PROPERTY = 'dlqDeliveryFailureCause';
+
+interface DrawerProps {
+  message: MessageView;
+  /** Where the rest of its body can be had: the queue, and the start of the page that it was on. */
+  place?: { readonly queue: Destination; readonly after: string | undefined };
+  /** What can be done with it. */
+  children?: ComponentChildren;
+}
+
+export function MessageDrawer({ message, place, children }: DrawerProps): VNode {
+  const [body, setBody] = useState(message.body);
+  useEffect(() => {
+    if (!message.body.isTruncated || place === undefined) return undefined;
+    const closing = new AbortController();
+    fullerCopy(message, place.queue, place.after, closing.signal).then(
+      (copy) => setBody(copy.body),
+      // The start of the body stays on show, and is marked as only that.
+      () => {},
+    );
+    return () => closing.abort();
+  }, []);
+
+  const { [CAUSE_PROPERTY]: cause, ...properties } = message.properties;
+  const rows = Object.entries(typeof cause === 'string' ? properties : message.properties);
+  return (
+    <Dialog title={typeof cause === 'string' ? 'Dead letter' : 'Message'} look="drawer">
+      <div class="content">
+        {typeof cause === 'string' && (
+          <section>
+            <h3>Cause</h3>
+            <p class="cause">{cause}</p>
+          </section>
+        )}
+        <Body body={body} />
+        {rows.length > 0 && (
+          <section class="properties">
+            <h3>Properties</h3>
+            <Facts
+              rows={rows.map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)])}
+            />
+          </section>
+        )}
+        <section>
+          <h3>Headers</h3>
+          <Headers message={message} />
+        </section>
+      </div>
+      {children && <footer>{children}</footer>}
+    </Dialog>
+  );
+}
+
+export function StateBadge({ state }: Pick<MessageView, 'state'>): VNode {
+  if (state === 'inFlight') return <Badge tone="info">In flight</Badge>;
+  return <Badge>{state === 'waiting' ? 'Waiting' : 'Scheduled'}</Badge>;
+}
+
+function Headers({ message }: { message: MessageView }): VNode {
+  const { originalDestination, replyTo, groupId, expiresAt } = message;
+  return (
+    <Facts
+      rows={[
+        ['Id', <code>{message.id}</code>],
+        ['State', <StateBadge state={message.state} />],
+        ['Destination', <DestinationLink to={message.destination} />],
+        ['Came from', originalDestination && <DestinationLink to={originalDestination} />],
+        ['Sent', message.timestamp === 0 ? null : moment(message.timestamp)],
+        ['Arrived', moment(message.arrivedAt)],
+        ['Expires', expiresAt === null ? 'Never' : moment(expiresAt)],
+        ['Delivery', message.persistent ? 'Persistent' : 'Not persistent'],
+        ['Priority', message.priority],
+        ['Redeliveries', count(message.redeliveries)],
+        ['Correlation id', message.correlationId],
+        ['Type', message.type],
+        ['Reply to', replyTo && <DestinationLink to={replyTo} />],
+        ['Group', groupId],
+        ['Place in group', groupId === null ? null : message.groupSequence],
+        ['User', message.userId],
+      ]}
+    />
+  );
+}
+
+async function fullerCopy(
+  message: MessageView,
+  queue: Destination,
+  start: string | undefined,
+  signal: AbortSignal,
+): Promise<MessageView> {
+  for (let after: string | null | undefined = start; after !== null;) {
+    const query = { id: message.id, after, limit: 1, bodyBytes: BODY_BYTES };
+    const page: PageOf<MessageView> = await read(`${pathOf(queue)}/messages`, query, signal);
+    const [copy] = page.items;
+    if (copy?.arrivedAt === message.arrivedAt && copy.body.sizeBytes === message.body.sizeBytes) return copy;
+    after = page.next;
+  }
+  return message;
+}

@@ -1,0 +1,97 @@
+import type { ChoreResult, MessageFilter } from '../../../model/administration.js';
+import type { Destination } from '../../../model/destination.js';
+
+export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
+
+export interface Listing<Item> {
+  readonly items: readonly Item[];
+  readonly total: number;
+}
+
+export type ChoreName = 'purge' | 'move' | 'retry';
+
+interface Problem {
+  readonly code: string;
+  readonly message: string;
+}
+
+const READ_TIMEOUT_MS = 20_000;
+
+export class ApiError extends Error {
+  readonly code: string;
+
+  constructor({ code, message }: Problem) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export function queryString(query: Query): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
+  return given.length === 0 ? '' : `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
+}
+
+export function segment(text: string): string {
+  return encodeURIComponent(text.toWellFormed());
+}
+
+export function pathOf(destination: Destination): string {
+  return `destinations/${segment(destination)}`;
+}
+
+export async function read<Answer>(path: string, query: Query, signal: AbortSignal): Promise<Answer> {
+  const patience = AbortSignal.any([signal, AbortSignal.timeout(READ_TIMEOUT_MS)]);
+  const response = await request(path + queryString(query), { signal: patience });
+  return (await response.json()) as Answer;
+}
+
+export function change(method: 'POST' | 'PUT' | 'DELETE', path: string, body?: object): Promise<Response> {
+  if (body === undefined) return request(path, { method });
+  return request(path, { method, headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) });
+}
+
+/** Aborting hangs up, which stops the broker's work between two steps. */
+export async function runChore(
+  queue: Destination,
+  name: ChoreName,
+  work: MessageFilter & { readonly to?: string },
+  signal: AbortSignal,
+  onProgress: (soFar: ChoreResult) => void,
+): Promise<ChoreResult> {
+  const { body } = await request(`${pathOf(queue)}/${name}`, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json', accept: 'application/x-ndjson' },
+    body: JSON.stringify(work),
+    signal,
+  });
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = '';
+  for (;;) {
+    const chunk = await reader?.read().catch(() => undefined);
+    if (chunk?.value === undefined) throw new Error('The connection was lost before the end. Part of it may be done.');
+    const lines = (unfinished + chunk.value).split('\n');
+    unfinished = lines.pop() ?? '';
+    for (const line of lines.filter(Boolean)) {
+      const report = JSON.parse(line) as { progress: ChoreResult } | { result: ChoreResult } | { error: Problem };
+      if ('error' in report) throw new ApiError(report.error);
+      if ('result' in report) return report.result;
+      onProgress(report.progress);
+    }
+  }
+}
+
+async function request(path: string, options: RequestInit): Promise<Response> {
+  // Relative to the page, for a proxy that adds a prefix; without the page's user and password, which fetch refuses.
+  const url = new URL(`api/${path}`, location.origin + location.pathname);
+  const response = await fetch(url, options).catch(() => {
+    throw new ApiError({ code: 'unreachable', message: 'The broker cannot be reached.' });
+  });
+  if (response.ok) return response;
+  const answer = (await response.json().catch(() => null)) as { error?: Problem } | null;
+  throw new ApiError(
+    answer?.error ?? {
+      code: 'unreachable',
+      message: `The broker cannot be reached: the answer is HTTP ${response.status}.`,
+    },
+  );
+}

@@ -1,0 +1,35 @@
+import { batch, signal } from '@preact/signals';
+import type { Overview } from '../../../model/views.js';
+import { read } from './api.js';
+import { extended, type History } from './history.js';
+import { OFTEN_MS, poll, refresh } from './poll.js';
+
+const SILENCE_MS = 8000;
+
+export const overview = signal<Overview | null>(null);
+export const overviews = signal<History<Overview>>([]);
+/** Why the last question got no answer. */
+export const outage = signal<Error | null>(null);
+
+/** Ages are taken from the broker's clock, since the browser's may differ. */
+export function brokerTime(): number {
+  return overview.value?.now ?? Date.now();
+}
+
+export function watchBroker(): void {
+  poll({
+    load: (signal) => read<Overview>('overview', {}, AbortSignal.any([signal, AbortSignal.timeout(SILENCE_MS)])),
+    everyMs: OFTEN_MS,
+    evenIfHidden: true,
+    onAnswer(data) {
+      const isBack = outage.value !== null;
+      batch(() => {
+        overview.value = data;
+        overviews.value = extended(overviews.value, data, data.now);
+        outage.value = null;
+      });
+      if (isBack) queueMicrotask(refresh);
+    },
+    onError: (error) => (outage.value = error),
+  });
+}
