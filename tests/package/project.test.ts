@@ -29,7 +29,7 @@ function readJson(file: string) {
 /** Each import in a folder's sources. One of the project's own files is given from the root, as `./model/log.js`. */
 function importsOf(folder: string) {
   const names = readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' });
-  const files = names.filter((name) => name.endsWith('.ts')).map((name) => posix.join(folder, ...name.split(sep)));
+  const files = names.filter((name) => /\.tsx?$/.test(name)).map((name) => posix.join(folder, ...name.split(sep)));
   assert.notDeepEqual(files, []);
   return files.flatMap((file) =>
     ts.preProcessFile(readFileSync(join(ROOT, file), 'utf8')).importedFiles.map(({ fileName }) => ({
@@ -45,9 +45,12 @@ test('every folder of the product has its arrows', () => {
 
 for (const [folder, others] of Object.entries(MAY_IMPORT)) {
   test(`${folder}/ imports only what it may`, () => {
-    const dependencies = Object.keys(readJson('package.json').dependencies);
-    const forbidden = importsOf(folder).filter(({ target }) => {
-      if (isBuiltin(target)) return folder === 'actors';
+    const manifest = readJson('package.json');
+    const forbidden = importsOf(folder).filter(({ file, target }) => {
+      // The console's libraries are bundled with it, so they need not be installed where it runs.
+      const isForBrowser = file.startsWith('admin/console/');
+      const dependencies = Object.keys(isForBrowser ? manifest.devDependencies : manifest.dependencies);
+      if (isBuiltin(target)) return folder === 'actors' || isForBrowser;
       if (target.startsWith('./')) return ![`${folder}/`, ...others].some((path) => target.startsWith(`./${path}`));
       return !dependencies.some((name) => target === name || target.startsWith(`${name}/`));
     });
