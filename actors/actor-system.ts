@@ -1,5 +1,6 @@
 import type { Destination } from '../model/destination.js';
 import type { Envelope } from '../model/envelope.js';
+import { BOUNDS, type Bounds } from '../model/limits.js';
 import type { Log } from '../model/log.js';
 import type { Settings, UsageLimits } from '../model/settings.js';
 import { Herald } from './advisories/herald.js';
@@ -25,6 +26,7 @@ export interface Platform extends Clock {
   readonly shardCount: number;
   readonly log: Log;
   readonly limits: UsageLimits;
+  readonly bounds?: Partial<Bounds>;
   readonly disk: DiskUsage;
   /** Carries mail to an actor on another thread, to the store, or to this shard's overflow files. */
   transmit(to: Address, mail: Mail): void;
@@ -48,6 +50,7 @@ export class ActorSystem implements Context {
   /** Set by the platform once the ports are open. */
   uris: readonly string[] = [];
   readonly limits: UsageLimits;
+  readonly bounds: Bounds;
   readonly memory: MemoryUsage;
   readonly disk: DiskUsage;
 
@@ -67,6 +70,7 @@ export class ActorSystem implements Context {
     this.shardCount = platform.shardCount;
     this.log = platform.log;
     this.limits = platform.limits;
+    this.bounds = { ...BOUNDS, ...platform.bounds };
     this.disk = platform.disk;
     this.memory = new MemoryUsage(platform, () => platform.wake());
     this.forwarding = new Forwarding(platform.settings);

@@ -7,6 +7,8 @@ export type DestinationKind = (typeof DESTINATION_KINDS)[number];
 export type Destination = `${DestinationKind}://${string}`;
 
 export const MAX_NAME_CHARACTERS = 4096;
+/** Each segment is a node in the trees that wildcards are looked up in. */
+export const MAX_NAME_SEGMENTS = 100;
 export const MAX_COMPOSITE_PARTS = 1000;
 
 const SEPARATOR = '://';
@@ -52,6 +54,9 @@ function parsePart(defaultKind: DestinationKind, part: string): Destination {
   if (name === '') throw new RefusedError('destination-invalid', `The destination ${quote(part)} has no name`);
   if (name.length > MAX_NAME_CHARACTERS) {
     throw new RefusedError('limit-reached', `The name ${quote(name)} is longer than ${MAX_NAME_CHARACTERS} characters`);
+  }
+  if (name.split('.', MAX_NAME_SEGMENTS + 1).length > MAX_NAME_SEGMENTS) {
+    throw new RefusedError('limit-reached', `The name ${quote(name)} has more than ${MAX_NAME_SEGMENTS} segments`);
   }
   return destinationOf(ownKind ?? defaultKind, name);
 }

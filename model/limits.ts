@@ -1,14 +1,13 @@
 /** Bounds on what clients can make grow. Those of a single format stand beside its code. */
 
 export const MAX_WORKERS = 32;
-export const MAX_DESTINATIONS = 250_000;
-export const MAX_DURABLE_SUBSCRIPTIONS = 250_000;
-/** XA branches that are open or prepared. */
-export const MAX_BRANCHES = 100_000;
 export const MAX_JOB_BROWSES = 100;
 export const MAX_GROUPS_PER_QUEUE = 1_000_000;
+/** For the ids of those groups together. */
+export const MAX_GROUP_CHARACTERS = 64_000_000;
+/** For all the copies that one send comes to, by composite names and forwarding. */
+export const MAX_COPIED_BYTES = 1024 * 1024 * 1024;
 
-export const MAX_CONSUMERS_PER_CONNECTION = 100_000;
 export const MAX_PRODUCERS_PER_CONNECTION = 100_000;
 export const MAX_SESSIONS_PER_CONNECTION = 100_000;
 export const MAX_TRANSACTIONS_PER_CONNECTION = 10_000;
@@ -21,3 +20,33 @@ export const MAX_PARKED_BYTES = 64 * 1024 * 1024;
 export const MAX_UNANSWERED_REQUESTS = 16_384;
 /** How much a queue may send a consumer ahead of what its socket has taken. */
 export const DISPATCH_ALLOWANCE_BYTES = 2 * 1024 * 1024;
+/** The consumers of a connection that has many share this instead, down to a least amount for each. */
+export const SHARED_ALLOWANCE_BYTES = 64 * 1024 * 1024;
+export const LEAST_ALLOWANCE_BYTES = 64 * 1024;
+
+/** These take long to reach, so actors get them from their context, where a test can lower them. */
+export const BOUNDS = {
+  destinations: 250_000,
+  /** Beyond those, for what the broker makes itself. */
+  reservedDestinations: 50_000,
+  /** Those that it has made and that still exist. */
+  destinationsPerConnection: 150_000,
+  durables: 250_000,
+  durablesPerClient: 100_000,
+  /** Pairs of a destination and a wildcard consumer or durable subscription. */
+  matches: 1_000_000,
+  /** XA branches that are open or prepared. */
+  branches: 100_000,
+  /** These three are for each connection. */
+  consumers: 100_000,
+  producers: MAX_PRODUCERS_PER_CONNECTION,
+  declaredCharacters: 32_000_000,
+  /** For each consumer, whatever its prefetch and however far it has widened its window. */
+  unacknowledged: 1_000_000,
+  /** Refused producers that one destination keeps track of. */
+  refusedProducers: 10_000,
+  /** How far the broker's own messages may take it beyond a usage limit. */
+  overdraftBytes: 64 * 1024 * 1024,
+};
+
+export type Bounds = Readonly<typeof BOUNDS>;

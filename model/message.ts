@@ -15,6 +15,8 @@ import { decodeProperties, type Properties } from './properties.js';
 
 /** What ActiveMQ charges for a message besides its properties and body. */
 export const MESSAGE_OVERHEAD_BYTES = 1024;
+/** That charge covers this much of the names and addresses in a message, which is more than ordinary ones have. */
+const FREE_NAME_CHARACTERS = 512;
 
 /** What one thread holds of one destination's messages. */
 export interface MemoryAccount {
@@ -91,7 +93,8 @@ export class Message {
   }
 }
 
-function sizeOf({ properties, body, headers }: Envelope): number {
+function sizeOf({ destination, producerId, properties, body, headers }: Envelope): number {
+  let names = destination.length + producerId.length;
   let size = MESSAGE_OVERHEAD_BYTES + (body?.length ?? 0);
   if (properties instanceof Uint8Array) size += properties.length;
   else if (properties !== null) for (const text of properties) size += text.length;
@@ -100,6 +103,9 @@ function sizeOf({ properties, body, headers }: Envelope): number {
       size += header?.length ?? 0;
     }
     if (headers.subject?.about === 'message') size += headers.subject.packed.length;
+    for (const name of [headers.replyTo, headers.originalDestination, headers.blob?.[0], headers.blob?.[1]]) {
+      names += name?.length ?? 0;
+    }
   }
-  return size;
+  return size + Math.max(0, names - FREE_NAME_CHARACTERS);
 }

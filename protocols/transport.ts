@@ -31,6 +31,8 @@ export interface Liveness {
   readonly readPeriod: number;
   /** `beat` is called as needed for the client to hear something at least this often. */
   readonly writePeriod: number;
+  /** It ends the connection however lively that is, unless another watch has replaced this one. */
+  readonly deadline?: { readonly milliseconds: number; readonly onTimeout: () => void };
   beat(): void;
   onTimeout(): void;
 }

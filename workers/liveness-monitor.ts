@@ -14,16 +14,18 @@ export class LivenessMonitor {
   isListening = true;
   private readTimer: Timer | null = null;
   private writeTimer: Timer | null = null;
+  private deadline: Timer | null = null;
 
   constructor(private readonly clock: Clock = realClock) {}
 
   setDeadline(milliseconds: number, onTimeout: () => void): void {
     this.stop();
-    this.readTimer = this.clock.after(milliseconds, onTimeout);
+    this.deadline = this.clock.after(milliseconds, onTimeout);
   }
 
   watch(liveness: Liveness): void {
-    this.stop();
+    if (liveness.deadline) this.setDeadline(liveness.deadline.milliseconds, liveness.deadline.onTimeout);
+    else this.stop();
     if (liveness.readPeriod > 0) this.checkReadsAfter(liveness.initialDelay, liveness, 0);
     if (liveness.writePeriod > 0) this.checkWritesAfter(liveness.initialDelay, liveness);
   }
@@ -31,6 +33,7 @@ export class LivenessMonitor {
   stop(): void {
     this.readTimer?.cancel();
     this.writeTimer?.cancel();
+    this.deadline?.cancel();
   }
 
   private checkReadsAfter(delay: number, liveness: Liveness, silentChecks: number): void {

@@ -111,7 +111,14 @@ export class SocketTransport implements Transport {
 
   watch(liveness: Liveness): void {
     if (this.isClosed) return;
-    this.liveness.watch(this.connector.useInactivityMonitor ? liveness : { ...liveness, readPeriod: 0 });
+    this.liveness.watch({
+      ...liveness,
+      readPeriod: this.connector.useInactivityMonitor ? liveness.readPeriod : 0,
+      // Heart-beats would only pile up behind what the client has not read.
+      beat: () => {
+        if (this.socket.writableLength === 0) liveness.beat();
+      },
+    });
   }
 
   close(): void {

@@ -5,6 +5,7 @@ import type { Copy } from '../routing/forwarding.js';
 import { post } from '../routing/post.js';
 import type { Actor } from '../system/actor.js';
 import { stewardOf, threadOf, type Address } from '../system/address.js';
+import { isOverdrawn } from '../system/overdraft.js';
 import { ALL_ADVISORIES, isAdvisory, topicFor, type DestinationEvent } from './topics.js';
 
 /** In place of a listener's address: all durable subscriptions. */
@@ -96,6 +97,7 @@ export class Herald {
   private postKept(): void {
     const { steward, toKeep } = this;
     this.toKeep = [];
+    if (isOverdrawn(steward.context, 'memory', 'Advisories are not kept or forwarded')) return;
     post(steward, toKeep, [], (failure) => {
       if (failure) steward.context.log('warn', `Advisories were lost: ${failure.reason}`, { count: toKeep.length });
     });

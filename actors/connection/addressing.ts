@@ -37,5 +37,6 @@ export function routesFor(
 }
 
 export function creationOf({ identity }: CommandHost, destination: Destination): Question<'create'> {
-  return { kind: 'create', destination, owner: isTemporary(destination) ? identity.connectionId : null };
+  const maker = identity.connectionId;
+  return { kind: 'create', destination, owner: isTemporary(destination) ? maker : null, maker };
 }

@@ -36,6 +36,8 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   private readonly presence = new Presence(this.context, []);
   /** Answers that were due while the client was not reading. */
   private unreadAnswers = 0;
+  /** A list of XA branches is long, and asking for it costs the client nothing. */
+  private hasUnreadList = false;
   private isReading = true;
 
   constructor(
@@ -48,13 +50,15 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
 
   submit(command: ClientCommand): void {
     if (command.kind === 'close' && !command.orderly) this.sends.dropParked();
-    if (command.respond && this.link.congested) this.unreadAnswers++;
+    const mayBeAnswered = command.respond !== null || command.kind === 'pull' || command.kind === 'setPrefetch';
+    if (mayBeAnswered && this.link.congested) this.unreadAnswers++;
     this.commands.submit(command);
     this.updateReading();
   }
 
   outputDrained(): void {
     this.unreadAnswers = 0;
+    this.hasUnreadList = false;
     this.consumers.outputDrained();
     this.updateReading();
   }
@@ -193,7 +197,10 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
       case 'advanceBranch':
         return this.transactions.advanceBranch(command);
       case 'listBranches':
-        return this.transactions.listBranches(command);
+        if (this.hasUnreadList && this.link.congested) {
+          throw new RefusedError('limit-reached', 'The client has yet to read the last list of XA branches');
+        }
+        return this.transactions.listBranches(command, () => (this.hasUnreadList = true));
       case 'refuse':
         return this.refuse(command, command.failure);
       case 'sync':
@@ -230,6 +237,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
 
   private addProducer(command: CommandOf<'addProducer'>): void {
     this.rights.require('write', command.destinations);
+    this.producers.check(command);
     const needed = command.destinations.filter((destination) => !this.router.isService(destination));
     const routes = routesFor(this, command, needed, 'client');
     if (routes === null) return;

@@ -1,6 +1,6 @@
 import { isQueue, isTemporary } from '../../model/destination.js';
 import { quote, RefusedError, type Failure } from '../../model/errors.js';
-import { MAX_CONSUMERS_PER_CONNECTION } from '../../model/limits.js';
+import { DISPATCH_ALLOWANCE_BYTES, LEAST_ALLOWANCE_BYTES, SHARED_ALLOWANCE_BYTES } from '../../model/limits.js';
 import { isPattern } from '../../model/wildcard.js';
 import { isAdvisory } from '../advisories/topics.js';
 import type { Acknowledgement, ClientLink, ConsumerLink, ConsumerOptions, LastSeen } from '../client.js';
@@ -9,6 +9,7 @@ import { gather, type Done } from '../system/actor.js';
 import type { Context } from '../system/context.js';
 import type { Route } from '../system/mail.js';
 import type { Progress, Ticket } from '../system/progress.js';
+import { Declarations } from './declarations.js';
 import type { Presence } from './presence.js';
 import type { Transaction } from './transaction.js';
 
@@ -26,6 +27,7 @@ export class Consumers implements ConsumerHost {
   connectionId = '';
   private readonly byLink = new Map<ConsumerLink, Consumer>();
   private readonly presences = new Map<Consumer, Presence>();
+  private readonly declarations: Declarations;
   private awaitingDrain = new Set<Consumer>();
   /** Those with acknowledgements that nobody has seen synced. */
   private readonly unconfirmed = new Set<Consumer>();
@@ -37,10 +39,17 @@ export class Consumers implements ConsumerHost {
     private readonly context: Context,
     private readonly link: ClientLink,
     private readonly progress: Progress,
-  ) {}
+  ) {
+    this.declarations = new Declarations('consumers', context.bounds);
+  }
 
   get isCongested(): boolean {
     return this.link.congested;
+  }
+
+  get allowance(): number {
+    const share = Math.floor(SHARED_ALLOWANCE_BYTES / this.byLink.size);
+    return Math.min(DISPATCH_ALLOWANCE_BYTES, Math.max(LEAST_ALLOWANCE_BYTES, share));
   }
 
   get(link: ConsumerLink): Consumer | undefined {
@@ -49,6 +58,7 @@ export class Consumers implements ConsumerHost {
 
   /** Throws a RefusedError for a consumer that cannot be had. */
   create(link: ConsumerLink, options: ConsumerOptions): Consumer {
+    this.declarations.check(options);
     this.check(options);
     return new Consumer(this.context, this, link, options);
   }
@@ -62,6 +72,7 @@ export class Consumers implements ConsumerHost {
     }
     this.context.spawn(consumer);
     this.byLink.set(consumer.link, consumer);
+    this.declarations.count(consumer.options, 1);
     this.presences.set(consumer, presence);
     consumer.open(routes, (failure) => {
       if (failure) this.remove(consumer.link, 'none', false);
@@ -77,6 +88,7 @@ export class Consumers implements ConsumerHost {
     // A confirmation that has been asked for needs the consumer still open.
     this.flush();
     this.byLink.delete(link);
+    this.declarations.count(consumer.options, -1);
     this.presences.get(consumer)?.end();
     this.presences.delete(consumer);
     this.awaitingDrain.delete(consumer);
@@ -102,7 +114,7 @@ export class Consumers implements ConsumerHost {
       transaction?.fail(CLOSED_EARLY);
       return;
     }
-    if (transaction) return transaction.hold(consumer, consumer.hold(acknowledgement));
+    if (transaction) return transaction.hold(consumer, acknowledgement);
     consumer.acknowledge(acknowledgement);
     this.unconfirmed.add(consumer);
   }
@@ -157,12 +169,6 @@ export class Consumers implements ConsumerHost {
   }
 
   private check({ destinations, durableName, browser }: ConsumerOptions): void {
-    if (this.byLink.size >= MAX_CONSUMERS_PER_CONNECTION) {
-      throw new RefusedError(
-        'limit-reached',
-        `A connection may have at most ${MAX_CONSUMERS_PER_CONNECTION} consumers`,
-      );
-    }
     if (browser && !destinations.every(isQueue))
       throw new RefusedError('destination-invalid', 'Only queues can be browsed');
     if (destinations.some((destination) => isTemporary(destination) && isPattern(destination))) {

@@ -1,4 +1,6 @@
 import { kindOf, nameOf, parseDestinations, type Destination } from '../../model/destination.js';
+import { RefusedError } from '../../model/errors.js';
+import { MAX_COPIED_BYTES } from '../../model/limits.js';
 import { Message } from '../../model/message.js';
 import type { CommandOf } from '../client.js';
 import { carrierOf, JOBS } from '../scheduler/job.js';
@@ -75,6 +77,7 @@ export class SendRouter {
   ): void {
     const copies = this.host.context.forwarding.copiesOf(message, names);
     if (copies.length === 0) return this.host.succeed(command);
+    checkCopies(message, copies.length);
     const targets = copies.map((copy) => copy.message.envelope.destination);
     const routes = routesFor(this.host, command, targets, 'broker');
     if (routes === null) return;
@@ -97,6 +100,7 @@ export class SendRouter {
     schedule: Schedule,
     transaction: Transaction | null,
   ): void {
+    checkCopies(message, this.host.context.forwarding.copiesOf(message, destinations).length);
     const carrier = carrierOf(message, { destinations, schedule, backlog: null });
     this.sends.add(JOBS, carrier, 'all', transaction, command, command.respond);
   }
@@ -126,4 +130,11 @@ export class SendRouter {
     if (context.routes.get(replyTo)?.owner !== identity.connectionId) rights.require('write', [replyTo]);
     return routesFor(this.host, command, [replyTo], 'client') && replyTo;
   }
+}
+
+/** All copies are made before any of them meets a usage limit. */
+function checkCopies({ size }: Message, count: number): void {
+  if (count < 2 || size * count <= MAX_COPIED_BYTES) return;
+  const reason = `${count} copies of ${size} bytes are over the limit of ${MAX_COPIED_BYTES} bytes for one send`;
+  throw new RefusedError('limit-reached', reason);
 }

@@ -1,4 +1,5 @@
-import type { Failure } from '../../model/errors.js';
+import { RefusedError, type Failure } from '../../model/errors.js';
+import type { Acknowledgement } from '../client.js';
 import type { Consumer } from '../consumer/consumer.js';
 import { tagsByFeed } from '../consumer/settlements.js';
 import type { Delivery } from '../consumer/unacknowledged.js';
@@ -38,7 +39,13 @@ export class Transaction {
     this.failure ??= failure;
   }
 
-  hold(consumer: Consumer, deliveries: readonly Delivery[]): void {
+  /** It keeps even consumers that have been closed, so their number needs a bound of its own. */
+  hold(consumer: Consumer, acknowledgement: Acknowledgement): void {
+    const limit = this.connection.context.bounds.consumers;
+    if (this.held.size >= limit && !this.held.has(consumer)) {
+      throw new RefusedError('limit-reached', `A transaction may hold the messages of at most ${limit} consumers`);
+    }
+    const deliveries = consumer.hold(acknowledgement);
     const held = this.held.get(consumer) ?? [];
     this.held.set(consumer, held);
     for (const delivery of deliveries) {

@@ -89,10 +89,11 @@ export class Transactions {
     );
   }
 
-  listBranches(command: CommandOf<'listBranches'>): void {
-    this.host.inTurn(command, (done) =>
+  listBranches(command: CommandOf<'listBranches'>, listed: () => void): void {
+    this.host.fence(command, (done) =>
       this.host.ask(REGISTRY, { kind: 'listBranches' }, (outcome) => {
         if (outcome.failure === null) command.found(outcome.value);
+        listed();
         done(outcome.failure);
       }),
     );

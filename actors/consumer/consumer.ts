@@ -30,6 +30,7 @@ export interface ConsumerHost {
   readonly clientId: string;
   readonly connectionId: string;
   readonly isCongested: boolean;
+  readonly allowance: number;
   nextDispatch(): number;
   /** Asks for `outputDrained` to be called. */
   awaitDrain(consumer: Consumer): void;
@@ -53,6 +54,7 @@ export class Consumer extends Actor implements Creditor {
   /** Feeds with messages that are written but that the socket has not taken yet. */
   private readonly unflushed = new Set<Feed>();
   private isBrowsing: boolean;
+  private hasMetLimit = false;
   private dispatched = 0;
   private lastTally: Tally | null = null;
 
@@ -68,7 +70,11 @@ export class Consumer extends Actor implements Creditor {
     invariant(first, 'a consumer has a destination');
     this.policy = policyFor(context.settings, first);
     this.selector = options.selector === null ? null : compileSelector(options.selector);
-    this.window = new Window(prefetchFor(options, this.policy), this.policy.usePrefetchExtension);
+    this.window = new Window(
+      prefetchFor(options, this.policy),
+      this.policy.usePrefetchExtension,
+      context.bounds.unacknowledged,
+    );
     this.subject = subjectOf(options, host.clientId, this.window.prefetch);
     this.hasOneFeed = others.length === 0 && !isPattern(first) && (isQueue(first) || options.durableName !== null);
     this.credit = this.hasOneFeed ? new StandingCredit(this) : new LentCredit(this);
@@ -80,6 +86,10 @@ export class Consumer extends Actor implements Creditor {
 
   get feeds(): ReadonlyMap<Address, Feed> {
     return this.attachments.feeds;
+  }
+
+  get allowance(): number {
+    return this.host.allowance;
   }
 
   /** Nothing is delivered before `done` has been called. After a failure the consumer has to be closed. */
@@ -123,6 +133,7 @@ export class Consumer extends Actor implements Creditor {
     if (this.state !== 'open') return;
     if (this.backlog.size > 0) this.writeBacklog();
     this.settlements.flush(this.hasOneFeed ? this.feeds.values().next().value : undefined);
+    if (this.window.isAtLimit) this.holdBack();
     this.credit.update(this.host.isCongested);
     if (this.host.isCongested) this.host.awaitDrain(this);
     if (this.isBrowsing && [...this.feeds.values()].every((feed) => feed.isBrowsed)) {
@@ -252,6 +263,17 @@ export class Consumer extends Actor implements Creditor {
       discarded: this.dropped.evicted + this.dropped.expired,
       dropped: { ...this.dropped },
     };
+  }
+
+  private holdBack(): void {
+    if (this.window.pull?.isDue) {
+      this.window.endPull();
+      this.link.deliverNothing();
+    }
+    if (this.hasMetLimit) return;
+    this.hasMetLimit = true;
+    const text = `A consumer has ${this.window.outstanding} unacknowledged messages, and gets no more until it settles some`;
+    this.context.log('warn', text, { consumer: this.options.id, clientId: this.host.clientId });
   }
 
   /** Without acknowledgements, what the socket has not wholly taken may or may not have reached the client. */

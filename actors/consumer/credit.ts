@@ -1,4 +1,3 @@
-import { DISPATCH_ALLOWANCE_BYTES } from '../../model/limits.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Flushable } from '../system/context.js';
@@ -21,6 +20,8 @@ export interface CreditScheme {
 
 export interface Creditor extends Actor, Flushable {
   readonly window: Window;
+  /** How many bytes it may be sent ahead of what its socket has taken. */
+  readonly allowance: number;
   readonly feeds: ReadonlyMap<Address, Feed>;
   foundNothingFor(pull: Pull): void;
 }
@@ -36,7 +37,7 @@ export class StandingCredit implements CreditScheme {
   opening(feed: Feed): Credit {
     this.granted = {
       lastTag: feed.lastTag + this.consumer.window.room,
-      bytes: feed.flushedBytes + DISPATCH_ALLOWANCE_BYTES,
+      bytes: feed.flushedBytes + this.consumer.allowance,
     };
     return this.granted;
   }
@@ -46,7 +47,7 @@ export class StandingCredit implements CreditScheme {
     if (this.isDraining) return null;
     const { lastTag, bytes } = this.granted;
     const roomChanged = feed.lastTag + this.consumer.window.room !== lastTag;
-    const allowanceIsLow = bytes - feed.flushedBytes <= DISPATCH_ALLOWANCE_BYTES / 2;
+    const allowanceIsLow = bytes - feed.flushedBytes <= this.consumer.allowance / 2;
     return roomChanged || allowanceIsLow ? this.opening(feed) : null;
   }
 
@@ -103,7 +104,7 @@ export class LentCredit implements CreditScheme {
       if (room <= 0) break;
       if (this.borrowing.has(feed)) continue;
       const share = Math.ceil(room / candidates.size);
-      this.lend(feed, share, Math.ceil(DISPATCH_ALLOWANCE_BYTES / candidates.size));
+      this.lend(feed, share, Math.ceil(this.consumer.allowance / candidates.size));
       room -= share;
     }
     if (this.poll?.unheard.size === 0 && this.reserved === 0) this.consumer.foundNothingFor(this.poll.pull);

@@ -3,6 +3,7 @@ import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import type { ConsumerSubject } from '../../model/subject.js';
 import { announceDiscarded, announceSlowConsumer } from '../advisories/events.js';
+import { isAdvisory } from '../advisories/topics.js';
 import { Backlog } from '../backlog/backlog.js';
 import { LOADING, newCursor, type Cursor, type Entry } from '../backlog/entry.js';
 import { ExpirySweep } from '../backlog/expiry-sweep.js';
@@ -10,6 +11,7 @@ import { Headroom } from '../backlog/headroom.js';
 import { DeadLetterOutbox } from '../destination/dead-letter-post.js';
 import { EXPIRED, type Death } from '../destination/dead-letter.js';
 import type { Address } from '../system/address.js';
+import { isOverdrawn } from '../system/overdraft.js';
 import type { DropCounts } from '../system/reports.js';
 import type { Creditor } from './credit.js';
 import { oldestOf, pendingLimitFor, victimsOf } from './eviction.js';
@@ -17,6 +19,8 @@ import { oldestOf, pendingLimitFor, victimsOf } from './eviction.js';
 const EVICTED: Death = { reason: 'evicted', cause: 'Evicted because its subscriber was too slow' };
 /** Looking for expired messages costs a pass over all that wait, so a long backlog is searched this seldom. */
 const EXPIRY_INTERVAL_MS = 1000;
+/** A client that keeps up loses none, however full the broker is. */
+const ADVISORIES_ALWAYS_KEPT = 1000;
 
 interface Waiting {
   readonly backlog: Backlog;
@@ -67,7 +71,11 @@ export class TopicBacklog {
       announceSlowConsumer(context, message.envelope.destination, this.subject);
     }
     const { limit } = this;
-    if (limit === 0 && this.size >= window.room) {
+    const hasNoRoom =
+      this.size >= ADVISORIES_ALWAYS_KEPT &&
+      isAdvisory(message.envelope.destination) &&
+      isOverdrawn(context, 'memory', 'Unread advisories are dropped');
+    if (hasNoRoom || (limit === 0 && this.size >= window.room)) {
       this.dropped.evicted++;
       return;
     }

@@ -3,7 +3,11 @@ import { RefusedError } from '../../model/errors.js';
 import type { Acknowledgement, DeliveryReference, LastSeen } from '../client.js';
 import type { Tally } from '../statistics/tallies.js';
 import { SequenceList } from '../system/sequence-list.js';
+import { DeliveryIndex } from './delivery-index.js';
 import type { Feed } from './feed.js';
+
+/** Up to this many deliveries are searched one by one. */
+const FEW = 256;
 
 /** A message that the client has and has not yet settled. It keeps the id and lets go of the body. */
 export class Delivery {
@@ -41,15 +45,20 @@ export class Delivery {
 /** A consumer's deliveries in the order of dispatch, which is the order that acknowledgements' ranges refer to. */
 export class Unacknowledged {
   private readonly deliveries = new SequenceList<Delivery>();
+  /** Only for a client that has many and names them out of order, or names what it does not have. */
+  private index: DeliveryIndex<Delivery> | null = null;
 
   add(delivery: Delivery): void {
     this.deliveries.push(delivery.dispatch, delivery);
+    this.index?.add(delivery);
     if (delivery.tally) delivery.tally.inFlight++;
   }
 
   remove(delivery: Delivery): void {
     const { dispatch, tally } = delivery;
     const wasOutstanding = this.deliveries.remove(dispatch) !== undefined;
+    if (this.deliveries.size === 0) this.index = null;
+    else if (wasOutstanding) this.index?.remove(delivery);
     if (tally === null) return;
     tally.acknowledged++;
     if (wasOutstanding) tally.inFlight--;
@@ -57,6 +66,7 @@ export class Unacknowledged {
 
   /** When the consumer closes. */
   clear(): void {
+    this.index = null;
     for (const { tally } of this.deliveries.takeAll()) if (tally) tally.inFlight--;
   }
 
@@ -68,14 +78,10 @@ export class Unacknowledged {
       case 'id': {
         const hinted = deliveries.get(reference.dispatch);
         if (hinted && hasId(hinted, reference)) return hinted;
-        return deliveries.find((delivery) => hasId(delivery, reference));
+        return this.search(wireIdOf, wireIdOf(reference), () => true);
       }
       case 'text':
-        return deliveries.find(
-          (delivery) =>
-            !delivery.isHeld &&
-            formatMessageId(delivery.producerId, delivery.sequence, delivery.foreignId) === reference.messageId,
-        );
+        return this.search(textIdOf, reference.messageId, (delivery) => !delivery.isHeld);
     }
   }
 
@@ -110,6 +116,27 @@ export class Unacknowledged {
       return [delivery, Math.max(delivery.failures, delivery.dispatch <= seenThrough ? 1 : 0)];
     });
   }
+
+  private search(
+    idOf: (delivery: Delivery) => string,
+    id: string,
+    counts: (delivery: Delivery) => boolean,
+  ): Delivery | undefined {
+    const { deliveries } = this;
+    const isWanted = (delivery: Delivery): boolean => counts(delivery) && idOf(delivery) === id;
+    if (deliveries.size <= FEW) return deliveries.find(isWanted);
+    if (deliveries.first && isWanted(deliveries.first)) return deliveries.first;
+    if (this.index?.idOf !== idOf) this.index = new DeliveryIndex(idOf, deliveries.values());
+    return this.index.withId(id).find(counts);
+  }
+}
+
+function wireIdOf({ producerId, sequence }: { producerId: string; sequence: Long }): string {
+  return formatMessageId(producerId, sequence, null);
+}
+
+function textIdOf({ producerId, sequence, foreignId }: Delivery): string {
+  return formatMessageId(producerId, sequence, foreignId);
 }
 
 function isHeld(delivery: Delivery): boolean {

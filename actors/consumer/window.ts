@@ -21,12 +21,17 @@ export class Window {
   constructor(
     public prefetch: number,
     private readonly extendable: boolean,
+    private readonly limit: number,
   ) {}
+
+  get isAtLimit(): boolean {
+    return this.outstanding >= this.limit;
+  }
 
   /** Below 0 after the window has shrunk. */
   get room(): number {
-    if (this.prefetch === 0) return this.pull === null ? 0 : 1;
-    return this.prefetch + this.extension - this.outstanding;
+    if (this.prefetch === 0) return this.pull === null || this.isAtLimit ? 0 : 1;
+    return Math.min(this.prefetch + this.extension, this.limit) - this.outstanding;
   }
 
   fill(): void {

@@ -70,8 +70,10 @@ export class BlockedProducers {
     const now = this.context.now();
     const persistent = send.messages[0]?.persistent === true;
     this.timer ??= this.context.after(CALM_MS, () => this.review());
-    return producersOf(send).map((producerId) => {
+    return producersOf(send).flatMap((producerId) => {
       const known = this.spells.get(producerId);
+      // Parked sends have a bound, but a client may make a producer for each send that is refused.
+      if (isRefused && known === undefined && this.spells.size >= this.context.bounds.refusedProducers) return [];
       const report = {
         producerId,
         clientId: send.sender.clientId,

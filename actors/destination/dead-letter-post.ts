@@ -6,6 +6,7 @@ import type { Copy } from '../routing/forwarding.js';
 import { post } from '../routing/post.js';
 import { JOBS } from '../scheduler/job.js';
 import type { Actor, Done } from '../system/actor.js';
+import { isOverdrawn } from '../system/overdraft.js';
 import type { Death } from './dead-letter.js';
 import { successorOf } from './fate.js';
 
@@ -33,7 +34,8 @@ export class DeadLetterOutbox {
     const { context } = this.sender;
     const strategy = policyFor(context.settings, message.envelope.destination).deadLetterStrategy;
     const letter = successorOf(context, message, death, strategy, null);
-    if (letter === null) return;
+    const usage = context.settings.persistent ? 'store' : 'memory';
+    if (letter === null || isOverdrawn(context, usage, 'Messages that were never stored make no dead letters')) return;
     // Counted until it is stored, so that producers wait if letters pile up.
     context.memory.hold(letter, context.memory.general);
     this.letters.push(letter);

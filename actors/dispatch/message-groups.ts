@@ -1,4 +1,4 @@
-import { MAX_GROUPS_PER_QUEUE } from '../../model/limits.js';
+import { MAX_GROUP_CHARACTERS, MAX_GROUPS_PER_QUEUE } from '../../model/limits.js';
 import type { Entry } from '../backlog/entry.js';
 import type { Subscriber } from './subscriber.js';
 
@@ -12,7 +12,8 @@ interface Group {
 
 /** A message with this `JMSXGroupSeq` starts its group afresh. One below 0 ends it. */
 const FIRST_IN_GROUP = 1;
-const FORGOTTEN_AT_ONCE = MAX_GROUPS_PER_QUEUE / 10;
+/** At either limit, the oldest groups are forgotten until this share of it is left. */
+const KEPT_SHARE = 0.9;
 
 export interface GroupEvents {
   /** What others passed over for the group's sake is now theirs to take. */
@@ -24,6 +25,7 @@ export interface GroupEvents {
 /** Keeps each `JMSXGroupID` with one consumer. */
 export class MessageGroups {
   private readonly groups = new Map<string, Group>();
+  private characters = 0;
 
   constructor(private readonly events: GroupEvents) {}
 
@@ -56,8 +58,13 @@ export class MessageGroups {
     for (const id of subscriber.groups) this.free(id);
   }
 
+  private get fullness(): number {
+    return Math.max(this.groups.size / MAX_GROUPS_PER_QUEUE, this.characters / MAX_GROUP_CHARACTERS);
+  }
+
   private add(id: string, owner: Subscriber): void {
-    if (this.groups.size >= MAX_GROUPS_PER_QUEUE) this.forgetOldest();
+    if (this.fullness >= 1) this.forgetOldest();
+    this.characters += id.length;
     this.groups.set(id, { owner, passed: null });
     owner.groups.add(id);
   }
@@ -66,6 +73,7 @@ export class MessageGroups {
     const group = this.groups.get(id);
     if (group === undefined) return;
     this.groups.delete(id);
+    this.characters -= id.length;
     group.owner.groups.delete(id);
     this.events.ownerChanged(group.owner);
     if (group.passed !== null) this.events.freed(group.passed);
@@ -73,7 +81,7 @@ export class MessageGroups {
 
   private forgetOldest(): void {
     for (const id of this.groups.keys()) {
-      if (this.groups.size <= MAX_GROUPS_PER_QUEUE - FORGOTTEN_AT_ONCE) break;
+      if (this.fullness <= KEPT_SHARE) break;
       this.free(id);
     }
     this.events.overflowed();

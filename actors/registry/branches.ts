@@ -1,6 +1,5 @@
 import type { PreparedBranch } from '../../model/branch-operations.js';
 import { quote, type Failure } from '../../model/errors.js';
-import { MAX_BRANCHES } from '../../model/limits.js';
 import type { StoreId, Unit } from '../../model/store-operations.js';
 import type { BranchStep } from '../client.js';
 import { commitParts, rolledBack } from '../connection/transaction.js';
@@ -65,8 +64,9 @@ export class Branches {
     const { xid, from } = request;
     this.inTurn(xid, (known) => {
       if (known?.isPrepared) return this.registry.answer(request, true);
-      if (known === undefined && this.branches.size >= MAX_BRANCHES) {
-        const reason = `The broker has ${MAX_BRANCHES} XA branches that have not ended, its limit`;
+      const limit = this.registry.context.bounds.branches;
+      if (known === undefined && this.branches.size >= limit) {
+        const reason = `The broker has ${limit} XA branches that have not ended, its limit`;
         return this.registry.conclude(request, { code: 'limit-reached', reason });
       }
       const branch = known ?? { xid, number: ++this.lastNumber, members: new Map(), isPrepared: false, failure: null };

@@ -1,6 +1,5 @@
 import { isQueue, type Destination } from '../../model/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
-import { MAX_DESTINATIONS } from '../../model/limits.js';
 import type { Catalog, StoreId } from '../../model/store-operations.js';
 import { covers, isPattern } from '../../model/wildcard.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
@@ -9,6 +8,7 @@ import { NO_CONTENTS, type Contents, type Question, type Route } from '../system
 import { SerialTasks } from '../system/serial-tasks.js';
 import type { Allocator } from './allocator.js';
 import type { ClaimParts } from './branches.js';
+import type { Quotas } from './quotas.js';
 
 const RETRY_MS = 1000;
 
@@ -22,12 +22,13 @@ export class Destinations {
   /** Those whose actors run. */
   private readonly hosted = new Map<Destination, Route>();
   private readonly temporariesByOwner = new Map<string, Set<Destination>>();
-  private readonly watchers = new Map<Address, readonly Destination[]>();
+  private readonly watchers = new Map<Address, { readonly patterns: readonly Destination[]; matches: number }>();
   private readonly tasks = new SerialTasks<Destination>();
 
   constructor(
     private readonly registry: Actor,
     private readonly allocator: Allocator,
+    private readonly quotas: Quotas,
     /** Lets durable subscriptions join a new topic. */
     private readonly topicAdded: (topic: Route, done: Done) => void,
   ) {}
@@ -60,19 +61,20 @@ export class Destinations {
     return this.all().filter((route) => patterns.some((pattern) => covers(pattern, route.destination)));
   }
 
-  /** Returns what matches now. The consumer is told of each later match. */
-  watch(consumer: Address, patterns: readonly Destination[]): Route[] {
-    this.watchers.set(consumer, patterns);
-    return this.matching(patterns);
+  /** The consumer has so many `matches` now, and is told of each later one. */
+  watch(consumer: Address, patterns: readonly Destination[], matches: number): void {
+    this.watchers.set(consumer, { patterns, matches });
+    this.quotas.matches += matches;
   }
 
   unwatch(consumer: Address): void {
+    this.quotas.matches -= this.watchers.get(consumer)?.matches ?? 0;
     this.watchers.delete(consumer);
   }
 
   /** Succeeds if it exists already. A temporary destination has an `owner`, and lives on that connection's shard. */
-  create(destination: Destination, owner: { id: string; shard: number } | null, done: Done): void {
-    this.tasks.run(destination, (created) => this.createNow(destination, owner, created), done);
+  create(destination: Destination, owner: { id: string; shard: number } | null, done: Done, maker?: string): void {
+    this.tasks.run(destination, (created) => this.createNow(destination, owner, maker ?? null, created), done);
   }
 
   /** Succeeds if it exists, once any change to it that is under way has ended. */
@@ -105,13 +107,17 @@ export class Destinations {
     gather(owned, (destination, deleted) => this.delete(destination, owner, 'now', deleted), done);
   }
 
-  private createNow(destination: Destination, owner: { id: string; shard: number } | null, done: Done): void {
+  private createNow(
+    destination: Destination,
+    owner: { id: string; shard: number } | null,
+    maker: string | null,
+    done: Done,
+  ): void {
     const existing = this.hosted.get(destination);
     if (existing) return done(existing.owner === (owner?.id ?? null) ? null : notYours(destination));
-    if (this.hosted.size >= MAX_DESTINATIONS) {
-      const reason = `${quote(destination)} cannot be made: the broker has ${MAX_DESTINATIONS} destinations, its limit`;
-      return done({ code: 'limit-reached', reason });
-    }
+    const refusal = this.quotas.refusalToMake(destination, maker, this.hosted.size);
+    if (refusal) return done(refusal);
+    this.quotas.made(destination, maker);
     if (owner !== null) {
       this.temporariesByOwner.set(
         owner.id,
@@ -122,8 +128,9 @@ export class Destinations {
     const id = this.allocator.newId();
     const unit = [{ op: 'createDestination', id, destination }] as const;
     this.registry.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, (failure) => {
-      if (failure) done(failure);
-      else this.open(this.routeTo(destination, id), done);
+      if (failure === null) return this.open(this.routeTo(destination, id), done);
+      this.quotas.unmade(destination);
+      done(failure);
     });
   }
 
@@ -141,9 +148,11 @@ export class Destinations {
   }
 
   private tellWatchers({ destination, address }: Route, done: Done): void {
-    const interested = [...this.watchers].filter(([, patterns]) =>
+    const interested = [...this.watchers].filter(([, { patterns }]) =>
       patterns.some((pattern) => covers(pattern, destination)),
     );
+    for (const [, watcher] of interested) watcher.matches++;
+    this.quotas.matches += interested.length;
     gather(
       interested,
       ([consumer], joined) =>
@@ -159,6 +168,7 @@ export class Destinations {
     this.registry.request(route.address, { kind: 'retire', when }, (failure) => {
       if (failure) return done(failure);
       this.hosted.delete(destination);
+      this.quotas.unmade(destination);
       const owned = this.temporariesByOwner.get(by);
       if (owned?.delete(destination) && owned.size === 0) this.temporariesByOwner.delete(by);
       this.announce([], [route], () => (route.id === 0 ? done(null) : this.erase(route.id, done)));

@@ -1,6 +1,5 @@
 import type { Destination } from '../../model/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
-import { MAX_DURABLE_SUBSCRIPTIONS } from '../../model/limits.js';
 import type { Catalog, Operation, StoreId, SubscriptionRecord } from '../../model/store-operations.js';
 import { covers, isPattern } from '../../model/wildcard.js';
 import { isAdvisory } from '../advisories/topics.js';
@@ -10,6 +9,7 @@ import { NO_CONTENTS, type Contents, type DurableDefinition, type Request, type 
 import { SerialTasks } from '../system/serial-tasks.js';
 import type { Allocator } from './allocator.js';
 import type { ClaimParts } from './branches.js';
+import type { Quotas } from './quotas.js';
 
 interface Durable {
   readonly record: SubscriptionRecord;
@@ -32,6 +32,7 @@ export class DurableSubscriptions {
   constructor(
     private readonly registry: Actor,
     private readonly allocator: Allocator,
+    private readonly quotas: Quotas,
     private readonly topicsMatching: (patterns: readonly Destination[]) => Route[],
     /** Makes known which advisories the subscriptions want. */
     private readonly listenFor: (patterns: readonly Destination[], done: Done) => void,
@@ -109,15 +110,13 @@ export class DurableSubscriptions {
   }
 
   private create(definition: DurableDefinition, retroactive: boolean, done: Done): void {
-    if (this.durables.size >= MAX_DURABLE_SUBSCRIPTIONS) {
-      const reason = `The broker has ${MAX_DURABLE_SUBSCRIPTIONS} durable subscriptions, its limit`;
-      return done({ code: 'limit-reached', reason });
-    }
+    const topics = this.topicsMatching(definition.destinations);
+    const refusal =
+      this.quotas.refusalOfDurable(definition.clientId, this.durables.size) ??
+      this.quotas.refusalToMatch(topics.length);
+    if (refusal) return done(refusal);
     const durable = this.remember({ ...definition, id: this.allocator.newId() });
-    const holdings = this.topicsMatching(definition.destinations).map((topic) => ({
-      topic,
-      id: this.allocator.newId(),
-    }));
+    const holdings = topics.map((topic) => ({ topic, id: this.allocator.newId() }));
     const unit: Operation[] = [
       { op: 'createSubscription', subscription: durable.record },
       ...holdings.map(({ topic, id }) => holdingOperation(id, durable, topic)),
@@ -163,6 +162,7 @@ export class DurableSubscriptions {
         return done(null);
       }
       durable.holdings.set(topic.address, address);
+      this.quotas.matches++;
       if (durable.consumer === null) done(null);
       else this.registry.request(durable.consumer, { kind: 'addSource', address, pushes: false }, () => done(null));
     });
@@ -215,6 +215,7 @@ export class DurableSubscriptions {
   private remember(record: SubscriptionRecord): Durable {
     const durable: Durable = { record, holdings: new Map(), consumer: null, offlineSince: this.registry.context.now() };
     this.durables.set(keyOf(record), durable);
+    this.quotas.countDurable(record.clientId, 1);
     const mayAppear = (name: Destination): boolean => isPattern(name) || this.topicsMatching([name]).length === 0;
     if (record.destinations.some(mayAppear)) this.wildcards.add(durable);
     if (record.destinations.some(isAdvisory)) this.advisoryListeners.add(durable);
@@ -223,6 +224,8 @@ export class DurableSubscriptions {
 
   private forget(durable: Durable): void {
     this.durables.delete(keyOf(durable.record));
+    this.quotas.countDurable(durable.record.clientId, -1);
+    this.quotas.matches -= durable.holdings.size;
     this.wildcards.delete(durable);
     if (this.advisoryListeners.delete(durable)) this.updateListening(() => {});
   }

@@ -11,6 +11,7 @@ import { ClientIds } from './client-ids.js';
 import { Destinations } from './destinations.js';
 import { DurableSubscriptions } from './durable-subscriptions.js';
 import { Inactivity } from './inactivity.js';
+import { Quotas } from './quotas.js';
 import { Roster } from './roster.js';
 
 /** The one owner of what must be unique in the whole broker. No message passes through it. */
@@ -19,15 +20,19 @@ export class Registry extends Actor {
   private readonly clientIds = new ClientIds(this);
   private readonly branches = new Branches(this);
   private readonly roster = new Roster(this);
+  private readonly quotas = new Quotas(this.context.bounds);
   private readonly destinations: Destinations;
   private readonly durables: DurableSubscriptions;
 
   constructor(context: Context) {
     super(context, REGISTRY);
-    this.destinations = new Destinations(this, this.allocator, (topic, done) => this.durables.topicAdded(topic, done));
+    this.destinations = new Destinations(this, this.allocator, this.quotas, (topic, done) =>
+      this.durables.topicAdded(topic, done),
+    );
     this.durables = new DurableSubscriptions(
       this,
       this.allocator,
+      this.quotas,
       (patterns) => this.destinations.matching(patterns),
       (patterns, done) => this.roster.setListener(DURABLE_LISTENERS, patterns, done),
     );
@@ -46,13 +51,14 @@ export class Registry extends Actor {
         return this.clientIds.register(mail);
       case 'unregister':
         return this.destinations.deleteTemporariesOf(mail.connectionId, () => {
+          this.quotas.disconnected(mail.connectionId);
           this.clientIds.release(mail.clientId);
           this.conclude(mail, null);
         });
       case 'create': {
         if (mail.refusal) return this.destinations.expect(mail.destination, mail.refusal, this.concluding(mail));
         const owner = mail.owner === null ? null : { id: mail.owner, shard: threadOf(mail.from) };
-        return this.destinations.create(mail.destination, owner, this.concluding(mail));
+        return this.destinations.create(mail.destination, owner, this.concluding(mail), mail.maker);
       }
       case 'delete':
         return this.destinations.delete(mail.destination, mail.owner, 'unused', this.concluding(mail));
@@ -106,7 +112,10 @@ export class Registry extends Actor {
 
   private watch(request: Request<'watch'>): void {
     const { from, patterns } = request;
-    const matches = this.destinations.watch(from, patterns);
+    const matches = this.destinations.matching(patterns);
+    const refusal = this.quotas.refusalToMatch(matches.length);
+    if (refusal) return this.conclude(request, refusal);
+    this.destinations.watch(from, patterns, matches.length);
     this.roster.setListener(from, patterns, () => this.answer(request, matches));
   }
 

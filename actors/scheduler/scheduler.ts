@@ -10,6 +10,7 @@ import { Actor, type Done } from '../system/actor.js';
 import { SCHEDULER } from '../system/address.js';
 import type { Context, Timer } from '../system/context.js';
 import type { Incoming, RecoveredPart, Sender } from '../system/mail.js';
+import { isOverdrawn } from '../system/overdraft.js';
 import { noDrops } from '../system/reports.js';
 import { SerialTasks } from '../system/serial-tasks.js';
 import { JobManagement } from './job-management.js';
@@ -17,7 +18,7 @@ import { firingOf } from './job-messages.js';
 import { readJobs, startOf } from './job-pages.js';
 import { jobDataIn, packJob, unpackJob } from './job.js';
 import { MANAGEMENT_TOPIC } from './orders.js';
-import { dueAt, nextFiring, startOfRound } from './schedule.js';
+import { dueAt, firesOnce, nextFiring, startOfRound } from './schedule.js';
 
 const RETRY_MS = 1000;
 /** Due times go by the calendar and timers do not, so it looks at the clock this often in case that has been set. */
@@ -141,14 +142,23 @@ export class Scheduler extends Actor implements Inlet {
       if (next !== null) this.wakeAt(next.due);
       return done(null);
     }
-    const copies = jobs.flatMap(({ id, data }) => firingOf(id, unpackJob(data), this.context));
-    const repeats = jobs.flatMap((job) => this.repeatOf(job) ?? []);
+    const waiting = new Set(jobs.filter((job) => this.mustWait(job)));
+    const firing = jobs.filter((job) => !waiting.has(job));
+    const copies = firing.flatMap(({ id, data }) => firingOf(id, unpackJob(data), this.context));
+    const repeats = firing.flatMap((job) => this.repeatOf(job) ?? []);
+    for (const { id, data } of waiting) repeats.push({ id, data, due: dueAt(this.context.now() + RETRY_MS) });
     const unit: JobOperation[] = [{ op: 'removeJobs', keys: jobs.map(({ due, serial }) => ({ due, serial })) }];
     if (repeats.length > 0) unit.push({ op: 'addJobs', jobs: repeats, origin: null });
     post(this, copies, unit, (failure) => {
       if (failure === null) this.wakeAt(repeats.reduce((due, job) => Math.min(due, job.due), next?.due ?? Infinity));
       done(failure);
     });
+  }
+
+  /** A job that fires once only moves a message. One that repeats would fill any disk. */
+  private mustWait({ data }: StoredJob): boolean {
+    const lacks = (usage: 'memory' | 'store'): boolean => isOverdrawn(this.context, usage, 'Repeating jobs wait');
+    return (lacks('memory') || lacks('store')) && !firesOnce(unpackJob(data).schedule);
   }
 
   private repeatOf({ id, due, data }: StoredJob): NewJob | null {

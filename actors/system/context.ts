@@ -1,5 +1,6 @@
 import type { Destination } from '../../model/destination.js';
 import type { Envelope } from '../../model/envelope.js';
+import type { Bounds } from '../../model/limits.js';
 import type { Log } from '../../model/log.js';
 import type { Settings, UsageLimits } from '../../model/settings.js';
 import type { Herald } from '../advisories/herald.js';
@@ -50,6 +51,7 @@ export interface Context extends Clock {
   /** Where clients reach the broker, as `tcp://host:port` and the like. */
   readonly uris: readonly string[];
   readonly limits: UsageLimits;
+  readonly bounds: Bounds;
   readonly memory: MemoryUsage;
   readonly disk: DiskUsage;
   readonly log: Log;

@@ -175,7 +175,7 @@ interface Exchanges {
   register: [{ clientId: string; connectionId: string; reconnect: boolean }, null];
   unregister: [{ clientId: string; connectionId: string }, null];
   /** `refusal` is the answer if it does not exist, for a client that may use it but not make it. */
-  create: [{ destination: Destination; owner: string | null; refusal?: Failure | null }, null];
+  create: [{ destination: Destination; owner: string | null; maker?: string; refusal?: Failure | null }, null];
   delete: [{ destination: Destination; owner: string }, null];
   watch: [{ patterns: readonly Destination[] }, readonly Route[]];
   unwatch: [object, null];

@@ -2,6 +2,7 @@ import { ActorSystem } from '../../actors/actor-system.js';
 import { OVERFLOW, STORE_THREAD, threadOf, type Address } from '../../actors/system/address.js';
 import type { Clock, DiskUsage } from '../../actors/system/context.js';
 import type { Mail } from '../../actors/system/mail.js';
+import type { Bounds } from '../../model/limits.js';
 import type { Log } from '../../model/log.js';
 import type { DiskLimit, Settings, UsageLimits } from '../../model/settings.js';
 import { MemoryOverflow } from '../../storage/memory-overflow.js';
@@ -14,6 +15,7 @@ export interface StagesPlan {
   readonly settings: Settings;
   readonly brokerId: string;
   readonly shardCount: number;
+  readonly bounds?: Partial<Bounds>;
   readonly store: Store;
   readonly clock: Clock;
   /** Times how long a write may linger. */
@@ -62,6 +64,7 @@ export class Stages {
         shardCount,
         settings,
         limits: limitsOf(settings),
+        bounds: plan.bounds,
         disk,
         brokerId,
         transmit: (to, mail) => this.transmit(shard, to, mail),

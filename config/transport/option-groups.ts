@@ -56,7 +56,7 @@ export const SOCKET_OPTIONS = element({
   name: 'socket',
   about: 'The `nio` schemes are the same as the others: no connection has a thread of its own.',
   settings: {
-    maximumConnections: attribute(integer(1), MAX_INT, 'Sockets beyond this many, on all workers together, are closed'),
+    maximumConnections: attribute(integer(1), 100_000, 'Sockets beyond this many, on all workers together, are closed'),
     connectAttemptTimeout: transport(deadline, 30_000, 'Time for TLS and WebSocket handshakes; again for the greeting'),
     soWriteTimeout: transport(period(0), 0, 'Closes a connection whose write is stuck this long; 0: never'),
     keepAlive: transport(flag, false, "Turns on TCP's keep-alive probes"),

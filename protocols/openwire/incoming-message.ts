@@ -3,7 +3,7 @@ import { clampPriority, NO_HEADERS, type BodyType, type OptionalHeaders } from '
 import { RefusedError } from '../../model/errors.js';
 import { Message } from '../../model/message.js';
 import type { MessageId, OpenWireMessage } from './codec/commands.js';
-import { carriedDestinationOf, checkLength, type ProducerNames } from './names.js';
+import { carriedDestinationOf, checkId, checkLength, type ProducerNames } from './names.js';
 
 const BODY_TYPES: Readonly<Record<OpenWireMessage['kind'], BodyType>> = {
   Message: 'none',
@@ -56,7 +56,7 @@ function optionalHeadersOf(wire: OpenWireMessage, { textView }: MessageId): Opti
     groupSequence: wire.groupSequence,
     userId: checkLength('JMSXUserID', wire.userId),
     originalDestination: carriedDestinationOf(wire.originalDestination),
-    foreignId: checkLength('JMSMessageID', textView),
+    foreignId: checkId('JMSMessageID', textView),
     blob:
       wire.kind === 'BlobMessage'
         ? [

@@ -15,6 +15,8 @@ import { MAX_STRING_BYTES } from './codec/limits.js';
 
 // Translates destinations and producer ids. The marshalling cache knows them by identity, so the results are reused.
 
+export const MAX_ID_CHARACTERS = 1024;
+
 type WireKind = OpenWireDestination['kind'];
 
 const KINDS: Readonly<Record<WireKind, DestinationKind>> = {
@@ -102,6 +104,14 @@ export function checkName<Text extends string | null>(what: string, text: Text):
     throw new RefusedError('illegal-state', `${what} holds half of a surrogate pair: ${quote(text)}`);
   }
   return checkLength(what, text);
+}
+
+/** Ids are kept for each unacknowledged message, so they have a far lower limit than other text. */
+export function checkId<Text extends string | null>(what: string, text: Text): Text {
+  if (text !== null && text.length > MAX_ID_CHARACTERS) {
+    throw new RefusedError('limit-reached', `${what} is over the limit of ${MAX_ID_CHARACTERS} characters`);
+  }
+  return text;
 }
 
 /** Loose encoding carries longer strings than tight, and what comes in must be fit to go out to any client. */

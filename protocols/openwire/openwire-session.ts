@@ -2,23 +2,29 @@ import type { Respond } from '../../actors/client.js';
 import { RefusedError, type Failure } from '../../model/errors.js';
 import type { OpenWireConnector } from '../../model/settings.js';
 import { MAX_ANONYMOUS_FRAME_BYTES, Session } from '../session.js';
-import type { SessionHost, Transport } from '../transport.js';
+import type { Liveness, SessionHost, Transport } from '../transport.js';
 import type { Command, ConnectionInfo, WireFormatInfo } from './codec/commands.js';
 import { FrameDecoder } from './codec/frame-decoder.js';
 import { exceptionOf, throwable } from './exceptions.js';
-import { checkName } from './names.js';
+import { checkId, checkName } from './names.js';
 import { Translator } from './translator.js';
 import { Wire } from './wire.js';
 
 /** The client hangs up after a whole period of silence, so the broker is heard well within each. */
 const WRITES_PER_PERIOD = 2;
 const REFUSAL_LINGER_MS = 2000;
+/** The Java client logs in only on first use, so it gets this many times the `connectAttemptTimeout` for that. */
+const LOGIN_PATIENCE = 20;
+/** Apart from keep-alives. Each could leave something in the marshalling cache. */
+export const MAX_COMMANDS_BEFORE_LOGIN = 16;
 
 /** Speaks OpenWire with one client. */
 export class OpenWireSession extends Session {
   private readonly decoder: FrameDecoder;
   private readonly wire: Wire;
   private translator: Translator | null = null;
+  private liveness: Liveness | null = null;
+  private earlyCommands = 0;
 
   constructor(
     transport: Transport,
@@ -54,16 +60,24 @@ export class OpenWireSession extends Session {
     const period = settings.maxInactivityDuration;
     this.decoder.configure(settings);
     this.transport.setNoDelay(settings.tcpNoDelay);
-    this.transport.watch({
+    this.liveness = {
       initialDelay: settings.maxInactivityInitialDelay,
       readPeriod: period,
       writePeriod: period / WRITES_PER_PERIOD,
       beat: () => this.wire.keepAlive(),
       onTimeout: () => this.disconnect(`The client has been silent for over ${period} ms`),
-    });
+    };
+    // Where anyone may log in, a deadline would keep nobody out.
+    if (this.host.accounts.admitsStrangers) return this.transport.watch(this.liveness);
+    const milliseconds = this.connector.connectAttemptTimeout * LOGIN_PATIENCE;
+    const onTimeout = (): void => this.disconnect(`The client has not logged in within ${milliseconds} ms`);
+    this.transport.watch({ ...this.liveness, deadline: { milliseconds, onTimeout } });
   }
 
   private handle(command: Exclude<Command, WireFormatInfo>, now: number): void {
+    if (!this.hasLoggedIn && command.kind !== 'KeepAliveInfo' && ++this.earlyCommands > MAX_COMMANDS_BEFORE_LOGIN) {
+      return this.disconnect(`The client has sent ${MAX_COMMANDS_BEFORE_LOGIN} commands without logging in`);
+    }
     const { commandId } = command;
     const respond: Respond | null = command.responseRequired
       ? (failure) => this.wire.respond(commandId, failure)
@@ -95,7 +109,7 @@ export class OpenWireSession extends Session {
   }
 
   private connect(info: ConnectionInfo, answer: Respond | null): void {
-    const connectionId = checkName('The connection id', info.connectionId?.value ?? '');
+    const connectionId = checkId('The connection id', checkName('The connection id', info.connectionId?.value ?? ''));
     if (this.translator !== null) {
       if (connectionId !== this.translator.connectionId)
         throw new RefusedError('unsupported', 'A socket carries only one connection');
@@ -114,7 +128,9 @@ export class OpenWireSession extends Session {
     };
     const { userName, password, faultTolerant: failsOver } = info;
     this.logIn([{ userName, password }], { kind: 'connect', clientId, connectionId, reconnect, failsOver, respond });
-    if (this.hasLoggedIn) this.decoder.maxFrameBytes = this.connector.maxFrameSize;
+    if (!this.hasLoggedIn) return;
+    this.decoder.maxFrameBytes = this.connector.maxFrameSize;
+    if (this.liveness && !this.hasEnded) this.transport.watch(this.liveness);
   }
 
   /** Hanging up at once would race with the answer in the client, whose user might see only a broken socket. */

@@ -16,6 +16,8 @@ const BRANCH_STEPS: ReadonlyMap<number, BranchStep> = new Map([
 
 /** For each of the two parts of an xid. The XA specification allows 64. */
 const MAX_XID_PART_BYTES = 1024;
+/** An array on the wire has a 16-bit length. Later branches are listed once these have ended. */
+export const MAX_LISTED_BRANCHES = 20_000;
 
 /** An xid's name is stored with its prepared branch: `<format>:<global id in hex>:<qualifier in hex>`. */
 export function transactionNameOf(id: TransactionId): string {
@@ -66,7 +68,7 @@ function recovery(info: TransactionInfo, wire: Wire, respond: Respond | null): C
   let data: XATransactionId[] = [];
   return {
     kind: 'listBranches',
-    found: (xids) => (data = xids.map(xidNamed)),
+    found: (xids) => (data = xids.slice(0, MAX_LISTED_BRANCHES).map(xidNamed)),
     respond: answering(respond, () => wire.write({ kind: 'DataArrayResponse', ...answerTo(info), data })),
   };
 }

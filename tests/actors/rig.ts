@@ -4,6 +4,7 @@ import { Stages } from '../../broker/testing/stages.js';
 import { VirtualClock } from '../../broker/testing/virtual-clock.js';
 import { parseConfiguration } from '../../config/configuration.js';
 import type { Failure } from '../../model/errors.js';
+import type { Bounds } from '../../model/limits.js';
 import type { LogFields } from '../../model/log.js';
 import type { Settings } from '../../model/settings.js';
 import type { MemoryOverflow } from '../../storage/memory-overflow.js';
@@ -21,6 +22,7 @@ export interface RigOptions {
   elements?: string;
   /** `<policyEntry>` elements. */
   policies?: string;
+  bounds?: Partial<Bounds>;
   store?: Store;
   now?: number;
 }
@@ -56,6 +58,7 @@ export class Rig {
       settings: this.settings,
       brokerId: 'ID:rig',
       shardCount: shards,
+      bounds: options.bounds,
       store: this.store,
       clock: this.clock,
       storeClock: this.clock,

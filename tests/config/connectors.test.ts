@@ -5,7 +5,7 @@ import { assertRefused, connectors, parse } from './support.js';
 
 const MB = 1024 ** 2;
 const ENDPOINT = {
-  maximumConnections: 2 ** 31 - 1,
+  maximumConnections: 100_000,
   maxFrameSize: 100 * MB,
   disableAsyncDispatch: false,
   connectAttemptTimeout: 30_000,

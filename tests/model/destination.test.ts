@@ -8,6 +8,7 @@ import {
   kindOf,
   MAX_COMPOSITE_PARTS,
   MAX_NAME_CHARACTERS,
+  MAX_NAME_SEGMENTS,
   nameOf,
   parseDestinations,
 } from '../../model/destination.js';
@@ -42,7 +43,9 @@ void test('names and composites are accepted up to their limits and no further',
   const composite = Array.from({ length: MAX_COMPOSITE_PARTS }, (_, part) => part).join();
   assert.deepEqual(parseDestinations('topic', name), [`topic://${name}`]);
   assert.equal(parseDestinations('topic', composite).length, MAX_COMPOSITE_PARTS);
-  for (const text of [`${name}n`, `${composite},more`]) {
+  const deep = `${'a.'.repeat(MAX_NAME_SEGMENTS - 1)}a`;
+  assert.deepEqual(parseDestinations('topic', deep), [`topic://${deep}`]);
+  for (const text of [`${name}n`, `${deep}.a`, `${composite},more`]) {
     assert.throws(() => parseDestinations('topic', text), { code: 'limit-reached' });
   }
 });

@@ -1,0 +1,70 @@
+import { isTemporary, type Destination } from '../../model/destination.js';
+import { quote, type Failure } from '../../model/errors.js';
+import type { Bounds } from '../../model/limits.js';
+
+/** Counts what the registry makes for clients, so that none takes all of it. A refusal is null if there is room. */
+export class Quotas {
+  /** Pairs of a destination and a wildcard consumer or durable subscription that reads it. Each pair costs memory. */
+  matches = 0;
+  private readonly madeBy = new Map<string, Set<Destination>>();
+  private readonly makers = new Map<Destination, string>();
+  private readonly durablesByClient = new Map<string, number>();
+
+  constructor(private readonly bounds: Bounds) {}
+
+  /** `maker` is a connection id, or null for the broker, which needs room for dead letters when clients have none. */
+  refusalToMake(destination: Destination, maker: string | null, existing: number): Failure | null {
+    const { destinations, reservedDestinations, destinationsPerConnection, matches } = this.bounds;
+    const refusal = (cause: string): Failure => reached(`${quote(destination)} cannot be made: ${cause}`);
+    const limit = destinations + (maker === null ? reservedDestinations : 0);
+    if (existing >= limit) return refusal(`the broker has ${limit} destinations, its limit`);
+    if (maker === null) return null;
+    if ((this.madeBy.get(maker)?.size ?? 0) >= destinationsPerConnection) {
+      return refusal(`a connection may make at most ${destinationsPerConnection} destinations`);
+    }
+    const mayAddMatches = this.matches < matches || isTemporary(destination);
+    return mayAddMatches ? null : refusal(`the broker's subscriptions have ${matches} matches, their limit`);
+  }
+
+  made(destination: Destination, maker: string | null): void {
+    if (maker === null) return;
+    this.makers.set(destination, maker);
+    this.madeBy.set(maker, (this.madeBy.get(maker) ?? new Set<Destination>()).add(destination));
+  }
+
+  unmade(destination: Destination): void {
+    const maker = this.makers.get(destination);
+    if (maker !== undefined) this.madeBy.get(maker)?.delete(destination);
+    this.makers.delete(destination);
+  }
+
+  disconnected(maker: string): void {
+    for (const destination of this.madeBy.get(maker) ?? []) this.makers.delete(destination);
+    this.madeBy.delete(maker);
+  }
+
+  refusalToMatch(count: number): Failure | null {
+    const { matches } = this.bounds;
+    if (count === 0 || this.matches + count <= matches) return null;
+    return reached(
+      `It matches ${count} destinations, and the broker's subscriptions may have ${matches} matches in all`,
+    );
+  }
+
+  refusalOfDurable(clientId: string, existing: number): Failure | null {
+    const { durables, durablesPerClient } = this.bounds;
+    if (existing >= durables) return reached(`The broker has ${durables} durable subscriptions, its limit`);
+    if ((this.durablesByClient.get(clientId) ?? 0) < durablesPerClient) return null;
+    return reached(`A client id may have at most ${durablesPerClient} durable subscriptions`);
+  }
+
+  countDurable(clientId: string, change: 1 | -1): void {
+    const count = (this.durablesByClient.get(clientId) ?? 0) + change;
+    if (count > 0) this.durablesByClient.set(clientId, count);
+    else this.durablesByClient.delete(clientId);
+  }
+}
+
+function reached(reason: string): Failure {
+  return { code: 'limit-reached', reason };
+}
