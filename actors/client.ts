@@ -90,6 +90,8 @@ export interface Send {
   readonly composite: readonly Destination[] | null;
   /** The application waits for the outcome before it goes on, so a failure need not doom its transaction. */
   readonly awaited?: boolean;
+  /** Another broker has already stamped, scheduled and forwarded it, so none of that is done again. */
+  readonly imported?: boolean;
   readonly transaction: string | null;
 }
 

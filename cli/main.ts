@@ -6,6 +6,7 @@ import { MAX_WORKERS } from '../model/limits.js';
 import { LOG_LEVELS } from '../model/log.js';
 import { VERSION } from '../model/version.js';
 import type { CheckOptions } from './check.js';
+import { addMessagingCommands } from './messaging/commands.js';
 import { hangUps, stopSignal } from './signals.js';
 import type { StartOptions } from './start.js';
 import { addStoreCommands } from './store/commands.js';
@@ -101,5 +102,6 @@ program
   });
 
 addStoreCommands(program, { options: () => [dataOption(), propertyOption()], parsePath });
+addMessagingCommands(program);
 
 await program.parseAsync();

@@ -4,6 +4,7 @@ import type { Authorization, Grants, Principal, Right } from '../../model/securi
 import { covers } from '../../model/wildcard.js';
 
 const EVERYONE = '*';
+const ADMINISTRATORS = 'admins';
 
 const ACTIONS: Readonly<Record<Right, string>> = { read: 'read from', write: 'write to', admin: 'create or delete' };
 
@@ -37,6 +38,13 @@ export class Rights {
       const refusal = this.refusalOf(right, destination);
       if (refusal) throw new RefusedError(refusal.code, refusal.reason);
     }
+  }
+
+  /** Where nobody logs in, everybody is one. */
+  requireAdministrator(action: string): void {
+    if (this.principal === null || this.principal.groups.includes(ADMINISTRATORS)) return;
+    const user = quote(this.principal.userName);
+    throw new RefusedError('not-permitted', `The user ${user} has to be in the group ${ADMINISTRATORS} to ${action}`);
   }
 
   private has(right: Right, grants: Grants): boolean {

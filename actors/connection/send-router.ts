@@ -35,6 +35,7 @@ export class SendRouter {
   }
 
   send(command: CommandOf<'send'>, transaction: Transaction | null): void {
+    if (command.imported) return this.takeOver(command, transaction);
     const { context } = this.host;
     const { schedulerSupport, maxSchedulerRepeatAllowed } = context.settings;
     const message = this.stamp(command.message);
@@ -58,6 +59,21 @@ export class SendRouter {
     }
     if (schedule === null) this.forward(command, message, names, transaction);
     else this.schedule(command, message, names, schedule, transaction);
+  }
+
+  private takeOver(command: CommandOf<'send'>, transaction: Transaction | null): void {
+    const { context, rights } = this.host;
+    const { message, respond } = command;
+    const names = [message.envelope.destination];
+    // The message names its own sender and passes by every composite queue.
+    rights.requireAdministrator('import messages');
+    rights.require('write', names);
+    if (command.composite !== null) throw new RefusedError('destination-invalid', 'An import goes to one queue');
+    if (message.persistent && !context.settings.persistent) {
+      throw new RefusedError('unsupported', 'A broker with persistent="false" cannot keep imported messages safe');
+    }
+    const [route] = routesFor(this.host, command, names, 'client') ?? [];
+    if (route) this.sends.add(route, message, 'all', transaction, command, respond);
   }
 
   private stamp(sent: Message): Message {

@@ -1,7 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Long } from '../../model/envelope.js';
-import type { ConnectionId, ConsumerControl, MessageDispatch } from '../../protocols/openwire/codec/commands.js';
+import type {
+  ConnectionId,
+  ConsumerControl,
+  MessageDispatch,
+  OpenWireResponse,
+} from '../../protocols/openwire/codec/commands.js';
 import type { WaitOptions } from '../api/options.js';
 import type { Clock } from '../clock.js';
 import { closedError, ConnectionError, type MillraceError } from '../errors.js';
@@ -22,7 +27,8 @@ export interface Pending {
   readonly command: Request;
   /** Whether it is written again after a failover. Otherwise it fails with the link. */
   readonly isRepeatable: boolean;
-  settle(failure: MillraceError | null): void;
+  /** `response` is given if it holds a value. */
+  settle(failure: MillraceError | null, response?: OpenWireResponse): void;
 }
 
 /** Whatever has state at the broker. They are told in the order in which they joined. */
@@ -180,6 +186,9 @@ export class Channel {
         return this.recipients.get(command.consumerId?.value ?? 0)?.receive(command);
       case 'Response':
         return this.answer(command.correlationId, null);
+      case 'IntegerResponse':
+      case 'DataArrayResponse':
+        return this.answer(command.correlationId, null, command);
       case 'ExceptionResponse':
         return this.answer(command.correlationId, refusalOf(command.exception));
       case 'ConnectionError': {
@@ -195,11 +204,11 @@ export class Channel {
     }
   }
 
-  private answer(commandId: number, failure: MillraceError | null): void {
+  private answer(commandId: number, failure: MillraceError | null, response?: OpenWireResponse): void {
     const pending = this.pending.get(commandId);
     if (pending === undefined) return void this.abandoned.delete(commandId);
     this.pending.delete(commandId);
-    pending.settle(failure);
+    pending.settle(failure, response);
   }
 
   private lose(link: Link, cause: Error): void {

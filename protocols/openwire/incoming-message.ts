@@ -1,6 +1,7 @@
 import type { Destination } from '../../model/destination.js';
 import { clampPriority, NO_HEADERS, type BodyType, type OptionalHeaders } from '../../model/envelope.js';
 import { RefusedError } from '../../model/errors.js';
+import { IMPORT_FORMAT_ID } from '../../model/import.js';
 import { Message } from '../../model/message.js';
 import type { MessageId, OpenWireMessage } from './codec/commands.js';
 import { carriedDestinationOf, checkId, checkLength, type ProducerNames } from './names.js';
@@ -41,7 +42,12 @@ export function incomingMessageOf(
   });
 }
 
+export function isImported({ transactionId }: OpenWireMessage): boolean {
+  return transactionId?.kind === 'XATransactionId' && transactionId.formatId === IMPORT_FORMAT_ID;
+}
+
 function hasOptionalHeaders(wire: OpenWireMessage, { textView }: MessageId): boolean {
+  if (isImported(wire)) return true;
   const text = wire.correlationId ?? wire.type ?? wire.groupId ?? wire.userId ?? textView;
   const destination = wire.replyTo ?? wire.originalDestination;
   return text !== null || destination !== null || wire.groupSequence !== 0 || wire.kind === 'BlobMessage';
@@ -66,6 +72,6 @@ function optionalHeadersOf(wire: OpenWireMessage, { textView }: MessageId): Opti
           ]
         : null,
     subject: null,
-    earlierDeliveries: 0,
+    earlierDeliveries: isImported(wire) ? Math.max(0, wire.redeliveryCounter) : 0,
   };
 }

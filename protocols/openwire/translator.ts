@@ -16,7 +16,7 @@ import type {
   RemoveInfo,
 } from './codec/commands.js';
 import { describeThrowable, exceptionOf } from './exceptions.js';
-import { incomingMessageOf } from './incoming-message.js';
+import { incomingMessageOf, isImported } from './incoming-message.js';
 import { checkName, destinationsOf, ProducerNames } from './names.js';
 import { ADD_DESTINATION } from './subjects.js';
 import { transactionCommandOf, transactionNameOf } from './transactions.js';
@@ -111,7 +111,8 @@ export class Translator {
     let transaction: string | null = null;
     try {
       transaction = wire.transactionId && transactionNameOf(wire.transactionId);
-      const sender = wire.messageId?.producerId ?? wire.producerId;
+      const imported = isImported(wire);
+      const sender = imported ? wire.producerId : (wire.messageId?.producerId ?? wire.producerId);
       if (sender !== null) this.objects.checkOwner(sender.connectionId);
       const destinations = destinationsOf(wire.destination);
       const message = incomingMessageOf(wire, required(destinations[0], wire), this.senders, now);
@@ -121,6 +122,7 @@ export class Translator {
         composite: destinations.length > 1 ? destinations : null,
         transaction,
         awaited,
+        imported,
         respond,
       });
     } catch (error) {

@@ -19,7 +19,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   client: ['model/', 'protocols/openwire/codec/'],
   admin: ['model/'],
   broker: ['admin/', 'model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'client/'],
-  cli: ['model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'broker/'],
+  cli: ['model/', 'client/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'broker/'],
 };
 
 function readJson(file: string) {

@@ -1,0 +1,47 @@
+// What the commands that talk to a running broker have in common.
+import { constants } from 'node:os';
+import { messageOf } from '../model/errors.js';
+import { printable } from './display/text.js';
+import { stopSignal } from './signals.js';
+
+/** `incomplete`: nothing went wrong, but not all is as the user wanted it. */
+export const Exit = { done: 0, failed: 1, incomplete: 2 } as const;
+export type ExitCode = (typeof Exit)[keyof typeof Exit];
+
+const SIGNAL_EXIT_BASE = 128;
+
+/** Something that the user can put right. */
+export class CommandError extends Error {}
+
+export interface CommonOptions {
+  readonly user?: string;
+  readonly json?: boolean;
+}
+
+export function passwordIn(variable: string): string | undefined {
+  return process.env[variable] || undefined;
+}
+
+/** Its signal tells the command to stop at a safe point. What it throws is shown as one line. */
+export async function runCommand(command: (signal: AbortSignal) => Promise<ExitCode>): Promise<void> {
+  const stop = new AbortController();
+  void stopSignal().then((signal) => stop.abort(signal));
+  // A failed write also reaches its callback, which is where `print` hears of it.
+  process.stdout.on('error', () => {});
+  try {
+    process.exitCode = await command(stop.signal);
+  } catch (error) {
+    if (hasCode(error, 'EPIPE')) {
+      process.exitCode = SIGNAL_EXIT_BASE + constants.signals.SIGPIPE;
+    } else if (stop.signal.aborted && (error === stop.signal.reason || hasCode(error, 'ABORT_ERR'))) {
+      process.exitCode = SIGNAL_EXIT_BASE + constants.signals[stop.signal.reason as NodeJS.Signals];
+    } else {
+      console.error(`error: ${printable(messageOf(error))}`);
+      process.exitCode = Exit.failed;
+    }
+  }
+}
+
+export function hasCode(error: unknown, code: string): boolean {
+  return error instanceof Error && 'code' in error && error.code === code;
+}

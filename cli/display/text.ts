@@ -1,0 +1,32 @@
+/** Controls, which a terminal acts on, and the marks that break a line or turn the direction of what follows. */
+const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+function escape(character: string): string {
+  return SHORT_ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
+/** Clients' text as one line that a terminal only shows. */
+export function printable(text: string): string {
+  return text.replace(UNSAFE, escape);
+}
+
+/** The same, but it keeps its lines and tabs. */
+export function printableLines(text: string): string {
+  return text
+    .replaceAll('\r\n', '\n')
+    .replace(UNSAFE, (character) => (character === '\n' || character === '\t' ? character : escape(character)));
+}
+
+/** One line. JSON leaves some of the unsafe characters as they are, and reads them back from the same escapes. */
+export function jsonLine(value: unknown): string {
+  return `${printable(JSON.stringify(value))}\n`;
+}
+
+export function figure(count: number): string {
+  return Math.round(count).toLocaleString('en-US');
+}
+
+export function counted(count: number, noun: string): string {
+  return `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
+}

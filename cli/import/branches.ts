@@ -1,0 +1,83 @@
+// A batch moves in one XA transaction, with a branch at each broker. The steps are:
+//
+//   1. prepare the acknowledgements at the source
+//   2. prepare the copies at the target: this decides that the batch moves
+//   3. commit at the source
+//   4. commit at the target
+//
+// So the brokers' lists of prepared branches are all the log there is. A branch that the target lists is committed,
+// wherever it is left; one that only the source lists is rolled back. No message is ever compared with another, and no
+// copy can be consumed before its original has gone. Neither rule destroys a message, even if it is given the wrong broker.
+import { randomBytes } from 'node:crypto';
+import { IMPORT_FORMAT_ID } from '../../model/import.js';
+import type { XATransactionId } from '../../protocols/openwire/codec/commands.js';
+import { unlessRefused, type Peer } from './peer.js';
+
+const RANDOM_BYTES = 16;
+/** The most that XA allows. */
+const QUALIFIER_BYTES = 64;
+
+/** It names its source, since several may be imported into one target. */
+export function newXid(source: Peer): XATransactionId {
+  return {
+    kind: 'XATransactionId',
+    formatId: IMPORT_FORMAT_ID,
+    globalTransactionId: randomBytes(RANDOM_BYTES),
+    branchQualifier: qualifierOf(source.address),
+  };
+}
+
+export function isOfImport({ formatId }: XATransactionId): boolean {
+  return formatId === IMPORT_FORMAT_ID;
+}
+
+/** Once both brokers have done their part of the work. Whatever fails here, `recover` puts right. */
+export async function commitBoth(source: Peer, target: Peer, xid: XATransactionId): Promise<void> {
+  await source.xa('prepare', xid);
+  await target.xa('prepare', xid);
+  await source.xa('commit', xid);
+  await target.xa('commit', xid);
+}
+
+export interface Recovery {
+  /** Whether a batch that had been decided was completed. */
+  readonly hasCompleted: boolean;
+  /** The addresses of other sources, whose batches are left alone: they may still have to be committed there. */
+  readonly otherSources: readonly string[];
+}
+
+/** Ends what an interrupted import has left. `formerAddress` is one at which the source used to be. */
+export async function recover(source: Peer, target: Peer, formerAddress: string = source.address): Promise<Recovery> {
+  const [atSource, atTarget] = await Promise.all([branchesAt(source), branchesAt(target)]);
+  for (const [key, xid] of atSource) {
+    if (atTarget.has(key)) continue;
+    // Should the target still be preparing it, this comes after that.
+    await unlessRefused(target.xa('rollback', xid));
+    await source.xa('rollback', xid);
+  }
+
+  const ownNames = [source.address, formerAddress].map((address) => qualifierOf(address).toString());
+  const otherSources = new Set<string>();
+  let hasCompleted = false;
+  for (const [key, xid] of atTarget) {
+    const sourceName = String(xid.branchQualifier);
+    if (atSource.has(key)) {
+      await source.xa('commit', xid);
+    } else if (!ownNames.includes(sourceName)) {
+      otherSources.add(sourceName);
+      continue;
+    }
+    await target.xa('commit', xid);
+    hasCompleted = true;
+  }
+  return { hasCompleted, otherSources: [...otherSources] };
+}
+
+async function branchesAt(peer: Peer): Promise<Map<string | undefined, XATransactionId>> {
+  const xids = (await peer.prepared()).filter(isOfImport);
+  return new Map(xids.map((xid) => [xid.globalTransactionId?.toString('hex'), xid]));
+}
+
+function qualifierOf(address: string): Buffer {
+  return Buffer.from(address).subarray(0, QUALIFIER_BYTES);
+}

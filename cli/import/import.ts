@@ -1,0 +1,149 @@
+import { BrokerError } from '../../client/errors.js';
+import { destinationInfo } from '../../client/wire/commands.js';
+import { destinationOf, nameOf, type Destination } from '../../model/destination.js';
+import { messageOf } from '../../model/errors.js';
+import { covers, isPattern } from '../../model/wildcard.js';
+import type { OpenWireMessage, Queue } from '../../protocols/openwire/codec/commands.js';
+import { CommandError, Exit, passwordIn, type CommonOptions, type ExitCode } from '../command.js';
+import { note, printJson, printLines } from '../display/output.js';
+import { withProgress } from '../display/progress.js';
+import { counted } from '../display/text.js';
+import { isOfImport, recover } from './branches.js';
+import { addressOf, Peer, unlessRefused, type Login } from './peer.js';
+import { moveQueue, type Move } from './queue-move.js';
+import { describeReport, isComplete, type QueueReport, type Report } from './report.js';
+import { countJobs, hasMessages, listDurableSubscriptions, listQueues } from './survey.js';
+
+export interface ImportOptions extends CommonOptions {
+  readonly from: string;
+  readonly fromUser?: string;
+  readonly formerly?: string;
+  readonly url: string;
+}
+
+/** One pass is not enough: ActiveMQ makes dead letters of the expired messages that it meets, and its scheduler runs on. */
+const MAX_PASSES = 4;
+
+const STILL_ARRIVING = 'They keep arriving; stop the producers';
+const PATTERN_NAME = 'Its name is a pattern, so a consumer of it would take from other queues too';
+
+export async function importQueues(
+  wanted: readonly Destination[],
+  options: ImportOptions,
+  signal: AbortSignal,
+): Promise<ExitCode> {
+  const from = { url: options.from, username: options.fromUser, password: passwordIn('MILLRACE_FROM_PASSWORD') };
+  const to = { url: options.url, username: options.user, password: passwordIn('MILLRACE_PASSWORD') };
+  const formerAddress = options.formerly && addressOf(options.formerly);
+  const peers: Peer[] = [];
+  const open = async (login: Login): Promise<Peer> => {
+    const peer = await Peer.open(login, signal);
+    peers.push(peer);
+    return peer;
+  };
+  try {
+    const run = new Import(await open(from), await open(to), wanted, signal);
+    const report = await withProgress(
+      () => run.progress,
+      () => run.complete(from, formerAddress),
+    ).catch((error: unknown) => {
+      note(`Stopped after ${counted(run.moved, 'message')}. Run the same command again to finish.`);
+      throw error;
+    });
+    await (options.json ? printJson(report) : printLines(describeReport(report)));
+    return isComplete(report) ? Exit.done : Exit.incomplete;
+  } finally {
+    await Promise.all(peers.map((peer) => peer.close()));
+  }
+}
+
+class Import implements Move {
+  moved = 0;
+  private expired = 0;
+  private nonPersistent = 0;
+  private current = '';
+  private readonly queues = new Map<string, QueueReport>();
+
+  constructor(
+    readonly source: Peer,
+    readonly target: Peer,
+    private readonly wanted: readonly Destination[],
+    readonly signal: AbortSignal,
+  ) {}
+
+  get progress(): string {
+    return `Moved ${counted(this.moved, 'message')}${this.current && `; now at ${this.current}`}`;
+  }
+
+  async complete(from: Login, formerAddress: string | undefined): Promise<Report> {
+    const { source, target } = this;
+    const { hasCompleted, otherSources } = await recover(source, target, formerAddress);
+    for (let pass = 1; pass <= MAX_PASSES; pass++) {
+      const before = this.moved;
+      for (const name of await this.queueNames()) await this.visit({ kind: 'Queue', name }, pass === MAX_PASSES);
+      if (this.moved === before) break;
+    }
+    this.current = '';
+    return {
+      moved: this.moved,
+      expired: this.expired,
+      nonPersistent: this.nonPersistent,
+      resumed: hasCompleted,
+      queues: [...this.queues.values()],
+      preparedTransactions: (await source.prepared()).filter((xid) => !isOfImport(xid)).length,
+      scheduledJobs: await countJobs(source).catch(() => null),
+      durableSubscriptions: await listDurableSubscriptions(source, from).catch(() => null),
+      unfinishedImports: otherSources,
+    };
+  }
+
+  onMoved({ name }: Queue, messages: readonly OpenWireMessage[]): void {
+    const now = Date.now();
+    this.moved += messages.length;
+    this.reportOf(name).moved += messages.length;
+    this.expired += messages.filter(({ expiration }) => expiration > 0 && expiration < now).length;
+    this.nonPersistent += messages.filter(({ persistent }) => !persistent).length;
+  }
+
+  private async queueNames(): Promise<string[]> {
+    const { wanted } = this;
+    const listed = await unlessRefused(listQueues(this.source));
+    if (Array.isArray(listed)) {
+      const isWanted = (name: string): boolean => wanted.some((one) => covers(one, destinationOf('queue', name)));
+      const absent = wanted.find((one) => !listed.some((name) => covers(one, destinationOf('queue', name))));
+      if (absent) throw new CommandError(`ActiveMQ has no queue ${nameOf(absent)}.`);
+      return wanted.length === 0 ? listed : listed.filter(isWanted);
+    }
+    if (wanted.length > 0 && !wanted.some(isPattern)) return wanted.map(nameOf);
+    const cause = listed === null ? 'It has advisorySupport="false"' : messageOf(listed);
+    throw new CommandError(`ActiveMQ does not list its queues, so give their full names as arguments. ${cause}.`);
+  }
+
+  private async visit(queue: Queue, isLastPass: boolean): Promise<void> {
+    const { source, target, signal } = this;
+    const isNew = !this.queues.has(queue.name);
+    const report = this.reportOf(queue.name);
+    const before = report.moved;
+    this.current = queue.name;
+    try {
+      if (isPattern(destinationOf('queue', queue.name))) {
+        report.left = (await hasMessages(source, queue)) ? PATTERN_NAME : null;
+        return;
+      }
+      // Even an empty one matters, as a virtual topic's queue collects only once it exists.
+      if (isNew) await unlessRefused(target.ask(destinationInfo(target.channel.id, 'add', queue)));
+      report.left = await moveQueue(this, queue);
+      if (isLastPass && report.moved > before) report.left ??= STILL_ARRIVING;
+    } catch (error) {
+      if (!(error instanceof BrokerError && error.code === 'not-permitted')) throw error;
+      report.left = error.message;
+    }
+    signal.throwIfAborted();
+  }
+
+  private reportOf(name: string): QueueReport {
+    const report = this.queues.get(name) ?? { name, moved: 0, left: null };
+    this.queues.set(name, report);
+    return report;
+  }
+}

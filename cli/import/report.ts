@@ -1,0 +1,75 @@
+import { tableOf } from '../display/table.js';
+import { counted, figure } from '../display/text.js';
+import type { DurableSubscription } from './survey.js';
+
+export interface QueueReport {
+  readonly name: string;
+  moved: number;
+  /** Why it still has messages at the source; null if it has none. */
+  left: string | null;
+}
+
+/** What `--json` prints. The counts are those of this run. */
+export interface Report {
+  readonly moved: number;
+  /** These two are among the moved. */
+  readonly expired: number;
+  readonly nonPersistent: number;
+  /** It also completed the last batch of an interrupted run. */
+  readonly resumed: boolean;
+  readonly queues: readonly QueueReport[];
+  readonly preparedTransactions: number;
+  /** These two are null if the source would not say. */
+  readonly scheduledJobs: number | null;
+  readonly durableSubscriptions: readonly DurableSubscription[] | null;
+  /** The other sources of which the target has a batch in doubt. */
+  readonly unfinishedImports: readonly string[];
+}
+
+/** A durable subscription does not count, since nothing shows whether it has a backlog. */
+export function isComplete({ queues, preparedTransactions, scheduledJobs, unfinishedImports }: Report): boolean {
+  const remains = preparedTransactions + (scheduledJobs ?? 0) + unfinishedImports.length;
+  return remains === 0 && queues.every(({ left }) => left === null);
+}
+
+export function describeReport(report: Report): string[] {
+  const { moved, expired, nonPersistent, resumed } = report;
+  const busy = report.queues.filter((queue) => queue.moved > 0);
+  const lines = busy.length === 0 ? [] : [...tableOf(COLUMNS, busy), ''];
+  if (resumed) lines.push('Completed the last batch of an interrupted import.');
+  lines.push(
+    `Moved ${counted(moved, 'message')} from ${figure(busy.length)} of ${counted(report.queues.length, 'queue')}.`,
+  );
+  if (expired > 0) lines.push(`${figure(expired)} of them expired on the way, and went where expired messages go.`);
+  if (nonPersistent > 0) lines.push(`Not persistent, and so lost if Millrace stops: ${figure(nonPersistent)}.`);
+  const remains = remainsOf(report);
+  return remains.length === 0 ? lines : [...lines, '', 'Not moved:', ...remains.map((line) => `- ${line}`)];
+}
+
+const COLUMNS = [
+  ['QUEUE', ({ name }: QueueReport) => name],
+  ['MOVED', ({ moved }: QueueReport) => moved],
+] as const;
+
+function remainsOf(report: Report): string[] {
+  const { preparedTransactions, scheduledJobs, durableSubscriptions } = report;
+  const lines = report.queues.flatMap(({ name, left }) => (left === null ? [] : `Messages in ${name}. ${left}.`));
+  if (preparedTransactions > 0) {
+    const what = counted(preparedTransactions, 'prepared XA transaction');
+    lines.push(`The messages of ${what}. Let the transaction manager finish, and import again.`);
+  }
+  if (scheduledJobs === null) lines.push('Scheduled jobs, if there are any: ActiveMQ would not say.');
+  else if (scheduledJobs > 0)
+    lines.push(`${counted(scheduledJobs, 'scheduled job')}. Import again once they have fired.`);
+  if (durableSubscriptions === null) lines.push('Durable subscriptions, if there are any: ActiveMQ would not say.');
+  for (const { clientId, name, topic } of durableSubscriptions ?? []) {
+    lines.push(`The durable subscription ${name} of ${clientId} to topic://${topic}, with any backlog that it has.`);
+  }
+  for (const address of report.unfinishedImports) {
+    lines.push(
+      `A batch of an interrupted import from ${address}. Import from there again or, if that is this same broker, ` +
+        `add --formerly ${address}`,
+    );
+  }
+  return lines;
+}

@@ -1,0 +1,110 @@
+import { isUtf8 } from 'node:buffer';
+import type { Connection, PropertyValue, SendOptions } from '../../client/index.js';
+import { CommandError, Exit, type ExitCode } from '../command.js';
+import { note, printJson, printLines } from '../display/output.js';
+import { withProgress } from '../display/progress.js';
+import { counted } from '../display/text.js';
+import { connectTo, type BrokerOptions } from './connection.js';
+import { bodiesOfInput } from './input.js';
+
+export interface SendCommandOptions extends BrokerOptions {
+  readonly lines?: boolean;
+  readonly bytes?: boolean;
+  readonly property?: ReadonlyMap<string, PropertyValue>;
+  readonly nonPersistent?: boolean;
+  readonly priority?: number;
+  readonly ttl?: number;
+  readonly correlationId?: string;
+  readonly replyTo?: string;
+  readonly type?: string;
+  readonly group?: string;
+}
+
+/** How far sends may be ahead of their confirmations. */
+const WINDOW_MESSAGES = 500;
+const WINDOW_BYTES = 4 * 1024 * 1024;
+
+export async function send(
+  destination: string,
+  body: string | undefined,
+  options: SendCommandOptions,
+  signal: AbortSignal,
+): Promise<ExitCode> {
+  const { lines = false, json } = options;
+  if (lines && body !== undefined) throw new CommandError('--lines reads standard input, so it takes no body.');
+  const connection = await connectTo(options, { signal, alwaysSyncSend: true });
+  const sending = new Sending(connection, destination, options, signal);
+  try {
+    const isTyped = body === undefined && process.stdin.isTTY;
+    if (isTyped) note(`Type the ${lines ? 'messages' : 'message'}, and end with Ctrl-D.`);
+    const work = (): Promise<void> =>
+      sending.sendAll(body === undefined ? bodiesOfInput(lines, sending.stopped) : [Buffer.from(body)]);
+    await (isTyped ? work() : withProgress(() => sending.progress, work));
+  } catch (error) {
+    if (lines) note(sending.progress);
+    throw error;
+  } finally {
+    await connection.close();
+  }
+  const { confirmed: sent, lastId: id } = sending;
+  if (json) await printJson(lines ? { sent } : { sent, id });
+  else await printLines([lines ? `Sent ${counted(sent, 'message')}.` : id]);
+  return Exit.done;
+}
+
+class Sending {
+  confirmed = 0;
+  lastId = '';
+  /** The user has interrupted it, or a send has failed. */
+  readonly stopped: AbortSignal;
+  private readonly failure = new AbortController();
+  private readonly headers: SendOptions;
+  private begun = 0;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly destination: string,
+    private readonly options: SendCommandOptions,
+    signal: AbortSignal,
+  ) {
+    const { priority, ttl: timeToLive, correlationId, replyTo, type, group: groupId } = options;
+    const properties = options.property && Object.fromEntries(options.property);
+    const persistent = !options.nonPersistent;
+    this.headers = { persistent, priority, timeToLive, correlationId, replyTo, type, groupId, properties, signal };
+    this.stopped = AbortSignal.any([signal, this.failure.signal]);
+  }
+
+  get progress(): string {
+    return `The broker has confirmed ${this.confirmed} of ${counted(this.begun, 'message')}.`;
+  }
+
+  async sendAll(bodies: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void> {
+    let window: Promise<void>[] = [];
+    let bytes = 0;
+    try {
+      for await (const body of bodies) {
+        if (this.stopped.aborted) break;
+        window.push(this.sendOne(body));
+        bytes += body.length;
+        if (window.length < WINDOW_MESSAGES && bytes < WINDOW_BYTES) continue;
+        await Promise.all(window);
+        [window, bytes] = [[], 0];
+      }
+    } catch (error) {
+      this.failure.abort(error);
+    }
+    await Promise.all(window);
+    this.stopped.throwIfAborted();
+  }
+
+  private async sendOne(body: Buffer): Promise<void> {
+    const isText = !this.options.bytes && isUtf8(body);
+    this.begun++;
+    try {
+      this.lastId = await this.connection.send(this.destination, isText ? body.toString() : body, this.headers);
+      this.confirmed++;
+    } catch (error) {
+      this.failure.abort(error);
+    }
+  }
+}

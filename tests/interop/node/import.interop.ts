@@ -1,0 +1,138 @@
+import assert from 'node:assert/strict';
+import { test, type TestContext } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect } from '../../../client/index.js';
+import {
+  browse,
+  BY_PRIORITY,
+  CUTS,
+  drain,
+  fill,
+  labelOf,
+  rankedTexts,
+  runImport,
+  startGate,
+  startImport,
+} from '../../cli/import-support.js';
+import { startBrokerProcess } from '../../support/broker-process.js';
+import { compileJava, startActiveMq } from './support.js';
+
+async function startMillrace(t: TestContext) {
+  const broker = await startBrokerProcess(t, { workers: 2 });
+  return `tcp://127.0.0.1:${broker.openwirePort}`;
+}
+
+test('every kind of message arrives as it was, and what stays is named', async (t) => {
+  const [source, target, java] = await Promise.all([
+    startActiveMq(t, { attributes: 'schedulerSupport="true"' }),
+    startMillrace(t),
+    compileJava(t, 'ImportedMessages'),
+  ]);
+  await java.run(['send', source.url]);
+  await java.run(['prepare', source.url]);
+  const before = await java.run(['show', source.url]);
+  assert.equal(before.length, 14);
+
+  await using client = await connect(source.url, { clientId: 'shop' });
+  await (await client.consume('topic://prices', { durable: 'all' })).close();
+  await client.send('topic://prices', 'kept');
+  for (let n = 0; n < 3; n++) await client.send('later', 'job', { delay: 3_600_000 });
+  const twinId = await client.send('twin.a,twin.b', 'one id');
+  await client.send('volatile', 'not stored', { persistent: false });
+  const staleId = await client.send('stale', 'expired', { timeToLive: 500 });
+  for (const text of ['held', 'free']) await client.send('busy', text);
+  const holder = await client.consume('busy', { prefetchSize: 0 });
+  assert.equal((await holder.receive())?.text(), 'held');
+  await sleep(500);
+
+  const { code, report, stderr } = await runImport(t, source.url, target);
+  assert.equal(code, 2, stderr);
+  assert.deepEqual(await java.run(['show', target]), before);
+  assert.deepEqual(await java.run(['show', source.url]), []);
+  for (const queue of ['twin.a', 'twin.b']) assert.deepEqual(await drain(target, queue), [`${twinId} one id`]);
+  assert.equal((await browse(target, 'volatile'))[0]?.persistent, false);
+  const [letter] = await browse(target, 'ActiveMQ.DLQ');
+  assert.deepEqual([letter?.id, letter?.originalDestination], [staleId, 'queue://stale']);
+  assert.deepEqual(
+    (await browse(target, 'busy')).map((message) => message.text()),
+    ['free'],
+  );
+
+  const { queues, ...rest } = report;
+  assert.deepEqual(
+    queues.flatMap(({ name, left }: { name: string; left: unknown }) => (left ? name : [])),
+    ['busy'],
+  );
+  assert.deepEqual(rest, {
+    moved: 19,
+    expired: 0,
+    nonPersistent: 1,
+    resumed: false,
+    preparedTransactions: 1,
+    scheduledJobs: 3,
+    durableSubscriptions: [{ clientId: 'shop', name: 'all', topic: 'prices' }],
+    unfinishedImports: [],
+  });
+});
+
+const COUNT = 900;
+
+for (const victim of ['the import', 'ActiveMQ']) {
+  test(`a kill of ${victim} at each step of a commit loses, repeats and reorders nothing`, async (t) => {
+    const options = { elements: BY_PRIORITY };
+    let source = await startActiveMq(t, options);
+    const target = await startMillrace(t);
+    const gates = {
+      source: await startGate(t, source.openwirePort),
+      target: await startGate(t, Number(new URL(target).port)),
+    };
+    for (const [index, cut] of CUTS.entries()) {
+      for (const queue of victim === 'ActiveMQ' ? [`plain.${index}`] : [`plain.${index}`, `ranked.${index}`]) {
+        await t.test(`${queue} ${JSON.stringify(cut)}`, async () => {
+          await fill(source.url, queue, COUNT);
+          const originals = new Map((await browse(source.url, queue)).map((each) => [each.text(), labelOf(each)]));
+          const texts = queue.startsWith('ranked') ? rankedTexts(COUNT) : [...originals.keys()];
+          assert.equal(originals.size, COUNT);
+
+          const held = gates[cut.side].holdAt(cut);
+          const first = startImport(t, gates.source.url, gates.target.url);
+          await Promise.race([held, first.exited.then(() => assert.fail(first.stderr))]);
+          if (victim === 'ActiveMQ') await source.stop('SIGKILL');
+          await first.stop('SIGKILL');
+          if (victim === 'ActiveMQ') {
+            source = await startActiveMq(t, { ...options, folder: source.folder });
+            gates.source.port = source.openwirePort;
+          }
+          const consumedMeanwhile = await drain(target, queue);
+          assert.notDeepEqual(consumedMeanwhile, []);
+
+          const { code, stderr, report } = await runImport(t, gates.source.url, gates.target.url);
+          assert.equal(code, 0, stderr + JSON.stringify(report));
+          const arrived = [...consumedMeanwhile, ...(await drain(target, queue))];
+          assert.deepEqual(
+            arrived,
+            texts.map((text) => originals.get(text)),
+          );
+          assert.deepEqual(await browse(source.url, queue), []);
+        });
+      }
+    }
+    await source.stop('SIGKILL');
+    source = await startActiveMq(t, { ...options, folder: source.folder });
+    assert.equal((await runImport(t, source.url, target)).report.moved, 0);
+    assert.deepEqual(await browse(target, '>'), []);
+  });
+}
+
+test('a broker without advisories needs the names of its queues', async (t) => {
+  const [source, target] = await Promise.all([
+    startActiveMq(t, { attributes: 'advisorySupport="false"' }),
+    startMillrace(t),
+  ]);
+  await fill(source.url, 'orders', 3000);
+  const blind = await runImport(t, source.url, target);
+  assert.equal(blind.code, 1);
+  assert.match(blind.stderr, /give their full names as arguments.*advisorySupport/);
+  const named = await runImport(t, source.url, target, ['orders']);
+  assert.deepEqual([named.code, named.report.moved, named.report.scheduledJobs], [0, 3000, 0]);
+});
