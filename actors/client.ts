@@ -113,6 +113,8 @@ type CommandBody =
       readonly principal?: Principal;
       /** Its address, as `host:port`. */
       readonly peer?: string;
+      /** Only to be shown to an operator. */
+      readonly protocol?: string;
     }
   | Send
   | Acknowledgement

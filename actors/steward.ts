@@ -4,6 +4,7 @@ import type { MemoryAccount, Message } from '../model/message.js';
 import { DestinationNews } from './advisories/destination-news.js';
 import { Queue } from './destination/queue.js';
 import { Topic } from './destination/topic.js';
+import { serveOperator } from './operator/shard-desk.js';
 import { Actor } from './system/actor.js';
 import { stewardOf, threadOf, type Address } from './system/address.js';
 import type { Context } from './system/context.js';
@@ -53,11 +54,16 @@ export class Steward extends Actor {
         return this.conclude(mail, null);
       case 'survey':
         return this.answer(mail, this.survey(mail.routes));
-      case 'surveyConsumers':
-        return this.answer(
-          mail,
-          this.context.reports().filter((report) => report.kind === 'consumer'),
-        );
+      case 'vitals':
+      case 'census':
+      case 'totals':
+      case 'listBacklogs':
+      case 'listConsumers':
+      case 'listConnections':
+      case 'disconnect':
+      case 'isForwarded':
+      case 'submit':
+        return serveOperator(this, mail);
       default:
         this.unexpected(mail);
     }

@@ -1,9 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Administration } from '../model/administration.js';
 import type { Log } from '../model/log.js';
-import type { Connector, Settings } from '../model/settings.js';
+import type { Connector, Settings, UsageLimits } from '../model/settings.js';
 import type { Threads } from '../model/thread-views.js';
 import { lockDataFolder } from '../storage/data-folder.js';
 import { eraseStore } from '../storage/lmdb/files.js';
 import { Supervisor, type Statistics } from '../workers/supervisor.js';
+import { administer } from './administration/administration.js';
 import { fitUsageLimits } from './usage-limits.js';
 
 export interface BrokerOptions {
@@ -22,6 +25,7 @@ export interface Broker {
   readonly failure: Promise<Error>;
   /** False while its workers start again, and once it is stopping. */
   readonly isServing: boolean;
+  readonly administration: Administration;
   statistics(): Promise<Statistics>;
   threads(): Promise<Threads>;
   readonly servePort: Supervisor['servePort'];
@@ -38,11 +42,12 @@ export interface Broker {
 export async function runBroker({ settings, dataFolder, workers, log }: BrokerOptions): Promise<Broker> {
   const lock = settings.persistent ? lockDataFolder(dataFolder) : null;
   let supervisor: Supervisor;
+  let limits: UsageLimits;
   try {
     const storeFolder = lock?.storeFolder ?? null;
     // Here rather than in the supervisor, whose restarts must lose nothing.
     if (storeFolder !== null && settings.deleteAllMessagesOnStartup) eraseStore(storeFolder);
-    const limits = fitUsageLimits(settings, storeFolder, log);
+    limits = fitUsageLimits(settings, storeFolder, log);
     supervisor = await Supervisor.start({
       settings: { ...settings, dataDirectory: lock && dataFolder },
       limits,
@@ -66,6 +71,7 @@ export async function runBroker({ settings, dataFolder, workers, log }: BrokerOp
     get isServing() {
       return supervisor.isServing;
     },
+    administration: administer({ settings, limits, startedAt: Date.now(), line: () => supervisor.line(), sleep }),
     statistics: () => supervisor.statistics(),
     threads: () => supervisor.threads(),
     servePort: (port, connector, ends) => supervisor.servePort(port, connector, ends),

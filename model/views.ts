@@ -37,7 +37,7 @@ export interface BlockedProducer {
 
 /** For a topic, `depth` and `waiting` are the sums over its durable subscriptions. */
 export interface Traffic {
-  /** Not yet acknowledged: `waiting` and, for a queue, `inFlight`. */
+  /** Not yet acknowledged: `waiting`, and what consumers have of that backlog. */
   readonly depth: number;
   readonly waiting: number;
   /** With consumers, or held by their transactions. */
@@ -223,6 +223,7 @@ export const CAUSES = [
   'prefetch-full',
   'consumer-not-reading',
   'consumer-not-pulling',
+  'consumer-not-acknowledging',
   'consumer-hoards',
   'no-selector-matches',
   'group-stalled',

@@ -16,6 +16,7 @@ import { OverflowFiles } from '../storage/overflow/overflow-files.js';
 import { ClientSockets } from './client-sockets.js';
 import { Entrance, type EntranceHost } from './entrance.js';
 import type { Fabric } from './fabric.js';
+import { answerCall } from './line.js';
 import { listen, type ListenRequest, type ListenResult } from './listen.js';
 import { OverflowStage } from './overflow-stage.js';
 import { PortStream } from './port-stream.js';
@@ -131,6 +132,11 @@ export class Shard {
     const entrance = this.entrances[connector];
     invariant(entrance, 'a socket comes from a connector');
     entrance.accept(socket);
+  }
+
+  /** For a `Line`. */
+  answer(question: Uint8Array): Promise<Uint8Array> {
+    return answerCall(this.actors, question);
   }
 
   /** For advisories and statistics. */

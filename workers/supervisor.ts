@@ -2,11 +2,12 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MessagePort } from 'node:worker_threads';
 import { transfer } from 'comlink';
-import { messageOf, StartupError } from '../model/errors.js';
+import { messageOf, RefusedError, StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { OpenWireConnector, Settings, UsageLimits } from '../model/settings.js';
 import type { Threads } from '../model/thread-views.js';
 import { clearOverflow } from '../storage/overflow/overflow-files.js';
+import { Line } from './line.js';
 import { Listeners, publishedUriOf } from './listeners.js';
 import { ShardPool } from './shard-pool.js';
 import type { ReloadedSettings, ShardReport } from './shard.js';
@@ -114,6 +115,16 @@ export class Supervisor {
       restarts: this.restarts,
       residentBytes: process.memoryUsage.rss(),
     };
+  }
+
+  /** To the shards that run now. Once they have ended, or if none run, every question is refused as `gone`. */
+  line(): Line {
+    const shards = this.run?.listeners ? this.run.pool.shards : [];
+    return new Line(this.options.shardCount, async (shard, question) => {
+      const outcome = await shards[shard]?.call((remote) => remote.answer(question)).catch(() => undefined);
+      if (outcome === undefined) throw new RefusedError('gone', 'The workers are restarting, or have stopped');
+      return outcome;
+    });
   }
 
   /** Gives a shard one end of a `PortStream`. While there is none to take it, the port is closed. */

@@ -34,6 +34,11 @@ export function isAdvisory(destination: Destination): boolean {
   return destination.startsWith(PREFIX);
 }
 
+/** Every Java connection has a consumer of these, by no wish of its application, so an operator is not shown it. */
+export function isHousekeeping(destinations: readonly Destination[]): boolean {
+  return destinations.every((name) => name === TOPICS_BY_KIND['temp-queue'] || name === TOPICS_BY_KIND['temp-topic']);
+}
+
 /** Where this destination's coming and going is told. */
 export function topicListing(destination: Destination): Destination {
   return TOPICS_BY_KIND[kindOf(destination)];

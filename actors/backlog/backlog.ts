@@ -3,9 +3,19 @@ import type { Destination } from '../../model/destination.js';
 import { MESSAGE_OVERHEAD_BYTES, type MemoryAccount, type Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import type { LaneSummary, StoreId } from '../../model/store-operations.js';
-import type { Actor } from '../system/actor.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
-import { byArrival, Entry, laneFor, LOADING, newCursor, rankOf, type Cursor, type Sighting } from './entry.js';
+import {
+  byArrival,
+  Entry,
+  laneFor,
+  LOADING,
+  newCursor,
+  rankOf,
+  type Cursor,
+  type Sighting,
+  type Standing,
+} from './entry.js';
 import type { Headroom } from './headroom.js';
 import { Lane, type LaneServices } from './lane.js';
 import { PageCache } from './page-cache.js';
@@ -70,6 +80,21 @@ export class Backlog {
   get cached(): number {
     const inLists = this.lanes.reduce((sum, lane) => sum + lane.returned.size + lane.transient.size, 0);
     return inLists + this.services.cache.messageCount;
+  }
+
+  /** When the oldest of those that wait arrived, as far as is known; Infinity if none waits. */
+  get oldestAt(): number {
+    return this.lanes.reduce((oldest, lane) => Math.min(oldest, lane.oldestAt), Infinity);
+  }
+
+  get isOldestKnown(): boolean {
+    return this.lanes.every((lane) => lane.diskTracks.every((track) => track.isOldestKnown));
+  }
+
+  /** Reads from disk what `oldestAt` lacks. */
+  findOldest(done: Done): void {
+    const tracks = this.lanes.flatMap((lane) => lane.diskTracks);
+    gather(tracks, (track, found) => track.findOldest(() => found(null)), done);
   }
 
   setHasReaders(hasReaders: boolean): void {
@@ -140,7 +165,7 @@ export class Backlog {
     const { diskKey } = entry;
     this.lane(entry.lane)
       .diskTrackOf(entry)
-      .read(diskKey, diskKey, ([found]) => {
+      .read(diskKey, diskKey, 'one', ([found]) => {
         entry.loaded = found?.message ?? null;
         if (entry.loaded) this.memory.hold(entry.loaded, this.headroom.account);
         then();
@@ -195,7 +220,7 @@ export class Backlog {
   }
 
   /** The order in which the messages would be served had none been dispatched yet. */
-  compare(a: Entry, b: Entry): number {
+  compare(a: Standing, b: Standing): number {
     return rankOf(a.lane, this.policy) - rankOf(b.lane, this.policy) || byArrival(a, b);
   }
 
@@ -219,7 +244,7 @@ export class Backlog {
 
   private unload(entry: Entry): void {
     if (entry.loaded) this.memory.release(entry.loaded);
-    entry.loaded = null;
+    entry.unload();
   }
 
   private restore(lane: Lane, entry: Entry): void {

@@ -1,9 +1,9 @@
 import { invariant } from '../../model/errors.js';
 import { LOADING, type Cursor, type Entry, type Sighting } from './entry.js';
 import { PAGE_MESSAGES, type CachedPage, type PageCache } from './page-cache.js';
-import type { PageTaker } from './pager.js';
+import type { Amount, PageTaker } from './pager.js';
 
-export type ReadPage = (from: number, to: number, take: PageTaker) => void;
+export type ReadPage = (from: number, to: number, amount: Amount, take: PageTaker) => void;
 
 /**
  * A lane's tracks load one page at a time between them. A reader may need a page of each, and while it waits for the
@@ -27,6 +27,8 @@ export class DiskTrack {
   private floor = 1;
   /** A reader has reached the end, so the next arrival is worth keeping in memory. */
   private isTailWanted = false;
+  /** The first message that waited when one was last looked for outside the cache. `key` is 0 once that may have changed. */
+  private readonly head = { key: 0, arrivedAt: Infinity, isSought: false };
 
   constructor(
     private readonly track: number,
@@ -42,6 +44,31 @@ export class DiskTrack {
     return this.restored.size > 0;
   }
 
+  get oldestAt(): number {
+    if (this.waiting === 0) return Infinity;
+    const first = this.firstInCache();
+    return typeof first === 'number' ? this.head.arrivedAt : first.arrivedAt;
+  }
+
+  get isOldestKnown(): boolean {
+    return this.waiting === 0 || this.head.key !== 0 || typeof this.firstInCache() !== 'number';
+  }
+
+  /** Reads one message rather than a page, since this may be asked of every queue at once. */
+  findOldest(then: () => void): void {
+    const { head } = this;
+    const from = this.firstInCache();
+    if (this.isOldestKnown || head.isSought || typeof from !== 'number') return then();
+    head.isSought = true;
+    this.read(from, this.last, 'one', ([found]) => {
+      head.isSought = false;
+      if (found) head.arrivedAt = found.arrivedAt;
+      // Consumers may have moved on meanwhile. Then the time is only a little out of date.
+      if (found && !this.taken.has(found.key) && this.firstInCache() === from) head.key = found.key;
+      then();
+    });
+  }
+
   /** `keep` says when the entry is worth its memory: `always`, only `ifWanted` by a reader that has caught up, or `never`. */
   append(entry: Entry, keep: 'always' | 'ifWanted' | 'never'): void {
     if (this.waiting === 0) this.startAfresh();
@@ -51,6 +78,9 @@ export class DiskTrack {
       const page = this.tailPage();
       page.to = entry.key;
       this.cache.add(page, entry);
+    } else if (this.waiting === 0) {
+      this.head.key = entry.key;
+      this.head.arrivedAt = entry.arrivedAt;
     }
     this.last = entry.key;
     this.waiting++;
@@ -86,6 +116,7 @@ export class DiskTrack {
     invariant(page, 'a message on disk is taken from a cached page');
     this.cache.take(page, entry);
     this.taken.add(entry.key);
+    if (entry.key === this.head.key) this.head.key = 0;
     if (this.restored.size > 0) this.restored.delete(entry.key);
     this.waiting--;
     if (page.entries.size === 0) this.raiseFloor();
@@ -105,12 +136,25 @@ export class DiskTrack {
     this.taken.delete(diskKey);
     this.restored.set(diskKey, redeliveries);
     this.floor = Math.min(this.floor, diskKey);
+    this.head.key = 0;
     this.waiting++;
   }
 
   /** These have gone from the disk. */
   forget(keys: readonly number[]): void {
     for (const key of keys) this.taken.delete(key);
+  }
+
+  /** The first message that waits or, if the cache cannot tell which that is, the key from which to look on disk. */
+  private firstInCache(): Entry | number {
+    for (let key = this.floor; ;) {
+      while (this.taken.has(key)) key++;
+      const page = this.pageFrom(key);
+      if (page === undefined || page.from > key) return key;
+      const entry = page.entries.first;
+      if (entry !== undefined) return entry;
+      key = page.to + 1;
+    }
   }
 
   private startAfresh(): void {
@@ -142,7 +186,7 @@ export class DiskTrack {
   private load(from: number, to: number): void {
     if (this.loader.isBusy) return;
     this.loader.isBusy = true;
-    this.read(from, to, (entries, through) => {
+    this.read(from, to, 'page', (entries, through) => {
       this.loader.isBusy = false;
       if (through >= this.floor) this.keep(from, through, entries);
     });

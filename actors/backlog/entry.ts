@@ -23,6 +23,8 @@ export class Entry {
   /** It is in an overflow file. */
   isSpilled = false;
   readonly expires: boolean;
+  /** Kept when the message is unloaded. Null if it never was loaded. */
+  private unloadedArrival: number | null = null;
 
   private constructor(
     /** Null while it is with a consumer and only on disk, to spare memory. */
@@ -52,6 +54,16 @@ export class Entry {
     return this.loaded;
   }
 
+  /** Infinity if that is not known. */
+  get arrivedAt(): number {
+    return this.loaded?.envelope.brokerInTime ?? this.unloadedArrival ?? Infinity;
+  }
+
+  unload(): void {
+    this.unloadedArrival = this.arrivedAt;
+    this.loaded = null;
+  }
+
   get isStored(): boolean {
     return this.serial === 0;
   }
@@ -66,8 +78,11 @@ export class Entry {
   }
 }
 
+/** Where a message stands in its backlog's order. */
+export type Standing = Pick<Entry, 'lane' | 'position' | 'serial'>;
+
 /** For two entries of one lane. */
-export function byArrival(a: Entry, b: Entry): number {
+export function byArrival(a: Standing, b: Standing): number {
   return a.position - b.position || a.serial - b.serial;
 }
 

@@ -1,6 +1,6 @@
 import type { Clock, Timer } from '../system/context.js';
 import type { Backlog } from './backlog.js';
-import { LOADING, passOver, type Entry } from './entry.js';
+import { LOADING, type Entry } from './entry.js';
 import { STEP_BUDGET, Walk } from './walk.js';
 
 /** Now and then takes the expired messages out of a whole backlog, in steps. It sleeps while none can have expired. */
@@ -58,7 +58,7 @@ export class ExpirySweep {
         this.expire(entry);
       } else {
         this.backlog.noteExpiry(entry.message);
-        passOver(walk.cursor, entry);
+        walk.passOver(entry);
       }
     }
     return true;

@@ -49,13 +49,26 @@ export class Lane {
     this.returnedTrack = trackOf(number, RETURNED);
     this.storedTrack = trackOf(number, STORED);
     this.transientTrack = trackOf(number, TRANSIENT);
-    this.stored = new DiskTrack(this.storedTrack, lastPosition, depth, services.cache, this.loader, (from, to, take) =>
-      services.pager.readStored(number, from, to, take),
+    this.stored = new DiskTrack(this.storedTrack, lastPosition, depth, services.cache, this.loader, (...request) =>
+      services.pager.readStored(number, ...request),
     );
   }
 
   get spilled(): number {
     return this.overflow?.track.waiting ?? 0;
+  }
+
+  get diskTracks(): DiskTrack[] {
+    return this.overflow === null ? [this.stored] : [this.stored, this.overflow.track];
+  }
+
+  get oldestAt(): number {
+    return Math.min(
+      this.returned.first?.arrivedAt ?? Infinity,
+      this.transient.first?.arrivedAt ?? Infinity,
+      this.stored.oldestAt,
+      this.overflow?.track.oldestAt ?? Infinity,
+    );
   }
 
   addTransient(message: Message): void {
@@ -129,8 +142,8 @@ export class Lane {
     if (this.overflow !== null) return this.overflow;
     const { cache, pager } = this.services;
     const spool = pager.openSpool((keys) => track.forget(keys));
-    const track: DiskTrack = new DiskTrack(this.transientTrack, 0, 0, cache, this.loader, (from, to, take) =>
-      pager.readSpilled(spool, this.number, from, to, take),
+    const track: DiskTrack = new DiskTrack(this.transientTrack, 0, 0, cache, this.loader, (...request) =>
+      pager.readSpilled(spool, this.number, ...request),
     );
     return (this.overflow = { spool, track });
   }

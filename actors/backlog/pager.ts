@@ -13,6 +13,9 @@ const RETRY_MS = 5000;
 /** Gets every message on disk from the first key asked for through the key `through`. */
 export type PageTaker = (entries: Entry[], through: number) => void;
 
+/** A `page` is for the cache. `one` message is for its asker alone. */
+export type Amount = 'page' | 'one';
+
 /** Fetches one backlog's messages from the store and from its overflow files. A read that fails is tried again. */
 export class Pager {
   /** How many reads are under way. */
@@ -32,9 +35,10 @@ export class Pager {
     return new Spool(this.actor, onRemoved);
   }
 
-  readStored(lane: number, from: number, to: number, take: PageTaker): void {
-    const page = { backlog: this.id, lane, from, to, ...this.pageSize() };
+  readStored(lane: number, from: number, to: number, amount: Amount, take: PageTaker): void {
+    const page = { backlog: this.id, lane, from, to, ...this.pageSize(amount) };
     this.persevere(
+      amount,
       (then) => this.actor.ask(STORE, { kind: 'read', page }, then),
       ({ positions, redeliveries, messages, through }: Page) => {
         const entries = messages.map((packed, index) => {
@@ -47,10 +51,11 @@ export class Pager {
     );
   }
 
-  readSpilled(spool: Spool, lane: number, from: number, to: number, take: PageTaker): void {
+  readSpilled(spool: Spool, lane: number, from: number, to: number, amount: Amount, take: PageTaker): void {
     spool.flush();
-    const page = { spool: spool.id, from, to, ...this.pageSize() };
+    const page = { spool: spool.id, from, to, ...this.pageSize(amount) };
     this.persevere(
+      amount,
       (then) => this.actor.ask(OVERFLOW, { kind: 'readSpool', page }, then),
       ({ positions, marks, messages, through }: SpoolPage) => {
         const entries = messages.map((packed, index) => {
@@ -67,11 +72,13 @@ export class Pager {
     this.isStopped = true;
   }
 
-  private pageSize(): { maxMessages: number; maxBytes: number } {
-    return { maxMessages: Math.ceil(this.pageBytes / MESSAGE_OVERHEAD_BYTES), maxBytes: this.pageBytes };
+  private pageSize(amount: Amount): { maxMessages: number; maxBytes: number } {
+    const maxMessages = amount === 'one' ? 1 : Math.ceil(this.pageBytes / MESSAGE_OVERHEAD_BYTES);
+    return { maxMessages, maxBytes: this.pageBytes };
   }
 
   private persevere<Loaded extends Page | SpoolPage>(
+    amount: Amount,
     read: (then: (outcome: Outcome<Loaded>) => void) => void,
     use: (page: Loaded) => void,
   ): void {
@@ -82,13 +89,12 @@ export class Pager {
       if (this.isStopped) return;
       if (outcome.failure === null) {
         use(outcome.value);
-        return this.onLoaded(
-          outcome.value.messages.reduce((sum, { length }) => sum + length + MESSAGE_OVERHEAD_BYTES, 0),
-        );
+        const cached = amount === 'page' ? outcome.value.messages : [];
+        return this.onLoaded(cached.reduce((sum, { length }) => sum + length + MESSAGE_OVERHEAD_BYTES, 0));
       }
       context.log('error', outcome.failure.reason, { destination: this.destination });
       context.after(RETRY_MS, () => {
-        if (!this.isStopped) this.persevere(read, use);
+        if (!this.isStopped) this.persevere(amount, read, use);
       });
     });
   }

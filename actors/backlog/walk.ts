@@ -1,17 +1,16 @@
 import type { Backlog } from './backlog.js';
-import { LOADING, newCursor, type Cursor, type Sighting } from './entry.js';
+import { LOADING, newCursor, passOver, type Cursor, type Entry, type Sighting } from './entry.js';
 
 /** How many messages a destination looks at before others get a turn; fewer where its selectors are costly. */
 export const STEP_BUDGET = 8192;
 
 /** A reader that sees what waited when it began, and nothing that arrived or came back later. */
 export class Walk {
-  readonly cursor: Cursor = newCursor();
-  private readonly ends: Cursor;
-
-  constructor(private readonly backlog: Backlog) {
-    this.ends = backlog.ends();
-  }
+  constructor(
+    private readonly backlog: Backlog,
+    readonly cursor: Cursor = newCursor(),
+    readonly ends: Cursor = backlog.ends(),
+  ) {}
 
   peek(): Sighting {
     for (;;) {
@@ -20,6 +19,10 @@ export class Walk {
         return sighting;
       this.leaveOut(sighting.track);
     }
+  }
+
+  passOver(entry: Entry): void {
+    passOver(this.cursor, entry);
   }
 
   leaveOut(track: number): void {

@@ -8,6 +8,7 @@ import type { Context } from '../system/context.js';
 import { Latch } from '../system/latch.js';
 import type { Incoming, Question, Sender } from '../system/mail.js';
 import { Progress } from '../system/progress.js';
+import type { Report } from '../system/reports.js';
 import { creationOf, routesFor } from './addressing.js';
 import type { CommandHost } from './command-host.js';
 import { CommandQueue } from './command-queue.js';
@@ -39,6 +40,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   /** A list of XA branches is long, and asking for it costs the client nothing. */
   private hasUnreadList = false;
   private isReading = true;
+  private origin = { peer: '', protocol: '', connectedAt: 0 };
 
   constructor(
     context: Context,
@@ -76,6 +78,23 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
       default:
         this.unexpected(mail);
     }
+  }
+
+  override report(): Report | null {
+    if (this.state !== 'connected') return null;
+    const producers = this.producers.list();
+    const view = {
+      id: this.identity.connectionId,
+      clientId: this.identity.clientId,
+      userName: this.rights.principal?.userName ?? null,
+      ...this.origin,
+      consumers: this.consumers.shownCount,
+      producers: producers.length,
+      openTransactions: this.transactions.openCount,
+      isHeldBack: !this.sends.hasCredit,
+      isCongested: this.link.congested,
+    };
+    return { kind: 'connection', address: this.address, view, producers };
   }
 
   succeed(command: ClientCommand): void {
@@ -220,7 +239,9 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     );
   }
 
-  private admit({ clientId, connectionId, reconnect, failsOver, principal, peer = '' }: CommandOf<'connect'>): void {
+  private admit(command: CommandOf<'connect'>): void {
+    const { clientId, connectionId, reconnect, failsOver, principal, peer = '', protocol = '' } = command;
+    this.origin = { peer, protocol, connectedAt: this.context.now() };
     this.state = 'connected';
     this.identity = { clientId, connectionId, resends: reconnect ? 'does' : failsOver ? 'might' : 'never' };
     this.rights = new Rights(this.context.settings.authorization, principal ?? null);

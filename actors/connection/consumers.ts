@@ -2,7 +2,7 @@ import { isQueue, isTemporary } from '../../model/destination.js';
 import { quote, RefusedError, type Failure } from '../../model/errors.js';
 import { DISPATCH_ALLOWANCE_BYTES, LEAST_ALLOWANCE_BYTES, SHARED_ALLOWANCE_BYTES } from '../../model/limits.js';
 import { isPattern } from '../../model/wildcard.js';
-import { isAdvisory } from '../advisories/topics.js';
+import { isAdvisory, isHousekeeping } from '../advisories/topics.js';
 import type { Acknowledgement, ClientLink, ConsumerLink, ConsumerOptions, LastSeen } from '../client.js';
 import { Consumer, type ConsumerHost } from '../consumer/consumer.js';
 import { gather, type Done } from '../system/actor.js';
@@ -50,6 +50,10 @@ export class Consumers implements ConsumerHost {
   get allowance(): number {
     const share = Math.floor(SHARED_ALLOWANCE_BYTES / this.byLink.size);
     return Math.min(DISPATCH_ALLOWANCE_BYTES, Math.max(LEAST_ALLOWANCE_BYTES, share));
+  }
+
+  get shownCount(): number {
+    return [...this.byLink.values()].filter(({ options }) => !isHousekeeping(options.destinations)).length;
   }
 
   get(link: ConsumerLink): Consumer | undefined {

@@ -1,6 +1,7 @@
 import type { CommandOf } from '../client.js';
 import type { Context } from '../system/context.js';
 import type { Route } from '../system/mail.js';
+import type { ConnectionReport } from '../system/reports.js';
 import { Declarations, type Declaration } from './declarations.js';
 import { Presence } from './presence.js';
 
@@ -40,5 +41,9 @@ export class Producers {
 
   removeAll(): void {
     for (const id of this.open.keys()) this.remove(id);
+  }
+
+  list(): ConnectionReport['producers'] {
+    return [...this.open].map(([id, { destinations }]) => ({ id, destinations }));
   }
 }

@@ -21,6 +21,10 @@ export class Transactions {
     private readonly sends: Sends,
   ) {}
 
+  get openCount(): number {
+    return this.open.size;
+  }
+
   /** Throws a RefusedError if there is none of that name. */
   named(name: string | null): Transaction | null {
     return name === null ? null : this.require(name);

@@ -18,6 +18,7 @@ import { noDrops, type Report } from '../system/reports.js';
 import { Attachments } from './attachments.js';
 import { LentCredit, StandingCredit, type CreditScheme, type Creditor } from './credit.js';
 import type { Feed } from './feed.js';
+import { Pace } from './pace.js';
 import { Settlements, tagsByFeed } from './settlements.js';
 import { watchForSlowness, type SlowWatch } from './slow-watch.js';
 import { subjectOf } from './subject.js';
@@ -50,6 +51,7 @@ export class Consumer extends Actor implements Creditor {
   private readonly settlements: Settlements;
   private readonly backlog: TopicBacklog;
   private readonly dropped = noDrops();
+  private readonly pace = new Pace(this.context);
   private slowWatch: SlowWatch | null = null;
   /** Feeds with messages that are written but that the socket has not taken yet. */
   private readonly unflushed = new Set<Feed>();
@@ -158,11 +160,13 @@ export class Consumer extends Actor implements Creditor {
     }
     const deliveries = this.resolve(acknowledgement);
     for (const delivery of deliveries) delivery.isHeld = true;
+    this.pace.hold(deliveries.length);
     if (acknowledgement.first === 'only' || !this.options.clientRedelivers) this.window.widen(deliveries.length);
     return deliveries;
   }
 
   commit(deliveries: readonly Delivery[]): void {
+    this.pace.endHold(deliveries.length);
     this.settlements.forget(deliveries);
     this.context.flushLater(this);
   }
@@ -173,6 +177,7 @@ export class Consumer extends Actor implements Creditor {
       delivery.isHeld = false;
       if (counts && this.options.clientRedelivers) delivery.rollbacks++;
     }
+    this.pace.endHold(deliveries.length);
     this.window.narrow(deliveries.length);
     if (this.state === 'open') return this.context.flushLater(this);
     for (const [feed, tags] of tagsByFeed(deliveries)) {
@@ -182,6 +187,7 @@ export class Consumer extends Actor implements Creditor {
 
   widen(count: number): void {
     this.window.widen(count);
+    this.pace.progressed();
     this.slowWatch?.acknowledged();
     this.context.flushLater(this);
   }
@@ -204,6 +210,7 @@ export class Consumer extends Actor implements Creditor {
     }
     this.window.endPull();
     this.window.pull = pull;
+    this.pace.progressed();
     this.context.flushLater(this);
   }
 
@@ -223,6 +230,7 @@ export class Consumer extends Actor implements Creditor {
   outputDrained(): void {
     const { autoAcknowledge, browser } = this.options;
     if (autoAcknowledge) {
+      if (this.window.outstanding > 0) this.pace.acknowledged();
       this.window.settle(this.window.outstanding);
       this.slowWatch?.acknowledged();
     }
@@ -252,6 +260,8 @@ export class Consumer extends Actor implements Creditor {
   override report(): Report {
     return {
       kind: 'consumer',
+      address: this.address,
+      connectionId: this.host.connectionId,
       subject: this.subject,
       id: this.options.id,
       destinations: this.options.destinations,
@@ -262,6 +272,10 @@ export class Consumer extends Actor implements Creditor {
       matched: this.backlog.beyondWindow,
       discarded: this.dropped.evicted + this.dropped.expired,
       dropped: { ...this.dropped },
+      lastEvictedAt: this.backlog.lastEvictedAt,
+      hasRoom: this.window.room > 0,
+      isCongested: this.host.isCongested,
+      pace: this.pace.report(),
     };
   }
 
@@ -285,6 +299,7 @@ export class Consumer extends Actor implements Creditor {
   }
 
   private resolve({ first, last, count }: Acknowledgement): Delivery[] {
+    this.pace.acknowledged();
     this.slowWatch?.acknowledged();
     this.context.flushLater(this);
     const { unacknowledged } = this.settlements;
@@ -368,7 +383,10 @@ export class Consumer extends Actor implements Creditor {
     const { envelope } = message;
     const dispatch = this.host.nextDispatch();
     const tally = this.options.browser ? null : this.count(envelope, now);
-    if (this.window.outstanding === 0) this.slowWatch?.gotWork();
+    if (this.window.outstanding === 0) {
+      this.pace.gotWork(now);
+      this.slowWatch?.gotWork();
+    }
     this.window.fill();
     this.dispatched++;
     if (!this.options.autoAcknowledge)

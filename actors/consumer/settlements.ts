@@ -36,7 +36,11 @@ export class Settlements {
       return;
     }
     // A queue counts its own.
-    this.dropped[verdict] += deliveries.filter(({ feed }) => feed === null).length;
+    for (const { feed, tally } of deliveries) {
+      if (feed !== null) continue;
+      this.dropped[verdict]++;
+      if (tally) tally[verdict]++;
+    }
     for (const [feed, tags] of tagsByFeed(deliveries)) {
       const why = verdict === 'expired' ? null : (cause ?? UNKNOWN_CAUSE);
       this.consumer.context.send(feed.address, { kind: 'reject', consumer: this.consumer.address, tags, cause: why });

@@ -33,6 +33,7 @@ export class TopicBacklog {
   /** How often the subscriber has turned slow, and whether it still is. */
   slowSpells = 0;
   isSlow = false;
+  lastEvictedAt: number | null = null;
   /** Made when the first message has to wait, which for most subscribers is never. */
   private waiting: Waiting | null = null;
   private readonly deadLetters: DeadLetterOutbox;
@@ -77,6 +78,8 @@ export class TopicBacklog {
       isOverdrawn(context, 'memory', 'Unread advisories are dropped');
     if (hasNoRoom || (limit === 0 && this.size >= window.room)) {
       this.dropped.evicted++;
+      context.tallies.of(message.envelope.destination).evicted++;
+      this.lastEvictedAt = now;
       return;
     }
     const { backlog } = (this.waiting ??= this.open(topic));
@@ -152,6 +155,7 @@ export class TopicBacklog {
       for (const victim of victimsOf(backlog, heads, this.policy.messageEvictionStrategy)) {
         remove(backlog, victim);
         this.drop(victim.message, EVICTED);
+        this.lastEvictedAt = this.consumer.context.now();
         const { evicted, expired } = this.dropped;
         announceDiscarded(this.consumer.context, victim.message, this.subject.id, evicted + expired);
       }

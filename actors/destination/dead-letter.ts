@@ -12,6 +12,10 @@ export interface Death {
 export const EXPIRED: Death = { reason: 'expired', cause: 'Message Expired before it could be consumed' };
 
 const CAUSE_PROPERTY = 'dlqDeliveryFailureCause';
+/** `<client id>:<name>`, so that a retry goes to that subscription alone. */
+const SUBSCRIPTION_PROPERTY = 'dlqDurableSubscription';
+const EXPIRATION_PROPERTY = 'originalExpiration';
+const DELIVERY_MODE_PROPERTY = 'originalDeliveryMode';
 
 /**
  * The copy that goes to a dead letter destination, or null if the strategy drops the message.
@@ -33,22 +37,59 @@ export function deadLetterOf(
 
   const properties = new Map(message.properties);
   properties.set(CAUSE_PROPERTY, { type: 'string', value: death.cause });
-  properties.set('originalExpiration', { type: 'long', value: BigInt(envelope.expiration) });
-  if (!envelope.persistent) properties.set('originalDeliveryMode', { type: 'string', value: 'NON_PERSISTENT' });
+  properties.set(EXPIRATION_PROPERTY, { type: 'long', value: BigInt(envelope.expiration) });
+  if (!envelope.persistent) properties.set(DELIVERY_MODE_PROPERTY, { type: 'string', value: 'NON_PERSISTENT' });
+  if (subscription === null) properties.delete(SUBSCRIPTION_PROPERTY);
+  else properties.set(SUBSCRIPTION_PROPERTY, { type: 'string', value: subscription });
   return Message.of({
     ...envelope,
     destination,
     persistent: true,
+    brokerInTime: now,
     expiration: strategy.expiration > 0 ? now + strategy.expiration : 0,
     properties: encodePrimitiveMap(properties),
     headers: { ...envelope.headers, originalDestination: envelope.destination, earlierDeliveries: 0 },
   });
 }
 
+/** Null for a message that is no dead letter. */
+export function causeOf(letter: Message): string | null {
+  return textIn(letter, CAUSE_PROPERTY);
+}
+
+export function subscriptionOf(letter: Message): string | null {
+  return textIn(letter, SUBSCRIPTION_PROPERTY);
+}
+
+/** The message for another try where it died. It stays persistent, and never expires, which it might do at once. */
+export function revivalOf(letter: Message, origin: Destination, now: number): Message {
+  const { envelope } = letter;
+  const properties = new Map(letter.properties);
+  for (const name of [CAUSE_PROPERTY, SUBSCRIPTION_PROPERTY, EXPIRATION_PROPERTY, DELIVERY_MODE_PROPERTY]) {
+    properties.delete(name);
+  }
+  return Message.of({
+    ...envelope,
+    destination: origin,
+    expiration: 0,
+    brokerInTime: now,
+    properties: properties.size === 0 ? null : encodePrimitiveMap(properties),
+    headers: { ...envelope.headers, originalDestination: null },
+  });
+}
+
+function textIn({ properties }: Message, name: string): string | null {
+  const property = properties.get(name);
+  return property?.type === 'string' ? property.value : null;
+}
+
 /** Such a letter would get a longer name each time it died, and make destinations without end. */
 function isInIndividualPlace(message: Message, strategy: DeadLetterStrategy): boolean {
   if (strategy.kind !== 'individual' || !message.properties.has(CAUSE_PROPERTY)) return false;
-  const name = nameOf(message.envelope.destination);
+  return isIndividualName(nameOf(message.envelope.destination), strategy);
+}
+
+export function isIndividualName(name: string, strategy: DeadLetterStrategy & { kind: 'individual' }): boolean {
   const liesBetween = (prefix: string, suffix: string): boolean =>
     prefix + suffix !== '' && name.startsWith(prefix) && name.endsWith(suffix);
   return (

@@ -27,10 +27,8 @@ export function successorOf(
 ): Message | null {
   const { redeliveryPlugin: retries, discardingDlqPlugin: discards } = context.settings;
   const { destination } = message.envelope;
-  if (death.reason === 'expired') {
-    context.tallies.of(destination).expired++;
-    announceExpired(context, message);
-  }
+  context.tallies.of(destination)[death.reason]++;
+  if (death.reason === 'expired') announceExpired(context, message);
   if (death.reason === 'poisoned' && retries !== null && place !== null) {
     const policy = entryFor(retries.entries, destination)?.policy ?? retries.defaultPolicy;
     const retry = policy && retryOf(message, place.backlog, place.redeliveries, policy);

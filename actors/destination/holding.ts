@@ -63,6 +63,7 @@ export class Holding extends Source {
     }
     const stored = messages.filter((_, place) => positions[place] !== 0);
     this.dropped.offline += messages.length - stored.length;
+    this.context.tallies.of(this.destination).offline += messages.length - stored.length;
     this.enqueue(
       stored,
       positions.filter((position) => position !== 0),

@@ -2,6 +2,7 @@ import type { HeldRows } from '../../model/branch-operations.js';
 import type { Failure } from '../../model/errors.js';
 import { Message } from '../../model/message.js';
 import type { StoreId, Unit, UnitResult } from '../../model/store-operations.js';
+import type { UncommittedSends } from '../operator/operator-mail.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE, type Address } from '../system/address.js';
 import type { Asker, Joint, Notice, Reach, RecoveredPart, Request, Sender } from '../system/mail.js';
@@ -34,6 +35,8 @@ export interface Consumption {
 interface Uncommitted {
   readonly messages: Message[];
   readonly sender: Sender;
+  readonly since: number;
+  isPrepared: boolean;
 }
 
 /** Messages that are to enter together. */
@@ -67,11 +70,8 @@ export class Intake {
     this.deadLetters = new DeadLetterOutbox(actor);
     for (const { transaction, clientId, messages } of prepared) {
       const sender = { clientId, connectionId: '', resends: 'never' } as const;
-      this.keepUncommitted(
-        transaction,
-        messages.map((packed) => Message.fromPacked(packed)),
-        sender,
-      );
+      const sent = messages.map((packed) => Message.fromPacked(packed));
+      this.keepUncommitted(transaction, sent, sender).isPrepared = true;
     }
   }
 
@@ -79,8 +79,10 @@ export class Intake {
     return this.uncommitted.size + this.writing.size === 0 && this.parking.isEmpty;
   }
 
-  receive(mail: Request<'send' | 'adopt'> | Notice<'rollback' | 'dropParked'>): void {
+  receive(mail: Request<'send' | 'adopt' | 'listUncommitted'> | Notice<'rollback' | 'dropParked'>): void {
     switch (mail.kind) {
+      case 'listUncommitted':
+        return this.actor.answer(mail, this.uncommittedSends());
       case 'send':
         return this.parking.offer(mail);
       case 'adopt':
@@ -98,6 +100,7 @@ export class Intake {
     const sent = this.uncommitted.get(request.transaction);
     const messages = (sent?.messages ?? []).filter((message) => message.persistent).map((message) => message.packed);
     const clientId = sent?.sender.clientId ?? '';
+    if (sent) sent.isPrepared = true;
     storeBranchPart(this.actor, request, owner === null ? null : { owner, clientId, messages, held });
   }
 
@@ -107,7 +110,7 @@ export class Intake {
     const arrival = { messages: sent?.messages ?? [], sender: sent?.sender ?? null, reach: 'all', joint } as const;
     // A commit that fails is followed by a rollback or, for a prepared branch, by another try.
     this.takeIn(request, arrival, consumption, () => {
-      if (sent) this.keepUncommitted(transaction, sent.messages, sent.sender);
+      if (sent) this.keepUncommitted(transaction, sent.messages, sent.sender).isPrepared = sent.isPrepared;
     });
   }
 
@@ -117,6 +120,17 @@ export class Intake {
 
   blocked(): BlockedProducer[] {
     return this.parking.reports();
+  }
+
+  private uncommittedSends(): UncommittedSends[] {
+    return [...this.uncommitted.values()]
+      .filter(({ messages }) => messages.length > 0)
+      .map(({ messages, sender, since, isPrepared }) => ({
+        clientId: sender.clientId,
+        count: messages.length,
+        since,
+        isPrepared,
+      }));
   }
 
   /** Lets go of everything, when the destination goes. */
@@ -133,15 +147,17 @@ export class Intake {
     this.actor.conclude(send, null);
   }
 
-  private keepUncommitted(transaction: number, messages: readonly Message[], sender: Sender): void {
-    const sent = this.uncommitted.get(transaction) ?? { messages: [], sender };
+  private keepUncommitted(transaction: number, messages: readonly Message[], sender: Sender): Uncommitted {
+    const { context } = this.actor;
+    const sent = this.uncommitted.get(transaction) ?? { messages: [], sender, since: context.now(), isPrepared: false };
     this.uncommitted.set(transaction, sent);
-    const { memory } = this.actor.context;
+    const { memory } = context;
     const account = memory.accountOf(this.actor.address);
     for (const message of messages) {
       memory.hold(message, account);
       sent.messages.push(message);
     }
+    return sent;
   }
 
   private rollBack(transaction: number): void {

@@ -4,6 +4,8 @@ import type { Message } from '../../model/message.js';
 import type { Operation, StoreId } from '../../model/store-operations.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
+import type { Copy } from '../routing/forwarding.js';
+import { post } from '../routing/post.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE } from '../system/address.js';
 import { Latch } from '../system/latch.js';
@@ -43,6 +45,19 @@ export class Ledger {
     this.backlog.release(entry);
     this.letters.push(letter);
     if (entry.isStored) this.dead.push(entry);
+  }
+
+  /** The entries leave the store in the same unit in which the copies enter their destinations. */
+  handOver(entries: readonly Entry[], copies: readonly Copy[]): void {
+    const { memory } = this.actor.context;
+    for (const { message } of copies) memory.hold(message, memory.general);
+    for (const entry of entries) this.backlog.release(entry);
+    const removal = this.removalOf(entries);
+    this.replace(
+      removal,
+      copies.map(({ message }) => message),
+      (done) => post(this.actor, copies, removal, done),
+    );
   }
 
   saveRedeliveries(entry: Entry): void {
@@ -122,13 +137,14 @@ export class Ledger {
     const removal = this.removalOf(this.dead);
     this.letters = [];
     this.dead = [];
-    this.persevere(
-      (done) => postDeadLetters(this.actor, letters, removal, done),
-      () => {
-        this.forget(removal);
-        for (const letter of letters) this.actor.context.memory.release(letter);
-      },
-    );
+    this.replace(removal, letters, (done) => postDeadLetters(this.actor, letters, removal, done));
+  }
+
+  private replace(removal: readonly Operation[], successors: readonly Message[], write: (done: Done) => void): void {
+    this.persevere(write, () => {
+      this.forget(removal);
+      for (const message of successors) this.actor.context.memory.release(message);
+    });
   }
 
   /** Tries a write until it succeeds or the backlog has gone. Barriers wait for the first try only. */

@@ -24,8 +24,8 @@ export class Outlet {
   /** Also those that have gone while a transaction still holds some of their messages. */
   readonly subscribers = new Map<Address, Subscriber>();
   /** What each prepared transaction has acknowledged. Browsers do not see it. */
-  readonly prepared = new Map<number, readonly Entry[]>();
-  private readonly dispatcher: Dispatcher;
+  readonly prepared = new Map<number, { readonly entries: readonly Entry[]; readonly since: number }>();
+  readonly dispatcher: Dispatcher;
   private readonly browses = new Map<Subscriber, Browse | null>();
   private readonly served = new Set<Subscriber>();
   private readonly draining = new Set<Subscriber>();
@@ -82,6 +82,7 @@ export class Outlet {
     const subscriber = new Subscriber(address, NOT_READING);
     for (const [index, entry] of entries.entries()) subscriber.inFlight.push(index + 1, entry);
     this.subscribers.set(address, subscriber);
+    this.prepared.set(address, { entries, since: this.actor.context.now() });
   }
 
   remove(subscriber: Subscriber): void {
@@ -143,7 +144,7 @@ export class Outlet {
   }
 
   private browsableInFlight(): Entry[] {
-    const hidden = new Set([...this.prepared.values()].flat());
+    const hidden = new Set([...this.prepared.values()].flatMap(({ entries }) => entries));
     return this.inFlight().filter((entry) => !hidden.has(entry));
   }
 

@@ -56,6 +56,7 @@ export class Queue extends Source implements Inlet {
         return this.intake.receive({ ...mail, messages });
       }
       case 'dropParked':
+      case 'listUncommitted':
         return this.intake.receive(mail);
       case 'rollback':
         super.receive(mail);

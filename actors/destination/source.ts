@@ -12,6 +12,7 @@ import type { Entry } from '../backlog/entry.js';
 import { ExpirySweep } from '../backlog/expiry-sweep.js';
 import { Headroom } from '../backlog/headroom.js';
 import type { Subscriber } from '../dispatch/subscriber.js';
+import { Inspector } from '../operator/inspector.js';
 import { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Context, Timer } from '../system/context.js';
@@ -48,6 +49,8 @@ export abstract class Source extends Actor {
   protected readonly backlog: Backlog;
   private readonly ledger: Ledger;
   private readonly sweep: ExpirySweep;
+  /** Made when an operator first looks. */
+  private inspector: Inspector | null = null;
   private enqueued = 0;
   private dequeued = 0;
   private nextStep: Timer | null = null;
@@ -126,6 +129,13 @@ export abstract class Source extends Actor {
         return this.ledger.barrier((failure) => this.conclude(mail, failure));
       case 'countWaiting':
         return this.answer(mail, this.backlog.waiting);
+      case 'findOldest':
+        return this.backlog.findOldest((failure) => this.conclude(mail, failure));
+      case 'readMessages':
+      case 'countDeadLetters':
+      case 'workOn':
+      case 'examine':
+        return (this.inspector ??= this.newInspector()).receive(mail);
       case 'retire':
         return this.retire(mail);
       default:
@@ -135,6 +145,8 @@ export abstract class Source extends Actor {
 
   flush(): void {
     if (this.isRetired) return;
+    // First, or busy consumers would never let it have a page loaded. Its work is bounded, so it cannot starve them.
+    this.inspector?.step();
     const dispatchHasMore = this.outlet.step();
     this.sweep.step();
     this.ledger.flush();
@@ -147,18 +159,29 @@ export abstract class Source extends Actor {
   }
 
   override report(): BacklogReport {
+    let inFlight = 0;
+    let { oldestAt } = this.backlog;
+    for (const subscriber of this.outlet.subscribers.values()) {
+      inFlight += subscriber.inFlight.size;
+      oldestAt = Math.min(oldestAt, subscriber.inFlight.first?.arrivedAt ?? Infinity);
+    }
     return {
       kind: 'backlog',
+      address: this.address,
+      id: this.id,
       destination: this.destination,
       subscription: this.subscription,
       waiting: this.backlog.waiting,
-      inFlight: [...this.outlet.subscribers.values()].reduce((sum, { inFlight }) => sum + inFlight.size, 0),
+      inFlight,
       consumers: this.outlet.readerCount,
       enqueued: this.enqueued,
       dequeued: this.dequeued,
       spilled: this.backlog.spilled,
       cached: this.backlog.cached,
+      oldestAt,
+      isOldestKnown: this.backlog.isOldestKnown,
       memoryBytes: this.account.bytes,
+      memoryLimit: this.policy.memoryLimit,
       blocked: [],
       dropped: { ...this.dropped },
     };
@@ -198,17 +221,31 @@ export abstract class Source extends Actor {
   /** Sets aside what a transaction that is being prepared has acknowledged, and gives those of them that are stored. */
   protected setAside({ transaction, acknowledged }: Request<'prepare'>): HeldRows[] {
     const entries = this.entriesOf(acknowledged);
-    if (entries.length > 0) this.outlet.prepared.set(transaction, entries);
+    if (entries.length > 0) this.outlet.prepared.set(transaction, { entries, since: this.context.now() });
     return this.ledger.rowsOf(entries);
   }
 
   /** Called when the actor is told to go, before it waits for its last replies. */
   protected stop(): void {
     this.isRetired = true;
+    this.inspector?.stop();
     this.sweep.stop();
     this.backlog.stop();
     this.ledger.flush();
     this.ledger.stop();
+  }
+
+  private newInspector(): Inspector {
+    const { backlog, outlet, ledger } = this;
+    return new Inspector({
+      actor: this,
+      backlog,
+      outlet,
+      ledger,
+      expire: (entry) => this.giveUp(entry, EXPIRED),
+      purged: () => this.dropped.purged++,
+      moved: () => this.dequeued++,
+    });
   }
 
   private settle({ consumer, tags, credit }: Notice<'settle'>): void {
@@ -306,6 +343,7 @@ export abstract class Source extends Actor {
     this.context.retire(this, () => {
       for (const entry of this.outlet.inFlight()) this.backlog.release(entry);
       this.backlog.discard();
+      this.context.tallies.keepCountsOf(this.report());
       this.conclude(request, null);
     });
   }

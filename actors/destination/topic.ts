@@ -9,7 +9,7 @@ import { Actor, gather, type Done } from '../system/actor.js';
 import { stewardOf, threadOf } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Contents, HoldingPlan, Incoming, Reach, Request, Route, Sender } from '../system/mail.js';
-import { noDrops, type DropCounts, type Report } from '../system/reports.js';
+import { noDrops, type DropCounts, type TopicReport } from '../system/reports.js';
 import { Appends, withoutResends } from './appends.js';
 import { Holding } from './holding.js';
 import { Intake, type Change, type Inlet } from './intake.js';
@@ -79,6 +79,7 @@ export class Topic extends Actor implements Inlet {
       case 'adopt':
       case 'rollback':
       case 'dropParked':
+      case 'listUncommitted':
         return this.intake.receive(mail);
       case 'prepare':
         return this.intake.prepare(mail, this.id === 0 ? null : this.id, []);
@@ -122,13 +123,14 @@ export class Topic extends Actor implements Inlet {
     };
   }
 
-  override report(): Report {
+  override report(): TopicReport {
     return {
       kind: 'topic',
       destination: this.destination,
       consumers: [...this.subscribersByShard.values()].reduce((sum, count) => sum + count, 0),
       durableSubscriptions: this.holdings.size,
       memoryBytes: this.memoryBytes,
+      memoryLimit: this.policy.memoryLimit,
       blocked: this.intake.blocked(),
       enqueued: this.enqueued,
       dropped: { ...this.dropped },
@@ -190,6 +192,7 @@ export class Topic extends Actor implements Inlet {
     this.intake.discard();
     this.context.retire(this, () => {
       this.recovery?.discard();
+      this.context.tallies.keepCountsOf(this.report());
       this.conclude(request, null);
     });
   }

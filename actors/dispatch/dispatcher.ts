@@ -51,6 +51,23 @@ export class Dispatcher {
     return this.consumers.size;
   }
 
+  get exclusiveOwner(): Subscriber | null {
+    return this.exclusive.current;
+  }
+
+  /** The policy has it wait for more consumers, or for some time, before it begins. */
+  get isHeldBack(): boolean {
+    return !this.gate.isOpen;
+  }
+
+  groupOwner(groupId: string): Subscriber | null {
+    return this.groups?.ownerOf(groupId) ?? null;
+  }
+
+  all(): Iterable<Subscriber> {
+    return this.consumers;
+  }
+
   has(subscriber: Subscriber): boolean {
     return this.consumers.has(subscriber);
   }

@@ -29,6 +29,10 @@ export class MessageGroups {
 
   constructor(private readonly events: GroupEvents) {}
 
+  ownerOf(id: string): Subscriber | null {
+    return this.groups.get(id)?.owner ?? null;
+  }
+
   /** If the answer is no, the subscriber is taken to pass the message over. */
   allows(subscriber: Subscriber, id: string, entry: Entry): boolean {
     const group = this.groups.get(id);

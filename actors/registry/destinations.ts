@@ -52,6 +52,10 @@ export class Destinations {
     );
   }
 
+  find(destination: Destination): Route | null {
+    return this.hosted.get(destination) ?? null;
+  }
+
   all(): Route[] {
     return [...this.hosted.values()];
   }

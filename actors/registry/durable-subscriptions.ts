@@ -3,6 +3,8 @@ import { quote, type Failure } from '../../model/errors.js';
 import type { Catalog, Operation, StoreId, SubscriptionRecord } from '../../model/store-operations.js';
 import { covers, isPattern } from '../../model/wildcard.js';
 import { isAdvisory } from '../advisories/topics.js';
+import type { DurableListing } from '../operator/operator-mail.js';
+import { concerns } from '../operator/shard-desk.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
 import { STORE, threadOf, type Address } from '../system/address.js';
 import { NO_CONTENTS, type Contents, type DurableDefinition, type Request, type Route } from '../system/mail.js';
@@ -68,6 +70,13 @@ export class DurableSubscriptions {
       (durable, held) => this.tasks.run(keyOf(durable.record), (covered) => this.cover(durable, topic, covered), held),
       done,
     );
+  }
+
+  /** Those that match the topic, or all of them. */
+  list(topic: Destination | null): DurableListing[] {
+    return [...this.durables.values()]
+      .filter(({ record }) => concerns(record.destinations, topic))
+      .map((durable) => ({ ...durable, holdings: [...durable.holdings.values()] }));
   }
 
   activate(request: Request<'activate'>): void {

@@ -86,6 +86,10 @@ export class Registry extends Actor {
         return this.conclude(mail, null);
       case 'deleteSubscription':
         return this.durables.delete(mail, this.concluding(mail));
+      case 'locate':
+        return this.answer(mail, this.destinations.find(mail.destination));
+      case 'listDurables':
+        return this.answer(mail, this.durables.list(mail.destination));
       default:
         this.unexpected(mail);
     }

@@ -70,7 +70,7 @@ function deliver(sender: Actor, copies: readonly Copy[], operations: Unit, done:
   sender.request(STORE, { kind: 'write', unit: operations, urgent: true, joint }, orAgain(copies, done));
 }
 
-function routeTo(destination: Destination, { routes }: Context): Route | undefined {
+export function routeTo(destination: Destination, { routes }: Context): Route | undefined {
   return destination === JOBS.destination ? JOBS : routes.get(destination);
 }
 

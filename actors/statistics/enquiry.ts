@@ -43,7 +43,7 @@ function collectReplies(asker: Actor, question: Message, then: (replies: Fields[
     return survey(asker, [...context.routes.values()], (all) => then([brokerReply(context, all)]));
   }
   if (whole !== undefined) {
-    return askEveryShard<'surveyConsumers'>(asker, { kind: 'surveyConsumers' }, (reports) =>
+    return askEveryShard<'listConsumers'>(asker, { kind: 'listConsumers', destination: null }, (reports) =>
       then(reports.flat().map((report) => subscriptionReply(context, report))),
     );
   }

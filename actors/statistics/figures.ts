@@ -36,7 +36,7 @@ export function figuresOf(surveys: readonly Survey[]): Figures[] {
   }
   return surveys
     .flatMap((survey) => survey.reports)
-    .filter((report) => report.kind !== 'consumer')
+    .filter((report) => report.kind === 'backlog' || report.kind === 'topic')
     .toSorted((a, b) => (a.destination < b.destination ? -1 : 1))
     .map((report) => ({ report, tallies: tallies.get(report.destination) ?? [] }));
 }

@@ -1,4 +1,6 @@
 import type { Destination } from '../../model/destination.js';
+import type { BacklogReport, TopicReport } from '../system/reports.js';
+import { addCounters, addReport, addTally, emptyRow, type Row } from './rows.js';
 
 /** What one shard has seen of one destination. The whole broker's figures are sums of these. */
 export interface Tally {
@@ -6,6 +8,9 @@ export interface Tally {
   readonly destination: Destination | null;
   enqueuedBytes: number;
   expired: number;
+  poisoned: number;
+  evicted: number;
+  offline: number;
   dispatched: number;
   acknowledged: number;
   inFlight: number;
@@ -24,6 +29,9 @@ export function emptyTally(destination: Destination | null): Tally {
     destination,
     enqueuedBytes: 0,
     expired: 0,
+    poisoned: 0,
+    evicted: 0,
+    offline: 0,
     dispatched: 0,
     acknowledged: 0,
     inFlight: 0,
@@ -52,6 +60,8 @@ export function endUse(tally: Tally, now: number): void {
 export class Tallies {
   /** Dead letters that the `discardingDLQBrokerPlugin` has dropped. */
   discardedLetters = 0;
+  /** What deleted destinations had counted, so that the broker's totals never fall. */
+  readonly departed: Row = emptyRow();
   private readonly tallies = new Map<Destination, Tally>();
   private readonly stray = emptyTally(null);
 
@@ -77,7 +87,18 @@ export class Tallies {
     return this.tallies.get(destination);
   }
 
+  /** For a destination that is going. */
+  keepCountsOf(report: BacklogReport | TopicReport): void {
+    addCounters(this.departed, addReport(emptyRow(), report));
+  }
+
+  all(): Iterable<Tally> {
+    return this.tallies.values();
+  }
+
   remove(destination: Destination): void {
+    const tally = this.tallies.get(destination);
+    if (tally) addCounters(this.departed, addTally(emptyRow(), tally));
     this.tallies.delete(destination);
   }
 }

@@ -16,9 +16,10 @@ import type {
 } from '../../model/store-operations.js';
 import type { ConnectionSubject, ConsumerSubject, ProducerSubject } from '../../model/subject.js';
 import type { BranchStep } from '../client.js';
+import type { OperatorExchanges } from '../operator/operator-mail.js';
 import type { Tally } from '../statistics/tallies.js';
 import type { Address } from './address.js';
-import type { ConsumerReport, Report } from './reports.js';
+import type { Report } from './reports.js';
 
 // All that actors say to each other. It is plain data, apart from fields named `messages`, which cross threads packed.
 
@@ -126,7 +127,7 @@ export interface QueueSubscription {
 export type DurableDefinition = Omit<SubscriptionRecord, 'id'>;
 
 /** Each request with its fields and the value of its reply. */
-interface Exchanges {
+interface Exchanges extends OperatorExchanges {
   // To a queue, a topic or the scheduler.
   /** `transaction` is 0 outside one. */
   send: [{ messages: readonly Message[]; reach: Reach; transaction: number; sender: Sender }, null];
@@ -168,7 +169,6 @@ interface Exchanges {
   /** An empty list of patterns ends the listening. The listener 0 stands for all durable subscriptions. */
   setListener: [{ listener: Address; patterns: readonly Destination[] }, null];
   survey: [{ routes: readonly Route[] }, Survey];
-  surveyConsumers: [object, readonly ConsumerReport[]];
   publish: [{ topic: Address; messages: readonly Message[]; rotate: boolean }, null];
 
   // To the registry.

@@ -1,6 +1,8 @@
 import type { Destination } from '../../model/destination.js';
 import type { ConsumerSubject } from '../../model/subject.js';
-import type { BlockedProducer, DropCounts, DropReason, Limit } from '../../model/views.js';
+import type { StoreId } from '../../model/store-operations.js';
+import type { BlockedProducer, ConnectionView, DropCounts, DropReason, Limit } from '../../model/views.js';
+import type { Address } from './address.js';
 
 export type { BlockedProducer, DropCounts, DropReason, Limit };
 
@@ -10,6 +12,8 @@ export function noDrops(): DropCounts {
 
 export interface BacklogReport {
   readonly kind: 'backlog';
+  readonly address: Address;
+  readonly id: StoreId;
   readonly destination: Destination;
   /** `<client id>:<name>` if this is a durable subscription's share of a topic, null for a queue. */
   readonly subscription: string | null;
@@ -23,7 +27,11 @@ export interface BacklogReport {
   readonly spilled: number;
   /** How many of those that wait are in memory. */
   readonly cached: number;
+  /** When the oldest message arrived, as far as is known without reading the disk; Infinity if there is none. */
+  readonly oldestAt: number;
+  readonly isOldestKnown: boolean;
   readonly memoryBytes: number;
+  readonly memoryLimit: number | null;
   readonly blocked: readonly BlockedProducer[];
   readonly dropped: DropCounts;
 }
@@ -34,6 +42,7 @@ export interface TopicReport {
   readonly consumers: number;
   readonly durableSubscriptions: number;
   readonly memoryBytes: number;
+  readonly memoryLimit: number | null;
   readonly blocked: readonly BlockedProducer[];
   readonly enqueued: number;
   readonly dropped: DropCounts;
@@ -41,6 +50,8 @@ export interface TopicReport {
 
 export interface ConsumerReport {
   readonly kind: 'consumer';
+  readonly address: Address;
+  readonly connectionId: string;
   readonly subject: ConsumerSubject;
   readonly id: string;
   readonly destinations: readonly Destination[];
@@ -53,6 +64,30 @@ export interface ConsumerReport {
   /** Topic messages that it lost to its limit or to expiry. */
   readonly discarded: number;
   readonly dropped: DropCounts;
+  readonly lastEvictedAt: number | null;
+  /** Its window, or its pull, would take another message. */
+  readonly hasRoom: boolean;
+  /** Its client is behind with reading. */
+  readonly isCongested: boolean;
+  readonly pace: PaceReport;
 }
 
-export type Report = BacklogReport | TopicReport | ConsumerReport;
+export interface PaceReport {
+  readonly lastAcknowledgedAt: number | null;
+  /** When it opened, acknowledged, moved its window on, or was sent a message while it had none. */
+  readonly lastProgressAt: number;
+  /** Since when it has had messages without a break. Meaningless while it has none. */
+  readonly busySince: number;
+  /** How many of its messages transactions have acknowledged, and since when none of those has ended. */
+  readonly held: number;
+  readonly heldSince: number;
+}
+
+export interface ConnectionReport {
+  readonly kind: 'connection';
+  readonly address: Address;
+  readonly view: ConnectionView;
+  readonly producers: readonly { readonly id: string; readonly destinations: readonly Destination[] }[];
+}
+
+export type Report = BacklogReport | TopicReport | ConsumerReport | ConnectionReport;

@@ -127,7 +127,15 @@ export class OpenWireSession extends Session {
       if (failure) this.endAfterRefusal();
     };
     const { userName, password, faultTolerant: failsOver } = info;
-    this.logIn([{ userName, password }], { kind: 'connect', clientId, connectionId, reconnect, failsOver, respond });
+    this.logIn([{ userName, password }], {
+      kind: 'connect',
+      protocol: 'openwire',
+      clientId,
+      connectionId,
+      reconnect,
+      failsOver,
+      respond,
+    });
     if (!this.hasLoggedIn) return;
     this.decoder.maxFrameBytes = this.connector.maxFrameSize;
     if (this.liveness && !this.hasEnded) this.transport.watch(this.liveness);

@@ -1,14 +1,13 @@
-import { inflateSync } from 'node:zlib';
 import type { Envelope } from '../../model/envelope.js';
-import { MalformedError, messageOf } from '../../model/errors.js';
+import { MalformedError } from '../../model/errors.js';
 import { asBuffer, javaTextToUtf8 } from '../../model/mutf8.js';
+import { inflate, inflateBytes } from '../inflate.js';
 import { advisoryJsonOf } from './advisory-json.js';
 import { NUL, type Header } from './frame.js';
 import { mapToJson } from './map-to-json.js';
 import { ADVISORY_JSON, MAP_JSON, MAX_TRANSFORMED_BYTES, type Transformation } from './transformations.js';
 
 const NO_BYTES = Buffer.alloc(0);
-const LENGTH_BYTES = 4;
 const IS_TEXT: Header = { name: 'amq-msg-type', value: 'text' };
 
 export interface OutgoingBody {
@@ -65,18 +64,4 @@ function textIn(envelope: Envelope, limit: number): string | null {
   const { bytes, note } = outgoingBodyOf(envelope, limit);
   const isReadable = note === null || note === IS_TEXT;
   return isReadable && bytes.length <= MAX_TRANSFORMED_BYTES ? asBuffer(bytes).toString() : null;
-}
-
-/** Java puts the real length in front, and compresses its whole buffer, which may be longer. */
-function inflateBytes(body: Uint8Array, limit: number): Buffer {
-  if (body.length < LENGTH_BYTES) throw new MalformedError('The compressed body is too short to hold its length');
-  return inflate(body.subarray(LENGTH_BYTES), limit).subarray(0, asBuffer(body).readUInt32BE(0));
-}
-
-function inflate(compressed: Uint8Array, limit: number): Buffer {
-  try {
-    return inflateSync(compressed, { maxOutputLength: limit });
-  } catch (error) {
-    throw new MalformedError(`The compressed body cannot be inflated: ${messageOf(error)}`);
-  }
 }

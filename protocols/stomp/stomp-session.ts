@@ -77,7 +77,14 @@ export class StompSession extends Session {
       transport.close();
       this.end(null);
     };
-    this.logIn(credentialsOf(frame), { kind: 'connect', clientId, connectionId, reconnect: false, respond });
+    this.logIn(credentialsOf(frame), {
+      kind: 'connect',
+      protocol: 'stomp',
+      clientId,
+      connectionId,
+      reconnect: false,
+      respond,
+    });
   }
 
   private welcome(connect: Frame, { version, writePeriod, readPeriod }: Agreement, clientId: string): void {

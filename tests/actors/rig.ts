@@ -1,8 +1,12 @@
+import assert from 'node:assert/strict';
+import { setImmediate } from 'node:timers/promises';
 import type { ActorSystem } from '../../actors/actor-system.js';
 import { STORE_THREAD } from '../../actors/system/address.js';
+import { administer } from '../../broker/administration/administration.js';
 import { Stages } from '../../broker/testing/stages.js';
 import { VirtualClock } from '../../broker/testing/virtual-clock.js';
 import { parseConfiguration } from '../../config/configuration.js';
+import type { Administration } from '../../model/administration.js';
 import type { Failure } from '../../model/errors.js';
 import type { Bounds } from '../../model/limits.js';
 import type { LogFields } from '../../model/log.js';
@@ -10,6 +14,7 @@ import type { Settings } from '../../model/settings.js';
 import type { MemoryOverflow } from '../../storage/memory-overflow.js';
 import { MemoryStore } from '../../storage/memory-store.js';
 import type { Store } from '../../storage/store.js';
+import { answerCall, Line } from '../../workers/line.js';
 import { Client } from './client.js';
 
 export interface RigOptions {
@@ -28,6 +33,7 @@ export interface RigOptions {
 }
 
 const START_OF_TIME = 1_700_000_000_000;
+const OPERATOR_TICK_MS = 100;
 
 /** A whole broker on the test's thread: the real actors and store stage, with a virtual clock and no socket. */
 export class Rig {
@@ -114,6 +120,34 @@ export class Rig {
 
   reports() {
     return this.systems.flatMap((system) => system.reports());
+  }
+
+  /** Its promises are kept only as the rig is stepped; `operate` does that. */
+  get administration() {
+    const { settings, systems, clock } = this;
+    const system = (shard: number) => systems[shard] ?? assert.fail(`there is no shard ${shard}`);
+    return administer({
+      settings,
+      limits: system(0).limits,
+      startedAt: START_OF_TIME,
+      line: () => new Line(systems.length, (shard, question) => answerCall(system(shard), question)),
+      sleep: (milliseconds) => new Promise((resolve) => clock.after(milliseconds, () => resolve(null))),
+    });
+  }
+
+  /** Runs the broker until the operation has ended. Time passes only while nothing else can happen. */
+  async operate<Result>(operation: (administration: Administration) => Promise<Result>, meanwhile?: () => unknown) {
+    const running = operation(this.administration);
+    const outcome = { hasEnded: false };
+    running.finally(() => (outcome.hasEnded = true)).catch(() => {});
+    for (let waited = 0; ; waited += OPERATOR_TICK_MS) {
+      do await setImmediate();
+      while (await this.step().finally(() => this.settle()));
+      if (outcome.hasEnded) return running;
+      assert.ok(waited < 60_000, 'the operation does not end');
+      await meanwhile?.();
+      await this.advance(OPERATOR_TICK_MS);
+    }
   }
 
   /** A whole number below `bound`, from the seed. */

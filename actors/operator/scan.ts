@@ -1,0 +1,75 @@
+import type { Backlog } from '../backlog/backlog.js';
+import { LOADING, type Entry, type Standing } from '../backlog/entry.js';
+import { FullWalk } from '../backlog/full-walk.js';
+import { STEP_BUDGET, Walk } from '../backlog/walk.js';
+import type { Bookmark, Stretch } from './operator-mail.js';
+
+/** A stretch ends when it has looked at this much, whatever it has found. */
+const MAX_EXAMINED_BYTES = 64 * 1024 * 1024;
+/** It also ends when it has this much to send on. */
+export const MAX_TAKEN_BYTES = 4 * 1024 * 1024;
+
+/** What is done with the messages of one stretch of a scan. */
+export interface Visitor {
+  /** What looking at the last message has cost, as for a selector. */
+  readonly cost: number;
+  readonly isSated: boolean;
+  /** It may take the entry out of the backlog. */
+  visit(entry: Entry): void;
+  /** The actor is about to turn to other mail. */
+  pause?(): void;
+  finish(stretch: Stretch): void;
+}
+
+/** One bounded stretch of an operator's walk through a backlog. It waits for nothing but pages from disk. */
+export class Scan {
+  private readonly walk: Walk;
+  private readonly reader: Walk | FullWalk;
+  private last: Standing | null;
+  private examined = 0;
+  private examinedBytes = 0;
+  private spent = 0;
+
+  /** `inFlight` is null for a scan of only the messages that wait. */
+  constructor(
+    backlog: Backlog,
+    after: Bookmark | null,
+    inFlight: readonly Entry[] | null,
+    private readonly visitor: Visitor,
+  ) {
+    this.walk = new Walk(backlog, after?.cursor, after?.ends);
+    const last = (this.last = after?.last ?? null);
+    const unseen = inFlight
+      ?.concat(backlog.returned())
+      .filter((entry) => last === null || backlog.compare(entry, last) > 0);
+    this.reader = unseen ? new FullWalk(backlog, this.walk, unseen) : this.walk;
+  }
+
+  /** Returns whether it has finished. */
+  step(): boolean {
+    const { visitor, reader } = this;
+    let entry = reader.peek();
+    while (entry !== null && entry !== LOADING && !this.isDone) {
+      reader.passOver(entry);
+      this.last = { lane: entry.lane, position: entry.position, serial: entry.serial };
+      if (!entry.isGone && entry.loaded !== null) this.visit(entry);
+      entry = reader.peek();
+    }
+    visitor.pause?.();
+    if (entry === LOADING && !this.isDone) return false;
+    const next = entry === null ? null : { cursor: this.walk.cursor, ends: this.walk.ends, last: this.last };
+    visitor.finish({ examined: this.examined, next });
+    return true;
+  }
+
+  private get isDone(): boolean {
+    return this.visitor.isSated || this.spent >= STEP_BUDGET || this.examinedBytes >= MAX_EXAMINED_BYTES;
+  }
+
+  private visit(entry: Entry): void {
+    this.examined++;
+    this.examinedBytes += entry.message.size;
+    this.visitor.visit(entry);
+    this.spent += this.visitor.cost;
+  }
+}

@@ -1,0 +1,42 @@
+import type { MessageFilter } from '../../model/administration.js';
+import { messageIdOf } from '../../model/envelope.js';
+import type { Message } from '../../model/message.js';
+import { compileSelector, type Selector } from '../../model/selector/selector.js';
+import type { Entry } from '../backlog/entry.js';
+import { causeOf } from '../destination/dead-letter.js';
+
+/** Causes come from clients and may hold a whole stack trace. Those that begin alike for this long are one. */
+const MAX_CAUSE_CHARACTERS = 1000;
+const NO_CAUSE = 'No cause is recorded';
+
+export function groupCauseOf(message: Message): string {
+  return (
+    causeOf(message)
+      ?.slice(0, MAX_CAUSE_CHARACTERS)
+      .replace(/[\ud800-\udbff]$/, '') || NO_CAUSE
+  );
+}
+
+/** An operator's filter, ready for use. */
+export class Sieve {
+  private readonly selector: Selector | null;
+  private readonly ids: ReadonlySet<string> | null;
+
+  /** Throws a RefusedError for a bad selector. */
+  constructor(private readonly filter: MessageFilter) {
+    this.selector = compileSelector(filter.selector ?? '');
+    this.ids = filter.ids ? new Set(filter.ids) : null;
+  }
+
+  get cost(): number {
+    return this.selector?.cost ?? 1;
+  }
+
+  passes({ message, redeliveries }: Entry): boolean {
+    const { cause, origin } = this.filter;
+    if (this.ids && !this.ids.has(messageIdOf(message.envelope))) return false;
+    if (origin !== undefined && message.envelope.headers.originalDestination !== origin) return false;
+    if (cause !== undefined && groupCauseOf(message) !== cause) return false;
+    return this.selector?.matches(message, redeliveries) ?? true;
+  }
+}

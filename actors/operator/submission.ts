@@ -1,0 +1,84 @@
+import { isTemporary, type Destination } from '../../model/destination.js';
+import { messageIdOf } from '../../model/envelope.js';
+import { quote, RefusedError, type Failure } from '../../model/errors.js';
+import { Message } from '../../model/message.js';
+import type { Copy } from '../routing/forwarding.js';
+import { routeTo } from '../routing/post.js';
+import { carrierOf } from '../scheduler/job.js';
+import { scheduleOf } from '../scheduler/schedule.js';
+import { Actor, gather, type Done } from '../system/actor.js';
+import { REGISTRY } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { Incoming, Request, Route, Sender } from '../system/mail.js';
+
+const OPERATOR: Sender = { clientId: 'operator', connectionId: '', resends: 'never' };
+
+/** An operator's send. It is routed and admitted as a client's is, but gives up where that would wait for room. */
+export class Submission extends Actor {
+  /** The sends that are not yet answered, by token. */
+  private readonly sent = new Map<number, Route>();
+  private refusal: Failure | null = null;
+
+  constructor(
+    context: Context,
+    private readonly order: Request<'submit'>,
+  ) {
+    super(context, context.newAddress());
+  }
+
+  start(): void {
+    const { context } = this;
+    const now = context.now();
+    const { envelope } = Message.fromPacked(this.order.packed);
+    const message = Message.of({ ...envelope, ...context.newMessageId(), timestamp: now, brokerInTime: now });
+    const finish: Done = (failure) => {
+      if (failure) this.conclude(this.order, this.refusal ?? failure);
+      else this.answer(this.order, messageIdOf(message.envelope));
+      context.retire(this);
+    };
+    context.spawn(this);
+    try {
+      gather(this.copiesOf(message), (copy, sent) => this.send(copy, sent), finish);
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+      finish(error.failure);
+    }
+  }
+
+  receive(mail: Incoming): void {
+    if (mail.kind !== 'parked') return this.unexpected(mail);
+    const route = this.sent.get(mail.token);
+    if (route === undefined) return;
+    this.refusal = { code: 'limit-reached', reason: `There is no room in ${quote(route.destination)}` };
+    this.context.send(route.address, { kind: 'dropParked', connection: this.address });
+  }
+
+  private copiesOf(message: Message): Copy[] {
+    const { settings, forwarding } = this.context;
+    const { destination, brokerInTime } = message.envelope;
+    const schedule = settings.schedulerSupport && scheduleOf(message, settings.maxSchedulerRepeatAllowed, brokerInTime);
+    if (!schedule) return forwarding.copiesOf(message);
+    return [{ message: carrierOf(message, { destinations: [destination], schedule, backlog: null }), reach: 'all' }];
+  }
+
+  private send({ message, reach }: Copy, done: Done): void {
+    const { destination } = message.envelope;
+    const route = routeTo(destination, this.context);
+    if (route === undefined) {
+      if (isTemporary(destination)) return done(missing(destination));
+      return this.request(REGISTRY, { kind: 'create', destination, owner: null }, (failure) =>
+        failure ? done(failure) : this.send({ message, reach }, done),
+      );
+    }
+    const send = { kind: 'send', messages: [message], reach, transaction: 0, sender: OPERATOR } as const;
+    const token = this.ask(route.address, send, ({ failure }) => {
+      this.sent.delete(token);
+      done(failure);
+    });
+    this.sent.set(token, route);
+  }
+}
+
+export function missing(destination: Destination): Failure {
+  return { code: 'destination-missing', reason: `There is no ${quote(destination)}` };
+}

@@ -1,0 +1,69 @@
+import { REGISTRY, SCHEDULER, stewardOf } from '../../actors/system/address.js';
+import type { Administration } from '../../model/administration.js';
+import { isTemporary, type Destination } from '../../model/destination.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import { Message } from '../../model/message.js';
+import { isPattern } from '../../model/wildcard.js';
+import { countDeadLetters, readJobs, readMessages } from './browsing.js';
+import { move, purge, retry } from './chores.js';
+import { listConnections, listProducers, listSubscriptions } from './clients.js';
+import { diagnose } from './diagnosis/diagnose.js';
+import { describeDestination, listDestinations, overview } from './figures.js';
+import { addressOf, type Site } from './site.js';
+
+/** It runs on the caller's thread, and asks the actors for bare facts, so that an operator costs the shards little. */
+export function administer(site: Site): Administration {
+  const { line } = site;
+  return {
+    overview: () => overview(site),
+    destinations: () => listDestinations(site, line(), null),
+    destination: (destination) => describeDestination(site, line(), destination),
+    diagnose: (destination) => diagnose(site, destination),
+    subscriptions: (destination) => listSubscriptions(line(), destination ?? null),
+    producers: (destination) => listProducers(line(), destination ?? null),
+    connections: () => listConnections(line()),
+    jobs: (paging) => readJobs(line(), paging),
+    messages: (queue, filter, paging) => readMessages(line(), queue, filter, paging),
+    deadLetterGroups: (queue) => countDeadLetters(line(), queue),
+
+    async send(message) {
+      requireName(message.destination);
+      const { packed } = Message.of({ ...message, producerId: '', sequence: 0, timestamp: 0, brokerInTime: 0 });
+      return line().ask(stewardOf(0), { kind: 'submit', packed });
+    },
+    purge: (queue, chore) => purge(line(), queue, chore),
+    async move(queue, to, chore) {
+      requireName(to);
+      return move(line(), queue, to, chore);
+    },
+    retry: (queue, chore) => retry(line(), queue, chore),
+    async createDestination(destination) {
+      requireName(destination);
+      if (isTemporary(destination)) {
+        throw new RefusedError('destination-invalid', 'Only a connection can make a temporary destination');
+      }
+      await line().ask(REGISTRY, { kind: 'create', destination, owner: null });
+    },
+    async deleteDestination(destination) {
+      const open = line();
+      await addressOf(open, destination);
+      await open.ask(REGISTRY, { kind: 'delete', destination, owner: '' });
+    },
+    async deleteSubscription(clientId, name) {
+      await line().ask(REGISTRY, { kind: 'deleteSubscription', clientId, name });
+    },
+    async deleteJob(id) {
+      await line().ask(SCHEDULER, { kind: 'manageJobs', order: { action: 'remove', id } });
+    },
+    async closeConnection(connectionId) {
+      const reason = 'An operator has closed the connection';
+      return (await line().askEveryShard({ kind: 'disconnect', connectionId, reason })).includes(true);
+    },
+  };
+}
+
+function requireName(destination: Destination): void {
+  if (isPattern(destination)) {
+    throw new RefusedError('destination-invalid', `${quote(destination)} is a wildcard pattern, not one destination`);
+  }
+}

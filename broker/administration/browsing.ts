@@ -1,0 +1,97 @@
+import type { Answer } from '../../actors/system/mail.js';
+import type { Bookmark } from '../../actors/operator/operator-mail.js';
+import { addGroup } from '../../actors/operator/readers.js';
+import { unpackJob } from '../../actors/scheduler/job.js';
+import { STORE, type Address } from '../../actors/system/address.js';
+import type { MessageFilter, Paging } from '../../model/administration.js';
+import { isQueue, type Destination } from '../../model/destination.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import { LATEST_DUE, type StoredJob } from '../../model/job-operations.js';
+import { Message } from '../../model/message.js';
+import type { DeadLetterGroup, JobView, MessageView, PageOf } from '../../model/views.js';
+import type { Line } from '../../workers/line.js';
+import { messageViewOf } from './message-view.js';
+import { bookmarkOf, jobKeyOf, tokenOfBookmark, tokenOfJobKey } from './page-tokens.js';
+import { addressOf } from './site.js';
+
+/** A page ends early when it has this much of messages, or has passed over this many. */
+const MAX_PAGE_BYTES = 16 * 1024 * 1024;
+const MAX_EXAMINED_FOR_PAGE = 100_000;
+const MAX_COUNTED_LETTERS = 250_000;
+const MAX_GROUPS = 1000;
+
+export function addressOfQueue(line: Line, queue: Destination): Promise<Address> {
+  if (isQueue(queue)) return addressOf(line, queue);
+  return Promise.reject(
+    new RefusedError('destination-invalid', `${quote(queue)} is a topic, and only queues keep messages`),
+  );
+}
+
+export async function readMessages(
+  line: Line,
+  queue: Destination,
+  filter: MessageFilter,
+  paging: Paging,
+): Promise<PageOf<MessageView>> {
+  let after: Bookmark | null = paging.after === undefined ? null : bookmarkOf(paging.after);
+  const address = await addressOfQueue(line, queue);
+  const items: MessageView[] = [];
+  let examined = 0;
+  let bytes = 0;
+  do {
+    const limit = paging.limit - items.length;
+    const stretch: Answer<'readMessages'> = await line.ask(address, { kind: 'readMessages', filter, after, limit });
+    for (const { packed, redeliveries, isInFlight } of stretch.seen) {
+      const state = isInFlight ? 'inFlight' : 'waiting';
+      items.push(messageViewOf(Message.fromPacked(packed), state, redeliveries, paging.bodyBytes));
+      bytes += packed.length;
+    }
+    examined += stretch.examined;
+    after = stretch.next;
+  } while (after !== null && items.length < paging.limit && bytes < MAX_PAGE_BYTES && examined < MAX_EXAMINED_FOR_PAGE);
+  return { items, next: after && tokenOfBookmark(after) };
+}
+
+export async function countDeadLetters(
+  line: Line,
+  queue: Destination,
+): Promise<{ groups: DeadLetterGroup[]; isComplete: boolean }> {
+  const address = await addressOfQueue(line, queue);
+  const groups = new Map<string, DeadLetterGroup>();
+  let after: Bookmark | null = null;
+  let examined = 0;
+  do {
+    const stretch: Answer<'countDeadLetters'> = await line.ask(address, { kind: 'countDeadLetters', after });
+    for (const group of stretch.groups) addGroup(groups, group);
+    examined += stretch.examined;
+    after = stretch.next;
+  } while (after !== null && examined < MAX_COUNTED_LETTERS && groups.size <= MAX_GROUPS);
+  return {
+    groups: [...groups.values()].toSorted((a, b) => b.count - a.count).slice(0, MAX_GROUPS),
+    isComplete: after === null && groups.size <= MAX_GROUPS,
+  };
+}
+
+export async function readJobs(
+  line: Line,
+  { after, limit, bodyBytes }: Paging,
+): Promise<PageOf<JobView> & { total: number }> {
+  const from = after === undefined ? { due: 0, serial: 0 } : jobKeyOf(after);
+  const request = { from, until: LATEST_DUE, maxJobs: limit, maxBytes: MAX_PAGE_BYTES };
+  const { jobs, next, total } = await line.ask(STORE, { kind: 'readJobs', jobs: request });
+  return { items: jobs.map((job) => jobViewOf(job, bodyBytes)), next: next && tokenOfJobKey(next), total };
+}
+
+function jobViewOf({ id, due, data }: StoredJob, bodyBytes: number): JobView {
+  const { message, destinations, schedule, backlog } = unpackJob(data);
+  return {
+    id,
+    dueAt: due,
+    destinations,
+    period: schedule.period,
+    repeat: schedule.repeat,
+    cron: schedule.cron,
+    isRetry: backlog !== null,
+    message: messageViewOf(Message.fromPacked(message), 'scheduled', 0, bodyBytes),
+  };
+}

@@ -1,0 +1,105 @@
+import type { DurableListing, Examination, UncommittedSends } from '../../../actors/operator/operator-mail.js';
+import { REGISTRY, stewardOf, STORE, type Address } from '../../../actors/system/address.js';
+import type { BacklogReport, BlockedProducer, ConsumerReport, Limit } from '../../../actors/system/reports.js';
+import { isQueue, type Destination } from '../../../model/destination.js';
+import type { LaneSummary } from '../../../model/store-operations.js';
+import type { DestinationView } from '../../../model/views.js';
+import type { Line } from '../../../workers/line.js';
+import { listConsumers } from '../clients.js';
+import { describeDestination, listDestinations } from '../figures.js';
+import { addressOf, type Site } from '../site.js';
+
+/** What one destination has of a limit: bytes or, of the temp store, messages. */
+export interface Share {
+  readonly destination: Destination;
+  readonly amount: number;
+}
+
+export interface DurableFacts {
+  readonly listing: DurableListing;
+  readonly holding: BacklogReport;
+  readonly storedBytes: number;
+}
+
+/** All that a diagnosis goes by. */
+export interface Facts {
+  readonly now: number;
+  readonly view: DestinationView;
+  /** Browsers are left out. */
+  readonly consumers: readonly ConsumerReport[];
+  readonly uncommitted: readonly UncommittedSends[];
+  readonly blocked: readonly BlockedProducer[];
+  /** For each limit that blocks a producer, the largest first. */
+  readonly shares: ReadonlyMap<Limit, readonly Share[]>;
+  /** Of the queue, or of each holding that has messages with a consumer or a transaction. */
+  readonly examinations: ReadonlyMap<Address, Examination>;
+  readonly durables: readonly DurableFacts[];
+  readonly isForwarded: boolean;
+  readonly store: { readonly usedBytes: number; readonly limitBytes: number };
+}
+
+export async function gatherFacts(site: Site, line: Line, destination: Destination): Promise<Facts> {
+  const address = await addressOf(line, destination);
+  const [view, consumers, uncommitted, reports, listings, isForwarded] = await Promise.all([
+    describeDestination(site, line, destination),
+    listConsumers(line, destination),
+    line.ask(address, { kind: 'listUncommitted' }),
+    line.askEveryShard({ kind: 'listBacklogs', destination, only: null }).then((shards) => shards.flat()),
+    isQueue(destination) ? [] : line.ask(REGISTRY, { kind: 'listDurables', destination }),
+    line.ask(stewardOf(0), { kind: 'isForwarded', destination }),
+  ]);
+  const blocked = reports.flatMap((report) => report.blocked);
+  const backlogs = reports.filter((report) => report.kind === 'backlog');
+  const examined = backlogs.filter(({ inFlight }) => isQueue(destination) || inFlight > 0);
+  const limits = [...new Set(blocked.map(({ limit }) => limit))];
+  const [examinations, shares, durables, { now, usage }] = await Promise.all([
+    Promise.all(examined.map(async (it) => [it.address, await line.ask(it.address, { kind: 'examine' })] as const)),
+    Promise.all(limits.map(async (limit) => [limit, await sharesOf(site, line, limit, view)] as const)),
+    durableFactsOf(line, listings, backlogs),
+    line.ask(stewardOf(0), { kind: 'vitals' }),
+  ]);
+  return {
+    now,
+    view,
+    consumers: consumers.filter(({ subject }) => !subject.browser),
+    uncommitted,
+    blocked,
+    shares: new Map(shares),
+    examinations: new Map(examinations),
+    durables,
+    isForwarded,
+    store: { usedBytes: usage.store, limitBytes: site.limits.store },
+  };
+}
+
+async function durableFactsOf(
+  line: Line,
+  listings: readonly DurableListing[],
+  holdings: readonly BacklogReport[],
+): Promise<DurableFacts[]> {
+  const holdingAt = new Map(holdings.map((holding) => [holding.address, holding]));
+  const pairs = listings.flatMap((listing) =>
+    listing.holdings.flatMap((address) => holdingAt.get(address) ?? []).map((holding) => ({ listing, holding })),
+  );
+  const needsBytes = pairs.some(({ listing, holding }) => listing.consumer === null && holding.waiting > 0);
+  const stored = needsBytes ? (await line.ask(STORE, { kind: 'catalog' })).holdings : [];
+  const bytesOfId = new Map(stored.map(({ id, lanes }) => [id, bytesIn(lanes)]));
+  return pairs.map((pair) => ({ ...pair, storedBytes: bytesOfId.get(pair.holding.id) ?? 0 }));
+}
+
+async function sharesOf(site: Site, line: Line, limit: Limit, own: DestinationView): Promise<Share[]> {
+  let shares: Share[];
+  if (limit === 'storeUsage') {
+    const { destinations } = await line.ask(STORE, { kind: 'catalog' });
+    shares = destinations.map(({ destination, lanes }) => ({ destination, amount: bytesIn(lanes) }));
+  } else {
+    const views = limit === 'memoryLimit' ? [own] : await listDestinations(site, line, null);
+    const figure = limit === 'tempUsage' ? 'spilled' : 'memoryBytes';
+    shares = views.map((view) => ({ destination: view.destination, amount: view[figure] }));
+  }
+  return shares.filter(({ amount }) => amount > 0).toSorted((a, b) => b.amount - a.amount);
+}
+
+function bytesIn(lanes: readonly LaneSummary[]): number {
+  return lanes.reduce((sum, { bytes }) => sum + bytes, 0);
+}

@@ -1,0 +1,54 @@
+import type { BlockedProducer, Limit } from '../../../actors/system/reports.js';
+import { quote } from '../../../model/errors.js';
+import type { Facts, Share } from './facts.js';
+import { LASTING, type Suspicion } from './suspicion.js';
+import { counted, duration, linesOf, size } from './wording.js';
+
+const NAMED_SHARES = 3;
+
+const LIMITS: Readonly<Record<Limit, { readonly name: string; readonly advice: string }>> = {
+  memoryLimit: {
+    name: "the destination's memoryLimit",
+    advice: "Consume or purge its messages, raise its policy's memoryLimit, or give it a cursor that spills to disk.",
+  },
+  memoryUsage: {
+    name: "the broker's memoryUsage limit",
+    advice: 'Drain the destination that uses it up, and give that a memoryLimit of its own; or raise memoryUsage.',
+  },
+  storeUsage: {
+    name: "the broker's storeUsage limit",
+    advice:
+      'Drain or purge the destination that uses it up (of a topic, remove offline durable subscriptions); or free the disk and raise storeUsage.',
+  },
+  tempUsage: {
+    name: "the broker's tempUsage limit",
+    advice: 'Drain or purge the destination that uses it up; or free the disk and raise tempUsage.',
+  },
+};
+
+export function producerCauses({ blocked, shares, now }: Facts): Suspicion[] {
+  return [...shares].map(([limit, users]) => {
+    const producers = blocked.filter((producer) => producer.limit === limit).toSorted((a, b) => a.since - b.since);
+    const subject = producers.length === 1 ? 'A producer is' : `${producers.length} producers are`;
+    const culprit = users[0] ? `, of which ${quote(users[0].destination)} uses the most` : '';
+    return {
+      cause: 'producer-blocked',
+      summary: `${subject} blocked by ${LIMITS[limit].name} of ${size(producers[0]?.limitBytes ?? 0)}${culprit}.`,
+      evidence: [
+        ...linesOf(producers, (producer) => producerLine(producer, now)),
+        ...users.slice(0, NAMED_SHARES).map((share) => shareLine(share, limit)),
+      ],
+      advice: LIMITS[limit].advice,
+      since: LASTING,
+    };
+  });
+}
+
+function producerLine({ producerId, clientId, isRefused, since }: BlockedProducer, now: number): string {
+  const state = isRefused ? 'has had its sends refused' : 'has been held back';
+  return `The producer ${quote(producerId)} of client ${quote(clientId)} ${state} for ${duration(now - since)}.`;
+}
+
+function shareLine({ destination, amount }: Share, limit: Limit): string {
+  return `${quote(destination)} ${limit === 'tempUsage' ? `has ${counted(amount, 'message')} in overflow files` : `uses ${size(amount)}`}.`;
+}

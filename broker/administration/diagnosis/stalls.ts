@@ -1,0 +1,74 @@
+import type { ConsumerReport } from '../../../actors/system/reports.js';
+import type { Cause } from '../../../model/views.js';
+import { lastProgressOf, type Suspicion } from './suspicion.js';
+import { consumerName, counted, holdingOf, linesOf } from './wording.js';
+
+/** Holding messages is a consumer's job. With nothing behind them, it is remarked on only after this long. */
+const LONG_HOLD_MS = 60_000;
+
+type Stall = Extract<Cause, 'prefetch-full' | 'consumer-not-reading' | 'consumer-not-pulling'>;
+
+const STALLS: Readonly<Record<Stall, { readonly state: (who: string) => string; readonly advice: string }>> = {
+  'prefetch-full': {
+    state: (who) => `the prefetch of ${who} is full of unacknowledged messages`,
+    advice:
+      'See whether the application is stuck, or never acknowledges. Closing its connection returns what it holds. If it is only slow, add consumers.',
+  },
+  'consumer-not-reading': {
+    state: (who) => `${who} is not reading from its socket`,
+    advice: 'See whether the client is paused or its network is slow. Closing its connection returns what it holds.',
+  },
+  'consumer-not-pulling': {
+    state: (who) => `${who} has a prefetch of 0 and is not asking for messages`,
+    advice: 'See whether the application still calls receive, or give it a prefetch above 0.',
+  },
+};
+
+export function adviceOnStall(consumer: ConsumerReport): string {
+  return STALLS[stallOf(consumer)].advice;
+}
+
+/** Why these consumers, none of which can take a message, cannot. `lead` says what waits for them. */
+export function stallsOf(consumers: readonly ConsumerReport[], lead: string, all: number, now: number): Suspicion[] {
+  return [...new Set(consumers.map(stallOf))].map((cause) => {
+    const stalled = consumers.filter((consumer) => stallOf(consumer) === cause);
+    return {
+      cause,
+      summary: `${lead}, and ${STALLS[cause].state(whoIs(stalled, all))}.`,
+      evidence: linesOf(
+        stalled.toSorted((a, b) => b.unacknowledged - a.unacknowledged),
+        (it) => holdingOf(it, now),
+      ),
+      advice: STALLS[cause].advice,
+      since: lastProgressOf(consumers),
+    };
+  });
+}
+
+export function longHolds(consumers: readonly ConsumerReport[], now: number): Suspicion[] {
+  const holders = consumers.filter(
+    ({ unacknowledged, pace }) =>
+      unacknowledged > pace.held && now - Math.max(pace.busySince, pace.lastAcknowledgedAt ?? 0) >= LONG_HOLD_MS,
+  );
+  if (holders.length === 0) return [];
+  const held = holders.reduce((sum, { unacknowledged }) => sum + unacknowledged, 0);
+  return [
+    {
+      cause: 'consumer-not-acknowledging',
+      summary: `${counted(held, 'message')} went to ${counted(holders.length, 'consumer')} and got no acknowledgement for over a minute.`,
+      evidence: linesOf(holders, (holder) => holdingOf(holder, now)),
+      advice: STALLS['prefetch-full'].advice,
+      since: now - LONG_HOLD_MS,
+    },
+  ];
+}
+
+function stallOf({ isCongested, prefetch }: ConsumerReport): Stall {
+  if (isCongested) return 'consumer-not-reading';
+  return prefetch === 0 ? 'consumer-not-pulling' : 'prefetch-full';
+}
+
+function whoIs([first, ...others]: readonly ConsumerReport[], all: number): string {
+  if (first && others.length === 0) return all === 1 ? 'the only consumer' : `the ${consumerName(first)}`;
+  return others.length + 1 === all ? 'every consumer' : `each of ${others.length + 1} consumers`;
+}

@@ -1,0 +1,54 @@
+import type { ConsumerReport } from '../../../actors/system/reports.js';
+import { quote } from '../../../model/errors.js';
+
+const MAX_EVIDENCE_LINES = 10;
+const BYTE_UNITS = ['bytes', 'KiB', 'MiB', 'GiB', 'TiB'];
+const TIME_UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['min', 60_000],
+  ['s', 1000],
+] as const;
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** "1 message waits", "2 messages wait". */
+export function waiting(count: number): string {
+  return `${counted(count, 'message')} wait${count === 1 ? 's' : ''}`;
+}
+
+export function duration(milliseconds: number): string {
+  const [unit, size] = TIME_UNITS.find(([, length]) => milliseconds >= 2 * length) ?? ['s', 1000];
+  return `${Math.max(0, Math.round(milliseconds / size))} ${unit}`;
+}
+
+export function size(bytes: number): string {
+  const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${BYTE_UNITS[power]}`;
+}
+
+export function consumerName({ id, subject }: ConsumerReport): string {
+  return `consumer ${quote(id)} of client ${quote(subject.clientId)}`;
+}
+
+/** Who holds how many, and for how long. */
+export function holdingOf(consumer: ConsumerReport, now: number): string {
+  const { unacknowledged, prefetch, pace } = consumer;
+  const last =
+    pace.lastAcknowledgedAt === null
+      ? 'has never acknowledged'
+      : `last acknowledged ${duration(now - pace.lastAcknowledgedAt)} ago`;
+  const holds =
+    unacknowledged === 0
+      ? 'holds nothing'
+      : `has held messages for ${duration(now - pace.busySince)}, now ${unacknowledged.toLocaleString('en-US')}`;
+  return `The ${consumerName(consumer)} ${holds} with a prefetch of ${prefetch}, and ${last}.`;
+}
+
+/** A line for each of the first few items. */
+export function linesOf<Item>(items: readonly Item[], lineOf: (item: Item) => string): string[] {
+  const lines = items.slice(0, MAX_EVIDENCE_LINES).map((item) => lineOf(item));
+  return items.length > lines.length ? [...lines, `And ${items.length - lines.length} more.`] : lines;
+}

@@ -1,0 +1,103 @@
+import { isIndividualName } from '../../actors/destination/dead-letter.js';
+import { emptyRow, mergeRows, rowOf, type Row } from '../../actors/statistics/rows.js';
+import { REGISTRY, stewardOf, STORE } from '../../actors/system/address.js';
+import { isQueue, kindOf, nameOf, type Destination } from '../../model/destination.js';
+import type { DeadLetterStrategy, Settings } from '../../model/settings.js';
+import { VERSION } from '../../model/version.js';
+import type { DestinationView, Overview, Traffic, UsageView } from '../../model/views.js';
+import type { Line } from '../../workers/line.js';
+import { noSuch, type Site } from './site.js';
+
+const NO_JOBS = { from: { due: 0, serial: 0 }, until: 0, maxJobs: 1, maxBytes: 1 };
+
+export async function overview({ settings, limits, startedAt, line: open }: Site): Promise<Overview> {
+  const line = open();
+  const [{ brokerId, uris, now, usage }, shards, jobs, branches] = await Promise.all([
+    line.ask(stewardOf(0), { kind: 'vitals' }),
+    line.askEveryShard({ kind: 'totals' }),
+    line.ask(STORE, { kind: 'readJobs', jobs: NO_JOBS }),
+    line.ask(REGISTRY, { kind: 'listBranches' }),
+  ]);
+  const row = shards.reduce((sum, { cells }) => mergeRows(sum, rowOf(cells)), emptyRow());
+  const usageOf = (kind: keyof typeof usage): UsageView => ({
+    usedBytes: usage[kind],
+    limitBytes: finite(limits[kind]),
+  });
+  return {
+    brokerName: settings.brokerName,
+    brokerId,
+    version: VERSION,
+    persistent: settings.persistent,
+    startedAt,
+    now,
+    workers: line.shardCount,
+    uris,
+    usage: { memory: usageOf('memory'), store: usageOf('store'), temp: usageOf('temp') },
+    totals: trafficOf(row),
+    queues: row.queues,
+    topics: row.topics,
+    connections: shards.reduce((sum, { connections }) => sum + connections, 0),
+    scheduledJobs: jobs.total,
+    preparedTransactions: branches.length,
+  };
+}
+
+export async function describeDestination(site: Site, line: Line, destination: Destination): Promise<DestinationView> {
+  const [view] = await listDestinations(site, line, destination);
+  if (view === undefined) throw noSuch(destination);
+  return view;
+}
+
+export async function listDestinations(site: Site, line: Line, only: Destination | null): Promise<DestinationView[]> {
+  const rows = new Map<Destination, Row>();
+  for (const census of await line.askEveryShard({ kind: 'census', destination: only })) {
+    for (const [destination, cells] of census) {
+      const known = rows.get(destination);
+      rows.set(destination, known ? mergeRows(known, rowOf(cells)) : rowOf(cells));
+    }
+  }
+  const strategies = strategiesOf(site.settings);
+  const views: DestinationView[] = [];
+  for (const [destination, row] of rows) {
+    // A shard may still have a tally of one that has just been deleted.
+    if (row.queues + row.topics === 0) continue;
+    views.push({
+      destination,
+      kind: kindOf(destination),
+      name: nameOf(destination),
+      ...trafficOf(row),
+      isDeadLetterQueue: isQueue(destination) && strategies.some((strategy) => sendsTo(strategy, destination)),
+      durableSubscriptions: row.durableSubscriptions,
+      oldestMessageAt: finite(row.oldestAt),
+      memoryBytes: row.memoryBytes,
+      memoryLimitBytes: finite(row.memoryLimit) ?? finite(site.limits.memory),
+      spilled: row.spilled,
+      averageMessageBytes: row.enqueued === 0 ? 0 : Math.round(row.enqueuedBytes / row.enqueued),
+      averageWait: row.dispatched === 0 ? 0 : row.totalWait / row.dispatched,
+      shortestWait: finite(row.shortestWait) ?? 0,
+      longestWait: row.longestWait,
+    });
+  }
+  return views;
+}
+
+function trafficOf(row: Row): Traffic {
+  const { depth, waiting, inFlight, enqueued, dispatched, dequeued, consumers, producers, blockedProducers } = row;
+  const { expired, poisoned, evicted, abandoned, offline, resent, purged } = row;
+  const dropped = { expired, poisoned, evicted, abandoned, offline, resent, purged };
+  return { depth, waiting, inFlight, enqueued, dispatched, dequeued, dropped, consumers, producers, blockedProducers };
+}
+
+function strategiesOf({ defaultPolicy, policyEntries }: Settings): DeadLetterStrategy[] {
+  const policies = [defaultPolicy, ...policyEntries.map(({ policy }) => policy)];
+  return [...new Set(policies.map((policy) => policy.deadLetterStrategy))];
+}
+
+function sendsTo(strategy: DeadLetterStrategy, queue: Destination): boolean {
+  if (strategy.kind === 'individual') return isIndividualName(nameOf(queue), strategy);
+  return strategy.kind === 'shared' && strategy.deadLetterQueue === queue;
+}
+
+function finite(value: number): number | null {
+  return Number.isFinite(value) ? value : null;
+}

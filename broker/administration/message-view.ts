@@ -1,0 +1,118 @@
+import { StringDecoder } from 'node:string_decoder';
+import { messageIdOf, type Envelope } from '../../model/envelope.js';
+import { MalformedError } from '../../model/errors.js';
+import type { Message } from '../../model/message.js';
+import { asBuffer, javaTextToUtf8 } from '../../model/mutf8.js';
+import { decodePrimitiveMap, decodePrimitiveStream, type Primitive } from '../../model/primitives.js';
+import type { BodyView, MessageView, PlainValue } from '../../model/views.js';
+import { inflate, inflateBytes } from '../../protocols/inflate.js';
+
+/** A compressed body that grows beyond this is shown as it is stored. */
+const MAX_INFLATED_BYTES = 16 * 1024 * 1024;
+const NO_BYTES = Buffer.alloc(0);
+
+export function messageViewOf(
+  message: Message,
+  state: MessageView['state'],
+  redeliveries: number,
+  bodyBytes: number,
+): MessageView {
+  const { envelope } = message;
+  const { correlationId, type, replyTo, groupId, groupSequence, userId, originalDestination } = envelope.headers;
+  return {
+    id: messageIdOf(envelope),
+    destination: envelope.destination,
+    state,
+    persistent: envelope.persistent,
+    priority: envelope.priority,
+    timestamp: Number(envelope.timestamp),
+    arrivedAt: envelope.brokerInTime,
+    expiresAt: envelope.expiration > 0 ? Number(envelope.expiration) : null,
+    redeliveries: redeliveries + envelope.headers.earlierDeliveries,
+    correlationId,
+    type,
+    replyTo,
+    groupId,
+    groupSequence,
+    userId,
+    originalDestination,
+    properties: plainObjectOf(message.properties),
+    body: bodyViewOf(envelope, bodyBytes),
+  };
+}
+
+function bodyViewOf(envelope: Envelope, maxBytes: number): BodyView {
+  const { encoding, bytes } = readableBodyOf(envelope);
+  const shown = asBuffer(bytes).subarray(0, maxBytes);
+  const isTruncated = shown.length < bytes.length;
+  // The decoder keeps back a character that has been cut in two.
+  const text = (): string => (isTruncated ? new StringDecoder().write(shown) : shown.toString());
+  return {
+    type: envelope.bodyType === 'utf8' ? 'text' : envelope.bodyType,
+    sizeBytes: envelope.body?.length ?? 0,
+    encoding,
+    content: encoding === 'base64' ? shown.toString('base64') : text(),
+    isTruncated,
+  };
+}
+
+interface Readable {
+  readonly encoding: BodyView['encoding'];
+  readonly bytes: Uint8Array;
+}
+
+function readableBodyOf(envelope: Envelope): Readable {
+  try {
+    return decodeBody(envelope);
+  } catch (error) {
+    if (!(error instanceof MalformedError)) throw error;
+    return { encoding: 'base64', bytes: envelope.body ?? NO_BYTES };
+  }
+}
+
+function decodeBody({ bodyType, body, compressed }: Envelope): Readable {
+  let bytes = body ?? NO_BYTES;
+  if (compressed && bytes.length > 0)
+    bytes = (bodyType === 'bytes' ? inflateBytes : inflate)(bytes, MAX_INFLATED_BYTES);
+  switch (bodyType) {
+    case 'none':
+    case 'utf8':
+      return { encoding: 'text', bytes };
+    case 'text':
+      return { encoding: 'text', bytes: bytes.length === 0 ? bytes : javaTextToUtf8(bytes) };
+    case 'map':
+      return asJson(
+        plainObjectOf((bytes.length === 0 ? null : decodePrimitiveMap(bytes)) ?? new Map<string, Primitive>()),
+      );
+    case 'stream':
+      return asJson(decodePrimitiveStream(bytes).map(plainValueOf));
+    default:
+      return { encoding: 'base64', bytes };
+  }
+}
+
+function asJson(value: PlainValue): Readable {
+  return { encoding: 'json', bytes: Buffer.from(JSON.stringify(value)) };
+}
+
+export function plainObjectOf(map: ReadonlyMap<string, Primitive>): Record<string, PlainValue> {
+  return Object.fromEntries([...map].map(([name, value]) => [name, plainValueOf(value)]));
+}
+
+function plainValueOf({ type, value }: Primitive): PlainValue {
+  switch (type) {
+    case 'long':
+      return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+    case 'float':
+    case 'double':
+      return Number.isFinite(value) ? value : String(value);
+    case 'bytes':
+      return asBuffer(value).toString('base64');
+    case 'map':
+      return plainObjectOf(value);
+    case 'list':
+      return value.map(plainValueOf);
+    default:
+      return value;
+  }
+}

@@ -1,0 +1,50 @@
+import { TRACK_COUNT } from '../../actors/backlog/entry.js';
+import type { Bookmark } from '../../actors/operator/operator-mail.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import { LATEST_DUE, type JobKey } from '../../model/job-operations.js';
+import { UNRANKED_LANE } from '../../model/store-operations.js';
+
+// A page's `next` is whole numbers with dots between them. It comes back from outside, so it is checked.
+
+const ENDLESS = 'x';
+
+export function tokenOfBookmark({ cursor, ends, last }: Bookmark): string {
+  return tokenOf([...cursor, ...ends, ...(last ? [last.lane, last.position, last.serial] : [])]);
+}
+
+export function bookmarkOf(token: string): Bookmark {
+  const numbers = numbersIn(token, [2 * TRACK_COUNT, 2 * TRACK_COUNT + 3]);
+  const [lane, position = 0, serial = 0] = numbers.slice(2 * TRACK_COUNT);
+  if (lane !== undefined && lane > UNRANKED_LANE) throw invalid(token);
+  return {
+    cursor: numbers.slice(0, TRACK_COUNT),
+    ends: numbers.slice(TRACK_COUNT, 2 * TRACK_COUNT),
+    last: lane === undefined ? null : { lane, position, serial },
+  };
+}
+
+export function tokenOfJobKey({ due, serial }: JobKey): string {
+  return tokenOf([due, serial]);
+}
+
+export function jobKeyOf(token: string): JobKey {
+  const [due = 0, serial = 0] = numbersIn(token, [2]);
+  if (due > LATEST_DUE || serial > LATEST_DUE) throw invalid(token);
+  return { due, serial };
+}
+
+function tokenOf(numbers: readonly number[]): string {
+  return numbers.map((number) => (number === Infinity ? ENDLESS : number)).join('.');
+}
+
+function numbersIn(token: string, counts: readonly number[]): number[] {
+  const parts = token.split('.');
+  if (!counts.includes(parts.length) || !parts.every((part) => part === ENDLESS || /^\d{1,15}$/.test(part))) {
+    throw invalid(token);
+  }
+  return parts.map((part) => (part === ENDLESS ? Infinity : Number(part)));
+}
+
+function invalid(token: string): RefusedError {
+  return new RefusedError('message-invalid', `${quote(token)} is not the "next" of an earlier page`);
+}
