@@ -1,0 +1,158 @@
+import { setImmediate as giveWay } from 'node:timers/promises';
+import { quote, RefusedError } from '../../model/errors.js';
+import { Budget } from '../../model/selector/budget.js';
+import { VERSION } from '../../model/version.js';
+import { findBeans, type Bean } from './beans.js';
+import { JavaError } from './java-error.js';
+import { formatName, NamePattern } from './object-name.js';
+import { readRequest, splitPath, type Request } from './requests.js';
+import type { Snapshot } from './snapshot.js';
+
+/** For matching the names of one request. */
+const MAX_MATCHING_STEPS = 200_000_000;
+/** In the answers to one HTTP request: room for every attribute of 100,000 destinations. */
+const MAX_VALUES = 3_000_000;
+
+/** Clients choose their dialect by `agent`. The answers here are those of that release of Jolokia. */
+const ABOUT = { agent: '1.7.1', protocol: '7.2', config: {}, info: { product: 'millrace', version: VERSION } };
+
+/** Answers the Jolokia requests that came in one HTTP request. */
+export class Agent {
+  private valuesLeft = MAX_VALUES;
+
+  constructor(
+    private readonly snapshot: Snapshot,
+    private readonly options: NonNullable<Request['config']>,
+  ) {}
+
+  async answerAll(requests: readonly unknown[]): Promise<object[]> {
+    const answers: object[] = [];
+    for (const request of requests) {
+      answers.push(await this.answer(request));
+      // Health checks share this thread.
+      await giveWay();
+    }
+    return answers;
+  }
+
+  async answer(given: unknown): Promise<object> {
+    let echo: object | undefined;
+    try {
+      const { config, ...request } = readRequest(given);
+      echo = request;
+      const { canonicalNaming = true, ignoreErrors = false } = { ...this.options, ...config };
+      const answered = (value: unknown): object => ({
+        request: echo,
+        value: value ?? null,
+        timestamp: Math.floor(Date.now() / 1000),
+        status: 200,
+      });
+      if (request.type === 'version') return answered(ABOUT);
+
+      const pattern = patternOf(request);
+      const attributes = attributesOf(request);
+      const attribute = attributes.length > 1 ? attributes : attributes[0];
+      echo = { ...request, mbean: pattern.format(canonicalNaming), attribute };
+      const beans = await findBeans(pattern, this.snapshot);
+      this.spend(beans.length);
+      const nameOf = ({ keys }: Bean): string => formatName(keys, canonicalNaming);
+      if (request.type === 'search') return answered(beans.map(nameOf));
+
+      const isAlone = typeof request.attribute === 'string' && attributes.length === 1;
+      const value = pattern.isPattern
+        ? await this.readEach(pattern, beans, attributes, nameOf)
+        : await this.readOne(pattern, beans, attributes, { isAlone, ignoreErrors });
+      return answered(descend(value, splitPath(request.path ?? '')));
+    } catch (error) {
+      return { request: echo, ...javaErrorOf(error).answer };
+    }
+  }
+
+  private async readOne(
+    { text }: NamePattern,
+    [bean]: readonly Bean[],
+    attributes: readonly string[],
+    { isAlone, ignoreErrors }: { readonly isAlone: boolean; readonly ignoreErrors: boolean },
+  ): Promise<unknown> {
+    if (bean === undefined) throw new JavaError('noBean', text);
+    const missing = attributes.filter((name) => !bean.attributeNames.includes(name));
+    if (missing.length > 0 && (isAlone || !ignoreErrors)) {
+      throw new JavaError('noAttribute', `No such attribute: ${missing[0]}`);
+    }
+    const values = await this.valuesOf(bean, attributes);
+    if (isAlone) return Object.values(values)[0];
+    const excuse = (name: string): string =>
+      `ERROR: No such attribute: ${name} (class javax.management.AttributeNotFoundException)`;
+    return { ...values, ...Object.fromEntries(missing.map((name) => [name, excuse(name)])) };
+  }
+
+  /** With a pattern, each MBean gives those of the attributes that it has. */
+  private async readEach(
+    { text }: NamePattern,
+    beans: readonly Bean[],
+    attributes: readonly string[],
+    nameOf: (bean: Bean) => string,
+  ): Promise<object> {
+    if (beans.length === 0) throw new JavaError('noBean', `No MBean with pattern ${text} found for reading attributes`);
+    const found: [string, object][] = [];
+    for (const bean of beans) {
+      const values = await this.valuesOf(bean, attributes);
+      if (Object.keys(values).length > 0) found.push([nameOf(bean), values]);
+    }
+    if (found.length > 0) return Object.fromEntries(found);
+    throw new JavaError('illegal', `No matching attributes [${attributes.join(', ')}] found on MBeans ${text}`);
+  }
+
+  private async valuesOf(bean: Bean, wanted: readonly string[]): Promise<Record<string, unknown>> {
+    const values: Record<string, unknown> = {};
+    for (const name of bean.attributeNames) {
+      if (wanted.length > 0 && !wanted.includes(name)) continue;
+      const read = bean.read(name);
+      const value: unknown = read instanceof Promise ? await read : read;
+      this.spend(Array.isArray(value) ? 1 + value.length : 1);
+      values[name] = value;
+    }
+    return values;
+  }
+
+  private spend(values: number): void {
+    this.valuesLeft -= values;
+    if (this.valuesLeft < 0) throw new JavaError('illegal', `The answers would hold more than ${MAX_VALUES} values`);
+  }
+}
+
+function patternOf({ type, mbean }: Request): NamePattern {
+  if (type === 'write' || type === 'exec') {
+    throw new JavaError('forbidden', 'Jolokia only reads here; /api/openapi.json has the routes that change things');
+  }
+  if (type !== 'read' && type !== 'search') {
+    throw new JavaError('illegal', `No type with name ${quote(type)} exists here; use read, search or version`);
+  }
+  if (mbean === undefined) throw new JavaError('illegal', 'Objectname can not be null');
+  return new NamePattern(mbean, new Budget(MAX_MATCHING_STEPS));
+}
+
+const MAX_ATTRIBUTES = 200;
+
+/** None stands for all. */
+function attributesOf({ attribute }: Request): string[] {
+  const names = (typeof attribute === 'string' ? attribute.split(',') : (attribute ?? [])).map((name) => name.trim());
+  if (names.length > MAX_ATTRIBUTES) throw new JavaError('illegal', `Name at most ${MAX_ATTRIBUTES} attributes`);
+  return names.filter((name) => name !== '');
+}
+
+/** Follows an inner path. `*` keeps a level, and applies the rest to each of its entries. */
+function descend(value: unknown, [step, ...rest]: readonly string[]): unknown {
+  if (step === undefined) return value;
+  if (typeof value !== 'object' || value === null) return undefined;
+  const entries: [string, unknown][] = Object.entries(value);
+  if (step !== '*') return descend(entries.find(([key]) => key === step)?.[1], rest);
+  const kept = entries.map(([key, inner]) => [key, descend(inner, rest)]).filter(([, inner]) => inner !== undefined);
+  return Array.isArray(value) ? kept.map(([, inner]) => inner) : Object.fromEntries(kept);
+}
+
+function javaErrorOf(error: unknown): JavaError {
+  if (error instanceof JavaError) return error;
+  if (error instanceof RefusedError) return new JavaError('unavailable', error.reason);
+  throw error;
+}

@@ -1,0 +1,168 @@
+// ActiveMQ's attributes, by its names. One that Millrace has no true value for is left out.
+import { isTemporary, type DestinationKind } from '../../model/destination.js';
+import { policyFor } from '../../model/policy-map.js';
+import type { Policy } from '../../model/settings.js';
+import { VERSION } from '../../model/version.js';
+import type { DestinationView, Overview, SubscriptionView, UsageView } from '../../model/views.js';
+import { destinationKeys, subscriptionKeys, targetOf } from './names.js';
+import { formatName, type Keys } from './object-name.js';
+import type { Snapshot } from './snapshot.js';
+
+/** Each gives a JSON value, or a promise of one. */
+export type Attribute<Subject> = (subject: Subject, snapshot: Snapshot) => unknown;
+export type Attributes<Subject> = Readonly<Record<string, Attribute<Subject>>>;
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+
+function percentOf({ usedBytes, limitBytes }: UsageView): number {
+  return limitBytes ? Math.floor((usedBytes * 100) / limitBytes) : 0;
+}
+
+function referenceTo(keys: Keys): object {
+  return { objectName: formatName(keys, true) };
+}
+
+function describeDuration(milliseconds: number): string {
+  const whole = (unit: string, size: number, within = Infinity): string => {
+    const count = Math.floor((milliseconds % within) / size);
+    return `${count} ${unit}${count === 1 ? '' : 's'}`;
+  };
+  if (milliseconds >= DAY) return `${whole('day', DAY)} ${whole('hour', HOUR, DAY)}`;
+  if (milliseconds >= HOUR) return `${whole('hour', HOUR)} ${whole('minute', MINUTE, HOUR)}`;
+  return milliseconds >= MINUTE ? whole('minute', MINUTE) : `${(milliseconds / 1000).toFixed(3)} seconds`;
+}
+
+function ofOverview(read: (overview: Overview) => unknown): Attribute<null> {
+  return async (_, snapshot) => read(await snapshot.overview());
+}
+
+function destinationsOf(kind: DestinationKind): Attribute<null> {
+  return async (_, snapshot) =>
+    (await snapshot.destinations())
+      .filter((view) => view.kind === kind)
+      .map((view) => referenceTo(destinationKeys(view, snapshot)));
+}
+
+function subscribersOf(kind: DestinationKind, sort: 'plain' | 'active' | 'away' = 'plain'): Attribute<null> {
+  const sortOf = ({ durableName, consumerId }: SubscriptionView): typeof sort => {
+    if (durableName === null) return 'plain';
+    return consumerId === null ? 'away' : 'active';
+  };
+  return async (_, snapshot) =>
+    (await snapshot.subscriptions())
+      .filter((view) => targetOf(view).kind === kind && sortOf(view) === sort)
+      .map((view) => referenceTo(subscriptionKeys(view, snapshot)));
+}
+
+/** ActiveMQ counts no messages in a topic. Its durable subscriptions have them, as `PendingQueueSize`. */
+function sizeOf({ kind, depth }: DestinationView): number {
+  return kind.endsWith('queue') ? depth : 0;
+}
+
+export const BROKER: Attributes<null> = {
+  BrokerName: (_, { host }) => host.settings.brokerName,
+  BrokerId: ofOverview(({ brokerId }) => brokerId),
+  BrokerVersion: () => VERSION,
+  Slave: (_, snapshot) => !snapshot.isServing,
+  Persistent: (_, { host }) => host.settings.persistent,
+  StatisticsEnabled: () => true,
+  Uptime: ofOverview(({ now, startedAt }) => describeDuration(now - startedAt)),
+  UptimeMillis: ofOverview(({ now, startedAt }) => now - startedAt),
+  VMURL: (_, { host }) => `vm://${host.settings.brokerName}`,
+  TransportConnectors: async (_, snapshot) => {
+    const { uris } = await snapshot.overview();
+    return Object.fromEntries(snapshot.host.settings.connectors.map(({ name }, index) => [name, uris[index]]));
+  },
+  CurrentConnectionsCount: ofOverview(({ connections }) => connections),
+  TotalMessageCount: async (_, snapshot) => (await snapshot.destinations()).reduce((sum, view) => sum + sizeOf(view), 0),
+  TotalEnqueueCount: ofOverview(({ totals }) => totals.enqueued),
+  TotalDequeueCount: ofOverview(({ totals }) => totals.dequeued),
+  TotalConsumerCount: ofOverview(({ totals }) => totals.consumers),
+  TotalProducerCount: ofOverview(({ totals }) => totals.producers),
+  MemoryLimit: ofOverview(({ usage }) => usage.memory.limitBytes ?? 0),
+  MemoryPercentUsage: ofOverview(({ usage }) => percentOf(usage.memory)),
+  StoreLimit: ofOverview(({ usage }) => usage.store.limitBytes ?? 0),
+  StorePercentUsage: ofOverview(({ usage }) => percentOf(usage.store)),
+  TempLimit: ofOverview(({ usage }) => usage.temp.limitBytes ?? 0),
+  TempPercentUsage: ofOverview(({ usage }) => percentOf(usage.temp)),
+  // Scheduled messages are in the one store.
+  JobSchedulerStoreLimit: ofOverview(({ usage }) => usage.store.limitBytes ?? 0),
+  JobSchedulerStorePercentUsage: ofOverview(({ usage }) => percentOf(usage.store)),
+  Queues: destinationsOf('queue'),
+  Topics: destinationsOf('topic'),
+  TemporaryQueues: destinationsOf('temp-queue'),
+  TemporaryTopics: destinationsOf('temp-topic'),
+  QueueSubscribers: subscribersOf('queue'),
+  TopicSubscribers: subscribersOf('topic'),
+  TemporaryQueueSubscribers: subscribersOf('temp-queue'),
+  TemporaryTopicSubscribers: subscribersOf('temp-topic'),
+  DurableTopicSubscribers: subscribersOf('topic', 'active'),
+  InactiveDurableTopicSubscribers: subscribersOf('topic', 'away'),
+};
+
+export const HEALTH: Attributes<null> = {
+  CurrentStatus: (_, snapshot) => (snapshot.isServing ? 'Good' : 'Not serving clients'),
+};
+
+function ofPolicy(name: keyof Policy): Attribute<DestinationView> {
+  return ({ destination }, { host }) => policyFor(host.settings, destination)[name];
+}
+
+export const DESTINATION: Attributes<DestinationView> = {
+  Name: (view) => view.name,
+  QueueSize: sizeOf,
+  EnqueueCount: (view) => view.enqueued,
+  DispatchCount: (view) => view.dispatched,
+  DequeueCount: (view) => view.dequeued,
+  InFlightCount: (view) => view.inFlight,
+  ExpiredCount: (view) => view.dropped.expired,
+  // ActiveMQ counts durable subscribers that are away.
+  ConsumerCount: async ({ destination, consumers, durableSubscriptions }, snapshot) =>
+    durableSubscriptions === 0 ? consumers : (await snapshot.subscriptionsTo(destination)).length,
+  ProducerCount: (view) => view.producers,
+  // Millrace has no networks of brokers, and no way to pause a queue.
+  ForwardCount: () => 0,
+  Paused: () => false,
+  DLQ: (view) => view.isDeadLetterQueue,
+  MemoryUsageByteCount: (view) => view.memoryBytes,
+  MemoryLimit: (view) => view.memoryLimitBytes ?? 0,
+  MemoryPercentUsage: (view) => percentOf({ usedBytes: view.memoryBytes, limitBytes: view.memoryLimitBytes }),
+  AverageMessageSize: (view) => Math.round(view.averageMessageBytes),
+  AverageEnqueueTime: (view) => view.averageWait,
+  MinEnqueueTime: (view) => Math.round(view.shortestWait),
+  MaxEnqueueTime: (view) => Math.round(view.longestWait),
+  ProducerFlowControl: ofPolicy('producerFlowControl'),
+  PrioritizedMessages: ofPolicy('prioritizedMessages'),
+  AlwaysRetroactive: ofPolicy('alwaysRetroactive'),
+  Subscriptions: async ({ destination }, snapshot) =>
+    (await snapshot.subscriptionsTo(destination)).map((view) => referenceTo(subscriptionKeys(view, snapshot))),
+};
+
+export const SUBSCRIPTION: Attributes<SubscriptionView> = {
+  ClientId: (view) => view.clientId,
+  ConnectionId: (view) => view.connectionId ?? 'NOTSET',
+  UserName: async (view, snapshot) => (await snapshot.connection(view.connectionId))?.userName ?? null,
+  SubscriptionName: (view) => view.durableName,
+  DestinationName: (view) => targetOf(view).name,
+  DestinationQueue: (view) => targetOf(view).kind.endsWith('queue'),
+  DestinationTopic: (view) => targetOf(view).kind.endsWith('topic'),
+  DestinationTemporary: (view) => view.destinations.some(isTemporary),
+  Selector: (view) => view.selector,
+  Active: (view) => view.consumerId !== null,
+  Durable: (view) => view.durableName !== null,
+  Exclusive: (view) => view.exclusive,
+  Network: () => false,
+  Priority: (view) => view.priority,
+  PrefetchSize: (view) => view.prefetch,
+  SlowConsumer: (view) => view.isSlow,
+  PendingQueueSize: (view) => view.matched,
+  DispatchedQueueSize: (view) => view.unacknowledged,
+  MessageCountAwaitingAcknowledge: (view) => view.unacknowledged,
+  EnqueueCounter: (view) => view.dispatched + view.matched + view.discarded,
+  DispatchedCounter: (view) => view.dispatched,
+  DequeueCounter: (view) => view.dispatched - view.unacknowledged,
+  ConsumedCount: (view) => view.dispatched - view.unacknowledged,
+  DiscardedCount: (view) => view.discarded,
+};

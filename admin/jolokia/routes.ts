@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import type { App } from '../app.js';
+import type { AdminHost } from '../host.js';
+import { Agent } from './agent.js';
+import { JavaError } from './java-error.js';
+import { OPTIONS, requestInPath } from './requests.js';
+import { Snapshot } from './snapshot.js';
+
+const MAX_BULK_REQUESTS = 5000;
+
+const QUERY = OPTIONS.extend({ p: z.string().optional().describe('Takes the place of the path') });
+const SHARED = {
+  description: "Jolokia's `read`, `search` and `version`. The outcome is in the `status` of the body.",
+  querystring: QUERY,
+  response: { 200: z.unknown() },
+};
+const REST = z.object({ '*': z.string() });
+const config = { access: 'jolokia' } as const;
+
+export function jolokiaRoutes(root: App, host: AdminHost): void {
+  const agentFor = (options: z.output<typeof OPTIONS>): Agent => new Agent(new Snapshot(host), options);
+
+  function answerPost(body: unknown, agent: Agent): Promise<object> | object {
+    let given: unknown;
+    try {
+      given = JSON.parse(String(body).trim());
+    } catch {
+      return new JavaError('illegal', 'Invalid JSON request').answer;
+    }
+    if (!Array.isArray(given)) return agent.answer(given);
+    if (given.length <= MAX_BULK_REQUESTS) return agent.answerAll(given);
+    return new JavaError('illegal', `A bulk request may hold at most ${MAX_BULK_REQUESTS} requests`).answer;
+  }
+
+  void root.register(async (app: App) => {
+    // Jolokia takes JSON whatever a request calls it, and scripts rely on that.
+    app.removeAllContentTypeParsers();
+    app.addContentTypeParser('*', { parseAs: 'string' }, (_, body, done) => done(null, body));
+
+    app.get(
+      '/api/jolokia',
+      { config, schema: { ...SHARED, operationId: 'askJolokia', summary: "Jolokia's version, or the request in `p`" } },
+      ({ query }) => agentFor(query).answer(requestInPath(query.p ?? '')),
+    );
+    app.get(
+      '/api/jolokia/*',
+      { config, schema: { ...SHARED, operationId: 'getJolokia', summary: 'A Jolokia request', params: REST } },
+      ({ query, params }) => agentFor(query).answer(requestInPath(query.p ?? params['*'])),
+    );
+    const posting = { ...SHARED, operationId: 'postJolokia', summary: 'A Jolokia request, or a list of them' };
+    app.post('/api/jolokia', { config, schema: { ...posting, body: z.unknown() } }, ({ query, body }) =>
+      answerPost(body, agentFor(query)),
+    );
+    // Telegraf posts to `/api/jolokia/read`. As in Jolokia, the path means nothing.
+    app.post('/api/jolokia/*', { config, schema: { querystring: QUERY, hide: true } }, ({ query, body }) =>
+      answerPost(body, agentFor(query)),
+    );
+  });
+}

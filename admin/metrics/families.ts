@@ -1,0 +1,119 @@
+import { isTemporary } from '../../model/destination.js';
+import type { StageView, SyncView, Threads, ThreadView } from '../../model/thread-views.js';
+import { DROP_REASONS, type DestinationView, type Overview } from '../../model/views.js';
+import { family, labelsOf, type Family, type Sample } from './exposition.js';
+
+export function brokerFamilies(overview: Overview): Family[] {
+  const { totals } = overview;
+  const usage = Object.entries(overview.usage).map(([resource, view]) => ({ labels: labelsOf({ resource }), ...view }));
+  return [
+    family('start_time_seconds', 'When the workers started, since the epoch.', overview.startedAt / 1000),
+    family('connections', 'Open connections.', overview.connections),
+    family('consumers', 'Connected consumers.', totals.consumers),
+    family('producers', 'Declared producers.', totals.producers),
+    family('blocked_producers', 'Producers that wait for room, or are refused it.', totals.blockedProducers),
+    family('queues', 'Queues, temporary ones included.', overview.queues),
+    family('topics', 'Topics, temporary ones included.', overview.topics),
+    family('scheduled_jobs', 'Messages that are scheduled.', overview.scheduledJobs),
+    family('prepared_transactions', 'XA branches that await their outcome.', overview.preparedTransactions),
+    family('messages', 'Messages that are not yet acknowledged.', totals.depth),
+    family('enqueued_total', 'Messages that have arrived.', totals.enqueued),
+    family('dispatched_total', 'Messages sent to consumers.', totals.dispatched),
+    family('dequeued_total', 'Messages that consumers have acknowledged.', totals.dequeued),
+    family(
+      'dropped_total',
+      'Messages that left without being consumed.',
+      DROP_REASONS.map((reason) => [labelsOf({ reason }), totals.dropped[reason]]),
+    ),
+    family(
+      'usage_bytes',
+      'What messages take of memory, of the store and of temporary files.',
+      usage.map(({ labels, usedBytes }) => [labels, usedBytes]),
+    ),
+    family(
+      'usage_limit_bytes',
+      'The limit of that usage, if it has one.',
+      usage.flatMap(({ labels, limitBytes }): Sample[] => (limitBytes === null ? [] : [[labels, limitBytes]])),
+    ),
+  ];
+}
+
+/** Temporary destinations are left out: each would be a new set of series that lasts for moments. */
+export function destinationFamilies(all: readonly DestinationView[], now: number): Family[] {
+  const rows = all
+    .filter(({ destination }) => !isTemporary(destination))
+    .map((view) => ({ view, labels: labelsOf({ kind: view.kind, destination: view.name }) }));
+
+  function* each(read: (view: DestinationView) => number | null): Generator<Sample> {
+    for (const { view, labels } of rows) {
+      const value = read(view);
+      if (value !== null) yield [labels, value];
+    }
+  }
+  function* drops(): Generator<Sample> {
+    for (const { view, labels } of rows) {
+      for (const reason of DROP_REASONS) {
+        if (view.dropped[reason] > 0) yield [`${labels},reason="${reason}"`, view.dropped[reason]];
+      }
+    }
+  }
+  const of = (name: string, help: string, read: (view: DestinationView) => number | null): Family =>
+    family(`destination_${name}`, help, each(read));
+  const ageOf = ({ oldestMessageAt }: DestinationView): number => Math.max(0, now - (oldestMessageAt ?? now)) / 1000;
+
+  return [
+    of('depth', "Messages not yet acknowledged; for a topic, its durable subscriptions'.", (view) => view.depth),
+    of('in_flight', 'Messages with consumers, or held by their transactions.', (view) => view.inFlight),
+    of('oldest_message_age_seconds', 'How long the oldest message has been here; 0 with none.', ageOf),
+    of('consumers', 'Connected consumers.', (view) => view.consumers),
+    of('blocked_producers', 'Producers that wait for room, or are refused it.', (view) => view.blockedProducers),
+    of('memory_bytes', 'The memory that its messages take.', (view) => view.memoryBytes),
+    of('enqueued_total', 'Messages that have arrived.', (view) => view.enqueued),
+    of('dequeued_total', 'Messages that consumers have acknowledged.', (view) => view.dequeued),
+    of('dead_letters', 'The depth of a dead letter queue.', (view) => (view.isDeadLetterQueue ? view.depth : null)),
+    family('destination_dropped_total', 'Messages that left without being consumed, once there are any.', drops()),
+  ];
+}
+
+export function threadFamilies({ threads, syncs, restarts, residentBytes }: Threads): Family[] {
+  const ofThreads = (name: string, help: string, read: (thread: ThreadView) => number): Family =>
+    family(
+      `thread_${name}`,
+      help,
+      threads.map((thread) => [labelsOf({ thread: thread.name }), read(thread)]),
+    );
+  const ofStages = (name: string, help: string, read: (stage: StageView) => number): Family =>
+    family(
+      `stage_${name}`,
+      help,
+      threads.flatMap(({ name: thread, stages }) =>
+        stages.map((stage): Sample => [labelsOf({ thread, stage: stage.stage }), read(stage)]),
+      ),
+    );
+  return [
+    ofThreads('load_ratio', 'The share of recent time in which it was busy.', ({ load }) => load),
+    ofThreads('busy_seconds_total', 'The time for which it has been busy.', ({ busyMs }) => busyMs / 1000),
+    ofThreads('heap_bytes', 'Its JavaScript heap in use.', ({ heapBytes }) => heapBytes),
+    ofStages('queue_depth', 'What waits for it: units for the store, and else bytes.', ({ depth }) => depth),
+    ofStages('batches_total', 'Batches that it has worked through.', ({ batches }) => batches),
+    ofStages('items_total', 'What was in those batches.', ({ items }) => items),
+    ofStages('busy_seconds_total', 'The time that those batches took.', ({ busyMs }) => busyMs / 1000),
+    syncFamily(syncs),
+    family('worker_restarts_total', 'How often the workers have been started again after a failure.', restarts),
+    family('resident_memory_bytes', "The process's resident memory, with the store's mapped pages.", residentBytes),
+  ];
+}
+
+function syncFamily({ buckets, count, totalMs }: SyncView): Family {
+  return {
+    name: 'store_sync_seconds',
+    type: 'histogram',
+    help: 'How long a commit takes, with its sync to disk.',
+    samples: [
+      ...buckets.map((bucket): Sample => [labelsOf({ le: String(bucket.upToMs / 1000) }), bucket.count, '_bucket']),
+      [labelsOf({ le: '+Inf' }), count, '_bucket'],
+      ['', totalMs / 1000, '_sum'],
+      ['', count, '_count'],
+    ],
+  };
+}

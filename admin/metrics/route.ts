@@ -1,0 +1,49 @@
+import { Readable } from 'node:stream';
+import { z } from 'zod';
+import { RefusedError } from '../../model/errors.js';
+import { VERSION } from '../../model/version.js';
+import type { App } from '../app.js';
+import { allDestinations } from '../census.js';
+import type { AdminHost } from '../host.js';
+import { CONTENT_TYPE, expose, family, labelsOf, type Family } from './exposition.js';
+import { brokerFamilies, destinationFamilies, threadFamilies } from './families.js';
+
+export function metricsRoute(app: App, host: AdminHost): void {
+  app.get(
+    '/metrics',
+    {
+      schema: {
+        operationId: 'scrape',
+        summary: 'Metrics for Prometheus',
+        response: { 200: { content: { 'text/plain': { schema: z.unknown() } } } },
+      },
+    },
+    async (_, reply) => {
+      const figures = await figuresOf(host);
+      const identity = labelsOf({ broker: host.settings.brokerName, version: VERSION });
+      const text = expose([
+        family('info', "The broker's name and version.", [[identity, 1]]),
+        family('ready', 'Whether clients can connect. Without that there are no other figures.', figures ? 1 : 0),
+        ...(figures ?? []),
+      ]);
+      return reply.type(CONTENT_TYPE).send(Readable.from(text, { objectMode: false }));
+    },
+  );
+}
+
+/** Null from a broker that is not serving. It still answers, so that a standby does not look dead. */
+async function figuresOf(host: AdminHost): Promise<Family[] | null> {
+  try {
+    const broker = host.broker();
+    // The threads come first, or their queues would hold the scrape's own mail.
+    const threads = await broker.threads();
+    const [overview, destinations] = await Promise.all([
+      broker.administration.overview(),
+      allDestinations(broker.administration),
+    ]);
+    return [...brokerFamilies(overview), ...threadFamilies(threads), ...destinationFamilies(destinations, Date.now())];
+  } catch (error) {
+    if (error instanceof RefusedError && error.code === 'gone') return null;
+    throw error;
+  }
+}
