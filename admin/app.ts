@@ -12,7 +12,9 @@ import { consoleRoutes } from './console-files.js';
 import { HttpError, httpErrorOf } from './errors.js';
 import { guard } from './guard.js';
 import type { AdminHost } from './host.js';
+import { jolokiaRoutes } from './jolokia/routes.js';
 import { MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from './limits.js';
+import { metricsRoute } from './metrics/route.js';
 
 /** A route's schema checks its input, types its handler, and is its entry in the OpenAPI description. */
 export type App = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
@@ -24,6 +26,8 @@ const ROUTES: readonly ((app: App, host: AdminHost) => void)[] = [
   choreRoutes,
   clientRoutes,
   consoleRoutes,
+  metricsRoute,
+  jolokiaRoutes,
 ];
 
 /** All that answers a request. It listens on no port itself. */

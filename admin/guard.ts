@@ -5,7 +5,7 @@ import { isLoopback } from '../model/loopback.js';
 import type { App } from './app.js';
 import { HttpError } from './errors.js';
 import type { AdminHost } from './host.js';
-import { Logins } from './logins.js';
+import { identify } from './logins.js';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -25,7 +25,6 @@ const HEADERS = {
 
 /** Decides who may ask, before any body is read. It covers every route, and paths that have none. */
 export function guard(app: App, host: AdminHost): void {
-  const logins = new Logins(host.log);
   app.addHook('onRequest', async (request, reply) => {
     void reply.headers(HEADERS);
     const users = httpUsersOf(host.settings);
@@ -33,7 +32,7 @@ export function guard(app: App, host: AdminHost): void {
     refuseOtherPages(request);
     if (users.length === 0) return refuseOtherHosts(request);
     if (access === 'public') return;
-    const user = logins.identify(request, reply, users);
+    const user = identify(request, reply, users, host.log);
     const onlyReads = access === 'jolokia' || request.method === 'GET' || request.method === 'HEAD';
     if (!onlyReads && !user.mayChange) {
       throw new HttpError(403, 'not-permitted', `${quote(user.userName)} lacks the role admin, and so may only look`);

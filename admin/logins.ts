@@ -3,47 +3,23 @@ import { createHash } from 'node:crypto';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import crypt from 'unix-crypt-td-js';
 import type { HttpUser } from '../model/admin-settings.js';
+import { quote } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { digestPassword, isPasswordOf } from '../model/passwords.js';
 import { HttpError } from './errors.js';
 
-/** From one address, within one window. */
-export const MAX_FAILED_LOGINS = 100;
-const WINDOW_MS = 60_000;
-const MAX_ADDRESSES = 10_000;
+/** Throws an HttpError unless the request has the HTTP Basic login of one of the users. */
+export function identify(request: FastifyRequest, reply: FastifyReply, users: readonly HttpUser[], log: Log): HttpUser {
+  const login = readBasic(request.headers.authorization);
+  // The password is tried for every user, so that the time taken does not tell which names exist.
+  const user =
+    login && users.filter((one) => accepts(one, login.password)).find((one) => one.userName === login.userName);
+  if (user) return user;
 
-/** Checks HTTP Basic logins, and turns away an address that keeps guessing. */
-export class Logins {
-  private readonly failures = new Map<string, number>();
-  private windowEndsAt = 0;
-
-  constructor(private readonly log: Log) {}
-
-  /** Throws an HttpError unless the request comes from one of the users. */
-  identify({ ip, headers }: FastifyRequest, reply: FastifyReply, users: readonly HttpUser[]): HttpUser {
-    const failures = this.failuresOf(ip);
-    if (failures >= MAX_FAILED_LOGINS) {
-      void reply.header('retry-after', Math.ceil((this.windowEndsAt - Date.now()) / 1000));
-      throw new HttpError(429, 'limit-reached', 'Too many logins from this address have failed; wait for a minute');
-    }
-    const login = readBasic(headers.authorization);
-    const user = login && users.find((one) => one.userName === login.userName && accepts(one, login.password));
-    if (user) return user;
-
-    void reply.header('www-authenticate', 'Basic realm="Millrace", charset="UTF-8"');
-    if (login === null) throw new HttpError(401, 'login-needed', 'This broker needs a user name and a password');
-    this.failures.set(ip, failures + 1);
-    if (failures === 0) this.log('warn', 'An HTTP login has failed', { peer: ip });
-    throw new HttpError(401, 'login-failed', 'The user name or the password is wrong, or the user is no administrator');
-  }
-
-  private failuresOf(address: string): number {
-    if (Date.now() >= this.windowEndsAt || this.failures.size >= MAX_ADDRESSES) {
-      this.failures.clear();
-      this.windowEndsAt = Date.now() + WINDOW_MS;
-    }
-    return this.failures.get(address) ?? 0;
-  }
+  void reply.header('www-authenticate', 'Basic realm="Millrace", charset="UTF-8"');
+  if (login === null) throw new HttpError(401, 'login-needed', 'This broker needs a user name and a password');
+  log('warn', `A login has failed, over HTTP as ${quote(login.userName)}`, { peer: request.ip });
+  throw new HttpError(401, 'login-failed', 'The user name or the password is wrong, or the user is no administrator');
 }
 
 /** Browsers and curl send UTF-8; older Java and Python clients send Latin-1. */

@@ -2,6 +2,7 @@ import type { AdminServer } from '../admin/server.js';
 import { DEFAULT_ADMIN_ADDRESS, type AdminAddress } from '../model/admin-settings.js';
 import type { Log } from '../model/log.js';
 import type { Settings } from '../model/settings.js';
+import type { Broker } from './broker.js';
 
 export type { AdminServer };
 
@@ -22,4 +23,14 @@ export async function openAdmin(
     log('warn', `${error.message}. This broker runs without HTTP; give it another port with --admin HOST:PORT`);
     return null;
   }
+}
+
+/** Has the port serve the broker, and closes it if the broker fails, at its start or later. */
+export async function serveOnceStarted(admin: AdminServer | null, starting: Promise<Broker>): Promise<Broker> {
+  const broker = await starting.catch((error: unknown) => {
+    admin?.close();
+    throw error;
+  });
+  void broker.failure.then(() => admin?.close());
+  return broker;
 }

@@ -4,6 +4,7 @@ import { dataFolderOf } from '../config/configuration.js';
 import type { Connector, OpenWireConnector } from '../model/settings.js';
 import { PortStream } from '../workers/port-stream.js';
 import { formatAddress } from '../workers/socket-transport.js';
+import { openAdmin, serveOnceStarted } from './admin.js';
 import { runBroker, type Broker as Threads } from './broker.js';
 import type { Broker } from './handles.js';
 import type { BrokerOptions } from './options.js';
@@ -26,16 +27,15 @@ export async function startBroker(options?: BrokerOptions): Promise<Broker> {
   // The name comes first, so that a clash is found before the store is touched.
   const vm = claimVmName(plan, { connect: () => connectTo(starting, vmConnector, vm.url) });
   const settings = { ...plan.settings, brokerName: vm.name };
-  const starting: Promise<Threads> = runBroker({
-    settings,
-    dataFolder: dataFolderOf(settings),
-    workers,
-    log,
-  });
+  const opening = Promise.resolve(plan.admin && openAdmin(plan.admin, settings, log));
+  const starting: Promise<Threads> = opening.then((admin) =>
+    serveOnceStarted(admin, runBroker({ settings, dataFolder: dataFolderOf(settings), workers, log })),
+  );
   const threads = await starting.catch((error: unknown) => {
     vm.release();
     throw error;
   });
+  const admin = await opening;
 
   void threads.failure.then((error) => {
     vm.release();
@@ -43,6 +43,7 @@ export async function startBroker(options?: BrokerOptions): Promise<Broker> {
   });
   const stop = (): Promise<void> => {
     vm.release();
+    admin?.close();
     return threads.stop();
   };
   const urls = settings.connectors.map((connector, index) => urlOf(connector, threads.listeners[index]?.port));
@@ -51,6 +52,7 @@ export async function startBroker(options?: BrokerOptions): Promise<Broker> {
     url: urls[settings.connectors.findIndex(speaksOpenWire)] ?? vm.url,
     vmUrl: vm.url,
     urls,
+    adminUrl: admin?.url ?? null,
     failure: threads.failure,
     stop,
     [Symbol.asyncDispose]: stop,

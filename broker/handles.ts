@@ -7,6 +7,8 @@ export interface Broker {
   readonly vmUrl: string;
   /** One for each connector, in their order. */
   readonly urls: readonly string[];
+  /** Of the console, with the port that it got; null without the option `admin`. */
+  readonly adminUrl: string | null;
   /** Resolves, with the cause, only if the broker gives up by itself. It has then stopped. */
   readonly failure: Promise<Error>;
   /** Finishes what clients have sent, syncs the store, and ends every thread. It may be called more than once. */

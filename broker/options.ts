@@ -36,6 +36,8 @@ export interface BrokerOptions extends CommonOptions {
   readonly persistent?: boolean | undefined;
   /** Empties the store before the broker starts. */
   readonly deleteAllMessagesOnStartup?: boolean | undefined;
+  /** Where to serve the console, the API and metrics, as `--admin` takes it: `127.0.0.1:0`. By default, nowhere. */
+  readonly admin?: string | undefined;
   /** Worker threads, from 1 to 32. By default 1. */
   readonly workers?: number | undefined;
 }

@@ -5,6 +5,7 @@ import { loadConfiguration } from '../config/configuration.js';
 import { Installation } from '../config/installation.js';
 import { readElement } from '../config/reader.js';
 import type { XmlElement } from '../config/xml.js';
+import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/admin-settings.js';
 import { invariant } from '../model/errors.js';
 import { LATEST_DUE } from '../model/job-operations.js';
 import { MAX_WORKERS } from '../model/limits.js';
@@ -27,6 +28,7 @@ const BROKER_KEYS = [
   'dataDirectory',
   'persistent',
   'deleteAllMessagesOnStartup',
+  'admin',
   'workers',
 ] as const;
 const TEST_BROKER_KEYS = [...COMMON_KEYS, 'now'] as const;
@@ -44,17 +46,20 @@ export interface Plan {
 type Overrides = Partial<Record<'brokerName' | 'persistent' | 'dataDirectory' | 'deleteAllMessagesOnStartup', Option>>;
 
 /** These two log any warnings, and throw one StartupError that lists every problem. */
-export function readBrokerOptions(options: unknown): Plan & { readonly workers: number } {
+export function readBrokerOptions(
+  options: unknown,
+): Plan & { readonly workers: number; readonly admin: AdminAddress | null } {
   const reader = new OptionReader(options);
   const given: Record<keyof BrokerOptions, Option> = reader.root.fields(BROKER_KEYS);
   const { configFile, dataDirectory, persistent, deleteAllMessagesOnStartup } = given;
   const workers = wholeNumber(given.workers, 1, MAX_WORKERS) ?? 1;
+  const admin = adminAddress(given.admin);
   const overrides: Overrides = {
     persistent: configFile.isGiven ? persistent : persistent.or(dataDirectory.isGiven),
     dataDirectory,
     deleteAllMessagesOnStartup,
   };
-  return { ...reader.read(given, overrides, connectorUris(given)), workers };
+  return { ...reader.read(given, overrides, connectorUris(given)), workers, admin };
 }
 
 export function readTestBrokerOptions(options: unknown): Plan & { readonly now: number } {
@@ -74,6 +79,12 @@ function connectorUris({ port, host, connectors, configFile }: Record<keyof Brok
   if (configFile.isGiven && !hasAddress) return null;
   const name = host.text() ?? '127.0.0.1';
   return [host.as(`tcp://${isIPv6(name) ? `[${name}]` : name}:${wholeNumber(port, 0, MAX_PORT) ?? 0}`)];
+}
+
+function adminAddress(option: Option): AdminAddress | null {
+  const address = typeof option.value === 'string' ? parseAdminAddress(option.value) : null;
+  if (address === null && option.isGiven) option.refuse(`must be ${ADMIN_ADDRESS_FORM}`);
+  return address;
 }
 
 function wholeNumber(option: Option, min: number, max: number): number | undefined {

@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import { openAdmin } from '../broker/admin.js';
+import { openAdmin, serveOnceStarted } from '../broker/admin.js';
 import { runBroker } from '../broker/broker.js';
 import { dataFolderOf } from '../config/configuration.js';
 import type { AdminAddress } from '../model/admin-settings.js';
@@ -59,11 +59,7 @@ async function open(options: StartOptions, log: Log): Promise<Running> {
   const admin = address === false ? null : await openAdmin(address, settings, log);
   if (admin !== null) log('info', `Serving HTTP on ${admin.url}`, { admin: admin.url });
 
-  const broker = await runBroker({ settings, dataFolder, workers, log }).catch((error: unknown) => {
-    admin?.close();
-    throw error;
-  });
-  void broker.failure.then(() => admin?.close());
+  const broker = await serveOnceStarted(admin, runBroker({ settings, dataFolder, workers, log }));
   for (const { name, scheme, protocol, host, port } of broker.listeners) {
     const address = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
     log('info', `Listening for ${PROTOCOL_NAMES[protocol]} on ${address}`, {

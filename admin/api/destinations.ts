@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { DESTINATION_KINDS } from '../../model/destination.js';
 import type { DestinationView } from '../../model/views.js';
 import type { App } from '../app.js';
+import { allDestinations } from '../census.js';
 import type { AdminHost } from '../host.js';
 import { compare, destinationFrom, IN_PATH, matching, NO_CONTENT, NO_QUERY, RANGE, rangeOf, SEARCH } from './inputs.js';
 import { DESTINATION, DESTINATION_FIELDS, DIAGNOSIS, rangeOfAll } from './views.js';
@@ -32,7 +33,7 @@ export function destinationRoutes(app: App, host: AdminHost): void {
     },
     async ({ query }) => {
       const matches = matching(query.search);
-      const found = (await host.broker().administration.destinations()).filter(
+      const found = (await allDestinations(host.broker().administration)).filter(
         ({ name, kind, isDeadLetterQueue }) =>
           matches(name) &&
           kind === (query.kind ?? kind) &&

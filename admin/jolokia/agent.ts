@@ -1,6 +1,6 @@
 import { setImmediate as giveWay } from 'node:timers/promises';
 import { quote, RefusedError } from '../../model/errors.js';
-import { Budget } from '../../model/selector/budget.js';
+import { Budget, OverBudgetError } from '../../model/selector/budget.js';
 import { VERSION } from '../../model/version.js';
 import { findBeans, type Bean } from './beans.js';
 import { JavaError } from './java-error.js';
@@ -8,10 +8,9 @@ import { formatName, NamePattern } from './object-name.js';
 import { readRequest, splitPath, type Request } from './requests.js';
 import type { Snapshot } from './snapshot.js';
 
-/** For matching the names of one request. */
-const MAX_MATCHING_STEPS = 200_000_000;
 /** In the answers to one HTTP request: room for every attribute of 100,000 destinations. */
 const MAX_VALUES = 3_000_000;
+const MAX_ATTRIBUTES = 200;
 
 /** Clients choose their dialect by `agent`. The answers here are those of that release of Jolokia. */
 const ABOUT = { agent: '1.7.1', protocol: '7.2', config: {}, info: { product: 'millrace', version: VERSION } };
@@ -19,6 +18,7 @@ const ABOUT = { agent: '1.7.1', protocol: '7.2', config: {}, info: { product: 'm
 /** Answers the Jolokia requests that came in one HTTP request. */
 export class Agent {
   private valuesLeft = MAX_VALUES;
+  private readonly matching = new Budget();
 
   constructor(
     private readonly snapshot: Snapshot,
@@ -49,7 +49,7 @@ export class Agent {
       });
       if (request.type === 'version') return answered(ABOUT);
 
-      const pattern = patternOf(request);
+      const pattern = new NamePattern(nameIn(request), this.matching);
       const attributes = attributesOf(request);
       const attribute = attributes.length > 1 ? attributes : attributes[0];
       echo = { ...request, mbean: pattern.format(canonicalNaming), attribute };
@@ -121,7 +121,7 @@ export class Agent {
   }
 }
 
-function patternOf({ type, mbean }: Request): NamePattern {
+function nameIn({ type, mbean }: Request): string {
   if (type === 'write' || type === 'exec') {
     throw new JavaError('forbidden', 'Jolokia only reads here; /api/openapi.json has the routes that change things');
   }
@@ -129,10 +129,8 @@ function patternOf({ type, mbean }: Request): NamePattern {
     throw new JavaError('illegal', `No type with name ${quote(type)} exists here; use read, search or version`);
   }
   if (mbean === undefined) throw new JavaError('illegal', 'Objectname can not be null');
-  return new NamePattern(mbean, new Budget(MAX_MATCHING_STEPS));
+  return mbean;
 }
-
-const MAX_ATTRIBUTES = 200;
 
 /** None stands for all. */
 function attributesOf({ attribute }: Request): string[] {
@@ -154,5 +152,7 @@ function descend(value: unknown, [step, ...rest]: readonly string[]): unknown {
 function javaErrorOf(error: unknown): JavaError {
   if (error instanceof JavaError) return error;
   if (error instanceof RefusedError) return new JavaError('unavailable', error.reason);
+  if (error instanceof OverBudgetError)
+    return new JavaError('illegal', 'Too many names to match; ask for less at once');
   throw error;
 }

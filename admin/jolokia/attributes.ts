@@ -76,7 +76,8 @@ export const BROKER: Attributes<null> = {
     return Object.fromEntries(snapshot.host.settings.connectors.map(({ name }, index) => [name, uris[index]]));
   },
   CurrentConnectionsCount: ofOverview(({ connections }) => connections),
-  TotalMessageCount: async (_, snapshot) => (await snapshot.destinations()).reduce((sum, view) => sum + sizeOf(view), 0),
+  TotalMessageCount: async (_, snapshot) =>
+    (await snapshot.destinations()).reduce((sum, view) => sum + sizeOf(view), 0),
   TotalEnqueueCount: ofOverview(({ totals }) => totals.enqueued),
   TotalDequeueCount: ofOverview(({ totals }) => totals.dequeued),
   TotalConsumerCount: ofOverview(({ totals }) => totals.consumers),

@@ -11,6 +11,7 @@ export type Keys = Readonly<Record<string, string>>;
 const ENTITIES: Readonly<Record<string, string>> = { '?': '&qe;', '=': '&amp;', '*': '&ast;' };
 const AS_LIKE: Readonly<Record<string, string>> = { '*': '%', '?': '_' };
 const WILDCARD = /[*?]/;
+const STEPS_PER_NAME = 10;
 
 /** As ActiveMQ fits text into a name. It cannot be undone. */
 export function encodePart(text: string): string {
@@ -27,7 +28,7 @@ export function formatName(keys: Keys, isCanonical: boolean, domain: string = DO
 export class NamePattern {
   readonly keys: Keys;
   readonly isPattern: boolean;
-  readonly isInDomain: boolean;
+  private readonly isInDomain: boolean;
   private readonly domain: string;
   private readonly takesOtherKeys: boolean;
   private readonly tests = new Map<string, (value: string) => boolean>();
@@ -37,14 +38,16 @@ export class NamePattern {
     private readonly budget: Budget,
   ) {
     const colon = text.indexOf(':');
-    const parts = text.slice(colon + 1).split(',');
-    const pairs = parts.filter((part) => part !== '*').map((part): [string, string] => {
-      const [, key, value = ''] = /^([^=:*?]+)=([^=:]*)$/.exec(part) ?? [];
-      if (colon < 0 || key === undefined || this.tests.has(key)) throw invalid(text);
-      this.tests.set(key, this.compile(value));
-      return [key, value];
-    });
     if (colon < 0) throw invalid(text);
+    const parts = text.slice(colon + 1).split(',');
+    const pairs = parts
+      .filter((part) => part !== '*')
+      .map((part): [string, string] => {
+        const [, key, value = ''] = /^([^=:*?]+)=([^=:]*)$/.exec(part) ?? [];
+        if (key === undefined || this.tests.has(key)) throw invalid(text);
+        this.tests.set(key, this.compile(value));
+        return [key, value];
+      });
     this.domain = text.slice(0, colon);
     this.keys = Object.fromEntries(pairs);
     this.takesOtherKeys = parts.includes('*');
@@ -60,7 +63,7 @@ export class NamePattern {
 
   /** For a name that `fits`. */
   matches(keys: Keys): boolean {
-    this.budget.spend(this.tests.size + 1);
+    this.budget.spend(STEPS_PER_NAME);
     for (const [name, test] of this.tests) if (!test(keys[name] ?? '')) return false;
     return true;
   }

@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer, type AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { test, type TestContext } from 'node:test';
+import { startBroker } from '../../broker/index.js';
+import {
+  BrokerProcess,
+  MILLRACE,
+  READY,
+  startBrokerProcess,
+  temporaryFolder,
+  WatchedProcess,
+  writeConfiguration,
+} from '../support/broker-process.js';
+import { certificateFile, sslContext, tlsSocket } from '../support/certificates.js';
+import { ask } from './support.js';
+
+async function takePort(t: TestContext, port: number) {
+  const server = createServer().listen(port, '127.0.0.1');
+  t.after(() => server.close());
+  // If another program has the port, it is just as taken.
+  await once(server, 'listening').catch(() => {});
+  return (server.address() as AddressInfo | null)?.port ?? port;
+}
+
+async function startWithJetty(t: TestContext, ...args: string[]) {
+  const folder = temporaryFolder(t);
+  const file = writeConfiguration(folder, { attributes: 'persistent="false"' });
+  writeFileSync(file, `<beans>${readFileSync(file, 'utf8')}<import resource="jetty.xml"/></beans>`);
+  const broker = new WatchedProcess(t, [...MILLRACE, 'start', '--config', file, '--workers', '1', ...args]);
+  await broker.waitForRecord(READY);
+  return broker;
+}
+
+test("an import of Jetty's file asks for the usual port, and the broker runs without it if it is taken", async (t) => {
+  await takePort(t, 8161);
+  assert.match((await startWithJetty(t)).stdout, /127\.0\.0\.1:8161: the port is in use.*--admin/);
+});
+
+test('there is no HTTP with --no-admin, or for a configuration that does not ask for it', async (t) => {
+  assert.doesNotMatch((await startWithJetty(t, '--no-admin')).stdout, /HTTP/);
+  assert.doesNotMatch((await startBrokerProcess(t, { workers: 1 })).stdout, /HTTP/);
+});
+
+test('an address that was asked for and cannot be had ends the start', async (t) => {
+  const cases = [
+    [`127.0.0.1:${await takePort(t, 0)}`, /the port is in use/],
+    ['0.0.0.0:0', /beyond loopback/],
+    ['8161', /HOST:PORT/],
+  ] as const;
+  for (const [address, reason] of cases) {
+    const broker = new BrokerProcess(t, { args: ['--admin', address] });
+    assert.equal((await broker.exited).code, 1);
+    assert.match(broker.stderr, reason);
+  }
+});
+
+test('an open HTTP port does not keep a failed start alive', async (t) => {
+  const uris = [`tcp://127.0.0.1:${await takePort(t, 0)}`];
+  const broker = new BrokerProcess(t, { uris, workers: 1, args: ['--admin', '127.0.0.1:0'] });
+  assert.deepEqual(await broker.exited, { code: 1, signal: null });
+});
+
+test('SIGHUP gives HTTP new users and a new certificate, but never leaves it without users', async (t) => {
+  const folder = temporaryFolder(t);
+  const [realm, keyStore] = [join(folder, 'jetty-realm.properties'), join(folder, 'own.pem')];
+  writeFileSync(realm, 'ann: old, admin');
+  copyFileSync(certificateFile('broker.pem'), keyStore);
+  const args = ['--admin', 'https://127.0.0.1:0'];
+  const broker = await startBrokerProcess(t, { folder, workers: 1, args, elements: sslContext({ keyStore }) });
+  const url = String((await broker.waitForRecord('Serving HTTP')).admin);
+  const statusFor = async (login?: string) => (await ask(url, '/api/overview', { login })).status;
+  async function fingerprint() {
+    const socket = tlsSocket(Number(new URL(url).port));
+    await once(socket, 'secureConnect');
+    const { fingerprint256 } = socket.getPeerCertificate();
+    socket.destroy();
+    return fingerprint256;
+  }
+  assert.equal(await statusFor('ann:old'), 200);
+  const before = await fingerprint();
+
+  writeFileSync(realm, 'ann: new, admin');
+  copyFileSync(certificateFile('renewed.pem'), keyStore);
+  broker.child.kill('SIGHUP');
+  await broker.waitForRecord('have been reloaded');
+  assert.deepEqual([await statusFor('ann:old'), await statusFor('ann:new')], [401, 200]);
+  assert.notEqual(await fingerprint(), before);
+  assert.doesNotMatch(broker.stdout, /need a restart/);
+
+  writeFileSync(realm, '');
+  broker.child.kill('SIGHUP');
+  await broker.waitForRecord('Nothing has been reloaded');
+  assert.deepEqual([await statusFor(), await statusFor('ann:new')], [401, 200]);
+  assert.equal((await broker.stop()).code, 0);
+});
+
+test('an embedded broker serves HTTP if it is asked to, until it stops', async (t) => {
+  const broker = await startBroker({ admin: '127.0.0.1:0', name: 'inside' });
+  t.after(() => broker.stop());
+  const url = broker.adminUrl ?? assert.fail();
+  assert.equal((await ask(url, '/api/overview')).json.brokerName, 'inside');
+  await assert.rejects(startBroker({ admin: url }), /the port is in use/);
+  await assert.rejects(startBroker({ admin: 'yes' }), /options\.admin must be HOST:PORT/);
+  await broker.stop();
+  await assert.rejects(ask(url, '/healthz'), { code: /ECONNRE/ });
+});
