@@ -7,6 +7,7 @@ import { clientSpeed } from './client-speed.js';
 import { deepQueue } from './deep-queue.js';
 import { fileCursor } from './file-cursor.js';
 import { idleConsumers } from './idle-consumers.js';
+import { manyQueues } from './many-queues.js';
 import { messageGroups } from './message-groups.js';
 import { offlineDurables } from './offline-durables.js';
 import { slowSubscriber } from './slow-subscriber.js';
@@ -23,6 +24,7 @@ const BENCHMARKS = [
   fileCursor,
   offlineDurables,
   storeReuse,
+  manyQueues,
   testBroker,
   clientSpeed,
 ];

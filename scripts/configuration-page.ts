@@ -89,7 +89,7 @@ gets a warning.`;
 const SPRING = `## Spring
 
 Beside \`<broker>\`, \`<beans>\` may hold placeholder configurers, the beans \`Log4jLogQuery\` and \`SpringContextHook\`, which
-have no effect, and an import of \`jetty.xml\` or \`jetty-spring.xml\`, which is not read. Any other bean or import is refused,
+have no effect, and an import of \`jetty.xml\` or \`jetty-spring.xml\`, which is not read but turns on [HTTP](http.md). Any other bean or import is refused,
 and so are \`#{expressions}\` and \`ENC(…)\` values.
 
 ### Placeholders

@@ -15,6 +15,7 @@ interface LogRecord {
   readonly msg: string;
   readonly protocol?: string;
   readonly port?: number;
+  readonly admin?: string;
 }
 
 /** A running `millrace start`, watched through /proc. */
@@ -22,6 +23,7 @@ export class BrokerProcess {
   peakAnonymousBytes = 0;
   stompPort = 0;
   openwirePort = 0;
+  adminUrl = '';
   readonly ready: Promise<void>;
   private readonly child: ChildProcessByStdio<null, Readable, null>;
   private readonly exited: Promise<unknown>;
@@ -39,9 +41,10 @@ export class BrokerProcess {
     }, fail);
     this.ready = new Promise((resolve) => {
       createInterface(this.child.stdout).on('line', (line) => {
-        const { level, msg, protocol, port } = JSON.parse(line) as LogRecord;
+        const { level, msg, protocol, port, admin } = JSON.parse(line) as LogRecord;
         if (protocol === 'stomp' && port !== undefined) this.stompPort ||= port;
         if (protocol === 'openwire' && port !== undefined) this.openwirePort ||= port;
+        if (admin !== undefined) this.adminUrl = admin;
         if (level === 'warn' || level === 'error') console.error(line);
         if (msg === 'Millrace is ready') resolve();
       });

@@ -53,9 +53,9 @@ export class Trial {
     return home;
   }
 
-  async start({ configFile, dataFolder }: Home = this.newHome()): Promise<BrokerProcess> {
+  async start({ configFile, dataFolder }: Home = this.newHome(), more: readonly string[] = []): Promise<BrokerProcess> {
     const flags = ['--config', configFile, '--data', dataFolder, '--workers', String(this.options.workers)];
-    const broker = new BrokerProcess([this.options.broker, 'start', ...flags], this.fail);
+    const broker = new BrokerProcess([this.options.broker, 'start', ...flags, ...more], this.fail);
     this.brokers.push(broker);
     await broker.ready;
     return broker;
