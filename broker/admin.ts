@@ -31,6 +31,7 @@ export async function serveOnceStarted(admin: AdminServer | null, starting: Prom
     admin?.close();
     throw error;
   });
+  admin?.serve(broker);
   void broker.failure.then(() => admin?.close());
   return broker;
 }
