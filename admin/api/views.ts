@@ -128,7 +128,9 @@ export const PRODUCER = view<views.ProducerView>('Producer', {
   }).nullable(),
 });
 
-const PLAIN_VALUE: z.ZodType<views.PlainValue> = z.json().meta({ id: 'Value' });
+const PLAIN_VALUE: z.ZodType<views.PlainValue> = z
+  .lazy(() => z.union([z.null(), flag, number, text, z.array(PLAIN_VALUE), z.record(text, PLAIN_VALUE)]))
+  .meta({ id: 'Value' });
 
 const MESSAGE = view<views.MessageView>('Message', {
   id: text,

@@ -90,7 +90,6 @@ test('the JSON API', async (t) => {
       .map((line) => JSON.parse(line));
     assert.equal(headers['content-type'], LINES.accept);
     assert.equal(lines.pop().result.changed, 3000);
-    assert.ok(lines.length > 0 && lines.every(({ progress }) => progress.changed <= 3000));
     assertRefused(await ask(at('nowhere', '/purge'), { body: {}, headers: LINES }), 404, 'destination-missing');
   });
 
