@@ -3,28 +3,41 @@ import { dirname, join } from 'node:path';
 import { open } from 'lmdb';
 import { messageOf, StartupError } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
-import { checkFormat, putFormat, type Records } from '../records/records.js';
+import { checkFormat, putFormat } from '../records/records.js';
 import { loadLiveBytes } from '../records/working-set.js';
+import type { Change } from './change-set.js';
 import { COMPACTING_FOLDER, DATA_FILE, hasStore, MARKER_FILE, syncFolder } from './files.js';
+import { Journal } from './journal.js';
 import { LmdbRecords, type Database } from './lmdb-records.js';
 import { Marker } from './marker.js';
-import { PageCheck } from './page-check.js';
+import { ADVICE, PageCheck } from './page-check.js';
+import { readJournal } from './read-journal.js';
+import { RecentRecords } from './recent-records.js';
 
 const DRAFT_FOLDER = 'creating';
 
 /** LMDB maps files that it has just made, which on a full disk ends the process with SIGBUS. */
 const MIN_FREE_BYTES = 1024 * 1024;
 
+/** Commits wait for a checkpoint, and this many records take LMDB 10 to 20 ms. */
+const MAX_RECENT_CHANGES = 4096;
+
 type PageCount = 'treeBranchPageCount' | 'treeLeafPageCount' | 'overflowPages';
 
 /** Runs each write transaction. */
 export type Guard = <Result>(transaction: () => Result) => Result;
 
-/** The files of one store, open and checked. */
+/**
+ * The files of one store, open and checked. A commit goes to the journal and stays in memory. When there are many, a
+ * *checkpoint* gives LMDB what is left of them, so a message that is consumed soon never gets there.
+ */
 export class Environment {
+  private hasFailedCheckpoint = false;
+
   private constructor(
     private readonly database: Database,
-    readonly records: Records,
+    readonly records: RecentRecords,
+    private readonly journal: Journal,
     readonly liveBytesAtOpening: number,
     private readonly dataFile: string,
     private readonly marker: Marker,
@@ -48,12 +61,16 @@ export class Environment {
       if (!hasStore(folder)) await create(folder, guard);
       const check = new PageCheck(folder, log);
       database = openDatabase(folder);
-      const records = new LmdbRecords(database);
+      const transaction = statsOf(database).lastTxnId;
+      const journalled = readJournal(folder, transaction);
+      if (journalled.problem !== null) throw new Error(`it is damaged: ${journalled.problem}; ${ADVICE}`);
+      const records = new RecentRecords(new LmdbRecords(database), journalled.changes);
       checkFormat(records, DATA_FILE);
       const liveBytes = loadLiveBytes(records);
       const marker = new Marker(markerFile, statSync(dataFile).size);
+      const journal = new Journal(folder, transaction, journalled);
       syncFolder(folder);
-      return new Environment(database, records, liveBytes, dataFile, marker, guard, check);
+      return new Environment(database, records, journal, liveBytes, dataFile, marker, guard, check);
     } catch (error) {
       await database?.close();
       throw new StartupError(`The store in ${folder} cannot be opened: ${messageOf(error)}`, { cause: error });
@@ -62,32 +79,79 @@ export class Environment {
 
   /** When it returns, the changes are on disk. When it throws, none was made. */
   transact<Result>(change: () => Result): Result {
-    const result = this.guard(() => this.database.transactionSync(change));
-    try {
-      this.marker.update(statSync(this.dataFile).size);
-    } catch {
-      // The commit stands, and must not be reported as failed. The marker's older figure is still true.
-    }
-    return result;
+    return this.records.transact(change, (draft) => {
+      if (this.records.changeCount > MAX_RECENT_CHANGES || !this.writeAhead(draft)) this.checkpoint();
+    });
+  }
+
+  /** Leaves the data file whole by itself. */
+  checkpoint(): void {
+    const { database, records, journal } = this;
+    if (records.changeCount === 0 && journal.commits === 0) return;
+    this.hasFailedCheckpoint = true;
+    const transaction = this.guard(() =>
+      database.transactionSync(() => {
+        // A transaction that changed nothing would keep its number, and so leave the journal in force.
+        putFormat(records.base);
+        records.writeDown();
+        return database.getWriteTxnId();
+      }),
+    );
+    this.hasFailedCheckpoint = false;
+    records.forget();
+    journal.restart(transaction);
+    unlessFailing(() => this.marker.update(statSync(this.dataFile).size));
   }
 
   /** The size of the pages that hold records. */
   get bytesInUse(): number {
-    // The package declares no fields for its statistics.
-    const stats = this.database.getStats() as Record<PageCount | 'pageSize', number>;
+    const stats = statsOf(this.database);
     return (stats.treeBranchPageCount + stats.treeLeafPageCount + stats.overflowPages) * stats.pageSize;
   }
 
   /** Writes a data file without free pages into an empty folder. */
   copyCompactly(folder: string): Promise<void> {
+    this.checkpoint();
     return this.database.backup(folder, true);
   }
 
   async close(): Promise<void> {
+    // If this fails, the journal stays for the next start.
+    unlessFailing(() => {
+      if (!this.check.isBroken) this.checkpoint();
+      if (this.journal.commits === 0) this.marker.forgetJournal();
+    });
     await this.database.close();
+    this.journal.close();
     this.check.end();
     this.marker.close();
   }
+
+  private writeAhead(changes: readonly Change[]): boolean {
+    const { database, journal } = this;
+    if (this.hasFailedCheckpoint) {
+      // If it failed at its last step it may be on disk after all, and end the journal's lap. LMDB then begins no other.
+      if (this.guard(() => database.transactionSync(() => database.getWriteTxnId())) !== journal.base + 1) return false;
+      this.hasFailedCheckpoint = false;
+    }
+    if (!journal.append(changes)) return false;
+    unlessFailing(() => this.marker.noteJournalled(journal.base, journal.commits));
+    return true;
+  }
+}
+
+/** For what follows a commit, which stands and must not be reported as failed. A marker's older figures are still true. */
+function unlessFailing(work: () => void): void {
+  try {
+    work();
+  } catch {
+    // Nothing depends on it.
+  }
+}
+
+function statsOf(database: Database): Record<PageCount | 'pageSize' | 'lastTxnId', number> {
+  // The package declares no fields for its statistics.
+  return database.getStats() as ReturnType<typeof statsOf>;
 }
 
 function openDatabase(folder: string): Database {

@@ -3,13 +3,15 @@ import { join } from 'node:path';
 import { messageOf, StartupError } from '../../model/errors.js';
 
 export const DATA_FILE = 'data.mdb';
+/** Not there after a clean stop. */
+export const JOURNAL_FILE = 'journal';
 export const MARKER_FILE = 'store.marker';
 /** There while a run has yet to check all of the data file. */
 export const CHECKING_FILE = 'checking';
 export const COMPACTING_FOLDER = 'compacting';
 
 export function hasStore(folder: string): boolean {
-  return [DATA_FILE, MARKER_FILE].some((name) => existsSync(join(folder, name)));
+  return [DATA_FILE, JOURNAL_FILE, MARKER_FILE].some((name) => existsSync(join(folder, name)));
 }
 
 export function syncFile(path: string, flags: string = 'r+'): void {
@@ -30,7 +32,7 @@ export function syncFolder(folder: string): void {
 export function eraseStore(folder: string): void {
   try {
     // The marker first: left alone by a crash, it would say that the data file had been lost.
-    for (const name of [MARKER_FILE, DATA_FILE]) rmSync(join(folder, name), { force: true });
+    for (const name of [MARKER_FILE, JOURNAL_FILE, DATA_FILE]) rmSync(join(folder, name), { force: true });
   } catch (error) {
     throw new StartupError(`The store in ${folder} cannot be emptied: ${messageOf(error)}`, { cause: error });
   }

@@ -58,7 +58,7 @@ export class LmdbRecords extends Records {
     throw damaged(first, 'is followed by a page that cannot be read');
   }
 
-  protected borrow(key: Key): Buffer | undefined {
+  borrow(key: Key): Buffer | undefined {
     const keyBytes = this.encode(key);
     const reused = this.database.getBinaryFast(keyBytes);
     // Only its `length` is right, and it is not always a Buffer.

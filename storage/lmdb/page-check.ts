@@ -20,7 +20,7 @@ const MAX_LOGGED_RECORDS = 10;
 /** Two meta pages and one of records, at the smallest page size in use. */
 const MIN_DATA_BYTES = 3 * 4096;
 
-const ADVICE = 'restore it from a backup, or see "millrace store verify" and "millrace store salvage"';
+export const ADVICE = 'restore it from a backup, or see "millrace store verify" and "millrace store salvage"';
 
 /**
  * Reads the whole data file once for each run, so that damage is named before LMDB comes upon it. What a quick start
@@ -28,10 +28,10 @@ const ADVICE = 'restore it from a backup, or see "millrace store verify" and "mi
  * makes the next start check everything.
  */
 export class PageCheck {
+  isBroken = false;
   private next: SortKey = LOWEST_KEY;
   private damagedRecords = 0;
   private isOpen = false;
-  private isBroken = false;
 
   /** Throws if the store must not be opened. */
   constructor(

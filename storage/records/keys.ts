@@ -52,8 +52,12 @@ export function keysOfLane(kind: number, id: StoreId, lane: number, from: number
   return [keyOf(kind, id, lane, from), keyOf(kind, id, lane, to)];
 }
 
+export function compareKeys(key: Key, other: Key): number {
+  return key.kind - other.kind || key.id - other.id || key.lane - other.lane || key.position - other.position;
+}
+
 export function isAfter(key: Key, other: Key): boolean {
-  return (key.kind - other.kind || key.id - other.id || key.lane - other.lane || key.position - other.position) > 0;
+  return compareKeys(key, other) > 0;
 }
 
 export function describeKey({ kind, id, lane, position }: Key): string {
@@ -70,20 +74,20 @@ export const KEY_BYTES = 16;
 
 const WORD = 2 ** 32;
 
-export function writeKey({ kind, id, lane, position }: Key, target: DataView): void {
-  target.setUint8(KIND_OFFSET, kind);
-  target.setUint16(ID_OFFSET, Math.floor(id / WORD));
-  target.setUint32(ID_OFFSET + 2, id >>> 0);
-  target.setUint8(LANE_OFFSET, lane);
-  target.setUint32(POSITION_OFFSET, Math.floor(position / WORD));
-  target.setUint32(POSITION_OFFSET + 4, position >>> 0);
+export function writeKey({ kind, id, lane, position }: Key, target: DataView, at: number = 0): void {
+  target.setUint8(at + KIND_OFFSET, kind);
+  target.setUint16(at + ID_OFFSET, Math.floor(id / WORD));
+  target.setUint32(at + ID_OFFSET + 2, id >>> 0);
+  target.setUint8(at + LANE_OFFSET, lane);
+  target.setUint32(at + POSITION_OFFSET, Math.floor(position / WORD));
+  target.setUint32(at + POSITION_OFFSET + 4, position >>> 0);
 }
 
-export function readKey(source: DataView): Key {
+export function readKey(source: DataView, at: number = 0): Key {
   return keyOf(
-    source.getUint8(KIND_OFFSET),
-    source.getUint16(ID_OFFSET) * WORD + source.getUint32(ID_OFFSET + 2),
-    source.getUint8(LANE_OFFSET),
-    source.getUint32(POSITION_OFFSET) * WORD + source.getUint32(POSITION_OFFSET + 4),
+    source.getUint8(at + KIND_OFFSET),
+    source.getUint16(at + ID_OFFSET) * WORD + source.getUint32(at + ID_OFFSET + 2),
+    source.getUint8(at + LANE_OFFSET),
+    source.getUint32(at + POSITION_OFFSET) * WORD + source.getUint32(at + POSITION_OFFSET + 4),
   );
 }

@@ -124,13 +124,16 @@ test('a sound file that ends before its last page is not taken for truncated', a
   let store = await folder.open();
   await store.commit([[createQueue(1)]]);
   let shortFiles = 0;
-  for (let round = 1, next = 1; round <= 10; round++) {
-    const bodies = sequence(0, 20 * round).map((index) => Buffer.alloc(index % 20 === 19 ? 20_000 : 350));
-    await store.commit([[append(1, bodies), remove(1, sequence(next, bodies.length))]]);
-    next += bodies.length;
-    const stats = await folder.inspect(
-      (database) => database.getStats() as { lastPageNumber: number; pageSize: number },
-    );
+  for (let round = 1; round <= 10; round++) {
+    const keys = sequence(0, 20 * round).map((index) => Buffer.from([Kind.message, 0, 0, index]));
+    const stats = await folder.inspect((database) => {
+      database.transactionSync(() => {
+        for (const [index, key] of keys.entries())
+          database.putSync(key, Buffer.alloc(index % 20 === 19 ? 20_000 : 350));
+        for (const key of keys) database.removeSync(key);
+      });
+      return database.getStats() as { lastPageNumber: number; pageSize: number };
+    });
     if (statSync(folder.dataFile).size < (stats.lastPageNumber + 1) * stats.pageSize) shortFiles++;
     store = await folder.open();
   }

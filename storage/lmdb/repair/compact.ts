@@ -55,6 +55,7 @@ async function copyPagesInUse(folder: string, draft: string): Promise<void> {
         work.save();
       });
     }
+    environment.checkpoint();
     const { bavail, bsize } = statfsSync(folder);
     const needed = environment.bytesInUse;
     if (needed > bavail * bsize) {

@@ -1,11 +1,13 @@
 import type { IntactRecord } from '../../records/intact-record.js';
 import { Kind } from '../../records/keys.js';
+import { amended, type Change } from '../change-set.js';
 import { firstKeyOf } from '../page-check.js';
 import { isWithin, META_PAGES, type Leaf, type Meta } from '../pages/layout.js';
 import { unlessFaulty, type PageFile } from '../pages/page-file.js';
 import { PageSet } from '../pages/page-set.js';
 import { intactRecord, Survey } from '../pages/survey.js';
 import { HIGHEST_KEY, LOWEST_KEY, sortKeyOf, walkTree, type SortKey } from '../pages/tree-walk.js';
+import { readJournal } from '../read-journal.js';
 import { findLastCommit } from './lost-head.js';
 
 export interface Remnant extends IntactRecord {
@@ -30,19 +32,25 @@ interface Keyed extends IntactRecord {
  * every page that is neither in the tree nor free.
  */
 export class Remains {
-  /** False if the last commit could not be told from the one before. */
+  /** False if the last commit could not be told from the one before, or the journal has lost some. */
   readonly hasLastCommit: boolean;
+  private readonly recent: readonly Change[];
   private readonly sources: Source[] = [];
   /** The keys for which the tree has no sound leaf, in order. */
   private readonly gaps: { low: SortKey; high: SortKey }[] = [];
   private readonly damagedKinds = new Set<number | undefined>();
   private knowsFreePages: boolean;
 
-  constructor(private readonly file: PageFile) {
+  constructor(
+    private readonly file: PageFile,
+    folder: string,
+  ) {
     const { head } = file;
     const last = head.problem === null ? head.meta : findLastCommit(file);
     const meta = last ?? head.meta;
-    this.hasLastCommit = last !== null;
+    const journalled = readJournal(folder, meta?.transaction ?? 0);
+    this.recent = journalled.changes.all();
+    this.hasLastCommit = last !== null && journalled.problem === null;
     this.knowsFreePages = head.problem === null;
     let free = new PageSet(0);
     if (head.problem === null) {
@@ -67,7 +75,16 @@ export class Remains {
   }
 
   /** In the order of their keys, each key once. */
-  *records(): Generator<Remnant> {
+  records(): Generator<Remnant> {
+    return amended(
+      this.inPages(),
+      ({ key }) => key,
+      this.recent,
+      (key, payload) => ({ key, payload, mayBeStale: false }),
+    );
+  }
+
+  private *inPages(): Generator<Remnant> {
     let gap = 0;
     for (const { record, rank } of this.merge()) {
       while ((this.gaps[gap]?.high ?? HIGHEST_KEY) <= record.sortKey) gap++;

@@ -45,7 +45,7 @@ export async function salvageLmdbStore(folder: string, target: string): Promise<
     const environment = await Environment.open(draft);
     let outcome: Omit<Salvage, 'sound' | 'contents'>;
     try {
-      outcome = PageFile.use(dataFile, (file) => rebuild(new Remains(file), environment));
+      outcome = PageFile.use(dataFile, (file) => rebuild(new Remains(file, folder), environment));
     } finally {
       await environment.close();
     }

@@ -2,13 +2,16 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, StartupError } from '../../../model/errors.js';
 import { Census } from '../../records/census.js';
+import type { IntactRecord } from '../../records/intact-record.js';
 import { Kind, type Key } from '../../records/keys.js';
 import { checkFormatRecord } from '../../records/records.js';
 import { Problems, verificationOf, type Verification } from '../../records/verification.js';
+import { amended } from '../change-set.js';
 import { DATA_FILE, hasStore } from '../files.js';
 import { formatOf, lengthProblem } from '../page-check.js';
 import { PageFile } from '../pages/page-file.js';
 import { Survey } from '../pages/survey.js';
+import { readJournal } from '../read-journal.js';
 
 /** Reads all of a store that nothing is writing, and changes nothing. Throws a `StartupError` if it cannot judge it. */
 export function verifyLmdbStore(folder: string): Verification {
@@ -20,7 +23,7 @@ export function verifyLmdbStore(folder: string): Verification {
   if (existsSync(join(folder, DATA_FILE))) {
     PageFile.use(join(folder, DATA_FILE), (file) => {
       refuseOtherFormats(file, folder);
-      surveyAll(file, census, damage);
+      surveyAll(folder, file, census, damage);
     });
   }
   return verificationOf(census.contents, damage, census.problems());
@@ -36,7 +39,7 @@ export function refuseOtherFormats(file: PageFile, folder: string): void {
   }
 }
 
-function surveyAll(file: PageFile, census: Census, damage: Problems): void {
+function surveyAll(folder: string, file: PageFile, census: Census, damage: Problems): void {
   const { meta, problem } = file.head;
   if (problem !== null) damage.add(`${DATA_FILE} ${problem}`);
   if (meta === null) return;
@@ -46,13 +49,24 @@ function surveyAll(file: PageFile, census: Census, damage: Problems): void {
   });
   survey.checkFreeList();
   let records = 0;
-  for (const leaf of survey.leaves()) {
-    for (const record of leaf.records) census.add(record);
-    records += leaf.records.length;
+  function* inPages(): Generator<IntactRecord> {
+    for (const leaf of survey.leaves()) {
+      records += leaf.records.length;
+      yield* leaf.records;
+    }
   }
+  const journalled = readJournal(folder, meta.transaction);
+  const all = amended(
+    inPages(),
+    ({ key }) => key,
+    journalled.changes.all(),
+    (key, payload) => ({ key, payload }),
+  );
+  for (const record of all) census.add(record);
   if (damage.count === 0 && records !== meta.records) {
     damage.add(`${DATA_FILE} has ${records} records where it should have ${meta.records}`);
   }
+  if (journalled.problem !== null) damage.add(journalled.problem);
 }
 
 /** Whether the key's id is that of a queue, a topic or a holding. */

@@ -1,0 +1,95 @@
+import { randomBytes } from 'node:crypto';
+import { closeSync, constants, fdatasyncSync, openSync, rmSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Change } from './change-set.js';
+import { JOURNAL_FILE, syncFolder } from './files.js';
+import { frameBytesOf, HEADER_BYTES, WIDE_BYTES, writeFrame, type Lap } from './journal-frames.js';
+import type { Journalled } from './read-journal.js';
+
+/** The file grows to this size, and is then written over, so that a sync has no change of size to record. */
+const JOURNAL_BYTES = 4 * 1024 * 1024;
+/** A larger commit gains little from one sync fewer, and would be written twice. */
+const MAX_FRAME_BYTES = 1024 * 1024;
+
+/** The commits since LMDB's last. Each costs one write and one sync here, where LMDB needs many writes and two. */
+export class Journal {
+  commits: number;
+  private lap: Lap;
+  private end: number;
+  private readonly file: number;
+  private readonly scratch = Buffer.allocUnsafeSlow(MAX_FRAME_BYTES);
+
+  /** The caller syncs the folder. */
+  constructor(
+    private readonly folder: string,
+    transaction: number,
+    found: Journalled,
+  ) {
+    this.lap = found.lap ?? newLap(transaction);
+    this.commits = found.commits;
+    this.end = found.end;
+    this.file = openSync(join(folder, JOURNAL_FILE), constants.O_WRONLY | constants.O_CREAT);
+    // The last run may have been killed between a write and its sync.
+    if (this.commits > 0) fdatasyncSync(this.file);
+  }
+
+  get base(): number {
+    return this.lap.base;
+  }
+
+  /** True once the changes are on disk. False if there is no room for them, in the journal or on its disk. */
+  append(changes: readonly Change[]): boolean {
+    const bytes = frameBytesOf(changes);
+    if (bytes > MAX_FRAME_BYTES || this.end + bytes > JOURNAL_BYTES) return false;
+    writeFrame(this.scratch, this.lap, this.commits, changes);
+    if (!this.write(bytes)) {
+      this.takeBack();
+      return false;
+    }
+    try {
+      fdatasyncSync(this.file);
+    } catch (error) {
+      this.takeBack();
+      throw error;
+    }
+    this.commits++;
+    this.end += bytes;
+    return true;
+  }
+
+  /** After LMDB has committed all that was here. The old frames name an earlier transaction, and so count no more. */
+  restart(transaction: number): void {
+    this.lap = newLap(transaction);
+    this.commits = this.end = 0;
+  }
+
+  /** One that has no commit leaves no file. */
+  close(): void {
+    closeSync(this.file);
+    if (this.commits > 0) return;
+    rmSync(join(this.folder, JOURNAL_FILE), { force: true });
+    syncFolder(this.folder);
+  }
+
+  private write(bytes: number): boolean {
+    try {
+      return writeSync(this.file, this.scratch, 0, bytes, this.end) === bytes;
+    } catch {
+      return false;
+    }
+  }
+
+  /** The frame may have reached the disk all the same, and must not be found there after it was reported as failed. */
+  private takeBack(): void {
+    this.scratch.fill(0, 0, HEADER_BYTES);
+    try {
+      if (this.write(HEADER_BYTES)) fdatasyncSync(this.file);
+    } catch {
+      // The next commit goes to the same place, or leaves this lap behind.
+    }
+  }
+}
+
+function newLap(base: number): Lap {
+  return { base, salt: randomBytes(WIDE_BYTES).readUIntLE(0, WIDE_BYTES) };
+}
