@@ -5,6 +5,7 @@ import { VERSION } from '../../model/version.js';
 import type { App } from '../app.js';
 import { allDestinations } from '../census.js';
 import type { AdminHost } from '../host.js';
+import { REQUEST_TIMEOUT_MS } from '../limits.js';
 import { CONTENT_TYPE, expose, family, labelsOf, type Family } from './exposition.js';
 import { brokerFamilies, destinationFamilies, threadFamilies } from './families.js';
 
@@ -20,6 +21,8 @@ export function metricsRoute(app: App, host: AdminHost): void {
     },
     async (_, reply) => {
       const figures = await figuresOf(host);
+      // A scraper that stops reading would keep every destination's view in memory.
+      reply.raw.setTimeout(REQUEST_TIMEOUT_MS);
       const identity = labelsOf({ broker: host.settings.brokerName, version: VERSION });
       const text = expose([
         family('info', "The broker's name and version.", [[identity, 1]]),

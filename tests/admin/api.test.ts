@@ -79,7 +79,7 @@ test('the JSON API', async (t) => {
     assert.equal((await json(at('from', '/purge'), { method: 'POST' })).changed, 2);
   });
 
-  await t.test('long work is told in lines, and a refusal at once keeps its status', async () => {
+  await t.test('work can be told in lines, and a refusal at once keeps its status', async () => {
     const client = await connect();
     for (let n = 0; n < 3000; n++) client.write('SEND', { destination: '/queue/long' });
     await client.disconnect();

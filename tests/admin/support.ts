@@ -74,12 +74,12 @@ export async function brokerWithHttp(t: TestContext, attributes = '', elements =
     ...port,
     broker,
     /** The JSON of an answer that has to be a success. */
-    async json(path: string, asking?: Asking) {
+    json: async (path: string, asking?: Asking) => {
       const answer = await port.ask(path, asking);
       assert.ok(answer.status === 200 || answer.status === 204, answer.text);
       return answer.json;
     },
-    async connect(headers: StompHeaders = {}) {
+    connect: async (headers: StompHeaders = {}) => {
       const client = await StompClient.connect(broker.listeners[0]?.port ?? 0, headers);
       cleanUp(t, () => client.socket.destroy());
       return client;
