@@ -1,0 +1,55 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { button, openConsole, pageOf, startSite } from './support.js';
+
+const MARKUP = `"'></a><img src=x onerror=alert(1)><script>alert(2)</script>&amp;#/../%2F`;
+
+test("clients' text stays text on every page", async (t) => {
+  const site = await startSite(t, { attributes: 'schedulerSupport="true"' });
+  const name = `queue ${MARKUP}`;
+  await site.makeDeadLetters(name, 'Error', `cause ${MARKUP}`, [`letter ${MARKUP}`]);
+  const client = await site.stomp({ 'client-id': `client ${MARKUP}` });
+  await client.subscribe(`/queue/${name}`, { selector: `a = '${MARKUP.replaceAll("'", "''")}'` });
+  await client.send(`/queue/${name}`, JSON.stringify({ [MARKUP]: MARKUP }), { [`key ${MARKUP}`]: `value ${MARKUP}` });
+  await client.send('/queue/later', `job ${MARKUP}`, { AMQ_SCHEDULED_DELAY: 3_600_000, persistent: true });
+  const page = await openConsole(t, site.url);
+
+  async function assertShows(text: string) {
+    await page.getByText(text).last().waitFor();
+    assert.equal(await page.locator('body script, img[src=x], [onerror]').count(), 0);
+  }
+
+  await assertShows(name);
+  for (const [hash, text] of [
+    ['#/subscriptions', `client ${MARKUP}`],
+    ['#/jobs', `job ${MARKUP}`],
+    ['#/connections', `client ${MARKUP}`],
+    ['#/dead-letters', `cause ${MARKUP}`],
+  ] as const) {
+    await page.goto(`${site.url}/${hash}`);
+    await assertShows(text);
+  }
+  await page.getByRole('link', { name: `cause ${MARKUP}` }).click();
+  await assertShows(`letter ${MARKUP}`);
+
+  await page.goto(`${site.url}/#/destinations`);
+  await page.getByRole('link', { name }).click();
+  await page.getByRole('heading', { name, level: 1 }).waitFor();
+  await page.getByRole('region', { name: 'Diagnosis' }).getByText('onerror').first().waitFor();
+  await page.getByRole('button', { name: 'onerror' }).click();
+  await assertShows(`key ${MARKUP}`);
+  await assertShows(`value ${MARKUP}`);
+  await page.keyboard.press('Escape');
+  await button(page, 'Purge').click();
+  await page.getByRole('dialog').getByText(name).waitFor();
+
+  await page.goto(`${site.url}/${pageOf(`missing ${MARKUP}`)}`);
+  await assertShows(`missing ${MARKUP}`);
+});
+
+test('the page could not run markup even if a script tried to insert it', async (t) => {
+  const page = await openConsole(t, (await startSite(t)).url);
+  page.removeAllListeners('console');
+  await assert.rejects(page.evaluate('document.body.innerHTML = "<b>"'), /TrustedHTML/);
+  await assert.rejects(page.addStyleTag({ content: 'body { color: red }' }), /Content Security Policy/);
+});
