@@ -1,14 +1,17 @@
 // Runs the tests whose path holds any of the arguments, or all of them: npm test -- config workers/ring
+// With --browser it runs those that need Chromium instead.
 import { spawnSync } from 'node:child_process';
 import { join, normalize, relative } from 'node:path';
 import { buildEverything, DIST, exitIfFailed, filesIn, ROOT } from './workspace.js';
 
 buildEverything();
 
-const filters = process.argv.slice(2).map((filter) => normalize(filter).replace(/\.ts$/, '.js'));
+const words = process.argv.slice(2);
+const ending = words.includes('--browser') ? '.browser.js' : '.test.js';
+const filters = words.filter((word) => word !== '--browser').map((filter) => normalize(filter).replace(/\.ts$/, '.js'));
 const files = filesIn(join(DIST, 'tests'))
   .map((file) => relative(ROOT, file))
-  .filter((file) => file.endsWith('.test.js'))
+  .filter((file) => file.endsWith(ending))
   .filter((file) => filters.length === 0 || filters.some((filter) => file.includes(filter)));
 if (files.length === 0) {
   console.error(`No test file's path holds ${filters.join(' or ')}`);

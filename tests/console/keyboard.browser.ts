@@ -88,3 +88,20 @@ test('ticks, selected text and what is being typed outlast a refresh', async (t)
   assert.equal(await page.getByLabel('Selector').inputValue(), 'half a sel');
   assert.equal(await page.evaluate('getSelection().toString()'), 'Waiting');
 });
+
+test('a diagnosis stands still while part of it is selected', async (t) => {
+  const site = await startSite(t);
+  const client = await site.stomp();
+  await client.send('/queue/q', 'first');
+  const page = await openConsole(t, site.url, pageOf('queue://q'));
+  const summary = page.getByRole('region', { name: 'Diagnosis' }).getByRole('heading');
+
+  await summary.selectText();
+  await client.send('/queue/q', 'second');
+  // The second question is asked only when the first answer has been taken in.
+  for (let answers = 0; answers < 2; answers++) await page.waitForResponse(/diagnosis$/);
+  assert.match(await page.evaluate<string>('getSelection().toString()'), /^1 message waits/);
+
+  await page.evaluate('getSelection().empty()');
+  await summary.getByText('2 messages wait').waitFor();
+});

@@ -53,7 +53,8 @@ function ChoreDialog({ name, queue, filter }: Scope & { name: ChoreName }): VNod
   const extent = ids ? counted(ids.length, 'message') : isEverything(filter) ? 'all messages' : 'all matching messages';
 
   async function run({ field, signal, report }: Attempt): Promise<string> {
-    const work = name === 'move' ? { ...filter, to: field('to').trim() } : filter;
+    // Ids can repeat, and no more may go than were asked about.
+    const work = { ...filter, limit: ids?.length, to: name === 'move' ? field('to').trim() : undefined };
     const { changed, skipped } = await runChore(queue, name, work, signal, (soFar) =>
       report(`${done} ${count(soFar.changed)} of ${count(soFar.examined)} examined…`),
     );

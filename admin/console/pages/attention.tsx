@@ -31,6 +31,7 @@ export function Attention(): VNode {
       <Loaded from={suspects}>
         {(rows) => (
           <Table
+            folds
             label="Deepest and blocked destinations"
             columns={COLUMNS}
             rows={rows}
@@ -55,7 +56,7 @@ function Verdict({ view, diagnosis }: Suspect): VNode {
   return (
     <span class="verdict">
       {diagnosis.healthy ? <Badge tone="good">Healthy</Badge> : <Badge tone="warn">Attention</Badge>}
-      <bdi>{diagnosis.summary}</bdi>
+      <bdi>{diagnosis.summary.replace(/^Healthy: (.)/, (_, first: string) => first.toUpperCase())}</bdi>
     </span>
   );
 }

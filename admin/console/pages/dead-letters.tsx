@@ -72,7 +72,7 @@ function Groups({ view: { destination: queue, depth } }: { view: DestinationView
     },
     {
       title: 'Came from',
-      isMinor: true,
+
       cell: ({ origin }) => (origin ? <DestinationLink to={origin} /> : <Clipped text={null} />),
     },
     { title: 'Count', kind: 'number', cell: ({ count }) => <Count value={count} /> },
@@ -105,6 +105,7 @@ function Groups({ view: { destination: queue, depth } }: { view: DestinationView
         {({ groups, isComplete }) => (
           <>
             <Table
+              folds
               label={`Causes in ${nameOf(queue)}`}
               columns={columns}
               rows={groups}

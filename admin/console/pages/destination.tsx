@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useRef } from 'preact/hooks';
 import { isQueue, kindOf, nameOf } from '../../../model/destination.js';
 import { DROP_REASONS, type DestinationView, type Diagnosis, type Traffic } from '../../../model/views.js';
 import { askDeleteDestination } from '../actions/removals.js';
@@ -75,9 +76,15 @@ export function DestinationPage(): VNode {
 
 function DiagnosisPanel({ view }: { view: DestinationView }): VNode {
   const diagnosis = useApi<Diagnosis>(`${pathOf(view.destination)}/diagnosis`, {}, SELDOM_MS);
+  // Its sentences hold counts and ages, so each answer would undo the selection of an id that is being copied.
+  const section = useRef<HTMLElement>(null);
+  const shown = useRef(diagnosis);
+  const selection = getSelection();
+  if (selection?.type !== 'Range' || !section.current?.contains(selection.anchorNode)) shown.current = diagnosis;
+
   return (
-    <section class="diagnosis" aria-label="Diagnosis">
-      <Loaded from={diagnosis}>
+    <section class="diagnosis" aria-label="Diagnosis" ref={section}>
+      <Loaded from={shown.current}>
         {({ healthy, summary, findings }) => (
           <>
             {healthy && (

@@ -24,8 +24,8 @@ const COLUMNS: Column<JobView>[] = [
       <MessageLink message={message} onOpen={() => openDialog(<MessageDrawer message={message} />)} />
     ),
   },
-  { title: 'To', isMinor: true, cell: ({ destinations }) => <DestinationLinks to={destinations} /> },
-  { title: 'Schedule', isMinor: true, cell: (job) => <Clipped text={scheduleOf(job)} /> },
+  { title: 'To', cell: ({ destinations }) => <DestinationLinks to={destinations} /> },
+  { title: 'Schedule', cell: (job) => <Clipped text={scheduleOf(job)} /> },
   { title: 'Due', kind: 'number', cell: ({ dueAt }) => <Due at={dueAt} /> },
   {
     title: 'Actions',
@@ -51,6 +51,7 @@ export function JobsPage(): VNode {
           {({ items, next, total }) => (
             <>
               <Table
+                folds
                 label="Scheduled jobs"
                 columns={COLUMNS}
                 rows={items}

@@ -45,7 +45,7 @@ function Figures({ broker }: { broker: Overview }): VNode {
           value={count(totals.blockedProducers)}
           tone={totals.blockedProducers > 0 ? 'bad' : undefined}
         >
-          {counted(totals.producers, 'producer')} declared
+          {totals.blockedProducers > 0 ? 'held up by a limit' : 'all have room'}
         </Stat>
       </dl>
       <div class="columns">
@@ -74,7 +74,7 @@ function Figures({ broker }: { broker: Overview }): VNode {
         </Card>
       </div>
       <Card title="Broker">
-        <div class="content">
+        <div class="content across">
           <Facts
             rows={[
               ['Id', <code>{broker.brokerId}</code>],

@@ -50,6 +50,7 @@ export function ProducerList({ destination }: { destination: Destination }): VNo
       {({ items, total }) => (
         <>
           <Table
+            folds
             label="Producers"
             columns={COLUMNS}
             rows={items}

@@ -31,7 +31,7 @@ const COLUMNS: Column<SubscriptionView>[] = [
   {
     title: 'Holds / prefetch',
     kind: 'number',
-    isMinor: true,
+
     cell: ({ consumerId, unacknowledged, prefetch }) =>
       consumerId !== null && (
         <span class="stack">
@@ -49,7 +49,7 @@ const COLUMNS: Column<SubscriptionView>[] = [
     cell: (row) => <Age since={row.lastAcknowledgedAt} suffix=" ago" />,
   },
   { title: 'Dispatched', kind: 'number', isMinor: true, cell: ({ dispatched }) => <Count value={dispatched} /> },
-  { title: 'Backlog', kind: 'number', isMinor: true, cell: ({ matched }) => <Count value={matched} /> },
+  { title: 'Backlog', kind: 'number', cell: ({ matched }) => <Count value={matched} /> },
   {
     title: 'Discarded',
     kind: 'number',
@@ -97,6 +97,7 @@ export function SubscriptionList({ destination }: { destination?: Destination })
       {({ items, total }) => (
         <>
           <Table
+            folds
             label="Subscriptions"
             columns={COLUMNS}
             rows={items}

@@ -10,9 +10,9 @@ import { useApi } from '../state/poll.js';
 import { workOf, type StageWork } from '../state/stages.js';
 
 const ABOUT: Record<Stage, { title: string; job: string }> = {
-  decode: { title: 'Decode', job: 'Reads what clients send' },
-  actors: { title: 'Actors', job: 'Route, queue and dispatch' },
-  store: { title: 'Store', job: 'Commits and syncs to disk' },
+  decode: { title: 'Decode', job: 'Reads from clients' },
+  actors: { title: 'Actors', job: 'Route and dispatch' },
+  store: { title: 'Store', job: 'Syncs to disk' },
   write: { title: 'Write', job: 'Sends to clients' },
 };
 
@@ -104,7 +104,7 @@ function Heat({ work }: { work: StageWork | null }): VNode | null {
   return (
     <span class="heat stack" style={{ '--heat': Math.sqrt(work.busy) }}>
       <b>{percent(work.busy)}</b>
-      <span>{work.depth === 0 ? 'none waiting' : amount(work.depth, work.depthUnit)}</span>
+      <span>{work.depth === 0 ? 'none waiting' : `${amount(work.depth, work.depthUnit)} waiting`}</span>
     </span>
   );
 }
@@ -145,5 +145,7 @@ function Charts({ history }: { history: History<Threads> }): VNode {
 
 function amount(value: number | null, unit: string): string {
   if (value === null) return NOTHING;
-  return unit === 'bytes' ? bytes(value) : `${compact(value)} ${unit}`;
+  if (unit === 'bytes') return bytes(value);
+  const number = compact(value);
+  return `${number} ${number === '1' ? unit.replace(/s$/, '') : unit}`;
 }

@@ -20,7 +20,7 @@ interface ChartProps {
 }
 
 const HEIGHT_PX = 176;
-const MIN_SPAN_MS = 60_000;
+const MIN_SPAN_MS = 30_000;
 const FONT = '11px Inter, sans-serif';
 const POWERS_OF_TWO = Array.from({ length: 50 }, (_, power) => 2 ** power);
 
@@ -114,7 +114,13 @@ function optionsFor(
         stroke: colours[index],
         fill: colours[index]?.replace('rgb(', 'rgba(').replace(')', ', 0.08)'),
         width: 1.75,
-        points: { show: false },
+        // A line needs two values, so the latest also gets a dot.
+        points: {
+          show: false,
+          size: 5,
+          fill: colours[index],
+          filter: ({ data: [times] }: UPlot) => [times.length - 1],
+        },
       })),
     ],
   };

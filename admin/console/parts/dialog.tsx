@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
-import { Fragment, type ComponentChildren, type VNode } from 'preact';
-import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { createContext, type ComponentChildren, type VNode } from 'preact';
+import { useContext, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../model/errors.js';
 import { refresh } from '../state/poll.js';
 import { Button } from './controls.js';
@@ -8,10 +8,12 @@ import { Problem } from './layout.js';
 import { notify } from './notices.js';
 
 /** They live apart from the page, so that a refresh that takes a row away leaves its dialog open. */
-const stack = signal<readonly VNode[]>([]);
+const stack = signal<readonly { id: number; dialog: VNode }[]>([]);
+const DialogId = createContext(0);
+let lastId = 0;
 
 export function openDialog(dialog: VNode): void {
-  stack.value = [...stack.value, dialog];
+  stack.value = [...stack.value, { id: ++lastId, dialog }];
 }
 
 export function closeDialogs(): void {
@@ -21,8 +23,10 @@ export function closeDialogs(): void {
 export function Dialogs(): VNode {
   return (
     <>
-      {stack.value.map((dialog, level) => (
-        <Fragment key={level}>{dialog}</Fragment>
+      {stack.value.map(({ id, dialog }) => (
+        <DialogId.Provider key={id} value={id}>
+          {dialog}
+        </DialogId.Provider>
       ))}
     </>
   );
@@ -40,11 +44,12 @@ interface DialogProps {
 export function Dialog({ title, look, onClose, children }: DialogProps): VNode {
   const element = useRef<HTMLDialogElement>(null);
   const titleId = useId();
+  const ownId = useContext(DialogId);
   useLayoutEffect(() => element.current?.showModal(), []);
 
   function closed(): void {
     onClose?.();
-    stack.value = stack.value.slice(0, -1);
+    stack.value = stack.value.filter(({ id }) => id !== ownId);
     const hasLostFocus = document.activeElement === document.body || element.current?.contains(document.activeElement);
     if (hasLostFocus) document.querySelector('main')?.focus({ preventScroll: true });
   }

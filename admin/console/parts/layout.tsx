@@ -71,8 +71,8 @@ export function Badge({ tone = 'plain', children }: Parent & { tone?: Tone }): V
 }
 
 /** A bar that turns amber and then red as it fills. The figure has to stand beside it in words. */
-export function Meter({ share, isNeutral }: { share: number; isNeutral?: boolean }): VNode {
-  const tone = isNeutral || share < 0.75 ? 'info' : share < 0.95 ? 'warn' : 'bad';
+export function Meter({ share }: { share: number }): VNode {
+  const tone = share < 0.75 ? 'info' : share < 0.95 ? 'warn' : 'bad';
   return (
     <span class={`meter ${tone}`} aria-hidden="true">
       <span style={{ width: `${Math.min(share, 1) * 100}%` }} />

@@ -21,13 +21,15 @@ interface TableProps<Row> {
   rows: readonly Row[];
   keyOf: (row: Row) => string;
   empty?: ComponentChildren;
+  /** In a narrow window, each row spreads over several lines. */
+  folds?: boolean;
   order?: string;
   onOrder?: (order: string) => void;
 }
 
 const CONTROLS = 'a, button, input';
 
-export function Table<Row>({ label, columns, rows, keyOf, empty, order, onOrder }: TableProps<Row>): VNode {
+export function Table<Row>({ label, columns, rows, keyOf, empty, folds, order, onOrder }: TableProps<Row>): VNode {
   const frame = useRef<HTMLDivElement>(null);
 
   // A row loses the focus when a refresh moves it or takes it away.
@@ -50,7 +52,7 @@ export function Table<Row>({ label, columns, rows, keyOf, empty, order, onOrder 
       {rows.length === 0 ? (
         empty
       ) : (
-        <table aria-label={label}>
+        <table aria-label={label} class={folds ? 'folds' : undefined}>
           <thead>
             <tr>
               {columns.map((column) => (
@@ -62,7 +64,7 @@ export function Table<Row>({ label, columns, rows, keyOf, empty, order, onOrder 
             {rows.map((row) => (
               <tr key={uniqueKeyOf(row)}>
                 {columns.map((column) => (
-                  <td key={column.title} class={classOf(column)}>
+                  <td key={column.title} class={classOf(column)} data-title={column.title}>
                     {column.cell(row)}
                   </td>
                 ))}

@@ -54,7 +54,7 @@ export function change(method: 'POST' | 'PUT' | 'DELETE', path: string, body?: o
 export async function runChore(
   queue: Destination,
   name: ChoreName,
-  work: MessageFilter & { readonly to?: string },
+  work: MessageFilter & { readonly to?: string; readonly limit?: number },
   signal: AbortSignal,
   onProgress: (soFar: ChoreResult) => void,
 ): Promise<ChoreResult> {

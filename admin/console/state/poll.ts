@@ -5,7 +5,7 @@ import { read, type Query } from './api.js';
 export const OFTEN_MS = 2000;
 /** For what makes the broker go through all its destinations, or through a queue's messages. */
 export const SELDOM_MS = 5000;
-/** After a slow answer the next question waits this many times as long, so watching never takes much of a broker. */
+/** While answers are slow, a question waits this many times as long, so watching never takes much of a broker. */
 const REST_FACTOR = 10;
 const MAX_REST_MS = 30_000;
 
@@ -51,6 +51,7 @@ export interface Polling<Data> {
 export function poll<Data>({ load, everyMs, evenIfHidden, onAnswer, onError }: Polling<Data>): () => void {
   let question = new AbortController();
   let timer = 0;
+  let lastTookMs = 0;
 
   async function ask(): Promise<void> {
     cancel();
@@ -60,7 +61,9 @@ export function poll<Data>({ load, everyMs, evenIfHidden, onAnswer, onError }: P
     try {
       const data = await load(signal);
       if (!signal.aborted) onAnswer(data);
-      rest = Math.max(everyMs, Math.min(REST_FACTOR * (performance.now() - start), MAX_REST_MS));
+      const tookMs = performance.now() - start;
+      rest = Math.max(everyMs, Math.min(REST_FACTOR * Math.min(tookMs, lastTookMs), MAX_REST_MS));
+      lastTookMs = tookMs;
     } catch (error) {
       if (!signal.aborted) onError(error instanceof Error ? error : new Error(String(error)));
     }
