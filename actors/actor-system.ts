@@ -80,8 +80,8 @@ export class ActorSystem implements Context {
   }
 
   /** On shard 0 alone: starts the registry, which brings back what the store holds. Then clients may come. */
-  recover(done: Done): void {
-    const registry = new Registry(this);
+  recover(done: Done, socketHome: number | null = null): void {
+    const registry = new Registry(this, socketHome);
     this.spawn(registry);
     registry.recover(done);
   }

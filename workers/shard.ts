@@ -118,8 +118,9 @@ export class Shard {
     this.post.listen(this.turn);
   }
 
-  recover(): Promise<Failure | null> {
-    return new Promise((resolve) => this.actors.recover(resolve));
+  /** `socketHome` is the shard that is going to have all the first port's sockets, if one is. */
+  recover(socketHome: number | null): Promise<Failure | null> {
+    return new Promise((resolve) => this.actors.recover(resolve, socketHome));
   }
 
   async listen(connector: number, request: ListenRequest): Promise<ListenResult> {

@@ -196,7 +196,7 @@ export class Supervisor {
     this.run = run;
     const [spread] = await Promise.all([probeSocketSpread(shardCount), storeOpened, this.clearOverflow()]);
     await this.store.call((store) => store.attach(pool.fabric));
-    const failure = await pool.shards[0]?.call((shard) => shard.recover());
+    const failure = await pool.shards[0]?.call((shard) => shard.recover(spread === 'pinned' ? 0 : null));
     if (failure) throw new StartupError(failure.reason);
 
     log('debug', 'Opening the ports', { socketSpread: spread });

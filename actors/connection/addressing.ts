@@ -7,6 +7,9 @@ import type { Question, Route } from '../system/mail.js';
 import type { CommandHost } from './command-host.js';
 import { missing } from './sends.js';
 
+/** A connection that makes more than these is likely to be setting them up for others, who may be on any shard. */
+const NEAR_DESTINATIONS = 4;
+
 /**
  * Returns null if some have to be created first; the command is then run again, before any other.
  * The client needs the right to create them, unless it is the `broker` that has chosen them.
@@ -36,7 +39,8 @@ export function routesFor(
   return null;
 }
 
-export function creationOf({ identity }: CommandHost, destination: Destination): Question<'create'> {
-  const maker = identity.connectionId;
-  return { kind: 'create', destination, owner: isTemporary(destination) ? maker : null, maker };
+export function creationOf(host: CommandHost, destination: Destination): Question<'create'> {
+  const wantsItNear = !isTemporary(destination) && host.destinationsAskedFor++ < NEAR_DESTINATIONS;
+  const maker = { id: host.identity.connectionId, shard: host.context.shard, wantsItNear };
+  return { kind: 'create', destination, maker };
 }

@@ -7,6 +7,8 @@ import type { Rights } from './rights.js';
 export interface CommandHost extends Actor {
   readonly identity: Sender;
   readonly rights: Rights;
+  /** How many it has asked the registry to make, temporary ones aside. */
+  destinationsAskedFor: number;
   /** Answers the command once all earlier ones have taken effect. */
   succeed(command: ClientCommand): void;
   /** Starts `work` once all earlier commands have taken effect, and holds back later ones until it has ended. */

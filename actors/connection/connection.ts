@@ -24,6 +24,7 @@ import { Transactions } from './transactions.js';
 export class Connection extends Actor implements ClientConnection, SendingConnection, CommandHost {
   identity: Sender = { clientId: '', connectionId: '', resends: 'never' };
   rights = new Rights(this.context.settings.authorization, null);
+  destinationsAskedFor = 0;
   readonly progress = new Progress(() => this.updateReading());
   /** Sends and commits that a close has to wait for, parked or not. */
   readonly unfinished = new Latch();

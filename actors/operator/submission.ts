@@ -66,7 +66,7 @@ export class Submission extends Actor {
     const route = routeTo(destination, this.context);
     if (route === undefined) {
       if (isTemporary(destination)) return done(missing(destination));
-      return this.request(REGISTRY, { kind: 'create', destination, owner: null }, (failure) =>
+      return this.request(REGISTRY, { kind: 'create', destination }, (failure) =>
         failure ? done(failure) : this.send({ message, reach }, done),
       );
     }

@@ -1,13 +1,14 @@
-import { isQueue, type Destination } from '../../model/destination.js';
+import { isQueue, isTemporary, type Destination } from '../../model/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
 import type { Catalog, StoreId } from '../../model/store-operations.js';
 import { covers, isPattern } from '../../model/wildcard.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
-import { allStewards, shardFor, stewardOf, STORE, threadOf, type Address } from '../system/address.js';
-import { NO_CONTENTS, type Contents, type Question, type Route } from '../system/mail.js';
+import { allStewards, stewardOf, STORE, threadOf, type Address } from '../system/address.js';
+import { NO_CONTENTS, type Contents, type Maker, type Question, type Route } from '../system/mail.js';
 import { SerialTasks } from '../system/serial-tasks.js';
 import type { Allocator } from './allocator.js';
 import type { ClaimParts } from './branches.js';
+import { Placement } from './placement.js';
 import type { Quotas } from './quotas.js';
 
 const RETRY_MS = 1000;
@@ -24,6 +25,7 @@ export class Destinations {
   private readonly temporariesByOwner = new Map<string, Set<Destination>>();
   private readonly watchers = new Map<Address, { readonly patterns: readonly Destination[]; matches: number }>();
   private readonly tasks = new SerialTasks<Destination>();
+  private readonly placement: Placement;
 
   constructor(
     private readonly registry: Actor,
@@ -31,11 +33,15 @@ export class Destinations {
     private readonly quotas: Quotas,
     /** Lets durable subscriptions join a new topic. */
     private readonly topicAdded: (topic: Route, done: Done) => void,
-  ) {}
+    /** The shard that has the first port's sockets, where one has them all. */
+    private readonly socketHome: number | null,
+  ) {
+    this.placement = new Placement(registry.context.shardCount);
+  }
 
   restore(stored: Catalog['destinations'], claimParts: ClaimParts, done: Done): void {
     const found = stored.map(({ id, destination, lanes }) => {
-      const route = this.routeTo(destination, id);
+      const route = this.routeTo(destination, id, this.socketHome);
       return { route, contents: { lanes, prepared: claimParts(id, route.address) } };
     });
     const routes = found.map(({ route }) => route);
@@ -76,9 +82,9 @@ export class Destinations {
     this.watchers.delete(consumer);
   }
 
-  /** Succeeds if it exists already. A temporary destination has an `owner`, and lives on that connection's shard. */
-  create(destination: Destination, owner: { id: string; shard: number } | null, done: Done, maker?: string): void {
-    this.tasks.run(destination, (created) => this.createNow(destination, owner, maker ?? null, created), done);
+  /** Succeeds if it exists already. `maker` is null for the broker itself. */
+  create(destination: Destination, maker: Maker | null, done: Done): void {
+    this.tasks.run(destination, (created) => this.createNow(destination, maker, created), done);
   }
 
   /** Succeeds if it exists, once any change to it that is under way has ended. */
@@ -111,17 +117,13 @@ export class Destinations {
     gather(owned, (destination, deleted) => this.delete(destination, owner, 'now', deleted), done);
   }
 
-  private createNow(
-    destination: Destination,
-    owner: { id: string; shard: number } | null,
-    maker: string | null,
-    done: Done,
-  ): void {
+  private createNow(destination: Destination, maker: Maker | null, done: Done): void {
+    const owner = isTemporary(destination) ? maker : null;
     const existing = this.hosted.get(destination);
     if (existing) return done(existing.owner === (owner?.id ?? null) ? null : notYours(destination));
-    const refusal = this.quotas.refusalToMake(destination, maker, this.hosted.size);
+    const refusal = this.quotas.refusalToMake(destination, maker?.id ?? null, this.hosted.size);
     if (refusal) return done(refusal);
-    this.quotas.made(destination, maker);
+    this.quotas.made(destination, maker?.id ?? null);
     if (owner !== null) {
       this.temporariesByOwner.set(
         owner.id,
@@ -132,7 +134,8 @@ export class Destinations {
     const id = this.allocator.newId();
     const unit = [{ op: 'createDestination', id, destination }] as const;
     this.registry.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, (failure) => {
-      if (failure === null) return this.open(this.routeTo(destination, id), done);
+      const near = maker?.wantsItNear ? maker.shard : this.socketHome;
+      if (failure === null) return this.open(this.routeTo(destination, id, near), done);
       this.quotas.unmade(destination);
       done(failure);
     });
@@ -172,6 +175,7 @@ export class Destinations {
     this.registry.request(route.address, { kind: 'retire', when }, (failure) => {
       if (failure) return done(failure);
       this.hosted.delete(destination);
+      if (route.owner === null) this.placement.vacate(threadOf(route.address));
       this.quotas.unmade(destination);
       const owned = this.temporariesByOwner.get(by);
       if (owned?.delete(destination) && owned.size === 0) this.temporariesByOwner.delete(by);
@@ -188,8 +192,8 @@ export class Destinations {
     });
   }
 
-  private routeTo(destination: Destination, id: StoreId): Route {
-    const shard = shardFor(destination, this.registry.context.shardCount);
+  private routeTo(destination: Destination, id: StoreId, near: number | null): Route {
+    const shard = this.placement.place(destination, near);
     return { destination, address: this.allocator.newAddress(shard), id, owner: null };
   }
 

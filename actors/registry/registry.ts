@@ -2,7 +2,7 @@ import type { Catalog } from '../../model/store-operations.js';
 import { DURABLE_LISTENERS } from '../advisories/herald.js';
 import { Scheduler } from '../scheduler/scheduler.js';
 import { Actor, gather, type Done } from '../system/actor.js';
-import { REGISTRY, SCHEDULER, STORE, threadOf } from '../system/address.js';
+import { REGISTRY, SCHEDULER, STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Asker, Incoming, Request } from '../system/mail.js';
 import { Allocator } from './allocator.js';
@@ -24,10 +24,14 @@ export class Registry extends Actor {
   private readonly destinations: Destinations;
   private readonly durables: DurableSubscriptions;
 
-  constructor(context: Context) {
+  constructor(context: Context, socketHome: number | null) {
     super(context, REGISTRY);
-    this.destinations = new Destinations(this, this.allocator, this.quotas, (topic, done) =>
-      this.durables.topicAdded(topic, done),
+    this.destinations = new Destinations(
+      this,
+      this.allocator,
+      this.quotas,
+      (topic, done) => this.durables.topicAdded(topic, done),
+      socketHome,
     );
     this.durables = new DurableSubscriptions(
       this,
@@ -55,11 +59,9 @@ export class Registry extends Actor {
           this.clientIds.release(mail.clientId);
           this.conclude(mail, null);
         });
-      case 'create': {
+      case 'create':
         if (mail.refusal) return this.destinations.expect(mail.destination, mail.refusal, this.concluding(mail));
-        const owner = mail.owner === null ? null : { id: mail.owner, shard: threadOf(mail.from) };
-        return this.destinations.create(mail.destination, owner, this.concluding(mail), mail.maker);
-      }
+        return this.destinations.create(mail.destination, mail.maker ?? null, this.concluding(mail));
       case 'delete':
         return this.destinations.delete(mail.destination, mail.owner, 'unused', this.concluding(mail));
       case 'watch':

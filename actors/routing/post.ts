@@ -32,7 +32,7 @@ export function post(sender: Actor, copies: readonly Copy[], operations: Unit, d
   heldBack.set(sender, later);
   gather(
     absent,
-    (destination, created) => sender.request(REGISTRY, { kind: 'create', destination, owner: null }, created),
+    (destination, created) => sender.request(REGISTRY, { kind: 'create', destination }, created),
     (failure) => {
       heldBack.delete(sender);
       if (failure) done(failure);

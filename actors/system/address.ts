@@ -32,7 +32,7 @@ export const SCHEDULER: Address = addressOf(0, 3);
 export const FIRST_SHARD_SERIAL = 2;
 export const FIRST_REGISTRY_SERIAL = 5;
 
-/** The one place that decides where a destination lives: by the FNV-1a hash of its name. */
+/** Spreads names evenly, by their FNV-1a hash. */
 export function shardFor(destination: Destination, shardCount: number): number {
   let hash = 0x811c9dc5;
   for (let index = 0; index < destination.length; index++) {

@@ -86,6 +86,14 @@ export interface Sender {
   readonly resends: 'never' | 'might' | 'does';
 }
 
+/** The connection that asks for a destination. It owns one that is temporary. */
+export interface Maker {
+  readonly id: string;
+  readonly shard: number;
+  /** It is likely to be among the destination's main users. */
+  readonly wantsItNear: boolean;
+}
+
 export interface Acknowledged {
   readonly consumer: Address;
   readonly tags: TagRanges;
@@ -175,7 +183,7 @@ interface Exchanges extends OperatorExchanges {
   register: [{ clientId: string; connectionId: string; reconnect: boolean }, null];
   unregister: [{ clientId: string; connectionId: string }, null];
   /** `refusal` is the answer if it does not exist, for a client that may use it but not make it. */
-  create: [{ destination: Destination; owner: string | null; maker?: string; refusal?: Failure | null }, null];
+  create: [{ destination: Destination; maker?: Maker; refusal?: Failure | null }, null];
   delete: [{ destination: Destination; owner: string }, null];
   watch: [{ patterns: readonly Destination[] }, readonly Route[]];
   unwatch: [object, null];

@@ -42,7 +42,7 @@ export function administer(site: Site): Administration {
       if (isTemporary(destination)) {
         throw new RefusedError('destination-invalid', 'Only a connection can make a temporary destination');
       }
-      await line().ask(REGISTRY, { kind: 'create', destination, owner: null });
+      await line().ask(REGISTRY, { kind: 'create', destination });
     },
     async deleteDestination(destination) {
       const open = line();

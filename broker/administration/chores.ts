@@ -20,7 +20,7 @@ export async function move(line: Line, queue: Destination, to: Destination, chor
   // A move that is refused should leave no new destination behind, and one that cannot make it should take no message.
   compileSelector(chore.filter?.selector ?? '');
   if (isTemporary(to)) await addressOf(line, to);
-  else await line.ask(REGISTRY, { kind: 'create', destination: to, owner: null });
+  else await line.ask(REGISTRY, { kind: 'create', destination: to });
   return workThrough(line, address, { action: 'move', to }, chore);
 }
 
