@@ -5,6 +5,7 @@ import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../mod
 import { MAX_WORKERS } from '../model/limits.js';
 import { LOG_LEVELS } from '../model/log.js';
 import { VERSION } from '../model/version.js';
+import { addBenchCommand } from './bench/commands.js';
 import type { CheckOptions } from './check.js';
 import { addMessagingCommands } from './messaging/commands.js';
 import { hangUps, stopSignal } from './signals.js';
@@ -103,5 +104,6 @@ program
 
 addStoreCommands(program, { options: () => [dataOption(), propertyOption()], parsePath });
 addMessagingCommands(program);
+addBenchCommand(program);
 
 await program.parseAsync();

@@ -1,0 +1,104 @@
+import { once } from 'node:events';
+import { MessageChannel, Worker } from 'node:worker_threads';
+import { systemClock } from '../../client/clock.js';
+import { ignore, onAbort, within } from '../../client/waiting.js';
+import { Controller } from '../../workers/control.js';
+import { Exit, type ExitCode } from '../command.js';
+import { printJson, printLines } from '../display/output.js';
+import { withProgress } from '../display/progress.js';
+import { figure } from '../display/text.js';
+import type { CrewData } from './crew-thread.js';
+import type { Crew } from './crew.js';
+import type { Endpoint, Load } from './load.js';
+import { endpointOf, loadOf, type BenchOptions } from './plan.js';
+import { reportOf } from './report.js';
+import { summaryOf } from './summary.js';
+
+const SAMPLE_MS = 1000;
+
+interface CrewThread {
+  readonly worker: Worker;
+  readonly crew: Controller<Crew>;
+}
+
+export async function bench(options: BenchOptions, signal: AbortSignal): Promise<ExitCode> {
+  const endpoint = endpointOf(options);
+  const load = loadOf(options);
+  const count = Math.min(options.threads, load.destinations.length);
+  const threads = Array.from({ length: count }, (_, index) => startThread(endpoint, load, index, count));
+  const crews = threads.map(({ crew }) => crew);
+  const progress = new ProgressLine(load, crews);
+  try {
+    const tallies = await withProgress(
+      () => progress.text,
+      async () => {
+        await within(
+          systemClock,
+          { signal },
+          '',
+          Promise.all(crews.map((each) => each.call((crew) => crew.connect()))),
+        );
+        const working = Promise.all(crews.map((each) => each.call((crew) => crew.work())));
+        onAbort(signal, () => crews.forEach((each) => each.call((crew) => crew.stop()).catch(ignore)));
+        progress.start();
+        return working;
+      },
+    );
+    const report = reportOf(load, tallies);
+    await (options.json ? printJson(report) : printLines(summaryOf(report)));
+    signal.throwIfAborted();
+    return report.ok ? Exit.done : Exit.incomplete;
+  } finally {
+    progress.stop();
+    await Promise.all(threads.map(({ worker }) => worker.terminate()));
+  }
+}
+
+/** A destination's producers and consumers share a thread, and so a clock. */
+function startThread(endpoint: Endpoint, load: Load, index: number, count: number): CrewThread {
+  const { port1, port2: control } = new MessageChannel();
+  const destinations = load.destinations.filter((_, place) => place % count === index);
+  const workerData: CrewData = { endpoint, load, destinations, control };
+  const worker = new Worker(new URL('./crew-thread.js', import.meta.url), { workerData, transferList: [control] });
+  const ended = once(worker, 'exit').then(
+    () => new Error('A thread of the load has ended'),
+    (error: Error) => error,
+  );
+  return { worker, crew: new Controller<Crew>(port1, ended) };
+}
+
+class ProgressLine {
+  text = 'Connecting';
+  private timer: NodeJS.Timeout | undefined;
+  private last = { elapsed: 0, sent: 0, received: 0 };
+
+  constructor(
+    private readonly load: Load,
+    private readonly crews: readonly Controller<Crew>[],
+  ) {}
+
+  start(): void {
+    const started = performance.now();
+    this.text = 'Starting';
+    this.timer = setInterval(() => this.sample(started).catch(ignore), SAMPLE_MS);
+  }
+
+  stop(): void {
+    clearInterval(this.timer);
+  }
+
+  private async sample(started: number): Promise<void> {
+    const { warmUpMs, durationMs } = this.load;
+    const parts = await Promise.all(this.crews.map((each) => each.call((crew) => crew.progress())));
+    const { last } = this;
+    const elapsed = performance.now() - started;
+    const sent = parts.reduce((sum, part) => sum + part.sent, 0);
+    const received = parts.reduce((sum, part) => sum + part.received, 0);
+    const rate = (count: number): string => `${figure((count * 1000) / (elapsed - last.elapsed))}/s`;
+    const phase =
+      elapsed < warmUpMs ? 'Warming up' : elapsed < warmUpMs + (durationMs ?? Infinity) ? 'Measuring' : 'Finishing';
+    const counts = `${figure(sent)} sent (${rate(sent - last.sent)}), ${figure(received)} received (${rate(received - last.received)})`;
+    this.text = `${phase}, ${Math.round(elapsed / 1000)} s: ${counts}`;
+    this.last = { elapsed, sent, received };
+  }
+}

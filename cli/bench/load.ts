@@ -1,0 +1,39 @@
+import type { Destination } from '../../model/destination.js';
+
+export const ACK_MODES = ['batch', 'each', 'optimized', 'none'] as const;
+export const SEND_MODES = ['sync', 'async'] as const;
+
+/** Where the load goes. */
+export interface Endpoint {
+  readonly protocol: 'openwire' | 'stomp';
+  /** As the client reads it, whatever the protocol: `tcp://`, `ssl://` or `vm://`. */
+  readonly url: string;
+  readonly username?: string | undefined;
+  readonly password?: string | undefined;
+}
+
+/** Plain data, since it goes to other threads and into the report. Times are in milliseconds. */
+export interface Load {
+  readonly destinations: readonly Destination[];
+  /** For each destination, as are `consumers`. Each has a connection of its own. */
+  readonly producers: number;
+  readonly consumers: number;
+  readonly size: number;
+  readonly persistent: boolean;
+  readonly send: (typeof SEND_MODES)[number];
+  /** How many messages a producer may be ahead of the broker's answers, and of the consumers. */
+  readonly window: number;
+  readonly prefetch: number;
+  readonly ack: (typeof ACK_MODES)[number];
+  readonly dispatchAsync: boolean;
+  /** Messages for each commit, on both sides. */
+  readonly transaction: number | null;
+  /** Messages a second, from all producers together. */
+  readonly rate: number | null;
+  /** For each producer. It has either this or a `durationMs`. */
+  readonly messages: number | null;
+  readonly warmUpMs: number;
+  readonly durationMs: number | null;
+  /** How long to wait for a broker from which nothing comes. */
+  readonly timeoutMs: number;
+}

@@ -1,0 +1,65 @@
+import { createHistogram } from 'node:perf_hooks';
+import type { Load } from './load.js';
+import type { Step, Tally } from './tally.js';
+
+export const PERCENTILES = { p50: 50, p90: 90, p99: 99, p999: 99.9, p9999: 99.99, max: 100 } as const;
+
+export type Latency = Readonly<Record<keyof typeof PERCENTILES | 'count' | 'mean', number>>;
+
+export interface StepReport {
+  readonly total: number;
+  readonly perSecond: number;
+  readonly latencyMicroseconds: Latency | null;
+}
+
+export const FAULTS = ['lost', 'duplicated', 'reordered', 'damaged', 'unsent'] as const;
+
+/** What `--json` prints. */
+export interface Report extends Readonly<Record<Step, StepReport> & Record<(typeof FAULTS)[number], number>> {
+  readonly ok: boolean;
+  readonly load: Load;
+  readonly seconds: number;
+  readonly foreign: number;
+  readonly stalled: boolean;
+  /** Of the busiest thread, from 0 to 1. */
+  readonly generatorBusy: number;
+}
+
+export function reportOf(load: Load, tallies: readonly Tally[]): Report {
+  const sum = (part: (tally: Tally) => number): number => tallies.reduce((total, tally) => total + part(tally), 0);
+  const most = (part: (tally: Tally) => number): number => Math.max(...tallies.map(part));
+  const seconds = most(({ measuredMs }) => measuredMs) / 1000;
+  const stepOf = (step: Step): StepReport => ({
+    total: sum((tally) => tally[step].total),
+    perSecond: seconds && Math.round(sum((tally) => tally[step].measured) / seconds),
+    latencyMicroseconds: latencyOf(tallies, step),
+  });
+  const faults = {
+    lost: sum(({ expected, received }) => expected - received.total),
+    duplicated: sum(({ duplicated }) => duplicated),
+    reordered: sum(({ reordered }) => reordered),
+    damaged: sum(({ damaged }) => damaged),
+    unsent: sum(({ unsent }) => unsent),
+  };
+  const stalled = tallies.some(({ hasStalled }) => hasStalled);
+  return {
+    ok: !stalled && FAULTS.every((fault) => faults[fault] === 0),
+    load,
+    seconds: Number(seconds.toFixed(3)),
+    sent: stepOf('sent'),
+    confirmed: stepOf('confirmed'),
+    received: stepOf('received'),
+    ...faults,
+    foreign: sum(({ foreign }) => foreign),
+    stalled,
+    generatorBusy: Number(most(({ busy }) => busy).toFixed(2)),
+  };
+}
+
+function latencyOf(tallies: readonly Tally[], step: Step): Latency | null {
+  const all = createHistogram();
+  for (const tally of tallies) all.add(tally[step].latency);
+  if (all.count === 0) return null;
+  const percentiles = Object.entries(PERCENTILES).map(([name, percentile]) => [name, all.percentile(percentile)]);
+  return { count: all.count, mean: Math.round(all.mean), ...Object.fromEntries(percentiles) } as Latency;
+}

@@ -1,0 +1,89 @@
+import { tableOf, type Column } from '../display/table.js';
+import { counted, figure } from '../display/text.js';
+import type { Load } from './load.js';
+import { FAULTS, PERCENTILES, type Latency, type Report } from './report.js';
+import { STEPS, type Step } from './tally.js';
+
+const BUSY = 0.9;
+
+/** The report for people. */
+export function summaryOf(report: Report): string[] {
+  const { load } = report;
+  const steps = STEPS.filter((step) => step !== 'received' || load.consumers > 0);
+  const timed = steps.flatMap((step) => {
+    const latency = report[step].latencyMicroseconds;
+    return latency === null ? [] : [{ step, latency }];
+  });
+  const rates: Column<Step>[] = [
+    [`In ${report.seconds.toFixed(1)} s`, (step) => step],
+    ['Messages/s', (step) => report[step].perSecond],
+    ['MB/s', (step) => ((report[step].perSecond * load.size) / 1e6).toFixed(1), 'right'],
+    ['In all', (step) => report[step].total],
+  ];
+  const latencies: Column<{ step: Step; latency: Latency }>[] = [
+    ['Milliseconds until', ({ step }) => step],
+    ...Object.entries(PERCENTILES).map(([name, percentile]): (typeof latencies)[number] => [
+      percentile === 100 ? name : `p${percentile}`,
+      ({ latency }) => (latency[name as keyof Latency] / 1000).toFixed(3),
+      'right',
+    ]),
+  ];
+  return [
+    descriptionOf(load),
+    '',
+    ...tableOf(rates, steps),
+    ...(timed.length > 0 ? ['', ...tableOf(latencies, timed)] : []),
+    '',
+    ...verdictOf(report),
+    ...cautionsOf(report),
+  ];
+}
+
+function descriptionOf({
+  destinations,
+  producers,
+  consumers,
+  size,
+  persistent,
+  send,
+  transaction,
+  rate,
+}: Load): string {
+  const where =
+    destinations.length === 1 ? destinations.join() : `each of ${destinations[0]} to ${destinations.at(-1)}`;
+  const manner = [
+    `${figure(size)} bytes`,
+    persistent ? 'persistent' : 'non-persistent',
+    `${send} sends`,
+    ...(transaction === null ? [] : [`commits of ${figure(transaction)}`]),
+    ...(rate === null ? [] : [`${figure(rate)} a second`]),
+  ];
+  return `${counted(producers, 'producer')} and ${counted(consumers, 'consumer')} on ${where}: ${manner.join(', ')}`;
+}
+
+function verdictOf(report: Report): string[] {
+  const { consumers, timeoutMs } = report.load;
+  if (report.ok) {
+    return [
+      consumers > 0 ? 'Nothing was lost, duplicated or reordered.' : 'The messages stay on the broker, unchecked.',
+    ];
+  }
+  const faults = FAULTS.filter((fault) => report[fault] > 0).map((fault) => `${figure(report[fault])} ${fault}`);
+  return [`FAILED: ${[...faults, ...(report.stalled ? [`nothing moved for ${timeoutMs / 1000} s`] : [])].join(', ')}.`];
+}
+
+function cautionsOf({ load, foreign, generatorBusy, received, confirmed }: Report): string[] {
+  const cautions: string[] = [];
+  if (foreign > 0) cautions.push(`It also consumed ${counted(foreign, 'message')} that this run did not send.`);
+  if (load.rate !== null) return cautions;
+  if ((received.latencyMicroseconds ?? confirmed.latencyMicroseconds) !== null) {
+    cautions.push('Without a --rate, producers send only when there is room, so these latencies leave out that wait.');
+  }
+  if (generatorBusy >= BUSY) {
+    const share = Math.round(generatorBusy * 100);
+    cautions.push(
+      `The load's own thread was ${share}% busy, so the broker may do more: add --destinations and --threads.`,
+    );
+  }
+  return cautions;
+}
