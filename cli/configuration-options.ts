@@ -1,12 +1,35 @@
 import { defaultConfiguration, loadConfiguration, type Configuration } from '../config/configuration.js';
+import { parseDatabaseUrl, type DatabaseUrl } from '../config/database-url.js';
+import { InvalidSetting } from '../config/value-types.js';
+import { StartupError } from '../model/errors.js';
 
 /** The flags that decide what a configuration comes to. */
 export interface ConfigurationOptions {
   readonly data?: string;
   readonly property?: Readonly<Record<string, string>>;
+  readonly store?: string;
+  readonly lease?: number;
 }
 
-export function configure(file: string | undefined, { data, property }: ConfigurationOptions): Configuration {
-  const surroundings = { properties: property, dataFolder: data };
-  return file === undefined ? defaultConfiguration(surroundings) : loadConfiguration(file, surroundings);
+const STORE_FLAG = '--store or MILLRACE_STORE';
+
+export function configure(file: string | undefined, options: ConfigurationOptions): Configuration {
+  const { data, property, store, lease } = options;
+  const url = store === undefined ? null : readDatabaseUrl(store, STORE_FLAG);
+  const surroundings = { properties: property, dataFolder: data, database: url?.address, leaseMs: lease };
+  const { settings, warnings } =
+    file === undefined ? defaultConfiguration(surroundings) : loadConfiguration(file, surroundings);
+  const idle = (url?.ignored ?? []).map((name) => `${name} in ${STORE_FLAG} has no effect; it can be removed`);
+  if (lease !== undefined && settings.database === null) {
+    idle.push('--lease or MILLRACE_LEASE has no effect, since the store is not in PostgreSQL');
+  }
+  return { settings, warnings: [...idle, ...warnings] };
+}
+
+export function readDatabaseUrl(text: string, flag: string): DatabaseUrl {
+  try {
+    return parseDatabaseUrl(text);
+  } catch (error) {
+    throw error instanceof InvalidSetting ? new StartupError(`${flag} cannot be used: ${error.message}`) : error;
+  }
 }

@@ -8,11 +8,11 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/^jaas/, 'starting without it would change who gets in, so use <jaasAuthenticationPlugin> with passwords'],
   [
     /^replicatedLevelDB$|database-locker$/,
-    'Millrace has no replica or standby; remove it to run one broker on a local disk',
+    'a standby needs the store in PostgreSQL, so use <jdbcPersistenceAdapter>, or remove it to run one broker',
   ],
   [
     /PersistenceAdapter|^(levelDB|journaledJDBC|persistenceFactory)$/,
-    'Millrace keeps messages in a local folder, so remove it and give <broker> a dataDirectory',
+    'Millrace keeps messages in a local folder or in PostgreSQL, so remove it or use <jdbcPersistenceAdapter>',
   ],
   [
     /\.jasypt\.|\.(ActiveMQEncryptor|Encryptable\w+Configurer)$/,

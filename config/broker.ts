@@ -97,6 +97,12 @@ export const BROKER = element({
     if (!store.persistent && [systemUsage.store, systemUsage.temp].some(isGiven)) {
       findings.warn(broker.line, 'storeUsage and tempUsage have no effect with persistent="false", which uses no disk');
     }
+    if (store.database !== null && 'percentOfFileSystem' in systemUsage.store) {
+      findings.problem(
+        broker.line,
+        "percentLimit in <storeUsage> is a share of a disk, and PostgreSQL's cannot be measured; give it a total, or use limit",
+      );
+    }
     const redeliveryLine = plugins.lines.get('redeliveryPlugin');
     if (redeliveryLine !== undefined && !values.schedulerSupport) {
       findings.problem(redeliveryLine, '<redeliveryPlugin> needs the scheduler; give <broker> schedulerSupport="true"');

@@ -66,11 +66,12 @@ function readRoot(root: XmlElement, reading: Reading): Settings | undefined {
     findings.problem(root.line, `the root element is ${quote(root.name)}; it must be <beans> or <broker>`);
     return undefined;
   }
-  const { brokers, placeholders, importsJetty } = readBeans(root, reading);
+  const { brokers, placeholders, importsJetty, dataSources } = readBeans(root, reading);
   const [broker, second] = brokers;
   if (broker === undefined) findings.problem(root.line, '<beans> holds no <broker>; add one');
   if (second !== undefined) findings.problem(second.line, 'this is a second <broker>; give each a file of its own');
-  const settings = broker && readElement(BROKER, broker, { ...reading, placeholders });
+  const settings = broker && readElement(BROKER, broker, { ...reading, placeholders, dataSources });
+  dataSources.warnOfUnused(reading);
   return settings && { ...settings, importsJetty };
 }
 

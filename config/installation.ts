@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import type { DatabaseAddress } from '../model/database-settings.js';
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
@@ -12,6 +13,9 @@ export interface Surroundings {
   readonly environment?: Variables;
   /** Where data goes, whatever the configuration says. */
   readonly dataFolder?: string | undefined;
+  /** Likewise where the store is, unless the broker is not persistent, and its lease. */
+  readonly database?: DatabaseAddress | undefined;
+  readonly leaseMs?: number | undefined;
 }
 
 /** The folders and system properties that ActiveMQ's start script would set up for a configuration file. */
@@ -21,10 +25,15 @@ export class Installation {
   /** `${activemq.conf}`, which ActiveMQ also has on its class path. */
   readonly confFolder: string;
   readonly dataFolder: string | null;
+  readonly database: DatabaseAddress | null;
+  readonly leaseMs: number | null;
   /** The names of the properties that the operator gave. */
   readonly givenProperties: readonly string[];
 
-  constructor(file: string, { properties = {}, environment = process.env, dataFolder }: Surroundings = {}) {
+  constructor(file: string, surroundings: Surroundings = {}) {
+    const { properties = {}, environment = process.env, dataFolder, database = null, leaseMs = null } = surroundings;
+    this.database = database;
+    this.leaseMs = leaseMs;
     this.environment = toMap(environment);
     this.dataFolder = dataFolder === undefined ? null : resolve(dataFolder);
     this.givenProperties = Object.keys(properties);

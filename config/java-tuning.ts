@@ -31,11 +31,11 @@ export const JOB_SCHEDULER_USAGE = marker('jobSchedulerUsage', null, 'Jobs are i
   name: text,
 });
 
-const IO_EXCEPTION_HANDLER = leftOut('defaultIOExceptionHandler', 'Millrace has its own rules for a store that fails', {
+const IO_EXCEPTION_HANDLERS = ['defaultIOExceptionHandler', 'leaseLockerIOExceptionHandler', 'jDBCIOExceptionHandler'].map((name) => leftOut(name, 'Millrace has its own rules for a store that fails', {
   ...each(flag, 'ignoreAllErrors ignoreNoSpaceErrors ignoreSQLExceptions stopStartConnectors systemExitOnShutdown'),
   ...each(text, 'noSpaceMessage sqlExceptionMessage'),
   resumeCheckSleepPeriod: anyInteger,
-});
+}));
 
 const NO_NETWORK = 'Only networks of brokers use it.';
 
@@ -76,7 +76,7 @@ export const BROKER_TUNING = {
   taskRunnerFactory: [TASK_RUNNER_FACTORY],
   persistenceTaskRunnerFactory: [TASK_RUNNER_FACTORY],
   tempDataStore: [TEMP_STORE],
-  ioExceptionHandler: [IO_EXCEPTION_HANDLER],
+  ioExceptionHandler: IO_EXCEPTION_HANDLERS,
   shutdownHooks: [SHUTDOWN_HOOK],
   // Files often have these empty. Whatever is in them is refused by its own name.
   networkConnectors: [],

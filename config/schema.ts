@@ -1,5 +1,6 @@
 import { text, type ValueType } from './value-types.js';
 import type { XmlElement } from './xml.js';
+import type { DataSources } from './data-source.js';
 import type { Findings } from './findings.js';
 import type { Installation } from './installation.js';
 import type { Placeholders } from './placeholders.js';
@@ -24,6 +25,8 @@ export interface Reading {
   readonly findings: Findings;
   readonly installation: Installation;
   readonly placeholders: Placeholders;
+  /** Only `<beans>` can have any. */
+  readonly dataSources?: DataSources;
 }
 
 export interface Source extends Reading {

@@ -5,6 +5,7 @@ import type { Settings } from '../model/settings.js';
 export function withoutSecrets({ authentication, sslContext, realmUsers, ...settings }: Settings): object {
   return {
     ...settings,
+    database: settings.database && { ...settings.database, password: undefined },
     realmUsers: realmUsers.map(({ userName, mayChange }) => ({ userName, mayChange })),
     sslContext: sslContext && {
       certificateChain: sslContext.certificateChain.map(describe),

@@ -1,5 +1,6 @@
 import { quote } from '../model/errors.js';
 import { CLASSIC_CONFIGURER, CONFIGURER_ELEMENT, NEWER_CONFIGURER, readConfigurer } from './configurer.js';
+import { DataSources, isDataSource } from './data-source.js';
 import type { Findings } from './findings.js';
 import type { Placeholders } from './placeholders.js';
 import { readValue, refuseText } from './reader.js';
@@ -29,6 +30,7 @@ export interface Beans {
   /** What the configurers make of them. */
   readonly placeholders: Placeholders;
   readonly importsJetty: boolean;
+  readonly dataSources: DataSources;
 }
 
 export function readBeans(beans: XmlElement, reading: Reading): Beans {
@@ -39,7 +41,7 @@ export function readBeans(beans: XmlElement, reading: Reading): Beans {
   }
   const placeholders = readPlaceholders(beans.children.filter(isConfigurer), reading);
   let importsJetty = false;
-  for (const inside of beans.children.filter((one) => !isConfigurer(one))) {
+  for (const inside of beans.children.filter((one) => !isConfigurer(one) && !isDataSource(one))) {
     if (inside.name === 'bean') checkBean(inside, findings);
     else if (inside.name === 'import')
       importsJetty = isJettyImport(inside, { ...reading, placeholders }) || importsJetty;
@@ -47,7 +49,8 @@ export function readBeans(beans: XmlElement, reading: Reading): Beans {
       findings.problem(inside.line, explainUnknownElement(inside, '<beans>', IN_BEANS));
     }
   }
-  return { brokers: beans.children.filter(({ name }) => name === 'broker'), placeholders, importsJetty };
+  const brokers = beans.children.filter(({ name }) => name === 'broker');
+  return { brokers, placeholders, importsJetty, dataSources: new DataSources(beans.children.filter(isDataSource)) };
 }
 
 function classOf(bean: XmlElement): string {

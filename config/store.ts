@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { DatabaseSettings } from '../model/database-settings.js';
 import type { Settings } from '../model/settings.js';
 import { APPLIES_TO } from './destinations.js';
+import { JDBC_ADAPTER, USUAL_LEASE } from './jdbc-adapter.js';
 import { children, each, element, leftOut, optional, optionalChild, type Declaration, type Source } from './schema.js';
 import { anyInteger, decimal, flag, oneOfWords, only, path, sizeOrNone, text } from './value-types.js';
 import { attributeOf } from './xml.js';
@@ -11,6 +13,7 @@ export const DEFAULT_DATA_FOLDER = 'data';
 interface Adapter {
   readonly persistent: boolean;
   readonly directory: string | null;
+  readonly database?: DatabaseSettings;
   readonly line: number;
 }
 
@@ -93,12 +96,12 @@ const MEMORY: Declaration<Adapter> = element({
   build: (_, source) => ({ persistent: false, directory: null, line: source.element.line }),
 });
 
-export const PERSISTENCE_ADAPTER = optionalChild([KAHADB, MULTI_KAHADB, MEMORY], 'The store');
+export const PERSISTENCE_ADAPTER = optionalChild<Adapter>([KAHADB, MULTI_KAHADB, JDBC_ADAPTER, MEMORY], 'The store');
 
-type StoreSettings = Pick<Settings, 'persistent' | 'dataDirectory'>;
+type StoreSettings = Pick<Settings, 'persistent' | 'dataDirectory' | 'database'>;
 
 export function settleStore(
-  broker: StoreSettings & Pick<Settings, 'brokerName'>,
+  broker: Pick<Settings, 'persistent' | 'dataDirectory' | 'brokerName'>,
   adapter: Adapter | null,
   { element: written, findings, installation }: Source,
 ): StoreSettings {
@@ -114,7 +117,14 @@ export function settleStore(
       `${JSON.stringify(found)} holds KahaDB's files, which Millrace leaves alone; their messages are not carried over by themselves, so drain ActiveMQ first`,
     );
   }
-  return { persistent, dataDirectory };
+  const address = installation.database ?? adapter?.database ?? null;
+  if (address === null) return { persistent, dataDirectory, database: null };
+  if (!persistent) {
+    findings.warn(line, 'this broker is not persistent, so the database that it is given is not used');
+    return { persistent, dataDirectory, database: null };
+  }
+  const { leaseMs, holder } = adapter?.database ?? USUAL_LEASE;
+  return { persistent, dataDirectory, database: { ...address, holder, leaseMs: installation.leaseMs ?? leaseMs } };
 }
 
 function kahaDbFolders(dataFolder: string, brokerName: string): string[] {

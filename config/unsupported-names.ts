@@ -8,16 +8,16 @@ const ELEMENTS = `
     clientIdFilterDispatchPolicy compositeDemandForwardingBridge connectionFactory database-locker db2JDBCAdapter
     defaultJDBCAdapter defaultUsageCapacity demandForwardingBridge destinationEntry destinationPathSeparatorPlugin
     forcePersistencyModeBroker forcePersistencyModeBrokerPlugin forwardingBridge hsqldb-jdbc-adapter
-    imageBasedJDBCAdaptor inboundQueueBridge inboundTopicBridge informixJDBCAdapter jDBCIOExceptionHandler
+    imageBasedJDBCAdaptor inboundQueueBridge inboundTopicBridge informixJDBCAdapter
     jaasCertificateAuthenticationPlugin jaasDualAuthenticationPlugin jdbcPersistenceAdapter jmsQueueConnector
     jmsTopicConnector journalPersistenceAdapter journalPersistenceAdapterFactory journaledJDBC lDAPAuthorizationMap
-    ldapNetworkConnector lease-database-locker leaseLockerIOExceptionHandler maxdb-jdbc-adapter mirroredQueue
+    ldapNetworkConnector lease-database-locker maxdb-jdbc-adapter mirroredQueue
     multicastNetworkConnector mysql-jdbc-adapter networkConnector oracleBlobJDBCAdapter oracleJDBCAdapter
-    outboundQueueBridge outboundTopicBridge partitionBrokerPlugin pooledConnectionFactory postgresql-jdbc-adapter
+    outboundQueueBridge outboundTopicBridge partitionBrokerPlugin pooledConnectionFactory
     prefetchPolicy priorityDispatchPolicy priorityNetworkDispatchPolicy proxyConnector
     queryBasedSubscriptionRecoveryPolicy queueDispatchSelector reconnectionPolicy
     retainedMessageSubscriptionRecoveryPolicy simpleAuthorizationMap simpleDispatchSelector simpleJmsMessageConvertor
-    sqlServerJDBCAdapter statements streamJDBCAdapter sybase-jdbc-adapter tempQueue tempTopic
+    sqlServerJDBCAdapter streamJDBCAdapter sybase-jdbc-adapter tempQueue tempTopic
     transact-database-locker transact-jdbc-adapter usageCapacity virtualSelectorCacheBrokerPlugin xaConnectionFactory`;
 
 /** Older files still have them. */
@@ -40,6 +40,7 @@ const NAMES: Readonly<Record<string, string>> = {
   fixedCountSubscriptionRecoveryPolicy: 'broker',
   fixedSizedSubscriptionRecoveryPolicy: 'broker buffer',
   jobSchedulerUsage: 'executor limiter parent percentUsage store usagePortion',
+  jdbcPersistenceAdapter: 'brokerService databaseLocker ds scheduledThreadPoolExecutor usageManager wireFormat',
   kahaDB: 'brokerService scheduledThreadPoolExecutor transactionIdTransformer usageManager',
   lastImageSubscriptionRecoveryPolicy: 'broker',
   loggingBrokerPlugin: 'adminConnectionContext next',

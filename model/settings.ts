@@ -1,5 +1,6 @@
 import type { HttpUser } from './admin-settings.js';
 import type { Connector, SslContext } from './connector-settings.js';
+import type { DatabaseSettings } from './database-settings.js';
 import type { Destination } from './destination.js';
 import type { AdvisoryPolicy, EventSettings } from './event-settings.js';
 import type { InactivityPolicy, RoutingSettings } from './routing-settings.js';
@@ -13,6 +14,8 @@ export interface Settings extends RoutingSettings, EventSettings, SecuritySettin
   readonly persistent: boolean;
   /** Where the configuration wants data kept, as an absolute path; null if it does not say. */
   readonly dataDirectory: string | null;
+  /** Where a persistent broker keeps its store, if not in the data folder. */
+  readonly database: DatabaseSettings | null;
   /** The file imports Jetty's, as one does whose broker has a web console. */
   readonly importsJetty: boolean;
   /** Those of a `jetty-realm.properties` beside the file. */

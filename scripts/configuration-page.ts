@@ -2,6 +2,7 @@ import { format, resolveConfig } from 'prettier';
 import { BROKER } from '../config/broker.js';
 import { DEFAULT_CONFIGURATION } from '../config/configuration.js';
 import { CONFIGURER_OPTIONS } from '../config/configurer.js';
+import { DATA_SOURCE } from '../config/data-source.js';
 import { MAX_PROBLEMS_SHOWN } from '../config/findings.js';
 import { MISSPELLINGS } from '../config/misspellings.js';
 import { MAX_FILLED_CHARACTERS, MAX_PLACEHOLDERS_PER_VALUE } from '../config/placeholders.js';
@@ -41,12 +42,12 @@ KahaDB's files in the data folder.
 ## Checking a file
 
 \`\`\`sh
-millrace check FILE [--json] [--property NAME=VALUE]... [--data DIR]
+millrace check FILE [--json] [--property NAME=VALUE]... [--data DIR] [--store URL] [--lease MILLISECONDS]
 \`\`\`
 
 This reads all that \`start\` would, and gives the same messages on standard error. It exits 0 with the warnings, or 1 with
 the first ${MAX_PROBLEMS_SHOWN} problems, each as \`FILE:LINE: cause; what to do\`. \`--json\` prints the effective settings, without passwords
-or keys; a limit that is turned off is \`null\`. It does not try the ports, the data folder's lock, or the machine's limits.
+or keys; a limit that is turned off is \`null\`. It does not try the ports, the data folder's lock, the database, or the machine's limits.
 
 On SIGHUP a running broker reads its files again, and takes their users and certificates for new connections. It logs which
 other changes need a restart. If the files no longer load, it logs why and changes nothing. Closing the terminal that
@@ -88,7 +89,7 @@ gets a warning.`;
 
 const SPRING = `## Spring
 
-Beside \`<broker>\`, \`<beans>\` may hold placeholder configurers, the beans \`Log4jLogQuery\` and \`SpringContextHook\`, which
+Beside \`<broker>\`, \`<beans>\` may hold placeholder configurers, data sources, the beans \`Log4jLogQuery\` and \`SpringContextHook\`, which
 have no effect, and an import of \`jetty.xml\` or \`jetty-spring.xml\`, which is not read but turns on [HTTP](http.md). Any other bean or import is refused,
 and so are \`#{expressions}\` and \`ENC(…)\` values.
 
@@ -143,6 +144,7 @@ export async function configurationPage(): Promise<string> {
     INTRODUCTION,
     SPRING,
     section('Options of a configurer', CONFIGURER_OPTIONS),
+    section('A data source', DATA_SOURCE),
     JAAS,
     ...MISSPELT,
     '## Elements',

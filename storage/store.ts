@@ -30,3 +30,9 @@ export class StoreDamagedError extends Error {}
 
 /** The store must not be used any longer, so the broker has to stop. */
 export class StoreBrokenError extends Error {}
+
+/**
+ * From a store that brokers share, once this one has lost its lease. A commit that ends so may have been applied or
+ * not, and nobody may be told either.
+ */
+export class StoreLostError extends Error {}

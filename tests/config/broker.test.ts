@@ -166,8 +166,8 @@ const REFUSED: Record<string, [string, RegExp]> = {
   ],
   'a network': [broker('<networkConnectors><networkConnector/></networkConnectors>'), /ActiveMQ's networkConnector /],
   'another store': [
-    broker('<persistenceAdapter><jdbcPersistenceAdapter/></persistenceAdapter>'),
-    /ActiveMQ's jdbcPersistenceAdapter/,
+    broker('<persistenceAdapter><levelDB/></persistenceAdapter>'),
+    /ActiveMQ's levelDB/,
   ],
   'a Spring bean': [
     `<beans><bean class="a.B"><value>x</value></bean>${broker()}</beans>`,

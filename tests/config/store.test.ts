@@ -43,5 +43,5 @@ test('several journals come to one store, and a store in memory to none', () => 
 test('a lock that a standby waits for is left out if it is a file, and refused if it is a database', () => {
   const locking = (locker: string) => withAdapter(`<kahaDB><locker><${locker}/></locker></kahaDB>`);
   assert.match(parse(locking('shared-file-locker')).warnings.join(), /does not wait as a standby/);
-  assertRefused(locking('lease-database-locker'), /no replica or standby/);
+  assertRefused(locking('lease-database-locker'), /a standby needs the store in PostgreSQL/);
 });

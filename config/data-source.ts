@@ -1,0 +1,118 @@
+import { SSL_MODES, type DatabaseAddress } from '../model/database-settings.js';
+import { BEAN_ATTRIBUTES } from './configurer.js';
+import { isDatabaseUrl, parseDatabaseUrl } from './database-url.js';
+import { withPropertiesUnwrapped } from './property-elements.js';
+import { readElement } from './reader.js';
+import { each, element, optional, type Reading } from './schema.js';
+import { flag, integer, InvalidSetting, oneOfWords, only, path, secret, text, word, type ValueType } from './value-types.js';
+import { attributeOf, type XmlElement } from './xml.js';
+
+const jdbcUrl: ValueType<DatabaseAddress> = {
+  expected: 'a jdbc:postgresql: URL',
+  isSecret: true,
+  parse(value, warn) {
+    if (!isDatabaseUrl(value)) {
+      throw new InvalidSetting('url must begin with jdbc:postgresql:, as Millrace can use no other database');
+    }
+    try {
+      const { address, ignored } = parseDatabaseUrl(value);
+      for (const name of ignored) warn(`has ${name}, which has no effect in Millrace; it can be removed`);
+      return address;
+    } catch (error) {
+      throw error instanceof InvalidSetting ? new InvalidSetting(`url cannot be used: ${error.message}`) : error;
+    }
+  },
+};
+
+export const DATA_SOURCE = element({
+  name: 'dataSource',
+  label: 'the data source',
+  about:
+    'A bean whose class ends in `DataSource`: that of DBCP, HikariCP, c3p0, Spring or PostgreSQL. Millrace keeps two ' +
+    'connections of its own, so it reads only where the database is. What is given beside `url` beats it.',
+  settings: {
+    url: optional(jdbcUrl, 'Also as `URL` or `jdbcUrl`'),
+    serverName: optional(word, 'The host; with no `url` either, `localhost`'),
+    portNumber: optional(integer(0, 65_535), 'The port; 0: not given'),
+    databaseName: optional(word, 'The database'),
+    user: optional(text, 'Also as `username`'),
+    password: optional(secret, "The user's password"),
+    currentSchema: optional(word, 'The schema for the tables'),
+    ssl: optional(flag, 'True stands for the `sslMode` `verify-full`'),
+    sslMode: optional(oneOfWords(...SSL_MODES), 'By default `prefer`'),
+    sslRootCert: optional(path, 'A PEM file of the issuers to trust'),
+  },
+  noEffect: {
+    ...each(only(text, 'org.postgresql.Driver'), 'driverClassName driverClass'),
+    ...each(
+      text,
+      `dataSourceName applicationName poolName initialConnections maxConnections initialSize maxActive maxTotal maxIdle
+      minIdle maxWait maxWaitMillis poolPreparedStatements maxOpenPreparedStatements validationQuery
+      validationQueryTimeout testOnBorrow testOnCreate testOnReturn testWhileIdle timeBetweenEvictionRunsMillis
+      minEvictableIdleTimeMillis numTestsPerEvictionRun maxConnLifetimeMillis removeAbandoned removeAbandonedOnBorrow
+      removeAbandonedOnMaintenance removeAbandonedTimeout logAbandoned defaultAutoCommit defaultTransactionIsolation
+      autoCommit maximumPoolSize minimumIdle connectionTimeout idleTimeout maxLifetime keepaliveTime
+      connectionTestQuery leakDetectionThreshold minPoolSize maxPoolSize initialPoolSize acquireIncrement maxIdleTime
+      idleConnectionTestPeriod preferredTestQuery testConnectionOnCheckout connectTimeout socketTimeout loginTimeout
+      tcpKeepAlive`,
+    ),
+  },
+  build({ url, serverName, portNumber, ssl, sslMode, ...given }): DatabaseAddress {
+    if (url === null && given.databaseName === null) {
+      throw new InvalidSetting('the data source has neither url nor databaseName; add one');
+    }
+    const base = url ?? parseDatabaseUrl('postgres://').address;
+    return {
+      ...base,
+      servers: base.servers.map(({ host, port }) => ({ host: serverName ?? host, port: portNumber || port })),
+      database: given.databaseName ?? base.database,
+      user: given.user || base.user,
+      password: given.password || base.password,
+      schema: given.currentSchema ?? base.schema,
+      sslMode: SSL_MODES.find((mode) => mode === sslMode) ?? (ssl ? 'verify-full' : base.sslMode),
+      sslRootCert: given.sslRootCert ?? base.sslRootCert,
+    };
+  },
+});
+
+const OTHER_NAMES = new Map([
+  ['URL', 'url'],
+  ['jdbcUrl', 'url'],
+  ['username', 'user'],
+  ['sslmode', 'sslMode'],
+]);
+
+export function isDataSource(bean: XmlElement): boolean {
+  return bean.name === 'bean' && /DataSource\s*$/.test(attributeOf(bean, 'class')?.value ?? '');
+}
+
+/** The data sources of a file. Each is read only if it is used, so one that was left behind stops nothing. */
+export class DataSources {
+  private readonly unused: Set<XmlElement>;
+
+  constructor(private readonly beans: readonly XmlElement[]) {
+    this.unused = new Set(beans);
+  }
+
+  /** Undefined once a problem is reported. */
+  read(reference: string, reading: Reading): DatabaseAddress | undefined {
+    const id = reference.replace(/^#/, '');
+    const bean = this.beans.find((one) => ['id', 'name'].some((name) => attributeOf(one, name)?.value === id));
+    if (bean === undefined) throw missingDataSource();
+    this.unused.delete(bean);
+    const own = bean.attributes.filter(({ name }) => !BEAN_ATTRIBUTES.includes(name));
+    const unwrapped = withPropertiesUnwrapped({ ...bean, attributes: own });
+    const attributes = unwrapped.attributes.map((one) => ({ ...one, name: OTHER_NAMES.get(one.name) ?? one.name }));
+    return readElement(DATA_SOURCE, { ...unwrapped, attributes }, reading);
+  }
+
+  warnOfUnused({ findings }: Reading): void {
+    for (const { line } of this.unused) findings.warn(line, 'nothing uses this data source; it can be removed');
+  }
+}
+
+export function missingDataSource(): InvalidSetting {
+  return new InvalidSetting(
+    'dataSource must be "#ID", for a <bean> beside <broker> that has this id and a class whose name ends in DataSource',
+  );
+}

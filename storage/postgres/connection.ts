@@ -1,0 +1,91 @@
+import { readFileSync } from 'node:fs';
+import { Socket } from 'node:net';
+import type { ConnectionOptions } from 'node:tls';
+import { Client, type QueryResult, type QueryResultRow } from 'pg';
+import type { DatabaseAddress, DatabaseServer } from '../../model/database-settings.js';
+import { messageOf } from '../../model/errors.js';
+
+export interface Statement {
+  readonly text: string;
+  readonly values?: unknown[];
+}
+
+/** All that `pg` gives to tell this failure by. */
+const NO_SSL = 'The server does not support SSL connections';
+/** The routine that warns of a commit which was made, but not known to have reached the replicas. */
+const REPLICATION_WAIT = 'SyncRepWaitForLSN';
+
+/** One session with one server. Any failure ends it. */
+export class Connection {
+  /** Why it has ended, if it has. */
+  failure: Error | null = null;
+  private readonly socket = new Socket();
+  private readonly client: Client;
+
+  constructor(address: DatabaseAddress, server: DatabaseServer, name: string, withSsl: boolean) {
+    this.client = new Client({
+      ...server,
+      database: address.database ?? undefined,
+      user: address.user ?? undefined,
+      password: address.password ?? undefined,
+      options: address.options ?? undefined,
+      ssl: withSsl && tlsOptionsOf(address),
+      enableChannelBinding: true,
+      application_name: name,
+      pipeline: true,
+      stream: () => this.socket,
+    });
+    this.client.on('error', (error) => this.end(error));
+    this.client.on('notice', ({ routine, message }) => {
+      if (routine === REPLICATION_WAIT) this.end(new Error(message));
+    });
+  }
+
+  open(timeoutMs: number): Promise<unknown> {
+    return this.within(timeoutMs, this.client.connect());
+  }
+
+  /** Sends them all at once, so that they take one round trip. */
+  ask<Row extends QueryResultRow>(statements: readonly Statement[], timeoutMs: number): Promise<QueryResult<Row>[]> {
+    this.client.connection.stream.cork();
+    const answers = statements.map(({ text, values }) => this.client.query<Row>(text, values));
+    this.client.connection.stream.uncork();
+    return this.within(timeoutMs, Promise.all(answers));
+  }
+
+  /** Waits for nothing, since the server may never answer. */
+  end(failure: Error): void {
+    this.failure ??= failure;
+    void this.client.end();
+    this.socket.destroy(failure);
+  }
+
+  private async within<Result>(timeoutMs: number, work: Promise<Result>): Promise<Result> {
+    const timer = setTimeout(() => this.end(new Error('the server has not answered in time')), timeoutMs);
+    try {
+      const result = await work;
+      if (this.failure === null) return result;
+    } catch (error) {
+      this.end(error instanceof Error ? error : new Error(messageOf(error)));
+    } finally {
+      clearTimeout(timer);
+    }
+    throw this.failure;
+  }
+}
+
+export function lacksSsl(error: unknown): boolean {
+  return messageOf(error) === NO_SSL;
+}
+
+/** The modes mean what they do to libpq and JDBC. The files are read for each connection, so they can be renewed. */
+function tlsOptionsOf({ sslMode, sslRootCert, sslCert, sslKey }: DatabaseAddress): ConnectionOptions {
+  const checksIssuer = sslMode.startsWith('verify') || (sslMode === 'require' && sslRootCert !== null);
+  return {
+    rejectUnauthorized: checksIssuer,
+    ...(sslMode !== 'verify-full' && { checkServerIdentity: () => undefined }),
+    ...(sslRootCert !== null && { ca: readFileSync(sslRootCert) }),
+    ...(sslCert !== null && { cert: readFileSync(sslCert) }),
+    ...(sslKey !== null && { key: readFileSync(sslKey) }),
+  };
+}

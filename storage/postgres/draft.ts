@@ -1,0 +1,134 @@
+import { bytesOfKey, compareKeys, isAfter, KEY_BYTES, type Key, type KeyRange } from '../records/keys.js';
+import type { RawRecord } from '../records/raw-records.js';
+import { CHECKSUM_BYTES, damaged, putFormat, Records, seal, unseal } from '../records/records.js';
+import { SortedList } from '../sorted-list.js';
+import { ABSENT, Knowledge, named, nameOf, nameOfRange, RecordCache, type NamedKey } from './knowledge.js';
+
+/** Stands in for bytes that have yet to be fetched. It reads as a job with an empty id. */
+const STAND_IN = Buffer.alloc(4);
+
+interface Change {
+  readonly key: NamedKey;
+  /** Null for a removal. */
+  readonly payload: Buffer | null;
+}
+
+/** A change as it is stored. */
+export interface SealedChange {
+  readonly key: NamedKey;
+  readonly keyBytes: Buffer;
+  readonly value: Buffer | null;
+}
+
+/**
+ * Lets the store's rules, which cannot wait, work on a database that has to be waited for. Changes are kept aside.
+ * Where a record is not known, the draft notes that, guesses that there is none, and lets the work go on to find what
+ * else it lacks. All of that is then fetched together, and the work is done again on a new draft.
+ */
+export class Draft extends Records {
+  hasGuessed = false;
+  readonly lackedKeys = new Map<string, { readonly key: NamedKey; readonly withValue: boolean }>();
+  readonly lackedRanges = new Map<string, KeyRange>();
+  private readonly changes = new Map<string, Change>();
+  /** The keys that have been put. Most work scans nothing, so they are sorted only from the first scan on. */
+  private putKeys: SortedList<Key, NamedKey> | null = null;
+
+  constructor(private readonly knowledge: Knowledge) {
+    super();
+  }
+
+  has(key: Key): boolean {
+    return this.payloadLength(key) !== undefined;
+  }
+
+  payloadLength(key: Key): number | undefined {
+    const name = nameOf(key);
+    const change = this.changes.get(name);
+    if (change !== undefined) return change.payload?.length;
+    const fact = this.knowledge.get(name);
+    if (fact === undefined) this.lack(named(key, name), false);
+    return fact === undefined || fact === ABSENT ? undefined : fact.length - CHECKSUM_BYTES;
+  }
+
+  requireBytes(key: Key): Buffer {
+    const payload = this.borrow(key);
+    if (payload === undefined && !this.hasGuessed) throw damaged(key, 'is missing');
+    return payload ?? STAND_IN;
+  }
+
+  /** The payload must not change while the draft is in use. */
+  putBytes(key: Key, payload: Uint8Array): void {
+    this.change(key, Buffer.isBuffer(payload) ? payload : Buffer.from(payload));
+  }
+
+  remove(key: Key): void {
+    this.change(key, null);
+  }
+
+  *keys(range: KeyRange): Generator<Key> {
+    const [first, last] = range;
+    if (isAfter(first, last)) return;
+    const scan = this.knowledge.scans.get(nameOfRange(range));
+    const puts = this.sortedPuts().from(first);
+    let put = puts.next();
+    for (const stored of scan?.keys ?? []) {
+      for (; !put.done && !isAfter(put.value, stored); put = puts.next()) yield put.value;
+      if (!this.changes.has(stored.name)) yield stored;
+    }
+    if (scan === undefined || scan.keys.length === scan.limit) {
+      this.hasGuessed = true;
+      this.lackedRanges.set(nameOfRange(range), range);
+      return;
+    }
+    for (; !put.done && !isAfter(put.value, last); put = puts.next()) yield put.value;
+  }
+
+  sealChanges(): SealedChange[] {
+    return Array.from(this.changes.values(), ({ key, payload }) => {
+      const keyBytes = bytesOfKey(key);
+      const value = payload && seal(keyBytes, payload, Buffer.allocUnsafe(KEY_BYTES + payload.length + CHECKSUM_BYTES));
+      return { key, keyBytes, value };
+    });
+  }
+
+  protected borrow(key: Key): Buffer | undefined {
+    const name = nameOf(key);
+    const change = this.changes.get(name);
+    if (change !== undefined) return change.payload ?? undefined;
+    const fact = this.knowledge.get(name);
+    if (fact?.value) return unseal(key, bytesOfKey(key), fact.value);
+    if (fact !== ABSENT) this.lack(named(key, name), true);
+    return undefined;
+  }
+
+  private lack(key: NamedKey, withValue: boolean): void {
+    this.hasGuessed = true;
+    if (withValue || !this.lackedKeys.has(key.name)) this.lackedKeys.set(key.name, { key, withValue });
+  }
+
+  private change(plainKey: Key, payload: Buffer | null): void {
+    const key = named(plainKey);
+    this.changes.set(key.name, { key, payload });
+    this.putKeys?.take(key);
+    if (payload !== null) this.putKeys?.add(key);
+  }
+
+  private sortedPuts(): SortedList<Key, NamedKey> {
+    if (this.putKeys === null) {
+      this.putKeys = new SortedList(compareKeys);
+      for (const { key, payload } of this.changes.values()) if (payload !== null) this.putKeys.add(key);
+    }
+    return this.putKeys;
+  }
+}
+
+export function recordsPutBy(changes: readonly SealedChange[]): RawRecord[] {
+  return changes.flatMap(({ keyBytes, value }) => (value === null ? [] : { key: keyBytes, value }));
+}
+
+/** The records of a store that has nothing. */
+export function emptyStore(): RawRecord[] {
+  const draft = new Draft(new Knowledge(new RecordCache()));
+  putFormat(draft);
+  return recordsPutBy(draft.sealChanges());
+}

@@ -1,0 +1,93 @@
+import { LRUCache } from 'lru-cache';
+import { Kind, type Key, type KeyRange } from '../records/keys.js';
+
+const CACHE_BYTES = 32 * 1024 * 1024;
+/** Roughly what the name and the objects of one entry take. */
+const ENTRY_BYTES = 200;
+
+const BULKY_KINDS: ReadonlySet<number> = new Set([Kind.message, Kind.job, Kind.branchMessage]);
+
+/** What is known of a record. */
+export interface Fact {
+  /** Of its value; -1 if there is no such record. */
+  readonly length: number;
+  /** Null if only the length is known. */
+  readonly value: Buffer | null;
+}
+
+export const ABSENT: Fact = { length: -1, value: null };
+
+export interface NamedKey extends Key {
+  readonly name: string;
+}
+
+/** The first keys of a range. */
+export interface Scan {
+  readonly keys: NamedKey[];
+  /** If there are this many, the range may have more. */
+  readonly limit: number;
+}
+
+/** Whether it holds what clients sent. Such values are fetched only when they are needed, and never cached. */
+export function isBulky({ kind }: Key): boolean {
+  return BULKY_KINDS.has(kind);
+}
+
+export function nameOf({ kind, id, lane, position }: Key): string {
+  return `${kind}/${id}/${lane}/${position}`;
+}
+
+export function named(key: Key, name: string = nameOf(key)): NamedKey {
+  return { kind: key.kind, id: key.id, lane: key.lane, position: key.position, name };
+}
+
+export function nameOfRange([first, last]: KeyRange): string {
+  return `${nameOf(first)} ${nameOf(last)}`;
+}
+
+/** Lasts for one term, in which nobody else writes. So a commit mostly has to read nothing. */
+export class RecordCache {
+  private readonly facts = new LRUCache<string, Fact>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ value }) => (value === null ? ENTRY_BYTES : 2 * ENTRY_BYTES + value.length),
+  });
+
+  get(name: string): Fact | undefined {
+    return this.facts.get(name);
+  }
+
+  set(key: NamedKey, fact: Fact): void {
+    const { length, value } = fact;
+    if (isBulky(key) && fact === ABSENT) this.facts.delete(key.name);
+    else if (value === null) this.facts.set(key.name, fact);
+    else this.facts.set(key.name, { length, value: isBulky(key) ? null : copyOf(value) });
+  }
+}
+
+/** A small buffer is a slice of a larger block, which it would keep alive. */
+function copyOf(value: Buffer): Buffer {
+  const copy = Buffer.allocUnsafeSlow(value.length);
+  value.copy(copy);
+  return copy;
+}
+
+/** What one call to the store has fetched, on top of the cache. It forgets nothing, so the call comes to an end. */
+export class Knowledge {
+  readonly scans = new Map<string, Scan>();
+  private readonly fetched = new Map<string, { readonly key: NamedKey; readonly fact: Fact }>();
+
+  constructor(private readonly cache: RecordCache) {}
+
+  get(name: string): Fact | undefined {
+    return this.fetched.get(name)?.fact ?? this.cache.get(name);
+  }
+
+  learn(key: NamedKey, fact: Fact): void {
+    if (fact.value !== null || !this.get(key.name)?.value) this.fetched.set(key.name, { key, fact });
+  }
+
+  /** Not before the call ends, since it can push out what the call relies on. */
+  remember(): void {
+    for (const { key, fact } of this.fetched.values()) this.cache.set(key, fact);
+  }
+}

@@ -1,0 +1,154 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { DatabaseSettings } from '../../model/database-settings.js';
+import type { Log } from '../../model/log.js';
+import { StoreLostError } from '../store.js';
+import { END_STRAGGLERS, Link, OWN_TERM, sessionPrefixOf } from './link.js';
+import { OutageLog } from './problems.js';
+
+const RENEWALS_PER_LEASE = 8;
+export const RETRY_MS = 100;
+/** A stop waits no longer for a database that does not answer. */
+const MAX_RELEASE_MS = 2000;
+
+export const HOLDS_LEASE = `EXISTS (SELECT FROM millrace_lease WHERE term = ${OWN_TERM} AND expires > clock_timestamp())`;
+
+const NEW_EXPIRY = "clock_timestamp() + $1 * interval '1 millisecond'";
+const LOOK = `
+  SELECT version, lease.term, holder, expires::text,
+    extract(epoch FROM expires - clock_timestamp())::float8 * 1000 AS "remainingMs"
+  FROM millrace_lease AS lease, millrace_store`;
+const TAKE = `
+  UPDATE millrace_lease SET term = ${OWN_TERM}, holder = $2, expires = ${NEW_EXPIRY}
+  WHERE expires <= clock_timestamp() OR term = ${OWN_TERM}`;
+/** Waits for the last holder's commit, if one is under way. None of its later ones can pass. */
+const MOVE_FENCE = `
+  UPDATE millrace_store SET term = ${OWN_TERM}, attempt = 0, applied = 0
+  WHERE term <> ${OWN_TERM} AND EXISTS (SELECT FROM millrace_lease WHERE term = ${OWN_TERM})`;
+const RENEW = `UPDATE millrace_lease SET expires = ${NEW_EXPIRY} WHERE term = ${OWN_TERM} AND expires > clock_timestamp()`;
+const RELEASE = `UPDATE millrace_lease SET term = '', expires = clock_timestamp() WHERE term = ${OWN_TERM}`;
+
+/** The lease as the database has it. */
+export interface LeaseRow {
+  readonly version: number;
+  readonly term: string;
+  readonly holder: string;
+  readonly expires: string;
+  readonly remainingMs: number;
+}
+
+/**
+ * One broker's bid for the lease, and then its time as the holder: its *term*. The database's clock decides who has
+ * the lease. The holder also counts by its own, from before it asked, and so gives up no later than it is deposed.
+ */
+export class Lease {
+  /** Random, because a database that has gone back in time would give out a number twice. */
+  readonly term = randomUUID();
+  readonly link: Link;
+  private readonly ending = new AbortController();
+  /** Aborted with a `StoreLostError` when the term ends. */
+  readonly ended: AbortSignal = this.ending.signal;
+  /** By `process.hrtime.bigint`, on which all threads agree. */
+  private deadline = 0n;
+  private expiry: NodeJS.Timeout | undefined;
+  private keeping: Promise<void> = Promise.resolve();
+  private mayBeHolder = false;
+
+  constructor(
+    private readonly settings: DatabaseSettings,
+    private readonly log: Log,
+    private readonly onDeadline: (deadline: bigint) => void,
+  ) {
+    this.link = new Link(settings, this.term, 'lease');
+  }
+
+  async look(): Promise<LeaseRow | undefined> {
+    const [found] = await this.link.transact<LeaseRow>([{ text: LOOK }], this.settings.leaseMs / 2);
+    return found?.rows[0];
+  }
+
+  /** Says whether this broker now has it. If so, it is renewed until it is lost or released. */
+  async take(last: LeaseRow): Promise<boolean> {
+    if (last.remainingMs > 0 && last.term !== this.term) return false;
+    const { leaseMs, holder } = this.settings;
+    const statements = [
+      { text: END_STRAGGLERS, values: [sessionPrefixOf(last.term)] },
+      { text: TAKE, values: [leaseMs, holder ?? `${hostname()}, process ${process.pid}`] },
+      { text: MOVE_FENCE },
+    ];
+    const askedAt = process.hrtime.bigint();
+    this.mayBeHolder = true;
+    const [, taken] = await this.link.transact(statements, leaseMs / 2);
+    this.mayBeHolder = taken?.rowCount === 1;
+    if (!this.mayBeHolder) return false;
+    this.extendFrom(askedAt);
+    this.keeping = this.keep();
+    return true;
+  }
+
+  /** Throws a `StoreLostError` unless it is held. It looks at the clock, since a process that was paused has run no timer. */
+  check(): void {
+    if (process.hrtime.bigint() >= this.deadline) this.runOut();
+    this.ended.throwIfAborted();
+  }
+
+  lose(reason: string): void {
+    if (this.ended.aborted) return;
+    clearTimeout(this.expiry);
+    this.onDeadline(0n);
+    this.ending.abort(new StoreLostError(reason));
+  }
+
+  /** Lets another broker take over at once. If the database cannot be told, the lease runs out by itself. */
+  async release(): Promise<void> {
+    this.lose('the store has been closed');
+    const released = this.keeping.then(async () => {
+      if (this.mayBeHolder) await this.link.transact([{ text: RELEASE }], MAX_RELEASE_MS);
+    });
+    await Promise.race([released.catch(() => {}), sleep(MAX_RELEASE_MS, null, { ref: false })]);
+    this.link.close();
+  }
+
+  /** Ends early if the term does. */
+  async pause(milliseconds: number): Promise<void> {
+    await sleep(milliseconds, null, { signal: this.ended }).catch(() => {});
+  }
+
+  private async keep(): Promise<void> {
+    const { leaseMs } = this.settings;
+    const outage = new OutageLog(this.log, 'The lease cannot be renewed', 'The lease has been renewed after all');
+    await this.pause(leaseMs / RENEWALS_PER_LEASE);
+    while (!this.ended.aborted) {
+      try {
+        await this.renew();
+        outage.succeeded();
+        await this.pause(leaseMs / RENEWALS_PER_LEASE);
+      } catch (error) {
+        if (!this.ended.aborted) outage.failed(error);
+        await this.pause(RETRY_MS);
+      }
+    }
+  }
+
+  private async renew(): Promise<void> {
+    const { leaseMs } = this.settings;
+    const askedAt = process.hrtime.bigint();
+    const [renewed] = await this.link.transact([{ text: RENEW, values: [leaseMs] }], leaseMs / 2);
+    if (renewed?.rowCount !== 1) this.lose('the database says that its lease has ended');
+    this.check();
+    this.extendFrom(askedAt);
+  }
+
+  private extendFrom(askedAt: bigint): void {
+    if (this.ended.aborted) return;
+    this.deadline = askedAt + BigInt(this.settings.leaseMs) * 1_000_000n;
+    this.onDeadline(this.deadline);
+    clearTimeout(this.expiry);
+    this.expiry = setTimeout(() => this.runOut(), Number(this.deadline - process.hrtime.bigint()) / 1e6);
+  }
+
+  private runOut(): void {
+    this.lose(`its lease of ${this.settings.leaseMs} ms has run out`);
+  }
+}

@@ -1,0 +1,68 @@
+import { DatabaseError } from 'pg';
+import { describeDatabase, type DatabaseAddress } from '../../model/database-settings.js';
+import { messageOf, StartupError } from '../../model/errors.js';
+import type { Log } from '../../model/log.js';
+
+/** The connection, a conflict, a timeout, a shutdown, too many connections, or a primary that has become a replica. */
+const PASSING_STATES = /^(08|40|57|25P0[34]|25006|53300|55P03)/;
+const STARTING_UP = '57P03';
+
+const ADVICE: Readonly<Record<string, string>> = {
+  '28P01': 'check the user and the password',
+  '28000': "check the user, sslmode and the server's pg_hba.conf",
+  '3D000': 'create the database, or correct its name',
+  '3F000': 'create the schema and grant the user USAGE and CREATE on it, or correct currentSchema',
+  '42501': 'the user needs CREATE on the schema at first, and then all rights on the tables named millrace_*',
+  ECONNREFUSED: 'check the host and the port, and that the server runs',
+  ENOTFOUND: 'check the name of the host',
+};
+
+/** Whether the same statement may well succeed later. What the server has not said itself comes from the network. */
+export function mayPass(error: unknown): boolean {
+  return !(error instanceof DatabaseError) || PASSING_STATES.test(error.code ?? '');
+}
+
+export function isStartingUp(error: unknown): boolean {
+  return codeOf(error) === STARTING_UP;
+}
+
+export function reasonOf(error: unknown): string {
+  // A host with several addresses fails with one of these, whose own message is empty.
+  if (error instanceof AggregateError) return [...new Set(error.errors.map(reasonOf))].join('; ');
+  const message = messageOf(error);
+  return message.includes('client password must be a') ? 'it asks for a password, and none is given' : message;
+}
+
+export function refusal(address: DatabaseAddress, error: unknown): StartupError {
+  if (error instanceof StartupError) return error;
+  const advice = ADVICE[codeOf(error)];
+  const reason = advice === undefined ? reasonOf(error) : `${reasonOf(error)}; ${advice}`;
+  return new StartupError(`The store in ${describeDatabase(address)} cannot be opened: ${reason}`, { cause: error });
+}
+
+function codeOf(error: unknown): string {
+  if (error instanceof AggregateError) return codeOf(error.errors[0]);
+  return error instanceof Error && 'code' in error ? String(error.code) : '';
+}
+
+/** Logs each reason of an outage once, however often the attempt is made, and then its end. */
+export class OutageLog {
+  private readonly reasons = new Set<string>();
+
+  constructor(
+    private readonly log: Log,
+    private readonly failing: string,
+    private readonly working: string,
+  ) {}
+
+  failed(error: unknown): void {
+    const reason = reasonOf(error);
+    if (!this.reasons.has(reason)) this.log('warn', `${this.failing}: ${reason}`);
+    this.reasons.add(reason);
+  }
+
+  succeeded(): void {
+    if (this.reasons.size > 0) this.log('info', this.working);
+    this.reasons.clear();
+  }
+}

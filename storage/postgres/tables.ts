@@ -1,0 +1,98 @@
+import type { Log } from '../../model/log.js';
+import type { Statement } from './connection.js';
+import { emptyStore } from './draft.js';
+import { COMMIT, type Link } from './link.js';
+
+/** Of the tables. The records in them have a version of their own. */
+const TABLES_VERSION = 1;
+
+const TABLES = ['millrace_store', 'millrace_lease', 'millrace_records'];
+/** The first that knows `vacuum_truncate`. */
+const OLDEST_SERVER = 12;
+/** "mill", as the key of the advisory lock under which brokers that start together make the tables. */
+const CREATION_LOCK = 0x6d696c6c;
+
+export const SETUP_TIMEOUT_MS = 10_000;
+
+// Truncating a table's empty end would lock it against commits. A backlog is long-lived beside the rows that pass
+// through, so vacuum is not left to wait for the usual fifth of the table.
+const CREATE_TABLES = `
+  CREATE TABLE millrace_store (
+    version integer NOT NULL,
+    term text NOT NULL DEFAULT '',
+    attempt bigint NOT NULL DEFAULT 0,
+    applied bigint NOT NULL DEFAULT 0,
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row)
+  ) WITH (vacuum_truncate = false);
+  CREATE TABLE millrace_lease (
+    term text NOT NULL DEFAULT '',
+    holder text NOT NULL DEFAULT '',
+    expires timestamptz NOT NULL DEFAULT 'epoch',
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row)
+  ) WITH (vacuum_truncate = false);
+  CREATE TABLE millrace_records (key bytea PRIMARY KEY, value bytea NOT NULL) WITH (
+    fillfactor = 90, vacuum_truncate = false, toast.vacuum_truncate = false, autovacuum_vacuum_scale_factor = 0.02
+  );
+  ALTER TABLE millrace_records ALTER value SET STORAGE EXTERNAL;
+  INSERT INTO millrace_store (version) VALUES (${TABLES_VERSION});
+  INSERT INTO millrace_lease DEFAULT VALUES`;
+
+/** Reads the catalog as a table, since `to_regclass` may answer from before the lock was had. */
+const FIND_TABLES: Statement = {
+  text: `
+    SELECT relname AS name FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE relname = ANY ($1) AND nspname = ANY (current_schemas(false))`,
+  values: [TABLES],
+};
+
+/** Each needs its right, and changes nothing. */
+const TRY_RIGHTS = `
+  UPDATE millrace_store SET term = term WHERE false;
+  UPDATE millrace_lease SET term = term WHERE false;
+  INSERT INTO millrace_records SELECT * FROM millrace_records WHERE false;
+  UPDATE millrace_records SET value = value WHERE false;
+  DELETE FROM millrace_records WHERE false`;
+
+/** Makes the tables if there are none, and throws if this broker could not use them. */
+export async function prepareTables(link: Link, log: Log): Promise<void> {
+  const connection = await link.connect(SETUP_TIMEOUT_MS);
+  const ask = (...statements: Statement[]) => connection.ask<Record<string, string>>(statements, SETUP_TIMEOUT_MS);
+  const [server] = await ask({
+    text: "SELECT current_setting('server_version') AS version, current_setting('fsync') AS fsync",
+  });
+  const { version = '', fsync } = server?.rows[0] ?? {};
+  if (Number.parseInt(version) < OLDEST_SERVER) {
+    throw new Error(`it is PostgreSQL ${version}, and Millrace needs ${OLDEST_SERVER} or later`);
+  }
+  if (fsync === 'off') log('warn', 'PostgreSQL runs with fsync off, so a power cut there can lose confirmed messages');
+
+  const lock = { text: `SELECT pg_advisory_xact_lock(${CREATION_LOCK})` };
+  const [, , found] = await ask(link.begin(SETUP_TIMEOUT_MS), lock, FIND_TABLES);
+  if (found?.rowCount === 0) {
+    const insert = 'INSERT INTO millrace_records VALUES ($1, $2)';
+    await ask({ text: CREATE_TABLES }, ...emptyStore().map(({ key, value }) => ({ text: insert, values: [key, value] })));
+  }
+  await ask(COMMIT);
+  await checkTables(link);
+  await link.transact([{ text: TRY_RIGHTS }], SETUP_TIMEOUT_MS);
+}
+
+export async function checkTables(link: Link): Promise<void> {
+  const [found] = await link.transact<{ name: string }>([FIND_TABLES], SETUP_TIMEOUT_MS);
+  const missing = TABLES.filter((table) => !found?.rows.some(({ name }) => name === table));
+  if (missing.length === TABLES.length) throw new Error('the database has no Millrace store');
+  if (missing.length > 0) {
+    throw new Error(`${missing.join(' and ')} is missing; restore it, or drop the rest to start with no messages`);
+  }
+  const query = { text: 'SELECT version FROM millrace_store, millrace_lease' };
+  const [store] = await link.transact<{ version: number }>([query], SETUP_TIMEOUT_MS);
+  checkVersion(store?.rows[0]);
+}
+
+export function checkVersion<Row extends { readonly version: number }>(row: Row | undefined): asserts row is Row {
+  if (row === undefined) throw new Error('millrace_store or millrace_lease has lost its row; restore a backup');
+  const { version } = row;
+  if (version !== TABLES_VERSION) {
+    throw new Error(`its tables have version ${version} and this Millrace uses ${TABLES_VERSION}; use a newer Millrace`);
+  }
+}
