@@ -1,5 +1,5 @@
 // Runs the tests whose path holds any of the arguments, or all of them: npm test -- config workers/ring
-// With --browser it runs those that need Chromium instead.
+// With --browser it runs those that need Chromium instead, and with --postgres those that need PostgreSQL.
 import { spawnSync } from 'node:child_process';
 import { join, normalize, relative } from 'node:path';
 import { buildEverything, DIST, exitIfFailed, filesIn, ROOT } from './workspace.js';
@@ -7,8 +7,9 @@ import { buildEverything, DIST, exitIfFailed, filesIn, ROOT } from './workspace.
 buildEverything();
 
 const words = process.argv.slice(2);
-const ending = words.includes('--browser') ? '.browser.js' : '.test.js';
-const filters = words.filter((word) => word !== '--browser').map((filter) => normalize(filter).replace(/\.ts$/, '.js'));
+const kind = words.find((word) => word === '--browser' || word === '--postgres');
+const ending = `.${kind?.slice(2) ?? 'test'}.js`;
+const filters = words.filter((word) => word !== kind).map((filter) => normalize(filter).replace(/\.ts$/, '.js'));
 const files = filesIn(join(DIST, 'tests'))
   .map((file) => relative(ROOT, file))
   .filter((file) => file.endsWith(ending))
@@ -19,4 +20,6 @@ if (files.length === 0) {
 }
 
 const flags = ['--test', '--test-reporter=spec', `--import=${import.meta.resolve('./test-watchdog.js')}`];
+// Leases run in real time.
+if (kind === '--postgres') flags.push('--test-concurrency=1');
 exitIfFailed(spawnSync(process.execPath, [...flags, ...files], { cwd: ROOT, stdio: 'inherit' }));

@@ -120,7 +120,10 @@ export class PostgresStore implements Store {
 
   private async eraseUnless(isShared: boolean): Promise<void> {
     if (!isShared) return this.session.replaceAll(putsOf(emptyStore()));
-    this.options.log('warn', 'deleteAllMessagesOnStartup is passed over, since another broker has been using the store');
+    this.options.log(
+      'warn',
+      'deleteAllMessagesOnStartup is passed over, since another broker has been using the store',
+    );
   }
 
   private async transact<Result>(change: (work: WorkingSet) => Result): Promise<Result> {

@@ -76,7 +76,8 @@ export class RemoteRecords {
     const removed = changes.filter(({ value }) => value === null).map(({ keyBytes }) => keyBytes);
     const bytes = changes.reduce((sum, { keyBytes, value }) => sum + keyBytes.length + (value?.length ?? 0), 0);
     await this.session.write([...removalsOf(removed), ...putsOf(recordsPutBy(changes))], bytes);
-    for (const { key, value } of changes) this.cache.set(key, value === null ? ABSENT : { length: value.length, value });
+    for (const { key, value } of changes)
+      this.cache.set(key, value === null ? ABSENT : { length: value.length, value });
   }
 }
 

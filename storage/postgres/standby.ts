@@ -29,11 +29,7 @@ export interface Rival {
 }
 
 /** Waits through any outage until the lease is had. `onRival` hears of each look that finds it in other hands. */
-export async function waitForLease(
-  lease: Lease,
-  log: Log,
-  onRival: (rival: Rival) => void,
-): Promise<void> {
+export async function waitForLease(lease: Lease, log: Log, onRival: (rival: Rival) => void): Promise<void> {
   const outage = new OutageLog(log, 'The database cannot be asked for the lease', 'The database answers again');
   let before: LeaseRow | undefined;
   for (;;) {

@@ -70,7 +70,10 @@ export async function prepareTables(link: Link, log: Log): Promise<void> {
   const [, , found] = await ask(link.begin(SETUP_TIMEOUT_MS), lock, FIND_TABLES);
   if (found?.rowCount === 0) {
     const insert = 'INSERT INTO millrace_records VALUES ($1, $2)';
-    await ask({ text: CREATE_TABLES }, ...emptyStore().map(({ key, value }) => ({ text: insert, values: [key, value] })));
+    await ask(
+      { text: CREATE_TABLES },
+      ...emptyStore().map(({ key, value }) => ({ text: insert, values: [key, value] })),
+    );
   }
   await ask(COMMIT);
   await checkTables(link);
@@ -93,6 +96,8 @@ export function checkVersion<Row extends { readonly version: number }>(row: Row 
   if (row === undefined) throw new Error('millrace_store or millrace_lease has lost its row; restore a backup');
   const { version } = row;
   if (version !== TABLES_VERSION) {
-    throw new Error(`its tables have version ${version} and this Millrace uses ${TABLES_VERSION}; use a newer Millrace`);
+    throw new Error(
+      `its tables have version ${version} and this Millrace uses ${TABLES_VERSION}; use a newer Millrace`,
+    );
   }
 }

@@ -91,3 +91,13 @@ export function readKey(source: DataView, at: number = 0): Key {
     source.getUint32(at + POSITION_OFFSET) * WORD + source.getUint32(at + POSITION_OFFSET + 4),
   );
 }
+
+export function bytesOfKey(key: Key): Buffer {
+  const bytes = Buffer.allocUnsafe(KEY_BYTES);
+  writeKey(key, new DataView(bytes.buffer, bytes.byteOffset, KEY_BYTES));
+  return bytes;
+}
+
+export function keyFromBytes(bytes: Buffer): Key {
+  return readKey(new DataView(bytes.buffer, bytes.byteOffset, bytes.length));
+}

@@ -1,0 +1,13 @@
+import { testStoreContract } from '../storage/store-contract.js';
+import { openStore, serverForFile } from './support.js';
+
+const server = await serverForFile();
+const database = await server.createDatabase();
+let schemas = 0;
+
+// A schema is much quicker to make than a database.
+testStoreContract(async (t) => {
+  const schema = `contract${++schemas}`;
+  await server.query(database, `CREATE SCHEMA ${schema} AUTHORIZATION broker`);
+  return openStore(t, `${server.url(database)}?currentSchema=${schema}`);
+});
