@@ -64,13 +64,15 @@ export class Connection {
     const timer = setTimeout(() => this.end(new Error('the server has not answered in time')), timeoutMs);
     try {
       const result = await work;
-      if (this.failure === null) return result;
+      if (this.failure !== null) throw this.failure;
+      return result;
     } catch (error) {
-      this.end(error instanceof Error ? error : new Error(messageOf(error)));
+      const failure = this.failure ?? (error instanceof Error ? error : new Error(messageOf(error)));
+      this.end(failure);
+      throw failure;
     } finally {
       clearTimeout(timer);
     }
-    throw this.failure;
   }
 }
 

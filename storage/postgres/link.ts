@@ -27,7 +27,7 @@ export function sessionPrefixOf(term: string): string {
 export class Link {
   private connection: Connection | null = null;
   /** The first is the one to try next. */
-  private readonly servers: DatabaseServer[];
+  private servers: readonly DatabaseServer[];
   private readonly name: string;
   private isClosed = false;
 
@@ -36,7 +36,7 @@ export class Link {
     private readonly term: string,
     private readonly purpose: Purpose,
   ) {
-    this.servers = [...settings.servers];
+    this.servers = settings.servers;
     this.name = sessionPrefixOf(term) + purpose;
   }
 
@@ -77,12 +77,12 @@ export class Link {
     if (this.connection?.failure === null) return this.connection;
     const hadConnection = this.connection !== null;
     const errors: unknown[] = [];
-    for (const server of [...this.servers]) {
+    for (const server of this.servers) {
       try {
         return await this.connectTo(server, timeoutMs / this.servers.length, hadConnection);
       } catch (error) {
         errors.push(error);
-        this.servers.push(...this.servers.splice(0, 1));
+        this.servers = [...this.servers.slice(1), server];
       }
     }
     throw errors.length === 1 ? errors[0] : new AggregateError(errors);

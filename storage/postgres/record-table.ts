@@ -1,4 +1,5 @@
-import { describeKey, KEY_BYTES, keyFromBytes, bytesOfKey, type KeyRange } from '../records/keys.js';
+import { keyIn } from '../records/intact-record.js';
+import { bytesOfKey, describeKey, KEY_BYTES, type KeyRange } from '../records/keys.js';
 import type { RawRecord } from '../records/raw-records.js';
 import type { Statement } from './connection.js';
 import { HAS_PASSED_FENCE, type Write } from './fenced-session.js';
@@ -83,7 +84,7 @@ export function* putsOf(records: readonly RawRecord[]): Generator<Write> {
   for (const record of records) {
     const { key, value } = record;
     if (value.length > MAX_VALUE_BYTES) {
-      throw new Error(`${describeKey(keyFromBytes(key))} is above PostgreSQL's limit of ${MAX_VALUE_BYTES} bytes`);
+      throw new Error(`${describeKey(keyIn(key))} is above PostgreSQL's limit of ${MAX_VALUE_BYTES} bytes`);
     }
     batch.push(record);
     bytes += KEY_BYTES + value.length;

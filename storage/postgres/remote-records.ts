@@ -1,4 +1,5 @@
-import { keyFromBytes, type KeyRange } from '../records/keys.js';
+import { keyIn } from '../records/intact-record.js';
+import type { KeyRange } from '../records/keys.js';
 import type { Records } from '../records/records.js';
 import { Draft, recordsPutBy } from './draft.js';
 import type { FencedSession } from './fenced-session.js';
@@ -60,7 +61,7 @@ export class RemoteRecords {
     const rows = await fetchRows((query, bytes) => this.session.read<Row>(query, bytes), wants, maxBytes);
     const found = wants.map((): NamedKey[] => []);
     for (const { want, key: keyBytes, length, value } of rows) {
-      const key = named(keyFromBytes(keyBytes));
+      const key = named(keyIn(keyBytes));
       knowledge.learn(key, { length, value });
       found[want - 1]?.push(key);
     }

@@ -1,3 +1,4 @@
+import type { QueryResult } from 'pg';
 import type { Log } from '../../model/log.js';
 import type { Statement } from './connection.js';
 import { emptyStore } from './draft.js';
@@ -56,7 +57,8 @@ const TRY_RIGHTS = `
 /** Makes the tables if there are none, and throws if this broker could not use them. */
 export async function prepareTables(link: Link, log: Log): Promise<void> {
   const connection = await link.connect(SETUP_TIMEOUT_MS);
-  const ask = (...statements: Statement[]) => connection.ask<Record<string, string>>(statements, SETUP_TIMEOUT_MS);
+  const ask = (...statements: Statement[]): Promise<QueryResult<Record<string, string>>[]> =>
+    connection.ask(statements, SETUP_TIMEOUT_MS);
   const [server] = await ask({
     text: "SELECT current_setting('server_version') AS version, current_setting('fsync') AS fsync",
   });

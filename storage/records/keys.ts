@@ -97,7 +97,3 @@ export function bytesOfKey(key: Key): Buffer {
   writeKey(key, new DataView(bytes.buffer, bytes.byteOffset, KEY_BYTES));
   return bytes;
 }
-
-export function keyFromBytes(bytes: Buffer): Key {
-  return readKey(new DataView(bytes.buffer, bytes.byteOffset, bytes.length));
-}
