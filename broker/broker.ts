@@ -4,7 +4,7 @@ import type { Log } from '../model/log.js';
 import type { Connector, Settings, UsageLimits } from '../model/settings.js';
 import type { Threads } from '../model/thread-views.js';
 import { lockDataFolder } from '../storage/data-folder.js';
-import { eraseStore } from '../storage/lmdb/files.js';
+import { eraseStore, hasStore } from '../storage/lmdb/files.js';
 import { Supervisor, type Statistics } from '../workers/supervisor.js';
 import { administer } from './administration/administration.js';
 import { fitUsageLimits } from './usage-limits.js';
@@ -15,6 +15,8 @@ export interface BrokerOptions {
   readonly dataFolder: string;
   readonly workers: number;
   readonly log: Log;
+  /** Ends a start that waits as a standby, which then rejects. */
+  readonly abandoned?: Promise<unknown>;
 }
 
 export type Listener = Pick<Connector, 'name' | 'scheme' | 'protocol' | 'host' | 'port'>;
@@ -23,7 +25,7 @@ export interface Broker {
   readonly listeners: readonly Listener[];
   /** Resolves if the broker gives up by itself, having stopped what it could. */
   readonly failure: Promise<Error>;
-  /** False while its workers start again, and once it is stopping. */
+  /** False while its workers start again, after it has stepped down, and once it is stopping. */
   readonly isServing: boolean;
   readonly administration: Administration;
   statistics(): Promise<Statistics>;
@@ -38,18 +40,27 @@ export interface Broker {
   stop(): Promise<void>;
 }
 
-/** Resolves when the broker serves on all its ports. Rejects with a StartupError for what the operator can put right. */
-export async function runBroker({ settings, dataFolder, workers, log }: BrokerOptions): Promise<Broker> {
+/**
+ * Resolves when the broker serves on all its ports, which a standby does once it has the lease. Rejects with a
+ * StartupError for what the operator can put right.
+ */
+export async function runBroker({ settings, dataFolder, workers, log, abandoned }: BrokerOptions): Promise<Broker> {
   const lock = settings.persistent ? lockDataFolder(dataFolder) : null;
   let supervisor: Supervisor;
   let limits: UsageLimits;
   try {
     const storeFolder = lock?.storeFolder ?? null;
     // Here rather than in the supervisor, whose restarts must lose nothing.
-    if (storeFolder !== null && settings.deleteAllMessagesOnStartup) eraseStore(storeFolder);
+    if (storeFolder !== null && settings.database === null && settings.deleteAllMessagesOnStartup) {
+      eraseStore(storeFolder);
+    }
+    if (storeFolder !== null && settings.database !== null && hasStore(storeFolder)) {
+      log('warn', `The store in ${storeFolder} is not used; "millrace store copy" moves one to PostgreSQL`);
+    }
     limits = fitUsageLimits(settings, storeFolder, log);
     supervisor = await Supervisor.start({
-      settings: { ...settings, dataDirectory: lock && dataFolder },
+      settings: { ...settings, dataDirectory: lock && dataFolder, database: lock && settings.database },
+      abandoned,
       limits,
       storeFolder,
       shardCount: workers,

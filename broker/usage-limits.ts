@@ -33,9 +33,19 @@ export function fitUsageLimits(settings: Settings, storeFolder: string | null, l
   if (storeFolder === null) return { memory, store: Infinity, temp: Infinity };
   return {
     memory,
-    store: fit(diskClaim('storeUsage', store, storeFolder)),
+    store: isBeyondMeasure(settings) ? givenBytes(store) : fit(diskClaim('storeUsage', store, storeFolder)),
     temp: fit(diskClaim('tempUsage', temp, storeFolder)),
   };
+}
+
+/** A database's disk cannot be asked for its room. */
+function isBeyondMeasure({ database, systemUsage: { store } }: Settings): boolean {
+  return database !== null && !('total' in store && store.total !== null);
+}
+
+function givenBytes(limit: DiskLimit): number {
+  if ('bytes' in limit) return limit.bytes;
+  throw new StartupError('percentLimit in storeUsage needs a total, since the store is in PostgreSQL');
 }
 
 function fitClaim(claim: Claim, mayAdjust: boolean, log: Log): number {

@@ -10,6 +10,7 @@ import type { CheckOptions } from './check.js';
 import { addMessagingCommands } from './messaging/commands.js';
 import { hangUps, stopSignal } from './signals.js';
 import type { StartOptions } from './start.js';
+import { leaseOption, storeOption } from './store-flags.js';
 import { addStoreCommands } from './store/commands.js';
 
 const MAX_DEFAULT_WORKERS = 8;
@@ -51,7 +52,9 @@ function propertyOption(): Option {
 }
 
 // Service files and shell scripts often leave a variable empty to mean that it is not set.
-if (process.env.MILLRACE_WORKERS === '') delete process.env.MILLRACE_WORKERS;
+for (const name of ['MILLRACE_WORKERS', 'MILLRACE_STORE', 'MILLRACE_LEASE']) {
+  if (process.env[name] === '') delete process.env[name];
+}
 
 const program = new Command('millrace')
   .description('A message broker for OpenWire and STOMP clients that takes the place of ActiveMQ Classic.')
@@ -66,6 +69,8 @@ program
     parsePath,
   )
   .addOption(dataOption())
+  .addOption(storeOption())
+  .addOption(leaseOption())
   .addOption(propertyOption())
   .addOption(
     new Option('--workers <n>', `worker threads, from 1 to ${MAX_WORKERS}`)
@@ -96,6 +101,8 @@ program
   .argument('<file>', 'the activemq.xml', parsePath)
   .option('--json', 'print the effective settings, without secrets')
   .addOption(dataOption())
+  .addOption(storeOption())
+  .addOption(leaseOption())
   .addOption(propertyOption())
   .action(async (file: string, options: CheckOptions) => {
     const { check } = await import('./check.js');

@@ -3,7 +3,8 @@ import { openAdmin, serveOnceStarted } from '../broker/admin.js';
 import { runBroker } from '../broker/broker.js';
 import { dataFolderOf } from '../config/configuration.js';
 import type { AdminAddress } from '../model/admin-settings.js';
-import { messageOf, StartupError } from '../model/errors.js';
+import { describeDatabase } from '../model/database-settings.js';
+import { messageOf, StandbyStopped, StartupError } from '../model/errors.js';
 import type { Log, LogLevel } from '../model/log.js';
 import { VERSION } from '../model/version.js';
 import { configure, type ConfigurationOptions } from './configuration-options.js';
@@ -33,12 +34,14 @@ export async function start(options: StartOptions, signals: Signals): Promise<vo
   process.once('exit', letGoOfLostTerminal);
   const log = await openLog(options.logLevel);
   try {
-    const running = await open(options, log);
-    const { broker } = running;
-    void reloadOnEach(signals.hangUps, running, options, log);
-    const failure = broker.failure.then((error) => Promise.reject(error));
-    log('info', 'Millrace is stopping', { signal: await Promise.race([signals.stop, failure]) });
-    await Promise.race([broker.stop(), failure]);
+    const running = await open(options, log, signals.stop);
+    if (running !== null) {
+      const { broker } = running;
+      void reloadOnEach(signals.hangUps, running, options, log);
+      const failure = broker.failure.then((error) => Promise.reject(error));
+      log('info', 'Millrace is stopping', { signal: await Promise.race([signals.stop, failure]) });
+      await Promise.race([broker.stop(), failure]);
+    }
     log('info', 'Millrace has stopped');
     process.exit(0);
   } catch (error) {
@@ -47,19 +50,26 @@ export async function start(options: StartOptions, signals: Signals): Promise<vo
   }
 }
 
-async function open(options: StartOptions, log: Log): Promise<Running> {
+/** Null if the broker was told to stop while it waited as a standby. */
+async function open(options: StartOptions, log: Log, stop: Promise<unknown>): Promise<Running | null> {
   const { config, workers } = options;
   const configuration = configure(config, options);
   const { settings, warnings } = configuration;
   const dataFolder = dataFolderOf(settings);
-  log('info', 'Millrace is starting', { version: VERSION, workers, dataFolder });
+  const store = settings.database && { store: describeDatabase(settings.database) };
+  log('info', 'Millrace is starting', { version: VERSION, workers, dataFolder, ...store });
   for (const warning of warnings) log('warn', warning);
 
   const address = options.admin ?? ((config === undefined || settings.importsJetty) && 'usual');
   const admin = address === false ? null : await openAdmin(address, settings, log);
   if (admin !== null) log('info', `Serving HTTP on ${admin.url}`, { admin: admin.url });
 
-  const broker = await serveOnceStarted(admin, runBroker({ settings, dataFolder, workers, log }));
+  const starting = runBroker({ settings, dataFolder, workers, log, abandoned: stop });
+  const broker = await serveOnceStarted(admin, starting).catch((error: unknown) => {
+    if (error instanceof StandbyStopped) return null;
+    throw error;
+  });
+  if (broker === null) return null;
   for (const { name, scheme, protocol, host, port } of broker.listeners) {
     const address = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
     log('info', `Listening for ${PROTOCOL_NAMES[protocol]} on ${address}`, {

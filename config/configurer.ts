@@ -66,7 +66,9 @@ const OTHER_NAMES = new Map([
 ]);
 
 /** These say how Spring makes a bean, and are not among its properties. */
-export const BEAN_ATTRIBUTES = 'id name class scope singleton lazy-init init-method destroy-method depends-on'.split(' ');
+export const BEAN_ATTRIBUTES = 'id name class scope singleton lazy-init init-method destroy-method depends-on'.split(
+  ' ',
+);
 
 export interface Configurer extends Placeholders {
   readonly order: number;

@@ -4,7 +4,18 @@ import { isDatabaseUrl, parseDatabaseUrl } from './database-url.js';
 import { withPropertiesUnwrapped } from './property-elements.js';
 import { readElement } from './reader.js';
 import { each, element, optional, type Reading } from './schema.js';
-import { flag, integer, InvalidSetting, oneOfWords, only, path, secret, text, word, type ValueType } from './value-types.js';
+import {
+  flag,
+  integer,
+  InvalidSetting,
+  oneOfWords,
+  only,
+  path,
+  secret,
+  text,
+  word,
+  type ValueType,
+} from './value-types.js';
 import { attributeOf, type XmlElement } from './xml.js';
 
 const jdbcUrl: ValueType<DatabaseAddress> = {

@@ -31,11 +31,17 @@ export const JOB_SCHEDULER_USAGE = marker('jobSchedulerUsage', null, 'Jobs are i
   name: text,
 });
 
-const IO_EXCEPTION_HANDLERS = ['defaultIOExceptionHandler', 'leaseLockerIOExceptionHandler', 'jDBCIOExceptionHandler'].map((name) => leftOut(name, 'Millrace has its own rules for a store that fails', {
-  ...each(flag, 'ignoreAllErrors ignoreNoSpaceErrors ignoreSQLExceptions stopStartConnectors systemExitOnShutdown'),
-  ...each(text, 'noSpaceMessage sqlExceptionMessage'),
-  resumeCheckSleepPeriod: anyInteger,
-}));
+const IO_EXCEPTION_HANDLERS = [
+  'defaultIOExceptionHandler',
+  'leaseLockerIOExceptionHandler',
+  'jDBCIOExceptionHandler',
+].map((name) =>
+  leftOut(name, 'Millrace has its own rules for a store that fails', {
+    ...each(flag, 'ignoreAllErrors ignoreNoSpaceErrors ignoreSQLExceptions stopStartConnectors systemExitOnShutdown'),
+    ...each(text, 'noSpaceMessage sqlExceptionMessage'),
+    resumeCheckSleepPeriod: anyInteger,
+  }),
+);
 
 const NO_NETWORK = 'Only networks of brokers use it.';
 

@@ -52,6 +52,9 @@ export class MalformedError extends Error {}
 /** Something that the operator has to put right before the broker can run. It is shown without a stack trace. */
 export class StartupError extends Error {}
 
+/** Ends the start of a broker that was told to stop while it waited for the lease. */
+export class StandbyStopped extends Error {}
+
 /** For the broker's own bugs only: it stops the shard, and the supervisor starts again from the store. */
 export function invariant(holds: unknown, expectation: string): asserts holds {
   if (!holds) throw new Error(`broken invariant: ${expectation}`);

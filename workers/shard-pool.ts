@@ -15,6 +15,8 @@ export class ShardPool {
   readonly shards: readonly Controller<Shard>[];
   /** Resolves when the first shard has ended, whyever. */
   readonly broken: Promise<Error>;
+  /** Has the run count as broken, for a cause outside it. */
+  readonly abandon: (cause: Error) => void;
   private readonly pool: Piscina<ShardTask, void>;
   /** Each resolves when its shard has loaded, or never will. */
   private readonly loads: Promise<unknown>[] = [];
@@ -37,6 +39,7 @@ export class ShardPool {
     });
     let reportBreak: (error: Error) => void = () => {};
     this.broken = new Promise((resolve) => (reportBreak = resolve));
+    this.abandon = reportBreak;
     this.pool.on('error', reportBreak);
     const poolFailed = new Promise((resolve) => this.pool.once('error', resolve));
 

@@ -16,6 +16,7 @@ import { OverflowFiles } from '../storage/overflow/overflow-files.js';
 import { ClientSockets } from './client-sockets.js';
 import { Entrance, type EntranceHost } from './entrance.js';
 import type { Fabric } from './fabric.js';
+import { mayServe, type LeaseDeadline } from './lease-deadline.js';
 import { answerCall } from './line.js';
 import { listen, type ListenRequest, type ListenResult } from './listen.js';
 import { OverflowStage } from './overflow-stage.js';
@@ -39,6 +40,7 @@ export interface ShardPlan {
   /** Each shard keeps its overflow files in a folder of its own in here. */
   readonly overflowFolder: string;
   readonly fabric: Fabric;
+  readonly leaseDeadline?: LeaseDeadline | null;
 }
 
 /** The settings that can change while the broker runs. */
@@ -64,13 +66,15 @@ export class Shard {
   private readonly servers: Server[] = [];
   private readonly meter = new StageMeter('actors');
   private readonly threadMeter: ThreadMeter;
+  private readonly leaseDeadline: LeaseDeadline | null;
   private isTurnDue = false;
 
   constructor(
-    { shard, shardCount, brokerId, settings, limits, overflowFolder, fabric }: ShardPlan,
+    { shard, shardCount, brokerId, settings, limits, overflowFolder, fabric, leaseDeadline = null }: ShardPlan,
     private readonly log: Log,
   ) {
     this.threadMeter = new ThreadMeter(`shard-${shard}`, 'shard');
+    this.leaseDeadline = leaseDeadline;
     this.post = new PostOffice(fabric, shard);
     this.gauges = new UsageGauges(fabric.gauges, fabric.threads, shard);
     this.overflow = new OverflowFiles(join(overflowFolder, String(shard)), {
@@ -214,7 +218,7 @@ export class Shard {
       // Rings first: the other threads can work while this one is in the system's write.
       post.flush();
       this.meter.record(handled, performance.now() - started);
-      sockets.flush();
+      if (mayServe(this.leaseDeadline)) sockets.flush();
     }
     // Closing a socket or hearing of a drain can send mail by itself.
     post.flush();

@@ -5,7 +5,7 @@ import { invariant, messageOf, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { hasResult, type Unit, type UnitResult } from '../model/store-operations.js';
 import type { StageView } from '../model/thread-views.js';
-import { StoreBrokenError, type Store } from '../storage/store.js';
+import { StoreBrokenError, StoreLostError, type Store } from '../storage/store.js';
 import { StageMeter } from './stage-meter.js';
 import { SyncMeter } from './thread-meter.js';
 
@@ -44,6 +44,8 @@ export class StoreStage {
   private isTidyDue = true;
   private working: Promise<void> | null = null;
   private isStopped = false;
+  /** What became of the last commit is then unknown, so nothing more is answered. */
+  private isLost = false;
   private readonly meter = new StageMeter('store');
 
   constructor(
@@ -124,6 +126,7 @@ export class StoreStage {
       try {
         this.reply(query, { failure: null, value: await this.lookUp(query) });
       } catch (error) {
+        this.isLost ||= error instanceof StoreLostError;
         this.reply(query, {
           failure: { code: 'store-failed', reason: `The store could not be read: ${messageOf(error)}` },
         });
@@ -176,7 +179,8 @@ export class StoreStage {
       return { failure: null, value };
     } catch (error) {
       const reason = `The store could not be written: ${messageOf(error)}`;
-      this.host.log('error', reason);
+      this.isLost ||= error instanceof StoreLostError;
+      if (!this.isLost) this.host.log('error', reason);
       return { failure: { code: 'store-failed', reason } };
     }
   }
@@ -201,11 +205,12 @@ export class StoreStage {
       });
     } catch (error) {
       if (error instanceof StoreBrokenError) throw error;
+      if (error instanceof StoreLostError) return;
       this.host.log('error', `The store could not clear away deleted messages: ${messageOf(error)}`);
     }
   }
 
   private reply({ from, token }: Asker, outcome: Outcome<unknown>): void {
-    this.host.send(from, { kind: 'reply', token, ...outcome });
+    if (!this.isLost) this.host.send(from, { kind: 'reply', token, ...outcome });
   }
 }

@@ -11,6 +11,7 @@ import { PostOffice } from './post-office.js';
 import { realClock } from './real-clock.js';
 import { passExitGate, type ExitGate } from './store-exit-gate.js';
 import { StoreStage } from './store-stage.js';
+import { StoreTerms, type SharedStore } from './store-terms.js';
 import { SyncMeter, ThreadMeter } from './thread-meter.js';
 import { UsageGauges } from './usage-gauges.js';
 
@@ -32,11 +33,14 @@ export class StoreThread {
     null;
   private readonly meter = new ThreadMeter('store', 'store');
   private readonly syncs = new SyncMeter();
+  private readonly terms: StoreTerms;
 
   constructor(
     private readonly log: Log,
     private readonly exitGate: ExitGate,
-  ) {}
+  ) {
+    this.terms = new StoreTerms(log);
+  }
 
   /** A null folder gives a store in memory. Returns what the operator has to put right, if anything. */
   async open(folder: string | null): Promise<string | null> {
@@ -52,6 +56,27 @@ export class StoreThread {
       if (error instanceof StartupError) return error.message;
       throw error;
     }
+  }
+
+  /** As `open`, but it first waits for the lease. Returns false if `stopWaiting` came before that. */
+  async openShared(shared: SharedStore): Promise<string | null | false> {
+    try {
+      this.store = null;
+      this.store = await this.terms.next(shared);
+      return this.store === null ? false : null;
+    } catch (error) {
+      if (error instanceof StartupError) return error.message;
+      throw error;
+    }
+  }
+
+  stopWaiting(): void {
+    this.terms.stopWaiting();
+  }
+
+  /** Resolves, with the reason, when the lease of the store that is open has gone. */
+  leaseLost(): Promise<string> {
+    return this.terms.lost;
   }
 
   attach(fabric: Fabric): void {

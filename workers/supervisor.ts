@@ -2,11 +2,13 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MessagePort } from 'node:worker_threads';
 import { transfer } from 'comlink';
-import { messageOf, RefusedError, StartupError } from '../model/errors.js';
+import { messageOf, RefusedError, StandbyStopped, StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { OpenWireConnector, Settings, UsageLimits } from '../model/settings.js';
 import type { Threads } from '../model/thread-views.js';
 import { clearOverflow } from '../storage/overflow/overflow-files.js';
+import { StoreLostError } from '../storage/store.js';
+import { createLeaseDeadline, type LeaseDeadline } from './lease-deadline.js';
 import { Line } from './line.js';
 import { Listeners, publishedUriOf } from './listeners.js';
 import { ShardPool } from './shard-pool.js';
@@ -25,11 +27,13 @@ const CLOSE_TIMEOUT_MS = 10_000;
 
 export interface SupervisorOptions {
   readonly settings: Settings;
-  /** Null for a store in memory. */
+  /** Null for a store in memory. With a store in PostgreSQL, it has only the overflow files. */
   readonly storeFolder: string | null;
   readonly limits: UsageLimits;
   readonly shardCount: number;
   readonly log: Log;
+  /** Ends a start that waits for the lease, which then rejects. */
+  readonly abandoned?: Promise<unknown> | undefined;
   /** The module that each shard runs. */
   readonly taskFile?: URL;
 }
@@ -49,7 +53,10 @@ interface Run {
   isOpen: boolean;
 }
 
-/** Runs the store thread and the shards. If a shard fails, all start again from the store, as after a crash. */
+/**
+ * Runs the store thread and the shards. If a shard fails, all start again from the store, as after a crash. So they do
+ * if the lease on a shared store is lost, once it has been had again.
+ */
 export class Supervisor {
   /** Each connector's port. One that was asked for as 0 stays the same across restarts. */
   readonly ports: number[];
@@ -57,6 +64,9 @@ export class Supervisor {
   readonly failure: Promise<Error>;
   private reportFailure: (error: Error) => void = () => {};
   private readonly store: StoreHandle;
+  private readonly leaseDeadline: LeaseDeadline | null;
+  /** Of the latest lease. */
+  private leaseLost: Promise<string> | null = null;
   /** As last reloaded. */
   private settings: Settings;
   private run: Run | null = null;
@@ -64,7 +74,7 @@ export class Supervisor {
   private restarts = 0;
   private readonly meter = new ThreadMeter('main', 'main');
   private portsServed = 0;
-  /** Starts, restarts, reloads and the stop happen one after the other. */
+  /** Starts, restarts and the stop happen one after the other. */
   private transition: Promise<void> = Promise.resolve();
   private stopping: Promise<void> | null = null;
 
@@ -72,14 +82,16 @@ export class Supervisor {
     this.settings = options.settings;
     this.ports = options.settings.connectors.map((connector) => connector.port);
     this.failure = new Promise((resolve) => (this.reportFailure = resolve));
+    this.leaseDeadline = options.settings.database && createLeaseDeadline();
     this.store = StoreHandle.start(options.log);
   }
 
   /** Resolves once every port is open. */
   static async start(options: SupervisorOptions): Promise<Supervisor> {
     const supervisor = new Supervisor(options);
+    void options.abandoned?.then(() => supervisor.stopWaiting());
     try {
-      await supervisor.startRun(supervisor.openStore());
+      await supervisor.serve(supervisor.openStore());
     } catch (error) {
       await supervisor.stop().catch(() => {});
       throw error;
@@ -149,15 +161,13 @@ export class Supervisor {
     }
     const reloaded: ReloadedSettings = { authentication, sslContext };
     this.settings = { ...settings, ...reloaded };
-    this.transition = this.transition.then(async () => {
-      // A shard that fails here starts again with the new settings.
-      const shards = this.run?.pool.shards ?? [];
-      await Promise.allSettled(shards.map((controller) => controller.call((shard) => shard.reload(reloaded))));
-    });
-    await this.transition;
+    // A shard that fails here, or has yet to be made, starts with the new settings.
+    const shards = this.run?.pool.shards ?? [];
+    await Promise.allSettled(shards.map((controller) => controller.call((shard) => shard.reload(reloaded))));
   }
 
   stop(): Promise<void> {
+    this.stopWaiting();
     return (this.stopping ??= this.transition.then(async () => {
       await this.closeConnections();
       await this.endRun();
@@ -173,8 +183,35 @@ export class Supervisor {
   }
 
   private async openStore(): Promise<void> {
-    const problem = await this.store.call((store) => store.open(this.options.storeFolder));
+    const { database, deleteAllMessagesOnStartup: erase } = this.settings;
+    const shared = database && this.leaseDeadline && { database, deadline: this.leaseDeadline, erase };
+    const problem = await this.store.call<string | null | false>((store) =>
+      shared ? store.openShared(shared) : store.open(this.options.storeFolder),
+    );
+    if (problem === false) throw new StandbyStopped();
     if (problem !== null) throw new StartupError(problem);
+    if (shared) this.leaseLost = this.store.call((store) => store.leaseLost()).catch(messageOf);
+  }
+
+  private stopWaiting(): void {
+    if (this.leaseDeadline !== null) this.store.call((store) => store.stopWaiting()).catch(() => {});
+  }
+
+  /** The lease may be lost before the ports are open. */
+  private async serve(storeOpened: Promise<void>): Promise<void> {
+    try {
+      await this.startRun(storeOpened);
+    } catch (error) {
+      if (!(error instanceof StoreLostError)) throw error;
+      await this.standBy(error);
+    }
+  }
+
+  /** Drops the clients, and resolves when this broker serves again. */
+  private async standBy({ message }: StoreLostError): Promise<void> {
+    this.options.log('warn', `Millrace steps down and drops its clients, since ${message}`, { role: 'standby' });
+    await this.endRun();
+    await this.serve(this.openStore());
   }
 
   /** The shards load while the store opens. */
@@ -188,13 +225,20 @@ export class Supervisor {
       taskFile = new URL('./shard-task.js', import.meta.url),
     } = this.options;
     const pool = new ShardPool(
-      { settings, limits, shardCount, overflowFolder: overflowFolderIn(storeFolder ?? '') },
+      {
+        settings,
+        limits,
+        shardCount,
+        overflowFolder: overflowFolderIn(storeFolder ?? ''),
+        leaseDeadline: this.leaseDeadline,
+      },
       taskFile,
       log,
     );
     const run: Run = { pool, listeners: null, isOpen: false };
     this.run = run;
     const [spread] = await Promise.all([probeSocketSpread(shardCount), storeOpened, this.clearOverflow()]);
+    void this.leaseLost?.then((reason) => pool.abandon(new StoreLostError(reason)));
     await this.store.call((store) => store.attach(pool.fabric));
     const failure = await pool.shards[0]?.call((shard) => shard.recover(spread === 'pinned' ? 0 : null));
     if (failure) throw new StartupError(failure.reason);
@@ -208,8 +252,20 @@ export class Supervisor {
     await Promise.all(pool.shards.map((controller) => controller.call((shard) => shard.setUris(uris))));
     run.isOpen = true;
     void pool.broken.then((error) => {
-      if (this.run === run && this.stopping === null) this.transition = this.transition.then(() => this.restart(error));
+      if (this.run !== run || this.stopping !== null) return;
+      this.transition = this.transition.then(() =>
+        error instanceof StoreLostError ? this.comeBack(error) : this.restart(error),
+      );
     });
+  }
+
+  private async comeBack(cause: StoreLostError): Promise<void> {
+    try {
+      await this.standBy(cause);
+      this.options.log('info', 'Millrace is ready again');
+    } catch (error) {
+      this.giveUp(error instanceof Error ? error : new Error(messageOf(error)));
+    }
   }
 
   private async restart(cause: Error): Promise<void> {
@@ -225,7 +281,7 @@ export class Supervisor {
           cause,
         });
       }
-      await this.startRun(Promise.resolve());
+      await this.serve(Promise.resolve());
       log('info', 'The shards have started again from the store');
     } catch (error) {
       this.giveUp(error instanceof Error ? error : new Error(messageOf(error)));
@@ -234,6 +290,7 @@ export class Supervisor {
 
   private giveUp(error: Error): void {
     if (this.stopping !== null) return;
+    this.stopWaiting();
     this.stopping = this.transition.then(async () => {
       await this.endRun().catch(() => {});
       await this.store.stop().catch(() => {});
