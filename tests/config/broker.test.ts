@@ -35,6 +35,7 @@ test("with no configuration it has ActiveMQ's defaults, and listens on loopback 
     },
     timeStamping: null,
     dataDirectory: null,
+    database: null,
     importsJetty: false,
     realmUsers: [],
     sslContext: null,
@@ -165,10 +166,7 @@ const REFUSED: Record<string, [string, RegExp]> = {
     /:2: .*not support ActiveMQ's partitionBrokerPlugin/,
   ],
   'a network': [broker('<networkConnectors><networkConnector/></networkConnectors>'), /ActiveMQ's networkConnector /],
-  'another store': [
-    broker('<persistenceAdapter><levelDB/></persistenceAdapter>'),
-    /ActiveMQ's levelDB/,
-  ],
+  'another store': [broker('<persistenceAdapter><levelDB/></persistenceAdapter>'), /ActiveMQ's levelDB/],
   'a Spring bean': [
     `<beans><bean class="a.B"><value>x</value></bean>${broker()}</beans>`,
     /the bean "a.B" is Java code/,

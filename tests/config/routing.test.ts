@@ -136,7 +136,10 @@ const REFUSED: Record<string, [string, RegExp]> = {
   "an expression of Java's": [withPlugins('<discardingDLQBrokerPlugin dropOnly="\\p{Alpha}+"/>'), /as Java does/],
   'a plugin twice': [withPlugins('<statisticsBrokerPlugin/>\n<statisticsBrokerPlugin/>'), /:2: .*on line 1/],
   'a plugin in Java': [withPlugins('<bean class="com.example.Audit"/>'), /"com\.example\.Audit" is Java code/],
-  'a replicated store': [broker('<persistenceAdapter><replicatedLevelDB/></persistenceAdapter>'), /no replica/],
+  'a replicated store': [
+    broker('<persistenceAdapter><replicatedLevelDB/></persistenceAdapter>'),
+    /a standby needs the store in PostgreSQL/,
+  ],
 };
 for (const [what, [xml, problem]] of Object.entries(REFUSED)) {
   test(`refuses ${what}`, () => assertRefused(xml, problem));
