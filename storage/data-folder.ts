@@ -14,7 +14,7 @@ const LOCK_FILE = 'broker.lock';
 
 export interface DataFolderLock {
   readonly storeFolder: string;
-  release(): void;
+  readonly release: () => void;
 }
 
 /**

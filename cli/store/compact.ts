@@ -1,6 +1,7 @@
 import { lockDataFolder } from '../../storage/data-folder.js';
 import { compactLmdbStore, type Compaction } from '../../storage/lmdb/repair/compact.js';
-import { conclude, counted, describeVerification, withStoreFolder, type StoreOptions } from './outcome.js';
+import { counted } from '../display/text.js';
+import { conclude, describeVerification, withStoreFolder, type StoreOptions } from './outcome.js';
 
 export function compact(options: StoreOptions): Promise<void> {
   return conclude(options, () => withStoreFolder(options, lockDataFolder, compactLmdbStore), describe);

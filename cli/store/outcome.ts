@@ -4,16 +4,17 @@ import { storeFolderIn, type DataFolderLock } from '../../storage/data-folder.js
 import { hasStore } from '../../storage/lmdb/files.js';
 import type { Contents } from '../../storage/records/census.js';
 import type { Verification } from '../../storage/records/verification.js';
+import { Exit } from '../command.js';
 import { configure, type ConfigurationOptions } from '../configuration-options.js';
-
-const Exit = { sound: 0, failed: 1, damaged: 2 } as const;
+import { note, printJson, printLines } from '../display/output.js';
+import { counted, figure } from '../display/text.js';
 
 export interface StoreOptions extends ConfigurationOptions {
   readonly config?: string;
   readonly json?: boolean;
 }
 
-/** Does a command's work, prints its result, and sets the exit code. */
+/** Does a command's work, prints its result, and sets the exit code. Ctrl-C ends it at once, which is safe at any point. */
 export async function conclude<Result extends { readonly sound: boolean }>(
   { json }: StoreOptions,
   work: () => Promise<Result>,
@@ -21,10 +22,10 @@ export async function conclude<Result extends { readonly sound: boolean }>(
 ): Promise<void> {
   try {
     const result = await work();
-    console.log(json ? JSON.stringify(result) : describe(result).join('\n'));
-    process.exitCode = result.sound ? Exit.sound : Exit.damaged;
+    await (json ? printJson(result) : printLines(describe(result)));
+    process.exitCode = result.sound ? Exit.done : Exit.incomplete;
   } catch (error) {
-    console.error(`error: ${messageOf(error)}`);
+    for (const line of `error: ${messageOf(error)}`.split('\n')) note(line);
     process.exitCode = Exit.failed;
   }
 }
@@ -48,15 +49,11 @@ export async function withStoreFolder<Result>(
   }
 }
 
-export function counted(count: number, noun: string, plural: string = `${noun}s`): string {
-  return `${count.toLocaleString('en-US')} ${count === 1 ? noun : plural}`;
-}
-
 export function describeContents({ messages, destinations, subscriptions, jobs, branches }: Contents): string {
   return (
     `${counted(messages, 'message')}, ${counted(destinations, 'destination')}, ` +
     `${counted(subscriptions, 'durable subscription')}, ${counted(jobs, 'scheduled job')} and ` +
-    counted(branches, 'prepared branch', 'prepared branches')
+    `${figure(branches)} prepared ${branches === 1 ? 'branch' : 'branches'}`
   );
 }
 

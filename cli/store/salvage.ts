@@ -3,7 +3,8 @@ import { nameOf } from '../../model/destination.js';
 import { lockDataFolderForReading, storeFolderIn } from '../../storage/data-folder.js';
 import { salvageLmdbStore, type Salvage } from '../../storage/lmdb/repair/salvage.js';
 import { UNCLAIMED_QUEUE } from '../../storage/records/rebuilder.js';
-import { conclude, counted, describeContents, withStoreFolder, type StoreOptions } from './outcome.js';
+import { counted } from '../display/text.js';
+import { conclude, describeContents, withStoreFolder, type StoreOptions } from './outcome.js';
 
 export function salvage(options: StoreOptions & { readonly to: string }): Promise<void> {
   const copy = (folder: string): Promise<Salvage> => salvageLmdbStore(folder, storeFolderIn(options.to));

@@ -155,7 +155,10 @@ export class Census {
     yield* mismatch('the index of marks', 'entries', { stated: marks.stated, found: this.countOf(Kind.markAge) });
     yield* mismatch('the store', 'parts of prepared branches', this.branchParts);
     yield* mismatch('the store', 'messages of prepared branches', this.branchMessages);
-    yield* mismatch('the store', 'bytes of live data', { ...liveBytes, found: liveBytes.found + messageBytes });
+    yield* mismatch('the store', 'bytes of live data', {
+      stated: liveBytes.stated,
+      found: liveBytes.found + messageBytes,
+    });
   }
 
   /** Whether it is a queue or a holding, or may have been one. */

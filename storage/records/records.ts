@@ -8,7 +8,7 @@ export const CHECKSUM_BYTES = 4;
 const FORMAT_VERSION = 1;
 /** Every later version must keep this record's key and form, so that this one can name what it cannot read. */
 export type FormatRecord = [product: string, version: number];
-const PRODUCT = 'millrace';
+export const PRODUCT = 'millrace';
 
 const packr = new Packr({ useRecords: false });
 

@@ -25,6 +25,9 @@ const MetaField = {
   transaction: 152,
 } as const;
 const TreeField = { pageBytes: 0, flags: 4, depth: 6, entries: 32, root: 40 } as const;
+/** Those that change how a tree is read: its kinds of keys and values, and encryption. */
+const FORMAT_FLAGS = 0x207e;
+const INTEGER_KEYS = 0x08;
 const MAGIC = 0xbeefc0de;
 const DATA_VERSION = 2;
 export const PAGE_SIZES = [4096, 8192, 16_384, 32_768, 65_536];
@@ -98,6 +101,7 @@ export function parseMeta(page: Buffer, number: number): Meta | null {
   const isPlausible =
     PAGE_SIZES.includes(pageBytes) &&
     page.readUInt16LE(MetaField.main + TreeField.flags) === 0 &&
+    (page.readUInt16LE(MetaField.free + TreeField.flags) & FORMAT_FLAGS) === INTEGER_KEYS &&
     (transaction === 0 || transaction % META_PAGES === number) &&
     lastPage > 0 &&
     lastPage * pageBytes <= mapBytes;

@@ -1,3 +1,4 @@
+import { PRODUCT } from '../../records/records.js';
 import { META_PAGES, type Meta } from '../pages/layout.js';
 import { unlessFaulty, type PageFile } from '../pages/page-file.js';
 import { formatOf } from '../page-check.js';
@@ -25,7 +26,7 @@ export function findLastCommit(file: PageFile): Meta | null {
     if (newest.children.has(root)) continue;
     const main = { root, depth: depthUnder(file, root) };
     const meta: Meta = { pageBytes, transaction: newest.transaction, lastPage, main, records: 0, free: NO_TREE };
-    if (formatOf(file, meta) !== undefined && isWhole(file, meta)) return meta;
+    if (formatOf(file, meta)?.[0] === PRODUCT && isWhole(file, meta)) return meta;
   }
   return null;
 }

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { messageOf, StartupError } from '../../../model/errors.js';
 import { Census } from '../../records/census.js';
 import type { IntactRecord } from '../../records/intact-record.js';
-import { Kind, type Key } from '../../records/keys.js';
 import { checkFormatRecord } from '../../records/records.js';
 import { Problems, verificationOf, type Verification } from '../../records/verification.js';
 import { amended } from '../change-set.js';
@@ -43,10 +42,7 @@ function surveyAll(folder: string, file: PageFile, census: Census, damage: Probl
   const { meta, problem } = file.head;
   if (problem !== null) damage.add(`${DATA_FILE} ${problem}`);
   if (meta === null) return;
-  const survey = new Survey(file, meta, (found) => {
-    const owner = found.record && census.entities.has(found.record.id) && isOwned(found.record);
-    damage.add(owner ? `${found.problem}, in ${census.nameOf(found.record.id)}` : found.problem);
-  });
+  const survey = new Survey(file, meta, (found) => damage.add(found.problem));
   survey.checkFreeList();
   let records = 0;
   function* inPages(): Generator<IntactRecord> {
@@ -67,9 +63,4 @@ function surveyAll(folder: string, file: PageFile, census: Census, damage: Probl
     damage.add(`${DATA_FILE} has ${records} records where it should have ${meta.records}`);
   }
   if (journalled.problem !== null) damage.add(journalled.problem);
-}
-
-/** Whether the key's id is that of a queue, a topic or a holding. */
-function isOwned({ kind }: Key): boolean {
-  return kind >= Kind.lane && kind <= Kind.message;
 }
