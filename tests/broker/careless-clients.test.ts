@@ -109,19 +109,37 @@ test('connection ids and message ids are short', async (t) => {
   await assert.rejects(sendAs(`${longest}x`), /JMSMessageID is over the limit/);
 });
 
-test('heart-beats do not pile up for a client that does not read', async () => {
+/** A transport whose client takes nothing, on a clock of the test's own. */
+function stuckTransport() {
   const clock = new VirtualClock(0);
-  const stuck = new Duplex({ read: () => {}, write: () => {} });
+  const socket = new Duplex({ read: () => {}, write: () => {} });
   const [connector] = settingsFor().connectors;
   assert.ok(connector);
-  const transport = new SocketTransport(stuck, { peer: '', local: '' }, connector, { clock, flushLater: () => {} });
+  const transport = new SocketTransport(socket, { peer: '', local: '' }, connector, { clock, flushLater: () => {} });
   const beat = () => {
     transport.output.byte(0x0a);
     transport.flushNow();
   };
+  const advance = (milliseconds: number) =>
+    clock.advance(milliseconds, async () => {
+      if (clock.hasDueTimer) clock.fire();
+    });
+  return { socket, transport, beat, advance };
+}
+
+test('heart-beats do not pile up for a client that does not read', async () => {
+  const { socket, transport, beat, advance } = stuckTransport();
   transport.watch({ initialDelay: 0, readPeriod: 0, writePeriod: 100, beat, onTimeout: () => {} });
-  await clock.advance(10_000, async () => {
-    if (clock.hasDueTimer) clock.fire();
-  });
-  assert.equal(stuck.writableLength, 1);
+  await advance(10_000);
+  assert.equal(socket.writableLength, 1);
+});
+
+test('a client that does not read its last output is let go after 5 s', async () => {
+  const { socket, transport, beat, advance } = stuckTransport();
+  beat();
+  transport.close();
+  await advance(4999);
+  assert.equal(socket.destroyed, false);
+  await advance(1);
+  assert.equal(socket.destroyed, true);
 });
