@@ -2,6 +2,7 @@ import type { IncomingMessage, RequestListener, Server, ServerResponse } from 'n
 import fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyReply } from 'fastify';
 import { validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import { quote } from '../model/errors.js';
+import { backupRoutes } from './api/backup.js';
 import { brokerRoutes } from './api/broker.js';
 import { choreRoutes } from './api/chores.js';
 import { clientRoutes } from './api/clients.js';
@@ -25,6 +26,7 @@ const ROUTES: readonly ((app: App, host: AdminHost) => void)[] = [
   messageRoutes,
   choreRoutes,
   clientRoutes,
+  backupRoutes,
   consoleRoutes,
   metricsRoute,
   jolokiaRoutes,

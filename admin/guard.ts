@@ -10,7 +10,7 @@ import { identify } from './logins.js';
 declare module 'fastify' {
   interface FastifyContextConfig {
     /** Without it, a route needs a login, and one that may change things unless its method is GET or HEAD. */
-    readonly access?: 'public' | 'jolokia';
+    readonly access?: 'public' | 'jolokia' | 'change';
   }
 }
 
@@ -34,7 +34,7 @@ export function guard(app: App, host: AdminHost): void {
     if (access === 'public') return;
     const user = identify(request, reply, users, host.log);
     const onlyReads = access === 'jolokia' || request.method === 'GET' || request.method === 'HEAD';
-    if (!onlyReads && !user.mayChange) {
+    if ((access === 'change' || !onlyReads) && !user.mayChange) {
       throw new HttpError(403, 'not-permitted', `${quote(user.userName)} lacks the role admin, and so may only look`);
     }
   });

@@ -1,4 +1,5 @@
 import type { Administration } from '../model/administration.js';
+import type { Backup } from '../model/backup.js';
 import type { Log } from '../model/log.js';
 import type { Settings } from '../model/settings.js';
 import type { Threads } from '../model/thread-views.js';
@@ -7,6 +8,8 @@ import type { Threads } from '../model/thread-views.js';
 export interface ServedBroker {
   readonly administration: Administration;
   threads(): Promise<Threads>;
+  /** Rejects with a RefusedError for what the caller can put right. */
+  backUp(): Promise<Backup>;
   /** False while its workers start again, and once it is stopping. */
   readonly isServing: boolean;
 }

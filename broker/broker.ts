@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Administration } from '../model/administration.js';
+import type { Backup } from '../model/backup.js';
 import type { Log } from '../model/log.js';
 import type { Connector, Settings, UsageLimits } from '../model/settings.js';
 import type { Threads } from '../model/thread-views.js';
@@ -7,6 +8,7 @@ import { lockDataFolder } from '../storage/data-folder.js';
 import { eraseStore, hasStore } from '../storage/lmdb/files.js';
 import { Supervisor, type Statistics } from '../workers/supervisor.js';
 import { administer } from './administration/administration.js';
+import { backupFrom } from './backup.js';
 import { fitUsageLimits } from './usage-limits.js';
 
 export interface BrokerOptions {
@@ -30,6 +32,7 @@ export interface Broker {
   readonly administration: Administration;
   statistics(): Promise<Statistics>;
   threads(): Promise<Threads>;
+  backUp(): Promise<Backup>;
   readonly servePort: Supervisor['servePort'];
   /**
    * Takes the users and certificates of `settings`, and nothing else, for new connections. Rejects with a StartupError,
@@ -85,6 +88,7 @@ export async function runBroker({ settings, dataFolder, workers, log, abandoned 
     administration: administer({ settings, limits, startedAt: Date.now(), line: () => supervisor.line(), sleep }),
     statistics: () => supervisor.statistics(),
     threads: () => supervisor.threads(),
+    backUp: async () => backupFrom(await supervisor.snapshot()),
     servePort: (port, connector, ends) => supervisor.servePort(port, connector, ends),
     reload: (newSettings) => supervisor.reload(newSettings),
     stop: () => supervisor.stop().finally(() => lock?.release()),

@@ -8,6 +8,7 @@ import { VERSION } from '../model/version.js';
 import { addBenchCommand } from './bench/commands.js';
 import type { CheckOptions } from './check.js';
 import { addMessagingCommands } from './messaging/commands.js';
+import { addOperatingCommands } from './operating/commands.js';
 import { hangUps, stopSignal } from './signals.js';
 import type { StartOptions } from './start.js';
 import { leaseOption, storeOption } from './store-flags.js';
@@ -111,6 +112,7 @@ program
 
 addStoreCommands(program, { options: () => [dataOption(), propertyOption()], parsePath });
 addMessagingCommands(program);
+addOperatingCommands(program);
 addBenchCommand(program);
 
 await program.parseAsync();

@@ -23,6 +23,12 @@ export interface Store {
   /** Does one bounded step of the work that the opening and deletions left behind, and says whether more remains. */
   tidy(): Promise<boolean>;
 
+  /**
+   * Copies the store into a new folder, which the caller deletes. Unlike the rest, it may run beside other calls.
+   * Rejects with a `RefusedError`. Only a store in files has it.
+   */
+  snapshot?(): Promise<string>;
+
   close(): Promise<void>;
 }
 

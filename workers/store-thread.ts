@@ -1,6 +1,6 @@
 import { workerData, type MessagePort } from 'node:worker_threads';
 import { STORE_THREAD } from '../actors/system/address.js';
-import { invariant, StartupError } from '../model/errors.js';
+import { invariant, RefusedError, StartupError, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { StageView, SyncView, ThreadView } from '../model/thread-views.js';
 import { MemoryStore } from '../storage/memory-store.js';
@@ -14,6 +14,12 @@ import { StoreStage } from './store-stage.js';
 import { StoreTerms, type SharedStore } from './store-terms.js';
 import { SyncMeter, ThreadMeter } from './thread-meter.js';
 import { UsageGauges } from './usage-gauges.js';
+
+const NO_FILES: Failure = {
+  code: 'unsupported',
+  reason:
+    'This broker has no store in files. One in PostgreSQL is backed up with pg_dump, and one in memory not at all',
+};
 
 export interface StoreThreadData {
   readonly control: MessagePort;
@@ -122,6 +128,16 @@ export class StoreThread {
 
   measure(): { readonly thread: ThreadView; readonly syncs: SyncView } {
     return { thread: this.meter.read(this.report().stages), syncs: this.syncs.read() };
+  }
+
+  /** The folder of a copy of the store, or why there is none. */
+  async snapshot(): Promise<string | Failure> {
+    try {
+      return (await this.store?.snapshot?.()) ?? NO_FILES;
+    } catch (error) {
+      if (error instanceof RefusedError) return error.failure;
+      throw error;
+    }
   }
 
   async close(): Promise<void> {

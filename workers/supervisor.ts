@@ -139,6 +139,13 @@ export class Supervisor {
     });
   }
 
+  /** Resolves to the folder of a copy of the store, which the caller deletes. */
+  async snapshot(): Promise<string> {
+    const outcome = await this.store.call(async (store) => store.snapshot());
+    if (typeof outcome === 'string') return outcome;
+    throw new RefusedError(outcome.code, outcome.reason);
+  }
+
   /** Gives a shard one end of a `PortStream`. While there is none to take it, the port is closed. */
   servePort(port: MessagePort, connector: OpenWireConnector, ends: Ends): void {
     const shards = this.run?.listeners ? this.run.pool.shards : [];

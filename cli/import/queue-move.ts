@@ -52,10 +52,13 @@ export async function moveQueue(move: Move, queue: Queue): Promise<string | null
     for (let sinceShrinking = 1; !signal.aborted; sinceShrinking++) {
       await tap.fill(limit, BATCH_QUIET_MS);
       if (tap.hasEnded) return 'ActiveMQ has closed the consumer of the import';
-      if (tap.messages.length === 0) {
-        if (!(await hasMessages(source, queue))) return null;
+      // The answer to each look comes behind all that is on its way, however slow the link.
+      for (let looks = 1; tap.messages.length === 0; looks++) {
+        const hasMore = await hasMessages(source, queue);
+        if (tap.messages.length > 0) break;
+        if (!hasMore) return null;
+        if (looks === 2) return HELD;
         await tap.fill(1, DISPATCH_PATIENCE_MS);
-        if (tap.messages.length === 0) return (await hasMessages(source, queue)) ? HELD : null;
       }
       const batch = batchOf(tap.messages, limit);
       const { accepted, problem } = await moveBatch(move, queue, tap, batch);

@@ -7,7 +7,7 @@ const RETURN = 0x0d;
 const BOM = Buffer.from('\uFEFF');
 
 /** Standard input as one body, or as one for each line that is not empty. */
-export async function* bodiesOfInput(byLine: boolean, signal: AbortSignal): AsyncGenerator<Buffer> {
+export async function* bodiesOfInput(byLine: boolean, signal: AbortSignal): AsyncGenerator<Buffer, void, void> {
   let isFirst = true;
   for await (const piece of piecesOf(addAbortSignal(signal, process.stdin), byLine)) {
     if (!byLine) return yield piece;
@@ -19,7 +19,7 @@ export async function* bodiesOfInput(byLine: boolean, signal: AbortSignal): Asyn
 }
 
 /** Not `readline`, which would replace the bytes that are not UTF-8, and has no limit. */
-async function* piecesOf(input: AsyncIterable<Buffer>, byLine: boolean): AsyncGenerator<Buffer> {
+async function* piecesOf(input: AsyncIterable<Buffer>, byLine: boolean): AsyncGenerator<Buffer, void, void> {
   let parts: Buffer[] = [];
   let bytes = 0;
   for await (let chunk of input) {

@@ -6,7 +6,7 @@ import type { Log } from '../../model/log.js';
 import { checkFormat, putFormat } from '../records/records.js';
 import { loadLiveBytes } from '../records/working-set.js';
 import type { Change } from './change-set.js';
-import { COMPACTING_FOLDER, DATA_FILE, hasStore, MARKER_FILE, syncFolder } from './files.js';
+import { COMPACTING_FOLDER, DATA_FILE, hasStore, MARKER_FILE, SNAPSHOTS_FOLDER, syncFolder } from './files.js';
 import { Journal } from './journal.js';
 import { LmdbRecords, type Database } from './lmdb-records.js';
 import { Marker } from './marker.js';
@@ -56,7 +56,8 @@ export class Environment {
     let database: Database | undefined;
     try {
       mkdirSync(folder, { recursive: true });
-      rmSync(join(folder, COMPACTING_FOLDER), { recursive: true, force: true });
+      for (const name of [COMPACTING_FOLDER, SNAPSHOTS_FOLDER])
+        rmSync(join(folder, name), { recursive: true, force: true });
       checkFreeSpace(folder);
       if (!hasStore(folder)) await create(folder, guard);
       const check = new PageCheck(folder, log);

@@ -9,6 +9,7 @@ export const MARKER_FILE = 'store.marker';
 /** There while a run has yet to check all of the data file. */
 export const CHECKING_FILE = 'checking';
 export const COMPACTING_FOLDER = 'compacting';
+export const SNAPSHOTS_FOLDER = 'snapshots';
 
 export function hasStore(folder: string): boolean {
   return [DATA_FILE, JOURNAL_FILE, MARKER_FILE].some((name) => existsSync(join(folder, name)));

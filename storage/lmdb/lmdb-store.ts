@@ -1,3 +1,4 @@
+import { RefusedError } from '../../model/errors.js';
 import type { JobPage, JobRequest } from '../../model/job-operations.js';
 import type { Log } from '../../model/log.js';
 import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../../model/store-operations.js';
@@ -9,6 +10,7 @@ import { StoredJobs } from '../records/stored-jobs.js';
 import { WorkingSet } from '../records/working-set.js';
 import type { Store } from '../store.js';
 import { Environment, type Guard } from './environment.js';
+import { takeSnapshot } from './snapshot.js';
 
 /**
  * Opens the store in a folder that the caller has locked, creating it if there is none, or rejects with a
@@ -16,14 +18,18 @@ import { Environment, type Guard } from './environment.js';
  * must never be terminated inside a transaction, where it would hang for good; `guard` is there to see to that.
  */
 export async function openLmdbStore(folder: string, guard?: Guard, log?: Log): Promise<Store> {
-  return new LmdbStore(await Environment.open(folder, guard, log));
+  return new LmdbStore(await Environment.open(folder, guard, log), folder);
 }
 
 class LmdbStore implements Store {
   liveBytes: number;
   private closed: Promise<void> | null = null;
+  private copying: Promise<string> | null = null;
 
-  constructor(private readonly environment: Environment) {
+  constructor(
+    private readonly environment: Environment,
+    private readonly folder: string,
+  ) {
     this.liveBytes = environment.liveBytesAtOpening;
   }
 
@@ -55,8 +61,16 @@ class LmdbStore implements Store {
     return hasGarbage(records);
   }
 
+  async snapshot(): Promise<string> {
+    if (this.closed) throw new RefusedError('gone', 'The broker is stopping');
+    if (this.copying) throw new RefusedError('illegal-state', 'The store is being copied for another backup');
+    this.copying = takeSnapshot(this.environment, this.folder);
+    return this.copying.finally(() => (this.copying = null));
+  }
+
+  /** LMDB cannot give up a copy, and must not be closed under one. */
   close(): Promise<void> {
-    return (this.closed ??= this.environment.close());
+    return (this.closed ??= Promise.allSettled([this.copying]).then(() => this.environment.close()));
   }
 
   private transact<Result>(change: (work: WorkingSet) => Result): Result {

@@ -98,17 +98,15 @@ export function labelOf(message: ReadonlyMessage) {
 export async function drain(url: string, queue: string) {
   await using connection = await connect(url);
   const labels: string[] = [];
-  const consumer = await connection.consume(queue);
-  for (;;) {
-    const message = await consumer.receive({ timeout: 50 });
-    if (message) {
+  do {
+    // It is closed before the look, which might not show what is on its way to it.
+    await using consumer = await connection.consume(queue);
+    for (let message; (message = await consumer.receive({ timeout: 200 }));) {
       labels.push(labelOf(message));
       await message.ack();
-    } else {
-      await connection.flush();
-      if ((await browse(url, queue)).length === 0) return labels;
     }
-  }
+  } while ((await browse(url, queue)).length > 0);
+  return labels;
 }
 
 export async function browse(url: string, queue: string, options: ConnectOptions = {}) {

@@ -1,5 +1,15 @@
+import { once } from 'node:events';
+import { createServer, type RequestListener } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import type { TestContext } from 'node:test';
-import { MILLRACE, temporaryFolder, WatchedProcess } from '../support/broker-process.js';
+import {
+  cleanUp,
+  MILLRACE,
+  startBrokerProcess,
+  temporaryFolder,
+  WatchedProcess,
+  type BrokerOptions,
+} from '../support/broker-process.js';
 
 /** Runs the command to its end. */
 export async function millrace(t: TestContext, args: string[], env: Record<string, string> = {}) {
@@ -30,3 +40,18 @@ export const USERS = `<plugins><simpleAuthenticationPlugin><users>
   <authenticationUser username="root" password="pässword" groups="admins"/>
   <authenticationUser username="app" password="secret" groups="users"/>
 </users></simpleAuthenticationPlugin></plugins>`;
+
+/** A broker with HTTP. `at` has the flags that name it. */
+export async function startOperated(t: TestContext, options: BrokerOptions = {}) {
+  const broker = await startBrokerProcess(t, { workers: 2, args: ['--admin', '127.0.0.1:0'], ...options });
+  const admin = String((await broker.waitForRecord('Serving HTTP')).admin);
+  return { broker, admin, at: ['--admin', admin], url: `tcp://127.0.0.1:${broker.openwirePort}` };
+}
+
+/** Stands in for a broker's HTTP. Resolves to the flags that name it. */
+export async function serve(t: TestContext, listener: RequestListener) {
+  const server = createServer(listener).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  cleanUp(t, () => server.close());
+  return ['--admin', `127.0.0.1:${(server.address() as AddressInfo).port}`];
+}

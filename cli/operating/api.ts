@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { request as httpRequest, type IncomingMessage } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { json } from 'node:stream/consumers';
+import type { Destination } from '../../model/destination.js';
+import { messageOf } from '../../model/errors.js';
+import { CommandError, passwordIn, type CommonOptions } from '../command.js';
+
+export interface AdminOptions extends CommonOptions {
+  readonly admin: string;
+}
+
+export interface Refusal {
+  readonly error: { readonly code: string; readonly message: string };
+}
+
+type Query = Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
+
+/** For an answer that needs no long work. */
+const ANSWER_TIMEOUT_MS = 60_000;
+
+export function pathOf(destination: Destination, resource: string = ''): string {
+  return `destinations/${encodeURIComponent(destination)}${resource && `/${resource}`}`;
+}
+
+/** The broker's HTTP API. Not by `fetch`, which gives up on an answer that takes five minutes, as a backup's may. */
+export class Api {
+  private readonly base: URL;
+  private readonly auth: string | undefined;
+
+  constructor(
+    { admin, user }: AdminOptions,
+    private readonly signal: AbortSignal,
+  ) {
+    const base = URL.parse(admin.includes('://') ? admin : `http://${admin.trim()}`);
+    if (base === null || !/^https?:$/.test(base.protocol) || base.username !== '') {
+      throw new CommandError('--admin must be an HTTP URL without a login, such as http://127.0.0.1:8161.');
+    }
+    this.base = new URL(`${base.pathname.replace(/\/+$/, '')}/api/`, base);
+    this.auth = user && `${user}:${passwordIn('MILLRACE_PASSWORD') ?? ''}`;
+  }
+
+  /** The type is the caller's word, which the API's description backs. */
+  async get<Answer>(path: string, query: Query = {}): Promise<Answer> {
+    const pairs = Object.entries(query).flatMap(([name, value]) =>
+      [value ?? []].flat().map((item): [string, string] => [name, String(item)]),
+    );
+    const search = new URLSearchParams(pairs).toString();
+    return (await json(await this.open(`${path}?${search}`, 'application/json', { isQuick: true }))) as Answer;
+  }
+
+  /** Resolves once a successful answer of that type has begun. With a `body` it is a POST. */
+  async open(path: string, type: string, how: { body?: object; isQuick?: boolean } = {}): Promise<IncomingMessage> {
+    const { base, auth, signal } = this;
+    const request = (base.protocol === 'https:' ? httpsRequest : httpRequest)(new URL(path, base), {
+      method: how.body ? 'POST' : 'GET',
+      headers: { accept: type, ...(how.body && { 'content-type': 'application/json' }) },
+      agent: false,
+      auth,
+      signal,
+    });
+    if (how.isQuick) request.setTimeout(ANSWER_TIMEOUT_MS, () => request.destroy(new Error('it does not answer')));
+    // A later failure also ends the response, whose reader hears of it.
+    request.on('error', () => {}).end(JSON.stringify(how.body));
+    const [response] = (await once(request, 'response').catch((error: unknown) => {
+      signal.throwIfAborted();
+      const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error).trim();
+      throw new CommandError(
+        `Cannot reach ${base.origin} (${cause}). Is the broker running, with HTTP at that address?`,
+      );
+    })) as [IncomingMessage];
+    if (response.statusCode === 200 && response.headers['content-type']?.startsWith(type)) return response;
+    throw new CommandError(await this.problemIn(response));
+  }
+
+  private async problemIn(response: IncomingMessage): Promise<string> {
+    const { statusCode, statusMessage } = response;
+    const answer = (await json(response).catch(() => null)) as Partial<Refusal> | null;
+    if (statusCode === 401) {
+      return this.auth
+        ? 'The broker does not accept that --user with that MILLRACE_PASSWORD.'
+        : 'The broker needs a login: give --user, and the password in MILLRACE_PASSWORD.';
+    }
+    return (
+      answer?.error?.message ?? `${this.base.origin} does not answer as Millrace does (${statusCode} ${statusMessage}).`
+    );
+  }
+}

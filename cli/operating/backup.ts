@@ -1,0 +1,70 @@
+import { createWriteStream, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import type { IncomingMessage } from 'node:http';
+import { basename, dirname, join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { messageOf } from '../../model/errors.js';
+import { storeFolderIn } from '../../storage/data-folder.js';
+import { DATA_FILE, MARKER_FILE, syncFolder } from '../../storage/lmdb/files.js';
+import { Marker } from '../../storage/lmdb/marker.js';
+import { verifyLmdbStore } from '../../storage/lmdb/repair/verify.js';
+import { CommandError, Exit, type ExitCode } from '../command.js';
+import { note, printJson, printLines } from '../display/output.js';
+import { withProgress } from '../display/progress.js';
+import { size } from '../display/units.js';
+import { describeVerification } from '../store/outcome.js';
+import { Api, type AdminOptions } from './api.js';
+
+/** Checking a copy of this size takes long enough to deserve a word. */
+const LARGE_BYTES = 256 * 1024 * 1024;
+
+export async function backUp(folder: string, options: AdminOptions, signal: AbortSignal): Promise<ExitCode> {
+  const dataFolder = resolve(folder);
+  const storeFolder = storeFolderIn(dataFolder);
+  if (existsSync(storeFolder)) throw new CommandError(`${dataFolder} has a store already. Give a new folder.`);
+  const api = new Api(options, signal);
+
+  // It gets its name only once it is whole. A folder that exists may be a mount point, which nothing can replace.
+  const made = existsSync(dataFolder) ? storeFolder : dataFolder;
+  mkdirSync(dirname(made), { recursive: true });
+  const draft = mkdtempSync(`${made}.partial-`);
+  try {
+    const draftStore = made === storeFolder ? draft : join(draft, basename(storeFolder));
+    mkdirSync(draftStore, { recursive: true });
+    const bytes = await download(api, draftStore, signal);
+    if (bytes >= LARGE_BYTES) note('Checking the copy');
+    const verification = verifyLmdbStore(draftStore);
+    for (const path of [draftStore, draft]) syncFolder(path);
+    renameSync(draft, made);
+    syncFolder(dirname(made));
+
+    if (options.json) await printJson({ folder: dataFolder, bytes, ...verification });
+    else await printLines([`Copied ${size(bytes)} to ${dataFolder}.`, ...describeVerification(verification)]);
+    return verification.sound ? Exit.done : Exit.incomplete;
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
+async function download(api: Api, storeFolder: string, signal: AbortSignal): Promise<number> {
+  let progress = (): string => 'The broker is copying its store';
+  const save = async (response: IncomingMessage): Promise<number> => {
+    const bytes = Number(response.headers['content-length'] ?? NaN);
+    // A proxy that takes the length away leaves the check of the copy to find a cut.
+    const known = Number.isSafeInteger(bytes);
+    // First, so that a broker refuses the draft if a kill leaves it behind.
+    new Marker(join(storeFolder, MARKER_FILE), known ? bytes : 0).close();
+    const file = createWriteStream(join(storeFolder, DATA_FILE), { flush: true });
+    progress = (): string => `Copied ${size(file.bytesWritten)}${known ? ` of ${size(bytes)}` : ''}`;
+    await pipeline(response, file).catch((error: unknown) => {
+      signal.throwIfAborted();
+      throw new CommandError(
+        `The copy broke off after ${size(file.bytesWritten)}, and is deleted: ${messageOf(error)}`,
+      );
+    });
+    return file.bytesWritten;
+  };
+  return withProgress(
+    () => progress(),
+    async () => save(await api.open('backup', 'application/octet-stream')),
+  );
+}
