@@ -77,7 +77,7 @@ class PrimitiveReader {
     if (count < 0) return null;
     this.admit(count, depth);
     const map = new Map<string, Primitive>();
-    for (let index = 0; index < count; index++) map.set(this.text(this.unsignedShort()), this.value(depth));
+    for (let index = 0; index < count; index++) map.set(this.key(), this.value(depth));
     return map;
   }
 
@@ -152,6 +152,15 @@ class PrimitiveReader {
 
   private unsignedShort(): number {
     return this.source.readUInt16BE(this.advance(2));
+  }
+
+  /** A plain NUL doubles when it is written again, and whatever has been read must be fit for that. */
+  private key(): string {
+    const key = this.text(this.unsignedShort());
+    if (key.length * 3 > MAX_KEY_BYTES && mutf8Length(key) > MAX_KEY_BYTES) {
+      throw this.malformed(`has a name that is longer than ${MAX_KEY_BYTES} bytes`);
+    }
+    return key;
   }
 
   private text(length: number): string {

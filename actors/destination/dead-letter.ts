@@ -1,4 +1,4 @@
-import { destinationOf, isQueue, nameOf, type Destination } from '../../model/destination.js';
+import { destinationOf, isQueue, MAX_NAME_CHARACTERS, nameOf, type Destination } from '../../model/destination.js';
 import { Message } from '../../model/message.js';
 import { encodePrimitiveMap } from '../../model/primitives.js';
 import type { DeadLetterStrategy } from '../../model/settings.js';
@@ -107,7 +107,12 @@ function targetOf(
     const name = strategy.queuePrefix + nameOf(origin) + strategy.queueSuffix;
     return destinationOf(strategy.useQueueForQueueMessages ? 'queue' : 'topic', name);
   }
-  const owner = strategy.destinationPerDurableSubscriber && subscription !== null ? `.${subscription}` : '';
+  const owner = strategy.destinationPerDurableSubscriber && subscription !== null ? `.${shortened(subscription)}` : '';
   const name = strategy.topicPrefix + nameOf(origin) + owner + strategy.topicSuffix;
   return destinationOf(strategy.useQueueForTopicMessages ? 'queue' : 'topic', name);
+}
+
+/** A client id and a subscription's name together can be longer than any destination that OpenWire can carry. */
+function shortened(subscription: string): string {
+  return subscription.slice(0, MAX_NAME_CHARACTERS).replace(/\p{Surrogate}$/u, '');
 }

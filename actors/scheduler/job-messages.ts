@@ -1,5 +1,5 @@
 import { isQueue, type Destination } from '../../model/destination.js';
-import type { Envelope } from '../../model/envelope.js';
+import type { Envelope, Long } from '../../model/envelope.js';
 import { Message } from '../../model/message.js';
 import { encodePrimitiveMap } from '../../model/primitives.js';
 import type { Copy } from '../routing/forwarding.js';
@@ -52,8 +52,8 @@ function newIdentity({ headers }: Envelope, context: Context): Pick<Envelope, 'p
 }
 
 /** A message without a timestamp is taken to have been sent when it arrived. */
-function restartedExpiration({ timestamp, expiration, brokerInTime }: Envelope, now: number): number {
+function restartedExpiration({ timestamp, expiration, brokerInTime }: Envelope, now: number): Long {
   if (expiration <= 0) return 0;
   const timeToLive = Number(expiration) - (timestamp > 0 ? Number(timestamp) : brokerInTime);
-  return timeToLive > 0 ? Math.min(now + timeToLive, Number.MAX_SAFE_INTEGER) : Number(expiration);
+  return timeToLive > 0 ? Math.min(now + timeToLive, Number.MAX_SAFE_INTEGER) : expiration;
 }

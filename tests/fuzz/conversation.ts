@@ -22,13 +22,16 @@ import { settingsFor } from '../support/threaded-broker.js';
 
 const EVERY_ADVISORY = `advisoryForDelivery="true" advisoryForConsumed="true" sendAdvisoryIfNoConsumers="true"
   includeBodyForAdvisory="true"`;
+const DEAD_LETTERS = `<deadLetterStrategy>
+  <individualDeadLetterStrategy processNonPersistent="true" destinationPerDurableSubscriber="true"/></deadLetterStrategy>`;
 const RETRIES = '<defaultEntry><redeliveryPolicy maximumRedeliveries="1"/></defaultEntry>';
 const FORWARDING = virtual(`<virtualTopic name="VirtualTopic.>"/>
   <compositeQueue name="FORWARDED"><forwardTo><queue physicalName="A"/><topic physicalName="A"/></forwardTo></compositeQueue>`);
 const ELEMENTS = `${FORWARDING}
-  <destinationPolicy><policyMap><defaultEntry><policyEntry ${EVERY_ADVISORY}/></defaultEntry></policyMap></destinationPolicy>
+  <destinationPolicy><policyMap><defaultEntry><policyEntry ${EVERY_ADVISORY}>${DEAD_LETTERS}</policyEntry></defaultEntry></policyMap></destinationPolicy>
   <plugins>
     <statisticsBrokerPlugin/>
+    <timeStampingBrokerPlugin futureOnly="true"/>
     <redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap>${RETRIES}</redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin>
   </plugins>`;
 
@@ -97,7 +100,7 @@ class Venue {
     stomp.session.receive(stompFrame('1.0', 'CONNECT', { 'accept-version': '1.2' }));
     stomp.session.receive(stompFrame('1.2', 'SUBSCRIBE', { id: 1, destination: '/topic/>,/queue/B' }));
     const consumerId = make('ConsumerId', { connectionId: 'ID:watcher', sessionId: -1 });
-    const destination = make('Topic', { name: '>,queue://ActiveMQ.DLQ' });
+    const destination = make('Topic', { name: '>,queue://ActiveMQ.DLQ.>' });
     const subscription = make('ConsumerInfo', { consumerId, destination, prefetchSize: 1000 });
     openwire.session.receive(offerOf(WATCHING));
     openwire.session.receive(encodeAll(encoderFor(WATCHING), [loginOf('ID:watcher'), subscription]));

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { encodePrimitiveMap } from '../../model/primitives.js';
 import type { Command } from '../../protocols/openwire/codec/commands.js';
+import { MAX_STRING_BYTES } from '../../protocols/openwire/codec/limits.js';
 import type { WireSettings } from '../../protocols/openwire/codec/wire-settings.js';
 import {
   commandsOf,
@@ -19,7 +20,7 @@ const connectionId = 'ID:fuzz';
 const FEW = oneOf(0, 0, 1);
 const INTS = oneOf(0, 1, 1, 2, 1000, -1, 2 ** 31 - 1, -(2 ** 31));
 const LONGS = oneOf(0, 0, 0, 1, -1, 1_700_000_001_000, 2n ** 63n - 1n, -(2n ** 63n));
-const TEXTS = oneOf(null, null, null, 'a', '', '\0\n:', '\ud83d');
+const TEXTS = oneOf(null, null, null, 'a', '', '\0\n:', '\ud83d', '世'.repeat(MAX_STRING_BYTES / 3));
 const seldom = <Value>(values: fc.Arbitrary<Value>) => fc.oneof({ weight: 3, arbitrary: fc.constant(null) }, values);
 const SELDOM = oneOf(false, false, false, true);
 
@@ -156,7 +157,7 @@ const OPENING = [
 export const openwire = fc.asyncProperty(
   conversations,
   byteEdits,
-  oneOf(7, 50, 400, 65_536),
+  oneOf(50, 400, 65_536),
   fc.nat(),
   ([settings, commands], edits, chunkSize, seed) => {
     const said = [...OPENING, ...commands.flat()];

@@ -22,7 +22,7 @@ export const NAMES = oneOf(
   'FORWARDED',
   'VirtualTopic.A',
   'Consumer.a.VirtualTopic.>',
-  'ActiveMQ.DLQ',
+  'ActiveMQ.DLQ.Queue.A',
   'ActiveMQ.Scheduler.Management',
   'ActiveMQ.Advisory.>',
   'ActiveMQ.Advisory.TempQueue',

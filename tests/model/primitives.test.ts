@@ -123,3 +123,9 @@ await test('a key that does not fit its count is refused', () => {
   const map = new Map<string, Primitive>([['é'.repeat(32_768), { type: 'null', value: null }]]);
   assert.throws(() => encodePrimitiveMap(map), refusal(/longer than 65535 bytes/));
 });
+
+void test('a name that could not be written again is not read', () => {
+  const withNuls = (count: number) => hex(`00000001 ${count.toString(16)} ${'00'.repeat(count)} 00`);
+  assert.ok(encodePrimitiveMap(decodePrimitiveMap(withNuls(0x7fff)) ?? assert.fail()));
+  assert.throws(() => decodePrimitiveMap(withNuls(0x8000)), refusal(/longer than 65535 bytes/));
+});

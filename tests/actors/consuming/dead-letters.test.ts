@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { MAX_NAME_CHARACTERS } from '../../../model/destination.js';
 import { messageIdOf } from '../../../model/envelope.js';
 import type { Rig } from '../rig.js';
 import {
@@ -196,3 +197,14 @@ scenario('a kill at any moment leaves a poisoned message in exactly one place', 
   }
   assert.equal(backlogOf(rig, DLQ).waiting, 1);
 });
+
+scenario(
+  "a subscription's long name is cut short in that of its dead letter queue, between two characters",
+  strategy('<individualDeadLetterStrategy topicPrefix="" destinationPerDurableSubscriber="true"/>'),
+  async (client, rig) => {
+    const consumer = await client.consume(TOPIC, { durableName: '😀'.repeat(MAX_NAME_CHARACTERS) });
+    await client.send(TOPIC, 'a');
+    await poison(consumer, 'a');
+    assert.deepEqual(destinationsOf(rig), [`queue://T.main:${'😀'.repeat(2045)}`, TOPIC]);
+  },
+);

@@ -48,6 +48,14 @@ scenario('a delayed message comes on time with its id, and its time to live star
   assert.deepEqual(usageOf(rig), NO_USAGE);
 });
 
+scenario('an expiry with no time to live is kept exactly', ON, async (client, rig) => {
+  const consumer = await join(rig, QUEUE);
+  const last = 2n ** 63n - 1n;
+  await client.send(QUEUE, 'm', { ...delayed(1), timestamp: last, expiration: last });
+  await rig.advance(1);
+  assert.equal(consumer.find('m').message.envelope.expiration, last);
+});
+
 scenario('without schedulerSupport the properties mean nothing', {}, async (client) => {
   await client.send(QUEUE, 'm', delayed(5000));
   assert.deepEqual(await contentsOf(client, QUEUE), [['m']]);
