@@ -182,3 +182,20 @@ test('it works behind a login', async (t) => {
   await page.getByRole('dialog').getByLabel('Name').fill('private');
   await confirm(page, 'Create', 'Created the queue.');
 });
+
+test('bytes are shown as hex, and as JSON if that is what they are', async (t) => {
+  const site = await startSite(t);
+  const client = await site.stomp();
+  await client.send('/queue/q', Uint8Array.of(0, 0xff, 0x41));
+  await client.send('/queue/q', Buffer.from('{"città":1}'));
+  const page = await openConsole(t, site.url, pageOf('queue://q'));
+  const body = page.getByRole('group', { name: 'Body', exact: true });
+
+  await page.getByRole('button', { name: '(3 B, bytes)' }).click();
+  assert.match(await body.innerText(), /^000000 +00 ff 41 +\.\.A$/);
+  await button(page, 'Close').click();
+  await page.getByRole('button', { name: 'città' }).click();
+  assert.equal(await body.innerText(), '{\n  "città": 1\n}');
+  await button(page, 'Hex').click();
+  await body.getByText('7b 22 63').waitFor();
+});

@@ -45,8 +45,15 @@ async function assertServesOnceInstalled(t: TestContext, source: string) {
   assert.ok(!existsSync(join(installed, 'dist', 'tests')));
   const broker = await startBrokerProcess(t, {
     command: [process.execPath, join(installed, 'dist/cli/main.js'), 'start'],
+    args: ['--admin', '127.0.0.1:0'],
   });
   await assertStompRoundTrip(broker.stompPort);
+
+  const site = String((await broker.waitForRecord('Serving HTTP on')).admin);
+  const page = await (await fetch(site)).text();
+  const files = [...page.matchAll(/(?:src|href)="(.+?)"/g)].map(([, file]) => `${site}/${file}`);
+  assert.notDeepEqual(files, []);
+  for (const file of files) assert.equal((await fetch(file, { method: 'HEAD' })).status, 200, file);
   return project;
 }
 

@@ -28,10 +28,10 @@ function Figures({ broker }: { broker: Overview }): VNode {
   return (
     <>
       <dl class="stats">
-        <Stat label="In, a second" value={decimal(ratesOf(traffic, ({ enqueued }) => enqueued).at(-1) ?? null)}>
+        <Stat label="In per second" value={decimal(ratesOf(traffic, ({ enqueued }) => enqueued).at(-1) ?? null)}>
           {count(totals.enqueued)} in all
         </Stat>
-        <Stat label="Out, a second" value={decimal(ratesOf(traffic, ({ dequeued }) => dequeued).at(-1) ?? null)}>
+        <Stat label="Out per second" value={decimal(ratesOf(traffic, ({ dequeued }) => dequeued).at(-1) ?? null)}>
           {count(totals.dequeued)} in all
         </Stat>
         <Stat label="Waiting" value={count(totals.waiting)}>

@@ -31,7 +31,8 @@ export function Chart(props: ChartProps): VNode {
   const area = useRef<HTMLDivElement>(null);
   const plot = useRef<UPlot>(null);
   const [pointedAt, setPointedAt] = useState<number | null>(null);
-  const data: UPlot.AlignedData = [times, ...lines.map(({ values }) => values)];
+  // Reversed, so that the first line is drawn on top.
+  const data: UPlot.AlignedData = [times, ...lines.map(({ values }) => values).toReversed()];
 
   useEffect(() => {
     if (figure.current === null || area.current === null) return undefined;
@@ -74,12 +75,12 @@ export function Chart(props: ChartProps): VNode {
 
 /** A canvas knows no style sheet, so the colours are read from the figure and its legend. */
 function optionsFor(
-  { lines, format, isBinary }: ChartProps,
+  { format, isBinary }: ChartProps,
   figure: HTMLElement,
   onPoint: (index: number | null) => void,
 ): UPlot.Options {
   const { color: ink, borderTopColor: rule } = getComputedStyle(figure);
-  const colours = [...figure.querySelectorAll('.swatch')].map((swatch) => getComputedStyle(swatch).color);
+  const colours = [...figure.querySelectorAll('.swatch')].map((swatch) => getComputedStyle(swatch).color).toReversed();
   const axis: UPlot.Axis = { stroke: ink, font: FONT, ticks: { show: false }, grid: { stroke: rule, width: 1 } };
   return {
     width: figure.clientWidth,
@@ -110,15 +111,15 @@ function optionsFor(
     ],
     series: [
       {},
-      ...lines.map((_line, index) => ({
-        stroke: colours[index],
-        fill: colours[index]?.replace('rgb(', 'rgba(').replace(')', ', 0.08)'),
+      ...colours.map((colour) => ({
+        stroke: colour,
+        fill: colour.replace('rgb(', 'rgba(').replace(')', ', 0.08)'),
         width: 1.75,
         // A line needs two values, so the latest also gets a dot.
         points: {
           show: false,
           size: 5,
-          fill: colours[index],
+          fill: colour,
           filter: ({ data: [times] }: UPlot) => [times.length - 1],
         },
       })),

@@ -7,7 +7,7 @@ import { Chart } from './chart.js';
 export function RateChart({ history }: { history: History<Traffic> }): VNode {
   return (
     <Chart
-      title="Messages a second"
+      title="Messages per second"
       times={history.map(({ at }) => at)}
       format={decimal}
       lines={[
