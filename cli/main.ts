@@ -110,7 +110,7 @@ program
     check(file, options);
   });
 
-addStoreCommands(program, { options: () => [dataOption(), propertyOption()], parsePath });
+addStoreCommands(program, { options: () => [dataOption(), storeOption(), propertyOption()], parsePath });
 addMessagingCommands(program);
 addOperatingCommands(program);
 addBenchCommand(program);

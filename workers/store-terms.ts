@@ -1,6 +1,7 @@
 import type { DatabaseSettings } from '../model/database-settings.js';
 import type { Log } from '../model/log.js';
 import type { PostgresStore } from '../storage/postgres/postgres-store.js';
+import type { Rival } from '../storage/postgres/standby.js';
 import { StoreLostError } from '../storage/store.js';
 import { setLeaseDeadline, type LeaseDeadline } from './lease-deadline.js';
 
@@ -65,9 +66,9 @@ export class StoreTerms {
     }
   }
 
-  private standbyLog(): (holder: string) => void {
+  private standbyLog(): (rival: Rival) => void {
     let known: string | null = null;
-    return (holder) => {
+    return ({ holder }) => {
       if (holder !== known)
         this.log('info', 'Millrace is a standby, and waits for the lease', { role: 'standby', holder });
       known = holder;

@@ -28,6 +28,11 @@ export function addStoreCommands(program: Command, { options, parsePath }: Share
     .requiredOption('--to <dir>', 'the new data folder', parsePath)
     .action(async (given: StoreOptions & { to: string }) => (await import('./salvage.js')).salvage(given));
 
+  offlineCommand('copy', "copy a stopped broker's whole store from a data folder to PostgreSQL, or back")
+    .option('--from <dir or url>', 'the store to copy; by default the one that "start" would use', parsePath)
+    .requiredOption('--to <dir or url>', 'a new data folder, or postgres://USER:PASSWORD@HOST:PORT/DATABASE', parsePath)
+    .action(async (given: StoreOptions & { to: string }) => (await import('./copy.js')).copy(given));
+
   offlineCommand('compact', "give back the disk space that a stopped broker's store no longer needs").action(
     async (given: StoreOptions) => (await import('./compact.js')).compact(given),
   );

@@ -1,4 +1,5 @@
 import { dataFolderOf } from '../../config/configuration.js';
+import { describeDatabase, type DatabaseSettings } from '../../model/database-settings.js';
 import { messageOf, StartupError } from '../../model/errors.js';
 import { storeFolderIn, type DataFolderLock } from '../../storage/data-folder.js';
 import { hasStore } from '../../storage/lmdb/files.js';
@@ -30,13 +31,34 @@ export async function conclude<Result extends { readonly sound: boolean }>(
   }
 }
 
-/** Keeps brokers away from the store that the options name while `use` has it. */
-export async function withStoreFolder<Result>(
+/** A data folder, or a database. */
+export type Place = string | DatabaseSettings;
+
+export function placeOf(options: StoreOptions): Place {
+  const { settings } = configure(options.config, options);
+  return settings.database ?? dataFolderOf(settings);
+}
+
+/** For a command that works only on files. */
+export function withStoreFolder<Result>(
   options: StoreOptions,
   lock: (dataFolder: string) => DataFolderLock,
   use: (storeFolder: string) => Result | Promise<Result>,
 ): Promise<Result> {
-  const dataFolder = dataFolderOf(configure(options.config, options).settings);
+  const place = placeOf(options);
+  if (typeof place === 'string') return withDataFolder(place, lock, use);
+  throw new StartupError(
+    `The store is in ${describeDatabase(place)}, so use PostgreSQL's own tools: pg_restore or recovery to a point ` +
+      'in time after damage, and VACUUM FULL millrace_records, with the brokers stopped, to give back disk space',
+  );
+}
+
+/** Keeps brokers away from the folder's store while `use` has it. */
+export async function withDataFolder<Result>(
+  dataFolder: string,
+  lock: (dataFolder: string) => DataFolderLock,
+  use: (storeFolder: string) => Result | Promise<Result>,
+): Promise<Result> {
   if (!hasStore(storeFolderIn(dataFolder))) {
     const hint = hasStore(dataFolder) ? '; give the folder above it' : '';
     throw new StartupError(`There is no store in the data folder ${dataFolder}${hint}`);
@@ -57,7 +79,8 @@ export function describeContents({ messages, destinations, subscriptions, jobs, 
   );
 }
 
-export function describeVerification({ sound, contents, problems, problemCount }: Verification): string[] {
+export function describeVerification(verification: Verification, place: Place = ''): string[] {
+  const { sound, contents, problems, problemCount } = verification;
   if (sound) return [`The store is sound. It has ${describeContents(contents)}.`];
   const unlisted = problemCount - problems.length;
   return [
@@ -65,6 +88,8 @@ export function describeVerification({ sound, contents, problems, problemCount }
     ...problems.map((problem) => `  ${problem}`),
     ...(unlisted > 0 ? [`  and ${counted(unlisted, 'more problem')}`] : []),
     `Found intact: ${describeContents(contents)}.`,
-    'Restore a backup, or copy what can be saved with "millrace store salvage --to NEW_FOLDER".',
+    typeof place === 'string'
+      ? 'Restore a backup, or copy what can be saved with "millrace store salvage --to NEW_FOLDER".'
+      : "Restore a backup with PostgreSQL's own tools.",
   ];
 }

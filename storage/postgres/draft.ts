@@ -1,8 +1,8 @@
-import { bytesOfKey, compareKeys, isAfter, KEY_BYTES, type Key, type KeyRange } from '../records/keys.js';
-import type { RawRecord } from '../records/raw-records.js';
-import { CHECKSUM_BYTES, damaged, putFormat, Records, seal, unseal } from '../records/records.js';
+import { bytesOfKey, compareKeys, isAfter, type Key, type KeyRange } from '../records/keys.js';
+import { CHECKSUM_BYTES, damaged, putFormat, Records, unseal } from '../records/records.js';
 import { SortedList } from '../sorted-list.js';
 import { ABSENT, Knowledge, named, nameOf, nameOfRange, RecordCache, type NamedKey } from './knowledge.js';
+import { rowOf, type StoredRow } from './stored-row.js';
 
 /** Stands in for bytes that have yet to be fetched. It reads as a job with an empty id. */
 const STAND_IN = Buffer.alloc(4);
@@ -85,9 +85,9 @@ export class Draft extends Records {
 
   sealChanges(): SealedChange[] {
     return Array.from(this.changes.values(), ({ key, payload }) => {
-      const keyBytes = bytesOfKey(key);
-      const value = payload && seal(keyBytes, payload, Buffer.allocUnsafe(KEY_BYTES + payload.length + CHECKSUM_BYTES));
-      return { key, keyBytes, value };
+      if (payload === null) return { key, keyBytes: bytesOfKey(key), value: null };
+      const row = rowOf({ key, payload });
+      return { key, keyBytes: row.key, value: row.value };
     });
   }
 
@@ -122,12 +122,12 @@ export class Draft extends Records {
   }
 }
 
-export function recordsPutBy(changes: readonly SealedChange[]): RawRecord[] {
+export function recordsPutBy(changes: readonly SealedChange[]): StoredRow[] {
   return changes.flatMap(({ keyBytes, value }) => (value === null ? [] : { key: keyBytes, value }));
 }
 
 /** The records of a store that has nothing. */
-export function emptyStore(): RawRecord[] {
+export function emptyStore(): StoredRow[] {
   const draft = new Draft(new Knowledge(new RecordCache()));
   putFormat(draft);
   return recordsPutBy(draft.sealChanges());

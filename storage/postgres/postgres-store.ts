@@ -9,15 +9,17 @@ import { keysOfKind, Kind } from '../records/keys.js';
 import { readCatalog } from '../records/read-catalog.js';
 import { checkFormat } from '../records/records.js';
 import { StoredJobs } from '../records/stored-jobs.js';
+import type { WholeStore } from '../records/whole-store.js';
 import { loadLiveBytes, WorkingSet } from '../records/working-set.js';
 import { StoreLostError, type Store } from '../store.js';
 import { emptyStore } from './draft.js';
-import { FencedSession } from './fenced-session.js';
+import { FencedSession, type Write } from './fenced-session.js';
 import { Lease } from './lease.js';
 import { refusal } from './problems.js';
 import { putsOf } from './record-table.js';
 import { RemoteRecords, type Forecast } from './remote-records.js';
-import { reachDatabase, waitForLease } from './standby.js';
+import { reachDatabase, waitForLease, type Rival } from './standby.js';
+import { rowOf } from './stored-row.js';
 
 const CATALOG: Forecast = {
   ranges: [Kind.entity, Kind.lane, Kind.branch, Kind.branchPart, Kind.branchMessage].map(keysOfKind),
@@ -34,7 +36,7 @@ export interface TermOptions {
   /** Empties the store, unless another broker is seen to be using it. */
   readonly erase: boolean;
   /** Called, again and again, while another broker has the lease. */
-  onStandby(holder: string): void;
+  onStandby(rival: Rival): void;
   /** Until when the lease is sure to be held, by `process.hrtime.bigint`; 0 once it is lost. */
   onDeadline(deadline: bigint): void;
 }
@@ -71,9 +73,9 @@ export class PostgresStore implements Store {
     try {
       if (options.isStart) await reachDatabase(lease, options.log);
       let isShared = false;
-      await waitForLease(lease, options.log, ({ holder, isAlive }) => {
-        isShared ||= isAlive;
-        options.onStandby(holder);
+      await waitForLease(lease, options.log, (rival) => {
+        isShared ||= rival.isAlive;
+        options.onStandby(rival);
       });
       if (options.erase) await this.eraseUnless(isShared);
       this.liveBytes = await this.records.run((records) => {
@@ -114,6 +116,11 @@ export class PostgresStore implements Store {
     });
   }
 
+  /** In one transaction. Afterwards the store can only be closed. */
+  replaceAll(whole: WholeStore): Promise<void> {
+    return this.session.replaceAll(writesOf(whole));
+  }
+
   close(): Promise<void> {
     return (this.closed ??= this.lease.release());
   }
@@ -135,6 +142,10 @@ export class PostgresStore implements Store {
     this.liveBytes = committed.liveBytes;
     return committed.result;
   }
+}
+
+async function* writesOf(whole: WholeStore): AsyncGenerator<Write> {
+  for await (const batch of whole) yield* putsOf(batch.map(rowOf));
 }
 
 function pageOf(records: number, bytes: number, overheadBytes: number): Forecast {

@@ -1,8 +1,8 @@
 import { keyIn } from '../records/intact-record.js';
 import { bytesOfKey, describeKey, KEY_BYTES, type KeyRange } from '../records/keys.js';
-import type { RawRecord } from '../records/raw-records.js';
 import type { Statement } from './connection.js';
 import { HAS_PASSED_FENCE, type Write } from './fenced-session.js';
+import type { StoredRow } from './stored-row.js';
 
 const MEBIBYTE = 1024 * 1024;
 /** PostgreSQL takes no value and no request of 1 GiB. */
@@ -78,8 +78,8 @@ async function fetchPieces(read: Reader, { key, length }: Row): Promise<Buffer> 
   return value;
 }
 
-export function* putsOf(records: readonly RawRecord[]): Generator<Write> {
-  let batch: RawRecord[] = [];
+export function* putsOf(records: readonly StoredRow[]): Generator<Write> {
+  let batch: StoredRow[] = [];
   let bytes = 0;
   for (const record of records) {
     const { key, value } = record;

@@ -2,7 +2,7 @@ import { quote } from '../../model/errors.js';
 import type { StoreId } from '../../model/store-operations.js';
 import { unpackEntity, type Entity } from './entities.js';
 import type { IntactRecord } from './intact-record.js';
-import { describeKey, Kind } from './keys.js';
+import { describeKey, Kind, type Key } from './keys.js';
 import type { PackedTotals } from './lane.js';
 import { membersOf } from './ranges.js';
 import { unpackPayload, type FormatRecord } from './records.js';
@@ -166,6 +166,11 @@ export class Census {
     if (this.garbage.has(id)) return false;
     const type = this.entities.get(id)?.type;
     return type === undefined ? this.tallies.get(id)?.references.stated === 0 : type !== 'topic';
+  }
+
+  /** Whose record it is, as the end of a sentence; empty if it is not known to be a queue's, a topic's or a holding's. */
+  placeOf({ kind, id }: Key): string {
+    return kind >= Kind.lane && kind <= Kind.message && this.entities.has(id) ? `, in ${this.nameOf(id)}` : '';
   }
 
   /** As an operator knows it, safe for a terminal. */

@@ -1,8 +1,9 @@
 import { after, type TestContext } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { parseDatabaseUrl } from '../../config/database-url.js';
 import type { DatabaseSettings } from '../../model/database-settings.js';
 import { PostgresStore, type TermOptions } from '../../storage/postgres/postgres-store.js';
-import { cleanUp } from '../support/broker-process.js';
+import { BrokerProcess, cleanUp, READY, type BrokerOptions } from '../support/broker-process.js';
 import { PostgresServer } from '../support/postgres-server.js';
 
 /** For tests that are not about the lease, which must not run out on a busy machine. */
@@ -33,4 +34,54 @@ export async function openStore(t: TestContext, url: string, options?: StoreOpti
   const store = newStore(t, url, options);
   await store.open();
   return store;
+}
+
+/** For what gives no sign when it happens. The test file's watchdog bounds it. */
+export async function until(holds: () => unknown) {
+  while (!(await holds())) await sleep(25);
+}
+
+/** Whether it has yet to settle, once all that is due has run. */
+export function isPending(promise: Promise<unknown>) {
+  return Promise.race([
+    promise.then(
+      () => false,
+      () => false,
+    ),
+    sleep(0, true),
+  ]);
+}
+
+/** Has the database take the lease for over, while its holder still counts on it. */
+export function endLease(server: PostgresServer, database: string) {
+  return server.query(database, 'UPDATE millrace_lease SET expires = clock_timestamp()');
+}
+
+export interface NodeOptions extends BrokerOptions {
+  leaseMs?: number | null;
+}
+
+/** `millrace start` on a database, with HTTP. A null lease is the default one. It does not wait for the broker. */
+export class BrokerNode extends BrokerProcess {
+  constructor(t: TestContext, url: string, { leaseMs = LONG_LEASE_MS, ...options }: NodeOptions = {}) {
+    const lease = leaseMs === null ? [] : ['--lease', String(leaseMs)];
+    super(t, { workers: 2, env: { MILLRACE_STORE: url }, ...options, args: ['--admin', '127.0.0.1:0', ...lease] });
+  }
+
+  async statusOf(path: '/healthz' | '/readyz') {
+    const { admin } = await this.waitForRecord('Serving HTTP on');
+    const response = await fetch(new URL(path, String(admin)));
+    await response.arrayBuffer();
+    return response.status;
+  }
+
+  async active() {
+    await this.waitForLine(READY);
+    return this;
+  }
+
+  async standingBy() {
+    await this.waitForLine('is a standby');
+    return this;
+  }
 }
