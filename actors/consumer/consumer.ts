@@ -16,6 +16,7 @@ import type { Context } from '../system/context.js';
 import type { Incoming, Notice, Question, Route } from '../system/mail.js';
 import { noDrops, type Report } from '../system/reports.js';
 import { Attachments } from './attachments.js';
+import { holdBack } from './ceiling.js';
 import { LentCredit, StandingCredit, type CreditScheme, type Creditor } from './credit.js';
 import type { Feed } from './feed.js';
 import { Pace } from './pace.js';
@@ -56,7 +57,6 @@ export class Consumer extends Actor implements Creditor {
   /** Feeds with messages that are written but that the socket has not taken yet. */
   private readonly unflushed = new Set<Feed>();
   private isBrowsing: boolean;
-  private hasMetLimit = false;
   private dispatched = 0;
   private lastTally: Tally | null = null;
 
@@ -135,7 +135,7 @@ export class Consumer extends Actor implements Creditor {
     if (this.state !== 'open') return;
     if (this.backlog.size > 0) this.writeBacklog();
     this.settlements.flush(this.hasOneFeed ? this.feeds.values().next().value : undefined);
-    if (this.window.isAtLimit) this.holdBack();
+    if (this.window.isAtLimit) holdBack(this.window, this.link, this.subject, this.context);
     this.credit.update(this.host.isCongested);
     if (this.host.isCongested) this.host.awaitDrain(this);
     if (this.isBrowsing && [...this.feeds.values()].every((feed) => feed.isBrowsed)) {
@@ -277,17 +277,6 @@ export class Consumer extends Actor implements Creditor {
       isCongested: this.host.isCongested,
       pace: this.pace.report(),
     };
-  }
-
-  private holdBack(): void {
-    if (this.window.pull?.isDue) {
-      this.window.endPull();
-      this.link.deliverNothing();
-    }
-    if (this.hasMetLimit) return;
-    this.hasMetLimit = true;
-    const text = `A consumer has ${this.window.outstanding} unacknowledged messages, and gets no more until it settles some`;
-    this.context.log('warn', text, { consumer: this.options.id, clientId: this.host.clientId });
   }
 
   /** Without acknowledgements, what the socket has not wholly taken may or may not have reached the client. */
