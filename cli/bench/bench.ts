@@ -39,7 +39,9 @@ export async function bench(options: BenchOptions, signal: AbortSignal): Promise
           Promise.all(crews.map((each) => each.call((crew) => crew.connect()))),
         );
         const working = Promise.all(crews.map((each) => each.call((crew) => crew.work())));
-        onAbort(signal, () => crews.forEach((each) => each.call((crew) => crew.stop()).catch(ignore)));
+        onAbort(signal, () => {
+          for (const each of crews) each.call((crew) => crew.stop()).catch(ignore);
+        });
         progress.start();
         return working;
       },
@@ -80,7 +82,7 @@ class ProgressLine {
   start(): void {
     const started = performance.now();
     this.text = 'Starting';
-    this.timer = setInterval(() => this.sample(started).catch(ignore), SAMPLE_MS);
+    this.timer = setInterval(() => void this.sample(started).catch(ignore), SAMPLE_MS);
   }
 
   stop(): void {
