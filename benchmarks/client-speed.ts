@@ -1,4 +1,4 @@
-import { counted, type Benchmark, type Goal } from './support/benchmark.js';
+import { counted, inMicroseconds, medianOf, type Benchmark, type Goal } from './support/benchmark.js';
 import { millraceClient, stompitClient, type Contender, type Job } from './support/contenders.js';
 import type { Trial } from './support/trial.js';
 
@@ -7,7 +7,10 @@ const ROUNDS = 3;
 const GOAL_RATIO = 2;
 
 const PHASES = ['send', 'consume'] as const;
-type Rates = Record<(typeof PHASES)[number], number>;
+type Phase = (typeof PHASES)[number];
+
+/** `cpu` is the client's, in microseconds for each message. It tells the two apart even where the broker is the limit. */
+type Round = Record<Phase, { rate: number; cpu: number }>;
 
 export const clientSpeed: Benchmark = {
   name: 'client-speed',
@@ -19,8 +22,17 @@ export const clientSpeed: Benchmark = {
       const [ours, theirs] = await measure(trial, persistent);
       for (const phase of PHASES) {
         const work = `${phase} ${persistent ? 'persistent' : 'non-persistent'}`;
-        const [own = NaN, other = NaN] = [ours, theirs].map((rounds) => medianOf(rounds.map((rates) => rates[phase])));
-        rows.push({ 'messages a second': work, 'millrace/client': counted(own), stompit: counted(other) });
+        const median = (rounds: Round[], figure: 'rate' | 'cpu'): number =>
+          medianOf(rounds.map((round) => round[phase][figure]));
+        const [own, other] = [median(ours, 'rate'), median(theirs, 'rate')];
+        rows.push({
+          'messages a second': work,
+          'millrace/client': counted(own),
+          stompit: counted(other),
+          "the clients' CPU for each": [ours, theirs]
+            .map((rounds) => inMicroseconds(median(rounds, 'cpu')))
+            .join(' against '),
+        });
         goals.push({
           goal: `${work}: at least ${GOAL_RATIO} times stompit`,
           measured: `${(own / other).toFixed(2)} times`,
@@ -33,29 +45,25 @@ export const clientSpeed: Benchmark = {
 };
 
 /** They take turns on one broker. The first round only warms up. */
-async function measure(trial: Trial, persistent: boolean): Promise<[ours: Rates[], theirs: Rates[]]> {
+async function measure(trial: Trial, persistent: boolean): Promise<[ours: Round[], theirs: Round[]]> {
   const broker = await trial.start();
   const job: Job = { broker, persistent, count: trial.scaled(MESSAGES) };
-  const ours: Rates[] = [];
-  const theirs: Rates[] = [];
+  const ours: Round[] = [];
+  const theirs: Round[] = [];
   for (let round = 0; round <= ROUNDS; round++) {
-    ours.push(await ratesOf(millraceClient, job));
-    theirs.push(await ratesOf(stompitClient, job));
+    ours.push(await roundOf(millraceClient, job));
+    theirs.push(await roundOf(stompitClient, job));
   }
   await broker.kill();
   return [ours.slice(1), theirs.slice(1)];
 }
 
-async function ratesOf(contender: Contender, job: Job): Promise<Rates> {
-  const rates: Rates = { send: 0, consume: 0 };
-  for (const phase of PHASES) {
-    const start = performance.now();
+async function roundOf(contender: Contender, job: Job): Promise<Round> {
+  const time = async (phase: Phase): Promise<Round[Phase]> => {
+    const [start, cpuBefore] = [performance.now(), process.cpuUsage()];
     await contender[phase](job);
-    rates[phase] = job.count / ((performance.now() - start) / 1000);
-  }
-  return rates;
-}
-
-function medianOf(values: readonly number[]): number | undefined {
-  return values.toSorted((one, other) => one - other)[values.length >> 1];
+    const { user, system } = process.cpuUsage(cpuBefore);
+    return { rate: job.count / ((performance.now() - start) / 1000), cpu: (user + system) / job.count };
+  };
+  return { send: await time('send'), consume: await time('consume') };
 }

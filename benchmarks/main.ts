@@ -1,22 +1,43 @@
 import { once } from 'node:events';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { Argument, Command, InvalidArgumentError } from 'commander';
+import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { wholeNumber } from '../cli/arguments.js';
 import { messageOf } from '../model/errors.js';
+import { clientOptions } from './client-options.js';
 import { clientSpeed } from './client-speed.js';
+import { codecs } from './codecs.js';
+import { comparison } from './comparison/comparison.js';
+import { PEERS } from './comparison/peers.js';
+import { SCENARIOS } from './comparison/scenarios.js';
 import { deepQueue } from './deep-queue.js';
 import { fileCursor } from './file-cursor.js';
 import { idleConsumers } from './idle-consumers.js';
 import { manyQueues } from './many-queues.js';
 import { messageGroups } from './message-groups.js';
 import { offlineDurables } from './offline-durables.js';
+import { ring } from './ring.js';
+import { scaling } from './scaling/scaling.js';
+import { selectors } from './selectors.js';
+import { sizes } from './sizes.js';
 import { slowSubscriber } from './slow-subscriber.js';
 import { storeReuse } from './store-reuse.js';
+import { store } from './store.js';
 import { testBroker } from './test-broker.js';
 import type { Benchmark, Result } from './support/benchmark.js';
+import { svgOf } from './support/chart.js';
 import { Trial, type TrialOptions } from './support/trial.js';
 
 const BENCHMARKS = [
+  ring,
+  codecs,
+  selectors,
+  store,
+  sizes,
+  clientOptions,
+  scaling,
+  comparison,
   idleConsumers,
   messageGroups,
   slowSubscriber,
@@ -29,6 +50,10 @@ const BENCHMARKS = [
   clientSpeed,
 ];
 const MAX_DEFAULT_WORKERS = 4;
+
+interface Options extends TrialOptions {
+  readonly charts?: string;
+}
 
 function parseScale(text: string): number {
   const scale = Number(text);
@@ -44,29 +69,41 @@ function printTable(rows: readonly (readonly string[])[]): void {
 
 function printResult({ rows, goals }: Result): void {
   printTable([Object.keys(rows[0] ?? {}), ...rows.map((row) => Object.values(row))]);
-  console.log();
+  if (goals.length > 0) console.log();
   printTable(goals.map(({ goal, measured, met }) => [met ? 'met' : 'NOT MET', goal, measured]));
 }
 
+function writeCharts({ charts = [] }: Result, folder: string, scale: number): void {
+  mkdirSync(folder, { recursive: true });
+  for (const chart of charts) {
+    const file = join(folder, `${chart.name}.svg`);
+    writeFileSync(file, svgOf(chart, scale));
+    console.log(`  wrote ${file}`);
+  }
+}
+
 /** Resolves to whether it ran to its end. */
-async function run(benchmark: Benchmark, options: TrialOptions, interrupted: Promise<never>): Promise<boolean> {
+async function run(benchmark: Benchmark, options: Options, interrupted: Promise<never>): Promise<boolean> {
   console.log(`\n${benchmark.name}: ${benchmark.about} (scale ${options.scale}, workers ${options.workers})\n`);
   const trial = new Trial(options);
+  // A crash would leave the brokers running.
+  process.on('uncaughtException', trial.fail);
   try {
-    printResult(await Promise.race([benchmark.run(trial), trial.failure, interrupted]));
+    const result = await Promise.race([benchmark.run(trial), trial.failure, interrupted]);
+    printResult(result);
+    if (options.charts !== undefined) writeCharts(result, options.charts, options.scale);
     return true;
   } catch (error) {
     console.error(`${benchmark.name} failed: ${messageOf(error)}`);
     return false;
   } finally {
     await trial.cleanUp();
+    process.off('uncaughtException', trial.fail);
   }
 }
 
 const program = new Command('npm run bench --')
-  .description(
-    'Measures a real broker process over loopback. It needs Linux, since it reads CPU time and memory from /proc.',
-  )
+  .description('Measures the broker and its parts. It needs Linux, since it reads CPU time and memory from /proc.')
   .addArgument(
     new Argument('[names...]', 'the benchmarks to run').choices([...BENCHMARKS.map(({ name }) => name), 'all']),
   )
@@ -77,6 +114,10 @@ const program = new Command('npm run bench --')
     'the cli/main.js of the build to measure',
     join(import.meta.dirname, '..', 'cli', 'main.js'),
   )
+  .addOption(new Option('--charts [folder]', 'write SVG charts there').preset(join('docs', 'charts')))
+  .option('--rounds <n>', 'comparison: take the median of this many runs', wholeNumber(1, 99), 1)
+  .addOption(new Option('--peers <names...>', 'comparison: these brokers, not all that are installed').choices(PEERS))
+  .addOption(new Option('--scenarios <names...>', 'comparison: only these').choices(SCENARIOS.map(({ name }) => name)))
   .parse();
 
 if (program.args.length === 0) {
@@ -91,6 +132,6 @@ if (program.args.length === 0) {
   for (const benchmark of BENCHMARKS.filter(
     ({ name }) => program.args.includes(name) || program.args.includes('all'),
   )) {
-    if (!(await run(benchmark, program.opts<TrialOptions>(), interrupted))) process.exit(1);
+    if (!(await run(benchmark, program.opts<Options>(), interrupted))) process.exit(1);
   }
 }

@@ -1,3 +1,4 @@
+import type { Chart } from './chart.js';
 import type { Trial } from './trial.js';
 
 export const KB = 1024;
@@ -19,6 +20,7 @@ export interface Result {
   /** By column heading. */
   readonly rows: readonly Readonly<Record<string, string>>[];
   readonly goals: readonly Goal[];
+  readonly charts?: readonly Chart[];
 }
 
 export interface Goal {
@@ -33,6 +35,18 @@ export function counted(count: number): string {
 
 export function inMb(bytes: number): string {
   return `${(bytes / MB).toFixed(1)} MB`;
+}
+
+export function inMicroseconds(microseconds: number): string {
+  return `${microseconds.toFixed(2)} µs`;
+}
+
+export function sizeLabel(bytes: number): string {
+  return bytes >= MB ? `${bytes / MB} MB` : bytes >= KB ? `${bytes / KB} KB` : `${bytes} B`;
+}
+
+export function medianOf(values: readonly number[]): number {
+  return values.toSorted((one, other) => one - other)[values.length >> 1] ?? NaN;
 }
 
 export function flatMemory(trial: Trial): Goal {
@@ -51,7 +65,7 @@ export function flatCost(varied: string, costs: ReadonlyMap<number, number>): Re
   return {
     rows: Array.from(costs, ([size, cost]) => ({
       [varied]: counted(size),
-      'CPU for each message': `${cost.toFixed(2)} µs`,
+      'CPU for each message': inMicroseconds(cost),
     })),
     goals: [
       {

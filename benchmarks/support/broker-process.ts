@@ -1,13 +1,10 @@
 import { spawn, type ChildProcessByStdio } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { KB } from './benchmark.js';
+import { anonymousBytesOf, cpuMicrosecondsOf } from './proc.js';
 import { StompClient } from './stomp-client.js';
 
-/** Linux counts CPU time in hundredths of a second. */
-const TICK_MICROSECONDS = 10_000;
 const SAMPLE_MILLISECONDS = 20;
 
 interface LogRecord {
@@ -51,6 +48,10 @@ export class BrokerProcess {
     });
   }
 
+  get cpuMicroseconds(): number {
+    return cpuMicrosecondsOf(this.child);
+  }
+
   async connect(clientId?: string): Promise<StompClient> {
     const client = new StompClient(this.stompPort, this.fail);
     this.clients.push(client);
@@ -60,9 +61,9 @@ export class BrokerProcess {
 
   /** The CPU time that all its threads take while `work` handles that many messages, in microseconds for each. */
   async costOf(messages: number, work: (messages: number) => Promise<void>): Promise<number> {
-    const before = this.cpuMicroseconds();
+    const before = this.cpuMicroseconds;
     await work(messages);
-    return (this.cpuMicroseconds() - before) / messages;
+    return (this.cpuMicroseconds - before) / messages;
   }
 
   /** `kill -9`. */
@@ -72,19 +73,7 @@ export class BrokerProcess {
     await this.exited;
   }
 
-  private cpuMicroseconds(): number {
-    const afterName = this.readProc('stat').split(') ')[1] ?? '';
-    const [user, system] = afterName.split(' ').slice(11);
-    return (Number(user) + Number(system)) * TICK_MICROSECONDS;
-  }
-
   private sampleMemory(): void {
-    // The line is missing once the process is on its way out.
-    const [, kilobytes = 0] = /^RssAnon:\s+(\d+)/m.exec(this.readProc('status')) ?? [];
-    this.peakAnonymousBytes = Math.max(this.peakAnonymousBytes, Number(kilobytes) * KB);
-  }
-
-  private readProc(file: string): string {
-    return readFileSync(`/proc/${this.child.pid}/${file}`, 'utf8');
+    this.peakAnonymousBytes = Math.max(this.peakAnonymousBytes, anonymousBytesOf(this.child));
   }
 }

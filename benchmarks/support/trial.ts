@@ -14,6 +14,10 @@ export interface TrialOptions {
   readonly workers: number;
   /** The `cli/main.js` of the build to measure. */
   readonly broker: string;
+  /** This and the next two are for the comparison. */
+  readonly rounds: number;
+  readonly peers?: readonly string[];
+  readonly scenarios?: readonly string[];
 }
 
 /** A broker's files, which outlive its process. */
@@ -26,10 +30,11 @@ export interface Home {
 export class Trial {
   /** Rejects as soon as a broker or a connection goes wrong. */
   readonly failure: Promise<never>;
-  private fail: (error: Error) => void = () => {};
+  fail: (error: Error) => void = () => {};
   private readonly folder = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
   private readonly brokers: BrokerProcess[] = [];
-  private homes = 0;
+  private readonly endings: (() => unknown)[] = [];
+  private folders = 0;
 
   constructor(readonly options: TrialOptions) {
     this.failure = new Promise((_, reject) => (this.fail = reject));
@@ -44,11 +49,21 @@ export class Trial {
     return Math.ceil(count * this.options.scale);
   }
 
+  newFolder(): string {
+    const folder = join(this.folder, String(this.folders++));
+    mkdirSync(folder);
+    return folder;
+  }
+
+  /** For a process or thread that has to end with the trial, however that ends. */
+  atEnd(ending: () => unknown): void {
+    this.endings.push(ending);
+  }
+
   /** The default configuration on a free port, with `elements` added to `<broker>`. */
   newHome(elements: string = ''): Home {
-    const folder = join(this.folder, String(this.homes++));
+    const folder = this.newFolder();
     const home = { configFile: join(folder, 'activemq.xml'), dataFolder: join(folder, 'data') };
-    mkdirSync(folder);
     writeFileSync(home.configFile, `<broker>${elements}${CONNECTORS}</broker>`);
     return home;
   }
@@ -63,6 +78,7 @@ export class Trial {
 
   async cleanUp(): Promise<void> {
     await Promise.all(this.brokers.map((broker) => broker.kill()));
+    await Promise.allSettled(this.endings.map(async (ending) => ending()));
     rmSync(this.folder, { recursive: true, force: true });
   }
 }

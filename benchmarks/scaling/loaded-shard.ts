@@ -1,0 +1,59 @@
+// A real shard that also makes its own load, so that the load takes no core of its own.
+import { once } from 'node:events';
+import { Duplex } from 'node:stream';
+import { BroadcastChannel, type MessagePort } from 'node:worker_threads';
+import { registerBroker } from '../../client/in-process.js';
+import { invariant } from '../../model/errors.js';
+import { logTo, serve } from '../../workers/control.js';
+import type { ShardTask } from '../../workers/shard-task.js';
+import { Shard } from '../../workers/shard.js';
+import { runLoad, type Outcome, type Shape } from '../support/checked-load.js';
+
+export interface ShardLoad {
+  run(shape: Shape): Promise<Outcome>;
+}
+
+/** The supervisor keeps the shards' own ports to itself. This has all that comlink uses of a port. */
+export function channelTo(brokerName: string, shard: number): MessagePort {
+  const channel = new BroadcastChannel(`${brokerName}/${shard}`);
+  // It is left open, since comlink writes to it when its proxies are collected, and a closed one would throw.
+  channel.unref();
+  return channel as unknown as MessagePort;
+}
+
+export default async function runLoadedShard(task: ShardTask): Promise<void> {
+  const log = logTo(task.logs);
+  log('debug', 'A shard has loaded', { shard: task.shard });
+  const shard = new Shard(task, log);
+  const [connector] = task.settings.connectors;
+  invariant(connector?.protocol === 'stomp', 'the sweep has one STOMP connector');
+  registerBroker('shard', {
+    connect() {
+      const [clientEnd, brokerEnd] = socketPair();
+      shard.serveStream(brokerEnd, connector, { peer: 'load', local: 'shard' });
+      return clientEnd;
+    },
+  });
+  const load: ShardLoad = { run: (shape) => runLoad({ protocol: 'stomp', url: 'vm://shard' }, shape) };
+  serve(load, channelTo(task.settings.brokerName, task.shard));
+  serve(shard, task.control);
+  await once(task.control, 'close');
+}
+
+/** Unlike `duplexPair`, it hands bytes over in a later turn, so that the reader's time is not charged to the writer's stage. */
+function socketPair(): [Duplex, Duplex] {
+  const endOf = (other: () => Duplex): Duplex =>
+    new Duplex({
+      read() {},
+      write(chunk: Buffer, _, done) {
+        setImmediate(() => other().push(chunk));
+        done();
+      },
+      destroy(error, done) {
+        setImmediate(() => other().destroy());
+        done(error);
+      },
+    });
+  const pair: [Duplex, Duplex] = [endOf(() => pair[1]), endOf(() => pair[0])];
+  return pair;
+}

@@ -1,0 +1,58 @@
+// The load of `millrace bench`, made on the calling thread.
+import { randomUUID } from 'node:crypto';
+import { Crew } from '../../cli/bench/crew.js';
+import type { Endpoint } from '../../cli/bench/load.js';
+import { loadOf, type LoadOptions } from '../../cli/bench/plan.js';
+import { FAULTS, reportOf, type Report } from '../../cli/bench/report.js';
+import type { BrokerProcess } from './broker-process.js';
+import { SMALL_BODY } from './load.js';
+import type { Trial } from './trial.js';
+
+const WARM_UP_MS = 1000;
+const MEASURED_MS = 2000;
+
+export type Shape = Partial<LoadOptions>;
+
+export interface Outcome {
+  readonly report: Report;
+  /** Until the last message had come. These runs are short, so cutting them off would leave out a large share. */
+  readonly seconds: number;
+}
+
+/** Rejects if any message goes astray. */
+export async function runLoad(endpoint: Endpoint, shape: Shape): Promise<Outcome> {
+  const plain = { destinations: 1, producers: 1, consumers: 1, size: SMALL_BODY, warmUp: 0, timeout: 60_000 };
+  const load = loadOf({ destination: `queue://${randomUUID()}`, ...plain, ...shape });
+  const crew = new Crew(endpoint, load);
+  await crew.connect();
+  const start = performance.now();
+  const report = reportOf(load, [await crew.work()]);
+  if (!report.ok)
+    throw new Error(`the load went wrong: ${FAULTS.map((fault) => `${report[fault]} ${fault}`).join(', ')}`);
+  return { report, seconds: (performance.now() - start) / 1000 };
+}
+
+export interface Measured {
+  readonly report: Report;
+  readonly rate: number;
+  /** The broker's, in microseconds for each message. */
+  readonly cpu: number;
+}
+
+/** The warm-up is a run of its own, so that the CPU time can be divided by exactly the messages that it was spent on. */
+export async function measureLoad(
+  trial: Trial,
+  broker: BrokerProcess,
+  protocol: Endpoint['protocol'],
+  shape: Shape,
+): Promise<Measured> {
+  const endpoint = { protocol, url: `tcp://127.0.0.1:${broker[`${protocol}Port`]}` };
+  await runLoad(endpoint, { ...shape, duration: trial.scaled(WARM_UP_MS) });
+  const before = broker.cpuMicroseconds;
+  const { report, seconds } = await runLoad(endpoint, { ...shape, duration: trial.scaled(MEASURED_MS) });
+  return {
+    report,
+    rate: report.received.total / seconds,
+    cpu: (broker.cpuMicroseconds - before) / report.received.total,
+  };
+}
