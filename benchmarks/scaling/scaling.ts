@@ -89,7 +89,9 @@ async function measure(trial: Trial, variant: Variant, shardCount: number): Prom
     storeFolder: trial.newFolder(),
     limits: { memory: Infinity, store: Infinity, temp: Infinity },
     shardCount,
-    log: (level, text) => void (level === 'error' && trial.fail(new Error(text))),
+    log(level, text) {
+      if (level === 'error') trial.fail(new Error(text));
+    },
     taskFile: new URL('./loaded-shard.js', import.meta.url),
   });
   trial.atEnd(() => supervisor.stop());

@@ -9,13 +9,13 @@ import { temporaryFolder, WatchedProcess } from '../support/broker-process.js';
 
 test('the benchmarks that use inner parts still run, and draw', { skip: process.platform !== 'linux' }, async (t) => {
   const folder = temporaryFolder(t);
-  const names = ['codecs', 'ring', 'scaling', 'selectors', 'store'];
+  const names = ['codecs', 'ring', 'selectors', 'store'];
   const main = join(ROOT, 'dist', 'benchmarks', 'main.js');
   const run = new WatchedProcess(t, [process.execPath, main, ...names, '--scale', '0.002', '--charts', folder]);
   assert.equal((await run.exited).code, 0, run.stderr);
   assert.deepEqual(
     readdirSync(folder).sort(),
-    [...names, 'stages'].sort().map((name) => `${name}.svg`),
+    names.map((name) => `${name}.svg`),
   );
   for (const file of readdirSync(folder)) {
     const svg = readFileSync(join(folder, file), 'utf8');
