@@ -118,8 +118,9 @@ export class ActorSystem implements Context {
     return handled;
   }
 
-  reports(addresses: readonly Address[] = [...this.actors.keys()]): Report[] {
-    return addresses.flatMap((address) => this.actors.get(address)?.report() ?? []);
+  reports(addresses?: readonly Address[]): Report[] {
+    const actors = addresses?.map((address) => this.actors.get(address)) ?? [...this.actors.values()];
+    return actors.map((actor) => actor?.report() ?? null).filter((report) => report !== null);
   }
 
   now(): number {

@@ -41,7 +41,9 @@ export class PageCache {
   }
 
   get messageCount(): number {
-    return [...this.byUse].reduce((sum, { entries }) => sum + entries.size, 0);
+    let count = 0;
+    for (const { entries } of this.byUse) count += entries.size;
+    return count;
   }
 
   hasRoomFor(bytes: number): boolean {

@@ -34,6 +34,7 @@ export class BlockedProducers {
 
   /** Those that wait now, or whose last send was refused. What holds a send back can change while it waits. */
   reports(presentObstacle: (persistent: boolean) => Obstacle | null): BlockedProducer[] {
+    if (this.spells.size === 0) return [];
     return [...this.spells.values()].flatMap(({ report, parked, persistent, hasPassed }) => {
       if (parked > 0) return { ...report, ...presentObstacle(persistent) };
       return report.isRefused && !hasPassed ? report : [];

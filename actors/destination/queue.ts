@@ -2,7 +2,7 @@ import type { Message } from '../../model/message.js';
 import { announceArrivals } from '../advisories/events.js';
 import type { Context } from '../system/context.js';
 import type { Contents, Incoming, Route, Sender } from '../system/mail.js';
-import type { BacklogReport } from '../system/reports.js';
+import type { BlockedProducer } from '../system/reports.js';
 import { Appends, withoutResends } from './appends.js';
 import { Intake, type Change, type Inlet } from './intake.js';
 import { Source } from './source.js';
@@ -43,8 +43,8 @@ export class Queue extends Source implements Inlet {
     this.intake.roomMayBeFree();
   }
 
-  override report(): BacklogReport {
-    return { ...super.report(), blocked: this.intake.blocked() };
+  protected override blocked(): BlockedProducer[] {
+    return this.intake.blocked();
   }
 
   override receive(mail: Incoming): void {

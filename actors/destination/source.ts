@@ -17,7 +17,7 @@ import { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Context, Timer } from '../system/context.js';
 import type { Acknowledged, Contents, Incoming, Notice, Request, TagRanges } from '../system/mail.js';
-import { noDrops, type BacklogReport, type DropCounts } from '../system/reports.js';
+import { noDrops, type BacklogReport, type BlockedProducer, type DropCounts } from '../system/reports.js';
 import { forEachTag } from '../system/tags.js';
 import { RESENT, type Positions } from './appends.js';
 import { EXPIRED, type Death } from './dead-letter.js';
@@ -182,9 +182,13 @@ export abstract class Source extends Actor {
       isOldestKnown: this.backlog.isOldestKnown,
       memoryBytes: this.account.bytes,
       memoryLimit: this.policy.memoryLimit,
-      blocked: [],
+      blocked: this.blocked(),
       dropped: { ...this.dropped },
     };
+  }
+
+  protected blocked(): BlockedProducer[] {
+    return [];
   }
 
   protected enqueue(messages: readonly Message[], positions: Positions): void {

@@ -21,16 +21,43 @@ const GAUGES = [
 ] as const;
 const MINIMA = ['oldestAt', 'shortestWait', 'memoryLimit'] as const;
 const COLUMNS = [...COUNTERS, ...GAUGES, ...MINIMA, 'longestWait'] as const;
+const SUMMED_COLUMNS = COUNTERS.length + GAUGES.length;
 
 export type Row = Record<(typeof COLUMNS)[number], number>;
 
-// Its keys are the columns, which the compiler cannot see.
-const EMPTY = Object.fromEntries(COLUMNS.map((column) => [column, 0])) as Row;
-for (const column of MINIMA) EMPTY[column] = Infinity;
-
 export function emptyRow(): Row {
-  return { ...EMPTY };
+  return {
+    enqueued: 0,
+    enqueuedBytes: 0,
+    dispatched: 0,
+    dequeued: 0,
+    totalWait: 0,
+    expired: 0,
+    poisoned: 0,
+    evicted: 0,
+    abandoned: 0,
+    offline: 0,
+    resent: 0,
+    purged: 0,
+    depth: 0,
+    waiting: 0,
+    inFlight: 0,
+    spilled: 0,
+    consumers: 0,
+    producers: 0,
+    blockedProducers: 0,
+    durableSubscriptions: 0,
+    memoryBytes: 0,
+    queues: 0,
+    topics: 0,
+    longestWait: 0,
+    oldestAt: Infinity,
+    shortestWait: Infinity,
+    memoryLimit: Infinity,
+  };
 }
+
+const EMPTY = emptyRow();
 
 export function addReport(row: Row, report: BacklogReport | TopicReport): Row {
   row.consumers += report.consumers;
@@ -80,21 +107,27 @@ export function addCounters(row: Row, other: Row): void {
   for (const column of COUNTERS) row[column] += other[column];
 }
 
-export function mergeRows(row: Row, other: Row): Row {
-  addCounters(row, other);
-  for (const column of GAUGES) row[column] += other[column];
-  for (const column of MINIMA) row[column] = Math.min(row[column], other[column]);
-  row.longestWait = Math.max(row.longestWait, other.longestWait);
-  return row;
-}
-
-/** Rows cross threads as bare numbers, since there may be a hundred thousand. */
+/**
+ * Rows cross threads as bare numbers, since there may be a hundred thousand: column, value, column, value. Most figures
+ * of most destinations are as in an empty row, and are left out.
+ */
 export function cellsOf(row: Row): number[] {
-  return Object.values(row);
+  const cells: number[] = [];
+  let index = 0;
+  for (const column of COLUMNS) {
+    if (row[column] !== EMPTY[column]) cells.push(index, row[column]);
+    index++;
+  }
+  return cells;
 }
 
-export function rowOf(cells: readonly number[]): Row {
-  const row = emptyRow();
-  for (const [index, column] of COLUMNS.entries()) row[column] = cells[index] ?? 0;
+export function addCells(row: Row, cells: readonly number[]): Row {
+  for (let at = 0; at < cells.length; at += 2) {
+    const index = cells[at] ?? 0;
+    const value = cells[at + 1] ?? 0;
+    const column = COLUMNS[index] ?? 'longestWait';
+    if (index < SUMMED_COLUMNS) row[column] += value;
+    else row[column] = (column === 'longestWait' ? Math.max : Math.min)(row[column], value);
+  }
   return row;
 }

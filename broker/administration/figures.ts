@@ -1,5 +1,5 @@
 import { isIndividualName } from '../../actors/destination/dead-letter.js';
-import { emptyRow, mergeRows, rowOf, type Row } from '../../actors/statistics/rows.js';
+import { addCells, emptyRow, type Row } from '../../actors/statistics/rows.js';
 import { REGISTRY, stewardOf, STORE } from '../../actors/system/address.js';
 import { isQueue, kindOf, nameOf, type Destination } from '../../model/destination.js';
 import type { DeadLetterStrategy, Settings } from '../../model/settings.js';
@@ -18,7 +18,7 @@ export async function overview({ settings, limits, startedAt, line: open }: Site
     line.ask(STORE, { kind: 'readJobs', jobs: NO_JOBS }),
     line.ask(REGISTRY, { kind: 'listBranches' }),
   ]);
-  const row = shards.reduce((sum, { cells }) => mergeRows(sum, rowOf(cells)), emptyRow());
+  const row = shards.reduce((sum, { cells }) => addCells(sum, cells), emptyRow());
   const usageOf = (kind: keyof typeof usage): UsageView => ({
     usedBytes: usage[kind],
     limitBytes: finite(limits[kind]),
@@ -51,34 +51,41 @@ export async function describeDestination(site: Site, line: Line, destination: D
 export async function listDestinations(site: Site, line: Line, only: Destination | null): Promise<DestinationView[]> {
   const rows = new Map<Destination, Row>();
   for (const census of await line.askEveryShard({ kind: 'census', destination: only })) {
-    for (const [destination, cells] of census) {
-      const known = rows.get(destination);
-      rows.set(destination, known ? mergeRows(known, rowOf(cells)) : rowOf(cells));
-    }
+    for (const [destination, cells] of census)
+      rows.set(destination, addCells(rows.get(destination) ?? emptyRow(), cells));
   }
   const strategies = strategiesOf(site.settings);
   const views: DestinationView[] = [];
   for (const [destination, row] of rows) {
     // A shard may still have a tally of one that has just been deleted.
     if (row.queues + row.topics === 0) continue;
-    views.push({
-      destination,
-      kind: kindOf(destination),
-      name: nameOf(destination),
-      ...trafficOf(row),
-      isDeadLetterQueue: isQueue(destination) && strategies.some((strategy) => sendsTo(strategy, destination)),
-      durableSubscriptions: row.durableSubscriptions,
-      oldestMessageAt: finite(row.oldestAt),
-      memoryBytes: row.memoryBytes,
-      memoryLimitBytes: finite(row.memoryLimit) ?? finite(site.limits.memory),
-      spilled: row.spilled,
-      averageMessageBytes: row.enqueued === 0 ? 0 : Math.round(row.enqueuedBytes / row.enqueued),
-      averageWait: row.dispatched === 0 ? 0 : row.totalWait / row.dispatched,
-      shortestWait: finite(row.shortestWait) ?? 0,
-      longestWait: row.longestWait,
-    });
+    // A spread would cost more than all the rest.
+    views.push(Object.assign(particularsOf(destination, row, site, strategies), trafficOf(row)));
   }
   return views;
+}
+
+function particularsOf(
+  destination: Destination,
+  row: Row,
+  { limits }: Site,
+  strategies: readonly DeadLetterStrategy[],
+): Omit<DestinationView, keyof Traffic> {
+  return {
+    destination,
+    kind: kindOf(destination),
+    name: nameOf(destination),
+    isDeadLetterQueue: isQueue(destination) && strategies.some((strategy) => sendsTo(strategy, destination)),
+    durableSubscriptions: row.durableSubscriptions,
+    oldestMessageAt: finite(row.oldestAt),
+    memoryBytes: row.memoryBytes,
+    memoryLimitBytes: finite(row.memoryLimit) ?? finite(limits.memory),
+    spilled: row.spilled,
+    averageMessageBytes: row.enqueued === 0 ? 0 : Math.round(row.enqueuedBytes / row.enqueued),
+    averageWait: row.dispatched === 0 ? 0 : row.totalWait / row.dispatched,
+    shortestWait: finite(row.shortestWait) ?? 0,
+    longestWait: row.longestWait,
+  };
 }
 
 function trafficOf(row: Row): Traffic {
