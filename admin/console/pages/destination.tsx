@@ -128,7 +128,7 @@ function Figures({ view }: { view: DestinationView }): VNode {
         {view.dispatched > 0 ? `${duration(view.averageWait)} average wait` : 'none dispatched yet'}
       </Stat>
       <Stat label="Consumers" value={count(view.consumers)}>
-        {count(view.dequeued)} consumed
+        {count(view.dequeued)} dequeued
       </Stat>
       <Stat
         label={blockedProducers > 0 ? 'Blocked producers' : 'Producers'}

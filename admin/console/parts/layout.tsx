@@ -112,6 +112,7 @@ export function Loaded<Data>({
     <>
       {error && <Problem>{error.message}</Problem>}
       {from.data !== undefined && children(from.data)}
+      {from.data !== undefined && from.isOutdated && <p class="pending">Loading…</p>}
       {from.data === undefined && !error && (
         <p class="loading">{outage.value ? 'Waiting for the broker…' : 'Loading…'}</p>
       )}

@@ -106,7 +106,7 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
             queue={queue}
             filter={ids.length > 0 ? { ids } : filter}
             canRetry={canRetry}
-            isDisabled={!hasAny}
+            isDisabled={!hasAny || page.isOutdated}
           />
         </div>
       </div>
