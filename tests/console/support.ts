@@ -70,7 +70,7 @@ export async function openConsole(t: TestContext, url: string, hash = '', option
 }
 
 export function pageOf(destination: string, tab = 'messages') {
-  return `#/destination?${new URLSearchParams({ name: destination, tab })}`;
+  return `#/destination?${new URLSearchParams({ name: destination, tab }).toString()}`;
 }
 
 export function button(within: Page | Locator, name: string) {
