@@ -25,6 +25,7 @@ import { slowSubscriber } from './slow-subscriber.js';
 import { storeReuse } from './store-reuse.js';
 import { store } from './store.js';
 import { testBroker } from './test-broker.js';
+import { waitingJobs } from './waiting-jobs.js';
 import type { Benchmark, Result } from './support/benchmark.js';
 import { svgOf } from './support/chart.js';
 import { Trial, type TrialOptions } from './support/trial.js';
@@ -45,6 +46,7 @@ const BENCHMARKS = [
   fileCursor,
   offlineDurables,
   storeReuse,
+  waitingJobs,
   manyQueues,
   testBroker,
   clientSpeed,

@@ -67,8 +67,16 @@ export class BrokerProcess {
   }
 
   /** `kill -9`. */
-  async kill(): Promise<void> {
-    this.child.kill('SIGKILL');
+  kill(): Promise<void> {
+    return this.end('SIGKILL');
+  }
+
+  stop(): Promise<void> {
+    return this.end('SIGTERM');
+  }
+
+  private async end(signal: NodeJS.Signals): Promise<void> {
+    this.child.kill(signal);
     for (const client of this.clients) client.close();
     await this.exited;
   }

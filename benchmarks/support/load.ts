@@ -20,6 +20,7 @@ export interface Traffic {
   readonly persistent?: boolean;
   /** Message n is in group n modulo this. */
   readonly groups?: number;
+  readonly headers?: Headers;
 }
 
 /** Whoever takes a sender's messages. */
@@ -45,7 +46,13 @@ export class Sender {
   ) {
     const { destination, bodyBytes, persistent = false, groups } = traffic;
     const group: Headers = groups === undefined ? {} : { JMSXGroupID: BLANK_NUMBER };
-    const headers = { ...group, destination, persistent: String(persistent), 'content-length': bodyBytes };
+    const headers = {
+      ...group,
+      ...traffic.headers,
+      destination,
+      persistent: String(persistent),
+      'content-length': bodyBytes,
+    };
     const body = BLANK_NUMBER.padStart(bodyBytes, 'x');
     this.frame = Buffer.from(frameOf('SEND', headers, body));
     this.closingFrame = Buffer.from(frameOf('SEND', { ...headers, receipt: 0 }, body));

@@ -60,11 +60,11 @@ export class Trial {
     this.endings.push(ending);
   }
 
-  /** The default configuration on a free port, with `elements` added to `<broker>`. */
-  newHome(elements: string = ''): Home {
+  /** The default configuration on a free port, with `elements` and `attributes` added to `<broker>`. */
+  newHome(elements: string = '', attributes: string = ''): Home {
     const folder = this.newFolder();
     const home = { configFile: join(folder, 'activemq.xml'), dataFolder: join(folder, 'data') };
-    writeFileSync(home.configFile, `<broker>${elements}${CONNECTORS}</broker>`);
+    writeFileSync(home.configFile, `<broker ${attributes}>${elements}${CONNECTORS}</broker>`);
     return home;
   }
 
