@@ -4,6 +4,7 @@ import { millrace, onTerminal, USERS } from '../cli/support.js';
 import { endpointOf, loadOf } from '../../cli/bench/plan.js';
 import { open } from '../client/support.js';
 import { MILLRACE, startBrokerProcess, WatchedProcess } from '../support/broker-process.js';
+import { certificateFile, sslContext } from '../support/certificates.js';
 import { runBenchSuite, runLoad } from './suite.js';
 
 test('millrace bench against Millrace', async (t) => {
@@ -88,6 +89,15 @@ test('it logs in, and says why it is refused', async (t) => {
   }
   await assert.rejects(runLoad({ ...openwire, ...login }, { size: 200_000 }), /over the maxFrameSize/);
   await assert.rejects(runLoad({ ...openwire, protocol: 'stomp' }, {}), /does not speak STOMP/);
+});
+
+test('it speaks TLS, and takes its password from the environment', async (t) => {
+  const uris = ['stomp+ssl://127.0.0.1:0'];
+  const broker = await startBrokerProcess(t, { workers: 1, uris, elements: USERS + sslContext() });
+  const args = ['bench', '--url', `stomp+ssl://127.0.0.1:${broker.stompPort}`, '--user', 'app', '-n', '5'];
+  const env = { NODE_EXTRA_CA_CERTS: certificateFile('root.crt'), MILLRACE_PASSWORD: 'secret' };
+  const { code, stderr } = await millrace(t, args, env);
+  assert.equal(code, 0, stderr);
 });
 
 test('options that cannot work are refused', () => {
