@@ -17,6 +17,8 @@ import { idleConsumers } from './idle-consumers.js';
 import { manyQueues } from './many-queues.js';
 import { messageGroups } from './message-groups.js';
 import { offlineDurables } from './offline-durables.js';
+import { postgresSends } from './postgres-sends.js';
+import { postgresTakeover } from './postgres-takeover.js';
 import { ring } from './ring.js';
 import { scaling } from './scaling/scaling.js';
 import { selectors } from './selectors.js';
@@ -50,6 +52,8 @@ const BENCHMARKS = [
   manyQueues,
   testBroker,
   clientSpeed,
+  postgresTakeover,
+  postgresSends,
 ];
 const MAX_DEFAULT_WORKERS = 4;
 

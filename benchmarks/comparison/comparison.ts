@@ -49,8 +49,12 @@ function available<Item>(items: Item[], isThere: (item: Item) => boolean, descri
   return found;
 }
 
+export function timingOf(trial: Trial): Timing {
+  return { warmUpMs: trial.scaled(WARM_UP_MS), measuredMs: trial.scaled(MEASURED_MS) };
+}
+
 async function measure(trial: Trial, name: PeerName, scenarios: readonly Scenario[]): Promise<Run> {
-  const timing = { warmUpMs: trial.scaled(WARM_UP_MS), measuredMs: trial.scaled(MEASURED_MS) };
+  const timing = timingOf(trial);
   const peer = await startPeer(trial, name);
   const idleShare = await idleShareOf(peer, trial.scaled(IDLE_MS));
   const ofJava = scenarios.filter(({ thin }) => thin === undefined && name !== 'nats');

@@ -39,12 +39,12 @@ export function isInstalled(name: PeerName): boolean {
   return name === 'millrace' || (name === 'nats' ? hasProgram('nats-server') : findActiveMq() !== null);
 }
 
-export async function startPeer(trial: Trial, name: PeerName): Promise<Peer> {
+export async function startPeer(trial: Trial, name: PeerName, moreFlags: readonly string[] = []): Promise<Peer> {
   const folder = trial.newFolder();
   const [openwirePort = 0, textPort = 0] = await freePorts(2);
   const config = join(folder, 'activemq.xml');
   writeFileSync(config, configurationOf(openwirePort, textPort));
-  const flags = ['--config', config, '--data', join(folder, 'data')];
+  const flags = ['--config', config, '--data', join(folder, 'data'), ...moreFlags];
   const [program = '', ...words] = {
     activemq: [join(ROOT, 'tests', 'interop', 'peers', 'activemq'), ...flags],
     millrace: [process.execPath, trial.options.broker, 'start', ...flags, '--workers', String(trial.options.workers)],

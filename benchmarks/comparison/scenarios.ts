@@ -27,6 +27,8 @@ export interface Timing {
   readonly measuredMs: number;
 }
 
+export const THIN_STORE: ThinShape = { kind: 'queue', destinations: 1, consumers: 0 };
+
 export const SCENARIOS: readonly Scenario[] = [
   { name: 'jms-queue', rateGoal: 1.3, cpuGoal: 2 },
   { name: 'jms-fanout', rateGoal: 1.3, cpuGoal: 2 },
@@ -37,5 +39,5 @@ export const SCENARIOS: readonly Scenario[] = [
   { name: 'thin-queue', rateGoal: 4, cpuGoal: 4, thin: { kind: 'queue', destinations: 1, consumers: 1 } },
   { name: 'thin-8-queues', rateGoal: 3, cpuGoal: 4, thin: { kind: 'queue', destinations: 8, consumers: 1 } },
   { name: 'thin-fanout', rateGoal: 4, cpuGoal: 4, thin: { kind: 'topic', destinations: 1, consumers: 8 } },
-  { name: 'thin-store', rateGoal: 50, thin: { kind: 'queue', destinations: 1, consumers: 0 } },
+  { name: 'thin-store', rateGoal: 50, thin: THIN_STORE },
 ];

@@ -12,6 +12,7 @@ interface LogRecord {
   readonly msg: string;
   readonly protocol?: string;
   readonly port?: number;
+  readonly role?: string;
   readonly admin?: string;
 }
 
@@ -22,6 +23,9 @@ export class BrokerProcess {
   openwirePort = 0;
   adminUrl = '';
   readonly ready: Promise<void>;
+  private onStandby: () => void = () => {};
+  /** Resolves only for a broker that has to wait for the lease. */
+  readonly standingBy = new Promise<void>((resolve) => (this.onStandby = resolve));
   private readonly child: ChildProcessByStdio<null, Readable, null>;
   private readonly exited: Promise<unknown>;
   private readonly sampler = setInterval(() => this.sampleMemory(), SAMPLE_MILLISECONDS);
@@ -38,11 +42,12 @@ export class BrokerProcess {
     }, fail);
     this.ready = new Promise((resolve) => {
       createInterface(this.child.stdout).on('line', (line) => {
-        const { level, msg, protocol, port, admin } = JSON.parse(line) as LogRecord;
+        const { level, msg, protocol, port, admin, role } = JSON.parse(line) as LogRecord;
         if (protocol === 'stomp' && port !== undefined) this.stompPort ||= port;
         if (protocol === 'openwire' && port !== undefined) this.openwirePort ||= port;
         if (admin !== undefined) this.adminUrl = admin;
         if (level === 'warn' || level === 'error') console.error(line);
+        if (role === 'standby') this.onStandby();
         if (msg === 'Millrace is ready') resolve();
       });
     });

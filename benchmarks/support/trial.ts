@@ -1,11 +1,9 @@
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { PostgresServer } from '../../tests/support/postgres-server.js';
 import { BrokerProcess } from './broker-process.js';
 
-const CONNECTORS = `<transportConnectors>
-  <transportConnector uri="stomp://127.0.0.1:0"/><transportConnector uri="tcp://127.0.0.1:0"/>
-</transportConnectors>`;
 /** The unit of `stat`'s block count. */
 const BLOCK_BYTES = 512;
 
@@ -61,18 +59,34 @@ export class Trial {
   }
 
   /** The default configuration on a free port, with `elements` and `attributes` added to `<broker>`. */
-  newHome(elements: string = '', attributes: string = ''): Home {
+  newHome(elements: string = '', attributes: string = '', openwirePort: number = 0): Home {
     const folder = this.newFolder();
     const home = { configFile: join(folder, 'activemq.xml'), dataFolder: join(folder, 'data') };
-    writeFileSync(home.configFile, `<broker ${attributes}>${elements}${CONNECTORS}</broker>`);
+    const connectors = `<transportConnectors>
+      <transportConnector uri="stomp://127.0.0.1:0"/><transportConnector uri="tcp://127.0.0.1:${openwirePort}"/>
+    </transportConnectors>`;
+    writeFileSync(home.configFile, `<broker ${attributes}>${elements}${connectors}</broker>`);
     return home;
   }
 
-  async start({ configFile, dataFolder }: Home = this.newHome(), more: readonly string[] = []): Promise<BrokerProcess> {
+  /** The URL of an empty one, on a PostgreSQL of its own with default settings. */
+  async newDatabase(): Promise<string> {
+    const server = await PostgresServer.start();
+    this.atEnd(() => server.remove());
+    return server.url(await server.createDatabase());
+  }
+
+  async start(home: Home = this.newHome(), more: readonly string[] = []): Promise<BrokerProcess> {
+    const broker = this.launch(home, more);
+    await broker.ready;
+    return broker;
+  }
+
+  /** Does not wait for it. */
+  launch({ configFile, dataFolder }: Home, more: readonly string[]): BrokerProcess {
     const flags = ['--config', configFile, '--data', dataFolder, '--workers', String(this.options.workers)];
     const broker = new BrokerProcess([this.options.broker, 'start', ...flags, ...more], this.fail);
     this.brokers.push(broker);
-    await broker.ready;
     return broker;
   }
 

@@ -1,5 +1,5 @@
-import { bytesOfKey, compareKeys, isAfter, type Key, type KeyRange } from '../records/keys.js';
-import { CHECKSUM_BYTES, damaged, putFormat, Records, unseal } from '../records/records.js';
+import { compareKeys, isAfter, type Key, type KeyRange } from '../records/keys.js';
+import { damaged, putFormat, Records } from '../records/records.js';
 import { SortedList } from '../sorted-list.js';
 import { ABSENT, Knowledge, named, nameOf, nameOfRange, RecordCache, type NamedKey } from './knowledge.js';
 import { rowOf, type StoredRow } from './stored-row.js';
@@ -11,13 +11,6 @@ interface Change {
   readonly key: NamedKey;
   /** Null for a removal. */
   readonly payload: Buffer | null;
-}
-
-/** A change as it is stored. */
-export interface SealedChange {
-  readonly key: NamedKey;
-  readonly keyBytes: Buffer;
-  readonly value: Buffer | null;
 }
 
 /**
@@ -47,7 +40,7 @@ export class Draft extends Records {
     if (change !== undefined) return change.payload?.length;
     const fact = this.knowledge.get(name);
     if (fact === undefined) this.lack(named(key, name), false);
-    return fact === undefined || fact === ABSENT ? undefined : fact.length - CHECKSUM_BYTES;
+    return fact === undefined || fact === ABSENT ? undefined : fact.length;
   }
 
   requireBytes(key: Key): Buffer {
@@ -83,12 +76,8 @@ export class Draft extends Records {
     for (; !put.done && !isAfter(put.value, last); put = puts.next()) yield put.value;
   }
 
-  sealChanges(): SealedChange[] {
-    return Array.from(this.changes.values(), ({ key, payload }) => {
-      if (payload === null) return { key, keyBytes: bytesOfKey(key), value: null };
-      const row = rowOf({ key, payload });
-      return { key, keyBytes: row.key, value: row.value };
-    });
+  allChanges(): Iterable<Change> {
+    return this.changes.values();
   }
 
   protected borrow(key: Key): Buffer | undefined {
@@ -96,7 +85,8 @@ export class Draft extends Records {
     const change = this.changes.get(name);
     if (change !== undefined) return change.payload ?? undefined;
     const fact = this.knowledge.get(name);
-    if (fact?.value) return unseal(key, bytesOfKey(key), fact.value);
+    if (fact?.isDamaged) throw damaged(key, 'fails its checksum');
+    if (fact?.payload) return fact.payload;
     if (fact !== ABSENT) this.lack(named(key, name), true);
     return undefined;
   }
@@ -122,13 +112,9 @@ export class Draft extends Records {
   }
 }
 
-export function recordsPutBy(changes: readonly SealedChange[]): StoredRow[] {
-  return changes.flatMap(({ keyBytes, value }) => (value === null ? [] : { key: keyBytes, value }));
-}
-
 /** The records of a store that has nothing. */
 export function emptyStore(): StoredRow[] {
   const draft = new Draft(new Knowledge(new RecordCache()));
   putFormat(draft);
-  return recordsPutBy(draft.sealChanges());
+  return [...draft.allChanges()].flatMap(({ key, payload }) => (payload === null ? [] : rowOf({ key, payload })));
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { Kind, type Key, type KeyRange } from '../records/keys.js';
+import { forEachPaced } from './pace.js';
 
 const CACHE_BYTES = 32 * 1024 * 1024;
 /** Roughly what the name and the objects of one entry take. */
@@ -9,13 +10,16 @@ const BULKY_KINDS: ReadonlySet<number> = new Set([Kind.message, Kind.job, Kind.b
 
 /** What is known of a record. */
 export interface Fact {
-  /** Of its value; -1 if there is no such record. */
+  /** Of its payload. */
   readonly length: number;
   /** Null if only the length is known. */
-  readonly value: Buffer | null;
+  readonly payload: Buffer | null;
+  /** It has been fetched, and fails its checksum. */
+  readonly isDamaged?: true;
 }
 
-export const ABSENT: Fact = { length: -1, value: null };
+/** Told by its identity. */
+export const ABSENT: Fact = { length: 0, payload: null };
 
 export interface NamedKey extends Key {
   readonly name: string;
@@ -49,7 +53,7 @@ export function nameOfRange([first, last]: KeyRange): string {
 export class RecordCache {
   private readonly facts = new LRUCache<string, Fact>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: ({ value }) => (value === null ? ENTRY_BYTES : 2 * ENTRY_BYTES + value.length),
+    sizeCalculation: ({ payload }) => (payload === null ? ENTRY_BYTES : 2 * ENTRY_BYTES + payload.length),
   });
 
   get(name: string): Fact | undefined {
@@ -57,11 +61,15 @@ export class RecordCache {
   }
 
   set(key: NamedKey, fact: Fact): void {
-    const { length, value } = fact;
+    const { length, payload } = fact;
     if (isBulky(key) && fact === ABSENT) this.facts.delete(key.name);
-    else if (value === null) this.facts.set(key.name, fact);
-    else this.facts.set(key.name, { length, value: isBulky(key) ? null : copyOf(value) });
+    else if (payload === null) this.facts.set(key.name, fact);
+    else this.facts.set(key.name, { length, payload: isBulky(key) ? null : copyOf(payload) });
   }
+}
+
+function isWhole(fact: Fact | undefined): boolean {
+  return fact !== undefined && (fact.payload !== null || fact.isDamaged === true);
 }
 
 /** A small buffer is a slice of a larger block, which it would keep alive. */
@@ -83,11 +91,11 @@ export class Knowledge {
   }
 
   learn(key: NamedKey, fact: Fact): void {
-    if (fact.value !== null || !this.get(key.name)?.value) this.fetched.set(key.name, { key, fact });
+    if (isWhole(fact) || !isWhole(this.get(key.name))) this.fetched.set(key.name, { key, fact });
   }
 
   /** Not before the call ends, since it can push out what the call relies on. */
-  remember(): void {
-    for (const { key, fact } of this.fetched.values()) this.cache.set(key, fact);
+  remember(): Promise<void> {
+    return forEachPaced(this.fetched.values(), ({ key, fact }) => this.cache.set(key, fact));
   }
 }

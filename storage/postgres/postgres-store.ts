@@ -15,6 +15,7 @@ import { StoreLostError, type Store } from '../store.js';
 import { emptyStore } from './draft.js';
 import { FencedSession, type Write } from './fenced-session.js';
 import { Lease } from './lease.js';
+import { forEachPaced } from './pace.js';
 import { refusal } from './problems.js';
 import { putsOf } from './record-table.js';
 import { RemoteRecords, type Forecast } from './remote-records.js';
@@ -93,7 +94,11 @@ export class PostgresStore implements Store {
   }
 
   commit(units: readonly Unit[]): Promise<UnitResult[]> {
-    return this.transact((work) => units.map((unit) => applyUnit(work, unit)));
+    return this.transact(async (work) => {
+      const results: UnitResult[] = [];
+      await forEachPaced(units, (unit) => results.push(applyUnit(work, unit)));
+      return results;
+    });
   }
 
   read(request: PageRequest): Promise<Page> {
@@ -133,10 +138,10 @@ export class PostgresStore implements Store {
     );
   }
 
-  private async transact<Result>(change: (work: WorkingSet) => Result): Promise<Result> {
-    const committed = await this.records.run((records) => {
+  private async transact<Result>(change: (work: WorkingSet) => Result | Promise<Result>): Promise<Result> {
+    const committed = await this.records.run(async (records) => {
       const work = new WorkingSet(records);
-      const result = change(work);
+      const result = await change(work);
       return { result, liveBytes: work.save() };
     });
     this.liveBytes = committed.liveBytes;

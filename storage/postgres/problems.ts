@@ -12,7 +12,8 @@ const ADVICE: Readonly<Record<string, string>> = {
   '28000': "check the user, sslmode and the server's pg_hba.conf",
   '3D000': 'create the database, or correct its name',
   '3F000': 'create the schema and grant the user USAGE and CREATE on it, or correct currentSchema',
-  '42501': 'the user needs CREATE on the schema at first, and then all rights on the tables named millrace_*',
+  '42501':
+    'the user needs CREATE on the schema at first, all rights on the tables millrace_*, and pg_terminate_backend',
   ECONNREFUSED: 'check the host and the port, and that the server runs',
   ENOTFOUND: 'check the name of the host',
 };

@@ -1,10 +1,12 @@
-import { keyIn } from '../records/intact-record.js';
-import type { KeyRange } from '../records/keys.js';
-import type { Records } from '../records/records.js';
-import { Draft, recordsPutBy } from './draft.js';
+import { checkedRecord, keyIn } from '../records/intact-record.js';
+import { bytesOfKey, KEY_BYTES, type KeyRange } from '../records/keys.js';
+import { CHECKSUM_BYTES, type Records } from '../records/records.js';
+import { Draft } from './draft.js';
 import type { FencedSession } from './fenced-session.js';
-import { ABSENT, isBulky, Knowledge, named, nameOfRange, RecordCache, type NamedKey } from './knowledge.js';
+import { ABSENT, isBulky, Knowledge, named, nameOfRange, RecordCache, type Fact, type NamedKey } from './knowledge.js';
+import { forEachPaced } from './pace.js';
 import { fetchRows, putsOf, removalsOf, wantOf, type Row, type Want } from './record-table.js';
+import { rowOf, type StoredRow } from './stored-row.js';
 
 /** Most scans end within this many keys. One that does not is made again, this many times as long. */
 const FIRST_SCAN_KEYS = 20;
@@ -18,6 +20,8 @@ export interface Forecast {
   readonly page?: { readonly records: number; readonly bytes: number };
 }
 
+type Work<Result> = (records: Records) => Result | Promise<Result>;
+
 /** Does work on the records in PostgreSQL, in a number of round trips that does not depend on how many it touches. */
 export class RemoteRecords {
   private readonly cache = new RecordCache();
@@ -25,7 +29,7 @@ export class RemoteRecords {
   constructor(private readonly session: FencedSession) {}
 
   /** Commits what `work` changes. It may be called several times, so it must have no other effect. */
-  async run<Result>(work: (records: Records) => Result, forecast: Forecast = {}): Promise<Result> {
+  async run<Result>(work: Work<Result>, forecast: Forecast = {}): Promise<Result> {
     const knowledge = new Knowledge(this.cache);
     if (forecast.ranges !== undefined) {
       const scans = forecast.ranges.map((range) => ({ range, want: wantOf(range, Infinity, true) }));
@@ -33,9 +37,9 @@ export class RemoteRecords {
     }
     for (;;) {
       const draft = new Draft(knowledge);
-      const outcome = attempt(work, draft);
+      const outcome = await attempt(work, draft);
       if (outcome !== null) {
-        knowledge.remember();
+        await knowledge.remember();
         await this.commit(draft);
         return outcome.result;
       }
@@ -60,11 +64,11 @@ export class RemoteRecords {
     const wants = [...lookUps, ...scans].map(({ want }) => want);
     const rows = await fetchRows((query, bytes) => this.session.read<Row>(query, bytes), wants, maxBytes);
     const found = wants.map((): NamedKey[] => []);
-    for (const { want, key: keyBytes, length, value } of rows) {
-      const key = named(keyIn(keyBytes));
-      knowledge.learn(key, { length, value });
-      found[want - 1]?.push(key);
-    }
+    await forEachPaced(rows, (row) => {
+      const key = named(keyIn(row.key));
+      knowledge.learn(key, factOf(row));
+      found[row.want - 1]?.push(key);
+    });
     for (const [index, { key }] of lookUps.entries()) if (found[index]?.length === 0) knowledge.learn(key, ABSENT);
     for (const [index, { range, want }] of scans.entries()) {
       knowledge.scans.set(nameOfRange(range), { keys: found[lookUps.length + index] ?? [], limit: want.limit });
@@ -72,25 +76,41 @@ export class RemoteRecords {
   }
 
   private async commit(draft: Draft): Promise<void> {
-    const changes = draft.sealChanges();
-    if (changes.length === 0) return;
-    const removed = changes.filter(({ value }) => value === null).map(({ keyBytes }) => keyBytes);
-    const bytes = changes.reduce((sum, { keyBytes, value }) => sum + keyBytes.length + (value?.length ?? 0), 0);
-    await this.session.write([...removalsOf(removed), ...putsOf(recordsPutBy(changes))], bytes);
-    for (const { key, value } of changes)
-      this.cache.set(key, value === null ? ABSENT : { length: value.length, value });
+    const removed: Buffer[] = [];
+    const rows: StoredRow[] = [];
+    const facts: [NamedKey, Fact][] = [];
+    let bytes = 0;
+    await forEachPaced(draft.allChanges(), ({ key, payload }) => {
+      const row = payload && rowOf({ key, payload });
+      if (row === null) removed.push(bytesOfKey(key));
+      else rows.push(row);
+      facts.push([key, payload === null ? ABSENT : { length: payload.length, payload }]);
+      bytes += KEY_BYTES + (row?.value.length ?? 0);
+    });
+    if (facts.length === 0) return;
+    const writes = [...removalsOf(removed)];
+    await forEachPaced(putsOf(rows), (write) => writes.push(write));
+    await this.session.write(writes, bytes);
+    await forEachPaced(facts, ([key, fact]) => this.cache.set(key, fact));
   }
 }
 
 /** Null if it rested on a guess. An error may be the guess's too, and if not it comes again. */
-function attempt<Result>(work: (records: Records) => Result, draft: Draft): { result: Result } | null {
+async function attempt<Result>(work: Work<Result>, draft: Draft): Promise<{ result: Result } | null> {
   try {
-    const result = work(draft);
+    const result = await work(draft);
     return draft.hasGuessed ? null : { result };
   } catch (error) {
     if (draft.hasGuessed) return null;
     throw error;
   }
+}
+
+function factOf({ key, length: valueBytes, value }: Row): Fact {
+  const length = valueBytes - CHECKSUM_BYTES;
+  if (value === null) return { length, payload: null };
+  const record = checkedRecord(key, value);
+  return record === null ? { length, payload: null, isDamaged: true } : { length, payload: record.payload };
 }
 
 function longerScan(range: KeyRange, knowledge: Knowledge, { page }: Forecast): Want {

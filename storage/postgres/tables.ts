@@ -52,7 +52,8 @@ const TRY_RIGHTS = `
   UPDATE millrace_lease SET term = term WHERE false;
   INSERT INTO millrace_records SELECT * FROM millrace_records WHERE false;
   UPDATE millrace_records SET value = value WHERE false;
-  DELETE FROM millrace_records WHERE false`;
+  DELETE FROM millrace_records WHERE false;
+  SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE false`;
 
 /** Makes the tables if there are none, and throws if this broker could not use them. */
 export async function prepareTables(link: Link, log: Log): Promise<void> {

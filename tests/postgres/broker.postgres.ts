@@ -185,7 +185,9 @@ test("a jdbcPersistenceAdapter serves an embedded broker too, and leaves ActiveM
 
 test('TLS is used where the server has it, and its certificate is checked as sslmode says', async (t) => {
   const certificates = join(ROOT, 'tests', 'certificates');
-  const pem = server.addFile('server.pem', readFileSync(join(certificates, 'broker.pem')));
+  // PostgreSQL wants its own certificate before the issuer's.
+  const blocks = readFileSync(join(certificates, 'broker.pem'), 'utf8').split(/(?=-----BEGIN)/);
+  const pem = server.addFile('server.pem', blocks.toReversed().join(''));
   await server.halt('cleanly');
   await server.resume({ ssl: 'on', ssl_cert_file: pem, ssl_key_file: pem });
   const database = await server.createDatabase();

@@ -82,6 +82,10 @@ test('a copy is refused onto a store that has messages, from one that is missing
   const broker = await new BrokerNode(t, url, { leaseMs: 8000 }).active();
   await Promise.all([assertRefused(data, url, /is in use by/), assertRefused(url, fresh, /is in use by/)]);
   assert.equal((await millrace(t, ['store', 'verify', '--store', url])).code, 0);
+  const { admin } = await broker.waitForRecord('Serving HTTP on');
+  const backup = await millrace(t, ['backup', fresh, '--admin', String(admin)]);
+  assert.match(backup.stderr, /pg_dump/);
+  assert.equal(backup.code, 1);
   await broker.stop();
   assert.equal(existsSync(fresh), false);
 

@@ -259,6 +259,12 @@ test('tables that are emptied, dropped or newer never look like an empty store',
   }
 });
 
+test("a user who could not end a deposed holder's transaction is told so at the start", async (t) => {
+  const database = await server.createDatabase();
+  await server.query(database, 'REVOKE EXECUTE ON FUNCTION pg_terminate_backend FROM public');
+  await assert.rejects(openStore(t, server.url(database)), /permission denied for function pg_terminate_backend/);
+});
+
 test('a commit waits for a synchronous replica, whatever the user is set to, and survives its promotion', async (t) => {
   const primary = await PostgresServer.start({ synchronous_commit: 'off' });
   cleanUp(t, () => primary.remove());

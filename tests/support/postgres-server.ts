@@ -134,10 +134,6 @@ export class PostgresServer {
     return `postgres://${user}:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}/${database}`;
   }
 
-  get socketFolder() {
-    return this.folder;
-  }
-
   program(name: string) {
     return join(this.programs, name);
   }

@@ -1,0 +1,127 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { parseDatabaseUrl } from '../../config/database-url.js';
+import { withoutSecrets } from '../../config/shown-settings.js';
+import { InvalidSetting } from '../../config/value-types.js';
+import { DEFAULT_LEASE_MS, describeDatabase } from '../../model/database-settings.js';
+import { assertLines, assertRefused, broker, parse, problemsOf } from './support.js';
+
+const GIVEN = parseDatabaseUrl('postgres://given/other').address;
+
+function jdbc(properties: Record<string, string>, { adapter = '', inside = '', attributes = '' } = {}) {
+  const all = Object.entries(properties).map(([name, value]) => `<property name="${name}" value="${value}"/>`);
+  const store = `<jdbcPersistenceAdapter dataSource="#pg" ${adapter}>${inside}</jdbcPersistenceAdapter>`;
+  return `<beans>${broker(`<persistenceAdapter>${store}</persistenceAdapter>`, attributes)}
+    <bean id="pg" class="org.apache.commons.dbcp2.BasicDataSource" destroy-method="close">${all.join('')}</bean></beans>`;
+}
+
+const URL = { url: 'jdbc:postgresql://db/mq' };
+
+test("a URL may have libpq's form or JDBC's", () => {
+  for (const [url, shown, password] of [
+    ['postgres://ann:p%40ss+%C3%B6@db.example:6432/mq', 'postgres://ann@db.example:6432/mq', 'p@ss+ö'],
+    [' PostgreSQL://ann:a:b@c@db/mq\r\n', 'postgres://ann@db:5432/mq', 'a:b@c'],
+    ['postgres://[::1]:5433,b/mq?currentSchema=east', 'postgres://[::1]:5433,b:5432/mq?currentSchema=east', null],
+    ['jdbc:postgresql://a:1,b:2/mq?user=ann@cloud&password=a+b=c', 'postgres://ann@cloud@a:1,b:2/mq', 'a b=c'],
+    ['postgres:///mq?host=/run/postgresql', 'postgres:///run/postgresql:5432/mq', null],
+    ['postgres://%2Frun%2Fpostgresql/mq', 'postgres:///run/postgresql:5432/mq', null],
+  ] as const) {
+    const { address } = parseDatabaseUrl(url);
+    assert.deepEqual([describeDatabase(address), address.password], [shown, password]);
+  }
+  const modes = ['', '?ssl', '?ssl=false', '?ssl=true&sslmode=Require'];
+  assert.deepEqual(
+    modes.map((query) => parseDatabaseUrl(`postgres://db/mq${query}`).address.sslMode),
+    ['prefer', 'verify-full', 'prefer', 'require'],
+  );
+});
+
+test('a URL that cannot be read is refused without a part of its password', () => {
+  for (const [url, problem] of [
+    ['mysql://ann:hunter2@db/mq', /must have the form/],
+    ['postgres://ann:12/hunter2@db/mq', /write @ : \//],
+    ['postgres://ann:hunter2#x@db/mq', /write @ : \//],
+    ['postgres://ann:12?hunter2@db/mq', /parameter number 1 is none of/],
+    ['postgres://ann:hunter2%@db/mq', /begins no escape/],
+    ['postgres://ann:hunter2/mq', /HOST:PORT/],
+    ['postgres://db:65536/mq?password=hunter2', /HOST:PORT/],
+    ['postgres://db/mq?password=a&hunter2', /parameter number 2/],
+    ['postgres://db/mq?sslmode=hunter2', /sslmode must be one of/],
+  ] as const) {
+    assert.throws(
+      () => parseDatabaseUrl(url),
+      (error) => error instanceof InvalidSetting && problem.test(error.message) && !error.message.includes('hunter2'),
+      url,
+    );
+    assert.doesNotMatch(problemsOf(jdbc({ url: url.replaceAll('&', '&amp;') })).join(), /hunter2/);
+  }
+});
+
+test("ActiveMQ's usual set-up for a lease on PostgreSQL is taken, and its tuning is reported", () => {
+  const xml = jdbc(
+    {
+      driverClassName: 'org.postgresql.Driver',
+      url: 'jdbc:postgresql://${host}/mq?targetServerType=primary',
+      username: 'ann',
+      password: 'hunter2',
+    },
+    {
+      adapter: 'lockKeepAlivePeriod="5000"',
+      inside: '<locker><lease-database-locker lockAcquireSleepInterval="10000" leaseHolderId="east"/></locker>',
+    },
+  );
+  const { settings, warnings } = parse(xml, { properties: { host: 'db' } });
+  assert.ok(settings.database);
+  const { password, leaseMs, holder } = settings.database;
+  assert.deepEqual(
+    [describeDatabase(settings.database), password, leaseMs, holder],
+    ['postgres://ann@db:5432/mq', 'hunter2', 10_000, 'east'],
+  );
+  assertLines(
+    warnings,
+    /lockKeepAlivePeriod .* no effect/,
+    /driverClassName .* no effect/,
+    /targetServerType.* no effect/,
+  );
+  assert.doesNotMatch(JSON.stringify(withoutSecrets(settings)), /hunter2/);
+});
+
+test("a data source may give its server and database one by one, as PostgreSQL's own does", () => {
+  const { database } = parse(jdbc({ serverName: 'db', portNumber: '0', databaseName: 'mq', user: 'ann' })).settings;
+  assert.deepEqual(
+    [database && describeDatabase(database), database?.leaseMs],
+    ['postgres://ann@db:5432/mq', DEFAULT_LEASE_MS],
+  );
+});
+
+test('what would put the store somewhere unexpected is refused', () => {
+  assertRefused(jdbc({ url: 'jdbc:mysql://db/mq' }), /can use no other database/);
+  assertRefused(jdbc({ username: 'ann' }), /neither url nor databaseName/);
+  assertRefused(jdbc(URL).replace('#pg', '#other'), /dataSource must be "#ID"/);
+  assertRefused(jdbc(URL, { inside: '<statements><statements tablePrefix="EAST_"/></statements>' }), /tablePrefix/);
+  assertRefused(
+    jdbc(URL, { inside: '<locker><lease-database-locker lockAcquireSleepInterval="10"/></locker>' }),
+    /from 1000/,
+  );
+});
+
+test('a database that is given beats the file, and a broker that is not persistent uses neither', () => {
+  const given = parse(jdbc(URL), { database: GIVEN, leaseMs: 7000 }).settings.database;
+  assert.deepEqual(given, { ...GIVEN, leaseMs: 7000, holder: null });
+  for (const xml of [broker('', 'persistent="false"'), jdbc(URL, { attributes: 'persistent="false"' })]) {
+    const { settings, warnings } = parse(xml, { database: GIVEN });
+    assert.equal(settings.database, null);
+    assertLines(warnings, /not persistent, so the database .* is not used/);
+  }
+  assertLines(parse(`<beans>${broker()}<bean id="old" class="a.DataSource"/></beans>`).warnings, /nothing uses this/);
+});
+
+test('percentLimit needs a total for a store in PostgreSQL, but not for overflow files', () => {
+  const usage = (name: string, attributes: string) =>
+    broker(`<systemUsage><systemUsage><${name}><${name} ${attributes}/></${name}></systemUsage></systemUsage>`);
+  assertLines(problemsOf(usage('storeUsage', 'percentLimit="50"'), { database: GIVEN }), /give it a total/);
+  const { store } = parse(usage('storeUsage', 'percentLimit="50" total="2 kb"'), { database: GIVEN }).settings
+    .systemUsage;
+  assert.deepEqual(store, { bytes: 1024, isDefault: false, total: 2048 });
+  assert.deepEqual(parse(usage('tempUsage', 'percentLimit="50"'), { database: GIVEN }).warnings, []);
+});
