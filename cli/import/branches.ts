@@ -1,13 +1,16 @@
 // A batch moves in one XA transaction, with a branch at each broker. The steps are:
 //
 //   1. prepare the acknowledgements at the source
-//   2. prepare the copies at the target: this decides that the batch moves
-//   3. commit at the source
+//   2. prepare the copies at the target, which syncs them
+//   3. commit at the source: this decides that the batch moves
 //   4. commit at the target
 //
-// So the brokers' lists of prepared branches are all the log there is. A branch that the target lists is committed,
-// wherever it is left; one that only the source lists is rolled back. No message is ever compared with another, and no
-// copy can be consumed before its original has gone. Neither rule destroys a message, even if it is given the wrong broker.
+// So the brokers' lists of prepared branches are all the log there is. A branch that the source lists is rolled back at
+// both, and one that only the target lists is committed. No message is ever compared with another, and no copy can be
+// consumed before its original has gone. Neither rule destroys a message, even if it is given the wrong broker.
+//
+// A branch that both list could as well be committed, but for a fault of KahaDB's (seen in ActiveMQ 5.17.2). It counts
+// acknowledgements twice if they are committed after a restart, and from the next restart on hides as many messages.
 import { randomBytes } from 'node:crypto';
 import { IMPORT_FORMAT_ID } from '../../model/import.js';
 import type { XATransactionId } from '../../protocols/openwire/codec/commands.js';
@@ -42,7 +45,7 @@ export async function commitBoth(source: Peer, target: Peer, xid: XATransactionI
 export interface Recovery {
   /** Whether a batch that had been decided was completed. */
   readonly hasCompleted: boolean;
-  /** The addresses of other sources, whose batches are left alone: they may still have to be committed there. */
+  /** The addresses of other sources, whose batches are left alone: only they can say what became of them. */
   readonly otherSources: readonly string[];
 }
 
@@ -50,25 +53,23 @@ export interface Recovery {
 export async function recover(source: Peer, target: Peer, formerAddress: string = source.address): Promise<Recovery> {
   const [atSource, atTarget] = await Promise.all([branchesAt(source), branchesAt(target)]);
   for (const [key, xid] of atSource) {
-    if (atTarget.has(key)) continue;
-    // Should the target still be preparing it, this comes after that.
-    await unlessRefused(target.xa('rollback', xid));
+    // The target first, or a kill in between would leave a branch that looks decided. It may still be preparing one.
+    const undone = target.xa('rollback', xid);
+    await (atTarget.delete(key) ? undone : unlessRefused(undone));
     await source.xa('rollback', xid);
   }
 
   const ownNames = [source.address, formerAddress].map((address) => qualifierOf(address).toString());
   const otherSources = new Set<string>();
   let hasCompleted = false;
-  for (const [key, xid] of atTarget) {
+  for (const xid of atTarget.values()) {
     const sourceName = String(xid.branchQualifier);
-    if (atSource.has(key)) {
-      await source.xa('commit', xid);
-    } else if (!ownNames.includes(sourceName)) {
+    if (ownNames.includes(sourceName)) {
+      await target.xa('commit', xid);
+      hasCompleted = true;
+    } else {
       otherSources.add(sourceName);
-      continue;
     }
-    await target.xa('commit', xid);
-    hasCompleted = true;
   }
   return { hasCompleted, otherSources: [...otherSources] };
 }

@@ -13,6 +13,7 @@ import {
   runImport,
   startGate,
   startImport,
+  type Cut,
 } from '../../cli/import-support.js';
 import { startBrokerProcess } from '../../support/broker-process.js';
 import { compileJava, startActiveMq } from './support.js';
@@ -123,6 +124,34 @@ for (const victim of ['the import', 'ActiveMQ']) {
     assert.deepEqual(await browse(target, '>'), []);
   });
 }
+
+test('ActiveMQ hides nothing after two restarts, the first with a batch prepared at both brokers', async (t) => {
+  let source = await startActiveMq(t);
+  const target = await startMillrace(t);
+  const gates = {
+    source: await startGate(t, source.openwirePort),
+    target: await startGate(t, Number(new URL(target).port)),
+  };
+  await fill(source.url, 'orders', COUNT);
+  const cuts: Cut[] = [
+    { side: 'target', step: 'prepare', isDone: true },
+    { side: 'source', step: 'prepare', isDone: false },
+  ];
+  for (const cut of cuts) {
+    const held = gates[cut.side].holdAt(cut);
+    const run = startImport(t, gates.source.url, gates.target.url);
+    await held;
+    await run.stop('SIGKILL');
+    await source.stop();
+    source = await startActiveMq(t, { folder: source.folder });
+    gates.source.port = source.openwirePort;
+  }
+  assert.equal((await runImport(t, gates.source.url, target)).code, 0);
+  assert.deepEqual(
+    (await browse(target, 'orders')).map((message) => message.text()),
+    Array.from({ length: COUNT }, (_, n) => `m${n}`),
+  );
+});
 
 test('a broker without advisories needs the names of its queues', async (t) => {
   const [source, target] = await Promise.all([
