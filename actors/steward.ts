@@ -36,6 +36,8 @@ export class Steward extends Actor {
         return this.attach(mail);
       case 'detach':
         return this.detach(mail);
+      case 'coming':
+        return void this.context.tallies.coming.add(mail.destination);
       case 'listenForDestinations':
         return this.news.listen(mail.consumer, mail.topics);
       case 'setListener':
@@ -113,6 +115,7 @@ export class Steward extends Actor {
   private host({ destinations }: Request<'host'>): void {
     const { context } = this;
     for (const { route, contents } of destinations) {
+      context.tallies.coming.add(route.destination);
       context.spawn(new (isQueue(route.destination) ? Queue : Topic)(context, route, contents));
     }
   }
@@ -121,6 +124,7 @@ export class Steward extends Actor {
     const { forwarding, memory, tallies } = this.context;
     for (const route of added) {
       this.routes.set(route.destination, route);
+      tallies.coming.delete(route.destination);
       forwarding.destinationAdded(route.destination);
       this.news.added(route);
     }

@@ -40,10 +40,6 @@ export class DiskTrack {
     readonly read: ReadPage,
   ) {}
 
-  get hasRestored(): boolean {
-    return this.restored.size > 0;
-  }
-
   get oldestAt(): number {
     if (this.waiting === 0) return Infinity;
     const first = this.firstInCache();

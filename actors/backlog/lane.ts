@@ -27,7 +27,7 @@ export interface LaneServices {
 }
 
 /**
- * The waiting messages of one priority: first those that came back, then the rest as they arrived, stored or not.
+ * The waiting messages of one priority: in the order in which they arrived, whether stored, or back from a consumer.
  * Of those that are not stored, the oldest may be in an overflow file; they keep their keys there.
  */
 export class Lane {
@@ -88,8 +88,8 @@ export class Lane {
   peek(cursor: Cursor): Sighting {
     const returned = this.peekAt(this.returned, this.returnedTrack, cursor);
     if (returned === null) return this.peekInPlace(cursor);
-    // Some came back to their old places on disk, and may be older.
-    const rival = this.stored.hasRestored || this.overflow?.track.hasRestored ? this.peekInPlace(cursor) : null;
+    // Older ones may wait: those that a selector or a group passed over, and those that came back to their old places.
+    const rival = this.peekInPlace(cursor);
     return rival === LOADING || (rival !== null && byArrival(rival, returned) < 0) ? rival : returned;
   }
 

@@ -140,7 +140,12 @@ export class Consumers implements ConsumerHost {
     gather(
       consumers,
       (consumer, synced) => consumer.confirm(synced),
-      (failure) => this.progress.end(ticket, failure),
+      (failure) => {
+        // They are still not synced, and the next answer must not say that they are.
+        if (failure)
+          for (const consumer of consumers) if (this.byLink.has(consumer.link)) this.unconfirmed.add(consumer);
+        this.progress.end(ticket, failure);
+      },
     );
   }
 

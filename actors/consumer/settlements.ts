@@ -70,7 +70,14 @@ export class Settlements {
   confirm(done: Done): void {
     const feeds = [...this.unconfirmed];
     this.unconfirmed.clear();
-    gather(feeds, (feed, synced) => this.consumer.request(feed.address, { kind: 'barrier' }, synced), done);
+    gather(
+      feeds,
+      (feed, synced) => this.consumer.request(feed.address, { kind: 'barrier' }, synced),
+      (failure) => {
+        if (failure) for (const feed of feeds) this.unconfirmed.add(feed);
+        done(failure);
+      },
+    );
   }
 
   /** For each feed with deliveries outstanding, the request that gives them back. */

@@ -33,6 +33,12 @@ export class Ledger {
     private readonly backlog: Backlog,
   ) {}
 
+  /** Nothing that has left the backlog is still on its way to the store, or to another destination. */
+  get isIdle(): boolean {
+    const gathered = this.removed.length + this.letters.length;
+    return gathered + this.failing.size === 0 && this.progress.isClear && this.reloading.isIdle;
+  }
+
   remove(entry: Entry): void {
     this.backlog.release(entry);
     if (entry.isStored) this.removed.push(entry);

@@ -99,7 +99,7 @@ export abstract class Source extends Actor {
   }
 
   protected get isIdle(): boolean {
-    return this.backlog.waiting + this.outlet.subscribers.size === 0;
+    return this.backlog.waiting + this.outlet.subscribers.size === 0 && this.ledger.isIdle;
   }
 
   receive(mail: Incoming): void {

@@ -142,6 +142,9 @@ export class Destinations {
   }
 
   private open(route: Route, done: Done): void {
+    const { context } = this.registry;
+    const { destination } = route;
+    for (const steward of allStewards(context.shardCount)) context.send(steward, { kind: 'coming', destination });
     this.host(threadOf(route.address), [{ route, contents: NO_CONTENTS }], () => {
       this.hosted.set(route.destination, route);
       const steps = [(joined: Done): void => this.tellWatchers(route, joined)];

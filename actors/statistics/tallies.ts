@@ -62,6 +62,8 @@ export class Tallies {
   discardedLetters = 0;
   /** What deleted destinations had counted, so that the broker's totals never fall. */
   readonly departed: Row = emptyRow();
+  /** Destinations that may be at work already, though this shard has yet to get their routes. */
+  readonly coming = new Set<Destination>();
   private readonly tallies = new Map<Destination, Tally>();
   private readonly stray = emptyTally(null);
 
@@ -70,7 +72,7 @@ export class Tallies {
   of(destination: Destination): Tally {
     let tally = this.tallies.get(destination);
     if (tally) return tally;
-    if (!this.routes.has(destination)) return this.stray;
+    if (!this.routes.has(destination) && !this.coming.has(destination)) return this.stray;
     tally = emptyTally(destination);
     this.tallies.set(destination, tally);
     return tally;

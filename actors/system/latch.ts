@@ -3,6 +3,10 @@ export class Latch {
   private count = 0;
   private readonly waiters: (() => void)[] = [];
 
+  get isIdle(): boolean {
+    return this.count === 0;
+  }
+
   enter(): void {
     this.count++;
   }

@@ -241,6 +241,8 @@ interface Notices {
   // To a steward. `isLimited`: the topic has a memory limit, and has to be told what the shard holds of its messages.
   attach: { topic: Address; consumer: Address; messages: readonly Message[]; isLimited: boolean };
   detach: { topic: Address; consumer: Address };
+  /** Another shard may use it before this one has its route. */
+  coming: { destination: Destination };
   listenForDestinations: { consumer: Address; topics: readonly Destination[] };
 
   // To the registry. `key` is a number that nothing else has.

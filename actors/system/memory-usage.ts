@@ -14,7 +14,7 @@ export class MemoryUsage {
   /** For messages that are on their way to a destination, or belong to none. */
   readonly general: MemoryAccount = { bytes: 0, onChange: null };
   private readonly accounts = new Map<Address, MemoryAccount>();
-  private readonly loose: (Message | null)[] = Array.from({ length: LOOSE_MESSAGES }, () => null);
+  private readonly loose: (Message | null)[] = Array<Message | null>(LOOSE_MESSAGES).fill(null);
   private nextSlot = 0;
   private compactionIsDue = false;
 
