@@ -1,0 +1,184 @@
+import assert from 'node:assert/strict';
+import { STORE_THREAD } from '../../actors/system/address.js';
+import { administer } from '../../broker/administration/administration.js';
+import { Stages } from '../../broker/testing/stages.js';
+import { VirtualClock } from '../../broker/testing/virtual-clock.js';
+import type { Administration } from '../../model/administration.js';
+import type { Failure } from '../../model/errors.js';
+import type { Store } from '../../storage/store.js';
+import { answerCall, Line } from '../../workers/line.js';
+import { SlowDisk } from './disk.js';
+import { broken } from './model/violation.js';
+import type { Setting } from './setting.js';
+
+/** A thread, a ring, the disk, the timers or a socket: something that acts when the scheduler lets it. */
+export interface Mover {
+  readonly isReady: boolean;
+  move(): void | Promise<void>;
+}
+
+const SPEEDS = [1, 4, 16, 16, 16];
+/** No run needs a hundredth of this to come to rest. */
+const MAX_STEPS_TO_REST = 2_000_000;
+
+/** One run of the broker, from a start to a crash: the real actors and store stage, under a seeded scheduler. */
+export class Machine {
+  readonly clock: VirtualClock;
+  readonly disk: SlowDisk;
+  readonly stages: Stages;
+  readonly administration: Administration;
+  /** It gets no turn, while the others go on. */
+  stalled: Mover | null = null;
+  mailToStore = 0;
+  private readonly movers: { readonly mover: Mover; speed: number }[] = [];
+  private readonly rings = new Map<number, Buffer[]>();
+  private fault: { cause: unknown } | null = null;
+
+  constructor(
+    private readonly setting: Setting,
+    store: Store,
+    now: number,
+    run: number,
+    inspectStore: () => Promise<void>,
+  ) {
+    const { chance, plan, coverage } = setting;
+    const { settings } = plan;
+    const shardCount = 1 + chance.below(4);
+    coverage.count(`start: ${shardCount} of 4 shards`);
+    const clock = (this.clock = new VirtualClock(now));
+    const disk = (this.disk = new SlowDisk(store, plan.pageMessages, (hasFailed) =>
+      coverage.count(hasFailed ? 'fault: read failed' : 'store: page read'),
+    ));
+    this.stages = new Stages({
+      settings,
+      brokerId: `ID:run-${run}`,
+      shardCount,
+      store: disk,
+      clock,
+      storeClock: clock,
+      log: (level, text, fields) => {
+        setting.trace?.(`broker ${level}: ${text}`);
+        if (level === 'warn' && fields?.limit) coverage.count(`limit: ${String(fields.limit)}`);
+        if (text === 'Removed an inactive destination') coverage.count('destination: collected');
+      },
+      carry: (from, to, record) => this.ring(from, to).push(record),
+      wake: () => {},
+    });
+    this.administration = administer({
+      settings,
+      limits: this.shard(0).limits,
+      startedAt: now,
+      line: () => new Line(shardCount, (shard, question) => answerCall(this.shard(shard), question)),
+      sleep: (milliseconds) => new Promise((resolve) => clock.after(milliseconds, () => resolve(null))),
+    });
+    for (const system of this.stages.systems) {
+      this.add(
+        () => system.hasWork,
+        () => void system.runTurn(),
+      );
+    }
+    this.add(
+      () => clock.hasDueTimer,
+      () => clock.fire(),
+    );
+    this.add(
+      () => disk.isSyncing,
+      () => {
+        coverage.count(disk.failsWrites ? 'fault: commit failed' : 'store: commit');
+        return disk.sync(inspectStore);
+      },
+    );
+  }
+
+  async start() {
+    const outcomes: (Failure | null)[] = [];
+    this.shard(0).recover((failure) => outcomes.push(failure));
+    while (outcomes.length === 0 && (await this.step()));
+    if (outcomes[0] !== null) broken('liveness', `the broker did not start: ${outcomes[0]?.reason}`);
+  }
+
+  shard(number: number) {
+    return this.stages.systems[number] ?? assert.fail(`there is no shard ${number}`);
+  }
+
+  reports() {
+    return this.stages.systems.flatMap((system) => system.reports());
+  }
+
+  join(mover: Mover) {
+    this.movers.push({ mover, speed: this.setting.chance.pick(SPEEDS) });
+  }
+
+  leave(mover: Mover) {
+    const index = this.movers.findIndex((entry) => entry.mover === mover);
+    if (index >= 0) this.movers.splice(index, 1);
+  }
+
+  /** If it rejects, the next step throws. */
+  watch(work: Promise<void>) {
+    work.catch((cause: unknown) => (this.fault ??= { cause }));
+  }
+
+  stallOne() {
+    const { chance } = this.setting;
+    const ready = this.movers.filter(({ mover }) => mover.isReady);
+    const entry = chance.pick(ready.length > 0 ? ready : this.movers);
+    this.stalled = entry.mover;
+    entry.speed = chance.pick(SPEEDS);
+  }
+
+  /** Does one of the things that could happen next, and says whether there was any. Time stands still. */
+  async step() {
+    const ready = this.movers.filter(({ mover }) => mover.isReady && mover !== this.stalled);
+    const chosen = this.setting.chance.weighted(ready, ({ speed }) => speed);
+    const moving = chosen?.mover.move();
+    if (moving) await moving;
+    // The store stage and the operator are asynchronous. A tick comes only when they can get no further.
+    await new Promise((resolve) => process.nextTick(resolve));
+    if (this.fault) throw this.fault.cause;
+    return chosen !== undefined || this.movers.some(({ mover }) => mover.isReady && mover !== this.stalled);
+  }
+
+  /** Runs until nothing more can happen without time passing. */
+  async settle() {
+    for (let steps = 0; await this.step(); steps++) {
+      if (steps > MAX_STEPS_TO_REST) broken('liveness', 'the broker is busy for ever');
+    }
+  }
+
+  private add(isReady: () => boolean, move: Mover['move']) {
+    this.join(new Part(isReady, move));
+  }
+
+  /** Mail between two threads keeps its order, and arrives in batches of any size. */
+  private ring(from: number, to: number) {
+    const pair = from * (STORE_THREAD + 1) + to;
+    const known = this.rings.get(pair);
+    if (known) return known;
+    const ring: Buffer[] = [];
+    this.rings.set(pair, ring);
+    this.add(
+      () => ring.length > 0,
+      () => {
+        const { chance } = this.setting;
+        const count = chance.oneIn(2) ? ring.length : 1 + chance.below(ring.length);
+        for (const record of ring.splice(0, count)) this.stages.deliver(record);
+        if (to !== STORE_THREAD) return;
+        this.mailToStore++;
+        this.watch(this.stages.runStorage());
+      },
+    );
+    return ring;
+  }
+}
+
+class Part implements Mover {
+  constructor(
+    private readonly test: () => boolean,
+    readonly move: Mover['move'],
+  ) {}
+
+  get isReady() {
+    return this.test();
+  }
+}

@@ -1,0 +1,139 @@
+// What has to hold when the broker has done all that it can, and every request but a parked send has its answer.
+import type { BacklogReport, ConsumerReport } from '../../../actors/system/reports.js';
+import type { DestinationView } from '../../../model/views.js';
+import type { Reader } from '../clients/reader.js';
+import { holding, homeOf, isTopic, type Place } from '../names.js';
+import type { World } from '../world.js';
+import type { Copy } from './records.js';
+import { broken } from './violation.js';
+
+export function checkAtRest(world: World) {
+  const { model, machine, coverage } = world;
+  const readers = world.readers.filter(({ isLeaving }) => !isLeaving);
+  const reports = machine.reports();
+  const present = model.copies.filter((copy) => !copy.isGone);
+  for (const { claim } of present) {
+    if (claim?.transaction === null) model.checkSettled(claim, 'no-return', 'the broker is at rest');
+  }
+  const certain = present.filter((copy) => model.isSurelyThere(copy));
+  for (const copy of certain) checkNotStuck(copy, readers);
+
+  const depths = world.audit.census.depths();
+  const unreported = new Set(certain.filter(({ isStored }) => !isStored).map(({ place }) => place));
+  for (const place of depths.keys()) unreported.add(place);
+  for (const report of reports) {
+    if (report.kind !== 'backlog') continue;
+    const place = report.subscription === null ? report.destination : holding(report.subscription, report.destination);
+    unreported.delete(place);
+    checkDepth(world, report, place, depths.get(place) ?? 0, present, certain);
+    checkCounters(world, report, place, readers);
+  }
+  for (const place of unreported) broken('durability', `${place} has messages, but the broker does not know it`);
+
+  const consumers = reports.filter((report) => report.kind === 'consumer');
+  if (consumers.length !== readers.length) broken('counters', `${consumers.length} consumers for ${readers.length}`);
+  for (const reader of readers) {
+    if (reader.pull === 'brief') broken('liveness', `the pull of ${reader.name} has no answer`);
+    const report = consumers.find(({ id }) => id === reader.name);
+    if (report && reader.hasRoom) checkNothingWasMissed(world, reader, report);
+  }
+  coverage.count('check: at rest');
+}
+
+/** What an operator is shown of a queue is what the queue itself says. */
+export function checkViews({ machine }: World, views: readonly DestinationView[]) {
+  for (const report of machine.reports()) {
+    if (report.kind !== 'backlog' || report.subscription !== null || isFleeting(report.destination)) continue;
+    const { destination, waiting, inFlight, enqueued, dequeued, dropped } = report;
+    const view = views.find((candidate) => candidate.destination === destination);
+    const [shown, known] = [
+      [view?.depth, view?.inFlight, view?.enqueued, view?.dequeued, view?.dropped.expired, view?.dropped.poisoned],
+      [waiting + inFlight, inFlight, enqueued, dequeued, dropped.expired, dropped.poisoned],
+    ].map((figures) => figures.join());
+    if (shown !== known) broken('counters', `an operator is shown ${shown} for ${destination}, which says ${known}`);
+  }
+}
+
+function checkNotStuck(copy: Copy, readers: readonly Reader[]) {
+  if (copy.claim !== null || copy.holder?.isLeaving === false) return;
+  const own = readers.filter((reader) => reader.consumes(copy.place));
+  const able = own.filter((reader) => reader.hasRoom && reader.selects(copy.sent));
+  const mayBeReserved = copy.sent.draft.group !== null || own.some(({ options }) => options.exclusive);
+  if (able[0] && (!mayBeReserved || able.length === own.length)) {
+    broken('liveness', `${copy.name} is not delivered, though ${able[0].name} has room`);
+  }
+}
+
+/** What is stored is known exactly. Of the rest, some may have expired or been purged unobserved. */
+function checkDepth(
+  world: World,
+  report: BacklogReport,
+  place: Place,
+  stored: number,
+  present: Copy[],
+  certain: Copy[],
+) {
+  const isInMemory = (copy: Copy) => !copy.isPersistent && !copy.isStored;
+  const mayBeHere = (copy: Copy) =>
+    isInMemory(copy) &&
+    !copy.isSpent &&
+    copy.sent.state !== 'refused' &&
+    (copy.place === place || (copy.home === homeOf(place) && world.model.mayHaveMet(copy, 'move')));
+  const least = stored + certain.filter((copy) => isInMemory(copy) && copy.place === place).length;
+  const most = stored + present.filter(mayBeHere).length;
+  const depth = report.waiting + report.inFlight;
+  if (depth < least || depth > most) broken('counters', `${place} counts ${depth}, but has ${least} to ${most}`);
+  if (least === most && depth > 0) world.coverage.count('check: exact depth');
+}
+
+function checkCounters({ model }: World, report: BacklogReport, place: Place, readers: readonly Reader[]) {
+  const tally = model.tally(place);
+  const { waiting, inFlight, enqueued, dequeued, dropped, consumers } = report;
+  const expect = (counter: string, counted: number, expected: number) => {
+    if (counted !== expected) broken('counters', `${place} counts ${counted} ${counter} rather than ${expected}`);
+  };
+  expect('consumers', consumers, readers.filter((reader) => reader.reads(place)).length);
+  // Its counters start again whenever it is made anew.
+  if (isFleeting(place)) return;
+
+  const open = [...model.transactions];
+  // A branch that has lost one of its connections has given back that one's part.
+  if (!open.some(({ mayFail }) => mayFail)) {
+    const held = open.flatMap(({ claims }) => claims.map(({ delivery }) => delivery));
+    const delivered = [...held, ...readers.flatMap(({ inHand }) => inHand)];
+    expect('in flight', inFlight, delivered.filter((delivery) => delivery.place === place).length);
+  }
+  expect('poisoned', dropped.poisoned, tally.poisoned);
+  if (!tally.isVague) {
+    expect('dequeued', dequeued, tally.dequeued);
+    expect('purged', dropped.purged, tally.purged);
+  }
+  // What arrives expired is counted as that, but not as enqueued.
+  const missing = tally.depthAtStart + enqueued - (waiting + inFlight + dequeued + dropped.poisoned + dropped.purged);
+  if (missing < 0 || missing > dropped.expired || dropped.expired > model.tally(homeOf(place)).perishable) {
+    broken('counters', `${place} cannot account for ${missing} messages, with ${dropped.expired} expired`);
+  }
+}
+
+/** A topic's subscriber is owed all that was sent after its confirmation, but for what is counted as evicted. */
+function checkNothingWasMissed({ model, coverage }: World, reader: Reader, { dropped }: ConsumerReport) {
+  if (reader.subscription !== null) return;
+  const missed = model.sends.flatMap((sent) => {
+    const { targets, expiresAt, connectionId } = sent.draft;
+    const isOwn = reader.options.noLocal && connectionId === reader.visit.connectionId;
+    const isOwed = sent.sentAt > reader.openedAt && sent.state === 'accepted' && expiresAt >= model.now();
+    if (!isOwed || isOwn || sent.isJob || !reader.selects(sent)) return [];
+    const unseen = targets.filter(
+      (topic) => isTopic(topic) && reader.reads(topic) && !reader.seen.get(topic)?.has(sent),
+    );
+    return unseen.map((topic) => `${sent.name} to ${topic}`);
+  });
+  if (dropped.evicted > 0) coverage.count('subscriber: evicted from');
+  if (missed.length > dropped.evicted) {
+    broken('durability', `${reader.name} has missed ${missed.join()}, with ${dropped.evicted} evicted`);
+  }
+}
+
+function isFleeting(place: Place) {
+  return place.startsWith('queue://X.');
+}

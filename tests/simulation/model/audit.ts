@@ -1,0 +1,178 @@
+import type { Store } from '../../../storage/store.js';
+import { isLetterQueue, PENALTY_BOX, SCHEDULER, type Place } from '../names.js';
+import { Census, type Row } from './census.js';
+import type { Model } from './model.js';
+import { Sent, type Copy, type Transaction } from './records.js';
+import { broken } from './violation.js';
+
+/**
+ * Reads the disk after every commit, and wants a reason for each change. A crash could come at any of these moments,
+ * so each is checked as though it had.
+ */
+export class Audit {
+  readonly census: Census;
+  private readonly copies = new WeakMap<Row, Copy>();
+
+  constructor(
+    private readonly model: Model,
+    store: Store,
+  ) {
+    this.census = new Census(store);
+  }
+
+  async run() {
+    const { model } = this;
+    const { added, removed } = await this.census.update();
+    const undecided = [...model.transactions].filter(({ took }) => took === undefined);
+    const left = new Set(removed.flatMap((row) => this.copies.get(row) ?? []));
+    const stays = (job: Copy) =>
+      added.some(({ place, message }) => place === SCHEDULER && model.identify(message, true) === job.sent);
+    const firings = [...left].filter(({ place }) => place === SCHEDULER).map((job) => this.fire(job, stays(job)));
+
+    for (const row of added) {
+      const { copy, origin } = this.resolve(row);
+      if (copy === null) continue;
+      this.copies.set(row, copy);
+      if (!left.delete(copy)) this.arrive(copy, origin, row.place);
+      else if (row.place !== SCHEDULER) this.depart(copy, row.place);
+    }
+    for (const copy of left) this.depart(copy, null);
+
+    for (const firing of firings) {
+      if (firing.state === 'accepted') model.checkStored(firing, 'atomicity', `the job of ${firing.name} has fired`);
+    }
+    this.checkBranches();
+    for (const transaction of undecided) if (transaction.took) model.checkWhole(transaction);
+  }
+
+  private resolve({ place, message, origin }: Row) {
+    const { model } = this;
+    if (place === SCHEDULER) {
+      const sent = model.identify(message, true);
+      const copy = sent.copies.get(SCHEDULER) ?? broken('no-invention', `${sent.name} was not scheduled`);
+      return { copy, origin: place };
+    }
+    const found = model.find(message, origin ?? place);
+    if (found.copy !== null) return found;
+    // It has expired or been evicted, on its way into a topic or out to one of its subscribers.
+    if (found.sent.draft.expiresAt >= model.now() && !model.setting.plan.uses.eviction) {
+      broken('no-invention', `${found.sent.name} is a dead letter for no reason`);
+    }
+    model.appeared(found.sent, `${found.sent.name} is a dead letter`);
+    model.setting.coverage.count('dead letter: of a topic');
+    return found;
+  }
+
+  private fire(job: Copy, stays: boolean) {
+    const { model } = this;
+    const { sent } = job;
+    const { delay = 0, repeat = 0 } = sent.draft.schedule ?? {};
+    const firing = new Sent(sent.draft, sent.sentAt, model.now(), true);
+    firing.state = stays || !sent.isCancelled ? 'accepted' : 'doubtful';
+    if (firing.state === 'accepted') firing.acceptedAt = model.tick();
+    sent.firings.push(firing);
+    model.record(firing);
+    model.setting.trace?.(`disk: the job of ${sent.name} ${stays ? 'has fired, and stays' : 'has gone'}`);
+    if (firing.state === 'doubtful') return firing;
+    model.setting.coverage.count(stays ? 'job: fired, and repeats' : 'job: fired');
+    if (model.now() < sent.time + delay) broken('no-invention', `the job of ${sent.name} has fired early`);
+    if (stays !== sent.firings.length <= repeat) {
+      broken(
+        'atomicity',
+        `the job of ${sent.name} ${stays ? 'stays' : 'has gone'} after ${sent.firings.length} firings`,
+      );
+    }
+    return firing;
+  }
+
+  /** It was not on the disk before. */
+  private arrive(copy: Copy, origin: Place, place: Place) {
+    const { model } = this;
+    model.setting.trace?.(`disk: ${copy.sent.name} has come to ${place}`);
+    const isPlainArrival = origin === place;
+    if (copy.isStored || (isPlainArrival && copy.wasStored)) {
+      broken(copy.sent.wasResent ? 'stored-once' : 'no-return', `${copy.name} has been stored again, in ${place}`);
+    }
+    if (isPlainArrival && !copy.isPersistent) broken('no-invention', `${copy.name} is stored, but not persistent`);
+    model.appeared(copy.sent, `${copy.name} is on disk`);
+    if (isPlainArrival && place === copy.home) copy.placedAt = model.tick();
+    else {
+      model.locate(copy, origin);
+      this.depart(copy, place);
+    }
+    copy.isStored = copy.wasStored = true;
+  }
+
+  /** `to` is null if it is nowhere on the disk now. */
+  private depart(copy: Copy, to: Place | null) {
+    const { model } = this;
+    const { place, claim, cameFrom } = copy;
+    const reason = this.reasonFor(copy, to);
+    model.setting.trace?.(`disk: ${copy.name} has gone to ${to ?? 'nowhere'}: ${reason}`);
+    if (reason === null) {
+      const promised =
+        to === null ? (claim && claim.verdict !== 'consumed' ? 'atomicity' : 'durability') : 'no-invention';
+      broken(promised, `${copy.name} has ${to === null ? 'vanished from the disk' : `gone to ${to}`} for no reason`);
+    }
+    if (reason !== 'consumed' && reason !== 'job') model.setting.coverage.count(`stored message: ${reason}`);
+    if (to !== null && claim?.transaction) model.learn(claim.transaction, false, `${copy.name} has gone to ${to}`);
+    if (to !== null) return model.move(copy, to);
+    copy.isStored = false;
+    if (place === PENALTY_BOX) return model.move(copy, cameFrom);
+    // In these two cases a dead letter can still follow, in a later unit.
+    copy.isGone = reason !== 'expired on the way' && reason !== 'deleted';
+    if (reason === 'consumed' && claim?.transaction) model.learn(claim.transaction, true, `${copy.name} is consumed`);
+  }
+
+  private reasonFor(copy: Copy, to: Place | null) {
+    const { model } = this;
+    const { place, claim, holder } = copy;
+    const hasExpired = model.hasExpired(copy);
+    if (place === SCHEDULER) return 'job';
+    if (place === PENALTY_BOX) {
+      const needsNoRow = !copy.isPersistent || hasExpired || model.mayLoseHome(copy);
+      return (to === null ? needsNoRow : to === copy.cameFrom) ? 'tried again' : null;
+    }
+    const endsAs = (verdict: 'poisoned' | 'expired') =>
+      model.getsLetter(copy, verdict) ? to !== null && isLetterQueue(to) : to === null;
+    if (claim?.transaction === null) {
+      if (claim.verdict === 'consumed' && to === null) return 'consumed';
+      if (claim.verdict === 'poisoned' && to === PENALTY_BOX) return 'put off';
+      if (claim.verdict !== 'consumed' && endsAs(claim.verdict)) return claim.verdict;
+    }
+    if (to === null && model.mayBeDeleted(copy)) return 'deleted';
+    const isHeld = claim === null ? holder?.isLeaving === false : claim.transaction?.mayFail !== true;
+    const unasked = isHeld ? null : hasExpired && endsAs('expired') ? 'expired' : this.choreFor(copy, to);
+    return unasked ?? (to === null && claim?.transaction?.mayTake ? 'consumed' : null);
+  }
+
+  private choreFor(copy: Copy, to: Place | null) {
+    const { model } = this;
+    for (const chore of model.chores) {
+      if (chore.endedAt < Infinity || !chore.concerns(copy.place) || !chore.selects(copy)) continue;
+      if (chore.action === 'purge' && to === null) return 'purged';
+      if (chore.action === 'move' && to === chore.to) return 'moved';
+      if (chore.action === 'move' && to === null && model.hasExpired(copy)) return 'expired on the way';
+      if (chore.action === 'retry' && (to === null ? model.mayLoseHome(copy) : to === copy.cameFrom)) return 'retried';
+    }
+    return null;
+  }
+
+  private checkBranches() {
+    const stored = new Set(this.census.branches);
+    for (const transaction of this.model.transactions) this.checkBranch(transaction, stored.delete(transaction.name));
+    for (const xid of stored) broken('prepared', `${xid} is on disk, but had ended`);
+  }
+
+  private checkBranch(branch: Transaction, isStored: boolean) {
+    const { name } = branch;
+    if (isStored && (!branch.mayPrepare || branch.took !== undefined)) {
+      broken('prepared', `${name} is on disk, yet ${branch.evidence || 'nobody has prepared it'}`);
+    }
+    if (isStored === branch.isPrepared) return;
+    this.model.setting.trace?.(`disk: ${name} ${isStored ? 'is prepared' : 'has gone'}`);
+    if (isStored) branch.mayFail = false;
+    else this.model.learn(branch, branch.mayTake, 'it has left the disk');
+    branch.isPrepared = isStored;
+  }
+}

@@ -1,0 +1,179 @@
+// What the model remembers. A *moment* is a count of events, which orders them; a *time* is the virtual clock's.
+import type { Destination } from '../../../model/destination.js';
+import type { Place } from '../names.js';
+
+export interface Draft {
+  readonly number: number;
+  readonly clientId: string;
+  readonly connectionId: string;
+  readonly producerId: string;
+  /** The queues and topics that it is to reach, once it has been forwarded. */
+  readonly targets: readonly Destination[];
+  readonly persistent: boolean;
+  readonly priority: number;
+  readonly isRed: boolean;
+  readonly group: string | null;
+  readonly bodyBytes: number;
+  /** Infinity for never. */
+  readonly expiresAt: number;
+  readonly schedule: { readonly delay: number; readonly repeat: number } | null;
+  readonly transaction: Transaction | null;
+}
+
+/** A client's send, or one firing of a scheduled one. */
+export class Sent {
+  /** `doubtful`: it has ended, and any of its copies may or may not exist. */
+  state: 'pending' | 'accepted' | 'refused' | 'doubtful' = 'pending';
+  acceptedAt = Infinity;
+  /** In a transaction: the commit is sure to include it. */
+  isAdmitted = false;
+  wasResent = false;
+  /** By their homes. */
+  readonly copies = new Map<Place, Copy>();
+  readonly firings: Sent[] = [];
+  isCancelled = false;
+  /** Null for a repeating job's firing that has not been seen: the broker makes up its id. */
+  id: string | null;
+
+  constructor(
+    readonly draft: Draft,
+    readonly sentAt: number,
+    readonly time: number,
+    readonly isFiring = false,
+  ) {
+    this.id = isFiring && draft.schedule?.repeat !== 0 ? null : `${draft.producerId}:${draft.number}`;
+  }
+
+  get name() {
+    return `m${this.draft.number}`;
+  }
+
+  get isJob() {
+    return this.draft.schedule !== null && !this.isFiring;
+  }
+
+  get transaction() {
+    return this.isFiring ? null : this.draft.transaction;
+  }
+}
+
+/** A consumer, as far as others have to know. */
+export interface Holder {
+  readonly name: string;
+  /** It, or its connection, has been told to close, so what it has may go to another at any moment. */
+  readonly isLeaving: boolean;
+}
+
+/** One message for one queue or durable subscription, its `home`, wherever it has got to since. */
+export class Copy {
+  place: Place;
+  /** The last moment at which it was known to be there. */
+  placedAt: number;
+  /** Where it goes back to from a dead letter queue or a job. */
+  cameFrom: Place;
+  moves = 0;
+  expiresAt: number;
+  isStored = false;
+  wasStored = false;
+  isGone = false;
+  wasDelivered = false;
+  /** The last moment at which it moved, was delivered or was given back. */
+  stirredAt = 0;
+  holder: Holder | null = null;
+  claim: Claim | null = null;
+  mustBeMarkedRedelivered = false;
+
+  constructor(
+    readonly sent: Sent,
+    readonly home: Place,
+    /** False if its subscription was still being made, so that it may never exist. */
+    readonly isOwed: boolean,
+    public isPersistent: boolean,
+  ) {
+    this.place = this.cameFrom = home;
+    this.placedAt = sent.sentAt;
+    this.expiresAt = sent.draft.expiresAt;
+  }
+
+  get name() {
+    return `${this.sent.name} in ${this.place}`;
+  }
+
+  /** It is known to have entered its home. */
+  get hasEntered() {
+    return this.wasStored || this.wasDelivered || (this.isOwed && this.sent.state === 'accepted');
+  }
+
+  /** Only a crash could undo its acknowledgement. */
+  get isSpent() {
+    return this.claim !== null && (this.claim.transaction === null || this.claim.transaction.took === true);
+  }
+}
+
+export type Verdict = 'consumed' | 'poisoned' | 'expired';
+
+/** A delivery that its client has yet to acknowledge. */
+export interface Delivery {
+  readonly dispatch: number;
+  /** Null where the broker keeps nothing for the client: a topic's message, or a browser's. */
+  readonly place: Place | null;
+  /** Null then too, and for a topic's dead letter that is no durable subscription's. */
+  readonly copy: Copy | null;
+  readonly isStored: boolean;
+}
+
+/** An acknowledgement of one message. */
+export interface Claim {
+  readonly delivery: Delivery;
+  readonly verdict: Verdict;
+  readonly transaction: Transaction | null;
+  /** The copy's, when it was made. */
+  readonly moves: number;
+}
+
+/** A local transaction or an XA branch. All evidence of its outcome has to agree. */
+export class Transaction {
+  took: boolean | undefined;
+  evidence = '';
+  /** Its commit has been asked for. */
+  mayTake = false;
+  /** It has been ended, or has lost a connection, and is not prepared. */
+  mayFail = false;
+  mayPrepare = false;
+  isPrepared = false;
+  readonly sends: Sent[] = [];
+  claims: Claim[] = [];
+
+  constructor(readonly name: string) {}
+}
+
+/** A durable subscription, or a virtual topic's queue. */
+export interface Subscription {
+  readonly pattern: Destination;
+  readonly homeFor: (topic: Destination) => Place;
+  readonly wantsRed: boolean;
+  /** The client id whose own messages it leaves out. */
+  readonly deafTo: string | null;
+  confirmedAt: number;
+}
+
+/** A purge, a move, a retry or a deletion: work that takes messages without a consumer. */
+export interface Chore {
+  readonly action: 'purge' | 'move' | 'retry' | 'delete';
+  readonly concerns: (place: Place) => boolean;
+  readonly selects: (copy: Copy) => boolean;
+  readonly to: Place | null;
+  endedAt: number;
+}
+
+/** What has left one place since the broker started. */
+export class Tally {
+  depthAtStart = 0;
+  dequeued = 0;
+  poisoned = 0;
+  purged = 0;
+  /** How many that may expire have come here. */
+  perishable = 0;
+  /** A chore has failed, and so has not said what it did. */
+  isVague = false;
+}

@@ -1,0 +1,148 @@
+import { parseConfiguration } from '../../config/configuration.js';
+import type { Settings } from '../../model/settings.js';
+import { CURSORS, systemUsage } from '../actors/producing/support.js';
+import { virtual } from '../actors/services/support.js';
+import type { Chance } from './chance.js';
+import { QUEUES, RED, TOPICS } from './names.js';
+
+const FEATURES = [
+  'transactions',
+  'xa',
+  'selectors',
+  'groups',
+  'exclusive',
+  'topics',
+  'durables',
+  'wildcards',
+  'composites',
+  'virtual',
+  'expiry',
+  'priorities',
+  'scheduler',
+  'poison',
+  'retries',
+  'transient',
+  'browsers',
+  'pulls',
+  'autoAcknowledge',
+  'fleeting',
+  'temporary',
+  'operator',
+  'failover',
+  'limits',
+  'spilling',
+  'eviction',
+  'markedDeliveries',
+  'congestion',
+  'stalls',
+  'drops',
+  'crashes',
+  'storeFailures',
+] as const;
+export type Feature = (typeof FEATURES)[number];
+
+/** What one seed does. Most leave many features out, so that the others meet more often; some have them all. */
+export class Plan {
+  readonly uses: Readonly<Record<Feature, boolean>>;
+  readonly actions: number;
+  readonly users: number;
+  /** The broker takes fewer steps than this between two actions. */
+  readonly haste: number;
+  readonly queues;
+  readonly topics;
+  readonly bodyBytes: readonly number[];
+  /** A store's page has at most this many. */
+  readonly pageMessages: number;
+  readonly letters;
+  readonly refusesWhenFull: boolean;
+  readonly xml: string;
+  readonly settings: Settings;
+
+  constructor(private readonly chance: Chance) {
+    const share = chance.pick([25, 50, 50, 75, 100]);
+    const chosen = FEATURES.map((feature) => [feature, chance.below(100) < share]);
+    this.uses = Object.fromEntries(chosen) as Record<Feature, boolean>;
+    this.actions = chance.oneIn(200) ? 3000 : chance.pick([40, 80, 120, 240]);
+    this.users = 1 + chance.below(4);
+    this.haste = chance.pick([3, 8, 20, 50]);
+    this.queues = QUEUES.slice(0, chance.pick([1, 2, 3]));
+    this.topics = TOPICS.slice(0, chance.pick([1, 2]));
+    // The largest use up a connection's and a consumer's credit in bytes.
+    const isBulky = this.actions <= 80 && chance.oneIn(40);
+    this.bodyBytes = isBulky ? [8, 8, 600_000] : chance.pick([[8], [8, 8, 300, 3000]]);
+    this.pageMessages = chance.pick([1, 3, Infinity]);
+    this.letters = {
+      strategy: chance.pick(['shared', 'shared', 'individual', 'individual', 'discarding']),
+      keepsExpired: !chance.oneIn(4),
+      keepsTransient: chance.oneIn(2),
+    };
+    this.refusesWhenFull = this.uses.limits && chance.oneIn(2);
+    this.xml = this.configuration();
+    this.settings = parseConfiguration(this.xml, 'simulation.xml').settings;
+  }
+
+  get features() {
+    return FEATURES.filter((feature) => this.uses[feature]);
+  }
+
+  private configuration() {
+    const { uses } = this;
+    const policy = this.policy();
+    const collected = uses.fleeting
+      ? policy('queue="X.>" gcInactiveDestinations="true" inactiveTimeoutBeforeGC="20"')
+      : '';
+    return `<broker xmlns="http://activemq.apache.org/schema/core" schedulerSupport="${uses.scheduler || uses.retries}"
+      schedulePeriodForDestinationPurge="${uses.fleeting ? 200 : 0}">
+      <destinationPolicy><policyMap>
+        <policyEntries>${collected}</policyEntries><defaultEntry>${policy('')}</defaultEntry>
+      </policyMap></destinationPolicy>
+      ${this.usage()}${uses.virtual ? VIRTUAL : ''}${uses.retries ? RETRIES : ''}
+    </broker>`;
+  }
+
+  private policy() {
+    const { chance, uses, letters } = this;
+    const attributes = [
+      `prioritizedMessages="${uses.priorities}" persistJMSRedelivered="${uses.markedDeliveries}"`,
+      `expireMessagesPeriod="${chance.pick([50, 500])}" strictOrderDispatch="${chance.oneIn(6)}"`,
+      uses.spilling ? `cursorMemoryHighWaterMark="${uses.limits ? 30 : 1}"` : '',
+      `producerFlowControl="${uses.limits}"`,
+      uses.limits && chance.oneIn(2) ? 'memoryLimit="6 kb"' : '',
+    ].join(' ');
+    const rules = `processExpired="${letters.keepsExpired}" processNonPersistent="${letters.keepsTransient}"`;
+    const strategy = {
+      shared: `<sharedDeadLetterStrategy ${rules}/>`,
+      individual: `<individualDeadLetterStrategy queuePrefix="DLQ." topicPrefix="DLQ." ${rules}/>`,
+      discarding: '<discarding/>',
+    }[letters.strategy];
+    const pendingLimit = `<constantPendingMessageLimitStrategy limit="${chance.pick([0, 1, 4])}"/>`;
+    const elements = [
+      CURSORS[chance.pick(uses.spilling ? ['store', 'file'] : ['store', 'store', 'vm'])],
+      `<deadLetterStrategy>${strategy}</deadLetterStrategy>`,
+      uses.eviction ? `<pendingMessageLimitStrategy>${pendingLimit}</pendingMessageLimitStrategy>` : '',
+    ].join('');
+    return (own: string) => `<policyEntry ${own} ${attributes}>${elements}</policyEntry>`;
+  }
+
+  private usage() {
+    const { chance, uses } = this;
+    if (!uses.limits) return uses.spilling ? systemUsage({ memory: '300 kb' }) : '';
+    const refusal = chance.pick(['sendFailIfNoSpace="true"', 'sendFailIfNoSpaceAfterTimeout="50"']);
+    return systemUsage({
+      memory: chance.pick(['12 kb', '40 kb']),
+      store: chance.pick(['2 kb', '60 kb']),
+      temp: chance.pick(['1 kb', '60 kb']),
+      usage: this.refusesWhenFull ? refusal : '',
+    });
+  }
+}
+
+const VIRTUAL = `<destinations><queue physicalName="Consumer.standing.VirtualTopic.v"/></destinations>${virtual(`
+  <virtualTopic name="VirtualTopic.>" prefix="Consumer.*."/>
+  <compositeQueue name="Forwarder"><forwardTo>
+    <queue physicalName="Q.a"/><filteredDestination selector="${RED}" queue="Q.b"/><topic physicalName="T.a"/>
+  </forwardTo></compositeQueue>`)}`;
+
+const RETRIES = `<plugins><redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap><defaultEntry>
+  <redeliveryPolicy maximumRedeliveries="1" initialRedeliveryDelay="1000" redeliveryDelay="1000"/>
+</defaultEntry></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin></plugins>`;
