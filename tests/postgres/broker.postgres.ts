@@ -53,10 +53,14 @@ test('a restart of the database within the lease holds a producer, and drops nob
   const broker = await new BrokerNode(t, await newUrl()).active();
   const client = await StompClient.connect(broker.stompPort);
   await client.send(QUEUE, 'before', PERSISTENT);
+  const other = await StompClient.connect(broker.stompPort);
+  await other.subscribe('/queue/passing');
   await server.halt('crash');
   const send = client.send(QUEUE, 'during', PERSISTENT);
   try {
     await broker.waitForLine('waiting for the database');
+    await other.send('/queue/passing', 'not persistent');
+    assert.deepEqual(await other.texts(1), ['not persistent']);
     assert.ok(await isPending(send));
   } finally {
     await server.resume();
@@ -95,6 +99,8 @@ test('a broker that wakes after its lease neither delivers nor confirms, even wh
   const first = await new BrokerNode(t, url, { leaseMs: null }).active();
   const client = await StompClient.connect(first.stompPort);
   await client.send(QUEUE, 'consumed elsewhere', PERSISTENT);
+  // Once the topic exists, a send to it needs nothing of the store.
+  await client.send('/topic/t', '');
   first.child.kill('SIGSTOP');
   const second = await new BrokerNode(t, url).active();
   assert.deepEqual(await drain(second), ['consumed elsewhere']);
