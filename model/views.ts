@@ -22,7 +22,7 @@ export type DropReason = (typeof DROP_REASONS)[number];
 /** Messages that left without being consumed, whether or not they became dead letters. */
 export type DropCounts = Record<DropReason, number>;
 
-export type Limit = 'memoryLimit' | 'memoryUsage' | 'storeUsage' | 'tempUsage';
+export type Limit = 'memoryLimit' | 'memoryUsage' | 'storeUsage' | 'tempUsage' | 'diskSpace';
 
 /** A producer whose sends wait for room, or are refused for lack of it. */
 export interface BlockedProducer {

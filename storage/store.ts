@@ -1,3 +1,4 @@
+import type { DiskRoom } from '../model/disk-room.js';
 import type { JobPage, JobRequest } from '../model/job-operations.js';
 import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../model/store-operations.js';
 
@@ -28,6 +29,9 @@ export interface Store {
    * Rejects with a `RefusedError`. Only a store in files has it.
    */
   snapshot?(): Promise<string>;
+
+  /** Only of a store on a local disk, which it shares with overflow files of `tempBytes`. May be called at any time. */
+  measureRoom?(tempBytes: number): DiskRoom;
 
   close(): Promise<void>;
 }

@@ -6,6 +6,7 @@ import type { StageView, SyncView, ThreadView } from '../model/thread-views.js';
 import { MemoryStore } from '../storage/memory-store.js';
 import type { Store } from '../storage/store.js';
 import { logTo, serve } from './control.js';
+import { DiskWatch } from './disk-watch.js';
 import type { Fabric } from './fabric.js';
 import { PostOffice } from './post-office.js';
 import { realClock } from './real-clock.js';
@@ -37,6 +38,7 @@ export class StoreThread {
   private store: Store | null = null;
   private run: { readonly stage: StoreStage; readonly post: PostOffice; readonly exchangeMail: () => void } | null =
     null;
+  private diskWatch: DiskWatch | null = null;
   private readonly meter = new ThreadMeter('store', 'store');
   private readonly syncs = new SyncMeter();
   private readonly terms: StoreTerms;
@@ -90,7 +92,9 @@ export class StoreThread {
     invariant(store && this.run === null, 'an open store serves one run at a time');
     const post = new PostOffice(fabric, STORE_THREAD);
     const gauges = new UsageGauges(fabric.gauges, fabric.threads, STORE_THREAD);
+    this.diskWatch = new DiskWatch(store, gauges, log);
     const exchangeMail = (): void => {
+      this.diskWatch?.afterWork();
       gauges.publish('disk', store.liveBytes);
       post.flush();
       post.collect((_, mail) => stage.receive(mail));
@@ -117,6 +121,7 @@ export class StoreThread {
     if (this.run === null) return;
     const { stage, post, exchangeMail } = this.run;
     this.run = null;
+    this.diskWatch?.stop();
     post.close();
     exchangeMail();
     await stage.stop();

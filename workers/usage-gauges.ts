@@ -1,7 +1,8 @@
 import { STORE_THREAD } from '../actors/system/address.js';
 import type { DiskUsage } from '../actors/system/context.js';
+import type { DiskRoom } from '../model/disk-room.js';
 
-const Gauge = { memory: 0, disk: 1, unwritten: 2, failing: 3 } as const;
+const Gauge = { memory: 0, disk: 1, unwritten: 2, failing: 3, reserve: 4, storeRoom: 5, tempRoom: 6 } as const;
 type GaugeName = keyof typeof Gauge;
 
 /** Each thread's gauges have a cache line to themselves. */
@@ -44,6 +45,14 @@ export class UsageGauges implements DiskUsage {
     return this.sum(Gauge.failing) > 0;
   }
 
+  get room(): DiskRoom {
+    return {
+      reserveBytes: this.read(STORE_THREAD, Gauge.reserve),
+      storeBytes: this.read(STORE_THREAD, Gauge.storeRoom),
+      tempBytes: this.read(STORE_THREAD, Gauge.tempRoom),
+    };
+  }
+
   get memoryElsewhere(): number {
     return this.sum(Gauge.memory) - this.read(this.thread, Gauge.memory);
   }
@@ -52,6 +61,13 @@ export class UsageGauges implements DiskUsage {
   publish(gauge: GaugeName, bytes: number): void {
     const units = Math.min(MAX_UNITS, Math.ceil(bytes / BYTES_PER_UNIT));
     Atomics.store(this.words, this.thread * WORDS_PER_THREAD + Gauge[gauge], units);
+  }
+
+  /** For the store thread. */
+  publishRoom({ reserveBytes, storeBytes, tempBytes }: DiskRoom): void {
+    this.publish('reserve', reserveBytes);
+    this.publish('storeRoom', storeBytes);
+    this.publish('tempRoom', tempBytes);
   }
 
   private sum(gauge: number): number {

@@ -53,12 +53,16 @@ export class Headroom {
   }
 
   get canSpill(): boolean {
-    return !this.keepsAll && !isTempFull(this.context);
+    return !this.keepsAll && !isTempFull(this.context) && !hasNoRoomToSpill(this.context);
   }
 }
 
 export function isTempFull({ disk, limits }: Context): boolean {
   return disk.tempBytes >= limits.temp || disk.isTempFailing;
+}
+
+export function hasNoRoomToSpill({ disk }: Context): boolean {
+  return disk.tempBytes >= disk.room.tempBytes;
 }
 
 export function isOverflowBehind({ disk }: Context): boolean {

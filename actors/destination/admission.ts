@@ -1,7 +1,7 @@
 import type { Destination } from '../../model/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
 import type { Policy } from '../../model/settings.js';
-import { isOverflowBehind, isTempFull } from '../backlog/headroom.js';
+import { hasNoRoomToSpill, isOverflowBehind, isTempFull } from '../backlog/headroom.js';
 import type { Context } from '../system/context.js';
 import type { Limit } from '../system/reports.js';
 
@@ -32,6 +32,7 @@ const LIMIT_NAMES: Readonly<Record<Limit, string>> = {
   memoryUsage: "the broker's memoryUsage limit",
   storeUsage: "the broker's storeUsage limit",
   tempUsage: "the broker's tempUsage limit",
+  diskSpace: 'the disk is nearly full, and its reserve',
 };
 
 /** Goes by the usage before the send, so one send may overshoot. `inTransit` has been admitted and is not yet counted. */
@@ -54,8 +55,22 @@ export function obstacleTo(
   if (brokerRoom <= 0) return { limit: 'memoryUsage', limitBytes: brokerLimit };
   if (storeRoom <= 0) return { limit: 'storeUsage', limitBytes: storeLimit };
   if (!persistent && occupancy.needsTemp && isTempFull(context)) return { limit: 'tempUsage', limitBytes: limits.temp };
-  const mayBeFull = inTransit >= Math.min(ownRoom, brokerRoom, storeRoom);
+  const diskRoom = diskRoomFor(persistent, occupancy, context);
+  if (diskRoom === 0) return { limit: 'diskSpace', limitBytes: context.disk.room.reserveBytes };
+  const mayBeFull = inTransit >= Math.min(ownRoom, brokerRoom, storeRoom, diskRoom);
   return mayBeFull || (occupancy.spills && isOverflowBehind(context)) ? BUSY : null;
+}
+
+/** The store's file never shrinks, so it may leave no room for overflow files for good. What fits in memory still passes. */
+function diskRoomFor(persistent: boolean, occupancy: Occupancy, context: Context): number {
+  if (persistent) return occupancy.stores ? context.disk.room.storeBytes : Infinity;
+  if (!occupancy.spills || !occupancy.needsTemp) return Infinity;
+  const { cursorMemoryHighWaterMark, memoryLimit } = occupancy.policy;
+  const share = Math.max(
+    occupancy.memoryBytes / (memoryLimit ?? Infinity),
+    context.memory.total / context.limits.memory,
+  );
+  return 100 * share >= cursorMemoryHighWaterMark && hasNoRoomToSpill(context) ? 0 : Infinity;
 }
 
 /** The memory limit that is reached, whether or not the policy holds producers back for it. */
@@ -68,6 +83,7 @@ export function fullMemory({ policy, memoryBytes }: Occupancy, { memory, limits 
 export function usageOf({ limit }: Obstacle, occupancy: Occupancy, { memory, disk }: Context): number {
   if (limit === 'memoryLimit') return occupancy.memoryBytes;
   if (limit === 'memoryUsage') return memory.total;
+  if (limit === 'diskSpace') return disk.storeBytes + disk.tempBytes;
   return limit === 'storeUsage' ? disk.storeBytes : disk.tempBytes;
 }
 

@@ -1,4 +1,5 @@
 import type { Destination } from '../../model/destination.js';
+import type { DiskRoom } from '../../model/disk-room.js';
 import type { Envelope } from '../../model/envelope.js';
 import type { Bounds } from '../../model/limits.js';
 import type { Log } from '../../model/log.js';
@@ -34,6 +35,7 @@ export interface DiskUsage {
   /** On its way to overflow files. */
   readonly unwrittenBytes: number;
   readonly isTempFailing: boolean;
+  readonly room: DiskRoom;
 }
 
 /** All that an actor may touch. */

@@ -10,12 +10,14 @@ const lastWarnings = new WeakMap<Context, Map<string, number>>();
  */
 export function isOverdrawn(context: Context, usage: 'memory' | 'store', consequence: string): boolean {
   const used = usage === 'memory' ? context.memory.total : context.disk.storeBytes;
-  if (used < context.limits[usage] + context.bounds.overdraftBytes) return false;
+  const isDiskFull = usage === 'store' && context.disk.room.storeBytes === 0;
+  if (!isDiskFull && used < context.limits[usage] + context.bounds.overdraftBytes) return false;
   const warnings = lastWarnings.get(context) ?? new Map<string, number>();
   lastWarnings.set(context, warnings);
   if (context.now() - (warnings.get(consequence) ?? -Infinity) >= WARNING_INTERVAL_MS) {
     warnings.set(consequence, context.now());
-    context.log('warn', `${consequence}: the broker is far beyond its ${usage}Usage limit`, { usedBytes: used });
+    const cause = isDiskFull ? 'the disk is nearly full' : `the broker is far beyond its ${usage}Usage limit`;
+    context.log('warn', `${consequence}: ${cause}`, { usedBytes: used });
   }
   return true;
 }

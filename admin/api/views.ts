@@ -121,7 +121,7 @@ export const PRODUCER = view<views.ProducerView>('Producer', {
     destination,
     producerId: text,
     clientId: text,
-    limit: z.enum(['memoryLimit', 'memoryUsage', 'storeUsage', 'tempUsage']),
+    limit: z.enum(['memoryLimit', 'memoryUsage', 'storeUsage', 'tempUsage', 'diskSpace']),
     limitBytes: number,
     isRefused: flag,
     since: time,

@@ -2,6 +2,7 @@ import { ActorSystem } from '../../actors/actor-system.js';
 import { OVERFLOW, STORE_THREAD, threadOf, type Address } from '../../actors/system/address.js';
 import type { Clock, DiskUsage } from '../../actors/system/context.js';
 import type { Mail } from '../../actors/system/mail.js';
+import { AMPLE_ROOM } from '../../model/disk-room.js';
 import type { Bounds } from '../../model/limits.js';
 import type { Log } from '../../model/log.js';
 import type { DiskLimit, Settings, UsageLimits } from '../../model/settings.js';
@@ -55,6 +56,7 @@ export class Stages {
       },
       unwrittenBytes: 0,
       isTempFailing: false,
+      room: AMPLE_ROOM,
     };
     this.systems = Array.from({ length: shardCount }, (_, shard) => {
       return new ActorSystem({

@@ -1,12 +1,14 @@
-import { mkdirSync, renameSync, rmSync, statfsSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { open } from 'lmdb';
+import type { DiskRoom } from '../../model/disk-room.js';
 import { messageOf, StartupError } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
 import { checkFormat, putFormat } from '../records/records.js';
 import { loadLiveBytes } from '../records/working-set.js';
 import type { Change } from './change-set.js';
-import { COMPACTING_FOLDER, DATA_FILE, hasStore, MARKER_FILE, SNAPSHOTS_FOLDER, syncFolder } from './files.js';
+import { DiskSpace, MIN_FREE_BYTES } from './disk-space.js';
+import { COMPACTING_FOLDER, DATA_FILE, hasStore, LOCK_FILE, MARKER_FILE, SNAPSHOTS_FOLDER, syncFolder } from './files.js';
 import { Journal } from './journal.js';
 import { LmdbRecords, type Database } from './lmdb-records.js';
 import { Marker } from './marker.js';
@@ -16,8 +18,8 @@ import { RecentRecords } from './recent-records.js';
 
 const DRAFT_FOLDER = 'creating';
 
-/** LMDB maps files that it has just made, which on a full disk ends the process with SIGBUS. */
-const MIN_FREE_BYTES = 1024 * 1024;
+/** A message may take twice its length in pages. */
+const PAGE_BYTES_PER_BYTE = 2;
 
 /** Commits wait for a checkpoint, and this many records take LMDB 10 to 20 ms. */
 const MAX_RECENT_CHANGES = 4096;
@@ -33,6 +35,8 @@ export type Guard = <Result>(transaction: () => Result) => Result;
  */
 export class Environment {
   private hasFailedCheckpoint = false;
+  /** While the disk is nearly full, the journal must neither take its last room nor hide what has been freed. */
+  private isTight = false;
 
   private constructor(
     private readonly database: Database,
@@ -81,8 +85,23 @@ export class Environment {
   /** When it returns, the changes are on disk. When it throws, none was made. */
   transact<Result>(change: () => Result): Result {
     return this.records.transact(change, (draft) => {
-      if (this.records.changeCount > MAX_RECENT_CHANGES || !this.writeAhead(draft)) this.checkpoint();
+      if (!this.isTight && this.records.changeCount <= MAX_RECENT_CHANGES && this.writeAhead(draft)) return;
+      this.checkpointWithBallast();
     });
+  }
+
+  /** `tempBytes` is the size of the overflow files on the same disk. */
+  measureRoom(tempBytes: number): DiskRoom {
+    const { reserveBytes, spareBytes } = this.space.measure(loadLiveBytes(this.records) > 0);
+    const reusableBytes = Math.max(0, statSync(this.dataFile).size - this.bytesInUse);
+    const storeBytes = (spareBytes + reusableBytes) / PAGE_BYTES_PER_BYTE - this.journal.bytes;
+    const wasTight = this.isTight;
+    this.isTight = storeBytes <= 0;
+    if (this.isTight && !wasTight && this.journal.commits > 0) {
+      unlessFailing(() => this.checkpointWithBallast());
+      return this.measureRoom(tempBytes);
+    }
+    return { reserveBytes, storeBytes: Math.max(0, storeBytes), tempBytes: Math.max(0, tempBytes + spareBytes) };
   }
 
   /** Leaves the data file whole by itself. */
@@ -126,6 +145,20 @@ export class Environment {
     this.journal.close();
     this.check.end();
     this.marker.close();
+  }
+
+  private get space(): DiskSpace {
+    return new DiskSpace(dirname(this.dataFile));
+  }
+
+  private checkpointWithBallast(): void {
+    try {
+      this.checkpoint();
+    } catch (error) {
+      if (this.space.dropBallastIfFull()) return this.checkpointWithBallast();
+      // LMDB reports a short write as an input/output error.
+      throw this.space.freeBytes < MIN_FREE_BYTES ? new Error('its disk is full', { cause: error }) : error;
+    }
   }
 
   private writeAhead(changes: readonly Change[]): boolean {
@@ -176,9 +209,12 @@ async function create(folder: string, guard: Guard): Promise<void> {
   syncFolder(dirname(folder));
 }
 
+/** LMDB maps files that it has just made, which on a full disk ends the process with SIGBUS. */
 function checkFreeSpace(folder: string): void {
-  const { bavail, bsize } = statfsSync(folder);
-  if (bavail * bsize < MIN_FREE_BYTES) {
-    throw new Error(`its disk has ${bavail * bsize} bytes free, and it needs at least ${MIN_FREE_BYTES}`);
+  const space = new DiskSpace(folder);
+  space.dropBallastIfFull();
+  if (hasStore(folder) && existsSync(join(folder, LOCK_FILE))) return;
+  if (space.freeBytes < MIN_FREE_BYTES) {
+    throw new Error(`its disk has ${space.freeBytes} bytes free, and it needs at least ${MIN_FREE_BYTES}`);
   }
 }

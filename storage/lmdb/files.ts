@@ -8,6 +8,8 @@ export const JOURNAL_FILE = 'journal';
 export const MARKER_FILE = 'store.marker';
 /** There while a run has yet to check all of the data file. */
 export const CHECKING_FILE = 'checking';
+export const BALLAST_FILE = 'ballast';
+export const LOCK_FILE = 'lock.mdb';
 export const COMPACTING_FOLDER = 'compacting';
 export const SNAPSHOTS_FOLDER = 'snapshots';
 

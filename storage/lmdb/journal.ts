@@ -37,6 +37,11 @@ export class Journal {
     return this.lap.base;
   }
 
+  /** Of the commits that LMDB has yet to be given. */
+  get bytes(): number {
+    return this.end;
+  }
+
   /** True once the changes are on disk. False if there is no room for them, in the journal or on its disk. */
   append(changes: readonly Change[]): boolean {
     const bytes = frameBytesOf(changes);

@@ -1,3 +1,4 @@
+import type { DiskRoom } from '../../model/disk-room.js';
 import { RefusedError } from '../../model/errors.js';
 import type { JobPage, JobRequest } from '../../model/job-operations.js';
 import type { Log } from '../../model/log.js';
@@ -59,6 +60,10 @@ class LmdbStore implements Store {
     if (!hasGarbage(records)) return false;
     this.transact(collectGarbage);
     return hasGarbage(records);
+  }
+
+  measureRoom(tempBytes: number): DiskRoom {
+    return this.environment.measureRoom(tempBytes);
   }
 
   async snapshot(): Promise<string> {

@@ -3,6 +3,7 @@ import { ActorSystem } from '../../actors/actor-system.js';
 import { STORE_THREAD, threadOf } from '../../actors/system/address.js';
 import { ByteWriter } from '../../model/byte-writer.js';
 import { MemoryStore } from '../../storage/memory-store.js';
+import { AMPLE_ROOM } from '../../model/disk-room.js';
 import { Accounts } from '../../protocols/accounts.js';
 import type { SessionHost, Transport } from '../../protocols/transport.js';
 import { realClock } from '../../workers/real-clock.js';
@@ -68,7 +69,7 @@ export async function startSessionRig() {
     log,
     settings,
     limits: NO_LIMITS,
-    disk: { storeBytes: 0, tempBytes: 0, unwrittenBytes: 0, isTempFailing: false },
+    disk: { storeBytes: 0, tempBytes: 0, unwrittenBytes: 0, isTempFailing: false, room: AMPLE_ROOM },
     brokerId: 'ID:rig',
     shard: 0,
     shardCount: 1,

@@ -89,7 +89,7 @@ async function durableFactsOf(
 
 async function sharesOf(site: Site, line: Line, limit: Limit, own: DestinationView): Promise<Share[]> {
   let shares: Share[];
-  if (limit === 'storeUsage') {
+  if (limit === 'storeUsage' || limit === 'diskSpace') {
     const { destinations } = await line.ask(STORE, { kind: 'catalog' });
     shares = destinations.map(({ destination, lanes }) => ({ destination, amount: bytesIn(lanes) }));
   } else {

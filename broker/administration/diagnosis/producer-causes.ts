@@ -24,6 +24,10 @@ const LIMITS: Readonly<Record<Limit, { readonly name: string; readonly advice: s
     name: "the broker's tempUsage limit",
     advice: 'Drain or purge the destination that uses it up; or free the disk and raise tempUsage.',
   },
+  diskSpace: {
+    name: "the nearly full disk's reserve",
+    advice: 'Drain or purge the destination that uses it up, or free some space on the disk of the data folder.',
+  },
 };
 
 export function producerCauses({ blocked, shares, now }: Facts): Suspicion[] {

@@ -1,0 +1,53 @@
+import { AMPLE_ROOM, type DiskRoom } from '../model/disk-room.js';
+import type { Log } from '../model/log.js';
+import type { Store } from '../storage/store.js';
+import type { UsageGauges } from './usage-gauges.js';
+
+/** Other programs fill and free the disk without telling anybody. */
+const INTERVAL_MS = 250;
+/** The room comes and goes with each commit while consumers and producers keep pace on a full disk. */
+const QUIET_MS = 5000;
+
+/** On the store's thread. Tells the shards how much room the disk has, and the log when it has none. */
+export class DiskWatch {
+  private room: DiskRoom = AMPLE_ROOM;
+  private liveBytesThen = 0;
+  private lastFullAt: number | null = null;
+  private readonly timer = setInterval(() => this.measure(), INTERVAL_MS);
+
+  constructor(
+    private readonly store: Store,
+    private readonly gauges: UsageGauges,
+    private readonly log: Log,
+  ) {
+    this.measure();
+  }
+
+  /** Before a commit is confirmed, so that the next sends meet what it has left. */
+  afterWork(): void {
+    if (Math.abs(this.store.liveBytes - this.liveBytesThen) > this.room.storeBytes / 16) this.measure();
+  }
+
+  stop(): void {
+    clearInterval(this.timer);
+  }
+
+  private measure(): void {
+    const { store, gauges } = this;
+    this.liveBytesThen = store.liveBytes;
+    try {
+      this.room = store.measureRoom?.(gauges.tempBytes - gauges.unwrittenBytes) ?? AMPLE_ROOM;
+    } catch {
+      // The last figures stand. A disk that cannot even be measured fails the next commit, which says why.
+    }
+    gauges.publishRoom(this.room);
+    if (this.room.storeBytes === 0) {
+      const { reserveBytes } = this.room;
+      if (this.lastFullAt === null) this.log('warn', 'The disk of the data folder is nearly full', { reserveBytes });
+      this.lastFullAt = performance.now();
+    } else if (this.lastFullAt !== null && performance.now() - this.lastFullAt >= QUIET_MS) {
+      this.lastFullAt = null;
+      this.log('info', 'The store has room on its disk again');
+    }
+  }
+}
