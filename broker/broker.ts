@@ -73,6 +73,9 @@ export async function runBroker({ settings, dataFolder, workers, log, abandoned 
     lock?.release();
     throw error;
   }
+  const release = (): void => {
+    if (!supervisor.isStoreStuck) lock?.release();
+  };
   return {
     listeners: settings.connectors.map(({ name, scheme, protocol, host, port }, index) => ({
       name,
@@ -81,7 +84,7 @@ export async function runBroker({ settings, dataFolder, workers, log, abandoned 
       host,
       port: supervisor.ports[index] ?? port,
     })),
-    failure: supervisor.failure.finally(() => lock?.release()),
+    failure: supervisor.failure.finally(release),
     get isServing() {
       return supervisor.isServing;
     },
@@ -91,6 +94,6 @@ export async function runBroker({ settings, dataFolder, workers, log, abandoned 
     backUp: async () => backupFrom(await supervisor.snapshot()),
     servePort: (port, connector, ends) => supervisor.servePort(port, connector, ends),
     reload: (newSettings) => supervisor.reload(newSettings),
-    stop: () => supervisor.stop().finally(() => lock?.release()),
+    stop: () => supervisor.stop().finally(release),
   };
 }

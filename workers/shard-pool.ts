@@ -8,6 +8,7 @@ import { Controller, relayLog } from './control.js';
 import { createFabric, type Fabric } from './fabric.js';
 import type { ShardTask } from './shard-task.js';
 import type { Shard, ShardPlan } from './shard.js';
+import { DEFAULT_HANG_MS, endedWithin, Watchdog } from './watchdog.js';
 
 /** One run of the shards, each a piscina task that has a thread to itself. They start and end together. */
 export class ShardPool {
@@ -17,11 +18,17 @@ export class ShardPool {
   readonly broken: Promise<Error>;
   /** Has the run count as broken, for a cause outside it. */
   readonly abandon: (cause: Error) => void;
+  private readonly watchdogs: readonly Watchdog[];
   private readonly pool: Piscina<ShardTask, void>;
   /** Each resolves when its shard has loaded, or never will. */
   private readonly loads: Promise<unknown>[] = [];
 
-  constructor(plan: Omit<ShardPlan, 'shard' | 'brokerId' | 'fabric'>, taskFile: URL, log: Log) {
+  constructor(
+    plan: Omit<ShardPlan, 'shard' | 'brokerId' | 'fabric'>,
+    taskFile: URL,
+    log: Log,
+    private readonly hangMs: number = DEFAULT_HANG_MS,
+  ) {
     const { settings, shardCount } = plan;
     const fabric = createFabric(shardCount, settings.connectors.length);
     const brokerId = `ID:millrace-${Date.now()}-${randomBytes(4).toString('hex')}`;
@@ -57,12 +64,21 @@ export class ShardPool {
       // The others may be waiting for the one that ended, so no call to any of them can be relied on after that.
       return new Controller<Shard>(control.port1, this.broken);
     });
+    this.watchdogs = this.shards.map(
+      (controller, index) =>
+        new Watchdog(`Shard ${index}`, () => controller.call((shard) => shard.ping()), hangMs, log),
+    );
+    for (const { hung } of this.watchdogs) void hung.then(reportBreak);
+  }
+
+  get isLate(): boolean {
+    return this.watchdogs.some(({ isLate }) => isLate);
   }
 
   /** Ends the threads wherever they are, and with them their sockets. */
   async destroy(): Promise<void> {
     // Node 20 may abort the whole process if a thread is ended while piscina loads its module.
-    await Promise.all(this.loads);
-    await this.pool.destroy();
+    const ending = Promise.all(this.loads).then(() => this.pool.destroy());
+    await endedWithin(this.hangMs, ending, 'A shard');
   }
 }

@@ -181,6 +181,9 @@ export class Shard {
     };
   }
 
+  /** For the watchdog. */
+  ping(): void {}
+
   /** Unlike `report`, it asks no actor. */
   measure(): ThreadView {
     return this.threadMeter.read(this.stages(), this.sockets.count);

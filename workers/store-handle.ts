@@ -3,14 +3,18 @@ import type { Log } from '../model/log.js';
 import { Controller, relayLog } from './control.js';
 import { openExitGate, removeExitGate } from './store-exit-gate.js';
 import type { StoreThread, StoreThreadData } from './store-thread.js';
+import { Watchdog } from './watchdog.js';
 
 /** The main thread's handle on the store thread. */
 export class StoreHandle extends Controller<StoreThread> {
+  private watchdog: Watchdog | null = null;
+
   private constructor(
     private readonly worker: Worker,
     control: MessageChannel,
-    /** Resolves when the thread has ended, whyever. */
+    /** Resolves when the thread has ended, whyever, or hangs. */
     readonly ended: Promise<Error>,
+    private readonly giveUp: (error: Error) => void,
   ) {
     super(control.port1, ended);
   }
@@ -27,12 +31,24 @@ export class StoreHandle extends Controller<StoreThread> {
       execArgv: [],
       transferList: [control.port2, logs.port2],
     });
+    let giveUp: (error: Error) => void = () => {};
     const ended = new Promise<Error>((resolve) => {
+      giveUp = resolve;
       worker.on('error', resolve);
       worker.on('exit', (code) => resolve(new Error(`The store thread ended with code ${code}`)));
     });
     worker.on('exit', () => removeExitGate(exitGate));
-    return new StoreHandle(worker, control, ended);
+    return new StoreHandle(worker, control, ended, giveUp);
+  }
+
+  /** Once the store is open, since opening may have to check all of it. */
+  watch(hangMs: number, log: Log): void {
+    this.watchdog ??= new Watchdog("The store's thread", () => this.call((store) => store.ping()), hangMs, log);
+    void this.watchdog.hung.then(this.giveUp);
+  }
+
+  get isLate(): boolean {
+    return this.watchdog?.isLate === true;
   }
 
   /** Ending a thread that is inside LMDB hangs for good, so the store is closed first. */

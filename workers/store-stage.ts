@@ -13,12 +13,16 @@ import { SyncMeter } from './thread-meter.js';
 const LINGER_MS = 10;
 /** Leaves the store free for clients' work between the steps of a large deletion. */
 const TIDY_PAUSE_MS = 1;
+/** Under a full load there is always more work, and the thread would seem to hang. */
+const MAX_STRETCH_MS = 50;
 
 export interface StoreStageHost extends Clock {
   readonly log: Log;
   send(to: Address, mail: Mail): void;
   /** Called after each piece of work: what was sent can go, and more may be received. */
   exchangeMail(): void;
+  /** Resolves when timers and the main thread's calls have had their turn, where the stage has a thread to itself. */
+  nextTurn?(): Promise<void>;
 }
 
 /** The parts of one unit. */
@@ -111,10 +115,14 @@ export class StoreStage {
   private async work(): Promise<void> {
     // Lets `run` note this promise before it can end.
     await Promise.resolve();
+    let stretchBegan = performance.now();
     while (this.queries.length > 0 || this.isCommitDue || (this.isTidyDue && !this.isStopped)) {
       if (this.queries.length > 0) await this.answerQueries();
       if (this.isCommitDue) await this.commit();
       if (this.isTidyDue && !this.isStopped) await this.tidy();
+      if (this.host.nextTurn === undefined || performance.now() - stretchBegan < MAX_STRETCH_MS) continue;
+      await this.host.nextTurn();
+      stretchBegan = performance.now();
     }
     this.working = null;
   }

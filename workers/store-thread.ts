@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { workerData, type MessagePort } from 'node:worker_threads';
 import { STORE_THREAD } from '../actors/system/address.js';
 import { invariant, RefusedError, StartupError, type Failure } from '../model/errors.js';
@@ -106,6 +107,7 @@ export class StoreThread {
         log,
         send: (to, mail) => post.post(to, mail),
         exchangeMail,
+        nextTurn: () => nextTurn(),
       },
       this.syncs,
     );
@@ -126,6 +128,9 @@ export class StoreThread {
     exchangeMail();
     await stage.stop();
   }
+
+  /** For the watchdog. */
+  ping(): void {}
 
   report(): StoreReport {
     return { liveBytes: this.store?.liveBytes ?? 0, stages: this.run ? [this.run.stage.report()] : [] };

@@ -18,6 +18,7 @@ import type { Ends } from './socket-transport.js';
 import { StoreHandle } from './store-handle.js';
 import type { StoreReport } from './store-thread.js';
 import { ThreadMeter } from './thread-meter.js';
+import { DEFAULT_HANG_MS } from './watchdog.js';
 
 /** The supervisor gives up when the shards have failed more often than this within the window. */
 const MAX_RESTARTS = 3;
@@ -36,6 +37,8 @@ export interface SupervisorOptions {
   readonly abandoned?: Promise<unknown> | undefined;
   /** The module that each shard runs. */
   readonly taskFile?: URL;
+  /** How long a thread may be silent. */
+  readonly hangMs?: number;
 }
 
 export interface Statistics {
@@ -109,9 +112,14 @@ export class Supervisor {
     };
   }
 
-  /** Whether every port is open. */
+  /** Whether every port is open, and no thread has long been silent. */
   get isServing(): boolean {
-    return this.stopping === null && this.run?.isOpen === true;
+    return this.stopping === null && this.run?.isOpen === true && !this.run.pool.isLate && !this.store.isLate;
+  }
+
+  /** Such a thread cannot be ended, and may yet wake and write. */
+  get isStoreStuck(): boolean {
+    return this.store.isLate;
   }
 
   async threads(): Promise<Threads> {
@@ -230,6 +238,7 @@ export class Supervisor {
       shardCount,
       log,
       taskFile = new URL('./shard-task.js', import.meta.url),
+      hangMs = DEFAULT_HANG_MS,
     } = this.options;
     const pool = new ShardPool(
       {
@@ -241,10 +250,12 @@ export class Supervisor {
       },
       taskFile,
       log,
+      hangMs,
     );
     const run: Run = { pool, listeners: null, isOpen: false };
     this.run = run;
     const [spread] = await Promise.all([probeSocketSpread(shardCount), storeOpened, this.clearOverflow()]);
+    this.store.watch(hangMs, log);
     void this.leaseLost?.then((reason) => pool.abandon(new StoreLostError(reason)));
     await this.store.call((store) => store.attach(pool.fabric));
     const failure = await pool.shards[0]?.call((shard) => shard.recover(spread === 'pinned' ? 0 : null));

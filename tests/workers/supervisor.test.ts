@@ -14,7 +14,7 @@ import { NO_LIMITS, recordingLog, settingsFor, users } from '../support/threaded
 const RESTARTED = 'The shards have started again from the store';
 const FAILED = 'A shard has failed: a failure on request';
 
-async function startFragile(t: TestContext, shardCount: number) {
+async function startFragile(t: TestContext, shardCount: number, hangMs?: number) {
   const name = randomUUID();
   const storeFolder = mkdtempSync(join(tmpdir(), 'millrace-'));
   const logs = new EventEmitter();
@@ -24,6 +24,7 @@ async function startFragile(t: TestContext, shardCount: number) {
     storeFolder,
     limits: NO_LIMITS,
     shardCount,
+    hangMs,
     log: (_, text) => logs.emit(text),
     taskFile: new URL('./supervisor-task.js', import.meta.url),
   });
@@ -53,6 +54,24 @@ test('when one shard fails, all start again from the store, on the same ports', 
     assert.deepEqual(await after.drain('/queue/q'), ['stored']);
     await after.disconnect();
   }
+});
+
+test('a shard that hangs makes the broker unready, and is then replaced', async (t) => {
+  const { supervisor, port, crash, logged } = await startFragile(t, 2, 6000);
+  const before = await StompClient.connect(port);
+  await before.send('/queue/q', 'stored', { persistent: true });
+  const failed = logged('A shard has failed: Shard 1 has not answered for 6 s');
+  crash(1, 'loop');
+  await logged('Shard 1 has not answered for 1 s');
+  assert.equal(supervisor.isServing, false);
+  await Promise.all([failed, before.closed, logged(RESTARTED)]);
+  assert.deepEqual(await (await StompClient.connect(port)).drain('/queue/q'), ['stored']);
+});
+
+test('it gives up on a shard that hangs and cannot be ended', async (t) => {
+  const { supervisor, crash } = await startFragile(t, 1, 3000);
+  crash(0, 'block');
+  assert.equal((await supervisor.failure).message, 'A shard cannot be ended');
 });
 
 test('users that were reloaded are still in force after a restart', async (t) => {
