@@ -8,7 +8,15 @@ import { checkFormat, putFormat } from '../records/records.js';
 import { loadLiveBytes } from '../records/working-set.js';
 import type { Change } from './change-set.js';
 import { DiskSpace, MIN_FREE_BYTES } from './disk-space.js';
-import { COMPACTING_FOLDER, DATA_FILE, hasStore, LOCK_FILE, MARKER_FILE, SNAPSHOTS_FOLDER, syncFolder } from './files.js';
+import {
+  COMPACTING_FOLDER,
+  DATA_FILE,
+  hasStore,
+  LOCK_FILE,
+  MARKER_FILE,
+  SNAPSHOTS_FOLDER,
+  syncFolder,
+} from './files.js';
 import { Journal } from './journal.js';
 import { LmdbRecords, type Database } from './lmdb-records.js';
 import { Marker } from './marker.js';

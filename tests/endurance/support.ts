@@ -42,8 +42,8 @@ export async function strace(t: TestContext, { child }: BrokerProcess, args: str
   cleanUp(t, () => tracer.kill('SIGKILL'));
   const [line] = await Promise.race([once(createInterface(tracer.stderr), 'line'), ended]);
   if (!/attached/.test(String(line))) throw new Error(`strace could not attach to the broker: ${line}`);
-  return async () => {
-    tracer.kill();
+  return async (signal: NodeJS.Signals = 'SIGTERM') => {
+    tracer.kill(signal);
     await ended;
   };
 }

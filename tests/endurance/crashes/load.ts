@@ -1,0 +1,188 @@
+import assert from 'node:assert/strict';
+import { connect, type Connection, type Message } from '../../../client/index.js';
+import type { BrokerProcess } from '../../support/broker-process.js';
+import { OpenWireClient, queue } from '../../support/openwire-client.js';
+import { StompClient } from '../../support/stomp-client.js';
+import { xaRecover, xaStep, xid } from '../../support/xa.js';
+import { bodyOf, numberIn, Sink, Stream } from './stream.js';
+
+const IN_FLIGHT = 16;
+const TOPIC = 'topic://news';
+
+type Job = () => Promise<unknown>;
+
+async function forever(step: Job): Promise<never> {
+  for (;;) await step();
+}
+
+function many(step: Job): Job {
+  return () => Promise.all(Array.from({ length: IN_FLIGHT }, () => forever(step)));
+}
+
+/** Clients of every kind, and all that they have been told, across any number of the broker's runs. */
+export class MixedLoad {
+  readonly streams = {
+    plain: new Stream(),
+    stomp: new Stream(),
+    /** Transactions take these from one queue, and put them in two others. */
+    moved: new Stream(),
+    published: new Stream(),
+    poison: new Stream(),
+    scheduled: new Stream(),
+    xa: new Stream(),
+  };
+  private readonly sinks = {
+    plain: new Sink('plain', this.streams.plain, true),
+    stomp: new Sink('stomp', this.streams.stomp, true),
+    left: new Sink('left', this.streams.moved, true),
+    right: new Sink('right', this.streams.moved, true),
+    first: new Sink('durable.first', this.streams.published, true),
+    second: new Sink('durable.second', this.streams.published, true),
+    dead: new Sink('ActiveMQ.DLQ', this.streams.poison, false),
+    scheduled: new Sink('scheduled', this.streams.scheduled, false),
+    xaLeft: new Sink('xa.left', this.streams.xa, false),
+    xaRight: new Sink('xa.right', this.streams.xa, false),
+  };
+  /** The branch whose prepare has been confirmed, and whose commit has not been asked for. */
+  private prepared: number | null = null;
+
+  get missing() {
+    return Object.values(this.sinks).flatMap(({ name, missing }) => missing.map((number) => `${name} ${number}`));
+  }
+
+  /** Once all is consumed. */
+  assertAtomic() {
+    const { left, right, xaLeft, xaRight, first, second } = this.sinks;
+    for (const [one, other] of [
+      [left, right],
+      [xaLeft, xaRight],
+      [first, second],
+    ] as const) {
+      assert.deepEqual(one.seen, other.seen, `${one.name} and ${other.name} have had the same messages`);
+    }
+  }
+
+  async subscribe(broker: BrokerProcess) {
+    const client = await this.connect(broker, 'subscriber');
+    for (const { name } of [this.sinks.first, this.sinks.second]) await client.consume(TOPIC, { durable: name });
+    await client.close();
+  }
+
+  /** Each job runs until the broker has gone. */
+  async producers(broker: BrokerProcess): Promise<Job[]> {
+    const { plain, moved, published, poison, scheduled } = this.streams;
+    const client = await this.connect(broker, 'producer');
+    const rollBack = () =>
+      client
+        .transaction(async (transaction) => {
+          await transaction.send('plain', bodyOf(plain.nextDoomed()));
+          throw new RangeError('On purpose');
+        })
+        .catch((error: unknown) => (error instanceof RangeError ? null : Promise.reject(error)));
+    const sendTo = (destination: string, stream: Stream, options = {}) => {
+      return () => stream.send((number) => client.send(destination, bodyOf(number), options));
+    };
+    return [
+      many(() => plain.send((number) => client.send('plain', bodyOf(number, number % 400 === 0)))),
+      ...[
+        sendTo('inbox', moved),
+        sendTo(TOPIC, published),
+        sendTo('poison', poison),
+        sendTo('scheduled', scheduled, { delay: 20 }),
+        rollBack,
+      ].map((step) => () => forever(step)),
+      () => this.sendByStomp(broker),
+      () => this.sendInBranches(broker),
+    ];
+  }
+
+  async consumers(broker: BrokerProcess): Promise<Job[]> {
+    const [client, mover, killer] = await Promise.all([
+      this.connect(broker, 'subscriber'),
+      this.connect(broker, 'mover'),
+      this.connect(broker, 'killer'),
+    ]);
+    const move = (message: Message) =>
+      mover.transaction(async (transaction) => {
+        for (const target of ['left', 'right']) await transaction.send(target, message.text());
+        transaction.ack(message);
+      });
+    return [
+      ...Object.values(this.sinks).map((sink) => () => this.drain(client, sink)),
+      async () => {
+        for await (const message of await mover.consume('inbox')) await move(message);
+      },
+      async () => {
+        for await (const message of await killer.consume('poison')) await message.deadLetter('On purpose');
+      },
+    ];
+  }
+
+  /** As a transaction manager does after a crash. */
+  async recoverBranches(broker: BrokerProcess) {
+    const client = await OpenWireClient.connect(broker.openwirePort);
+    const found = await xaRecover(client);
+    assert.ok(this.prepared === null || found.includes(String(this.prepared)), `Branch ${this.prepared} is lost`);
+    for (const name of found) {
+      assert.ok(!this.streams.xa.confirmed.has(Number(name)), `Branch ${name} is back after its commit`);
+      await this.commitBranch(client, Number(name));
+    }
+    await client.disconnect();
+  }
+
+  private async sendInBranches(broker: BrokerProcess) {
+    const client = await OpenWireClient.connect(broker.openwirePort);
+    await forever(async () => {
+      const number = this.streams.xa.next();
+      const name = String(number);
+      await xaStep(client, 'begin', name);
+      for (const target of ['xa.left', 'xa.right']) {
+        await client.send(queue(target), bodyOf(number), { persistent: true, transactionId: xid(name) });
+      }
+      await xaStep(client, 'prepare', name);
+      this.prepared = number;
+      // Gives a kill the time to find it prepared.
+      await client.send(queue('noise'), 'expires', { persistent: false, expiration: 1 });
+      await this.commitBranch(client, number);
+    });
+  }
+
+  private async commitBranch(client: OpenWireClient, number: number) {
+    this.prepared = null;
+    await xaStep(client, 'commit', String(number));
+    this.streams.xa.confirmed.add(number);
+  }
+
+  private async sendByStomp(broker: BrokerProcess) {
+    const client = await StompClient.connect(broker.stompPort);
+    const send = (number: number) => client.send('/queue/stomp', bodyOf(number), { persistent: true });
+    await many(() => this.streams.stomp.send(send))();
+  }
+
+  private async drain(client: Connection, sink: Sink) {
+    const { name } = sink;
+    sink.beginRun();
+    const consumer = await (name.startsWith('durable')
+      ? client.consume(TOPIC, { durable: name })
+      : client.consume(name));
+    for await (const message of consumer) {
+      const number = numberIn(message.text());
+      sink.receive(number);
+      message.ack().then(
+        () => sink.acknowledged(number),
+        () => {},
+      );
+    }
+  }
+
+  /** Without failover, and without the check for duplicates, so that the client hides nothing. */
+  private connect({ openwirePort }: BrokerProcess, clientId: string) {
+    return connect(`tcp://127.0.0.1:${openwirePort}`, {
+      clientId,
+      sendAcksAsync: false,
+      checkForDuplicates: false,
+      redeliveryPolicy: { maximumRedeliveries: -1 },
+      onError: () => {},
+    });
+  }
+}
