@@ -149,7 +149,7 @@ test('overflow files stop short of a full disk, and lose nothing', async (t) => 
   for (const refusal of refusals) assert.match(refusal, NEARLY_FULL);
   assert.ok(disk.freeBytes() > MEBIBYTE && disk.freeBytes() < DISK_BYTES / 2);
   assert.deepEqual(await consume(client, confirmed.length), confirmed);
-  await eventually(async () => void (await client.send('q', 'stored')));
+  await eventually(async () => assert.ok(await client.send('q', 'stored')));
   assert.deepEqual(errorsOf(broker), []);
 });
 

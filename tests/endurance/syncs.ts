@@ -60,7 +60,10 @@ async function traced(t: TestContext, broker: BrokerProcess, work: () => Promise
   const stop = await strace(t, broker, [
     '--trace=write,writev,pwrite64,pwritev,fsync,fdatasync',
     `--inject=fsync,fdatasync:delay_enter=${SYNC_MS}ms`,
-    ...['-ttt', '--decode-fds=path', '--string-limit=65536', `--output=${output}`],
+    '-ttt',
+    '--decode-fds=path',
+    '--string-limit=65536',
+    `--output=${output}`,
   ]);
   await work();
   await stop();
