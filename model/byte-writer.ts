@@ -59,6 +59,11 @@ export class ByteWriter {
     return written;
   }
 
+  /** Says that nobody needs what was taken any more, so that its place can be used again. */
+  reclaim(): void {
+    if (this.length === 0) this.start = this.end = 0;
+  }
+
   /** Lets go of the spare room, unless something is waiting to be taken. */
   release(): void {
     if (this.length > 0) return;

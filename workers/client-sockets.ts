@@ -28,6 +28,8 @@ export class ClientSockets implements TransportHost {
     private readonly host: SessionHost,
     private readonly wake: () => void,
     readonly clock: Clock = realClock,
+    /** Called after each piece of input has been decoded. */
+    private readonly decoded: (bytes: number) => void = () => {},
   ) {}
 
   get count(): number {
@@ -54,6 +56,7 @@ export class ClientSockets implements TransportHost {
       const started = performance.now();
       session.receive(chunk);
       this.decoding.record(chunk.length, performance.now() - started);
+      this.decoded(chunk.length);
     };
     transport.serve(session, receive, () => this.sessions.delete(session));
   }

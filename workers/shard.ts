@@ -30,6 +30,8 @@ import { UsageGauges } from './usage-gauges.js';
 
 /** A write that the socket takes at once frees credit and acknowledges, so a turn goes round again for that. */
 const ROUNDS_PER_TURN = 2;
+/** A larger batch saves no more system calls worth having. It only falls out of the caches, and outlives collections. */
+const INPUT_BYTES_PER_TURN = 48 * 1024;
 
 export interface ShardPlan {
   readonly shard: number;
@@ -68,6 +70,8 @@ export class Shard {
   private readonly threadMeter: ThreadMeter;
   private readonly leaseDeadline: LeaseDeadline | null;
   private isTurnDue = false;
+  private isWorking = false;
+  private inputBytes = 0;
 
   constructor(
     { shard, shardCount, brokerId, settings, limits, overflowFolder, fabric, leaseDeadline = null }: ShardPlan,
@@ -109,7 +113,12 @@ export class Shard {
       uniqueNumber: () => this.actors.newAddress(),
       now: () => realClock.now(),
     };
-    this.sockets = new ClientSockets(host, () => this.wake());
+    this.sockets = new ClientSockets(
+      host,
+      () => this.wake(),
+      realClock,
+      (bytes) => this.decoded(bytes),
+    );
     const entranceHost: EntranceHost = {
       log,
       accounts: this.accounts,
@@ -207,11 +216,24 @@ export class Shard {
     setImmediate(this.turn);
   }
 
+  private decoded(bytes: number): void {
+    this.inputBytes += bytes;
+    if (this.inputBytes >= INPUT_BYTES_PER_TURN && !this.isWorking) this.work();
+  }
+
   private readonly deliver = (to: Address, mail: Mail): void => this.actors.send(to, mail);
 
   private readonly turn = (): void => {
-    const { actors, post, sockets } = this;
     this.isTurnDue = true;
+    this.work();
+    this.isTurnDue = false;
+    if (this.actors.hasWork || this.sockets.hasOutput) this.wake();
+  };
+
+  private work(): void {
+    const { actors, post, sockets } = this;
+    this.isWorking = true;
+    this.inputBytes = 0;
     for (let round = 0; round < ROUNDS_PER_TURN && (round === 0 || actors.hasWork); round++) {
       const started = performance.now();
       post.collect(this.deliver);
@@ -225,7 +247,6 @@ export class Shard {
     }
     // Closing a socket or hearing of a drain can send mail by itself.
     post.flush();
-    this.isTurnDue = false;
-    if (actors.hasWork || sockets.hasOutput) this.wake();
-  };
+    this.isWorking = false;
+  }
 }

@@ -90,6 +90,8 @@ export class SocketTransport implements Transport {
     if (!this.owesDrain || !this.socket.writable) return;
     if (this.socket.writableLength > 0) return this.watchWrite();
     this.owesDrain = false;
+    // Other streams may keep what they were given.
+    if (this.socket instanceof Socket) this.output.reclaim();
     this.session?.outputDrained();
   }
 

@@ -11,6 +11,7 @@ import {
   type StompCommand,
   type StompVersion,
 } from './frame.js';
+import { RepeatedHead } from './repeated-head.js';
 
 export const MAX_HEADERS = 1000;
 export const MAX_LINE_BYTES = 10 * 1024;
@@ -43,6 +44,7 @@ export class FrameDecoder {
   /** The beginning of a line or a body that spans chunks. Others are read where they lie. */
   private readonly gathered = new ByteWriter();
   private remembered: ParsedLine[] = [];
+  private repeated = new RepeatedHead();
 
   private command: StompCommand | null = null;
   private headers: Header[] = [];
@@ -58,6 +60,7 @@ export class FrameDecoder {
     this.version = version;
     this.limits = limits;
     this.remembered = [];
+    this.repeated = new RepeatedHead();
   }
 
   /** Only after `next` has returned undefined. Bodies may be views of `chunk`, which must therefore never change. */
@@ -67,8 +70,9 @@ export class FrameDecoder {
   }
 
   next(): Frame | undefined {
-    while (this.contentLength === undefined) if (!this.readLine()) return this.needMore();
-    const body = this.contentLength === null ? this.readUntilNul() : this.readCounted(this.contentLength);
+    const contentLength = this.contentLength === undefined ? this.readHead() : this.contentLength;
+    if (contentLength === undefined) return this.needMore();
+    const body = contentLength === null ? this.readUntilNul() : this.readCounted(contentLength);
     const { command, headers } = this;
     if (body === undefined || command === null) return this.needMore();
     this.command = null;
@@ -81,6 +85,26 @@ export class FrameDecoder {
   private needMore(): undefined {
     this.push(NO_BODY);
     return undefined;
+  }
+
+  /** Returns the `contentLength` that it leaves. */
+  private readHead(): number | null | undefined {
+    const { chunk, offset: start, repeated } = this;
+    const isAtBeginning = this.command === null && this.gathered.length === 0;
+    const head = isAtBeginning ? repeated.at(chunk, start) : null;
+    if (head !== null) {
+      this.offset += repeated.length;
+      this.command = head.command;
+      this.headers = head.headers;
+      this.headBytes = head.headBytes;
+      return (this.contentLength = head.contentLength);
+    }
+    while (this.contentLength === undefined) if (!this.readLine()) return undefined;
+    const { command, headers, headBytes, contentLength } = this;
+    if (isAtBeginning && command !== null) {
+      repeated.note({ command, headers, headBytes, contentLength }, chunk, start, this.offset);
+    }
+    return contentLength;
   }
 
   private readLine(): boolean {

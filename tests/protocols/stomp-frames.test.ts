@@ -170,3 +170,29 @@ for (const { what, limit, limits, opening, rest } of LIMITS) {
     }
   });
 }
+
+test('frames that begin alike are read as each would be alone, however they are split', () => {
+  const frames = [
+    'SEND\nd:a\n\none\0',
+    'SEND\nd:a\n\n\0',
+    'SEND\nd:a\ne:b\n\ntwo\0',
+    'ACK\nd:a\n\n\0',
+    '\nSEND\r\nd:a\r\n\r\n\0',
+    'SEND\ncontent-length:2\n\n\0\n\0',
+    'SEND\n\n\0',
+  ].map((text) => Buffer.from(text));
+  const runs = fc.array(fc.tuple(fc.constantFrom(...frames), fc.integer({ min: 1, max: 5 })), { size: 'medium' });
+  fc.assert(
+    fc.property(runs, fc.integer({ min: 1, max: 200 }), (chosen, chunkBytes) => {
+      const sent = chosen.flatMap(([frame, times]) => Array.from({ length: times }, () => frame));
+      const bytes = Buffer.concat(sent);
+      const chunks = [];
+      for (let at = 0; at < bytes.length; at += chunkBytes) chunks.push(bytes.subarray(at, at + chunkBytes));
+      assert.deepEqual(
+        decode('1.2', chunks),
+        sent.flatMap((frame) => decode('1.2', [frame])),
+      );
+    }),
+    SEEDED,
+  );
+});
