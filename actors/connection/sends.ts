@@ -49,6 +49,8 @@ export class Sends {
   private latest: Batch | null = null;
   private readonly inFlight = new Map<number, Batch>();
   private dropsParked = false;
+  /** Where a failover client's parked sends were dropped. Were a later one stored, their resends would pass for repeats. */
+  private readonly gaps = new Set<Address>();
 
   constructor(private readonly connection: SendingConnection) {}
 
@@ -115,6 +117,7 @@ export class Sends {
   }
 
   private dropParkedAt({ address }: Route): void {
+    if (this.connection.identity.resends !== 'never') this.gaps.add(address);
     this.connection.context.send(address, { kind: 'dropParked', connection: this.connection.address });
   }
 
@@ -148,7 +151,8 @@ export class Sends {
     // Branches commit in any order, so a mark of what was stored last would pass one's messages off as resends.
     const sender: Sender = transaction?.isBranch ? { ...connection.identity, resends: 'never' } : connection.identity;
     const send = { kind: 'send', messages, reach, transaction: transaction?.id ?? 0, sender } as const;
-    const token = connection.ask(route.address, send, ({ failure }) => {
+    const question = this.gaps.has(route.address) ? ({ ...send, isAbandoned: true } as const) : send;
+    const token = connection.ask(route.address, question, ({ failure }) => {
       this.inFlight.delete(token);
       this.end(batch, failure?.code === 'gone' ? missing(route.destination) : failure);
     });

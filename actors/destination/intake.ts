@@ -60,6 +60,7 @@ export class Intake {
   private readonly writing = new Map<Address, number>();
   private readonly parking: Parking;
   private readonly deadLetters: DeadLetterOutbox;
+  private isDiscarded = false;
 
   constructor(
     private readonly actor: Actor,
@@ -84,7 +85,7 @@ export class Intake {
       case 'listUncommitted':
         return this.actor.answer(mail, this.uncommittedSends());
       case 'send':
-        return this.parking.offer(mail);
+        return mail.isAbandoned ? this.abandon(mail) : this.parking.offer(mail);
       case 'adopt':
         return this.takeIn(mail, { ...mail, sender: null }, NO_CONSUMPTION);
       case 'rollback':
@@ -110,7 +111,8 @@ export class Intake {
     const arrival = { messages: sent?.messages ?? [], sender: sent?.sender ?? null, reach: 'all', joint } as const;
     // A commit that fails is followed by a rollback or, for a prepared branch, by another try.
     this.takeIn(request, arrival, consumption, () => {
-      if (sent) this.keepUncommitted(transaction, sent.messages, sent.sender).isPrepared = sent.isPrepared;
+      if (sent === undefined || this.isDiscarded) return;
+      this.keepUncommitted(transaction, sent.messages, sent.sender).isPrepared = sent.isPrepared;
     });
   }
 
@@ -135,6 +137,7 @@ export class Intake {
 
   /** Lets go of everything, when the destination goes. */
   discard(): void {
+    this.isDiscarded = true;
     this.dropParked(() => true);
     this.parking.blocked.gone(null);
     for (const transaction of this.uncommitted.keys()) this.takeUncommitted(transaction);

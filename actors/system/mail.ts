@@ -137,8 +137,8 @@ export type DurableDefinition = Omit<SubscriptionRecord, 'id'>;
 /** Each request with its fields and the value of its reply. */
 interface Exchanges extends OperatorExchanges {
   // To a queue, a topic or the scheduler.
-  /** `transaction` is 0 outside one. */
-  send: [{ messages: readonly Message[]; reach: Reach; transaction: number; sender: Sender }, null];
+  /** `transaction` is 0 outside one. One that `isAbandoned` is only counted. */
+  send: [{ messages: readonly Message[]; reach: Reach; transaction: number; sender: Sender; isAbandoned?: true }, null];
   /** Stores what a commit would do, under the number of an XA branch. */
   prepare: [{ branch: number; transaction: number; joint: Joint; acknowledged: readonly Acknowledged[] }, null];
   commit: [{ transaction: number; joint: Joint | null; acknowledged: readonly Acknowledged[] }, null];

@@ -1,6 +1,7 @@
 // The shortest form of each fault that the simulation has found.
 import assert from 'node:assert/strict';
 import type { Rig } from '../actors/rig.js';
+import { BEGIN, COMMIT, limited } from '../actors/producing/support.js';
 import { queueReport, stepUntil, testInAnyOrder } from '../actors/scenarios.js';
 import { UnreliableStore } from '../actors/unreliable-store.js';
 
@@ -76,3 +77,74 @@ testInAnyOrder("a new queue's first messages are counted on shards that have yet
     names.map(() => [1, 1]),
   );
 });
+
+testInAnyOrder(
+  'a commit that fails at a destination that has just gone leaves no memory counted',
+  async (rig) => {
+    const [owner, sender] = [await rig.connect(), await rig.connect()];
+    const temporary = 'temp-queue://ID:t';
+    await owner.call({ kind: 'createDestination', destination: temporary });
+    await sender.call(BEGIN);
+    for (const destination of [QUEUE, temporary] as const) await sender.send(destination, 'm', { transaction: 'tx' });
+    rig.isStoreHeld = storeOf(rig).failsWrites = true;
+    const commit = sender.ask(COMMIT);
+    await rig.settle();
+    owner.tell({ kind: 'deleteDestination', destination: temporary });
+    await rig.settle();
+    rig.isStoreHeld = false;
+    await rig.settle();
+    assert.deepEqual([commit.failure?.code, rig.memoryBytes], ['transaction-rolled-back', 0]);
+  },
+  () => ({ store: new UnreliableStore() }),
+);
+
+testInAnyOrder(
+  'a browser is not shown again a message that has gone back to its place on disk',
+  async (rig) => {
+    const client = await rig.connect();
+    await client.send(QUEUE, ['a', 'b', 'c']);
+    const first = await client.consume(QUEUE, { prefetch: 1 });
+    const browser = await client.consume(QUEUE, { browser: true, prefetch: 1 });
+    // Memory runs short, so the message leaves it when it is dispatched again.
+    await client.call(BEGIN);
+    await client.send('queue://FULL', 'x'.repeat(80_000), { transaction: 'tx' });
+    await first.close();
+    await (await client.consume(QUEUE, { prefetch: 1 })).close();
+    while (browser.nothings === 0) await browser.acknowledge(browser.texts.at(-1) ?? '');
+    assert.deepEqual(browser.texts, ['a', 'b', 'c']);
+  },
+  () => limited({ memory: '100 kb' }),
+);
+
+testInAnyOrder(
+  'a send that was dropped with its connection is not taken for a repeat when it is sent again',
+  async (rig) => {
+    const connect = { kind: 'connect', clientId: 'c', connectionId: 'ID:c', failsOver: true } as const;
+    const [reader, lost, successor] = [await rig.connect(), rig.open(), rig.open()];
+    await reader.send(QUEUE, 'filler');
+    const consumer = await reader.consume(QUEUE);
+    await lost.call({ ...connect, reconnect: false });
+    const sends = ['parked', 'later'].map((text) => lost.sendOf(QUEUE, text, { producerId: 'ID:c:1:1' }));
+    for (const [index, send] of sends.entries()) {
+      // The second waits in its connection, until the first has been dropped and there is room.
+      rig.isStoreHeld = index === 1;
+      if (rig.isStoreHeld) lost.tell({ kind: 'createDestination', destination: 'queue://SLOW' });
+      lost.ask(send);
+      await rig.settle();
+    }
+    lost.tell({ kind: 'close', orderly: false, lastSeen: 'unknown' });
+    await rig.settle();
+    reader.tell(consumer.acknowledgementOf('filler'));
+    await rig.settle();
+    rig.isStoreHeld = false;
+    await successor.call({ ...connect, reconnect: true });
+    for (const send of sends) successor.ask(send);
+    for (let round = 0; round < 3; round++) {
+      await rig.advance(20);
+      const last = consumer.texts.at(-1) ?? '';
+      if (consumer.texts.length === round + 2) await consumer.acknowledge(last);
+    }
+    assert.deepEqual(consumer.texts, ['filler', 'parked', 'later']);
+  },
+  () => limited({ cursor: 'vm', policy: 'memoryLimit="1 kb"' }),
+);
