@@ -9,6 +9,7 @@ const EXPECTED = [
   'branch: committed',
   'branch: committed at once',
   'branch: deserted',
+  'branch: held messages at a crash',
   'branch: in doubt',
   'branch: joined',
   'branch: prepared',

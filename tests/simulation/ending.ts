@@ -23,8 +23,8 @@ export async function rest(world: World) {
   for (const visit of world.visits) visit.setCongested(false);
   await machine.settle();
   const restTime = model.now();
-  for (let before = -1; before !== machine.mailToStore; world.isMending = false) {
-    before = machine.mailToStore;
+  for (let before = -1; before !== machine.storeActivity; world.isMending = false) {
+    before = machine.storeActivity;
     world.pass(world.isMending ? LONG_PAUSE_MS : PAUSE_MS);
     await machine.settle();
   }
@@ -77,7 +77,6 @@ export async function finish(world: World) {
     if (quietRounds >= 3) breakDeadlocks(world);
     world.pass(LONG_PAUSE_MS);
   }
-  await rest(world);
   machine.watch(machine.administration.destinations().then((views) => checkViews(world, views)));
   await machine.settle();
   for (const { visit } of users) await checkCredit(world, visit);

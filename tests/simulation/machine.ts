@@ -29,7 +29,8 @@ export class Machine {
   readonly administration: Administration;
   /** It gets no turn, while the others go on. */
   stalled: Mover | null = null;
-  mailToStore = 0;
+  /** Rises whenever the store gets mail or ends a commit. */
+  storeActivity = 0;
   private readonly movers: { readonly mover: Mover; speed: number }[] = [];
   private readonly rings = new Map<number, Buffer[]>();
   private fault: { cause: unknown } | null = null;
@@ -85,6 +86,7 @@ export class Machine {
       () => disk.isSyncing,
       () => {
         coverage.count(disk.failsWrites ? 'fault: commit failed' : 'store: commit');
+        this.storeActivity++;
         return disk.sync(inspectStore);
       },
     );
@@ -164,7 +166,7 @@ export class Machine {
         const count = chance.oneIn(2) ? ring.length : 1 + chance.below(ring.length);
         for (const record of ring.splice(0, count)) this.stages.deliver(record);
         if (to !== STORE_THREAD) return;
-        this.mailToStore++;
+        this.storeActivity++;
         this.watch(this.stages.runStorage());
       },
     );

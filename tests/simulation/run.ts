@@ -64,5 +64,7 @@ async function disturb(world: World) {
   const { failsWrites, isSyncing } = machine.disk;
   if (uses.storeFailures && chance.oneIn(failsWrites ? 6 : 60)) world.setStoreBroken(!failsWrites);
   if (uses.drops && chance.oneIn(30)) chance.pick(world.users).loseConnection(true);
-  if (uses.crashes && chance.oneIn(isSyncing ? 60 : 200)) await world.crash();
+  // Crashes favour the moments at which there is most to lose.
+  const holdsMessages = [...world.manager.branches].some(({ isPrepared, claims }) => isPrepared && claims.length > 0);
+  if (uses.crashes && chance.oneIn(holdsMessages ? 15 : isSyncing ? 60 : 200)) await world.crash();
 }

@@ -1,5 +1,9 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
+import { ROOT } from '../package/root.js';
+import { BUGS } from './bugs.js';
 import { Coverage } from './coverage.js';
 import { simulate } from './run.js';
 
@@ -27,4 +31,9 @@ test('a seed gives the same events each time, and the same whether or not they a
     assert.deepEqual(await run(seed, true), first);
     assert.equal((await run(seed, false)).counts, first.counts);
   }
+});
+
+test('each bug for planting still fits the build', () => {
+  const misfits = BUGS.filter(({ file, sound }) => !readFileSync(join(ROOT, 'dist', file), 'utf8').includes(sound));
+  assert.deepEqual(misfits, []);
 });

@@ -187,8 +187,9 @@ export class Manager {
     const { coverage } = this.world;
     for (const branch of this.branches) {
       branch.busy = branch.isPrepared ? 1 : 0;
-      if (branch.isPrepared) coverage.count('branch: prepared at a crash');
-      else this.branches.delete(branch);
+      if (!branch.isPrepared) this.branches.delete(branch);
+      else
+        coverage.count(branch.claims.length > 0 ? 'branch: held messages at a crash' : 'branch: prepared at a crash');
     }
     const prepared = [...this.branches];
     const found = (xids: readonly string[]) => {

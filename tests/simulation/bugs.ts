@@ -1,0 +1,75 @@
+export interface Bug {
+  readonly name: string;
+  /** In the build. */
+  readonly file: string;
+  /** Its first occurrence is replaced with `faulty`. */
+  readonly sound: string;
+  readonly faulty: string;
+}
+
+/** docs/guarantees.md lists these. */
+export const BUGS: readonly Bug[] = [
+  {
+    name: 'The store confirms a deletion before its sync',
+    file: 'workers/store-stage.js',
+    sound: 'const outcome = await this.write(units);',
+    faulty:
+      'for (const parts of waiting) if (!parts.some(({ unit }) => unit.some(hasResult))) this.confirm(parts.splice(0), []); const outcome = await this.write(units);',
+  },
+  {
+    name: 'A send is confirmed before it is stored',
+    file: 'actors/destination/intake.js',
+    sound: 'this.writing.set(from, writes + 1);',
+    faulty:
+      'this.writing.set(from, writes + 1); this.actor.conclude(request, null); request = { from: this.actor.context.newAddress() };',
+  },
+  {
+    name: 'Each destination commits its part of a transaction by itself',
+    file: 'actors/connection/transaction.js',
+    sound: 'this.touchesStore && parts.length > 1',
+    faulty: 'false',
+  },
+  {
+    name: 'A dead letter, a move or a firing takes two units',
+    file: 'actors/routing/post.js',
+    sound: 'if (operations.length === 0) {',
+    faulty:
+      "if (operations.length > 0) sender.request(STORE, { kind: 'write', unit: operations, urgent: true, joint: null }, () => {}); if (true) {",
+  },
+  {
+    name: 'A resend of the last stored message is stored again',
+    file: 'storage/resends.js',
+    sound: 'sequence > mark',
+    faulty: 'sequence >= mark',
+  },
+  {
+    name: 'A start forgets what prepared branches have acknowledged',
+    file: 'actors/backlog/disk-track.js',
+    sound: 'withhold(key) {',
+    faulty: 'withhold(key) { return;',
+  },
+  {
+    name: 'Messages that come back are not sorted',
+    file: 'actors/backlog/lane.js',
+    sound: '.toSorted(byArrival)',
+    faulty: '.toReversed()',
+  },
+  {
+    name: "A group's messages stay hidden after their consumer has gone",
+    file: 'actors/dispatch/message-groups.js',
+    sound: 'this.events.freed(group.passed);',
+    faulty: ';',
+  },
+  {
+    name: 'A refused send keeps its credit',
+    file: 'actors/connection/sends.js',
+    sound: 'if (this.setAside.delete(batch))',
+    faulty: 'if (failure && !this.setAside.has(batch)) this.bytesInFlight += 1; if (this.setAside.delete(batch))',
+  },
+  {
+    name: 'Poison is counted as dequeued too',
+    file: 'actors/destination/source.js',
+    sound: 'this.dropped[death.reason]++;',
+    faulty: "this.dropped[death.reason]++; if (death.reason === 'poisoned') this.dequeued++;",
+  },
+];
