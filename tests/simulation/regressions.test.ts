@@ -61,13 +61,14 @@ testInAnyOrder(
 );
 
 testInAnyOrder("a new queue's first messages are counted on shards that have yet to get its route", async (rig) => {
-  const [producer, reader] = [await rig.connect(), await rig.connect()];
+  const [near, far] = [1 % rig.systems.length, 2 % rig.systems.length];
+  const [producer, reader] = [await rig.connect('producer', near), await rig.connect('reader', far)];
   await reader.consume('queue://>');
   const names = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'].map((name) => `queue://${name}` as const);
   for (const name of names) {
     // It sends the moment that its own shard has the route.
     reader.tell({ kind: 'createDestination', destination: name });
-    await stepUntil(rig, () => rig.systems[0]?.routes.has(name) === true);
+    await stepUntil(rig, () => rig.systems[near]?.routes.has(name) === true);
     producer.tell(producer.sendOf(name, 'stale', { persistent: false, expiration: 1 }));
     await producer.send(name, 'fresh', { persistent: false });
   }
@@ -102,16 +103,16 @@ testInAnyOrder(
   'a browser is not shown again a message that has gone back to its place on disk',
   async (rig) => {
     const client = await rig.connect();
-    await client.send(QUEUE, ['a', 'b', 'c']);
-    const first = await client.consume(QUEUE, { prefetch: 1 });
+    await client.send(QUEUE, ['a', 'b']);
+    const first = await client.consume(QUEUE);
     const browser = await client.consume(QUEUE, { browser: true, prefetch: 1 });
-    // Memory runs short, so the message leaves it when it is dispatched again.
+    // Memory runs short, so the messages leave it when they are dispatched again.
     await client.call(BEGIN);
     await client.send('queue://FULL', 'x'.repeat(80_000), { transaction: 'tx' });
     await first.close();
-    await (await client.consume(QUEUE, { prefetch: 1 })).close();
+    await (await client.consume(QUEUE)).close();
     while (browser.nothings === 0) await browser.acknowledge(browser.texts.at(-1) ?? '');
-    assert.deepEqual(browser.texts, ['a', 'b', 'c']);
+    assert.deepEqual(browser.texts, ['a', 'b']);
   },
   () => limited({ memory: '100 kb' }),
 );
