@@ -197,7 +197,10 @@ testInAnyOrder('a queue can be deleted once it has no consumer, and its messages
   await assert.rejects(client.call({ kind: 'deleteDestination', destination: A }), { code: 'destination-in-use' });
   await consumer.close();
   await client.call({ kind: 'deleteDestination', destination: A });
-  assert.deepEqual([rig.reports(), rig.memoryBytes, rig.store.liveBytes], [[], 0, 0]);
+  assert.deepEqual(
+    [rig.reports().map(({ kind }) => kind), rig.memoryBytes, rig.store.liveBytes],
+    [['connection'], 0, 0],
+  );
   await client.send(A, 'anew');
   assert.deepEqual(await survivors(rig, A), [['anew']]);
 });
@@ -205,5 +208,8 @@ testInAnyOrder('a queue can be deleted once it has no consumer, and its messages
 void test('a consumer with a bad selector is refused and creates no queue', async () => {
   const rig = await Rig.start();
   await assert.rejects((await rig.connect()).consume(A, { selector: 'a = ' }), { code: 'selector-invalid' });
-  assert.deepEqual(rig.reports(), []);
+  assert.deepEqual(
+    rig.reports().map(({ kind }) => kind),
+    ['connection'],
+  );
 });

@@ -35,7 +35,7 @@ for (const destination of [QUEUE, TOPIC]) {
     await other.send(destination, ['1', '2']);
     await owner.crash();
     await assert.rejects(other.send(destination, 'late'), { code: 'destination-missing' });
-    assert.deepEqual([rig.reports(), rig.memoryBytes], [[], 0]);
+    assert.deepEqual([rig.reports().map(({ kind }) => kind), rig.memoryBytes], [['connection'], 0]);
   });
 }
 
