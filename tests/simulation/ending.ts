@@ -11,6 +11,8 @@ import type { World } from './world.js';
 const PAUSE_MS = 21;
 /** Longer than any delay of a job, time to live, or pause before the broker tries the store again. */
 const LONG_PAUSE_MS = 5100;
+/** After this long, the log takes a refused producer to have stopped. */
+const SILENCE_MS = 61_000;
 const MAX_QUIET_ROUNDS = 8;
 const ALMOST_ALL_CREDIT = Buffer.alloc(SEND_CREDIT_BYTES - MESSAGE_OVERHEAD_BYTES - 1);
 
@@ -81,6 +83,7 @@ export async function finish(world: World) {
   await machine.settle();
   for (const { visit } of users) await checkCredit(world, visit);
   for (const { visit } of users) visit.close();
+  world.pass(SILENCE_MS);
   await rest(world);
   checkEmpty(world);
 }
@@ -169,6 +172,8 @@ function checkEmpty({ model, machine, store }: World) {
     if (model.hasExpired(copy) && !(isOwedLetter && model.getsLetter(copy, 'expired'))) continue;
     broken('durability', `${copy.name} was never consumed, and has gone`);
   }
+  if (machine.blockedInLog !== 0) broken('counters', `the log leaves ${machine.blockedInLog} producers blocked`);
+  if (machine.firstError && !model.hasStoreFailed) broken('liveness', `the log has an error: ${machine.firstError}`);
   const { systems, overflow } = machine.stages;
   const usage = [...systems.map(({ memory }) => memory.bytes), store.liveBytes, overflow.usedBytes];
   if (usage.some((bytes) => bytes !== 0)) {

@@ -31,6 +31,9 @@ export class Machine {
   stalled: Mover | null = null;
   /** Rises whenever the store gets mail or ends a commit. */
   storeActivity = 0;
+  /** Producers that the log has named as blocked, and not yet as free again. */
+  blockedInLog = 0;
+  firstError: string | null = null;
   private readonly movers: { readonly mover: Mover; speed: number }[] = [];
   private readonly rings = new Map<number, Buffer[]>();
   private fault: { cause: unknown } | null = null;
@@ -60,6 +63,8 @@ export class Machine {
       log: (level, text, fields) => {
         setting.trace?.(`broker ${level}: ${text}`);
         if (level === 'warn' && fields?.limit) coverage.count(`limit: ${String(fields.limit)}`);
+        if (fields?.limit) this.blockedInLog += level === 'warn' ? 1 : -1;
+        if (level === 'error') this.firstError ??= text;
         if (text === 'Removed an inactive destination') coverage.count('destination: collected');
       },
       carry: (from, to, record) => this.ring(from, to).push(record),

@@ -62,13 +62,13 @@ export class Plan {
     const share = chance.pick([25, 50, 50, 75, 100]);
     const chosen = FEATURES.map((feature) => [feature, chance.below(100) < share]);
     this.uses = Object.fromEntries(chosen) as Record<Feature, boolean>;
-    this.actions = chance.oneIn(200) ? 3000 : chance.pick([40, 80, 120, 240]);
+    this.actions = chance.oneIn(300) ? 3000 : chance.pick([25, 50, 75, 150]);
     this.users = 1 + chance.below(4);
     this.haste = chance.pick([3, 8, 20, 50]);
     this.queues = QUEUES.slice(0, chance.pick([1, 2, 3]));
     this.topics = TOPICS.slice(0, chance.pick([1, 2]));
     // The largest use up a connection's and a consumer's credit in bytes.
-    const isBulky = this.actions <= 80 && chance.oneIn(40);
+    const isBulky = this.actions <= 50 && chance.oneIn(40);
     this.bodyBytes = isBulky ? [8, 8, 600_000] : chance.pick([[8], [8, 8, 300, 3000]]);
     this.pageMessages = chance.pick([1, 3, Infinity]);
     this.letters = {

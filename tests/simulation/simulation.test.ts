@@ -7,7 +7,7 @@ import { BUGS } from './bugs.js';
 import { Coverage } from './coverage.js';
 import { simulate } from './run.js';
 
-const SEEDS = 400;
+const SEEDS = 600;
 
 test('random clients and faults break no promise, and reach every feature', async () => {
   const coverage = new Coverage();
