@@ -12,6 +12,7 @@ import { errorsOf, numericFlags, problemsIn, startWithHttp } from './support.js'
 const { connections, destinations } = numericFlags({ connections: 10_000, destinations: 100_000 });
 
 const AT_ONCE = 200;
+const SENDERS = 50;
 
 async function eachOf<Result>(count: number, work: (index: number) => Promise<Result>) {
   const results: Result[] = [];
@@ -65,9 +66,12 @@ test(`${connections} connections are served at once, and leave nothing behind`, 
 
 test(`${destinations} queues each keep a message across a kill, and deliver it`, async (t) => {
   const first = await startWithHttp(t);
-  const sender = await StompClient.connect(first.stompPort);
+  // One connection makes one destination at a time, with a sync for each.
+  const senders = await eachOf(SENDERS, () => StompClient.connect(first.stompPort));
   await timed('Making them', () =>
-    eachOf(destinations, (index) => sender.send(`/queue/many.${index}`, String(index), { persistent: true })),
+    eachOf(destinations, async (index) =>
+      senders[index % SENDERS]?.send(`/queue/many.${index}`, String(index), { persistent: true }),
+    ),
   );
   console.log(`Memory: ${inMb(memoryOf(first))}`);
   await first.stop('SIGKILL');
