@@ -62,20 +62,20 @@ export interface AppendOperation {
   readonly origin: Origin | null;
 }
 
-/** The store keeps, for each producer and destination, the last sequence number that it stored. */
+/** The store keeps, for each producer and destination, the sequence numbers that it has stored. */
 export interface Origin {
   readonly producerId: string;
   /** One for each message, rising. */
   readonly sequences: readonly number[];
-  /** The client has reconnected: messages whose numbers are not above the last one stored are left out. */
+  /** The client has reconnected: messages whose numbers have been stored are left out. */
   readonly mayBeResent: boolean;
 }
 
 export interface Appended {
   /** The position of the first message, or the serial of the first job, that was stored; 0 if none was. */
   readonly first: number;
-  /** How many at the front were left out because they had been stored before. */
-  readonly resent: number;
+  /** The indexes, rising, of those that were left out because they had been stored before. */
+  readonly resent: readonly number[];
 }
 
 /** Operations that take effect together or not at all. */

@@ -1,25 +1,26 @@
 import type { StoreId } from '../model/store-operations.js';
-import { digestOf, MAX_MARKS, NO_MARK, type Marks } from './resends.js';
+import { NO_MARK, type Mark } from './mark.js';
+import { digestOf, MAX_MARKS, type Marks } from './resends.js';
 
 export class MemoryMarks implements Marks {
   /** In the order in which they were last written. */
-  private readonly sequences = new Map<string, number>();
+  private readonly marks = new Map<string, Mark>();
 
-  get(destination: StoreId, producerId: string): number {
-    return this.sequences.get(nameOf(destination, producerId)) ?? NO_MARK;
+  get(destination: StoreId, producerId: string): Mark {
+    return this.marks.get(nameOf(destination, producerId)) ?? NO_MARK;
   }
 
-  set(destination: StoreId, producerId: string, sequence: number): void {
+  set(destination: StoreId, producerId: string, mark: Mark): void {
     const name = nameOf(destination, producerId);
-    this.sequences.delete(name);
-    this.sequences.set(name, sequence);
-    if (this.sequences.size <= MAX_MARKS) return;
-    const [oldest] = this.sequences.keys();
-    if (oldest !== undefined) this.sequences.delete(oldest);
+    this.marks.delete(name);
+    this.marks.set(name, mark);
+    if (this.marks.size <= MAX_MARKS) return;
+    const [oldest] = this.marks.keys();
+    if (oldest !== undefined) this.marks.delete(oldest);
   }
 
   clear(): void {
-    this.sequences.clear();
+    this.marks.clear();
   }
 }
 

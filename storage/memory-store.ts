@@ -190,7 +190,7 @@ export class MemoryStore implements Store {
 
   private append(operation: AppendOperation): Appended {
     const destination = this.destinations.get(operation.destination);
-    if (destination === undefined) return { first: 0, resent: 0 };
+    if (destination === undefined) return { first: 0, resent: [] };
     return appendOnce(operation, this.marks, (messages) => this.storeMessages(destination, operation, messages));
   }
 

@@ -53,11 +53,16 @@ export class Appends {
   positions(result: UnitResult): Positions {
     const positions: (number | undefined)[] = [];
     for (const [index, places] of this.places.entries()) {
-      const { first, resent } = result[index] ?? { first: 0, resent: 0 };
+      const { first, resent } = result[index] ?? { first: 0, resent: [] };
       let count = 0;
+      let leftOut = 0;
       for (const place of places) {
-        if (count < resent) positions[place] = RESENT;
-        else if (first > 0) positions[place] = first + count - resent;
+        if (leftOut < resent.length && resent[leftOut] === count) {
+          positions[place] = RESENT;
+          leftOut++;
+        } else if (first > 0) {
+          positions[place] = first + count - leftOut;
+        }
         count++;
       }
     }

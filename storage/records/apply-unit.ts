@@ -62,7 +62,7 @@ function apply(work: WorkingSet, operation: PlainOperation): void {
 }
 
 function append(work: WorkingSet, operation: AppendOperation): Appended {
-  if (work.entity(operation.destination) === null) return { first: 0, resent: 0 };
+  if (work.entity(operation.destination) === null) return { first: 0, resent: [] };
   return appendOnce(operation, work.marks, (messages) => storeMessages(work, operation, messages));
 }
 

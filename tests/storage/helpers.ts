@@ -58,7 +58,7 @@ export function resend(...args: Parameters<typeof send>) {
 
 /** The result of a unit whose appends left nothing out. */
 export function storedAt(...firstPositions: number[]) {
-  return firstPositions.map((first) => ({ first, resent: 0 }));
+  return firstPositions.map((first) => ({ first, resent: [] }));
 }
 
 export function remove(backlog: number, positions: number[], lane = UNRANKED_LANE): Operation {

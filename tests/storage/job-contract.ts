@@ -68,7 +68,7 @@ export function testJobContract(open: (t: TestContext) => Promise<Store>) {
       ],
     ]);
     const again = { ...addJobs(['a', 1], ['b', 1]), origin: { ...origin, sequences: [1, 2], mayBeResent: true } };
-    assert.deepEqual(await store.commit([[again, resend(1, 'p', [0])]]), [[{ first: 2, resent: 1 }, ...storedAt(1)]]);
+    assert.deepEqual(await store.commit([[again, resend(1, 'p', [0])]]), [[{ first: 2, resent: [0] }, ...storedAt(1)]]);
     assert.deepEqual(await jobIdsOf(store), ['b']);
   });
 

@@ -207,27 +207,30 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
   test('a resend is left out, in the same commit or after its original was consumed', async (t) => {
     const store = await openFurnished(t);
     const results = await store.commit([[send(QUEUE, 'p', [0, 2])], [resend(QUEUE, 'p', [0, 2, 5])]]);
-    assert.deepEqual(results, [storedAt(1), [{ first: 3, resent: 2 }]]);
+    assert.deepEqual(results, [storedAt(1), [{ first: 3, resent: [0, 1] }]]);
     assert.deepEqual(await bodiesOf(store, QUEUE), ['0', '2', '5']);
     await store.commit([[remove(QUEUE, [1, 2, 3])]]);
-    assert.deepEqual(await store.commit([[resend(QUEUE, 'p', [2, 5])]]), [[{ first: 0, resent: 2 }]]);
+    assert.deepEqual(await store.commit([[resend(QUEUE, 'p', [2, 5])]]), [[{ first: 0, resent: [0, 1] }]]);
   });
 
   test('a mark belongs to one producer, however long its id, and one destination', async (t) => {
     const store = await openFurnished(t);
     const [one, other] = ['\ud800', '\ud801'].map((end) => end.padStart(32_768, 'p')) as [string, string];
     await store.commit([[send(QUEUE, one, [9])]]);
-    const unit = [resend(QUEUE, other, [0]), resend(TOPIC, one, [1], [ANNS]), resend(QUEUE, one, [1])];
-    assert.deepEqual(await store.commit([unit]), [[...storedAt(2, 1), { first: 0, resent: 1 }]]);
+    const unit = [resend(QUEUE, other, [9]), resend(TOPIC, one, [9], [ANNS]), resend(QUEUE, one, [9])];
+    assert.deepEqual(await store.commit([unit]), [[...storedAt(2, 1), { first: 0, resent: [0] }]]);
   });
 
-  test('a mark never goes down, and rises only for what was stored', async (t) => {
+  test('a mark has only what was stored, so a send that was refused before a stored one is no resend', async (t) => {
     const store = await openFurnished(t);
     await store.commit([[send(TOPIC, 'p', [5], [ANNS])]]);
     assert.deepEqual(await store.commit([[send(TOPIC, 'p', [3], [ANNS]), send(TOPIC, 'p', [6], [])]]), [
       storedAt(2, 0),
     ]);
-    assert.deepEqual(await store.commit([[resend(TOPIC, 'p', [4, 5, 6], [ANNS])]]), [[{ first: 3, resent: 2 }]]);
+    assert.deepEqual(await store.commit([[resend(TOPIC, 'p', [3, 4, 5, 6], [ANNS])]]), [
+      [{ first: 3, resent: [0, 2] }],
+    ]);
+    assert.deepEqual(await bodiesOf(store, ANNS), ['5', '3', '4', '6']);
   });
 
   test('past the limit, the marks that were written longest ago go', async (t) => {
@@ -237,7 +240,7 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
     await store.commit([[send(QUEUE, 'new', [1]), send(QUEUE, 'newer', [1])]]);
     const [results] = await store.commit([['p0', 'p3', 'new', 'p1', 'p2'].map((id) => resend(QUEUE, id, [1]))]);
     assert.deepEqual(
-      results?.map(({ resent }) => resent),
+      results?.map(({ resent }) => resent.length),
       [1, 1, 1, 0, 0],
     );
   });

@@ -27,7 +27,7 @@ export class StoreModel {
   private subscriptions: SubscriptionRecord[] = [];
   private holdings: { id: number; subscription: number; topic: number }[] = [];
   private readonly lastPositions = new Map<string, number>();
-  private readonly marks = new Map<string, number>();
+  private readonly marks = new Map<string, number[]>();
   private branches: PreparedBranch[] = [];
   private lastSerial = 0;
   jobs: StoredJob[] = [];
@@ -164,21 +164,32 @@ export class StoreModel {
 
   private addJobs({ jobs, origin }: AddJobsOperation) {
     const name = `0/${origin?.producerId}`;
-    const mark = this.marks.get(name) ?? -1;
-    const resent = origin?.mayBeResent ? origin.sequences.filter((sequence) => sequence <= mark).length : 0;
-    const added = jobs.slice(resent).map((job) => ({ ...job, serial: ++this.lastSerial }));
+    const mark = this.marks.get(name) ?? [];
+    const resent = origin?.mayBeResent
+      ? origin.sequences.flatMap((sequence, index) => (mark.includes(sequence) ? index : []))
+      : [];
+    const added = jobs
+      .filter((_, index) => !resent.includes(index))
+      .map((job) => ({ ...job, serial: ++this.lastSerial }));
     this.jobs = [...this.jobs, ...added].sort((left, right) => left.due - right.due || left.serial - right.serial);
-    if (origin && added.length > 0) this.marks.set(name, Math.max(mark, ...origin.sequences));
+    if (origin && added.length > 0) this.marks.set(name, [...mark, ...origin.sequences]);
     return { first: added[0]?.serial ?? 0, resent };
   }
 
   private appendOnce({ destination, lane, holdings, messages, origin }: AppendOperation) {
     const name = `${destination}/${origin?.producerId}`;
-    const mark = this.marks.get(name) ?? -1;
+    const mark = this.marks.get(name) ?? [];
     const isChecked = origin?.mayBeResent && this.destinations.some(({ id }) => id === destination);
-    const resent = isChecked ? origin.sequences.filter((sequence) => sequence <= mark).length : 0;
-    const first = this.append(destination, lane, holdings ?? [], messages.slice(resent));
-    if (origin && first !== 0) this.marks.set(name, Math.max(mark, ...origin.sequences));
+    const resent = isChecked
+      ? origin.sequences.flatMap((sequence, index) => (mark.includes(sequence) ? index : []))
+      : [];
+    const first = this.append(
+      destination,
+      lane,
+      holdings ?? [],
+      messages.filter((_, index) => !resent.includes(index)),
+    );
+    if (origin && first !== 0) this.marks.set(name, [...mark, ...origin.sequences]);
     return { first, resent };
   }
 

@@ -92,16 +92,12 @@ export class Producing {
     const persistent = !names[0]?.startsWith('temp') && !(uses.transient && chance.oneIn(2));
     const isAwaited = chance.oneIn(transaction ? 6 : 2);
     const isResendable = failsOver && isAwaited && persistent && isLasting && transaction === null;
-    // Behind a refusal that its producer has not heard of, a send could pass for a resend: see docs/guarantees.md.
-    const isOneAtATime = isResendable && (plan.refusesWhenFull || uses.storeFailures);
-    if (isOneAtATime && this.resendable.some(({ isAnswered }) => !isAnswered)) return;
-    if (isOneAtATime) this.resendable = [];
 
     const isScheduled = uses.scheduler && isLasting && chance.oneIn(6);
     const mayRepeat = persistent && names.every((name) => name.startsWith('queue://Q.'));
     const isRed = chance.oneIn(2);
     const expires = uses.expiry && !isScheduled && !isResendable && chance.oneIn(4);
-    const session = transaction ? work.session : isOneAtATime ? 'careful' : 'plain';
+    const session = transaction ? work.session : 'plain';
     const draft: Draft = {
       number: model.tick(),
       clientId,

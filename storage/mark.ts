@@ -1,0 +1,39 @@
+/**
+ * The sequence numbers that one producer has stored in one destination, as rising runs: first, last, first, last.
+ * The highest alone would not do. A send can be refused and a later one stored, with neither answer reaching the
+ * client, and the first one's resend must not then be confirmed as a duplicate.
+ */
+export type Mark = readonly number[];
+
+export const NO_MARK: Mark = [];
+
+/** Past this many runs the oldest gaps are closed. A producer of several destinations leaves one with each message. */
+export const MAX_RUNS = 64;
+
+export function isMarked(mark: Mark, sequence: number): boolean {
+  // From the back, where nearly every answer is.
+  for (let at = mark.length - 2; at >= 0; at -= 2) {
+    if (sequence >= (mark[at] ?? 0)) return sequence <= (mark[at + 1] ?? 0);
+  }
+  return false;
+}
+
+export function withMarked(mark: Mark, sequences: readonly number[]): Mark {
+  const runs = [...mark];
+  for (const sequence of sequences) add(runs, sequence);
+  if (runs.length > 2 * MAX_RUNS) runs.splice(1, runs.length - 2 * MAX_RUNS);
+  return runs;
+}
+
+function add(runs: number[], sequence: number): void {
+  let next = runs.length;
+  while (next > 0 && (runs[next - 2] ?? 0) > sequence) next -= 2;
+  const endBefore = next === 0 ? -Infinity : (runs[next - 1] ?? 0);
+  if (sequence <= endBefore) return;
+  const joinsBefore = sequence === endBefore + 1;
+  const joinsNext = sequence + 1 === runs[next];
+  if (joinsBefore && joinsNext) runs.splice(next - 1, 2);
+  else if (joinsBefore) runs[next - 1] = sequence;
+  else if (joinsNext) runs[next] = sequence;
+  else runs.splice(next, 0, sequence, sequence);
+}
