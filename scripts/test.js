@@ -1,6 +1,7 @@
 // Runs the tests whose path holds any of the arguments, or all of them: npm test -- config workers/ring
 // With --browser it runs those that need Chromium instead, and with --postgres those that need PostgreSQL.
 import { spawnSync } from 'node:child_process';
+import { availableParallelism } from 'node:os';
 import { join, normalize, relative } from 'node:path';
 import { buildEverything, DIST, exitIfFailed, filesIn, ROOT } from './workspace.js';
 
@@ -20,6 +21,6 @@ if (files.length === 0) {
 }
 
 const flags = ['--test', '--test-reporter=spec', `--import=${import.meta.resolve('./test-watchdog.js')}`];
-// Leases run in real time.
-if (kind === '--postgres') flags.push('--test-concurrency=1');
+// Leases run in real time. Other tests wait a good deal, so Node's default of leaving one core idle only costs time.
+flags.push(`--test-concurrency=${kind === '--postgres' ? 1 : availableParallelism()}`);
 exitIfFailed(spawnSync(process.execPath, [...flags, ...files], { cwd: ROOT, stdio: 'inherit' }));

@@ -105,7 +105,9 @@ function checkRedeliveries({ model, coverage }: World, copy: Copy, redeliveries:
 }
 
 function checkOrder(world: World, reader: Reader, place: Place, sent: Sent, event: string) {
-  if (sent.isFiring) return;
+  // Its first attempt may have been refused unheard, and a later message stored.
+  const mayBeLate = sent.wasResent && (world.plan.refusesWhenFull || world.plan.uses.storeFailures);
+  if (sent.isFiring || mayBeLate) return;
   const { producerId, persistent, priority, group } = sent.draft;
   const stream = [place, producerId, persistent, world.plan.uses.priorities && priority, group].join();
   if (sent.sentAt > (reader.latest.get(stream) ?? 0)) {
