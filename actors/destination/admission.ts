@@ -1,4 +1,4 @@
-import type { Destination } from '../../model/destination.js';
+import { isTemporary, type Destination } from '../../model/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
 import type { Policy } from '../../model/settings.js';
 import { hasNoRoomToSpill, isOverflowBehind, isTempFull } from '../backlog/headroom.js';
@@ -64,7 +64,8 @@ export function obstacleTo(
 /** The store's file never shrinks, so it may leave no room for overflow files for good. What fits in memory still passes. */
 function diskRoomFor(persistent: boolean, occupancy: Occupancy, context: Context): number {
   if (persistent) return occupancy.stores ? context.disk.room.storeBytes : Infinity;
-  if (!occupancy.spills || !occupancy.needsTemp) return Infinity;
+  const staysInMemory = isTemporary(occupancy.destination) || occupancy.policy.pendingQueuePolicy === 'vm';
+  if (!occupancy.needsTemp || staysInMemory) return Infinity;
   const { cursorMemoryHighWaterMark, memoryLimit } = occupancy.policy;
   const share = Math.max(
     occupancy.memoryBytes / (memoryLimit ?? Infinity),

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { DiskUsage } from '../../../actors/system/context.js';
+import { AMPLE_ROOM } from '../../../model/disk-room.js';
 import { numbers } from '../client.js';
 import {
   backlogOf,
@@ -34,7 +35,7 @@ const STORE = limited({ store: '10 kb' });
 const TEMP = limited({ temp: '2 kb', policy: 'memoryLimit="10 kb"' });
 
 /** Plays a slow or broken disk under the overflow files. */
-function setDisk({ systems }: Rig, state: Partial<Pick<DiskUsage, 'isTempFailing' | 'unwrittenBytes'>>) {
+function setDisk({ systems }: Rig, state: Partial<Pick<DiskUsage, 'isTempFailing' | 'unwrittenBytes' | 'room'>>) {
   for (const { disk } of systems) Object.assign(disk, state);
 }
 
@@ -146,6 +147,29 @@ scenario(
     await drain(slow);
     await rig.advance(10);
     assert.deepEqual(await drain(slow), numbers(0, accepted + 1));
+  },
+);
+
+scenario('a nearly full disk parks what would go to it, until it has room', TEMP, async (client, rig) => {
+  setDisk(rig, { room: { reserveBytes: KB, storeBytes: 0, tempBytes: 0 } });
+  const stored = await offer(client, OTHER, 'waits');
+  assert.deepEqual(limitsMetAt(rig, OTHER), ['diskSpace']);
+  setDisk(rig, { room: AMPLE_ROOM });
+  await rig.advance(10);
+  assert.equal(outcomeOf(stored), 'accepted');
+});
+
+scenario(
+  'with no room for overflow files, a queue takes what fits in memory',
+  limited({ policy: 'memoryLimit="10 kb"' }),
+  async (client, rig) => {
+    setDisk(rig, { room: { ...AMPLE_ROOM, tempBytes: 0 } });
+    const { accepted, last } = await fill(client, QUEUE, TRANSIENT);
+    assert.ok(accepted > 0);
+    assert.deepEqual([limitsMetAt(rig, QUEUE), usageOf(rig).temp], [['diskSpace'], 0]);
+    setDisk(rig, { room: AMPLE_ROOM });
+    await rig.advance(10);
+    assert.equal(outcomeOf(last), 'accepted');
   },
 );
 
