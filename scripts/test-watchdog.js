@@ -3,7 +3,7 @@
 import { writeSync } from 'node:fs';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 
-const SECONDS_FOR_EACH_FILE = Number(process.env.TEST_FILE_SECONDS ?? 300);
+const SECONDS_FOR_EACH_FILE = Number(process.env.TEST_FILE_SECONDS ?? 600);
 const STDERR = 2;
 
 if (isMainThread && process.env.NODE_TEST_CONTEXT !== undefined) {

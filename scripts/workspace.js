@@ -51,7 +51,10 @@ function build(project, covered) {
   // The compiler would leave the output of deleted sources behind, old tests included.
   rmSync(DIST, { recursive: true, force: true });
   const compiler = join(ROOT, 'node_modules', 'typescript', 'bin', 'tsc');
-  exitIfFailed(spawnSync(process.execPath, [compiler, '--project', project], { cwd: ROOT, stdio: TO_STDERR }));
+  // Checking types takes most of the time, and has a command of its own.
+  exitIfFailed(
+    spawnSync(process.execPath, [compiler, '--project', project, '--noCheck'], { cwd: ROOT, stdio: TO_STDERR }),
+  );
   exitIfFailed(spawnSync(process.execPath, [join(ROOT, BUNDLER)], { stdio: TO_STDERR }));
   chmodSync(BIN, 0o755);
   writeFileSync(STAMP, fingerprints.join('\n'));

@@ -38,9 +38,9 @@ export const BUGS: readonly Bug[] = [
   },
   {
     name: 'A resend of the last stored message is stored again',
-    file: 'storage/resends.js',
-    sound: 'sequence > mark',
-    faulty: 'sequence >= mark',
+    file: 'storage/mark.js',
+    sound: 'return sequence <= (mark',
+    faulty: 'return sequence < (mark',
   },
   {
     name: 'A start forgets what prepared branches have acknowledged',

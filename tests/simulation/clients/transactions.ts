@@ -188,8 +188,8 @@ export class Manager {
     for (const branch of this.branches) {
       branch.busy = branch.isPrepared ? 1 : 0;
       if (!branch.isPrepared) this.branches.delete(branch);
-      else
-        coverage.count(branch.claims.length > 0 ? 'branch: held messages at a crash' : 'branch: prepared at a crash');
+      else coverage.count('branch: prepared at a crash');
+      if (branch.isPrepared && branch.claims.length > 0) coverage.count('branch: held messages at a crash');
     }
     const prepared = [...this.branches];
     const found = (xids: readonly string[]) => {
