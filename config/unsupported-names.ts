@@ -5,13 +5,13 @@ export const ANY_WRAPPER = '*';
 
 const ELEMENTS = `
     axionJDBCAdapter blobJDBCAdapter brokerService bytesJDBCAdapter cachedLDAPAuthorizationMap
-    clientIdFilterDispatchPolicy compositeDemandForwardingBridge connectionFactory database-locker db2JDBCAdapter
+    clientIdFilterDispatchPolicy compositeDemandForwardingBridge connectionFactory db2JDBCAdapter
     defaultJDBCAdapter defaultUsageCapacity demandForwardingBridge destinationEntry destinationPathSeparatorPlugin
     forcePersistencyModeBroker forcePersistencyModeBrokerPlugin forwardingBridge hsqldb-jdbc-adapter
     imageBasedJDBCAdaptor inboundQueueBridge inboundTopicBridge informixJDBCAdapter
-    jaasCertificateAuthenticationPlugin jaasDualAuthenticationPlugin jdbcPersistenceAdapter jmsQueueConnector
+    jaasCertificateAuthenticationPlugin jaasDualAuthenticationPlugin jmsQueueConnector
     jmsTopicConnector journalPersistenceAdapter journalPersistenceAdapterFactory journaledJDBC lDAPAuthorizationMap
-    ldapNetworkConnector lease-database-locker maxdb-jdbc-adapter mirroredQueue
+    ldapNetworkConnector maxdb-jdbc-adapter mirroredQueue
     multicastNetworkConnector mysql-jdbc-adapter networkConnector oracleBlobJDBCAdapter oracleJDBCAdapter
     outboundQueueBridge outboundTopicBridge partitionBrokerPlugin pooledConnectionFactory
     prefetchPolicy priorityDispatchPolicy priorityNetworkDispatchPolicy proxyConnector
@@ -23,9 +23,12 @@ const ELEMENTS = `
 /** Older files still have them. */
 const RETIRED_STORES = 'amqPersistenceAdapter kahaPersistenceAdapter levelDB replicatedLevelDB';
 
+/** These serve a store in PostgreSQL, and are refused anywhere else, as under `kahaDB`. */
+export const ONLY_FOR_POSTGRESQL = ['database-locker', 'jdbcPersistenceAdapter', 'lease-database-locker'];
+
 /** By the element that holds them. `uri` stands for the options of a connector's URI. */
 const NAMES: Readonly<Record<string, string>> = {
-  [ANY_WRAPPER]: `${ELEMENTS} ${RETIRED_STORES}`,
+  [ANY_WRAPPER]: `${ELEMENTS} ${RETIRED_STORES} ${ONLY_FOR_POSTGRESQL.join(' ')}`,
   abortSlowAckConsumerStrategy: 'brokerService',
   abortSlowConsumerStrategy: 'brokerService',
   authorizationEntry: 'adminACLs destination readACLs writeACLs',
@@ -33,6 +36,7 @@ const NAMES: Readonly<Record<string, string>> = {
   broker: `
     adminView brokerContext consumerSystemUsage destinationFactory jobSchedulerStore messageAuthorizationPolicy
     networkConnectorURIs persistenceFactory producerSystemUsage regionBroker startException transportConnectorURIs`,
+  'database-locker': 'exceptionHandler lockable statements',
   defaultIOExceptionHandler: 'brokerService',
   destinationsPlugin: 'adminConnectionContext next',
   filteredDestination: 'destination filter',
@@ -43,6 +47,7 @@ const NAMES: Readonly<Record<string, string>> = {
   jdbcPersistenceAdapter: 'brokerService databaseLocker ds scheduledThreadPoolExecutor usageManager wireFormat',
   kahaDB: 'brokerService scheduledThreadPoolExecutor transactionIdTransformer usageManager',
   lastImageSubscriptionRecoveryPolicy: 'broker',
+  'lease-database-locker': 'lockable statements',
   loggingBrokerPlugin: 'adminConnectionContext next',
   mKahaDB: 'brokerService scheduledThreadPoolExecutor transactionStore usageManager',
   managementContext: 'MBeanServer server',
@@ -53,12 +58,30 @@ const NAMES: Readonly<Record<string, string>> = {
   pListStoreImpl: 'brokerService',
   policyEntry: 'destination',
   policyMap: 'entries',
+  'postgresql-jdbc-adapter': 'statements',
   queue: 'compositeDestinations properties',
   redeliveryPlugin: 'adminConnectionContext next',
   redeliveryPolicy: 'destination',
   redeliveryPolicyMap: 'entries',
   'shared-file-locker': 'lockable',
   simpleAuthenticationPlugin: 'userGroups userPasswords',
+  statements: `
+    addMessageStatement clearDurableLastAckInTxStatement clearXidFlagStatement createDurableSubStatement
+    createLockSchemaStatements createSchemaStatements currentDateTimeStatement deleteOldMessagesStatementWithPriority
+    deleteSubscriptionStatement destinationMessageCountStatement dropAckPKAlterStatementEnd dropSchemaStatements
+    durableSubAcksTableName durableSubscriberMessageCountStatement durableSubscriberMessageCountStatementWithPriority
+    findAcksPendingOutcomeStatement findAllDestinationsStatement findAllDurableSubMessagesStatement
+    findAllDurableSubsStatement findAllMessageIdsStatement findAllMessagesStatement findDurableSubMessagesStatement
+    findDurableSubStatement findLastSequenceIdInAcksStatement findLastSequenceIdInMsgsStatement
+    findMessageByIdStatement findMessageSequenceIdStatement findMessageStatement findNextMessagesByPriorityStatement
+    findNextMessagesStatement findOpsPendingOutcomeStatement findXidByIdStatement insertDurablePriorityAckStatement
+    lastAckedDurableSubscriberMessageStatement lastProducerSequenceIdStatement leaseObtainStatement
+    leaseOwnerStatement leaseUpdateStatement lockCreateStatement lockTableName lockUpdateStatement messageTableName
+    nextDurableSubscriberMessageStatement removeAllMessagesStatement removeAllSubscriptionsStatement
+    removeMessageStatment selectDurablePriorityAckStatement updateDurableLastAckInTxStatement
+    updateDurableLastAckStatement updateDurableLastAckWithPriorityInTxStatement
+    updateDurableLastAckWithPriorityStatement updateLastPriorityAckRowOfDurableSubStatement updateMessageStatement
+    updateXidFlagStatement useExternalMessageReferences useLockCreateWhereClause`,
   storeUsage: 'executor limiter parent percentUsage store usagePortion',
   systemUsage: 'adapter executor jobSchedulerStore parent',
   taskRunnerFactory: 'executor rejectedTaskHandler threadClassLoader',

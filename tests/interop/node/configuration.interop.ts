@@ -7,7 +7,7 @@ import { BROKER } from '../../../config/broker.js';
 import { Findings } from '../../../config/findings.js';
 import { MISSPELLINGS } from '../../../config/misspellings.js';
 import { reachableFrom } from '../../../config/schema.js';
-import { ANY_WRAPPER, UNSUPPORTED_NAMES } from '../../../config/unsupported-names.js';
+import { ANY_WRAPPER, ONLY_FOR_POSTGRESQL, UNSUPPORTED_NAMES } from '../../../config/unsupported-names.js';
 import { attributeOf, parseXml, type XmlElement } from '../../../config/xml.js';
 import { install } from '../../config/support.js';
 import { MILLRACE, READY, temporaryFolder, WatchedProcess } from '../../support/broker-process.js';
@@ -37,7 +37,8 @@ test('every element and attribute of activemq.xsd is in exactly one class', (t) 
   assert.ok(schema.get('policyEntry')?.has('memoryLimit') && schema.get('broker')?.has('plugins'));
   // The one bean is Spring's.
   const declared = reachableFrom(BROKER).filter(({ name }) => name !== 'bean');
-  const refused = UNSUPPORTED_NAMES.get(ANY_WRAPPER)?.filter((name) => schema.has(name)) ?? [];
+  const isRefused = (name: string) => schema.has(name) && !ONLY_FOR_POSTGRESQL.includes(name);
+  const refused = UNSUPPORTED_NAMES.get(ANY_WRAPPER)?.filter(isRefused) ?? [];
   assert.deepEqual([...declared.map(({ name }) => name), ...refused].toSorted(), [...schema.keys()].toSorted());
 
   for (const { name, settings, noEffect } of declared) {
