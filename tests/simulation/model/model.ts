@@ -80,7 +80,11 @@ export class Model {
 
   subscribe(subscription: Subscription) {
     this.subscriptions.add(subscription);
-    for (const sent of this.sends) if (sent.state === 'pending' || sent.wasResent) this.offer(sent, subscription);
+    for (const sent of this.sends) {
+      // Where only one of its targets has refused it, a send still reaches the others at its commit.
+      const awaitsCommit = sent.transaction !== null && sent.transaction.took === undefined;
+      if (sent.state === 'pending' || sent.wasResent || awaitsCommit) this.offer(sent, subscription);
+    }
   }
 
   /** The client has been told that the send succeeded. */
