@@ -48,6 +48,7 @@ const NAMES: Readonly<Record<string, string>> = {
   kahaDB: 'brokerService scheduledThreadPoolExecutor transactionIdTransformer usageManager',
   lastImageSubscriptionRecoveryPolicy: 'broker',
   'lease-database-locker': 'lockable statements',
+  leaseLockerIOExceptionHandler: 'brokerService',
   loggingBrokerPlugin: 'adminConnectionContext next',
   mKahaDB: 'brokerService scheduledThreadPoolExecutor transactionStore usageManager',
   managementContext: 'MBeanServer server',
