@@ -43,6 +43,7 @@ const NAMES: Readonly<Record<string, string>> = {
   filteredKahaDB: 'destination template usage',
   fixedCountSubscriptionRecoveryPolicy: 'broker',
   fixedSizedSubscriptionRecoveryPolicy: 'broker buffer',
+  jDBCIOExceptionHandler: 'brokerService',
   jobSchedulerUsage: 'executor limiter parent percentUsage store usagePortion',
   jdbcPersistenceAdapter: 'brokerService databaseLocker ds scheduledThreadPoolExecutor usageManager wireFormat',
   kahaDB: 'brokerService scheduledThreadPoolExecutor transactionIdTransformer usageManager',
