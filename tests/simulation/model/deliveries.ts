@@ -40,7 +40,9 @@ export function checkDelivery(
 
   checkFree(world, copy, place, event);
   checkRedeliveries(world, copy, redeliveries, event);
-  if (!copy.wasDelivered && copy.moves === 0) checkOrder(world, reader, place, sent, event);
+  // A subscription that was made after the first try gets the message from its resend, behind later ones.
+  const isLateComer = sent.wasResent && !copy.isOwed;
+  if (!copy.wasDelivered && copy.moves === 0 && !isLateComer) checkOrder(world, reader, place, sent, event);
   if (world.plan.uses.priorities) checkPriority(world, reader, copy, event);
   if (reader.subscription === null) checkOwnership(world, reader, copy, event);
   else coverage.count('delivery: durable');
