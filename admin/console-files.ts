@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { builtFile } from '../model/built-file.js';
 import type { App } from './app.js';
 
 /** Only the broker's own files load, nothing inline runs, and no script can turn text into markup. */
@@ -28,7 +29,7 @@ const FILES = {
 export function consoleRoutes(app: App): void {
   for (const [file, type] of Object.entries(FILES)) {
     app.get(file === 'index.html' ? '/' : `/${file}`, { schema: { hide: true } }, async (_, reply) => {
-      const content = await readFile(new URL(`console/${file}`, import.meta.url));
+      const content = await readFile(builtFile(`admin/console/${file}`));
       return reply.type(type).header('content-security-policy', POLICY).send(content);
     });
   }

@@ -11,7 +11,7 @@ export const BIN = join(DIST, 'cli', 'main.js');
 /** @typedef {'tsconfig.json' | 'tsconfig.product.json'} Project */
 const EVERYTHING = 'tsconfig.json';
 const PRODUCT = 'tsconfig.product.json';
-const BUNDLER = 'scripts/bundle-console.js';
+const BUNDLERS = ['scripts/bundle-console.js', 'scripts/bundle-threads.js'];
 const STAMP = join(DIST, 'build.stamp');
 
 /**
@@ -55,7 +55,7 @@ function build(project, covered) {
   exitIfFailed(
     spawnSync(process.execPath, [compiler, '--project', project, '--noCheck'], { cwd: ROOT, stdio: TO_STDERR }),
   );
-  exitIfFailed(spawnSync(process.execPath, [join(ROOT, BUNDLER)], { stdio: TO_STDERR }));
+  for (const bundler of BUNDLERS) exitIfFailed(spawnSync(process.execPath, [join(ROOT, bundler)], { stdio: TO_STDERR }));
   chmodSync(BIN, 0o755);
   writeFileSync(STAMP, fingerprints.join('\n'));
 }
@@ -72,7 +72,7 @@ function fingerprint(project) {
     .filter((folder) => existsSync(join(ROOT, folder)))
     .flatMap((folder) => filesIn(join(ROOT, folder)))
     .filter((file) => /\.([jt]s|tsx|css|html|svg|json)$/.test(file));
-  const settings = [EVERYTHING, PRODUCT, BUNDLER, 'package-lock.json'].map((file) => join(ROOT, file));
+  const settings = [EVERYTHING, PRODUCT, ...BUNDLERS, 'package-lock.json'].map((file) => join(ROOT, file));
   const hash = createHash('sha256').update(project);
   for (const file of [...settings, ...sources]) hash.update(file.slice(ROOT.length)).update(readFileSync(file));
   return hash.digest('hex');

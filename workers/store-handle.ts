@@ -1,4 +1,5 @@
 import { MessageChannel, Worker } from 'node:worker_threads';
+import { builtFile } from '../model/built-file.js';
 import type { Log } from '../model/log.js';
 import { Controller, relayLog } from './control.js';
 import { openExitGate, removeExitGate } from './store-exit-gate.js';
@@ -25,7 +26,7 @@ export class StoreHandle extends Controller<StoreThread> {
     relayLog(logs.port1, log);
     const exitGate = openExitGate();
     const workerData: StoreThreadData = { control: control.port2, logs: logs.port2, exitGate };
-    const worker = new Worker(new URL('./store-thread.js', import.meta.url), {
+    const worker = new Worker(builtFile('workers/store-thread.js'), {
       workerData,
       // Those of a program that embeds the broker are not meant for it, and `--input-type` would stop it loading.
       execArgv: [],

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MessagePort } from 'node:worker_threads';
 import { transfer } from 'comlink';
+import { builtFile } from '../model/built-file.js';
 import { messageOf, RefusedError, StandbyStopped, StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { OpenWireConnector, Settings, UsageLimits } from '../model/settings.js';
@@ -237,7 +238,7 @@ export class Supervisor {
       storeFolder,
       shardCount,
       log,
-      taskFile = new URL('./shard-task.js', import.meta.url),
+      taskFile = builtFile('workers/shard-task.js'),
       hangMs = DEFAULT_HANG_MS,
     } = this.options;
     const pool = new ShardPool(

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { systemClock } from '../../client/clock.js';
 import { ignore, onAbort, within } from '../../client/waiting.js';
+import { builtFile } from '../../model/built-file.js';
 import { Controller } from '../../workers/control.js';
 import { Exit, type ExitCode } from '../command.js';
 import { printJson, printLines } from '../display/output.js';
@@ -61,7 +62,7 @@ function startThread(endpoint: Endpoint, load: Load, index: number, count: numbe
   const { port1, port2: control } = new MessageChannel();
   const destinations = load.destinations.filter((_, place) => place % count === index);
   const workerData: CrewData = { endpoint, load, destinations, control };
-  const worker = new Worker(new URL('./crew-thread.js', import.meta.url), { workerData, transferList: [control] });
+  const worker = new Worker(builtFile('cli/bench/crew-thread.js'), { workerData, transferList: [control] });
   const ended = once(worker, 'exit').then(
     () => new Error('A thread of the load has ended'),
     (error: Error) => error,
