@@ -76,7 +76,7 @@ export class Steward extends Actor {
     const { context } = this;
     for (const [topic, { bytes }] of this.unreported)
       context.send(topic, { kind: 'usage', shard: context.shard, bytes });
-    this.unreported.clear();
+    if (this.unreported.size > 0) this.unreported.clear();
     for (const request of this.unanswered.splice(0)) this.conclude(request, null);
   }
 

@@ -12,14 +12,32 @@ export function pack(value: unknown): Buffer {
   return afterPacking(packr.pack(value));
 }
 
-/** The result holds only until the next value is packed on this thread. */
-export function packBriefly(value: unknown): Buffer {
-  return afterPacking(packr.pack(value, RESET_BUFFER_MODE));
-}
-
 /** Byte strings in the result are views of `packed`. The caller knows the type, having packed the value itself. */
 export function unpack<Value>(packed: Buffer): Value {
   return packr.unpack(packed) as Value;
+}
+
+/**
+ * For values that never leave the process. An object with just the keys of one of the `shapes`, in that order, is packed
+ * without them, and any other as a map.
+ */
+export class ShapedCodec {
+  private readonly packr: Packr;
+
+  constructor(shapes: string[][]) {
+    const fixed = { structures: shapes, maxSharedStructures: shapes.length, maxOwnStructures: 0 };
+    this.packr = new Packr({ ...fixed, mapsAsObjects: true });
+  }
+
+  /** The result holds only until the next value is packed on this thread. */
+  packBriefly(value: unknown): Buffer {
+    return afterPacking(this.packr.pack(value, RESET_BUFFER_MODE));
+  }
+
+  /** As the function of this name. */
+  unpack<Value>(packed: Buffer): Value {
+    return this.packr.unpack(packed) as Value;
+  }
 }
 
 function afterPacking(packed: Buffer): Buffer {

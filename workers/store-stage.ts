@@ -185,7 +185,7 @@ export class StoreStage {
     this.isCommitDue = false;
     this.lingering?.cancel();
     this.lingering = null;
-    const units = waiting.map((parts): Unit => parts.flatMap((part) => part.unit));
+    const units = waiting.map(unitOf);
     const started = performance.now();
     const outcome = await this.write(units);
     const milliseconds = performance.now() - started;
@@ -248,4 +248,9 @@ export class StoreStage {
   private reply({ from, token }: Asker, outcome: Outcome<unknown>): void {
     if (!this.isLost) this.host.send(from, { kind: 'reply', token, ...outcome });
   }
+}
+
+/** Nearly all have one part, and `flatMap` is slow. */
+function unitOf(parts: Parts): Unit {
+  return parts.length === 1 && parts[0] ? parts[0].unit : parts.flatMap((part) => part.unit);
 }

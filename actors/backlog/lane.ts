@@ -1,6 +1,6 @@
 import type { Message } from '../../model/message.js';
+import { SequenceList } from '../../model/sequence-list.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
-import { SequenceList } from '../system/sequence-list.js';
 import { DiskTrack, type Loader } from './disk-track.js';
 import {
   byArrival,

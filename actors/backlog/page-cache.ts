@@ -1,5 +1,5 @@
+import { SequenceList } from '../../model/sequence-list.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
-import { SequenceList } from '../system/sequence-list.js';
 import type { Entry } from './entry.js';
 import type { Headroom } from './headroom.js';
 

@@ -2,6 +2,7 @@ import { quote, type Failure } from '../../model/errors.js';
 import { MAX_PARKED_BYTES, SEND_CREDIT_BYTES } from '../../model/limits.js';
 import type { Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
+import { SequenceList } from '../../model/sequence-list.js';
 import type { CommandOf, Respond } from '../client.js';
 import { endUse, type Tally } from '../statistics/tallies.js';
 import type { Actor } from '../system/actor.js';
@@ -45,9 +46,9 @@ export class Sends {
   /** Parked batches that count against the bound for those, rather than against the connection's credit. */
   private readonly setAside = new Set<Batch>();
   private bytesSetAside = 0;
-  private readonly gathering = new Map<Address, Batch>();
+  private gathering = new Map<Address, Batch>();
   private latest: Batch | null = null;
-  private readonly inFlight = new Map<number, Batch>();
+  private readonly inFlight = new SequenceList<Batch>();
   private dropsParked = false;
   /** Where a failover client's parked sends were dropped. Were a later one stored, their resends would pass for repeats. */
   private readonly gaps = new Set<Address>();
@@ -91,7 +92,8 @@ export class Sends {
   flush(): void {
     if (this.latest === null) return;
     for (const batch of this.gathering.values()) this.dispatch(batch);
-    this.gathering.clear();
+    // A new one dies young, with all that it has held.
+    this.gathering = new Map();
     this.latest = null;
   }
 
@@ -112,7 +114,7 @@ export class Sends {
   /** The client has gone, so nothing of it may go on waiting for room, now or later. */
   dropParked(): void {
     this.dropsParked = true;
-    const parked = [...this.inFlight.values()].filter(({ ticket }) => ticket.state === 'parked');
+    const parked = this.inFlight.values().filter(({ ticket }) => ticket.state === 'parked');
     for (const route of new Set(parked.map((batch) => batch.route))) this.dropParkedAt(route);
   }
 
@@ -153,10 +155,10 @@ export class Sends {
     const send = { kind: 'send', messages, reach, transaction: transaction?.id ?? 0, sender } as const;
     const question = this.gaps.has(route.address) ? ({ ...send, isAbandoned: true } as const) : send;
     const token = connection.ask(route.address, question, ({ failure }) => {
-      this.inFlight.delete(token);
+      this.inFlight.remove(token);
       this.end(batch, failure?.code === 'gone' ? missing(route.destination) : failure);
     });
-    this.inFlight.set(token, batch);
+    this.inFlight.push(token, batch);
   }
 
   private end(batch: Batch, failure: Failure | null): void {

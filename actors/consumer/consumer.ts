@@ -55,7 +55,7 @@ export class Consumer extends Actor implements Creditor {
   private readonly pace = new Pace(this.context);
   private slowWatch: SlowWatch | null = null;
   /** Feeds with messages that are written but that the socket has not taken yet. */
-  private readonly unflushed = new Set<Feed>();
+  private unflushed = new Set<Feed>();
   private isBrowsing: boolean;
   private dispatched = 0;
   private lastTally: Tally | null = null;
@@ -239,7 +239,7 @@ export class Consumer extends Actor implements Creditor {
       feed.flushedTag = feed.lastTag;
       feed.flushedBytes = feed.bytes;
     }
-    this.unflushed.clear();
+    this.unflushed = new Set();
     this.context.flushLater(this);
   }
 

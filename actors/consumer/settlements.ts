@@ -14,7 +14,7 @@ const UNKNOWN_CAUSE = 'The consumer gave the message up';
 export class Settlements {
   readonly unacknowledged = new Unacknowledged();
   /** Feeds that may be owed acknowledgements or credit. */
-  private readonly owed = new Set<Feed>();
+  private owed = new Set<Feed>();
   /** Feeds that have been sent acknowledgements that nobody has seen synced. */
   private readonly unconfirmed = new Set<Feed>();
 
@@ -63,7 +63,7 @@ export class Settlements {
     if (onlyFeed) this.tell(onlyFeed);
     if (this.owed.size === 0) return;
     for (const feed of this.owed) if (feed !== onlyFeed) this.tell(feed);
-    this.owed.clear();
+    this.owed = new Set();
   }
 
   /** Calls `done` once all that has been flushed is synced. */

@@ -1,8 +1,8 @@
 import { formatMessageId, type Envelope, type Long } from '../../model/envelope.js';
 import { RefusedError } from '../../model/errors.js';
+import { SequenceList } from '../../model/sequence-list.js';
 import type { Acknowledgement, DeliveryReference, LastSeen } from '../client.js';
 import type { Tally } from '../statistics/tallies.js';
-import { SequenceList } from '../system/sequence-list.js';
 import { DeliveryIndex } from './delivery-index.js';
 import type { Feed } from './feed.js';
 

@@ -158,7 +158,7 @@ export class Ledger {
     const ticket = this.progress.begin();
     const tried: Done = (failure) => {
       if (failure === null) {
-        this.failing.delete(ticket);
+        if (this.failing.size > 0) this.failing.delete(ticket);
         finish();
       } else {
         this.failing.set(ticket, failure);

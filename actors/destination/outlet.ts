@@ -27,7 +27,7 @@ export class Outlet {
   readonly prepared = new Map<number, { readonly entries: readonly Entry[]; readonly since: number }>();
   readonly dispatcher: Dispatcher;
   private readonly browses = new Map<Subscriber, Browse | null>();
-  private readonly served = new Set<Subscriber>();
+  private served = new Set<Subscriber>();
   private readonly draining = new Set<Subscriber>();
   /** Those that lend credit and have found nothing since the backlog last changed. */
   private readonly asleep = new Set<Subscriber>();
@@ -154,7 +154,7 @@ export class Outlet {
     const batches = [...this.served].map(
       (subscriber) => [subscriber.address, subscriber.takeBatch(actor.address)] as const,
     );
-    this.served.clear();
+    this.served = new Set();
     this.tell(() => {
       for (const [address, batch] of batches) actor.context.send(address, batch);
     });

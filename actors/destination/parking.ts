@@ -1,9 +1,9 @@
+import { SequenceList } from '../../model/sequence-list.js';
 import { announceFastProducer, announceFull } from '../advisories/events.js';
 import type { Actor } from '../system/actor.js';
 import type { Timer } from '../system/context.js';
 import type { Request } from '../system/mail.js';
 import type { BlockedProducer } from '../system/reports.js';
-import { SequenceList } from '../system/sequence-list.js';
 import {
   BUSY,
   fullMemory,

@@ -1,7 +1,7 @@
 import type { Message } from '../../model/message.js';
+import { SequenceList } from '../../model/sequence-list.js';
 import type { RecoveryPolicy } from '../../model/settings.js';
 import type { Context, Timer } from '../system/context.js';
-import { SequenceList } from '../system/sequence-list.js';
 
 const MIN_TRIM_INTERVAL_MS = 1000;
 

@@ -1,9 +1,9 @@
 import type { Message } from '../../model/message.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
+import { SequenceList } from '../../model/sequence-list.js';
 import { newCursor, type Cursor, type Entry } from '../backlog/entry.js';
 import type { Address } from '../system/address.js';
 import type { Credit, Notice, QueueSubscription, Request } from '../system/mail.js';
-import { SequenceList } from '../system/sequence-list.js';
 
 /** A consumer or a browser, as a queue sees it. */
 export class Subscriber {

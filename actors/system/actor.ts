@@ -1,4 +1,5 @@
 import { invariant, type Failure } from '../../model/errors.js';
+import { SequenceList } from '../../model/sequence-list.js';
 import type { Address } from './address.js';
 import type { Context } from './context.js';
 import type { Answer, Asker, Incoming, Outcome, Question, Reply, Request, RequestKind } from './mail.js';
@@ -9,7 +10,7 @@ export type Done = (failure: Failure | null) => void;
 
 /** A synchronous state machine with an address. It touches nothing but its context. */
 export abstract class Actor {
-  private readonly awaiting = new Map<number, (outcome: Outcome<never>) => void>();
+  private readonly awaiting = new SequenceList<(outcome: Outcome<never>) => void>();
   private lastToken = 0;
 
   constructor(
@@ -30,7 +31,7 @@ export abstract class Actor {
   /** Every request gets exactly one reply, even from an actor that has gone. Returns the request's token. */
   ask<K extends RequestKind>(to: Address, question: Question<K>, then: (outcome: Outcome<Answer<K>>) => void): number {
     const token = ++this.lastToken;
-    this.awaiting.set(token, then);
+    this.awaiting.push(token, then);
     // The compiler cannot tie a generic question to its member of the union.
     this.context.send(to, Object.assign(question, { from: this.address, token }) as unknown as Request);
     return token;
@@ -54,9 +55,8 @@ export abstract class Actor {
   }
 
   takeReply(reply: Reply): void {
-    const then = this.awaiting.get(reply.token);
+    const then = this.awaiting.remove(reply.token);
     invariant(then, 'a reply answers an open request');
-    this.awaiting.delete(reply.token);
     // `ask` paired this token with a callback for the value that its kind of request yields.
     then(reply as Outcome<never>);
   }

@@ -1,4 +1,5 @@
 import { MESSAGE_OVERHEAD_BYTES } from '../../model/message.js';
+import { SequenceList } from '../../model/sequence-list.js';
 import type { OpenWireMessage } from '../../protocols/openwire/codec/commands.js';
 import type { Timer } from '../clock.js';
 import { closedError, timeoutError, type MillraceError } from '../errors.js';
@@ -54,7 +55,7 @@ interface Watermark {
 /** One connection's sends outside transactions. */
 export class Sender implements Participant {
   private readonly lanes = new Map<string, Lane>();
-  private readonly open = new Set<Send>();
+  private readonly open = new SequenceList<Send>();
   private readonly watermarks = new Set<Watermark>();
   private lastSerial = 0;
   /** Sends that ask for no answer: how many were written, and how many of those a fence has covered. */
@@ -111,7 +112,8 @@ export class Sender implements Participant {
       if (hasPlain) this.lose(error as MillraceError);
     }
     this.turnCallersAway();
-    for (const send of this.open) this.giveUp(send, timeoutError(NOT_CONFIRMED, channel.settings.closeTimeout));
+    for (const send of this.open.values())
+      this.giveUp(send, timeoutError(NOT_CONFIRMED, channel.settings.closeTimeout));
     channel.participants.delete(this);
     return this.isFailureKnown ? null : this.failure;
   }
@@ -120,11 +122,11 @@ export class Sender implements Participant {
     if (this.plainWritten > this.plainCovered) this.failure ??= failure;
     this.plainCovered = this.plainWritten;
     if (this.isClosing) this.turnCallersAway();
-    for (const send of this.open) this.watchOutage(send);
+    for (const send of this.open.values()) this.watchOutage(send);
   }
 
   restore(): void {
-    for (const { caller } of this.open) caller?.outageTimer?.cancel();
+    for (const { caller } of this.open.values()) caller?.outageTimer?.cancel();
   }
 
   /** The broker does not say which command it has refused. */
@@ -134,7 +136,7 @@ export class Sender implements Participant {
 
   ended(failure: MillraceError): void {
     this.plainCovered = this.plainWritten;
-    for (const send of [...this.open].reverse()) this.giveUp(send, failure);
+    for (const send of this.open.values().reverse()) this.giveUp(send, failure);
   }
 
   private sendPlain(draft: Draft, link: Link): Promise<string> {
@@ -174,7 +176,7 @@ export class Sender implements Participant {
         caller.stopWatching = onGivingUp(channel.clock, limits, NOT_CONFIRMED, (reason) => this.giveUp(send, reason));
       }
       if (channel.link === null) this.watchOutage(send);
-      this.open.add(send);
+      this.open.push(send.serial, send);
       lane.count++;
       lane.waiting.push(send);
       this.advance(lane);
@@ -215,7 +217,7 @@ export class Sender implements Participant {
     if (send.state === 'over') return;
     if (send.state === 'written') lane.writtenBytes -= send.size;
     send.state = 'over';
-    this.open.delete(send);
+    this.open.remove(send.serial);
     const caller = releaseCaller(send);
     if (failure === null) caller?.resolve(send.id);
     else if (caller !== null) caller.reject(failure);
@@ -252,7 +254,7 @@ export class Sender implements Participant {
 
   /** The latest first, or each would make room for the next to be written. */
   private turnCallersAway(): void {
-    for (const send of [...this.open].reverse()) if (send.caller) this.giveUp(send, closedError('connection'));
+    for (const send of this.open.values().reverse()) if (send.caller) this.giveUp(send, closedError('connection'));
   }
 
   private lose(failure: MillraceError): void {

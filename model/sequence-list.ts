@@ -3,6 +3,9 @@ const MIN_HOLES_TO_COMPACT = 32;
 /**
  * Values in the order of their rising numeric keys: a queue from which anything can be removed.
  * A removal leaves a hole, and the holes are closed when they outnumber the values, so all changes cost O(1) on average.
+ *
+ * Use it in place of a long-lived Map through which messages pass. V8 leaves such a Map's former tables in the old
+ * generation, where they keep what they held alive through every young collection.
  */
 export class SequenceList<Value> {
   size = 0;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { SequenceList } from '../../../actors/system/sequence-list.js';
+import { SequenceList } from '../../model/sequence-list.js';
 
 void test('a sequence list behaves as a sorted array does, through holes and compaction', () => {
   const changes = fc.array(fc.tuple(fc.constantFrom('push', 'remove', 'removeAny'), fc.nat(400)), {
