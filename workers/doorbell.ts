@@ -54,15 +54,6 @@ export class Doorbell {
     answerSoon();
   }
 
-  /** For the owner: blocks it until the next ring or until the time is up, unless it `hasWork` already. */
-  doze(milliseconds: number, hasWork: () => boolean): void {
-    const rings = Atomics.load(this.words, RINGS);
-    if (hasWork()) return;
-    const wasAsleep = Atomics.exchange(this.words, OWNER_ASLEEP, 1);
-    Atomics.wait(this.words, RINGS, rings, milliseconds);
-    Atomics.store(this.words, OWNER_ASLEEP, wasAsleep);
-  }
-
   /** Stops this object's listening. */
   close(): void {
     this.closed = true;

@@ -38,11 +38,6 @@ export class PostOffice {
     this.doorbell.listen(onRing);
   }
 
-  /** Blocks the thread until there may be something to collect, or the time is up. */
-  awaitMail(milliseconds: number): void {
-    this.doorbell.doze(milliseconds, () => this.inbound.some((ring) => ring.unreadBytes > 0));
-  }
-
   close(): void {
     this.doorbell.close();
   }

@@ -6,7 +6,6 @@ import type { Log } from '../model/log.js';
 import { hasResult, type Unit, type UnitResult } from '../model/store-operations.js';
 import type { StageView } from '../model/thread-views.js';
 import { StoreBrokenError, StoreLostError, type Store } from '../storage/store.js';
-import { Company } from './company.js';
 import { StageMeter } from './stage-meter.js';
 import { SyncMeter } from './thread-meter.js';
 
@@ -24,8 +23,6 @@ export interface StoreStageHost extends Clock {
   exchangeMail(): void;
   /** Resolves when timers and the main thread's calls have had their turn, where the stage has a thread to itself. */
   nextTurn?(): Promise<void>;
-  /** Likewise only there: blocks until mail has come or the time is up, and hands over what has come. */
-  awaitMail?(milliseconds: number): void;
 }
 
 /** The parts of one unit. */
@@ -45,9 +42,6 @@ export class StoreStage {
   /** Those that have to see the units that are waiting. */
   private queriesAfterCommit: Query[] = [];
   private waiting: Parts[] = [];
-  /** How many of those are urgent. */
-  private awaited = 0;
-  private readonly company = new Company();
   private readonly assemblies = new Map<number, Assembly>();
   private isCommitDue = false;
   private lingering: Timer | null = null;
@@ -109,10 +103,7 @@ export class StoreStage {
 
   private enqueue(parts: Parts): void {
     this.waiting.push(parts);
-    if (parts.some((part) => part.urgent)) {
-      this.isCommitDue = true;
-      this.awaited++;
-    }
+    if (parts.some((part) => part.urgent)) this.isCommitDue = true;
     if (this.isCommitDue) return;
     this.lingering ??= this.host.after(LINGER_MS, () => {
       this.lingering = null;
@@ -163,23 +154,8 @@ export class StoreStage {
     }
   }
 
-  private awaitCompany(): void {
-    const { host, company } = this;
-    if (host.awaitMail === undefined || this.isStopped || company.isComplete(this.awaited)) return;
-    const deadline = performance.now() + company.patienceMs;
-    for (
-      let left = company.patienceMs;
-      left > 0 && !company.isComplete(this.awaited);
-      left = deadline - performance.now()
-    ) {
-      host.awaitMail(left);
-    }
-  }
-
   private async commit(): Promise<void> {
-    this.awaitCompany();
-    const { waiting, queriesAfterCommit, awaited } = this;
-    this.awaited = 0;
+    const { waiting, queriesAfterCommit } = this;
     this.waiting = [];
     this.queriesAfterCommit = [];
     this.isCommitDue = false;
@@ -188,10 +164,7 @@ export class StoreStage {
     const units = waiting.map(unitOf);
     const started = performance.now();
     const outcome = await this.write(units);
-    const milliseconds = performance.now() - started;
-    this.meter.record(units.length, milliseconds);
-    this.host.awaitMail?.(0);
-    this.company.committed(awaited, this.awaited, milliseconds);
+    this.meter.record(units.length, performance.now() - started);
     for (const [index, parts] of waiting.entries()) {
       // An empty unit only marks a place in the order, so it cannot fail.
       if (outcome.failure === null) this.confirm(parts, outcome.value[index] ?? []);

@@ -108,10 +108,6 @@ export class StoreThread {
         send: (to, mail) => post.post(to, mail),
         exchangeMail,
         nextTurn: () => nextTurn(),
-        awaitMail: (milliseconds) => {
-          if (milliseconds > 0) post.awaitMail(milliseconds);
-          post.collect((_, mail) => stage.receive(mail));
-        },
       },
       this.syncs,
     );
