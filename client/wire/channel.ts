@@ -21,6 +21,7 @@ import { Connector } from './connector.js';
 import { clockFor } from './dial.js';
 import type { Link } from './link.js';
 import { isFarewell, reasonOf, refusalOf } from './refusals.js';
+import { Unanswered } from './unanswered.js';
 
 /** A numbered command that waits for its answer. */
 export interface Pending {
@@ -60,8 +61,7 @@ export class Channel {
   failure: MillraceError | null = null;
 
   private readonly connector: Connector;
-  /** In the order in which they were written. */
-  private readonly pending = new Map<number, Pending>();
+  private readonly pending = new Unanswered<Pending>();
   /** Commands that nobody waits for any more, but that the broker may still be holding. */
   private readonly abandoned = new Set<number>();
   private lastCommandId = 1;
@@ -117,13 +117,13 @@ export class Channel {
   submit(pending: Pending): void {
     if (this.failure !== null) return pending.settle(this.failure);
     if (this.link === null && !pending.isRepeatable) return pending.settle(interruptedError());
-    this.pending.set(pending.command.commandId, pending);
+    this.pending.add(pending.command.commandId, pending);
     if (this.link !== null) this.transmit(this.link, pending);
   }
 
   /** It will not be settled, nor written if it has not been yet. */
   withdraw({ command: { commandId } }: Pending): void {
-    if (this.pending.delete(commandId) && this.link !== null) this.abandoned.add(commandId);
+    if (this.pending.take(commandId) && this.link !== null) this.abandoned.add(commandId);
   }
 
   ask(command: Request, settle: Pending['settle'], isRepeatable = false): void {
@@ -169,7 +169,7 @@ export class Channel {
     if (link.failure) return this.lose(link, link.failure);
     this.announceChange();
     link.write(sessionInfo(this.id));
-    const unanswered = [...this.pending.values()];
+    const unanswered = this.pending.all();
     for (const participant of this.participants) participant.restore?.();
     for (const pending of unanswered) if (this.pending.has(pending.command.commandId)) this.transmit(link, pending);
 
@@ -205,9 +205,8 @@ export class Channel {
   }
 
   private answer(commandId: number, failure: MillraceError | null, response?: OpenWireResponse): void {
-    const pending = this.pending.get(commandId);
+    const pending = this.pending.take(commandId);
     if (pending === undefined) return void this.abandoned.delete(commandId);
-    this.pending.delete(commandId);
     pending.settle(failure, response);
   }
 
@@ -221,7 +220,9 @@ export class Channel {
     if (this.failover === null || this.failover.maxReconnectAttempts === 0) return this.end(failure);
 
     for (const participant of this.participants) participant.interrupted?.(failure);
-    for (const [commandId, { isRepeatable }] of this.pending) if (!isRepeatable) this.answer(commandId, failure);
+    for (const { command, isRepeatable } of this.pending.all()) {
+      if (!isRepeatable) this.answer(command.commandId, failure);
+    }
     this.reporter.interrupted(failure);
     this.search.abort();
     this.search = new AbortController();
@@ -259,7 +260,7 @@ export class Channel {
     this.announceChange();
     if (!this.isClosing) this.reporter.error(failure);
     for (const participant of this.participants) participant.ended?.(failure);
-    for (const commandId of this.pending.keys()) this.answer(commandId, failure);
+    for (const { command } of this.pending.all()) this.answer(command.commandId, failure);
   }
 
   private tidyUpAfter(work: Promise<unknown>): void {

@@ -1,3 +1,4 @@
+import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { ByteWriter } from '../../model/byte-writer.js';
 import { VERSION } from '../../model/version.js';
@@ -88,6 +89,8 @@ export class Link {
     const bytes = this.output.take();
     if (isLarge) this.output.release();
     this.stream.write(bytes);
+    // Other streams may keep what they were given.
+    if (this.stream instanceof Socket && this.stream.writableLength === 0) this.output.reclaim();
   }
 
   /** Null if a sender may go straight on. Otherwise it resolves when there is room, or when the link has ended. */
