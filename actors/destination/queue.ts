@@ -83,6 +83,8 @@ export class Queue extends Source implements Inlet {
         const positions = appends.positions(result);
         this.enqueue(messages, positions);
         announceArrivals(this.context, this.policy, withoutResends(messages, positions), this.outlet.hasConsumers);
+        // They are going to stay, so their other form should go before a collection has to move it.
+        if (!this.outlet.hasConsumers) for (const message of messages) if (message.holders > 0) message.compact();
         done(null);
       },
     };
