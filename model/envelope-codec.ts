@@ -1,3 +1,4 @@
+import { ByteWriter } from './byte-writer.js';
 import type { Destination } from './destination.js';
 import {
   BODY_TYPES,
@@ -8,7 +9,16 @@ import {
   type OptionalHeaders,
   type RawProperties,
 } from './envelope.js';
-import { pack, unpack } from './msgpack.js';
+import {
+  FieldReader,
+  UINT16,
+  writeAnything,
+  writeArrayHeader,
+  writeBytes,
+  writeName,
+  writeNumber,
+} from './msgpack-fields.js';
+import { unpack } from './msgpack.js';
 import type { Subject } from './subject.js';
 
 /** The envelope as it crosses rings and lies in the store. New fields go at the end of either array. */
@@ -44,6 +54,7 @@ type PackedHeaders = [
 ];
 
 const VERSION = 1;
+const FIELD_COUNT: PackedEnvelope['length'] = 14;
 
 export const PERSISTENT = 1;
 export const EXPIRES = 2;
@@ -54,7 +65,13 @@ const COMPRESSED = 8;
 const FLAGS_OFFSET = 2;
 const PRIORITY_OFFSET = 3;
 const SIZE_OFFSET = 4;
-const MSGPACK_UINT16 = 0xcd;
+
+/** Envelopes are packed side by side in blocks of this size. A larger one gets a block to itself. */
+const BLOCK_BYTES = 64 * 1024;
+const block = new ByteWriter();
+
+/** Of the envelope that was unpacked last. */
+const recent = { destination: '', producerId: '' };
 
 export function flagsOf(envelope: Envelope): number {
   return (
@@ -75,34 +92,42 @@ export function peekPriority(packed: Buffer): number {
 
 /** A size is at least 1024, so msgpack gives it 16 or 32 bits. */
 export function peekSize(packed: Buffer): number {
-  const isShort = packed[SIZE_OFFSET] === MSGPACK_UINT16;
+  const isShort = packed[SIZE_OFFSET] === UINT16;
   return isShort ? packed.readUInt16BE(SIZE_OFFSET + 1) : packed.readUInt32BE(SIZE_OFFSET + 1);
 }
 
-/** The result is a slice of a block that msgpackr shares among its results. */
+/** The result is a slice of a block that other results share. `size` is more than it takes, as a rule. */
 export function packEnvelope(envelope: Envelope, size: number): Buffer {
-  const fields: PackedEnvelope = [
-    VERSION,
-    flagsOf(envelope),
-    envelope.priority,
-    size,
-    BODY_TYPES.indexOf(envelope.bodyType),
-    envelope.destination,
-    envelope.producerId,
-    envelope.sequence,
-    envelope.timestamp,
-    envelope.expiration,
-    envelope.brokerInTime,
-    envelope.properties,
-    envelope.body,
-    envelope.headers === NO_HEADERS ? null : packHeaders(envelope.headers),
-  ];
-  return pack(fields);
+  if (block.end + size > block.buffer.length) block.reserve(Math.max(size, BLOCK_BYTES));
+  writeEnvelope(block, envelope, size);
+  const packed = block.take();
+  if (size > BLOCK_BYTES) block.release();
+  return packed;
+}
+
+export function writeEnvelope(out: ByteWriter, envelope: Envelope, size: number): void {
+  const { properties, headers } = envelope;
+  writeArrayHeader(out, FIELD_COUNT);
+  writeNumber(out, VERSION);
+  writeNumber(out, flagsOf(envelope));
+  writeNumber(out, envelope.priority);
+  writeNumber(out, size);
+  writeNumber(out, BODY_TYPES.indexOf(envelope.bodyType));
+  writeName(out, envelope.destination);
+  writeName(out, envelope.producerId);
+  writeNumber(out, envelope.sequence);
+  writeNumber(out, envelope.timestamp);
+  writeNumber(out, envelope.expiration);
+  writeNumber(out, envelope.brokerInTime);
+  if (properties instanceof Uint8Array) writeBytes(out, properties);
+  else writeAnything(out, properties);
+  writeBytes(out, envelope.body);
+  writeAnything(out, headers === NO_HEADERS ? null : packHeaders(headers));
 }
 
 /** The properties and the body are views of `packed`. */
 export function unpackEnvelope(packed: Buffer): Envelope {
-  const fields = unpack<PackedEnvelope>(packed);
+  const fields = readUsualFields(packed) ?? unpack<PackedEnvelope>(packed);
   // Indexed, because destructuring an array goes through its iterator.
   return {
     destination: fields[5],
@@ -119,6 +144,31 @@ export function unpackEnvelope(packed: Buffer): Envelope {
     body: fields[12],
     headers: fields[13] === null ? NO_HEADERS : unpackHeaders(fields[13]),
   };
+}
+
+function readUsualFields(packed: Buffer): PackedEnvelope | null {
+  const reader = new FieldReader(packed);
+  const fields: PackedEnvelope = [
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    // It was one when it was packed.
+    (recent.destination = reader.name(recent.destination)) as Destination,
+    (recent.producerId = reader.name(recent.producerId)),
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    reader.bytes(),
+    reader.bytes(),
+    null,
+  ];
+  const headers = reader.rest();
+  if (reader.isLost) return null;
+  if (headers !== null) fields[13] = unpack<PackedHeaders>(headers);
+  return fields;
 }
 
 function packHeaders(headers: OptionalHeaders): PackedHeaders {

@@ -1,3 +1,4 @@
+import type { ByteWriter } from './byte-writer.js';
 import {
   EXPIRES,
   flagsOf,
@@ -8,6 +9,7 @@ import {
   peekSize,
   PERSISTENT,
   unpackEnvelope,
+  writeEnvelope,
 } from './envelope-codec.js';
 import { NO_HEADERS, type Envelope } from './envelope.js';
 import { invariant } from './errors.js';
@@ -78,6 +80,12 @@ export class Message {
 
   get properties(): Properties {
     return (this.decodedProperties ??= decodeProperties(this.envelope.properties));
+  }
+
+  /** Appends the packed form, without keeping one that it lacks. */
+  writeTo(out: ByteWriter): void {
+    if (this.bytes === null) writeEnvelope(out, this.envelope, this.size);
+    else out.bytes(this.bytes);
   }
 
   hasExpired(now: number): boolean {

@@ -1,5 +1,6 @@
 import type { Address } from '../actors/system/address.js';
 import type { Mail } from '../actors/system/mail.js';
+import { ByteWriter } from '../model/byte-writer.js';
 import { Message } from '../model/message.js';
 import { ShapedCodec } from '../model/msgpack.js';
 
@@ -19,23 +20,53 @@ const codec = new ShapedCodec([
   ['first', 'resent'],
 ]);
 
-/** Mail for one thread, each piece with its address and with any messages in their packed form. */
-export type Batch = [to: Address, mail: object, messages: Buffer[] | null][];
+/*
+ * A batch crosses as one record: all its messages end to end, then its mail, and last where the mail begins. In the
+ * mail, a list of messages is replaced by the offsets at which they end.
+ */
+const OFFSET_BYTES = 4;
+/** Room beyond this is given back after the record that needed it. */
+const KEPT_BYTES = 16 * 1024 * 1024;
+const out = new ByteWriter();
 
-export function addToBatch(batch: Batch, to: Address, mail: Mail): void {
-  if ('messages' in mail) batch.push([to, { ...mail, messages: null }, mail.messages.map((message) => message.packed)]);
-  else batch.push([to, mail, null]);
-}
+/** Mail for one thread, each piece with its address. */
+export type Batch = { readonly to: Address; readonly mail: Mail }[];
 
-/** The result holds only until the next value is packed on this thread. */
+type PackedLetter = [to: Address, mail: object];
+
+/** The result holds only until the next batch is packed on this thread. */
 export function packBatch(batch: Batch): Buffer {
-  return codec.packBriefly(batch);
+  out.truncate(0);
+  out.reclaim();
+  const letters = batch.map(({ to, mail }): PackedLetter => {
+    return [to, 'messages' in mail ? { ...mail, messages: mail.messages.map(append) } : mail];
+  });
+  const mailBegins = out.length;
+  out.bytes(codec.packBriefly(letters));
+  out.reserve(OFFSET_BYTES);
+  out.end = out.buffer.writeUInt32LE(mailBegins, out.end);
+  const record = out.take();
+  if (out.buffer.length > KEPT_BYTES) out.release();
+  return record;
 }
 
 /** Messages are views of `record`. */
 export function unpackBatch(record: Buffer, deliver: (to: Address, mail: Mail) => void): void {
-  for (const [to, mail, packed] of codec.unpack<[Address, Mail, Buffer[] | null][]>(record)) {
-    if (packed !== null) Object.assign(mail, { messages: packed.map((bytes) => Message.fromPacked(bytes)) });
-    deliver(to, mail);
+  const mailEnds = record.length - OFFSET_BYTES;
+  let start = 0;
+  const messageUpTo = (end: number): Message => {
+    const packed = record.subarray(start, end);
+    start = end;
+    return Message.fromPacked(packed);
+  };
+  for (const [to, mail] of codec.unpack<PackedLetter[]>(record.subarray(record.readUInt32LE(mailEnds), mailEnds))) {
+    if ('messages' in mail) mail.messages = (mail.messages as number[]).map(messageUpTo);
+    // With its messages back, it is as it was sent.
+    deliver(to, mail as Mail);
   }
+}
+
+function append(message: Message): number {
+  message.writeTo(out);
+  return out.length;
 }

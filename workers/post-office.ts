@@ -3,7 +3,7 @@ import type { Mail } from '../actors/system/mail.js';
 import { invariant } from '../model/errors.js';
 import { Doorbell } from './doorbell.js';
 import { doorbellOf, ringOf, type Fabric } from './fabric.js';
-import { addToBatch, packBatch, unpackBatch, type Batch } from './mail-codec.js';
+import { packBatch, unpackBatch, type Batch } from './mail-codec.js';
 import { RingReader, RingWriter } from './ring.js';
 
 interface Outbound {
@@ -45,7 +45,7 @@ export class PostOffice {
   post(to: Address, mail: Mail): void {
     const outbound = this.outbound.get(threadOf(to));
     invariant(outbound, 'an address names a thread');
-    addToBatch(outbound.batch, to, mail);
+    outbound.batch.push({ to, mail });
   }
 
   collect(deliver: (to: Address, mail: Mail) => void): void {

@@ -33,15 +33,14 @@ export class Destinations {
     private readonly quotas: Quotas,
     /** Lets durable subscriptions join a new topic. */
     private readonly topicAdded: (topic: Route, done: Done) => void,
-    /** The shard that has the first port's sockets, where one has them all. */
-    private readonly socketHome: number | null,
+    socketHome: number | null,
   ) {
-    this.placement = new Placement(registry.context.shardCount);
+    this.placement = new Placement(registry.context.shardCount, socketHome);
   }
 
   restore(stored: Catalog['destinations'], claimParts: ClaimParts, done: Done): void {
     const found = stored.map(({ id, destination, lanes }) => {
-      const route = this.routeTo(destination, id, this.socketHome);
+      const route = this.routeTo(destination, id, null);
       return { route, contents: { lanes, prepared: claimParts(id, route.address) } };
     });
     const routes = found.map(({ route }) => route);
@@ -134,7 +133,7 @@ export class Destinations {
     const id = this.allocator.newId();
     const unit = [{ op: 'createDestination', id, destination }] as const;
     this.registry.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, (failure) => {
-      const near = maker?.wantsItNear ? maker.shard : this.socketHome;
+      const near = maker?.wantsItNear ? maker.shard : null;
       if (failure === null) return this.open(this.routeTo(destination, id, near), done);
       this.quotas.unmade(destination);
       done(failure);

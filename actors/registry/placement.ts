@@ -1,9 +1,10 @@
 import type { Destination } from '../../model/destination.js';
 import { shardFor } from '../system/address.js';
 
-/** A shard is given no destination for the sake of nearness while it leads another by this many, and by this share. */
+/** A shard is given no destination for the sake of nearness while it has this many more than another. */
 const MAX_LEAD = 32;
-const MAX_LEAD_SHARE = 1 / 4;
+/** A destination's maker is better evidence than a port, so for its sake the lead may grow by this share. */
+const MAKERS_SHARE = 1 / 4;
 
 /**
  * Decides where destinations live. Handing a message to another thread costs about as much as all that a queue does
@@ -12,15 +13,21 @@ const MAX_LEAD_SHARE = 1 / 4;
 export class Placement {
   private readonly counts: number[];
 
-  constructor(shardCount: number) {
+  constructor(
+    shardCount: number,
+    /** The shard that has the first port's sockets, where one has them all. */
+    private readonly socketHome: number | null,
+  ) {
     this.counts = Array.from({ length: shardCount }, () => 0);
   }
 
-  /** `near` is the shard of its likely clients, if there is any telling. */
-  place(destination: Destination, near: number | null): number {
+  /** `maker` is the shard of a client that is likely to use it, if there is any telling. */
+  place(destination: Destination, maker: number | null): number {
     const { counts } = this;
     const fewest = Math.min(...counts);
-    const hasRoom = near !== null && (counts[near] ?? 0) - fewest < MAX_LEAD + fewest * MAX_LEAD_SHARE;
+    const near = maker ?? this.socketHome;
+    const maxLead = MAX_LEAD + (maker === null ? 0 : fewest * MAKERS_SHARE);
+    const hasRoom = near !== null && (counts[near] ?? 0) - fewest < maxLead;
     const shard = hasRoom ? near : shardFor(destination, counts.length);
     counts[shard] = (counts[shard] ?? 0) + 1;
     return shard;

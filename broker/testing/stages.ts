@@ -8,7 +8,7 @@ import type { Log } from '../../model/log.js';
 import type { DiskLimit, Settings, UsageLimits } from '../../model/settings.js';
 import { MemoryOverflow } from '../../storage/memory-overflow.js';
 import type { Store } from '../../storage/store.js';
-import { addToBatch, packBatch, unpackBatch, type Batch } from '../../workers/mail-codec.js';
+import { packBatch, unpackBatch } from '../../workers/mail-codec.js';
 import { OverflowStage } from '../../workers/overflow-stage.js';
 import { StoreStage } from '../../workers/store-stage.js';
 
@@ -95,9 +95,7 @@ export class Stages {
 
   private transmit(from: number, to: Address, mail: Mail): void {
     if (to === OVERFLOW) return this.overflowStage.receive(mail);
-    const batch: Batch = [];
-    addToBatch(batch, to, mail);
-    this.plan.carry(from, threadOf(to), Buffer.from(packBatch(batch)));
+    this.plan.carry(from, threadOf(to), Buffer.from(packBatch([{ to, mail }])));
   }
 }
 

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import type { Mail } from '../../actors/system/mail.js';
 import { BODY_TYPES, NO_HEADERS, type Envelope } from '../../model/envelope.js';
 import { Message } from '../../model/message.js';
-import { addToBatch, packBatch, unpackBatch, type Batch } from '../../workers/mail-codec.js';
+import { packBatch, unpackBatch } from '../../workers/mail-codec.js';
 
 const text = fc.string({ unit: 'grapheme', maxLength: 8 });
 const long = fc.constantFrom(0, -1, 2 ** 32, Number.MAX_SAFE_INTEGER, 2n ** 63n - 1n);
@@ -39,8 +39,7 @@ const published = (contents: readonly Envelope[]): Mail => ({
 });
 
 function cross(letters: [number, Mail][]) {
-  const batch: Batch = [];
-  for (const [to, mail] of letters) addToBatch(batch, to, mail);
+  const batch = letters.map(([to, mail]) => ({ to, mail }));
   const arrived: [number, Mail][] = [];
   unpackBatch(Buffer.from(packBatch(batch)), (to, mail) => arrived.push([to, mail]));
   return arrived;
@@ -71,6 +70,14 @@ test('messages cross in order and unchanged, as often as they are passed on', ()
 test('mail without messages crosses as it is', () => {
   const mail: Mail[] = [
     { kind: 'settle', consumer: 2 ** 40, tags: [1, 2 ** 33], credit: { lastTag: 1, bytes: 2 ** 52 } },
+    // Numbers from 64 to 127 share their bytes with the codes of shapes.
+    { kind: 'settle', consumer: 64, tags: [65, 127], credit: null },
+    {
+      kind: 'reply',
+      token: 3,
+      failure: null,
+      value: [{ first: 64, resent: [] }, { resent: [], first: 1 }, { first: 2 }],
+    },
     { kind: 'reply', token: 1, failure: { code: 'gone', reason: 'é😀\0' } },
     { kind: 'reply', token: 2, failure: null, value: { positions: [1], messages: [Buffer.from('packed')] } },
   ];

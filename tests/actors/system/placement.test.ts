@@ -1,23 +1,23 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { threadOf } from '../../../actors/system/address.js';
-import { numbers } from '../client.js';
-import { Rig } from '../rig.js';
+import { Placement } from '../../../actors/registry/placement.js';
 
-function homesOf({ systems: [system] }: Rig) {
-  return [...(system?.routes.values() ?? [])].map(({ address }) => threadOf(address));
+function placeMany(placement: Placement, count: number, maker: number | null) {
+  const shards = Array.from({ length: count }, (_, index) => placement.place(`queue://${maker}.${index}`, maker));
+  return shards.filter((shard) => shard === 0).length / count;
 }
 
-test("a connection's first destinations live beside it, and its later ones are spread", async () => {
-  const rig = await Rig.start({ shards: 4 });
-  const client = await rig.connect('maker', 2);
-  for (const name of numbers(0, 24)) await client.send(`queue://${name}`, 'a');
-  assert.deepEqual(homesOf(rig).slice(0, 4), [2, 2, 2, 2]);
-  assert.equal(new Set(homesOf(rig).slice(4)).size, 4);
+test('a few destinations go to the shard of the sockets, and many are spread', () => {
+  assert.equal(placeMany(new Placement(2, 0), 32, null), 1);
+  assert.ok(Math.abs(placeMany(new Placement(2, 0), 10_000, null) - 0.5) < 0.02);
 });
 
-test('a shard that has all the connections does not get all the destinations', async () => {
-  const rig = await Rig.start({ shards: 2 });
-  for (const name of numbers(0, 200)) await (await rig.connect(name, 1)).send(`queue://${name}`, 'a');
-  assert.ok(homesOf(rig).filter((shard) => shard === 0).length >= 60);
+test("a destination goes to its maker's shard however many others there are", () => {
+  const placement = new Placement(2, 0);
+  placeMany(placement, 10_000, null);
+  assert.equal(placeMany(placement, 500, 0), 1);
+});
+
+test('makers on one shard cannot leave the others empty', () => {
+  assert.ok(placeMany(new Placement(2, null), 10_000, 0) < 0.6);
 });
