@@ -2,8 +2,8 @@ import { counted, inMicroseconds, medianOf, type Benchmark, type Goal } from './
 import { millraceClient, stompitClient, type Contender, type Job } from './support/contenders.js';
 import type { Trial } from './support/trial.js';
 
-const MESSAGES = 100_000;
-const ROUNDS = 3;
+const MESSAGES = 200_000;
+const ROUNDS = 5;
 const GOAL_RATIO = 2;
 
 const PHASES = ['send', 'consume'] as const;

@@ -1,4 +1,3 @@
-import { isIPv6 } from 'node:net';
 import { openAdmin, serveOnceStarted } from '../broker/admin.js';
 import { runBroker } from '../broker/broker.js';
 import { dataFolderOf } from '../config/configuration.js';
@@ -7,6 +6,7 @@ import { describeDatabase } from '../model/database-settings.js';
 import { messageOf, StandbyStopped, StartupError } from '../model/errors.js';
 import type { Log, LogLevel } from '../model/log.js';
 import { VERSION } from '../model/version.js';
+import { formatAddress } from '../workers/socket-transport.js';
 import { configure, type ConfigurationOptions } from './configuration-options.js';
 import { openLog } from './logging.js';
 import { reload, type Running } from './reload.js';
@@ -71,8 +71,7 @@ async function open(options: StartOptions, log: Log, stop: Promise<unknown>): Pr
   });
   if (broker === null) return null;
   for (const { name, scheme, protocol, host, port } of broker.listeners) {
-    const address = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
-    log('info', `Listening for ${PROTOCOL_NAMES[protocol]} on ${address}`, {
+    log('info', `Listening for ${PROTOCOL_NAMES[protocol]} on ${formatAddress(host, port)}`, {
       connector: name,
       scheme,
       protocol,

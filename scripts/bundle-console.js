@@ -1,7 +1,8 @@
 // Bundles admin/console/ for the browser. The compiler only checks its types, in `npm run typecheck`.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { licencesOf } from './licences.js';
 import { DIST, ROOT } from './workspace.js';
 
 const outdir = join(DIST, 'admin', 'console');
@@ -19,14 +20,4 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 
-// The libraries are shipped inside the bundle, so their licences have to go with it.
-const libraries = new Set(
-  Object.keys(metafile.inputs).flatMap((file) => /node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(file)?.[1] ?? []),
-);
-const licences = [...libraries].toSorted().map((library) => {
-  const folder = join(ROOT, 'node_modules', library);
-  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  if (file === undefined) throw new Error(`${library} has no licence file`);
-  return `${library}\n\n${readFileSync(join(folder, file), 'utf8')}`;
-});
-writeFileSync(join(outdir, 'licences.txt'), licences.join('\n\n'));
+writeFileSync(join(outdir, 'licences.txt'), licencesOf(Object.keys(metafile.inputs)));

@@ -1,26 +1,39 @@
-// Replaces the file that each thread starts from with a bundle of all that it imports from this project. Node takes far
-// longer to find and link hundreds of small modules than to read their code. Libraries are left where they are.
+// Replaces the file that each thread starts from with a bundle of what it imports. Node takes far longer to find and
+// link hundreds of small modules than to read their code.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { DIST } from './workspace.js';
+import manifest from '../package.json' with { type: 'json' };
+import { licencesOf } from './licences.js';
+import { DIST, ROOT } from './workspace.js';
 
 const ENTRIES = ['cli/main.js', 'workers/shard-task.js', 'workers/store-thread.js'];
+/** Every start loads these, and none of them has native code or starts a thread from a file of its own. */
+const BUNDLED_LIBRARIES = ['comlink', 'commander', 'croner', 'encoding-sniffer', 'leven', 'pino', 'properties-file'];
+/** For those that are CommonJS. */
+const REQUIRE = `import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);`;
 
+/** @type {string[]} */
+const inputs = [];
 // One at a time, or what two of them share would become further files.
 for (const entry of ENTRIES) {
-  await build({
-    absWorkingDir: DIST,
+  const { metafile } = await build({
+    absWorkingDir: ROOT,
     entryPoints: [join(DIST, entry)],
     outbase: DIST,
     outdir: DIST,
     allowOverwrite: true,
     bundle: true,
-    packages: 'external',
+    external: Object.keys(manifest.dependencies).filter((name) => !BUNDLED_LIBRARIES.includes(name)),
+    banner: { js: REQUIRE },
     platform: 'node',
     format: 'esm',
     // What is imported on demand is still loaded on demand.
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
+    metafile: true,
     logLevel: 'warning',
   });
+  inputs.push(...Object.keys(metafile.inputs));
 }
+writeFileSync(join(DIST, 'chunks', 'licences.txt'), licencesOf(inputs));

@@ -55,7 +55,8 @@ function build(project, covered) {
   exitIfFailed(
     spawnSync(process.execPath, [compiler, '--project', project, '--noCheck'], { cwd: ROOT, stdio: TO_STDERR }),
   );
-  for (const bundler of BUNDLERS) exitIfFailed(spawnSync(process.execPath, [join(ROOT, bundler)], { stdio: TO_STDERR }));
+  for (const bundler of BUNDLERS)
+    exitIfFailed(spawnSync(process.execPath, [join(ROOT, bundler)], { stdio: TO_STDERR }));
   chmodSync(BIN, 0o755);
   writeFileSync(STAMP, fingerprints.join('\n'));
 }
@@ -72,7 +73,9 @@ function fingerprint(project) {
     .filter((folder) => existsSync(join(ROOT, folder)))
     .flatMap((folder) => filesIn(join(ROOT, folder)))
     .filter((file) => /\.([jt]s|tsx|css|html|svg|json)$/.test(file));
-  const settings = [EVERYTHING, PRODUCT, ...BUNDLERS, 'package-lock.json'].map((file) => join(ROOT, file));
+  const settings = [EVERYTHING, PRODUCT, ...BUNDLERS, 'scripts/licences.js', 'package-lock.json'].map((file) =>
+    join(ROOT, file),
+  );
   const hash = createHash('sha256').update(project);
   for (const file of [...settings, ...sources]) hash.update(file.slice(ROOT.length)).update(readFileSync(file));
   return hash.digest('hex');

@@ -1,4 +1,4 @@
-import { isIPv6, Socket } from 'node:net';
+import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Clock, Timer } from '../actors/system/context.js';
 import { ByteWriter } from '../model/byte-writer.js';
@@ -174,5 +174,5 @@ export function endsOf(socket: Socket): Ends {
 }
 
 export function formatAddress(host: string | undefined, port: number | undefined): string {
-  return host !== undefined && isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
+  return host?.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }

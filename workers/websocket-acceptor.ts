@@ -1,7 +1,8 @@
 import { createServer, STATUS_CODES, type IncomingMessage, type Server } from 'node:http';
+import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { WebSocketServer } from 'ws';
+import type * as Ws from 'ws';
 import { invariant, quote } from '../model/errors.js';
 import type { StompConnector, WebSocketOptions } from '../model/settings.js';
 import type { Accounts } from '../protocols/accounts.js';
@@ -18,7 +19,7 @@ const NOT_AN_UPGRADE = 'This port serves STOMP over WebSocket, and the request a
 export class WebSocketAcceptor {
   /** It never listens: sockets are handed to it. */
   private readonly http: Server = createServer();
-  private readonly webSockets: WebSocketServer;
+  private readonly webSockets: Ws.WebSocketServer;
   private readonly arrivals = new WeakMap<Duplex, Arrival>();
 
   constructor(
@@ -27,6 +28,8 @@ export class WebSocketAcceptor {
     private readonly accounts: Accounts,
     private readonly next: (arrival: Arrival, stream: WebSocketStream) => void,
   ) {
+    // Only where a connector needs it, since it would take a good part of every shard's start.
+    const { WebSocketServer } = createRequire(import.meta.url)('ws') as typeof Ws;
     this.webSockets = new WebSocketServer({
       noServer: true,
       clientTracking: false,
