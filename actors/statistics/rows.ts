@@ -6,24 +6,25 @@ import type { Tally } from './tallies.js';
 // A row has the figures of one destination, or of all. Each shard fills in what it has seen, and the rows are merged.
 
 const COUNTERS = ['enqueued', 'enqueuedBytes', 'dispatched', 'dequeued', 'totalWait', ...DROP_REASONS] as const;
-const GAUGES = [
-  'depth',
-  'waiting',
-  'inFlight',
-  'spilled',
-  'consumers',
-  'producers',
-  'blockedProducers',
-  'durableSubscriptions',
-  'memoryBytes',
-  'queues',
-  'topics',
-] as const;
-const MINIMA = ['oldestAt', 'shortestWait', 'memoryLimit'] as const;
-const COLUMNS = [...COUNTERS, ...GAUGES, ...MINIMA, 'longestWait'] as const;
-const SUMMED_COLUMNS = COUNTERS.length + GAUGES.length;
+type Gauge =
+  | 'depth'
+  | 'waiting'
+  | 'inFlight'
+  | 'spilled'
+  | 'consumers'
+  | 'producers'
+  | 'blockedProducers'
+  | 'durableSubscriptions'
+  | 'memoryBytes'
+  | 'queues'
+  | 'topics';
+/** All other columns are summed. */
+const EXTREMES = { oldestAt: Math.min, shortestWait: Math.min, memoryLimit: Math.min, longestWait: Math.max };
 
-export type Row = Record<(typeof COLUMNS)[number], number>;
+type Column = (typeof COUNTERS)[number] | Gauge | keyof typeof EXTREMES;
+
+/** Always made by `emptyRow`, so that its columns are in one order. */
+export type Row = Record<Column, number>;
 
 export function emptyRow(): Row {
   return {
@@ -57,7 +58,9 @@ export function emptyRow(): Row {
   };
 }
 
-const EMPTY = emptyRow();
+const COLUMNS = Object.keys(emptyRow()) as Column[];
+const EMPTY = Object.values(emptyRow());
+const MERGES = COLUMNS.map((column) => new Map(Object.entries(EXTREMES)).get(column));
 
 export function addReport(row: Row, report: BacklogReport | TopicReport): Row {
   row.consumers += report.consumers;
@@ -113,11 +116,10 @@ export function addCounters(row: Row, other: Row): void {
  */
 export function cellsOf(row: Row): number[] {
   const cells: number[] = [];
-  let index = 0;
-  for (const column of COLUMNS) {
-    if (row[column] !== EMPTY[column]) cells.push(index, row[column]);
-    index++;
-  }
+  // Several times faster than looking each column up by its name.
+  Object.values(row).forEach((value, index) => {
+    if (value !== EMPTY[index]) cells.push(index, value);
+  });
   return cells;
 }
 
@@ -126,8 +128,7 @@ export function addCells(row: Row, cells: readonly number[]): Row {
     const index = cells[at] ?? 0;
     const value = cells[at + 1] ?? 0;
     const column = COLUMNS[index] ?? 'longestWait';
-    if (index < SUMMED_COLUMNS) row[column] += value;
-    else row[column] = (column === 'longestWait' ? Math.max : Math.min)(row[column], value);
+    row[column] = MERGES[index]?.(row[column], value) ?? row[column] + value;
   }
   return row;
 }
