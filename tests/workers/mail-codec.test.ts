@@ -2,35 +2,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import type { Mail } from '../../actors/system/mail.js';
-import { BODY_TYPES, NO_HEADERS, type Envelope } from '../../model/envelope.js';
+import type { Envelope } from '../../model/envelope.js';
 import { Message } from '../../model/message.js';
 import { packBatch, unpackBatch } from '../../workers/mail-codec.js';
-
-const text = fc.string({ unit: 'grapheme', maxLength: 8 });
-const long = fc.constantFrom(0, -1, 2 ** 32, Number.MAX_SAFE_INTEGER, 2n ** 63n - 1n);
-/** Some are larger than the block that msgpackr packs into. */
-const bytes = fc
-  .tuple(fc.constantFrom(0, 3, 9000, 70_000), fc.nat(255))
-  .map(([size, fill]) => Buffer.alloc(size, fill));
-
-const envelopes = fc.record<Envelope>(
-  {
-    destination: text.map((name) => `queue://${name}` as const),
-    producerId: text,
-    sequence: long,
-    persistent: fc.boolean(),
-    priority: fc.nat(9),
-    timestamp: long,
-    expiration: long,
-    brokerInTime: fc.nat(),
-    properties: fc.oneof(fc.constant(null), bytes, fc.constant(['__proto__', 'x'])),
-    bodyType: fc.constantFrom(...BODY_TYPES),
-    compressed: fc.boolean(),
-    body: fc.option(bytes),
-    headers: fc.option(text).map((groupId) => (groupId === null ? NO_HEADERS : { ...NO_HEADERS, groupId })),
-  },
-  { noNullPrototype: true },
-);
+import { envelopes } from '../model/envelopes.js';
 
 const published = (contents: readonly Envelope[]): Mail => ({
   kind: 'published',
