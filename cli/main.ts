@@ -2,6 +2,8 @@
 import { availableParallelism } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/admin-settings.js';
+import { isDatabaseUrl } from '../model/database-settings.js';
+import { withoutPasswords } from '../model/errors.js';
 import { MAX_WORKERS } from '../model/limits.js';
 import { LOG_LEVELS } from '../model/log.js';
 import { VERSION } from '../model/version.js';
@@ -32,6 +34,7 @@ function parseAdmin(text: string): AdminAddress {
 
 function parsePath(text: string): string {
   if (text === '') throw new InvalidArgumentError('It must not be empty.');
+  if (isDatabaseUrl(text)) throw new InvalidArgumentError('It must be a path. A database is given with --store.');
   return text;
 }
 
@@ -59,6 +62,7 @@ for (const name of ['MILLRACE_WORKERS', 'MILLRACE_STORE', 'MILLRACE_LEASE']) {
 
 const program = new Command('millrace')
   .description('A message broker for OpenWire and STOMP clients that takes the place of ActiveMQ Classic.')
+  .configureOutput({ outputError: (text, write) => write(`${withoutPasswords(text.trimEnd())}\n`) })
   .version(VERSION);
 
 program

@@ -1,7 +1,6 @@
-import { SSL_MODES, type DatabaseAddress } from '../model/database-settings.js';
-import { BEAN_ATTRIBUTES } from './configurer.js';
-import { isDatabaseUrl, parseDatabaseUrl } from './database-url.js';
-import { withPropertiesUnwrapped } from './property-elements.js';
+import { isDatabaseUrl, SSL_MODES, type DatabaseAddress } from '../model/database-settings.js';
+import { flattened, isPoolConfig } from './data-source-bean.js';
+import { DRIVER_TUNING, parseDatabaseUrl } from './database-url.js';
 import { readElement } from './reader.js';
 import { each, element, optional, type Reading } from './schema.js';
 import {
@@ -40,7 +39,8 @@ export const DATA_SOURCE = element({
   label: 'the data source',
   about:
     'A bean whose class ends in `DataSource`: that of DBCP, HikariCP, c3p0, Spring or PostgreSQL. Millrace keeps two ' +
-    'connections of its own, so it reads only where the database is. What is given beside `url` beats it.',
+    'connections of its own, so it reads only where the database is. What is given beside `url` beats it. These may ' +
+    'also stand in `connectionProperties`, in `dataSourceProperties`, or in a `HikariConfig` that is its `<constructor-arg>`.',
   settings: {
     url: optional(jdbcUrl, 'Also as `URL` or `jdbcUrl`'),
     serverName: optional(word, 'The host; with no `url` either, `localhost`'),
@@ -48,24 +48,29 @@ export const DATA_SOURCE = element({
     databaseName: optional(word, 'The database'),
     user: optional(text, 'Also as `username`'),
     password: optional(secret, "The user's password"),
-    currentSchema: optional(word, 'The schema for the tables'),
+    currentSchema: optional(word, 'The schema for the tables; also as `schema` or `defaultSchema`'),
     ssl: optional(flag, 'True stands for the `sslMode` `verify-full`'),
     sslMode: optional(oneOfWords(...SSL_MODES), 'By default `prefer`'),
     sslRootCert: optional(path, 'A PEM file of the issuers to trust'),
   },
   noEffect: {
     ...each(only(text, 'org.postgresql.Driver'), 'driverClassName driverClass'),
+    dataSourceClassName: only(text, 'org.postgresql.ds.PGSimpleDataSource'),
+    ...each(text, DRIVER_TUNING),
     ...each(
       text,
-      `dataSourceName applicationName poolName initialConnections maxConnections initialSize maxActive maxTotal maxIdle
+      `dataSourceName poolName initialConnections maxConnections initialSize maxActive maxTotal maxIdle
       minIdle maxWait maxWaitMillis poolPreparedStatements maxOpenPreparedStatements validationQuery
       validationQueryTimeout testOnBorrow testOnCreate testOnReturn testWhileIdle timeBetweenEvictionRunsMillis
       minEvictableIdleTimeMillis numTestsPerEvictionRun maxConnLifetimeMillis removeAbandoned removeAbandonedOnBorrow
       removeAbandonedOnMaintenance removeAbandonedTimeout logAbandoned defaultAutoCommit defaultTransactionIsolation
       autoCommit maximumPoolSize minimumIdle connectionTimeout idleTimeout maxLifetime keepaliveTime
       connectionTestQuery leakDetectionThreshold minPoolSize maxPoolSize initialPoolSize acquireIncrement maxIdleTime
-      idleConnectionTestPeriod preferredTestQuery testConnectionOnCheckout connectTimeout socketTimeout loginTimeout
-      tcpKeepAlive`,
+      idleConnectionTestPeriod preferredTestQuery testConnectionOnCheckout testConnectionOnCheckin checkoutTimeout
+      acquireRetryAttempts acquireRetryDelay maxStatements maxConnectionAge numHelperThreads validationTimeout
+      initializationFailTimeout registerMbeans transactionIsolation fastFailValidation jmxName lifo cacheState
+      softMinEvictableIdleTimeMillis defaultQueryTimeout logExpiredConnections rollbackOnReturn autoCommitOnReturn
+      enableAutoCommitOnReturn validationInterval cachePrepStmts prepStmtCacheSize prepStmtCacheSqlLimit`,
     ),
   },
   build({ url, serverName, portNumber, ssl, sslMode, ...given }): DatabaseAddress {
@@ -91,10 +96,14 @@ const OTHER_NAMES = new Map([
   ['jdbcUrl', 'url'],
   ['username', 'user'],
   ['sslmode', 'sslMode'],
+  ['sslrootcert', 'sslRootCert'],
+  ['schema', 'currentSchema'],
+  ['defaultSchema', 'currentSchema'],
+  ['ApplicationName', 'applicationName'],
 ]);
 
 export function isDataSource(bean: XmlElement): boolean {
-  return bean.name === 'bean' && /DataSource\s*$/.test(attributeOf(bean, 'class')?.value ?? '');
+  return isPoolConfig(bean) || (bean.name === 'bean' && /DataSource\s*$/.test(attributeOf(bean, 'class')?.value ?? ''));
 }
 
 /** The data sources of a file. Each is read only if it is used, so one that was left behind stops nothing. */
@@ -107,18 +116,21 @@ export class DataSources {
 
   /** Undefined once a problem is reported. */
   read(reference: string, reading: Reading): DatabaseAddress | undefined {
-    const id = reference.replace(/^#/, '');
-    const bean = this.beans.find((one) => ['id', 'name'].some((name) => attributeOf(one, name)?.value === id));
+    const bean = this.take(reference.replace(/^#/, ''));
     if (bean === undefined) throw missingDataSource();
-    this.unused.delete(bean);
-    const own = bean.attributes.filter(({ name }) => !BEAN_ATTRIBUTES.includes(name));
-    const unwrapped = withPropertiesUnwrapped({ ...bean, attributes: own });
+    const unwrapped = flattened(bean, (id) => this.take(id));
     const attributes = unwrapped.attributes.map((one) => ({ ...one, name: OTHER_NAMES.get(one.name) ?? one.name }));
     return readElement(DATA_SOURCE, { ...unwrapped, attributes }, reading);
   }
 
   warnOfUnused({ findings }: Reading): void {
     for (const { line } of this.unused) findings.warn(line, 'nothing uses this data source; it can be removed');
+  }
+
+  private take(id: string): XmlElement | undefined {
+    const bean = this.beans.find((one) => ['id', 'name'].some((name) => attributeOf(one, name)?.value === id));
+    if (bean !== undefined) this.unused.delete(bean);
+    return bean;
   }
 }
 

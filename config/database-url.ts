@@ -1,4 +1,4 @@
-import { SSL_MODES, type DatabaseAddress, type DatabaseServer } from '../model/database-settings.js';
+import { isDatabaseUrl, SSL_MODES, type DatabaseAddress, type DatabaseServer } from '../model/database-settings.js';
 import { InvalidSetting } from './value-types.js';
 
 const DEFAULT_PORT = 5432;
@@ -7,6 +7,8 @@ const ESCAPES = 'in a user or a password, write @ : / ? # & % as %40 %3A %2F %3F
 
 /** libpq's and JDBC's forms. `URL` would not take several hosts. */
 const URL_PARTS = /^(?:postgres|(?:jdbc:)?postgresql):\/\/(?:([^/?#]*)@)?([^/?#@]*)(?:\/([^/?#@]*))?(?:\?([^#]*))?$/i;
+/** JDBC's `jdbc:postgresql:DATABASE`, which is on this machine. */
+const WITHOUT_SERVER = /^jdbc:postgresql:(?!\/)/i;
 const SERVER_PARTS = /^(?:\[([\da-f:.]+)\]|([^\s:[\]]*))(?::(\d+))?$/i;
 
 /** In lower case. */
@@ -14,12 +16,13 @@ const USED = new Set(
   'user password host port dbname currentschema options ssl sslmode sslrootcert sslcert sslkey'.split(' '),
 );
 /** Millrace chooses these for itself, or they tune only Java's driver. */
-const WITHOUT_EFFECT = new Set(
-  `application_name applicationname connect_timeout connecttimeout logintimeout sockettimeout cancelsignaltimeout
-  tcpkeepalive keepalives target_session_attrs targetservertype loadbalancehosts hostrecheckseconds preparethreshold
-  preparedstatementcachequeries rewritebatchedinserts defaultrowfetchsize stringtype assumeminserverversion
-  loggerlevel`.split(/\s+/),
-);
+export const DRIVER_TUNING = `applicationName connectTimeout loginTimeout socketTimeout cancelSignalTimeout tcpKeepAlive
+  tcpNoDelay targetServerType loadBalanceHosts hostRecheckSeconds prepareThreshold preparedStatementCacheQueries
+  preparedStatementCacheSizeMiB preferQueryMode reWriteBatchedInserts defaultRowFetchSize binaryTransfer autosave
+  stringtype assumeMinServerVersion loggerLevel charSet characterEncoding useUnicode`;
+const LIBPQ_TUNING = `application_name fallback_application_name connect_timeout tcp_user_timeout keepalives
+  keepalives_idle keepalives_interval keepalives_count target_session_attrs load_balance_hosts client_encoding`;
+const WITHOUT_EFFECT = new Set(`${DRIVER_TUNING} ${LIBPQ_TUNING}`.toLowerCase().split(/\s+/));
 
 export interface DatabaseUrl {
   readonly address: DatabaseAddress;
@@ -27,15 +30,16 @@ export interface DatabaseUrl {
   readonly ignored: readonly string[];
 }
 
-export function isDatabaseUrl(text: string): boolean {
-  return /^\s*(postgres|(jdbc:)?postgresql):/i.test(text);
-}
-
 /** Its errors never repeat the URL, since a password that was not escaped can end up in any part of it. */
 export function parseDatabaseUrl(text: string): DatabaseUrl {
-  const [whole, login = '', hosts = '', path = '', query = ''] = URL_PARTS.exec(text.trim()) ?? [];
+  const url = text.trim().replace(WITHOUT_SERVER, '$&///');
+  const [whole, login = '', hosts = '', path = '', query = ''] = URL_PARTS.exec(url) ?? [];
   if (whole === undefined) {
     throw new InvalidSetting(`it must have the form ${FORM}${isDatabaseUrl(text) ? `; ${ESCAPES}` : ''}`);
+  }
+  // It would become a part of the database's name or the user's, which are shown.
+  if ([hosts + path, ...query.split('&').map(valueUnlessPassword)].some((part) => /password=/i.test(part))) {
+    throw new InvalidSetting('its parameters must follow one ?, with & between them');
   }
   const { parameters, ignored } = readQuery(query, /^\s*jdbc:/i.test(text));
   const given = (name: string, inPlace: string = ''): string | null =>
@@ -58,16 +62,25 @@ export function parseDatabaseUrl(text: string): DatabaseUrl {
   };
 }
 
+function valueUnlessPassword(pair: string): string {
+  return /^password=/i.test(pair) ? '' : pair.slice(pair.indexOf('=') + 1);
+}
+
 function readQuery(query: string, isJdbc: boolean): { parameters: Map<string, string>; ignored: string[] } {
   const parameters = new Map<string, string>();
   const ignored: string[] = [];
-  for (const [index, pair] of query.split('&').filter(Boolean).entries()) {
+  const pairs = query.split('&').filter(Boolean);
+  for (const [index, pair] of pairs.entries()) {
     const [name = '', ...parts] = pair.split('=');
     const value = parts.join('=');
     const known = name.toLowerCase();
     if (USED.has(known)) parameters.set(known, unescape(isJdbc ? value.replaceAll('+', ' ') : value));
     else if (WITHOUT_EFFECT.has(known)) ignored.push(name);
-    else throw new InvalidSetting(`its parameter number ${index + 1} is none of ${[...USED].join(', ')}; remove it`);
+    else {
+      const mayBeSecret = query.includes('@') || !/^\w+=/.test(pair) || /^password=/i.test(pairs[index - 1] ?? '');
+      const which = mayBeSecret ? `number ${index + 1}` : name;
+      throw new InvalidSetting(`its parameter ${which} is none of ${[...USED].join(', ')}; remove it`);
+    }
   }
   return { parameters, ignored };
 }

@@ -1,4 +1,4 @@
-import { quote } from '../model/errors.js';
+import { quote, withoutPasswords } from '../model/errors.js';
 import type { Findings } from './findings.js';
 import { respelt } from './misspellings.js';
 import { fillPlaceholders } from './placeholders.js';
@@ -106,11 +106,6 @@ function filledIn({ name, line, value }: XmlAttribute, isSecret: boolean, readin
     else findings.problem(line, text);
   }
   return missing.length === 0 || placeholders.mayBeMissing ? filled : undefined;
-}
-
-/** A URI that cannot be read may have a password anywhere after such an option's name, or before an "@". */
-function withoutPasswords(value: string): string {
-  return value.replace(/(passw(or)?d|passphrase)\s*=.*/is, '$1=…').replace(/\/\/.*@/s, '//…@');
 }
 
 /** The text is not quoted: it may be a password that has slipped out of its tag. */

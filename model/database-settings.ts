@@ -38,6 +38,10 @@ export interface DatabaseSettings extends DatabaseAddress {
   readonly holder: string | null;
 }
 
+export function isDatabaseUrl(text: string): boolean {
+  return /^\s*(postgres|(jdbc:)?postgresql):/i.test(text);
+}
+
 export function describeServer({ host, port }: DatabaseServer): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`;
 }

@@ -70,3 +70,8 @@ const EXCERPT_CHARACTERS = 200;
 export function quote(text: string): string {
   return JSON.stringify(text.length > EXCERPT_CHARACTERS ? `${text.slice(0, EXCERPT_CHARACTERS)}…` : text);
 }
+
+/** A URI that cannot be read may have a password anywhere after such an option's name, or before an "@". */
+export function withoutPasswords(value: string): string {
+  return value.replace(/(passw(or)?d|passphrase)\s*=.*/is, '$1=…').replace(/\/\/.*@/s, '//…@');
+}

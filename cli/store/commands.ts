@@ -1,4 +1,5 @@
 import type { Command, Option } from 'commander';
+import { isDatabaseUrl } from '../../model/database-settings.js';
 import type { StoreOptions } from './outcome.js';
 
 /** The flags that `millrace start` has too. */
@@ -12,6 +13,8 @@ const EXIT_CODES = '\nExit codes: 0 if the store is sound, 2 if it is damaged, 1
 /** Every run of `millrace` loads this, so each command loads its own code when it runs. */
 export function addStoreCommands(program: Command, { options, parsePath }: SharedFlags): void {
   const store = program.command('store').description('look after the store of persistent messages');
+
+  const parsePlace = (text: string): string => (isDatabaseUrl(text) ? text : parsePath(text));
 
   function offlineCommand(name: string, description: string): Command {
     const command = store.command(name).description(description).addHelpText('after', EXIT_CODES);
@@ -29,8 +32,12 @@ export function addStoreCommands(program: Command, { options, parsePath }: Share
     .action(async (given: StoreOptions & { to: string }) => (await import('./salvage.js')).salvage(given));
 
   offlineCommand('copy', "copy a stopped broker's whole store from a data folder to PostgreSQL, or back")
-    .option('--from <dir or url>', 'the store to copy; by default the one that "start" would use', parsePath)
-    .requiredOption('--to <dir or url>', 'a new data folder, or postgres://USER:PASSWORD@HOST:PORT/DATABASE', parsePath)
+    .option('--from <dir or url>', 'the store to copy; by default the one that "start" would use', parsePlace)
+    .requiredOption(
+      '--to <dir or url>',
+      'a new data folder, or postgres://USER:PASSWORD@HOST:PORT/DATABASE',
+      parsePlace,
+    )
     .action(async (given: StoreOptions & { to: string }) => (await import('./copy.js')).copy(given));
 
   offlineCommand('compact', "give back the disk space that a stopped broker's store no longer needs").action(

@@ -176,3 +176,20 @@ test('what a command cannot judge or must not touch ends it with 1', async (t) =
   await change(store, (records) => records.putValue(keyOf(Kind.format), ['millrace', 2]));
   await fails(run('salvage', '--to', place(t).data), /format version 2/);
 });
+
+test("a database's URL in the wrong place is refused without its password", async (t) => {
+  const url = 'postgres://ann:hunter2@127.0.0.1:1/mq';
+  const slips: [string[], RegExp][] = [
+    [[`--store=${url}`, 'start'], /unknown option/],
+    [['store', url], /unknown command/],
+    [['start', '--data', url], /is given with --store/],
+    [['store', 'salvage', '--to', url], /must be a path/],
+    [['store', 'copy', '--to', 'host=db password=hunter2'], /--to cannot be used/],
+  ];
+  for (const [args, problem] of slips) {
+    const { code, stderr } = await millrace(t, args);
+    assert.match(stderr, problem);
+    assert.doesNotMatch(stderr, /hunter2/);
+    assert.equal(code, 1);
+  }
+});

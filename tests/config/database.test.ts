@@ -23,6 +23,11 @@ test("a URL may have libpq's form or JDBC's", () => {
     [' PostgreSQL://ann:a:b@c@db/mq\r\n', 'postgres://ann@db:5432/mq', 'a:b@c'],
     ['postgres://[::1]:5433,b/mq?currentSchema=east', 'postgres://[::1]:5433,b:5432/mq?currentSchema=east', null],
     ['jdbc:postgresql://a:1,b:2/mq?user=ann@cloud&password=a+b=c', 'postgres://ann@cloud@a:1,b:2/mq', 'a b=c'],
+    [
+      'jdbc:postgresql:mq?user=ann&password=password=&characterEncoding=UTF-8',
+      'postgres://ann@localhost:5432/mq',
+      'password=',
+    ],
     ['postgres:///mq?host=/run/postgresql', 'postgres:///run/postgresql:5432/mq', null],
     ['postgres://%2Frun%2Fpostgresql/mq', 'postgres:///run/postgresql:5432/mq', null],
   ] as const) {
@@ -46,6 +51,13 @@ test('a URL that cannot be read is refused without a part of its password', () =
     ['postgres://ann:hunter2/mq', /HOST:PORT/],
     ['postgres://db:65536/mq?password=hunter2', /HOST:PORT/],
     ['postgres://db/mq?password=a&hunter2', /parameter number 2/],
+    ['postgres://db/mq?password=a&hunter2=b', /parameter number 2/],
+    ['postgres://ann:12?hunter2=a@db/mq', /parameter number 1/],
+    ['postgres://ann:hunter2@db/mq?sslmode=require&channel_binding=require', /parameter channel_binding is none of/],
+    ['jdbc:postgresql://db/mq;user=ann;password=hunter2', /must follow one \?/],
+    ['jdbc:postgresql://db/mq&user=ann&password=hunter2', /must follow one \?/],
+    ['jdbc:postgresql://db/mq?user=ann?password=hunter2', /must follow one \?/],
+    ['jdbc:postgresql://db/mq?currentSchema=east;Password=hunter2', /must follow one \?/],
     ['postgres://db/mq?sslmode=hunter2', /sslmode must be one of/],
   ] as const) {
     assert.throws(
@@ -92,6 +104,39 @@ test("a data source may give its server and database one by one, as PostgreSQL's
     [database && describeDatabase(database), database?.leaseMs],
     ['postgres://ann@db:5432/mq', DEFAULT_LEASE_MS],
   );
+});
+
+test("a pool's settings are found in a HikariConfig, and among those that it passes to the driver", () => {
+  const store = broker('<persistenceAdapter><jdbcPersistenceAdapter dataSource="#pg"/></persistenceAdapter>');
+  const pool = (inside: string) => `<bean id="pg" class="com.zaxxer.hikari.HikariDataSource">${inside}</bean>`;
+  const config = `<bean id="config" class="com.zaxxer.hikari.HikariConfig">
+    <property name="dataSourceClassName" value="org.postgresql.ds.PGSimpleDataSource"/>
+    <property name="schema" value="east"/>
+    <property name="dataSourceProperties"><props>
+      <prop key="url">jdbc:postgresql://db/mq</prop><prop key="user">ann</prop>
+      <prop key="password">\${secret}</prop><prop key="sslmode">require</prop>
+    </props></property></bean>`;
+  const connectionProperties = 'user=ann; password=${secret};sslmode=require;tcpKeepAlive=true;';
+  for (const xml of [
+    `<beans>${store}${config}${pool('<constructor-arg ref="config"/>')}</beans>`,
+    `<beans>${store}${config}${pool('<constructor-arg><ref bean="config"/></constructor-arg>')}</beans>`,
+    `<beans>${store}${pool(`<constructor-arg>${config}</constructor-arg>`)}</beans>`,
+    jdbc({ ...URL, defaultSchema: 'east', connectionProperties }),
+  ]) {
+    const { settings, warnings } = parse(xml, { properties: { secret: 'a;b' } });
+    assert.ok(settings.database);
+    assert.deepEqual(
+      [describeDatabase(settings.database), settings.database.password, settings.database.sslMode],
+      ['postgres://ann@db:5432/mq?currentSchema=east', 'a;b', 'require'],
+    );
+    assertLines(warnings, /no effect/);
+  }
+  assertLines(
+    problemsOf(`<beans>${store}${pool('<constructor-arg ref="pg"/>')}</beans>`),
+    /constructor-arg/,
+    /neither/,
+  );
+  assertRefused(jdbc({ ...URL, connectionProperties: 'password=a;hunter2' }), /^(?!.*hunter2).*connectionProperties/);
 });
 
 test('what would put the store somewhere unexpected is refused', () => {
