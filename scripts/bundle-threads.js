@@ -1,9 +1,8 @@
 // Replaces the file that each thread starts from with a bundle of what it imports. Node takes far longer to find and
 // link hundreds of small modules than to read their code.
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import manifest from '../package.json' with { type: 'json' };
 import { licencesOf } from './licences.js';
 import { DIST, ROOT } from './workspace.js';
 
@@ -12,6 +11,9 @@ const ENTRIES = ['cli/main.js', 'workers/shard-task.js', 'workers/store-thread.j
 const BUNDLED_LIBRARIES = ['comlink', 'commander', 'croner', 'encoding-sniffer', 'leven', 'pino', 'properties-file'];
 /** For those that are CommonJS. */
 const REQUIRE = `import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);`;
+
+// If it were imported, the compiler would copy it to dist/, which would then pass for the package's root.
+const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 
 /** @type {string[]} */
 const inputs = [];
