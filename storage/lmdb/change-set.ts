@@ -40,13 +40,14 @@ export class ChangeSet {
     this.size += changes.size;
   }
 
-  /** In the order of their keys. The range has to be of one kind. */
+  /** In the order of their keys. */
   within([first, last]: KeyRange): Change[] {
     const found: Change[] = [];
-    for (let lane = 0; lane < LANES; lane++) {
-      const byId = this.lanes.get(first.kind * LANES + lane);
+    const isOfOneId = first.kind === last.kind && first.id === last.id;
+    for (let slot = first.kind * LANES; slot < (last.kind + 1) * LANES; slot++) {
+      const byId = this.lanes.get(slot);
       if (byId === undefined) continue;
-      for (const changes of first.id === last.id ? [byId.get(first.id)] : byId.values()) {
+      for (const changes of isOfOneId ? [byId.get(first.id)] : byId.values()) {
         for (const change of changes?.values() ?? []) {
           if (!isAfter(first, change.key) && !isAfter(change.key, last)) found.push(change);
         }

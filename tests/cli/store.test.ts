@@ -193,3 +193,17 @@ test("a database's URL in the wrong place is refused without its password", asyn
     assert.equal(code, 1);
   }
 });
+
+test("a copy of a killed broker's store has what was only in the journal", async (t) => {
+  const { folder, run } = place(t);
+  const broker = await startBrokerProcess(t, { folder });
+  const client = await StompClient.connect(broker.stompPort);
+  for (const body of ['a', 'b']) await client.send('/queue/q', body, { persistent: true });
+  broker.child.kill('SIGKILL');
+  await broker.exited;
+  const copy = temporaryFolder(t);
+  const { code, stderr } = await run('copy', '--to', join(copy, 'data'));
+  assert.deepEqual([code, stderr], [0, '']);
+  const next = await startBrokerProcess(t, { folder: copy });
+  assert.deepEqual(await (await StompClient.connect(next.stompPort)).drain('/queue/q'), ['a', 'b']);
+});
