@@ -1,6 +1,7 @@
 import { escapeLiteral, type QueryResult, type QueryResultRow } from 'pg';
 import { describeServer, type DatabaseServer, type DatabaseSettings } from '../../model/database-settings.js';
 import { Connection, lacksSsl, type Statement } from './connection.js';
+import { isTurnedAway } from './problems.js';
 
 /**
  * The term of the broker that speaks. It is set for one transaction at a time, so a statement that names it does
@@ -57,6 +58,10 @@ export class Link {
       'millrace.term': this.term,
       statement_timeout: Math.ceil(timeoutMs),
       lock_timeout: 0,
+      // A commit that the replicas may lack is told only by a warning.
+      client_min_messages: 'warning',
+      // The other form takes so long to decode that one large message would cost the lease.
+      bytea_output: 'hex',
       // A broker that stops in mid-transaction must not keep its locks. One that verifies has none that matter.
       idle_in_transaction_session_timeout: this.purpose === 'verify' ? 0 : leaseMs,
       // The records are only ever wanted by key, and a queue's table outgrows its statistics within seconds.
@@ -102,7 +107,11 @@ export class Link {
     const { sslMode } = this.settings;
     const connection = await this.open(server, timeoutMs, sslMode !== 'disable').catch((error: unknown) => {
       if (sslMode === 'prefer' && lacksSsl(error)) return this.open(server, timeoutMs, false);
-      throw error;
+      if (sslMode !== 'prefer' || !isTurnedAway(error)) throw error;
+      // pg_hba.conf may have `hostnossl` for this user.
+      return this.open(server, timeoutMs, false).catch((second: unknown) => {
+        throw isTurnedAway(second) ? error : second;
+      });
     });
     if (this.purpose === 'verify') return connection;
     const statements: Statement[] = [{ text: 'SHOW transaction_read_only' }];
@@ -111,7 +120,7 @@ export class Link {
     const [mode] = await connection.ask<{ transaction_read_only: string }>(statements, timeoutMs);
     if (mode?.rows[0]?.transaction_read_only === 'off') return connection;
     this.interrupt();
-    throw new Error(`${describeServer(server)} takes no writes, as a replica does not`);
+    throw new Error(`${describeServer(server)} takes no writes: it is a replica, or is set to be read-only`);
   }
 
   private async open(server: DatabaseServer, timeoutMs: number, withSsl: boolean): Promise<Connection> {

@@ -6,16 +6,22 @@ import type { Log } from '../../model/log.js';
 /** The connection, a conflict, a timeout, a shutdown, too many connections, or a primary that has become a replica. */
 const PASSING_STATES = /^(08|40|57|25P0[34]|25006|53300|55P03)/;
 const STARTING_UP = '57P03';
+const NOT_ALLOWED = '28000';
+const UNKNOWN_ISSUER = "name the PEM file of its issuer in the URL's sslrootcert";
 
 const ADVICE: Readonly<Record<string, string>> = {
   '28P01': 'check the user and the password',
-  '28000': "check the user, sslmode and the server's pg_hba.conf",
+  [NOT_ALLOWED]: "check the user, sslmode and the server's pg_hba.conf",
   '3D000': 'create the database, or correct its name',
   '3F000': 'create the schema and grant the user USAGE and CREATE on it, or correct currentSchema',
   '42501':
     'the user needs CREATE on the schema at first, all rights on the tables millrace_*, and pg_terminate_backend',
   ECONNREFUSED: 'check the host and the port, and that the server runs',
   ENOTFOUND: 'check the name of the host',
+  DEPTH_ZERO_SELF_SIGNED_CERT: UNKNOWN_ISSUER,
+  SELF_SIGNED_CERT_IN_CHAIN: UNKNOWN_ISSUER,
+  UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNKNOWN_ISSUER,
+  UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNKNOWN_ISSUER,
 };
 
 /** Whether the same statement may well succeed later. What the server has not said itself comes from the network. */
@@ -25,6 +31,11 @@ export function mayPass(error: unknown): boolean {
 
 export function isStartingUp(error: unknown): boolean {
   return codeOf(error) === STARTING_UP;
+}
+
+/** By the server's rules of access, which depend on whether TLS is used. */
+export function isTurnedAway(error: unknown): boolean {
+  return codeOf(error) === NOT_ALLOWED;
 }
 
 export function reasonOf(error: unknown): string {

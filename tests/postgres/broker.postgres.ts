@@ -11,7 +11,7 @@ import { cleanUp, temporaryFolder } from '../support/broker-process.js';
 import { PASSWORD, steadyPort } from '../support/postgres-server.js';
 import { StompClient } from '../support/stomp-client.js';
 import { DatabaseProxy } from './database-proxy.js';
-import { BrokerNode, endLease, isPending, serverForFile, until } from './support.js';
+import { BrokerNode, endLease, isPending, openStore, serverForFile, until } from './support.js';
 
 const server = await serverForFile();
 const QUEUE = '/queue/q';
@@ -189,7 +189,7 @@ test("a jdbcPersistenceAdapter serves an embedded broker too, and leaves ActiveM
   assert.deepEqual(await server.query(database, 'TABLE activemq_msgs'), [{ id: 1 }]);
 });
 
-test('TLS is used where the server has it, and its certificate is checked as sslmode says', async (t) => {
+test('TLS is used where the server allows it, and its certificate is checked as sslmode says', async (t) => {
   const certificates = join(ROOT, 'tests', 'certificates');
   // PostgreSQL wants its own certificate before the issuer's.
   const blocks = readFileSync(join(certificates, 'broker.pem'), 'utf8').split(/(?=-----BEGIN)/);
@@ -208,5 +208,11 @@ test('TLS is used where the server has it, and its certificate is checked as ssl
   }
   const doubting = new BrokerNode(t, trusting('stranger.pem'), { workers: 1 });
   await until(() => doubting.stderr);
-  assert.match(doubting.stderr, /cannot be opened: .*certificate/);
+  assert.match(doubting.stderr, /cannot be opened: .*certificate.*sslrootcert/);
+
+  await server.halt('cleanly');
+  const rules = server.addFile('rules', 'hostnossl all broker 127.0.0.1/32 scram-sha-256');
+  await server.resume({ ssl: 'on', ssl_cert_file: pem, ssl_key_file: pem, hba_file: rules });
+  await (await openStore(t, url)).close();
+  await assert.rejects(openStore(t, `${url}?sslmode=require`), /no pg_hba.conf entry/);
 });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { test, type TestContext } from 'node:test';
+import { Link } from '../../storage/postgres/link.js';
 import { verifyPostgresStore } from '../../storage/postgres/whole-store.js';
 import { StoreDamagedError, StoreLostError } from '../../storage/store.js';
 import {
@@ -28,7 +29,16 @@ import {
 import { cleanUp } from '../support/broker-process.js';
 import { PostgresServer } from '../support/postgres-server.js';
 import { DatabaseProxy } from './database-proxy.js';
-import { endLease, isPending, newStore, openStore, serverForFile, settingsOf, until } from './support.js';
+import {
+  endLease,
+  isPending,
+  LONG_LEASE_MS,
+  newStore,
+  openStore,
+  serverForFile,
+  settingsOf,
+  until,
+} from './support.js';
 
 const server = await serverForFile();
 const [QUEUE, TOPIC, ANN, ANNS] = [1, 2, 3, 4];
@@ -112,6 +122,15 @@ test('a commit of many statements, and a message that is fetched in pieces, come
   assert.deepEqual((await read(store, ANNS, { maxBytes: 1000 })).positions, [1]);
   const { problems, contents } = await verifyPostgresStore(settingsOf(url));
   assert.deepEqual([problems, contents.messages], [[], 6]);
+});
+
+test('values are fetched in hex, whatever the database is set to', async (t) => {
+  const database = await server.createDatabase();
+  await server.query(database, `ALTER DATABASE ${database} SET bytea_output = escape`);
+  const link = new Link(settingsOf(server.url(database)), 'term', 'store');
+  cleanUp(t, () => link.close());
+  const [found] = await link.transact([{ text: "SELECT 'a'::bytea::text AS form" }], LONG_LEASE_MS);
+  assert.deepEqual(found?.rows, [{ form: '\\x61' }]);
 });
 
 test('a commit whose answer is lost is confirmed, and applied once', async (t) => {
@@ -266,7 +285,7 @@ test("a user who could not end a deposed holder's transaction is told so at the 
 });
 
 test('a commit waits for a synchronous replica, whatever the user is set to, and survives its promotion', async (t) => {
-  const primary = await PostgresServer.start({ synchronous_commit: 'off' });
+  const primary = await PostgresServer.start({ synchronous_commit: 'off', client_min_messages: 'error' });
   cleanUp(t, () => primary.remove());
   const database = await primary.createDatabase();
   const replica = await primary.startReplica();
