@@ -46,6 +46,15 @@ export class RefusedError extends Error implements Failure {
   }
 }
 
+export function missingDestination(destination: string): Failure {
+  return { code: 'destination-missing', reason: `The destination ${quote(destination)} does not exist` };
+}
+
+export function noSuch(destination: string): RefusedError {
+  const { code, reason } = missingDestination(destination);
+  return new RefusedError(code, reason);
+}
+
 /** Bytes from a client that break their format or one of its limits. */
 export class MalformedError extends Error {}
 

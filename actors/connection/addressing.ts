@@ -1,11 +1,10 @@
 import { isTemporary, type Destination } from '../../model/destination.js';
-import { RefusedError } from '../../model/errors.js';
+import { noSuch } from '../../model/errors.js';
 import type { ClientCommand } from '../client.js';
 import { gather } from '../system/actor.js';
 import { REGISTRY } from '../system/address.js';
 import type { Question, Route } from '../system/mail.js';
 import type { CommandHost } from './command-host.js';
-import { missing } from './sends.js';
 
 /** A connection that makes more than these is likely to be setting them up for others, who may be on any shard. */
 const NEAR_DESTINATIONS = 4;
@@ -26,7 +25,7 @@ export function routesFor(
   const deleted = absent.find(isTemporary);
   const mayCreateTemporaries = command.kind !== 'addConsumer' && settings.allowTempAutoCreationOnSend;
   if (deleted !== undefined && !mayCreateTemporaries) {
-    throw new RefusedError('destination-missing', missing(deleted).reason);
+    throw noSuch(deleted);
   }
   // A route may be missing only for the moment, so it is the registry that knows whether this is a creation.
   const creation = (destination: Destination): Question<'create'> => ({

@@ -1,4 +1,4 @@
-import { quote, type Failure } from '../../model/errors.js';
+import { missingDestination, type Failure } from '../../model/errors.js';
 import { MAX_PARKED_BYTES, SEND_CREDIT_BYTES } from '../../model/limits.js';
 import type { Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
@@ -156,7 +156,7 @@ export class Sends {
     const question = this.gaps.has(route.address) ? ({ ...send, isAbandoned: true } as const) : send;
     const token = connection.ask(route.address, question, ({ failure }) => {
       this.inFlight.remove(token);
-      this.end(batch, failure?.code === 'gone' ? missing(route.destination) : failure);
+      this.end(batch, failure?.code === 'gone' ? missingDestination(route.destination) : failure);
     });
     this.inFlight.push(token, batch);
   }
@@ -186,8 +186,4 @@ function maxBatchBytesFor(route: Route, { settings, limits }: Context): number {
     maxBatchBytes.set(route, bytes);
   }
   return bytes;
-}
-
-export function missing(destination: string): Failure {
-  return { code: 'destination-missing', reason: `The destination ${quote(destination)} does not exist` };
 }

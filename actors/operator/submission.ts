@@ -1,6 +1,6 @@
-import { isTemporary, type Destination } from '../../model/destination.js';
+import { isTemporary } from '../../model/destination.js';
 import { messageIdOf } from '../../model/envelope.js';
-import { quote, RefusedError, type Failure } from '../../model/errors.js';
+import { missingDestination, quote, RefusedError, type Failure } from '../../model/errors.js';
 import { Message } from '../../model/message.js';
 import type { Copy } from '../routing/forwarding.js';
 import { routeTo } from '../routing/post.js';
@@ -65,7 +65,7 @@ export class Submission extends Actor {
     const { destination } = message.envelope;
     const route = routeTo(destination, this.context);
     if (route === undefined) {
-      if (isTemporary(destination)) return done(missing(destination));
+      if (isTemporary(destination)) return done(missingDestination(destination));
       return this.request(REGISTRY, { kind: 'create', destination }, (failure) =>
         failure ? done(failure) : this.send({ message, reach }, done),
       );
@@ -77,8 +77,4 @@ export class Submission extends Actor {
     });
     this.sent.set(token, route);
   }
-}
-
-export function missing(destination: Destination): Failure {
-  return { code: 'destination-missing', reason: `There is no ${quote(destination)}` };
 }

@@ -2,11 +2,12 @@ import { isIndividualName } from '../../actors/destination/dead-letter.js';
 import { addCells, emptyRow, type Row } from '../../actors/statistics/rows.js';
 import { REGISTRY, stewardOf, STORE } from '../../actors/system/address.js';
 import { isQueue, kindOf, nameOf, type Destination } from '../../model/destination.js';
+import { noSuch } from '../../model/errors.js';
 import type { DeadLetterStrategy, Settings } from '../../model/settings.js';
 import { VERSION } from '../../model/version.js';
 import type { DestinationView, Overview, Traffic, UsageView } from '../../model/views.js';
 import type { Line } from '../../workers/line.js';
-import { noSuch, type Site } from './site.js';
+import type { Site } from './site.js';
 
 const NO_JOBS = { from: { due: 0, serial: 0 }, until: 0, maxJobs: 1, maxBytes: 1 };
 

@@ -1,7 +1,6 @@
-import { missing } from '../../actors/operator/submission.js';
 import { REGISTRY, type Address } from '../../actors/system/address.js';
 import type { Destination } from '../../model/destination.js';
-import { RefusedError } from '../../model/errors.js';
+import { noSuch } from '../../model/errors.js';
 import type { Settings, UsageLimits } from '../../model/settings.js';
 import type { Line } from '../../workers/line.js';
 
@@ -13,11 +12,6 @@ export interface Site {
   /** Each operation keeps to one line. */
   readonly line: () => Line;
   readonly sleep: (milliseconds: number) => Promise<unknown>;
-}
-
-export function noSuch(destination: Destination): RefusedError {
-  const { code, reason } = missing(destination);
-  return new RefusedError(code, reason);
 }
 
 export async function addressOf(line: Line, destination: Destination): Promise<Address> {

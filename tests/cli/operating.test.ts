@@ -99,7 +99,7 @@ test('operating a broker', async (t) => {
 
   await t.test('a mistake is named, and changes nothing', async () => {
     const mistakes: [string[], RegExp][] = [
-      [['purge', 'ordres'], /There is no .*ordres/],
+      [['purge', 'ordres'], /ordres" does not exist/],
       [['purge', 'orders', '--selector', 'a ='], /selector/],
       [['purge', 'orders', '--selector', ' '], /must not be empty/],
       [['purge', 'orders,urgent'], /one destination/],
