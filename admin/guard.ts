@@ -2,6 +2,7 @@ import type { FastifyRequest } from 'fastify';
 import { httpUsersOf } from '../model/admin-settings.js';
 import { quote } from '../model/errors.js';
 import { isLoopback } from '../model/loopback.js';
+import type { UserView } from '../model/views.js';
 import type { App } from './app.js';
 import { HttpError } from './errors.js';
 import type { AdminHost } from './host.js';
@@ -11,6 +12,11 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** Without it, a route needs a login, and one that may change things unless its method is GET or HEAD. */
     readonly access?: 'public' | 'jolokia' | 'change';
+  }
+
+  interface FastifyRequest {
+    /** Null where no login is needed. */
+    user: UserView | null;
   }
 }
 
@@ -25,6 +31,7 @@ const HEADERS = {
 
 /** Decides who may ask, before any body is read. It covers every route, and paths that have none. */
 export function guard(app: App, host: AdminHost): void {
+  app.decorateRequest('user', null);
   app.addHook('onRequest', async (request, reply) => {
     void reply.headers(HEADERS);
     const users = httpUsersOf(host.settings);
@@ -32,10 +39,11 @@ export function guard(app: App, host: AdminHost): void {
     refuseOtherPages(request);
     if (users.length === 0) return refuseOtherHosts(request);
     if (access === 'public') return;
-    const user = identify(request, reply, users, host.log);
+    const { userName, mayChange } = identify(request, reply, users, host.log);
+    request.user = { userName, mayChange };
     const onlyReads = access === 'jolokia' || request.method === 'GET' || request.method === 'HEAD';
-    if ((access === 'change' || !onlyReads) && !user.mayChange) {
-      throw new HttpError(403, 'not-permitted', `${quote(user.userName)} lacks the role admin, and so may only look`);
+    if ((access === 'change' || !onlyReads) && !mayChange) {
+      throw new HttpError(403, 'not-permitted', `${quote(userName)} lacks the role admin, and so may only look`);
     }
   });
 }

@@ -80,6 +80,13 @@ export interface UsageView {
   readonly limitBytes: number | null;
 }
 
+/** Who is asking over HTTP. */
+export interface UserView {
+  /** Null where no login is needed. */
+  readonly userName: string | null;
+  readonly mayChange: boolean;
+}
+
 export interface Overview {
   readonly brokerName: string;
   readonly brokerId: string;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { App } from '../app.js';
 import type { AdminHost } from '../host.js';
 import { NO_CONTENT, NO_QUERY, PAGING } from './inputs.js';
-import { JOBS, OVERVIEW, THREADS } from './views.js';
+import { JOBS, OVERVIEW, THREADS, USER } from './views.js';
 
 const WELL = { 200: z.object({ status: z.literal('ok') }) };
 
@@ -26,6 +26,18 @@ export function brokerRoutes(app: App, host: AdminHost): void {
       host.broker();
       return { status: 'ok' as const };
     },
+  );
+
+  app.get(
+    '/api/user',
+    {
+      schema: {
+        operationId: 'getUser',
+        summary: 'Who is asking, and whether they may change things',
+        response: { 200: USER },
+      },
+    },
+    ({ user }) => user ?? { userName: null, mayChange: true },
   );
 
   app.get(

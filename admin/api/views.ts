@@ -60,6 +60,11 @@ export const DESTINATION = view<views.DestinationView>('Destination', DESTINATIO
 
 const USAGE = view<views.UsageView>('Usage', { usedBytes: number, limitBytes: number.nullable() });
 
+export const USER = view<views.UserView>('User', {
+  userName: text.nullable().describe('Null where no login is needed'),
+  mayChange: flag,
+});
+
 export const OVERVIEW = view<views.Overview>('Overview', {
   brokerName: text,
   brokerId: text,

@@ -13,13 +13,14 @@ import { ThreadsPage } from './pages/threads.js';
 import { Button } from './parts/controls.js';
 import { closeDialogs, Dialogs } from './parts/dialog.js';
 import { Icon, type IconName } from './parts/icon.js';
-import { Empty, PageHeading } from './parts/layout.js';
+import { Badge, Empty, PageHeading } from './parts/layout.js';
 import { Notices } from './parts/notices.js';
 import { Clipped } from './parts/values.js';
 import { outage, overview } from './state/broker.js';
 import { isPaused, refresh } from './state/poll.js';
 import { linkTo, route } from './state/route.js';
 import { switchTheme, theme } from './state/theme.js';
+import { user } from './state/user.js';
 
 interface Section {
   readonly title: string;
@@ -110,6 +111,7 @@ function Sidebar({ current }: { current: Section | undefined }): VNode {
             <Clipped text={broker?.brokerName ?? null} />
           </small>
         </span>
+        {user.value?.mayChange === false && <Badge>Read only</Badge>}
       </div>
       <nav>
         {SECTIONS.map((section) => {

@@ -88,6 +88,7 @@ test("Jetty's realm gives users, with passwords in each of its forms", async (t)
 test('a user of the realm without the role admin may only look', async (t) => {
   const { ask } = await openPort(t, withRealm(t, 'user: user, user').settings);
   const login = 'user:user';
+  assert.deepEqual((await ask('/api/user', { login })).json, { userName: 'user', mayChange: false });
   assert.equal((await ask('/api/overview', { login })).status, LET_IN);
   assert.equal((await ask('/api/jolokia', { login, body: { type: 'version' } })).json.status, 200);
   assertRefused(await ask(at('q', '/purge'), { login, body: {} }), 403, 'not-permitted');

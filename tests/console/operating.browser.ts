@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
+import { temporaryFolder } from '../support/broker-process.js';
 import { users } from '../support/threaded-broker.js';
 import { button, confirm, openConsole, pageOf, rowsOf, startSite, waitForCount } from './support.js';
 
@@ -181,6 +184,38 @@ test('it works behind a login', async (t) => {
   await button(page, 'New destination').click();
   await page.getByRole('dialog').getByLabel('Name').fill('private');
   await confirm(page, 'Create', 'Created the queue.');
+});
+
+test('a user who may only look is offered no action', async (t) => {
+  const folder = temporaryFolder(t);
+  writeFileSync(join(folder, 'jetty-realm.properties'), 'guest: secret, user');
+  const site = await startSite(t, { folder, attributes: 'schedulerSupport="true"' });
+  await site.makeDeadLetters('payments', 'DeclinedException', 'No funds', ['a letter']);
+  const away = await site.stomp({ 'client-id': 'audit' });
+  await away.subscribe('/topic/prices', { 'activemq.subscriptionName': 'history' });
+  await away.disconnect();
+  await (await site.stomp({ 'client-id': 'shop' })).send('/queue/q', 'later', { AMQ_SCHEDULED_DELAY: 600_000 });
+
+  const page = await openConsole(t, site.url, '', { httpCredentials: { username: 'guest', password: 'secret' } });
+  await page.getByText('Read only').waitFor();
+  const actions = page
+    .getByRole('button', { name: /^(New|Send|Delete|Purge|Move|Retry|Remove|Disconnect)/ })
+    .or(page.getByRole('checkbox'));
+  for (const [hash, table] of [
+    ['#/destinations', 'Destinations'],
+    ['#/dead-letters', 'Causes in'],
+    ['#/subscriptions', 'Subscriptions'],
+    ['#/connections', 'Connections'],
+    ['#/jobs', 'Scheduled jobs'],
+    [pageOf('queue://ActiveMQ.DLQ'), 'Messages'],
+  ] as const) {
+    await page.goto(`${site.url}/${hash}`);
+    await rowsOf(page, table).first().waitFor();
+    assert.equal(await actions.count(), 0, hash);
+  }
+  await page.getByRole('button', { name: 'a letter' }).click();
+  await page.getByRole('dialog').getByText('No funds').waitFor();
+  assert.equal(await actions.count(), 0);
 });
 
 test('bytes are shown as hex, and as JSON if that is what they are', async (t) => {

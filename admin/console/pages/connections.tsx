@@ -2,14 +2,13 @@ import type { VNode } from 'preact';
 import type { ConnectionView } from '../../../model/views.js';
 import { askCloseConnection } from '../actions/removals.js';
 import { counted, excerpt } from '../format.js';
-import { Button, OffsetPager, PAGE_ROWS, Search } from '../parts/controls.js';
-import { Badge, Card, Empty, Loaded, PageHeading } from '../parts/layout.js';
-import { Table, type Column } from '../parts/table.js';
+import { Button, Search } from '../parts/controls.js';
+import { Badge, Card, Empty, PageHeading } from '../parts/layout.js';
+import { PagedTable, useListing } from '../parts/paged-table.js';
+import type { Column } from '../parts/table.js';
 import { Age, Clipped, Count } from '../parts/values.js';
-import type { Listing } from '../state/api.js';
 import { overview } from '../state/broker.js';
-import { useApi } from '../state/poll.js';
-import { offsetInRoute, route } from '../state/route.js';
+import { route } from '../state/route.js';
 
 const COLUMNS: Column<ConnectionView>[] = [
   {
@@ -57,7 +56,7 @@ const COLUMNS: Column<ConnectionView>[] = [
 
 export function ConnectionsPage(): VNode {
   const { search } = route.value.query;
-  const listing = useApi<Listing<ConnectionView>>('connections', { search, offset: offsetInRoute(), limit: PAGE_ROWS });
+  const listing = useListing<ConnectionView>('connections', { search });
   const uris = overview.value?.uris ?? [];
   return (
     <>
@@ -67,28 +66,21 @@ export function ConnectionsPage(): VNode {
           <Search label="Search by client, user or address" />
           <span class="tally">{listing.data && counted(listing.data.total, 'connection')}</span>
         </div>
-        <Loaded from={listing}>
-          {({ items, total }) => (
-            <>
-              <Table
-                label="Connections"
-                columns={COLUMNS}
-                rows={items}
-                keyOf={({ id }) => id}
-                empty={
-                  search ? (
-                    <Empty icon="search" title="No connection matches" />
-                  ) : (
-                    <Empty icon="plug" title="No client is connected">
-                      {uris.length > 0 && `The broker listens on ${uris.join(' and ')}.`}
-                    </Empty>
-                  )
-                }
-              />
-              <OffsetPager total={total} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          from={listing}
+          label="Connections"
+          columns={COLUMNS}
+          keyOf={({ id }) => id}
+          empty={
+            search ? (
+              <Empty icon="search" title="No connection matches" />
+            ) : (
+              <Empty icon="plug" title="No client is connected">
+                {uris.length > 0 && `The broker listens on ${uris.join(' and ')}.`}
+              </Empty>
+            )
+          }
+        />
       </Card>
     </>
   );

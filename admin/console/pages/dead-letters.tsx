@@ -72,7 +72,6 @@ function Groups({ view: { destination: queue, depth } }: { view: DestinationView
     },
     {
       title: 'Came from',
-
       cell: ({ origin }) => (origin ? <DestinationLink to={origin} /> : <Clipped text={null} />),
     },
     { title: 'Count', kind: 'number', cell: ({ count }) => <Count value={count} /> },

@@ -3,15 +3,15 @@ import { isTemporary } from '../../../model/destination.js';
 import type { DestinationView } from '../../../model/views.js';
 import { CreateDialog } from '../actions/create.js';
 import { bytes, counted, decimal } from '../format.js';
-import { Button, Choice, OffsetPager, PAGE_ROWS, Search } from '../parts/controls.js';
+import { Button, Choice, Search } from '../parts/controls.js';
 import { openDialog } from '../parts/dialog.js';
-import { Badge, Card, Empty, Loaded, PageHeading } from '../parts/layout.js';
-import { Table, type Column } from '../parts/table.js';
+import { Badge, Card, Empty, PageHeading } from '../parts/layout.js';
+import { PagedTable, useListing } from '../parts/paged-table.js';
+import type { Column } from '../parts/table.js';
 import { Age, Count, DestinationLink } from '../parts/values.js';
-import type { Listing } from '../state/api.js';
 import { droppedOf } from '../state/history.js';
-import { elapsedOf, perSecond, useApi } from '../state/poll.js';
-import { amendRoute, offsetInRoute, route } from '../state/route.js';
+import { elapsedOf, perSecond } from '../state/poll.js';
+import { amendRoute, route } from '../state/route.js';
 
 const KINDS = [
   [undefined, 'All'],
@@ -22,13 +22,7 @@ const KINDS = [
 /** The broker searches, sorts and pages, so the browser's work does not grow with the number of destinations. */
 export function DestinationsPage(): VNode {
   const { search, kind, sort = '-depth' } = route.value.query;
-  const listing = useApi<Listing<DestinationView>>('destinations', {
-    search,
-    kind,
-    sort,
-    offset: offsetInRoute(),
-    limit: PAGE_ROWS,
-  });
+  const listing = useListing<DestinationView>('destinations', { search, kind, sort });
 
   const before = new Map(listing.previous?.data.items.map((view) => [view.destination, view]));
   const rateOf = (view: DestinationView, counter: 'enqueued' | 'dequeued'): VNode => {
@@ -99,30 +93,23 @@ export function DestinationsPage(): VNode {
           />
           <span class="tally">{listing.data && counted(listing.data.total, 'destination')}</span>
         </div>
-        <Loaded from={listing}>
-          {({ items, total }) => (
-            <>
-              <Table
-                label="Destinations"
-                columns={columns}
-                rows={items}
-                keyOf={({ destination }) => destination}
-                order={sort}
-                onOrder={(order) => amendRoute({ sort: order, offset: null })}
-                empty={
-                  search || kind ? (
-                    <Empty icon="search" title="No destination matches" />
-                  ) : (
-                    <Empty icon="queue" title="No destinations yet">
-                      One appears when a client first uses it.
-                    </Empty>
-                  )
-                }
-              />
-              <OffsetPager total={total} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable
+          from={listing}
+          label="Destinations"
+          columns={columns}
+          keyOf={({ destination }) => destination}
+          order={sort}
+          onOrder={(order) => amendRoute({ sort: order, offset: null })}
+          empty={
+            search || kind ? (
+              <Empty icon="search" title="No destination matches" />
+            ) : (
+              <Empty icon="queue" title="No destinations yet">
+                One appears when a client first uses it.
+              </Empty>
+            )
+          }
+        />
       </Card>
     </>
   );

@@ -2,13 +2,10 @@ import type { VNode } from 'preact';
 import type { Destination } from '../../../model/destination.js';
 import type { ProducerView } from '../../../model/views.js';
 import { bytes } from '../format.js';
-import { OffsetPager, PAGE_ROWS } from '../parts/controls.js';
-import { Badge, Empty, Loaded } from '../parts/layout.js';
-import { Table, type Column } from '../parts/table.js';
+import { Badge, Empty } from '../parts/layout.js';
+import { PagedTable, useListing } from '../parts/paged-table.js';
+import type { Column } from '../parts/table.js';
 import { Age, ClientLink, Clipped } from '../parts/values.js';
-import type { Listing } from '../state/api.js';
-import { useApi } from '../state/poll.js';
-import { offsetInRoute } from '../state/route.js';
 
 const COLUMNS: Column<ProducerView>[] = [
   {
@@ -40,30 +37,19 @@ const COLUMNS: Column<ProducerView>[] = [
 ];
 
 export function ProducerList({ destination }: { destination: Destination }): VNode {
-  const listing = useApi<Listing<ProducerView>>('producers', {
-    destination,
-    offset: offsetInRoute(),
-    limit: PAGE_ROWS,
-  });
+  const listing = useListing<ProducerView>('producers', { destination });
   return (
-    <Loaded from={listing}>
-      {({ items, total }) => (
-        <>
-          <Table
-            folds
-            label="Producers"
-            columns={COLUMNS}
-            rows={items}
-            keyOf={({ id }) => id}
-            empty={
-              <Empty icon="send" title="No producers">
-                STOMP clients declare none, so they show here only while they are blocked.
-              </Empty>
-            }
-          />
-          <OffsetPager total={total} />
-        </>
-      )}
-    </Loaded>
+    <PagedTable
+      from={listing}
+      folds
+      label="Producers"
+      columns={COLUMNS}
+      keyOf={({ id }) => id}
+      empty={
+        <Empty icon="send" title="No producers">
+          STOMP clients declare none, so they show here only while they are blocked.
+        </Empty>
+      }
+    />
   );
 }

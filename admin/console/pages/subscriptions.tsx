@@ -3,13 +3,11 @@ import type { Destination } from '../../../model/destination.js';
 import type { SubscriptionView } from '../../../model/views.js';
 import { askRemoveSubscription } from '../actions/removals.js';
 import { count, excerpt } from '../format.js';
-import { Button, OffsetPager, PAGE_ROWS } from '../parts/controls.js';
-import { Badge, Card, Empty, Loaded, Meter, PageHeading } from '../parts/layout.js';
-import { Table, type Column } from '../parts/table.js';
+import { Button } from '../parts/controls.js';
+import { Badge, Card, Empty, Meter, PageHeading } from '../parts/layout.js';
+import { PagedTable, useListing } from '../parts/paged-table.js';
+import type { Column } from '../parts/table.js';
 import { Age, ClientLink, Clipped, Count, DestinationLinks } from '../parts/values.js';
-import type { Listing } from '../state/api.js';
-import { useApi } from '../state/poll.js';
-import { offsetInRoute } from '../state/route.js';
 
 const COLUMNS: Column<SubscriptionView>[] = [
   { title: 'Client', kind: 'main', cell: (row) => <Subscriber {...row} /> },
@@ -31,7 +29,6 @@ const COLUMNS: Column<SubscriptionView>[] = [
   {
     title: 'Holds / prefetch',
     kind: 'number',
-
     cell: ({ consumerId, unacknowledged, prefetch }) =>
       consumerId !== null && (
         <span class="stack">
@@ -87,27 +84,16 @@ export function SubscriptionsPage(): VNode {
 }
 
 export function SubscriptionList({ destination }: { destination?: Destination }): VNode {
-  const listing = useApi<Listing<SubscriptionView>>('subscriptions', {
-    destination,
-    offset: offsetInRoute(),
-    limit: PAGE_ROWS,
-  });
+  const listing = useListing<SubscriptionView>('subscriptions', { destination });
   return (
-    <Loaded from={listing}>
-      {({ items, total }) => (
-        <>
-          <Table
-            folds
-            label="Subscriptions"
-            columns={COLUMNS}
-            rows={items}
-            keyOf={({ clientId, durableName, consumerId }) => JSON.stringify([clientId, durableName ?? consumerId])}
-            empty={<Empty icon="inbox" title={destination ? 'No consumers' : 'No subscriptions'} />}
-          />
-          <OffsetPager total={total} />
-        </>
-      )}
-    </Loaded>
+    <PagedTable
+      from={listing}
+      folds
+      label="Subscriptions"
+      columns={COLUMNS}
+      keyOf={({ clientId, durableName, consumerId }) => JSON.stringify([clientId, durableName ?? consumerId])}
+      empty={<Empty icon="inbox" title={destination ? 'No consumers' : 'No subscriptions'} />}
+    />
   );
 }
 

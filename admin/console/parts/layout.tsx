@@ -3,6 +3,7 @@ import { useEffect } from 'preact/hooks';
 import { excerpt } from '../format.js';
 import { outage, overview } from '../state/broker.js';
 import type { Polled } from '../state/poll.js';
+import { mayChange } from '../state/user.js';
 import { Icon, type IconName } from './icon.js';
 
 export type Tone = 'plain' | 'good' | 'warn' | 'bad' | 'info';
@@ -17,7 +18,7 @@ interface HeadingProps extends Parent {
   below?: ComponentChildren;
 }
 
-/** Its children are the page's actions. */
+/** Its children are the page's actions, which a user who may only look is not offered. */
 export function PageHeading({ title, above, below, children }: HeadingProps): VNode {
   const brokerName = overview.value?.brokerName;
   useEffect(() => {
@@ -33,7 +34,7 @@ export function PageHeading({ title, above, below, children }: HeadingProps): VN
         </h1>
         {below && <p class="subtitle">{below}</p>}
       </div>
-      <div class="actions">{children}</div>
+      {mayChange.value && <div class="actions">{children}</div>}
     </header>
   );
 }

@@ -8,6 +8,7 @@ import { bytes, count } from '../format.js';
 import { pathOf, read, type Query } from '../state/api.js';
 import { SELDOM_MS, usePoll } from '../state/poll.js';
 import { amendRoute, route } from '../state/route.js';
+import { mayChange } from '../state/user.js';
 import { previewOf } from './body.js';
 import { Pager, useCursor } from './controls.js';
 import { openDialog } from './dialog.js';
@@ -42,7 +43,7 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
   function open(message: MessageView): void {
     openDialog(
       <MessageDrawer message={message} place={{ queue, after: cursor.after }}>
-        {message.state === 'waiting' && (
+        {mayChange.value && message.state === 'waiting' && (
           <ChoreButtons
             queue={queue}
             filter={{ ids: [message.id] }}
@@ -100,15 +101,17 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
     <>
       <div class="toolbar">
         <SelectorField />
-        <div class="actions">
-          {ids.length > 0 && <span class="tally">{count(ids.length)} selected</span>}
-          <ChoreButtons
-            queue={queue}
-            filter={ids.length > 0 ? { ids } : filter}
-            canRetry={canRetry}
-            isDisabled={!hasAny || page.isOutdated}
-          />
-        </div>
+        {mayChange.value && (
+          <div class="actions">
+            {ids.length > 0 && <span class="tally">{count(ids.length)} selected</span>}
+            <ChoreButtons
+              queue={queue}
+              filter={ids.length > 0 ? { ids } : filter}
+              canRetry={canRetry}
+              isDisabled={!hasAny || page.isOutdated}
+            />
+          </div>
+        )}
       </div>
       <Loaded from={page}>
         {({ items, next }) => (

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { mayChange } from '../state/user.js';
 import { Icon } from './icon.js';
 
 export interface Column<Row> {
@@ -7,7 +8,7 @@ export interface Column<Row> {
   /** In place of the title. */
   readonly heading?: ComponentChildren;
   readonly cell: (row: Row) => ComponentChildren;
-  /** `main` columns share the width that the others leave. */
+  /** `main` columns share the width that the others leave. A `control` is for users who may change things. */
   readonly kind?: 'main' | 'number' | 'control';
   /** Left out of a narrow window. */
   readonly isMinor?: boolean;
@@ -15,7 +16,7 @@ export interface Column<Row> {
   readonly order?: string;
 }
 
-interface TableProps<Row> {
+export interface TableProps<Row> {
   label: string;
   columns: readonly Column<Row>[];
   rows: readonly Row[];
@@ -31,6 +32,7 @@ const CONTROLS = 'a, button, input';
 
 export function Table<Row>({ label, columns, rows, keyOf, empty, folds, order, onOrder }: TableProps<Row>): VNode {
   const frame = useRef<HTMLDivElement>(null);
+  const shown = columns.filter(({ kind }) => kind !== 'control' || mayChange.value);
 
   // A row loses the focus when a refresh moves it or takes it away.
   const focused = frame.current?.contains(document.activeElement) ? document.activeElement : null;
@@ -55,7 +57,7 @@ export function Table<Row>({ label, columns, rows, keyOf, empty, folds, order, o
         <table aria-label={label} class={folds ? 'folds' : undefined}>
           <thead>
             <tr>
-              {columns.map((column) => (
+              {shown.map((column) => (
                 <Heading key={column.title} column={column} order={order} onOrder={onOrder} />
               ))}
             </tr>
@@ -63,7 +65,7 @@ export function Table<Row>({ label, columns, rows, keyOf, empty, folds, order, o
           <tbody>
             {rows.map((row) => (
               <tr key={uniqueKeyOf(row)}>
-                {columns.map((column) => (
+                {shown.map((column) => (
                   <td key={column.title} class={classOf(column)} data-title={column.title}>
                     {column.cell(row)}
                   </td>
