@@ -53,6 +53,11 @@ export async function createApp(host: AdminHost): Promise<RequestListener> {
   app.setSerializerCompiler(() => (value) => JSON.stringify(value));
   // Any web page may post this type without asking.
   app.removeContentTypeParser('text/plain');
+  // Many scripts name this type on every request, also on a PUT or a DELETE, which has no body.
+  const parseJson = app.getDefaultJsonParser('error', 'error');
+  app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
+    body === '' && request.method !== 'POST' ? done(null) : parseJson(request, body, done),
+  );
   app.setErrorHandler((error, _, reply) => answerError(error, reply));
   app.setNotFoundHandler(({ method, url }) => {
     throw new HttpError(

@@ -38,6 +38,8 @@ export function parseText(text: string): string {
 }
 
 export function parseDestination(text: string): Destination {
+  // A client's options would be cut off, and `purge order?` would empty `order`.
+  if (text.includes('?')) throw new InvalidArgumentError('It must be a name without "?".');
   try {
     const [destination, ...others] = parseDestinations('queue', text);
     if (destination && others.length === 0) return destination;
@@ -62,9 +64,10 @@ export function addMessageProperty(
   text: string,
   earlier: ReadonlyMap<string, PropertyValue> = new Map(),
 ): Map<string, PropertyValue> {
-  const [, name, type, value = ''] = /^([^=]+?)(?::(string|boolean|int|long|double))?=(.*)$/s.exec(text) ?? [];
+  const [, name, type = 'string', value = ''] =
+    /^([^=]+?)(?::(string|boolean|byte|short|int|long|float|double)\s*)?=(.*)$/is.exec(text) ?? [];
   if (name === undefined) throw new InvalidArgumentError('It must be NAME=VALUE or NAME:TYPE=VALUE.');
-  return new Map(earlier).set(name.trim(), typedValueOf(type ?? 'string', value));
+  return new Map(earlier).set(name.trim(), typedValueOf(type.toLowerCase(), value));
 }
 
 function typedValueOf(type: string, text: string): PropertyValue {
@@ -72,9 +75,10 @@ function typedValueOf(type: string, text: string): PropertyValue {
   const isWhole = /^[+-]?\d+$/.test(word);
   if (type === 'string') return text;
   if (type === 'boolean' && (word === 'true' || word === 'false')) return word === 'true';
-  if (type === 'int' && isWhole) return { type, value: Number(word) };
+  if ((type === 'byte' || type === 'short' || type === 'int') && isWhole) return { type, value: Number(word) };
   if (type === 'long' && isWhole) return BigInt(word);
-  if (type === 'double' && word !== '' && Number.isFinite(Number(word))) return { type, value: Number(word) };
+  if ((type === 'float' || type === 'double') && word !== '' && Number.isFinite(Number(word)))
+    return { type, value: Number(word) };
   throw new InvalidArgumentError(`The value is not of the type ${type}.`);
 }
 

@@ -167,7 +167,7 @@ export type PlainValue =
 
 export interface BodyView {
   readonly type: 'none' | 'text' | 'bytes' | 'map' | 'stream' | 'object' | 'blob';
-  /** As stored. */
+  /** Of a text, as UTF-8; of any other body, as stored. */
   readonly sizeBytes: number;
   /** `text` for a text body, `json` for a map or a stream, and `base64` for the rest and for what cannot be decoded. */
   readonly encoding: 'text' | 'json' | 'base64';

@@ -11,7 +11,8 @@ import { CHORE_RESULT } from './views.js';
 const LINES = 'application/x-ndjson';
 
 const SCOPE = z.strictObject({
-  selector: z.string().optional(),
+  // An empty variable in a script must not turn "these messages" into "all".
+  selector: z.string().regex(/\S/, 'must not be empty; leave it out to cover all messages').optional(),
   ids: z.array(z.string()).optional().describe('Message ids'),
   cause: z.string().optional().describe('As in a group of dead letters'),
   origin: NAME.optional(),

@@ -49,7 +49,7 @@ function bodyViewOf(envelope: Envelope, maxBytes: number): BodyView {
   const text = (): string => (isTruncated ? new StringDecoder().write(shown) : shown.toString());
   return {
     type: envelope.bodyType === 'utf8' ? 'text' : envelope.bodyType,
-    sizeBytes: envelope.body?.length ?? 0,
+    sizeBytes: encoding === 'text' ? bytes.length : (envelope.body?.length ?? 0),
     encoding,
     content: encoding === 'base64' ? shown.toString('base64') : text(),
     isTruncated,

@@ -47,7 +47,8 @@ export async function importQueues(
       () => run.progress,
       () => run.complete(from, formerAddress),
     ).catch((error: unknown) => {
-      note(`Stopped after ${counted(run.moved, 'message')}. Run the same command again to finish.`);
+      const isMistake = error instanceof CommandError && run.moved === 0;
+      if (!isMistake) note(`Stopped after ${counted(run.moved, 'message')}. Run the same command again to finish.`);
       throw error;
     });
     await (options.json ? printJson(report) : printLines(describeReport(report)));
@@ -80,7 +81,8 @@ class Import implements Move {
     const { hasCompleted, otherSources } = await recover(source, target, formerAddress);
     for (let pass = 1; pass <= MAX_PASSES; pass++) {
       const before = this.moved;
-      for (const name of await this.queueNames()) await this.visit({ kind: 'Queue', name }, pass === MAX_PASSES);
+      for (const name of await this.queueNames(pass === 1))
+        await this.visit({ kind: 'Queue', name }, pass === MAX_PASSES);
       if (this.moved === before) break;
     }
     this.current = '';
@@ -105,13 +107,14 @@ class Import implements Move {
     this.nonPersistent += messages.filter(({ persistent }) => !persistent).length;
   }
 
-  private async queueNames(): Promise<string[]> {
+  private async queueNames(isFirstPass: boolean): Promise<string[]> {
     const { wanted } = this;
     const listed = await unlessRefused(listQueues(this.source));
     if (Array.isArray(listed)) {
       const isWanted = (name: string): boolean => wanted.some((one) => covers(one, destinationOf('queue', name)));
       const absent = wanted.find((one) => !listed.some((name) => covers(one, destinationOf('queue', name))));
-      if (absent) throw new CommandError(`ActiveMQ has no queue ${nameOf(absent)}.`);
+      // Later, ActiveMQ may have collected a queue that the import has emptied.
+      if (absent && isFirstPass) throw new CommandError(`ActiveMQ has no queue ${nameOf(absent)}.`);
       return wanted.length === 0 ? listed : listed.filter(isWanted);
     }
     if (wanted.length > 0 && !wanted.some(isPattern)) return wanted.map(nameOf);

@@ -28,7 +28,7 @@ export function addMessagingCommands(program: Command): void {
     .option('--bytes', 'send bytes, even if the body is UTF-8 text')
     .option(
       '-p, --property <name=value>',
-      'text, or NAME:int=5 (long, double, boolean); may be repeated',
+      "text, or NAME:int=5 (or another of Java's number types, or boolean); may be repeated",
       addMessageProperty,
     )
     .option('--non-persistent', 'do not store it')

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { json } from 'node:stream/consumers';
+import { connectFailureOf } from '../../model/connect-failure.js';
 import type { Destination } from '../../model/destination.js';
-import { messageOf } from '../../model/errors.js';
-import { CommandError, passwordIn, type CommonOptions } from '../command.js';
+import { CommandError, hasCode, passwordIn, type CommonOptions } from '../command.js';
 
 export interface AdminOptions extends CommonOptions {
   readonly admin: string;
@@ -64,13 +64,16 @@ export class Api {
     request.on('error', () => {}).end(JSON.stringify(how.body));
     const [response] = (await once(request, 'response').catch((error: unknown) => {
       signal.throwIfAborted();
-      const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error).trim();
-      throw new CommandError(
-        `Cannot reach ${base.origin} (${cause}). Is the broker running, with HTTP at that address?`,
-      );
+      throw new CommandError(`Cannot reach ${base.origin} (${connectFailureOf(error)}).${this.hintFor(error)}`);
     })) as [IncomingMessage];
     if (response.statusCode === 200 && response.headers['content-type']?.startsWith(type)) return response;
     throw new CommandError(await this.problemIn(response));
+  }
+
+  private hintFor(error: unknown): string {
+    if (hasCode(error, 'ECONNREFUSED')) return ' Is the broker running, with HTTP at that address?';
+    if (this.base.protocol === 'https:') return '';
+    return hasCode(error, 'ECONNRESET') ? ' Does it need https://?' : " Is that the broker's HTTP address?";
   }
 
   private async problemIn(response: IncomingMessage): Promise<string> {

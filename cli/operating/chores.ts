@@ -52,7 +52,9 @@ export async function runChore(
   if (options.json) await printJson(result);
   else await printLines([`${VERBS[chore]} ${counted(changed, 'message')} from ${queue}${to ? ` to ${to}` : ''}.`]);
   const missing = Math.min(new Set(ids).size, limit ?? Infinity) - changed - skipped;
-  if (skipped > 0) note(`Skipped ${figure(skipped)}: they are no dead letters, or where they came from has gone.`);
+  const excuse =
+    chore === 'move' ? 'they would reach no destination' : 'they are no dead letters, or where they came from has gone';
+  if (skipped > 0) note(`Skipped ${figure(skipped)}: ${excuse}.`);
   if (missing > 0) note(`${counted(missing, 'id')} matched no waiting message.`);
   return skipped > 0 || missing > 0 ? Exit.incomplete : Exit.done;
 }

@@ -1,4 +1,4 @@
-import { messageOf } from '../../model/errors.js';
+import { connectFailureOf } from '../../model/connect-failure.js';
 import type { ConnectionId } from '../../protocols/openwire/codec/commands.js';
 import type { Clock } from '../clock.js';
 import { BrokerError, ConnectionError } from '../errors.js';
@@ -139,10 +139,5 @@ function nextDelay(delay: number, failover: FailoverSettings): number {
 }
 
 function summaryOf(failures: ReadonlyMap<string, unknown>): string {
-  return `Could not connect to ${Array.from(failures, ([label, error]) => `${label} (${reasonOf(error)})`).join(' or ')}`;
-}
-
-/** For a host with several addresses, Node gives an AggregateError with no message. */
-function reasonOf(error: unknown): string {
-  return error instanceof AggregateError ? error.errors.map(messageOf).join(', ') : messageOf(error);
+  return `Could not connect to ${Array.from(failures, ([label, error]) => `${label} (${connectFailureOf(error)})`).join(' or ')}`;
 }

@@ -149,6 +149,8 @@ test('the JSON API', async (t) => {
       [at('kept', '/messages?after=nonsense'), {}, 400, /nonsense/],
       ['/api/destinations/%E0%A4', {}, 400, /url/i],
       ['/api/destinations?sort=size', {}, 400, /sort.*depth/],
+      [at('kept', '/purge'), { body: { selector: ' ' } }, 400, /selector must not be empty/],
+      [at('kept', '/purge'), { body: '', headers: { 'content-type': 'application/json' } }, 400, /empty/],
       ['/api/queues', {}, 404, /openapi\.json/],
     ] as const) {
       const answer = await ask(path, asking);
@@ -156,6 +158,11 @@ test('the JSON API', async (t) => {
       assert.match(answer.json.error.message, message);
     }
     assert.deepEqual(await bodiesIn('kept'), ['m0']);
+  });
+
+  await t.test('a request that has no body may still name a type for it', async () => {
+    const headers = { 'content-type': 'application/json' };
+    for (const method of ['PUT', 'DELETE']) assert.equal((await ask(at('brief'), { method, headers })).status, 204);
   });
 
   await t.test('what each GET answers is what the OpenAPI description says', async () => {

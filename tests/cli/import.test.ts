@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import { test, type TestContext } from 'node:test';
 import { connect } from '../../client/index.js';
+import { ask, at, eventually } from '../admin/support.js';
 import { startBrokerProcess, type BrokerOptions } from '../support/broker-process.js';
 import { browse, CUTS, drain, fill, labelOf, runImport, startGate, startImport } from './import-support.js';
-import { USERS } from './support.js';
+import { startOperated, USERS } from './support.js';
 
 async function start(t: TestContext, options: BrokerOptions = {}) {
   const broker = await startBrokerProcess(t, { workers: 1, ...options });
@@ -109,5 +110,18 @@ test('a target that stores nothing is given no persistent message', async (t) =>
   assert.match(run.stdout, /^Moved 0 messages[^]*Not moved:\n- Messages in q\\u001b\[2J\. .*persistent="false"/);
   const absent = await runImport(t, source.url, target.url, ['ordres']);
   assert.equal(absent.code, 1);
-  assert.match(absent.stderr, /has no queue ordres/);
+  assert.match(absent.stderr, /^error: ActiveMQ has no queue ordres/);
+});
+
+test('a named queue may go from the source once it has been emptied', async (t) => {
+  const [source, target] = await Promise.all([startOperated(t, { workers: 1 }), start(t)]);
+  await fill(source.url, 'a,b', 1);
+  // The import waits at b for a while, since this consumer holds its message.
+  await using client = await connect(source.url);
+  const held = await (await client.consume('b')).receive();
+  const run = runImport(t, source.url, target.url, ['a', 'b']);
+  await eventually(async () => assert.equal((await ask(source.admin, at('a'))).json.dequeued, 1));
+  await eventually(async () => assert.equal((await ask(source.admin, at('a'), { method: 'DELETE' })).status, 204));
+  await held?.ack();
+  assert.equal((await run).report?.moved, 1);
 });

@@ -97,12 +97,20 @@ test('operating a broker', async (t) => {
     assert.equal(JSON.parse(stdout)[0].body.content, text);
   });
 
+  await t.test("a text's size is that of its UTF-8, and a property has the type that it is given", async () => {
+    const properties = ['f:float=1.5', 'n:Int = 3', 's:short=-4', 'xml:lang=de'].flatMap((text) => ['-p', text]);
+    await millrace(t, ['send', 'typed', 'hé😀', ...properties, '--url', url]);
+    const [message] = await json('browse', 'typed');
+    assert.deepEqual([message.body.sizeBytes, message.properties], [7, { f: 1.5, n: 3, s: -4, 'xml:lang': 'de' }]);
+  });
+
   await t.test('a mistake is named, and changes nothing', async () => {
     const mistakes: [string[], RegExp][] = [
       [['purge', 'ordres'], /ordres" does not exist/],
       [['purge', 'orders', '--selector', 'a ='], /selector/],
       [['purge', 'orders', '--selector', ' '], /must not be empty/],
       [['purge', 'orders,urgent'], /one destination/],
+      [['purge', 'orders?'], /without "\?"/],
       [['top', '--interval', '5'], /with its unit/],
     ];
     for (const [args, message] of mistakes) {

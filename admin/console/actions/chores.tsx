@@ -61,7 +61,7 @@ function ChoreDialog({ name, queue, filter }: Scope & { name: ChoreName }): VNod
     const missed = (ids?.length ?? 0) - changed - skipped;
     return [
       `${done} ${counted(changed, 'message')}.`,
-      skipped > 0 ? `${count(skipped)} had nowhere to go back to.` : '',
+      skipped > 0 ? `${count(skipped)} had nowhere to go.` : '',
       missed > 0 ? `${count(missed)} no longer waited.` : '',
     ].join(' ');
   }
