@@ -12,7 +12,7 @@ import type {
 import { MessageConsumer } from './consuming/consumer.js';
 import { Handling } from './consuming/handling.js';
 import { planOf, type Role } from './consuming/plan.js';
-import { Receiver } from './consuming/receiver.js';
+import { Receiver, type SendReply } from './consuming/receiver.js';
 import { closedError, type MillraceError } from './errors.js';
 import { checkOptions, invalidOption, name } from './options/checks.js';
 import { settingsOf } from './options/settings.js';
@@ -67,7 +67,7 @@ export class ChannelShare implements Connection {
     this.#release = release;
     this.#sender = new Sender(channel, producers);
     this.#temporaries = new Temporaries(channel);
-    this.#requests = new Requests(channel, this, this.#sender, this.#temporaries);
+    this.#requests = new Requests(channel, this.#sendReply, this.#sender, this.#temporaries);
     channel.participants.add(this.#watcher);
     if (channel.failure) this.#closed.resolve(channel.failure);
   }
@@ -161,7 +161,8 @@ export class ChannelShare implements Connection {
   ): Promise<Result> {
     if (typeof work !== 'function') throw invalidOption('The first argument of transaction() must be a function');
     this.#checkCall(options, 'transaction()');
-    await this.#channel.whenLinked(options);
+    const outageTimeout = Math.max(0, this.#channel.failover?.timeout ?? 0);
+    await this.#channel.whenLinked({ signal: options.signal, timeout: options.timeout ?? outageTimeout });
     this.#checkOpen();
     const transaction = new LocalTransaction(this.#channel, this.#producers);
     this.#transactions.add(transaction);
@@ -226,7 +227,7 @@ export class ChannelShare implements Connection {
     this.#checkOpen();
     if (this.#closing) throw closedError('connection');
     signal?.throwIfAborted();
-    const receiver = new Receiver(this.#channel, this, planOf(this.#channel, role, destination, options));
+    const receiver = new Receiver(this.#channel, this.#sendReply, planOf(this.#channel, role, destination, options));
     this.#receivers.set(receiver, receiver);
     void receiver.closed.promise.then(() => this.#receivers.delete(receiver));
     try {
@@ -240,6 +241,13 @@ export class ChannelShare implements Connection {
     if (this.#receivers.has(receiver)) this.#receivers.set(receiver, face);
     return face;
   }
+
+  readonly #sendReply: SendReply = (destination, body, options) => {
+    this.#checkOpen();
+    const draft = new Draft(destination, body, options, this.#channel.settings);
+    draft.isReply = true;
+    return this.#sender.send(draft);
+  };
 
   #writeAcknowledgements(): void {
     for (const { acks } of this.#receivers.keys()) acks.flush();

@@ -1,8 +1,7 @@
-import type { Connection } from './api/connection.js';
 import type { ReadonlyMessage } from './api/message.js';
 import type { RequestOptions } from './api/options.js';
 import { planOf } from './consuming/plan.js';
-import { Receiver } from './consuming/receiver.js';
+import { Receiver, type SendReply } from './consuming/receiver.js';
 import { closedError } from './errors.js';
 import { Draft } from './sending/draft.js';
 import type { Sender } from './sending/sender.js';
@@ -24,7 +23,7 @@ export class Requests {
 
   constructor(
     private readonly channel: Channel,
-    private readonly owner: Connection,
+    private readonly sendReply: SendReply,
     private readonly sender: Sender,
     private readonly temporaries: Temporaries,
   ) {}
@@ -67,7 +66,8 @@ export class Requests {
     try {
       const queue = await this.temporaries.create('queue');
       if (this.isClosed) throw closedError('connection');
-      const receiver = new Receiver(this.channel, this.owner, planOf(this.channel, 'consumer', queue, REPLY_CONSUMER));
+      const plan = planOf(this.channel, 'consumer', queue, REPLY_CONSUMER);
+      const receiver = new Receiver(this.channel, this.sendReply, plan);
       this.receiver = receiver;
       await receiver.opened.promise;
       this.takeReplies(receiver).catch((error: unknown) => this.fail(error));

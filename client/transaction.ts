@@ -81,7 +81,7 @@ export class LocalTransaction {
       if (begun.link === channel.link) channel.ask(transactionInfo(begun.id, 'rollback'), giveBack);
       else giveBack();
     }
-    for (const delivery of this.deliveries) void delivery.receiver.retry(delivery, cause);
+    for (const delivery of this.deliveries) delivery.receiver.rollBack(delivery, cause);
   }
 
   private async send(destination: string, body: unknown, options: SendOptions | undefined): Promise<string> {
@@ -118,8 +118,7 @@ export class LocalTransaction {
         'A transaction can only acknowledge a message of its own connection that is still unsettled',
       );
     }
-    delivery.state = 'enlisted';
-    delivery.isQueued = false;
+    delivery.receiver.enlist(delivery);
     this.deliveries.push(delivery);
   }
 

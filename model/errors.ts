@@ -59,7 +59,9 @@ export function noSuch(destination: string): RefusedError {
 export class MalformedError extends Error {}
 
 /** Something that the operator has to put right before the broker can run. It is shown without a stack trace. */
-export class StartupError extends Error {}
+export class StartupError extends Error {
+  override readonly name = 'StartupError';
+}
 
 /** Ends the start of a broker that was told to stop while it waited for the lease. */
 export class StandbyStopped extends Error {}

@@ -37,7 +37,8 @@ export class Engine {
       after: (milliseconds, action) => {
         // A timer with no delay needs no advance.
         if (milliseconds <= 0) this.wake();
-        return this.time.after(milliseconds, action);
+        // Or the clock would stop at a fraction, which no timestamp can hold.
+        return this.time.after(Math.ceil(milliseconds), action);
       },
     };
     this.clock = {

@@ -58,7 +58,7 @@ export interface ReadonlyMessage {
 export interface Message extends ReadonlyMessage {
   /**
    * Consumes this message and no other. It resolves without waiting for the broker, so the message may still come back
-   * after a crash, until `flush()` or `close()` has resolved. With `sendAcksAsync: false` it waits for the broker.
+   * after a crash, until `flush()` has resolved with no failover in between. With `sendAcksAsync: false` it waits.
    */
   ack(): Promise<void>;
   /** Has it delivered again as the redelivery policy says, or dead-lettered once that is used up. */

@@ -1,6 +1,5 @@
 import type { Message } from '../api/message.js';
 import type { SendOptions } from '../api/options.js';
-import { BrokerError } from '../errors.js';
 import { MessageView } from '../messages/message-view.js';
 import { invalidMessage } from '../messages/values.js';
 import { DONE } from '../waiting.js';
@@ -45,11 +44,6 @@ export class ConsumedMessage extends MessageView implements Message {
   async reply(body: unknown, options?: SendOptions): Promise<void> {
     const { replyTo, correlationId = this.id } = this;
     if (replyTo === undefined) throw invalidMessage(`The message ${this.id} has no replyTo`);
-    try {
-      await this.#delivery.receiver.owner.send(replyTo, body, { correlationId, ...options });
-    } catch (error) {
-      // Otherwise a handler would try again and again for an asker that will never hear it.
-      if (!(error instanceof BrokerError && error.code === 'destination-missing')) throw error;
-    }
+    await this.#delivery.receiver.sendReply(replyTo, body, { correlationId, ...options });
   }
 }

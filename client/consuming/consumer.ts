@@ -62,7 +62,7 @@ export class MessageConsumer implements Consumer {
   }
 
   close(): Promise<void> {
-    return this.#receiver.close();
+    return this.#receiver.closeAfterTransactions();
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -5,9 +5,8 @@ import type {
   MessageDispatch,
   OpenWireMessage,
 } from '../../protocols/openwire/codec/commands.js';
-import type { Connection } from '../api/connection.js';
 import type { Message } from '../api/message.js';
-import type { WaitOptions } from '../api/options.js';
+import type { SendOptions, WaitOptions } from '../api/options.js';
 import { BrokerError, closedError, ConnectionError, textOfCause, type MillraceError } from '../errors.js';
 import { isTopic } from '../options/destination.js';
 import { defer, DONE, ignore, mayGoUnheard, within, type Deferred } from '../waiting.js';
@@ -21,6 +20,8 @@ import { Inbox } from './inbox.js';
 import type { Plan } from './plan.js';
 import { hasComeBackTooOften, isUsedUp, redeliveryDelayOf } from './redelivery.js';
 import { Waiters } from './waiters.js';
+
+export type SendReply = (destination: string, body: unknown, options: SendOptions) => Promise<unknown>;
 
 /** One consumer as the broker knows it, and what becomes of each message that it is sent. */
 export class Receiver implements Participant, Recipient {
@@ -40,13 +41,16 @@ export class Receiver implements Participant, Recipient {
   private readonly seen = new Set<Delivery>();
   /** By key, what the application held when a link was lost, and the broker has not sent again yet. */
   private readonly orphans = new Map<string, Delivery>();
+  /** Deliveries whose transaction has yet to end. */
+  private readonly enlisted = new Set<Delivery>();
   private readonly audit: Audit | null;
   private lastOrdinal = 0;
   private isBrowsed = false;
+  private isCloseDue = false;
 
   constructor(
     readonly channel: Channel,
-    readonly owner: Pick<Connection, 'send'>,
+    readonly sendReply: SendReply,
     private readonly plan: Plan,
   ) {
     const { consumerId, destination, prefetchSize, optimizedAcknowledge } = plan.info;
@@ -136,6 +140,12 @@ export class Receiver implements Participant, Recipient {
     return this.state !== 'closed' && (delivery.isOutstanding || this.isVolatile(delivery));
   }
 
+  enlist(delivery: Delivery): void {
+    delivery.state = 'enlisted';
+    delivery.isQueued = false;
+    this.enlisted.add(delivery);
+  }
+
   commit(delivery: Delivery, transaction: LocalTransactionId): void {
     delivery.state = 'committing';
     if (this.seen.delete(delivery)) this.acks.consumeIn(transaction, delivery);
@@ -143,9 +153,25 @@ export class Receiver implements Participant, Recipient {
 
   /** A commit in doubt has lost its link, so the broker sends the message again if it has not been consumed. */
   afterCommit(delivery: Delivery, failure: MillraceError | null): void {
-    if (!(failure instanceof BrokerError)) return void this.release(delivery);
-    if (delivery.isOutstanding) this.seen.add(delivery);
-    void this.retry(delivery, failure);
+    if (failure instanceof BrokerError) {
+      if (delivery.isOutstanding) this.seen.add(delivery);
+      return this.rollBack(delivery, failure);
+    }
+    this.release(delivery);
+    this.discharge(delivery);
+  }
+
+  rollBack(delivery: Delivery, cause: unknown): void {
+    void this.retry(delivery, cause);
+    this.discharge(delivery);
+  }
+
+  /** As in Java, it lasts until the transactions that acknowledge its messages end. They may be waiting for this call. */
+  closeAfterTransactions(): Promise<void> {
+    if (this.enlisted.size === 0) return this.close();
+    this.isCloseDue = true;
+    this.stop();
+    return DONE;
   }
 
   stop(): void {
@@ -263,6 +289,11 @@ export class Receiver implements Participant, Recipient {
     if (delivery.isOutstanding) this.seen.delete(delivery);
     else this.orphans.delete(delivery.key);
     return delivery.isOutstanding;
+  }
+
+  private discharge(delivery: Delivery): void {
+    this.enlisted.delete(delivery);
+    if (this.isCloseDue && this.enlisted.size === 0) void this.close();
   }
 
   /** No broker would send it again, so this copy is the only one. */

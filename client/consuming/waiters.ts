@@ -17,8 +17,8 @@ interface Waiter {
 /** The calls that wait for a message, and the pull that fetches one where there is no prefetch. */
 export class Waiters {
   private readonly waiters = new Set<Waiter>();
-  /** The one pull that the broker has not answered, and whom it is for. */
-  private pull: { readonly waiter: Waiter | null } | null = null;
+  /** The one pull that the broker has not answered, whom it is for, and whether the answer comes at once. */
+  private pull: { readonly waiter: Waiter | null; readonly isBrief: boolean } | null = null;
 
   constructor(
     private readonly clock: Clock,
@@ -67,9 +67,10 @@ export class Waiters {
   startPull(): void {
     const [waiter] = this.waiters;
     if (waiter === undefined || this.pull !== null) return;
-    this.pull = { waiter };
+    this.pull = { waiter, isBrief: waiter.isDue };
     const left = Math.max(1, Math.ceil(waiter.deadline - this.clock.now()));
     this.writePull(waiter.isDue ? NO_WAIT : Number.isSafeInteger(left) ? left : FOR_EVER);
+    this.dismissOverdue();
   }
 
   endPull(foundNothing: boolean): void {
@@ -88,19 +89,20 @@ export class Waiters {
 
   /** After an answer to its pull that did not serve it, such as an expired message. */
   dismissOverdue(): void {
-    for (const waiter of this.waiters) if (waiter.isDue && this.pull?.waiter !== waiter) waiter.resolve(null);
+    for (const waiter of this.waiters) if (waiter.isDue) this.expire(waiter);
   }
 
   private expire(waiter: Waiter): void {
     waiter.isDue = true;
-    if (this.pull?.waiter !== waiter) waiter.resolve(null);
+    // After a brief pull for another it can have one of its own.
+    if (this.pull?.waiter !== waiter && !this.pull?.isBrief) waiter.resolve(null);
   }
 
   private abort(waiter: Waiter, reason: unknown): void {
     waiter.reject(reason);
     if (this.pull?.waiter !== waiter) return;
     // A pull cannot be taken back, but one that does not wait replaces it.
-    this.pull = { waiter: null };
+    this.pull = { waiter: null, isBrief: true };
     this.writePull(NO_WAIT);
   }
 }

@@ -100,7 +100,23 @@ export interface FailoverQuery extends Partial<FailoverSettings>, JmsQuery {
 
 const jms = group({ ...JMS, userName: text, clientID: name });
 
-const TRANSPORT_WITHOUT_EFFECT = ['soTimeout', 'soWriteTimeout', 'socketBufferSize', 'ioBufferSize', 'daemon', 'trace'];
+const TRANSPORT_WITHOUT_EFFECT = [
+  'closeAsync',
+  'daemon',
+  'diffServ',
+  'ioBufferSize',
+  'keepAliveResponseRequired',
+  'socketBufferSize',
+  'soLinger',
+  'soTimeout',
+  'soWriteTimeout',
+  'trace',
+  'typeOfService',
+  'useKeepAlive',
+  'useLocalHost',
+  'wireFormat.includePlatformDetails',
+  'wireFormat.maxFrameSizeEnabled',
+];
 const JMS_WITHOUT_EFFECT = [
   'alwaysSessionAsync',
   'auditDepth',
@@ -121,6 +137,7 @@ const JMS_WITHOUT_EFFECT = [
   'statsEnabled',
   'transactedIndividualAck',
   'trustAllPackages',
+  'trustedPackages',
   'useDedicatedTaskRunner',
   'warnAboutUnstartedConnectionTimeout',
   'watchTopicAdvisories',
@@ -133,6 +150,7 @@ const FAILOVER_WITHOUT_EFFECT = [
   'reconnectSupported',
   'trackTransactionProducers',
   'updateURIsSupported',
+  'updateURIsURL',
 ];
 
 export const ADDRESS_RULES: QueryRules = {

@@ -24,6 +24,8 @@ export class Draft {
   readonly persistent: boolean;
   /** 0: none. */
   readonly timeout: number;
+  /** It is no failure if its destination has gone, as nobody is left to want it. */
+  isReply = false;
   private readonly body: Body;
   private readonly compressed: boolean;
   private readonly properties: Buffer | null;

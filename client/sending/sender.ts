@@ -81,8 +81,9 @@ export class Sender implements Participant {
     if (isAwaited) return this.track(draft, Infinity);
     const window = target.producer?.windowSize ?? settings.producerWindowSize;
     const isKept = failover !== null && (persistent || failover.trackMessages);
-    if (window > 0 || isKept || this.lanes.has(target.label)) return this.track(draft, window || DEFAULT_WINDOW_BYTES);
-    return this.sendPlain(draft, link);
+    // The refusal of a plain send does not say which it was, so that of a reply could not be overlooked.
+    const needsAnswer = window > 0 || isKept || draft.isReply || this.lanes.has(target.label);
+    return needsAnswer ? this.track(draft, window || DEFAULT_WINDOW_BYTES) : this.sendPlain(draft, link);
   }
 
   /** Resolves when the broker has dealt with all sends so far, and with whatever else has been written. */
@@ -154,6 +155,7 @@ export class Sender implements Participant {
 
   private track(draft: Draft, window: number): Promise<string> {
     const { channel } = this;
+    const { isReply } = draft;
     const lane = this.laneFor(draft.target.label);
     const command = draft.finish(lane.producer, channel.clock.now(), channel.nextCommandId());
     return new Promise((resolve, reject) => {
@@ -161,7 +163,7 @@ export class Sender implements Participant {
       const send: Send = {
         command,
         isRepeatable: true,
-        settle: (failure) => this.conclude(send, failure),
+        settle: (failure) => this.conclude(send, isReply && failure?.code === 'destination-missing' ? null : failure),
         serial: ++this.lastSerial,
         id: lane.producer.lastIdText,
         lane,

@@ -144,6 +144,15 @@ test('advances take turns, and time never goes back', async (t) => {
   assert.equal(clock.now(), START + 15);
 });
 
+test('a wait of a fraction of a millisecond ends at a whole one', async (t) => {
+  const { clock, connection } = await start(t);
+  const consumer = await connection.consume('jobs');
+  const sent = consumer.receive({ timeout: 100 / 3 }).then(() => connection.send('jobs', 1));
+  await clock.advance(100);
+  await sent;
+  assert.equal((await consumer.receive())?.timestamp, START + 34);
+});
+
 test('brokers share neither messages nor time', async (t) => {
   const [one, other] = [await start(t), await start(t)];
   await one.connection.send('q', 'x');

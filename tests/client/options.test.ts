@@ -80,6 +80,8 @@ test("Java's tuning options are taken with one warning", (t) => {
     warn.mock.calls.map((call) => call.arguments[0]),
     ['The option jms.watchTopicAdvisories has no effect in this client'],
   );
+  parseUrl('failover:(tcp://a:1?soLinger=0)?jms.trustedPackages=a,b&nested.wireFormat.maxFrameSizeEnabled=true');
+  assert.equal(warn.mock.callCount(), 4);
 });
 
 test('no error repeats a password, however badly it is escaped', async () => {

@@ -122,6 +122,20 @@ export const consuming: Cases = {
     assert.deepEqual(bodies(await drain(connection, destination)), numbers(3));
   },
 
+  async 'pulls that do not wait each get a message, if there is one'({ connection }) {
+    const destination = queue();
+    await sendAll(connection, destination, numbers(2));
+    const puller = await connection.consume(destination, { prefetchSize: 0 });
+    const pulled = await Promise.all(numbers(3).map(() => puller.receive({ timeout: 0 })));
+    assert.deepEqual(
+      pulled.map((message) => message?.json()),
+      [0, 1, undefined],
+    );
+
+    const [brief, , behindPatient] = [{ timeout: 0 }, {}, { timeout: 0 }].map((options) => puller.receive(options));
+    assert.deepEqual(await Promise.all([brief, behindPatient]), [null, null]);
+  },
+
   async 'a signal lets the loop finish the message in hand'({ connection }) {
     const destination = queue();
     await sendAll(connection, destination, numbers(3));

@@ -211,6 +211,15 @@ export const failover: Cases = {
     assert.equal((await next(await scene.connection.consume(transient))).json(), 2);
   },
 
+  async 'the timeout of the URL also bounds the wait to begin a transaction'(scene) {
+    const { client, goDown } = await fragile(scene, 'timeout=50');
+    await goDown();
+    await assert.rejects(
+      client.transaction(() => assert.fail('It began')),
+      { code: 'timeout' },
+    );
+  },
+
   async 'it gives up after maxReconnectAttempts'(scene) {
     const { relay, client, goDown } = await fragile(scene, 'maxReconnectAttempts=3');
     await goDown();

@@ -37,6 +37,9 @@ export const requests: Cases = {
     await asker.send(destination, 'question', { replyTo });
     await asker.close();
     await assert.rejects(connection.send(replyTo, 1), { code: 'destination-missing' });
-    await (await next(await connection.consume(destination))).reply('too late');
+    const question = await next(await connection.consume(destination));
+    await question.reply('too late');
+    await question.reply('too late, and not waited for', { persistent: false });
+    await connection.flush();
   },
 };

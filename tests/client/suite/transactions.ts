@@ -73,6 +73,22 @@ export const transactions: Cases = {
     assert.deepEqual(await drain(connection, other), []);
   },
 
+  async 'a consumer that is closed within a transaction lasts until that ends'({ connection }) {
+    const destination = queue();
+    await sendAll(connection, destination, numbers(5));
+    const takeTwo = async (transaction: Transaction) => {
+      let count = 0;
+      for await (const message of await connection.consume(destination)) {
+        transaction.ack(message);
+        if (++count === 2) break;
+      }
+    };
+    await connection.transaction(takeTwo);
+    const undone = connection.transaction((transaction) => takeTwo(transaction).then(() => assert.fail('undo')));
+    await assert.rejects(undone, /undo/);
+    assert.deepEqual(bodies(await drain(connection, destination)), [2, 3, 4]);
+  },
+
   async 'it refuses what it cannot cover'({ connection, connect }) {
     const destination = queue();
     await connection.send(destination, 1);
@@ -81,7 +97,8 @@ export const transactions: Cases = {
     const foreign = (await connect()).transaction((transaction) => transaction.ack(message));
     await assert.rejects(foreign, { code: 'message-invalid' });
 
-    const closedEarly = connection.transaction((transaction) => (transaction.ack(message), consumer.close()));
+    await consumer.close();
+    const closedEarly = connection.transaction((transaction) => transaction.ack(message));
     await assert.rejects(closedEarly, { code: 'transaction-rolled-back' });
     const over: Transaction = await connection.transaction((transaction) => transaction);
     await assert.rejects(over.send(destination, 2), { code: 'closed' });
