@@ -1,10 +1,10 @@
 // Replaces the file that each thread starts from with a bundle of what it imports. Node takes far longer to find and
 // link hundreds of small modules than to read their code.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { licencesOf } from './licences.js';
-import { DIST, ROOT } from './workspace.js';
+import { DIST, readJson, ROOT } from './workspace.js';
 
 const ENTRIES = ['cli/main.js', 'workers/shard-task.js', 'workers/store-thread.js'];
 /** Every start loads these, and none of them has native code or starts a thread from a file of its own. */
@@ -13,7 +13,8 @@ const BUNDLED_LIBRARIES = ['comlink', 'commander', 'croner', 'encoding-sniffer',
 const REQUIRE = `import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);`;
 
 // If it were imported, the compiler would copy it to dist/, which would then pass for the package's root.
-const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+/** @type {{ dependencies: object }} */
+const manifest = readJson('package.json');
 
 /** @type {string[]} */
 const inputs = [];

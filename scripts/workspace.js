@@ -128,7 +128,7 @@ export function exitIfFailed({ error, status }) {
  * @param {string} file
  * @returns {Shape}
  */
-function readJson(file) {
+export function readJson(file) {
   // oxlint-disable-next-line typescript/no-unsafe-return -- only the project's own manifests are read
   return JSON.parse(readFileSync(join(ROOT, file), 'utf8'));
 }
