@@ -63,7 +63,7 @@ export class Steward extends Actor {
       case 'listConsumers':
       case 'listConnections':
       case 'disconnect':
-      case 'isForwarded':
+      case 'listForwards':
       case 'submit':
         return serveOperator(this, mail);
       default:

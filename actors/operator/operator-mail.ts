@@ -107,7 +107,7 @@ export interface OperatorExchanges {
   listConnections: [object, readonly ConnectionReport[]];
   /** The reply says whether the shard had it. */
   disconnect: [{ connectionId: string; reason: string }, boolean];
-  isForwarded: [{ destination: Destination }, boolean];
+  listForwards: [{ destination: Destination }, Destination[]];
   /** Sends a packed message, under an id of the broker's, which is the reply. */
   submit: [{ packed: Buffer }, string];
 

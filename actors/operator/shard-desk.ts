@@ -19,7 +19,7 @@ export type DeskRequest = Request<
   | 'listConsumers'
   | 'listConnections'
   | 'disconnect'
-  | 'isForwarded'
+  | 'listForwards'
   | 'submit'
 >;
 
@@ -58,8 +58,8 @@ export function serveOperator(steward: Actor, request: DeskRequest): void {
       for (const { address } of found) context.send(address, { kind: 'evict', reason: request.reason });
       return steward.answer(request, found.length > 0);
     }
-    case 'isForwarded':
-      return steward.answer(request, context.forwarding.concerns(request.destination));
+    case 'listForwards':
+      return steward.answer(request, context.forwarding.targetsOf(request.destination));
     case 'submit':
       return new Submission(context, request).start();
   }

@@ -61,6 +61,13 @@ export class Forwarding {
     return this.rulesFor(destination) !== null;
   }
 
+  /** Where its messages may go next, as things are now. */
+  targetsOf(destination: Destination): Destination[] {
+    const { queues = [], composites = [] } = this.rulesFor(destination) ?? {};
+    const targets = [...queues, ...composites.flatMap((composite) => composite.targets)];
+    return [...new Set(targets.map((target) => target.destination))];
+  }
+
   /** Whether a consumer of this pattern needs a queue of that very name, to collect for it from virtual topics. */
   collectsUnder(pattern: Destination): boolean {
     return this.virtualQueues.isConsumerPattern(pattern);

@@ -1,4 +1,5 @@
 import { isQueue, type Destination } from '../../../model/destination.js';
+import { quote } from '../../../model/errors.js';
 import type { Diagnosis } from '../../../model/views.js';
 import type { Site } from '../site.js';
 import { gatherFacts, type Facts } from './facts.js';
@@ -12,6 +13,7 @@ import { counted, waiting } from './wording.js';
 
 /** A full prefetch or an open transaction is how a busy destination works. It is a finding once it has stood this long. */
 const PATIENCE_MS = 1000;
+const NAMED_FORWARDS = 3;
 
 /** If something may be just about to pass, it waits and looks again. */
 export async function diagnose(site: Site, destination: Destination): Promise<Diagnosis> {
@@ -28,7 +30,12 @@ export async function diagnose(site: Site, destination: Destination): Promise<Di
   const standing = suspicions.filter(({ since }) => facts.now - since >= PATIENCE_MS);
   const explained = standing.length > 0 ? standing : longHolds(facts.consumers, facts.now);
   const findings = explained.map(({ cause, summary, evidence, advice }) => ({ cause, summary, evidence, advice }));
-  return { destination, healthy: findings.length === 0, summary: findings[0]?.summary ?? allIsWell(facts), findings };
+  return {
+    destination,
+    healthy: findings.length === 0,
+    summary: findings[0]?.summary ?? allIsWell(facts) + onward(facts),
+    findings,
+  };
 }
 
 /** What an operator is likeliest to be looking for comes first. */
@@ -44,4 +51,11 @@ function allIsWell({ view }: Facts): string {
   if (view.waiting > 0) return `Healthy: messages are moving to ${consumers}, and ${waiting(view.waiting)} in line.`;
   const work = view.inFlight > 0 ? `, with ${counted(view.inFlight, 'message')} in hand` : '';
   return `Healthy: nothing waits, and it has ${consumers}${work}.`;
+}
+
+function onward({ forwards }: Facts): string {
+  if (forwards.length === 0) return '';
+  const names = forwards.slice(0, NAMED_FORWARDS).map(quote).join(', ');
+  const others = forwards.length > NAMED_FORWARDS ? ` and ${forwards.length - NAMED_FORWARDS} more` : '';
+  return ` It forwards to ${names}${others}, so ask there too.`;
 }

@@ -34,19 +34,20 @@ export interface Facts {
   /** Of the queue, or of each holding that has messages with a consumer or a transaction. */
   readonly examinations: ReadonlyMap<Address, Examination>;
   readonly durables: readonly DurableFacts[];
-  readonly isForwarded: boolean;
+  /** Where a composite destination or a virtual topic passes its messages on to. */
+  readonly forwards: readonly Destination[];
   readonly store: { readonly usedBytes: number; readonly limitBytes: number };
 }
 
 export async function gatherFacts(site: Site, line: Line, destination: Destination): Promise<Facts> {
   const address = await addressOf(line, destination);
-  const [view, consumers, uncommitted, reports, listings, isForwarded] = await Promise.all([
+  const [view, consumers, uncommitted, reports, listings, forwards] = await Promise.all([
     describeDestination(site, line, destination),
     listConsumers(line, destination),
     line.ask(address, { kind: 'listUncommitted' }),
     line.askEveryShard({ kind: 'listBacklogs', destination, only: null }).then((shards) => shards.flat()),
     isQueue(destination) ? [] : line.ask(REGISTRY, { kind: 'listDurables', destination }),
-    line.ask(stewardOf(0), { kind: 'isForwarded', destination }),
+    line.ask(stewardOf(0), { kind: 'listForwards', destination }),
   ]);
   const blocked = reports.flatMap((report) => report.blocked);
   const backlogs = reports.filter((report) => report.kind === 'backlog');
@@ -67,7 +68,7 @@ export async function gatherFacts(site: Site, line: Line, destination: Destinati
     shares: new Map(shares),
     examinations: new Map(examinations),
     durables,
-    isForwarded,
+    forwards,
     store: { usedBytes: usage.store, limitBytes: site.limits.store },
   };
 }

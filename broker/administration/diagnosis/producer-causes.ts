@@ -34,7 +34,9 @@ export function producerCauses({ blocked, shares, now }: Facts): Suspicion[] {
   return [...shares].map(([limit, users]) => {
     const producers = blocked.filter((producer) => producer.limit === limit).toSorted((a, b) => a.since - b.since);
     const subject = producers.length === 1 ? 'A producer is' : `${producers.length} producers are`;
-    const culprit = users[0] ? `, of which ${quote(users[0].destination)} uses the most` : '';
+    const name = users[0] && quote(users[0].destination);
+    const use = limit === 'memoryLimit' ? `which ${name} has used up` : `of which ${name} uses the most`;
+    const culprit = name ? `, ${use}` : '';
     return {
       cause: 'producer-blocked',
       summary: `${subject} blocked by ${LIMITS[limit].name} of ${size(producers[0]?.limitBytes ?? 0)}${culprit}.`,

@@ -13,8 +13,8 @@ export function topicCauses(facts: Facts): Suspicion[] {
   return [...unheard(facts), ...evictions(facts), ...offlineDurables(facts), ...stalledSubscribers(facts)];
 }
 
-function unheard({ view, isForwarded }: Facts): Suspicion[] {
-  if (view.consumers + view.durableSubscriptions > 0 || view.enqueued === 0 || isForwarded) return [];
+function unheard({ view, forwards }: Facts): Suspicion[] {
+  if (view.consumers + view.durableSubscriptions + forwards.length > 0 || view.enqueued === 0) return [];
   return [
     {
       cause: 'no-consumer',

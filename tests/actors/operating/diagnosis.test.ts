@@ -33,6 +33,14 @@ scenario('no consumer, where a browser is none', {}, async (client, rig) => {
   await expectCauses(rig, TOPIC, ['no-consumer']);
 });
 
+scenario('a virtual topic reaches nobody until it has a queue, and then points there', {}, async (client, rig) => {
+  const topic = 'topic://VirtualTopic.T';
+  await client.send(topic, 'lost');
+  await expectCauses(rig, topic, ['no-consumer']);
+  await client.consume('queue://Consumer.A.VirtualTopic.T');
+  assert.match(await expectCauses(rig, topic, []), /^Healthy.* forwards to "queue:\/\/Consumer.A.VirtualTopic.T"/);
+});
+
 scenario('an empty queue, and one whose consumer works at its full prefetch, are healthy', {}, async (client, rig) => {
   const consumer = await client.consume(QUEUE, { prefetch: 1 });
   assert.match(await expectCauses(rig, QUEUE, []), /^Healthy: nothing waits/);
