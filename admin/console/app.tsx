@@ -13,7 +13,7 @@ import { ThreadsPage } from './pages/threads.js';
 import { Button } from './parts/controls.js';
 import { closeDialogs, Dialogs } from './parts/dialog.js';
 import { Icon, type IconName } from './parts/icon.js';
-import { Badge, Empty, PageHeading } from './parts/layout.js';
+import { Empty, PageHeading } from './parts/layout.js';
 import { Notices } from './parts/notices.js';
 import { Clipped } from './parts/values.js';
 import { outage, overview } from './state/broker.js';
@@ -110,8 +110,8 @@ function Sidebar({ current }: { current: Section | undefined }): VNode {
           <small>
             <Clipped text={broker?.brokerName ?? null} />
           </small>
+          {user.value?.mayChange === false && <small>Read only</small>}
         </span>
-        {user.value?.mayChange === false && <Badge>Read only</Badge>}
       </div>
       <nav>
         {SECTIONS.map((section) => {
