@@ -6,7 +6,6 @@ import type { Connector, Settings, UsageLimits } from '../model/settings.js';
 import type { Threads } from '../model/thread-views.js';
 import { lockDataFolder } from '../storage/data-folder.js';
 import { eraseStore, hasStore } from '../storage/lmdb/files.js';
-import type { StoreHandle } from '../workers/store-handle.js';
 import { Supervisor, type Statistics } from '../workers/supervisor.js';
 import { administer } from './administration/administration.js';
 import { backupFrom } from './backup.js';
@@ -20,8 +19,6 @@ export interface BrokerOptions {
   readonly log: Log;
   /** Ends a start that waits as a standby, which then rejects. */
   readonly abandoned?: Promise<unknown>;
-  /** One that has been started ahead. If the start fails, the caller stops it. */
-  readonly storeThread?: StoreHandle;
 }
 
 export type Listener = Pick<Connector, 'name' | 'scheme' | 'protocol' | 'host' | 'port'>;
@@ -50,8 +47,7 @@ export interface Broker {
  * Resolves when the broker serves on all its ports, which a standby does once it has the lease. Rejects with a
  * StartupError for what the operator can put right.
  */
-export async function runBroker(options: BrokerOptions): Promise<Broker> {
-  const { settings, dataFolder, workers, log, abandoned, storeThread } = options;
+export async function runBroker({ settings, dataFolder, workers, log, abandoned }: BrokerOptions): Promise<Broker> {
   const lock = settings.persistent ? lockDataFolder(dataFolder) : null;
   let supervisor: Supervisor;
   let limits: UsageLimits;
@@ -68,7 +64,6 @@ export async function runBroker(options: BrokerOptions): Promise<Broker> {
     supervisor = await Supervisor.start({
       settings: { ...settings, dataDirectory: lock && dataFolder, database: lock && settings.database },
       abandoned,
-      storeThread,
       limits,
       storeFolder,
       shardCount: workers,

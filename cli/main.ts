@@ -96,10 +96,8 @@ program
   .action(async (options: StartOptions) => {
     // Signals are caught first, so that one which comes while the broker loads still ends it cleanly.
     const signals = { stop: stopSignal(), hangUps: hangUps() };
-    // It loads on another core while this thread does.
-    const storeThread = (await import('../workers/store-handle.js')).StoreHandle.startAhead();
     const { start } = await import('./start.js');
-    await start(options, signals, storeThread);
+    await start(options, signals);
   });
 
 program

@@ -7,7 +7,6 @@ import { messageOf, StandbyStopped, StartupError } from '../model/errors.js';
 import type { Log, LogLevel } from '../model/log.js';
 import { VERSION } from '../model/version.js';
 import { formatAddress } from '../workers/socket-transport.js';
-import type { StoreHandle } from '../workers/store-handle.js';
 import { configure, type ConfigurationOptions } from './configuration-options.js';
 import { openLog } from './logging.js';
 import { reload, type Running } from './reload.js';
@@ -31,11 +30,11 @@ const PROTOCOL_NAMES = { openwire: 'OpenWire', stomp: 'STOMP', auto: 'OpenWire a
 const FAILURE_EXIT_MILLISECONDS = 3000;
 
 /** Runs a broker until it is told to stop or fails, and then ends the process. */
-export async function start(options: StartOptions, signals: Signals, storeThread: StoreHandle): Promise<void> {
+export async function start(options: StartOptions, signals: Signals): Promise<void> {
   process.once('exit', letGoOfLostTerminal);
   const log = await openLog(options.logLevel);
   try {
-    const running = await open(options, log, signals.stop, storeThread);
+    const running = await open(options, log, signals.stop);
     if (running !== null) {
       const { broker } = running;
       void reloadOnEach(signals.hangUps, running, options, log);
@@ -47,19 +46,12 @@ export async function start(options: StartOptions, signals: Signals, storeThread
     process.exit(0);
   } catch (error) {
     report(error, log);
-    // A broker that had it has stopped it already.
-    storeThread.stop().catch(() => {});
     exitAfterFailure();
   }
 }
 
 /** Null if the broker was told to stop while it waited as a standby. */
-async function open(
-  options: StartOptions,
-  log: Log,
-  stop: Promise<unknown>,
-  storeThread: StoreHandle,
-): Promise<Running | null> {
+async function open(options: StartOptions, log: Log, stop: Promise<unknown>): Promise<Running | null> {
   const { config, workers } = options;
   const configuration = configure(config, options);
   const { settings, warnings } = configuration;
@@ -72,7 +64,7 @@ async function open(
   const admin = address === false ? null : await openAdmin(address, settings, log);
   if (admin !== null) log('info', `Serving HTTP on ${admin.url}`, { admin: admin.url });
 
-  const starting = runBroker({ settings, dataFolder, workers, log, abandoned: stop, storeThread });
+  const starting = runBroker({ settings, dataFolder, workers, log, abandoned: stop });
   const broker = await serveOnceStarted(admin, starting).catch((error: unknown) => {
     if (error instanceof StandbyStopped) return null;
     throw error;

@@ -1,4 +1,4 @@
-import { MessageChannel, Worker, type MessagePort } from 'node:worker_threads';
+import { MessageChannel, Worker } from 'node:worker_threads';
 import { builtFile } from '../model/built-file.js';
 import type { Log } from '../model/log.js';
 import { Controller, relayLog } from './control.js';
@@ -9,12 +9,10 @@ import { Watchdog } from './watchdog.js';
 /** The main thread's handle on the store thread. */
 export class StoreHandle extends Controller<StoreThread> {
   private watchdog: Watchdog | null = null;
-  private preloading: Promise<unknown> | null = null;
 
   private constructor(
     private readonly worker: Worker,
     control: MessageChannel,
-    private readonly logs: MessagePort,
     /** Resolves when the thread has ended, whyever, or hangs. */
     readonly ended: Promise<Error>,
     private readonly giveUp: (error: Error) => void,
@@ -22,9 +20,10 @@ export class StoreHandle extends Controller<StoreThread> {
     super(control.port1, ended);
   }
 
-  static start(): StoreHandle {
+  static start(log: Log): StoreHandle {
     const control = new MessageChannel();
     const logs = new MessageChannel();
+    relayLog(logs.port1, log);
     const exitGate = openExitGate();
     const workerData: StoreThreadData = { control: control.port2, logs: logs.port2, exitGate };
     const worker = new Worker(builtFile('workers/store-thread.js'), {
@@ -40,19 +39,7 @@ export class StoreHandle extends Controller<StoreThread> {
       worker.on('exit', (code) => resolve(new Error(`The store thread ended with code ${code}`)));
     });
     worker.on('exit', () => removeExitGate(exitGate));
-    return new StoreHandle(worker, control, logs.port1, ended, giveUp);
-  }
-
-  /** For a caller that has yet to read the configuration: the thread loads LMDB meanwhile, which most brokers use. */
-  static startAhead(): StoreHandle {
-    const handle = StoreHandle.start();
-    // If it cannot be loaded, opening the store says so.
-    handle.preloading = handle.call((store) => store.loadLmdb()).catch(() => {});
-    return handle;
-  }
-
-  logTo(log: Log): void {
-    relayLog(this.logs, log);
+    return new StoreHandle(worker, control, ended, giveUp);
   }
 
   /** Once the store is open, since opening may have to check all of it. */
@@ -67,7 +54,6 @@ export class StoreHandle extends Controller<StoreThread> {
 
   /** Ending a thread that is inside LMDB hangs for good, so the store is closed first. */
   async stop(): Promise<void> {
-    await this.preloading;
     await this.call((store) => store.close());
     await this.worker.terminate();
   }

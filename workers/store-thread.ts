@@ -51,10 +51,6 @@ export class StoreThread {
     this.terms = new StoreTerms(log);
   }
 
-  async loadLmdb(): Promise<void> {
-    await import('../storage/lmdb/lmdb-store.js');
-  }
-
   /** A null folder gives a store in memory. Returns what the operator has to put right, if anything. */
   async open(folder: string | null): Promise<string | null> {
     try {

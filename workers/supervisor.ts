@@ -36,8 +36,6 @@ export interface SupervisorOptions {
   readonly log: Log;
   /** Ends a start that waits for the lease, which then rejects. */
   readonly abandoned?: Promise<unknown> | undefined;
-  /** One that has been started already, and that the supervisor takes over. */
-  readonly storeThread?: StoreHandle | undefined;
   /** The module that each shard runs. */
   readonly taskFile?: URL;
   /** How long a thread may be silent. */
@@ -89,8 +87,7 @@ export class Supervisor {
     this.ports = options.settings.connectors.map((connector) => connector.port);
     this.failure = new Promise((resolve) => (this.reportFailure = resolve));
     this.leaseDeadline = options.settings.database && createLeaseDeadline();
-    this.store = options.storeThread ?? StoreHandle.start();
-    this.store.logTo(options.log);
+    this.store = StoreHandle.start(options.log);
   }
 
   /** Resolves once every port is open. */
