@@ -123,6 +123,13 @@ export class ActorSystem implements Context {
     return actors.map((actor) => actor?.report() ?? null).filter((report) => report !== null);
   }
 
+  eachReport(visit: (report: Report) => void): void {
+    for (const actor of this.actors.values()) {
+      const report = actor.report();
+      if (report !== null) visit(report);
+    }
+  }
+
   now(): number {
     return this.platform.now();
   }

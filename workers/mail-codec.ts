@@ -38,9 +38,7 @@ type PackedLetter = [to: Address, mail: object];
 export function packBatch(batch: Batch): Buffer {
   out.truncate(0);
   out.reclaim();
-  const letters = batch.map(({ to, mail }): PackedLetter => {
-    return [to, 'messages' in mail ? { ...mail, messages: mail.messages.map(append) } : mail];
-  });
+  const letters = batch.map(({ to, mail }): PackedLetter => [to, withoutMessages(mail)]);
   const mailBegins = out.length;
   out.bytes(codec.packBriefly(letters));
   out.reserve(OFFSET_BYTES);
@@ -54,16 +52,36 @@ export function packBatch(batch: Batch): Buffer {
 export function unpackBatch(record: Buffer, deliver: (to: Address, mail: Mail) => void): void {
   const mailEnds = record.length - OFFSET_BYTES;
   let start = 0;
-  const messageUpTo = (end: number): Message => {
+  const bytesUpTo = (end: number): Buffer => {
     const packed = record.subarray(start, end);
     start = end;
-    return Message.fromPacked(packed);
+    return packed;
   };
+  const messageUpTo = (end: number): Message => Message.fromPacked(bytesUpTo(end));
   for (const [to, mail] of codec.unpack<PackedLetter[]>(record.subarray(record.readUInt32LE(mailEnds), mailEnds))) {
     if ('messages' in mail) mail.messages = (mail.messages as number[]).map(messageUpTo);
+    if ('unit' in mail) {
+      for (const operation of mail.unit as { op: string; messages: unknown[] }[]) {
+        if (operation.op === 'append') operation.messages = (operation.messages as number[]).map(bytesUpTo);
+      }
+    }
     // With its messages back, it is as it was sent.
     deliver(to, mail as Mail);
   }
+}
+
+function withoutMessages(mail: Mail): object {
+  if ('messages' in mail) return { ...mail, messages: mail.messages.map(append) };
+  if (mail.kind !== 'write') return mail;
+  const unit = mail.unit.map((operation) =>
+    operation.op === 'append' ? { ...operation, messages: operation.messages.map(appendPacked) } : operation,
+  );
+  return { ...mail, unit };
+}
+
+function appendPacked(packed: Buffer): number {
+  out.bytes(packed);
+  return out.length;
 }
 
 function append(message: Message): number {

@@ -96,7 +96,7 @@ export interface Vitals {
 export interface OperatorExchanges {
   // To a steward.
   vitals: [object, Vitals];
-  /** The rows are as `cellsOf` gives them. */
+  /** The rows are as `cellsOf` gives them. A destination may have several, which are to be merged. */
   census: [{ destination: Destination | null }, readonly (readonly [Destination, readonly number[]])[]];
   totals: [object, { cells: readonly number[]; connections: number }];
   listBacklogs: [

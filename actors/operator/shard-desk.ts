@@ -1,7 +1,8 @@
 import { isQueue, type Destination } from '../../model/destination.js';
 import { covers } from '../../model/wildcard.js';
-import { addReport, addTally, cellsOf, emptyRow, type Row } from '../statistics/rows.js';
+import { addReport, addTally, cellsOf, emptyRow } from '../statistics/rows.js';
 import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
 import type { Answer, Request } from '../system/mail.js';
 import type { BacklogReport, ConnectionReport, Report, TopicReport } from '../system/reports.js';
 import { Submission } from './submission.js';
@@ -41,7 +42,11 @@ export function serveOperator(steward: Actor, request: DeskRequest): void {
         if (request.only === 'blocked') return report.blocked.length > 0;
         return request.only === null || (report.kind === 'backlog' && report.subscription !== null);
       };
-      return steward.answer(request, backlogsOf(steward, request.destination).filter(isWanted));
+      const wanted: (BacklogReport | TopicReport)[] = [];
+      eachBacklog(steward, request.destination, (report) => {
+        if (isWanted(report)) wanted.push(report);
+      });
+      return steward.answer(request, wanted);
     }
     case 'listConsumers': {
       const { destination } = request;
@@ -74,11 +79,18 @@ function isBacklog(report: Report): report is BacklogReport | TopicReport {
   return report.kind === 'backlog' || report.kind === 'topic';
 }
 
-function backlogsOf({ context }: Actor, destination: Destination | null): (BacklogReport | TopicReport)[] {
-  const address = destination !== null && isQueue(destination) ? context.routes.get(destination)?.address : undefined;
+function eachBacklog(
+  { context }: Actor,
+  only: Destination | null,
+  visit: (report: BacklogReport | TopicReport) => void,
+): void {
+  const consider = (report: Report): void => {
+    if (isBacklog(report) && (only === null || report.destination === only)) visit(report);
+  };
+  const address = only !== null && isQueue(only) ? context.routes.get(only)?.address : undefined;
   // A topic's holdings are in no table of this shard, so they have to be searched for.
-  const reports = address === undefined ? context.reports() : context.reports([address]);
-  return reports.filter(isBacklog).filter((report) => destination === null || report.destination === destination);
+  if (address === undefined) context.eachReport(consider);
+  else context.reports([address]).forEach(consider);
 }
 
 function connectionsOf({ context }: Actor): ConnectionReport[] {
@@ -88,24 +100,21 @@ function connectionsOf({ context }: Actor): ConnectionReport[] {
 function totalsOf({ context }: Actor): Answer<'totals'> {
   const row = { ...context.tallies.departed };
   let connections = 0;
-  for (const report of context.reports()) {
+  context.eachReport((report) => {
     if (isBacklog(report)) addReport(row, report);
     else if (report.kind === 'connection') connections++;
-  }
+  });
   for (const tally of context.tallies.all()) addTally(row, tally);
   return { cells: cellsOf(row), connections };
 }
 
 function takeCensus(steward: Actor, request: Request<'census'>): void {
-  const reports = backlogsOf(steward, request.destination);
-  const unsure = reports.filter((report) => report.kind === 'backlog').filter((report) => !report.isOldestKnown);
-  if (unsure.length === 0) return steward.answer(request, rowsOf(steward, reports, request.destination));
-  findAges(steward, unsure, () =>
-    steward.answer(request, rowsOf(steward, backlogsOf(steward, request.destination), request.destination)),
-  );
+  const { rows, unsure } = countOnce(steward, request.destination);
+  if (unsure.length === 0) return steward.answer(request, rows);
+  findAges(steward, unsure, () => steward.answer(request, countOnce(steward, request.destination).rows));
 }
 
-function findAges(steward: Actor, unsure: BacklogReport[], then: () => void): void {
+function findAges(steward: Actor, unsure: Address[], then: () => void): void {
   let reading = 0;
   let hasEnded = false;
   const end = (): void => {
@@ -115,7 +124,7 @@ function findAges(steward: Actor, unsure: BacklogReport[], then: () => void): vo
   };
   const timer = steward.context.after(AGE_PATIENCE_MS, end);
   const readMore = (): void => {
-    for (const { address } of unsure.splice(-(AGE_READS_AT_ONCE - reading))) {
+    for (const address of unsure.splice(-(AGE_READS_AT_ONCE - reading))) {
       reading++;
       steward.request(address, { kind: 'findOldest' }, () => {
         reading--;
@@ -127,20 +136,19 @@ function findAges(steward: Actor, unsure: BacklogReport[], then: () => void): vo
   readMore();
 }
 
-function rowsOf(
-  { context }: Actor,
-  reports: readonly (BacklogReport | TopicReport)[],
-  only: Destination | null,
-): Answer<'census'> {
-  const rows = new Map<Destination, Row>();
-  const rowFor = (destination: Destination): Row => {
-    const row = rows.get(destination) ?? emptyRow();
-    rows.set(destination, row);
-    return row;
-  };
-  for (const report of reports) addReport(rowFor(report.destination), report);
-  for (const tally of only === null ? context.tallies.all() : [context.tallies.find(only)]) {
-    if (tally?.destination) addTally(rowFor(tally.destination), tally);
+/** `unsure` has the backlogs that do not know the age of their oldest message. */
+function countOnce(steward: Actor, only: Destination | null): { rows: Answer<'census'>; unsure: Address[] } {
+  const { tallies } = steward.context;
+  const rows: [Destination, number[]][] = [];
+  const unsure: Address[] = [];
+  eachBacklog(steward, only, (report) => {
+    rows.push([report.destination, cellsOf(addReport(emptyRow(), report))]);
+    if (report.kind === 'backlog' && !report.isOldestKnown) unsure.push(report.address);
+  });
+  for (const tally of only === null ? tallies.all() : [tallies.find(only)]) {
+    if (!tally?.destination) continue;
+    const cells = cellsOf(addTally(emptyRow(), tally));
+    if (cells.length > 0) rows.push([tally.destination, cells]);
   }
-  return [...rows].map(([destination, row]) => [destination, cellsOf(row)]);
+  return { rows, unsure };
 }

@@ -1,5 +1,5 @@
 import { isIndividualName } from '../../actors/destination/dead-letter.js';
-import { addCells, emptyRow, type Row } from '../../actors/statistics/rows.js';
+import { addCells, cellsOf, emptyRow, type Row } from '../../actors/statistics/rows.js';
 import { REGISTRY, stewardOf, STORE } from '../../actors/system/address.js';
 import { isQueue, kindOf, nameOf, type Destination } from '../../model/destination.js';
 import { noSuch } from '../../model/errors.js';
@@ -9,6 +9,8 @@ import type { DestinationView, Overview, Traffic, UsageView } from '../../model/
 import type { Line } from '../../workers/line.js';
 import type { Site } from './site.js';
 
+/** Cells take far less memory than a row, up to about this many. */
+const MAX_CELLS = 64;
 const NO_JOBS = { from: { due: 0, serial: 0 }, until: 0, maxJobs: 1, maxBytes: 1 };
 
 export async function overview({ settings, limits, startedAt, line: open }: Site): Promise<Overview> {
@@ -50,14 +52,19 @@ export async function describeDestination(site: Site, line: Line, destination: D
 }
 
 export async function listDestinations(site: Site, line: Line, only: Destination | null): Promise<DestinationView[]> {
-  const rows = new Map<Destination, Row>();
+  const cellsByDestination = new Map<Destination, readonly number[]>();
   for (const census of await line.askEveryShard({ kind: 'census', destination: only })) {
-    for (const [destination, cells] of census)
-      rows.set(destination, addCells(rows.get(destination) ?? emptyRow(), cells));
+    for (const [destination, cells] of census) {
+      const earlier = cellsByDestination.get(destination);
+      // Merged as it goes once there are many, as a topic has a row for each durable subscription.
+      const all = earlier?.concat(cells) ?? cells;
+      cellsByDestination.set(destination, all.length > MAX_CELLS ? cellsOf(addCells(emptyRow(), all)) : all);
+    }
   }
   const strategies = strategiesOf(site.settings);
   const views: DestinationView[] = [];
-  for (const [destination, row] of rows) {
+  for (const [destination, cells] of cellsByDestination) {
+    const row = addCells(emptyRow(), cells);
     // A shard may still have a tally of one that has just been deleted.
     if (row.queues + row.topics === 0) continue;
     // A spread would cost more than all the rest.

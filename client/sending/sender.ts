@@ -155,7 +155,9 @@ export class Sender implements Participant {
 
   private track(draft: Draft, window: number): Promise<string> {
     const { channel } = this;
-    const { isReply } = draft;
+    // Read here, or the closures below would keep the draft until the answer.
+    const { isReply, timeout } = draft;
+    const { signal } = draft.options;
     const lane = this.laneFor(draft.target.label);
     const command = draft.finish(lane.producer, channel.clock.now(), channel.nextCommandId());
     return new Promise((resolve, reject) => {
@@ -172,9 +174,8 @@ export class Sender implements Participant {
         state: 'waiting',
         caller,
       };
-      const { signal } = draft.options;
-      if (signal !== undefined || draft.timeout > 0) {
-        const limits = { signal, timeout: draft.timeout };
+      if (signal !== undefined || timeout > 0) {
+        const limits = { signal, timeout };
         caller.stopWatching = onGivingUp(channel.clock, limits, NOT_CONFIRMED, (reason) => this.giveUp(send, reason));
       }
       if (channel.link === null) this.watchOutage(send);

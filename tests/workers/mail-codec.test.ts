@@ -59,3 +59,21 @@ test('mail without messages crosses as it is', () => {
   const letters = mail.map((piece, index): [number, Mail] => [index, piece]);
   assert.deepEqual(cross(letters), letters);
 });
+
+test("a unit's messages cross with their own operations, among other mail's", () => {
+  const append = (...texts: string[]) =>
+    ({
+      op: 'append',
+      destination: 1,
+      lane: 10,
+      holdings: null,
+      messages: texts.map((text) => Buffer.from(text)),
+      origin: null,
+    }) as const;
+  const unit = [append('a', ''), { op: 'remove', backlog: 1, lane: 10, positions: [1] }, append('bc')] as const;
+  const write: [number, Mail] = [1, { kind: 'write', unit, urgent: true, joint: null, from: 2, token: 3 }];
+  const other: [number, Mail] = [2, published(fc.sample(envelopes, { seed: 3, numRuns: 2 }))];
+  const arrived = cross([write, other, write]);
+  assert.deepEqual([arrived[0], arrived[2]], [write, write]);
+  assert.deepEqual(contentsOf(arrived.slice(1, 2)), contentsOf([other]));
+});
