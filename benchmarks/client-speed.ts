@@ -39,10 +39,21 @@ export const clientSpeed: Benchmark = {
           met: own >= other * GOAL_RATIO,
         });
       }
+      const [own, other] = [medianOf(ours.map(overallRateOf)), medianOf(theirs.map(overallRateOf))];
+      rows.push({
+        'messages a second': `both, ${persistent ? 'persistent' : 'non-persistent'}`,
+        'millrace/client': counted(own),
+        stompit: counted(other),
+      });
     }
     return { rows, goals };
   },
 };
+
+/** Of sending all the messages and then consuming them. */
+function overallRateOf({ send, consume }: Round): number {
+  return 1 / (1 / send.rate + 1 / consume.rate);
+}
 
 /** They take turns on one broker. The first round only warms up. */
 async function measure(trial: Trial, persistent: boolean): Promise<[ours: Round[], theirs: Round[]]> {

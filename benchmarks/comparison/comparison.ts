@@ -13,7 +13,8 @@ import { resultOf, type Run } from './verdict.js';
 /** The JVM needs this long. */
 const WARM_UP_MS = 8000;
 const MEASURED_MS = 4000;
-const IDLE_MS = 4000;
+/** It has to outlast the one collection that V8 makes 8 s after a start. */
+const IDLE_MS = 12_000;
 const JAVA_PATIENCE_MS = 60_000;
 
 export const comparison: Benchmark = {
