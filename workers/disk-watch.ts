@@ -5,6 +5,8 @@ import type { UsageGauges } from './usage-gauges.js';
 
 /** Other programs fill and free the disk without telling anybody. */
 const INTERVAL_MS = 250;
+/** While nothing is written and there is room. Looking is most of what an idle broker does. */
+const RESTING_INTERVAL_MS = 1000;
 /** The room comes and goes with each commit while consumers and producers keep pace on a full disk. */
 const QUIET_MS = 5000;
 
@@ -13,7 +15,7 @@ export class DiskWatch {
   private room: DiskRoom = AMPLE_ROOM;
   private liveBytesThen = 0;
   private lastFullAt: number | null = null;
-  private readonly timer = setInterval(() => this.measure(), INTERVAL_MS);
+  private timer = setTimeout(() => this.look(0), INTERVAL_MS);
 
   constructor(
     private readonly store: Store,
@@ -29,7 +31,14 @@ export class DiskWatch {
   }
 
   stop(): void {
-    clearInterval(this.timer);
+    clearTimeout(this.timer);
+  }
+
+  private look(usedBefore: number): void {
+    this.measure();
+    const used = this.store.liveBytes + this.gauges.tempBytes;
+    const isResting = used === usedBefore && this.lastFullAt === null && this.room.tempBytes > 0;
+    this.timer = setTimeout(() => this.look(used), isResting ? RESTING_INTERVAL_MS : INTERVAL_MS);
   }
 
   private measure(): void {
