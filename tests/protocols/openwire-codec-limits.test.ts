@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { ByteWriter } from '../../model/byte-writer.js';
 import type { Command, Throwable } from '../../protocols/openwire/codec/commands.js';
 import {
   MAX_DEPTH,
@@ -164,6 +165,35 @@ await test('what the wire cannot hold is not encoded', () => {
   }
   const longest = make('ControlCommand', { command: 'é'.repeat(MAX_STRING_BYTES / 2) });
   assert.deepEqual(decodeAll(decoderFor(JAVA_DEFAULTS), [encodeAll(encoder, [longest])]), [longest]);
+});
+
+await test('frames of one type with heads of any length follow each other, wherever the buffer ends', () => {
+  const commands = [0, 5000, 1, 600, 600, 0].flatMap((count) => [
+    nulls(count),
+    make('Message', { type: 'x'.repeat(count) }),
+  ]);
+  const alone = Buffer.concat(commands.map((command) => encodeAll(encoderFor(TIGHT), [command])));
+  assert.deepEqual(decodeAll(decoderFor(TIGHT), [alone]), commands);
+  for (let room = 0; room < 700; room++) {
+    const out = new ByteWriter();
+    out.reserve(1);
+    out.end = out.buffer.length - room;
+    out.take();
+    const encoder = encoderFor(TIGHT);
+    for (const command of commands) encoder.encode(command, out);
+    assert.ok(out.take().equals(alone), `with ${room} bytes of room`);
+  }
+});
+
+await test('a frame that fails after the buffer has grown leaves its neighbours whole', () => {
+  const good = make('TextMessage', { type: 'good' });
+  const bad = make('BytesMessage', { content: Buffer.alloc(100_000, 1), redeliveryCounter: 2 ** 31 });
+  const encoder = encoderFor(TIGHT);
+  const out = new ByteWriter();
+  encoder.encode(good, out);
+  assert.throws(() => encoder.encode(bad, out), refusal(/does not fit an int/));
+  encoder.encode(good, out);
+  assert.deepEqual(decodeAll(decoderFor(TIGHT), [out.take()]), [good, good]);
 });
 
 await test('a small bigint is written as the number would be', () => {

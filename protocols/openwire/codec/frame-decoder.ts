@@ -1,7 +1,7 @@
 import { MalformedError } from '../../../model/errors.js';
 import type { Command, DataStructure } from './commands.js';
 import { SIZE_BYTES } from './fields.js';
-import { FrameReader } from './frame-reader.js';
+import { FrameReader, intAt } from './frame-reader.js';
 import { FrameScanner } from './frame-scanner.js';
 import { MAX_FRAME_BYTES, MAX_HANDSHAKE_BYTES } from './limits.js';
 import { describeOpening } from './other-protocols.js';
@@ -96,7 +96,7 @@ export class FrameDecoder {
   private measure(source: Buffer, start: number, end: number): number {
     if (this.scanner !== null) return this.checkSize(this.scanner.measure(source, start, end));
     if (end - start < SIZE_BYTES) return SIZE_BYTES;
-    const size = source.readInt32BE(start);
+    const size = intAt(source, start);
     if (this.stage === 'handshake' && (size < 1 || size > MAX_HANDSHAKE_BYTES)) {
       throw new MalformedError(describeOpening(source.subarray(start, start + SIZE_BYTES)));
     }
@@ -136,7 +136,7 @@ export class FrameDecoder {
   private read(source: Buffer, start: number, end: number): Command | null {
     this.scanner?.startNextFrame();
     const codeOffset = this.scanner === null ? start + SIZE_BYTES : start;
-    this.checkType(source.readUInt8(codeOffset));
+    this.checkType(source[codeOffset] ?? 0);
     const command: DataStructure | null = this.reader.frame(source, codeOffset, end);
     if (this.stage === 'handshake') this.stage = 'negotiating';
     // Its type was checked above.

@@ -4,121 +4,139 @@ import { writeMutf8 } from '../../../model/mutf8.js';
 import { BIT_BLOCK_SIZE_IN_BYTE, BIT_BLOCK_SIZE_IN_SHORT, SIZE_BYTES } from './fields.js';
 import { MAX_FRAME_BYTES, MAX_SHORT } from './limits.js';
 
-/** Up to this length a loop copies faster than a call into Node. */
-const SHORT_BYTES = 64;
-/** Room beyond this is given back after the frame that needed it. */
-const KEPT_BYTES = 128 * 1024;
-
-/** Bytes that belong at `offset` among the fields. */
-interface Insert {
-  readonly offset: number;
-  readonly bytes: Uint8Array;
-  next: Insert | null;
-}
+const NOWHERE = new ByteWriter();
 
 /**
- * The parts of one frame. Its size and its bit block go first but are known last, so flags and small fields are
- * collected apart, and byte fields are only noted: they are copied once, to their final place.
+ * One frame as it is written, in the room behind a `ByteWriter`'s end. Its size and its bit block go first but are known
+ * last. So the fields begin where they did in the last frame of the type, and are moved if that proves wrong.
  */
 export class FrameDraft {
-  private readonly fields = new ByteWriter();
-  private readonly bitBlock = new ByteWriter();
-  private bits = 0;
+  private out = NOWHERE;
+  private buffer: Buffer = NOWHERE.buffer;
+  /** These two are offsets in `buffer`. */
+  private fieldsAt = 0;
+  private end = 0;
+  private readonly bitBlock = new Uint8Array(MAX_SHORT);
   private bitCount = 0;
-  private firstInsert: Insert | null = null;
-  private lastInsert: Insert | null = null;
-  private insertedBytes = 0;
+  /** By type code. */
+  private readonly lastHeadBytes = new Uint16Array(256);
 
-  /** Where the next field goes. */
+  /** Where the next field goes, counted from the first. */
   get offset(): number {
-    return this.fields.end;
+    return this.end - this.fieldsAt;
+  }
+
+  /** `clear` has to follow. Until `finish` succeeds, `out` has no more in it than before. */
+  begin(code: number, out: ByteWriter): void {
+    const headBytes = this.lastHeadBytes[code] ?? 0;
+    out.reserve(headBytes);
+    this.out = out;
+    this.buffer = out.buffer;
+    this.fieldsAt = this.end = out.end + headBytes;
   }
 
   bit(isSet: boolean): void {
-    if (isSet) this.bits |= 1 << this.bitCount;
-    if (++this.bitCount === 8) this.flushBits();
+    const bit = this.bitCount++;
+    if (isSet) this.bitBlock[bit >> 3] = (this.bitBlock[bit >> 3] ?? 0) | (1 << (bit & 7));
   }
 
   byte(value: number): void {
     const at = this.claim(1);
-    this.fields.buffer[at] = value;
+    this.buffer[at] = value;
   }
 
   short(value: number): void {
-    this.setShort(this.claim(2), value);
+    const at = this.claim(2);
+    setShort(this.buffer, at, value);
   }
 
-  setShort(at: number, value: number): void {
-    const { buffer } = this.fields;
-    buffer[at] = value >> 8;
-    buffer[at + 1] = value;
+  /** `offset` is as the getter gave it. */
+  replaceShort(offset: number, value: number): void {
+    setShort(this.buffer, this.fieldsAt + offset, value);
   }
 
   int(value: number): void {
     const at = this.claim(4);
-    setInt(this.fields.buffer, at, value);
+    setInt(this.buffer, at, value);
   }
 
   /** Writes a 16-bit byte count and the text, and returns the count. */
   text(text: string): number {
-    const { fields } = this;
-    fields.reserve(2 + text.length * 3);
-    const start = fields.end + 2;
-    fields.end = writeMutf8(text, fields.buffer, start);
-    this.setShort(start - 2, fields.end - start);
-    return fields.end - start;
+    const start = this.claim(2 + text.length * 3) + 2;
+    this.end = writeMutf8(text, this.buffer, start);
+    setShort(this.buffer, start - 2, this.end - start);
+    return this.end - start;
   }
 
-  insert(bytes: Uint8Array): void {
-    const insert: Insert = { offset: this.fields.end, bytes, next: null };
-    if (this.lastInsert === null) this.firstInsert = insert;
-    else this.lastInsert.next = insert;
-    this.lastInsert = insert;
-    this.insertedBytes += bytes.length;
+  bytes(bytes: Uint8Array): void {
+    checkSize(this.offset + bytes.length);
+    const at = this.claim(bytes.length);
+    this.buffer.set(bytes, at);
   }
 
-  /** Appends the frame to `out`; or throws, and leaves `out` alone. */
-  assemble(code: number, hasSizePrefix: boolean, hasBitBlock: boolean, out: ByteWriter): void {
-    if (this.bitCount > 0) this.flushBits();
-    const { fields, bitBlock } = this;
-    if (bitBlock.end > MAX_SHORT) throw new MalformedError(`The bit block is longer than ${MAX_SHORT} bytes`);
-    const size = 1 + (hasBitBlock ? widthOfSize(bitBlock.end) + bitBlock.end : 0) + fields.end + this.insertedBytes;
-    if (size > MAX_FRAME_BYTES) throw new MalformedError(`The frame is longer than ${MAX_FRAME_BYTES} bytes`);
+  finish(code: number, hasSizePrefix: boolean, hasBitBlock: boolean): void {
+    const blockBytes = (this.bitCount + 7) >> 3;
+    if (blockBytes > MAX_SHORT) throw new MalformedError(`The bit block is longer than ${MAX_SHORT} bytes`);
+    const prefixBytes = hasSizePrefix ? SIZE_BYTES : 0;
+    const headBytes = prefixBytes + 1 + (hasBitBlock ? widthOfSize(blockBytes) + blockBytes : 0);
+    const size = checkSize(headBytes - prefixBytes + this.offset);
+    if (this.out.end + headBytes !== this.fieldsAt) this.moveFields(headBytes);
+    this.lastHeadBytes[code] = headBytes;
 
-    out.reserve(SIZE_BYTES + size);
-    const target = out.buffer;
-    let at = hasSizePrefix ? setInt(target, out.end, size) : out.end;
-    target[at++] = code;
-    if (hasBitBlock) at = copy(bitBlock.buffer, 0, bitBlock.end, target, setSize(target, at, bitBlock.end));
-    let copied = 0;
-    for (let insert = this.firstInsert; insert !== null; insert = insert.next) {
-      at = copy(fields.buffer, copied, insert.offset, target, at);
-      target.set(insert.bytes, at);
-      at += insert.bytes.length;
-      copied = insert.offset;
+    const { buffer, bitBlock, out } = this;
+    if (hasSizePrefix) setInt(buffer, out.end, size);
+    buffer[out.end + prefixBytes] = code;
+    if (hasBitBlock) {
+      const blockAt = setSize(buffer, out.end + prefixBytes + 1, blockBytes);
+      for (let index = 0; index < blockBytes; index++) buffer[blockAt + index] = bitBlock[index] ?? 0;
     }
-    out.end = copy(fields.buffer, copied, fields.end, target, at);
+    out.end = this.end;
   }
 
   clear(): void {
-    this.fields.truncate(0);
-    this.bitBlock.truncate(0);
-    if (this.fields.buffer.length > KEPT_BYTES) this.fields.release();
-    this.bits = this.bitCount = this.insertedBytes = 0;
-    this.firstInsert = this.lastInsert = null;
+    // A loop, as these are a few bytes.
+    for (let index = 0; index * 8 < this.bitCount; index++) this.bitBlock[index] = 0;
+    this.bitCount = 0;
+    this.out = NOWHERE;
+    this.buffer = NOWHERE.buffer;
   }
 
+  /** Returns the offset of the `count` bytes. It may replace `buffer`. */
   private claim(count: number): number {
-    const { fields } = this;
-    if (fields.end + count > fields.buffer.length) fields.reserve(count);
-    fields.end += count;
-    return fields.end - count;
+    if (this.end + count > this.buffer.length) this.grow(count);
+    const at = this.end;
+    this.end = at + count;
+    return at;
   }
 
-  private flushBits(): void {
-    this.bitBlock.byte(this.bits);
-    this.bits = this.bitCount = 0;
+  private grow(count: number): void {
+    const { out } = this;
+    const { length } = out;
+    // For this moment the draft counts as written, so that it moves with the rest.
+    out.end = this.end;
+    try {
+      out.reserve(count);
+      this.fieldsAt = out.end - this.offset;
+      this.end = out.end;
+      this.buffer = out.buffer;
+    } finally {
+      out.truncate(length);
+    }
   }
+
+  private moveFields(headBytes: number): void {
+    const fieldBytes = this.offset;
+    this.claim(headBytes);
+    const target = this.out.end + headBytes;
+    this.buffer.copyWithin(target, this.fieldsAt, this.fieldsAt + fieldBytes);
+    this.fieldsAt = target;
+    this.end = target + fieldBytes;
+  }
+}
+
+function checkSize(size: number): number {
+  if (size > MAX_FRAME_BYTES) throw new MalformedError(`The frame is longer than ${MAX_FRAME_BYTES} bytes`);
+  return size;
 }
 
 function widthOfSize(bitBlockSize: number): number {
@@ -126,8 +144,7 @@ function widthOfSize(bitBlockSize: number): number {
   return bitBlockSize < 256 ? 2 : 3;
 }
 
-// Like Buffer's own methods, these return the offset after what they wrote.
-
+/** Returns the offset after it. */
 function setSize(target: Buffer, offset: number, bitBlockSize: number): number {
   let at = offset;
   if (bitBlockSize >= 256) {
@@ -140,17 +157,14 @@ function setSize(target: Buffer, offset: number, bitBlockSize: number): number {
   return at + 1;
 }
 
-function setInt(target: Buffer, at: number, value: number): number {
+function setShort(target: Buffer, at: number, value: number): void {
+  target[at] = value >> 8;
+  target[at + 1] = value;
+}
+
+function setInt(target: Buffer, at: number, value: number): void {
   target[at] = value >> 24;
   target[at + 1] = value >> 16;
   target[at + 2] = value >> 8;
   target[at + 3] = value;
-  return at + 4;
-}
-
-function copy(source: Buffer, start: number, end: number, target: Buffer, offset: number): number {
-  if (end - start > SHORT_BYTES) return offset + source.copy(target, offset, start, end);
-  let at = offset;
-  for (let from = start; from < end; from++) target[at++] = source[from] ?? 0;
-  return at;
 }

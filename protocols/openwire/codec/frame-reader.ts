@@ -78,7 +78,7 @@ export class FrameReader implements Fields {
   }
 
   int(): number {
-    return this.source.readInt32BE(this.advance(4));
+    return intAt(this.source, this.advance(4));
   }
 
   long(): Long {
@@ -233,7 +233,7 @@ export class FrameReader implements Fields {
 
   private fullLong(): Long {
     const at = this.advance(8);
-    const value = this.source.readInt32BE(at) * 2 ** 32 + this.source.readUInt32BE(at + 4);
+    const value = intAt(this.source, at) * 2 ** 32 + (intAt(this.source, at + 4) >>> 0);
     return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : this.source.readBigInt64BE(at);
   }
 
@@ -246,7 +246,8 @@ export class FrameReader implements Fields {
   }
 
   private unsignedShort(): number {
-    return this.source.readUInt16BE(this.advance(2));
+    const at = this.advance(2);
+    return ((this.source[at] ?? 0) << 8) | (this.source[at + 1] ?? 0);
   }
 
   /** Steps over `count` bytes and returns where they start. */
@@ -260,4 +261,11 @@ export class FrameReader implements Fields {
   private cutShort(count: number): MalformedError {
     return new MalformedError(`A field needs ${count} bytes where ${this.end - this.offset} are left`);
   }
+}
+
+/** Buffer's own `readInt32BE` is not inlined, and a message has a dozen of these. */
+export function intAt(source: Buffer, at: number): number {
+  return (
+    ((source[at] ?? 0) << 24) | ((source[at + 1] ?? 0) << 16) | ((source[at + 2] ?? 0) << 8) | (source[at + 3] ?? 0)
+  );
 }

@@ -31,8 +31,9 @@ export class FrameWriter implements Fields {
   frame(value: DataStructure, out: ByteWriter): void {
     try {
       const type = this.type(value);
+      draft.begin(type.code, out);
       type.fields(this, value);
-      draft.assemble(type.code, this.sizePrefix, this.tight, out);
+      draft.finish(type.code, this.sizePrefix, this.tight);
     } catch (error) {
       // The peer never learns of the slots that this frame filled.
       this.cache?.forget();
@@ -91,7 +92,7 @@ export class FrameWriter implements Fields {
     this.bool(value !== null);
     if (value === null) return null;
     draft.int(value.length);
-    draft.insert(value);
+    draft.bytes(value);
     return null;
   }
 
@@ -101,7 +102,7 @@ export class FrameWriter implements Fields {
 
   magic(value: Buffer): Buffer {
     if (value.length !== MAGIC_BYTES) throw new MalformedError(`The magic does not have ${MAGIC_BYTES} bytes`);
-    draft.insert(value);
+    draft.bytes(value);
     return value;
   }
 
@@ -126,7 +127,7 @@ export class FrameWriter implements Fields {
     if (slot !== undefined) return null;
     this.object(holds, value);
     // The reader fills this slot after those of the objects within, so taking it last keeps both ends alike.
-    if (value !== null) draft.setShort(slotOffset, cache.add(value));
+    if (value !== null) draft.replaceShort(slotOffset, cache.add(value));
     return null;
   }
 
