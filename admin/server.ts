@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server, type ServerOptions } from 'node:http';
 import { createServer as createTlsServer, Server as TlsServer } from 'node:https';
-import { isIPv6 } from 'node:net';
 import type { SecureContextOptions } from 'node:tls';
 import { httpUsersOf, type AdminAddress } from '../model/admin-settings.js';
 import { messageOf, RefusedError, StartupError } from '../model/errors.js';
+import { formatAddress } from '../model/host-and-port.js';
 import type { Log } from '../model/log.js';
 import { isLoopback } from '../model/loopback.js';
 import type { Settings } from '../model/settings.js';
@@ -72,7 +72,7 @@ export class AdminServer implements AdminHost {
 
   get url(): string {
     const { host, port, tls } = this.listener;
-    return `${tls ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+    return `${tls ? 'https' : 'http'}://${formatAddress(host, port)}`;
   }
 
   /** Null takes the broker away again. */

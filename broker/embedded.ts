@@ -1,9 +1,9 @@
 import type { Duplex } from 'node:stream';
 import { MessageChannel } from 'node:worker_threads';
 import { dataFolderOf } from '../config/configuration.js';
+import { formatAddress } from '../model/host-and-port.js';
 import type { Connector, OpenWireConnector } from '../model/settings.js';
 import { PortStream } from '../workers/port-stream.js';
-import { formatAddress } from '../workers/socket-transport.js';
 import { openAdmin, serveOnceStarted } from './admin.js';
 import { runBroker, type Broker as Threads } from './broker.js';
 import type { Broker } from './handles.js';

@@ -1,4 +1,3 @@
-import { isIPv6 } from 'node:net';
 import { isDate } from 'node:util/types';
 import { BROKER } from '../config/broker.js';
 import { loadConfiguration } from '../config/configuration.js';
@@ -7,6 +6,7 @@ import { readElement } from '../config/reader.js';
 import type { XmlElement } from '../config/xml.js';
 import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/admin-settings.js';
 import { invariant } from '../model/errors.js';
+import { formatAddress } from '../model/host-and-port.js';
 import { LATEST_DUE } from '../model/job-operations.js';
 import { MAX_WORKERS } from '../model/limits.js';
 import type { Log } from '../model/log.js';
@@ -78,7 +78,7 @@ function connectorUris({ port, host, connectors, configFile }: Record<keyof Brok
   }
   if (configFile.isGiven && !hasAddress) return null;
   const name = host.text() ?? '127.0.0.1';
-  return [host.as(`tcp://${isIPv6(name) ? `[${name}]` : name}:${wholeNumber(port, 0, MAX_PORT) ?? 0}`)];
+  return [host.as(`tcp://${formatAddress(name, wholeNumber(port, 0, MAX_PORT) ?? 0)}`)];
 }
 
 function adminAddress(option: Option): AdminAddress | null {

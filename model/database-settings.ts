@@ -1,3 +1,5 @@
+import { formatAddress } from './host-and-port.js';
+
 export const SSL_MODES = ['disable', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
 
 /**
@@ -43,7 +45,7 @@ export function isDatabaseUrl(text: string): boolean {
 }
 
 export function describeServer({ host, port }: DatabaseServer): string {
-  return `${host.includes(':') ? `[${host}]` : host}:${port}`;
+  return formatAddress(host, port);
 }
 
 /** Without the password. */

@@ -2,13 +2,13 @@ import type { Server, Socket } from 'node:net';
 import { hostname } from 'node:os';
 import { transfer } from 'comlink';
 import { invariant, quote, StartupError } from '../model/errors.js';
+import { formatAddress } from '../model/host-and-port.js';
 import type { Log } from '../model/log.js';
 import type { Connector } from '../model/settings.js';
 import type { Controller } from './control.js';
 import { listen, type ListenResult } from './listen.js';
 import type { Shard } from './shard.js';
 import { asTransferable, isAnswered, type SocketSpread } from './socket-spread.js';
-import { formatAddress } from './socket-transport.js';
 
 const PROBLEMS: Readonly<Record<string, string>> = {
   EADDRINUSE: 'the port is in use',

@@ -2,6 +2,7 @@ import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Clock, Timer } from '../actors/system/context.js';
 import { ByteWriter } from '../model/byte-writer.js';
+import { formatAddress } from '../model/host-and-port.js';
 import type { Endpoint } from '../model/settings.js';
 import type { Session } from '../protocols/session.js';
 import type { Liveness, Transport } from '../protocols/transport.js';
@@ -171,8 +172,4 @@ export function endsOf(socket: Socket): Ends {
     peer: formatAddress(socket.remoteAddress, socket.remotePort),
     local: formatAddress(socket.localAddress, socket.localPort),
   };
-}
-
-export function formatAddress(host: string | undefined, port: number | undefined): string {
-  return host?.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
