@@ -1,4 +1,5 @@
-/** As in a URL, where an IPv6 address stands in brackets. */
+/** As in a URL, where an IPv6 address stands in brackets. It may have them already. */
 export function formatAddress(host: string | undefined, port: number | undefined): string {
-  return host?.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+  const lacksBrackets = host !== undefined && host.includes(':') && !host.startsWith('[');
+  return lacksBrackets ? `[${host}]:${port}` : `${host}:${port}`;
 }

@@ -37,7 +37,9 @@ function watched(t: TestContext) {
 await test('the disk is looked at once a second at rest, and four times while the store changes', (t) => {
   const { disk, looksInSeconds } = watched(t);
   assert.equal(looksInSeconds(4), 4);
-  const write = () => void disk.liveBytes++;
+  const write = () => {
+    disk.liveBytes++;
+  };
   looksInSeconds(1, write);
   assert.equal(looksInSeconds(4, write), 16);
 });
