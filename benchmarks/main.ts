@@ -26,6 +26,8 @@ import { sizes } from './sizes.js';
 import { slowSubscriber } from './slow-subscriber.js';
 import { storeReuse } from './store-reuse.js';
 import { store } from './store.js';
+import { STRESS_BENCHMARKS } from './stress/index.js';
+import { STORES } from './stress/support/stress-benchmark.js';
 import { testBroker } from './test-broker.js';
 import { waitingJobs } from './waiting-jobs.js';
 import type { Benchmark, Result } from './support/benchmark.js';
@@ -54,6 +56,7 @@ const BENCHMARKS = [
   clientSpeed,
   postgresTakeover,
   postgresSends,
+  ...STRESS_BENCHMARKS,
 ];
 const MAX_DEFAULT_WORKERS = 4;
 
@@ -65,6 +68,10 @@ function parseScale(text: string): number {
   const scale = Number(text);
   if (!(scale > 0 && scale <= 1)) throw new InvalidArgumentError('It must be above 0, and at most 1.');
   return scale;
+}
+
+function parseSizes(text: string, earlier: readonly number[] = []): number[] {
+  return [...earlier, wholeNumber(1, 100)(text)];
 }
 
 function printTable(rows: readonly (readonly string[])[]): void {
@@ -111,7 +118,11 @@ async function run(benchmark: Benchmark, options: Options, interrupted: Promise<
 const program = new Command('npm run bench --')
   .description('Measures the broker and its parts. It needs Linux, since it reads CPU time and memory from /proc.')
   .addArgument(
-    new Argument('[names...]', 'the benchmarks to run').choices([...BENCHMARKS.map(({ name }) => name), 'all']),
+    new Argument('[names...]', 'the benchmarks to run').choices([
+      ...BENCHMARKS.map(({ name }) => name),
+      'stress',
+      'all',
+    ]),
   )
   .option('--scale <share>', 'a share of the full size, for a quick trial; the goals are set for 1', parseScale, 1)
   .option('--workers <n>', "the broker's worker threads", Number, Math.min(availableParallelism(), MAX_DEFAULT_WORKERS))
@@ -124,10 +135,12 @@ const program = new Command('npm run bench --')
   .option('--rounds <n>', 'comparison: take the median of this many runs', wholeNumber(1, 99), 1)
   .addOption(new Option('--peers <names...>', 'comparison: these brokers, not all that are installed').choices(PEERS))
   .addOption(new Option('--scenarios <names...>', 'comparison: only these').choices(SCENARIOS.map(({ name }) => name)))
+  .addOption(new Option('--stores <names...>', 'stress: on these stores').choices(STORES))
+  .option('--sizes <multiples...>', "stress: at these multiples of the event's size", parseSizes)
   .parse();
 
 if (program.args.length === 0) {
-  console.log('Name the benchmarks to run, or "all"; --help lists the options. They need Linux.\n');
+  console.log('Name the benchmarks to run, "stress" or "all"; --help lists the options. They need Linux.\n');
   printTable(BENCHMARKS.map(({ name, about }) => [name, about]));
 } else {
   if (process.platform !== 'linux')
@@ -135,9 +148,11 @@ if (program.args.length === 0) {
   const interrupted = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]).then(() =>
     Promise.reject(new Error('interrupted')),
   );
-  for (const benchmark of BENCHMARKS.filter(
-    ({ name }) => program.args.includes(name) || program.args.includes('all'),
-  )) {
+  const isNamed = (benchmark: Benchmark): boolean =>
+    program.args.includes(benchmark.name) ||
+    program.args.includes('all') ||
+    (program.args.includes('stress') && STRESS_BENCHMARKS.includes(benchmark));
+  for (const benchmark of BENCHMARKS.filter(isNamed)) {
     if (!(await run(benchmark, program.opts<Options>(), interrupted))) process.exit(1);
   }
 }

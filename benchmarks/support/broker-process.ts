@@ -22,6 +22,7 @@ export class BrokerProcess {
   stompPort = 0;
   openwirePort = 0;
   adminUrl = '';
+  onMemorySample: (anonymousBytes: number) => void = () => {};
   readonly ready: Promise<void>;
   private onStandby: () => void = () => {};
   /** Resolves only for a broker that has to wait for the lease. */
@@ -57,6 +58,11 @@ export class BrokerProcess {
     return cpuMicrosecondsOf(this.child);
   }
 
+  /** Starts the peak again from the present figure, which it returns. */
+  resetPeak(): number {
+    return (this.peakAnonymousBytes = anonymousBytesOf(this.child));
+  }
+
   async connect(clientId?: string): Promise<StompClient> {
     const client = new StompClient(this.stompPort, this.fail);
     this.clients.push(client);
@@ -87,6 +93,8 @@ export class BrokerProcess {
   }
 
   private sampleMemory(): void {
-    this.peakAnonymousBytes = Math.max(this.peakAnonymousBytes, anonymousBytesOf(this.child));
+    const bytes = anonymousBytesOf(this.child);
+    this.peakAnonymousBytes = Math.max(this.peakAnonymousBytes, bytes);
+    this.onMemorySample(bytes);
   }
 }

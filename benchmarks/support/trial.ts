@@ -16,6 +16,9 @@ export interface TrialOptions {
   readonly rounds: number;
   readonly peers?: readonly string[];
   readonly scenarios?: readonly string[];
+  /** These two replace a stress benchmark's own. */
+  readonly stores?: readonly string[];
+  readonly sizes?: readonly number[];
 }
 
 /** A broker's files, which outlive its process. */

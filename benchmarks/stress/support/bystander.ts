@@ -1,0 +1,24 @@
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import type { BrokerProcess } from '../../support/broker-process.js';
+import type { Trial } from '../../support/trial.js';
+
+/** A client that has no part in the event. It sends persistent messages to itself, one at a time. */
+export class Bystander {
+  static async start(trial: Trial, broker: BrokerProcess): Promise<Bystander> {
+    const thread = new Worker(new URL('bystander-thread.js', import.meta.url), { workerData: broker.stompPort });
+    thread.on('error', trial.fail);
+    trial.atEnd(() => thread.terminate());
+    await once(thread, 'message');
+    return new Bystander(thread);
+  }
+
+  private constructor(private readonly thread: Worker) {}
+
+  /** Gives its round trips in milliseconds, shortest first, with the one that was under way. */
+  async stop(): Promise<number[]> {
+    this.thread.postMessage('stop');
+    const [roundTrips] = (await once(this.thread, 'message')) as [number[]];
+    return roundTrips.sort((a, b) => a - b);
+  }
+}

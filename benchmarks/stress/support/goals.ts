@@ -1,0 +1,66 @@
+import { counted, inMb, KB, MB, type Goal } from '../../support/benchmark.js';
+
+/** What the process may take beyond `memoryUsage`, however little it holds. */
+const BASE_BYTES = 250 * MB;
+/** The stated cost of each. A pair is a destination and a wildcard consumer or subscription that reads it. */
+const COSTS = { connections: 32 * KB, destinations: 8 * KB, subscriptions: 8 * KB, pairs: 2 * KB };
+const MAX_ROUND_TRIP_MS = 250;
+
+export interface Allowance extends Partial<Readonly<Record<keyof typeof COSTS, number>>> {
+  readonly roundTripMs?: number;
+}
+
+export interface Observation {
+  readonly label: string;
+  readonly allowance: Allowance;
+  readonly seconds: number;
+  readonly memoryUsageLimit: number;
+  readonly anonymousBytesBefore: number;
+  readonly peakAnonymousBytes: number;
+  /** The most that the API gave as memory usage. */
+  readonly peakReportedBytes: number;
+  /** The bystander's, in milliseconds, shortest first. */
+  readonly roundTrips: readonly number[];
+}
+
+export function inMs(milliseconds: number): string {
+  return `${counted(milliseconds)} ms`;
+}
+
+export function rowOf(observation: Observation): Record<string, string> {
+  const { label, seconds, anonymousBytesBefore, peakAnonymousBytes, peakReportedBytes, roundTrips } = observation;
+  return {
+    event: label,
+    time: `${seconds.toFixed(1)} s`,
+    'RssAnon before': inMb(anonymousBytesBefore),
+    'at its peak': inMb(peakAnonymousBytes),
+    "the API's peak": inMb(peakReportedBytes),
+    'round trip, p99': inMs(roundTrips[Math.floor(roundTrips.length * 0.99)] ?? NaN),
+    longest: inMs(roundTrips.at(-1) ?? NaN),
+  };
+}
+
+export function goalsOf({ label, allowance, memoryUsageLimit, peakAnonymousBytes, roundTrips }: Observation): Goal[] {
+  const { connections = 0, destinations = 0, subscriptions = 0, pairs = 0 } = allowance;
+  const { roundTripMs = MAX_ROUND_TRIP_MS } = allowance;
+  const maxBytes =
+    memoryUsageLimit +
+    BASE_BYTES +
+    connections * COSTS.connections +
+    destinations * COSTS.destinations +
+    subscriptions * COSTS.subscriptions +
+    pairs * COSTS.pairs;
+  const longest = roundTrips.at(-1) ?? NaN;
+  return [
+    {
+      goal: `${label}: RssAnon stays under ${inMb(maxBytes)}`,
+      measured: `peak ${inMb(peakAnonymousBytes)}`,
+      met: peakAnonymousBytes < maxBytes,
+    },
+    {
+      goal: `${label}: a bystander's round trip stays under ${inMs(roundTripMs)}`,
+      measured: `longest ${inMs(longest)}`,
+      met: longest < roundTripMs,
+    },
+  ];
+}
