@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Administration } from '../model/administration.js';
 import type { Backup } from '../model/backup.js';
+import { StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { Connector, Settings, UsageLimits } from '../model/settings.js';
 import type { Threads } from '../model/thread-views.js';
-import { lockDataFolder } from '../storage/data-folder.js';
+import { lockDataFolder, requireStoreIn } from '../storage/data-folder.js';
 import { eraseStore, hasStore } from '../storage/lmdb/files.js';
 import { Supervisor, type Statistics } from '../workers/supervisor.js';
 import { administer } from './administration/administration.js';
@@ -15,6 +16,8 @@ export interface BrokerOptions {
   readonly settings: Settings;
   /** Not touched by a broker that is not persistent. */
   readonly dataFolder: string;
+  /** Refuses to start rather than create a store. */
+  readonly requireStore?: boolean | undefined;
   readonly workers: number;
   readonly log: Log;
   /** Ends a start that waits as a standby, which then rejects. */
@@ -47,8 +50,15 @@ export interface Broker {
  * Resolves when the broker serves on all its ports, which a standby does once it has the lease. Rejects with a
  * StartupError for what the operator can put right.
  */
-export async function runBroker({ settings, dataFolder, workers, log, abandoned }: BrokerOptions): Promise<Broker> {
-  const lock = settings.persistent ? lockDataFolder(dataFolder) : null;
+export async function runBroker(options: BrokerOptions): Promise<Broker> {
+  const { settings, dataFolder, requireStore, workers, log, abandoned } = options;
+  if (requireStore && !settings.persistent) {
+    throw new StartupError('An existing store is required, but the broker is not persistent, and so would use none');
+  }
+  if (requireStore && settings.database === null) {
+    requireStoreIn(dataFolder, 'check the path and that its volume is mounted, or run "millrace store create"');
+  }
+  const lock = settings.persistent ? lockDataFolder(dataFolder, log) : null;
   let supervisor: Supervisor;
   let limits: UsageLimits;
   try {
@@ -66,6 +76,7 @@ export async function runBroker({ settings, dataFolder, workers, log, abandoned 
       abandoned,
       limits,
       storeFolder,
+      requireStore,
       shardCount: workers,
       log,
     });

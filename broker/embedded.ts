@@ -23,13 +23,13 @@ const LOOPBACK_OF: ReadonlyMap<string, string> = new Map([
  */
 export async function startBroker(options?: BrokerOptions): Promise<Broker> {
   const plan = readBrokerOptions(options);
-  const { workers, log, vmConnector } = plan;
+  const { workers, requireStore, log, vmConnector } = plan;
   // The name comes first, so that a clash is found before the store is touched.
   const vm = claimVmName(plan, { connect: () => connectTo(starting, vmConnector, vm.url) });
   const settings = { ...plan.settings, brokerName: vm.name };
   const opening = Promise.resolve(plan.admin && openAdmin(plan.admin, settings, log));
   const starting: Promise<Threads> = opening.then((admin) =>
-    serveOnceStarted(admin, runBroker({ settings, dataFolder: dataFolderOf(settings), workers, log })),
+    serveOnceStarted(admin, runBroker({ settings, dataFolder: dataFolderOf(settings), requireStore, workers, log })),
   );
   const threads = await starting.catch((error: unknown) => {
     vm.release();

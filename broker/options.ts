@@ -34,6 +34,8 @@ export interface BrokerOptions extends CommonOptions {
   readonly dataDirectory?: string | undefined;
   /** False keeps everything in memory. That is the default unless there is a `dataDirectory` or a `configFile`. */
   readonly persistent?: boolean | undefined;
+  /** Refuses to start where there is no store, rather than create an empty one. */
+  readonly requireStore?: boolean | undefined;
   /** Empties the store before the broker starts. */
   readonly deleteAllMessagesOnStartup?: boolean | undefined;
   /** Where to serve the console, the API and metrics, as `--admin` takes it: `127.0.0.1:0`. By default, nowhere. */

@@ -27,6 +27,7 @@ const BROKER_KEYS = [
   'connectors',
   'dataDirectory',
   'persistent',
+  'requireStore',
   'deleteAllMessagesOnStartup',
   'admin',
   'workers',
@@ -48,18 +49,19 @@ type Overrides = Partial<Record<'brokerName' | 'persistent' | 'dataDirectory' | 
 /** These two log any warnings, and throw one StartupError that lists every problem. */
 export function readBrokerOptions(
   options: unknown,
-): Plan & { readonly workers: number; readonly admin: AdminAddress | null } {
+): Plan & { readonly workers: number; readonly requireStore: boolean; readonly admin: AdminAddress | null } {
   const reader = new OptionReader(options);
   const given: Record<keyof BrokerOptions, Option> = reader.root.fields(BROKER_KEYS);
   const { configFile, dataDirectory, persistent, deleteAllMessagesOnStartup } = given;
   const workers = wholeNumber(given.workers, 1, MAX_WORKERS) ?? 1;
   const admin = adminAddress(given.admin);
+  const requireStore = isSet(given.requireStore);
   const overrides: Overrides = {
     persistent: configFile.isGiven ? persistent : persistent.or(dataDirectory.isGiven),
     dataDirectory,
     deleteAllMessagesOnStartup,
   };
-  return { ...reader.read(given, overrides, connectorUris(given)), workers, admin };
+  return { ...reader.read(given, overrides, connectorUris(given)), workers, requireStore, admin };
 }
 
 export function readTestBrokerOptions(options: unknown): Plan & { readonly now: number } {
@@ -87,6 +89,11 @@ function adminAddress(option: Option): AdminAddress | null {
   return address;
 }
 
+function isSet(option: Option): boolean {
+  if (option.isGiven && typeof option.value !== 'boolean') option.refuse('must be true or false');
+  return option.value === true;
+}
+
 function wholeNumber(option: Option, min: number, max: number): number | undefined {
   const { value } = option;
   if (typeof value === 'number' && Number.isInteger(value) && value >= min && value <= max) return value;
@@ -99,6 +106,8 @@ function timeOf(value: unknown): unknown {
 }
 
 const logToStandardError: Log = (level, text, fields) => {
+  // A program's tests make a store at every run. One that must not make any has `requireStore`.
+  if (fields?.createdStore !== undefined) return;
   if (level === 'warn' || level === 'error') console.error('Millrace: %s', text, ...(fields ? [fields] : []));
 };
 

@@ -75,6 +75,7 @@ program
   )
   .addOption(dataOption())
   .addOption(storeOption())
+  .option('--require-store', 'refuse to start where there is no store, rather than create an empty one')
   .addOption(leaseOption())
   .addOption(propertyOption())
   .addOption(

@@ -15,6 +15,7 @@ import { hasLostTerminal, letGoOfLostTerminal } from './terminal.js';
 export interface StartOptions extends ConfigurationOptions {
   readonly config?: string;
   readonly admin?: AdminAddress | false;
+  readonly requireStore?: boolean;
   readonly workers: number;
   readonly logLevel: LogLevel;
 }
@@ -52,7 +53,7 @@ export async function start(options: StartOptions, signals: Signals): Promise<vo
 
 /** Null if the broker was told to stop while it waited as a standby. */
 async function open(options: StartOptions, log: Log, stop: Promise<unknown>): Promise<Running | null> {
-  const { config, workers } = options;
+  const { config, requireStore, workers } = options;
   const configuration = configure(config, options);
   const { settings, warnings } = configuration;
   const dataFolder = dataFolderOf(settings);
@@ -64,7 +65,7 @@ async function open(options: StartOptions, log: Log, stop: Promise<unknown>): Pr
   const admin = address === false ? null : await openAdmin(address, settings, log);
   if (admin !== null) log('info', `Serving HTTP on ${admin.url}`, { admin: admin.url });
 
-  const starting = runBroker({ settings, dataFolder, workers, log, abandoned: stop });
+  const starting = runBroker({ settings, dataFolder, requireStore, workers, log, abandoned: stop });
   const broker = await serveOnceStarted(admin, starting).catch((error: unknown) => {
     if (error instanceof StandbyStopped) return null;
     throw error;

@@ -1,7 +1,10 @@
-import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync } from 'node:fs';
+import { accessSync, closeSync, constants, existsSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { messageOf, StartupError } from '../model/errors.js';
+import type { Log } from '../model/log.js';
+import { hasStore } from './lmdb/files.js';
+import { FILE_MODE, makePrivateFolder, restrictToOwner } from './private-files.js';
 
 // Required rather than imported, because the package has no type declarations.
 const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as {
@@ -21,7 +24,7 @@ export interface DataFolderLock {
  * Creates the data folder if need be, and keeps other brokers out of it until `release` or the end of the process.
  * For the main thread: a worker's files, and so its locks, are closed when it ends.
  */
-export function lockDataFolder(path: string): DataFolderLock {
+export function lockDataFolder(path: string, log: Log = () => {}): DataFolderLock {
   const dataFolder = resolve(path);
   const storeFolder = storeFolderIn(dataFolder);
   let lockFile: number | null = null;
@@ -31,10 +34,13 @@ export function lockDataFolder(path: string): DataFolderLock {
     lockFile = null;
   };
   try {
-    mkdirSync(storeFolder, { recursive: true });
+    makePrivateFolder(storeFolder);
     accessSync(storeFolder, constants.W_OK);
-    lockFile = openSync(join(storeFolder, LOCK_FILE), 'a+');
-    if (tryLock(lockFile)) return { storeFolder, release };
+    lockFile = openSync(join(storeFolder, LOCK_FILE), 'a+', FILE_MODE);
+    if (tryLock(lockFile)) {
+      keepOthersOut(storeFolder, log);
+      return { storeFolder, release };
+    }
   } catch (error) {
     release();
     throw new StartupError(`The data folder ${dataFolder} ${problemOf(error, storeFolder)}`, { cause: error });
@@ -45,6 +51,22 @@ export function lockDataFolder(path: string): DataFolderLock {
 
 export function storeFolderIn(dataFolder: string): string {
   return join(resolve(dataFolder), STORE_FOLDER);
+}
+
+/** Throws a `StartupError` unless the data folder has a store. It makes nothing. */
+export function requireStoreIn(path: string, advice: string = ''): void {
+  const dataFolder = resolve(path);
+  const storeFolder = storeFolderIn(dataFolder);
+  if (hasStore(storeFolder)) return;
+  try {
+    accessSync(storeFolder, constants.X_OK);
+  } catch (error) {
+    if (codeOf(error) === 'EACCES') {
+      throw new StartupError(`The data folder ${dataFolder} is not readable by this user; run as the store's owner`);
+    }
+  }
+  const hint = hasStore(dataFolder) ? 'give the folder above it' : advice;
+  throw new StartupError(`There is no store in the data folder ${dataFolder}${hint && `; ${hint}`}`);
 }
 
 /** Keeps brokers out, but not other readers. It writes nothing, so it works on a disk that has become read-only. */
@@ -59,8 +81,22 @@ export function lockDataFolderForReading(path: string): DataFolderLock {
   throw new StartupError(`The data folder ${resolve(path)} is in use by a broker; stop it first`);
 }
 
+/** Only the owner may change a mode, and some file systems have none. Neither is a reason not to serve. */
+function keepOthersOut(storeFolder: string, log: Log): void {
+  try {
+    if (restrictToOwner(storeFolder))
+      log('info', `${storeFolder} was open to every user, and is now its owner's alone`);
+  } catch (error) {
+    log('warn', `Other users may be able to read the messages in ${storeFolder}: ${messageOf(error)}`);
+  }
+}
+
+function codeOf(error: unknown): unknown {
+  return error instanceof Error && 'code' in error ? error.code : null;
+}
+
 function problemOf(error: unknown, storeFolder: string): string {
-  switch (error instanceof Error && 'code' in error ? error.code : null) {
+  switch (codeOf(error)) {
     case 'ENOTDIR':
       return 'is a file, or lies under one';
     case 'EEXIST':

@@ -10,6 +10,7 @@ export interface SharedStore {
   readonly deadline: LeaseDeadline;
   /** Applies to the first term only. */
   readonly erase: boolean;
+  readonly mustExist: boolean;
 }
 
 /** On the store's thread: one broker's terms as the holder of the lease, and its waits for them as a standby. */
@@ -26,7 +27,7 @@ export class StoreTerms {
   }
 
   /** Resolves once the lease is had, or to null after `stopWaiting`. Rejects with a `StartupError`. */
-  async next({ database, deadline, erase }: SharedStore): Promise<PostgresStore | null> {
+  async next({ database, deadline, erase, mustExist }: SharedStore): Promise<PostgresStore | null> {
     const { PostgresStore } = await import('../storage/postgres/postgres-store.js');
     for (;;) {
       await this.current?.close();
@@ -35,6 +36,7 @@ export class StoreTerms {
       const store = new PostgresStore(database, {
         log: this.log,
         isStart,
+        mustExist,
         erase: erase && isStart,
         onStandby: this.standbyLog(),
         onDeadline: (time) => setLeaseDeadline(deadline, time),

@@ -31,6 +31,8 @@ export interface SupervisorOptions {
   readonly settings: Settings;
   /** Null for a store in memory. With a store in PostgreSQL, it has only the overflow files. */
   readonly storeFolder: string | null;
+  /** Refuses a database that has no store. A folder is the caller's to check. */
+  readonly requireStore?: boolean | undefined;
   readonly limits: UsageLimits;
   readonly shardCount: number;
   readonly log: Log;
@@ -200,7 +202,8 @@ export class Supervisor {
 
   private async openStore(): Promise<void> {
     const { database, deleteAllMessagesOnStartup: erase } = this.settings;
-    const shared = database && this.leaseDeadline && { database, deadline: this.leaseDeadline, erase };
+    const mustExist = this.options.requireStore === true;
+    const shared = database && this.leaseDeadline && { database, deadline: this.leaseDeadline, erase, mustExist };
     const problem = await this.store.call<string | null | false>((store) =>
       shared ? store.openShared(shared) : store.open(this.options.storeFolder),
     );

@@ -4,9 +4,10 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../../model/errors.js';
 import { storeFolderIn } from '../../storage/data-folder.js';
-import { DATA_FILE, MARKER_FILE, syncFolder } from '../../storage/lmdb/files.js';
+import { DATA_FILE, MARKER_FILE, syncFolder, syncParents } from '../../storage/lmdb/files.js';
 import { Marker } from '../../storage/lmdb/marker.js';
 import { verifyLmdbStore } from '../../storage/lmdb/repair/verify.js';
+import { FILE_MODE, makePrivateFolder } from '../../storage/private-files.js';
 import { CommandError, Exit, type ExitCode } from '../command.js';
 import { note, printJson, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
@@ -29,13 +30,13 @@ export async function backUp(folder: string, options: AdminOptions, signal: Abor
   const draft = mkdtempSync(`${made}.partial-`);
   try {
     const draftStore = made === storeFolder ? draft : join(draft, basename(storeFolder));
-    mkdirSync(draftStore, { recursive: true });
+    makePrivateFolder(draftStore);
     const bytes = await download(api, draftStore, signal);
     if (bytes >= LARGE_BYTES) note('Checking the copy');
     const verification = verifyLmdbStore(draftStore);
     for (const path of [draftStore, draft]) syncFolder(path);
     renameSync(draft, made);
-    syncFolder(dirname(made));
+    syncParents(made);
 
     if (options.json) await printJson({ folder: dataFolder, bytes, ...verification });
     else await printLines([`Copied ${size(bytes)} to ${dataFolder}.`, ...describeVerification(verification)]);
@@ -53,7 +54,7 @@ async function download(api: Api, storeFolder: string, signal: AbortSignal): Pro
     const known = Number.isSafeInteger(bytes);
     // First, so that a broker refuses the draft if a kill leaves it behind.
     new Marker(join(storeFolder, MARKER_FILE), known ? bytes : 0).close();
-    const file = createWriteStream(join(storeFolder, DATA_FILE), { flush: true });
+    const file = createWriteStream(join(storeFolder, DATA_FILE), { flush: true, mode: FILE_MODE });
     progress = (): string => `Copied ${size(file.bytesWritten)}${known ? ` of ${size(bytes)}` : ''}`;
     await pipeline(response, file).catch((error: unknown) => {
       signal.throwIfAborted();

@@ -23,6 +23,10 @@ export function addStoreCommands(program: Command, { options, parsePath }: Share
     return command.option('--json', 'print the result as JSON');
   }
 
+  offlineCommand('create', 'make a new, empty store, for a broker that starts with --require-store').action(
+    async (given: StoreOptions) => (await import('./create.js')).create(given),
+  );
+
   offlineCommand('verify', "read all of a stopped broker's store, and name any damage").action(
     async (given: StoreOptions) => (await import('./verify.js')).verify(given),
   );

@@ -1,8 +1,7 @@
 import { dataFolderOf } from '../../config/configuration.js';
 import { describeDatabase, type DatabaseSettings } from '../../model/database-settings.js';
 import { messageOf, StartupError } from '../../model/errors.js';
-import { storeFolderIn, type DataFolderLock } from '../../storage/data-folder.js';
-import { hasStore } from '../../storage/lmdb/files.js';
+import { requireStoreIn, type DataFolderLock } from '../../storage/data-folder.js';
 import type { Contents } from '../../storage/records/census.js';
 import type { Verification } from '../../storage/records/verification.js';
 import { Exit } from '../command.js';
@@ -59,10 +58,7 @@ export async function withDataFolder<Result>(
   lock: (dataFolder: string) => DataFolderLock,
   use: (storeFolder: string) => Result | Promise<Result>,
 ): Promise<Result> {
-  if (!hasStore(storeFolderIn(dataFolder))) {
-    const hint = hasStore(dataFolder) ? '; give the folder above it' : '';
-    throw new StartupError(`There is no store in the data folder ${dataFolder}${hint}`);
-  }
+  requireStoreIn(dataFolder);
   const { storeFolder, release } = lock(dataFolder);
   try {
     return await use(storeFolder);

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { rmSync, statfsSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { FILE_MODE } from '../private-files.js';
 import { BALLAST_FILE } from './files.js';
 
 const MEBIBYTE = 1024 * 1024;
@@ -54,7 +55,7 @@ export class DiskSpace {
   private takeOnBallast(bytes: number): void {
     try {
       // Zeros would take no room on a file system that compresses.
-      writeFileSync(this.ballast, Buffer.alloc(bytes, randomBytes(MEBIBYTE)));
+      writeFileSync(this.ballast, Buffer.alloc(bytes, randomBytes(MEBIBYTE)), { mode: FILE_MODE });
     } catch {
       rmSync(this.ballast, { force: true });
     }

@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { open } from 'lmdb';
 import type { DiskRoom } from '../../model/disk-room.js';
 import { messageOf, StartupError } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
+import { FILE_MODE, makePrivateFolder } from '../private-files.js';
 import { checkFormat, putFormat } from '../records/records.js';
 import { loadLiveBytes } from '../records/working-set.js';
 import type { Change } from './change-set.js';
@@ -15,7 +16,9 @@ import {
   LOCK_FILE,
   MARKER_FILE,
   SNAPSHOTS_FOLDER,
+  syncFile,
   syncFolder,
+  syncParents,
 } from './files.js';
 import { Journal } from './journal.js';
 import { LmdbRecords, type Database } from './lmdb-records.js';
@@ -67,11 +70,14 @@ export class Environment {
     const markerFile = join(folder, MARKER_FILE);
     let database: Database | undefined;
     try {
-      mkdirSync(folder, { recursive: true });
+      makePrivateFolder(folder);
       for (const name of [COMPACTING_FOLDER, SNAPSHOTS_FOLDER])
         rmSync(join(folder, name), { recursive: true, force: true });
       checkFreeSpace(folder);
-      if (!hasStore(folder)) await create(folder, guard);
+      if (!hasStore(folder)) {
+        await create(folder, guard);
+        log('warn', `Created a new, empty store in ${folder}`, { createdStore: folder });
+      }
       const check = new PageCheck(folder, log);
       database = openDatabase(folder);
       const transaction = statsOf(database).lastTxnId;
@@ -80,9 +86,12 @@ export class Environment {
       const records = new RecentRecords(new LmdbRecords(database), journalled.changes);
       checkFormat(records, DATA_FILE);
       const liveBytes = loadLiveBytes(records);
+      // The last run may have been killed inside a checkpoint, and the marker must not count what a power cut can undo.
+      syncFile(dataFile);
       const marker = new Marker(markerFile, statSync(dataFile).size);
       const journal = new Journal(folder, transaction, journalled);
       syncFolder(folder);
+      syncParents(folder);
       return new Environment(database, records, journal, liveBytes, dataFile, marker, guard, check);
     } catch (error) {
       await database?.close();
@@ -198,13 +207,15 @@ function statsOf(database: Database): Record<PageCount | 'pageSize' | 'lastTxnId
 
 function openDatabase(folder: string): Database {
   // With overlapping sync, a commit whose sync failed would stay visible.
-  return open({ path: folder, noSubdir: false, overlappingSync: false, encoding: 'binary', keyEncoding: 'binary' });
+  const options = { noSubdir: false, overlappingSync: false, permissionsMode: FILE_MODE };
+  return open({ path: folder, ...options, encoding: 'binary', keyEncoding: 'binary' });
 }
 
 /** The data file gets its name only once it is whole, so a crash in here leaves a folder without a store. */
 async function create(folder: string, guard: Guard): Promise<void> {
   const draftFolder = join(folder, DRAFT_FOLDER);
   rmSync(draftFolder, { recursive: true, force: true });
+  makePrivateFolder(draftFolder);
   const draft = openDatabase(draftFolder);
   try {
     guard(() => draft.transactionSync(() => putFormat(new LmdbRecords(draft))));
@@ -214,7 +225,6 @@ async function create(folder: string, guard: Guard): Promise<void> {
   renameSync(join(draftFolder, DATA_FILE), join(folder, DATA_FILE));
   rmSync(draftFolder, { recursive: true });
   syncFolder(folder);
-  syncFolder(dirname(folder));
 }
 
 /** LMDB maps files that it has just made, which on a full disk ends the process with SIGBUS. */

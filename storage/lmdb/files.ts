@@ -1,5 +1,15 @@
-import { closeSync, existsSync, fsyncSync, openSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import {
+  accessSync,
+  closeSync,
+  constants,
+  existsSync,
+  fsyncSync,
+  openSync,
+  realpathSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import { messageOf, StartupError } from '../../model/errors.js';
 
 export const DATA_FILE = 'data.mdb';
@@ -31,11 +41,34 @@ export function syncFolder(folder: string): void {
   if (process.platform !== 'win32') syncFile(folder, 'r');
 }
 
+/** Makes a folder's own name survive a power cut, and those of the folders above it, whoever has made them. */
+export function syncParents(folder: string): void {
+  const { dev } = statSync(folder);
+  for (let child = realpathSync(folder); child !== dirname(child); child = dirname(child)) {
+    const parent = dirname(child);
+    if (statSync(parent).dev !== dev) return;
+    if (isOpenToUs(parent)) syncFolder(parent);
+  }
+}
+
+/** A folder has to be read to be synced, and one that this user cannot write has no name of the broker's making. */
+function isOpenToUs(folder: string): boolean {
+  try {
+    accessSync(folder, constants.R_OK | constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** For a folder that the caller has locked, and whose store is not open. It works on a damaged store too. */
 export function eraseStore(folder: string): void {
   try {
     // The marker first: left alone by a crash, it would say that the data file had been lost.
-    for (const name of [MARKER_FILE, JOURNAL_FILE, DATA_FILE]) rmSync(join(folder, name), { force: true });
+    for (const name of [MARKER_FILE, JOURNAL_FILE, DATA_FILE]) {
+      rmSync(join(folder, name), { force: true });
+      syncFolder(folder);
+    }
   } catch (error) {
     throw new StartupError(`The store in ${folder} cannot be emptied: ${messageOf(error)}`, { cause: error });
   }

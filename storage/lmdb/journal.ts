@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { closeSync, constants, fdatasyncSync, openSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
+import { FILE_MODE } from '../private-files.js';
 import type { Change } from './change-set.js';
 import { JOURNAL_FILE, syncFolder } from './files.js';
 import { frameBytesOf, HEADER_BYTES, WIDE_BYTES, writeFrame, type Lap } from './journal-frames.js';
@@ -28,7 +29,7 @@ export class Journal {
     this.lap = found.lap ?? newLap(transaction);
     this.commits = found.commits;
     this.end = found.end;
-    this.file = openSync(join(folder, JOURNAL_FILE), constants.O_WRONLY | constants.O_CREAT);
+    this.file = openSync(join(folder, JOURNAL_FILE), constants.O_WRONLY | constants.O_CREAT, FILE_MODE);
     // The last run may have been killed between a write and its sync.
     if (this.commits > 0) fdatasyncSync(this.file);
   }

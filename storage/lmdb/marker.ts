@@ -1,4 +1,5 @@
 import { closeSync, constants, existsSync, fsyncSync, ftruncateSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { FILE_MODE } from '../private-files.js';
 
 const TEXT = 'A Millrace store lives in this folder. Its data file has at least this many bytes: ';
 /** A fixed width, so that an update overwrites it in place, within one disk sector. */
@@ -27,7 +28,7 @@ export class Marker {
   }
 
   constructor(path: string, dataBytes: number) {
-    this.file = openSync(path, constants.O_WRONLY | constants.O_CREAT);
+    this.file = openSync(path, constants.O_WRONLY | constants.O_CREAT, FILE_MODE);
     try {
       this.update(dataBytes);
       fsyncSync(this.file);

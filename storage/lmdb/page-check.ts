@@ -1,6 +1,7 @@
 import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Log } from '../../model/log.js';
+import { FILE_MODE } from '../private-files.js';
 import { keyOf, KEY_BYTES, Kind, writeKey } from '../records/keys.js';
 import { checkFormatRecord, unpackPayload, type FormatRecord } from '../records/records.js';
 import { StoreBrokenError } from '../store.js';
@@ -56,7 +57,7 @@ export class PageCheck {
     }
     // Prepared branches come last in the file, and a start reads them.
     this.survey((survey) => Array.from(survey.leaves(firstKeyOf(Kind.branch)), () => null));
-    writeFileSync(join(folder, CHECKING_FILE), '');
+    writeFileSync(join(folder, CHECKING_FILE), '', { mode: FILE_MODE });
     this.isOpen = true;
   }
 

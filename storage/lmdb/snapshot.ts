@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, rm, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, RefusedError } from '../../model/errors.js';
+import { FOLDER_MODE } from '../private-files.js';
 import type { Environment } from './environment.js';
 import { SNAPSHOTS_FOLDER } from './files.js';
 
@@ -21,7 +22,7 @@ export async function takeSnapshot(environment: Environment, storeFolder: string
   }
   const folder = join(storeFolder, SNAPSHOTS_FOLDER, randomUUID());
   try {
-    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await mkdir(folder, { recursive: true, mode: FOLDER_MODE });
     await environment.copyCompactly(folder);
     return folder;
   } catch (error) {

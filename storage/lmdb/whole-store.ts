@@ -1,12 +1,12 @@
 import { renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { StartupError } from '../../model/errors.js';
 import type { IntactRecord } from '../records/intact-record.js';
 import { keyOf, Kind, type Key } from '../records/keys.js';
 import type { Records } from '../records/records.js';
 import { BATCH_BYTES, BATCH_RECORDS, type WholeStore } from '../records/whole-store.js';
 import { Environment } from './environment.js';
-import { DATA_FILE, hasStore, syncFolder } from './files.js';
+import { DATA_FILE, hasStore, syncFolder, syncParents } from './files.js';
 
 const DRAFT_FOLDER = 'copying';
 
@@ -57,7 +57,7 @@ export async function loadLmdbStore(folder: string, whole: WholeStore): Promise<
     }
     renameSync(join(draft, DATA_FILE), join(folder, DATA_FILE));
     syncFolder(folder);
-    syncFolder(dirname(folder));
+    syncParents(folder);
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }

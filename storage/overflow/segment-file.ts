@@ -1,4 +1,5 @@
 import { constants, open, rm } from 'node:fs/promises';
+import { FILE_MODE } from '../private-files.js';
 
 /** Bytes that only grow. The front is in a file and the rest in memory. The file is open only during a read or write. */
 export class SegmentFile {
@@ -22,7 +23,7 @@ export class SegmentFile {
 
   /** Writes what has gathered, or as much as the disk takes, and returns how much that was. One call at a time. */
   async write(): Promise<number> {
-    const handle = await open(this.path, this.isCreated ? constants.O_WRONLY | constants.O_CREAT : 'w');
+    const handle = await open(this.path, this.isCreated ? constants.O_WRONLY | constants.O_CREAT : 'w', FILE_MODE);
     this.isCreated = true;
     const { bytesWritten } = await handle.writev([...this.unwritten], this.writtenBytes).finally(() => handle.close());
     this.unwritten = this.unwrittenBetween(this.writtenBytes + bytesWritten, this.length);

@@ -2,6 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
+import { FOLDER_MODE } from '../private-files.js';
 import { JobQueue } from './job-queue.js';
 import { SegmentFile } from './segment-file.js';
 
@@ -83,7 +84,7 @@ export class SegmentFolder {
 
   private async write(file: SegmentFile): Promise<boolean> {
     try {
-      if (!this.isMade) await mkdir(this.path, { recursive: true });
+      if (!this.isMade) await mkdir(this.path, { recursive: true, mode: FOLDER_MODE });
       this.isMade = true;
       const writtenBytes = await file.write();
       this.unwrittenBytes -= writtenBytes;

@@ -1,4 +1,4 @@
-import type { DatabaseSettings } from '../../model/database-settings.js';
+import { describeDatabase, type DatabaseSettings } from '../../model/database-settings.js';
 import type { JobPage, JobRequest } from '../../model/job-operations.js';
 import type { Log } from '../../model/log.js';
 import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../../model/store-operations.js';
@@ -34,6 +34,8 @@ export interface TermOptions {
   readonly log: Log;
   /** At a broker's start the tables are made, and a database that cannot be used is an error. Later it is waited for. */
   readonly isStart: boolean;
+  /** Refuses a database that has no tables, rather than make them. */
+  readonly mustExist?: boolean;
   /** Empties the store, unless another broker is seen to be using it. */
   readonly erase: boolean;
   /** Called, again and again, while another broker has the lease. */
@@ -72,7 +74,13 @@ export class PostgresStore implements Store {
   async open(): Promise<void> {
     const { lease, settings, options } = this;
     try {
-      if (options.isStart) await reachDatabase(lease, options.log);
+      if (options.isStart) {
+        const store = describeDatabase(settings);
+        await reachDatabase(lease, options.log, {
+          mayCreate: !options.mustExist,
+          onCreated: () => options.log('warn', `Created a new, empty store in ${store}`, { createdStore: store }),
+        });
+      }
       let isShared = false;
       await waitForLease(lease, options.log, (rival) => {
         isShared ||= rival.isAlive;

@@ -1,17 +1,17 @@
 import type { Log } from '../../model/log.js';
 import { RETRY_MS, type Lease, type LeaseRow } from './lease.js';
 import { isStartingUp, OutageLog } from './problems.js';
-import { checkVersion, prepareTables } from './tables.js';
+import { checkVersion, prepareTables, type Creation } from './tables.js';
 
 /** How long a lease that was released can lie unnoticed. */
 const POLL_MS = 200;
 
 /** For a broker's start, where anything but a server that is itself starting is the operator's to put right. */
-export async function reachDatabase(lease: Lease, log: Log): Promise<void> {
+export async function reachDatabase(lease: Lease, log: Log, creation: Creation): Promise<void> {
   const outage = new OutageLog(log, 'Waiting for the database', 'The database is up');
   for (;;) {
     try {
-      await prepareTables(lease.link, log);
+      await prepareTables(lease.link, log, creation);
       return outage.succeeded();
     } catch (error) {
       lease.ended.throwIfAborted();

@@ -55,8 +55,13 @@ const TRY_RIGHTS = `
   DELETE FROM millrace_records WHERE false;
   SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE false`;
 
-/** Makes the tables if there are none, and throws if this broker could not use them. */
-export async function prepareTables(link: Link, log: Log): Promise<void> {
+export interface Creation {
+  readonly mayCreate: boolean;
+  readonly onCreated: () => void;
+}
+
+/** Throws if this broker could not use the tables. If there are none it may make them, and then calls `onCreated`. */
+export async function prepareTables(link: Link, log: Log, { mayCreate, onCreated }: Creation): Promise<void> {
   const connection = await link.connect(SETUP_TIMEOUT_MS);
   const ask = (...statements: Statement[]): Promise<QueryResult<Record<string, string>>[]> =>
     connection.ask(statements, SETUP_TIMEOUT_MS);
@@ -71,7 +76,8 @@ export async function prepareTables(link: Link, log: Log): Promise<void> {
 
   const lock = { text: `SELECT pg_advisory_xact_lock(${CREATION_LOCK})` };
   const [, , found] = await ask(link.begin(SETUP_TIMEOUT_MS), lock, FIND_TABLES);
-  if (found?.rowCount === 0) {
+  const creates = mayCreate && found?.rowCount === 0;
+  if (creates) {
     const insert = 'INSERT INTO millrace_records VALUES ($1, $2)';
     await ask(
       { text: CREATE_TABLES },
@@ -79,6 +85,7 @@ export async function prepareTables(link: Link, log: Log): Promise<void> {
     );
   }
   await ask(COMMIT);
+  if (creates) onCreated();
   await checkTables(link);
   await link.transact([{ text: TRY_RIGHTS }], SETUP_TIMEOUT_MS);
 }
@@ -86,7 +93,9 @@ export async function prepareTables(link: Link, log: Log): Promise<void> {
 export async function checkTables(link: Link): Promise<void> {
   const [found] = await link.transact<{ name: string }>([FIND_TABLES], SETUP_TIMEOUT_MS);
   const missing = TABLES.filter((table) => !found?.rows.some(({ name }) => name === table));
-  if (missing.length === TABLES.length) throw new Error('the database has no Millrace store');
+  if (missing.length === TABLES.length) {
+    throw new Error('the database has no Millrace store; check its name and schema, or run "millrace store create"');
+  }
   if (missing.length > 0) {
     throw new Error(`${missing.join(' and ')} is missing; restore it, or drop the rest to start with no messages`);
   }

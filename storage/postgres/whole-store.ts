@@ -11,7 +11,7 @@ import { PostgresStore } from './postgres-store.js';
 import { refusal } from './problems.js';
 import { fetchRows, type Reader, type Row } from './record-table.js';
 import type { StoredRow } from './stored-row.js';
-import { checkTables, SETUP_TIMEOUT_MS } from './tables.js';
+import { checkTables, prepareTables, SETUP_TIMEOUT_MS } from './tables.js';
 
 const BATCH_TIMEOUT_MS = 600_000;
 /** Long enough for a command whose thread is busy with LMDB between renewals. */
@@ -49,12 +49,12 @@ export async function holdPostgresStore<Result>(
   { mayCreate }: { readonly mayCreate: boolean },
   use: (store: PostgresStore) => Promise<Result>,
 ): Promise<Result> {
-  if (!mayCreate) (await linkToStore(settings)).close();
   const store = new PostgresStore(
     { ...settings, leaseMs: COMMAND_LEASE_MS, holder: 'millrace store copy' },
     {
       log: () => {},
       isStart: true,
+      mustExist: !mayCreate,
       erase: false,
       onDeadline: () => {},
       onStandby({ holder, isAlive }) {
@@ -71,6 +71,20 @@ export async function holdPostgresStore<Result>(
     return await use(store);
   } finally {
     await store.close();
+  }
+}
+
+/** Returns false, having changed nothing, if the database has a store already. */
+export async function createPostgresStore(settings: DatabaseSettings): Promise<boolean> {
+  const link = new Link(settings, 'command', 'store');
+  let isNew = false;
+  try {
+    await prepareTables(link, () => {}, { mayCreate: true, onCreated: () => (isNew = true) });
+    return isNew;
+  } catch (error) {
+    throw refusal(settings, error);
+  } finally {
+    link.close();
   }
 }
 

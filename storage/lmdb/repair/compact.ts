@@ -1,6 +1,7 @@
-import { chmodSync, chownSync, mkdirSync, renameSync, rmSync, statfsSync, statSync } from 'node:fs';
+import { chmodSync, chownSync, renameSync, rmSync, statfsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { StartupError } from '../../../model/errors.js';
+import { makePrivateFolder } from '../../private-files.js';
 import { collectGarbage, hasGarbage } from '../../records/garbage.js';
 import type { Verification } from '../../records/verification.js';
 import { WorkingSet } from '../../records/working-set.js';
@@ -64,7 +65,7 @@ async function copyPagesInUse(folder: string, draft: string): Promise<void> {
           '"millrace store salvage" makes a compact copy on another disk',
       );
     }
-    mkdirSync(draft);
+    makePrivateFolder(draft);
     await environment.copyCompactly(draft);
   } finally {
     await environment.close();

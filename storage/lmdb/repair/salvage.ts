@@ -1,11 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { StartupError } from '../../../model/errors.js';
 import type { Contents } from '../../records/census.js';
 import { Rebuilder } from '../../records/rebuilder.js';
 import { WorkingSet } from '../../records/working-set.js';
 import { Environment } from '../environment.js';
-import { DATA_FILE, syncFolder } from '../files.js';
+import { DATA_FILE, syncParents } from '../files.js';
 import { PageFile } from '../pages/page-file.js';
 import { Remains, type Remnant } from './remains.js';
 import { verifyLmdbStore } from './verify.js';
@@ -40,7 +40,6 @@ export async function salvageLmdbStore(folder: string, target: string): Promise<
   }
   const draft = `${target}.salvaging`;
   rmSync(draft, { recursive: true, force: true });
-  mkdirSync(draft, { recursive: true });
   try {
     const environment = await Environment.open(draft);
     let outcome: Omit<Salvage, 'sound' | 'contents'>;
@@ -55,7 +54,7 @@ export async function salvageLmdbStore(folder: string, target: string): Promise<
       throw new StartupError(`There is nothing to salvage: nothing in ${dataFile} is intact`);
     }
     renameSync(draft, target);
-    syncFolder(dirname(target));
+    syncParents(target);
     return { sound, contents, ...outcome };
   } finally {
     rmSync(draft, { recursive: true, force: true });
