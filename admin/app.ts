@@ -9,6 +9,7 @@ import { clientRoutes } from './api/clients.js';
 import { destinationRoutes } from './api/destinations.js';
 import { messageRoutes } from './api/messages.js';
 import { describeRoutes } from './api/openapi.js';
+import { checkBrokerName } from './broker-name.js';
 import { consoleRoutes } from './console-files.js';
 import { HttpError, httpErrorOf } from './errors.js';
 import { guard } from './guard.js';
@@ -68,6 +69,7 @@ export async function createApp(host: AdminHost): Promise<RequestListener> {
   });
 
   guard(app, host);
+  checkBrokerName(app, host);
   await describeRoutes(app);
   for (const addRoutes of ROUTES) addRoutes(app, host);
   await app.ready();

@@ -1,5 +1,6 @@
 import type { AdminServer } from '../admin/server.js';
 import { DEFAULT_ADMIN_ADDRESS, type AdminAddress } from '../model/admin-settings.js';
+import { StartupError } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import type { Settings } from '../model/settings.js';
 import type { Broker } from './broker.js';
@@ -7,8 +8,8 @@ import type { Broker } from './broker.js';
 export type { AdminServer };
 
 /**
- * Opens the HTTP port, which is not ready until it is given a broker to `serve`. Several brokers on one machine would
- * all want the usual port, so one that cannot have it goes without. An address that was asked for has to be had.
+ * Opens the HTTP port, which is not ready until it is given a broker to `serve`. A broker that went without the port
+ * that it was configured for would leave its operator's commands to whatever has it. Only one with no configuration may.
  */
 export async function openAdmin(
   address: AdminAddress | 'usual',
@@ -20,7 +21,9 @@ export async function openAdmin(
     return await AdminServer.open(address === 'usual' ? DEFAULT_ADMIN_ADDRESS : address, settings, log);
   } catch (error) {
     if (address !== 'usual' || !(error instanceof ListenError)) throw error;
-    log('warn', `${error.message}. This broker runs without HTTP; give it another port with --admin HOST:PORT`);
+    const advice = 'Give this broker another port with --admin HOST:PORT, or none with --no-admin';
+    if (settings.importsJetty) throw new StartupError(`${error.message}. ${advice}`);
+    log('warn', `${error.message}, so there is no HTTP, and commands sent there do not reach this broker. ${advice}`);
     return null;
   }
 }

@@ -15,6 +15,9 @@ import type {
 
 export const MAX_PAGE_ITEMS = 1000;
 
+/** Each answer of the API has its broker's name in this header, percent-encoded. */
+export const BROKER_HEADER = 'millrace-broker';
+
 /** A message has to pass all the tests that are given. */
 export interface MessageFilter {
   readonly selector?: string;

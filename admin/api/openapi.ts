@@ -3,6 +3,7 @@ import { jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-pro
 import { z } from 'zod';
 import { VERSION } from '../../model/version.js';
 import type { App } from '../app.js';
+import { BROKER_PARAMETER, takesBrokerParameter } from '../broker-name.js';
 
 const FAILURE = z
   .object({ error: z.object({ code: z.string(), message: z.string() }) })
@@ -19,7 +20,9 @@ export async function describeRoutes(app: App): Promise<void> {
     },
     transform: (route) => {
       const response = Object.assign({ default: FAILURE }, route.schema?.response);
-      return jsonSchemaTransform({ ...route, schema: { ...route.schema, response } });
+      const own = route.schema?.querystring instanceof z.ZodObject ? route.schema.querystring : z.object({});
+      const querystring = takesBrokerParameter(route.url) ? own.extend(BROKER_PARAMETER) : own;
+      return jsonSchemaTransform({ ...route, schema: { ...route.schema, querystring, response } });
     },
     transformObject: jsonSchemaTransformObject,
   });

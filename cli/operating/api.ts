@@ -2,12 +2,15 @@ import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { json } from 'node:stream/consumers';
+import { BROKER_HEADER } from '../../model/administration.js';
 import { connectFailureOf } from '../../model/connect-failure.js';
 import type { Destination } from '../../model/destination.js';
+import { quote } from '../../model/errors.js';
 import { CommandError, hasCode, passwordIn, type CommonOptions } from '../command.js';
 
 export interface AdminOptions extends CommonOptions {
   readonly admin: string;
+  readonly broker?: string;
 }
 
 export interface Refusal {
@@ -27,9 +30,11 @@ export function pathOf(destination: Destination, resource: string = ''): string 
 export class Api {
   private readonly base: URL;
   private readonly auth: string | undefined;
+  /** The broker that was asked for or else, once one has answered, that one. No later request reaches another. */
+  private brokerName: string | undefined;
 
   constructor(
-    { admin, user }: AdminOptions,
+    { admin, user, broker }: AdminOptions,
     private readonly signal: AbortSignal,
   ) {
     const base = URL.parse(admin.includes('://') ? admin : `http://${admin.trim()}`);
@@ -38,6 +43,17 @@ export class Api {
     }
     this.base = new URL(`${base.pathname.replace(/\/+$/, '')}/api/`, base);
     this.auth = user && `${user}:${passwordIn('MILLRACE_PASSWORD') ?? ''}`;
+    this.brokerName = broker;
+  }
+
+  /** The broker that has answered. */
+  get broker(): { readonly name: string; readonly url: string } {
+    return { name: this.brokerName ?? '', url: this.base.href.replace(/\/api\/$/, '') };
+  }
+
+  /** The same, for a sentence. */
+  get reached(): string {
+    return `the broker ${quote(this.broker.name)} at ${this.broker.url}`;
   }
 
   /** The type is the caller's word, which the API's description backs. */
@@ -52,7 +68,9 @@ export class Api {
   /** Resolves once a successful answer of that type has begun. With a `body` it is a POST. */
   async open(path: string, type: string, how: { body?: object; isQuick?: boolean } = {}): Promise<IncomingMessage> {
     const { base, auth, signal } = this;
-    const request = (base.protocol === 'https:' ? httpsRequest : httpRequest)(new URL(path, base), {
+    const url = new URL(path, base);
+    if (this.brokerName !== undefined) url.searchParams.set('broker', this.brokerName);
+    const request = (base.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
       method: how.body ? 'POST' : 'GET',
       headers: { accept: type, ...(how.body && { 'content-type': 'application/json' }) },
       agent: false,
@@ -66,6 +84,8 @@ export class Api {
       signal.throwIfAborted();
       throw new CommandError(`Cannot reach ${base.origin} (${connectFailureOf(error)}).${this.hintFor(error)}`);
     })) as [IncomingMessage];
+    const name = response.headers[BROKER_HEADER];
+    if (typeof name === 'string') this.brokerName ??= decodeURIComponent(name);
     if (response.statusCode === 200 && response.headers['content-type']?.startsWith(type)) return response;
     throw new CommandError(await this.problemIn(response));
   }

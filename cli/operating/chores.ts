@@ -44,13 +44,17 @@ export async function runChore(
     () => `${VERBS[chore]} ${figure(soFar?.changed ?? 0)} of ${counted(soFar?.examined ?? 0, 'message')} examined`,
     follow,
   ).catch((error: unknown) => {
-    if (soFar) note(`${VERBS[chore]} at least ${counted(soFar.changed, 'message')} before it stopped.`);
+    if (soFar)
+      note(`${VERBS[chore]} at least ${counted(soFar.changed, 'message')} on ${api.reached} before it stopped.`);
     throw error;
   });
 
   const { changed, skipped } = result;
-  if (options.json) await printJson(result);
-  else await printLines([`${VERBS[chore]} ${counted(changed, 'message')} from ${queue}${to ? ` to ${to}` : ''}.`]);
+  if (options.json) await printJson({ ...result, broker: api.broker });
+  else
+    await printLines([
+      `${VERBS[chore]} ${counted(changed, 'message')} from ${queue}${to ? ` to ${to}` : ''} on ${api.reached}.`,
+    ]);
   const missing = Math.min(new Set(ids).size, limit ?? Infinity) - changed - skipped;
   const excuse =
     chore === 'move' ? 'they would reach no destination' : 'they are no dead letters, or where they came from has gone';
@@ -73,7 +77,9 @@ async function confirmPurge(api: Api, queue: Destination, options: ChoreOptions,
   const which = (selector ?? id ?? cause ?? origin ?? limit) === undefined ? 'the' : 'those chosen of the';
   // Without `terminal`, Ctrl-C stays a signal.
   const prompt = createPrompt({ input: process.stdin, output: process.stderr, terminal: false });
-  const question = printable(`Delete ${which} ${counted(waiting, 'message')} waiting in ${queue}? [y/N] `);
+  const question = printable(
+    `Delete ${which} ${counted(waiting, 'message')} waiting in ${queue} on ${api.reached}? [y/N] `,
+  );
   const noAnswer = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
   const answer = await Promise.race([prompt.question(question, { signal }), noAnswer]).finally(() => prompt.close());
   if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError('Nothing was purged.');

@@ -26,6 +26,7 @@ export function addOperatingCommands(program: Command): void {
       .command(name)
       .description(description)
       .addOption(adminOption())
+      .option('--broker <name>', 'do nothing unless the broker there has this brokerName', parseText)
       .addOption(userOption())
       .option('--json', 'print the result as JSON');
 

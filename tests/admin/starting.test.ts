@@ -25,22 +25,24 @@ async function takePort(t: TestContext, port: number) {
   return (server.address() as AddressInfo | null)?.port ?? port;
 }
 
-async function startWithJetty(t: TestContext, ...args: string[]) {
+function launchWithJetty(t: TestContext, ...args: string[]) {
   const folder = temporaryFolder(t);
   const file = writeConfiguration(folder, { attributes: 'persistent="false"' });
   writeFileSync(file, `<beans>${readFileSync(file, 'utf8')}<import resource="jetty.xml"/></beans>`);
-  const broker = new WatchedProcess(t, [...MILLRACE, 'start', '--config', file, '--workers', '1', ...args]);
-  await broker.waitForRecord(READY);
-  return broker;
+  return new WatchedProcess(t, [...MILLRACE, 'start', '--config', file, '--workers', '1', ...args]);
 }
 
-test("an import of Jetty's file asks for the usual port, and the broker runs without it if it is taken", async (t) => {
+test("an import of Jetty's file asks for the usual port, and the broker does not start without it", async (t) => {
   await takePort(t, 8161);
-  assert.match((await startWithJetty(t)).stdout, /127\.0\.0\.1:8161: the port is in use.*--admin/);
+  const broker = launchWithJetty(t);
+  assert.equal((await broker.exited).code, 1);
+  assert.match(broker.stderr, /127\.0\.0\.1:8161: the port is in use.*--admin/);
 });
 
 test('there is no HTTP with --no-admin, or for a configuration that does not ask for it', async (t) => {
-  assert.doesNotMatch((await startWithJetty(t, '--no-admin')).stdout, /HTTP/);
+  const broker = launchWithJetty(t, '--no-admin');
+  await broker.waitForRecord(READY);
+  assert.doesNotMatch(broker.stdout, /HTTP/);
   assert.doesNotMatch((await startBrokerProcess(t, { workers: 1 })).stdout, /HTTP/);
 });
 

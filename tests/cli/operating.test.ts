@@ -7,7 +7,8 @@ import { browse, fill } from './import-support.js';
 import { millrace, onTerminal, serve, startOperated, USERS } from './support.js';
 
 test('operating a broker', async (t) => {
-  const { url, at } = await startOperated(t);
+  const { url, at, admin } = await startOperated(t, { attributes: 'brokerName="east"' });
+  const reached = `on the broker "east" at ${admin}`;
   const run = (...args: string[]) => millrace(t, [...args, ...at]);
   const json = async (...args: string[]) => JSON.parse((await run(...args, '--json')).stdout);
   const depthOf = async (queue: string) => (await browse(url, queue)).length;
@@ -59,15 +60,18 @@ test('operating a broker', async (t) => {
 
   await t.test('move, retry and purge do what they count', async () => {
     const moved = await run('move', 'orders', 'urgent', '--selector', 'JMSPriority = 9', '--limit', '40');
-    assert.equal(moved.stdout, 'Moved 40 messages from queue://orders to queue://urgent.');
+    assert.equal(moved.stdout, `Moved 40 messages from queue://orders to queue://urgent ${reached}.`);
     const consumer = await client.consume('urgent', { prefetchSize: 0 });
     await (await consumer.receive())?.deadLetter();
     await consumer.close();
     await client.send('ActiveMQ.DLQ', 'never died');
     const retried = await run('retry', '--json');
-    assert.deepEqual([retried.code, JSON.parse(retried.stdout)], [2, { examined: 2, changed: 1, skipped: 1 }]);
+    assert.deepEqual(
+      [retried.code, JSON.parse(retried.stdout)],
+      [2, { examined: 2, changed: 1, skipped: 1, broker: { name: 'east', url: admin } }],
+    );
     assert.equal((await run('purge', 'urgent', '--id', 'ID:none')).code, 2);
-    assert.equal((await json('purge', 'urgent')).changed, 40);
+    assert.equal((await json('purge', 'urgent', '--broker', 'east')).changed, 40);
     assert.deepEqual([await depthOf('urgent'), await depthOf('orders')], [0, 410]);
   });
 
@@ -80,7 +84,10 @@ test('operating a broker', async (t) => {
       await once(purge.child.stdout, 'data');
       purge.child.stdin.write(answer);
       assert.deepEqual([(await purge.exited).code, await depthOf('burst')], [code, depth]);
-      assert.match(purge.stdout, /Delete the 5 messages waiting in queue:\/\/burst\? \[y\/N\]/);
+      assert.ok(
+        purge.stdout.includes(`Delete the 5 messages waiting in queue://burst ${reached}? [y/N]`),
+        purge.stdout,
+      );
     }
   });
 
@@ -111,6 +118,10 @@ test('operating a broker', async (t) => {
       [['purge', 'orders', '--selector', ' '], /must not be empty/],
       [['purge', 'orders,urgent'], /one destination/],
       [['purge', 'orders?'], /without "\?"/],
+      [['purge', 'orders', '--broker', 'west'], /This is the broker "east", not "west"; nothing was done/],
+      [['move', 'orders', 'urgent', '--broker', 'west'], /not "west"/],
+      [['retry', '--broker', 'west'], /not "west"/],
+      [['purge', 'orders', '--broker', ''], /must not be empty/],
       [['top', '--interval', '5'], /with its unit/],
     ];
     for (const [args, message] of mistakes) {
@@ -137,12 +148,13 @@ test('work that breaks off is a failure, with what is known to be done', async (
   const at = await serve(t, (request, response) => {
     if (request.method === 'GET') return void response.end('<html>');
     response.setHeader('content-type', 'application/x-ndjson');
+    response.setHeader('millrace-broker', 's%C3%BCd');
     response.write('{"progress":{"examined":9,"changed":7,"skipped":0}}\n', () => response.socket?.end());
   });
   assert.deepEqual(await millrace(t, ['move', 'a', 'b', ...at]), {
     code: 1,
     stdout: '',
-    stderr: 'Moved at least 7 messages before it stopped.\nerror: The connection to the broker was lost.\n',
+    stderr: `Moved at least 7 messages on the broker "süd" at http://${at[1]} before it stopped.\nerror: The connection to the broker was lost.\n`,
   });
   assert.match((await millrace(t, ['list', ...at])).stderr, /does not answer as Millrace does/);
 });
