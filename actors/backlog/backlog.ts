@@ -41,6 +41,8 @@ export class Backlog {
   waiting = 0;
   /** Nothing that waits expires before this time. Of messages found in the store at the start, that is unknown. */
   earliestExpiry = Infinity;
+  /** The readers that go on seeing a message after it has been taken. */
+  readonly fullWalks = new Set<{ noteTaken(entry: Entry): void }>();
   private readonly policy: Policy;
   private readonly headroom: Headroom;
   private readonly memory: MemoryUsage;
@@ -141,6 +143,7 @@ export class Backlog {
   take(entry: Entry): void {
     this.lane(entry.lane).take(entry);
     this.waiting--;
+    if (this.fullWalks.size > 0) for (const walk of this.fullWalks) walk.noteTaken(entry);
   }
 
   /** At the start: takes the stored messages that a prepared transaction holds, without loading them. */
@@ -162,13 +165,21 @@ export class Backlog {
 
   /** Fetches the message of an entry that was lent. */
   reload(entry: Entry, then: () => void): void {
+    this.readCopy(entry, (copy) => {
+      entry.loaded = copy?.message ?? null;
+      if (entry.loaded) this.memory.hold(entry.loaded, this.headroom.account);
+      then();
+    });
+  }
+
+  /** Fetches a copy of an entry that was lent, only to be looked at. It is null if the disk no longer has the message. */
+  readCopy(entry: Entry, then: (copy: Entry | null) => void): void {
     const { diskKey } = entry;
     this.lane(entry.lane)
       .diskTrackOf(entry)
-      .read(diskKey, diskKey, 'one', ([found]) => {
-        entry.loaded = found?.message ?? null;
-        if (entry.loaded) this.memory.hold(entry.loaded, this.headroom.account);
-        then();
+      .read(diskKey, diskKey, 'one', ([copy]) => {
+        if (copy) copy.redeliveries = entry.redeliveries;
+        then(copy ?? null);
       });
   }
 

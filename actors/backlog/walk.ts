@@ -1,5 +1,15 @@
 import type { Backlog } from './backlog.js';
-import { LOADING, newCursor, passOver, type Cursor, type Entry, type Sighting } from './entry.js';
+import {
+  LOADING,
+  newCursor,
+  passOver,
+  STORED,
+  trackOf,
+  TRANSIENT,
+  type Cursor,
+  type Entry,
+  type Sighting,
+} from './entry.js';
 
 /** How many messages a destination looks at before others get a turn; fewer where its selectors are costly. */
 export const STEP_BUDGET = 8192;
@@ -19,6 +29,11 @@ export class Walk {
         return sighting;
       this.leaveOut(sighting.track);
     }
+  }
+
+  /** Whether the message had arrived when the walk began. */
+  reaches({ lane, isStored, diskKey }: Entry): boolean {
+    return diskKey <= (this.ends[trackOf(lane, isStored ? STORED : TRANSIENT)] ?? 0);
   }
 
   passOver(entry: Entry): void {

@@ -86,6 +86,7 @@ export class Outlet {
   }
 
   remove(subscriber: Subscriber): void {
+    this.browses.get(subscriber)?.close();
     if (!this.browses.delete(subscriber)) this.dispatcher.remove(subscriber);
     for (const set of [this.served, this.asleep, this.toWake]) set.delete(subscriber);
     if (this.draining.has(subscriber)) this.endDrain(subscriber, false);
@@ -131,6 +132,7 @@ export class Outlet {
     }
     this.sendBatches();
     for (const browser of complete) {
+      this.browses.get(browser)?.close();
       this.browses.set(browser, null);
       this.tell(() => this.actor.context.send(browser.address, { kind: 'browsed', source: this.actor.address }));
     }

@@ -32,7 +32,7 @@ export class Browse {
         browser.isSearching = false;
         return 'complete';
       }
-      if (!entry.isGone && entry.loaded !== null && !entry.message.hasExpired(now) && browser.selects(entry)) {
+      if (!entry.message.hasExpired(now) && browser.selects(entry)) {
         this.awaitsCredit = !browser.hasCredit;
         if (this.awaitsCredit) return 'paused';
         browser.send(entry, false);
@@ -41,5 +41,9 @@ export class Browse {
       this.walk.passOver(entry);
     }
     return 'more';
+  }
+
+  close(): void {
+    this.walk.close();
   }
 }

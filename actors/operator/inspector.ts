@@ -7,7 +7,7 @@ import type { Actor } from '../system/actor.js';
 import type { Flushable, Timer } from '../system/context.js';
 import type { Request } from '../system/mail.js';
 import { Examiner } from './examiner.js';
-import { LetterCounter, PageReader } from './readers.js';
+import { LetterCounter, PageReader, placeOf } from './readers.js';
 import { Scan } from './scan.js';
 import { TaskWorker } from './task-worker.js';
 
@@ -66,7 +66,12 @@ export class Inspector {
     switch (request.kind) {
       case 'readMessages': {
         const inFlight = outlet.inFlight();
-        return new Scan(backlog, request.after, inFlight, new PageReader(actor, request, new Set(inFlight)));
+        return new Scan(
+          backlog,
+          request.after,
+          inFlight,
+          new PageReader(actor, request, new Set(inFlight.map(placeOf))),
+        );
       }
       case 'countDeadLetters':
         return new Scan(backlog, request.after, null, new LetterCounter(actor, request));
@@ -86,5 +91,6 @@ export class Inspector {
   private forget(scan: Scan): void {
     this.scans.get(scan)?.timer.cancel();
     this.scans.delete(scan);
+    scan.close();
   }
 }

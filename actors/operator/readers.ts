@@ -19,7 +19,7 @@ export class PageReader implements Visitor {
   constructor(
     private readonly actor: Actor,
     private readonly request: Request<'readMessages'>,
-    private readonly inFlight: ReadonlySet<Entry>,
+    private readonly inFlight: ReadonlySet<string>,
   ) {
     this.sieve = new Sieve(request.filter);
   }
@@ -36,12 +36,17 @@ export class PageReader implements Visitor {
     if (!this.sieve.passes(entry)) return;
     const { packed } = entry.message;
     this.bytes += packed.length;
-    this.seen.push({ packed, redeliveries: entry.redeliveries, isInFlight: this.inFlight.has(entry) });
+    this.seen.push({ packed, redeliveries: entry.redeliveries, isInFlight: this.inFlight.has(placeOf(entry)) });
   }
 
   finish(stretch: Stretch): void {
     this.actor.answer(this.request, { ...stretch, seen: this.seen });
   }
+}
+
+/** The same for an entry and for a copy of it that has been read from disk. */
+export function placeOf({ lane, position, serial }: Entry): string {
+  return `${lane} ${position} ${serial}`;
 }
 
 export class LetterCounter implements Visitor {

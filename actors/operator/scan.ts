@@ -38,11 +38,14 @@ export class Scan {
     private readonly visitor: Visitor,
   ) {
     this.walk = new Walk(backlog, after?.cursor, after?.ends);
-    const last = (this.last = after?.last ?? null);
-    const unseen = inFlight
-      ?.concat(backlog.returned())
-      .filter((entry) => last === null || backlog.compare(entry, last) > 0);
-    this.reader = unseen ? new FullWalk(backlog, this.walk, unseen) : this.walk;
+    this.last = after?.last ?? null;
+    this.reader = inFlight
+      ? new FullWalk(backlog, this.walk, inFlight.concat(backlog.returned()), this.last)
+      : this.walk;
+  }
+
+  close(): void {
+    if (this.reader instanceof FullWalk) this.reader.close();
   }
 
   /** Returns whether it has finished. */
@@ -52,7 +55,7 @@ export class Scan {
     while (entry !== null && entry !== LOADING && !this.isDone) {
       reader.passOver(entry);
       this.last = { lane: entry.lane, position: entry.position, serial: entry.serial };
-      if (!entry.isGone && entry.loaded !== null) this.visit(entry);
+      this.visit(entry);
       entry = reader.peek();
     }
     visitor.pause?.();

@@ -54,17 +54,23 @@ export function checkDelivery(
   return { place, copy, isStored: copy.isStored };
 }
 
-/** A browse shows all that waited from its beginning to its end. */
+/** A browse shows all that was in the queue from its beginning to its end, whoever had it meanwhile. */
 export function checkBrowse(world: World, browser: Reader) {
   const { model } = world;
   for (const copy of model.copies) {
     const { place, sent } = copy;
     if (!browser.reads(place) || !browser.selects(sent) || browser.seen.get(place)?.has(sent)) continue;
-    if (model.hasWaitedSince(copy, browser.requestedAt) && !world.wasRead(place, browser.requestedAt)) {
+    if (model.hasWaitedSince(copy, browser.requestedAt) || hasBeenHeldSince(world, copy, browser.requestedAt)) {
       broken('liveness', `${browser.name} has browsed, and was not shown ${copy.name}`);
     }
   }
   world.coverage.count('browse: complete');
+}
+
+/** Where there are XA branches, a prepared one may have hidden it when the browse began. */
+function hasBeenHeldSince({ model, plan }: World, copy: Copy, moment: number) {
+  if (plan.uses.xa || copy.moves > 0 || copy.sent.isFiring || copy.sent.wasResent) return false;
+  return copy.claim === null && copy.sent.acceptedAt < moment && model.isSurelyThere(copy);
 }
 
 function checkShown(world: World, reader: Reader, place: Place, sent: Sent, copy: Copy | null, event: string) {
