@@ -57,16 +57,15 @@ export class Transaction {
   commit(done: Done): void {
     this.sending.whenIdle(() => {
       if (this.failure === null) return this.commitNow(done);
-      this.rollBack(true);
+      this.rollBack();
       done(rolledBack(this.failure));
     });
   }
 
-  /** `counts`: whether this counts as a failed delivery of what it holds. */
-  rollBack(counts: boolean): void {
+  rollBack(): void {
     const { context } = this.connection;
     for (const destination of this.destinations) context.send(destination, { kind: 'rollback', transaction: this.id });
-    for (const [consumer, deliveries] of this.held) consumer.rollBack(deliveries, counts);
+    for (const [consumer, deliveries] of this.held) consumer.rollBack(deliveries);
   }
 
   /** Its commit is in the store. */
@@ -88,7 +87,7 @@ export class Transaction {
     const parts = this.parts();
     const joint = this.touchesStore && parts.length > 1 ? { id: this.id, parts: parts.length } : null;
     commitParts(this.connection, parts, joint, (failure) => {
-      if (failure) this.rollBack(true);
+      if (failure) this.rollBack();
       else this.release();
       done(failure && rolledBack(failure));
     });

@@ -58,7 +58,7 @@ export class Transactions {
 
   rollBack(command: CommandOf<'rollback'>): void {
     this.sends.flush();
-    this.end(command.transaction).rollBack(true);
+    this.end(command.transaction).rollBack();
     this.host.succeed(command);
   }
 
@@ -110,7 +110,7 @@ export class Transactions {
     this.open.delete(xid);
     transaction.sending.whenIdle(() => {
       if (transaction.failure) {
-        transaction.rollBack(true);
+        transaction.rollBack();
         return this.host.conclude(request, transaction.failure);
       }
       this.sealed.set(xid, transaction);
@@ -125,7 +125,7 @@ export class Transactions {
     this.open.delete(xid);
     this.sends.flush();
     if (isCommitted) transaction?.release();
-    else transaction?.rollBack(true);
+    else transaction?.rollBack();
     this.host.conclude(request, null);
   }
 
@@ -133,7 +133,7 @@ export class Transactions {
   abandonAll(): void {
     const { context, address } = this.host;
     for (const [xid, transaction] of this.open) {
-      transaction.rollBack(false);
+      transaction.rollBack();
       if (transaction.isBranch) context.send(REGISTRY, { kind: 'deserted', xid, connection: address });
     }
     this.open.clear();

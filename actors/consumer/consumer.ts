@@ -171,11 +171,10 @@ export class Consumer extends Actor implements Creditor {
     this.context.flushLater(this);
   }
 
-  /** `counts` is false when the connection is closing, which counts the delivery by itself. */
-  rollBack(deliveries: readonly Delivery[], counts: boolean): void {
+  rollBack(deliveries: readonly Delivery[]): void {
     for (const delivery of deliveries) {
       delivery.isHeld = false;
-      if (counts && this.options.clientRedelivers) delivery.rollbacks++;
+      if (this.options.clientRedelivers) delivery.rollbacks++;
     }
     this.pace.endHold(deliveries.length);
     this.window.narrow(deliveries.length);

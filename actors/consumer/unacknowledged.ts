@@ -18,7 +18,7 @@ export class Delivery {
   /** A transaction has acknowledged it. */
   isHeld = false;
   rollbacks = 0;
-  /** How often the client has said that it redelivers it. It keeps quiet about the first time. */
+  /** How often the client has said that it redelivers it. The .NET and C++ clients keep quiet about its first failure. */
   redeliveryNotices = 0;
 
   constructor(
@@ -36,9 +36,9 @@ export class Delivery {
     this.persistent = envelope.persistent;
   }
 
-  /** How often the application is known to have failed with it. */
+  /** How often the application is known to have failed with it. One failure can show as both a rollback and a notice. */
   get failures(): number {
-    return Math.max(this.rollbacks, this.redeliveryNotices === 0 ? 0 : this.redeliveryNotices + 1);
+    return Math.max(this.rollbacks, this.redeliveryNotices);
   }
 }
 
@@ -105,14 +105,15 @@ export class Unacknowledged {
   }
 
   /**
-   * Each delivery with the number of times that the application may have had it.
+   * Each delivery with the number of times that the application has had it. After a failure, only a transaction's
+   * acknowledgement shows that it has had it again: to assume so would make it a dead letter before its tries are up.
    * `mustBeAmong`: a last seen message that is not in this list says nothing about it, as it may be another consumer's.
    */
   attempts(lastSeen: LastSeen, mustBeAmong: boolean): [Delivery, number][] {
     const isKnown = typeof lastSeen === 'number' && (!mustBeAmong || this.deliveries.get(lastSeen) !== undefined);
-    const seenThrough = isKnown ? lastSeen : 0;
+    const seenThrough = isKnown ? lastSeen : lastSeen === 'unknown' ? Infinity : 0;
     return this.deliveries.values().map((delivery) => {
-      if (lastSeen === 'unknown' || delivery.isHeld) return [delivery, delivery.failures + 1];
+      if (delivery.isHeld) return [delivery, delivery.failures + 1];
       return [delivery, Math.max(delivery.failures, delivery.dispatch <= seenThrough ? 1 : 0)];
     });
   }

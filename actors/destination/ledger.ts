@@ -91,12 +91,15 @@ export class Ledger {
     }));
   }
 
-  /** How a prepared transaction records these entries. Should it be rolled back, they have been delivered once more. */
-  rowsOf(entries: readonly Entry[]): HeldRows[] {
+  /**
+   * How a prepared transaction records these entries. Should it be rolled back, they have been delivered once more,
+   * unless their consumer's close has `counted` that already.
+   */
+  rowsOf(entries: readonly Entry[], counted: ReadonlySet<Entry>): HeldRows[] {
     return byLane(entries).map(([lane, own]) => ({
       lane,
       positions: positionsOf(own),
-      redeliveries: own.map((entry) => entry.redeliveries + 1),
+      redeliveries: own.map((entry) => entry.redeliveries + (counted.has(entry) ? 0 : 1)),
       bytes: own.reduce((sum, { loaded }) => sum + (loaded?.packed.length ?? 0), 0),
     }));
   }

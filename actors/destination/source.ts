@@ -226,7 +226,8 @@ export abstract class Source extends Actor {
   protected setAside({ transaction, acknowledged }: Request<'prepare'>): HeldRows[] {
     const entries = this.entriesOf(acknowledged);
     if (entries.length > 0) this.outlet.prepared.set(transaction, { entries, since: this.context.now() });
-    return this.ledger.rowsOf(entries);
+    const ofClosed = acknowledged.filter(({ consumer }) => !this.outlet.isReader(this.subscriber(consumer)));
+    return this.ledger.rowsOf(entries, new Set(this.entriesOf(ofClosed)));
   }
 
   /** Called when the actor is told to go, before it waits for its last replies. */

@@ -121,8 +121,7 @@ export class Receiver implements Participant, Recipient {
       const reason = cause === undefined ? '' : `: ${textOfCause(cause)}`;
       return this.poison(delivery, `Delivery ${delivery.redeliveries + 1} failed, the last that is allowed${reason}`);
     }
-    // Brokers take it that the first failure goes unreported, as it does in Java.
-    if (delivery.failures > 1 && delivery.isOutstanding) this.acks.noteRedelivery(delivery);
+    if (delivery.isOutstanding) this.acks.noteRedelivery(delivery);
     delivery.state = 'waiting';
     this.inbox.addAgain(delivery, redeliveryDelayOf(policy, delivery.redeliveries++));
     return DONE;

@@ -114,6 +114,7 @@ testInAnyOrder('what a broken connection had goes to the next consumer, and its 
 void test('a notice of redelivery keeps the message and raises its count', async () => {
   const { client, consumer } = await consumerOf(1);
   await consumer.acknowledge('0', { verdict: 'redelivered' });
+  await consumer.acknowledge('0', { verdict: 'redelivered' });
   await consumer.close();
   assert.equal((await client.consume(A)).find('0').redeliveries, 2);
 });
