@@ -5,7 +5,7 @@ import type { Message } from '../../model/message.js';
 import { asBuffer, javaTextToUtf8 } from '../../model/mutf8.js';
 import { decodePrimitiveMap, decodePrimitiveStream, type Primitive } from '../../model/primitives.js';
 import type { BodyView, MessageView, PlainValue } from '../../model/views.js';
-import { inflate, inflateBytes } from '../../protocols/inflate.js';
+import { inflate, inflateBytes } from '../../model/inflate.js';
 
 /** A compressed body that grows beyond this is shown as it is stored. */
 const MAX_INFLATED_BYTES = 16 * 1024 * 1024;

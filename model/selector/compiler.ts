@@ -6,6 +6,7 @@ import { isNumeric, negate } from './numbers.js';
 import { lookUp, type Condition, type Operand } from './scope.js';
 import { checkDepth, invalidAt, type ComparisonOperator, type Expression, type ExpressionOf } from './syntax.js';
 import { comparison, NULL, operate, truthOf, truthValue } from './values.js';
+import { compileXPath, MAX_XPATH_CHARACTERS } from './xpath/xpath.js';
 
 const LIKE_COST = 2;
 
@@ -14,6 +15,7 @@ export class Compiler {
   /** Of one evaluation of all that was compiled so far, in simple comparisons. */
   cost = 0;
   private readonly budget = new Budget();
+  private xpathCharacters = 0;
 
   constructor(private readonly convertStrings: boolean) {}
 
@@ -35,6 +37,8 @@ export class Compiler {
         return this.membership(node, depth + 1);
       case 'like':
         return this.like(node, depth + 1);
+      case 'xpath':
+        return this.xpath(node);
       default: {
         if (node.kind !== 'name' && !isCondition(node)) throw invalidAt(node.offset, 'expected a condition');
         const operand = this.operand(node, depth);
@@ -151,6 +155,15 @@ export class Compiler {
       const { type, value } = operand(scope);
       return type === 'null' ? null : type === 'string' && test(value, scope.budget);
     };
+  }
+
+  private xpath({ text, offset }: ExpressionOf<'xpath'>): Condition {
+    this.xpathCharacters += text.length;
+    if (this.xpathCharacters > MAX_XPATH_CHARACTERS) {
+      throw invalidAt(offset, `its XPath expressions have more than ${MAX_XPATH_CHARACTERS} characters`);
+    }
+    this.cost++;
+    return compileXPath(text, offset);
   }
 
   private negative(node: ExpressionOf<'negate'>, depth: number): Operand {

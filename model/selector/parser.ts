@@ -138,7 +138,12 @@ class Parser {
     if (kind === 'number') return { kind: 'literal', value: numberLiteral(this.tokens.take().text, offset), offset };
     if (this.tokens.accept('TRUE', 'FALSE')) return { kind: 'literal', value: truthValue(text === 'TRUE'), offset };
     if (this.tokens.accept('NULL')) return { kind: 'literal', value: NULL, offset };
-    if (this.tokens.accept('XPATH', 'XQUERY')) throw invalidAt(offset, `${text} is not supported`);
+    if (this.tokens.accept('XPATH')) return { kind: 'xpath', text: this.string(), offset };
+    if (this.tokens.accept('XQUERY')) {
+      // ActiveMQ reads the query, and takes it to be false of every message.
+      this.string();
+      return { kind: 'literal', value: truthValue(false), offset };
+    }
     if (!this.tokens.accept('(')) throw this.tokens.unexpected('a value');
     const inner = this.nested(offset, () => this.disjunction());
     this.tokens.expect(')');

@@ -24,6 +24,7 @@ export type Expression = { readonly offset: number } & Readonly<
   | { kind: 'compare'; operator: ComparisonOperator; left: Expression; right: Expression }
   | { kind: 'between'; negated: boolean; operand: Expression; low: Expression; high: Expression }
   | { kind: 'in'; operand: Expression; members: ReadonlySet<string> }
+  | { kind: 'xpath'; text: string }
   | { kind: 'like'; operand: Expression; pattern: string; escape: string | null }
 >;
 

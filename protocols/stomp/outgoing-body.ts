@@ -1,7 +1,7 @@
 import type { Envelope } from '../../model/envelope.js';
 import { MalformedError } from '../../model/errors.js';
 import { asBuffer, javaTextToUtf8 } from '../../model/mutf8.js';
-import { inflate, inflateBytes } from '../inflate.js';
+import { inflate, inflateBytes } from '../../model/inflate.js';
 import { advisoryJsonOf } from './advisory-json.js';
 import { NUL, type Header } from './frame.js';
 import { mapToJson } from './map-to-json.js';

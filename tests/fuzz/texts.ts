@@ -34,6 +34,7 @@ const { condition } = fc.letrec<{ condition: string; value: string }>((tie) => {
     "#0 LIKE '%a_!%' ESCAPE '!'",
     "#0 NOT IN ('a', 'b')",
     '#0 IS NULL',
+    "XPATH '//a[@n = 1]/.. | id(name(/*))'",
   ];
   const operations = [
     '#0 + #1',

@@ -32,7 +32,17 @@ export const NAMES = oneOf(
   'ActiveMQ.Statistics.Destination.>',
 );
 
-export const SELECTORS = oneOf('', 'n = 1', 'n IS NULL', "JMSType LIKE '%'", 'JMSXDeliveryCount > 1', 'n =', ' ');
+export const SELECTORS = oneOf(
+  '',
+  'n = 1',
+  'n IS NULL',
+  "JMSType LIKE '%'",
+  'JMSXDeliveryCount > 1',
+  'n =',
+  ' ',
+  "XPATH '//a[@n = 1]'",
+  "NOT XPATH '/['",
+);
 
 export const PROPERTIES = oneOf<[string, string][]>(
   ['n', '1'],

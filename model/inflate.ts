@@ -1,6 +1,6 @@
 import { inflateSync } from 'node:zlib';
-import { MalformedError, messageOf } from '../model/errors.js';
-import { asBuffer } from '../model/mutf8.js';
+import { MalformedError, messageOf } from './errors.js';
+import { asBuffer } from './mutf8.js';
 
 // Bodies as the Java client compresses them. Both throw a MalformedError.
 
