@@ -3,3 +3,8 @@ export function formatAddress(host: string | undefined, port: number | undefined
   const lacksBrackets = host !== undefined && host.includes(':') && !host.startsWith('[');
   return lacksBrackets ? `[${host}]:${port}` : `${host}:${port}`;
 }
+
+/** The host of what `formatAddress` has made, without brackets. */
+export function hostOf(address: string): string {
+  return address.replace(/^\[|\]?:\d+$/g, '');
+}

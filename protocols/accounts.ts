@@ -1,3 +1,5 @@
+import { quote } from '../model/errors.js';
+import type { LoginThrottle } from '../model/login-throttle.js';
 import { digestPassword, isPasswordOf } from '../model/passwords.js';
 import type { Account, Authentication, Principal } from '../model/security-settings.js';
 
@@ -7,8 +9,16 @@ export interface Credentials {
   readonly password: string | null;
 }
 
-/** Where the broker asks no proof and the client gives no name, there is no principal. */
-export type Admission = { readonly principal?: Principal };
+/** What a client got in by, so that it can be judged again after a reload. */
+export interface Login {
+  /** Where the broker asks no proof and the client gives no name, there is none. */
+  readonly principal?: Principal;
+  /** Null where it proved no password. */
+  readonly passwordDigest: string | null;
+}
+
+/** The ways in which the client's credentials can be read, from the most literal to the most decoded. */
+export type Readings = readonly [Credentials, ...Credentials[]];
 
 /** An unknown user's password is compared with this, so that the time taken does not tell which users exist. */
 const STAND_IN_DIGEST = digestPassword('');
@@ -19,7 +29,11 @@ export class Accounts {
   private byName: ReadonlyMap<string, Account> | null = null;
   private anonymous: Principal | null = null;
 
-  constructor(authentication: Authentication | null) {
+  /** Without a throttle no login is delayed, which suits only a broker that has no ports. */
+  constructor(
+    authentication: Authentication | null,
+    private readonly throttle: LoginThrottle | null = null,
+  ) {
     this.replace(authentication);
   }
 
@@ -28,19 +42,56 @@ export class Accounts {
     return this.byName === null || this.anonymous !== null;
   }
 
-  /** Clients that have logged in stay who they are. */
   replace(authentication: Authentication | null): void {
     this.byName = authentication && new Map(authentication.users.map((user) => [user.userName, user]));
     this.anonymous = authentication?.anonymous ?? null;
   }
 
   /** Null if the client is refused. */
-  admit({ userName, password }: Credentials): Admission | null {
-    if (this.byName === null) return userName === null ? {} : { principal: { userName, groups: [] } };
-    if (userName === null && password === null) return this.anonymous && { principal: this.anonymous };
+  admit(readings: Readings): Login | null {
+    return readings.map((credentials) => this.check(credentials)).find((login) => login !== null) ?? null;
+  }
+
+  /** Counts an attempt, and gives the milliseconds until its client may hear the outcome. Null turns it away unheard. */
+  delayOf(readings: Readings, address: string): number | null {
+    if (this.throttle === null) return 0;
+    const login = this.admit(readings);
+    if (login?.passwordDigest === null) return 0;
+    // Decoded, so that the many ways to escape one name count as one.
+    const { userName } = readings.at(-1) ?? readings[0];
+    return this.throttle.delayOf({ address, userName, password: readings[0].password, isRight: login !== null });
+  }
+
+  /** Why an earlier login no longer stands, or null if it does. A group that has been gained waits for the next. */
+  objectionTo({ principal, passwordDigest }: Login): string | null {
+    if (this.byName === null) return null;
+    const userName = principal?.userName;
+    const user = quote(userName ?? '');
+    let now: Principal;
+    if (passwordDigest === null) {
+      if (this.anonymous === null || this.anonymous.userName !== userName) return 'The client now has to log in';
+      now = this.anonymous;
+    } else {
+      const account = this.byName.get(userName ?? '');
+      if (account === undefined) return `The user ${user} has been removed`;
+      if (account.passwordDigest !== passwordDigest) return `The password of the user ${user} has changed`;
+      now = account;
+    }
+    const lost = principal?.groups.find((group) => !now.groups.includes(group));
+    return lost === undefined ? null : `The user ${user} is no longer in the group ${quote(lost)}`;
+  }
+
+  private check({ userName, password }: Credentials): Login | null {
+    if (this.byName === null) {
+      return { ...(userName !== null && { principal: { userName, groups: [] } }), passwordDigest: null };
+    }
+    if (userName === null && password === null) {
+      return this.anonymous && { principal: this.anonymous, passwordDigest: null };
+    }
     const account = userName === null ? undefined : this.byName.get(userName);
     const matches = isPasswordOf(account?.passwordDigest ?? STAND_IN_DIGEST, password ?? '');
     if (!matches || account === undefined || password === null) return null;
-    return { principal: { userName: account.userName, groups: account.groups } };
+    const { passwordDigest, ...principal } = account;
+    return { principal, passwordDigest };
   }
 }

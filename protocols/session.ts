@@ -1,12 +1,16 @@
 import type { ClientConnection, ClientLink, CommandOf } from '../actors/client.js';
 import { MalformedError, quote, type Failure } from '../model/errors.js';
+import { hostOf } from '../model/host-and-port.js';
+import { TOO_MANY_FAILURES } from '../model/login-throttle.js';
 import type { Endpoint } from '../model/settings.js';
-import type { Credentials } from './accounts.js';
+import type { Login, Readings } from './accounts.js';
 import type { SessionHost, Transport } from './transport.js';
 
 /** The largest frame that a client may send before it has logged in. */
 export const MAX_ANONYMOUS_FRAME_BYTES = 64 * 1024;
 const MAX_ECHOED_NAME_CHARACTERS = 200;
+/** Keeps a client that is turned away from coming straight back. */
+const TURN_AWAY_DELAY_MS = 1000;
 
 /** What all protocols share: the life of one client's byte stream, tied to that of its connection actor. */
 export abstract class Session implements ClientLink {
@@ -14,6 +18,12 @@ export abstract class Session implements ClientLink {
   protected readonly connection: ClientConnection;
   /** Nothing more that the client sends is acted on. */
   protected hasEnded = false;
+  protected abstract readonly decoder: { push(chunk: Buffer): void };
+  private login: Login | null = null;
+  /** While a login is delayed, what the client sent after it stays undecoded. */
+  private isLoginDelayed = false;
+  private hasInputEnded = false;
+  private actorWantsInput = true;
 
   constructor(
     protected readonly transport: Transport,
@@ -26,8 +36,8 @@ export abstract class Session implements ClientLink {
     );
   }
 
-  /** Decodes and acts on the chunk, for as long as `hasEnded` is false. Throws MalformedError for bad input. */
-  protected abstract read(chunk: Buffer): void;
+  /** Acts on what the decoder has, for as long as `mayDecode` holds. Throws MalformedError for bad input. */
+  protected abstract read(): void;
 
   /** Tells the client why the broker hangs up. */
   protected abstract writeFarewell(reason: string): void;
@@ -38,14 +48,26 @@ export abstract class Session implements ClientLink {
     return this.transport.congested;
   }
 
+  protected get mayDecode(): boolean {
+    return !this.hasEnded && !this.isLoginDelayed;
+  }
+
   receive(chunk: Buffer): void {
     if (this.hasEnded) return;
-    try {
-      this.read(chunk);
-    } catch (error) {
-      if (!(error instanceof MalformedError)) throw error;
-      this.disconnect(error.message);
-    }
+    this.decoder.push(chunk);
+    this.decode();
+  }
+
+  /** The client will send no more, but may still be reading, as after `nc` has sent a file. */
+  inputEnded(): void {
+    this.hasInputEnded = true;
+    if (!this.isLoginDelayed) this.end(null);
+  }
+
+  /** Hangs up if the client's login would no longer give it what it has. */
+  reviewLogin(): void {
+    const objection = this.login && this.host.accounts.objectionTo(this.login);
+    if (objection) this.disconnect(objection);
   }
 
   outputDrained(): void {
@@ -53,7 +75,8 @@ export abstract class Session implements ClientLink {
   }
 
   setReading(reading: boolean): void {
-    this.transport.setReading(reading);
+    this.actorWantsInput = reading;
+    this.transport.setReading(reading && !this.isLoginDelayed);
   }
 
   disconnect(reason: string): void {
@@ -74,16 +97,45 @@ export abstract class Session implements ClientLink {
   }
 
   /**
-   * Submits `connect` if any of the `readings` of the client's credentials is good. If none is, the command gets its
-   * refusal, and nothing more that the client sends is acted on.
+   * Submits `connect` and calls `onLoggedIn` if any of the `readings` of the client's credentials is good. If none is,
+   * the command gets its refusal, and nothing more that the client sends is acted on. After failures, either is delayed.
    */
-  protected logIn(readings: readonly [Credentials, ...Credentials[]], connect: CommandOf<'connect'>): void {
+  protected logIn(readings: Readings, connect: CommandOf<'connect'>, onLoggedIn?: () => void): void {
+    const delay = this.host.accounts.delayOf(readings, hostOf(this.transport.peer));
+    if (delay === 0) return this.decideLogin(readings, connect, onLoggedIn);
+    this.isLoginDelayed = true;
+    this.transport.setReading(false);
+    this.transport.after(delay ?? TURN_AWAY_DELAY_MS, () => {
+      this.isLoginDelayed = false;
+      if (this.hasEnded) return;
+      // Not as a refused login, after which a failover client would give up.
+      if (delay === null) return this.disconnect(TOO_MANY_FAILURES);
+      this.decideLogin(readings, connect, onLoggedIn);
+      this.decode();
+      this.setReading(this.actorWantsInput);
+      if (this.hasInputEnded) this.inputEnded();
+    });
+  }
+
+  private decode(): void {
+    if (!this.mayDecode) return;
+    try {
+      this.read();
+    } catch (error) {
+      if (!(error instanceof MalformedError)) throw error;
+      this.disconnect(error.message);
+    }
+  }
+
+  private decideLogin(readings: Readings, connect: CommandOf<'connect'>, onLoggedIn?: () => void): void {
     const { peer } = this.transport;
-    for (const credentials of readings) {
-      const admission = this.host.accounts.admit(credentials);
-      if (admission === null) continue;
+    const login = this.host.accounts.admit(readings);
+    if (login !== null) {
+      const { principal } = login;
+      this.login = login;
       this.hasLoggedIn = true;
-      return this.connection.submit({ ...connect, ...admission, peer });
+      this.connection.submit({ ...connect, ...(principal && { principal }), peer });
+      return onLoggedIn?.();
     }
     this.hasEnded = true;
     const [{ userName }] = readings;

@@ -17,6 +17,8 @@ export interface Transport {
   flushNow(): void;
   setReading(reading: boolean): void;
   setNoDelay(noDelay: boolean): void;
+  /** Calls `action` after that time, unless the stream has closed. It replaces an earlier one that has yet to be called. */
+  after(milliseconds: number, action: () => void): void;
   /** Each of these two replaces whichever was set before. */
   setDeadline(milliseconds: number, onTimeout: () => void): void;
   watch(liveness: Liveness): void;

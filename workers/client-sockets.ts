@@ -79,6 +79,11 @@ export class ClientSockets implements TransportHost {
     this.writing.record(transports.length, performance.now() - started);
   }
 
+  /** After the users have changed. */
+  reviewLogins(): void {
+    for (const session of this.sessions.keys()) session.reviewLogin();
+  }
+
   /** Resolves when all that the clients had sent is finished and answered. */
   async closeAll(): Promise<void> {
     this.isClosing = true;

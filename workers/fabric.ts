@@ -1,5 +1,6 @@
 import { STORE_THREAD } from '../actors/system/address.js';
 import { invariant } from '../model/errors.js';
+import { createLoginTable } from '../model/login-throttle.js';
 import { createDoorbell } from './doorbell.js';
 import { createRing } from './ring.js';
 import { createGauges } from './usage-gauges.js';
@@ -19,6 +20,8 @@ export interface Fabric {
   readonly gauges: SharedArrayBuffer;
   /** How many clients each connector has, over all shards. */
   readonly connectionCounts: Int32Array;
+  /** The failed logins of all shards. */
+  readonly loginTable: SharedArrayBuffer;
 }
 
 export function createFabric(shardCount: number, connectorCount: number): Fabric {
@@ -31,6 +34,7 @@ export function createFabric(shardCount: number, connectorCount: number): Fabric
     rings: new Map(pairs.map((pair) => [pair, createRing(ringBytes)])),
     gauges: createGauges(),
     connectionCounts: new Int32Array(new SharedArrayBuffer(connectorCount * Int32Array.BYTES_PER_ELEMENT)),
+    loginTable: createLoginTable(),
   };
 }
 

@@ -32,6 +32,7 @@ export class SocketTransport implements Transport {
   readonly output = new ByteWriter();
   protected readonly liveness: LivenessMonitor;
   private writeDeadline: Timer | null = null;
+  private timer: Timer | null = null;
   private session: Session | null = null;
   private isFlushDue = false;
   private owesDrain = false;
@@ -61,14 +62,14 @@ export class SocketTransport implements Transport {
       liveness.hasRead = true;
       receive(chunk);
     });
-    // The client may still be reading, as after `nc` has sent a file.
-    socket.on('end', () => session.end(null));
+    socket.on('end', () => session.inputEnded());
     // A TLS socket stays open after a damaged record.
     socket.on('error', () => socket.destroy());
     socket.on('close', () => {
       this.isClosed = true;
       liveness.stop();
       this.writeDeadline?.cancel();
+      this.timer?.cancel();
       session.end(null, onEnded);
     });
     socket.resume();
@@ -106,6 +107,11 @@ export class SocketTransport implements Transport {
 
   setNoDelay(noDelay: boolean): void {
     if (this.socket instanceof Socket) this.socket.setNoDelay(noDelay);
+  }
+
+  after(milliseconds: number, action: () => void): void {
+    this.timer?.cancel();
+    if (!this.isClosed) this.timer = this.host.clock.after(milliseconds, action);
   }
 
   setDeadline(milliseconds: number, onTimeout: () => void): void {

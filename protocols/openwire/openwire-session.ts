@@ -20,7 +20,7 @@ export const MAX_COMMANDS_BEFORE_LOGIN = 16;
 
 /** Speaks OpenWire with one client. */
 export class OpenWireSession extends Session {
-  private readonly decoder: FrameDecoder;
+  protected readonly decoder: FrameDecoder;
   private readonly wire: Wire;
   private translator: Translator | null = null;
   private liveness: Liveness | null = null;
@@ -40,10 +40,9 @@ export class OpenWireSession extends Session {
     this.wire.connectionError(exceptionOf(failure));
   }
 
-  protected read(chunk: Buffer): void {
+  protected read(): void {
     const now = this.host.now();
-    this.decoder.push(chunk);
-    while (!this.hasEnded) {
+    while (this.mayDecode) {
       const command = this.decoder.next();
       if (command === undefined) return;
       if (command?.kind === 'WireFormatInfo') this.handshake(command);
@@ -127,18 +126,14 @@ export class OpenWireSession extends Session {
       if (failure) this.endAfterRefusal();
     };
     const { userName, password, faultTolerant: failsOver } = info;
-    this.logIn([{ userName, password }], {
-      kind: 'connect',
-      protocol: 'openwire',
-      clientId,
-      connectionId,
-      reconnect,
-      failsOver,
-      respond,
-    });
-    if (!this.hasLoggedIn) return;
-    this.decoder.maxFrameBytes = this.connector.maxFrameSize;
-    if (this.liveness && !this.hasEnded) this.transport.watch(this.liveness);
+    this.logIn(
+      [{ userName, password }],
+      { kind: 'connect', protocol: 'openwire', clientId, connectionId, reconnect, failsOver, respond },
+      () => {
+        this.decoder.maxFrameBytes = this.connector.maxFrameSize;
+        if (this.liveness && !this.hasEnded) this.transport.watch(this.liveness);
+      },
+    );
   }
 
   /** Hanging up at once would race with the answer in the client, whose user might see only a broken socket. */

@@ -22,7 +22,7 @@ interface Conversation {
 
 /** Speaks STOMP 1.0, 1.1 and 1.2 with one client. As with ActiveMQ, a frame that is refused leaves the connection open. */
 export class StompSession extends Session {
-  private readonly decoder = new FrameDecoder({
+  protected readonly decoder = new FrameDecoder({
     frameBytes: MAX_ANONYMOUS_FRAME_BYTES,
     bodyBytes: MAX_ANONYMOUS_FRAME_BYTES,
   });
@@ -41,10 +41,9 @@ export class StompSession extends Session {
     this.writeError(reason, undefined);
   }
 
-  protected read(chunk: Buffer): void {
+  protected read(): void {
     const now = this.host.now();
-    this.decoder.push(chunk);
-    for (let frame = this.decoder.next(); frame; frame = this.hasEnded ? undefined : this.decoder.next()) {
+    for (let frame = this.decoder.next(); frame; frame = this.mayDecode ? this.decoder.next() : undefined) {
       if (this.conversation === null) this.connect(frame);
       else this.handle(frame, this.conversation, now);
     }

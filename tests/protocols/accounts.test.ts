@@ -3,18 +3,49 @@ import { test } from 'node:test';
 import { digestPassword } from '../../model/passwords.js';
 import { Accounts } from '../../protocols/accounts.js';
 
-test('a login gives the principal, and nothing of the password', () => {
-  const anonymous = { userName: 'guest', groups: ['guests'] };
-  const ann = { userName: 'ann', groups: ['staff'] };
-  const accounts = new Accounts({ anonymous, users: [{ ...ann, passwordDigest: digestPassword('') }] });
-  assert.deepEqual(accounts.admit({ userName: 'ann', password: '' }), { principal: ann });
-  assert.deepEqual(accounts.admit({ userName: null, password: null }), { principal: anonymous });
-  assert.equal(accounts.admit({ userName: 'ann', password: null }), null);
-  assert.equal(accounts.admit({ userName: 'guest', password: '' }), null);
+const guest = { userName: 'guest', groups: ['guests'] };
+const user = (userName: string, password: string, ...groups: string[]) => ({
+  userName,
+  groups,
+  passwordDigest: digestPassword(password),
+});
+const admit = (accounts: Accounts, userName: string | null, password: string | null) =>
+  accounts.admit([{ userName, password }]);
+
+test('a login gives a principal that has nothing of the password', () => {
+  const accounts = new Accounts({ anonymous: guest, users: [user('ann', '', 'staff')] });
+  assert.deepEqual(admit(accounts, 'ann', '')?.principal, { userName: 'ann', groups: ['staff'] });
+  assert.deepEqual(admit(accounts, null, null)?.principal, guest);
+  assert.equal(admit(accounts, 'ann', null), null);
+  assert.equal(admit(accounts, 'guest', ''), null);
 });
 
 test('where no proof is asked, a client is who it says, in no group', () => {
   const accounts = new Accounts(null);
-  assert.deepEqual(accounts.admit({ userName: 'ann', password: null }), { principal: { userName: 'ann', groups: [] } });
-  assert.deepEqual(accounts.admit({ userName: null, password: 'x' }), {});
+  assert.deepEqual(admit(accounts, 'ann', null)?.principal, { userName: 'ann', groups: [] });
+  assert.deepEqual(admit(accounts, null, 'x'), { passwordDigest: null });
+});
+
+test('a login stands while its user, password and groups do', () => {
+  const accounts = new Accounts(null);
+  const unproved = admit(accounts, 'ann', 'secret') ?? assert.fail();
+  assert.equal(accounts.objectionTo(unproved), null);
+  accounts.replace({ anonymous: guest, users: [user('ann', 'secret', 'a', 'b')] });
+  assert.match(accounts.objectionTo(unproved) ?? '', /has to log in/);
+
+  const logins = [admit(accounts, 'ann', 'secret'), admit(accounts, null, null)];
+  const objectionsAfter = (anonymous: typeof guest | null, ...users: ReturnType<typeof user>[]) => {
+    accounts.replace({ anonymous, users });
+    return logins.map((login) => accounts.objectionTo(login ?? assert.fail()));
+  };
+  assert.deepEqual(objectionsAfter(guest, user('ann', 'secret', 'c', 'b', 'a')), [null, null]);
+  assert.deepEqual(objectionsAfter(null, user('guest', '', 'guests')), [
+    'The user "ann" has been removed',
+    'The client now has to log in',
+  ]);
+  assert.deepEqual(objectionsAfter({ ...guest, groups: [] }, user('ann', 'secret', 'a')), [
+    'The user "ann" is no longer in the group "b"',
+    'The user "guest" is no longer in the group "guests"',
+  ]);
+  assert.match(objectionsAfter(guest, user('ann', 'new', 'a', 'b'))[0] ?? '', /password .* has changed/);
 });

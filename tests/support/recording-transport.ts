@@ -47,6 +47,10 @@ export class RecordingTransport implements Transport {
     this.isClosed = true;
   }
 
+  after() {
+    assert.fail('no login is delayed without a throttle');
+  }
+
   setReading() {}
   setNoDelay() {}
 }
