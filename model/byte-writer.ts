@@ -1,6 +1,16 @@
 const INITIAL_BYTES = 8 * 1024;
 const NOTHING = Buffer.alloc(0);
 
+/** A shorter byte string costs less to copy than to keep track of. */
+export const MIN_REFERENCE_BYTES = 32 * 1024;
+
+/** Bytes that belong among those written, and have not been copied there. They never change. */
+export interface Reference {
+  /** The writer's `length` at their place. */
+  readonly at: number;
+  readonly bytes: Uint8Array;
+}
+
 /**
  * A growing buffer that is written at its end. Codecs call `reserve`, fill `buffer` from `end`, and advance `end`.
  * It holds no memory until the first write, so an idle connection costs none.
@@ -11,6 +21,10 @@ export class ByteWriter {
   /** Bytes before this offset were handed out by `take` and must stay as they are. */
   private start = 0;
 
+  /** Given a list, the writer's owner takes long bodies from there, so that many frames can share one. */
+  constructor(readonly references: Reference[] | null = null) {}
+
+  /** Without what is only referred to. */
   get length(): number {
     return this.end - this.start;
   }
@@ -19,7 +33,12 @@ export class ByteWriter {
   reserve(count: number): void {
     if (this.end + count <= this.buffer.length) return;
     const { length } = this;
-    const larger = Buffer.allocUnsafeSlow(Math.max(INITIAL_BYTES, length * 4, length + count + 1024));
+    this.moveTo(Buffer.allocUnsafeSlow(Math.max(INITIAL_BYTES, length * 4, length + count + 1024)));
+  }
+
+  /** For an owner that decides itself how the room grows. */
+  moveTo(larger: Buffer): void {
+    const { length } = this;
     this.buffer.copy(larger, 0, this.start, this.end);
     this.buffer = larger;
     this.start = 0;
@@ -45,6 +64,16 @@ export class ByteWriter {
     this.reserve(source.length);
     this.buffer.set(source, this.end);
     this.end += source.length;
+  }
+
+  /** For bytes that never change. */
+  body(source: Uint8Array): void {
+    if (this.wouldReferTo(source)) this.references?.push({ at: this.length, bytes: source });
+    else this.bytes(source);
+  }
+
+  wouldReferTo(source: Uint8Array): boolean {
+    return source.length >= MIN_REFERENCE_BYTES && this.references !== null;
   }
 
   utf8(text: string): void {

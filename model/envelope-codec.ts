@@ -1,4 +1,4 @@
-import { ByteWriter } from './byte-writer.js';
+import { ByteWriter, type Reference } from './byte-writer.js';
 import type { Destination } from './destination.js';
 import {
   BODY_TYPES,
@@ -19,6 +19,7 @@ import {
   writeNumber,
 } from './msgpack-fields.js';
 import { unpack } from './msgpack.js';
+import { allocateShared, frameInPlace, MIN_SHARED_BYTES } from './shared-bytes.js';
 import type { Subject } from './subject.js';
 
 /** The envelope as it crosses rings and lies in the store. New fields go at the end of either array. */
@@ -65,6 +66,7 @@ const COMPRESSED = 8;
 const FLAGS_OFFSET = 2;
 const PRIORITY_OFFSET = 3;
 const SIZE_OFFSET = 4;
+const BIN32_LENGTH_BYTES = 4;
 
 /** Envelopes are packed side by side in blocks of this size. A larger one gets a block to itself. */
 const BLOCK_BYTES = 64 * 1024;
@@ -98,11 +100,45 @@ export function peekSize(packed: Buffer): number {
 
 /** The result is a slice of a block that other results share. `size` is more than it takes, as a rule. */
 export function packEnvelope(envelope: Envelope, size: number): Buffer {
+  if (size >= MIN_SHARED_BYTES) return packShared(envelope, size);
   if (block.end + size > block.buffer.length) block.reserve(Math.max(size, BLOCK_BYTES));
   writeEnvelope(block, envelope, size);
   const packed = block.take();
   if (size > BLOCK_BYTES) block.release();
   return packed;
+}
+
+/** Around the body, where that still lies in the frame that brought it. */
+function packShared(envelope: Envelope, size: number): Buffer {
+  const { body, properties } = envelope;
+  const references: Reference[] = [];
+  const out = new ByteWriter(references);
+  writeEnvelope(out, envelope, size);
+  const fields = out.take();
+  const [first] = references;
+  const isFrameInUse = properties instanceof Uint8Array && properties.buffer === body?.buffer;
+  if (references.length === 1 && first?.bytes === body && !isFrameInUse) {
+    const framed = frameInPlace(fields.subarray(0, first.at), first.bytes, fields.subarray(first.at));
+    if (framed !== null) return framed;
+  }
+  const packed = allocateShared(references.reduce((sum, { bytes }) => sum + bytes.length, fields.length));
+  let end = 0;
+  let copied = 0;
+  for (const { at, bytes } of references) {
+    end += fields.copy(packed, end, copied, at);
+    packed.set(bytes, end);
+    end += bytes.length;
+    copied = at;
+  }
+  fields.copy(packed, end, copied);
+  return packed;
+}
+
+/** The body with its length in four bytes before it, as msgpack has it from 64 KiB on. Null for a shorter one. */
+export function peekCountedBody(packed: Buffer): Buffer | null {
+  const { body } = unpackEnvelope(packed);
+  if (body === null || body.length <= 0xffff) return null;
+  return Buffer.from(body.buffer, body.byteOffset - BIN32_LENGTH_BYTES, BIN32_LENGTH_BYTES + body.length);
 }
 
 export function writeEnvelope(out: ByteWriter, envelope: Envelope, size: number): void {

@@ -14,6 +14,7 @@ import {
 import { NO_HEADERS, type Envelope } from './envelope.js';
 import { invariant } from './errors.js';
 import { decodeProperties, type Properties } from './properties.js';
+import { isShared } from './shared-bytes.js';
 
 /** What ActiveMQ charges for a message besides its properties and body. */
 export const MESSAGE_OVERHEAD_BYTES = 1024;
@@ -95,7 +96,8 @@ export class Message {
   /** Readies it for a long stay: only the packed form is kept, copied out of any larger block that it would pin. */
   compact(): void {
     const { packed } = this;
-    if (packed.buffer.byteLength > Math.max(Buffer.poolSize, packed.length * 2)) this.bytes = Buffer.from(packed);
+    const pinsMore = packed.buffer.byteLength > Math.max(Buffer.poolSize, packed.length * 2);
+    if (pinsMore && !isShared(packed)) this.bytes = Buffer.from(packed);
     this.unpacked = null;
     this.decodedProperties = null;
   }

@@ -55,7 +55,7 @@ export function writeName(out: ByteWriter, name: string): void {
 export function writeBytes(out: ByteWriter, bytes: Uint8Array | null): void {
   if (bytes === null) return out.byte(NIL);
   writeUnsigned(out, BIN8, bytes.length);
-  out.bytes(bytes);
+  out.body(bytes);
 }
 
 export function writeAnything(out: ByteWriter, value: unknown): void {

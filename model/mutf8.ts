@@ -86,7 +86,7 @@ function allocateJavaText(count: number): Buffer {
 }
 
 /** The two forms differ only in NUL and in characters beyond U+FFFF. */
-function isSameInBothForms(bytes: Uint8Array): boolean {
+export function isSameInBothForms(bytes: Uint8Array): boolean {
   if (bytes.includes(0)) return false;
   return isAscii(bytes) || (isUtf8(bytes) && !FOUR_BYTE_LEADS.some((lead) => bytes.includes(lead)));
 }

@@ -47,8 +47,9 @@ export class StandingCredit implements CreditScheme {
     if (this.isDraining) return null;
     const { lastTag, bytes } = this.granted;
     const roomChanged = feed.lastTag + this.consumer.window.room !== lastTag;
-    const allowanceIsLow = bytes - feed.flushedBytes <= this.consumer.allowance / 2;
-    return roomChanged || allowanceIsLow ? this.opening(feed) : null;
+    const { allowance } = this.consumer;
+    const left = bytes - feed.flushedBytes;
+    return roomChanged || left <= allowance / 2 || left > 2 * allowance ? this.opening(feed) : null;
   }
 
   reportedMessages(): void {}

@@ -6,11 +6,20 @@ import type { Clock } from './context.js';
 const LOOSE_MESSAGES = 8192;
 const LOOSE_MS = 1000;
 
+/** What the sockets hold. Some of their output is charged like messages; the rest holds no producer back. */
+export interface FrameUsage {
+  /** The whole broker's. */
+  readonly unchargedBytes: number;
+  /** This shard's clients have so much unread that each is to be sent less at a time. */
+  readonly isOutputScarce: boolean;
+}
+
 /** Counts the messages that one shard holds, each once however many hold it, in all and for each destination. */
 export class MemoryUsage {
   /** This shard's share, and that of the others as of this turn. */
   bytes = 0;
   bytesElsewhere = 0;
+  frames: FrameUsage = { unchargedBytes: 0, isOutputScarce: false };
   /** For messages that are on their way to a destination, or belong to none. */
   readonly general: MemoryAccount = { bytes: 0, onChange: null };
   private readonly accounts = new Map<Address, MemoryAccount>();
@@ -27,6 +36,11 @@ export class MemoryUsage {
   /** The whole broker's. */
   get total(): number {
     return this.bytes + this.bytesElsewhere;
+  }
+
+  /** The same with all that is in frames, as operators see it. */
+  get used(): number {
+    return this.total + this.frames.unchargedBytes;
   }
 
   /** What this shard holds of one destination's messages. */

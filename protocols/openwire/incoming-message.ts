@@ -3,6 +3,7 @@ import { clampPriority, NO_HEADERS, type BodyType, type OptionalHeaders } from '
 import { RefusedError } from '../../model/errors.js';
 import { IMPORT_FORMAT_ID } from '../../model/import.js';
 import { Message } from '../../model/message.js';
+import { isShared, MIN_SHARED_BYTES } from '../../model/shared-bytes.js';
 import type { MessageId, OpenWireMessage } from './codec/commands.js';
 import { carriedDestinationOf, checkId, checkLength, type ProducerNames } from './names.js';
 
@@ -34,12 +35,18 @@ export function incomingMessageOf(
     timestamp: wire.timestamp,
     expiration: wire.expiration,
     brokerInTime: now,
-    properties: wire.properties,
+    properties: wire.properties && propertiesOf(wire.properties, wire.content),
     bodyType: BODY_TYPES[wire.kind],
     compressed: wire.compressed,
     body: wire.content,
     headers: hasOptionalHeaders(wire, messageId) ? optionalHeadersOf(wire, messageId) : NO_HEADERS,
   });
+}
+
+/** A large body is packed where it lies, over the rest of its frame. */
+function propertiesOf(properties: Uint8Array, content: Uint8Array | null): Uint8Array {
+  const isInTheWay = content !== null && content.length >= MIN_SHARED_BYTES && isShared(properties);
+  return isInTheWay ? Buffer.from(properties) : properties;
 }
 
 export function isImported({ transactionId }: OpenWireMessage): boolean {

@@ -1,8 +1,12 @@
-import { unpackEnvelope } from '../../model/envelope-codec.js';
+import { MIN_REFERENCE_BYTES } from '../../model/byte-writer.js';
+import { peekCountedBody, unpackEnvelope } from '../../model/envelope-codec.js';
 import type { BodyType, Envelope } from '../../model/envelope.js';
-import { utf8ToJavaText } from '../../model/mutf8.js';
+import type { Message } from '../../model/message.js';
+import { isSameInBothForms, utf8ToJavaText } from '../../model/mutf8.js';
 import { marshalProperties } from '../../model/properties.js';
+import { MIN_SHARED_BYTES } from '../../model/shared-bytes.js';
 import type { Subject } from '../../model/subject.js';
+import { ConversionCache, type Converted } from '../conversion-cache.js';
 import type { BlobMessage, DataStructure, OpenWireMessage } from './codec/commands.js';
 import { wireDestinationOf, wireProducerIdOf } from './names.js';
 import { commandAbout } from './subjects.js';
@@ -27,6 +31,20 @@ export interface Dispatch {
   readonly startsGroup: boolean;
   readonly now: number;
   readonly version: number;
+}
+
+const largeTexts = new ConversionCache<Converted>();
+
+/** The message's envelope, with a large body already in OpenWire's form, which all its subscribers then share. */
+export function outgoingEnvelopeOf(message: Message): Envelope {
+  const { envelope } = message;
+  const { body } = envelope;
+  if (envelope.bodyType !== 'utf8' || body === null || body.length < MIN_REFERENCE_BYTES) return envelope;
+  const { bytes } = largeTexts.get(message, 0, () => {
+    const needsNoCopy = body.length >= MIN_SHARED_BYTES && isSameInBothForms(body);
+    return { bytes: (needsNoCopy ? peekCountedBody(message.packed) : null) ?? utf8ToJavaText(body) };
+  });
+  return { ...envelope, bodyType: 'text', body: bytes };
 }
 
 export function outgoingMessageOf(envelope: Envelope, dispatch: Dispatch): OpenWireMessage {

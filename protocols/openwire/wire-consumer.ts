@@ -3,7 +3,7 @@ import { isQueue } from '../../model/destination.js';
 import type { Message } from '../../model/message.js';
 import type { ConsumerId, ConsumerInfo, OpenWireDestination, OpenWireMessage } from './codec/commands.js';
 import { checkName, destinationsOf } from './names.js';
-import { outgoingMessageOf } from './outgoing-message.js';
+import { outgoingEnvelopeOf, outgoingMessageOf } from './outgoing-message.js';
 import type { Wire } from './wire.js';
 
 /** One OpenWire consumer's way to its client. */
@@ -41,7 +41,7 @@ export class WireConsumer implements ConsumerLink {
 
   deliver(message: Message, number: number, redeliveries: number, startsGroup: boolean): void {
     const { version, host } = this.wire;
-    const outgoing = outgoingMessageOf(message.envelope, {
+    const outgoing = outgoingMessageOf(outgoingEnvelopeOf(message), {
       number,
       redeliveries,
       startsGroup,

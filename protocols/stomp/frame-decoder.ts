@@ -1,5 +1,6 @@
 import { ByteWriter } from '../../model/byte-writer.js';
 import { MalformedError, quote } from '../../model/errors.js';
+import { sharedRoomForFrame } from '../../model/shared-bytes.js';
 import { unescape } from './escapes.js';
 import {
   CLIENT_COMMANDS,
@@ -54,6 +55,11 @@ export class FrameDecoder {
   private contentLength: number | null | undefined;
 
   constructor(private limits: FrameLimits) {}
+
+  /** What it holds of a frame that has yet to end. */
+  get unfinishedBytes(): number {
+    return this.gathered.length;
+  }
 
   /** Takes effect from the next frame. */
   configure(version: StompVersion, limits: FrameLimits): void {
@@ -210,7 +216,7 @@ export class FrameDecoder {
   }
 
   private gatherRest(): undefined {
-    if (this.offset < this.chunk.length) this.gathered.bytes(this.chunk.subarray(this.offset));
+    if (this.offset < this.chunk.length) this.gatherBody(this.chunk.subarray(this.offset));
     return undefined;
   }
 
@@ -218,8 +224,17 @@ export class FrameDecoder {
     const rest = end === this.offset ? NO_BODY : this.chunk.subarray(this.offset, end);
     this.offset = end + 1;
     if (this.gathered.length === 0) return rest;
-    this.gathered.bytes(rest);
+    this.gatherBody(rest);
     return this.takeGathered();
+  }
+
+  private gatherBody(bytes: Buffer): void {
+    const { gathered, contentLength, limits } = this;
+    if (gathered.end + bytes.length > gathered.buffer.length) {
+      const maxBytes = contentLength ?? Math.min(limits.bodyBytes, limits.frameBytes);
+      gathered.moveTo(sharedRoomForFrame(gathered.length + bytes.length, maxBytes, contentLength !== null));
+    }
+    gathered.bytes(bytes);
   }
 
   private takeGathered(): Buffer {

@@ -1,7 +1,8 @@
-import type { ByteWriter } from '../../model/byte-writer.js';
+import { MIN_REFERENCE_BYTES, type ByteWriter } from '../../model/byte-writer.js';
 import type { Destination } from '../../model/destination.js';
 import { messageIdOf, NO_HEADERS, type Envelope, type Long } from '../../model/envelope.js';
 import type { Message } from '../../model/message.js';
+import { ConversionCache } from '../conversion-cache.js';
 import type { DestinationNames } from './destination-names.js';
 import { escapeValue } from './escapes.js';
 import { FRAME_END, headerLine } from './frame-writer.js';
@@ -27,6 +28,8 @@ const RESERVED_NAMES = new Set([
 
 /** OpenWire bounds properties only by the frame, and escaping tens of megabytes of text aborts the process. */
 export const MAX_SHOWN_PROPERTY_BYTES = 4 * 1024 * 1024;
+
+const largeBodies = new ConversionCache<OutgoingBody>();
 
 export interface MessageFormat {
   readonly version: StompVersion;
@@ -55,7 +58,10 @@ export class OutgoingMessages {
   write(out: ByteWriter, message: Message, dispatch: number, redeliveries: number): void {
     const { envelope } = message;
     const { ackPrefix, maxInflatedBytes } = this.format;
-    const body = outgoingBodyOf(envelope, maxInflatedBytes);
+    const body =
+      message.size < MIN_REFERENCE_BYTES && !envelope.compressed
+        ? outgoingBodyOf(envelope, maxInflatedBytes)
+        : largeBodyOf(message, maxInflatedBytes);
     if (envelope.headers.foreignId === null) {
       out.bytes(this.openingFor(envelope));
       writeInteger(out, envelope.sequence);
@@ -74,7 +80,7 @@ export class OutgoingMessages {
       redeliveries === 0 && envelope.headers === NO_HEADERS && envelope.properties === null && body.note === null;
     if (isPlain) writeAscii(out, '\n\n');
     else out.utf8(`\n${this.furtherLines(message, redeliveries, body)}\n`);
-    out.bytes(body.bytes);
+    out.body(body.bytes);
     writeAscii(out, FRAME_END);
   }
 
@@ -132,6 +138,10 @@ export class OutgoingMessages {
     }
     return lines;
   }
+}
+
+function largeBodyOf(message: Message, maxInflatedBytes: number): OutgoingBody {
+  return largeBodies.get(message, maxInflatedBytes, () => outgoingBodyOf(message.envelope, maxInflatedBytes));
 }
 
 // These few bytes cost less to write by hand than through a call into Node.

@@ -1,4 +1,5 @@
 import type { RootDatabase } from 'lmdb';
+import { copyOf } from '../../model/shared-bytes.js';
 import { isAfter, KEY_BYTES, readKey, writeKey, type Key, type KeyRange } from '../records/keys.js';
 import { CHECKSUM_BYTES, damaged, Records, seal, unseal } from '../records/records.js';
 
@@ -30,7 +31,7 @@ export class LmdbRecords extends Records {
   requireBytes(key: Key): Buffer {
     const payload = this.borrow(key);
     if (payload === undefined) throw damaged(key, 'is missing');
-    return Buffer.from(payload);
+    return copyOf(payload);
   }
 
   putBytes(key: Key, payload: Uint8Array): void {

@@ -1,3 +1,5 @@
+import { asBuffer } from '../../model/mutf8.js';
+import { isShared } from '../../model/shared-bytes.js';
 import { Kind, type Key, type KeyRange } from '../records/keys.js';
 import { damaged, Records } from '../records/records.js';
 import { amended, type Change, type ChangeSet } from './change-set.js';
@@ -71,7 +73,7 @@ export class RecentRecords extends Records {
   }
 
   putBytes(key: Key, payload: Uint8Array): void {
-    this.add({ key, payload: Buffer.from(payload) });
+    this.add({ key, payload: isShared(payload) ? asBuffer(payload) : Buffer.from(payload) });
   }
 
   remove(key: Key): void {

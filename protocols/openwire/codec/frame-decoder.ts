@@ -1,4 +1,5 @@
 import { MalformedError } from '../../../model/errors.js';
+import { roomForFrame } from '../../../model/shared-bytes.js';
 import type { Command, DataStructure } from './commands.js';
 import { SIZE_BYTES } from './fields.js';
 import { FrameReader, intAt } from './frame-reader.js';
@@ -32,7 +33,15 @@ export class FrameDecoder {
   private gatheredBytes = 0;
 
   /** `maxFrameBytes` does not count the size prefix. Only its owner changes it, such as after a login. */
-  constructor(public maxFrameBytes: number) {}
+  constructor(
+    public maxFrameBytes: number,
+    private readonly allocate: (arrivedBytes: number, maxBytes: number, isExact: boolean) => Buffer = roomForFrame,
+  ) {}
+
+  /** What it holds of a frame that has yet to end. */
+  get unfinishedBytes(): number {
+    return this.gatheredBytes;
+  }
 
   /** Takes the agreed settings. After the peer's WireFormatInfo, nothing more is decoded until this is called. */
   configure(settings: Encoding): void {
@@ -116,7 +125,7 @@ export class FrameDecoder {
     const count = Math.min(length - this.gatheredBytes, chunk.bytes.length - this.offset);
     const total = this.gatheredBytes + count;
     if (total > this.gathered.length) {
-      const larger = Buffer.allocUnsafe(Math.min(total * 4, this.scanner === null ? length : this.limit));
+      const larger = this.allocate(total, this.scanner === null ? length : this.limit, this.scanner === null);
       this.gathered.copy(larger, 0, 0, this.gatheredBytes);
       this.gathered = larger;
     }

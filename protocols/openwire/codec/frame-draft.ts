@@ -1,4 +1,4 @@
-import { ByteWriter } from '../../../model/byte-writer.js';
+import { ByteWriter, type Reference } from '../../../model/byte-writer.js';
 import { MalformedError } from '../../../model/errors.js';
 import { writeMutf8 } from '../../../model/mutf8.js';
 import { BIT_BLOCK_SIZE_IN_BYTE, BIT_BLOCK_SIZE_IN_SHORT, SIZE_BYTES } from './fields.js';
@@ -18,6 +18,9 @@ export class FrameDraft {
   private end = 0;
   private readonly bitBlock = new Uint8Array(MAX_SHORT);
   private bitCount = 0;
+  /** Their places are counted from the first field. */
+  private readonly references: Reference[] = [];
+  private referredBytes = 0;
   /** By type code. */
   private readonly lastHeadBytes = new Uint16Array(256);
 
@@ -69,7 +72,12 @@ export class FrameDraft {
   }
 
   bytes(bytes: Uint8Array): void {
-    checkSize(this.offset + bytes.length);
+    checkSize(this.offset + this.referredBytes + bytes.length);
+    if (this.out.wouldReferTo(bytes)) {
+      this.references.push({ at: this.offset, bytes });
+      this.referredBytes += bytes.length;
+      return;
+    }
     const at = this.claim(bytes.length);
     this.buffer.set(bytes, at);
   }
@@ -79,7 +87,7 @@ export class FrameDraft {
     if (blockBytes > MAX_SHORT) throw new MalformedError(`The bit block is longer than ${MAX_SHORT} bytes`);
     const prefixBytes = hasSizePrefix ? SIZE_BYTES : 0;
     const headBytes = prefixBytes + 1 + (hasBitBlock ? widthOfSize(blockBytes) + blockBytes : 0);
-    const size = checkSize(headBytes - prefixBytes + this.offset);
+    const size = checkSize(headBytes - prefixBytes + this.offset + this.referredBytes);
     if (this.out.end + headBytes !== this.fieldsAt) this.moveFields(headBytes);
     this.lastHeadBytes[code] = headBytes;
 
@@ -90,10 +98,14 @@ export class FrameDraft {
       const blockAt = setSize(buffer, out.end + prefixBytes + 1, blockBytes);
       for (let index = 0; index < blockBytes; index++) buffer[blockAt + index] = bitBlock[index] ?? 0;
     }
+    if (this.referredBytes > 0) {
+      for (const { at, bytes } of this.references) out.references?.push({ at: out.length + headBytes + at, bytes });
+    }
     out.end = this.end;
   }
 
   clear(): void {
+    if (this.referredBytes > 0) this.references.length = this.referredBytes = 0;
     // A loop, as these are a few bytes.
     for (let index = 0; index * 8 < this.bitCount; index++) this.bitBlock[index] = 0;
     this.bitCount = 0;
