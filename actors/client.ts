@@ -3,6 +3,7 @@ import type { Long } from '../model/envelope.js';
 import type { Failure } from '../model/errors.js';
 import type { Message } from '../model/message.js';
 import type { Principal } from '../model/security-settings.js';
+import type { SubscriptionRecord } from '../model/store-operations.js';
 
 // The border between a wire protocol and the actors: commands go in, and the links carry everything out.
 
@@ -145,6 +146,8 @@ type CommandBody =
   | { readonly kind: 'advanceBranch'; readonly xid: string; readonly step: BranchStep; readonly wasEmpty?: () => void }
   /** `found` gets the prepared branches, before the answer. */
   | { readonly kind: 'listBranches'; readonly found: (xids: readonly string[]) => void }
+  /** `found` gets every client's durable subscriptions, before the answer. For administrators only. */
+  | { readonly kind: 'listSubscriptions'; readonly found: (records: readonly SubscriptionRecord[]) => void }
   /** Does nothing but get its answer in its turn. */
   | { readonly kind: 'sync' }
   /** Stands for a command that the protocol has refused, so that it fails in its turn, and its transaction with it. */

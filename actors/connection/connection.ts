@@ -221,6 +221,8 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
           throw new RefusedError('limit-reached', 'The client has yet to read the last list of XA branches');
         }
         return this.transactions.listBranches(command, () => (this.hasUnreadList = true));
+      case 'listSubscriptions':
+        return this.listSubscriptions(command);
       case 'refuse':
         return this.refuse(command, command.failure);
       case 'sync':
@@ -308,6 +310,20 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
       this.progress.afterAll(() => {
         if (wasConnected) this.request(REGISTRY, { kind: 'unregister', clientId, connectionId }, finish);
         else finish(null);
+      }),
+    );
+  }
+
+  private listSubscriptions(command: CommandOf<'listSubscriptions'>): void {
+    this.rights.requireAdministrator('list durable subscriptions');
+    if (this.hasUnreadList && this.link.congested) {
+      throw new RefusedError('limit-reached', 'The client has yet to read the last list that it asked for');
+    }
+    this.fence(command, (done) =>
+      this.ask(REGISTRY, { kind: 'listDurables', destination: null }, (outcome) => {
+        if (outcome.failure === null) command.found(outcome.value.map(({ record }) => record));
+        this.hasUnreadList = true;
+        done(outcome.failure);
       }),
     );
   }

@@ -7,27 +7,36 @@
 //
 // So the brokers' lists of prepared branches are all the log there is. A branch that the source lists is rolled back at
 // both, and one that only the target lists is committed. No message is ever compared with another, and no copy can be
-// consumed before its original has gone. Neither rule destroys a message, even if it is given the wrong broker.
+// consumed before its original has gone. Each branch says which of the two it is, so neither rule destroys a message,
+// even if it is given the wrong broker, or the two the other way round.
 //
 // A branch that both list could as well be committed, but for a fault of KahaDB's (seen in ActiveMQ 5.17.2). It counts
 // acknowledgements twice if they are committed after a restart, and from the next restart on hides as many messages.
 import { randomBytes } from 'node:crypto';
 import { IMPORT_FORMAT_ID } from '../../model/import.js';
 import type { XATransactionId } from '../../protocols/openwire/codec/commands.js';
+import { CommandError } from '../command.js';
 import { unlessRefused, type Peer } from './peer.js';
 
 const RANDOM_BYTES = 16;
 /** The most that XA allows. */
 const QUALIFIER_BYTES = 64;
 
-/** It names its source, since several may be imported into one target. */
-export function newXid(source: Peer): XATransactionId {
-  return {
+/** The byte that follows the random ones. The qualifier has no room for it. */
+const Role = { source: 1, target: 2 } as const;
+
+export type Branches = Readonly<Record<keyof typeof Role, XATransactionId>>;
+
+/** They name their source, since several may be imported into one target. */
+export function newBranches(source: Peer): Branches {
+  const batch = randomBytes(RANDOM_BYTES);
+  const xidOf = (role: number): XATransactionId => ({
     kind: 'XATransactionId',
     formatId: IMPORT_FORMAT_ID,
-    globalTransactionId: randomBytes(RANDOM_BYTES),
+    globalTransactionId: Buffer.concat([batch, Buffer.of(role)]),
     branchQualifier: qualifierOf(source.address),
-  };
+  });
+  return { source: xidOf(Role.source), target: xidOf(Role.target) };
 }
 
 export function isOfImport({ formatId }: XATransactionId): boolean {
@@ -35,11 +44,11 @@ export function isOfImport({ formatId }: XATransactionId): boolean {
 }
 
 /** Once both brokers have done their part of the work. Whatever fails here, `recover` puts right. */
-export async function commitBoth(source: Peer, target: Peer, xid: XATransactionId): Promise<void> {
-  await source.xa('prepare', xid);
-  await target.xa('prepare', xid);
-  await source.xa('commit', xid);
-  await target.xa('commit', xid);
+export async function commitBoth(source: Peer, target: Peer, branches: Branches): Promise<void> {
+  await source.xa('prepare', branches.source);
+  await target.xa('prepare', branches.target);
+  await source.xa('commit', branches.source);
+  await target.xa('commit', branches.target);
 }
 
 export interface Recovery {
@@ -52,9 +61,16 @@ export interface Recovery {
 /** Ends what an interrupted import has left. `formerAddress` is one at which the source used to be. */
 export async function recover(source: Peer, target: Peer, formerAddress: string = source.address): Promise<Recovery> {
   const [atSource, atTarget] = await Promise.all([branchesAt(source), branchesAt(target)]);
+  const copies = [...atSource.values()].find((xid) => roleOf(xid) === Role.target);
+  if (copies !== undefined) {
+    throw new CommandError(
+      `An import into ${source.address} was interrupted. Finish that first, with ` +
+        `--from ${String(copies.branchQualifier)} --url ${source.address}`,
+    );
+  }
   for (const [key, xid] of atSource) {
     // The target first, or a kill in between would leave a branch that looks decided. It may still be preparing one.
-    const undone = target.xa('rollback', xid);
+    const undone = target.xa('rollback', atTarget.get(key) ?? targetBranchOf(xid));
     await (atTarget.delete(key) ? undone : unlessRefused(undone));
     await source.xa('rollback', xid);
   }
@@ -63,6 +79,7 @@ export async function recover(source: Peer, target: Peer, formerAddress: string 
   const otherSources = new Set<string>();
   let hasCompleted = false;
   for (const xid of atTarget.values()) {
+    if (roleOf(xid) === Role.source) continue;
     const sourceName = String(xid.branchQualifier);
     if (ownNames.includes(sourceName)) {
       await target.xa('commit', xid);
@@ -76,7 +93,15 @@ export async function recover(source: Peer, target: Peer, formerAddress: string 
 
 async function branchesAt(peer: Peer): Promise<Map<string | undefined, XATransactionId>> {
   const xids = (await peer.prepared()).filter(isOfImport);
-  return new Map(xids.map((xid) => [xid.globalTransactionId?.toString('hex'), xid]));
+  return new Map(xids.map((xid) => [xid.globalTransactionId?.toString('hex', 0, RANDOM_BYTES), xid]));
+}
+
+function roleOf({ globalTransactionId }: XATransactionId): number | undefined {
+  return globalTransactionId?.[RANDOM_BYTES];
+}
+
+function targetBranchOf(xid: XATransactionId): XATransactionId {
+  return { ...xid, globalTransactionId: Buffer.from(xid.globalTransactionId ?? []).fill(Role.target, RANDOM_BYTES) };
 }
 
 function qualifierOf(address: string): Buffer {

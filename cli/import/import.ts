@@ -9,10 +9,11 @@ import { note, printJson, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
 import { counted } from '../display/text.js';
 import { isOfImport, recover } from './branches.js';
+import { countJobs } from './job-count.js';
 import { addressOf, Peer, unlessRefused, type Login } from './peer.js';
 import { moveQueue, type Move } from './queue-move.js';
 import { describeReport, isComplete, type QueueReport, type Report } from './report.js';
-import { countJobs, hasMessages, listDurableSubscriptions, listQueues } from './survey.js';
+import { hasMessages, listDurableSubscriptions, listQueues } from './survey.js';
 
 export interface ImportOptions extends CommonOptions {
   readonly from: string;
@@ -42,7 +43,9 @@ export async function importQueues(
     return peer;
   };
   try {
-    const run = new Import(await open(from), await open(to), wanted, signal);
+    const [source, target] = [await open(from), await open(to)];
+    checkDirection(source, target);
+    const run = new Import(source, target, wanted, signal);
     const report = await withProgress(
       () => run.progress,
       () => run.complete(from, formerAddress),
@@ -56,6 +59,13 @@ export async function importQueues(
   } finally {
     await Promise.all(peers.map((peer) => peer.close()));
   }
+}
+
+/** ActiveMQ would confirm each copy, and then drop those whose ids it takes for repeats. */
+function checkDirection(source: Peer, target: Peer): void {
+  if (target.isMillrace) return;
+  const advice = source.isMillrace ? 'Swap --from and --url.' : '--url has to name the Millrace.';
+  throw new CommandError(`${target.address} is not a Millrace, and an import goes only into one. ${advice}`);
 }
 
 class Import implements Move {
@@ -79,11 +89,16 @@ class Import implements Move {
   async complete(from: Login, formerAddress: string | undefined): Promise<Report> {
     const { source, target } = this;
     const { hasCompleted, otherSources } = await recover(source, target, formerAddress);
+    let preparedTransactions = 0;
+    let scheduledJobs: number | null = null;
     for (let pass = 1; pass <= MAX_PASSES; pass++) {
-      const before = this.moved;
+      // These come first, so that a job which fires, or a transaction which commits, is seen in one place or the other.
+      preparedTransactions = (await source.prepared()).filter((xid) => !isOfImport(xid)).length;
+      scheduledJobs = await countJobs(source).catch(() => null);
+      const before = JSON.stringify([...this.queues.values()]);
       for (const name of await this.queueNames(pass === 1))
         await this.visit({ kind: 'Queue', name }, pass === MAX_PASSES);
-      if (this.moved === before) break;
+      if (JSON.stringify([...this.queues.values()]) === before) break;
     }
     this.current = '';
     return {
@@ -92,8 +107,8 @@ class Import implements Move {
       nonPersistent: this.nonPersistent,
       resumed: hasCompleted,
       queues: [...this.queues.values()],
-      preparedTransactions: (await source.prepared()).filter((xid) => !isOfImport(xid)).length,
-      scheduledJobs: await countJobs(source).catch(() => null),
+      preparedTransactions,
+      scheduledJobs,
       durableSubscriptions: await listDurableSubscriptions(source, from).catch(() => null),
       unfinishedImports: otherSources,
     };

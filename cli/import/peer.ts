@@ -27,6 +27,7 @@ export interface Login {
 /** One of the two brokers of an import. It works below the client's API, which has no XA and gives messages new ids. */
 export class Peer {
   readonly producer: Producer;
+  readonly isMillrace: boolean;
 
   private constructor(
     readonly channel: Channel,
@@ -34,6 +35,7 @@ export class Peer {
     readonly address: string,
   ) {
     this.producer = new Producers(channel).borrow();
+    this.isMillrace = channel.link?.provider === 'Millrace';
   }
 
   static async open({ url, username, password }: Login, signal: AbortSignal): Promise<Peer> {

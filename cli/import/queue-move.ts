@@ -4,7 +4,7 @@ import { defer } from '../../client/waiting.js';
 import { AckType, messageAck } from '../../client/wire/commands.js';
 import { messageOf, quote } from '../../model/errors.js';
 import type { OpenWireMessage, Queue, XATransactionId } from '../../protocols/openwire/codec/commands.js';
-import { commitBoth, newXid } from './branches.js';
+import { commitBoth, newBranches } from './branches.js';
 import type { Peer } from './peer.js';
 import { hasMessages } from './survey.js';
 import { Tap } from './tap.js';
@@ -94,22 +94,22 @@ function batchOf(messages: readonly OpenWireMessage[], limit: number): OpenWireM
 
 async function moveBatch(move: Move, queue: Queue, tap: Tap, batch: readonly OpenWireMessage[]): Promise<Staging> {
   const { source, target } = move;
-  const xid = newXid(source);
-  await target.xa('begin', xid);
-  const staging = await stage(target, queue, batch, xid);
+  const branches = newBranches(source);
+  await target.xa('begin', branches.target);
+  const staging = await stage(target, queue, batch, branches.target);
   if (staging.problem !== null) {
-    await target.xa('rollback', xid);
+    await target.xa('rollback', branches.target);
     return staging;
   }
   const [first = null, last = null] = [batch[0]?.messageId, batch.at(-1)?.messageId];
   const ack = messageAck(tap.id, AckType.standard, { destination: queue, first, last, count: batch.length });
   await Promise.all([
-    source.xa('begin', xid),
-    source.ask({ ...ack, transactionId: xid }),
-    source.xa('end', xid),
-    target.xa('end', xid),
+    source.xa('begin', branches.source),
+    source.ask({ ...ack, transactionId: branches.source }),
+    source.xa('end', branches.source),
+    target.xa('end', branches.target),
   ]);
-  await commitBoth(source, target, xid);
+  await commitBoth(source, target, branches);
   return staging;
 }
 

@@ -26,10 +26,9 @@ export interface Report {
   readonly unfinishedImports: readonly string[];
 }
 
-/** A durable subscription does not count, since nothing shows whether it has a backlog. */
-export function isComplete({ queues, preparedTransactions, scheduledJobs, unfinishedImports }: Report): boolean {
-  const remains = preparedTransactions + (scheduledJobs ?? 0) + unfinishedImports.length;
-  return remains === 0 && queues.every(({ left }) => left === null);
+/** What the source does not show may be there, such as the backlog of a durable subscription. */
+export function isComplete(report: Report): boolean {
+  return remainsOf(report).length === 0;
 }
 
 export function describeReport(report: Report): string[] {
@@ -58,12 +57,19 @@ function remainsOf(report: Report): string[] {
     const what = counted(preparedTransactions, 'prepared XA transaction');
     lines.push(`The messages of ${what}. Let the transaction manager finish, and import again.`);
   }
-  if (scheduledJobs === null) lines.push('Scheduled jobs, if there are any: ActiveMQ would not say.');
+  if (scheduledJobs === null)
+    lines.push(
+      'Scheduled jobs, if there are any: ActiveMQ would not say. The user needs the right to write to ' +
+        'topic://ActiveMQ.Scheduler.Management, and to use temporary queues.',
+    );
   else if (scheduledJobs > 0)
     lines.push(`${counted(scheduledJobs, 'scheduled job')}. Import again once they have fired.`);
   if (durableSubscriptions === null) lines.push('Durable subscriptions, if there are any: ActiveMQ would not say.');
   for (const { clientId, name, topic } of durableSubscriptions ?? []) {
-    lines.push(`The durable subscription ${name} of ${clientId} to topic://${topic}, with any backlog that it has.`);
+    lines.push(
+      `The durable subscription ${name} of ${clientId} to topic://${topic}, with any backlog that it has. ` +
+        'Let its subscriber empty it and unsubscribe.',
+    );
   }
   for (const address of report.unfinishedImports) {
     lines.push(

@@ -1,22 +1,23 @@
 // What OpenWire lets a client find out about an ActiveMQ broker.
-import type { SendOptions } from '../../client/api/options.js';
-import { labelOf } from '../../client/options/destination.js';
 import { settingsOf } from '../../client/options/settings.js';
 import { parseUrl } from '../../client/options/url.js';
-import { Draft } from '../../client/sending/draft.js';
 import { defer, within } from '../../client/waiting.js';
-import { AckType, destinationInfo, messageAck } from '../../client/wire/commands.js';
+import { UNNUMBERED } from '../../client/wire/commands.js';
 import { Connector } from '../../client/wire/connector.js';
-import type { BrokerInfo, DataStructure, Queue } from '../../protocols/openwire/codec/commands.js';
+import type {
+  BrokerInfo,
+  ConsumerInfo,
+  DataStructure,
+  Queue,
+  SubscriptionInfo,
+} from '../../protocols/openwire/codec/commands.js';
 import { CommandError } from '../command.js';
 import type { Login, Peer } from './peer.js';
 import { Tap } from './tap.js';
 
-const ANSWER_PATIENCE_MS = 30_000;
+export const ANSWER_PATIENCE_MS = 30_000;
 const ADVISORY_QUIET_MS = 250;
 const EVERYTHING = 2 ** 30;
-const JOBS_AT_A_TIME = 500;
-const END_OF_JOBS = 'millrace-import-end';
 
 export interface DurableSubscription {
   readonly clientId: string;
@@ -52,63 +53,37 @@ async function replayOf(source: Peer, name: string): Promise<DataStructure[]> {
   return tap.messages.flatMap(({ dataStructure }) => dataStructure ?? []);
 }
 
-export async function countJobs(source: Peer): Promise<number> {
-  const { channel } = source;
-  const replies = { kind: 'TempQueue', name: `${channel.id.value}:${channel.nextSerial()}` } as const;
-  await source.ask(destinationInfo(channel.id, 'add', replies));
-  const tap = await Tap.open(source, 'consumer', replies, JOBS_AT_A_TIME);
-  const send = (destination: string, options: SendOptions): Promise<unknown> => {
-    const draft = new Draft(destination, undefined, { persistent: false, ...options }, channel.settings);
-    return source.ask(draft.finish(source.producer, Date.now(), 0));
-  };
-  const browse = { replyTo: labelOf(replies), properties: { AMQ_SCHEDULER_ACTION: 'BROWSE' } };
-  // The broker has sent all the jobs by the time it answers, so a message of our own marks their end.
-  const asked = send('topic://ActiveMQ.Scheduler.Management', browse).then(() =>
-    send(labelOf(replies), { type: END_OF_JOBS }),
+/** Rejects if the broker does not say. */
+export async function listDurableSubscriptions(source: Peer, login: Login): Promise<DurableSubscription[]> {
+  const infos = await (source.isMillrace ? subscriptionsOfMillrace(source) : subscriptionsOfActiveMq(source, login));
+  return infos.flatMap(({ clientId, subscriptionName: name, destination }) =>
+    name && destination ? [{ clientId: clientId ?? '', name, topic: destination.name }] : [],
   );
-  try {
-    const [, jobs] = await Promise.all([asked, countUntilEnd(source, tap)]);
-    return jobs;
-  } finally {
-    await tap.close();
-  }
 }
 
-async function countUntilEnd(source: Peer, tap: Tap): Promise<number> {
-  for (let count = 0; ;) {
-    await tap.fill(1, ANSWER_PATIENCE_MS);
-    const messages = tap.messages.splice(0);
-    const [first, last] = [messages[0], messages.at(-1)];
-    if (first === undefined || last === undefined) throw new CommandError('ActiveMQ does not answer');
-    count += messages.length;
-    if (last.type === END_OF_JOBS) return count - 1;
-    const range = { destination: last.destination, first: first.messageId, last: last.messageId };
-    source.channel.post(messageAck(tap.id, AckType.standard, { ...range, count: messages.length }));
-  }
+async function subscriptionsOfMillrace(source: Peer): Promise<SubscriptionInfo[]> {
+  const blank = { brokerId: null, brokerName: null, subscriptionInfos: null };
+  const response = await source.ask({ kind: 'BrokerSubscriptionInfo', ...UNNUMBERED, ...blank });
+  if (response?.kind !== 'DataArrayResponse') throw new CommandError('the broker does not list them');
+  return (response.data ?? []).filter((item) => item?.kind === 'SubscriptionInfo');
 }
 
 /** ActiveMQ lists them only for another broker that wants to keep its own in step, so that is how the question is put. */
-export async function listDurableSubscriptions(source: Peer, login: Login): Promise<DurableSubscription[]> {
+async function subscriptionsOfActiveMq(source: Peer, login: Login): Promise<ConsumerInfo[]> {
   const { clock, id } = source.channel;
   const url = parseUrl(login.url);
   const settings = settingsOf(...url.levels, { username: login.username, password: login.password });
   const connectionId = { ...id, value: `${id.value}:subscriptions` };
   const connector = new Connector(url, { ...settings, clientId: undefined }, connectionId, clock);
   const link = await connector.connect(new AbortController().signal);
-  const answer = defer<DurableSubscription[]>();
+  const answer = defer<ConsumerInfo[]>();
   link.onEnd = answer.reject;
   link.onCommand = (command) => {
     if (command.kind === 'Response' || command.kind === 'ExceptionResponse') {
       answer.reject(new CommandError('the broker does not list them'));
     }
     if (command.kind !== 'BrokerSubscriptionInfo') return;
-    answer.resolve(
-      (command.subscriptionInfos ?? []).flatMap((info) =>
-        info?.subscriptionName && info.destination
-          ? [{ clientId: info.clientId ?? '', name: info.subscriptionName, topic: info.destination.name }]
-          : [],
-      ),
-    );
+    answer.resolve((command.subscriptionInfos ?? []).filter((info) => info !== null));
   };
   link.write(subscriptionsRequest(connectionId.value));
   try {

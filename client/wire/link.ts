@@ -5,7 +5,7 @@ import { VERSION } from '../../model/version.js';
 import type { Command, OpenWireMessage, WireFormatInfo } from '../../protocols/openwire/codec/commands.js';
 import { FrameDecoder } from '../../protocols/openwire/codec/frame-decoder.js';
 import { FrameEncoder } from '../../protocols/openwire/codec/frame-encoder.js';
-import { negotiate, wireFormatInfoOf } from '../../protocols/openwire/codec/negotiation.js';
+import { negotiate, providerOf, wireFormatInfoOf } from '../../protocols/openwire/codec/negotiation.js';
 import type { WireSettings } from '../../protocols/openwire/codec/wire-settings.js';
 import type { Clock, Timer } from '../clock.js';
 import { MessageError } from '../errors.js';
@@ -32,6 +32,8 @@ export class Link {
   readonly released: Promise<void>;
   /** Why it ended, once it has. */
   failure: Error | null = null;
+  /** The broker's product, as it has named itself in the handshake. */
+  provider: string | null = null;
   onCommand: (command: Request) => void = ignore;
   onEnd: (failure: Error) => void = ignore;
 
@@ -150,6 +152,7 @@ export class Link {
 
   private agree(theirs: WireFormatInfo): void {
     this.settings = negotiate(this.address.offer, theirs);
+    this.provider = providerOf(theirs);
     this.decoder.configure(this.settings);
     this.encoder.configure(this.settings);
     if (this.settings.maxInactivityDuration > 0) this.tickLater();

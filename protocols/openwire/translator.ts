@@ -19,6 +19,7 @@ import { describeThrowable, exceptionOf } from './exceptions.js';
 import { incomingMessageOf, isImported } from './incoming-message.js';
 import { checkName, destinationsOf, ProducerNames } from './names.js';
 import { ADD_DESTINATION } from './subjects.js';
+import { subscriptionListCommandOf } from './subscription-list.js';
 import { transactionCommandOf, transactionNameOf } from './transactions.js';
 import { WireConsumer } from './wire-consumer.js';
 import type { Wire } from './wire.js';
@@ -96,6 +97,8 @@ export class Translator {
           name: checkName('A subscription name', required(command.subscriptionName, command)),
           respond,
         });
+      case 'BrokerSubscriptionInfo':
+        return this.connection.submit(subscriptionListCommandOf(command, this.wire, respond));
       case 'FlushCommand':
       case 'ControlCommand':
       case 'ConnectionError':

@@ -62,6 +62,38 @@ test('a batch in doubt is left to the source that it came from', async (t) => {
   assert.deepEqual([texts.length, new Set(texts).size], [600, 600]);
 });
 
+test('a batch in doubt survives a run with the two ends swapped', async (t) => {
+  const [source, target] = await Promise.all([start(t), start(t)]);
+  const gate = await startGate(t, source.openwirePort);
+  await fill(source.url, 'q', 600);
+  const held = gate.holdAt({ side: 'source', step: 'commit', isDone: true });
+  const first = startImport(t, gate.url, target.url);
+  await held;
+  await first.stop('SIGKILL');
+
+  const swapped = await runImport(t, target.url, gate.url);
+  assert.equal(swapped.code, 1);
+  assert.ok(swapped.stderr.includes(`Finish that first, with --from ${gate.url} --url ${target.url}`), swapped.stderr);
+  assert.equal((await runImport(t, gate.url, target.url)).code, 0);
+  const texts = (await browse(target.url, 'q')).map((message) => message.text());
+  assert.deepEqual([texts.length, new Set(texts).size], [600, 600]);
+});
+
+test('a durable subscription, or a source that does not list them, makes the import incomplete', async (t) => {
+  const [source, target] = await Promise.all([start(t, { elements: USERS }), start(t)]);
+  const importAs = async (user: string, MILLRACE_FROM_PASSWORD: string) => {
+    const { code, report } = await runImport(t, source.url, target.url, ['--from-user', user], {
+      MILLRACE_FROM_PASSWORD,
+    });
+    return [code, report.durableSubscriptions];
+  };
+  assert.deepEqual(await importAs('root', 'pässword'), [0, []]);
+  assert.deepEqual(await importAs('app', 'secret'), [2, null]);
+  await using client = await connect(source.url, { username: 'app', password: 'secret', clientId: 'shop' });
+  await (await client.consume('topic://prices', { durable: 'all' })).close();
+  assert.deepEqual(await importAs('root', 'pässword'), [2, [{ clientId: 'shop', name: 'all', topic: 'prices' }]]);
+});
+
 test('an administrator imports messages as they are, within the limits of the target', async (t) => {
   const elements = `${USERS.replace('</plugins>', '<timeStampingBrokerPlugin zeroExpirationOverride="9999"/></plugins>')}
     <destinationPolicy><policyMap><policyEntries><policyEntry queue="tight" memoryLimit="64 kb"/></policyEntries></policyMap></destinationPolicy>

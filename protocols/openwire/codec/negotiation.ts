@@ -58,6 +58,12 @@ export function negotiate(ours: WireSettings, theirs: WireFormatInfo): WireSetti
   };
 }
 
+/** The product that the other side says it is. Old clients and brokers do not say. */
+export function providerOf({ properties }: WireFormatInfo): string | null {
+  const name = (properties && decodePrimitiveMap(properties))?.get('ProviderName');
+  return name?.type === 'string' ? name.value : null;
+}
+
 /** Infinity, or Java's largest long once it has been rounded to a number, would not fit. */
 function longOf(value: number): Primitive {
   return { type: 'long', value: BigInt(Math.min(value, Number.MAX_SAFE_INTEGER)) };

@@ -165,3 +165,55 @@ test('a broker without advisories needs the names of its queues', async (t) => {
   const named = await runImport(t, source.url, target, ['orders']);
   assert.deepEqual([named.code, named.report.moved, named.report.scheduledJobs], [0, 3000, 0]);
 });
+
+test('jobs that ActiveMQ leaves out of its listing are counted, and the count leaves no job of its own', async (t) => {
+  const [source, target] = await Promise.all([
+    startActiveMq(t, { attributes: 'schedulerSupport="true"' }),
+    startMillrace(t),
+  ]);
+  const none = await runImport(t, source.url, target);
+  assert.deepEqual([none.code, none.report.scheduledJobs], [0, 0]);
+  await using client = await connect(source.url);
+  const replies = await client.consume('jobs');
+  const browseJobs = { replyTo: 'jobs', persistent: false, properties: { AMQ_SCHEDULER_ACTION: 'BROWSE' } };
+  await client.send('topic://ActiveMQ.Scheduler.Management', '', browseJobs);
+  await client.send('jobs', 'end', { persistent: false });
+  const reply = await replies.receive();
+  assert.equal(reply?.text(), 'end');
+  await reply.ack();
+
+  for (let n = 0; n < 2; n++) await client.send('later', 'job', { delay: 3_600_000, timeToLive: 500 });
+  await sleep(500);
+  const some = await runImport(t, source.url, target, ['jobs']);
+  assert.deepEqual([some.code, some.report.scheduledJobs], [2, 2]);
+});
+
+test('a user who may not see the jobs is told that some may be left', async (t) => {
+  const rights = (kind: string, name: string) =>
+    `<authorizationEntry ${kind}="${name}" read="users" write="users" admin="users"/>`;
+  const elements = `<plugins>
+    <simpleAuthenticationPlugin><users>
+      <authenticationUser username="app" password="secret" groups="users"/>
+    </users></simpleAuthenticationPlugin>
+    <authorizationPlugin><map><authorizationMap><authorizationEntries>
+      ${rights('queue', '>')}${rights('topic', 'ActiveMQ.Advisory.>')}
+    </authorizationEntries></authorizationMap></map></authorizationPlugin>
+  </plugins>`;
+  const [source, target] = await Promise.all([
+    startActiveMq(t, { attributes: 'schedulerSupport="true"', elements }),
+    startMillrace(t),
+  ]);
+  await fill(source.url, 'orders', 3, { username: 'app', password: 'secret' });
+  const env = { MILLRACE_FROM_PASSWORD: 'secret' };
+  const { code, report } = await runImport(t, source.url, target, ['--from-user', 'app'], env);
+  assert.deepEqual([code, report.moved, report.scheduledJobs], [2, 3, null]);
+});
+
+test('the dead letters that a look at a queue of expired messages makes are imported too', async (t) => {
+  const [source, target] = await Promise.all([startActiveMq(t), startMillrace(t)]);
+  await using client = await connect(source.url);
+  const id = await client.send('stale', 'expired', { timeToLive: 1000 });
+  await sleep(1000);
+  assert.equal((await runImport(t, source.url, target)).code, 0);
+  assert.deepEqual(await drain(target, 'ActiveMQ.DLQ'), [`${id} expired`]);
+});

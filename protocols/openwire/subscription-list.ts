@@ -1,0 +1,32 @@
+import type { ClientCommand, Respond } from '../../actors/client.js';
+import type { SubscriptionRecord } from '../../model/store-operations.js';
+import type { BrokerSubscriptionInfo, SubscriptionInfo } from './codec/commands.js';
+import { wireDestinationOf } from './names.js';
+import type { Wire } from './wire.js';
+
+/** How `millrace import` asks a Millrace for its durable subscriptions. OpenWire has no request of its own for that. */
+export function subscriptionListCommandOf(
+  { commandId: correlationId }: BrokerSubscriptionInfo,
+  wire: Wire,
+  respond: Respond | null,
+): ClientCommand {
+  let data: SubscriptionInfo[] = [];
+  const answer = { kind: 'DataArrayResponse', commandId: 0, responseRequired: false, correlationId } as const;
+  return {
+    kind: 'listSubscriptions',
+    found: (records) => (data = records.flatMap(infosOf)),
+    respond: respond && ((failure) => (failure ? respond(failure) : wire.write({ ...answer, data }))),
+  };
+}
+
+function infosOf({ clientId, name, destinations, selector, noLocal }: SubscriptionRecord): SubscriptionInfo[] {
+  return destinations.map(wireDestinationOf).map((destination) => ({
+    kind: 'SubscriptionInfo',
+    clientId,
+    subscriptionName: name,
+    destination,
+    subscribedDestination: destination,
+    selector,
+    noLocal,
+  }));
+}
