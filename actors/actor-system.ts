@@ -8,6 +8,7 @@ import type { ClientConnection, ClientLink } from './client.js';
 import { Connection } from './connection/connection.js';
 import { Registry } from './registry/registry.js';
 import { Forwarding } from './routing/forwarding.js';
+import { DropLog } from './statistics/drop-log.js';
 import { Tallies } from './statistics/tallies.js';
 import { Steward } from './steward.js';
 import type { Actor, Done } from './system/actor.js';
@@ -47,6 +48,7 @@ export class ActorSystem implements Context {
   readonly forwarding: Forwarding;
   readonly herald: Herald;
   readonly tallies = new Tallies(this.routes);
+  readonly dropLog: DropLog;
   /** Set by the platform once the ports are open. */
   uris: readonly string[] = [];
   readonly limits: UsageLimits;
@@ -69,6 +71,7 @@ export class ActorSystem implements Context {
     this.shard = platform.shard;
     this.shardCount = platform.shardCount;
     this.log = platform.log;
+    this.dropLog = new DropLog(platform, platform.log);
     this.limits = platform.limits;
     this.bounds = { ...BOUNDS, ...platform.bounds };
     this.disk = platform.disk;

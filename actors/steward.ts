@@ -15,7 +15,7 @@ export class Steward extends Actor {
   /** For each topic, this shard's subscribers in the order in which they are served. */
   private readonly audiences = new Map<Address, Set<Address>>();
   private readonly unanswered: Request<'publish'>[] = [];
-  /** Topics with a memory limit whose usage on this shard has changed. */
+  /** Topics that have to hear that their usage on this shard has changed. */
   private readonly unreported = new Map<Address, MemoryAccount>();
   private readonly news = new DestinationNews(this);
 
@@ -95,15 +95,22 @@ export class Steward extends Actor {
   }
 
   private attach({ topic, consumer, messages, isLimited }: Notice<'attach'>): void {
-    if (isLimited && threadOf(topic) !== this.context.shard) {
-      const account = this.context.memory.accountOf(topic);
-      account.onChange ??= () => {
-        this.unreported.set(topic, account);
-        this.context.flushLater(this);
-      };
-    }
+    if (threadOf(topic) !== this.context.shard) this.reportUsage(topic, isLimited);
     this.audiences.set(topic, (this.audiences.get(topic) ?? new Set<Address>()).add(consumer));
     this.hand(consumer, topic, messages);
+  }
+
+  /** A topic without a limit needs its usage only while the broker's memory is full, and until that figure is 0 again. */
+  private reportUsage(topic: Address, isLimited: boolean): void {
+    const { memory, limits } = this.context;
+    const account = memory.accountOf(topic);
+    let isReported = false;
+    account.onChange ??= () => {
+      if (!isLimited && !isReported && memory.total < limits.memory) return;
+      isReported = account.bytes > 0;
+      this.unreported.set(topic, account);
+      this.context.flushLater(this);
+    };
   }
 
   private detach({ topic, consumer }: Notice<'detach'>): void {

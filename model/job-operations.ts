@@ -28,7 +28,7 @@ export interface AddJobsOperation {
 
 export type JobOperation =
   | AddJobsOperation
-  /** Keys that no job has are passed over. */
+  /** Keys that no job has are passed over, and so are damaged jobs, whose ids are not known. */
   | { readonly op: 'removeJobs'; readonly keys: readonly JobKey[] }
   | { readonly op: 'removeJobsById'; readonly id: string };
 
@@ -44,6 +44,8 @@ export interface JobRequest {
 
 export interface JobPage {
   readonly jobs: readonly StoredJob[];
+  /** The jobs up to `next` whose records cannot be read. They stay in the store, and take no room in the page. */
+  readonly damaged: readonly JobKey[];
   /** The key of the first job after these, even if it is due later than was asked; null if there is none. */
   readonly next: JobKey | null;
   /** How many jobs the store has in all. */

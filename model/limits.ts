@@ -24,6 +24,12 @@ export const DISPATCH_ALLOWANCE_BYTES = 2 * 1024 * 1024;
 export const SHARED_ALLOWANCE_BYTES = 64 * 1024 * 1024;
 export const LEAST_ALLOWANCE_BYTES = 64 * 1024;
 
+/** Beyond a full `memoryUsage`, destinations that are being read share a reserve: this part of the limit, up to a most. */
+export const MEMORY_RESERVE_SHARE = 1 / 4;
+export const MAX_MEMORY_RESERVE_BYTES = 32 * 1024 * 1024;
+/** One destination may hold this part of what is left of that reserve. */
+export const DESTINATION_RESERVE_SHARE = 1 / 4;
+
 /** These take long to reach, so actors get them from their context, where a test can lower them. */
 export const BOUNDS = {
   destinations: 250_000,

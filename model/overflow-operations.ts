@@ -21,6 +21,8 @@ export interface SpoolRequest {
 }
 
 export interface SpoolPage extends SpilledMessages {
+  /** The positions whose records are lost or fail their checksum. They count towards `maxMessages`. */
+  readonly damaged: readonly number[];
   /** The page has every message from the request's `from` through this position: `to`, unless it filled up first. */
   readonly through: number;
 }

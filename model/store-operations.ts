@@ -95,10 +95,18 @@ export interface PageRequest {
   readonly maxBytes: number;
 }
 
+export interface DamagedMessage {
+  readonly position: number;
+  /** The length of its record's payload. */
+  readonly bytes: number;
+}
+
 export interface Page {
   readonly positions: readonly number[];
   readonly redeliveries: readonly number[];
   readonly messages: readonly Buffer[];
+  /** The positions whose records cannot be read. They stay in their lane, and count towards `maxMessages`. */
+  readonly damaged: readonly DamagedMessage[];
   /** The page has every message from the request's `from` through this position: `to`, unless it filled up first. */
   readonly through: number;
 }

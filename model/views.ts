@@ -16,13 +16,23 @@ export const DROP_REASONS = [
   'resent',
   /** Deleted by an operator. */
   'purged',
+  /** Its record on disk fails its checksum, and has been set aside. */
+  'damaged',
 ] as const;
 export type DropReason = (typeof DROP_REASONS)[number];
 
 /** Messages that left without being consumed, whether or not they became dead letters. */
 export type DropCounts = Record<DropReason, number>;
 
-export type Limit = 'memoryLimit' | 'memoryUsage' | 'storeUsage' | 'tempUsage' | 'diskSpace';
+export const LIMITS = [
+  'memoryLimit',
+  'memoryUsage',
+  'storeUsage',
+  'tempUsage',
+  'diskSpace',
+  'overflowFailure',
+] as const;
+export type Limit = (typeof LIMITS)[number];
 
 /** A producer whose sends wait for room, or are refused for lack of it. */
 export interface BlockedProducer {
@@ -31,6 +41,8 @@ export interface BlockedProducer {
   /** The setting that it has met, and how many bytes that allows. */
   readonly limit: Limit;
   readonly limitBytes: number;
+  /** For `overflowFailure`, the system's error; otherwise null. */
+  readonly failure: string | null;
   readonly isRefused: boolean;
   readonly since: number;
 }

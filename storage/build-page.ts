@@ -1,5 +1,5 @@
 import type { JobKey, JobPage, JobRequest, StoredJob } from '../model/job-operations.js';
-import type { Page, PageRequest } from '../model/store-operations.js';
+import type { DamagedMessage, Page, PageRequest } from '../model/store-operations.js';
 
 export interface PageEntry {
   readonly position: number;
@@ -8,37 +8,48 @@ export interface PageEntry {
 }
 
 /** Takes entries, which come in order of position, until the page is full. It asks for none beyond that. */
-export function buildPage({ to, maxMessages, maxBytes }: PageRequest, entries: Iterable<PageEntry>): Page {
+export function buildPage(
+  { to, maxMessages, maxBytes }: PageRequest,
+  entries: Iterable<PageEntry | DamagedMessage>,
+): Page {
   const positions: number[] = [];
   const redeliveries: number[] = [];
   const messages: Buffer[] = [];
+  const damaged: DamagedMessage[] = [];
   let bytes = 0;
   for (const entry of entries) {
-    positions.push(entry.position);
-    redeliveries.push(entry.redeliveries);
-    messages.push(entry.message);
-    bytes += entry.message.length;
-    if (messages.length >= maxMessages || bytes >= maxBytes) {
-      return { positions, redeliveries, messages, through: entry.position };
+    if ('message' in entry) {
+      positions.push(entry.position);
+      redeliveries.push(entry.redeliveries);
+      messages.push(entry.message);
+      bytes += entry.message.length;
+    } else {
+      damaged.push(entry);
+      bytes += entry.bytes;
+    }
+    if (messages.length + damaged.length >= maxMessages || bytes >= maxBytes) {
+      return { positions, redeliveries, messages, damaged, through: entry.position };
     }
   }
-  return { positions, redeliveries, messages, through: to };
+  return { positions, redeliveries, messages, damaged, through: to };
 }
 
-/** `keys` are those from the request's first on, in order. Only the jobs that go in the page are loaded. */
+/** `keys` are those from the request's first on, in order. `load` gives undefined for a damaged job. */
 export function buildJobPage<Key extends JobKey>(
   { until, maxJobs, maxBytes }: JobRequest,
   keys: Iterable<Key>,
-  load: (key: Key) => StoredJob,
+  load: (key: Key) => StoredJob | undefined,
 ): Omit<JobPage, 'total'> {
   const jobs: StoredJob[] = [];
+  const damaged: JobKey[] = [];
   let bytes = 0;
   for (const key of keys) {
     const isFull = jobs.length >= maxJobs || (jobs.length > 0 && bytes >= maxBytes);
-    if (isFull || key.due > until) return { jobs, next: { due: key.due, serial: key.serial } };
+    if (isFull || key.due > until) return { jobs, damaged, next: { due: key.due, serial: key.serial } };
     const job = load(key);
-    jobs.push(job);
-    bytes += job.data.length;
+    if (job === undefined) damaged.push(key);
+    else jobs.push(job);
+    bytes += job?.data.length ?? 0;
   }
-  return { jobs, next: null };
+  return { jobs, damaged, next: null };
 }

@@ -15,7 +15,7 @@ interface MemorySpool {
 export class MemoryOverflow implements Overflow {
   usedBytes = 0;
   readonly unwrittenBytes = 0;
-  readonly isFailing = false;
+  readonly writeErrno = 0;
   private readonly spools = new Map<Spool, MemorySpool>();
 
   append(id: Spool, spilled: SpilledMessages): void {

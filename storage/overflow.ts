@@ -6,13 +6,13 @@ export interface Overflow {
   readonly usedBytes: number;
   /** What it has been given and still holds in memory. */
   readonly unwrittenBytes: number;
-  /** Writing has failed. What could not be written stays in memory, can be read, and is tried again. */
-  readonly isFailing: boolean;
+  /** libuv's number for why writing fails, or 0. What could not be written stays in memory, can be read, and is tried again. */
+  readonly writeErrno: number;
 
   /** The messages may be views of large blocks. */
   append(spool: Spool, spilled: SpilledMessages): void;
 
-  /** Sees all earlier appends and removals. Rejects rather than return a message that fails its checksum. */
+  /** Sees all earlier appends and removals. A message that is lost or fails its checksum is listed as damaged. */
   read(request: SpoolRequest): Promise<SpoolPage>;
 
   remove(spool: Spool, positions: readonly number[]): void;

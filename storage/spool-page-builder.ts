@@ -4,7 +4,9 @@ export class SpoolPageBuilder {
   private readonly positions: number[] = [];
   private readonly marks: number[] = [];
   private readonly messages: Buffer[] = [];
+  readonly damaged: number[] = [];
   private bytes = 0;
+  private last = 0;
   isFull = false;
 
   constructor(private readonly request: SpoolRequest) {}
@@ -14,12 +16,22 @@ export class SpoolPageBuilder {
     this.marks.push(mark);
     this.messages.push(message);
     this.bytes += message.length;
-    this.isFull = this.messages.length >= this.request.maxMessages || this.bytes >= this.request.maxBytes;
+    this.advanceTo(position);
+  }
+
+  addDamaged(position: number): void {
+    this.damaged.push(position);
+    this.advanceTo(position);
   }
 
   build(): SpoolPage {
-    const { positions, marks, messages } = this;
-    const filledAt = this.isFull ? positions.at(-1) : undefined;
-    return { positions, marks, messages, through: filledAt ?? this.request.to };
+    const { positions, marks, messages, damaged } = this;
+    return { positions, marks, messages, damaged, through: this.isFull ? this.last : this.request.to };
+  }
+
+  private advanceTo(position: number): void {
+    const { maxMessages, maxBytes } = this.request;
+    this.last = position;
+    this.isFull = this.messages.length + this.damaged.length >= maxMessages || this.bytes >= maxBytes;
   }
 }

@@ -15,10 +15,10 @@ export interface Store {
    */
   commit(units: readonly Unit[]): Promise<UnitResult[]>;
 
-  /** Rejects with a `StoreDamagedError` rather than return a record that fails its checksum. */
+  /** Lists a message that fails its checksum as damaged. Rejects with a `StoreDamagedError` for any other such record. */
   read(request: PageRequest): Promise<Page>;
 
-  /** Rejects as `read` does. */
+  /** Treats damage as `read` does. */
   readJobs(request: JobRequest): Promise<JobPage>;
 
   /** Does one bounded step of the work that the opening and deletions left behind, and says whether more remains. */

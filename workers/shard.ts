@@ -206,7 +206,7 @@ export class Shard {
     const { gauges, overflow } = this;
     gauges.publish('disk', overflow.usedBytes);
     gauges.publish('unwritten', overflow.unwrittenBytes);
-    gauges.publish('failing', Number(overflow.isFailing));
+    gauges.publishFailure(overflow.writeErrno);
   }
 
   private wake(): void {

@@ -1,9 +1,10 @@
+import { getSystemErrorMap } from 'node:util';
 import { STORE_THREAD } from '../actors/system/address.js';
 import type { DiskUsage } from '../actors/system/context.js';
 import type { DiskRoom } from '../model/disk-room.js';
 
 const Gauge = { memory: 0, disk: 1, unwritten: 2, failing: 3, reserve: 4, storeRoom: 5, tempRoom: 6 } as const;
-type GaugeName = keyof typeof Gauge;
+type GaugeName = Exclude<keyof typeof Gauge, 'failing'>;
 
 /** Each thread's gauges have a cache line to themselves. */
 const WORDS_PER_THREAD = 32;
@@ -41,8 +42,12 @@ export class UsageGauges implements DiskUsage {
     return this.sum(Gauge.unwritten);
   }
 
-  get isTempFailing(): boolean {
-    return this.sum(Gauge.failing) > 0;
+  get tempFailure(): string | null {
+    for (const shard of this.shards) {
+      const errno = Atomics.load(this.words, shard * WORDS_PER_THREAD + Gauge.failing);
+      if (errno !== 0) return describeErrno(-errno);
+    }
+    return null;
   }
 
   get room(): DiskRoom {
@@ -63,6 +68,11 @@ export class UsageGauges implements DiskUsage {
     Atomics.store(this.words, this.thread * WORDS_PER_THREAD + Gauge[gauge], units);
   }
 
+  /** `errno` is negative, as libuv has it, or 0 when this shard's overflow files can be written. */
+  publishFailure(errno: number): void {
+    Atomics.store(this.words, this.thread * WORDS_PER_THREAD + Gauge.failing, -errno);
+  }
+
   /** For the store thread. */
   publishRoom({ reserveBytes, storeBytes, tempBytes }: DiskRoom): void {
     this.publish('reserve', reserveBytes);
@@ -79,4 +89,10 @@ export class UsageGauges implements DiskUsage {
   private read(thread: number, gauge: number): number {
     return Atomics.load(this.words, thread * WORDS_PER_THREAD + gauge) * BYTES_PER_UNIT;
   }
+}
+
+let systemErrors: Map<number, [name: string, meaning: string]> | undefined;
+
+function describeErrno(errno: number): string {
+  return (systemErrors ??= getSystemErrorMap()).get(errno)?.join(': ') ?? `error ${-errno}`;
 }

@@ -58,7 +58,8 @@ export function announceSlowConsumer(context: Context, destination: Destination,
 }
 
 export function announceFull(context: Context, destination: Destination, limit: Limit, usedBytes: number): void {
-  const fields = { usageName: text(`${destination}:${limit}`), usageCount: long(usedBytes) };
+  const usage = limit === 'overflowFailure' ? 'tempUsage' : limit;
+  const fields = { usageName: text(`${destination}:${usage}`), usageCount: long(usedBytes) };
   context.herald.announceAt('FULL', destination, (topic) => advisoryOf(context, topic, null, fields));
 }
 

@@ -1,10 +1,14 @@
 import type { HeldRows } from '../../model/branch-operations.js';
 import type { Destination } from '../../model/destination.js';
+import type { Failure } from '../../model/errors.js';
 import { MESSAGE_OVERHEAD_BYTES, type MemoryAccount, type Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import type { LaneSummary, StoreId } from '../../model/store-operations.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
+import type { Context } from '../system/context.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
+import type { DropCounts } from '../system/reports.js';
+import { DamagedMessages } from './damaged-messages.js';
 import {
   byArrival,
   Entry,
@@ -20,6 +24,7 @@ import type { Headroom } from './headroom.js';
 import { Lane, type LaneServices } from './lane.js';
 import { PageCache } from './page-cache.js';
 import { Pager } from './pager.js';
+import { RetainedBytes } from './retained-bytes.js';
 import { Upkeep } from './upkeep.js';
 
 export interface BacklogPlan {
@@ -29,7 +34,9 @@ export interface BacklogPlan {
   readonly stored: readonly LaneSummary[];
   readonly policy: Policy;
   readonly headroom: Headroom;
-  /** Called when a page has come from disk. */
+  /** Its owner's counts, to which it adds the messages that it finds damaged. */
+  readonly dropped: DropCounts;
+  /** Called when a read from disk has ended, well or not. */
   readonly onLoaded: () => void;
 }
 
@@ -43,6 +50,12 @@ export class Backlog {
   earliestExpiry = Infinity;
   /** The readers that go on seeing a message after it has been taken. */
   readonly fullWalks = new Set<{ noteTaken(entry: Entry): void }>();
+  /** Null until one is found. */
+  damaged: DamagedMessages | null = null;
+  readonly retained: RetainedBytes;
+  private readonly context: Context;
+  private readonly destination: Destination;
+  private readonly dropped: DropCounts;
   private readonly policy: Policy;
   private readonly headroom: Headroom;
   private readonly memory: MemoryUsage;
@@ -53,8 +66,12 @@ export class Backlog {
   /** A VM cursor's messages count as in memory from the start, though they are loaded only when they are reached. */
   private unloadedCharge = 0;
 
-  constructor(actor: Actor, { destination, id, stored, policy, headroom, onLoaded }: BacklogPlan) {
+  constructor(actor: Actor, { destination, id, stored, policy, headroom, dropped, onLoaded }: BacklogPlan) {
     const { context } = actor;
+    this.context = context;
+    this.destination = destination;
+    this.dropped = dropped;
+    this.retained = new RetainedBytes(stored.reduce((sum, { bytes }) => sum + bytes, 0));
     this.policy = policy;
     this.headroom = headroom;
     this.memory = context.memory;
@@ -63,7 +80,12 @@ export class Backlog {
       this.upkeep.tend(0);
       onLoaded();
     });
-    this.services = { memory: this.memory, cache: new PageCache(this.memory, headroom), pager, lastKey: 0 };
+    const onDamaged = (entry: Entry): void => {
+      this.waiting--;
+      if (entry.isStored) this.chargeUnloaded(-Math.min(entry.bytes + MESSAGE_OVERHEAD_BYTES, this.unloadedCharge));
+      this.setAsideDamaged(entry);
+    };
+    this.services = { memory: this.memory, cache: new PageCache(this.memory, headroom), pager, onDamaged, lastKey: 0 };
     this.upkeep = new Upkeep(context, headroom, this.lanes, this.services);
     for (const { lane, lastPosition, depth, bytes } of stored) {
       this.addLane(lane, lastPosition, depth);
@@ -93,6 +115,10 @@ export class Backlog {
     return this.lanes.every((lane) => lane.diskTracks.every((track) => track.isOldestKnown));
   }
 
+  get readFailure(): Failure | null {
+    return this.services.pager.failure;
+  }
+
   /** Reads from disk what `oldestAt` lacks. */
   findOldest(done: Done): void {
     const tracks = this.lanes.flatMap((lane) => lane.diskTracks);
@@ -109,10 +135,12 @@ export class Backlog {
     if (position === 0) {
       this.memory.hold(message, account);
       this.arrivedBytes += message.size;
-      lane.addTransient(message);
+      this.retained.add(lane.addTransient(message));
     } else {
       const keep = this.upkeep.hasReaders ? 'ifWanted' : 'never';
-      lane.stored.append(Entry.stored(message, lane.number, position), this.headroom.keepsAll ? 'always' : keep);
+      const entry = Entry.stored(message, lane.number, position);
+      this.retained.add(entry);
+      lane.stored.append(entry, this.headroom.keepsAll ? 'always' : keep);
     }
     this.waiting++;
     this.noteExpiry(message);
@@ -151,7 +179,9 @@ export class Backlog {
     this.waiting -= positions.length;
     this.chargeUnloaded(-Math.min(bytes + positions.length * MESSAGE_OVERHEAD_BYTES, this.unloadedCharge));
     return positions.map((position, index) => {
-      const entry = Entry.stored(null, lane, position);
+      // Only their total length is known.
+      const share = Math.floor((bytes + index) / positions.length);
+      const entry = Entry.stored(null, lane, position, share);
       entry.redeliveries = redeliveries[index] ?? 0;
       this.lane(lane).stored.withhold(position);
       return entry;
@@ -164,22 +194,22 @@ export class Backlog {
   }
 
   /** Fetches the message of an entry that was lent. */
-  reload(entry: Entry, then: () => void): void {
-    this.readCopy(entry, (copy) => {
+  reload(entry: Entry, then: (isDamaged: boolean) => void): void {
+    this.readCopy(entry, (copy, isDamaged) => {
       entry.loaded = copy?.message ?? null;
       if (entry.loaded) this.memory.hold(entry.loaded, this.headroom.account);
-      then();
+      then(isDamaged);
     });
   }
 
   /** Fetches a copy of an entry that was lent, only to be looked at. It is null if the disk no longer has the message. */
-  readCopy(entry: Entry, then: (copy: Entry | null) => void): void {
+  readCopy(entry: Entry, then: (copy: Entry | null, isDamaged: boolean) => void): void {
     const { diskKey } = entry;
     this.lane(entry.lane)
       .diskTrackOf(entry)
-      .read(diskKey, diskKey, 'one', ([copy]) => {
+      .read(diskKey, diskKey, 'one', ([copy], _, damaged) => {
         if (copy) copy.redeliveries = entry.redeliveries;
-        then(copy ?? null);
+        then(copy ?? null, damaged.length > 0);
       });
   }
 
@@ -201,8 +231,16 @@ export class Backlog {
 
   release(entry: Entry): void {
     entry.isGone = true;
+    this.retained.remove(entry);
     if (entry.loaded) this.memory.release(entry.loaded);
     if (entry.isSpilled) this.lane(entry.lane).unspill(entry);
+  }
+
+  /** Ends an entry that does not wait and cannot be read. A stored one keeps its record, and is passed over from now on. */
+  setAsideDamaged(entry: Entry): void {
+    this.dropped.damaged++;
+    (this.damaged ??= new DamagedMessages(this.context, this.destination)).add(entry);
+    if (!entry.isStored) this.release(entry);
   }
 
   /** The store has confirmed that these rows are gone. */

@@ -37,6 +37,7 @@ export class DiskTrack {
     public waiting: number,
     private readonly cache: PageCache,
     private readonly loader: Loader,
+    private readonly onDamaged: (entry: Entry) => void,
     readonly read: ReadPage,
   ) {}
 
@@ -56,8 +57,9 @@ export class DiskTrack {
     const from = this.firstInCache();
     if (this.isOldestKnown || head.isSought || typeof from !== 'number') return then();
     head.isSought = true;
-    this.read(from, this.last, 'one', ([found]) => {
+    this.read(from, this.last, 'one', ([found], _, damaged) => {
       head.isSought = false;
+      if (this.skip(damaged) > 0) return this.findOldest(then);
       if (found) head.arrivedAt = found.arrivedAt;
       // Consumers may have moved on meanwhile. Then the time is only a little out of date.
       if (found && !this.taken.has(found.key) && this.firstInCache() === from) head.key = found.key;
@@ -182,10 +184,26 @@ export class DiskTrack {
   private load(from: number, to: number): void {
     if (this.loader.isBusy) return;
     this.loader.isBusy = true;
-    this.read(from, to, 'page', (entries, through) => {
+    this.read(from, to, 'page', (entries, through, damaged) => {
       this.loader.isBusy = false;
+      this.skip(damaged);
       if (through >= this.floor) this.keep(from, through, entries);
     });
+  }
+
+  /** Takes damaged messages out of the line, unless a consumer or the cache has a sound copy. Returns how many. */
+  private skip(damaged: readonly Entry[]): number {
+    const waiting = damaged.filter(
+      ({ key }) => key >= this.floor && !this.taken.has(key) && (this.pageFrom(key)?.from ?? Infinity) > key,
+    );
+    for (const entry of waiting) {
+      this.taken.add(entry.key);
+      this.restored.delete(entry.key);
+      if (entry.key === this.head.key) this.head.key = 0;
+      this.waiting--;
+      this.onDamaged(entry);
+    }
+    return waiting.length;
   }
 
   private keep(from: number, through: number, entries: readonly Entry[]): void {

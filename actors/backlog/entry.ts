@@ -1,6 +1,6 @@
 import { MAX_PRIORITY } from '../../model/envelope.js';
 import { invariant } from '../../model/errors.js';
-import type { Message } from '../../model/message.js';
+import { MESSAGE_OVERHEAD_BYTES, type Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import { UNRANKED_LANE } from '../../model/store-operations.js';
 
@@ -37,16 +37,19 @@ export class Entry {
     /** Where it waits. */
     public track: number,
     public key: number,
+    /** Its length in the store or, if it is not stored, that of its contents. */
+    readonly bytes: number,
   ) {
     this.expires = loaded?.expires ?? true;
   }
 
-  static stored(message: Message | null, lane: number, position: number): Entry {
-    return new Entry(message, lane, position, 0, trackOf(lane, STORED), position);
+  static stored(message: Message | null, lane: number, position: number, bytes = message?.packed.length ?? 0): Entry {
+    return new Entry(message, lane, position, 0, trackOf(lane, STORED), position, bytes);
   }
 
-  static transient(message: Message, lane: number, after: number, serial: number): Entry {
-    return new Entry(message, lane, after, serial, trackOf(lane, TRANSIENT), serial);
+  static transient(message: Message | null, lane: number, after: number, serial: number): Entry {
+    const bytes = message === null ? 0 : message.size - MESSAGE_OVERHEAD_BYTES;
+    return new Entry(message, lane, after, serial, trackOf(lane, TRANSIENT), serial, bytes);
   }
 
   get message(): Message {

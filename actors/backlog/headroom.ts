@@ -53,20 +53,17 @@ export class Headroom {
   }
 
   get canSpill(): boolean {
-    return !this.keepsAll && !isTempFull(this.context) && !hasNoRoomToSpill(this.context);
+    return !this.keepsAll && canOverflow(this.context);
   }
 }
 
-export function isTempFull({ disk, limits }: Context): boolean {
-  return disk.tempBytes >= limits.temp || disk.isTempFailing;
-}
-
-export function hasNoRoomToSpill({ disk }: Context): boolean {
-  return disk.tempBytes >= disk.room.tempBytes;
+/** Whether overflow files can take more: by their limit, by the room on their disk, and by their last write. */
+export function canOverflow({ disk, limits }: Context): boolean {
+  return disk.tempBytes < Math.min(limits.temp, disk.room.tempBytes) && disk.tempFailure === null;
 }
 
 export function isOverflowBehind({ disk }: Context): boolean {
-  return disk.unwrittenBytes >= MAX_UNWRITTEN_BYTES && !disk.isTempFailing;
+  return disk.unwrittenBytes >= MAX_UNWRITTEN_BYTES && disk.tempFailure === null;
 }
 
 function mayLeaveMemory(policy: Policy, reader: Reader): boolean {

@@ -22,6 +22,8 @@ export interface LaneServices {
   readonly memory: MemoryUsage;
   readonly cache: PageCache;
   readonly pager: Pager;
+  /** A message that waited has turned out to be damaged, and waits no longer. */
+  readonly onDamaged: (entry: Entry) => void;
   /** The last key given to a message that is not stored, or that came back. */
   lastKey: number;
 }
@@ -49,7 +51,8 @@ export class Lane {
     this.returnedTrack = trackOf(number, RETURNED);
     this.storedTrack = trackOf(number, STORED);
     this.transientTrack = trackOf(number, TRANSIENT);
-    this.stored = new DiskTrack(this.storedTrack, lastPosition, depth, services.cache, this.loader, (...request) =>
+    const { cache, onDamaged } = services;
+    this.stored = new DiskTrack(this.storedTrack, lastPosition, depth, cache, this.loader, onDamaged, (...request) =>
       services.pager.readStored(number, ...request),
     );
   }
@@ -71,9 +74,11 @@ export class Lane {
     );
   }
 
-  addTransient(message: Message): void {
+  addTransient(message: Message): Entry {
     const key = ++this.services.lastKey;
-    this.transient.push(key, Entry.transient(message, this.number, this.stored.last, key));
+    const entry = Entry.transient(message, this.number, this.stored.last, key);
+    this.transient.push(key, entry);
+    return entry;
   }
 
   /** All returned messages get new keys, beyond every cursor, so every reader looks at them again. */
@@ -140,9 +145,9 @@ export class Lane {
 
   private openOverflow(): { readonly spool: Spool; readonly track: DiskTrack } {
     if (this.overflow !== null) return this.overflow;
-    const { cache, pager } = this.services;
+    const { cache, pager, onDamaged } = this.services;
     const spool = pager.openSpool((keys) => track.forget(keys));
-    const track: DiskTrack = new DiskTrack(this.transientTrack, 0, 0, cache, this.loader, (...request) =>
+    const track: DiskTrack = new DiskTrack(this.transientTrack, 0, 0, cache, this.loader, onDamaged, (...request) =>
       pager.readSpilled(spool, this.number, ...request),
     );
     return (this.overflow = { spool, track });

@@ -1,4 +1,5 @@
 import type { Destination } from '../../model/destination.js';
+import type { Failure } from '../../model/errors.js';
 import { Message, MESSAGE_OVERHEAD_BYTES } from '../../model/message.js';
 import type { SpoolPage } from '../../model/overflow-operations.js';
 import type { Page, StoreId } from '../../model/store-operations.js';
@@ -10,8 +11,8 @@ import { Spool } from './spool.js';
 
 const RETRY_MS = 5000;
 
-/** Gets every message on disk from the first key asked for through the key `through`. */
-export type PageTaker = (entries: Entry[], through: number) => void;
+/** Gets every message on disk from the first key asked for through the key `through`. The `damaged` ones are not loaded. */
+export type PageTaker = (entries: Entry[], through: number, damaged: Entry[]) => void;
 
 /** A `page` is for the cache. `one` message is for its asker alone. */
 export type Amount = 'page' | 'one';
@@ -20,6 +21,8 @@ export type Amount = 'page' | 'one';
 export class Pager {
   /** How many reads are under way. */
   reading = 0;
+  /** Of the last read, while that waits to be tried again. */
+  failure: Failure | null = null;
   private isStopped = false;
 
   constructor(
@@ -27,7 +30,7 @@ export class Pager {
     private readonly destination: Destination,
     private readonly id: StoreId,
     private readonly pageBytes: number,
-    /** Called after each page has been handed over, with its bytes and the overhead of each message. */
+    /** Called after each page has been handed over, with its bytes and the overhead of each message, and after a failure. */
     private readonly onLoaded: (bytes: number) => void,
   ) {}
 
@@ -40,13 +43,17 @@ export class Pager {
     this.persevere(
       amount,
       (then) => this.actor.ask(STORE, { kind: 'read', page }, then),
-      ({ positions, redeliveries, messages, through }: Page) => {
+      ({ positions, redeliveries, messages, damaged, through }: Page) => {
         const entries = messages.map((packed, index) => {
           const entry = Entry.stored(Message.fromPacked(packed), lane, positions[index] ?? 0);
           entry.redeliveries = redeliveries[index] ?? 0;
           return entry;
         });
-        take(entries, through);
+        take(
+          entries,
+          through,
+          damaged.map(({ position, bytes }) => Entry.stored(null, lane, position, bytes)),
+        );
       },
     );
   }
@@ -57,13 +64,20 @@ export class Pager {
     this.persevere(
       amount,
       (then) => this.actor.ask(OVERFLOW, { kind: 'readSpool', page }, then),
-      ({ positions, marks, messages, through }: SpoolPage) => {
-        const entries = messages.map((packed, index) => {
-          const entry = Entry.transient(Message.fromPacked(packed), lane, marks[index] ?? 0, positions[index] ?? 0);
+      ({ positions, marks, messages, damaged, through }: SpoolPage) => {
+        const entryOf = (message: Message | null, mark = 0, position = 0): Entry => {
+          const entry = Entry.transient(message, lane, mark, position);
           entry.isSpilled = true;
           return entry;
-        });
-        take(entries, through);
+        };
+        const entries = messages.map((packed, index) =>
+          entryOf(Message.fromPacked(packed), marks[index], positions[index]),
+        );
+        take(
+          entries,
+          through,
+          damaged.map((position) => entryOf(null, 0, position)),
+        );
       },
     );
   }
@@ -87,6 +101,7 @@ export class Pager {
     read((outcome) => {
       this.reading--;
       if (this.isStopped) return;
+      this.failure = outcome.failure;
       if (outcome.failure === null) {
         use(outcome.value);
         const cached = amount === 'page' ? outcome.value.messages : [];
@@ -96,6 +111,7 @@ export class Pager {
       context.after(RETRY_MS, () => {
         if (!this.isStopped) this.persevere(amount, read, use);
       });
+      this.onLoaded(0);
     });
   }
 }

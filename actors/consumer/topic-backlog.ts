@@ -79,8 +79,7 @@ export class TopicBacklog {
     if (hasNoRoom || (limit === 0 && this.size >= window.room)) {
       this.dropped.evicted++;
       context.tallies.of(message.envelope.destination).evicted++;
-      this.lastEvictedAt = now;
-      return;
+      return this.noteEviction(message);
     }
     const { backlog } = (this.waiting ??= this.open(topic));
     backlog.add(message, 0, context.memory.accountOf(topic));
@@ -135,7 +134,15 @@ export class TopicBacklog {
       context.flushLater(consumer);
       context.flushLater(this);
     };
-    const backlog = new Backlog(consumer, { destination, id: 0, stored: [], policy, headroom, onLoaded });
+    const backlog = new Backlog(consumer, {
+      destination,
+      id: 0,
+      stored: [],
+      policy,
+      headroom,
+      dropped: this.dropped,
+      onLoaded,
+    });
     const expired = (entry: Entry): void => {
       backlog.release(entry);
       this.expire(entry.message);
@@ -155,12 +162,18 @@ export class TopicBacklog {
       for (const victim of victimsOf(backlog, heads, this.policy.messageEvictionStrategy)) {
         remove(backlog, victim);
         this.drop(victim.message, EVICTED);
-        this.lastEvictedAt = this.consumer.context.now();
+        this.noteEviction(victim.message);
         const { evicted, expired } = this.dropped;
         announceDiscarded(this.consumer.context, victim.message, this.subject.id, evicted + expired);
       }
     }
     return true;
+  }
+
+  private noteEviction({ envelope: { destination } }: Message): void {
+    const { context } = this.consumer;
+    this.lastEvictedAt = context.now();
+    context.dropLog.note('evicted', destination, 1, { clientId: this.subject.clientId, consumerId: this.subject.id });
   }
 
   /** Those on disk are left to the sweep. */

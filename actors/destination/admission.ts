@@ -1,15 +1,13 @@
 import { isTemporary, type Destination } from '../../model/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
+import { DESTINATION_RESERVE_SHARE, MAX_MEMORY_RESERVE_BYTES, MEMORY_RESERVE_SHARE } from '../../model/limits.js';
 import type { Policy } from '../../model/settings.js';
-import { hasNoRoomToSpill, isOverflowBehind, isTempFull } from '../backlog/headroom.js';
+import { canOverflow, isOverflowBehind } from '../backlog/headroom.js';
 import type { Context } from '../system/context.js';
-import type { Limit } from '../system/reports.js';
+import type { BlockedProducer, Limit } from '../system/reports.js';
 
 /** A limit that a send has met. */
-export interface Obstacle {
-  readonly limit: Limit;
-  readonly limitBytes: number;
-}
+export type Obstacle = Pick<BlockedProducer, 'limit' | 'limitBytes' | 'failure'>;
 
 /** There is room, but the disk or the other shards have yet to catch up. That is no reason to refuse or to complain. */
 export const BUSY = Symbol('busy');
@@ -19,6 +17,8 @@ export interface Occupancy {
   readonly destination: Destination;
   readonly policy: Policy;
   readonly memoryBytes: number;
+  /** Whether its messages have a way out now. A topic's always have, since it keeps none for itself. */
+  readonly isBeingRead: boolean;
   /** Whether a persistent message would go into the store. */
   readonly stores: boolean;
   /** Whether its messages may be on their way to overflow files. */
@@ -27,7 +27,7 @@ export interface Occupancy {
   readonly needsTemp: boolean;
 }
 
-const LIMIT_NAMES: Readonly<Record<Limit, string>> = {
+const LIMIT_NAMES: Readonly<Record<Exclude<Limit, 'overflowFailure'>, string>> = {
   memoryLimit: "the destination's memoryLimit",
   memoryUsage: "the broker's memoryUsage limit",
   storeUsage: "the broker's storeUsage limit",
@@ -49,36 +49,59 @@ export function obstacleTo(
   const storeLimit =
     persistent && occupancy.stores ? Math.floor((limits.store * policy.storeUsageHighWaterMark) / 100) : Infinity;
   const ownRoom = ownLimit - memoryBytes;
-  const brokerRoom = brokerLimit - context.memory.total;
+  let brokerRoom = brokerLimit - context.memory.total;
+  if (brokerRoom <= 0) brokerRoom = reserveRoomFor(occupancy, context);
   const storeRoom = storeLimit - context.disk.storeBytes;
-  if (ownRoom <= 0) return { limit: 'memoryLimit', limitBytes: ownLimit };
-  if (brokerRoom <= 0) return { limit: 'memoryUsage', limitBytes: brokerLimit };
-  if (storeRoom <= 0) return { limit: 'storeUsage', limitBytes: storeLimit };
-  if (!persistent && occupancy.needsTemp && isTempFull(context)) return { limit: 'tempUsage', limitBytes: limits.temp };
-  const diskRoom = diskRoomFor(persistent, occupancy, context);
-  if (diskRoom === 0) return { limit: 'diskSpace', limitBytes: context.disk.room.reserveBytes };
+  if (ownRoom <= 0) return limitOf('memoryLimit', ownLimit);
+  // Memory fills up because backlogs cannot leave it, so the failure is the cause to name.
+  if (brokerRoom <= 0) return overflowFailure(context) ?? limitOf('memoryUsage', brokerLimit);
+  if (storeRoom <= 0) return limitOf('storeUsage', storeLimit);
+  const overflow = persistent ? null : overflowObstacle(occupancy, context);
+  if (overflow !== null) return overflow;
+  const diskRoom = persistent && occupancy.stores ? context.disk.room.storeBytes : Infinity;
+  if (diskRoom === 0) return limitOf('diskSpace', context.disk.room.reserveBytes);
   const mayBeFull = inTransit >= Math.min(ownRoom, brokerRoom, storeRoom, diskRoom);
   return mayBeFull || (occupancy.spills && isOverflowBehind(context)) ? BUSY : null;
 }
 
-/** The store's file never shrinks, so it may leave no room for overflow files for good. What fits in memory still passes. */
-function diskRoomFor(persistent: boolean, occupancy: Occupancy, context: Context): number {
-  if (persistent) return occupancy.stores ? context.disk.room.storeBytes : Infinity;
-  const staysInMemory = isTemporary(occupancy.destination) || occupancy.policy.pendingQueuePolicy === 'vm';
-  if (!occupancy.needsTemp || staysInMemory) return Infinity;
-  const { cursorMemoryHighWaterMark, memoryLimit } = occupancy.policy;
-  const share = Math.max(
-    occupancy.memoryBytes / (memoryLimit ?? Infinity),
-    context.memory.total / context.limits.memory,
-  );
-  return 100 * share >= cursorMemoryHighWaterMark && hasNoRoomToSpill(context) ? 0 : Infinity;
+/**
+ * How much more a destination that is being read may hold when others have filled the broker's memory. Each may have a
+ * share of what is left of a reserve beyond the limit. So one whose consumers keep up always has room, and those whose
+ * consumers do not are stopped sooner the more of them there are.
+ */
+function reserveRoomFor({ isBeingRead, memoryBytes }: Occupancy, { limits, memory }: Context): number {
+  if (!isBeingRead) return 0;
+  const reserve = Math.min(MAX_MEMORY_RESERVE_BYTES, limits.memory * MEMORY_RESERVE_SHARE);
+  return Math.min(reserve, limits.memory + reserve - memory.total) * DESTINATION_RESERVE_SHARE - memoryBytes;
+}
+
+/** Overflow files that can take no more hold back only a queue that needs them. */
+function overflowObstacle(occupancy: Occupancy, context: Context): Obstacle | null {
+  const { disk, limits, memory } = context;
+  if (!occupancy.needsTemp || canOverflow(context)) return null;
+  const { destination, policy, memoryBytes } = occupancy;
+  if (isTemporary(destination) || policy.pendingQueuePolicy === 'vm') return null;
+  const mark = policy.cursorMemoryHighWaterMark / 100;
+  const fitsOwnMark = memoryBytes < (policy.memoryLimit ?? Infinity) * mark;
+  const fitsBrokerMark = memory.total < limits.memory * mark || reserveRoomFor(occupancy, context) > 0;
+  if (!occupancy.spills && fitsOwnMark && fitsBrokerMark) return null;
+  if (disk.tempBytes >= limits.temp) return limitOf('tempUsage', limits.temp);
+  return overflowFailure(context) ?? limitOf('diskSpace', disk.room.reserveBytes);
+}
+
+function limitOf(limit: Limit, limitBytes: number): Obstacle {
+  return { limit, limitBytes, failure: null };
+}
+
+function overflowFailure({ disk: { tempFailure } }: Context): Obstacle | null {
+  return tempFailure === null ? null : { limit: 'overflowFailure', limitBytes: 0, failure: tempFailure };
 }
 
 /** The memory limit that is reached, whether or not the policy holds producers back for it. */
 export function fullMemory({ policy, memoryBytes }: Occupancy, { memory, limits }: Context): Obstacle | null {
   const ownLimit = policy.memoryLimit ?? Infinity;
-  if (memoryBytes >= ownLimit) return { limit: 'memoryLimit', limitBytes: ownLimit };
-  return memory.total >= limits.memory ? { limit: 'memoryUsage', limitBytes: limits.memory } : null;
+  if (memoryBytes >= ownLimit) return limitOf('memoryLimit', ownLimit);
+  return memory.total >= limits.memory ? limitOf('memoryUsage', limits.memory) : null;
 }
 
 export function usageOf({ limit }: Obstacle, occupancy: Occupancy, { memory, disk }: Context): number {
@@ -95,7 +118,8 @@ export function patienceOf(policy: Policy, { settings: { systemUsage } }: Contex
   return timeout > 0 ? timeout : Infinity;
 }
 
-export function describeObstacle({ limit, limitBytes }: Obstacle): string {
+export function describeObstacle({ limit, limitBytes, failure }: Obstacle): string {
+  if (limit === 'overflowFailure') return `overflow files cannot be written (${failure})`;
   return `${LIMIT_NAMES[limit]} of ${limitBytes} bytes is reached`;
 }
 

@@ -29,19 +29,25 @@ export function successorOf(
   const { destination } = message.envelope;
   context.tallies.of(destination)[death.reason]++;
   if (death.reason === 'expired') announceExpired(context, message);
+  const dropped = (): null => {
+    // An eviction is logged by its subscriber, whether or not it makes a letter.
+    if (death.reason !== 'evicted') context.dropLog.note(death.reason, destination, 1);
+    return null;
+  };
   if (death.reason === 'poisoned' && retries !== null && place !== null) {
     const policy = entryFor(retries.entries, destination)?.policy ?? retries.defaultPolicy;
     const retry = policy && retryOf(message, place.backlog, place.redeliveries, policy);
     if (retry) return retry;
-    if (!(policy ? retries.sendToDlqIfMaxRetriesExceeded : retries.fallbackToDeadLetter)) return null;
+    if (!(policy ? retries.sendToDlqIfMaxRetriesExceeded : retries.fallbackToDeadLetter)) return dropped();
   }
   const letter = deadLetterOf(message, death, strategy, place?.subscription ?? null, context.now());
-  if (letter === null || discards === null || !isDiscarded(destination, discards)) return letter;
+  if (letter === null) return dropped();
+  if (discards === null || !isDiscarded(destination, discards)) return letter;
   const count = ++context.tallies.discardedLetters;
   if (discards.reportInterval > 0 && count % discards.reportInterval === 0) {
     context.log('info', 'The discardingDLQBrokerPlugin has dropped dead letters', { count, worker: context.shard });
   }
-  return null;
+  return dropped();
 }
 
 function isDiscarded(destination: Destination, plugin: DiscardingDlqPlugin): boolean {

@@ -62,8 +62,10 @@ export class Holding extends Source {
       return this.enqueue(messages, positions);
     }
     const stored = messages.filter((_, place) => positions[place] !== 0);
-    this.dropped.offline += messages.length - stored.length;
-    this.context.tallies.of(this.destination).offline += messages.length - stored.length;
+    const count = messages.length - stored.length;
+    this.dropped.offline += count;
+    this.context.tallies.of(this.destination).offline += count;
+    this.context.dropLog.note('offline', this.destination, count);
     this.enqueue(
       stored,
       positions.filter((position) => position !== 0),

@@ -228,7 +228,13 @@ export class Intake {
   }
 
   private abandon(send: Request<'send'>): void {
-    this.inlet.dropped.abandoned += send.messages.length;
-    this.actor.conclude(send, ABANDONED);
+    const { messages, sender, transaction } = send;
+    const { actor, inlet } = this;
+    inlet.dropped.abandoned += messages.length;
+    // A transaction's sends were never more than tentative.
+    if (transaction === 0) {
+      actor.context.dropLog.note('abandoned', inlet.destination, messages.length, { clientId: sender.clientId });
+    }
+    actor.conclude(send, ABANDONED);
   }
 }

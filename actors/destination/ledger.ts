@@ -100,7 +100,7 @@ export class Ledger {
       lane,
       positions: positionsOf(own),
       redeliveries: own.map((entry) => entry.redeliveries + (counted.has(entry) ? 0 : 1)),
-      bytes: own.reduce((sum, { loaded }) => sum + (loaded?.packed.length ?? 0), 0),
+      bytes: own.reduce((sum, { bytes }) => sum + bytes, 0),
     }));
   }
 

@@ -30,6 +30,10 @@ export class Queue extends Source implements Inlet {
     return this.account.bytes;
   }
 
+  get isBeingRead(): boolean {
+    return this.outlet.hasConsumers;
+  }
+
   get spills(): boolean {
     return this.backlog.spilled > 0;
   }

@@ -78,6 +78,7 @@ export abstract class Source extends Actor {
       stored: plan.contents.lanes,
       policy,
       headroom,
+      dropped: this.dropped,
       onLoaded: wake,
     });
     this.ledger = new Ledger(this, plan.id, this.backlog);
@@ -99,7 +100,8 @@ export abstract class Source extends Actor {
   }
 
   protected get isIdle(): boolean {
-    return this.backlog.waiting + this.outlet.subscribers.size === 0 && this.ledger.isIdle;
+    const { backlog, outlet, ledger } = this;
+    return backlog.waiting + outlet.subscribers.size === 0 && ledger.isIdle && !backlog.damaged?.hasStored;
   }
 
   receive(mail: Incoming): void {
@@ -180,6 +182,9 @@ export abstract class Source extends Actor {
       cached: this.backlog.cached,
       oldestAt,
       isOldestKnown: this.backlog.isOldestKnown,
+      retainedBytes: this.backlog.retained.total,
+      damage: this.backlog.damaged?.report() ?? null,
+      readFailure: this.backlog.readFailure?.reason ?? null,
       memoryBytes: this.account.bytes,
       memoryLimit: this.policy.memoryLimit,
       blocked: this.blocked(),
@@ -283,16 +288,17 @@ export abstract class Source extends Actor {
   }
 
   private giveUp(entry: Entry, death: Death): void {
-    this.dropped[death.reason]++;
     if (entry.loaded !== null) return this.bury(entry, death);
     this.ledger.reloading.enter();
-    this.backlog.reload(entry, () => {
-      this.bury(entry, death);
+    this.backlog.reload(entry, (isDamaged) => {
+      if (isDamaged) this.backlog.setAsideDamaged(entry);
+      else this.bury(entry, death);
       this.ledger.reloading.leave();
     });
   }
 
   private bury(entry: Entry, death: Death): void {
+    this.dropped[death.reason]++;
     const { loaded, redeliveries } = entry;
     const place = { backlog: this.id, subscription: this.subscription, redeliveries };
     const letter = loaded && successorOf(this.context, loaded, death, this.policy.deadLetterStrategy, place);

@@ -22,10 +22,11 @@ export class Topic extends Actor implements Inlet {
   readonly destination: Destination;
   readonly dropped: DropCounts = noDrops();
   readonly needsTemp = false;
+  readonly isBeingRead = true;
   private readonly id: StoreId;
   readonly policy: Policy;
   private readonly account: MemoryAccount;
-  /** What the other shards hold for their subscribers. They report it only if the topic has a limit. */
+  /** What the other shards hold for their subscribers. They report it only if the topic has a limit, or memory is full. */
   private readonly bytesByShard = new Map<number, number>();
   private readonly intake: Intake;
   private readonly holdings: TopicHoldings;

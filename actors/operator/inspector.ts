@@ -11,7 +11,7 @@ import { LetterCounter, PageReader, placeOf } from './readers.js';
 import { Scan } from './scan.js';
 import { TaskWorker } from './task-worker.js';
 
-/** A page that cannot be read is tried again for ever, and an operator should hear of that sooner. */
+/** A disk may hang rather than fail, and an operator should hear of that. */
 const PATIENCE_MS = 30_000;
 const UNREADABLE: Failure = {
   code: 'store-failed',
@@ -53,7 +53,11 @@ export class Inspector {
   }
 
   step(): void {
-    for (const scan of this.scans.keys()) if (scan.step()) this.forget(scan);
+    const { readFailure } = this.source.backlog;
+    for (const scan of this.scans.keys()) {
+      if (scan.step()) this.forget(scan);
+      else if (readFailure !== null) this.abandon(scan, readFailure);
+    }
   }
 
   stop(): void {

@@ -50,6 +50,12 @@ export class TaskWorker implements Visitor {
     return this.changed >= this.request.limit || this.bytes >= MAX_TAKEN_BYTES;
   }
 
+  /** Only such a purge deletes damaged messages, since nothing is known of them that a filter could go by. */
+  private get purgesAll(): boolean {
+    const { task, filter, limit } = this.request;
+    return task.action === 'purge' && limit === Infinity && Object.values(filter).every((value) => value === undefined);
+  }
+
   visit(entry: Entry): void {
     if (!this.sieve.passes(entry)) return;
     const { task } = this.request;
@@ -72,7 +78,9 @@ export class TaskWorker implements Visitor {
   }
 
   finish(stretch: Stretch): void {
-    const { actor, ledger } = this.source;
+    const { actor, backlog, ledger } = this.source;
+    if (stretch.next === null && this.purgesAll)
+      for (const entry of backlog.damaged?.takeAll() ?? []) ledger.remove(entry);
     ledger.barrier((failure) => {
       if (failure) actor.conclude(this.request, failure);
       else actor.answer(this.request, { ...stretch, changed: this.changed, skipped: this.skipped });

@@ -1,5 +1,5 @@
 import { messageIdOf } from '../../model/envelope.js';
-import type { JobOperation, JobPage, NewJob, StoredJob } from '../../model/job-operations.js';
+import type { JobKey, JobOperation, JobPage, NewJob, StoredJob } from '../../model/job-operations.js';
 import type { Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
 import type { Policy } from '../../model/settings.js';
@@ -32,10 +32,13 @@ export class Scheduler extends Actor implements Inlet {
   readonly stores = true;
   readonly spills = false;
   readonly needsTemp = false;
+  readonly isBeingRead = false;
   private readonly intake: Intake;
   private readonly management = new JobManagement(this);
   /** Firings and orders take turns, so that a job which has been removed cannot schedule its own repeat. */
   private readonly turns = new SerialTasks<null>();
+  /** The serials of the damaged jobs that it has come upon. They stay in the store, and never fire. */
+  private damagedJobs = new Set<number>();
   private alarm: { readonly due: number; readonly timer: Timer } | null = null;
   private isFiringDue = false;
 
@@ -137,7 +140,8 @@ export class Scheduler extends Actor implements Inlet {
   }
 
   /** The messages enter their destinations in the same unit in which their jobs leave the store or move on. */
-  private fire({ jobs, next }: JobPage, done: Done): void {
+  private fire({ jobs, damaged, next }: JobPage, done: Done): void {
+    if (damaged.length + this.damagedJobs.size > 0) this.noteDamaged(damaged);
     if (jobs.length === 0) {
       if (next !== null) this.wakeAt(next.due);
       return done(null);
@@ -153,6 +157,17 @@ export class Scheduler extends Actor implements Inlet {
       if (failure === null) this.wakeAt(repeats.reduce((due, job) => Math.min(due, job.due), next?.due ?? Infinity));
       done(failure);
     });
+  }
+
+  /** Each firing reads from the earliest job on, and so lists again those that are still there. */
+  private noteDamaged(keys: readonly JobKey[]): void {
+    const { context } = this;
+    const found = keys.filter(({ serial }) => !this.damagedJobs.has(serial));
+    this.damagedJobs = new Set(keys.map(({ serial }) => serial));
+    context.tallies.damagedJobs = keys.length;
+    if (found[0] === undefined) return;
+    const text = 'Damaged scheduled messages are set aside, and the others are sent; see "millrace store verify"';
+    context.log('error', text, { count: found.length, dueAt: found[0].due, serial: found[0].serial });
   }
 
   /** A job that fires once only moves a message. One that repeats would fill any disk. */

@@ -40,6 +40,7 @@ export function emptyRow(): Row {
     offline: 0,
     resent: 0,
     purged: 0,
+    damaged: 0,
     depth: 0,
     waiting: 0,
     inFlight: 0,
@@ -99,6 +100,7 @@ export function addTally(row: Row, tally: Tally): Row {
   row.poisoned += tally.poisoned;
   row.evicted += tally.evicted;
   row.offline += tally.offline;
+  row.damaged += tally.damaged;
   if (tally.destination !== null && !isQueue(tally.destination)) {
     row.inFlight += tally.inFlight;
     row.dequeued += tally.acknowledged;

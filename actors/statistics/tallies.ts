@@ -11,6 +11,7 @@ export interface Tally {
   poisoned: number;
   evicted: number;
   offline: number;
+  damaged: number;
   dispatched: number;
   acknowledged: number;
   inFlight: number;
@@ -32,6 +33,7 @@ export function emptyTally(destination: Destination | null): Tally {
     poisoned: 0,
     evicted: 0,
     offline: 0,
+    damaged: 0,
     dispatched: 0,
     acknowledged: 0,
     inFlight: 0,
@@ -60,6 +62,8 @@ export function endUse(tally: Tally, now: number): void {
 export class Tallies {
   /** Dead letters that the `discardingDLQBrokerPlugin` has dropped. */
   discardedLetters = 0;
+  /** Scheduled jobs that have been found damaged. Only the scheduler's shard has any. */
+  damagedJobs = 0;
   /** What deleted destinations had counted, so that the broker's totals never fall. */
   readonly departed: Row = emptyRow();
   /** Destinations that may be at work already, though this shard has yet to get their routes. */

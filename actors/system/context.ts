@@ -6,6 +6,7 @@ import type { Log } from '../../model/log.js';
 import type { Settings, UsageLimits } from '../../model/settings.js';
 import type { Herald } from '../advisories/herald.js';
 import type { Forwarding } from '../routing/forwarding.js';
+import type { DropLog } from '../statistics/drop-log.js';
 import type { Tallies } from '../statistics/tallies.js';
 import type { Actor } from './actor.js';
 import type { Address } from './address.js';
@@ -34,7 +35,8 @@ export interface DiskUsage {
   readonly tempBytes: number;
   /** On its way to overflow files. */
   readonly unwrittenBytes: number;
-  readonly isTempFailing: boolean;
+  /** The system's error, while overflow files cannot be written. */
+  readonly tempFailure: string | null;
   readonly room: DiskRoom;
 }
 
@@ -50,6 +52,7 @@ export interface Context extends Clock {
   readonly forwarding: Forwarding;
   readonly herald: Herald;
   readonly tallies: Tallies;
+  readonly dropLog: DropLog;
   /** Where clients reach the broker, as `tcp://host:port` and the like. */
   readonly uris: readonly string[];
   readonly limits: UsageLimits;

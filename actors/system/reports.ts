@@ -7,7 +7,7 @@ import type { Address } from './address.js';
 export type { BlockedProducer, DropCounts, DropReason, Limit };
 
 export function noDrops(): DropCounts {
-  return { expired: 0, poisoned: 0, evicted: 0, abandoned: 0, offline: 0, resent: 0, purged: 0 };
+  return { expired: 0, poisoned: 0, evicted: 0, abandoned: 0, offline: 0, resent: 0, purged: 0, damaged: 0 };
 }
 
 export interface BacklogReport {
@@ -30,10 +30,24 @@ export interface BacklogReport {
   /** When the oldest message arrived, as far as is known without reading the disk; Infinity if there is none. */
   readonly oldestAt: number;
   readonly isOldestKnown: boolean;
+  /** Of all its messages, whether they wait, are in flight or are set aside in the store. */
+  readonly retainedBytes: number;
+  readonly damage: DamageReport | null;
+  /** Why its messages cannot be read from disk at present. */
+  readonly readFailure: string | null;
   readonly memoryBytes: number;
   readonly memoryLimit: number | null;
   readonly blocked: readonly BlockedProducer[];
   readonly dropped: DropCounts;
+}
+
+export interface DamageReport {
+  /** How many are set aside in the store, and where the first few are. */
+  readonly stored: number;
+  readonly places: readonly { readonly lane: number; readonly position: number }[];
+  /** How many overflow files have lost. */
+  readonly spilled: number;
+  readonly lastFoundAt: number;
 }
 
 export interface TopicReport {

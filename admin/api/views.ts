@@ -4,7 +4,7 @@ import type { ChoreResult } from '../../model/administration.js';
 import { DESTINATION_KINDS } from '../../model/destination.js';
 import { STAGES, type StageView, type Threads, type ThreadView } from '../../model/thread-views.js';
 import type * as views from '../../model/views.js';
-import { CAUSES, DROP_REASONS } from '../../model/views.js';
+import { CAUSES, DROP_REASONS, LIMITS } from '../../model/views.js';
 
 type Fields<View> = { [Name in keyof View]-?: z.ZodType<View[Name]> };
 
@@ -126,8 +126,9 @@ export const PRODUCER = view<views.ProducerView>('Producer', {
     destination,
     producerId: text,
     clientId: text,
-    limit: z.enum(['memoryLimit', 'memoryUsage', 'storeUsage', 'tempUsage', 'diskSpace']),
+    limit: z.enum(LIMITS),
     limitBytes: number,
+    failure: z.string().nullable().describe("For overflowFailure, the system's error"),
     isRefused: flag,
     since: time,
   }).nullable(),

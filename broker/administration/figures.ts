@@ -98,8 +98,8 @@ function particularsOf(
 
 function trafficOf(row: Row): Traffic {
   const { depth, waiting, inFlight, enqueued, dispatched, dequeued, consumers, producers, blockedProducers } = row;
-  const { expired, poisoned, evicted, abandoned, offline, resent, purged } = row;
-  const dropped = { expired, poisoned, evicted, abandoned, offline, resent, purged };
+  const { expired, poisoned, evicted, abandoned, offline, resent, purged, damaged } = row;
+  const dropped = { expired, poisoned, evicted, abandoned, offline, resent, purged, damaged };
   return { depth, waiting, inFlight, enqueued, dispatched, dequeued, dropped, consumers, producers, blockedProducers };
 }
 

@@ -55,7 +55,7 @@ export class Stages {
         return overflow.usedBytes;
       },
       unwrittenBytes: 0,
-      isTempFailing: false,
+      tempFailure: null,
       room: AMPLE_ROOM,
     };
     this.systems = Array.from({ length: shardCount }, (_, shard) => {

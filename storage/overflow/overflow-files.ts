@@ -4,7 +4,6 @@ import type { Log } from '../../model/log.js';
 import type { SpilledMessages, Spool, SpoolPage, SpoolRequest } from '../../model/overflow-operations.js';
 import type { Overflow } from '../overflow.js';
 import { SpoolPageBuilder } from '../spool-page-builder.js';
-import { StoreDamagedError } from '../store.js';
 import { FileSpool } from './file-spool.js';
 import { JobQueue } from './job-queue.js';
 import { planRead, type Extent } from './plan-read.js';
@@ -40,8 +39,8 @@ export class OverflowFiles implements Overflow {
     return this.folder.unwrittenBytes;
   }
 
-  get isFailing(): boolean {
-    return this.folder.isFailing;
+  get writeErrno(): number {
+    return this.folder.writeErrno;
   }
 
   append(id: Spool, spilled: SpilledMessages): void {
@@ -56,7 +55,7 @@ export class OverflowFiles implements Overflow {
     const extents = planRead(this.spools.get(request.spool)?.segmentsFrom(request.from) ?? [], request);
     for (const { file } of extents) file.users++;
     try {
-      return await this.reads.run(() => readPage(extents, request));
+      return await this.reads.run(() => this.readPage(extents, request));
     } finally {
       for (const { file } of extents) this.folder.release(file);
     }
@@ -79,6 +78,17 @@ export class OverflowFiles implements Overflow {
     return (this.closed ??= this.shutDown());
   }
 
+  private async readPage(extents: readonly Extent[], request: SpoolRequest): Promise<SpoolPage> {
+    const page = new SpoolPageBuilder(request);
+    for (const { file, start, end, positions } of extents) {
+      const damagedBefore = page.damaged.length;
+      readRecords(await file.read(start, end), positions, page);
+      if (page.damaged.length > damagedBefore) this.folder.noteDamage(file);
+      if (page.isFull) break;
+    }
+    return page.build();
+  }
+
   private async shutDown(): Promise<void> {
     this.spools.clear();
     await Promise.all([this.folder.stop(), this.reads.idle()]);
@@ -88,16 +98,4 @@ export class OverflowFiles implements Overflow {
       this.log('warn', `Overflow files cannot be deleted: ${messageOf(error)}`, { folder: this.folder.path });
     }
   }
-}
-
-async function readPage(extents: readonly Extent[], request: SpoolRequest): Promise<SpoolPage> {
-  const page = new SpoolPageBuilder(request);
-  for (const { file, start, end, positions } of extents) {
-    const damaged = readRecords(await file.read(start, end), positions, page);
-    if (damaged !== null) {
-      throw new StoreDamagedError(`The overflow file ${file.path} is damaged: message ${damaged} fails its checksum`);
-    }
-    if (page.isFull) break;
-  }
-  return page.build();
 }

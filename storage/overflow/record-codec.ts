@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { SpoolPageBuilder } from '../spool-page-builder.js';
 
@@ -7,6 +8,9 @@ const POSITION_OFFSET = 8;
 const MARK_OFFSET = 16;
 export const HEADER_BYTES = 24;
 
+/** So that no client can put in a message what the search past a damaged record would take for a record. */
+const SALT = randomInt(2 ** 32);
+
 /** Returns the offset of its end. */
 export function writeRecord(target: Buffer, start: number, position: number, mark: number, message: Buffer): number {
   const end = start + HEADER_BYTES + message.length;
@@ -14,27 +18,55 @@ export function writeRecord(target: Buffer, start: number, position: number, mar
   target.writeDoubleLE(position, start + POSITION_OFFSET);
   target.writeDoubleLE(mark, start + MARK_OFFSET);
   target.set(message, start + HEADER_BYTES);
-  target.writeUInt32LE(crc32(target.subarray(start + LENGTH_OFFSET, end)), start);
+  target.writeUInt32LE(checksumOf(target, start, end), start);
   return end;
 }
 
-/** Adds the wanted messages to the page until it is full. Returns the first position that has no sound record, if any. */
-export function readRecords(source: Buffer, wanted: readonly number[], page: SpoolPageBuilder): number | null {
+/** Adds the wanted messages to the page until it is full, as damaged where there is no sound record. */
+export function readRecords(source: Buffer, wanted: readonly number[], page: SpoolPageBuilder): void {
+  const last = wanted.at(-1) ?? 0;
   let start = 0;
   for (const position of wanted) {
-    while (start + HEADER_BYTES <= source.length && source.readDoubleLE(start + POSITION_OFFSET) !== position) {
-      start = endOfRecord(source, start);
+    start = findRecord(source, start, position, last);
+    if (start < source.length && positionAt(source, start) === position) {
+      const end = endOfRecord(source, start);
+      // A copy, so that one message that is kept does not keep all that was read with it.
+      const message = Buffer.from(source.subarray(start + HEADER_BYTES, end));
+      page.add(position, source.readDoubleLE(start + MARK_OFFSET), message);
+      start = end;
+    } else {
+      page.addDamaged(position);
     }
-    if (start + HEADER_BYTES > source.length) return position;
-    const end = endOfRecord(source, start);
-    if (source.readUInt32LE(start) !== crc32(source.subarray(start + LENGTH_OFFSET, end))) return position;
-    // A copy, so that one message that is kept does not keep all that was read with it.
-    const message = Buffer.from(source.subarray(start + HEADER_BYTES, end));
-    page.add(position, source.readDoubleLE(start + MARK_OFFSET), message);
-    if (page.isFull) break;
-    start = end;
+    if (page.isFull) return;
   }
-  return null;
+}
+
+/** The offset of the first sound record from `offset` on whose position is at least `first`, or else the source's end. */
+function findRecord(source: Buffer, offset: number, first: number, last: number): number {
+  let start = offset;
+  for (; isSound(source, start); start = endOfRecord(source, start)) {
+    if (positionAt(source, start) >= first) return start;
+  }
+  // A damaged record's length cannot be trusted, so the next one is searched for byte by byte.
+  for (; start + HEADER_BYTES <= source.length; start++) {
+    const position = positionAt(source, start);
+    if (position >= first && position <= last && Number.isInteger(position) && isSound(source, start)) return start;
+  }
+  return source.length;
+}
+
+function isSound(source: Buffer, start: number): boolean {
+  if (start + HEADER_BYTES > source.length) return false;
+  const end = endOfRecord(source, start);
+  return end <= source.length && source.readUInt32LE(start) === checksumOf(source, start, end);
+}
+
+function checksumOf(source: Buffer, start: number, end: number): number {
+  return crc32(source.subarray(start + LENGTH_OFFSET, end), SALT);
+}
+
+function positionAt(source: Buffer, start: number): number {
+  return source.readDoubleLE(start + POSITION_OFFSET);
 }
 
 function endOfRecord(source: Buffer, start: number): number {

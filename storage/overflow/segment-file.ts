@@ -1,4 +1,4 @@
-import { constants, open, rm } from 'node:fs/promises';
+import { constants, open, rename, rm } from 'node:fs/promises';
 import { FILE_MODE } from '../private-files.js';
 
 /** Bytes that only grow. The front is in a file and the rest in memory. The file is open only during a read or write. */
@@ -6,6 +6,8 @@ export class SegmentFile {
   length = 0;
   /** Its segment, and each read that has yet to finish. */
   users = 1;
+  /** The name that a damaged file gets in place of being deleted. */
+  keptAs: string | null = null;
   private writtenBytes = 0;
   private unwritten: Buffer[] = [];
   private isCreated = false;
@@ -38,7 +40,8 @@ export class SegmentFile {
     let offset = bytesInFile;
     for (const chunk of this.unwrittenBetween(start, end)) offset += chunk.copy(bytes, offset);
     if (bytesInFile > 0) {
-      const handle = await open(this.path, 'r');
+      const handle = await open(this.path, 'r').catch(unlessMissing);
+      if (handle === undefined) return bytes.fill(0, 0, bytesInFile);
       const { bytesRead } = await handle.read(bytes, 0, bytesInFile, start).finally(() => handle.close());
       bytes.fill(0, bytesRead, bytesInFile);
     }
@@ -54,7 +57,8 @@ export class SegmentFile {
   }
 
   async delete(): Promise<void> {
-    if (this.isCreated) await rm(this.path, { force: true });
+    if (this.keptAs !== null) await rename(this.path, this.keptAs).catch(unlessMissing);
+    else if (this.isCreated) await rm(this.path, { force: true });
   }
 
   private unwrittenBetween(start: number, end: number): Buffer[] {
@@ -67,4 +71,8 @@ export class SegmentFile {
     }
     return pieces;
   }
+}
+
+function unlessMissing(error: NodeJS.ErrnoException): undefined {
+  if (error.code !== 'ENOENT') throw error;
 }

@@ -1,4 +1,5 @@
 import { mkdir } from 'node:fs/promises';
+import { constants } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
@@ -9,9 +10,11 @@ import { SegmentFile } from './segment-file.js';
 /** How many files are written or deleted at once. */
 const MAX_WRITES = 8;
 const RETRY_MILLISECONDS = 1000;
+/** They are outside `tempUsage`, so that damage cannot use it up. */
+const MAX_DAMAGED_FILES_KEPT = 4;
 
 export interface OverflowEvents {
-  /** `usedBytes`, `unwrittenBytes` or `isFailing` has changed. Never called within a call to the overflow. */
+  /** `usedBytes`, `unwrittenBytes` or `writeErrno` has changed. Never called within a call to the overflow. */
   changed(): void;
   readonly log: Log;
 }
@@ -24,9 +27,11 @@ export class SegmentFolder {
   /** Each file has one job at a time. */
   private readonly busy = new Set<SegmentFile>();
   private readonly toRetry = new Set<SegmentFile>();
-  private readonly failedWrites = new Set<SegmentFile>();
+  /** With the number of each one's last error. */
+  private readonly failedWrites = new Map<SegmentFile, number>();
   private retryTimer: NodeJS.Timeout | undefined;
   private fileCount = 0;
+  private damagedFilesKept = 0;
   private isMade = false;
   private isFailureLogged = false;
   private isStopped = false;
@@ -36,8 +41,8 @@ export class SegmentFolder {
     private readonly events: OverflowEvents,
   ) {}
 
-  get isFailing(): boolean {
-    return this.failedWrites.size > 0;
+  get writeErrno(): number {
+    return this.failedWrites.values().next().value ?? 0;
   }
 
   createFile(): SegmentFile {
@@ -49,6 +54,14 @@ export class SegmentFolder {
     this.usedBytes += chunk.length;
     this.unwrittenBytes += chunk.length;
     if (!this.toRetry.has(file)) this.schedule(file);
+  }
+
+  /** The first few damaged files are kept, under another name, once their other messages have gone. */
+  noteDamage(file: SegmentFile): void {
+    if (file.keptAs !== null || this.damagedFilesKept >= MAX_DAMAGED_FILES_KEPT) return;
+    this.damagedFilesKept++;
+    file.keptAs = `${file.path}.damaged`;
+    this.events.log('error', 'An overflow file is damaged or missing', { file: file.path, keptAs: file.keptAs });
   }
 
   /** The file goes with its last user. */
@@ -90,12 +103,12 @@ export class SegmentFolder {
       this.unwrittenBytes -= writtenBytes;
     } catch (error) {
       this.isMade = false;
-      this.failedWrites.add(file);
+      this.failedWrites.set(file, (error as NodeJS.ErrnoException).errno ?? -constants.errno.EIO);
       this.logFailure('written, so their messages stay in memory', error);
       return false;
     }
     this.failedWrites.delete(file);
-    if (this.isFailureLogged && !this.isFailing && this.toRetry.size === 0) {
+    if (this.isFailureLogged && this.failedWrites.size === 0 && this.toRetry.size === 0) {
       this.isFailureLogged = false;
       this.events.log('info', 'Overflow files can be written again', { folder: this.path });
     }

@@ -1,6 +1,6 @@
 import type { StoreId } from '../../model/store-operations.js';
 import { Blocks } from './blocks.js';
-import { keysOfLane, Kind } from './keys.js';
+import { keysOfLane, Kind, type Key } from './keys.js';
 import { BacklogLane } from './lane.js';
 import { appendRange, hasMember, membersOf, removeMember } from './ranges.js';
 import type { Records } from './records.js';
@@ -66,7 +66,7 @@ export class HoldingLane extends BacklogLane {
     }
   }
 
-  protected messageAt(position: number): Buffer {
-    return this.topic.messageAt(position);
+  protected messageKey(position: number): Key {
+    return this.topic.messageKey(position);
   }
 }

@@ -1,7 +1,7 @@
-import type { StoreId } from '../../model/store-operations.js';
+import type { DamagedMessage, StoreId } from '../../model/store-operations.js';
 import type { PageEntry } from '../build-page.js';
 import { keyOf, Kind, type Key } from './keys.js';
-import type { Records } from './records.js';
+import { unlessDamaged, type Records } from './records.js';
 
 export type PackedTotals = [depth: number, bytes: number, lastPosition: number, redelivered: number];
 
@@ -81,10 +81,13 @@ export abstract class BacklogLane extends Lane {
   }
 
   /** Both ends are included. */
-  *entries(from: number, to: number): Generator<PageEntry> {
+  *entries(from: number, to: number): Generator<PageEntry | DamagedMessage> {
     if (this.depth === 0) return;
     for (const position of this.positions(Math.max(from, 1), Math.min(to, this.lastPosition))) {
-      yield { position, redeliveries: this.redeliveriesOf(position), message: this.messageAt(position) };
+      const key = this.messageKey(position);
+      const message = unlessDamaged(() => this.records.requireBytes(key));
+      if (message === undefined) yield { position, bytes: Math.max(0, this.records.payloadLength(key) ?? 0) };
+      else yield { position, redeliveries: this.redeliveriesOf(position), message };
     }
   }
 
@@ -95,11 +98,12 @@ export abstract class BacklogLane extends Lane {
 
   protected abstract positions(from: number, to: number): Iterable<number>;
 
-  protected abstract messageAt(position: number): Buffer;
+  protected abstract messageKey(position: number): Key;
 
   private redeliveriesOf(position: number): number {
     if (this.redelivered === 0) return 0;
-    return this.records.getValue<number>(this.key(Kind.redeliveries, position)) ?? 0;
+    // A count that is damaged still shows that the message has been delivered.
+    return unlessDamaged(() => this.records.getValue<number>(this.key(Kind.redeliveries, position)) ?? 0) ?? 1;
   }
 
   private forgetRedeliveries(position: number): void {

@@ -1,4 +1,4 @@
-import { keysOfLane, Kind } from './keys.js';
+import { keysOfLane, Kind, type Key } from './keys.js';
 import { BacklogLane } from './lane.js';
 
 /** A queue's lane has exactly the messages whose records exist. */
@@ -23,7 +23,7 @@ export class QueueLane extends BacklogLane {
     for (const key of this.records.keys(keysOfLane(Kind.message, this.id, this.number, from, to))) yield key.position;
   }
 
-  protected messageAt(position: number): Buffer {
-    return this.records.requireBytes(this.key(Kind.message, position));
+  protected messageKey(position: number): Key {
+    return this.key(Kind.message, position);
   }
 }

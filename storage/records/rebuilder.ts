@@ -186,7 +186,9 @@ function placeOf(id: StoreId, { lane, position }: Key): string {
 function heldRowsIn(work: WorkingSet, owner: StoreId, [lane, positions, counts]: PackedPart[4][number]): HeldRows {
   const rows = positions.flatMap((position, index) => {
     const [entry] = work.backlogLane(owner, lane)?.entries(position, position) ?? [];
-    return entry ? [{ position, redeliveries: counts[index] ?? 0, bytes: entry.message.length }] : [];
+    return entry && 'message' in entry
+      ? [{ position, redeliveries: counts[index] ?? 0, bytes: entry.message.length }]
+      : [];
   });
   return {
     lane,

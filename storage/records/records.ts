@@ -70,6 +70,16 @@ export function damaged(key: Key, problem: string): StoreDamagedError {
   return new StoreDamagedError(`The store is damaged: ${describeKey(key)} ${problem}`);
 }
 
+/** What `read` gives, or undefined if it meets a damaged record. */
+export function unlessDamaged<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof StoreDamagedError) return undefined;
+    throw error;
+  }
+}
+
 /** Writes the key and the payload to the front of `entry`, and then their CRC-32. Returns the record's value. */
 export function seal(keyBytes: Uint8Array, payload: Uint8Array, entry: Buffer): Buffer {
   const checksumOffset = KEY_BYTES + payload.length;

@@ -9,7 +9,7 @@ import {
 } from '../../model/job-operations.js';
 import { buildJobPage } from '../build-page.js';
 import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
-import type { Records } from './records.js';
+import { unlessDamaged, type Records } from './records.js';
 
 type PackedJobTotals = [count: number, lastSerial: number];
 
@@ -43,14 +43,17 @@ export class StoredJobs {
   }
 
   remove(keys: readonly JobKey[]): void {
-    for (const key of keys) if (this.records.has(jobKey(key))) this.discard(this.load(key));
+    for (const key of keys) {
+      const job = this.records.has(jobKey(key)) ? this.load(key) : undefined;
+      if (job !== undefined) this.discard(key, job.id);
+    }
   }
 
   removeById(id: string): void {
     for (const entry of this.records.listKeys(keysOfId(Kind.jobIndex, slotOf(id)))) {
-      const job = this.load({ due: this.records.requireValue<number>(entry), serial: entry.position });
-      // Other ids may share the slot.
-      if (job.id === id) this.discard(job);
+      const key = { due: this.records.requireValue<number>(entry), serial: entry.position };
+      // Other ids may share the slot. Of a damaged job, the slot is all that is known.
+      if ((this.load(key)?.id ?? id) === id) this.discard(key, id);
     }
   }
 
@@ -72,15 +75,18 @@ export class StoredJobs {
     for (const { id, position } of this.records.keys([first, last])) yield { due: id, serial: position };
   }
 
-  private load({ due, serial }: JobKey): StoredJob {
-    return unpackJob({ due, serial }, this.records.requireBytes(jobKey({ due, serial })));
+  /** Undefined if it is damaged. */
+  private load(key: JobKey): StoredJob | undefined {
+    const payload = unlessDamaged(() => this.records.requireBytes(jobKey(key)));
+    return payload && unpackJob(key, payload);
   }
 
-  private discard(job: StoredJob): void {
-    this.records.remove(jobKey(job));
-    this.records.remove(indexKey(job.id, job.serial));
+  private discard(key: JobKey, id: string): void {
+    const payloadBytes = this.records.payloadLength(jobKey(key)) ?? 0;
+    this.records.remove(jobKey(key));
+    this.records.remove(indexKey(id, key.serial));
     (this.totals ??= this.loadTotals()).count--;
-    this.growth -= job.data.length;
+    this.growth -= Math.max(0, payloadBytes - ID_LENGTH_BYTES - Buffer.byteLength(id, ID_ENCODING));
   }
 
   private loadTotals(): { count: number; lastSerial: number } {

@@ -1,5 +1,5 @@
 import { Blocks } from './blocks.js';
-import { Kind } from './keys.js';
+import { Kind, type Key } from './keys.js';
 import { Lane } from './lane.js';
 import { damaged } from './records.js';
 
@@ -49,8 +49,8 @@ export class TopicLane extends Lane {
     return messageBytes;
   }
 
-  messageAt(position: number): Buffer {
-    return this.records.requireBytes(this.key(Kind.message, position));
+  messageKey(position: number): Key {
+    return this.key(Kind.message, position);
   }
 
   override save(): void {

@@ -1,10 +1,13 @@
-import type { PageRequest, Unit } from '../../model/store-operations.js';
+import type { JobRequest } from '../../model/job-operations.js';
+import type { Page, PageRequest, Unit } from '../../model/store-operations.js';
 import { MemoryStore } from '../../storage/memory-store.js';
 
 /** A memory store whose disk a test can break and mend. */
 export class UnreliableStore extends MemoryStore {
   failsWrites = false;
   failsReads = false;
+  /** The messages and jobs that have this in them read as damaged. */
+  damagedText: string | null = null;
   /** Lets a few messages span many pages. */
   pageMessages = Infinity;
   /** The units of each commit that succeeded. */
@@ -18,6 +21,34 @@ export class UnreliableStore extends MemoryStore {
 
   override async read(request: PageRequest) {
     if (this.failsReads) throw new Error('input/output error');
-    return super.read({ ...request, maxMessages: Math.min(request.maxMessages, this.pageMessages) });
+    const page = await super.read({ ...request, maxMessages: Math.min(request.maxMessages, this.pageMessages) });
+    return withDamage(page, (message) => this.isDamaged(message));
   }
+
+  override async readJobs(request: JobRequest) {
+    const page = await super.readJobs(request);
+    const damaged = page.jobs.filter(({ data }) => this.isDamaged(data));
+    const jobs = page.jobs.filter((job) => !damaged.includes(job));
+    return { ...page, jobs, damaged: damaged.map(({ due, serial }) => ({ due, serial })) };
+  }
+
+  private isDamaged(bytes: Buffer) {
+    return this.damagedText !== null && bytes.includes(this.damagedText);
+  }
+}
+
+/** The page as a store gives it in which some of its records fail their checksums. */
+export function withDamage(page: Page, isDamaged: (message: Buffer, position: number) => boolean): Page {
+  const rows = page.messages.map((message, index) => ({ message, position: page.positions[index] ?? 0 }));
+  const verdicts = rows.map(({ message, position }) => isDamaged(message, position));
+  const isSound = (_: unknown, index: number) => !verdicts[index];
+  return {
+    positions: page.positions.filter(isSound),
+    redeliveries: page.redeliveries.filter(isSound),
+    messages: page.messages.filter(isSound),
+    damaged: rows
+      .filter((_, index) => verdicts[index])
+      .map(({ message, position }) => ({ position, bytes: message.length })),
+    through: page.through,
+  };
 }

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { test, type TestContext } from 'node:test';
 import { Link } from '../../storage/postgres/link.js';
 import { verifyPostgresStore } from '../../storage/postgres/whole-store.js';
-import { StoreDamagedError, StoreLostError } from '../../storage/store.js';
+import { StoreLostError } from '../../storage/store.js';
 import {
   addBranchPart,
   addJobs,
@@ -253,15 +253,17 @@ test('of stores that start together on an empty database, one at a time has the 
 
 test('a damaged record is named and not delivered', async (t) => {
   const { store, database, url } = await furnished(t);
-  await store.commit([[append(QUEUE, ['a', 'b'])]]);
+  await store.commit([[append(QUEUE, ['a', 'b', 'c'])]]);
   await server.query(
     database,
     'UPDATE millrace_records SET value = set_byte(value, 0, 0) WHERE get_byte(key, 0) = 9 AND get_byte(key, 15) = 2',
   );
-  await assert.rejects(read(store, QUEUE), StoreDamagedError);
-  assert.deepEqual(await bodiesOf(store, QUEUE, { to: 1 }), ['a']);
+  assert.deepEqual((await read(store, QUEUE)).damaged, [{ position: 2, bytes: 1 }]);
+  assert.deepEqual(await bodiesOf(store, QUEUE), ['a', 'c']);
   const { problems } = await verifyPostgresStore(settingsOf(url));
   assert.match(problems[0] ?? '', /message record \(id 1, lane 10, position 2\) fails its checksum, in "queue:\/\/q1"/);
+  await store.commit([[{ op: 'remove', backlog: QUEUE, lane: 10, positions: [2] }]]);
+  assert.deepEqual((await verifyPostgresStore(settingsOf(url))).problems, []);
 });
 
 test('tables that are emptied, dropped or newer never look like an empty store', async (t) => {

@@ -56,6 +56,15 @@ export async function linesOf(store: Store) {
   return lines;
 }
 
+/** Whether any read lists a damaged message or job. */
+export async function namesDamage(store: Store) {
+  const { destinations, holdings } = await store.catalog();
+  const everyJob = { from: { due: 0, serial: 0 }, until: Infinity, maxJobs: Infinity, maxBytes: Infinity };
+  let count = (await store.readJobs(everyJob)).damaged.length;
+  for (const { id } of [...destinations, ...holdings]) count += (await op.read(store, id)).damaged.length;
+  return count > 0;
+}
+
 export async function linesIn(folder: string) {
   const store = await openLmdbStore(folder);
   try {

@@ -108,8 +108,10 @@ export const ALL_JOBS: JobRequest = {
   maxBytes: Infinity,
 };
 
-export function readJobs(store: Store, request: Partial<JobRequest> = {}) {
-  return store.readJobs({ ...ALL_JOBS, ...request });
+/** The sound jobs of a page. */
+export async function readJobs(store: Store, request: Partial<JobRequest> = {}) {
+  const { jobs, next, total } = await store.readJobs({ ...ALL_JOBS, ...request });
+  return { jobs, next, total };
 }
 
 export async function jobIdsOf(store: Store, request: Partial<JobRequest> = {}) {

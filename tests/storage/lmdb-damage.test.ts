@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import fs, { mkdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { test, type TestContext } from 'node:test';
 import { StartupError } from '../../model/errors.js';
 import { UNRANKED_LANE } from '../../model/store-operations.js';
 import { keyOf, Kind } from '../../storage/records/keys.js';
 import { LmdbRecords } from '../../storage/lmdb/lmdb-records.js';
-import { StoreDamagedError } from '../../storage/store.js';
+import { verifyLmdbStore } from '../../storage/lmdb/repair/verify.js';
 import {
   addBranchPart,
   addJobs,
@@ -48,18 +48,15 @@ function refusal(reason: RegExp) {
   return (error: unknown) => error instanceof StartupError && reason.test(error.message);
 }
 
-function damage(reason: RegExp) {
-  return (error: unknown) => error instanceof StoreDamagedError && reason.test(error.message);
-}
-
 test('a message with a flipped bit is named, never returned, and can be removed', async (t) => {
   const folder = await filledFolder(t);
   flipBit(folder.dataFile, 'message 3;');
   const store = await folder.open();
-  await assert.rejects(read(store, 1), damage(/message record \(id 1, lane 10, position 3\) fails its checksum/));
-  assert.deepEqual(await bodiesOf(store, 1, { to: 2 }), BODIES.slice(0, 2));
-  await store.commit([[remove(1, [3])]]);
+  assert.deepEqual((await read(store, 1)).damaged, [{ position: 3, bytes: BODIES[2]?.length }]);
   assert.deepEqual(await bodiesOf(store, 1), BODIES.toSpliced(2, 1));
+  assert.equal((await read(store, 1, { maxMessages: 3 })).through, 3);
+  await store.commit([[remove(1, [3])]]);
+  assert.deepEqual([(await read(store, 1)).damaged, await bodiesOf(store, 1)], [[], BODIES.toSpliced(2, 1)]);
 });
 
 test('the checksum covers the key', async (t) => {
@@ -68,18 +65,25 @@ test('the checksum covers the key', async (t) => {
   await folder.close();
   // A value follows its key, whose last byte is the low byte of the position.
   flipBit(folder.dataFile, 'second', -1);
-  await assert.rejects(read(await folder.open(), 1), damage(/position 3\) fails its checksum/));
+  assert.deepEqual((await read(await folder.open(), 1)).damaged, [{ position: 3, bytes: 'second'.length }]);
 });
 
-test('a damaged job is found when it is read, and not at the start', async (t) => {
+test('a damaged job is named when it is read, fails no commit, and can be removed by its id', async (t) => {
   const folder = storeFolder(t);
-  await (await folder.open()).commit([[addJobs(['sound', 10], ['harmed', 20, 'the second job'])]]);
+  await (await folder.open()).commit([[addJobs(['sound', 10], ['harmed', 20, 'the second job'], ['later', 30])]]);
   await folder.close();
   flipBit(folder.dataFile, 'the second job');
   const store = await folder.open();
   await store.catalog();
-  assert.deepEqual(await jobIdsOf(store, { until: 19 }), ['sound']);
-  await assert.rejects(jobIdsOf(store), damage(/job record \(id 20, lane 0, position 2\) fails its checksum/));
+  const key = { due: 20, serial: 2 };
+  const damagedJobs = async () =>
+    (await store.readJobs({ from: { due: 0, serial: 0 }, until: 99, maxJobs: 9, maxBytes: 999 })).damaged;
+  await store.commit([[{ op: 'removeJobs', keys: [key] }]]);
+  assert.deepEqual([await jobIdsOf(store), await damagedJobs()], [['sound', 'later'], [key]]);
+  await store.commit([[{ op: 'removeJobsById', id: 'harmed' }]]);
+  assert.deepEqual([await jobIdsOf(store), await damagedJobs()], [['sound', 'later'], []]);
+  await folder.close();
+  assert.deepEqual(verifyLmdbStore(dirname(folder.dataFile)).problems, []);
 });
 
 test('a damaged message of a prepared branch is reported', async (t) => {
@@ -101,7 +105,7 @@ test('a message that a holding has and its topic lacks is reported', async (t) =
   const setup = [createTopic(1), createSubscription(2), createHolding(3, 2, 1)];
   await (await folder.open()).commit([setup, [append(1, BODIES, [3])]]);
   await folder.inspect((database) => new LmdbRecords(database).remove(keyOf(Kind.message, 1, UNRANKED_LANE, 7)));
-  await assert.rejects(read(await folder.open(), 3), damage(/position 7\) is missing/));
+  assert.deepEqual((await read(await folder.open(), 3)).damaged, [{ position: 7, bytes: 0 }]);
 });
 
 for (const [name, lengthOf] of Object.entries({

@@ -154,6 +154,7 @@ function pageOf(rows: Row[], { spool, from, to, maxMessages, maxBytes }: SpoolRe
     positions: page.map((row) => row.position),
     marks: page.map((row) => row.mark),
     messages: page.map((row) => row.message),
+    damaged: [],
     through,
   };
 }

@@ -14,8 +14,8 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
+import { getSystemErrorName } from 'node:util';
 import { clearOverflow, OverflowFiles } from '../../storage/overflow/overflow-files.js';
-import { StoreDamagedError } from '../../storage/store.js';
 import { sequence } from './helpers.js';
 import { contentsOf, spilled, testOverflowContract } from './overflow-contract.js';
 
@@ -39,6 +39,10 @@ function openFiles(t: TestContext) {
   return { overflow, until, folder, logged, files, written: () => until(() => overflow.unwrittenBytes === 0) };
 }
 
+async function damagedIn(overflow: OverflowFiles) {
+  return (await overflow.read({ spool: 1, from: 0, to: 100, maxMessages: 100, maxBytes: Infinity })).damaged;
+}
+
 testOverflowContract(openFiles);
 
 test('space comes back as a spool drains, and an old message keeps only its own segment', async (t) => {
@@ -60,8 +64,8 @@ test('space comes back as a spool drains, and an old message keeps only its own 
   assert.deepEqual(files(), []);
 });
 
-test('whichever byte of a record is flipped, its message is named and never returned', async (t) => {
-  const { overflow, files, written } = openFiles(t);
+test('whichever byte of a record is flipped, its message is named and the others are returned', async (t) => {
+  const { overflow, until, logged, files, written } = openFiles(t);
   overflow.append(1, spilled([1, 2, 3]));
   await written();
   const file = String(files()[0]);
@@ -72,24 +76,27 @@ test('whichever byte of a record is flipped, its message is named and never retu
       file,
       sound.map((byte, index) => (index === offset ? byte ^ 1 : byte)),
     );
-    await assert.rejects(
-      contentsOf(overflow, 1),
-      (error) => error instanceof StoreDamagedError && /message 2 fails its checksum/.test(error.message),
-    );
+    assert.deepEqual([await damagedIn(overflow), await contentsOf(overflow, 1)], [[2], spilled([1, 3])]);
   }
   overflow.remove(1, [2]);
-  assert.deepEqual(await contentsOf(overflow, 1), spilled([1, 3]));
+  assert.deepEqual([await damagedIn(overflow), await contentsOf(overflow, 1)], [[], spilled([1, 3])]);
+
+  const damaged = readFileSync(file);
+  overflow.remove(1, [1, 3]);
+  await until(() => overflow.usedBytes === 0);
+  assert.deepEqual([files(), readFileSync(`${file}.damaged`)], [[`${file}.damaged`], damaged]);
+  assert.deepEqual(logged, ['error: An overflow file is damaged or missing']);
 });
 
-test('a file that is cut short or lost fails the read, and its space is still given back', async (t) => {
+test('a file that is cut short or lost has its messages named as damaged, and its space is still given back', async (t) => {
   const { overflow, until, files, written } = openFiles(t);
   overflow.append(1, spilled([1, 2]));
   await written();
   const file = String(files()[0]);
   truncateSync(file, statSync(file).size - 1);
-  await assert.rejects(contentsOf(overflow, 1), /message 2 fails its checksum/);
+  assert.deepEqual(await damagedIn(overflow), [2]);
   rmSync(file);
-  await assert.rejects(contentsOf(overflow, 1), /ENOENT/);
+  assert.deepEqual(await damagedIn(overflow), [1, 2]);
   overflow.drop(1);
   await until(() => overflow.usedBytes === 0);
 });
@@ -99,7 +106,8 @@ test('while the folder is unwritable messages stay readable, and they are writte
   // Unlike a lack of permission, this stops root too.
   writeFileSync(folder, 'in the way');
   overflow.append(1, spilled([1, 2]));
-  await until(() => overflow.isFailing);
+  await until(() => overflow.writeErrno !== 0);
+  assert.equal(getSystemErrorName(overflow.writeErrno), 'EEXIST');
   overflow.append(1, spilled([3]));
   overflow.append(2, spilled([1]));
   assert.deepEqual(await contentsOf(overflow, 1), spilled([1, 2, 3]));
@@ -107,7 +115,7 @@ test('while the folder is unwritable messages stay readable, and they are writte
 
   rmSync(folder);
   await written();
-  assert.equal(overflow.isFailing, false);
+  assert.equal(overflow.writeErrno, 0);
   assert.equal(files().length, 2);
   assert.deepEqual(await contentsOf(overflow, 1), spilled([1, 2, 3]));
   assert.match(logged.join('\n'), /^error: .* cannot be written.*EEXIST.*\ninfo: .* written again$/);
@@ -117,10 +125,10 @@ test('a failure ends when nothing is left to write', async (t) => {
   const { overflow, until, folder } = openFiles(t);
   writeFileSync(folder, 'in the way');
   overflow.append(1, spilled([1]));
-  await until(() => overflow.isFailing);
+  await until(() => overflow.writeErrno !== 0);
   overflow.remove(1, [1]);
   await until(() => overflow.usedBytes === 0);
-  assert.deepEqual([overflow.isFailing, overflow.unwrittenBytes], [false, 0]);
+  assert.deepEqual([overflow.writeErrno, overflow.unwrittenBytes], [0, 0]);
 });
 
 test('thousands of spools share a few file descriptors', { skip: process.platform !== 'linux' }, async (t) => {

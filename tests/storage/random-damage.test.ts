@@ -39,7 +39,7 @@ async function useStore(folder: string) {
   try {
     const store = await openLmdbStore(folder);
     try {
-      const lines = await damage.linesOf(store);
+      const lines = (await damage.namesDamage(store)) ? null : await damage.linesOf(store);
       // Writing goes through the list of free pages, and moves records between pages.
       await store.commit([[remove(1, sequence(1, 400)), append(2, [Buffer.alloc(30_000)])]]);
       await store.commit([[append(1, [Buffer.alloc(300)])]]);

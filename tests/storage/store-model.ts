@@ -59,6 +59,7 @@ export class StoreModel {
       positions: page.map((row) => row.position),
       redeliveries: page.map((row) => row.redeliveries),
       messages: page.map((row) => row.message),
+      damaged: [],
       through,
     };
   }
@@ -70,7 +71,7 @@ export class StoreModel {
     const last = wanted.findIndex(({ data }, index) => (bytes += data.length) >= maxBytes || index + 1 >= maxJobs);
     const jobs = last === -1 ? wanted : wanted.slice(0, last + 1);
     const next = later[jobs.length];
-    return { jobs, next: next ? { due: next.due, serial: next.serial } : null, total: this.jobs.length };
+    return { jobs, damaged: [], next: next ? { due: next.due, serial: next.serial } : null, total: this.jobs.length };
   }
 
   catalog(): Catalog {

@@ -73,7 +73,7 @@ export async function startSessionRig() {
     log,
     settings,
     limits: NO_LIMITS,
-    disk: { storeBytes: 0, tempBytes: 0, unwrittenBytes: 0, isTempFailing: false, room: AMPLE_ROOM },
+    disk: { storeBytes: 0, tempBytes: 0, unwrittenBytes: 0, tempFailure: null, room: AMPLE_ROOM },
     brokerId: 'ID:rig',
     shard: 0,
     shardCount: 1,

@@ -31,7 +31,9 @@ const COLUMNS: Column<ProducerView>[] = [
   },
   {
     title: 'Limit met',
-    cell: ({ blocked }) => <Clipped text={blocked && `${blocked.limit}, ${bytes(blocked.limitBytes)}`} />,
+    cell: ({ blocked }) => (
+      <Clipped text={blocked && `${blocked.limit}, ${blocked.failure ?? bytes(blocked.limitBytes)}`} />
+    ),
   },
   { title: 'For', kind: 'number', isMinor: true, cell: ({ blocked }) => <Age since={blocked?.since ?? null} /> },
 ];

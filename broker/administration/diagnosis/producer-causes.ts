@@ -28,6 +28,11 @@ const LIMITS: Readonly<Record<Limit, { readonly name: string; readonly advice: s
     name: "the nearly full disk's reserve",
     advice: 'Drain or purge the destination that uses it up, or free some space on the disk of the data folder.',
   },
+  overflowFailure: {
+    name: 'a failure to write overflow files',
+    advice:
+      "Put right what the system's error names. For EMFILE, close connections or raise the process's limit on open files. The broker tries again every second.",
+  },
 };
 
 export function producerCauses({ blocked, shares, now }: Facts): Suspicion[] {
@@ -37,9 +42,11 @@ export function producerCauses({ blocked, shares, now }: Facts): Suspicion[] {
     const name = users[0] && quote(users[0].destination);
     const use = limit === 'memoryLimit' ? `which ${name} has used up` : `of which ${name} uses the most`;
     const culprit = name ? `, ${use}` : '';
+    const { failure = null, limitBytes = 0 } = producers[0] ?? {};
+    const detail = failure === null ? `of ${size(limitBytes)}${culprit}` : `(${failure})`;
     return {
       cause: 'producer-blocked',
-      summary: `${subject} blocked by ${LIMITS[limit].name} of ${size(producers[0]?.limitBytes ?? 0)}${culprit}.`,
+      summary: `${subject} blocked by ${LIMITS[limit].name} ${detail}.`,
       evidence: [
         ...linesOf(producers, (producer) => producerLine(producer, now)),
         ...users.slice(0, NAMED_SHARES).map((share) => shareLine(share, limit)),

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { Destination } from '../../../model/destination.js';
 import { numbers } from '../client.js';
 import { colored, join, policy, QUEUE, scenario, subscribeAndLeave, TOPIC } from '../consuming/support.js';
-import { BEGIN, COMMIT, fill, limited, offer, TRANSIENT } from '../producing/support.js';
+import { BEGIN, COMMIT, fill, limited, TRANSIENT } from '../producing/support.js';
 import type { Rig } from '../rig.js';
 
 /** Gives all that the findings say, as one text. */
@@ -179,8 +179,12 @@ for (const [limit, options, sendOptions] of [
 ] as const) {
   scenario(`a producer is blocked by ${limit}, which another destination uses up`, options, async (client, rig) => {
     await fill(client, HOG, sendOptions);
-    await offer(await rig.connect('victim'), QUEUE, 'a', sendOptions);
-    const text = await expectCauses(rig, QUEUE, ['producer-blocked']);
+    const { accepted } = await fill(await rig.connect('victim'), QUEUE, sendOptions);
+    const text = await expectCauses(
+      rig,
+      QUEUE,
+      accepted > 0 ? ['producer-blocked', 'no-consumer'] : ['producer-blocked'],
+    );
     assert.match(text, new RegExp(`${limit} limit of \\d+ KiB, of which "queue://hog" uses the most.*\n.*"victim"`));
     const producers = await rig.operate((it) => it.producers(QUEUE));
     assert.deepEqual(

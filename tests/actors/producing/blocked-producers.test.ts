@@ -28,7 +28,7 @@ for (const destination of [QUEUE, TOPIC] as const) {
       const fields = { destination, ...producer };
       assert.deepEqual(rig.logs, [{ level: 'warn', text: BLOCKED, fields }]);
       assert.deepEqual(destinationReport(rig, destination).blocked, [
-        { ...producer, limitBytes: 5 * KB, isRefused: false, since },
+        { ...producer, limitBytes: 5 * KB, failure: null, isRefused: false, since },
       ]);
       await drain(consumer);
       assert.deepEqual(limitsMetAt(rig, destination), []);
@@ -106,7 +106,8 @@ scenario('a refused producer that falls silent is forgotten after a minute', REF
 scenario('a blocked producer that goes is no longer listed', FIVE, async (client, rig) => {
   await fill(client, QUEUE);
   await client.crash();
-  assert.deepEqual([logged(rig), limitsMetAt(rig, QUEUE)], [[BLOCKED, 'A blocked producer has gone'], []]);
+  const abandoned = 'Messages that waited for room are dropped, because their sender or destination has gone';
+  assert.deepEqual([logged(rig), limitsMetAt(rig, QUEUE)], [[BLOCKED, abandoned, 'A blocked producer has gone'], []]);
 });
 
 scenario('nor is one that rolls back what was parked', FIVE, async (client, rig) => {

@@ -21,7 +21,10 @@ for (const [where, persistent] of [
       await client.send(QUEUE, numbers(0, DEPTH), { persistent, headers: { groupId: 'bulk' } });
       await run(client, rig);
       assert.ok(rig.memoryBytes < MEMORY_BYTES);
-      assert.deepEqual(rig.logs, []);
+      assert.deepEqual(
+        rig.logs.filter(({ fields }) => fields?.reason !== 'poisoned'),
+        [],
+      );
     });
 
   behindBacklog('a selector finds what is its own, now and later', '', async (client, rig) => {

@@ -35,7 +35,7 @@ const STORE = limited({ store: '10 kb' });
 const TEMP = limited({ temp: '2 kb', policy: 'memoryLimit="10 kb"' });
 
 /** Plays a slow or broken disk under the overflow files. */
-function setDisk({ systems }: Rig, state: Partial<Pick<DiskUsage, 'isTempFailing' | 'unwrittenBytes' | 'room'>>) {
+function setDisk({ systems }: Rig, state: Partial<Pick<DiskUsage, 'tempFailure' | 'unwrittenBytes' | 'room'>>) {
   for (const { disk } of systems) Object.assign(disk, state);
 }
 
@@ -127,9 +127,9 @@ scenario('a store that is full at a restart still is', STORE, async (client, rig
   assert.equal((await fill(await (await rig.restart()).connect(), OTHER)).accepted, 0);
 });
 
-scenario("full temp space parks a queue's non-persistent sends, and nothing else", TEMP, async (client, rig) => {
+scenario('full temp space parks the non-persistent sends that need it, and nothing else', TEMP, async (client, rig) => {
   const { accepted, last } = await fill(client, QUEUE, TRANSIENT);
-  await offer(client, OTHER, 'waits too', TRANSIENT);
+  assert.equal((await fill(client, OTHER, TRANSIENT)).accepted, 7, 'what fits in memory');
   assert.deepEqual([limitsMetAt(rig, QUEUE), limitsMetAt(rig, OTHER)], [['tempUsage'], ['tempUsage']]);
   await client.send(OTHER, 'persistent');
   await client.send(TOPIC, 'to a topic', TRANSIENT);
@@ -173,14 +173,31 @@ scenario(
   },
 );
 
-scenario('a disk that fails under the overflow files counts as full, until it heals', TEMP, async (client, rig) => {
-  setDisk(rig, { isTempFailing: true });
-  const answer = await offer(client, QUEUE, 'waits', TRANSIENT);
-  assert.deepEqual(limitsMetAt(rig, QUEUE), ['tempUsage']);
-  setDisk(rig, { isTempFailing: false });
+scenario('a failure to write overflow files is named as the cause, until it heals', TEMP, async (client, rig) => {
+  setDisk(rig, { tempFailure: 'EMFILE: too many open files' });
+  const answer = (await fill(client, QUEUE, TRANSIENT)).last;
+  assert.deepEqual(limitsMetAt(rig, QUEUE), ['overflowFailure']);
+  assert.equal(
+    rig.logs[0]?.text,
+    'A producer is blocked: overflow files cannot be written (EMFILE: too many open files)',
+  );
+  const { summary } = await rig.operate((it) => it.diagnose(QUEUE));
+  assert.equal(summary, 'A producer is blocked by a failure to write overflow files (EMFILE: too many open files).');
+  setDisk(rig, { tempFailure: null });
   await rig.advance(10);
   assert.equal(outcomeOf(answer), 'accepted');
 });
+
+scenario(
+  'so it is to the producers of a topic whose subscriber has filled the memory for lack of them',
+  limited({ memory: '20 kb', usage: 'sendFailIfNoSpace="true"' }),
+  async (client, rig) => {
+    setDisk(rig, { tempFailure: 'EROFS: read-only file system' });
+    await join(rig, TOPIC, { prefetch: 1 });
+    const { last } = await fill(client, TOPIC, TRANSIENT);
+    assert.match(last.failure?.reason ?? '', /: overflow files cannot be written \(EROFS: read-only file system\)$/);
+  },
+);
 
 scenario(
   'a disk that is only slow delays a spilling queue, with no refusal and no warning',
