@@ -1,12 +1,12 @@
 import type { FastifyRequest } from 'fastify';
-import { httpUsersOf } from '../model/admin-settings.js';
+import { httpNeedsLogin } from '../model/admin-settings.js';
 import { quote } from '../model/errors.js';
 import { isLoopback } from '../model/loopback.js';
 import type { UserView } from '../model/views.js';
 import type { App } from './app.js';
 import { HttpError } from './errors.js';
 import type { AdminHost } from './host.js';
-import { identify } from './logins.js';
+import { Logins } from './logins.js';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -31,15 +31,15 @@ const HEADERS = {
 
 /** Decides who may ask, before any body is read. It covers every route, and paths that have none. */
 export function guard(app: App, host: AdminHost): void {
+  const logins = new Logins(host);
   app.decorateRequest('user', null);
   app.addHook('onRequest', async (request, reply) => {
     void reply.headers(HEADERS);
-    const users = httpUsersOf(host.settings);
     const { access } = request.routeOptions.config;
     refuseOtherPages(request);
-    if (users.length === 0) return refuseOtherHosts(request);
+    if (!httpNeedsLogin(host.settings)) return refuseOtherHosts(request);
     if (access === 'public') return;
-    const { userName, mayChange } = identify(request, reply, users, host.log);
+    const { userName, mayChange } = await logins.identify(request, reply);
     request.user = { userName, mayChange };
     const onlyReads = access === 'jolokia' || request.method === 'GET' || request.method === 'HEAD';
     if ((access === 'change' || !onlyReads) && !mayChange) {

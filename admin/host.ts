@@ -1,3 +1,5 @@
+import type { Socket } from 'node:net';
+import type { HttpUser } from '../model/admin-settings.js';
 import type { Administration } from '../model/administration.js';
 import type { Backup } from '../model/backup.js';
 import type { Log } from '../model/log.js';
@@ -19,6 +21,8 @@ export interface AdminHost {
   /** As last reloaded. */
   readonly settings: Settings;
   readonly log: Log;
+  /** So that the socket is closed, with the requests under way on it, if a reload takes away what the user had. */
+  noteLogin(socket: Socket, user: HttpUser): void;
   /** Throws a RefusedError, `gone`, unless the broker serves clients. So ask anew for each request. */
   broker(): ServedBroker;
 }

@@ -1,43 +1,53 @@
-import { isUtf8 } from 'node:buffer';
-import { createHash } from 'node:crypto';
+import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import crypt from 'unix-crypt-td-js';
-import type { HttpUser } from '../model/admin-settings.js';
+import { HOW_TO_ADD_USERS, httpUsersOf, type HttpUser } from '../model/admin-settings.js';
 import { quote } from '../model/errors.js';
-import type { Log } from '../model/log.js';
-import { digestPassword, isPasswordOf } from '../model/passwords.js';
+import { LoginThrottle, MAX_LOGIN_DELAY_MS, TOO_MANY_FAILURES } from '../model/login-throttle.js';
+import { readBasic, userOf, type BasicLogin } from './credentials.js';
 import { HttpError } from './errors.js';
+import type { AdminHost } from './host.js';
 
-/** Throws an HttpError unless the request has the HTTP Basic login of one of the users. */
-export function identify(request: FastifyRequest, reply: FastifyReply, users: readonly HttpUser[], log: Log): HttpUser {
-  const login = readBasic(request.headers.authorization);
-  // The password is tried for every user, so that the time taken does not tell which names exist.
-  const user =
-    login && users.filter((one) => accepts(one, login.password)).find((one) => one.userName === login.userName);
-  if (user) return user;
+/** Checks the HTTP Basic login of each request. Failures on the clients' ports do not count here, nor these there. */
+export class Logins {
+  private readonly throttle = new LoginThrottle();
+  /** The user of each socket's last request, if that had the right password. */
+  private readonly proved = new WeakMap<Socket, string>();
 
-  void reply.header('www-authenticate', 'Basic realm="Millrace", charset="UTF-8"');
-  if (login === null) throw new HttpError(401, 'login-needed', 'This broker needs a user name and a password');
-  log('warn', `A login has failed, over HTTP as ${quote(login.userName)}`, { peer: request.ip });
-  throw new HttpError(401, 'login-failed', 'The user name or the password is wrong, or the user is no administrator');
-}
+  constructor(private readonly host: AdminHost) {}
 
-/** Browsers and curl send UTF-8; older Java and Python clients send Latin-1. */
-function readBasic(header = ''): { readonly userName: string; readonly password: string } | null {
-  const bytes = Buffer.from(/^Basic +(\S+)$/i.exec(header)?.[1] ?? '', 'base64');
-  const text = bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1');
-  const colon = text.indexOf(':');
-  return colon < 0 ? null : { userName: text.slice(0, colon), password: text.slice(colon + 1) };
-}
+  /** Rejects with an HttpError unless the request has the login of one of the users. */
+  async identify(request: FastifyRequest, reply: FastifyReply): Promise<HttpUser> {
+    const login = readBasic(request.headers.authorization);
+    if (login !== null) await this.awaitTurn(login, request, reply);
+    // The users may have been reloaded meanwhile.
+    const users = httpUsersOf(this.host.settings);
+    const user = login && userOf(login, users);
+    if (user) {
+      this.proved.set(request.socket, user.userName);
+      this.host.noteLogin(request.socket, user);
+      return user;
+    }
 
-function accepts({ credential: { form, value } }: HttpUser, password: string): boolean {
-  if (form === 'digest') return isPasswordOf(value, password);
-  // Jetty hashes Latin-1, with a question mark for what that lacks.
-  const hash =
-    form === 'md5'
-      ? createHash('md5')
-          .update(password.replaceAll(/[\u{100}-\u{10ffff}]/gu, '?'), 'latin1')
-          .digest('hex')
-      : crypt(password.slice(0, 8), value.slice(0, 2));
-  return isPasswordOf(digestPassword(value), hash);
+    void reply.header('www-authenticate', 'Basic realm="Millrace", charset="UTF-8"');
+    const advice = users.length === 0 ? `. Nobody may log in over HTTP yet; ${HOW_TO_ADD_USERS}` : '';
+    if (login === null)
+      throw new HttpError(401, 'login-needed', `This broker needs a user name and a password${advice}`);
+    this.host.log('warn', `A login has failed, over HTTP as ${quote(login.userName)}`, { peer: request.ip });
+    const reason = `The user name or the password is wrong, or the user is no administrator${advice}`;
+    throw new HttpError(401, 'login-failed', reason);
+  }
+
+  private async awaitTurn(login: BasicLogin, { socket, ip }: FastifyRequest, reply: FastifyReply): Promise<void> {
+    const isRight = userOf(login, httpUsersOf(this.host.settings)) !== undefined;
+    // An open console is not held up by others' guesses. One wrong password ends that, as a proxy shares its sockets.
+    if (isRight && this.proved.get(socket) === login.userName) return;
+    this.proved.delete(socket);
+    const delay = this.throttle.delayOf({ ...login, address: ip ?? '', isRight });
+    if (delay === null) {
+      void reply.header('retry-after', MAX_LOGIN_DELAY_MS / 1000);
+      throw new HttpError(429, 'login-throttled', TOO_MANY_FAILURES);
+    }
+    if (delay > 0) await sleep(delay, null, { ref: false });
+  }
 }

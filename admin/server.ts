@@ -1,8 +1,16 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener, type Server, type ServerOptions } from 'node:http';
 import { createServer as createTlsServer, Server as TlsServer } from 'node:https';
+import type { Socket } from 'node:net';
 import type { SecureContextOptions } from 'node:tls';
-import { httpUsersOf, type AdminAddress } from '../model/admin-settings.js';
+import { isDeepStrictEqual } from 'node:util';
+import {
+  HOW_TO_ADD_USERS,
+  httpNeedsLogin,
+  httpUsersOf,
+  type AdminAddress,
+  type HttpUser,
+} from '../model/admin-settings.js';
 import { messageOf, RefusedError, StartupError } from '../model/errors.js';
 import { formatAddress } from '../model/host-and-port.js';
 import type { Log } from '../model/log.js';
@@ -18,8 +26,6 @@ const SERVER_OPTIONS: ServerOptions = {
   connectionsCheckingInterval: HEADERS_TIMEOUT_MS / 2,
 };
 
-const HOW_TO_ADD_USERS = 'put a user in the admins group, or in a jetty-realm.properties beside the configuration';
-
 /** The address is sound, but the system will not give it. */
 export class ListenError extends StartupError {}
 
@@ -31,6 +37,7 @@ export class AdminServer implements AdminHost {
   private readonly server: Server;
   private app: Promise<RequestListener> | null = null;
   private served: ServedBroker | null = null;
+  private readonly usersBySocket = new Map<Socket, Set<string>>();
   private port: number;
 
   private constructor(
@@ -48,17 +55,14 @@ export class AdminServer implements AdminHost {
 
   /** Rejects with a StartupError for what the operator can put right. */
   static async open(address: AdminAddress, settings: Settings, log: Log): Promise<AdminServer> {
-    const hasUsers = httpUsersOf(settings).length > 0;
-    if (!hasUsers && !isLoopback(address.host)) {
+    if (!httpNeedsLogin(settings) && !isLoopback(address.host)) {
       throw new StartupError(
         `HTTP will not listen on ${address.host}, beyond loopback, while it has no users to log in; ${HOW_TO_ADD_USERS}`,
       );
     }
     const admin = new AdminServer(address, settings, log);
     await admin.listen();
-    if (!hasUsers && settings.authentication !== null) {
-      log('warn', `Clients have to log in, but HTTP lets in anyone on this machine; ${HOW_TO_ADD_USERS}`);
-    }
+    admin.warnIfNobodyMayLogIn();
     if (!address.tls && !isLoopback(address.host)) {
       log('warn', 'HTTP passwords cross the network in the clear; put https:// before the address to use TLS');
     }
@@ -85,15 +89,25 @@ export class AdminServer implements AdminHost {
     throw new RefusedError('gone', 'The broker is not serving clients: it is starting, standing by or stopping');
   }
 
+  noteLogin(socket: Socket, { userName }: HttpUser): void {
+    if (socket.destroyed) return;
+    const names = this.usersBySocket.get(socket) ?? new Set();
+    if (names.size === 0) socket.once('close', () => this.usersBySocket.delete(socket));
+    this.usersBySocket.set(socket, names.add(userName));
+  }
+
   /** Throws a StartupError if it cannot take the users and certificate of `settings`. Returns the step that does. */
   prepareReload(settings: Settings): () => void {
-    if (httpUsersOf(settings).length === 0 && httpUsersOf(this.settings).length > 0) {
-      throw new StartupError('HTTP cannot lose its last user while the broker runs; restart it for that');
+    if (!httpNeedsLogin(settings) && httpNeedsLogin(this.settings)) {
+      throw new StartupError('The login of HTTP cannot be turned off while the broker runs; restart it for that');
     }
     const certificate = this.address.tls ? certificateOf(settings) : {};
     return () => {
       const { authentication, realmUsers, sslContext } = settings;
-      this.settings = { ...this.settings, authentication, realmUsers, sslContext };
+      const before = this.settings;
+      this.settings = { ...before, authentication, realmUsers, sslContext };
+      this.closeStaleLogins(before);
+      this.warnIfNobodyMayLogIn();
       if (this.server instanceof TlsServer) this.server.setSecureContext(certificate);
     };
   }
@@ -102,6 +116,23 @@ export class AdminServer implements AdminHost {
   close(): void {
     this.server.close();
     this.server.closeAllConnections();
+  }
+
+  /** Each request is checked as it comes, but a backup or a purge can be under way for long. */
+  private closeStaleLogins(before: Settings): void {
+    if (!httpNeedsLogin(before) && httpNeedsLogin(this.settings)) return this.server.closeAllConnections();
+    const users = httpUsersOf(this.settings);
+    const stands = (old: HttpUser): boolean =>
+      users.some((user) => isDeepStrictEqual(user, { ...old, mayChange: old.mayChange || user.mayChange }));
+    const stale = httpUsersOf(before).filter((old) => !stands(old));
+    for (const [socket, names] of this.usersBySocket) {
+      if (stale.some(({ userName }) => names.has(userName))) socket.destroy();
+    }
+  }
+
+  private warnIfNobodyMayLogIn(): void {
+    if (!httpNeedsLogin(this.settings) || httpUsersOf(this.settings).length > 0) return;
+    this.log('warn', `Nobody may log in over HTTP, so only its health checks answer; ${HOW_TO_ADD_USERS}`);
   }
 
   private async listen(): Promise<void> {

@@ -36,7 +36,7 @@ const DEAD_LETTER_KEYS = keysOf<DeadLetterOptions>({
   processNonPersistent: 0,
   expiration: 0,
 });
-const USER_KEYS = keysOf<UserOptions>({ username: 0, password: 0 });
+const USER_KEYS = keysOf<UserOptions>({ username: 0, password: 0, groups: 0 });
 const REDELIVERY_KEYS = keysOf<RedeliveryOptions>({
   maximumRedeliveries: 0,
   initialRedeliveryDelay: 0,
@@ -94,7 +94,11 @@ function deadLetterStrategy(strategy: Option): XmlElement {
 
 function authenticationPlugin(users: Option): XmlElement[] {
   if (!users.isGiven) return [];
-  const accounts = users.items().map((user) => user.element('authenticationUser', user.fields(USER_KEYS)));
+  const accounts = users.items().map((user) => {
+    const { groups, ...login } = user.fields(USER_KEYS);
+    const names = groups.items().map((group) => group.text());
+    return user.element('authenticationUser', { ...login, groups: groups.as(names.join(',') || undefined) });
+  });
   return [users.element('simpleAuthenticationPlugin', {}, users.wrap(['users'], accounts))];
 }
 

@@ -106,6 +106,8 @@ export interface DeadLetterOptions {
 export interface UserOptions {
   readonly username: string;
   readonly password: string;
+  /** Only those in `admins` may log in over HTTP. */
+  readonly groups?: readonly string[] | undefined;
 }
 
 /** Times are in milliseconds, from 1,000. */

@@ -1,5 +1,7 @@
 import { withoutSecrets } from '../config/shown-settings.js';
-import { StartupError } from '../model/errors.js';
+import { HOW_TO_ADD_USERS, httpNeedsLogin, httpUsersOf } from '../model/admin-settings.js';
+import { quote, StartupError } from '../model/errors.js';
+import type { Settings } from '../model/settings.js';
 import { configure, type ConfigurationOptions } from './configuration-options.js';
 
 export interface CheckOptions extends ConfigurationOptions {
@@ -11,12 +13,25 @@ export function check(file: string, options: CheckOptions): void {
   try {
     const { settings, warnings } = configure(file, options);
     for (const warning of warnings) console.error(warning);
-    console.log(options.json ? JSON.stringify(withoutSecrets(settings), null, 2) : verdict(warnings.length));
+    if (options.json) return console.log(JSON.stringify(withoutSecrets(settings), null, 2));
+    if (settings.importsJetty || httpNeedsLogin(settings)) console.log(httpAccess(settings));
+    console.log(verdict(warnings.length));
   } catch (error) {
     if (!(error instanceof StartupError)) throw error;
     console.error(error.message);
     process.exitCode = 1;
   }
+}
+
+function httpAccess(settings: Settings): string {
+  if (!httpNeedsLogin(settings))
+    return 'HTTP needs no login, so anyone on this machine may use the console and the API.';
+  const users = httpUsersOf(settings);
+  if (users.length === 0) return `HTTP needs a login, and nobody may log in; ${HOW_TO_ADD_USERS}.`;
+  const changing = new Set(users.filter(({ mayChange }) => mayChange).map(({ userName }) => userName));
+  const looking = new Set(users.map(({ userName }) => userName).filter((name) => !changing.has(name)));
+  const listed = (names: ReadonlySet<string>): string => [...names].map(quote).join(', ') || 'nobody';
+  return `HTTP needs a login. May change things: ${listed(changing)}. May only look: ${listed(looking)}.`;
 }
 
 function verdict(warnings: number): string {

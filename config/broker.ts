@@ -3,6 +3,7 @@ import { gatherConnectors, TRANSPORT_CONNECTOR } from './connectors.js';
 import { DESTINATION_ELEMENTS } from './destinations.js';
 import { BROKER_TUNING } from './java-tuning.js';
 import { warnOfOpenPorts } from './open-ports.js';
+import { NO_EFFECT_IN_OTHER_RELEASES } from './other-releases.js';
 import { PLUGINS } from './plugins.js';
 import { POLICY_MAP } from './policies.js';
 import { DEFAULT_VIRTUAL_TOPIC, mergeInterceptors, VIRTUAL_DESTINATION_INTERCEPTOR } from './routing.js';
@@ -67,7 +68,7 @@ export const BROKER = element({
     persistenceAdapter: PERSISTENCE_ADAPTER,
     plugins: PLUGINS,
   },
-  noEffect: BROKER_TUNING,
+  noEffect: { ...BROKER_TUNING, ...NO_EFFECT_IN_OTHER_RELEASES.broker },
   build(
     {
       transportConnectors,
@@ -117,7 +118,7 @@ export const BROKER = element({
       ...plugins.settings,
       ...store,
       importsJetty: false,
-      realmUsers: [],
+      realmUsers: null,
       systemUsage,
       connectors,
       sslContext,

@@ -4,7 +4,7 @@ import type { Settings } from '../model/settings.js';
 import { BROKER } from './broker.js';
 import { Findings } from './findings.js';
 import { Installation, type Surroundings } from './installation.js';
-import { readJettyRealm } from './jetty-realm.js';
+import { readConsoleUsers } from './jetty-logins.js';
 import { readElement } from './reader.js';
 import type { Reading } from './schema.js';
 import { readBeans } from './spring.js';
@@ -12,7 +12,7 @@ import { DEFAULT_DATA_FOLDER } from './store.js';
 import { decode, readBytes } from './text-file.js';
 import { parseXml, type XmlElement } from './xml.js';
 
-export const DEFAULT_CONFIGURATION = `<broker xmlns="http://activemq.apache.org/schema/core">
+export const DEFAULT_CONFIGURATION = `<broker xmlns="http://activemq.apache.org/schema/core" schedulerSupport="true">
   <transportConnectors>
     <transportConnector name="openwire" uri="tcp://127.0.0.1:61616"/>
     <transportConnector name="stomp" uri="stomp://127.0.0.1:61613"/>
@@ -25,6 +25,8 @@ export interface Configuration {
   /** Each is `FILE:LINE: text`. */
   readonly warnings: string[];
 }
+
+type ConsoleUsersReader = (jettyImports: readonly string[], reading: Reading) => Settings['realmUsers'];
 
 export function defaultConfiguration(surroundings: Surroundings = {}): Configuration {
   return parseConfiguration(DEFAULT_CONFIGURATION, 'the default configuration', surroundings);
@@ -40,39 +42,43 @@ export function dataFolderOf({ dataDirectory }: Settings): string {
 
 /** Reads an activemq.xml and the files that it names. Throws one StartupError that lists every problem. */
 export function loadConfiguration(file: string, surroundings: Surroundings = {}): Configuration {
-  return read(readText(file), file, surroundings, readJettyRealm);
+  return read(readText(file), file, surroundings, (imports, reading) => readConsoleUsers(file, imports, reading));
 }
 
-/** The same for text that stands in for the content of `file`, and so has no realm beside it. */
+/** The same for text that stands in for the content of `file`, and so has no files of Jetty beside it. */
 export function parseConfiguration(text: string, file: string, surroundings: Surroundings = {}): Configuration {
-  return read(text, file, surroundings, () => []);
+  return read(text, file, surroundings, () => null);
 }
 
-function read(text: string, file: string, surroundings: Surroundings, readRealm: typeof readJettyRealm): Configuration {
+function read(text: string, file: string, surroundings: Surroundings, readUsers: ConsoleUsersReader): Configuration {
   const findings = new Findings(file);
   const installation = new Installation(file, surroundings);
   const placeholders = { lookUp: installation.lookUp, mayBeMissing: false };
   const reading = { findings, installation, placeholders };
-  const settings = readRoot(parseXml(text, findings), reading);
-  const realmUsers = readRealm(file, reading);
+  const settings = readRoot(parseXml(text, findings), reading, readUsers);
   if (settings === undefined || findings.hasProblems) throw findings.refusal();
-  return { settings: { ...settings, realmUsers }, warnings: findings.warningLines() };
+  return { settings, warnings: findings.warningLines() };
 }
 
-function readRoot(root: XmlElement, reading: Reading): Settings | undefined {
+function readRoot(root: XmlElement, reading: Reading, readUsers: ConsoleUsersReader): Settings | undefined {
   const { findings } = reading;
-  if (root.name === BROKER.name) return readElement(BROKER, root, reading);
+  if (root.name === BROKER.name) {
+    const realmUsers = readUsers([], reading);
+    const settings = readElement(BROKER, root, reading);
+    return settings && { ...settings, realmUsers };
+  }
   if (root.name !== 'beans') {
     findings.problem(root.line, `the root element is ${quote(root.name)}; it must be <beans> or <broker>`);
     return undefined;
   }
-  const { brokers, placeholders, importsJetty, dataSources } = readBeans(root, reading);
+  const { brokers, placeholders, jettyImports, dataSources } = readBeans(root, reading);
   const [broker, second] = brokers;
   if (broker === undefined) findings.problem(root.line, '<beans> holds no <broker>; add one');
   if (second !== undefined) findings.problem(second.line, 'this is a second <broker>; give each a file of its own');
   const settings = broker && readElement(BROKER, broker, { ...reading, placeholders, dataSources });
   dataSources.warnOfUnused(reading);
-  return settings && { ...settings, importsJetty };
+  const realmUsers = readUsers(jettyImports, { ...reading, placeholders });
+  return settings && { ...settings, importsJetty: jettyImports.length > 0, realmUsers };
 }
 
 function readText(file: string): string {

@@ -1,6 +1,7 @@
 import { quote } from '../model/errors.js';
 import type { Connector, Endpoint, ProtocolConnector, SslContext } from '../model/settings.js';
 import type { Findings } from './findings.js';
+import { NO_EFFECT_IN_OTHER_RELEASES } from './other-releases.js';
 import { attribute, element, optional, required, type Declaration, type Source } from './schema.js';
 import { sslContextFromProperties } from './ssl-context.js';
 import {
@@ -74,6 +75,7 @@ export const TRANSPORT_CONNECTOR: Declaration<WrittenConnector> = element({
     publishedAddressPolicy: [PUBLISHED_ADDRESS_POLICY],
     maximumConsumersAllowedPerConnection: only(integer(0), MAX_INT),
     maximumProducersAllowedPerConnection: only(integer(0), MAX_INT),
+    ...NO_EFFECT_IN_OTHER_RELEASES.transportConnector,
   },
   build({ uri: { scheme, address }, name, disableAsyncDispatch, allowLinkStealing, discoveryUri }, source) {
     const { element: written, findings } = source;

@@ -8,9 +8,9 @@ import { pathOf } from './installation.js';
 import { parseLoginConfig, type LoginModule } from './login-config.js';
 import { encryptionRefusal, isEncrypted } from './placeholders.js';
 import { readPropertyFile, warnOfQuotes, type Property } from './property-file.js';
-import { attribute, element, type Source } from './schema.js';
+import { attribute, element, type Reading } from './schema.js';
 import { decode, readBytes } from './text-file.js';
-import { flag, InvalidSetting, SPACES_COUNT, splitNames, word } from './value-types.js';
+import { flag, SPACES_COUNT, splitNames, word } from './value-types.js';
 
 const PACKAGE = 'org.apache.activemq.jaas';
 const PROPERTIES_MODULE = `${PACKAGE}.PropertiesLoginModule`;
@@ -26,31 +26,37 @@ export const JAAS_AUTHENTICATION = element({
   about: 'Lets in the users that `login.config` leads to; see [JAAS](#jaas).',
   settings: { configuration: attribute(word, 'activemq-domain', 'The entry of `login.config` to use') },
   noEffect: { discoverLoginConfig: flag },
-  build({ configuration }, source): Authentication | undefined {
-    const { properties, confFolder } = source.installation;
-    // A second "=" tells Java to use no other file.
-    const file = pathOf(properties.get(LOGIN_CONFIG_PROPERTY)?.replace(/^=/, '') ?? join(confFolder, 'login.config'));
-    const modules = readEntry(file, configuration, source.findings)?.map((one) => new Module(one, file, source));
-    if (modules === undefined) return undefined;
-    checkChain(modules, source.findings);
-    const [withUsers, withGuest] = [PROPERTIES_MODULE, GUEST_MODULE].map((wanted) =>
-      modules.find(({ className }) => className === wanted),
-    );
-    return {
-      users: withUsers ? readAccounts(withUsers, source.findings) : [],
-      anonymous: withGuest ? readGuest(withGuest, source.findings) : null,
-    };
-  },
+  build: ({ configuration }, source) => readJaasEntry(configuration, source.element.line, source),
 });
 
-function readEntry(file: string, name: string, findings: Findings): LoginModule[] | undefined {
+/** The users of an entry of `login.config`, which `place` names. Undefined once a problem is reported. */
+export function readJaasEntry(name: string, place: Place, reading: Reading): Authentication | undefined {
+  const { installation, findings } = reading;
+  const { properties, confFolder } = installation;
+  // A second "=" tells Java to use no other file.
+  const file = pathOf(properties.get(LOGIN_CONFIG_PROPERTY)?.replace(/^=/, '') ?? join(confFolder, 'login.config'));
+  const modules = readModules(file, name, place, findings)?.map((one) => new Module(one, file, reading));
+  if (modules === undefined) return undefined;
+  checkChain(modules, findings);
+  const [withUsers, withGuest] = [PROPERTIES_MODULE, GUEST_MODULE].map((wanted) =>
+    modules.find(({ className }) => className === wanted),
+  );
+  return {
+    users: withUsers ? readAccounts(withUsers, findings) : [],
+    anonymous: withGuest ? readGuest(withGuest, findings) : null,
+  };
+}
+
+function readModules(file: string, name: string, place: Place, findings: Findings): LoginModule[] | undefined {
   let text: string;
   try {
     text = decode(readBytes(file));
   } catch (error) {
-    throw new InvalidSetting(
+    findings.problem(
+      place,
       `cannot read ${JSON.stringify(file)}: ${messageOf(error)}; put it there, or give --property ${LOGIN_CONFIG_PROPERTY}=FILE`,
     );
+    return undefined;
   }
   const entries = parseLoginConfig(text, file, findings);
   if (entries === undefined) return undefined;
@@ -58,10 +64,12 @@ function readEntry(file: string, name: string, findings: Findings): LoginModule[
   const modules = entries.get(name) ?? entries.get('other');
   if (modules !== undefined && modules.length > 0) return modules;
   const others = [...entries.keys()].filter((other) => other !== name).map(quote);
-  throw new InvalidSetting(
+  findings.problem(
+    place,
     `${JSON.stringify(file)} has no entry ${quote(name)} with a login module; add one` +
       (others.length > 0 ? `, or set configuration to ${others.join(' or ')}` : ''),
   );
+  return undefined;
 }
 
 /** A login module, with its options at hand. */
@@ -73,7 +81,7 @@ class Module {
   constructor(
     private readonly written: LoginModule,
     readonly file: string,
-    private readonly source: Source,
+    private readonly reading: Reading,
   ) {
     this.className = written.className;
     this.flag = written.flag;
@@ -82,7 +90,7 @@ class Module {
 
   /** Java fills in system properties here, and `${/}` as the separator in paths. */
   option(name: string): string | undefined {
-    const { installation, findings } = this.source;
+    const { installation, findings } = this.reading;
     return this.find(name)?.value.replaceAll(/\$\{([^{}]*)\}/g, (whole, property: string) => {
       const value = property === '/' ? '/' : installation.properties.get(property);
       if (value === undefined)
@@ -102,7 +110,7 @@ class Module {
   warnOfOptionsOtherThan(...used: string[]): void {
     for (const { name } of this.written.options.filter((option) => !used.includes(option.name))) {
       const advice = name === 'reload' ? 'send the broker SIGHUP to reload users' : 'it can be removed';
-      this.source.findings.warn(this.placeOf(name), `the option ${quote(name)} has no effect in Millrace; ${advice}`);
+      this.reading.findings.warn(this.placeOf(name), `the option ${quote(name)} has no effect in Millrace; ${advice}`);
     }
   }
 

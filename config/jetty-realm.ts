@@ -7,14 +7,16 @@ import { readPropertyFile, type Property } from './property-file.js';
 import type { Reading } from './schema.js';
 
 const REALM_FILE = 'jetty-realm.properties';
-const CHANGING_ROLES = ['admin', 'admins'];
+export const CHANGING_ROLES = ['admin', 'admins'];
 
-/** The users of ActiveMQ's web console. Each line is `NAME: PASSWORD, ROLE, ROLE`. */
-export function readJettyRealm(configurationFile: string, reading: Reading): HttpUser[] {
-  const { findings, installation } = reading;
+export function findRealmFile(configurationFile: string, { installation }: Reading): string | undefined {
   const folders = [dirname(configurationFile), installation.confFolder];
-  const file = folders.map((folder) => join(folder, REALM_FILE)).find((path) => existsSync(path));
-  if (file === undefined) return [];
+  return folders.map((folder) => join(folder, REALM_FILE)).find((path) => existsSync(path));
+}
+
+/** Each line is `NAME: PASSWORD, ROLE, ROLE`. */
+export function readJettyRealm(file: string, reading: Reading): HttpUser[] {
+  const { findings } = reading;
   const lines = readPropertyFile(file, { place: { file, line: 0 }, findings }) ?? [];
   // As in any property file, the last line for a name counts.
   return [...new Map(lines.map((line) => [line.name, line])).values()].flatMap((line) => readUser(line, reading) ?? []);

@@ -3,6 +3,7 @@ import type { Policy, Settings } from '../model/settings.js';
 import { DURABLE_CURSORS, QUEUE_CURSORS, SUBSCRIBER_CURSORS } from './cursors.js';
 import { APPLIES_TO, oneForEachDestination, valueOfDefault, writtenEntry } from './destinations.js';
 import { NETWORK_BRIDGE_FILTERS } from './java-tuning.js';
+import { NO_EFFECT_IN_OTHER_RELEASES } from './other-releases.js';
 import {
   attribute,
   child,
@@ -134,6 +135,7 @@ const POLICY_ENTRY = element({
     gcWithNetworkConsumers: flag,
     networkBridgeFilterFactory: NETWORK_BRIDGE_FILTERS,
     maxDestinations: only(integer(-1), -1),
+    ...NO_EFFECT_IN_OTHER_RELEASES.policyEntry,
   },
   build({ queue, topic, tempQueue, tempTopic, ...values }, source) {
     const { memoryLimit, sendFailIfNoSpaceAfterTimeout: timeout } = values;

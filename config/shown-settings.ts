@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import { httpNeedsLogin } from '../model/admin-settings.js';
 import type { Settings } from '../model/settings.js';
 
 /** Settings as they may be shown: with no password, digest or key. */
@@ -6,7 +7,8 @@ export function withoutSecrets({ authentication, sslContext, realmUsers, ...sett
   return {
     ...settings,
     database: settings.database && { ...settings.database, password: undefined },
-    realmUsers: realmUsers.map(({ userName, mayChange }) => ({ userName, mayChange })),
+    realmUsers: (realmUsers ?? []).map(({ userName, mayChange }) => ({ userName, mayChange })),
+    httpNeedsLogin: httpNeedsLogin({ authentication, realmUsers }),
     sslContext: sslContext && {
       certificateChain: sslContext.certificateChain.map(describe),
       trustedCertificates: sslContext.trustedCertificates.map(describe),

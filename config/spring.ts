@@ -29,7 +29,8 @@ export interface Beans {
   readonly brokers: readonly XmlElement[];
   /** What the configurers make of them. */
   readonly placeholders: Placeholders;
-  readonly importsJetty: boolean;
+  /** Jetty's files, as the imports name them. */
+  readonly jettyImports: readonly string[];
   readonly dataSources: DataSources;
 }
 
@@ -40,17 +41,16 @@ export function readBeans(beans: XmlElement, reading: Reading): Beans {
     if (!name.startsWith('default-')) findings.problem(line, `Millrace does not support ${name} in <beans>; remove it`);
   }
   const placeholders = readPlaceholders(beans.children.filter(isConfigurer), reading);
-  let importsJetty = false;
+  const jettyImports: string[] = [];
   for (const inside of beans.children.filter((one) => !isConfigurer(one) && !isDataSource(one))) {
     if (inside.name === 'bean') checkBean(inside, findings);
-    else if (inside.name === 'import')
-      importsJetty = isJettyImport(inside, { ...reading, placeholders }) || importsJetty;
+    else if (inside.name === 'import') jettyImports.push(...readImport(inside, { ...reading, placeholders }));
     else if (!IN_BEANS.includes(inside.name)) {
       findings.problem(inside.line, explainUnknownElement(inside, '<beans>', IN_BEANS));
     }
   }
   const brokers = beans.children.filter(({ name }) => name === 'broker');
-  return { brokers, placeholders, importsJetty, dataSources: new DataSources(beans.children.filter(isDataSource)) };
+  return { brokers, placeholders, jettyImports, dataSources: new DataSources(beans.children.filter(isDataSource)) };
 }
 
 function classOf(bean: XmlElement): string {
@@ -81,21 +81,22 @@ function checkBean(bean: XmlElement, findings: Findings): void {
   }
 }
 
-function isJettyImport(written: XmlElement, reading: Reading): boolean {
+/** Gives the resource if it is Jetty's file, which alone may be imported. */
+function readImport(written: XmlElement, reading: Reading): string[] {
   const { findings } = reading;
   const given = attributeOf(written, 'resource') ?? { name: 'resource', line: written.line, value: '' };
   const resource = readValue(text, given, reading);
-  if (resource === undefined) return false;
+  if (resource === undefined) return [];
   const isJetty = JETTY_FILE.test(resource);
   if (isJetty)
     findings.warn(
       written.line,
-      `${quote(resource)} is left out: Millrace serves its own console, on 127.0.0.1:8161 unless --admin says otherwise`,
+      `${quote(resource)} is left out, but for its login: Millrace serves its own console, on 127.0.0.1:8161 unless --admin says otherwise`,
     );
   else
     findings.problem(
       written.line,
       `Millrace does not import ${quote(resource)}; remove it if you can do without what it holds`,
     );
-  return isJetty;
+  return isJetty ? [resource] : [];
 }

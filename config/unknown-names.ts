@@ -1,6 +1,7 @@
 import { closestMatch } from 'leven';
 import { quote } from '../model/errors.js';
 import { adviceOn } from './advice.js';
+import { UNSUPPORTED_IN_OTHER_RELEASES } from './other-releases.js';
 import { ANY_WRAPPER, UNSUPPORTED_NAMES } from './unsupported-names.js';
 import { attributeOf, type XmlElement } from './xml.js';
 
@@ -44,7 +45,7 @@ function supportedHere({ known }: Place): string {
 }
 
 function explain(name: string, { owner, label, known }: Place, whatToDo: string): string {
-  const unsupported = UNSUPPORTED_NAMES.get(owner) ?? [];
+  const unsupported = [...(UNSUPPORTED_NAMES.get(owner) ?? []), ...(UNSUPPORTED_IN_OTHER_RELEASES[owner] ?? [])];
   if (unsupported.includes(name)) {
     return `Millrace does not support ActiveMQ's ${name} in ${label}; ${adviceOn(name) ?? whatToDo}`;
   }

@@ -21,13 +21,20 @@ export interface HttpUser {
   readonly credential: { readonly form: 'digest' | 'md5' | 'crypt'; readonly value: string };
 }
 
-export function httpUsersOf({
-  authentication,
-  realmUsers,
-}: {
+export const HOW_TO_ADD_USERS =
+  'put a user in the admins group, or in a jetty-realm.properties beside the configuration';
+
+export interface LoginSettings {
   readonly authentication: Authentication | null;
-  readonly realmUsers: readonly HttpUser[];
-}): HttpUser[] {
+  readonly realmUsers: readonly HttpUser[] | null;
+}
+
+/** Any login in the configuration guards HTTP, even if it has no user who may use HTTP. */
+export function httpNeedsLogin({ authentication, realmUsers }: LoginSettings): boolean {
+  return authentication !== null || realmUsers !== null;
+}
+
+export function httpUsersOf({ authentication, realmUsers }: LoginSettings): HttpUser[] {
   const admins = (authentication?.users ?? [])
     .filter(({ groups }) => groups.includes(ADMINS_GROUP))
     .map(({ userName, passwordDigest }): HttpUser => ({
@@ -35,7 +42,7 @@ export function httpUsersOf({
       mayChange: true,
       credential: { form: 'digest', value: passwordDigest },
     }));
-  return [...admins, ...realmUsers];
+  return [...admins, ...(realmUsers ?? [])];
 }
 
 /** Reads `HOST:PORT`, with or without `http://` or `https://` before it. Null for anything else. */

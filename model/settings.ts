@@ -18,8 +18,8 @@ export interface Settings extends RoutingSettings, EventSettings, SecuritySettin
   readonly database: DatabaseSettings | null;
   /** The file imports Jetty's, as one does whose broker has a web console. */
   readonly importsJetty: boolean;
-  /** Those of a `jetty-realm.properties` beside the file. */
-  readonly realmUsers: readonly HttpUser[];
+  /** Those of the login that ActiveMQ's console would have; null if it would have none. */
+  readonly realmUsers: readonly HttpUser[] | null;
   readonly advisorySupport: boolean;
   readonly rejectDurableConsumers: boolean;
   /** When false, a durable subscription collects only persistent messages while its subscriber is away. */

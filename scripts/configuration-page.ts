@@ -49,7 +49,7 @@ This reads all that \`start\` would, and gives the same messages on standard err
 the first ${MAX_PROBLEMS_SHOWN} problems, each as \`FILE:LINE: cause; what to do\`. \`--json\` prints the effective settings, without passwords
 or keys; a limit that is turned off is \`null\`. It does not try the ports, the data folder's lock, the database, or the machine's limits.
 
-On SIGHUP a running broker reads its files again, and takes their users and certificates for new connections. It logs which
+On SIGHUP a running broker reads its files again, and takes their [users and certificates](security.md#reloading). It logs which
 other changes need a restart. If the files no longer load, it logs why and changes nothing. Closing the terminal that
 shows its log stops it instead.
 
@@ -90,7 +90,7 @@ gets a warning.`;
 const SPRING = `## Spring
 
 Beside \`<broker>\`, \`<beans>\` may hold placeholder configurers, data sources, the beans \`Log4jLogQuery\` and \`SpringContextHook\`, which
-have no effect, and an import of \`jetty.xml\` or \`jetty-spring.xml\`, which is not read but turns on [HTTP](http.md). Any other bean or import is refused,
+have no effect, and an import of \`jetty.xml\` or \`jetty-spring.xml\`, which turns on [HTTP](http.md) and is read only for its login. Any other bean or import is refused,
 and so are \`#{expressions}\` and \`ENC(…)\` values.
 
 ### Placeholders

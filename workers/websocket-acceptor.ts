@@ -9,6 +9,7 @@ import type { Accounts } from '../protocols/accounts.js';
 import { MAX_ANONYMOUS_FRAME_BYTES } from '../protocols/session.js';
 import type { Arrival } from './arrival.js';
 import { isOriginAllowed } from './origins.js';
+import { answerPings } from './pongs.js';
 import { WebSocketStream } from './websocket-stream.js';
 
 /** In order of preference. The version of STOMP is settled by the CONNECT frame, whichever of these is chosen. */
@@ -23,7 +24,7 @@ export class WebSocketAcceptor {
   private readonly arrivals = new WeakMap<Duplex, Arrival>();
 
   constructor(
-    { maxFrameSize }: StompConnector,
+    private readonly connector: StompConnector,
     private readonly options: WebSocketOptions,
     private readonly accounts: Accounts,
     private readonly next: (arrival: Arrival, stream: WebSocketStream) => void,
@@ -33,8 +34,9 @@ export class WebSocketAcceptor {
     this.webSockets = new WebSocketServer({
       noServer: true,
       clientTracking: false,
+      autoPong: false,
       // With room to spare, so that a frame which is a little too large gets STOMP's clearer refusal.
-      maxPayload: maxFrameSize + MAX_ANONYMOUS_FRAME_BYTES,
+      maxPayload: connector.maxFrameSize + MAX_ANONYMOUS_FRAME_BYTES,
       handleProtocols: (offered) => SUBPROTOCOLS.find((known) => offered.has(known)) ?? false,
     });
     this.webSockets.on('wsClientError', (error, socket) => this.turnAway(socket, 400, error.message));
@@ -57,10 +59,13 @@ export class WebSocketAcceptor {
 
   private upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
     const arrival = this.arrivalOf(socket);
-    const { origin, 'sec-websocket-protocol': offered } = request.headers;
+    const { origin, host, 'sec-websocket-protocol': offered } = request.headers;
     const { localAddress } = arrival.socket;
     if (localAddress === undefined) return void socket.destroy();
-    if (!isOriginAllowed(this.options, { origin, localAddress, needsPassword: !this.accounts.admitsStrangers })) {
+    const { host: connectorHost, tls } = this.connector;
+    const needsPassword = !this.accounts.admitsStrangers;
+    const visit = { origin, host, localAddress, connectorHost, isTls: tls !== null, needsPassword };
+    if (!isOriginAllowed(this.options, visit)) {
       const reason = `A page from ${quote(origin ?? '')} may not connect; the URI option allowedOrigins can let it`;
       return this.turnAway(socket, 403, reason);
     }
@@ -68,9 +73,10 @@ export class WebSocketAcceptor {
       const reason = `The client asks for ${quote(offered)}, and this port serves ${SUBPROTOCOLS.join(', ')}`;
       return this.turnAway(socket, 400, reason);
     }
-    this.webSockets.handleUpgrade(request, socket, head, (webSocket) =>
-      this.next(arrival, new WebSocketStream(webSocket, socket, (reason) => arrival.report(reason))),
-    );
+    this.webSockets.handleUpgrade(request, socket, head, (webSocket) => {
+      answerPings(webSocket);
+      this.next(arrival, new WebSocketStream(webSocket, socket, (reason) => arrival.report(reason)));
+    });
   }
 
   private turnAway(socket: Duplex, status: number, reason: string): void {

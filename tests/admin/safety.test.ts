@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { finished } from 'node:stream/promises';
 import { test, type TestContext } from 'node:test';
-import { MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from '../../admin/limits.js';
+import { HEADERS_TIMEOUT_MS, MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from '../../admin/limits.js';
 import { loadConfiguration } from '../../config/configuration.js';
 import { withoutSecrets } from '../../config/shown-settings.js';
 import { parseAdminAddress } from '../../model/admin-settings.js';
@@ -104,14 +107,79 @@ test('a line of the realm that cannot be used is refused by its number, and not 
   }
 });
 
-test('without users, HTTP stays on loopback, and says so if clients do have to log in', async (t) => {
-  for (const settings of [settingsFor(), settingsFor([], '', users({ shop: 'secret' }))]) {
-    for (const host of ['0.0.0.0', '::']) {
-      await assert.rejects(openPort(t, settings, { ...ANY_PORT, host }), /beyond loopback.*admins group/);
-    }
-    const { records } = await openPort(t, settings);
-    assert.equal(records.length, settings.authentication === null ? 0 : 1);
+test('without any login, HTTP stays on loopback', async (t) => {
+  for (const host of ['0.0.0.0', '::']) {
+    await assert.rejects(openPort(t, settingsFor(), { ...ANY_PORT, host }), /beyond loopback.*admins group/);
   }
+});
+
+test('a login that has no user for HTTP shuts it, and says how to add one', async (t) => {
+  const shop = (attributes = '') => settingsFor([], '', users({ shop: 'secret' }, attributes));
+  for (const settings of [shop(), shop('anonymousAccessAllowed="true"'), withRealm(t, '# nobody').settings]) {
+    const { ask, records } = await openPort(t, settings);
+    assert.match(records[0]?.text ?? '', /Nobody may log in over HTTP.*admins group/);
+    assert.match((await ask('/metrics')).json.error.message, /admins group/);
+    assertRefused(await ask(at('q'), { method: 'PUT' }), 401, 'login-needed');
+    assertRefused(await ask(at('q'), { method: 'PUT', login: 'shop:secret' }), 401, 'login-failed');
+    assert.equal((await ask('/healthz')).status, 200);
+  }
+});
+
+/** A socket of its own, which stays open between requests. */
+async function openSocket(t: TestContext, url: string) {
+  const socket = connect(Number(new URL(url).port), '127.0.0.1').on('error', () => {});
+  t.after(() => socket.destroy());
+  await once(socket, 'connect');
+  async function statusOf(login: string) {
+    socket.write(`GET /api/user HTTP/1.1\r\nHost: localhost\r\nAuthorization: Basic ${btoa(login)}\r\n\r\n`);
+    return Number(String(await once(socket, 'data')).split(' ')[1]);
+  }
+  return { socket, statusOf };
+}
+
+test('guesses in parallel are bounded, and hold up neither an open console nor another user', async (t) => {
+  const { admin, ask } = await openPort(t, withRealm(t, 'ann: right, admin\nbob: right, admin').settings);
+  const open = await openSocket(t, admin.url);
+  assert.equal(await open.statusOf('ann:right'), 200);
+  const sockets = await Promise.all(Array.from({ length: 40 }, () => openSocket(t, admin.url)));
+  const began = performance.now();
+  const verdicts: number[] = [];
+  await new Promise<void>((turnedAway) => {
+    for (const [index, { statusOf }] of sockets.entries()) {
+      statusOf(`ann:guess ${index}`).then(
+        (status) => (status === 429 ? turnedAway() : verdicts.push(performance.now() - began)),
+        () => {},
+      );
+    }
+  });
+  assert.deepEqual(
+    [await open.statusOf('ann:right'), (await ask('/api/user', { login: 'bob:right' })).status],
+    [200, 200],
+  );
+  assert.ok(verdicts.length > 0);
+  for (const [index, time] of verdicts.entries()) assert.ok(index <= 4.01 + time / 1000, verdicts.join());
+});
+
+test('a reload closes the sockets of users who have lost something, and no others', async (t) => {
+  const realm = (...lines: string[]) => withRealm(t, lines.join('\n')).settings;
+  const before = realm('gone: x, admin', 'changed: x, admin', 'demoted: x, admin', 'promoted: x, user');
+  const { admin } = await openPort(t, before);
+  const [promoted, ...stale] = await Promise.all(
+    ['promoted', 'gone', 'changed', 'demoted'].map(async (name) => {
+      const client = await openSocket(t, admin.url);
+      assert.equal(await client.statusOf(`${name}:x`), 200);
+      // An idle socket would soon be closed anyway.
+      if (name !== 'promoted') client.socket.write('GET /api/user HTTP/1.1\r\n');
+      return client;
+    }),
+  );
+  const signal = AbortSignal.timeout(HEADERS_TIMEOUT_MS / 2);
+  admin.prepareReload(realm('changed: y, admin', 'demoted: x, user', 'promoted: x, admin'))();
+  await Promise.all(
+    stale.map(({ socket }) => finished(socket.resume(), { signal }).catch(() => signal.throwIfAborted())),
+  );
+  assert.equal(await promoted?.statusOf('promoted:x'), 200);
+  assert.throws(() => admin.prepareReload(settingsFor()), /cannot be turned off/);
 });
 
 test('another origin is refused, with a login or without', async (t) => {

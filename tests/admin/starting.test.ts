@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
@@ -65,7 +65,7 @@ test('an open HTTP port does not keep a failed start alive', async (t) => {
   assert.deepEqual(await broker.exited, { code: 1, signal: null });
 });
 
-test('SIGHUP gives HTTP new users and a new certificate, but never leaves it without users', async (t) => {
+test('SIGHUP gives HTTP new users and a new certificate, but never turns its login off', async (t) => {
   const folder = temporaryFolder(t);
   const [realm, keyStore] = [join(folder, 'jetty-realm.properties'), join(folder, 'own.pem')];
   writeFileSync(realm, 'ann: old, admin');
@@ -92,7 +92,7 @@ test('SIGHUP gives HTTP new users and a new certificate, but never leaves it wit
   assert.notEqual(await fingerprint(), before);
   assert.doesNotMatch(broker.stdout, /need a restart/);
 
-  writeFileSync(realm, '');
+  rmSync(realm);
   broker.child.kill('SIGHUP');
   await broker.waitForRecord('Nothing has been reloaded');
   assert.deepEqual([await statusFor(), await statusFor('ann:new')], [401, 200]);
@@ -108,4 +108,18 @@ test('an embedded broker serves HTTP if it is asked to, until it stops', async (
   await assert.rejects(startBroker({ admin: 'yes' }), /options\.admin must be HOST:PORT/);
   await broker.stop();
   await assert.rejects(ask(url, '/healthz'), { code: /ECONNRE/ });
+});
+
+test("an embedded broker's users guard its HTTP, and those in admins get in", async (t) => {
+  const users = [
+    { username: 'shop', password: 'secret' },
+    { username: 'root', password: 'secret', groups: ['staff', 'admins'] },
+  ];
+  const broker = await startBroker({ admin: '127.0.0.1:0', users, log: () => {} });
+  t.after(() => broker.stop());
+  const statusFor = async (login?: string) => (await ask(broker.adminUrl ?? '', '/api/overview', { login })).status;
+  assert.deepEqual(
+    [await statusFor(), await statusFor('shop:secret'), await statusFor('root:secret')],
+    [401, 401, 200],
+  );
 });

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { on, once } from 'node:events';
+import { hostname } from 'node:os';
 import { test, type TestContext } from 'node:test';
 import { Client, type IMessage } from '@stomp/stompjs';
 import { WebSocket, type ClientOptions } from 'ws';
-import { isOriginAllowed } from '../../workers/origins.js';
+import { isOriginAllowed, type Visit } from '../../workers/origins.js';
 import { clientTls, sslContext } from '../support/certificates.js';
 import { StompClient, stompFrame } from '../support/stomp-client.js';
 import { brokerFor, users } from '../support/threaded-broker.js';
@@ -216,18 +217,59 @@ test('a foreign page cannot reach a loopback broker that asks for no password', 
   await from('https://app.example');
 });
 
+function allowedOf(origins: string[], visit: Partial<Visit> = {}) {
+  const usual = { host: 'localhost:61614', localAddress: '127.0.0.1', connectorHost: '0.0.0.0', isTls: false };
+  return origins.filter((origin) =>
+    isOriginAllowed({ allowedOrigins: null }, { ...usual, needsPassword: false, ...visit, origin }),
+  );
+}
+
 test('the default rule knows the ways of naming this machine, and their look-alikes', () => {
-  const isAllowed = (origin: string, localAddress = '127.0.0.1') =>
-    isOriginAllowed({ allowedOrigins: null }, { origin, localAddress, needsPassword: false });
   const local = ['http://127.0.0.1:8161', 'https://[::1]', 'http://app.localhost', 'file://'];
   const foreign = ['null', '', 'http://localhost.example', 'http://127.0.0.1.example', 'http://notlocalhost'];
-  assert.deepEqual(
-    [...local, ...foreign].filter((origin) => isAllowed(origin)),
-    local,
-  );
-  const addresses = ['::1', '::ffff:127.0.0.1', '127.8.8.8', '192.0.2.1'];
-  assert.deepEqual(
-    addresses.filter((address) => isAllowed('https://app.example', address)),
-    ['192.0.2.1'],
-  );
+  for (const localAddress of ['127.0.0.1', '::1', '::ffff:127.0.0.1', '127.8.8.8']) {
+    assert.deepEqual(allowedOf([...local, ...foreign], { localAddress }), local);
+  }
+});
+
+test("beyond loopback, the default rule allows the broker's own host, and no name that a site could point at it", () => {
+  const visit = { localAddress: '::ffff:192.0.2.1', connectorHost: 'MQ.example', host: 'app.example:61614' };
+  const own = [`http://${hostname()}:8080`, 'https://mq.example', 'http://192.0.2.1:3000'];
+  const foreign = [
+    'https://app.example',
+    'http://mq.example.net',
+    'http://192.0.2.2',
+    'http://127.0.0.1',
+    'file://',
+    'null',
+  ];
+  assert.deepEqual(allowedOf([...own, ...foreign], visit), own);
+  assert.deepEqual(allowedOf(foreign, { ...visit, isTls: true }), ['https://app.example']);
+  // As where a container's port is published on its host.
+  assert.deepEqual(allowedOf(foreign, { ...visit, host: '192.0.2.2:80' }), ['http://192.0.2.2']);
+  assert.deepEqual(allowedOf(foreign, { ...visit, host: '127.0.0.1:80' }), ['http://127.0.0.1']);
+  assert.deepEqual(allowedOf(foreign, { ...visit, needsPassword: true }), foreign);
+});
+
+test('each ping of a short burst gets its pong, and a client that reads none of a long one is owed only a few', async (t) => {
+  const { port, ports } = await brokerFor(t, [WS, STOMP]);
+  const { socket } = await connected(port);
+  const pongs = on(socket, 'pong');
+  const ping = (count: number) => socket.ping(String(count).padEnd(125), true);
+  const nextPong = async () => Number(String((await pongs.next()).value));
+  for (let count = 0; count < 100; count++) ping(count);
+  for (let count = 0; count < 100; count++) assert.equal(await nextPong(), count);
+
+  socket.pause();
+  // More than the system's buffers hold.
+  const last = 150_000;
+  for (let count = 0; count <= last; count++) ping(count);
+  socket.send(send('behind the pings'));
+  const other = await StompClient.connect(ports[1] ?? 0);
+  await other.subscribe('/queue/q');
+  await other.texts(1);
+  socket.resume();
+  let answered = 1;
+  while ((await nextPong()) !== last) answered++;
+  assert.ok(answered < last, `${answered} pongs`);
 });

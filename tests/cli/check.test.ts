@@ -67,3 +67,19 @@ test("start keeps its store in a folder of its own beside KahaDB's files, unless
   assert.match(beside.stdout, /holds KahaDB's files/);
   assert.deepEqual(readdirSync(join(conf, 'old')).toSorted(), ['db.data', 'millrace']);
 });
+
+test('check says who may log in over HTTP', async (t) => {
+  const said = async (files: Record<string, string>) => {
+    const { file } = install(t, {
+      'activemq.xml': `<beans>${broker()}<import resource="jetty.xml"/></beans>`,
+      ...files,
+    });
+    return (await millrace(t, ['check', file])).stdout;
+  };
+  assert.match(await said({}), /^HTTP needs no login/);
+  assert.match(await said({ 'jetty-realm.properties': '' }), /^HTTP needs a login, and nobody may log in; put a user/);
+  assert.match(
+    await said({ 'jetty-realm.properties': 'ann: a, admin\nbob: b, user' }),
+    /^HTTP needs a login\. May change things: "ann"\. May only look: "bob"\./,
+  );
+});

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { defaultSettings } from '../../config/configuration.js';
-import { assertRefused, broker, parse, problemsOf, withUsage } from './support.js';
+import { assertLines, assertRefused, broker, parse, problemsOf, withUsage } from './support.js';
 
 const GB = 1024 ** 3;
 
@@ -9,7 +9,7 @@ function withMemory(memoryUsage: string) {
   return withUsage({ memoryUsage });
 }
 
-test("with no configuration it has ActiveMQ's defaults, and listens on loopback only", () => {
+test("with no configuration it has ActiveMQ's defaults and the scheduler, and listens on loopback only", () => {
   const { connectors, defaultPolicy: _, ...settings } = defaultSettings();
   assert.deepEqual(
     connectors.map(({ protocol, host, port }) => `${protocol} ${host}:${port}`),
@@ -37,14 +37,14 @@ test("with no configuration it has ActiveMQ's defaults, and listens on loopback 
     dataDirectory: null,
     database: null,
     importsJetty: false,
-    realmUsers: [],
+    realmUsers: null,
     sslContext: null,
     deleteAllMessagesOnStartup: false,
     destinations: [],
     schedulePeriodForDestinationPurge: 0,
     virtualTopics: [{ name: 'topic://VirtualTopic.>', prefix: 'Consumer.*.', postfix: '', selectorAware: false }],
     compositeDestinations: [],
-    schedulerSupport: false,
+    schedulerSupport: true,
     maxSchedulerRepeatAllowed: 1000,
     anonymousProducerAdvisorySupport: false,
     statisticsPlugin: false,
@@ -193,4 +193,13 @@ test('lists every problem, in the order of their lines, up to a limit', () => {
     ['a.xml:1:', 'a.xml:2:', 'a.xml:3:', 'a.xml:5:'],
   );
   assert.deepEqual(problemsOf(broker('<a/>\n'.repeat(150))).slice(100), ['a.xml: and 50 more']);
+});
+
+test('settings of earlier and later releases are reported as having no effect, or refused by name', () => {
+  for (const name of ['destroyApplicationContextOnStop', 'destroyApplicationContextOnShutdown', 'supportFailOver']) {
+    assertLines(parse(broker('', `${name}="true"`)).warnings, new RegExp(`${name} in <broker> has no effect`));
+  }
+  assertRefused(broker('', 'maxUncommittedCount="100"'), /does not support maxUncommittedCount="100", only 0/);
+  assertRefused(broker('', 'masterConnectorURI="tcp://a:1"'), /does not support ActiveMQ's masterConnectorURI/);
+  assertRefused(broker().replace(' uri=', ' denyList="10.0.0.0/8" uri='), /does not support ActiveMQ's denyList/);
 });

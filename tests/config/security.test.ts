@@ -89,6 +89,17 @@ test('a port beyond loopback gets a warning if anyone may use it', () => {
   assertLines(warningsOn('0.0.0.0', anonymous + authorization('')));
 });
 
+test('a WebSocket port beyond loopback that asks no password gets a warning that names allowedOrigins', () => {
+  const warningsOn = (uri: string, plugins = '') =>
+    parse(withPlugins(plugins).replace('tcp://127.0.0.1:61616', uri)).warnings;
+  const anonymous = simple(ANN, 'anonymousAccessAllowed="true"') + authorization('');
+  assertLines(warningsOn('ws://0.0.0.0:1'), /no authentication/, /allowedOrigins/);
+  assertLines(warningsOn('ws://0.0.0.0:1', anonymous), /allowedOrigins/);
+  assertLines(warningsOn('ws://0.0.0.0:1?allowedOrigins=https://a.example', anonymous));
+  assertLines(warningsOn('ws://0.0.0.0:1', simple(ANN)));
+  assertLines(warningsOn('ws://127.0.0.1:1'));
+});
+
 const LEAKS: Record<string, [string, RegExp]> = {
   encrypted: [withPlugins(simple('<authenticationUser username="a" password="ENC(hunter2)"/>')), /ENC\(…\)/],
   'like a placeholder': [withPlugins(simple('<authenticationUser username="a" password="a${hunter2}"/>')), /no value/],

@@ -145,7 +145,7 @@ test("a configurer's own problems are given with their lines", (t) => {
   assertLines(problemsWith('<property name="localOveride" value="true"/>'), /did you mean localOverride\?/);
 });
 
-test("Jetty's file is noted and not read; any other import is refused", () => {
+test("Jetty's file is noted; any other import is refused", () => {
   const importing = (resource: string) => `<beans>${broker()}\n<import resource="${resource}"/></beans>`;
   for (const resource of ['jetty.xml', 'jetty-spring.xml', 'file:${activemq.conf}/jetty.xml']) {
     const { settings, warnings } = parse(importing(resource));

@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import { BROKER } from '../../../config/broker.js';
 import { Findings } from '../../../config/findings.js';
 import { MISSPELLINGS } from '../../../config/misspellings.js';
+import { NO_EFFECT_IN_OTHER_RELEASES } from '../../../config/other-releases.js';
 import { reachableFrom } from '../../../config/schema.js';
 import { ANY_WRAPPER, ONLY_FOR_POSTGRESQL, UNSUPPORTED_NAMES } from '../../../config/unsupported-names.js';
 import { attributeOf, parseXml, type XmlElement } from '../../../config/xml.js';
@@ -41,8 +42,9 @@ test('every element and attribute of activemq.xsd is in exactly one class', (t) 
   const refused = UNSUPPORTED_NAMES.get(ANY_WRAPPER)?.filter(isRefused) ?? [];
   assert.deepEqual([...declared.map(({ name }) => name), ...refused].toSorted(), [...schema.keys()].toSorted());
 
+  const inOtherReleases = new Map(Object.entries(NO_EFFECT_IN_OTHER_RELEASES));
   for (const { name, settings, noEffect } of declared) {
-    const members = [...(schema.get(name) ?? [])];
+    const members = [...(schema.get(name) ?? []), ...Object.keys(inOtherReleases.get(name) ?? {})];
     const classified = [
       ...Object.keys(settings),
       ...Object.keys(noEffect),
