@@ -36,6 +36,9 @@ export abstract class Session implements ClientLink {
     );
   }
 
+  /** What it holds of a frame that has yet to end. */
+  abstract get unfinishedBytes(): number;
+
   /** Acts on what the decoder has, for as long as `mayDecode` holds. Throws MalformedError for bad input. */
   protected abstract read(): void;
 

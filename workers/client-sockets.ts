@@ -6,6 +6,8 @@ import { OpenWireSession } from '../protocols/openwire/openwire-session.js';
 import type { Session } from '../protocols/session.js';
 import { StompSession } from '../protocols/stomp/stomp-session.js';
 import type { SessionHost } from '../protocols/transport.js';
+import { unlimitedFrames, type FrameMemory } from './frame-memory.js';
+import { InputThrottle } from './input-throttle.js';
 import { realClock } from './real-clock.js';
 import { SocketTransport, type Ends, type TransportHost } from './socket-transport.js';
 import { StageMeter } from './stage-meter.js';
@@ -23,6 +25,7 @@ export class ClientSockets implements TransportHost {
   private readonly decoding = new StageMeter('decode');
   private readonly writing = new StageMeter('write');
   private isClosing = false;
+  readonly throttle: InputThrottle;
 
   constructor(
     private readonly host: SessionHost,
@@ -30,7 +33,10 @@ export class ClientSockets implements TransportHost {
     readonly clock: Clock = realClock,
     /** Called after each piece of input has been decoded. */
     private readonly decoded: (bytes: number) => void = () => {},
-  ) {}
+    readonly frames: FrameMemory = unlimitedFrames(clock),
+  ) {
+    this.throttle = new InputThrottle(frames, clock);
+  }
 
   get count(): number {
     return this.sessions.size;

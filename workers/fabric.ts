@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { STORE_THREAD } from '../actors/system/address.js';
 import { invariant } from '../model/errors.js';
 import { createLoginTable } from '../model/login-throttle.js';
@@ -12,6 +13,7 @@ const MAX_SHARDS_WITH_LARGE_RINGS = 8;
 
 /** All the memory that the threads of one run share. It crosses to them as plain data. */
 export interface Fabric {
+  readonly id: string;
   /** The shards' numbers, then the store's. */
   readonly threads: readonly number[];
   readonly doorbells: ReadonlyMap<number, SharedArrayBuffer>;
@@ -29,6 +31,7 @@ export function createFabric(shardCount: number, connectorCount: number): Fabric
   const ringBytes = shardCount <= MAX_SHARDS_WITH_LARGE_RINGS ? RING_BYTES : SMALL_RING_BYTES;
   const pairs = threads.flatMap((from) => threads.filter((to) => to !== from).map((to) => ringKey(from, to)));
   return {
+    id: randomUUID(),
     threads,
     doorbells: new Map(threads.map((thread) => [thread, createDoorbell()])),
     rings: new Map(pairs.map((pair) => [pair, createRing(ringBytes)])),
@@ -48,6 +51,11 @@ export function ringOf(fabric: Fabric, from: number, to: number): SharedArrayBuf
   const ring = fabric.rings.get(ringKey(from, to));
   invariant(ring, 'each pair of threads has a ring');
   return ring;
+}
+
+/** The same for both ends. */
+export function channelNameOf(fabric: Fabric, one: number, other: number): string {
+  return `millrace ${fabric.id} ${Math.min(one, other)} ${Math.max(one, other)}`;
 }
 
 function ringKey(from: number, to: number): string {

@@ -2,19 +2,26 @@ import { threadOf, type Address } from '../actors/system/address.js';
 import type { Mail } from '../actors/system/mail.js';
 import { invariant } from '../model/errors.js';
 import { Doorbell } from './doorbell.js';
-import { doorbellOf, ringOf, type Fabric } from './fabric.js';
+import { channelNameOf, doorbellOf, ringOf, type Fabric } from './fabric.js';
 import { packBatch, unpackBatch, type Batch } from './mail-codec.js';
 import { RingReader, RingWriter } from './ring.js';
+import { SharedBytesChannel } from './shared-bytes-channel.js';
+
+interface Inbound {
+  readonly ring: RingReader;
+  readonly channel: SharedBytesChannel;
+}
 
 interface Outbound {
   readonly ring: RingWriter;
+  readonly channel: SharedBytesChannel;
   batch: Batch;
 }
 
 /** One thread's end of all its rings. Mail is gathered for a turn, and then crosses as one batch for each thread. */
 export class PostOffice {
   private readonly doorbell: Doorbell;
-  private readonly inbound: RingReader[] = [];
+  private readonly inbound: Inbound[] = [];
   private readonly outbound = new Map<number, Outbound>();
 
   constructor(fabric: Fabric, thread: number) {
@@ -22,14 +29,15 @@ export class PostOffice {
     for (const other of fabric.threads) {
       if (other === thread) continue;
       const doorbell = new Doorbell(doorbellOf(fabric, other));
-      this.inbound.push(new RingReader(ringOf(fabric, other, thread), doorbell));
-      this.outbound.set(other, { ring: new RingWriter(ringOf(fabric, thread, other), doorbell), batch: [] });
+      const channel = new SharedBytesChannel(channelNameOf(fabric, thread, other));
+      this.inbound.push({ ring: new RingReader(ringOf(fabric, other, thread), doorbell), channel });
+      this.outbound.set(other, { ring: new RingWriter(ringOf(fabric, thread, other), doorbell), channel, batch: [] });
     }
   }
 
   /** Mail that waits in the rings to this thread, or for room in those from it. */
   get backlogBytes(): number {
-    const unread = this.inbound.reduce((sum, ring) => sum + ring.unreadBytes, 0);
+    const unread = this.inbound.reduce((sum, { ring }) => sum + ring.unreadBytes, 0);
     return [...this.outbound.values()].reduce((sum, { ring }) => sum + ring.backlogBytes, unread);
   }
 
@@ -38,8 +46,13 @@ export class PostOffice {
     this.doorbell.listen(onRing);
   }
 
-  close(): void {
+  /** Mail can still be collected. */
+  stopListening(): void {
     this.doorbell.close();
+  }
+
+  close(): void {
+    for (const { channel } of this.inbound) channel.close();
   }
 
   post(to: Address, mail: Mail): void {
@@ -49,13 +62,13 @@ export class PostOffice {
   }
 
   collect(deliver: (to: Address, mail: Mail) => void): void {
-    for (const ring of this.inbound) ring.drain((record) => unpackBatch(record, deliver));
+    for (const { ring, channel } of this.inbound) ring.drain((record) => unpackBatch(record, deliver, channel));
   }
 
   flush(): void {
     for (const outbound of this.outbound.values()) {
       if (outbound.batch.length > 0) {
-        outbound.ring.write(packBatch(outbound.batch));
+        outbound.ring.write(packBatch(outbound.batch, outbound.channel));
         outbound.batch = [];
       }
       outbound.ring.flush();

@@ -16,6 +16,7 @@ import { OverflowFiles } from '../storage/overflow/overflow-files.js';
 import { ClientSockets } from './client-sockets.js';
 import { Entrance, type EntranceHost } from './entrance.js';
 import type { Fabric } from './fabric.js';
+import { FrameMemory } from './frame-memory.js';
 import { mayServe, type LeaseDeadline } from './lease-deadline.js';
 import { answerCall } from './line.js';
 import { listen, type ListenRequest, type ListenResult } from './listen.js';
@@ -113,11 +114,16 @@ export class Shard {
       uniqueNumber: () => this.actors.newAddress(),
       now: () => realClock.now(),
     };
+    const frames = new FrameMemory(this.actors.memory, limits.memory, shardCount, {
+      publish: (bytes) => this.gauges.publish('frames', bytes),
+      total: () => this.gauges.frameBytes,
+    });
     this.sockets = new ClientSockets(
       host,
       () => this.wake(),
       realClock,
       (bytes) => this.decoded(bytes),
+      frames,
     );
     const entranceHost: EntranceHost = {
       log,

@@ -6,15 +6,25 @@ import { formatAddress } from '../model/host-and-port.js';
 import type { Endpoint } from '../model/settings.js';
 import type { Session } from '../protocols/session.js';
 import type { Liveness, Transport } from '../protocols/transport.js';
+import type { FrameMemory } from './frame-memory.js';
+import { InputAccount } from './input-account.js';
+import type { InputThrottle } from './input-throttle.js';
 import { LivenessMonitor } from './liveness-monitor.js';
+import { OutputQueue, type Segment } from './output-queue.js';
 
 /** A client with this much unread output is congested, and is sent no more until it has taken all of it. */
 const CONGESTION_BYTES = 1024 * 1024;
+/** The same while the shard's output is scarce. */
+const SCARCE_CONGESTION_BYTES = 32 * 1024;
+/** Within a turn, output is counted each time that it has grown by this much. */
+const COUNTING_STEP_BYTES = 32 * 1024;
 /** A socket that is closed with input unread loses its last output, so the client gets this long to hang up first. */
 const LINGER_MS = 5000;
 
 export interface TransportHost {
   readonly clock: Clock;
+  readonly frames: FrameMemory;
+  readonly throttle: InputThrottle;
   /** Asks for `flush` to be called in this turn or the next. */
   flushLater(transport: SocketTransport): void;
 }
@@ -29,7 +39,14 @@ export interface Ends {
 export class SocketTransport implements Transport {
   readonly peer: string;
   readonly local: string;
-  readonly output = new ByteWriter();
+  readonly output = new ByteWriter([]);
+  private readonly input: InputAccount;
+  /** Comes before `output`. Null while no long body waits. */
+  private queue: OutputQueue | null = null;
+  private countedBytes = 0;
+  private countAgainAt = COUNTING_STEP_BYTES;
+  private isReading = true;
+  private isThrottled = false;
   protected readonly liveness: LivenessMonitor;
   private writeDeadline: Timer | null = null;
   private timer: Timer | null = null;
@@ -47,10 +64,12 @@ export class SocketTransport implements Transport {
     this.peer = ends.peer;
     this.local = ends.local;
     this.liveness = new LivenessMonitor(host.clock);
+    this.input = new InputAccount(host.frames, host.throttle, (isThrottled) => this.setThrottled(isThrottled));
   }
 
   get congested(): boolean {
-    return this.isClosed || this.output.length + this.socket.writableLength >= CONGESTION_BYTES;
+    const bytes = this.output.length + this.socket.writableLength + (this.queue?.bytes ?? 0);
+    return this.isClosed || bytes >= (this.host.frames.isOutputScarce ? SCARCE_CONGESTION_BYTES : CONGESTION_BYTES);
   }
 
   /** `onEnded` is called when the socket has closed and the broker has finished with all that the client sent. */
@@ -61,6 +80,7 @@ export class SocketTransport implements Transport {
     socket.on('data', (chunk: Buffer) => {
       liveness.hasRead = true;
       receive(chunk);
+      this.countInput();
     });
     socket.on('end', () => session.inputEnded());
     // A TLS socket stays open after a damaged record.
@@ -68,6 +88,9 @@ export class SocketTransport implements Transport {
     socket.on('close', () => {
       this.isClosed = true;
       liveness.stop();
+      this.dropQueue();
+      this.countOutput(0);
+      this.input.close();
       this.writeDeadline?.cancel();
       this.timer?.cancel();
       session.end(null, onEnded);
@@ -77,11 +100,14 @@ export class SocketTransport implements Transport {
 
   flushSoon(): void {
     this.liveness.hasWritten = true;
+    if (this.output.references?.length !== 0) this.enqueue();
+    if (this.output.length >= this.countAgainAt) this.countOutput();
     this.requestFlush();
   }
 
   flushNow(): void {
     this.write();
+    if (this.queue !== null) this.sendQueued(this.queue);
     // The actors are running, so they hear of the drain later.
     this.flushSoon();
   }
@@ -89,8 +115,11 @@ export class SocketTransport implements Transport {
   flush(): void {
     this.isFlushDue = false;
     this.write();
+    if (this.queue !== null) this.sendQueued(this.queue);
+    this.countOutput();
     if (!this.owesDrain || !this.socket.writable) return;
     if (this.socket.writableLength > 0) return this.watchWrite();
+    if (this.queue !== null) return this.requestFlush();
     this.owesDrain = false;
     // Other streams may keep what they were given.
     if (this.socket instanceof Socket) this.output.reclaim();
@@ -98,11 +127,9 @@ export class SocketTransport implements Transport {
   }
 
   setReading(reading: boolean): void {
-    if (this.isClosed) return;
-    this.liveness.isListening = reading;
-    this.liveness.hasRead = true;
-    if (reading) this.socket.resume();
-    else this.socket.pause();
+    this.isReading = reading;
+    if (reading) this.countInput();
+    this.updateReading();
   }
 
   setNoDelay(noDelay: boolean): void {
@@ -125,7 +152,7 @@ export class SocketTransport implements Transport {
       readPeriod: this.connector.useInactivityMonitor ? liveness.readPeriod : 0,
       // Heart-beats would only pile up behind what the client has not read.
       beat: () => {
-        if (this.socket.writableLength === 0) liveness.beat();
+        if (this.socket.writableLength === 0 && this.queue === null) liveness.beat();
       },
     });
   }
@@ -134,7 +161,9 @@ export class SocketTransport implements Transport {
     if (this.isClosed) return;
     this.write();
     this.isClosed = true;
-    this.socket.end();
+    this.input.close();
+    if (this.queue === null) this.socket.end();
+    else this.requestFlush();
     this.socket.resume();
     this.liveness.setDeadline(LINGER_MS, () => this.socket.destroy());
   }
@@ -142,10 +171,76 @@ export class SocketTransport implements Transport {
   protected write(): void {
     const { output, socket } = this;
     if (output.length === 0) return;
+    if (this.queue !== null || output.references?.length !== 0) return this.enqueue();
     const bytes = output.take();
     if (this.isClosed || !socket.writable) return;
     this.owesDrain = true;
     socket.write(bytes, this.afterWrite);
+  }
+
+  /** `endsGroup` is true with the last byte of what was written between two flushes. */
+  protected sendPiece(piece: Uint8Array, _segment: Segment, _endsGroup: boolean): void {
+    this.socket.write(piece, this.afterWrite);
+  }
+
+  protected get unfinishedBytes(): number {
+    return this.session?.unfinishedBytes ?? 0;
+  }
+
+  protected countInput(): void {
+    this.input.update(this.unfinishedBytes, this.isReading);
+  }
+
+  protected setThrottled(isThrottled: boolean): void {
+    this.isThrottled = isThrottled;
+    this.updateReading();
+  }
+
+  private updateReading(): void {
+    if (this.isClosed) return;
+    const reading = this.isReading && !this.isThrottled;
+    this.liveness.isListening = reading;
+    this.liveness.hasRead = true;
+    if (reading) this.socket.resume();
+    else this.socket.pause();
+  }
+
+  private enqueue(): void {
+    if (this.isClosed || !this.socket.writable) {
+      this.output.references?.splice(0);
+      return this.output.truncate(0);
+    }
+    (this.queue ??= new OutputQueue(this.host.frames)).takeFrom(this.output);
+    this.countOutput();
+  }
+
+  private sendQueued(queue: OutputQueue): void {
+    const { socket } = this;
+    if (!socket.writable) return this.dropQueue();
+    this.owesDrain = true;
+    if (socket.writableLength > 0) return;
+    socket.cork();
+    queue.sendSome((piece, segment, endsGroup) => this.sendPiece(piece, segment, endsGroup));
+    socket.uncork();
+    if (queue.bytes > 0) return;
+    this.dropQueue();
+    if (this.isClosed) socket.end();
+  }
+
+  private dropQueue(): void {
+    this.queue?.close();
+    this.queue = null;
+  }
+
+  private countOutput(bytes: number = this.ownOutputBytes): void {
+    this.countAgainAt = this.output.length + COUNTING_STEP_BYTES;
+    if (bytes === this.countedBytes) return;
+    this.host.frames.addOutput(bytes - this.countedBytes);
+    this.countedBytes = bytes;
+  }
+
+  private get ownOutputBytes(): number {
+    return this.socket.destroyed ? 0 : this.output.length + this.socket.writableLength + (this.queue?.ownBytes ?? 0);
   }
 
   private requestFlush(): void {

@@ -124,9 +124,10 @@ export class StoreThread {
     const { stage, post, exchangeMail } = this.run;
     this.run = null;
     this.diskWatch?.stop();
-    post.close();
+    post.stopListening();
     exchangeMail();
     await stage.stop();
+    post.close();
   }
 
   /** For the watchdog. */

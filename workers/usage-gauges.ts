@@ -3,7 +3,16 @@ import { STORE_THREAD } from '../actors/system/address.js';
 import type { DiskUsage } from '../actors/system/context.js';
 import type { DiskRoom } from '../model/disk-room.js';
 
-const Gauge = { memory: 0, disk: 1, unwritten: 2, failing: 3, reserve: 4, storeRoom: 5, tempRoom: 6 } as const;
+const Gauge = {
+  frames: 15,
+  memory: 0,
+  disk: 1,
+  unwritten: 2,
+  failing: 3,
+  reserve: 4,
+  storeRoom: 5,
+  tempRoom: 6,
+} as const;
 type GaugeName = Exclude<keyof typeof Gauge, 'failing'>;
 
 /** Each thread's gauges have a cache line to themselves. */
@@ -56,6 +65,10 @@ export class UsageGauges implements DiskUsage {
       storeBytes: this.read(STORE_THREAD, Gauge.storeRoom),
       tempBytes: this.read(STORE_THREAD, Gauge.tempRoom),
     };
+  }
+
+  get frameBytes(): number {
+    return this.sum(Gauge.frames);
   }
 
   get memoryElsewhere(): number {

@@ -8,14 +8,21 @@ const PIECE_BYTES = 64 * 1024;
 /** How long a client that has gone may keep its consumers, while its last sends wait for room. */
 const LAST_INPUT_MS = 5000;
 
+interface Fragment {
+  readonly binary: boolean;
+  readonly fin: boolean;
+}
+
 /**
  * A WebSocket as a stream. What comes in is only bytes, so a STOMP frame may span messages, or share one. Each write is
- * one message: text if it can be, since many browser clients read nothing else, and otherwise binary.
+ * one message, unless it is marked as a fragment: text if it can be, since many browser clients read nothing else, and otherwise binary.
  *
  * It emits `progress` when bytes arrive, with about how many have come since the last whole message.
  */
 export class WebSocketStream extends Duplex {
   private unfinishedBytes = 0;
+  private isThrottled = false;
+  private readonly fragments = new Map<Buffer, Fragment>();
 
   constructor(
     private readonly webSocket: WebSocket,
@@ -32,6 +39,23 @@ export class WebSocketStream extends Duplex {
     socket.on('data', (chunk: Buffer) => this.emit('progress', (this.unfinishedBytes += chunk.length)));
   }
 
+  /** What has come and has not been handed on. */
+  get unreadBytes(): number {
+    return this.unfinishedBytes + this.readableLength;
+  }
+
+  /** The library gathers a message however full this stream is, so it has to be stopped itself. */
+  setThrottled(isThrottled: boolean): void {
+    this.isThrottled = isThrottled;
+    if (isThrottled) this.webSocket.pause();
+    else if (this.readableLength < this.readableHighWaterMark) this.webSocket.resume();
+  }
+
+  /** For a chunk that is about to be written. */
+  markFragment(chunk: Buffer, fragment: Fragment): void {
+    this.fragments.set(chunk, fragment);
+  }
+
   /** Hangs up without a closing handshake, during which the library would go on gathering the message. */
   abort(reason: string): void {
     if (!this.destroyed) this.report(reason);
@@ -39,7 +63,7 @@ export class WebSocketStream extends Duplex {
   }
 
   override _read(): void {
-    this.webSocket.resume();
+    if (!this.isThrottled) this.webSocket.resume();
   }
 
   override _writev(frames: readonly { chunk: Buffer }[], done: () => void): void {
@@ -47,8 +71,15 @@ export class WebSocketStream extends Duplex {
     this.socket.cork();
     for (const [index, { chunk }] of frames.entries()) {
       // The message ends the frame, so the line feed that follows it on a socket would only pass for a heart-beat.
-      const message = chunk.at(-1) === LINE_FEED && chunk.at(-2) === NUL ? chunk.subarray(0, -1) : chunk;
-      this.webSocket.send(message, { binary: !isUtf8(message) }, index === frames.length - 1 ? afterLast : undefined);
+      const fragment = this.fragments.get(chunk);
+      if (fragment) this.fragments.delete(chunk);
+      const endsFrame = fragment?.fin !== false && chunk.at(-1) === LINE_FEED && chunk.at(-2) === NUL;
+      const message = endsFrame ? chunk.subarray(0, -1) : chunk;
+      this.webSocket.send(
+        message,
+        fragment ?? { binary: !isUtf8(message) },
+        index === frames.length - 1 ? afterLast : undefined,
+      );
     }
     this.socket.uncork();
   }

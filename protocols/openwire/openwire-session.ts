@@ -4,6 +4,7 @@ import type { OpenWireConnector } from '../../model/settings.js';
 import { MAX_ANONYMOUS_FRAME_BYTES, Session } from '../session.js';
 import type { Liveness, SessionHost, Transport } from '../transport.js';
 import type { Command, ConnectionInfo, WireFormatInfo } from './codec/commands.js';
+import { sharedRoomForFrame } from '../../model/shared-bytes.js';
 import { FrameDecoder } from './codec/frame-decoder.js';
 import { exceptionOf, throwable } from './exceptions.js';
 import { checkId, checkName } from './names.js';
@@ -32,12 +33,16 @@ export class OpenWireSession extends Session {
     private readonly connector: OpenWireConnector,
   ) {
     super(transport, host, connector);
-    this.decoder = new FrameDecoder(Math.min(MAX_ANONYMOUS_FRAME_BYTES, connector.maxFrameSize));
+    this.decoder = new FrameDecoder(Math.min(MAX_ANONYMOUS_FRAME_BYTES, connector.maxFrameSize), sharedRoomForFrame);
     this.wire = new Wire(transport, host, connector);
   }
 
   reportFailure(failure: Failure): void {
     this.wire.connectionError(exceptionOf(failure));
+  }
+
+  get unfinishedBytes(): number {
+    return this.decoder.unfinishedBytes;
   }
 
   protected read(): void {

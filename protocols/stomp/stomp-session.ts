@@ -41,6 +41,10 @@ export class StompSession extends Session {
     this.writeError(reason, undefined);
   }
 
+  get unfinishedBytes(): number {
+    return this.decoder.unfinishedBytes;
+  }
+
   protected read(): void {
     const now = this.host.now();
     for (let frame = this.decoder.next(); frame; frame = this.mayDecode ? this.decoder.next() : undefined) {

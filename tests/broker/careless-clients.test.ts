@@ -6,6 +6,8 @@ import { Engine } from '../../broker/testing/engine.js';
 import { VirtualClock } from '../../broker/testing/virtual-clock.js';
 import { MAX_ID_CHARACTERS } from '../../protocols/openwire/names.js';
 import { MAX_COMMANDS_BEFORE_LOGIN } from '../../protocols/openwire/openwire-session.js';
+import { unlimitedFrames } from '../../workers/frame-memory.js';
+import { InputThrottle } from '../../workers/input-throttle.js';
 import { SocketTransport } from '../../workers/socket-transport.js';
 import { make } from '../protocols/openwire-codec-support.js';
 import type { SocketClient } from '../support/socket-client.js';
@@ -115,7 +117,9 @@ function stuckTransport() {
   const socket = new Duplex({ read: () => {}, write: () => {} });
   const [connector] = settingsFor().connectors;
   assert.ok(connector);
-  const transport = new SocketTransport(socket, { peer: '', local: '' }, connector, { clock, flushLater: () => {} });
+  const frames = unlimitedFrames(clock);
+  const host = { clock, frames, throttle: new InputThrottle(frames, clock), flushLater: () => {} };
+  const transport = new SocketTransport(socket, { peer: '', local: '' }, connector, host);
   const beat = () => {
     transport.output.byte(0x0a);
     transport.flushNow();
