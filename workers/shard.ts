@@ -8,6 +8,7 @@ import type { Mail } from '../actors/system/mail.js';
 import type { Report } from '../actors/system/reports.js';
 import { invariant, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
+import { LoginThrottle } from '../model/login-throttle.js';
 import type { ProtocolConnector, Settings, UsageLimits } from '../model/settings.js';
 import type { StageView, ThreadView } from '../model/thread-views.js';
 import { Accounts } from '../protocols/accounts.js';
@@ -104,7 +105,7 @@ export class Shard {
       wake: () => this.wake(),
       bytesElsewhere: () => this.gauges.memoryElsewhere,
     });
-    this.accounts = new Accounts(settings.authentication);
+    this.accounts = new Accounts(settings.authentication, new LoginThrottle(fabric.loginTable));
     const host: SessionHost = {
       accounts: this.accounts,
       brokerName: settings.brokerName,
@@ -164,9 +165,10 @@ export class Shard {
     this.actors.uris = uris;
   }
 
-  /** Takes the users and certificates for new connections. */
+  /** Takes new users and certificates, and disconnects the clients whose logins no longer stand. */
   reload({ authentication, sslContext }: ReloadedSettings): void {
     this.accounts.replace(authentication);
+    this.sockets.reviewLogins();
     for (const entrance of this.entrances) entrance.useCertificates(sslContext);
   }
 

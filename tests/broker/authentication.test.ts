@@ -91,14 +91,72 @@ test('anonymous access is for clients that give no credentials, not for those th
   assert.match(await stompAnswer(port, { ...ANN, passcode: 'wrong' }), /invalid/);
 });
 
-test('a reload swaps the users on every shard, keeps who is connected, and cannot turn logins off', async (t) => {
+test('a reload swaps the users on every shard, and cannot turn logins off', async (t) => {
   const broker = await brokerFor(t, AUTO, users({ ann: 'ann-secret' }));
-  const connected = await StompClient.connect(broker.port, ANN);
   await broker.reload(users({ bob: 'bob-secret' }));
   await assert.rejects(broker.reload(''), /Authentication cannot be turned off/);
   for (let count = 0; count < 6; count++) {
     for (const headers of [ANN, {}]) assert.match(await stompAnswer(broker.port, headers), /invalid/);
     assert.equal(await stompAnswer(broker.port, { login: 'bob', passcode: 'bob-secret' }), 'CONNECTED');
   }
-  await connected.send('/queue/q', 'still here');
+});
+
+test('a reload disconnects a removed user and a changed password, gives back what they held, and spares the rest', async (t) => {
+  const broker = await brokerFor(t, [...AUTO, ...AUTO], users({ ann: 'ann-secret', bob: 'old', cy: 'same' }));
+  const cy = await StompClient.connect(broker.port, { login: 'cy', passcode: 'same' });
+  const ports = [...broker.ports, ...broker.ports];
+  const anns = await Promise.all(ports.map((port) => StompClient.connect(port, ANN)));
+  const info = { userName: 'bob', password: 'old' };
+  const bobs = await Promise.all(ports.map((port) => OpenWireClient.connect(port, { info })));
+  await cy.send('/queue/q', 'held');
+  await anns[0]?.subscribe('/queue/q', { ack: 'client' });
+  await anns[0]?.texts(1);
+
+  await broker.reload(users({ bob: 'new', cy: 'same' }));
+  await Promise.all([...anns, ...bobs].map(({ closed }) => closed));
+  for (const { frames } of anns) assert.equal(frames.at(-1)?.headers.get('message'), 'The user "ann" has been removed');
+  await broker.logged(/The password of the user "bob" has changed/);
+  assert.deepEqual(await cy.drain('/queue/q'), ['held']);
+});
+
+test('guesses on many connections and ports share one allowance, and hold up no other user', async (t) => {
+  const broker = await brokerFor(t, [...AUTO, ...AUTO], users({ ann: 'ann-secret', bob: 'bob-secret' }));
+  const began = performance.now();
+  const verdicts: number[] = [];
+  const guess = async (_: unknown, index: number) => {
+    const port = broker.ports[index % 2] ?? 0;
+    const password = `guess ${index}`;
+    const answer = await (
+      index % 4 < 2
+        ? stompAnswer(port, { login: 'ann', passcode: password })
+        : OpenWireClient.connect(port, { info: { userName: 'ann', password } })
+    ).catch(String);
+    if (typeof answer === 'string' && answer.includes('invalid')) verdicts.push(performance.now() - began);
+  };
+  for (const guessing of Array.from({ length: 40 }, guess)) void guessing;
+  await broker.logged(/Too many logins have failed/);
+  assert.equal(await stompAnswer(broker.port, { login: 'bob', passcode: 'bob-secret' }), 'CONNECTED');
+  assert.ok(verdicts.length > 0);
+  // Two workers can take the same turn.
+  for (const [index, time] of verdicts.entries()) assert.ok(index <= 5 + time / 1000, verdicts.join());
+});
+
+test('the right password waits its turn among guesses, and what was sent behind it then takes effect', async (t) => {
+  const { port } = await brokerFor(t, AUTO, users({ ann: 'ann-secret' }));
+  const began = performance.now();
+  await Promise.all([1, 2, 3, 4, 5].map((count) => stompAnswer(port, { ...ANN, passcode: `guess ${count}` })));
+  const stomp = new StompClient(port, '1.0');
+  const send = stompFrame('1.0', 'SEND', { destination: '/queue/q', receipt: 'r' }, 'eager');
+  stomp.socket.end(Buffer.concat([stompFrame('1.0', 'CONNECT', ANN), send]));
+  const openWire = OpenWireClient.connect(port, { info: { userName: 'ann', password: 'ann-secret' } });
+  await Promise.race([stomp.closed, openWire]);
+  assert.ok(performance.now() - began > 990);
+  await stomp.closed;
+  assert.deepEqual(
+    stomp.frames.map(({ command }) => command),
+    ['CONNECTED', 'RECEIPT'],
+  );
+  const client = await openWire;
+  await client.request(client.message(queue('q'), 'large'.repeat(20_000)));
+  assert.equal((await (await StompClient.connect(port, ANN)).drain('/queue/q')).length, 2);
 });
