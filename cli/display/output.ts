@@ -2,7 +2,10 @@ import { fstatSync, writeFileSync } from 'node:fs';
 import { STDOUT } from '../terminal.js';
 import { jsonLine, printable } from './text.js';
 
-export const isOutputFile = fstatSync(STDOUT).isFile();
+const stats = fstatSync(STDOUT);
+export const isOutputFile = stats.isFile();
+/** Some shells, and Node itself, give a child a socket for a pipe. */
+export const isOutputPipe = stats.isFIFO() || stats.isSocket();
 
 /** Resolves once the system has taken all of it. */
 export async function print(output: string | Uint8Array): Promise<void> {

@@ -2,12 +2,13 @@ import { fdatasyncSync } from 'node:fs';
 import type { Connection, Consumer, Message } from '../../client/index.js';
 import { isTopic, targetOf } from '../../client/options/destination.js';
 import { CommandError, Exit, type ExitCode } from '../command.js';
-import { isOutputFile, note, print } from '../display/output.js';
+import { isOutputFile, isOutputPipe, note, print } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
 import { counted, figure, jsonLine } from '../display/text.js';
 import { STDOUT } from '../terminal.js';
 import { connectTo, type BrokerOptions } from './connection.js';
 import { bodyOf, recordOf, shownBodyOf } from './message-forms.js';
+import { Pipe } from './pipe.js';
 
 export interface ReceiveOptions extends BrokerOptions {
   readonly count: number;
@@ -23,6 +24,13 @@ export interface ReceiveOptions extends BrokerOptions {
 const BATCH_MESSAGES = 100;
 const ALL_TIMEOUT_MS = 1000;
 
+/** What has gone into a pipe stays unacknowledged up to these bounds, in case its reader fails. */
+const MAX_HELD = { messages: 10_000, bytes: 64 * 1024 * 1024, milliseconds: 10_000 };
+/** With no further message for this long, the reader is given the latest. */
+const PIPE_FLUSH_MS = 20;
+/** With none for this long, and the reader still there, all are acknowledged. */
+const PIPE_QUIET_MS = 1000;
+
 export async function receive(destination: string, options: ReceiveOptions, signal: AbortSignal): Promise<ExitCode> {
   const { all, follow, selector, durable, clientId } = options;
   if (durable !== undefined && clientId === undefined) throw new CommandError('--durable needs --client-id.');
@@ -30,10 +38,17 @@ export async function receive(destination: string, options: ReceiveOptions, sign
   const isLive = isTopic(targetOf(destination).wire) && durable === undefined;
   const prefetchSize = isLive ? undefined : Math.min(wanted, 2 * BATCH_MESSAGES);
 
-  const connection = await connectTo(options, { signal, clientId });
+  // A message that readers have left in the queue, however often, is no dead letter.
+  const connection = await connectTo(options, { signal, clientId, redeliveryPolicy: { maximumRedeliveries: -1 } });
   try {
     const consumer = await connection.consume(destination, { selector, durable, prefetchSize });
-    const reading = new Reading(connection, consumer, wanted, options);
+    const reading = new Reading(
+      connection,
+      consumer,
+      wanted,
+      options,
+      isOutputPipe && !isLive ? new Pipe(signal) : null,
+    );
     const work = (): Promise<void> => reading.run(signal);
     // On a terminal, and at the end of a pipe that leads there, the messages themselves show the progress.
     await (isOutputFile && !follow
@@ -57,14 +72,55 @@ class Reading {
     private readonly consumer: Consumer,
     private readonly wanted: number,
     private readonly options: ReceiveOptions,
+    private readonly pipe: Pipe | null,
   ) {}
 
   async run(signal: AbortSignal): Promise<void> {
     const { all, timeout = all ? ALL_TIMEOUT_MS : undefined } = this.options;
-    while (this.count < this.wanted) {
-      const first = await this.consumer.receive({ timeout, signal });
+    const quiet = Math.min(timeout ?? Infinity, PIPE_QUIET_MS);
+    for (let wait = timeout; this.count < this.wanted;) {
+      const first = await this.consumer.receive({ timeout: wait, signal });
       if (first === null) return;
-      await this.writeBatch(first, signal);
+      if (this.pipe === null) {
+        await this.writeBatch(first, signal);
+      } else {
+        const wasQuiet = await this.pipeBatch(this.pipe, first, quiet, signal);
+        // The acknowledgements may have made room for more, so some waiting is left even then.
+        wait = wasQuiet && timeout !== undefined ? Math.max(timeout - quiet, quiet) : timeout;
+      }
+    }
+  }
+
+  /** Acknowledges all of the batch or none. Resolves to whether it ended for want of messages. */
+  private async pipeBatch(pipe: Pipe, first: Message, quiet: number, signal: AbortSignal): Promise<boolean> {
+    const size = Math.min(MAX_HELD.messages, this.wanted - this.count);
+    const deadline = Date.now() + MAX_HELD.milliseconds;
+    const held: Message[] = [];
+    let message: Message | null = first;
+    for (let bytes = 0; message !== null;) {
+      const output = this.outputOf(message);
+      await pipe.write(output);
+      held.push(message);
+      bytes += output.length;
+      if (held.length === size || bytes >= MAX_HELD.bytes || Date.now() >= deadline) break;
+      message = await this.nextUnlessStopped(PIPE_FLUSH_MS, signal);
+      if (message !== null) continue;
+      await pipe.flush();
+      message = await this.nextUnlessStopped(quiet, signal);
+    }
+    await pipe.flush();
+    // A reader may leave once it has all that was asked for. Before that, leaving is failing.
+    if (this.count + held.length < this.wanted) pipe.requireReader();
+    await this.acknowledge(held);
+    return message === null;
+  }
+
+  private async nextUnlessStopped(timeout: number, signal: AbortSignal): Promise<Message | null> {
+    try {
+      return await this.consumer.receive({ timeout, signal });
+    } catch (error) {
+      if (signal.aborted) return null;
+      throw error;
     }
   }
 
@@ -79,10 +135,14 @@ class Reading {
       }
     } finally {
       if (isOutputFile) fdatasyncSync(STDOUT);
-      for (const message of written) void message.ack();
-      await this.connection.flush();
-      this.count += written.length;
+      await this.acknowledge(written);
     }
+  }
+
+  private async acknowledge(messages: readonly Message[]): Promise<void> {
+    for (const message of messages) void message.ack();
+    await this.connection.flush();
+    this.count += messages.length;
   }
 
   private outputOf(message: Message): string | Uint8Array {

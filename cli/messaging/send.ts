@@ -5,7 +5,7 @@ import { note, printJson, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
 import { counted } from '../display/text.js';
 import { connectTo, type BrokerOptions } from './connection.js';
-import { bodiesOfInput } from './input.js';
+import { bodiesOfInput, utf16Of } from './input.js';
 
 export interface SendCommandOptions extends BrokerOptions {
   readonly lines?: boolean;
@@ -38,7 +38,7 @@ export async function send(
     const isTyped = body === undefined && process.stdin.isTTY;
     if (isTyped) note(`Type the ${lines ? 'messages' : 'message'}, and end with Ctrl-D.`);
     const work = (): Promise<void> =>
-      sending.sendAll(body === undefined ? bodiesOfInput(lines, sending.stopped) : [Buffer.from(body)]);
+      sending.sendAll(body === undefined ? bodiesOfInput(options, sending.stopped) : [Buffer.from(body)]);
     await (isTyped ? work() : withProgress(() => sending.progress, work));
   } catch (error) {
     if (lines) note(sending.progress);
@@ -46,6 +46,7 @@ export async function send(
   } finally {
     await connection.close();
   }
+  if (sending.remark !== null) note(sending.remark);
   const { confirmed: sent, lastId: id } = sending;
   if (json) await printJson(lines ? { sent } : { sent, id });
   else await printLines([lines ? `Sent ${counted(sent, 'message')}.` : id]);
@@ -55,6 +56,8 @@ export async function send(
 class Sending {
   confirmed = 0;
   lastId = '';
+  /** Says so if what was meant as text has gone as bytes. */
+  remark: string | null = null;
   /** The user has interrupted it, or a send has failed. */
   readonly stopped: AbortSignal;
   private readonly failure = new AbortController();
@@ -97,9 +100,16 @@ class Sending {
     this.stopped.throwIfAborted();
   }
 
+  private remarkOn(body: Buffer): string | null {
+    const advice = 'To send text, save the file as UTF-8.';
+    if (this.options.lines) return `Lines that are not UTF-8 went as bytes, from message ${this.begun} on. ${advice}`;
+    return utf16Of(body) && `The body looks like UTF-16, and went as bytes, unchanged. ${advice}`;
+  }
+
   private async sendOne(body: Buffer): Promise<void> {
     const isText = !this.options.bytes && isUtf8(body);
     this.begun++;
+    if (!isText && !this.options.bytes) this.remark ??= this.remarkOn(body);
     try {
       this.lastId = await this.connection.send(this.destination, isText ? body.toString() : body, this.headers);
       this.confirmed++;

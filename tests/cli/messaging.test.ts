@@ -72,6 +72,25 @@ test('send and receive', async (t) => {
     assert.deepEqual(await textsIn('lines'), []);
   });
 
+  await t.test('lines are the same in every encoding that says what it is, and refused in the others', async () => {
+    const lines = ['grüße', '上 \u0a0d 😀'.repeat(9000), 'last'];
+    const utf16 = Buffer.from(`\uFEFF${lines.join('\r\n')}\r\n`, 'utf16le');
+    const send = (queue: string, input: Buffer, ...flags: string[]) =>
+      millraceWith(t, input, ['send', queue, ...flags, ...at]);
+    for (const [queue, input] of Object.entries({ le: utf16, be: Buffer.from(utf16).swap16() })) {
+      assert.equal((await send(queue, input, '--lines')).code, 0);
+      assert.deepEqual(await textsIn(queue), lines);
+    }
+    const unmarked = await send('unmarked', utf16.subarray(2), '--lines');
+    assert.deepEqual([unmarked.code, await textsIn('unmarked')], [1, []]);
+    assert.match(unmarked.stderr, /Line 1 holds NUL bytes/);
+    assert.match((await send('cut', utf16.subarray(0, 7), '--lines')).stderr, /begins as UTF-16, but is cut short/);
+    assert.match((await send('whole', utf16)).stderr, /looks like UTF-16, and went as bytes/);
+    const latin1 = Buffer.from('grüße', 'latin1');
+    assert.match((await send('latin1', latin1, '--lines')).stderr, /not UTF-8 went as bytes/);
+    assert.deepEqual((await browse(url, 'latin1'))[0]?.bytes(), latin1);
+  });
+
   await t.test('too few messages give exit code 2', async () => {
     const { code, stdout, stderr } = await millrace(t, ['receive', 'empty', '--timeout', '50ms', ...at]);
     assert.deepEqual([code, stdout, stderr], [2, '', 'No message came in time.\n']);
@@ -90,6 +109,41 @@ test('send and receive', async (t) => {
     const wholeLines = readFileSync(join(folder, 'short'), 'utf8').split('\n').slice(0, -1);
     const all = Array.from({ length: 300 }, (_, n) => `m${n}`);
     assert.deepEqual([...wholeLines, ...(await textsIn('kept'))], all);
+  });
+
+  await t.test('what the reader of a pipe may not have had stays in the queue', async () => {
+    await fill(url, 'piped', 50);
+    // Between them they leave the messages more often than a consumer may before they are dead letters.
+    const cases: [reader: string, flags: string[]][] = [
+      ['head -1', ['--all']],
+      ['head -1', ['-n', '50']],
+      ['head -1', ['--follow']],
+      ['head -50', ['--all']],
+      ['{ head -1; sleep 1.5; }', ['--all']],
+      ['{ read line; sleep 0.2; }', ['-n', '50']],
+      ['dd bs=1 count=1', []],
+      ['dd bs=1 count=1', ['--json']],
+    ];
+    for (const [reader, flags] of cases) {
+      const run = shell(`{ "$@"; echo "code $?" >&2; } | ${reader}`, ['receive', 'piped', ...flags]);
+      await run.exited;
+      assert.match(run.stderr, /code 141/, reader);
+      assert.equal((await textsIn('piped')).length, 50, reader);
+    }
+    const three = shell('"$@" | head -3', ['receive', 'piped', '-n', '3']);
+    await three.exited;
+    assert.deepEqual([three.lines, (await textsIn('piped')).length], [['m0', 'm1', 'm2'], 47]);
+  });
+
+  await t.test('a reader that stays gets more than is held at a time, once and in order', async () => {
+    await fill(url, 'deep', 10_500);
+    const run = shell('"$@" | cat', ['receive', 'deep', '--all']);
+    await run.exited;
+    assert.deepEqual(
+      run.lines,
+      Array.from({ length: 10_500 }, (_, n) => `m${n}`),
+    );
+    assert.deepEqual(await textsIn('deep'), []);
   });
 
   await t.test('an interrupted --follow has consumed just what it wrote', async () => {
