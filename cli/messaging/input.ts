@@ -21,12 +21,16 @@ export async function* bodiesOfInput(
     number++;
     // Files that were joined have a mark at the start of each.
     const start = piece.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0;
-    const line = piece.subarray(start, piece.at(-1) === RETURN ? -1 : undefined);
+    let line = piece.subarray(start, piece.at(-1) === RETURN ? -1 : undefined);
     if (!bytes && line.includes(0)) {
       throw new CommandError(
         `Line ${number} holds NUL bytes, as UTF-32 and UTF-16 with no byte order mark do. ` +
           'Save the file as UTF-8, or add --bytes to send it as it is.',
       );
+    }
+    // A return by itself ends a line of text too.
+    for (let end; !bytes && (end = line.indexOf(RETURN)) !== -1; line = line.subarray(end + 1)) {
+      if (end > 0) yield line.subarray(0, end);
     }
     if (line.length > 0) yield line;
   }

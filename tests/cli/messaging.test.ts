@@ -77,7 +77,11 @@ test('send and receive', async (t) => {
     const utf16 = Buffer.from(`\uFEFF${lines.join('\r\n')}\r\n`, 'utf16le');
     const send = (queue: string, input: Buffer, ...flags: string[]) =>
       millraceWith(t, input, ['send', queue, ...flags, ...at]);
-    for (const [queue, input] of Object.entries({ le: utf16, be: Buffer.from(utf16).swap16() })) {
+    for (const [queue, input] of Object.entries({
+      le: utf16,
+      be: Buffer.from(utf16).swap16(),
+      cr: Buffer.from(lines.join('\r')),
+    })) {
       assert.equal((await send(queue, input, '--lines')).code, 0);
       assert.deepEqual(await textsIn(queue), lines);
     }
