@@ -12,6 +12,7 @@ import { MAX_WORKERS } from '../model/limits.js';
 import type { Log } from '../model/log.js';
 import type { OpenWireConnector, Settings } from '../model/settings.js';
 import { BEHAVIOUR_KEYS, behaviourElements } from './behaviour-elements.js';
+import { guardedLog } from './guarded-log.js';
 import { Option, OptionFindings } from './option-tree.js';
 import type { BrokerOptions, CommonOptions, TestBrokerOptions } from './options.js';
 
@@ -164,7 +165,7 @@ class OptionReader {
 
 function logOf(option: Option): Log {
   // Nothing more can be known of a function before it is called.
-  if (typeof option.value === 'function') return option.value as Log;
+  if (typeof option.value === 'function') return guardedLog(option.value as Log, logToStandardError);
   if (option.isGiven) option.refuse('must be a function');
   return logToStandardError;
 }

@@ -1,10 +1,15 @@
 import { connect as connectTcp, isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { connect as connectTls, type ConnectionOptions } from 'node:tls';
+import { isPromise } from 'node:util/types';
 import { quote } from '../../model/errors.js';
 import { systemClock, type Clock } from '../clock.js';
+import { textOfCause } from '../errors.js';
 import { findBroker } from '../in-process.js';
 import type { Address } from '../options/url.js';
+import { ignore } from '../waiting.js';
+
+type IdentityCheck = NonNullable<ConnectionOptions['checkServerIdentity']>;
 
 /** A stream that may still be connecting. */
 export function dial(address: Address, tls: ConnectionOptions | undefined): Duplex {
@@ -21,10 +26,25 @@ export function dial(address: Address, tls: ConnectionOptions | undefined): Dupl
           ...(isIP(host) === 0 && { servername: host }),
           ...(!address.verifyHostName && { checkServerIdentity: () => undefined }),
           ...tls,
+          ...(tls?.checkServerIdentity && { checkServerIdentity: guarded(tls.checkServerIdentity) }),
           host,
           port,
         });
   return socket.setNoDelay(address.offer.tcpNoDelay).setKeepAlive(address.keepAlive);
+}
+
+/** Node calls it from an event, where a throw would end the process. Here it refuses the broker instead. */
+function guarded(check: IdentityCheck): IdentityCheck {
+  return (host, certificate) => {
+    try {
+      const verdict: unknown = check(host, certificate);
+      if (!isPromise(verdict)) return verdict as Error | undefined;
+      verdict.catch(ignore);
+      return new Error('tls.checkServerIdentity must not be asynchronous');
+    } catch (cause) {
+      return new Error(`tls.checkServerIdentity failed: ${textOfCause(cause)}`, { cause });
+    }
+  };
 }
 
 export function clockFor([first]: readonly Address[]): Clock {

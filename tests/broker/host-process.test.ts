@@ -63,3 +63,29 @@ test('a test broker loads no store or threads, and holds no handle even if it is
     assert.deepEqual(process.getActiveResourcesInfo().filter((kind) => /Timeout|TCP/.test(kind)), []);
     console.log('done');`,
   ));
+
+test('a log callback that throws or rejects disturbs neither kind of broker, and is reported once', (t) =>
+  assertRunsCleanly(
+    t,
+    `import { startBroker } from 'millrace';
+    import { startTestBroker } from 'millrace/testing';
+    const [warnings, fallen] = [[], []];
+    process.removeAllListeners('warning').on('warning', ({ message }) => warnings.push(message));
+    console.error = (...parts) => fallen.push(parts.join(' '));
+    const users = [{ username: 'ann', password: 'secret' }];
+    for (const start of [(options) => startBroker({ ...options, dataDirectory: process.env.DATA }), startTestBroker]) {
+      for (const log of [() => { throw new Error('thrown'); }, async () => { throw new Error('rejected'); }]) {
+        const broker = await start({ log, users });
+        const refused = () => assert.rejects(connect(broker.url, { username: 'ann', password: 'wrong' }));
+        await Promise.all([refused(), refused()]);
+        const connection = await connect(broker.url, users[0]);
+        await connection.send('q', 'x');
+        await connection.close();
+        await broker.stop();
+      }
+    }
+    await new Promise(setImmediate);
+    assert.deepEqual(warnings, ['thrown', 'rejected', 'thrown', 'rejected'].map((how) => 'The log callback failed: ' + how));
+    assert.ok(fallen.length >= 4, 'warnings go to standard error instead');
+    console.log('done');`,
+  ));

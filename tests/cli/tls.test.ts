@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { connect } from '../../client/index.js';
 import { temporaryFolder } from '../support/broker-process.js';
-import { certificateFile, sslContext } from '../support/certificates.js';
+import { certificateFile, clientTls, sslContext } from '../support/certificates.js';
 import { millrace, serve, startOperated, USERS } from './support.js';
 
 test('the commands over TLS', async (t) => {
@@ -21,6 +22,17 @@ test('the commands over TLS', async (t) => {
     assert.match(await run('move', 'in', 'out', ...at), /^Moved 1 message/);
     assert.match(await run('backup', join(temporaryFolder(t), 'copy'), ...at), /sound. It has 1 message/);
     assert.equal(await run('receive', 'out', ...url), 'sealed');
+  });
+
+  await t.test("a program's own check of the certificate that fails refuses the broker, and no more", async () => {
+    const throwing = () => assert.fail('thrown');
+    for (const [check, message] of [
+      [throwing, /failed: thrown/],
+      [async () => throwing(), /asynchronous/],
+    ] as const) {
+      const tls = { ...clientTls(), checkServerIdentity: check as () => undefined };
+      await assert.rejects(connect(url[1] ?? '', { tls }), message);
+    }
   });
 
   await t.test('say what to change when they cannot connect', async () => {
