@@ -45,7 +45,7 @@ export function copy(options: StoreOptions & { readonly from?: string; readonly 
 
 /** Whatever looks like a database is taken for one, so that a slip makes no folder with a password in its name. */
 function readPlace(text: string, flag: string): Place {
-  const isUrl = /^\s*[a-z]{2,}:|password\s*=/i.test(text);
+  const isUrl = /^\s*[a-z]{2,}:|(password|\bhost|\bdbname)\s*=/i.test(text);
   return isUrl ? { ...readDatabaseUrl(text, flag).address, ...USUAL_LEASE } : resolve(text);
 }
 

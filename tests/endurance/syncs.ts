@@ -1,4 +1,5 @@
-// No confirmation is written before its sync has returned: npm run test:syncs. It needs strace.
+// No confirmation is written before its sync has returned, and a power cut loses nothing: npm run test:syncs.
+// It needs strace.
 import assert from 'node:assert/strict';
 import { constants, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -10,6 +11,7 @@ import { OpenWireClient, queue } from '../support/openwire-client.js';
 import { StompClient } from '../support/stomp-client.js';
 import { xaStep, xid } from '../support/xa.js';
 import { startWithHttp, strace } from './support.js';
+import './syncs/power-cuts.js';
 
 /** Each sync is held up for this long, so that an answer which does not wait for it is sure to come first. */
 const SYNC_MS = 40;

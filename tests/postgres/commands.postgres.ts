@@ -9,7 +9,7 @@ import { holdPostgresStore } from '../../storage/postgres/whole-store.js';
 import { millrace } from '../cli/support.js';
 import { assertWhole, storeIn, unpackFixture } from '../storage/fixture/serving.js';
 import { append, createQueue, sequence } from '../storage/helpers.js';
-import { temporaryFolder } from '../support/broker-process.js';
+import { BrokerProcess, startBrokerProcess, temporaryFolder } from '../support/broker-process.js';
 import { BrokerNode, LONG_LEASE_MS, openStore, serverForFile, settingsOf } from './support.js';
 
 const server = await serverForFile();
@@ -118,4 +118,24 @@ test('damage is reported, and is not copied in either direction', async (t) => {
     2,
   );
   assert.deepEqual(await server.query(empty, "SELECT FROM pg_tables WHERE tablename LIKE 'millrace%'"), []);
+});
+
+test('a new store is announced, and one that is required is made only by "store create"', async (t) => {
+  const [url = '', other = ''] = [await server.createDatabase(), await server.createDatabase()].map((name) =>
+    server.url(name),
+  );
+  const creations = ({ records }: BrokerProcess) => records.filter(({ msg }) => msg.startsWith('Created a new'));
+  assert.match(creations(await new BrokerNode(t, other, { workers: 1 }).active())[0]?.msg ?? '', /in postgres:/);
+
+  const options = { workers: 1, env: { MILLRACE_STORE: url }, args: ['--require-store'] };
+  const refused = new BrokerProcess(t, options);
+  assert.equal((await refused.exited).code, 1);
+  assert.match(refused.stderr, /the database has no Millrace store/);
+  assert.equal((await millrace(t, ['store', 'copy', '--from', url, '--to', temporaryFolder(t)])).code, 1);
+  assert.match(
+    (await millrace(t, ['store', 'create', '--store', url])).stdout,
+    /^Created a new, empty store in postgres:/,
+  );
+  assert.match((await millrace(t, ['store', 'create', '--store', url])).stderr, /already/);
+  assert.deepEqual(creations(await startBrokerProcess(t, options)), []);
 });
