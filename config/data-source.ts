@@ -1,6 +1,7 @@
 import { isDatabaseUrl, SSL_MODES, type DatabaseAddress } from '../model/database-settings.js';
 import { flattened, isPoolConfig } from './data-source-bean.js';
-import { DRIVER_TUNING, parseDatabaseUrl } from './database-url.js';
+import { DRIVER_TUNING } from './database-parameters.js';
+import { parseDatabaseUrl } from './database-url.js';
 import { readElement } from './reader.js';
 import { each, element, optional, type Reading } from './schema.js';
 import {
@@ -80,7 +81,10 @@ export const DATA_SOURCE = element({
     const base = url ?? parseDatabaseUrl('postgres://').address;
     return {
       ...base,
-      servers: base.servers.map(({ host, port }) => ({ host: serverName ?? host, port: portNumber || port })),
+      servers: base.servers.map((server) => ({
+        ...(serverName === null ? server : { host: serverName }),
+        port: portNumber || server.port,
+      })),
       database: given.databaseName ?? base.database,
       user: given.user || base.user,
       password: given.password || base.password,

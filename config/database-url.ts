@@ -1,28 +1,19 @@
+import { isIP } from 'node:net';
 import { isDatabaseUrl, SSL_MODES, type DatabaseAddress, type DatabaseServer } from '../model/database-settings.js';
+import { hasNoEffect, USED_PARAMETERS, usedParameterOf } from './database-parameters.js';
 import { InvalidSetting } from './value-types.js';
 
 const DEFAULT_PORT = 5432;
 const FORM = 'postgres://USER:PASSWORD@HOST:PORT/DATABASE';
 const ESCAPES = 'in a user or a password, write @ : / ? # & % as %40 %3A %2F %3F %23 %26 %25';
+const SERVER_FORM = `each server must be HOST or HOST:PORT, with a port from 1 to 65535; ${ESCAPES}`;
 
 /** libpq's and JDBC's forms. `URL` would not take several hosts. */
-const URL_PARTS = /^(?:postgres|(?:jdbc:)?postgresql):\/\/(?:([^/?#]*)@)?([^/?#@]*)(?:\/([^/?#@]*))?(?:\?([^#]*))?$/i;
-/** JDBC's `jdbc:postgresql:DATABASE`, which is on this machine. */
-const WITHOUT_SERVER = /^jdbc:postgresql:(?!\/)/i;
-const SERVER_PARTS = /^(?:\[([\da-f:.]+)\]|([^\s:[\]]*))(?::(\d+))?$/i;
-
-/** In lower case. */
-const USED = new Set(
-  'user password host port dbname currentschema options ssl sslmode sslrootcert sslcert sslkey'.split(' '),
-);
-/** Millrace chooses these for itself, or they tune only Java's driver. */
-export const DRIVER_TUNING = `applicationName connectTimeout loginTimeout socketTimeout cancelSignalTimeout tcpKeepAlive
-  tcpNoDelay targetServerType loadBalanceHosts hostRecheckSeconds prepareThreshold preparedStatementCacheQueries
-  preparedStatementCacheSizeMiB preferQueryMode reWriteBatchedInserts defaultRowFetchSize binaryTransfer autosave
-  stringtype assumeMinServerVersion loggerLevel charSet characterEncoding useUnicode`;
-const LIBPQ_TUNING = `application_name fallback_application_name connect_timeout tcp_user_timeout keepalives
-  keepalives_idle keepalives_interval keepalives_count target_session_attrs load_balance_hosts client_encoding`;
-const WITHOUT_EFFECT = new Set(`${DRIVER_TUNING} ${LIBPQ_TUNING}`.toLowerCase().split(/\s+/));
+const URL_PARTS = /^(?:postgres|(?:jdbc:)?postgresql):\/\/(?:([^/?#]*)@)?([^/?#@]*)(?:\/([^/?#@]*))?(?:\?(.*))?$/i;
+/** JDBC's `jdbc:postgresql:DATABASE` and `jdbc:postgresql:/`, which are on this machine. */
+const WITHOUT_SERVER = /^jdbc:postgresql:\/?(?!\/)/i;
+const SERVER_PARTS = /^(?:\[([\da-f:.]+(?:%25[\w.-]+)?)\]|([^\s:[\]]*))(?::(\d*))?$/i;
+const SECRET_PAIR = /^(ssl)?password=/i;
 
 export interface DatabaseUrl {
   readonly address: DatabaseAddress;
@@ -32,7 +23,7 @@ export interface DatabaseUrl {
 
 /** Its errors never repeat the URL, since a password that was not escaped can end up in any part of it. */
 export function parseDatabaseUrl(text: string): DatabaseUrl {
-  const url = text.trim().replace(WITHOUT_SERVER, '$&///');
+  const url = text.trim().replace(WITHOUT_SERVER, 'jdbc:postgresql:///');
   const [whole, login = '', hosts = '', path = '', query = ''] = URL_PARTS.exec(url) ?? [];
   if (whole === undefined) {
     throw new InvalidSetting(`it must have the form ${FORM}${isDatabaseUrl(text) ? `; ${ESCAPES}` : ''}`);
@@ -41,29 +32,30 @@ export function parseDatabaseUrl(text: string): DatabaseUrl {
   if ([hosts + path, ...query.split('&').map(valueUnlessPassword)].some((part) => /password=/i.test(part))) {
     throw new InvalidSetting('its parameters must follow one ?, with & between them');
   }
-  const { parameters, ignored } = readQuery(query, /^\s*jdbc:/i.test(text));
+  const isJdbc = /^jdbc:/i.test(url);
+  const { parameters, ignored } = readQuery(query, isJdbc);
   const given = (name: string, inPlace: string = ''): string | null =>
     parameters.get(name) || unescape(inPlace) || null;
   const [user, ...password] = login.split(':');
   return {
     ignored,
     address: {
-      servers: hosts.split(',').map((server) => readServer(server, parameters)),
-      database: given('dbname', path),
+      servers: readServers(hosts, parameters),
+      database: parameters.get('dbname') || unescape(path, isJdbc) || null,
       user: given('user', user),
       password: given('password', password.join(':')),
       schema: given('currentschema'),
       options: given('options'),
-      sslMode: readSslMode(parameters),
-      sslRootCert: given('sslrootcert'),
+      ...readSsl(parameters),
       sslCert: given('sslcert'),
       sslKey: given('sslkey'),
+      sslPassword: given('sslpassword'),
     },
   };
 }
 
 function valueUnlessPassword(pair: string): string {
-  return /^password=/i.test(pair) ? '' : pair.slice(pair.indexOf('=') + 1);
+  return SECRET_PAIR.test(pair) ? '' : pair.slice(pair.indexOf('=') + 1);
 }
 
 function readQuery(query: string, isJdbc: boolean): { parameters: Map<string, string>; ignored: string[] } {
@@ -71,41 +63,70 @@ function readQuery(query: string, isJdbc: boolean): { parameters: Map<string, st
   const ignored: string[] = [];
   const pairs = query.split('&').filter(Boolean);
   for (const [index, pair] of pairs.entries()) {
-    const [name = '', ...parts] = pair.split('=');
-    const value = parts.join('=');
-    const known = name.toLowerCase();
-    if (USED.has(known)) parameters.set(known, unescape(isJdbc ? value.replaceAll('+', ' ') : value));
-    else if (WITHOUT_EFFECT.has(known)) ignored.push(name);
+    const [written = '', ...parts] = pair.split('=');
+    const name = unescape(written);
+    const value = unescape(parts.join('='), isJdbc);
+    const used = usedParameterOf(name, value);
+    if (used !== null) parameters.set(used, value);
+    else if (hasNoEffect(name, value)) ignored.push(name);
     else {
-      const mayBeSecret = query.includes('@') || !/^\w+=/.test(pair) || /^password=/i.test(pairs[index - 1] ?? '');
+      const mayBeSecret = query.includes('@') || !/^\w+=/.test(pair) || SECRET_PAIR.test(pairs[index - 1] ?? '');
       const which = mayBeSecret ? `number ${index + 1}` : name;
-      throw new InvalidSetting(`its parameter ${which} is none of ${[...USED].join(', ')}; remove it`);
+      throw new InvalidSetting(`its parameter ${which} is none of ${USED_PARAMETERS.join(', ')}; remove it`);
     }
   }
   return { parameters, ignored };
 }
 
-function readServer(text: string, parameters: ReadonlyMap<string, string>): DatabaseServer {
-  const [whole, ipv6, name = '', portText] = SERVER_PARTS.exec(text) ?? [];
-  const port = Number(portText ?? parameters.get('port') ?? DEFAULT_PORT);
-  if (whole === undefined || !Number.isInteger(port) || port < 1 || port > 65_535) {
-    throw new InvalidSetting(`each server must be HOST or HOST:PORT, with a port from 1 to 65535; ${ESCAPES}`);
+/** As in libpq, the hosts, their addresses and the ports are three lists, and a parameter replaces the URL's own. */
+function readServers(text: string, parameters: ReadonlyMap<string, string>): DatabaseServer[] {
+  const written = text.split(',').map((server) => {
+    const [whole, ipv6, name = '', port = ''] = SERVER_PARTS.exec(server) ?? [];
+    if (whole === undefined) throw new InvalidSetting(SERVER_FORM);
+    return { host: unescape(ipv6 ?? name), port };
+  });
+  const listed = (name: string): string[] | undefined => (parameters.get(name) || undefined)?.split(',');
+  const addresses = listed('hostaddr');
+  const named = listed('host') ?? written.map(({ host }) => host);
+  const hosts = named.join() === '' ? (addresses ?? named) : named;
+  const ports = listed('port') ?? written.map(({ port }) => port);
+  if ((ports.length > 1 && ports.length !== hosts.length) || (addresses && addresses.length !== hosts.length)) {
+    throw new InvalidSetting('it must have one port for all hosts or one for each, and any hostaddr for each');
   }
-  return { host: parameters.get('host') || ipv6 || unescape(name) || 'localhost', port };
+  return hosts.map((host, index) => {
+    const port = Number(ports[ports.length > 1 ? index : 0] || DEFAULT_PORT);
+    if (!Number.isInteger(port) || port < 1 || port > 65_535) throw new InvalidSetting(SERVER_FORM);
+    const hostAddress = addresses?.[index];
+    if (!hostAddress) return { host: host || 'localhost', port };
+    if (isIP(hostAddress) === 0) throw new InvalidSetting('its hostaddr must be an IP address');
+    return { host: host || hostAddress, port, hostAddress };
+  });
 }
 
-function readSslMode(parameters: ReadonlyMap<string, string>): DatabaseAddress['sslMode'] {
-  // To JDBC, a bare `ssl` or `ssl=true` asks for every check.
-  const asksForSsl = (parameters.get('ssl')?.toLowerCase() ?? 'false') !== 'false';
-  const written = parameters.get('sslmode')?.toLowerCase() ?? (asksForSsl ? 'verify-full' : 'prefer');
-  const mode = SSL_MODES.find((one) => one === written);
-  if (mode === undefined) throw new InvalidSetting(`its sslmode must be one of ${SSL_MODES.join(', ')}`);
-  return mode;
+function readSsl(parameters: ReadonlyMap<string, string>): Pick<DatabaseAddress, 'sslMode' | 'sslRootCert'> {
+  const rootCert = parameters.get('sslrootcert') || null;
+  const trustsSystem = rootCert === 'system';
+  const written = parameters.get('sslmode')?.toLowerCase() ?? impliedSslMode(parameters, trustsSystem);
+  const sslMode = SSL_MODES.find((one) => one === written);
+  if (sslMode === undefined) throw new InvalidSetting(`its sslmode must be one of ${SSL_MODES.join(', ')}`);
+  // Anyone can get a certificate from those issuers, so only the name in it proves anything.
+  if (trustsSystem && sslMode !== 'verify-full')
+    throw new InvalidSetting('sslrootcert=system needs sslmode=verify-full');
+  return { sslMode, sslRootCert: trustsSystem ? null : rootCert };
 }
 
-function unescape(text: string): string {
+function impliedSslMode(parameters: ReadonlyMap<string, string>, trustsSystem: boolean): DatabaseAddress['sslMode'] {
+  // To JDBC, a bare `ssl` or `ssl=true` asks for every check, unless it is given the factory that makes none.
+  const asksForSsl = !/^(false|0)$/i.test(parameters.get('ssl') ?? 'false');
+  if (trustsSystem || (asksForSsl && !parameters.has('sslfactory'))) return 'verify-full';
+  return asksForSsl || parameters.get('requiressl') === '1' ? 'require' : 'prefer';
+}
+
+/** To JDBC, a + is a space. */
+function unescape(text: string, isJdbc: boolean = false): string {
+  if (text.includes('%00')) throw new InvalidSetting('it has %00, which PostgreSQL takes nowhere');
   try {
-    return decodeURIComponent(text);
+    return decodeURIComponent(isJdbc ? text.replaceAll('+', ' ') : text);
   } catch {
     throw new InvalidSetting(`it has a % that begins no escape; ${ESCAPES}`);
   }

@@ -6,7 +6,7 @@ import type { Settings } from '../model/settings.js';
 export function withoutSecrets({ authentication, sslContext, realmUsers, ...settings }: Settings): object {
   return {
     ...settings,
-    database: settings.database && { ...settings.database, password: undefined },
+    database: settings.database && { ...settings.database, password: undefined, sslPassword: undefined },
     realmUsers: (realmUsers ?? []).map(({ userName, mayChange }) => ({ userName, mayChange })),
     httpNeedsLogin: httpNeedsLogin({ authentication, realmUsers }),
     sslContext: sslContext && {

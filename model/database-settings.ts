@@ -1,6 +1,6 @@
 import { formatAddress } from './host-and-port.js';
 
-export const SSL_MODES = ['disable', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
+export const SSL_MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'] as const;
 
 /**
  * A Java client with default `failover:` options tries again 5.1 s after it lost its broker, and then not until 10.2 s.
@@ -14,6 +14,8 @@ export interface DatabaseServer {
   /** A name, an address, or the folder of a Unix socket. */
   readonly host: string;
   readonly port: number;
+  /** The IP address to connect to, which leaves `host` only as the name in the server's certificate. */
+  readonly hostAddress?: string;
 }
 
 /** Where a store in PostgreSQL is. What is null is left to `PGUSER`, `PGPASSWORD` and the like. */
@@ -32,6 +34,8 @@ export interface DatabaseAddress {
   readonly sslRootCert: string | null;
   readonly sslCert: string | null;
   readonly sslKey: string | null;
+  /** Of an encrypted `sslKey`. */
+  readonly sslPassword: string | null;
 }
 
 export interface DatabaseSettings extends DatabaseAddress {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { Socket } from 'node:net';
+import { isIP, Socket } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
+import { decodeBuffer } from 'encoding-sniffer';
 import { Client, type QueryResult, type QueryResultRow } from 'pg';
 import type { DatabaseAddress, DatabaseServer } from '../../model/database-settings.js';
 import { messageOf } from '../../model/errors.js';
@@ -24,12 +25,13 @@ export class Connection {
 
   constructor(address: DatabaseAddress, server: DatabaseServer, name: string, withSsl: boolean) {
     this.client = new Client({
-      ...server,
+      host: server.hostAddress ?? server.host,
+      port: server.port,
       database: address.database ?? undefined,
       user: address.user ?? undefined,
       password: address.password ?? undefined,
       options: address.options ?? undefined,
-      ssl: withSsl && tlsOptionsOf(address),
+      ssl: withSsl && tlsOptionsOf(address, server),
       enableChannelBinding: true,
       application_name: name,
       pipeline: true,
@@ -81,13 +83,21 @@ export function lacksSsl(error: unknown): boolean {
 }
 
 /** The modes mean what they do to libpq and JDBC. The files are read for each connection, so they can be renewed. */
-function tlsOptionsOf({ sslMode, sslRootCert, sslCert, sslKey }: DatabaseAddress): ConnectionOptions {
+function tlsOptionsOf(address: DatabaseAddress, { host }: DatabaseServer): ConnectionOptions {
+  const { sslMode, sslRootCert, sslCert, sslKey, sslPassword } = address;
   const checksIssuer = sslMode.startsWith('verify') || (sslMode === 'require' && sslRootCert !== null);
   return {
+    host,
+    ...(isIP(host) === 0 && { servername: host }),
     rejectUnauthorized: checksIssuer,
     ...(sslMode !== 'verify-full' && { checkServerIdentity: () => undefined }),
-    ...(sslRootCert !== null && { ca: readFileSync(sslRootCert) }),
-    ...(sslCert !== null && { cert: readFileSync(sslCert) }),
-    ...(sslKey !== null && { key: readFileSync(sslKey) }),
+    ...(sslRootCert !== null && { ca: readPem(sslRootCert) }),
+    ...(sslCert !== null && { cert: readPem(sslCert) }),
+    ...(sslKey !== null && { key: readPem(sslKey) }),
+    ...(sslPassword !== null && { passphrase: sslPassword }),
   };
+}
+
+function readPem(path: string): string {
+  return decodeBuffer(readFileSync(path));
 }

@@ -105,12 +105,13 @@ export class Link {
 
   private async connectTo(server: DatabaseServer, timeoutMs: number, hadConnection: boolean): Promise<Connection> {
     const { sslMode } = this.settings;
-    const connection = await this.open(server, timeoutMs, sslMode !== 'disable').catch((error: unknown) => {
+    const withSsl = sslMode !== 'disable' && sslMode !== 'allow';
+    const connection = await this.open(server, timeoutMs, withSsl).catch((error: unknown) => {
       if (sslMode === 'prefer' && lacksSsl(error)) return this.open(server, timeoutMs, false);
-      if (sslMode !== 'prefer' || !isTurnedAway(error)) throw error;
-      // pg_hba.conf may have `hostnossl` for this user.
-      return this.open(server, timeoutMs, false).catch((second: unknown) => {
-        throw isTurnedAway(second) ? error : second;
+      if ((sslMode !== 'prefer' && sslMode !== 'allow') || !isTurnedAway(error)) throw error;
+      // pg_hba.conf may have `hostnossl` for this user, or `hostssl`.
+      return this.open(server, timeoutMs, !withSsl).catch((second: unknown) => {
+        throw isTurnedAway(second) || lacksSsl(second) ? error : second;
       });
     });
     if (this.purpose === 'verify') return connection;

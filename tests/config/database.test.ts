@@ -41,6 +41,51 @@ test("a URL may have libpq's form or JDBC's", () => {
   );
 });
 
+test('each form that libpq or pgJDBC documents means what it does there', () => {
+  for (const [url, servers, database, user] of [
+    ['postgresql://', 'localhost:5432', null, null],
+    ['postgresql://db:5433', 'db:5433', null, null],
+    ['postgresql://db:/', 'db:5432', null, null],
+    ['postgresql://ann@', 'localhost:5432', null, 'ann'],
+    ['postgresql://:5433/mq?host=/run/pg', '/run/pg:5433', 'mq', null],
+    ['postgresql://db:1/a?port=2&dbname=b&u%73er=ann', 'db:2', 'b', 'ann'],
+    ['postgresql:///mq?host=a,b&port=1,2', 'a:1 b:2', 'mq', null],
+    ['postgresql:///mq?host=a,b,&port=1', 'a:1 b:1 localhost:1', 'mq', null],
+    ['postgresql://a,b:2/mq?target_session_attrs=any', 'a:5432 b:2', 'mq', null],
+    ['postgresql://a,b/mq?port=,2', 'a:5432 b:2', 'mq', null],
+    ['postgresql://[fe80::1%25eth0]:1/a+b', 'fe80::1%eth0:1', 'a+b', null],
+    ['postgresql://db?hostaddr=192.0.2.1', 'db:5432=192.0.2.1', null, null],
+    ['postgresql://?hostaddr=192.0.2.1,::1', '192.0.2.1:5432=192.0.2.1 ::1:5432=::1', null, null],
+    ['jdbc:postgresql:', 'localhost:5432', null, null],
+    ['jdbc:postgresql:/', 'localhost:5432', null, null],
+    ['jdbc:postgresql:/?user=ann', 'localhost:5432', null, 'ann'],
+    ['jdbc:postgresql://db/', 'db:5432', null, null],
+    ['jdbc:postgresql://[::1]:5740/a+b%2Fc', '::1:5740', 'a b/c', null],
+    ['jdbc:postgresql://?PGHOST=db&PGPORT=1&PGDBNAME=mq', 'db:1', 'mq', null],
+  ] as const) {
+    const { address } = parseDatabaseUrl(url);
+    const found = address.servers.map(
+      ({ host, port, hostAddress }) => `${host}:${port}${hostAddress ? `=${hostAddress}` : ''}`,
+    );
+    assert.deepEqual([found.join(' '), address.database, address.user], [servers, database, user], url);
+  }
+  for (const [query, sslMode] of [
+    ['sslmode=allow', 'allow'],
+    ['requiressl=1', 'require'],
+    ['sslrootcert=system', 'verify-full'],
+    ['ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory', 'require'],
+    ['ssl=true&sslfactory=org.postgresql.ssl.DefaultJavaSSLFactory', 'verify-full'],
+  ]) {
+    const { address } = parseDatabaseUrl(`postgres://db/mq?${query}`);
+    assert.deepEqual([address.sslMode, address.sslRootCert], [sslMode, null], query);
+  }
+  const url = 'jdbc:postgresql://db/mq?password=a#b&sslpassword=hunter2&gssEncMode=disable&readOnly=false';
+  const { address, ignored } = parseDatabaseUrl(url);
+  assert.deepEqual([address.password, address.sslPassword, ignored], ['a#b', 'hunter2', ['gssEncMode', 'readOnly']]);
+  const { settings } = parse(jdbc({ url: url.replaceAll('&', '&amp;') }));
+  assert.doesNotMatch(JSON.stringify(withoutSecrets(settings)), /hunter2/);
+});
+
 test('a URL that cannot be read is refused without a part of its password', () => {
   for (const [url, problem] of [
     ['mysql://ann:hunter2@db/mq', /must have the form/],
@@ -58,6 +103,12 @@ test('a URL that cannot be read is refused without a part of its password', () =
     ['jdbc:postgresql://db/mq&user=ann&password=hunter2', /must follow one \?/],
     ['jdbc:postgresql://db/mq?user=ann?password=hunter2', /must follow one \?/],
     ['jdbc:postgresql://db/mq?currentSchema=east;Password=hunter2', /must follow one \?/],
+    ['postgres://db/mq?sslpassword=a&hunter2=b', /parameter number 2/],
+    ['postgres://ann:hunter2@/mq?host=a,b&port=1,2,3', /one port for all hosts or one for each/],
+    ['postgres://db/mq?hostaddr=hunter2', /must be an IP address/],
+    ['postgres://ann:hunter2%00@db/mq', /%00/],
+    ['postgres://db/mq?gssencmode=require', /parameter gssencmode/],
+    ['postgres://db/mq?sslrootcert=system&sslmode=require', /needs sslmode=verify-full/],
     ['postgres://db/mq?sslmode=hunter2', /sslmode must be one of/],
   ] as const) {
     assert.throws(

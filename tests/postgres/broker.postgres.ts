@@ -215,4 +215,14 @@ test('TLS is used where the server allows it, and its certificate is checked as 
   await server.resume({ ssl: 'on', ssl_cert_file: pem, ssl_key_file: pem, hba_file: rules });
   await (await openStore(t, url)).close();
   await assert.rejects(openStore(t, `${url}?sslmode=require`), /no pg_hba.conf entry/);
+
+  await server.halt('cleanly');
+  const tlsOnly = server.addFile('tls-only', 'hostssl all broker 127.0.0.1/32 scram-sha-256');
+  await server.resume({ ssl: 'on', ssl_cert_file: pem, ssl_key_file: pem, hba_file: tlsOnly });
+  await (await openStore(t, `${url}?sslmode=allow`)).close();
+  const issuer = join(temporaryFolder(t), 'utf-16.crt');
+  writeFileSync(issuer, `\uFEFF${readFileSync(join(certificates, 'root.crt'), 'utf8')}`, 'utf16le');
+  const named = (host: string) => `${url}?sslmode=verify-full&sslrootcert=${issuer}&hostaddr=127.0.0.1&host=${host}`;
+  await (await openStore(t, named('localhost'))).close();
+  await assert.rejects(openStore(t, named('other.invalid')), /does not match/);
 });
