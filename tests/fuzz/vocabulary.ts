@@ -55,6 +55,8 @@ export const PROPERTIES = oneOf<[string, string][]>(
   ['AMQ_SCHEDULED_REPEAT', '2'],
   ['AMQ_SCHEDULED_REPEAT', '-1'],
   ['AMQ_SCHEDULED_CRON', '* * * * *'],
+  ['AMQ_SCHEDULED_CRON', '7-60/10 24 31 2,4 */2'],
+  ['AMQ_SCHEDULED_CRON', '*/0 * * * *'],
   ['AMQ_SCHEDULED_CRON', '0 0 30 2 *'],
   ['AMQ_SCHEDULED_CRON', '2030-01-01T00:00:00'],
   ['AMQ_SCHEDULER_ACTION', 'BROWSE'],
