@@ -67,6 +67,7 @@ function stomp(): Record<string, Batch> {
     maxInflatedBytes: MB,
     subscriptionId: '0',
     ackPrefix: null,
+    transformation: null,
   });
   const message = Message.of(SAMPLE);
   const headers = { destination: '/queue/shop.orders', persistent: 'true', 'content-length': BODY_BYTES };

@@ -91,7 +91,8 @@ export class Unacknowledged {
     last: DeliveryReference,
     count: number | null,
   ): Delivery[] {
-    const end = this.find(last);
+    // A client may name again what a transaction holds already.
+    const end = this.find(last) ?? (last.by === 'text' ? this.search(textIdOf, last.messageId, isHeld) : undefined);
     if (end === undefined) throw unmatched('The acknowledgement names a message that is not outstanding');
     const start = first === 'only' ? end : first === 'oldest' ? this.deliveries.first : this.find(first);
     if (start === undefined || start.dispatch > end.dispatch) {

@@ -18,9 +18,13 @@ export const MAX_HEADERS = 1000;
 export const MAX_LINE_BYTES = 10 * 1024;
 /** A selector with a long list of values outgrows any other header. */
 export const MAX_SELECTOR_LINE_BYTES = 1024 * 1024;
-const MAX_COMMAND_BYTES = 64;
+const MAX_COMMAND_BYTES = 1024;
+const SHOWN_COMMAND_BYTES = 64;
+/** ActiveMQ knows a command by how it begins, and these two by less than their names. */
+const SHORT_NAMES: Partial<Record<StompCommand, string>> = { SUBSCRIBE: 'SUB', UNSUBSCRIBE: 'UNSUB' };
 
 const CARRIAGE_RETURN = 0x0d;
+const SPACE = 0x20;
 const SELECTOR_PREFIX = 'selector:';
 const NO_BODY = Buffer.alloc(0);
 
@@ -51,6 +55,7 @@ export class FrameDecoder {
   private headers: Header[] = [];
   private headBytes = 0;
   private endsLinesWithCrLf = false;
+  private hasBody = true;
   /** Undefined while the headers are read; null for a body that ends at its NUL. */
   private contentLength: number | null | undefined;
 
@@ -78,13 +83,14 @@ export class FrameDecoder {
   next(): Frame | undefined {
     const contentLength = this.contentLength === undefined ? this.readHead() : this.contentLength;
     if (contentLength === undefined) return this.needMore();
-    const body = contentLength === null ? this.readUntilNul() : this.readCounted(contentLength);
+    const body = this.readBody(contentLength);
     const { command, headers } = this;
     if (body === undefined || command === null) return this.needMore();
     this.command = null;
     this.headers = [];
     this.headBytes = 0;
     this.contentLength = undefined;
+    this.hasBody = true;
     return { command, headers, body };
   }
 
@@ -107,7 +113,7 @@ export class FrameDecoder {
     }
     while (this.contentLength === undefined) if (!this.readLine()) return undefined;
     const { command, headers, headBytes, contentLength } = this;
-    if (isAtBeginning && command !== null) {
+    if (isAtBeginning && command !== null && this.hasBody) {
       repeated.note({ command, headers, headBytes, contentLength }, chunk, start, this.offset);
     }
     return contentLength;
@@ -115,11 +121,13 @@ export class FrameDecoder {
 
   private readLine(): boolean {
     const { chunk, gathered } = this;
-    const start = this.offset;
+    let start = this.offset;
+    // Line ends between frames are heart-beats, and some clients pad frames with NULs or spaces.
+    if (this.command === null && gathered.length === 0)
+      while (start < chunk.length && (chunk[start] ?? 0) <= SPACE) start++;
     // Lines are short, so a loop costs less than a call into Node.
     let end = start;
-    while (end < chunk.length && chunk[end] !== LINE_FEED && chunk[end] !== NUL) end++;
-    if (end < chunk.length && chunk[end] === NUL) return this.readNulInHead(start, end);
+    while (end < chunk.length && chunk[end] !== LINE_FEED) end++;
     this.offset = end + 1;
     if (end < chunk.length && gathered.length === 0) {
       this.takeLine(chunk, start, end);
@@ -135,21 +143,10 @@ export class FrameDecoder {
     return true;
   }
 
-  /** Some clients pad frames with NULs. Anywhere else before the blank line, one cuts the frame short. */
-  private readNulInHead(start: number, end: number): boolean {
-    if (this.command !== null || end > start || this.gathered.length > 0) {
-      throw new MalformedError(
-        `A ${this.command ?? 'STOMP'} frame ends before the blank line that follows its headers`,
-      );
-    }
-    this.offset = end + 1;
-    return true;
-  }
-
   private checkLine(source: Buffer, start: number, end: number): void {
     const length = end - start;
     if (this.command === null) {
-      if (length > MAX_COMMAND_BYTES) throw unknownCommand(source.toString('utf8', start, start + MAX_COMMAND_BYTES));
+      if (length > MAX_COMMAND_BYTES) throw unknownCommand(source.toString('utf8', start, start + SHOWN_COMMAND_BYTES));
       return;
     }
     if (this.headBytes + length > this.limits.frameBytes) throw this.tooLarge('frame', this.limits.frameBytes);
@@ -165,16 +162,26 @@ export class FrameDecoder {
     this.checkLine(source, start, end);
     const hasReturn = end > start && source[end - 1] === CARRIAGE_RETURN;
     if (this.command === null) {
-      // Empty lines between frames are heart-beats.
-      if (end - start > (hasReturn ? 1 : 0)) this.command = commandAt(source, start, hasReturn ? end - 1 : end);
+      this.command = commandAt(source, start, hasReturn ? end - 1 : end);
       this.endsLinesWithCrLf = hasReturn || this.version === '1.2';
       return;
     }
     this.headBytes += end - start + 1;
     const textEnd = hasReturn && (this.endsLinesWithCrLf || end - start === 1) ? end - 1 : end;
-    if (textEnd === start) this.contentLength = this.declaredLength();
+    // To ActiveMQ a line of one byte is blank too.
+    if (textEnd - start <= 1) this.endHead(textEnd > start && source[start] === NUL);
     else if (this.headers.length < MAX_HEADERS) this.headers.push(this.headerAt(source, start, textEnd));
     else throw new MalformedError(`A ${this.command} frame has more than ${MAX_HEADERS} headers`);
+  }
+
+  /** `endsFrame`: the client has left out the blank line, and gone straight to the NUL. */
+  private endHead(endsFrame: boolean): void {
+    // ActiveMQ ignores it elsewhere, and some clients acknowledge by repeating all the headers of the message.
+    const length = this.command === 'SEND' ? this.declaredLength() : null;
+    if (endsFrame && length)
+      throw new MalformedError('A SEND frame ends before the blank line that follows its headers');
+    this.contentLength = length;
+    this.hasBody = !endsFrame;
   }
 
   private headerAt(source: Buffer, start: number, end: number): Header {
@@ -190,13 +197,18 @@ export class FrameDecoder {
     const declared = headerOf({ headers: this.headers }, 'content-length');
     if (declared === undefined) return null;
     const length = Number(declared);
-    if (!/^\s*\d+\s*$/.test(declared)) {
+    if (!/^\s*\+?\d+\s*$/.test(declared)) {
       throw new MalformedError(
         `The content-length ${quote(declared)} of a ${this.command} frame is not a number of bytes`,
       );
     }
     this.checkBody(length);
     return length;
+  }
+
+  private readBody(contentLength: number | null): Buffer | undefined {
+    if (!this.hasBody) return NO_BODY;
+    return contentLength === null ? this.readUntilNul() : this.readCounted(contentLength);
   }
 
   private readCounted(length: number): Buffer | undefined {
@@ -257,7 +269,7 @@ export class FrameDecoder {
 function commandAt(source: Buffer, start: number, end: number): StompCommand {
   for (const command of CLIENT_COMMANDS) if (isAsciiAt(command, source, start, end)) return command;
   const text = source.toString('utf8', start, end);
-  const command = CLIENT_COMMANDS.find((known) => known === text.trim());
+  const command = CLIENT_COMMANDS.find((known) => text.startsWith(SHORT_NAMES[known] ?? known));
   if (command === undefined) throw unknownCommand(text);
   return command;
 }
@@ -280,6 +292,8 @@ function parseHeader(line: string, version: StompVersion): ParsedLine {
   const colon = line.indexOf(':');
   const name = colon < 0 ? line : line.slice(0, colon);
   const value = colon < 0 ? '' : line.slice(colon + 1);
+  // A value may hold a NUL, as in ActiveMQ. In a name it can only be the end of a frame that was cut short.
+  if (name.includes('\0')) throw new MalformedError('A frame ends before the blank line that follows its headers');
   if (version === '1.0') return { line, name: name.trim(), value: value.trim() };
   return { line, name: unescape(name), value: unescape(value) };
 }

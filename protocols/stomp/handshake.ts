@@ -41,11 +41,11 @@ export function credentialsOf(frame: Frame): [Credentials, ...Credentials[]] {
 function heartBeatOf(frame: Frame): readonly [number, number] | null {
   const value = headerOf(frame, 'heart-beat');
   if (value === undefined) return null;
-  const periods = /^(\d+)\s*,\s*(\d+)$/.exec(value);
+  const periods = /^([+-]?\d+)\s*,\s*([+-]?\d+),*$/.exec(value);
   if (periods === null) throw new MalformedError(`The heart-beat ${quote(value)} is not two numbers of milliseconds`);
   return [Number(periods[1]), Number(periods[2])];
 }
 
 function periodOf(milliseconds: number): number {
-  return milliseconds === 0 ? 0 : Math.min(INT_MAX, Math.max(MIN_HEART_BEAT_MS, milliseconds));
+  return milliseconds <= 0 ? 0 : Math.min(INT_MAX, Math.max(MIN_HEART_BEAT_MS, milliseconds));
 }

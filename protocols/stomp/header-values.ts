@@ -2,6 +2,7 @@ import { quote, RefusedError } from '../../model/errors.js';
 import { headerOf, type Frame } from './frame.js';
 
 export const INT_MAX = 2 ** 31 - 1;
+const INTEGER = /^\s*[+-]?\d+\s*$/;
 
 export function requiredHeader(frame: Frame, name: string): string {
   const value = headerOf(frame, name);
@@ -19,11 +20,12 @@ export function badHeader(name: string, value: string, expected: string): Refuse
 
 /** A value beyond `limit`, either way, is taken as the limit. */
 export function integerOf(name: string, value: string, limit: number): number {
-  if (!/^\s*[+-]?\d+\s*$/.test(value)) throw badHeader(name, value, 'a whole number');
+  if (!INTEGER.test(value)) throw badHeader(name, value, 'a whole number');
   return Math.max(-limit, Math.min(limit, Number(value)));
 }
 
-export function integerHeader(frame: Frame, name: string, limit: number): number | null {
+/** Null also for a value that is no whole number, as ActiveMQ ignores an option that it cannot read. */
+export function integerOption(frame: Frame, name: string, limit: number): number | null {
   const value = headerOf(frame, name);
-  return value === undefined ? null : integerOf(name, value, limit);
+  return value === undefined || !INTEGER.test(value) ? null : integerOf(name, value, limit);
 }

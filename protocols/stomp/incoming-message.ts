@@ -1,13 +1,17 @@
 import type { Respond, Send } from '../../actors/client.js';
-import type { Destination } from '../../model/destination.js';
+import { parseDestinations, type Destination } from '../../model/destination.js';
 import { clampPriority, DEFAULT_PRIORITY, NO_HEADERS, type OptionalHeaders } from '../../model/envelope.js';
-import { MalformedError, RefusedError } from '../../model/errors.js';
 import { Message } from '../../model/message.js';
 import type { DestinationNames } from './destination-names.js';
 import { isTrue, type Frame, type Header } from './frame.js';
 import { badHeader, INT_MAX, integerOf, missingHeader } from './header-values.js';
-import { mapFromJson } from './map-from-json.js';
-import { checkTransformation, MAP_JSON } from './transformations.js';
+import { transformIncoming, type TransformedBody } from './transformation/incoming-body.js';
+import { transformationOf, type Transformation } from './transformation/names.js';
+
+/** `DeliveryMode.PERSISTENT` in JMS. */
+const PERSISTENT_MODE = 2;
+/** Leaves room for redeliveries in the 32 bits that OpenWire has for the count. */
+const MAX_DELIVERY_COUNT = 2 ** 30;
 
 /** What a SEND's headers come to. */
 interface SendHeaders {
@@ -18,10 +22,12 @@ interface SendHeaders {
   expiration: number;
   timestamp: number | null;
   isCounted: boolean;
-  isMap: boolean;
+  transformation: Transformation | null;
   declaredType: 'utf8' | 'bytes' | null;
   optional: OptionalHeaders;
   properties: string[] | null;
+  /** Those that may have the JMS name of a field. They are applied last, since ActiveMQ lets them win. */
+  jmsHeaders: Header[] | null;
 }
 
 /** Turns one connection's SEND frames into messages. */
@@ -41,6 +47,7 @@ export class IncomingMessages {
     const { destinations, transaction } = headers;
     const destination = destinations?.[0];
     if (destinations === null || destination === undefined) throw missingHeader(frame, 'destination');
+    const transformed = headers.transformation && transformedBodyOf(frame.body, headers.transformation, headers);
     const message = Message.of({
       destination,
       producerId: this.producerId,
@@ -51,9 +58,9 @@ export class IncomingMessages {
       expiration: headers.expiration,
       brokerInTime: now,
       properties: headers.properties,
-      bodyType: headers.isMap ? 'map' : (headers.declaredType ?? (headers.isCounted ? 'bytes' : 'utf8')),
+      bodyType: transformed?.bodyType ?? headers.declaredType ?? (headers.isCounted ? 'bytes' : 'utf8'),
       compressed: false,
-      body: headers.isMap ? mapOf(frame.body) : frame.body,
+      body: transformed?.body ?? frame.body,
       headers: headers.optional,
     });
     return { kind: 'send', message, composite: destinations.length > 1 ? destinations : null, transaction, respond };
@@ -68,12 +75,14 @@ export class IncomingMessages {
       expiration: 0,
       timestamp: null,
       isCounted: false,
-      isMap: false,
+      transformation: null,
       declaredType: null,
       optional: NO_HEADERS,
       properties: null,
+      jmsHeaders: null,
     };
     for (const header of withoutRepeats(headers)) this.apply(header, send);
+    if (send.jmsHeaders !== null) for (const header of send.jmsHeaders) applyJmsHeader(header, send);
     return send;
   }
 
@@ -104,8 +113,7 @@ export class IncomingMessages {
         send.declaredType = bodyTypeOf(value);
         return;
       case 'transformation':
-        checkTransformation(value, [MAP_JSON]);
-        send.isMap = true;
+        send.transformation = transformationOf(value);
         // It is also a property, as in ActiveMQ.
         break;
       // These are the session's business, or the broker's to set.
@@ -117,8 +125,9 @@ export class IncomingMessages {
         return;
     }
     const optional = this.optionalHeaderOf(name, value);
-    if (optional === null) (send.properties ??= []).push(name, value);
-    else send.optional = { ...send.optional, ...optional };
+    if (optional !== null) send.optional = { ...send.optional, ...optional };
+    else if (name.startsWith('JMS')) (send.jmsHeaders ??= []).push({ name, value });
+    else (send.properties ??= []).push(name, value);
   }
 
   private optionalHeaderOf(name: string, value: string): Partial<OptionalHeaders> | null {
@@ -157,13 +166,61 @@ function hasRepeats(headers: readonly Header[]): boolean {
   return false;
 }
 
-function mapOf(json: Buffer): Buffer {
-  try {
-    return mapFromJson(json);
-  } catch (error) {
-    if (!(error instanceof MalformedError)) throw error;
-    throw new RefusedError('illegal-state', `The body cannot be read as ${MAP_JSON}: ${error.message}`);
+function applyJmsHeader({ name, value }: Header, send: SendHeaders): void {
+  switch (name) {
+    case 'JMSDeliveryMode':
+      send.persistent = isPersistentMode(value);
+      return;
+    case 'JMSPriority':
+      send.priority = clampPriority(integerOf(name, value, INT_MAX));
+      return;
+    case 'JMSExpiration':
+      send.expiration = integerOf(name, value, Number.MAX_SAFE_INTEGER);
+      return;
+    case 'JMSTimestamp':
+      send.timestamp = integerOf(name, value, Number.MAX_SAFE_INTEGER);
+      return;
   }
+  const optional = optionalJmsHeaderOf(name, value, send.optional);
+  if (optional === null) (send.properties ??= []).push(name, value);
+  else send.optional = { ...send.optional, ...optional };
+}
+
+function optionalJmsHeaderOf(
+  name: string,
+  value: string,
+  { earlierDeliveries }: OptionalHeaders,
+): Partial<OptionalHeaders> | null {
+  switch (name) {
+    case 'JMSCorrelationID':
+      return { correlationId: value };
+    case 'JMSType':
+      return { type: value };
+    case 'JMSReplyTo':
+      // A JMS name, such as `topic://replies`, and not a STOMP one.
+      return { replyTo: parseDestinations('queue', value)[0] ?? null };
+    case 'JMSRedelivered':
+      return { earlierDeliveries: Math.max(earlierDeliveries, isTrue(value) ? 1 : 0) };
+    case 'JMSXDeliveryCount':
+      return { earlierDeliveries: Math.max(earlierDeliveries, integerOf(name, value, MAX_DELIVERY_COUNT) - 1) };
+    default:
+      return null;
+  }
+}
+
+function isPersistentMode(value: string): boolean {
+  const mode = value.trim().toUpperCase();
+  if (mode === 'PERSISTENT' || mode === 'NON_PERSISTENT') return mode === 'PERSISTENT';
+  if (!/^[+-]?\d+$/.test(mode)) throw badHeader('JMSDeliveryMode', value, '1, 2, "NON_PERSISTENT" or "PERSISTENT"');
+  return Number(mode) === PERSISTENT_MODE;
+}
+
+/** Null if the body stays as it is. Where that is for a fault, the message gets a property that says so. */
+function transformedBodyOf(body: Buffer, transformation: Transformation, send: SendHeaders): TransformedBody | null {
+  const outcome = transformIncoming(body, transformation, send.isCounted);
+  if (outcome === null || !('error' in outcome)) return outcome;
+  (send.properties ??= []).push('transformation-error', outcome.error);
+  return null;
 }
 
 function bodyTypeOf(value: string): 'utf8' | 'bytes' {

@@ -1,11 +1,12 @@
 import type { Envelope } from '../../model/envelope.js';
 import { MalformedError } from '../../model/errors.js';
-import { asBuffer, javaTextToUtf8 } from '../../model/mutf8.js';
 import { inflate, inflateBytes } from '../../model/inflate.js';
-import { advisoryJsonOf } from './advisory-json.js';
+import { asBuffer, javaTextToUtf8 } from '../../model/mutf8.js';
 import { NUL, type Header } from './frame.js';
-import { mapToJson } from './map-to-json.js';
-import { ADVISORY_JSON, MAP_JSON, MAX_TRANSFORMED_BYTES, type Transformation } from './transformations.js';
+import { writeAdvisory } from './transformation/advisory.js';
+import { MAX_TRANSFORMED_BYTES, type Content, type Notation } from './transformation/names.js';
+import { writeStringObject } from './transformation/string-object.js';
+import { writeMap } from './transformation/write-map.js';
 
 const NO_BYTES = Buffer.alloc(0);
 const IS_TEXT: Header = { name: 'amq-msg-type', value: 'text' };
@@ -16,29 +17,39 @@ export interface OutgoingBody {
   readonly isCounted: boolean;
   /** A header that says more about it. */
   readonly note: Header | null;
+  /** What it was before it was transformed. */
+  readonly content?: Content;
 }
 
-/** A body that cannot be converted goes out as it arrived, with the reason, so that it is not lost. */
-export function outgoingBodyOf(envelope: Envelope, maxInflatedBytes: number): OutgoingBody {
+/**
+ * `notation` is what the subscriber asked for. A body that cannot be converted goes out as it arrived, with the reason,
+ * so that it is not lost.
+ */
+export function outgoingBodyOf(envelope: Envelope, notation: Notation | null, maxInflatedBytes: number): OutgoingBody {
   try {
-    return convert(envelope, maxInflatedBytes);
+    return convert(envelope, notation, maxInflatedBytes);
   } catch (error) {
     if (!(error instanceof MalformedError)) throw error;
-    return {
-      bytes: envelope.body ?? NO_BYTES,
-      isCounted: true,
-      note: { name: 'transformation-error', value: error.message },
-    };
+    return unconverted(envelope.body ?? NO_BYTES, error.message);
   }
 }
 
-function convert({ bodyType, body, compressed, headers }: Envelope, limit: number): OutgoingBody {
-  if (bodyType === 'map') return transformed(MAP_JSON, mapToJson(body && compressed ? inflate(body, limit) : body));
+function convert(
+  { bodyType, body, compressed, headers }: Envelope,
+  notation: Notation | null,
+  limit: number,
+): OutgoingBody {
+  if (bodyType === 'map') {
+    return transformed('map', writeMap(body && compressed ? inflate(body, limit) : body, notation ?? 'json'));
+  }
   if (bodyType === 'none' && headers.subject !== null) {
     return transformed(
-      ADVISORY_JSON,
-      advisoryJsonOf(headers.subject, (about) => textIn(about, limit)),
+      'advisory',
+      writeAdvisory(headers.subject, notation ?? 'json', (about) => textIn(about, limit)),
     );
+  }
+  if (bodyType === 'object' && body !== null && notation !== null) {
+    return objectOf(compressed ? inflate(body, limit) : body, notation);
   }
   if (bodyType === 'bytes') {
     return {
@@ -54,14 +65,27 @@ function convert({ bodyType, body, compressed, headers }: Envelope, limit: numbe
   return { bytes, isCounted: holdsNul, note: holdsNul ? IS_TEXT : null };
 }
 
-/** JSON never holds a NUL. */
-function transformed(transformation: Transformation, json: string): OutgoingBody {
-  return { bytes: Buffer.from(json), isCounted: false, note: { name: 'transformation', value: transformation } };
+function objectOf(serialized: Uint8Array, notation: Notation): OutgoingBody {
+  const text = writeStringObject(serialized, notation);
+  if (text !== null) return transformed('object', text);
+  return unconverted(
+    serialized,
+    `Only a string of up to ${MAX_TRANSFORMED_BYTES} bytes can be read from a Java object`,
+  );
+}
+
+/** Both notations escape a NUL. */
+function transformed(content: Content, text: string): OutgoingBody {
+  return { bytes: Buffer.from(text), isCounted: false, note: null, content };
+}
+
+function unconverted(bytes: Uint8Array, reason: string): OutgoingBody {
+  return { bytes, isCounted: true, note: { name: 'transformation-error', value: reason } };
 }
 
 function textIn(envelope: Envelope, limit: number): string | null {
   if (envelope.body === null || (envelope.bodyType !== 'utf8' && envelope.bodyType !== 'text')) return null;
-  const { bytes, note } = outgoingBodyOf(envelope, limit);
+  const { bytes, note } = outgoingBodyOf(envelope, null, limit);
   const isReadable = note === null || note === IS_TEXT;
   return isReadable && bytes.length <= MAX_TRANSFORMED_BYTES ? asBuffer(bytes).toString() : null;
 }

@@ -9,6 +9,7 @@ import { FRAME_END, headerLine } from './frame-writer.js';
 import type { StompVersion } from './frame.js';
 import { outgoingBodyOf, type OutgoingBody } from './outgoing-body.js';
 import { textOf } from './primitive-text.js';
+import { labelOf, type Notation, type Transformation } from './transformation/names.js';
 
 /** A property must not pass for a header that the broker sets, even where the broker leaves that header out. */
 const RESERVED_NAMES = new Set([
@@ -29,13 +30,18 @@ const RESERVED_NAMES = new Set([
 /** OpenWire bounds properties only by the frame, and escaping tens of megabytes of text aborts the process. */
 export const MAX_SHOWN_PROPERTY_BYTES = 4 * 1024 * 1024;
 
-const largeBodies = new ConversionCache<OutgoingBody>();
+const largeBodies = {
+  unasked: new ConversionCache<OutgoingBody>(),
+  json: new ConversionCache<OutgoingBody>(),
+  xml: new ConversionCache<OutgoingBody>(),
+};
 
 export interface MessageFormat {
   readonly version: StompVersion;
   readonly names: DestinationNames;
   readonly maxInflatedBytes: number;
   readonly subscriptionId: string | undefined;
+  readonly transformation: Transformation | null;
   /** What comes before the dispatch number in the `ack` header; null for no such header. */
   readonly ackPrefix: string | null;
 }
@@ -57,11 +63,12 @@ export class OutgoingMessages {
 
   write(out: ByteWriter, message: Message, dispatch: number, redeliveries: number): void {
     const { envelope } = message;
-    const { ackPrefix, maxInflatedBytes } = this.format;
+    const { ackPrefix, maxInflatedBytes, transformation } = this.format;
+    const notation = transformation?.notation ?? null;
     const body =
       message.size < MIN_REFERENCE_BYTES && !envelope.compressed
-        ? outgoingBodyOf(envelope, maxInflatedBytes)
-        : largeBodyOf(message, maxInflatedBytes);
+        ? outgoingBodyOf(envelope, notation, maxInflatedBytes)
+        : largeBodyOf(message, notation, maxInflatedBytes);
     if (envelope.headers.foreignId === null) {
       out.bytes(this.openingFor(envelope));
       writeInteger(out, envelope.sequence);
@@ -76,10 +83,11 @@ export class OutgoingMessages {
       writeAscii(out, '\ncontent-length:');
       writeInteger(out, body.bytes.length);
     }
+    const label = this.transformationHeaderOf(envelope, body);
     const isPlain =
       redeliveries === 0 && envelope.headers === NO_HEADERS && envelope.properties === null && body.note === null;
-    if (isPlain) writeAscii(out, '\n\n');
-    else out.utf8(`\n${this.furtherLines(message, redeliveries, body)}\n`);
+    if (isPlain && label === null) writeAscii(out, '\n\n');
+    else out.utf8(`\n${this.furtherLines(message, redeliveries, body, label)}\n`);
     out.body(body.bytes);
     writeAscii(out, FRAME_END);
   }
@@ -113,13 +121,21 @@ export class OutgoingMessages {
     return `${this.route.lines}${mode}expires:${expiration}\npriority:${priority}\ntimestamp:${timestamp}\nmessage-id:`;
   }
 
-  private furtherLines(message: Message, redeliveries: number, { note }: OutgoingBody): string {
+  /** ActiveMQ repeats the subscription's header on all but bytes, also where it changes nothing. */
+  private transformationHeaderOf({ bodyType }: Envelope, { content }: OutgoingBody): string | null {
+    const { transformation } = this.format;
+    if (content !== undefined) return labelOf(content, transformation);
+    return transformation === null || bodyType === 'bytes' ? null : transformation.name;
+  }
+
+  private furtherLines(message: Message, redeliveries: number, { note }: OutgoingBody, label: string | null): string {
     const { names, version } = this.format;
     const { correlationId, type, replyTo, originalDestination, userId } = message.envelope.headers;
     let lines = redeliveries > 0 ? 'redelivered:true\n' : '';
     const add = (name: string, value: string | null): void => {
       if (value !== null) lines += headerLine(name, value, version);
     };
+    add('transformation', label);
     if (note !== null) add(note.name, note.value);
     add('correlation-id', correlationId);
     add('type', type);
@@ -134,14 +150,17 @@ export class OutgoingMessages {
     for (const [name, value] of message.properties) {
       // Many clients trim names.
       const trimmed = name.trim();
-      if (!RESERVED_NAMES.has(trimmed) && trimmed !== note?.name) add(name, textOf(value));
+      const isWritten = trimmed === note?.name || (label !== null && trimmed === 'transformation');
+      if (!RESERVED_NAMES.has(trimmed) && !isWritten) add(name, textOf(value));
     }
     return lines;
   }
 }
 
-function largeBodyOf(message: Message, maxInflatedBytes: number): OutgoingBody {
-  return largeBodies.get(message, maxInflatedBytes, () => outgoingBodyOf(message.envelope, maxInflatedBytes));
+function largeBodyOf(message: Message, notation: Notation | null, maxInflatedBytes: number): OutgoingBody {
+  return largeBodies[notation ?? 'unasked'].get(message, maxInflatedBytes, () =>
+    outgoingBodyOf(message.envelope, notation, maxInflatedBytes),
+  );
 }
 
 // These few bytes cost less to write by hand than through a call into Node.

@@ -14,6 +14,10 @@ import { requiredHeader } from './header-values.js';
 import { IncomingMessages } from './incoming-message.js';
 import { durableNameOf, Subscriptions, type Subscription } from './subscriptions.js';
 
+/** Libraries look for "ActiveMQ/" to choose their headers for prefetch and durable subscriptions. */
+const SERVER = `ActiveMQ/5.17.2 (Millrace/${VERSION})`;
+const MAX_EARLY_FRAMES = 100;
+
 /** What exists once the client has sent its CONNECT. */
 interface Conversation {
   readonly messages: IncomingMessages;
@@ -28,6 +32,7 @@ export class StompSession extends Session {
   });
   private version: StompVersion = '1.0';
   private conversation: Conversation | null = null;
+  private earlyFrames = 0;
 
   constructor(
     transport: Transport,
@@ -58,9 +63,7 @@ export class StompSession extends Session {
   }
 
   private connect(frame: Frame): void {
-    if (frame.command !== 'CONNECT' && frame.command !== 'STOMP') {
-      throw new MalformedError(`The first frame must be CONNECT, not ${frame.command}`);
-    }
+    if (frame.command !== 'CONNECT' && frame.command !== 'STOMP') return this.refuseEarly(frame);
     const { transport, connector, host } = this;
     const agreement = agreeOn(frame, connector);
     const { version } = agreement;
@@ -90,15 +93,26 @@ export class StompSession extends Session {
     });
   }
 
+  /** As with ActiveMQ, the client may still connect, and a DISCONNECT is no error. */
+  private refuseEarly(frame: Frame): void {
+    if (++this.earlyFrames > MAX_EARLY_FRAMES) {
+      throw new MalformedError(`The client has sent more than ${MAX_EARLY_FRAMES} frames before its CONNECT`);
+    }
+    if (frame.command === 'DISCONNECT') return;
+    this.writeError(`The first frame must be CONNECT, not ${frame.command}`, headerOf(frame, 'receipt'));
+  }
+
   private welcome(connect: Frame, { version, writePeriod, readPeriod }: Agreement, clientId: string): void {
     const { transport } = this;
+    const requestId = headerOf(connect, 'request-id') ?? headerOf(connect, 'receipt');
     // No version escapes the headers of CONNECTED.
     writeFrame(transport.output, '1.0', 'CONNECTED', [
       ['version', version],
       ['session', clientId],
-      ['server', `Millrace/${VERSION}`],
+      ['server', SERVER],
       ['heart-beat', `${writePeriod},${readPeriod}`],
-      ['response-id', headerOf(connect, 'request-id') ?? headerOf(connect, 'receipt')],
+      ['response-id', requestId],
+      ['receipt-id', requestId],
     ]);
     transport.flushSoon();
     transport.watch({

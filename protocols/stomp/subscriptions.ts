@@ -1,4 +1,5 @@
 import type { Acknowledgement, ConsumerLink, ConsumerOptions } from '../../actors/client.js';
+import type { Destination } from '../../model/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import type { Message } from '../../model/message.js';
 import { CONVERT_STRINGS_PREFIX } from '../../model/selector/selector.js';
@@ -7,9 +8,9 @@ import type { Transport } from '../transport.js';
 import type { DestinationNames } from './destination-names.js';
 import { writeFrame } from './frame-writer.js';
 import { headerOf, isTrue, type Frame, type StompVersion } from './frame.js';
-import { badHeader, INT_MAX, integerHeader, missingHeader, requiredHeader } from './header-values.js';
+import { INT_MAX, integerOption, missingHeader, requiredHeader } from './header-values.js';
 import { OutgoingMessages } from './outgoing-message.js';
-import { ADVISORY_JSON, checkTransformation, MAP_JSON } from './transformations.js';
+import { transformationOf } from './transformation/names.js';
 
 const ACK_MODES = ['auto', 'client', 'client-individual'] as const;
 type AckMode = (typeof ACK_MODES)[number];
@@ -42,18 +43,22 @@ export class Subscription implements ConsumerLink {
     const { version, names, connector } = peer;
     this.id = version === '1.0' ? headerOf(frame, 'id') : requiredHeader(frame, 'id');
     this.destination = requiredHeader(frame, 'destination');
-    this.mode = ackModeOf(headerOf(frame, 'ack') ?? 'auto');
-    // Maps and advisories come as JSON in any case, so this only turns away a client that expects something else.
-    const isForAdvisories = this.destination.includes('ActiveMQ.Advisory.');
-    checkTransformation(
-      headerOf(frame, 'transformation') ?? MAP_JSON,
-      isForAdvisories ? [MAP_JSON, ADVISORY_JSON] : [MAP_JSON],
-    );
+    // As in ActiveMQ, a mode that is not known is the default.
+    this.mode = ACK_MODES.find((mode) => mode === headerOf(frame, 'ack')?.trim()) ?? 'auto';
     this.options = this.optionsOf(frame);
     this.writesAtOnce = connector.disableAsyncDispatch || !isTrue(headerOf(frame, 'activemq.dispatchAsync') ?? 'true');
     const ackPrefix = version === '1.2' && this.mode !== 'auto' ? `\nack:${number}-` : null;
     const maxInflatedBytes = Math.max(1, connector.maxDataLength);
-    this.messages = new OutgoingMessages({ version, names, maxInflatedBytes, subscriptionId: this.id, ackPrefix });
+    const asked = headerOf(frame, 'transformation');
+    const transformation = asked === undefined ? null : transformationOf(asked);
+    this.messages = new OutgoingMessages({
+      version,
+      names,
+      maxInflatedBytes,
+      subscriptionId: this.id,
+      ackPrefix,
+      transformation,
+    });
   }
 
   deliver(message: Message, dispatch: number, redeliveries: number): void {
@@ -82,22 +87,21 @@ export class Subscription implements ConsumerLink {
   }
 
   private optionsOf(frame: Frame): ConsumerOptions {
-    const selector = headerOf(frame, 'selector')?.trim() ?? '';
     const browser = isTrue(headerOf(frame, 'browser'));
     if (browser && this.peer.version === '1.0')
       throw new RefusedError('unsupported', 'Browsing needs STOMP 1.1 or later');
     return {
       id: `${this.peer.connectionId}:-1:${this.number}`,
       destinations: this.peer.names.parse(this.destination),
-      selector: selector === '' ? null : CONVERT_STRINGS_PREFIX + selector.replace(CONVERT_STRINGS_PREFIX, ''),
-      prefetch: integerHeader(frame, 'activemq.prefetchSize', INT_MAX),
-      maximumPendingMessageLimit: integerHeader(frame, 'activemq.maximumPendingMessageLimit', INT_MAX) ?? 0,
+      selector: selectorOf(frame),
+      prefetch: integerOption(frame, 'activemq.prefetchSize', INT_MAX),
+      maximumPendingMessageLimit: integerOption(frame, 'activemq.maximumPendingMessageLimit', INT_MAX) ?? 0,
       durableName: durableNameOf(frame) ?? null,
-      browser,
+      browser: browser || isTrue(headerOf(frame, 'activemq.browser')),
       noLocal: isTrue(headerOf(frame, 'activemq.noLocal')),
       exclusive: isTrue(headerOf(frame, 'activemq.exclusive')),
       retroactive: isTrue(headerOf(frame, 'activemq.retroactive')),
-      priority: integerHeader(frame, 'activemq.priority', MAX_CONSUMER_PRIORITY) ?? 0,
+      priority: integerOption(frame, 'activemq.priority', MAX_CONSUMER_PRIORITY) ?? 0,
       autoAcknowledge: this.mode === 'auto',
       acknowledgesIndividually: this.mode === 'client-individual',
       clientRedelivers: false,
@@ -105,15 +109,20 @@ export class Subscription implements ConsumerLink {
   }
 }
 
-/** ActiveMQ has always taken the misspelling too. */
 export function durableNameOf(frame: Frame): string | undefined {
-  return headerOf(frame, 'activemq.subscriptionName') ?? headerOf(frame, 'activemq.subcriptionName');
+  return headerOf(frame, 'activemq.subscriptionName');
 }
 
-function ackModeOf(value: string): AckMode {
-  const mode = ACK_MODES.find((known) => known === value.trim());
-  if (mode === undefined) throw badHeader('ack', value, '"auto", "client" or "client-individual"');
-  return mode;
+/** `activemq.selector` sets the field of ActiveMQ's consumer directly, so it converts no strings. */
+function selectorOf(frame: Frame): string | null {
+  const direct = headerOf(frame, 'activemq.selector')?.trim();
+  if (direct) return direct;
+  const selector = headerOf(frame, 'selector')?.trim();
+  return selector ? CONVERT_STRINGS_PREFIX + selector.replace(CONVERT_STRINGS_PREFIX, '') : null;
+}
+
+function areSame(some: readonly Destination[], others: readonly Destination[]): boolean {
+  return some.length === others.length && some.every((destination, index) => destination === others[index]);
 }
 
 /** A connection's subscriptions, by each of the ways in which frames name them. */
@@ -122,6 +131,11 @@ export class Subscriptions {
   /** ActiveMQ lets an id be used twice, and the last to use it has it. */
   private readonly byId = new Map<string, Subscription>();
   private lastNumber = 0;
+  /**
+   * A client may finish a message after it has unsubscribed. The connection treats all closed subscriptions alike, so
+   * the latest stands for them all.
+   */
+  private lastClosed: Subscription | undefined;
 
   constructor(private readonly peer: StompPeer) {}
 
@@ -136,6 +150,7 @@ export class Subscriptions {
 
   remove(subscription: Subscription): void {
     this.byNumber.delete(subscription.number);
+    if (subscription.mode !== 'auto') this.lastClosed = subscription;
     if (subscription.id !== undefined && this.byId.get(subscription.id) === subscription)
       this.byId.delete(subscription.id);
   }
@@ -146,7 +161,8 @@ export class Subscriptions {
     if (id !== undefined) return this.byId.get(id);
     const destination = headerOf(frame, 'destination');
     if (destination === undefined) throw missingHeader(frame, 'id');
-    return [...this.byNumber.values()].find((subscription) => subscription.destination === destination);
+    const destinations = this.peer.names.parse(destination);
+    return [...this.byNumber.values()].find(({ options }) => areSame(options.destinations, destinations));
   }
 
   /** Null where the message was consumed as it was written, so that there is nothing to do. */
@@ -173,7 +189,9 @@ export class Subscriptions {
   private byAckId(frame: Frame): { subscription: Subscription; last: Acknowledgement['last'] } {
     const id = requiredHeader(frame, 'id');
     const dash = id.indexOf('-');
-    const subscription = this.byNumber.get(Number(id.slice(0, dash)));
+    const number = Number(id.slice(0, dash));
+    const subscription =
+      this.byNumber.get(number) ?? (number >= 1 && number <= this.lastNumber ? this.lastClosed : undefined);
     const dispatch = Number(id.slice(dash + 1));
     if (dash < 0 || subscription === undefined || !Number.isSafeInteger(dispatch)) {
       throw new RefusedError(
@@ -188,7 +206,7 @@ export class Subscriptions {
     const messageId = headerOf(frame, 'message-id');
     if (messageId === undefined) throw missingHeader(frame, this.peer.version === '1.2' ? 'id' : 'message-id');
     const id = headerOf(frame, 'subscription');
-    const subscription = id === undefined ? undefined : this.byId.get(id);
+    const subscription = id === undefined ? undefined : (this.byId.get(id) ?? this.lastClosed);
     if (id !== undefined && subscription === undefined) {
       throw new RefusedError('acknowledgement-unmatched', `There is no subscription with the id ${quote(id)}`);
     }

@@ -3,7 +3,7 @@ import { after, test } from 'node:test';
 import { deflateSync } from 'node:zlib';
 import { decodePrimitiveMap, encodePrimitiveMap } from '../../model/primitives.js';
 import { OpenWireClient, queue } from '../support/openwire-client.js';
-import { StompClient } from '../support/stomp-client.js';
+import { StompClient, type ServerFrame } from '../support/stomp-client.js';
 import { startThreadedBroker } from '../support/threaded-broker.js';
 
 const broker = await startThreadedBroker({ workers: 2 });
@@ -49,15 +49,91 @@ test('a MapMessage arrives as JSON, asked for or not, compressed or not', async 
   }
 });
 
-test('other transformations and bad JSON are refused, and the connection carries on', async () => {
+const XML_MAP = '<map>\n  <entry>\n    <string>count</string>\n    <int>3</int>\n  </entry>\n</map>';
+
+/** The transformation header and the body. */
+const shown = ({ headers, body }: ServerFrame) => `${headers.get('transformation')} ${body.toString()}`;
+
+test('a subscriber gets maps and string objects in the notation that it names, and text and bytes as they are', async () => {
   const client = await StompClient.connect(stompPort);
-  for (const other of ['jms-map-xml', 'jms-object-json', 'jms-advisory-json']) {
-    const named = new RegExp(`The transformation "${other}" is not supported`);
-    await assert.rejects(client.send('/queue/refused', JSON_MAP, { transformation: other }), named);
-    await assert.rejects(client.subscribe('/queue/refused', { transformation: other }), named);
+  const [xmlObject, jsonObject] = ['<string>hi</string>', '{"string":"hi"}'];
+  for (const [asked, map, object] of [
+    ['jms-xml', `jms-map-xml ${XML_MAP}`, `jms-object-xml ${xmlObject}`],
+    ['jms-json', `jms-map-json ${JSON_MAP}`, `jms-object-json ${jsonObject}`],
+    ['jms-byte', `jms-byte ${XML_MAP}`, `jms-byte ${xmlObject}`],
+    ['jms-map-xml', `jms-map-xml ${XML_MAP}`, `jms-map-xml ${xmlObject}`],
+    ['jms-object-json', `jms-object-json ${JSON_MAP}`, `jms-object-json ${jsonObject}`],
+    ['jms-advisory-xml', `jms-advisory-xml ${XML_MAP}`, `jms-advisory-xml ${xmlObject}`],
+    ['unknown', `jms-map-json ${JSON_MAP}`, 'unknown '],
+  ] as const) {
+    const destination = `/queue/as.${asked}`;
+    await client.send(destination, 'text', { transformation: 'jms-byte' });
+    await client.send(destination, Buffer.from('bytes'));
+    await client.send(destination, `\ufeff${XML_MAP}`, { transformation: 'jms-map-xml' });
+    await client.send(destination, xmlObject, { transformation: 'jms-object-xml' });
+    await client.subscribe(destination, { transformation: asked });
+    for (const expected of [`${asked} text`, 'undefined bytes', map, object]) {
+      const frame = await client.next();
+      assert.equal(shown(frame), expected);
+      assert.equal(frame.lines.length, frame.headers.size, 'no header is written twice');
+    }
   }
-  await assert.rejects(client.send('/queue/refused', '{"a":', { transformation }), /cannot be read as jms-map-json/);
-  assert.deepEqual(await client.drain('/queue/refused'), []);
+});
+
+test('subscribers of one large map each get their own notation', async () => {
+  const client = await StompClient.connect(stompPort);
+  for (const id of ['jms-xml', 'jms-json']) await client.subscribe('/topic/large', { id, transformation: id });
+  await client.send('/topic/large', JSON.stringify({ text: 'x'.repeat(300_000) }), { transformation });
+  for (const { headers, body } of [await client.next(), await client.next()]) {
+    assert.equal(body.toString('utf8', 0, 1), headers.get('subscription') === 'jms-xml' ? '<' : '{');
+  }
+});
+
+test('a body that cannot be transformed is delivered as it was sent, with the cause', async () => {
+  const client = await StompClient.connect(stompPort);
+  await client.subscribe('/queue/kept');
+  for (const [name, body, cause] of [
+    ['jms-map-json', '{"a":', /cannot be read as jms-map-json/],
+    ['jms-map-json', ' '.repeat(16 * 1024 * 1024 + 1), /over the limit/],
+    ['jms-map-xml', '<map>', /not well-formed XML at 1:5/],
+    ['jms-object-xml', '<com.example.Order/>', /needs its Java class/],
+    ['jms-xml', XML_MAP, /only for subscriptions/],
+    ['jms-map-xml', Buffer.from(XML_MAP), /^none$/],
+    ['jms-byte', 'text', /^none$/],
+    ['uppercase', 'text', /^none$/],
+  ] as const) {
+    await client.send('/queue/kept', body, { transformation: name });
+    const frame = await client.next();
+    assert.ok(shown(frame) === `${name} ${body.toString()}`, name);
+    assert.match(frame.headers.get('transformation-error') ?? 'none', cause);
+  }
+});
+
+test('an object that is no string goes to a subscriber that asked for it as its bytes, with the cause', async () => {
+  const [producer, consumer] = await Promise.all([
+    OpenWireClient.connect(openwirePort),
+    StompClient.connect(stompPort),
+  ]);
+  await consumer.subscribe('/queue/objects', { transformation: 'jms-xml' });
+  const serialized = Buffer.from('aced0005737200', 'hex');
+  producer.write(
+    producer.message(queue('objects'), deflateSync(serialized), { kind: 'ObjectMessage', compressed: true }),
+  );
+  const { headers, body } = await consumer.next();
+  assert.deepEqual(body, serialized);
+  assert.match(headers.get('transformation-error') ?? '', /Only a string/);
+});
+
+test('an advisory has its subject as XML', async () => {
+  const client = await StompClient.connect(stompPort);
+  await client.subscribe('/topic/ActiveMQ.Advisory.Consumer.Queue.watched', { transformation: 'jms-xml' });
+  await client.subscribe('/queue/watched');
+  const text = shown(await client.next());
+  assert.match(text, /^jms-advisory-xml <ConsumerInfo>\n/);
+  assert.ok(
+    text.includes('\n  <destination class="ActiveMQQueue">\n    <string>watched</string>\n    <null/>\n'),
+    text,
+  );
 });
 
 test('an advisory has its subject as JSON', async () => {

@@ -58,7 +58,6 @@ test('a frame that is refused gets an ERROR and leaves the connection open', asy
   await assert.rejects(client.request('SEND'), /needs the header "destination"/);
   await assert.rejects(client.send(destination, 'x', { priority: 'high' }), /must be a whole number/);
   await assert.rejects(client.send(destination, 'x', { transaction: 'none' }), /has not been begun/);
-  await assert.rejects(client.subscribe(destination, { ack: 'later' }), /"ack" must be/);
   await assert.rejects(client.subscribe(destination, { selector: '(' }), /selector/i);
   await assert.rejects(client.request('UNSUBSCRIBE', { id: 'none' }), /no subscription "none"/);
   await assert.rejects(client.request('ACK', { id: '9-9' }), /not the ack header/);

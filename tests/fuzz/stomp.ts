@@ -25,11 +25,23 @@ const DESTINATIONS = fc.tuple(PREFIXES, NAMES).map((parts) => parts.join(''));
 const NUMBERS = oneOf('0', '1', '1', '2', '-1', '1700000001000', '2147483647', '9007199254740991', '1e3', '');
 const FLAGS = oneOf('true', 'true', 'false', 'TRUE ', '');
 const IDS = oneOf('1', '1', '2', '');
-const BODIES = mutatedText(oneOf('text', '{"a":[1,2.5,null]}', '{"map":{"entry":{"string":"n","int":1}}}'), [
-  ...Array.from('{}[]",:\\'),
-  '{"a":',
-]).map((body) => body.replaceAll('\0', ''));
+const BODIES = mutatedText(
+  oneOf(
+    'text',
+    '{"a":[1,2.5,null]}',
+    '{"map":{"entry":{"string":"n","int":1}}}',
+    '{"string":"s"}',
+    '<string>s</string>',
+    '<a n="1"/>',
+    '<map><entry><string>n</string><int>1</int></entry></map>',
+  ),
+  [...Array.from('{}[]",:\\<>/&'), '<list>', '{"a":'],
+).map((body) => body.replaceAll('\0', ''));
 
+const transformation = header(
+  'transformation',
+  oneOf('jms-map-json', 'jms-map-xml', 'jms-object-json', 'jms-object-xml', 'jms-xml', 'jms-json', 'jms-byte', ''),
+);
 const destination = header('destination', DESTINATIONS);
 const transaction = header('transaction', IDS);
 const durableName = header('activemq.subscriptionName', IDS);
@@ -55,7 +67,10 @@ const send = frame(
     header('persistent', FLAGS),
     header('reply-to', DESTINATIONS),
     headerOfAny('priority expires timestamp JMSXGroupSeq JMSXGroupID type correlation-id', NUMBERS),
-    header('transformation', oneOf('jms-map-json', 'jms-map-json', 'jms-xml')),
+    transformation,
+    headerOfAny('JMSDeliveryMode JMSPriority JMSExpiration JMSTimestamp JMSXDeliveryCount JMSType', NUMBERS),
+    header('JMSRedelivered', FLAGS),
+    header('JMSReplyTo', NAMES),
     header('amq-msg-type', oneOf('text', 'bytes', 'map')),
   ],
   BODIES,
@@ -74,11 +89,15 @@ const order = frame(
 
 const subscribe = frame(
   'SUBSCRIBE',
-  [destination, header('id', IDS), header('ack', oneOf('auto', 'client', 'client', 'client-individual'))],
+  [destination, header('id', IDS), header('ack', oneOf('auto', 'client', 'client', 'client-individual', ''))],
   [
     durableName,
-    header('selector', SELECTORS),
-    headerOfAny('browser activemq.exclusive activemq.retroactive activemq.noLocal activemq.dispatchAsync', FLAGS),
+    transformation,
+    headerOfAny('selector activemq.selector', SELECTORS),
+    headerOfAny(
+      'browser activemq.browser activemq.exclusive activemq.retroactive activemq.noLocal activemq.dispatchAsync',
+      FLAGS,
+    ),
     headerOfAny('activemq.prefetchSize activemq.priority activemq.maximumPendingMessageLimit', NUMBERS),
   ],
 );
@@ -96,7 +115,7 @@ const frames = fc.oneof(
   subscribe,
   oneOf('ACK', 'NACK').chain((command) => frame(command, acknowledged, [transaction, header('subscription', IDS)])),
   oneOf('BEGIN', 'BEGIN', 'COMMIT', 'ABORT').chain((command) => frame(command, [transaction], [])),
-  oneOf('UNSUBSCRIBE', 'UNSUBSCRIBE', 'SEND', 'SUBSCRIBE', 'CONNECT').chain((command) =>
+  oneOf('UNSUBSCRIBE', 'UNSUB', 'SEND', 'SUBSCRIBE', 'CONNECT').chain((command) =>
     frame(command, [], [header('id', IDS), destination, durableName]),
   ),
 );

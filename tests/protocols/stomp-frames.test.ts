@@ -46,7 +46,10 @@ function conversationIn(version: StompVersion) {
       isCounted: fc.boolean(),
       padding: fc.constantFrom('', '\n', '\r\n', '\n\n\n', '\0'),
     })
-    .map(({ command, headers, bytes, isCounted, padding }) => {
+    .map(({ command, headers: any, bytes, isCounted: mayCount, padding }) => {
+      const isCounted = mayCount && command === 'SEND';
+      // A line of one byte ends the headers.
+      const headers = any.filter(([name, value]) => name + value !== '');
       const body = Buffer.from(isCounted ? bytes : bytes.filter((byte) => byte !== 0));
       const all: [string, string][] = isCounted ? [...headers, ['content-length', String(body.length)]] : headers;
       const wire = Buffer.concat([stompFrame(version, command, all, body), Buffer.from(padding)]);
@@ -99,7 +102,7 @@ test('1.0 trims headers and has no escapes; later versions are the reverse', () 
 
 test('lines may end in CR LF, and a header without a colon has no value', () => {
   for (const version of STOMP_VERSIONS) {
-    assert.deepEqual(headersOf(version, 'SEND\r\na:b\r\nc\r\n\r\n\0')?.flat(), ['a', 'b', 'c', '']);
+    assert.deepEqual(headersOf(version, 'SEND\r\na:b\r\ncd\r\n\r\n\0')?.flat(), ['a', 'b', 'cd', '']);
   }
   assert.deepEqual(headersOf('1.1', 'SEND\na:b\r\n\n\0'), [['a', 'b\r']]);
 });
@@ -112,10 +115,36 @@ test('a header that was read under one version is read afresh under the next', (
   assert.equal(decoder.next()?.headers[0]?.value, ':');
 });
 
+/** Careless frames that ActiveMQ reads, each with its command, headers and body. */
+const CARELESS: [string, string][] = [
+  ['SUB\nid:1\n\n\0', 'SUBSCRIBE id,1 '],
+  ['UNSUB\n\n\0', 'UNSUBSCRIBE  '],
+  ['SEND now\n\nx\0', 'SEND  x'],
+  [` \t\r\n\x01${' '.repeat(200)}SEND \n\nx\0`, 'SEND  x'],
+  ['SEND\na:b\n \nx\0', 'SEND a,b x'],
+  ['SEND\na:b\0c\n\nx\0', 'SEND a,b\0c x'],
+  ['SEND\ncontent-length:+1\n\n\0\0', 'SEND content-length,+1 \0'],
+  ['ACK\ncontent-length:12\n\n\0', 'ACK content-length,12 '],
+  ['CONNECT\ncontent-length:none\n\n\0', 'CONNECT content-length,none '],
+  ['BEGIN\na:b\n\0\n', 'BEGIN a,b '],
+  ['BEGIN\na:b\n\0\n\0', 'BEGIN a,b '],
+];
+
+test('careless frames are read, one after another and however they are split', () => {
+  for (const [text, expected] of CARELESS) {
+    for (const size of [1, Infinity]) {
+      const frames = decode('1.2', chunksOf(Buffer.from(text.repeat(4)), size));
+      const read = frames.map(({ command, headers, body }) => `${command} ${headers.join()} ${body.toString()}`);
+      assert.deepEqual(read, [expected, expected, expected, expected]);
+    }
+  }
+});
+
 const BROKEN: [string, RegExp][] = [
-  ['SUB\n\n\0', /"SUB" is not a STOMP command/],
-  ['x'.repeat(65), /is not a STOMP command/],
-  ['SEND\na:b\0', /ends before the blank line/],
+  ['send\n\n\0', /"send" is not a STOMP command/],
+  ['x'.repeat(1025), /is not a STOMP command/],
+  ['SEND\na:b\n\0SEND\n', /ends before the blank line/],
+  ['SEND\ncontent-length:1\n\0\n', /ends before the blank line/],
   ['SEND\ncontent-length:-1\n\n\0', /"-1" of a SEND frame is not a number of bytes/],
   ['SEND\ncontent-length:1e1\n\n\0', /not a number of bytes/],
   ['SEND\ncontent-length:1\n\nab\0', /does not end after the 1 bytes/],

@@ -36,7 +36,7 @@ const newNames = () => new DestinationNames('ID:c', () => {});
 /** What a client reads when one subscription is sent these messages. */
 function framesOf(version: StompVersion, ...changes: Partial<Envelope>[]) {
   const format = { version, names: newNames(), maxInflatedBytes: MAX_INFLATED_BYTES, subscriptionId: 's' };
-  const messages = new OutgoingMessages({ ...format, ackPrefix: null });
+  const messages = new OutgoingMessages({ ...format, ackPrefix: null, transformation: null });
   const out = new ByteWriter();
   for (const change of changes) messages.write(out, Message.of({ ...PLAIN, ...change }), 1, 0);
   return new ServerFrameReader(version).read(out.take());

@@ -1,4 +1,4 @@
-import { MalformedError, messageOf } from '../../model/errors.js';
+import { MalformedError, messageOf } from '../../../model/errors.js';
 
 /** A number as it was written: a Java `long` may have more digits than JavaScript's numbers keep. */
 export class Numeral {

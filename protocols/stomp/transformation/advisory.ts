@@ -1,18 +1,44 @@
-import { unpackEnvelope } from '../../model/envelope-codec.js';
-import type { Envelope } from '../../model/envelope.js';
-import type { Subject } from '../../model/subject.js';
-import { outgoingMessageOf } from '../openwire/outgoing-message.js';
-import { commandAbout } from '../openwire/subjects.js';
+import { unpackEnvelope } from '../../../model/envelope-codec.js';
+import type { Envelope } from '../../../model/envelope.js';
+import type { Subject } from '../../../model/subject.js';
+import { outgoingMessageOf } from '../../openwire/outgoing-message.js';
+import { commandAbout } from '../../openwire/subjects.js';
+import type { Element } from './element.js';
+import type { Notation } from './names.js';
+import { writeXml } from './xml.js';
+
+type TextReader = (envelope: Envelope) => string | null;
 
 const DESTINATION_KINDS = new Set(['Queue', 'Topic', 'TempQueue', 'TempTopic']);
-/** A message's bytes are of no use as JSON. */
+/** A message's bytes are of no use as text. */
 const HIDDEN_FIELDS = new Set(['kind', 'password', 'content', 'properties', 'dataStructure']);
 
 /**
  * What an advisory is about. ActiveMQ writes out the Java object of its OpenWire command, under the name of its class,
  * so this does the same. `textIn` gives the text of a message that an advisory is about, if it has any.
  */
-export function advisoryJsonOf(subject: Subject, textIn: (envelope: Envelope) => string | null): string {
+export function writeAdvisory(subject: Subject, notation: Notation, textIn: TextReader): string {
+  const json = jsonOf(subject, textIn);
+  return notation === 'json'
+    ? json
+    : elementsOf(JSON.parse(json) as object)
+        .map(writeXml)
+        .join('');
+}
+
+function elementsOf(fields: object): Element[] {
+  return Object.entries(fields).flatMap(([name, all]: [string, unknown]) =>
+    name === '@class' ? [] : [all].flat().map((value) => elementOf(name, value)),
+  );
+}
+
+function elementOf(name: string, value: unknown): Element {
+  if (name === 'null') return { name, content: [] };
+  if (typeof value !== 'object' || value === null) return { name, content: String(value) };
+  return { name, content: elementsOf(value), ...('@class' in value && { className: String(value['@class']) }) };
+}
+
+function jsonOf(subject: Subject, textIn: TextReader): string {
   if (subject.about !== 'message') {
     const command = commandAbout(subject);
     return JSON.stringify({ [command.kind]: command }, asActiveMqWrites);

@@ -1,0 +1,32 @@
+import { MalformedError, quote } from '../../../model/errors.js';
+import { MAX_TRANSFORMED_BYTES, type Transformation } from './names.js';
+import { readMap } from './read-map.js';
+import { readStringObject } from './string-object.js';
+
+export interface TransformedBody {
+  readonly bodyType: 'map' | 'object';
+  readonly body: Buffer;
+}
+
+/** What a SEND's transformation makes of its body. With null, and with an error, the body stays as it is. */
+export function transformIncoming(
+  body: Buffer,
+  { name, content, notation }: Transformation,
+  isCounted: boolean,
+): TransformedBody | { readonly error: string } | null {
+  if (notation === null || content === 'byte') return null;
+  // ActiveMQ transforms nothing that has a content-length. Many clients of JSON cannot leave that header out.
+  if (isCounted && !(content === 'map' && notation === 'json')) return null;
+  if (content !== 'map' && content !== 'object') return { error: `${quote(name)} is only for subscriptions` };
+  try {
+    if (body.length > MAX_TRANSFORMED_BYTES) {
+      throw new MalformedError(`it is over the limit of ${MAX_TRANSFORMED_BYTES} bytes`);
+    }
+    // The decoder also drops a byte order mark.
+    const text = new TextDecoder().decode(body);
+    return { bodyType: content, body: content === 'map' ? readMap(text, notation) : readStringObject(text, notation) };
+  } catch (error) {
+    if (!(error instanceof MalformedError)) throw error;
+    return { error: `The body cannot be read as jms-${content}-${notation}: ${error.message}` };
+  }
+}
