@@ -7,8 +7,13 @@ export type Mark = readonly number[];
 
 export const NO_MARK: Mark = [];
 
-/** Past this many runs the oldest gaps are closed. A producer of several destinations leaves one with each message. */
-export const MAX_RUNS = 64;
+/** Past this many runs, the older half move to the mark's history. */
+export const MAX_RUNS = 63;
+
+/** Release 0.1.0 kept one run more, and closed gaps in the first. Only that run's last number was surely stored. */
+export function withoutClosedGaps(mark: Mark): Mark {
+  return mark.length > 2 * MAX_RUNS ? mark.with(0, mark[1] ?? 0) : mark;
+}
 
 export function isMarked(mark: Mark, sequence: number): boolean {
   // From the back, where nearly every answer is.
@@ -21,7 +26,6 @@ export function isMarked(mark: Mark, sequence: number): boolean {
 export function withMarked(mark: Mark, sequences: readonly number[]): Mark {
   const runs = [...mark];
   for (const sequence of sequences) add(runs, sequence);
-  if (runs.length > 2 * MAX_RUNS) runs.splice(1, runs.length - 2 * MAX_RUNS);
   return runs;
 }
 

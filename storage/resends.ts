@@ -1,12 +1,16 @@
 import { createHash } from 'node:crypto';
 import type { Appended, Origin, StoreId } from '../model/store-operations.js';
-import { isMarked, withMarked, type Mark } from './mark.js';
+import { isInHistory, RESEND_WINDOW, withRuns } from './mark-history.js';
+import { isMarked, MAX_RUNS, withMarked, withoutClosedGaps, type Mark } from './mark.js';
 
 /** Past this many, the marks that were written longest ago go. */
 export const MAX_MARKS = 100_000;
 
 /** The destination under which the marks of jobs are kept. No real one has this id. */
 export const SCHEDULER_ID = 0;
+
+/** A mark's history is kept like a mark, under the producer's id and this. Real ids end in a number. */
+const HISTORY = ':history';
 
 /** One for each producer and destination. */
 export interface Marks {
@@ -35,12 +39,28 @@ export function appendOnce<Item>(
   if (messages.length === 0) return { first: 0, resent: [] };
   if (origin === null) return { first: store(messages), resent: [] };
 
-  const mark = marks.get(destination, origin.producerId);
-  const { sequences, mayBeResent } = origin;
-  const isResent = (index: number): boolean => mayBeResent && isMarked(mark, sequences[index] ?? NaN);
+  const { producerId, sequences, mayBeResent } = origin;
+  const mark = withoutClosedGaps(marks.get(destination, producerId));
+  const wasStored = (sequence: number): boolean =>
+    isMarked(mark, sequence) ||
+    (sequence < (mark.at(-1) ?? 0) && isInHistory(marks.get(destination, producerId + HISTORY), sequence));
+  const isResent = (index: number): boolean => mayBeResent && wasStored(sequences[index] ?? NaN);
   const resent = [...messages.keys()].filter(isResent);
   const fresh = resent.length === 0 ? messages : messages.filter((_, index) => !isResent(index));
   const first = fresh.length > 0 ? store(fresh) : 0;
-  if (first !== 0) marks.set(destination, origin.producerId, withMarked(mark, sequences));
+  if (first !== 0) saveMark(marks, destination, producerId, withMarked(mark, sequences));
   return { first, resent };
+}
+
+/** What is forgotten can be stored twice. A gap is never closed, which would confirm a message that was not stored. */
+function saveMark(marks: Marks, destination: StoreId, producerId: string, mark: Mark): void {
+  if (mark.length <= 2 * MAX_RUNS) return marks.set(destination, producerId, mark);
+  const split = mark.length - 2 * Math.ceil(MAX_RUNS / 2);
+  const older = mark.slice(0, split);
+  const oldest = (mark.at(-1) ?? 0) - RESEND_WINDOW;
+  if ((older.at(-1) ?? 0) >= oldest) {
+    const name = producerId + HISTORY;
+    marks.set(destination, name, withRuns(marks.get(destination, name), older, oldest));
+  }
+  marks.set(destination, producerId, mark.slice(split));
 }

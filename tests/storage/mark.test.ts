@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { isMarked, MAX_RUNS, NO_MARK, withMarked } from '../../storage/mark.js';
+import { RESEND_WINDOW } from '../../storage/mark-history.js';
+import { isMarked, NO_MARK, withMarked } from '../../storage/mark.js';
+import { MemoryMarks } from '../../storage/memory-marks.js';
+import { appendOnce } from '../../storage/resends.js';
 import { sequence } from './helpers.js';
 
 test('a mark has just the numbers that it was given, in as few runs as can be', () => {
@@ -15,10 +18,54 @@ test('a mark has just the numbers that it was given, in as few runs as can be', 
   fc.assert(fc.property(batches, check), { seed: 7 });
 });
 
-test('past its limit a mark closes its oldest gaps, and forgets no number', () => {
-  const evens = sequence(1, 100).map((number) => 2 * number);
-  const mark = withMarked(NO_MARK, evens);
-  assert.equal(mark.length, 2 * MAX_RUNS);
-  assert.ok(evens.every((number) => isMarked(mark, number)));
-  assert.deepEqual([isMarked(mark, 3), isMarked(mark, 75), isMarked(mark, 199)], [true, false, false]);
+function store(marks: MemoryMarks, sequences: number[]) {
+  const origin = { producerId: 'p', sequences, mayBeResent: false };
+  appendOnce({ destination: 1, messages: sequences, origin }, marks, () => 1);
+}
+
+/** Stores nothing. */
+function recognised(marks: MemoryMarks, sequences: number[]) {
+  const origin = { producerId: 'p', sequences, mayBeResent: true };
+  return appendOnce({ destination: 1, messages: sequences, origin }, marks, () => 0).resent.map((at) => sequences[at]);
+}
+
+test('no number is taken for a resend unless it was stored, and each within the window is', () => {
+  const steps = fc.array(fc.oneof(fc.integer({ min: -90, max: 700 }), fc.integer({ min: 1, max: 3 })), {
+    maxLength: 9,
+  });
+  const batches = fc.array(steps, { maxLength: 120, size: 'max' });
+  const check = (start: number, given: number[][]) => {
+    const marks = new MemoryMarks();
+    const all = new Set<number>();
+    let number = start;
+    for (const batch of given) {
+      const sequences = batch.map((step) => (number = Math.max(1, number + step)));
+      store(marks, sequences);
+      for (const stored of sequences) all.add(stored);
+    }
+    const asked = [...all].flatMap((stored) => [stored - 1, stored, stored + 1]);
+    const known = new Set(recognised(marks, asked));
+    const oldest = Math.max(...all) - RESEND_WINDOW;
+    for (const one of asked) if (one >= oldest || !all.has(one)) assert.equal(known.has(one), all.has(one));
+  };
+  fc.assert(fc.property(fc.constantFrom(1, 2 ** 32 - 999, 2 ** 52), batches, check), { seed: 7 });
+});
+
+test('what is kept of a producer that alternates between destinations stays small', () => {
+  const marks = new MemoryMarks();
+  for (let number = 2; number < 3 * RESEND_WINDOW; number += 2) store(marks, [number]);
+  assert.ok(marks.get(1, 'p').length + marks.get(1, 'p:history').length < 1200);
+  const recent = sequence(2 * RESEND_WINDOW, RESEND_WINDOW);
+  assert.deepEqual(
+    recognised(marks, recent),
+    recent.filter((number) => number % 2 === 0),
+  );
+});
+
+test('a mark whose gaps release 0.1.0 has closed confirms none of them', () => {
+  const marks = new MemoryMarks();
+  marks.set(1, 'p', [2, 74, ...sequence(38, 63).flatMap((number) => [2 * number, 2 * number])]);
+  assert.deepEqual(recognised(marks, [3, 73, 74, 75, 76, 200]), [74, 76, 200]);
+  store(marks, [202]);
+  assert.deepEqual(recognised(marks, [3, 73, 74, 75, 76, 202]), [74, 76, 202]);
 });

@@ -233,6 +233,16 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
     assert.deepEqual(await bodiesOf(store, ANNS), ['5', '3', '4', '6']);
   });
 
+  test('a resend behind a thousand gaps is stored if it was not, and only then', async (t) => {
+    const store = await openFurnished(t);
+    const evens = sequence(1, 1000).map((number) => 2 * number);
+    for (let at = 0; at < evens.length; at += 250) await store.commit([[send(QUEUE, 'p', evens.slice(at, at + 250))]]);
+    assert.deepEqual(await store.commit([[resend(QUEUE, 'p', [2, 3, 4, 1001, 1002, 2000])]]), [
+      [{ first: 1001, resent: [0, 2, 4, 5] }],
+    ]);
+    assert.deepEqual(await store.commit([[resend(QUEUE, 'p', [3, 1001])]]), [[{ first: 0, resent: [0, 1] }]]);
+  });
+
   test('past the limit, the marks that were written longest ago go', async (t) => {
     const store = await openFurnished(t);
     await store.commit([sequence(0, MAX_MARKS).map((number) => send(QUEUE, `p${number}`, [1]))]);
