@@ -6,15 +6,17 @@ export const ALL_ADVISORIES: Destination = `${PREFIX}>`;
 export const CONNECTIONS: Destination = `${PREFIX}Connection`;
 export const ANONYMOUS_PRODUCERS: Destination = `${PREFIX}Producer.Anonymous`;
 
-const TOPICS_BY_KIND: Readonly<Record<DestinationKind, Destination>> = {
-  queue: `${PREFIX}Queue`,
-  topic: `${PREFIX}Topic`,
-  'temp-queue': `${PREFIX}TempQueue`,
-  'temp-topic': `${PREFIX}TempTopic`,
+const KIND_NAMES: Readonly<Record<DestinationKind, string>> = {
+  queue: 'Queue',
+  topic: 'Topic',
+  'temp-queue': 'TempQueue',
+  'temp-topic': 'TempTopic',
 };
 
 /** Clients learn here which destinations exist. Each shard serves these topics from its routing table. */
-export const DESTINATION_TOPICS: readonly Destination[] = Object.values(TOPICS_BY_KIND);
+export const DESTINATION_TOPICS: readonly Destination[] = Object.values(KIND_NAMES).map(
+  (kind): Destination => `${PREFIX}${kind}`,
+);
 
 /** The events that have a topic for each destination. */
 export type DestinationEvent =
@@ -30,20 +32,24 @@ export type DestinationEvent =
   | 'FULL'
   | 'NoConsumer';
 
+/** ActiveMQ's topics for these events say `Queue` or `Topic` of a temporary destination too. */
+const WITHOUT_TEMP: ReadonlySet<DestinationEvent> = new Set(['Consumer', 'Producer', 'Expired', 'NoConsumer']);
+
 export function isAdvisory(destination: Destination): boolean {
   return destination.startsWith(PREFIX);
 }
 
 /** Every Java connection has a consumer of these, by no wish of its application, so an operator is not shown it. */
 export function isHousekeeping(destinations: readonly Destination[]): boolean {
-  return destinations.every((name) => name === TOPICS_BY_KIND['temp-queue'] || name === TOPICS_BY_KIND['temp-topic']);
+  return destinations.every((name) => name === `${PREFIX}TempQueue` || name === `${PREFIX}TempTopic`);
 }
 
 /** Where this destination's coming and going is told. */
 export function topicListing(destination: Destination): Destination {
-  return TOPICS_BY_KIND[kindOf(destination)];
+  return `${PREFIX}${KIND_NAMES[kindOf(destination)]}`;
 }
 
 export function topicFor(event: DestinationEvent, destination: Destination): Destination {
-  return `${PREFIX}${event}.${isQueue(destination) ? 'Queue' : 'Topic'}.${nameOf(destination)}`;
+  const plainKind = isQueue(destination) ? 'queue' : 'topic';
+  return `${PREFIX}${event}.${KIND_NAMES[WITHOUT_TEMP.has(event) ? plainKind : kindOf(destination)]}.${nameOf(destination)}`;
 }
