@@ -136,12 +136,15 @@ type CommandBody =
   | { readonly kind: 'removeProducer'; readonly id: string }
   | { readonly kind: 'createDestination' | 'deleteDestination'; readonly destination: Destination }
   | { readonly kind: 'deleteSubscription'; readonly name: string }
-  | { readonly kind: 'begin'; readonly transaction: string; readonly mayRepeat: boolean }
+  /** `number` is for the `JMSXProducerTXID`. The broker chooses one where the protocol has none. */
+  | { readonly kind: 'begin'; readonly transaction: string; readonly mayRepeat: boolean; readonly number?: Long }
   | { readonly kind: 'rollback'; readonly transaction: string }
   /** `awaited`: the session sends nothing until the answer, so the connection's other sessions need not wait. */
   | { readonly kind: 'commit'; readonly transaction: string; readonly awaited: boolean }
   /** Starts or joins an XA branch. Sends and acknowledgements then give the `xid` as their transaction. */
   | { readonly kind: 'beginBranch'; readonly xid: string }
+  /** The client suspends or ends its work in the branch. This fails if the loss of that work could go unnoticed. */
+  | { readonly kind: 'endBranchWork'; readonly xid: string }
   /** Any connection may take these steps. `wasEmpty` is called before the answer, if the branch had done nothing. */
   | { readonly kind: 'advanceBranch'; readonly xid: string; readonly step: BranchStep; readonly wasEmpty?: () => void }
   /** `found` gets the prepared branches, before the answer. */
@@ -157,6 +160,8 @@ type CommandBody =
       readonly transaction: string | null;
       readonly awaited?: boolean;
     }
+  /** Ends all that an orderly `close` does, but the client may `connect` again. */
+  | { readonly kind: 'logOut'; readonly lastSeen: LastSeen }
   /** `orderly`: the client has said goodbye and waits. If it then goes after all, a second `close` says so. */
   | { readonly kind: 'close'; readonly orderly: boolean; readonly lastSeen: LastSeen };
 

@@ -35,3 +35,25 @@ export interface PreparedBranch {
   /** Their owners may have been deleted since. */
   readonly parts: readonly BranchPart[];
 }
+
+/** Says that a connection has worked in a branch that is not prepared. It is stored as a branch without parts. */
+export interface UnpreparedWork {
+  readonly xid: string;
+  /** Names its first send or acknowledgement. Null if a replay could not be recognised. */
+  readonly firstStep: string | null;
+}
+
+/** No xid's name has a space. */
+const UNPREPARED = 'unprepared ';
+
+/** What stands in the place of the stored branch's xid. */
+export function unpreparedNameOf({ xid, firstStep }: UnpreparedWork): string {
+  return `${UNPREPARED}${xid} ${firstStep ?? ''}`;
+}
+
+/** Null for the xid of a prepared branch. */
+export function unpreparedWorkNamed(name: string): UnpreparedWork | null {
+  if (!name.startsWith(UNPREPARED)) return null;
+  const space = name.indexOf(' ', UNPREPARED.length);
+  return { xid: name.slice(UNPREPARED.length, space), firstStep: name.slice(space + 1) || null };
+}

@@ -52,6 +52,8 @@ type PackedHeaders = [
   blob: BlobReference | null,
   subject: Subject | null,
   earlierDeliveries: number,
+  /** Missing from what release 0.1.0 stored. */
+  transactionId?: string | null,
 ];
 
 const VERSION = 1;
@@ -220,6 +222,7 @@ function packHeaders(headers: OptionalHeaders): PackedHeaders {
     headers.blob,
     headers.subject,
     headers.earlierDeliveries,
+    headers.transactionId,
   ];
 }
 
@@ -236,5 +239,6 @@ function unpackHeaders(fields: PackedHeaders): OptionalHeaders {
     blob: fields[8],
     subject: fields[9],
     earlierDeliveries: fields[10],
+    transactionId: fields[11] ?? null,
   };
 }

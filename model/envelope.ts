@@ -50,6 +50,8 @@ export interface OptionalHeaders {
   readonly subject: Subject | null;
   /** Deliveries that failed before the broker scheduled this copy. They add to its redelivery count. */
   readonly earlierDeliveries: number;
+  /** The transaction that sent it, in the form that `transaction-id.ts` gives. */
+  readonly transactionId: string | null;
 }
 
 export type BlobReference = readonly [url: string | null, mimeType: string | null, deletedByBroker: boolean];
@@ -66,6 +68,7 @@ export const NO_HEADERS: OptionalHeaders = {
   blob: null,
   subject: null,
   earlierDeliveries: 0,
+  transactionId: null,
 };
 
 export const DEFAULT_PRIORITY = 4;

@@ -116,6 +116,7 @@ function sizeOf({ destination, producerId, properties, body, headers }: Envelope
     for (const name of [headers.replyTo, headers.originalDestination, headers.blob?.[0], headers.blob?.[1]]) {
       names += name?.length ?? 0;
     }
+    names += headers.transactionId?.length ?? 0;
   }
   return size + Math.max(0, names - FREE_NAME_CHARACTERS);
 }

@@ -34,7 +34,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   private readonly consumers: Consumers;
   private readonly producers = new Producers(this.context);
   private readonly router = new SendRouter(this, this.sends);
-  private readonly transactions = new Transactions(this, this.sends);
+  private readonly transactions = new Transactions(this, this.sends, this.progress);
   private readonly presence = new Presence(this.context, []);
   /** Answers that were due while the client was not reading. */
   private unreadAnswers = 0;
@@ -159,7 +159,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   }
 
   private execute(command: ClientCommand): void {
-    if (command.kind === 'close') return this.close(command);
+    if (command.kind === 'close' || command.kind === 'logOut') return this.close(command);
     if (command.kind === 'connect') return this.connect(command);
     if (this.state !== 'connected' && command.kind !== 'sync' && command.kind !== 'refuse') {
       throw new RefusedError('illegal-state', 'The client is not connected');
@@ -167,10 +167,10 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     switch (command.kind) {
       case 'send':
         if (this.transactions.isReplayed(command.transaction)) break;
-        return this.router.send(command, this.transactions.named(command.transaction));
+        return this.send(command);
       case 'acknowledge':
         if (this.transactions.isReplayed(command.transaction)) break;
-        this.consumers.acknowledge(command, this.transactions.named(command.transaction));
+        this.consumers.acknowledge(command, this.transactions.enter(command));
         break;
       case 'widen':
         this.consumers.get(command.consumer)?.widen(command.count);
@@ -214,6 +214,8 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
         return this.transactions.rollBack(command);
       case 'beginBranch':
         return this.transactions.beginBranch(command);
+      case 'endBranchWork':
+        return this.transactions.endBranchWork(command);
       case 'advanceBranch':
         return this.transactions.advanceBranch(command);
       case 'listBranches':
@@ -259,6 +261,12 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     });
   }
 
+  private send(command: CommandOf<'send'>): void {
+    const transaction = this.transactions.enter(command);
+    const isStamped = transaction !== null && command.imported !== true;
+    this.router.send(isStamped ? { ...command, message: transaction.stamp(command.message) } : command, transaction);
+  }
+
   private addProducer(command: CommandOf<'addProducer'>): void {
     this.rights.require('write', command.destinations);
     this.producers.check(command);
@@ -288,7 +296,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
       this.consumers.afterAcknowledgements((failure) => this.concluding(command)(unsynced ?? failure));
   }
 
-  private close(command: CommandOf<'close'>): void {
+  private close(command: CommandOf<'close' | 'logOut'>): void {
     const wasConnected = this.state === 'connected';
     if (this.state === 'closing') return command.respond?.(null);
     this.state = 'closing';
@@ -296,12 +304,14 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     this.sends.flush();
     this.transactions.abandonAll();
     let unsynced: Failure | null = null;
-    this.consumers.removeAll(command.lastSeen, command.orderly, (failure) => (unsynced ??= failure));
+    const isHeard = command.kind === 'logOut' || command.orderly;
+    this.consumers.removeAll(command.lastSeen, isHeard, (failure) => (unsynced ??= failure));
     this.producers.removeAll();
-    this.presence.end();
+    if (wasConnected) this.presence.end();
 
     const finish: Done = () => {
-      this.context.retire(this);
+      if (command.kind === 'logOut') this.state = 'new';
+      else this.context.retire(this);
       command.respond?.(unsynced);
       this.unblock(null);
     };

@@ -1,4 +1,6 @@
+import { NO_HEADERS, type OptionalHeaders } from '../../model/envelope.js';
 import { RefusedError, type Failure } from '../../model/errors.js';
+import { Message } from '../../model/message.js';
 import type { Acknowledgement } from '../client.js';
 import type { Consumer } from '../consumer/consumer.js';
 import { tagsByFeed } from '../consumer/settlements.js';
@@ -14,6 +16,9 @@ export class Transaction {
   /** Sends that their destinations have not answered yet. */
   readonly sending = new Latch();
   failure: Failure | null = null;
+  /** For a branch: whether the store knows that this connection has worked in it, or why it does not. */
+  record: 'unneeded' | 'requested' | Failure = 'unneeded';
+  private readonly headers: OptionalHeaders;
   private readonly destinations = new Set<Address>();
   private readonly held = new Map<Consumer, Delivery[]>();
   private touchesStore = false;
@@ -21,8 +26,17 @@ export class Transaction {
   constructor(
     private readonly connection: Actor,
     readonly isBranch: boolean,
+    publicIdOf: (id: number) => string,
   ) {
     this.id = connection.context.newAddress();
+    this.headers = { ...NO_HEADERS, transactionId: publicIdOf(this.id) };
+  }
+
+  /** Gives the message its `JMSXProducerTXID`. */
+  stamp({ envelope }: Message): Message {
+    const { transactionId } = this.headers;
+    const headers = envelope.headers === NO_HEADERS ? this.headers : { ...envelope.headers, transactionId };
+    return Message.of({ ...envelope, headers });
   }
 
   noteSend(destination: Address, persistent: boolean): void {

@@ -1,12 +1,17 @@
+import { messageIdOf } from '../../model/envelope.js';
 import { quote, RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_TRANSACTIONS_PER_CONNECTION } from '../../model/limits.js';
+import { localTransactionIdOf } from '../../model/transaction-id.js';
 import type { CommandOf } from '../client.js';
 import type { Done } from '../system/actor.js';
 import { REGISTRY } from '../system/address.js';
 import type { Request } from '../system/mail.js';
+import type { Progress } from '../system/progress.js';
 import type { CommandHost } from './command-host.js';
 import type { Sends } from './sends.js';
-import { Transaction } from './transaction.js';
+import { rolledBack, Transaction } from './transaction.js';
+
+const MAX_STEP_CHARACTERS = 256;
 
 /** A connection's local transactions, and its work in XA branches, which the registry coordinates. */
 export class Transactions {
@@ -19,15 +24,21 @@ export class Transactions {
   constructor(
     private readonly host: CommandHost,
     private readonly sends: Sends,
+    private readonly progress: Progress,
   ) {}
 
   get openCount(): number {
     return this.open.size;
   }
 
-  /** Throws a RefusedError if there is none of that name. */
-  named(name: string | null): Transaction | null {
-    return name === null ? null : this.require(name);
+  /** The transaction that the command is part of. Throws a RefusedError if there is none of that name. */
+  enter(command: CommandOf<'send' | 'acknowledge'>): Transaction | null {
+    const { transaction: name } = command;
+    if (name === null) return null;
+    const transaction = this.require(name);
+    if (transaction.isBranch && transaction.record === 'unneeded')
+      this.recordWork(name, transaction, this.stepOf(command));
+    return transaction;
   }
 
   isReplayed(name: string | null): boolean {
@@ -35,14 +46,17 @@ export class Transactions {
   }
 
   doom(name: string, failure: Failure): void {
-    this.open.get(name)?.doom(failure);
+    const transaction = this.open.get(name);
+    if (transaction?.isBranch && transaction.record === 'unneeded') this.recordWork(name, transaction, null);
+    transaction?.doom(failure);
   }
 
   begin(command: CommandOf<'begin'>): void {
-    const { transaction: name, mayRepeat } = command;
+    const { transaction: name, mayRepeat, number } = command;
     if (!this.open.has(name)) {
       this.checkRoom();
-      this.open.set(name, new Transaction(this.host, false));
+      const { connectionId } = this.host.identity;
+      this.open.set(name, new Transaction(this.host, false, (id) => localTransactionIdOf(connectionId, number ?? id)));
     } else if (!mayRepeat) {
       throw new RefusedError('illegal-state', `The transaction ${quote(name)} has been begun already`);
     }
@@ -76,10 +90,19 @@ export class Transactions {
         }
         this.replayed.delete(xid);
         if (isPrepared) this.replayed.add(xid);
-        else this.open.set(xid, new Transaction(host, true));
+        else this.open.set(xid, new Transaction(host, true, () => xid));
         done(null);
       }),
     );
+  }
+
+  endBranchWork(command: CommandOf<'endBranchWork'>): void {
+    const transaction = this.open.get(command.xid);
+    this.host.succeed({
+      ...command,
+      respond: (failure) =>
+        command.respond?.(typeof transaction?.record === 'object' ? rolledBack(transaction.record) : failure),
+    });
   }
 
   advanceBranch(command: CommandOf<'advanceBranch'>): void {
@@ -137,6 +160,31 @@ export class Transactions {
       if (transaction.isBranch) context.send(REGISTRY, { kind: 'deserted', xid, connection: address });
     }
     this.open.clear();
+    this.replayed.clear();
+  }
+
+  /** No later answer, and no prepare, goes ahead of the record. */
+  private recordWork(xid: string, transaction: Transaction, firstStep: string | null): void {
+    const ticket = this.progress.begin();
+    transaction.record = 'requested';
+    transaction.sending.enter();
+    this.host.request(REGISTRY, { kind: 'recordWork', xid, firstStep }, (failure) => {
+      if (failure) {
+        transaction.record = failure;
+        transaction.fail(failure);
+      }
+      this.progress.end(ticket, null);
+      transaction.sending.leave();
+    });
+  }
+
+  /** A name that only a replay of this very command has too. */
+  private stepOf(command: CommandOf<'send' | 'acknowledge'>): string | null {
+    let step: string;
+    if (command.kind === 'send') step = `send ${messageIdOf(command.message.envelope)}`;
+    else if (command.last.by !== 'id') return null;
+    else step = `ack ${command.last.producerId}:${command.last.sequence} ${command.last.dispatch}`;
+    return `${step.slice(-MAX_STEP_CHARACTERS)} ${this.host.identity.connectionId.slice(-MAX_STEP_CHARACTERS)}`;
   }
 
   private require(name: string): Transaction {

@@ -1,4 +1,4 @@
-import type { PreparedBranch } from '../../model/branch-operations.js';
+import { unpreparedWorkNamed, type PreparedBranch } from '../../model/branch-operations.js';
 import { quote, type Failure } from '../../model/errors.js';
 import type { StoreId, Unit } from '../../model/store-operations.js';
 import type { BranchStep } from '../client.js';
@@ -7,6 +7,7 @@ import { gather, type Actor, type Done } from '../system/actor.js';
 import { STORE, type Address } from '../system/address.js';
 import type { Joint, Notice, RecoveredPart, Request, TransactionPart } from '../system/mail.js';
 import { SerialTasks } from '../system/serial-tasks.js';
+import { UnpreparedWork } from './unprepared-work.js';
 
 /** Gives the stored parts of one queue, topic or holding, and notes the address at which it now runs. */
 export type ClaimParts = (owner: StoreId, address: Address) => RecoveredPart[];
@@ -22,21 +23,33 @@ interface Branch {
 }
 
 const DESERTED: Failure = { code: 'gone', reason: 'A connection that was part of it has closed' };
+const LOST: Failure = {
+  code: 'gone',
+  reason: 'Some of its work was lost when a connection closed or the broker stopped',
+};
 
 /** Coordinates XA branches. Several connections may work in one, and any may prepare or end it. */
 export class Branches {
   private readonly branches = new Map<string, Branch>();
   private readonly tasks = new SerialTasks<string>();
+  private readonly work: UnpreparedWork;
   private lastNumber = 0;
 
-  constructor(private readonly registry: Actor) {}
+  constructor(private readonly registry: Actor) {
+    this.work = new UnpreparedWork(registry, () => ++this.lastNumber);
+  }
 
   restore(stored: readonly PreparedBranch[]): ClaimParts {
     const byOwner = new Map<StoreId, { part: RecoveredPart; claimed: TransactionPart[] }[]>();
     for (const { branch: number, xid, parts } of stored) {
+      this.lastNumber = Math.max(this.lastNumber, number);
+      const lost = unpreparedWorkNamed(xid);
+      if (lost) {
+        this.work.restore(number, lost);
+        continue;
+      }
       const claimed: TransactionPart[] = [];
       this.branches.set(xid, { xid, number, members: new Map([[null, claimed]]), isPrepared: true, failure: null });
-      this.lastNumber = Math.max(this.lastNumber, number);
       for (const part of parts) {
         const siblings = byOwner.get(part.owner) ?? [];
         byOwner.set(part.owner, siblings);
@@ -72,14 +85,24 @@ export class Branches {
       const branch = known ?? { xid, number: ++this.lastNumber, members: new Map(), isPrepared: false, failure: null };
       this.branches.set(xid, branch);
       branch.members.set(from, []);
+      this.work.joined(xid);
       this.registry.answer(request, false);
     });
+  }
+
+  /** Out of turn, since a step that is under way waits for it. */
+  recordWork(request: Request<'recordWork'>): void {
+    const { xid, from, firstStep } = request;
+    const done: Done = (failure) => this.registry.conclude(request, failure);
+    if (this.branches.get(xid)?.members.has(from)) this.work.record(xid, from, firstStep, done);
+    else done(null);
   }
 
   deserted({ xid, connection }: Notice<'deserted'>): void {
     this.inTurn(xid, (branch) => {
       if (!branch?.members.delete(connection)) return;
       branch.failure = DESERTED;
+      this.work.deserted(xid, connection, branch.members.size === 0);
       if (branch.members.size === 0) this.branches.delete(xid);
     });
   }
@@ -89,8 +112,9 @@ export class Branches {
     let branch: Branch | undefined;
     const task = (done: Done): void => {
       branch = this.branches.get(xid);
-      if (branch) this.take(step, branch, done);
-      else done({ code: 'branch-unknown', reason: `There is no XA branch ${quote(xid)}` });
+      if (branch) return this.take(step, branch, done);
+      if (step === 'rollback') this.work.discard(xid);
+      done({ code: 'branch-unknown', reason: `There is no XA branch ${quote(xid)}` });
     };
     this.tasks.run(xid, task, (failure) => {
       if (failure) this.registry.conclude(request, failure);
@@ -112,9 +136,10 @@ export class Branches {
     };
     this.seal(branch, (failure) => {
       const parts = partsOf(branch);
-      if (failure || parts.length === 0) finish(failure);
+      if (failure || this.work.hasLost(branch.xid)) finish(failure ?? LOST);
+      else if (parts.length === 0) finish(null);
       else if (step === 'prepare') this.prepare(branch, finish);
-      else commitParts(this.registry, parts, this.jointOf(parts.length), finish);
+      else this.commitAtOnce(branch, finish);
     });
   }
 
@@ -139,33 +164,42 @@ export class Branches {
     for (const { address, transaction, acknowledged } of parts) {
       this.registry.request(address, { kind: 'prepare', branch: number, transaction, joint, acknowledged }, () => {});
     }
-    this.write([{ op: 'prepareBranch', branch: number, xid }], joint, (failure) => {
+    this.write([{ op: 'prepareBranch', branch: number, xid }, ...this.work.removalOf(xid)], joint, (failure) => {
       branch.isPrepared = failure === null;
+      if (failure === null) this.work.forget(xid);
+      done(failure);
+    });
+  }
+
+  private commitAtOnce(branch: Branch, done: Done): void {
+    this.commitWith(partsOf(branch), this.work.removalOf(branch.xid), (failure) => {
+      if (failure === null) this.work.forget(branch.xid);
       done(failure);
     });
   }
 
   /** If the store fails, the branch stays prepared, and the transaction manager has to ask again. */
   private resolve(branch: Branch, isCommitted: boolean, done: Done): void {
-    const parts = isCommitted ? partsOf(branch) : [];
+    this.commitWith(isCommitted ? partsOf(branch) : [], [{ op: 'endBranch', branch: branch.number }], (failure) => {
+      if (failure) done({ code: 'branch-in-doubt', reason: `The XA branch is still prepared. ${failure.reason}` });
+      else this.end(branch, isCommitted, done);
+    });
+  }
+
+  /** The parts and the registry's `own` operations are one unit. */
+  private commitWith(parts: readonly TransactionPart[], own: Unit, done: Done): void {
     const joint = this.jointOf(parts.length + 1);
     const steps = [
       (applied: Done): void => commitParts(this.registry, parts, joint, applied),
-      (applied: Done): void => this.write([{ op: 'endBranch', branch: branch.number }], joint, applied),
+      (applied: Done): void => this.write(own, joint, applied),
     ];
-    gather(
-      steps,
-      (step, applied) => step(applied),
-      (failure) => {
-        if (failure) done({ code: 'branch-in-doubt', reason: `The XA branch is still prepared. ${failure.reason}` });
-        else this.end(branch, isCommitted, done);
-      },
-    );
+    gather(steps, (step, applied) => step(applied), done);
   }
 
   private end({ xid, members }: Branch, isCommitted: boolean, done: Done): void {
     const { context } = this.registry;
     this.branches.delete(xid);
+    this.work.discard(xid);
     gather(
       members,
       ([connection, parts], left) => {

@@ -1,3 +1,4 @@
+import { isTemporary } from '../../model/destination.js';
 import type { Catalog } from '../../model/store-operations.js';
 import { DURABLE_LISTENERS } from '../advisories/herald.js';
 import { Scheduler } from '../scheduler/scheduler.js';
@@ -62,8 +63,11 @@ export class Registry extends Actor {
       case 'create':
         if (mail.refusal) return this.destinations.expect(mail.destination, mail.refusal, this.concluding(mail));
         return this.destinations.create(mail.destination, mail.maker ?? null, this.concluding(mail));
-      case 'delete':
-        return this.destinations.delete(mail.destination, mail.owner, 'unused', this.concluding(mail));
+      case 'delete': {
+        // Only its owner can consume from a temporary destination, and some clients delete it before their consumers.
+        const when = isTemporary(mail.destination) ? 'now' : 'unused';
+        return this.destinations.delete(mail.destination, mail.owner, when, this.concluding(mail));
+      }
       case 'watch':
         return this.watch(mail);
       case 'unwatch':
@@ -75,6 +79,8 @@ export class Registry extends Actor {
         return this.roster.went(mail);
       case 'enlist':
         return this.branches.enlist(mail);
+      case 'recordWork':
+        return this.branches.recordWork(mail);
       case 'deserted':
         return this.branches.deserted(mail);
       case 'advanceBranch':

@@ -194,6 +194,8 @@ interface Exchanges extends OperatorExchanges {
 
   /** The reply says whether the branch is prepared already, in which case the connection has not joined it. */
   enlist: [{ xid: string }, boolean];
+  /** The connection has begun to work in the branch. The reply comes once that is on disk. */
+  recordWork: [{ xid: string; firstStep: string | null }, null];
   /** The reply says whether the branch had done nothing. */
   advanceBranch: [{ xid: string; step: BranchStep }, boolean];
   listBranches: [object, readonly string[]];

@@ -1,6 +1,7 @@
 import { messageIdOf } from '../envelope.js';
 import type { Message } from '../message.js';
 import type { Primitive } from '../primitives.js';
+import { formatTransactionId } from '../transaction-id.js';
 import type { Budget } from './budget.js';
 import { NULL, stringValue, truthValue, type Truth } from './values.js';
 
@@ -29,6 +30,7 @@ const HEADERS = new Map<string, Operand>([
   ['JMSXGroupID', ({ message }) => stringValue(message.groupId)],
   ['JMSXGroupSeq', ({ message }) => int(message.envelope.headers.groupSequence)],
   ['JMSXUserID', userId],
+  ['JMSXProducerTXID', producerTransaction],
   ['JMSActiveMQBrokerInTime', ({ message }) => long(message.envelope.brokerInTime)],
 ]);
 
@@ -48,6 +50,11 @@ function destination({ message: { envelope } }: Scope): Primitive {
 function userId({ message }: Scope): Primitive {
   const header = message.envelope.headers.userId;
   return header === null ? (message.properties.get('JMSXUserID') ?? NULL) : stringValue(header);
+}
+
+function producerTransaction({ message }: Scope): Primitive {
+  const { transactionId } = message.envelope.headers;
+  return stringValue(transactionId && formatTransactionId(transactionId));
 }
 
 function int(value: number): Primitive {

@@ -80,5 +80,6 @@ function optionalHeadersOf(wire: OpenWireMessage, { textView }: MessageId): Opti
         : null,
     subject: null,
     earlierDeliveries: isImported(wire) ? Math.max(0, wire.redeliveryCounter) : 0,
+    transactionId: null,
   };
 }

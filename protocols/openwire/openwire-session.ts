@@ -114,9 +114,9 @@ export class OpenWireSession extends Session {
 
   private connect(info: ConnectionInfo, answer: Respond | null): void {
     const connectionId = checkId('The connection id', checkName('The connection id', info.connectionId?.value ?? ''));
-    if (this.translator !== null) {
+    if (this.translator?.hasLoggedOut === false) {
       if (connectionId !== this.translator.connectionId)
-        throw new RefusedError('unsupported', 'A socket carries only one connection');
+        throw new RefusedError('unsupported', 'A socket carries only one connection at a time');
       return this.connection.submit({ kind: 'sync', respond: answer });
     }
     const { clientId, failoverReconnect: reconnect } = info;

@@ -10,6 +10,7 @@ import { ConversionCache, type Converted } from '../conversion-cache.js';
 import type { BlobMessage, DataStructure, OpenWireMessage } from './codec/commands.js';
 import { wireDestinationOf, wireProducerIdOf } from './names.js';
 import { commandAbout } from './subjects.js';
+import { wireTransactionIdOf } from './transactions.js';
 
 const FIRST_VERSION_WITH_BLOBS = 3;
 
@@ -56,7 +57,7 @@ export function outgoingMessageOf(envelope: Envelope, dispatch: Dispatch): OpenW
     responseRequired: false,
     producerId,
     destination: wireDestinationOf(envelope.destination),
-    transactionId: null,
+    transactionId: headers.transactionId === null ? null : wireTransactionIdOf(headers.transactionId),
     originalDestination: wireDestinationOf(headers.originalDestination),
     messageId: {
       kind: 'MessageId',

@@ -1,5 +1,7 @@
 import type { BranchStep, ClientCommand, Respond } from '../../actors/client.js';
+import type { Long } from '../../model/envelope.js';
 import { RefusedError } from '../../model/errors.js';
+import { LOCAL_TRANSACTION_PREFIX } from '../../model/transaction-id.js';
 import type { TransactionId, TransactionInfo, XATransactionId } from './codec/commands.js';
 import type { Wire } from './wire.js';
 
@@ -29,6 +31,18 @@ export function transactionNameOf(id: TransactionId): string {
   return [id.formatId, ...parts.map((part) => part.toString('hex'))].join(':');
 }
 
+/** For a message's `transactionId` header. */
+export function wireTransactionIdOf(id: string): TransactionId {
+  if (!id.startsWith(LOCAL_TRANSACTION_PREFIX)) return xidNamed(id);
+  const colon = id.lastIndexOf(':');
+  const number = BigInt(id.slice(colon + 1));
+  return {
+    kind: 'LocalTransactionId',
+    value: Number.isSafeInteger(Number(number)) ? Number(number) : number,
+    connectionId: { kind: 'ConnectionId', value: id.slice(LOCAL_TRANSACTION_PREFIX.length, colon) },
+  };
+}
+
 export function transactionCommandOf(info: TransactionInfo, wire: Wire, respond: Respond | null): ClientCommand {
   if (info.type === Step.recover) return recovery(info, wire, respond);
   if (info.transactionId === null) throw new RefusedError('illegal-state', 'The TransactionInfo names no transaction');
@@ -36,20 +50,25 @@ export function transactionCommandOf(info: TransactionInfo, wire: Wire, respond:
   const command =
     info.transactionId.kind === 'XATransactionId'
       ? branchCommand(name, info, wire, respond)
-      : localCommand(name, info, respond);
+      : localCommand(name, info.transactionId.value, info, respond);
   if (command) return command;
   throw new RefusedError('unsupported', `A transaction of this kind has no step of type ${info.type}`);
 }
 
-function localCommand(transaction: string, { type }: TransactionInfo, respond: Respond | null): ClientCommand | null {
-  if (type === Step.begin) return { kind: 'begin', transaction, mayRepeat: true, respond };
+function localCommand(
+  transaction: string,
+  number: Long,
+  { type }: TransactionInfo,
+  respond: Respond | null,
+): ClientCommand | null {
+  if (type === Step.begin) return { kind: 'begin', transaction, mayRepeat: true, number, respond };
   if (type === Step.commitOnePhase) return { kind: 'commit', transaction, awaited: respond !== null, respond };
   return type === Step.rollback ? { kind: 'rollback', transaction, respond } : null;
 }
 
 function branchCommand(xid: string, info: TransactionInfo, wire: Wire, respond: Respond | null): ClientCommand | null {
   if (info.type === Step.begin) return { kind: 'beginBranch', xid, respond };
-  if (info.type === Step.end) return { kind: 'sync', respond };
+  if (info.type === Step.end) return { kind: 'endBranchWork', xid, respond };
   if (info.type !== Step.prepare) {
     const step = BRANCH_STEPS.get(info.type);
     return step ? { kind: 'advanceBranch', xid, step, respond } : null;

@@ -39,6 +39,8 @@ const NOTHING_DELIVERED = -1;
 
 /** Turns a connected OpenWire client's commands into those of its connection actor. */
 export class Translator {
+  /** A pool keeps the socket after that, and logs in on it again. */
+  hasLoggedOut = false;
   private readonly objects: ClientObjects;
   private readonly senders = new ProducerNames();
   private readonly acknowledged = new ProducerNames();
@@ -205,7 +207,8 @@ export class Translator {
     const lastSeen = lastSeenOf(info.lastDeliveredSequenceId);
     if (id.kind === 'ConnectionId') {
       this.objects.checkOwner(id.value);
-      return this.connection.submit({ kind: 'close', orderly: true, lastSeen, respond });
+      this.hasLoggedOut = true;
+      return this.connection.submit({ kind: 'logOut', lastSeen, respond });
     }
     const { consumers, producers }: SessionMembers =
       id.kind === 'SessionId' ? this.objects.removeSession(id) : { consumers: [], producers: [] };

@@ -1,3 +1,4 @@
+import { unpreparedWorkNamed } from '../../model/branch-operations.js';
 import { quote } from '../../model/errors.js';
 import type { StoreId } from '../../model/store-operations.js';
 import { unpackEntity, type Entity } from './entities.js';
@@ -53,6 +54,7 @@ export class Census {
   /** How many records there are of each kind. */
   private readonly kinds = new Map<number, number>();
   private readonly strays: string[] = [];
+  private preparedBranches = 0;
   private nextId: StoreId = 1;
 
   add({ key, payload }: IntactRecord): void {
@@ -92,7 +94,8 @@ export class Census {
         this.liveBytes.found += unpackJob({ due: id, serial: key.position }, payload).data.length;
         return;
       case Kind.branch: {
-        const [, parts, messages] = unpackPayload<PackedBranch>(payload);
+        const [xid, parts, messages] = unpackPayload<PackedBranch>(payload);
+        if (unpreparedWorkNamed(xid) === null) this.preparedBranches++;
         this.branchParts.stated += parts;
         this.branchMessages.stated += messages;
         return;
@@ -120,7 +123,7 @@ export class Census {
       subscriptions: entities.filter(({ type }) => type === 'subscription').length,
       messages: owners.reduce((sum, [, { messages }]) => sum + messages.found, 0),
       jobs: this.jobs.found,
-      branches: this.countOf(Kind.branch),
+      branches: this.preparedBranches,
     };
   }
 

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Destination } from '../../model/destination.js';
-import type { Consumer } from './client.js';
+import { numbers, type Consumer } from './client.js';
+import { drain } from './consuming/support.js';
 import { Rig } from './rig.js';
 import { stepUntil, testInAnyOrder } from './scenarios.js';
 
@@ -25,7 +26,29 @@ for (const destination of [QUEUE, TOPIC]) {
     for (const kind of ['createDestination', 'deleteDestination'] as const) {
       await assert.rejects(other.call({ kind, destination }), { code: 'destination-invalid' });
     }
-    await assert.rejects(owner.call({ kind: 'deleteDestination', destination }), { code: 'destination-in-use' });
+  });
+
+  testInAnyOrder(`${destination} can be deleted under its owner's consumers, which then close well`, async (rig) => {
+    const [owner, other] = [await rig.connect(), await rig.connect()];
+    await owner.call({ kind: 'createDestination', destination });
+    const consumer = await owner.consume([destination, 'queue://A'], { prefetch: 3 });
+    await other.send(destination, numbers(0, 5));
+    const puller = await owner.consume(destination, { prefetch: 0, selector: 'JMSPriority = 9' });
+    await owner.call({ kind: 'begin', transaction: 'tx', mayRepeat: false });
+    await consumer.acknowledge('0', { transaction: 'tx' });
+    owner.tell({ kind: 'pull', consumer: puller, timeout: -1 });
+    await owner.call({ kind: 'deleteDestination', destination });
+    await assert.rejects(other.send(destination, 'late'), { code: 'destination-missing' });
+
+    await puller.pull(-1);
+    await owner.call({ kind: 'commit', transaction: 'tx', awaited: true });
+    await drain(consumer);
+    await other.send('queue://A', 'still read');
+    assert.deepEqual([(await drain(consumer)).at(-1), puller.nothings], ['still read', 2]);
+    await consumer.close();
+    await owner.close();
+    const kinds = rig.reports().map(({ kind }) => kind);
+    assert.deepEqual([owner.failures, kinds.toSorted(), rig.memoryBytes], [[], ['backlog', 'connection'], 0]);
   });
 
   testInAnyOrder(`${destination} goes with its connection, and a send does not bring it back`, async (rig) => {

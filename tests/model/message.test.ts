@@ -41,6 +41,7 @@ const FULL: Envelope = {
     blob: ['file:///b', null, true],
     subject: { about: 'destination', change: 'added', destination: 'temp-topic://s', connectionId: 'ID:owner' },
     earlierDeliveries: 2,
+    transactionId: 'TX:ID:host-1:1:7',
   },
 };
 

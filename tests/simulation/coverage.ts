@@ -12,6 +12,8 @@ const EXPECTED = [
   'branch: held messages at a crash',
   'branch: in doubt',
   'branch: joined',
+  'branch: joined after a crash',
+  'branch: joined after a loss',
   'branch: prepared',
   'branch: prepared at a crash',
   'branch: rolled back',

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { BranchStep } from '../../../actors/client.js';
+import { LOST_BRANCH_RETENTION_MS } from '../../../actors/registry/unprepared-work.js';
 import { numbers, type Client } from '../client.js';
 import {
   afterRestart,
@@ -220,3 +221,93 @@ for (const step of ['prepare', 'commitAtOnce', 'commit', 'rollback'] as const) {
     });
   }
 }
+
+const LOSSES: Record<string, (client: Client, rig: Rig) => Promise<Client>> = {
+  'its connection has broken': async (client, rig) => client.crash().then(() => rig.connect()),
+  'its connection has closed': async (client, rig) => client.close().then(() => rig.connect()),
+  'a kill': async (_, rig) => afterRestart(rig),
+  'two kills': async (_, rig) => afterRestart(await rig.restart()),
+};
+
+/** The same client on a new socket. */
+async function failOver({ connectionId }: Client, rig: Rig) {
+  const client = rig.open();
+  await client.call({ kind: 'connect', clientId: 'failing', connectionId, reconnect: true });
+  return client;
+}
+
+for (const [loss, lose] of Object.entries(LOSSES)) {
+  for (const step of ['prepare', 'commitAtOnce'] as const) {
+    scenario(`a branch that is joined after ${loss} cannot ${step}, and leaves nothing`, {}, async (first, rig) => {
+      await beginMove(first);
+      await first.call({ kind: 'endBranchWork', xid: 'x' });
+      const client = await lose(first, rig);
+      assert.deepEqual(await inDoubt(client), []);
+      await begin(client);
+      await client.send(OUT, 'the rest', IN_BRANCH);
+      await assert.rejects(advance(client, step), { code: 'transaction-rolled-back', message: /work was lost/ });
+      assert.deepEqual(await contentsOf(client, QUEUE, OUT), UNMOVED);
+      assert.deepEqual((await client.rig.store.catalog()).branches, []);
+    });
+  }
+
+  scenario(`a branch without work can be joined after ${loss}`, {}, async (first, rig) => {
+    await begin(first);
+    const client = await lose(first, rig);
+    await beginMove(client);
+    await advance(client, 'commitAtOnce');
+    assert.deepEqual(await contentsOf(client, QUEUE, OUT), MOVED);
+    assert.deepEqual((await client.rig.store.catalog()).branches, []);
+  });
+
+  scenario(`a rollback after ${loss} frees the xid`, {}, async (first, rig) => {
+    await begin(first);
+    await first.send(OUT, 'lost', IN_BRANCH);
+    const client = await lose(first, rig);
+    await assert.rejects(advance(client, 'rollback'), { code: 'branch-unknown' });
+    await beginMove(client);
+    await advance(client, 'commitAtOnce');
+    assert.deepEqual(await contentsOf(client, QUEUE, OUT), MOVED);
+  });
+
+  // After a resume, the Java client replays only what has followed it.
+  for (const isWhole of [true, false]) {
+    scenario(`after ${loss}, a replay commits only if it is whole: ${isWhole}`, {}, async (_, rig) => {
+      const first = await rig.connect('failing');
+      const [early, late] = [first.sendOf(OUT, 'early', IN_BRANCH), first.sendOf(OUT, 'late', IN_BRANCH)];
+      for (const send of [early, late]) {
+        await begin(first);
+        await first.call(send);
+      }
+      const other = await lose(first, rig);
+      await other.close();
+      const client = await failOver(first, other.rig);
+      await begin(client);
+      for (const send of isWhole ? [early, late] : [late]) await client.call(send);
+      if (isWhole) await advance(client, 'commitAtOnce');
+      else await assert.rejects(advance(client, 'commitAtOnce'), { code: 'transaction-rolled-back' });
+      assert.deepEqual(await contentsOf(client, OUT), [isWhole ? ['early', 'late'] : []]);
+    });
+  }
+}
+
+scenario('the end of work in a branch is answered only once a crash could not hide it', {}, async (client, rig) => {
+  await client.send(OUT, 'made');
+  await begin(client);
+  rig.isStoreHeld = true;
+  client.tell(client.sendOf(OUT, 'work', IN_BRANCH));
+  const answer = client.ask({ kind: 'endBranchWork', xid: 'x' });
+  await rig.settle();
+  assert.equal(answer.failure, undefined);
+  rig.isStoreHeld = false;
+  await rig.settle();
+  assert.equal(answer.failure, null);
+});
+
+scenario('lost work is forgotten after a day', {}, async (first, rig) => {
+  await beginMove(first);
+  await first.crash();
+  await rig.advance(LOST_BRANCH_RETENTION_MS);
+  await begin(await rig.connect(), 'another');
+  assert.deepEqual((await rig.store.catalog()).branches, []);
+});

@@ -12,7 +12,11 @@ import type { Visit } from './visit.js';
 export class Undertaking extends Transaction {
   /** For an XA branch: connections that work in it, and steps that are under way. */
   busy = 0;
+  /** A connection has gone before it had ended its work in it, so the manager rolls it back. */
   isDoomed = false;
+  /** A connection has worked in it, and has been told that the end of its work succeeded. */
+  hasEndedWork = false;
+  hasBeenAdvanced = false;
   readonly held: [Reader, readonly Delivery[]][] = [];
 
   /** Its clients hear how it has ended. */
@@ -73,10 +77,12 @@ export class Work {
   noteSend(send: Send, mayBeReplayed: boolean) {
     if (mayBeReplayed) this.journal?.push(send);
     else this.journal = null;
+    this.world.manager.noteWork(this.open, this.user.visit);
   }
 
   noteAcknowledgement(reader: Reader, taken: readonly Delivery[]) {
     this.journal = null;
+    this.world.manager.noteWork(this.open, this.user.visit);
     this.open?.held.push([reader, taken]);
     reader.held += taken.length;
     reader.extension += taken.length;
@@ -135,33 +141,47 @@ export class Work {
   }
 }
 
+interface Membership {
+  hasLeft: boolean;
+  hasWorked: boolean;
+}
+
 /** An XA transaction manager. It takes each step over whichever connection is at hand. */
 export class Manager {
   readonly branches = new Set<Undertaking>();
   /** The branches that each connection has worked in. */
-  private readonly memberships = new WeakMap<Visit, Map<Undertaking, { hasLeft: boolean }>>();
+  private readonly memberships = new WeakMap<Visit, Map<Undertaking, Membership>>();
 
   constructor(private readonly world: World) {}
 
   /** Starts a branch, or joins one that another connection has worked in. */
   enlist(visit: Visit) {
     const { chance, model, coverage } = this.world;
-    const own = this.memberships.get(visit) ?? new Map<Undertaking, { hasLeft: boolean }>();
+    const own = this.memberships.get(visit) ?? new Map<Undertaking, Membership>();
     this.memberships.set(visit, own);
-    const joinable = [...this.branches].find((branch) => !branch.mayFail && !branch.mayPrepare && !own.has(branch));
+    const joinable = [...this.branches].find((branch) => !branch.hasBeenAdvanced && !own.has(branch));
     const branch = joinable && chance.oneIn(2) ? joinable : new Undertaking(`xa${model.tick()}`);
-    if (branch === joinable) coverage.count('branch: joined');
+    if (branch === joinable) coverage.count(branch.mayFail ? 'branch: joined after a loss' : 'branch: joined');
     this.branches.add(branch);
-    own.set(branch, { hasLeft: false });
+    own.set(branch, { hasLeft: false, hasWorked: false });
     branch.busy++;
-    visit.whenEnded.push(() => this.leave(branch, visit));
-    // If all who had worked in it have gone meanwhile, this starts it anew: see docs/guarantees.md.
-    visit.ask({ kind: 'beginBranch', xid: branch.name }, () => (branch.isDoomed ||= branch.mayFail));
+    visit.whenEnded.push(() => this.leave(branch, visit, false));
+    visit.ask({ kind: 'beginBranch', xid: branch.name });
     return branch;
   }
 
   delist(branch: Undertaking, visit: Visit) {
-    visit.ask({ kind: 'sync' }, () => this.leave(branch, visit));
+    const hasWorked = this.memberships.get(visit)?.get(branch)?.hasWorked === true;
+    const onAnswer = (failure: Failure | null) => {
+      branch.hasEndedWork ||= hasWorked && failure === null;
+      this.leave(branch, visit, failure === null);
+    };
+    visit.ask({ kind: 'endBranchWork', xid: branch.name }, onAnswer, ['transaction-rolled-back']);
+  }
+
+  noteWork(branch: Undertaking | null, visit: Visit) {
+    const membership = branch && this.memberships.get(visit)?.get(branch);
+    if (membership) membership.hasWorked = true;
   }
 
   desert(visit: Visit) {
@@ -187,6 +207,7 @@ export class Manager {
     const { coverage } = this.world;
     for (const branch of this.branches) {
       branch.busy = branch.isPrepared ? 1 : 0;
+      if (branch.hasEndedWork && !branch.hasBeenAdvanced) this.joinLost(branch, visit);
       if (!branch.isPrepared) this.branches.delete(branch);
       else coverage.count('branch: prepared at a crash');
       if (branch.isPrepared && branch.claims.length > 0) coverage.count('branch: held messages at a crash');
@@ -204,10 +225,24 @@ export class Manager {
     });
   }
 
-  private leave(branch: Undertaking, visit: Visit) {
+  /** Its work went with the crash, so whoever joins it must not be able to commit it. */
+  private joinLost({ name: xid }: Undertaking, visit: Visit) {
+    const onAnswer = (failure: Failure | null) => {
+      if (failure === null) broken('atomicity', `${xid} has been committed without the work that a crash took`);
+      this.world.coverage.count('branch: joined after a crash');
+    };
+    visit.ask({ kind: 'beginBranch', xid });
+    visit.ask({ kind: 'advanceBranch', xid, step: 'commitAtOnce' }, onAnswer, [
+      'transaction-rolled-back',
+      'branch-unknown',
+    ]);
+  }
+
+  private leave(branch: Undertaking, visit: Visit, hasEnded: boolean) {
     const membership = this.memberships.get(visit)?.get(branch);
     if (membership?.hasLeft !== false) return;
     membership.hasLeft = true;
+    branch.isDoomed ||= !hasEnded;
     branch.busy--;
   }
 
@@ -217,6 +252,7 @@ export class Manager {
     const wasPrepared = branch.isPrepared;
     const wasDeserted = branch.mayFail;
     branch.busy++;
+    branch.hasBeenAdvanced = true;
     branch.mayPrepare ||= step === 'prepare';
     branch.mayTake ||= step === 'commit' || step === 'commitAtOnce';
     branch.mayFail ||= step !== 'commit';

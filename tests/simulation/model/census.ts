@@ -49,7 +49,7 @@ export class Census {
   async update() {
     const changes: Changes = { added: [], removed: [] };
     const { destinations, subscriptions, holdings, branches } = await this.store.catalog();
-    this.branches = branches.map(({ xid }) => xid);
+    this.branches = branches.map(({ xid }) => xid).filter((xid) => !xid.startsWith('unprepared '));
     this.subscriptions = subscriptions.map(({ clientId, name }) => `${clientId}:${name}`);
 
     const backlogs: { id: StoreId; place: Place; lanes: readonly LaneSummary[] }[] = [];
