@@ -1,4 +1,5 @@
 import { defaultConfiguration, loadConfiguration, type Configuration } from '../config/configuration.js';
+import { PARAMETER_VARIABLES } from '../config/database-parameters.js';
 import { parseDatabaseUrl, type DatabaseUrl } from '../config/database-url.js';
 import { InvalidSetting } from '../config/value-types.js';
 import { StartupError } from '../model/errors.js';
@@ -28,8 +29,11 @@ export function configure(file: string | undefined, options: ConfigurationOption
 
 export function readDatabaseUrl(text: string, flag: string): DatabaseUrl {
   try {
-    return parseDatabaseUrl(text);
+    return parseDatabaseUrl(text, process.env);
   } catch (error) {
-    throw error instanceof InvalidSetting ? new StartupError(`${flag} cannot be used: ${error.message}`) : error;
+    if (!(error instanceof InvalidSetting)) throw error;
+    const variables = [...PARAMETER_VARIABLES.values()].filter((name) => process.env[name]);
+    const beside = variables.length > 0 ? ` (what it leaves out is taken from ${variables.join(', ')})` : '';
+    throw new StartupError(`${flag} cannot be used: ${error.message}${beside}`);
   }
 }

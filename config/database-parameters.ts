@@ -50,3 +50,13 @@ export function hasNoEffect(name: string, value: string): boolean {
   const lower = name.toLowerCase();
   return TUNING.has(lower) || HARMLESS_VALUES.get(lower)?.test(value) === true;
 }
+
+/** What libpq takes from the environment where its URL is silent. The driver reads `PGUSER` and the like by itself. */
+export const PARAMETER_VARIABLES: ReadonlyMap<string, string> = new Map([
+  ['host', 'PGHOST'],
+  ['port', 'PGPORT'],
+  ['sslmode', 'PGSSLMODE'],
+  ['sslrootcert', 'PGSSLROOTCERT'],
+  ['sslcert', 'PGSSLCERT'],
+  ['sslkey', 'PGSSLKEY'],
+]);

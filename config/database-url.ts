@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { isDatabaseUrl, SSL_MODES, type DatabaseAddress, type DatabaseServer } from '../model/database-settings.js';
-import { hasNoEffect, USED_PARAMETERS, usedParameterOf } from './database-parameters.js';
+import { hasNoEffect, PARAMETER_VARIABLES, USED_PARAMETERS, usedParameterOf } from './database-parameters.js';
+import type { Variables } from './installation.js';
 import { InvalidSetting } from './value-types.js';
 
 const DEFAULT_PORT = 5432;
@@ -22,7 +23,7 @@ export interface DatabaseUrl {
 }
 
 /** Its errors never repeat the URL, since a password that was not escaped can end up in any part of it. */
-export function parseDatabaseUrl(text: string): DatabaseUrl {
+export function parseDatabaseUrl(text: string, environment: Variables = {}): DatabaseUrl {
   const url = text.trim().replace(WITHOUT_SERVER, 'jdbc:postgresql:///');
   const [whole, login = '', hosts = '', path = '', query = ''] = URL_PARTS.exec(url) ?? [];
   if (whole === undefined) {
@@ -34,6 +35,7 @@ export function parseDatabaseUrl(text: string): DatabaseUrl {
   }
   const isJdbc = /^jdbc:/i.test(url);
   const { parameters, ignored } = readQuery(query, isJdbc);
+  if (!isJdbc) fillFromEnvironment(parameters, hosts, environment);
   const given = (name: string, inPlace: string = ''): string | null =>
     parameters.get(name) || unescape(inPlace) || null;
   const [user, ...password] = login.split(':');
@@ -52,6 +54,18 @@ export function parseDatabaseUrl(text: string): DatabaseUrl {
       sslPassword: given('sslpassword'),
     },
   };
+}
+
+function fillFromEnvironment(parameters: Map<string, string>, hosts: string, environment: Variables): void {
+  const isInUrl: Readonly<Record<string, boolean>> = {
+    host: /^[^:]/.test(hosts) || parameters.has('hostaddr'),
+    port: /:\d+(,|$)/.test(hosts),
+    sslmode: parameters.has('ssl') || parameters.has('requiressl'),
+  };
+  for (const [name, variable] of PARAMETER_VARIABLES) {
+    const value = environment[variable];
+    if (value && !parameters.has(name) && !isInUrl[name]) parameters.set(name, value);
+  }
 }
 
 function valueUnlessPassword(pair: string): string {

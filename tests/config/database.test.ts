@@ -221,3 +221,15 @@ test('percentLimit needs a total for a store in PostgreSQL, but not for overflow
   assert.deepEqual(store, { bytes: 1024, isDefault: false, total: 2048 });
   assert.deepEqual(parse(usage('tempUsage', 'percentLimit="50"'), { database: GIVEN }).warnings, []);
 });
+
+test("libpq's variables stand in for what its URL leaves out, so a demand for TLS is not passed over", () => {
+  const environment = { PGHOST: 'db', PGPORT: '6432', PGSSLMODE: 'verify-full', PGSSLROOTCERT: 'ca.pem', PGSSLKEY: '' };
+  const read = (url: string) => {
+    const { servers, sslMode, sslRootCert, sslKey } = parseDatabaseUrl(url, environment).address;
+    return [servers.map(({ host, port }) => `${host}:${port}`).join(), sslMode, sslRootCert, sslKey];
+  };
+  assert.deepEqual(read('postgres:///mq'), ['db:6432', 'verify-full', 'ca.pem', null]);
+  assert.deepEqual(read('postgres://:1/mq?sslmode=disable'), ['db:1', 'disable', 'ca.pem', null]);
+  assert.deepEqual(read('postgres://a,[::1]/mq?sslrootcert=own'), ['a:6432,::1:6432', 'verify-full', 'own', null]);
+  assert.deepEqual(read('jdbc:postgresql:mq'), ['localhost:5432', 'prefer', null, null]);
+});
