@@ -45,7 +45,8 @@ test('a kill of the target at each step of a commit loses and repeats nothing, e
   }
 });
 
-test('a batch in doubt is left to the source that it came from', async (t) => {
+/** Kills an import of 600 messages when the source has committed a batch, and the target has yet to. */
+async function interruptOnceDecided(t: TestContext) {
   const [source, target] = await Promise.all([start(t), start(t)]);
   const gate = await startGate(t, source.openwirePort);
   await fill(source.url, 'q', 600);
@@ -53,7 +54,11 @@ test('a batch in doubt is left to the source that it came from', async (t) => {
   const first = startImport(t, gate.url, target.url);
   await held;
   await first.stop('SIGKILL');
+  return { source, target, gate };
+}
 
+test('a batch in doubt is left to the source that it came from', async (t) => {
+  const { source, target, gate } = await interruptOnceDecided(t);
   const elsewhere = await runImport(t, source.url, target.url);
   assert.deepEqual([elsewhere.code, elsewhere.report.unfinishedImports], [2, [gate.url]]);
   const same = await runImport(t, source.url, target.url, ['--formerly', gate.url]);
@@ -63,14 +68,7 @@ test('a batch in doubt is left to the source that it came from', async (t) => {
 });
 
 test('a batch in doubt survives a run with the two ends swapped', async (t) => {
-  const [source, target] = await Promise.all([start(t), start(t)]);
-  const gate = await startGate(t, source.openwirePort);
-  await fill(source.url, 'q', 600);
-  const held = gate.holdAt({ side: 'source', step: 'commit', isDone: true });
-  const first = startImport(t, gate.url, target.url);
-  await held;
-  await first.stop('SIGKILL');
-
+  const { target, gate } = await interruptOnceDecided(t);
   const swapped = await runImport(t, target.url, gate.url);
   assert.equal(swapped.code, 1);
   assert.ok(swapped.stderr.includes(`Finish that first, with --from ${gate.url} --url ${target.url}`), swapped.stderr);
