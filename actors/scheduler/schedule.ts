@@ -43,6 +43,12 @@ export function scheduleOf(message: Message, maxRepeat: number, now: number): Sc
   return schedule;
 }
 
+/** Whether `scheduleOf` would find anything to act on, or to refuse. */
+export function asksForSchedule(message: Message): boolean {
+  if (!mayMention(message.envelope.properties, PREFIX)) return false;
+  return [DELAY, PERIOD, CRON].some((name) => message.properties.has(name));
+}
+
 export function firesOnce({ repeat, cron }: Schedule): boolean {
   return repeat === 0 && cron === null;
 }

@@ -151,6 +151,8 @@ interface Exchanges extends OperatorExchanges {
 
   // To the scheduler.
   manageJobs: [{ order: JobOrder }, null];
+  /** When a message for there last asked for a delay while the scheduler was off. */
+  findIgnoredDelay: [{ destination: Destination }, number | null];
 
   // To a queue or a holding.
   consume: [QueueSubscription, null];
@@ -222,6 +224,9 @@ interface Exchanges extends OperatorExchanges {
 
 /** Each notice with its fields. A notice has no reply. */
 interface Notices {
+  // To the scheduler, while it is off.
+  delayIgnored: { destinations: readonly Destination[] };
+
   // To a queue or a topic.
   rollback: { transaction: number };
   dropParked: { connection: Address };
