@@ -38,6 +38,9 @@ export interface Store {
 
 export class StoreDamagedError extends Error {}
 
+/** A commit lacks room on the disk. One that only removes may still succeed. */
+export class StoreFullError extends Error {}
+
 /** The store must not be used any longer, so the broker has to stop. */
 export class StoreBrokenError extends Error {}
 

@@ -7,6 +7,8 @@ import type { UsageGauges } from './usage-gauges.js';
 const INTERVAL_MS = 250;
 /** While nothing is written and there is room. Looking is most of what an idle broker does. */
 const RESTING_INTERVAL_MS = 1000;
+/** So that, when another program has filled the disk, sends are held back before the store has to refuse them. */
+const MAX_UNMEASURED_BYTES = 1024 * 1024;
 /** The room comes and goes with each commit while consumers and producers keep pace on a full disk. */
 const QUIET_MS = 5000;
 
@@ -27,7 +29,8 @@ export class DiskWatch {
 
   /** Before a commit is confirmed, so that the next sends meet what it has left. */
   afterWork(): void {
-    if (Math.abs(this.store.liveBytes - this.liveBytesThen) > this.room.storeBytes / 16) this.measure();
+    const change = this.store.liveBytes - this.liveBytesThen;
+    if (change > MAX_UNMEASURED_BYTES || Math.abs(change) > this.room.storeBytes / 16) this.measure();
   }
 
   stop(): void {

@@ -5,7 +5,7 @@ import { invariant, messageOf, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
 import { hasResult, type Unit, type UnitResult } from '../model/store-operations.js';
 import type { StageView } from '../model/thread-views.js';
-import { StoreBrokenError, StoreLostError, type Store } from '../storage/store.js';
+import { StoreBrokenError, StoreFullError, StoreLostError, type Store } from '../storage/store.js';
 import { StageMeter } from './stage-meter.js';
 import { SyncMeter } from './thread-meter.js';
 
@@ -161,24 +161,34 @@ export class StoreStage {
     this.isCommitDue = false;
     this.lingering?.cancel();
     this.lingering = null;
+    await this.commitTogether(waiting);
+    this.queries.unshift(...queriesAfterCommit);
+    this.host.exchangeMail();
+  }
+
+  private async commitTogether(waiting: readonly Parts[]): Promise<void> {
     const units = waiting.map(unitOf);
     const started = performance.now();
     const outcome = await this.write(units);
     this.meter.record(units.length, performance.now() - started);
+    if (outcome.failure !== null && outcome.isFull && units.some(addsMessages)) {
+      // Acknowledgements are what makes room, so they must not fail with the sends that they shared a commit with.
+      const refused = new Set(waiting.filter((parts) => addsMessages(unitOf(parts))));
+      for (const parts of refused) for (const part of parts) this.reply(part, { failure: outcome.failure });
+      return this.commitTogether(waiting.filter((parts) => !refused.has(parts)));
+    }
     for (const [index, parts] of waiting.entries()) {
       // An empty unit only marks a place in the order, so it cannot fail.
       if (outcome.failure === null) this.confirm(parts, outcome.value[index] ?? []);
       else if (units[index]?.length === 0) this.confirm(parts, []);
-      else for (const part of parts) this.reply(part, outcome);
+      else for (const part of parts) this.reply(part, { failure: outcome.failure });
     }
-    this.queries.unshift(...queriesAfterCommit);
     this.isTidyDue ||= units.some((unit) =>
       unit.some(({ op }) => op === 'deleteDestination' || op === 'deleteSubscription'),
     );
-    this.host.exchangeMail();
   }
 
-  private async write(units: readonly Unit[]): Promise<Outcome<UnitResult[]>> {
+  private async write(units: readonly Unit[]): Promise<Outcome<UnitResult[]> & { readonly isFull?: boolean }> {
     if (units.every((unit) => unit.length === 0)) return { failure: null, value: [] };
     try {
       const started = performance.now();
@@ -189,7 +199,7 @@ export class StoreStage {
       const reason = `The store could not be written: ${messageOf(error)}`;
       this.isLost ||= error instanceof StoreLostError;
       if (!this.isLost) this.host.log('error', reason);
-      return { failure: { code: 'store-failed', reason } };
+      return { failure: { code: 'store-failed', reason }, isFull: error instanceof StoreFullError };
     }
   }
 
@@ -226,4 +236,8 @@ export class StoreStage {
 /** Nearly all have one part, and `flatMap` is slow. */
 function unitOf(parts: Parts): Unit {
   return parts.length === 1 && parts[0] ? parts[0].unit : parts.flatMap((part) => part.unit);
+}
+
+function addsMessages(unit: Unit): boolean {
+  return unit.some((operation) => hasResult(operation) || operation.op === 'addBranchPart');
 }

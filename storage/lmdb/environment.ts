@@ -7,9 +7,11 @@ import type { Log } from '../../model/log.js';
 import { FILE_MODE, makePrivateFolder } from '../private-files.js';
 import { checkFormat, putFormat } from '../records/records.js';
 import { loadLiveBytes } from '../records/working-set.js';
+import { StoreFullError } from '../store.js';
 import type { Change } from './change-set.js';
-import { DiskSpace, MIN_FREE_BYTES } from './disk-space.js';
+import { diskSpaceOf, MIN_FREE_BYTES } from './disk-space.js';
 import {
+  BALLAST_FILE,
   COMPACTING_FOLDER,
   DATA_FILE,
   hasStore,
@@ -24,10 +26,12 @@ import { Journal } from './journal.js';
 import { LmdbRecords, type Database } from './lmdb-records.js';
 import { Marker } from './marker.js';
 import { ADVICE, PageCheck } from './page-check.js';
+import { growthOf, Preallocation } from './preallocation.js';
 import { readJournal } from './read-journal.js';
 import { RecentRecords } from './recent-records.js';
 
 const DRAFT_FOLDER = 'creating';
+const DISK_FULL = 'its disk is full';
 
 /** A message may take twice its length in pages. */
 const PAGE_BYTES_PER_BYTE = 2;
@@ -48,6 +52,9 @@ export class Environment {
   private hasFailedCheckpoint = false;
   /** While the disk is nearly full, the journal must neither take its last room nor hide what has been freed. */
   private isTight = false;
+  private readonly preallocation: Preallocation;
+  /** What the commits in the journal may add to the data file. */
+  private journalledGrowth = 0;
 
   private constructor(
     private readonly database: Database,
@@ -58,7 +65,9 @@ export class Environment {
     private readonly marker: Marker,
     private readonly guard: Guard,
     readonly check: PageCheck,
-  ) {}
+  ) {
+    this.preallocation = new Preallocation(dataFile, () => this.bytesInUse);
+  }
 
   /** Creates the store if the folder has none. Whatever stands in the way is reported as a `StartupError`. */
   static async open(
@@ -71,7 +80,7 @@ export class Environment {
     let database: Database | undefined;
     try {
       makePrivateFolder(folder);
-      for (const name of [COMPACTING_FOLDER, SNAPSHOTS_FOLDER])
+      for (const name of [COMPACTING_FOLDER, SNAPSHOTS_FOLDER, BALLAST_FILE])
         rmSync(join(folder, name), { recursive: true, force: true });
       checkFreeSpace(folder);
       if (!hasStore(folder)) {
@@ -102,20 +111,28 @@ export class Environment {
   /** When it returns, the changes are on disk. When it throws, none was made. */
   transact<Result>(change: () => Result): Result {
     return this.records.transact(change, (draft) => {
-      if (!this.isTight && this.records.changeCount <= MAX_RECENT_CHANGES && this.writeAhead(draft)) return;
-      this.checkpointWithBallast();
+      const growth = growthOf(draft);
+      if (growth > 0 && !this.preallocation.provideFor(this.journalledGrowth + growth))
+        throw new StoreFullError(DISK_FULL);
+      const isJournalled = !this.isTight && this.records.changeCount <= MAX_RECENT_CHANGES && this.writeAhead(draft);
+      if (isJournalled) this.journalledGrowth += growth;
+      else this.checkpointOrExplain();
     });
   }
 
   /** `tempBytes` is the size of the overflow files on the same disk. */
   measureRoom(tempBytes: number): DiskRoom {
-    const { reserveBytes, spareBytes } = this.space.measure(loadLiveBytes(this.records) > 0);
-    const reusableBytes = Math.max(0, statSync(this.dataFile).size - this.bytesInUse);
+    const { preallocation } = this;
+    const { freeBytes, reserveBytes, preallocatedBytes } = preallocation.measure();
+    const { unusedBytes } = preallocation;
+    if (loadLiveBytes(this.records) > 0) unlessFailing(() => preallocation.provideFor(this.journalledGrowth));
+    const spareBytes = freeBytes - reserveBytes - Math.max(0, preallocatedBytes - unusedBytes);
+    const reusableBytes = Math.max(0, unusedBytes - preallocatedBytes);
     const storeBytes = (spareBytes + reusableBytes) / PAGE_BYTES_PER_BYTE - this.journal.bytes;
     const wasTight = this.isTight;
     this.isTight = storeBytes <= 0;
     if (this.isTight && !wasTight && this.journal.commits > 0) {
-      unlessFailing(() => this.checkpointWithBallast());
+      unlessFailing(() => this.checkpoint());
       return this.measureRoom(tempBytes);
     }
     return { reserveBytes, storeBytes: Math.max(0, storeBytes), tempBytes: Math.max(0, tempBytes + spareBytes) };
@@ -137,6 +154,8 @@ export class Environment {
     this.hasFailedCheckpoint = false;
     records.forget();
     journal.restart(transaction);
+    this.journalledGrowth = 0;
+    unlessFailing(() => this.preallocation.refresh());
     unlessFailing(() => this.marker.update(statSync(this.dataFile).size));
   }
 
@@ -164,17 +183,13 @@ export class Environment {
     this.marker.close();
   }
 
-  private get space(): DiskSpace {
-    return new DiskSpace(dirname(this.dataFile));
-  }
-
-  private checkpointWithBallast(): void {
+  private checkpointOrExplain(): void {
     try {
       this.checkpoint();
     } catch (error) {
-      if (this.space.dropBallastIfFull()) return this.checkpointWithBallast();
       // LMDB reports a short write as an input/output error.
-      throw this.space.freeBytes < MIN_FREE_BYTES ? new Error('its disk is full', { cause: error }) : error;
+      const isFull = diskSpaceOf(dirname(this.dataFile)).freeBytes < MIN_FREE_BYTES;
+      throw isFull ? new StoreFullError(DISK_FULL, { cause: error }) : error;
     }
   }
 
@@ -229,10 +244,9 @@ async function create(folder: string, guard: Guard): Promise<void> {
 
 /** LMDB maps files that it has just made, which on a full disk ends the process with SIGBUS. */
 function checkFreeSpace(folder: string): void {
-  const space = new DiskSpace(folder);
-  space.dropBallastIfFull();
   if (hasStore(folder) && existsSync(join(folder, LOCK_FILE))) return;
-  if (space.freeBytes < MIN_FREE_BYTES) {
-    throw new Error(`its disk has ${space.freeBytes} bytes free, and it needs at least ${MIN_FREE_BYTES}`);
+  const { freeBytes } = diskSpaceOf(folder);
+  if (freeBytes < MIN_FREE_BYTES) {
+    throw new Error(`its disk has ${freeBytes} bytes free, and it needs at least ${MIN_FREE_BYTES}`);
   }
 }

@@ -18,6 +18,7 @@ export const JOURNAL_FILE = 'journal';
 export const MARKER_FILE = 'store.marker';
 /** There while a run has yet to check all of the data file. */
 export const CHECKING_FILE = 'checking';
+/** Release 0.1.0 kept its room for a full disk in this file. A start deletes it. */
 export const BALLAST_FILE = 'ballast';
 export const LOCK_FILE = 'lock.mdb';
 export const COMPACTING_FOLDER = 'compacting';

@@ -1,7 +1,8 @@
 // A full or failing disk: npm run test:disk. It mounts small file systems, which takes root, and needs strace.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, rmSync, statfsSync, truncateSync, writeFileSync } from 'node:fs';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, rmSync, statfsSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
 import { connect, type Connection, type SendOptions } from '../../client/index.js';
@@ -13,6 +14,16 @@ const MEBIBYTE = 1024 * 1024;
 const DISK_BYTES = 48 * MEBIBYTE;
 const NEARLY_FULL = /the disk is nearly full/;
 const REFUSING = '<systemUsage><systemUsage sendFailIfNoSpace="true"/></systemUsage>';
+
+const KEEP_FULL = `
+  const fs = require('node:fs');
+  const file = fs.openSync(process.argv[1], 'a');
+  const fill = () => {
+    for (const chunk of [Buffer.alloc(${MEBIBYTE}), Buffer.alloc(4096)]) try { for (;;) fs.writeSync(file, chunk); } catch {}
+  };
+  fill();
+  console.log('full');
+  setInterval(fill, 1);`;
 
 /** A broker's folder, whose `data` is a file system of its own. */
 function smallDisk(t: TestContext, type: string) {
@@ -39,6 +50,18 @@ function smallDisk(t: TestContext, type: string) {
           for (;;) writeFileSync(filler, Buffer.alloc(bytes), { flag: 'a' });
         }, /ENOSPC/);
       }
+    },
+    /** As a program that takes every block the moment that it is free. Resolves to a function that stops it. */
+    keepFull: async () => {
+      const writer = spawn(process.execPath, ['-e', KEEP_FULL, filler], { stdio: ['ignore', 'pipe', 'inherit'] });
+      const ended = once(writer, 'exit');
+      const stop = async () => {
+        writer.kill();
+        await ended;
+      };
+      cleanUp(t, stop);
+      await once(writer.stdout, 'data');
+      return stop;
     },
     free: () => rmSync(filler),
   };
@@ -117,9 +140,7 @@ for (const type of ['tmpfs', 'ext4']) {
     const sender = await clientOf(t, first);
     const numbers = Array.from({ length: 3000 }, (_, number) => number);
     await Promise.all(numbers.map((number) => sender.send('q', String(number).padEnd(1000))));
-    await eventually(async () => assert.ok(existsSync(join(storeOf(first), 'ballast'))));
     disk.fill();
-    await first.waitForLine('The disk of the data folder is nearly full');
     assert.deepEqual(await consume(sender, 1000), numbers.slice(0, 1000));
     await first.stop('SIGKILL');
 
@@ -128,13 +149,37 @@ for (const type of ['tmpfs', 'ext4']) {
     const client = await clientOf(t, second);
     assert.deepEqual(await consume(client, 1000), numbers.slice(1000, 2000));
     assert.equal(await purge(second), 1000);
-    const held = client.send('q', '7');
+    // The data file has room of its own now, which they use up first.
+    const more = numbers.slice(0, 200);
+    const held = (async () => {
+      for (const number of more) await client.send('q', String(number).padEnd(100_000));
+    })();
     assert.match(await second.waitForLine('A producer is blocked'), NEARLY_FULL);
     disk.free();
     await held;
-    assert.deepEqual(await consume(client, 1), [7]);
+    assert.deepEqual(await consume(client, more.length), more);
     await second.stop();
     assert.deepEqual(problemsIn(second), []);
+  });
+
+  test(`${type}: acknowledgements go on while another program keeps the disk full, also after a kill`, async (t) => {
+    const disk = smallDisk(t, type);
+    const first = await startWithHttp(t, { folder: disk.folder, elements: REFUSING });
+    const sender = await clientOf(t, first);
+    const numbers = Array.from({ length: 1500 }, (_, number) => number);
+    await Promise.all(numbers.map((number) => sender.send('q', String(number).padEnd(7000))));
+    // These are on their way when the disk fills, and must not use up what the acknowledgements need.
+    const [late, stop] = await Promise.all([sendUntilRefused(sender, 100), disk.keepFull()]);
+    for (const refusal of late.refusals) assert.match(refusal, /disk is (nearly )?full/);
+    assert.deepEqual(await consume(sender, 500), numbers.slice(0, 500));
+    await first.stop('SIGKILL');
+
+    const second = await startWithHttp(t, { folder: disk.folder });
+    assert.deepEqual(await consume(await clientOf(t, second), 500), numbers.slice(500, 1000));
+    assert.equal(await purge(second), 500 + late.confirmed.length);
+    await second.stop();
+    await stop();
+    assert.deepEqual([errorsOf(second), problemsIn(second)], [[], []]);
   });
 }
 

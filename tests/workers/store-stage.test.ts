@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Joint, Mail } from '../../actors/system/mail.js';
 import { UNRANKED_LANE, type Operation, type Unit, type UnitResult } from '../../model/store-operations.js';
+import { StoreFullError } from '../../storage/store.js';
 import { StoreStage } from '../../workers/store-stage.js';
 import { UnreliableStore } from '../actors/unreliable-store.js';
 import { addJobs, ALL_JOBS, storedAt } from '../storage/helpers.js';
@@ -156,4 +157,22 @@ void test('a read of jobs sees the units before it, even those that linger, and 
     replies,
     values.map((value, index) => ({ kind: 'reply', token: index + 1, failure: null, value })),
   );
+});
+
+void test('on a full disk, a removal does not fail with the sends that share its commit', async () => {
+  const { store, stage, replies, write } = await startStage();
+  await store.commit([[append('a')]]);
+  const commit = store.commit.bind(store);
+  store.commit = (units) =>
+    units.flat().some(({ op }) => op === 'append') ? Promise.reject(new StoreFullError('full')) : commit(units);
+  write(1, [{ op: 'remove', backlog: QUEUE, lane: UNRANKED_LANE, positions: [1] }]);
+  write(2, [append('b')]);
+  write(3, []);
+  await stage.run();
+  assert.deepEqual(replies, [
+    [2, 'store-failed'],
+    [1, []],
+    [3, []],
+  ]);
+  assert.equal(store.liveBytes, 0);
 });
