@@ -24,6 +24,7 @@ const EXPECTED = [
   'check: exclusive',
   'check: group',
   'check: order',
+  'check: others have filled a limit',
   'check: priority',
   'connection: failed over',
   'connection: not read',

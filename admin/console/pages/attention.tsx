@@ -75,7 +75,7 @@ async function findSuspects(signal: AbortSignal): Promise<Suspect[]> {
   const totals = overview.peek()?.totals;
   const deepest = (await top('-depth', DEEPEST)).filter(({ depth }) => depth > 0);
   const blocked = totals?.blockedProducers ? await top('-blockedProducers', OTHERS) : [];
-  const dropping = totals?.dropped.evicted ? await top('-dropped', OTHERS) : [];
+  const dropping = totals?.dropped.evicted || totals?.dropped.damaged ? await top('-dropped', OTHERS) : [];
   const views = new Map([...deepest, ...blocked, ...dropping].map((view) => [view.destination, view]));
 
   const diagnosed = await Promise.all([...views.values()].map((view) => diagnose(view, signal)));

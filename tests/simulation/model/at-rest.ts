@@ -1,5 +1,6 @@
 // What has to hold when the broker has done all that it can, and every request but a parked send has its answer.
 import type { BacklogReport, ConsumerReport } from '../../../actors/system/reports.js';
+import { MEMORY_RESERVE_SHARE } from '../../../model/limits.js';
 import type { DestinationView } from '../../../model/views.js';
 import type { Reader } from '../clients/reader.js';
 import { holding, homeOf, isTopic, type Place } from '../names.js';
@@ -27,6 +28,8 @@ export function checkAtRest(world: World) {
     unreported.delete(place);
     checkDepth(world, report, place, depths.get(place) ?? 0, present, certain);
     checkCounters(world, report, place, readers);
+    checkRetained(world, report, place, depths.get(place) ?? 0);
+    checkNotBlockedByOthers(world, report);
   }
   for (const place of unreported) broken('durability', `${place} has messages, but the broker does not know it`);
 
@@ -84,6 +87,29 @@ function checkDepth(
   const depth = report.waiting + report.inFlight;
   if (depth < least || depth > most) broken('counters', `${place} counts ${depth}, but has ${least} to ${most}`);
   if (least === most && depth > 0) world.coverage.count('check: exact depth');
+}
+
+function checkRetained({ audit }: World, report: BacklogReport, place: Place, storedDepth: number) {
+  const { retainedBytes, waiting, inFlight } = report;
+  const stored = audit.census.bytesAt(place);
+  if (waiting + inFlight === storedDepth ? retainedBytes !== stored : retainedBytes < stored) {
+    broken('counters', `${place} says that it retains ${retainedBytes} bytes, and has ${stored} in the store`);
+  }
+}
+
+/** A queue that has a consumer and holds nothing is not at fault, so it takes messages while any reserve is left. */
+function checkNotBlockedByOthers({ machine, readers, coverage }: World, report: BacklogReport) {
+  const { destination, subscription, memoryBytes, spilled, blocked } = report;
+  const isRead = readers.some((reader) => !reader.isLeaving && reader.consumes(destination));
+  const { limits, disk } = machine.shard(0);
+  const used = machine.stages.memoryBytes;
+  if (subscription !== null || !isRead || memoryBytes + spilled > 0) return;
+  if (used >= limits.memory * (1 + MEMORY_RESERVE_SHARE)) return;
+  if (used >= limits.memory || disk.tempBytes >= limits.temp) coverage.count('check: others have filled a limit');
+  const waiter = blocked.find(
+    ({ limit, isRefused }) => !isRefused && (limit === 'memoryUsage' || limit === 'tempUsage'),
+  );
+  if (waiter) broken('liveness', `${destination} holds nothing, and is blocked by ${waiter.limit}`);
 }
 
 function checkCounters({ model }: World, report: BacklogReport, place: Place, readers: readonly Reader[]) {

@@ -46,6 +46,11 @@ export class Census {
     return depths;
   }
 
+  bytesAt(place: Place) {
+    const rows = [...this.shelves.values()].flatMap((shelf) => (shelf.place === place ? [...shelf.rows.values()] : []));
+    return rows.reduce((sum, { message }) => sum + message.packed.length, 0);
+  }
+
   async update() {
     const changes: Changes = { added: [], removed: [] };
     const { destinations, subscriptions, holdings, branches } = await this.store.catalog();
