@@ -156,8 +156,8 @@ for (const type of ['tmpfs', 'ext4']) {
     })();
     assert.match(await second.waitForLine('A producer is blocked'), NEARLY_FULL);
     disk.free();
-    await held;
     assert.deepEqual(await consume(client, more.length), more);
+    await held;
     await second.stop();
     assert.deepEqual(problemsIn(second), []);
   });

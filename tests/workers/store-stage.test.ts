@@ -152,7 +152,7 @@ void test('a read of jobs sees the units before it, even those that linger, and 
   stage.receive({ kind: 'readJobs', from: 0, token: 3, jobs: { ...ALL_JOBS, until: 5 } });
   await stage.run();
   const jobs = [{ id: 'a', due: 5, serial: 1, data: Buffer.from('a') }];
-  const values = [storedAt(1), storedAt(2), { jobs, next: { due: 9, serial: 2 }, total: 2 }];
+  const values = [storedAt(1), storedAt(2), { jobs, damaged: [], next: { due: 9, serial: 2 }, total: 2 }];
   assert.deepEqual(
     replies,
     values.map((value, index) => ({ kind: 'reply', token: index + 1, failure: null, value })),
