@@ -153,9 +153,7 @@ export class StompSession extends Session {
         return connection.submit(messages.sendOf(frame, now, respond));
       case 'ACK':
       case 'NACK':
-        return connection.submit(
-          Object.assign(subscriptions.acknowledgementOf(frame) ?? { kind: 'sync' as const }, { respond }),
-        );
+        return this.acknowledge(frame, subscriptions, respond);
       case 'SUBSCRIBE':
         return this.subscribe(frame, subscriptions, respond);
       case 'UNSUBSCRIBE':
@@ -192,6 +190,21 @@ export class StompSession extends Session {
       case 'STOMP':
         throw new RefusedError('illegal-state', 'The client is connected already');
     }
+  }
+
+  private acknowledge(frame: Frame, subscriptions: Subscriptions, respond: Respond | null): void {
+    const acknowledgement = subscriptions.acknowledgementOf(frame);
+    if (acknowledgement === null) return this.connection.submit({ kind: 'sync', respond });
+    const settle = subscriptions.mayBeLate(acknowledgement) ? this.ignoringUnmatched(respond) : respond;
+    this.connection.submit(Object.assign(acknowledgement, { respond: settle }));
+  }
+
+  private ignoringUnmatched(respond: Respond | null): Respond {
+    return (failure) => {
+      const remaining = failure?.code === 'acknowledgement-unmatched' ? null : failure;
+      if (respond) respond(remaining);
+      else if (remaining) this.reportFailure(remaining);
+    };
   }
 
   private subscribe(frame: Frame, subscriptions: Subscriptions, respond: Respond | null): void {

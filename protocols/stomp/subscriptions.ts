@@ -186,6 +186,21 @@ export class Subscriptions {
     };
   }
 
+  /**
+   * Whether it may be for a closed subscription, which an ACK of 1.0 need not name. In a transaction the client has to
+   * hear that it matched nothing, or it would take the commit to consume the message.
+   */
+  mayBeLate({ consumer, transaction }: Acknowledgement): boolean {
+    return this.lastClosed !== undefined && consumer === null && transaction === null;
+  }
+
+  /** The subscription that a frame must mean if it names none. */
+  private only(): Subscription | undefined {
+    if (this.byNumber.size !== 1 || this.lastClosed !== undefined) return undefined;
+    const [subscription] = this.byNumber.values();
+    return subscription?.mode === 'auto' ? undefined : subscription;
+  }
+
   private byAckId(frame: Frame): { subscription: Subscription; last: Acknowledgement['last'] } {
     const id = requiredHeader(frame, 'id');
     const dash = id.indexOf('-');
@@ -206,7 +221,7 @@ export class Subscriptions {
     const messageId = headerOf(frame, 'message-id');
     if (messageId === undefined) throw missingHeader(frame, this.peer.version === '1.2' ? 'id' : 'message-id');
     const id = headerOf(frame, 'subscription');
-    const subscription = id === undefined ? undefined : (this.byId.get(id) ?? this.lastClosed);
+    const subscription = id === undefined ? this.only() : (this.byId.get(id) ?? this.lastClosed);
     if (id !== undefined && subscription === undefined) {
       throw new RefusedError('acknowledgement-unmatched', `There is no subscription with the id ${quote(id)}`);
     }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import type { StompVersion } from '../../protocols/stomp/frame.js';
+import { STOMP_VERSIONS, type StompVersion } from '../../protocols/stomp/frame.js';
 import { StompSession } from '../../protocols/stomp/stomp-session.js';
 import { startSessionRig } from '../support/recording-transport.js';
 import { ServerFrameReader, stompFrame, type ServerFrame, type StompHeaders } from '../support/stomp-client.js';
@@ -132,21 +132,30 @@ async function holdingOne(version: StompVersion) {
   return { say, naming: { ...naming, receipt: 1 } as StompHeaders };
 }
 
-for (const version of ['1.1', '1.2'] as const) {
+for (const version of STOMP_VERSIONS) {
   test(`in STOMP ${version} an ACK or a NACK after UNSUBSCRIBE is no error, and the message comes again`, async () => {
     const { say, naming } = await holdingOne(version);
+    await say('SUBSCRIBE', { destination: '/queue/other', id: 'o', ack: 'client' });
     await say('UNSUBSCRIBE', { id: 's' });
     for (const command of ['ACK', 'NACK']) assert.equal(commandsOf(await say(command, naming)), 'RECEIPT');
     const [again] = await say('SUBSCRIBE', { destination, id: 't' });
     assert.equal(again?.headers.get('redelivered'), 'true');
   });
 
-  test(`in STOMP ${version} such an ACK fails its transaction, which could not consume the message`, async () => {
+  test(`in STOMP ${version} a transaction is told that such an ACK consumes nothing`, async () => {
     const { say, naming } = await holdingOne(version);
     await say('BEGIN', { transaction: 't' });
     await say('UNSUBSCRIBE', { id: 's' });
-    assert.equal(commandsOf(await say('ACK', { ...naming, transaction: 't' })), 'RECEIPT');
-    assert.equal(commandsOf(await say('COMMIT', { transaction: 't', receipt: 2 })), 'ERROR');
+    const answers = [
+      ...(await say('ACK', { ...naming, transaction: 't' })),
+      ...(await say('COMMIT', { transaction: 't', receipt: 2 })),
+    ];
+    assert.equal(commandsOf(answers), version === '1.0' ? 'ERROR RECEIPT' : 'RECEIPT ERROR');
+  });
+
+  test(`in STOMP ${version} an ACK of nothing is an error while no subscription has closed`, async () => {
+    const { say, naming } = await holdingOne(version);
+    assert.equal(commandsOf([...(await say('ACK', naming)), ...(await say('ACK', naming))]), 'RECEIPT ERROR');
   });
 
   test(`in STOMP ${version} an ACK may be repeated within its transaction`, async () => {
