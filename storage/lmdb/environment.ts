@@ -178,6 +178,7 @@ export class Environment {
       if (this.journal.commits === 0) this.marker.forgetJournal();
     });
     await this.database.close();
+    this.preallocation.close();
     this.journal.close();
     this.check.end();
     this.marker.close();

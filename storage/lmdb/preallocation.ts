@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, openSync, statSync, writeSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import { dirname } from 'node:path';
 import { Kind } from '../records/keys.js';
@@ -38,11 +38,15 @@ export class Preallocation {
   /** Null until the disk is first measured, which only a broker does. */
   private disk: DiskSpace | null = null;
   private extendedAt = -Infinity;
+  /** Kept open, so that commits go on when the process has no file descriptors left. */
+  private readonly file: number;
 
   constructor(
     private readonly dataFile: string,
     private readonly bytesInUse: () => number,
-  ) {}
+  ) {
+    this.file = openSync(dataFile, 'r+');
+  }
 
   get unusedBytes(): number {
     return Math.max(0, this.fileBytes - this.usedBytes);
@@ -57,7 +61,7 @@ export class Preallocation {
   /** After LMDB has written to the file. */
   refresh(): void {
     this.usedBytes = this.bytesInUse();
-    this.fileBytes = statSync(this.dataFile).size;
+    this.fileBytes = fstatSync(this.file).size;
   }
 
   /** Extends the file if need be, so that it can take `growthBytes` more. False if deleting would then lack room. */
@@ -77,13 +81,17 @@ export class Preallocation {
     return left() >= wanted / 2;
   }
 
+  close(): void {
+    closeSync(this.file);
+  }
+
   /** Returns false if the disk took only a part. The zeros are written, since a hole would take no room. */
   private extend(bytes: number): boolean {
     const pages = Math.floor(bytes / PAGE_BYTES);
     if (pages <= 0) return true;
     this.extendedAt = performance.now();
     const zeros = Buffer.alloc(Math.min(CHUNK_BYTES, pages * PAGE_BYTES));
-    const file = openSync(this.dataFile, 'r+');
+    const { file } = this;
     try {
       this.fileBytes = fstatSync(file).size;
       for (const end = this.fileBytes + pages * PAGE_BYTES; this.fileBytes < end;) {
@@ -94,8 +102,6 @@ export class Preallocation {
       const { code, errno } = error as NodeJS.ErrnoException;
       if (code === 'ENOSPC' || errno === -constants.errno.EDQUOT) return false;
       throw error;
-    } finally {
-      closeSync(file);
     }
   }
 }

@@ -61,6 +61,19 @@ test('a commit that is too large for the disk takes none of it', async (t) => {
   assert.equal(statSync(folder.dataFile).size, size);
 });
 
+test('the data file is extended without a new file descriptor', async (t) => {
+  fakeDisk(t);
+  const folder = storeFolder(t);
+  const store = await folder.open();
+  store.measureRoom?.(0);
+  const open = t.mock.method(fs, 'openSync');
+  syncBuiltinESMExports();
+  await store.commit([[createQueue(1), append(1, BATCH)]]);
+  assert.deepEqual([open.mock.callCount(), statSync(folder.dataFile).size > MEBIBYTE], [0, true]);
+  open.mock.restore();
+  syncBuiltinESMExports();
+});
+
 test("an earlier release's ballast is deleted", async (t) => {
   const folder = storeFolder(t);
   await folder.open();
