@@ -253,6 +253,7 @@ export const CAUSES = [
   'producer-blocked',
   'subscriber-evicting',
   'durable-offline',
+  'delay-ignored',
 ] as const;
 export type Cause = (typeof CAUSES)[number];
 
