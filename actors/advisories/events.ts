@@ -1,9 +1,10 @@
-import type { Destination } from '../../model/destination.js';
+import { isQueue, type Destination } from '../../model/destination.js';
 import { messageIdOf, type Envelope } from '../../model/envelope.js';
 import { Message } from '../../model/message.js';
 import { policyFor } from '../../model/policy-map.js';
 import type { Policy } from '../../model/settings.js';
 import type { ConsumerSubject } from '../../model/subject.js';
+import { covers, isPattern } from '../../model/wildcard.js';
 import type { Context } from '../system/context.js';
 import { int, long, text, type Fields } from '../system/own-message.js';
 import type { Limit } from '../system/reports.js';
@@ -11,6 +12,12 @@ import { advisoryOf } from './advisory.js';
 import type { DestinationEvent } from './topics.js';
 
 // The advisories about messages and about flow. The misspelt property names are ActiveMQ's.
+
+/** Finding a wildcard subscriber's topics takes a pass over all destinations, so it is done this seldom. */
+const EVERYWHERE_INTERVAL_MS = 1000;
+/** That pass compares so many names with a pattern before other work has its turn. */
+const MATCHES_PER_STEP = 2048;
+const announcedEverywhereAt = new WeakMap<ConsumerSubject, number>();
 
 export function announceArrivals(
   context: Context,
@@ -52,6 +59,32 @@ export function announceDiscarded(context: Context, message: Message, consumerId
 
 export function announceSlowConsumer(context: Context, destination: Destination, consumer: ConsumerSubject): void {
   if (!context.herald.hasAudience || !policyFor(context.settings, destination).advisoryForSlowConsumers) return;
+  announceSlowAt(context, destination, consumer);
+  const now = context.now();
+  if (now - (announcedEverywhereAt.get(consumer) ?? -Infinity) < EVERYWHERE_INTERVAL_MS) return;
+  announcedEverywhereAt.set(consumer, now);
+  announceSlowElsewhere(context, destination, consumer);
+}
+
+/** A subscriber has one window for all its topics, so it is slow at the quiet ones too. */
+function announceSlowElsewhere(context: Context, known: Destination, consumer: ConsumerSubject): void {
+  const { destinations } = consumer;
+  const candidates = destinations.some(isPattern) ? context.routes.keys() : destinations.values();
+  const step = (): void => {
+    let budget = MATCHES_PER_STEP;
+    // These iterators keep their place when a loop is left.
+    for (const topic of candidates) {
+      const isRead = topic !== known && !isQueue(topic) && destinations.some((pattern) => covers(pattern, topic));
+      if (isRead && policyFor(context.settings, topic).advisoryForSlowConsumers)
+        announceSlowAt(context, topic, consumer);
+      budget -= destinations.length;
+      if (budget <= 0) return void context.after(0, step);
+    }
+  };
+  step();
+}
+
+function announceSlowAt(context: Context, destination: Destination, consumer: ConsumerSubject): void {
   context.herald.announceAt('SlowConsumer', destination, (topic) =>
     advisoryOf(context, topic, consumer, { consumerId: text(consumer.id) }),
   );

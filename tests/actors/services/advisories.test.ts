@@ -156,6 +156,44 @@ for (const durableName of [null, 'd']) {
   );
 }
 
+for (const durableName of [null, 'd']) {
+  for (const topics of [['topic://T.>'], ['topic://T.busy', 'topic://T.quiet']] satisfies Destination[][]) {
+    scenario(
+      `a ${durableName ? 'durable' : 'plain'} subscriber of ${topics.join()} is called slow at each of its topics`,
+      policy('advisoryForSlowConsumers="true"'),
+      async (client, rig) => {
+        for (const topic of ['topic://T.quiet', 'topic://unread'] as const) await client.send(topic, 'made');
+        const listener = await listen(rig, 'SlowConsumer.>');
+        await join(rig, topics, { prefetch: 2, durableName });
+        await client.send('topic://T.busy', numbers(0, 10));
+        assert.deepEqual(
+          listener.received.map(({ message }) => message.envelope.destination),
+          [advisory('SlowConsumer.Topic.T.busy'), advisory('SlowConsumer.Topic.T.quiet')],
+        );
+      },
+    );
+  }
+}
+
+scenario(
+  "a temporary queue's advisories have the topics that ActiveMQ gives them",
+  policy('advisoryForDelivery="true" advisoryForConsumed="true"'),
+  async (client, rig) => {
+    const destination = 'temp-queue://ID:q';
+    await client.call({ kind: 'createDestination', destination });
+    const listener = await listen(rig, '*.*.ID:q');
+    const consumer = await client.consume(destination);
+    await client.send(destination, 'a');
+    await consumer.acknowledge('a');
+    assert.deepEqual(
+      listener.received.map(({ message }) => message.envelope.destination),
+      ['Consumer.Queue', 'MessageDelivered.TempQueue', 'MessageConsumed.TempQueue'].map((name) =>
+        advisory(`${name}.ID:q`),
+      ),
+    );
+  },
+);
+
 for (const flowControl of [true, false]) {
   const attributes = `advisoryWhenFull="true" advisoryForFastProducers="true" memoryLimit="1kb" producerFlowControl="${flowControl}"`;
   const options = policy(attributes, '<pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>');
