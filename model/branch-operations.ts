@@ -1,3 +1,4 @@
+import type { StagedMessages } from './staged-operations.js';
 import type { StoreId } from './store-operations.js';
 
 /** What a prepared XA branch is going to do to one queue, topic or holding, or to the scheduler. */
@@ -24,7 +25,12 @@ export interface HeldRows {
 export type BranchOperation =
   /** One unit has this and all the branch's parts, in any order. A part of a branch that is not prepared is dropped. */
   | { readonly op: 'prepareBranch'; readonly branch: number; readonly xid: string }
-  | { readonly op: 'addBranchPart'; readonly branch: number; readonly part: BranchPart }
+  | {
+      readonly op: 'addBranchPart';
+      readonly branch: number;
+      readonly part: BranchPart;
+      readonly staged?: StagedMessages;
+    }
   /** Takes its parts with it, and touches nothing else: their effects, if any, are other operations of the unit. */
   | { readonly op: 'endBranch'; readonly branch: number };
 

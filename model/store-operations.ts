@@ -1,6 +1,7 @@
 import type { BranchOperation, PreparedBranch } from './branch-operations.js';
 import type { Destination } from './destination.js';
-import type { AddJobsOperation, JobOperation } from './job-operations.js';
+import type { JobOperation } from './job-operations.js';
+import type { StagedOperation } from './staged-operations.js';
 
 /**
  * Names a destination, a durable subscription or a holding in the store. All three draw on one counter and an id is
@@ -42,11 +43,17 @@ export type Operation =
       readonly counts: readonly number[];
     }
   | JobOperation
-  | BranchOperation;
+  | BranchOperation
+  | StagedOperation;
+
+export type OperationWithResult = Extract<
+  Operation,
+  { op: 'append' | 'addJobs' | 'stage' | 'appendStaged' | 'stageBranch' }
+>;
 
 /** Whether it has an entry in its unit's result. */
-export function hasResult(operation: Operation): operation is AppendOperation | AddJobsOperation {
-  return operation.op === 'append' || operation.op === 'addJobs';
+export function hasResult({ op }: Operation): boolean {
+  return op === 'append' || op === 'addJobs' || op === 'stage' || op === 'appendStaged' || op === 'stageBranch';
 }
 
 /** Gives the messages the next positions of a destination's lane. Positions start at 1 and are never used again. */
@@ -81,7 +88,7 @@ export interface Appended {
 /** Operations that take effect together or not at all. */
 export type Unit = readonly Operation[];
 
-/** What became of each `append` and `addJobs` of a unit, in order. */
+/** What became of each operation of a unit that has a result, in order. */
 export type UnitResult = readonly Appended[];
 
 export interface PageRequest {

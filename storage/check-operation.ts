@@ -16,9 +16,14 @@ export function checkOperation(operation: Operation): void {
     case 'deleteSubscription':
     case 'removeJobsById':
       return;
+    case 'stage':
     case 'append':
       checkOrigin(operation.origin, operation.messages.length);
       return checkLane(operation.lane);
+    case 'appendStaged':
+    case 'finishRemoval':
+      return checkLane(operation.lane);
+    case 'removeLater':
     case 'remove':
       checkLane(operation.lane);
       return checkPositions(operation.positions);
@@ -34,6 +39,7 @@ export function checkOperation(operation: Operation): void {
       for (const { due } of operation.keys) checkDue(due);
       return checkPositions(operation.keys.map(({ serial }) => serial));
     case 'prepareBranch':
+    case 'stageBranch':
     case 'addBranchPart':
     case 'endBranch':
       return checkId(operation.branch);

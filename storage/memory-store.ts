@@ -18,6 +18,7 @@ import { MemoryBranches } from './memory-branches.js';
 import { MemoryJobs } from './memory-jobs.js';
 import { LaneTotals, MemoryLane, type HeldMessage } from './memory-lane.js';
 import { MemoryMarks } from './memory-marks.js';
+import { MemoryStaging } from './memory-staging.js';
 import { appendOnce } from './resends.js';
 import { runUnit, type PlainOperation, type UnitWriter } from './run-unit.js';
 import type { Store } from './store.js';
@@ -50,6 +51,7 @@ export class MemoryStore implements Store {
   private readonly subscriptions = new Map<StoreId, Subscription>();
   private readonly backlogs = new Map<StoreId, Backlog>();
   private readonly marks = new MemoryMarks();
+  private readonly staging = new MemoryStaging();
   private jobs = new MemoryJobs();
   private branches = new MemoryBranches();
   private nextId = 1;
@@ -59,6 +61,18 @@ export class MemoryStore implements Store {
     marks: this.marks,
     append: (operation) => this.append(operation),
     addJobs: (jobs) => this.jobs.add(jobs),
+    stage: ({ destination: id, lane }, messages) => {
+      const destination = this.destinations.get(id);
+      if (destination === undefined) return 0;
+      return this.staging.add(`${id}/${lane}`, destination.totals.get(lane)?.lastPosition ?? 0, messages);
+    },
+    appendStaged: (operation) => {
+      const { destination: id, lane, staged, lengths } = operation;
+      const destination = this.destinations.get(id);
+      const messages = this.staging.adopt(`${id}/${lane}`, staged.first, lengths.length);
+      return destination === undefined ? 0 : this.storeMessages(destination, operation, messages, staged.first);
+    },
+    stageBranch: ({ branch, messages }) => this.staging.add(String(branch), 0, messages),
     apply: (operation) => this.apply(operation),
   };
 
@@ -104,7 +118,13 @@ export class MemoryStore implements Store {
     return false;
   }
 
+  async discardStaged(): Promise<boolean> {
+    this.staging.clear();
+    return false;
+  }
+
   async close(): Promise<void> {
+    this.staging.clear();
     this.destinations.clear();
     this.subscriptions.clear();
     this.backlogs.clear();
@@ -133,6 +153,9 @@ export class MemoryStore implements Store {
         return;
       case 'createHolding':
         return this.createHolding(operation.id, operation.subscription, operation.topic);
+      case 'finishRemoval':
+        return;
+      case 'removeLater':
       case 'remove':
         return this.remove(operation.backlog, operation.lane, operation.positions);
       case 'setRedeliveries': {
@@ -146,8 +169,11 @@ export class MemoryStore implements Store {
         return this.jobs.removeById(operation.id);
       case 'prepareBranch':
         return this.branches.prepare(operation.branch, operation.xid);
-      case 'addBranchPart':
-        return this.branches.addPart(operation.branch, operation.part);
+      case 'addBranchPart': {
+        const { branch, part, staged } = operation;
+        const messages = staged ? this.staging.adopt(String(branch), staged.first, staged.count) : part.messages;
+        return this.branches.addPart(branch, { ...part, messages });
+      }
       case 'endBranch':
         return this.branches.end(operation.branch);
     }
@@ -196,8 +222,9 @@ export class MemoryStore implements Store {
 
   private storeMessages(
     destination: StoredDestination,
-    { lane: laneNumber, holdings }: AppendOperation,
+    { lane: laneNumber, holdings }: Pick<AppendOperation, 'lane' | 'holdings'>,
     messages: readonly Buffer[],
+    stagedAt?: number,
   ): number {
     const lanes: MemoryLane[] = [];
     for (const backlogId of isQueue(destination.name) ? [destination.id] : new Set(holdings)) {
@@ -207,7 +234,7 @@ export class MemoryStore implements Store {
     if (lanes.length === 0) return 0;
 
     const totals = laneOf(destination.totals, laneNumber, LaneTotals);
-    const firstPosition = totals.lastPosition + 1;
+    const firstPosition = stagedAt ?? totals.lastPosition + 1;
     messages.forEach((view, index) => {
       const message: HeldMessage = { bytes: Buffer.from(view), holders: lanes.length };
       totals.countIn(firstPosition + index, message);

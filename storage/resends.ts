@@ -39,17 +39,34 @@ export function appendOnce<Item>(
   if (messages.length === 0) return { first: 0, resent: [] };
   if (origin === null) return { first: store(messages), resent: [] };
 
-  const { producerId, sequences, mayBeResent } = origin;
+  const { fresh, resent } = leaveOutResends({ destination, messages, origin }, marks);
+  const first = fresh.length > 0 ? store(fresh) : 0;
+  if (first !== 0) markStored(marks, destination, origin);
+  return { first, resent };
+}
+
+/** `resent` has their indexes. The sequence numbers in `earlier` count as stored too. */
+export function leaveOutResends<Item>(
+  { destination, messages, origin }: Arrivals<Item>,
+  marks: Marks,
+  earlier: readonly number[] = [],
+): { fresh: readonly Item[]; resent: number[] } {
+  if (!origin?.mayBeResent) return { fresh: messages, resent: [] };
+  const { producerId, sequences } = origin;
   const mark = withoutClosedGaps(marks.get(destination, producerId));
+  const repeated = new Set(earlier);
   const wasStored = (sequence: number): boolean =>
+    repeated.has(sequence) ||
     isMarked(mark, sequence) ||
     (sequence < (mark.at(-1) ?? 0) && isInHistory(marks.get(destination, producerId + HISTORY), sequence));
-  const isResent = (index: number): boolean => mayBeResent && wasStored(sequences[index] ?? NaN);
+  const isResent = (index: number): boolean => wasStored(sequences[index] ?? NaN);
   const resent = [...messages.keys()].filter(isResent);
-  const fresh = resent.length === 0 ? messages : messages.filter((_, index) => !isResent(index));
-  const first = fresh.length > 0 ? store(fresh) : 0;
-  if (first !== 0) saveMark(marks, destination, producerId, withMarked(mark, sequences));
-  return { first, resent };
+  return { fresh: resent.length === 0 ? messages : messages.filter((_, index) => !isResent(index)), resent };
+}
+
+export function markStored(marks: Marks, destination: StoreId, { producerId, sequences }: Origin): void {
+  const mark = withoutClosedGaps(marks.get(destination, producerId));
+  saveMark(marks, destination, producerId, withMarked(mark, sequences));
 }
 
 /** What is forgotten can be stored twice. A gap is never closed, which would confirm a message that was not stored. */

@@ -7,6 +7,7 @@ export interface Store {
   /** The total length of the messages and jobs that are still wanted, each counted once. It is right from the opening on. */
   readonly liveBytes: number;
 
+  /** First finishes the removals that were left for later. */
   catalog(): Promise<Catalog>;
 
   /**
@@ -23,6 +24,9 @@ export interface Store {
 
   /** Does one bounded step of the work that the opening and deletions left behind, and says whether more remains. */
   tidy(): Promise<boolean>;
+
+  /** The same for all messages that are staged. Staging begins only when none of an earlier unit is left. */
+  discardStaged(): Promise<boolean>;
 
   /**
    * Copies the store into a new folder, which the caller deletes. Unlike the rest, it may run beside other calls.

@@ -3,9 +3,11 @@ import type { Clock, Timer } from '../actors/system/context.js';
 import type { Asker, Joint, Mail, Outcome, Request } from '../actors/system/mail.js';
 import { invariant, messageOf, type Failure } from '../model/errors.js';
 import type { Log } from '../model/log.js';
+import { STAGING_GAP } from '../model/staged-operations.js';
 import { hasResult, type Unit, type UnitResult } from '../model/store-operations.js';
 import type { StageView } from '../model/thread-views.js';
 import { StoreBrokenError, StoreFullError, StoreLostError, type Store } from '../storage/store.js';
+import { LargeUnit, type Part } from './large-unit.js';
 import { StageMeter } from './stage-meter.js';
 import { SyncMeter } from './thread-meter.js';
 
@@ -15,6 +17,10 @@ const LINGER_MS = 10;
 const TIDY_PAUSE_MS = 1;
 /** Under a full load there is always more work, and the thread would seem to hang. */
 const MAX_STRETCH_MS = 50;
+/** How many messages that were left to be removed later go with one commit. */
+const REMOVALS_PER_COMMIT = 4096;
+/** From here on other units wait for a large one, or a lane might grow into its staged messages. */
+const MAX_APPENDS_BESIDE_STAGING = STAGING_GAP / 2;
 
 export interface StoreStageHost extends Clock {
   readonly log: Log;
@@ -26,7 +32,7 @@ export interface StoreStageHost extends Clock {
 }
 
 /** The parts of one unit. */
-type Parts = readonly Request<'write'>[];
+type Parts = readonly Part[];
 
 type Query = Request<'read' | 'readJobs' | 'catalog'>;
 
@@ -43,6 +49,12 @@ export class StoreStage {
   private queriesAfterCommit: Query[] = [];
   private waiting: Parts[] = [];
   private readonly assemblies = new Map<number, Assembly>();
+  /** One at a time is staged, in the order in which they became whole. */
+  private readonly large: LargeUnit[] = [];
+  private readonly removals: { readonly write: Part; readonly count: number }[] = [];
+  /** A crash, a failed unit or a large branch that has ended may have left staged messages. */
+  private isDiscardDue = true;
+  private appendsBesideStaging = 0;
   private isCommitDue = false;
   private lingering: Timer | null = null;
   private isTidyDue = true;
@@ -67,10 +79,14 @@ export class StoreStage {
       this.queries.push(mail);
     } else if (mail.kind === 'abstain') {
       this.assemble(mail.joint, null, mail.failure);
+    } else if (mail.kind === 'writePiece') {
+      this.large[0]?.receive(mail);
     } else {
       invariant(mail.kind === 'write', 'the store is sent only what it understands');
-      if (mail.joint === null) this.enqueue([mail]);
-      else this.assemble(mail.joint, mail, null);
+      const [first] = mail.unit;
+      if (mail.joint !== null) this.assemble(mail.joint, mail, null);
+      else if (first?.op === 'finishRemoval') this.removals.push({ write: mail, count: first.count });
+      else this.enqueue([mail]);
     }
   }
 
@@ -79,7 +95,7 @@ export class StoreStage {
     return (this.working ??= this.work());
   }
 
-  /** Commits what waits. Units that lack a part are dropped, as in a crash. */
+  /** Commits what waits. Units that lack a part, and large ones, are dropped, as in a crash. */
   async stop(): Promise<void> {
     this.isStopped = true;
     this.isCommitDue = true;
@@ -101,7 +117,14 @@ export class StoreStage {
     else for (const asker of assembly.parts) this.reply(asker, { failure: assembly.failure });
   }
 
-  private enqueue(parts: Parts): void {
+  private enqueue(parts: readonly Request<'write'>[]): void {
+    if (parts.some((part) => part.hasPieces)) {
+      this.isDiscardDue = true;
+      this.large.push(new LargeUnit(parts, (asker, outcome) => this.reply(asker, outcome)));
+      // It must overtake none.
+      this.isCommitDue ||= this.waiting.length > 0;
+      return;
+    }
     this.waiting.push(parts);
     if (parts.some((part) => part.urgent)) this.isCommitDue = true;
     if (this.isCommitDue) return;
@@ -116,15 +139,61 @@ export class StoreStage {
     // Lets `run` note this promise before it can end.
     await Promise.resolve();
     let stretchBegan = performance.now();
-    while (this.queries.length > 0 || this.isCommitDue || (this.isTidyDue && !this.isStopped)) {
+    while (this.queries.length > 0 || this.mayCommit || this.mayStage || (this.isTidyDue && !this.isStopped)) {
       if (this.queries.length > 0) await this.answerQueries();
-      if (this.isCommitDue) await this.commit();
+      if (this.mayCommit) await this.commit();
+      if (this.mayStage) await this.stage();
       if (this.isTidyDue && !this.isStopped) await this.tidy();
       if (this.host.nextTurn === undefined || performance.now() - stretchBegan < MAX_STRETCH_MS) continue;
       await this.host.nextTurn();
       stretchBegan = performance.now();
     }
     this.working = null;
+  }
+
+  private get mayCommit(): boolean {
+    const isHeldBack = this.appendsBesideStaging >= MAX_APPENDS_BESIDE_STAGING && !this.isStopped;
+    return (this.isCommitDue || this.removals.length > 0) && !isHeldBack;
+  }
+
+  private get mayStage(): boolean {
+    const [unit] = this.large;
+    return !this.isStopped && (unit === undefined ? this.isDiscardDue : unit.isReady);
+  }
+
+  /** One step of the first large unit, or of clearing the way for it. */
+  private async stage(): Promise<void> {
+    const [unit] = this.large;
+    if (unit === undefined || (this.isDiscardDue && !unit.hasBegun)) {
+      const failure = await this.discardStaged();
+      if (unit && failure) unit.fail(failure);
+    } else if (!unit.isComplete) {
+      await unit.step(async (staging) => {
+        this.host.exchangeMail();
+        const outcome = await this.write([staging]);
+        return outcome.failure ? { failure: outcome.failure } : { failure: null, value: outcome.value[0] ?? [] };
+      });
+    } else {
+      const { parts, failure } = unit;
+      this.large.shift();
+      this.isDiscardDue = true;
+      if (failure) for (const part of parts) this.reply(part, { failure });
+      else await this.commitTogether([parts]);
+    }
+    this.host.exchangeMail();
+  }
+
+  private async discardStaged(): Promise<Failure | null> {
+    try {
+      this.isDiscardDue = await this.store.discardStaged();
+      if (!this.isDiscardDue) this.appendsBesideStaging = 0;
+      return null;
+    } catch (error) {
+      // It is tried again before the next large unit.
+      this.isDiscardDue = false;
+      this.appendsBesideStaging = 0;
+      return this.failureToWrite(error);
+    }
   }
 
   private async answerQueries(): Promise<void> {
@@ -161,6 +230,12 @@ export class StoreStage {
     this.isCommitDue = false;
     this.lingering?.cancel();
     this.lingering = null;
+    for (let count = 0; count < REMOVALS_PER_COMMIT;) {
+      const removal = this.removals.shift();
+      if (removal === undefined) break;
+      waiting.push([removal.write]);
+      count += removal.count;
+    }
     await this.commitTogether(waiting);
     this.queries.unshift(...queriesAfterCommit);
     this.host.exchangeMail();
@@ -183,9 +258,15 @@ export class StoreStage {
       else if (units[index]?.length === 0) this.confirm(parts, []);
       else for (const part of parts) this.reply(part, { failure: outcome.failure });
     }
-    this.isTidyDue ||= units.some((unit) =>
-      unit.some(({ op }) => op === 'deleteDestination' || op === 'deleteSubscription'),
-    );
+    const isStaging = this.large.length > 0 || this.isDiscardDue;
+    for (const unit of units) {
+      for (const operation of unit) {
+        const { op } = operation;
+        if (op === 'deleteDestination' || op === 'deleteSubscription') this.isTidyDue = true;
+        else if (op === 'endBranch') this.isDiscardDue = true;
+        else if (op === 'append' && isStaging) this.appendsBesideStaging += operation.messages.length;
+      }
+    }
   }
 
   private async write(units: readonly Unit[]): Promise<Outcome<UnitResult[]> & { readonly isFull?: boolean }> {
@@ -196,11 +277,15 @@ export class StoreStage {
       this.syncs.record(performance.now() - started);
       return { failure: null, value };
     } catch (error) {
-      const reason = `The store could not be written: ${messageOf(error)}`;
-      this.isLost ||= error instanceof StoreLostError;
-      if (!this.isLost) this.host.log('error', reason);
-      return { failure: { code: 'store-failed', reason }, isFull: error instanceof StoreFullError };
+      return { failure: this.failureToWrite(error), isFull: error instanceof StoreFullError };
     }
+  }
+
+  private failureToWrite(error: unknown): Failure {
+    const reason = `The store could not be written: ${messageOf(error)}`;
+    this.isLost ||= error instanceof StoreLostError;
+    if (!this.isLost) this.host.log('error', reason);
+    return { code: 'store-failed', reason };
   }
 
   /** Gives each part the results of its own operations. */

@@ -4,7 +4,6 @@ import type { DiskUsage } from '../actors/system/context.js';
 import type { DiskRoom } from '../model/disk-room.js';
 
 const Gauge = {
-  frames: 15,
   memory: 0,
   disk: 1,
   unwritten: 2,
@@ -12,6 +11,7 @@ const Gauge = {
   reserve: 4,
   storeRoom: 5,
   tempRoom: 6,
+  frames: 7,
 } as const;
 type GaugeName = Exclude<keyof typeof Gauge, 'failing'>;
 

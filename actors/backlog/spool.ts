@@ -1,3 +1,4 @@
+import { MIN_REFERENCE_BYTES } from '../../model/byte-writer.js';
 import type { Message } from '../../model/message.js';
 import type { Actor } from '../system/actor.js';
 import { OVERFLOW } from '../system/address.js';
@@ -23,6 +24,8 @@ export class Spool {
     this.positions.push(position);
     this.marks.push(mark);
     this.messages.push(message.packed);
+    // Each subscriber's file takes a copy, so the next must see at once how far the disk is behind.
+    if (message.size >= MIN_REFERENCE_BYTES) this.flush();
   }
 
   remove(position: number): void {

@@ -212,7 +212,10 @@ interface Exchanges extends OperatorExchanges {
 
   // To the store. A unit that is not urgent may wait a few milliseconds for company.
   catalog: [object, Catalog];
-  write: [{ unit: Unit; urgent: boolean; joint: Joint | null }, UnitResult];
+  /** If it `hasPieces`, the reply only asks for the first. */
+  write: [{ unit: Unit; urgent: boolean; joint: Joint | null; hasPieces?: true }, UnitResult];
+  /** Its `append`s or `addBranchPart` join the write. The reply asks for the next, or gives the outcome of the whole. */
+  writePiece: [{ unit: Unit; isLast: boolean }, UnitResult];
   read: [{ page: PageRequest }, Page];
   /** Answered after the units that were whole before it arrived, urgent or not. A `read` does not wait for them. */
   readJobs: [{ jobs: JobRequest }, JobPage];

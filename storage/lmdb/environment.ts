@@ -5,7 +5,7 @@ import type { DiskRoom } from '../../model/disk-room.js';
 import { messageOf, StartupError } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
 import { FILE_MODE, makePrivateFolder } from '../private-files.js';
-import { checkFormat, putFormat } from '../records/records.js';
+import { checkFormat, formatVersionOf, putFormat } from '../records/records.js';
 import { loadLiveBytes } from '../records/working-set.js';
 import { StoreFullError } from '../store.js';
 import type { Change } from './change-set.js';
@@ -146,7 +146,7 @@ export class Environment {
     const transaction = this.guard(() =>
       database.transactionSync(() => {
         // A transaction that changed nothing would keep its number, and so leave the journal in force.
-        putFormat(records.base);
+        putFormat(records.base, formatVersionOf(records));
         records.writeDown();
         return database.getWriteTxnId();
       }),

@@ -1,5 +1,6 @@
+import { MessageChannel } from 'node:worker_threads';
 import type { RootDatabase } from 'lmdb';
-import { copyOf } from '../../model/shared-bytes.js';
+import { copyOf, MIN_SHARED_BYTES } from '../../model/shared-bytes.js';
 import { isAfter, KEY_BYTES, readKey, writeKey, type Key, type KeyRange } from '../records/keys.js';
 import { CHECKSUM_BYTES, damaged, Records, seal, unseal } from '../records/records.js';
 
@@ -7,6 +8,13 @@ export type Database = RootDatabase<Uint8Array, Uint8Array>;
 
 /** A record up to this size is put together without an allocation. */
 const SCRATCH_BYTES = 64 * 1024;
+
+/** Memory that is transferred to a closed port is freed at once, where a collection may be a long time coming. */
+function free({ buffer }: Buffer<ArrayBuffer>): void {
+  const { port1 } = new MessageChannel();
+  port1.close();
+  port1.postMessage(null, [buffer]);
+}
 
 export class LmdbRecords extends Records {
   readonly hasGuessed = false;
@@ -39,6 +47,7 @@ export class LmdbRecords extends Records {
     const entry = entryBytes <= SCRATCH_BYTES ? this.scratch : Buffer.allocUnsafeSlow(entryBytes);
     const keyBytes = this.encode(key);
     this.database.putSync(keyBytes, seal(keyBytes, payload, entry));
+    if (entryBytes >= MIN_SHARED_BYTES) free(entry);
   }
 
   remove(key: Key): void {

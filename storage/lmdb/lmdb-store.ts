@@ -7,6 +7,7 @@ import { buildPage } from '../build-page.js';
 import { applyUnit } from '../records/apply-unit.js';
 import { collectGarbage, hasGarbage } from '../records/garbage.js';
 import { readCatalog } from '../records/read-catalog.js';
+import { discardStaged, finishRemovals } from '../records/staging.js';
 import { StoredJobs } from '../records/stored-jobs.js';
 import { WorkingSet } from '../records/working-set.js';
 import type { Store } from '../store.js';
@@ -35,6 +36,7 @@ class LmdbStore implements Store {
   }
 
   async catalog(): Promise<Catalog> {
+    while (this.transact(finishRemovals));
     return readCatalog(this.environment.records);
   }
 
@@ -60,6 +62,10 @@ class LmdbStore implements Store {
     if (!hasGarbage(records)) return false;
     this.transact(collectGarbage);
     return hasGarbage(records);
+  }
+
+  async discardStaged(): Promise<boolean> {
+    return this.transact(discardStaged);
   }
 
   measureRoom(tempBytes: number): DiskRoom {

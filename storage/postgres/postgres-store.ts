@@ -8,6 +8,7 @@ import { collectGarbage, hasGarbage } from '../records/garbage.js';
 import { keysOfKind, Kind } from '../records/keys.js';
 import { readCatalog } from '../records/read-catalog.js';
 import { checkFormat } from '../records/records.js';
+import { discardStaged, finishRemovals } from '../records/staging.js';
 import { StoredJobs } from '../records/stored-jobs.js';
 import type { WholeStore } from '../records/whole-store.js';
 import { loadLiveBytes, WorkingSet } from '../records/working-set.js';
@@ -97,7 +98,8 @@ export class PostgresStore implements Store {
     }
   }
 
-  catalog(): Promise<Catalog> {
+  async catalog(): Promise<Catalog> {
+    while (await this.transact(finishRemovals));
     return this.records.run(readCatalog, CATALOG);
   }
 
@@ -127,6 +129,10 @@ export class PostgresStore implements Store {
       collectGarbage(work);
       return hasGarbage(work.records);
     });
+  }
+
+  discardStaged(): Promise<boolean> {
+    return this.transact(discardStaged);
   }
 
   /** In one transaction. Afterwards the store can only be closed. */

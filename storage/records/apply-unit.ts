@@ -1,3 +1,4 @@
+import type { AppendStagedOperation } from '../../model/staged-operations.js';
 import type { AppendOperation, Appended, StoreId, Unit, UnitResult } from '../../model/store-operations.js';
 import { checkOperation } from '../check-operation.js';
 import { appendOnce } from '../resends.js';
@@ -6,6 +7,7 @@ import { destinationEntity, loadNextId } from './entities.js';
 import { leaveGarbage } from './garbage.js';
 import type { HoldingLane } from './holding-lane.js';
 import { keyOf, keysOfId, Kind, type Key } from './keys.js';
+import { finishRemoval } from './staging.js';
 import type { WorkingSet } from './working-set.js';
 
 export function applyUnit(work: WorkingSet, unit: Unit): UnitResult {
@@ -14,6 +16,12 @@ export function applyUnit(work: WorkingSet, unit: Unit): UnitResult {
     marks: work.marks,
     append: (operation) => append(work, operation),
     addJobs: (jobs) => work.jobs.add(jobs),
+    stage: ({ destination, lane }, messages) => {
+      const end = work.destinationLane(destination, lane)?.endPosition;
+      return end === undefined ? 0 : work.staging.add(keyOf(Kind.message, destination, lane), end, messages);
+    },
+    appendStaged: (operation) => appendStaged(work, operation),
+    stageBranch: ({ branch, messages }) => work.branches.stage(branch, messages),
     apply: (operation) => apply(work, operation),
   });
 }
@@ -43,6 +51,10 @@ function apply(work: WorkingSet, operation: PlainOperation): void {
       for (const position of operation.positions) lane?.remove(position);
       return;
     }
+    case 'removeLater':
+      return work.staging.removeLater(operation.backlog, operation.lane, operation.positions);
+    case 'finishRemoval':
+      return void finishRemoval(work, keyOf(Kind.removal, operation.backlog, operation.lane, operation.first));
     case 'setRedeliveries': {
       const lane = work.backlogLane(operation.backlog, operation.lane);
       operation.positions.forEach((position, index) => lane?.setRedeliveries(position, operation.counts[index] ?? 0));
@@ -55,7 +67,7 @@ function apply(work: WorkingSet, operation: PlainOperation): void {
     case 'prepareBranch':
       return work.branches.prepare(operation.branch, operation.xid);
     case 'addBranchPart':
-      return work.branches.addPart(operation.branch, operation.part);
+      return work.branches.addPart(operation.branch, operation.part, operation.staged);
     case 'endBranch':
       return work.branches.end(operation.branch);
   }
@@ -73,18 +85,45 @@ function storeMessages(
 ): number {
   if (work.entity(destination)?.type === 'queue') return work.queueLane(destination, lane).append(messages);
 
-  const holders = new Set<HoldingLane>();
-  for (const id of holdings ?? []) {
-    const holding = work.entity(id);
-    if (holding?.type === 'holding' && holding.topic === destination) {
-      holders.add(work.holdingLane(id, destination, lane));
-    }
-  }
+  const holders = holdersOf(work, destination, lane, holdings);
   if (holders.size === 0) return 0;
   const firstPosition = work.topicLane(destination, lane).append(messages, holders.size);
   const totalBytes = messages.reduce((sum, message) => sum + message.length, 0);
   for (const holder of holders) holder.hold(firstPosition, messages.length, totalBytes);
   return firstPosition;
+}
+
+function appendStaged(work: WorkingSet, operation: AppendStagedOperation): number {
+  const { destination, lane, holdings, staged, lengths } = operation;
+  const { first } = staged;
+  const type = work.entity(destination)?.type;
+  // What is left of a deleted destination's is discarded later.
+  if (type === undefined) return 0;
+  work.staging.adopt(keyOf(Kind.message, destination, lane), first, lengths.length);
+  if (type === 'queue') {
+    work.queueLane(destination, lane).appendStaged(first, lengths);
+    return first;
+  }
+  const holders = holdersOf(work, destination, lane, holdings);
+  const topicLane = work.topicLane(destination, lane);
+  if (holders.size === 0) {
+    for (const index of lengths.keys()) work.records.remove(keyOf(Kind.message, destination, lane, first + index));
+    topicLane.skipTo(first + lengths.length);
+    return 0;
+  }
+  topicLane.appendStaged(first, lengths, holders.size);
+  const totalBytes = lengths.reduce((sum, length) => sum + length, 0);
+  for (const holder of holders) holder.hold(first, lengths.length, totalBytes);
+  return first;
+}
+
+function holdersOf(work: WorkingSet, topic: StoreId, lane: number, ids: readonly StoreId[] | null): Set<HoldingLane> {
+  const holders = new Set<HoldingLane>();
+  for (const id of ids ?? []) {
+    const holding = work.entity(id);
+    if (holding?.type === 'holding' && holding.topic === topic) holders.add(work.holdingLane(id, topic, lane));
+  }
+  return holders;
 }
 
 /** Marks the id as used, and says whether it was free. */

@@ -7,6 +7,7 @@ import { describeKey, Kind, type Key } from './keys.js';
 import type { PackedTotals } from './lane.js';
 import { membersOf } from './ranges.js';
 import { unpackPayload, type FormatRecord } from './records.js';
+import { areaKeyOf, isAreaKey, type PackedArea } from './staging.js';
 import type { PackedBranch } from './stored-branches.js';
 import { unpackJob } from './stored-jobs.js';
 
@@ -55,10 +56,14 @@ export class Census {
   private readonly kinds = new Map<number, number>();
   private readonly strays: string[] = [];
   private preparedBranches = 0;
+  /** By the lane and position of their keys. */
+  private readonly areas = new Map<string, PackedArea>();
   private nextId: StoreId = 1;
 
   add({ key, payload }: IntactRecord): void {
     const { kind, id } = key;
+    if (isAreaKey(key)) return void this.areas.set(`${key.lane}/${key.position}`, unpackPayload(payload));
+    if (this.isStaged(key)) return;
     const isFirstOfKind = !this.kinds.has(kind);
     this.kinds.set(kind, this.countOf(kind) + 1);
     switch (kind) {
@@ -162,6 +167,14 @@ export class Census {
       stated: liveBytes.stated,
       found: liveBytes.found + messageBytes,
     });
+  }
+
+  /** Whether it is a message that no commit has made part of the store. */
+  isStaged(key: Key): boolean {
+    if (this.areas.size === 0 || (key.kind !== Kind.message && key.kind !== Kind.branchMessage)) return false;
+    const { lane, position } = areaKeyOf(key);
+    const [first = 0, end = 0] = this.areas.get(`${lane}/${position}`) ?? [];
+    return key.position >= first && key.position < end;
   }
 
   /** Whether it is a queue or a holding, or may have been one. */

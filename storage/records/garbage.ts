@@ -2,10 +2,8 @@ import type { StoreId } from '../../model/store-operations.js';
 import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
 import { membersOf } from './ranges.js';
 import type { Records } from './records.js';
+import { RECORDS_PER_STEP } from './staging.js';
 import type { WorkingSet } from './working-set.js';
-
-/** About how many records one step removes or releases. Commits wait for a step, so it lasts some milliseconds. */
-const RECORDS_PER_STEP = 4096;
 
 /** Notes that a deleted destination, or a deleted holding of the given topic, still has records. */
 export function leaveGarbage(records: Records, id: StoreId, topic: StoreId | null): void {
@@ -36,7 +34,8 @@ export function collectGarbage(work: WorkingSet): void {
 }
 
 function firstGarbage(records: Records): Key | undefined {
-  return records.listKeys(keysOfKind(Kind.garbage), 1)[0];
+  // Those of id 0 mark staging areas.
+  return records.listKeys([keyOf(Kind.garbage, 1), keysOfKind(Kind.garbage)[1]], 1)[0];
 }
 
 /** Returns how many messages it released, which is below the budget only if the holding has no more. */

@@ -22,6 +22,7 @@ export const Kind = {
   branch: 16,
   branchPart: 17,
   branchMessage: 18,
+  removal: 19,
   /** The last record of every store. */
   format: 255,
 } as const;

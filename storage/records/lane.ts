@@ -1,3 +1,4 @@
+import { invariant } from '../../model/errors.js';
 import type { DamagedMessage, StoreId } from '../../model/store-operations.js';
 import type { PageEntry } from '../build-page.js';
 import { keyOf, Kind, type Key } from './keys.js';
@@ -31,6 +32,10 @@ export class Lane {
     return this.bytes - this.loaded[1];
   }
 
+  get endPosition(): number {
+    return this.lastPosition;
+  }
+
   /** Makes this the position of the next message, which must not be below the one that it would have had. */
   skipTo(position: number): void {
     this.lastPosition = position - 1;
@@ -56,6 +61,14 @@ export class Lane {
     }
     this.depth += messages.length;
     return firstPosition;
+  }
+
+  /** For messages whose records are there already. */
+  protected countIn(firstPosition: number, lengths: readonly number[]): void {
+    invariant(firstPosition > this.lastPosition, 'staged messages lie beyond the end of their lane');
+    this.lastPosition = firstPosition + lengths.length - 1;
+    this.depth += lengths.length;
+    for (const length of lengths) this.bytes += length;
   }
 
   protected countOut(messageBytes: number): void {

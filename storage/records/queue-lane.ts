@@ -8,6 +8,10 @@ export class QueueLane extends BacklogLane {
     return this.appendMessages(messages);
   }
 
+  appendStaged(firstPosition: number, lengths: readonly number[]): void {
+    this.countIn(firstPosition, lengths);
+  }
+
   protected has(position: number): boolean {
     return this.records.has(this.key(Kind.message, position));
   }

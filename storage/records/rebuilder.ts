@@ -56,6 +56,7 @@ export class Rebuilder {
   add(work: WorkingSet, record: IntactRecord): boolean {
     const { key, payload } = record;
     this.census.add(record);
+    if (this.census.isStaged(key)) return false;
     switch (key.kind) {
       case Kind.message:
         return !this.census.garbage.has(key.id) && this.addMessage(work, key, payload);
@@ -70,6 +71,9 @@ export class Rebuilder {
         break;
       case Kind.redeliveries:
         this.redeliveries.set(placeOf(key.id, key), unpackPayload(payload));
+        break;
+      case Kind.removal:
+        apply(work, { op: 'remove', backlog: key.id, lane: key.lane, positions: unpackPayload(payload) });
         break;
       case Kind.mark:
         work.marks.adopt(key, unpackPayload(payload));

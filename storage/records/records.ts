@@ -5,7 +5,9 @@ import { describeKey, KEY_BYTES, keyOf, Kind, type Key, type KeyRange } from './
 
 export const CHECKSUM_BYTES = 4;
 
-const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 1;
+/** A store has this version only while it has a staging area or a removal to finish. */
+export const STAGING_FORMAT_VERSION = 2;
 /** Every later version must keep this record's key and form, so that this one can name what it cannot read. */
 export type FormatRecord = [product: string, version: number];
 export const PRODUCT = 'millrace';
@@ -98,8 +100,12 @@ export function unseal(key: Key, keyBytes: Uint8Array, value: Buffer): Buffer {
   return payload;
 }
 
-export function putFormat(records: Records): void {
-  records.putValue(keyOf(Kind.format), [PRODUCT, FORMAT_VERSION] satisfies FormatRecord);
+export function putFormat(records: Records, version: number = FORMAT_VERSION): void {
+  records.putValue(keyOf(Kind.format), [PRODUCT, version] satisfies FormatRecord);
+}
+
+export function formatVersionOf(records: Records): number | undefined {
+  return records.getValue<FormatRecord>(keyOf(Kind.format))?.[1];
 }
 
 /** `place` names where the records are. */
@@ -110,7 +116,9 @@ export function checkFormat(records: Records, place: string): void {
 export function checkFormatRecord(format: FormatRecord | undefined, place: string): void {
   const [product, version] = format ?? [];
   if (product !== PRODUCT) throw new Error(`${place} is not a Millrace store, or is damaged`);
-  if (version !== FORMAT_VERSION) {
-    throw new Error(`it has format version ${version} and this Millrace reads ${FORMAT_VERSION}; use a newer Millrace`);
+  if (version !== FORMAT_VERSION && version !== STAGING_FORMAT_VERSION) {
+    throw new Error(
+      `it has format version ${version} and this Millrace reads up to ${STAGING_FORMAT_VERSION}; use a newer Millrace`,
+    );
   }
 }

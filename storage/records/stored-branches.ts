@@ -1,46 +1,62 @@
 import type { BranchPart, PreparedBranch } from '../../model/branch-operations.js';
+import type { StagedMessages } from '../../model/staged-operations.js';
 import type { StoreId } from '../../model/store-operations.js';
 import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
+import { RECORDS_PER_STEP, Staging, type Owner } from './staging.js';
 
 export type PackedBranch = [xid: string, parts: number, messages: number, bytes: number];
 type PackedHeld = [lane: number, positions: readonly number[], redeliveries: readonly number[], bytes: number];
 export type PackedPart = [owner: StoreId, clientId: string, firstMessage: number, messages: number, held: PackedHeld[]];
 
-/** The prepared XA branches, for the length of one transaction or read. A branch numbers its parts and messages from 0. */
+/** The prepared XA branches, for the length of one transaction or read. A branch numbers its parts from 0, and so its messages unless they were staged. */
 export class StoredBranches {
   /** By how many bytes they have grown in this transaction. */
   growth = 0;
 
-  constructor(private readonly records: Records) {}
+  constructor(
+    private readonly records: Records,
+    private readonly staging: Staging = new Staging(records),
+  ) {}
 
   prepare(branch: number, xid: string): void {
     const key = keyOf(Kind.branch, branch);
-    if (!this.records.has(key)) this.records.putValue(key, [xid, 0, 0, 0] satisfies PackedBranch);
+    if (this.records.has(key)) return;
+    this.staging.discardAbandoned(ownerOf(branch));
+    this.records.putValue(key, [xid, 0, 0, 0] satisfies PackedBranch);
   }
 
-  addPart(branch: number, { owner, clientId, messages, held }: BranchPart): void {
+  /** Returns the number of the first. */
+  stage(branch: number, messages: readonly Buffer[]): number {
+    return this.staging.add(ownerOf(branch), 0, messages);
+  }
+
+  addPart(branch: number, { owner, clientId, messages, held }: BranchPart, staged?: StagedMessages): void {
     const { records } = this;
     const before = records.getValue<PackedBranch>(keyOf(Kind.branch, branch));
     if (before === undefined) return;
     const [xid, partCount, messageCount, bytesBefore] = before;
-    let bytes = 0;
+    if (staged) this.staging.adopt(ownerOf(branch), staged.first, staged.count);
+    const count = staged?.count ?? messages.length;
+    let bytes = staged?.bytes ?? 0;
     for (const [index, message] of messages.entries()) {
       records.putBytes(messageKey(branch, messageCount + index), message);
       bytes += message.length;
     }
     const packedHeld = held.map((rows): PackedHeld => [rows.lane, rows.positions, rows.redeliveries, rows.bytes]);
-    const part: PackedPart = [owner, clientId, messageCount, messages.length, packedHeld];
+    const part: PackedPart = [owner, clientId, staged?.first ?? messageCount, count, packedHeld];
     records.putValue(partKey(branch, partCount), part);
-    const after: PackedBranch = [xid, partCount + 1, messageCount + messages.length, bytesBefore + bytes];
+    const after: PackedBranch = [xid, partCount + 1, messageCount + count, bytesBefore + bytes];
     records.putValue(keyOf(Kind.branch, branch), after);
     this.growth += bytes;
   }
 
   end(branch: number): void {
     const { records } = this;
-    const [, , , bytes = 0] = records.getValue<PackedBranch>(keyOf(Kind.branch, branch)) ?? [];
-    for (const kind of [Kind.branch, Kind.branchPart, Kind.branchMessage]) {
+    const [, , messages = 0, bytes = 0] = records.getValue<PackedBranch>(keyOf(Kind.branch, branch)) ?? [];
+    const isLarge = messages > RECORDS_PER_STEP;
+    if (isLarge) this.staging.abandon(ownerOf(branch));
+    for (const kind of [Kind.branch, Kind.branchPart, ...(isLarge ? [] : [Kind.branchMessage])]) {
       for (const key of records.listKeys(keysOfId(kind, branch))) records.remove(key);
     }
     this.growth -= bytes;
@@ -64,6 +80,10 @@ export class StoredBranches {
       held: held.map(([lane, positions, redeliveries, bytes]) => ({ lane, positions, redeliveries, bytes })),
     };
   }
+}
+
+function ownerOf(branch: number): Owner {
+  return keyOf(Kind.branchMessage, branch);
 }
 
 function partKey(branch: number, number: number): Key {

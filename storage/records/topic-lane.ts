@@ -19,14 +19,13 @@ export class TopicLane extends Lane {
   /** Returns the position of the first. */
   append(messages: readonly Buffer[], holders: number): number {
     const firstPosition = this.appendMessages(messages);
-    messages.forEach((message, index) => {
-      const position = firstPosition + index;
-      const block = this.references.around(position);
-      while (block.numbers.length < 2 * (position - block.start)) block.numbers.push(0);
-      block.numbers.push(holders, message.length);
-      block.changed = true;
-    });
+    messages.forEach(({ length }, index) => this.refer(firstPosition + index, holders, length));
     return firstPosition;
+  }
+
+  appendStaged(firstPosition: number, lengths: readonly number[], holders: number): void {
+    this.countIn(firstPosition, lengths);
+    lengths.forEach((length, index) => this.refer(firstPosition + index, holders, length));
   }
 
   /** Returns the length of the message. */
@@ -56,5 +55,12 @@ export class TopicLane extends Lane {
   override save(): void {
     super.save();
     this.references.save();
+  }
+
+  private refer(position: number, holders: number, length: number): void {
+    const block = this.references.around(position);
+    while (block.numbers.length < 2 * (position - block.start)) block.numbers.push(0);
+    block.numbers.push(holders, length);
+    block.changed = true;
   }
 }

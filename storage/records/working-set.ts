@@ -5,6 +5,7 @@ import { keyOf, keysOfId, Kind } from './keys.js';
 import type { BacklogLane, Lane, PackedTotals } from './lane.js';
 import { QueueLane } from './queue-lane.js';
 import type { Records } from './records.js';
+import { Staging } from './staging.js';
 import { StoredBranches } from './stored-branches.js';
 import { StoredJobs } from './stored-jobs.js';
 import { StoredMarks } from './stored-marks.js';
@@ -25,11 +26,13 @@ export class WorkingSet {
   readonly marks: StoredMarks;
   readonly jobs: StoredJobs;
   readonly branches: StoredBranches;
+  readonly staging: Staging;
 
   constructor(readonly records: Records) {
     this.marks = new StoredMarks(records);
     this.jobs = new StoredJobs(records);
-    this.branches = new StoredBranches(records);
+    this.staging = new Staging(records);
+    this.branches = new StoredBranches(records, this.staging);
   }
 
   entity(id: StoreId): Entity | null {
@@ -78,6 +81,13 @@ export class WorkingSet {
     return (lanes[lane] ??= new HoldingLane(this.records, id, lane, this.topicLane(topic, lane)));
   }
 
+  /** Null unless the id is that of a queue or a topic that exists. */
+  destinationLane(id: StoreId, lane: number): QueueLane | TopicLane | null {
+    const type = this.entity(id)?.type;
+    if (type === 'queue') return this.queueLane(id, lane);
+    return type === 'topic' ? this.topicLane(id, lane) : null;
+  }
+
   /** Null unless the id is that of a queue or a holding that exists. */
   backlogLane(id: StoreId, lane: number): BacklogLane | null {
     const entity = this.entity(id);
@@ -92,6 +102,7 @@ export class WorkingSet {
     }
     this.marks.save();
     this.jobs.save();
+    this.staging.save();
     this.growth += this.jobs.growth + this.branches.growth;
     const liveBytes = loadLiveBytes(this.records) + this.growth;
     if (this.growth !== 0) this.records.putValue(keyOf(Kind.liveBytes), liveBytes);

@@ -173,8 +173,8 @@ test('what a command cannot judge or must not touch ends it with 1', async (t) =
   const broker = await startBrokerProcess(t, { folder });
   for (const command of ['verify', 'compact']) await fails(run(command), /is in use by a/);
   await broker.stop();
-  await change(store, (records) => records.putValue(keyOf(Kind.format), ['millrace', 2]));
-  await fails(run('salvage', '--to', place(t).data), /format version 2/);
+  await change(store, (records) => records.putValue(keyOf(Kind.format), ['millrace', 3]));
+  await fails(run('salvage', '--to', place(t).data), /format version 3/);
 });
 
 test("a database's URL in the wrong place is refused without its password", async (t) => {

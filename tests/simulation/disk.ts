@@ -24,6 +24,12 @@ export class SlowDisk implements Store {
     return this.unsynced !== null;
   }
 
+  /** What the commit that waits does for units that take several. */
+  get largeSteps() {
+    const names = new Set(this.unsynced?.units.flat().map(({ op }) => op));
+    return (['appendStaged', 'stageBranch', 'finishRemoval'] as const).filter((name) => names.has(name));
+  }
+
   get liveBytes() {
     return this.durable.liveBytes;
   }
@@ -66,6 +72,10 @@ export class SlowDisk implements Store {
 
   tidy() {
     return this.durable.tidy();
+  }
+
+  discardStaged() {
+    return this.durable.discardStaged();
   }
 
   async close() {}

@@ -166,8 +166,8 @@ test('what a crash during creation leaves behind does not stand in the way', asy
 
 test('a newer format is refused by its number', async (t) => {
   const folder = await filledFolder(t);
-  await folder.inspect((database) => new LmdbRecords(database).putValue(keyOf(Kind.format), ['millrace', 2]));
-  await assert.rejects(folder.open(), refusal(/format version 2 .* newer Millrace/));
+  await folder.inspect((database) => new LmdbRecords(database).putValue(keyOf(Kind.format), ['millrace', 3]));
+  await assert.rejects(folder.open(), refusal(/format version 3 .* newer Millrace/));
 });
 
 test("another program's database is refused and left as it is", async (t) => {

@@ -25,6 +25,7 @@ import {
 } from './helpers.js';
 import { testJobContract } from './job-contract.js';
 import { checkRandomHistories } from './random-history.js';
+import { testStagingContract } from './staging-contract.js';
 
 const [QUEUE, TOPIC, ANN, BOB, ANNS, BOBS] = [1, 2, 3, 4, 5, 6] as const;
 
@@ -257,6 +258,7 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
 
   testJobContract(openFurnished);
   testBranchContract(openFurnished);
+  testStagingContract(openFurnished);
 
   test('random histories agree with a plain model', (t) => checkRandomHistories(() => openEmpty(t)));
 }

@@ -157,6 +157,12 @@ export class StoreModel {
           entry.branch === operation.branch ? { ...entry, parts: [...entry.parts, operation.part] } : entry,
         );
         break;
+      case 'stage':
+      case 'appendStaged':
+      case 'stageBranch':
+      case 'removeLater':
+      case 'finishRemoval':
+        throw new Error(`the model has no "${operation.op}"`);
       case 'endBranch':
         this.branches = this.branches.filter(({ branch }) => branch !== operation.branch);
     }

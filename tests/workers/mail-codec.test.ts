@@ -4,7 +4,9 @@ import fc from 'fast-check';
 import type { Mail } from '../../actors/system/mail.js';
 import type { Envelope } from '../../model/envelope.js';
 import { Message } from '../../model/message.js';
+import { MIN_SHARED_BYTES } from '../../model/shared-bytes.js';
 import { packBatch, unpackBatch } from '../../workers/mail-codec.js';
+import { SharedBytesChannel } from '../../workers/shared-bytes-channel.js';
 import { envelopes } from '../model/envelopes.js';
 
 const published = (contents: readonly Envelope[]): Mail => ({
@@ -76,4 +78,32 @@ test("a unit's messages cross with their own operations, among other mail's", ()
   const arrived = cross([write, other, write]);
   assert.deepEqual([arrived[0], arrived[2]], [write, write]);
   assert.deepEqual(contentsOf(arrived.slice(1, 2)), contentsOf([other]));
+});
+
+test('a long message crosses once for all who get it, and a large one beside the ring', (t) => {
+  const [sender, receiver] = [new SharedBytesChannel(t.name), new SharedBytesChannel(t.name)];
+  t.after(() => [sender, receiver].forEach((channel) => channel.close()));
+  const [envelope = assert.fail()] = fc.sample(envelopes, { seed: 1, numRuns: 1 });
+  const [long, large] = [100_000, MIN_SHARED_BYTES].map((bytes) =>
+    Message.of({ ...envelope, body: Buffer.alloc(bytes, 'ab') }),
+  );
+  assert.ok(long && large);
+  const mail: Mail = { kind: 'published', topic: 1, messages: [long, large] };
+  const page: Mail = { kind: 'reply', token: 1, failure: null, value: { messages: [Buffer.from(large.packed)] } };
+  const batch = [mail, page, mail, mail].map((letter, to) => ({ to, mail: letter }));
+  const record = Buffer.from(packBatch(batch, sender));
+  assert.ok(record.length < 2 * long.size);
+
+  const arrived: Mail[] = [];
+  unpackBatch(record, (_, letter) => arrived.push(letter), receiver);
+  const [first, reply, , last] = arrived;
+  assert.ok(first?.kind === 'published' && last?.kind === 'published');
+  assert.deepEqual(reply, page);
+  assert.deepEqual(
+    last.messages.map(({ packed }) => packed),
+    [long.packed, large.packed],
+  );
+  assert.ok(first.messages.every((message, index) => message === last.messages[index]));
+  large.packed.fill(0, 5000, 5001);
+  assert.equal(last.messages[1]?.packed[5000], 0, 'both ends have the same memory');
 });

@@ -3,7 +3,13 @@ import { counted, inMb, KB, MB, type Goal } from '../../support/benchmark.js';
 /** What the process may take beyond `memoryUsage`, however little it holds. */
 const BASE_BYTES = 250 * MB;
 /** The stated cost of each. A pair is a destination and a wildcard consumer or subscription that reads it. */
-const COSTS = { connections: 32 * KB, destinations: 8 * KB, subscriptions: 8 * KB, pairs: 2 * KB };
+const COSTS = {
+  connections: 32 * KB,
+  unreadConnections: 128 * KB,
+  destinations: 8 * KB,
+  subscriptions: 8 * KB,
+  pairs: 2 * KB,
+};
 const MAX_ROUND_TRIP_MS = 250;
 
 export interface Allowance extends Partial<Readonly<Record<keyof typeof COSTS, number>>> {
@@ -41,12 +47,13 @@ export function rowOf(observation: Observation): Record<string, string> {
 }
 
 export function goalsOf({ label, allowance, memoryUsageLimit, peakAnonymousBytes, roundTrips }: Observation): Goal[] {
-  const { connections = 0, destinations = 0, subscriptions = 0, pairs = 0 } = allowance;
+  const { connections = 0, unreadConnections = 0, destinations = 0, subscriptions = 0, pairs = 0 } = allowance;
   const { roundTripMs = MAX_ROUND_TRIP_MS } = allowance;
   const maxBytes =
     memoryUsageLimit +
     BASE_BYTES +
     connections * COSTS.connections +
+    unreadConnections * COSTS.unreadConnections +
     destinations * COSTS.destinations +
     subscriptions * COSTS.subscriptions +
     pairs * COSTS.pairs;

@@ -1,0 +1,152 @@
+import { invariant } from '../../model/errors.js';
+import { STAGING_GAP } from '../../model/staged-operations.js';
+import type { StoreId } from '../../model/store-operations.js';
+import { keyOf, keysOfId, keysOfKind, keysOfLane, Kind, type Key } from './keys.js';
+import { formatVersionOf, FORMAT_VERSION, putFormat, STAGING_FORMAT_VERSION, type Records } from './records.js';
+import type { WorkingSet } from './working-set.js';
+
+/** Commits wait for a step, so it lasts some milliseconds. */
+export const RECORDS_PER_STEP = 4096;
+
+/** The `garbage` records of this id, which nothing has, mark the staging areas. */
+const AREAS = 0;
+
+/** Positions whose records are no part of the store. `end` is not among them. */
+export type PackedArea = [first: number, end: number];
+
+/** The records of a lane's messages, or of a branch's. */
+export type Owner = Pick<Key, 'kind' | 'id' | 'lane'>;
+
+export function areaKeyOf({ kind, id, lane }: Owner): Key {
+  return keyOf(Kind.garbage, AREAS, lane, 2 * id + Number(kind === Kind.branchMessage));
+}
+
+export function isAreaKey({ kind, id }: Key): boolean {
+  return kind === Kind.garbage && id === AREAS;
+}
+
+function ownerOf({ lane, position }: Key): Owner {
+  return { kind: position % 2 === 1 ? Kind.branchMessage : Kind.message, id: Math.floor(position / 2), lane };
+}
+
+/** Whether there may be a staging area, or a removal to finish. */
+export function hasUnfinishedWork(records: Records): boolean {
+  return formatVersionOf(records) === STAGING_FORMAT_VERSION;
+}
+
+/** What large units have begun and not finished, for the length of one transaction. */
+export class Staging {
+  private hasChanged = false;
+
+  constructor(private readonly records: Records) {}
+
+  /** `lastPosition` is the owner's. Returns the position of the first. */
+  add(owner: Owner, lastPosition: number, messages: readonly Buffer[]): number {
+    const start = lastPosition + STAGING_GAP;
+    const [first, end] = this.records.getValue<PackedArea>(areaKeyOf(owner)) ?? [start, start];
+    for (const [index, message] of messages.entries()) {
+      this.records.putBytes(keyOf(owner.kind, owner.id, owner.lane, end + index), message);
+    }
+    this.setArea(owner, [first, end + messages.length]);
+    return end;
+  }
+
+  /** The first `count` of the owner's staged messages are part of the store from now on. */
+  adopt(owner: Owner, first: number, count: number): void {
+    const [start, end = 0] = this.records.getValue<PackedArea>(areaKeyOf(owner)) ?? [];
+    invariant(this.records.hasGuessed || (start === first && first + count <= end), 'only what is staged is adopted');
+    this.setArea(owner, [first + count, end]);
+  }
+
+  /** None of the owner's records is part of the store any more. */
+  abandon(owner: Owner): void {
+    this.setArea(owner, [0, Number.MAX_SAFE_INTEGER]);
+  }
+
+  /** Before the owner's id is used again. */
+  discardAbandoned(owner: Owner): void {
+    if (!hasUnfinishedWork(this.records)) return;
+    if (this.records.getValue<PackedArea>(areaKeyOf(owner))?.[0] === 0) this.discard(owner, Infinity);
+  }
+
+  /** Removes up to `limit` records of the owner's area, if it has one, and the area after the last. Returns how many. */
+  discard(owner: Owner, limit: number): number {
+    const { records } = this;
+    const area = records.getValue<PackedArea>(areaKeyOf(owner));
+    if (area === undefined) return 0;
+    const keys = records.listKeys(keysOfLane(owner.kind, owner.id, owner.lane, area[0], area[1] - 1), limit);
+    for (const key of keys) records.remove(key);
+    if (keys.length < limit) this.setArea(owner, [0, 0]);
+    return keys.length;
+  }
+
+  removeLater(backlog: StoreId, lane: number, positions: readonly number[]): void {
+    this.hasChanged = true;
+    this.records.putValue(keyOf(Kind.removal, backlog, lane, positions[0]), positions);
+  }
+
+  /** Returns the positions that are now to be removed. */
+  takeRemoval(key: Key): readonly number[] {
+    const positions = this.records.getValue<number[]>(key);
+    if (positions === undefined) return [];
+    this.hasChanged = true;
+    this.records.remove(key);
+    return positions;
+  }
+
+  /** A release that knows nothing of these records must not open a store that has any. */
+  save(): void {
+    if (!this.hasChanged) return;
+    const { records } = this;
+    const isUnfinished = firstArea(records) !== undefined || firstRemoval(records) !== undefined;
+    putFormat(records, isUnfinished ? STAGING_FORMAT_VERSION : FORMAT_VERSION);
+  }
+
+  private setArea(owner: Owner, area: PackedArea): void {
+    this.hasChanged = true;
+    if (area[0] < area[1]) this.records.putValue(areaKeyOf(owner), area);
+    else this.records.remove(areaKeyOf(owner));
+  }
+}
+
+/** One bounded step. Says whether more may remain. */
+export function discardStaged(work: WorkingSet): boolean {
+  const { records } = work;
+  if (!hasUnfinishedWork(records)) return false;
+  const keys = records.listKeys(keysOfId(Kind.garbage, AREAS), RECORDS_PER_STEP);
+  let budget = RECORDS_PER_STEP;
+  for (const key of keys) {
+    const owner = ownerOf(key);
+    const [, end] = records.requireValue<PackedArea>(key);
+    budget -= work.staging.discard(owner, budget) + 1;
+    // Positions are never used again.
+    if (owner.kind === Kind.message && !records.has(key)) work.destinationLane(owner.id, owner.lane)?.skipTo(end);
+    if (budget <= 0) break;
+  }
+  return budget <= 0;
+}
+
+export function finishRemoval(work: WorkingSet, key: Key): number {
+  const positions = work.staging.takeRemoval(key);
+  const lane = work.backlogLane(key.id, key.lane);
+  for (const position of positions) lane?.remove(position);
+  return positions.length;
+}
+
+/** One bounded step. Says whether more may remain. */
+export function finishRemovals(work: WorkingSet): boolean {
+  if (!hasUnfinishedWork(work.records)) return false;
+  let budget = RECORDS_PER_STEP;
+  for (const key of work.records.listKeys(keysOfKind(Kind.removal), RECORDS_PER_STEP)) {
+    if (budget > 0) budget -= finishRemoval(work, key);
+  }
+  return budget <= 0;
+}
+
+function firstArea(records: Records): Key | undefined {
+  return records.listKeys(keysOfId(Kind.garbage, AREAS), 1)[0];
+}
+
+function firstRemoval(records: Records): Key | undefined {
+  return records.listKeys(keysOfKind(Kind.removal), 1)[0];
+}
