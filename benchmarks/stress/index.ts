@@ -1,9 +1,16 @@
 import type { Benchmark } from '../support/benchmark.js';
+import { connectionStorm } from './connection-storm.js';
+import { dueJobs } from './due-jobs.js';
 import { durableExpiry } from './durable-expiry.js';
 import { durableHerd } from './durable-herd.js';
 import { durableWildcards } from './durable-wildcards.js';
 import { idleHeap } from './idle-heap.js';
+import { largeBacklog } from './large-backlog.js';
+import { manyDestinations } from './many-destinations.js';
+import { manyGroups } from './many-groups.js';
+import { monitoring } from './monitoring.js';
 import { queueExpiry } from './queue-expiry.js';
+import { virtualTopic } from './virtual-topic.js';
 
 export const STRESS_BENCHMARKS: readonly Benchmark[] = [
   durableExpiry,
@@ -11,4 +18,11 @@ export const STRESS_BENCHMARKS: readonly Benchmark[] = [
   queueExpiry,
   durableWildcards,
   idleHeap,
+  connectionStorm,
+  monitoring,
+  manyDestinations,
+  virtualTopic,
+  largeBacklog,
+  manyGroups,
+  dueJobs,
 ];

@@ -2,11 +2,13 @@ import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { BrokerProcess } from '../../support/broker-process.js';
 import type { Trial } from '../../support/trial.js';
+import type { Ports } from './bystander-thread.js';
 
 /** A client that has no part in the event. It sends persistent messages to itself, one at a time. */
 export class Bystander {
   static async start(trial: Trial, broker: BrokerProcess): Promise<Bystander> {
-    const thread = new Worker(new URL('bystander-thread.js', import.meta.url), { workerData: broker.stompPort });
+    const workerData: Ports = { stompPort: broker.stompPort, openwirePort: broker.openwirePort };
+    const thread = new Worker(new URL('bystander-thread.js', import.meta.url), { workerData });
     thread.on('error', trial.fail);
     trial.atEnd(() => thread.terminate());
     await once(thread, 'message');

@@ -2,15 +2,19 @@ import type { BrokerProcess } from '../../support/broker-process.js';
 import { frameOf, type Headers, type StompClient } from '../../support/stomp-client.js';
 
 const CONNECTIONS_AT_ONCE = 100;
-const SENDS_IN_FLIGHT = 500;
+const SENDS_IN_FLIGHT = 10;
 
-/** Calls `task` with each number below `count`, a hundred at a time. */
-export async function forEachNumber(count: number, task: (number: number) => Promise<unknown>): Promise<void> {
+/** Calls `task` with each number below `count`, so many at a time. */
+export async function forEachNumber(
+  count: number,
+  task: (number: number) => Promise<unknown>,
+  atOnce: number = CONNECTIONS_AT_ONCE,
+): Promise<void> {
   let next = 0;
   async function work(): Promise<void> {
     while (next < count) await task(next++);
   }
-  await Promise.all(Array.from({ length: CONNECTIONS_AT_ONCE }, work));
+  await Promise.all(Array.from({ length: atOnce }, work));
 }
 
 export function subscribeDurably(client: StompClient, destination: string, headers: Headers = {}): Promise<void> {
@@ -27,19 +31,23 @@ export function addOfflineSubscribers(broker: BrokerProcess, count: number, dest
   });
 }
 
-/** Persistent, unless the headers say otherwise. */
+/** Persistent, unless the headers say otherwise. They come from many connections, so in no exact order. */
 export async function sendEach(
   broker: BrokerProcess,
   count: number,
   bodyBytes: number,
   headersOf: (number: number) => Headers,
 ): Promise<void> {
-  const client = await broker.connect();
   const body = 'x'.repeat(bodyBytes);
-  for (let number = 0; number < count; number++) {
-    client.ask(frameOf('SEND', { persistent: 'true', ...headersOf(number), receipt: 0 }, body));
-    await client.answered(SENDS_IN_FLIGHT);
-  }
-  await client.answered();
-  await client.disconnect();
+  let next = 0;
+  // A connection makes one destination at a time, with a sync for each.
+  await forEachNumber(CONNECTIONS_AT_ONCE, async () => {
+    const client = await broker.connect();
+    while (next < count) {
+      client.ask(frameOf('SEND', { persistent: 'true', ...headersOf(next++), receipt: 0 }, body));
+      await client.answered(SENDS_IN_FLIGHT);
+    }
+    await client.answered();
+    await client.disconnect();
+  });
 }

@@ -1,0 +1,40 @@
+import { randomUUID } from 'node:crypto';
+import type { ConsumerId, OpenWireDestination } from '../../../protocols/openwire/codec/commands.js';
+import { make } from '../../../tests/protocols/openwire-codec-support.js';
+import { OpenWireClient, topic } from '../../../tests/support/openwire-client.js';
+
+const TEMPORARY_ADVISORIES = topic('ActiveMQ.Advisory.TempQueue,ActiveMQ.Advisory.TempTopic');
+const DEFAULT_PREFETCH = 1000;
+
+/** Sends what the Java client does, and counts its messages rather than keep them. */
+export class JmsConnection extends OpenWireClient {
+  received = 0;
+
+  /** Like every Java connection, it listens for temporary destinations. */
+  static async open(port: number, clientId: string): Promise<JmsConnection> {
+    const connection = new JmsConnection(port, { wire: { maxInactivityDuration: 0 } });
+    await connection.next('BrokerInfo');
+    await connection.logIn({ clientId });
+    await connection.subscribe(TEMPORARY_ADVISORIES);
+    return connection;
+  }
+
+  /** For a consumer that never acknowledges, and has to get `messages` all the same. */
+  listen(destination: OpenWireDestination, messages: number): Promise<ConsumerId> {
+    return this.subscribe(destination, { prefetchSize: Math.max(messages, DEFAULT_PREFETCH) });
+  }
+
+  async createTemporaryQueue(): Promise<OpenWireDestination> {
+    const destination = { kind: 'TempQueue', name: `${this.connectionId}:${randomUUID()}` } as const;
+    const connectionId = { kind: 'ConnectionId', value: this.connectionId } as const;
+    await this.request(make('DestinationInfo', { connectionId, destination, operationType: 0 }));
+    return destination;
+  }
+
+  protected override decode(chunk: Buffer): void {
+    super.decode(chunk);
+    const others = this.frames.filter(({ kind }) => kind !== 'MessageDispatch');
+    this.received += this.frames.length - others.length;
+    this.frames.splice(0, this.frames.length, ...others);
+  }
+}
