@@ -3,6 +3,7 @@ import type { Envelope } from '../model/envelope.js';
 import { BOUNDS, type Bounds } from '../model/limits.js';
 import type { Log } from '../model/log.js';
 import type { Settings, UsageLimits } from '../model/settings.js';
+import { DestinationNews } from './advisories/destination-news.js';
 import { Herald } from './advisories/herald.js';
 import type { ClientConnection, ClientLink } from './client.js';
 import { Connection } from './connection/connection.js';
@@ -16,6 +17,7 @@ import { addressOf, FIRST_SHARD_SERIAL, threadOf, type Address } from './system/
 import type { Clock, Context, DiskUsage, Flushable, Timer } from './system/context.js';
 import type { Mail, Route } from './system/mail.js';
 import { MemoryUsage } from './system/memory-usage.js';
+import { Pacer } from './system/pacer.js';
 import type { Report } from './system/reports.js';
 import { bounce } from './system/undeliverable.js';
 
@@ -47,12 +49,14 @@ export class ActorSystem implements Context {
   readonly routes = new Map<Destination, Route>();
   readonly forwarding: Forwarding;
   readonly herald: Herald;
+  readonly destinationNews: DestinationNews;
   readonly tallies = new Tallies(this.routes);
   readonly dropLog: DropLog;
   /** Set by the platform once the ports are open. */
   uris: readonly string[] = [];
   readonly limits: UsageLimits;
   readonly bounds: Bounds;
+  readonly pacer: Pacer;
   readonly memory: MemoryUsage;
   readonly disk: DiskUsage;
 
@@ -74,11 +78,13 @@ export class ActorSystem implements Context {
     this.dropLog = new DropLog(platform, platform.log);
     this.limits = platform.limits;
     this.bounds = { ...BOUNDS, ...platform.bounds };
+    this.pacer = new Pacer(this, this.bounds);
     this.disk = platform.disk;
     this.memory = new MemoryUsage(platform, () => platform.wake());
     this.forwarding = new Forwarding(platform.settings);
     const steward = new Steward(this, this.routes);
     this.herald = new Herald(steward);
+    this.destinationNews = new DestinationNews(steward);
     this.spawn(steward);
   }
 
@@ -99,7 +105,7 @@ export class ActorSystem implements Context {
     return this.inbox.length > 0 || this.unflushed.size > 0 || this.departing.size > 0;
   }
 
-  /** Runs the actors until they have nothing more to say to each other. Returns how much mail that took. */
+  /** Runs the actors until they have nothing more to say to each other, or have said enough for one turn. Returns how much mail that took. */
   runTurn(): number {
     this.memory.bytesElsewhere = this.platform.bytesElsewhere();
     let handled = 0;
@@ -114,10 +120,13 @@ export class ActorSystem implements Context {
         const batch = this.unflushed;
         this.unflushed = new Set();
         for (const flushable of batch) flushable.flush();
+        if (handled >= this.bounds.mailPerTurn) break;
       } else {
         for (const actor of this.departing) this.removeIfDone(actor);
       }
     }
+    this.pacer.endTurn();
+    if (this.hasWork) this.platform.wake();
     return handled;
   }
 

@@ -1,23 +1,22 @@
 import { isQueue, type Destination } from '../model/destination.js';
 import { quote } from '../model/errors.js';
-import type { MemoryAccount, Message } from '../model/message.js';
-import { DestinationNews } from './advisories/destination-news.js';
+import type { MemoryAccount } from '../model/message.js';
 import { Queue } from './destination/queue.js';
 import { Topic } from './destination/topic.js';
 import { serveOperator } from './operator/shard-desk.js';
-import { Actor } from './system/actor.js';
+import { Audience } from './routing/audience.js';
+import { Actor, gather } from './system/actor.js';
 import { stewardOf, threadOf, type Address } from './system/address.js';
 import type { Context } from './system/context.js';
 import type { Incoming, Notice, Request, Route, Survey } from './system/mail.js';
 
 /** One for each shard. It starts destinations, keeps the shard's routing table, and hands topics' messages round. */
 export class Steward extends Actor {
-  /** For each topic, this shard's subscribers in the order in which they are served. */
-  private readonly audiences = new Map<Address, Set<Address>>();
+  /** By topic. */
+  private readonly audiences = new Map<Address, Audience>();
   private readonly unanswered: Request<'publish'>[] = [];
   /** Topics that have to hear that their usage on this shard has changed. */
   private readonly unreported = new Map<Address, MemoryAccount>();
-  private readonly news = new DestinationNews(this);
 
   constructor(
     context: Context,
@@ -29,17 +28,13 @@ export class Steward extends Actor {
   receive(mail: Incoming): void {
     switch (mail.kind) {
       case 'publish':
-        this.publish(mail);
-        this.unanswered.push(mail);
-        return this.context.flushLater(this);
+        return this.publish(mail);
       case 'attach':
         return this.attach(mail);
       case 'detach':
         return this.detach(mail);
       case 'coming':
         return void this.context.tallies.coming.add(mail.destination);
-      case 'listenForDestinations':
-        return this.news.listen(mail.consumer, mail.topics);
       case 'setListener':
         this.context.herald.setListener(mail.listener, mail.patterns);
         return this.conclude(mail, null);
@@ -47,8 +42,7 @@ export class Steward extends Actor {
         this.host(mail);
         return this.conclude(mail, null);
       case 'updateRoutes':
-        this.updateRoutes(mail);
-        return this.conclude(mail, null);
+        return this.updateRoutes(mail);
       case 'withdraw':
         return this.withdraw(mail);
       case 'reinstate':
@@ -80,24 +74,22 @@ export class Steward extends Actor {
     for (const request of this.unanswered.splice(0)) this.conclude(request, null);
   }
 
-  private publish({ topic, messages, rotate }: Request<'publish'>): void {
-    const audience = this.audiences.get(topic);
-    if (audience === undefined) return;
-    if (!rotate) {
-      for (const consumer of audience) this.hand(consumer, topic, messages);
-      return;
-    }
-    for (const message of messages) {
-      for (const consumer of audience) this.hand(consumer, topic, [message]);
-      const [first] = audience;
-      if (first !== undefined && audience.delete(first)) audience.add(first);
-    }
+  private publish(request: Request<'publish'>): void {
+    const handed = (): void => {
+      this.unanswered.push(request);
+      this.context.flushLater(this);
+    };
+    const audience = this.audiences.get(request.topic);
+    if (audience === undefined) handed();
+    else audience.publish(request.messages, request.rotate, handed);
   }
 
   private attach({ topic, consumer, messages, isLimited }: Notice<'attach'>): void {
     if (threadOf(topic) !== this.context.shard) this.reportUsage(topic, isLimited);
-    this.audiences.set(topic, (this.audiences.get(topic) ?? new Set<Address>()).add(consumer));
-    this.hand(consumer, topic, messages);
+    const audience = this.audiences.get(topic) ?? new Audience(this.context, topic);
+    this.audiences.set(topic, audience);
+    audience.add(consumer);
+    audience.hand(consumer, messages);
   }
 
   /** A topic without a limit needs its usage only while the broker's memory is full, and until that figure is 0 again. */
@@ -115,7 +107,7 @@ export class Steward extends Actor {
 
   private detach({ topic, consumer }: Notice<'detach'>): void {
     const audience = this.audiences.get(topic);
-    audience?.delete(consumer);
+    audience?.remove(consumer);
     if (audience?.size === 0) this.audiences.delete(topic);
   }
 
@@ -127,13 +119,13 @@ export class Steward extends Actor {
     }
   }
 
-  private updateRoutes({ added, removed }: Request<'updateRoutes'>): void {
+  private updateRoutes(request: Request<'updateRoutes'>): void {
+    const { added, removed } = request;
     const { forwarding, memory, tallies } = this.context;
     for (const route of added) {
       this.routes.set(route.destination, route);
       tallies.coming.delete(route.destination);
       forwarding.destinationAdded(route.destination);
-      this.news.added(route);
     }
     for (const route of removed) {
       this.routes.delete(route.destination);
@@ -141,8 +133,13 @@ export class Steward extends Actor {
       this.audiences.delete(route.address);
       memory.closeAccount(route.address);
       tallies.remove(route.destination);
-      this.news.removed(route);
     }
+    gather(
+      [...added, ...removed].entries(),
+      ([index, route], told) =>
+        this.context.destinationNews.announce(index < added.length ? 'added' : 'removed', route, told),
+      (failure) => this.conclude(request, failure),
+    );
   }
 
   /** Whoever wants the destination from now on asks the registry, and so waits until its fate is known. */
@@ -165,9 +162,5 @@ export class Steward extends Actor {
         return tally ? { ...tally } : [];
       }),
     };
-  }
-
-  private hand(consumer: Address, topic: Address, messages: readonly Message[]): void {
-    if (messages.length > 0) this.context.send(consumer, { kind: 'published', topic, messages });
   }
 }

@@ -53,6 +53,10 @@ export const BOUNDS = {
   refusedProducers: 10_000,
   /** How far the broker's own messages may take it beyond a usage limit. */
   overdraftBytes: 64 * 1024 * 1024,
+  /** The budget for bulk work in one turn of a shard, in requests with their replies: a few milliseconds. */
+  workPerTurn: 512,
+  /** Actors that keep each other busy go on in the next turn once they have had this much mail. */
+  mailPerTurn: 4096,
 };
 
 export type Bounds = Readonly<typeof BOUNDS>;

@@ -1,9 +1,37 @@
 import { kindOf, type Destination } from './destination.js';
 import { ONE_SEGMENT, segmentsOf, THE_REST } from './wildcard.js';
 
+/** There may be one for each destination, so it has a Map or a Set only when it needs one. */
 class Node<Value> {
-  readonly children = new Map<string, Node<Value>>();
-  readonly values = new Set<Value>();
+  children: Map<string, Node<Value>> | null = null;
+  private only: Value | undefined = undefined;
+  private several: Set<Value> | null = null;
+
+  get size(): number {
+    return this.several?.size ?? (this.only === undefined ? 0 : 1);
+  }
+
+  get isEmpty(): boolean {
+    return this.size === 0 && !this.children?.size;
+  }
+
+  get values(): Iterable<Value> {
+    return this.several ?? (this.only === undefined ? [] : [this.only]);
+  }
+
+  add(value: Value): void {
+    if (this.several === null && this.only === undefined) {
+      this.only = value;
+    } else {
+      (this.several ??= new Set(this.values)).add(value);
+      this.only = undefined;
+    }
+  }
+
+  remove(value: Value): void {
+    if (this.only === value) this.only = undefined;
+    this.several?.delete(value);
+  }
 }
 
 /** Values filed under names or patterns, so that a search visits only the branches that can match. */
@@ -11,42 +39,45 @@ export class NameTree<Value> {
   private readonly root = new Node<Value>();
 
   get isEmpty(): boolean {
-    return this.root.children.size === 0;
+    return this.root.isEmpty;
   }
 
   add(name: Destination, value: Value): void {
     let node = this.root;
     for (const segment of pathOf(name)) {
+      node.children ??= new Map();
       const child = node.children.get(segment) ?? new Node<Value>();
       node.children.set(segment, child);
       node = child;
     }
-    node.values.add(value);
+    node.add(value);
   }
 
   remove(name: Destination, value: Value): void {
     const steps: { parent: Node<Value>; segment: string; child: Node<Value> }[] = [];
     let parent = this.root;
     for (const segment of pathOf(name)) {
-      const child = parent.children.get(segment);
+      const child = parent.children?.get(segment);
       if (child === undefined) return;
       steps.push({ parent, segment, child });
       parent = child;
     }
-    parent.values.delete(value);
+    parent.remove(value);
     for (const step of steps.toReversed()) {
-      if (step.child.values.size + step.child.children.size === 0) step.parent.children.delete(step.segment);
+      if (step.child.isEmpty) step.parent.children?.delete(step.segment);
     }
   }
 
   /** The values filed under anything that overlaps `name`, each once. */
   find(name: Destination): Value[] {
-    return [...new Set(this.overlapping(name).flatMap(({ values }) => [...values]))];
+    const found = new Set<Value>();
+    for (const { values } of this.overlapping(name)) for (const value of values) found.add(value);
+    return [...found];
   }
 
   /** As the length of `find`, but a value that is filed under several of those names counts for each. */
   count(name: Destination): number {
-    return this.overlapping(name).reduce((sum, { values }) => sum + values.size, 0);
+    return this.overlapping(name).reduce((sum, { size }) => sum + size, 0);
   }
 
   private overlapping(name: Destination): Node<Value>[] {
@@ -70,15 +101,15 @@ function pathOf(name: Destination): string[] {
 
 function childrenMatching<Value>(node: Node<Value>, segment: string): Node<Value>[] {
   if (segment !== ONE_SEGMENT) return childrenNamed(node, [segment, ONE_SEGMENT]);
-  return [...node.children].flatMap(([name, child]) => (name === THE_REST ? [] : child));
+  return [...(node.children ?? [])].flatMap(([name, child]) => (name === THE_REST ? [] : child));
 }
 
 function childrenNamed<Value>(node: Node<Value>, segments: readonly string[]): Node<Value>[] {
-  return segments.flatMap((segment) => node.children.get(segment) ?? []);
+  return segments.flatMap((segment) => node.children?.get(segment) ?? []);
 }
 
 function withDescendants<Value>(nodes: readonly Node<Value>[]): Node<Value>[] {
   const all = [...nodes];
-  for (const node of all) for (const child of node.children.values()) all.push(child);
+  for (const node of all) for (const child of node.children?.values() ?? []) all.push(child);
   return all;
 }

@@ -4,6 +4,8 @@ export const ONE_SEGMENT = '*';
 export const THE_REST = '>';
 
 export function isPattern(destination: Destination): boolean {
+  // Most names have neither character, and need not be split.
+  if (!destination.includes(ONE_SEGMENT) && !destination.includes(THE_REST)) return false;
   return segmentsOf(destination).some((segment) => segment === ONE_SEGMENT || segment === THE_REST);
 }
 

@@ -1,61 +1,76 @@
 import type { Destination } from '../../model/destination.js';
 import type { Message } from '../../model/message.js';
-import type { Actor } from '../system/actor.js';
+import { Audience } from '../routing/audience.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Route } from '../system/mail.js';
+import { inPages, PAGE_ITEMS } from '../system/pages.js';
 import { advisoryOf } from './advisory.js';
 import { isAdvisory, topicListing } from './topics.js';
+
+type Change = 'added' | 'removed';
+
+/** What one advisory topic tells of, and to whom. */
+interface Listing {
+  readonly routes: Map<Address, Route>;
+  readonly audience: Audience;
+}
 
 /**
  * Tells one shard's listeners of destinations as its routing table changes. So by the time that a change is confirmed,
  * every listener has the news; a Java client refuses to reply to a temporary queue that it has not heard of.
  */
 export class DestinationNews {
-  /** Both by advisory topic. */
-  private readonly listeners = new Map<Destination, Set<Address>>();
-  private readonly listed = new Map<Destination, Map<Address, Route>>();
+  private readonly listings = new Map<Destination, Listing>();
 
   constructor(private readonly steward: Actor) {}
 
-  /** An empty list of topics ends the listening. */
-  listen(consumer: Address, topics: readonly Destination[]): void {
-    if (topics.length === 0) for (const listeners of this.listeners.values()) listeners.delete(consumer);
-    for (const topic of topics) {
-      this.listeners.set(topic, (this.listeners.get(topic) ?? new Set<Address>()).add(consumer));
-      const existing = [...(this.listed.get(topic)?.values() ?? [])].map((route) =>
-        this.compose(topic, 'added', route),
-      );
-      if (existing.length > 0) this.hand(consumer, existing);
-    }
+  /** By `done` the consumer has been sent the news of all that exist. */
+  listen(consumer: Address, topics: readonly Destination[], done: Done): void {
+    gather(topics, (topic, replayed) => this.replay(consumer, topic, replayed), done);
   }
 
-  added(route: Route): void {
-    if (isAdvisory(route.destination)) return;
-    const topic = topicListing(route.destination);
-    this.listed.set(topic, (this.listed.get(topic) ?? new Map<Address, Route>()).set(route.address, route));
-    this.spread(topic, 'added', route);
+  stopListening(consumer: Address): void {
+    for (const { audience } of this.listings.values()) audience.remove(consumer);
   }
 
-  removed(route: Route): void {
-    const topic = topicListing(route.destination);
-    if (this.listed.get(topic)?.delete(route.address)) this.spread(topic, 'removed', route);
-  }
-
-  private spread(topic: Destination, change: 'added' | 'removed', route: Route): void {
+  announce(change: Change, route: Route, done: Done): void {
+    if (isAdvisory(route.destination)) return done(null);
     const { context } = this.steward;
+    const topic = topicListing(route.destination);
+    const { routes, audience } = this.listingOf(topic);
+    if (change === 'added') routes.set(route.address, route);
+    else if (!routes.delete(route.address)) return done(null);
     if (context.shard === 0) context.herald.keep(topic, () => this.compose(topic, change, route));
-    const listeners = this.listeners.get(topic);
-    if (!listeners?.size) return;
-    const messages = [this.compose(topic, change, route)];
-    for (const consumer of listeners) this.hand(consumer, messages);
+    if (audience.size === 0) done(null);
+    else audience.publish([this.compose(topic, change, route)], false, () => done(null));
   }
 
-  private compose(topic: Destination, change: 'added' | 'removed', { destination, owner }: Route): Message {
+  /** A destination that goes before its turn is left out, so that its arrival is never told after its removal. */
+  private replay(consumer: Address, topic: Destination, done: Done): void {
+    const { routes, audience } = this.listingOf(topic);
+    audience.add(consumer);
+    const tell = (page: readonly Route[], told: Done): void => {
+      const present = page.filter(({ address }) => routes.has(address));
+      audience.hand(
+        consumer,
+        present.map((route) => this.compose(topic, 'added', route)),
+      );
+      told(null);
+    };
+    const cost = Math.min(routes.size, PAGE_ITEMS);
+    this.steward.context.pacer.gather(inPages([...routes.values()], PAGE_ITEMS), tell, done, { cost });
+  }
+
+  private listingOf(topic: Destination): Listing {
+    const { context, address } = this.steward;
+    const listing = this.listings.get(topic) ?? { routes: new Map(), audience: new Audience(context, address) };
+    this.listings.set(topic, listing);
+    return listing;
+  }
+
+  private compose(topic: Destination, change: Change, { destination, owner }: Route): Message {
     const subject = { about: 'destination', change, destination, connectionId: owner ?? '' } as const;
     return advisoryOf(this.steward.context, topic, subject, {});
-  }
-
-  private hand(consumer: Address, messages: readonly Message[]): void {
-    this.steward.context.send(consumer, { kind: 'published', topic: this.steward.address, messages });
   }
 }

@@ -15,6 +15,8 @@ export interface CommandHost extends Actor {
   fence(command: ClientCommand, work: (done: Done) => void): void;
   /** As `fence`, but later commands go on meanwhile. It is for a session that waits for the answer anyway. */
   inTurn(command: ClientCommand, work: (done: Done) => void): void;
+  /** Holds back later commands until `work`, which is the rest of this one, calls `resume`. */
+  holdBack(work: (resume: () => void) => void): void;
   /** Holds back later commands during `work`, and then runs this one again, or refuses it. */
   retryAfter(command: ClientCommand, work: (done: Done) => void): void;
 }

@@ -7,6 +7,7 @@ import { REGISTRY } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import { Latch } from '../system/latch.js';
 import type { Incoming, Question, Sender } from '../system/mail.js';
+import type { Steps } from '../system/pacer.js';
 import { Progress } from '../system/progress.js';
 import type { Report } from '../system/reports.js';
 import { creationOf, routesFor } from './addressing.js';
@@ -19,6 +20,9 @@ import { Rights } from './rights.js';
 import { SendRouter } from './send-router.js';
 import { Sends, type SendingConnection } from './sends.js';
 import { Transactions } from './transactions.js';
+
+/** For the pacer: opening or closing a connection, with its socket but without its consumers. */
+const CONNECTION_COST = 4;
 
 /** One client. It runs the client's commands in order, and answers each only when all before it have taken effect. */
 export class Connection extends Actor implements ClientConnection, SendingConnection, CommandHost {
@@ -120,6 +124,11 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
         this.unfinished.leave();
       }),
     );
+  }
+
+  holdBack(work: (resume: () => void) => void): void {
+    this.commands.block();
+    work(() => this.unblock(null));
   }
 
   retryAfter(command: ClientCommand, work: (done: Done) => void): void {
@@ -236,12 +245,15 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   private connect(command: CommandOf<'connect'>): void {
     const { clientId, connectionId, reconnect } = command;
     if (this.state !== 'new') throw new RefusedError('illegal-state', 'The client is connected already');
-    this.fence(command, (done) =>
+    const register = (done: Done): number => {
       this.request(REGISTRY, { kind: 'register', clientId, connectionId, reconnect }, (failure) => {
         if (failure === null) this.admit(command);
         done(failure);
-      }),
-    );
+      });
+      return CONNECTION_COST;
+    };
+    // In line with the closes, one of which may be about to free its client id.
+    this.fence(command, (done) => this.context.pacer.runOnce(() => register(done)));
   }
 
   private admit(command: CommandOf<'connect'>): void {
@@ -303,10 +315,15 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     this.commands.block();
     this.sends.flush();
     this.transactions.abandonAll();
+    this.consumers.stopAll();
+    this.context.pacer.run(this.closeInSteps(command, wasConnected));
+  }
+
+  private *closeInSteps(command: CommandOf<'close' | 'logOut'>, wasConnected: boolean): Steps {
     let unsynced: Failure | null = null;
     const isHeard = command.kind === 'logOut' || command.orderly;
-    this.consumers.removeAll(command.lastSeen, isHeard, (failure) => (unsynced ??= failure));
-    this.producers.removeAll();
+    yield* this.consumers.removeAll(command.lastSeen, isHeard, (failure) => (unsynced ??= failure));
+    yield* this.producers.removeAll();
     if (wasConnected) this.presence.end();
 
     const finish: Done = () => {
@@ -322,6 +339,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
         else finish(null);
       }),
     );
+    yield CONNECTION_COST;
   }
 
   private listSubscriptions(command: CommandOf<'listSubscriptions'>): void {

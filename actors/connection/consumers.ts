@@ -8,6 +8,7 @@ import { Consumer, type ConsumerHost } from '../consumer/consumer.js';
 import { gather, type Done } from '../system/actor.js';
 import type { Context } from '../system/context.js';
 import type { Route } from '../system/mail.js';
+import type { Steps } from '../system/pacer.js';
 import type { Progress, Ticket } from '../system/progress.js';
 import { Declarations } from './declarations.js';
 import type { Presence } from './presence.js';
@@ -15,6 +16,9 @@ import type { Transaction } from './transaction.js';
 
 /** How long an aborted consumer's client has to close it by itself, and so to say what it has seen. */
 const ABORT_GRACE_MS = 1000;
+
+/** For the pacer. */
+const REMOVAL_COST = 4;
 
 const CLOSED_EARLY: Failure = {
   code: 'acknowledgement-unmatched',
@@ -104,8 +108,16 @@ export class Consumers implements ConsumerHost {
     });
   }
 
-  removeAll(lastSeen: LastSeen, isHeard: boolean, closed: Done): void {
-    for (const link of this.byLink.keys()) this.remove(link, lastSeen, isHeard, closed);
+  /** To be followed by `removeAll`. */
+  stopAll(): void {
+    for (const consumer of this.byLink.values()) consumer.stop();
+  }
+
+  *removeAll(lastSeen: LastSeen, isHeard: boolean, closed: Done): Steps {
+    for (const link of this.byLink.keys()) {
+      this.remove(link, lastSeen, isHeard, closed);
+      yield REMOVAL_COST;
+    }
   }
 
   acknowledge(acknowledgement: Acknowledgement, transaction: Transaction | null): void {

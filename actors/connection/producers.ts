@@ -1,6 +1,7 @@
 import type { CommandOf } from '../client.js';
 import type { Context } from '../system/context.js';
 import type { Route } from '../system/mail.js';
+import type { Steps } from '../system/pacer.js';
 import type { ConnectionReport } from '../system/reports.js';
 import { Declarations, type Declaration } from './declarations.js';
 import { Presence } from './presence.js';
@@ -39,8 +40,11 @@ export class Producers {
     producer.presence.end();
   }
 
-  removeAll(): void {
-    for (const id of this.open.keys()) this.remove(id);
+  *removeAll(): Steps {
+    for (const id of this.open.keys()) {
+      this.remove(id);
+      yield 1;
+    }
   }
 
   list(): ConnectionReport['producers'] {

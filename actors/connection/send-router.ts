@@ -1,5 +1,5 @@
 import { kindOf, nameOf, parseDestinations, type Destination } from '../../model/destination.js';
-import { RefusedError } from '../../model/errors.js';
+import { RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_COPIED_BYTES } from '../../model/limits.js';
 import { Message } from '../../model/message.js';
 import type { CommandOf } from '../client.js';
@@ -7,7 +7,7 @@ import { carrierOf, JOBS } from '../scheduler/job.js';
 import { MANAGEMENT_TOPIC, orderIn } from '../scheduler/orders.js';
 import { scheduleOf, type Schedule } from '../scheduler/schedule.js';
 import { answerEnquiry, isStatisticsAddress } from '../statistics/enquiry.js';
-import { gather } from '../system/actor.js';
+import type { Done } from '../system/actor.js';
 import { SCHEDULER } from '../system/address.js';
 import type { Route } from '../system/mail.js';
 import { routesFor } from './addressing.js';
@@ -98,15 +98,24 @@ export class SendRouter {
     const routes = routesFor(this.host, command, targets, 'broker');
     if (routes === null) return;
     const { respond } = command;
-    gather(
-      routes.entries(),
-      ([index, route], sent) => {
-        const copy = copies[index];
+    const outcome = { unanswered: copies.length, failure: null as Failure | null };
+    const sent: Done = (failure) => {
+      outcome.failure ??= failure;
+      if (--outcome.unanswered === 0) respond?.(outcome.failure);
+    };
+    let next = 0;
+    // One send may come to thousands of copies, so each takes credit by itself. Returns whether all are sent.
+    const sendCopies = (): boolean => {
+      do {
+        const [copy, route] = [copies[next], routes[next]];
         // Without an answer to give, each batch reports its own failure.
-        if (copy) this.sends.add(route, copy.message, copy.reach, transaction, command, respond && sent);
-      },
-      respond ?? (() => {}),
-    );
+        if (copy && route) this.sends.add(route, copy.message, copy.reach, transaction, command, respond && sent);
+      } while (++next < copies.length && this.sends.hasCredit);
+      return next === copies.length;
+    };
+    const sendRest = (resume: () => void): void =>
+      this.sends.awaitCredit(() => (sendCopies() ? resume() : sendRest(resume)));
+    if (!sendCopies()) this.host.holdBack(sendRest);
   }
 
   private schedule(

@@ -50,6 +50,7 @@ export class Sends {
   private latest: Batch | null = null;
   private readonly inFlight = new SequenceList<Batch>();
   private dropsParked = false;
+  private onCredit: (() => void) | null = null;
   /** Where a failover client's parked sends were dropped. Were a later one stored, their resends would pass for repeats. */
   private readonly gaps = new Set<Address>();
 
@@ -89,6 +90,11 @@ export class Sends {
     if (respond) this.connection.progress.follow(batch.ticket, respond);
   }
 
+  /** For the one command that has run out of credit halfway. `resume` is called in a later turn. */
+  awaitCredit(resume: () => void): void {
+    this.onCredit = resume;
+  }
+
   flush(): void {
     if (this.latest === null) return;
     for (const batch of this.gathering.values()) this.dispatch(batch);
@@ -108,7 +114,7 @@ export class Sends {
       this.bytesSetAside += batch.bytes;
     }
     this.connection.progress.park(batch.ticket);
-    this.connection.creditReturned();
+    this.creditReturned();
   }
 
   /** The client has gone, so nothing of it may go on waiting for room, now or later. */
@@ -172,7 +178,15 @@ export class Sends {
     connection.progress.end(batch.ticket, failure);
     transaction?.sending.leave();
     connection.unfinished.leave();
+    this.creditReturned();
+  }
+
+  private creditReturned(): void {
+    const { connection, onCredit } = this;
     connection.creditReturned();
+    if (onCredit === null || !this.hasCredit) return;
+    this.onCredit = null;
+    connection.context.after(0, onCredit);
   }
 }
 

@@ -4,10 +4,13 @@ import { DESTINATION_TOPICS, isAdvisory } from '../advisories/topics.js';
 import type { ConsumerOptions } from '../client.js';
 import type { Forwarding } from '../routing/forwarding.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
-import { REGISTRY, stewardOf, type Address } from '../system/address.js';
+import { REGISTRY, type Address } from '../system/address.js';
 import type { Question, Route } from '../system/mail.js';
 import type { CreditScheme } from './credit.js';
 import { Feed } from './feed.js';
+
+/** For the pacer: joining a queue, or leaving it, has the queue look at what it could dispatch. */
+const JOIN_COST = 2;
 
 /** Whether a consumer needs this destination to exist. Patterns match what there is, and advisories need no topic. */
 export function needsRoute(destination: Destination, forwarding: Forwarding): boolean {
@@ -41,8 +44,10 @@ export class Attachments {
     if (patterns.some(isTemporary)) {
       return done({ code: 'destination-invalid', reason: 'Temporary destinations cannot be consumed by wildcard' });
     }
-    this.listenForAdvisories();
-    const steps = [(joined: Done): void => this.joinAll(routes, joined)];
+    const steps = [
+      (told: Done): void => this.listenForAdvisories(told),
+      (joined: Done): void => this.joinAll(routes, joined),
+    ];
     if (patterns.length > 0) steps.push((joined) => this.watch(patterns, joined));
     gather(steps, (step, joined) => step(joined), done);
   }
@@ -74,16 +79,29 @@ export class Attachments {
     );
   }
 
-  close(cancellationOf: (feed: Feed) => Question<'cancel'>, done: Done): void {
+  /** `outstanding` has the feeds that get messages back. They hear at once, as a rollback may follow; others in steps. */
+  close(
+    outstanding: ReadonlyMap<Feed, Question<'cancel'>>,
+    cancellationOf: (feed: Feed) => Question<'cancel'>,
+    done: Done,
+  ): void {
     const { consumer } = this;
-    if (this.isListening) this.listenTo([]);
-    const partings: [Address, Question<'cancel'> | Question<'unsubscribe'> | Question<'unwatch'>][] = [];
-    for (const feed of this.feeds.values()) partings.push([feed.address, cancellationOf(feed)]);
-    for (const topic of this.topics) partings.push([topic, { kind: 'unsubscribe' }]);
-    if (this.isWatching) partings.push([REGISTRY, { kind: 'unwatch' }]);
+    const { pacer, destinationNews } = consumer.context;
+    if (this.isListening) destinationNews.stopListening(consumer.address);
+    const cancel = (feed: Feed, parted: Done): void =>
+      consumer.request(feed.address, outstanding.get(feed) ?? cancellationOf(feed), parted);
+    const unsubscribe = (topic: Address, parted: Done): void =>
+      consumer.request(topic, { kind: 'unsubscribe' }, parted);
+    const others = [...this.feeds.values()].filter((feed) => !outstanding.has(feed));
+    const steps = [
+      (parted: Done): void => gather(outstanding.keys(), cancel, parted),
+      (parted: Done): void => pacer.gather(others, cancel, parted, { cost: JOIN_COST }),
+      (parted: Done): void => pacer.gather([...this.topics], unsubscribe, parted),
+    ];
+    if (this.isWatching) steps.push((parted) => consumer.request(REGISTRY, { kind: 'unwatch' }, parted));
     gather(
-      partings,
-      ([address, question], parted) => consumer.request(address, question, parted),
+      steps,
+      (step, parted) => step(parted),
       (failure) => {
         const name = this.options.durableName;
         if (name === null) done(failure);
@@ -93,7 +111,9 @@ export class Attachments {
   }
 
   private joinAll(routes: readonly Route[], done: Done): void {
-    gather(routes, ({ address, destination }, joined) => this.join(address, !isQueue(destination), joined), done);
+    const join = ({ address, destination }: Route, joined: Done): void =>
+      this.join(address, !isQueue(destination), joined);
+    this.consumer.context.pacer.gather(routes, join, done, { cost: JOIN_COST });
   }
 
   private watch(patterns: readonly Destination[], done: Done): void {
@@ -109,20 +129,18 @@ export class Attachments {
     const { destinations, selector, noLocal, retroactive } = this.options;
     const definition = { clientId: this.clientId, name, destinations, selector, noLocal };
     this.consumer.ask(REGISTRY, { kind: 'activate', definition, retroactive }, (outcome) => {
-      if (outcome.failure) done(outcome.failure);
-      else gather(outcome.value, (holding, joined) => this.join(holding, false, joined), done);
+      if (outcome.failure) return done(outcome.failure);
+      const join = (holding: Address, joined: Done): void => this.join(holding, false, joined);
+      this.consumer.context.pacer.gather(outcome.value, join, done, { cost: JOIN_COST });
     });
   }
 
-  private listenForAdvisories(): void {
+  private listenForAdvisories(done: Done): void {
+    const { consumer } = this;
     const { destinations } = this.options;
     const topics = DESTINATION_TOPICS.filter((topic) => destinations.some((pattern) => covers(pattern, topic)));
-    this.isListening = topics.length > 0 && this.consumer.context.settings.advisorySupport;
-    if (this.isListening) this.listenTo(topics);
-  }
-
-  private listenTo(topics: readonly Destination[]): void {
-    const { context, address } = this.consumer;
-    context.send(stewardOf(context.shard), { kind: 'listenForDestinations', consumer: address, topics });
+    this.isListening = topics.length > 0 && consumer.context.settings.advisorySupport;
+    if (!this.isListening) return done(null);
+    consumer.context.destinationNews.listen(consumer.address, topics, done);
   }
 }

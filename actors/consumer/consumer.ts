@@ -15,6 +15,7 @@ import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Incoming, Notice, Question, Route } from '../system/mail.js';
 import { noDrops, type Report } from '../system/reports.js';
+import { bounce } from '../system/undeliverable.js';
 import { Attachments } from './attachments.js';
 import { holdBack } from './ceiling.js';
 import { LentCredit, StandingCredit, type CreditScheme, type Creditor } from './credit.js';
@@ -56,6 +57,7 @@ export class Consumer extends Actor implements Creditor {
   private slowWatch: SlowWatch | null = null;
   /** Feeds with messages that are written but that the socket has not taken yet. */
   private unflushed = new Set<Feed>();
+  private isStopped = false;
   private isBrowsing: boolean;
   private dispatched = 0;
   private lastTally: Tally | null = null;
@@ -111,6 +113,7 @@ export class Consumer extends Actor implements Creditor {
   }
 
   receive(mail: Incoming): void {
+    if (this.isStopped) return bounce(this.context, mail);
     switch (mail.kind) {
       case 'deliver':
         return this.takeDelivery(mail);
@@ -133,6 +136,7 @@ export class Consumer extends Actor implements Creditor {
 
   flush(): void {
     if (this.state !== 'open') return;
+    if (this.isStopped) return this.settlements.flush(undefined);
     if (this.backlog.size > 0) this.writeBacklog();
     this.settlements.flush(this.hasOneFeed ? this.feeds.values().next().value : undefined);
     if (this.window.isAtLimit) holdBack(this.window, this.link, this.subject, this.context);
@@ -242,9 +246,15 @@ export class Consumer extends Actor implements Creditor {
     this.context.flushLater(this);
   }
 
+  /** Its close may have to wait. What it is sent meanwhile then goes back as never delivered, and so is not counted. */
+  stop(): void {
+    this.isStopped = true;
+  }
+
   /** `isHeard`: the client is still reading, so it will get all that has been written. */
   close(lastSeen: LastSeen, isHeard: boolean, done: Done): void {
     if (isHeard) this.outputDrained();
+    this.stop();
     this.state = 'closed';
     this.window.endPull();
     this.slowWatch?.stop();
@@ -252,8 +262,14 @@ export class Consumer extends Actor implements Creditor {
     this.settlements.flush(undefined);
     const cancellations = this.settlements.cancellations(lastSeen, this.options.durableName !== null);
     this.settlements.unacknowledged.clear();
-    this.attachments.close((feed) => cancellations.get(feed) ?? this.cancellationOf(feed), done);
-    this.context.retire(this);
+    this.attachments.close(
+      cancellations,
+      (feed) => this.cancellationOf(feed),
+      (failure) => {
+        this.context.retire(this);
+        done(failure);
+      },
+    );
   }
 
   override report(): Report {

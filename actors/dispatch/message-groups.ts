@@ -39,11 +39,7 @@ export class MessageGroups {
     if (group === undefined || group.owner === subscriber) return true;
     // A fresh start must not overtake what waits of the group's last run.
     if (sequenceOf(entry) === FIRST_IN_GROUP && group.passed === null) return true;
-    group.passed ??= new Map();
-    const span = group.passed.get(entry.track) ?? { first: entry.key, last: entry.key };
-    span.first = Math.min(span.first, entry.key);
-    span.last = Math.max(span.last, entry.key);
-    group.passed.set(entry.track, span);
+    widen((group.passed ??= new Map()), entry.track, entry.key, entry.key);
     return false;
   }
 
@@ -59,7 +55,7 @@ export class MessageGroups {
   }
 
   freeAllOf(subscriber: Subscriber): void {
-    for (const id of subscriber.groups) this.free(id);
+    this.freeAll(subscriber.groups);
   }
 
   private get fullness(): number {
@@ -74,22 +70,44 @@ export class MessageGroups {
   }
 
   private free(id: string): void {
-    const group = this.groups.get(id);
-    if (group === undefined) return;
-    this.groups.delete(id);
-    this.characters -= id.length;
-    group.owner.groups.delete(id);
-    this.events.ownerChanged(group.owner);
-    if (group.passed !== null) this.events.freed(group.passed);
+    if (this.groups.has(id)) this.freeAll([id]);
+  }
+
+  /** Each event costs a pass over the consumers, so there is one for all the groups. */
+  private freeAll(ids: Iterable<string>): void {
+    const owners = new Set<Subscriber>();
+    const passed: PassedSpans = new Map();
+    for (const id of ids) {
+      const group = this.groups.get(id);
+      if (group === undefined) continue;
+      this.groups.delete(id);
+      this.characters -= id.length;
+      group.owner.groups.delete(id);
+      owners.add(group.owner);
+      for (const [track, { first, last }] of group.passed ?? []) widen(passed, track, first, last);
+    }
+    for (const owner of owners) this.events.ownerChanged(owner);
+    if (passed.size > 0) this.events.freed(passed);
   }
 
   private forgetOldest(): void {
-    for (const id of this.groups.keys()) {
-      if (this.fullness <= KEPT_SHARE) break;
-      this.free(id);
-    }
+    this.freeAll(this.oldestWhileFull());
     this.events.overflowed();
   }
+
+  private *oldestWhileFull(): Iterable<string> {
+    for (const id of this.groups.keys()) {
+      if (this.fullness <= KEPT_SHARE) return;
+      yield id;
+    }
+  }
+}
+
+function widen(spans: PassedSpans, track: number, first: number, last: number): void {
+  const span = spans.get(track) ?? { first, last };
+  span.first = Math.min(span.first, first);
+  span.last = Math.max(span.last, last);
+  spans.set(track, span);
 }
 
 function sequenceOf(entry: Entry): number {

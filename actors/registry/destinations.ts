@@ -1,5 +1,6 @@
 import { isQueue, isTemporary, type Destination } from '../../model/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
+import { NameTree } from '../../model/name-tree.js';
 import type { Catalog, StoreId } from '../../model/store-operations.js';
 import { covers, isPattern } from '../../model/wildcard.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
@@ -12,8 +13,16 @@ import { Placement } from './placement.js';
 import type { Quotas } from './quotas.js';
 
 const RETRY_MS = 1000;
+/** For the pacer: a deletion is several requests to every shard. */
+export const DELETION_COST = 8;
 
 type Terms = Question<'retire'>['when'];
+
+interface Watcher {
+  readonly consumer: Address;
+  readonly patterns: readonly Destination[];
+  matches: number;
+}
 
 /**
  * Makes and deletes destinations, and so writes the routing table. A new one is stored, then started on its shard,
@@ -22,8 +31,11 @@ type Terms = Question<'retire'>['when'];
 export class Destinations {
   /** Those whose actors run. */
   private readonly hosted = new Map<Destination, Route>();
+  /** The same, but for temporary ones, which no wildcard matches. */
+  private readonly hostedByName = new NameTree<Route>();
   private readonly temporariesByOwner = new Map<string, Set<Destination>>();
-  private readonly watchers = new Map<Address, { readonly patterns: readonly Destination[]; matches: number }>();
+  private readonly watchers = new Map<Address, Watcher>();
+  private readonly watchersByPattern = new NameTree<Watcher>();
   private readonly tasks = new SerialTasks<Destination>();
   private readonly placement: Placement;
 
@@ -44,7 +56,7 @@ export class Destinations {
       return { route, contents: { lanes, prepared: claimParts(id, route.address) } };
     });
     const routes = found.map(({ route }) => route);
-    for (const route of routes) this.hosted.set(route.destination, route);
+    for (const route of routes) this.noteHosted(route);
     gather(
       allStewards(this.registry.context.shardCount).map(threadOf),
       (shard, hosted) =>
@@ -66,18 +78,26 @@ export class Destinations {
   }
 
   matching(patterns: readonly Destination[]): Route[] {
-    if (!patterns.some(isPattern)) return patterns.flatMap((name) => this.hosted.get(name) ?? []);
-    return this.all().filter((route) => patterns.some((pattern) => covers(pattern, route.destination)));
+    const found = patterns.flatMap((pattern) => {
+      if (!isPattern(pattern)) return this.hosted.get(pattern) ?? [];
+      return this.hostedByName.find(pattern).filter(({ destination }) => isMatch([pattern], destination));
+    });
+    return patterns.length === 1 ? found : [...new Set(found)];
   }
 
   /** The consumer has so many `matches` now, and is told of each later one. */
   watch(consumer: Address, patterns: readonly Destination[], matches: number): void {
-    this.watchers.set(consumer, { patterns, matches });
+    const watcher = { consumer, patterns, matches };
+    this.watchers.set(consumer, watcher);
+    for (const pattern of patterns) this.watchersByPattern.add(pattern, watcher);
     this.quotas.matches += matches;
   }
 
   unwatch(consumer: Address): void {
-    this.quotas.matches -= this.watchers.get(consumer)?.matches ?? 0;
+    const watcher = this.watchers.get(consumer);
+    if (watcher === undefined) return;
+    this.quotas.matches -= watcher.matches;
+    for (const pattern of watcher.patterns) this.watchersByPattern.remove(pattern, watcher);
     this.watchers.delete(consumer);
   }
 
@@ -113,7 +133,8 @@ export class Destinations {
 
   deleteTemporariesOf(owner: string, done: Done): void {
     const owned = [...(this.temporariesByOwner.get(owner) ?? [])];
-    gather(owned, (destination, deleted) => this.delete(destination, owner, 'now', deleted), done);
+    const remove = (destination: Destination, deleted: Done): void => this.delete(destination, owner, 'now', deleted);
+    this.registry.context.pacer.gather(owned, remove, done, { cost: DELETION_COST });
   }
 
   private createNow(destination: Destination, maker: Maker | null, done: Done): void {
@@ -145,7 +166,7 @@ export class Destinations {
     const { destination } = route;
     for (const steward of allStewards(context.shardCount)) context.send(steward, { kind: 'coming', destination });
     this.host(threadOf(route.address), [{ route, contents: NO_CONTENTS }], () => {
-      this.hosted.set(route.destination, route);
+      this.noteHosted(route);
       const steps = [(joined: Done): void => this.tellWatchers(route, joined)];
       if (!isQueue(route.destination) && route.owner === null) steps.push((joined) => this.topicAdded(route, joined));
       gather(
@@ -156,15 +177,20 @@ export class Destinations {
     });
   }
 
+  private noteHosted(route: Route): void {
+    this.hosted.set(route.destination, route);
+    if (route.owner === null) this.hostedByName.add(route.destination, route);
+  }
+
   private tellWatchers({ destination, address }: Route, done: Done): void {
-    const interested = [...this.watchers].filter(([, { patterns }]) =>
-      patterns.some((pattern) => covers(pattern, destination)),
-    );
-    for (const [, watcher] of interested) watcher.matches++;
+    const interested = this.watchersByPattern
+      .find(destination)
+      .filter(({ patterns }) => isMatch(patterns, destination));
+    for (const watcher of interested) watcher.matches++;
     this.quotas.matches += interested.length;
-    gather(
+    this.registry.context.pacer.gather(
       interested,
-      ([consumer], joined) =>
+      ({ consumer }, joined) =>
         this.registry.request(consumer, { kind: 'addSource', address, pushes: !isQueue(destination) }, joined),
       done,
     );
@@ -177,6 +203,7 @@ export class Destinations {
     this.registry.request(route.address, { kind: 'retire', when }, (failure) => {
       if (failure) return done(failure);
       this.hosted.delete(destination);
+      this.hostedByName.remove(destination, route);
       if (route.owner === null) this.placement.vacate(threadOf(route.address));
       this.quotas.unmade(destination);
       const owned = this.temporariesByOwner.get(by);
@@ -218,6 +245,11 @@ export class Destinations {
       done,
     );
   }
+}
+
+/** For what a tree has found. It finds all that overlap, which is more only where a destination is named by a pattern. */
+function isMatch(patterns: readonly Destination[], destination: Destination): boolean {
+  return !isPattern(destination) || patterns.some((pattern) => covers(pattern, destination));
 }
 
 function notYours(destination: Destination): Failure {

@@ -1,7 +1,7 @@
 import { policyFor } from '../../model/policy-map.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
+import type { Actor, Done } from '../system/actor.js';
 import type { Route } from '../system/mail.js';
-import type { Destinations } from './destinations.js';
+import { DELETION_COST, type Destinations } from './destinations.js';
 
 /** Removes the destinations that have had no message, consumer or producer for as long as their policy says. */
 export class Inactivity {
@@ -19,10 +19,12 @@ export class Inactivity {
     if (period <= 0) return;
     context.after(period, () => {
       const exempt = new Set(permanent);
-      gather(
-        this.destinations.all().filter(({ destination, owner }) => owner === null && !exempt.has(destination)),
-        (route, reviewed) => this.review(route, reviewed),
+      context.pacer.gather(
+        this.destinations.all(),
+        (route, reviewed) =>
+          route.owner === null && !exempt.has(route.destination) ? this.review(route, reviewed) : reviewed(null),
         () => this.sweepLater(),
+        { cost: DELETION_COST },
       );
     });
   }

@@ -15,6 +15,9 @@ import { Inactivity } from './inactivity.js';
 import { Quotas } from './quotas.js';
 import { Roster } from './roster.js';
 
+/** For the pacer. */
+const MATCH_COST = 1 / 8;
+
 /** The one owner of what must be unique in the whole broker. No message passes through it. */
 export class Registry extends Actor {
   private readonly allocator = new Allocator();
@@ -69,7 +72,7 @@ export class Registry extends Actor {
         return this.destinations.delete(mail.destination, mail.owner, when, this.concluding(mail));
       }
       case 'watch':
-        return this.watch(mail);
+        return this.context.pacer.runOnce(() => this.watch(mail));
       case 'unwatch':
         this.destinations.unwatch(mail.from);
         return this.roster.setListener(mail.from, [], this.concluding(mail));
@@ -122,13 +125,18 @@ export class Registry extends Actor {
     );
   }
 
-  private watch(request: Request<'watch'>): void {
+  /** Returns what it has cost. */
+  private watch(request: Request<'watch'>): number {
     const { from, patterns } = request;
     const matches = this.destinations.matching(patterns);
     const refusal = this.quotas.refusalToMatch(matches.length);
-    if (refusal) return this.conclude(request, refusal);
-    this.destinations.watch(from, patterns, matches.length);
-    this.roster.setListener(from, patterns, () => this.answer(request, matches));
+    if (refusal) {
+      this.conclude(request, refusal);
+    } else {
+      this.destinations.watch(from, patterns, matches.length);
+      this.roster.setListener(from, patterns, () => this.answer(request, matches));
+    }
+    return 1 + matches.length * MATCH_COST;
   }
 
   private concluding(request: Asker): Done {

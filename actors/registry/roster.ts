@@ -24,6 +24,8 @@ interface Listing {
 export class Roster {
   private readonly listings = new Map<number, readonly Listing[]>();
   private readonly byTopic = new NameTree<Listing>();
+  /** For each listener whose replay is under way, what it has yet to be told of. */
+  private readonly untold = new Map<Address, Set<Listing>>();
 
   constructor(private readonly registry: Actor) {}
 
@@ -38,6 +40,7 @@ export class Roster {
 
   went({ key }: Notice<'went'>): void {
     for (const listing of this.listings.get(key) ?? []) {
+      for (const listener of this.untold.keys()) this.replay(listener, listing);
       this.byTopic.remove(listing.topic, listing);
       this.announce(listing, { about: 'removal', of: listing.member.about, id: listing.member.id });
     }
@@ -47,21 +50,38 @@ export class Roster {
   /** The listener is told what exists, and by `done` every shard knows of it. No patterns end the listening. */
   setListener(listener: Address, wanted: readonly Destination[], done: Done): void {
     const { registry } = this;
-    const { herald, settings, shardCount } = registry.context;
+    const { herald, pacer, settings, shardCount } = registry.context;
     const patterns = settings.advisorySupport ? wanted.filter((pattern) => overlaps(pattern, ALL_ADVISORIES)) : [];
     if (patterns.length === 0 && !herald.isListener(listener)) return done(null);
-    // This shard's herald learns it in the same step as the replay, so no member is told of twice or missed.
+    // This shard's herald learns it in the same step in which the members are listed, so no member is told of twice or missed.
     herald.setListener(listener, patterns);
-    if (listener !== DURABLE_LISTENERS) {
-      for (const listing of new Set(patterns.flatMap((pattern) => this.byTopic.find(pattern)))) {
-        herald.tell(listener, this.compose(listing, listing.member));
-      }
-    }
+    const existing = new Set(listener === DURABLE_LISTENERS ? [] : patterns.flatMap((name) => this.byTopic.find(name)));
+    const replay = (listing: Listing, told: Done): void => {
+      this.replay(listener, listing);
+      told(null);
+    };
+    this.untold.set(listener, existing);
+    const steps = [
+      (replayed: Done): void => pacer.gather([...existing], replay, replayed),
+      ...allStewards(shardCount)
+        .slice(1)
+        .map(
+          (steward) => (known: Done) => registry.request(steward, { kind: 'setListener', listener, patterns }, known),
+        ),
+    ];
     gather(
-      allStewards(shardCount).slice(1),
-      (steward, known) => registry.request(steward, { kind: 'setListener', listener, patterns }, known),
-      done,
+      steps,
+      (step, ended) => step(ended),
+      (failure) => {
+        this.untold.delete(listener);
+        done(failure);
+      },
     );
+  }
+
+  private replay(listener: Address, listing: Listing): void {
+    if (!this.untold.get(listener)?.delete(listing)) return;
+    this.registry.context.herald.tell(listener, this.compose(listing, listing.member));
   }
 
   private announce(listing: Listing, subject: Subject): void {

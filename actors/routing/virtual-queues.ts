@@ -32,7 +32,7 @@ export class VirtualQueues {
       .filter(({ name }) => covers(name, topic))
       .flatMap((virtualTopic) => {
         const reach = virtualTopic.selectorAware ? 'selected' : 'all';
-        const queues = withoutDoubles(this.queues.find(queuesOf(virtualTopic, topic)));
+        const queues = this.withoutDoubles(this.queues.find(queuesOf(virtualTopic, topic)));
         return queues.map((destination) => ({ destination, reach }));
       });
   }
@@ -46,6 +46,14 @@ export class VirtualQueues {
     });
   }
 
+  /** The consumer of a pattern also reads each queue that it covers, and would get a message from both. */
+  private withoutDoubles(queues: readonly Destination[]): Destination[] {
+    const fed = new Set(queues);
+    const isDoubled = (pattern: Destination): boolean =>
+      this.queues.find(pattern).some((other) => fed.has(other) && covers(pattern, other) && !covers(other, pattern));
+    return queues.filter((queue) => !isPattern(queue) || !isDoubled(queue));
+  }
+
   private belongs(destination: Destination): boolean {
     return this.families.some((family) => covers(family, destination));
   }
@@ -57,11 +65,4 @@ function queuesOf({ prefix, postfix }: VirtualTopic, topic: Destination): Destin
 
 function wholeSegmentsOf(prefix: string): string {
   return prefix.slice(0, prefix.lastIndexOf('.') + 1);
-}
-
-/** The consumer of a pattern also reads each queue that it covers, and would get a message from both. */
-function withoutDoubles(queues: readonly Destination[]): Destination[] {
-  const isDoubled = (pattern: Destination): boolean =>
-    queues.some((other) => covers(pattern, other) && !covers(other, pattern));
-  return queues.filter((queue) => !isPattern(queue) || !isDoubled(queue));
 }

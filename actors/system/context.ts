@@ -4,6 +4,7 @@ import type { Envelope } from '../../model/envelope.js';
 import type { Bounds } from '../../model/limits.js';
 import type { Log } from '../../model/log.js';
 import type { Settings, UsageLimits } from '../../model/settings.js';
+import type { DestinationNews } from '../advisories/destination-news.js';
 import type { Herald } from '../advisories/herald.js';
 import type { Forwarding } from '../routing/forwarding.js';
 import type { DropLog } from '../statistics/drop-log.js';
@@ -12,6 +13,7 @@ import type { Actor } from './actor.js';
 import type { Address } from './address.js';
 import type { Mail, Route } from './mail.js';
 import type { MemoryUsage } from './memory-usage.js';
+import type { Pacer } from './pacer.js';
 import type { Report } from './reports.js';
 
 export interface Timer {
@@ -51,12 +53,14 @@ export interface Context extends Clock {
   readonly routes: ReadonlyMap<Destination, Route>;
   readonly forwarding: Forwarding;
   readonly herald: Herald;
+  readonly destinationNews: DestinationNews;
   readonly tallies: Tallies;
   readonly dropLog: DropLog;
   /** Where clients reach the broker, as `tcp://host:port` and the like. */
   readonly uris: readonly string[];
   readonly limits: UsageLimits;
   readonly bounds: Bounds;
+  readonly pacer: Pacer;
   readonly memory: MemoryUsage;
   readonly disk: DiskUsage;
   readonly log: Log;

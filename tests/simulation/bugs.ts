@@ -57,7 +57,7 @@ export const BUGS: readonly Bug[] = [
   {
     name: "A group's messages stay hidden after their consumer has gone",
     file: 'actors/dispatch/message-groups.js',
-    sound: 'this.events.freed(group.passed);',
+    sound: 'this.events.freed(passed);',
     faulty: ';',
   },
   {

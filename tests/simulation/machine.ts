@@ -57,6 +57,8 @@ export class Machine {
       settings,
       brokerId: `ID:run-${run}`,
       shardCount,
+      // So little that a few clients are enough to spread work over turns.
+      bounds: chance.pick([{}, { workPerTurn: 16, mailPerTurn: 16 }, { workPerTurn: 1, mailPerTurn: 1 }]),
       store: disk,
       clock,
       storeClock: clock,

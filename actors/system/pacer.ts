@@ -1,0 +1,114 @@
+import type { Failure } from '../../model/errors.js';
+import type { Bounds } from '../../model/limits.js';
+import { SequenceList } from '../../model/sequence-list.js';
+import { gather, type Done } from './actor.js';
+import type { Clock } from './context.js';
+
+/** Work that may be interrupted wherever it yields. It yields what it has just cost, where 1 is a request and its reply. */
+export type Steps = Generator<number, void, void>;
+
+/** Work below this share of a turn's budget is not worth a place in the queue. */
+const SMALL_SHARE = 1 / 16;
+const DEFAULT_AT_ONCE = 512;
+
+export interface Pace {
+  /** Of one item. */
+  readonly cost?: number;
+  /** How many items may be under way. */
+  readonly atOnce?: number;
+}
+
+/**
+ * Spreads one shard's bulk work over turns, so that sockets and rings are served in between. All of it shares one budget
+ * for each turn, and tasks take turns. While the budget lasts, a task runs at once.
+ */
+export class Pacer {
+  private readonly tasks = new SequenceList<{ readonly key: number; readonly steps: Steps }>();
+  private lastKey = 0;
+  private spent = 0;
+  private state: 'idle' | 'running' | 'waiting' = 'idle';
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly bounds: Bounds,
+  ) {}
+
+  /** Whether work of this cost is better done at once than queued. */
+  isSmall(cost: number): boolean {
+    return cost <= this.bounds.workPerTurn * SMALL_SHARE;
+  }
+
+  /** Tasks begin in the order given. */
+  run(steps: Steps): void {
+    this.enqueue(steps);
+    if (this.state === 'idle') this.work();
+  }
+
+  /** For a task of one step, which returns its cost. */
+  runOnce(step: () => number): void {
+    this.run(once(step));
+  }
+
+  /** As the function `gather`, for any number of items. They begin in order, and `done` comes with the end of the last. */
+  gather<Item>(items: readonly Item[], work: (item: Item, done: Done) => void, done: Done, pace: Pace = {}): void {
+    const { cost = 1, atOnce = DEFAULT_AT_ONCE } = pace;
+    if (items.length <= atOnce && this.isSmall(items.length * cost)) return gather(items, work, done);
+    const remaining = items.values();
+    let unended = items.length;
+    let open = 0;
+    let isFull = false;
+    let firstFailure: Failure | null = null;
+
+    const ended: Done = (failure) => {
+      firstFailure ??= failure;
+      open--;
+      if (--unended === 0) return done(firstFailure);
+      if (!isFull || open > atOnce / 2) return;
+      isFull = false;
+      this.run(begin());
+    };
+    function* begin(): Steps {
+      // An array's iterator keeps its place when a loop is left.
+      for (const item of remaining) {
+        open++;
+        work(item, ended);
+        yield cost;
+        isFull = open >= atOnce;
+        if (isFull) return;
+      }
+    }
+    this.run(begin());
+  }
+
+  /** Tasks that wait get their next budget only from the timer, after the event loop has gone round. */
+  endTurn(): void {
+    if (this.state === 'idle') this.spent = 0;
+  }
+
+  private enqueue(steps: Steps): void {
+    const key = ++this.lastKey;
+    this.tasks.push(key, { key, steps });
+  }
+
+  private work(): void {
+    const { tasks } = this;
+    const budget = this.bounds.workPerTurn;
+    this.state = 'running';
+    for (let task = tasks.first; task !== undefined && this.spent < budget; task = tasks.first) {
+      const step = task.steps.next();
+      if (!step.done) this.spent += step.value;
+      if (step.done || this.spent >= budget) tasks.remove(task.key);
+      if (!step.done && this.spent >= budget) this.enqueue(task.steps);
+    }
+    this.state = tasks.size === 0 ? 'idle' : 'waiting';
+    if (tasks.size === 0) return;
+    this.clock.after(0, () => {
+      this.spent = 0;
+      this.work();
+    });
+  }
+}
+
+function* once(step: () => number): Steps {
+  yield step();
+}
