@@ -117,6 +117,8 @@ export interface Overview {
   readonly topics: number;
   readonly connections: number;
   readonly scheduledJobs: number;
+  /** Those of them that have fallen due and are damaged, and so are set aside. */
+  readonly damagedJobs: number;
   readonly preparedTransactions: number;
 }
 
@@ -253,6 +255,8 @@ export const CAUSES = [
   'producer-blocked',
   'subscriber-evicting',
   'durable-offline',
+  'messages-damaged',
+  'messages-unreadable',
   'delay-ignored',
 ] as const;
 export type Cause = (typeof CAUSES)[number];

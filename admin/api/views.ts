@@ -80,6 +80,7 @@ export const OVERVIEW = view<views.Overview>('Overview', {
   topics: number,
   connections: number,
   scheduledJobs: number,
+  damagedJobs: number.describe('Scheduled jobs that are due and damaged, and so are set aside'),
   preparedTransactions: number,
 });
 

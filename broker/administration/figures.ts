@@ -41,8 +41,15 @@ export async function overview({ settings, limits, startedAt, line: open }: Site
     topics: row.topics,
     connections: shards.reduce((sum, { connections }) => sum + connections, 0),
     scheduledJobs: jobs.total,
+    damagedJobs: jobs.total === 0 ? 0 : await countDamagedJobs(line, now),
     preparedTransactions: branches.length,
   };
+}
+
+/** Those that have fallen due stay at the front of the schedule, where a read of one job passes them all. */
+export async function countDamagedJobs(line: Line, now: number): Promise<number> {
+  const { damaged } = await line.ask(STORE, { kind: 'readJobs', jobs: { ...NO_JOBS, until: Math.floor(now) } });
+  return damaged.length;
 }
 
 export async function describeDestination(site: Site, line: Line, destination: Destination): Promise<DestinationView> {

@@ -1,7 +1,10 @@
 import { isQueue, type Destination } from '../../../model/destination.js';
-import { quote } from '../../../model/errors.js';
+import { quote, RefusedError } from '../../../model/errors.js';
 import type { Diagnosis } from '../../../model/views.js';
+import type { Line } from '../../../workers/line.js';
+import { countDamagedJobs } from '../figures.js';
 import type { Site } from '../site.js';
+import { damageCauses, damagedJobsNote, readFailures, troubledBacklogs } from './damage-causes.js';
 import { gatherFacts, type Facts } from './facts.js';
 import { producerCauses } from './producer-causes.js';
 import { queueCauses } from './queue-causes.js';
@@ -15,9 +18,21 @@ import { counted, waiting } from './wording.js';
 const PATIENCE_MS = 1000;
 const NAMED_FORWARDS = 3;
 
-/** If something may be just about to pass, it waits and looks again. */
 export async function diagnose(site: Site, destination: Destination): Promise<Diagnosis> {
   const line = site.line();
+  try {
+    return await diagnoseReadable(site, line, destination);
+  } catch (error) {
+    // The waiting messages could not be examined, and that is the answer.
+    const isUnreadable = error instanceof RefusedError && error.code === 'store-failed';
+    const failures = isUnreadable ? readFailures(await troubledBacklogs(line, destination)) : [];
+    if (failures.length === 0) throw error;
+    return diagnosisOf(destination, failures, '');
+  }
+}
+
+/** If something may be just about to pass, it waits and looks again. */
+async function diagnoseReadable(site: Site, line: Line, destination: Destination): Promise<Diagnosis> {
   let facts = await gatherFacts(site, line, destination);
   let suspicions = suspicionsOf(facts);
   const youngest = Math.max(...suspicions.map(({ since }) => since));
@@ -28,14 +43,19 @@ export async function diagnose(site: Site, destination: Destination): Promise<Di
     suspicions = suspicionsOf(facts);
   }
   const standing = suspicions.filter(({ since }) => facts.now - since >= PATIENCE_MS);
-  const explained = standing.length > 0 ? standing : longHolds(facts.consumers, facts.now);
+  const stalls = standing.length > 0 ? standing : longHolds(facts.consumers, facts.now);
+  const [troubled, damagedJobs] = await Promise.all([
+    troubledBacklogs(line, destination),
+    countDamagedJobs(line, facts.now),
+  ]);
+  // Damage holds nothing up, so it comes last.
+  const explained = [...readFailures(troubled), ...stalls, ...damageCauses(facts, troubled)];
+  return diagnosisOf(destination, explained, allIsWell(facts) + onward(facts) + damagedJobsNote(damagedJobs));
+}
+
+function diagnosisOf(destination: Destination, explained: readonly Suspicion[], ifHealthy: string): Diagnosis {
   const findings = explained.map(({ cause, summary, evidence, advice }) => ({ cause, summary, evidence, advice }));
-  return {
-    destination,
-    healthy: findings.length === 0,
-    summary: findings[0]?.summary ?? allIsWell(facts) + onward(facts),
-    findings,
-  };
+  return { destination, healthy: findings.length === 0, summary: findings[0]?.summary ?? ifHealthy, findings };
 }
 
 /** What an operator is likeliest to be looking for comes first. */
