@@ -22,10 +22,14 @@ export const BROKER_HEADER = 'millrace-broker';
 export interface MessageFilter {
   readonly selector?: string;
   readonly ids?: readonly string[];
+  readonly handles?: readonly string[];
   /** As in a `DeadLetterGroup`. */
   readonly cause?: string;
   readonly origin?: Destination;
 }
+
+/** Several messages or jobs can have one id, but a handle never names another. */
+export type Listed<View> = View & { readonly handle: string };
 
 export interface Paging {
   readonly after?: string;
@@ -39,13 +43,32 @@ export interface Paging {
 export interface ChoreResult {
   readonly examined: number;
   readonly changed: number;
-  /** They passed the filter, but cannot be retried: they are no dead letters, or where they came from has gone. */
+  /** They passed the filter, but stay: nothing would keep them where they were to go, or they are no dead letters. */
   readonly skipped: number;
 }
 
-/** Work on a queue's messages. It covers what waited when it began, and leaves those that consumers have. */
+export interface MessageCount {
+  readonly count: number;
+  /** For a `Chore`. */
+  readonly asOf: string;
+}
+
+export interface SendResult {
+  readonly id: string;
+  /** False if there was no queue or subscriber to send it to. Selectors are not considered. */
+  readonly hasRecipient: boolean;
+}
+
+/**
+ * Work on a queue's messages. It covers what waited when it began, and leaves those that consumers have. It is refused
+ * if an id fits several messages, or if it names some by id or handle and none of them waits.
+ */
 export interface Chore {
   readonly filter?: MessageFilter;
+  /** From a count of this queue. What has arrived since is left alone. */
+  readonly asOf?: string;
+  /** A message may leave for a connected subscriber or a temporary queue, though those could lose it. */
+  readonly nonDurable?: boolean;
   /** It ends after changing this many. */
   readonly limit?: number;
   /** Stops it between two steps. What was done stays done. */
@@ -72,23 +95,26 @@ export interface Administration {
   producers(destination?: Destination): Promise<ProducerView[]>;
   connections(): Promise<ConnectionView[]>;
   /** By due time. */
-  jobs(paging: Paging): Promise<PageOf<JobView> & { readonly total: number }>;
+  jobs(paging: Paging): Promise<PageOf<Listed<JobView>> & { readonly total: number }>;
   /** In the order in which they would be served. */
-  messages(queue: Destination, filter: MessageFilter, paging: Paging): Promise<PageOf<MessageView>>;
+  messages(queue: Destination, filter: MessageFilter, paging: Paging): Promise<PageOf<Listed<MessageView>>>;
+  /** Of those that wait. */
+  countMessages(queue: Destination, filter: MessageFilter, signal?: AbortSignal): Promise<MessageCount>;
   /** The largest first. `isComplete` is false if the queue was too deep, or the causes too many, to count them all. */
   deadLetterGroups(queue: Destination): Promise<{ groups: DeadLetterGroup[]; isComplete: boolean }>;
 
-  /** As a client's send, but refused rather than kept waiting if there is no room. Resolves to the message's id. */
-  send(message: NewMessage): Promise<string>;
+  /** As a client's send, but refused rather than kept waiting if there is no room. */
+  send(message: NewMessage): Promise<SendResult>;
   purge(queue: Destination, chore: Chore): Promise<ChoreResult>;
-  /** These two are atomic for each message. */
+  /** These two are atomic for each message, which leaves only if something keeps it. */
   move(queue: Destination, to: Destination, chore: Chore): Promise<ChoreResult>;
   retry(queue: Destination, chore: Chore): Promise<ChoreResult>;
   createDestination(destination: Destination): Promise<void>;
-  /** With all its messages. Refused while it has consumers or durable subscriptions. */
-  deleteDestination(destination: Destination): Promise<void>;
-  deleteSubscription(clientId: string, name: string): Promise<void>;
-  deleteJob(id: string): Promise<void>;
+  /** With all its messages. Refused while it has consumers or durable subscriptions, or over `maxMessages`. */
+  deleteDestination(destination: Destination, maxMessages?: number): Promise<void>;
+  deleteSubscription(clientId: string, name: string, maxMessages?: number): Promise<void>;
+  /** By its handle, or by an id that no other job has. */
+  deleteJob(name: string): Promise<void>;
   /** Resolves to whether there was one with that id. */
   closeConnection(id: string): Promise<boolean>;
 }

@@ -17,6 +17,14 @@ export type FailureCode =
   | 'branch-in-doubt'
   /** A property that the broker acts on has a value that it cannot use. */
   | 'message-invalid'
+  /** An operator's: what was named is not there, is with a consumer, or is not one thing. */
+  | 'message-missing'
+  | 'job-missing'
+  | 'message-in-use'
+  | 'id-ambiguous'
+  /** An operator's: a move to a topic that nobody hears; more would go than was counted. */
+  | 'subscriber-missing'
+  | 'count-outdated'
   /** A bad login, or a missing right. */
   | 'not-permitted'
   | 'limit-reached'

@@ -35,6 +35,8 @@ export type JobOperation =
 export interface JobRequest {
   /** The first key that is wanted, whether or not a job has it. */
   readonly from: JobKey;
+  /** Only the jobs whose ids have this slot. They come in the order of their serials, from that of `from`. */
+  readonly slot?: number;
   /** The latest due time that is wanted. */
   readonly until: number;
   readonly maxJobs: number;

@@ -1,4 +1,5 @@
 import type { JobKey, JobPage, JobRequest, NewJob, StoredJob } from '../model/job-operations.js';
+import { slotOf } from '../model/job-slot.js';
 import { buildJobPage } from './build-page.js';
 import { SortedList } from './sorted-list.js';
 
@@ -7,7 +8,8 @@ export class MemoryJobs {
   private readonly inOrder = new SortedList<JobKey, StoredJob>(
     (left, right) => left.due - right.due || left.serial - right.serial,
   );
-  private readonly byId = new Map<string, Set<StoredJob>>();
+  /** Each set is in the order of the serials. */
+  private readonly bySlot = new Map<number, Set<StoredJob>>();
   private count = 0;
   private lastSerial = 0;
   bytes = 0;
@@ -18,7 +20,8 @@ export class MemoryJobs {
     for (const { id, due, data } of jobs) {
       const job: StoredJob = { id, due, serial: ++this.lastSerial, data: Buffer.from(data) };
       this.inOrder.add(job);
-      this.byId.set(id, (this.byId.get(id) ?? new Set<StoredJob>()).add(job));
+      const slot = slotOf(id);
+      this.bySlot.set(slot, (this.bySlot.get(slot) ?? new Set<StoredJob>()).add(job));
       this.bytes += data.length;
     }
     this.count += jobs.length;
@@ -29,19 +32,26 @@ export class MemoryJobs {
     for (const key of keys) {
       const job = this.inOrder.take(key);
       if (job === undefined) continue;
-      const namesakes = this.byId.get(job.id);
-      namesakes?.delete(job);
-      if (namesakes?.size === 0) this.byId.delete(job.id);
+      const slot = slotOf(job.id);
+      const sharers = this.bySlot.get(slot);
+      sharers?.delete(job);
+      if (sharers?.size === 0) this.bySlot.delete(slot);
       this.bytes -= job.data.length;
       this.count--;
     }
   }
 
   removeById(id: string): void {
-    this.remove(this.byId.get(id) ?? []);
+    this.remove(this.inSlot(slotOf(id), 0).filter((job) => job.id === id));
   }
 
   read(request: JobRequest): JobPage {
-    return { ...buildJobPage(request, this.inOrder.from(request.from), (job) => job), total: this.count };
+    const { from, slot } = request;
+    const jobs = slot === undefined ? this.inOrder.from(from) : this.inSlot(slot, from.serial);
+    return { ...buildJobPage(request, jobs, (job) => job), total: this.count };
+  }
+
+  private inSlot(slot: number, firstSerial: number): StoredJob[] {
+    return [...(this.bySlot.get(slot) ?? [])].filter(({ serial }) => serial >= firstSerial);
   }
 }

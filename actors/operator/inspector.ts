@@ -7,7 +7,8 @@ import type { Actor } from '../system/actor.js';
 import type { Flushable, Timer } from '../system/context.js';
 import type { Request } from '../system/mail.js';
 import { Examiner } from './examiner.js';
-import { LetterCounter, PageReader, placeOf } from './readers.js';
+import { Handles } from './handles.js';
+import { LetterCounter, MessageCounter, PageReader, placeOf } from './readers.js';
 import { Scan } from './scan.js';
 import { TaskWorker } from './task-worker.js';
 
@@ -37,7 +38,11 @@ type Inspection = Request<'readMessages' | 'countDeadLetters' | 'workOn' | 'exam
 export class Inspector {
   private readonly scans = new Map<Scan, { readonly request: Inspection; readonly timer: Timer }>();
 
-  constructor(private readonly source: Inspected) {}
+  private readonly handles: Handles;
+
+  constructor(private readonly source: Inspected) {
+    this.handles = new Handles(source.actor);
+  }
 
   receive(request: Inspection): void {
     const { actor } = this.source;
@@ -65,7 +70,7 @@ export class Inspector {
   }
 
   private scanFor(request: Inspection): Scan {
-    const { source } = this;
+    const { source, handles } = this;
     const { actor, backlog, outlet } = source;
     switch (request.kind) {
       case 'readMessages': {
@@ -74,13 +79,19 @@ export class Inspector {
           backlog,
           request.after,
           inFlight,
-          new PageReader(actor, request, new Set(inFlight.map(placeOf))),
+          new PageReader(actor, request, new Set(inFlight.map(placeOf)), handles),
         );
       }
       case 'countDeadLetters':
         return new Scan(backlog, request.after, null, new LetterCounter(actor, request));
-      case 'workOn':
-        return new Scan(backlog, request.after, null, new TaskWorker(source, request));
+      case 'workOn': {
+        const { task } = request;
+        const visitor =
+          task.action === 'count'
+            ? new MessageCounter(actor, request, backlog, handles)
+            : new TaskWorker(source, request, task, handles);
+        return new Scan(backlog, request.after, null, visitor);
+      }
       case 'examine':
         return new Scan(backlog, null, null, new Examiner(actor, request, outlet));
     }

@@ -1,6 +1,6 @@
-import type { MessageFilter } from '../../model/administration.js';
+import type { MessageFilter, SendResult } from '../../model/administration.js';
 import type { Destination } from '../../model/destination.js';
-import type { SubscriptionRecord } from '../../model/store-operations.js';
+import type { StoreId, SubscriptionRecord } from '../../model/store-operations.js';
 import type { DeadLetterGroup } from '../../model/views.js';
 import type { Cursor, Standing } from '../backlog/entry.js';
 import type { Address } from '../system/address.js';
@@ -24,23 +24,25 @@ export interface ScanRequest {
 /** The outcome of one bounded stretch of a scan. */
 export interface Stretch {
   readonly examined: number;
+  /** Where the whole scan ends. */
+  readonly ends: Cursor;
   /** Null at the end. */
   readonly next: Bookmark | null;
 }
 
 export interface SeenMessage {
+  readonly handle: string;
   readonly packed: Buffer;
   readonly redeliveries: number;
   readonly isInFlight: boolean;
 }
 
 export type Task =
+  /** Changes nothing, and answers with how many messages a purge would. */
+  | { readonly action: 'count' }
   | { readonly action: 'purge' }
-  | { readonly action: 'move'; readonly to: Destination }
-  | {
-      readonly action: 'retry';
-      readonly holdings: readonly Pick<BacklogReport, 'id' | 'destination' | 'subscription'>[];
-    };
+  | { readonly action: 'move'; readonly to: Destination; readonly nonDurable: boolean }
+  | { readonly action: 'retry'; readonly nonDurable: boolean };
 
 /** What one transaction has sent to a destination. */
 export interface UncommittedSends {
@@ -80,6 +82,8 @@ export interface Examination {
 export interface DurableListing {
   readonly record: SubscriptionRecord;
   readonly holdings: readonly Address[];
+  /** Its holding of the topic that was asked about, if that has begun to collect. */
+  readonly holdingId: StoreId | null;
   readonly consumer: Address | null;
   readonly offlineSince: number;
 }
@@ -108,12 +112,15 @@ export interface OperatorExchanges {
   /** The reply says whether the shard had it. */
   disconnect: [{ connectionId: string; reason: string }, boolean];
   listForwards: [{ destination: Destination }, Destination[]];
-  /** Sends a packed message, under an id of the broker's, which is the reply. */
-  submit: [{ packed: Buffer }, string];
+  /** Sends a packed message, under an id of the broker's. */
+  submit: [{ packed: Buffer }, SendResult];
 
   // To the registry.
   locate: [{ destination: Destination }, Route | null];
   listDurables: [{ destination: Destination | null }, readonly DurableListing[]];
+
+  // To the scheduler. `name` is a handle or an id.
+  deleteJob: [{ name: string }, null];
 
   // To a queue or a topic.
   listUncommitted: [object, readonly UncommittedSends[]];

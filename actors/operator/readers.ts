@@ -1,7 +1,9 @@
 import type { DeadLetterGroup } from '../../model/views.js';
+import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
 import type { Actor } from '../system/actor.js';
 import type { Request } from '../system/mail.js';
+import type { Handles } from './handles.js';
 import type { SeenMessage, Stretch } from './operator-mail.js';
 import { MAX_TAKEN_BYTES, type Visitor } from './scan.js';
 import { groupCauseOf, Sieve } from './sieve.js';
@@ -20,8 +22,9 @@ export class PageReader implements Visitor {
     private readonly actor: Actor,
     private readonly request: Request<'readMessages'>,
     private readonly inFlight: ReadonlySet<string>,
+    private readonly handles: Handles,
   ) {
-    this.sieve = new Sieve(request.filter);
+    this.sieve = new Sieve(request.filter, handles);
   }
 
   get cost(): number {
@@ -36,7 +39,12 @@ export class PageReader implements Visitor {
     if (!this.sieve.passes(entry)) return;
     const { packed } = entry.message;
     this.bytes += packed.length;
-    this.seen.push({ packed, redeliveries: entry.redeliveries, isInFlight: this.inFlight.has(placeOf(entry)) });
+    this.seen.push({
+      handle: this.handles.of(entry),
+      packed,
+      redeliveries: entry.redeliveries,
+      isInFlight: this.inFlight.has(placeOf(entry)),
+    });
   }
 
   finish(stretch: Stretch): void {
@@ -47,6 +55,39 @@ export class PageReader implements Visitor {
 /** The same for an entry and for a copy of it that has been read from disk. */
 export function placeOf({ lane, position, serial }: Entry): string {
   return `${lane} ${position} ${serial}`;
+}
+
+export class MessageCounter implements Visitor {
+  private readonly sieve: Sieve;
+  private count: number;
+
+  constructor(
+    private readonly actor: Actor,
+    private readonly request: Request<'workOn'>,
+    backlog: Backlog,
+    handles: Handles,
+  ) {
+    this.sieve = new Sieve(request.filter, handles);
+    this.count = this.sieve.passesAll ? backlog.waiting : 0;
+  }
+
+  get cost(): number {
+    return this.sieve.cost;
+  }
+
+  /** Without a filter there is no need to read any message. */
+  get isSated(): boolean {
+    return this.sieve.passesAll;
+  }
+
+  visit(entry: Entry): void {
+    if (this.sieve.passes(entry)) this.count++;
+  }
+
+  finish(stretch: Stretch): void {
+    const next = this.isSated ? null : stretch.next;
+    this.actor.answer(this.request, { ...stretch, next, changed: this.count, skipped: 0 });
+  }
 }
 
 export class LetterCounter implements Visitor {

@@ -14,6 +14,8 @@ export interface Visitor {
   /** What looking at the last message has cost, as for a selector. */
   readonly cost: number;
   readonly isSated: boolean;
+  /** If it is not, it has the actor flushed when it is. */
+  isReadyFor?(entry: Entry): boolean;
   /** It may take the entry out of the backlog. */
   visit(entry: Entry): void;
   /** The actor is about to turn to other mail. */
@@ -21,7 +23,7 @@ export interface Visitor {
   finish(stretch: Stretch): void;
 }
 
-/** One bounded stretch of an operator's walk through a backlog. It waits for nothing but pages from disk. */
+/** One bounded stretch of an operator's walk through a backlog. It waits only for pages from disk and its visitor. */
 export class Scan {
   private readonly walk: Walk;
   private readonly reader: Walk | FullWalk;
@@ -53,15 +55,16 @@ export class Scan {
     const { visitor, reader } = this;
     let entry = reader.peek();
     while (entry !== null && entry !== LOADING && !this.isDone) {
+      if (visitor.isReadyFor?.(entry) === false) break;
       reader.passOver(entry);
       this.last = { lane: entry.lane, position: entry.position, serial: entry.serial };
       this.visit(entry);
       entry = reader.peek();
     }
     visitor.pause?.();
-    if (entry === LOADING && !this.isDone) return false;
+    if (entry !== null && !this.isDone) return false;
     const next = entry === null ? null : { cursor: this.walk.cursor, ends: this.walk.ends, last: this.last };
-    visitor.finish({ examined: this.examined, next });
+    visitor.finish({ examined: this.examined, ends: this.walk.ends, next });
     return true;
   }
 

@@ -4,6 +4,7 @@ import type { Message } from '../../model/message.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
 import type { Entry } from '../backlog/entry.js';
 import { causeOf } from '../destination/dead-letter.js';
+import type { Handles } from './handles.js';
 
 /** Causes come from clients and may hold a whole stack trace. Those that begin alike for this long are one. */
 const MAX_CAUSE_CHARACTERS = 1000;
@@ -21,19 +22,31 @@ export function groupCauseOf(message: Message): string {
 export class Sieve {
   private readonly selector: Selector | null;
   private readonly ids: ReadonlySet<string> | null;
+  private readonly hasHandle: ((entry: Entry) => boolean) | null;
 
   /** Throws a RefusedError for a bad selector. */
-  constructor(private readonly filter: MessageFilter) {
+  constructor(
+    private readonly filter: MessageFilter,
+    handles: Handles,
+  ) {
     this.selector = compileSelector(filter.selector ?? '');
     this.ids = filter.ids ? new Set(filter.ids) : null;
+    this.hasHandle = filter.handles ? handles.matcherOf(filter.handles) : null;
+  }
+
+  get passesAll(): boolean {
+    const { cause, origin } = this.filter;
+    return (this.selector ?? this.ids ?? this.hasHandle ?? cause ?? origin) === undefined;
   }
 
   get cost(): number {
     return this.selector?.cost ?? 1;
   }
 
-  passes({ message, redeliveries }: Entry): boolean {
+  passes(entry: Entry): boolean {
+    const { message, redeliveries } = entry;
     const { cause, origin } = this.filter;
+    if (this.hasHandle && !this.hasHandle(entry)) return false;
     if (this.ids && !this.ids.has(messageIdOf(message.envelope))) return false;
     if (origin !== undefined && message.envelope.headers.originalDestination !== origin) return false;
     if (cause !== undefined && groupCauseOf(message) !== cause) return false;

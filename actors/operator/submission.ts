@@ -1,4 +1,4 @@
-import { isTemporary } from '../../model/destination.js';
+import { isQueue, isTemporary } from '../../model/destination.js';
 import { messageIdOf } from '../../model/envelope.js';
 import { missingDestination, quote, RefusedError, type Failure } from '../../model/errors.js';
 import { Message } from '../../model/message.js';
@@ -7,7 +7,7 @@ import { routeTo } from '../routing/post.js';
 import { carrierOf } from '../scheduler/job.js';
 import { scheduleOf } from '../scheduler/schedule.js';
 import { Actor, gather, type Done } from '../system/actor.js';
-import { REGISTRY } from '../system/address.js';
+import { REGISTRY, stewardOf, threadOf } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Incoming, Request, Route, Sender } from '../system/mail.js';
 
@@ -18,6 +18,7 @@ export class Submission extends Actor {
   /** The sends that are not yet answered, by token. */
   private readonly sent = new Map<number, Route>();
   private refusal: Failure | null = null;
+  private hasRecipient = false;
 
   constructor(
     context: Context,
@@ -33,12 +34,16 @@ export class Submission extends Actor {
     const message = Message.of({ ...envelope, ...context.newMessageId(), timestamp: now, brokerInTime: now });
     const finish: Done = (failure) => {
       if (failure) this.conclude(this.order, this.refusal ?? failure);
-      else this.answer(this.order, messageIdOf(message.envelope));
+      else this.answer(this.order, { id: messageIdOf(message.envelope), hasRecipient: this.hasRecipient });
       context.retire(this);
     };
     context.spawn(this);
     try {
-      gather(this.copiesOf(message), (copy, sent) => this.send(copy, sent), finish);
+      gather(
+        this.copiesOf(message),
+        (copy, done) => this.send(copy, (failure) => (failure ? done(failure) : this.noteRecipients(copy, done))),
+        finish,
+      );
     } catch (error) {
       if (!(error instanceof RefusedError)) throw error;
       finish(error.failure);
@@ -76,5 +81,19 @@ export class Submission extends Actor {
       done(failure);
     });
     this.sent.set(token, route);
+  }
+
+  /** Their selectors are not tried: finding the subscribers would cost each send a walk through all actors. */
+  private noteRecipients({ message, reach }: Copy, done: Done): void {
+    const { destination } = message.envelope;
+    if (isQueue(destination) && reach === 'all') this.hasRecipient = true;
+    const route = this.context.routes.get(destination);
+    if (this.hasRecipient || route === undefined) return done(null);
+    this.ask(stewardOf(threadOf(route.address)), { kind: 'survey', routes: [route] }, (outcome) => {
+      const [report] = outcome.failure ? [] : outcome.value.reports;
+      if (report?.kind === 'topic') this.hasRecipient ||= report.consumers + report.durableSubscriptions > 0;
+      if (report?.kind === 'backlog') this.hasRecipient ||= report.consumers > 0;
+      done(null);
+    });
   }
 }

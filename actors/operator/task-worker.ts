@@ -1,13 +1,14 @@
-import { isTemporary, type Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination.js';
 import { RefusedError } from '../../model/errors.js';
 import { Message } from '../../model/message.js';
-import type { StoreId } from '../../model/store-operations.js';
 import type { Entry } from '../backlog/entry.js';
 import { causeOf, revivalOf, subscriptionOf } from '../destination/dead-letter.js';
 import type { Copy } from '../routing/forwarding.js';
 import type { Request } from '../system/mail.js';
+import type { Handles } from './handles.js';
 import type { Inspected } from './inspector.js';
-import type { Stretch } from './operator-mail.js';
+import type { Stretch, Task } from './operator-mail.js';
+import { Retention } from './retention.js';
 import { MAX_TAKEN_BYTES, type Visitor } from './scan.js';
 import { Sieve } from './sieve.js';
 
@@ -16,9 +17,12 @@ const MAX_MEMORY_OVERSHOOT = 1.25;
 
 /** One stretch of a purge, a move or a retry. */
 export class TaskWorker implements Visitor {
+  cost = 1;
   private readonly sieve: Sieve;
-  /** By `holdingKey`. Null where two subscriptions' names read the same. */
-  private readonly holdings = new Map<string, StoreId | null>();
+  private readonly retention: Retention;
+  private isAsking = false;
+  /** The copies that the entry which is visited next would give; null if it does not pass the filter. */
+  private candidates: readonly Copy[] | null = null;
   private leaving: Entry[] = [];
   private copies: Copy[] = [];
   private changed = 0;
@@ -29,21 +33,16 @@ export class TaskWorker implements Visitor {
   constructor(
     private readonly source: Inspected,
     private readonly request: Request<'workOn'>,
+    private readonly task: Exclude<Task, { action: 'count' }>,
+    handles: Handles,
   ) {
-    const { task, filter } = request;
+    const { filter } = request;
     const { memory, limits } = source.actor.context;
-    this.sieve = new Sieve(filter);
+    this.sieve = new Sieve(filter, handles);
+    this.retention = new Retention(source.actor, task.action !== 'purge' && task.nonDurable);
     if (task.action !== 'purge' && memory.total > limits.memory * MAX_MEMORY_OVERSHOOT) {
       throw new RefusedError('limit-reached', "There is no room for more messages: the broker's memory is full");
     }
-    for (const { id, destination, subscription } of task.action === 'retry' ? task.holdings : []) {
-      const key = holdingKey(destination, subscription);
-      this.holdings.set(key, this.holdings.has(key) ? null : id);
-    }
-  }
-
-  get cost(): number {
-    return this.sieve.cost;
   }
 
   get isSated(): boolean {
@@ -52,22 +51,21 @@ export class TaskWorker implements Visitor {
 
   /** Only such a purge deletes damaged messages, since nothing is known of them that a filter could go by. */
   private get purgesAll(): boolean {
-    const { task, filter, limit } = this.request;
-    return task.action === 'purge' && limit === Infinity && Object.values(filter).every((value) => value === undefined);
+    const { filter, limit } = this.request;
+    return (
+      this.task.action === 'purge' && limit === Infinity && Object.values(filter).every((value) => value === undefined)
+    );
+  }
+
+  isReadyFor(entry: Entry): boolean {
+    if (this.isAsking) return false;
+    this.candidates = this.sieve.passes(entry) ? this.copiesOf(entry.message) : null;
+    return this.candidates === null || this.canJudge(this.candidates);
   }
 
   visit(entry: Entry): void {
-    if (!this.sieve.passes(entry)) return;
-    const { task } = this.request;
-    const { message } = entry;
-    if (task.action === 'purge') return this.purge(entry);
-    if (message.hasExpired(this.source.actor.context.now())) {
-      this.source.backlog.take(entry);
-      return this.source.expire(entry);
-    }
-    const copies = task.action === 'move' ? this.movedCopies(message, task.to) : this.retriedCopies(message);
-    if (copies.length === 0) this.skipped++;
-    else this.move(entry, copies);
+    if (this.candidates !== null) this.workOn(entry, this.candidates);
+    this.cost = this.sieve.cost + this.retention.takeCost();
   }
 
   pause(): void {
@@ -85,6 +83,30 @@ export class TaskWorker implements Visitor {
       if (failure) actor.conclude(this.request, failure);
       else actor.answer(this.request, { ...stretch, changed: this.changed, skipped: this.skipped });
     });
+  }
+
+  private canJudge(copies: readonly Copy[]): boolean {
+    const { actor } = this.source;
+    this.isAsking = true;
+    const isPrepared = this.retention.prepareFor(copies, () => {
+      this.isAsking = false;
+      actor.context.flushLater(actor);
+    });
+    if (isPrepared) this.isAsking = false;
+    return isPrepared;
+  }
+
+  private workOn(entry: Entry, candidates: readonly Copy[]): void {
+    const { task } = this;
+    const { message } = entry;
+    if (task.action === 'purge') return this.purge(entry);
+    if (message.hasExpired(this.source.actor.context.now())) {
+      this.source.backlog.take(entry);
+      return this.source.expire(entry);
+    }
+    const copies = this.retention.ifKept(task.action === 'move' ? candidates : this.narrowed(candidates, message));
+    if (copies.length === 0) this.skipped++;
+    else this.move(entry, copies);
   }
 
   private purge(entry: Entry): void {
@@ -105,24 +127,31 @@ export class TaskWorker implements Visitor {
     this.changed++;
   }
 
+  private copiesOf(message: Message): Copy[] {
+    const { task } = this;
+    if (task.action === 'purge') return [];
+    return task.action === 'move' ? this.movedCopies(message, task.to) : this.retriedCopies(message);
+  }
+
   private movedCopies({ envelope }: Message, destination: Destination): Copy[] {
     const { context } = this.source.actor;
-    if (isTemporary(destination) && !context.routes.has(destination)) return [];
     return context.forwarding.copiesOf(Message.of({ ...envelope, destination, brokerInTime: context.now() }));
   }
 
-  /** The other destinations that the message was forwarded to have had it, and so have a topic's other subscriptions. */
+  /** It is not forwarded, since the other destinations that it was forwarded to have had it. */
   private retriedCopies(letter: Message): Copy[] {
-    const { context } = this.source.actor;
     const origin = letter.envelope.headers.originalDestination;
     if (origin === null || causeOf(letter) === null) return [];
-    if (isTemporary(origin) && !context.routes.has(origin)) return [];
-    const subscription = subscriptionOf(letter);
-    const reach = subscription === null ? 'all' : this.holdings.get(holdingKey(origin, subscription));
-    return reach ? [{ message: revivalOf(letter, origin, context.now()), reach }] : [];
+    return [{ message: revivalOf(letter, origin, this.source.actor.context.now()), reach: 'all' }];
   }
-}
 
-function holdingKey(topic: Destination, subscription: string | null): string {
-  return JSON.stringify([topic, subscription]);
+  /** A durable subscription's letter goes to it alone, since the topic's other subscriptions have had it. */
+  private narrowed(copies: readonly Copy[], letter: Message): readonly Copy[] {
+    const subscription = subscriptionOf(letter);
+    if (subscription === null) return copies;
+    return copies.flatMap(({ message }) => {
+      const reach = this.retention.holdingOf(message.envelope.destination, subscription);
+      return reach === null ? [] : { message, reach };
+    });
+  }
 }

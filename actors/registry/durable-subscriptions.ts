@@ -17,6 +17,8 @@ interface Durable {
   readonly record: SubscriptionRecord;
   /** Each holding's address, by that of its topic. */
   readonly holdings: Map<Address, Address>;
+  /** Their ids, likewise. */
+  readonly holdingIds: Map<Address, StoreId>;
   consumer: Address | null;
   offlineSince: number;
 }
@@ -74,9 +76,14 @@ export class DurableSubscriptions {
 
   /** Those that match the topic, or all of them. */
   list(topic: Destination | null): DurableListing[] {
+    const address = (topic && this.topicsMatching([topic])[0]?.address) ?? -1;
     return [...this.durables.values()]
       .filter(({ record }) => concerns(record.destinations, topic))
-      .map((durable) => ({ ...durable, holdings: [...durable.holdings.values()] }));
+      .map(({ holdings, holdingIds, ...rest }) => ({
+        ...rest,
+        holdings: [...holdings.values()],
+        holdingId: holdingIds.get(address) ?? null,
+      }));
   }
 
   activate(request: Request<'activate'>): void {
@@ -171,6 +178,7 @@ export class DurableSubscriptions {
         return done(null);
       }
       durable.holdings.set(topic.address, address);
+      durable.holdingIds.set(topic.address, id);
       this.quotas.matches++;
       if (durable.consumer === null) done(null);
       else this.registry.request(durable.consumer, { kind: 'addSource', address, pushes: false }, () => done(null));
@@ -222,7 +230,13 @@ export class DurableSubscriptions {
   }
 
   private remember(record: SubscriptionRecord): Durable {
-    const durable: Durable = { record, holdings: new Map(), consumer: null, offlineSince: this.registry.context.now() };
+    const durable: Durable = {
+      record,
+      holdings: new Map(),
+      holdingIds: new Map(),
+      consumer: null,
+      offlineSince: this.registry.context.now(),
+    };
     this.durables.set(keyOf(record), durable);
     this.quotas.countDurable(record.clientId, 1);
     const mayAppear = (name: Destination): boolean => isPattern(name) || this.topicsMatching([name]).length === 0;

@@ -8,11 +8,12 @@ import { STORE } from '../system/address.js';
 import type { JobOrder, Sender, TimeSpan } from '../system/mail.js';
 import { likenessOf } from './job-messages.js';
 import { walkJobs } from './job-pages.js';
+import { findJob } from './job-search.js';
 import { unpackJob } from './job.js';
 
 const THE_BROKER: Sender = { clientId: '', connectionId: '', resends: 'never' };
 
-/** Carries out clients' orders to browse and remove jobs. */
+/** Carries out clients' and operators' orders to browse and remove jobs. */
 export class JobManagement {
   private browses = 0;
 
@@ -27,6 +28,13 @@ export class JobManagement {
       case 'browse':
         return this.browse(order.span, order.replyTo, done);
     }
+  }
+
+  /** An operator's order. It fails unless exactly one job has this handle or id. */
+  removeOne(name: string, done: Done): void {
+    findJob(this.scheduler, name, (found) =>
+      found.failure ? done(found.failure) : this.write([{ op: 'removeJobs', keys: [found.value] }], done),
+    );
   }
 
   private removeAll({ jobs }: JobPage, done: Done): void {

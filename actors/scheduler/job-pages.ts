@@ -3,7 +3,7 @@ import type { Actor, Done } from '../system/actor.js';
 import { STORE } from '../system/address.js';
 import type { TimeSpan } from '../system/mail.js';
 
-const PAGE = { maxJobs: 1024, maxBytes: 1024 * 1024 };
+export const PAGE = { maxJobs: 1024, maxBytes: 1024 * 1024 };
 
 export function startOf({ from }: TimeSpan): JobKey {
   return { due: from, serial: 0 };

@@ -1,6 +1,8 @@
 import type { Destination } from '../../model/destination.js';
 import { NO_HEADERS } from '../../model/envelope.js';
 import { invariant } from '../../model/errors.js';
+import { jobHandleOf } from '../../model/handles.js';
+import type { NewJob, StoredJob } from '../../model/job-operations.js';
 import { Message } from '../../model/message.js';
 import { pack, unpack } from '../../model/msgpack.js';
 import { asBuffer } from '../../model/mutf8.js';
@@ -22,6 +24,8 @@ export interface Job {
   readonly fired: number;
   /** For a second try at a poisoned message, the queue or holding that it came from, and which alone gets it. */
   readonly backlog: StoreId | null;
+  /** Its serial when it was first stored, once it has been stored again for a later time. */
+  readonly firstSerial?: number;
 }
 
 export function packJob(job: Job): Buffer {
@@ -30,6 +34,18 @@ export function packJob(job: Job): Buffer {
 
 export function unpackJob(data: Buffer): Job {
   return unpack<Job>(data);
+}
+
+/** It stays the same from one firing to the next. */
+export function handleOf({ id, serial, data }: StoredJob): string {
+  const { message, firstSerial = serial } = unpackJob(data);
+  return jobHandleOf(id, firstSerial, Message.fromPacked(message).envelope);
+}
+
+/** What takes a job's place in the store when it moves on to a later time. */
+export function postponed({ id, serial, data }: StoredJob, due: number, fired?: number): NewJob {
+  const job = unpackJob(data);
+  return { id, due, data: packJob({ ...job, fired: fired ?? job.fired, firstSerial: job.firstSerial ?? serial }) };
 }
 
 /** A job travels as the body of a message with the same id, so flow control and transactions treat it as any send. */

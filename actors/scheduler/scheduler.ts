@@ -16,7 +16,7 @@ import { SerialTasks } from '../system/serial-tasks.js';
 import { JobManagement } from './job-management.js';
 import { firingOf } from './job-messages.js';
 import { readJobs, startOf } from './job-pages.js';
-import { jobDataIn, packJob, unpackJob } from './job.js';
+import { jobDataIn, postponed, unpackJob } from './job.js';
 import { MANAGEMENT_TOPIC } from './orders.js';
 import { dueAt, firesOnce, nextFiring, startOfRound } from './schedule.js';
 
@@ -78,6 +78,12 @@ export class Scheduler extends Actor implements Inlet {
         return this.turns.run(
           null,
           (done) => this.management.carryOut(mail.order, done),
+          (failure) => this.conclude(mail, failure),
+        );
+      case 'deleteJob':
+        return this.turns.run(
+          null,
+          (done) => this.management.removeOne(mail.name, done),
           (failure) => this.conclude(mail, failure),
         );
       // A browse waits for its reply queue to have room.
@@ -150,7 +156,7 @@ export class Scheduler extends Actor implements Inlet {
     const firing = jobs.filter((job) => !waiting.has(job));
     const copies = firing.flatMap(({ id, data }) => firingOf(id, unpackJob(data), this.context));
     const repeats = firing.flatMap((job) => this.repeatOf(job) ?? []);
-    for (const { id, data } of waiting) repeats.push({ id, data, due: dueAt(this.context.now() + RETRY_MS) });
+    for (const job of waiting) repeats.push(postponed(job, dueAt(this.context.now() + RETRY_MS)));
     const unit: JobOperation[] = [{ op: 'removeJobs', keys: jobs.map(({ due, serial }) => ({ due, serial })) }];
     if (repeats.length > 0) unit.push({ op: 'addJobs', jobs: repeats, origin: null });
     post(this, copies, unit, (failure) => {
@@ -176,9 +182,9 @@ export class Scheduler extends Actor implements Inlet {
     return (lacks('memory') || lacks('store')) && !firesOnce(unpackJob(data).schedule);
   }
 
-  private repeatOf({ id, due, data }: StoredJob): NewJob | null {
-    const job = unpackJob(data);
-    const next = nextFiring(job.schedule, job.fired + 1, due, this.context.now());
-    return next && { id, due: next.due, data: packJob({ ...job, fired: next.fired }) };
+  private repeatOf(job: StoredJob): NewJob | null {
+    const { schedule, fired } = unpackJob(job.data);
+    const next = nextFiring(schedule, fired + 1, job.due, this.context.now());
+    return next && postponed(job, next.due, next.fired);
   }
 }

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import type { App } from '../app.js';
 import type { AdminHost } from '../host.js';
 import { NO_CONTENT, NO_QUERY, PAGING } from './inputs.js';
-import { JOBS, OVERVIEW, THREADS, USER } from './views.js';
+import { LISTED_JOBS } from './listed-views.js';
+import { OVERVIEW, THREADS, USER } from './views.js';
 
 const WELL = { 200: z.object({ status: z.literal('ok') }) };
 
@@ -59,25 +60,25 @@ export function brokerRoutes(app: App, host: AdminHost): void {
         operationId: 'listJobs',
         summary: 'Scheduled messages, by due time',
         querystring: z.strictObject(PAGING),
-        response: { 200: JOBS },
+        response: { 200: LISTED_JOBS },
       },
     },
     ({ query }) => host.broker().administration.jobs(query),
   );
 
   app.delete(
-    '/api/jobs/:id',
+    '/api/jobs/:handle',
     {
       schema: {
         operationId: 'deleteJob',
         summary: 'Remove a scheduled message',
-        params: z.object({ id: z.string() }),
+        params: z.object({ handle: z.string().describe('Its handle, or an id that no other job has') }),
         querystring: NO_QUERY,
         response: { 204: NO_CONTENT },
       },
     },
     async ({ params }, reply) => {
-      await host.broker().administration.deleteJob(params.id);
+      await host.broker().administration.deleteJob(params.handle);
       return reply.code(204).send(null);
     },
   );

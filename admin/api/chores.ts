@@ -5,7 +5,7 @@ import type { Chore, ChoreResult } from '../../model/administration.js';
 import type { App } from '../app.js';
 import { httpErrorOf } from '../errors.js';
 import type { AdminHost } from '../host.js';
-import { destinationFrom, IN_PATH, NAME, NO_QUERY, optionalDestinationFrom } from './inputs.js';
+import { departureOf, destinationFrom, IN_PATH, NAME, NO_QUERY, optionalDestinationFrom } from './inputs.js';
 import { CHORE_RESULT } from './views.js';
 
 const LINES = 'application/x-ndjson';
@@ -13,10 +13,19 @@ const LINES = 'application/x-ndjson';
 const SCOPE = z.strictObject({
   // An empty variable in a script must not turn "these messages" into "all".
   selector: z.string().regex(/\S/, 'must not be empty; leave it out to cover all messages').optional(),
-  ids: z.array(z.string()).optional().describe('Message ids'),
+  handles: z.array(z.string()).optional(),
+  ids: z.array(z.string()).optional().describe('Message ids. One that several messages have is refused'),
   cause: z.string().optional().describe('As in a group of dead letters'),
   origin: NAME.optional(),
   limit: z.int().min(1).optional().describe('Stop after changing this many'),
+  asOf: z.string().optional().describe('From a count of the queue. What has arrived since is left alone'),
+});
+
+const FORWARDING = SCOPE.extend({
+  nonDurable: z
+    .boolean()
+    .optional()
+    .describe('Let messages go to connected subscribers and temporary queues, which may lose them'),
 });
 
 const SHARED = {
@@ -38,7 +47,7 @@ export function choreRoutes(app: App, host: AdminHost): void {
 
   app.post(
     '/api/destinations/:destination/move',
-    { schema: { ...SHARED, operationId: 'move', summary: 'Move messages', body: SCOPE.extend({ to: NAME }) } },
+    { schema: { ...SHARED, operationId: 'move', summary: 'Move messages', body: FORWARDING.extend({ to: NAME }) } },
     ({ params, body: { to, ...scope } }, reply) =>
       run(scope, reply, (chore) =>
         host.broker().administration.move(destinationFrom(params.destination), destinationFrom(to), chore),
@@ -47,7 +56,7 @@ export function choreRoutes(app: App, host: AdminHost): void {
 
   app.post(
     '/api/destinations/:destination/retry',
-    { schema: { ...SHARED, operationId: 'retry', summary: 'Send dead letters back', body: SCOPE.nullish() } },
+    { schema: { ...SHARED, operationId: 'retry', summary: 'Send dead letters back', body: FORWARDING.nullish() } },
     ({ params, body }, reply) =>
       run(body ?? {}, reply, (chore) => host.broker().administration.retry(destinationFrom(params.destination), chore)),
   );
@@ -55,13 +64,17 @@ export function choreRoutes(app: App, host: AdminHost): void {
 
 /** Lines begin with the first news, so a chore that is refused at once still gets the status that says so. */
 async function run(
-  { limit, origin, ...tests }: z.output<typeof SCOPE>,
+  { limit, asOf, nonDurable, origin, ...tests }: z.output<typeof FORWARDING>,
   reply: FastifyReply,
   work: (chore: Chore) => Promise<ChoreResult>,
 ): Promise<void> {
-  const departure = new AbortController();
-  reply.raw.once('close', () => departure.abort());
-  const chore = { filter: { ...tests, origin: optionalDestinationFrom(origin) }, limit, signal: departure.signal };
+  const chore = {
+    filter: { ...tests, origin: optionalDestinationFrom(origin) },
+    limit,
+    asOf,
+    nonDurable,
+    signal: departureOf(reply),
+  };
   if (!reply.request.headers.accept?.includes(LINES)) return reply.send(await work(chore));
 
   const lines = new PassThrough();

@@ -6,6 +6,7 @@ import type { AdminHost } from '../host.js';
 import {
   compare,
   matching,
+  MAX_MESSAGES,
   NAME,
   NO_CONTENT,
   NO_QUERY,
@@ -25,17 +26,25 @@ export function clientRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'listSubscriptions',
         summary: 'Consumers, and durable subscriptions that have none',
-        querystring: OF_DESTINATION,
+        querystring: OF_DESTINATION.extend({
+          clientId: z.string().optional(),
+          name: z.string().optional().describe('Of a durable one'),
+        }),
         response: { 200: rangeOfAll(SUBSCRIPTION) },
       },
     },
     async ({ query }) => {
       const all = await host.broker().administration.subscriptions(optionalDestinationFrom(query.destination));
-      const sorted = all.toSorted(
-        (a, b) =>
-          compare(a.clientId, b.clientId) ||
-          compare(a.durableName ?? a.consumerId ?? '', b.durableName ?? b.consumerId ?? ''),
-      );
+      const sorted = all
+        .filter(
+          ({ clientId, durableName }) =>
+            clientId === (query.clientId ?? clientId) && durableName === (query.name ?? durableName),
+        )
+        .toSorted(
+          (a, b) =>
+            compare(a.clientId, b.clientId) ||
+            compare(a.durableName ?? a.consumerId ?? '', b.durableName ?? b.consumerId ?? ''),
+        );
       return rangeOf(sorted, query);
     },
   );
@@ -46,12 +55,12 @@ export function clientRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'deleteSubscription',
         summary: 'Remove a durable subscription whose subscriber is away',
-        querystring: z.strictObject({ clientId: z.string(), name: z.string() }),
+        querystring: z.strictObject({ clientId: z.string(), name: z.string(), maxMessages: MAX_MESSAGES }),
         response: { 204: NO_CONTENT },
       },
     },
     async ({ query }, reply) => {
-      await host.broker().administration.deleteSubscription(query.clientId, query.name);
+      await host.broker().administration.deleteSubscription(query.clientId, query.name, query.maxMessages);
       return reply.code(204).send(null);
     },
   );

@@ -4,7 +4,18 @@ import type { DestinationView } from '../../model/views.js';
 import type { App } from '../app.js';
 import { allDestinations } from '../census.js';
 import type { AdminHost } from '../host.js';
-import { compare, destinationFrom, IN_PATH, matching, NO_CONTENT, NO_QUERY, RANGE, rangeOf, SEARCH } from './inputs.js';
+import {
+  compare,
+  destinationFrom,
+  IN_PATH,
+  matching,
+  MAX_MESSAGES,
+  NO_CONTENT,
+  NO_QUERY,
+  RANGE,
+  rangeOf,
+  SEARCH,
+} from './inputs.js';
 import { DESTINATION, DESTINATION_FIELDS, DIAGNOSIS, rangeOfAll } from './views.js';
 
 const FIELDS = z.object(DESTINATION_FIELDS).keyof();
@@ -69,9 +80,16 @@ export function destinationRoutes(app: App, host: AdminHost): void {
 
   app.delete(
     '/api/destinations/:destination',
-    { schema: { operationId: 'deleteDestination', summary: 'Delete a destination with its messages', ...change } },
-    async ({ params }, reply) => {
-      await host.broker().administration.deleteDestination(destinationFrom(params.destination));
+    {
+      schema: {
+        operationId: 'deleteDestination',
+        summary: 'Delete a destination with its messages',
+        ...change,
+        querystring: z.strictObject({ maxMessages: MAX_MESSAGES }),
+      },
+    },
+    async ({ params, query }, reply) => {
+      await host.broker().administration.deleteDestination(destinationFrom(params.destination), query.maxMessages);
       return reply.code(204).send(null);
     },
   );

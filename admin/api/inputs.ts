@@ -1,4 +1,5 @@
 // What requests share. Their objects are all strict: a purge with a misspelt `selector` must not take everything.
+import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { MAX_PAGE_ITEMS } from '../../model/administration.js';
 import { parseDestinations, type Destination } from '../../model/destination.js';
@@ -28,6 +29,13 @@ export function optionalDestinationFrom(text: string | undefined): Destination |
   return text === undefined ? undefined : destinationFrom(text);
 }
 
+/** Aborted when the caller goes away. */
+export function departureOf(reply: FastifyReply): AbortSignal {
+  const departure = new AbortController();
+  reply.raw.once('close', () => departure.abort());
+  return departure.signal;
+}
+
 const LIMIT = z.coerce.number().int().min(1).max(MAX_PAGE_ITEMS).default(DEFAULT_PAGE_ITEMS);
 
 export const PAGING = {
@@ -43,6 +51,13 @@ export const PAGING = {
 };
 
 export const RANGE = { offset: z.coerce.number().int().min(0).default(0), limit: LIMIT };
+
+export const MAX_MESSAGES = z
+  .string()
+  .regex(/^\d{1,15}$/, 'must be a whole number')
+  .transform(Number)
+  .optional()
+  .describe('Refuse if more messages than this would go with it');
 
 export const SEARCH = z.string().default('').describe('Text to look for, in any letter case');
 

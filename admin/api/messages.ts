@@ -1,20 +1,31 @@
 import { z } from 'zod';
+import type { MessageFilter } from '../../model/administration.js';
+import { quote, RefusedError } from '../../model/errors.js';
 import type { App } from '../app.js';
 import type { AdminHost } from '../host.js';
 import { MAX_SEND_BYTES } from '../limits.js';
-import { destinationFrom, IN_PATH, NAME, NO_QUERY, optionalDestinationFrom, PAGING } from './inputs.js';
+import {
+  departureOf,
+  destinationFrom,
+  IN_PATH,
+  NAME,
+  NO_CONTENT,
+  NO_QUERY,
+  optionalDestinationFrom,
+  PAGING,
+} from './inputs.js';
+import { LISTED_MESSAGES } from './listed-views.js';
 import { DRAFT, messageFrom, parseDraft } from './message-draft.js';
-import { DEAD_LETTERS, MESSAGES } from './views.js';
+import { DEAD_LETTERS } from './views.js';
 
-const BROWSING = z.strictObject({
+const REPEATABLE = z.union([z.string(), z.array(z.string())]).optional();
+
+const FILTER = z.strictObject({
   selector: z.string().optional(),
-  id: z
-    .union([z.string(), z.array(z.string())])
-    .optional()
-    .describe('A message id; may be repeated'),
+  handle: REPEATABLE.describe('May be repeated'),
+  id: REPEATABLE.describe('A message id; may be repeated'),
   cause: z.string().optional().describe('As in a group of dead letters'),
   origin: NAME.optional(),
-  ...PAGING,
 });
 
 export function messageRoutes(app: App, host: AdminHost): void {
@@ -25,14 +36,49 @@ export function messageRoutes(app: App, host: AdminHost): void {
         operationId: 'browse',
         summary: "A page of a queue's messages, in the order in which they would be served",
         params: IN_PATH,
-        querystring: BROWSING,
-        response: { 200: MESSAGES },
+        querystring: FILTER.extend(PAGING),
+        response: { 200: LISTED_MESSAGES },
       },
     },
-    ({ params, query: { selector, id, cause, origin, ...paging } }) => {
-      const ids = typeof id === 'string' ? [id] : id;
-      const filter = { selector, ids, cause, origin: optionalDestinationFrom(origin) };
-      return host.broker().administration.messages(destinationFrom(params.destination), filter, paging);
+    ({ params, query }) =>
+      host.broker().administration.messages(destinationFrom(params.destination), filterFrom(query), query),
+  );
+
+  app.get(
+    '/api/destinations/:destination/count',
+    {
+      schema: {
+        operationId: 'countMessages',
+        summary: 'How many waiting messages a purge, a move or a retry would cover',
+        params: IN_PATH,
+        querystring: FILTER,
+        response: {
+          200: z.object({ count: z.number(), asOf: z.string().describe('Holds such work to these messages') }),
+        },
+      },
+    },
+    ({ params, query }, reply) =>
+      host
+        .broker()
+        .administration.countMessages(destinationFrom(params.destination), filterFrom(query), departureOf(reply)),
+  );
+
+  app.delete(
+    '/api/destinations/:destination/messages/:handle',
+    {
+      schema: {
+        operationId: 'deleteMessage',
+        summary: 'Delete one message',
+        params: IN_PATH.extend({ handle: z.string() }),
+        querystring: NO_QUERY,
+        response: { 204: NO_CONTENT },
+      },
+    },
+    async ({ params: { destination, handle } }, reply) => {
+      const chore = { filter: { handles: [handle] }, signal: departureOf(reply) };
+      const { changed } = await host.broker().administration.purge(destinationFrom(destination), chore);
+      if (changed === 0) throw new RefusedError('message-missing', `The message ${quote(handle)} no longer waits`);
+      return reply.code(204).send(null);
     },
   );
 
@@ -67,11 +113,20 @@ function sendRoute(app: App, host: AdminHost): void {
         params: IN_PATH,
         querystring: NO_QUERY,
         body: DRAFT,
-        response: { 200: z.object({ id: z.string() }) },
+        response: {
+          200: z.object({
+            id: z.string(),
+            hasRecipient: z.boolean().describe('False if there was no queue or subscriber to send it to'),
+          }),
+        },
       },
     },
-    async ({ params, body }) => ({
-      id: await host.broker().administration.send(messageFrom(destinationFrom(params.destination), body)),
-    }),
+    ({ params, body }) => host.broker().administration.send(messageFrom(destinationFrom(params.destination), body)),
   );
+}
+
+function filterFrom({ selector, handle, id, cause, origin }: z.output<typeof FILTER>): MessageFilter {
+  const ids = typeof id === 'string' ? [id] : id;
+  const handles = typeof handle === 'string' ? [handle] : handle;
+  return { selector, ids, handles, cause, origin: optionalDestinationFrom(origin) };
 }

@@ -7,9 +7,11 @@ import { isPattern } from '../../model/wildcard.js';
 import { countDeadLetters, readJobs, readMessages } from './browsing.js';
 import { move, purge, retry } from './chores.js';
 import { listConnections, listProducers, listSubscriptions } from './clients.js';
+import { countMessages } from './counting.js';
 import { diagnose } from './diagnosis/diagnose.js';
 import { describeDestination, listDestinations, overview } from './figures.js';
-import { addressOf, type Site } from './site.js';
+import { deleteDestination, deleteSubscription } from './removals.js';
+import type { Site } from './site.js';
 
 /** It runs on the caller's thread, and asks the actors for bare facts, so that an operator costs the shards little. */
 export function administer(site: Site): Administration {
@@ -24,6 +26,7 @@ export function administer(site: Site): Administration {
     connections: () => listConnections(line()),
     jobs: (paging) => readJobs(line(), paging),
     messages: (queue, filter, paging) => readMessages(line(), queue, filter, paging),
+    countMessages: (queue, filter, signal) => countMessages(line(), queue, filter, signal),
     deadLetterGroups: (queue) => countDeadLetters(line(), queue),
 
     async send(message) {
@@ -44,16 +47,10 @@ export function administer(site: Site): Administration {
       }
       await line().ask(REGISTRY, { kind: 'create', destination });
     },
-    async deleteDestination(destination) {
-      const open = line();
-      await addressOf(open, destination);
-      await open.ask(REGISTRY, { kind: 'delete', destination, owner: '' });
-    },
-    async deleteSubscription(clientId, name) {
-      await line().ask(REGISTRY, { kind: 'deleteSubscription', clientId, name });
-    },
-    async deleteJob(id) {
-      await line().ask(SCHEDULER, { kind: 'manageJobs', order: { action: 'remove', id } });
+    deleteDestination: (destination, maxMessages) => deleteDestination(site, destination, maxMessages),
+    deleteSubscription: (clientId, name, maxMessages) => deleteSubscription(line(), clientId, name, maxMessages),
+    async deleteJob(name) {
+      await line().ask(SCHEDULER, { kind: 'deleteJob', name });
     },
     async closeConnection(connectionId) {
       const reason = 'An operator has closed the connection';

@@ -1,9 +1,9 @@
 import type { Answer } from '../../actors/system/mail.js';
 import type { Bookmark } from '../../actors/operator/operator-mail.js';
 import { addGroup } from '../../actors/operator/readers.js';
-import { unpackJob } from '../../actors/scheduler/job.js';
+import { handleOf, unpackJob } from '../../actors/scheduler/job.js';
 import { STORE, type Address } from '../../actors/system/address.js';
-import type { MessageFilter, Paging } from '../../model/administration.js';
+import type { Listed, MessageFilter, Paging } from '../../model/administration.js';
 import { isQueue, type Destination } from '../../model/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import { LATEST_DUE, type StoredJob } from '../../model/job-operations.js';
@@ -32,18 +32,18 @@ export async function readMessages(
   queue: Destination,
   filter: MessageFilter,
   paging: Paging,
-): Promise<PageOf<MessageView>> {
+): Promise<PageOf<Listed<MessageView>>> {
   let after: Bookmark | null = paging.after === undefined ? null : bookmarkOf(paging.after);
   const address = await addressOfQueue(line, queue);
-  const items: MessageView[] = [];
+  const items: Listed<MessageView>[] = [];
   let examined = 0;
   let bytes = 0;
   do {
     const limit = paging.limit - items.length;
     const stretch: Answer<'readMessages'> = await line.ask(address, { kind: 'readMessages', filter, after, limit });
-    for (const { packed, redeliveries, isInFlight } of stretch.seen) {
+    for (const { handle, packed, redeliveries, isInFlight } of stretch.seen) {
       const state = isInFlight ? 'inFlight' : 'waiting';
-      items.push(messageViewOf(Message.fromPacked(packed), state, redeliveries, paging.bodyBytes));
+      items.push({ handle, ...messageViewOf(Message.fromPacked(packed), state, redeliveries, paging.bodyBytes) });
       bytes += packed.length;
     }
     examined += stretch.examined;
@@ -75,16 +75,18 @@ export async function countDeadLetters(
 export async function readJobs(
   line: Line,
   { after, limit, bodyBytes }: Paging,
-): Promise<PageOf<JobView> & { total: number }> {
+): Promise<PageOf<Listed<JobView>> & { total: number }> {
   const from = after === undefined ? { due: 0, serial: 0 } : jobKeyOf(after);
   const request = { from, until: LATEST_DUE, maxJobs: limit, maxBytes: MAX_PAGE_BYTES };
   const { jobs, next, total } = await line.ask(STORE, { kind: 'readJobs', jobs: request });
   return { items: jobs.map((job) => jobViewOf(job, bodyBytes)), next: next && tokenOfJobKey(next), total };
 }
 
-function jobViewOf({ id, due, data }: StoredJob, bodyBytes: number): JobView {
+function jobViewOf(job: StoredJob, bodyBytes: number): Listed<JobView> {
+  const { id, due, data } = job;
   const { message, destinations, schedule, backlog } = unpackJob(data);
   return {
+    handle: handleOf(job),
     id,
     dueAt: due,
     destinations,

@@ -17,6 +17,16 @@ export interface Refusal {
   readonly error: { readonly code: string; readonly message: string };
 }
 
+/** The broker's own refusal. */
+export class ApiError extends CommandError {
+  readonly code: string;
+
+  constructor({ error }: Refusal) {
+    super(error.message);
+    this.code = error.code;
+  }
+}
+
 type Query = Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
 
 /** For an answer that needs no long work. */
@@ -57,21 +67,29 @@ export class Api {
   }
 
   /** The type is the caller's word, which the API's description backs. */
-  async get<Answer>(path: string, query: Query = {}): Promise<Answer> {
+  async get<Answer>(path: string, query: Query = {}, isQuick: boolean = true): Promise<Answer> {
     const pairs = Object.entries(query).flatMap(([name, value]) =>
       [value ?? []].flat().map((item): [string, string] => [name, String(item)]),
     );
     const search = new URLSearchParams(pairs).toString();
-    return (await json(await this.open(`${path}?${search}`, 'application/json', { isQuick: true }))) as Answer;
+    return (await json(await this.open(`${path}?${search}`, 'application/json', { isQuick }))) as Answer;
+  }
+
+  async delete(path: string): Promise<void> {
+    (await this.open(path, 'application/json', { method: 'DELETE', isQuick: true })).resume();
   }
 
   /** Resolves once a successful answer of that type has begun. With a `body` it is a POST. */
-  async open(path: string, type: string, how: { body?: object; isQuick?: boolean } = {}): Promise<IncomingMessage> {
+  async open(
+    path: string,
+    type: string,
+    how: { method?: 'DELETE'; body?: object; isQuick?: boolean } = {},
+  ): Promise<IncomingMessage> {
     const { base, auth, signal } = this;
     const url = new URL(path, base);
     if (this.brokerName !== undefined) url.searchParams.set('broker', this.brokerName);
     const request = (base.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
-      method: how.body ? 'POST' : 'GET',
+      method: how.method ?? (how.body ? 'POST' : 'GET'),
       headers: { accept: type, ...(how.body && { 'content-type': 'application/json' }) },
       agent: false,
       auth,
@@ -87,7 +105,8 @@ export class Api {
     const name = response.headers[BROKER_HEADER];
     if (typeof name === 'string') this.brokerName ??= decodeURIComponent(name);
     if (response.statusCode === 200 && response.headers['content-type']?.startsWith(type)) return response;
-    throw new CommandError(await this.problemIn(response));
+    if (response.statusCode === 204 && how.method === 'DELETE') return response;
+    throw await this.problemIn(response);
   }
 
   private hintFor(error: unknown): string {
@@ -96,16 +115,17 @@ export class Api {
     return hasCode(error, 'ECONNRESET') ? ' Does it need https://?' : " Is that the broker's HTTP address?";
   }
 
-  private async problemIn(response: IncomingMessage): Promise<string> {
+  private async problemIn(response: IncomingMessage): Promise<CommandError> {
     const { statusCode, statusMessage } = response;
     const answer = (await json(response).catch(() => null)) as Partial<Refusal> | null;
     if (statusCode === 401) {
-      return this.auth
-        ? 'The broker does not accept that --user with that MILLRACE_PASSWORD.'
-        : 'The broker needs a login: give --user, and the password in MILLRACE_PASSWORD.';
+      return new CommandError(
+        this.auth
+          ? 'The broker does not accept that --user with that MILLRACE_PASSWORD.'
+          : 'The broker needs a login: give --user, and the password in MILLRACE_PASSWORD.',
+      );
     }
-    return (
-      answer?.error?.message ?? `${this.base.origin} does not answer as Millrace does (${statusCode} ${statusMessage}).`
-    );
+    if (answer?.error?.message !== undefined) return new ApiError({ error: answer.error });
+    return new CommandError(`${this.base.origin} does not answer as Millrace does (${statusCode} ${statusMessage}).`);
   }
 }

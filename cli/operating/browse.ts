@@ -1,3 +1,4 @@
+import type { Listed } from '../../model/administration.js';
 import type { Destination } from '../../model/destination.js';
 import type { BodyView, MessageView, PageOf } from '../../model/views.js';
 import { Exit, type ExitCode } from '../command.js';
@@ -10,6 +11,7 @@ import { Api, pathOf, type AdminOptions } from './api.js';
 
 export interface FilterOptions extends AdminOptions {
   readonly selector?: string;
+  readonly handle?: readonly string[];
   readonly id?: readonly string[];
   readonly cause?: string;
   readonly origin?: Destination;
@@ -23,12 +25,13 @@ export interface BrowseOptions extends FilterOptions {
 const DEFAULT_LIMIT = 50;
 const PAGE_ITEMS = 200;
 const EXCERPT_CHARACTERS = 50;
-const EXCERPT_BYTES = 4 * EXCERPT_CHARACTERS + 4;
+export const EXCERPT_BYTES = 4 * EXCERPT_CHARACTERS + 4;
 /** The most that the API gives. */
 const WHOLE_BODY_BYTES = 128 * 1024 ** 2;
 
-const COLUMNS: readonly Column<MessageView>[] = [
+const COLUMNS: readonly Column<Listed<MessageView>>[] = [
   ['ID', ({ id }) => id],
+  ['HANDLE', ({ handle }) => handle],
   ['ARRIVED', ({ arrivedAt }) => timeOf(arrivedAt).replace(/\.\d+/, '')],
   ['STATE', ({ state }) => (state === 'inFlight' ? 'in flight' : state)],
   ['PRIORITY', ({ priority }) => priority],
@@ -37,16 +40,16 @@ const COLUMNS: readonly Column<MessageView>[] = [
 ];
 
 export async function browse(queue: Destination, options: BrowseOptions, signal: AbortSignal): Promise<ExitCode> {
-  const { json, full, selector, id, cause, origin, limit = json ? Infinity : DEFAULT_LIMIT } = options;
+  const { json, full, selector, handle, id, cause, origin, limit = json ? Infinity : DEFAULT_LIMIT } = options;
   const api = new Api(options, signal);
-  const query = { selector, id, cause, origin, bodyBytes: json || full ? WHOLE_BODY_BYTES : EXCERPT_BYTES };
-  const rows: MessageView[] = [];
+  const query = { selector, handle, id, cause, origin, bodyBytes: json || full ? WHOLE_BODY_BYTES : EXCERPT_BYTES };
+  const rows: Listed<MessageView>[] = [];
   let found = 0;
   let after: string | undefined;
   const readAll = async (): Promise<void> => {
     do {
       const paging = { after, limit: Math.min(PAGE_ITEMS, limit - found) };
-      const page = await api.get<PageOf<MessageView>>(pathOf(queue, 'messages'), { ...query, ...paging });
+      const page = await api.get<PageOf<Listed<MessageView>>>(pathOf(queue, 'messages'), { ...query, ...paging });
       for (const message of page.items) {
         if (json) await print(`${found === 0 ? '[' : ','}${jsonLine(message)}`);
         else if (full) await print(`${found === 0 ? '' : '\n'}${fullTextOf(message)}\n`);
@@ -66,14 +69,14 @@ export async function browse(queue: Destination, options: BrowseOptions, signal:
   return Exit.done;
 }
 
-function excerptOf({ type, encoding, content }: BodyView): string {
+export function excerptOf({ type, encoding, content }: BodyView): string {
   return encoding === 'base64' || type === 'none'
     ? `(${type})`
     : excerpt(content.replace(/\s+/g, ' '), EXCERPT_CHARACTERS);
 }
 
 /** The body is indented, so that none of its lines can pass for a header. */
-function fullTextOf({ properties, body, timestamp, arrivedAt, expiresAt, ...headers }: MessageView): string {
+function fullTextOf({ properties, body, timestamp, arrivedAt, expiresAt, ...headers }: Listed<MessageView>): string {
   const times = {
     timestamp: timeOf(timestamp),
     arrivedAt: timeOf(arrivedAt),

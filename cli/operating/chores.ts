@@ -1,23 +1,25 @@
 import { createInterface } from 'node:readline';
 import { createInterface as createPrompt } from 'node:readline/promises';
-import type { ChoreResult } from '../../model/administration.js';
+import type { ChoreResult, MessageCount } from '../../model/administration.js';
 import type { Destination } from '../../model/destination.js';
-import type { DestinationView } from '../../model/views.js';
 import { CommandError, Exit, hasCode, type ExitCode } from '../command.js';
 import { note, printJson, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
 import { counted, figure, printable } from '../display/text.js';
-import { Api, pathOf, type Refusal } from './api.js';
+import { Api, ApiError, pathOf, type Refusal } from './api.js';
 import type { FilterOptions } from './browse.js';
 
 export interface ChoreOptions extends FilterOptions {
   readonly to?: Destination;
+  readonly nonDurable?: boolean;
   readonly yes?: boolean;
 }
 
 type News = Partial<Refusal & Record<'progress' | 'result', ChoreResult>>;
 
 const VERBS = { purge: 'Purged', move: 'Moved', retry: 'Retried' } as const;
+const NOTHING_DONE: ChoreResult = { examined: 0, changed: 0, skipped: 0 };
+const NOT_KEPT = 'no queue or durable subscription would keep them; --non-durable lets connected subscribers have them';
 
 export async function runChore(
   chore: keyof typeof VERBS,
@@ -25,15 +27,18 @@ export async function runChore(
   options: ChoreOptions,
   signal: AbortSignal,
 ): Promise<ExitCode> {
-  const { selector, id: ids, cause, origin, limit, to } = options;
+  const { selector, handle: handles, id: ids, cause, origin, nonDurable, to } = options;
   const api = new Api(options, signal);
-  if (chore === 'purge' && !options.yes && process.stdin.isTTY) await confirmPurge(api, queue, options, signal);
+  const asks = chore === 'purge' && !options.yes && process.stdin.isTTY;
+  const agreed = asks ? await confirmPurge(api, queue, options, signal) : null;
+  const limit = agreed ? Math.min(agreed.count, options.limit ?? Infinity) : options.limit;
 
   let soFar: ChoreResult | undefined;
   const follow = async (): Promise<ChoreResult> => {
-    const body = { selector, ids, cause, origin, limit, to };
+    if (limit === 0) return NOTHING_DONE;
+    const body = { selector, handles, ids, cause, origin, limit, asOf: agreed?.asOf, nonDurable, to };
     for await (const news of newsIn(await api.open(pathOf(queue, chore), 'application/x-ndjson', { body }))) {
-      if (news.error) throw new CommandError(news.error.message);
+      if (news.error) throw new ApiError({ error: news.error });
       if (news.result) return news.result;
       soFar = news.progress;
     }
@@ -44,6 +49,7 @@ export async function runChore(
     () => `${VERBS[chore]} ${figure(soFar?.changed ?? 0)} of ${counted(soFar?.examined ?? 0, 'message')} examined`,
     follow,
   ).catch((error: unknown) => {
+    if (error instanceof ApiError && ['message-missing', 'message-in-use'].includes(error.code)) return NOTHING_DONE;
     if (soFar)
       note(`${VERBS[chore]} at least ${counted(soFar.changed, 'message')} on ${api.reached} before it stopped.`);
     throw error;
@@ -55,11 +61,10 @@ export async function runChore(
     await printLines([
       `${VERBS[chore]} ${counted(changed, 'message')} from ${queue}${to ? ` to ${to}` : ''} on ${api.reached}.`,
     ]);
-  const missing = Math.min(new Set(ids).size, limit ?? Infinity) - changed - skipped;
-  const excuse =
-    chore === 'move' ? 'they would reach no destination' : 'they are no dead letters, or where they came from has gone';
-  if (skipped > 0) note(`Skipped ${figure(skipped)}: ${excuse}.`);
-  if (missing > 0) note(`${counted(missing, 'id')} matched no waiting message.`);
+  const missing = Math.min(new Set(handles ?? ids).size, options.limit ?? Infinity) - changed - skipped;
+  const excuse = chore === 'move' ? NOT_KEPT : `they are no dead letters, or ${NOT_KEPT}`;
+  if (skipped > 0) note(`Left ${figure(skipped)} in the queue: ${excuse}.`);
+  if (missing > 0) note(`${counted(missing, handles ? 'handle' : 'id')} matched no waiting message.`);
   return skipped > 0 || missing > 0 ? Exit.incomplete : Exit.done;
 }
 
@@ -71,16 +76,25 @@ async function* newsIn(input: NodeJS.ReadableStream): AsyncGenerator<News> {
   }
 }
 
-async function confirmPurge(api: Api, queue: Destination, options: ChoreOptions, signal: AbortSignal): Promise<void> {
-  const { selector, id, cause, origin, limit } = options;
-  const { waiting } = await api.get<DestinationView>(pathOf(queue));
-  const which = (selector ?? id ?? cause ?? origin ?? limit) === undefined ? 'the' : 'those chosen of the';
+/** Resolves to what holds the purge to the messages that were asked about. */
+async function confirmPurge(
+  api: Api,
+  queue: Destination,
+  options: ChoreOptions,
+  signal: AbortSignal,
+): Promise<MessageCount> {
+  const { selector, handle, id, cause, origin, limit = Infinity } = options;
+  const { count, asOf } = await withProgress(
+    () => 'Counting',
+    () => api.get<MessageCount>(pathOf(queue, 'count'), { selector, handle, id, cause, origin }, false),
+  );
+  const noun = (selector ?? handle ?? id ?? cause ?? origin) === undefined ? 'message' : 'matching message';
+  const which = `${limit < count ? `the first ${figure(limit)} of ` : ''}the ${counted(count, noun)}`;
   // Without `terminal`, Ctrl-C stays a signal.
   const prompt = createPrompt({ input: process.stdin, output: process.stderr, terminal: false });
-  const question = printable(
-    `Delete ${which} ${counted(waiting, 'message')} waiting in ${queue} on ${api.reached}? [y/N] `,
-  );
+  const question = printable(`Delete ${which} waiting in ${queue} on ${api.reached}? [y/N] `);
   const noAnswer = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
   const answer = await Promise.race([prompt.question(question, { signal }), noAnswer]).finally(() => prompt.close());
   if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError('Nothing was purged.');
+  return { count, asOf };
 }

@@ -15,6 +15,7 @@ import { runCommand } from '../command.js';
 import type { AdminOptions } from './api.js';
 import type { BrowseOptions } from './browse.js';
 import type { ChoreOptions } from './chores.js';
+import type { JobsOptions } from './jobs.js';
 import type { ListOptions } from './list.js';
 import type { TopOptions } from './top.js';
 import type { WhyOptions } from './why.js';
@@ -33,10 +34,21 @@ export function addOperatingCommands(program: Command): void {
   const filtering = (name: string, description: string): Command =>
     command(name, description)
       .addOption(selectorOption())
-      .option('--id <id>', 'only the messages with this id; may be repeated', each(parseText))
+      .option(
+        '--handle <handle>',
+        'only the message with this handle, as browse shows it; may be repeated',
+        each(parseText),
+      )
+      .option('--id <id>', 'only the message with this id; may be repeated', each(parseText))
       .option('--cause <cause>', 'only the dead letters with this cause', parseText)
       .option('--origin <destination>', 'only the dead letters that came from there', parseDestination)
       .option('--limit <n>', 'at most this many', wholeNumber(1));
+
+  const forwarding = (name: string, description: string): Command =>
+    filtering(name, description).option(
+      '--non-durable',
+      'let them go to connected subscribers and temporary queues, which may lose them',
+    );
 
   const chore = (name: 'purge' | 'move' | 'retry', queue: Destination, options: ChoreOptions): Promise<void> =>
     runCommand(async (signal) => (await import('./chores.js')).runChore(name, queue, options, signal));
@@ -76,14 +88,26 @@ export function addOperatingCommands(program: Command): void {
     .option('-y, --yes', 'do not ask first on a terminal')
     .action((queue: Destination, options: ChoreOptions) => chore('purge', queue, options));
 
-  filtering('move', 'move the messages that wait in a queue to another destination')
+  forwarding('move', 'move the messages that wait in a queue to another destination')
     .argument('<queue>', 'its name', parseQueue)
     .argument('<to>', 'a queue, or topic://NAME', parseDestination)
     .action((queue: Destination, to: Destination, options: ChoreOptions) => chore('move', queue, { ...options, to }));
 
-  filtering('retry', 'send dead letters back to where they came from')
+  forwarding('retry', 'send dead letters back to where they came from')
     .argument('[queue]', 'the dead letter queue', parseQueue, 'queue://ActiveMQ.DLQ')
     .action((queue: Destination, options: ChoreOptions) => chore('retry', queue, options));
+
+  command('jobs', 'list the scheduled messages, the next one first')
+    .option('--limit <n>', 'at most this many', wholeNumber(1), 50)
+    .action((options: JobsOptions) =>
+      runCommand(async (signal) => (await import('./jobs.js')).listJobs(options, signal)),
+    );
+
+  command('delete-job', 'delete a scheduled message')
+    .argument('<handle>', 'as jobs shows it', parseText)
+    .action((handle: string, options: AdminOptions) =>
+      runCommand(async (signal) => (await import('./jobs.js')).deleteJob(handle, options, signal)),
+    );
 
   command('backup', "copy a running broker's store to a new data folder, and check the copy")
     .argument('<dir>', 'the folder, which `millrace start --data` can then use', parseText)

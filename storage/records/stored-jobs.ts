@@ -1,4 +1,3 @@
-import { crc32 } from 'node:zlib';
 import {
   LATEST_DUE,
   type JobKey,
@@ -7,8 +6,9 @@ import {
   type NewJob,
   type StoredJob,
 } from '../../model/job-operations.js';
+import { slotOf } from '../../model/job-slot.js';
 import { buildJobPage } from '../build-page.js';
-import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
+import { keyOf, keysOfId, keysOfKind, keysOfLane, Kind, type Key } from './keys.js';
 import { unlessDamaged, type Records } from './records.js';
 
 type PackedJobTotals = [count: number, lastSerial: number];
@@ -16,8 +16,6 @@ type PackedJobTotals = [count: number, lastSerial: number];
 /** A job's record is the length of its id, the id, and the data. UTF-8 would make all lone surrogates alike. */
 const ID_LENGTH_BYTES = 4;
 const ID_ENCODING = 'utf16le';
-
-const HALF_SLOT = 2 ** 24;
 
 /** The scheduled jobs, for the length of one transaction or read. Their totals are written once, by `save`. */
 export class StoredJobs {
@@ -58,7 +56,9 @@ export class StoredJobs {
   }
 
   read(request: JobRequest): JobPage {
-    const page = buildJobPage(request, this.keysFrom(request.from), (key) => this.load(key));
+    const { from, slot } = request;
+    const keys = slot === undefined ? this.keysFrom(from) : this.keysInSlot(slot, from.serial);
+    const page = buildJobPage(request, keys, (key) => this.load(key));
     return { ...page, total: this.loadTotals().count };
   }
 
@@ -76,6 +76,12 @@ export class StoredJobs {
   }
 
   /** Undefined if it is damaged. */
+  private *keysInSlot(slot: number, firstSerial: number): Generator<JobKey> {
+    for (const entry of this.records.keys(keysOfLane(Kind.jobIndex, slot, 0, firstSerial, Number.MAX_SAFE_INTEGER))) {
+      yield { due: this.records.requireValue<number>(entry), serial: entry.position };
+    }
+  }
+
   private load(key: JobKey): StoredJob | undefined {
     const payload = unlessDamaged(() => this.records.requireBytes(jobKey(key)));
     return payload && unpackJob(key, payload);
@@ -115,12 +121,4 @@ function jobKey({ due, serial }: JobKey): Key {
 
 function indexKey(id: string, serial: number): Key {
   return keyOf(Kind.jobIndex, slotOf(id), 0, serial);
-}
-
-/**
- * Stands for an id of any length. Ids mostly end in a counter, so the upper half leaves out the last two characters:
- * jobs that are sent together then share index pages, where a plain hash would make a commit write a page for each.
- */
-export function slotOf(id: string): number {
-  return (crc32(id.slice(0, -2)) % HALF_SLOT) * HALF_SLOT + (crc32(id) % HALF_SLOT);
 }

@@ -18,6 +18,7 @@ import { answerCall, Line } from '../../workers/line.js';
 import { Client } from './client.js';
 
 export interface RigOptions {
+  brokerId?: string;
   shards?: number;
   /** Decides the order in which mail between threads arrives. */
   seed?: number;
@@ -62,7 +63,7 @@ export class Rig {
     this.clock = new VirtualClock(options.now ?? START_OF_TIME);
     this.stages = new Stages({
       settings: this.settings,
-      brokerId: 'ID:rig',
+      brokerId: options.brokerId ?? 'ID:rig',
       shardCount: shards,
       bounds: options.bounds,
       store: this.store,

@@ -79,6 +79,30 @@ test('the JSON API', async (t) => {
     assert.equal((await json(at('from', '/purge'), { method: 'POST' })).changed, 2);
   });
 
+  await t.test('a message is deleted by its handle, and what is not there is a 404', async () => {
+    const client = await connect();
+    await client.send('/queue/twins,/queue/twins.2', 'twin', { persistent: true });
+    await json(at('twins.2', '/move'), { body: { to: 'twins' } });
+    const [spared, chosen] = (await json(at('twins', '/messages'))).items;
+    assertRefused(await ask(at('twins', '/purge'), { body: { ids: [chosen.id], limit: 1 } }), 409, 'id-ambiguous');
+    assertRefused(await ask(at('twins', '/move'), { body: { to: 'topic://x' } }), 409, 'subscriber-missing');
+    assertRefused(await ask(at('twins', '?maxMessages=1'), { method: 'DELETE' }), 409, 'count-outdated');
+    assertRefused(await ask(at('twins', '?maxMessages='), { method: 'DELETE' }), 400, 'request-invalid');
+    await json(at('twins', `/messages/${chosen.handle}`), { method: 'DELETE' });
+    for (const [path, code] of [
+      [at('twins', `/messages/${chosen.handle}`), 'message-missing'],
+      [at('twins.2', `/messages/${spared.handle}`), 'message-missing'],
+      [at('absent'), 'destination-missing'],
+      ['/api/jobs/ID%3Anone', 'job-missing'],
+      ['/api/subscriptions?clientId=a&name=b', 'subscription-missing'],
+      ['/api/connections/none', 'connection-missing'],
+    ] as const) {
+      assertRefused(await ask(path, { method: 'DELETE' }), 404, code);
+    }
+    assertRefused(await ask(at('twins', '/purge'), { body: { handles: [chosen.handle] } }), 404, 'message-missing');
+    assert.deepEqual((await json(at('twins', '/messages'))).items, [spared]);
+  });
+
   await t.test('work can be told in lines, and a refusal at once keeps its status', async () => {
     const client = await connect();
     for (let n = 0; n < 3000; n++) client.write('SEND', { destination: '/queue/long' });
@@ -127,6 +151,7 @@ test('the JSON API', async (t) => {
     assert.equal(job.message.body.content, 'soon');
     await json(`/api/jobs/${encodeURIComponent(job.id)}`, { method: 'DELETE' });
     assert.equal((await json('/api/jobs')).total, 0);
+    assertRefused(await ask(`/api/jobs/${job.handle}`, { method: 'DELETE' }), 404, 'job-missing');
   });
 
   await t.test('a mistake is named, and changes nothing', async () => {

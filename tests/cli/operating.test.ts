@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
+import { on, once } from 'node:events';
 import { test } from 'node:test';
 import { connect } from '../../client/index.js';
 import { MILLRACE, WatchedProcess } from '../support/broker-process.js';
@@ -7,7 +7,7 @@ import { browse, fill } from './import-support.js';
 import { millrace, onTerminal, serve, startOperated, USERS } from './support.js';
 
 test('operating a broker', async (t) => {
-  const { url, at, admin } = await startOperated(t, { attributes: 'brokerName="east"' });
+  const { url, at, admin } = await startOperated(t, { attributes: 'brokerName="east" schedulerSupport="true"' });
   const reached = `on the broker "east" at ${admin}`;
   const run = (...args: string[]) => millrace(t, [...args, ...at]);
   const json = async (...args: string[]) => JSON.parse((await run(...args, '--json')).stdout);
@@ -75,13 +75,30 @@ test('operating a broker', async (t) => {
     assert.deepEqual([await depthOf('urgent'), await depthOf('orders')], [0, 410]);
   });
 
+  await t.test('a message or a job is named by its handle', async () => {
+    await client.send('twins,twins.2', 'twin');
+    await run('move', 'twins.2', 'twins');
+    const [spared, chosen] = await json('browse', 'twins');
+    const refused = await run('purge', 'twins', '--id', chosen.id);
+    assert.deepEqual([refused.code, refused.stderr.includes(chosen.handle)], [1, true]);
+    const purge = async () => (await run('purge', 'twins', '--handle', chosen.handle)).code;
+    assert.deepEqual([await purge(), await purge()], [0, 2]);
+    assert.ok((await run('browse', 'twins')).stdout.includes(spared.handle));
+
+    await client.send('later', 'soon', { properties: { AMQ_SCHEDULED_DELAY: 600_000 } });
+    const [handle = ''] = /^j-\S+(?= .* queue:\/\/later +soon$)/m.exec((await run('jobs')).stdout) ?? [];
+    assert.equal((await run('delete-job', handle)).stdout, `Deleted the job ${handle} ${reached}.`);
+    assert.match((await run('delete-job', handle)).stderr, /There is no job/);
+  });
+
   await t.test('on a terminal, purge asks first', async () => {
     for (const [answer, code, depth] of [
       ['\n', 1, 5],
-      ['y\n', 0, 0],
+      ['y\n', 0, 1],
     ] as const) {
       const purge = onTerminal(t, ['purge', 'burst', ...at]);
-      await once(purge.child.stdout, 'data');
+      for await (const [chunk] of on(purge.child.stdout, 'data')) if (String(chunk).includes('[y/N]')) break;
+      if (code === 0) await client.send('burst', 'came after the question');
       purge.child.stdin.write(answer);
       assert.deepEqual([(await purge.exited).code, await depthOf('burst')], [code, depth]);
       assert.ok(
@@ -120,6 +137,7 @@ test('operating a broker', async (t) => {
       [['purge', 'orders?'], /without "\?"/],
       [['purge', 'orders', '--broker', 'west'], /This is the broker "east", not "west"; nothing was done/],
       [['move', 'orders', 'urgent', '--broker', 'west'], /not "west"/],
+      [['move', 'orders', 'topic://ordres'], /Nothing would keep the messages/],
       [['retry', '--broker', 'west'], /not "west"/],
       [['purge', 'orders', '--broker', ''], /must not be empty/],
       [['top', '--interval', '5'], /with its unit/],

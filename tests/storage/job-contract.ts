@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test, type TestContext } from 'node:test';
 import { LATEST_DUE, type JobRequest } from '../../model/job-operations.js';
+import { slotOf } from '../../model/job-slot.js';
 import type { Store } from '../../storage/store.js';
 import { addJobs, append, jobIdsOf, readJobs, resend, storedAt } from './helpers.js';
 
@@ -12,6 +13,18 @@ export function testJobContract(open: (t: TestContext) => Promise<Store>) {
     assert.deepEqual(await store.commit([unit]), [storedAt(1, 1, 0, 3)]);
     assert.deepEqual(await jobIdsOf(store), ['a', 'b', 'c', 'last']);
     assert.deepEqual(await store.commit([[{ op: 'removeJobsById', id: 'a' }, addJobs(['d', 1])]]), [storedAt(5)]);
+  });
+
+  test('the jobs of one slot are read in the order of their serials', async (t) => {
+    const store = await open(t);
+    await store.commit([[addJobs(['twin', 30], ['other', 5], ['twin', 10], ['twin', 20])]]);
+    const slot = slotOf('twin');
+    const first = await readJobs(store, { slot, maxJobs: 2 });
+    assert.deepEqual([first.jobs.map(({ serial }) => serial), first.next], [[1, 3], { due: 20, serial: 4 }]);
+    await store.commit([[{ op: 'removeJobs', keys: [{ due: 10, serial: 3 }] }]]);
+    const rest = await readJobs(store, { slot, from: { due: 99, serial: 2 } });
+    assert.deepEqual([rest.jobs.map(({ serial }) => serial), rest.next], [[4], null]);
+    assert.deepEqual((await readJobs(store, { slot: slotOf('none') })).jobs, []);
   });
 
   test('a page of jobs ends at its due time, its count or its bytes, and names the job after it', async (t) => {

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { test } from 'node:test';
+import { slotOf } from '../../model/job-slot.js';
 import type { Database } from '../../storage/lmdb/lmdb-records.js';
-import { slotOf } from '../../storage/records/stored-jobs.js';
 import {
   addBranchPart,
   addJobs,

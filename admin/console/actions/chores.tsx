@@ -1,12 +1,13 @@
 import type { VNode } from 'preact';
-import type { MessageFilter } from '../../../model/administration.js';
+import type { MessageCount, MessageFilter } from '../../../model/administration.js';
 import { nameOf, type Destination } from '../../../model/destination.js';
 import { count, counted } from '../format.js';
 import { Button, Field } from '../parts/controls.js';
 import { ActionDialog, openDialog, type Attempt } from '../parts/dialog.js';
-import { Facts } from '../parts/layout.js';
+import { Facts, Problem } from '../parts/layout.js';
 import { Quoted } from '../parts/values.js';
-import { runChore, type ChoreName } from '../state/api.js';
+import { pathOf, readPatiently, runChore, type ChoreName } from '../state/api.js';
+import { useCount } from '../state/count.js';
 
 const WORDING = {
   purge: { verb: 'Delete', done: 'Deleted', effect: 'This cannot be undone.' },
@@ -14,9 +15,14 @@ const WORDING = {
   retry: { verb: 'Retry', done: 'Retried', effect: 'Each goes back to where it came from, to be delivered again.' },
 };
 
+const NOT_KEPT = 'no queue or durable subscription would keep them';
+
 interface Scope {
   queue: Destination;
-  filter: MessageFilter;
+  filter: Omit<MessageFilter, 'ids'>;
+  /** How many of the messages a list is showing. */
+  onView?: number;
+  onDone?: () => void;
 }
 
 export function askChore(name: ChoreName, scope: Scope): void {
@@ -28,8 +34,8 @@ export function ChoreButtons({
   isDisabled,
   ...scope
 }: Scope & { canRetry: boolean; isDisabled?: boolean }): VNode {
-  const { ids, selector } = scope.filter;
-  const extent = ids ? '' : selector ? ' matching' : ' all';
+  const { handles, selector } = scope.filter;
+  const extent = handles ? '' : selector ? ' matching' : ' all';
   return (
     <>
       {canRetry && (
@@ -47,27 +53,49 @@ export function ChoreButtons({
   );
 }
 
-function ChoreDialog({ name, queue, filter }: Scope & { name: ChoreName }): VNode {
+function ChoreDialog({ name, queue, filter, onView, onDone }: Scope & { name: ChoreName }): VNode {
   const { verb, done, effect } = WORDING[name];
-  const { ids, selector, cause, origin } = filter;
-  const extent = ids ? counted(ids.length, 'message') : isEverything(filter) ? 'all messages' : 'all matching messages';
+  const { handles, selector, cause, origin } = filter;
+  const counting = useCount<Pick<MessageCount, 'count'> & Partial<MessageCount>>(async (signal) =>
+    handles ? { count: handles.length } : readPatiently(`${pathOf(queue)}/count`, { selector, cause, origin }, signal),
+  );
+  const total = counting.data?.count;
 
-  async function run({ field, signal, report }: Attempt): Promise<string> {
-    // Ids can repeat, and no more may go than were asked about.
-    const work = { ...filter, limit: ids?.length, to: name === 'move' ? field('to').trim() : undefined };
-    const { changed, skipped } = await runChore(queue, name, work, signal, (soFar) =>
-      report(`${done} ${count(soFar.changed)} of ${count(soFar.examined)} examined…`),
-    );
-    const missed = (ids?.length ?? 0) - changed - skipped;
-    return [
-      `${done} ${counted(changed, 'message')}.`,
-      skipped > 0 ? `${count(skipped)} had nowhere to go.` : '',
-      missed > 0 ? `${count(missed)} no longer waited.` : '',
-    ].join(' ');
+  async function run(attempt: Attempt): Promise<string> {
+    const { field, report } = attempt;
+    const work = {
+      ...filter,
+      // Together they hold the work to the messages that were asked about.
+      limit: total,
+      asOf: counting.data?.asOf,
+      to: name === 'move' ? field('to').trim() : undefined,
+      nonDurable: field('nonDurable') === '' ? undefined : true,
+    };
+    try {
+      const { changed, skipped } = await runChore(queue, name, work, attempt, (soFar) =>
+        report(`${done} ${count(soFar.changed)} of ${count(soFar.examined)} examined…`),
+      );
+      const outcome = `${done} ${counted(changed, 'message')}.`;
+      const excuse = name === 'move' ? NOT_KEPT : `they are no dead letters, or ${NOT_KEPT}`;
+      if (skipped > 0) throw new Error(`${outcome} Left ${count(skipped)} in the queue: ${excuse}.`);
+      onDone?.();
+      const missed = (total ?? 0) - changed;
+      return missed > 0 ? `${outcome} ${count(missed)} no longer waited.` : outcome;
+    } catch (error) {
+      counting.again();
+      throw error;
+    }
   }
 
   return (
-    <ActionDialog title={`${verb} ${extent}?`} verb={verb} isDestructive={name === 'purge'} isStoppable run={run}>
+    <ActionDialog
+      title={`${verb} ${extentOf(filter, total)}?`}
+      verb={verb}
+      isDestructive={name === 'purge'}
+      isStoppable
+      isDisabled={!total}
+      run={run}
+    >
       <Facts
         rows={[
           ['Queue', <Quoted text={nameOf(queue)} />],
@@ -81,11 +109,30 @@ function ChoreDialog({ name, queue, filter }: Scope & { name: ChoreName }): VNod
           <input name="to" required autofocus spellcheck={false} />
         </Field>
       )}
+      {name !== 'purge' && (
+        <label class="tick">
+          <input name="nonDurable" type="checkbox" /> Also if only a connected subscriber gets them, and may lose them
+        </label>
+      )}
+      {counting.error && <Problem>{counting.error.message}</Problem>}
+      {total === undefined && !counting.error && <p>Counting…</p>}
+      {total !== undefined && onView !== undefined && total > onView && (
+        <p>
+          <b>That is {count(total - onView)} more than this page shows.</b>
+        </p>
+      )}
       <p>
-        {effect} {!ids && 'Messages that consumers hold are left alone.'}
+        {effect} {!handles && 'Messages that consumers hold, and those that arrive from now on, are left alone.'}
       </p>
     </ActionDialog>
   );
+}
+
+function extentOf(filter: MessageFilter, total: number | undefined): string {
+  if (filter.handles) return counted(filter.handles.length, 'message');
+  const noun = isEverything(filter) ? 'message' : 'matching message';
+  if (total === undefined) return `all ${noun}s`;
+  return `${total > 1 ? 'all ' : ''}${counted(total, noun)}`;
 }
 
 function isEverything(filter: MessageFilter): boolean {

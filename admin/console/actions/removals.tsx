@@ -1,46 +1,102 @@
-import { isQueue } from '../../../model/destination.js';
-import type { ConnectionView, DestinationView, JobView } from '../../../model/views.js';
+import type { ComponentChildren, VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Listed } from '../../../model/administration.js';
+import { isQueue, nameOf, type Destination } from '../../../model/destination.js';
+import type { ConnectionView, DestinationView, JobView, SubscriptionView } from '../../../model/views.js';
 import { counted, moment } from '../format.js';
-import { ActionDialog, openDialog } from '../parts/dialog.js';
+import { ActionDialog, openDialog, type Attempt } from '../parts/dialog.js';
+import { Problem } from '../parts/layout.js';
 import { Quoted } from '../parts/values.js';
-import { change, pathOf, queryString, segment } from '../state/api.js';
+import { ApiError, change, pathOf, read, segment, type Listing, type Query } from '../state/api.js';
+import { useCount } from '../state/count.js';
+import type { Load } from '../state/poll.js';
 import { linkTo } from '../state/route.js';
 
-export function askDeleteDestination({ destination, name, depth }: DestinationView): void {
+export function askDeleteDestination(destination: Destination): void {
   const noun = isQueue(destination) ? 'queue' : 'topic';
-  async function run(): Promise<string> {
-    await change('DELETE', pathOf(destination));
+  async function remove(terms: Query): Promise<string> {
+    await change('DELETE', pathOf(destination), terms);
     location.hash = linkTo('destinations');
     return `Deleted the ${noun}.`;
   }
   openDialog(
-    <ActionDialog title={`Delete this ${noun}?`} verb="Delete" isDestructive run={run}>
-      <p>
-        <Quoted text={name} /> goes with all that it holds, at present {counted(depth, 'message')}. This cannot be
-        undone.
-      </p>
-    </ActionDialog>,
+    <RemovalDialog
+      title={`Delete this ${noun}?`}
+      verb="Delete"
+      countMessages={async (signal) => (await read<DestinationView>(pathOf(destination), {}, signal)).depth}
+      remove={remove}
+    >
+      <Quoted text={nameOf(destination)} />
+    </RemovalDialog>,
   );
 }
 
-export function askRemoveSubscription(clientId: string, name: string, backlog: number): void {
-  async function run(): Promise<string> {
-    await change('DELETE', `subscriptions${queryString({ clientId, name })}`);
+export function askRemoveSubscription(clientId: string, name: string): void {
+  async function countMessages(signal: AbortSignal): Promise<number> {
+    const [subscription] = (await read<Listing<SubscriptionView>>('subscriptions', { clientId, name }, signal)).items;
+    if (subscription === undefined) throw new Error('The subscription no longer exists.');
+    return subscription.matched;
+  }
+  async function remove(terms: Query): Promise<string> {
+    await change('DELETE', 'subscriptions', { clientId, name, ...terms });
     return 'Removed the subscription.';
   }
   openDialog(
-    <ActionDialog title="Remove this durable subscription?" verb="Remove" isDestructive run={run}>
+    <RemovalDialog
+      title="Remove this durable subscription?"
+      verb="Remove"
+      countMessages={countMessages}
+      remove={remove}
+    >
+      <Quoted text={name} /> of the client <Quoted text={clientId} />
+    </RemovalDialog>,
+  );
+}
+
+interface RemovalProps {
+  title: string;
+  verb: string;
+  countMessages: Load<number>;
+  remove: (terms: Query) => Promise<string>;
+  /** What is to go. */
+  children: ComponentChildren;
+}
+
+/** For what takes messages with it. The broker refuses if it has more by then than the dialog says. */
+function RemovalDialog({ title, verb, countMessages, remove, children }: RemovalProps): VNode {
+  const { data: total, error, again } = useCount(countMessages);
+  const [isGrowing, setGrowing] = useState(false);
+
+  async function run({ field, broker }: Attempt): Promise<string> {
+    try {
+      return await remove({ broker, maxMessages: field('unbounded') === '' ? total : undefined });
+    } catch (refusal) {
+      if (refusal instanceof ApiError && refusal.code === 'count-outdated') setGrowing(true);
+      again();
+      throw refusal;
+    }
+  }
+
+  return (
+    <ActionDialog title={title} verb={verb} isDestructive isDisabled={total === undefined} run={run}>
       <p>
-        <Quoted text={name} /> of the client <Quoted text={clientId} /> goes with its backlog, at present{' '}
-        {counted(backlog, 'message')}. This cannot be undone.
+        {children} goes with{' '}
+        {total === undefined ? 'all that it holds' : <b>the {counted(total, 'message')} that it holds</b>}. This cannot
+        be undone.
       </p>
-    </ActionDialog>,
+      {isGrowing && (
+        <label class="tick">
+          <input name="unbounded" type="checkbox" /> Also delete whatever else arrives
+        </label>
+      )}
+      {error && <Problem>{error.message}</Problem>}
+    </ActionDialog>
   );
 }
 
 export function askCloseConnection({ id, clientId, peer }: ConnectionView): void {
-  async function run(): Promise<string> {
-    await change('DELETE', `connections/${segment(id)}`);
+  async function run({ broker }: Attempt): Promise<string> {
+    await change('DELETE', `connections/${segment(id)}`, { broker });
     return 'Closed the connection.';
   }
   openDialog(
@@ -53,14 +109,17 @@ export function askCloseConnection({ id, clientId, peer }: ConnectionView): void
   );
 }
 
-export function askDeleteJob({ id, dueAt }: JobView): void {
-  async function run(): Promise<string> {
-    await change('DELETE', `jobs/${segment(id)}`);
+export function askDeleteJob({ handle, destinations, dueAt }: Listed<JobView>): void {
+  async function run({ broker }: Attempt): Promise<string> {
+    await change('DELETE', `jobs/${segment(handle)}`, { broker });
     return 'Deleted the job.';
   }
   openDialog(
     <ActionDialog title="Delete this job?" verb="Delete" isDestructive run={run}>
-      <p>Its message, next due {moment(dueAt)}, will not be sent then or later. This cannot be undone.</p>
+      <p>
+        Its message to <Quoted text={destinations.join(', ')} />, next due {moment(dueAt)}, will not be sent then or
+        later. This cannot be undone.
+      </p>
     </ActionDialog>,
   );
 }

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { SendResult } from '../../../model/administration.js';
 import { nameOf, type Destination } from '../../../model/destination.js';
 import { messageOf } from '../../../model/errors.js';
 import { excerpt } from '../format.js';
@@ -7,10 +8,9 @@ import { ActionDialog, type Attempt } from '../parts/dialog.js';
 import { change, pathOf } from '../state/api.js';
 
 export function SendDialog({ to }: { to: Destination }): VNode {
-  async function run({ field }: Attempt): Promise<string> {
-    await change('POST', `${pathOf(to)}/messages`, {
+  async function run({ field, broker }: Attempt): Promise<string> {
+    const rest = JSON.stringify({
       text: field('text'),
-      properties: parseProperties(field('properties')),
       persistent: field('persistent') !== '',
       priority: Number(field('priority')),
       timeToLive: Math.round(Number(field('timeToLive')) * 1000) || undefined,
@@ -19,6 +19,11 @@ export function SendDialog({ to }: { to: Destination }): VNode {
       replyTo: field('replyTo') || undefined,
       groupId: field('groupId') || undefined,
     });
+    // The properties go as they were typed, since parsing them would round a long.
+    const json = `{"properties":${checkedJson(field('properties').trim() || '{}')},${rest.slice(1)}`;
+    const response = await change('POST', `${pathOf(to)}/messages`, { broker }, json);
+    const { hasRecipient } = (await response.json()) as SendResult;
+    if (!hasRecipient) throw new Error('The message was sent, but no queue or subscriber got it.');
     return 'Sent 1 message.';
   }
 
@@ -63,10 +68,10 @@ export function SendDialog({ to }: { to: Destination }): VNode {
   );
 }
 
-function parseProperties(text: string): unknown {
-  if (text.trim() === '') return undefined;
+function checkedJson(text: string): string {
   try {
-    return JSON.parse(text.trim());
+    JSON.parse(text);
+    return text;
   } catch (error) {
     throw new Error(`The properties are not JSON: ${messageOf(error)}`, { cause: error });
   }

@@ -43,7 +43,7 @@ export function DestinationPage(): VNode {
             <Button icon="send" onClick={() => openDialog(<SendDialog to={destination} />)}>
               Send a message
             </Button>
-            <Button icon="bin" look="danger" onClick={() => askDeleteDestination(shown)}>
+            <Button icon="bin" look="danger" onClick={() => askDeleteDestination(destination)}>
               Delete {isQueue(destination) ? 'queue' : 'topic'}
             </Button>
           </>

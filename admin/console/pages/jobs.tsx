@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { Listed } from '../../../model/administration.js';
 import type { JobView, PageOf } from '../../../model/views.js';
 import { askDeleteJob } from '../actions/removals.js';
 import { count, counted, duration, excerpt, moment } from '../format.js';
@@ -16,7 +17,7 @@ const PAGE_JOBS = 25;
 /** A job cannot be asked for alone, so the list brings what its drawer shows. */
 const BODY_BYTES = 16 * 1024;
 
-const COLUMNS: Column<JobView>[] = [
+const COLUMNS: Column<Listed<JobView>>[] = [
   {
     title: 'Message',
     kind: 'main',
@@ -38,7 +39,7 @@ const COLUMNS: Column<JobView>[] = [
 
 export function JobsPage(): VNode {
   const cursor = useCursor();
-  const page = useApi<PageOf<JobView> & { total: number }>(
+  const page = useApi<PageOf<Listed<JobView>> & { total: number }>(
     'jobs',
     { after: cursor.after, limit: PAGE_JOBS, bodyBytes: BODY_BYTES },
     SELDOM_MS,
@@ -55,7 +56,7 @@ export function JobsPage(): VNode {
                 label="Scheduled jobs"
                 columns={COLUMNS}
                 rows={items}
-                keyOf={({ id }) => id}
+                keyOf={({ handle }) => handle}
                 empty={
                   <Empty icon="clock" title="Nothing is scheduled">
                     With <code>schedulerSupport</code>, a message with <code>AMQ_SCHEDULED_DELAY</code> waits here.
@@ -83,7 +84,7 @@ function Due({ at }: { at: number }): VNode {
   );
 }
 
-function scheduleOf({ isRetry, cron, period, repeat }: JobView): string {
+function scheduleOf({ isRetry, cron, period, repeat }: Listed<JobView>): string {
   if (isRetry) return 'Redelivery';
   const repeats = repeat !== 0 && `every ${duration(period)}, ${repeat < 0 ? 'for ever' : `${count(repeat)} more`}`;
   return [cron !== null && `cron ${cron}`, repeats].filter(Boolean).join('; ') || 'Once';

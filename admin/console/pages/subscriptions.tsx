@@ -56,14 +56,14 @@ const COLUMNS: Column<SubscriptionView>[] = [
   {
     title: 'Actions',
     kind: 'control',
-    cell: ({ consumerId, clientId, durableName, matched }) =>
+    cell: ({ consumerId, clientId, durableName }) =>
       consumerId === null &&
       durableName !== null && (
         <Button
           icon="bin"
           look="quiet"
           label={`Remove ${excerpt(durableName)}`}
-          onClick={() => askRemoveSubscription(clientId, durableName, matched)}
+          onClick={() => askRemoveSubscription(clientId, durableName)}
         />
       ),
   },

@@ -2,10 +2,12 @@ import { signal } from '@preact/signals';
 import { createContext, type ComponentChildren, type VNode } from 'preact';
 import { useContext, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../model/errors.js';
+import { overview } from '../state/broker.js';
 import { refresh } from '../state/poll.js';
 import { Button } from './controls.js';
 import { Problem } from './layout.js';
 import { notify } from './notices.js';
+import { Quoted } from './values.js';
 
 /** They live apart from the page, so that a refresh that takes a row away leaves its dialog open. */
 const stack = signal<readonly { id: number; dialog: VNode }[]>([]);
@@ -68,6 +70,8 @@ export function Dialog({ title, look, onClose, children }: DialogProps): VNode {
 export interface Attempt {
   /** The text in one of the dialog's fields. */
   readonly field: (name: string) => string;
+  /** The name that the dialog shows. Another broker may have the address by now. */
+  readonly broker: string | undefined;
   /** Aborted when the dialog is closed. */
   readonly signal: AbortSignal;
   readonly report: (progress: string) => void;
@@ -79,6 +83,8 @@ interface ActionProps {
   /** The focus starts on Cancel, so that a stray Enter destroys nothing. */
   isDestructive?: boolean;
   isStoppable?: boolean;
+  /** It cannot yet say what would be done, or there is nothing to do. */
+  isDisabled?: boolean;
   look?: 'wide';
   /** Resolves to a sentence on what was done. */
   run: (attempt: Attempt) => Promise<string>;
@@ -86,13 +92,23 @@ interface ActionProps {
 }
 
 /** Asks, acts, and stays open with the reason if the broker refuses. */
-export function ActionDialog({ title, verb, isDestructive, isStoppable, look, run, children }: ActionProps): VNode {
+export function ActionDialog({
+  title,
+  verb,
+  isDestructive,
+  isStoppable,
+  isDisabled,
+  look,
+  run,
+  children,
+}: ActionProps): VNode {
+  const broker = (useRef<string | undefined>(undefined).current ??= overview.value?.brokerName);
   const [closing] = useState(() => new AbortController());
   const [progress, setProgress] = useState<string | null>(null);
   const [problem, setProblem] = useState<string | null>(null);
 
   async function submit(form: HTMLFormElement): Promise<void> {
-    if (progress !== null) return;
+    if (progress !== null || isDisabled) return;
     const fields = new FormData(form);
     const field = (name: string): string => {
       const value = fields.get(name);
@@ -101,7 +117,7 @@ export function ActionDialog({ title, verb, isDestructive, isStoppable, look, ru
     setProblem(null);
     setProgress('Working…');
     try {
-      notify(await run({ field, signal: closing.signal, report: setProgress }));
+      notify(await run({ field, broker, signal: closing.signal, report: setProgress }));
       if (!closing.signal.aborted) closeDialogs();
     } catch (error) {
       if (closing.signal.aborted) notify(isStoppable ? 'Stopped. What was done stays done.' : messageOf(error), 'warn');
@@ -121,6 +137,11 @@ export function ActionDialog({ title, verb, isDestructive, isStoppable, look, ru
       >
         <div class="content">
           {children}
+          {broker !== undefined && (
+            <p class="tally">
+              On the broker <Quoted text={broker} /> at {location.host}
+            </p>
+          )}
           {problem !== null && <Problem>{problem}</Problem>}
         </div>
         <footer>
@@ -133,7 +154,10 @@ export function ActionDialog({ title, verb, isDestructive, isStoppable, look, ru
           >
             {progress === null ? 'Cancel' : isStoppable ? 'Stop' : 'Hide'}
           </button>
-          <button class={`button primary ${isDestructive ? 'danger' : ''}`} aria-disabled={progress !== null}>
+          <button
+            class={`button primary ${isDestructive ? 'danger' : ''}`}
+            aria-disabled={progress !== null || isDisabled}
+          >
             {verb}
           </button>
         </footer>

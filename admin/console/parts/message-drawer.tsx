@@ -14,8 +14,8 @@ const CAUSE_PROPERTY = 'dlqDeliveryFailureCause';
 
 interface DrawerProps {
   message: MessageView;
-  /** Where the rest of its body can be had: the queue, and the start of the page that it was on. */
-  place?: { readonly queue: Destination; readonly after: string | undefined };
+  /** Where the rest of its body can be had: the queue, its handle there, and the start of the page that it was on. */
+  place?: { readonly queue: Destination; readonly handle: string; readonly after: string | undefined };
   /** What can be done with it. */
   children?: ComponentChildren;
 }
@@ -25,7 +25,7 @@ export function MessageDrawer({ message, place, children }: DrawerProps): VNode 
   useEffect(() => {
     if (!message.body.isTruncated || place === undefined) return undefined;
     const closing = new AbortController();
-    fullerCopy(message, place.queue, place.after, closing.signal).then(
+    fullerCopy(message, place, closing.signal).then(
       (copy) => setBody(copy.body),
       // The start of the body stays on show, and is marked as only that.
       () => {},
@@ -55,7 +55,7 @@ export function MessageDrawer({ message, place, children }: DrawerProps): VNode 
         )}
         <section>
           <h3>Headers</h3>
-          <Headers message={message} />
+          <Headers message={message} handle={place?.handle} />
         </section>
       </div>
       {children && <footer>{children}</footer>}
@@ -68,12 +68,13 @@ export function StateBadge({ state }: Pick<MessageView, 'state'>): VNode {
   return <Badge>{state === 'waiting' ? 'Waiting' : 'Scheduled'}</Badge>;
 }
 
-function Headers({ message }: { message: MessageView }): VNode {
+function Headers({ message, handle }: { message: MessageView; handle: string | undefined }): VNode {
   const { originalDestination, replyTo, groupId, expiresAt } = message;
   return (
     <Facts
       rows={[
         ['Id', <code>{message.id}</code>],
+        ['Handle', handle === undefined ? null : <code>{handle}</code>],
         ['State', <StateBadge state={message.state} />],
         ['Destination', <DestinationLink to={message.destination} />],
         ['Came from', originalDestination && <DestinationLink to={originalDestination} />],
@@ -96,15 +97,14 @@ function Headers({ message }: { message: MessageView }): VNode {
 
 async function fullerCopy(
   message: MessageView,
-  queue: Destination,
-  start: string | undefined,
+  { queue, handle, after: start }: NonNullable<DrawerProps['place']>,
   signal: AbortSignal,
 ): Promise<MessageView> {
   for (let after: string | null | undefined = start; after !== null;) {
-    const query = { id: message.id, after, limit: 1, bodyBytes: BODY_BYTES };
+    const query = { handle, after, limit: 1, bodyBytes: BODY_BYTES };
     const page: PageOf<MessageView> = await read(`${pathOf(queue)}/messages`, query, signal);
     const [copy] = page.items;
-    if (copy?.arrivedAt === message.arrivedAt && copy.body.sizeBytes === message.body.sizeBytes) return copy;
+    if (copy) return copy;
     after = page.next;
   }
   return message;

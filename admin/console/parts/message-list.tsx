@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { MessageFilter } from '../../../model/administration.js';
+import type { Listed, MessageFilter } from '../../../model/administration.js';
 import type { Destination } from '../../../model/destination.js';
 import type { MessageView, PageOf } from '../../../model/views.js';
 import { ChoreButtons } from '../actions/chores.js';
@@ -10,7 +10,7 @@ import { SELDOM_MS, usePoll } from '../state/poll.js';
 import { amendRoute, route } from '../state/route.js';
 import { mayChange } from '../state/user.js';
 import { previewOf } from './body.js';
-import { Pager, useCursor } from './controls.js';
+import { Button, Pager, useCursor } from './controls.js';
 import { openDialog } from './dialog.js';
 import { Icon } from './icon.js';
 import { Empty, Loaded } from './layout.js';
@@ -35,18 +35,22 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
   const query = { ...filter, after: cursor.after };
   const page = usePoll([queue, query], (signal) => readPage(queue, query, signal), SELDOM_MS);
 
-  const [ticked, setTicked] = useState<ReadonlySet<string>>(new Set());
-  const selectable = (page.data?.items ?? []).filter(({ state }) => state === 'waiting').map(({ id }) => id);
-  // An action never reaches a ticked message that is no longer on show.
-  const ids = selectable.filter((id) => ticked.has(id));
+  const selectable = (page.data?.items ?? []).filter(({ state }) => state === 'waiting').map(({ handle }) => handle);
+  const [ticked, setTicked] = useTicks(JSON.stringify(query));
+  // An action never reaches a ticked message that is no longer on show, nor turns to all messages when those have gone.
+  const handles = selectable.filter((handle) => ticked.includes(handle));
+  const [typed, setTyped] = useState(filter.selector ?? '');
+  useEffect(() => setTyped(filter.selector ?? ''), [filter.selector]);
+  const isApplied = typed.trim() === (filter.selector ?? '').trim();
 
-  function open(message: MessageView): void {
+  function open(message: Listed<MessageView>): void {
     openDialog(
-      <MessageDrawer message={message} place={{ queue, after: cursor.after }}>
+      <MessageDrawer message={message} place={{ queue, handle: message.handle, after: cursor.after }}>
         {mayChange.value && message.state === 'waiting' && (
           <ChoreButtons
             queue={queue}
-            filter={{ ids: [message.id] }}
+            filter={{ handles: [message.handle] }}
+            onDone={() => setTicked(ticked.filter((other) => other !== message.handle))}
             canRetry={canRetry && message.originalDestination !== null}
           />
         )}
@@ -54,7 +58,7 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
     );
   }
 
-  const columns: Column<MessageView>[] = [
+  const columns: Column<Listed<MessageView>>[] = [
     {
       title: 'Select',
       kind: 'control',
@@ -62,19 +66,19 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
         <input
           type="checkbox"
           aria-label="Select all on this page"
-          checked={ids.length > 0 && ids.length === selectable.length}
-          indeterminate={ids.length > 0 && ids.length < selectable.length}
-          onChange={({ currentTarget }) => setTicked(new Set(currentTarget.checked ? selectable : []))}
+          checked={handles.length > 0 && handles.length === selectable.length}
+          indeterminate={handles.length > 0 && handles.length < selectable.length}
+          onChange={({ currentTarget }) => setTicked(currentTarget.checked ? selectable : [])}
         />
       ),
-      cell: ({ id, state }) => (
+      cell: ({ id, handle, state }) => (
         <input
           type="checkbox"
           aria-label={`Select ${id}`}
           disabled={state !== 'waiting'}
-          checked={ids.includes(id)}
+          checked={handles.includes(handle)}
           onChange={({ currentTarget }) =>
-            setTicked(new Set(currentTarget.checked ? [...ids, id] : ids.filter((other) => other !== id)))
+            setTicked(currentTarget.checked ? [...handles, handle] : handles.filter((other) => other !== handle))
           }
         />
       ),
@@ -100,15 +104,22 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
   return (
     <>
       <div class="toolbar">
-        <SelectorField />
+        <SelectorField typed={typed} isApplied={isApplied} onType={setTyped} />
         {mayChange.value && (
           <div class="actions">
-            {ids.length > 0 && <span class="tally">{count(ids.length)} selected</span>}
+            {ticked.length > 0 && (
+              <>
+                <span class="tally">{count(handles.length)} selected</span>
+                <Button icon="close" look="quiet" label="Clear the selection" onClick={() => setTicked([])} />
+              </>
+            )}
             <ChoreButtons
               queue={queue}
-              filter={ids.length > 0 ? { ids } : filter}
+              filter={ticked.length > 0 ? { handles } : filter}
+              onView={selectable.length}
+              onDone={() => setTicked([])}
               canRetry={canRetry}
-              isDisabled={!hasAny || page.isOutdated}
+              isDisabled={page.isOutdated || (ticked.length > 0 ? handles.length === 0 : !hasAny || !isApplied)}
             />
           </div>
         )}
@@ -120,7 +131,7 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
               label="Messages"
               columns={columns}
               rows={items}
-              keyOf={({ id }) => id}
+              keyOf={({ handle }) => handle}
               empty={
                 <Empty icon="inbox" title={filter.selector ? 'No message matches' : 'No messages'}>
                   {next !== null && 'Only part of the queue has been searched. The next page searches on.'}
@@ -148,12 +159,23 @@ export function MessageLink({ message, onOpen }: { message: MessageView; onOpen:
   );
 }
 
-/** It applies on Enter: half a selector is an error, and a search can be long. */
-function SelectorField(): VNode {
-  const applied = route.value.query.selector ?? '';
-  const [typed, setTyped] = useState(applied);
-  useEffect(() => setTyped(applied), [applied]);
+/** The handles that were ticked in one view of the queue. Another page or selector begins with none. */
+function useTicks(view: string): [readonly string[], (handles: readonly string[]) => void] {
+  const [state, setState] = useState<{ view: string; handles: readonly string[] }>({ view, handles: [] });
+  if (state.view !== view) setState({ view, handles: [] });
+  return [state.view === view ? state.handles : [], (handles) => setState({ view, handles })];
+}
 
+/** It applies on Enter: half a selector is an error, and a search can be long. */
+function SelectorField({
+  typed,
+  isApplied,
+  onType,
+}: {
+  typed: string;
+  isApplied: boolean;
+  onType: (text: string) => void;
+}): VNode {
   return (
     <form
       class="search wide"
@@ -172,11 +194,11 @@ function SelectorField(): VNode {
         spellcheck={false}
         value={typed}
         onInput={({ currentTarget: { value } }) => {
-          setTyped(value);
+          onType(value);
           if (value === '') amendRoute({ selector: null });
         }}
       />
-      <kbd aria-hidden="true">{typed.trim() === applied ? '/' : 'Enter'}</kbd>
+      <kbd aria-hidden="true">{isApplied ? '/' : 'Enter'}</kbd>
     </form>
   );
 }
@@ -185,12 +207,12 @@ async function readPage(
   queue: Destination,
   query: Query & { after?: string },
   signal: AbortSignal,
-): Promise<PageOf<MessageView>> {
-  const items: MessageView[] = [];
+): Promise<PageOf<Listed<MessageView>>> {
+  const items: Listed<MessageView>[] = [];
   let next = query.after ?? null;
   for (let step = 0; step < MAX_SEARCH_STEPS && items.length < PAGE_MESSAGES; step++) {
     const paging = { after: next, limit: PAGE_MESSAGES - items.length, bodyBytes: PREVIEW_BYTES };
-    const page: PageOf<MessageView> = await read(`${pathOf(queue)}/messages`, { ...query, ...paging }, signal);
+    const page: PageOf<Listed<MessageView>> = await read(`${pathOf(queue)}/messages`, { ...query, ...paging }, signal);
     items.push(...page.items);
     next = page.next;
     if (next === null) break;

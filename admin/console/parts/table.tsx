@@ -41,7 +41,7 @@ export function Table<Row>({ label, columns, rows, keyOf, empty, folds, order, o
     (focused.isConnected ? focused : frame.current)?.focus({ preventScroll: true });
   });
 
-  // Messages' ids can repeat.
+  // Ids that clients choose can repeat.
   const seen = new Map<string, number>();
   const uniqueKeyOf = (row: Row): string => {
     const key = keyOf(row);

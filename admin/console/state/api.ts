@@ -1,4 +1,4 @@
-import type { ChoreResult, MessageFilter } from '../../../model/administration.js';
+import type { Chore, ChoreResult, MessageFilter } from '../../../model/administration.js';
 import type { Destination } from '../../../model/destination.js';
 
 export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
@@ -39,26 +39,35 @@ export function pathOf(destination: Destination): string {
   return `destinations/${segment(destination)}`;
 }
 
-export async function read<Answer>(path: string, query: Query, signal: AbortSignal): Promise<Answer> {
-  const patience = AbortSignal.any([signal, AbortSignal.timeout(READ_TIMEOUT_MS)]);
-  const response = await request(path + queryString(query), { signal: patience });
+export function read<Answer>(path: string, query: Query, signal: AbortSignal): Promise<Answer> {
+  return readPatiently(path, query, AbortSignal.any([signal, AbortSignal.timeout(READ_TIMEOUT_MS)]));
+}
+
+/** For an answer that may take a pass over a deep queue. */
+export async function readPatiently<Answer>(path: string, query: Query, signal: AbortSignal): Promise<Answer> {
+  const response = await request(path + queryString(query), { signal });
   return (await response.json()) as Answer;
 }
 
-export function change(method: 'POST' | 'PUT' | 'DELETE', path: string, body?: object): Promise<Response> {
-  if (body === undefined) return request(path, { method });
-  return request(path, { method, headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) });
+export function change(
+  method: 'POST' | 'PUT' | 'DELETE',
+  path: string,
+  query: Query = {},
+  json?: string,
+): Promise<Response> {
+  const body = json === undefined ? {} : { headers: { 'content-type': 'application/json' }, body: json };
+  return request(path + queryString(query), { method, ...body });
 }
 
 /** Aborting hangs up, which stops the broker's work between two steps. */
 export async function runChore(
   queue: Destination,
   name: ChoreName,
-  work: MessageFilter & { readonly to?: string; readonly limit?: number },
-  signal: AbortSignal,
+  work: MessageFilter & Pick<Chore, 'limit' | 'asOf' | 'nonDurable'> & { readonly to?: string },
+  { broker, signal }: { readonly broker: string | undefined; readonly signal: AbortSignal },
   onProgress: (soFar: ChoreResult) => void,
 ): Promise<ChoreResult> {
-  const { body } = await request(`${pathOf(queue)}/${name}`, {
+  const { body } = await request(`${pathOf(queue)}/${name}${queryString({ broker })}`, {
     method: 'POST',
     headers: { 'content-type': 'application/json', accept: 'application/x-ndjson' },
     body: JSON.stringify(work),

@@ -1,4 +1,4 @@
-import type { MessageFilter } from '../../../model/administration.js';
+import type { Listed, MessageFilter } from '../../../model/administration.js';
 import type { Destination } from '../../../model/destination.js';
 import type { MessageView } from '../../../model/views.js';
 import type { Rig } from '../rig.js';
@@ -10,7 +10,7 @@ export function pageOf(rig: Rig, queue: Destination, limit: number, after?: stri
 }
 
 export async function allIn(rig: Rig, queue: Destination, filter: MessageFilter = {}, limit = 1000) {
-  const items: MessageView[] = [];
+  const items: Listed<MessageView>[] = [];
   let after: string | undefined;
   do {
     const page = await pageOf(rig, queue, limit, after, filter);

@@ -205,7 +205,7 @@ scenario(
   "an operator's send is stored, or refused at once for lack of room",
   limited({ store: '2kb' }),
   async (client, rig) => {
-    const id = await rig.operate((it) => it.send(DRAFT));
+    const { id } = await rig.operate((it) => it.send(DRAFT));
     assert.equal((await allIn(await rig.restart(), QUEUE))[0]?.id, id);
     await fill(client, OTHER);
     await assert.rejects(
@@ -217,7 +217,7 @@ scenario(
 
 scenario('jobs are listed by due time, and deleted', { attributes: SCHEDULING }, async (client, rig) => {
   await client.send(QUEUE, 'later', withProperties({ AMQ_SCHEDULED_DELAY: 9000 }));
-  const id = await rig.operate((it) => it.send({ ...DRAFT, properties: ['AMQ_SCHEDULED_DELAY', '5000'] }));
+  const { id } = await rig.operate((it) => it.send({ ...DRAFT, properties: ['AMQ_SCHEDULED_DELAY', '5000'] }));
   const first = await rig.operate((it) => it.jobs({ limit: 1, bodyBytes: 100 }));
   const second = await rig.operate((it) => it.jobs({ limit: 1, bodyBytes: 100, after: first.next ?? '' }));
   assert.deepEqual(

@@ -1,0 +1,37 @@
+import { quote, type Failure } from '../../model/errors.js';
+import { parseJobHandle } from '../../model/handles.js';
+import { LATEST_DUE, type JobKey, type StoredJob } from '../../model/job-operations.js';
+import { slotOf } from '../../model/job-slot.js';
+import type { Actor } from '../system/actor.js';
+import { STORE } from '../system/address.js';
+import type { Outcome } from '../system/mail.js';
+import { PAGE } from './job-pages.js';
+import { handleOf } from './job.js';
+
+/** Finds the one job that has this handle, or else this id. */
+export function findJob(reader: Actor, name: string, then: (outcome: Outcome<JobKey>) => void): void {
+  const handle = parseJobHandle(name);
+  const slot = handle?.slot ?? slotOf(name);
+  const enough = handle ? 1 : 2;
+  const found: StoredJob[] = [];
+  const searchFrom = (from: JobKey): void => {
+    reader.ask(STORE, { kind: 'readJobs', jobs: { from, until: LATEST_DUE, slot, ...PAGE } }, (outcome) => {
+      if (outcome.failure) return then(outcome);
+      const { jobs, next } = outcome.value;
+      found.push(...jobs.filter((job) => name === (handle ? handleOf(job) : job.id)));
+      if (next !== null && found.length < enough) return searchFrom(next);
+      const [only, second] = found;
+      if (only && !second) then({ failure: null, value: { due: only.due, serial: only.serial } });
+      else then({ failure: only ? ambiguous(name) : missing(name) });
+    });
+  };
+  searchFrom({ due: 0, serial: handle?.firstSerial ?? 0 });
+}
+
+function ambiguous(id: string): Failure {
+  return { code: 'id-ambiguous', reason: `Several jobs have the id ${quote(id)}; name one by its handle` };
+}
+
+function missing(name: string): Failure {
+  return { code: 'job-missing', reason: `There is no job ${quote(name)}` };
+}

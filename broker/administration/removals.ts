@@ -1,0 +1,38 @@
+import { REGISTRY } from '../../actors/system/address.js';
+import { isTemporary, type Destination } from '../../model/destination.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import type { Line } from '../../workers/line.js';
+import { listHoldings } from './clients.js';
+import { describeDestination } from './figures.js';
+import { addressOf, type Site } from './site.js';
+
+export async function deleteDestination(site: Site, destination: Destination, maxMessages?: number): Promise<void> {
+  const line = site.line();
+  await addressOf(line, destination);
+  if (maxMessages !== undefined && !isTemporary(destination)) {
+    requireAtMost(maxMessages, (await describeDestination(site, line, destination)).depth, quote(destination));
+  }
+  await line.ask(REGISTRY, { kind: 'delete', destination, owner: '' });
+}
+
+export async function deleteSubscription(
+  line: Line,
+  clientId: string,
+  name: string,
+  maxMessages?: number,
+): Promise<void> {
+  if (maxMessages !== undefined) {
+    const durables = await line.ask(REGISTRY, { kind: 'listDurables', destination: null });
+    const own = new Set(durables.find(({ record }) => record.clientId === clientId && record.name === name)?.holdings);
+    const holdings = (await listHoldings(line, null)).filter(({ address }) => own.has(address));
+    const backlog = holdings.reduce((sum, { waiting }) => sum + waiting, 0);
+    requireAtMost(maxMessages, backlog, `The subscription ${quote(name)}`);
+  }
+  await line.ask(REGISTRY, { kind: 'deleteSubscription', clientId, name });
+}
+
+function requireAtMost(allowed: number, count: number, subject: string): void {
+  if (count <= allowed) return;
+  const reason = `${subject} now has ${count} message${count === 1 ? '' : 's'}, not ${allowed}; nothing was deleted`;
+  throw new RefusedError('count-outdated', reason);
+}
