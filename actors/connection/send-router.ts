@@ -3,6 +3,7 @@ import { RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_COPIED_BYTES } from '../../model/limits.js';
 import { Message } from '../../model/message.js';
 import type { CommandOf } from '../client.js';
+import { IgnoredDelayReporter } from '../scheduler/ignored-delays.js';
 import { carrierOf, JOBS } from '../scheduler/job.js';
 import { MANAGEMENT_TOPIC, orderIn } from '../scheduler/orders.js';
 import { scheduleOf, type Schedule } from '../scheduler/schedule.js';
@@ -20,11 +21,15 @@ import type { Transaction } from './transaction.js';
 export class SendRouter {
   /** Those that the client may write to, and that are not one of the broker's services. */
   private readonly ordinary = new WeakSet<Route>();
+  /** Null where the scheduler is on. */
+  private readonly ignoredDelays: IgnoredDelayReporter | null;
 
   constructor(
     private readonly host: CommandHost,
     private readonly sends: Sends,
-  ) {}
+  ) {
+    this.ignoredDelays = host.context.settings.schedulerSupport ? null : new IgnoredDelayReporter(host.context);
+  }
 
   /** Whether the broker itself answers at this address, so that a producer needs no destination there. */
   isService(destination: Destination): boolean {
@@ -46,6 +51,7 @@ export class SendRouter {
     const route = command.composite === null ? context.routes.get(destination) : undefined;
     const isOrdinary = route !== undefined && this.ordinary.has(route);
     if (isOrdinary && schedule === null && !context.forwarding.diverts(destination)) {
+      this.ignoredDelays?.check(message, null);
       return this.sends.add(route, message, 'all', transaction, command, command.respond);
     }
 
@@ -57,6 +63,7 @@ export class SendRouter {
       if (routes === null) return;
       for (const known of routes) if (!this.isService(known.destination)) this.ordinary.add(known);
     }
+    this.ignoredDelays?.check(message, command.composite);
     if (schedule === null) this.forward(command, message, names, transaction);
     else this.schedule(command, message, names, schedule, transaction);
   }

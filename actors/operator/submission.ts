@@ -4,6 +4,7 @@ import { missingDestination, quote, RefusedError, type Failure } from '../../mod
 import { Message } from '../../model/message.js';
 import type { Copy } from '../routing/forwarding.js';
 import { routeTo } from '../routing/post.js';
+import { IgnoredDelayReporter } from '../scheduler/ignored-delays.js';
 import { carrierOf } from '../scheduler/job.js';
 import { scheduleOf } from '../scheduler/schedule.js';
 import { Actor, gather, type Done } from '../system/actor.js';
@@ -61,6 +62,7 @@ export class Submission extends Actor {
   private copiesOf(message: Message): Copy[] {
     const { settings, forwarding } = this.context;
     const { destination, brokerInTime } = message.envelope;
+    if (!settings.schedulerSupport) new IgnoredDelayReporter(this.context).check(message, null);
     const schedule = settings.schedulerSupport && scheduleOf(message, settings.maxSchedulerRepeatAllowed, brokerInTime);
     if (!schedule) return forwarding.copiesOf(message);
     return [{ message: carrierOf(message, { destinations: [destination], schedule, backlog: null }), reach: 'all' }];

@@ -13,6 +13,7 @@ import type { Incoming, RecoveredPart, Sender } from '../system/mail.js';
 import { isOverdrawn } from '../system/overdraft.js';
 import { noDrops } from '../system/reports.js';
 import { SerialTasks } from '../system/serial-tasks.js';
+import { IgnoredDelays } from './ignored-delays.js';
 import { JobManagement } from './job-management.js';
 import { firingOf } from './job-messages.js';
 import { readJobs, startOf } from './job-pages.js';
@@ -35,6 +36,7 @@ export class Scheduler extends Actor implements Inlet {
   readonly isBeingRead = false;
   private readonly intake: Intake;
   private readonly management = new JobManagement(this);
+  private readonly ignoredDelays = new IgnoredDelays(this.context);
   /** Firings and orders take turns, so that a job which has been removed cannot schedule its own repeat. */
   private readonly turns = new SerialTasks<null>();
   /** The serials of the damaged jobs that it has come upon. They stay in the store, and never fire. */
@@ -86,6 +88,10 @@ export class Scheduler extends Actor implements Inlet {
           (done) => this.management.removeOne(mail.name, done),
           (failure) => this.conclude(mail, failure),
         );
+      case 'delayIgnored':
+        return this.ignoredDelays.note(mail.destinations);
+      case 'findIgnoredDelay':
+        return this.answer(mail, this.ignoredDelays.lastAt(mail.destination));
       // A browse waits for its reply queue to have room.
       case 'parked':
         return;
