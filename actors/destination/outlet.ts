@@ -111,6 +111,11 @@ export class Outlet {
     this.setCredit(subscriber, request.credit);
   }
 
+  /** For a queue that is deleted under its consumers, which would wait for their answers for ever. */
+  endDrains(): void {
+    for (const subscriber of this.draining) this.endDrain(subscriber, false);
+  }
+
   /** Something may now be there for those that found nothing before. */
   backlogChanged(): void {
     if (this.asleep.size > 0) {

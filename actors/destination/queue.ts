@@ -96,6 +96,7 @@ export class Queue extends Source implements Inlet {
 
   protected override stop(): void {
     this.intake.discard();
+    this.outlet.endDrains();
     super.stop();
   }
 }

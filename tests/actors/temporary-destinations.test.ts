@@ -98,3 +98,19 @@ void test('without advisory support there are none', async () => {
   await client.call({ kind: 'createDestination', destination: QUEUE });
   assert.deepEqual(listener.received, []);
 });
+
+testInAnyOrder('a pull that is still searching when its temporary queue is deleted gets its answer', async (rig) => {
+  const owner = await rig.connect();
+  await owner.call({ kind: 'createDestination', destination: QUEUE });
+  const consumer = await owner.consume(QUEUE, {
+    prefetch: 0,
+    selector: "JMSType LIKE '%a%b%' AND ".repeat(100) + 'FALSE',
+  });
+  await owner.send(QUEUE, numbers(0, 2000));
+  owner.tell({ kind: 'pull', consumer, timeout: -1 });
+  let steps = 0;
+  await stepUntil(rig, () => ++steps > 6);
+  assert.equal(consumer.nothings, 0);
+  await owner.call({ kind: 'deleteDestination', destination: QUEUE });
+  assert.equal(consumer.nothings, 1);
+});
