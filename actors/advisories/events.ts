@@ -7,6 +7,7 @@ import type { ConsumerSubject } from '../../model/subject.js';
 import { covers, isPattern } from '../../model/wildcard.js';
 import type { Context } from '../system/context.js';
 import { int, long, text, type Fields } from '../system/own-message.js';
+import type { Steps } from '../system/pacer.js';
 import type { Limit } from '../system/reports.js';
 import { advisoryOf } from './advisory.js';
 import type { DestinationEvent } from './topics.js';
@@ -15,8 +16,8 @@ import type { DestinationEvent } from './topics.js';
 
 /** Finding a wildcard subscriber's topics takes a pass over all destinations, so it is done this seldom. */
 const EVERYWHERE_INTERVAL_MS = 1000;
-/** That pass compares so many names with a pattern before other work has its turn. */
-const MATCHES_PER_STEP = 2048;
+/** For the pacer: comparing one name with one pattern. */
+const MATCH_COST = 1 / 8;
 const announcedEverywhereAt = new WeakMap<ConsumerSubject, number>();
 
 export function announceArrivals(
@@ -63,25 +64,17 @@ export function announceSlowConsumer(context: Context, destination: Destination,
   const now = context.now();
   if (now - (announcedEverywhereAt.get(consumer) ?? -Infinity) < EVERYWHERE_INTERVAL_MS) return;
   announcedEverywhereAt.set(consumer, now);
-  announceSlowElsewhere(context, destination, consumer);
+  context.pacer.run(announceSlowElsewhere(context, destination, consumer));
 }
 
 /** A subscriber has one window for all its topics, so it is slow at the quiet ones too. */
-function announceSlowElsewhere(context: Context, known: Destination, consumer: ConsumerSubject): void {
+function* announceSlowElsewhere(context: Context, known: Destination, consumer: ConsumerSubject): Steps {
   const { destinations } = consumer;
-  const candidates = destinations.some(isPattern) ? context.routes.keys() : destinations.values();
-  const step = (): void => {
-    let budget = MATCHES_PER_STEP;
-    // These iterators keep their place when a loop is left.
-    for (const topic of candidates) {
-      const isRead = topic !== known && !isQueue(topic) && destinations.some((pattern) => covers(pattern, topic));
-      if (isRead && policyFor(context.settings, topic).advisoryForSlowConsumers)
-        announceSlowAt(context, topic, consumer);
-      budget -= destinations.length;
-      if (budget <= 0) return void context.after(0, step);
-    }
-  };
-  step();
+  for (const topic of destinations.some(isPattern) ? context.routes.keys() : destinations) {
+    const isRead = topic !== known && !isQueue(topic) && destinations.some((pattern) => covers(pattern, topic));
+    if (isRead && policyFor(context.settings, topic).advisoryForSlowConsumers) announceSlowAt(context, topic, consumer);
+    yield isRead ? 1 : MATCH_COST * destinations.length;
+  }
 }
 
 function announceSlowAt(context: Context, destination: Destination, consumer: ConsumerSubject): void {
