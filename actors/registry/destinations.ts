@@ -80,7 +80,7 @@ export class Destinations {
   matching(patterns: readonly Destination[]): Route[] {
     const found = patterns.flatMap((pattern) => {
       if (!isPattern(pattern)) return this.hosted.get(pattern) ?? [];
-      return this.hostedByName.find(pattern).filter(({ destination }) => isMatch([pattern], destination));
+      return this.hostedByName.find(pattern).filter(({ destination }) => this.isMatch([pattern], destination));
     });
     return patterns.length === 1 ? found : [...new Set(found)];
   }
@@ -177,6 +177,14 @@ export class Destinations {
     });
   }
 
+  /** For what a tree has found. It finds all that overlap, which is more only where a destination is named by a pattern. */
+  private isMatch(patterns: readonly Destination[], destination: Destination): boolean {
+    if (!isPattern(destination)) return true;
+    // A virtual topic's copies in such a queue are for the consumers of that very pattern.
+    if (this.registry.context.forwarding.collectsUnder(destination)) return patterns.includes(destination);
+    return patterns.some((pattern) => covers(pattern, destination));
+  }
+
   private noteHosted(route: Route): void {
     this.hosted.set(route.destination, route);
     if (route.owner === null) this.hostedByName.add(route.destination, route);
@@ -185,7 +193,7 @@ export class Destinations {
   private tellWatchers({ destination, address }: Route, done: Done): void {
     const interested = this.watchersByPattern
       .find(destination)
-      .filter(({ patterns }) => isMatch(patterns, destination));
+      .filter(({ patterns }) => this.isMatch(patterns, destination));
     for (const watcher of interested) watcher.matches++;
     this.quotas.matches += interested.length;
     this.registry.context.pacer.gather(
@@ -245,11 +253,6 @@ export class Destinations {
       done,
     );
   }
-}
-
-/** For what a tree has found. It finds all that overlap, which is more only where a destination is named by a pattern. */
-function isMatch(patterns: readonly Destination[], destination: Destination): boolean {
-  return !isPattern(destination) || patterns.some((pattern) => covers(pattern, destination));
 }
 
 function notYours(destination: Destination): Failure {

@@ -1,7 +1,7 @@
 import { destinationOf, nameOf, type Destination } from '../../model/destination.js';
 import { NameTree } from '../../model/name-tree.js';
 import type { VirtualTopic } from '../../model/routing-settings.js';
-import { covers, isPattern, overlaps, segmentsOf } from '../../model/wildcard.js';
+import { covers, isPattern, ONE_SEGMENT, overlaps, segmentsOf, THE_REST } from '../../model/wildcard.js';
 import type { Reach } from '../system/mail.js';
 
 /** The queues that exist and whose names make them consumers of virtual topics. */
@@ -32,30 +32,27 @@ export class VirtualQueues {
       .filter(({ name }) => covers(name, topic))
       .flatMap((virtualTopic) => {
         const reach = virtualTopic.selectorAware ? 'selected' : 'all';
-        const queues = this.withoutDoubles(this.queues.find(queuesOf(virtualTopic, topic)));
+        const queues = this.queues.find(queuesOf(virtualTopic, topic));
         return queues.map((destination) => ({ destination, reach }));
       });
   }
 
-  /** Such as `Consumer.billing.VirtualTopic.>`: it names one consumer, and has wildcards in the topic's part alone. */
+  /** Such as `Consumer.billing.VirtualTopic.>` or `Consumer.>`, but not `>`: as on ActiveMQ, it has to spell out the prefix. */
   isConsumerPattern(pattern: Destination): boolean {
     return this.virtualTopics.some((virtualTopic) => {
-      const prefixLength = virtualTopic.prefix.split('.').length - 1;
-      const consumer = destinationOf('queue', segmentsOf(pattern).slice(0, prefixLength).join('.'));
-      return prefixLength > 0 && !isPattern(consumer) && overlaps(queuesOf(virtualTopic, virtualTopic.name), pattern);
+      const prefix = virtualTopic.prefix.split('.').slice(0, -1);
+      const segments = segmentsOf(pattern);
+      const isSpelledOut = (segment: string, index: number): boolean =>
+        index < segments.length && (segments[index] !== THE_REST || (index > 0 && segment === ONE_SEGMENT));
+      return (
+        prefix.length > 0 && prefix.every(isSpelledOut) && overlaps(queuesOf(virtualTopic, virtualTopic.name), pattern)
+      );
     });
   }
 
-  /** The consumer of a pattern also reads each queue that it covers, and would get a message from both. */
-  private withoutDoubles(queues: readonly Destination[]): Destination[] {
-    const fed = new Set(queues);
-    const isDoubled = (pattern: Destination): boolean =>
-      this.queues.find(pattern).some((other) => fed.has(other) && covers(pattern, other) && !covers(other, pattern));
-    return queues.filter((queue) => !isPattern(queue) || !isDoubled(queue));
-  }
-
   private belongs(destination: Destination): boolean {
-    return this.families.some((family) => covers(family, destination));
+    if (this.families.some((family) => covers(family, destination))) return true;
+    return isPattern(destination) && this.isConsumerPattern(destination);
   }
 }
 

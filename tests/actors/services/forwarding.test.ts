@@ -40,23 +40,31 @@ scenario('a consumer queue that is deleted collects no more', {}, async (client,
   assert.equal(exists(rig, BILLING), false);
 });
 
-scenario(
-  'a wildcard consumer of virtual topics gets each message once, and also while it is away',
-  {},
-  async (client) => {
-    const pattern = 'queue://Consumer.billing.VirtualTopic.>';
+for (const name of ['billing.VirtualTopic.>', 'billing.VirtualTopic.*', 'billing.>', '*.VirtualTopic.Orders', '>']) {
+  const pattern = `queue://Consumer.${name}` as const;
+  scenario(`${pattern} has a copy of its own beside an exact queue, also while it is away`, {}, async (client) => {
     await (await client.consume(pattern)).close();
+    const exact = await client.consume(BILLING);
     await client.send(ORDERS, 'while away');
+    const wildcard = await client.consume(pattern);
+    await client.send(ORDERS, 'while there');
+    for (const { texts } of [exact, wildcard]) assert.deepEqual(texts, ['while away', 'while there']);
+  });
+}
+
+scenario(
+  "a wildcard consumer reads what an exact queue's consumers leave, but no other pattern's copies",
+  {},
+  async (client, rig) => {
+    const narrow = 'queue://Consumer.billing.VirtualTopic.*';
+    const wide = await client.consume('queue://Consumer.billing.>');
+    await (await client.consume(narrow)).close();
     await contentsOf(client, BILLING);
-    await client.send(ORDERS, 'with its own queue');
-    assert.deepEqual((await client.consume(pattern)).texts.toSorted(), ['while away', 'with its own queue']);
+    await client.send(ORDERS, 'a');
+    assert.deepEqual([wide.texts, (await client.consume('queue://>')).texts], [['a', 'a'], []]);
+    assert.deepEqual([(await client.consume(narrow)).texts, exists(rig, 'queue://>')], [['a'], false]);
   },
 );
-
-scenario('a wildcard over all consumers makes no queue that would collect for ever', {}, async (client, rig) => {
-  await client.consume(['queue://Consumer.>', 'queue://Consumer.*.VirtualTopic.Orders']);
-  assert.equal(exists(rig, 'queue://Consumer.>') || exists(rig, 'queue://Consumer.*.VirtualTopic.Orders'), false);
-});
 
 scenario(
   'a configured virtual topic has its own prefix and postfix, and replaces the default',
