@@ -141,6 +141,8 @@ export interface SubscriptionView {
   readonly lastAcknowledgedAt: number | null;
   /** Topic messages that wait for it beyond its prefetch. For a durable subscription, its backlog. */
   readonly matched: number;
+  /** For a durable subscription, the bytes of the messages that it has yet to acknowledge; otherwise null. */
+  readonly retainedBytes: number | null;
   /** Topic messages that it lost to its limit or to expiry. */
   readonly discarded: number;
   readonly isSlow: boolean;

@@ -99,6 +99,7 @@ export const SUBSCRIPTION = view<views.SubscriptionView>('Subscription', {
   unacknowledged: number,
   lastAcknowledgedAt: time.nullable(),
   matched: number.describe('Topic messages that wait for it beyond its prefetch'),
+  retainedBytes: number.nullable().describe('For a durable subscription, the bytes that it has yet to acknowledge'),
   discarded: number.describe('Topic messages that it lost to its limit or to expiry'),
   isSlow: flag,
   offlineSince: time.nullable(),

@@ -1,6 +1,6 @@
 import { isTemporary } from '../../model/destination.js';
 import type { StageView, SyncView, Threads, ThreadView } from '../../model/thread-views.js';
-import { DROP_REASONS, type DestinationView, type Overview } from '../../model/views.js';
+import { DROP_REASONS, type DestinationView, type Overview, type SubscriptionView } from '../../model/views.js';
 import { family, labelsOf, type Family, type Sample } from './exposition.js';
 
 export function brokerFamilies(overview: Overview): Family[] {
@@ -15,6 +15,7 @@ export function brokerFamilies(overview: Overview): Family[] {
     family('queues', 'Queues, temporary ones included.', overview.queues),
     family('topics', 'Topics, temporary ones included.', overview.topics),
     family('scheduled_jobs', 'Messages that are scheduled.', overview.scheduledJobs),
+    family('damaged_jobs', 'Scheduled messages that are damaged, and set aside.', overview.damagedJobs),
     family('prepared_transactions', 'XA branches that await their outcome.', overview.preparedTransactions),
     family('messages', 'Messages that are not yet acknowledged.', totals.depth),
     family('enqueued_total', 'Messages that have arrived.', totals.enqueued),
@@ -73,6 +74,16 @@ export function destinationFamilies(all: readonly DestinationView[], now: number
     of('dead_letters', 'The depth of a dead letter queue.', (view) => (view.isDeadLetterQueue ? view.depth : null)),
     family('destination_dropped_total', 'Messages that left without being consumed, once there are any.', drops()),
   ];
+}
+
+export function subscriptionFamily(all: readonly SubscriptionView[]): Family {
+  function* samples(): Generator<Sample> {
+    for (const { clientId, durableName, retainedBytes } of all) {
+      if (durableName !== null)
+        yield [labelsOf({ client_id: clientId, subscription: durableName }), retainedBytes ?? 0];
+    }
+  }
+  return family('subscription_retained_bytes', 'What a durable subscription has yet to acknowledge.', samples());
 }
 
 export function threadFamilies({ threads, syncs, restarts, residentBytes }: Threads): Family[] {

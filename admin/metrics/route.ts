@@ -7,7 +7,7 @@ import { allDestinations } from '../census.js';
 import type { AdminHost } from '../host.js';
 import { REQUEST_TIMEOUT_MS } from '../limits.js';
 import { CONTENT_TYPE, expose, family, labelsOf, type Family } from './exposition.js';
-import { brokerFamilies, destinationFamilies, threadFamilies } from './families.js';
+import { brokerFamilies, destinationFamilies, subscriptionFamily, threadFamilies } from './families.js';
 
 export function metricsRoute(app: App, host: AdminHost): void {
   app.get(
@@ -44,7 +44,14 @@ async function figuresOf(host: AdminHost): Promise<Family[] | null> {
       broker.administration.overview(),
       allDestinations(broker.administration),
     ]);
-    return [...brokerFamilies(overview), ...threadFamilies(threads), ...destinationFamilies(destinations, Date.now())];
+    const hasDurables = destinations.some(({ durableSubscriptions }) => durableSubscriptions > 0);
+    const subscriptions = hasDurables ? await broker.administration.subscriptions() : [];
+    return [
+      ...brokerFamilies(overview),
+      ...threadFamilies(threads),
+      ...destinationFamilies(destinations, Date.now()),
+      subscriptionFamily(subscriptions),
+    ];
   } catch (error) {
     if (error instanceof RefusedError && error.code === 'gone') return null;
     throw error;

@@ -37,6 +37,7 @@ export async function listSubscriptions(line: Line, destination: Destination | n
     return {
       ...(present ?? absentView(durable)),
       matched: own.reduce((sum, { waiting }) => sum + waiting, 0),
+      retainedBytes: own.reduce((sum, { retainedBytes }) => sum + retainedBytes, 0),
       discarded: own.reduce((sum, { dropped }) => sum + dropped.expired + dropped.offline, 0),
     };
   });
@@ -84,6 +85,7 @@ function consumerView(report: ConsumerReport): SubscriptionView {
     unacknowledged,
     lastAcknowledgedAt: report.pace.lastAcknowledgedAt,
     matched,
+    retainedBytes: null,
     discarded,
     isSlow,
     offlineSince: null,
@@ -106,6 +108,7 @@ function absentView({ record, offlineSince }: DurableListing): SubscriptionView 
     unacknowledged: 0,
     lastAcknowledgedAt: null,
     matched: 0,
+    retainedBytes: 0,
     discarded: 0,
     isSlow: false,
     offlineSince,

@@ -63,6 +63,12 @@ export function addOperatingCommands(program: Command): void {
       runCommand(async (signal) => (await import('./list.js')).list(search, options, signal)),
     );
 
+  command('subscriptions', 'list the durable subscriptions, with the bytes that each retains')
+    .argument('[topic]', 'only those of topic://NAME', parseDestination)
+    .action((topic: Destination | undefined, options: AdminOptions) =>
+      runCommand(async (signal) => (await import('./subscriptions.js')).listDurables(topic, options, signal)),
+    );
+
   command('top', 'watch the deepest and busiest destinations')
     .addOption(new Option('--interval <time>', 'between two views').argParser(parseWait).default(2000, '2s'))
     .option('-n, --count <n>', 'how many views; by default no end on a terminal, and otherwise 1', wholeNumber(1))

@@ -52,6 +52,21 @@ test('metrics', async (t) => {
     assert.equal(value('ready'), 1);
   });
 
+  await t.test('each durable subscription shows the bytes that it retains', async () => {
+    const subscriber = await connect({ 'client-id': 'keeper' });
+    const durably = (name: string) => ({ ack: 'client-individual', 'activemq.subscriptionName': name });
+    await subscriber.subscribe('/topic/kept', { ...durably('big'), selector: "size = 'big'" });
+    await client.send('/topic/kept', 'x'.repeat(10_000), { persistent: true, size: 'big' });
+    await client.send('/topic/kept', 'x'.repeat(5000), { size: 'big' });
+    await client.send('/topic/kept', 'x'.repeat(20_000), { persistent: true });
+    const retained = async () => (await scrape())('subscription_retained_bytes{client_id="keeper",subscription="big"}');
+    const bytes = await retained();
+    assert.ok(bytes >= 15_000 && bytes < 16_000);
+    assert.equal((await json('/api/subscriptions?destination=topic://kept')).items[0].retainedBytes, bytes);
+    for (let count = 0; count < 2; count++) await subscriber.request('ACK', subscriber.naming(await subscriber.next()));
+    assert.equal(await retained(), 0);
+  });
+
   await t.test('syncs, stages and threads are measured', async () => {
     const value = await scrape();
     const syncs = value('store_sync_seconds_count');

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { DestinationView, Diagnosis } from '../../../model/views.js';
+import { counted } from '../format.js';
 import { Badge, Card, Empty, Loaded } from '../parts/layout.js';
 import { Table, type Column } from '../parts/table.js';
 import { Age, Count, DestinationLink } from '../parts/values.js';
@@ -28,6 +29,7 @@ export function Attention(): VNode {
   const suspects = usePoll('suspects', findSuspects, SELDOM_MS);
   return (
     <Card title="Deepest and blocked" aside={<a href={linkTo('destinations')}>All destinations</a>}>
+      <Damage />
       <Loaded from={suspects}>
         {(rows) => (
           <Table
@@ -41,6 +43,18 @@ export function Attention(): VNode {
         )}
       </Loaded>
     </Card>
+  );
+}
+
+function Damage(): VNode | null {
+  const [messages, jobs] = [overview.value?.totals.dropped.damaged ?? 0, overview.value?.damagedJobs ?? 0];
+  if (messages + jobs === 0) return null;
+  const found = [messages > 0 && counted(messages, 'message'), jobs > 0 && counted(jobs, 'scheduled job')];
+  return (
+    <p class="verdict">
+      <Badge tone="bad">Damage</Badge>
+      {found.filter(Boolean).join(' and ')} could not be read from disk. The broker's log has the details.
+    </p>
   );
 }
 

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { Destination } from '../../../model/destination.js';
 import type { SubscriptionView } from '../../../model/views.js';
 import { askRemoveSubscription } from '../actions/removals.js';
-import { count, excerpt } from '../format.js';
+import { bytes, count, excerpt } from '../format.js';
 import { Button } from '../parts/controls.js';
 import { Badge, Card, Empty, Meter, PageHeading } from '../parts/layout.js';
 import { PagedTable, useListing } from '../parts/paged-table.js';
@@ -47,6 +47,12 @@ const COLUMNS: Column<SubscriptionView>[] = [
   },
   { title: 'Dispatched', kind: 'number', isMinor: true, cell: ({ dispatched }) => <Count value={dispatched} /> },
   { title: 'Backlog', kind: 'number', cell: ({ matched }) => <Count value={matched} /> },
+  {
+    title: 'Retains',
+    kind: 'number',
+    isMinor: true,
+    cell: ({ retainedBytes }) => retainedBytes !== null && bytes(retainedBytes),
+  },
   {
     title: 'Discarded',
     kind: 'number',

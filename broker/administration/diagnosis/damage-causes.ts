@@ -55,7 +55,9 @@ export function damageCauses({ consumers, view, now }: Facts, backlogs: readonly
   }
   if (losses.length === 0) return [];
   const total = losses.reduce((sum, { count }) => sum + count, 0);
-  const removal = isQueue(view.destination) ? 'A purge of the whole queue' : 'Removing the durable subscription';
+  const removal = isQueue(view.destination)
+    ? 'Emptying the queue with "millrace purge --yes"'
+    : 'Removing the durable subscription';
   const repair = ` The records are kept: "millrace store verify" lists them, and "millrace store salvage" copies the store without them. ${removal} deletes them.`;
   return [
     {

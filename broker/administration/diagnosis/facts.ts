@@ -18,7 +18,6 @@ export interface Share {
 export interface DurableFacts {
   readonly listing: DurableListing;
   readonly holding: BacklogReport;
-  readonly storedBytes: number;
 }
 
 /** All that a diagnosis goes by. */
@@ -53,10 +52,9 @@ export async function gatherFacts(site: Site, line: Line, destination: Destinati
   const backlogs = reports.filter((report) => report.kind === 'backlog');
   const examined = backlogs.filter(({ inFlight }) => isQueue(destination) || inFlight > 0);
   const limits = [...new Set(blocked.map(({ limit }) => limit))];
-  const [examinations, shares, durables, { now, usage }] = await Promise.all([
+  const [examinations, shares, { now, usage }] = await Promise.all([
     Promise.all(examined.map(async (it) => [it.address, await line.ask(it.address, { kind: 'examine' })] as const)),
     Promise.all(limits.map(async (limit) => [limit, await sharesOf(site, line, limit, view)] as const)),
-    durableFactsOf(line, listings, backlogs),
     line.ask(stewardOf(0), { kind: 'vitals' }),
   ]);
   return {
@@ -67,25 +65,17 @@ export async function gatherFacts(site: Site, line: Line, destination: Destinati
     blocked,
     shares: new Map(shares),
     examinations: new Map(examinations),
-    durables,
+    durables: durableFactsOf(listings, backlogs),
     forwards,
     store: { usedBytes: usage.store, limitBytes: site.limits.store },
   };
 }
 
-async function durableFactsOf(
-  line: Line,
-  listings: readonly DurableListing[],
-  holdings: readonly BacklogReport[],
-): Promise<DurableFacts[]> {
+function durableFactsOf(listings: readonly DurableListing[], holdings: readonly BacklogReport[]): DurableFacts[] {
   const holdingAt = new Map(holdings.map((holding) => [holding.address, holding]));
-  const pairs = listings.flatMap((listing) =>
+  return listings.flatMap((listing) =>
     listing.holdings.flatMap((address) => holdingAt.get(address) ?? []).map((holding) => ({ listing, holding })),
   );
-  const needsBytes = pairs.some(({ listing, holding }) => listing.consumer === null && holding.waiting > 0);
-  const stored = needsBytes ? (await line.ask(STORE, { kind: 'catalog' })).holdings : [];
-  const bytesOfId = new Map(stored.map(({ id, lanes }) => [id, bytesIn(lanes)]));
-  return pairs.map((pair) => ({ ...pair, storedBytes: bytesOfId.get(pair.holding.id) ?? 0 }));
 }
 
 async function sharesOf(site: Site, line: Line, limit: Limit, own: DestinationView): Promise<Share[]> {

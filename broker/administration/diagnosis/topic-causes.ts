@@ -63,7 +63,7 @@ function offlineDurables({ durables, store, now }: Facts): Suspicion[] {
       evidence: [
         ...linesOf(offline, (durable) => {
           const away = duration(now - durable.listing.offlineSince);
-          return `The ${durableName(durable)} has been away for at least ${away}, and keeps ${counted(durable.holding.waiting, 'message')}, ${size(durable.storedBytes)} in the store.`;
+          return `The ${durableName(durable)} has been away for at least ${away}, and keeps ${counted(durable.holding.waiting, 'message')}, ${size(durable.holding.retainedBytes)} in all.`;
         }),
         `The store uses ${size(store.usedBytes)}${limit}.`,
       ],
