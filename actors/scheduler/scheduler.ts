@@ -173,13 +173,11 @@ export class Scheduler extends Actor implements Inlet {
 
   /** Each firing reads from the earliest job on, and so lists again those that are still there. */
   private noteDamaged(keys: readonly JobKey[]): void {
-    const { context } = this;
     const found = keys.filter(({ serial }) => !this.damagedJobs.has(serial));
     this.damagedJobs = new Set(keys.map(({ serial }) => serial));
-    context.tallies.damagedJobs = keys.length;
     if (found[0] === undefined) return;
     const text = 'Damaged scheduled messages are set aside, and the others are sent; see "millrace store verify"';
-    context.log('error', text, { count: found.length, dueAt: found[0].due, serial: found[0].serial });
+    this.context.log('error', text, { count: found.length, dueAt: found[0].due, serial: found[0].serial });
   }
 
   /** A job that fires once only moves a message. One that repeats would fill any disk. */

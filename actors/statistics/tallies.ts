@@ -62,8 +62,6 @@ export function endUse(tally: Tally, now: number): void {
 export class Tallies {
   /** Dead letters that the `discardingDLQBrokerPlugin` has dropped. */
   discardedLetters = 0;
-  /** Scheduled jobs that have been found damaged. Only the scheduler's shard has any. */
-  damagedJobs = 0;
   /** What deleted destinations had counted, so that the broker's totals never fall. */
   readonly departed: Row = emptyRow();
   /** Destinations that may be at work already, though this shard has yet to get their routes. */
