@@ -51,6 +51,8 @@ export const BOUNDS = {
   unacknowledged: 1_000_000,
   /** Refused producers that one destination keeps track of. */
   refusedProducers: 10_000,
+  /** A transaction that is larger, in message sizes, is stored in steps of this size. */
+  unitBytes: 4 * 1024 * 1024,
   /** How far the broker's own messages may take it beyond a usage limit. */
   overdraftBytes: 64 * 1024 * 1024,
   /** The budget for bulk work in one turn of a shard, in requests with their replies: a few milliseconds. */

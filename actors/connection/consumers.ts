@@ -52,6 +52,7 @@ export class Consumers implements ConsumerHost {
   }
 
   get allowance(): number {
+    if (this.context.memory.frames.isOutputScarce) return LEAST_ALLOWANCE_BYTES;
     const share = Math.floor(SHARED_ALLOWANCE_BYTES / this.byLink.size);
     return Math.min(DISPATCH_ALLOWANCE_BYTES, Math.max(LEAST_ALLOWANCE_BYTES, share));
   }

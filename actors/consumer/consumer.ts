@@ -337,6 +337,8 @@ export class Consumer extends Actor implements Creditor {
       index++;
     }
     this.unflushed.add(feed);
+    // Takes back credit that was given while there was more room.
+    if (this.context.memory.frames.isOutputScarce) this.context.flushLater(this);
     this.host.awaitDrain(this);
   }
 

@@ -1,12 +1,26 @@
 import type { BranchPart } from '../../model/branch-operations.js';
+import type { Message } from '../../model/message.js';
 import type { Unit } from '../../model/store-operations.js';
 import type { Actor } from '../system/actor.js';
 import { STORE } from '../system/address.js';
-import type { Request } from '../system/mail.js';
+import type { Outcome, Request } from '../system/mail.js';
+import { isTooLarge, writeInPieces } from './large-write.js';
 
-/** Hands the store one actor's part of a branch that is being prepared. A temporary destination has none. */
-export function storeBranchPart(actor: Actor, request: Request<'prepare'>, part: BranchPart | null): void {
+/** Hands the store one actor's part of a branch that is being prepared. A temporary destination has none. `sent` join its messages. */
+export function storeBranchPart(
+  actor: Actor,
+  request: Request<'prepare'>,
+  part: BranchPart | null,
+  sent: readonly Message[] = [],
+): void {
   const { branch, joint } = request;
-  const unit: Unit = part && part.messages.length + part.held.length > 0 ? [{ op: 'addBranchPart', branch, part }] : [];
-  actor.request(STORE, { kind: 'write', unit, urgent: true, joint }, (failure) => actor.conclude(request, failure));
+  const unitOf = (piece: readonly Message[]): Unit => {
+    if (part === null) return [];
+    const messages = [...part.messages, ...piece.map(({ packed }) => packed)];
+    return messages.length + part.held.length > 0 ? [{ op: 'addBranchPart', branch, part: { ...part, messages } }] : [];
+  };
+  const done = ({ failure }: Outcome<unknown>): void => actor.conclude(request, failure);
+  const bytes = sent.reduce((sum, { size }) => sum + size, 0);
+  if (isTooLarge(bytes, joint, actor.context)) writeInPieces(actor, { unit: [], joint }, sent, unitOf, done);
+  else actor.ask(STORE, { kind: 'write', unit: unitOf(sent), urgent: true, joint }, done);
 }

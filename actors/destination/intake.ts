@@ -1,16 +1,17 @@
 import type { HeldRows } from '../../model/branch-operations.js';
 import type { Failure } from '../../model/errors.js';
 import { Message } from '../../model/message.js';
-import type { StoreId, Unit, UnitResult } from '../../model/store-operations.js';
+import { hasResult, type StoreId, type Unit, type UnitResult } from '../../model/store-operations.js';
 import type { UncommittedSends } from '../operator/operator-mail.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE, type Address } from '../system/address.js';
-import type { Asker, Joint, Notice, Reach, RecoveredPart, Request, Sender } from '../system/mail.js';
+import type { Asker, Joint, Notice, Outcome, Reach, RecoveredPart, Request, Sender } from '../system/mail.js';
 import type { BlockedProducer, DropCounts } from '../system/reports.js';
 import type { Occupancy } from './admission.js';
 import { storeBranchPart } from './branch-part.js';
 import { DeadLetterOutbox } from './dead-letter-post.js';
 import { EXPIRED } from './dead-letter.js';
+import { isTooLarge, writeInPieces } from './large-write.js';
 import { Parking } from './parking.js';
 
 /** Something that takes effect once its unit is in the store. */
@@ -34,6 +35,7 @@ export interface Consumption {
 
 interface Uncommitted {
   readonly messages: Message[];
+  bytes: number;
   readonly sender: Sender;
   readonly since: number;
   isPrepared: boolean;
@@ -46,6 +48,16 @@ interface Arrival {
   readonly reach: Reach;
   readonly joint: Joint | null;
 }
+
+/** A stretch of a large commit. */
+interface Piece {
+  /** With those that have expired. */
+  readonly messages: readonly Message[];
+  readonly change: Change;
+}
+
+/** How many pieces of a large commit enter in one turn. */
+const PIECES_PER_TURN = 4;
 
 const NO_CONSUMPTION: Consumption = { unit: [], apply: () => {} };
 const ABANDONED: Failure = {
@@ -60,6 +72,8 @@ export class Intake {
   private readonly writing = new Map<Address, number>();
   private readonly parking: Parking;
   private readonly deadLetters: DeadLetterOutbox;
+  /** While a large commit enters, the store's later answers wait here, since they have later positions. */
+  private deferred: (() => void)[] | null = null;
   private isDiscarded = false;
 
   constructor(
@@ -99,14 +113,18 @@ export class Intake {
   /** `owner` is null where nothing is stored. */
   prepare(request: Request<'prepare'>, owner: StoreId | null, held: readonly HeldRows[]): void {
     const sent = this.uncommitted.get(request.transaction);
-    const messages = (sent?.messages ?? []).filter((message) => message.persistent).map((message) => message.packed);
+    const messages = (sent?.messages ?? []).filter((message) => message.persistent);
     const clientId = sent?.sender.clientId ?? '';
     if (sent) sent.isPrepared = true;
-    storeBranchPart(this.actor, request, owner === null ? null : { owner, clientId, messages, held });
+    storeBranchPart(this.actor, request, owner === null ? null : { owner, clientId, messages: [], held }, messages);
   }
 
   commit(request: Request<'commit'>, consumption: Consumption = NO_CONSUMPTION): void {
     const { transaction, joint } = request;
+    const pending = this.uncommitted.get(transaction);
+    if (pending && isTooLarge(pending.bytes, joint, this.actor.context)) {
+      return this.commitInPieces(request, pending, consumption);
+    }
     const sent = this.takeUncommitted(transaction);
     const arrival = { messages: sent?.messages ?? [], sender: sent?.sender ?? null, reach: 'all', joint } as const;
     // A commit that fails is followed by a rollback or, for a prepared branch, by another try.
@@ -152,13 +170,20 @@ export class Intake {
 
   private keepUncommitted(transaction: number, messages: readonly Message[], sender: Sender): Uncommitted {
     const { context } = this.actor;
-    const sent = this.uncommitted.get(transaction) ?? { messages: [], sender, since: context.now(), isPrepared: false };
+    const sent = this.uncommitted.get(transaction) ?? {
+      messages: [],
+      bytes: 0,
+      sender,
+      since: context.now(),
+      isPrepared: false,
+    };
     this.uncommitted.set(transaction, sent);
     const { memory } = context;
     const account = memory.accountOf(this.actor.address);
     for (const message of messages) {
       memory.hold(message, account);
       sent.messages.push(message);
+      sent.bytes += message.size;
     }
     return sent;
   }
@@ -206,13 +231,79 @@ export class Intake {
     // What needs no storing still goes through the store behind its sender's writes, so as not to overtake them.
     if (unit.length === 0 && joint === null && writes === 0) return apply([]);
     this.writing.set(from, writes + 1);
-    this.actor.ask(STORE, { kind: 'write', unit, urgent: true, joint }, (outcome) => {
-      const left = (this.writing.get(from) ?? 0) - 1;
-      if (left > 0) this.writing.set(from, left);
-      else this.writing.delete(from);
+    const written = (outcome: Outcome<UnitResult>): void => {
+      if (this.deferred) return void this.deferred.push(() => written(outcome));
+      this.endWrite(from);
       if (outcome.failure) done(outcome.failure);
       else apply(outcome.value);
-    });
+    };
+    this.actor.ask(STORE, { kind: 'write', unit, urgent: true, joint }, written);
+  }
+
+  /** The messages stay counted until they have entered. */
+  private commitInPieces(request: Request<'commit'>, sent: Uncommitted, consumption: Consumption): void {
+    const { actor, inlet } = this;
+    const { transaction, joint, from } = request;
+    const pieces: Piece[] = [];
+    const expired: Message[] = [];
+    const plan = (messages: readonly Message[]): Unit => {
+      const now = actor.context.now();
+      for (const message of messages) if (message.hasExpired(now)) expired.push(message);
+      const live = messages.filter((message) => !message.hasExpired(now));
+      const change = inlet.plan(live, sent.sender, 'all');
+      pieces.push({ messages, change });
+      return change.unit;
+    };
+    const written = (outcome: Outcome<UnitResult>): void => {
+      if (this.deferred) return void this.deferred.push(() => written(outcome));
+      if (outcome.failure) {
+        this.endWrite(from);
+        this.uncommitted.set(transaction, sent);
+        if (this.isDiscarded) this.takeUncommitted(transaction);
+        return actor.conclude(request, outcome.failure);
+      }
+      consumption.apply();
+      this.enter(pieces, outcome.value, (failure) => {
+        this.endWrite(from);
+        const bytes = expired.reduce((sum, { size }) => sum - size, sent.bytes);
+        actor.context.tallies.of(inlet.destination).enqueuedBytes += bytes;
+        this.expire(expired, () => actor.conclude(request, failure));
+      });
+    };
+    this.uncommitted.delete(transaction);
+    this.writing.set(from, (this.writing.get(from) ?? 0) + 1);
+    writeInPieces(actor, { unit: consumption.unit, joint }, sent.messages, plan, written);
+  }
+
+  private enter(pieces: readonly Piece[], result: UnitResult, done: Done): void {
+    const { actor } = this;
+    const deferred: (() => void)[] = (this.deferred = []);
+    let taken = 0;
+    const enterFrom = (index: number, failure: Failure | null): void => {
+      const piece = pieces[index];
+      if (piece === undefined) {
+        this.deferred = null;
+        done(failure);
+        for (const written of deferred) written();
+        return;
+      }
+      const own = result.slice(taken, (taken += piece.change.unit.filter(hasResult).length));
+      for (const message of piece.messages) actor.context.memory.release(message);
+      this.roomMayBeFree();
+      piece.change.apply(own, (pieceFailure) => {
+        const goOn = (): void => enterFrom(index + 1, failure ?? pieceFailure);
+        if ((index + 1) % PIECES_PER_TURN !== 0) return goOn();
+        // Unlike a timer, a request also keeps a destination that is being deleted until all has entered.
+        actor.request(STORE, { kind: 'write', unit: [], urgent: true, joint: null }, goOn);
+      });
+    };
+    enterFrom(0, null);
+  }
+
+  private endWrite(sender: Address): void {
+    const left = (this.writing.get(sender) ?? 0) - 1;
+    if (left > 0) this.writing.set(sender, left);
+    else this.writing.delete(sender);
   }
 
   /** These pass every limit, so their sender waits for the dead letters instead, and cannot outrun the store. */

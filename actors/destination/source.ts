@@ -23,6 +23,7 @@ import { RESENT, type Positions } from './appends.js';
 import { EXPIRED, type Death } from './dead-letter.js';
 import { successorOf } from './fate.js';
 import type { Consumption } from './intake.js';
+import { finishRemovals, inSteps } from './large-removal.js';
 import { Ledger } from './ledger.js';
 import { Outlet } from './outlet.js';
 import { refusalToRetire } from './retirement.js';
@@ -213,8 +214,8 @@ export abstract class Source extends Actor {
   }
 
   /** The messages stay with their consumers until the commit is in the store. */
-  protected consumptionOf({ transaction, acknowledged }: Request<'commit'>): Consumption {
-    const unit = this.ledger.removalOf(this.entriesOf(acknowledged));
+  protected consumptionOf({ transaction, acknowledged, joint }: Request<'commit'>): Consumption {
+    const unit = inSteps(this.ledger.removalOf(this.entriesOf(acknowledged)), joint, this.context);
     const consume = (entry: Entry): void => {
       this.noteConsumed(entry);
       this.backlog.release(entry);
@@ -223,6 +224,7 @@ export abstract class Source extends Actor {
       for (const { consumer, tags } of acknowledged) this.takeFrom(consumer, tags, consume);
       this.outlet.prepared.delete(transaction);
       this.ledger.forget(unit);
+      finishRemovals(this, unit, this.backlog, () => this.isRetired);
     };
     return { unit, apply };
   }

@@ -30,7 +30,7 @@ export function serveOperator(steward: Actor, request: DeskRequest): void {
   switch (request.kind) {
     case 'vitals': {
       const { brokerId, uris, memory, disk } = context;
-      const usage = { memory: memory.total, store: disk.storeBytes, temp: disk.tempBytes };
+      const usage = { memory: memory.used, store: disk.storeBytes, temp: disk.tempBytes };
       return steward.answer(request, { brokerId, uris, usage, now: context.now() });
     }
     case 'census':

@@ -34,7 +34,7 @@ export function brokerReply(context: Context, all: readonly Figures[]): Fields {
   return {
     ...brokerNames(context),
     ...countsOf(all),
-    ...usageOf('memory', memory.total, limits.memory),
+    ...usageOf('memory', memory.used, limits.memory),
     ...usageOf('store', disk.storeBytes, limits.store),
     ...usageOf('temp', disk.tempBytes, limits.temp),
     ...mapValues(SCHEMES, uriFor),

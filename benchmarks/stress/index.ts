@@ -9,6 +9,8 @@ import { largeBacklog } from './large-backlog.js';
 import { manyDestinations } from './many-destinations.js';
 import { manyGroups } from './many-groups.js';
 import { monitoring } from './monitoring.js';
+import { largeCommit } from './large-commit.js';
+import { largeFanOut, largeMessages, unreadOutput } from './large-messages.js';
 import { queueExpiry } from './queue-expiry.js';
 import { virtualTopic } from './virtual-topic.js';
 
@@ -18,6 +20,10 @@ export const STRESS_BENCHMARKS: readonly Benchmark[] = [
   queueExpiry,
   durableWildcards,
   idleHeap,
+  largeCommit,
+  largeFanOut,
+  largeMessages,
+  unreadOutput,
   connectionStorm,
   monitoring,
   manyDestinations,

@@ -58,7 +58,10 @@ export class Machine {
       brokerId: `ID:run-${run}`,
       shardCount,
       // So little that a few clients are enough to spread work over turns.
-      bounds: chance.pick([{}, { workPerTurn: 16, mailPerTurn: 16 }, { workPerTurn: 1, mailPerTurn: 1 }]),
+      bounds: {
+        ...chance.pick([{}, { workPerTurn: 16, mailPerTurn: 16 }, { workPerTurn: 1, mailPerTurn: 1 }]),
+        unitBytes: plan.unitBytes,
+      },
       store: disk,
       clock,
       storeClock: clock,
@@ -93,6 +96,7 @@ export class Machine {
       () => disk.isSyncing,
       () => {
         coverage.count(disk.failsWrites ? 'fault: commit failed' : 'store: commit');
+        for (const step of disk.largeSteps) coverage.count(`large unit: ${step}`);
         this.storeActivity++;
         return disk.sync(inspectStore);
       },

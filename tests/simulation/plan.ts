@@ -1,4 +1,5 @@
 import { parseConfiguration } from '../../config/configuration.js';
+import { BOUNDS } from '../../model/limits.js';
 import type { Settings } from '../../model/settings.js';
 import { CURSORS, systemUsage } from '../actors/producing/support.js';
 import { virtual } from '../actors/services/support.js';
@@ -53,6 +54,8 @@ export class Plan {
   readonly bodyBytes: readonly number[];
   /** A store's page has at most this many. */
   readonly pageMessages: number;
+  /** A transaction that is larger is stored in steps. */
+  readonly unitBytes: number;
   readonly letters;
   readonly refusesWhenFull: boolean;
   readonly xml: string;
@@ -79,6 +82,7 @@ export class Plan {
     this.refusesWhenFull = this.uses.limits && chance.oneIn(2);
     this.xml = this.configuration();
     this.settings = parseConfiguration(this.xml, 'simulation.xml').settings;
+    this.unitBytes = chance.pick([1, 2500, BOUNDS.unitBytes]);
   }
 
   get features() {

@@ -1,0 +1,44 @@
+import { MESSAGE_OVERHEAD_BYTES } from '../../model/message.js';
+import type { Operation, Unit } from '../../model/store-operations.js';
+import type { Backlog } from '../backlog/backlog.js';
+import type { Actor } from '../system/actor.js';
+import { STORE } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { Joint } from '../system/mail.js';
+import { isTooLarge } from './large-write.js';
+
+const RETRY_MS = 1000;
+
+/** If a commit consumes too many messages for one step, it only binds the store to remove them. */
+export function inSteps(removal: Unit, joint: Joint | null, context: Context): Unit {
+  const count = removal.reduce(
+    (sum, operation) => sum + (operation.op === 'remove' ? operation.positions.length : 0),
+    0,
+  );
+  if (!isTooLarge(count * MESSAGE_OVERHEAD_BYTES, joint, context)) return removal;
+  const step = Math.ceil(context.bounds.unitBytes / MESSAGE_OVERHEAD_BYTES);
+  return removal.flatMap((operation): Operation[] => {
+    if (operation.op !== 'remove') return [operation];
+    return Array.from({ length: Math.ceil(operation.positions.length / step) }, (_, index) => ({
+      ...operation,
+      op: 'removeLater',
+      positions: operation.positions.slice(index * step, (index + 1) * step),
+    }));
+  });
+}
+
+/** After that commit. The store takes these a few at a time, and the backlog passes over the messages until then. */
+export function finishRemovals(actor: Actor, unit: Unit, backlog: Backlog, isRetired: () => boolean): void {
+  for (const operation of unit) {
+    if (operation.op !== 'removeLater') continue;
+    const { lane, positions } = operation;
+    const [first = 0] = positions;
+    const finish: Unit = [{ op: 'finishRemoval', backlog: operation.backlog, lane, first, count: positions.length }];
+    const write = (): void =>
+      actor.request(STORE, { kind: 'write', unit: finish, urgent: false, joint: null }, (failure) => {
+        if (failure === null) backlog.forget(lane, positions);
+        else actor.context.after(RETRY_MS, () => isRetired() || write());
+      });
+    write();
+  }
+}
