@@ -36,7 +36,8 @@ export class BlockedProducers {
   reports(presentObstacle: (persistent: boolean) => Obstacle | null): BlockedProducer[] {
     if (this.spells.size === 0) return [];
     return [...this.spells.values()].flatMap(({ report, parked, persistent, hasPassed }) => {
-      if (parked > 0) return { ...report, ...presentObstacle(persistent) };
+      // Its sends of one delivery mode may have passed, and left those of the other.
+      if (parked > 0) return { ...report, ...(presentObstacle(persistent) ?? presentObstacle(!persistent)) };
       return report.isRefused && !hasPassed ? report : [];
     });
   }
