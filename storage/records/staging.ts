@@ -65,7 +65,7 @@ export class Staging {
 
   /** Before the owner's id is used again. */
   discardAbandoned(owner: Owner): void {
-    if (!hasUnfinishedWork(this.records)) return;
+    if (!this.hasChanged && !hasUnfinishedWork(this.records)) return;
     if (this.records.getValue<PackedArea>(areaKeyOf(owner))?.[0] === 0) this.discard(owner, Infinity);
   }
 
