@@ -1,6 +1,6 @@
 import { isQueue, type Destination } from '../../../model/destination.js';
 import { quote, RefusedError } from '../../../model/errors.js';
-import type { Diagnosis } from '../../../model/views.js';
+import type { Diagnosis, Finding } from '../../../model/views.js';
 import type { Line } from '../../../workers/line.js';
 import { countDamagedJobs } from '../figures.js';
 import type { Site } from '../site.js';
@@ -8,6 +8,7 @@ import { damageCauses, damagedJobsNote, readFailures, troubledBacklogs } from '.
 import { gatherFacts, type Facts } from './facts.js';
 import { producerCauses } from './producer-causes.js';
 import { queueCauses } from './queue-causes.js';
+import { scheduleCauses } from './schedule-causes.js';
 import { longHolds } from './stalls.js';
 import type { Suspicion } from './suspicion.js';
 import { topicCauses } from './topic-causes.js';
@@ -49,11 +50,11 @@ async function diagnoseReadable(site: Site, line: Line, destination: Destination
     countDamagedJobs(line, facts.now),
   ]);
   // Damage holds nothing up, so it comes last.
-  const explained = [...readFailures(troubled), ...stalls, ...damageCauses(facts, troubled)];
+  const explained = [...readFailures(troubled), ...stalls, ...damageCauses(facts, troubled), ...scheduleCauses(facts)];
   return diagnosisOf(destination, explained, allIsWell(facts) + onward(facts) + damagedJobsNote(damagedJobs));
 }
 
-function diagnosisOf(destination: Destination, explained: readonly Suspicion[], ifHealthy: string): Diagnosis {
+function diagnosisOf(destination: Destination, explained: readonly Finding[], ifHealthy: string): Diagnosis {
   const findings = explained.map(({ cause, summary, evidence, advice }) => ({ cause, summary, evidence, advice }));
   return { destination, healthy: findings.length === 0, summary: findings[0]?.summary ?? ifHealthy, findings };
 }

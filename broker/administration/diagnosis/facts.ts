@@ -1,5 +1,5 @@
 import type { DurableListing, Examination, UncommittedSends } from '../../../actors/operator/operator-mail.js';
-import { REGISTRY, stewardOf, STORE, type Address } from '../../../actors/system/address.js';
+import { REGISTRY, SCHEDULER, stewardOf, STORE, type Address } from '../../../actors/system/address.js';
 import type { BacklogReport, BlockedProducer, ConsumerReport, Limit } from '../../../actors/system/reports.js';
 import { isQueue, type Destination } from '../../../model/destination.js';
 import type { LaneSummary } from '../../../model/store-operations.js';
@@ -35,18 +35,21 @@ export interface Facts {
   readonly durables: readonly DurableFacts[];
   /** Where a composite destination or a virtual topic passes its messages on to. */
   readonly forwards: readonly Destination[];
+  /** When a message last asked in vain for a delay, if one has. */
+  readonly delayIgnoredAt: number | null;
   readonly store: { readonly usedBytes: number; readonly limitBytes: number };
 }
 
 export async function gatherFacts(site: Site, line: Line, destination: Destination): Promise<Facts> {
   const address = await addressOf(line, destination);
-  const [view, consumers, uncommitted, reports, listings, forwards] = await Promise.all([
+  const [view, consumers, uncommitted, reports, listings, forwards, delayIgnoredAt] = await Promise.all([
     describeDestination(site, line, destination),
     listConsumers(line, destination),
     line.ask(address, { kind: 'listUncommitted' }),
     line.askEveryShard({ kind: 'listBacklogs', destination, only: null }).then((shards) => shards.flat()),
     isQueue(destination) ? [] : line.ask(REGISTRY, { kind: 'listDurables', destination }),
     line.ask(stewardOf(0), { kind: 'listForwards', destination }),
+    line.ask(SCHEDULER, { kind: 'findIgnoredDelay', destination }),
   ]);
   const blocked = reports.flatMap((report) => report.blocked);
   const backlogs = reports.filter((report) => report.kind === 'backlog');
@@ -67,6 +70,7 @@ export async function gatherFacts(site: Site, line: Line, destination: Destinati
     examinations: new Map(examinations),
     durables: durableFactsOf(listings, backlogs),
     forwards,
+    delayIgnoredAt,
     store: { usedBytes: usage.store, limitBytes: site.limits.store },
   };
 }

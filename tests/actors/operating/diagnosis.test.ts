@@ -4,6 +4,7 @@ import { numbers } from '../client.js';
 import { colored, join, policy, QUEUE, scenario, subscribeAndLeave, TOPIC } from '../consuming/support.js';
 import { BEGIN, COMMIT, fill, limited, TRANSIENT } from '../producing/support.js';
 import type { Rig } from '../rig.js';
+import { withProperties } from '../services/support.js';
 
 /** Gives all that the findings say, as one text. */
 async function expectCauses(rig: Rig, destination: Destination, causes: string[], meanwhile?: () => unknown) {
@@ -22,6 +23,26 @@ scenario('a destination that does not exist is not called healthy', {}, async (_
     rig.operate((it) => it.diagnose(QUEUE)),
     { code: 'destination-missing' },
   );
+});
+
+scenario('delays that are ignored are logged once, and named wherever the messages went', {}, async (client, rig) => {
+  const [topic, copy] = ['topic://VirtualTopic.T', 'queue://Consumer.A.VirtualTopic.T'] as const;
+  for (const destination of [QUEUE, copy] as const) await client.consume(destination, { autoAcknowledge: true });
+  await client.send(QUEUE, 'plain', withProperties({ note: 'AMQ_SCHEDULED_DELAY' }));
+  await expectCauses(rig, QUEUE, []);
+  assert.deepEqual(rig.logs, []);
+
+  await client.send(QUEUE, ['a', 'b'], withProperties({ AMQ_SCHEDULED_DELAY: 5000 }));
+  await (await rig.connect()).send(topic, 'c', withProperties({ AMQ_SCHEDULED_CRON: 'no entry' }));
+  for (const destination of [QUEUE, topic, copy] as const) {
+    assert.match(await expectCauses(rig, destination, ['delay-ignored']), /^Delays are being ignored/);
+  }
+  assert.deepEqual(
+    rig.logs.map(({ text }) => /^Delays are being ignored.*schedulerSupport="true"/.test(text)),
+    [true],
+  );
+  await rig.advance(3_600_001);
+  await expectCauses(rig, QUEUE, []);
 });
 
 scenario('no consumer, where a browser is none', {}, async (client, rig) => {

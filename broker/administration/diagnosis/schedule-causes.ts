@@ -1,0 +1,18 @@
+import type { Finding } from '../../../model/views.js';
+import type { Facts } from './facts.js';
+import { duration } from './wording.js';
+
+/** After this long, the producers are taken to have stopped asking for delays. */
+const RECENT_MS = 3_600_000;
+
+export function scheduleCauses({ now, delayIgnoredAt }: Facts): Finding[] {
+  if (delayIgnoredAt === null || now - delayIgnoredAt > RECENT_MS) return [];
+  return [
+    {
+      cause: 'delay-ignored',
+      summary: 'Delays are being ignored: the scheduler is off, so messages that ask for one are delivered at once.',
+      evidence: [`A message with an AMQ_SCHEDULED_ property came about ${duration(now - delayIgnoredAt)} ago.`],
+      advice: 'Give <broker> schedulerSupport="true", and restart it.',
+    },
+  ];
+}
