@@ -135,11 +135,8 @@ export class ActorSystem implements Context {
     return actors.map((actor) => actor?.report() ?? null).filter((report) => report !== null);
   }
 
-  eachReport(visit: (report: Report) => void): void {
-    for (const actor of this.actors.values()) {
-      const report = actor.report();
-      if (report !== null) visit(report);
-    }
+  eachReport(): Iterable<Report | null> {
+    return reportsOf([...this.actors.values()]);
   }
 
   now(): number {
@@ -206,4 +203,8 @@ export class ActorSystem implements Context {
     this.actors.delete(actor.address);
     then?.();
   }
+}
+
+function* reportsOf(actors: readonly Actor[]): Iterable<Report | null> {
+  for (const actor of actors) yield actor.report();
 }

@@ -1,7 +1,7 @@
 import type { Administration } from '../model/administration.js';
 import type { DestinationView } from '../model/views.js';
 
-type Views = Promise<readonly DestinationView[]>;
+type Views = Promise<Iterable<DestinationView>>;
 
 interface Census {
   /** Settles when the latest listing has ended, well or not. */

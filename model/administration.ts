@@ -86,8 +86,8 @@ export type NewMessage = Omit<Envelope, 'producerId' | 'sequence' | 'timestamp' 
 export interface Administration {
   /** Its cost grows with the number of destinations, but far less than that of `destinations`. */
   overview(): Promise<Overview>;
-  /** In no particular order. */
-  destinations(): Promise<DestinationView[]>;
+  /** In no particular order. The views are made as they are read, so a reader that keeps none takes little memory. */
+  destinations(): Promise<Iterable<DestinationView>>;
   destination(destination: Destination): Promise<DestinationView>;
   diagnose(destination: Destination): Promise<Diagnosis>;
   /** All, or those whose names or patterns match the destination. */

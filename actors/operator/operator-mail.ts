@@ -5,6 +5,7 @@ import type { DeadLetterGroup } from '../../model/views.js';
 import type { Cursor, Standing } from '../backlog/entry.js';
 import type { Address } from '../system/address.js';
 import type { Route } from '../system/mail.js';
+import type { PackedPage } from '../system/pages.js';
 import type { BacklogReport, ConnectionReport, ConsumerReport, TopicReport } from '../system/reports.js';
 
 // What an operator asks of the actors.
@@ -96,19 +97,21 @@ export interface Vitals {
   readonly usage: { readonly memory: number; readonly store: number; readonly temp: number };
 }
 
+/** The cells are as `cellsOf` gives them. A destination may have several rows, which are to be merged. */
+export type CensusRow = readonly [Destination, cells: readonly number[]];
+
 /** As in `Exchanges`. A `destination` of null stands for all. */
 export interface OperatorExchanges {
   // To a steward.
   vitals: [object, Vitals];
-  /** The rows are as `cellsOf` gives them. A destination may have several, which are to be merged. */
-  census: [{ destination: Destination | null }, readonly (readonly [Destination, readonly number[]])[]];
+  census: [{ destination: Destination | null }, readonly PackedPage<CensusRow>[]];
   totals: [object, { cells: readonly number[]; connections: number }];
   listBacklogs: [
     { destination: Destination | null; only: 'holdings' | 'blocked' | null },
-    readonly (BacklogReport | TopicReport)[],
+    readonly PackedPage<BacklogReport | TopicReport>[],
   ];
-  listConsumers: [{ destination: Destination | null }, readonly ConsumerReport[]];
-  listConnections: [object, readonly ConnectionReport[]];
+  listConsumers: [{ destination: Destination | null }, readonly PackedPage<ConsumerReport>[]];
+  listConnections: [object, readonly PackedPage<ConnectionReport>[]];
   /** The reply says whether the shard had it. */
   disconnect: [{ connectionId: string; reason: string }, boolean];
   listForwards: [{ destination: Destination }, Destination[]];

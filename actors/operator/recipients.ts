@@ -5,6 +5,7 @@ import type { StoreId } from '../../model/store-operations.js';
 import { pendingLimitFor } from '../consumer/eviction.js';
 import { gather, type Actor } from '../system/actor.js';
 import { allStewards, REGISTRY } from '../system/address.js';
+import { itemsOf } from '../system/pages.js';
 import type { ConsumerReport } from '../system/reports.js';
 
 export interface Recipient {
@@ -53,7 +54,7 @@ export function findConsumers(actor: Actor, destination: Destination, take: Take
     allStewards(context.shardCount),
     (steward, listed) =>
       actor.ask(steward, { kind: 'listConsumers', destination }, (outcome) => {
-        if (!outcome.failure) outcome.value.forEach(add);
+        if (!outcome.failure) outcome.value.flatMap(itemsOf).forEach(add);
         listed(null);
       }),
     () => take(recipients),

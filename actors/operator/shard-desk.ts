@@ -1,16 +1,23 @@
 import { isQueue, type Destination } from '../../model/destination.js';
 import { covers } from '../../model/wildcard.js';
 import { addReport, addTally, cellsOf, emptyRow } from '../statistics/rows.js';
-import type { Actor } from '../system/actor.js';
+import type { Tally } from '../statistics/tallies.js';
+import type { Actor, Done } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Answer, Request } from '../system/mail.js';
-import type { BacklogReport, ConnectionReport, Report, TopicReport } from '../system/reports.js';
+import type { Context } from '../system/context.js';
+import type { Request } from '../system/mail.js';
+import type { Steps } from '../system/pacer.js';
+import { PagePacker, type PackedPage } from '../system/pages.js';
+import type { BacklogReport, ConsumerReport, Report, TopicReport } from '../system/reports.js';
+import type { CensusRow } from './operator-mail.js';
 import { Submission } from './submission.js';
 
 /** A census waits this long for the ages of messages that are only on disk, and then makes do with what is known. */
 const AGE_PATIENCE_MS = 400;
 /** So many backlogs read their oldest message at a time, as each may be large. */
 const AGE_READS_AT_ONCE = 64;
+/** For the pacer: looking at one actor or tally. */
+const VISIT_COST = 1 / 4;
 
 export type DeskRequest = Request<
   | 'vitals'
@@ -36,33 +43,33 @@ export function serveOperator(steward: Actor, request: DeskRequest): void {
     case 'census':
       return takeCensus(steward, request);
     case 'totals':
-      return steward.answer(request, totalsOf(steward));
+      return context.pacer.run(addUp(steward, request));
     case 'listBacklogs': {
-      const isWanted = (report: BacklogReport | TopicReport): boolean => {
-        if (request.only === 'blocked') return report.blocked.length > 0;
-        return request.only === null || (report.kind === 'backlog' && report.subscription !== null);
+      const { destination, only } = request;
+      const isWanted = (report: Report): report is BacklogReport | TopicReport => {
+        if (!isBacklogOf(report, destination)) return false;
+        if (only === 'blocked') return report.blocked.length > 0;
+        return only === null || (report.kind === 'backlog' && report.subscription !== null);
       };
-      const wanted: (BacklogReport | TopicReport)[] = [];
-      eachBacklog(steward, request.destination, (report) => {
-        if (isWanted(report)) wanted.push(report);
-      });
-      return steward.answer(request, wanted);
+      return list(context, destination, isWanted, (pages) => steward.answer(request, pages));
     }
-    case 'listConsumers': {
-      const { destination } = request;
-      const consumers = context.reports().filter((report) => report.kind === 'consumer');
-      return steward.answer(
-        request,
-        consumers.filter(({ destinations }) => concerns(destinations, destination)),
+    case 'listConsumers':
+      return list(
+        context,
+        null,
+        (report): report is ConsumerReport =>
+          report.kind === 'consumer' && concerns(report.destinations, request.destination),
+        (pages) => steward.answer(request, pages),
       );
-    }
     case 'listConnections':
-      return steward.answer(request, connectionsOf(steward));
-    case 'disconnect': {
-      const found = connectionsOf(steward).filter(({ view }) => view.id === request.connectionId);
-      for (const { address } of found) context.send(address, { kind: 'evict', reason: request.reason });
-      return steward.answer(request, found.length > 0);
-    }
+      return list(
+        context,
+        null,
+        (report) => report.kind === 'connection',
+        (pages) => steward.answer(request, pages),
+      );
+    case 'disconnect':
+      return context.pacer.run(disconnect(steward, request));
     case 'listForwards':
       return steward.answer(request, context.forwarding.targetsOf(request.destination));
     case 'submit':
@@ -75,80 +82,105 @@ export function concerns(patterns: readonly Destination[], destination: Destinat
   return destination === null || patterns.some((pattern) => covers(pattern, destination));
 }
 
-function isBacklog(report: Report): report is BacklogReport | TopicReport {
-  return report.kind === 'backlog' || report.kind === 'topic';
+function isBacklogOf(report: Report, only: Destination | null): report is BacklogReport | TopicReport {
+  return (report.kind === 'backlog' || report.kind === 'topic') && (only === null || report.destination === only);
 }
 
-function eachBacklog(
-  { context }: Actor,
+function* visitEach<Item>(items: Iterable<Item | null>, visit: (item: Item) => void): Steps {
+  for (const item of items) {
+    if (item !== null) visit(item);
+    yield VISIT_COST;
+  }
+}
+
+/** A queue is looked at at once. A topic's holdings are in no table of this shard, so they have to be searched for. */
+function scan(context: Context, only: Destination | null, stepsFor: (reports: Iterable<Report | null>) => Steps): void {
+  if (only === null || !isQueue(only)) return context.pacer.run(stepsFor(context.eachReport()));
+  const address = context.routes.get(only)?.address;
+  const steps = stepsFor(context.reports(address === undefined ? [] : [address]));
+  while (!steps.next().done);
+}
+
+function list<Item extends Report>(
+  context: Context,
   only: Destination | null,
-  visit: (report: BacklogReport | TopicReport) => void,
+  isWanted: (report: Report) => report is Item,
+  then: (pages: PackedPage<Item>[]) => void,
 ): void {
-  const consider = (report: Report): void => {
-    if (isBacklog(report) && (only === null || report.destination === only)) visit(report);
-  };
-  const address = only !== null && isQueue(only) ? context.routes.get(only)?.address : undefined;
-  // A topic's holdings are in no table of this shard, so they have to be searched for.
-  if (address === undefined) context.eachReport(consider);
-  else context.reports([address]).forEach(consider);
+  scan(context, only, function* (reports) {
+    const wanted = new PagePacker<Item>();
+    yield* visitEach(reports, (report) => {
+      if (isWanted(report)) wanted.add(report);
+    });
+    then(wanted.finish());
+  });
 }
 
-function connectionsOf({ context }: Actor): ConnectionReport[] {
-  return context.reports().filter((report) => report.kind === 'connection');
+function* disconnect(steward: Actor, request: Request<'disconnect'>): Steps {
+  const { context } = steward;
+  let isFound = false;
+  yield* visitEach(context.eachReport(), (report) => {
+    if (report.kind !== 'connection' || report.view.id !== request.connectionId) return;
+    context.send(report.address, { kind: 'evict', reason: request.reason });
+    isFound = true;
+  });
+  steward.answer(request, isFound);
 }
 
-function totalsOf({ context }: Actor): Answer<'totals'> {
+/** What is counted is fixed in the first step, so a destination that goes meanwhile counts once, and no total falls. */
+function* addUp(steward: Actor, request: Request<'totals'>): Steps {
+  const { context } = steward;
   const row = { ...context.tallies.departed };
+  const tallies = [...context.tallies.all()];
   let connections = 0;
-  context.eachReport((report) => {
-    if (isBacklog(report)) addReport(row, report);
+  yield* visitEach(context.eachReport(), (report) => {
+    if (isBacklogOf(report, null)) addReport(row, report);
     else if (report.kind === 'connection') connections++;
   });
-  for (const tally of context.tallies.all()) addTally(row, tally);
-  return { cells: cellsOf(row), connections };
+  yield* visitEach(tallies, (tally) => addTally(row, tally));
+  steward.answer(request, { cells: cellsOf(row), connections });
 }
 
+/** Backlogs that do not know the age of their oldest message are counted last, when they have had time to read it. */
 function takeCensus(steward: Actor, request: Request<'census'>): void {
-  const { rows, unsure } = countOnce(steward, request.destination);
-  if (unsure.length === 0) return steward.answer(request, rows);
-  findAges(steward, unsure, () => steward.answer(request, countOnce(steward, request.destination).rows));
+  const { context } = steward;
+  const { destination: only } = request;
+  const rows = new PagePacker<CensusRow>();
+  const unsure: Address[] = [];
+  const count = (report: Report): void => {
+    if (isBacklogOf(report, only)) rows.add([report.destination, cellsOf(addReport(emptyRow(), report))]);
+  };
+  const countTally = (tally: Tally): void => {
+    const cells = cellsOf(addTally(emptyRow(), tally));
+    if (tally.destination !== null && cells.length > 0) rows.add([tally.destination, cells]);
+  };
+  const countLater = (address: Address, counted: Done): void => {
+    context.reports([address]).forEach(count);
+    counted(null);
+  };
+  const answer = (): void => steward.answer(request, rows.finish());
+  scan(context, only, function* (reports) {
+    yield* visitEach(reports, (report) => {
+      if (isBacklogOf(report, only) && report.kind === 'backlog' && !report.isOldestKnown) unsure.push(report.address);
+      else count(report);
+    });
+    yield* visitEach(only === null ? [...context.tallies.all()] : [context.tallies.find(only) ?? null], countTally);
+    if (unsure.length === 0) answer();
+    else findAges(steward, unsure, () => context.pacer.gather(unsure, countLater, answer, { cost: VISIT_COST }));
+  });
 }
 
-function findAges(steward: Actor, unsure: Address[], then: () => void): void {
-  let reading = 0;
+function findAges(steward: Actor, unsure: readonly Address[], then: () => void): void {
+  const { context } = steward;
   let hasEnded = false;
   const end = (): void => {
+    if (hasEnded) return;
     hasEnded = true;
     timer.cancel();
     then();
   };
-  const timer = steward.context.after(AGE_PATIENCE_MS, end);
-  const readMore = (): void => {
-    for (const address of unsure.splice(-(AGE_READS_AT_ONCE - reading))) {
-      reading++;
-      steward.request(address, { kind: 'findOldest' }, () => {
-        reading--;
-        if (!hasEnded) readMore();
-      });
-    }
-    if (reading === 0) end();
-  };
-  readMore();
-}
-
-/** `unsure` has the backlogs that do not know the age of their oldest message. */
-function countOnce(steward: Actor, only: Destination | null): { rows: Answer<'census'>; unsure: Address[] } {
-  const { tallies } = steward.context;
-  const rows: [Destination, number[]][] = [];
-  const unsure: Address[] = [];
-  eachBacklog(steward, only, (report) => {
-    rows.push([report.destination, cellsOf(addReport(emptyRow(), report))]);
-    if (report.kind === 'backlog' && !report.isOldestKnown) unsure.push(report.address);
-  });
-  for (const tally of only === null ? tallies.all() : [tallies.find(only)]) {
-    if (!tally?.destination) continue;
-    const cells = cellsOf(addTally(emptyRow(), tally));
-    if (cells.length > 0) rows.push([tally.destination, cells]);
-  }
-  return { rows, unsure };
+  const timer = context.after(AGE_PATIENCE_MS, end);
+  const findAge = (address: Address, found: Done): void =>
+    hasEnded ? found(null) : steward.request(address, { kind: 'findOldest' }, found);
+  context.pacer.gather(unsure, findAge, end, { cost: VISIT_COST, atOnce: AGE_READS_AT_ONCE });
 }

@@ -41,36 +41,65 @@ export function figuresOf(surveys: readonly Survey[]): Figures[] {
     .map((report) => ({ report, tallies: tallies.get(report.destination) ?? [] }));
 }
 
-/** The sums over these destinations. A topic has no size of its own, and counts a dispatch for each subscriber. */
-export function trafficOf(all: readonly Figures[]): Traffic {
-  const reports = all.map(({ report }) => report);
-  const queues = reports.filter((report) => report.kind === 'backlog');
-  const topics = reports.filter((report) => report.kind === 'topic');
-  const tallies = all.flatMap((figures) => figures.tallies);
-  const ofTopics = all.flatMap((figures) => (figures.report.kind === 'topic' ? figures.tallies : []));
-  const enqueueCount = sum(reports, 'enqueued');
-  return {
-    size: sum(queues, 'waiting') + sum(queues, 'inFlight'),
-    enqueueCount,
-    dequeueCount: sum(queues, 'dequeued') + sum(ofTopics, 'acknowledged'),
-    dispatchCount: sum(tallies, 'dispatched'),
-    inflightCount: sum(queues, 'inFlight') + sum(ofTopics, 'inFlight'),
-    expiredCount: sum(tallies, 'expired'),
-    consumerCount: sum(reports, 'consumers') + sum(topics, 'durableSubscriptions'),
-    producerCount: sum(tallies, 'producers'),
-    messagesCached: sum(queues, 'cached'),
-    averageMessageSize: enqueueCount === 0 ? 0 : sum(tallies, 'enqueuedBytes') / enqueueCount,
+/** What the statistics plugin tells of one destination, or of many. */
+export class Sums {
+  private readonly counts = {
+    size: 0,
+    enqueueCount: 0,
+    dequeueCount: 0,
+    dispatchCount: 0,
+    inflightCount: 0,
+    expiredCount: 0,
+    consumerCount: 0,
+    producerCount: 0,
+    messagesCached: 0,
   };
-}
+  private enqueuedBytes = 0;
+  private totalWait = 0;
+  private shortestWait = Infinity;
+  private longestWait = 0;
 
-export function waitsOf(all: readonly Figures[]): Waits {
-  const tallies = all.flatMap((figures) => figures.tallies).filter(({ dispatched }) => dispatched > 0);
-  if (tallies.length === 0) return { averageEnqueueTime: 0, minEnqueueTime: 0, maxEnqueueTime: 0 };
-  return {
-    averageEnqueueTime: sum(tallies, 'totalWait') / sum(tallies, 'dispatched'),
-    minEnqueueTime: tallies.reduce((least, { shortestWait }) => Math.min(least, shortestWait), Infinity),
-    maxEnqueueTime: tallies.reduce((most, { longestWait }) => Math.max(most, longestWait), 0),
-  };
+  get traffic(): Traffic {
+    const { enqueueCount } = this.counts;
+    return { ...this.counts, averageMessageSize: enqueueCount === 0 ? 0 : this.enqueuedBytes / enqueueCount };
+  }
+
+  get waits(): Waits {
+    const { dispatchCount } = this.counts;
+    if (dispatchCount === 0) return { averageEnqueueTime: 0, minEnqueueTime: 0, maxEnqueueTime: 0 };
+    return {
+      averageEnqueueTime: this.totalWait / dispatchCount,
+      minEnqueueTime: this.shortestWait,
+      maxEnqueueTime: this.longestWait,
+    };
+  }
+
+  /** A topic has no size of its own, and counts a dispatch for each subscriber. */
+  add({ report, tallies }: Figures): this {
+    const { counts } = this;
+    counts.enqueueCount += report.enqueued;
+    counts.consumerCount += report.consumers;
+    if (report.kind === 'topic') {
+      counts.consumerCount += report.durableSubscriptions;
+      counts.dequeueCount += sum(tallies, 'acknowledged');
+      counts.inflightCount += sum(tallies, 'inFlight');
+    } else {
+      counts.size += report.waiting + report.inFlight;
+      counts.dequeueCount += report.dequeued;
+      counts.inflightCount += report.inFlight;
+      counts.messagesCached += report.cached;
+    }
+    for (const tally of tallies) {
+      counts.dispatchCount += tally.dispatched;
+      counts.expiredCount += tally.expired;
+      counts.producerCount += tally.producers;
+      this.enqueuedBytes += tally.enqueuedBytes;
+      this.totalWait += tally.totalWait;
+      this.shortestWait = Math.min(this.shortestWait, tally.shortestWait);
+      this.longestWait = Math.max(this.longestWait, tally.longestWait);
+    }
+    return this;
+  }
 }
 
 function sum<Key extends string>(items: readonly Readonly<Record<Key, number>>[], key: Key): number {

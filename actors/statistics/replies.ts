@@ -4,7 +4,7 @@ import type { Primitive } from '../../model/primitives.js';
 import type { Context } from '../system/context.js';
 import { int, long, text, type Fields } from '../system/own-message.js';
 import type { ConsumerReport } from '../system/reports.js';
-import { trafficOf, waitsOf, type Figures } from './figures.js';
+import { Sums, type Figures } from './figures.js';
 
 // The bodies of the `statisticsBrokerPlugin`'s replies, with ActiveMQ's names and types.
 
@@ -22,12 +22,12 @@ export function destinationReply(context: Context, figures: Figures): Fields {
   return {
     ...brokerNames(context),
     destinationName: text(destination),
-    ...countsOf([figures]),
+    ...countsOf(new Sums().add(figures)),
     ...usageOf('memory', memoryBytes, limit),
   };
 }
 
-export function brokerReply(context: Context, all: readonly Figures[]): Fields {
+export function brokerReply(context: Context, all: Sums): Fields {
   const { limits, memory, disk, settings, uris } = context;
   const uriFor = (schemes: readonly string[]): Primitive =>
     text(uris.find((uri) => schemes.some((scheme) => uri.startsWith(`${scheme}://`))) ?? '');
@@ -68,10 +68,10 @@ function brokerNames({ settings, brokerId }: Context): Fields {
   return { brokerName: text(settings.brokerName), brokerId: text(brokerId) };
 }
 
-function countsOf(all: readonly Figures[]): Fields {
+function countsOf({ traffic, waits }: Sums): Fields {
   return {
-    ...mapValues({ ...trafficOf(all) }, long),
-    ...mapValues({ ...waitsOf(all) }, (value) => ({ type: 'double', value })),
+    ...mapValues({ ...traffic }, long),
+    ...mapValues({ ...waits }, (value) => ({ type: 'double', value })),
   };
 }
 

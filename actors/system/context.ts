@@ -74,8 +74,8 @@ export interface Context extends Clock {
   newMessageId(): Pick<Envelope, 'producerId' | 'sequence'>;
   /** What these actors of this shard say of themselves, or all of them. */
   reports(addresses?: readonly Address[]): Report[];
-  /** For a caller that keeps none of them: with many thousands, collecting them would cost more than making them. */
-  eachReport(visit: (report: Report) => void): void;
+  /** For a scan in steps: each actor that exists now is asked when it is reached, even if it has gone by then. */
+  eachReport(): Iterable<Report | null>;
   spawn(actor: Actor): void;
   /** From now on the actor gets only the replies that it awaits. After the last, it is gone and `then` is called. */
   retire(actor: Actor, then?: () => void): void;

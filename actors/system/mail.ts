@@ -253,7 +253,6 @@ interface Notices {
   detach: { topic: Address; consumer: Address };
   /** Another shard may use it before this one has its route. */
   coming: { destination: Destination };
-  listenForDestinations: { consumer: Address; topics: readonly Destination[] };
 
   // To the registry. `key` is a number that nothing else has.
   came: { key: number; subject: ConnectionSubject | ConsumerSubject | ProducerSubject };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { DESTINATION_KINDS } from '../../model/destination.js';
+import { forEachInTurns } from '../../model/in-turns.js';
 import type { DestinationView } from '../../model/views.js';
 import type { App } from '../app.js';
 import { allDestinations } from '../census.js';
@@ -17,6 +18,9 @@ import {
   SEARCH,
 } from './inputs.js';
 import { DESTINATION, DESTINATION_FIELDS, DIAGNOSIS, rangeOfAll } from './views.js';
+
+/** A listing sorts out what it will not show whenever it has gathered at least this many more. */
+const MIN_SURPLUS = 1024;
 
 const FIELDS = z.object(DESTINATION_FIELDS).keyof();
 
@@ -44,13 +48,20 @@ export function destinationRoutes(app: App, host: AdminHost): void {
     },
     async ({ query }) => {
       const matches = matching(query.search);
-      const found = (await allDestinations(host.broker().administration)).filter(
-        ({ name, kind, isDeadLetterQueue }) =>
-          matches(name) &&
-          kind === (query.kind ?? kind) &&
-          (query.deadLetters === undefined || query.deadLetters === String(isDeadLetterQueue)),
-      );
-      return rangeOf(found.toSorted(orderBy(query.sort)), query);
+      const isWanted = ({ name, kind, isDeadLetterQueue }: DestinationView): boolean =>
+        matches(name) &&
+        kind === (query.kind ?? kind) &&
+        (query.deadLetters === undefined || query.deadLetters === String(isDeadLetterQueue));
+      const order = orderBy(query.sort);
+      const needed = query.offset + query.limit;
+      const first: DestinationView[] = [];
+      let total = 0;
+      await forEachInTurns(await allDestinations(host.broker().administration), (view) => {
+        if (!isWanted(view)) return;
+        total++;
+        if (first.push(view) > needed + Math.max(needed, MIN_SURPLUS)) first.sort(order).length = needed;
+      });
+      return { ...rangeOf(first.sort(order), query), total };
     },
   );
 

@@ -4,6 +4,7 @@ import { Budget, OverBudgetError } from '../../model/selector/budget.js';
 import { VERSION } from '../../model/version.js';
 import { findBeans, type Bean } from './beans.js';
 import { JavaError } from './java-error.js';
+import { ObjectText } from './json-text.js';
 import { formatName, NamePattern } from './object-name.js';
 import { readRequest, splitPath, type Request } from './requests.js';
 import type { Snapshot } from './snapshot.js';
@@ -11,6 +12,7 @@ import type { Snapshot } from './snapshot.js';
 /** In the answers to one HTTP request: room for every attribute of 100,000 destinations. */
 const MAX_VALUES = 3_000_000;
 const MAX_ATTRIBUTES = 200;
+const BEANS_PER_TURN = 256;
 
 /** Clients choose their dialect by `agent`. The answers here are those of that release of Jolokia. */
 const ABOUT = { agent: '1.7.1', protocol: '7.2', config: {}, info: { product: 'millrace', version: VERSION } };
@@ -53,16 +55,15 @@ export class Agent {
       const attributes = attributesOf(request);
       const attribute = attributes.length > 1 ? attributes : attributes[0];
       echo = { ...request, mbean: pattern.format(canonicalNaming), attribute };
-      const beans = await findBeans(pattern, this.snapshot);
-      this.spend(beans.length);
+      const beans = this.eachOf(await findBeans(pattern, this.snapshot));
       const nameOf = ({ keys }: Bean): string => formatName(keys, canonicalNaming);
-      if (request.type === 'search') return answered(beans.map(nameOf));
+      if (request.type === 'search') return answered(await collect(beans, nameOf));
 
+      const path = splitPath(request.path ?? '');
+      if (pattern.isPattern) return answered(await this.readEach(pattern, beans, attributes, nameOf, path));
       const isAlone = typeof request.attribute === 'string' && attributes.length === 1;
-      const value = pattern.isPattern
-        ? await this.readEach(pattern, beans, attributes, nameOf)
-        : await this.readOne(pattern, beans, attributes, { isAlone, ignoreErrors });
-      return answered(descend(value, splitPath(request.path ?? '')));
+      const found = await collect(beans, (bean) => bean);
+      return answered(descend(await this.readOne(pattern, found, attributes, { isAlone, ignoreErrors }), path));
     } catch (error) {
       return { request: echo, ...javaErrorOf(error).answer };
     }
@@ -86,21 +87,40 @@ export class Agent {
     return { ...values, ...Object.fromEntries(missing.map((name) => [name, excuse(name)])) };
   }
 
-  /** With a pattern, each MBean gives those of the attributes that it has. */
+  /** With a pattern, each MBean gives those of the attributes that it has. The path's first step chooses among MBeans. */
   private async readEach(
     { text }: NamePattern,
-    beans: readonly Bean[],
+    beans: AsyncIterable<Bean>,
     attributes: readonly string[],
     nameOf: (bean: Bean) => string,
-  ): Promise<object> {
-    if (beans.length === 0) throw new JavaError('noBean', `No MBean with pattern ${text} found for reading attributes`);
-    const found: [string, object][] = [];
-    for (const bean of beans) {
+    [chosen = '*', ...path]: readonly string[],
+  ): Promise<unknown> {
+    const all = new ObjectText();
+    let one: unknown;
+    let hasBeans = false;
+    let hasValues = false;
+    for await (const bean of beans) {
+      hasBeans = true;
       const values = await this.valuesOf(bean, attributes);
-      if (Object.keys(values).length > 0) found.push([nameOf(bean), values]);
+      if (Object.keys(values).length === 0) continue;
+      hasValues = true;
+      const value = descend(values, path);
+      if (chosen === '*' && value !== undefined) all.add(nameOf(bean), value);
+      else if (chosen === nameOf(bean)) one = value;
     }
-    if (found.length > 0) return Object.fromEntries(found);
+    if (!hasBeans) throw new JavaError('noBean', `No MBean with pattern ${text} found for reading attributes`);
+    if (hasValues) return chosen === '*' ? all : one;
     throw new JavaError('illegal', `No matching attributes [${attributes.join(', ')}] found on MBeans ${text}`);
+  }
+
+  private async *eachOf(candidates: Iterable<Bean | null>): AsyncIterable<Bean> {
+    let seen = 0;
+    for (const bean of candidates) {
+      if (++seen % BEANS_PER_TURN === 0) await giveWay();
+      if (bean === null) continue;
+      this.spend(1);
+      yield bean;
+    }
   }
 
   private async valuesOf(bean: Bean, wanted: readonly string[]): Promise<Record<string, unknown>> {
@@ -119,6 +139,12 @@ export class Agent {
     this.valuesLeft -= values;
     if (this.valuesLeft < 0) throw new JavaError('illegal', `The answers would hold more than ${MAX_VALUES} values`);
   }
+}
+
+async function collect<Item>(beans: AsyncIterable<Bean>, itemOf: (bean: Bean) => Item): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const bean of beans) items.push(itemOf(bean));
+  return items;
 }
 
 function nameIn({ type, mbean }: Request): string {

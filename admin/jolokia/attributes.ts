@@ -1,5 +1,6 @@
 // ActiveMQ's attributes, by its names. One that Millrace has no true value for is left out.
 import { isTemporary, type DestinationKind } from '../../model/destination.js';
+import { forEachInTurns } from '../../model/in-turns.js';
 import { policyFor } from '../../model/policy-map.js';
 import type { Policy } from '../../model/settings.js';
 import { VERSION } from '../../model/version.js';
@@ -39,10 +40,13 @@ function ofOverview(read: (overview: Overview) => unknown): Attribute<null> {
 }
 
 function destinationsOf(kind: DestinationKind): Attribute<null> {
-  return async (_, snapshot) =>
-    (await snapshot.destinations())
-      .filter((view) => view.kind === kind)
-      .map((view) => referenceTo(destinationKeys(view, snapshot)));
+  return async (_, snapshot) => {
+    const references: object[] = [];
+    await forEachInTurns(await snapshot.destinations(), (view) => {
+      if (view.kind === kind) references.push(referenceTo(destinationKeys(view, snapshot)));
+    });
+    return references;
+  };
 }
 
 function subscribersOf(kind: DestinationKind, sort: 'plain' | 'active' | 'away' = 'plain'): Attribute<null> {
@@ -76,8 +80,11 @@ export const BROKER: Attributes<null> = {
     return Object.fromEntries(snapshot.host.settings.connectors.map(({ name }, index) => [name, uris[index]]));
   },
   CurrentConnectionsCount: ofOverview(({ connections }) => connections),
-  TotalMessageCount: async (_, snapshot) =>
-    (await snapshot.destinations()).reduce((sum, view) => sum + sizeOf(view), 0),
+  TotalMessageCount: async (_, snapshot) => {
+    let total = 0;
+    await forEachInTurns(await snapshot.destinations(), (view) => (total += sizeOf(view)));
+    return total;
+  },
   TotalEnqueueCount: ofOverview(({ totals }) => totals.enqueued),
   TotalDequeueCount: ofOverview(({ totals }) => totals.dequeued),
   TotalConsumerCount: ofOverview(({ totals }) => totals.consumers),

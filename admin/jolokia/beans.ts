@@ -17,31 +17,38 @@ const HEALTH_KEYS = [...BROKER_KEYS, 'service'];
 const DESTINATION_KEYS = [...BROKER_KEYS, 'destinationType', 'destinationName'];
 const SUBSCRIPTION_KEYS = [...DESTINATION_KEYS, 'endpoint', 'clientId', 'consumerId'];
 
-/** The broker is asked only for the sorts of MBean that the pattern could match. */
-export async function findBeans(pattern: NamePattern, snapshot: Snapshot): Promise<Bean[]> {
-  function among<Subject>(
-    subjects: readonly Subject[],
+/**
+ * Gives each MBean that could match, or null for one that does not, as it is read. The broker is asked only for the sorts
+ * that the pattern fits.
+ */
+export async function findBeans(pattern: NamePattern, snapshot: Snapshot): Promise<Iterable<Bean | null>> {
+  function* among<Subject>(
+    subjects: Iterable<Subject>,
     keysOf: (subject: Subject, snapshot: Snapshot) => Keys,
     attributes: Attributes<Subject>,
-  ): Bean[] {
+  ): Iterable<Bean | null> {
     const attributeNames = Object.keys(attributes);
-    return subjects.flatMap((subject) => {
+    for (const subject of subjects) {
       const keys = keysOf(subject, snapshot);
-      if (!pattern.matches(keys)) return [];
-      return { keys, attributeNames, read: (name) => attributes[name]?.(subject, snapshot) };
-    });
+      yield pattern.matches(keys)
+        ? { keys, attributeNames, read: (name) => attributes[name]?.(subject, snapshot) }
+        : null;
+    }
   }
   const own = brokerKeys(snapshot);
-  return [
-    pattern.fits(BROKER_KEYS) ? among([null], () => own, BROKER) : [],
-    pattern.fits(HEALTH_KEYS) ? among([null], () => ({ ...own, service: 'Health' }), HEALTH) : [],
-    pattern.fits(DESTINATION_KEYS) ? among(await candidates(pattern, snapshot), destinationKeys, DESTINATION) : [],
-    pattern.fits(SUBSCRIPTION_KEYS) ? among(await snapshot.subscriptions(), subscriptionKeys, SUBSCRIPTION) : [],
-  ].flat();
+  const destinations = pattern.fits(DESTINATION_KEYS) ? await candidates(pattern, snapshot) : [];
+  const subscriptions = pattern.fits(SUBSCRIPTION_KEYS) ? await snapshot.subscriptions() : [];
+  function* all(): Iterable<Bean | null> {
+    if (pattern.fits(BROKER_KEYS)) yield* among([null], () => own, BROKER);
+    if (pattern.fits(HEALTH_KEYS)) yield* among([null], () => ({ ...own, service: 'Health' }), HEALTH);
+    yield* among(destinations, destinationKeys, DESTINATION);
+    yield* among(subscriptions, subscriptionKeys, SUBSCRIPTION);
+  }
+  return all();
 }
 
 /** A scaler asks for one queue again and again, which should cost the same however many there are. */
-async function candidates({ keys, isPattern }: NamePattern, snapshot: Snapshot): Promise<readonly DestinationView[]> {
+async function candidates({ keys, isPattern }: NamePattern, snapshot: Snapshot): Promise<Iterable<DestinationView>> {
   if (isPattern) return snapshot.destinations();
   const { destinationType, destinationName = '' } = keys;
   const kind = DESTINATION_KINDS.find((one) => DESTINATION_TYPES[one] === destinationType);

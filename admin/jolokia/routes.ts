@@ -1,8 +1,12 @@
+import { Readable } from 'node:stream';
+import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import type { App } from '../app.js';
 import type { AdminHost } from '../host.js';
+import { REQUEST_TIMEOUT_MS } from '../limits.js';
 import { Agent } from './agent.js';
 import { JavaError } from './java-error.js';
+import { chunksOf } from './json-text.js';
 import { OPTIONS, requestInPath } from './requests.js';
 import { Snapshot } from './snapshot.js';
 
@@ -40,20 +44,34 @@ export function jolokiaRoutes(root: App, host: AdminHost): void {
     app.get(
       '/api/jolokia',
       { config, schema: { ...SHARED, operationId: 'askJolokia', summary: "Jolokia's version, or the request in `p`" } },
-      ({ query }) => agentFor(query).answer(requestInPath(query.p ?? '')),
+      async ({ query }, reply) => send(reply, await agentFor(query).answer(requestInPath(query.p ?? ''))),
     );
     app.get(
       '/api/jolokia/*',
       { config, schema: { ...SHARED, operationId: 'getJolokia', summary: 'A Jolokia request', params: REST } },
-      ({ query, params }) => agentFor(query).answer(requestInPath(query.p ?? params['*'])),
+      async ({ query, params }, reply) =>
+        send(reply, await agentFor(query).answer(requestInPath(query.p ?? params['*']))),
     );
     const posting = { ...SHARED, operationId: 'postJolokia', summary: 'A Jolokia request, or a list of them' };
-    app.post('/api/jolokia', { config, schema: { ...posting, body: z.unknown() } }, ({ query, body }) =>
-      answerPost(body, agentFor(query)),
+    app.post('/api/jolokia', { config, schema: { ...posting, body: z.unknown() } }, async ({ query, body }, reply) =>
+      send(reply, await answerPost(body, agentFor(query))),
     );
     // Telegraf posts to `/api/jolokia/read`. As in Jolokia, the path means nothing.
-    app.post('/api/jolokia/*', { config, schema: { querystring: QUERY, hide: true } }, ({ query, body }) =>
-      answerPost(body, agentFor(query)),
+    app.post('/api/jolokia/*', { config, schema: { querystring: QUERY, hide: true } }, async ({ query, body }, reply) =>
+      send(reply, await answerPost(body, agentFor(query))),
     );
   });
+}
+
+function send(reply: FastifyReply, answer: object): FastifyReply {
+  const chunks = chunksOf(answer);
+  // A client that stops reading would keep the whole answer in memory.
+  reply.raw.setTimeout(REQUEST_TIMEOUT_MS);
+  return reply
+    .type('application/json; charset=utf-8')
+    .header(
+      'content-length',
+      chunks.reduce((sum, { length }) => sum + length, 0),
+    )
+    .send(Readable.from(chunks, { objectMode: false }));
 }

@@ -1,5 +1,6 @@
 // Prometheus's text format. Client libraries keep an object for each series, and with tens of thousands of queues that
 // alone takes longer than a whole scrape may. Here the figures go straight from the broker's views to text.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 
 export const CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
@@ -30,7 +31,7 @@ export function family(name: string, help: string, samples: Iterable<Sample> | n
 }
 
 /** In pieces, so that the whole is never in memory. */
-export function* expose(families: Iterable<Family>): Generator<string> {
+export async function* expose(families: Iterable<Family>): AsyncGenerator<string> {
   let text = '';
   for (const { name: shortName, type, help, samples } of families) {
     const name = PREFIX + shortName;
@@ -40,6 +41,8 @@ export function* expose(families: Iterable<Family>): Generator<string> {
       if (text.length < CHUNK_CHARACTERS) continue;
       yield text;
       text = '';
+      // A fast reader never makes the stream wait, and health checks share this thread.
+      await nextTurn();
     }
   }
   yield text;

@@ -1,4 +1,5 @@
 import { isTemporary } from '../../model/destination.js';
+import { forEachInTurns } from '../../model/in-turns.js';
 import type { StageView, SyncView, Threads, ThreadView } from '../../model/thread-views.js';
 import { DROP_REASONS, type DestinationView, type Overview, type SubscriptionView } from '../../model/views.js';
 import { family, labelsOf, type Family, type Sample } from './exposition.js';
@@ -39,40 +40,60 @@ export function brokerFamilies(overview: Overview): Family[] {
   ];
 }
 
+/** A family of one sample for each destination, or of none where `read` gives null. */
+type Column = readonly [name: string, help: string, read: (view: DestinationView, now: number) => number | null];
+
+const COLUMNS: readonly Column[] = [
+  ['depth', "Messages not yet acknowledged; for a topic, its durable subscriptions'.", (view) => view.depth],
+  ['in_flight', 'Messages with consumers, or held by their transactions.', (view) => view.inFlight],
+  [
+    'oldest_message_age_seconds',
+    'How long the oldest message has been here; 0 with none.',
+    (view, now) => Math.max(0, now - (view.oldestMessageAt ?? now)) / 1000,
+  ],
+  ['consumers', 'Connected consumers.', (view) => view.consumers],
+  ['blocked_producers', 'Producers that wait for room, or are refused it.', (view) => view.blockedProducers],
+  ['memory_bytes', 'The memory that its messages take.', (view) => view.memoryBytes],
+  ['enqueued_total', 'Messages that have arrived.', (view) => view.enqueued],
+  ['dequeued_total', 'Messages that consumers have acknowledged.', (view) => view.dequeued],
+  ['dead_letters', 'The depth of a dead letter queue.', (view) => (view.isDeadLetterQueue ? view.depth : null)],
+];
+
+/** By listing, so that scrapes which share one share these too. */
+const familiesByListing = new WeakMap<Iterable<DestinationView>, Promise<Family[]>>();
+
+export function destinationFamilies(listing: Iterable<DestinationView>, now: number): Promise<Family[]> {
+  const families = familiesByListing.get(listing) ?? tabulate(listing, now);
+  familiesByListing.set(listing, families);
+  return families;
+}
+
 /** Temporary destinations are left out: each would be a new set of series that lasts for moments. */
-export function destinationFamilies(all: readonly DestinationView[], now: number): Family[] {
-  const rows = all
-    .filter(({ destination }) => !isTemporary(destination))
-    .map((view) => ({ view, labels: labelsOf({ kind: view.kind, destination: view.name }) }));
+async function tabulate(listing: Iterable<DestinationView>, now: number): Promise<Family[]> {
+  const labels: string[] = [];
+  const columns = COLUMNS.map(([name, help, read]) => ({ name, help, read, values: [] as number[] }));
+  const drops: Sample[] = [];
+  await forEachInTurns(listing, (view) => {
+    if (isTemporary(view.destination)) return;
+    const own = labelsOf({ kind: view.kind, destination: view.name });
+    labels.push(own);
+    for (const { read, values } of columns) values.push(read(view, now) ?? NaN);
+    for (const reason of DROP_REASONS) {
+      if (view.dropped[reason] > 0) drops.push([`${own},reason="${reason}"`, view.dropped[reason]]);
+    }
+  });
 
-  function* each(read: (view: DestinationView) => number | null): Generator<Sample> {
-    for (const { view, labels } of rows) {
-      const value = read(view);
-      if (value !== null) yield [labels, value];
+  function* samplesOf(values: readonly number[]): Iterator<Sample> {
+    for (let index = 0; index < values.length; index++) {
+      const value = values[index] ?? NaN;
+      if (!Number.isNaN(value)) yield [labels[index] ?? '', value];
     }
   }
-  function* drops(): Generator<Sample> {
-    for (const { view, labels } of rows) {
-      for (const reason of DROP_REASONS) {
-        if (view.dropped[reason] > 0) yield [`${labels},reason="${reason}"`, view.dropped[reason]];
-      }
-    }
-  }
-  const of = (name: string, help: string, read: (view: DestinationView) => number | null): Family =>
-    family(`destination_${name}`, help, each(read));
-  const ageOf = ({ oldestMessageAt }: DestinationView): number => Math.max(0, now - (oldestMessageAt ?? now)) / 1000;
-
   return [
-    of('depth', "Messages not yet acknowledged; for a topic, its durable subscriptions'.", (view) => view.depth),
-    of('in_flight', 'Messages with consumers, or held by their transactions.', (view) => view.inFlight),
-    of('oldest_message_age_seconds', 'How long the oldest message has been here; 0 with none.', ageOf),
-    of('consumers', 'Connected consumers.', (view) => view.consumers),
-    of('blocked_producers', 'Producers that wait for room, or are refused it.', (view) => view.blockedProducers),
-    of('memory_bytes', 'The memory that its messages take.', (view) => view.memoryBytes),
-    of('enqueued_total', 'Messages that have arrived.', (view) => view.enqueued),
-    of('dequeued_total', 'Messages that consumers have acknowledged.', (view) => view.dequeued),
-    of('dead_letters', 'The depth of a dead letter queue.', (view) => (view.isDeadLetterQueue ? view.depth : null)),
-    family('destination_dropped_total', 'Messages that left without being consumed, once there are any.', drops()),
+    ...columns.map(({ name, help, values }) =>
+      family(`destination_${name}`, help, { [Symbol.iterator]: () => samplesOf(values) }),
+    ),
+    family('destination_dropped_total', 'Messages that left without being consumed, once there are any.', drops),
   ];
 }
 

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { RefusedError } from '../../model/errors.js';
+import { forEachInTurns } from '../../model/in-turns.js';
 import { VERSION } from '../../model/version.js';
 import type { App } from '../app.js';
 import { allDestinations } from '../census.js';
@@ -21,7 +22,7 @@ export function metricsRoute(app: App, host: AdminHost): void {
     },
     async (_, reply) => {
       const figures = await figuresOf(host);
-      // A scraper that stops reading would keep every destination's view in memory.
+      // A scraper that stops reading would keep every destination's figures in memory.
       reply.raw.setTimeout(REQUEST_TIMEOUT_MS);
       const identity = labelsOf({ broker: host.settings.brokerName, version: VERSION });
       const text = expose([
@@ -44,12 +45,13 @@ async function figuresOf(host: AdminHost): Promise<Family[] | null> {
       broker.administration.overview(),
       allDestinations(broker.administration),
     ]);
-    const hasDurables = destinations.some(({ durableSubscriptions }) => durableSubscriptions > 0);
-    const subscriptions = hasDurables ? await broker.administration.subscriptions() : [];
+    let durables = 0;
+    await forEachInTurns(destinations, (view) => (durables += view.durableSubscriptions));
+    const subscriptions = durables > 0 ? await broker.administration.subscriptions() : [];
     return [
       ...brokerFamilies(overview),
       ...threadFamilies(threads),
-      ...destinationFamilies(destinations, Date.now()),
+      ...(await destinationFamilies(destinations, Date.now())),
       subscriptionFamily(subscriptions),
     ];
   } catch (error) {

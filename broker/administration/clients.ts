@@ -1,23 +1,32 @@
 import { isHousekeeping } from '../../actors/advisories/topics.js';
 import type { DurableListing } from '../../actors/operator/operator-mail.js';
-import { REGISTRY } from '../../actors/system/address.js';
+import { REGISTRY, type Address } from '../../actors/system/address.js';
 import type { BacklogReport, ConsumerReport } from '../../actors/system/reports.js';
 import type { Destination } from '../../model/destination.js';
 import { connectionIdOf } from '../../model/envelope.js';
 import type { ConnectionView, ProducerView, SubscriptionView } from '../../model/views.js';
 import type { Line } from '../../workers/line.js';
+import { allListed, forEachListed } from './pages.js';
+
+interface Counts {
+  matched: number;
+  retainedBytes: number;
+  discarded: number;
+}
 
 export async function listConnections(line: Line): Promise<ConnectionView[]> {
-  return (await line.askEveryShard({ kind: 'listConnections' })).flat().map(({ view }) => view);
+  const views: ConnectionView[] = [];
+  await forEachListed(await line.askEveryShard({ kind: 'listConnections' }), ({ view }) => views.push(view));
+  return views;
 }
 
 export async function listConsumers(line: Line, destination: Destination | null): Promise<ConsumerReport[]> {
-  return (await line.askEveryShard({ kind: 'listConsumers', destination })).flat();
+  return allListed(await line.askEveryShard({ kind: 'listConsumers', destination }));
 }
 
 export async function listHoldings(line: Line, destination: Destination | null): Promise<BacklogReport[]> {
   const reports = await line.askEveryShard({ kind: 'listBacklogs', destination, only: 'holdings' });
-  return reports.flat().filter((report) => report.kind === 'backlog');
+  return (await allListed(reports)).filter((report) => report.kind === 'backlog');
 }
 
 /** A durable subscription's figures cover all its topics, as a consumer's do. */
@@ -26,22 +35,33 @@ export async function listSubscriptions(line: Line, destination: Destination | n
     listConsumers(line, destination),
     line.ask(REGISTRY, { kind: 'listDurables', destination }),
   ]);
-  const holdings = durables.length === 0 ? [] : await listHoldings(line, null);
-  const holdingAt = new Map(holdings.map((holding) => [holding.address, holding]));
+  const counts = await countsOf(line, durables);
   const shown = consumers.filter(({ destinations }) => !isHousekeeping(destinations));
   const views = new Map(shown.map((report) => [report.address, consumerView(report)]));
   const durableViews = durables.map((durable) => {
-    const own = durable.holdings.flatMap((address) => holdingAt.get(address) ?? []);
     const present = views.get(durable.consumer ?? 0);
     views.delete(durable.consumer ?? 0);
-    return {
-      ...(present ?? absentView(durable)),
-      matched: own.reduce((sum, { waiting }) => sum + waiting, 0),
-      retainedBytes: own.reduce((sum, { retainedBytes }) => sum + retainedBytes, 0),
-      discarded: own.reduce((sum, { dropped }) => sum + dropped.expired + dropped.offline, 0),
-    };
+    return { ...(present ?? absentView(durable)), ...counts.get(durable) };
   });
   return [...views.values(), ...durableViews];
+}
+
+/** There may be a million holdings, so none of their reports is kept. */
+async function countsOf(line: Line, durables: readonly DurableListing[]): Promise<Map<DurableListing, Counts>> {
+  const counts = new Map(durables.map((durable) => [durable, { matched: 0, retainedBytes: 0, discarded: 0 }]));
+  if (counts.size === 0) return counts;
+  const countsAt = new Map<Address, Counts>();
+  for (const [{ holdings }, own] of counts) for (const address of holdings) countsAt.set(address, own);
+  const reports = await line.askEveryShard({ kind: 'listBacklogs', destination: null, only: 'holdings' });
+  await forEachListed(reports, (report) => {
+    if (report.kind !== 'backlog') return;
+    const own = countsAt.get(report.address);
+    if (own === undefined) return;
+    own.matched += report.waiting;
+    own.retainedBytes += report.retainedBytes;
+    own.discarded += report.dropped.expired + report.dropped.offline;
+  });
+  return counts;
 }
 
 export async function listProducers(line: Line, only: Destination | null): Promise<ProducerView[]> {
@@ -50,12 +70,12 @@ export async function listProducers(line: Line, only: Destination | null): Promi
     line.askEveryShard({ kind: 'listBacklogs', destination: only, only: 'blocked' }),
   ]);
   const views = new Map<string, ProducerView>();
-  for (const { view, producers } of connections.flat()) {
+  for (const { view, producers } of await allListed(connections)) {
     for (const { id, destinations } of producers) {
       views.set(id, { id, connectionId: view.id, clientId: view.clientId, destinations, blocked: null });
     }
   }
-  for (const { destination, blocked } of backlogs.flat()) {
+  for (const { destination, blocked } of await allListed(backlogs)) {
     for (const producer of blocked) {
       const { producerId: id, clientId } = producer;
       const known = views.get(id) ?? { id, connectionId: connectionIdOf(id), clientId, destinations: [] };

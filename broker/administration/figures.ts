@@ -1,5 +1,5 @@
 import { isIndividualName } from '../../actors/destination/dead-letter.js';
-import { addCells, cellsOf, emptyRow, type Row } from '../../actors/statistics/rows.js';
+import { addCells, emptyRow, RowTable, type Row } from '../../actors/statistics/rows.js';
 import { REGISTRY, stewardOf, STORE } from '../../actors/system/address.js';
 import { isQueue, kindOf, nameOf, type Destination } from '../../model/destination.js';
 import { noSuch } from '../../model/errors.js';
@@ -7,10 +7,9 @@ import type { DeadLetterStrategy, Settings } from '../../model/settings.js';
 import { VERSION } from '../../model/version.js';
 import type { DestinationView, Overview, Traffic, UsageView } from '../../model/views.js';
 import type { Line } from '../../workers/line.js';
+import { forEachListed } from './pages.js';
 import type { Site } from './site.js';
 
-/** Cells take far less memory than a row, up to about this many. */
-const MAX_CELLS = 64;
 const NO_JOBS = { from: { due: 0, serial: 0 }, until: 0, maxJobs: 1, maxBytes: 1 };
 
 export async function overview({ settings, limits, startedAt, line: open }: Site): Promise<Overview> {
@@ -58,26 +57,25 @@ export async function describeDestination(site: Site, line: Line, destination: D
   return view;
 }
 
-export async function listDestinations(site: Site, line: Line, only: Destination | null): Promise<DestinationView[]> {
-  const cellsByDestination = new Map<Destination, readonly number[]>();
-  for (const census of await line.askEveryShard({ kind: 'census', destination: only })) {
-    for (const [destination, cells] of census) {
-      const earlier = cellsByDestination.get(destination);
-      // Merged as it goes once there are many, as a topic has a row for each durable subscription.
-      const all = earlier?.concat(cells) ?? cells;
-      cellsByDestination.set(destination, all.length > MAX_CELLS ? cellsOf(addCells(emptyRow(), all)) : all);
-    }
-  }
+export async function listDestinations(
+  site: Site,
+  line: Line,
+  only: Destination | null,
+): Promise<Iterable<DestinationView>> {
+  const rows = new RowTable<Destination>();
+  const census = await line.askEveryShard({ kind: 'census', destination: only });
+  await forEachListed(census, ([destination, cells]) => rows.add(destination, cells));
+  return { [Symbol.iterator]: () => viewsOf(rows, site) };
+}
+
+function* viewsOf(rows: RowTable<Destination>, site: Site): Iterator<DestinationView> {
   const strategies = strategiesOf(site.settings);
-  const views: DestinationView[] = [];
-  for (const [destination, cells] of cellsByDestination) {
-    const row = addCells(emptyRow(), cells);
+  for (const [destination, row] of rows) {
     // A shard may still have a tally of one that has just been deleted.
     if (row.queues + row.topics === 0) continue;
     // A spread would cost more than all the rest.
-    views.push(Object.assign(particularsOf(destination, row, site, strategies), trafficOf(row)));
+    yield Object.assign(particularsOf(destination, row, site, strategies), trafficOf(row));
   }
-  return views;
 }
 
 function particularsOf(

@@ -79,7 +79,7 @@ export async function finish(world: World) {
     if (quietRounds >= 3) breakDeadlocks(world);
     world.pass(LONG_PAUSE_MS);
   }
-  machine.watch(machine.administration.destinations().then((views) => checkViews(world, views)));
+  machine.watch(machine.administration.destinations().then((views) => checkViews(world, [...views])));
   await machine.settle();
   for (const { visit } of users) await checkCredit(world, visit);
   for (const { visit } of users) visit.close();

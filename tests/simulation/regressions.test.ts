@@ -72,7 +72,7 @@ testInAnyOrder("a new queue's first messages are counted on shards that have yet
     producer.tell(producer.sendOf(name, 'stale', { persistent: false, expiration: 1 }));
     await producer.send(name, 'fresh', { persistent: false });
   }
-  const views = await rig.operate((administration) => administration.destinations());
+  const views = await rig.operate(async (administration) => [...(await administration.destinations())]);
   assert.deepEqual(
     views.map(({ dropped, dispatched }) => [dropped.expired, dispatched]),
     names.map(() => [1, 1]),

@@ -3,6 +3,7 @@ import { isQueue, type Destination } from '../../../model/destination.js';
 import { quote } from '../../../model/errors.js';
 import { UNRANKED_LANE } from '../../../model/store-operations.js';
 import type { Line } from '../../../workers/line.js';
+import { allListed } from '../pages.js';
 import type { Facts } from './facts.js';
 import { LASTING, type Suspicion } from './suspicion.js';
 import { consumerName, counted, linesOf } from './wording.js';
@@ -13,8 +14,7 @@ const RECENT_LOSS_MS = 60 * 60 * 1000;
 /** The queue, or the topic's holdings, if they have met damage or a read that fails. */
 export async function troubledBacklogs(line: Line, destination: Destination): Promise<BacklogReport[]> {
   const reports = await line.askEveryShard({ kind: 'listBacklogs', destination, only: null });
-  return reports
-    .flat()
+  return (await allListed(reports))
     .filter((report) => report.kind === 'backlog')
     .filter(({ damage, readFailure }) => damage !== null || readFailure !== null);
 }

@@ -7,6 +7,7 @@ import type { DestinationView } from '../../../model/views.js';
 import type { Line } from '../../../workers/line.js';
 import { listConsumers } from '../clients.js';
 import { describeDestination, listDestinations } from '../figures.js';
+import { allListed } from '../pages.js';
 import { addressOf, type Site } from '../site.js';
 
 /** What one destination has of a limit: bytes or, of the temp store, messages. */
@@ -46,7 +47,7 @@ export async function gatherFacts(site: Site, line: Line, destination: Destinati
     describeDestination(site, line, destination),
     listConsumers(line, destination),
     line.ask(address, { kind: 'listUncommitted' }),
-    line.askEveryShard({ kind: 'listBacklogs', destination, only: null }).then((shards) => shards.flat()),
+    line.askEveryShard({ kind: 'listBacklogs', destination, only: null }).then(allListed),
     isQueue(destination) ? [] : line.ask(REGISTRY, { kind: 'listDurables', destination }),
     line.ask(stewardOf(0), { kind: 'listForwards', destination }),
     line.ask(SCHEDULER, { kind: 'findIgnoredDelay', destination }),
@@ -90,7 +91,7 @@ async function sharesOf(site: Site, line: Line, limit: Limit, own: DestinationVi
   } else {
     const views = limit === 'memoryLimit' ? [own] : await listDestinations(site, line, null);
     const figure = limit === 'tempUsage' ? 'spilled' : 'memoryBytes';
-    shares = views.map((view) => ({ destination: view.destination, amount: view[figure] }));
+    shares = Array.from(views, (view) => ({ destination: view.destination, amount: view[figure] }));
   }
   return shares.filter(({ amount }) => amount > 0).toSorted((a, b) => b.amount - a.amount);
 }

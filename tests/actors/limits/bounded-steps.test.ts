@@ -1,11 +1,12 @@
 // Work that grows with a count is spread over turns. The budget is small here, so that small counts show it.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import type { Administration } from '../../../model/administration.js';
 import type { Destination } from '../../../model/destination.js';
 import { SEND_CREDIT_BYTES } from '../../../model/limits.js';
 import { Consumer, numbers, type Client } from '../client.js';
 import { Rig, type RigOptions } from '../rig.js';
-import { exists, replyQueueOf } from '../services/support.js';
+import { exists, mapsOf, replyQueueOf } from '../services/support.js';
 
 const MANY = 400;
 const ADVISORY = 'topic://ActiveMQ.Advisory.';
@@ -15,15 +16,23 @@ function start(options: RigOptions = {}) {
   return Rig.start({ shards: 1, bounds: { workPerTurn: 8, mailPerTurn: 16 }, ...options });
 }
 
-/** The most that any one step of the broker did during `work`: mail that it sent. */
+/** The most that any one step of the broker did during `work`: mail that it sent, and actors that it had report. */
 async function largestStep(rig: Rig, work: () => Promise<unknown>) {
   const steps = [0];
   const count = (amount: number) => steps.push((steps.pop() ?? 0) + amount);
   const step = rig.step.bind(rig);
   rig.step = () => (steps.push(0), step());
   for (const system of rig.systems) {
-    const send = system.send.bind(system);
+    const [send, reports, eachReport] = [
+      system.send.bind(system),
+      system.reports.bind(system),
+      system.eachReport.bind(system),
+    ];
     system.send = (to, mail) => (count(1), send(to, mail));
+    system.reports = (addresses) => (count(reports(addresses).length), reports(addresses));
+    system.eachReport = function* () {
+      for (const report of eachReport()) yield (count(1), report);
+    };
   }
   await work();
   await rig.settle();
@@ -202,6 +211,48 @@ test('inactive destinations are removed in steps', async () => {
   for (const destination of QUEUES) await client.call({ kind: 'createDestination', destination });
   await assertInSteps(rig, () => rig.advance(200));
   assert.ok(!QUEUES.some((queue) => exists(rig, queue)));
+});
+
+test("an operator's questions are answered in steps", async () => {
+  const { rig, client } = await withQueues();
+  await client.consume('queue://Q.7');
+  const questions: [(it: Administration) => Promise<unknown>, unknown][] = [
+    [async (it) => (await it.overview()).totals.depth, MANY],
+    [async (it) => [...(await it.destinations())].filter(({ depth }) => depth === 1).length, MANY],
+    [async (it) => (await it.subscriptions()).length, 1],
+    [async (it) => (await it.connections()).length, 1],
+    [async (it) => (await it.producers()).length, 0],
+    [async (it) => (await it.diagnose('queue://Q.8')).healthy, false],
+    [(it) => it.closeConnection(client.connectionId), true],
+  ];
+  await assertInSteps(rig, async () => {
+    for (const [question, expected] of questions) assert.equal(await rig.operate(question), expected);
+  });
+});
+
+test('a destination that goes while the totals are added up counts once', async () => {
+  const { rig, client } = await withQueues();
+  const overview = rig.operate((it) => it.overview());
+  for (const destination of ['queue://Q.0', `queue://Q.${MANY - 1}`] as const) {
+    client.tell({ kind: 'deleteDestination', destination });
+  }
+  assert.equal((await overview).totals.enqueued, MANY);
+});
+
+test('the statistics plugin answers a page at a time, in the order of the names', async () => {
+  const { rig, client } = await withQueues({ elements: '<plugins><statisticsBrokerPlugin/></plugins>' });
+  const replyTo = 'queue://replies';
+  const replies = await client.consume(replyTo, { prefetch: 2 * MANY });
+  await assertInSteps(rig, async () => {
+    await client.send('queue://ActiveMQ.Statistics.Broker', '', { headers: { replyTo } });
+    await client.send('queue://ActiveMQ.Statistics.Destination.Q.*', '', { headers: { replyTo } });
+  });
+  const [whole, ...each] = mapsOf(replies);
+  assert.equal(whole?.size, MANY);
+  assert.deepEqual(
+    each.map(({ destinationName }) => destinationName),
+    QUEUES.toSorted(),
+  );
 });
 
 test("a virtual topic's copies take the sender's credit one by one", async () => {

@@ -97,7 +97,7 @@ test('after a restart the ages of many queues are found, and no page is loaded f
   for (const name of numbers(0, 300))
     await client.send(`queue://${name}`, ['a', 'b'], { brokerInTime: Number(name) + 1 });
   const rig = await before.restart();
-  const views = await rig.operate((it) => it.destinations());
+  const views = await rig.operate(async (it) => [...(await it.destinations())]);
   assert.equal(views.filter(({ name, oldestMessageAt }) => oldestMessageAt === Number(name) + 1).length, 300);
   assert.equal(rig.memoryBytes, 0);
 });
