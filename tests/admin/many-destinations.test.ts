@@ -24,7 +24,7 @@ test('answers that are made in pieces are whole', async (t) => {
 
   for (const { text } of await Promise.all([ask('/metrics'), ask('/metrics'), ask('/metrics')])) {
     const shown = text.matchAll(/^millrace_destination_depth\{kind="queue",destination="(.*)"\} 1$/gm);
-    assert.deepEqual([...shown].map(([, name]) => name).toSorted(), sorted);
+    assert.deepEqual([...shown].map(([, name = '']) => name).toSorted(), sorted);
   }
 
   const read = { type: 'read', mbean: `${BEANS}*`, config: { canonicalNaming: false } };
