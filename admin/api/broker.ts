@@ -2,8 +2,7 @@ import { z } from 'zod';
 import type { App } from '../app.js';
 import type { AdminHost } from '../host.js';
 import { NO_CONTENT, NO_QUERY, PAGING } from './inputs.js';
-import { LISTED_JOBS } from './listed-views.js';
-import { OVERVIEW, THREADS, USER } from './views.js';
+import { JOBS, OVERVIEW, THREADS, USER } from './views.js';
 
 const WELL = { 200: z.object({ status: z.literal('ok') }) };
 
@@ -60,7 +59,7 @@ export function brokerRoutes(app: App, host: AdminHost): void {
         operationId: 'listJobs',
         summary: 'Scheduled messages, by due time',
         querystring: z.strictObject(PAGING),
-        response: { 200: LISTED_JOBS },
+        response: { 200: JOBS },
       },
     },
     ({ query }) => host.broker().administration.jobs(query),

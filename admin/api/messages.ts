@@ -14,9 +14,8 @@ import {
   optionalDestinationFrom,
   PAGING,
 } from './inputs.js';
-import { LISTED_MESSAGES } from './listed-views.js';
 import { DRAFT, messageFrom, parseDraft } from './message-draft.js';
-import { DEAD_LETTERS } from './views.js';
+import { DEAD_LETTERS, MESSAGES } from './views.js';
 
 const REPEATABLE = z.union([z.string(), z.array(z.string())]).optional();
 
@@ -37,7 +36,7 @@ export function messageRoutes(app: App, host: AdminHost): void {
         summary: "A page of a queue's messages, in the order in which they would be served",
         params: IN_PATH,
         querystring: FILTER.extend(PAGING),
-        response: { 200: LISTED_MESSAGES },
+        response: { 200: MESSAGES },
       },
     },
     ({ params, query }) =>

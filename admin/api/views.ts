@@ -1,6 +1,6 @@
 // The answers' schemas, for the OpenAPI description. The compiler holds each to its type in model/, field for field.
 import { z } from 'zod';
-import type { ChoreResult } from '../../model/administration.js';
+import type { ChoreResult, Listed } from '../../model/administration.js';
 import { DESTINATION_KINDS } from '../../model/destination.js';
 import { STAGES, type StageView, type Threads, type ThreadView } from '../../model/thread-views.js';
 import type * as views from '../../model/views.js';
@@ -140,7 +140,7 @@ const PLAIN_VALUE: z.ZodType<views.PlainValue> = z
   .lazy(() => z.union([z.null(), flag, number, text, z.array(PLAIN_VALUE), z.record(text, PLAIN_VALUE)]))
   .meta({ id: 'Value' });
 
-const MESSAGE = view<views.MessageView>('Message', {
+const MESSAGE_FIELDS: Fields<views.MessageView> = {
   id: text,
   destination,
   state: z.enum(['waiting', 'inFlight', 'scheduled']),
@@ -165,13 +165,23 @@ const MESSAGE = view<views.MessageView>('Message', {
     content: text,
     isTruncated: flag,
   }),
+};
+const MESSAGE = view<views.MessageView>('Message', MESSAGE_FIELDS);
+
+const LISTED_MESSAGE = view<Listed<views.MessageView>>('ListedMessage', {
+  ...MESSAGE_FIELDS,
+  handle: text.describe('Names this message in this queue, and never another'),
 });
 
 const next = text.nullable().describe('Pass it as `after` for more; null at the end. Even an empty page may have one');
 
-export const MESSAGES = view<views.PageOf<views.MessageView>>('Messages', { items: listOf(MESSAGE), next });
+export const MESSAGES = view<views.PageOf<Listed<views.MessageView>>>('Messages', {
+  items: listOf(LISTED_MESSAGE),
+  next,
+});
 
-const JOB = view<views.JobView>('Job', {
+const JOB = view<Listed<views.JobView>>('Job', {
+  handle: text.describe('Names this job, through all its firings, and never another'),
   id: text,
   dueAt: time,
   destinations: listOf(destination),
@@ -182,7 +192,7 @@ const JOB = view<views.JobView>('Job', {
   message: MESSAGE,
 });
 
-export const JOBS = view<views.PageOf<views.JobView> & { total: number }>('Jobs', {
+export const JOBS = view<views.PageOf<Listed<views.JobView>> & { total: number }>('Jobs', {
   items: listOf(JOB),
   next,
   total: number,
