@@ -5,7 +5,7 @@ import type { DiskRoom } from '../../model/disk-room.js';
 import { messageOf, StartupError } from '../../model/errors.js';
 import type { Log } from '../../model/log.js';
 import { FILE_MODE, makePrivateFolder } from '../private-files.js';
-import { checkFormat, formatVersionOf, putFormat } from '../records/records.js';
+import { checkFormat, FORMAT_VERSION, formatVersionOf, putFormat } from '../records/records.js';
 import { loadLiveBytes } from '../records/working-set.js';
 import { StoreFullError } from '../store.js';
 import type { Change } from './change-set.js';
@@ -55,6 +55,8 @@ export class Environment {
   private readonly preallocation: Preallocation;
   /** What the commits in the journal may add to the data file. */
   private journalledGrowth = 0;
+  /** Until a checkpoint has written the current number, nothing goes to the journal, which an older release would replay. */
+  private hasOldFormat: boolean;
 
   private constructor(
     private readonly database: Database,
@@ -67,6 +69,9 @@ export class Environment {
     readonly check: PageCheck,
   ) {
     this.preallocation = new Preallocation(dataFile, () => this.bytesInUse);
+    this.hasOldFormat = formatVersionOf(records) !== FORMAT_VERSION;
+    // If the disk has no room for it now, the first commit brings the number with it.
+    if (this.hasOldFormat) unlessFailing(() => this.checkpoint());
   }
 
   /** Creates the store if the folder has none. Whatever stands in the way is reported as a `StartupError`. */
@@ -114,7 +119,8 @@ export class Environment {
       const growth = growthOf(draft);
       if (growth > 0 && !this.preallocation.provideFor(this.journalledGrowth + growth))
         throw new StoreFullError(DISK_FULL);
-      const isJournalled = !this.isTight && this.records.changeCount <= MAX_RECENT_CHANGES && this.writeAhead(draft);
+      const mayJournal = !this.isTight && !this.hasOldFormat && this.records.changeCount <= MAX_RECENT_CHANGES;
+      const isJournalled = mayJournal && this.writeAhead(draft);
       if (isJournalled) this.journalledGrowth += growth;
       else this.checkpointOrExplain();
     });
@@ -141,17 +147,18 @@ export class Environment {
   /** Leaves the data file whole by itself. */
   checkpoint(): void {
     const { database, records, journal } = this;
-    if (records.changeCount === 0 && journal.commits === 0) return;
+    if (records.changeCount === 0 && journal.commits === 0 && !this.hasOldFormat) return;
     this.hasFailedCheckpoint = true;
     const transaction = this.guard(() =>
       database.transactionSync(() => {
         // A transaction that changed nothing would keep its number, and so leave the journal in force.
-        putFormat(records.base, formatVersionOf(records));
+        putFormat(records.base);
         records.writeDown();
         return database.getWriteTxnId();
       }),
     );
     this.hasFailedCheckpoint = false;
+    this.hasOldFormat = false;
     records.forget();
     journal.restart(transaction);
     this.journalledGrowth = 0;

@@ -6,6 +6,7 @@ import type { Log } from '../../model/log.js';
 import { StoreLostError } from '../store.js';
 import { END_STRAGGLERS, Link, OWN_TERM, sessionPrefixOf } from './link.js';
 import { OutageLog } from './problems.js';
+import { TABLES_VERSION } from './tables.js';
 
 const RENEWALS_PER_LEASE = 8;
 export const RETRY_MS = 100;
@@ -22,9 +23,9 @@ const LOOK = `
 const TAKE = `
   UPDATE millrace_lease SET term = ${OWN_TERM}, holder = $2, expires = ${NEW_EXPIRY}
   WHERE expires <= clock_timestamp() OR term = ${OWN_TERM}`;
-/** Waits for the last holder's commit, if one is under way. None of its later ones can pass. */
+/** Waits for the last holder's commit, if one is under way. None of its later ones can pass, and no older release follows. */
 const MOVE_FENCE = `
-  UPDATE millrace_store SET term = ${OWN_TERM}, attempt = 0, applied = 0
+  UPDATE millrace_store SET term = ${OWN_TERM}, attempt = 0, applied = 0, version = GREATEST(version, ${TABLES_VERSION})
   WHERE term <> ${OWN_TERM} AND EXISTS (SELECT FROM millrace_lease WHERE term = ${OWN_TERM})`;
 const RENEW = `UPDATE millrace_lease SET expires = ${NEW_EXPIRY} WHERE term = ${OWN_TERM} AND expires > clock_timestamp()`;
 const RELEASE = `UPDATE millrace_lease SET term = '', expires = clock_timestamp() WHERE term = ${OWN_TERM}`;

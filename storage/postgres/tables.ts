@@ -5,7 +5,9 @@ import { emptyStore } from './draft.js';
 import { COMMIT, type Link } from './link.js';
 
 /** Of the tables. The records in them have a version of their own. */
-const TABLES_VERSION = 1;
+export const TABLES_VERSION = 2;
+/** Has the same columns, so whoever takes the lease changes only the number. */
+const OLDEST_TABLES_VERSION = 1;
 
 const TABLES = ['millrace_store', 'millrace_lease', 'millrace_records'];
 /** The first that knows `vacuum_truncate`. */
@@ -107,7 +109,7 @@ export async function checkTables(link: Link): Promise<void> {
 export function checkVersion<Row extends { readonly version: number }>(row: Row | undefined): asserts row is Row {
   if (row === undefined) throw new Error('millrace_store or millrace_lease has lost its row; restore a backup');
   const { version } = row;
-  if (version !== TABLES_VERSION) {
+  if (version !== TABLES_VERSION && version !== OLDEST_TABLES_VERSION) {
     throw new Error(
       `its tables have version ${version} and this Millrace uses ${TABLES_VERSION}; use a newer Millrace`,
     );

@@ -5,9 +5,9 @@ import { describeKey, KEY_BYTES, keyOf, Kind, type Key, type KeyRange } from './
 
 export const CHECKSUM_BYTES = 4;
 
-export const FORMAT_VERSION = 1;
-/** A store has this version only while it has a staging area or a removal to finish. */
-export const STAGING_FORMAT_VERSION = 2;
+export const FORMAT_VERSION = 2;
+/** Its records are all valid in the current format, so an upgrade changes only the number. */
+const OLDEST_FORMAT_VERSION = 1;
 /** Every later version must keep this record's key and form, so that this one can name what it cannot read. */
 export type FormatRecord = [product: string, version: number];
 export const PRODUCT = 'millrace';
@@ -100,8 +100,8 @@ export function unseal(key: Key, keyBytes: Uint8Array, value: Buffer): Buffer {
   return payload;
 }
 
-export function putFormat(records: Records, version: number = FORMAT_VERSION): void {
-  records.putValue(keyOf(Kind.format), [PRODUCT, version] satisfies FormatRecord);
+export function putFormat(records: Records): void {
+  records.putValue(keyOf(Kind.format), [PRODUCT, FORMAT_VERSION] satisfies FormatRecord);
 }
 
 export function formatVersionOf(records: Records): number | undefined {
@@ -116,9 +116,9 @@ export function checkFormat(records: Records, place: string): void {
 export function checkFormatRecord(format: FormatRecord | undefined, place: string): void {
   const [product, version] = format ?? [];
   if (product !== PRODUCT) throw new Error(`${place} is not a Millrace store, or is damaged`);
-  if (version !== FORMAT_VERSION && version !== STAGING_FORMAT_VERSION) {
+  if (version !== FORMAT_VERSION && version !== OLDEST_FORMAT_VERSION) {
     throw new Error(
-      `it has format version ${version} and this Millrace reads up to ${STAGING_FORMAT_VERSION}; use a newer Millrace`,
+      `it has format version ${version} and this Millrace reads up to ${FORMAT_VERSION}; use a newer Millrace`,
     );
   }
 }

@@ -2,7 +2,7 @@ import { invariant } from '../../model/errors.js';
 import { STAGING_GAP } from '../../model/staged-operations.js';
 import type { StoreId } from '../../model/store-operations.js';
 import { keyOf, keysOfId, keysOfKind, keysOfLane, Kind, type Key } from './keys.js';
-import { formatVersionOf, FORMAT_VERSION, putFormat, STAGING_FORMAT_VERSION, type Records } from './records.js';
+import type { Records } from './records.js';
 import type { WorkingSet } from './working-set.js';
 
 /** Commits wait for a step, so it lasts some milliseconds. */
@@ -29,15 +29,8 @@ function ownerOf({ lane, position }: Key): Owner {
   return { kind: position % 2 === 1 ? Kind.branchMessage : Kind.message, id: Math.floor(position / 2), lane };
 }
 
-/** Whether there may be a staging area, or a removal to finish. */
-export function hasUnfinishedWork(records: Records): boolean {
-  return formatVersionOf(records) === STAGING_FORMAT_VERSION;
-}
-
 /** What large units have begun and not finished, for the length of one transaction. */
 export class Staging {
-  private hasChanged = false;
-
   constructor(private readonly records: Records) {}
 
   /** `lastPosition` is the owner's. Returns the position of the first. */
@@ -65,7 +58,6 @@ export class Staging {
 
   /** Before the owner's id is used again. */
   discardAbandoned(owner: Owner): void {
-    if (!this.hasChanged && !hasUnfinishedWork(this.records)) return;
     if (this.records.getValue<PackedArea>(areaKeyOf(owner))?.[0] === 0) this.discard(owner, Infinity);
   }
 
@@ -81,7 +73,6 @@ export class Staging {
   }
 
   removeLater(backlog: StoreId, lane: number, positions: readonly number[]): void {
-    this.hasChanged = true;
     this.records.putValue(keyOf(Kind.removal, backlog, lane, positions[0]), positions);
   }
 
@@ -89,21 +80,11 @@ export class Staging {
   takeRemoval(key: Key): readonly number[] {
     const positions = this.records.getValue<number[]>(key);
     if (positions === undefined) return [];
-    this.hasChanged = true;
     this.records.remove(key);
     return positions;
   }
 
-  /** A release that knows nothing of these records must not open a store that has any. */
-  save(): void {
-    if (!this.hasChanged) return;
-    const { records } = this;
-    const isUnfinished = firstArea(records) !== undefined || firstRemoval(records) !== undefined;
-    putFormat(records, isUnfinished ? STAGING_FORMAT_VERSION : FORMAT_VERSION);
-  }
-
   private setArea(owner: Owner, area: PackedArea): void {
-    this.hasChanged = true;
     if (area[0] < area[1]) this.records.putValue(areaKeyOf(owner), area);
     else this.records.remove(areaKeyOf(owner));
   }
@@ -112,7 +93,6 @@ export class Staging {
 /** One bounded step. Says whether more may remain. */
 export function discardStaged(work: WorkingSet): boolean {
   const { records } = work;
-  if (!hasUnfinishedWork(records)) return false;
   const keys = records.listKeys(keysOfId(Kind.garbage, AREAS), RECORDS_PER_STEP);
   let budget = RECORDS_PER_STEP;
   for (const key of keys) {
@@ -135,18 +115,9 @@ export function finishRemoval(work: WorkingSet, key: Key): number {
 
 /** One bounded step. Says whether more may remain. */
 export function finishRemovals(work: WorkingSet): boolean {
-  if (!hasUnfinishedWork(work.records)) return false;
   let budget = RECORDS_PER_STEP;
   for (const key of work.records.listKeys(keysOfKind(Kind.removal), RECORDS_PER_STEP)) {
     if (budget > 0) budget -= finishRemoval(work, key);
   }
   return budget <= 0;
-}
-
-function firstArea(records: Records): Key | undefined {
-  return records.listKeys(keysOfId(Kind.garbage, AREAS), 1)[0];
-}
-
-function firstRemoval(records: Records): Key | undefined {
-  return records.listKeys(keysOfKind(Kind.removal), 1)[0];
 }

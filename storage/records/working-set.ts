@@ -102,7 +102,6 @@ export class WorkingSet {
     }
     this.marks.save();
     this.jobs.save();
-    this.staging.save();
     this.growth += this.jobs.growth + this.branches.growth;
     const liveBytes = loadLiveBytes(this.records) + this.growth;
     if (this.growth !== 0) this.records.putValue(keyOf(Kind.liveBytes), liveBytes);

@@ -42,6 +42,6 @@ test('a store that was left in the middle of large units is sound, and nothing o
   await store.catalog();
   await discardAll(store);
   assert.deepEqual((await read(store, 1)).messages, [KEPT]);
-  assert.deepEqual(await contents(), [1, 1]);
+  assert.deepEqual(await contents(), [2, 1]);
   assert.deepEqual(verifyLmdbStore(folder.path).problems, []);
 });
