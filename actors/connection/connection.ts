@@ -243,10 +243,10 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   }
 
   private connect(command: CommandOf<'connect'>): void {
-    const { clientId, connectionId, reconnect } = command;
+    const { clientId, connectionId, reconnect, principal = null } = command;
     if (this.state !== 'new') throw new RefusedError('illegal-state', 'The client is connected already');
     const register = (done: Done): number => {
-      this.request(REGISTRY, { kind: 'register', clientId, connectionId, reconnect }, (failure) => {
+      this.request(REGISTRY, { kind: 'register', clientId, connectionId, reconnect, principal }, (failure) => {
         if (failure === null) this.admit(command);
         done(failure);
       });

@@ -1,4 +1,5 @@
 import { quote } from '../../model/errors.js';
+import type { Principal } from '../../model/security-settings.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Request } from '../system/mail.js';
@@ -6,6 +7,7 @@ import type { Request } from '../system/mail.js';
 interface Claim {
   readonly connection: Address;
   readonly connectionId: string;
+  readonly principal: Principal | null;
   /** The same client on a new socket, waiting for the old one to finish closing. */
   successor: Request<'register'> | null;
 }
@@ -18,13 +20,14 @@ export class ClientIds {
   constructor(private readonly registry: Actor) {}
 
   register(request: Request<'register'>): void {
-    const { clientId, connectionId, reconnect, from } = request;
+    const { clientId, connectionId, reconnect, principal, from } = request;
     const claim = this.claims.get(clientId);
     if (claim === undefined && !this.connectionIds.has(connectionId)) {
-      this.claims.set(clientId, { connection: from, connectionId, successor: null });
+      this.claims.set(clientId, { connection: from, connectionId, principal, successor: null });
       this.connectionIds.add(connectionId);
       this.registry.conclude(request, null);
-    } else if (claim?.connectionId === connectionId && reconnect) {
+    } else if (claim?.connectionId === connectionId && reconnect && claim.principal?.userName === principal?.userName) {
+      // A connection id is no secret, since advisories and message ids show it. So only its user may take it over.
       if (claim.successor) this.refuse(claim.successor);
       claim.successor = request;
       this.registry.context.send(claim.connection, { kind: 'evict', reason: 'The client has connected again' });

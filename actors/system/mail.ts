@@ -4,6 +4,7 @@ import type { Failure } from '../../model/errors.js';
 import type { JobPage, JobRequest } from '../../model/job-operations.js';
 import type { Message } from '../../model/message.js';
 import type { SpilledMessages, Spool, SpoolPage, SpoolRequest } from '../../model/overflow-operations.js';
+import type { Principal } from '../../model/security-settings.js';
 import type {
   Catalog,
   LaneSummary,
@@ -182,7 +183,7 @@ interface Exchanges extends OperatorExchanges {
   publish: [{ topic: Address; messages: readonly Message[]; rotate: boolean }, null];
 
   // To the registry.
-  register: [{ clientId: string; connectionId: string; reconnect: boolean }, null];
+  register: [{ clientId: string; connectionId: string; reconnect: boolean; principal: Principal | null }, null];
   unregister: [{ clientId: string; connectionId: string }, null];
   /** `refusal` is the answer if it does not exist, for a client that may use it but not make it. */
   create: [{ destination: Destination; maker?: Maker; refusal?: Failure | null }, null];

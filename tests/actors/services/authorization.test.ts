@@ -94,3 +94,15 @@ scenario('the broker replies only where the client could write', SECURED, async 
   await client.send(address, '', { headers: { replyTo } });
   assert.equal(replies.received.length, 1);
 });
+
+scenario('only the same user takes a connection over', SECURED, async (_, rig) => {
+  const owner = await memberOf(rig, 'writers');
+  const { connectionId } = owner;
+  const reconnectAs = (userName: string) => {
+    const principal = { userName, groups: [] };
+    return rig.open().call({ kind: 'connect', clientId: connectionId, connectionId, reconnect: true, principal });
+  };
+  await assert.rejects(reconnectAs('other'), { code: 'client-id-in-use' });
+  await owner.send('queue://SHOP.A', 'still connected');
+  await reconnectAs('writers');
+});
