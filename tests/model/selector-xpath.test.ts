@@ -101,7 +101,7 @@ const items = (count: number) =>
   xml(`<list>${Array.from({ length: count }, (_, id) => `<item id="${id}">some text</item>`).join('')}</list>`);
 
 void test('large bodies and repeated steps stay within the budget', () => {
-  assert.equal(truthOf('//item[@id = 14999]', items(15_000)), true);
+  assert.equal(truthOf('//item[@id = 4999]', items(5000)), true);
   assert.equal(truthOf(`/list${'/item/..'.repeat(20)}`, items(1000)), true);
   assert.equal(truthOf('//a', xml('<a>'.repeat(256) + '</a>'.repeat(256))), true);
 });
@@ -118,8 +118,9 @@ void test('a message that takes too much work is not selected, and the work is r
     ['//b > string(//long)', digits],
     ["contains(//long, concat(substring(//long, 250000), '2'))", digits],
     ['/a', xml('<a>'.repeat(257) + '</a>'.repeat(257))],
-    ['/a', xml(`<a>${'<b/>'.repeat(500_000)}</a>`)],
-    ['/a', xml(`<a>${' '.repeat(4 * 1024 * 1024)}</a>`)],
+    ['/a', xml(`<a>${'<b/>'.repeat(100_000)}</a>`)],
+    ['/a', xml(`<a>${' '.repeat(1024 * 1024)}</a>`)],
+    ['/a', xml(`<a ${Array.from({ length: 30_000 }, (_, n) => `a${n}=''`).join(' ')}/>`)],
     ['/a', withBody('text', deflateSync(utf8ToJavaText(Buffer.from(`<a>${' '.repeat(5_000_000)}</a>`))), true)],
   ] as const) {
     assert.equal(selects(`${xpath(expression)} OR TRUE`, message), false, expression);

@@ -9,11 +9,13 @@ import { asBuffer, javaTextToUtf8 } from '../../mutf8.js';
 import { OverBudgetError, type Budget } from '../budget.js';
 import { NODE_TYPES, NodeList, STEPS_PER_NODE, XmlNode, type Meter, type NodeType } from './xml-node.js';
 
-const MAX_BODY_BYTES = 4 * 1024 * 1024;
+const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_DEPTH = 256;
 /** As in Java. */
 const MAX_NAMESPACE_CHARACTERS = 1000;
-const STEPS_PER_BYTE = 8;
+/** For the parser's slowest text, which is carriage returns. */
+const STEPS_PER_BYTE = 40;
+const STEPS_PER_LEVEL = 8;
 const XMLNS_NAMESPACE = 'http://www.w3.org/2000/xmlns/';
 
 const OPTIONS = { xmlns: true, position: false } as const;
@@ -97,11 +99,11 @@ function parse(text: string, meter: Meter): XmlNode {
     if (name === 'xmlns' || prefix === 'xmlns') longestNamespace = Math.max(longestNamespace, value.length);
     if (longestNamespace > MAX_NAMESPACE_CHARACTERS) throw new MalformedError('A namespace is too long');
     // The parser looks for a name's namespace in all the open elements, and then copies it into a key.
-    meter.budget.spend(depth * STEPS_PER_BYTE + (prefix === '' ? 0 : longestNamespace) + STEPS_PER_NODE / 2);
+    meter.budget.spend(depth * STEPS_PER_LEVEL + (prefix === '' ? 0 : longestNamespace) + 2 * STEPS_PER_NODE);
   });
   parser.on('opentag', (tag) => {
     if (++depth > MAX_DEPTH) throw new OverBudgetError();
-    meter.budget.spend(depth * STEPS_PER_BYTE);
+    meter.budget.spend(depth * STEPS_PER_LEVEL);
     const element = namedNodeOf(NODE_TYPES.element, tag, '');
     element.declarations = tag.ns;
     for (const attribute of Object.values(tag.attributes)) {

@@ -7,9 +7,9 @@ import type { XmlNode } from './xml-node.js';
 // expression is wrapped here in one that charges the budget, and the steps of a path are joined here too.
 
 export const MAX_DEPTH = 512;
-const STEPS_PER_PART = 100;
-const STEPS_PER_CHARACTER = 20;
-const STEPS_PER_FOUND_NODE = 30;
+const STEPS_PER_PART = 200;
+const STEPS_PER_CHARACTER = 50;
+const STEPS_PER_FOUND_NODE = 60;
 /** Work that is quadratic at worst, but runs at the speed of memory. */
 const PAIRS_PER_STEP = 8;
 const SEARCHES = new Set(['contains', 'substring-before', 'substring-after']);

@@ -4,7 +4,7 @@ import type { Budget } from '../budget.js';
 export const NODE_TYPES = { element: 1, attribute: 2, text: 3, instruction: 7, document: 9 } as const;
 export type NodeType = (typeof NODE_TYPES)[keyof typeof NODE_TYPES];
 
-const STEPS_PER_VISIT = 10;
+const STEPS_PER_VISIT = 20;
 
 /** What the nodes of one document share. The budget is that of the evaluation under way. */
 export interface Meter {
@@ -105,7 +105,7 @@ export class XmlNode {
 
 export const XML_NAMESPACE = 'http://www.w3.org/XML/1998/namespace';
 /** For making a node. */
-export const STEPS_PER_NODE = 200;
+export const STEPS_PER_NODE = 800;
 
 export class NodeList extends Array<XmlNode> {
   item(index: number): XmlNode | undefined {
