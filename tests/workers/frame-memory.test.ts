@@ -56,7 +56,8 @@ test('a long body is counted once for all its frames, goes out in pieces, and is
   const body = Buffer.alloc(20 * MIB, 'abc');
   const [reader = assert.fail(), ...others] = Array.from({ length: 4 }, connect);
   for (const client of [reader, ...others]) client.send(body);
-  assert.ok(memory.used >= body.length && memory.used < body.length + 100, String(memory.used));
+  // The piece that each socket has been given counts again, as TLS would copy it.
+  assert.equal(memory.used, body.length + 4 * (MIB + 1));
   assert.equal(memory.total, LIMIT / 8);
   assert.ok(reader.transport.congested && !frames.isOutputScarce);
 
@@ -99,7 +100,9 @@ test('when memory is full, one long frame at a time is read, and a slow one does
   assert.deepEqual([memory.used, [...throttled]], [210 * MIB, ['b', 'c']], 'its message is still on its way');
   a.update(0, true);
   assert.deepEqual([...throttled], ['c']);
-  await clock.advance(6000, async () => {});
+  await clock.advance(6000, async () => {
+    while (clock.hasDueTimer) clock.fire();
+  });
   assert.deepEqual([...throttled], []);
   b.close();
   c.close();
