@@ -1,6 +1,7 @@
 import { fdatasyncSync } from 'node:fs';
 import type { Connection, Consumer, Message } from '../../client/index.js';
 import { isTopic, targetOf } from '../../client/options/destination.js';
+import { isQueue, parseDestinations } from '../../model/destination.js';
 import { CommandError, Exit, type ExitCode } from '../command.js';
 import { isOutputFile, isOutputPipe, note, print } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
@@ -35,7 +36,7 @@ export async function receive(destination: string, options: ReceiveOptions, sign
   const { all, follow, selector, durable, clientId } = options;
   if (durable !== undefined && clientId === undefined) throw new CommandError('--durable needs --client-id.');
   const wanted = all || follow ? Infinity : options.count;
-  const isLive = isTopic(targetOf(destination).wire) && durable === undefined;
+  const isLive = durable === undefined && !namesQueue(destination);
   const prefetchSize = isLive ? undefined : Math.min(wanted, 2 * BATCH_MESSAGES);
 
   // A message that readers have left in the queue, however often, is no dead letter.
@@ -62,6 +63,12 @@ export async function receive(destination: string, options: ReceiveOptions, sign
   } finally {
     await connection.close();
   }
+}
+
+/** A composite may begin with a topic and go on with a queue. */
+function namesQueue(destination: string): boolean {
+  const { wire } = targetOf(destination);
+  return !isTopic(wire) || parseDestinations('topic', wire.name).some(isQueue);
 }
 
 class Reading {

@@ -139,6 +139,14 @@ test('send and receive', async (t) => {
     assert.deepEqual([three.lines, (await textsIn('piped')).length], [['m0', 'm1', 'm2'], 47]);
   });
 
+  await t.test('so do the messages of a queue that is named after a topic', async () => {
+    await fill(url, 'mixed', 50);
+    const run = shell('{ "$@"; echo "code $?" >&2; } | head -1', ['receive', 'topic://live,queue://mixed', '--all']);
+    await run.exited;
+    assert.match(run.stderr, /code 141/);
+    assert.equal((await textsIn('mixed')).length, 50);
+  });
+
   await t.test('a reader that stays gets more than is held at a time, once and in order', async () => {
     await fill(url, 'deep', 10_500);
     const run = shell('"$@" | cat', ['receive', 'deep', '--all']);
