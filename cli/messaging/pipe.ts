@@ -54,7 +54,9 @@ export class Pipe {
     try {
       for (let wait = 1, state = this.look(); state.hasUnread; state = this.look()) {
         if (!state.hasReader) return this.requireAllRead();
-        await sleep(wait, null, { signal: this.signal });
+        // Only after a look, so that an interruption does not repeat what the reader has had meanwhile.
+        this.signal.throwIfAborted();
+        await sleep(wait);
         wait = Math.min(2 * wait, PAUSE_MS);
       }
     } finally {
