@@ -5,8 +5,10 @@ import type { Log } from '../model/log.js';
 import type { Settings, UsageLimits } from '../model/settings.js';
 import { DestinationNews } from './advisories/destination-news.js';
 import { Herald } from './advisories/herald.js';
+import { BacklogServices } from './backlog/backlog-services.js';
 import type { ClientConnection, ClientLink } from './client.js';
 import { Connection } from './connection/connection.js';
+import { DeadLetterServices } from './dead-letters/dead-letter-services.js';
 import { Registry } from './registry/registry.js';
 import { Forwarding } from './routing/forwarding.js';
 import { DropLog } from './statistics/drop-log.js';
@@ -15,6 +17,7 @@ import { Steward } from './steward.js';
 import type { Actor, Done } from './system/actor.js';
 import { addressOf, FIRST_SHARD_SERIAL, threadOf, type Address } from './system/address.js';
 import type { Clock, Context, DiskUsage, Flushable, Timer } from './system/context.js';
+import { IdleReview } from './system/idle-review.js';
 import type { Mail, Route } from './system/mail.js';
 import { MemoryUsage } from './system/memory-usage.js';
 import { Pacer } from './system/pacer.js';
@@ -59,6 +62,9 @@ export class ActorSystem implements Context {
   readonly pacer: Pacer;
   readonly memory: MemoryUsage;
   readonly disk: DiskUsage;
+  readonly backlogs: BacklogServices;
+  readonly deadLetters: DeadLetterServices;
+  readonly idleReview = new IdleReview(this);
 
   private readonly actors = new Map<Address, Actor>();
   private readonly retiring = new Map<Actor, (() => void) | undefined>();
@@ -81,6 +87,8 @@ export class ActorSystem implements Context {
     this.pacer = new Pacer(this, this.bounds);
     this.disk = platform.disk;
     this.memory = new MemoryUsage(platform, () => platform.wake());
+    this.backlogs = new BacklogServices(this);
+    this.deadLetters = new DeadLetterServices(this);
     this.forwarding = new Forwarding(platform.settings);
     const steward = new Steward(this, this.routes);
     this.herald = new Herald(steward);

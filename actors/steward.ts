@@ -2,6 +2,7 @@ import { isQueue, type Destination } from '../model/destination.js';
 import { quote } from '../model/errors.js';
 import type { MemoryAccount } from '../model/message.js';
 import { Queue } from './destination/queue.js';
+import { SubscriptionTable } from './destination/subscription-table.js';
 import { Topic } from './destination/topic.js';
 import { serveOperator } from './operator/shard-desk.js';
 import { Audience } from './routing/audience.js';
@@ -17,6 +18,7 @@ export class Steward extends Actor {
   private readonly unanswered: Request<'publish'>[] = [];
   /** Topics that have to hear that their usage on this shard has changed. */
   private readonly unreported = new Map<Address, MemoryAccount>();
+  private readonly subscriptions = new SubscriptionTable();
 
   constructor(
     context: Context,
@@ -71,7 +73,14 @@ export class Steward extends Actor {
     for (const [topic, { bytes }] of this.unreported)
       context.send(topic, { kind: 'usage', shard: context.shard, bytes });
     if (this.unreported.size > 0) this.unreported.clear();
-    for (const request of this.unanswered.splice(0)) this.conclude(request, null);
+    const { credit, losingTopics } = context.deadLetters;
+    if (losingTopics.size > 0 && credit.isAvailable) losingTopics.clear();
+    for (const request of this.unanswered.splice(0)) {
+      // Its producers must not outrun the dead letters of what they push out.
+      if (losingTopics.has(request.topic)) this.unanswered.push(request);
+      else this.conclude(request, null);
+    }
+    if (losingTopics.size > 0) credit.wait(this);
   }
 
   private publish(request: Request<'publish'>): void {
@@ -115,7 +124,11 @@ export class Steward extends Actor {
     const { context } = this;
     for (const { route, contents } of destinations) {
       context.tallies.coming.add(route.destination);
-      context.spawn(new (isQueue(route.destination) ? Queue : Topic)(context, route, contents));
+      context.spawn(
+        isQueue(route.destination)
+          ? new Queue(context, route, contents)
+          : new Topic(context, route, contents, this.subscriptions),
+      );
     }
   }
 

@@ -34,6 +34,7 @@ const DEAD_LETTER_KEYS = keysOf<DeadLetterOptions>({
   prefix: 0,
   processExpired: 0,
   processNonPersistent: 0,
+  enableAudit: 0,
   expiration: 0,
 });
 const USER_KEYS = keysOf<UserOptions>({ username: 0, password: 0, groups: 0 });

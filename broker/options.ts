@@ -99,6 +99,8 @@ export interface DeadLetterOptions {
   readonly processExpired?: boolean | undefined;
   /** Keeps non-persistent messages too. */
   readonly processNonPersistent?: boolean | undefined;
+  /** False gives each subscriber its own letter for a topic's expired or evicted message. By default true. */
+  readonly enableAudit?: boolean | undefined;
   /** A dead letter's time to live, in milliseconds. By default, for ever. */
   readonly expiration?: number | undefined;
 }

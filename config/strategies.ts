@@ -116,8 +116,13 @@ const DEAD_LETTERS = {
   processExpired: attribute(flag, true, 'Keeps expired messages too'),
   processNonPersistent: attribute(flag, false, 'Keeps non-persistent messages too'),
   expiration: attribute(age(0), 0, "A dead letter's time to live; 0: for ever"),
+  enableAudit: attribute(
+    flag,
+    true,
+    "False gives each subscriber its own letter for a topic's expired or evicted message",
+  ),
 };
-const AUDIT_NO_EFFECT = { enableAudit: flag, maxAuditDepth: count, maxProducersToAudit: count };
+const AUDIT_NO_EFFECT = { maxAuditDepth: count, maxProducersToAudit: count };
 
 export const DEAD_LETTER_STRATEGIES: Choices<DeadLetterStrategy> = [
   element({
@@ -155,6 +160,7 @@ export const DEAD_LETTER_STRATEGIES: Choices<DeadLetterStrategy> = [
   }),
   marker('discarding', { kind: 'discarding' }, 'Drops dead letters.', {
     ...AUDIT_NO_EFFECT,
+    enableAudit: flag,
     processExpired: flag,
     processNonPersistent: flag,
     expiration: age(0),

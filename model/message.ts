@@ -36,6 +36,9 @@ export class Message {
   holders = 0;
   account: MemoryAccount | null = null;
   slot = 0;
+  /** How many of its holders are page caches, and who wants to know when the last holder has let go. */
+  caches = 0;
+  onRelease: (() => void) | null = null;
   private decodedProperties: Properties | null = null;
 
   private constructor(

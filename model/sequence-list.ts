@@ -80,6 +80,11 @@ export class SequenceList<Value> {
     return values;
   }
 
+  /** Gives back the room that an empty list has kept. */
+  trim(): void {
+    if (this.size === 0) this.keys.length = this.slots.length = this.head = 0;
+  }
+
   private indexFrom(key: number): number {
     const { keys } = this;
     let low = this.head;

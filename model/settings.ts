@@ -151,6 +151,8 @@ export type RecoveryPolicy =
 interface DeadLetterRules {
   readonly processExpired: boolean;
   readonly processNonPersistent: boolean;
+  /** A topic's message that expires or is evicted makes one dead letter, not one for each subscriber. */
+  readonly enableAudit: boolean;
   /** A dead letter's time to live; 0: for ever. */
   readonly expiration: number;
 }

@@ -100,6 +100,8 @@ export interface PageRequest {
   readonly maxMessages: number;
   /** The page ends with the message that reaches this many bytes, so it always has room for one. */
   readonly maxBytes: number;
+  /** Positions whose messages the asker has: the first of each range, and the one after its last. The page only lists them. */
+  readonly omit?: readonly number[];
 }
 
 export interface DamagedMessage {
@@ -111,6 +113,7 @@ export interface DamagedMessage {
 export interface Page {
   readonly positions: readonly number[];
   readonly redeliveries: readonly number[];
+  /** One for each position that was not to be omitted. */
   readonly messages: readonly Buffer[];
   /** The positions whose records cannot be read. They stay in their lane, and count towards `maxMessages`. */
   readonly damaged: readonly DamagedMessage[];

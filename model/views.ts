@@ -258,6 +258,7 @@ export const CAUSES = [
   'subscriber-evicting',
   'durable-offline',
   'messages-damaged',
+  'dead-letters-blocked',
   'messages-unreadable',
   'delay-ignored',
 ] as const;

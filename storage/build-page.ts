@@ -1,15 +1,17 @@
 import type { JobKey, JobPage, JobRequest, StoredJob } from '../model/job-operations.js';
 import type { DamagedMessage, Page, PageRequest } from '../model/store-operations.js';
+import { hasMember } from './records/ranges.js';
 
 export interface PageEntry {
   readonly position: number;
   readonly redeliveries: number;
-  readonly message: Buffer;
+  /** Null where it is to be omitted, and so has not been read. */
+  readonly message: Buffer | null;
 }
 
 /** Takes entries, which come in order of position, until the page is full. It asks for none beyond that. */
 export function buildPage(
-  { to, maxMessages, maxBytes }: PageRequest,
+  { to, maxMessages, maxBytes, omit = [] }: PageRequest,
   entries: Iterable<PageEntry | DamagedMessage>,
 ): Page {
   const positions: number[] = [];
@@ -21,13 +23,15 @@ export function buildPage(
     if ('message' in entry) {
       positions.push(entry.position);
       redeliveries.push(entry.redeliveries);
-      messages.push(entry.message);
-      bytes += entry.message.length;
+      if (entry.message !== null && !hasMember(omit, entry.position)) {
+        messages.push(entry.message);
+        bytes += entry.message.length;
+      }
     } else {
       damaged.push(entry);
       bytes += entry.bytes;
     }
-    if (messages.length + damaged.length >= maxMessages || bytes >= maxBytes) {
+    if (positions.length + damaged.length >= maxMessages || bytes >= maxBytes) {
       return { positions, redeliveries, messages, damaged, through: entry.position };
     }
   }

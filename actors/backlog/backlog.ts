@@ -5,10 +5,10 @@ import { MESSAGE_OVERHEAD_BYTES, type MemoryAccount, type Message } from '../../
 import type { Policy } from '../../model/settings.js';
 import type { LaneSummary, StoreId } from '../../model/store-operations.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
-import type { Context } from '../system/context.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
 import type { DropCounts } from '../system/reports.js';
 import { DamagedMessages } from './damaged-messages.js';
+import type { StoredRun } from './disk-track.js';
 import {
   byArrival,
   Entry,
@@ -23,7 +23,7 @@ import {
 import type { Headroom } from './headroom.js';
 import { Lane, type LaneServices } from './lane.js';
 import { PageCache } from './page-cache.js';
-import { Pager } from './pager.js';
+import { Pager, type PagerOwner, type StoredTopic } from './pager.js';
 import { RetainedBytes } from './retained-bytes.js';
 import { Upkeep } from './upkeep.js';
 
@@ -31,66 +31,72 @@ export interface BacklogPlan {
   readonly destination: Destination;
   /** 0 if nothing of it is stored. */
   readonly id: StoreId;
+  /** For a durable subscription's backlog. */
+  readonly topic: StoredTopic | null;
   readonly stored: readonly LaneSummary[];
   readonly policy: Policy;
   readonly headroom: Headroom;
   /** Its owner's counts, to which it adds the messages that it finds damaged. */
   readonly dropped: DropCounts;
-  /** Called when a read from disk has ended, well or not. */
-  readonly onLoaded: () => void;
+  /** Woken when a read from disk has ended, well or not. */
+  readonly reader: { wake(): void };
 }
+
+const NO_LANES: readonly Lane[] = [];
 
 /**
  * The messages that wait in a queue or for a subscriber, in the order in which they are to be served.
  * Each reader has a cursor of its own, so what one cannot take hides nothing from another.
  */
-export class Backlog {
+export class Backlog implements LaneServices, PagerOwner {
   waiting = 0;
   /** Nothing that waits expires before this time. Of messages found in the store at the start, that is unknown. */
   earliestExpiry = Infinity;
   /** The readers that go on seeing a message after it has been taken. */
-  readonly fullWalks = new Set<{ noteTaken(entry: Entry): void }>();
+  fullWalks: Set<{ noteTaken(entry: Entry): void }> | null = null;
   /** Null until one is found. */
   damaged: DamagedMessages | null = null;
   readonly retained: RetainedBytes;
-  private readonly context: Context;
-  private readonly destination: Destination;
+  readonly destination: Destination;
+  readonly id: StoreId;
+  readonly topic: StoredTopic | null;
+  readonly headroom: Headroom;
+  readonly memory: MemoryUsage;
+  readonly cache: PageCache;
+  readonly pager: Pager;
+  lastKey = 0;
   private readonly dropped: DropCounts;
   private readonly policy: Policy;
-  private readonly headroom: Headroom;
-  private readonly memory: MemoryUsage;
-  private readonly lanes: Lane[] = [];
-  private readonly services: LaneServices;
+  private readonly reader: BacklogPlan['reader'];
+  /** The most urgent first. */
+  lanes: readonly Lane[] = NO_LANES;
   private readonly upkeep: Upkeep;
   private arrivedBytes = 0;
   /** A VM cursor's messages count as in memory from the start, though they are loaded only when they are reached. */
   private unloadedCharge = 0;
 
-  constructor(actor: Actor, { destination, id, stored, policy, headroom, dropped, onLoaded }: BacklogPlan) {
+  constructor(
+    readonly actor: Actor,
+    { destination, id, topic, stored, policy, headroom, dropped, reader }: BacklogPlan,
+  ) {
     const { context } = actor;
-    this.context = context;
     this.destination = destination;
+    this.id = id;
+    this.topic = topic;
     this.dropped = dropped;
+    this.reader = reader;
     this.retained = new RetainedBytes(stored.reduce((sum, { bytes }) => sum + bytes, 0));
     this.policy = policy;
     this.headroom = headroom;
     this.memory = context.memory;
-    const pager = new Pager(actor, destination, id, headroom.pageBytes, (bytes) => {
-      this.chargeUnloaded(-Math.min(bytes, this.unloadedCharge));
-      this.upkeep.tend(0);
-      onLoaded();
-    });
-    const onDamaged = (entry: Entry): void => {
-      this.waiting--;
-      if (entry.isStored) this.chargeUnloaded(-Math.min(entry.bytes + MESSAGE_OVERHEAD_BYTES, this.unloadedCharge));
-      this.setAsideDamaged(entry);
-    };
-    this.services = { memory: this.memory, cache: new PageCache(this.memory, headroom), pager, onDamaged, lastKey: 0 };
-    this.upkeep = new Upkeep(context, headroom, this.lanes, this.services);
+    this.cache = new PageCache(context.memory, context.backlogs.budget, headroom);
+    this.pager = new Pager(this);
+    this.upkeep = new Upkeep(context, this);
     for (const { lane, lastPosition, depth, bytes } of stored) {
       this.addLane(lane, lastPosition, depth);
       this.waiting += depth;
       this.earliestExpiry = 0;
+      this.expectSize(Math.ceil(bytes / depth) + MESSAGE_OVERHEAD_BYTES);
       if (headroom.keepsAll) this.chargeUnloaded(bytes + depth * MESSAGE_OVERHEAD_BYTES);
     }
   }
@@ -103,7 +109,7 @@ export class Backlog {
   /** How many of those that wait are in memory. */
   get cached(): number {
     const inLists = this.lanes.reduce((sum, lane) => sum + lane.returned.size + lane.transient.size, 0);
-    return inLists + this.services.cache.messageCount;
+    return inLists + this.cache.messageCount;
   }
 
   /** When the oldest of those that wait arrived, as far as is known; Infinity if none waits. */
@@ -116,7 +122,7 @@ export class Backlog {
   }
 
   get readFailure(): Failure | null {
-    return this.services.pager.failure;
+    return this.pager.failure;
   }
 
   /** Reads from disk what `oldestAt` lacks. */
@@ -143,7 +149,21 @@ export class Backlog {
       lane.stored.append(entry, this.headroom.keepsAll ? 'always' : keep);
     }
     this.waiting++;
+    this.expectSize(message.size);
     this.noteExpiry(message);
+  }
+
+  /** Whether a stored message that arrives now would only be counted, so that `addRun` may stand in for `add`. */
+  get keepsNothingStored(): boolean {
+    return !this.upkeep.hasReaders && !this.headroom.keepsAll;
+  }
+
+  addRun(run: StoredRun): void {
+    this.lane(run.lane).stored.appendRun(run);
+    this.waiting += run.count;
+    this.retained.addStored(run.bytes);
+    this.expectSize(run.largestSize);
+    this.earliestExpiry = Math.min(this.earliestExpiry, run.earliestExpiry);
   }
 
   /** Moves messages to disk if memory is short. */
@@ -171,7 +191,7 @@ export class Backlog {
   take(entry: Entry): void {
     this.lane(entry.lane).take(entry);
     this.waiting--;
-    if (this.fullWalks.size > 0) for (const walk of this.fullWalks) walk.noteTaken(entry);
+    if (this.fullWalks !== null) for (const walk of this.fullWalks) walk.noteTaken(entry);
   }
 
   /** At the start: takes the stored messages that a prepared transaction holds, without loading them. */
@@ -205,12 +225,14 @@ export class Backlog {
   /** Fetches a copy of an entry that was lent, only to be looked at. It is null if the disk no longer has the message. */
   readCopy(entry: Entry, then: (copy: Entry | null, isDamaged: boolean) => void): void {
     const { diskKey } = entry;
-    this.lane(entry.lane)
-      .diskTrackOf(entry)
-      .read(diskKey, diskKey, 'one', ([copy], _, damaged) => {
+    this.lane(entry.lane).read(
+      this.lane(entry.lane).diskTrackOf(entry),
+      { from: diskKey, to: diskKey, pageBytes: null },
+      ([copy], _, damaged) => {
         if (copy) copy.redeliveries = entry.redeliveries;
         then(copy ?? null, damaged.length > 0);
-      });
+      },
+    );
   }
 
   /** Returns whether some went back to their old places, which readers see only if they move their cursors back. */
@@ -239,7 +261,7 @@ export class Backlog {
   /** Ends an entry that does not wait and cannot be read. A stored one keeps its record, and is passed over from now on. */
   setAsideDamaged(entry: Entry): void {
     this.dropped.damaged++;
-    (this.damaged ??= new DamagedMessages(this.context, this.destination)).add(entry);
+    (this.damaged ??= new DamagedMessages(this.actor.context, this.destination)).add(entry);
     if (!entry.isStored) this.release(entry);
   }
 
@@ -273,22 +295,50 @@ export class Backlog {
     return rankOf(a.lane, this.policy) - rankOf(b.lane, this.policy) || byArrival(a, b);
   }
 
+  readEnded(bytes: number): void {
+    this.chargeUnloaded(-Math.min(bytes, this.unloadedCharge));
+    this.upkeep.tend(0);
+    this.reader.wake();
+  }
+
+  foundDamaged(entry: Entry): void {
+    this.waiting--;
+    if (entry.isStored) this.chargeUnloaded(-Math.min(entry.bytes + MESSAGE_OVERHEAD_BYTES, this.unloadedCharge));
+    this.setAsideDamaged(entry);
+  }
+
+  /** Empties the cache unless a consumer or a browser may want it. */
+  dropUnreadPages(): void {
+    if (this.keepsNothingStored && this.pager.reading === 0) this.cache.clear();
+  }
+
+  /** Gives back what an idle backlog has no need of. */
+  trim(): void {
+    for (const lane of this.lanes) lane.trim();
+    if (this.fullWalks?.size === 0) this.fullWalks = null;
+    if (this.cache.isEmpty) this.cache.clear();
+  }
+
   /** Starts no more work. */
   stop(): void {
-    this.services.pager.stop();
+    this.pager.stop();
     this.upkeep.stop();
   }
 
   /** Lets go of all memory and files, when its owner goes. */
   discard(): void {
     this.stop();
-    this.services.cache.clear();
+    this.cache.clear();
     this.chargeUnloaded(-this.unloadedCharge);
     for (const lane of this.lanes) {
       for (const entry of lane.returned.takeAll()) this.release(entry);
       for (const entry of lane.transient.takeAll()) this.release(entry);
       lane.dropOverflow();
     }
+  }
+
+  private expectSize(size: number): void {
+    if (size > this.pager.expectedSize) this.pager.expectedSize = size;
   }
 
   private unload(entry: Entry): void {
@@ -313,9 +363,8 @@ export class Backlog {
   }
 
   private addLane(number: number, lastPosition: number, depth: number): Lane {
-    const lane = new Lane(number, lastPosition, depth, this.services);
-    this.lanes.push(lane);
-    this.lanes.sort((a, b) => rankOf(a.number, this.policy) - rankOf(b.number, this.policy));
+    const lane = new Lane(number, lastPosition, depth, this);
+    this.lanes = this.lanes.concat(lane).sort((a, b) => rankOf(a.number, this.policy) - rankOf(b.number, this.policy));
     return lane;
   }
 }

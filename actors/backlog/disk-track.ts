@@ -1,28 +1,45 @@
 import { invariant } from '../../model/errors.js';
 import { LOADING, type Cursor, type Entry, type Sighting } from './entry.js';
-import { PAGE_MESSAGES, type CachedPage, type PageCache } from './page-cache.js';
-import type { Amount, PageTaker } from './pager.js';
-
-export type ReadPage = (from: number, to: number, amount: Amount, take: PageTaker) => void;
+import { PAGE_MESSAGES, type CachedPage, type PageCache, type PagedTrack } from './page-cache.js';
+import type { KeySpan, PageTaker } from './pager.js';
 
 /**
  * A lane's tracks load one page at a time between them. A reader may need a page of each, and while it waits for the
  * second, another must not load over the first.
  */
-export interface Loader {
-  isBusy: boolean;
+export interface TrackOwner {
+  isLoading: boolean;
+  readonly cache: PageCache;
+  read(track: DiskTrack, span: KeySpan, take: PageTaker): void;
+  /** A message that waited has turned out to be damaged, and waits no longer. */
+  foundDamaged(entry: Entry): void;
+}
+
+/** Messages with consecutive positions in one lane of the store. */
+export interface StoredRun {
+  readonly lane: number;
+  readonly first: number;
+  readonly count: number;
+  /** Their total length in the store. */
+  readonly bytes: number;
+  readonly largestSize: number;
+  readonly arrivedAt: number;
+  readonly earliestExpiry: number;
 }
 
 /**
  * One lane's messages in the store, or in its overflow file. Only some pages are in memory: the newest while consumers
  * keep up, and otherwise those at which readers stand. The rest costs nothing but its count.
  */
-export class DiskTrack {
-  private readonly pages: CachedPage[] = [];
+export class DiskTrack implements PagedTrack {
+  readonly pages: CachedPage[] = [];
+  current: CachedPage | null = null;
+  isLoading = false;
+  private readonly cache: PageCache;
   /** Messages that are still on disk but no longer wait here, so that loading a page does not bring them back. */
-  private readonly taken = new Set<number>();
+  private taken: Set<number> | null = null;
   /** Messages that have come back, with their redelivery counts, which the disk may not have. */
-  private readonly restored = new Map<number, number>();
+  private restored: Map<number, number> | null = null;
   /** Nothing waits below this key. */
   private floor = 1;
   /** A reader has reached the end, so the next arrival is worth keeping in memory. */
@@ -35,11 +52,10 @@ export class DiskTrack {
     /** The last key that is known to be on disk. No reader goes past it. */
     public last: number,
     public waiting: number,
-    private readonly cache: PageCache,
-    private readonly loader: Loader,
-    private readonly onDamaged: (entry: Entry) => void,
-    readonly read: ReadPage,
-  ) {}
+    private readonly owner: TrackOwner,
+  ) {
+    this.cache = owner.cache;
+  }
 
   get oldestAt(): number {
     if (this.waiting === 0) return Infinity;
@@ -57,12 +73,12 @@ export class DiskTrack {
     const from = this.firstInCache();
     if (this.isOldestKnown || head.isSought || typeof from !== 'number') return then();
     head.isSought = true;
-    this.read(from, this.last, 'one', ([found], _, damaged) => {
+    this.owner.read(this, { from, to: this.last, pageBytes: null }, ([found], _, damaged) => {
       head.isSought = false;
       if (this.skip(damaged) > 0) return this.findOldest(then);
       if (found) head.arrivedAt = found.arrivedAt;
       // Consumers may have moved on meanwhile. Then the time is only a little out of date.
-      if (found && !this.taken.has(found.key) && this.firstInCache() === from) head.key = found.key;
+      if (found && !this.taken?.has(found.key) && this.firstInCache() === from) head.key = found.key;
       then();
     });
   }
@@ -84,8 +100,21 @@ export class DiskTrack {
     this.waiting++;
   }
 
+  /** As `append` for each of its messages, with none kept. */
+  appendRun({ first, count, arrivedAt }: StoredRun): void {
+    if (this.waiting === 0) {
+      this.startAfresh();
+      this.head.key = first;
+      this.head.arrivedAt = arrivedAt;
+    }
+    this.isTailWanted = false;
+    this.last = first + count - 1;
+    this.waiting += count;
+  }
+
   /** Moves the cursor up to the next waiting message, and starts loading it if need be. */
   peek(cursor: Cursor): Sighting {
+    this.cache.hasUnseenPage = false;
     if (this.waiting === 0) return null;
     let key = Math.max(cursor[this.track] ?? 0, this.floor);
     while (key <= this.last) {
@@ -113,16 +142,16 @@ export class DiskTrack {
     const page = this.pageFrom(entry.key);
     invariant(page, 'a message on disk is taken from a cached page');
     this.cache.take(page, entry);
-    this.taken.add(entry.key);
+    (this.taken ??= new Set<number>()).add(entry.key);
     if (entry.key === this.head.key) this.head.key = 0;
-    if (this.restored.size > 0) this.restored.delete(entry.key);
+    this.restored?.delete(entry.key);
     this.waiting--;
     if (page.entries.size === 0) this.raiseFloor();
   }
 
   /** As `take`, for a message that has not been loaded. No page may have been either. */
   withhold(key: number): void {
-    this.taken.add(key);
+    (this.taken ??= new Set<number>()).add(key);
     this.waiting--;
   }
 
@@ -131,8 +160,8 @@ export class DiskTrack {
     // A page claims to have all that waits in its range.
     const page = this.pageFrom(diskKey);
     if (page && page.from <= diskKey) this.cache.drop(page);
-    this.taken.delete(diskKey);
-    this.restored.set(diskKey, redeliveries);
+    this.taken?.delete(diskKey);
+    (this.restored ??= new Map<number, number>()).set(diskKey, redeliveries);
     this.floor = Math.min(this.floor, diskKey);
     this.head.key = 0;
     this.waiting++;
@@ -140,13 +169,20 @@ export class DiskTrack {
 
   /** These have gone from the disk. */
   forget(keys: readonly number[]): void {
-    for (const key of keys) this.taken.delete(key);
+    for (const key of keys) this.taken?.delete(key);
+  }
+
+  /** Gives back what an idle track has no need of. */
+  trim(): void {
+    if (this.taken?.size === 0) this.taken = null;
+    if (this.restored?.size === 0) this.restored = null;
+    if (this.pages.length === 0) this.pages.length = 0;
   }
 
   /** The first message that waits or, if the cache cannot tell which that is, the key from which to look on disk. */
   private firstInCache(): Entry | number {
     for (let key = this.floor; ;) {
-      while (this.taken.has(key)) key++;
+      while (this.taken?.has(key)) key++;
       const page = this.pageFrom(key);
       if (page === undefined || page.from > key) return key;
       const entry = page.entries.first;
@@ -178,14 +214,17 @@ export class DiskTrack {
   private tailPage(): CachedPage {
     const page = this.pages.at(-1);
     if (page?.to === this.last && page.entries.size < PAGE_MESSAGES) return page;
-    return this.cache.open(this.last + 1, this.last, this.pages);
+    return this.cache.open(this.last + 1, this.last, this);
   }
 
   private load(from: number, to: number): void {
-    if (this.loader.isBusy) return;
-    this.loader.isBusy = true;
-    this.read(from, to, 'page', (entries, through, damaged) => {
-      this.loader.isBusy = false;
+    const { owner, cache } = this;
+    if (owner.isLoading) return;
+    owner.isLoading = true;
+    cache.beginLoad(this);
+    owner.read(this, { from, to, pageBytes: cache.readAheadBytes }, (entries, through, damaged) => {
+      owner.isLoading = false;
+      cache.endLoad(this);
       this.skip(damaged);
       if (through >= this.floor) this.keep(from, through, entries);
     });
@@ -194,24 +233,24 @@ export class DiskTrack {
   /** Takes damaged messages out of the line, unless a consumer or the cache has a sound copy. Returns how many. */
   private skip(damaged: readonly Entry[]): number {
     const waiting = damaged.filter(
-      ({ key }) => key >= this.floor && !this.taken.has(key) && (this.pageFrom(key)?.from ?? Infinity) > key,
+      ({ key }) => key >= this.floor && !this.taken?.has(key) && (this.pageFrom(key)?.from ?? Infinity) > key,
     );
     for (const entry of waiting) {
-      this.taken.add(entry.key);
-      this.restored.delete(entry.key);
+      (this.taken ??= new Set<number>()).add(entry.key);
+      this.restored?.delete(entry.key);
       if (entry.key === this.head.key) this.head.key = 0;
       this.waiting--;
-      this.onDamaged(entry);
+      this.owner.foundDamaged(entry);
     }
     return waiting.length;
   }
 
   private keep(from: number, through: number, entries: readonly Entry[]): void {
-    this.cache.makeRoom(this.pages);
-    const page = this.cache.open(from, through, this.pages);
+    this.cache.makeRoom(this);
+    const page = this.cache.open(from, through, this);
     for (const entry of entries) {
-      if (this.taken.has(entry.key)) continue;
-      entry.redeliveries = this.restored.get(entry.key) ?? entry.redeliveries;
+      if (this.taken?.has(entry.key)) continue;
+      entry.redeliveries = this.restored?.get(entry.key) ?? entry.redeliveries;
       this.cache.add(page, entry);
     }
     if (through === this.last) this.isTailWanted = true;

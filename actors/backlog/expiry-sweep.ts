@@ -1,66 +1,114 @@
-import type { Clock, Timer } from '../system/context.js';
+import type { Context } from '../system/context.js';
 import type { Backlog } from './backlog.js';
 import { LOADING, type Entry } from './entry.js';
-import { STEP_BUDGET, Walk } from './walk.js';
+import type { ScheduledSweep } from './sweep-scheduler.js';
+import { Walk } from './walk.js';
 
-/** Now and then takes the expired messages out of a whole backlog, in steps. It sleeps while none can have expired. */
-export class ExpirySweep {
+/** How much of its backlog a sweep looks at in one turn, in message sizes. */
+const TURN_BYTES = 2 * 1024 * 1024;
+/** The subscriptions of a topic take their turns one after another, and each should find the last one's pages. */
+const TURN_CACHE_SHARE = 1 / 4;
+
+/**
+ * What came of an attempt to expire a message that waits. It has `expired` and gone; or the caller has to `wait` until it
+ * is woken; or there is no room for its dead letter, so the caller is to `skip` it.
+ */
+export type Expiry = 'expired' | 'wait' | 'skip';
+
+export interface SweepOwner {
+  readonly context: Context;
+  expire(entry: Entry): Expiry;
+  /** Asks for `step` to be called. */
+  wake(): void;
+}
+
+/** Now and then takes the expired messages out of a whole backlog, in turns. It sleeps while none can have expired. */
+export class ExpirySweep implements ScheduledSweep {
+  private state: 'asleep' | 'timed' | 'queued' | 'running' | 'stopped' = 'asleep';
   private walk: Walk | null = null;
-  private timer: Timer | null = null;
+  private dueAt = 0;
+  private bytesLeft = 0;
+  /** A sweep was asked for during a walk, which may have passed what it is wanted for. */
+  private isWantedAgain = false;
 
   constructor(
+    private readonly owner: SweepOwner,
     private readonly backlog: Backlog,
-    private readonly clock: Clock,
     private readonly period: number,
-    private readonly expire: (entry: Entry) => void,
-    /** Asks for `step` to be called. */
-    private readonly wake: () => void,
   ) {}
 
   step(): void {
-    if (this.walk !== null && this.walkOn(this.walk)) {
-      this.timer ??= this.clock.after(0, () => {
-        this.timer = null;
-        this.wake();
-      });
+    if (this.state === 'running') this.walkOn();
+    if (this.state === 'asleep' && this.period > 0 && this.backlog.earliestExpiry !== Infinity) {
+      this.state = 'timed';
+      this.dueAt = this.owner.context.backlogs.sweeps.beginPeriod(this, this.period);
     }
-    if (this.timer === null && this.walk === null && this.period > 0 && this.backlog.earliestExpiry !== Infinity) {
-      this.timer = this.clock.after(this.period, () => this.begin());
-    }
+  }
+
+  /** Sweeps without waiting for the period to end, even if there is none. */
+  request(): void {
+    if (this.state === 'timed') this.owner.context.backlogs.sweeps.cancel(this, this.dueAt);
+    if (this.state === 'timed' || this.state === 'asleep') this.periodEnded();
+    else this.isWantedAgain = true;
   }
 
   stop(): void {
-    this.timer?.cancel();
+    const { sweeps } = this.owner.context.backlogs;
+    sweeps.cancel(this, this.dueAt);
+    sweeps.endTurn(this);
+    this.state = 'stopped';
   }
 
-  private begin(): void {
-    this.timer = null;
-    if (this.backlog.earliestExpiry < this.clock.now()) {
+  periodEnded(): void {
+    const { backlog } = this;
+    this.state = 'asleep';
+    if (backlog.waiting === 0) backlog.earliestExpiry = Infinity;
+    if (backlog.earliestExpiry < this.owner.context.now()) this.queue();
+    else this.step();
+  }
+
+  turnBegan(): void {
+    this.state = 'running';
+    this.bytesLeft = Math.min(TURN_BYTES, this.owner.context.backlogs.budget.capacity * TURN_CACHE_SHARE);
+    this.owner.wake();
+  }
+
+  private queue(): void {
+    this.state = 'queued';
+    this.owner.context.backlogs.sweeps.requestTurn(this);
+  }
+
+  private walkOn(): void {
+    const { backlog, owner } = this;
+    const now = owner.context.now();
+    if (this.walk === null) {
       // The walk notes it anew, from the messages that stay.
-      this.backlog.earliestExpiry = Infinity;
-      this.walk = new Walk(this.backlog);
+      backlog.earliestExpiry = Infinity;
+      this.isWantedAgain = false;
+      this.walk = new Walk(backlog);
     }
-    this.wake();
+    while (this.bytesLeft > 0) {
+      const entry = this.walk.peek();
+      if (entry === LOADING) return;
+      if (entry === null) return this.endTurn(true);
+      const { message } = entry;
+      const expiry = message.hasExpired(now) ? owner.expire(entry) : 'skip';
+      if (expiry === 'wait') return;
+      if (expiry === 'skip') {
+        backlog.noteExpiry(message);
+        this.walk.passOver(entry);
+      }
+      this.bytesLeft -= message.size;
+    }
+    this.endTurn(false);
   }
 
-  /** Returns whether it has more to do at once. */
-  private walkOn(walk: Walk): boolean {
-    const now = this.clock.now();
-    for (let budget = STEP_BUDGET; budget > 0; budget--) {
-      const entry = walk.peek();
-      if (entry === LOADING) return false;
-      if (entry === null) {
-        this.walk = null;
-        return false;
-      }
-      if (entry.message.hasExpired(now)) {
-        this.backlog.take(entry);
-        this.expire(entry);
-      } else {
-        this.backlog.noteExpiry(entry.message);
-        walk.passOver(entry);
-      }
-    }
-    return true;
+  private endTurn(isComplete: boolean): void {
+    this.owner.context.backlogs.sweeps.endTurn(this);
+    this.backlog.dropUnreadPages();
+    if (!isComplete) return this.queue();
+    this.walk = null;
+    this.state = 'asleep';
+    if (this.isWantedAgain) this.periodEnded();
   }
 }

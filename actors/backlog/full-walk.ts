@@ -28,7 +28,7 @@ export class FullWalk {
     for (let lane = 0; lane <= UNRANKED_LANE; lane++) walk.leaveOut(trackOf(lane, RETURNED));
     this.dispatched = [...dispatched];
     this.compactAt = 2 * dispatched.length + LEAST_TO_COMPACT;
-    backlog.fullWalks.add(this);
+    (backlog.fullWalks ??= new Set()).add(this);
   }
 
   /** The entry no longer waits where the walk would have found it. */
@@ -57,7 +57,7 @@ export class FullWalk {
   }
 
   close(): void {
-    this.backlog.fullWalks.delete(this);
+    this.backlog.fullWalks?.delete(this);
   }
 
   private hasPassed(entry: Entry): boolean {

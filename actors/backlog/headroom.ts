@@ -38,10 +38,18 @@ export class Headroom {
     );
   }
 
+  get isQueue(): boolean {
+    return this.reader === 'queue';
+  }
+
   /** Whether there is room to keep this much more of what is on disk anyway. */
   fits(bytes: number): boolean {
     if (this.keepsAll) return true;
-    return this.account.bytes + bytes < this.ownMark && this.context.memory.total + bytes < this.brokerMark;
+    return this.fitsOwnLimit(bytes) && this.context.memory.total + bytes < this.brokerMark;
+  }
+
+  fitsOwnLimit(bytes: number): boolean {
+    return this.account.bytes + bytes < this.ownMark;
   }
 
   /** A topic's subscribers go by the broker's mark alone, so that a topic's own limit holds its producers back. */

@@ -1,7 +1,7 @@
 import type { Message } from '../../model/message.js';
 import { SequenceList } from '../../model/sequence-list.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
-import { DiskTrack, type Loader } from './disk-track.js';
+import { DiskTrack, type TrackOwner } from './disk-track.js';
 import {
   byArrival,
   Entry,
@@ -14,7 +14,7 @@ import {
   type Sighting,
 } from './entry.js';
 import type { PageCache } from './page-cache.js';
-import type { Pager } from './pager.js';
+import type { KeySpan, Pager, PageTaker } from './pager.js';
 import type { Spool } from './spool.js';
 
 /** What a backlog's lanes share. */
@@ -23,7 +23,7 @@ export interface LaneServices {
   readonly cache: PageCache;
   readonly pager: Pager;
   /** A message that waited has turned out to be damaged, and waits no longer. */
-  readonly onDamaged: (entry: Entry) => void;
+  foundDamaged(entry: Entry): void;
   /** The last key given to a message that is not stored, or that came back. */
   lastKey: number;
 }
@@ -32,12 +32,12 @@ export interface LaneServices {
  * The waiting messages of one priority: in the order in which they arrived, whether stored, or back from a consumer.
  * Of those that are not stored, the oldest may be in an overflow file; they keep their keys there.
  */
-export class Lane {
+export class Lane implements TrackOwner {
+  isLoading = false;
   readonly returned = new SequenceList<Entry>();
   readonly transient = new SequenceList<Entry>();
   readonly stored: DiskTrack;
   private overflow: { readonly spool: Spool; readonly track: DiskTrack } | null = null;
-  private readonly loader: Loader = { isBusy: false };
   private readonly returnedTrack: number;
   private readonly storedTrack: number;
   private readonly transientTrack: number;
@@ -51,10 +51,11 @@ export class Lane {
     this.returnedTrack = trackOf(number, RETURNED);
     this.storedTrack = trackOf(number, STORED);
     this.transientTrack = trackOf(number, TRANSIENT);
-    const { cache, onDamaged } = services;
-    this.stored = new DiskTrack(this.storedTrack, lastPosition, depth, cache, this.loader, onDamaged, (...request) =>
-      services.pager.readStored(number, ...request),
-    );
+    this.stored = new DiskTrack(this.storedTrack, lastPosition, depth, this);
+  }
+
+  get cache(): PageCache {
+    return this.services.cache;
   }
 
   get spilled(): number {
@@ -117,6 +118,23 @@ export class Lane {
     return entry.isStored ? this.stored : this.openOverflow().track;
   }
 
+  read(track: DiskTrack, span: KeySpan, take: PageTaker): void {
+    const { pager } = this.services;
+    if (track === this.stored) pager.readStored(this.number, span, take);
+    else pager.readSpilled(this.openOverflow().spool, this.number, span, take);
+  }
+
+  foundDamaged(entry: Entry): void {
+    this.services.foundDamaged(entry);
+  }
+
+  /** Gives back what an idle lane has no need of. */
+  trim(): void {
+    this.returned.trim();
+    this.transient.trim();
+    for (const track of this.diskTracks) track.trim();
+  }
+
   /** Moves the oldest messages that are only in memory to the overflow file, until their sizes reach `bytes`. */
   spill(bytes: number): void {
     const { spool, track } = this.openOverflow();
@@ -127,6 +145,8 @@ export class Lane {
       this.services.memory.release(entry.message);
       left -= entry.message.size;
     }
+    // At once, so that the next backlog to spill sees how much is on its way to the files.
+    spool.flush();
   }
 
   unspill(entry: Entry): void {
@@ -145,11 +165,8 @@ export class Lane {
 
   private openOverflow(): { readonly spool: Spool; readonly track: DiskTrack } {
     if (this.overflow !== null) return this.overflow;
-    const { cache, pager, onDamaged } = this.services;
-    const spool = pager.openSpool((keys) => track.forget(keys));
-    const track: DiskTrack = new DiskTrack(this.transientTrack, 0, 0, cache, this.loader, onDamaged, (...request) =>
-      pager.readSpilled(spool, this.number, ...request),
-    );
+    const track = new DiskTrack(this.transientTrack, 0, 0, this);
+    const spool = this.services.pager.openSpool((keys) => track.forget(keys));
     return (this.overflow = { spool, track });
   }
 

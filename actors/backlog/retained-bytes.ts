@@ -20,6 +20,10 @@ export class RetainedBytes {
     }
   }
 
+  addStored(bytes: number): void {
+    this.stored += bytes;
+  }
+
   remove({ isStored, bytes }: Entry): void {
     if (isStored) this.stored -= bytes;
     // The length of a message that an overflow file has lost is not known, so the sum is put right when the last goes.

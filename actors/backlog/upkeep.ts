@@ -19,16 +19,14 @@ export class Upkeep {
 
   constructor(
     private readonly context: Context,
-    private readonly headroom: Headroom,
-    private readonly lanes: readonly Lane[],
-    private readonly services: LaneServices,
+    private readonly backlog: LaneServices & { readonly headroom: Headroom; readonly lanes: readonly Lane[] },
   ) {}
 
   /** To be called after messages have come into memory. */
   tend(arrivedBytes: number): void {
-    if (this.headroom.keepsAll) return;
+    if (this.backlog.headroom.keepsAll) return;
     this.spill(arrivedBytes, this.hasReaders);
-    this.check ??= this.context.after(CHECK_MS, () => this.review());
+    if (this.check === null && this.holdsMemory) this.check = this.context.after(CHECK_MS, () => this.review());
   }
 
   stop(): void {
@@ -37,20 +35,26 @@ export class Upkeep {
   }
 
   private review(): void {
-    const { cache, pager } = this.services;
+    const { cache, pager } = this.backlog;
     this.check = null;
-    if ((!cache.wasUsed || !this.headroom.fits(0)) && pager.reading === 0) cache.clear();
+    if ((!cache.wasUsed || !this.backlog.headroom.fits(0)) && pager.reading === 0) cache.clear();
     cache.wasUsed = false;
     this.spill(0, false);
-    if (!cache.isEmpty || this.lanes.some((lane) => lane.transient.size > 0)) this.tend(0);
+    if (this.holdsMemory) this.tend(0);
+  }
+
+  private get holdsMemory(): boolean {
+    return !this.backlog.cache.isEmpty || this.backlog.lanes.some((lane) => lane.transient.size > 0);
   }
 
   private spill(arrivedBytes: number, isBeingRead: boolean): void {
     // The least urgent go first.
-    for (let index = this.lanes.length - 1; index >= 0; index--) {
-      const lane = this.lanes[index];
+    for (let index = this.backlog.lanes.length - 1; index >= 0; index--) {
+      const lane = this.backlog.lanes[index];
       if (lane === undefined || !this.shouldSpill(lane, isBeingRead)) continue;
-      lane.spill(arrivedBytes + (isOverflowBehind(this.context) ? 0 : SPILL_STEP_BYTES));
+      // A topic's message would go to the file of each subscriber, so there nothing passes a disk that is behind.
+      if (!isOverflowBehind(this.context)) lane.spill(arrivedBytes + SPILL_STEP_BYTES);
+      else if (this.backlog.headroom.isQueue) lane.spill(arrivedBytes);
       if (this.shouldSpill(lane, isBeingRead)) this.spillOnLater();
     }
   }
@@ -58,7 +62,7 @@ export class Upkeep {
   private shouldSpill({ transient, spilled }: Lane, isBeingRead: boolean): boolean {
     if (transient.size === 0) return false;
     const isDeep = spilled > 0 && transient.size > MAX_BEHIND_SPILLED;
-    return (isDeep || this.headroom.mustSpill(isBeingRead)) && this.headroom.canSpill;
+    return (isDeep || this.backlog.headroom.mustSpill(isBeingRead)) && this.backlog.headroom.canSpill;
   }
 
   private spillOnLater(): void {

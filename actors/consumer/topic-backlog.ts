@@ -6,8 +6,9 @@ import { announceDiscarded, announceSlowConsumer } from '../advisories/events.js
 import { isAdvisory } from '../advisories/topics.js';
 import { Backlog } from '../backlog/backlog.js';
 import { LOADING, newCursor, type Cursor, type Entry } from '../backlog/entry.js';
-import { ExpirySweep } from '../backlog/expiry-sweep.js';
+import { ExpirySweep, type Expiry } from '../backlog/expiry-sweep.js';
 import { Headroom } from '../backlog/headroom.js';
+import { STEP_BUDGET } from '../backlog/walk.js';
 import { DeadLetterOutbox } from '../destination/dead-letter-post.js';
 import { EXPIRED, type Death } from '../destination/dead-letter.js';
 import type { Address } from '../system/address.js';
@@ -81,13 +82,15 @@ export class TopicBacklog {
       context.tallies.of(message.envelope.destination).evicted++;
       return this.noteEviction(message);
     }
-    const { backlog } = (this.waiting ??= this.open(topic));
+    const { backlog, sweep } = (this.waiting ??= this.open(topic));
     backlog.add(message, 0, context.memory.accountOf(topic));
 
     const watermark = this.policy.messageEvictionStrategy.evictExpiredMessagesHighWatermark;
     const isShortOrDue = backlog.waiting <= watermark + 1 || now - this.searchedAt >= EXPIRY_INTERVAL_MS;
     if (backlog.earliestExpiry < now && this.beyondWindow > Math.min(limit, watermark) && isShortOrDue) {
-      this.dropExpired(backlog, now);
+      this.searchedAt = now;
+      if (backlog.waiting > STEP_BUDGET) sweep.request();
+      else this.dropExpired(backlog, now);
     }
     this.evictSurplus();
   }
@@ -129,27 +132,36 @@ export class TopicBacklog {
     const needsLanes = this.policy.prioritizedMessages || this.policy.messageEvictionStrategy.kind === 'lowestPriority';
     const policy = { ...this.policy, prioritizedMessages: needsLanes };
     const headroom = new Headroom(context, context.memory.accountOf(topic), destination, policy, 'subscriber');
-    const onLoaded = (): void => {
-      this.evictSurplus();
-      context.flushLater(consumer);
-      context.flushLater(this);
+    const reader = {
+      wake: (): void => {
+        this.evictSurplus();
+        context.flushLater(consumer);
+        context.flushLater(this);
+      },
     };
+    const { dropped } = this;
     const backlog = new Backlog(consumer, {
       destination,
       id: 0,
+      topic: null,
       stored: [],
       policy,
       headroom,
-      dropped: this.dropped,
-      onLoaded,
+      dropped,
+      reader,
     });
-    const expired = (entry: Entry): void => {
-      backlog.release(entry);
+    const expire = (entry: Entry): Expiry => {
+      if (!context.deadLetters.credit.isAvailable) {
+        context.deadLetters.credit.wait(this);
+        return 'wait';
+      }
+      remove(backlog, entry);
       this.expire(entry.message);
       if (backlog.waiting === 0) this.isSlow = false;
+      return 'expired';
     };
     const wake = (): void => context.flushLater(this);
-    const sweep = new ExpirySweep(backlog, context, policy.expireMessagesPeriod, expired, wake);
+    const sweep = new ExpirySweep({ context, expire, wake }, backlog, policy.expireMessagesPeriod);
     return { backlog, cursor: newCursor(), sweep };
   }
 
@@ -178,7 +190,6 @@ export class TopicBacklog {
 
   /** Those on disk are left to the sweep. */
   private dropExpired(backlog: Backlog, now: number): void {
-    this.searchedAt = now;
     if (backlog.spilled === 0) backlog.earliestExpiry = Infinity;
     for (const entry of backlog.transient()) {
       if (entry.message.hasExpired(now)) {

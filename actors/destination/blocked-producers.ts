@@ -32,6 +32,10 @@ export class BlockedProducers {
     private readonly destination: Destination,
   ) {}
 
+  get isEmpty(): boolean {
+    return this.spells.size === 0;
+  }
+
   /** Those that wait now, or whose last send was refused. What holds a send back can change while it waits. */
   reports(presentObstacle: (persistent: boolean) => Obstacle | null): BlockedProducer[] {
     if (this.spells.size === 0) return [];

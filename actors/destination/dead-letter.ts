@@ -17,24 +17,37 @@ const SUBSCRIPTION_PROPERTY = 'dlqDurableSubscription';
 const EXPIRATION_PROPERTY = 'originalExpiration';
 const DELIVERY_MODE_PROPERTY = 'originalDeliveryMode';
 
+export interface DeadLetterTarget {
+  readonly destination: Destination;
+  /** 0 for ever. */
+  readonly timeToLive: number;
+}
+
 /**
- * The copy that goes to a dead letter destination, or null if the strategy drops the message.
- * `subscription` is `<client id>:<name>` if it was a durable subscription's.
+ * Where a message's dead letter goes, or null if the strategy keeps none. For one that is in such a place already, it is
+ * that place. `subscription` is `<client id>:<name>` if the message was a durable subscription's.
  */
+export function deadLetterTargetOf(
+  message: Message,
+  death: Death,
+  strategy: Exclude<DeadLetterStrategy, { kind: 'discarding' }>,
+  subscription: string | null,
+): Destination | null {
+  if (!message.persistent && !strategy.processNonPersistent) return null;
+  if (death.reason === 'expired' && !strategy.processExpired) return null;
+  const { destination } = message.envelope;
+  return isInIndividualPlace(message, strategy) ? destination : targetOf(destination, strategy, subscription);
+}
+
+/** The copy that goes to a dead letter destination. */
 export function deadLetterOf(
   message: Message,
   death: Death,
-  strategy: DeadLetterStrategy,
+  { destination, timeToLive }: DeadLetterTarget,
   subscription: string | null,
   now: number,
-): Message | null {
-  if (strategy.kind === 'discarding') return null;
-  if (!message.persistent && !strategy.processNonPersistent) return null;
-  if (death.reason === 'expired' && !strategy.processExpired) return null;
+): Message {
   const { envelope } = message;
-  const destination = targetOf(envelope.destination, strategy, subscription);
-  if (destination === envelope.destination || isInIndividualPlace(message, strategy)) return null;
-
   const properties = new Map(message.properties);
   properties.set(CAUSE_PROPERTY, { type: 'string', value: death.cause });
   properties.set(EXPIRATION_PROPERTY, { type: 'long', value: BigInt(envelope.expiration) });
@@ -46,10 +59,15 @@ export function deadLetterOf(
     destination,
     persistent: true,
     brokerInTime: now,
-    expiration: strategy.expiration > 0 ? now + strategy.expiration : 0,
+    expiration: timeToLive > 0 ? now + timeToLive : 0,
     properties: encodePrimitiveMap(properties),
     headers: { ...envelope.headers, originalDestination: envelope.destination, earlierDeliveries: 0 },
   });
+}
+
+/** A dead letter that has failed again keeps its first cause and origin. Its count starts anew, or clients would refuse it unseen. */
+export function requeuedLetterOf({ envelope }: Message, now: number): Message {
+  return Message.of({ ...envelope, brokerInTime: now, headers: { ...envelope.headers, earlierDeliveries: 0 } });
 }
 
 /** Null for a message that is no dead letter. */

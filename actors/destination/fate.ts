@@ -7,7 +7,7 @@ import type { StoreId } from '../../model/store-operations.js';
 import { announceExpired } from '../advisories/events.js';
 import { retryOf } from '../scheduler/retry.js';
 import type { Context } from '../system/context.js';
-import { deadLetterOf, type Death } from './dead-letter.js';
+import { deadLetterTargetOf, type DeadLetterTarget, type Death } from './dead-letter.js';
 
 /** The queue or holding in which a message was given up. */
 export interface Place {
@@ -17,37 +17,65 @@ export interface Place {
   readonly redeliveries: number;
 }
 
-/** Notes the end of a message, and gives what takes its place: a job for another try, a dead letter, or nothing. */
-export function successorOf(
-  context: Context,
+/** What takes the place of a message that is given up. */
+export type Fate =
+  /** Nothing, by its strategy or by the `discardingDLQBrokerPlugin`. */
+  | { readonly kind: 'dropped' | 'discarded' }
+  /** Nothing, because another subscriber of its topic has made its dead letter. */
+  | { readonly kind: 'audited' }
+  /** It is in its dead letter destination already, and goes to the end of that. */
+  | { readonly kind: 'requeued' }
+  | { readonly kind: 'retried'; readonly job: Message }
+  /** One that `isAudited` is made once for all subscribers of its topic. */
+  | ({ readonly kind: 'letter'; readonly isAudited: boolean } & DeadLetterTarget);
+
+export const AUDITED: Fate = { kind: 'audited' };
+const DROPPED: Fate = { kind: 'dropped' };
+
+/** Changes nothing, so that the caller can still decide to wait. */
+export function fateOf(
+  { settings }: Context,
   message: Message,
   death: Death,
   strategy: DeadLetterStrategy,
   place: Place | null,
-): Message | null {
-  const { redeliveryPlugin: retries, discardingDlqPlugin: discards } = context.settings;
+): Fate {
+  const { redeliveryPlugin: retries, discardingDlqPlugin: discards } = settings;
   const { destination } = message.envelope;
-  context.tallies.of(destination)[death.reason]++;
-  if (death.reason === 'expired') announceExpired(context, message);
-  const dropped = (): null => {
-    // An eviction is logged by its subscriber, whether or not it makes a letter.
-    if (death.reason !== 'evicted') context.dropLog.note(death.reason, destination, 1);
-    return null;
-  };
-  if (death.reason === 'poisoned' && retries !== null && place !== null) {
+  const isPoisoned = death.reason === 'poisoned';
+  if (isPoisoned && retries !== null && place !== null) {
     const policy = entryFor(retries.entries, destination)?.policy ?? retries.defaultPolicy;
-    const retry = policy && retryOf(message, place.backlog, place.redeliveries, policy);
-    if (retry) return retry;
-    if (!(policy ? retries.sendToDlqIfMaxRetriesExceeded : retries.fallbackToDeadLetter)) return dropped();
+    const job = policy && retryOf(message, place.backlog, place.redeliveries, policy);
+    if (job) return { kind: 'retried', job };
+    if (!(policy ? retries.sendToDlqIfMaxRetriesExceeded : retries.fallbackToDeadLetter)) return DROPPED;
   }
-  const letter = deadLetterOf(message, death, strategy, place?.subscription ?? null, context.now());
-  if (letter === null) return dropped();
-  if (discards === null || !isDiscarded(destination, discards)) return letter;
-  const count = ++context.tallies.discardedLetters;
-  if (discards.reportInterval > 0 && count % discards.reportInterval === 0) {
-    context.log('info', 'The discardingDLQBrokerPlugin has dropped dead letters', { count, worker: context.shard });
+  if (strategy.kind === 'discarding') return DROPPED;
+  const subscription = place?.subscription ?? null;
+  const target = deadLetterTargetOf(message, death, strategy, subscription);
+  if (target === null) return DROPPED;
+  if (discards !== null && isDiscarded(destination, discards)) return { kind: 'discarded' };
+  if (target === destination) return isPoisoned ? { kind: 'requeued' } : DROPPED;
+  const isOwnTarget =
+    strategy.kind === 'individual' && strategy.destinationPerDurableSubscriber && subscription !== null;
+  const isAudited = strategy.enableAudit && !isPoisoned && !isOwnTarget && !isQueue(destination);
+  return { kind: 'letter', isAudited, destination: target, timeToLive: strategy.expiration };
+}
+
+/** Counts, announces and logs the end of a message. */
+export function recordDeath(context: Context, message: Message, { reason }: Death, { kind }: Fate): void {
+  const { destination } = message.envelope;
+  context.tallies.of(destination)[reason]++;
+  if (reason === 'expired') announceExpired(context, message);
+  if (kind === 'discarded') {
+    const count = ++context.tallies.discardedLetters;
+    const interval = context.settings.discardingDlqPlugin?.reportInterval ?? 0;
+    if (interval > 0 && count % interval === 0) {
+      context.log('info', 'The discardingDLQBrokerPlugin has dropped dead letters', { count, worker: context.shard });
+    }
   }
-  return dropped();
+  // An eviction is logged by its subscriber, whether or not it makes a letter.
+  if ((kind === 'dropped' || kind === 'discarded') && reason !== 'evicted')
+    context.dropLog.note(reason, destination, 1);
 }
 
 function isDiscarded(destination: Destination, plugin: DiscardingDlqPlugin): boolean {

@@ -1,5 +1,6 @@
 import type { Destination } from '../../model/destination.js';
 import type { MemoryAccount } from '../../model/message.js';
+import type { StoredTopic } from '../backlog/pager.js';
 import { STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { HoldingPlan, Incoming, Notice, Request } from '../system/mail.js';
@@ -14,16 +15,11 @@ export class Holding extends Source {
     context: Context,
     topic: Destination,
     account: MemoryAccount,
-    { address, id, contents, subscription }: HoldingPlan,
+    stored: StoredTopic,
+    { address, id, contents }: HoldingPlan,
+    subscription: string,
   ) {
-    super(context, {
-      address,
-      destination: topic,
-      account,
-      id,
-      contents,
-      subscription: `${subscription.clientId}:${subscription.name}`,
-    });
+    super(context, { address, destination: topic, account, id, contents, subscription, topic: stored });
   }
 
   override receive(mail: Incoming): void {
@@ -46,8 +42,11 @@ export class Holding extends Source {
 
   /** It falls behind when messages wait for room in its window, and has caught up when none wait. */
   private watchSubscriber(): void {
-    const reader = [...this.outlet.subscribers.values()].find((subscriber) => this.outlet.isReader(subscriber));
-    if (reader === undefined || this.backlog.waiting === 0) {
+    const reader =
+      this.backlog.waiting === 0 || this.readerCount === 0
+        ? undefined
+        : [...this.outlet.subscribers.values()].find((subscriber) => this.outlet.isReader(subscriber));
+    if (reader === undefined) {
       this.isBehind = false;
     } else if (!this.isBehind && !reader.hasCredit && reader.inFlight.size > 0) {
       this.isBehind = true;
@@ -55,10 +54,11 @@ export class Holding extends Source {
     }
   }
 
-  private collect({ messages, positions }: Notice<'arrived'>): void {
+  private collect({ messages, positions, run }: Notice<'arrived'>): void {
+    if (run !== null && this.backlog.keepsNothingStored) return this.enqueueRun(run);
     // A replay has no positions. It is for a subscriber that is on its way in.
     const isReplay = positions.length === 0;
-    if (isReplay || this.context.settings.keepDurableSubsActive || this.outlet.readerCount > 0) {
+    if (isReplay || this.context.settings.keepDurableSubsActive || this.readerCount > 0) {
       return this.enqueue(messages, positions);
     }
     const stored = messages.filter((_, place) => positions[place] !== 0);

@@ -71,7 +71,6 @@ export class Intake {
   /** How many writes each sender has in the store's hands. */
   private readonly writing = new Map<Address, number>();
   private readonly parking: Parking;
-  private readonly deadLetters: DeadLetterOutbox;
   /** While a large commit enters, the store's later answers wait here, since they have later positions. */
   private deferred: (() => void)[] | null = null;
   private isDiscarded = false;
@@ -82,7 +81,6 @@ export class Intake {
     prepared: readonly RecoveredPart[],
   ) {
     this.parking = new Parking(actor, inlet, (send) => this.admit(send));
-    this.deadLetters = new DeadLetterOutbox(actor);
     for (const { transaction, clientId, messages } of prepared) {
       const sender = { clientId, connectionId: '', resends: 'never' } as const;
       const sent = messages.map((packed) => Message.fromPacked(packed));
@@ -92,6 +90,11 @@ export class Intake {
 
   get isIdle(): boolean {
     return this.uncommitted.size + this.writing.size === 0 && this.parking.isEmpty;
+  }
+
+  /** A new one would do just as well. */
+  get remembersNothing(): boolean {
+    return this.isIdle && this.parking.bytesInTransit === 0 && this.parking.blocked.isEmpty;
   }
 
   receive(mail: Request<'send' | 'adopt' | 'listUncommitted'> | Notice<'rollback' | 'dropParked'>): void {
@@ -310,8 +313,7 @@ export class Intake {
   private expire(messages: readonly Message[], then: () => void): void {
     if (messages.length === 0) return then();
     this.inlet.dropped.expired += messages.length;
-    for (const message of messages) this.deadLetters.offer(message, EXPIRED);
-    this.deadLetters.post(then);
+    new DeadLetterOutbox(this.actor).expire(messages, EXPIRED, then);
   }
 
   private dropParked(isUnwanted: (send: Request<'send'>) => boolean): void {

@@ -4,11 +4,12 @@ import type { Message } from '../../model/message.js';
 import type { Operation, StoreId } from '../../model/store-operations.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
+import type { PendingLetter } from '../dead-letters/audit.js';
+import { REMOVAL_BYTES } from '../dead-letters/credit.js';
 import type { Copy } from '../routing/forwarding.js';
 import { post } from '../routing/post.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE } from '../system/address.js';
-import { Latch } from '../system/latch.js';
 import { Progress } from '../system/progress.js';
 import { postDeadLetters } from './dead-letter-post.js';
 
@@ -16,12 +17,14 @@ const RETRY_MS = 1000;
 
 /** Brings the store up to date with what has left a backlog, a batch at a time, and knows when that is synced. */
 export class Ledger {
-  /** Rejected messages that have to come from disk before their dead letters can be made. */
-  readonly reloading = new Latch();
   private removed: Entry[] = [];
   private recounted: Entry[] = [];
   private dead: Entry[] = [];
   private letters: Message[] = [];
+  private requeued: Copy[] = [];
+  private audited: PendingLetter[] = [];
+  /** What those in `removed` have taken of the shard's dead letter credit. */
+  private removalCredit = 0;
   private readonly progress = new Progress();
   /** Writes that failed and are being tried again. While there are any, nothing can be confirmed. */
   private readonly failing = new Map<object, Failure>();
@@ -35,8 +38,13 @@ export class Ledger {
 
   /** Nothing that has left the backlog is still on its way to the store, or to another destination. */
   get isIdle(): boolean {
-    const gathered = this.removed.length + this.letters.length;
-    return gathered + this.failing.size === 0 && this.progress.isClear && this.reloading.isIdle;
+    const gathered = this.removed.length + this.recounted.length + this.letters.length + this.requeued.length;
+    return gathered + this.failing.size === 0 && this.progress.isClear;
+  }
+
+  /** Of a write that is being tried again. */
+  get failure(): Failure | null {
+    return this.failing.size === 0 ? null : (this.failing.values().next().value ?? null);
   }
 
   remove(entry: Entry): void {
@@ -44,13 +52,25 @@ export class Ledger {
     if (entry.isStored) this.removed.push(entry);
   }
 
+  /** As `remove`, for a message that the broker has given up by itself, which no consumer's window paces. */
+  removeOnCredit(entry: Entry): void {
+    this.remove(entry);
+    if (!entry.isStored) return;
+    this.removalCredit += REMOVAL_BYTES;
+    this.actor.context.deadLetters.credit.take(REMOVAL_BYTES);
+  }
+
   /** The entry leaves the store in the same unit in which its letter enters it. */
-  replaceWithLetter(entry: Entry, letter: Message): void {
-    const { memory } = this.actor.context;
-    memory.hold(letter, memory.general);
-    this.backlog.release(entry);
+  replaceWithLetter(entry: Entry, letter: Message, audited: PendingLetter | null): void {
+    this.supersede(entry, letter);
     this.letters.push(letter);
-    if (entry.isStored) this.dead.push(entry);
+    if (audited !== null) this.audited.push(audited);
+  }
+
+  /** The same for a dead letter that goes back into its own destination. */
+  requeue(entry: Entry, copy: Copy): void {
+    this.supersede(entry, copy.message);
+    this.requeued.push(copy);
   }
 
   /** The entries leave the store in the same unit in which the copies enter their destinations. */
@@ -111,42 +131,73 @@ export class Ledger {
 
   flush(): void {
     if (this.removed.length > 0 || this.recounted.length > 0) this.writeChanges();
-    if (this.letters.length > 0) this.writeLetters();
+    if (this.letters.length + this.requeued.length > 0) this.writeLetters();
   }
 
   /** Calls `done` once all changes so far are synced. */
   barrier(done: Done): void {
-    this.reloading.whenIdle(() => this.confirm(done));
-  }
-
-  private confirm(done: Done): void {
     this.flush();
     // The writes would wait for company; an urgent unit takes them along.
     if (!this.progress.isClear)
       this.actor.request(STORE, { kind: 'write', unit: [], urgent: true, joint: null }, () => {});
-    this.progress.afterAll(() => done(this.failing.values().next().value ?? null));
+    this.progress.afterAll(() => done(this.failure));
   }
 
   stop(): void {
     this.isStopped = true;
   }
 
+  private supersede(entry: Entry, successor: Message): void {
+    const { memory, deadLetters } = this.actor.context;
+    memory.hold(successor, memory.general);
+    deadLetters.credit.take(successor.size);
+    this.backlog.release(entry);
+    if (entry.isStored) this.dead.push(entry);
+  }
+
   private writeChanges(): void {
     const unit = [...this.recountOf(this.recounted, 0), ...this.removalOf(this.removed)];
+    const credit = this.removalCredit;
     this.removed = [];
     this.recounted = [];
-    this.persevere(
-      (done) => this.actor.request(STORE, { kind: 'write', unit, urgent: false, joint: null }, done),
-      () => this.forget(unit),
-    );
+    this.removalCredit = 0;
+    const { actor } = this;
+    // The credit must not wait for a write that lingers, if others wait for the credit.
+    const urgent = credit > 0 && !actor.context.deadLetters.credit.isAvailable;
+    const write = (done: Done): void => actor.request(STORE, { kind: 'write', unit, urgent, joint: null }, done);
+    this.persevere(credit === 0 ? write : this.onCredit(credit, [], write), () => this.forget(unit));
   }
 
   private writeLetters(): void {
-    const { letters } = this;
+    const { letters, requeued, audited } = this;
     const removal = this.removalOf(this.dead);
+    const successors = letters.concat(requeued.map(({ message }) => message));
+    const credit = successors.reduce((sum, { size }) => sum + size, 0);
     this.letters = [];
+    this.requeued = [];
+    this.audited = [];
     this.dead = [];
-    this.replace(removal, letters, (done) => postDeadLetters(this.actor, letters, removal, done));
+    const write = (done: Done): void => postDeadLetters(this.actor, letters, requeued, removal, done);
+    this.replace(removal, successors, this.onCredit(credit, audited, write));
+  }
+
+  /** The credit goes back after the first try, so that one backlog's failing writes hold up no other's. */
+  private onCredit(
+    bytes: number,
+    audited: readonly PendingLetter[],
+    write: (done: Done) => void,
+  ): (done: Done) => void {
+    const { audit, credit } = this.actor.context.deadLetters;
+    let isFirstTry = true;
+    return (done) =>
+      write((failure) => {
+        if (isFirstTry) {
+          isFirstTry = false;
+          for (const letter of audited) audit.end(letter, failure === null);
+          credit.giveBack(bytes);
+        }
+        done(failure);
+      });
   }
 
   private replace(removal: readonly Operation[], successors: readonly Message[], write: (done: Done) => void): void {

@@ -2,6 +2,7 @@ import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
+import type { Expiry } from '../backlog/expiry-sweep.js';
 import { Browse } from '../dispatch/browse.js';
 import { Dispatcher } from '../dispatch/dispatcher.js';
 import { Subscriber } from '../dispatch/subscriber.js';
@@ -12,8 +13,11 @@ import type { Ledger } from './ledger.js';
 
 const NOT_READING = { selector: null, browser: false, priority: 0, exclusive: false, credit: null };
 
+/** How long a consumer that has given up a dead letter is not sent that letter again. */
+const BACK_OFF_MS = 1000;
+
 export interface OutletEvents {
-  expired(entry: Entry): void;
+  expire(entry: Entry): Expiry;
   /** Asks for `step` to be called. */
   wake(): void;
   tooManyGroups(): void;
@@ -33,6 +37,7 @@ export class Outlet {
   private readonly asleep = new Set<Subscriber>();
   private readonly toWake = new Set<Subscriber>();
   private dispatched: Entry[] = [];
+  private backingOff = 0;
 
   constructor(
     private readonly actor: Actor,
@@ -47,7 +52,7 @@ export class Outlet {
         this.served.add(subscriber);
         if (policy.persistJMSRedelivered) this.dispatched.push(entry);
       },
-      expired: (entry) => events.expired(entry),
+      expire: (entry) => events.expire(entry),
       reopened: () => this.backlogChanged(),
       tooManyGroups: () => events.tooManyGroups(),
     });
@@ -59,6 +64,38 @@ export class Outlet {
 
   get hasConsumers(): boolean {
     return this.dispatcher.consumerCount > 0;
+  }
+
+  /** It knows nothing that `resume` could not restore: it has at most one plain consumer, with nothing to do. */
+  get isIdle(): boolean {
+    const { subscribers, dispatcher, policy } = this;
+    const [only] = subscribers.values();
+    if (this.backingOff > 0) return false;
+    if (only === undefined) return this.prepared.size === 0;
+    const hasStartConditions = policy.consumersBeforeDispatchStarts > 0 || policy.timeBeforeDispatchStarts > 0;
+    const isPlain = dispatcher.has(only) && dispatcher.exclusiveOwner === null && only.groups.size === 0;
+    const hasWork = only.inFlight.size > 0 || only.drain !== null || (only.hasCredit && this.backlog.waiting > 0);
+    return subscribers.size === 1 && this.prepared.size === 0 && isPlain && !hasWork && !hasStartConditions;
+  }
+
+  /** Takes over the consumer of an outlet that was idle. */
+  resume(subscriber: Subscriber): void {
+    this.subscribers.set(subscriber.address, subscriber);
+    this.dispatcher.add(subscriber, false);
+    if (subscriber.lends) this.asleep.add(subscriber);
+  }
+
+  /** Holds back from the consumer what arrives from now on, for a moment, so that a failing letter cannot spin. */
+  backOff(subscriber: Subscriber): void {
+    if (subscriber.backsOffFrom !== Infinity) return;
+    const { context } = this.actor;
+    subscriber.backsOffFrom = context.now();
+    this.backingOff++;
+    context.after(BACK_OFF_MS, () => {
+      subscriber.backsOffFrom = Infinity;
+      this.backingOff--;
+      this.backlogChanged();
+    });
   }
 
   isWanted(message: Message): boolean {

@@ -15,6 +15,8 @@ import {
   type Occupancy,
 } from './admission.js';
 import { BlockedProducers, producersOf } from './blocked-producers.js';
+import { lacksRoomForLetter } from './dead-letter-post.js';
+import { EXPIRED } from './dead-letter.js';
 
 /** Room may be freed on another shard, which tells nobody, so a destination looks again this often. */
 const RECHECK_MS = 10;
@@ -130,10 +132,14 @@ export class Parking {
     return obstacleTo(line === this.persistent, this.occupancy, this.bytesInTransit, this.actor.context);
   }
 
-  /** What has expired is dropped at once, unless a transaction has to keep it until its commit. */
+  /** What has expired is dropped at once, unless a transaction has to keep it or its dead letter finds the store full. */
   private needsNoRoom({ messages, transaction }: Request<'send'>): boolean {
-    const now = this.actor.context.now();
-    return transaction === 0 && messages.every((message) => message.hasExpired(now));
+    const { context } = this.actor;
+    const now = context.now();
+    return (
+      transaction === 0 &&
+      messages.every((message) => message.hasExpired(now) && !lacksRoomForLetter(context, message, EXPIRED))
+    );
   }
 
   private leave(line: SequenceList<Waiter>, { number, send, blockedAt }: Waiter): Request<'send'> {

@@ -11,7 +11,7 @@ import { Source } from './source.js';
 export class Queue extends Source implements Inlet {
   readonly stores: boolean;
   readonly needsTemp = true;
-  private readonly intake: Intake;
+  private activeIntake: Intake | null = null;
 
   constructor(context: Context, { address, destination, id }: Route, contents: Contents) {
     super(context, {
@@ -20,10 +20,15 @@ export class Queue extends Source implements Inlet {
       id,
       contents,
       subscription: null,
+      topic: null,
       account: context.memory.accountOf(address),
     });
     this.stores = id !== 0;
-    this.intake = new Intake(this, this, contents.prepared);
+    if (contents.prepared.length > 0) this.activeIntake = this.review(new Intake(this, this, contents.prepared));
+  }
+
+  private get intake(): Intake {
+    return (this.activeIntake ??= this.review(new Intake(this, this, [])));
   }
 
   get memoryBytes(): number {
@@ -31,7 +36,7 @@ export class Queue extends Source implements Inlet {
   }
 
   get isBeingRead(): boolean {
-    return this.outlet.hasConsumers;
+    return this.hasConsumers;
   }
 
   get spills(): boolean {
@@ -39,16 +44,21 @@ export class Queue extends Source implements Inlet {
   }
 
   protected override get isIdle(): boolean {
-    return super.isIdle && this.intake.isIdle;
+    return super.isIdle && (this.activeIntake?.isIdle ?? true);
   }
 
   override flush(): void {
     super.flush();
-    this.intake.roomMayBeFree();
+    this.activeIntake?.roomMayBeFree();
   }
 
   protected override blocked(): BlockedProducer[] {
-    return this.intake.blocked();
+    return this.activeIntake?.blocked() ?? [];
+  }
+
+  protected override releaseOwnParts(): boolean {
+    if (this.activeIntake?.remembersNothing) this.activeIntake = null;
+    return this.activeIntake === null;
   }
 
   override receive(mail: Incoming): void {
@@ -86,17 +96,17 @@ export class Queue extends Source implements Inlet {
       apply: (result, done) => {
         const positions = appends.positions(result);
         this.enqueue(messages, positions);
-        announceArrivals(this.context, this.policy, withoutResends(messages, positions), this.outlet.hasConsumers);
+        announceArrivals(this.context, this.policy, withoutResends(messages, positions), this.hasConsumers);
         // They are going to stay, so their other form should go before a collection has to move it.
-        if (!this.outlet.hasConsumers) for (const message of messages) if (message.holders > 0) message.compact();
+        if (!this.hasConsumers) for (const message of messages) if (message.holders > 0) message.compact();
         done(null);
       },
     };
   }
 
   protected override stop(): void {
-    this.intake.discard();
-    this.outlet.endDrains();
+    this.activeIntake?.discard();
+    if (this.readerCount > 0) this.outlet.endDrains();
     super.stop();
   }
 }

@@ -8,24 +8,27 @@ import type { Policy } from '../../model/settings.js';
 import type { StoreId } from '../../model/store-operations.js';
 import { announceConsumed } from '../advisories/events.js';
 import { Backlog } from '../backlog/backlog.js';
+import type { StoredRun } from '../backlog/disk-track.js';
 import type { Entry } from '../backlog/entry.js';
-import { ExpirySweep } from '../backlog/expiry-sweep.js';
+import { ExpirySweep, type Expiry, type SweepOwner } from '../backlog/expiry-sweep.js';
 import { Headroom } from '../backlog/headroom.js';
+import type { StoredTopic } from '../backlog/pager.js';
+import { DeadLetterWriter, type DeadLetterSource } from '../dead-letters/dead-letter-writer.js';
 import type { Subscriber } from '../dispatch/subscriber.js';
 import { Inspector } from '../operator/inspector.js';
-import { Actor } from '../system/actor.js';
+import { Actor, type Done } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Context, Timer } from '../system/context.js';
+import type { Reviewed } from '../system/idle-review.js';
 import type { Acknowledged, Contents, Incoming, Notice, Request, TagRanges } from '../system/mail.js';
 import { noDrops, type BacklogReport, type BlockedProducer, type DropCounts } from '../system/reports.js';
 import { forEachTag } from '../system/tags.js';
 import { RESENT, type Positions } from './appends.js';
 import { EXPIRED, type Death } from './dead-letter.js';
-import { successorOf } from './fate.js';
 import type { Consumption } from './intake.js';
 import { finishRemovals, inSteps } from './large-removal.js';
 import { Ledger } from './ledger.js';
-import { Outlet } from './outlet.js';
+import { Outlet, type OutletEvents } from './outlet.js';
 import { refusalToRetire } from './retirement.js';
 
 export interface SourcePlan {
@@ -35,23 +38,32 @@ export interface SourcePlan {
   readonly contents: Contents;
   /** `<client id>:<name>` for a durable subscription's holding, null for a queue. */
   readonly subscription: string | null;
+  readonly topic: StoredTopic | null;
   readonly account: MemoryAccount;
 }
 
-/** An actor that keeps messages until a consumer has acknowledged them: a queue, or a durable subscription's holding. */
-export abstract class Source extends Actor {
+/**
+ * An actor that keeps messages until a consumer has acknowledged them: a queue, or a durable subscription's holding.
+ * Most are idle most of the time, so it makes its working parts when it needs them, and lets them go a little later.
+ */
+export abstract class Source extends Actor implements DeadLetterSource, SweepOwner, OutletEvents, Reviewed {
   readonly destination: Destination;
   readonly dropped: DropCounts = noDrops();
-  protected readonly id: StoreId;
+  readonly id: StoreId;
   readonly policy: Policy;
+  readonly subscription: string | null;
+  readonly topic: StoredTopic | null;
+  readonly backlog: Backlog;
   protected readonly account: MemoryAccount;
-  protected readonly outlet: Outlet;
-  private readonly subscription: string | null;
-  protected readonly backlog: Backlog;
-  private readonly ledger: Ledger;
   private readonly sweep: ExpirySweep;
-  /** Made when an operator first looks. */
+  private activeOutlet: Outlet | null = null;
+  private activeLedger: Ledger | null = null;
+  private activeWriter: DeadLetterWriter | null = null;
   private inspector: Inspector | null = null;
+  /** The only consumer, while it has nothing and there is no outlet. */
+  private idleConsumer: Subscriber | null = null;
+  private isReviewed = false;
+  private wasUsed = false;
   private enqueued = 0;
   private dequeued = 0;
   private nextStep: Timer | null = null;
@@ -59,50 +71,50 @@ export abstract class Source extends Actor {
 
   constructor(context: Context, plan: SourcePlan) {
     super(context, plan.address);
-    this.destination = plan.destination;
-    this.id = plan.id;
+    const { destination, id, topic, account, contents } = plan;
+    const policy = policyFor(context.settings, destination);
+    this.destination = destination;
+    this.id = id;
     this.subscription = plan.subscription;
-    this.policy = policyFor(context.settings, plan.destination);
-    this.account = plan.account;
-    const wake = (): void => context.flushLater(this);
-    const { policy, destination, id } = this;
-    const headroom = new Headroom(
-      context,
-      plan.account,
-      destination,
-      policy,
-      plan.subscription === null ? 'queue' : 'durable',
-    );
-    this.backlog = new Backlog(this, {
-      destination,
-      id,
-      stored: plan.contents.lanes,
-      policy,
-      headroom,
-      dropped: this.dropped,
-      onLoaded: wake,
-    });
-    this.ledger = new Ledger(this, plan.id, this.backlog);
-    const expired = (entry: Entry): void => this.giveUp(entry, EXPIRED);
-    this.sweep = new ExpirySweep(this.backlog, context, this.policy.expireMessagesPeriod, expired, wake);
-    this.outlet = new Outlet(this, this.backlog, this.ledger, this.policy, plan.subscription === null, {
-      expired,
-      wake,
-      tooManyGroups: () => {
-        const text = `A queue has over ${MAX_GROUPS_PER_QUEUE} open message groups; the oldest lose their owners`;
-        context.log('warn', text, { destination: this.destination });
-      },
-    });
-    for (const { transaction, held } of plan.contents.prepared) {
+    this.topic = topic;
+    this.policy = policy;
+    this.account = account;
+    const headroom = new Headroom(context, account, destination, policy, topic === null ? 'queue' : 'durable');
+    const { dropped } = this;
+    const stored = contents.lanes;
+    this.backlog = new Backlog(this, { destination, id, topic, stored, policy, headroom, dropped, reader: this });
+    this.sweep = new ExpirySweep(this, this.backlog, policy.expireMessagesPeriod);
+    for (const { transaction, held } of contents.prepared) {
       const entries = held.flatMap((rows) => this.backlog.withhold(rows));
       if (entries.length > 0) this.outlet.addAbsent(transaction, entries);
     }
-    if (plan.contents.lanes.length > 0) wake();
+    this.sweep.step();
+  }
+
+  get ledger(): Ledger {
+    return (this.activeLedger ??= this.review(new Ledger(this, this.id, this.backlog)));
+  }
+
+  protected get outlet(): Outlet {
+    return this.activeOutlet ?? this.openOutlet();
+  }
+
+  private get deadLetters(): DeadLetterWriter {
+    return (this.activeWriter ??= this.review(new DeadLetterWriter(this)));
+  }
+
+  protected get readerCount(): number {
+    return this.activeOutlet?.readerCount ?? (this.idleConsumer === null ? 0 : 1);
+  }
+
+  protected get hasConsumers(): boolean {
+    return this.activeOutlet?.hasConsumers ?? this.idleConsumer !== null;
   }
 
   protected get isIdle(): boolean {
-    const { backlog, outlet, ledger } = this;
-    return backlog.waiting + outlet.subscribers.size === 0 && ledger.isIdle && !backlog.damaged?.hasStored;
+    const { backlog, activeOutlet, activeLedger, activeWriter } = this;
+    const isInUse = this.readerCount + (activeOutlet?.subscribers.size ?? 0) + (activeWriter?.size ?? 0) > 0;
+    return backlog.waiting === 0 && !isInUse && (activeLedger?.isIdle ?? true) && !backlog.damaged?.hasStored;
   }
 
   receive(mail: Incoming): void {
@@ -124,12 +136,12 @@ export abstract class Source extends Actor {
       case 'giveBack':
         return this.giveBack(mail);
       case 'rollback':
-        this.outlet.prepared.delete(mail.transaction);
+        this.activeOutlet?.prepared.delete(mail.transaction);
         return;
       case 'isIdle':
         return this.answer(mail, this.isIdle);
       case 'barrier':
-        return this.ledger.barrier((failure) => this.conclude(mail, failure));
+        return this.barrier((failure) => this.conclude(mail, failure));
       case 'countWaiting':
         return this.answer(mail, this.backlog.waiting);
       case 'findOldest':
@@ -138,7 +150,7 @@ export abstract class Source extends Actor {
       case 'countDeadLetters':
       case 'workOn':
       case 'examine':
-        return (this.inspector ??= this.newInspector()).receive(mail);
+        return (this.inspector ??= this.review(this.newInspector())).receive(mail);
       case 'retire':
         return this.retire(mail);
       default:
@@ -150,9 +162,11 @@ export abstract class Source extends Actor {
     if (this.isRetired) return;
     // First, or busy consumers would never let it have a page loaded. Its work is bounded, so it cannot starve them.
     this.inspector?.step();
-    const dispatchHasMore = this.outlet.step();
+    if (this.activeOutlet !== null) this.review(this.activeOutlet);
+    this.activeWriter?.step();
+    const dispatchHasMore = this.activeWriter?.isBehind !== true && this.activeOutlet?.step() === true;
     this.sweep.step();
-    this.ledger.flush();
+    this.activeLedger?.flush();
     if (dispatchHasMore && this.nextStep === null) {
       this.nextStep = this.context.after(0, () => {
         this.nextStep = null;
@@ -161,10 +175,53 @@ export abstract class Source extends Actor {
     }
   }
 
+  wake(): void {
+    this.context.flushLater(this);
+  }
+
+  expire(entry: Entry): Expiry {
+    return this.deadLetters.expire(entry);
+  }
+
+  sweepAgain(): void {
+    this.sweep.request();
+  }
+
+  requeued(consumer: Address): void {
+    const subscriber = this.activeOutlet?.subscribers.get(consumer) ?? this.idleConsumer;
+    if (subscriber?.address === consumer) this.outlet.backOff(subscriber);
+  }
+
+  tooManyGroups(): void {
+    const text = `A queue has over ${MAX_GROUPS_PER_QUEUE} open message groups; the oldest lose their owners`;
+    this.context.log('warn', text, { destination: this.destination });
+  }
+
+  releaseIdleParts(): boolean {
+    const { wasUsed, activeOutlet: outlet } = this;
+    this.wasUsed = false;
+    if (this.isRetired) return true;
+    if (wasUsed) return false;
+    if (this.awaitsReplies || this.activeLedger?.isIdle === false || this.activeWriter?.isIdle === false) return false;
+    if (this.inspector?.isIdle === false || !this.releaseOwnParts()) return false;
+    this.inspector = this.activeWriter = null;
+    if (outlet?.isIdle) {
+      this.idleConsumer = outlet.subscribers.values().next().value ?? null;
+      this.idleConsumer?.inFlight.trim();
+      this.activeOutlet = null;
+    }
+    // An outlet that is still needed is reviewed again after its next step.
+    if (this.activeOutlet === null) this.activeLedger = null;
+    this.backlog.trim();
+    this.trim();
+    this.isReviewed = false;
+    return true;
+  }
+
   override report(): BacklogReport {
-    let inFlight = 0;
+    let inFlight = this.activeWriter?.size ?? 0;
     let { oldestAt } = this.backlog;
-    for (const subscriber of this.outlet.subscribers.values()) {
+    for (const subscriber of this.activeOutlet?.subscribers.values() ?? []) {
       inFlight += subscriber.inFlight.size;
       oldestAt = Math.min(oldestAt, subscriber.inFlight.first?.arrivedAt ?? Infinity);
     }
@@ -176,13 +233,15 @@ export abstract class Source extends Actor {
       subscription: this.subscription,
       waiting: this.backlog.waiting,
       inFlight,
-      consumers: this.outlet.readerCount,
+      consumers: this.readerCount,
       enqueued: this.enqueued,
       dequeued: this.dequeued,
       spilled: this.backlog.spilled,
       cached: this.backlog.cached,
       oldestAt,
       isOldestKnown: this.backlog.isOldestKnown,
+      rejected: this.activeWriter?.size ?? 0,
+      lacksRoomForLetters: this.activeWriter?.lacksRoom ?? false,
       retainedBytes: this.backlog.retained.total,
       damage: this.backlog.damaged?.report() ?? null,
       readFailure: this.backlog.readFailure?.reason ?? null,
@@ -210,7 +269,26 @@ export abstract class Source extends Actor {
       }
     }
     this.backlog.tend();
-    this.outlet.backlogChanged();
+    this.backlogChanged();
+  }
+
+  /** Only while the backlog `keepsNothingStored`. */
+  protected enqueueRun(run: StoredRun): void {
+    this.backlog.addRun(run);
+    this.enqueued += run.count;
+    this.sweep.step();
+  }
+
+  /** Has the idle review look at this actor, which has made or used a part. */
+  protected review<Part>(part: Part): Part {
+    if (!this.isReviewed) this.context.idleReview.add(this);
+    this.isReviewed = this.wasUsed = true;
+    return part;
+  }
+
+  /** Returns whether a subclass has no parts left. */
+  protected releaseOwnParts(): boolean {
+    return true;
   }
 
   /** The messages stay with their consumers until the commit is in the store. */
@@ -222,9 +300,10 @@ export abstract class Source extends Actor {
     };
     const apply = (): void => {
       for (const { consumer, tags } of acknowledged) this.takeFrom(consumer, tags, consume);
-      this.outlet.prepared.delete(transaction);
+      this.activeOutlet?.prepared.delete(transaction);
       this.ledger.forget(unit);
       finishRemovals(this, unit, this.backlog, () => this.isRetired);
+      this.review(null);
     };
     return { unit, apply };
   }
@@ -242,9 +321,29 @@ export abstract class Source extends Actor {
     this.isRetired = true;
     this.inspector?.stop();
     this.sweep.stop();
+    this.activeWriter?.discard();
     this.backlog.stop();
-    this.ledger.flush();
-    this.ledger.stop();
+    this.activeLedger?.flush();
+    this.activeLedger?.stop();
+  }
+
+  private openOutlet(): Outlet {
+    const outlet = new Outlet(this, this.backlog, this.ledger, this.policy, this.topic === null, this);
+    if (this.idleConsumer !== null) outlet.resume(this.idleConsumer);
+    this.idleConsumer = null;
+    return (this.activeOutlet = this.review(outlet));
+  }
+
+  private backlogChanged(): void {
+    if (this.readerCount > 0) this.outlet.backlogChanged();
+    else this.wake();
+  }
+
+  /** Calls `done` once all that consumers have acknowledged or given up so far is synced. */
+  private barrier(done: Done): void {
+    const sync: Done = (refusal) => this.ledger.barrier((failure) => done(failure ?? refusal));
+    if (this.activeWriter === null) sync(null);
+    else this.activeWriter.barrier(sync);
   }
 
   private newInspector(): Inspector {
@@ -254,7 +353,9 @@ export abstract class Source extends Actor {
       backlog,
       outlet,
       ledger,
-      expire: (entry) => this.giveUp(entry, EXPIRED),
+      expire: (entry) => {
+        if (this.expire(entry) !== 'expired') this.sweepAgain();
+      },
       purged: () => this.dropped.purged++,
       moved: () => this.dequeued++,
     });
@@ -285,27 +386,8 @@ export abstract class Source extends Actor {
 
   private reject({ consumer, tags, cause }: Notice<'reject'>): void {
     const death: Death = cause === null ? EXPIRED : { reason: 'poisoned', cause };
-    this.takeFrom(consumer, tags, (entry) => this.giveUp(entry, death));
+    this.takeFrom(consumer, tags, (entry) => this.deadLetters.reject(entry, death, consumer));
     this.context.flushLater(this);
-  }
-
-  private giveUp(entry: Entry, death: Death): void {
-    if (entry.loaded !== null) return this.bury(entry, death);
-    this.ledger.reloading.enter();
-    this.backlog.reload(entry, (isDamaged) => {
-      if (isDamaged) this.backlog.setAsideDamaged(entry);
-      else this.bury(entry, death);
-      this.ledger.reloading.leave();
-    });
-  }
-
-  private bury(entry: Entry, death: Death): void {
-    this.dropped[death.reason]++;
-    const { loaded, redeliveries } = entry;
-    const place = { backlog: this.id, subscription: this.subscription, redeliveries };
-    const letter = loaded && successorOf(this.context, loaded, death, this.policy.deadLetterStrategy, place);
-    if (letter === null) this.ledger.remove(entry);
-    else this.ledger.replaceWithLetter(entry, letter);
   }
 
   private cancel(request: Request<'cancel'>): void {
@@ -328,7 +410,7 @@ export abstract class Source extends Actor {
     this.outlet.remove(subscriber);
     if (held.length === 0) this.outlet.subscribers.delete(subscriber.address);
     this.backlog.setHasReaders(this.outlet.readerCount > 0);
-    this.ledger.barrier((failure) => this.conclude(request, failure));
+    this.barrier((failure) => this.conclude(request, failure));
   }
 
   private giveBack({ consumer, tags }: Acknowledged): void {
@@ -350,11 +432,11 @@ export abstract class Source extends Actor {
   }
 
   private retire(request: Request<'retire'>): void {
-    const refusal = refusalToRetire(request, this.destination, this.outlet.readerCount > 0, this.isIdle);
+    const refusal = refusalToRetire(request, this.destination, this.readerCount > 0, this.isIdle);
     if (refusal) return this.conclude(request, refusal);
     this.stop();
     this.context.retire(this, () => {
-      for (const entry of this.outlet.inFlight()) this.backlog.release(entry);
+      for (const entry of this.activeOutlet?.inFlight() ?? []) this.backlog.release(entry);
       this.backlog.discard();
       this.context.tallies.keepCountsOf(this.report());
       this.conclude(request, null);

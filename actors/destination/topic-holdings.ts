@@ -1,36 +1,46 @@
 import type { Message } from '../../model/message.js';
-import { compileSelector, type Selector } from '../../model/selector/selector.js';
+import type { Policy } from '../../model/settings.js';
 import type { StoreId } from '../../model/store-operations.js';
+import type { StoredRun } from '../backlog/disk-track.js';
+import { laneFor } from '../backlog/entry.js';
+import type { StoredTopic } from '../backlog/pager.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { HoldingPlan, Reach } from '../system/mail.js';
+import type { Notice, Reach } from '../system/mail.js';
 import { RESENT, type Appends, type Positions } from './appends.js';
+import type { SharedSubscription } from './subscription-table.js';
 
-interface Holder {
-  readonly plan: HoldingPlan;
-  readonly selector: Selector | null;
+export interface Holder {
+  readonly id: StoreId;
+  readonly address: Address;
+  readonly subscription: SharedSubscription;
+  readonly retroactive: boolean;
 }
 
 /** The holdings of one topic's durable subscriptions, and which messages each of them gets. */
-export class TopicHoldings {
+export class TopicHoldings implements StoredTopic {
   private readonly holders = new Map<Address, Holder>();
 
-  constructor(private readonly context: Context) {}
+  constructor(
+    private readonly context: Context,
+    readonly id: StoreId,
+    private readonly policy: Policy,
+  ) {}
 
   get size(): number {
     return this.holders.size;
   }
 
   /** `past` is what a retroactive subscription starts with. It is not stored for it. */
-  add(plan: HoldingPlan, past: readonly Message[]): void {
-    const { selector } = plan.subscription;
-    const holder = { plan, selector: selector === null ? null : compileSelector(selector) };
-    this.holders.set(plan.address, holder);
+  add(holder: Holder, past: readonly Message[]): void {
+    this.holders.set(holder.address, holder);
     this.hand(holder, past, placesFor(holder, past, null), null);
   }
 
-  remove(address: Address): void {
+  remove(address: Address): Holder | undefined {
+    const holder = this.holders.get(address);
     this.holders.delete(address);
+    return holder;
   }
 
   /** Adds to `appends` what has to be stored, and returns the function that hands the messages out afterwards. */
@@ -43,16 +53,19 @@ export class TopicHoldings {
     const shares = new Map<Holder, readonly number[] | null>();
     for (const holder of this.holders.values()) {
       // A holding's selector has passed a message that comes back to it, and is not asked again.
-      if (typeof reach === 'number') shares.set(holder, holder.plan.id === reach ? null : []);
+      if (typeof reach === 'number') shares.set(holder, holder.id === reach ? null : []);
       else shares.set(holder, placesFor(holder, messages, clientId));
     }
     if (messages.some((message) => message.persistent)) addAppends(messages, shares, appends);
     return (positions) => {
+      // Those that take the whole batch share one notice, which keeps the work for each of them constant.
+      let whole: Notice<'arrived'> | undefined;
       for (const holder of this.holders.values()) {
         const places = shares.get(holder);
-        if (places !== undefined) this.hand(holder, messages, places, positions);
+        if (places === null) this.context.send(holder.address, (whole ??= this.arrivalOf(messages, positions)));
+        else if (places !== undefined) this.hand(holder, messages, places, positions);
         // It came while these were being stored, so they are in neither its replay nor its share.
-        else if (holder.plan.retroactive && reach === 'all') {
+        else if (holder.retroactive && reach === 'all') {
           const selected = placesFor(holder, messages, clientId) ?? [...messages.keys()];
           this.hand(
             holder,
@@ -65,6 +78,11 @@ export class TopicHoldings {
     };
   }
 
+  private arrivalOf(messages: readonly Message[], positions: Positions): Notice<'arrived'> {
+    const run = runOf(messages, positions, this.policy);
+    return { kind: 'arrived', messages, positions: messages.map((_, place) => positions[place] ?? 0), run };
+  }
+
   /** `positions` is null for a replay. */
   private hand(
     holder: Holder,
@@ -74,19 +92,41 @@ export class TopicHoldings {
   ): void {
     const chosen = places ?? [...batch.keys()];
     if (chosen.length === 0) return;
-    this.context.send(holder.plan.address, {
+    this.context.send(holder.address, {
       kind: 'arrived',
       messages: places === null ? batch : places.flatMap((place) => batch[place] ?? []),
       positions: positions === null ? [] : chosen.map((place) => positions[place] ?? 0),
+      run: null,
     });
   }
 }
 
 /** The places in the batch of the messages that the holder gets, or null for all of them. */
-function placesFor({ plan, selector }: Holder, messages: readonly Message[], clientId: string | null): number[] | null {
-  if (plan.subscription.noLocal && plan.subscription.clientId === clientId) return [];
+function placesFor(
+  { subscription: { record, selector } }: Holder,
+  messages: readonly Message[],
+  clientId: string | null,
+): number[] | null {
+  if (record.noLocal && record.clientId === clientId) return [];
   if (selector === null) return null;
   return messages.flatMap((message, place) => (selector.matches(message, 0) ? place : []));
+}
+
+/** Null unless all the messages were stored, one after another in one lane. */
+function runOf(messages: readonly Message[], positions: Positions, policy: Policy): StoredRun | null {
+  const [oldest] = messages;
+  const first = positions[0] ?? 0;
+  if (oldest === undefined || first <= 0) return null;
+  const lane = laneFor(oldest, policy);
+  let [bytes, largestSize, earliestExpiry] = [0, 0, Infinity];
+  for (const [place, message] of messages.entries()) {
+    if (positions[place] !== first + place || laneFor(message, policy) !== lane) return null;
+    bytes += message.packed.length;
+    largestSize = Math.max(largestSize, message.size);
+    if (message.expires) earliestExpiry = Math.min(earliestExpiry, Number(message.envelope.expiration));
+  }
+  const arrivedAt = oldest.envelope.brokerInTime;
+  return { lane, first, count: messages.length, bytes, largestSize, arrivedAt, earliestExpiry };
 }
 
 function addAppends(
@@ -96,9 +136,9 @@ function addAppends(
 ): void {
   const takeAll: StoreId[] = [];
   const selecting: (StoreId[] | undefined)[] = [];
-  for (const [{ plan }, places] of shares) {
-    if (places === null) takeAll.push(plan.id);
-    else for (const place of places) (selecting[place] ??= []).push(plan.id);
+  for (const [{ id }, places] of shares) {
+    if (places === null) takeAll.push(id);
+    else for (const place of places) (selecting[place] ??= []).push(id);
   }
   // Neighbours that the same holdings select share one list, and so one operation.
   let lastSelecting: readonly StoreId[] = [];

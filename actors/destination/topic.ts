@@ -8,17 +8,20 @@ import { isAdvisory } from '../advisories/topics.js';
 import { Actor, gather, type Done } from '../system/actor.js';
 import { stewardOf, threadOf } from '../system/address.js';
 import type { Context } from '../system/context.js';
+import type { Reviewed } from '../system/idle-review.js';
 import type { Contents, HoldingPlan, Incoming, Reach, Request, Route, Sender } from '../system/mail.js';
 import { noDrops, type DropCounts, type TopicReport } from '../system/reports.js';
 import { Appends, withoutResends } from './appends.js';
+import { DeadLetterOutbox } from './dead-letter-post.js';
 import { Holding } from './holding.js';
 import { Intake, type Change, type Inlet } from './intake.js';
 import { RecoveryBuffer } from './recovery-buffer.js';
 import { refusalToRetire } from './retirement.js';
+import type { SubscriptionTable } from './subscription-table.js';
 import { TopicHoldings } from './topic-holdings.js';
 
 /** Gives each message to every subscriber: one copy to each shard that has any, and one stored copy for durable ones. */
-export class Topic extends Actor implements Inlet {
+export class Topic extends Actor implements Inlet, Reviewed {
   readonly destination: Destination;
   readonly dropped: DropCounts = noDrops();
   readonly needsTemp = false;
@@ -28,21 +31,27 @@ export class Topic extends Actor implements Inlet {
   private readonly account: MemoryAccount;
   /** What the other shards hold for their subscribers. They report it only if the topic has a limit, or memory is full. */
   private readonly bytesByShard = new Map<number, number>();
-  private readonly intake: Intake;
+  private activeIntake: Intake | null = null;
+  private wasUsed = false;
   private readonly holdings: TopicHoldings;
   private readonly recovery: RecoveryBuffer | null;
   private readonly subscribersByShard = new Map<number, number>();
   private enqueued = 0;
 
-  constructor(context: Context, { address, destination, id }: Route, { prepared }: Contents) {
+  constructor(
+    context: Context,
+    { address, destination, id }: Route,
+    { prepared }: Contents,
+    private readonly subscriptions: SubscriptionTable,
+  ) {
     super(context, address);
     this.destination = destination;
     this.id = id;
     this.policy = policyFor(context.settings, destination);
     this.account = context.memory.accountOf(address);
-    this.intake = new Intake(this, this, prepared);
-    if (this.policy.memoryLimit !== null) this.account.onChange = () => this.intake.roomMayBeFree();
-    this.holdings = new TopicHoldings(context);
+    if (prepared.length > 0) this.openIntake(prepared);
+    if (this.policy.memoryLimit !== null) this.account.onChange = () => this.activeIntake?.roomMayBeFree();
+    this.holdings = new TopicHoldings(context, id, this.policy);
     const recovery = this.policy.subscriptionRecoveryPolicy;
     const remembers = recovery.kind !== 'none' && !isTemporary(destination) && !isAdvisory(destination);
     this.recovery = remembers ? new RecoveryBuffer(recovery, context) : null;
@@ -68,14 +77,19 @@ export class Topic extends Actor implements Inlet {
   }
 
   private get isIdle(): boolean {
-    return !this.hasSubscribers && this.intake.isIdle;
+    return !this.hasSubscribers && (this.activeIntake?.isIdle ?? true);
+  }
+
+  private get intake(): Intake {
+    this.wasUsed = true;
+    return this.activeIntake ?? this.openIntake([]);
   }
 
   receive(mail: Incoming): void {
     switch (mail.kind) {
       case 'usage':
         this.bytesByShard.set(mail.shard, mail.bytes);
-        return this.intake.roomMayBeFree();
+        return this.activeIntake?.roomMayBeFree();
       case 'send':
       case 'adopt':
       case 'rollback':
@@ -88,6 +102,8 @@ export class Topic extends Actor implements Inlet {
         return this.answer(mail, this.isIdle);
       case 'commit':
         return this.intake.commit(mail);
+      case 'deadLetter':
+        return new DeadLetterOutbox(this).write(mail.messages, mail.death, true, () => this.conclude(mail, null));
       case 'subscribe':
         return this.subscribe(mail);
       case 'unsubscribe':
@@ -96,8 +112,7 @@ export class Topic extends Actor implements Inlet {
         this.addHolding(mail.holding);
         return this.conclude(mail, null);
       case 'dropHolding':
-        this.holdings.remove(mail.holding);
-        return this.request(mail.holding, { kind: 'retire', when: 'now' }, (failure) => this.conclude(mail, failure));
+        return this.dropHolding(mail);
       case 'retire':
         return this.retire(mail);
       default:
@@ -132,10 +147,24 @@ export class Topic extends Actor implements Inlet {
       durableSubscriptions: this.holdings.size,
       memoryBytes: this.memoryBytes,
       memoryLimit: this.policy.memoryLimit,
-      blocked: this.intake.blocked(),
+      blocked: this.activeIntake?.blocked() ?? [],
       enqueued: this.enqueued,
       dropped: { ...this.dropped },
     };
+  }
+
+  releaseIdleParts(): boolean {
+    const { wasUsed } = this;
+    this.wasUsed = false;
+    if (wasUsed || this.awaitsReplies || this.activeIntake?.remembersNothing === false) return false;
+    this.activeIntake = null;
+    this.trim();
+    return true;
+  }
+
+  private openIntake(prepared: Contents['prepared']): Intake {
+    this.context.idleReview.add(this);
+    return (this.activeIntake = new Intake(this, this, prepared));
   }
 
   /** The sender's credit returns only when every shard has its copy, so no ring can fall behind without bound. */
@@ -174,9 +203,17 @@ export class Topic extends Actor implements Inlet {
   }
 
   private addHolding(plan: HoldingPlan): void {
-    this.context.spawn(new Holding(this.context, this.destination, this.account, plan));
-    const past = this.past(plan.retroactive);
-    this.holdings.add({ ...plan, retroactive: this.replaysTo(plan.retroactive) }, past);
+    const { context, holdings } = this;
+    const { id, address, retroactive } = plan;
+    const subscription = this.subscriptions.acquire(plan.subscription);
+    context.spawn(new Holding(context, this.destination, this.account, holdings, plan, subscription.name));
+    holdings.add({ id, address, subscription, retroactive: this.replaysTo(retroactive) }, this.past(retroactive));
+  }
+
+  private dropHolding(request: Request<'dropHolding'>): void {
+    const holder = this.holdings.remove(request.holding);
+    if (holder) this.subscriptions.release(holder.subscription);
+    this.request(request.holding, { kind: 'retire', when: 'now' }, (failure) => this.conclude(request, failure));
   }
 
   private replaysTo(retroactive: boolean): boolean {
@@ -190,7 +227,7 @@ export class Topic extends Actor implements Inlet {
   private retire(request: Request<'retire'>): void {
     const refusal = refusalToRetire(request, this.destination, this.hasSubscribers, this.isIdle);
     if (refusal) return this.conclude(request, refusal);
-    this.intake.discard();
+    this.activeIntake?.discard();
     this.context.retire(this, () => {
       this.recovery?.discard();
       this.context.tallies.keepCountsOf(this.report());

@@ -2,6 +2,7 @@ import type { Message } from '../../model/message.js';
 import type { Policy } from '../../model/settings.js';
 import type { Backlog } from '../backlog/backlog.js';
 import { LOADING, passOver, type Entry } from '../backlog/entry.js';
+import type { Expiry } from '../backlog/expiry-sweep.js';
 import { STEP_BUDGET } from '../backlog/walk.js';
 import type { Clock } from '../system/context.js';
 import { ExclusiveOwner } from './exclusive-owner.js';
@@ -12,8 +13,7 @@ import type { Subscriber } from './subscriber.js';
 
 export interface DispatchEvents {
   dispatched(subscriber: Subscriber, entry: Entry): void;
-  /** The entry has been taken out of the backlog. */
-  expired(entry: Entry): void;
+  expire(entry: Entry): Expiry;
   /** Messages that were out of some consumer's reach no longer are. */
   reopened(): void;
   tooManyGroups(): void;
@@ -163,8 +163,12 @@ export class Dispatcher {
         return null;
       }
       if (entry.message.hasExpired(now)) {
-        this.backlog.take(entry);
-        this.events.expired(entry);
+        const expiry = this.events.expire(entry);
+        if (expiry === 'wait') return null;
+        if (expiry === 'skip') passOver(subscriber.cursor, entry);
+      } else if (subscriber.backsOffFrom !== Infinity && entry.arrivedAt >= subscriber.backsOffFrom) {
+        subscriber.isSearching = false;
+        return null;
       } else if (subscriber.selects(entry) && this.groupAllows(subscriber, entry)) {
         return entry;
       } else {

@@ -19,6 +19,8 @@ export class Subscriber {
   lastTurn = 0;
   /** The last pass ended before it was clear whether anything waits for it. */
   isSearching = false;
+  /** It is not sent what arrived at or after this time. */
+  backsOffFrom = Infinity;
   drain: Request<'drain'> | null = null;
 
   private lastTag = 0;

@@ -26,8 +26,9 @@ export interface Inspected {
   readonly backlog: Backlog;
   readonly outlet: Outlet;
   readonly ledger: Ledger;
-  /** These three are told of entries that have been taken out of the backlog. */
+  /** For an entry that still waits. It goes now or with the next sweep. */
   expire(entry: Entry): void;
+  /** These two are told of entries that have been taken out of the backlog. */
   purged(): void;
   moved(): void;
 }
@@ -42,6 +43,10 @@ export class Inspector {
 
   constructor(private readonly source: Inspected) {
     this.handles = new Handles(source.actor);
+  }
+
+  get isIdle(): boolean {
+    return this.scans.size === 0;
   }
 
   receive(request: Inspection): void {

@@ -100,10 +100,7 @@ export class TaskWorker implements Visitor {
     const { task } = this;
     const { message } = entry;
     if (task.action === 'purge') return this.purge(entry);
-    if (message.hasExpired(this.source.actor.context.now())) {
-      this.source.backlog.take(entry);
-      return this.source.expire(entry);
-    }
+    if (message.hasExpired(this.source.actor.context.now())) return this.source.expire(entry);
     const copies = this.retention.ifKept(task.action === 'move' ? candidates : this.narrowed(candidates, message));
     if (copies.length === 0) this.skipped++;
     else this.move(entry, copies);

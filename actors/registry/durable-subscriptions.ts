@@ -5,7 +5,7 @@ import { covers, isPattern } from '../../model/wildcard.js';
 import { isAdvisory } from '../advisories/topics.js';
 import type { DurableListing } from '../operator/operator-mail.js';
 import { concerns } from '../operator/shard-desk.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
+import type { Actor, Done } from '../system/actor.js';
 import { STORE, threadOf, type Address } from '../system/address.js';
 import { NO_CONTENTS, type Contents, type DurableDefinition, type Request, type Route } from '../system/mail.js';
 import { SerialTasks } from '../system/serial-tasks.js';
@@ -24,6 +24,8 @@ interface Durable {
 }
 
 const RETRY_MS = 1000;
+/** So many of a new subscription's holdings are stored with it. The others follow in small commits. */
+const HOLDINGS_AT_CREATION = 256;
 
 /** Which durable subscriptions exist and who has each. The messages are with their holdings, one for each topic. */
 export class DurableSubscriptions {
@@ -48,7 +50,7 @@ export class DurableSubscriptions {
       const durable = this.remember(record);
       return this.topicsMatching(record.destinations).map((topic) => ({ durable, topic }));
     });
-    gather(
+    this.registry.context.pacer.gather(
       pairs,
       ({ durable, topic }, held) => {
         const holding = stored.get(`${durable.record.id}/${topic.id}`);
@@ -67,7 +69,7 @@ export class DurableSubscriptions {
     const concerned = [...this.wildcards].filter(({ record }) =>
       record.destinations.some((pattern) => covers(pattern, topic.destination)),
     );
-    gather(
+    this.registry.context.pacer.gather(
       concerned,
       (durable, held) => this.tasks.run(keyOf(durable.record), (covered) => this.cover(durable, topic, covered), held),
       done,
@@ -132,16 +134,20 @@ export class DurableSubscriptions {
       this.quotas.refusalToMatch(topics.length);
     if (refusal) return done(refusal);
     const durable = this.remember({ ...definition, id: this.allocator.newId() });
-    const holdings = topics.map((topic) => ({ topic, id: this.allocator.newId() }));
+    const holdings = topics.slice(0, HOLDINGS_AT_CREATION).map((topic) => ({ topic, id: this.allocator.newId() }));
     const unit: Operation[] = [
       { op: 'createSubscription', subscription: durable.record },
       ...holdings.map(({ topic, id }) => holdingOperation(id, durable, topic)),
     ];
     this.write(unit, (failure) => {
       if (failure === null) {
-        return gather(
-          holdings,
-          ({ topic, id }, held) => this.startHolding(durable, topic, id, retroactive, held),
+        return this.registry.context.pacer.gather(
+          [...topics.entries()],
+          ([index, topic], held) => {
+            const id = holdings[index]?.id;
+            if (id === undefined) this.cover(durable, topic, held, retroactive);
+            else this.startHolding(durable, topic, id, retroactive, held);
+          },
           () => (this.advisoryListeners.has(durable) ? this.updateListening(done) : done(null)),
         );
       }
@@ -151,13 +157,13 @@ export class DurableSubscriptions {
   }
 
   /** The topic opens to senders only after this, so a store that fails is tried again rather than skipped. */
-  private cover(durable: Durable, topic: Route, done: Done): void {
+  private cover(durable: Durable, topic: Route, done: Done, retroactive: boolean = false): void {
     const isCurrent = this.durables.get(keyOf(durable.record)) === durable;
     if (!isCurrent || durable.holdings.has(topic.address)) return done(null);
     const id = this.allocator.newId();
     this.write([holdingOperation(id, durable, topic)], (failure) => {
-      if (failure) this.registry.context.after(RETRY_MS, () => this.cover(durable, topic, done));
-      else this.startHolding(durable, topic, id, false, done);
+      if (failure) this.registry.context.after(RETRY_MS, () => this.cover(durable, topic, done, retroactive));
+      else this.startHolding(durable, topic, id, retroactive, done);
     });
   }
 
@@ -190,8 +196,8 @@ export class DurableSubscriptions {
     this.write([{ op: 'deleteSubscription', id: durable.record.id }], (failure) => {
       if (failure) return done(failure);
       this.forget(durable);
-      gather(
-        durable.holdings,
+      this.registry.context.pacer.gather(
+        [...durable.holdings],
         ([topic, holding], dropped) => this.registry.request(topic, { kind: 'dropHolding', holding }, dropped),
         () => done(null),
       );

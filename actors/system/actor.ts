@@ -61,6 +61,11 @@ export abstract class Actor {
     then(reply as Outcome<never>);
   }
 
+  /** Gives back the room that its past requests took. */
+  protected trim(): void {
+    this.awaiting.trim();
+  }
+
   protected unexpected(mail: Incoming): never {
     throw new Error(`broken invariant: a ${this.constructor.name} was sent "${mail.kind}"`);
   }

@@ -6,11 +6,14 @@ import type { Log } from '../../model/log.js';
 import type { Settings, UsageLimits } from '../../model/settings.js';
 import type { DestinationNews } from '../advisories/destination-news.js';
 import type { Herald } from '../advisories/herald.js';
+import type { BacklogServices } from '../backlog/backlog-services.js';
+import type { DeadLetterServices } from '../dead-letters/dead-letter-services.js';
 import type { Forwarding } from '../routing/forwarding.js';
 import type { DropLog } from '../statistics/drop-log.js';
 import type { Tallies } from '../statistics/tallies.js';
 import type { Actor } from './actor.js';
 import type { Address } from './address.js';
+import type { IdleReview } from './idle-review.js';
 import type { Mail, Route } from './mail.js';
 import type { MemoryUsage } from './memory-usage.js';
 import type { Pacer } from './pacer.js';
@@ -63,6 +66,9 @@ export interface Context extends Clock {
   readonly pacer: Pacer;
   readonly memory: MemoryUsage;
   readonly disk: DiskUsage;
+  readonly backlogs: BacklogServices;
+  readonly deadLetters: DeadLetterServices;
+  readonly idleReview: IdleReview;
   readonly log: Log;
 
   /** Mail from one actor to another arrives in order. */

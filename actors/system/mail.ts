@@ -16,7 +16,9 @@ import type {
   UnitResult,
 } from '../../model/store-operations.js';
 import type { ConnectionSubject, ConsumerSubject, ProducerSubject } from '../../model/subject.js';
+import type { StoredRun } from '../backlog/disk-track.js';
 import type { BranchStep } from '../client.js';
+import type { Death } from '../destination/dead-letter.js';
 import type { OperatorExchanges } from '../operator/operator-mail.js';
 import type { Tally } from '../statistics/tallies.js';
 import type { Address } from './address.js';
@@ -168,6 +170,8 @@ interface Exchanges extends OperatorExchanges {
   // To a topic.
   subscribe: [{ retroactive: boolean }, null];
   unsubscribe: [object, null];
+  /** From a subscriber that has lost these. Answered when the dead letters that they lacked have been stored. */
+  deadLetter: [{ messages: readonly Message[]; death: Death }, null];
   addHolding: [{ holding: HoldingPlan }, null];
   dropHolding: [{ holding: Address }, null];
 
@@ -243,8 +247,8 @@ interface Notices {
   giveBack: Acknowledged;
 
   // To a holding, from its topic. A message that is not stored has position 0, or -1 if it was a resend.
-  // A retroactive replay has no positions at all.
-  arrived: { messages: readonly Message[]; positions: readonly number[] };
+  // A retroactive replay has no positions at all. `run` sums the messages up, if they make one.
+  arrived: { messages: readonly Message[]; positions: readonly number[]; run: StoredRun | null };
 
   // To a topic, from a steward.
   usage: { shard: number; bytes: number };

@@ -14,6 +14,11 @@ export interface FrameUsage {
   readonly isOutputScarce: boolean;
 }
 
+/** What it costs a further backlog or cache to list a message that is in memory anyway. */
+export const REFERENCE_BYTES = 128;
+/** A message's own overhead covers the references of this many holders. */
+export const COVERED_HOLDERS = 4;
+
 /** Counts the messages that one shard holds, each once however many hold it, in all and for each destination. */
 export class MemoryUsage {
   /** This shard's share, and that of the others as of this turn. */
@@ -55,7 +60,7 @@ export class MemoryUsage {
   }
 
   hold(message: Message, account: MemoryAccount): void {
-    if (message.holders++ > 0) return;
+    if (message.holders++ > 0) return this.countReference(message.holders, REFERENCE_BYTES);
     message.account = account;
     this.charge(account, message.size);
     this.loose[this.nextSlot]?.compact();
@@ -69,7 +74,8 @@ export class MemoryUsage {
   }
 
   release(message: Message): void {
-    if (--message.holders > 0) return;
+    if (--message.holders > 0) return this.countReference(message.holders + 1, -REFERENCE_BYTES);
+    message.onRelease?.();
     this.charge(message.account ?? this.general, -message.size);
     if (this.loose[message.slot] === message) this.loose[message.slot] = null;
   }
@@ -79,6 +85,11 @@ export class MemoryUsage {
     account.bytes += bytes;
     account.onChange?.();
     this.changed();
+  }
+
+  /** References count for the broker alone, so a topic's own limit means the same for any number of subscribers. */
+  private countReference(holder: number, bytes: number): void {
+    if (holder > COVERED_HOLDERS) this.charge(this.general, bytes);
   }
 
   private compactAll(): void {

@@ -30,6 +30,9 @@ export interface BacklogReport {
   /** When the oldest message arrived, as far as is known without reading the disk; Infinity if there is none. */
   readonly oldestAt: number;
   readonly isOldestKnown: boolean;
+  /** How many of those in flight their consumers have given up, and whether dead letters wait for room in the store. */
+  readonly rejected: number;
+  readonly lacksRoomForLetters: boolean;
   /** Of all its messages, whether they wait, are in flight or are set aside in the store. */
   readonly retainedBytes: number;
   readonly damage: DamageReport | null;

@@ -46,7 +46,7 @@ class LmdbStore implements Store {
 
   async read(request: PageRequest): Promise<Page> {
     const lane = new WorkingSet(this.environment.records).backlogLane(request.backlog, request.lane);
-    return buildPage(request, lane?.entries(request.from, request.to) ?? []);
+    return buildPage(request, lane?.entries(request) ?? []);
   }
 
   async readJobs(request: JobRequest): Promise<JobPage> {

@@ -112,9 +112,9 @@ export class PostgresStore implements Store {
   }
 
   read(request: PageRequest): Promise<Page> {
-    const { backlog, lane, from, to, maxMessages, maxBytes } = request;
+    const { backlog, lane, maxMessages, maxBytes } = request;
     return this.records.run(
-      (records) => buildPage(request, new WorkingSet(records).backlogLane(backlog, lane)?.entries(from, to) ?? []),
+      (records) => buildPage(request, new WorkingSet(records).backlogLane(backlog, lane)?.entries(request) ?? []),
       pageOf(maxMessages, maxBytes, MESSAGE_OVERHEAD_BYTES),
     );
   }

@@ -1,7 +1,8 @@
 import { invariant } from '../../model/errors.js';
-import type { DamagedMessage, StoreId } from '../../model/store-operations.js';
+import type { DamagedMessage, PageRequest, StoreId } from '../../model/store-operations.js';
 import type { PageEntry } from '../build-page.js';
 import { keyOf, Kind, type Key } from './keys.js';
+import { hasMember } from './ranges.js';
 import { unlessDamaged, type Records } from './records.js';
 
 export type PackedTotals = [depth: number, bytes: number, lastPosition: number, redelivered: number];
@@ -94,11 +95,11 @@ export abstract class BacklogLane extends Lane {
   }
 
   /** Both ends are included. */
-  *entries(from: number, to: number): Generator<PageEntry | DamagedMessage> {
+  *entries({ from, to, omit = [] }: Pick<PageRequest, 'from' | 'to' | 'omit'>): Generator<PageEntry | DamagedMessage> {
     if (this.depth === 0) return;
     for (const position of this.positions(Math.max(from, 1), Math.min(to, this.lastPosition))) {
       const key = this.messageKey(position);
-      const message = unlessDamaged(() => this.records.requireBytes(key));
+      const message = hasMember(omit, position) ? null : unlessDamaged(() => this.records.requireBytes(key));
       if (message === undefined) yield { position, bytes: Math.max(0, this.records.payloadLength(key) ?? 0) };
       else yield { position, redeliveries: this.redeliveriesOf(position), message };
     }

@@ -189,8 +189,8 @@ function placeOf(id: StoreId, { lane, position }: Key): string {
 /** A branch can hold only messages that are there. */
 function heldRowsIn(work: WorkingSet, owner: StoreId, [lane, positions, counts]: PackedPart[4][number]): HeldRows {
   const rows = positions.flatMap((position, index) => {
-    const [entry] = work.backlogLane(owner, lane)?.entries(position, position) ?? [];
-    return entry && 'message' in entry
+    const [entry] = work.backlogLane(owner, lane)?.entries({ from: position, to: position }) ?? [];
+    return entry && 'message' in entry && entry.message !== null
       ? [{ position, redeliveries: counts[index] ?? 0, bytes: entry.message.length }]
       : [];
   });

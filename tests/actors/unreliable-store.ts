@@ -1,6 +1,7 @@
 import type { JobRequest } from '../../model/job-operations.js';
 import type { Page, PageRequest, Unit } from '../../model/store-operations.js';
 import { MemoryStore } from '../../storage/memory-store.js';
+import { hasMember } from '../../storage/records/ranges.js';
 
 /** A memory store whose disk a test can break and mend. */
 export class UnreliableStore extends MemoryStore {
@@ -21,8 +22,12 @@ export class UnreliableStore extends MemoryStore {
 
   override async read(request: PageRequest) {
     if (this.failsReads) throw new Error('input/output error');
-    const page = await super.read({ ...request, maxMessages: Math.min(request.maxMessages, this.pageMessages) });
-    return withDamage(page, (message) => this.isDamaged(message));
+    const page = await super.read({
+      ...request,
+      omit: [],
+      maxMessages: Math.min(request.maxMessages, this.pageMessages),
+    });
+    return withDamage(page, (message) => this.isDamaged(message), request.omit);
   }
 
   override async readJobs(request: JobRequest) {
@@ -37,15 +42,19 @@ export class UnreliableStore extends MemoryStore {
   }
 }
 
-/** The page as a store gives it in which some of its records fail their checksums. */
-export function withDamage(page: Page, isDamaged: (message: Buffer, position: number) => boolean): Page {
+/** The page as a store gives it in which some of its records fail their checksums. `page` omits nothing. */
+export function withDamage(
+  page: Page,
+  isDamaged: (message: Buffer, position: number) => boolean,
+  omit: readonly number[] = [],
+): Page {
   const rows = page.messages.map((message, index) => ({ message, position: page.positions[index] ?? 0 }));
-  const verdicts = rows.map(({ message, position }) => isDamaged(message, position));
+  const verdicts = rows.map(({ message, position }) => !hasMember(omit, position) && isDamaged(message, position));
   const isSound = (_: unknown, index: number) => !verdicts[index];
   return {
     positions: page.positions.filter(isSound),
     redeliveries: page.redeliveries.filter(isSound),
-    messages: page.messages.filter(isSound),
+    messages: rows.filter(isSound).flatMap(({ message, position }) => (hasMember(omit, position) ? [] : message)),
     damaged: rows
       .filter((_, index) => verdicts[index])
       .map(({ message, position }) => ({ position, bytes: message.length })),

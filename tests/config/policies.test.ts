@@ -5,7 +5,7 @@ import type { Policy } from '../../model/settings.js';
 import { assertRefused, broker, parse, withEntries } from './support.js';
 
 const DEFAULTS = defaultSettings().defaultPolicy;
-const DEAD_LETTERS = { processExpired: true, processNonPersistent: false, expiration: 0 };
+const DEAD_LETTERS = { processExpired: true, processNonPersistent: false, enableAudit: true, expiration: 0 };
 const ABORT = { checkPeriod: 30_000, maxSlowDuration: 30_000, maxSlowCount: -1, abortConnection: false };
 
 function prefetches(entries: string) {

@@ -69,7 +69,20 @@ export const BUGS: readonly Bug[] = [
   {
     name: 'Poison is counted as dequeued too',
     file: 'actors/destination/source.js',
-    sound: 'this.dropped[death.reason]++;',
-    faulty: "this.dropped[death.reason]++; if (death.reason === 'poisoned') this.dequeued++;",
+    sound: 'reject({ consumer, tags, cause }) {',
+    faulty: 'reject({ consumer, tags, cause }) { if (cause !== null) this.dequeued++;',
+  },
+  {
+    name: "A subscription lets an expired message go before another's dead letter for it is stored",
+    file: 'actors/dead-letters/dead-letter-writer.js',
+    sound: "letter === 'pending' && entry.isStored",
+    faulty: 'false',
+  },
+  {
+    name: 'A cached page is not counted as memory',
+    file: 'actors/backlog/page-cache.js',
+    sound: 'this.memory.hold(message, this.headroom.account);',
+    faulty:
+      'if (message.holders === 0) this.memory.bytes -= message.size; this.memory.hold(message, this.headroom.account);',
   },
 ];

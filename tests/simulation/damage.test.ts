@@ -17,7 +17,11 @@ class DecayingStore extends UnreliableStore {
   readonly bad = new Set<string>();
 
   override async read(request: PageRequest) {
-    return withDamage(await super.read(request), (message) => this.bad.has(textOf(message)));
+    return withDamage(
+      await super.read({ ...request, omit: [] }),
+      (message) => this.bad.has(textOf(message)),
+      request.omit,
+    );
   }
 }
 

@@ -3,6 +3,7 @@ import { NO_HEADERS } from '../../model/envelope.js';
 import { SEND_CREDIT_BYTES } from '../../model/limits.js';
 import { Message, MESSAGE_OVERHEAD_BYTES } from '../../model/message.js';
 import type { Visit } from './clients/visit.js';
+import { checkAccount } from './model/account.js';
 import { checkAtRest, checkViews } from './model/at-rest.js';
 import { broken } from './model/violation.js';
 import type { World } from './world.js';
@@ -11,6 +12,8 @@ import type { World } from './world.js';
 const PAUSE_MS = 21;
 /** Longer than any delay of a job, time to live, or pause before the broker tries the store again. */
 const LONG_PAUSE_MS = 5100;
+/** Longer than a consumer is spared a dead letter that it has given up. */
+const BACK_OFF_MS = 1001;
 /** After this long, the log takes a refused producer to have stopped. */
 const SILENCE_MS = 61_000;
 const MAX_QUIET_ROUNDS = 8;
@@ -27,8 +30,14 @@ export async function rest(world: World) {
   const restTime = model.now();
   for (let before = -1; before !== machine.storeActivity; world.isMending = false) {
     before = machine.storeActivity;
-    world.pass(world.isMending ? LONG_PAUSE_MS : PAUSE_MS);
+    world.pass(world.isMending ? LONG_PAUSE_MS : model.hasRequeued ? BACK_OFF_MS : PAUSE_MS);
+    model.hasRequeued = false;
     await machine.settle();
+  }
+  if (machine.reports().some((report) => report.kind === 'backlog' && report.rejected > 0)) {
+    if (!plan.uses.limits && !model.hasStoreFailed)
+      broken('liveness', 'a message that was given up has no dead letter');
+    return false;
   }
   const waiting = [...world.visits].flatMap(({ unanswered }) => [...unanswered].map(({ kind }) => kind));
   if (world.operator.isBusy) broken('liveness', 'the operator has no answer');
@@ -38,6 +47,7 @@ export async function rest(world: World) {
   model.restedAt = model.tick();
   model.restTime = restTime;
   checkAtRest(world);
+  if (model.restedAt % 4 === 0) checkAccount(world);
   return true;
 }
 
@@ -84,6 +94,9 @@ export async function finish(world: World) {
   for (const { visit } of users) await checkCredit(world, visit);
   for (const { visit } of users) visit.close();
   world.pass(SILENCE_MS);
+  await rest(world);
+  // Caches are emptied when they have lain unused from one review to the next.
+  world.pass(LONG_PAUSE_MS);
   await rest(world);
   checkEmpty(world);
 }
@@ -175,9 +188,13 @@ function checkEmpty({ model, machine, store }: World) {
   if (machine.blockedInLog !== 0) broken('counters', `the log leaves ${machine.blockedInLog} producers blocked`);
   if (machine.firstError && !model.hasStoreFailed) broken('liveness', `the log has an error: ${machine.firstError}`);
   const { systems, overflow } = machine.stages;
-  const usage = [...systems.map(({ memory }) => memory.bytes), store.liveBytes, overflow.usedBytes];
+  const usage = [
+    ...systems.flatMap(({ memory, backlogs }) => [memory.bytes, backlogs.budget.bytes]),
+    store.liveBytes,
+    overflow.usedBytes,
+  ];
   if (usage.some((bytes) => bytes !== 0)) {
-    broken('liveness', `the shards' memory, the store and temp still count ${usage.join(', ')} bytes`);
+    broken('liveness', `the shards' memory and caches, the store and temp still count ${usage.join(', ')} bytes`);
   }
   for (const report of machine.reports()) {
     if ('memoryBytes' in report && report.memoryBytes !== 0) {

@@ -11,12 +11,14 @@ import { consumerName, counted, linesOf } from './wording.js';
 /** What an overflow file has lost needs no repair, so a backlog names it only for this long. */
 const RECENT_LOSS_MS = 60 * 60 * 1000;
 
-/** The queue, or the topic's holdings, if they have met damage or a read that fails. */
+/** The queue, or the topic's holdings, if they have met damage, a read that fails or a store that has no room. */
 export async function troubledBacklogs(line: Line, destination: Destination): Promise<BacklogReport[]> {
   const reports = await line.askEveryShard({ kind: 'listBacklogs', destination, only: null });
   return (await allListed(reports))
     .filter((report) => report.kind === 'backlog')
-    .filter(({ damage, readFailure }) => damage !== null || readFailure !== null);
+    .filter(
+      ({ damage, readFailure, lacksRoomForLetters }) => damage !== null || readFailure !== null || lacksRoomForLetters,
+    );
 }
 
 export function readFailures(backlogs: readonly BacklogReport[]): Suspicion[] {

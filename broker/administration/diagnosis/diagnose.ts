@@ -5,6 +5,7 @@ import type { Line } from '../../../workers/line.js';
 import { countDamagedJobs } from '../figures.js';
 import type { Site } from '../site.js';
 import { damageCauses, damagedJobsNote, readFailures, troubledBacklogs } from './damage-causes.js';
+import { blockedDeadLetters } from './dead-letter-causes.js';
 import { gatherFacts, type Facts } from './facts.js';
 import { producerCauses } from './producer-causes.js';
 import { queueCauses } from './queue-causes.js';
@@ -50,7 +51,13 @@ async function diagnoseReadable(site: Site, line: Line, destination: Destination
     countDamagedJobs(line, facts.now),
   ]);
   // Damage holds nothing up, so it comes last.
-  const explained = [...readFailures(troubled), ...stalls, ...damageCauses(facts, troubled), ...scheduleCauses(facts)];
+  const explained = [
+    ...readFailures(troubled),
+    ...blockedDeadLetters(troubled),
+    ...stalls,
+    ...damageCauses(facts, troubled),
+    ...scheduleCauses(facts),
+  ];
   return diagnosisOf(destination, explained, allIsWell(facts) + onward(facts) + damagedJobsNote(damagedJobs));
 }
 

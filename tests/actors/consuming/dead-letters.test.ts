@@ -16,6 +16,7 @@ import {
   scenario,
   TOPIC,
 } from './support.js';
+import { contentsOf, propertyOf } from '../services/support.js';
 
 function strategy(element: string, others = '') {
   return policy('expireMessagesPeriod="100"', `<deadLetterStrategy>${element}</deadLetterStrategy>${others}`);
@@ -151,12 +152,43 @@ for (const [element, target] of [
   });
 }
 
-scenario('a message is never dead-lettered to the queue that it is on', {}, async (client, rig) => {
-  await client.send(DLQ, 'a');
-  const consumer = await client.consume(DLQ);
-  await poison(consumer, 'a');
-  assert.deepEqual([consumer.texts, backlogOf(rig, DLQ).waiting], [['a'], 0]);
-});
+scenario(
+  'a dead letter that fails again goes to the end of its queue, and is tried again after a pause',
+  {},
+  async (client, rig) => {
+    for (const text of ['a', 'b']) await client.send(DLQ, text);
+    await rig.advance(1);
+    const consumer = await client.consume(DLQ, { prefetch: 1 });
+    await poison(consumer, 'a');
+    assert.deepEqual(consumer.texts, ['a', 'b']);
+    await poison(consumer, 'b');
+    assert.deepEqual([consumer.texts, backlogOf(rig, DLQ).waiting], [['a', 'b'], 2]);
+    assert.deepEqual(await contentsOf(await (await rig.restart()).connect(), DLQ), [['a', 'b']]);
+    await rig.advance(1000);
+    assert.deepEqual(consumer.texts, ['a', 'b', 'a']);
+  },
+);
+
+scenario(
+  'a dead letter that fails again in an individual dead letter queue stays there, with its first cause',
+  strategy('<individualDeadLetterStrategy queuePrefix="D."/>'),
+  async (client) => {
+    await client.send(QUEUE, 'a');
+    await poison(await client.consume(QUEUE), 'a');
+    const consumer = await client.consume('queue://D.Q');
+    await consumer.acknowledge('a', { verdict: 'poisoned', first: 'only', cause: 'it broke again' });
+    await consumer.close();
+    const [letter] = (await client.consume('queue://D.Q')).received;
+    assert.deepEqual(
+      [
+        letter?.message.envelope.headers.originalDestination,
+        letter?.redeliveries,
+        propertyOf(letter, 'dlqDeliveryFailureCause'),
+      ],
+      [QUEUE, 0, 'it broke'],
+    );
+  },
+);
 
 scenario(
   'a slow subscriber that also gets its own dead letters sets off no endless chain',

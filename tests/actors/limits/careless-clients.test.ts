@@ -4,7 +4,7 @@ import { messageIdOf } from '../../../model/envelope.js';
 import { DISPATCH_ALLOWANCE_BYTES, MAX_UNANSWERED_REQUESTS } from '../../../model/limits.js';
 import { numbers, type Consumer } from '../client.js';
 import { DLQ, drain, join, policy, QUEUE, reportOf, scenario, subscribeAndLeave, TOPIC } from '../consuming/support.js';
-import { KB, systemUsage } from '../producing/support.js';
+import { fill, KB, outcomeOf, systemUsage } from '../producing/support.js';
 import { Rig } from '../rig.js';
 import { addProducer, contentsOf, SCHEDULING, withProperties } from '../services/support.js';
 
@@ -101,8 +101,11 @@ const bounds = { overdraftBytes: 10 * KB };
 const SMALL_STORE = systemUsage({ store: '10 kb' });
 const LARGE = { body: Buffer.alloc(KB) };
 
-function assertStoreIsBounded(rig: Rig, consequence: string) {
-  assert.ok(rig.store.liveBytes >= 20 * KB && rig.store.liveBytes < 24 * KB, `${rig.store.liveBytes} bytes`);
+function assertStoreIsBounded(rig: Rig, consequence: string, kilobytes: number) {
+  assert.ok(
+    rig.store.liveBytes >= kilobytes * KB && rig.store.liveBytes < (kilobytes + 4) * KB,
+    `${rig.store.liveBytes} bytes`,
+  );
   assert.ok(logged(rig, consequence) > 0);
 }
 
@@ -110,13 +113,12 @@ scenario(
   'messages that arrive expired cannot fill the disk',
   { bounds, elements: SMALL_STORE },
   async (client, rig) => {
-    for (const text of numbers(0, 40)) await client.send(QUEUE, text, { ...LARGE, expiration: 1 });
-    assertStoreIsBounded(rig, 'make no dead letters');
-    assert.equal(logged(rig, 'make no dead letters'), 1);
-
-    await client.call({ kind: 'deleteDestination', destination: DLQ });
-    await client.send(QUEUE, 'late', { expiration: 1 });
-    assert.deepEqual(await contentsOf(client, DLQ), [['late']]);
+    const { accepted, last } = await fill(client, QUEUE, { properties: ['padding', ' '.repeat(KB)], expiration: 1 });
+    assertStoreIsBounded(rig, 'storeUsage limit', 10);
+    const letters = await client.consume(DLQ, { autoAcknowledge: true });
+    await rig.advance(100);
+    assert.deepEqual(letters.texts, numbers(0, accepted + 1));
+    assert.equal(outcomeOf(last), 'accepted');
   },
 );
 
@@ -131,7 +133,7 @@ scenario(
   async (client, rig) => {
     const stuck = await join(rig, TOPIC, { prefetch: 1 });
     for (const text of numbers(0, 40)) await client.send(TOPIC, text, LARGE);
-    assertStoreIsBounded(rig, 'make no dead letters');
+    assertStoreIsBounded(rig, 'make no dead letters', 10);
     assert.equal(reportOf(stuck).discarded, 38);
   },
 );
@@ -143,7 +145,7 @@ scenario(
     await client.send(QUEUE, '', withProperties({ AMQ_SCHEDULED_PERIOD: 1, AMQ_SCHEDULED_REPEAT: 29 }, LARGE));
     await client.send('queue://ONCE', 'on time', withProperties({ AMQ_SCHEDULED_DELAY: 500 }));
     await rig.advance(3000);
-    assertStoreIsBounded(rig, 'Repeating jobs wait');
+    assertStoreIsBounded(rig, 'Repeating jobs wait', 20);
     assert.deepEqual(await contentsOf(client, 'queue://ONCE'), [['on time']]);
 
     const consumer = await client.consume(QUEUE, { autoAcknowledge: true });

@@ -118,6 +118,7 @@ scenario(
       kilobytes.push(Math.floor(rig.store.liveBytes / KB));
       await drain(await client.consume(TOPIC, { durableName }));
     }
+    await rig.advance(2000);
     assert.deepEqual([kilobytes, usageOf(rig)], [[1, 1], NO_USAGE]);
   },
 );

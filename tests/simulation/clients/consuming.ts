@@ -6,7 +6,6 @@ import { broken } from '../model/violation.js';
 import {
   FLEETING,
   holding,
-  isLetterQueue,
   isTopic,
   LATE_QUEUE,
   RED,
@@ -19,6 +18,9 @@ import type { World } from '../world.js';
 import { Reader } from './reader.js';
 import type { User } from './user.js';
 import { deletionOf } from './visit.js';
+
+/** A dead letter that fails again comes back, so at some point it has to be consumed. */
+const MAX_MOVES = 4;
 
 const MAX_READERS = 4;
 
@@ -79,7 +81,7 @@ export class Consuming {
     }
     const taken = inHand.splice(chance.below(inHand.length), 1);
     const copy = taken[0]?.copy;
-    const mayPoison = (plan.uses.poison || plan.uses.retries) && copy && !isLetterQueue(copy.place);
+    const mayPoison = (plan.uses.poison || plan.uses.retries) && copy && copy.moves < MAX_MOVES;
     const verdict = copy && model.hasExpired(copy) ? 'expired' : mayPoison && roll > 6 ? 'poisoned' : 'consumed';
     this.settle(reader, taken, verdict, null);
   }

@@ -40,7 +40,7 @@ export class Producing {
       const isStored = [...send.sent.copies.values()].some((copy) => copy.wasStored);
       world.coverage.count(isStored ? 'resend: had been stored' : 'resend: had been lost');
       world.model.resend(send.sent);
-      this.ask(send, true);
+      this.ask({ sent: send.sent, command: afresh(send.command) }, true);
     }
   }
 
@@ -180,4 +180,9 @@ export class Producing {
       headers: group === null ? NO_HEADERS : { ...NO_HEADERS, groupId: group, groupSequence },
     } as const;
   }
+}
+
+/** As a client's bytes would arrive again: with nothing of the memory account of a broker that has crashed. */
+function afresh(command: Send['command']) {
+  return command.kind === 'send' ? { ...command, message: Message.of(command.message.envelope) } : command;
 }

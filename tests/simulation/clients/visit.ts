@@ -92,7 +92,11 @@ export class Visit implements ClientLink, Mover {
     const covered = coversSends ? this.unconfirmed.splice(0) : [];
     world.trace?.(`${this.connectionId} asks [${askedAt}]: ${describe(command)}`);
     this.unanswered.add(command);
-    const respond = (failure: Failure | null) => {
+    const respond = (answer: Failure | null) => {
+      // Acknowledgements whose dead letters find no room are as unconfirmed as those that the store has failed to write.
+      const lacksRoom = answer?.reason.includes('no room for the dead letters') === true && world.plan.uses.limits;
+      if (lacksRoom) model.hasStoreFailed = true;
+      const failure: Failure | null = lacksRoom ? { ...answer, code: 'store-failed' } : answer;
       world.trace?.(`${this.connectionId} hears [${askedAt}]: ${failure ? failure.reason : 'done'}`);
       if (!this.unanswered.delete(command)) broken('order', `"${command.kind}" was answered twice`);
       if (!mayLag && askedAt < this.lastAnswered) broken('order', `the answer to "${command.kind}" was overtaken`);

@@ -1,5 +1,7 @@
+import { causeOf } from '../../../actors/destination/dead-letter.js';
+import type { Message } from '../../../model/message.js';
 import type { Store } from '../../../storage/store.js';
-import { isLetterQueue, PENALTY_BOX, SCHEDULER, type Place } from '../names.js';
+import { isLetterQueue, isTopic, PENALTY_BOX, SCHEDULER, type Place } from '../names.js';
 import { Census, type Row } from './census.js';
 import type { Model } from './model.js';
 import { Sent, type Copy, type Transaction } from './records.js';
@@ -31,6 +33,7 @@ export class Audit {
 
     for (const row of added) {
       const { copy, origin } = this.resolve(row);
+      if (isLetterQueue(row.place)) this.noteLetter(row.message, copy);
       if (copy === null) continue;
       this.copies.set(row, copy);
       if (!left.delete(copy)) this.arrive(copy, origin, row.place);
@@ -61,6 +64,20 @@ export class Audit {
     model.appeared(found.sent, `${found.sent.name} is a dead letter`);
     model.setting.coverage.count('dead letter: of a topic');
     return found;
+  }
+
+  /** A topic's message that expires or is evicted has one dead letter, unless a fault has made the broker forget it. */
+  private noteLetter(letter: Message, copy: Copy | null) {
+    const { model } = this;
+    const topic = letter.envelope.headers.originalDestination ?? '';
+    const isPoison = !/Expired|Evicted/.test(causeOf(letter) ?? '');
+    if (!isTopic(topic) || isPoison || (copy !== null && isLetterQueue(copy.place))) return;
+    const sent = model.identify(letter);
+    const isRepeat = (sent.letteredAt.get(topic) ?? 0) > model.startedAt;
+    const mayRepeat =
+      model.hasStoreFailed || sent.wasResent || model.chores.length > 0 || model.setting.plan.uses.retries;
+    if (isRepeat && !mayRepeat) broken('no-invention', `${sent.name} has a second dead letter from ${topic}`);
+    sent.letteredAt.set(topic, model.tick());
   }
 
   private fire(job: Copy, stays: boolean) {
@@ -106,7 +123,7 @@ export class Audit {
   /** `to` is null if it is nowhere on the disk now. */
   private depart(copy: Copy, to: Place | null) {
     const { model } = this;
-    const { place, claim, cameFrom } = copy;
+    const { place, claim, failedIn } = copy;
     const reason = this.reasonFor(copy, to);
     model.setting.trace?.(`disk: ${copy.name} has gone to ${to ?? 'nowhere'}: ${reason}`);
     if (reason === null) {
@@ -115,10 +132,17 @@ export class Audit {
       broken(promised, `${copy.name} has ${to === null ? 'vanished from the disk' : `gone to ${to}`} for no reason`);
     }
     if (reason !== 'consumed' && reason !== 'job') model.setting.coverage.count(`stored message: ${reason}`);
+    if (reason === 'expired' && to === null && model.sharesLetter(copy)) {
+      model.setting.coverage.count('dead letter: one for several subscriptions');
+    }
+    if (reason === 'poisoned' && isLetterQueue(place)) {
+      model.hasRequeued = true;
+      model.setting.coverage.count('dead letter: failed again');
+    }
     if (to !== null && claim?.transaction) model.learn(claim.transaction, false, `${copy.name} has gone to ${to}`);
     if (to !== null) return model.move(copy, to);
     copy.isStored = false;
-    if (place === PENALTY_BOX) return model.move(copy, cameFrom);
+    if (place === PENALTY_BOX) return model.move(copy, failedIn);
     // In these two cases a dead letter can still follow, in a later unit.
     copy.isGone = reason !== 'expired on the way' && reason !== 'deleted';
     if (reason === 'consumed' && claim?.transaction) model.learn(claim.transaction, true, `${copy.name} is consumed`);
@@ -131,10 +155,11 @@ export class Audit {
     if (place === SCHEDULER) return 'job';
     if (place === PENALTY_BOX) {
       const needsNoRow = !copy.isPersistent || hasExpired || model.mayLoseHome(copy);
-      return (to === null ? needsNoRow : to === copy.cameFrom) ? 'tried again' : null;
+      return (to === null ? needsNoRow : to === copy.failedIn) ? 'tried again' : null;
     }
     const endsAs = (verdict: 'poisoned' | 'expired') =>
-      model.getsLetter(copy, verdict) ? to !== null && isLetterQueue(to) : to === null;
+      (verdict === 'expired' && to === null && model.sharesLetter(copy)) ||
+      (model.getsLetter(copy, verdict) ? to !== null && isLetterQueue(to) : to === null);
     if (claim?.transaction === null) {
       if (claim.verdict === 'consumed' && to === null) return 'consumed';
       if (claim.verdict === 'poisoned' && to === PENALTY_BOX) return 'put off';

@@ -38,6 +38,8 @@ export class Model {
   startedAt = 0;
   /** Since the start. */
   hasStoreFailed = false;
+  /** A dead letter has failed again since the broker last rested. */
+  hasRequeued = false;
   private moment = 0;
   private readonly byNumber = new Map<number, Sent>();
   private readonly tallies = new Map<Place, Tally>();
@@ -154,6 +156,7 @@ export class Model {
 
   move(copy: Copy, to: Place) {
     if (!isLetterQueue(copy.place) && copy.place !== PENALTY_BOX) copy.cameFrom = copy.place;
+    if (to === PENALTY_BOX) copy.failedIn = copy.place;
     copy.place = to;
     copy.placedAt = copy.stirredAt = this.tick();
     copy.moves++;
@@ -178,6 +181,7 @@ export class Model {
   checkSettled({ delivery: { copy }, verdict, moves }: Claim, promised: 'no-return' | 'atomicity', evidence: string) {
     if (copy === null || copy.moves > moves || this.mayBeDeleted(copy)) return;
     if (copy.isStored) broken(promised, `${evidence}, yet ${copy.name} is still on disk`);
+    if (verdict === 'expired' && this.sharesLetter(copy)) return;
     if (!copy.isGone && verdict !== 'consumed' && this.getsLetter(copy, verdict)) {
       broken('durability', `${evidence}, yet ${copy.name} has no dead letter`);
     }
@@ -228,8 +232,13 @@ export class Model {
 
   getsLetter(copy: Copy, verdict: Verdict) {
     const { strategy, keepsExpired, keepsTransient } = this.setting.plan.letters;
-    if (strategy === 'discarding' || isLetterQueue(copy.place)) return false;
+    if (strategy === 'discarding' || (isLetterQueue(copy.place) && verdict !== 'poisoned')) return false;
     return (copy.isPersistent || keepsTransient) && (verdict !== 'expired' || keepsExpired);
+  }
+
+  /** Whether the copy is a durable subscription's, and the disk has had the one dead letter of its topic's message. */
+  sharesLetter({ sent, place }: Copy) {
+    return [...sent.letteredAt.keys()].some((topic) => place.endsWith(holding('', topic)));
   }
 
   /** Whether such a chore may have got hold of the copy since it was last seen. */

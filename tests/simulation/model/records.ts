@@ -32,6 +32,8 @@ export class Sent {
   readonly copies = new Map<Place, Copy>();
   readonly firings: Sent[] = [];
   isCancelled = false;
+  /** The topics in which it has expired or been evicted, each with the moment when the disk got its dead letter. */
+  readonly letteredAt = new Map<Place, number>();
   /** Null for a repeating job's firing that has not been seen: the broker makes up its id. */
   id: string | null;
 
@@ -69,8 +71,9 @@ export class Copy {
   place: Place;
   /** The last moment at which it was known to be there. */
   placedAt: number;
-  /** Where it goes back to from a dead letter queue or a job. */
+  /** Where it goes back to from a dead letter queue, and from a job for another try. */
   cameFrom: Place;
+  failedIn: Place;
   moves = 0;
   expiresAt: number;
   isStored = false;
@@ -90,7 +93,7 @@ export class Copy {
     readonly isOwed: boolean,
     public isPersistent: boolean,
   ) {
-    this.place = this.cameFrom = home;
+    this.place = this.cameFrom = this.failedIn = home;
     this.placedAt = sent.sentAt;
     this.expiresAt = sent.draft.expiresAt;
   }

@@ -1,0 +1,31 @@
+import { compileSelector, type Selector } from '../../model/selector/selector.js';
+import type { StoreId, SubscriptionRecord } from '../../model/store-operations.js';
+
+export interface SharedSubscription {
+  readonly record: SubscriptionRecord;
+  /** `<client id>:<name>`. */
+  readonly name: string;
+  readonly selector: Selector | null;
+  /** How many of the shard's topics it covers. */
+  topics: number;
+}
+
+/** The durable subscriptions of one shard's topics. One with a wildcard is kept and compiled once for all that it covers. */
+export class SubscriptionTable {
+  private readonly subscriptions = new Map<StoreId, SharedSubscription>();
+
+  acquire(record: SubscriptionRecord): SharedSubscription {
+    let shared = this.subscriptions.get(record.id);
+    if (shared === undefined) {
+      const selector = record.selector === null ? null : compileSelector(record.selector);
+      shared = { record, name: `${record.clientId}:${record.name}`, selector, topics: 0 };
+      this.subscriptions.set(record.id, shared);
+    }
+    shared.topics++;
+    return shared;
+  }
+
+  release(shared: SharedSubscription): void {
+    if (--shared.topics === 0) this.subscriptions.delete(shared.record.id);
+  }
+}

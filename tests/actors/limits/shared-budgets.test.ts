@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import type { Destination } from '../../../model/destination.js';
+import type { PageRequest } from '../../../model/store-operations.js';
+import { Consumer, numbers } from '../client.js';
+import { DLQ, backlogOf, drain, expiringIn, join, subscribeAndLeave, TOPIC } from '../consuming/support.js';
+import { KB, limited, NO_USAGE, TRANSIENT, usageOf } from '../producing/support.js';
+import { Rig, type RigOptions } from '../rig.js';
+import { UnreliableStore } from '../unreliable-store.js';
+
+const MEMORY = 2048 * KB;
+const SMALL_MEMORY = { shards: 1, ...limited({ memory: '2 mb' }) };
+const padded = (texts: string[]) => texts.map((text) => text.padEnd(2 * KB));
+const queues = (count: number) => numbers(0, count).map((name): Destination => `queue://Q${name}`);
+
+/** Counts the messages whose bytes it has had to read. */
+class CountingStore extends UnreliableStore {
+  messagesRead = 0;
+
+  override async read(request: PageRequest) {
+    const page = await super.read(request);
+    this.messagesRead += page.messages.length;
+    return page;
+  }
+}
+
+async function start(options: RigOptions) {
+  const store = new CountingStore();
+  const rig = await Rig.start({ ...options, store });
+  return { rig, store, client: await rig.connect('main') };
+}
+
+/** Runs the broker until it rests, and gives the most memory that it counted meanwhile. */
+async function peakOf(rig: Rig) {
+  let peak = 0;
+  while (await rig.step()) peak = Math.max(peak, rig.memoryBytes);
+  return peak;
+}
+
+test('durable subscribers that return together read their backlog once, and hold it once', async () => {
+  const { rig, store, client } = await start(SMALL_MEMORY);
+  const names = numbers(0, 60);
+  for (const durableName of names) await subscribeAndLeave(client, TOPIC, { durableName });
+  const texts = padded(numbers(0, 40));
+  await client.send(TOPIC, texts);
+  const consumers = names.map((durableName) => new Consumer(client, [TOPIC], { durableName, prefetch: 1 }));
+  for (const consumer of consumers) client.tell({ kind: 'addConsumer', consumer, options: consumer.options });
+  assert.ok((await peakOf(rig)) < MEMORY / 2);
+  for (const text of texts) {
+    for (const consumer of consumers) client.tell(consumer.acknowledgementOf(text));
+    await rig.settle();
+  }
+  for (const consumer of consumers) assert.deepEqual(consumer.texts, texts);
+  assert.ok(store.messagesRead < 3 * texts.length, `${store.messagesRead} messages were read`);
+  await rig.advance(3000);
+  assert.deepEqual(usageOf(rig), NO_USAGE);
+});
+
+test('many queues that are read at once share one budget for their pages, and all get on', async () => {
+  const { rig, client } = await start(SMALL_MEMORY);
+  const texts = padded(numbers(0, 30));
+  for (const queue of queues(80)) await client.send(queue, texts);
+  const consumers = queues(80).map((queue) => new Consumer(client, [queue], { prefetch: 1 }));
+  for (const consumer of consumers) client.tell({ kind: 'addConsumer', consumer, options: consumer.options });
+  let peak = await peakOf(rig);
+  for (const text of texts) {
+    for (const consumer of consumers) client.tell(consumer.acknowledgementOf(text));
+    peak = Math.max(peak, await peakOf(rig));
+  }
+  for (const consumer of consumers) assert.deepEqual(consumer.texts, texts);
+  assert.ok(peak < MEMORY / 2, `${peak} bytes`);
+});
+
+test('backlogs that expire together go to the dead letter queue in small commits, within the memory limit', async () => {
+  const { rig, store, client } = await start(SMALL_MEMORY);
+  for (const queue of queues(60)) await client.send(queue, padded(numbers(0, 50)), expiringIn(rig, 1000));
+  store.commits.length = 0;
+  rig.now += 30_000;
+  assert.ok((await peakOf(rig)) < MEMORY / 2);
+  assert.equal(backlogOf(rig, DLQ).waiting, 3000);
+  const letters = store.commits.map((units) => units.flat().flatMap((it) => (it.op === 'append' ? it.messages : [])));
+  assert.ok(Math.max(...letters.map(({ length }) => length)) < 30);
+});
+
+test('what each of many stalled subscribers keeps of a shared message counts against the broker', async () => {
+  const { rig, client } = await start({ shards: 1 });
+  for (let count = 0; count < 104; count++) await join(rig, TOPIC, { prefetch: 1 });
+  await client.send(TOPIC, ['fills the window', ''], TRANSIENT);
+  assert.equal(rig.memoryBytes, KB + 100 * 128);
+});
+
+test('a queue and a subscription that have lain idle go on where they were', async () => {
+  const { rig, client } = await start({ shards: 2 });
+  const consumers = [
+    await join(rig, 'queue://A', { prefetch: 1 }),
+    await join(rig, 'queue://B.>', { prefetch: 1 }),
+    await client.consume('topic://C.>', { prefetch: 1, durableName: 'd' }),
+  ];
+  for (const texts of [numbers(0, 3), numbers(3, 6)]) {
+    for (const destination of ['queue://A', 'queue://B.1', 'topic://C.1'] as const)
+      await client.send(destination, texts);
+    await rig.advance(5000);
+    for (const consumer of consumers) await drain(consumer);
+    await rig.advance(5000);
+  }
+  for (const consumer of consumers) assert.deepEqual(consumer.texts, numbers(0, 6));
+  assert.equal(backlogOf(rig, 'queue://A').consumers, 1);
+  await assert.rejects(client.call({ kind: 'deleteDestination', destination: 'queue://A' }), /has consumers/);
+});
