@@ -7,7 +7,7 @@ import { applyUnit } from '../records/apply-unit.js';
 import { collectGarbage, hasGarbage } from '../records/garbage.js';
 import { keysOfKind, Kind } from '../records/keys.js';
 import { readCatalog } from '../records/read-catalog.js';
-import { checkFormat } from '../records/records.js';
+import { checkFormat, FORMAT_VERSION, formatVersionOf, putFormat } from '../records/records.js';
 import { discardStaged, finishRemovals } from '../records/staging.js';
 import { StoredJobs } from '../records/stored-jobs.js';
 import type { WholeStore } from '../records/whole-store.js';
@@ -91,6 +91,7 @@ export class PostgresStore implements Store {
       this.liveBytes = await this.records.run((records) => {
         const liveBytes = loadLiveBytes(records);
         checkFormat(records, 'millrace_records');
+        if (formatVersionOf(records) !== FORMAT_VERSION) putFormat(records);
         return liveBytes;
       });
     } catch (error) {

@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { test, type TestContext } from 'node:test';
+import { pack } from 'msgpackr';
 import { Link } from '../../storage/postgres/link.js';
+import { rowOf } from '../../storage/postgres/stored-row.js';
 import { verifyPostgresStore } from '../../storage/postgres/whole-store.js';
+import { keyOf, Kind } from '../../storage/records/keys.js';
 import { StoreLostError } from '../../storage/store.js';
 import {
   addBranchPart,
@@ -266,12 +269,31 @@ test('a damaged record is named and not delivered', async (t) => {
   assert.deepEqual((await verifyPostgresStore(settingsOf(url))).problems, []);
 });
 
+test('tables of version 1 get the new numbers from the holder of the lease, and not from a reader', async (t) => {
+  const { store, database, url } = await furnished(t);
+  const catalog = await store.catalog();
+  await store.close();
+  const [old, current] = [1, 2].map((version) => {
+    const { key, value } = rowOf({ key: keyOf(Kind.format), payload: pack(['millrace', version]) });
+    return { key: `key = '\\x${key.toString('hex')}'`, value: `value = '\\x${value.toString('hex')}'` };
+  });
+  const isCurrent = `SELECT ${current?.value} FROM millrace_records WHERE ${current?.key}`;
+  const versions = () => server.query(database, `SELECT version, (${isCurrent}) AS "isCurrent" FROM millrace_store`);
+  await server.query(database, 'UPDATE millrace_store SET version = 1');
+  await server.query(database, `UPDATE millrace_records SET ${old?.value} WHERE ${old?.key}`);
+  assert.deepEqual((await verifyPostgresStore(settingsOf(url))).problems, []);
+  assert.deepEqual(await versions(), [{ version: 1, isCurrent: false }]);
+  const upgraded = await openStore(t, url);
+  assert.deepEqual(await versions(), [{ version: 2, isCurrent: true }]);
+  assert.deepEqual(await upgraded.catalog(), catalog);
+});
+
 test('tables that are emptied, dropped or newer never look like an empty store', async (t) => {
   for (const [change, problem] of [
     ['TRUNCATE millrace_records', /millrace_records is not a Millrace store, or is damaged/],
     ['DROP TABLE millrace_records', /millrace_records is missing/],
     ['DELETE FROM millrace_lease', /has lost its row/],
-    ['UPDATE millrace_store SET version = 2', /version 2 .* use a newer Millrace/],
+    ['UPDATE millrace_store SET version = 3', /version 3 .* use a newer Millrace/],
   ] as const) {
     const { store, database, url } = await furnished(t);
     await store.close();
