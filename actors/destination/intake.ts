@@ -211,7 +211,8 @@ export class Intake {
   private takeIn(request: Asker, arrival: Arrival, consumption: Consumption, onFailure?: () => void): void {
     const { messages, sender, reach, joint } = arrival;
     const now = this.actor.context.now();
-    const expired = messages.filter((message) => message.hasExpired(now));
+    // A moved message enters even if it has expired: dead-lettered outside the move's unit, a crash would lose it.
+    const expired = sender === null && joint !== null ? [] : messages.filter((message) => message.hasExpired(now));
     const live = expired.length === 0 ? messages : messages.filter((message) => !message.hasExpired(now));
     const change = this.inlet.plan(live, sender, reach);
     const unit = consumption.unit.length === 0 ? change.unit : [...change.unit, ...consumption.unit];

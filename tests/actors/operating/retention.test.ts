@@ -1,6 +1,7 @@
 // A message leaves its queue only if something keeps it.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
 import type { Chore } from '../../../model/administration.js';
 import type { Destination } from '../../../model/destination.js';
 import { NO_HEADERS } from '../../../model/envelope.js';
@@ -163,4 +164,22 @@ scenario("an operator's send says whether anybody was there to get it", {}, asyn
   await join(rig, TOPIC);
   await rig.operate((it) => it.createDestination(BILLING));
   assert.deepEqual([await isGot(TOPIC), await isGot(VIRTUAL)], [true, true]);
+});
+
+test('a message that expires during its move is in the store at every step', async () => {
+  for (let late = 0; late < 24; late++) {
+    for (let more = 1; more < 12; more += 4) {
+      const rig = await Rig.start({ shards: 2, seed: 1 });
+      await (await rig.connect()).send(QUEUE, 'a', expiringIn(rig, 1000));
+      await rig.operate((it) => it.createDestination(OTHER));
+      void rig.administration.move(QUEUE, OTHER, {});
+      for (let step = 0; step < late + more; step++) {
+        if (step === late) rig.now += 2000;
+        await Promise.all([rig.step(), setImmediate()]);
+      }
+      const after = await rig.restart();
+      await after.settle();
+      assert.equal((await after.operate((it) => it.overview())).totals.depth, 1, `after ${late} and ${more} steps`);
+    }
+  }
 });
