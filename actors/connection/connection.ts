@@ -212,6 +212,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
       case 'deleteSubscription':
         return this.askRegistry(command, {
           kind: 'deleteSubscription',
+          byClient: true,
           clientId: this.identity.clientId,
           name: command.name,
         });

@@ -36,6 +36,10 @@ export class ClientIds {
     }
   }
 
+  principalOf(clientId: string): Principal | null {
+    return this.claims.get(clientId)?.principal ?? null;
+  }
+
   release(clientId: string): void {
     const claim = this.claims.get(clientId);
     if (claim === undefined) return;

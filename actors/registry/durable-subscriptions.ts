@@ -3,6 +3,7 @@ import { quote, type Failure } from '../../model/errors.js';
 import type { Catalog, Operation, StoreId, SubscriptionRecord } from '../../model/store-operations.js';
 import { covers, isPattern } from '../../model/wildcard.js';
 import { isAdvisory } from '../advisories/topics.js';
+import type { Rights } from '../connection/rights.js';
 import type { DurableListing } from '../operator/operator-mail.js';
 import { concerns } from '../operator/shard-desk.js';
 import type { Actor, Done } from '../system/actor.js';
@@ -88,11 +89,11 @@ export class DurableSubscriptions {
       }));
   }
 
-  activate(request: Request<'activate'>): void {
+  activate(request: Request<'activate'>, rights: Rights): void {
     const key = keyOf(request.definition);
     this.tasks.run(
       key,
-      (done) => this.define(request.definition, request.retroactive, done),
+      (done) => this.define(request.definition, request.retroactive, rights, done),
       (failure) => {
         const durable = this.durables.get(key);
         if (failure || durable === undefined) return this.registry.conclude(request, failure);
@@ -109,22 +110,25 @@ export class DurableSubscriptions {
     durable.offlineSince = this.registry.context.now();
   }
 
-  delete(name: { clientId: string; name: string }, then: Done): void {
+  /** `rights` is null for an operator. */
+  delete(name: { clientId: string; name: string }, rights: Rights | null, then: Done): void {
     const key = keyOf(name);
     const task = (done: Done): void => {
       const durable = this.durables.get(key);
       if (durable === undefined) done({ code: 'subscription-missing', reason: `There is no ${describe(name)}` });
-      else this.erase(durable, done);
+      else this.eraseFor(rights, durable, done);
     };
     this.tasks.run(key, task, then);
   }
 
   /** Sees to it that the subscription exists as defined, and is free. One that is defined otherwise starts anew. */
-  private define(definition: DurableDefinition, retroactive: boolean, done: Done): void {
+  private define(definition: DurableDefinition, retroactive: boolean, rights: Rights, done: Done): void {
     const existing = this.durables.get(keyOf(definition));
     if (existing === undefined) return this.create(definition, retroactive, done);
     if (isSame(existing.record, definition)) return done(inUse(existing));
-    this.erase(existing, (failure) => (failure ? done(failure) : this.create(definition, retroactive, done)));
+    this.eraseFor(rights, existing, (failure) =>
+      failure ? done(failure) : this.create(definition, retroactive, done),
+    );
   }
 
   private create(definition: DurableDefinition, retroactive: boolean, done: Done): void {
@@ -189,6 +193,13 @@ export class DurableSubscriptions {
       if (durable.consumer === null) done(null);
       else this.registry.request(durable.consumer, { kind: 'addSource', address, pushes: false }, () => done(null));
     });
+  }
+
+  /** Anyone can give any client id, so a client may destroy only a backlog that it could have consumed. */
+  private eraseFor(rights: Rights | null, durable: Durable, done: Done): void {
+    const refusal = durable.record.destinations.map((topic) => rights?.refusalOf('read', topic)).find(Boolean);
+    if (refusal) done(refusal);
+    else this.erase(durable, done);
   }
 
   private erase(durable: Durable, done: Done): void {

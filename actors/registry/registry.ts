@@ -2,6 +2,7 @@ import { isTemporary } from '../../model/destination.js';
 import type { Catalog } from '../../model/store-operations.js';
 import { DURABLE_LISTENERS } from '../advisories/herald.js';
 import { Scheduler } from '../scheduler/scheduler.js';
+import { Rights } from '../connection/rights.js';
 import { Actor, gather, type Done } from '../system/actor.js';
 import { REGISTRY, SCHEDULER, STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
@@ -91,12 +92,12 @@ export class Registry extends Actor {
       case 'listBranches':
         return this.answer(mail, this.branches.prepared());
       case 'activate':
-        return this.durables.activate(mail);
+        return this.durables.activate(mail, this.rightsOf(mail.definition.clientId));
       case 'deactivate':
         this.durables.deactivate(mail);
         return this.conclude(mail, null);
       case 'deleteSubscription':
-        return this.durables.delete(mail, this.concluding(mail));
+        return this.durables.delete(mail, mail.byClient ? this.rightsOf(mail.clientId) : null, this.concluding(mail));
       case 'locate':
         return this.answer(mail, this.destinations.find(mail.destination));
       case 'listDurables':
@@ -137,6 +138,10 @@ export class Registry extends Actor {
       this.roster.setListener(from, patterns, () => this.answer(request, matches));
     }
     return 1 + matches.length * MATCH_COST;
+  }
+
+  private rightsOf(clientId: string): Rights {
+    return new Rights(this.context.settings.authorization, this.clientIds.principalOf(clientId));
   }
 
   private concluding(request: Asker): Done {

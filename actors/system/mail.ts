@@ -197,7 +197,7 @@ interface Exchanges extends OperatorExchanges {
   /** The reply lists the subscription's holdings. */
   activate: [{ definition: DurableDefinition; retroactive: boolean }, readonly Address[]];
   deactivate: [{ clientId: string; name: string }, null];
-  deleteSubscription: [{ clientId: string; name: string }, null];
+  deleteSubscription: [{ clientId: string; name: string; byClient?: true }, null];
 
   /** The reply says whether the branch is prepared already, in which case the connection has not joined it. */
   enlist: [{ xid: string }, boolean];

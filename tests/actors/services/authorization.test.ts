@@ -8,6 +8,8 @@ const ENTRIES = `
   <authorizationEntry queue=">" read="admins" write="admins" admin="admins"/>
   <authorizationEntry queue="SHOP.>" read="readers" write="writers" admin="writers"/>
   <authorizationEntry queue="SHOP.OPEN" read="*"/>
+  <authorizationEntry topic="NEWS" read="readers" admin="readers"/>
+  <authorizationEntry topic="GOSSIP" read="*" admin="*"/>
   <authorizationEntry queue="FIXED" write="writers"/>
   <authorizationEntry queue="ActiveMQ.Statistics.>" write="writers"/>`;
 
@@ -105,4 +107,22 @@ scenario('only the same user takes a connection over', SECURED, async (_, rig) =
   await assert.rejects(reconnectAs('other'), { code: 'client-id-in-use' });
   await owner.send('queue://SHOP.A', 'still connected');
   await reconnectAs('writers');
+});
+
+scenario('a durable subscription is destroyed only by a user who may read it', SECURED, async (_, rig) => {
+  const connectAs = async (group: string) => {
+    const client = rig.open();
+    const principal = { userName: group, groups: [group] };
+    const { connectionId } = client;
+    await client.call({ kind: 'connect', clientId: 'shared', connectionId, reconnect: false, principal });
+    return client;
+  };
+  const owner = await connectAs('readers');
+  await owner.consume('topic://NEWS', { durableName: 'd' });
+  await owner.close();
+  const other = await connectAs('writers');
+  await assert.rejects(other.call({ kind: 'deleteSubscription', name: 'd' }), DENIED);
+  await assert.rejects(other.consume('topic://GOSSIP', { durableName: 'd' }), DENIED);
+  await other.close();
+  await (await connectAs('readers')).call({ kind: 'deleteSubscription', name: 'd' });
 });
