@@ -24,7 +24,7 @@ import { reachDatabase, waitForLease, type Rival } from './standby.js';
 import { rowOf } from './stored-row.js';
 
 const CATALOG: Forecast = {
-  ranges: [Kind.entity, Kind.lane, Kind.branch, Kind.branchPart, Kind.branchMessage].map(keysOfKind),
+  ranges: [Kind.entity, Kind.lane, Kind.branch, Kind.branchPart, Kind.branchMessage, Kind.removal].map(keysOfKind),
 };
 
 /** A record is longer than what a page counts of it, by its checksum, and a job by its id. */
@@ -100,6 +100,12 @@ export class PostgresStore implements Store {
   }
 
   async catalog(): Promise<Catalog> {
+    // Unfinished removals are rare, so the look for them shares the catalog's round trip.
+    const catalog = await this.records.run(
+      (records) => (records.listKeys(keysOfKind(Kind.removal)).length > 0 ? null : readCatalog(records)),
+      CATALOG,
+    );
+    if (catalog !== null) return catalog;
     while (await this.transact(finishRemovals));
     return this.records.run(readCatalog, CATALOG);
   }
