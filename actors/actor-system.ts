@@ -1,10 +1,10 @@
-import type { Destination } from '../model/destination.js';
-import type { Envelope } from '../model/envelope.js';
+import type { Destination } from '../model/destination/destination.js';
+import type { Envelope } from '../model/message/envelope.js';
 import { BOUNDS, type Bounds } from '../model/limits.js';
-import type { Log } from '../model/log.js';
-import type { Settings, UsageLimits } from '../model/settings.js';
-import { DestinationNews } from './advisories/destination-news.js';
-import { Herald } from './advisories/herald.js';
+import type { Log } from '../model/support/log.js';
+import type { Settings, UsageLimits } from '../model/settings/settings.js';
+import { DestinationAdvisories } from './advisories/destination-advisories.js';
+import { AdvisoryPublisher } from './advisories/advisory-publisher.js';
 import { BacklogServices } from './backlog/backlog-services.js';
 import type { ClientConnection, ClientLink } from './client.js';
 import { Connection } from './connection/connection.js';
@@ -12,17 +12,18 @@ import { DeadLetterServices } from './dead-letters/dead-letter-services.js';
 import { Registry } from './registry/registry.js';
 import { Forwarding } from './routing/forwarding.js';
 import { DropLog } from './statistics/drop-log.js';
-import { Tallies } from './statistics/tallies.js';
-import { Steward } from './steward.js';
+import { ShardCounters } from './statistics/shard-counters.js';
+import { ShardAgent } from './shard-agent.js';
 import type { Actor, Done } from './system/actor.js';
 import { addressOf, FIRST_SHARD_SERIAL, threadOf, type Address } from './system/address.js';
-import type { Clock, Context, DiskUsage, Flushable, Timer } from './system/context.js';
-import { IdleReview } from './system/idle-review.js';
+import type { Clock, Timer } from '../model/support/clock.js';
+import type { Context, DiskUsage, Flushable } from './system/context.js';
+import { IdleSweeper } from './system/idle-sweeper.js';
 import type { Mail, Route } from './system/mail.js';
 import { MemoryUsage } from './system/memory-usage.js';
 import { Pacer } from './system/pacer.js';
 import type { Report } from './system/reports.js';
-import { bounce } from './system/undeliverable.js';
+import { replyUndeliverable } from './system/undeliverable.js';
 
 /** What a shard's actors run on: threads and real time, or a test's queue and virtual clock. */
 export interface Platform extends Clock {
@@ -51,9 +52,9 @@ export class ActorSystem implements Context {
   readonly log: Log;
   readonly routes = new Map<Destination, Route>();
   readonly forwarding: Forwarding;
-  readonly herald: Herald;
-  readonly destinationNews: DestinationNews;
-  readonly tallies = new Tallies(this.routes);
+  readonly advisories: AdvisoryPublisher;
+  readonly destinationAdvisories: DestinationAdvisories;
+  readonly counters = new ShardCounters(this.routes);
   readonly dropLog: DropLog;
   /** Set by the platform once the ports are open. */
   uris: readonly string[] = [];
@@ -64,7 +65,7 @@ export class ActorSystem implements Context {
   readonly disk: DiskUsage;
   readonly backlogs: BacklogServices;
   readonly deadLetters: DeadLetterServices;
-  readonly idleReview = new IdleReview(this);
+  readonly idleReview = new IdleSweeper(this);
 
   private readonly actors = new Map<Address, Actor>();
   private readonly retiring = new Map<Actor, (() => void) | undefined>();
@@ -90,10 +91,10 @@ export class ActorSystem implements Context {
     this.backlogs = new BacklogServices(this);
     this.deadLetters = new DeadLetterServices(this);
     this.forwarding = new Forwarding(platform.settings);
-    const steward = new Steward(this, this.routes);
-    this.herald = new Herald(steward);
-    this.destinationNews = new DestinationNews(steward);
-    this.spawn(steward);
+    const shardAgent = new ShardAgent(this, this.routes);
+    this.advisories = new AdvisoryPublisher(shardAgent);
+    this.destinationAdvisories = new DestinationAdvisories(shardAgent);
+    this.spawn(shardAgent);
   }
 
   /** On shard 0 alone: starts the registry, which brings back what the store holds. Then clients may come. */
@@ -197,7 +198,7 @@ export class ActorSystem implements Context {
       actor.takeReply(mail);
       if (this.retiring.has(actor)) this.departing.add(actor);
     } else if (actor === undefined || this.retiring.has(actor)) {
-      bounce(this, mail);
+      replyUndeliverable(this, mail);
     } else {
       actor.receive(mail);
     }

@@ -1,9 +1,9 @@
-import type { Destination } from '../model/destination.js';
-import type { Long } from '../model/envelope.js';
+import type { Destination } from '../model/destination/destination.js';
+import type { Long } from '../model/message/envelope.js';
 import type { Failure } from '../model/errors.js';
-import type { Message } from '../model/message.js';
-import type { Principal } from '../model/security-settings.js';
-import type { SubscriptionRecord } from '../model/store-operations.js';
+import type { Message } from '../model/message/message.js';
+import type { Principal } from '../model/settings/security-settings.js';
+import type { SubscriptionRecord } from '../model/store/store-operations.js';
 
 // The border between a wire protocol and the actors: commands go in, and the links carry everything out.
 
@@ -97,10 +97,10 @@ export interface Send {
 }
 
 /** The last dispatch that the application saw. */
-export type LastSeen = number | 'none' | 'unknown';
+export type LastDelivered = number | 'none' | 'unknown';
 
 /** `commit` is the second phase; `commitAtOnce` needs no first. */
-export type BranchStep = 'prepare' | 'commit' | 'commitAtOnce' | 'rollback';
+export type XaOperation = 'prepare' | 'commit' | 'commitAtOnce' | 'rollback';
 
 type CommandBody =
   | {
@@ -120,12 +120,12 @@ type CommandBody =
   | Send
   | Acknowledgement
   /** The application has these many more messages, unacknowledged, and wants the window moved on. */
-  | { readonly kind: 'widen'; readonly consumer: ConsumerLink; readonly count: number }
+  | { readonly kind: 'extendWindow'; readonly consumer: ConsumerLink; readonly count: number }
   /** `timeout` is in milliseconds; 0 waits for ever, and below 0 does not wait. */
   | { readonly kind: 'pull'; readonly consumer: ConsumerLink; readonly timeout: number }
   | { readonly kind: 'setPrefetch'; readonly consumer: ConsumerLink; readonly prefetch: number }
   | { readonly kind: 'addConsumer'; readonly consumer: ConsumerLink; readonly options: ConsumerOptions }
-  | { readonly kind: 'removeConsumer'; readonly consumer: ConsumerLink; readonly lastSeen: LastSeen }
+  | { readonly kind: 'removeConsumer'; readonly consumer: ConsumerLink; readonly lastSeen: LastDelivered }
   /** `destinations` is empty for a producer that names one with each message. */
   | {
       readonly kind: 'addProducer';
@@ -146,7 +146,7 @@ type CommandBody =
   /** The client suspends or ends its work in the branch. This fails if the loss of that work could go unnoticed. */
   | { readonly kind: 'endBranchWork'; readonly xid: string }
   /** Any connection may take these steps. `wasEmpty` is called before the answer, if the branch had done nothing. */
-  | { readonly kind: 'advanceBranch'; readonly xid: string; readonly step: BranchStep; readonly wasEmpty?: () => void }
+  | { readonly kind: 'advanceBranch'; readonly xid: string; readonly step: XaOperation; readonly wasEmpty?: () => void }
   /** `found` gets the prepared branches, before the answer. */
   | { readonly kind: 'listBranches'; readonly found: (xids: readonly string[]) => void }
   /** `found` gets every client's durable subscriptions, before the answer. For administrators only. */
@@ -161,9 +161,9 @@ type CommandBody =
       readonly awaited?: boolean;
     }
   /** Ends all that an orderly `close` does, but the client may `connect` again. */
-  | { readonly kind: 'logOut'; readonly lastSeen: LastSeen }
+  | { readonly kind: 'logOut'; readonly lastSeen: LastDelivered }
   /** `orderly`: the client has said goodbye and waits. If it then goes after all, a second `close` says so. */
-  | { readonly kind: 'close'; readonly orderly: boolean; readonly lastSeen: LastSeen };
+  | { readonly kind: 'close'; readonly orderly: boolean; readonly lastSeen: LastDelivered };
 
 export type ClientCommand = CommandBody & { readonly respond: Respond | null };
 export type CommandOf<Kind extends ClientCommand['kind']> = ClientCommand & { readonly kind: Kind };

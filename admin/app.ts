@@ -4,15 +4,15 @@ import { validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-z
 import { quote } from '../model/errors.js';
 import { backupRoutes } from './api/backup.js';
 import { brokerRoutes } from './api/broker.js';
-import { choreRoutes } from './api/chores.js';
+import { bulkOperationRoutes } from './api/bulk-operations.js';
 import { clientRoutes } from './api/clients.js';
 import { destinationRoutes } from './api/destinations.js';
 import { messageRoutes } from './api/messages.js';
-import { describeRoutes } from './api/openapi.js';
+import { registerOpenApi } from './api/openapi.js';
 import { checkBrokerName } from './broker-name.js';
 import { consoleRoutes } from './console-files.js';
 import { HttpError, httpErrorOf } from './errors.js';
-import { guard } from './guard.js';
+import { addAccessControl } from './access-control.js';
 import type { AdminHost } from './host.js';
 import { jolokiaRoutes } from './jolokia/routes.js';
 import { MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from './limits.js';
@@ -25,7 +25,7 @@ const ROUTES: readonly ((app: App, host: AdminHost) => void)[] = [
   brokerRoutes,
   destinationRoutes,
   messageRoutes,
-  choreRoutes,
+  bulkOperationRoutes,
   clientRoutes,
   backupRoutes,
   consoleRoutes,
@@ -68,9 +68,9 @@ export async function createApp(host: AdminHost): Promise<RequestListener> {
     );
   });
 
-  guard(app, host);
+  addAccessControl(app, host);
   checkBrokerName(app, host);
-  await describeRoutes(app);
+  await registerOpenApi(app);
   for (const addRoutes of ROUTES) addRoutes(app, host);
   await app.ready();
   return (request, response) => app.routing(request, response);

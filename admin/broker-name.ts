@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { BROKER_HEADER } from '../model/administration.js';
+import { BROKER_HEADER } from '../model/admin/administration.js';
 import { quote } from '../model/errors.js';
 import type { App } from './app.js';
 import { HttpError } from './errors.js';

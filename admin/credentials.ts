@@ -1,21 +1,21 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import crypt from 'unix-crypt-td-js';
-import type { HttpUser } from '../model/admin-settings.js';
-import { digestPassword, isPasswordOf } from '../model/passwords.js';
+import type { HttpUser } from '../model/settings/admin-settings.js';
+import { digestPassword, isPasswordOf } from '../model/support/passwords.js';
 
 export interface BasicLogin {
   readonly userName: string;
   readonly password: string;
 }
 
-export function userOf({ userName, password }: BasicLogin, users: readonly HttpUser[]): HttpUser | undefined {
+export function findUserByLogin({ userName, password }: BasicLogin, users: readonly HttpUser[]): HttpUser | undefined {
   // The password is tried for every user, so that the time taken does not tell which names exist.
   return users.filter((one) => accepts(one, password)).find((one) => one.userName === userName);
 }
 
 /** Browsers and curl send UTF-8; older Java and Python clients send Latin-1. */
-export function readBasic(header = ''): BasicLogin | null {
+export function parseBasicAuth(header = ''): BasicLogin | null {
   const bytes = Buffer.from(/^Basic +(\S+)$/i.exec(header)?.[1] ?? '', 'base64');
   const text = bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1');
   const colon = text.indexOf(':');

@@ -1,10 +1,10 @@
 import type { Socket } from 'node:net';
-import type { HttpUser } from '../model/admin-settings.js';
-import type { Administration } from '../model/administration.js';
-import type { Backup } from '../model/backup.js';
-import type { Log } from '../model/log.js';
-import type { Settings } from '../model/settings.js';
-import type { Threads } from '../model/thread-views.js';
+import type { HttpUser } from '../model/settings/admin-settings.js';
+import type { Administration } from '../model/admin/administration.js';
+import type { Backup } from '../model/admin/backup.js';
+import type { Log } from '../model/support/log.js';
+import type { Settings } from '../model/settings/settings.js';
+import type { Threads } from '../model/admin/thread-views.js';
 
 /** What HTTP needs of a running broker. */
 export interface ServedBroker {
@@ -22,7 +22,7 @@ export interface AdminHost {
   readonly settings: Settings;
   readonly log: Log;
   /** So that the socket is closed, with the requests under way on it, if a reload takes away what the user had. */
-  noteLogin(socket: Socket, user: HttpUser): void;
+  trackLogin(socket: Socket, user: HttpUser): void;
   /** Throws a RefusedError, `gone`, unless the broker serves clients. So ask anew for each request. */
   broker(): ServedBroker;
 }

@@ -10,12 +10,12 @@ import {
   httpUsersOf,
   type AdminAddress,
   type HttpUser,
-} from '../model/admin-settings.js';
+} from '../model/settings/admin-settings.js';
 import { messageOf, RefusedError, StartupError } from '../model/errors.js';
-import { formatAddress } from '../model/host-and-port.js';
-import type { Log } from '../model/log.js';
-import { isLoopback } from '../model/loopback.js';
-import type { Settings } from '../model/settings.js';
+import { formatAddress } from '../model/support/host-and-port.js';
+import type { Log } from '../model/support/log.js';
+import { isLoopback } from '../model/support/loopback.js';
+import type { Settings } from '../model/settings/settings.js';
 import type { AdminHost, ServedBroker } from './host.js';
 import { HEADERS_TIMEOUT_MS, MAX_CONNECTIONS, MAX_HEADER_BYTES, REQUEST_TIMEOUT_MS } from './limits.js';
 
@@ -89,7 +89,7 @@ export class AdminServer implements AdminHost {
     throw new RefusedError('gone', 'The broker is not serving clients: it is starting, standing by or stopping');
   }
 
-  noteLogin(socket: Socket, { userName }: HttpUser): void {
+  trackLogin(socket: Socket, { userName }: HttpUser): void {
     if (socket.destroyed) return;
     const names = this.usersBySocket.get(socket) ?? new Set();
     if (names.size === 0) socket.once('close', () => this.usersBySocket.delete(socket));

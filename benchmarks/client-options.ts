@@ -1,11 +1,11 @@
 import { counted, inMicroseconds, type Benchmark } from './support/benchmark.js';
 import type { Chart } from './support/chart.js';
-import { measureLoad, type Shape } from './support/checked-load.js';
+import { measureLoad, type LoadOverrides } from './support/checked-load.js';
 
 /** Where nothing else is said, each message is acknowledged by itself, as Java does it. */
-const LIKE_JAVA: Shape = { ack: 'each' };
+const LIKE_JAVA: LoadOverrides = { ack: 'each' };
 
-const EXPERIMENTS: Readonly<Record<string, Readonly<Record<string, Shape>>>> = {
+const EXPERIMENTS: Readonly<Record<string, Readonly<Record<string, LoadOverrides>>>> = {
   prefetch: Object.fromEntries([1, 10, 100, 1000].map((prefetch) => [`prefetch ${prefetch}`, { prefetch }])),
   'asynchronous-sends': {
     'persistent, synchronous': { persistent: true, send: 'sync' },

@@ -1,5 +1,5 @@
 import { counted, inMicroseconds, medianOf, type Benchmark, type Goal } from './support/benchmark.js';
-import { millraceClient, stompitClient, type Contender, type Job } from './support/contenders.js';
+import { millraceClient, stompitClient, type ClientLibrary, type ClientWorkload } from './support/client-libraries.js';
 import type { Trial } from './support/trial.js';
 
 const MESSAGES = 200_000;
@@ -58,7 +58,7 @@ function overallRateOf({ send, consume }: Round): number {
 /** They take turns on one broker. The first round only warms up. */
 async function measure(trial: Trial, persistent: boolean): Promise<[ours: Round[], theirs: Round[]]> {
   const broker = await trial.start();
-  const job: Job = { broker, persistent, count: trial.scaled(MESSAGES) };
+  const job: ClientWorkload = { broker, persistent, count: trial.scaled(MESSAGES) };
   const ours: Round[] = [];
   const theirs: Round[] = [];
   for (let round = 0; round <= ROUNDS; round++) {
@@ -69,7 +69,7 @@ async function measure(trial: Trial, persistent: boolean): Promise<[ours: Round[
   return [ours.slice(1), theirs.slice(1)];
 }
 
-async function roundOf(contender: Contender, job: Job): Promise<Round> {
+async function roundOf(contender: ClientLibrary, job: ClientWorkload): Promise<Round> {
   const time = async (phase: Phase): Promise<Round[Phase]> => {
     const [start, cpuBefore] = [performance.now(), process.cpuUsage()];
     await contender[phase](job);

@@ -1,9 +1,9 @@
 import { pathToFileURL } from 'node:url';
-import type * as BrokerModule from '../broker/broker.js';
+import type * as BrokerModule from '../broker/run-broker.js';
 import type * as ConfigurationModule from '../config/configuration.js';
-import { counted, flatMemory, inMb, type Benchmark } from './support/benchmark.js';
-import { Receiver, Sender, SMALL_BODY } from './support/load.js';
-import { diskSpaceOf, type Home, type Trial } from './support/trial.js';
+import { counted, boundedMemoryGoal, inMb, type Benchmark } from './support/benchmark.js';
+import { Receiver, Sender, SMALL_BODY } from './support/sender-receiver.js';
+import { diskSpaceOf, type BrokerFiles, type Trial } from './support/trial.js';
 
 const QUEUE_NAME = 'DEEP';
 const QUEUE = `/queue/${QUEUE_NAME}`;
@@ -31,7 +31,7 @@ export const deepQueue: Benchmark = {
           met: ratio <= 2,
         },
         { goal: 'the depth is exact at once', measured: counted(deep.depth), met: deep.depth === deep.stored },
-        flatMemory(trial),
+        boundedMemoryGoal(trial),
       ],
     };
   },
@@ -40,7 +40,7 @@ export const deepQueue: Benchmark = {
 type Figures = Readonly<Record<'stored' | 'rate' | 'diskBytes' | 'firstDelivery' | 'depth', number>>;
 
 async function fillAndRestart(trial: Trial, stored: number): Promise<Figures> {
-  const home = trial.newHome();
+  const home = trial.newBrokerFiles();
   const broker = await trial.start(home);
   const sender = await Sender.open(broker, { destination: QUEUE, bodyBytes: SMALL_BODY, persistent: true });
   const began = performance.now();
@@ -57,20 +57,20 @@ async function fillAndRestart(trial: Trial, stored: number): Promise<Figures> {
 }
 
 /** Nothing is acknowledged, so each start finds the same queue. */
-async function timeFirstDelivery(trial: Trial, home: Home): Promise<number> {
+async function timeFirstDelivery(trial: Trial, home: BrokerFiles): Promise<number> {
   const began = performance.now();
   const broker = await trial.start(home);
   const receiver = await Receiver.open(broker, QUEUE, { ack: 'client' });
-  await receiver.reach(1);
+  await receiver.waitForCount(1);
   const time = performance.now() - began;
   await broker.kill();
   return time;
 }
 
 /** Runs the build that is being measured inside this process, where it can be asked. */
-async function depthAtStart({ options }: Trial, { configFile, dataFolder }: Home): Promise<number> {
+async function depthAtStart({ options }: Trial, { configFile, dataFolder }: BrokerFiles): Promise<number> {
   const inBuild = (path: string): string => new URL(path, pathToFileURL(options.broker)).href;
-  const { runBroker } = (await import(inBuild('../broker/broker.js'))) as typeof BrokerModule;
+  const { runBroker } = (await import(inBuild('../broker/run-broker.js'))) as typeof BrokerModule;
   const { loadConfiguration } = (await import(inBuild('../config/configuration.js'))) as typeof ConfigurationModule;
   const { settings } = loadConfiguration(configFile);
   const broker = await runBroker({ settings, dataFolder, workers: options.workers, log: () => {} });

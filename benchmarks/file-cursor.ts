@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
-import { counted, flatMemory, GB, inMb, type Benchmark } from './support/benchmark.js';
-import { LARGE_BODY, Receiver, Sender, SMALL_BODY } from './support/load.js';
+import { counted, boundedMemoryGoal, GB, inMb, type Benchmark } from './support/benchmark.js';
+import { LARGE_BODY, Receiver, Sender, SMALL_BODY } from './support/sender-receiver.js';
 import { diskSpaceOf, withPolicy } from './support/trial.js';
 
 const QUEUE = '/queue/BULK';
@@ -15,7 +15,7 @@ export const fileCursor: Benchmark = {
   name: 'file-cursor',
   about: '2 GB of non-persistent messages into a file cursor and out again, under a 32 MB memory limit',
   async run(trial) {
-    const home = trial.newHome(CONFIGURATION);
+    const home = trial.newBrokerFiles(CONFIGURATION);
     const broker = await trial.start(home);
     const messages = trial.scaled((2 * GB) / LARGE_BODY);
     const sender = await Sender.open(broker, { destination: QUEUE, bodyBytes: LARGE_BODY });
@@ -39,13 +39,13 @@ export const fileCursor: Benchmark = {
     }
 
     await phase('fill', () => sender.send(messages));
-    await phase('drain in order', async () => (await Receiver.open(broker, QUEUE)).reach(messages));
+    await phase('drain in order', async () => (await Receiver.open(broker, QUEUE)).waitForCount(messages));
     const goOn = {
       goal: `round trips on another queue go on, each within ${MAX_ROUND_TRIP_MILLISECONDS} ms`,
       measured: `longest ${counted(longest)} ms`,
       met: longest <= MAX_ROUND_TRIP_MILLISECONDS,
     };
-    return { rows, goals: [goOn, flatMemory(trial)] };
+    return { rows, goals: [goOn, boundedMemoryGoal(trial)] };
   },
 };
 

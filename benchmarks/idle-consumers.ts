@@ -1,6 +1,6 @@
-import { flatCost, type Benchmark } from './support/benchmark.js';
+import { constantCostResult, type Benchmark } from './support/benchmark.js';
 import type { BrokerProcess } from './support/broker-process.js';
-import { Receiver, Sender, SMALL_BODY } from './support/load.js';
+import { Receiver, Sender, SMALL_BODY } from './support/sender-receiver.js';
 import { frameOf } from './support/stomp-client.js';
 
 const QUEUE = '/queue/BUSY';
@@ -21,7 +21,7 @@ export const idleConsumers: Benchmark = {
       costs.set(trial.scaled(idle), await broker.costOf(trial.scaled(500_000), pass));
       await broker.kill();
     }
-    return flatCost('idle consumers', costs);
+    return constantCostResult('idle consumers', costs);
   },
 };
 
@@ -31,8 +31,8 @@ async function addIdleConsumers(broker: BrokerProcess, count: number): Promise<v
     const client = await broker.connect();
     for (let id = first; id < Math.min(count, first + CONSUMERS_PER_CONNECTION); id++) {
       const destination = `/${id % 2 === 0 ? 'queue' : 'topic'}/IDLE.${id}`;
-      client.ask(frameOf('SUBSCRIBE', { id, destination, receipt: id }));
+      client.writeRequest(frameOf('SUBSCRIBE', { id, destination, receipt: id }));
     }
-    await client.answered();
+    await client.waitForReceipts();
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { counted, inMb, type Benchmark } from './support/benchmark.js';
 import type { BrokerProcess } from './support/broker-process.js';
-import { Receiver, Sender, SMALL_BODY } from './support/load.js';
+import { Receiver, Sender, SMALL_BODY } from './support/sender-receiver.js';
 import { frameOf } from './support/stomp-client.js';
 
 const QUEUES = 25_000;
@@ -30,7 +30,7 @@ export const manyQueues: Benchmark = {
   name: 'many-queues',
   about: 'a scrape, the API, and the throughput that scraping costs, with 25,000 queues',
   async run(trial) {
-    const broker = await trial.start(trial.newHome(), ['--admin', '127.0.0.1:0']);
+    const broker = await trial.start(trial.newBrokerFiles(), ['--admin', '127.0.0.1:0']);
     const queues = trial.scaled(QUEUES);
     await fillQueues(broker, queues);
     const scrape = await measure(broker, '/metrics');
@@ -78,10 +78,12 @@ interface Timing {
 async function fillQueues(broker: BrokerProcess, count: number): Promise<void> {
   const client = await broker.connect();
   for (let id = 0; id < count; id++) {
-    client.ask(frameOf('SEND', { destination: `/queue/shop.orders.${id}`, persistent: 'true', receipt: id }, 'order'));
-    await client.answered(500);
+    client.writeRequest(
+      frameOf('SEND', { destination: `/queue/shop.orders.${id}`, persistent: 'true', receipt: id }, 'order'),
+    );
+    await client.waitForReceipts(500);
   }
-  await client.answered();
+  await client.waitForReceipts();
   // The first request loads the routes.
   await download(broker, '/readyz');
 }

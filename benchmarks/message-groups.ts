@@ -1,6 +1,6 @@
-import { flatCost, type Benchmark } from './support/benchmark.js';
+import { constantCostResult, type Benchmark } from './support/benchmark.js';
 import type { BrokerProcess } from './support/broker-process.js';
-import { numberOf, Sender, SMALL_BODY, type Sink } from './support/load.js';
+import { numberOf, Sender, SMALL_BODY, type MessageCounter } from './support/sender-receiver.js';
 
 const QUEUE = '/queue/GROUPED';
 const CONSUMERS = 4;
@@ -20,12 +20,12 @@ export const messageGroups: Benchmark = {
       costs.set(groups, await broker.costOf(trial.scaled(500_000), pass));
       await broker.kill();
     }
-    return flatCost('groups', costs);
+    return constantCostResult('groups', costs);
   },
 };
 
 /** Each group must stay with one of them, and come whole and in order. */
-async function openConsumers(broker: BrokerProcess, groups: number): Promise<Sink> {
+async function openConsumers(broker: BrokerProcess, groups: number): Promise<MessageCounter> {
   const client = await broker.connect();
   const due = Array.from({ length: groups }, (_, group) => group);
   const owners: (number | undefined)[] = Array.from({ length: groups });
@@ -40,5 +40,5 @@ async function openConsumers(broker: BrokerProcess, groups: number): Promise<Sin
     received++;
   };
   for (let id = 0; id < CONSUMERS; id++) await client.request('SUBSCRIBE', { id, destination: QUEUE });
-  return { reach: (count) => client.until(() => received >= count) };
+  return { waitForCount: (count) => client.until(() => received >= count) };
 }

@@ -1,5 +1,5 @@
-import { counted, flatMemory, inMb, type Benchmark } from './support/benchmark.js';
-import { Receiver, Sender, SMALL_BODY } from './support/load.js';
+import { counted, boundedMemoryGoal, inMb, type Benchmark } from './support/benchmark.js';
+import { Receiver, Sender, SMALL_BODY } from './support/sender-receiver.js';
 import { diskSpaceOf, type Trial } from './support/trial.js';
 
 const TOPIC = '/topic/NEWS';
@@ -25,14 +25,14 @@ export const offlineDurables: Benchmark = {
           measured: `${ratio.toFixed(2)} times`,
           met: ratio < 2,
         },
-        flatMemory(trial),
+        boundedMemoryGoal(trial),
       ],
     };
   },
 };
 
 async function diskSpaceWith(trial: Trial, subscribers: number, messages: number): Promise<number> {
-  const home = trial.newHome();
+  const home = trial.newBrokerFiles();
   const broker = await trial.start(home);
   for (let number = 1; number <= subscribers; number++) {
     const client = await broker.connect(`reader-${number}`);
@@ -43,7 +43,8 @@ async function diskSpaceWith(trial: Trial, subscribers: number, messages: number
   await sender.send(messages);
   const bytes = diskSpaceOf(home);
   // Space saved by losing messages would not count, so one of the many reads its share.
-  if (subscribers > 1) await (await Receiver.open(broker, TOPIC, DURABLE, `reader-${subscribers}`)).reach(messages);
+  if (subscribers > 1)
+    await (await Receiver.open(broker, TOPIC, DURABLE, `reader-${subscribers}`)).waitForCount(messages);
   await broker.kill();
   return bytes;
 }

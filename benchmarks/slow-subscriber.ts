@@ -1,6 +1,6 @@
-import { flatCost, type Benchmark } from './support/benchmark.js';
+import { constantCostResult, type Benchmark } from './support/benchmark.js';
 import type { BrokerProcess } from './support/broker-process.js';
-import { numberOf, Receiver, Sender, SMALL_BODY } from './support/load.js';
+import { numberOf, Receiver, Sender, SMALL_BODY } from './support/sender-receiver.js';
 import { withPolicy } from './support/trial.js';
 
 const TOPIC = '/topic/PRICES';
@@ -16,7 +16,7 @@ export const slowSubscriber: Benchmark = {
   name: 'slow-subscriber',
   about: 'CPU for each message, as a subscriber with a pending limit loses up to 2 million',
   async run(trial) {
-    const broker = await trial.start(trial.newHome(POLICY));
+    const broker = await trial.start(trial.newBrokerFiles(POLICY));
     const catchUp = await openStalledSubscriber(broker);
     const receiver = await Receiver.open(broker, TOPIC);
     const sender = await Sender.open(broker, { destination: TOPIC, bodyBytes: SMALL_BODY });
@@ -27,7 +27,7 @@ export const slowSubscriber: Benchmark = {
       costs.set(sender.sent - KEPT, await broker.costOf(trial.scaled(400_000), pass));
     }
     await catchUp(sender.sent);
-    return flatCost('messages lost before', costs);
+    return constantCostResult('messages lost before', costs);
   },
 };
 

@@ -1,5 +1,5 @@
-import { counted, flatMemory, GB, inMb, MB, type Benchmark } from './support/benchmark.js';
-import { LARGE_BODY, Receiver, Sender } from './support/load.js';
+import { counted, boundedMemoryGoal, GB, inMb, MB, type Benchmark } from './support/benchmark.js';
+import { LARGE_BODY, Receiver, Sender } from './support/sender-receiver.js';
 import { diskSpaceOf } from './support/trial.js';
 
 const BUSY_QUEUE = '/queue/BUSY';
@@ -13,7 +13,7 @@ export const storeReuse: Benchmark = {
   name: 'store-reuse',
   about: 'disk space as 5 GB pass through one queue, while another keeps one message for every 10 MB',
   async run(trial) {
-    const home = trial.newHome();
+    const home = trial.newBrokerFiles();
     const broker = await trial.start(home);
     const traffic = { bodyBytes: LARGE_BODY, persistent: true };
     const receiver = await Receiver.open(broker, BUSY_QUEUE);
@@ -30,7 +30,7 @@ export const storeReuse: Benchmark = {
       sizes.push(size);
       rows.push({ passed: inMb(busy.sent * LARGE_BODY), 'messages kept': counted(kept.sent), 'on disk': inMb(size) });
     }
-    await (await Receiver.open(broker, KEEPING_QUEUE)).reach(kept.sent);
+    await (await Receiver.open(broker, KEEPING_QUEUE)).waitForCount(kept.sent);
 
     const growth = Math.max(...sizes) - Math.max(...sizes.slice(0, STAGES / 2));
     const stopsGrowing = {
@@ -38,6 +38,6 @@ export const storeReuse: Benchmark = {
       measured: `grew ${inMb(growth)}`,
       met: growth < (MAX_GROWTH * busy.sent * LARGE_BODY) / 2,
     };
-    return { rows, goals: [stopsGrowing, flatMemory(trial)] };
+    return { rows, goals: [stopsGrowing, boundedMemoryGoal(trial)] };
   },
 };

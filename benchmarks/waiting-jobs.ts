@@ -1,5 +1,5 @@
-import { counted, flatMemory, inMb, type Benchmark } from './support/benchmark.js';
-import { Sender, SMALL_BODY } from './support/load.js';
+import { counted, boundedMemoryGoal, inMb, type Benchmark } from './support/benchmark.js';
+import { Sender, SMALL_BODY } from './support/sender-receiver.js';
 import type { Trial } from './support/trial.js';
 
 const A_DAY_MS = 86_400_000;
@@ -21,7 +21,7 @@ export const waitingJobs: Benchmark = {
       goals: [
         flat('the start takes about as long', many.milliseconds / few.milliseconds),
         flat('and about as much memory', many.bytes / few.bytes),
-        flatMemory(trial),
+        boundedMemoryGoal(trial),
       ],
     };
   },
@@ -32,7 +32,7 @@ function flat(goal: string, ratio: number): { goal: string; measured: string; me
 }
 
 async function startWith(trial: Trial, jobs: number): Promise<Record<'jobs' | 'milliseconds' | 'bytes', number>> {
-  const home = trial.newHome('', 'schedulerSupport="true"');
+  const home = trial.newBrokerFiles('', 'schedulerSupport="true"');
   const filling = await trial.start(home);
   const traffic = { destination: '/queue/LATER', bodyBytes: SMALL_BODY, headers: { AMQ_SCHEDULED_DELAY: A_DAY_MS } };
   await (await Sender.open(filling, traffic)).send(jobs);

@@ -1,6 +1,6 @@
 import { open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Backup } from '../model/backup.js';
+import type { Backup } from '../model/admin/backup.js';
 import { DATA_FILE } from '../storage/lmdb/files.js';
 
 /** Takes the snapshot's name away at once, so its disk space returns when the stream closes, however that comes about. */

@@ -1,4 +1,4 @@
-import type { XmlElement } from '../config/xml.js';
+import type { XmlElement } from '../config/xml/parse-xml.js';
 import type { Option } from './option-tree.js';
 import type { Behaviour, DeadLetterOptions, PolicyOptions, RedeliveryOptions, UserOptions } from './options.js';
 

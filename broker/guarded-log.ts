@@ -1,6 +1,6 @@
 import { textOfCause } from '../client/errors.js';
-import { warn } from '../client/reporter.js';
-import type { Log } from '../model/log.js';
+import { warn } from '../client/event-reporter.js';
+import type { Log } from '../model/support/log.js';
 
 /** A program's log function is called in the middle of the broker's work, which its failure must not disturb. */
 export function guardedLog(log: (...record: Parameters<Log>) => unknown, fallback: Log): Log {

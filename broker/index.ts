@@ -1,7 +1,7 @@
 // What `import … from 'millrace'` gives.
 export { StartupError } from '../model/errors.js';
-export { startBroker } from './embedded.js';
-export type { Broker } from './handles.js';
+export { startBroker } from './start-broker.js';
+export type { Broker } from './embedded-broker.js';
 export type {
   BrokerOptions,
   DeadLetterOptions,

@@ -1,7 +1,7 @@
 // Options are checked by making them into the elements that a file would have, and reading those as a file's are read.
 import { closestMatch } from 'leven';
-import { Findings, type Place } from '../config/findings.js';
-import type { XmlAttribute, XmlElement } from '../config/xml.js';
+import { Findings, type FileLocation } from '../config/diagnostics/findings.js';
+import type { XmlAttribute, XmlElement } from '../config/xml/parse-xml.js';
 import { quote, StartupError } from '../model/errors.js';
 
 const IDENTIFIER = /^[a-z]\w*$/i;
@@ -25,11 +25,11 @@ export class OptionFindings extends Findings {
     this.refusals.push(text);
   }
 
-  override problem(place: Place, text: string): void {
+  override problem(place: FileLocation, text: string): void {
     this.refuse(this.reword(place, text));
   }
 
-  override warn(place: Place, text: string): void {
+  override warn(place: FileLocation, text: string): void {
     this.cautions.push(this.reword(place, text));
   }
 
@@ -41,11 +41,11 @@ export class OptionFindings extends Findings {
     return this.cautions;
   }
 
-  override refusal(): StartupError {
+  override toStartupError(): StartupError {
     return new StartupError([...new Set(this.refusals)].join('\n'));
   }
 
-  private reword(place: Place, text: string): string {
+  private reword(place: FileLocation, text: string): string {
     if (typeof place !== 'number') return `${place.file}: ${text}`;
     const { path = 'options', attribute = null } = this.places[place] ?? {};
     const cause = text.replace(/\bline (\d+)/, (words, other: string) => this.places[Number(other)]?.path ?? words);

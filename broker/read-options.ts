@@ -1,16 +1,16 @@
 import { isDate } from 'node:util/types';
-import { BROKER } from '../config/broker.js';
+import { BROKER } from '../config/elements/broker.js';
 import { loadConfiguration } from '../config/configuration.js';
-import { Installation } from '../config/installation.js';
-import { readElement } from '../config/reader.js';
-import type { XmlElement } from '../config/xml.js';
-import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/admin-settings.js';
+import { Installation } from '../config/xml/installation.js';
+import { readElement } from '../config/schema/reader.js';
+import type { XmlElement } from '../config/xml/parse-xml.js';
+import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/settings/admin-settings.js';
 import { invariant } from '../model/errors.js';
-import { formatAddress } from '../model/host-and-port.js';
-import { LATEST_DUE } from '../model/job-operations.js';
+import { formatAddress } from '../model/support/host-and-port.js';
+import { MAX_DUE_TIME } from '../model/store/job-operations.js';
 import { MAX_WORKERS } from '../model/limits.js';
-import type { Log } from '../model/log.js';
-import type { OpenWireConnector, Settings } from '../model/settings.js';
+import type { Log } from '../model/support/log.js';
+import type { OpenWireConnector, Settings } from '../model/settings/settings.js';
 import { BEHAVIOUR_KEYS, behaviourElements } from './behaviour-elements.js';
 import { guardedLog } from './guarded-log.js';
 import { Option, OptionFindings } from './option-tree.js';
@@ -36,7 +36,7 @@ const BROKER_KEYS = [
 const TEST_BROKER_KEYS = [...COMMON_KEYS, 'now'] as const;
 
 /** What the options come to. */
-export interface Plan {
+export interface ResolvedOptions {
   readonly settings: Settings;
   /** Whether the caller chose the broker's name. */
   readonly isNamed: boolean;
@@ -50,7 +50,7 @@ type Overrides = Partial<Record<'brokerName' | 'persistent' | 'dataDirectory' | 
 /** These two log any warnings, and throw one StartupError that lists every problem. */
 export function readBrokerOptions(
   options: unknown,
-): Plan & { readonly workers: number; readonly requireStore: boolean; readonly admin: AdminAddress | null } {
+): ResolvedOptions & { readonly workers: number; readonly requireStore: boolean; readonly admin: AdminAddress | null } {
   const reader = new OptionReader(options);
   const given: Record<keyof BrokerOptions, Option> = reader.root.fields(BROKER_KEYS);
   const { configFile, dataDirectory, persistent, deleteAllMessagesOnStartup } = given;
@@ -65,10 +65,10 @@ export function readBrokerOptions(
   return { ...reader.read(given, overrides, connectorUris(given)), workers, requireStore, admin };
 }
 
-export function readTestBrokerOptions(options: unknown): Plan & { readonly now: number } {
+export function readTestBrokerOptions(options: unknown): ResolvedOptions & { readonly now: number } {
   const reader = new OptionReader(options);
   const given: Record<keyof TestBrokerOptions, Option> = reader.root.fields(TEST_BROKER_KEYS);
-  const now = wholeNumber(given.now.as(timeOf(given.now.value)), 0, LATEST_DUE) ?? Date.now();
+  const now = wholeNumber(given.now.as(timeOf(given.now.value)), 0, MAX_DUE_TIME) ?? Date.now();
   return { ...reader.read(given, {}, []), now };
 }
 
@@ -120,7 +120,11 @@ class OptionReader {
     this.root = new Option(options, 'options', this.findings);
   }
 
-  read(given: Record<keyof CommonOptions, Option>, ownOverrides: Overrides, uris: readonly Option[] | null): Plan {
+  read(
+    given: Record<keyof CommonOptions, Option>,
+    ownOverrides: Overrides,
+    uris: readonly Option[] | null,
+  ): ResolvedOptions {
     const { root, findings } = this;
     const overrides: Overrides = { ...ownOverrides, brokerName: given.name };
     const log = logOf(given.log);
@@ -137,7 +141,7 @@ class OptionReader {
     const installation = new Installation('options', { environment: {} });
     const placeholders = { lookUp: () => undefined, mayBeMissing: false };
     const own = readElement(BROKER, broker, { findings, installation, placeholders });
-    if (own === undefined || findings.hasProblems) throw findings.refusal();
+    if (own === undefined || findings.hasProblems) throw findings.toStartupError();
     const [vmConnector, ...connectors] = own.connectors;
     invariant(vmConnector?.protocol === 'openwire', 'the connector of vm:// comes first');
 

@@ -1,10 +1,10 @@
 import { lstatSync, readdirSync, statfsSync } from 'node:fs';
 import { totalmem } from 'node:os';
 import { join } from 'node:path';
-import { DEFAULT_MEMORY_LIMIT } from '../config/system-usage.js';
+import { DEFAULT_MEMORY_LIMIT } from '../config/elements/system-usage.js';
 import { messageOf, StartupError } from '../model/errors.js';
-import type { Log } from '../model/log.js';
-import type { DiskLimit, Settings, UsageLimits } from '../model/settings.js';
+import type { Log } from '../model/support/log.js';
+import type { DiskLimit, Settings, UsageLimits } from '../model/settings/settings.js';
 
 const MEBIBYTE = 1024 ** 2;
 const LOWERED_SHARE_OF_MEMORY = 0.7;

@@ -1,5 +1,5 @@
 import { findBroker, registerBroker, type InProcessBroker } from '../client/in-process.js';
-import type { Plan } from './read-options.js';
+import type { ResolvedOptions } from './read-options.js';
 
 /** ActiveMQ's, and that of nearly every activemq.xml, so several brokers have it without anyone having chosen it. */
 const USUAL_NAME = 'localhost';
@@ -11,7 +11,7 @@ export interface VmName {
 }
 
 /** Throws a StartupError if the name was chosen, and another broker has it. */
-export function claimVmName({ settings, isNamed }: Plan, broker: InProcessBroker): VmName {
+export function claimVmName({ settings, isNamed }: ResolvedOptions, broker: InProcessBroker): VmName {
   let name = settings.brokerName;
   if (!isNamed && name === USUAL_NAME) {
     for (let number = 2; findBroker(name) !== undefined; number++) name = `${USUAL_NAME}-${number}`;

@@ -1,7 +1,7 @@
 // Parsers and options that several commands share. Every command loads this, so it imports little.
 import { InvalidArgumentError, Option } from 'commander';
 import type { PropertyValue } from '../client/index.js';
-import { isQueue, parseDestinations, type Destination } from '../model/destination.js';
+import { isQueue, parseDestinations, type Destination } from '../model/destination/destination.js';
 import { RefusedError } from '../model/errors.js';
 
 const UNITS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -55,7 +55,7 @@ export function parseQueue(text: string): Destination {
   throw new InvalidArgumentError('It must be a queue.');
 }
 
-export function each<Value>(parse: (text: string) => Value): (text: string, earlier?: Value[]) => Value[] {
+export function repeatable<Value>(parse: (text: string) => Value): (text: string, earlier?: Value[]) => Value[] {
   return (text, earlier = []) => [...earlier, parse(text)];
 }
 

@@ -1,7 +1,7 @@
-import { withoutSecrets } from '../config/shown-settings.js';
-import { HOW_TO_ADD_USERS, httpNeedsLogin, httpUsersOf } from '../model/admin-settings.js';
+import { redactSettings } from '../config/diagnostics/redact-settings.js';
+import { HOW_TO_ADD_USERS, httpNeedsLogin, httpUsersOf } from '../model/settings/admin-settings.js';
 import { quote, StartupError } from '../model/errors.js';
-import type { Settings } from '../model/settings.js';
+import type { Settings } from '../model/settings/settings.js';
 import { configure, type ConfigurationOptions } from './configuration-options.js';
 
 export interface CheckOptions extends ConfigurationOptions {
@@ -13,7 +13,7 @@ export function check(file: string, options: CheckOptions): void {
   try {
     const { settings, warnings } = configure(file, options);
     for (const warning of warnings) console.error(warning);
-    if (options.json) return console.log(JSON.stringify(withoutSecrets(settings), null, 2));
+    if (options.json) return console.log(JSON.stringify(redactSettings(settings), null, 2));
     if (settings.importsJetty || httpNeedsLogin(settings)) console.log(httpAccess(settings));
     console.log(verdict(warnings.length));
   } catch (error) {

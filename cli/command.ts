@@ -18,7 +18,7 @@ export interface CommonOptions {
   readonly json?: boolean;
 }
 
-export function passwordIn(variable: string): string | undefined {
+export function passwordFromEnv(variable: string): string | undefined {
   return process.env[variable] || undefined;
 }
 

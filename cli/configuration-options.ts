@@ -1,7 +1,7 @@
 import { defaultConfiguration, loadConfiguration, type Configuration } from '../config/configuration.js';
-import { PARAMETER_VARIABLES } from '../config/database-parameters.js';
-import { parseDatabaseUrl, type DatabaseUrl } from '../config/database-url.js';
-import { InvalidSetting } from '../config/value-types.js';
+import { PARAMETER_VARIABLES } from '../config/database/database-parameters.js';
+import { parseDatabaseUrl, type DatabaseUrl } from '../config/database/database-url.js';
+import { InvalidSetting } from '../config/schema/value-types.js';
 import { StartupError } from '../model/errors.js';
 
 /** The flags that decide what a configuration comes to. */

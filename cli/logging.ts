@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty';
 import pino from 'pino';
-import type { Log, LogLevel } from '../model/log.js';
+import type { Log, LogLevel } from '../model/support/log.js';
 import { STDOUT } from './terminal.js';
 
 /** Logs to standard output. Each record is written before the call returns, so no way of exiting loses one. */

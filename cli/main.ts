@@ -1,17 +1,17 @@
 #!/usr/bin/env node
 import { availableParallelism } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/admin-settings.js';
-import { isDatabaseUrl } from '../model/database-settings.js';
+import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/settings/admin-settings.js';
+import { isDatabaseUrl } from '../model/settings/database-settings.js';
 import { withoutPasswords } from '../model/errors.js';
 import { MAX_WORKERS } from '../model/limits.js';
-import { LOG_LEVELS } from '../model/log.js';
+import { LOG_LEVELS } from '../model/support/log.js';
 import { VERSION } from '../model/version.js';
 import { addBenchCommand } from './bench/commands.js';
 import type { CheckOptions } from './check.js';
 import { addMessagingCommands } from './messaging/commands.js';
-import { addOperatingCommands } from './operating/commands.js';
-import { hangUps, stopSignal } from './signals.js';
+import { addAdminCommands } from './admin/commands.js';
+import { sighupSignals, stopSignal } from './signals.js';
 import type { StartOptions } from './start.js';
 import { leaseOption, storeOption } from './store-flags.js';
 import { addStoreCommands } from './store/commands.js';
@@ -96,7 +96,7 @@ program
   .addOption(new Option('--log-level <level>', 'the least severe level to log').choices(LOG_LEVELS).default('info'))
   .action(async (options: StartOptions) => {
     // Signals are caught first, so that one which comes while the broker loads still ends it cleanly.
-    const signals = { stop: stopSignal(), hangUps: hangUps() };
+    const signals = { stop: stopSignal(), hangUps: sighupSignals() };
     const { start } = await import('./start.js');
     await start(options, signals);
   });
@@ -117,7 +117,7 @@ program
 
 addStoreCommands(program, { options: () => [dataOption(), storeOption(), propertyOption()], parsePath });
 addMessagingCommands(program);
-addOperatingCommands(program);
+addAdminCommands(program);
 addBenchCommand(program);
 
 await program.parseAsync();

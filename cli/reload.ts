@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { AdminServer } from '../broker/admin.js';
-import type { Broker } from '../broker/broker.js';
+import type { AdminServer } from '../broker/admin-port.js';
+import type { RunningBroker } from '../broker/run-broker.js';
 import type { Configuration } from '../config/configuration.js';
 import { messageOf } from '../model/errors.js';
-import type { Log } from '../model/log.js';
-import type { Settings } from '../model/settings.js';
+import type { Log } from '../model/support/log.js';
+import type { Settings } from '../model/settings/settings.js';
 
 const RELOADED: readonly string[] = ['authentication', 'realmUsers', 'sslContext'] satisfies (keyof Settings)[];
 
-export interface Running {
-  readonly broker: Broker;
+export interface StartedBroker {
+  readonly broker: RunningBroker;
   readonly admin: AdminServer | null;
   /** As it was at the start. */
   readonly configuration: Configuration;
@@ -17,7 +17,7 @@ export interface Running {
 
 /** Gives a running broker the users and certificates that `load` now finds. Whatever goes wrong, it runs on. */
 export async function reload(
-  { broker, admin, configuration }: Running,
+  { broker, admin, configuration }: StartedBroker,
   load: () => Configuration,
   log: Log,
 ): Promise<void> {

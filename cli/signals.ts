@@ -27,6 +27,6 @@ export function stopSignal(): Promise<NodeJS.Signals> {
 }
 
 /** Yields each SIGHUP from now on. Those that come while the reader is busy wait. */
-export function hangUps(): AsyncIterable<unknown> {
+export function sighupSignals(): AsyncIterable<unknown> {
   return on(process, 'SIGHUP');
 }

@@ -1,16 +1,16 @@
-import { openAdmin, serveOnceStarted } from '../broker/admin.js';
-import { runBroker } from '../broker/broker.js';
+import { openAdmin, serveOnceStarted } from '../broker/admin-port.js';
+import { runBroker } from '../broker/run-broker.js';
 import { dataFolderOf } from '../config/configuration.js';
-import type { AdminAddress } from '../model/admin-settings.js';
-import { describeDatabase } from '../model/database-settings.js';
+import type { AdminAddress } from '../model/settings/admin-settings.js';
+import { describeDatabase } from '../model/settings/database-settings.js';
 import { messageOf, StandbyStopped, StartupError } from '../model/errors.js';
-import { formatAddress } from '../model/host-and-port.js';
-import type { Log, LogLevel } from '../model/log.js';
+import { formatAddress } from '../model/support/host-and-port.js';
+import type { Log, LogLevel } from '../model/support/log.js';
 import { VERSION } from '../model/version.js';
 import { configure, type ConfigurationOptions } from './configuration-options.js';
 import { openLog } from './logging.js';
-import { reload, type Running } from './reload.js';
-import { hasLostTerminal, letGoOfLostTerminal } from './terminal.js';
+import { reload, type StartedBroker } from './reload.js';
+import { hasLostTerminal, closeLostTerminal } from './terminal.js';
 
 export interface StartOptions extends ConfigurationOptions {
   readonly config?: string;
@@ -32,7 +32,7 @@ const FAILURE_EXIT_MILLISECONDS = 3000;
 
 /** Runs a broker until it is told to stop or fails, and then ends the process. */
 export async function start(options: StartOptions, signals: Signals): Promise<void> {
-  process.once('exit', letGoOfLostTerminal);
+  process.once('exit', closeLostTerminal);
   const log = await openLog(options.logLevel);
   try {
     const running = await open(options, log, signals.stop);
@@ -52,7 +52,7 @@ export async function start(options: StartOptions, signals: Signals): Promise<vo
 }
 
 /** Null if the broker was told to stop while it waited as a standby. */
-async function open(options: StartOptions, log: Log, stop: Promise<unknown>): Promise<Running | null> {
+async function open(options: StartOptions, log: Log, stop: Promise<unknown>): Promise<StartedBroker | null> {
   const { config, requireStore, workers } = options;
   const configuration = configure(config, options);
   const { settings, warnings } = configuration;
@@ -86,7 +86,7 @@ async function open(options: StartOptions, log: Log, stop: Promise<unknown>): Pr
 
 async function reloadOnEach(
   hangUps: AsyncIterable<unknown>,
-  running: Running,
+  running: StartedBroker,
   options: StartOptions,
   log: Log,
 ): Promise<void> {

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_LEASE_MS, MAX_LEASE_MS, MIN_LEASE_MS } from '../model/database-settings.js';
+import { DEFAULT_LEASE_MS, MAX_LEASE_MS, MIN_LEASE_MS } from '../model/settings/database-settings.js';
 
 /** Its value is read later, since commander's errors would repeat the password. */
 export function storeOption(): Option {

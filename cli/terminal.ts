@@ -15,6 +15,6 @@ export function hasLostTerminal(): boolean {
 }
 
 /** At its exit Node resets each terminal that is still open, and aborts if one has gone. */
-export function letGoOfLostTerminal(): void {
+export function closeLostTerminal(): void {
   for (const descriptor of lostDescriptors()) closeSync(descriptor);
 }

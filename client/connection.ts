@@ -10,22 +10,29 @@ import type {
   WaitOptions,
 } from './api/options.js';
 import { MessageConsumer } from './consuming/consumer.js';
-import { Handling } from './consuming/handling.js';
-import { planOf, type Role } from './consuming/plan.js';
+import { HandlerSubscription } from './consuming/handler-subscription.js';
+import { consumerConfigOf, type ConsumerRole } from './consuming/consumer-config.js';
 import { Receiver, type SendReply } from './consuming/receiver.js';
 import { closedError, type MillraceError } from './errors.js';
 import { checkOptions, invalidOption, name } from './options/checks.js';
 import { settingsOf } from './options/settings.js';
-import { BROWSE, CONNECT, CONSUME, HANDLE, REQUEST, WAIT } from './options/tables.js';
+import {
+  BROWSE_CHECKS,
+  CONNECT_CHECKS,
+  CONSUME_CHECKS,
+  HANDLE_CHECKS,
+  REQUEST_CHECKS,
+  WAIT_CHECKS,
+} from './options/option-checks.js';
 import { parseUrl } from './options/url.js';
-import { Requests } from './requests.js';
-import { Draft } from './sending/draft.js';
-import { Producers } from './sending/producers.js';
+import { Requestor } from './requestor.js';
+import { OutgoingMessage } from './sending/outgoing-message.js';
+import { ProducerPool } from './sending/producer-pool.js';
 import { Sender } from './sending/sender.js';
-import { Temporaries } from './temporaries.js';
+import { TemporaryDestinations } from './temporary-destinations.js';
 import { LocalTransaction } from './transaction.js';
-import { defer, ignore, within } from './waiting.js';
-import { Channel, type Participant } from './wire/channel.js';
+import { defer, ignore, withTimeout } from './promises.js';
+import { BrokerConnection, type ConnectionListener } from './wire/broker-connection.js';
 import { removeSubscriptionInfo } from './wire/commands.js';
 
 const NO_ANSWER = 'The broker did not answer';
@@ -35,40 +42,40 @@ const NO_ANSWER = 'The broker did not answer';
  * With `failover:` it keeps trying until a broker answers, unless the URL or `options.signal` sets a limit.
  */
 export async function connect(url: string, options: ConnectOptions = {}): Promise<Connection> {
-  checkOptions(options, CONNECT, 'connect()');
+  checkOptions(options, CONNECT_CHECKS, 'connect()');
   const parsed = parseUrl(url);
-  const channel = new Channel(parsed, settingsOf(...parsed.levels, options));
+  const channel = new BrokerConnection(parsed, settingsOf(...parsed.levels, options));
   await channel.open(options.signal);
-  return new ChannelShare(channel, new Producers(channel), (timeout) => channel.close(timeout));
+  return new ConnectionHandle(channel, new ProducerPool(channel), (timeout) => channel.close(timeout));
 }
 
 /** What one user has opened on a channel. Only in a pool does a channel have more than one. */
-export class ChannelShare implements Connection {
+export class ConnectionHandle implements Connection {
   readonly clientId: string;
-  readonly #channel: Channel;
-  readonly #producers: Producers;
+  readonly #channel: BrokerConnection;
+  readonly #producers: ProducerPool;
   readonly #release: (timeout: number) => Promise<void>;
   readonly #sender: Sender;
-  readonly #temporaries: Temporaries;
-  readonly #requests: Requests;
+  readonly #temporaries: TemporaryDestinations;
+  readonly #requests: Requestor;
   /** Each with what closes it gracefully. */
   readonly #receivers = new Map<Receiver, Pick<Subscription, 'close'>>();
   readonly #transactions = new Set<LocalTransaction>();
   readonly #closed = defer<MillraceError | undefined>();
-  readonly #watcher: Participant = { ended: this.#closed.resolve };
+  readonly #watcher: ConnectionListener = { ended: this.#closed.resolve };
   #closing: Promise<void> | undefined;
   /** Set some time after `#closing`, as running handlers may still send. */
   #isClosed = false;
 
-  constructor(channel: Channel, producers: Producers, release: (timeout: number) => Promise<void>) {
+  constructor(channel: BrokerConnection, producers: ProducerPool, release: (timeout: number) => Promise<void>) {
     this.clientId = channel.settings.clientId ?? channel.id.value;
     this.#channel = channel;
     this.#producers = producers;
     this.#release = release;
     this.#sender = new Sender(channel, producers);
-    this.#temporaries = new Temporaries(channel);
-    this.#requests = new Requests(channel, this.#sendReply, this.#sender, this.#temporaries);
-    channel.participants.add(this.#watcher);
+    this.#temporaries = new TemporaryDestinations(channel);
+    this.#requests = new Requestor(channel, this.#sendReply, this.#sender, this.#temporaries);
+    channel.listeners.add(this.#watcher);
     if (channel.failure) this.#closed.resolve(channel.failure);
   }
 
@@ -80,18 +87,18 @@ export class ChannelShare implements Connection {
   send(destination: string, body: unknown, options?: SendOptions): Promise<string> {
     try {
       this.#checkOpen();
-      return this.#sender.send(new Draft(destination, body, options, this.#channel.settings));
+      return this.#sender.send(new OutgoingMessage(destination, body, options, this.#channel.settings));
     } catch (error) {
       return Promise.reject(error);
     }
   }
 
   async flush(options: WaitOptions = {}): Promise<void> {
-    checkOptions(options, WAIT, 'flush()');
+    checkOptions(options, WAIT_CHECKS, 'flush()');
     if (this.#isClosed) throw closedError('connection');
     this.#writeAcknowledgements();
     try {
-      await within(this.#channel.clock, options, NO_ANSWER, this.#sender.confirm());
+      await withTimeout(this.#channel.clock, options, NO_ANSWER, this.#sender.confirm());
     } catch (error) {
       throw (error === this.#channel.failure && this.#sender.takeFailure()) || error;
     }
@@ -100,13 +107,13 @@ export class ChannelShare implements Connection {
   }
 
   async request(destination: string, body: unknown, options: RequestOptions = {}): Promise<ReadonlyMessage> {
-    checkOptions(options, REQUEST, 'request()');
+    checkOptions(options, REQUEST_CHECKS, 'request()');
     this.#checkOpen();
     return this.#requests.request(destination, body, options);
   }
 
   async consume(destination: string, options: ConsumeOptions = {}): Promise<Consumer> {
-    checkOptions(options, CONSUME, 'consume()');
+    checkOptions(options, CONSUME_CHECKS, 'consume()');
     return this.#subscribe(
       'consumer',
       destination,
@@ -121,12 +128,17 @@ export class ChannelShare implements Connection {
     options: HandleOptions = {},
   ): Promise<Subscription> {
     if (typeof handler !== 'function') throw invalidOption('The second argument of handle() must be a function');
-    checkOptions(options, HANDLE, 'handle()');
-    return this.#subscribe('handler', destination, options, (receiver) => new Handling(receiver, handler, options));
+    checkOptions(options, HANDLE_CHECKS, 'handle()');
+    return this.#subscribe(
+      'handler',
+      destination,
+      options,
+      (receiver) => new HandlerSubscription(receiver, handler, options),
+    );
   }
 
   async *browse(queue: string, options: BrowseOptions = {}): AsyncIterable<ReadonlyMessage> {
-    checkOptions(options, BROWSE, 'browse()');
+    checkOptions(options, BROWSE_CHECKS, 'browse()');
     const { signal } = options;
     this.#writeAcknowledgements();
     const receiver = await this.#subscribe('browser', queue, options, (opened) => opened);
@@ -150,9 +162,9 @@ export class ChannelShare implements Connection {
     const channel = this.#channel;
     if (!name.accepts(durable)) throw invalidOption(`The name of a durable subscription must be ${name.expects}`);
     this.#checkCall(options, 'unsubscribe()');
-    await channel.whenLinked(options);
+    await channel.whenConnected(options);
     const removed = channel.request(removeSubscriptionInfo(channel.id, this.clientId, durable));
-    await within(channel.clock, options, NO_ANSWER, removed);
+    await withTimeout(channel.clock, options, NO_ANSWER, removed);
   }
 
   async transaction<Result>(
@@ -162,7 +174,7 @@ export class ChannelShare implements Connection {
     if (typeof work !== 'function') throw invalidOption('The first argument of transaction() must be a function');
     this.#checkCall(options, 'transaction()');
     const outageTimeout = Math.max(0, this.#channel.failover?.timeout ?? 0);
-    await this.#channel.whenLinked({ signal: options.signal, timeout: options.timeout ?? outageTimeout });
+    await this.#channel.whenConnected({ signal: options.signal, timeout: options.timeout ?? outageTimeout });
     this.#checkOpen();
     const transaction = new LocalTransaction(this.#channel, this.#producers);
     this.#transactions.add(transaction);
@@ -181,12 +193,12 @@ export class ChannelShare implements Connection {
   async createTemporary(kind: 'queue' | 'topic', options: WaitOptions = {}): Promise<string> {
     if (kind !== 'queue' && kind !== 'topic') throw invalidOption('A temporary destination is a "queue" or a "topic"');
     this.#checkCall(options, 'createTemporary()');
-    return within(this.#channel.clock, options, NO_ANSWER, this.#temporaries.create(kind));
+    return withTimeout(this.#channel.clock, options, NO_ANSWER, this.#temporaries.create(kind));
   }
 
   async deleteTemporary(destination: string, options: WaitOptions = {}): Promise<void> {
     this.#checkCall(options, 'deleteTemporary()');
-    await within(this.#channel.clock, options, NO_ANSWER, this.#temporaries.delete(destination));
+    await withTimeout(this.#channel.clock, options, NO_ANSWER, this.#temporaries.delete(destination));
   }
 
   close(): Promise<void> {
@@ -199,11 +211,11 @@ export class ChannelShare implements Connection {
   }
 
   async #finish(): Promise<void> {
-    const { clock, settings, participants } = this.#channel;
+    const { clock, settings, listeners: participants } = this.#channel;
     const deadline = clock.now() + settings.closeTimeout;
     const timeLeft = (): number => settings.closeTimeout && Math.max(1, deadline - clock.now());
     const inTime = (work: Promise<unknown>[]): Promise<unknown> =>
-      within(clock, { timeout: timeLeft() }, '', Promise.all(work)).catch(ignore);
+      withTimeout(clock, { timeout: timeLeft() }, '', Promise.all(work)).catch(ignore);
 
     participants.delete(this.#watcher);
     if (this.#receivers.size > 0) await inTime(Array.from(this.#receivers.values(), (each) => each.close()));
@@ -218,7 +230,7 @@ export class ChannelShare implements Connection {
   }
 
   async #subscribe<Face extends Pick<Subscription, 'close'>>(
-    role: Role,
+    role: ConsumerRole,
     destination: string,
     options: ConsumeOptions,
     faceOf: (receiver: Receiver) => Face,
@@ -227,11 +239,15 @@ export class ChannelShare implements Connection {
     this.#checkOpen();
     if (this.#closing) throw closedError('connection');
     signal?.throwIfAborted();
-    const receiver = new Receiver(this.#channel, this.#sendReply, planOf(this.#channel, role, destination, options));
+    const receiver = new Receiver(
+      this.#channel,
+      this.#sendReply,
+      consumerConfigOf(this.#channel, role, destination, options),
+    );
     this.#receivers.set(receiver, receiver);
     void receiver.closed.promise.then(() => this.#receivers.delete(receiver));
     try {
-      await within(this.#channel.clock, { signal }, '', receiver.opened.promise);
+      await withTimeout(this.#channel.clock, { signal }, '', receiver.opened.promise);
       signal?.throwIfAborted();
     } catch (error) {
       void receiver.close();
@@ -244,7 +260,7 @@ export class ChannelShare implements Connection {
 
   readonly #sendReply: SendReply = (destination, body, options) => {
     this.#checkOpen();
-    const draft = new Draft(destination, body, options, this.#channel.settings);
+    const draft = new OutgoingMessage(destination, body, options, this.#channel.settings);
     draft.isReply = true;
     return this.#sender.send(draft);
   };
@@ -254,7 +270,7 @@ export class ChannelShare implements Connection {
   }
 
   #checkCall(options: WaitOptions, call: string): void {
-    checkOptions(options, WAIT, call);
+    checkOptions(options, WAIT_CHECKS, call);
     options.signal?.throwIfAborted();
     this.#checkOpen();
   }

@@ -1,21 +1,21 @@
 import type { Connection, Pool } from './api/connection.js';
 import type { PoolOptions, WaitOptions } from './api/options.js';
 import type { Timer } from './clock.js';
-import { ChannelShare } from './connection.js';
+import { ConnectionHandle } from './connection.js';
 import { closedError } from './errors.js';
 import { checkOptions, invalidOption } from './options/checks.js';
-import { settingsOf, type Settings } from './options/settings.js';
-import { POOL, WAIT } from './options/tables.js';
+import { settingsOf, type ConnectionSettings } from './options/settings.js';
+import { POOL_CHECKS, WAIT_CHECKS } from './options/option-checks.js';
 import { parseUrl, type BrokerUrl } from './options/url.js';
-import { Producers } from './sending/producers.js';
-import { DONE, ignore, within } from './waiting.js';
-import { Channel } from './wire/channel.js';
+import { ProducerPool } from './sending/producer-pool.js';
+import { DONE, ignore, withTimeout } from './promises.js';
+import { BrokerConnection } from './wire/broker-connection.js';
 
 const DEFAULT_IDLE_TIMEOUT_MS = 30_000;
 
-interface Member {
-  readonly channel: Channel;
-  readonly producers: Producers;
+interface PoolEntry {
+  readonly channel: BrokerConnection;
+  readonly producers: ProducerPool;
   readonly opened: Promise<void>;
   /** Those who hold a share of it, or wait for one. */
   users: number;
@@ -24,28 +24,28 @@ interface Member {
 
 /** Connections are opened when they are needed, and replaced when they are lost. */
 export function createPool(url: string, options: PoolOptions = {}): Pool {
-  checkOptions(options, POOL, 'createPool()');
+  checkOptions(options, POOL_CHECKS, 'createPool()');
   const { maxConnections = 1, idleTimeout = DEFAULT_IDLE_TIMEOUT_MS, ...rest } = options;
   const parsed = parseUrl(url);
   const settings = settingsOf(...parsed.levels, rest);
   if (settings.clientId !== undefined && maxConnections > 1) {
     throw invalidOption('Only one connection can have a clientId, so maxConnections must be 1');
   }
-  return new ChannelPool(parsed, settings, maxConnections, idleTimeout);
+  return new ConnectionPool(parsed, settings, maxConnections, idleTimeout);
 }
 
-class ChannelPool implements Pool {
+class ConnectionPool implements Pool {
   readonly #url: BrokerUrl;
-  readonly #settings: Settings;
+  readonly #settings: ConnectionSettings;
   readonly #maxConnections: number;
   readonly #idleTimeout: number;
-  readonly #members = new Set<Member>();
+  readonly #members = new Set<PoolEntry>();
   readonly #shares = new Set<Connection>();
   /** Resolves when those that have left the pool have closed, and so given up their client id. */
   #retired: Promise<unknown> = DONE;
   #closing: Promise<void> | undefined;
 
-  constructor(url: BrokerUrl, settings: Settings, maxConnections: number, idleTimeout: number) {
+  constructor(url: BrokerUrl, settings: ConnectionSettings, maxConnections: number, idleTimeout: number) {
     this.#url = url;
     this.#settings = settings;
     this.#maxConnections = maxConnections;
@@ -53,20 +53,20 @@ class ChannelPool implements Pool {
   }
 
   async acquire(options: WaitOptions = {}): Promise<Connection> {
-    checkOptions(options, WAIT, 'acquire()');
+    checkOptions(options, WAIT_CHECKS, 'acquire()');
     options.signal?.throwIfAborted();
     if (this.#closing) throw closedError('pool');
     const member = this.#choose();
     member.users++;
     member.idleTimer?.cancel();
     try {
-      await within(member.channel.clock, options, 'No broker was reached', member.opened);
+      await withTimeout(member.channel.clock, options, 'No broker was reached', member.opened);
       if (this.#closing !== undefined) throw closedError('pool');
     } catch (error) {
       this.#leave(member);
       throw error;
     }
-    const share = new ChannelShare(member.channel, member.producers, () => {
+    const share = new ConnectionHandle(member.channel, member.producers, () => {
       this.#shares.delete(share);
       this.#leave(member);
       return DONE;
@@ -92,26 +92,26 @@ class ChannelPool implements Pool {
   }
 
   /** The one with the fewest users, or a new one if all have some and there may be more. */
-  #choose(): Member {
-    let best: Member | undefined;
+  #choose(): PoolEntry {
+    let best: PoolEntry | undefined;
     for (const member of this.#members) if (member.users < (best?.users ?? Infinity)) best = member;
     if (best !== undefined && (best.users === 0 || this.#members.size >= this.#maxConnections)) return best;
 
-    const channel = new Channel(this.#url, this.#settings);
+    const channel = new BrokerConnection(this.#url, this.#settings);
     const opened = (this.#settings.clientId === undefined ? DONE : this.#retired).then(() => channel.open());
-    const member: Member = { channel, producers: new Producers(channel), opened, users: 0, idleTimer: null };
+    const member: PoolEntry = { channel, producers: new ProducerPool(channel), opened, users: 0, idleTimer: null };
     this.#members.add(member);
     opened.catch(() => this.#retire(member));
-    channel.participants.add({ ended: () => this.#retire(member) });
+    channel.listeners.add({ ended: () => this.#retire(member) });
     return member;
   }
 
-  #leave(member: Member): void {
+  #leave(member: PoolEntry): void {
     if (--member.users > 0 || this.#idleTimeout === 0 || !this.#members.has(member)) return;
     member.idleTimer = member.channel.clock.after(this.#idleTimeout, () => this.#retire(member));
   }
 
-  #retire(member: Member): void {
+  #retire(member: PoolEntry): void {
     if (!this.#members.delete(member)) return;
     member.idleTimer?.cancel();
     this.#retired = Promise.all([this.#retired, member.channel.close(this.#settings.closeTimeout)]).then(ignore);

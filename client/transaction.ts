@@ -6,18 +6,18 @@ import { ConsumedMessage } from './consuming/consumed-message.js';
 import type { Delivery } from './consuming/delivery.js';
 import { BrokerError, closedError, textOfCause, TransactionError, type MillraceError } from './errors.js';
 import { invalidMessage } from './messages/values.js';
-import { Draft } from './sending/draft.js';
-import type { Producer, Producers } from './sending/producers.js';
+import { OutgoingMessage } from './sending/outgoing-message.js';
+import type { Producer, ProducerPool } from './sending/producer-pool.js';
 import { NOT_CONFIRMED } from './sending/sender.js';
-import { defer, DONE, mayGoUnheard, within } from './waiting.js';
-import type { Channel } from './wire/channel.js';
+import { defer, DONE, suppressUnhandledRejection, withTimeout } from './promises.js';
+import type { BrokerConnection } from './wire/broker-connection.js';
 import { transactionInfo } from './wire/commands.js';
-import type { Link } from './wire/link.js';
+import type { OpenWireTransport } from './wire/openwire-transport.js';
 
 /** What exists once the broker has been told. It lives and dies with one link. */
-interface Begun {
+interface ActiveTransaction {
   readonly id: LocalTransactionId;
-  readonly link: Link;
+  readonly link: OpenWireTransport;
   readonly producer: Producer;
 }
 
@@ -26,28 +26,28 @@ export class LocalTransaction {
   /** What the application gets. */
   readonly handle: Transaction = {
     // A failed send also fails the commit, so it need not be awaited.
-    send: (destination, body, options) => mayGoUnheard(this.send(destination, body, options)),
+    send: (destination, body, options) => suppressUnhandledRejection(this.send(destination, body, options)),
     ack: (message) => this.enlist(message),
   };
-  private begun: Begun | null = null;
+  private begun: ActiveTransaction | null = null;
   private readonly deliveries: Delivery[] = [];
   private readonly sending = new Set<Promise<void>>();
-  private doom: { readonly cause: unknown } | null = null;
+  private rollbackOnly: { readonly cause: unknown } | null = null;
   private isOver = false;
 
   constructor(
-    private readonly channel: Channel,
-    private readonly producers: Producers,
+    private readonly channel: BrokerConnection,
+    private readonly producers: ProducerPool,
   ) {}
 
   async commit(options: WaitOptions): Promise<void> {
     const { channel, deliveries } = this;
     if (this.isOver) throw rolledBack(closedError('connection'));
-    let begun: Begun;
+    let begun: ActiveTransaction;
     try {
       options.signal?.throwIfAborted();
-      if (this.sending.size > 0) await within(channel.clock, options, NOT_CONFIRMED, Promise.all(this.sending));
-      if (this.doom) throw this.doom.cause;
+      if (this.sending.size > 0) await withTimeout(channel.clock, options, NOT_CONFIRMED, Promise.all(this.sending));
+      if (this.rollbackOnly) throw this.rollbackOnly.cause;
       if (this.begun === null && deliveries.length === 0) return void (this.isOver = true);
       begun = this.begin();
       if (!deliveries.every((delivery) => delivery.receiver.canSettle(delivery))) {
@@ -61,13 +61,13 @@ export class LocalTransaction {
     this.isOver = true;
     for (const delivery of deliveries) delivery.receiver.commit(delivery, begun.id);
     const outcome = defer();
-    channel.ask(transactionInfo(begun.id, 'commit'), (failure) => {
-      this.producers.giveBack(begun.producer);
+    channel.asyncRequest(transactionInfo(begun.id, 'commit'), (failure) => {
+      this.producers.release(begun.producer);
       for (const delivery of deliveries) delivery.receiver.afterCommit(delivery, failure);
       if (failure) outcome.reject(failure);
       else outcome.resolve();
     });
-    await within(channel.clock, options, 'The broker did not answer', outcome.promise).catch((cause: unknown) => {
+    await withTimeout(channel.clock, options, 'The broker did not answer', outcome.promise).catch((cause: unknown) => {
       throw cause instanceof BrokerError ? rolledBack(cause) : inDoubt(cause);
     });
   }
@@ -77,8 +77,8 @@ export class LocalTransaction {
     if (this.isOver) return;
     this.isOver = true;
     if (begun !== null) {
-      const giveBack = (): void => this.producers.giveBack(begun.producer);
-      if (begun.link === channel.link) channel.ask(transactionInfo(begun.id, 'rollback'), giveBack);
+      const giveBack = (): void => this.producers.release(begun.producer);
+      if (begun.link === channel.link) channel.asyncRequest(transactionInfo(begun.id, 'rollback'), giveBack);
       else giveBack();
     }
     for (const delivery of this.deliveries) delivery.receiver.rollBack(delivery, cause);
@@ -89,21 +89,26 @@ export class LocalTransaction {
     if (this.isOver) throw closedError('transaction');
     let sent = DONE;
     try {
-      const draft = new Draft(destination, body, options, channel.settings);
+      const draft = new OutgoingMessage(destination, body, options, channel.settings);
       const { id, link, producer } = this.begin();
-      const message = draft.finish(producer, channel.clock.now(), 0, id);
+      const message = draft.toCommand(producer, channel.clock.now(), 0, id);
       const messageId = producer.lastIdText;
       link.checkSize(message);
       const isAwaited = channel.settings.alwaysSyncSend || draft.timeout > 0;
       if (!isAwaited) link.write(message);
-      const progress = isAwaited ? channel.request(message) : link.whenRoom();
+      const progress = isAwaited ? channel.request(message) : link.whenWritable();
       if (progress === null) return messageId;
-      sent = within(channel.clock, { signal: draft.options.signal, timeout: draft.timeout }, NOT_CONFIRMED, progress);
+      sent = withTimeout(
+        channel.clock,
+        { signal: draft.options.signal, timeout: draft.timeout },
+        NOT_CONFIRMED,
+        progress,
+      );
       this.sending.add(sent);
       await sent;
       return messageId;
     } catch (cause) {
-      this.doom ??= { cause };
+      this.rollbackOnly ??= { cause };
       throw cause;
     } finally {
       this.sending.delete(sent);
@@ -122,7 +127,7 @@ export class LocalTransaction {
     this.deliveries.push(delivery);
   }
 
-  private begin(): Begun {
+  private begin(): ActiveTransaction {
     const { channel } = this;
     const { link } = channel;
     if (this.isOver) throw rolledBack(closedError('connection'));

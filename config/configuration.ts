@@ -1,16 +1,16 @@
 import { resolve } from 'node:path';
 import { messageOf, quote, StartupError } from '../model/errors.js';
-import type { Settings } from '../model/settings.js';
-import { BROKER } from './broker.js';
-import { Findings } from './findings.js';
-import { Installation, type Surroundings } from './installation.js';
-import { readConsoleUsers } from './jetty-logins.js';
-import { readElement } from './reader.js';
-import type { Reading } from './schema.js';
-import { readBeans } from './spring.js';
-import { DEFAULT_DATA_FOLDER } from './store.js';
-import { decode, readBytes } from './text-file.js';
-import { parseXml, type XmlElement } from './xml.js';
+import type { Settings } from '../model/settings/settings.js';
+import { BROKER } from './elements/broker.js';
+import { Findings } from './diagnostics/findings.js';
+import { Installation, type ConfigurationEnvironment } from './xml/installation.js';
+import { readConsoleUsers } from './security/jetty-logins.js';
+import { readElement } from './schema/reader.js';
+import type { ReadContext } from './schema/schema.js';
+import { readBeans } from './xml/spring-beans.js';
+import { DEFAULT_DATA_FOLDER } from './elements/persistence-adapter.js';
+import { decodeText, readBytes } from './xml/text-file.js';
+import { parseXml, type XmlElement } from './xml/parse-xml.js';
 
 export const DEFAULT_CONFIGURATION = `<broker xmlns="http://activemq.apache.org/schema/core" schedulerSupport="true">
   <transportConnectors>
@@ -26,9 +26,9 @@ export interface Configuration {
   readonly warnings: string[];
 }
 
-type ConsoleUsersReader = (jettyImports: readonly string[], reading: Reading) => Settings['realmUsers'];
+type ConsoleUsersReader = (jettyImports: readonly string[], reading: ReadContext) => Settings['realmUsers'];
 
-export function defaultConfiguration(surroundings: Surroundings = {}): Configuration {
+export function defaultConfiguration(surroundings: ConfigurationEnvironment = {}): Configuration {
   return parseConfiguration(DEFAULT_CONFIGURATION, 'the default configuration', surroundings);
 }
 
@@ -41,26 +41,35 @@ export function dataFolderOf({ dataDirectory }: Settings): string {
 }
 
 /** Reads an activemq.xml and the files that it names. Throws one StartupError that lists every problem. */
-export function loadConfiguration(file: string, surroundings: Surroundings = {}): Configuration {
+export function loadConfiguration(file: string, surroundings: ConfigurationEnvironment = {}): Configuration {
   return read(readText(file), file, surroundings, (imports, reading) => readConsoleUsers(file, imports, reading));
 }
 
 /** The same for text that stands in for the content of `file`, and so has no files of Jetty beside it. */
-export function parseConfiguration(text: string, file: string, surroundings: Surroundings = {}): Configuration {
+export function parseConfiguration(
+  text: string,
+  file: string,
+  surroundings: ConfigurationEnvironment = {},
+): Configuration {
   return read(text, file, surroundings, () => null);
 }
 
-function read(text: string, file: string, surroundings: Surroundings, readUsers: ConsoleUsersReader): Configuration {
+function read(
+  text: string,
+  file: string,
+  surroundings: ConfigurationEnvironment,
+  readUsers: ConsoleUsersReader,
+): Configuration {
   const findings = new Findings(file);
   const installation = new Installation(file, surroundings);
   const placeholders = { lookUp: installation.lookUp, mayBeMissing: false };
   const reading = { findings, installation, placeholders };
   const settings = readRoot(parseXml(text, findings), reading, readUsers);
-  if (settings === undefined || findings.hasProblems) throw findings.refusal();
+  if (settings === undefined || findings.hasProblems) throw findings.toStartupError();
   return { settings, warnings: findings.warningLines() };
 }
 
-function readRoot(root: XmlElement, reading: Reading, readUsers: ConsoleUsersReader): Settings | undefined {
+function readRoot(root: XmlElement, reading: ReadContext, readUsers: ConsoleUsersReader): Settings | undefined {
   const { findings } = reading;
   if (root.name === BROKER.name) {
     const realmUsers = readUsers([], reading);
@@ -83,7 +92,7 @@ function readRoot(root: XmlElement, reading: Reading, readUsers: ConsoleUsersRea
 
 function readText(file: string): string {
   try {
-    return decode(readBytes(file));
+    return decodeText(readBytes(file));
   } catch (error) {
     throw new StartupError(`${file}: cannot read the configuration: ${messageOf(error)}; give a readable activemq.xml`);
   }

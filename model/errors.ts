@@ -58,7 +58,7 @@ export function missingDestination(destination: string): Failure {
   return { code: 'destination-missing', reason: `The destination ${quote(destination)} does not exist` };
 }
 
-export function noSuch(destination: string): RefusedError {
+export function missingDestinationError(destination: string): RefusedError {
   const { code, reason } = missingDestination(destination);
   return new RefusedError(code, reason);
 }

@@ -1,8 +1,8 @@
-import { MIN_REFERENCE_BYTES } from '../model/byte-writer.js';
-import type { Message } from '../model/message.js';
+import { MIN_REFERENCE_BYTES } from '../model/codec/byte-writer.js';
+import type { Message } from '../model/message/message.js';
 
 /** A body in the form that a protocol sends. */
-export interface Converted {
+export interface ConvertedBody {
   readonly bytes: Uint8Array;
 }
 
@@ -10,7 +10,7 @@ export interface Converted {
  * Lets a message's subscribers share one conversion of a large body. A result is kept only while a socket has yet to
  * take its bytes, and is counted there.
  */
-export class ConversionCache<Result extends Converted> {
+export class ConversionCache<Result extends ConvertedBody> {
   private readonly bytesByMessage = new WeakMap<Message, { bytes: WeakRef<Uint8Array>; variant: number }>();
   private readonly results = new WeakMap<Uint8Array, Result>();
 

@@ -1,7 +1,7 @@
 import type { ClientConnection, ClientLink } from '../actors/client.js';
-import type { ByteWriter } from '../model/byte-writer.js';
-import type { Log } from '../model/log.js';
-import type { Accounts } from './accounts.js';
+import type { ByteWriter } from '../model/codec/byte-writer.js';
+import type { Log } from '../model/support/log.js';
+import type { Authenticator } from './authenticator.js';
 
 /** A byte stream to one client, as a protocol sees it. */
 export interface Transport {
@@ -21,13 +21,13 @@ export interface Transport {
   after(milliseconds: number, action: () => void): void;
   /** Each of these two replaces whichever was set before. */
   setDeadline(milliseconds: number, onTimeout: () => void): void;
-  watch(liveness: Liveness): void;
+  monitorInactivity(liveness: InactivityOptions): void;
   /** Sends what has been written, then hangs up. */
   close(): void;
 }
 
 /** Times are in milliseconds; 0 turns a part off. */
-export interface Liveness {
+export interface InactivityOptions {
   readonly initialDelay: number;
   /** `onTimeout` is called after a silence of one and a half to two times this. */
   readonly readPeriod: number;
@@ -35,16 +35,16 @@ export interface Liveness {
   readonly writePeriod: number;
   /** It ends the connection however lively that is, unless another watch has replaced this one. */
   readonly deadline?: { readonly milliseconds: number; readonly onTimeout: () => void };
-  beat(): void;
+  sendKeepAlive(): void;
   onTimeout(): void;
 }
 
 /** What the broker offers every protocol. */
-export interface SessionHost {
+export interface ProtocolHost {
   readonly brokerName: string;
   readonly brokerId: string;
   readonly log: Log;
-  readonly accounts: Accounts;
+  readonly accounts: Authenticator;
   connect(link: ClientLink): ClientConnection;
   /** A number that nothing else in the broker has. */
   uniqueNumber(): number;

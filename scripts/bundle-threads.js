@@ -6,7 +6,7 @@ import { build } from 'esbuild';
 import { licencesOf } from './licences.js';
 import { DIST, readJson, ROOT } from './workspace.js';
 
-const ENTRIES = ['cli/main.js', 'workers/shard-task.js', 'workers/store-thread.js'];
+const ENTRIES = ['cli/main.js', 'workers/shard/shard-task.js', 'workers/store/store-thread.js'];
 /** Every start loads these, and none of them has native code or starts a thread from a file of its own. */
 const BUNDLED_LIBRARIES = ['comlink', 'commander', 'croner', 'encoding-sniffer', 'leven', 'pino', 'properties-file'];
 /** For those that are CommonJS. */

@@ -1,16 +1,16 @@
 import { format, resolveConfig } from 'prettier';
-import { BROKER } from '../config/broker.js';
+import { BROKER } from '../config/elements/broker.js';
 import { DEFAULT_CONFIGURATION } from '../config/configuration.js';
-import { CONFIGURER_OPTIONS } from '../config/configurer.js';
-import { DATA_SOURCE } from '../config/data-source.js';
-import { MAX_PROBLEMS_SHOWN } from '../config/findings.js';
-import { MISSPELLINGS } from '../config/misspellings.js';
-import { MAX_FILLED_CHARACTERS, MAX_PLACEHOLDERS_PER_VALUE } from '../config/placeholders.js';
-import { nameInFile, reachableFrom, type Declaration, type Field } from '../config/schema.js';
-import { MAX_FILE_BYTES } from '../config/text-file.js';
+import { CONFIGURER_OPTIONS } from '../config/xml/placeholder-configurer.js';
+import { DATA_SOURCE } from '../config/database/data-source.js';
+import { MAX_PROBLEMS_SHOWN } from '../config/diagnostics/findings.js';
+import { MISSPELLINGS } from '../config/diagnostics/misspellings.js';
+import { MAX_FILLED_CHARACTERS, MAX_PLACEHOLDERS_PER_VALUE } from '../config/xml/placeholders.js';
+import { nameInFile, reachableElements, type ElementSchema, type Field } from '../config/schema/schema.js';
+import { MAX_FILE_BYTES } from '../config/xml/text-file.js';
 import { MAX_FRAME_BYTES } from '../config/transport/option-groups.js';
 import { SCHEMES } from '../config/transport/schemes.js';
-import { MAX_ELEMENT_DEPTH } from '../config/xml.js';
+import { MAX_ELEMENT_DEPTH } from '../config/xml/parse-xml.js';
 
 export const PAGE_FILE = new URL('docs/configuration.md', import.meta.resolve('millrace/package.json'));
 
@@ -148,7 +148,7 @@ export async function configurationPage(): Promise<string> {
     JAAS,
     ...MISSPELT,
     '## Elements',
-    ...reachableFrom(BROKER).map((declaration) => section(`\`<${declaration.name}>\``, declaration)),
+    ...reachableElements(BROKER).map((declaration) => section(`\`<${declaration.name}>\``, declaration)),
     '## Connector URI options',
     ...[...new Set([...SCHEMES.values()].flatMap(({ options }) => options))].map((options) =>
       section(schemesOf(options), options),
@@ -157,12 +157,12 @@ export async function configurationPage(): Promise<string> {
   return format(page.join('\n\n'), { ...(await resolveConfig(PAGE_FILE)), parser: 'markdown' });
 }
 
-function schemesOf(options: Declaration<unknown>): string {
+function schemesOf(options: ElementSchema<unknown>): string {
   const schemes = [...SCHEMES].filter(([, scheme]) => scheme.options.includes(options));
   return schemes.length === SCHEMES.size ? 'Every scheme' : schemes.map(([name]) => `\`${name}\``).join(', ');
 }
 
-function section(heading: string, { about, settings, noEffect }: Declaration<unknown>): string {
+function section(heading: string, { about, settings, noEffect }: ElementSchema<unknown>): string {
   const parts = [`### ${heading}`, about];
   const rows = Object.entries(settings).map(
     ([key, field]) => `| ${shownName(key, field)} | ${takes(field)} | ${shownDefault(field)} | ${field.about} |`,

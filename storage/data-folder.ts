@@ -2,7 +2,7 @@ import { accessSync, closeSync, constants, existsSync, openSync } from 'node:fs'
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { messageOf, StartupError } from '../model/errors.js';
-import type { Log } from '../model/log.js';
+import type { Log } from '../model/support/log.js';
 import { hasStore } from './lmdb/files.js';
 import { FILE_MODE, makePrivateFolder, restrictToOwner } from './private-files.js';
 

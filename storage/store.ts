@@ -1,6 +1,6 @@
-import type { DiskRoom } from '../model/disk-room.js';
-import type { JobPage, JobRequest } from '../model/job-operations.js';
-import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../model/store-operations.js';
+import type { DiskRoom } from '../model/store/disk-room.js';
+import type { JobPage, JobRequest } from '../model/store/job-operations.js';
+import type { Catalog, Page, PageRequest, WriteBatch, WriteBatchResult } from '../model/store/store-operations.js';
 
 /** What the broker needs of a store. Its one caller waits for each call to finish before it makes the next. */
 export interface Store {
@@ -14,7 +14,7 @@ export interface Store {
    * Applies the units in order, in one transaction with one sync, and resolves once they would survive a power cut.
    * If it rejects, none of them was applied and the store can still be used.
    */
-  commit(units: readonly Unit[]): Promise<UnitResult[]>;
+  commit(units: readonly WriteBatch[]): Promise<WriteBatchResult[]>;
 
   /** Lists a message that fails its checksum as damaged. Rejects with a `StoreDamagedError` for any other such record. */
   read(request: PageRequest): Promise<Page>;
@@ -23,7 +23,7 @@ export interface Store {
   readJobs(request: JobRequest): Promise<JobPage>;
 
   /** Does one bounded step of the work that the opening and deletions left behind, and says whether more remains. */
-  tidy(): Promise<boolean>;
+  runMaintenance(): Promise<boolean>;
 
   /** The same for all messages that are staged. Staging begins only when none of an earlier unit is left. */
   discardStaged(): Promise<boolean>;

@@ -1,4 +1,4 @@
-import type { Clock, Timer } from '../actors/system/context.js';
+import type { Clock, Timer } from '../model/support/clock.js';
 
 /** Node treats a longer delay as 1 ms. */
 export const MAX_DELAY_MS = 2 ** 31 - 1;

@@ -1,13 +1,18 @@
-import type { Destination } from '../../model/destination.js';
-import { NO_HEADERS } from '../../model/envelope.js';
-import type { Message } from '../../model/message.js';
-import type { Subject } from '../../model/subject.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { NO_HEADERS } from '../../model/message/envelope.js';
+import type { Message } from '../../model/message/message.js';
+import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
 import type { Context } from '../system/context.js';
-import { encodeFields, ownMessage, text, type Fields } from '../system/own-message.js';
+import { encodeFields, internalMessage, text, type PrimitiveFields } from '../routing/internal-message.js';
 
-export function advisoryOf(context: Context, topic: Destination, subject: Subject | null, fields: Fields): Message {
+export function createAdvisory(
+  context: Context,
+  topic: Destination,
+  subject: AdvisoryPayload | null,
+  fields: PrimitiveFields,
+): Message {
   const { brokerId, settings, uris } = context;
-  return ownMessage(context, topic, {
+  return internalMessage(context, topic, {
     priority: 0,
     properties: encodeFields({
       originBrokerId: text(brokerId),

@@ -1,15 +1,15 @@
-import { isQueue, type Destination } from '../../model/destination.js';
-import { messageIdOf, type Envelope } from '../../model/envelope.js';
-import { Message } from '../../model/message.js';
-import { policyFor } from '../../model/policy-map.js';
-import type { Policy } from '../../model/settings.js';
-import type { ConsumerSubject } from '../../model/subject.js';
-import { covers, isPattern } from '../../model/wildcard.js';
+import { isQueue, type Destination } from '../../model/destination/destination.js';
+import { messageIdOf, type Envelope } from '../../model/message/envelope.js';
+import { Message } from '../../model/message/message.js';
+import { policyFor } from '../../model/settings/policy-map.js';
+import type { Policy } from '../../model/settings/settings.js';
+import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
+import { covers, isPattern } from '../../model/destination/wildcard.js';
 import type { Context } from '../system/context.js';
-import { int, long, text, type Fields } from '../system/own-message.js';
+import { int, long, text, type PrimitiveFields } from '../routing/internal-message.js';
 import type { Steps } from '../system/pacer.js';
 import type { Limit } from '../system/reports.js';
-import { advisoryOf } from './advisory.js';
+import { createAdvisory } from './advisory.js';
 import type { DestinationEvent } from './topics.js';
 
 // The advisories about messages and about flow. The misspelt property names are ActiveMQ's.
@@ -18,20 +18,20 @@ import type { DestinationEvent } from './topics.js';
 const EVERYWHERE_INTERVAL_MS = 1000;
 /** For the pacer: comparing one name with one pattern. */
 const MATCH_COST = 1 / 8;
-const announcedEverywhereAt = new WeakMap<ConsumerSubject, number>();
+const announcedEverywhereAt = new WeakMap<ConsumerPayload, number>();
 
-export function announceArrivals(
+export function announceEnqueued(
   context: Context,
   policy: Policy,
   messages: readonly Message[],
   hasConsumers: boolean,
 ): void {
-  if (!context.herald.hasAudience) return;
+  if (!context.advisories.hasListeners) return;
   if (policy.advisoryForDelivery) {
     for (const { envelope } of messages) announceMessage(context, 'MessageDelivered', envelope, {});
   }
   if (policy.sendAdvisoryIfNoConsumers && !hasConsumers) {
-    for (const message of messages) if (!message.persistent) announceUnheard(context, message.envelope);
+    for (const message of messages) if (!message.persistent) announceNoConsumer(context, message.envelope);
   }
 }
 
@@ -45,21 +45,21 @@ export function announceExpired(context: Context, message: Message): void {
 
 /** It is told where the letter died, and as the message was there. */
 export function announceDeadLetter(context: Context, letter: Message): void {
-  if (!context.herald.hasAudience) return;
+  if (!context.advisories.hasListeners) return;
   const { envelope } = letter;
   const destination = envelope.headers.originalDestination;
   if (destination !== null) announceMessage(context, 'MessageDLQd', { ...envelope, destination }, {});
 }
 
 export function announceDiscarded(context: Context, message: Message, consumerId: string, count: number): void {
-  if (!context.herald.hasAudience) return;
+  if (!context.advisories.hasListeners) return;
   const { envelope } = message;
   if (!policyFor(context.settings, envelope.destination).advisoryForDiscardingMessages) return;
   announceMessage(context, 'MessageDiscarded', envelope, { consumerId: text(consumerId), discardedCount: int(count) });
 }
 
-export function announceSlowConsumer(context: Context, destination: Destination, consumer: ConsumerSubject): void {
-  if (!context.herald.hasAudience || !policyFor(context.settings, destination).advisoryForSlowConsumers) return;
+export function announceSlowConsumer(context: Context, destination: Destination, consumer: ConsumerPayload): void {
+  if (!context.advisories.hasListeners || !policyFor(context.settings, destination).advisoryForSlowConsumers) return;
   announceSlowAt(context, destination, consumer);
   const now = context.now();
   if (now - (announcedEverywhereAt.get(consumer) ?? -Infinity) < EVERYWHERE_INTERVAL_MS) return;
@@ -68,7 +68,7 @@ export function announceSlowConsumer(context: Context, destination: Destination,
 }
 
 /** A subscriber has one window for all its topics, so it is slow at the quiet ones too. */
-function* announceSlowElsewhere(context: Context, known: Destination, consumer: ConsumerSubject): Steps {
+function* announceSlowElsewhere(context: Context, known: Destination, consumer: ConsumerPayload): Steps {
   const { destinations } = consumer;
   for (const topic of destinations.some(isPattern) ? context.routes.keys() : destinations) {
     const isRead = topic !== known && !isQueue(topic) && destinations.some((pattern) => covers(pattern, topic));
@@ -77,33 +77,35 @@ function* announceSlowElsewhere(context: Context, known: Destination, consumer: 
   }
 }
 
-function announceSlowAt(context: Context, destination: Destination, consumer: ConsumerSubject): void {
-  context.herald.announceAt('SlowConsumer', destination, (topic) =>
-    advisoryOf(context, topic, consumer, { consumerId: text(consumer.id) }),
+function announceSlowAt(context: Context, destination: Destination, consumer: ConsumerPayload): void {
+  context.advisories.announceForDestination('SlowConsumer', destination, (topic) =>
+    createAdvisory(context, topic, consumer, { consumerId: text(consumer.id) }),
   );
 }
 
 export function announceFull(context: Context, destination: Destination, limit: Limit, usedBytes: number): void {
   const usage = limit === 'overflowFailure' ? 'tempUsage' : limit;
   const fields = { usageName: text(`${destination}:${usage}`), usageCount: long(usedBytes) };
-  context.herald.announceAt('FULL', destination, (topic) => advisoryOf(context, topic, null, fields));
+  context.advisories.announceForDestination('FULL', destination, (topic) =>
+    createAdvisory(context, topic, null, fields),
+  );
 }
 
 export function announceFastProducer(context: Context, destination: Destination, id: string): void {
   const subject = { about: 'producer', id, destinations: [destination], windowSize: 0 } as const;
-  context.herald.announceAt('FastProducer', destination, (topic) =>
-    advisoryOf(context, topic, subject, { producerId: text(id) }),
+  context.advisories.announceForDestination('FastProducer', destination, (topic) =>
+    createAdvisory(context, topic, subject, { producerId: text(id) }),
   );
 }
 
-function announceMessage(context: Context, event: DestinationEvent, envelope: Envelope, fields: Fields): void {
+function announceMessage(context: Context, event: DestinationEvent, envelope: Envelope, fields: PrimitiveFields): void {
   const { destination } = envelope;
-  context.herald.announceAt(event, destination, (topic) => {
+  context.advisories.announceForDestination(event, destination, (topic) => {
     const { includeBodyForAdvisory } = policyFor(context.settings, destination);
     // Without its own subject, or advisories that are forwarded and expire could nest without end.
     const headers = { ...envelope.headers, subject: null };
     const shown = Message.of({ ...envelope, headers, ...(!includeBodyForAdvisory && { body: null }) });
-    return advisoryOf(
+    return createAdvisory(
       context,
       topic,
       { about: 'message', packed: shown.packed },
@@ -112,9 +114,9 @@ function announceMessage(context: Context, event: DestinationEvent, envelope: En
   });
 }
 
-function announceUnheard(context: Context, envelope: Envelope): void {
+function announceNoConsumer(context: Context, envelope: Envelope): void {
   const headers = { ...envelope.headers, originalDestination: envelope.destination };
-  context.herald.announceAt('NoConsumer', envelope.destination, (destination) =>
+  context.advisories.announceForDestination('NoConsumer', envelope.destination, (destination) =>
     Message.of({ ...envelope, destination, headers }),
   );
 }

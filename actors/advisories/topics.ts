@@ -1,10 +1,16 @@
-import { isQueue, kindOf, nameOf, type Destination, type DestinationKind } from '../../model/destination.js';
+import {
+  isQueue,
+  kindOf,
+  nameOf,
+  type Destination,
+  type DestinationKind,
+} from '../../model/destination/destination.js';
 
 const PREFIX = 'topic://ActiveMQ.Advisory.';
 
 export const ALL_ADVISORIES: Destination = `${PREFIX}>`;
-export const CONNECTIONS: Destination = `${PREFIX}Connection`;
-export const ANONYMOUS_PRODUCERS: Destination = `${PREFIX}Producer.Anonymous`;
+export const CONNECTION_ADVISORY_TOPIC: Destination = `${PREFIX}Connection`;
+export const ANONYMOUS_PRODUCER_ADVISORY_TOPIC: Destination = `${PREFIX}Producer.Anonymous`;
 
 const KIND_NAMES: Readonly<Record<DestinationKind, string>> = {
   queue: 'Queue',
@@ -14,7 +20,7 @@ const KIND_NAMES: Readonly<Record<DestinationKind, string>> = {
 };
 
 /** Clients learn here which destinations exist. Each shard serves these topics from its routing table. */
-export const DESTINATION_TOPICS: readonly Destination[] = Object.values(KIND_NAMES).map(
+export const DESTINATION_ADVISORY_TOPICS: readonly Destination[] = Object.values(KIND_NAMES).map(
   (kind): Destination => `${PREFIX}${kind}`,
 );
 
@@ -40,16 +46,16 @@ export function isAdvisory(destination: Destination): boolean {
 }
 
 /** Every Java connection has a consumer of these, by no wish of its application, so an operator is not shown it. */
-export function isHousekeeping(destinations: readonly Destination[]): boolean {
+export function isTempDestinationAdvisory(destinations: readonly Destination[]): boolean {
   return destinations.every((name) => name === `${PREFIX}TempQueue` || name === `${PREFIX}TempTopic`);
 }
 
 /** Where this destination's coming and going is told. */
-export function topicListing(destination: Destination): Destination {
+export function destinationAdvisoryTopic(destination: Destination): Destination {
   return `${PREFIX}${KIND_NAMES[kindOf(destination)]}`;
 }
 
-export function topicFor(event: DestinationEvent, destination: Destination): Destination {
+export function advisoryTopicFor(event: DestinationEvent, destination: Destination): Destination {
   const plainKind = isQueue(destination) ? 'queue' : 'topic';
   return `${PREFIX}${event}.${KIND_NAMES[WITHOUT_TEMP.has(event) ? plainKind : kindOf(destination)]}.${nameOf(destination)}`;
 }

@@ -1,8 +1,9 @@
-import type { Clock, Flushable } from '../system/context.js';
+import type { Clock } from '../../model/support/clock.js';
+import type { Flushable } from '../system/context.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
-import { CacheBudget } from './cache-budget.js';
-import { ReadQueue } from './read-queue.js';
-import { SharedMessages } from './shared-messages.js';
+import { CacheBudget } from './paging/cache-budget.js';
+import { ReadQueue } from './paging/read-queue.js';
+import { SharedMessageCache } from './paging/shared-message-cache.js';
 import { SweepScheduler } from './sweep-scheduler.js';
 
 interface Shard extends Clock {
@@ -16,13 +17,13 @@ interface Shard extends Clock {
 export class BacklogServices {
   readonly budget: CacheBudget;
   readonly reads: ReadQueue;
-  readonly shared: SharedMessages;
+  readonly shared: SharedMessageCache;
   readonly sweeps: SweepScheduler;
 
   constructor(shard: Shard) {
     this.budget = new CacheBudget(shard.memory, shard.limits.memory, shard.shardCount);
     this.reads = new ReadQueue(shard.memory, this.budget, (flushable) => shard.flushLater(flushable));
-    this.shared = new SharedMessages(shard.memory, this.budget, shard);
+    this.shared = new SharedMessageCache(shard.memory, this.budget, shard);
     this.sweeps = new SweepScheduler(shard);
   }
 }

@@ -1,14 +1,14 @@
-import type { HeldRows } from '../../model/branch-operations.js';
-import type { Destination } from '../../model/destination.js';
+import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
+import type { Destination } from '../../model/destination/destination.js';
 import type { Failure } from '../../model/errors.js';
-import { MESSAGE_OVERHEAD_BYTES, type MemoryAccount, type Message } from '../../model/message.js';
-import type { Policy } from '../../model/settings.js';
-import type { LaneSummary, StoreId } from '../../model/store-operations.js';
+import { MESSAGE_OVERHEAD_BYTES, type MemoryAccount, type Message } from '../../model/message/message.js';
+import type { Policy } from '../../model/settings/settings.js';
+import type { LaneSummary, StoreId } from '../../model/store/store-operations.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
 import type { DropCounts } from '../system/reports.js';
 import { DamagedMessages } from './damaged-messages.js';
-import type { StoredRun } from './disk-track.js';
+import type { StoredRange } from './paging/disk-track.js';
 import {
   byArrival,
   Entry,
@@ -17,17 +17,17 @@ import {
   newCursor,
   rankOf,
   type Cursor,
-  type Sighting,
-  type Standing,
+  type PeekResult,
+  type EntryOrder,
 } from './entry.js';
-import type { Headroom } from './headroom.js';
+import type { BacklogMemoryLimit } from './backlog-memory-limit.js';
 import { Lane, type LaneServices } from './lane.js';
-import { PageCache } from './page-cache.js';
-import { Pager, type PagerOwner, type StoredTopic } from './pager.js';
+import { PageCache } from './paging/page-cache.js';
+import { Pager, type PagerOwner, type StoredTopic } from './paging/pager.js';
 import { RetainedBytes } from './retained-bytes.js';
-import { Upkeep } from './upkeep.js';
+import { BacklogSpiller } from './backlog-spiller.js';
 
-export interface BacklogPlan {
+export interface BacklogOptions {
   readonly destination: Destination;
   /** 0 if nothing of it is stored. */
   readonly id: StoreId;
@@ -35,7 +35,7 @@ export interface BacklogPlan {
   readonly topic: StoredTopic | null;
   readonly stored: readonly LaneSummary[];
   readonly policy: Policy;
-  readonly headroom: Headroom;
+  readonly backlogMemoryLimit: BacklogMemoryLimit;
   /** Its owner's counts, to which it adds the messages that it finds damaged. */
   readonly dropped: DropCounts;
   /** Woken when a read from disk has ended, well or not. */
@@ -53,31 +53,31 @@ export class Backlog implements LaneServices, PagerOwner {
   /** Nothing that waits expires before this time. Of messages found in the store at the start, that is unknown. */
   earliestExpiry = Infinity;
   /** The readers that go on seeing a message after it has been taken. */
-  fullWalks: Set<{ noteTaken(entry: Entry): void }> | null = null;
+  browseIterators: Set<{ noteTaken(entry: Entry): void }> | null = null;
   /** Null until one is found. */
   damaged: DamagedMessages | null = null;
   readonly retained: RetainedBytes;
   readonly destination: Destination;
   readonly id: StoreId;
   readonly topic: StoredTopic | null;
-  readonly headroom: Headroom;
+  readonly backlogMemoryLimit: BacklogMemoryLimit;
   readonly memory: MemoryUsage;
   readonly cache: PageCache;
   readonly pager: Pager;
   lastKey = 0;
   private readonly dropped: DropCounts;
   private readonly policy: Policy;
-  private readonly reader: BacklogPlan['reader'];
+  private readonly reader: BacklogOptions['reader'];
   /** The most urgent first. */
   lanes: readonly Lane[] = NO_LANES;
-  private readonly upkeep: Upkeep;
+  private readonly spiller: BacklogSpiller;
   private arrivedBytes = 0;
   /** A VM cursor's messages count as in memory from the start, though they are loaded only when they are reached. */
   private unloadedCharge = 0;
 
   constructor(
     readonly actor: Actor,
-    { destination, id, topic, stored, policy, headroom, dropped, reader }: BacklogPlan,
+    { destination, id, topic, stored, policy, backlogMemoryLimit, dropped, reader }: BacklogOptions,
   ) {
     const { context } = actor;
     this.destination = destination;
@@ -87,17 +87,17 @@ export class Backlog implements LaneServices, PagerOwner {
     this.reader = reader;
     this.retained = new RetainedBytes(stored.reduce((sum, { bytes }) => sum + bytes, 0));
     this.policy = policy;
-    this.headroom = headroom;
+    this.backlogMemoryLimit = backlogMemoryLimit;
     this.memory = context.memory;
-    this.cache = new PageCache(context.memory, context.backlogs.budget, headroom);
+    this.cache = new PageCache(context.memory, context.backlogs.budget, backlogMemoryLimit);
     this.pager = new Pager(this);
-    this.upkeep = new Upkeep(context, this);
+    this.spiller = new BacklogSpiller(context, this);
     for (const { lane, lastPosition, depth, bytes } of stored) {
       this.addLane(lane, lastPosition, depth);
       this.waiting += depth;
       this.earliestExpiry = 0;
       this.expectSize(Math.ceil(bytes / depth) + MESSAGE_OVERHEAD_BYTES);
-      if (headroom.keepsAll) this.chargeUnloaded(bytes + depth * MESSAGE_OVERHEAD_BYTES);
+      if (backlogMemoryLimit.isMemoryOnly) this.chargeUnloaded(bytes + depth * MESSAGE_OVERHEAD_BYTES);
     }
   }
 
@@ -132,21 +132,21 @@ export class Backlog implements LaneServices, PagerOwner {
   }
 
   setHasReaders(hasReaders: boolean): void {
-    this.upkeep.hasReaders = hasReaders;
+    this.spiller.hasReaders = hasReaders;
   }
 
   /** `position` is 0 for a message that is not stored. A run of these is followed by `tend`. */
-  add(message: Message, position: number, account: MemoryAccount = this.headroom.account): void {
+  add(message: Message, position: number, account: MemoryAccount = this.backlogMemoryLimit.account): void {
     const lane = this.lane(laneFor(message, this.policy));
     if (position === 0) {
       this.memory.hold(message, account);
       this.arrivedBytes += message.size;
       this.retained.add(lane.addTransient(message));
     } else {
-      const keep = this.upkeep.hasReaders ? 'ifWanted' : 'never';
+      const keep = this.spiller.hasReaders ? 'ifWanted' : 'never';
       const entry = Entry.stored(message, lane.number, position);
       this.retained.add(entry);
-      lane.stored.append(entry, this.headroom.keepsAll ? 'always' : keep);
+      lane.stored.append(entry, this.backlogMemoryLimit.isMemoryOnly ? 'always' : keep);
     }
     this.waiting++;
     this.expectSize(message.size);
@@ -154,11 +154,11 @@ export class Backlog implements LaneServices, PagerOwner {
   }
 
   /** Whether a stored message that arrives now would only be counted, so that `addRun` may stand in for `add`. */
-  get keepsNothingStored(): boolean {
-    return !this.upkeep.hasReaders && !this.headroom.keepsAll;
+  get skipsCaching(): boolean {
+    return !this.spiller.hasReaders && !this.backlogMemoryLimit.isMemoryOnly;
   }
 
-  addRun(run: StoredRun): void {
+  addRun(run: StoredRange): void {
     this.lane(run.lane).stored.appendRun(run);
     this.waiting += run.count;
     this.retained.addStored(run.bytes);
@@ -167,13 +167,13 @@ export class Backlog implements LaneServices, PagerOwner {
   }
 
   /** Moves messages to disk if memory is short. */
-  tend(): void {
-    this.upkeep.tend(this.arrivedBytes);
+  spillIfNeeded(): void {
+    this.spiller.spillIfNeeded(this.arrivedBytes);
     this.arrivedBytes = 0;
   }
 
   /** The first message that the reader has not passed over. It must be taken, if at all, before the next call. */
-  peek(cursor: Cursor): Sighting {
+  peek(cursor: Cursor): PeekResult {
     for (const lane of this.lanes) {
       const sighting = lane.peek(cursor);
       if (sighting !== null) return sighting;
@@ -191,11 +191,11 @@ export class Backlog implements LaneServices, PagerOwner {
   take(entry: Entry): void {
     this.lane(entry.lane).take(entry);
     this.waiting--;
-    if (this.fullWalks !== null) for (const walk of this.fullWalks) walk.noteTaken(entry);
+    if (this.browseIterators !== null) for (const walk of this.browseIterators) walk.noteTaken(entry);
   }
 
   /** At the start: takes the stored messages that a prepared transaction holds, without loading them. */
-  withhold({ lane, positions, redeliveries, bytes }: HeldRows): Entry[] {
+  takePrepared({ lane, positions, redeliveries, bytes }: AcknowledgedMessages): Entry[] {
     this.waiting -= positions.length;
     this.chargeUnloaded(-Math.min(bytes + positions.length * MESSAGE_OVERHEAD_BYTES, this.unloadedCharge));
     return positions.map((position, index) => {
@@ -203,21 +203,21 @@ export class Backlog implements LaneServices, PagerOwner {
       const share = Math.floor((bytes + index) / positions.length);
       const entry = Entry.stored(null, lane, position, share);
       entry.redeliveries = redeliveries[index] ?? 0;
-      this.lane(lane).stored.withhold(position);
+      this.lane(lane).stored.takeUnloaded(position);
       return entry;
     });
   }
 
   /** A message that is on disk need not also be in memory while a consumer has it, and is not if memory is short. */
-  lend(entry: Entry): void {
-    if (entry.isOnDisk && !this.headroom.fits(0)) this.unload(entry);
+  unloadIfMemoryLow(entry: Entry): void {
+    if (entry.isOnDisk && !this.backlogMemoryLimit.fits(0)) this.unload(entry);
   }
 
   /** Fetches the message of an entry that was lent. */
   reload(entry: Entry, then: (isDamaged: boolean) => void): void {
     this.readCopy(entry, (copy, isDamaged) => {
       entry.loaded = copy?.message ?? null;
-      if (entry.loaded) this.memory.hold(entry.loaded, this.headroom.account);
+      if (entry.loaded) this.memory.hold(entry.loaded, this.backlogMemoryLimit.account);
       then(isDamaged);
     });
   }
@@ -255,18 +255,18 @@ export class Backlog implements LaneServices, PagerOwner {
     entry.isGone = true;
     this.retained.remove(entry);
     if (entry.loaded) this.memory.release(entry.loaded);
-    if (entry.isSpilled) this.lane(entry.lane).unspill(entry);
+    if (entry.isSpilled) this.lane(entry.lane).removeSpilled(entry);
   }
 
   /** Ends an entry that does not wait and cannot be read. A stored one keeps its record, and is passed over from now on. */
-  setAsideDamaged(entry: Entry): void {
+  quarantineDamaged(entry: Entry): void {
     this.dropped.damaged++;
     (this.damaged ??= new DamagedMessages(this.actor.context, this.destination)).add(entry);
     if (!entry.isStored) this.release(entry);
   }
 
   /** The store has confirmed that these rows are gone. */
-  forget(lane: number, positions: readonly number[]): void {
+  confirmRemoved(lane: number, positions: readonly number[]): void {
     this.lane(lane).stored.forget(positions);
   }
 
@@ -275,10 +275,10 @@ export class Backlog implements LaneServices, PagerOwner {
   }
 
   /** The last key of each track as of now, for a reader that must come to an end. */
-  ends(): Cursor {
-    const ends = newCursor();
-    for (const lane of this.lanes) lane.markEnds(ends);
-    return ends;
+  endCursor(): Cursor {
+    const endCursor = newCursor();
+    for (const lane of this.lanes) lane.markEnds(endCursor);
+    return endCursor;
   }
 
   returned(): Entry[] {
@@ -291,38 +291,38 @@ export class Backlog implements LaneServices, PagerOwner {
   }
 
   /** The order in which the messages would be served had none been dispatched yet. */
-  compare(a: Standing, b: Standing): number {
+  compare(a: EntryOrder, b: EntryOrder): number {
     return rankOf(a.lane, this.policy) - rankOf(b.lane, this.policy) || byArrival(a, b);
   }
 
   readEnded(bytes: number): void {
     this.chargeUnloaded(-Math.min(bytes, this.unloadedCharge));
-    this.upkeep.tend(0);
+    this.spiller.spillIfNeeded(0);
     this.reader.wake();
   }
 
   foundDamaged(entry: Entry): void {
     this.waiting--;
     if (entry.isStored) this.chargeUnloaded(-Math.min(entry.bytes + MESSAGE_OVERHEAD_BYTES, this.unloadedCharge));
-    this.setAsideDamaged(entry);
+    this.quarantineDamaged(entry);
   }
 
   /** Empties the cache unless a consumer or a browser may want it. */
   dropUnreadPages(): void {
-    if (this.keepsNothingStored && this.pager.reading === 0) this.cache.clear();
+    if (this.skipsCaching && this.pager.reading === 0) this.cache.clear();
   }
 
   /** Gives back what an idle backlog has no need of. */
   trim(): void {
     for (const lane of this.lanes) lane.trim();
-    if (this.fullWalks?.size === 0) this.fullWalks = null;
+    if (this.browseIterators?.size === 0) this.browseIterators = null;
     if (this.cache.isEmpty) this.cache.clear();
   }
 
   /** Starts no more work. */
   stop(): void {
     this.pager.stop();
-    this.upkeep.stop();
+    this.spiller.stop();
   }
 
   /** Lets go of all memory and files, when its owner goes. */
@@ -354,7 +354,7 @@ export class Backlog implements LaneServices, PagerOwner {
 
   private chargeUnloaded(bytes: number): void {
     this.unloadedCharge += bytes;
-    if (bytes !== 0) this.memory.charge(this.headroom.account, bytes);
+    if (bytes !== 0) this.memory.charge(this.backlogMemoryLimit.account, bytes);
   }
 
   private lane(number: number): Lane {

@@ -1,4 +1,4 @@
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 import type { Context } from '../system/context.js';
 import type { DamageReport } from '../system/reports.js';
 import type { Entry } from './entry.js';
@@ -26,7 +26,7 @@ export class DamagedMessages {
     if (isStored) this.stored.push(entry);
     else this.spilled++;
     this.lastFoundAt = context.now();
-    context.tallies.of(destination).damaged++;
+    context.counters.of(destination).damaged++;
     context.dropLog.note(
       'damaged',
       destination,

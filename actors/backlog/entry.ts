@@ -1,15 +1,15 @@
-import { MAX_PRIORITY } from '../../model/envelope.js';
+import { MAX_PRIORITY } from '../../model/message/envelope.js';
 import { invariant } from '../../model/errors.js';
-import { MESSAGE_OVERHEAD_BYTES, type Message } from '../../model/message.js';
-import type { Policy } from '../../model/settings.js';
-import { UNRANKED_LANE } from '../../model/store-operations.js';
+import { MESSAGE_OVERHEAD_BYTES, type Message } from '../../model/message/message.js';
+import type { Policy } from '../../model/settings/settings.js';
+import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';
 
 // A lane keeps its waiting messages on three tracks. Tracks are numbered across all lanes.
 export const RETURNED = 0;
 export const STORED = 1;
 export const TRANSIENT = 2;
 const TRACKS_PER_LANE = 3;
-export const TRACK_COUNT = (UNRANKED_LANE + 1) * TRACKS_PER_LANE;
+export const TRACK_COUNT = (NO_PRIORITY_LANE + 1) * TRACKS_PER_LANE;
 
 export function trackOf(lane: number, kind: number): number {
   return lane * TRACKS_PER_LANE + kind;
@@ -82,21 +82,21 @@ export class Entry {
 }
 
 /** Where a message stands in its backlog's order. */
-export type Standing = Pick<Entry, 'lane' | 'position' | 'serial'>;
+export type EntryOrder = Pick<Entry, 'lane' | 'position' | 'serial'>;
 
 /** For two entries of one lane. */
-export function byArrival(a: Standing, b: Standing): number {
+export function byArrival(a: EntryOrder, b: EntryOrder): number {
   return a.position - b.position || a.serial - b.serial;
 }
 
 export function laneFor(message: Message, policy: Policy): number {
-  return policy.prioritizedMessages ? message.priority : UNRANKED_LANE;
+  return policy.prioritizedMessages ? message.priority : NO_PRIORITY_LANE;
 }
 
 /** Lanes are served by rising rank. What was stored before `prioritizedMessages` was switched is older, so it leads. */
 export function rankOf(lane: number, policy: Policy): number {
-  if (lane !== UNRANKED_LANE) return MAX_PRIORITY - lane;
-  return policy.prioritizedMessages ? -1 : UNRANKED_LANE;
+  if (lane !== NO_PRIORITY_LANE) return MAX_PRIORITY - lane;
+  return policy.prioritizedMessages ? -1 : NO_PRIORITY_LANE;
 }
 
 /** One reader's place in a backlog: for each track, the key from which it has yet to look. */
@@ -106,7 +106,7 @@ export function newCursor(): Cursor {
   return Array.from({ length: TRACK_COUNT }, () => 0);
 }
 
-export function passOver(cursor: Cursor, entry: Entry): void {
+export function advancePast(cursor: Cursor, entry: Entry): void {
   cursor[entry.track] = entry.key + 1;
 }
 
@@ -114,4 +114,4 @@ export function passOver(cursor: Cursor, entry: Entry): void {
 export const LOADING = Symbol('loading');
 
 /** Null: the reader has seen all that waits. */
-export type Sighting = Entry | typeof LOADING | null;
+export type PeekResult = Entry | typeof LOADING | null;

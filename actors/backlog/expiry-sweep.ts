@@ -2,7 +2,7 @@ import type { Context } from '../system/context.js';
 import type { Backlog } from './backlog.js';
 import { LOADING, type Entry } from './entry.js';
 import type { ScheduledSweep } from './sweep-scheduler.js';
-import { Walk } from './walk.js';
+import { BacklogIterator } from './backlog-iterator.js';
 
 /** How much of its backlog a sweep looks at in one turn, in message sizes. */
 const TURN_BYTES = 2 * 1024 * 1024;
@@ -13,11 +13,11 @@ const TURN_CACHE_SHARE = 1 / 4;
  * What came of an attempt to expire a message that waits. It has `expired` and gone; or the caller has to `wait` until it
  * is woken; or there is no room for its dead letter, so the caller is to `skip` it.
  */
-export type Expiry = 'expired' | 'wait' | 'skip';
+export type ExpiryResult = 'expired' | 'wait' | 'skip';
 
 export interface SweepOwner {
   readonly context: Context;
-  expire(entry: Entry): Expiry;
+  expire(entry: Entry): ExpiryResult;
   /** Asks for `step` to be called. */
   wake(): void;
 }
@@ -25,7 +25,7 @@ export interface SweepOwner {
 /** Now and then takes the expired messages out of a whole backlog, in turns. It sleeps while none can have expired. */
 export class ExpirySweep implements ScheduledSweep {
   private state: 'asleep' | 'timed' | 'queued' | 'running' | 'stopped' = 'asleep';
-  private walk: Walk | null = null;
+  private walk: BacklogIterator | null = null;
   private dueAt = 0;
   private bytesLeft = 0;
   /** A sweep was asked for during a walk, which may have passed what it is wanted for. */
@@ -85,7 +85,7 @@ export class ExpirySweep implements ScheduledSweep {
       // The walk notes it anew, from the messages that stay.
       backlog.earliestExpiry = Infinity;
       this.isWantedAgain = false;
-      this.walk = new Walk(backlog);
+      this.walk = new BacklogIterator(backlog);
     }
     while (this.bytesLeft > 0) {
       const entry = this.walk.peek();
@@ -96,7 +96,7 @@ export class ExpirySweep implements ScheduledSweep {
       if (expiry === 'wait') return;
       if (expiry === 'skip') {
         backlog.noteExpiry(message);
-        this.walk.passOver(entry);
+        this.walk.advancePast(entry);
       }
       this.bytesLeft -= message.size;
     }

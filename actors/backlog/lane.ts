@@ -1,7 +1,7 @@
-import type { Message } from '../../model/message.js';
-import { SequenceList } from '../../model/sequence-list.js';
+import type { Message } from '../../model/message/message.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
-import { DiskTrack, type TrackOwner } from './disk-track.js';
+import { DiskTrack, type TrackOwner } from './paging/disk-track.js';
 import {
   byArrival,
   Entry,
@@ -11,11 +11,11 @@ import {
   trackOf,
   TRANSIENT,
   type Cursor,
-  type Sighting,
+  type PeekResult,
 } from './entry.js';
-import type { PageCache } from './page-cache.js';
-import type { KeySpan, Pager, PageTaker } from './pager.js';
-import type { Spool } from './spool.js';
+import type { PageCache } from './paging/page-cache.js';
+import type { PageRange, Pager, PageCallback } from './paging/pager.js';
+import type { Spool } from './paging/spool.js';
 
 /** What a backlog's lanes share. */
 export interface LaneServices {
@@ -91,7 +91,7 @@ export class Lane implements TrackOwner {
     }
   }
 
-  peek(cursor: Cursor): Sighting {
+  peek(cursor: Cursor): PeekResult {
     const returned = this.peekAt(this.returned, this.returnedTrack, cursor);
     if (returned === null) return this.peekInPlace(cursor);
     // Older ones may wait: those that a selector or a group passed over, and those that came back to their old places.
@@ -99,7 +99,7 @@ export class Lane implements TrackOwner {
     return rival === LOADING || (rival !== null && byArrival(rival, returned) < 0) ? rival : returned;
   }
 
-  private peekInPlace(cursor: Cursor): Sighting {
+  private peekInPlace(cursor: Cursor): PeekResult {
     const transient = this.overflow?.track.peek(cursor) ?? this.peekAt(this.transient, this.transientTrack, cursor);
     if (transient === LOADING) return LOADING;
     const stored = this.stored.peek(cursor);
@@ -118,7 +118,7 @@ export class Lane implements TrackOwner {
     return entry.isStored ? this.stored : this.openOverflow().track;
   }
 
-  read(track: DiskTrack, span: KeySpan, take: PageTaker): void {
+  read(track: DiskTrack, span: PageRange, take: PageCallback): void {
     const { pager } = this.services;
     if (track === this.stored) pager.readStored(this.number, span, take);
     else pager.readSpilled(this.openOverflow().spool, this.number, span, take);
@@ -149,7 +149,7 @@ export class Lane implements TrackOwner {
     spool.flush();
   }
 
-  unspill(entry: Entry): void {
+  removeSpilled(entry: Entry): void {
     this.overflow?.spool.remove(entry.serial);
   }
 

@@ -1,4 +1,4 @@
-import type { Clock, Timer } from '../system/context.js';
+import type { Clock, Timer } from '../../model/support/clock.js';
 
 /** So many backlogs of a shard are swept at a time. The others wait for their turn, and have no pages in memory. */
 const MAX_RUNNING = 8;

@@ -1,22 +1,22 @@
 import type { ClientCommand } from '../client.js';
 import type { Actor, Done } from '../system/actor.js';
 import type { Sender } from '../system/mail.js';
-import type { Rights } from './rights.js';
+import type { ClientPermissions } from './client-permissions.js';
 
 /** How the parts of a connection fit their work into the order of its commands. */
 export interface CommandHost extends Actor {
   readonly identity: Sender;
-  readonly rights: Rights;
+  readonly rights: ClientPermissions;
   /** How many it has asked the registry to make, temporary ones aside. */
-  destinationsAskedFor: number;
+  destinationsRequested: number;
   /** Answers the command once all earlier ones have taken effect. */
   succeed(command: ClientCommand): void;
   /** Starts `work` once all earlier commands have taken effect, and holds back later ones until it has ended. */
-  fence(command: ClientCommand, work: (done: Done) => void): void;
+  runAsBarrier(command: ClientCommand, work: (done: Done) => void): void;
   /** As `fence`, but later commands go on meanwhile. It is for a session that waits for the answer anyway. */
-  inTurn(command: ClientCommand, work: (done: Done) => void): void;
+  runAfterEarlier(command: ClientCommand, work: (done: Done) => void): void;
   /** Holds back later commands until `work`, which is the rest of this one, calls `resume`. */
-  holdBack(work: (resume: () => void) => void): void;
+  blockCommands(work: (resume: () => void) => void): void;
   /** Holds back later commands during `work`, and then runs this one again, or refuses it. */
   retryAfter(command: ClientCommand, work: (done: Done) => void): void;
 }

@@ -1,25 +1,25 @@
 import { RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_UNANSWERED_REQUESTS } from '../../model/limits.js';
 import type { ClientCommand, ClientConnection, ClientLink, CommandOf, Respond } from '../client.js';
-import { needsRoute } from '../consumer/attachments.js';
+import { needsRoute } from '../consumer/consumer-attachments.js';
 import { Actor, type Done } from '../system/actor.js';
 import { REGISTRY } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import { Latch } from '../system/latch.js';
-import type { Incoming, Question, Sender } from '../system/mail.js';
+import type { IncomingMail, RequestBody, Sender } from '../system/mail.js';
 import type { Steps } from '../system/pacer.js';
-import { Progress } from '../system/progress.js';
+import { ResponseOrder } from '../system/response-order.js';
 import type { Report } from '../system/reports.js';
-import { creationOf, routesFor } from './addressing.js';
+import { createDestinationRequest, resolveRoutes } from './route-lookup.js';
 import type { CommandHost } from './command-host.js';
 import { CommandQueue } from './command-queue.js';
-import { Consumers } from './consumers.js';
-import { Presence } from './presence.js';
-import { Producers } from './producers.js';
-import { Rights } from './rights.js';
+import { ConnectionConsumers } from './connection-consumers.js';
+import { ClientRegistration } from './client-registration.js';
+import { ConnectionProducers } from './connection-producers.js';
+import { ClientPermissions } from './client-permissions.js';
 import { SendRouter } from './send-router.js';
-import { Sends, type SendingConnection } from './sends.js';
-import { Transactions } from './transactions.js';
+import { SendBatcher, type SendingConnection } from './send-batcher.js';
+import { ConnectionTransactions } from './connection-transactions.js';
 
 /** For the pacer: opening or closing a connection, with its socket but without its consumers. */
 const CONNECTION_COST = 4;
@@ -27,19 +27,19 @@ const CONNECTION_COST = 4;
 /** One client. It runs the client's commands in order, and answers each only when all before it have taken effect. */
 export class Connection extends Actor implements ClientConnection, SendingConnection, CommandHost {
   identity: Sender = { clientId: '', connectionId: '', resends: 'never' };
-  rights = new Rights(this.context.settings.authorization, null);
-  destinationsAskedFor = 0;
-  readonly progress = new Progress(() => this.updateReading());
+  rights = new ClientPermissions(this.context.settings.authorization, null);
+  destinationsRequested = 0;
+  readonly responseOrder = new ResponseOrder(() => this.updateReading());
   /** Sends and commits that a close has to wait for, parked or not. */
   readonly unfinished = new Latch();
   private state: 'new' | 'connected' | 'closing' = 'new';
   private readonly commands = new CommandQueue((command) => this.run(command));
-  private readonly sends = new Sends(this);
-  private readonly consumers: Consumers;
-  private readonly producers = new Producers(this.context);
+  private readonly sends = new SendBatcher(this);
+  private readonly consumers: ConnectionConsumers;
+  private readonly producers = new ConnectionProducers(this.context);
   private readonly router = new SendRouter(this, this.sends);
-  private readonly transactions = new Transactions(this, this.sends, this.progress);
-  private readonly presence = new Presence(this.context, []);
+  private readonly transactions = new ConnectionTransactions(this, this.sends, this.responseOrder);
+  private readonly registration = new ClientRegistration(this.context, []);
   /** Answers that were due while the client was not reading. */
   private unreadAnswers = 0;
   /** A list of XA branches is long, and asking for it costs the client nothing. */
@@ -52,11 +52,11 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     private readonly link: ClientLink,
   ) {
     super(context, context.newAddress());
-    this.consumers = new Consumers(context, link, this.progress);
+    this.consumers = new ConnectionConsumers(context, link, this.responseOrder);
   }
 
   submit(command: ClientCommand): void {
-    if (command.kind === 'close' && !command.orderly) this.sends.dropParked();
+    if (command.kind === 'close' && !command.orderly) this.sends.dropBlocked();
     const mayBeAnswered = command.respond !== null || command.kind === 'pull' || command.kind === 'setPrefetch';
     if (mayBeAnswered && this.link.congested) this.unreadAnswers++;
     this.commands.submit(command);
@@ -70,10 +70,10 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     this.updateReading();
   }
 
-  receive(mail: Incoming): void {
+  receive(mail: IncomingMail): void {
     switch (mail.kind) {
-      case 'parked':
-        return this.sends.parked(mail.token);
+      case 'sendBlocked':
+        return this.sends.onBlocked(mail.token);
       case 'evict':
         return this.link.disconnect(mail.reason);
       case 'seal':
@@ -93,7 +93,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
       clientId: this.identity.clientId,
       userName: this.rights.principal?.userName ?? null,
       ...this.origin,
-      consumers: this.consumers.shownCount,
+      consumers: this.consumers.visibleCount,
       producers: producers.length,
       openTransactions: this.transactions.openCount,
       isHeldBack: !this.sends.hasCredit,
@@ -106,7 +106,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     if (command.respond) this.consumers.afterAcknowledgements(this.concluding(command));
   }
 
-  fence(command: ClientCommand, work: (done: Done) => void): void {
+  runAsBarrier(command: ClientCommand, work: (done: Done) => void): void {
     this.commands.block();
     this.consumers.afterAcknowledgements(() =>
       work((failure) => {
@@ -116,9 +116,9 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     );
   }
 
-  inTurn(command: ClientCommand, work: (done: Done) => void): void {
+  runAfterEarlier(command: ClientCommand, work: (done: Done) => void): void {
     this.unfinished.enter();
-    this.progress.afterAll(() =>
+    this.responseOrder.afterAll(() =>
       work((failure) => {
         this.concluding(command)(failure);
         this.unfinished.leave();
@@ -126,7 +126,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     );
   }
 
-  holdBack(work: (resume: () => void) => void): void {
+  blockCommands(work: (resume: () => void) => void): void {
     this.commands.block();
     work(() => this.unblock(null));
   }
@@ -152,7 +152,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     const mayRead =
       this.sends.hasCredit &&
       this.commands.isEmpty &&
-      this.progress.waiting + this.unreadAnswers < MAX_UNANSWERED_REQUESTS;
+      this.responseOrder.waiting + this.unreadAnswers < MAX_UNANSWERED_REQUESTS;
     if (mayRead === this.isReading) return;
     this.isReading = mayRead;
     this.link.setReading(mayRead);
@@ -179,14 +179,14 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
         return this.send(command);
       case 'acknowledge':
         if (this.transactions.isReplayed(command.transaction)) break;
-        this.consumers.acknowledge(command, this.transactions.enter(command));
+        this.consumers.acknowledge(command, this.transactions.transactionFor(command));
         break;
-      case 'widen':
-        this.consumers.get(command.consumer)?.widen(command.count);
+      case 'extendWindow':
+        this.consumers.get(command.consumer)?.extendWindow(command.count);
         break;
       case 'pull':
         // The message that it asks for may be one of this connection's own.
-        this.progress.afterAll(() => this.consumers.get(command.consumer)?.pull(command.timeout));
+        this.responseOrder.afterAll(() => this.consumers.get(command.consumer)?.pull(command.timeout));
         break;
       case 'setPrefetch':
         this.consumers.get(command.consumer)?.setPrefetch(command.prefetch);
@@ -201,8 +201,8 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
         this.producers.remove(command.id);
         break;
       case 'createDestination': {
-        const refusal = this.rights.refusalOf('admin', command.destination);
-        return this.askRegistry(command, { ...creationOf(this, command.destination), refusal });
+        const refusal = this.rights.denialOf('admin', command.destination);
+        return this.askRegistry(command, { ...createDestinationRequest(this, command.destination), refusal });
       }
       case 'deleteDestination': {
         const { destination } = command;
@@ -254,7 +254,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
       return CONNECTION_COST;
     };
     // In line with the closes, one of which may be about to free its client id.
-    this.fence(command, (done) => this.context.pacer.runOnce(() => register(done)));
+    this.runAsBarrier(command, (done) => this.context.pacer.runOnce(() => register(done)));
   }
 
   private admit(command: CommandOf<'connect'>): void {
@@ -262,10 +262,10 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     this.origin = { peer, protocol, connectedAt: this.context.now() };
     this.state = 'connected';
     this.identity = { clientId, connectionId, resends: reconnect ? 'does' : failsOver ? 'might' : 'never' };
-    this.rights = new Rights(this.context.settings.authorization, principal ?? null);
+    this.rights = new ClientPermissions(this.context.settings.authorization, principal ?? null);
     this.consumers.clientId = clientId;
     this.consumers.connectionId = connectionId;
-    this.presence.announce({
+    this.registration.announce({
       about: 'connection',
       id: connectionId,
       clientId,
@@ -275,7 +275,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   }
 
   private send(command: CommandOf<'send'>): void {
-    const transaction = this.transactions.enter(command);
+    const transaction = this.transactions.transactionFor(command);
     const isStamped = transaction !== null && command.imported !== true;
     this.router.send(isStamped ? { ...command, message: transaction.stamp(command.message) } : command, transaction);
   }
@@ -284,7 +284,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     this.rights.require('write', command.destinations);
     this.producers.check(command);
     const needed = command.destinations.filter((destination) => !this.router.isService(destination));
-    const routes = routesFor(this, command, needed, 'client');
+    const routes = resolveRoutes(this, command, needed, 'client');
     if (routes === null) return;
     this.producers.add(command, routes);
     this.succeed(command);
@@ -296,10 +296,10 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     // Made first, so that a consumer which is refused creates no destination.
     const consumer = this.consumers.create(command.consumer, command.options);
     const needed = destinations.filter((destination) => needsRoute(destination, this.context.forwarding));
-    const routes = routesFor(this, command, needed, 'client');
+    const routes = resolveRoutes(this, command, needed, 'client');
     if (routes === null) return;
-    const presence = new Presence(this.context, routes);
-    this.fence(command, (done) => this.consumers.open(consumer, routes, presence, done));
+    const registration = new ClientRegistration(this.context, routes);
+    this.runAsBarrier(command, (done) => this.consumers.open(consumer, routes, registration, done));
   }
 
   private removeConsumer(command: CommandOf<'removeConsumer'>): void {
@@ -315,7 +315,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     this.state = 'closing';
     this.commands.block();
     this.sends.flush();
-    this.transactions.abandonAll();
+    this.transactions.rollBackAll();
     this.consumers.stopAll();
     this.context.pacer.run(this.closeInSteps(command, wasConnected));
   }
@@ -325,7 +325,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     const isHeard = command.kind === 'logOut' || command.orderly;
     yield* this.consumers.removeAll(command.lastSeen, isHeard, (failure) => (unsynced ??= failure));
     yield* this.producers.removeAll();
-    if (wasConnected) this.presence.end();
+    if (wasConnected) this.registration.end();
 
     const finish: Done = () => {
       if (command.kind === 'logOut') this.state = 'new';
@@ -335,7 +335,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     };
     const { clientId, connectionId } = this.identity;
     this.unfinished.whenIdle(() =>
-      this.progress.afterAll(() => {
+      this.responseOrder.afterAll(() => {
         if (wasConnected) this.request(REGISTRY, { kind: 'unregister', clientId, connectionId }, finish);
         else finish(null);
       }),
@@ -348,7 +348,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     if (this.hasUnreadList && this.link.congested) {
       throw new RefusedError('limit-reached', 'The client has yet to read the last list that it asked for');
     }
-    this.fence(command, (done) =>
+    this.runAsBarrier(command, (done) =>
       this.ask(REGISTRY, { kind: 'listDurables', destination: null }, (outcome) => {
         if (outcome.failure === null) command.found(outcome.value.map(({ record }) => record));
         this.hasUnreadList = true;
@@ -359,9 +359,9 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
 
   private askRegistry(
     command: ClientCommand,
-    question: Question<'create'> | Question<'delete'> | Question<'deleteSubscription'>,
+    question: RequestBody<'create'> | RequestBody<'delete'> | RequestBody<'deleteSubscription'>,
   ): void {
-    this.fence(command, (done) => this.request(REGISTRY, question, done));
+    this.runAsBarrier(command, (done) => this.request(REGISTRY, question, done));
   }
 
   private unblock(first: ClientCommand | null): void {
@@ -376,9 +376,9 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     ) {
       // An application that waits for the outcome can decide for itself.
       const isAwaited = command.kind === 'acknowledge' ? command.respond !== null : command.awaited === true;
-      if (!isAwaited) this.transactions.doom(command.transaction, failure);
+      if (!isAwaited) this.transactions.markRollbackOnly(command.transaction, failure);
     }
-    this.progress.afterAll(() => this.concluding(command)(failure));
+    this.responseOrder.afterAll(() => this.concluding(command)(failure));
   }
 
   private concluding({ respond }: ClientCommand): Respond {

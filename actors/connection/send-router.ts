@@ -1,20 +1,20 @@
-import { kindOf, nameOf, parseDestinations, type Destination } from '../../model/destination.js';
+import { kindOf, nameOf, parseDestinations, type Destination } from '../../model/destination/destination.js';
 import { RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_COPIED_BYTES } from '../../model/limits.js';
-import { Message } from '../../model/message.js';
+import { Message } from '../../model/message/message.js';
 import type { CommandOf } from '../client.js';
 import { IgnoredDelayReporter } from '../scheduler/ignored-delays.js';
-import { carrierOf, JOBS } from '../scheduler/job.js';
-import { MANAGEMENT_TOPIC, orderIn } from '../scheduler/orders.js';
+import { wrapAsJob, SCHEDULER_ROUTE } from '../scheduler/job.js';
+import { SCHEDULER_MANAGEMENT_TOPIC, parseJobCommand } from '../scheduler/job-commands.js';
 import { scheduleOf, type Schedule } from '../scheduler/schedule.js';
-import { answerEnquiry, isStatisticsAddress } from '../statistics/enquiry.js';
+import { answerStatisticsRequest, isStatisticsAddress } from '../statistics/statistics-plugin.js';
 import type { Done } from '../system/actor.js';
 import { SCHEDULER } from '../system/address.js';
 import type { Route } from '../system/mail.js';
-import { routesFor } from './addressing.js';
+import { resolveRoutes } from './route-lookup.js';
 import type { CommandHost } from './command-host.js';
-import type { Sends } from './sends.js';
-import { restamp } from './time-stamping.js';
+import type { SendBatcher } from './send-batcher.js';
+import { applyTimeStamping } from './time-stamping.js';
 import type { Transaction } from './transaction.js';
 
 /** Decides what a client's send comes to: a message for one destination or many, a job, or a request to the broker. */
@@ -26,7 +26,7 @@ export class SendRouter {
 
   constructor(
     private readonly host: CommandHost,
-    private readonly sends: Sends,
+    private readonly sends: SendBatcher,
   ) {
     this.ignoredDelays = host.context.settings.schedulerSupport ? null : new IgnoredDelayReporter(host.context);
   }
@@ -35,12 +35,13 @@ export class SendRouter {
   isService(destination: Destination): boolean {
     const { schedulerSupport, statisticsPlugin } = this.host.context.settings;
     return (
-      (schedulerSupport && destination === MANAGEMENT_TOPIC) || (statisticsPlugin && isStatisticsAddress(destination))
+      (schedulerSupport && destination === SCHEDULER_MANAGEMENT_TOPIC) ||
+      (statisticsPlugin && isStatisticsAddress(destination))
     );
   }
 
   send(command: CommandOf<'send'>, transaction: Transaction | null): void {
-    if (command.imported) return this.takeOver(command, transaction);
+    if (command.imported) return this.importMessage(command, transaction);
     const { context } = this.host;
     const { schedulerSupport, maxSchedulerRepeatAllowed } = context.settings;
     const message = this.stamp(command.message);
@@ -50,7 +51,7 @@ export class SendRouter {
       : null;
     const route = command.composite === null ? context.routes.get(destination) : undefined;
     const isOrdinary = route !== undefined && this.ordinary.has(route);
-    if (isOrdinary && schedule === null && !context.forwarding.diverts(destination)) {
+    if (isOrdinary && schedule === null && !context.forwarding.hasForwards(destination)) {
       this.ignoredDelays?.check(message, null);
       return this.sends.add(route, message, 'all', transaction, command, command.respond);
     }
@@ -59,7 +60,7 @@ export class SendRouter {
     if (!isOrdinary) {
       this.host.rights.require('write', names);
       if (this.isService(destination) && this.serve(command, message)) return;
-      const routes = routesFor(this.host, command, names, 'client');
+      const routes = resolveRoutes(this.host, command, names, 'client');
       if (routes === null) return;
       for (const known of routes) if (!this.isService(known.destination)) this.ordinary.add(known);
     }
@@ -68,7 +69,7 @@ export class SendRouter {
     else this.schedule(command, message, names, schedule, transaction);
   }
 
-  private takeOver(command: CommandOf<'send'>, transaction: Transaction | null): void {
+  private importMessage(command: CommandOf<'send'>, transaction: Transaction | null): void {
     const { context, rights } = this.host;
     const { message, respond } = command;
     const names = [message.envelope.destination];
@@ -79,14 +80,14 @@ export class SendRouter {
     if (message.persistent && !context.settings.persistent) {
       throw new RefusedError('unsupported', 'A broker with persistent="false" cannot keep imported messages safe');
     }
-    const [route] = routesFor(this.host, command, names, 'client') ?? [];
+    const [route] = resolveRoutes(this.host, command, names, 'client') ?? [];
     if (route) this.sends.add(route, message, 'all', transaction, command, respond);
   }
 
   private stamp(sent: Message): Message {
     const { context, rights } = this.host;
     const { timeStamping, populateJMSXUserID } = context.settings;
-    const message = timeStamping ? restamp(sent, timeStamping, context.now()) : sent;
+    const message = timeStamping ? applyTimeStamping(sent, timeStamping, context.now()) : sent;
     if (!populateJMSXUserID) return message;
     const { envelope } = message;
     return Message.of({ ...envelope, headers: { ...envelope.headers, userId: rights.principal?.userName ?? null } });
@@ -98,11 +99,11 @@ export class SendRouter {
     names: readonly Destination[],
     transaction: Transaction | null,
   ): void {
-    const copies = this.host.context.forwarding.copiesOf(message, names);
+    const copies = this.host.context.forwarding.route(message, names);
     if (copies.length === 0) return this.host.succeed(command);
     checkCopies(message, copies.length);
     const targets = copies.map((copy) => copy.message.envelope.destination);
-    const routes = routesFor(this.host, command, targets, 'broker');
+    const routes = resolveRoutes(this.host, command, targets, 'broker');
     if (routes === null) return;
     const { respond } = command;
     const outcome = { unanswered: copies.length, failure: null as Failure | null };
@@ -122,7 +123,7 @@ export class SendRouter {
     };
     const sendRest = (resume: () => void): void =>
       this.sends.awaitCredit(() => (sendCopies() ? resume() : sendRest(resume)));
-    if (!sendCopies()) this.host.holdBack(sendRest);
+    if (!sendCopies()) this.host.blockCommands(sendRest);
   }
 
   private schedule(
@@ -132,26 +133,26 @@ export class SendRouter {
     schedule: Schedule,
     transaction: Transaction | null,
   ): void {
-    checkCopies(message, this.host.context.forwarding.copiesOf(message, destinations).length);
-    const carrier = carrierOf(message, { destinations, schedule, backlog: null });
-    this.sends.add(JOBS, carrier, 'all', transaction, command, command.respond);
+    checkCopies(message, this.host.context.forwarding.route(message, destinations).length);
+    const carrier = wrapAsJob(message, { destinations, schedule, backlog: null });
+    this.sends.add(SCHEDULER_ROUTE, carrier, 'all', transaction, command, command.respond);
   }
 
   /** Returns false for a message that is no request after all. Requests take effect at once, in a transaction too. */
   private serve(command: CommandOf<'send'>, message: Message): boolean {
     const { host } = this;
     const { destination, headers } = message.envelope;
-    if (destination === MANAGEMENT_TOPIC) {
-      const asked = orderIn(message);
+    if (destination === SCHEDULER_MANAGEMENT_TOPIC) {
+      const asked = parseJobCommand(message);
       const replyTo = asked.action === 'browse' ? this.replyAddress(command, asked.replyTo) : undefined;
       if (replyTo === null) return true;
       const order = replyTo === undefined ? asked : { ...asked, replyTo };
-      host.fence(command, (done) => host.request(SCHEDULER, { kind: 'manageJobs', order }, done));
+      host.runAsBarrier(command, (done) => host.request(SCHEDULER, { kind: 'manageJobs', order }, done));
       return true;
     }
     if (headers.replyTo === null) return false;
     const replyTo = this.replyAddress(command, headers.replyTo);
-    if (replyTo !== null) host.fence(command, (done) => answerEnquiry(host, message, replyTo, done));
+    if (replyTo !== null) host.runAsBarrier(command, (done) => answerStatisticsRequest(host, message, replyTo, done));
     return true;
   }
 
@@ -160,7 +161,7 @@ export class SendRouter {
     const { context, identity, rights } = this.host;
     const [replyTo = written] = parseDestinations(kindOf(written), nameOf(written));
     if (context.routes.get(replyTo)?.owner !== identity.connectionId) rights.require('write', [replyTo]);
-    return routesFor(this.host, command, [replyTo], 'client') && replyTo;
+    return resolveRoutes(this.host, command, [replyTo], 'client') && replyTo;
   }
 }
 

@@ -1,8 +1,8 @@
-import { Message } from '../../model/message.js';
-import type { TimeStamping } from '../../model/settings.js';
+import { Message } from '../../model/message/message.js';
+import type { TimeStamping } from '../../model/settings/settings.js';
 
 /** The `timeStampingBrokerPlugin`: it restarts a message's time to live by the broker's clock. */
-export function restamp(message: Message, rules: TimeStamping, now: number): Message {
+export function applyTimeStamping(message: Message, rules: TimeStamping, now: number): Message {
   const { envelope } = message;
   const timestamp = Number(envelope.timestamp);
   const expiration = Number(envelope.expiration);

@@ -1,14 +1,14 @@
-import { NO_HEADERS, type OptionalHeaders } from '../../model/envelope.js';
+import { NO_HEADERS, type OptionalHeaders } from '../../model/message/envelope.js';
 import { RefusedError, type Failure } from '../../model/errors.js';
-import { Message } from '../../model/message.js';
+import { Message } from '../../model/message/message.js';
 import type { Acknowledgement } from '../client.js';
 import type { Consumer } from '../consumer/consumer.js';
-import { tagsByFeed } from '../consumer/settlements.js';
-import type { Delivery } from '../consumer/unacknowledged.js';
+import { tagsByQueue } from '../consumer/ack-batcher.js';
+import type { Delivery } from '../consumer/unacknowledged-deliveries.js';
 import { gather, type Actor, type Done } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import { Latch } from '../system/latch.js';
-import type { Acknowledged, Joint, TransactionPart } from '../system/mail.js';
+import type { AcknowledgedTags, AtomicGroup, TransactionPart } from '../system/mail.js';
 
 /** A local transaction, or one connection's work in an XA branch. Its sends wait at their destinations, and its acknowledgements with their consumers. */
 export class Transaction {
@@ -45,7 +45,7 @@ export class Transaction {
   }
 
   /** A part of it has failed and the application may not know, so it can only be rolled back. */
-  doom(failure: Failure): void {
+  markRollbackOnly(failure: Failure): void {
     if (this.connection.context.settings.rollbackOnlyOnAsyncException) this.fail(failure);
   }
 
@@ -54,17 +54,17 @@ export class Transaction {
   }
 
   /** It keeps even consumers that have been closed, so their number needs a bound of its own. */
-  hold(consumer: Consumer, acknowledgement: Acknowledgement): void {
+  addAcknowledgement(consumer: Consumer, acknowledgement: Acknowledgement): void {
     const limit = this.connection.context.bounds.consumers;
     if (this.held.size >= limit && !this.held.has(consumer)) {
       throw new RefusedError('limit-reached', `A transaction may hold the messages of at most ${limit} consumers`);
     }
-    const deliveries = consumer.hold(acknowledgement);
+    const deliveries = consumer.acknowledgeInTransaction(acknowledgement);
     const held = this.held.get(consumer) ?? [];
     this.held.set(consumer, held);
     for (const delivery of deliveries) {
       held.push(delivery);
-      this.touchesStore ||= delivery.persistent && delivery.feed !== null;
+      this.touchesStore ||= delivery.persistent && delivery.queue !== null;
     }
   }
 
@@ -83,14 +83,14 @@ export class Transaction {
   }
 
   /** Its commit is in the store. */
-  release(): void {
+  completeCommit(): void {
     for (const [consumer, deliveries] of this.held) consumer.commit(deliveries);
   }
 
   parts(): TransactionPart[] {
-    const parts = new Map<Address, Acknowledged[]>([...this.destinations].map((destination) => [destination, []]));
+    const parts = new Map<Address, AcknowledgedTags[]>([...this.destinations].map((destination) => [destination, []]));
     for (const [consumer, deliveries] of this.held) {
-      for (const [{ address }, tags] of tagsByFeed(deliveries)) {
+      for (const [{ address }, tags] of tagsByQueue(deliveries)) {
         parts.set(address, [...(parts.get(address) ?? []), { consumer: consumer.address, tags }]);
       }
     }
@@ -99,21 +99,26 @@ export class Transaction {
 
   private commitNow(done: Done): void {
     const parts = this.parts();
-    const joint = this.touchesStore && parts.length > 1 ? { id: this.id, parts: parts.length } : null;
-    commitParts(this.connection, parts, joint, (failure) => {
+    const atomicGroup = this.touchesStore && parts.length > 1 ? { id: this.id, parts: parts.length } : null;
+    commitParts(this.connection, parts, atomicGroup, (failure) => {
       if (failure) this.rollBack();
-      else this.release();
+      else this.completeCommit();
       done(failure && rolledBack(failure));
     });
   }
 }
 
 /** Each destination hands the store its own part, and the store applies them as one unit when it has all. */
-export function commitParts(actor: Actor, parts: readonly TransactionPart[], joint: Joint | null, done: Done): void {
+export function commitParts(
+  actor: Actor,
+  parts: readonly TransactionPart[],
+  atomicGroup: AtomicGroup | null,
+  done: Done,
+): void {
   gather(
     parts,
     ({ address, transaction, acknowledged }, committed) =>
-      actor.request(address, { kind: 'commit', transaction, joint, acknowledged }, committed),
+      actor.request(address, { kind: 'commit', transaction, atomicGroup, acknowledged }, committed),
     done,
   );
 }

@@ -1,39 +1,39 @@
-import { isQueue, isTemporary } from '../../model/destination.js';
-import { connectionIdOf, type Envelope } from '../../model/envelope.js';
+import { isQueue, isTemporary } from '../../model/destination/destination.js';
+import { connectionIdOf, type Envelope } from '../../model/message/envelope.js';
 import { invariant, RefusedError } from '../../model/errors.js';
-import type { Message } from '../../model/message.js';
-import { policyFor } from '../../model/policy-map.js';
+import type { Message } from '../../model/message/message.js';
+import { policyFor } from '../../model/settings/policy-map.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
-import type { Policy } from '../../model/settings.js';
-import type { ConsumerSubject } from '../../model/subject.js';
-import { isPattern } from '../../model/wildcard.js';
+import type { Policy } from '../../model/settings/settings.js';
+import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
+import { isPattern } from '../../model/destination/wildcard.js';
 import { announceSlowConsumer } from '../advisories/events.js';
-import type { Acknowledgement, ConsumerLink, ConsumerOptions, DeliveryReference, LastSeen } from '../client.js';
-import { noteDispatch, type Tally } from '../statistics/tallies.js';
+import type { Acknowledgement, ConsumerLink, ConsumerOptions, DeliveryReference, LastDelivered } from '../client.js';
+import { noteDispatch, type DestinationCounters } from '../statistics/shard-counters.js';
 import { Actor, type Done } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { Incoming, Notice, Question, Route } from '../system/mail.js';
+import type { IncomingMail, Notice, RequestBody, Route } from '../system/mail.js';
 import { noDrops, type Report } from '../system/reports.js';
-import { bounce } from '../system/undeliverable.js';
-import { Attachments } from './attachments.js';
-import { holdBack } from './ceiling.js';
-import { LentCredit, StandingCredit, type CreditScheme, type Creditor } from './credit.js';
-import type { Feed } from './feed.js';
-import { Pace } from './pace.js';
-import { Settlements, tagsByFeed } from './settlements.js';
-import { watchForSlowness, type SlowWatch } from './slow-watch.js';
-import { subjectOf } from './subject.js';
+import { replyUndeliverable } from '../system/undeliverable.js';
+import { ConsumerAttachments } from './consumer-attachments.js';
+import { handleUnacknowledgedLimit } from './unacknowledged-limit.js';
+import { MultiQueueCredit, SingleQueueCredit, type CreditStrategy, type CreditHolder } from './credit-strategy.js';
+import type { QueueAttachment } from './queue-attachment.js';
+import { ConsumerActivity } from './consumer-activity.js';
+import { AckBatcher, tagsByQueue } from './ack-batcher.js';
+import { monitorSlowConsumer, type SlowConsumerMonitor } from './slow-consumer-monitor.js';
+import { consumerPayloadOf } from './consumer-payload.js';
 import { TopicBacklog } from './topic-backlog.js';
-import { Delivery } from './unacknowledged.js';
-import { prefetchFor, Window, type Pull } from './window.js';
+import { Delivery } from './unacknowledged-deliveries.js';
+import { prefetchFor, PrefetchWindow, type PendingPull } from './prefetch-window.js';
 
 /** What a consumer needs of its connection. */
 export interface ConsumerHost {
   readonly clientId: string;
   readonly connectionId: string;
   readonly isCongested: boolean;
-  readonly allowance: number;
+  readonly byteAllowance: number;
   nextDispatch(): number;
   /** Asks for `outputDrained` to be called. */
   awaitDrain(consumer: Consumer): void;
@@ -41,26 +41,26 @@ export interface ConsumerHost {
 }
 
 /** One subscription of one client. It lives beside its socket, and its connection calls it directly. */
-export class Consumer extends Actor implements Creditor {
-  readonly window: Window;
-  readonly subject: ConsumerSubject;
+export class Consumer extends Actor implements CreditHolder {
+  readonly window: PrefetchWindow;
+  readonly subject: ConsumerPayload;
   private state: 'opening' | 'open' | 'closed' = 'opening';
   private readonly policy: Policy;
   private readonly selector: Selector | null;
-  private readonly hasOneFeed: boolean;
-  private readonly credit: CreditScheme;
-  private readonly attachments: Attachments;
-  private readonly settlements: Settlements;
+  private readonly hasOneQueue: boolean;
+  private readonly credit: CreditStrategy;
+  private readonly attachments: ConsumerAttachments;
+  private readonly acks: AckBatcher;
   private readonly backlog: TopicBacklog;
   private readonly dropped = noDrops();
-  private readonly pace = new Pace(this.context);
-  private slowWatch: SlowWatch | null = null;
+  private readonly activity = new ConsumerActivity(this.context);
+  private slowMonitor: SlowConsumerMonitor | null = null;
   /** Feeds with messages that are written but that the socket has not taken yet. */
-  private unflushed = new Set<Feed>();
+  private unflushed = new Set<QueueAttachment>();
   private isStopped = false;
   private isBrowsing: boolean;
   private dispatched = 0;
-  private lastTally: Tally | null = null;
+  private lastTally: DestinationCounters | null = null;
 
   /** Throws a RefusedError for a bad selector. */
   constructor(
@@ -74,26 +74,26 @@ export class Consumer extends Actor implements Creditor {
     invariant(first, 'a consumer has a destination');
     this.policy = policyFor(context.settings, first);
     this.selector = options.selector === null ? null : compileSelector(options.selector);
-    this.window = new Window(
+    this.window = new PrefetchWindow(
       prefetchFor(options, this.policy),
       this.policy.usePrefetchExtension,
       context.bounds.unacknowledged,
     );
-    this.subject = subjectOf(options, host.clientId, this.window.prefetch);
-    this.hasOneFeed = others.length === 0 && !isPattern(first) && (isQueue(first) || options.durableName !== null);
-    this.credit = this.hasOneFeed ? new StandingCredit(this) : new LentCredit(this);
-    this.attachments = new Attachments(this, options, host.clientId, this.credit);
-    this.settlements = new Settlements(this, this.window, this.credit, this.dropped);
+    this.subject = consumerPayloadOf(options, host.clientId, this.window.prefetch);
+    this.hasOneQueue = others.length === 0 && !isPattern(first) && (isQueue(first) || options.durableName !== null);
+    this.credit = this.hasOneQueue ? new SingleQueueCredit(this) : new MultiQueueCredit(this);
+    this.attachments = new ConsumerAttachments(this, options, host.clientId, this.credit);
+    this.acks = new AckBatcher(this, this.window, this.credit, this.dropped);
     this.backlog = new TopicBacklog(this, first, this.policy, this.subject, this.dropped);
     this.isBrowsing = options.browser;
   }
 
-  get feeds(): ReadonlyMap<Address, Feed> {
-    return this.attachments.feeds;
+  get queues(): ReadonlyMap<Address, QueueAttachment> {
+    return this.attachments.queues;
   }
 
-  get allowance(): number {
-    return this.host.allowance;
+  get byteAllowance(): number {
+    return this.host.byteAllowance;
   }
 
   /** Nothing is delivered before `done` has been called. After a failure the consumer has to be closed. */
@@ -105,29 +105,29 @@ export class Consumer extends Actor implements Creditor {
       const strategy = this.policy.slowConsumerStrategy;
       if (strategy && !this.options.browser) {
         const abort = (reason: string): void => this.host.abort(this, reason, strategy.abortConnection);
-        this.slowWatch = watchForSlowness(this, this.backlog, this.options.durableName !== null, strategy, abort);
+        this.slowMonitor = monitorSlowConsumer(this, this.backlog, this.options.durableName !== null, strategy, abort);
       }
       this.context.flushLater(this);
       done(null);
     });
   }
 
-  receive(mail: Incoming): void {
-    if (this.isStopped) return bounce(this.context, mail);
+  receive(mail: IncomingMail): void {
+    if (this.isStopped) return replyUndeliverable(this.context, mail);
     switch (mail.kind) {
       case 'deliver':
         return this.takeDelivery(mail);
       case 'published':
         return this.takePublished(mail);
       case 'available':
-        this.credit.reportedMessages(this.feed(mail.source));
+        this.credit.onMessagesAvailable(this.feed(mail.source));
         return this.context.flushLater(this);
       case 'browsed':
         this.feed(mail.source).isBrowsed = true;
         return this.context.flushLater(this);
-      case 'fellBehind':
+      case 'slowConsumer':
         return announceSlowConsumer(this.context, mail.topic, this.subject);
-      case 'addSource':
+      case 'attachSource':
         return this.attachments.join(mail.address, mail.pushes, () => this.conclude(mail, null));
       default:
         this.unexpected(mail);
@@ -136,13 +136,13 @@ export class Consumer extends Actor implements Creditor {
 
   flush(): void {
     if (this.state !== 'open') return;
-    if (this.isStopped) return this.settlements.flush(undefined);
+    if (this.isStopped) return this.acks.flush(undefined);
     if (this.backlog.size > 0) this.writeBacklog();
-    this.settlements.flush(this.hasOneFeed ? this.feeds.values().next().value : undefined);
-    if (this.window.isAtLimit) holdBack(this.window, this.link, this.subject, this.context);
+    this.acks.flush(this.hasOneQueue ? this.queues.values().next().value : undefined);
+    if (this.window.isAtLimit) handleUnacknowledgedLimit(this.window, this.link, this.subject, this.context);
     this.credit.update(this.host.isCongested);
     if (this.host.isCongested) this.host.awaitDrain(this);
-    if (this.isBrowsing && [...this.feeds.values()].every((feed) => feed.isBrowsed)) {
+    if (this.isBrowsing && [...this.queues.values()].every((feed) => feed.isBrowsed)) {
       this.isBrowsing = false;
       this.window.endPull();
       this.link.deliverNothing();
@@ -150,28 +150,28 @@ export class Consumer extends Actor implements Creditor {
   }
 
   has(reference: DeliveryReference): boolean {
-    return this.settlements.unacknowledged.find(reference) !== undefined;
+    return this.acks.unacknowledged.find(reference) !== undefined;
   }
 
   acknowledge(acknowledgement: Acknowledgement): void {
-    this.settlements.apply(acknowledgement, this.resolve(acknowledgement));
+    this.acks.apply(acknowledgement, this.resolve(acknowledgement));
   }
 
   /** The deliveries stay outstanding until `commit` or `rollBack` is called with them. */
-  hold(acknowledgement: Acknowledgement): Delivery[] {
+  acknowledgeInTransaction(acknowledgement: Acknowledgement): Delivery[] {
     if (acknowledgement.verdict !== 'consumed') {
       throw new RefusedError('unsupported', 'A transaction can only consume messages, so a NACK cannot be part of one');
     }
     const deliveries = this.resolve(acknowledgement);
     for (const delivery of deliveries) delivery.isHeld = true;
-    this.pace.hold(deliveries.length);
-    if (acknowledgement.first === 'only' || !this.options.clientRedelivers) this.window.widen(deliveries.length);
+    this.activity.hold(deliveries.length);
+    if (acknowledgement.first === 'only' || !this.options.clientRedelivers) this.window.extend(deliveries.length);
     return deliveries;
   }
 
   commit(deliveries: readonly Delivery[]): void {
-    this.pace.endHold(deliveries.length);
-    this.settlements.forget(deliveries);
+    this.activity.endHold(deliveries.length);
+    this.acks.removeDeliveries(deliveries);
     this.context.flushLater(this);
   }
 
@@ -180,18 +180,18 @@ export class Consumer extends Actor implements Creditor {
       delivery.isHeld = false;
       if (this.options.clientRedelivers) delivery.rollbacks++;
     }
-    this.pace.endHold(deliveries.length);
-    this.window.narrow(deliveries.length);
+    this.activity.endHold(deliveries.length);
+    this.window.reduceExtension(deliveries.length);
     if (this.state === 'open') return this.context.flushLater(this);
-    for (const [feed, tags] of tagsByFeed(deliveries)) {
-      this.context.send(feed.address, { kind: 'giveBack', consumer: this.address, tags });
+    for (const [feed, tags] of tagsByQueue(deliveries)) {
+      this.context.send(feed.address, { kind: 'returnMessages', consumer: this.address, tags });
     }
   }
 
-  widen(count: number): void {
-    this.window.widen(count);
-    this.pace.progressed();
-    this.slowWatch?.acknowledged();
+  extendWindow(count: number): void {
+    this.window.extend(count);
+    this.activity.progressed();
+    this.slowMonitor?.acknowledged();
     this.context.flushLater(this);
   }
 
@@ -204,7 +204,7 @@ export class Consumer extends Actor implements Creditor {
 
   pull(timeout: number): void {
     if (this.window.prefetch > 0) return;
-    const pull: Pull = { isDue: timeout < 0, timer: null };
+    const pull: PendingPull = { isDue: timeout < 0, timer: null };
     if (timeout > 0) {
       pull.timer = this.context.after(timeout, () => {
         pull.isDue = true;
@@ -213,11 +213,11 @@ export class Consumer extends Actor implements Creditor {
     }
     this.window.endPull();
     this.window.pull = pull;
-    this.pace.progressed();
+    this.activity.progressed();
     this.context.flushLater(this);
   }
 
-  foundNothingFor(pull: Pull): void {
+  endEmptyPull(pull: PendingPull): void {
     // A topic's message that waits is on its way from disk.
     if (this.window.pull !== pull || this.backlog.size > 0) return;
     this.window.endPull();
@@ -225,20 +225,20 @@ export class Consumer extends Actor implements Creditor {
   }
 
   /** Calls `done` once all its acknowledgements so far are synced. */
-  confirm(done: Done): void {
+  syncAcknowledgements(done: Done): void {
     this.flush();
-    this.settlements.confirm(done);
+    this.acks.awaitSync(done);
   }
 
   outputDrained(): void {
     const { autoAcknowledge, browser } = this.options;
     if (autoAcknowledge) {
-      if (this.window.outstanding > 0) this.pace.acknowledged();
+      if (this.window.outstanding > 0) this.activity.acknowledged();
       this.window.settle(this.window.outstanding);
-      this.slowWatch?.acknowledged();
+      this.slowMonitor?.acknowledged();
     }
     for (const feed of this.unflushed) {
-      if (autoAcknowledge && !browser) this.settlements.consume(feed, feed.flushedTag + 1, feed.lastTag);
+      if (autoAcknowledge && !browser) this.acks.consume(feed, feed.flushedTag + 1, feed.lastTag);
       feed.flushedTag = feed.lastTag;
       feed.flushedBytes = feed.bytes;
     }
@@ -252,16 +252,16 @@ export class Consumer extends Actor implements Creditor {
   }
 
   /** `isHeard`: the client is still reading, so it will get all that has been written. */
-  close(lastSeen: LastSeen, isHeard: boolean, done: Done): void {
+  close(lastSeen: LastDelivered, isHeard: boolean, done: Done): void {
     if (isHeard) this.outputDrained();
     this.stop();
     this.state = 'closed';
     this.window.endPull();
-    this.slowWatch?.stop();
+    this.slowMonitor?.stop();
     this.backlog.discard();
-    this.settlements.flush(undefined);
-    const cancellations = this.settlements.cancellations(lastSeen, this.options.durableName !== null);
-    this.settlements.unacknowledged.clear();
+    this.acks.flush(undefined);
+    const cancellations = this.acks.cancellations(lastSeen, this.options.durableName !== null);
+    this.acks.unacknowledged.clear();
     this.attachments.close(
       cancellations,
       (feed) => this.cancellationOf(feed),
@@ -290,12 +290,12 @@ export class Consumer extends Actor implements Creditor {
       lastEvictedAt: this.backlog.lastEvictedAt,
       hasRoom: this.window.room > 0,
       isCongested: this.host.isCongested,
-      pace: this.pace.report(),
+      activity: this.activity.report(),
     };
   }
 
   /** Without acknowledgements, what the socket has not wholly taken may or may not have reached the client. */
-  private cancellationOf(feed: Feed): Question<'cancel'> {
+  private cancellationOf(feed: QueueAttachment): RequestBody<'cancel'> {
     const attempts: number[] = [];
     if (this.options.autoAcknowledge)
       for (let tag = feed.flushedTag + 1; tag <= feed.lastTag; tag++) attempts.push(tag, 1);
@@ -303,13 +303,13 @@ export class Consumer extends Actor implements Creditor {
   }
 
   private resolve({ first, last, count }: Acknowledgement): Delivery[] {
-    this.pace.acknowledged();
-    this.slowWatch?.acknowledged();
+    this.activity.acknowledged();
+    this.slowMonitor?.acknowledged();
     this.context.flushLater(this);
-    const { unacknowledged } = this.settlements;
+    const { unacknowledged } = this.acks;
     if (first === 'usual')
       return unacknowledged.resolve(this.options.acknowledgesIndividually ? 'only' : 'oldest', last, count);
-    if (last.by !== 'id' || (this.feeds.size > 0 && !this.options.browser))
+    if (last.by !== 'id' || (this.queues.size > 0 && !this.options.browser))
       return unacknowledged.resolve(first, last, count);
     // Clients are loose with ranges where nothing is kept for them, and that can lose nothing: it only moves the window.
     if (!this.has(last)) return [];
@@ -350,7 +350,7 @@ export class Consumer extends Actor implements Creditor {
       else if (this.backlog.size === 0 && this.mayWrite(message)) this.write(message, now, null, 0, 0, false);
       else this.backlog.add(message, topic, now);
     }
-    if (this.backlog.size > 0) this.backlog.tend();
+    if (this.backlog.size > 0) this.backlog.spillIfNeeded();
     this.host.awaitDrain(this);
   }
 
@@ -381,7 +381,7 @@ export class Consumer extends Actor implements Creditor {
   private write(
     message: Message,
     now: number,
-    feed: Feed | null,
+    feed: QueueAttachment | null,
     tag: number,
     redeliveries: number,
     startsGroup: boolean,
@@ -390,25 +390,24 @@ export class Consumer extends Actor implements Creditor {
     const dispatch = this.host.nextDispatch();
     const tally = this.options.browser ? null : this.count(envelope, now);
     if (this.window.outstanding === 0) {
-      this.pace.gotWork(now);
-      this.slowWatch?.gotWork();
+      this.activity.becameBusy(now);
+      this.slowMonitor?.becameBusy();
     }
-    this.window.fill();
+    this.window.noteDispatched();
     this.dispatched++;
-    if (!this.options.autoAcknowledge)
-      this.settlements.unacknowledged.add(new Delivery(dispatch, feed, tag, tally, envelope));
+    if (!this.options.autoAcknowledge) this.acks.unacknowledged.add(new Delivery(dispatch, feed, tag, tally, envelope));
     else if (tally) tally.acknowledged++;
     this.link.deliver(message, dispatch, redeliveries + envelope.headers.earlierDeliveries, startsGroup);
   }
 
-  private count({ destination, brokerInTime }: Envelope, now: number): Tally {
-    if (this.lastTally?.destination !== destination) this.lastTally = this.context.tallies.of(destination);
+  private count({ destination, brokerInTime }: Envelope, now: number): DestinationCounters {
+    if (this.lastTally?.destination !== destination) this.lastTally = this.context.counters.of(destination);
     noteDispatch(this.lastTally, Math.max(0, now - brokerInTime));
     return this.lastTally;
   }
 
-  private feed(address: Address): Feed {
-    const feed = this.feeds.get(address);
+  private feed(address: Address): QueueAttachment {
+    const feed = this.queues.get(address);
     invariant(feed, 'only its own queues send to a consumer');
     return feed;
   }

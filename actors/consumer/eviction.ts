@@ -1,4 +1,4 @@
-import type { EvictionStrategy, PendingLimitStrategy } from '../../model/settings.js';
+import type { EvictionStrategy, PendingLimitStrategy } from '../../model/settings/settings.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
 
@@ -10,7 +10,7 @@ export function pendingLimitFor(strategy: PendingLimitStrategy | null, prefetch:
 }
 
 /** Chooses at least one waiting message. `heads` has the oldest of each priority, the most urgent first. */
-export function victimsOf(backlog: Backlog, heads: readonly Entry[], strategy: EvictionStrategy): Entry[] {
+export function selectForEviction(backlog: Backlog, heads: readonly Entry[], strategy: EvictionStrategy): Entry[] {
   if (strategy.kind === 'uniqueProperty') {
     const superseded = supersededAmong(backlog.transient(), strategy.propertyName);
     if (superseded.length > 0) return superseded;

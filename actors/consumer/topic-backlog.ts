@@ -1,23 +1,23 @@
-import type { Destination } from '../../model/destination.js';
-import type { Message } from '../../model/message.js';
-import type { Policy } from '../../model/settings.js';
-import type { ConsumerSubject } from '../../model/subject.js';
+import type { Destination } from '../../model/destination/destination.js';
+import type { Message } from '../../model/message/message.js';
+import type { Policy } from '../../model/settings/settings.js';
+import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
 import { announceDiscarded, announceSlowConsumer } from '../advisories/events.js';
 import { isAdvisory } from '../advisories/topics.js';
 import { Backlog } from '../backlog/backlog.js';
 import { LOADING, newCursor, type Cursor, type Entry } from '../backlog/entry.js';
-import { ExpirySweep, type Expiry } from '../backlog/expiry-sweep.js';
-import { Headroom } from '../backlog/headroom.js';
-import { STEP_BUDGET } from '../backlog/walk.js';
-import { DeadLetterOutbox } from '../destination/dead-letter-post.js';
-import { EXPIRED, type Death } from '../destination/dead-letter.js';
+import { ExpirySweep, type ExpiryResult } from '../backlog/expiry-sweep.js';
+import { BacklogMemoryLimit } from '../backlog/backlog-memory-limit.js';
+import { STEP_BUDGET } from '../backlog/backlog-iterator.js';
+import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
+import { EXPIRED, type DeadLetterCause } from '../dead-letters/dead-letter.js';
 import type { Address } from '../system/address.js';
-import { isOverdrawn } from '../system/overdraft.js';
+import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
 import type { DropCounts } from '../system/reports.js';
-import type { Creditor } from './credit.js';
-import { oldestOf, pendingLimitFor, victimsOf } from './eviction.js';
+import type { CreditHolder } from './credit-strategy.js';
+import { oldestOf, pendingLimitFor, selectForEviction } from './eviction.js';
 
-const EVICTED: Death = { reason: 'evicted', cause: 'Evicted because its subscriber was too slow' };
+const EVICTED: DeadLetterCause = { reason: 'evicted', cause: 'Evicted because its subscriber was too slow' };
 /** Looking for expired messages costs a pass over all that wait, so a long backlog is searched this seldom. */
 const EXPIRY_INTERVAL_MS = 1000;
 /** A client that keeps up loses none, however full the broker is. */
@@ -32,7 +32,7 @@ interface Waiting {
 /** What a non-durable subscriber has no room for yet, kept within its policy's limit. */
 export class TopicBacklog {
   /** How often the subscriber has turned slow, and whether it still is. */
-  slowSpells = 0;
+  slowCount = 0;
   isSlow = false;
   lastEvictedAt: number | null = null;
   /** Made when the first message has to wait, which for most subscribers is never. */
@@ -41,10 +41,10 @@ export class TopicBacklog {
   private searchedAt = -Infinity;
 
   constructor(
-    private readonly consumer: Creditor,
+    private readonly consumer: CreditHolder,
     private readonly destination: Destination,
     private readonly policy: Policy,
-    private readonly subject: ConsumerSubject,
+    private readonly subject: ConsumerPayload,
     private readonly dropped: DropCounts,
   ) {
     this.deadLetters = new DeadLetterOutbox(consumer);
@@ -69,17 +69,17 @@ export class TopicBacklog {
     const { window, context } = this.consumer;
     if (!this.isSlow && window.prefetch > 1 && this.beyondWindow > window.prefetch) {
       this.isSlow = true;
-      this.slowSpells++;
+      this.slowCount++;
       announceSlowConsumer(context, message.envelope.destination, this.subject);
     }
     const { limit } = this;
     const hasNoRoom =
       this.size >= ADVISORIES_ALWAYS_KEPT &&
       isAdvisory(message.envelope.destination) &&
-      isOverdrawn(context, 'memory', 'Unread advisories are dropped');
+      exceedsInternalLimit(context, 'memory', 'Unread advisories are dropped');
     if (hasNoRoom || (limit === 0 && this.size >= window.room)) {
       this.dropped.evicted++;
-      context.tallies.of(message.envelope.destination).evicted++;
+      context.counters.of(message.envelope.destination).evicted++;
       return this.noteEviction(message);
     }
     const { backlog, sweep } = (this.waiting ??= this.open(topic));
@@ -95,8 +95,8 @@ export class TopicBacklog {
     this.evictSurplus();
   }
 
-  tend(): void {
-    this.waiting?.backlog.tend();
+  spillIfNeeded(): void {
+    this.waiting?.backlog.spillIfNeeded();
     this.consumer.context.flushLater(this);
   }
 
@@ -131,7 +131,13 @@ export class TopicBacklog {
     const { context } = consumer;
     const needsLanes = this.policy.prioritizedMessages || this.policy.messageEvictionStrategy.kind === 'lowestPriority';
     const policy = { ...this.policy, prioritizedMessages: needsLanes };
-    const headroom = new Headroom(context, context.memory.accountOf(topic), destination, policy, 'subscriber');
+    const backlogMemoryLimit = new BacklogMemoryLimit(
+      context,
+      context.memory.accountOf(topic),
+      destination,
+      policy,
+      'subscriber',
+    );
     const reader = {
       wake: (): void => {
         this.evictSurplus();
@@ -146,11 +152,11 @@ export class TopicBacklog {
       topic: null,
       stored: [],
       policy,
-      headroom,
+      backlogMemoryLimit,
       dropped,
       reader,
     });
-    const expire = (entry: Entry): Expiry => {
+    const expire = (entry: Entry): ExpiryResult => {
       if (!context.deadLetters.credit.isAvailable) {
         context.deadLetters.credit.wait(this);
         return 'wait';
@@ -171,7 +177,7 @@ export class TopicBacklog {
       const { backlog, cursor } = this.waiting;
       const heads = backlog.heads(cursor);
       if (heads === LOADING) return false;
-      for (const victim of victimsOf(backlog, heads, this.policy.messageEvictionStrategy)) {
+      for (const victim of selectForEviction(backlog, heads, this.policy.messageEvictionStrategy)) {
         remove(backlog, victim);
         this.drop(victim.message, EVICTED);
         this.noteEviction(victim.message);
@@ -201,7 +207,7 @@ export class TopicBacklog {
     }
   }
 
-  private drop(message: Message, death: Death): void {
+  private drop(message: Message, death: DeadLetterCause): void {
     this.dropped[death.reason]++;
     this.deadLetters.offer(message, death);
   }

@@ -1,21 +1,22 @@
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
-import type { Message } from '../../model/message.js';
-import { SequenceList } from '../../model/sequence-list.js';
-import type { Policy } from '../../model/settings.js';
-import type { StoreId } from '../../model/store-operations.js';
+import type { Message } from '../../model/message/message.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
+import type { Policy } from '../../model/settings/settings.js';
+import type { StoreId } from '../../model/store/store-operations.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
-import type { Expiry } from '../backlog/expiry-sweep.js';
-import type { StoredTopic } from '../backlog/pager.js';
-import { deadLetterOf, EXPIRED, requeuedLetterOf, type Death } from '../destination/dead-letter.js';
-import { AUDITED, fateOf, recordDeath, type Fate } from '../destination/fate.js';
-import type { Ledger } from '../destination/ledger.js';
+import type { ExpiryResult } from '../backlog/expiry-sweep.js';
+import type { StoredTopic } from '../backlog/paging/pager.js';
+import { deadLetterOf, EXPIRED, requeuedDeadLetterOf, type DeadLetterCause } from './dead-letter.js';
+import { AUDITED, dispositionOf, recordDisposition, type Disposition } from './disposition.js';
+import type { AckWriter } from '../destination/ack-writer.js';
 import type { Done } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Context, Flushable, Timer } from '../system/context.js';
+import type { Timer } from '../../model/support/clock.js';
+import type { Context, Flushable } from '../system/context.js';
 import type { DropCounts } from '../system/reports.js';
-import type { StoredAt } from './audit.js';
+import type { StoreLocation } from './dead-letter-audit.js';
 
 /** The store tells nobody when it has room again, so a backlog that waits for that looks this often. */
 const RECHECK_MS = 1000;
@@ -33,7 +34,7 @@ export interface DeadLetterSource extends Flushable {
   readonly policy: Policy;
   readonly dropped: DropCounts;
   readonly backlog: Backlog;
-  readonly ledger: Ledger;
+  readonly ackWriter: AckWriter;
   /** Expired messages that were skipped now have room for their dead letters. */
   sweepAgain(): void;
   /** The consumer has given up a dead letter, which is going back into its queue. */
@@ -43,7 +44,7 @@ export interface DeadLetterSource extends Flushable {
 interface Rejected {
   readonly serial: number;
   readonly entry: Entry;
-  readonly death: Death;
+  readonly cause: DeadLetterCause;
   readonly consumer: Address;
   wasReloaded: boolean;
 }
@@ -68,8 +69,8 @@ export class DeadLetterWriter {
     return this.rejected.size >= MAX_REJECTED;
   }
 
-  get lacksRoom(): boolean {
-    return this.recheck !== null && !this.source.context.deadLetters.room.isAvailable;
+  get isOutOfSpace(): boolean {
+    return this.recheck !== null && !this.source.context.deadLetters.capacity.isAvailable;
   }
 
   get isIdle(): boolean {
@@ -77,23 +78,23 @@ export class DeadLetterWriter {
   }
 
   /** For a message that waits in the backlog. */
-  expire(entry: Entry): Expiry {
-    const fate = this.fateOf(entry, entry.message, EXPIRED);
-    if (fate?.kind === 'letter' && !this.hasRoom) {
+  expire(entry: Entry): ExpiryResult {
+    const disposition = this.dispositionFor(entry, entry.message, EXPIRED);
+    if (disposition?.kind === 'letter' && !this.hasRoom) {
       this.hasSkipped = true;
       this.recheckLater();
       return 'skip';
     }
-    if (fate === null || !this.hasCreditFor(entry, fate)) return this.wait();
+    if (disposition === null || !this.hasCreditFor(entry, disposition)) return this.wait();
     this.source.backlog.take(entry);
-    this.carryOut(entry, entry.message, EXPIRED, fate);
+    this.applyDisposition(entry, entry.message, EXPIRED, disposition);
     return 'expired';
   }
 
   /** For a message that a consumer has given up. The next `step` sees to it. */
-  reject(entry: Entry, death: Death, consumer: Address): void {
+  reject(entry: Entry, cause: DeadLetterCause, consumer: Address): void {
     const serial = ++this.lastSerial;
-    this.rejected.push(serial, { serial, entry, death, consumer, wasReloaded: false });
+    this.rejected.push(serial, { serial, entry, cause, consumer, wasReloaded: false });
   }
 
   step(): void {
@@ -120,30 +121,30 @@ export class DeadLetterWriter {
   }
 
   private get hasRoom(): boolean {
-    return this.source.ledger.failure === null && this.source.context.deadLetters.room.isAvailable;
+    return this.source.ackWriter.failure === null && this.source.context.deadLetters.capacity.isAvailable;
   }
 
   /** Returns the reason if it cannot go on until there is room. */
   private handleRejected(): Failure | null {
     const { source } = this;
     for (let next = this.rejected.first; next && !this.isReloading; next = this.rejected.first) {
-      const { entry, death } = next;
+      const { entry, cause } = next;
       const { loaded } = entry;
       if (loaded === null && !next.wasReloaded) return this.reload(next);
-      const fate = loaded && this.fateOf(entry, loaded, death);
+      const disposition = loaded && this.dispositionFor(entry, loaded, cause);
       if (loaded !== null) {
-        const refusal = fate && this.refusalOf(entry, fate);
+        const refusal = disposition && this.refusalOf(entry, disposition);
         if (refusal) return refusal;
-        if (fate === null || !this.hasCreditFor(entry, fate)) {
+        if (disposition === null || !this.hasCreditFor(entry, disposition)) {
           this.wait();
           return null;
         }
-        this.carryOut(entry, loaded, death, fate);
-        if (fate.kind === 'requeued') source.requeued(next.consumer);
+        this.applyDisposition(entry, loaded, cause, disposition);
+        if (disposition.kind === 'requeued') source.requeued(next.consumer);
       } else {
         // The disk no longer has it.
-        source.dropped[death.reason]++;
-        source.ledger.remove(entry);
+        source.dropped[cause.reason]++;
+        source.ackWriter.remove(entry);
       }
       this.rejected.remove(next.serial);
     }
@@ -161,54 +162,57 @@ export class DeadLetterWriter {
       this.isReloading = false;
       if (!isDamaged) return;
       this.rejected.remove(rejected.serial);
-      backlog.setAsideDamaged(rejected.entry);
+      backlog.quarantineDamaged(rejected.entry);
     });
     return null;
   }
 
   /** A letter that takes the place of a queue's stored message needs no room, so a full store can be drained. */
-  private refusalOf(entry: Entry, fate: Fate): Failure | null {
-    const { ledger, topic, destination, context } = this.source;
-    if (!writes(fate)) return null;
-    const addsCopy = fate.kind !== 'requeued' && (topic !== null || !entry.isStored);
-    if (addsCopy ? this.hasRoom : ledger.failure === null) return null;
+  private refusalOf(entry: Entry, disposition: Disposition): Failure | null {
+    const { ackWriter, topic, destination, context } = this.source;
+    if (!writes(disposition)) return null;
+    const addsCopy = disposition.kind !== 'requeued' && (topic !== null || !entry.isStored);
+    if (addsCopy ? this.hasRoom : ackWriter.failure === null) return null;
     this.recheckLater();
-    const limit = `${context.deadLetters.room.usage}Usage`;
+    const limit = `${context.deadLetters.capacity.usage}Usage`;
     const reason = `There is no room for the dead letters of ${quote(destination)}: the broker's ${limit} limit is reached`;
-    return ledger.failure ?? { code: 'limit-reached', reason };
+    return ackWriter.failure ?? { code: 'limit-reached', reason };
   }
 
   /** Null while another subscription's letter for the message is on its way: the stored copy must outlast that. */
-  private fateOf(entry: Entry, message: Message, death: Death): Fate | null {
+  private dispositionFor(entry: Entry, message: Message, cause: DeadLetterCause): Disposition | null {
     const { context, policy, id, subscription } = this.source;
     const place = { backlog: id, subscription, redeliveries: entry.redeliveries };
-    const fate = fateOf(context, message, death, policy.deadLetterStrategy, place);
-    if (fate.kind !== 'letter' || !fate.isAudited) return fate;
-    const letter = context.deadLetters.audit.letterOf(message, this.placeInStore(entry));
-    if (letter === 'none') return fate;
+    const disposition = dispositionOf(context, message, cause, policy.deadLetterStrategy, place);
+    if (disposition.kind !== 'letter' || !disposition.isAudited) return disposition;
+    const letter = context.deadLetters.audit.statusOf(message, this.placeInStore(entry));
+    if (letter === 'none') return disposition;
     return letter === 'pending' && entry.isStored ? null : AUDITED;
   }
 
-  private hasCreditFor(entry: Entry, fate: Fate): boolean {
-    return this.source.context.deadLetters.credit.isAvailable || (!entry.isStored && !writes(fate));
+  private hasCreditFor(entry: Entry, disposition: Disposition): boolean {
+    return this.source.context.deadLetters.credit.isAvailable || (!entry.isStored && !writes(disposition));
   }
 
-  private carryOut(entry: Entry, message: Message, death: Death, fate: Fate): void {
-    const { context, ledger, dropped, topic, subscription, id } = this.source;
-    dropped[death.reason]++;
-    recordDeath(context, message, death, fate);
-    if (fate.kind === 'retried') return ledger.replaceWithLetter(entry, fate.job, null);
-    if (fate.kind === 'requeued') {
-      return ledger.requeue(entry, { message: requeuedLetterOf(message, context.now()), reach: topic ? id : 'all' });
+  private applyDisposition(entry: Entry, message: Message, cause: DeadLetterCause, disposition: Disposition): void {
+    const { context, ackWriter, dropped, topic, subscription, id } = this.source;
+    dropped[cause.reason]++;
+    recordDisposition(context, message, cause, disposition);
+    if (disposition.kind === 'retried') return ackWriter.replaceWithDeadLetter(entry, disposition.job, null);
+    if (disposition.kind === 'requeued') {
+      return ackWriter.requeue(entry, {
+        message: requeuedDeadLetterOf(message, context.now()),
+        reach: topic ? id : 'all',
+      });
     }
-    if (fate.kind !== 'letter') return ledger.removeOnCredit(entry);
+    if (disposition.kind !== 'letter') return ackWriter.removeOnCredit(entry);
     // A letter that stands for several subscriptions names none of them.
-    const owner = fate.isAudited && topic !== null && topic.size > 1 ? null : subscription;
-    const pending = fate.isAudited ? context.deadLetters.audit.begin(message, this.placeInStore(entry)) : null;
-    ledger.replaceWithLetter(entry, deadLetterOf(message, death, fate, owner, context.now()), pending);
+    const owner = disposition.isAudited && topic !== null && topic.size > 1 ? null : subscription;
+    const pending = disposition.isAudited ? context.deadLetters.audit.begin(message, this.placeInStore(entry)) : null;
+    ackWriter.replaceWithDeadLetter(entry, deadLetterOf(message, cause, disposition, owner, context.now()), pending);
   }
 
-  private placeInStore({ isStored, lane, position }: Entry): StoredAt | null {
+  private placeInStore({ isStored, lane, position }: Entry): StoreLocation | null {
     const { topic } = this.source;
     return isStored && topic !== null ? { topic: topic.id, lane, position } : null;
   }
@@ -233,6 +237,6 @@ export class DeadLetterWriter {
   }
 }
 
-function writes({ kind }: Fate): boolean {
+function writes({ kind }: Disposition): boolean {
   return kind === 'letter' || kind === 'retried' || kind === 'requeued';
 }

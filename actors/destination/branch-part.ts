@@ -1,6 +1,6 @@
-import type { BranchPart } from '../../model/branch-operations.js';
-import type { Message } from '../../model/message.js';
-import type { Unit } from '../../model/store-operations.js';
+import type { BranchPart } from '../../model/store/branch-operations.js';
+import type { Message } from '../../model/message/message.js';
+import type { WriteBatch } from '../../model/store/store-operations.js';
 import type { Actor } from '../system/actor.js';
 import { STORE } from '../system/address.js';
 import type { Outcome, Request } from '../system/mail.js';
@@ -13,14 +13,15 @@ export function storeBranchPart(
   part: BranchPart | null,
   sent: readonly Message[] = [],
 ): void {
-  const { branch, joint } = request;
-  const unitOf = (piece: readonly Message[]): Unit => {
+  const { branch, atomicGroup } = request;
+  const unitOf = (piece: readonly Message[]): WriteBatch => {
     if (part === null) return [];
     const messages = [...part.messages, ...piece.map(({ packed }) => packed)];
     return messages.length + part.held.length > 0 ? [{ op: 'addBranchPart', branch, part: { ...part, messages } }] : [];
   };
   const done = ({ failure }: Outcome<unknown>): void => actor.conclude(request, failure);
   const bytes = sent.reduce((sum, { size }) => sum + size, 0);
-  if (isTooLarge(bytes, joint, actor.context)) writeInPieces(actor, { unit: [], joint }, sent, unitOf, done);
-  else actor.ask(STORE, { kind: 'write', unit: unitOf(sent), urgent: true, joint }, done);
+  if (isTooLarge(bytes, atomicGroup, actor.context))
+    writeInPieces(actor, { unit: [], atomicGroup }, sent, unitOf, done);
+  else actor.ask(STORE, { kind: 'write', unit: unitOf(sent), urgent: true, atomicGroup }, done);
 }

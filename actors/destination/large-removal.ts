@@ -1,23 +1,23 @@
-import { MESSAGE_OVERHEAD_BYTES } from '../../model/message.js';
-import type { Operation, Unit } from '../../model/store-operations.js';
+import { MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
+import type { StoreOperation, WriteBatch } from '../../model/store/store-operations.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Actor } from '../system/actor.js';
 import { STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { Joint } from '../system/mail.js';
+import type { AtomicGroup } from '../system/mail.js';
 import { isTooLarge } from './large-write.js';
 
 const RETRY_MS = 1000;
 
 /** If a commit consumes too many messages for one step, it only binds the store to remove them. */
-export function inSteps(removal: Unit, joint: Joint | null, context: Context): Unit {
+export function splitLargeRemoval(removal: WriteBatch, atomicGroup: AtomicGroup | null, context: Context): WriteBatch {
   const count = removal.reduce(
     (sum, operation) => sum + (operation.op === 'remove' ? operation.positions.length : 0),
     0,
   );
-  if (!isTooLarge(count * MESSAGE_OVERHEAD_BYTES, joint, context)) return removal;
+  if (!isTooLarge(count * MESSAGE_OVERHEAD_BYTES, atomicGroup, context)) return removal;
   const step = Math.ceil(context.bounds.unitBytes / MESSAGE_OVERHEAD_BYTES);
-  return removal.flatMap((operation): Operation[] => {
+  return removal.flatMap((operation): StoreOperation[] => {
     if (operation.op !== 'remove') return [operation];
     return Array.from({ length: Math.ceil(operation.positions.length / step) }, (_, index) => ({
       ...operation,
@@ -28,15 +28,17 @@ export function inSteps(removal: Unit, joint: Joint | null, context: Context): U
 }
 
 /** After that commit. The store takes these a few at a time, and the backlog passes over the messages until then. */
-export function finishRemovals(actor: Actor, unit: Unit, backlog: Backlog, isRetired: () => boolean): void {
+export function finishRemovals(actor: Actor, unit: WriteBatch, backlog: Backlog, isRetired: () => boolean): void {
   for (const operation of unit) {
     if (operation.op !== 'removeLater') continue;
     const { lane, positions } = operation;
     const [first = 0] = positions;
-    const finish: Unit = [{ op: 'finishRemoval', backlog: operation.backlog, lane, first, count: positions.length }];
+    const finish: WriteBatch = [
+      { op: 'finishRemoval', backlog: operation.backlog, lane, first, count: positions.length },
+    ];
     const write = (): void =>
-      actor.request(STORE, { kind: 'write', unit: finish, urgent: false, joint: null }, (failure) => {
-        if (failure === null) backlog.forget(lane, positions);
+      actor.request(STORE, { kind: 'write', unit: finish, urgent: false, atomicGroup: null }, (failure) => {
+        if (failure === null) backlog.confirmRemoved(lane, positions);
         else actor.context.after(RETRY_MS, () => isRetired() || write());
       });
     write();

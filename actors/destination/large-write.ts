@@ -1,13 +1,13 @@
-import type { Message } from '../../model/message.js';
-import type { Unit, UnitResult } from '../../model/store-operations.js';
+import type { Message } from '../../model/message/message.js';
+import type { WriteBatch, WriteBatchResult } from '../../model/store/store-operations.js';
 import type { Actor } from '../system/actor.js';
 import { STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { Joint, Outcome } from '../system/mail.js';
+import type { AtomicGroup, Outcome } from '../system/mail.js';
 
 /** Whether one part of a unit has to go to the store in pieces. No actor knows the others' parts, so each has a share. */
-export function isTooLarge(bytes: number, joint: Joint | null, { bounds }: Context): boolean {
-  return bytes * (joint?.parts ?? 1) > bounds.unitBytes;
+export function isTooLarge(bytes: number, atomicGroup: AtomicGroup | null, { bounds }: Context): boolean {
+  return bytes * (atomicGroup?.parts ?? 1) > bounds.unitBytes;
 }
 
 /**
@@ -16,13 +16,13 @@ export function isTooLarge(bytes: number, joint: Joint | null, { bounds }: Conte
  */
 export function writeInPieces(
   actor: Actor,
-  { unit, joint }: { readonly unit: Unit; readonly joint: Joint | null },
+  { unit, atomicGroup }: { readonly unit: WriteBatch; readonly atomicGroup: AtomicGroup | null },
   messages: readonly Message[],
-  plan: (piece: readonly Message[]) => Unit,
-  then: (outcome: Outcome<UnitResult>) => void,
+  plan: (piece: readonly Message[]) => WriteBatch,
+  then: (outcome: Outcome<WriteBatchResult>) => void,
 ): void {
   let next = 0;
-  const supply = (outcome: Outcome<UnitResult>): void => {
+  const supply = (outcome: Outcome<WriteBatchResult>): void => {
     if (outcome.failure) return then(outcome);
     const start = next;
     for (let room = actor.context.bounds.unitBytes; room > 0 && next < messages.length; next++) {
@@ -31,5 +31,5 @@ export function writeInPieces(
     const isLast = next === messages.length;
     actor.ask(STORE, { kind: 'writePiece', unit: plan(messages.slice(start, next)), isLast }, isLast ? then : supply);
   };
-  actor.ask(STORE, { kind: 'write', unit, urgent: true, joint, hasPieces: true }, supply);
+  actor.ask(STORE, { kind: 'write', unit, urgent: true, atomicGroup, hasPieces: true }, supply);
 }

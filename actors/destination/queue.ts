@@ -1,19 +1,19 @@
-import type { Message } from '../../model/message.js';
-import { announceArrivals } from '../advisories/events.js';
+import type { Message } from '../../model/message/message.js';
+import { announceEnqueued } from '../advisories/events.js';
 import type { Context } from '../system/context.js';
-import type { Contents, Incoming, Route, Sender } from '../system/mail.js';
+import type { StoredContents, IncomingMail, Route, Sender } from '../system/mail.js';
 import type { BlockedProducer } from '../system/reports.js';
-import { Appends, withoutResends } from './appends.js';
-import { Intake, type Change, type Inlet } from './intake.js';
-import { Source } from './source.js';
+import { AppendBuilder, withoutResends } from './append-builder.js';
+import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from './enqueue-pipeline.js';
+import { BaseQueue } from './base-queue.js';
 
 /** Gives each message to one of its consumers. */
-export class Queue extends Source implements Inlet {
+export class Queue extends BaseQueue implements EnqueueTarget {
   readonly stores: boolean;
   readonly needsTemp = true;
-  private activeIntake: Intake | null = null;
+  private activePipeline: EnqueuePipeline | null = null;
 
-  constructor(context: Context, { address, destination, id }: Route, contents: Contents) {
+  constructor(context: Context, { address, destination, id }: Route, contents: StoredContents) {
     super(context, {
       address,
       destination,
@@ -24,11 +24,12 @@ export class Queue extends Source implements Inlet {
       account: context.memory.accountOf(address),
     });
     this.stores = id !== 0;
-    if (contents.prepared.length > 0) this.activeIntake = this.review(new Intake(this, this, contents.prepared));
+    if (contents.prepared.length > 0)
+      this.activePipeline = this.markUsed(new EnqueuePipeline(this, this, contents.prepared));
   }
 
-  private get intake(): Intake {
-    return (this.activeIntake ??= this.review(new Intake(this, this, [])));
+  private get pipeline(): EnqueuePipeline {
+    return (this.activePipeline ??= this.markUsed(new EnqueuePipeline(this, this, [])));
   }
 
   get memoryBytes(): number {
@@ -44,48 +45,48 @@ export class Queue extends Source implements Inlet {
   }
 
   protected override get isIdle(): boolean {
-    return super.isIdle && (this.activeIntake?.isIdle ?? true);
+    return super.isIdle && (this.activePipeline?.isIdle ?? true);
   }
 
   override flush(): void {
     super.flush();
-    this.activeIntake?.roomMayBeFree();
+    this.activePipeline?.recheckBlockedSends();
   }
 
   protected override blocked(): BlockedProducer[] {
-    return this.activeIntake?.blocked() ?? [];
+    return this.activePipeline?.blocked() ?? [];
   }
 
   protected override releaseOwnParts(): boolean {
-    if (this.activeIntake?.remembersNothing) this.activeIntake = null;
-    return this.activeIntake === null;
+    if (this.activePipeline?.isDisposable) this.activePipeline = null;
+    return this.activePipeline === null;
   }
 
-  override receive(mail: Incoming): void {
+  override receive(mail: IncomingMail): void {
     switch (mail.kind) {
       case 'send':
-      case 'adopt': {
-        if (mail.reach !== 'selected') return this.intake.receive(mail);
-        const messages = mail.messages.filter((message) => this.outlet.isWanted(message));
-        return this.intake.receive({ ...mail, messages });
+      case 'enqueueInternal': {
+        if (mail.reach !== 'selected') return this.pipeline.receive(mail);
+        const messages = mail.messages.filter((message) => this.queueConsumers.isWanted(message));
+        return this.pipeline.receive({ ...mail, messages });
       }
-      case 'dropParked':
+      case 'dropBlocked':
       case 'listUncommitted':
-        return this.intake.receive(mail);
+        return this.pipeline.receive(mail);
       case 'rollback':
         super.receive(mail);
-        return this.intake.receive(mail);
+        return this.pipeline.receive(mail);
       case 'prepare':
-        return this.intake.prepare(mail, this.stores ? this.id : null, this.setAside(mail));
+        return this.pipeline.prepare(mail, this.stores ? this.id : null, this.holdPrepared(mail));
       case 'commit':
-        return this.intake.commit(mail, this.consumptionOf(mail));
+        return this.pipeline.commit(mail, this.dequeueFor(mail));
       default:
         super.receive(mail);
     }
   }
 
-  plan(messages: readonly Message[], sender: Sender | null): Change {
-    const appends = new Appends(this.id, this.policy, sender);
+  plan(messages: readonly Message[], sender: Sender | null): PendingEnqueue {
+    const appends = new AppendBuilder(this.id, this.policy, sender);
     if (this.stores) {
       messages.forEach((message, place) => {
         if (message.persistent) appends.add(message, place, null);
@@ -96,7 +97,7 @@ export class Queue extends Source implements Inlet {
       apply: (result, done) => {
         const positions = appends.positions(result);
         this.enqueue(messages, positions);
-        announceArrivals(this.context, this.policy, withoutResends(messages, positions), this.hasConsumers);
+        announceEnqueued(this.context, this.policy, withoutResends(messages, positions), this.hasConsumers);
         // They are going to stay, so their other form should go before a collection has to move it.
         if (!this.hasConsumers) for (const message of messages) if (message.holders > 0) message.compact();
         done(null);
@@ -105,8 +106,8 @@ export class Queue extends Source implements Inlet {
   }
 
   protected override stop(): void {
-    this.activeIntake?.discard();
-    if (this.readerCount > 0) this.outlet.endDrains();
+    this.activePipeline?.discard();
+    if (this.readerCount > 0) this.queueConsumers.endDrains();
     super.stop();
   }
 }

@@ -1,7 +1,8 @@
-import type { Message } from '../../model/message.js';
-import { SequenceList } from '../../model/sequence-list.js';
-import type { RecoveryPolicy } from '../../model/settings.js';
-import type { Context, Timer } from '../system/context.js';
+import type { Message } from '../../model/message/message.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
+import type { RecoveryPolicy } from '../../model/settings/settings.js';
+import type { Timer } from '../../model/support/clock.js';
+import type { Context } from '../system/context.js';
 
 const MIN_TRIM_INTERVAL_MS = 1000;
 

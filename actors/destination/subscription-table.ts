@@ -1,5 +1,5 @@
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
-import type { StoreId, SubscriptionRecord } from '../../model/store-operations.js';
+import type { StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
 
 export interface SharedSubscription {
   readonly record: SubscriptionRecord;

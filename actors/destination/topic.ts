@@ -1,27 +1,35 @@
-import { isTemporary, type Destination } from '../../model/destination.js';
-import type { MemoryAccount, Message } from '../../model/message.js';
-import { policyFor } from '../../model/policy-map.js';
-import type { Policy } from '../../model/settings.js';
-import type { StoreId } from '../../model/store-operations.js';
-import { announceArrivals } from '../advisories/events.js';
+import { isTemporary, type Destination } from '../../model/destination/destination.js';
+import type { MemoryAccount, Message } from '../../model/message/message.js';
+import { policyFor } from '../../model/settings/policy-map.js';
+import type { Policy } from '../../model/settings/settings.js';
+import type { StoreId } from '../../model/store/store-operations.js';
+import { announceEnqueued } from '../advisories/events.js';
 import { isAdvisory } from '../advisories/topics.js';
 import { Actor, gather, type Done } from '../system/actor.js';
-import { stewardOf, threadOf } from '../system/address.js';
+import { shardAgentOf, threadOf } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { Reviewed } from '../system/idle-review.js';
-import type { Contents, HoldingPlan, Incoming, Reach, Request, Route, Sender } from '../system/mail.js';
+import type { IdleReleasable } from '../system/idle-sweeper.js';
+import type {
+  StoredContents,
+  SubscriptionQueuePlan,
+  IncomingMail,
+  DeliveryScope,
+  Request,
+  Route,
+  Sender,
+} from '../system/mail.js';
 import { noDrops, type DropCounts, type TopicReport } from '../system/reports.js';
-import { Appends, withoutResends } from './appends.js';
-import { DeadLetterOutbox } from './dead-letter-post.js';
-import { Holding } from './holding.js';
-import { Intake, type Change, type Inlet } from './intake.js';
+import { AppendBuilder, withoutResends } from './append-builder.js';
+import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
+import { SubscriptionQueue } from './subscription-queue.js';
+import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from './enqueue-pipeline.js';
 import { RecoveryBuffer } from './recovery-buffer.js';
-import { refusalToRetire } from './retirement.js';
+import { refusalToDelete } from './deletion-check.js';
 import type { SubscriptionTable } from './subscription-table.js';
-import { TopicHoldings } from './topic-holdings.js';
+import { TopicSubscriptionQueues } from './topic-subscription-queues.js';
 
 /** Gives each message to every subscriber: one copy to each shard that has any, and one stored copy for durable ones. */
-export class Topic extends Actor implements Inlet, Reviewed {
+export class Topic extends Actor implements EnqueueTarget, IdleReleasable {
   readonly destination: Destination;
   readonly dropped: DropCounts = noDrops();
   readonly needsTemp = false;
@@ -31,9 +39,9 @@ export class Topic extends Actor implements Inlet, Reviewed {
   private readonly account: MemoryAccount;
   /** What the other shards hold for their subscribers. They report it only if the topic has a limit, or memory is full. */
   private readonly bytesByShard = new Map<number, number>();
-  private activeIntake: Intake | null = null;
+  private activePipeline: EnqueuePipeline | null = null;
   private wasUsed = false;
-  private readonly holdings: TopicHoldings;
+  private readonly subscriptionQueues: TopicSubscriptionQueues;
   private readonly recovery: RecoveryBuffer | null;
   private readonly subscribersByShard = new Map<number, number>();
   private enqueued = 0;
@@ -41,7 +49,7 @@ export class Topic extends Actor implements Inlet, Reviewed {
   constructor(
     context: Context,
     { address, destination, id }: Route,
-    { prepared }: Contents,
+    { prepared }: StoredContents,
     private readonly subscriptions: SubscriptionTable,
   ) {
     super(context, address);
@@ -49,9 +57,9 @@ export class Topic extends Actor implements Inlet, Reviewed {
     this.id = id;
     this.policy = policyFor(context.settings, destination);
     this.account = context.memory.accountOf(address);
-    if (prepared.length > 0) this.openIntake(prepared);
-    if (this.policy.memoryLimit !== null) this.account.onChange = () => this.activeIntake?.roomMayBeFree();
-    this.holdings = new TopicHoldings(context, id, this.policy);
+    if (prepared.length > 0) this.openPipeline(prepared);
+    if (this.policy.memoryLimit !== null) this.account.onChange = () => this.activePipeline?.recheckBlockedSends();
+    this.subscriptionQueues = new TopicSubscriptionQueues(context, id, this.policy);
     const recovery = this.policy.subscriptionRecoveryPolicy;
     const remembers = recovery.kind !== 'none' && !isTemporary(destination) && !isAdvisory(destination);
     this.recovery = remembers ? new RecoveryBuffer(recovery, context) : null;
@@ -65,7 +73,7 @@ export class Topic extends Actor implements Inlet, Reviewed {
   }
 
   get stores(): boolean {
-    return this.holdings.size > 0;
+    return this.subscriptionQueues.size > 0;
   }
 
   get spills(): boolean {
@@ -73,46 +81,46 @@ export class Topic extends Actor implements Inlet, Reviewed {
   }
 
   private get hasSubscribers(): boolean {
-    return this.holdings.size + this.subscribersByShard.size > 0;
+    return this.subscriptionQueues.size + this.subscribersByShard.size > 0;
   }
 
   private get isIdle(): boolean {
-    return !this.hasSubscribers && (this.activeIntake?.isIdle ?? true);
+    return !this.hasSubscribers && (this.activePipeline?.isIdle ?? true);
   }
 
-  private get intake(): Intake {
+  private get pipeline(): EnqueuePipeline {
     this.wasUsed = true;
-    return this.activeIntake ?? this.openIntake([]);
+    return this.activePipeline ?? this.openPipeline([]);
   }
 
-  receive(mail: Incoming): void {
+  receive(mail: IncomingMail): void {
     switch (mail.kind) {
       case 'usage':
         this.bytesByShard.set(mail.shard, mail.bytes);
-        return this.activeIntake?.roomMayBeFree();
+        return this.activePipeline?.recheckBlockedSends();
       case 'send':
-      case 'adopt':
+      case 'enqueueInternal':
       case 'rollback':
-      case 'dropParked':
+      case 'dropBlocked':
       case 'listUncommitted':
-        return this.intake.receive(mail);
+        return this.pipeline.receive(mail);
       case 'prepare':
-        return this.intake.prepare(mail, this.id === 0 ? null : this.id, []);
+        return this.pipeline.prepare(mail, this.id === 0 ? null : this.id, []);
       case 'isIdle':
         return this.answer(mail, this.isIdle);
       case 'commit':
-        return this.intake.commit(mail);
+        return this.pipeline.commit(mail);
       case 'deadLetter':
         return new DeadLetterOutbox(this).write(mail.messages, mail.death, true, () => this.conclude(mail, null));
       case 'subscribe':
         return this.subscribe(mail);
       case 'unsubscribe':
         return this.unsubscribe(mail);
-      case 'addHolding':
-        this.addHolding(mail.holding);
+      case 'addSubscriptionQueue':
+        this.addSubscriptionQueue(mail.subscriptionQueue);
         return this.conclude(mail, null);
-      case 'dropHolding':
-        return this.dropHolding(mail);
+      case 'dropSubscriptionQueue':
+        return this.dropSubscriptionQueue(mail);
       case 'retire':
         return this.retire(mail);
       default:
@@ -120,9 +128,9 @@ export class Topic extends Actor implements Inlet, Reviewed {
     }
   }
 
-  plan(messages: readonly Message[], sender: Sender | null, reach: Reach): Change {
-    const appends = new Appends(this.id, this.policy, sender);
-    const handToHoldings = this.holdings.plan(messages, sender?.clientId ?? null, reach, appends);
+  plan(messages: readonly Message[], sender: Sender | null, reach: DeliveryScope): PendingEnqueue {
+    const appends = new AppendBuilder(this.id, this.policy, sender);
+    const handToSubscriptionQueues = this.subscriptionQueues.plan(messages, sender?.clientId ?? null, reach, appends);
     return {
       unit: appends.operations,
       apply: (result, done) => {
@@ -130,10 +138,10 @@ export class Topic extends Actor implements Inlet, Reviewed {
         const fresh = withoutResends(messages, positions);
         this.dropped.resent += messages.length - fresh.length;
         this.enqueued += fresh.length;
-        handToHoldings(positions);
+        handToSubscriptionQueues(positions);
         if (reach !== 'all') return done(null);
         this.recovery?.add(fresh);
-        announceArrivals(this.context, this.policy, fresh, this.hasSubscribers);
+        announceEnqueued(this.context, this.policy, fresh, this.hasSubscribers);
         this.publish(fresh, done);
       },
     };
@@ -144,10 +152,10 @@ export class Topic extends Actor implements Inlet, Reviewed {
       kind: 'topic',
       destination: this.destination,
       consumers: [...this.subscribersByShard.values()].reduce((sum, count) => sum + count, 0),
-      durableSubscriptions: this.holdings.size,
+      durableSubscriptions: this.subscriptionQueues.size,
       memoryBytes: this.memoryBytes,
       memoryLimit: this.policy.memoryLimit,
-      blocked: this.activeIntake?.blocked() ?? [],
+      blocked: this.activePipeline?.blocked() ?? [],
       enqueued: this.enqueued,
       dropped: { ...this.dropped },
     };
@@ -156,15 +164,15 @@ export class Topic extends Actor implements Inlet, Reviewed {
   releaseIdleParts(): boolean {
     const { wasUsed } = this;
     this.wasUsed = false;
-    if (wasUsed || this.awaitsReplies || this.activeIntake?.remembersNothing === false) return false;
-    this.activeIntake = null;
+    if (wasUsed || this.awaitsReplies || this.activePipeline?.isDisposable === false) return false;
+    this.activePipeline = null;
     this.trim();
     return true;
   }
 
-  private openIntake(prepared: Contents['prepared']): Intake {
+  private openPipeline(prepared: StoredContents['prepared']): EnqueuePipeline {
     this.context.idleReview.add(this);
-    return (this.activeIntake = new Intake(this, this, prepared));
+    return (this.activePipeline = new EnqueuePipeline(this, this, prepared));
   }
 
   /** The sender's credit returns only when every shard has its copy, so no ring can fall behind without bound. */
@@ -173,7 +181,7 @@ export class Topic extends Actor implements Inlet, Reviewed {
     gather(
       this.subscribersByShard.keys(),
       (shard, taken) =>
-        this.request(stewardOf(shard), { kind: 'publish', topic: this.address, messages, rotate }, taken),
+        this.request(shardAgentOf(shard), { kind: 'publish', topic: this.address, messages, rotate }, taken),
       done,
     );
   }
@@ -183,7 +191,7 @@ export class Topic extends Actor implements Inlet, Reviewed {
     const shard = threadOf(request.from);
     this.subscribersByShard.set(shard, (this.subscribersByShard.get(shard) ?? 0) + 1);
     const messages = this.past(request.retroactive);
-    this.context.send(stewardOf(shard), {
+    this.context.send(shardAgentOf(shard), {
       kind: 'attach',
       topic: this.address,
       consumer: request.from,
@@ -198,22 +206,29 @@ export class Topic extends Actor implements Inlet, Reviewed {
     const left = (this.subscribersByShard.get(shard) ?? 0) - 1;
     if (left > 0) this.subscribersByShard.set(shard, left);
     else this.subscribersByShard.delete(shard);
-    this.context.send(stewardOf(shard), { kind: 'detach', topic: this.address, consumer: request.from });
+    this.context.send(shardAgentOf(shard), { kind: 'detach', topic: this.address, consumer: request.from });
     this.conclude(request, null);
   }
 
-  private addHolding(plan: HoldingPlan): void {
-    const { context, holdings } = this;
+  private addSubscriptionQueue(plan: SubscriptionQueuePlan): void {
+    const { context, subscriptionQueues } = this;
     const { id, address, retroactive } = plan;
     const subscription = this.subscriptions.acquire(plan.subscription);
-    context.spawn(new Holding(context, this.destination, this.account, holdings, plan, subscription.name));
-    holdings.add({ id, address, subscription, retroactive: this.replaysTo(retroactive) }, this.past(retroactive));
+    context.spawn(
+      new SubscriptionQueue(context, this.destination, this.account, subscriptionQueues, plan, subscription.name),
+    );
+    subscriptionQueues.add(
+      { id, address, subscription, retroactive: this.replaysTo(retroactive) },
+      this.past(retroactive),
+    );
   }
 
-  private dropHolding(request: Request<'dropHolding'>): void {
-    const holder = this.holdings.remove(request.holding);
+  private dropSubscriptionQueue(request: Request<'dropSubscriptionQueue'>): void {
+    const holder = this.subscriptionQueues.remove(request.subscriptionQueue);
     if (holder) this.subscriptions.release(holder.subscription);
-    this.request(request.holding, { kind: 'retire', when: 'now' }, (failure) => this.conclude(request, failure));
+    this.request(request.subscriptionQueue, { kind: 'retire', when: 'now' }, (failure) =>
+      this.conclude(request, failure),
+    );
   }
 
   private replaysTo(retroactive: boolean): boolean {
@@ -225,12 +240,12 @@ export class Topic extends Actor implements Inlet, Reviewed {
   }
 
   private retire(request: Request<'retire'>): void {
-    const refusal = refusalToRetire(request, this.destination, this.hasSubscribers, this.isIdle);
+    const refusal = refusalToDelete(request, this.destination, this.hasSubscribers, this.isIdle);
     if (refusal) return this.conclude(request, refusal);
-    this.activeIntake?.discard();
+    this.activePipeline?.discard();
     this.context.retire(this, () => {
       this.recovery?.discard();
-      this.context.tallies.keepCountsOf(this.report());
+      this.context.counters.keepCountsOf(this.report());
       this.conclude(request, null);
     });
   }

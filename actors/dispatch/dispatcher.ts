@@ -1,19 +1,19 @@
-import type { Message } from '../../model/message.js';
-import type { Policy } from '../../model/settings.js';
+import type { Message } from '../../model/message/message.js';
+import type { Policy } from '../../model/settings/settings.js';
 import type { Backlog } from '../backlog/backlog.js';
-import { LOADING, passOver, type Entry } from '../backlog/entry.js';
-import type { Expiry } from '../backlog/expiry-sweep.js';
-import { STEP_BUDGET } from '../backlog/walk.js';
-import type { Clock } from '../system/context.js';
+import { LOADING, advancePast, type Entry } from '../backlog/entry.js';
+import type { ExpiryResult } from '../backlog/expiry-sweep.js';
+import { STEP_BUDGET } from '../backlog/backlog-iterator.js';
+import type { Clock } from '../../model/support/clock.js';
 import { ExclusiveOwner } from './exclusive-owner.js';
-import { MessageGroups, type PassedSpans } from './message-groups.js';
-import { Rota } from './rota.js';
-import { StartGate } from './start-gate.js';
+import { MessageGroups, type SkippedRanges } from './message-groups.js';
+import { ReadyConsumers } from './ready-consumers.js';
+import { DispatchStartDelay } from './dispatch-start-delay.js';
 import type { Subscriber } from './subscriber.js';
 
 export interface DispatchEvents {
   dispatched(subscriber: Subscriber, entry: Entry): void;
-  expire(entry: Entry): Expiry;
+  expire(entry: Entry): ExpiryResult;
   /** Messages that were out of some consumer's reach no longer are. */
   reopened(): void;
   tooManyGroups(): void;
@@ -22,10 +22,10 @@ export interface DispatchEvents {
 /** Decides which consumer gets which waiting message. */
 export class Dispatcher {
   private readonly consumers = new Set<Subscriber>();
-  private readonly rota: Rota;
+  private readonly readyConsumers: ReadyConsumers;
   private readonly exclusive = new ExclusiveOwner();
   private readonly groups: MessageGroups | null;
-  private readonly gate: StartGate;
+  private readonly gate: DispatchStartDelay;
   /** What each has spent in this step on messages that it did not take. Those it takes are bounded by its credit. */
   private readonly spent = new Map<Subscriber, number>();
   /** Those whose next message has to come from the store, longest waiting first. */
@@ -42,8 +42,8 @@ export class Dispatcher {
     private readonly clock: Clock,
     private readonly events: DispatchEvents,
   ) {
-    this.rota = new Rota(policy);
-    this.gate = new StartGate(policy, clock, () => events.reopened());
+    this.readyConsumers = new ReadyConsumers(policy);
+    this.gate = new DispatchStartDelay(policy, clock, () => events.reopened());
     this.groups = compete ? this.newGroups() : null;
   }
 
@@ -56,7 +56,7 @@ export class Dispatcher {
   }
 
   /** The policy has it wait for more consumers, or for some time, before it begins. */
-  get isHeldBack(): boolean {
+  get isStartDelayed(): boolean {
     return !this.gate.isOpen;
   }
 
@@ -73,14 +73,14 @@ export class Dispatcher {
   }
 
   /** Whether the selector of some consumer lets it have the message. */
-  isWanted(message: Message): boolean {
+  matchesAnyConsumer(message: Message): boolean {
     for (const { selector } of this.consumers) if (selector?.matches(message, 0) ?? true) return true;
     return false;
   }
 
   add(subscriber: Subscriber, exclusive: boolean): void {
     this.consumers.add(subscriber);
-    this.rota.join(subscriber);
+    this.readyConsumers.join(subscriber);
     if (!this.compete) return;
     if (exclusive || this.policy.allConsumersExclusiveByDefault) this.exclusive.add(subscriber);
     this.gate.consumerJoined(this.consumers.size);
@@ -89,7 +89,7 @@ export class Dispatcher {
   remove(subscriber: Subscriber): void {
     this.consumers.delete(subscriber);
     this.awaitingPages.delete(subscriber);
-    this.rota.leave(subscriber);
+    this.readyConsumers.leave(subscriber);
     this.exclusive.remove(subscriber);
     this.groups?.freeAllOf(subscriber);
     if (this.consumers.size === 0) this.gate.open();
@@ -101,7 +101,7 @@ export class Dispatcher {
   }
 
   creditChanged(subscriber: Subscriber): void {
-    if (this.consumers.has(subscriber)) this.rota.update(subscriber);
+    if (this.consumers.has(subscriber)) this.readyConsumers.update(subscriber);
   }
 
   /** Dispatches what it can within one step, and returns whether it has more to do at once. */
@@ -109,7 +109,7 @@ export class Dispatcher {
     if (!this.gate.isOpen) return false;
     const now = this.clock.now();
     const owner = this.exclusive.current;
-    const candidates = owner === null ? this.rota.ready : [owner];
+    const candidates = owner === null ? this.readyConsumers.ready : [owner];
     // Each has its own share of the step, so that one's long search holds up no other.
     const share = STEP_BUDGET / candidates.length;
     if (this.spent.size > 0) this.spent.clear();
@@ -165,14 +165,14 @@ export class Dispatcher {
       if (entry.message.hasExpired(now)) {
         const expiry = this.events.expire(entry);
         if (expiry === 'wait') return null;
-        if (expiry === 'skip') passOver(subscriber.cursor, entry);
+        if (expiry === 'skip') advancePast(subscriber.cursor, entry);
       } else if (subscriber.backsOffFrom !== Infinity && entry.arrivedAt >= subscriber.backsOffFrom) {
         subscriber.isSearching = false;
         return null;
       } else if (subscriber.selects(entry) && this.groupAllows(subscriber, entry)) {
         return entry;
       } else {
-        passOver(subscriber.cursor, entry);
+        advancePast(subscriber.cursor, entry);
       }
       this.spent.set(subscriber, spent + subscriber.cost);
     }
@@ -189,24 +189,24 @@ export class Dispatcher {
     const { groupId } = entry.message;
     const startsGroup = groupId !== null && this.groups !== null && this.groups.assign(subscriber, groupId, entry);
     subscriber.inFlight.push(subscriber.send(entry, startsGroup), entry);
-    this.rota.served(subscriber);
+    this.readyConsumers.served(subscriber);
     this.events.dispatched(subscriber, entry);
     // The advisory is made from the message, when it is acknowledged.
-    if (!this.policy.advisoryForConsumed) this.backlog.lend(entry);
+    if (!this.policy.advisoryForConsumed) this.backlog.unloadIfMemoryLow(entry);
   }
 
   private newGroups(): MessageGroups {
     return new MessageGroups({
       freed: (passed) => this.rewind(passed),
       ownerChanged: (subscriber) => {
-        this.rota.reorder(subscriber);
+        this.readyConsumers.reorder(subscriber);
         this.mustRestart = true;
       },
       overflowed: () => this.events.tooManyGroups(),
     });
   }
 
-  private rewind(passed: PassedSpans): void {
+  private rewind(passed: SkippedRanges): void {
     for (const { cursor } of this.consumers) {
       for (const [track, { first }] of passed) cursor[track] = Math.min(cursor[track] ?? 0, first);
     }

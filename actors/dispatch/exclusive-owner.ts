@@ -12,7 +12,8 @@ export class ExclusiveOwner {
   add(subscriber: Subscriber): void {
     this.candidates.add(subscriber);
     const { priority } = subscriber;
-    if (this.current === null || priority > this.current.priority || priority === TOP_PRIORITY) this.crown(subscriber);
+    if (this.current === null || priority > this.current.priority || priority === TOP_PRIORITY)
+      this.setOwner(subscriber);
   }
 
   remove(subscriber: Subscriber): void {
@@ -20,10 +21,10 @@ export class ExclusiveOwner {
     if (subscriber !== this.current) return;
     let heir: Subscriber | null = null;
     for (const candidate of this.candidates) if (heir === null || candidate.priority > heir.priority) heir = candidate;
-    this.crown(heir);
+    this.setOwner(heir);
   }
 
-  private crown(subscriber: Subscriber | null): void {
+  private setOwner(subscriber: Subscriber | null): void {
     this.current = subscriber;
     // It now takes what it once left to the owners of groups.
     subscriber?.cursor.fill(0);

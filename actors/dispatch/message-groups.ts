@@ -3,11 +3,11 @@ import type { Entry } from '../backlog/entry.js';
 import type { Subscriber } from './subscriber.js';
 
 /** For each track, the first and last key of a group's messages that others passed over and that may still wait. */
-export type PassedSpans = Map<number, { first: number; last: number }>;
+export type SkippedRanges = Map<number, { first: number; last: number }>;
 
 interface Group {
   readonly owner: Subscriber;
-  passed: PassedSpans | null;
+  passed: SkippedRanges | null;
 }
 
 /** A message with this `JMSXGroupSeq` starts its group afresh. One below 0 ends it. */
@@ -17,7 +17,7 @@ const KEPT_SHARE = 0.9;
 
 export interface GroupEvents {
   /** What others passed over for the group's sake is now theirs to take. */
-  freed(passed: PassedSpans): void;
+  freed(passed: SkippedRanges): void;
   ownerChanged(subscriber: Subscriber): void;
   overflowed(): void;
 }
@@ -76,7 +76,7 @@ export class MessageGroups {
   /** Each event costs a pass over the consumers, so there is one for all the groups. */
   private freeAll(ids: Iterable<string>): void {
     const owners = new Set<Subscriber>();
-    const passed: PassedSpans = new Map();
+    const passed: SkippedRanges = new Map();
     for (const id of ids) {
       const group = this.groups.get(id);
       if (group === undefined) continue;
@@ -103,7 +103,7 @@ export class MessageGroups {
   }
 }
 
-function widen(spans: PassedSpans, track: number, first: number, last: number): void {
+function widen(spans: SkippedRanges, track: number, first: number, last: number): void {
   const span = spans.get(track) ?? { first, last };
   span.first = Math.min(span.first, first);
   span.last = Math.max(span.last, last);

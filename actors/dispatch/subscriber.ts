@@ -1,16 +1,16 @@
-import type { Message } from '../../model/message.js';
+import type { Message } from '../../model/message/message.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
-import { SequenceList } from '../../model/sequence-list.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
 import { newCursor, type Cursor, type Entry } from '../backlog/entry.js';
 import type { Address } from '../system/address.js';
-import type { Credit, Notice, QueueSubscription, Request } from '../system/mail.js';
+import type { Credit, Notice, QueueConsumerOptions, Request } from '../system/mail.js';
 
 /** A consumer or a browser, as a queue sees it. */
 export class Subscriber {
   readonly selector: Selector | null;
   readonly priority: number;
   /** It lends credit when told that messages are available, rather than keep some standing. */
-  readonly lends: boolean;
+  readonly grantsCreditOnDemand: boolean;
   readonly cursor: Cursor = newCursor();
   /** What it has and has not settled, by tag. */
   readonly inFlight = new SequenceList<Entry>();
@@ -32,12 +32,12 @@ export class Subscriber {
 
   constructor(
     readonly address: Address,
-    subscription: QueueSubscription,
+    subscription: QueueConsumerOptions,
   ) {
     // The consumer has compiled the same text, so this cannot fail.
     this.selector = subscription.selector === null ? null : compileSelector(subscription.selector);
     this.priority = subscription.priority;
-    this.lends = subscription.credit === null;
+    this.grantsCreditOnDemand = subscription.credit === null;
     this.credit = subscription.credit ?? { lastTag: 0, bytes: 0 };
   }
 

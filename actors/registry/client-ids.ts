@@ -1,5 +1,5 @@
 import { quote } from '../../model/errors.js';
-import type { Principal } from '../../model/security-settings.js';
+import type { Principal } from '../../model/settings/security-settings.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Request } from '../system/mail.js';

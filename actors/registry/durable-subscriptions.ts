@@ -1,34 +1,40 @@
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
-import type { Catalog, Operation, StoreId, SubscriptionRecord } from '../../model/store-operations.js';
-import { covers, isPattern } from '../../model/wildcard.js';
+import type { Catalog, StoreOperation, StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
+import { covers, isPattern } from '../../model/destination/wildcard.js';
 import { isAdvisory } from '../advisories/topics.js';
-import type { Rights } from '../connection/rights.js';
-import type { DurableListing } from '../operator/operator-mail.js';
-import { concerns } from '../operator/shard-desk.js';
+import type { ClientPermissions } from '../connection/client-permissions.js';
+import type { DurableSubscriptionInfo } from '../admin/admin-mail.js';
+import { anyPatternCovers } from '../admin/admin-handler.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE, threadOf, type Address } from '../system/address.js';
-import { NO_CONTENTS, type Contents, type DurableDefinition, type Request, type Route } from '../system/mail.js';
+import {
+  NO_STORED_CONTENTS,
+  type StoredContents,
+  type DurableDefinition,
+  type Request,
+  type Route,
+} from '../system/mail.js';
 import { SerialTasks } from '../system/serial-tasks.js';
-import type { Allocator } from './allocator.js';
-import type { ClaimParts } from './branches.js';
+import type { IdAllocator } from './id-allocator.js';
+import type { ClaimParts } from './xa-coordinator.js';
 import type { Quotas } from './quotas.js';
 
 interface Durable {
   readonly record: SubscriptionRecord;
-  /** Each holding's address, by that of its topic. */
-  readonly holdings: Map<Address, Address>;
+  /** Each subscription queue's address, by that of its topic. */
+  readonly subscriptionQueues: Map<Address, Address>;
   /** Their ids, likewise. */
-  readonly holdingIds: Map<Address, StoreId>;
+  readonly subscriptionQueueIds: Map<Address, StoreId>;
   consumer: Address | null;
   offlineSince: number;
 }
 
 const RETRY_MS = 1000;
-/** So many of a new subscription's holdings are stored with it. The others follow in small commits. */
-const HOLDINGS_AT_CREATION = 256;
+/** So many of a new subscription's subscription queues are stored with it. The others follow in small commits. */
+const SUBSCRIPTION_QUEUES_AT_CREATION = 256;
 
-/** Which durable subscriptions exist and who has each. The messages are with their holdings, one for each topic. */
+/** Which durable subscriptions exist and who has each. The messages are with their subscription queues, one for each topic. */
 export class DurableSubscriptions {
   private readonly durables = new Map<string, Durable>();
   /** Those that a new topic may concern. */
@@ -38,7 +44,7 @@ export class DurableSubscriptions {
 
   constructor(
     private readonly registry: Actor,
-    private readonly allocator: Allocator,
+    private readonly allocator: IdAllocator,
     private readonly quotas: Quotas,
     private readonly topicsMatching: (patterns: readonly Destination[]) => Route[],
     /** Makes known which advisories the subscriptions want. */
@@ -46,7 +52,12 @@ export class DurableSubscriptions {
   ) {}
 
   restore(catalog: Catalog, claimParts: ClaimParts, done: Done): void {
-    const stored = new Map(catalog.holdings.map((holding) => [`${holding.subscription}/${holding.topic}`, holding]));
+    const stored = new Map(
+      catalog.subscriptionQueues.map((subscriptionQueue) => [
+        `${subscriptionQueue.subscription}/${subscriptionQueue.topic}`,
+        subscriptionQueue,
+      ]),
+    );
     const pairs = catalog.subscriptions.flatMap((record) => {
       const durable = this.remember(record);
       return this.topicsMatching(record.destinations).map((topic) => ({ durable, topic }));
@@ -54,12 +65,12 @@ export class DurableSubscriptions {
     this.registry.context.pacer.gather(
       pairs,
       ({ durable, topic }, held) => {
-        const holding = stored.get(`${durable.record.id}/${topic.id}`);
-        // A crash may have come between the making of a topic and that of its holdings. No message was sent then.
-        if (holding === undefined) return this.cover(durable, topic, held);
-        const { id, lanes } = holding;
-        const contentsAt = (address: Address): Contents => ({ lanes, prepared: claimParts(id, address) });
-        this.startHolding(durable, topic, id, false, held, contentsAt);
+        const subscriptionQueue = stored.get(`${durable.record.id}/${topic.id}`);
+        // A crash may have come between the making of a topic and that of its subscription queues. No message was sent then.
+        if (subscriptionQueue === undefined) return this.cover(durable, topic, held);
+        const { id, lanes } = subscriptionQueue;
+        const contentsAt = (address: Address): StoredContents => ({ lanes, prepared: claimParts(id, address) });
+        this.startSubscriptionQueue(durable, topic, id, false, held, contentsAt);
       },
       () => this.updateListening(done),
     );
@@ -78,18 +89,18 @@ export class DurableSubscriptions {
   }
 
   /** Those that match the topic, or all of them. */
-  list(topic: Destination | null): DurableListing[] {
+  list(topic: Destination | null): DurableSubscriptionInfo[] {
     const address = (topic && this.topicsMatching([topic])[0]?.address) ?? -1;
     return [...this.durables.values()]
-      .filter(({ record }) => concerns(record.destinations, topic))
-      .map(({ holdings, holdingIds, ...rest }) => ({
+      .filter(({ record }) => anyPatternCovers(record.destinations, topic))
+      .map(({ subscriptionQueues, subscriptionQueueIds, ...rest }) => ({
         ...rest,
-        holdings: [...holdings.values()],
-        holdingId: holdingIds.get(address) ?? null,
+        subscriptionQueues: [...subscriptionQueues.values()],
+        subscriptionQueueId: subscriptionQueueIds.get(address) ?? null,
       }));
   }
 
-  activate(request: Request<'activate'>, rights: Rights): void {
+  activate(request: Request<'activate'>, rights: ClientPermissions): void {
     const key = keyOf(request.definition);
     this.tasks.run(
       key,
@@ -98,7 +109,7 @@ export class DurableSubscriptions {
         const durable = this.durables.get(key);
         if (failure || durable === undefined) return this.registry.conclude(request, failure);
         durable.consumer = request.from;
-        this.registry.answer(request, [...durable.holdings.values()]);
+        this.registry.answer(request, [...durable.subscriptionQueues.values()]);
       },
     );
   }
@@ -111,7 +122,7 @@ export class DurableSubscriptions {
   }
 
   /** `rights` is null for an operator. */
-  delete(name: { clientId: string; name: string }, rights: Rights | null, then: Done): void {
+  delete(name: { clientId: string; name: string }, rights: ClientPermissions | null, then: Done): void {
     const key = keyOf(name);
     const task = (done: Done): void => {
       const durable = this.durables.get(key);
@@ -122,7 +133,7 @@ export class DurableSubscriptions {
   }
 
   /** Sees to it that the subscription exists as defined, and is free. One that is defined otherwise starts anew. */
-  private define(definition: DurableDefinition, retroactive: boolean, rights: Rights, done: Done): void {
+  private define(definition: DurableDefinition, retroactive: boolean, rights: ClientPermissions, done: Done): void {
     const existing = this.durables.get(keyOf(definition));
     if (existing === undefined) return this.create(definition, retroactive, done);
     if (isSame(existing.record, definition)) return done(inUse(existing));
@@ -138,19 +149,21 @@ export class DurableSubscriptions {
       this.quotas.refusalToMatch(topics.length);
     if (refusal) return done(refusal);
     const durable = this.remember({ ...definition, id: this.allocator.newId() });
-    const holdings = topics.slice(0, HOLDINGS_AT_CREATION).map((topic) => ({ topic, id: this.allocator.newId() }));
-    const unit: Operation[] = [
+    const subscriptionQueues = topics
+      .slice(0, SUBSCRIPTION_QUEUES_AT_CREATION)
+      .map((topic) => ({ topic, id: this.allocator.newId() }));
+    const unit: StoreOperation[] = [
       { op: 'createSubscription', subscription: durable.record },
-      ...holdings.map(({ topic, id }) => holdingOperation(id, durable, topic)),
+      ...subscriptionQueues.map(({ topic, id }) => subscriptionQueueOperation(id, durable, topic)),
     ];
     this.write(unit, (failure) => {
       if (failure === null) {
         return this.registry.context.pacer.gather(
           [...topics.entries()],
           ([index, topic], held) => {
-            const id = holdings[index]?.id;
+            const id = subscriptionQueues[index]?.id;
             if (id === undefined) this.cover(durable, topic, held, retroactive);
-            else this.startHolding(durable, topic, id, retroactive, held);
+            else this.startSubscriptionQueue(durable, topic, id, retroactive, held);
           },
           () => (this.advisoryListeners.has(durable) ? this.updateListening(done) : done(null)),
         );
@@ -163,41 +176,41 @@ export class DurableSubscriptions {
   /** The topic opens to senders only after this, so a store that fails is tried again rather than skipped. */
   private cover(durable: Durable, topic: Route, done: Done, retroactive: boolean = false): void {
     const isCurrent = this.durables.get(keyOf(durable.record)) === durable;
-    if (!isCurrent || durable.holdings.has(topic.address)) return done(null);
+    if (!isCurrent || durable.subscriptionQueues.has(topic.address)) return done(null);
     const id = this.allocator.newId();
-    this.write([holdingOperation(id, durable, topic)], (failure) => {
+    this.write([subscriptionQueueOperation(id, durable, topic)], (failure) => {
       if (failure) this.registry.context.after(RETRY_MS, () => this.cover(durable, topic, done, retroactive));
-      else this.startHolding(durable, topic, id, retroactive, done);
+      else this.startSubscriptionQueue(durable, topic, id, retroactive, done);
     });
   }
 
-  private startHolding(
+  private startSubscriptionQueue(
     durable: Durable,
     topic: Route,
     id: StoreId,
     retroactive: boolean,
     done: Done,
-    contentsAt: (address: Address) => Contents = () => NO_CONTENTS,
+    contentsAt: (address: Address) => StoredContents = () => NO_STORED_CONTENTS,
   ): void {
     const address = this.allocator.newAddress(threadOf(topic.address));
-    const holding = { id, address, subscription: durable.record, contents: contentsAt(address), retroactive };
-    this.registry.request(topic.address, { kind: 'addHolding', holding }, (failure) => {
-      // A topic that was deleted meanwhile took the holding with it, and may be made again.
+    const subscriptionQueue = { id, address, subscription: durable.record, contents: contentsAt(address), retroactive };
+    this.registry.request(topic.address, { kind: 'addSubscriptionQueue', subscriptionQueue }, (failure) => {
+      // A topic that was deleted meanwhile took the subscription queue with it, and may be made again.
       if (failure) {
         this.wildcards.add(durable);
         return done(null);
       }
-      durable.holdings.set(topic.address, address);
-      durable.holdingIds.set(topic.address, id);
+      durable.subscriptionQueues.set(topic.address, address);
+      durable.subscriptionQueueIds.set(topic.address, id);
       this.quotas.matches++;
       if (durable.consumer === null) done(null);
-      else this.registry.request(durable.consumer, { kind: 'addSource', address, pushes: false }, () => done(null));
+      else this.registry.request(durable.consumer, { kind: 'attachSource', address, pushes: false }, () => done(null));
     });
   }
 
   /** Anyone can give any client id, so a client may destroy only a backlog that it could have consumed. */
-  private eraseFor(rights: Rights | null, durable: Durable, done: Done): void {
-    const refusal = durable.record.destinations.map((topic) => rights?.refusalOf('read', topic)).find(Boolean);
+  private eraseFor(rights: ClientPermissions | null, durable: Durable, done: Done): void {
+    const refusal = durable.record.destinations.map((topic) => rights?.denialOf('read', topic)).find(Boolean);
     if (refusal) done(refusal);
     else this.erase(durable, done);
   }
@@ -208,8 +221,9 @@ export class DurableSubscriptions {
       if (failure) return done(failure);
       this.forget(durable);
       this.registry.context.pacer.gather(
-        [...durable.holdings],
-        ([topic, holding], dropped) => this.registry.request(topic, { kind: 'dropHolding', holding }, dropped),
+        [...durable.subscriptionQueues],
+        ([topic, subscriptionQueue], dropped) =>
+          this.registry.request(topic, { kind: 'dropSubscriptionQueue', subscriptionQueue }, dropped),
         () => done(null),
       );
     });
@@ -249,8 +263,8 @@ export class DurableSubscriptions {
   private remember(record: SubscriptionRecord): Durable {
     const durable: Durable = {
       record,
-      holdings: new Map(),
-      holdingIds: new Map(),
+      subscriptionQueues: new Map(),
+      subscriptionQueueIds: new Map(),
       consumer: null,
       offlineSince: this.registry.context.now(),
     };
@@ -265,7 +279,7 @@ export class DurableSubscriptions {
   private forget(durable: Durable): void {
     this.durables.delete(keyOf(durable.record));
     this.quotas.countDurable(durable.record.clientId, -1);
-    this.quotas.matches -= durable.holdings.size;
+    this.quotas.matches -= durable.subscriptionQueues.size;
     this.wildcards.delete(durable);
     if (this.advisoryListeners.delete(durable)) this.updateListening(() => {});
   }
@@ -276,8 +290,8 @@ export class DurableSubscriptions {
     this.listenFor([...new Set(names)], done);
   }
 
-  private write(unit: Operation[], done: Done): void {
-    this.registry.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, done);
+  private write(unit: StoreOperation[], done: Done): void {
+    this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, done);
   }
 }
 
@@ -299,6 +313,6 @@ function isSame(a: DurableDefinition, b: DurableDefinition): boolean {
   return sameTopics && a.selector === b.selector && a.noLocal === b.noLocal;
 }
 
-function holdingOperation(id: StoreId, { record }: Durable, topic: Route): Operation {
-  return { op: 'createHolding', id, subscription: record.id, topic: topic.id };
+function subscriptionQueueOperation(id: StoreId, { record }: Durable, topic: Route): StoreOperation {
+  return { op: 'createSubscriptionQueue', id, subscription: record.id, topic: topic.id };
 }

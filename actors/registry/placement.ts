@@ -1,4 +1,4 @@
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { shardFor } from '../system/address.js';
 
 /** A shard is given no destination for the sake of nearness while it has this many more than another. */
@@ -22,18 +22,18 @@ export class Placement {
   }
 
   /** `maker` is the shard of a client that is likely to use it, if there is any telling. */
-  place(destination: Destination, maker: number | null): number {
+  place(destination: Destination, creatorShard: number | null): number {
     const { counts } = this;
     const fewest = Math.min(...counts);
-    const near = maker ?? this.socketHome;
-    const maxLead = MAX_LEAD + (maker === null ? 0 : fewest * MAKERS_SHARE);
+    const near = creatorShard ?? this.socketHome;
+    const maxLead = MAX_LEAD + (creatorShard === null ? 0 : fewest * MAKERS_SHARE);
     const hasRoom = near !== null && (counts[near] ?? 0) - fewest < maxLead;
     const shard = hasRoom ? near : shardFor(destination, counts.length);
     counts[shard] = (counts[shard] ?? 0) + 1;
     return shard;
   }
 
-  vacate(shard: number): void {
+  release(shard: number): void {
     this.counts[shard] = (this.counts[shard] ?? 0) - 1;
   }
 }

@@ -1,4 +1,4 @@
-import { isTemporary, type Destination } from '../../model/destination.js';
+import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
 import type { Bounds } from '../../model/limits.js';
 
@@ -6,41 +6,41 @@ import type { Bounds } from '../../model/limits.js';
 export class Quotas {
   /** Pairs of a destination and a wildcard consumer or durable subscription that reads it. Each pair costs memory. */
   matches = 0;
-  private readonly madeBy = new Map<string, Set<Destination>>();
-  private readonly makers = new Map<Destination, string>();
+  private readonly createdBy = new Map<string, Set<Destination>>();
+  private readonly creators = new Map<Destination, string>();
   private readonly durablesByClient = new Map<string, number>();
 
   constructor(private readonly bounds: Bounds) {}
 
   /** `maker` is a connection id, or null for the broker, which needs room for dead letters when clients have none. */
-  refusalToMake(destination: Destination, maker: string | null, existing: number): Failure | null {
+  refusalToCreate(destination: Destination, creator: string | null, existing: number): Failure | null {
     const { destinations, reservedDestinations, destinationsPerConnection, matches } = this.bounds;
     const refusal = (cause: string): Failure => reached(`${quote(destination)} cannot be made: ${cause}`);
-    const limit = destinations + (maker === null ? reservedDestinations : 0);
+    const limit = destinations + (creator === null ? reservedDestinations : 0);
     if (existing >= limit) return refusal(`the broker has ${limit} destinations, its limit`);
-    if (maker === null) return null;
-    if ((this.madeBy.get(maker)?.size ?? 0) >= destinationsPerConnection) {
+    if (creator === null) return null;
+    if ((this.createdBy.get(creator)?.size ?? 0) >= destinationsPerConnection) {
       return refusal(`a connection may make at most ${destinationsPerConnection} destinations`);
     }
     const mayAddMatches = this.matches < matches || isTemporary(destination);
     return mayAddMatches ? null : refusal(`the broker's subscriptions have ${matches} matches, their limit`);
   }
 
-  made(destination: Destination, maker: string | null): void {
-    if (maker === null) return;
-    this.makers.set(destination, maker);
-    this.madeBy.set(maker, (this.madeBy.get(maker) ?? new Set<Destination>()).add(destination));
+  destinationCreated(destination: Destination, creator: string | null): void {
+    if (creator === null) return;
+    this.creators.set(destination, creator);
+    this.createdBy.set(creator, (this.createdBy.get(creator) ?? new Set<Destination>()).add(destination));
   }
 
-  unmade(destination: Destination): void {
-    const maker = this.makers.get(destination);
-    if (maker !== undefined) this.madeBy.get(maker)?.delete(destination);
-    this.makers.delete(destination);
+  destinationDeleted(destination: Destination): void {
+    const creator = this.creators.get(destination);
+    if (creator !== undefined) this.createdBy.get(creator)?.delete(destination);
+    this.creators.delete(destination);
   }
 
-  disconnected(maker: string): void {
-    for (const destination of this.madeBy.get(maker) ?? []) this.makers.delete(destination);
-    this.madeBy.delete(maker);
+  disconnected(creator: string): void {
+    for (const destination of this.createdBy.get(creator) ?? []) this.creators.delete(destination);
+    this.createdBy.delete(creator);
   }
 
   refusalToMatch(count: number): Failure | null {

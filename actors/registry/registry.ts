@@ -1,37 +1,37 @@
-import { isTemporary } from '../../model/destination.js';
-import type { Catalog } from '../../model/store-operations.js';
-import { DURABLE_LISTENERS } from '../advisories/herald.js';
+import { isTemporary } from '../../model/destination/destination.js';
+import type { Catalog } from '../../model/store/store-operations.js';
+import { DURABLE_LISTENERS } from '../advisories/advisory-publisher.js';
 import { Scheduler } from '../scheduler/scheduler.js';
-import { Rights } from '../connection/rights.js';
+import { ClientPermissions } from '../connection/client-permissions.js';
 import { Actor, gather, type Done } from '../system/actor.js';
 import { REGISTRY, SCHEDULER, STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { Asker, Incoming, Request } from '../system/mail.js';
-import { Allocator } from './allocator.js';
-import { Branches } from './branches.js';
+import type { ReplyAddress, IncomingMail, Request } from '../system/mail.js';
+import { IdAllocator } from './id-allocator.js';
+import { XaCoordinator } from './xa-coordinator.js';
 import { ClientIds } from './client-ids.js';
-import { Destinations } from './destinations.js';
+import { DestinationManager } from './destination-manager.js';
 import { DurableSubscriptions } from './durable-subscriptions.js';
-import { Inactivity } from './inactivity.js';
+import { InactiveDestinationSweeper } from './inactive-destination-sweeper.js';
 import { Quotas } from './quotas.js';
-import { Roster } from './roster.js';
+import { ClientDirectory } from './client-directory.js';
 
 /** For the pacer. */
 const MATCH_COST = 1 / 8;
 
 /** The one owner of what must be unique in the whole broker. No message passes through it. */
 export class Registry extends Actor {
-  private readonly allocator = new Allocator();
+  private readonly allocator = new IdAllocator();
   private readonly clientIds = new ClientIds(this);
-  private readonly branches = new Branches(this);
-  private readonly roster = new Roster(this);
+  private readonly branches = new XaCoordinator(this);
+  private readonly directory = new ClientDirectory(this);
   private readonly quotas = new Quotas(this.context.bounds);
-  private readonly destinations: Destinations;
+  private readonly destinations: DestinationManager;
   private readonly durables: DurableSubscriptions;
 
   constructor(context: Context, socketHome: number | null) {
     super(context, REGISTRY);
-    this.destinations = new Destinations(
+    this.destinations = new DestinationManager(
       this,
       this.allocator,
       this.quotas,
@@ -43,7 +43,7 @@ export class Registry extends Actor {
       this.allocator,
       this.quotas,
       (patterns) => this.destinations.matching(patterns),
-      (patterns, done) => this.roster.setListener(DURABLE_LISTENERS, patterns, done),
+      (patterns, done) => this.directory.setListener(DURABLE_LISTENERS, patterns, done),
     );
   }
 
@@ -54,7 +54,7 @@ export class Registry extends Actor {
     });
   }
 
-  receive(mail: Incoming): void {
+  receive(mail: IncomingMail): void {
     switch (mail.kind) {
       case 'register':
         return this.clientIds.register(mail);
@@ -65,7 +65,8 @@ export class Registry extends Actor {
           this.conclude(mail, null);
         });
       case 'create':
-        if (mail.refusal) return this.destinations.expect(mail.destination, mail.refusal, this.concluding(mail));
+        if (mail.refusal)
+          return this.destinations.requireExisting(mail.destination, mail.refusal, this.concluding(mail));
         return this.destinations.create(mail.destination, mail.maker ?? null, this.concluding(mail));
       case 'delete': {
         // Only its owner can consume from a temporary destination, and some clients delete it before their consumers.
@@ -76,17 +77,17 @@ export class Registry extends Actor {
         return this.context.pacer.runOnce(() => this.watch(mail));
       case 'unwatch':
         this.destinations.unwatch(mail.from);
-        return this.roster.setListener(mail.from, [], this.concluding(mail));
-      case 'came':
-        return this.roster.came(mail);
-      case 'went':
-        return this.roster.went(mail);
+        return this.directory.setListener(mail.from, [], this.concluding(mail));
+      case 'clientAdded':
+        return this.directory.clientAdded(mail);
+      case 'clientRemoved':
+        return this.directory.clientRemoved(mail);
       case 'enlist':
         return this.branches.enlist(mail);
       case 'recordWork':
         return this.branches.recordWork(mail);
-      case 'deserted':
-        return this.branches.deserted(mail);
+      case 'branchConnectionClosed':
+        return this.branches.connectionClosed(mail);
       case 'advanceBranch':
         return this.branches.advance(mail);
       case 'listBranches':
@@ -116,7 +117,7 @@ export class Registry extends Actor {
     const begin: Done = (failure) => {
       if (failure) return done(failure);
       scheduler.start();
-      new Inactivity(this, destinations).sweepLater();
+      new InactiveDestinationSweeper(this, destinations).sweepLater();
       done(null);
     };
     const createConfigured = (): void =>
@@ -135,16 +136,16 @@ export class Registry extends Actor {
       this.conclude(request, refusal);
     } else {
       this.destinations.watch(from, patterns, matches.length);
-      this.roster.setListener(from, patterns, () => this.answer(request, matches));
+      this.directory.setListener(from, patterns, () => this.answer(request, matches));
     }
     return 1 + matches.length * MATCH_COST;
   }
 
-  private rightsOf(clientId: string): Rights {
-    return new Rights(this.context.settings.authorization, this.clientIds.principalOf(clientId));
+  private rightsOf(clientId: string): ClientPermissions {
+    return new ClientPermissions(this.context.settings.authorization, this.clientIds.principalOf(clientId));
   }
 
-  private concluding(request: Asker): Done {
+  private concluding(request: ReplyAddress): Done {
     return (failure) => this.conclude(request, failure);
   }
 }

@@ -1,5 +1,5 @@
-import { unpreparedNameOf, type UnpreparedWork as StoredWork } from '../../model/branch-operations.js';
-import type { Operation } from '../../model/store-operations.js';
+import { encodeUnpreparedWork, type UnpreparedWork as StoredWork } from '../../model/store/branch-operations.js';
+import type { StoreOperation } from '../../model/store/store-operations.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE, type Address } from '../system/address.js';
 
@@ -41,7 +41,7 @@ export class UnpreparedWork {
     const work =
       this.byXid.get(xid)?.find(isReplayed) ?? this.add(xid, { number: this.nextNumber(), firstStep, connection });
     work.connection = connection;
-    this.write([{ op: 'prepareBranch', branch: work.number, xid: unpreparedNameOf({ xid, firstStep }) }], done);
+    this.write([{ op: 'prepareBranch', branch: work.number, xid: encodeUnpreparedWork({ xid, firstStep }) }], done);
   }
 
   joined(xid: string): void {
@@ -53,7 +53,7 @@ export class UnpreparedWork {
     }
   }
 
-  deserted(xid: string, connection: Address, wasLast: boolean): void {
+  connectionClosed(xid: string, connection: Address, wasLast: boolean): void {
     const works = this.byXid.get(xid);
     if (works === undefined) return;
     for (const work of works) if (work.connection === connection) work.connection = null;
@@ -65,7 +65,7 @@ export class UnpreparedWork {
   }
 
   /** For the unit that prepares or commits the branch. `forget` is to be called once that is applied. */
-  removalOf(xid: string): Operation[] {
+  removalOf(xid: string): StoreOperation[] {
     return (this.byXid.get(xid) ?? []).map(({ number }) => ({ op: 'endBranch', branch: number }));
   }
 
@@ -86,7 +86,7 @@ export class UnpreparedWork {
     return work;
   }
 
-  private write(unit: readonly Operation[], done: Done): void {
-    this.registry.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, done);
+  private write(unit: readonly StoreOperation[], done: Done): void {
+    this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, done);
   }
 }

@@ -1,21 +1,21 @@
-import type { Destination } from '../../model/destination.js';
-import { Message } from '../../model/message.js';
-import type { CompositeDestination, RoutingSettings } from '../../model/routing-settings.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { Message } from '../../model/message/message.js';
+import type { CompositeDestination, RoutingSettings } from '../../model/settings/routing-settings.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
-import { covers, overlaps } from '../../model/wildcard.js';
-import type { Reach } from '../system/mail.js';
+import { covers, overlaps } from '../../model/destination/wildcard.js';
+import type { DeliveryScope } from '../system/mail.js';
 import { VirtualQueues } from './virtual-queues.js';
 
 /** A message on its way to the destination that it names. */
-export interface Copy {
+export interface RoutedMessage {
   readonly message: Message;
-  readonly reach: Reach;
+  readonly reach: DeliveryScope;
 }
 
 interface Target {
   readonly destination: Destination;
   readonly selector: Selector | null;
-  readonly reach: Reach;
+  readonly reach: DeliveryScope;
 }
 
 interface Composite extends Omit<CompositeDestination, 'forwardTo'> {
@@ -52,12 +52,12 @@ export class Forwarding {
   }
 
   /** Whether the configuration forwards any name that this pattern matches. It never changes. */
-  concerns(pattern: Destination): boolean {
+  mayForward(pattern: Destination): boolean {
     return this.sources.some((source) => overlaps(source, pattern));
   }
 
   /** Whether a message to this destination could go anywhere else, as things are now. */
-  diverts(destination: Destination): boolean {
+  hasForwards(destination: Destination): boolean {
     return this.rulesFor(destination) !== null;
   }
 
@@ -69,7 +69,7 @@ export class Forwarding {
   }
 
   /** Whether a consumer of this pattern needs a queue of that very name, to collect for it from virtual topics. */
-  collectsUnder(pattern: Destination): boolean {
+  isVirtualConsumerPattern(pattern: Destination): boolean {
     return this.virtualQueues.isConsumerPattern(pattern);
   }
 
@@ -83,8 +83,8 @@ export class Forwarding {
   }
 
   /** One copy for each destination that the message ends up in, however many ways lead there. */
-  copiesOf(message: Message, names: readonly Destination[] = [message.envelope.destination]): Copy[] {
-    const copies = new Map<Destination, Copy>();
+  route(message: Message, names: readonly Destination[] = [message.envelope.destination]): RoutedMessage[] {
+    const copies = new Map<Destination, RoutedMessage>();
     const visited = new Set<Destination>();
     const visit = ({ destination, reach }: Omit<Target, 'selector'>, path: readonly Destination[]): void => {
       // A circle ends where it began, and the message stays there rather than vanish.
@@ -121,7 +121,7 @@ export class Forwarding {
     let rules = this.rules.get(destination);
     if (rules !== undefined) return rules;
     const composites = this.composites.filter(({ name }) => covers(name, destination));
-    const queues = this.virtualQueues.fedBy(destination).map((queue) => ({ ...queue, selector: null }));
+    const queues = this.virtualQueues.queuesFor(destination).map((queue) => ({ ...queue, selector: null }));
     rules = composites.length + queues.length === 0 ? null : { composites, queues };
     if (this.rules.size >= MAX_REMEMBERED_NAMES) this.rules.clear();
     this.rules.set(destination, rules);

@@ -1,8 +1,8 @@
-import { destinationOf, nameOf, type Destination } from '../../model/destination.js';
-import { NameTree } from '../../model/name-tree.js';
-import type { VirtualTopic } from '../../model/routing-settings.js';
-import { covers, isPattern, ONE_SEGMENT, overlaps, segmentsOf, THE_REST } from '../../model/wildcard.js';
-import type { Reach } from '../system/mail.js';
+import { destinationOf, nameOf, type Destination } from '../../model/destination/destination.js';
+import { NameTree } from '../../model/destination/name-tree.js';
+import type { VirtualTopic } from '../../model/settings/routing-settings.js';
+import { covers, isPattern, ANY_SEGMENT, overlaps, segmentsOf, ANY_SUFFIX } from '../../model/destination/wildcard.js';
+import type { DeliveryScope } from '../system/mail.js';
 
 /** The queues that exist and whose names make them consumers of virtual topics. */
 export class VirtualQueues {
@@ -27,7 +27,7 @@ export class VirtualQueues {
     return belongs;
   }
 
-  fedBy(topic: Destination): { destination: Destination; reach: Reach }[] {
+  queuesFor(topic: Destination): { destination: Destination; reach: DeliveryScope }[] {
     return this.virtualTopics
       .filter(({ name }) => covers(name, topic))
       .flatMap((virtualTopic) => {
@@ -43,7 +43,7 @@ export class VirtualQueues {
       const prefix = virtualTopic.prefix.split('.').slice(0, -1);
       const segments = segmentsOf(pattern);
       const isSpelledOut = (segment: string, index: number): boolean =>
-        index < segments.length && (segments[index] !== THE_REST || (index > 0 && segment === ONE_SEGMENT));
+        index < segments.length && (segments[index] !== ANY_SUFFIX || (index > 0 && segment === ANY_SEGMENT));
       return (
         prefix.length > 0 && prefix.every(isSpelledOut) && overlaps(queuesOf(virtualTopic, virtualTopic.name), pattern)
       );

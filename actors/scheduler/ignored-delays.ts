@@ -1,5 +1,5 @@
-import type { Destination } from '../../model/destination.js';
-import type { Message } from '../../model/message.js';
+import type { Destination } from '../../model/destination/destination.js';
+import type { Message } from '../../model/message/message.js';
 import { SCHEDULER } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import { asksForSchedule } from './schedule.js';
@@ -22,7 +22,7 @@ export class IgnoredDelayReporter {
     if (composite === null && last?.destination === destination && at - last.at < NOTICE_INTERVAL_MS) return;
     this.last = { destination, at };
     const names = composite ?? [destination];
-    const targets = context.forwarding.copiesOf(message, names).map((copy) => copy.message.envelope.destination);
+    const targets = context.forwarding.route(message, names).map((copy) => copy.message.envelope.destination);
     context.send(SCHEDULER, { kind: 'delayIgnored', destinations: [...new Set([...names, ...targets])] });
   }
 }

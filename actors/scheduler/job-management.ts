@@ -1,13 +1,13 @@
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { quote } from '../../model/errors.js';
-import type { JobPage } from '../../model/job-operations.js';
+import type { JobPage } from '../../model/store/job-operations.js';
 import { MAX_JOB_BROWSES } from '../../model/limits.js';
-import type { Unit } from '../../model/store-operations.js';
+import type { WriteBatch } from '../../model/store/store-operations.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE } from '../system/address.js';
-import type { JobOrder, Sender, TimeSpan } from '../system/mail.js';
-import { likenessOf } from './job-messages.js';
-import { walkJobs } from './job-pages.js';
+import type { JobCommand, Sender, TimeSpan } from '../system/mail.js';
+import { browseMessageOf } from './job-messages.js';
+import { forEachJobPage } from './job-pages.js';
 import { findJob } from './job-search.js';
 import { unpackJob } from './job.js';
 
@@ -19,12 +19,12 @@ export class JobManagement {
 
   constructor(private readonly scheduler: Actor) {}
 
-  carryOut(order: JobOrder, done: Done): void {
+  execute(order: JobCommand, done: Done): void {
     switch (order.action) {
       case 'remove':
         return this.write([{ op: 'removeJobsById', id: order.id }], done);
       case 'removeAll':
-        return walkJobs(this.scheduler, order.span, (page, removed) => this.removeAll(page, removed), done);
+        return forEachJobPage(this.scheduler, order.span, (page, removed) => this.removeAll(page, removed), done);
       case 'browse':
         return this.browse(order.span, order.replyTo, done);
     }
@@ -52,7 +52,7 @@ export class JobManagement {
       hasBegun = true;
     };
     this.browses++;
-    walkJobs(
+    forEachJobPage(
       this.scheduler,
       span,
       (page, shown) => {
@@ -74,7 +74,7 @@ export class JobManagement {
     const route = context.routes.get(replyTo);
     if (jobs.length === 0) return done(null);
     if (route === undefined) return done({ code: 'destination-missing', reason: `${quote(replyTo)} does not exist` });
-    const messages = jobs.map(({ id, data }) => likenessOf(id, unpackJob(data), replyTo, context));
+    const messages = jobs.map(({ id, data }) => browseMessageOf(id, unpackJob(data), replyTo, context));
     scheduler.request(
       route.address,
       { kind: 'send', messages, reach: 'all', transaction: 0, sender: THE_BROKER },
@@ -82,7 +82,7 @@ export class JobManagement {
     );
   }
 
-  private write(unit: Unit, done: Done): void {
-    this.scheduler.request(STORE, { kind: 'write', unit, urgent: true, joint: null }, done);
+  private write(unit: WriteBatch, done: Done): void {
+    this.scheduler.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, done);
   }
 }

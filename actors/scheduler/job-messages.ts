@@ -1,17 +1,17 @@
-import { isQueue, type Destination } from '../../model/destination.js';
-import type { Envelope, Long } from '../../model/envelope.js';
-import { Message } from '../../model/message.js';
-import { encodePrimitiveMap } from '../../model/primitives.js';
-import type { Copy } from '../routing/forwarding.js';
+import { isQueue, type Destination } from '../../model/destination/destination.js';
+import type { Envelope, Long } from '../../model/message/envelope.js';
+import { Message } from '../../model/message/message.js';
+import { encodePrimitiveMap } from '../../model/message/primitives.js';
+import type { RoutedMessage } from '../routing/forwarding.js';
 import type { Context } from '../system/context.js';
-import { text } from '../system/own-message.js';
+import { text } from '../routing/internal-message.js';
 import type { Job } from './job.js';
 import { firesOnce, SCHEDULE_PROPERTIES } from './schedule.js';
 
 export const JOB_ID_PROPERTY = 'scheduledJobId';
 
 /** What one firing of a job sends. */
-export function firingOf(id: string, job: Job, context: Context): Copy[] {
+export function messagesToFire(id: string, job: Job, context: Context): RoutedMessage[] {
   const original = Message.fromPacked(job.message);
   const { envelope } = original;
   const now = context.now();
@@ -28,11 +28,11 @@ export function firingOf(id: string, job: Job, context: Context): Copy[] {
     brokerInTime: now,
     properties: encodePrimitiveMap(properties),
   });
-  return context.forwarding.copiesOf(message, job.destinations);
+  return context.forwarding.route(message, job.destinations);
 }
 
 /** How a job is shown to a client that browses the jobs. */
-export function likenessOf(id: string, job: Job, replyTo: Destination, context: Context): Message {
+export function browseMessageOf(id: string, job: Job, replyTo: Destination, context: Context): Message {
   const original = Message.fromPacked(job.message);
   const { envelope } = original;
   const identity = newIdentity(envelope, context);

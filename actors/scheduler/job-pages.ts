@@ -1,24 +1,29 @@
-import type { JobKey, JobPage } from '../../model/job-operations.js';
+import type { JobKey, JobPage } from '../../model/store/job-operations.js';
 import type { Actor, Done } from '../system/actor.js';
 import { STORE } from '../system/address.js';
 import type { TimeSpan } from '../system/mail.js';
 
-export const PAGE = { maxJobs: 1024, maxBytes: 1024 * 1024 };
+export const JOB_PAGE_LIMITS = { maxJobs: 1024, maxBytes: 1024 * 1024 };
 
-export function startOf({ from }: TimeSpan): JobKey {
+export function firstJobKeyOf({ from }: TimeSpan): JobKey {
   return { due: from, serial: 0 };
 }
 
 /** Reads one page of jobs and calls `use` with it, or `failed`. */
 export function readJobs(reader: Actor, from: JobKey, until: number, use: (page: JobPage) => void, failed: Done): void {
-  reader.ask(STORE, { kind: 'readJobs', jobs: { from, until, ...PAGE } }, (outcome) => {
+  reader.ask(STORE, { kind: 'readJobs', jobs: { from, until, ...JOB_PAGE_LIMITS } }, (outcome) => {
     if (outcome.failure) failed(outcome.failure);
     else use(outcome.value);
   });
 }
 
 /** Hands `use` the jobs that are due in the span, a page at a time, until there are no more or a step fails. */
-export function walkJobs(reader: Actor, span: TimeSpan, use: (page: JobPage, done: Done) => void, done: Done): void {
+export function forEachJobPage(
+  reader: Actor,
+  span: TimeSpan,
+  use: (page: JobPage, done: Done) => void,
+  done: Done,
+): void {
   const walkFrom = (from: JobKey): void => {
     const usePage = (page: JobPage): void =>
       use(page, (failure) => {
@@ -27,5 +32,5 @@ export function walkJobs(reader: Actor, span: TimeSpan, use: (page: JobPage, don
       });
     readJobs(reader, from, span.until, usePage, done);
   };
-  walkFrom(startOf(span));
+  walkFrom(firstJobKeyOf(span));
 }

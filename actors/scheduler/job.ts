@@ -1,18 +1,18 @@
-import type { Destination } from '../../model/destination.js';
-import { NO_HEADERS } from '../../model/envelope.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { NO_HEADERS } from '../../model/message/envelope.js';
 import { invariant } from '../../model/errors.js';
-import { jobHandleOf } from '../../model/handles.js';
-import type { NewJob, StoredJob } from '../../model/job-operations.js';
-import { Message } from '../../model/message.js';
-import { pack, unpack } from '../../model/msgpack.js';
-import { asBuffer } from '../../model/mutf8.js';
-import type { StoreId } from '../../model/store-operations.js';
+import { jobHandleOf } from '../../model/admin/handles.js';
+import type { NewJob, StoredJob } from '../../model/store/job-operations.js';
+import { Message } from '../../model/message/message.js';
+import { pack, unpack } from '../../model/codec/msgpack.js';
+import { asBuffer } from '../../model/codec/mutf8.js';
+import type { StoreId } from '../../model/store/store-operations.js';
 import { SCHEDULER } from '../system/address.js';
 import type { Route } from '../system/mail.js';
 import type { Schedule } from './schedule.js';
 
 /** The way to the scheduler. No client can give a destination an empty name. */
-export const JOBS: Route = { destination: 'queue://', address: SCHEDULER, id: 0, owner: null };
+export const SCHEDULER_ROUTE: Route = { destination: 'queue://', address: SCHEDULER, id: 0, owner: null };
 
 /** What the store keeps of a job beside its id and due time. Fields are only ever added. */
 export interface Job {
@@ -22,7 +22,7 @@ export interface Job {
   readonly schedule: Schedule;
   /** How often it has fired in its present round. */
   readonly fired: number;
-  /** For a second try at a poisoned message, the queue or holding that it came from, and which alone gets it. */
+  /** For a second try at a poisoned message, the queue or subscription queue that it came from, and which alone gets it. */
   readonly backlog: StoreId | null;
   /** Its serial when it was first stored, once it has been stored again for a later time. */
   readonly firstSerial?: number;
@@ -43,17 +43,17 @@ export function handleOf({ id, serial, data }: StoredJob): string {
 }
 
 /** What takes a job's place in the store when it moves on to a later time. */
-export function postponed({ id, serial, data }: StoredJob, due: number, fired?: number): NewJob {
+export function rescheduled({ id, serial, data }: StoredJob, due: number, fired?: number): NewJob {
   const job = unpackJob(data);
   return { id, due, data: packJob({ ...job, fired: fired ?? job.fired, firstSerial: job.firstSerial ?? serial }) };
 }
 
 /** A job travels as the body of a message with the same id, so flow control and transactions treat it as any send. */
-export function carrierOf(message: Message, job: Omit<Job, 'message' | 'fired'>): Message {
+export function wrapAsJob(message: Message, job: Omit<Job, 'message' | 'fired'>): Message {
   const { envelope } = message;
   return Message.of({
     ...envelope,
-    destination: JOBS.destination,
+    destination: SCHEDULER_ROUTE.destination,
     persistent: true,
     expiration: 0,
     properties: null,

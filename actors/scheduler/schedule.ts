@@ -1,8 +1,8 @@
-import { nextCronTime } from '../../model/cron.js';
+import { nextCronTime } from '../../model/support/cron.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import { LATEST_DUE } from '../../model/job-operations.js';
-import type { Message } from '../../model/message.js';
-import { mayMention, type Properties } from '../../model/properties.js';
+import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
+import type { Message } from '../../model/message/message.js';
+import { mayHavePropertyNamed, type Properties } from '../../model/message/properties.js';
 
 const PREFIX = 'AMQ_SCHEDULED_';
 const DELAY = `${PREFIX}DELAY`;
@@ -23,14 +23,14 @@ export interface Schedule {
 
 /** Null for a message that is not to be scheduled. Throws a RefusedError for properties that cannot be used. */
 export function scheduleOf(message: Message, maxRepeat: number, now: number): Schedule | null {
-  if (!mayMention(message.envelope.properties, PREFIX)) return null;
+  if (!mayHavePropertyNamed(message.envelope.properties, PREFIX)) return null;
   const { properties } = message;
-  const delay = wholeNumberIn(properties, DELAY);
-  const period = wholeNumberIn(properties, PERIOD);
-  const cron = textIn(properties, CRON);
+  const delay = integerProperty(properties, DELAY);
+  const period = integerProperty(properties, PERIOD);
+  const cron = textProperty(properties, CRON);
   if (delay === null && period === null && cron === null) return null;
 
-  const repeat = wholeNumberIn(properties, REPEAT) ?? 0;
+  const repeat = integerProperty(properties, REPEAT) ?? 0;
   // A delay that was worked out from a time in the past means now.
   const schedule = { delay: Math.max(0, delay ?? 0), period: Math.max(0, period ?? 0), repeat, cron };
   if (repeat > maxRepeat) throw invalid(`${REPEAT} is ${repeat}, but this broker allows at most ${maxRepeat}`);
@@ -45,7 +45,7 @@ export function scheduleOf(message: Message, maxRepeat: number, now: number): Sc
 
 /** Whether `scheduleOf` would find anything to act on, or to refuse. */
 export function asksForSchedule(message: Message): boolean {
-  if (!mayMention(message.envelope.properties, PREFIX)) return false;
+  if (!mayHavePropertyNamed(message.envelope.properties, PREFIX)) return false;
   return [DELAY, PERIOD, CRON].some((name) => message.properties.has(name));
 }
 
@@ -55,9 +55,9 @@ export function firesOnce({ repeat, cron }: Schedule): boolean {
 
 /** When the first firing of the next round is due; null if there is no such round. */
 export function startOfRound({ delay, period, cron }: Schedule, now: number): number | null {
-  if (cron === null) return dueAt(now + (delay > 0 ? delay : period));
+  if (cron === null) return clampDueTime(now + (delay > 0 ? delay : period));
   const tick = nextCronTime(cron, now);
-  return tick === null ? null : dueAt(tick + delay);
+  return tick === null ? null : clampDueTime(tick + delay);
 }
 
 /** What follows a firing that was due at `due`, and was the `fired`-th of its round. Missed periods are not made up. */
@@ -69,26 +69,26 @@ export function nextFiring(
 ): { due: number; fired: number } | null {
   const { period, repeat, cron } = schedule;
   if (fired <= repeat || (repeat === FOR_EVER && period > 0)) {
-    return { due: dueAt(due + period > now ? due + period : now + period), fired };
+    return { due: clampDueTime(due + period > now ? due + period : now + period), fired };
   }
   const start = cron === null ? null : startOfRound(schedule, now);
   return start === null ? null : { due: start, fired: 0 };
 }
 
-export function dueAt(time: number): number {
-  return Math.min(Math.max(0, Math.ceil(time)), LATEST_DUE);
+export function clampDueTime(time: number): number {
+  return Math.min(Math.max(0, Math.ceil(time)), MAX_DUE_TIME);
 }
 
 /** Null if the property is missing or blank. */
-export function textIn(properties: Properties, name: string): string | null {
+export function textProperty(properties: Properties, name: string): string | null {
   const property = properties.get(name);
   if (property === undefined || property.type === 'null') return null;
   if (typeof property.value === 'object') throw invalid(`${name} must be text or a number`);
   return String(property.value).trim() || null;
 }
 
-export function wholeNumberIn(properties: Properties, name: string): number | null {
-  const text = textIn(properties, name);
+export function integerProperty(properties: Properties, name: string): number | null {
+  const text = textProperty(properties, name);
   if (text === null) return null;
   if (!/^[+-]?\d{1,19}$/.test(text)) throw invalid(`${name} is ${quote(text)}, but must be a whole number`);
   return Number(text);

@@ -1,40 +1,41 @@
-import { messageIdOf } from '../../model/envelope.js';
-import type { JobKey, JobOperation, JobPage, NewJob, StoredJob } from '../../model/job-operations.js';
-import type { Message } from '../../model/message.js';
-import { policyFor } from '../../model/policy-map.js';
-import type { Policy } from '../../model/settings.js';
-import { originOf } from '../destination/appends.js';
-import { Intake, type Change, type Inlet } from '../destination/intake.js';
-import { post } from '../routing/post.js';
+import { messageIdOf } from '../../model/message/envelope.js';
+import type { JobKey, JobOperation, JobPage, NewJob, StoredJob } from '../../model/store/job-operations.js';
+import type { Message } from '../../model/message/message.js';
+import { policyFor } from '../../model/settings/policy-map.js';
+import type { Policy } from '../../model/settings/settings.js';
+import { resendCheckOf } from '../destination/append-builder.js';
+import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from '../destination/enqueue-pipeline.js';
+import { sendInternal } from '../routing/send-internal.js';
 import { Actor, type Done } from '../system/actor.js';
 import { SCHEDULER } from '../system/address.js';
-import type { Context, Timer } from '../system/context.js';
-import type { Incoming, RecoveredPart, Sender } from '../system/mail.js';
-import { isOverdrawn } from '../system/overdraft.js';
+import type { Timer } from '../../model/support/clock.js';
+import type { Context } from '../system/context.js';
+import type { IncomingMail, RecoveredPart, Sender } from '../system/mail.js';
+import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
 import { noDrops } from '../system/reports.js';
 import { SerialTasks } from '../system/serial-tasks.js';
 import { IgnoredDelays } from './ignored-delays.js';
 import { JobManagement } from './job-management.js';
-import { firingOf } from './job-messages.js';
-import { readJobs, startOf } from './job-pages.js';
-import { jobDataIn, postponed, unpackJob } from './job.js';
-import { MANAGEMENT_TOPIC } from './orders.js';
-import { dueAt, firesOnce, nextFiring, startOfRound } from './schedule.js';
+import { messagesToFire } from './job-messages.js';
+import { readJobs, firstJobKeyOf } from './job-pages.js';
+import { jobDataIn, rescheduled, unpackJob } from './job.js';
+import { SCHEDULER_MANAGEMENT_TOPIC } from './job-commands.js';
+import { clampDueTime, firesOnce, nextFiring, startOfRound } from './schedule.js';
 
 const RETRY_MS = 1000;
 /** Due times go by the calendar and timers do not, so it looks at the clock this often in case that has been set. */
 const MAX_SLEEP_MS = 60_000;
 
 /** Holds delayed and repeating messages. They are all in the store; it remembers only when the next is due. */
-export class Scheduler extends Actor implements Inlet {
-  readonly destination = MANAGEMENT_TOPIC;
+export class Scheduler extends Actor implements EnqueueTarget {
+  readonly destination = SCHEDULER_MANAGEMENT_TOPIC;
   readonly policy: Policy;
   readonly dropped = noDrops();
   readonly stores = true;
   readonly spills = false;
   readonly needsTemp = false;
   readonly isBeingRead = false;
-  private readonly intake: Intake;
+  private readonly pipeline: EnqueuePipeline;
   private readonly management = new JobManagement(this);
   private readonly ignoredDelays = new IgnoredDelays(this.context);
   /** Firings and orders take turns, so that a job which has been removed cannot schedule its own repeat. */
@@ -46,8 +47,8 @@ export class Scheduler extends Actor implements Inlet {
 
   constructor(context: Context, prepared: readonly RecoveredPart[]) {
     super(context, SCHEDULER);
-    this.policy = { ...policyFor(context.settings, MANAGEMENT_TOPIC), memoryLimit: context.limits.memory };
-    this.intake = new Intake(this, this, prepared);
+    this.policy = { ...policyFor(context.settings, SCHEDULER_MANAGEMENT_TOPIC), memoryLimit: context.limits.memory };
+    this.pipeline = new EnqueuePipeline(this, this, prepared);
   }
 
   /** The store of a broker that is not persistent lies in memory, and has no limit of its own. */
@@ -62,24 +63,24 @@ export class Scheduler extends Actor implements Inlet {
       const text = 'The store has scheduled messages, which are not sent without schedulerSupport="true"';
       if (total > 0) this.context.log('warn', text, { count: total });
     };
-    readJobs(this, startOf({ from: 0, until: 0 }), 0, warn, () => {});
+    readJobs(this, firstJobKeyOf({ from: 0, until: 0 }), 0, warn, () => {});
   }
 
-  receive(mail: Incoming): void {
+  receive(mail: IncomingMail): void {
     switch (mail.kind) {
       case 'send':
-      case 'adopt':
+      case 'enqueueInternal':
       case 'rollback':
-      case 'dropParked':
-        return this.intake.receive(mail);
+      case 'dropBlocked':
+        return this.pipeline.receive(mail);
       case 'prepare':
-        return this.intake.prepare(mail, 0, []);
+        return this.pipeline.prepare(mail, 0, []);
       case 'commit':
-        return this.intake.commit(mail);
+        return this.pipeline.commit(mail);
       case 'manageJobs':
         return this.turns.run(
           null,
-          (done) => this.management.carryOut(mail.order, done),
+          (done) => this.management.execute(mail.order, done),
           (failure) => this.conclude(mail, failure),
         );
       case 'deleteJob':
@@ -93,23 +94,23 @@ export class Scheduler extends Actor implements Inlet {
       case 'findIgnoredDelay':
         return this.answer(mail, this.ignoredDelays.lastAt(mail.destination));
       // A browse waits for its reply queue to have room.
-      case 'parked':
+      case 'sendBlocked':
         return;
       default:
         this.unexpected(mail);
     }
   }
 
-  plan(carriers: readonly Message[], sender: Sender | null): Change {
+  plan(carriers: readonly Message[], sender: Sender | null): PendingEnqueue {
     const now = this.context.now();
     const unit: JobOperation[] = [];
     const unmarked: NewJob[] = [];
     let earliest = Infinity;
     for (const carrier of carriers) {
       const data = jobDataIn(carrier);
-      const due = startOfRound(unpackJob(data).schedule, now) ?? dueAt(now);
+      const due = startOfRound(unpackJob(data).schedule, now) ?? clampDueTime(now);
       const job = { id: messageIdOf(carrier.envelope), due, data };
-      const origin = originOf(carrier, sender);
+      const origin = resendCheckOf(carrier, sender);
       if (origin === null) unmarked.push(job);
       else unit.push({ op: 'addJobs', jobs: [job], origin });
       earliest = Math.min(earliest, due);
@@ -142,7 +143,7 @@ export class Scheduler extends Actor implements Inlet {
     const firePage = (done: Done): void => {
       this.isFiringDue = false;
       const span = { from: 0, until: Math.floor(this.context.now()) };
-      readJobs(this, startOf(span), span.until, (page) => this.fire(page, done), done);
+      readJobs(this, firstJobKeyOf(span), span.until, (page) => this.fire(page, done), done);
     };
     this.turns.run(null, firePage, (failure) => {
       if (failure === null) return;
@@ -160,12 +161,12 @@ export class Scheduler extends Actor implements Inlet {
     }
     const waiting = new Set(jobs.filter((job) => this.mustWait(job)));
     const firing = jobs.filter((job) => !waiting.has(job));
-    const copies = firing.flatMap(({ id, data }) => firingOf(id, unpackJob(data), this.context));
+    const copies = firing.flatMap(({ id, data }) => messagesToFire(id, unpackJob(data), this.context));
     const repeats = firing.flatMap((job) => this.repeatOf(job) ?? []);
-    for (const job of waiting) repeats.push(postponed(job, dueAt(this.context.now() + RETRY_MS)));
+    for (const job of waiting) repeats.push(rescheduled(job, clampDueTime(this.context.now() + RETRY_MS)));
     const unit: JobOperation[] = [{ op: 'removeJobs', keys: jobs.map(({ due, serial }) => ({ due, serial })) }];
     if (repeats.length > 0) unit.push({ op: 'addJobs', jobs: repeats, origin: null });
-    post(this, copies, unit, (failure) => {
+    sendInternal(this, copies, unit, (failure) => {
       if (failure === null) this.wakeAt(repeats.reduce((due, job) => Math.min(due, job.due), next?.due ?? Infinity));
       done(failure);
     });
@@ -182,13 +183,14 @@ export class Scheduler extends Actor implements Inlet {
 
   /** A job that fires once only moves a message. One that repeats would fill any disk. */
   private mustWait({ data }: StoredJob): boolean {
-    const lacks = (usage: 'memory' | 'store'): boolean => isOverdrawn(this.context, usage, 'Repeating jobs wait');
+    const lacks = (usage: 'memory' | 'store'): boolean =>
+      exceedsInternalLimit(this.context, usage, 'Repeating jobs wait');
     return (lacks('memory') || lacks('store')) && !firesOnce(unpackJob(data).schedule);
   }
 
   private repeatOf(job: StoredJob): NewJob | null {
     const { schedule, fired } = unpackJob(job.data);
     const next = nextFiring(schedule, fired + 1, job.due, this.context.now());
-    return next && postponed(job, next.due, next.fired);
+    return next && rescheduled(job, next.due, next.fired);
   }
 }

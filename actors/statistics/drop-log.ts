@@ -1,7 +1,7 @@
-import type { Destination } from '../../model/destination.js';
-import type { Log, LogFields, LogLevel } from '../../model/log.js';
-import type { DropReason } from '../../model/views.js';
-import type { Clock, Timer } from '../system/context.js';
+import type { Destination } from '../../model/destination/destination.js';
+import type { Log, LogFields, LogLevel } from '../../model/support/log.js';
+import type { DropReason } from '../../model/admin/views.js';
+import type { Clock, Timer } from '../../model/support/clock.js';
 
 const INTERVAL_MS = 60_000;
 /** For each reason, so that a flood of one cannot hide another. Further destinations share one line. */

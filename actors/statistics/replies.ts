@@ -1,10 +1,10 @@
-import { connectionIdOf } from '../../model/envelope.js';
-import { policyFor } from '../../model/policy-map.js';
-import type { Primitive } from '../../model/primitives.js';
+import { connectionIdOf } from '../../model/message/envelope.js';
+import { policyFor } from '../../model/settings/policy-map.js';
+import type { Primitive } from '../../model/message/primitives.js';
 import type { Context } from '../system/context.js';
-import { int, long, text, type Fields } from '../system/own-message.js';
+import { int, long, text, type PrimitiveFields } from '../routing/internal-message.js';
 import type { ConsumerReport } from '../system/reports.js';
-import { Sums, type Figures } from './figures.js';
+import { Sums, type DestinationStats } from './destination-stats.js';
 
 // The bodies of the `statisticsBrokerPlugin`'s replies, with ActiveMQ's names and types.
 
@@ -16,7 +16,7 @@ const SCHEMES: Readonly<Record<string, readonly string[]>> = {
   'stomp+ssl': ['stomp+ssl', 'auto+ssl'],
 };
 
-export function destinationReply(context: Context, figures: Figures): Fields {
+export function destinationReply(context: Context, figures: DestinationStats): PrimitiveFields {
   const { destination, memoryBytes } = figures.report;
   const limit = policyFor(context.settings, destination).memoryLimit ?? context.limits.memory;
   return {
@@ -27,7 +27,7 @@ export function destinationReply(context: Context, figures: Figures): Fields {
   };
 }
 
-export function brokerReply(context: Context, all: Sums): Fields {
+export function brokerReply(context: Context, all: Sums): PrimitiveFields {
   const { limits, memory, disk, settings, uris } = context;
   const uriFor = (schemes: readonly string[]): Primitive =>
     text(uris.find((uri) => schemes.some((scheme) => uri.startsWith(`${scheme}://`))) ?? '');
@@ -43,7 +43,7 @@ export function brokerReply(context: Context, all: Sums): Fields {
   };
 }
 
-export function subscriptionReply(context: Context, report: ConsumerReport): Fields {
+export function subscriptionReply(context: Context, report: ConsumerReport): PrimitiveFields {
   const { subject, dispatched, unacknowledged, matched, discarded } = report;
   return {
     ...brokerNames(context),
@@ -64,18 +64,18 @@ export function subscriptionReply(context: Context, report: ConsumerReport): Fie
   };
 }
 
-function brokerNames({ settings, brokerId }: Context): Fields {
+function brokerNames({ settings, brokerId }: Context): PrimitiveFields {
   return { brokerName: text(settings.brokerName), brokerId: text(brokerId) };
 }
 
-function countsOf({ traffic, waits }: Sums): Fields {
+function countsOf({ traffic, waits }: Sums): PrimitiveFields {
   return {
     ...mapValues({ ...traffic }, long),
     ...mapValues({ ...waits }, (value) => ({ type: 'double', value })),
   };
 }
 
-function usageOf(name: string, bytes: number, limit: number): Fields {
+function usageOf(name: string, bytes: number, limit: number): PrimitiveFields {
   return {
     [`${name}Usage`]: long(bytes),
     [`${name}Limit`]: long(limit),
@@ -83,6 +83,9 @@ function usageOf(name: string, bytes: number, limit: number): Fields {
   };
 }
 
-function mapValues<Value>(values: Readonly<Record<string, Value>>, convert: (value: Value) => Primitive): Fields {
+function mapValues<Value>(
+  values: Readonly<Record<string, Value>>,
+  convert: (value: Value) => Primitive,
+): PrimitiveFields {
   return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, convert(value)]));
 }

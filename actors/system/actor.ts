@@ -1,8 +1,17 @@
 import { invariant, type Failure } from '../../model/errors.js';
-import { SequenceList } from '../../model/sequence-list.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Address } from './address.js';
 import type { Context } from './context.js';
-import type { Answer, Asker, Incoming, Outcome, Question, Reply, Request, RequestKind } from './mail.js';
+import type {
+  ReplyValue,
+  ReplyAddress,
+  IncomingMail,
+  Outcome,
+  RequestBody,
+  Reply,
+  Request,
+  RequestKind,
+} from './mail.js';
 import type { Report } from './reports.js';
 
 /** Called once, when a piece of work has ended. */
@@ -18,7 +27,7 @@ export abstract class Actor {
     readonly address: Address,
   ) {}
 
-  abstract receive(mail: Incoming): void;
+  abstract receive(mail: IncomingMail): void;
 
   report(): Report | null {
     return null;
@@ -29,7 +38,11 @@ export abstract class Actor {
   }
 
   /** Every request gets exactly one reply, even from an actor that has gone. Returns the request's token. */
-  ask<K extends RequestKind>(to: Address, question: Question<K>, then: (outcome: Outcome<Answer<K>>) => void): number {
+  ask<K extends RequestKind>(
+    to: Address,
+    question: RequestBody<K>,
+    then: (outcome: Outcome<ReplyValue<K>>) => void,
+  ): number {
     const token = ++this.lastToken;
     this.awaiting.push(token, then);
     // The compiler cannot tie a generic question to its member of the union.
@@ -38,16 +51,16 @@ export abstract class Actor {
   }
 
   /** For requests whose reply has no value. */
-  request<K extends RequestKind>(to: Address, question: Question<K>, done: Done): void {
+  request<K extends RequestKind>(to: Address, question: RequestBody<K>, done: Done): void {
     this.ask(to, question, (outcome) => done(outcome.failure));
   }
 
-  answer<K extends RequestKind>(request: { readonly kind: K } & Asker, value: Answer<K>): void {
+  answer<K extends RequestKind>(request: { readonly kind: K } & ReplyAddress, value: ReplyValue<K>): void {
     this.context.send(request.from, { kind: 'reply', token: request.token, failure: null, value });
   }
 
   /** Ends a request whose reply has no value, or refuses any request. */
-  conclude({ from, token }: Asker, failure: Failure | null): void {
+  conclude({ from, token }: ReplyAddress, failure: Failure | null): void {
     this.context.send(
       from,
       failure ? { kind: 'reply', token, failure } : { kind: 'reply', token, failure, value: null },
@@ -66,7 +79,7 @@ export abstract class Actor {
     this.awaiting.trim();
   }
 
-  protected unexpected(mail: Incoming): never {
+  protected unexpected(mail: IncomingMail): never {
     throw new Error(`broken invariant: a ${this.constructor.name} was sent "${mail.kind}"`);
   }
 }

@@ -1,4 +1,4 @@
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 
 /** Names one actor for as long as the shards run. The remainder gives its thread, so routing needs no table. */
 export type Address = number;
@@ -14,12 +14,12 @@ export function threadOf(address: Address): number {
   return address % THREAD_SLOTS;
 }
 
-export function stewardOf(shard: number): Address {
+export function shardAgentOf(shard: number): Address {
   return addressOf(shard, 0);
 }
 
-export function allStewards(shardCount: number): Address[] {
-  return Array.from({ length: shardCount }, (_, shard) => stewardOf(shard));
+export function allShardAgents(shardCount: number): Address[] {
+  return Array.from({ length: shardCount }, (_, shard) => shardAgentOf(shard));
 }
 
 export const STORE: Address = addressOf(STORE_THREAD, 0);

@@ -1,33 +1,24 @@
-import type { Destination } from '../../model/destination.js';
-import type { DiskRoom } from '../../model/disk-room.js';
-import type { Envelope } from '../../model/envelope.js';
+import type { Clock } from '../../model/support/clock.js';
+import type { Destination } from '../../model/destination/destination.js';
+import type { DiskRoom } from '../../model/store/disk-room.js';
+import type { Envelope } from '../../model/message/envelope.js';
 import type { Bounds } from '../../model/limits.js';
-import type { Log } from '../../model/log.js';
-import type { Settings, UsageLimits } from '../../model/settings.js';
-import type { DestinationNews } from '../advisories/destination-news.js';
-import type { Herald } from '../advisories/herald.js';
+import type { Log } from '../../model/support/log.js';
+import type { Settings, UsageLimits } from '../../model/settings/settings.js';
+import type { DestinationAdvisories } from '../advisories/destination-advisories.js';
+import type { AdvisoryPublisher } from '../advisories/advisory-publisher.js';
 import type { BacklogServices } from '../backlog/backlog-services.js';
 import type { DeadLetterServices } from '../dead-letters/dead-letter-services.js';
 import type { Forwarding } from '../routing/forwarding.js';
 import type { DropLog } from '../statistics/drop-log.js';
-import type { Tallies } from '../statistics/tallies.js';
+import type { ShardCounters } from '../statistics/shard-counters.js';
 import type { Actor } from './actor.js';
 import type { Address } from './address.js';
-import type { IdleReview } from './idle-review.js';
+import type { IdleSweeper } from './idle-sweeper.js';
 import type { Mail, Route } from './mail.js';
 import type { MemoryUsage } from './memory-usage.js';
 import type { Pacer } from './pacer.js';
 import type { Report } from './reports.js';
-
-export interface Timer {
-  cancel(): void;
-}
-
-export interface Clock {
-  now(): number;
-  /** A delay of 0 means the next turn, after sockets and other actors have had theirs. */
-  after(milliseconds: number, action: () => void): Timer;
-}
 
 /** Gathers work while a batch of mail is handled, and does it once at the end. */
 export interface Flushable {
@@ -55,9 +46,9 @@ export interface Context extends Clock {
   /** This shard's copy of the routing table. */
   readonly routes: ReadonlyMap<Destination, Route>;
   readonly forwarding: Forwarding;
-  readonly herald: Herald;
-  readonly destinationNews: DestinationNews;
-  readonly tallies: Tallies;
+  readonly advisories: AdvisoryPublisher;
+  readonly destinationAdvisories: DestinationAdvisories;
+  readonly counters: ShardCounters;
   readonly dropLog: DropLog;
   /** Where clients reach the broker, as `tcp://host:port` and the like. */
   readonly uris: readonly string[];
@@ -68,7 +59,7 @@ export interface Context extends Clock {
   readonly disk: DiskUsage;
   readonly backlogs: BacklogServices;
   readonly deadLetters: DeadLetterServices;
-  readonly idleReview: IdleReview;
+  readonly idleReview: IdleSweeper;
   readonly log: Log;
 
   /** Mail from one actor to another arrives in order. */

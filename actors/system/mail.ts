@@ -1,10 +1,10 @@
-import type { BranchPart } from '../../model/branch-operations.js';
-import type { Destination } from '../../model/destination.js';
+import type { BranchPart } from '../../model/store/branch-operations.js';
+import type { Destination } from '../../model/destination/destination.js';
 import type { Failure } from '../../model/errors.js';
-import type { JobPage, JobRequest } from '../../model/job-operations.js';
-import type { Message } from '../../model/message.js';
-import type { SpilledMessages, Spool, SpoolPage, SpoolRequest } from '../../model/overflow-operations.js';
-import type { Principal } from '../../model/security-settings.js';
+import type { JobPage, JobRequest } from '../../model/store/job-operations.js';
+import type { Message } from '../../model/message/message.js';
+import type { SpilledMessages, SpoolId, SpoolPage, SpoolRequest } from '../../model/store/overflow-operations.js';
+import type { Principal } from '../../model/settings/security-settings.js';
 import type {
   Catalog,
   LaneSummary,
@@ -12,15 +12,15 @@ import type {
   PageRequest,
   StoreId,
   SubscriptionRecord,
-  Unit,
-  UnitResult,
-} from '../../model/store-operations.js';
-import type { ConnectionSubject, ConsumerSubject, ProducerSubject } from '../../model/subject.js';
-import type { StoredRun } from '../backlog/disk-track.js';
-import type { BranchStep } from '../client.js';
-import type { Death } from '../destination/dead-letter.js';
-import type { OperatorExchanges } from '../operator/operator-mail.js';
-import type { Tally } from '../statistics/tallies.js';
+  WriteBatch,
+  WriteBatchResult,
+} from '../../model/store/store-operations.js';
+import type { ConnectionPayload, ConsumerPayload, ProducerPayload } from '../../model/message/advisory-payload.js';
+import type { StoredRange } from '../backlog/paging/disk-track.js';
+import type { XaOperation } from '../client.js';
+import type { DeadLetterCause } from '../dead-letters/dead-letter.js';
+import type { AdminRequestTypes } from '../admin/admin-mail.js';
+import type { DestinationCounters } from '../statistics/shard-counters.js';
 import type { Address } from './address.js';
 import type { Report } from './reports.js';
 
@@ -37,34 +37,34 @@ export interface Route {
 
 /**
  * Who is to get a message at its destination: `all`; for a queue, nobody unless it is `selected` by a present consumer;
- * for a topic, only its `durable` subscriptions, or only the holding with this id.
+ * for a topic, only its `durable` subscriptions, or only the subscription queue with this id.
  */
-export type Reach = 'all' | 'selected' | 'durable' | StoreId;
+export type DeliveryScope = 'all' | 'selected' | 'durable' | StoreId;
 
 /** A prepared branch's part, as found in the store. Its held rows have the tags 1, 2, 3 of the consumer `transaction`. */
 export interface RecoveredPart extends BranchPart {
   readonly transaction: number;
 }
 
-/** What the store has of a destination or a holding. */
-export interface Contents {
+/** What the store has of a destination or a subscription queue. */
+export interface StoredContents {
   readonly lanes: readonly LaneSummary[];
   readonly prepared: readonly RecoveredPart[];
 }
 
-export const NO_CONTENTS: Contents = { lanes: [], prepared: [] };
+export const NO_STORED_CONTENTS: StoredContents = { lanes: [], prepared: [] };
 
 /** What one durable subscription has yet to consume of one topic. It lives beside that topic. */
-export interface HoldingPlan {
+export interface SubscriptionQueuePlan {
   readonly id: StoreId;
   readonly address: Address;
   readonly subscription: SubscriptionRecord;
-  readonly contents: Contents;
+  readonly contents: StoredContents;
   readonly retroactive: boolean;
 }
 
 /** Joins the parts that several actors hand the store into one unit. */
-export interface Joint {
+export interface AtomicGroup {
   readonly id: number;
   readonly parts: number;
 }
@@ -90,23 +90,23 @@ export interface Sender {
 }
 
 /** The connection that asks for a destination. It owns one that is temporary. */
-export interface Maker {
+export interface DestinationCreator {
   readonly id: string;
   readonly shard: number;
   /** It is likely to be among the destination's main users. */
-  readonly wantsItNear: boolean;
+  readonly prefersLocalShard: boolean;
 }
 
-export interface Acknowledged {
+export interface AcknowledgedTags {
   readonly consumer: Address;
   readonly tags: TagRanges;
 }
 
-/** What one connection's transaction has done at one queue, topic or holding, or at the scheduler. */
+/** What one connection's transaction has done at one queue, topic or subscription queue, or at the scheduler. */
 export interface TransactionPart {
   readonly address: Address;
   readonly transaction: number;
-  readonly acknowledged: readonly Acknowledged[];
+  readonly acknowledged: readonly AcknowledgedTags[];
 }
 
 /** The earliest and the latest due time. */
@@ -115,18 +115,18 @@ export interface TimeSpan {
   readonly until: number;
 }
 
-export type JobOrder =
+export type JobCommand =
   | { readonly action: 'browse'; readonly span: TimeSpan; readonly replyTo: Destination }
   | { readonly action: 'removeAll'; readonly span: TimeSpan }
   | { readonly action: 'remove'; readonly id: string };
 
 /** What one shard knows of some destinations. */
-export interface Survey {
+export interface ShardStats {
   readonly reports: readonly Report[];
-  readonly tallies: readonly Tally[];
+  readonly tallies: readonly DestinationCounters[];
 }
 
-export interface QueueSubscription {
+export interface QueueConsumerOptions {
   readonly selector: string | null;
   readonly browser: boolean;
   readonly priority: number;
@@ -138,27 +138,33 @@ export interface QueueSubscription {
 export type DurableDefinition = Omit<SubscriptionRecord, 'id'>;
 
 /** Each request with its fields and the value of its reply. */
-interface Exchanges extends OperatorExchanges {
+interface RequestTypes extends AdminRequestTypes {
   // To a queue, a topic or the scheduler.
   /** `transaction` is 0 outside one. One that `isAbandoned` is only counted. */
-  send: [{ messages: readonly Message[]; reach: Reach; transaction: number; sender: Sender; isAbandoned?: true }, null];
+  send: [
+    { messages: readonly Message[]; reach: DeliveryScope; transaction: number; sender: Sender; isAbandoned?: true },
+    null,
+  ];
   /** Stores what a commit would do, under the number of an XA branch. */
-  prepare: [{ branch: number; transaction: number; joint: Joint; acknowledged: readonly Acknowledged[] }, null];
-  commit: [{ transaction: number; joint: Joint | null; acknowledged: readonly Acknowledged[] }, null];
+  prepare: [
+    { branch: number; transaction: number; atomicGroup: AtomicGroup; acknowledged: readonly AcknowledgedTags[] },
+    null,
+  ];
+  commit: [{ transaction: number; atomicGroup: AtomicGroup | null; acknowledged: readonly AcknowledgedTags[] }, null];
   /** Takes in the broker's own messages, such as dead letters, which are never held back. */
-  adopt: [{ messages: readonly Message[]; reach: Reach; joint: Joint | null }, null];
+  enqueueInternal: [{ messages: readonly Message[]; reach: DeliveryScope; atomicGroup: AtomicGroup | null }, null];
 
   // To a queue or a topic. It is `unused` without consumers, and `idle` if it also has no message in any state.
   retire: [{ when: 'now' | 'unused' | 'idle' }, null];
   isIdle: [object, boolean];
 
   // To the scheduler.
-  manageJobs: [{ order: JobOrder }, null];
+  manageJobs: [{ order: JobCommand }, null];
   /** When a message for there last asked for a delay while the scheduler was off. */
   findIgnoredDelay: [{ destination: Destination }, number | null];
 
-  // To a queue or a holding.
-  consume: [QueueSubscription, null];
+  // To a queue or a subscription queue.
+  consume: [QueueConsumerOptions, null];
   /** Uses the credit now and gives up the rest. The reply says whether more messages may be waiting. */
   drain: [{ credit: Credit }, boolean];
   /** Answered once all earlier acknowledgements are synced. */
@@ -171,30 +177,30 @@ interface Exchanges extends OperatorExchanges {
   subscribe: [{ retroactive: boolean }, null];
   unsubscribe: [object, null];
   /** From a subscriber that has lost these. Answered when the dead letters that they lacked have been stored. */
-  deadLetter: [{ messages: readonly Message[]; death: Death }, null];
-  addHolding: [{ holding: HoldingPlan }, null];
-  dropHolding: [{ holding: Address }, null];
+  deadLetter: [{ messages: readonly Message[]; death: DeadLetterCause }, null];
+  addSubscriptionQueue: [{ subscriptionQueue: SubscriptionQueuePlan }, null];
+  dropSubscriptionQueue: [{ subscriptionQueue: Address }, null];
 
-  // To a steward.
-  host: [{ destinations: readonly { route: Route; contents: Contents }[] }, null];
+  // To a shard agent.
+  host: [{ destinations: readonly { route: Route; contents: StoredContents }[] }, null];
   updateRoutes: [{ added: readonly Route[]; removed: readonly Route[] }, null];
   /** Takes a route out of use, unless this shard's clients have used it after `unusedSince`. */
-  withdraw: [{ route: Route; unusedSince: number }, null];
-  reinstate: [{ route: Route }, null];
+  suspendRoute: [{ route: Route; unusedSince: number }, null];
+  restoreRoute: [{ route: Route }, null];
   /** An empty list of patterns ends the listening. The listener 0 stands for all durable subscriptions. */
   setListener: [{ listener: Address; patterns: readonly Destination[] }, null];
-  survey: [{ routes: readonly Route[] }, Survey];
+  shardStats: [{ routes: readonly Route[] }, ShardStats];
   publish: [{ topic: Address; messages: readonly Message[]; rotate: boolean }, null];
 
   // To the registry.
   register: [{ clientId: string; connectionId: string; reconnect: boolean; principal: Principal | null }, null];
   unregister: [{ clientId: string; connectionId: string }, null];
   /** `refusal` is the answer if it does not exist, for a client that may use it but not make it. */
-  create: [{ destination: Destination; maker?: Maker; refusal?: Failure | null }, null];
+  create: [{ destination: Destination; maker?: DestinationCreator; refusal?: Failure | null }, null];
   delete: [{ destination: Destination; owner: string }, null];
   watch: [{ patterns: readonly Destination[] }, readonly Route[]];
   unwatch: [object, null];
-  /** The reply lists the subscription's holdings. */
+  /** The reply lists the subscription's subscription queues. */
   activate: [{ definition: DurableDefinition; retroactive: boolean }, readonly Address[]];
   deactivate: [{ clientId: string; name: string }, null];
   deleteSubscription: [{ clientId: string; name: string; byClient?: true }, null];
@@ -204,7 +210,7 @@ interface Exchanges extends OperatorExchanges {
   /** The connection has begun to work in the branch. The reply comes once that is on disk. */
   recordWork: [{ xid: string; firstStep: string | null }, null];
   /** The reply says whether the branch had done nothing. */
-  advanceBranch: [{ xid: string; step: BranchStep }, boolean];
+  advanceBranch: [{ xid: string; step: XaOperation }, boolean];
   listBranches: [object, readonly string[]];
 
   // To a connection that is part of an XA branch.
@@ -213,21 +219,21 @@ interface Exchanges extends OperatorExchanges {
   leaveBranch: [{ xid: string; isCommitted: boolean }, null];
 
   // To a consumer.
-  addSource: [{ address: Address; pushes: boolean }, null];
+  attachSource: [{ address: Address; pushes: boolean }, null];
 
   // To the store. A unit that is not urgent may wait a few milliseconds for company.
   catalog: [object, Catalog];
   /** If it `hasPieces`, the reply only asks for the first. */
-  write: [{ unit: Unit; urgent: boolean; joint: Joint | null; hasPieces?: true }, UnitResult];
+  write: [{ unit: WriteBatch; urgent: boolean; atomicGroup: AtomicGroup | null; hasPieces?: true }, WriteBatchResult];
   /** Its `append`s or `addBranchPart` join the write. The reply asks for the next, or gives the outcome of the whole. */
-  writePiece: [{ unit: Unit; isLast: boolean }, UnitResult];
+  writePiece: [{ unit: WriteBatch; isLast: boolean }, WriteBatchResult];
   read: [{ page: PageRequest }, Page];
   /** Answered after the units that were whole before it arrived, urgent or not. A `read` does not wait for them. */
   readJobs: [{ jobs: JobRequest }, JobPage];
 
   // To the overflow files.
   readSpool: [{ page: SpoolRequest }, SpoolPage];
-  unspill: [{ spool: Spool; positions: readonly number[] }, null];
+  removeSpilled: [{ spool: SpoolId; positions: readonly number[] }, null];
 }
 
 /** Each notice with its fields. A notice has no reply. */
@@ -237,33 +243,33 @@ interface Notices {
 
   // To a queue or a topic.
   rollback: { transaction: number };
-  dropParked: { connection: Address };
+  dropBlocked: { connection: Address };
 
-  // To a queue or a holding.
+  // To a queue or a subscription queue.
   settle: { consumer: Address; tags: TagRanges; credit: Credit | null };
   /** `cause` is null for messages that expired at the client. */
   reject: { consumer: Address; tags: TagRanges; cause: string | null };
   /** Returns what a transaction held for a consumer that has gone. */
-  giveBack: Acknowledged;
+  returnMessages: AcknowledgedTags;
 
-  // To a holding, from its topic. A message that is not stored has position 0, or -1 if it was a resend.
+  // To a subscription queue, from its topic. A message that is not stored has position 0, or -1 if it was a resend.
   // A retroactive replay has no positions at all. `run` sums the messages up, if they make one.
-  arrived: { messages: readonly Message[]; positions: readonly number[]; run: StoredRun | null };
+  arrived: { messages: readonly Message[]; positions: readonly number[]; run: StoredRange | null };
 
-  // To a topic, from a steward.
+  // To a topic, from a shard agent.
   usage: { shard: number; bytes: number };
 
-  // To a steward. `isLimited`: the topic has a memory limit, and has to be told what the shard holds of its messages.
+  // To a shard agent. `isLimited`: the topic has a memory limit, and has to be told what the shard holds of its messages.
   attach: { topic: Address; consumer: Address; messages: readonly Message[]; isLimited: boolean };
   detach: { topic: Address; consumer: Address };
   /** Another shard may use it before this one has its route. */
-  coming: { destination: Destination };
+  destinationPending: { destination: Destination };
 
   // To the registry. `key` is a number that nothing else has.
-  came: { key: number; subject: ConnectionSubject | ConsumerSubject | ProducerSubject };
-  went: { key: number };
+  clientAdded: { key: number; subject: ConnectionPayload | ConsumerPayload | ProducerPayload };
+  clientRemoved: { key: number };
   /** The connection has closed, and has rolled back its work in the branch. */
-  deserted: { xid: string; connection: Address };
+  branchConnectionClosed: { xid: string; connection: Address };
 
   // To a consumer. `redeliveries` leaves off the zeros at its end; `groupStarts` has indexes into `messages`.
   deliver: {
@@ -273,32 +279,32 @@ interface Notices {
     groupStarts: readonly number[];
   };
   available: { source: Address };
-  fellBehind: { topic: Destination };
+  slowConsumer: { topic: Destination };
   browsed: { source: Address };
   published: { topic: Address; messages: readonly Message[] };
 
   // To a connection.
-  parked: { token: number };
+  sendBlocked: { token: number };
   evict: { reason: string };
 
   // To the overflow files.
-  spill: { spool: Spool; spilled: SpilledMessages };
-  dropSpool: { spool: Spool };
+  spill: { spool: SpoolId; spilled: SpilledMessages };
+  dropSpool: { spool: SpoolId };
 
   // To the store, in the name of an actor that has gone: its part of a joint unit is empty, or fails the whole.
-  abstain: { joint: Joint; failure: Failure | null };
+  skipGroupPart: { atomicGroup: AtomicGroup; failure: Failure | null };
 }
 
-export type RequestKind = keyof Exchanges;
-export type Question<K extends RequestKind> = { readonly kind: K } & Readonly<Exchanges[K][0]>;
-export type Answer<K extends RequestKind> = Exchanges[K][1];
+export type RequestKind = keyof RequestTypes;
+export type RequestBody<K extends RequestKind> = { readonly kind: K } & Readonly<RequestTypes[K][0]>;
+export type ReplyValue<K extends RequestKind> = RequestTypes[K][1];
 
-export interface Asker {
+export interface ReplyAddress {
   readonly from: Address;
   readonly token: number;
 }
 
-export type Request<K extends RequestKind = RequestKind> = { [Kind in K]: Question<Kind> & Asker }[K];
+export type Request<K extends RequestKind = RequestKind> = { [Kind in K]: RequestBody<Kind> & ReplyAddress }[K];
 
 export type Notice<K extends keyof Notices = keyof Notices> = {
   [Kind in K]: { readonly kind: Kind } & Readonly<Notices[Kind]>;
@@ -308,5 +314,5 @@ export type Outcome<Value> = { readonly failure: null; readonly value: Value } |
 
 export type Reply = { readonly kind: 'reply'; readonly token: number } & Outcome<unknown>;
 
-export type Incoming = Request | Notice;
-export type Mail = Incoming | Reply;
+export type IncomingMail = Request | Notice;
+export type Mail = IncomingMail | Reply;

@@ -1,6 +1,6 @@
-import type { MemoryAccount, Message } from '../../model/message.js';
+import type { MemoryAccount, Message } from '../../model/message/message.js';
 import type { Address } from './address.js';
-import type { Clock } from './context.js';
+import type { Clock } from '../../model/support/clock.js';
 
 /** A message that outstays this many later ones, or this long, is compacted. Most are consumed well before. */
 const LOOSE_MESSAGES = 8192;

@@ -1,8 +1,8 @@
 import type { Failure } from '../../model/errors.js';
 import type { Bounds } from '../../model/limits.js';
-import { SequenceList } from '../../model/sequence-list.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
 import { gather, type Done } from './actor.js';
-import type { Clock } from './context.js';
+import type { Clock } from '../../model/support/clock.js';
 
 /** Work that may be interrupted wherever it yields. It yields what it has just cost, where 1 is a request and its reply. */
 export type Steps = Generator<number, void, void>;
@@ -11,7 +11,7 @@ export type Steps = Generator<number, void, void>;
 const SMALL_SHARE = 1 / 16;
 const DEFAULT_AT_ONCE = 512;
 
-export interface Pace {
+export interface PacingOptions {
   /** Of one item. */
   readonly cost?: number;
   /** How many items may be under way. */
@@ -50,7 +50,12 @@ export class Pacer {
   }
 
   /** As the function `gather`, for any number of items. They begin in order, and `done` comes with the end of the last. */
-  gather<Item>(items: readonly Item[], work: (item: Item, done: Done) => void, done: Done, pace: Pace = {}): void {
+  gather<Item>(
+    items: readonly Item[],
+    work: (item: Item, done: Done) => void,
+    done: Done,
+    pace: PacingOptions = {},
+  ): void {
     const { cost = 1, atOnce = DEFAULT_AT_ONCE } = pace;
     if (items.length <= atOnce && this.isSmall(items.length * cost)) return gather(items, work, done);
     const remaining = items.values();

@@ -1,4 +1,4 @@
-import { pack, unpack } from '../../model/msgpack.js';
+import { pack, unpack } from '../../model/codec/msgpack.js';
 
 export const PAGE_ITEMS = 64;
 

@@ -1,7 +1,7 @@
-import type { Destination } from '../../model/destination.js';
-import type { ConsumerSubject } from '../../model/subject.js';
-import type { StoreId } from '../../model/store-operations.js';
-import type { BlockedProducer, ConnectionView, DropCounts, DropReason, Limit } from '../../model/views.js';
+import type { Destination } from '../../model/destination/destination.js';
+import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
+import type { StoreId } from '../../model/store/store-operations.js';
+import type { BlockedProducer, ConnectionView, DropCounts, DropReason, Limit } from '../../model/admin/views.js';
 import type { Address } from './address.js';
 
 export type { BlockedProducer, DropCounts, DropReason, Limit };
@@ -32,7 +32,7 @@ export interface BacklogReport {
   readonly isOldestKnown: boolean;
   /** How many of those in flight their consumers have given up, and whether dead letters wait for room in the store. */
   readonly rejected: number;
-  readonly lacksRoomForLetters: boolean;
+  readonly lacksDeadLetterSpace: boolean;
   /** Of all its messages, whether they wait, are in flight or are set aside in the store. */
   readonly retainedBytes: number;
   readonly damage: DamageReport | null;
@@ -69,7 +69,7 @@ export interface ConsumerReport {
   readonly kind: 'consumer';
   readonly address: Address;
   readonly connectionId: string;
-  readonly subject: ConsumerSubject;
+  readonly subject: ConsumerPayload;
   readonly id: string;
   readonly destinations: readonly Destination[];
   readonly prefetch: number;
@@ -86,10 +86,10 @@ export interface ConsumerReport {
   readonly hasRoom: boolean;
   /** Its client is behind with reading. */
   readonly isCongested: boolean;
-  readonly pace: PaceReport;
+  readonly activity: ConsumerActivityReport;
 }
 
-export interface PaceReport {
+export interface ConsumerActivityReport {
   readonly lastAcknowledgedAt: number | null;
   /** When it opened, acknowledged, moved its window on, or was sent a message while it had none. */
   readonly lastProgressAt: number;

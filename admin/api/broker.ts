@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { App } from '../app.js';
 import type { AdminHost } from '../host.js';
-import { NO_CONTENT, NO_QUERY, PAGING } from './inputs.js';
-import { JOBS, OVERVIEW, THREADS, USER } from './views.js';
+import { NO_CONTENT, NO_QUERY, CURSOR_PAGING } from './inputs.js';
+import { JOBS, OVERVIEW, THREADS, USER } from './response-schemas.js';
 
 const WELL = { 200: z.object({ status: z.literal('ok') }) };
 
@@ -58,7 +58,7 @@ export function brokerRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'listJobs',
         summary: 'Scheduled messages, by due time',
-        querystring: z.strictObject(PAGING),
+        querystring: z.strictObject(CURSOR_PAGING),
         response: { 200: JOBS },
       },
     },

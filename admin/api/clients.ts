@@ -5,19 +5,19 @@ import { HttpError } from '../errors.js';
 import type { AdminHost } from '../host.js';
 import {
   compare,
-  matching,
+  searchMatcher,
   MAX_MESSAGES,
-  NAME,
+  DESTINATION_NAME,
   NO_CONTENT,
   NO_QUERY,
   optionalDestinationFrom,
-  RANGE,
-  rangeOf,
+  OFFSET_PAGING,
+  offsetPageOf,
   SEARCH,
 } from './inputs.js';
-import { CONNECTION, PRODUCER, rangeOfAll, SUBSCRIPTION } from './views.js';
+import { CONNECTION, PRODUCER, offsetPageSchema, SUBSCRIPTION } from './response-schemas.js';
 
-const OF_DESTINATION = z.strictObject({ destination: NAME.optional(), ...RANGE });
+const OF_DESTINATION = z.strictObject({ destination: DESTINATION_NAME.optional(), ...OFFSET_PAGING });
 
 export function clientRoutes(app: App, host: AdminHost): void {
   app.get(
@@ -30,7 +30,7 @@ export function clientRoutes(app: App, host: AdminHost): void {
           clientId: z.string().optional(),
           name: z.string().optional().describe('Of a durable one'),
         }),
-        response: { 200: rangeOfAll(SUBSCRIPTION) },
+        response: { 200: offsetPageSchema(SUBSCRIPTION) },
       },
     },
     async ({ query }) => {
@@ -45,7 +45,7 @@ export function clientRoutes(app: App, host: AdminHost): void {
             compare(a.clientId, b.clientId) ||
             compare(a.durableName ?? a.consumerId ?? '', b.durableName ?? b.consumerId ?? ''),
         );
-      return rangeOf(sorted, query);
+      return offsetPageOf(sorted, query);
     },
   );
 
@@ -72,13 +72,13 @@ export function clientRoutes(app: App, host: AdminHost): void {
         operationId: 'listProducers',
         summary: 'Producers that were declared, or that are blocked',
         querystring: OF_DESTINATION,
-        response: { 200: rangeOfAll(PRODUCER) },
+        response: { 200: offsetPageSchema(PRODUCER) },
       },
     },
     async ({ query }) => {
       const all = await host.broker().administration.producers(optionalDestinationFrom(query.destination));
       const sorted = all.toSorted((a, b) => compare(a.id, b.id));
-      return rangeOf(sorted, query);
+      return offsetPageOf(sorted, query);
     },
   );
 
@@ -88,16 +88,16 @@ export function clientRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'listConnections',
         summary: 'Connections, the oldest first',
-        querystring: z.strictObject({ search: SEARCH, ...RANGE }),
-        response: { 200: rangeOfAll(CONNECTION) },
+        querystring: z.strictObject({ search: SEARCH, ...OFFSET_PAGING }),
+        response: { 200: offsetPageSchema(CONNECTION) },
       },
     },
     async ({ query }) => {
-      const matches = matching(query.search);
+      const matches = searchMatcher(query.search);
       const found = (await host.broker().administration.connections())
         .filter(({ id, clientId, userName, peer, protocol }) => [id, clientId, userName, peer, protocol].some(matches))
         .toSorted((a, b) => a.connectedAt - b.connectedAt || compare(a.id, b.id));
-      return rangeOf(found, query);
+      return offsetPageOf(found, query);
     },
   );
 

@@ -1,23 +1,23 @@
 import { z } from 'zod';
-import { DESTINATION_KINDS } from '../../model/destination.js';
+import { DESTINATION_KINDS } from '../../model/destination/destination.js';
 import { forEachInTurns } from '../../model/in-turns.js';
-import type { DestinationView } from '../../model/views.js';
+import type { DestinationView } from '../../model/admin/views.js';
 import type { App } from '../app.js';
-import { allDestinations } from '../census.js';
+import { allDestinations } from '../destination-listing.js';
 import type { AdminHost } from '../host.js';
 import {
   compare,
   destinationFrom,
-  IN_PATH,
-  matching,
+  DESTINATION_PARAMS,
+  searchMatcher,
   MAX_MESSAGES,
   NO_CONTENT,
   NO_QUERY,
-  RANGE,
-  rangeOf,
+  OFFSET_PAGING,
+  offsetPageOf,
   SEARCH,
 } from './inputs.js';
-import { DESTINATION, DESTINATION_FIELDS, DIAGNOSIS, rangeOfAll } from './views.js';
+import { DESTINATION, DESTINATION_FIELDS, DIAGNOSIS, offsetPageSchema } from './response-schemas.js';
 
 /** A listing sorts out what it will not show whenever it has gathered at least this many more. */
 const MIN_SURPLUS = 1024;
@@ -32,7 +32,7 @@ const LISTING = z.strictObject({
     .enum(FIELDS.options.flatMap((field) => [field, `-${field}`]))
     .default('name')
     .describe('A field, with a minus before it for the largest first'),
-  ...RANGE,
+  ...OFFSET_PAGING,
 });
 
 export function destinationRoutes(app: App, host: AdminHost): void {
@@ -43,11 +43,11 @@ export function destinationRoutes(app: App, host: AdminHost): void {
         operationId: 'listDestinations',
         summary: 'Queues and topics',
         querystring: LISTING,
-        response: { 200: rangeOfAll(DESTINATION) },
+        response: { 200: offsetPageSchema(DESTINATION) },
       },
     },
     async ({ query }) => {
-      const matches = matching(query.search);
+      const matches = searchMatcher(query.search);
       const isWanted = ({ name, kind, isDeadLetterQueue }: DestinationView): boolean =>
         matches(name) &&
         kind === (query.kind ?? kind) &&
@@ -61,7 +61,7 @@ export function destinationRoutes(app: App, host: AdminHost): void {
         total++;
         if (first.push(view) > needed + Math.max(needed, MIN_SURPLUS)) first.sort(order).length = needed;
       });
-      return { ...rangeOf(first.sort(order), query), total };
+      return { ...offsetPageOf(first.sort(order), query), total };
     },
   );
 
@@ -71,14 +71,14 @@ export function destinationRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'getDestination',
         summary: 'One destination',
-        params: IN_PATH,
+        params: DESTINATION_PARAMS,
         response: { 200: DESTINATION },
       },
     },
     ({ params }) => host.broker().administration.destination(destinationFrom(params.destination)),
   );
 
-  const change = { params: IN_PATH, querystring: NO_QUERY, response: { 204: NO_CONTENT } };
+  const change = { params: DESTINATION_PARAMS, querystring: NO_QUERY, response: { 204: NO_CONTENT } };
 
   app.put(
     '/api/destinations/:destination',
@@ -111,7 +111,7 @@ export function destinationRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'diagnose',
         summary: 'Why its messages are not moving',
-        params: IN_PATH,
+        params: DESTINATION_PARAMS,
         response: { 200: DIAGNOSIS },
       },
     },

@@ -1,16 +1,16 @@
 // What requests share. Their objects are all strict: a purge with a misspelt `selector` must not take everything.
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { MAX_PAGE_ITEMS } from '../../model/administration.js';
-import { parseDestinations, type Destination } from '../../model/destination.js';
+import { MAX_PAGE_ITEMS } from '../../model/admin/administration.js';
+import { parseDestinations, type Destination } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
 
 const DEFAULT_PAGE_ITEMS = 100;
 const DEFAULT_BODY_BYTES = 4096;
 const MAX_BODY_BYTES = 128 * 1024 ** 2;
 
-export const NAME = z.string().describe('`queue://NAME`, `topic://NAME`, or a bare name for a queue');
-export const IN_PATH = z.object({ destination: NAME });
+export const DESTINATION_NAME = z.string().describe('`queue://NAME`, `topic://NAME`, or a bare name for a queue');
+export const DESTINATION_PARAMS = z.object({ destination: DESTINATION_NAME });
 export const NO_QUERY = z.strictObject({});
 export const NO_CONTENT = z.null().describe('Done');
 
@@ -30,7 +30,7 @@ export function optionalDestinationFrom(text: string | undefined): Destination |
 }
 
 /** Aborted when the caller goes away. */
-export function departureOf(reply: FastifyReply): AbortSignal {
+export function disconnectSignalOf(reply: FastifyReply): AbortSignal {
   const departure = new AbortController();
   reply.raw.once('close', () => departure.abort());
   return departure.signal;
@@ -38,7 +38,7 @@ export function departureOf(reply: FastifyReply): AbortSignal {
 
 const LIMIT = z.coerce.number().int().min(1).max(MAX_PAGE_ITEMS).default(DEFAULT_PAGE_ITEMS);
 
-export const PAGING = {
+export const CURSOR_PAGING = {
   after: z.string().optional().describe('The `next` of the page before'),
   limit: LIMIT,
   bodyBytes: z.coerce
@@ -50,7 +50,7 @@ export const PAGING = {
     .describe('Each body is cut to about this much'),
 };
 
-export const RANGE = { offset: z.coerce.number().int().min(0).default(0), limit: LIMIT };
+export const OFFSET_PAGING = { offset: z.coerce.number().int().min(0).default(0), limit: LIMIT };
 
 export const MAX_MESSAGES = z
   .string()
@@ -61,14 +61,14 @@ export const MAX_MESSAGES = z
 
 export const SEARCH = z.string().default('').describe('Text to look for, in any letter case');
 
-export function rangeOf<Item>(
+export function offsetPageOf<Item>(
   all: readonly Item[],
   { offset, limit }: { readonly offset: number; readonly limit: number },
 ): { items: Item[]; total: number } {
   return { items: all.slice(offset, offset + limit), total: all.length };
 }
 
-export function matching(search: string): (text: string | null) => boolean {
+export function searchMatcher(search: string): (text: string | null) => boolean {
   const wanted = search.trim().toLowerCase();
   return (text) => text !== null && text.toLowerCase().includes(wanted);
 }

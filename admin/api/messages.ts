@@ -1,21 +1,21 @@
 import { z } from 'zod';
-import type { MessageFilter } from '../../model/administration.js';
+import type { MessageFilter } from '../../model/admin/administration.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import type { App } from '../app.js';
 import type { AdminHost } from '../host.js';
 import { MAX_SEND_BYTES } from '../limits.js';
 import {
-  departureOf,
+  disconnectSignalOf,
   destinationFrom,
-  IN_PATH,
-  NAME,
+  DESTINATION_PARAMS,
+  DESTINATION_NAME,
   NO_CONTENT,
   NO_QUERY,
   optionalDestinationFrom,
-  PAGING,
+  CURSOR_PAGING,
 } from './inputs.js';
-import { DRAFT, messageFrom, parseDraft } from './message-draft.js';
-import { DEAD_LETTERS, MESSAGES } from './views.js';
+import { SEND_REQUEST, messageFrom, parseSendRequest } from './send-request.js';
+import { DEAD_LETTERS, MESSAGES } from './response-schemas.js';
 
 const REPEATABLE = z.union([z.string(), z.array(z.string())]).optional();
 
@@ -24,7 +24,7 @@ const FILTER = z.strictObject({
   handle: REPEATABLE.describe('May be repeated'),
   id: REPEATABLE.describe('A message id; may be repeated'),
   cause: z.string().optional().describe('As in a group of dead letters'),
-  origin: NAME.optional(),
+  origin: DESTINATION_NAME.optional(),
 });
 
 export function messageRoutes(app: App, host: AdminHost): void {
@@ -34,8 +34,8 @@ export function messageRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'browse',
         summary: "A page of a queue's messages, in the order in which they would be served",
-        params: IN_PATH,
-        querystring: FILTER.extend(PAGING),
+        params: DESTINATION_PARAMS,
+        querystring: FILTER.extend(CURSOR_PAGING),
         response: { 200: MESSAGES },
       },
     },
@@ -49,7 +49,7 @@ export function messageRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'countMessages',
         summary: 'How many waiting messages a purge, a move or a retry would cover',
-        params: IN_PATH,
+        params: DESTINATION_PARAMS,
         querystring: FILTER,
         response: {
           200: z.object({ count: z.number(), asOf: z.string().describe('Holds such work to these messages') }),
@@ -59,7 +59,11 @@ export function messageRoutes(app: App, host: AdminHost): void {
     ({ params, query }, reply) =>
       host
         .broker()
-        .administration.countMessages(destinationFrom(params.destination), filterFrom(query), departureOf(reply)),
+        .administration.countMessages(
+          destinationFrom(params.destination),
+          filterFrom(query),
+          disconnectSignalOf(reply),
+        ),
   );
 
   app.delete(
@@ -68,14 +72,14 @@ export function messageRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'deleteMessage',
         summary: 'Delete one message',
-        params: IN_PATH.extend({ handle: z.string() }),
+        params: DESTINATION_PARAMS.extend({ handle: z.string() }),
         querystring: NO_QUERY,
         response: { 204: NO_CONTENT },
       },
     },
     async ({ params: { destination, handle } }, reply) => {
-      const chore = { filter: { handles: [handle] }, signal: departureOf(reply) };
-      const { changed } = await host.broker().administration.purge(destinationFrom(destination), chore);
+      const bulkOperation = { filter: { handles: [handle] }, signal: disconnectSignalOf(reply) };
+      const { changed } = await host.broker().administration.purge(destinationFrom(destination), bulkOperation);
       if (changed === 0) throw new RefusedError('message-missing', `The message ${quote(handle)} no longer waits`);
       return reply.code(204).send(null);
     },
@@ -89,7 +93,7 @@ export function messageRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'groupDeadLetters',
         summary: "A queue's dead letters, by cause and origin",
-        params: IN_PATH,
+        params: DESTINATION_PARAMS,
         response: { 200: DEAD_LETTERS },
       },
     },
@@ -100,7 +104,7 @@ export function messageRoutes(app: App, host: AdminHost): void {
 function sendRoute(app: App, host: AdminHost): void {
   app.removeContentTypeParser('application/json');
   app.addContentTypeParser('application/json', { parseAs: 'string' }, async (_: unknown, body: string) =>
-    parseDraft(body),
+    parseSendRequest(body),
   );
   app.post(
     '/api/destinations/:destination/messages',
@@ -109,9 +113,9 @@ function sendRoute(app: App, host: AdminHost): void {
       schema: {
         operationId: 'send',
         summary: 'Send a message. A persistent one is on disk before the answer',
-        params: IN_PATH,
+        params: DESTINATION_PARAMS,
         querystring: NO_QUERY,
-        body: DRAFT,
+        body: SEND_REQUEST,
         response: {
           200: z.object({
             id: z.string(),

@@ -10,7 +10,7 @@ const FAILURE = z
   .meta({ id: 'Failure', description: '`code` is for programs, and `message` for people' });
 
 /** Makes the OpenAPI description from the routes that are added after this, so that the two cannot differ. */
-export async function describeRoutes(app: App): Promise<void> {
+export async function registerOpenApi(app: App): Promise<void> {
   await app.register(swagger, {
     openapi: {
       openapi: '3.1.0',

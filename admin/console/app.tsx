@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { Overview } from '../../model/views.js';
-import { clock, compact } from './format.js';
+import type { Overview } from '../../model/admin/views.js';
+import { formatTime, compact } from './format.js';
 import { ConnectionsPage } from './pages/connections.js';
 import { DeadLetterGroupPage, DeadLettersPage } from './pages/dead-letters.js';
 import { DestinationPage } from './pages/destination.js';
@@ -13,7 +13,7 @@ import { ThreadsPage } from './pages/threads.js';
 import { Button } from './parts/controls.js';
 import { closeDialogs, Dialogs } from './parts/dialog.js';
 import { Icon, type IconName } from './parts/icon.js';
-import { Empty, PageHeading } from './parts/layout.js';
+import { EmptyState, PageHeading } from './parts/layout.js';
 import { Notices } from './parts/notices.js';
 import { Clipped } from './parts/values.js';
 import { outage, overview } from './state/broker.js';
@@ -159,7 +159,7 @@ function OutageBanner(): VNode | null {
       <Icon name="warning" />
       <p>
         <b>{outage.value.message}</b>
-        {lastAnswer !== undefined && `What you see is from ${clock(lastAnswer)}. `}
+        {lastAnswer !== undefined && `What you see is from ${formatTime(lastAnswer)}. `}
         {!isPaused.value && 'The console keeps trying.'}
       </p>
       <Button onClick={refresh}>Try now</Button>
@@ -171,9 +171,9 @@ function MissingPage(): VNode {
   return (
     <>
       <PageHeading title="No such page" />
-      <Empty icon="search" title="This address leads nowhere">
+      <EmptyState icon="search" title="This address leads nowhere">
         <a href={linkTo('')}>Go to the overview</a>
-      </Empty>
+      </EmptyState>
     </>
   );
 }

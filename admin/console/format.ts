@@ -6,7 +6,7 @@ const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hour
 
 const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
 
-export const NOTHING = '–';
+export const NO_VALUE = '–';
 
 export function count(value: number): string {
   return whole.format(value);
@@ -22,7 +22,7 @@ export function compact(value: number): string {
 
 /** A rate or a mean, which is unknown until there are two samples. */
 export function decimal(value: number | null): string {
-  if (value === null) return NOTHING;
+  if (value === null) return NO_VALUE;
   return value < 10 ? threeDigits.format(Math.round(value * 10) / 10) : count(value);
 }
 
@@ -47,11 +47,11 @@ export function duration(milliseconds: number): string {
 }
 
 /** A client can put any number in a timestamp, and some are no date. */
-export function moment(time: number): string {
+export function formatDateTime(time: number): string {
   return Number.isNaN(new Date(time).getTime()) ? String(time) : dateAndTime.format(time);
 }
 
-export function clock(time: number): string {
+export function formatTime(time: number): string {
   return timeOfDay.format(time);
 }
 

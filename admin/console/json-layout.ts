@@ -19,7 +19,7 @@ export function isJson(text: string, isTruncated: boolean): boolean {
 }
 
 /** Indents the text itself. Parsing and printing it would round long numbers, reorder keys and drop repeated ones. */
-export function layOut(json: string): Token[] {
+export function layOutJson(json: string): Token[] {
   const words = json.match(TOKENS) ?? [];
   let depth = 0;
   const newLine = (): string => `\n${'  '.repeat(Math.max(0, Math.min(depth, MAX_INDENTS)))}`;

@@ -2,12 +2,12 @@ import { setImmediate as giveWay } from 'node:timers/promises';
 import { quote, RefusedError } from '../../model/errors.js';
 import { Budget, OverBudgetError } from '../../model/selector/budget.js';
 import { VERSION } from '../../model/version.js';
-import { findBeans, type Bean } from './beans.js';
+import { findMBeans, type MBean } from './mbeans.js';
 import { JavaError } from './java-error.js';
 import { ObjectText } from './json-text.js';
-import { formatName, NamePattern } from './object-name.js';
-import { readRequest, splitPath, type Request } from './requests.js';
-import type { Snapshot } from './snapshot.js';
+import { formatObjectName, ObjectNamePattern } from './object-name.js';
+import { readRequest, splitPath, type JolokiaRequest } from './requests.js';
+import type { BrokerSnapshot } from './broker-snapshot.js';
 
 /** In the answers to one HTTP request: room for every attribute of 100,000 destinations. */
 const MAX_VALUES = 3_000_000;
@@ -18,13 +18,13 @@ const BEANS_PER_TURN = 256;
 const ABOUT = { agent: '1.7.1', protocol: '7.2', config: {}, info: { product: 'millrace', version: VERSION } };
 
 /** Answers the Jolokia requests that came in one HTTP request. */
-export class Agent {
+export class JolokiaAgent {
   private valuesLeft = MAX_VALUES;
   private readonly matching = new Budget();
 
   constructor(
-    private readonly snapshot: Snapshot,
-    private readonly options: NonNullable<Request['config']>,
+    private readonly snapshot: BrokerSnapshot,
+    private readonly options: NonNullable<JolokiaRequest['config']>,
   ) {}
 
   async answerAll(requests: readonly unknown[]): Promise<object[]> {
@@ -51,12 +51,12 @@ export class Agent {
       });
       if (request.type === 'version') return answered(ABOUT);
 
-      const pattern = new NamePattern(nameIn(request), this.matching);
+      const pattern = new ObjectNamePattern(nameIn(request), this.matching);
       const attributes = attributesOf(request);
       const attribute = attributes.length > 1 ? attributes : attributes[0];
       echo = { ...request, mbean: pattern.format(canonicalNaming), attribute };
-      const beans = this.eachOf(await findBeans(pattern, this.snapshot));
-      const nameOf = ({ keys }: Bean): string => formatName(keys, canonicalNaming);
+      const beans = this.eachOf(await findMBeans(pattern, this.snapshot));
+      const nameOf = ({ keys }: MBean): string => formatObjectName(keys, canonicalNaming);
       if (request.type === 'search') return answered(await collect(beans, nameOf));
 
       const path = splitPath(request.path ?? '');
@@ -70,8 +70,8 @@ export class Agent {
   }
 
   private async readOne(
-    { text }: NamePattern,
-    [bean]: readonly Bean[],
+    { text }: ObjectNamePattern,
+    [bean]: readonly MBean[],
     attributes: readonly string[],
     { isAlone, ignoreErrors }: { readonly isAlone: boolean; readonly ignoreErrors: boolean },
   ): Promise<unknown> {
@@ -89,10 +89,10 @@ export class Agent {
 
   /** With a pattern, each MBean gives those of the attributes that it has. The path's first step chooses among MBeans. */
   private async readEach(
-    { text }: NamePattern,
-    beans: AsyncIterable<Bean>,
+    { text }: ObjectNamePattern,
+    beans: AsyncIterable<MBean>,
     attributes: readonly string[],
-    nameOf: (bean: Bean) => string,
+    nameOf: (bean: MBean) => string,
     [chosen = '*', ...path]: readonly string[],
   ): Promise<unknown> {
     const all = new ObjectText();
@@ -113,7 +113,7 @@ export class Agent {
     throw new JavaError('illegal', `No matching attributes [${attributes.join(', ')}] found on MBeans ${text}`);
   }
 
-  private async *eachOf(candidates: Iterable<Bean | null>): AsyncIterable<Bean> {
+  private async *eachOf(candidates: Iterable<MBean | null>): AsyncIterable<MBean> {
     let seen = 0;
     for (const bean of candidates) {
       if (++seen % BEANS_PER_TURN === 0) await giveWay();
@@ -123,7 +123,7 @@ export class Agent {
     }
   }
 
-  private async valuesOf(bean: Bean, wanted: readonly string[]): Promise<Record<string, unknown>> {
+  private async valuesOf(bean: MBean, wanted: readonly string[]): Promise<Record<string, unknown>> {
     const values: Record<string, unknown> = {};
     for (const name of bean.attributeNames) {
       if (wanted.length > 0 && !wanted.includes(name)) continue;
@@ -141,13 +141,13 @@ export class Agent {
   }
 }
 
-async function collect<Item>(beans: AsyncIterable<Bean>, itemOf: (bean: Bean) => Item): Promise<Item[]> {
+async function collect<Item>(beans: AsyncIterable<MBean>, itemOf: (bean: MBean) => Item): Promise<Item[]> {
   const items: Item[] = [];
   for await (const bean of beans) items.push(itemOf(bean));
   return items;
 }
 
-function nameIn({ type, mbean }: Request): string {
+function nameIn({ type, mbean }: JolokiaRequest): string {
   if (type === 'write' || type === 'exec') {
     throw new JavaError('forbidden', 'Jolokia only reads here; /api/openapi.json has the routes that change things');
   }
@@ -159,7 +159,7 @@ function nameIn({ type, mbean }: Request): string {
 }
 
 /** None stands for all. */
-function attributesOf({ attribute }: Request): string[] {
+function attributesOf({ attribute }: JolokiaRequest): string[] {
   const names = (typeof attribute === 'string' ? attribute.split(',') : (attribute ?? [])).map((name) => name.trim());
   if (names.length > MAX_ATTRIBUTES) throw new JavaError('illegal', `Name at most ${MAX_ATTRIBUTES} attributes`);
   return names.filter((name) => name !== '');

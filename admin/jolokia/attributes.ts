@@ -1,16 +1,16 @@
 // ActiveMQ's attributes, by its names. One that Millrace has no true value for is left out.
-import { isTemporary, type DestinationKind } from '../../model/destination.js';
+import { isTemporary, type DestinationKind } from '../../model/destination/destination.js';
 import { forEachInTurns } from '../../model/in-turns.js';
-import { policyFor } from '../../model/policy-map.js';
-import type { Policy } from '../../model/settings.js';
+import { policyFor } from '../../model/settings/policy-map.js';
+import type { Policy } from '../../model/settings/settings.js';
 import { VERSION } from '../../model/version.js';
-import type { DestinationView, Overview, SubscriptionView, UsageView } from '../../model/views.js';
-import { destinationKeys, subscriptionKeys, targetOf } from './names.js';
-import { formatName, type Keys } from './object-name.js';
-import type { Snapshot } from './snapshot.js';
+import type { DestinationView, Overview, SubscriptionView, UsageView } from '../../model/admin/views.js';
+import { destinationKeys, subscriptionKeys, targetOf } from './mbean-names.js';
+import { formatObjectName, type KeyProperties } from './object-name.js';
+import type { BrokerSnapshot } from './broker-snapshot.js';
 
 /** Each gives a JSON value, or a promise of one. */
-export type Attribute<Subject> = (subject: Subject, snapshot: Snapshot) => unknown;
+export type Attribute<Subject> = (subject: Subject, snapshot: BrokerSnapshot) => unknown;
 export type Attributes<Subject> = Readonly<Record<string, Attribute<Subject>>>;
 
 const MINUTE = 60_000;
@@ -21,8 +21,8 @@ function percentOf({ usedBytes, limitBytes }: UsageView): number {
   return limitBytes ? Math.floor((usedBytes * 100) / limitBytes) : 0;
 }
 
-function referenceTo(keys: Keys): object {
-  return { objectName: formatName(keys, true) };
+function referenceTo(keys: KeyProperties): object {
+  return { objectName: formatObjectName(keys, true) };
 }
 
 function describeDuration(milliseconds: number): string {

@@ -6,7 +6,7 @@ import { JavaError } from './java-error.js';
 export const DOMAIN = 'org.apache.activemq';
 
 /** The key properties of an MBean's name, in the order in which ActiveMQ writes them. */
-export type Keys = Readonly<Record<string, string>>;
+export type KeyProperties = Readonly<Record<string, string>>;
 
 const ENTITIES: Readonly<Record<string, string>> = { '?': '&qe;', '=': '&amp;', '*': '&ast;' };
 const AS_LIKE: Readonly<Record<string, string>> = { '*': '%', '?': '_' };
@@ -14,19 +14,19 @@ const WILDCARD = /[*?]/;
 const STEPS_PER_NAME = 10;
 
 /** As ActiveMQ fits text into a name. It cannot be undone. */
-export function encodePart(text: string): string {
+export function encodeObjectNamePart(text: string): string {
   return text.replaceAll(/[:,'"?=*]/g, (character) => ENTITIES[character] ?? '_');
 }
 
 /** The canonical form has its keys in alphabetical order. */
-export function formatName(keys: Keys, isCanonical: boolean, domain: string = DOMAIN): string {
+export function formatObjectName(keys: KeyProperties, isCanonical: boolean, domain: string = DOMAIN): string {
   const names = isCanonical ? Object.keys(keys).toSorted() : Object.keys(keys);
   return `${domain}:${names.map((name) => `${name}=${keys[name]}`).join(',')}`;
 }
 
 /** A JMX name that a client asks for. `*` and `?` are wildcards, and `*` as a key stands for any further keys. */
-export class NamePattern {
-  readonly keys: Keys;
+export class ObjectNamePattern {
+  readonly keys: KeyProperties;
   readonly isPattern: boolean;
   private readonly isInDomain: boolean;
   private readonly domain: string;
@@ -56,20 +56,20 @@ export class NamePattern {
   }
 
   /** Whether it could match a name with just these keys. */
-  fits(names: readonly string[]): boolean {
+  canMatchKeys(names: readonly string[]): boolean {
     const hasAll = [...this.tests.keys()].every((name) => names.includes(name));
     return this.isInDomain && hasAll && (this.takesOtherKeys || names.length === this.tests.size);
   }
 
   /** For a name that `fits`. */
-  matches(keys: Keys): boolean {
+  matches(keys: KeyProperties): boolean {
     this.budget.spend(STEPS_PER_NAME);
     for (const [name, test] of this.tests) if (!test(keys[name] ?? '')) return false;
     return true;
   }
 
   format(isCanonical: boolean): string {
-    const name = formatName(this.keys, isCanonical, this.domain);
+    const name = formatObjectName(this.keys, isCanonical, this.domain);
     if (!this.takesOtherKeys) return name;
     return this.tests.size === 0 ? `${name}*` : `${name},*`;
   }

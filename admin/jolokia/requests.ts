@@ -16,7 +16,7 @@ export const REQUEST = z.object({
   target: z.null('Millrace is no proxy for other servers').optional(),
 });
 
-export type Request = z.output<typeof REQUEST>;
+export type JolokiaRequest = z.output<typeof REQUEST>;
 
 /** `!` takes the next character as it is, so `!/` is a slash within a part. */
 export function splitPath(path: string): string[] {
@@ -29,7 +29,7 @@ export function requestInPath(path: string): object {
   return { type, mbean, attribute, path: inner.length === 0 ? undefined : escaped.join('/') };
 }
 
-export function readRequest(given: unknown): Request {
+export function readRequest(given: unknown): JolokiaRequest {
   const { data, error } = REQUEST.safeParse(given);
   if (data !== undefined) return data;
   const problems = error.issues.map(({ path, message }) => `${path.join('.') || 'request'}: ${message}`);

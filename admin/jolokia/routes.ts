@@ -4,11 +4,11 @@ import { z } from 'zod';
 import type { App } from '../app.js';
 import type { AdminHost } from '../host.js';
 import { REQUEST_TIMEOUT_MS } from '../limits.js';
-import { Agent } from './agent.js';
+import { JolokiaAgent } from './agent.js';
 import { JavaError } from './java-error.js';
 import { chunksOf } from './json-text.js';
 import { OPTIONS, requestInPath } from './requests.js';
-import { Snapshot } from './snapshot.js';
+import { BrokerSnapshot } from './broker-snapshot.js';
 
 const MAX_BULK_REQUESTS = 5000;
 
@@ -22,9 +22,10 @@ const REST = z.object({ '*': z.string() });
 const config = { access: 'jolokia' } as const;
 
 export function jolokiaRoutes(root: App, host: AdminHost): void {
-  const agentFor = (options: z.output<typeof OPTIONS>): Agent => new Agent(new Snapshot(host), options);
+  const agentFor = (options: z.output<typeof OPTIONS>): JolokiaAgent =>
+    new JolokiaAgent(new BrokerSnapshot(host), options);
 
-  function answerPost(body: unknown, agent: Agent): Promise<object> | object {
+  function answerPost(body: unknown, agent: JolokiaAgent): Promise<object> | object {
     let given: unknown;
     try {
       given = JSON.parse(String(body).trim());

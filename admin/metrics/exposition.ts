@@ -11,7 +11,7 @@ const ESCAPES: Readonly<Record<string, string>> = { '\\': '\\\\', '"': '\\"', '\
 /** `labels` is as `labelsOf` gives it. Only a histogram's samples have a suffix. */
 export type Sample = readonly [labels: string, value: number, suffix?: string];
 
-export interface Family {
+export interface MetricFamily {
   readonly name: string;
   readonly type: 'gauge' | 'counter' | 'histogram';
   readonly help: string;
@@ -25,13 +25,13 @@ export function labelsOf(labels: Readonly<Record<string, string>>): string {
 }
 
 /** By Prometheus's convention, the name tells a counter from a gauge. */
-export function family(name: string, help: string, samples: Iterable<Sample> | number): Family {
+export function family(name: string, help: string, samples: Iterable<Sample> | number): MetricFamily {
   const type = name.endsWith('_total') ? 'counter' : 'gauge';
   return { name, type, help, samples: typeof samples === 'number' ? [['', samples]] : samples };
 }
 
 /** In pieces, so that the whole is never in memory. */
-export async function* expose(families: Iterable<Family>): AsyncGenerator<string> {
+export async function* renderMetrics(families: Iterable<MetricFamily>): AsyncGenerator<string> {
   let text = '';
   for (const { name: shortName, type, help, samples } of families) {
     const name = PREFIX + shortName;

@@ -1,10 +1,10 @@
-import { isTemporary } from '../../model/destination.js';
+import { isTemporary } from '../../model/destination/destination.js';
 import { forEachInTurns } from '../../model/in-turns.js';
-import type { StageView, SyncView, Threads, ThreadView } from '../../model/thread-views.js';
-import { DROP_REASONS, type DestinationView, type Overview, type SubscriptionView } from '../../model/views.js';
-import { family, labelsOf, type Family, type Sample } from './exposition.js';
+import type { StageView, SyncView, Threads, ThreadView } from '../../model/admin/thread-views.js';
+import { DROP_REASONS, type DestinationView, type Overview, type SubscriptionView } from '../../model/admin/views.js';
+import { family, labelsOf, type MetricFamily, type Sample } from './exposition.js';
 
-export function brokerFamilies(overview: Overview): Family[] {
+export function brokerFamilies(overview: Overview): MetricFamily[] {
   const { totals } = overview;
   const usage = Object.entries(overview.usage).map(([resource, view]) => ({ labels: labelsOf({ resource }), ...view }));
   return [
@@ -60,16 +60,16 @@ const COLUMNS: readonly Column[] = [
 ];
 
 /** By listing, so that scrapes which share one share these too. */
-const familiesByListing = new WeakMap<Iterable<DestinationView>, Promise<Family[]>>();
+const familiesByListing = new WeakMap<Iterable<DestinationView>, Promise<MetricFamily[]>>();
 
-export function destinationFamilies(listing: Iterable<DestinationView>, now: number): Promise<Family[]> {
+export function destinationFamilies(listing: Iterable<DestinationView>, now: number): Promise<MetricFamily[]> {
   const families = familiesByListing.get(listing) ?? tabulate(listing, now);
   familiesByListing.set(listing, families);
   return families;
 }
 
 /** Temporary destinations are left out: each would be a new set of series that lasts for moments. */
-async function tabulate(listing: Iterable<DestinationView>, now: number): Promise<Family[]> {
+async function tabulate(listing: Iterable<DestinationView>, now: number): Promise<MetricFamily[]> {
   const labels: string[] = [];
   const columns = COLUMNS.map(([name, help, read]) => ({ name, help, read, values: [] as number[] }));
   const drops: Sample[] = [];
@@ -97,7 +97,7 @@ async function tabulate(listing: Iterable<DestinationView>, now: number): Promis
   ];
 }
 
-export function subscriptionFamily(all: readonly SubscriptionView[]): Family {
+export function subscriptionFamily(all: readonly SubscriptionView[]): MetricFamily {
   function* samples(): Generator<Sample> {
     for (const { clientId, durableName, retainedBytes } of all) {
       if (durableName !== null)
@@ -107,14 +107,14 @@ export function subscriptionFamily(all: readonly SubscriptionView[]): Family {
   return family('subscription_retained_bytes', 'What a durable subscription has yet to acknowledge.', samples());
 }
 
-export function threadFamilies({ threads, syncs, restarts, residentBytes }: Threads): Family[] {
-  const ofThreads = (name: string, help: string, read: (thread: ThreadView) => number): Family =>
+export function threadFamilies({ threads, syncs, restarts, residentBytes }: Threads): MetricFamily[] {
+  const ofThreads = (name: string, help: string, read: (thread: ThreadView) => number): MetricFamily =>
     family(
       `thread_${name}`,
       help,
       threads.map((thread) => [labelsOf({ thread: thread.name }), read(thread)]),
     );
-  const ofStages = (name: string, help: string, read: (stage: StageView) => number): Family =>
+  const ofStages = (name: string, help: string, read: (stage: StageView) => number): MetricFamily =>
     family(
       `stage_${name}`,
       help,
@@ -136,7 +136,7 @@ export function threadFamilies({ threads, syncs, restarts, residentBytes }: Thre
   ];
 }
 
-function syncFamily({ buckets, count, totalMs }: SyncView): Family {
+function syncFamily({ buckets, count, totalMs }: SyncView): MetricFamily {
   return {
     name: 'store_sync_seconds',
     type: 'histogram',

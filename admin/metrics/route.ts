@@ -4,10 +4,10 @@ import { RefusedError } from '../../model/errors.js';
 import { forEachInTurns } from '../../model/in-turns.js';
 import { VERSION } from '../../model/version.js';
 import type { App } from '../app.js';
-import { allDestinations } from '../census.js';
+import { allDestinations } from '../destination-listing.js';
 import type { AdminHost } from '../host.js';
 import { REQUEST_TIMEOUT_MS } from '../limits.js';
-import { CONTENT_TYPE, expose, family, labelsOf, type Family } from './exposition.js';
+import { CONTENT_TYPE, renderMetrics, family, labelsOf, type MetricFamily } from './exposition.js';
 import { brokerFamilies, destinationFamilies, subscriptionFamily, threadFamilies } from './families.js';
 
 export function metricsRoute(app: App, host: AdminHost): void {
@@ -25,7 +25,7 @@ export function metricsRoute(app: App, host: AdminHost): void {
       // A scraper that stops reading would keep every destination's figures in memory.
       reply.raw.setTimeout(REQUEST_TIMEOUT_MS);
       const identity = labelsOf({ broker: host.settings.brokerName, version: VERSION });
-      const text = expose([
+      const text = renderMetrics([
         family('info', "The broker's name and version.", [[identity, 1]]),
         family('ready', 'Whether clients can connect. Without that there are no other figures.', figures ? 1 : 0),
         ...(figures ?? []),
@@ -36,7 +36,7 @@ export function metricsRoute(app: App, host: AdminHost): void {
 }
 
 /** Null from a broker that is not serving. It still answers, so that a standby does not look dead. */
-async function figuresOf(host: AdminHost): Promise<Family[] | null> {
+async function figuresOf(host: AdminHost): Promise<MetricFamily[] | null> {
   try {
     const broker = host.broker();
     // The threads come first, or their queues would hold the scrape's own mail.

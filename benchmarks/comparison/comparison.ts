@@ -6,9 +6,9 @@ import type { Benchmark } from '../support/benchmark.js';
 import { anonymousBytesOf, cpuMicrosecondsOf } from '../support/proc.js';
 import type { Trial } from '../support/trial.js';
 import { findActiveMq, hasProgram, isInstalled, PEERS, ROOT, startPeer, type Peer, type PeerName } from './peers.js';
-import { SCENARIOS, type Figures, type Scenario, type Timing } from './scenarios.js';
+import { SCENARIOS, type ScenarioResult, type Scenario, type Timing } from './scenarios.js';
 import { ThinLoad } from './thin-load.js';
-import { resultOf, type Run } from './verdict.js';
+import { resultOf, type PeerRun } from './results.js';
 
 /** The JVM needs this long. */
 const WARM_UP_MS = 8000;
@@ -33,7 +33,7 @@ export const comparison: Benchmark = {
       ({ thin }) => thin !== undefined || hasJava,
       ({ name }) => `${name}, which needs ActiveMQ's jars and a JDK`,
     );
-    const runs: Run[] = [];
+    const runs: PeerRun[] = [];
     for (let round = 1; round <= rounds; round++) {
       for (const name of peers) {
         console.error(`  round ${round} of ${rounds}: ${name}`);
@@ -54,7 +54,7 @@ export function timingOf(trial: Trial): Timing {
   return { warmUpMs: trial.scaled(WARM_UP_MS), measuredMs: trial.scaled(MEASURED_MS) };
 }
 
-async function measure(trial: Trial, name: PeerName, scenarios: readonly Scenario[]): Promise<Run> {
+async function measure(trial: Trial, name: PeerName, scenarios: readonly Scenario[]): Promise<PeerRun> {
   const timing = timingOf(trial);
   const peer = await startPeer(trial, name);
   const idleShare = await idleShareOf(peer, trial.scaled(IDLE_MS));
@@ -83,7 +83,7 @@ async function runJmsLoad(
   peer: Peer,
   scenarios: readonly Scenario[],
   { warmUpMs, measuredMs }: Timing,
-): Promise<Figures[]> {
+): Promise<ScenarioResult[]> {
   const lib = findActiveMq();
   const words = [
     ['-cp', `${lib}/*:${lib}/optional/*`],
@@ -97,5 +97,5 @@ async function runJmsLoad(
   const running = promisify(execFile)('java', words, { timeout });
   trial.atEnd(() => running.child.kill('SIGKILL'));
   const lines = (await running).stdout.trim().split('\n');
-  return lines.map((line) => JSON.parse(line) as Figures);
+  return lines.map((line) => JSON.parse(line) as ScenarioResult);
 }

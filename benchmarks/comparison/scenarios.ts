@@ -4,17 +4,17 @@ export interface Scenario {
   readonly rateGoal?: number;
   readonly cpuGoal?: number;
   /** Without it, the scenario is one of JmsLoad.java. */
-  readonly thin?: ThinShape;
+  readonly thin?: ThinLoadOptions;
 }
 
 /** With no consumers the messages are persistent, and their receipts are counted. */
-export interface ThinShape {
+export interface ThinLoadOptions {
   readonly kind: 'queue' | 'topic';
   readonly destinations: number;
   readonly consumers: number;
 }
 
-export interface Figures {
+export interface ScenarioResult {
   readonly name: string;
   readonly rate: number;
   readonly cpuUs: number;
@@ -27,7 +27,7 @@ export interface Timing {
   readonly measuredMs: number;
 }
 
-export const THIN_STORE: ThinShape = { kind: 'queue', destinations: 1, consumers: 0 };
+export const THIN_STORE: ThinLoadOptions = { kind: 'queue', destinations: 1, consumers: 0 };
 
 export const SCENARIOS: readonly Scenario[] = [
   { name: 'jms-queue', rateGoal: 1.3, cpuGoal: 2 },

@@ -2,11 +2,11 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SMALL_BODY } from '../support/load.js';
+import { SMALL_BODY } from '../support/sender-receiver.js';
 import { cpuMicrosecondsOf } from '../support/proc.js';
 import { frameOf } from '../support/stomp-client.js';
 import type { Peer } from './peers.js';
-import type { Figures, ThinShape, Timing } from './scenarios.js';
+import type { ScenarioResult, ThinLoadOptions, Timing } from './scenarios.js';
 
 /** The last byte of every body, and of nothing else on the wire. */
 const MARK = 1;
@@ -55,12 +55,12 @@ export class ThinLoad {
   constructor(
     private readonly peer: Peer,
     private readonly name: string,
-    private readonly shape: ThinShape,
+    private readonly shape: ThinLoadOptions,
     private readonly fail: (error: Error) => void,
   ) {}
 
   /** Rejects unless all that was sent is accounted for. */
-  async run({ warmUpMs, measuredMs }: Timing): Promise<Figures> {
+  async run({ warmUpMs, measuredMs }: Timing): Promise<ScenarioResult> {
     const { name, peer } = this;
     try {
       const pumps: (() => void)[] = [];

@@ -4,13 +4,13 @@ import { Duplex } from 'node:stream';
 import { BroadcastChannel, type MessagePort } from 'node:worker_threads';
 import { registerBroker } from '../../client/in-process.js';
 import { invariant } from '../../model/errors.js';
-import { logTo, serve } from '../../workers/control.js';
-import type { ShardTask } from '../../workers/shard-task.js';
-import { Shard } from '../../workers/shard.js';
-import { runLoad, type Outcome, type Shape } from '../support/checked-load.js';
+import { logTo, exposeApi } from '../../workers/supervisor/thread-controller.js';
+import type { ShardTask } from '../../workers/shard/shard-task.js';
+import { Shard } from '../../workers/shard/shard.js';
+import { runLoad, type LoadResult, type LoadOverrides } from '../support/checked-load.js';
 
 export interface ShardLoad {
-  run(shape: Shape): Promise<Outcome>;
+  run(shape: LoadOverrides): Promise<LoadResult>;
 }
 
 /** The supervisor keeps the shards' own ports to itself. This has all that comlink uses of a port. */
@@ -35,8 +35,8 @@ export default async function runLoadedShard(task: ShardTask): Promise<void> {
     },
   });
   const load: ShardLoad = { run: (shape) => runLoad({ protocol: 'stomp', url: 'vm://shard' }, shape) };
-  serve(load, channelTo(task.settings.brokerName, task.shard));
-  serve(shard, task.control);
+  exposeApi(load, channelTo(task.settings.brokerName, task.shard));
+  exposeApi(shard, task.control);
   await once(task.control, 'close');
 }
 

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { parseConfiguration } from '../../config/configuration.js';
 import { MAX_WORKERS } from '../../model/limits.js';
-import { STAGES } from '../../model/thread-views.js';
-import { Controller } from '../../workers/control.js';
-import { Supervisor } from '../../workers/supervisor.js';
+import { STAGES } from '../../model/admin/thread-views.js';
+import { ThreadController } from '../../workers/supervisor/thread-controller.js';
+import { Supervisor } from '../../workers/supervisor/supervisor.js';
 import { counted, type Benchmark, type Goal } from '../support/benchmark.js';
-import { runLoad, type Outcome, type Shape } from '../support/checked-load.js';
+import { runLoad, type LoadResult, type LoadOverrides } from '../support/checked-load.js';
 import type { Trial } from '../support/trial.js';
 import { channelTo, type ShardLoad } from './loaded-shard.js';
 
@@ -19,7 +19,7 @@ const STEPS = [1, 2, 3, 4, 6, 8, 12, 16, 24];
 
 interface Variant {
   readonly name: string;
-  readonly shape?: Shape;
+  readonly shape?: LoadOverrides;
   /** Each queue lives on the shard after that of its clients, so every message crosses two rings. */
   readonly crosses?: true;
   /** The load comes from the main thread. It shows what the system's calls add to the stages, and is no part of the sweep. */
@@ -96,12 +96,18 @@ async function measure(trial: Trial, variant: Variant, shardCount: number): Prom
   });
   trial.atEnd(() => supervisor.stop());
   const channels = Array.from({ length: shardCount }, (_, shard) => channelTo(brokerName, shard));
-  const shards = channels.map((channel) => new Controller<ShardLoad>(channel, supervisor.failure));
-  const runAll = (length: Shape, shift: number): Promise<Outcome[]> =>
+  const shards = channels.map((channel) => new ThreadController<ShardLoad>(channel, supervisor.failure));
+  const runAll = (length: LoadOverrides, shift: number): Promise<LoadResult[]> =>
     Promise.all(
       shards.map((shard, index) => {
         const destination = `queue://of.${(index + shift) % shardCount}` as const;
-        const shape: Shape = { destination, destinations: QUEUES_PER_SHARD, ack: 'none', ...variant.shape, ...length };
+        const shape: LoadOverrides = {
+          destination,
+          destinations: QUEUES_PER_SHARD,
+          ack: 'none',
+          ...variant.shape,
+          ...length,
+        };
         if (!variant.overSockets) return shard.call((load) => load.run(shape));
         return runLoad({ protocol: 'stomp', url: `tcp://127.0.0.1:${supervisor.ports[0]}` }, shape);
       }),

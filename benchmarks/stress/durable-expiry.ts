@@ -1,4 +1,4 @@
-import type { DestinationView } from '../../model/views.js';
+import type { DestinationView } from '../../model/admin/views.js';
 import { counted } from '../support/benchmark.js';
 import { withPolicy } from '../support/trial.js';
 import { addOfflineSubscribers, sendEach } from './support/setup.js';

@@ -1,4 +1,4 @@
-import { Sender, SMALL_BODY } from '../support/load.js';
+import { Sender, SMALL_BODY } from '../support/sender-receiver.js';
 import { frameOf } from '../support/stomp-client.js';
 import { stressBenchmark } from './support/stress-benchmark.js';
 
@@ -19,8 +19,12 @@ export const largeBacklog = stressBenchmark({
       let received = 0;
       client.onMessage = () => received++;
       for (let id = 0; id < SELECTORS; id++) {
-        client.ask(frameOf('SEND', { destination: QUEUE, persistent: 'true', wanted: `by ${id}`, receipt: id }));
-        client.ask(frameOf('SUBSCRIBE', { id, destination: QUEUE, selector: `wanted = 'by ${id}'`, receipt: id }));
+        client.writeRequest(
+          frameOf('SEND', { destination: QUEUE, persistent: 'true', wanted: `by ${id}`, receipt: id }),
+        );
+        client.writeRequest(
+          frameOf('SUBSCRIBE', { id, destination: QUEUE, selector: `wanted = 'by ${id}'`, receipt: id }),
+        );
       }
       await client.until(() => received >= SELECTORS);
       await client.disconnect();

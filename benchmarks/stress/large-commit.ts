@@ -27,10 +27,10 @@ async function begin(run: StressRun, count: number, bodyBytes: number, queues: n
   await client.request('BEGIN', { transaction });
   for (let number = 0; number < count; number++) {
     const headers = { destination: `/queue/large.${number % queues}`, persistent: 'true', transaction, receipt: 0 };
-    client.ask(frameOf('SEND', headers, body));
-    await client.answered(bodyBytes < MB ? SENDS_IN_FLIGHT : 1);
+    client.writeRequest(frameOf('SEND', headers, body));
+    await client.waitForReceipts(bodyBytes < MB ? SENDS_IN_FLIGHT : 1);
   }
-  await client.answered();
+  await client.waitForReceipts();
   return client;
 }
 

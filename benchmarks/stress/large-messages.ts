@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { KB, MB } from '../support/benchmark.js';
 import { frameOf } from '../support/stomp-client.js';
 import { forEachNumber, sendEach } from './support/setup.js';
-import { Sink } from './support/sink.js';
+import { ByteCountingSubscriber } from './support/byte-counting-subscriber.js';
 import { stressBenchmark } from './support/stress-benchmark.js';
 import type { StressRun } from './support/stress-run.js';
 
@@ -15,13 +15,16 @@ async function sender(run: StressRun, destination: string, bytes: number): Promi
   const client = await run.broker.connect();
   const frame = Buffer.from(frameOf('SEND', { destination, persistent: 'true', receipt: 0 }, 'x'.repeat(bytes)));
   return () => {
-    client.ask(frame);
-    return client.answered();
+    client.writeRequest(frame);
+    return client.waitForReceipts();
   };
 }
 
-async function subscribe(count: number, open: (number: number) => Promise<Sink>): Promise<Sink[]> {
-  const sinks: Sink[] = [];
+async function subscribe(
+  count: number,
+  open: (number: number) => Promise<ByteCountingSubscriber>,
+): Promise<ByteCountingSubscriber[]> {
+  const sinks: ByteCountingSubscriber[] = [];
   await forEachNumber(count, async (number) => sinks.push(await open(number)));
   return sinks;
 }
@@ -35,7 +38,9 @@ async function fanOut(
 ): Promise<void> {
   const broker = await run.start();
   const sinks = await subscribe(subscribers, (number) =>
-    number % 2 === 0 ? Sink.overStomp(broker, '/topic/news') : Sink.overOpenWire(broker, 'news'),
+    number % 2 === 0
+      ? ByteCountingSubscriber.overStomp(broker, '/topic/news')
+      : ByteCountingSubscriber.overOpenWire(broker, 'news'),
   );
   const send = await sender(run, '/topic/news', bytes);
   async function publish(): Promise<void> {
@@ -70,7 +75,7 @@ export const largeMessages = stressBenchmark({
     }
     await run.observe({}, () => Promise.all(sends.map(sendAll)), 'sent');
     async function consume(): Promise<void> {
-      const sink = await Sink.overStomp(broker, '/queue/files');
+      const sink = await ByteCountingSubscriber.overStomp(broker, '/queue/files');
       await run.until('they are consumed', ({ usage }) => usage.store.usedBytes < bytes);
       sink.close();
     }
@@ -86,7 +91,7 @@ export const unreadOutput = stressBenchmark({
   async run(run) {
     const consumers = run.sized(300);
     const broker = await run.start();
-    const sinks = await subscribe(consumers, () => Sink.overStomp(broker, '/queue/work'));
+    const sinks = await subscribe(consumers, () => ByteCountingSubscriber.overStomp(broker, '/queue/work'));
     for (const sink of sinks) sink.stopReading();
     async function fill(): Promise<void> {
       await sendEach(broker, consumers * 600, 10 * KB, () => ({ destination: '/queue/work', persistent: 'false' }));

@@ -43,9 +43,9 @@ export const manyDestinations = stressBenchmark({
       client.onMessage = () => received++;
       for (let id = 0; id < WIDE_CONSUMERS; id++) {
         const selector = id === 0 ? 'true' : 'false';
-        client.ask(frameOf('SUBSCRIBE', { id, destination: '/queue/orders.>', selector, receipt: id }));
+        client.writeRequest(frameOf('SUBSCRIBE', { id, destination: '/queue/orders.>', selector, receipt: id }));
       }
-      await client.answered();
+      await client.waitForReceipts();
       await client.until(() => received >= destinations);
       await client.disconnect();
     }

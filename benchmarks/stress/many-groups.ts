@@ -1,4 +1,4 @@
-import { Sender, SMALL_BODY } from '../support/load.js';
+import { Sender, SMALL_BODY } from '../support/sender-receiver.js';
 import { frameOf } from '../support/stomp-client.js';
 import { stressBenchmark } from './support/stress-benchmark.js';
 
@@ -21,8 +21,9 @@ export const manyGroups = stressBenchmark({
 
     const others = await broker.connect();
     others.onMessage = () => received.others++;
-    for (let id = 0; id < CONSUMERS; id++) others.ask(frameOf('SUBSCRIBE', { id, destination: QUEUE, receipt: id }));
-    await others.answered();
+    for (let id = 0; id < CONSUMERS; id++)
+      others.writeRequest(frameOf('SUBSCRIBE', { id, destination: QUEUE, receipt: id }));
+    await others.waitForReceipts();
     async function takeOver(): Promise<void> {
       await owner.disconnect();
       await others.until(() => received.others >= groups);

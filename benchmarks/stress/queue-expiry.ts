@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DestinationView } from '../../model/views.js';
+import type { DestinationView } from '../../model/admin/views.js';
 import { KB } from '../support/benchmark.js';
 import { withPolicy } from '../support/trial.js';
 import { sendEach } from './support/setup.js';

@@ -19,8 +19,10 @@ export const virtualTopic = stressBenchmark({
     function burst(count: number, bodyBytes: number): Promise<void> {
       const headers = { destination: TOPIC, persistent: 'true' };
       const body = 'x'.repeat(bodyBytes);
-      client.ask(frameOf('SEND', headers, body).repeat(count - 1) + frameOf('SEND', { ...headers, receipt: 0 }, body));
-      return client.answered();
+      client.writeRequest(
+        frameOf('SEND', headers, body).repeat(count - 1) + frameOf('SEND', { ...headers, receipt: 0 }, body),
+      );
+      return client.waitForReceipts();
     }
     await run.observe({ destinations }, () => burst(200, 100), '200 of 100 B');
     await run.observe({ destinations }, () => burst(2, 100 * KB), '2 of 100 KB');

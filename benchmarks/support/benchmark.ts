@@ -49,7 +49,7 @@ export function medianOf(values: readonly number[]): number {
   return values.toSorted((one, other) => one - other)[values.length >> 1] ?? NaN;
 }
 
-export function flatMemory(trial: Trial): Goal {
+export function boundedMemoryGoal(trial: Trial): Goal {
   const peak = trial.peakAnonymousBytes;
   return {
     goal: `RssAnon stays under ${inMb(MAX_ANONYMOUS_BYTES)}`,
@@ -59,7 +59,7 @@ export function flatMemory(trial: Trial): Goal {
 }
 
 /** `costs` holds the broker's CPU microseconds for each message, by the size of what `varied` names. */
-export function flatCost(varied: string, costs: ReadonlyMap<number, number>): Result {
+export function constantCostResult(varied: string, costs: ReadonlyMap<number, number>): Result {
   const [first = NaN] = costs.values();
   const ratio = Math.max(...costs.values()) / first;
   return {

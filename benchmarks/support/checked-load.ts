@@ -1,39 +1,39 @@
 // The load of `millrace bench`, made on the calling thread.
 import { randomUUID } from 'node:crypto';
-import { Crew } from '../../cli/bench/crew.js';
+import { LoadGenerator } from '../../cli/bench/load-generator.js';
 import type { Endpoint } from '../../cli/bench/load.js';
-import { loadOf, type LoadOptions } from '../../cli/bench/plan.js';
-import { FAULTS, reportOf, type Report } from '../../cli/bench/report.js';
+import { loadOf, type LoadOptions } from '../../cli/bench/options.js';
+import { FAULTS, reportOf, type BenchReport } from '../../cli/bench/report.js';
 import type { BrokerProcess } from './broker-process.js';
-import { SMALL_BODY } from './load.js';
+import { SMALL_BODY } from './sender-receiver.js';
 import type { Trial } from './trial.js';
 
 const WARM_UP_MS = 1000;
 const MEASURED_MS = 2000;
 
-export type Shape = Partial<LoadOptions>;
+export type LoadOverrides = Partial<LoadOptions>;
 
-export interface Outcome {
-  readonly report: Report;
+export interface LoadResult {
+  readonly report: BenchReport;
   /** Until the last message had come. These runs are short, so cutting them off would leave out a large share. */
   readonly seconds: number;
 }
 
 /** Rejects if any message goes astray. */
-export async function runLoad(endpoint: Endpoint, shape: Shape): Promise<Outcome> {
+export async function runLoad(endpoint: Endpoint, shape: LoadOverrides): Promise<LoadResult> {
   const plain = { destinations: 1, producers: 1, consumers: 1, size: SMALL_BODY, warmUp: 0, timeout: 60_000 };
   const load = loadOf({ destination: `queue://${randomUUID()}`, ...plain, ...shape });
-  const crew = new Crew(endpoint, load);
-  await crew.connect();
+  const generator = new LoadGenerator(endpoint, load);
+  await generator.connect();
   const start = performance.now();
-  const report = reportOf(load, [await crew.work()]);
+  const report = reportOf(load, [await generator.work()]);
   if (!report.ok)
     throw new Error(`the load went wrong: ${FAULTS.map((fault) => `${report[fault]} ${fault}`).join(', ')}`);
   return { report, seconds: (performance.now() - start) / 1000 };
 }
 
-export interface Measured {
-  readonly report: Report;
+export interface LoadMeasurement {
+  readonly report: BenchReport;
   readonly rate: number;
   /** The broker's, in microseconds for each message. */
   readonly cpu: number;
@@ -44,8 +44,8 @@ export async function measureLoad(
   trial: Trial,
   broker: BrokerProcess,
   protocol: Endpoint['protocol'],
-  shape: Shape,
-): Promise<Measured> {
+  shape: LoadOverrides,
+): Promise<LoadMeasurement> {
   const endpoint = { protocol, url: `tcp://127.0.0.1:${broker[`${protocol}Port`]}` };
   await runLoad(endpoint, { ...shape, duration: trial.scaled(WARM_UP_MS) });
   const before = broker.cpuMicroseconds;

@@ -38,22 +38,22 @@ export class StompClient {
 
   async logIn(clientId: string | undefined): Promise<void> {
     const identity: Headers = clientId === undefined ? {} : { 'client-id': clientId };
-    this.ask(frameOf('CONNECT', { 'accept-version': '1.2', host: '/', ...identity }));
-    await this.answered();
+    this.writeRequest(frameOf('CONNECT', { 'accept-version': '1.2', host: '/', ...identity }));
+    await this.waitForReceipts();
   }
 
   async request(command: string, headers: Headers): Promise<void> {
-    this.ask(frameOf(command, { ...headers, receipt: 0 }));
-    await this.answered();
+    this.writeRequest(frameOf(command, { ...headers, receipt: 0 }));
+    await this.waitForReceipts();
   }
 
   /** Writes frames of which exactly one asks for an answer. */
-  ask(frames: Buffer | string): void {
+  writeRequest(frames: Buffer | string): void {
     this.unanswered++;
     this.socket.write(frames);
   }
 
-  answered(allBut: number = 0): Promise<void> {
+  waitForReceipts(allBut: number = 0): Promise<void> {
     return this.until(() => this.unanswered <= allBut);
   }
 

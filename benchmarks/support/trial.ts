@@ -22,7 +22,7 @@ export interface TrialOptions {
 }
 
 /** A broker's files, which outlive its process. */
-export interface Home {
+export interface BrokerFiles {
   readonly configFile: string;
   readonly dataFolder: string;
 }
@@ -62,7 +62,7 @@ export class Trial {
   }
 
   /** The default configuration on a free port, with `elements` and `attributes` added to `<broker>`. */
-  newHome(elements: string = '', attributes: string = '', openwirePort: number = 0): Home {
+  newBrokerFiles(elements: string = '', attributes: string = '', openwirePort: number = 0): BrokerFiles {
     const folder = this.newFolder();
     const home = { configFile: join(folder, 'activemq.xml'), dataFolder: join(folder, 'data') };
     const connectors = `<transportConnectors>
@@ -79,14 +79,14 @@ export class Trial {
     return server.url(await server.createDatabase());
   }
 
-  async start(home: Home = this.newHome(), more: readonly string[] = []): Promise<BrokerProcess> {
+  async start(home: BrokerFiles = this.newBrokerFiles(), more: readonly string[] = []): Promise<BrokerProcess> {
     const broker = this.launch(home, more);
     await broker.ready;
     return broker;
   }
 
   /** Does not wait for it. */
-  launch({ configFile, dataFolder }: Home, more: readonly string[]): BrokerProcess {
+  launch({ configFile, dataFolder }: BrokerFiles, more: readonly string[]): BrokerProcess {
     const flags = ['--config', configFile, '--data', dataFolder, '--workers', String(this.options.workers)];
     const broker = new BrokerProcess([this.options.broker, 'start', ...flags, ...more], this.fail);
     this.brokers.push(broker);
@@ -104,7 +104,7 @@ export function withPolicy(entry: string): string {
   return `<destinationPolicy><policyMap><policyEntries>${entry}</policyEntries></policyMap></destinationPolicy>`;
 }
 
-export function diskSpaceOf({ dataFolder }: Home): number {
+export function diskSpaceOf({ dataFolder }: BrokerFiles): number {
   return readdirSync(dataFolder, { recursive: true, encoding: 'utf8' })
     .map((name) => statSync(join(dataFolder, name), { throwIfNoEntry: false })?.blocks ?? 0)
     .reduce((sum, blocks) => sum + blocks * BLOCK_BYTES, 0);

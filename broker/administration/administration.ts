@@ -1,21 +1,21 @@
-import { REGISTRY, SCHEDULER, stewardOf } from '../../actors/system/address.js';
-import type { Administration } from '../../model/administration.js';
-import { isTemporary, type Destination } from '../../model/destination.js';
+import { REGISTRY, SCHEDULER, shardAgentOf } from '../../actors/system/address.js';
+import type { Administration } from '../../model/admin/administration.js';
+import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import { Message } from '../../model/message.js';
-import { isPattern } from '../../model/wildcard.js';
+import { Message } from '../../model/message/message.js';
+import { isPattern } from '../../model/destination/wildcard.js';
 import { countDeadLetters, readJobs, readMessages } from './browsing.js';
-import { move, purge, retry } from './chores.js';
+import { move, purge, retry } from './bulk-operations.js';
 import { listConnections, listProducers, listSubscriptions } from './clients.js';
 import { countMessages } from './counting.js';
 import { diagnose } from './diagnosis/diagnose.js';
-import { describeDestination, listDestinations, overview } from './figures.js';
-import { deleteDestination, deleteSubscription } from './removals.js';
-import type { Site } from './site.js';
+import { describeDestination, listDestinations, overview } from './statistics.js';
+import { deleteDestination, deleteSubscription } from './deletions.js';
+import type { AdminContext } from './admin-context.js';
 
 /** It runs on the caller's thread, and asks the actors for bare facts, so that an operator costs the shards little. */
-export function administer(site: Site): Administration {
-  const { line } = site;
+export function createAdministration(site: AdminContext): Administration {
+  const { channel: line } = site;
   return {
     overview: () => overview(site),
     destinations: () => listDestinations(site, line(), null),
@@ -32,14 +32,14 @@ export function administer(site: Site): Administration {
     async send(message) {
       requireName(message.destination);
       const { packed } = Message.of({ ...message, producerId: '', sequence: 0, timestamp: 0, brokerInTime: 0 });
-      return line().ask(stewardOf(0), { kind: 'submit', packed });
+      return line().ask(shardAgentOf(0), { kind: 'submit', packed });
     },
-    purge: (queue, chore) => purge(line(), queue, chore),
-    async move(queue, to, chore) {
+    purge: (queue, bulkOperation) => purge(line(), queue, bulkOperation),
+    async move(queue, to, bulkOperation) {
       requireName(to);
-      return move(line(), queue, to, chore);
+      return move(line(), queue, to, bulkOperation);
     },
-    retry: (queue, chore) => retry(line(), queue, chore),
+    retry: (queue, bulkOperation) => retry(line(), queue, bulkOperation),
     async createDestination(destination) {
       requireName(destination);
       if (isTemporary(destination)) {

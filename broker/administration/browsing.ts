@@ -1,18 +1,18 @@
-import type { Answer } from '../../actors/system/mail.js';
-import type { Bookmark } from '../../actors/operator/operator-mail.js';
-import { addGroup } from '../../actors/operator/readers.js';
+import type { ReplyValue } from '../../actors/system/mail.js';
+import type { ScanPosition } from '../../actors/admin/admin-mail.js';
+import { mergeDeadLetterGroup } from '../../actors/admin/read-visitors.js';
 import { handleOf, unpackJob } from '../../actors/scheduler/job.js';
 import { STORE, type Address } from '../../actors/system/address.js';
-import type { Listed, MessageFilter, Paging } from '../../model/administration.js';
-import { isQueue, type Destination } from '../../model/destination.js';
+import type { WithHandle, MessageFilter, Paging } from '../../model/admin/administration.js';
+import { isQueue, type Destination } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import { LATEST_DUE, type StoredJob } from '../../model/job-operations.js';
-import { Message } from '../../model/message.js';
-import type { DeadLetterGroup, JobView, MessageView, PageOf } from '../../model/views.js';
-import type { Line } from '../../workers/line.js';
+import { MAX_DUE_TIME, type StoredJob } from '../../model/store/job-operations.js';
+import { Message } from '../../model/message/message.js';
+import type { DeadLetterGroup, JobView, MessageView, PageOf } from '../../model/admin/views.js';
+import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { messageViewOf } from './message-view.js';
-import { bookmarkOf, jobKeyOf, tokenOfBookmark, tokenOfJobKey } from './page-tokens.js';
-import { addressOf } from './site.js';
+import { scanPositionOf, jobKeyOf, tokenOfScanPosition, tokenOfJobKey } from './page-tokens.js';
+import { locateDestination } from './admin-context.js';
 
 /** A page ends early when it has this much of messages, or has passed over this many. */
 const MAX_PAGE_BYTES = 16 * 1024 * 1024;
@@ -20,51 +20,51 @@ const MAX_EXAMINED_FOR_PAGE = 100_000;
 const MAX_COUNTED_LETTERS = 250_000;
 const MAX_GROUPS = 1000;
 
-export function addressOfQueue(line: Line, queue: Destination): Promise<Address> {
-  if (isQueue(queue)) return addressOf(line, queue);
+export function addressOfQueue(line: AdminChannel, queue: Destination): Promise<Address> {
+  if (isQueue(queue)) return locateDestination(line, queue);
   return Promise.reject(
     new RefusedError('destination-invalid', `${quote(queue)} is a topic, and only queues keep messages`),
   );
 }
 
 export async function readMessages(
-  line: Line,
+  line: AdminChannel,
   queue: Destination,
   filter: MessageFilter,
   paging: Paging,
-): Promise<PageOf<Listed<MessageView>>> {
-  let after: Bookmark | null = paging.after === undefined ? null : bookmarkOf(paging.after);
+): Promise<PageOf<WithHandle<MessageView>>> {
+  let after: ScanPosition | null = paging.after === undefined ? null : scanPositionOf(paging.after);
   const address = await addressOfQueue(line, queue);
-  const items: Listed<MessageView>[] = [];
+  const items: WithHandle<MessageView>[] = [];
   let examined = 0;
   let bytes = 0;
   do {
     const limit = paging.limit - items.length;
-    const stretch: Answer<'readMessages'> = await line.ask(address, { kind: 'readMessages', filter, after, limit });
-    for (const { handle, packed, redeliveries, isInFlight } of stretch.seen) {
+    const scan: ReplyValue<'readMessages'> = await line.ask(address, { kind: 'readMessages', filter, after, limit });
+    for (const { handle, packed, redeliveries, isInFlight } of scan.seen) {
       const state = isInFlight ? 'inFlight' : 'waiting';
       items.push({ handle, ...messageViewOf(Message.fromPacked(packed), state, redeliveries, paging.bodyBytes) });
       bytes += packed.length;
     }
-    examined += stretch.examined;
-    after = stretch.next;
+    examined += scan.examined;
+    after = scan.next;
   } while (after !== null && items.length < paging.limit && bytes < MAX_PAGE_BYTES && examined < MAX_EXAMINED_FOR_PAGE);
-  return { items, next: after && tokenOfBookmark(after) };
+  return { items, next: after && tokenOfScanPosition(after) };
 }
 
 export async function countDeadLetters(
-  line: Line,
+  line: AdminChannel,
   queue: Destination,
 ): Promise<{ groups: DeadLetterGroup[]; isComplete: boolean }> {
   const address = await addressOfQueue(line, queue);
   const groups = new Map<string, DeadLetterGroup>();
-  let after: Bookmark | null = null;
+  let after: ScanPosition | null = null;
   let examined = 0;
   do {
-    const stretch: Answer<'countDeadLetters'> = await line.ask(address, { kind: 'countDeadLetters', after });
-    for (const group of stretch.groups) addGroup(groups, group);
-    examined += stretch.examined;
-    after = stretch.next;
+    const scan: ReplyValue<'countDeadLetters'> = await line.ask(address, { kind: 'countDeadLetters', after });
+    for (const group of scan.groups) mergeDeadLetterGroup(groups, group);
+    examined += scan.examined;
+    after = scan.next;
   } while (after !== null && examined < MAX_COUNTED_LETTERS && groups.size <= MAX_GROUPS);
   return {
     groups: [...groups.values()].toSorted((a, b) => b.count - a.count).slice(0, MAX_GROUPS),
@@ -73,16 +73,16 @@ export async function countDeadLetters(
 }
 
 export async function readJobs(
-  line: Line,
+  line: AdminChannel,
   { after, limit, bodyBytes }: Paging,
-): Promise<PageOf<Listed<JobView>> & { total: number }> {
+): Promise<PageOf<WithHandle<JobView>> & { total: number }> {
   const from = after === undefined ? { due: 0, serial: 0 } : jobKeyOf(after);
-  const request = { from, until: LATEST_DUE, maxJobs: limit, maxBytes: MAX_PAGE_BYTES };
+  const request = { from, until: MAX_DUE_TIME, maxJobs: limit, maxBytes: MAX_PAGE_BYTES };
   const { jobs, next, total } = await line.ask(STORE, { kind: 'readJobs', jobs: request });
   return { items: jobs.map((job) => jobViewOf(job, bodyBytes)), next: next && tokenOfJobKey(next), total };
 }
 
-function jobViewOf(job: StoredJob, bodyBytes: number): Listed<JobView> {
+function jobViewOf(job: StoredJob, bodyBytes: number): WithHandle<JobView> {
   const { id, due, data } = job;
   const { message, destinations, schedule, backlog } = unpackJob(data);
   return {

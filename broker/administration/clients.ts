@@ -1,12 +1,12 @@
-import { isHousekeeping } from '../../actors/advisories/topics.js';
-import type { DurableListing } from '../../actors/operator/operator-mail.js';
+import { isTempDestinationAdvisory } from '../../actors/advisories/topics.js';
+import type { DurableSubscriptionInfo } from '../../actors/admin/admin-mail.js';
 import { REGISTRY, type Address } from '../../actors/system/address.js';
 import type { BacklogReport, ConsumerReport } from '../../actors/system/reports.js';
-import type { Destination } from '../../model/destination.js';
-import { connectionIdOf } from '../../model/envelope.js';
-import type { ConnectionView, ProducerView, SubscriptionView } from '../../model/views.js';
-import type { Line } from '../../workers/line.js';
-import { allListed, forEachListed } from './pages.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { connectionIdOf } from '../../model/message/envelope.js';
+import type { ConnectionView, ProducerView, SubscriptionView } from '../../model/admin/views.js';
+import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
+import { allPagedItems, forEachPagedItem } from './pages.js';
 
 interface Counts {
   matched: number;
@@ -14,29 +14,35 @@ interface Counts {
   discarded: number;
 }
 
-export async function listConnections(line: Line): Promise<ConnectionView[]> {
+export async function listConnections(line: AdminChannel): Promise<ConnectionView[]> {
   const views: ConnectionView[] = [];
-  await forEachListed(await line.askEveryShard({ kind: 'listConnections' }), ({ view }) => views.push(view));
+  await forEachPagedItem(await line.askEveryShard({ kind: 'listConnections' }), ({ view }) => views.push(view));
   return views;
 }
 
-export async function listConsumers(line: Line, destination: Destination | null): Promise<ConsumerReport[]> {
-  return allListed(await line.askEveryShard({ kind: 'listConsumers', destination }));
+export async function listConsumers(line: AdminChannel, destination: Destination | null): Promise<ConsumerReport[]> {
+  return allPagedItems(await line.askEveryShard({ kind: 'listConsumers', destination }));
 }
 
-export async function listHoldings(line: Line, destination: Destination | null): Promise<BacklogReport[]> {
-  const reports = await line.askEveryShard({ kind: 'listBacklogs', destination, only: 'holdings' });
-  return (await allListed(reports)).filter((report) => report.kind === 'backlog');
+export async function listSubscriptionQueues(
+  line: AdminChannel,
+  destination: Destination | null,
+): Promise<BacklogReport[]> {
+  const reports = await line.askEveryShard({ kind: 'listBacklogs', destination, only: 'subscriptionQueues' });
+  return (await allPagedItems(reports)).filter((report) => report.kind === 'backlog');
 }
 
 /** A durable subscription's figures cover all its topics, as a consumer's do. */
-export async function listSubscriptions(line: Line, destination: Destination | null): Promise<SubscriptionView[]> {
+export async function listSubscriptions(
+  line: AdminChannel,
+  destination: Destination | null,
+): Promise<SubscriptionView[]> {
   const [consumers, durables] = await Promise.all([
     listConsumers(line, destination),
     line.ask(REGISTRY, { kind: 'listDurables', destination }),
   ]);
   const counts = await countsOf(line, durables);
-  const shown = consumers.filter(({ destinations }) => !isHousekeeping(destinations));
+  const shown = consumers.filter(({ destinations }) => !isTempDestinationAdvisory(destinations));
   const views = new Map(shown.map((report) => [report.address, consumerView(report)]));
   const durableViews = durables.map((durable) => {
     const present = views.get(durable.consumer ?? 0);
@@ -46,14 +52,18 @@ export async function listSubscriptions(line: Line, destination: Destination | n
   return [...views.values(), ...durableViews];
 }
 
-/** There may be a million holdings, so none of their reports is kept. */
-async function countsOf(line: Line, durables: readonly DurableListing[]): Promise<Map<DurableListing, Counts>> {
+/** There may be a million subscription queues, so none of their reports is kept. */
+async function countsOf(
+  line: AdminChannel,
+  durables: readonly DurableSubscriptionInfo[],
+): Promise<Map<DurableSubscriptionInfo, Counts>> {
   const counts = new Map(durables.map((durable) => [durable, { matched: 0, retainedBytes: 0, discarded: 0 }]));
   if (counts.size === 0) return counts;
   const countsAt = new Map<Address, Counts>();
-  for (const [{ holdings }, own] of counts) for (const address of holdings) countsAt.set(address, own);
-  const reports = await line.askEveryShard({ kind: 'listBacklogs', destination: null, only: 'holdings' });
-  await forEachListed(reports, (report) => {
+  for (const [{ subscriptionQueues }, own] of counts)
+    for (const address of subscriptionQueues) countsAt.set(address, own);
+  const reports = await line.askEveryShard({ kind: 'listBacklogs', destination: null, only: 'subscriptionQueues' });
+  await forEachPagedItem(reports, (report) => {
     if (report.kind !== 'backlog') return;
     const own = countsAt.get(report.address);
     if (own === undefined) return;
@@ -64,18 +74,18 @@ async function countsOf(line: Line, durables: readonly DurableListing[]): Promis
   return counts;
 }
 
-export async function listProducers(line: Line, only: Destination | null): Promise<ProducerView[]> {
+export async function listProducers(line: AdminChannel, only: Destination | null): Promise<ProducerView[]> {
   const [connections, backlogs] = await Promise.all([
     line.askEveryShard({ kind: 'listConnections' }),
     line.askEveryShard({ kind: 'listBacklogs', destination: only, only: 'blocked' }),
   ]);
   const views = new Map<string, ProducerView>();
-  for (const { view, producers } of await allListed(connections)) {
+  for (const { view, producers } of await allPagedItems(connections)) {
     for (const { id, destinations } of producers) {
       views.set(id, { id, connectionId: view.id, clientId: view.clientId, destinations, blocked: null });
     }
   }
-  for (const { destination, blocked } of await allListed(backlogs)) {
+  for (const { destination, blocked } of await allPagedItems(backlogs)) {
     for (const producer of blocked) {
       const { producerId: id, clientId } = producer;
       const known = views.get(id) ?? { id, connectionId: connectionIdOf(id), clientId, destinations: [] };
@@ -103,7 +113,7 @@ function consumerView(report: ConsumerReport): SubscriptionView {
     prefetch,
     dispatched,
     unacknowledged,
-    lastAcknowledgedAt: report.pace.lastAcknowledgedAt,
+    lastAcknowledgedAt: report.activity.lastAcknowledgedAt,
     matched,
     retainedBytes: null,
     discarded,
@@ -112,7 +122,7 @@ function consumerView(report: ConsumerReport): SubscriptionView {
   };
 }
 
-function absentView({ record, offlineSince }: DurableListing): SubscriptionView {
+function absentView({ record, offlineSince }: DurableSubscriptionInfo): SubscriptionView {
   return {
     consumerId: null,
     connectionId: null,

@@ -1,51 +1,54 @@
 import { newCursor, type Cursor } from '../../actors/backlog/entry.js';
-import type { Bookmark } from '../../actors/operator/operator-mail.js';
-import { stewardOf, type Address } from '../../actors/system/address.js';
-import type { Answer } from '../../actors/system/mail.js';
-import type { MessageCount, MessageFilter } from '../../model/administration.js';
-import type { Destination } from '../../model/destination.js';
+import type { ScanPosition } from '../../actors/admin/admin-mail.js';
+import { shardAgentOf, type Address } from '../../actors/system/address.js';
+import type { ReplyValue } from '../../actors/system/mail.js';
+import type { MessageCount, MessageFilter } from '../../model/admin/administration.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { RefusedError } from '../../model/errors.js';
-import { digestOf } from '../../model/handles.js';
-import type { Line } from '../../workers/line.js';
+import { digestOf } from '../../model/admin/handles.js';
+import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { addressOfQueue } from './browsing.js';
-import { bookmarkOf, tokenOfBookmark } from './page-tokens.js';
+import { scanPositionOf, tokenOfScanPosition } from './page-tokens.js';
 
 export async function countMessages(
-  line: Line,
+  line: AdminChannel,
   queue: Destination,
   filter: MessageFilter,
   signal: AbortSignal | undefined,
 ): Promise<MessageCount> {
   const address = await addressOfQueue(line, queue);
-  let after: Bookmark | null = null;
+  let after: ScanPosition | null = null;
   let ends: Cursor | undefined;
   let count = 0;
   do {
     if (signal?.aborted) throw new RefusedError('gone', 'The count was stopped');
-    const stretch: Answer<'workOn'> = await line.ask(address, {
-      kind: 'workOn',
+    const scan: ReplyValue<'bulkAction'> = await line.ask(address, {
+      kind: 'bulkAction',
       task: { action: 'count' },
       filter,
       after,
       limit: Infinity,
     });
-    count += stretch.changed;
-    ends ??= stretch.ends;
-    after = stretch.next;
+    count += scan.changed;
+    ends ??= scan.ends;
+    after = scan.next;
   } while (after !== null);
-  return { count, asOf: (await prefixOf(line, address)) + tokenOfBookmark({ cursor: newCursor(), ends, last: null }) };
+  return {
+    count,
+    asOf: (await prefixOf(line, address)) + tokenOfScanPosition({ cursor: newCursor(), ends, last: null }),
+  };
 }
 
 /** The start of a scan that sees nothing which arrived after the count. */
-export async function startOf(line: Line, queue: Address, asOf: string): Promise<Bookmark> {
+export async function scanStartOf(line: AdminChannel, queue: Address, asOf: string): Promise<ScanPosition> {
   const prefix = await prefixOf(line, queue);
-  if (asOf.startsWith(prefix)) return bookmarkOf(asOf.slice(prefix.length));
+  if (asOf.startsWith(prefix)) return scanPositionOf(asOf.slice(prefix.length));
   const reason = 'The count is not of this queue as it is now, which may have been made anew or restarted; count again';
   throw new RefusedError('count-outdated', reason);
 }
 
 /** A bookmark means nothing to another queue, or in another run. */
-async function prefixOf(line: Line, queue: Address): Promise<string> {
-  const { brokerId } = await line.ask(stewardOf(0), { kind: 'vitals' });
+async function prefixOf(line: AdminChannel, queue: Address): Promise<string> {
+  const { brokerId } = await line.ask(shardAgentOf(0), { kind: 'brokerStatus' });
   return `${digestOf(brokerId, queue)}-`;
 }

@@ -1,11 +1,11 @@
 import { StringDecoder } from 'node:string_decoder';
-import { messageIdOf, type Envelope } from '../../model/envelope.js';
+import { messageIdOf, type Envelope } from '../../model/message/envelope.js';
 import { MalformedError } from '../../model/errors.js';
-import type { Message } from '../../model/message.js';
-import { asBuffer, javaTextToUtf8 } from '../../model/mutf8.js';
-import { decodePrimitiveMap, decodePrimitiveStream, type Primitive } from '../../model/primitives.js';
-import type { BodyView, MessageView, PlainValue } from '../../model/views.js';
-import { inflate, inflateBytes } from '../../model/inflate.js';
+import type { Message } from '../../model/message/message.js';
+import { asBuffer, javaTextToUtf8 } from '../../model/codec/mutf8.js';
+import { decodePrimitiveMap, decodePrimitiveStream, type Primitive } from '../../model/message/primitives.js';
+import type { BodyView, MessageView, PlainValue } from '../../model/admin/views.js';
+import { inflate, inflateBytes } from '../../model/message/inflate.js';
 
 /** A compressed body that grows beyond this is shown as it is stored. */
 const MAX_INFLATED_BYTES = 16 * 1024 * 1024;

@@ -1,21 +1,21 @@
 import { TRACK_COUNT } from '../../actors/backlog/entry.js';
-import type { Bookmark } from '../../actors/operator/operator-mail.js';
+import type { ScanPosition } from '../../actors/admin/admin-mail.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import { LATEST_DUE, type JobKey } from '../../model/job-operations.js';
-import { UNRANKED_LANE } from '../../model/store-operations.js';
+import { MAX_DUE_TIME, type JobKey } from '../../model/store/job-operations.js';
+import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';
 
 // A page's `next` is whole numbers with dots between them. It comes back from outside, so it is checked.
 
 const ENDLESS = 'x';
 
-export function tokenOfBookmark({ cursor, ends, last }: Bookmark): string {
+export function tokenOfScanPosition({ cursor, ends, last }: ScanPosition): string {
   return tokenOf([...cursor, ...ends, ...(last ? [last.lane, last.position, last.serial] : [])]);
 }
 
-export function bookmarkOf(token: string): Bookmark {
+export function scanPositionOf(token: string): ScanPosition {
   const numbers = numbersIn(token, [2 * TRACK_COUNT, 2 * TRACK_COUNT + 3]);
   const [lane, position = 0, serial = 0] = numbers.slice(2 * TRACK_COUNT);
-  if (lane !== undefined && lane > UNRANKED_LANE) throw invalid(token);
+  if (lane !== undefined && lane > NO_PRIORITY_LANE) throw invalid(token);
   return {
     cursor: numbers.slice(0, TRACK_COUNT),
     ends: numbers.slice(TRACK_COUNT, 2 * TRACK_COUNT),
@@ -29,7 +29,7 @@ export function tokenOfJobKey({ due, serial }: JobKey): string {
 
 export function jobKeyOf(token: string): JobKey {
   const [due = 0, serial = 0] = numbersIn(token, [2]);
-  if (due > LATEST_DUE || serial > LATEST_DUE) throw invalid(token);
+  if (due > MAX_DUE_TIME || serial > MAX_DUE_TIME) throw invalid(token);
   return { due, serial };
 }
 

@@ -1,10 +1,10 @@
 import { Actor } from '../../actors/system/actor.js';
 import type { Address } from '../../actors/system/address.js';
 import type { Context } from '../../actors/system/context.js';
-import type { Credit, Incoming } from '../../actors/system/mail.js';
-import type { Message } from '../../model/message.js';
+import type { Credit, IncomingMail } from '../../actors/system/mail.js';
+import type { Message } from '../../model/message/message.js';
 
-export interface SeenMessage {
+export interface QueuedMessage {
   readonly message: Message;
   readonly redeliveries: number;
 }
@@ -13,7 +13,7 @@ const ENDLESS_CREDIT: Credit = { lastTag: Number.MAX_SAFE_INTEGER, bytes: Number
 
 /** Browses one queue from end to end. Having no connection, it needs no rights and causes no advisories. */
 export class QueueReader extends Actor {
-  readonly seen: SeenMessage[] = [];
+  readonly seen: QueuedMessage[] = [];
 
   constructor(
     context: Context,
@@ -30,7 +30,7 @@ export class QueueReader extends Actor {
     });
   }
 
-  receive(mail: Incoming): void {
+  receive(mail: IncomingMail): void {
     switch (mail.kind) {
       case 'deliver':
         for (const [index, message] of mail.messages.entries()) {

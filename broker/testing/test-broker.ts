@@ -1,14 +1,14 @@
 import { isDate } from 'node:util/types';
 import type { ReadonlyMessage } from '../../client/api/message.js';
 import { MessageView } from '../../client/messages/message-view.js';
-import { isQueue, parseDestinations, type Destination } from '../../model/destination.js';
+import { isQueue, parseDestinations, type Destination } from '../../model/destination/destination.js';
 import { invariant, messageOf, quote, type Failure } from '../../model/errors.js';
-import { isPattern } from '../../model/wildcard.js';
+import { isPattern } from '../../model/destination/wildcard.js';
 import { outgoingMessageOf } from '../../protocols/openwire/outgoing-message.js';
 import type { TestBrokerOptions } from '../options.js';
 import { readTestBrokerOptions } from '../read-options.js';
 import { claimVmName } from '../vm-name.js';
-import { Engine } from './engine.js';
+import { TestEngine } from './test-engine.js';
 import { QueueReader } from './queue-reader.js';
 
 /** The time of a test broker and of its clients. It stands still until it is advanced. */
@@ -49,7 +49,7 @@ export async function startTestBroker(options?: TestBrokerOptions): Promise<Test
       return engine.clock;
     },
   });
-  const engine: Engine = new Engine({ ...plan.settings, brokerName: vm.name }, plan.now, plan.log);
+  const engine: TestEngine = new TestEngine({ ...plan.settings, brokerName: vm.name }, plan.now, plan.log);
   const failure = await new Promise<Failure | null>((resolve) => engine.actors.recover(resolve));
   invariant(failure === null, 'an empty store in memory can be read');
 
@@ -68,7 +68,7 @@ export async function startTestBroker(options?: TestBrokerOptions): Promise<Test
   };
 }
 
-function clockOf(engine: Engine): TestClock {
+function clockOf(engine: TestEngine): TestClock {
   const now = (): number => engine.clock.now();
   /** Advances take turns, so that time never goes back. */
   let lastAdvance: Promise<unknown> = Promise.resolve();
@@ -92,7 +92,7 @@ function checkSpan(milliseconds: number): number {
   );
 }
 
-async function messagesOf(engine: Engine, name: string, version: number): Promise<ReadonlyMessage[]> {
+async function messagesOf(engine: TestEngine, name: string, version: number): Promise<ReadonlyMessage[]> {
   const queue = queueNamed(name);
   await engine.settle();
   const route = engine.actors.routes.get(queue);

@@ -1,4 +1,4 @@
-import type { Clock, Timer } from '../../actors/system/context.js';
+import type { Clock, Timer } from '../../model/support/clock.js';
 import { SortedList } from '../../storage/sorted-list.js';
 
 interface Alarm {

@@ -1,25 +1,25 @@
 import { once } from 'node:events';
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { systemClock } from '../../client/clock.js';
-import { ignore, onAbort, within } from '../../client/waiting.js';
+import { ignore, onAbort, withTimeout } from '../../client/promises.js';
 import { builtFile } from '../../model/built-file.js';
-import { Controller } from '../../workers/control.js';
+import { ThreadController } from '../../workers/supervisor/thread-controller.js';
 import { Exit, type ExitCode } from '../command.js';
 import { printJson, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
-import { figure } from '../display/text.js';
-import type { CrewData } from './crew-thread.js';
-import type { Crew } from './crew.js';
+import { formatCount } from '../display/text.js';
+import type { LoadThreadData } from './load-thread.js';
+import type { LoadGenerator } from './load-generator.js';
 import type { Endpoint, Load } from './load.js';
-import { endpointOf, loadOf, type BenchOptions } from './plan.js';
+import { endpointOf, loadOf, type BenchOptions } from './options.js';
 import { reportOf } from './report.js';
 import { summaryOf } from './summary.js';
 
 const SAMPLE_MS = 1000;
 
-interface CrewThread {
+interface LoadThread {
   readonly worker: Worker;
-  readonly crew: Controller<Crew>;
+  readonly generator: ThreadController<LoadGenerator>;
 }
 
 export async function bench(options: BenchOptions, signal: AbortSignal): Promise<ExitCode> {
@@ -27,21 +27,21 @@ export async function bench(options: BenchOptions, signal: AbortSignal): Promise
   const load = loadOf(options);
   const count = Math.min(options.threads, load.destinations.length);
   const threads = Array.from({ length: count }, (_, index) => startThread(endpoint, load, index, count));
-  const crews = threads.map(({ crew }) => crew);
-  const progress = new ProgressLine(load, crews);
+  const generators = threads.map(({ generator }) => generator);
+  const progress = new ProgressLine(load, generators);
   try {
     const tallies = await withProgress(
       () => progress.text,
       async () => {
-        await within(
+        await withTimeout(
           systemClock,
           { signal },
           '',
-          Promise.all(crews.map((each) => each.call((crew) => crew.connect()))),
+          Promise.all(generators.map((each) => each.call((generator) => generator.connect()))),
         );
-        const working = Promise.all(crews.map((each) => each.call((crew) => crew.work())));
+        const working = Promise.all(generators.map((each) => each.call((generator) => generator.work())));
         onAbort(signal, () => {
-          for (const each of crews) each.call((crew) => crew.stop()).catch(ignore);
+          for (const each of generators) each.call((generator) => generator.stop()).catch(ignore);
         });
         progress.start();
         return working;
@@ -58,16 +58,16 @@ export async function bench(options: BenchOptions, signal: AbortSignal): Promise
 }
 
 /** A destination's producers and consumers share a thread, and so a clock. */
-function startThread(endpoint: Endpoint, load: Load, index: number, count: number): CrewThread {
+function startThread(endpoint: Endpoint, load: Load, index: number, count: number): LoadThread {
   const { port1, port2: control } = new MessageChannel();
   const destinations = load.destinations.filter((_, place) => place % count === index);
-  const workerData: CrewData = { endpoint, load, destinations, control };
-  const worker = new Worker(builtFile('cli/bench/crew-thread.js'), { workerData, transferList: [control] });
+  const workerData: LoadThreadData = { endpoint, load, destinations, control };
+  const worker = new Worker(builtFile('cli/bench/load-thread.js'), { workerData, transferList: [control] });
   const ended = once(worker, 'exit').then(
     () => new Error('A thread of the load has ended'),
     (error: Error) => error,
   );
-  return { worker, crew: new Controller<Crew>(port1, ended) };
+  return { worker, generator: new ThreadController<LoadGenerator>(port1, ended) };
 }
 
 class ProgressLine {
@@ -77,7 +77,7 @@ class ProgressLine {
 
   constructor(
     private readonly load: Load,
-    private readonly crews: readonly Controller<Crew>[],
+    private readonly generators: readonly ThreadController<LoadGenerator>[],
   ) {}
 
   start(): void {
@@ -92,15 +92,15 @@ class ProgressLine {
 
   private async sample(started: number): Promise<void> {
     const { warmUpMs, durationMs } = this.load;
-    const parts = await Promise.all(this.crews.map((each) => each.call((crew) => crew.progress())));
+    const parts = await Promise.all(this.generators.map((each) => each.call((generator) => generator.progress())));
     const { last } = this;
     const elapsed = performance.now() - started;
     const sent = parts.reduce((sum, part) => sum + part.sent, 0);
     const received = parts.reduce((sum, part) => sum + part.received, 0);
-    const rate = (count: number): string => `${figure((count * 1000) / (elapsed - last.elapsed))}/s`;
+    const rate = (count: number): string => `${formatCount((count * 1000) / (elapsed - last.elapsed))}/s`;
     const phase =
       elapsed < warmUpMs ? 'Warming up' : elapsed < warmUpMs + (durationMs ?? Infinity) ? 'Measuring' : 'Finishing';
-    const counts = `${figure(sent)} sent (${rate(sent - last.sent)}), ${figure(received)} received (${rate(received - last.received)})`;
+    const counts = `${formatCount(sent)} sent (${rate(sent - last.sent)}), ${formatCount(received)} received (${rate(received - last.received)})`;
     this.text = `${phase}, ${Math.round(elapsed / 1000)} s: ${counts}`;
     this.last = { elapsed, sent, received };
   }

@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option, type Command } from 'commander';
 import { parseDestination, parseWait, urlOption, userOption, wholeNumber } from '../arguments.js';
 import { runCommand } from '../command.js';
 import { ACK_MODES, SEND_MODES } from './load.js';
-import type { BenchOptions } from './plan.js';
+import type { BenchOptions } from './options.js';
 import { STAMP_BYTES } from './stamp.js';
 
 const SIZE_UNITS: Readonly<Record<string, number>> = { k: 2 ** 10, m: 2 ** 20 };

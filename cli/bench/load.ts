@@ -1,4 +1,4 @@
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 
 export const ACK_MODES = ['batch', 'each', 'optimized', 'none'] as const;
 export const SEND_MODES = ['sync', 'async'] as const;

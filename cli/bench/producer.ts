@@ -1,21 +1,21 @@
-import type { Arrivals } from './arrivals.js';
+import type { ReceivedSequences } from './received-sequences.js';
 import type { Load } from './load.js';
-import type { Meter } from './tally.js';
-import type { Wire } from './wire.js';
+import type { LoadMeter } from './load-meter.js';
+import type { BenchConnection } from './connections/bench-connection.js';
 
 /** Where nothing else asks for answers, this many in each window do, to keep it moving. */
 const ANSWERS_PER_WINDOW = 4;
 
 /** With a fixed rate, message n is due at `first + n × interval`, whatever has become of those before it. */
-export interface Schedule {
+export interface SendSchedule {
   readonly first: number;
   readonly interval: number;
 }
 
-export class Producer {
+export class BenchProducer {
   sent = 0;
   /** One for a queue that has consumers, and one for each subscriber of a topic. */
-  readonly audiences: Arrivals[] = [];
+  readonly receivedSequences: ReceivedSequences[] = [];
   /** When its next message is due, if it waits for nothing else. */
   wakeAt = Infinity;
   private confirmed = 0;
@@ -27,10 +27,10 @@ export class Producer {
   private readonly confirmsEach: boolean;
 
   constructor(
-    private readonly wire: Wire,
+    private readonly connection: BenchConnection,
     private readonly load: Load,
-    private readonly schedule: Schedule | null,
-    private readonly meter: Meter,
+    private readonly schedule: SendSchedule | null,
+    private readonly meter: LoadMeter,
     private readonly onAnswer: () => void,
   ) {
     this.confirmsEach = load.send === 'sync' || (load.persistent && load.transaction === null);
@@ -76,30 +76,30 @@ export class Producer {
 
   private room(): number {
     let slowest = this.confirmed;
-    for (const { reached } of this.audiences) slowest = Math.min(slowest, reached);
+    for (const { reached } of this.receivedSequences) slowest = Math.min(slowest, reached);
     return slowest + this.load.window - this.sent;
   }
 
   private sendOne(due: number, now: number, isLast: boolean): void {
-    const { meter, wire, confirmsEach } = this;
+    const { meter, connection, confirmsEach } = this;
     const { transaction, window } = this.load;
     const sequence = this.sent++;
-    meter.tally.expected += this.audiences.length;
-    meter.count(meter.tally.sent, 1, now);
-    if (this.schedule !== null) meter.time(meter.tally.sent, due, now);
+    meter.counters.expected += this.receivedSequences.length;
+    meter.count(meter.counters.sent, 1, now);
+    if (this.schedule !== null) meter.time(meter.counters.sent, due, now);
 
     if (transaction === null) {
       const asks = confirmsEach || isLast || (this.sent - this.covered) * ANSWERS_PER_WINDOW >= window;
-      return wire.send(sequence, due, asks ? this.expectAnswer(this.sent, confirmsEach ? due : null) : null);
+      return connection.send(sequence, due, asks ? this.expectAnswer(this.sent, confirmsEach ? due : null) : null);
     }
-    if (this.uncommitted++ === 0) wire.begin();
-    wire.send(sequence, due, confirmsEach ? this.expectAnswer(this.covered, null) : null);
+    if (this.uncommitted++ === 0) connection.begin();
+    connection.send(sequence, due, confirmsEach ? this.expectAnswer(this.covered, null) : null);
     if (this.uncommitted === transaction || isLast) this.commit(due);
   }
 
   private commit(due: number | null): void {
     this.uncommitted = 0;
-    this.wire.commit(this.expectAnswer(this.sent, due));
+    this.connection.commit(this.expectAnswer(this.sent, due));
   }
 
   /** The answer confirms the messages below `through`. */
@@ -112,8 +112,8 @@ export class Producer {
       const now = meter.now();
       this.unanswered--;
       this.confirmed += count;
-      meter.count(meter.tally.confirmed, count, now);
-      if (due !== null) meter.time(meter.tally.confirmed, due, now);
+      meter.count(meter.counters.confirmed, count, now);
+      if (due !== null) meter.time(meter.counters.confirmed, due, now);
       this.onAnswer();
     };
   }

@@ -1,6 +1,6 @@
 import { createHistogram } from 'node:perf_hooks';
 import type { Load } from './load.js';
-import type { Step, Tally } from './tally.js';
+import type { Step, LoadCounters } from './load-meter.js';
 
 export const PERCENTILES = { p50: 50, p90: 90, p99: 99, p999: 99.9, p9999: 99.99, max: 100 } as const;
 
@@ -15,7 +15,7 @@ export interface StepReport {
 export const FAULTS = ['lost', 'duplicated', 'reordered', 'damaged', 'unsent'] as const;
 
 /** What `--json` prints. */
-export interface Report extends Readonly<Record<Step, StepReport> & Record<(typeof FAULTS)[number], number>> {
+export interface BenchReport extends Readonly<Record<Step, StepReport> & Record<(typeof FAULTS)[number], number>> {
   readonly ok: boolean;
   readonly load: Load;
   readonly seconds: number;
@@ -25,9 +25,10 @@ export interface Report extends Readonly<Record<Step, StepReport> & Record<(type
   readonly generatorBusy: number;
 }
 
-export function reportOf(load: Load, tallies: readonly Tally[]): Report {
-  const sum = (part: (tally: Tally) => number): number => tallies.reduce((total, tally) => total + part(tally), 0);
-  const most = (part: (tally: Tally) => number): number => Math.max(...tallies.map(part));
+export function reportOf(load: Load, tallies: readonly LoadCounters[]): BenchReport {
+  const sum = (part: (tally: LoadCounters) => number): number =>
+    tallies.reduce((total, tally) => total + part(tally), 0);
+  const most = (part: (tally: LoadCounters) => number): number => Math.max(...tallies.map(part));
   const seconds = most(({ measuredMs }) => measuredMs) / 1000;
   const stepOf = (step: Step): StepReport => ({
     total: sum((tally) => tally[step].total),
@@ -56,7 +57,7 @@ export function reportOf(load: Load, tallies: readonly Tally[]): Report {
   };
 }
 
-function latencyOf(tallies: readonly Tally[], step: Step): Latency | null {
+function latencyOf(tallies: readonly LoadCounters[], step: Step): Latency | null {
   const all = createHistogram();
   for (const tally of tallies) all.add(tally[step].latency);
   if (all.count === 0) return null;

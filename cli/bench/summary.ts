@@ -1,13 +1,13 @@
 import { tableOf, type Column } from '../display/table.js';
-import { counted, figure } from '../display/text.js';
+import { counted, formatCount } from '../display/text.js';
 import type { Load } from './load.js';
-import { FAULTS, PERCENTILES, type Latency, type Report } from './report.js';
-import { STEPS, type Step } from './tally.js';
+import { FAULTS, PERCENTILES, type Latency, type BenchReport } from './report.js';
+import { STEPS, type Step } from './load-meter.js';
 
 const BUSY = 0.9;
 
 /** The report for people. */
-export function summaryOf(report: Report): string[] {
+export function summaryOf(report: BenchReport): string[] {
   const { load } = report;
   const steps = STEPS.filter((step) => step !== 'received' || load.consumers > 0);
   const timed = steps.flatMap((step) => {
@@ -52,27 +52,27 @@ function descriptionOf({
   const where =
     destinations.length === 1 ? destinations.join() : `each of ${destinations[0]} to ${destinations.at(-1)}`;
   const manner = [
-    `${figure(size)} bytes`,
+    `${formatCount(size)} bytes`,
     persistent ? 'persistent' : 'non-persistent',
     `${send} sends`,
-    ...(transaction === null ? [] : [`commits of ${figure(transaction)}`]),
-    ...(rate === null ? [] : [`${figure(rate)} a second`]),
+    ...(transaction === null ? [] : [`commits of ${formatCount(transaction)}`]),
+    ...(rate === null ? [] : [`${formatCount(rate)} a second`]),
   ];
   return `${counted(producers, 'producer')} and ${counted(consumers, 'consumer')} on ${where}: ${manner.join(', ')}`;
 }
 
-function verdictOf(report: Report): string[] {
+function verdictOf(report: BenchReport): string[] {
   const { consumers, timeoutMs } = report.load;
   if (report.ok) {
     return [
       consumers > 0 ? 'Nothing was lost, duplicated or reordered.' : 'The messages stay on the broker, unchecked.',
     ];
   }
-  const faults = FAULTS.filter((fault) => report[fault] > 0).map((fault) => `${figure(report[fault])} ${fault}`);
+  const faults = FAULTS.filter((fault) => report[fault] > 0).map((fault) => `${formatCount(report[fault])} ${fault}`);
   return [`FAILED: ${[...faults, ...(report.stalled ? [`nothing moved for ${timeoutMs / 1000} s`] : [])].join(', ')}.`];
 }
 
-function cautionsOf({ load, foreign, generatorBusy, received, confirmed }: Report): string[] {
+function cautionsOf({ load, foreign, generatorBusy, received, confirmed }: BenchReport): string[] {
   const cautions: string[] = [];
   if (foreign > 0) cautions.push(`It also consumed ${counted(foreign, 'message')} that this run did not send.`);
   if (load.rate !== null) return cautions;

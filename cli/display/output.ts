@@ -25,6 +25,6 @@ export function printLines(lines: readonly string[]): Promise<void> {
 }
 
 /** For people, on standard error, so that standard output holds the result alone. */
-export function note(text: string): void {
+export function printNotice(text: string): void {
   console.error(printable(text));
 }

@@ -1,5 +1,5 @@
 import { createLogUpdate } from 'log-update';
-import { note } from './output.js';
+import { printNotice } from './output.js';
 import { printable } from './text.js';
 
 const TERMINAL_INTERVAL_MS = 250;
@@ -11,7 +11,7 @@ export async function withProgress<Result>(describe: () => string, work: () => P
   let last = '';
   const noteChange = (): void => {
     const text = describe();
-    if (text !== last) note(text);
+    if (text !== last) printNotice(text);
     last = text;
   };
   const timer = line

@@ -1,12 +1,12 @@
 import { getBorderCharacters, table } from 'table';
-import { figure, printable } from './text.js';
+import { formatCount, printable } from './text.js';
 
 /** A column of numbers is set to the right. */
 export type Column<Row> = readonly [heading: string, cell: (row: Row) => string | number, alignment?: 'right'];
 
 export function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): string[] {
   const cells = rows.map((row) => columns.map(([, cell]) => cell(row)));
-  const texts = cells.map((row) => row.map((cell) => (typeof cell === 'number' ? figure(cell) : printable(cell))));
+  const texts = cells.map((row) => row.map((cell) => (typeof cell === 'number' ? formatCount(cell) : printable(cell))));
   const text = table([columns.map(([heading]) => heading), ...texts], {
     border: getBorderCharacters('void'),
     drawHorizontalLine: () => false,

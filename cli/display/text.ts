@@ -23,12 +23,12 @@ export function jsonLine(value: unknown): string {
   return `${printable(JSON.stringify(value))}\n`;
 }
 
-export function figure(count: number): string {
+export function formatCount(count: number): string {
   return Math.round(count).toLocaleString('en-US');
 }
 
 export function counted(count: number, noun: string): string {
-  return `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function excerpt(text: string, characters: number): string {

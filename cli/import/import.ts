@@ -1,19 +1,19 @@
 import { BrokerError } from '../../client/errors.js';
 import { destinationInfo } from '../../client/wire/commands.js';
-import { destinationOf, nameOf, type Destination } from '../../model/destination.js';
+import { destinationOf, nameOf, type Destination } from '../../model/destination/destination.js';
 import { messageOf } from '../../model/errors.js';
-import { covers, isPattern } from '../../model/wildcard.js';
+import { covers, isPattern } from '../../model/destination/wildcard.js';
 import type { OpenWireMessage, Queue } from '../../protocols/openwire/codec/commands.js';
-import { CommandError, Exit, passwordIn, type CommonOptions, type ExitCode } from '../command.js';
-import { note, printJson, printLines } from '../display/output.js';
+import { CommandError, Exit, passwordFromEnv, type CommonOptions, type ExitCode } from '../command.js';
+import { printNotice, printJson, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
 import { counted } from '../display/text.js';
-import { isOfImport, recover } from './branches.js';
+import { isImportBranch, recover } from './xa-branches.js';
 import { countJobs } from './job-count.js';
-import { addressOf, Peer, unlessRefused, type Login } from './peer.js';
-import { moveQueue, type Move } from './queue-move.js';
-import { describeReport, isComplete, type QueueReport, type Report } from './report.js';
-import { hasMessages, listDurableSubscriptions, listQueues } from './survey.js';
+import { addressOf, ImportConnection, catchRefusal, type BrokerLogin } from './import-connection.js';
+import { moveQueue, type MoveContext } from './queue-move.js';
+import { describeReport, isComplete, type QueueReport, type ImportReport } from './report.js';
+import { hasMessages, listDurableSubscriptions, listQueues } from './source-queries.js';
 
 export interface ImportOptions extends CommonOptions {
   readonly from: string;
@@ -33,12 +33,12 @@ export async function importQueues(
   options: ImportOptions,
   signal: AbortSignal,
 ): Promise<ExitCode> {
-  const from = { url: options.from, username: options.fromUser, password: passwordIn('MILLRACE_FROM_PASSWORD') };
-  const to = { url: options.url, username: options.user, password: passwordIn('MILLRACE_PASSWORD') };
+  const from = { url: options.from, username: options.fromUser, password: passwordFromEnv('MILLRACE_FROM_PASSWORD') };
+  const to = { url: options.url, username: options.user, password: passwordFromEnv('MILLRACE_PASSWORD') };
   const formerAddress = options.formerly && addressOf(options.formerly);
-  const peers: Peer[] = [];
-  const open = async (login: Login): Promise<Peer> => {
-    const peer = await Peer.open(login, signal);
+  const peers: ImportConnection[] = [];
+  const open = async (login: BrokerLogin): Promise<ImportConnection> => {
+    const peer = await ImportConnection.open(login, signal);
     peers.push(peer);
     return peer;
   };
@@ -51,7 +51,8 @@ export async function importQueues(
       () => run.complete(from, formerAddress),
     ).catch((error: unknown) => {
       const isMistake = error instanceof CommandError && run.moved === 0;
-      if (!isMistake) note(`Stopped after ${counted(run.moved, 'message')}. Run the same command again to finish.`);
+      if (!isMistake)
+        printNotice(`Stopped after ${counted(run.moved, 'message')}. Run the same command again to finish.`);
       throw error;
     });
     await (options.json ? printJson(report) : printLines(describeReport(report)));
@@ -62,13 +63,13 @@ export async function importQueues(
 }
 
 /** ActiveMQ would confirm each copy, and then drop those whose ids it takes for repeats. */
-function checkDirection(source: Peer, target: Peer): void {
+function checkDirection(source: ImportConnection, target: ImportConnection): void {
   if (target.isMillrace) return;
   const advice = source.isMillrace ? 'Swap --from and --url.' : '--url has to name the Millrace.';
   throw new CommandError(`${target.address} is not a Millrace, and an import goes only into one. ${advice}`);
 }
 
-class Import implements Move {
+class Import implements MoveContext {
   moved = 0;
   private expired = 0;
   private nonPersistent = 0;
@@ -76,8 +77,8 @@ class Import implements Move {
   private readonly queues = new Map<string, QueueReport>();
 
   constructor(
-    readonly source: Peer,
-    readonly target: Peer,
+    readonly source: ImportConnection,
+    readonly target: ImportConnection,
     private readonly wanted: readonly Destination[],
     readonly signal: AbortSignal,
   ) {}
@@ -86,18 +87,18 @@ class Import implements Move {
     return `Moved ${counted(this.moved, 'message')}${this.current && `; now at ${this.current}`}`;
   }
 
-  async complete(from: Login, formerAddress: string | undefined): Promise<Report> {
+  async complete(from: BrokerLogin, formerAddress: string | undefined): Promise<ImportReport> {
     const { source, target } = this;
     const { hasCompleted, otherSources } = await recover(source, target, formerAddress);
     let preparedTransactions = 0;
     let scheduledJobs: number | null = null;
     for (let pass = 1; pass <= MAX_PASSES; pass++) {
       // These come first, so that a job which fires, or a transaction which commits, is seen in one place or the other.
-      preparedTransactions = (await source.prepared()).filter((xid) => !isOfImport(xid)).length;
+      preparedTransactions = (await source.preparedBranches()).filter((xid) => !isImportBranch(xid)).length;
       scheduledJobs = await countJobs(source).catch(() => null);
       const before = JSON.stringify([...this.queues.values()]);
       for (const name of await this.queueNames(pass === 1))
-        await this.visit({ kind: 'Queue', name }, pass === MAX_PASSES);
+        await this.importQueue({ kind: 'Queue', name }, pass === MAX_PASSES);
       if (JSON.stringify([...this.queues.values()]) === before) break;
     }
     this.current = '';
@@ -124,7 +125,7 @@ class Import implements Move {
 
   private async queueNames(isFirstPass: boolean): Promise<string[]> {
     const { wanted } = this;
-    const listed = await unlessRefused(listQueues(this.source));
+    const listed = await catchRefusal(listQueues(this.source));
     if (Array.isArray(listed)) {
       const isWanted = (name: string): boolean => wanted.some((one) => covers(one, destinationOf('queue', name)));
       const absent = wanted.find((one) => !listed.some((name) => covers(one, destinationOf('queue', name))));
@@ -137,7 +138,7 @@ class Import implements Move {
     throw new CommandError(`ActiveMQ does not list its queues, so give their full names as arguments. ${cause}.`);
   }
 
-  private async visit(queue: Queue, isLastPass: boolean): Promise<void> {
+  private async importQueue(queue: Queue, isLastPass: boolean): Promise<void> {
     const { source, target, signal } = this;
     const isNew = !this.queues.has(queue.name);
     const report = this.reportOf(queue.name);
@@ -149,7 +150,7 @@ class Import implements Move {
         return;
       }
       // Even an empty one matters, as a virtual topic's queue collects only once it exists.
-      if (isNew) await unlessRefused(target.ask(destinationInfo(target.channel.id, 'add', queue)));
+      if (isNew) await catchRefusal(target.request(destinationInfo(target.channel.id, 'add', queue)));
       report.left = await moveQueue(this, queue);
       if (isLastPass && report.moved > before) report.left ??= STILL_ARRIVING;
     } catch (error) {

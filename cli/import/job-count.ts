@@ -1,13 +1,13 @@
 import type { SendOptions } from '../../client/api/options.js';
 import { labelOf } from '../../client/options/destination.js';
 import { MessageView } from '../../client/messages/message-view.js';
-import { Draft } from '../../client/sending/draft.js';
+import { OutgoingMessage } from '../../client/sending/outgoing-message.js';
 import { AckType, destinationInfo, messageAck } from '../../client/wire/commands.js';
 import type { OpenWireMessage } from '../../protocols/openwire/codec/commands.js';
 import { CommandError } from '../command.js';
-import type { Peer } from './peer.js';
-import { ANSWER_PATIENCE_MS } from './survey.js';
-import { Tap } from './tap.js';
+import type { ImportConnection } from './import-connection.js';
+import { RESPONSE_TIMEOUT_MS } from './source-queries.js';
+import { RawConsumer } from './raw-consumer.js';
 
 const MANAGEMENT = 'topic://ActiveMQ.Scheduler.Management';
 const JOBS_AT_A_TIME = 500;
@@ -25,24 +25,24 @@ interface Listing {
 }
 
 /** Rejects if the broker does not say. */
-export async function countJobs(source: Peer): Promise<number> {
+export async function countJobs(source: ImportConnection): Promise<number> {
   const { channel } = source;
   const replies = { kind: 'TempQueue', name: `${channel.id.value}:${channel.nextSerial()}` } as const;
-  await source.ask(destinationInfo(channel.id, 'add', replies));
-  const tap = await Tap.open(source, 'consumer', replies, JOBS_AT_A_TIME);
+  await source.request(destinationInfo(channel.id, 'add', replies));
+  const consumer = await RawConsumer.open(source, 'consumer', replies, JOBS_AT_A_TIME);
   try {
-    const browser = new JobBrowser(source, tap, labelOf(replies));
+    const browser = new JobBrowser(source, consumer, labelOf(replies));
     const { jobs } = await browser.list();
     return jobs > 0 || source.isMillrace ? jobs : await browser.countHidden();
   } finally {
-    await tap.close();
+    await consumer.close();
   }
 }
 
 class JobBrowser {
   constructor(
-    private readonly source: Peer,
-    private readonly tap: Tap,
+    private readonly source: ImportConnection,
+    private readonly consumer: RawConsumer,
     private readonly replyTo: string,
   ) {}
 
@@ -72,8 +72,13 @@ class JobBrowser {
 
   private async send(destination: string, options: SendOptions): Promise<void> {
     const { source } = this;
-    const draft = new Draft(destination, undefined, { persistent: false, ...options }, source.channel.settings);
-    await source.ask(draft.finish(source.producer, Date.now(), 0));
+    const draft = new OutgoingMessage(
+      destination,
+      undefined,
+      { persistent: false, ...options },
+      source.channel.settings,
+    );
+    await source.request(draft.toCommand(source.producer, Date.now(), 0));
   }
 
   private async readUntilEnd(): Promise<Listing> {
@@ -94,13 +99,13 @@ class JobBrowser {
   }
 
   private async take(): Promise<OpenWireMessage[]> {
-    const { source, tap } = this;
-    await tap.fill(1, ANSWER_PATIENCE_MS);
-    const messages = tap.messages.splice(0);
+    const { source, consumer } = this;
+    await consumer.waitForMessages(1, RESPONSE_TIMEOUT_MS);
+    const messages = consumer.messages.splice(0);
     const [first, last] = [messages[0], messages.at(-1)];
     if (first === undefined || last === undefined) throw new CommandError('ActiveMQ does not answer');
     const range = { destination: last.destination, first: first.messageId, last: last.messageId };
-    source.channel.post(messageAck(tap.id, AckType.standard, { ...range, count: messages.length }));
+    source.channel.oneway(messageAck(consumer.id, AckType.standard, { ...range, count: messages.length }));
     return messages;
   }
 }

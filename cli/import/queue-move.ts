@@ -1,13 +1,13 @@
 import { BrokerError, MessageError } from '../../client/errors.js';
 import { idTextOf } from '../../client/messages/message-view.js';
-import { defer } from '../../client/waiting.js';
+import { defer } from '../../client/promises.js';
 import { AckType, messageAck } from '../../client/wire/commands.js';
 import { messageOf, quote } from '../../model/errors.js';
 import type { OpenWireMessage, Queue, XATransactionId } from '../../protocols/openwire/codec/commands.js';
-import { commitBoth, newBranches } from './branches.js';
-import type { Peer } from './peer.js';
-import { hasMessages } from './survey.js';
-import { Tap } from './tap.js';
+import { commitBoth, newBranches } from './xa-branches.js';
+import type { ImportConnection } from './import-connection.js';
+import { hasMessages } from './source-queries.js';
+import { RawConsumer } from './raw-consumer.js';
 
 const MAX_BATCH_MESSAGES = 250;
 const MAX_BATCH_BYTES = 4 * 1024 * 1024;
@@ -28,29 +28,29 @@ const HELD =
   'ActiveMQ does not hand them over: other consumers hold them or own their groups, or a prepared transaction has ' +
   'them, or the queue is paused';
 
-export interface Move {
-  readonly source: Peer;
-  readonly target: Peer;
+export interface MoveContext {
+  readonly source: ImportConnection;
+  readonly target: ImportConnection;
   /** Stops it between two batches. */
   readonly signal: AbortSignal;
   onMoved(queue: Queue, messages: readonly OpenWireMessage[]): void;
 }
 
 /** How far the target has gone along with a batch. */
-interface Staging {
+interface StagingResult {
   readonly accepted: number;
   readonly problem: string | null;
 }
 
 /** Moves what the queue holds, in order. Resolves to why some messages are still there, or null if none is. */
-export async function moveQueue(move: Move, queue: Queue): Promise<string | null> {
+export async function moveQueue(move: MoveContext, queue: Queue): Promise<string | null> {
   const { source, signal } = move;
   if (!(await hasMessages(source, queue))) return null;
-  const tap = await Tap.open(source, 'consumer', queue, PREFETCH);
+  const tap = await RawConsumer.open(source, 'consumer', queue, PREFETCH);
   try {
     let limit = MAX_BATCH_MESSAGES;
     for (let sinceShrinking = 1; !signal.aborted; sinceShrinking++) {
-      await tap.fill(limit, BATCH_QUIET_MS);
+      await tap.waitForMessages(limit, BATCH_QUIET_MS);
       if (tap.hasEnded) return 'ActiveMQ has closed the consumer of the import';
       // The answer to each look comes behind all that is on its way, however slow the link.
       for (let looks = 1; tap.messages.length === 0; looks++) {
@@ -58,7 +58,7 @@ export async function moveQueue(move: Move, queue: Queue): Promise<string | null
         if (tap.messages.length > 0) break;
         if (!hasMore) return null;
         if (looks === 2) return HELD;
-        await tap.fill(1, DISPATCH_PATIENCE_MS);
+        await tap.waitForMessages(1, DISPATCH_PATIENCE_MS);
       }
       const batch = batchOf(tap.messages, limit);
       const { accepted, problem } = await moveBatch(move, queue, tap, batch);
@@ -92,7 +92,12 @@ function batchOf(messages: readonly OpenWireMessage[], limit: number): OpenWireM
   return messages.slice(0, ids.size);
 }
 
-async function moveBatch(move: Move, queue: Queue, tap: Tap, batch: readonly OpenWireMessage[]): Promise<Staging> {
+async function moveBatch(
+  move: MoveContext,
+  queue: Queue,
+  tap: RawConsumer,
+  batch: readonly OpenWireMessage[],
+): Promise<StagingResult> {
   const { source, target } = move;
   const branches = newBranches(source);
   await target.xa('begin', branches.target);
@@ -105,7 +110,7 @@ async function moveBatch(move: Move, queue: Queue, tap: Tap, batch: readonly Ope
   const ack = messageAck(tap.id, AckType.standard, { destination: queue, first, last, count: batch.length });
   await Promise.all([
     source.xa('begin', branches.source),
-    source.ask({ ...ack, transactionId: branches.source }),
+    source.request({ ...ack, transactionId: branches.source }),
     source.xa('end', branches.source),
     target.xa('end', branches.target),
   ]);
@@ -114,17 +119,17 @@ async function moveBatch(move: Move, queue: Queue, tap: Tap, batch: readonly Ope
 }
 
 async function stage(
-  target: Peer,
+  target: ImportConnection,
   queue: Queue,
   batch: readonly OpenWireMessage[],
   xid: XATransactionId,
-): Promise<Staging> {
+): Promise<StagingResult> {
   const stall = defer<string>();
   const patience = batch.length > 1 ? BATCH_PATIENCE_MS : ROOM_PATIENCE_MS;
   const timer = setTimeout(() => stall.resolve(`It has had no room for ${patience / 1000} s`), patience);
   let accepted = 0;
   try {
-    for (const send of batch.map((message) => target.ask(copyOf(message, target, queue, xid)))) {
+    for (const send of batch.map((message) => target.request(copyOf(message, target, queue, xid)))) {
       const problem = await Promise.race([send.then(() => null), stall.promise]);
       if (problem !== null) return { accepted, problem };
       accepted++;
@@ -139,7 +144,12 @@ async function stage(
   }
 }
 
-function copyOf(message: OpenWireMessage, target: Peer, queue: Queue, xid: XATransactionId): OpenWireMessage {
+function copyOf(
+  message: OpenWireMessage,
+  target: ImportConnection,
+  queue: Queue,
+  xid: XATransactionId,
+): OpenWireMessage {
   return {
     ...message,
     producerId: target.producer.id,

@@ -1,6 +1,6 @@
 import { tableOf } from '../display/table.js';
-import { counted, figure } from '../display/text.js';
-import type { DurableSubscription } from './survey.js';
+import { counted, formatCount } from '../display/text.js';
+import type { DurableSubscription } from './source-queries.js';
 
 export interface QueueReport {
   readonly name: string;
@@ -10,7 +10,7 @@ export interface QueueReport {
 }
 
 /** What `--json` prints. The counts are those of this run. */
-export interface Report {
+export interface ImportReport {
   readonly moved: number;
   /** These two are among the moved. */
   readonly expired: number;
@@ -27,21 +27,22 @@ export interface Report {
 }
 
 /** What the source does not show may be there, such as the backlog of a durable subscription. */
-export function isComplete(report: Report): boolean {
-  return remainsOf(report).length === 0;
+export function isComplete(report: ImportReport): boolean {
+  return describeNotMoved(report).length === 0;
 }
 
-export function describeReport(report: Report): string[] {
+export function describeReport(report: ImportReport): string[] {
   const { moved, expired, nonPersistent, resumed } = report;
   const busy = report.queues.filter((queue) => queue.moved > 0);
   const lines = busy.length === 0 ? [] : [...tableOf(COLUMNS, busy), ''];
   if (resumed) lines.push('Completed the last batch of an interrupted import.');
   lines.push(
-    `Moved ${counted(moved, 'message')} from ${figure(busy.length)} of ${counted(report.queues.length, 'queue')}.`,
+    `Moved ${counted(moved, 'message')} from ${formatCount(busy.length)} of ${counted(report.queues.length, 'queue')}.`,
   );
-  if (expired > 0) lines.push(`${figure(expired)} of them expired on the way, and went where expired messages go.`);
-  if (nonPersistent > 0) lines.push(`Not persistent, and so lost if Millrace stops: ${figure(nonPersistent)}.`);
-  const remains = remainsOf(report);
+  if (expired > 0)
+    lines.push(`${formatCount(expired)} of them expired on the way, and went where expired messages go.`);
+  if (nonPersistent > 0) lines.push(`Not persistent, and so lost if Millrace stops: ${formatCount(nonPersistent)}.`);
+  const remains = describeNotMoved(report);
   return remains.length === 0 ? lines : [...lines, '', 'Not moved:', ...remains.map((line) => `- ${line}`)];
 }
 
@@ -50,7 +51,7 @@ const COLUMNS = [
   ['MOVED', ({ moved }: QueueReport) => moved],
 ] as const;
 
-function remainsOf(report: Report): string[] {
+function describeNotMoved(report: ImportReport): string[] {
   const { preparedTransactions, scheduledJobs, durableSubscriptions } = report;
   const lines = report.queues.flatMap(({ name, left }) => (left === null ? [] : `Messages in ${name}. ${left}.`));
   if (preparedTransactions > 0) {

@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 import {
   addMessageProperty,
-  each,
+  repeatable,
   parseDuration,
   parseQueue,
   parseWait,
@@ -58,7 +58,7 @@ export function addMessagingCommands(program: Command): void {
     );
 
   command('import', "move the queues' messages here from a running ActiveMQ; safe to interrupt and run again")
-    .argument('[queues...]', 'names or patterns; by default all', each(parseQueue))
+    .argument('[queues...]', 'names or patterns; by default all', repeatable(parseQueue))
     .requiredOption('--from <uri>', "ActiveMQ's OpenWire address, such as tcp://old:61616")
     .option('--from-user <name>', 'log in there, with the password in MILLRACE_FROM_PASSWORD')
     .option('--formerly <uri>', 'the address that the same ActiveMQ had when an import was interrupted')

@@ -1,6 +1,6 @@
 import { connect, type ConnectOptions, type Connection } from '../../client/index.js';
-import { ignore } from '../../client/waiting.js';
-import { passwordIn, type CommonOptions } from '../command.js';
+import { ignore } from '../../client/promises.js';
+import { passwordFromEnv, type CommonOptions } from '../command.js';
 
 export interface BrokerOptions extends CommonOptions {
   readonly url: string;
@@ -8,5 +8,5 @@ export interface BrokerOptions extends CommonOptions {
 
 export function connectTo({ url, user }: BrokerOptions, more: ConnectOptions): Promise<Connection> {
   // Every failure also reaches a call that the command waits for.
-  return connect(url, { username: user, password: passwordIn('MILLRACE_PASSWORD'), onError: ignore, ...more });
+  return connect(url, { username: user, password: passwordFromEnv('MILLRACE_PASSWORD'), onError: ignore, ...more });
 }

@@ -1,15 +1,15 @@
 import { fdatasyncSync } from 'node:fs';
 import type { Connection, Consumer, Message } from '../../client/index.js';
-import { isTopic, targetOf } from '../../client/options/destination.js';
-import { isQueue, parseDestinations } from '../../model/destination.js';
+import { isTopic, parsedDestinationOf } from '../../client/options/destination.js';
+import { isQueue, parseDestinations } from '../../model/destination/destination.js';
 import { CommandError, Exit, type ExitCode } from '../command.js';
-import { isOutputFile, isOutputPipe, note, print } from '../display/output.js';
+import { isOutputFile, isOutputPipe, printNotice, print } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
-import { counted, figure, jsonLine } from '../display/text.js';
+import { counted, formatCount, jsonLine } from '../display/text.js';
 import { STDOUT } from '../terminal.js';
 import { connectTo, type BrokerOptions } from './connection.js';
-import { bodyOf, recordOf, shownBodyOf } from './message-forms.js';
-import { Pipe } from './pipe.js';
+import { bodyOf, jsonRecordOf, printableBodyOf } from './message-formats.js';
+import { OutputPipe } from './output-pipe.js';
 
 export interface ReceiveOptions extends BrokerOptions {
   readonly count: number;
@@ -43,12 +43,12 @@ export async function receive(destination: string, options: ReceiveOptions, sign
   const connection = await connectTo(options, { signal, clientId, redeliveryPolicy: { maximumRedeliveries: -1 } });
   try {
     const consumer = await connection.consume(destination, { selector, durable, prefetchSize });
-    const reading = new Reading(
+    const reading = new ReceiveLoop(
       connection,
       consumer,
       wanted,
       options,
-      isOutputPipe && !isLive ? new Pipe(signal) : null,
+      isOutputPipe && !isLive ? new OutputPipe(signal) : null,
     );
     const work = (): Promise<void> => reading.run(signal);
     // On a terminal, and at the end of a pipe that leads there, the messages themselves show the progress.
@@ -56,8 +56,10 @@ export async function receive(destination: string, options: ReceiveOptions, sign
       ? withProgress(() => `Received ${counted(reading.count, 'message')}`, work)
       : work());
     if (wanted === Infinity || reading.count === wanted) return Exit.done;
-    note(
-      wanted === 1 ? 'No message came in time.' : `Only ${figure(reading.count)} of ${figure(wanted)} came in time.`,
+    printNotice(
+      wanted === 1
+        ? 'No message came in time.'
+        : `Only ${formatCount(reading.count)} of ${formatCount(wanted)} came in time.`,
     );
     return Exit.incomplete;
   } finally {
@@ -67,11 +69,11 @@ export async function receive(destination: string, options: ReceiveOptions, sign
 
 /** A composite may begin with a topic and go on with a queue. */
 function namesQueue(destination: string): boolean {
-  const { wire } = targetOf(destination);
+  const { wire } = parsedDestinationOf(destination);
   return !isTopic(wire) || parseDestinations('topic', wire.name).some(isQueue);
 }
 
-class Reading {
+class ReceiveLoop {
   count = 0;
 
   constructor(
@@ -79,7 +81,7 @@ class Reading {
     private readonly consumer: Consumer,
     private readonly wanted: number,
     private readonly options: ReceiveOptions,
-    private readonly pipe: Pipe | null,
+    private readonly pipe: OutputPipe | null,
   ) {}
 
   async run(signal: AbortSignal): Promise<void> {
@@ -99,7 +101,7 @@ class Reading {
   }
 
   /** Acknowledges all of the batch or none. Resolves to whether it ended for want of messages. */
-  private async pipeBatch(pipe: Pipe, first: Message, quiet: number, signal: AbortSignal): Promise<boolean> {
+  private async pipeBatch(pipe: OutputPipe, first: Message, quiet: number, signal: AbortSignal): Promise<boolean> {
     const size = Math.min(MAX_HELD.messages, this.wanted - this.count);
     const deadline = Date.now() + MAX_HELD.milliseconds;
     const held: Message[] = [];
@@ -153,8 +155,8 @@ class Reading {
   }
 
   private outputOf(message: Message): string | Uint8Array {
-    if (this.options.json) return jsonLine(recordOf(message));
-    if (process.stdout.isTTY) return `${shownBodyOf(message)}\n`;
+    if (this.options.json) return jsonLine(jsonRecordOf(message));
+    if (process.stdout.isTTY) return `${printableBodyOf(message)}\n`;
     return this.wanted === 1 ? bodyOf(message) : Buffer.concat([bodyOf(message), Buffer.from('\n')]);
   }
 }

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { Connection, PropertyValue, SendOptions } from '../../client/index.js';
 import { CommandError, Exit, type ExitCode } from '../command.js';
-import { note, printJson, printLines } from '../display/output.js';
+import { printNotice, printJson, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
 import { counted } from '../display/text.js';
 import { connectTo, type BrokerOptions } from './connection.js';
@@ -33,27 +33,27 @@ export async function send(
   const { lines = false, json } = options;
   if (lines && body !== undefined) throw new CommandError('--lines reads standard input, so it takes no body.');
   const connection = await connectTo(options, { signal, alwaysSyncSend: true });
-  const sending = new Sending(connection, destination, options, signal);
+  const sending = new SendLoop(connection, destination, options, signal);
   try {
     const isTyped = body === undefined && process.stdin.isTTY;
-    if (isTyped) note(`Type the ${lines ? 'messages' : 'message'}, and end with Ctrl-D.`);
+    if (isTyped) printNotice(`Type the ${lines ? 'messages' : 'message'}, and end with Ctrl-D.`);
     const work = (): Promise<void> =>
       sending.sendAll(body === undefined ? bodiesOfInput(options, sending.stopped) : [Buffer.from(body)]);
     await (isTyped ? work() : withProgress(() => sending.progress, work));
   } catch (error) {
-    if (lines) note(sending.progress);
+    if (lines) printNotice(sending.progress);
     throw error;
   } finally {
     await connection.close();
   }
-  if (sending.remark !== null) note(sending.remark);
+  if (sending.remark !== null) printNotice(sending.remark);
   const { confirmed: sent, lastId: id } = sending;
   if (json) await printJson(lines ? { sent } : { sent, id });
   else await printLines([lines ? `Sent ${counted(sent, 'message')}.` : id]);
   return Exit.done;
 }
 
-class Sending {
+class SendLoop {
   confirmed = 0;
   lastId = '';
   /** Says so if what was meant as text has gone as bytes. */

@@ -1,6 +1,6 @@
 import type { Command, Option } from 'commander';
-import { isDatabaseUrl } from '../../model/database-settings.js';
-import type { StoreOptions } from './outcome.js';
+import { isDatabaseUrl } from '../../model/settings/database-settings.js';
+import type { StoreOptions } from './store-command.js';
 
 /** The flags that `millrace start` has too. */
 export interface SharedFlags {

@@ -1,34 +1,34 @@
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { USUAL_LEASE } from '../../config/jdbc-adapter.js';
-import { describeDatabase, type DatabaseSettings } from '../../model/database-settings.js';
+import { DEFAULT_LEASE_SETTINGS } from '../../config/database/jdbc-adapter.js';
+import { describeDatabase, type DatabaseSettings } from '../../model/settings/database-settings.js';
 import { StartupError } from '../../model/errors.js';
 import { lockDataFolder } from '../../storage/data-folder.js';
 import { verifyLmdbStore } from '../../storage/lmdb/repair/verify.js';
-import { loadLmdbStore, readWholeLmdbStore } from '../../storage/lmdb/whole-store.js';
-import type { Verification } from '../../storage/records/verification.js';
-import type { WholeStore } from '../../storage/records/whole-store.js';
+import { loadLmdbStore, dumpLmdbStore } from '../../storage/lmdb/store-dump.js';
+import type { Verification } from '../../storage/records/repair/verification.js';
+import type { StoreDump } from '../../storage/records/store-dump.js';
 import { readDatabaseUrl } from '../configuration-options.js';
 import {
-  conclude,
+  runStoreCommand,
   describeContents,
   describeVerification,
-  placeOf,
+  storeLocationOf,
   withDataFolder,
-  type Place,
+  type StoreLocation,
   type StoreOptions,
-} from './outcome.js';
+} from './store-command.js';
 
-type Copier = (source: Verification, whole: WholeStore) => Promise<Verification>;
+type Copier = (source: Verification, whole: StoreDump) => Promise<Verification>;
 
 export function copy(options: StoreOptions & { readonly from?: string; readonly to: string }): Promise<void> {
-  let source: Place = '';
-  let target: Place = '';
-  return conclude(
+  let source: StoreLocation = '';
+  let target: StoreLocation = '';
+  return runStoreCommand(
     options,
     () => {
-      source = options.from === undefined ? placeOf(options) : readPlace(options.from, '--from');
-      target = readPlace(options.to, '--to');
+      source = options.from === undefined ? storeLocationOf(options) : parseStoreLocation(options.from, '--from');
+      target = parseStoreLocation(options.to, '--to');
       if (nameOf(source) === nameOf(target)) {
         throw new StartupError(
           `The store would be copied onto itself, in ${nameOf(target)}; name the source with --from`,
@@ -44,26 +44,26 @@ export function copy(options: StoreOptions & { readonly from?: string; readonly 
 }
 
 /** Whatever looks like a database is taken for one, so that a slip makes no folder with a password in its name. */
-function readPlace(text: string, flag: string): Place {
+function parseStoreLocation(text: string, flag: string): StoreLocation {
   const isUrl = /^\s*[a-z]{2,}:|(password|\bhost|\bdbname)\s*=/i.test(text);
-  return isUrl ? { ...readDatabaseUrl(text, flag).address, ...USUAL_LEASE } : resolve(text);
+  return isUrl ? { ...readDatabaseUrl(text, flag).address, ...DEFAULT_LEASE_SETTINGS } : resolve(text);
 }
 
-function nameOf(place: Place): string {
+function nameOf(place: StoreLocation): string {
   return typeof place === 'string' ? place : describeDatabase(place);
 }
 
-async function withSource(source: Place, use: Copier): Promise<Verification> {
+async function withSource(source: StoreLocation, use: Copier): Promise<Verification> {
   if (typeof source === 'string') {
-    return withDataFolder(source, lockDataFolder, (folder) => use(verifyLmdbStore(folder), readWholeLmdbStore(folder)));
+    return withDataFolder(source, lockDataFolder, (folder) => use(verifyLmdbStore(folder), dumpLmdbStore(folder)));
   }
-  const postgres = await import('../../storage/postgres/whole-store.js');
-  return postgres.holdPostgresStore(source, { mayCreate: false }, async () =>
-    use(await postgres.verifyPostgresStore(source), postgres.readWholePostgresStore(source)),
+  const postgres = await import('../../storage/postgres/store-commands.js');
+  return postgres.withPostgresLease(source, { mayCreate: false }, async () =>
+    use(await postgres.verifyPostgresStore(source), postgres.dumpPostgresStore(source)),
   );
 }
 
-async function copyTo(target: Place, source: Verification, whole: WholeStore): Promise<Verification> {
+async function copyTo(target: StoreLocation, source: Verification, whole: StoreDump): Promise<Verification> {
   if (!source.sound) return source;
   const copied = await (typeof target === 'string' ? copyToFolder(target, whole) : copyToDatabase(target, whole));
   if (copied.sound && isDeepStrictEqual(copied.contents, source.contents)) return copied;
@@ -71,7 +71,7 @@ async function copyTo(target: Place, source: Verification, whole: WholeStore): P
   throw new Error(`The copy in ${nameOf(target)} differs from its source, and must not be used: ${found.join('; ')}`);
 }
 
-async function copyToFolder(dataFolder: string, whole: WholeStore): Promise<Verification> {
+async function copyToFolder(dataFolder: string, whole: StoreDump): Promise<Verification> {
   const lock = lockDataFolder(dataFolder);
   try {
     await loadLmdbStore(lock.storeFolder, whole);
@@ -81,9 +81,9 @@ async function copyToFolder(dataFolder: string, whole: WholeStore): Promise<Veri
   }
 }
 
-async function copyToDatabase(database: DatabaseSettings, whole: WholeStore): Promise<Verification> {
-  const postgres = await import('../../storage/postgres/whole-store.js');
-  return postgres.holdPostgresStore(database, { mayCreate: true }, async (store) => {
+async function copyToDatabase(database: DatabaseSettings, whole: StoreDump): Promise<Verification> {
+  const postgres = await import('../../storage/postgres/store-commands.js');
+  return postgres.withPostgresLease(database, { mayCreate: true }, async (store) => {
     // Empty destinations do not count, so that a broker may first be tried on the database.
     const { subscriptions, branches } = await store.catalog();
     if (store.liveBytes > 0 || subscriptions.length > 0 || branches.length > 0) {

@@ -1,20 +1,20 @@
-import { describeDatabase } from '../../model/database-settings.js';
+import { describeDatabase } from '../../model/settings/database-settings.js';
 import { StartupError } from '../../model/errors.js';
 import { lockDataFolder } from '../../storage/data-folder.js';
-import { Environment } from '../../storage/lmdb/environment.js';
+import { LmdbEnvironment } from '../../storage/lmdb/lmdb-environment.js';
 import { hasStore } from '../../storage/lmdb/files.js';
-import { conclude, placeOf, type StoreOptions } from './outcome.js';
+import { runStoreCommand, storeLocationOf, type StoreOptions } from './store-command.js';
 
 export function create(options: StoreOptions): Promise<void> {
-  return conclude(
+  return runStoreCommand(
     options,
     async () => {
-      const place = placeOf(options);
+      const place = storeLocationOf(options);
       const store = typeof place === 'string' ? place : describeDatabase(place);
       const isNew =
         typeof place === 'string'
           ? await createInFolder(place)
-          : await (await import('../../storage/postgres/whole-store.js')).createPostgresStore(place);
+          : await (await import('../../storage/postgres/store-commands.js')).createPostgresStore(place);
       if (!isNew) throw new StartupError(`There is a store in ${store} already`);
       return { sound: true, store };
     },
@@ -26,7 +26,7 @@ async function createInFolder(dataFolder: string): Promise<boolean> {
   const { storeFolder, release } = lockDataFolder(dataFolder);
   try {
     if (hasStore(storeFolder)) return false;
-    await (await Environment.open(storeFolder)).close();
+    await (await LmdbEnvironment.open(storeFolder)).close();
     return true;
   } finally {
     release();

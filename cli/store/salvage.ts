@@ -1,21 +1,21 @@
 import { resolve } from 'node:path';
-import { nameOf } from '../../model/destination.js';
+import { nameOf } from '../../model/destination/destination.js';
 import { lockDataFolderForReading, storeFolderIn } from '../../storage/data-folder.js';
-import { salvageLmdbStore, type Salvage } from '../../storage/lmdb/repair/salvage.js';
-import { UNCLAIMED_QUEUE } from '../../storage/records/rebuilder.js';
+import { salvageLmdbStore, type SalvageResult } from '../../storage/lmdb/repair/salvage.js';
+import { UNCLAIMED_QUEUE } from '../../storage/records/repair/store-rebuilder.js';
 import { counted } from '../display/text.js';
-import { conclude, describeContents, withStoreFolder, type StoreOptions } from './outcome.js';
+import { runStoreCommand, describeContents, withStoreFolder, type StoreOptions } from './store-command.js';
 
 export function salvage(options: StoreOptions & { readonly to: string }): Promise<void> {
-  const copy = (folder: string): Promise<Salvage> => salvageLmdbStore(folder, storeFolderIn(options.to));
-  return conclude(
+  const copy = (folder: string): Promise<SalvageResult> => salvageLmdbStore(folder, storeFolderIn(options.to));
+  return runStoreCommand(
     options,
     () => withStoreFolder(options, lockDataFolderForReading, copy),
     (result) => describe(result, resolve(options.to)),
   );
 }
 
-function describe(result: Salvage, target: string): string[] {
+function describe(result: SalvageResult, target: string): string[] {
   const { sound, contents, lost, countsAreComplete, unclaimed, mayRepeat } = result;
   const lines = [`The store is ${sound ? 'sound' : 'damaged'}. Copied to ${target}: ${describeContents(contents)}.`];
   for (const { from, messages } of lost) lines.push(`Lost: ${counted(messages, 'message')} of ${from}.`);

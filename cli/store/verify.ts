@@ -1,15 +1,22 @@
 import { lockDataFolderForReading } from '../../storage/data-folder.js';
 import { verifyLmdbStore } from '../../storage/lmdb/repair/verify.js';
-import { conclude, describeVerification, placeOf, withDataFolder, type Place, type StoreOptions } from './outcome.js';
+import {
+  runStoreCommand,
+  describeVerification,
+  storeLocationOf,
+  withDataFolder,
+  type StoreLocation,
+  type StoreOptions,
+} from './store-command.js';
 
 export function verify(options: StoreOptions): Promise<void> {
-  let place: Place = '';
-  return conclude(
+  let place: StoreLocation = '';
+  return runStoreCommand(
     options,
     async () => {
-      place = placeOf(options);
+      place = storeLocationOf(options);
       if (typeof place === 'string') return withDataFolder(place, lockDataFolderForReading, verifyLmdbStore);
-      return (await import('../../storage/postgres/whole-store.js')).verifyPostgresStore(place);
+      return (await import('../../storage/postgres/store-commands.js')).verifyPostgresStore(place);
     },
     (result) => describeVerification(result, place),
   );

@@ -7,10 +7,10 @@ import type {
 } from '../../protocols/openwire/codec/commands.js';
 import type { Timer } from '../clock.js';
 import { BrokerError } from '../errors.js';
-import { defer, DONE, type Deferred } from '../waiting.js';
-import type { Channel } from '../wire/channel.js';
+import { defer, DONE, type Deferred } from '../promises.js';
+import type { BrokerConnection } from '../wire/broker-connection.js';
 import { AckType, messageAck, type AckRange } from '../wire/commands.js';
-import { keyOf, type Delivery } from './delivery.js';
+import { deliveryKeyOf, type Delivery } from './delivery.js';
 
 const OPTIMIZED_SHARE = 0.65;
 /** Acknowledgements are gathered only while they come faster than this. */
@@ -18,10 +18,10 @@ const GATHER_MS = 2;
 /** A failover consumer asks the broker to confirm one in so many, and can then forget them. */
 const CONFIRM_EVERY = 512;
 /** Past this many, the oldest are forgotten, and would be delivered again if they came back. */
-const MAX_OWED = 100_000;
+const MAX_DEFERRED_ACKS = 100_000;
 
 /** Consumed deliveries that one acknowledgement covers. */
-interface Run extends AckRange {
+interface AckBatch extends AckRange {
   last: MessageId | null;
   count: number;
   lastOrdinal: number;
@@ -35,17 +35,17 @@ interface Run extends AckRange {
 export class Acknowledger {
   /** By how much "delivered" acknowledgements have widened the broker's window. */
   private extension = 0;
-  private run: Run | null = null;
+  private run: AckBatch | null = null;
   private lastWrite = -Infinity;
   private isWriteDue = false;
   private timer: Timer | null = null;
-  private readonly unconfirmed = new Set<Run>();
+  private readonly unconfirmed = new Set<AckBatch>();
   private sinceConfirmation = 0;
   /** The keys of messages whose acknowledgement may have been lost with a link. */
   private readonly owed = new Set<string>();
 
   constructor(
-    private readonly channel: Channel,
+    private readonly channel: BrokerConnection,
     private readonly consumerId: ConsumerId,
     public prefetch: number,
     private readonly optimizes: boolean,
@@ -80,35 +80,35 @@ export class Acknowledger {
     this.flush();
     this.narrow();
     if (!this.channel.settings.sendAcksAsync) return this.channel.request(ack);
-    this.channel.post(ack);
+    this.channel.oneway(ack);
     return DONE;
   }
 
   expire({ range }: Delivery): void {
     this.flush();
     this.narrow();
-    this.channel.post(messageAck(this.consumerId, AckType.expired, range));
+    this.channel.oneway(messageAck(this.consumerId, AckType.expired, range));
   }
 
-  noteRedelivery({ range }: Delivery): void {
-    this.channel.post(messageAck(this.consumerId, AckType.redelivered, range));
+  reportRedelivery({ range }: Delivery): void {
+    this.channel.oneway(messageAck(this.consumerId, AckType.redelivered, range));
   }
 
-  consumeIn(transaction: LocalTransactionId, { range }: Delivery): void {
+  consumeInTransaction(transaction: LocalTransactionId, { range }: Delivery): void {
     this.flush();
     this.narrow();
-    this.channel.post(messageAck(this.consumerId, AckType.standard, range, transaction));
+    this.channel.oneway(messageAck(this.consumerId, AckType.standard, range, transaction));
   }
 
   /** Has the broker make up for what the application holds: at half the window, or when it has run dry. */
-  refill(seen: ReadonlySet<Delivery>, isDry: boolean): void {
+  extendPrefetch(seen: ReadonlySet<Delivery>, isDry: boolean): void {
     const count = seen.size - this.extension;
     if (count <= 0 || this.prefetch === 0 || (count < this.prefetch / 2 && !isDry)) return;
     const [any] = seen;
     if (any === undefined) return;
     this.flush();
     this.extension += count;
-    this.channel.post(messageAck(this.consumerId, AckType.delivered, { ...any.range, count }));
+    this.channel.oneway(messageAck(this.consumerId, AckType.delivered, { ...any.range, count }));
   }
 
   flush(): void {
@@ -123,9 +123,9 @@ export class Acknowledger {
       this.unconfirmed.add(run);
       this.sinceConfirmation += run.count;
     }
-    if (run.stored === null && this.sinceConfirmation < CONFIRM_EVERY) return channel.post(ack);
+    if (run.stored === null && this.sinceConfirmation < CONFIRM_EVERY) return channel.oneway(ack);
     this.sinceConfirmation = 0;
-    channel.ask(ack, (failure) => {
+    channel.asyncRequest(ack, (failure) => {
       if (failure === null) this.confirmThrough(run);
       if (failure === null) run.stored?.resolve();
       else if (run.stored !== null) run.stored.reject(failure);
@@ -136,20 +136,21 @@ export class Acknowledger {
   interrupted(): void {
     this.flush();
     this.extension = 0;
-    for (const { destination, ids } of this.unconfirmed) for (const id of ids) this.owe(keyOf(destination, id));
+    for (const { destination, ids } of this.unconfirmed)
+      for (const id of ids) this.deferAck(deliveryKeyOf(destination, id));
     this.unconfirmed.clear();
   }
 
   /** For a message that is consumed while the broker does not hold it for this consumer. */
-  owe(key: string): void {
+  deferAck(key: string): void {
     this.owed.add(key);
-    if (this.owed.size <= MAX_OWED) return;
+    if (this.owed.size <= MAX_DEFERRED_ACKS) return;
     const [oldest = ''] = this.owed;
     this.owed.delete(oldest);
   }
 
   /** Acknowledges a new delivery if the application has consumed it before, and says whether it has. */
-  payIfOwed(delivery: Delivery): boolean {
+  ackIfDeferred(delivery: Delivery): boolean {
     if (this.owed.size === 0 || !this.owed.delete(delivery.key)) return false;
     void this.consume(delivery);
     return true;
@@ -160,7 +161,7 @@ export class Acknowledger {
     this.flush();
   };
 
-  private runFor({ destination, wire: { messageId }, ordinal }: Delivery): Run {
+  private runFor({ destination, wire: { messageId }, ordinal }: Delivery): AckBatch {
     if (this.run?.lastOrdinal === ordinal - 1 && isSame(this.run.destination, destination)) return this.run;
     this.flush();
     const stored = this.channel.settings.sendAcksAsync ? null : defer();
@@ -171,7 +172,7 @@ export class Acknowledger {
     if (this.extension > 0) this.extension--;
   }
 
-  private confirmThrough(last: Run): void {
+  private confirmThrough(last: AckBatch): void {
     if (!this.unconfirmed.has(last)) return;
     for (const run of this.unconfirmed) {
       this.unconfirmed.delete(run);

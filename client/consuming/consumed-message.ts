@@ -2,7 +2,7 @@ import type { Message } from '../api/message.js';
 import type { SendOptions } from '../api/options.js';
 import { MessageView } from '../messages/message-view.js';
 import { invalidMessage } from '../messages/values.js';
-import { DONE } from '../waiting.js';
+import { DONE } from '../promises.js';
 import type { Delivery } from './delivery.js';
 
 /** One hand-over of a delivery to the application. */

@@ -3,8 +3,8 @@ import type { Message } from '../api/message.js';
 import type { WaitOptions } from '../api/options.js';
 import { closedError, type MillraceError } from '../errors.js';
 import { checkOptions } from '../options/checks.js';
-import { WAIT } from '../options/tables.js';
-import { onAbort } from '../waiting.js';
+import { WAIT_CHECKS } from '../options/option-checks.js';
+import { onAbort } from '../promises.js';
 import type { Receiver } from './receiver.js';
 
 const END: IteratorReturnResult<undefined> = { done: true, value: undefined };
@@ -24,7 +24,7 @@ export class MessageConsumer implements Consumer {
 
   async receive(options: WaitOptions = {}): Promise<Message | null> {
     const receiver = this.#receiver;
-    checkOptions(options, WAIT, 'receive()');
+    checkOptions(options, WAIT_CHECKS, 'receive()');
     options.signal?.throwIfAborted();
     if (receiver.state !== 'open') throw receiver.failure ?? closedError('consumer');
     return receiver.take() ?? receiver.wait(options);

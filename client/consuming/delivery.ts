@@ -30,7 +30,7 @@ export class Delivery {
   ) {}
 
   get key(): string {
-    return keyOf(this.destination, this.wire.messageId);
+    return deliveryKeyOf(this.destination, this.wire.messageId);
   }
 
   get range(): AckRange {
@@ -40,6 +40,6 @@ export class Delivery {
 }
 
 /** Knows a message again after a failover. Its copies in other destinations have the same id. */
-export function keyOf(destination: OpenWireDestination | null, id: MessageId | null): string {
+export function deliveryKeyOf(destination: OpenWireDestination | null, id: MessageId | null): string {
   return `${idTextOf(id)} ${destination?.kind} ${destination?.name}`;
 }

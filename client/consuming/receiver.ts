@@ -9,22 +9,22 @@ import type { Message } from '../api/message.js';
 import type { SendOptions, WaitOptions } from '../api/options.js';
 import { BrokerError, closedError, ConnectionError, textOfCause, type MillraceError } from '../errors.js';
 import { isTopic } from '../options/destination.js';
-import { defer, DONE, ignore, mayGoUnheard, within, type Deferred } from '../waiting.js';
-import type { Channel, Participant, Recipient } from '../wire/channel.js';
-import { messagePull, NOTHING_SEEN, removeInfo } from '../wire/commands.js';
+import { defer, DONE, ignore, suppressUnhandledRejection, withTimeout, type Deferred } from '../promises.js';
+import type { BrokerConnection, ConnectionListener, DispatchListener } from '../wire/broker-connection.js';
+import { messagePull, NOTHING_DELIVERED, removeInfo } from '../wire/commands.js';
 import { Acknowledger } from './acknowledger.js';
-import { Audit } from './audit.js';
+import { DuplicateAudit } from './duplicate-audit.js';
 import { ConsumedMessage } from './consumed-message.js';
 import { Delivery } from './delivery.js';
-import { Inbox } from './inbox.js';
-import type { Plan } from './plan.js';
-import { hasComeBackTooOften, isUsedUp, redeliveryDelayOf } from './redelivery.js';
-import { Waiters } from './waiters.js';
+import { PrefetchBuffer } from './prefetch-buffer.js';
+import type { ConsumerConfig } from './consumer-config.js';
+import { failsPreDispatchCheck, isRedeliveryExhausted, redeliveryDelayOf } from './redelivery.js';
+import { PendingReceives } from './pending-receives.js';
 
 export type SendReply = (destination: string, body: unknown, options: SendOptions) => Promise<unknown>;
 
 /** One consumer as the broker knows it, and what becomes of each message that it is sent. */
-export class Receiver implements Participant, Recipient {
+export class Receiver implements ConnectionListener, DispatchListener {
   readonly opened: Deferred<void> = defer();
   readonly closed: Deferred<MillraceError | undefined> = defer();
   readonly acks: Acknowledger;
@@ -35,33 +35,37 @@ export class Receiver implements Participant, Recipient {
   /** Why it has closed, if not on purpose. */
   failure: MillraceError | undefined;
 
-  private readonly inbox: Inbox;
-  private readonly waiters: Waiters;
+  private readonly inbox: PrefetchBuffer;
+  private readonly waiters: PendingReceives;
   /** Outstanding deliveries that the application has had. */
   private readonly seen = new Set<Delivery>();
   /** By key, what the application held when a link was lost, and the broker has not sent again yet. */
   private readonly orphans = new Map<string, Delivery>();
   /** Deliveries whose transaction has yet to end. */
   private readonly enlisted = new Set<Delivery>();
-  private readonly audit: Audit | null;
+  private readonly audit: DuplicateAudit | null;
   private lastOrdinal = 0;
   private isBrowsed = false;
   private isCloseDue = false;
 
   constructor(
-    readonly channel: Channel,
+    readonly channel: BrokerConnection,
     readonly sendReply: SendReply,
-    private readonly plan: Plan,
+    private readonly plan: ConsumerConfig,
   ) {
     const { consumerId, destination, prefetchSize, optimizedAcknowledge } = plan.info;
     const { clock, settings } = channel;
-    const serve = (): void => this.serve();
+    const dispatch = (): void => this.dispatch();
     this.acks = new Acknowledger(channel, consumerId, prefetchSize, optimizedAcknowledge);
-    this.inbox = new Inbox(settings.messagePrioritySupported, !plan.nonBlockingRedelivery, clock, serve);
-    this.waiters = new Waiters(clock, (timeout) => channel.post(messagePull(consumerId, destination, timeout)), serve);
-    this.audit = channel.failover !== null && settings.checkForDuplicates ? new Audit() : null;
-    channel.participants.add(this);
-    channel.recipients.set(consumerId.value, this);
+    this.inbox = new PrefetchBuffer(settings.messagePrioritySupported, !plan.nonBlockingRedelivery, clock, dispatch);
+    this.waiters = new PendingReceives(
+      clock,
+      (timeout) => channel.oneway(messagePull(consumerId, destination, timeout)),
+      dispatch,
+    );
+    this.audit = channel.failover !== null && settings.checkForDuplicates ? new DuplicateAudit() : null;
+    channel.listeners.add(this);
+    channel.dispatchListeners.set(consumerId.value, this);
     if (channel.link !== null) this.restore();
   }
 
@@ -77,7 +81,7 @@ export class Receiver implements Participant, Recipient {
         continue;
       }
       if (groupId !== null && this.plan.role === 'handler') this.busyGroups.add(groupId);
-      this.acks.refill(this.seen, false);
+      this.acks.extendPrefetch(this.seen, false);
       delivery.state = 'held';
       if (delivery.isOutstanding) this.seen.add(delivery);
       return new ConsumedMessage(delivery);
@@ -91,11 +95,11 @@ export class Receiver implements Participant, Recipient {
   }
 
   /** Gives those who wait what there is, and asks the broker for what is missing. */
-  serve(): void {
+  dispatch(): void {
     while (!this.waiters.isEmpty) {
       const message = this.take();
       if (message === undefined) return this.askForMore();
-      this.waiters.serve(message);
+      this.waiters.resolveOldest(message);
     }
   }
 
@@ -103,10 +107,10 @@ export class Receiver implements Participant, Recipient {
     if (this.state === 'closed') return this.refuseSettling();
     if (this.release(delivery)) return this.acks.consume(delivery);
     if (this.isVolatile(delivery)) return DONE;
-    this.acks.owe(delivery.key);
+    this.acks.deferAck(delivery.key);
     if (this.channel.settings.sendAcksAsync) return DONE;
     const text = 'The acknowledgement cannot be confirmed, as the connection was lost after the message came';
-    return mayGoUnheard(Promise.reject(new ConnectionError('connection-lost', text)));
+    return suppressUnhandledRejection(Promise.reject(new ConnectionError('connection-lost', text)));
   }
 
   retry(delivery: Delivery, cause: unknown): Promise<void> {
@@ -117,13 +121,13 @@ export class Receiver implements Participant, Recipient {
       this.release(delivery);
       return DONE;
     }
-    if (isUsedUp(policy, delivery.redeliveries)) {
+    if (isRedeliveryExhausted(policy, delivery.redeliveries)) {
       const reason = cause === undefined ? '' : `: ${textOfCause(cause)}`;
       return this.poison(delivery, `Delivery ${delivery.redeliveries + 1} failed, the last that is allowed${reason}`);
     }
-    if (delivery.isOutstanding) this.acks.noteRedelivery(delivery);
+    if (delivery.isOutstanding) this.acks.reportRedelivery(delivery);
     delivery.state = 'waiting';
-    this.inbox.addAgain(delivery, redeliveryDelayOf(policy, delivery.redeliveries++));
+    this.inbox.scheduleRedelivery(delivery, redeliveryDelayOf(policy, delivery.redeliveries++));
     return DONE;
   }
 
@@ -147,7 +151,7 @@ export class Receiver implements Participant, Recipient {
 
   commit(delivery: Delivery, transaction: LocalTransactionId): void {
     delivery.state = 'committing';
-    if (this.seen.delete(delivery)) this.acks.consumeIn(transaction, delivery);
+    if (this.seen.delete(delivery)) this.acks.consumeInTransaction(transaction, delivery);
   }
 
   /** A commit in doubt has lost its link, so the broker sends the message again if it has not been consumed. */
@@ -175,7 +179,7 @@ export class Receiver implements Participant, Recipient {
 
   stop(): void {
     if (this.state === 'open') this.state = 'stopped';
-    this.waiters.dismissAll(this.failure);
+    this.waiters.settleAll(this.failure);
   }
 
   /** Resolves when the broker has confirmed it, and with it all acknowledgements; or at the `closeTimeout`. */
@@ -186,8 +190,8 @@ export class Receiver implements Participant, Recipient {
     this.state = 'closed';
     this.failure = failure;
     this.opened.reject(failure ?? closedError('consumer'));
-    channel.participants.delete(this);
-    channel.recipients.delete(consumerId.value);
+    channel.listeners.delete(this);
+    channel.dispatchListeners.delete(consumerId.value);
     this.inbox.retain(() => false);
     this.stop();
     this.acks.flush();
@@ -196,8 +200,10 @@ export class Receiver implements Participant, Recipient {
     let last: Delivery | undefined;
     for (const delivery of this.seen) if (delivery.ordinal > (last?.ordinal ?? 0)) last = delivery;
     this.seen.clear();
-    const removed = channel.request(removeInfo(consumerId, last?.wire.messageId?.brokerSequenceId ?? NOTHING_SEEN));
-    await within(channel.clock, { timeout: channel.settings.closeTimeout }, '', removed).catch(ignore);
+    const removed = channel.request(
+      removeInfo(consumerId, last?.wire.messageId?.brokerSequenceId ?? NOTHING_DELIVERED),
+    );
+    await withTimeout(channel.clock, { timeout: channel.settings.closeTimeout }, '', removed).catch(ignore);
     this.closed.resolve(failure);
   }
 
@@ -214,7 +220,7 @@ export class Receiver implements Participant, Recipient {
     } else {
       this.acks.prefetch = command.prefetch;
     }
-    this.serve();
+    this.dispatch();
   }
 
   interrupted(failure: MillraceError): void {
@@ -231,16 +237,16 @@ export class Receiver implements Participant, Recipient {
       return this.isVolatile(delivery);
     });
     this.waiters.endPull(true);
-    this.serve();
+    this.dispatch();
   }
 
   restore(): void {
     this.acks.prefetch = this.plan.info.prefetchSize;
-    this.channel.ask(this.plan.info, (failure) => {
+    this.channel.asyncRequest(this.plan.info, (failure) => {
       if (failure === null) this.opened.resolve();
       else if (failure instanceof BrokerError) this.fail(failure);
     });
-    this.serve();
+    this.dispatch();
   }
 
   ended(failure: MillraceError): void {
@@ -248,7 +254,7 @@ export class Receiver implements Participant, Recipient {
   }
 
   private admit(delivery: Delivery): void {
-    if (this.acks.payIfOwed(delivery)) return;
+    if (this.acks.ackIfDeferred(delivery)) return;
     const orphan = this.orphans.size > 0 ? this.orphans.get(delivery.key) : undefined;
     if (orphan === undefined) return this.admitNew(delivery);
     this.orphans.delete(orphan.key);
@@ -262,9 +268,9 @@ export class Receiver implements Participant, Recipient {
   }
 
   private admitNew(delivery: Delivery): void {
-    if (this.audit !== null && this.isVolatile(delivery) && this.audit.isRepeat(delivery)) {
+    if (this.audit !== null && this.isVolatile(delivery) && this.audit.isDuplicate(delivery)) {
       void this.acks.consume(delivery);
-    } else if (this.plan.role !== 'browser' && hasComeBackTooOften(this.plan.redeliveryPolicy, delivery)) {
+    } else if (this.plan.role !== 'browser' && failsPreDispatchCheck(this.plan.redeliveryPolicy, delivery)) {
       void this.poison(delivery, `It came back unacknowledged ${delivery.redeliveries} times, more than is allowed`);
     } else {
       this.inbox.add(delivery);
@@ -273,12 +279,12 @@ export class Receiver implements Participant, Recipient {
 
   private askForMore(): void {
     const isDry = this.inbox.first === undefined && !this.inbox.isBlocked;
-    if (isDry && this.isBrowsed) return this.waiters.dismissAll(null);
+    if (isDry && this.isBrowsed) return this.waiters.settleAll(null);
     if (isDry && this.channel.link !== null) {
       if (this.acks.prefetch === 0) return this.waiters.startPull();
-      return this.acks.refill(this.seen, true);
+      return this.acks.extendPrefetch(this.seen, true);
     }
-    this.waiters.dismissOverdue();
+    this.waiters.expireOverdue();
   }
 
   /** Ends the delivery here, and says whether the broker is waiting to hear of it. */
@@ -307,7 +313,7 @@ export class Receiver implements Participant, Recipient {
   }
 
   private refuseSettling(): Promise<void> {
-    return mayGoUnheard(Promise.reject(this.failure ?? closedError('consumer')));
+    return suppressUnhandledRejection(Promise.reject(this.failure ?? closedError('consumer')));
   }
 
   private fail(failure: MillraceError): void {

@@ -1,16 +1,16 @@
-import { decodeProperties } from '../../model/properties.js';
-import type { Settings } from '../options/settings.js';
+import { decodeProperties } from '../../model/message/properties.js';
+import type { ConnectionSettings } from '../options/settings.js';
 import type { Delivery } from './delivery.js';
 
-type Policy = Settings['redeliveryPolicy'];
+type Policy = ConnectionSettings['redeliveryPolicy'];
 
-export function isUsedUp({ maximumRedeliveries }: Policy, redeliveries: number): boolean {
+export function isRedeliveryExhausted({ maximumRedeliveries }: Policy, redeliveries: number): boolean {
   return maximumRedeliveries >= 0 && redeliveries >= maximumRedeliveries;
 }
 
 /** For a message as it arrives. One that the broker's own policy sends again has that policy's `redeliveryDelay`. */
-export function hasComeBackTooOften(policy: Policy, { redeliveries, wire }: Delivery): boolean {
-  if (!policy.preDispatchCheck || !isUsedUp(policy, redeliveries - 1)) return false;
+export function failsPreDispatchCheck(policy: Policy, { redeliveries, wire }: Delivery): boolean {
+  if (!policy.preDispatchCheck || !isRedeliveryExhausted(policy, redeliveries - 1)) return false;
   return !decodeProperties(wire.properties).has('redeliveryDelay');
 }
 

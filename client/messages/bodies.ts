@@ -2,8 +2,8 @@
 import { types } from 'node:util';
 import { deflateSync, inflateSync } from 'node:zlib';
 import { messageOf } from '../../model/errors.js';
-import { asBuffer, mutf8Length, readMutf8, writeMutf8 } from '../../model/mutf8.js';
-import { encodePrimitiveMap, encodePrimitiveStream } from '../../model/primitives.js';
+import { asBuffer, mutf8Length, readMutf8, writeMutf8 } from '../../model/codec/mutf8.js';
+import { encodePrimitiveMap, encodePrimitiveStream } from '../../model/message/primitives.js';
 import type { BlobMessage, OpenWireMessage } from '../../protocols/openwire/codec/commands.js';
 import type { SendOptions } from '../api/options.js';
 import { isRecord } from '../options/checks.js';

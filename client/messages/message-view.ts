@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
-import { formatMessageId } from '../../model/envelope.js';
+import { formatMessageId } from '../../model/message/envelope.js';
 import { messageOf } from '../../model/errors.js';
-import { decodePrimitiveMap, decodePrimitiveStream } from '../../model/primitives.js';
-import { decodeProperties } from '../../model/properties.js';
+import { decodePrimitiveMap, decodePrimitiveStream } from '../../model/message/primitives.js';
+import { decodeProperties } from '../../model/message/properties.js';
 import type { MessageId, OpenWireDestination, OpenWireMessage } from '../../protocols/openwire/codec/commands.js';
 import type { BodyType, PropertyValue, ReadonlyMessage, Value } from '../api/message.js';
 import { labelOf } from '../options/destination.js';

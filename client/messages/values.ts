@@ -1,7 +1,7 @@
 // Between JavaScript's values and the typed ones of properties, maps and streams.
 import { types } from 'node:util';
 import { quote } from '../../model/errors.js';
-import { MAX_PRIMITIVE_DEPTH, type Primitive } from '../../model/primitives.js';
+import { MAX_PRIMITIVE_DEPTH, type Primitive } from '../../model/message/primitives.js';
 import type { PropertyValue, Value } from '../api/message.js';
 import { MessageError } from '../errors.js';
 import { isRecord } from '../options/checks.js';

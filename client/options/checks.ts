@@ -1,54 +1,54 @@
 // What an option's value may be, whether it is typed or comes as text in a URL or a destination.
 import { closestMatch } from 'leven';
 import { quote } from '../../model/errors.js';
-import { mutf8Length } from '../../model/mutf8.js';
+import { mutf8Length } from '../../model/codec/mutf8.js';
 import { MAX_STRING_BYTES } from '../../protocols/openwire/codec/limits.js';
 import { UsageError } from '../errors.js';
 
 export const MAX_INT = 2 ** 31 - 1;
 const MAX_TYPO_EDITS = 3;
 
-export interface Check {
+export interface OptionCheck {
   readonly expects: string;
   accepts(value: unknown): boolean;
   /** Missing if the option cannot be written as text. */
   fromText?(text: string): unknown;
   /** For an option that is a group of options. */
-  readonly members?: Checks;
+  readonly members?: OptionChecks;
 }
 
-export type Checks = Readonly<Record<string, Check>>;
+export type OptionChecks = Readonly<Record<string, OptionCheck>>;
 /** Makes the compiler hold a table to its type. */
-export type ChecksOf<Options> = { readonly [Name in keyof Options]-?: Check };
+export type ChecksOf<Options> = { readonly [Name in keyof Options]-?: OptionCheck };
 
 export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
   return Object.prototype.toString.call(value) === '[object Object]';
 }
 
-export const flag: Check = {
+export const flag: OptionCheck = {
   expects: 'true or false',
   accepts: (value) => typeof value === 'boolean',
   fromText: (text) => (/^(true|false)$/i.test(text.trim()) ? /true/i.test(text) : text),
 };
 
-export const text: Check = {
+export const text: OptionCheck = {
   expects: `a string of at most ${MAX_STRING_BYTES} bytes`,
   accepts: (value) =>
     typeof value === 'string' && (value.length * 3 <= MAX_STRING_BYTES || mutf8Length(value) <= MAX_STRING_BYTES),
   fromText: (value) => value,
 };
 
-export const name: Check = {
+export const name: OptionCheck = {
   ...text,
   expects: `${text.expects} that is not empty`,
   accepts: (value) => value !== '' && text.accepts(value),
 };
 
-export const callback: Check = { expects: 'a function', accepts: (value) => typeof value === 'function' };
-export const record: Check = { expects: 'a plain object', accepts: isRecord };
-export const signal: Check = { expects: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal };
+export const callback: OptionCheck = { expects: 'a function', accepts: (value) => typeof value === 'function' };
+export const record: OptionCheck = { expects: 'a plain object', accepts: isRecord };
+export const signal: OptionCheck = { expects: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal };
 
-export function numberFrom(least: number, most = Infinity): Check {
+export function numberFrom(least: number, most = Infinity): OptionCheck {
   return {
     expects: `a number from ${least}${most === Infinity ? ' up' : ` to ${most}`}`,
     accepts: (value) => typeof value === 'number' && value >= least && value <= most,
@@ -56,7 +56,7 @@ export function numberFrom(least: number, most = Infinity): Check {
   };
 }
 
-export function whole(least: number, most = MAX_INT): Check {
+export function whole(least: number, most = MAX_INT): OptionCheck {
   const range = numberFrom(least, most);
   return {
     ...range,
@@ -65,20 +65,20 @@ export function whole(least: number, most = MAX_INT): Check {
   };
 }
 
-export const duration: Check = numberFrom(0);
+export const duration: OptionCheck = numberFrom(0);
 /** One that goes on the wire, and may be added to the time. */
-export const period: Check = whole(0, 2 ** 52);
+export const period: OptionCheck = whole(0, 2 ** 52);
 
-export function oneOf(...choices: string[]): Check {
+export function oneOf(...choices: string[]): OptionCheck {
   return { expects: `one of ${choices.join(', ')}`, accepts: (value) => choices.some((choice) => choice === value) };
 }
 
-export function group(members: Checks): Check {
+export function group(members: OptionChecks): OptionCheck {
   return { ...record, members };
 }
 
 /** Throws unless each option is known and has a fitting value, or none. */
-export function checkOptions(options: unknown, checks: Checks, place: string, prefix = ''): void {
+export function checkOptions(options: unknown, checks: OptionChecks, place: string, prefix = ''): void {
   if (!isRecord(options)) throw invalidOption(`The options of ${place} must be a plain object`);
   for (const key in options) {
     const check = Object.hasOwn(checks, key) ? checks[key] : undefined;
@@ -90,7 +90,7 @@ export function checkOptions(options: unknown, checks: Checks, place: string, pr
   }
 }
 
-function namesOf(checks: Checks, prefix: string): string[] {
+function namesOf(checks: OptionChecks, prefix: string): string[] {
   return Object.keys(checks).map((key) => prefix + key);
 }
 
@@ -99,7 +99,7 @@ export function invalidOption(problem: string): UsageError {
 }
 
 /** The value is left out, as it may be a password. */
-export function wrongValue(option: string, check: Check, place: string): UsageError {
+export function wrongValue(option: string, check: OptionCheck, place: string): UsageError {
   return invalidOption(`The option ${option} of ${place} must be ${check.expects}`);
 }
 
@@ -126,7 +126,7 @@ function nearestTo(option: string, known: readonly string[]): string | undefined
 }
 
 /** `base` with what `overrides` sets. */
-export function overlay<Base extends object>(
+export function withOverrides<Base extends object>(
   base: Base,
   ...overrides: ({ readonly [Name in keyof Base]?: Base[Name] | undefined } | undefined)[]
 ): Base {

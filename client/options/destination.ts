@@ -1,12 +1,12 @@
-import { DESTINATION_KINDS, kindOf, nameOf, parseDestinations } from '../../model/destination.js';
-import type { DestinationKind } from '../../model/destination.js';
+import { DESTINATION_KINDS, kindOf, nameOf, parseDestinations } from '../../model/destination/destination.js';
+import type { DestinationKind } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import type { OpenWireDestination } from '../../protocols/openwire/codec/commands.js';
 import type { ConsumeOptions } from '../api/options.js';
 import { UsageError } from '../errors.js';
 import { group, text as wireText, whole } from './checks.js';
 import { parseQuery, readQuery, type QueryRules } from './query.js';
-import { CONSUMER } from './tables.js';
+import { CONSUMER_CHECKS } from './option-checks.js';
 
 const MAX_REMEMBERED = 1024;
 
@@ -24,26 +24,26 @@ const PREFIXES: Readonly<Record<OpenWireDestination['kind'], string>> = {
 };
 
 const RULES: QueryRules = {
-  checks: { consumer: group(CONSUMER), producer: group({ windowSize: whole(0) }) },
+  checks: { consumer: group(CONSUMER_CHECKS), producer: group({ windowSize: whole(0) }) },
   withoutEffect: ['producer.dispatchAsync'],
 };
 
 interface DestinationOptions {
-  readonly consumer?: Pick<ConsumeOptions, keyof typeof CONSUMER>;
+  readonly consumer?: Pick<ConsumeOptions, keyof typeof CONSUMER_CHECKS>;
   readonly producer?: { readonly windowSize?: number };
 }
 
 /** A destination as the application wrote it, taken apart. */
-export interface Target extends DestinationOptions {
+export interface ParsedDestination extends DestinationOptions {
   readonly wire: OpenWireDestination;
   /** Without its options. */
   readonly label: string;
 }
 
 /** Besides saving work, this keeps each `wire` the same object, which is how the marshalling cache knows it. */
-const remembered = new Map<string, Target>();
+const remembered = new Map<string, ParsedDestination>();
 
-export function targetOf(text: string): Target {
+export function parsedDestinationOf(text: string): ParsedDestination {
   let target = remembered.get(text);
   if (target === undefined) {
     target = parse(text);
@@ -65,7 +65,7 @@ export function invalidDestination(problem: string): UsageError {
   return new UsageError('destination-invalid', problem);
 }
 
-function parse(text: string): Target {
+function parse(text: string): ParsedDestination {
   if (!wireText.accepts(text)) throw invalidDestination(`A destination must be ${wireText.expects}`);
   const [names = '', ...query] = text.trim().split('?');
   const wire = wireOf(names);

@@ -1,11 +1,11 @@
 // Options as text: `a=1&b.c=2`.
-import { warn } from '../reporter.js';
-import { invalidOption, unknownOption, wrongValue, type Check, type Checks } from './checks.js';
+import { warn } from '../event-reporter.js';
+import { invalidOption, unknownOption, wrongValue, type OptionCheck, type OptionChecks } from './checks.js';
 
 export type Parameter = readonly [name: string, value: string];
 
 export interface QueryRules {
-  readonly checks: Checks;
+  readonly checks: OptionChecks;
   /** Options of the Java client that tune what this one does not have. They are taken with a warning. */
   readonly withoutEffect: readonly string[];
 }
@@ -53,8 +53,8 @@ export function readQuery<Options>(
   return options as Options;
 }
 
-function flatten(checks: Checks, prefix: string): [string, Check][] {
-  return Object.entries(checks).flatMap(([key, check]): [string, Check][] => {
+function flatten(checks: OptionChecks, prefix: string): [string, OptionCheck][] {
+  return Object.entries(checks).flatMap(([key, check]): [string, OptionCheck][] => {
     if (check.members) return flatten(check.members, `${prefix}${key}.`);
     return 'fromText' in check ? [[prefix + key, check]] : [];
   });

@@ -1,5 +1,5 @@
 import type { ConnectOptions, PrefetchPolicy, RedeliveryPolicy } from '../api/options.js';
-import { overlay } from './checks.js';
+import { withOverrides } from './checks.js';
 
 export type Complete<Options> = { readonly [Name in keyof Options]-?: Exclude<Options[Name], undefined> };
 
@@ -7,13 +7,13 @@ type WithoutDefault = 'username' | 'password' | 'clientId' | 'tls' | 'onError' |
 type Simple = Complete<Omit<ConnectOptions, WithoutDefault | 'signal' | 'prefetchPolicy' | 'redeliveryPolicy'>>;
 
 /** A connection's options, from every level. */
-export interface Settings extends Simple, Pick<ConnectOptions, WithoutDefault> {
+export interface ConnectionSettings extends Simple, Pick<ConnectOptions, WithoutDefault> {
   readonly prefetchPolicy: Complete<Omit<PrefetchPolicy, 'all'>>;
   readonly redeliveryPolicy: Complete<RedeliveryPolicy>;
 }
 
 /** Java's. A broker's policy replaces a prefetch only if it is exactly one of these. */
-const DEFAULTS: Settings = {
+const DEFAULTS: ConnectionSettings = {
   username: undefined,
   password: undefined,
   clientId: undefined,
@@ -59,14 +59,14 @@ const DEFAULTS: Settings = {
 };
 
 /** Later levels win. */
-export function settingsOf(...levels: ConnectOptions[]): Settings {
-  return levels.reduce<Settings>((settings, { prefetchPolicy, redeliveryPolicy, ...simple }) => {
+export function settingsOf(...levels: ConnectOptions[]): ConnectionSettings {
+  return levels.reduce<ConnectionSettings>((settings, { prefetchPolicy, redeliveryPolicy, ...simple }) => {
     const all = prefetchPolicy?.all;
     const spread = { queuePrefetch: all, queueBrowserPrefetch: all, topicPrefetch: all, durableTopicPrefetch: all };
     return {
-      ...overlay(settings, simple),
-      prefetchPolicy: overlay(settings.prefetchPolicy, spread, prefetchPolicy),
-      redeliveryPolicy: overlay(settings.redeliveryPolicy, redeliveryPolicy),
+      ...withOverrides(settings, simple),
+      prefetchPolicy: withOverrides(settings.prefetchPolicy, spread, prefetchPolicy),
+      redeliveryPolicy: withOverrides(settings.redeliveryPolicy, redeliveryPolicy),
     };
   }, DEFAULTS);
 }

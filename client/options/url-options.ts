@@ -3,7 +3,7 @@ import { NEWEST_VERSION } from '../../protocols/openwire/codec/wire-settings.js'
 import type { ConnectOptions } from '../api/options.js';
 import { duration, flag, group, name, numberFrom, period, text, whole, type ChecksOf } from './checks.js';
 import type { QueryRules } from './query.js';
-import { JMS } from './tables.js';
+import { JMS_CHECKS } from './option-checks.js';
 
 /** Earlier ones cannot say which messages were seen, or that a connection has come back. */
 const OLDEST_VERSION = 6;
@@ -98,7 +98,7 @@ export interface FailoverQuery extends Partial<FailoverSettings>, JmsQuery {
   readonly nested?: TransportQuery;
 }
 
-const jms = group({ ...JMS, userName: text, clientID: name });
+const jms = group({ ...JMS_CHECKS, userName: text, clientID: name });
 
 const TRANSPORT_WITHOUT_EFFECT = [
   'closeAsync',

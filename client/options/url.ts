@@ -2,7 +2,7 @@
 import type { WireSettings } from '../../protocols/openwire/codec/wire-settings.js';
 import type { ConnectOptions } from '../api/options.js';
 import { UsageError } from '../errors.js';
-import { invalidOption, overlay } from './checks.js';
+import { invalidOption, withOverrides } from './checks.js';
 import { parseQuery, readQuery, unescape } from './query.js';
 import {
   ADDRESS_RULES,
@@ -19,7 +19,7 @@ const PLACE = 'the URL';
 const DEFAULT_CONNECTION_TIMEOUT_MS = 30_000;
 const MAX_URL_CHARACTERS = 65_536;
 
-const TRANSPORTS = new Map<string, Address['transport']>([
+const TRANSPORTS = new Map<string, BrokerAddress['transport']>([
   ['tcp', 'tcp'],
   ['nio', 'tcp'],
   ['ssl', 'tls'],
@@ -28,7 +28,7 @@ const TRANSPORTS = new Map<string, Address['transport']>([
 ]);
 
 /** One broker. */
-export interface Address {
+export interface BrokerAddress {
   readonly transport: 'tcp' | 'tls' | 'vm';
   /** For `vm`, the broker's name. */
   readonly host: string;
@@ -42,10 +42,10 @@ export interface Address {
 }
 
 export interface BrokerUrl {
-  readonly addresses: readonly Address[];
+  readonly addresses: readonly BrokerAddress[];
   readonly failover: FailoverSettings | null;
   /** The addresses that `priorityBackup` goes back to. */
-  readonly preferred: readonly Address[];
+  readonly preferred: readonly BrokerAddress[];
   /** What it says of the connection, the least specific first. */
   readonly levels: readonly ConnectOptions[];
 }
@@ -68,7 +68,7 @@ function parseFailover(rest: string, mayHoldSecret: boolean): BrokerUrl {
   if (parts.length === 0) throw invalidUrl('must have the form failover:(tcp://a:61616,tcp://b:61616)?options');
 
   const options = readQuery<FailoverQuery>(parseQuery(query, PLACE), FAILOVER_RULES, PLACE, mayHoldSecret);
-  const failover = overlay(FAILOVER_DEFAULTS, { backOffMultiplier: options.reconnectDelayExponent }, options);
+  const failover = withOverrides(FAILOVER_DEFAULTS, { backOffMultiplier: options.reconnectDelayExponent }, options);
   const parsed = parts.map((part) => parseAddress(part.trim(), options.nested ?? {}, mayHoldSecret));
   const addresses = parsed.map(({ address }) => address);
   const levels = parsed.flatMap((part) => part.levels);
@@ -78,7 +78,7 @@ function parseFailover(rest: string, mayHoldSecret: boolean): BrokerUrl {
   return { addresses, failover, preferred: preferredOf(addresses, failover), levels: [...levels, levelOf(options)] };
 }
 
-function preferredOf(addresses: Address[], { priorityBackup, priorityURIs }: FailoverSettings): Address[] {
+function preferredOf(addresses: BrokerAddress[], { priorityBackup, priorityURIs }: FailoverSettings): BrokerAddress[] {
   if (!priorityBackup) return [];
   if (priorityURIs === '') return addresses.slice(0, 1);
   return priorityURIs.split(',').map((uri) => {
@@ -93,7 +93,7 @@ function parseAddress(
   text: string,
   nested: TransportQuery,
   mayHoldSecret: boolean,
-): { address: Address; levels: ConnectOptions[] } {
+): { address: BrokerAddress; levels: ConnectOptions[] } {
   const [, scheme = '', authority = '', query = ''] = /^([a-z+]+):\/\/([^?]*)(?:\?(.*))?$/is.exec(text) ?? [];
   const transport = TRANSPORTS.get(scheme.toLowerCase());
   if (transport === undefined) throw invalidUrl('must begin with tcp://, ssl://, vm:// or failover:');
@@ -102,7 +102,7 @@ function parseAddress(
   const options = { ...nested, ...own, wireFormat: { ...nested.wireFormat, ...own.wireFormat } };
   const at = authority.lastIndexOf('@');
   const place = authority.slice(at + 1).replace(/\/$/, '');
-  const address: Address = {
+  const address: BrokerAddress = {
     transport,
     ...(transport === 'vm' ? { host: brokerNameOf(place), port: 0 } : hostAndPortOf(place)),
     label: `${scheme.toLowerCase()}://${place}`,
@@ -139,7 +139,7 @@ function levelOf({ jms: { userName, clientID, ...options } = {} }: JmsQuery): Co
 }
 
 function offerOf({ wireFormat, tcpNoDelay }: TransportQuery, checksInactivity: boolean): WireSettings {
-  const format = overlay(WIRE_FORMAT_DEFAULTS, { tcpNoDelayEnabled: tcpNoDelay }, wireFormat);
+  const format = withOverrides(WIRE_FORMAT_DEFAULTS, { tcpNoDelayEnabled: tcpNoDelay }, wireFormat);
   return {
     version: format.version,
     tight: format.tightEncodingEnabled,

@@ -1,15 +1,15 @@
-import { MESSAGE_OVERHEAD_BYTES } from '../../model/message.js';
-import { SequenceList } from '../../model/sequence-list.js';
+import { MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
 import type { OpenWireMessage } from '../../protocols/openwire/codec/commands.js';
 import type { Timer } from '../clock.js';
 import { closedError, timeoutError, type MillraceError } from '../errors.js';
 import { Fifo } from '../fifo.js';
-import { defer, DONE, ignore, onGivingUp, within, type Deferred } from '../waiting.js';
-import type { Channel, Participant, Pending } from '../wire/channel.js';
-import { FENCE } from '../wire/commands.js';
-import type { Link } from '../wire/link.js';
-import type { Draft } from './draft.js';
-import type { Producer, Producers } from './producers.js';
+import { defer, DONE, ignore, onAbortOrTimeout, withTimeout, type Deferred } from '../promises.js';
+import type { BrokerConnection, ConnectionListener, PendingRequest } from '../wire/broker-connection.js';
+import { ORDERING_BARRIER } from '../wire/commands.js';
+import type { OpenWireTransport } from '../wire/openwire-transport.js';
+import type { OutgoingMessage } from './outgoing-message.js';
+import type { Producer, ProducerPool } from './producer-pool.js';
 
 /** Bounds what a failover connection keeps for resending, where no window is set. */
 const DEFAULT_WINDOW_BYTES = 8 * 1024 * 1024;
@@ -33,7 +33,7 @@ interface Caller {
 }
 
 /** A send that the broker will answer. */
-interface Send extends Pending {
+interface Send extends PendingRequest {
   readonly serial: number;
   readonly id: string;
   readonly lane: Lane;
@@ -53,7 +53,7 @@ interface Watermark {
 }
 
 /** One connection's sends outside transactions. */
-export class Sender implements Participant {
+export class Sender implements ConnectionListener {
   private readonly lanes = new Map<string, Lane>();
   private readonly open = new SequenceList<Send>();
   private readonly watermarks = new Set<Watermark>();
@@ -67,13 +67,13 @@ export class Sender implements Participant {
   private isClosing = false;
 
   constructor(
-    private readonly channel: Channel,
-    private readonly producers: Producers,
+    private readonly channel: BrokerConnection,
+    private readonly producers: ProducerPool,
   ) {
-    channel.participants.add(this);
+    channel.listeners.add(this);
   }
 
-  send(draft: Draft): Promise<string> {
+  send(draft: OutgoingMessage): Promise<string> {
     const { settings, failover, link } = this.channel;
     const { persistent, target } = draft;
     const isAwaited =
@@ -90,7 +90,7 @@ export class Sender implements Participant {
   async confirm(): Promise<void> {
     await this.whenAnswered();
     const written = this.plainWritten;
-    await this.channel.request(FENCE, !this.isClosing);
+    await this.channel.request(ORDERING_BARRIER, !this.isClosing);
     this.plainCovered = Math.max(this.plainCovered, written);
   }
 
@@ -108,14 +108,14 @@ export class Sender implements Participant {
     if (channel.link === null) this.turnCallersAway();
     const hasPlain = this.plainWritten > this.plainCovered;
     try {
-      await within(channel.clock, { timeout }, NOT_CONFIRMED, hasPlain ? this.confirm() : this.whenAnswered());
+      await withTimeout(channel.clock, { timeout }, NOT_CONFIRMED, hasPlain ? this.confirm() : this.whenAnswered());
     } catch (error) {
       if (hasPlain) this.lose(error as MillraceError);
     }
     this.turnCallersAway();
     for (const send of this.open.values())
       this.giveUp(send, timeoutError(NOT_CONFIRMED, channel.settings.closeTimeout));
-    channel.participants.delete(this);
+    channel.listeners.delete(this);
     return this.isFailureKnown ? null : this.failure;
   }
 
@@ -140,26 +140,26 @@ export class Sender implements Participant {
     for (const send of this.open.values().reverse()) this.giveUp(send, failure);
   }
 
-  private sendPlain(draft: Draft, link: Link): Promise<string> {
+  private sendPlain(draft: OutgoingMessage, link: OpenWireTransport): Promise<string> {
     const producer = this.producers.borrow();
-    const message = draft.finish(producer, this.channel.clock.now(), 0);
+    const message = draft.toCommand(producer, this.channel.clock.now(), 0);
     const id = producer.lastIdText;
-    this.producers.giveBack(producer);
+    this.producers.release(producer);
     link.checkSize(message);
     link.write(message);
     this.plainWritten++;
-    const room = link.whenRoom();
+    const room = link.whenWritable();
     if (room === null) return Promise.resolve(id);
-    return within(this.channel.clock, draft.options, NOT_CONFIRMED, room).then(() => id);
+    return withTimeout(this.channel.clock, draft.options, NOT_CONFIRMED, room).then(() => id);
   }
 
-  private track(draft: Draft, window: number): Promise<string> {
+  private track(draft: OutgoingMessage, window: number): Promise<string> {
     const { channel } = this;
     // Read here, or the closures below would keep the draft until the answer.
     const { isReply, timeout } = draft;
     const { signal } = draft.options;
     const lane = this.laneFor(draft.target.label);
-    const command = draft.finish(lane.producer, channel.clock.now(), channel.nextCommandId());
+    const command = draft.toCommand(lane.producer, channel.clock.now(), channel.nextCommandId());
     return new Promise((resolve, reject) => {
       const caller: Caller = { resolve, reject, stopWatching: ignore, outageTimer: null };
       const send: Send = {
@@ -176,7 +176,9 @@ export class Sender implements Participant {
       };
       if (signal !== undefined || timeout > 0) {
         const limits = { signal, timeout };
-        caller.stopWatching = onGivingUp(channel.clock, limits, NOT_CONFIRMED, (reason) => this.giveUp(send, reason));
+        caller.stopWatching = onAbortOrTimeout(channel.clock, limits, NOT_CONFIRMED, (reason) =>
+          this.giveUp(send, reason),
+        );
       }
       if (channel.link === null) this.watchOutage(send);
       this.open.push(send.serial, send);
@@ -209,7 +211,7 @@ export class Sender implements Participant {
 
   /** The broker may store it all the same, if it has been written. */
   private giveUp(send: Send, reason: unknown): void {
-    this.channel.withdraw(send);
+    this.channel.abandon(send);
     if (send.caller === null) return this.conclude(send, reason as MillraceError);
     releaseCaller(send)?.reject(reason);
     this.conclude(send, null);
@@ -229,7 +231,7 @@ export class Sender implements Participant {
     if (this.watermarks.size > 0) this.pass(send);
     if (--lane.count > 0) return this.advance(lane);
     this.lanes.delete(lane.label);
-    this.producers.giveBack(lane.producer);
+    this.producers.release(lane.producer);
   }
 
   private whenAnswered(): Promise<void> {
@@ -268,7 +270,7 @@ export class Sender implements Participant {
 
   private record(failure: MillraceError): void {
     if (this.isFailureKnown) this.failure = failure;
-    this.isFailureKnown &&= this.channel.reporter.isHeard;
+    this.isFailureKnown &&= this.channel.reporter.hasErrorListener;
   }
 }
 

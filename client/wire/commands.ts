@@ -1,5 +1,5 @@
 // The commands that the client writes, apart from messages. The channel numbers those that want an answer.
-import type { Long } from '../../model/envelope.js';
+import type { Long } from '../../model/message/envelope.js';
 import type {
   Command,
   ConnectionId,
@@ -13,33 +13,33 @@ import type {
   Throwable,
   WireFormatInfo,
 } from '../../protocols/openwire/codec/commands.js';
-import type { Settings } from '../options/settings.js';
+import type { ConnectionSettings } from '../options/settings.js';
 
 export type Request = Exclude<Command, WireFormatInfo>;
 
-export const UNNUMBERED = { commandId: 0, responseRequired: false } as const;
+export const NO_RESPONSE = { commandId: 0, responseRequired: false } as const;
 /** On the wire a session is only a name, so one serves all producers and consumers. */
-export const SESSION = 1;
-export const NOTHING_SEEN = -1;
+export const SHARED_SESSION_ID = 1;
+export const NOTHING_DELIVERED = -1;
 
 export const AckType = { delivered: 0, poison: 1, standard: 2, redelivered: 3, expired: 6 } as const;
 const TRANSACTION_STEPS = { begin: 0, commit: 2, rollback: 4 } as const;
 const DESTINATION_CHANGES = { add: 0, remove: 1 } as const;
 
-export const KEEP_ALIVE: Request = { kind: 'KeepAliveInfo', ...UNNUMBERED };
-export const SHUTDOWN: Request = { kind: 'ShutdownInfo', ...UNNUMBERED };
+export const KEEP_ALIVE: Request = { kind: 'KeepAliveInfo', ...NO_RESPONSE };
+export const SHUTDOWN: Request = { kind: 'ShutdownInfo', ...NO_RESPONSE };
 /** Does nothing, but its answer covers all that was written before. */
-export const FENCE: Request = { kind: 'FlushCommand', ...UNNUMBERED };
+export const ORDERING_BARRIER: Request = { kind: 'FlushCommand', ...NO_RESPONSE };
 
 export function connectionInfo(
   connectionId: ConnectionId,
-  { clientId, username, password }: Settings,
+  { clientId, username, password }: ConnectionSettings,
   faultTolerant: boolean,
   failoverReconnect: boolean,
 ): Request {
   return {
     kind: 'ConnectionInfo',
-    ...UNNUMBERED,
+    ...NO_RESPONSE,
     connectionId,
     clientId: clientId ?? connectionId.value,
     password: password ?? null,
@@ -56,16 +56,20 @@ export function connectionInfo(
 }
 
 export function sessionInfo({ value: connectionId }: ConnectionId): Request {
-  return { kind: 'SessionInfo', ...UNNUMBERED, sessionId: { kind: 'SessionId', connectionId, value: SESSION } };
+  return {
+    kind: 'SessionInfo',
+    ...NO_RESPONSE,
+    sessionId: { kind: 'SessionId', connectionId, value: SHARED_SESSION_ID },
+  };
 }
 
 export function producerInfo(producerId: ProducerId): Request {
   const unused = { destination: null, brokerPath: null, dispatchAsync: false, windowSize: 0 };
-  return { kind: 'ProducerInfo', ...UNNUMBERED, ...unused, producerId };
+  return { kind: 'ProducerInfo', ...NO_RESPONSE, ...unused, producerId };
 }
 
 export function removeInfo(objectId: RemovableId, lastDeliveredSequenceId: Long): Request {
-  return { kind: 'RemoveInfo', ...UNNUMBERED, objectId, lastDeliveredSequenceId };
+  return { kind: 'RemoveInfo', ...NO_RESPONSE, objectId, lastDeliveredSequenceId };
 }
 
 export function removeSubscriptionInfo(
@@ -73,7 +77,7 @@ export function removeSubscriptionInfo(
   clientId: string,
   subscriptionName: string,
 ): Request {
-  return { kind: 'RemoveSubscriptionInfo', ...UNNUMBERED, connectionId, clientId, subscriptionName };
+  return { kind: 'RemoveSubscriptionInfo', ...NO_RESPONSE, connectionId, clientId, subscriptionName };
 }
 
 export function destinationInfo(
@@ -84,7 +88,7 @@ export function destinationInfo(
   const operationType = DESTINATION_CHANGES[change];
   return {
     kind: 'DestinationInfo',
-    ...UNNUMBERED,
+    ...NO_RESPONSE,
     connectionId,
     destination,
     operationType,
@@ -95,12 +99,20 @@ export function destinationInfo(
 
 export function transactionInfo(transactionId: LocalTransactionId, step: keyof typeof TRANSACTION_STEPS): Request {
   const { connectionId } = transactionId;
-  return { kind: 'TransactionInfo', ...UNNUMBERED, connectionId, transactionId, type: TRANSACTION_STEPS[step] };
+  return { kind: 'TransactionInfo', ...NO_RESPONSE, connectionId, transactionId, type: TRANSACTION_STEPS[step] };
 }
 
 /** `timeout` is 0 to wait for ever, and -1 not to wait. */
 export function messagePull(consumerId: ConsumerId, destination: OpenWireDestination, timeout: number): Request {
-  return { kind: 'MessagePull', ...UNNUMBERED, consumerId, destination, timeout, correlationId: null, messageId: null };
+  return {
+    kind: 'MessagePull',
+    ...NO_RESPONSE,
+    consumerId,
+    destination,
+    timeout,
+    correlationId: null,
+    messageId: null,
+  };
 }
 
 /** Messages of one destination that were dispatched to one consumer one after another. */

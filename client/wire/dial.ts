@@ -6,13 +6,13 @@ import { quote } from '../../model/errors.js';
 import { systemClock, type Clock } from '../clock.js';
 import { textOfCause } from '../errors.js';
 import { findBroker } from '../in-process.js';
-import type { Address } from '../options/url.js';
-import { ignore } from '../waiting.js';
+import type { BrokerAddress } from '../options/url.js';
+import { ignore } from '../promises.js';
 
 type IdentityCheck = NonNullable<ConnectionOptions['checkServerIdentity']>;
 
 /** A stream that may still be connecting. */
-export function dial(address: Address, tls: ConnectionOptions | undefined): Duplex {
+export function dial(address: BrokerAddress, tls: ConnectionOptions | undefined): Duplex {
   const { transport, host, port } = address;
   if (transport === 'vm') {
     const broker = findBroker(host);
@@ -47,6 +47,6 @@ function guarded(check: IdentityCheck): IdentityCheck {
   };
 }
 
-export function clockFor([first]: readonly Address[]): Clock {
+export function clockFor([first]: readonly BrokerAddress[]): Clock {
   return (first?.transport === 'vm' && findBroker(first.host)?.clock) || systemClock;
 }

@@ -1,8 +1,8 @@
 // The options of a connector's URI, in groups. Its scheme decides which groups a connector has.
-import type { Endpoint, OpenWireConnector, StompConnector, WebSocketOptions } from '../../model/settings.js';
-import { attribute, element, optional, type Attribute, type FieldsOf } from '../schema.js';
+import type { Endpoint, OpenWireConnector, StompConnector, WebSocketOptions } from '../../model/settings/settings.js';
+import { attribute, element, optional, type AttributeField, type FieldsOf } from '../schema/schema.js';
 import {
-  age,
+  durationMillis,
   count,
   decimal,
   flag,
@@ -10,12 +10,12 @@ import {
   integer,
   MAX_INT,
   names,
-  only,
-  period,
+  fixedValue,
+  timerMillis,
   size,
   text,
   type ValueType,
-} from '../value-types.js';
+} from '../schema/value-types.js';
 
 const DEFAULT_FRAME_BYTES = 100 * 1024 ** 2;
 export const MAX_FRAME_BYTES = 1024 ** 3;
@@ -23,18 +23,18 @@ export const MAX_FRAME_BYTES = 1024 ** 3;
 const MIN_CACHE_SLOTS = 256;
 const MAX_CACHE_SLOTS = 16_383;
 
-function wireFormat<T>(type: ValueType<T>, fallback: NoInfer<T>, about: string): Attribute<T> {
+function wireFormat<T>(type: ValueType<T>, fallback: NoInfer<T>, about: string): AttributeField<T> {
   return { ...attribute(type, fallback, about), prefix: 'wireFormat.' };
 }
 
-export function transport<T>(type: ValueType<T>, fallback: NoInfer<T>, about: string): Attribute<T> {
+export function transportOption<T>(type: ValueType<T>, fallback: NoInfer<T>, about: string): AttributeField<T> {
   return { ...attribute(type, fallback, about), prefix: 'transport.' };
 }
 
 const deadline: ValueType<number> = {
   expected: 'milliseconds, or 0 for the longest possible',
   parse(value, warn) {
-    const milliseconds = period(0).parse(value, warn);
+    const milliseconds = timerMillis(0).parse(value, warn);
     return milliseconds === 0 ? MAX_INT : milliseconds;
   },
 };
@@ -57,10 +57,14 @@ export const SOCKET_OPTIONS = element({
   about: 'The `nio` schemes are the same as the others: no connection has a thread of its own.',
   settings: {
     maximumConnections: attribute(integer(1), 100_000, 'Sockets beyond this many, on all workers together, are closed'),
-    connectAttemptTimeout: transport(deadline, 30_000, 'Time for TLS and WebSocket handshakes; again for the greeting'),
-    soWriteTimeout: transport(period(0), 0, 'Closes a connection whose write is stuck this long; 0: never'),
-    keepAlive: transport(flag, false, "Turns on TCP's keep-alive probes"),
-    useInactivityMonitor: transport(flag, true, 'False never drops a client for its silence'),
+    connectAttemptTimeout: transportOption(
+      deadline,
+      30_000,
+      'Time for TLS and WebSocket handshakes; again for the greeting',
+    ),
+    soWriteTimeout: transportOption(timerMillis(0), 0, 'Closes a connection whose write is stuck this long; 0: never'),
+    keepAlive: transportOption(flag, false, "Turns on TCP's keep-alive probes"),
+    useInactivityMonitor: transportOption(flag, true, 'False never drops a client for its silence'),
   } satisfies FieldsOf<Endpoint>,
   noEffect: {
     ...SOCKET_TUNING,
@@ -68,9 +72,9 @@ export const SOCKET_OPTIONS = element({
     backlog: count,
     useQueueForAccept: flag,
     daemon: flag,
-    maxInactivityDuration: age(0),
-    maxInactivityDurationInitalDelay: age(0),
-    allowLinkStealing: only(flag, false),
+    maxInactivityDuration: durationMillis(0),
+    maxInactivityDurationInitalDelay: durationMillis(0),
+    allowLinkStealing: fixedValue(flag, false),
     'transport.ioBufferSize': count,
     'transport.receiveBufferSize': count,
     'transport.reuseAddress': flag,
@@ -83,10 +87,10 @@ export const SOCKET_OPTIONS = element({
     'transport.threadName': flag,
     'transport.useKeepAlive': flag,
     'transport.keepAliveResponseRequired': flag,
-    'transport.readCheckTime': age(0),
-    'transport.writeCheckTime': age(0),
-    'transport.initialDelayTime': age(0),
-    'transport.negotiateTimeout': age(0),
+    'transport.readCheckTime': durationMillis(0),
+    'transport.writeCheckTime': durationMillis(0),
+    'transport.initialDelayTime': durationMillis(0),
+    'transport.negotiateTimeout': durationMillis(0),
   },
   build: (values) => values,
 });
@@ -107,8 +111,8 @@ export const OPENWIRE_OPTIONS = element({
       stackTraceEnabled: wireFormat(flag, true, 'Exceptions have room for a stack trace'),
       sizePrefixDisabled: wireFormat(flag, false, 'Frames go without their length'),
       tcpNoDelayEnabled: wireFormat(flag, true, 'Sets TCP_NODELAY'),
-      maxInactivityDuration: wireFormat(period(0), 30_000, 'A peer that is silent this long is dropped; 0: never'),
-      maxInactivityDurationInitalDelay: wireFormat(period(0), 10_000, 'Time before that check starts (spelt so)'),
+      maxInactivityDuration: wireFormat(timerMillis(0), 30_000, 'A peer that is silent this long is dropped; 0: never'),
+      maxInactivityDurationInitalDelay: wireFormat(timerMillis(0), 10_000, 'Time before that check starts (spelt so)'),
     } satisfies FieldsOf<OpenWireConnector>),
   },
   noEffect: {
@@ -117,8 +121,8 @@ export const OPENWIRE_OPTIONS = element({
     'wireFormat.providerName': text,
     'wireFormat.providerVersion': text,
     'wireFormat.host': text,
-    'transport.ignoreRemoteWireFormat': only(flag, false),
-    'transport.ignoreAllWireFormatInfo': only(flag, false),
+    'transport.ignoreRemoteWireFormat': fixedValue(flag, false),
+    'transport.ignoreAllWireFormatInfo': fixedValue(flag, false),
   },
   build: ({ maxFrameSize, maxFrameSizeEnabled, ...values }) => ({
     protocol: 'openwire' as const,
@@ -133,13 +137,17 @@ export const STOMP_OPTIONS = element({
   settings: {
     maxFrameSize: MAX_FRAME_SIZE,
     maxDataLength: wireFormat(size(MAX_FRAME_BYTES), DEFAULT_FRAME_BYTES, 'A larger body closes its connection'),
-    defaultHeartBeat: transport(heartBeat, [0, 0], 'Stands in for the `heart-beat` header of a client that sends none'),
-    hbGracePeriodMultiplier: transport(decimal(0.1, 1000), 1, "Stretches the wait for a client's heart-beat"),
+    defaultHeartBeat: transportOption(
+      heartBeat,
+      [0, 0],
+      'Stands in for the `heart-beat` header of a client that sends none',
+    ),
+    hbGracePeriodMultiplier: transportOption(decimal(0.1, 1000), 1, "Stretches the wait for a client's heart-beat"),
   } satisfies FieldsOf<StompConnector>,
   // Files often have the same options on every connector, and ActiveMQ's STOMP passes over these.
   noEffect: {
-    'wireFormat.maxInactivityDuration': age(0),
-    'wireFormat.maxInactivityDurationInitalDelay': age(0),
+    'wireFormat.maxInactivityDuration': durationMillis(0),
+    'wireFormat.maxInactivityDurationInitalDelay': durationMillis(0),
     'wireFormat.maxFrameSizeEnabled': flag,
   },
   build: (values) => ({ protocol: 'stomp' as const, ...values }),
@@ -175,8 +183,8 @@ export const WEBSOCKET_OPTIONS = element({
     'websocket.maxBinaryMessageSize': integer(-1),
     'websocket.inputBufferSize': count,
     'websocket.bufferSize': count,
-    'websocket.maxIdleTime': age(-1),
-    'transport.maxIdleTime': age(-1),
+    'websocket.maxIdleTime': durationMillis(-1),
+    'transport.maxIdleTime': durationMillis(-1),
     'http.enableTrace': flag,
   },
   build: (values) => values,

@@ -1,5 +1,5 @@
-import type { Connector } from '../../model/settings.js';
-import type { Declaration } from '../schema.js';
+import type { Connector } from '../../model/settings/settings.js';
+import type { ElementSchema } from '../schema/schema.js';
 import { AUTO_OPTIONS, OPENWIRE_OPTIONS, SOCKET_OPTIONS, STOMP_OPTIONS, WEBSOCKET_OPTIONS } from './option-groups.js';
 import { TLS_OPTIONS } from './tls-options.js';
 
@@ -7,7 +7,7 @@ export interface Scheme {
   readonly protocol: Connector['protocol'];
   /** How messages speak of such a URI. */
   readonly label: string;
-  readonly options: readonly Declaration<unknown>[];
+  readonly options: readonly ElementSchema<unknown>[];
 }
 
 const OPENWIRE: Scheme = {
@@ -45,4 +45,4 @@ export const SCHEMES: ReadonlyMap<string, Scheme> = new Map([
 ]);
 
 /** ActiveMQ's other schemes. The broker starts without such a connector, which harms no client of the others. */
-export const LEFT_OUT_SCHEME = /^((amqp|mqtt)(\+nio)?(\+ssl)?|https?|udp|multicast|vm)$/;
+export const IGNORED_SCHEME = /^((amqp|mqtt)(\+nio)?(\+ssl)?|https?|udp|multicast|vm)$/;

@@ -1,8 +1,8 @@
 import { getCiphers } from 'node:tls';
-import type { TlsOptions, TlsVersion } from '../../model/settings.js';
-import { attribute, element, type Declaration } from '../schema.js';
-import { flag, InvalidSetting, names, only, type ValueType } from '../value-types.js';
-import { transport } from './option-groups.js';
+import type { TlsOptions, TlsVersion } from '../../model/settings/settings.js';
+import { attribute, element, type ElementSchema } from '../schema/schema.js';
+import { flag, InvalidSetting, names, fixedValue, type ValueType } from '../schema/value-types.js';
+import { transportOption } from './option-groups.js';
 
 const VERSIONS: readonly TlsVersion[] = ['TLSv1.2', 'TLSv1.3'];
 const BROKEN_VERSIONS = ['SSLv2Hello', 'SSLv3', 'TLSv1', 'TLSv1.1'];
@@ -46,7 +46,7 @@ function versionOfSuite(opensslName: string): TlsVersion {
   return opensslName.startsWith('TLS_') ? 'TLSv1.3' : 'TLSv1.2';
 }
 
-export const TLS_OPTIONS: Declaration<TlsOptions> = element({
+export const TLS_OPTIONS: ElementSchema<TlsOptions> = element({
   name: 'tls',
   about: 'These take their certificates from [sslContext](#sslcontext).',
   settings: {
@@ -54,10 +54,10 @@ export const TLS_OPTIONS: Declaration<TlsOptions> = element({
     wantClientAuth: attribute(flag, false, 'The same, but a client may also show none'),
     'transport.needClientAuth': attribute(flag, false, 'The same as `needClientAuth`'),
     'transport.wantClientAuth': attribute(flag, false, 'The same as `wantClientAuth`'),
-    enabledProtocols: transport(versions, VERSIONS, 'The versions of TLS'),
-    enabledCipherSuites: transport<readonly string[] | null>(cipherSuites, null, "In place of Node's own choice"),
+    enabledProtocols: transportOption(versions, VERSIONS, 'The versions of TLS'),
+    enabledCipherSuites: transportOption<readonly string[] | null>(cipherSuites, null, "In place of Node's own choice"),
   },
-  noEffect: { verifyHostName: only(flag, false), 'transport.verifyHostName': only(flag, false) },
+  noEffect: { verifyHostName: fixedValue(flag, false), 'transport.verifyHostName': fixedValue(flag, false) },
   build({ enabledProtocols, enabledCipherSuites: ciphers, ...values }) {
     // As in Java, a version for which no suite is named is off.
     const usable = enabledProtocols.filter((version) => ciphers?.map(versionOfSuite).includes(version) ?? true);

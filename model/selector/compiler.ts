@@ -3,9 +3,9 @@ import { Budget, OverBudgetError } from './budget.js';
 import { builtInOf, computedRegex, fixedRegex, type RegexSource } from './functions.js';
 import { compileLike } from './like.js';
 import { isNumeric, negate } from './numbers.js';
-import { lookUp, type Condition, type Operand } from './scope.js';
+import { compileIdentifier, type Condition, type Operand } from './scope.js';
 import { checkDepth, invalidAt, type ComparisonOperator, type Expression, type ExpressionOf } from './syntax.js';
-import { comparison, NULL, operate, truthOf, truthValue } from './values.js';
+import { comparison, NULL, applyArithmetic, truthOf, truthValue } from './values.js';
 import { compileXPath, MAX_XPATH_CHARACTERS } from './xpath/xpath.js';
 
 const LIKE_COST = 2;
@@ -56,7 +56,7 @@ export class Compiler {
         return () => value;
       }
       case 'name':
-        return lookUp(node.name);
+        return compileIdentifier(node.name);
       case 'negate':
         return this.negative(node, depth + 1);
       case 'arithmetic':
@@ -181,7 +181,8 @@ export class Compiler {
     this.cost += rest.length;
     return (scope) => {
       let result = first(scope);
-      for (const { operator, operand } of rest) result = operate(operator, result, operand(scope), scope.budget);
+      for (const { operator, operand } of rest)
+        result = applyArithmetic(operator, result, operand(scope), scope.budget);
       return result;
     };
   }

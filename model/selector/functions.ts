@@ -1,17 +1,17 @@
 import { quote } from '../errors.js';
 import type { Budget } from './budget.js';
 import { isNumeric } from './numbers.js';
-import { replaceAll, split } from './regex-edits.js';
-import { PatternError } from './regex-survey.js';
+import { replaceAll, split } from './regex-split-replace.js';
+import { PatternError } from './regex-size.js';
 import { compileRegex, type Regex } from './regex.js';
-import type { Operand, Scope } from './scope.js';
+import type { Operand, EvaluationScope } from './scope.js';
 import { invalidAt, type ExpressionOf } from './syntax.js';
 import { comparison, NULL, stringValue, textOf, truthValue } from './values.js';
 
 const STEPS_PER_LIST_MEMBER = 20;
 
 /** Gives `null` if the pattern comes from a message that has none that can be used. */
-export type RegexSource = (scope: Scope) => Regex | null;
+export type RegexSource = (scope: EvaluationScope) => Regex | null;
 
 /** The arguments of a call, by index, in the form that the function needs. */
 interface Arguments {

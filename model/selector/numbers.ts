@@ -1,5 +1,5 @@
 import { quote } from '../errors.js';
-import type { Primitive } from '../primitives.js';
+import type { Primitive } from '../message/primitives.js';
 import { invalidAt, type ArithmeticOperator } from './syntax.js';
 
 export type Numeric = Extract<Primitive, { value: number | bigint }>;

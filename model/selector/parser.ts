@@ -1,12 +1,12 @@
 import { quote } from '../errors.js';
 import { numberLiteral } from './numbers.js';
-import { checkDepth, invalidAt, type ArithmeticOperator, type Expression, type Operation } from './syntax.js';
-import { Tokens } from './tokens.js';
+import { checkDepth, invalidAt, type ArithmeticOperator, type Expression, type ArithmeticStep } from './syntax.js';
+import { Tokenizer } from './tokenizer.js';
 import { NULL, stringValue, truthValue } from './values.js';
 
 /** Gives `null` for text that holds only space and comments. */
 export function parse(source: string): Expression | null {
-  const tokens = new Tokens(source);
+  const tokens = new Tokenizer(source);
   return tokens.current.kind === 'end' ? null : new Parser(tokens).selector();
 }
 
@@ -14,7 +14,7 @@ export function parse(source: string): Expression | null {
 class Parser {
   private depth = 0;
 
-  constructor(private readonly tokens: Tokens) {}
+  constructor(private readonly tokens: Tokenizer) {}
 
   selector(): Expression {
     const expression = this.disjunction();
@@ -115,7 +115,7 @@ class Parser {
 
   private arithmetic(operators: readonly ArithmeticOperator[], operand: () => Expression): Expression {
     const first = operand();
-    const rest: Operation[] = [];
+    const rest: ArithmeticStep[] = [];
     for (let operator = this.tokens.accept(...operators); operator; operator = this.tokens.accept(...operators)) {
       rest.push({ operator, operand: operand() });
     }

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type * as Engine from 're2js';
 import { quote } from '../errors.js';
 import type { Budget } from './budget.js';
-import { MAX_PATTERN_CHARACTERS, PatternError, surveyPattern } from './regex-survey.js';
+import { MAX_PATTERN_CHARACTERS, PatternError, checkedPatternSize } from './regex-size.js';
 import { MAX_NEEDLE_CHARACTERS, search } from './search.js';
 
 const STEPS_PER_COMPILATION = 10_000;
@@ -36,7 +36,7 @@ export function compileRegex(pattern: string, budget: Budget): Regex {
   // Parsing is quadratic at worst. It is paid for first, so that a pattern which the survey refuses is not free.
   const length = Math.min(pattern.length, MAX_PATTERN_CHARACTERS);
   budget.spend(STEPS_PER_COMPILATION + length * (STEPS_PER_PARSED_CHARACTER + length * STEPS_PER_PAIR_OF_CHARACTERS));
-  budget.spend(surveyPattern(pattern) * STEPS_PER_COMPILED_UNIT);
+  budget.spend(checkedPatternSize(pattern) * STEPS_PER_COMPILED_UNIT);
   return searchWith(compileWithEngine(pattern));
 }
 

@@ -1,19 +1,19 @@
-import { messageIdOf } from '../envelope.js';
-import type { Message } from '../message.js';
-import type { Primitive } from '../primitives.js';
-import { formatTransactionId } from '../transaction-id.js';
+import { messageIdOf } from '../message/envelope.js';
+import type { Message } from '../message/message.js';
+import type { Primitive } from '../message/primitives.js';
+import { formatTransactionId } from '../message/transaction-id.js';
 import type { Budget } from './budget.js';
 import { NULL, stringValue, truthValue, type Truth } from './values.js';
 
 /** What one evaluation works on. */
-export interface Scope {
+export interface EvaluationScope {
   readonly message: Message;
   readonly redeliveries: number;
   readonly budget: Budget;
 }
 
-export type Operand = (scope: Scope) => Primitive;
-export type Condition = (scope: Scope) => Truth;
+export type Operand = (scope: EvaluationScope) => Primitive;
+export type Condition = (scope: EvaluationScope) => Truth;
 
 const HEADERS = new Map<string, Operand>([
   ['JMSDeliveryMode', ({ message }) => stringValue(message.persistent ? 'PERSISTENT' : 'NON_PERSISTENT')],
@@ -35,24 +35,24 @@ const HEADERS = new Map<string, Operand>([
 ]);
 
 /** Reads the header of that name if there is one, and otherwise the property. */
-export function lookUp(name: string): Operand {
+export function compileIdentifier(name: string): Operand {
   return HEADERS.get(name) ?? (({ message }) => message.properties.get(name) ?? NULL);
 }
 
-function failedDeliveries({ message, redeliveries }: Scope): number {
+function failedDeliveries({ message, redeliveries }: EvaluationScope): number {
   return redeliveries + message.envelope.headers.earlierDeliveries;
 }
 
-function destination({ message: { envelope } }: Scope): Primitive {
+function destination({ message: { envelope } }: EvaluationScope): Primitive {
   return stringValue(envelope.headers.originalDestination ?? envelope.destination);
 }
 
-function userId({ message }: Scope): Primitive {
+function userId({ message }: EvaluationScope): Primitive {
   const header = message.envelope.headers.userId;
   return header === null ? (message.properties.get('JMSXUserID') ?? NULL) : stringValue(header);
 }
 
-function producerTransaction({ message }: Scope): Primitive {
+function producerTransaction({ message }: EvaluationScope): Primitive {
   const { transactionId } = message.envelope.headers;
   return stringValue(transactionId && formatTransactionId(transactionId));
 }

@@ -1,4 +1,4 @@
-import type { Message } from '../message.js';
+import type { Message } from '../message/message.js';
 import { Budget, OverBudgetError } from './budget.js';
 import { Compiler } from './compiler.js';
 import { parse } from './parser.js';

@@ -1,12 +1,12 @@
 import { RefusedError } from '../errors.js';
-import type { Primitive } from '../primitives.js';
+import type { Primitive } from '../message/primitives.js';
 
 const MAX_DEPTH = 256;
 
 export type ComparisonOperator = '=' | '<>' | '<' | '<=' | '>' | '>=';
 export type ArithmeticOperator = '+' | '-' | '*' | '/' | '%';
 
-export interface Operation {
+export interface ArithmeticStep {
   readonly operator: ArithmeticOperator;
   readonly operand: Expression;
 }
@@ -17,7 +17,7 @@ export type Expression = { readonly offset: number } & Readonly<
   | { kind: 'name'; name: string }
   | { kind: 'call'; name: string; operands: readonly Expression[] }
   | { kind: 'negate'; operand: Expression }
-  | { kind: 'arithmetic'; first: Expression; rest: readonly Operation[] }
+  | { kind: 'arithmetic'; first: Expression; rest: readonly ArithmeticStep[] }
   | { kind: 'and' | 'or'; operands: readonly Expression[] }
   | { kind: 'not'; operand: Expression }
   | { kind: 'is-null'; operand: Expression }

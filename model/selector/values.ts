@@ -1,4 +1,4 @@
-import type { Primitive } from '../primitives.js';
+import type { Primitive } from '../message/primitives.js';
 import type { Budget } from './budget.js';
 import { calculate, floatingText, isFloating, isNumeric, numberFromText } from './numbers.js';
 import type { ArithmeticOperator, ComparisonOperator } from './syntax.js';
@@ -38,7 +38,12 @@ export function textOf(primitive: Primitive, budget: Budget): string | null {
 }
 
 /** Arithmetic and string `+`. Operands that do not suit the operator give NULL. */
-export function operate(operator: ArithmeticOperator, left: Primitive, right: Primitive, budget: Budget): Primitive {
+export function applyArithmetic(
+  operator: ArithmeticOperator,
+  left: Primitive,
+  right: Primitive,
+  budget: Budget,
+): Primitive {
   if (isNumeric(left) && isNumeric(right)) return calculate(operator, left, right);
   if (operator !== '+' || left.type !== 'string') return NULL;
   const suffix = textOf(right, budget);

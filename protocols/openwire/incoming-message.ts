@@ -1,11 +1,11 @@
-import type { Destination } from '../../model/destination.js';
-import { clampPriority, NO_HEADERS, type BodyType, type OptionalHeaders } from '../../model/envelope.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { clampPriority, NO_HEADERS, type BodyType, type OptionalHeaders } from '../../model/message/envelope.js';
 import { RefusedError } from '../../model/errors.js';
-import { IMPORT_FORMAT_ID } from '../../model/import.js';
-import { Message } from '../../model/message.js';
-import { isShared, MIN_SHARED_BYTES } from '../../model/shared-bytes.js';
+import { IMPORT_FORMAT_ID } from '../../model/store/import-format-id.js';
+import { Message } from '../../model/message/message.js';
+import { isShared, MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
 import type { MessageId, OpenWireMessage } from './codec/commands.js';
-import { carriedDestinationOf, checkId, checkLength, type ProducerNames } from './names.js';
+import { verbatimDestinationOf, checkId, checkLength, type ProducerIdFormatter } from './names.js';
 
 const BODY_TYPES: Readonly<Record<OpenWireMessage['kind'], BodyType>> = {
   Message: 'none',
@@ -20,7 +20,7 @@ const BODY_TYPES: Readonly<Record<OpenWireMessage['kind'], BodyType>> = {
 export function incomingMessageOf(
   wire: OpenWireMessage,
   destination: Destination,
-  producers: ProducerNames,
+  producers: ProducerIdFormatter,
   now: number,
 ): Message {
   const { messageId } = wire;
@@ -64,11 +64,11 @@ function optionalHeadersOf(wire: OpenWireMessage, { textView }: MessageId): Opti
   return {
     correlationId: checkLength('JMSCorrelationID', wire.correlationId),
     type: checkLength('JMSType', wire.type),
-    replyTo: carriedDestinationOf(wire.replyTo),
+    replyTo: verbatimDestinationOf(wire.replyTo),
     groupId: checkLength('JMSXGroupID', wire.groupId),
     groupSequence: wire.groupSequence,
     userId: checkLength('JMSXUserID', wire.userId),
-    originalDestination: carriedDestinationOf(wire.originalDestination),
+    originalDestination: verbatimDestinationOf(wire.originalDestination),
     foreignId: checkId('JMSMessageID', textView),
     blob:
       wire.kind === 'BlobMessage'

@@ -5,10 +5,10 @@ import {
   parseDestinations,
   type Destination,
   type DestinationKind,
-} from '../../model/destination.js';
-import type { Long } from '../../model/envelope.js';
+} from '../../model/destination/destination.js';
+import type { Long } from '../../model/message/envelope.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import { mutf8Length } from '../../model/mutf8.js';
+import { mutf8Length } from '../../model/codec/mutf8.js';
 import { Memo } from '../memo.js';
 import type { OpenWireDestination, ProducerId } from './codec/commands.js';
 import { MAX_STRING_BYTES } from './codec/limits.js';
@@ -51,7 +51,7 @@ export function destinationsOf(wire: OpenWireDestination | null): readonly Desti
 }
 
 /** A destination that is only carried along, such as a reply address, stays as it was written. */
-export function carriedDestinationOf(wire: OpenWireDestination | null): Destination | null {
+export function verbatimDestinationOf(wire: OpenWireDestination | null): Destination | null {
   return wire && destinationOf(KINDS[wire.kind], checkLength('A destination name', wire.name));
 }
 
@@ -65,7 +65,7 @@ export function wireDestinationOf(destination: Destination | null): OpenWireDest
 }
 
 /** One for each stream of ids, as neighbours mostly name the same producer. */
-export class ProducerNames {
+export class ProducerIdFormatter {
   private lastId: ProducerId | null = null;
   private lastText = '';
 

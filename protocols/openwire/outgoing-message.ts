@@ -1,15 +1,15 @@
-import { MIN_REFERENCE_BYTES } from '../../model/byte-writer.js';
-import { peekCountedBody, unpackEnvelope } from '../../model/envelope-codec.js';
-import type { BodyType, Envelope } from '../../model/envelope.js';
-import type { Message } from '../../model/message.js';
-import { isSameInBothForms, utf8ToJavaText } from '../../model/mutf8.js';
-import { marshalProperties } from '../../model/properties.js';
-import { MIN_SHARED_BYTES } from '../../model/shared-bytes.js';
-import type { Subject } from '../../model/subject.js';
-import { ConversionCache, type Converted } from '../conversion-cache.js';
+import { MIN_REFERENCE_BYTES } from '../../model/codec/byte-writer.js';
+import { peekLengthPrefixedBody, unpackEnvelope } from '../../model/message/envelope-codec.js';
+import type { BodyType, Envelope } from '../../model/message/envelope.js';
+import type { Message } from '../../model/message/message.js';
+import { isSameInBothForms, utf8ToJavaText } from '../../model/codec/mutf8.js';
+import { marshalProperties } from '../../model/message/properties.js';
+import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
+import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
+import { ConversionCache, type ConvertedBody } from '../conversion-cache.js';
 import type { BlobMessage, DataStructure, OpenWireMessage } from './codec/commands.js';
 import { wireDestinationOf, wireProducerIdOf } from './names.js';
-import { commandAbout } from './subjects.js';
+import { advisoryCommandOf } from './advisory-commands.js';
 import { wireTransactionIdOf } from './transactions.js';
 
 const FIRST_VERSION_WITH_BLOBS = 3;
@@ -26,7 +26,7 @@ const KINDS: Readonly<Record<BodyType, Exclude<OpenWireMessage, BlobMessage>['ki
 };
 
 /** What the broker adds to a message as it goes to one consumer. */
-export interface Dispatch {
+export interface DispatchInfo {
   readonly number: number;
   readonly redeliveries: number;
   readonly startsGroup: boolean;
@@ -34,7 +34,7 @@ export interface Dispatch {
   readonly version: number;
 }
 
-const largeTexts = new ConversionCache<Converted>();
+const largeTexts = new ConversionCache<ConvertedBody>();
 
 /** The message's envelope, with a large body already in OpenWire's form, which all its subscribers then share. */
 export function outgoingEnvelopeOf(message: Message): Envelope {
@@ -43,12 +43,12 @@ export function outgoingEnvelopeOf(message: Message): Envelope {
   if (envelope.bodyType !== 'utf8' || body === null || body.length < MIN_REFERENCE_BYTES) return envelope;
   const { bytes } = largeTexts.get(message, 0, () => {
     const needsNoCopy = body.length >= MIN_SHARED_BYTES && isSameInBothForms(body);
-    return { bytes: (needsNoCopy ? peekCountedBody(message.packed) : null) ?? utf8ToJavaText(body) };
+    return { bytes: (needsNoCopy ? peekLengthPrefixedBody(message.packed) : null) ?? utf8ToJavaText(body) };
   });
   return { ...envelope, bodyType: 'text', body: bytes };
 }
 
-export function outgoingMessageOf(envelope: Envelope, dispatch: Dispatch): OpenWireMessage {
+export function outgoingMessageOf(envelope: Envelope, dispatch: DispatchInfo): OpenWireMessage {
   const { headers, body } = envelope;
   const producerId = wireProducerIdOf(envelope.producerId);
   const message: OpenWireMessage = {
@@ -97,7 +97,7 @@ export function outgoingMessageOf(envelope: Envelope, dispatch: Dispatch): OpenW
   return { ...message, kind: 'BlobMessage', remoteBlobUrl, mimeType, deletedByBroker };
 }
 
-function dataStructureOf(subject: Subject, dispatch: Dispatch): DataStructure {
-  if (subject.about !== 'message') return commandAbout(subject);
+function dataStructureOf(subject: AdvisoryPayload, dispatch: DispatchInfo): DataStructure {
+  if (subject.about !== 'message') return advisoryCommandOf(subject);
   return outgoingMessageOf(unpackEnvelope(subject.packed), { ...dispatch, redeliveries: 0, startsGroup: false });
 }

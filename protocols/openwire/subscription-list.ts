@@ -1,13 +1,13 @@
 import type { ClientCommand, Respond } from '../../actors/client.js';
-import type { SubscriptionRecord } from '../../model/store-operations.js';
+import type { SubscriptionRecord } from '../../model/store/store-operations.js';
 import type { BrokerSubscriptionInfo, SubscriptionInfo } from './codec/commands.js';
 import { wireDestinationOf } from './names.js';
-import type { Wire } from './wire.js';
+import type { CommandWriter } from './command-writer.js';
 
 /** How `millrace import` asks a Millrace for its durable subscriptions. OpenWire has no request of its own for that. */
 export function subscriptionListCommandOf(
   { commandId: correlationId }: BrokerSubscriptionInfo,
-  wire: Wire,
+  wire: CommandWriter,
   respond: Respond | null,
 ): ClientCommand {
   let data: SubscriptionInfo[] = [];

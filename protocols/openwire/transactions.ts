@@ -1,15 +1,15 @@
-import type { BranchStep, ClientCommand, Respond } from '../../actors/client.js';
-import type { Long } from '../../model/envelope.js';
+import type { XaOperation, ClientCommand, Respond } from '../../actors/client.js';
+import type { Long } from '../../model/message/envelope.js';
 import { RefusedError } from '../../model/errors.js';
-import { LOCAL_TRANSACTION_PREFIX } from '../../model/transaction-id.js';
+import { LOCAL_TRANSACTION_PREFIX } from '../../model/message/transaction-id.js';
 import type { TransactionId, TransactionInfo, XATransactionId } from './codec/commands.js';
-import type { Wire } from './wire.js';
+import type { CommandWriter } from './command-writer.js';
 
 const Step = { begin: 0, prepare: 1, commitOnePhase: 2, commitTwoPhase: 3, rollback: 4, recover: 5, forget: 6, end: 7 };
 const Vote = { prepared: 0, readOnly: 3 } as const;
 
 /** The broker never ends a branch of its own accord, so all that there is to forget is one that is still prepared. */
-const BRANCH_STEPS: ReadonlyMap<number, BranchStep> = new Map([
+const BRANCH_STEPS: ReadonlyMap<number, XaOperation> = new Map([
   [Step.commitOnePhase, 'commitAtOnce'],
   [Step.commitTwoPhase, 'commit'],
   [Step.rollback, 'rollback'],
@@ -43,7 +43,11 @@ export function wireTransactionIdOf(id: string): TransactionId {
   };
 }
 
-export function transactionCommandOf(info: TransactionInfo, wire: Wire, respond: Respond | null): ClientCommand {
+export function transactionCommandOf(
+  info: TransactionInfo,
+  wire: CommandWriter,
+  respond: Respond | null,
+): ClientCommand {
   if (info.type === Step.recover) return recovery(info, wire, respond);
   if (info.transactionId === null) throw new RefusedError('illegal-state', 'The TransactionInfo names no transaction');
   const name = transactionNameOf(info.transactionId);
@@ -66,7 +70,12 @@ function localCommand(
   return type === Step.rollback ? { kind: 'rollback', transaction, respond } : null;
 }
 
-function branchCommand(xid: string, info: TransactionInfo, wire: Wire, respond: Respond | null): ClientCommand | null {
+function branchCommand(
+  xid: string,
+  info: TransactionInfo,
+  wire: CommandWriter,
+  respond: Respond | null,
+): ClientCommand | null {
   if (info.type === Step.begin) return { kind: 'beginBranch', xid, respond };
   if (info.type === Step.end) return { kind: 'endBranchWork', xid, respond };
   if (info.type !== Step.prepare) {
@@ -83,7 +92,7 @@ function branchCommand(xid: string, info: TransactionInfo, wire: Wire, respond: 
   };
 }
 
-function recovery(info: TransactionInfo, wire: Wire, respond: Respond | null): ClientCommand {
+function recovery(info: TransactionInfo, wire: CommandWriter, respond: Respond | null): ClientCommand {
   let data: XATransactionId[] = [];
   return {
     kind: 'listBranches',

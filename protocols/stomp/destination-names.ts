@@ -7,7 +7,7 @@ import {
   parseDestinations,
   type Destination,
   type DestinationKind,
-} from '../../model/destination.js';
+} from '../../model/destination/destination.js';
 import { RefusedError } from '../../model/errors.js';
 import { Memo } from '../memo.js';
 

@@ -1,6 +1,6 @@
-import { ByteWriter } from '../../model/byte-writer.js';
+import { ByteWriter } from '../../model/codec/byte-writer.js';
 import { MalformedError, quote } from '../../model/errors.js';
-import { sharedRoomForFrame } from '../../model/shared-bytes.js';
+import { allocateSharedFrameBuffer } from '../../model/message/shared-bytes.js';
 import { unescape } from './escapes.js';
 import {
   CLIENT_COMMANDS,
@@ -12,7 +12,7 @@ import {
   type StompCommand,
   type StompVersion,
 } from './frame.js';
-import { RepeatedHead } from './repeated-head.js';
+import { FrameHeadCache } from './frame-head-cache.js';
 
 export const MAX_HEADERS = 1000;
 export const MAX_LINE_BYTES = 10 * 1024;
@@ -49,7 +49,7 @@ export class FrameDecoder {
   /** The beginning of a line or a body that spans chunks. Others are read where they lie. */
   private readonly gathered = new ByteWriter();
   private remembered: ParsedLine[] = [];
-  private repeated = new RepeatedHead();
+  private repeated = new FrameHeadCache();
 
   private command: StompCommand | null = null;
   private headers: Header[] = [];
@@ -71,7 +71,7 @@ export class FrameDecoder {
     this.version = version;
     this.limits = limits;
     this.remembered = [];
-    this.repeated = new RepeatedHead();
+    this.repeated = new FrameHeadCache();
   }
 
   /** Only after `next` has returned undefined. Bodies may be views of `chunk`, which must therefore never change. */
@@ -103,7 +103,7 @@ export class FrameDecoder {
   private readHead(): number | null | undefined {
     const { chunk, offset: start, repeated } = this;
     const isAtBeginning = this.command === null && this.gathered.length === 0;
-    const head = isAtBeginning ? repeated.at(chunk, start) : null;
+    const head = isAtBeginning ? repeated.match(chunk, start) : null;
     if (head !== null) {
       this.offset += repeated.length;
       this.command = head.command;
@@ -114,7 +114,7 @@ export class FrameDecoder {
     while (this.contentLength === undefined) if (!this.readLine()) return undefined;
     const { command, headers, headBytes, contentLength } = this;
     if (isAtBeginning && command !== null && this.hasBody) {
-      repeated.note({ command, headers, headBytes, contentLength }, chunk, start, this.offset);
+      repeated.remember({ command, headers, headBytes, contentLength }, chunk, start, this.offset);
     }
     return contentLength;
   }
@@ -244,7 +244,7 @@ export class FrameDecoder {
     const { gathered, contentLength, limits } = this;
     if (gathered.end + bytes.length > gathered.buffer.length) {
       const maxBytes = contentLength ?? Math.min(limits.bodyBytes, limits.frameBytes);
-      gathered.moveTo(sharedRoomForFrame(gathered.length + bytes.length, maxBytes, contentLength !== null));
+      gathered.moveTo(allocateSharedFrameBuffer(gathered.length + bytes.length, maxBytes, contentLength !== null));
     }
     gathered.bytes(bytes);
   }

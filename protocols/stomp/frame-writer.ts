@@ -1,4 +1,4 @@
-import type { ByteWriter } from '../../model/byte-writer.js';
+import type { ByteWriter } from '../../model/codec/byte-writer.js';
 import { escapeName, escapeValue } from './escapes.js';
 import type { StompVersion } from './frame.js';
 

@@ -1,6 +1,6 @@
 import { MalformedError, quote } from '../../model/errors.js';
-import type { StompConnector } from '../../model/settings.js';
-import type { Credentials } from '../accounts.js';
+import type { StompConnector } from '../../model/settings/settings.js';
+import type { Credentials } from '../authenticator.js';
 import { unescape } from './escapes.js';
 import { headerOf, STOMP_VERSIONS, type Frame, type StompVersion } from './frame.js';
 import { INT_MAX } from './header-values.js';
@@ -8,7 +8,7 @@ import { INT_MAX } from './header-values.js';
 /** A client that asks for faster heart-beats is told this, and STOMP has both sides use the slower. */
 const MIN_HEART_BEAT_MS = 50;
 
-export interface Agreement {
+export interface NegotiatedSettings {
   readonly version: StompVersion;
   /** How often the broker has to write, and how often the client has to; 0 for never. */
   readonly writePeriod: number;
@@ -16,7 +16,7 @@ export interface Agreement {
 }
 
 /** Works out from a CONNECT frame how the two sides will talk. Throws MalformedError if they cannot. */
-export function agreeOn(frame: Frame, connector: StompConnector): Agreement {
+export function negotiateConnect(frame: Frame, connector: StompConnector): NegotiatedSettings {
   const accepted = headerOf(frame, 'accept-version') ?? '1.0';
   const offers = new Set(accepted.split(',').map((offer) => offer.trim()));
   const version = STOMP_VERSIONS.findLast((known) => offers.has(known));

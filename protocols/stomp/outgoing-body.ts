@@ -1,10 +1,10 @@
-import type { Envelope } from '../../model/envelope.js';
+import type { Envelope } from '../../model/message/envelope.js';
 import { MalformedError } from '../../model/errors.js';
-import { inflate, inflateBytes } from '../../model/inflate.js';
-import { asBuffer, javaTextToUtf8 } from '../../model/mutf8.js';
+import { inflate, inflateBytes } from '../../model/message/inflate.js';
+import { asBuffer, javaTextToUtf8 } from '../../model/codec/mutf8.js';
 import { NUL, type Header } from './frame.js';
 import { writeAdvisory } from './transformation/advisory.js';
-import { MAX_TRANSFORMED_BYTES, type Content, type Notation } from './transformation/names.js';
+import { MAX_TRANSFORMED_BYTES, type TransformedContent, type Notation } from './transformation/transformation.js';
 import { writeStringObject } from './transformation/string-object.js';
 import { writeMap } from './transformation/write-map.js';
 
@@ -14,11 +14,11 @@ const IS_TEXT: Header = { name: 'amq-msg-type', value: 'text' };
 export interface OutgoingBody {
   readonly bytes: Uint8Array;
   /** Whether it needs a `content-length`, which clients also take to mean bytes rather than text. */
-  readonly isCounted: boolean;
+  readonly needsContentLength: boolean;
   /** A header that says more about it. */
-  readonly note: Header | null;
+  readonly extraHeader: Header | null;
   /** What it was before it was transformed. */
-  readonly content?: Content;
+  readonly content?: TransformedContent;
 }
 
 /**
@@ -54,15 +54,15 @@ function convert(
   if (bodyType === 'bytes') {
     return {
       bytes: body !== null && compressed ? inflateBytes(body, limit) : (body ?? NO_BYTES),
-      isCounted: true,
-      note: null,
+      needsContentLength: true,
+      extraHeader: null,
     };
   }
   if (body === null || (bodyType !== 'utf8' && bodyType !== 'text'))
-    return { bytes: NO_BYTES, isCounted: false, note: null };
+    return { bytes: NO_BYTES, needsContentLength: false, extraHeader: null };
   const bytes = bodyType === 'utf8' ? body : javaTextToUtf8(compressed ? inflate(body, limit) : body);
   const holdsNul = asBuffer(bytes).includes(NUL);
-  return { bytes, isCounted: holdsNul, note: holdsNul ? IS_TEXT : null };
+  return { bytes, needsContentLength: holdsNul, extraHeader: holdsNul ? IS_TEXT : null };
 }
 
 function objectOf(serialized: Uint8Array, notation: Notation): OutgoingBody {
@@ -75,17 +75,17 @@ function objectOf(serialized: Uint8Array, notation: Notation): OutgoingBody {
 }
 
 /** Both notations escape a NUL. */
-function transformed(content: Content, text: string): OutgoingBody {
-  return { bytes: Buffer.from(text), isCounted: false, note: null, content };
+function transformed(content: TransformedContent, text: string): OutgoingBody {
+  return { bytes: Buffer.from(text), needsContentLength: false, extraHeader: null, content };
 }
 
 function unconverted(bytes: Uint8Array, reason: string): OutgoingBody {
-  return { bytes, isCounted: true, note: { name: 'transformation-error', value: reason } };
+  return { bytes, needsContentLength: true, extraHeader: { name: 'transformation-error', value: reason } };
 }
 
 function textIn(envelope: Envelope, limit: number): string | null {
   if (envelope.body === null || (envelope.bodyType !== 'utf8' && envelope.bodyType !== 'text')) return null;
-  const { bytes, note } = outgoingBodyOf(envelope, null, limit);
-  const isReadable = note === null || note === IS_TEXT;
+  const { bytes, extraHeader } = outgoingBodyOf(envelope, null, limit);
+  const isReadable = extraHeader === null || extraHeader === IS_TEXT;
   return isReadable && bytes.length <= MAX_TRANSFORMED_BYTES ? asBuffer(bytes).toString() : null;
 }

@@ -1,4 +1,4 @@
-import type { Primitive } from '../../model/primitives.js';
+import type { Primitive } from '../../model/message/primitives.js';
 
 /** As Java would write it, except that bytes are in Base64. */
 export function textOf(primitive: Primitive): string {

@@ -1,16 +1,16 @@
 import type { Acknowledgement, ConsumerLink, ConsumerOptions } from '../../actors/client.js';
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import type { Message } from '../../model/message.js';
+import type { Message } from '../../model/message/message.js';
 import { CONVERT_STRINGS_PREFIX } from '../../model/selector/selector.js';
-import type { StompConnector } from '../../model/settings.js';
+import type { StompConnector } from '../../model/settings/settings.js';
 import type { Transport } from '../transport.js';
 import type { DestinationNames } from './destination-names.js';
 import { writeFrame } from './frame-writer.js';
 import { headerOf, isTrue, type Frame, type StompVersion } from './frame.js';
 import { INT_MAX, integerOption, missingHeader, requiredHeader } from './header-values.js';
-import { OutgoingMessages } from './outgoing-message.js';
-import { transformationOf } from './transformation/names.js';
+import { MessageFrameWriter } from './message-frame-writer.js';
+import { transformationOf } from './transformation/transformation.js';
 
 const ACK_MODES = ['auto', 'client', 'client-individual'] as const;
 type AckMode = (typeof ACK_MODES)[number];
@@ -18,7 +18,7 @@ type AckMode = (typeof ACK_MODES)[number];
 const MAX_CONSUMER_PRIORITY = 127;
 
 /** What a connection's subscriptions share. */
-export interface StompPeer {
+export interface SubscriptionContext {
   readonly transport: Transport;
   readonly connector: StompConnector;
   readonly version: StompVersion;
@@ -26,16 +26,16 @@ export interface StompPeer {
   readonly names: DestinationNames;
 }
 
-export class Subscription implements ConsumerLink {
+export class StompSubscription implements ConsumerLink {
   readonly id: string | undefined;
   readonly destination: string;
   readonly mode: AckMode;
   readonly options: ConsumerOptions;
   private readonly writesAtOnce: boolean;
-  private readonly messages: OutgoingMessages;
+  private readonly messages: MessageFrameWriter;
 
   constructor(
-    private readonly peer: StompPeer,
+    private readonly peer: SubscriptionContext,
     frame: Frame,
     readonly number: number,
     private readonly onAbort: (reason: string) => void,
@@ -51,7 +51,7 @@ export class Subscription implements ConsumerLink {
     const maxInflatedBytes = Math.max(1, connector.maxDataLength);
     const asked = headerOf(frame, 'transformation');
     const transformation = asked === undefined ? null : transformationOf(asked);
-    this.messages = new OutgoingMessages({
+    this.messages = new MessageFrameWriter({
       version,
       names,
       maxInflatedBytes,
@@ -126,21 +126,21 @@ function areSame(some: readonly Destination[], others: readonly Destination[]): 
 }
 
 /** A connection's subscriptions, by each of the ways in which frames name them. */
-export class Subscriptions {
-  private readonly byNumber = new Map<number, Subscription>();
+export class StompSubscriptions {
+  private readonly byNumber = new Map<number, StompSubscription>();
   /** ActiveMQ lets an id be used twice, and the last to use it has it. */
-  private readonly byId = new Map<string, Subscription>();
+  private readonly byId = new Map<string, StompSubscription>();
   private lastNumber = 0;
   /**
    * A client may finish a message after it has unsubscribed. The connection treats all closed subscriptions alike, so
    * the latest stands for them all.
    */
-  private lastClosed: Subscription | undefined;
+  private lastClosed: StompSubscription | undefined;
 
-  constructor(private readonly peer: StompPeer) {}
+  constructor(private readonly peer: SubscriptionContext) {}
 
-  add(frame: Frame, onAbort: (subscription: Subscription, reason: string) => void): Subscription {
-    const subscription: Subscription = new Subscription(this.peer, frame, ++this.lastNumber, (reason) =>
+  add(frame: Frame, onAbort: (subscription: StompSubscription, reason: string) => void): StompSubscription {
+    const subscription: StompSubscription = new StompSubscription(this.peer, frame, ++this.lastNumber, (reason) =>
       onAbort(subscription, reason),
     );
     this.byNumber.set(subscription.number, subscription);
@@ -148,7 +148,7 @@ export class Subscriptions {
     return subscription;
   }
 
-  remove(subscription: Subscription): void {
+  remove(subscription: StompSubscription): void {
     this.byNumber.delete(subscription.number);
     if (subscription.mode !== 'auto') this.lastClosed = subscription;
     if (subscription.id !== undefined && this.byId.get(subscription.id) === subscription)
@@ -156,7 +156,7 @@ export class Subscriptions {
   }
 
   /** The one that an UNSUBSCRIBE names, by its id or, as 1.0 allows, by its destination. */
-  named(frame: Frame): Subscription | undefined {
+  named(frame: Frame): StompSubscription | undefined {
     const id = headerOf(frame, 'id');
     if (id !== undefined) return this.byId.get(id);
     const destination = headerOf(frame, 'destination');
@@ -190,18 +190,18 @@ export class Subscriptions {
    * Whether it may be for a closed subscription, which an ACK of 1.0 need not name. In a transaction the client has to
    * hear that it matched nothing, or it would take the commit to consume the message.
    */
-  mayBeLate({ consumer, transaction }: Acknowledgement): boolean {
+  mayBeForClosedSubscription({ consumer, transaction }: Acknowledgement): boolean {
     return this.lastClosed !== undefined && consumer === null && transaction === null;
   }
 
   /** The subscription that a frame must mean if it names none. */
-  private only(): Subscription | undefined {
+  private only(): StompSubscription | undefined {
     if (this.byNumber.size !== 1 || this.lastClosed !== undefined) return undefined;
     const [subscription] = this.byNumber.values();
     return subscription?.mode === 'auto' ? undefined : subscription;
   }
 
-  private byAckId(frame: Frame): { subscription: Subscription; last: Acknowledgement['last'] } {
+  private byAckId(frame: Frame): { subscription: StompSubscription; last: Acknowledgement['last'] } {
     const id = requiredHeader(frame, 'id');
     const dash = id.indexOf('-');
     const number = Number(id.slice(0, dash));
@@ -217,7 +217,7 @@ export class Subscriptions {
     return { subscription, last: { by: 'dispatch', dispatch } };
   }
 
-  private byMessageId(frame: Frame): { subscription: Subscription | undefined; last: Acknowledgement['last'] } {
+  private byMessageId(frame: Frame): { subscription: StompSubscription | undefined; last: Acknowledgement['last'] } {
     const messageId = headerOf(frame, 'message-id');
     if (messageId === undefined) throw missingHeader(frame, this.peer.version === '1.2' ? 'id' : 'message-id');
     const id = headerOf(frame, 'subscription');

@@ -1,4 +1,4 @@
-import { UNRANKED_LANE } from '../../model/store-operations.js';
+import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';
 import { compareKeys, isAfter, Kind, type Key, type KeyRange } from '../records/keys.js';
 
 export interface Change {
@@ -7,7 +7,7 @@ export interface Change {
   readonly payload: Buffer | null;
 }
 
-const LANES = UNRANKED_LANE + 1;
+const LANES = NO_PRIORITY_LANE + 1;
 
 /** The latest change to each of some records. */
 export class ChangeSet {
@@ -80,7 +80,7 @@ export class ChangeSet {
 }
 
 /** What `older` becomes by the changes. Both are in the order of their keys, as is the result. */
-export function* amended<Item>(
+export function* mergeChanges<Item>(
   older: Iterable<Item>,
   keyOf: (item: Item) => Key,
   changes: readonly Change[],

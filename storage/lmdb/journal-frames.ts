@@ -17,14 +17,14 @@ const CHANGE_HEADER_BYTES = KEY_BYTES + 4;
 const REMOVAL = -1;
 
 /** What the frames between two checkpoints share. */
-export interface Lap {
+export interface JournalGeneration {
   /** The LMDB transaction that they go on top of. */
   readonly base: number;
   /** Random, so that no client can put in a message what would pass for a frame once the rest is overwritten. */
   readonly salt: number;
 }
 
-export interface Frame extends Lap {
+export interface JournalFrame extends JournalGeneration {
   readonly index: number;
   /** With its padding. */
   readonly bytes: number;
@@ -37,7 +37,12 @@ export function frameBytesOf(changes: readonly Change[]): number {
   return padded(bytes);
 }
 
-export function writeFrame(target: Buffer, { base, salt }: Lap, index: number, changes: readonly Change[]): void {
+export function writeFrame(
+  target: Buffer,
+  { base, salt }: JournalGeneration,
+  index: number,
+  changes: readonly Change[],
+): void {
   const view = viewOf(target);
   let end = HEADER_BYTES;
   for (const { key, payload } of changes) {
@@ -57,7 +62,7 @@ export function writeFrame(target: Buffer, { base, salt }: Lap, index: number, c
 }
 
 /** Null unless an intact frame begins the bytes. */
-export function readFrame(bytes: Buffer): Frame | null {
+export function readFrame(bytes: Buffer): JournalFrame | null {
   const length = bytes.length < HEADER_BYTES ? 0 : bytes.readUInt32LE(LENGTH_AT);
   if (length < HEADER_BYTES || length > bytes.length) return null;
   if (bytes.readUInt32LE(0) !== crc32(bytes.subarray(LENGTH_AT, length))) return null;

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { FILE_MODE } from '../private-files.js';
 import type { Change } from './change-set.js';
 import { JOURNAL_FILE, syncFolder } from './files.js';
-import { frameBytesOf, HEADER_BYTES, WIDE_BYTES, writeFrame, type Lap } from './journal-frames.js';
-import type { Journalled } from './read-journal.js';
+import { frameBytesOf, HEADER_BYTES, WIDE_BYTES, writeFrame, type JournalGeneration } from './journal-frames.js';
+import type { JournalContents } from './read-journal.js';
 
 /** The file grows to this size, and is then written over, so that a sync has no change of size to record. */
 const JOURNAL_BYTES = 4 * 1024 * 1024;
@@ -15,7 +15,7 @@ const MAX_FRAME_BYTES = 1024 * 1024;
 /** The commits since LMDB's last. Each costs one write and one sync here, where LMDB needs many writes and two. */
 export class Journal {
   commits: number;
-  private lap: Lap;
+  private generation: JournalGeneration;
   private end: number;
   private readonly file: number;
   private readonly scratch = Buffer.allocUnsafeSlow(MAX_FRAME_BYTES);
@@ -24,9 +24,9 @@ export class Journal {
   constructor(
     private readonly folder: string,
     transaction: number,
-    found: Journalled,
+    found: JournalContents,
   ) {
-    this.lap = found.lap ?? newLap(transaction);
+    this.generation = found.generation ?? newGeneration(transaction);
     this.commits = found.commits;
     this.end = found.end;
     this.file = openSync(join(folder, JOURNAL_FILE), constants.O_WRONLY | constants.O_CREAT, FILE_MODE);
@@ -35,7 +35,7 @@ export class Journal {
   }
 
   get base(): number {
-    return this.lap.base;
+    return this.generation.base;
   }
 
   /** Of the commits that LMDB has yet to be given. */
@@ -47,7 +47,7 @@ export class Journal {
   append(changes: readonly Change[]): boolean {
     const bytes = frameBytesOf(changes);
     if (bytes > MAX_FRAME_BYTES || this.end + bytes > JOURNAL_BYTES) return false;
-    writeFrame(this.scratch, this.lap, this.commits, changes);
+    writeFrame(this.scratch, this.generation, this.commits, changes);
     if (!this.write(bytes)) {
       this.takeBack();
       return false;
@@ -65,7 +65,7 @@ export class Journal {
 
   /** After LMDB has committed all that was here. The old frames name an earlier transaction, and so count no more. */
   restart(transaction: number): void {
-    this.lap = newLap(transaction);
+    this.generation = newGeneration(transaction);
     this.commits = this.end = 0;
   }
 
@@ -96,6 +96,6 @@ export class Journal {
   }
 }
 
-function newLap(base: number): Lap {
+function newGeneration(base: number): JournalGeneration {
   return { base, salt: randomBytes(WIDE_BYTES).readUIntLE(0, WIDE_BYTES) };
 }

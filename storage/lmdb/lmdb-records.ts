@@ -1,8 +1,8 @@
 import { MessageChannel } from 'node:worker_threads';
 import type { RootDatabase } from 'lmdb';
-import { copyOf, MIN_SHARED_BYTES } from '../../model/shared-bytes.js';
+import { copyOf, MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
 import { isAfter, KEY_BYTES, readKey, writeKey, type Key, type KeyRange } from '../records/keys.js';
-import { CHECKSUM_BYTES, damaged, Records, seal, unseal } from '../records/records.js';
+import { CHECKSUM_BYTES, damagedRecordError, Records, addChecksum, verifyChecksum } from '../records/records.js';
 
 export type Database = RootDatabase<Uint8Array, Uint8Array>;
 
@@ -17,7 +17,7 @@ function free({ buffer }: Buffer<ArrayBuffer>): void {
 }
 
 export class LmdbRecords extends Records {
-  readonly hasGuessed = false;
+  readonly isSpeculative = false;
   // LMDB copies keys and values at once inside a synchronous transaction, so one buffer serves for all.
   private readonly keyBytes = new Uint8Array(KEY_BYTES);
   private readonly keyView = new DataView(this.keyBytes.buffer);
@@ -37,8 +37,8 @@ export class LmdbRecords extends Records {
   }
 
   requireBytes(key: Key): Buffer {
-    const payload = this.borrow(key);
-    if (payload === undefined) throw damaged(key, 'is missing');
+    const payload = this.peekPayload(key);
+    if (payload === undefined) throw damagedRecordError(key, 'is missing');
     return copyOf(payload);
   }
 
@@ -46,7 +46,7 @@ export class LmdbRecords extends Records {
     const entryBytes = KEY_BYTES + payload.length + CHECKSUM_BYTES;
     const entry = entryBytes <= SCRATCH_BYTES ? this.scratch : Buffer.allocUnsafeSlow(entryBytes);
     const keyBytes = this.encode(key);
-    this.database.putSync(keyBytes, seal(keyBytes, payload, entry));
+    this.database.putSync(keyBytes, addChecksum(keyBytes, payload, entry));
     if (entryBytes >= MIN_SHARED_BYTES) free(entry);
   }
 
@@ -58,21 +58,21 @@ export class LmdbRecords extends Records {
     if (isAfter(first, last)) return;
     const start = this.encode(first).slice();
     for (const bytes of this.database.getKeys({ start })) {
-      if (bytes.length !== KEY_BYTES) throw damaged(first, 'is followed by a key of the wrong length');
+      if (bytes.length !== KEY_BYTES) throw damagedRecordError(first, 'is followed by a key of the wrong length');
       this.keyBytes.set(bytes);
       const key = readKey(this.keyView);
       if (isAfter(key, last)) return;
       yield key;
     }
     // LMDB can end a scan at a damaged page without an error. A sound scan would have come to the format record.
-    throw damaged(first, 'is followed by a page that cannot be read');
+    throw damagedRecordError(first, 'is followed by a page that cannot be read');
   }
 
-  borrow(key: Key): Buffer | undefined {
+  peekPayload(key: Key): Buffer | undefined {
     const keyBytes = this.encode(key);
     const reused = this.database.getBinaryFast(keyBytes);
     // Only its `length` is right, and it is not always a Buffer.
-    return reused && unseal(key, keyBytes, Buffer.from(reused.buffer, reused.byteOffset, reused.length));
+    return reused && verifyChecksum(key, keyBytes, Buffer.from(reused.buffer, reused.byteOffset, reused.length));
   }
 
   private encode(key: Key): Uint8Array {

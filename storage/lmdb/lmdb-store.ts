@@ -1,17 +1,17 @@
-import type { DiskRoom } from '../../model/disk-room.js';
+import type { DiskRoom } from '../../model/store/disk-room.js';
 import { RefusedError } from '../../model/errors.js';
-import type { JobPage, JobRequest } from '../../model/job-operations.js';
-import type { Log } from '../../model/log.js';
-import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../../model/store-operations.js';
-import { buildPage } from '../build-page.js';
-import { applyUnit } from '../records/apply-unit.js';
+import type { JobPage, JobRequest } from '../../model/store/job-operations.js';
+import type { Log } from '../../model/support/log.js';
+import type { Catalog, Page, PageRequest, WriteBatch, WriteBatchResult } from '../../model/store/store-operations.js';
+import { buildPage } from '../records/build-page.js';
+import { applyWriteBatch } from '../records/apply-write-batch.js';
 import { collectGarbage, hasGarbage } from '../records/garbage.js';
 import { readCatalog } from '../records/read-catalog.js';
 import { discardStaged, finishRemovals } from '../records/staging.js';
 import { StoredJobs } from '../records/stored-jobs.js';
 import { WorkingSet } from '../records/working-set.js';
 import type { Store } from '../store.js';
-import { Environment, type Guard } from './environment.js';
+import { LmdbEnvironment, type TransactionGuard } from './lmdb-environment.js';
 import { takeSnapshot } from './snapshot.js';
 
 /**
@@ -19,8 +19,8 @@ import { takeSnapshot } from './snapshot.js';
  * `StartupError`. Each call blocks until the disk has answered, so the store needs a thread of its own. That thread
  * must never be terminated inside a transaction, where it would hang for good; `guard` is there to see to that.
  */
-export async function openLmdbStore(folder: string, guard?: Guard, log?: Log): Promise<Store> {
-  return new LmdbStore(await Environment.open(folder, guard, log), folder);
+export async function openLmdbStore(folder: string, guard?: TransactionGuard, log?: Log): Promise<Store> {
+  return new LmdbStore(await LmdbEnvironment.open(folder, guard, log), folder);
 }
 
 class LmdbStore implements Store {
@@ -29,7 +29,7 @@ class LmdbStore implements Store {
   private copying: Promise<string> | null = null;
 
   constructor(
-    private readonly environment: Environment,
+    private readonly environment: LmdbEnvironment,
     private readonly folder: string,
   ) {
     this.liveBytes = environment.liveBytesAtOpening;
@@ -40,8 +40,8 @@ class LmdbStore implements Store {
     return readCatalog(this.environment.records);
   }
 
-  async commit(units: readonly Unit[]): Promise<UnitResult[]> {
-    return this.transact((work) => units.map((unit) => applyUnit(work, unit)));
+  async commit(units: readonly WriteBatch[]): Promise<WriteBatchResult[]> {
+    return this.transact((work) => units.map((unit) => applyWriteBatch(work, unit)));
   }
 
   async read(request: PageRequest): Promise<Page> {
@@ -53,7 +53,7 @@ class LmdbStore implements Store {
     return new StoredJobs(this.environment.records).read(request);
   }
 
-  async tidy(): Promise<boolean> {
+  async runMaintenance(): Promise<boolean> {
     const { records, check } = this.environment;
     if (!check.isDone) {
       check.step();

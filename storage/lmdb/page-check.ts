@@ -1,15 +1,15 @@
 import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Log } from '../../model/log.js';
+import type { Log } from '../../model/support/log.js';
 import { FILE_MODE } from '../private-files.js';
 import { keyOf, KEY_BYTES, Kind, writeKey } from '../records/keys.js';
 import { checkFormatRecord, unpackPayload, type FormatRecord } from '../records/records.js';
 import { StoreBrokenError } from '../store.js';
 import { CHECKING_FILE, DATA_FILE, MARKER_FILE } from './files.js';
-import { Marker } from './marker.js';
+import { MarkerFile } from './marker-file.js';
 import type { Meta } from './pages/layout.js';
 import { PageFile } from './pages/page-file.js';
-import { intactRecord, Survey, type Damage } from './pages/survey.js';
+import { intactRecord, TreeChecker, type Damage } from './pages/tree-checker.js';
 import { HIGHEST_KEY, LOWEST_KEY, sortKeyOf, walkTree, type SortKey } from './pages/tree-walk.js';
 
 /** How much of a store is checked before it opens. It holds up a start by about a tenth of a second. */
@@ -21,7 +21,7 @@ const MAX_LOGGED_RECORDS = 10;
 /** Two meta pages and one of records, at the smallest page size in use. */
 const MIN_DATA_BYTES = 3 * 4096;
 
-export const ADVICE = 'restore it from a backup, or see "millrace store verify" and "millrace store salvage"';
+export const DAMAGE_ADVICE = 'restore it from a backup, or see "millrace store verify" and "millrace store salvage"';
 
 /**
  * Reads the whole data file once for each run, so that damage is named before LMDB comes upon it. What a quick start
@@ -48,7 +48,7 @@ export class PageCheck {
       if (format !== undefined) checkFormatRecord(format, DATA_FILE);
       survey.checkFreeList();
       // Without the marker, only a whole check can tell that the file has not been cut.
-      const isThorough = wasInterrupted || Marker.readDataBytes(join(folder, MARKER_FILE)) === null;
+      const isThorough = wasInterrupted || MarkerFile.readDataBytes(join(folder, MARKER_FILE)) === null;
       this.advance(survey, file, isThorough ? Infinity : file.bytesRead + OPENING_BYTES);
     });
     if (this.isDone) {
@@ -76,15 +76,15 @@ export class PageCheck {
     if (!this.isBroken) rmSync(join(this.folder, CHECKING_FILE), { force: true });
   }
 
-  private survey(use: (survey: Survey, file: PageFile) => void): void {
+  private survey(use: (survey: TreeChecker, file: PageFile) => void): void {
     PageFile.use(join(this.folder, DATA_FILE), (file) => {
       const { meta, problem } = file.head;
       if (problem !== null) this.fail(`${DATA_FILE} ${problem}`);
-      use(new Survey(file, meta, (damage) => this.report(damage)), file);
+      use(new TreeChecker(file, meta, (damage) => this.report(damage)), file);
     });
   }
 
-  private advance(survey: Survey, file: PageFile, untilBytesRead: number): void {
+  private advance(survey: TreeChecker, file: PageFile, untilBytesRead: number): void {
     for (const { next } of survey.leaves(this.next)) {
       this.next = next;
       if (file.bytesRead >= untilBytesRead) return;
@@ -95,13 +95,14 @@ export class PageCheck {
   /** A damaged message or job stops only the reader that comes to it, so the rest of the broker may run. */
   private report({ problem, record }: Damage): void {
     if (record?.kind !== Kind.message && record?.kind !== Kind.job) this.fail(problem);
-    if (++this.damagedRecords <= MAX_LOGGED_RECORDS) this.log('error', `The store is damaged: ${problem}; ${ADVICE}`);
+    if (++this.damagedRecords <= MAX_LOGGED_RECORDS)
+      this.log('error', `The store is damaged: ${problem}; ${DAMAGE_ADVICE}`);
   }
 
   private fail(problem: string): never {
     this.isBroken = true;
     throw new StoreBrokenError(
-      `${this.isOpen ? `The store in ${this.folder}` : 'it'} is damaged: ${problem}; ${ADVICE}`,
+      `${this.isOpen ? `The store in ${this.folder}` : 'it'} is damaged: ${problem}; ${DAMAGE_ADVICE}`,
     );
   }
 }
@@ -110,7 +111,7 @@ export class PageCheck {
 export function lengthProblem(folder: string): string | null {
   const bytes = statSync(join(folder, DATA_FILE), { throwIfNoEntry: false })?.size;
   if (bytes === undefined) return `${DATA_FILE} is missing`;
-  const markedBytes = Marker.readDataBytes(join(folder, MARKER_FILE)) ?? 0;
+  const markedBytes = MarkerFile.readDataBytes(join(folder, MARKER_FILE)) ?? 0;
   return bytes < Math.max(MIN_DATA_BYTES, markedBytes) ? `${DATA_FILE} has been truncated to ${bytes} bytes` : null;
 }
 

@@ -65,7 +65,7 @@ export class Preallocation {
   }
 
   /** Extends the file if need be, so that it can take `growthBytes` more. False if deleting would then lack room. */
-  provideFor(growthBytes: number): boolean {
+  ensureRoomFor(growthBytes: number): boolean {
     if (this.disk === null) return true;
     const wanted = Math.min(this.disk.preallocatedBytes, MIN_UNUSED_BYTES + 2 * (this.usedBytes + growthBytes));
     const left = (): number => this.unusedBytes - growthBytes;

@@ -2,15 +2,15 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ChangeSet } from './change-set.js';
 import { DATA_FILE, JOURNAL_FILE, MARKER_FILE } from './files.js';
-import { BLOCK_BYTES, readFrame, type Lap } from './journal-frames.js';
-import { Marker } from './marker.js';
+import { BLOCK_BYTES, readFrame, type JournalGeneration } from './journal-frames.js';
+import { MarkerFile } from './marker-file.js';
 
 /** What a journal has that LMDB lacks. */
-export interface Journalled {
+export interface JournalContents {
   /** Those of every intact commit, even after a damaged one. */
   readonly changes: ChangeSet;
   /** Null if it has no commit. */
-  readonly lap: Lap | null;
+  readonly generation: JournalGeneration | null;
   readonly commits: number;
   /** Where the next commit goes. */
   readonly end: number;
@@ -22,25 +22,25 @@ export interface Journalled {
  * `transaction` is LMDB's last. A frame that a crash has torn was never confirmed, and is no damage. It is told from a
  * damaged one by having no frame after it, and by the marker's not having counted it.
  */
-export function readJournal(folder: string, transaction: number): Journalled {
+export function readJournal(folder: string, transaction: number): JournalContents {
   const path = join(folder, JOURNAL_FILE);
   const file = existsSync(path) ? readFileSync(path) : Buffer.alloc(0);
-  const marked = Marker.readJournalled(join(folder, MARKER_FILE));
+  const marked = MarkerFile.readJournalCommits(join(folder, MARKER_FILE));
   // Only the first block is sure to hold no client's bytes.
   const base = Math.max(transaction, marked.base, readFrame(file)?.base ?? 0);
   const changes = new ChangeSet();
-  let lap: Lap | null = null;
+  let generation: JournalGeneration | null = null;
   let written = marked.base === base ? marked.commits : 0;
   let commits = 0;
   let end = 0;
-  const isWorthSearching = (): boolean => lap !== null || written > 0;
+  const isWorthSearching = (): boolean => generation !== null || written > 0;
   for (let at = 0; at < file.length && (at === 0 || isWorthSearching());) {
     const frame = readFrame(file.subarray(at));
-    if (frame?.base !== base || (lap !== null && frame.salt !== lap.salt)) {
+    if (frame?.base !== base || (generation !== null && frame.salt !== generation.salt)) {
       at += BLOCK_BYTES;
       continue;
     }
-    lap ??= { base, salt: frame.salt };
+    generation ??= { base, salt: frame.salt };
     for (const change of frame.changes()) changes.add(change);
     commits++;
     written = Math.max(written, frame.index + 1);
@@ -49,5 +49,5 @@ export function readJournal(folder: string, transaction: number): Journalled {
   let problem: string | null = null;
   if (base > transaction) problem = `${DATA_FILE} lacks the commit that ${JOURNAL_FILE} follows`;
   else if (commits < written) problem = `${JOURNAL_FILE} has lost ${written - commits} of its ${written} commits`;
-  return { changes, lap, commits, end, problem };
+  return { changes, generation, commits, end, problem };
 }

@@ -1,15 +1,15 @@
-import { asBuffer } from '../../model/mutf8.js';
-import { isShared } from '../../model/shared-bytes.js';
+import { asBuffer } from '../../model/codec/mutf8.js';
+import { isShared } from '../../model/message/shared-bytes.js';
 import { Kind, type Key, type KeyRange } from '../records/keys.js';
-import { damaged, Records } from '../records/records.js';
-import { amended, type Change, type ChangeSet } from './change-set.js';
+import { damagedRecordError, Records } from '../records/records.js';
+import { mergeChanges, type Change, type ChangeSet } from './change-set.js';
 import type { LmdbRecords } from './lmdb-records.js';
 
 const MAX_REMEMBERED_ENTITIES = 4096;
 
 /** The store as it is now: what LMDB has, under the changes that have yet to reach it. */
 export class RecentRecords extends Records {
-  readonly hasGuessed = false;
+  readonly isSpeculative = false;
   /** The changes of the commit that is being made, and what each has replaced. */
   private draft: Change[] = [];
   private replaced: (Change | undefined)[] = [];
@@ -44,14 +44,14 @@ export class RecentRecords extends Records {
   }
 
   /** Inside an LMDB transaction. `forget` follows once that is committed. */
-  writeDown(): void {
+  flushToLmdb(): void {
     for (const { key, payload } of this.changes.all()) {
       if (payload === null) this.base.remove(key);
       else this.base.putBytes(key, payload);
     }
   }
 
-  forget(): void {
+  clearChanges(): void {
     this.changes.clear();
     this.entities.clear();
   }
@@ -68,7 +68,7 @@ export class RecentRecords extends Records {
 
   requireBytes(key: Key): Buffer {
     const change = this.changes.get(key);
-    if (change?.payload === null) throw damaged(key, 'is missing');
+    if (change?.payload === null) throw damagedRecordError(key, 'is missing');
     return change?.payload ?? this.base.requireBytes(key);
   }
 
@@ -82,19 +82,19 @@ export class RecentRecords extends Records {
 
   keys(range: KeyRange): Iterable<Key> {
     const changes = this.changes.within(range);
-    return changes.length === 0 ? this.base.keys(range) : amended(this.base.keys(range), same, changes, same);
+    return changes.length === 0 ? this.base.keys(range) : mergeChanges(this.base.keys(range), same, changes, same);
   }
 
-  protected borrow(key: Key): Buffer | undefined {
+  protected peekPayload(key: Key): Buffer | undefined {
     const change = this.changes.get(key);
     if (change !== undefined) return change.payload ?? undefined;
-    return key.kind === Kind.entity ? this.entity(key) : this.base.borrow(key);
+    return key.kind === Kind.entity ? this.entity(key) : this.base.peekPayload(key);
   }
 
   private entity(key: Key): Buffer | undefined {
     const known = this.entities.get(key.id);
     if (known !== undefined) return known;
-    const payload = this.base.borrow(key);
+    const payload = this.base.peekPayload(key);
     if (payload && this.entities.size < MAX_REMEMBERED_ENTITIES) this.entities.set(key.id, Buffer.from(payload));
     return payload;
   }

@@ -3,7 +3,7 @@ import { mkdir, rm, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, RefusedError } from '../../model/errors.js';
 import { FOLDER_MODE } from '../private-files.js';
-import type { Environment } from './environment.js';
+import type { LmdbEnvironment } from './lmdb-environment.js';
 import { SNAPSHOTS_FOLDER } from './files.js';
 
 /** What a snapshot leaves of the disk to the broker, whose file grows faster while the copy is made. */
@@ -13,7 +13,7 @@ const RESERVE_BYTES = 256 * 1024 * 1024;
  * Copies the last commit beside the store, on a thread of libuv's, while commits go on. LMDB can reuse no page while it
  * does, which is why the copy goes to the disk and not straight to a reader who may be slow.
  */
-export async function takeSnapshot(environment: Environment, storeFolder: string): Promise<string> {
+export async function takeSnapshot(environment: LmdbEnvironment, storeFolder: string): Promise<string> {
   const needed = environment.bytesInUse + RESERVE_BYTES;
   const { bavail, bsize } = await statfs(storeFolder);
   if (bavail * bsize < needed) {

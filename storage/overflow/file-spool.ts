@@ -1,5 +1,5 @@
-import type { SpilledMessages } from '../../model/overflow-operations.js';
-import { checkSpilled } from '../check-spilled.js';
+import type { SpilledMessages } from '../../model/store/overflow-operations.js';
+import { checkSpilled } from './check-spilled.js';
 import { indexAtOrBefore } from './search.js';
 import type { SegmentFolder } from './segment-folder.js';
 import { Segment } from './segment.js';

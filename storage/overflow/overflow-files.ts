@@ -1,11 +1,11 @@
 import { rm } from 'node:fs/promises';
 import { messageOf } from '../../model/errors.js';
-import type { Log } from '../../model/log.js';
-import type { SpilledMessages, Spool, SpoolPage, SpoolRequest } from '../../model/overflow-operations.js';
-import type { Overflow } from '../overflow.js';
-import { SpoolPageBuilder } from '../spool-page-builder.js';
+import type { Log } from '../../model/support/log.js';
+import type { SpilledMessages, SpoolId, SpoolPage, SpoolRequest } from '../../model/store/overflow-operations.js';
+import type { Overflow } from './overflow.js';
+import { SpoolPageBuilder } from './spool-page-builder.js';
 import { FileSpool } from './file-spool.js';
-import { JobQueue } from './job-queue.js';
+import { ConcurrencyLimiter } from './concurrency-limiter.js';
 import { planRead, type Extent } from './plan-read.js';
 import { readRecords } from './record-codec.js';
 import { SegmentFolder, type OverflowEvents } from './segment-folder.js';
@@ -22,8 +22,8 @@ export function clearOverflow(folder: string): Promise<void> {
 export class OverflowFiles implements Overflow {
   private readonly folder: SegmentFolder;
   private readonly log: Log;
-  private readonly spools = new Map<Spool, FileSpool>();
-  private readonly reads = new JobQueue(MAX_READS);
+  private readonly spools = new Map<SpoolId, FileSpool>();
+  private readonly reads = new ConcurrencyLimiter(MAX_READS);
   private closed: Promise<void> | null = null;
 
   constructor(folder: string, events: OverflowEvents) {
@@ -43,7 +43,7 @@ export class OverflowFiles implements Overflow {
     return this.folder.writeErrno;
   }
 
-  append(id: Spool, spilled: SpilledMessages): void {
+  append(id: SpoolId, spilled: SpilledMessages): void {
     if (this.closed !== null) return;
     const spool = this.spools.get(id) ?? new FileSpool(this.folder);
     spool.append(spilled);
@@ -53,7 +53,7 @@ export class OverflowFiles implements Overflow {
   /** The messages are chosen, and their files held, within the call, so that later calls cannot change the page. */
   async read(request: SpoolRequest): Promise<SpoolPage> {
     const extents = planRead(this.spools.get(request.spool)?.segmentsFrom(request.from) ?? [], request);
-    for (const { file } of extents) file.users++;
+    for (const { file } of extents) file.referenceCount++;
     try {
       return await this.reads.run(() => this.readPage(extents, request));
     } finally {
@@ -61,14 +61,14 @@ export class OverflowFiles implements Overflow {
     }
   }
 
-  remove(id: Spool, positions: readonly number[]): void {
+  remove(id: SpoolId, positions: readonly number[]): void {
     const spool = this.spools.get(id);
     if (spool === undefined) return;
     for (const position of positions) spool.remove(position);
     if (spool.isEmpty) this.spools.delete(id);
   }
 
-  drop(id: Spool): void {
+  drop(id: SpoolId): void {
     this.spools.get(id)?.drop();
     this.spools.delete(id);
   }
@@ -83,7 +83,7 @@ export class OverflowFiles implements Overflow {
     for (const { file, start, end, positions } of extents) {
       const damagedBefore = page.damaged.length;
       readRecords(await file.read(start, end), positions, page);
-      if (page.damaged.length > damagedBefore) this.folder.noteDamage(file);
+      if (page.damaged.length > damagedBefore) this.folder.quarantine(file);
       if (page.isFull) break;
     }
     return page.build();

@@ -1,4 +1,4 @@
-import type { SpoolRequest } from '../../model/overflow-operations.js';
+import type { SpoolRequest } from '../../model/store/overflow-operations.js';
 import { HEADER_BYTES } from './record-codec.js';
 import type { SegmentFile } from './segment-file.js';
 import type { Segment } from './segment.js';

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import type { SpoolPageBuilder } from '../spool-page-builder.js';
+import type { SpoolPageBuilder } from './spool-page-builder.js';
 
 // A record is a header and then the message. The checksum covers all that follows it.
 const LENGTH_OFFSET = 4;

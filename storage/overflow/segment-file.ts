@@ -5,9 +5,9 @@ import { FILE_MODE } from '../private-files.js';
 export class SegmentFile {
   length = 0;
   /** Its segment, and each read that has yet to finish. */
-  users = 1;
+  referenceCount = 1;
   /** The name that a damaged file gets in place of being deleted. */
-  keptAs: string | null = null;
+  quarantinePath: string | null = null;
   private writtenBytes = 0;
   private unwritten: Buffer[] = [];
   private isCreated = false;
@@ -49,7 +49,7 @@ export class SegmentFile {
   }
 
   /** Returns how many bytes it let go of. */
-  forgetUnwritten(): number {
+  discardUnwritten(): number {
     const { unwrittenBytes } = this;
     this.unwritten = [];
     this.length = this.writtenBytes;
@@ -57,7 +57,7 @@ export class SegmentFile {
   }
 
   async delete(): Promise<void> {
-    if (this.keptAs !== null) await rename(this.path, this.keptAs).catch(unlessMissing);
+    if (this.quarantinePath !== null) await rename(this.path, this.quarantinePath).catch(unlessMissing);
     else if (this.isCreated) await rm(this.path, { force: true });
   }
 

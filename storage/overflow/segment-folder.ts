@@ -2,9 +2,9 @@ import { mkdir } from 'node:fs/promises';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { messageOf } from '../../model/errors.js';
-import type { Log } from '../../model/log.js';
+import type { Log } from '../../model/support/log.js';
 import { FOLDER_MODE } from '../private-files.js';
-import { JobQueue } from './job-queue.js';
+import { ConcurrencyLimiter } from './concurrency-limiter.js';
 import { SegmentFile } from './segment-file.js';
 
 /** How many files are written or deleted at once. */
@@ -23,7 +23,7 @@ export interface OverflowEvents {
 export class SegmentFolder {
   usedBytes = 0;
   unwrittenBytes = 0;
-  private readonly jobs = new JobQueue(MAX_WRITES);
+  private readonly jobs = new ConcurrencyLimiter(MAX_WRITES);
   /** Each file has one job at a time. */
   private readonly busy = new Set<SegmentFile>();
   private readonly toRetry = new Set<SegmentFile>();
@@ -57,16 +57,19 @@ export class SegmentFolder {
   }
 
   /** The first few damaged files are kept, under another name, once their other messages have gone. */
-  noteDamage(file: SegmentFile): void {
-    if (file.keptAs !== null || this.damagedFilesKept >= MAX_DAMAGED_FILES_KEPT) return;
+  quarantine(file: SegmentFile): void {
+    if (file.quarantinePath !== null || this.damagedFilesKept >= MAX_DAMAGED_FILES_KEPT) return;
     this.damagedFilesKept++;
-    file.keptAs = `${file.path}.damaged`;
-    this.events.log('error', 'An overflow file is damaged or missing', { file: file.path, keptAs: file.keptAs });
+    file.quarantinePath = `${file.path}.damaged`;
+    this.events.log('error', 'An overflow file is damaged or missing', {
+      file: file.path,
+      keptAs: file.quarantinePath,
+    });
   }
 
   /** The file goes with its last user. */
   release(file: SegmentFile): void {
-    if (--file.users === 0) this.schedule(file);
+    if (--file.referenceCount === 0) this.schedule(file);
   }
 
   /** Waits for what is under way, and starts nothing more. */
@@ -85,11 +88,11 @@ export class SegmentFolder {
 
   private async attendTo(file: SegmentFile): Promise<void> {
     if (this.isStopped) return;
-    const isDeletion = file.users === 0;
+    const isDeletion = file.referenceCount === 0;
     const succeeded = await (isDeletion ? this.delete(file) : this.write(file));
     this.busy.delete(file);
     if (this.isStopped) return;
-    const wasReleased = !isDeletion && file.users === 0;
+    const wasReleased = !isDeletion && file.referenceCount === 0;
     if (wasReleased || (succeeded && file.unwrittenBytes > 0)) this.schedule(file);
     else if (!succeeded) this.retryLater(file);
     this.events.changed();
@@ -116,7 +119,7 @@ export class SegmentFolder {
   }
 
   private async delete(file: SegmentFile): Promise<boolean> {
-    const forgottenBytes = file.forgetUnwritten();
+    const forgottenBytes = file.discardUnwritten();
     this.unwrittenBytes -= forgottenBytes;
     this.usedBytes -= forgottenBytes;
     this.failedWrites.delete(file);

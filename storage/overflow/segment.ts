@@ -1,4 +1,4 @@
-import type { SpilledMessages } from '../../model/overflow-operations.js';
+import type { SpilledMessages } from '../../model/store/overflow-operations.js';
 import { PositionBits } from './position-bits.js';
 import { HEADER_BYTES, writeRecord } from './record-codec.js';
 import { indexAtOrBefore } from './search.js';

@@ -1,10 +1,10 @@
 import type { QueryResultRow } from 'pg';
-import type { DatabaseSettings } from '../../model/database-settings.js';
-import type { Log } from '../../model/log.js';
-import type { Statement } from './connection.js';
+import type { DatabaseSettings } from '../../model/settings/database-settings.js';
+import type { Log } from '../../model/support/log.js';
+import type { Statement } from './postgres-connection.js';
 import { HOLDS_LEASE, RETRY_MS, type Lease } from './lease.js';
-import { COMMIT, Link, OWN_TERM } from './link.js';
-import { mayPass, OutageLog, reasonOf } from './problems.js';
+import { COMMIT, ReconnectingConnection, OWN_TERM } from './reconnecting-connection.js';
+import { isTransient, OutageLog, describeDatabaseError } from './errors.js';
 
 /** Of one piece of work, while the database otherwise answers. Each is given twice the time of the last. */
 const MAX_TRIES = 8;
@@ -31,7 +31,7 @@ const STILL_CURRENT = `SELECT FROM millrace_store WHERE term = ${OWN_TERM} AND a
 export const HAS_PASSED_FENCE = `EXISTS (SELECT FROM millrace_store WHERE term = ${OWN_TERM} AND applied = $1)`;
 
 /** Its values lack the first, which is the number of the attempt. */
-export interface Write {
+export interface FencedWrite {
   readonly text: string;
   readonly values: readonly unknown[];
 }
@@ -42,7 +42,7 @@ export interface Write {
  * `StoreLostError`.
  */
 export class FencedSession {
-  private readonly link: Link;
+  private readonly link: ReconnectingConnection;
   private readonly outage: OutageLog;
   private lastAttempt = 0;
   private applied = 0;
@@ -52,7 +52,7 @@ export class FencedSession {
     private readonly settings: DatabaseSettings,
     log: Log,
   ) {
-    this.link = new Link(settings, lease.term, 'store');
+    this.link = new ReconnectingConnection(settings, lease.term, 'store');
     this.outage = new OutageLog(log, 'The store is waiting for the database', 'The store has the database again');
     lease.ended.addEventListener('abort', () => this.link.close());
   }
@@ -70,7 +70,7 @@ export class FencedSession {
   }
 
   /** Applies them once, in one transaction. Any rejection but a `StoreLostError` means that it never will be. */
-  write(writes: readonly Write[], bytes: number): Promise<void> {
+  write(writes: readonly FencedWrite[], bytes: number): Promise<void> {
     return this.persist(bytes, MAX_TRIES, async (attempt, timeoutMs) => {
       const statements = [this.fence(attempt), ...writes.map((write) => numbered(write, attempt))];
       const [fence] = await this.link.transact(statements, timeoutMs);
@@ -80,14 +80,14 @@ export class FencedSession {
   }
 
   /** As `write`, but in place of all that the store holds, and for more than memory can. So it is tried only once. */
-  replaceAll(writes: AsyncIterable<Write> | Iterable<Write>): Promise<void> {
+  replaceAll(writes: AsyncIterable<FencedWrite> | Iterable<FencedWrite>): Promise<void> {
     return this.persist(0, 1, async (attempt, timeoutMs) => {
       const connection = await this.link.connect(timeoutMs);
-      const [, fence] = await connection.ask([this.link.begin(LOAD_TIMEOUT_MS), this.fence(attempt)], timeoutMs);
+      const [, fence] = await connection.query([this.link.begin(LOAD_TIMEOUT_MS), this.fence(attempt)], timeoutMs);
       if (fence?.rowCount !== 1) return false;
-      await connection.ask([{ text: 'TRUNCATE millrace_records' }], LOAD_TIMEOUT_MS);
-      for await (const write of writes) await connection.ask([numbered(write, attempt)], LOAD_TIMEOUT_MS);
-      await connection.ask([COMMIT], LOAD_TIMEOUT_MS);
+      await connection.query([{ text: 'TRUNCATE millrace_records' }], LOAD_TIMEOUT_MS);
+      for await (const write of writes) await connection.query([numbered(write, attempt)], LOAD_TIMEOUT_MS);
+      await connection.query([COMMIT], LOAD_TIMEOUT_MS);
       this.applied = attempt;
       return true;
     });
@@ -114,11 +114,11 @@ export class FencedSession {
         failure = error;
       }
       this.lease.check();
-      if (mayPass(failure) && tries < maxTries) this.outage.failed(failure);
+      if (isTransient(failure) && tries < maxTries) this.outage.failed(failure);
       // It may have been left inside its transaction.
       this.link.interrupt();
       if (await this.wasApplied(attempt)) break;
-      if (!mayPass(failure) || tries === maxTries) throw failure;
+      if (!isTransient(failure) || tries === maxTries) throw failure;
     }
     this.lease.check();
     this.outage.succeeded();
@@ -126,10 +126,12 @@ export class FencedSession {
 
   private async wasApplied(attempt: number): Promise<boolean> {
     const applied = await this.settle();
-    if (applied === null) this.lease.lose('the database says that its lease has ended');
+    if (applied === null) this.lease.markLost('the database says that its lease has ended');
     else if (applied === attempt) this.applied = attempt;
     else if (applied !== this.applied) {
-      this.lease.lose('the database has lost commits that it had confirmed, as when a replica that lags is promoted');
+      this.lease.markLost(
+        'the database has lost commits that it had confirmed, as when a replica that lags is promoted',
+      );
     }
     this.lease.check();
     return applied === attempt;
@@ -147,7 +149,8 @@ export class FencedSession {
         return row === undefined ? null : Number(row.applied);
       } catch (error) {
         // The lease has a connection of its own, which may be well. Another broker may do better.
-        if (performance.now() > giveUpAt) this.lease.lose(`its store is out of reach: ${reasonOf(error)}`);
+        if (performance.now() > giveUpAt)
+          this.lease.markLost(`its store is out of reach: ${describeDatabaseError(error)}`);
         this.lease.check();
         this.outage.failed(error);
         await this.lease.pause(RETRY_MS);
@@ -156,6 +159,6 @@ export class FencedSession {
   }
 }
 
-function numbered({ text, values }: Write, attempt: number): Statement {
+function numbered({ text, values }: FencedWrite, attempt: number): Statement {
   return { text, values: [attempt, ...values] };
 }

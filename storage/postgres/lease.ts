@@ -1,11 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DatabaseSettings } from '../../model/database-settings.js';
-import type { Log } from '../../model/log.js';
+import type { DatabaseSettings } from '../../model/settings/database-settings.js';
+import type { Log } from '../../model/support/log.js';
 import { StoreLostError } from '../store.js';
-import { END_STRAGGLERS, Link, OWN_TERM, sessionPrefixOf } from './link.js';
-import { OutageLog } from './problems.js';
+import {
+  TERMINATE_STALE_SESSIONS,
+  ReconnectingConnection,
+  OWN_TERM,
+  sessionPrefixOf,
+} from './reconnecting-connection.js';
+import { OutageLog } from './errors.js';
 import { TABLES_VERSION } from './tables.js';
 
 const RENEWALS_PER_LEASE = 8;
@@ -46,7 +51,7 @@ export interface LeaseRow {
 export class Lease {
   /** Random, because a database that has gone back in time would give out a number twice. */
   readonly term = randomUUID();
-  readonly link: Link;
+  readonly connection: ReconnectingConnection;
   private readonly ending = new AbortController();
   /** Aborted with a `StoreLostError` when the term ends. */
   readonly ended: AbortSignal = this.ending.signal;
@@ -61,26 +66,26 @@ export class Lease {
     private readonly log: Log,
     private readonly onDeadline: (deadline: bigint) => void,
   ) {
-    this.link = new Link(settings, this.term, 'lease');
+    this.connection = new ReconnectingConnection(settings, this.term, 'lease');
   }
 
-  async look(): Promise<LeaseRow | undefined> {
-    const [found] = await this.link.transact<LeaseRow>([{ text: LOOK }], this.settings.leaseMs / 2);
+  async readRow(): Promise<LeaseRow | undefined> {
+    const [found] = await this.connection.transact<LeaseRow>([{ text: LOOK }], this.settings.leaseMs / 2);
     return found?.rows[0];
   }
 
   /** Says whether this broker now has it. If so, it is renewed until it is lost or released. */
-  async take(last: LeaseRow): Promise<boolean> {
+  async tryAcquire(last: LeaseRow): Promise<boolean> {
     if (last.remainingMs > 0 && last.term !== this.term) return false;
     const { leaseMs, holder } = this.settings;
     const statements = [
-      { text: END_STRAGGLERS, values: [sessionPrefixOf(last.term)] },
+      { text: TERMINATE_STALE_SESSIONS, values: [sessionPrefixOf(last.term)] },
       { text: TAKE, values: [leaseMs, holder ?? `${hostname()}, process ${process.pid}`] },
       { text: MOVE_FENCE },
     ];
     const askedAt = process.hrtime.bigint();
     this.mayBeHolder = true;
-    const [, taken] = await this.link.transact(statements, leaseMs / 2);
+    const [, taken] = await this.connection.transact(statements, leaseMs / 2);
     this.mayBeHolder = taken?.rowCount === 1;
     if (!this.mayBeHolder) return false;
     this.extendFrom(askedAt);
@@ -94,7 +99,7 @@ export class Lease {
     this.ended.throwIfAborted();
   }
 
-  lose(reason: string): void {
+  markLost(reason: string): void {
     if (this.ended.aborted) return;
     clearTimeout(this.expiry);
     this.onDeadline(0n);
@@ -103,12 +108,12 @@ export class Lease {
 
   /** Lets another broker take over at once. If the database cannot be told, the lease runs out by itself. */
   async release(): Promise<void> {
-    this.lose('the store has been closed');
+    this.markLost('the store has been closed');
     const released = this.keeping.then(async () => {
-      if (this.mayBeHolder) await this.link.transact([{ text: RELEASE }], MAX_RELEASE_MS);
+      if (this.mayBeHolder) await this.connection.transact([{ text: RELEASE }], MAX_RELEASE_MS);
     });
     await Promise.race([released.catch(() => {}), sleep(MAX_RELEASE_MS, null, { ref: false })]);
-    this.link.close();
+    this.connection.close();
   }
 
   /** Ends early if the term does. */
@@ -135,8 +140,8 @@ export class Lease {
   private async renew(): Promise<void> {
     const { leaseMs } = this.settings;
     const askedAt = process.hrtime.bigint();
-    const [renewed] = await this.link.transact([{ text: RENEW, values: [leaseMs] }], leaseMs / 2);
-    if (renewed?.rowCount !== 1) this.lose('the database says that its lease has ended');
+    const [renewed] = await this.connection.transact([{ text: RENEW, values: [leaseMs] }], leaseMs / 2);
+    if (renewed?.rowCount !== 1) this.markLost('the database says that its lease has ended');
     this.check();
     this.extendFrom(askedAt);
   }
@@ -150,6 +155,6 @@ export class Lease {
   }
 
   private runOut(): void {
-    this.lose(`its lease of ${this.settings.leaseMs} ms has run out`);
+    this.markLost(`its lease of ${this.settings.leaseMs} ms has run out`);
   }
 }

@@ -1,29 +1,29 @@
-import { describeDatabase, type DatabaseSettings } from '../../model/database-settings.js';
-import type { JobPage, JobRequest } from '../../model/job-operations.js';
-import type { Log } from '../../model/log.js';
-import type { Catalog, Page, PageRequest, Unit, UnitResult } from '../../model/store-operations.js';
-import { buildPage } from '../build-page.js';
-import { applyUnit } from '../records/apply-unit.js';
+import { describeDatabase, type DatabaseSettings } from '../../model/settings/database-settings.js';
+import type { JobPage, JobRequest } from '../../model/store/job-operations.js';
+import type { Log } from '../../model/support/log.js';
+import type { Catalog, Page, PageRequest, WriteBatch, WriteBatchResult } from '../../model/store/store-operations.js';
+import { buildPage } from '../records/build-page.js';
+import { applyWriteBatch } from '../records/apply-write-batch.js';
 import { collectGarbage, hasGarbage } from '../records/garbage.js';
 import { keysOfKind, Kind } from '../records/keys.js';
 import { readCatalog } from '../records/read-catalog.js';
 import { checkFormat, FORMAT_VERSION, formatVersionOf, putFormat } from '../records/records.js';
 import { discardStaged, finishRemovals } from '../records/staging.js';
 import { StoredJobs } from '../records/stored-jobs.js';
-import type { WholeStore } from '../records/whole-store.js';
+import type { StoreDump } from '../records/store-dump.js';
 import { loadLiveBytes, WorkingSet } from '../records/working-set.js';
 import { StoreLostError, type Store } from '../store.js';
-import { emptyStore } from './draft.js';
-import { FencedSession, type Write } from './fenced-session.js';
+import { emptyStore } from './speculative-records.js';
+import { FencedSession, type FencedWrite } from './fenced-session.js';
 import { Lease } from './lease.js';
-import { forEachPaced } from './pace.js';
-import { refusal } from './problems.js';
-import { putsOf } from './record-table.js';
-import { RemoteRecords, type Forecast } from './remote-records.js';
-import { reachDatabase, waitForLease, type Rival } from './standby.js';
+import { forEachYielding } from './for-each-yielding.js';
+import { toStartupError } from './errors.js';
+import { upsertStatementsOf } from './record-table.js';
+import { RemoteRecords, type PrefetchHint } from './remote-records.js';
+import { waitForDatabase, waitForLease, type LeaseHolder } from './standby.js';
 import { rowOf } from './stored-row.js';
 
-const CATALOG: Forecast = {
+const CATALOG: PrefetchHint = {
   ranges: [Kind.entity, Kind.lane, Kind.branch, Kind.branchPart, Kind.branchMessage, Kind.removal].map(keysOfKind),
 };
 
@@ -31,7 +31,7 @@ const CATALOG: Forecast = {
 const MESSAGE_OVERHEAD_BYTES = 8;
 const JOB_OVERHEAD_BYTES = 256;
 
-export interface TermOptions {
+export interface PostgresStoreOptions {
   readonly log: Log;
   /** At a broker's start the tables are made, and a database that cannot be used is an error. Later it is waited for. */
   readonly isStart: boolean;
@@ -40,7 +40,7 @@ export interface TermOptions {
   /** Empties the store, unless another broker is seen to be using it. */
   readonly erase: boolean;
   /** Called, again and again, while another broker has the lease. */
-  onStandby(rival: Rival): void;
+  onStandby(rival: LeaseHolder): void;
   /** Until when the lease is sure to be held, by `process.hrtime.bigint`; 0 once it is lost. */
   onDeadline(deadline: bigint): void;
 }
@@ -57,7 +57,7 @@ export class PostgresStore implements Store {
 
   constructor(
     private readonly settings: DatabaseSettings,
-    private readonly options: TermOptions,
+    private readonly options: PostgresStoreOptions,
   ) {
     this.lease = new Lease(settings, options.log, (deadline) => options.onDeadline(deadline));
     this.session = new FencedSession(this.lease, settings, options.log);
@@ -77,7 +77,7 @@ export class PostgresStore implements Store {
     try {
       if (options.isStart) {
         const store = describeDatabase(settings);
-        await reachDatabase(lease, options.log, {
+        await waitForDatabase(lease, options.log, {
           mayCreate: !options.mustExist,
           onCreated: () => options.log('warn', `Created a new, empty store in ${store}`, { createdStore: store }),
         });
@@ -95,7 +95,7 @@ export class PostgresStore implements Store {
         return liveBytes;
       });
     } catch (error) {
-      throw error instanceof StoreLostError ? error : refusal(settings, error);
+      throw error instanceof StoreLostError ? error : toStartupError(settings, error);
     }
   }
 
@@ -110,10 +110,10 @@ export class PostgresStore implements Store {
     return this.records.run(readCatalog, CATALOG);
   }
 
-  commit(units: readonly Unit[]): Promise<UnitResult[]> {
+  commit(units: readonly WriteBatch[]): Promise<WriteBatchResult[]> {
     return this.transact(async (work) => {
-      const results: UnitResult[] = [];
-      await forEachPaced(units, (unit) => results.push(applyUnit(work, unit)));
+      const results: WriteBatchResult[] = [];
+      await forEachYielding(units, (unit) => results.push(applyWriteBatch(work, unit)));
       return results;
     });
   }
@@ -131,7 +131,7 @@ export class PostgresStore implements Store {
     return this.records.run((records) => new StoredJobs(records).read(request), forecast);
   }
 
-  tidy(): Promise<boolean> {
+  runMaintenance(): Promise<boolean> {
     return this.transact((work) => {
       collectGarbage(work);
       return hasGarbage(work.records);
@@ -143,7 +143,7 @@ export class PostgresStore implements Store {
   }
 
   /** In one transaction. Afterwards the store can only be closed. */
-  replaceAll(whole: WholeStore): Promise<void> {
+  replaceAll(whole: StoreDump): Promise<void> {
     return this.session.replaceAll(writesOf(whole));
   }
 
@@ -152,7 +152,7 @@ export class PostgresStore implements Store {
   }
 
   private async eraseUnless(isShared: boolean): Promise<void> {
-    if (!isShared) return this.session.replaceAll(putsOf(emptyStore()));
+    if (!isShared) return this.session.replaceAll(upsertStatementsOf(emptyStore()));
     this.options.log(
       'warn',
       'deleteAllMessagesOnStartup is passed over, since another broker has been using the store',
@@ -170,10 +170,10 @@ export class PostgresStore implements Store {
   }
 }
 
-async function* writesOf(whole: WholeStore): AsyncGenerator<Write> {
-  for await (const batch of whole) yield* putsOf(batch.map(rowOf));
+async function* writesOf(whole: StoreDump): AsyncGenerator<FencedWrite> {
+  for await (const batch of whole) yield* upsertStatementsOf(batch.map(rowOf));
 }
 
-function pageOf(records: number, bytes: number, overheadBytes: number): Forecast {
+function pageOf(records: number, bytes: number, overheadBytes: number): PrefetchHint {
   return { page: { records, bytes: bytes + (records + 1) * overheadBytes } };
 }

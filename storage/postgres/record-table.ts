@@ -1,7 +1,7 @@
-import { keyIn } from '../records/intact-record.js';
-import { bytesOfKey, describeKey, KEY_BYTES, type KeyRange } from '../records/keys.js';
-import type { Statement } from './connection.js';
-import { HAS_PASSED_FENCE, type Write } from './fenced-session.js';
+import { decodeKey } from '../records/intact-record.js';
+import { encodeKey, describeKey, KEY_BYTES, type KeyRange } from '../records/keys.js';
+import type { Statement } from './postgres-connection.js';
+import { HAS_PASSED_FENCE, type FencedWrite } from './fenced-session.js';
 import type { StoredRow } from './stored-row.js';
 
 const MEBIBYTE = 1024 * 1024;
@@ -33,14 +33,14 @@ const FETCH = `
 const FETCH_PIECE = `SELECT substring(value FROM $2 FOR ${PIECE_BYTES}) AS value FROM millrace_records WHERE key = $1`;
 
 /** The first records of a range of keys. */
-export interface Want {
+export interface RangeQuery {
   readonly first: Buffer;
   readonly last: Buffer;
   readonly limit: number;
   readonly withValues: boolean;
 }
 
-export interface Row {
+export interface FetchedRow {
   /** Counted from 1. */
   readonly want: number;
   readonly key: Buffer;
@@ -49,14 +49,18 @@ export interface Row {
   readonly needsPieces: boolean;
 }
 
-export type Reader = (query: Statement, expectedBytes: number) => Promise<Row[]>;
+export type RowReader = (query: Statement, expectedBytes: number) => Promise<FetchedRow[]>;
 
-export function wantOf([first, last]: KeyRange, limit: number, withValues: boolean): Want {
-  return { first: bytesOfKey(first), last: bytesOfKey(last), limit, withValues };
+export function rangeQueryOf([first, last]: KeyRange, limit: number, withValues: boolean): RangeQuery {
+  return { first: encodeKey(first), last: encodeKey(last), limit, withValues };
 }
 
 /** One statement for them all. Values are left out once `maxBytes` of them have come. */
-export async function fetchRows(read: Reader, wants: readonly Want[], maxBytes: number): Promise<Row[]> {
+export async function fetchRows(
+  read: RowReader,
+  wants: readonly RangeQuery[],
+  maxBytes: number,
+): Promise<FetchedRow[]> {
   const values = [
     byteaArray(wants.map(({ first }) => first)),
     byteaArray(wants.map(({ last }) => last)),
@@ -69,7 +73,7 @@ export async function fetchRows(read: Reader, wants: readonly Want[], maxBytes: 
   return rows;
 }
 
-async function fetchPieces(read: Reader, { key, length }: Row): Promise<Buffer> {
+async function fetchPieces(read: RowReader, { key, length }: FetchedRow): Promise<Buffer> {
   const value = Buffer.alloc(length);
   for (let offset = 0; offset < length; offset += PIECE_BYTES) {
     const [piece] = await read({ text: FETCH_PIECE, values: [key, offset + 1] }, PIECE_BYTES);
@@ -78,13 +82,13 @@ async function fetchPieces(read: Reader, { key, length }: Row): Promise<Buffer> 
   return value;
 }
 
-export function* putsOf(records: readonly StoredRow[]): Generator<Write> {
+export function* upsertStatementsOf(records: readonly StoredRow[]): Generator<FencedWrite> {
   let batch: StoredRow[] = [];
   let bytes = 0;
   for (const record of records) {
     const { key, value } = record;
     if (value.length > MAX_VALUE_BYTES) {
-      throw new Error(`${describeKey(keyIn(key))} is above PostgreSQL's limit of ${MAX_VALUE_BYTES} bytes`);
+      throw new Error(`${describeKey(decodeKey(key))} is above PostgreSQL's limit of ${MAX_VALUE_BYTES} bytes`);
     }
     batch.push(record);
     bytes += KEY_BYTES + value.length;
@@ -95,7 +99,7 @@ export function* putsOf(records: readonly StoredRow[]): Generator<Write> {
   }
 }
 
-export function* removalsOf(keys: readonly Buffer[]): Generator<Write> {
+export function* deleteStatementsOf(keys: readonly Buffer[]): Generator<FencedWrite> {
   const keysPerStatement = STATEMENT_BYTES / KEY_BYTES;
   for (let start = 0; start < keys.length; start += keysPerStatement) {
     yield { text: REMOVE, values: [byteaArray(keys.slice(start, start + keysPerStatement))] };

@@ -1,6 +1,6 @@
 import type { IntactRecord } from '../records/intact-record.js';
-import { bytesOfKey, KEY_BYTES } from '../records/keys.js';
-import { CHECKSUM_BYTES, seal } from '../records/records.js';
+import { encodeKey, KEY_BYTES } from '../records/keys.js';
+import { CHECKSUM_BYTES, addChecksum } from '../records/records.js';
 
 /** A row of `millrace_records`. The bytes are those that LMDB would hold. */
 export interface StoredRow {
@@ -10,7 +10,7 @@ export interface StoredRow {
 }
 
 export function rowOf({ key, payload }: IntactRecord): StoredRow {
-  const keyBytes = bytesOfKey(key);
+  const keyBytes = encodeKey(key);
   const entry = Buffer.allocUnsafe(KEY_BYTES + payload.length + CHECKSUM_BYTES);
-  return { key: keyBytes, value: seal(keyBytes, payload, entry) };
+  return { key: keyBytes, value: addChecksum(keyBytes, payload, entry) };
 }

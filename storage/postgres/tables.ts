@@ -1,8 +1,8 @@
 import type { QueryResult } from 'pg';
-import type { Log } from '../../model/log.js';
-import type { Statement } from './connection.js';
-import { emptyStore } from './draft.js';
-import { COMMIT, type Link } from './link.js';
+import type { Log } from '../../model/support/log.js';
+import type { Statement } from './postgres-connection.js';
+import { emptyStore } from './speculative-records.js';
+import { COMMIT, type ReconnectingConnection } from './reconnecting-connection.js';
 
 /** Of the tables. The records in them have a version of their own. */
 export const TABLES_VERSION = 2;
@@ -57,16 +57,20 @@ const TRY_RIGHTS = `
   DELETE FROM millrace_records WHERE false;
   SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE false`;
 
-export interface Creation {
+export interface TableCreationOptions {
   readonly mayCreate: boolean;
   readonly onCreated: () => void;
 }
 
 /** Throws if this broker could not use the tables. If there are none it may make them, and then calls `onCreated`. */
-export async function prepareTables(link: Link, log: Log, { mayCreate, onCreated }: Creation): Promise<void> {
+export async function prepareTables(
+  link: ReconnectingConnection,
+  log: Log,
+  { mayCreate, onCreated }: TableCreationOptions,
+): Promise<void> {
   const connection = await link.connect(SETUP_TIMEOUT_MS);
   const ask = (...statements: Statement[]): Promise<QueryResult<Record<string, string>>[]> =>
-    connection.ask(statements, SETUP_TIMEOUT_MS);
+    connection.query(statements, SETUP_TIMEOUT_MS);
   const [server] = await ask({
     text: "SELECT current_setting('server_version') AS version, current_setting('fsync') AS fsync",
   });
@@ -92,7 +96,7 @@ export async function prepareTables(link: Link, log: Log, { mayCreate, onCreated
   await link.transact([{ text: TRY_RIGHTS }], SETUP_TIMEOUT_MS);
 }
 
-export async function checkTables(link: Link): Promise<void> {
+export async function checkTables(link: ReconnectingConnection): Promise<void> {
   const [found] = await link.transact<{ name: string }>([FIND_TABLES], SETUP_TIMEOUT_MS);
   const missing = TABLES.filter((table) => !found?.rows.some(({ name }) => name === table));
   if (missing.length === TABLES.length) {

@@ -1,5 +1,5 @@
-import { isQueue, type Destination } from '../../model/destination.js';
-import type { StoreId, SubscriptionRecord } from '../../model/store-operations.js';
+import { isQueue, type Destination } from '../../model/destination/destination.js';
+import type { StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
 import { keyOf, Kind } from './keys.js';
 import type { Records } from './records.js';
 

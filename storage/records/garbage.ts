@@ -1,12 +1,12 @@
-import type { StoreId } from '../../model/store-operations.js';
+import type { StoreId } from '../../model/store/store-operations.js';
 import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
-import { membersOf } from './ranges.js';
+import { membersOf } from './lanes/ranges.js';
 import type { Records } from './records.js';
 import { RECORDS_PER_STEP } from './staging.js';
 import type { WorkingSet } from './working-set.js';
 
-/** Notes that a deleted destination, or a deleted holding of the given topic, still has records. */
-export function leaveGarbage(records: Records, id: StoreId, topic: StoreId | null): void {
+/** Notes that a deleted destination, or a deleted subscription queue of the given topic, still has records. */
+export function markAsGarbage(records: Records, id: StoreId, topic: StoreId | null): void {
   records.putValue(keyOf(Kind.garbage, id), topic);
 }
 
@@ -38,12 +38,12 @@ function firstGarbage(records: Records): Key | undefined {
   return records.listKeys([keyOf(Kind.garbage, 1), keysOfKind(Kind.garbage)[1]], 1)[0];
 }
 
-/** Returns how many messages it released, which is below the budget only if the holding has no more. */
-function releaseRanges(work: WorkingSet, holding: StoreId, topic: StoreId, budget: number): number {
+/** Returns how many messages it released, which is below the budget only if the subscription queue has no more. */
+function releaseRanges(work: WorkingSet, subscriptionQueue: StoreId, topic: StoreId, budget: number): number {
   const { records } = work;
   let released = 0;
   while (released < budget) {
-    const [key] = records.listKeys(keysOfId(Kind.ranges, holding), 1);
+    const [key] = records.listKeys(keysOfId(Kind.ranges, subscriptionQueue), 1);
     if (key === undefined) break;
     const topicLane = work.topicLane(topic, key.lane);
     for (const offset of membersOf(records.requireValue<number[]>(key))) {

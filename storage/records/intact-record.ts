@@ -11,9 +11,9 @@ export interface IntactRecord {
 export function checkedRecord(key: Buffer, value: Buffer): IntactRecord | null {
   if (key.length !== KEY_BYTES || value.length < CHECKSUM_BYTES) return null;
   const payload = value.subarray(0, -CHECKSUM_BYTES);
-  return value.readUInt32LE(payload.length) === crc32(payload, crc32(key)) ? { key: keyIn(key), payload } : null;
+  return value.readUInt32LE(payload.length) === crc32(payload, crc32(key)) ? { key: decodeKey(key), payload } : null;
 }
 
-export function keyIn(bytes: Buffer): Key {
+export function decodeKey(bytes: Buffer): Key {
   return readKey(new DataView(bytes.buffer, bytes.byteOffset, KEY_BYTES));
 }

@@ -1,5 +1,5 @@
-import { UNRANKED_LANE, type StoreId } from '../../model/store-operations.js';
-import { MAX_STORE_ID } from '../check-operation.js';
+import { NO_PRIORITY_LANE, type StoreId } from '../../model/store/store-operations.js';
+import { MAX_STORE_ID } from './check-operation.js';
 
 /** The first byte of a key. These numbers are part of the stored format, which docs/storage.md describes. */
 export const Kind = {
@@ -42,11 +42,11 @@ export function keyOf(kind: number, id: StoreId = 0, lane: number = 0, position:
 }
 
 export function keysOfKind(kind: number): KeyRange {
-  return [keyOf(kind), keyOf(kind, MAX_STORE_ID, UNRANKED_LANE, Number.MAX_SAFE_INTEGER)];
+  return [keyOf(kind), keyOf(kind, MAX_STORE_ID, NO_PRIORITY_LANE, Number.MAX_SAFE_INTEGER)];
 }
 
 export function keysOfId(kind: number, id: StoreId): KeyRange {
-  return [keyOf(kind, id), keyOf(kind, id, UNRANKED_LANE, Number.MAX_SAFE_INTEGER)];
+  return [keyOf(kind, id), keyOf(kind, id, NO_PRIORITY_LANE, Number.MAX_SAFE_INTEGER)];
 }
 
 export function keysOfLane(kind: number, id: StoreId, lane: number, from: number, to: number): KeyRange {
@@ -93,7 +93,7 @@ export function readKey(source: DataView, at: number = 0): Key {
   );
 }
 
-export function bytesOfKey(key: Key): Buffer {
+export function encodeKey(key: Key): Buffer {
   const bytes = Buffer.allocUnsafe(KEY_BYTES);
   writeKey(key, new DataView(bytes.buffer, bytes.byteOffset, KEY_BYTES));
   return bytes;

@@ -1,33 +1,33 @@
-import type { Catalog, LaneSummary, StoreId, SubscriptionRecord } from '../../model/store-operations.js';
+import type { Catalog, LaneSummary, StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
 import { loadEntity, loadNextId } from './entities.js';
 import { keysOfKind, Kind } from './keys.js';
-import type { PackedTotals } from './lane.js';
-import { damaged, type Records } from './records.js';
+import type { PackedLaneTotals } from './lanes/stored-lane.js';
+import { damagedRecordError, type Records } from './records.js';
 import { StoredBranches } from './stored-branches.js';
 
 export function readCatalog(records: Records): Catalog {
   const lanesById = readLanes(records);
   const destinations: Catalog['destinations'][number][] = [];
   const subscriptions: SubscriptionRecord[] = [];
-  const holdings: Catalog['holdings'][number][] = [];
+  const subscriptionQueues: Catalog['subscriptionQueues'][number][] = [];
   for (const key of records.keys(keysOfKind(Kind.entity))) {
     const { id } = key;
     const entity = loadEntity(records, id);
     const lanes = lanesById.get(id) ?? [];
-    if (entity === null) throw damaged(key, 'is out of place');
+    if (entity === null) throw damagedRecordError(key, 'is out of place');
     if (entity.type === 'subscription') subscriptions.push(entity.subscription);
     else if (entity.type === 'holding')
-      holdings.push({ id, subscription: entity.subscription, topic: entity.topic, lanes });
+      subscriptionQueues.push({ id, subscription: entity.subscription, topic: entity.topic, lanes });
     else destinations.push({ id, destination: entity.destination, lanes });
   }
   const branches = new StoredBranches(records).list();
-  return { nextId: loadNextId(records), destinations, subscriptions, holdings, branches };
+  return { nextId: loadNextId(records), destinations, subscriptions, subscriptionQueues, branches };
 }
 
 function readLanes(records: Records): Map<StoreId, LaneSummary[]> {
   const lanesById = new Map<StoreId, LaneSummary[]>();
   for (const key of records.keys(keysOfKind(Kind.lane))) {
-    const [depth, bytes, lastPosition] = records.requireValue<PackedTotals>(key);
+    const [depth, bytes, lastPosition] = records.requireValue<PackedLaneTotals>(key);
     if (depth === 0) continue;
     lanesById.set(key.id, [...(lanesById.get(key.id) ?? []), { lane: key.lane, depth, bytes, lastPosition }]);
   }

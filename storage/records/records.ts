@@ -17,7 +17,7 @@ const packr = new Packr({ useRecords: false });
 /** A store as records in the order of their keys. The rules in this folder need no more of LMDB or PostgreSQL. */
 export abstract class Records {
   /** True once an answer was made up for a record that has yet to be fetched. The work is then going to be done again. */
-  abstract readonly hasGuessed: boolean;
+  abstract readonly isSpeculative: boolean;
 
   abstract has(key: Key): boolean;
 
@@ -34,17 +34,17 @@ export abstract class Records {
   abstract keys(range: KeyRange): Iterable<Key>;
 
   /** The checked payload, in a buffer that the next read may overwrite. */
-  protected abstract borrow(key: Key): Buffer | undefined;
+  protected abstract peekPayload(key: Key): Buffer | undefined;
 
   /** The type is the caller's word: the key's kind decides it, and the checksum shows that it is as it was put. */
   getValue<Value>(key: Key): Value | undefined {
-    const payload = this.borrow(key);
+    const payload = this.peekPayload(key);
     return payload && unpackPayload<Value>(payload);
   }
 
   requireValue<Value>(key: Key): Value {
     const value = this.getValue<Value>(key);
-    if (value === undefined) throw damaged(key, 'is missing');
+    if (value === undefined) throw damagedRecordError(key, 'is missing');
     return value;
   }
 
@@ -68,7 +68,7 @@ export function unpackPayload<Value>(payload: Buffer): Value {
   return packr.unpack(payload) as Value;
 }
 
-export function damaged(key: Key, problem: string): StoreDamagedError {
+export function damagedRecordError(key: Key, problem: string): StoreDamagedError {
   return new StoreDamagedError(`The store is damaged: ${describeKey(key)} ${problem}`);
 }
 
@@ -83,7 +83,7 @@ export function unlessDamaged<Value>(read: () => Value): Value | undefined {
 }
 
 /** Writes the key and the payload to the front of `entry`, and then their CRC-32. Returns the record's value. */
-export function seal(keyBytes: Uint8Array, payload: Uint8Array, entry: Buffer): Buffer {
+export function addChecksum(keyBytes: Uint8Array, payload: Uint8Array, entry: Buffer): Buffer {
   const checksumOffset = KEY_BYTES + payload.length;
   entry.set(keyBytes);
   entry.set(payload, KEY_BYTES);
@@ -93,10 +93,11 @@ export function seal(keyBytes: Uint8Array, payload: Uint8Array, entry: Buffer): 
 }
 
 /** The payload of a record's value, if it is as it was sealed. */
-export function unseal(key: Key, keyBytes: Uint8Array, value: Buffer): Buffer {
-  if (value.length < CHECKSUM_BYTES) throw damaged(key, 'is cut short');
+export function verifyChecksum(key: Key, keyBytes: Uint8Array, value: Buffer): Buffer {
+  if (value.length < CHECKSUM_BYTES) throw damagedRecordError(key, 'is cut short');
   const payload = value.subarray(0, -CHECKSUM_BYTES);
-  if (value.readUInt32LE(payload.length) !== crc32(payload, crc32(keyBytes))) throw damaged(key, 'fails its checksum');
+  if (value.readUInt32LE(payload.length) !== crc32(payload, crc32(keyBytes)))
+    throw damagedRecordError(key, 'fails its checksum');
   return payload;
 }
 

@@ -1,6 +1,6 @@
 import { invariant } from '../../model/errors.js';
-import { STAGING_GAP } from '../../model/staged-operations.js';
-import type { StoreId } from '../../model/store-operations.js';
+import { STAGING_GAP } from '../../model/store/staged-operations.js';
+import type { StoreId } from '../../model/store/store-operations.js';
 import { keyOf, keysOfId, keysOfKind, keysOfLane, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
 import type { WorkingSet } from './working-set.js';
@@ -12,12 +12,12 @@ export const RECORDS_PER_STEP = 4096;
 const AREAS = 0;
 
 /** Positions whose records are no part of the store. `end` is not among them. */
-export type PackedArea = [first: number, end: number];
+export type PackedStagingArea = [first: number, end: number];
 
 /** The records of a lane's messages, or of a branch's. */
-export type Owner = Pick<Key, 'kind' | 'id' | 'lane'>;
+export type StagingOwner = Pick<Key, 'kind' | 'id' | 'lane'>;
 
-export function areaKeyOf({ kind, id, lane }: Owner): Key {
+export function areaKeyOf({ kind, id, lane }: StagingOwner): Key {
   return keyOf(Kind.garbage, AREAS, lane, 2 * id + Number(kind === Kind.branchMessage));
 }
 
@@ -25,7 +25,7 @@ export function isAreaKey({ kind, id }: Key): boolean {
   return kind === Kind.garbage && id === AREAS;
 }
 
-function ownerOf({ lane, position }: Key): Owner {
+function ownerOf({ lane, position }: Key): StagingOwner {
   return { kind: position % 2 === 1 ? Kind.branchMessage : Kind.message, id: Math.floor(position / 2), lane };
 }
 
@@ -34,9 +34,9 @@ export class Staging {
   constructor(private readonly records: Records) {}
 
   /** `lastPosition` is the owner's. Returns the position of the first. */
-  add(owner: Owner, lastPosition: number, messages: readonly Buffer[]): number {
+  add(owner: StagingOwner, lastPosition: number, messages: readonly Buffer[]): number {
     const start = lastPosition + STAGING_GAP;
-    const [first, end] = this.records.getValue<PackedArea>(areaKeyOf(owner)) ?? [start, start];
+    const [first, end] = this.records.getValue<PackedStagingArea>(areaKeyOf(owner)) ?? [start, start];
     for (const [index, message] of messages.entries()) {
       this.records.putBytes(keyOf(owner.kind, owner.id, owner.lane, end + index), message);
     }
@@ -45,26 +45,29 @@ export class Staging {
   }
 
   /** The first `count` of the owner's staged messages are part of the store from now on. */
-  adopt(owner: Owner, first: number, count: number): void {
-    const [start, end = 0] = this.records.getValue<PackedArea>(areaKeyOf(owner)) ?? [];
-    invariant(this.records.hasGuessed || (start === first && first + count <= end), 'only what is staged is adopted');
+  commitStaged(owner: StagingOwner, first: number, count: number): void {
+    const [start, end = 0] = this.records.getValue<PackedStagingArea>(areaKeyOf(owner)) ?? [];
+    invariant(
+      this.records.isSpeculative || (start === first && first + count <= end),
+      'only what is staged is adopted',
+    );
     this.setArea(owner, [first + count, end]);
   }
 
   /** None of the owner's records is part of the store any more. */
-  abandon(owner: Owner): void {
+  abandon(owner: StagingOwner): void {
     this.setArea(owner, [0, Number.MAX_SAFE_INTEGER]);
   }
 
   /** Before the owner's id is used again. */
-  discardAbandoned(owner: Owner): void {
-    if (this.records.getValue<PackedArea>(areaKeyOf(owner))?.[0] === 0) this.discard(owner, Infinity);
+  discardAbandoned(owner: StagingOwner): void {
+    if (this.records.getValue<PackedStagingArea>(areaKeyOf(owner))?.[0] === 0) this.discard(owner, Infinity);
   }
 
   /** Removes up to `limit` records of the owner's area, if it has one, and the area after the last. Returns how many. */
-  discard(owner: Owner, limit: number): number {
+  discard(owner: StagingOwner, limit: number): number {
     const { records } = this;
-    const area = records.getValue<PackedArea>(areaKeyOf(owner));
+    const area = records.getValue<PackedStagingArea>(areaKeyOf(owner));
     if (area === undefined) return 0;
     const keys = records.listKeys(keysOfLane(owner.kind, owner.id, owner.lane, area[0], area[1] - 1), limit);
     for (const key of keys) records.remove(key);
@@ -84,7 +87,7 @@ export class Staging {
     return positions;
   }
 
-  private setArea(owner: Owner, area: PackedArea): void {
+  private setArea(owner: StagingOwner, area: PackedStagingArea): void {
     if (area[0] < area[1]) this.records.putValue(areaKeyOf(owner), area);
     else this.records.remove(areaKeyOf(owner));
   }
@@ -97,7 +100,7 @@ export function discardStaged(work: WorkingSet): boolean {
   let budget = RECORDS_PER_STEP;
   for (const key of keys) {
     const owner = ownerOf(key);
-    const [, end] = records.requireValue<PackedArea>(key);
+    const [, end] = records.requireValue<PackedStagingArea>(key);
     budget -= work.staging.discard(owner, budget) + 1;
     // Positions are never used again.
     if (owner.kind === Kind.message && !records.has(key)) work.destinationLane(owner.id, owner.lane)?.skipTo(end);

@@ -1,9 +1,9 @@
-import type { BranchPart, PreparedBranch } from '../../model/branch-operations.js';
-import type { StagedMessages } from '../../model/staged-operations.js';
-import type { StoreId } from '../../model/store-operations.js';
+import type { BranchPart, PreparedBranch } from '../../model/store/branch-operations.js';
+import type { StagedMessages } from '../../model/store/staged-operations.js';
+import type { StoreId } from '../../model/store/store-operations.js';
 import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
-import { RECORDS_PER_STEP, Staging, type Owner } from './staging.js';
+import { RECORDS_PER_STEP, Staging, type StagingOwner } from './staging.js';
 
 export type PackedBranch = [xid: string, parts: number, messages: number, bytes: number];
 type PackedHeld = [lane: number, positions: readonly number[], redeliveries: readonly number[], bytes: number];
@@ -36,7 +36,7 @@ export class StoredBranches {
     const before = records.getValue<PackedBranch>(keyOf(Kind.branch, branch));
     if (before === undefined) return;
     const [xid, partCount, messageCount, bytesBefore] = before;
-    if (staged) this.staging.adopt(ownerOf(branch), staged.first, staged.count);
+    if (staged) this.staging.commitStaged(ownerOf(branch), staged.first, staged.count);
     const count = staged?.count ?? messages.length;
     let bytes = staged?.bytes ?? 0;
     for (const [index, message] of messages.entries()) {
@@ -82,7 +82,7 @@ export class StoredBranches {
   }
 }
 
-function ownerOf(branch: number): Owner {
+function ownerOf(branch: number): StagingOwner {
   return keyOf(Kind.branchMessage, branch);
 }
 

@@ -1,13 +1,13 @@
 import {
-  LATEST_DUE,
+  MAX_DUE_TIME,
   type JobKey,
   type JobPage,
   type JobRequest,
   type NewJob,
   type StoredJob,
-} from '../../model/job-operations.js';
-import { slotOf } from '../../model/job-slot.js';
-import { buildJobPage } from '../build-page.js';
+} from '../../model/store/job-operations.js';
+import { jobSlotOf } from '../../model/store/job-slot.js';
+import { buildJobPage } from './build-page.js';
 import { keyOf, keysOfId, keysOfKind, keysOfLane, Kind, type Key } from './keys.js';
 import { unlessDamaged, type Records } from './records.js';
 
@@ -48,7 +48,7 @@ export class StoredJobs {
   }
 
   removeById(id: string): void {
-    for (const entry of this.records.listKeys(keysOfId(Kind.jobIndex, slotOf(id)))) {
+    for (const entry of this.records.listKeys(keysOfId(Kind.jobIndex, jobSlotOf(id)))) {
       const key = { due: this.records.requireValue<number>(entry), serial: entry.position };
       // Other ids may share the slot. Of a damaged job, the slot is all that is known.
       if ((this.load(key)?.id ?? id) === id) this.discard(key, id);
@@ -69,7 +69,7 @@ export class StoredJobs {
   }
 
   private *keysFrom({ due, serial }: JobKey): Generator<JobKey> {
-    if (due > LATEST_DUE) return;
+    if (due > MAX_DUE_TIME) return;
     const first = due < 0 ? keyOf(Kind.job) : jobKey({ due, serial });
     const [, last] = keysOfKind(Kind.job);
     for (const { id, position } of this.records.keys([first, last])) yield { due: id, serial: position };
@@ -120,5 +120,5 @@ function jobKey({ due, serial }: JobKey): Key {
 }
 
 function indexKey(id: string, serial: number): Key {
-  return keyOf(Kind.jobIndex, slotOf(id), 0, serial);
+  return keyOf(Kind.jobIndex, jobSlotOf(id), 0, serial);
 }

@@ -1,15 +1,15 @@
-import type { StoreId } from '../../model/store-operations.js';
+import type { StoreId } from '../../model/store/store-operations.js';
 import { loadEntity, saveEntity, type Entity } from './entities.js';
-import { HoldingLane } from './holding-lane.js';
+import { SubscriptionQueueLane } from './lanes/subscription-queue-lane.js';
 import { keyOf, keysOfId, Kind } from './keys.js';
-import type { BacklogLane, Lane, PackedTotals } from './lane.js';
-import { QueueLane } from './queue-lane.js';
+import type { BacklogLane, StoredLane, PackedLaneTotals } from './lanes/stored-lane.js';
+import { QueueLane } from './lanes/queue-lane.js';
 import type { Records } from './records.js';
 import { Staging } from './staging.js';
 import { StoredBranches } from './stored-branches.js';
 import { StoredJobs } from './stored-jobs.js';
-import { StoredMarks } from './stored-marks.js';
-import { TopicLane } from './topic-lane.js';
+import { StoredProducerSequences } from './resends/stored-producer-sequences.js';
+import { TopicLane } from './lanes/topic-lane.js';
 
 /**
  * The entities and lanes that one transaction or read has met. Nothing is cached for longer, so a failed commit
@@ -19,17 +19,17 @@ export class WorkingSet {
   private readonly entities = new Map<StoreId, Entity | null>();
   private readonly queueLanes = new Map<StoreId, (QueueLane | undefined)[]>();
   private readonly topicLanes = new Map<StoreId, (TopicLane | undefined)[]>();
-  private readonly holdingLanes = new Map<StoreId, (HoldingLane | undefined)[]>();
+  private readonly subscriptionQueueLanes = new Map<StoreId, (SubscriptionQueueLane | undefined)[]>();
 
   /** The change in live bytes that the lanes above do not show. */
   private growth = 0;
-  readonly marks: StoredMarks;
+  readonly producerSequences: StoredProducerSequences;
   readonly jobs: StoredJobs;
   readonly branches: StoredBranches;
   readonly staging: Staging;
 
   constructor(readonly records: Records) {
-    this.marks = new StoredMarks(records);
+    this.producerSequences = new StoredProducerSequences(records);
     this.jobs = new StoredJobs(records);
     this.staging = new Staging(records);
     this.branches = new StoredBranches(records, this.staging);
@@ -51,14 +51,14 @@ export class WorkingSet {
 
   /** Removes it and its lanes' totals, and says whether it leaves messages behind. */
   removeEntity(id: StoreId): boolean {
-    for (const lanesById of [this.queueLanes, this.topicLanes, this.holdingLanes]) {
+    for (const lanesById of [this.queueLanes, this.topicLanes, this.subscriptionQueueLanes]) {
       this.saveLanes(lanesById.get(id) ?? []);
       lanesById.delete(id);
     }
     const ownsMessages = this.entity(id)?.type !== 'holding';
     let hasMessages = false;
     for (const key of this.records.listKeys(keysOfId(Kind.lane, id))) {
-      const [depth, bytes] = this.records.requireValue<PackedTotals>(key);
+      const [depth, bytes] = this.records.requireValue<PackedLaneTotals>(key);
       hasMessages ||= depth > 0;
       if (ownsMessages) this.growth -= bytes;
       this.records.remove(key);
@@ -76,9 +76,9 @@ export class WorkingSet {
     return (lanesOf(this.topicLanes, id)[lane] ??= new TopicLane(this.records, id, lane));
   }
 
-  holdingLane(id: StoreId, topic: StoreId, lane: number): HoldingLane {
-    const lanes = lanesOf(this.holdingLanes, id);
-    return (lanes[lane] ??= new HoldingLane(this.records, id, lane, this.topicLane(topic, lane)));
+  subscriptionQueueLane(id: StoreId, topic: StoreId, lane: number): SubscriptionQueueLane {
+    const lanes = lanesOf(this.subscriptionQueueLanes, id);
+    return (lanes[lane] ??= new SubscriptionQueueLane(this.records, id, lane, this.topicLane(topic, lane)));
   }
 
   /** Null unless the id is that of a queue or a topic that exists. */
@@ -88,19 +88,19 @@ export class WorkingSet {
     return type === 'topic' ? this.topicLane(id, lane) : null;
   }
 
-  /** Null unless the id is that of a queue or a holding that exists. */
+  /** Null unless the id is that of a queue or a subscription queue that exists. */
   backlogLane(id: StoreId, lane: number): BacklogLane | null {
     const entity = this.entity(id);
     if (entity?.type === 'queue') return this.queueLane(id, lane);
-    return entity?.type === 'holding' ? this.holdingLane(id, entity.topic, lane) : null;
+    return entity?.type === 'holding' ? this.subscriptionQueueLane(id, entity.topic, lane) : null;
   }
 
   /** Returns the store's live bytes. */
   save(): number {
-    for (const lanesById of [this.queueLanes, this.topicLanes, this.holdingLanes]) {
+    for (const lanesById of [this.queueLanes, this.topicLanes, this.subscriptionQueueLanes]) {
       for (const lanes of lanesById.values()) this.saveLanes(lanes);
     }
-    this.marks.save();
+    this.producerSequences.save();
     this.jobs.save();
     this.growth += this.jobs.growth + this.branches.growth;
     const liveBytes = loadLiveBytes(this.records) + this.growth;
@@ -108,12 +108,12 @@ export class WorkingSet {
     return liveBytes;
   }
 
-  private saveLanes(lanes: readonly (Lane | undefined)[]): void {
+  private saveLanes(lanes: readonly (StoredLane | undefined)[]): void {
     for (const lane of lanes) {
       if (lane === undefined) continue;
       lane.save();
-      // A holding's bytes are its topic's.
-      if (!(lane instanceof HoldingLane)) this.growth += lane.growth;
+      // A subscription queue's bytes are its topic's.
+      if (!(lane instanceof SubscriptionQueueLane)) this.growth += lane.growth;
     }
   }
 }

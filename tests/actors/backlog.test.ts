@@ -32,7 +32,7 @@ async function drain(consumer: Consumer) {
   let peak = 0;
   for (let seen = 0; seen < received.length;) {
     seen = received.length;
-    client.tell(consumer.acknowledgementOf(received.at(-1)?.text ?? ''));
+    client.submitOneWay(consumer.acknowledgementOf(received.at(-1)?.text ?? ''));
     while (await client.rig.step()) peak = Math.max(peak, client.rig.memoryBytes);
   }
   return peak;
@@ -70,7 +70,7 @@ void test('a browser reaches the end of a deep backlog, and the cache goes soon 
   const { rig, client } = await deepQueue();
   const browser = await client.consume(A, { browser: true });
   assert.ok((await drain(browser)) < BOUND_BYTES);
-  assert.deepEqual([browser.texts, browser.nothings], [numbers(0, DEPTH), 1]);
+  assert.deepEqual([browser.texts, browser.emptyDispatches], [numbers(0, DEPTH), 1]);
   await browser.close();
   await rig.advance(5000);
   assert.deepEqual([rig.memoryBytes, queueReport(rig, A).waiting], [0, DEPTH]);

@@ -6,13 +6,13 @@ import type {
   ClientLink,
   ConsumerLink,
   ConsumerOptions,
-  LastSeen,
+  LastDelivered,
   Respond,
 } from '../../actors/client.js';
-import type { Destination } from '../../model/destination.js';
-import { NO_HEADERS, type Envelope, type OptionalHeaders } from '../../model/envelope.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { NO_HEADERS, type Envelope, type OptionalHeaders } from '../../model/message/envelope.js';
 import { RefusedError, type Failure } from '../../model/errors.js';
-import { Message } from '../../model/message.js';
+import { Message } from '../../model/message/message.js';
 import type { Rig } from './rig.js';
 
 type Unanswered<Command> = Command extends unknown ? Omit<Command, 'respond'> : never;
@@ -81,11 +81,11 @@ export class Client implements ClientLink {
 
   disconnect(reason: string) {
     this.disconnectedFor = reason;
-    this.tell({ kind: 'close', orderly: false, lastSeen: 'unknown' });
+    this.submitOneWay({ kind: 'close', orderly: false, lastSeen: 'unknown' });
   }
 
   /** Submits a command that asks for no answer. */
-  tell(command: Command) {
+  submitOneWay(command: Command) {
     this.connection.submit({ ...command, respond: null });
   }
 
@@ -137,7 +137,7 @@ export class Client implements ClientLink {
   async send(destination: Destination, texts: string | string[], options: SendOptions = {}) {
     const commands = [texts].flat().map((text) => this.sendOf(destination, text, options));
     const last = commands.pop();
-    for (const command of commands) this.tell(command);
+    for (const command of commands) this.submitOneWay(command);
     if (last) await this.call(last);
   }
 
@@ -147,7 +147,7 @@ export class Client implements ClientLink {
     return consumer;
   }
 
-  close(lastSeen: LastSeen = 'none') {
+  close(lastSeen: LastDelivered = 'none') {
     return this.call({ kind: 'close', orderly: true, lastSeen });
   }
 
@@ -161,7 +161,7 @@ export class Consumer implements ConsumerLink {
   readonly options: ConsumerOptions;
   readonly received: Received[] = [];
   /** How many pulls ran out, or browses ended. */
-  nothings = 0;
+  emptyDispatches = 0;
   mustPull = false;
   abortedFor: string | null = null;
 
@@ -200,7 +200,7 @@ export class Consumer implements ConsumerLink {
   }
 
   deliverNothing() {
-    this.nothings++;
+    this.emptyDispatches++;
   }
 
   requirePull() {
@@ -233,7 +233,7 @@ export class Consumer implements ConsumerLink {
     return this.client.call({ kind: 'pull', consumer: this, timeout });
   }
 
-  close(lastSeen: LastSeen = 'none') {
+  close(lastSeen: LastDelivered = 'none') {
     return this.client.call({ kind: 'removeConsumer', consumer: this, lastSeen });
   }
 }

@@ -42,11 +42,11 @@ testInAnyOrder(
     await old.consume(A);
     await old.send(A, 'held');
     rig.isStoreHeld = true;
-    old.tell(old.sendOf(A, 'on its way'));
+    old.submitOneWay(old.sendOf(A, 'on its way'));
     const client = rig.open();
     const answer = client.ask(connect('ann', old.connectionId, true));
     const consumer = new Consumer(client, [A], {});
-    client.tell({ kind: 'addConsumer', consumer, options: consumer.options });
+    client.submitOneWay({ kind: 'addConsumer', consumer, options: consumer.options });
     await rig.settle();
     assert.match(old.disconnectedFor ?? '', /connected again/);
     assert.equal(answer.failure, undefined);
@@ -59,7 +59,7 @@ testInAnyOrder(
 
 void test('a failure that no request waits for is reported, and the connection carries on', async () => {
   const client = await (await Rig.start()).connect();
-  client.tell(client.sendOf('temp-queue://absent', 'lost'));
+  client.submitOneWay(client.sendOf('temp-queue://absent', 'lost'));
   await client.send(A, 'next');
   assert.deepEqual(
     client.failures.map(({ code }) => code),
@@ -73,7 +73,7 @@ testInAnyOrder('a connection is not read while its send credit is spent', async 
   rig.isStoreHeld = true;
   let sent = 0;
   for (; client.isReading && sent < 100; sent++) {
-    client.tell(client.sendOf(A, '', { body }));
+    client.submitOneWay(client.sendOf(A, '', { body }));
     await rig.settle();
   }
   assert.equal(sent, SEND_CREDIT_BYTES / BLOCK_BYTES);
@@ -97,8 +97,9 @@ void test('a connection is not read while too many requests wait, and is again o
   await client.send(A, 'one');
   const [closing, consumer] = [await client.consume(A), await client.consume('queue://B', { prefetch: 0 })];
   rig.isStoreHeld = true;
-  client.tell({ kind: 'removeConsumer', consumer: closing, lastSeen: 'unknown' });
-  for (let count = 0; count < MAX_UNANSWERED_REQUESTS; count++) client.tell({ kind: 'pull', consumer, timeout: 0 });
+  client.submitOneWay({ kind: 'removeConsumer', consumer: closing, lastSeen: 'unknown' });
+  for (let count = 0; count < MAX_UNANSWERED_REQUESTS; count++)
+    client.submitOneWay({ kind: 'pull', consumer, timeout: 0 });
   await rig.settle();
   assert.equal(client.isReading, false);
   rig.isStoreHeld = false;

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import type { BranchStep } from '../../actors/client.js';
+import type { XaOperation } from '../../actors/client.js';
 import { numbers, type Client } from './client.js';
 import { Rig } from './rig.js';
-import { queueReport, stepUntil, survivors, testInAnyOrder } from './scenarios.js';
+import { queueReport, stepUntil, contentsAfterRestart, testInAnyOrder } from './scenarios.js';
 import { UnreliableStore } from './unreliable-store.js';
 
 const [IN, A, B, TOPIC] = ['queue://in', 'queue://A', 'queue://B', 'topic://T'] as const;
@@ -29,7 +29,7 @@ async function transfer(rig: Rig, isBranch = false) {
   return client;
 }
 
-function advance(client: Client, step: BranchStep) {
+function advance(client: Client, step: XaOperation) {
   return client.ask({ kind: 'advanceBranch', xid: transaction, step });
 }
 
@@ -39,7 +39,7 @@ void test('a large commit is whole or absent, at whichever step the broker is ki
     const answer = (await transfer(rig)).ask(COMMIT);
     for (let step = 0; step < steps; step++) assert.ok(await rig.step());
     isConfirmed = answer.failure === null;
-    const found = await survivors(rig, IN, A, B);
+    const found = await contentsAfterRestart(rig, IN, A, B);
     assert.deepEqual(found, isConfirmed || found[0]?.length === 0 ? DONE : UNDONE);
   }
 });
@@ -53,7 +53,7 @@ testInAnyOrder(
     const committed = advance(await restarted.connect(), 'commit');
     await restarted.settle();
     assert.deepEqual([prepared.failure, committed.failure], [null, null]);
-    assert.deepEqual(await survivors(restarted, IN, A, B), DONE);
+    assert.deepEqual(await contentsAfterRestart(restarted, IN, A, B), DONE);
   },
   () => SMALL_STEPS,
 );
@@ -94,7 +94,7 @@ void test("others' sends are confirmed while a large commit is stored, and it st
   await stepUntil(rig, () => early.failure === null);
   assert.deepEqual([commit.failure, rig.memoryBytes], [undefined, before]);
   await stepUntil(rig, () => queueReport(rig, A).waiting > 1);
-  other.tell(other.sendOf(A, 'late'));
+  other.submitOneWay(other.sendOf(A, 'late'));
   await rig.settle();
   assert.deepEqual((await other.consume(A)).texts, ['early', ...many, 'late']);
 });
@@ -111,7 +111,7 @@ void test('a large commit that the store fails is rolled back, and the next one 
   await client.call(COMMIT);
   await client.close();
   assert.equal(queueReport(rig, A).memoryBytes, 0);
-  assert.deepEqual(await survivors(rig, IN, A, B), [TEXTS, numbers(50, 60), []]);
+  assert.deepEqual(await contentsAfterRestart(rig, IN, A, B), [TEXTS, numbers(50, 60), []]);
 });
 
 testInAnyOrder(
@@ -125,7 +125,7 @@ testInAnyOrder(
     for (let steps = rig.random(100); steps > 0; steps--) await rig.step();
     await other.call({ kind: 'deleteDestination', destination: A });
     assert.deepEqual([commit.failure, rig.memoryBytes], [null, 0]);
-    assert.deepEqual(await survivors(rig, B), [TEXTS]);
+    assert.deepEqual(await contentsAfterRestart(rig, B), [TEXTS]);
   },
   () => SMALL_STEPS,
 );

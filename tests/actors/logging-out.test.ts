@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { counters, QUEUE, scenario } from './consuming/support.js';
+import { redeliveryCounts, QUEUE, scenario } from './consuming/support.js';
 
 const REPLIES = 'temp-queue://ID:replies';
 
@@ -21,16 +21,16 @@ scenario('a client that logs out keeps nothing, and can log in again as another'
     code: 'transaction-missing',
   });
   const consumer = await client.consume(QUEUE);
-  assert.deepEqual([consumer.texts, counters(consumer)], [['held'], [1]]);
+  assert.deepEqual([consumer.texts, redeliveryCounts(consumer)], [['held'], [1]]);
 });
 
 scenario('a login that does not wait for the logout follows it, and a close ends both', {}, async (_, rig) => {
   const client = await rig.connect('same');
   const watcher = await (await rig.connect('watcher')).consume('topic://ActiveMQ.Advisory.Connection');
   const known = watcher.received.length;
-  client.tell({ kind: 'logOut', lastSeen: 'none' });
-  client.tell({ kind: 'connect', clientId: 'same', connectionId: client.connectionId, reconnect: false });
-  client.tell({ kind: 'logOut', lastSeen: 'none' });
+  client.submitOneWay({ kind: 'logOut', lastSeen: 'none' });
+  client.submitOneWay({ kind: 'connect', clientId: 'same', connectionId: client.connectionId, reconnect: false });
+  client.submitOneWay({ kind: 'logOut', lastSeen: 'none' });
   await client.crash();
   const news = watcher.received.slice(known).map(({ message }) => message.envelope.headers.subject?.about);
   assert.deepEqual([news, client.failures], [['removal', 'connection', 'removal'], []]);
@@ -47,5 +47,5 @@ scenario('a prepared branch outlives a logout', {}, async (client) => {
   const heir = await client.consume(QUEUE);
   assert.deepEqual(heir.texts, []);
   await client.call({ kind: 'advanceBranch', xid: 'x', step: 'rollback' });
-  assert.deepEqual([heir.texts, counters(heir)], [['a'], [1]]);
+  assert.deepEqual([heir.texts, redeliveryCounts(heir)], [['a'], [1]]);
 });

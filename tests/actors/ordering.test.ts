@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { Consumer, numbers, type Command } from './client.js';
-import { stepUntil, survivors, testInAnyOrder } from './scenarios.js';
+import { stepUntil, contentsAfterRestart, testInAnyOrder } from './scenarios.js';
 
 const [A, B, T] = ['queue://A', 'queue://B', 'topic://T'] as const;
 
@@ -49,29 +49,29 @@ for (const [name, sequelOf] of Object.entries(SEQUELS)) {
       const consumer = await client.consume(A);
       const acknowledgement = consumer.acknowledgementOf('only');
       const answers = isAwaited ? [client.ask(acknowledgement)] : [];
-      if (!isAwaited) client.tell(acknowledgement);
+      if (!isAwaited) client.submitOneWay(acknowledgement);
       answers.push(client.ask(sequelOf(consumer)));
       await stepUntil(rig, () => answers.some(({ failure }) => failure === null));
-      assert.deepEqual(await survivors(rig, A), [[]]);
+      assert.deepEqual(await contentsAfterRestart(rig, A), [[]]);
     });
   }
 
   testInAnyOrder(`the answer to ${name} covers the sends before it`, async (rig) => {
     const client = await rig.connect();
     const consumer = await client.consume(T);
-    for (const queue of [A, B, A]) client.tell(client.sendOf(queue, 'm'));
+    for (const queue of [A, B, A]) client.submitOneWay(client.sendOf(queue, 'm'));
     const answer = client.ask(sequelOf(consumer));
     await stepUntil(rig, () => answer.failure === null);
-    assert.deepEqual(await survivors(rig, A, B), [['m', 'm'], ['m']]);
+    assert.deepEqual(await contentsAfterRestart(rig, A, B), [['m', 'm'], ['m']]);
   });
 }
 
 testInAnyOrder('an acknowledgement that nobody awaits is stored within moments', async (rig) => {
   const client = await rig.connect();
   await client.send(A, 'only');
-  client.tell((await client.consume(A)).acknowledgementOf('only'));
+  client.submitOneWay((await client.consume(A)).acknowledgementOf('only'));
   await rig.advance(100);
-  assert.deepEqual(await survivors(rig, A), [[]]);
+  assert.deepEqual(await contentsAfterRestart(rig, A), [[]]);
 });
 
 testInAnyOrder('answers come in the order of their requests, refusals too', async (rig) => {
@@ -94,10 +94,10 @@ testInAnyOrder('answers come in the order of their requests, refusals too', asyn
 testInAnyOrder("a browse and a pull see their connection's earlier sends", async (rig) => {
   const client = await rig.connect();
   const puller = await client.consume(B, { prefetch: 0 });
-  client.tell(client.sendOf(B, 'pulled'));
+  client.submitOneWay(client.sendOf(B, 'pulled'));
   await puller.pull(-1);
-  assert.deepEqual([puller.texts, puller.nothings], [['pulled'], 0]);
-  client.tell(client.sendOf(A, 'browsed'));
+  assert.deepEqual([puller.texts, puller.emptyDispatches], [['pulled'], 0]);
+  client.submitOneWay(client.sendOf(A, 'browsed'));
   assert.deepEqual((await client.consume(A, { browser: true })).texts, ['browsed']);
 });
 
@@ -107,7 +107,7 @@ for (const destination of [T, 'topic://*'] as const) {
     await producer.send(T, 'before');
     const consumer = new Consumer(client, [destination], {});
     client.submit({ kind: 'addConsumer', consumer, options: consumer.options }, () => {
-      producer.tell(producer.sendOf(T, 'after', { persistent: false }));
+      producer.submitOneWay(producer.sendOf(T, 'after', { persistent: false }));
     });
     await rig.settle();
     assert.deepEqual(consumer.texts, ['after']);
@@ -126,10 +126,10 @@ testInAnyOrder("a topic confirms a send once its subscribers' shards have it", a
 testInAnyOrder('sends keep their order across delivery modes, new destinations and a commit', async (rig) => {
   const consumer = await (await rig.connect()).consume('queue://*');
   const client = await rig.connect();
-  for (const text of numbers(0, 6)) client.tell(client.sendOf(A, text, { persistent: Number(text) % 2 === 0 }));
-  client.tell({ kind: 'begin', transaction: 'tx', mayRepeat: false });
-  client.tell(client.sendOf(A, '6', { transaction: 'tx' }));
-  client.tell({ kind: 'commit', transaction: 'tx', awaited: false });
+  for (const text of numbers(0, 6)) client.submitOneWay(client.sendOf(A, text, { persistent: Number(text) % 2 === 0 }));
+  client.submitOneWay({ kind: 'begin', transaction: 'tx', mayRepeat: false });
+  client.submitOneWay(client.sendOf(A, '6', { transaction: 'tx' }));
+  client.submitOneWay({ kind: 'commit', transaction: 'tx', awaited: false });
   await client.send(A, '7', { persistent: false });
   assert.deepEqual(consumer.texts, numbers(0, 8));
 });

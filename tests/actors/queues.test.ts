@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import type { ConsumerOptions } from '../../actors/client.js';
 import { numbers } from './client.js';
 import { Rig } from './rig.js';
-import { queueReport, survivors, testInAnyOrder } from './scenarios.js';
+import { queueReport, contentsAfterRestart, testInAnyOrder } from './scenarios.js';
 
 const A = 'queue://A';
 const DLQ = 'queue://ActiveMQ.DLQ';
@@ -41,14 +41,14 @@ void test('an acknowledgement covers one message, a range, or all up to one', as
   await consumer.acknowledge('7', { first: 'only' });
   await consumer.acknowledge('5', { first: { by: 'dispatch', dispatch: consumer.find('3').dispatch }, count: 3 });
   await consumer.acknowledge('1', { first: 'oldest', count: 2 });
-  assert.deepEqual(await survivors(rig, A), [['2', '6', '8']]);
+  assert.deepEqual(await contentsAfterRestart(rig, A), [['2', '6', '8']]);
 });
 
 void test("the usual acknowledgement follows the consumer's mode", async () => {
   for (const acknowledgesIndividually of [false, true]) {
     const { rig, consumer } = await consumerOf(3, { acknowledgesIndividually });
     await consumer.acknowledge('1', { first: 'usual' });
-    assert.deepEqual(await survivors(rig, A), [acknowledgesIndividually ? ['0', '2'] : ['2']]);
+    assert.deepEqual(await contentsAfterRestart(rig, A), [acknowledgesIndividually ? ['0', '2'] : ['2']]);
   }
 });
 
@@ -59,7 +59,7 @@ void test('an acknowledgement may name its message by id, with a stale hint or n
   await consumer.acknowledge('1', { first: 'only', last: { by: 'id', dispatch: staleHint, producerId, sequence } });
   const last = { by: 'text', messageId: `${producerId}:3` } as const;
   await consumer.acknowledge('2', { first: 'only', consumer: null, last });
-  assert.deepEqual(await survivors(rig, A), [['0']]);
+  assert.deepEqual(await contentsAfterRestart(rig, A), [['0']]);
 });
 
 void test('an acknowledgement that does not fit is refused and consumes nothing', async () => {
@@ -72,7 +72,7 @@ void test('an acknowledgement that does not fit is refused and consumes nothing'
   await assert.rejects(consumer.acknowledge('2', { count: 3 }), unmatched);
   await assert.rejects(consumer.acknowledge('2', { first: from('0') }), unmatched);
   await assert.rejects(consumer.acknowledge('2', { first: from('3') }), unmatched);
-  assert.deepEqual(await survivors(rig, A), [numbers(1, 4)]);
+  assert.deepEqual(await contentsAfterRestart(rig, A), [numbers(1, 4)]);
 });
 
 void test('without acknowledgements, a message is consumed once the socket has taken it', async () => {
@@ -81,7 +81,7 @@ void test('without acknowledgements, a message is consumed once the socket has t
   await client.send(A, 'stuck');
   assert.deepEqual(consumer.texts, ['0', '1', 'stuck']);
   await client.crash();
-  assert.deepEqual(await survivors(rig, A), [['stuck']]);
+  assert.deepEqual(await contentsAfterRestart(rig, A), [['stuck']]);
 });
 
 void test('a consumer that closes returns its messages, of which those it saw count as redelivered', async () => {
@@ -140,7 +140,7 @@ void test('a poisoned message is in exactly one queue, at whichever step the bro
     const answer = client.ask(consumer.acknowledgementOf('0', { verdict: 'poisoned' }));
     for (let step = 0; step < steps; step++) assert.ok(await rig.step());
     isConfirmed = answer.failure === null;
-    const found = await survivors(rig, A, DLQ);
+    const found = await contentsAfterRestart(rig, A, DLQ);
     assert.deepEqual(found.flat(), ['0']);
     if (isConfirmed) assert.deepEqual(found, [[], ['0']]);
   }
@@ -152,9 +152,9 @@ void test('a browser sees what waits and what is unacknowledged, in order, and t
   const browser = await client.consume(A, { browser: true });
   await client.send(A, '5');
   assert.deepEqual(browser.texts, numbers(1, 5));
-  assert.equal(browser.nothings, 1);
+  assert.equal(browser.emptyDispatches, 1);
   await browser.acknowledge('4');
-  assert.deepEqual(await survivors(rig, A), [numbers(1, 6)]);
+  assert.deepEqual(await contentsAfterRestart(rig, A), [numbers(1, 6)]);
 });
 
 testInAnyOrder('a wildcard consumer reads the queues that match, present and future', async (rig) => {
@@ -164,7 +164,7 @@ testInAnyOrder('a wildcard consumer reads the queues that match, present and fut
   for (const name of ['A.new', 'A.too.deep', 'B.other']) await client.send(`queue://${name}`, name);
   assert.deepEqual(consumer.texts, ['old', 'A.new']);
   await consumer.acknowledge('A.new');
-  assert.deepEqual(await survivors(rig, 'queue://A.>'), [['A.too.deep']]);
+  assert.deepEqual(await contentsAfterRestart(rig, 'queue://A.>'), [['A.too.deep']]);
 });
 
 testInAnyOrder(
@@ -187,7 +187,7 @@ testInAnyOrder('a composite send puts a copy in each part, under the name of tha
   assert.ok(send.kind === 'send');
   await client.call({ ...send, composite: [A, 'queue://B', 'topic://T'] });
   assert.equal(subscriber.find('all').message.envelope.destination, 'topic://T');
-  assert.deepEqual(await survivors(rig, A, 'queue://B'), [['all'], ['all']]);
+  assert.deepEqual(await contentsAfterRestart(rig, A, 'queue://B'), [['all'], ['all']]);
 });
 
 testInAnyOrder('a queue can be deleted once it has no consumer, and its messages go with it', async (rig) => {
@@ -203,7 +203,7 @@ testInAnyOrder('a queue can be deleted once it has no consumer, and its messages
     [['connection'], 0, 0],
   );
   await client.send(A, 'anew');
-  assert.deepEqual(await survivors(rig, A), [['anew']]);
+  assert.deepEqual(await contentsAfterRestart(rig, A), [['anew']]);
 });
 
 void test('a consumer with a bad selector is refused and creates no queue', async () => {

@@ -2,19 +2,19 @@ import assert from 'node:assert/strict';
 import { setImmediate } from 'node:timers/promises';
 import type { ActorSystem } from '../../actors/actor-system.js';
 import { STORE_THREAD } from '../../actors/system/address.js';
-import { administer } from '../../broker/administration/administration.js';
-import { Stages } from '../../broker/testing/stages.js';
+import { createAdministration } from '../../broker/administration/administration.js';
+import { InThreadStages } from '../../broker/testing/in-thread-stages.js';
 import { VirtualClock } from '../../broker/testing/virtual-clock.js';
 import { parseConfiguration } from '../../config/configuration.js';
-import type { Administration } from '../../model/administration.js';
+import type { Administration } from '../../model/admin/administration.js';
 import type { Failure } from '../../model/errors.js';
 import type { Bounds } from '../../model/limits.js';
-import type { LogFields } from '../../model/log.js';
-import type { Settings } from '../../model/settings.js';
-import type { MemoryOverflow } from '../../storage/memory-overflow.js';
-import { MemoryStore } from '../../storage/memory-store.js';
+import type { LogFields } from '../../model/support/log.js';
+import type { Settings } from '../../model/settings/settings.js';
+import type { MemoryOverflow } from '../../storage/memory/memory-overflow.js';
+import { MemoryStore } from '../../storage/memory/memory-store.js';
 import type { Store } from '../../storage/store.js';
-import { answerCall, Line } from '../../workers/line.js';
+import { handleAdminRequest, AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { Client } from './client.js';
 
 export interface RigOptions {
@@ -46,7 +46,7 @@ export class Rig {
   readonly overflow: MemoryOverflow;
   /** While true, the store thread takes no mail, as during a long sync. */
   isStoreHeld = false;
-  private readonly stages: Stages;
+  private readonly stages: InThreadStages;
   private readonly clock: VirtualClock;
   /** Packed mail on its way, in order for each pair of threads. */
   private readonly rings = new Map<string, Buffer[]>();
@@ -61,7 +61,7 @@ export class Rig {
     this.store = options.store ?? new MemoryStore();
     this.randomState = seed;
     this.clock = new VirtualClock(options.now ?? START_OF_TIME);
-    this.stages = new Stages({
+    this.stages = new InThreadStages({
       settings: this.settings,
       brokerId: options.brokerId ?? 'ID:rig',
       shardCount: shards,
@@ -70,7 +70,7 @@ export class Rig {
       clock: this.clock,
       storeClock: this.clock,
       log: (level, text, fields) => this.logs.push({ level, text, fields }),
-      carry: (from, to, record) => this.carry(`${from}>${to}`, record),
+      transfer: (from, to, record) => this.carry(`${from}>${to}`, record),
       wake: () => {},
     });
     this.systems = this.stages.systems;
@@ -127,17 +127,20 @@ export class Rig {
   get administration() {
     const { settings, systems, clock } = this;
     const system = (shard: number) => systems[shard] ?? assert.fail(`there is no shard ${shard}`);
-    return administer({
+    return createAdministration({
       settings,
       limits: system(0).limits,
       startedAt: START_OF_TIME,
-      line: () => new Line(systems.length, (shard, question) => answerCall(system(shard), question)),
+      channel: () => new AdminChannel(systems.length, (shard, question) => handleAdminRequest(system(shard), question)),
       sleep: (milliseconds) => new Promise((resolve) => clock.after(milliseconds, () => resolve(null))),
     });
   }
 
   /** Runs the broker until the operation has ended. Time passes only while nothing else can happen. */
-  async operate<Result>(operation: (administration: Administration) => Promise<Result>, meanwhile?: () => unknown) {
+  async runAdminOperation<Result>(
+    operation: (administration: Administration) => Promise<Result>,
+    meanwhile?: () => unknown,
+  ) {
     const running = operation(this.administration);
     const outcome = { hasEnded: false };
     running.finally(() => (outcome.hasEnded = true)).catch(() => {});

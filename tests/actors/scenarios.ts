@@ -1,5 +1,5 @@
 import { test } from 'node:test';
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { Rig, type RigOptions } from './rig.js';
 
 const SHARD_COUNTS = [1, 2, 4];
@@ -35,7 +35,7 @@ export function queueReport(rig: Rig, destination: Destination) {
 }
 
 /** What each of these queues would hold if the broker were killed now. The old broker must not run on. */
-export async function survivors(rig: Rig, ...queues: Destination[]) {
+export async function contentsAfterRestart(rig: Rig, ...queues: Destination[]) {
   const client = await (await rig.restart()).connect();
   const found = [];
   for (const queue of queues) found.push((await client.consume(queue)).texts);

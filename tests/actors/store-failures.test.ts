@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Rig } from './rig.js';
-import { survivors } from './scenarios.js';
+import { contentsAfterRestart } from './scenarios.js';
 import { UnreliableStore } from './unreliable-store.js';
 
 const [A, B, DLQ] = ['queue://A', 'queue://B', 'queue://ActiveMQ.DLQ'] as const;
@@ -27,7 +27,7 @@ async function brokenDisk() {
 
 void test('a send that cannot be stored fails, is logged, and is never delivered', async () => {
   const { rig, client, consumer, mend } = await brokenDisk();
-  client.tell(client.sendOf(A, 'unawaited'));
+  client.submitOneWay(client.sendOf(A, 'unawaited'));
   await assert.rejects(client.send(A, 'awaited'), FAILED);
   assert.deepEqual(
     client.failures.map(({ code }) => code),
@@ -41,7 +41,7 @@ void test('a send that cannot be stored fails, is logged, and is never delivered
 
 void test('non-persistent messages flow on, even behind one that fails', async () => {
   const { client, consumer } = await brokenDisk();
-  client.tell(client.sendOf(A, 'stored'));
+  client.submitOneWay(client.sendOf(A, 'stored'));
   await client.send(A, 'fleeting', { persistent: false });
   assert.deepEqual(consumer.texts, ['old', 'fleeting']);
 });
@@ -53,13 +53,13 @@ for (const verdict of ['consumed', 'poisoned'] as const) {
     await rig.advance(RECOVERY_MS);
     await mend();
     assert.deepEqual([consumer.texts, rig.memoryBytes], [['old'], 0]);
-    assert.deepEqual(await survivors(rig, A, DLQ), [[], verdict === 'poisoned' ? ['old'] : []]);
+    assert.deepEqual(await contentsAfterRestart(rig, A, DLQ), [[], verdict === 'poisoned' ? ['old'] : []]);
   });
 }
 
 void test("a consumer's close does not vouch for an acknowledgement that is not stored", async () => {
   const { rig, client, consumer } = await brokenDisk();
-  client.tell(consumer.acknowledgementOf('old'));
+  client.submitOneWay(consumer.acknowledgementOf('old'));
   await assert.rejects(consumer.close(), FAILED);
   assert.deepEqual(
     rig.reports().filter(({ kind }) => kind === 'consumer'),
@@ -69,7 +69,7 @@ void test("a consumer's close does not vouch for an acknowledgement that is not 
 
 void test("nor does a connection's, which frees its client id all the same", async () => {
   const { rig, client, consumer } = await brokenDisk();
-  client.tell(consumer.acknowledgementOf('old'));
+  client.submitOneWay(consumer.acknowledgementOf('old'));
   await assert.rejects(client.close(), FAILED);
   await rig.connect(client.connectionId);
 });
@@ -85,7 +85,7 @@ void test('a commit that cannot be stored is rolled back on every shard, and can
   await assert.rejects(transfer(), { ...FAILED, code: 'transaction-rolled-back' });
   await mend();
   await transfer();
-  assert.deepEqual(await survivors(rig, A, B), [[], ['moved']]);
+  assert.deepEqual(await contentsAfterRestart(rig, A, B), [[], ['moved']]);
 });
 
 void test('a destination is neither made nor confirmed deleted until the store is back', async () => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import type { Destination } from '../../model/destination.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { numbers, type Consumer } from './client.js';
 import { drain } from './consuming/support.js';
 import { Rig } from './rig.js';
@@ -36,7 +36,7 @@ for (const destination of [QUEUE, TOPIC]) {
     const puller = await owner.consume(destination, { prefetch: 0, selector: 'JMSPriority = 9' });
     await owner.call({ kind: 'begin', transaction: 'tx', mayRepeat: false });
     await consumer.acknowledge('0', { transaction: 'tx' });
-    owner.tell({ kind: 'pull', consumer: puller, timeout: -1 });
+    owner.submitOneWay({ kind: 'pull', consumer: puller, timeout: -1 });
     await owner.call({ kind: 'deleteDestination', destination });
     await assert.rejects(other.send(destination, 'late'), { code: 'destination-missing' });
 
@@ -44,7 +44,7 @@ for (const destination of [QUEUE, TOPIC]) {
     await owner.call({ kind: 'commit', transaction: 'tx', awaited: true });
     await drain(consumer);
     await other.send('queue://A', 'still read');
-    assert.deepEqual([(await drain(consumer)).at(-1), puller.nothings], ['still read', 2]);
+    assert.deepEqual([(await drain(consumer)).at(-1), puller.emptyDispatches], ['still read', 2]);
     await consumer.close();
     await owner.close();
     const kinds = rig.reports().map(({ kind }) => kind);
@@ -107,10 +107,10 @@ testInAnyOrder('a pull that is still searching when its temporary queue is delet
     selector: "JMSType LIKE '%a%b%' AND ".repeat(100) + 'FALSE',
   });
   await owner.send(QUEUE, numbers(0, 2000));
-  owner.tell({ kind: 'pull', consumer, timeout: -1 });
+  owner.submitOneWay({ kind: 'pull', consumer, timeout: -1 });
   let steps = 0;
   await stepUntil(rig, () => ++steps > 6);
-  assert.equal(consumer.nothings, 0);
+  assert.equal(consumer.emptyDispatches, 0);
   await owner.call({ kind: 'deleteDestination', destination: QUEUE });
-  assert.equal(consumer.nothings, 1);
+  assert.equal(consumer.emptyDispatches, 1);
 });

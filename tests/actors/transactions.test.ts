@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { MAX_TRANSACTIONS_PER_CONNECTION } from '../../model/limits.js';
 import { numbers } from './client.js';
 import { Rig } from './rig.js';
-import { queueReport, survivors, testInAnyOrder } from './scenarios.js';
+import { queueReport, contentsAfterRestart, testInAnyOrder } from './scenarios.js';
 
 const [IN, A, B] = ['queue://in', 'queue://A', 'queue://B'] as const;
 const transaction = 'tx';
@@ -34,7 +34,7 @@ testInAnyOrder('sends stay unseen until the commit', async (rig) => {
   assert.equal(watcher.received.length, 0);
   await client.call(COMMIT);
   assert.deepEqual(watcher.texts.toSorted(), ['a', 'news']);
-  assert.deepEqual(await survivors(rig, IN, A, B), DONE);
+  assert.deepEqual(await contentsAfterRestart(rig, IN, A, B), DONE);
 });
 
 void test('a commit across shards is whole or absent, at whichever step the broker is killed', async () => {
@@ -44,7 +44,7 @@ void test('a commit across shards is whole or absent, at whichever step the brok
       const answer = (await transfer(rig)).client.ask(COMMIT);
       for (let step = 0; step < steps; step++) assert.ok(await rig.step());
       isConfirmed = answer.failure === null;
-      const found = await survivors(rig, IN, A, B);
+      const found = await contentsAfterRestart(rig, IN, A, B);
       assert.deepEqual(found, isConfirmed || found[0]?.length === 0 ? DONE : UNDONE);
     }
   }
@@ -58,7 +58,7 @@ testInAnyOrder('a rollback drops the sends, and leaves the messages with their c
   await client.call(BEGIN);
   await consumer.acknowledge('order', { transaction });
   await client.call(COMMIT);
-  assert.deepEqual(await survivors(rig, IN, A, B), [[], [], []]);
+  assert.deepEqual(await contentsAfterRestart(rig, IN, A, B), [[], [], []]);
 });
 
 testInAnyOrder('a connection that breaks rolls its transaction back', async (rig) => {
@@ -83,16 +83,16 @@ for (const ending of [COMMIT, ROLLBACK]) {
 
 testInAnyOrder('a commit that is under way goes through though its connection breaks', async (rig) => {
   const { client } = await transfer(rig);
-  client.tell(COMMIT);
+  client.submitOneWay(COMMIT);
   await client.crash();
-  assert.deepEqual(await survivors(rig, IN, A, B), DONE);
+  assert.deepEqual(await contentsAfterRestart(rig, IN, A, B), DONE);
 });
 
 testInAnyOrder('a send that failed unheard dooms the commit', async (rig) => {
   const { client } = await transfer(rig);
-  client.tell(client.sendOf('temp-queue://absent', 'lost', { transaction }));
+  client.submitOneWay(client.sendOf('temp-queue://absent', 'lost', { transaction }));
   await assert.rejects(client.call(COMMIT), { code: 'transaction-rolled-back', reason: /absent/ });
-  assert.deepEqual(await survivors(rig, IN, A, B), UNDONE);
+  assert.deepEqual(await contentsAfterRestart(rig, IN, A, B), UNDONE);
 });
 
 void test('a client that heard of a failed send may still commit the rest', async () => {
@@ -102,7 +102,7 @@ void test('a client that heard of a failed send may still commit the rest', asyn
     code: 'destination-missing',
   });
   await client.call(COMMIT);
-  assert.deepEqual(await survivors(rig, IN, A, B), DONE);
+  assert.deepEqual(await contentsAfterRestart(rig, IN, A, B), DONE);
 });
 
 void test('an acknowledgement that comes after its consumer has gone dooms the commit', async () => {
@@ -110,9 +110,9 @@ void test('an acknowledgement that comes after its consumer has gone dooms the c
   const { client, consumer } = await transfer(rig);
   await client.send(IN, 'late');
   await consumer.close();
-  client.tell(consumer.acknowledgementOf('late', { transaction }));
+  client.submitOneWay(consumer.acknowledgementOf('late', { transaction }));
   await assert.rejects(client.call(COMMIT), { code: 'transaction-rolled-back' });
-  assert.deepEqual(await survivors(rig, IN, A, B), [['order', 'late'], [], []]);
+  assert.deepEqual(await contentsAfterRestart(rig, IN, A, B), [['order', 'late'], [], []]);
 });
 
 void test('a transaction can only consume: poison in one is refused rather than lost', async () => {
@@ -123,7 +123,7 @@ void test('a transaction can only consume: poison in one is refused rather than 
     await assert.rejects(consumer.acknowledge('bitter', { transaction, verdict }), { code: 'unsupported' });
   }
   await client.call(COMMIT);
-  assert.deepEqual(await survivors(rig, IN), [['bitter']]);
+  assert.deepEqual(await contentsAfterRestart(rig, IN), [['bitter']]);
 });
 
 testInAnyOrder('a commit goes through when a temporary destination that it sent to has been deleted', async (rig) => {
@@ -134,7 +134,7 @@ testInAnyOrder('a commit goes through when a temporary destination that it sent 
   await owner.close();
   await client.call(COMMIT);
   assert.equal(rig.memoryBytes, 0);
-  assert.deepEqual(await survivors(rig, IN, A, B), DONE);
+  assert.deepEqual(await contentsAfterRestart(rig, IN, A, B), DONE);
 });
 
 void test('transactions of one connection are independent', async () => {
@@ -145,7 +145,7 @@ void test('transactions of one connection are independent', async () => {
   await consumer.acknowledge('second', { transaction: 'other' });
   await client.call({ ...COMMIT, transaction: 'other' });
   await client.call(ROLLBACK);
-  assert.deepEqual(await survivors(rig, IN, A, B), UNDONE);
+  assert.deepEqual(await contentsAfterRestart(rig, IN, A, B), UNDONE);
 });
 
 void test('a transaction has to be begun, once, and their number is bounded', async () => {
@@ -156,7 +156,7 @@ void test('a transaction has to be begun, once, and their number is bounded', as
   await client.call(BEGIN);
   await client.call({ ...BEGIN, mayRepeat: true });
   await assert.rejects(client.call(BEGIN), { code: 'illegal-state' });
-  for (const name of numbers(1, MAX_TRANSACTIONS_PER_CONNECTION)) client.tell({ ...BEGIN, transaction: name });
+  for (const name of numbers(1, MAX_TRANSACTIONS_PER_CONNECTION)) client.submitOneWay({ ...BEGIN, transaction: name });
   await assert.rejects(client.call({ ...BEGIN, transaction: 'surplus' }), { code: 'limit-reached' });
   assert.deepEqual(client.failures, []);
 });

@@ -1,7 +1,7 @@
-import type { JobRequest } from '../../model/job-operations.js';
-import type { Page, PageRequest, Unit } from '../../model/store-operations.js';
-import { MemoryStore } from '../../storage/memory-store.js';
-import { hasMember } from '../../storage/records/ranges.js';
+import type { JobRequest } from '../../model/store/job-operations.js';
+import type { Page, PageRequest, WriteBatch } from '../../model/store/store-operations.js';
+import { MemoryStore } from '../../storage/memory/memory-store.js';
+import { hasMember } from '../../storage/records/lanes/ranges.js';
 
 /** A memory store whose disk a test can break and mend. */
 export class UnreliableStore extends MemoryStore {
@@ -12,9 +12,9 @@ export class UnreliableStore extends MemoryStore {
   /** Lets a few messages span many pages. */
   pageMessages = Infinity;
   /** The units of each commit that succeeded. */
-  readonly commits: (readonly Unit[])[] = [];
+  readonly commits: (readonly WriteBatch[])[] = [];
 
-  override async commit(units: readonly Unit[]) {
+  override async commit(units: readonly WriteBatch[]) {
     if (this.failsWrites) throw new Error('no space left on device');
     this.commits.push(units);
     return super.commit(units);

@@ -1,15 +1,17 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { z } from 'zod';
-import { assertRefused, at, brokerWithHttp, eventually } from './support.js';
+import { assertRefused, destinationPath, brokerWithHttp, eventually } from './support.js';
 
 const LINES = { accept: 'application/x-ndjson' };
 
 test('the JSON API', async (t) => {
   const { ask, json, connect, broker } = await brokerWithHttp(t, 'schedulerSupport="true" advisorySupport="false"');
-  const send = (queue: string, body: object) => json(at(queue, '/messages'), { body });
+  const send = (queue: string, body: object) => json(destinationPath(queue, '/messages'), { body });
   const bodiesIn = async (queue: string, query = '') =>
-    (await json(at(queue, `/messages${query}`))).items.map(({ body }: { body: { content: string } }) => body.content);
+    (await json(destinationPath(queue, `/messages${query}`))).items.map(
+      ({ body }: { body: { content: string } }) => body.content,
+    );
   async function fill(queue: string, count: number) {
     for (let n = 0; n < count; n++) await send(queue, { text: `m${n}`, properties: { n } });
   }
@@ -19,7 +21,7 @@ test('the JSON API', async (t) => {
     const headers = { priority: 7, correlationId: 'c', type: 't', replyTo: 'topic://r', groupId: 'g' };
     const { id } = await send('sent', { text: 'héllo', timeToLive: 600_000, properties, ...headers });
     await send('sent', { base64: 'AP8=', persistent: false });
-    const [first] = (await json(at('sent', `/messages?id=${encodeURIComponent(id)}`))).items;
+    const [first] = (await json(destinationPath('sent', `/messages?id=${encodeURIComponent(id)}`))).items;
     assert.deepEqual(first, { ...first, ...headers, id, properties, persistent: true });
     assert.ok(first.expiresAt > Date.now());
 
@@ -34,7 +36,7 @@ test('the JSON API', async (t) => {
     await fill('pages', 7);
     const found = [];
     for (let after = ''; ;) {
-      const { items, next } = await json(at('pages', `/messages?limit=2&selector=n%3C%3E3${after}`));
+      const { items, next } = await json(destinationPath('pages', `/messages?limit=2&selector=n%3C%3E3${after}`));
       assert.ok(items.length <= 2);
       for (const { properties } of items) found.push(properties.n);
       if (next === null) break;
@@ -45,7 +47,7 @@ test('the JSON API', async (t) => {
 
   await t.test('destinations are searched, sorted and paged', async () => {
     await Promise.all([fill('list.A', 1), fill('list.b', 3), fill('list.c', 2)]);
-    await json(at('topic://list.t'), { method: 'PUT' });
+    await json(destinationPath('topic://list.t'), { method: 'PUT' });
     async function names(query: string) {
       const { items, total } = await json(`/api/destinations?search=LIST.&${query}`);
       return `${items.map(({ name }: { name: string }) => name.at(-1)).join('')} of ${total}`;
@@ -59,7 +61,7 @@ test('the JSON API', async (t) => {
 
   await t.test('any name can be made, read and deleted', async () => {
     for (const name of ['a/b c%2F#&+', '..', '<b>"日本"', 'temp-files', '語'.repeat(4096)]) {
-      const path = at(`queue://${name}`);
+      const path = destinationPath(`queue://${name}`);
       await json(path, { method: 'PUT' });
       assert.equal((await json(path)).name, name);
       await json(path, { method: 'DELETE' });
@@ -69,63 +71,79 @@ test('the JSON API', async (t) => {
 
   await t.test('messages are moved and purged by selector, id and number', async () => {
     await fill('from', 6);
-    assert.equal((await json(at('from', '/move'), { body: { to: 'to', selector: 'n >= 4' } })).changed, 2);
+    assert.equal((await json(destinationPath('from', '/move'), { body: { to: 'to', selector: 'n >= 4' } })).changed, 2);
     assert.deepEqual(await bodiesIn('to'), ['m4', 'm5']);
-    const { items } = await json(at('from', '/messages'));
-    await json(at('from', '/purge'), { body: { ids: [items[2].id] } });
-    await json(at('from', '/purge'), { body: { ids: [] } });
-    await json(at('from', '/purge'), { body: { limit: 1 } });
+    const { items } = await json(destinationPath('from', '/messages'));
+    await json(destinationPath('from', '/purge'), { body: { ids: [items[2].id] } });
+    await json(destinationPath('from', '/purge'), { body: { ids: [] } });
+    await json(destinationPath('from', '/purge'), { body: { limit: 1 } });
     assert.deepEqual(await bodiesIn('from'), ['m1', 'm3']);
-    assert.equal((await json(at('from', '/purge'), { method: 'POST' })).changed, 2);
+    assert.equal((await json(destinationPath('from', '/purge'), { method: 'POST' })).changed, 2);
   });
 
   await t.test('a message is deleted by its handle, and what is not there is a 404', async () => {
     const client = await connect();
     await client.send('/queue/twins,/queue/twins.2', 'twin', { persistent: true });
-    await json(at('twins.2', '/move'), { body: { to: 'twins' } });
-    const [spared, chosen] = (await json(at('twins', '/messages'))).items;
-    assertRefused(await ask(at('twins', '/purge'), { body: { ids: [chosen.id], limit: 1 } }), 409, 'id-ambiguous');
-    assertRefused(await ask(at('twins', '/move'), { body: { to: 'topic://x' } }), 409, 'subscriber-missing');
-    assertRefused(await ask(at('twins', '?maxMessages=1'), { method: 'DELETE' }), 409, 'count-outdated');
-    assertRefused(await ask(at('twins', '?maxMessages='), { method: 'DELETE' }), 400, 'request-invalid');
-    await json(at('twins', `/messages/${chosen.handle}`), { method: 'DELETE' });
+    await json(destinationPath('twins.2', '/move'), { body: { to: 'twins' } });
+    const [spared, chosen] = (await json(destinationPath('twins', '/messages'))).items;
+    assertRefused(
+      await ask(destinationPath('twins', '/purge'), { body: { ids: [chosen.id], limit: 1 } }),
+      409,
+      'id-ambiguous',
+    );
+    assertRefused(
+      await ask(destinationPath('twins', '/move'), { body: { to: 'topic://x' } }),
+      409,
+      'subscriber-missing',
+    );
+    assertRefused(await ask(destinationPath('twins', '?maxMessages=1'), { method: 'DELETE' }), 409, 'count-outdated');
+    assertRefused(await ask(destinationPath('twins', '?maxMessages='), { method: 'DELETE' }), 400, 'request-invalid');
+    await json(destinationPath('twins', `/messages/${chosen.handle}`), { method: 'DELETE' });
     for (const [path, code] of [
-      [at('twins', `/messages/${chosen.handle}`), 'message-missing'],
-      [at('twins.2', `/messages/${spared.handle}`), 'message-missing'],
-      [at('absent'), 'destination-missing'],
+      [destinationPath('twins', `/messages/${chosen.handle}`), 'message-missing'],
+      [destinationPath('twins.2', `/messages/${spared.handle}`), 'message-missing'],
+      [destinationPath('absent'), 'destination-missing'],
       ['/api/jobs/ID%3Anone', 'job-missing'],
       ['/api/subscriptions?clientId=a&name=b', 'subscription-missing'],
       ['/api/connections/none', 'connection-missing'],
     ] as const) {
       assertRefused(await ask(path, { method: 'DELETE' }), 404, code);
     }
-    assertRefused(await ask(at('twins', '/purge'), { body: { handles: [chosen.handle] } }), 404, 'message-missing');
-    assert.deepEqual((await json(at('twins', '/messages'))).items, [spared]);
+    assertRefused(
+      await ask(destinationPath('twins', '/purge'), { body: { handles: [chosen.handle] } }),
+      404,
+      'message-missing',
+    );
+    assert.deepEqual((await json(destinationPath('twins', '/messages'))).items, [spared]);
   });
 
   await t.test('work can be told in lines, and a refusal at once keeps its status', async () => {
     const client = await connect();
     for (let n = 0; n < 3000; n++) client.write('SEND', { destination: '/queue/long' });
     await client.disconnect();
-    const { text, headers } = await ask(at('long', '/purge'), { body: {}, headers: LINES });
+    const { text, headers } = await ask(destinationPath('long', '/purge'), { body: {}, headers: LINES });
     const lines = text
       .trimEnd()
       .split('\n')
       .map((line) => JSON.parse(line));
     assert.equal(headers['content-type'], LINES.accept);
     assert.equal(lines.pop().result.changed, 3000);
-    assertRefused(await ask(at('nowhere', '/purge'), { body: {}, headers: LINES }), 404, 'destination-missing');
+    assertRefused(
+      await ask(destinationPath('nowhere', '/purge'), { body: {}, headers: LINES }),
+      404,
+      'destination-missing',
+    );
   });
 
   await t.test('a dead letter is found by its cause, and retried', async () => {
     await send('work', { text: 'bad' });
     const client = await connect();
     await client.subscribe('/queue/work', { ack: 'client-individual' });
-    await client.request('NACK', client.naming(await client.next()));
+    await client.request('NACK', client.ackHeadersFor(await client.next()));
     await eventually(async () => assert.deepEqual(await bodiesIn('ActiveMQ.DLQ'), ['bad']));
-    const [{ cause, origin }] = (await json(at('ActiveMQ.DLQ', '/dead-letters'))).groups;
+    const [{ cause, origin }] = (await json(destinationPath('ActiveMQ.DLQ', '/dead-letters'))).groups;
     assert.equal(origin, 'queue://work');
-    assert.equal((await json(at('ActiveMQ.DLQ', '/retry'), { body: { cause, origin } })).changed, 1);
+    assert.equal((await json(destinationPath('ActiveMQ.DLQ', '/retry'), { body: { cause, origin } })).changed, 1);
     assert.deepEqual(await client.texts(1), ['bad']);
     await client.disconnect();
   });
@@ -156,7 +174,7 @@ test('the JSON API', async (t) => {
 
   await t.test('a mistake is named, and changes nothing', async () => {
     await fill('kept', 1);
-    const purge = at('kept', '/purge');
+    const purge = destinationPath('kept', '/purge');
     const asJson = { 'content-type': 'application/json' };
     for (const [path, asking, status, message] of [
       [purge, { body: { selecter: 'n = 9' } }, 400, /selecter/],
@@ -165,17 +183,17 @@ test('the JSON API', async (t) => {
       [purge, { body: { limit: 0 } }, 400, /limit/],
       [purge, { body: '{', headers: asJson }, 400, /JSON/],
       [purge, { body: '{}', headers: { 'content-type': 'text/plain' } }, 415, /application\/json/],
-      [at('kept?x=1', '/purge'), { body: {} }, 400, /one destination/],
-      [at('kept,other', '/purge'), { body: {} }, 400, /one destination/],
-      [at('kept', '/move'), { body: {} }, 400, /to/],
-      [at('kept', '/messages'), { body: { text: 'a', base64: 'AA==' } }, 400, /not both/],
-      [at('kept', '/messages'), { body: { base64: '*' } }, 400, /base64/],
-      [at('kept', '/messages?limit=1001'), {}, 400, /limit.*1000/],
-      [at('kept', '/messages?after=nonsense'), {}, 400, /nonsense/],
+      [destinationPath('kept?x=1', '/purge'), { body: {} }, 400, /one destination/],
+      [destinationPath('kept,other', '/purge'), { body: {} }, 400, /one destination/],
+      [destinationPath('kept', '/move'), { body: {} }, 400, /to/],
+      [destinationPath('kept', '/messages'), { body: { text: 'a', base64: 'AA==' } }, 400, /not both/],
+      [destinationPath('kept', '/messages'), { body: { base64: '*' } }, 400, /base64/],
+      [destinationPath('kept', '/messages?limit=1001'), {}, 400, /limit.*1000/],
+      [destinationPath('kept', '/messages?after=nonsense'), {}, 400, /nonsense/],
       ['/api/destinations/%E0%A4', {}, 400, /url/i],
       ['/api/destinations?sort=size', {}, 400, /sort.*depth/],
-      [at('kept', '/purge'), { body: { selector: ' ' } }, 400, /selector must not be empty/],
-      [at('kept', '/purge'), { body: '', headers: { 'content-type': 'application/json' } }, 400, /empty/],
+      [destinationPath('kept', '/purge'), { body: { selector: ' ' } }, 400, /selector must not be empty/],
+      [destinationPath('kept', '/purge'), { body: '', headers: { 'content-type': 'application/json' } }, 400, /empty/],
       ['/api/queues', {}, 404, /openapi\.json/],
     ] as const) {
       const answer = await ask(path, asking);
@@ -187,7 +205,8 @@ test('the JSON API', async (t) => {
 
   await t.test('a request that has no body may still name a type for it', async () => {
     const headers = { 'content-type': 'application/json' };
-    for (const method of ['PUT', 'DELETE']) assert.equal((await ask(at('brief'), { method, headers })).status, 204);
+    for (const method of ['PUT', 'DELETE'])
+      assert.equal((await ask(destinationPath('brief'), { method, headers })).status, 204);
   });
 
   await t.test('what each GET answers is what the OpenAPI description says', async () => {

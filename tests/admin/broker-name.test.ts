@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { assertRefused, at, brokerWithHttp } from './support.js';
+import { assertRefused, destinationPath, brokerWithHttp } from './support.js';
 
 test('a request can name its broker, and each answer names the one that it reached', async (t) => {
   const { ask, json } = await brokerWithHttp(t, 'brokerName="süd 1"');
-  await json(at('orders', '/messages'), { body: { text: 'kept' } });
+  await json(destinationPath('orders', '/messages'), { body: { text: 'kept' } });
 
   const { paths } = await json('/api/openapi.json');
   let refused = 0;
@@ -19,9 +19,9 @@ test('a request can name its broker, and each answer names the one that it reach
     }
   }
   assert.ok(refused > 20);
-  assertRefused(await ask(at('orders', '/purge?broker='), { body: {} }), 409, 'broker-mismatch');
+  assertRefused(await ask(destinationPath('orders', '/purge?broker='), { body: {} }), 409, 'broker-mismatch');
 
-  const purged = await ask(at('orders', '/purge?broker=s%C3%BCd+1'), { body: {} });
+  const purged = await ask(destinationPath('orders', '/purge?broker=s%C3%BCd+1'), { body: {} });
   assert.deepEqual([purged.json.changed, purged.headers['millrace-broker']], [1, 's%C3%BCd%201']);
   assert.equal((await ask('/healthz')).headers['millrace-broker'], undefined);
 });

@@ -1,7 +1,7 @@
 // The names and the shapes of the answers are those of ActiveMQ 5.17 with Jolokia 1.7.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { at, brokerWithHttp, eventually } from './support.js';
+import { destinationPath, brokerWithHttp, eventually } from './support.js';
 
 const BROKER = 'org.apache.activemq:type=Broker,brokerName=my_b';
 const EVICTING = `<destinationPolicy><policyMap><policyEntries><policyEntry topic="slow">
@@ -17,7 +17,8 @@ test('Jolokia', async (t) => {
   const get = (path: string) => json(`/api/jolokia/${path}`);
   const post = (body: unknown) => json('/api/jolokia', { body });
   const read = async (path: string) => (await get(`read/${path}`)).value;
-  for (const name of ['q', 'q', 'r', 'a/b:c=d"e\'f!g h\\i']) await json(at(name, '/messages'), { body: { text: 'x' } });
+  for (const name of ['q', 'q', 'r', 'a/b:c=d"e\'f!g h\\i'])
+    await json(destinationPath(name, '/messages'), { body: { text: 'x' } });
 
   await t.test("KEDA's scaler gets the size of a queue", async () => {
     const headers = { 'content-type': 'application/json', origin: admin.url };

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { allDestinations } from '../../admin/census.js';
-import type { Administration } from '../../model/administration.js';
+import { allDestinations } from '../../admin/destination-listing.js';
+import type { Administration } from '../../model/admin/administration.js';
 import { ROOT } from '../package/root.js';
-import { at, brokerWithHttp, eventually } from './support.js';
+import { destinationPath, brokerWithHttp, eventually } from './support.js';
 
 const SAMPLE = /^(\w+)(\{(?:\w+="(?:[^"\\\n]|\\["\\n])*",?)+\})? (-?[\d.e+-]+)$/;
 const SMALL_QUEUE = `<destinationPolicy><policyMap><policyEntries>
@@ -37,9 +37,9 @@ test('metrics', async (t) => {
   await t.test("a queue's figures follow its messages", async () => {
     const began = Date.now();
     for (const text of 'abcde') await client.send('/queue/q', text, { persistent: true });
-    await json(at('q', '/purge'), { body: { limit: 1 } });
+    await json(destinationPath('q', '/purge'), { body: { limit: 1 } });
     await client.subscribe('/queue/q', { ack: 'client-individual', 'activemq.prefetchSize': 2 });
-    await client.request('ACK', client.naming(await client.next()));
+    await client.request('ACK', client.ackHeadersFor(await client.next()));
     await client.texts(2);
     const value = await scrape();
     const own = (name: string) => value(`destination_${name}{kind="queue",destination="q"}`);
@@ -63,7 +63,8 @@ test('metrics', async (t) => {
     const bytes = await retained();
     assert.ok(bytes >= 15_000 && bytes < 16_000);
     assert.equal((await json('/api/subscriptions?destination=topic://kept')).items[0].retainedBytes, bytes);
-    for (let count = 0; count < 2; count++) await subscriber.request('ACK', subscriber.naming(await subscriber.next()));
+    for (let count = 0; count < 2; count++)
+      await subscriber.request('ACK', subscriber.ackHeadersFor(await subscriber.next()));
     assert.equal(await retained(), 0);
   });
 
@@ -98,12 +99,12 @@ test('metrics', async (t) => {
       assert.equal((await scrape())('destination_blocked_producers{kind="queue",destination="small"}'), 1);
     });
     assert.equal((await json('/api/producers?destination=small')).items[0].blocked.limit, 'memoryLimit');
-    await json(at('small', '/purge'), { body: {} });
+    await json(destinationPath('small', '/purge'), { body: {} });
     producer.socket.destroy();
   });
 
   await t.test('a name stays text in a label', async () => {
-    await json(at('a"} 1\nfake{b\\é'), { method: 'PUT' });
+    await json(destinationPath('a"} 1\nfake{b\\é'), { method: 'PUT' });
     assert.equal((await scrape())('destination_depth{kind="queue",destination="a\\"} 1\\nfake{b\\\\é"}'), 0);
   });
 

@@ -7,12 +7,12 @@ import { finished } from 'node:stream/promises';
 import { test, type TestContext } from 'node:test';
 import { HEADERS_TIMEOUT_MS, MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from '../../admin/limits.js';
 import { loadConfiguration } from '../../config/configuration.js';
-import { withoutSecrets } from '../../config/shown-settings.js';
-import { parseAdminAddress } from '../../model/admin-settings.js';
+import { redactSettings } from '../../config/diagnostics/redact-settings.js';
+import { parseAdminAddress } from '../../model/settings/admin-settings.js';
 import { temporaryFolder, writeConfiguration } from '../support/broker-process.js';
 import { sslContext } from '../support/certificates.js';
 import { settingsFor, users } from '../support/threaded-broker.js';
-import { ANY_PORT, assertRefused, at, openPort } from './support.js';
+import { ANY_PORT, assertRefused, destinationPath, openAdminServer } from './support.js';
 
 // No broker stands behind these ports, so a request that gets past the guard is answered 503.
 const LET_IN = 503;
@@ -29,7 +29,7 @@ function withRealm(t: TestContext, realm: string | Buffer, elements = '') {
 }
 
 test('a port with no broker behind it is healthy, but not ready', async (t) => {
-  const { ask } = await openPort(t, settingsFor());
+  const { ask } = await openAdminServer(t, settingsFor());
   assert.equal((await ask('/healthz')).status, 200);
   assertRefused(await ask('/readyz'), 503, 'gone');
   assertRefused(await ask('/api/overview'), 503, 'gone');
@@ -41,7 +41,7 @@ test('a port with no broker behind it is healthy, but not ready', async (t) => {
 });
 
 test('with users, every route but the health checks needs a login', async (t) => {
-  const { ask } = await openPort(t, settingsFor([], '', GROUPS));
+  const { ask } = await openAdminServer(t, settingsFor([], '', GROUPS));
   const { paths } = (await ask('/api/openapi.json', { login: 'root:pa:ss€' })).json;
   const open = [];
   for (const [path, methods] of Object.entries<object>({ ...paths, '/': { get: {} }, '/nothing': { get: {} } })) {
@@ -55,8 +55,8 @@ test('with users, every route but the health checks needs a login', async (t) =>
 });
 
 test("of the broker's users, only the admins get in", async (t) => {
-  const { ask, records } = await openPort(t, settingsFor([], '', GROUPS));
-  assert.equal((await ask(at('q'), { method: 'PUT', login: 'root:pa:ss€' })).status, LET_IN);
+  const { ask, records } = await openAdminServer(t, settingsFor([], '', GROUPS));
+  assert.equal((await ask(destinationPath('q'), { method: 'PUT', login: 'root:pa:ss€' })).status, LET_IN);
   for (const login of ['shop:secret', 'root:secret', 'root:', 'nobody:pa:ss€']) {
     assertRefused(await ask('/api/overview', { login }), 401, 'login-failed');
   }
@@ -78,24 +78,28 @@ test("Jetty's realm gives users, with passwords in each of its forms", async (t)
   ];
   const { settings, warnings } = withRealm(t, lines.join('\r\n'), GROUPS);
   assert.deepEqual(warnings, []);
-  const { ask } = await openPort(t, settings);
+  const { ask } = await openAdminServer(t, settings);
   const logins = 'alice:plain text|bob:s3cret|björn:päss€!|erin:päss€!|carol:long-secret|dave:päss|root:pa:ss€';
   for (const login of logins.split('|')) {
-    assert.equal((await ask(at('q'), { method: 'PUT', login })).status, LET_IN, login);
-    assert.equal((await ask(at('q'), { method: 'PUT', login: login.replace(':', ':x') })).status, 401, login);
+    assert.equal((await ask(destinationPath('q'), { method: 'PUT', login })).status, LET_IN, login);
+    assert.equal(
+      (await ask(destinationPath('q'), { method: 'PUT', login: login.replace(':', ':x') })).status,
+      401,
+      login,
+    );
   }
   assert.equal((await ask('/metrics', { login: 'erin:MD5:82027795a63a88ce3d18f6223f18841d' })).status, 401);
-  assert.doesNotMatch(JSON.stringify(withoutSecrets(settings)), /credential|82027795|ca0ez/);
+  assert.doesNotMatch(JSON.stringify(redactSettings(settings)), /credential|82027795|ca0ez/);
 });
 
 test('a user of the realm without the role admin may only look', async (t) => {
-  const { ask } = await openPort(t, withRealm(t, 'user: user, user').settings);
+  const { ask } = await openAdminServer(t, withRealm(t, 'user: user, user').settings);
   const login = 'user:user';
   assert.deepEqual((await ask('/api/user', { login })).json, { userName: 'user', mayChange: false });
   assert.equal((await ask('/api/overview', { login })).status, LET_IN);
   assert.equal((await ask('/api/jolokia', { login, body: { type: 'version' } })).json.status, 200);
-  assertRefused(await ask(at('q', '/purge'), { login, body: {} }), 403, 'not-permitted');
-  assertRefused(await ask(at('q'), { login, method: 'DELETE' }), 403, 'not-permitted');
+  assertRefused(await ask(destinationPath('q', '/purge'), { login, body: {} }), 403, 'not-permitted');
+  assertRefused(await ask(destinationPath('q'), { login, method: 'DELETE' }), 403, 'not-permitted');
 });
 
 test('a line of the realm that cannot be used is refused by its number, and not quoted', (t) => {
@@ -109,18 +113,18 @@ test('a line of the realm that cannot be used is refused by its number, and not 
 
 test('without any login, HTTP stays on loopback', async (t) => {
   for (const host of ['0.0.0.0', '::']) {
-    await assert.rejects(openPort(t, settingsFor(), { ...ANY_PORT, host }), /beyond loopback.*admins group/);
+    await assert.rejects(openAdminServer(t, settingsFor(), { ...ANY_PORT, host }), /beyond loopback.*admins group/);
   }
 });
 
 test('a login that has no user for HTTP shuts it, and says how to add one', async (t) => {
   const shop = (attributes = '') => settingsFor([], '', users({ shop: 'secret' }, attributes));
   for (const settings of [shop(), shop('anonymousAccessAllowed="true"'), withRealm(t, '# nobody').settings]) {
-    const { ask, records } = await openPort(t, settings);
+    const { ask, records } = await openAdminServer(t, settings);
     assert.match(records[0]?.text ?? '', /Nobody may log in over HTTP.*admins group/);
     assert.match((await ask('/metrics')).json.error.message, /admins group/);
-    assertRefused(await ask(at('q'), { method: 'PUT' }), 401, 'login-needed');
-    assertRefused(await ask(at('q'), { method: 'PUT', login: 'shop:secret' }), 401, 'login-failed');
+    assertRefused(await ask(destinationPath('q'), { method: 'PUT' }), 401, 'login-needed');
+    assertRefused(await ask(destinationPath('q'), { method: 'PUT', login: 'shop:secret' }), 401, 'login-failed');
     assert.equal((await ask('/healthz')).status, 200);
   }
 });
@@ -138,7 +142,7 @@ async function openSocket(t: TestContext, url: string) {
 }
 
 test('guesses in parallel are bounded, and hold up neither an open console nor another user', async (t) => {
-  const { admin, ask } = await openPort(t, withRealm(t, 'ann: right, admin\nbob: right, admin').settings);
+  const { admin, ask } = await openAdminServer(t, withRealm(t, 'ann: right, admin\nbob: right, admin').settings);
   const open = await openSocket(t, admin.url);
   assert.equal(await open.statusOf('ann:right'), 200);
   const sockets = await Promise.all(Array.from({ length: 40 }, () => openSocket(t, admin.url)));
@@ -163,7 +167,7 @@ test('guesses in parallel are bounded, and hold up neither an open console nor a
 test('a reload closes the sockets of users who have lost something, and no others', async (t) => {
   const realm = (...lines: string[]) => withRealm(t, lines.join('\n')).settings;
   const before = realm('gone: x, admin', 'changed: x, admin', 'demoted: x, admin', 'promoted: x, user');
-  const { admin } = await openPort(t, before);
+  const { admin } = await openAdminServer(t, before);
   const [promoted, ...stale] = await Promise.all(
     ['promoted', 'gone', 'changed', 'demoted'].map(async (name) => {
       const client = await openSocket(t, admin.url);
@@ -184,14 +188,14 @@ test('a reload closes the sockets of users who have lost something, and no other
 
 test('another origin is refused, with a login or without', async (t) => {
   for (const elements of ['', GROUPS]) {
-    const { ask, admin } = await openPort(t, settingsFor([], '', elements));
+    const { ask, admin } = await openAdminServer(t, settingsFor([], '', elements));
     const login = 'root:pa:ss€';
     const others = ['https://other.example', 'null', 'http://127.0.0.1:1', `${admin.url}.other.example`, '', 'file://'];
     for (const origin of others) {
       for (const [method, path] of [
         ['GET', '/api/overview'],
-        ['POST', at('q', '/purge')],
-        ['OPTIONS', at('q')],
+        ['POST', destinationPath('q', '/purge')],
+        ['OPTIONS', destinationPath('q')],
         ['GET', '/api/jolokia/version'],
         ['GET', '/metrics'],
       ] as const) {
@@ -200,12 +204,15 @@ test('another origin is refused, with a login or without', async (t) => {
         assert.equal(answer.headers['access-control-allow-origin'], undefined);
       }
     }
-    assert.equal((await ask(at('q', '/purge'), { body: {}, login, headers: { origin: admin.url } })).status, LET_IN);
+    assert.equal(
+      (await ask(destinationPath('q', '/purge'), { body: {}, login, headers: { origin: admin.url } })).status,
+      LET_IN,
+    );
   }
 });
 
 test('the origin that scripts make up for Jolokia is good for Jolokia alone', async (t) => {
-  const { ask } = await openPort(t, settingsFor());
+  const { ask } = await openAdminServer(t, settingsFor());
   for (const origin of ['http://localhost', 'http://127.0.0.1', 'localhost']) {
     assert.equal((await ask('/api/jolokia/version', { headers: { origin } })).json.status, 200);
     assertRefused(await ask('/api/overview', { headers: { origin } }), 403, 'origin-foreign');
@@ -213,7 +220,7 @@ test('the origin that scripts make up for Jolokia is good for Jolokia alone', as
 });
 
 test("another site may link to the console's pages, but neither embed them nor reach the API", async (t) => {
-  const { ask } = await openPort(t, settingsFor());
+  const { ask } = await openAdminServer(t, settingsFor());
   const from = (mode: string) => ({ headers: { 'sec-fetch-site': 'cross-site', 'sec-fetch-mode': mode } });
   assertRefused(await ask('/metrics', from('no-cors')), 403, 'origin-foreign');
   assertRefused(await ask('/api/overview', from('navigate')), 403, 'origin-foreign');
@@ -222,7 +229,7 @@ test("another site may link to the console's pages, but neither embed them nor r
 });
 
 test('another Host is refused where no login is needed', async (t) => {
-  const open = await openPort(t, settingsFor());
+  const open = await openAdminServer(t, settingsFor());
   for (const host of ['other.example:8161', '127.0.0.1.other.example', 'localhost.other.example']) {
     const headers = { host, origin: `http://${host}` };
     assertRefused(await open.ask('/api/overview', { headers }), 403, 'host-foreign');
@@ -230,26 +237,26 @@ test('another Host is refused where no login is needed', async (t) => {
   for (const host of ['localhost:9000', 'LOCALHOST', '[::1]:8161']) {
     assert.equal((await open.ask('/api/overview', { headers: { host } })).status, LET_IN);
   }
-  const guarded = await openPort(t, settingsFor([], '', GROUPS));
+  const guarded = await openAdminServer(t, settingsFor([], '', GROUPS));
   const headers = { host: 'broker.example:8161', origin: 'http://broker.example:8161' };
   assert.equal((await guarded.ask('/api/overview', { headers, login: 'root:pa:ss€' })).status, LET_IN);
 });
 
 test('a request past a limit is refused, and the next is served', async (t) => {
-  const { ask } = await openPort(t, settingsFor());
+  const { ask } = await openAdminServer(t, settingsFor());
   const tooLong = { 'content-type': 'application/json', 'content-length': String(MAX_REQUEST_BYTES + 1) };
-  assertRefused(await ask(at('q', '/purge'), { method: 'POST', headers: tooLong }), 413, 'limit-reached');
+  assertRefused(await ask(destinationPath('q', '/purge'), { method: 'POST', headers: tooLong }), 413, 'limit-reached');
   assert.equal((await ask('/healthz', { headers: { padding: 'x'.repeat(MAX_HEADER_BYTES) } })).status, 431);
   assert.equal((await ask('/healthz')).status, 200);
 });
 
 test("HTTPS uses the broker's certificate, and needs one", async (t) => {
   const address = { ...ANY_PORT, tls: true };
-  const { ask, admin } = await openPort(t, settingsFor([], '', sslContext()), address);
+  const { ask, admin } = await openAdminServer(t, settingsFor([], '', sslContext()), address);
   assert.match(admin.url, /^https:/);
   assert.equal((await ask('/healthz')).status, 200);
   assert.throws(() => admin.prepareReload(settingsFor()), /needs a certificate/);
-  await assert.rejects(openPort(t, settingsFor(), address), /needs a certificate/);
+  await assert.rejects(openAdminServer(t, settingsFor(), address), /needs a certificate/);
 });
 
 test('an address is HOST:PORT, with or without a scheme', () => {

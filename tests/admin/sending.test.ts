@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { connect } from '../../client/index.js';
-import { assertRefused, at, brokerWithHttp } from './support.js';
+import { assertRefused, destinationPath, brokerWithHttp } from './support.js';
 
 test('a send over HTTP', async (t) => {
   const { ask, json, broker } = await brokerWithHttp(t);
   await using client = await connect(`tcp://127.0.0.1:${broker.listeners[1]?.port}`);
   const send = (queue: string, body: string) =>
-    ask(at(queue, '/messages'), { body, headers: { 'content-type': 'application/json' } });
+    ask(destinationPath(queue, '/messages'), { body, headers: { 'content-type': 'application/json' } });
 
   await t.test('keeps every digit of a number, and its type', async () => {
     const text = 'not 9007199254740993 "\\ \u0001 1e5 \\';
@@ -25,7 +25,7 @@ test('a send over HTTP', async (t) => {
     const properties = cases.map(([literal], n) => `"p${n}" : ${literal}`).join();
     const answer = await send('numbers', `\uFEFF{"text":${JSON.stringify(text)},"properties":{${properties}}}`);
     assert.equal(answer.status, 200, answer.text);
-    const find = (digits: string) => json(at('numbers', `/messages?selector=p0%3D${digits}`));
+    const find = (digits: string) => json(destinationPath('numbers', `/messages?selector=p0%3D${digits}`));
     assert.equal((await find('9007199254740993')).items[0].properties.p0, '9007199254740993');
     assert.deepEqual((await find('9007199254740992')).items, []);
     const message = await (await client.consume('numbers')).receive();
@@ -45,14 +45,14 @@ test('a send over HTTP', async (t) => {
     for (const body of ['', '{', 'null', '{"properties":[]}', '{"__proto__":{"text":"a"}}']) {
       assertRefused(await send('refused', body), 400, 'request-invalid');
     }
-    assertRefused(await ask(at('refused')), 404, 'destination-missing');
+    assertRefused(await ask(destinationPath('refused')), 404, 'destination-missing');
   });
 
   await t.test('takes any name for a property', async () => {
     for (const value of ['"a"', '9007199254740993']) {
       await send('names', `{"properties":{"__proto__":${value},"constructor":"b"}}`);
     }
-    const { items } = await json(at('names', '/messages'));
+    const { items } = await json(destinationPath('names', '/messages'));
     assert.deepEqual(
       items.map(({ properties }: { properties: object }) => JSON.stringify(properties)),
       ['{"__proto__":"a","constructor":"b"}', '{"__proto__":"9007199254740993","constructor":"b"}'],

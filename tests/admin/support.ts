@@ -6,8 +6,8 @@ import { text } from 'node:stream/consumers';
 import type { TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AdminServer } from '../../admin/server.js';
-import { runBroker } from '../../broker/broker.js';
-import type { Settings } from '../../model/settings.js';
+import { runBroker } from '../../broker/run-broker.js';
+import type { Settings } from '../../model/settings/settings.js';
 import { cleanUp, temporaryFolder } from '../support/broker-process.js';
 import { clientTls } from '../support/certificates.js';
 import { StompClient, type StompHeaders } from '../support/stomp-client.js';
@@ -15,7 +15,7 @@ import { recordingLog, settingsFor } from '../support/threaded-broker.js';
 
 export const ANY_PORT = { host: '127.0.0.1', port: 0, tls: false };
 
-export interface Asking {
+export interface HttpRequestOptions {
   method?: string;
   headers?: Record<string, string>;
   /** Anything but a string goes as JSON. */
@@ -25,7 +25,7 @@ export interface Asking {
 }
 
 /** Unlike `fetch`, it sends just the headers that it is given, `Host` included. */
-export async function ask(base: string, path: string, { method, headers, body, login }: Asking = {}) {
+export async function ask(base: string, path: string, { method, headers, body, login }: HttpRequestOptions = {}) {
   const isJson = body !== undefined && typeof body !== 'string';
   const request = (base.startsWith('https') ? tlsRequest : plainRequest)(base, {
     ...clientTls(),
@@ -45,22 +45,22 @@ export function assertRefused({ status, json }: Awaited<ReturnType<typeof ask>>,
   assert.deepEqual([status, json?.error?.code], [expected, code], JSON.stringify(json));
 }
 
-export function at(destination: string, rest = '') {
+export function destinationPath(destination: string, rest = '') {
   return `/api/destinations/${encodeURIComponent(destination)}${rest}`;
 }
 
 /** The port alone, as a standby has it. */
-export async function openPort(t: TestContext, settings: Settings, address = ANY_PORT) {
+export async function openAdminServer(t: TestContext, settings: Settings, address = ANY_PORT) {
   const { log, records } = recordingLog();
   const admin = await AdminServer.open(address, settings, log);
   cleanUp(t, () => admin.close());
-  return { admin, log, records, ask: (path: string, asking?: Asking) => ask(admin.url, path, asking) };
+  return { admin, log, records, ask: (path: string, asking?: HttpRequestOptions) => ask(admin.url, path, asking) };
 }
 
 /** A persistent broker on two shards, with HTTP. It must log no error. */
 export async function brokerWithHttp(t: TestContext, attributes = '', elements = '') {
   const settings = settingsFor(['stomp://127.0.0.1:0', 'tcp://127.0.0.1:0'], attributes, elements);
-  const port = await openPort(t, settings);
+  const port = await openAdminServer(t, settings);
   const broker = await runBroker({ settings, dataFolder: temporaryFolder(t), workers: 2, log: port.log });
   cleanUp(t, async () => {
     await broker.stop();
@@ -74,7 +74,7 @@ export async function brokerWithHttp(t: TestContext, attributes = '', elements =
     ...port,
     broker,
     /** The JSON of an answer that has to be a success. */
-    json: async (path: string, asking?: Asking) => {
+    json: async (path: string, asking?: HttpRequestOptions) => {
       const answer = await port.ask(path, asking);
       assert.ok(answer.status === 200 || answer.status === 204, answer.text);
       return answer.json;

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { SaxesParser } from 'saxes';
-import { resultOf } from '../../benchmarks/comparison/verdict.js';
+import { resultOf } from '../../benchmarks/comparison/results.js';
 import { ROOT } from '../package/root.js';
 import { temporaryFolder, WatchedProcess } from '../support/broker-process.js';
 

@@ -4,8 +4,8 @@ import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { test, type TestContext } from 'node:test';
 import fc from 'fast-check';
-import { Arrivals } from '../../cli/bench/arrivals.js';
-import { StompReader } from '../../cli/bench/stomp-reader.js';
+import { ReceivedSequences } from '../../cli/bench/received-sequences.js';
+import { StompReader } from '../../cli/bench/connections/stomp-reader.js';
 import { FrameDecoder } from '../../protocols/stomp/frame-decoder.js';
 import { headerOf } from '../../protocols/stomp/frame.js';
 import { millrace } from '../cli/support.js';
@@ -75,7 +75,7 @@ test('a pause counts against every message that was due in it, even past the end
 
 test('arrivals know each number once, in any order', () => {
   const property = fc.property(fc.array(fc.nat(100), { maxLength: 300, size: 'max' }), (sequences) => {
-    const arrivals = new Arrivals();
+    const arrivals = new ReceivedSequences();
     assert.deepEqual(
       sequences.filter((sequence) => arrivals.add(sequence)),
       [...new Set(sequences)],

@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import type { TestContext } from 'node:test';
-import { Crew } from '../../cli/bench/crew.js';
+import { LoadGenerator } from '../../cli/bench/load-generator.js';
 import type { Endpoint } from '../../cli/bench/load.js';
-import { loadOf, type LoadOptions } from '../../cli/bench/plan.js';
+import { loadOf, type LoadOptions } from '../../cli/bench/options.js';
 import { reportOf } from '../../cli/bench/report.js';
 import { drain, open } from '../client/support.js';
 
@@ -17,9 +17,9 @@ export async function runLoad(endpoint: Endpoint, options: Partial<LoadOptions>)
     size: 64,
   } as const;
   const load = loadOf({ ...defaults, ...options });
-  const crew = new Crew(endpoint, load);
-  await crew.connect();
-  return reportOf(load, [await crew.work()]);
+  const generator = new LoadGenerator(endpoint, load);
+  await generator.connect();
+  return reportOf(load, [await generator.work()]);
 }
 
 const LOADS: Record<string, Partial<LoadOptions>> = {

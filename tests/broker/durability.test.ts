@@ -68,7 +68,7 @@ test('a clean stop keeps acknowledgements that nobody waited for, and the marks 
     await client.next();
   }
   await client.subscribe('/topic/echo');
-  for (const message of done) client.write('ACK', client.naming(message));
+  for (const message of done) client.write('ACK', client.ackHeadersFor(message));
   // The echo shows that the broker has read the ACKs, without making it sync them as a receipt would.
   client.write('SEND', { destination: '/topic/echo' });
   await client.next();

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { on, once } from 'node:events';
 import { test } from 'node:test';
 import { WebSocket } from 'ws';
-import { MIN_SHARED_BYTES } from '../../model/shared-bytes.js';
+import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
 import { sslContext, tlsSocket } from '../support/certificates.js';
 import { OpenWireClient, queue, textOf, topic } from '../support/openwire-client.js';
 import { StompClient, stompFrame } from '../support/stomp-client.js';

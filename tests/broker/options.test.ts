@@ -6,7 +6,7 @@ import type { BrokerOptions } from '../../broker/index.js';
 import { readBrokerOptions, readTestBrokerOptions } from '../../broker/read-options.js';
 import { parseConfiguration } from '../../config/configuration.js';
 import { StartupError } from '../../model/errors.js';
-import { digestPassword } from '../../model/passwords.js';
+import { digestPassword } from '../../model/support/passwords.js';
 import { temporaryFolder } from '../support/broker-process.js';
 import { recordingLog } from '../support/threaded-broker.js';
 

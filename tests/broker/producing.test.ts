@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { numbers } from '../actors/client.js';
-import { limited } from '../actors/producing/support.js';
+import { withLimits } from '../actors/producing/support.js';
 import { make } from '../protocols/openwire-codec-support.js';
 import { startBrokerProcess } from '../support/broker-process.js';
 import { OpenWireClient, queue, textOf } from '../support/openwire-client.js';
@@ -123,7 +123,7 @@ test("a STOMP producer's receipt waits for room, while heart-beats and acknowled
   const { lineFeeds } = client.reader;
   await client.until(() => client.reader.lineFeeds > lineFeeds + 2);
   assert.deepEqual([client.frames.length, (await blockedAt('Blocks.Stomp')).length], [0, 1]);
-  client.write('ACK', client.naming(first));
+  client.write('ACK', client.ackHeadersFor(first));
   assert.equal((await client.next('RECEIPT')).headers.get('receipt-id'), 'parked');
   assert.deepEqual(await client.texts(1), ['second']);
 });
@@ -151,7 +151,7 @@ test('a STOMP producer that is refused gets an ERROR, and may go on', async () =
 });
 
 test('the memory limit holds across threads, and an idle backlog on any of them gives way', async (t) => {
-  const small = await startThreadedBroker({ workers: 4, ...limited({ memory: '200 kb' }) });
+  const small = await startThreadedBroker({ workers: 4, ...withLimits({ memory: '200 kb' }) });
   t.after(() => small.stop());
   const client = await StompClient.connect(small.ports[1] ?? 0);
   for (const name of numbers(0, 8)) await client.send(`/queue/Idle.${name}`, 'x'.repeat(15_000));
@@ -162,7 +162,7 @@ test('the memory limit holds across threads, and an idle backlog on any of them 
 });
 
 test('overflow files go as they drain, and at the start after a kill', async (t) => {
-  const options = limited({ policy: 'memoryLimit="100 kb"', cursor: 'file' });
+  const options = withLimits({ policy: 'memoryLimit="100 kb"', cursor: 'file' });
   const first = await startBrokerProcess(t, options);
   const folder = join(first.folder, 'data', 'millrace', 'overflow');
   const fileCount = () =>
@@ -187,7 +187,7 @@ test('overflow files go as they drain, and at the start after a kill', async (t)
 });
 
 test('a stop does not wait for room, and tells the parked producer', async () => {
-  const small = await startThreadedBroker(limited({ memory: '1 kb', cursor: 'vm' }));
+  const small = await startThreadedBroker(withLimits({ memory: '1 kb', cursor: 'vm' }));
   const client = await StompClient.connect(small.ports[1] ?? 0);
   await client.send('/queue/Full', 'fills it');
   const refused = assert.rejects(client.send('/queue/Full', 'parked'), /dropped while it waited for room/);

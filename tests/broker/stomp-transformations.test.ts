@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { deflateSync } from 'node:zlib';
-import { decodePrimitiveMap, encodePrimitiveMap } from '../../model/primitives.js';
+import { decodePrimitiveMap, encodePrimitiveMap } from '../../model/message/primitives.js';
 import { OpenWireClient, queue } from '../support/openwire-client.js';
 import { StompClient, type ServerFrame } from '../support/stomp-client.js';
 import { startThreadedBroker } from '../support/threaded-broker.js';

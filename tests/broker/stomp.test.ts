@@ -19,7 +19,7 @@ for (const version of STOMP_VERSIONS) {
     for (const body of ['a', 'b', 'c']) await client.send(queue, body, { persistent: true, note: 'x:y' });
     await client.subscribe(queue, { ack: 'client' });
     assert.equal((await client.next()).headers.get('note'), 'x:y');
-    await client.request('ACK', client.naming(await client.next()));
+    await client.request('ACK', client.ackHeadersFor(await client.next()));
     await client.disconnect();
 
     const next = await StompClient.connect(port, {}, version);
@@ -30,7 +30,7 @@ for (const version of STOMP_VERSIONS) {
 }
 
 test('the highest common version is agreed, and none in common ends the connection', async () => {
-  const { headers } = await new StompClient(port).greet({ 'accept-version': '1.0, 1.1,2.0', 'client-id': 'a:b' });
+  const { headers } = await new StompClient(port).handshake({ 'accept-version': '1.0, 1.1,2.0', 'client-id': 'a:b' });
   assert.deepEqual([headers.get('version'), headers.get('session')], ['1.1', 'a:b']);
   const stranger = new StompClient(port, '1.0');
   stranger.write('CONNECT', { 'accept-version': '2.0' });
@@ -98,7 +98,7 @@ test('a browser gets copies and then an end marker', async () => {
 
 test('heart-beats mirror the client, who goes with a reason when it falls silent', async () => {
   const client = new StompClient(port);
-  assert.equal((await client.greet({ 'heart-beat': '200,1' })).headers.get('heart-beat'), '50,200');
+  assert.equal((await client.handshake({ 'heart-beat': '200,1' })).headers.get('heart-beat'), '50,200');
   assert.match((await client.next('ERROR')).headers.get('message') ?? '', /every 200 ms, and has fallen silent/);
   await client.closed;
   assert.ok(client.reader.lineFeeds > 2, 'there were line feeds besides those after the two frames');
@@ -106,7 +106,7 @@ test('heart-beats mirror the client, who goes with a reason when it falls silent
 
 test("the connector's default heart-beat stands in for a client that names none", async () => {
   const client = new StompClient(beatingPort);
-  assert.equal((await client.greet()).headers.get('heart-beat'), '60,0');
+  assert.equal((await client.handshake()).headers.get('heart-beat'), '60,0');
   await client.until(() => client.reader.lineFeeds > 2);
 });
 

@@ -12,7 +12,7 @@ const STOMP = 'stomp+ssl://127.0.0.1:0';
 
 async function isLetIn(port: number, options: ConnectionOptions) {
   const client = new StompClient(tlsSocket(port, options));
-  const answer = await client.greet().catch(() => null);
+  const answer = await client.handshake().catch(() => null);
   await client.destroy();
   return answer !== null;
 }

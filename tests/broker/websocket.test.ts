@@ -4,7 +4,7 @@ import { hostname } from 'node:os';
 import { test, type TestContext } from 'node:test';
 import { Client, type IMessage } from '@stomp/stompjs';
 import { WebSocket, type ClientOptions } from 'ws';
-import { isOriginAllowed, type Visit } from '../../workers/origins.js';
+import { isOriginAllowed, type UpgradeRequest } from '../../transport/websocket/origins.js';
 import { clientTls, sslContext } from '../support/certificates.js';
 import { StompClient, stompFrame } from '../support/stomp-client.js';
 import { brokerFor, users } from '../support/threaded-broker.js';
@@ -217,7 +217,7 @@ test('a foreign page cannot reach a loopback broker that asks for no password', 
   await from('https://app.example');
 });
 
-function allowedOf(origins: string[], visit: Partial<Visit> = {}) {
+function allowedOf(origins: string[], visit: Partial<UpgradeRequest> = {}) {
   const usual = { host: 'localhost:61614', localAddress: '127.0.0.1', connectorHost: '0.0.0.0', isTls: false };
   return origins.filter((origin) =>
     isOriginAllowed({ allowedOrigins: null }, { ...usual, needsPassword: false, ...visit, origin }),

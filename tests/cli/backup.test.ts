@@ -6,10 +6,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from '../../client/index.js';
 import { BrokerProcess, MILLRACE, temporaryFolder, WatchedProcess } from '../support/broker-process.js';
 import { browse, fill } from './import-support.js';
-import { millrace, serve, startOperated } from './support.js';
+import { millrace, serveFakeAdmin, startBrokerWithAdmin } from './support.js';
 
 test('a broker starts from a copy that was taken under load, with whole transactions only', async (t) => {
-  const { broker, url, at } = await startOperated(t);
+  const { broker, url, at } = await startBrokerWithAdmin(t);
   await using client = await connect(url);
   const TOKENS = 200;
   const bodyOf = (n: number) => String(n).padEnd((n * 997) % 20_000);
@@ -43,7 +43,7 @@ test('a broker starts from a copy that was taken under load, with whole transact
   assert.deepEqual(readdirSync(folder), ['data']);
   assert.deepEqual(readdirSync(join(broker.folder, 'data', 'millrace', 'snapshots')), []);
 
-  const copy = await startOperated(t, { folder });
+  const copy = await startBrokerWithAdmin(t, { folder });
   const textsIn = async (queue: string) => (await browse(copy.url, queue)).map((message) => message.text());
   const ledger = await textsIn('ledger');
   assert.ok(ledger.length >= before && ledger.length <= committed, `${before} <= ${ledger.length} <= ${committed}`);
@@ -61,7 +61,7 @@ test('a broker starts from a copy that was taken under load, with whole transact
 test('only those who may change the broker can copy it, and into a folder that exists too', async (t) => {
   const folder = temporaryFolder(t);
   writeFileSync(join(folder, 'jetty-realm.properties'), 'boss: b, admin\nguest: g, user\n');
-  const { url, at } = await startOperated(t, { folder });
+  const { url, at } = await startBrokerWithAdmin(t, { folder });
   await fill(url, 'q', 3);
   const to = temporaryFolder(t);
   const refused = await millrace(t, ['backup', to, '--user', 'guest', ...at], { MILLRACE_PASSWORD: 'g' });
@@ -72,7 +72,7 @@ test('only those who may change the broker can copy it, and into a folder that e
 });
 
 test('a broker without a store says so', async (t) => {
-  const { at } = await startOperated(t, { attributes: 'persistent="false"', workers: 1 });
+  const { at } = await startBrokerWithAdmin(t, { attributes: 'persistent="false"', workers: 1 });
   const { code, stderr } = await millrace(t, ['backup', 'copy', ...at]);
   assert.equal(code, 1);
   assert.match(stderr, /no store in files/);
@@ -80,7 +80,7 @@ test('a broker without a store says so', async (t) => {
 
 test('a copy that breaks off leaves nothing, and one that is killed nothing that a broker would take', async (t) => {
   let breaks = true;
-  const at = await serve(t, (_, response) => {
+  const at = await serveFakeAdmin(t, (_, response) => {
     response.writeHead(200, { 'content-type': 'application/octet-stream', 'content-length': 1_000_000 });
     response.write(Buffer.alloc(100_000), () => breaks && response.socket?.end());
   });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { digestPassword } from '../../model/passwords.js';
+import { digestPassword } from '../../model/support/passwords.js';
 import { broker, install, withPlugins } from '../config/support.js';
 import { ROOT } from '../package/root.js';
 import { MILLRACE, READY, WatchedProcess } from '../support/broker-process.js';

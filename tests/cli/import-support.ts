@@ -7,7 +7,7 @@ import { cleanUp, MILLRACE, WatchedProcess } from '../support/broker-process.js'
 const TRANSACTION_INFO = 7;
 const STEPS = { prepare: 1, commit: 3 };
 
-export interface Cut {
+export interface InterruptionPoint {
   readonly side: 'source' | 'target';
   readonly step: keyof typeof STEPS;
   /** Whether the broker gets the step, and it is the answer that is lost. */
@@ -15,7 +15,7 @@ export interface Cut {
 }
 
 /** Every state that a batch's commit passes through. */
-export const CUTS: Cut[] = [
+export const INTERRUPTION_POINTS: InterruptionPoint[] = [
   { side: 'source', step: 'prepare', isDone: false },
   { side: 'source', step: 'prepare', isDone: true },
   { side: 'target', step: 'prepare', isDone: true },
@@ -24,8 +24,8 @@ export const CUTS: Cut[] = [
 ];
 
 /** Stands in front of a broker, at an address that outlasts its restarts, and can hold an import at one XA step. */
-export async function startGate(t: TestContext, port: number) {
-  let trap: { cut: Cut; passes: number; spring: () => void } | null = null;
+export async function startXaProxy(t: TestContext, port: number) {
+  let trap: { cut: InterruptionPoint; passes: number; spring: () => void } | null = null;
   const sockets = new Set<Socket>();
   const server = createServer({ noDelay: true }, (client) => {
     const broker = dial({ port: gate.port, host: '127.0.0.1', noDelay: true });
@@ -61,7 +61,7 @@ export async function startGate(t: TestContext, port: number) {
     port,
     url: `tcp://127.0.0.1:${(server.address() as AddressInfo).port}`,
     /** Resolves when an import has come to that point of its second batch. */
-    holdAt: (cut: Cut) => new Promise<void>((spring) => (trap = { cut, passes: 1, spring })),
+    holdAt: (cut: InterruptionPoint) => new Promise<void>((spring) => (trap = { cut, passes: 1, spring })),
   };
   return gate;
 }

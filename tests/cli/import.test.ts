@@ -2,10 +2,19 @@
 import assert from 'node:assert/strict';
 import { test, type TestContext } from 'node:test';
 import { connect } from '../../client/index.js';
-import { ask, at, eventually } from '../admin/support.js';
+import { ask, destinationPath, eventually } from '../admin/support.js';
 import { startBrokerProcess, type BrokerOptions } from '../support/broker-process.js';
-import { browse, CUTS, drain, fill, labelOf, runImport, startGate, startImport } from './import-support.js';
-import { startOperated, USERS } from './support.js';
+import {
+  browse,
+  INTERRUPTION_POINTS,
+  drain,
+  fill,
+  labelOf,
+  runImport,
+  startXaProxy,
+  startImport,
+} from './import-support.js';
+import { startBrokerWithAdmin, USERS } from './support.js';
 
 async function start(t: TestContext, options: BrokerOptions = {}) {
   const broker = await startBrokerProcess(t, { workers: 1, ...options });
@@ -15,10 +24,13 @@ async function start(t: TestContext, options: BrokerOptions = {}) {
 test('a kill of the target at each step of a commit loses and repeats nothing, even where ids repeat', async (t) => {
   const source = await start(t);
   let target = await start(t);
-  const gates = { source: await startGate(t, source.openwirePort), target: await startGate(t, target.openwirePort) };
+  const gates = {
+    source: await startXaProxy(t, source.openwirePort),
+    target: await startXaProxy(t, target.openwirePort),
+  };
   // Two queues' copies of each message die into one queue, the later messages first.
   await using client = await connect(source.url);
-  for (const cut of CUTS.slice(1, 4)) {
+  for (const cut of INTERRUPTION_POINTS.slice(1, 4)) {
     await fill(source.url, 'a,b', 4);
     const consumer = await client.consume('a,b');
     const letters = [];
@@ -48,7 +60,7 @@ test('a kill of the target at each step of a commit loses and repeats nothing, e
 /** Kills an import of 600 messages when the source has committed a batch, and the target has yet to. */
 async function interruptOnceDecided(t: TestContext) {
   const [source, target] = await Promise.all([start(t), start(t)]);
-  const gate = await startGate(t, source.openwirePort);
+  const gate = await startXaProxy(t, source.openwirePort);
   await fill(source.url, 'q', 600);
   const held = gate.holdAt({ side: 'source', step: 'commit', isDone: true });
   const first = startImport(t, gate.url, target.url);
@@ -144,14 +156,16 @@ test('a target that stores nothing is given no persistent message', async (t) =>
 });
 
 test('a named queue may go from the source once it has been emptied', async (t) => {
-  const [source, target] = await Promise.all([startOperated(t, { workers: 1 }), start(t)]);
+  const [source, target] = await Promise.all([startBrokerWithAdmin(t, { workers: 1 }), start(t)]);
   await fill(source.url, 'a,b', 1);
   // The import waits at b for a while, since this consumer holds its message.
   await using client = await connect(source.url);
   const held = await (await client.consume('b')).receive();
   const run = runImport(t, source.url, target.url, ['a', 'b']);
-  await eventually(async () => assert.equal((await ask(source.admin, at('a'))).json.dequeued, 1));
-  await eventually(async () => assert.equal((await ask(source.admin, at('a'), { method: 'DELETE' })).status, 204));
+  await eventually(async () => assert.equal((await ask(source.admin, destinationPath('a'))).json.dequeued, 1));
+  await eventually(async () =>
+    assert.equal((await ask(source.admin, destinationPath('a'), { method: 'DELETE' })).status, 204),
+  );
   await held?.ack();
   assert.equal((await run).report?.moved, 1);
 });

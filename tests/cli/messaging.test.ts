@@ -11,7 +11,7 @@ import {
   type BrokerOptions,
 } from '../support/broker-process.js';
 import { browse, fill } from './import-support.js';
-import { millrace, millraceWith, onTerminal, USERS } from './support.js';
+import { millrace, millraceWithInput, onTerminal, USERS } from './support.js';
 
 async function start(t: TestContext, options: BrokerOptions = {}) {
   const broker = await startBrokerProcess(t, { workers: 1, ...options });
@@ -28,8 +28,12 @@ test('send and receive', async (t) => {
 
   await t.test('one body comes back byte for byte', async () => {
     for (const body of [Buffer.from('\uFEFFgrüße\r\n\0'), Buffer.from([0xff, 0, 0x1b]), Buffer.alloc(0)]) {
-      assert.match(String((await millraceWith(t, body, ['send', 'exact', ...at])).output), /^ID:\S+\n$/);
-      assert.deepEqual(await millraceWith(t, '', ['receive', 'exact', ...at]), { code: 0, output: body, stderr: '' });
+      assert.match(String((await millraceWithInput(t, body, ['send', 'exact', ...at])).output), /^ID:\S+\n$/);
+      assert.deepEqual(await millraceWithInput(t, '', ['receive', 'exact', ...at]), {
+        code: 0,
+        output: body,
+        stderr: '',
+      });
     }
   });
 
@@ -63,7 +67,7 @@ test('send and receive', async (t) => {
 
   await t.test('lines go in order, and no more are taken than were asked for', async () => {
     const lines = Array.from({ length: 1200 }, (_, n) => `line ${n} ${'é'.repeat(n % 90)}`);
-    const sent = await millraceWith(t, `\uFEFF${lines.join('\r\n')}\r\n\r\n`, ['send', 'lines', '--lines', ...at]);
+    const sent = await millraceWithInput(t, `\uFEFF${lines.join('\r\n')}\r\n\r\n`, ['send', 'lines', '--lines', ...at]);
     assert.equal(String(sent.output), 'Sent 1,200 messages.\n');
     assert.equal((await millrace(t, ['receive', 'lines', '-n', '3', ...at])).stdout, lines.slice(0, 3).join('\n'));
     assert.ok((await browse(url, 'lines')).every((message) => !message.redelivered));
@@ -76,7 +80,7 @@ test('send and receive', async (t) => {
     const lines = ['grüße', '上 \u0a0d 😀'.repeat(9000), 'last'];
     const utf16 = Buffer.from(`\uFEFF${lines.join('\r\n')}\r\n`, 'utf16le');
     const send = (queue: string, input: Buffer, ...flags: string[]) =>
-      millraceWith(t, input, ['send', queue, ...flags, ...at]);
+      millraceWithInput(t, input, ['send', queue, ...flags, ...at]);
     for (const [queue, input] of Object.entries({
       le: utf16,
       be: Buffer.from(utf16).swap16(),
@@ -193,7 +197,13 @@ test('a login, a refusal and a broker that has gone', async (t) => {
   assert.match(wrong.stderr, /^error: The broker refused: .*\n$/);
 
   const login = `${url}?jms.userName=app&jms.password=secret`;
-  const flood = await millraceWith(t, `${'x'.repeat(999)}\n`.repeat(2000), ['send', 'many', '--lines', '--url', login]);
+  const flood = await millraceWithInput(t, `${'x'.repeat(999)}\n`.repeat(2000), [
+    'send',
+    'many',
+    '--lines',
+    '--url',
+    login,
+  ]);
   assert.equal(flood.code, 1);
   assert.match(flood.stderr, new RegExp(`confirmed ${(await browse(login, 'many')).length} of [^]*storeUsage`));
 

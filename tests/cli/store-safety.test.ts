@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { startBroker } from '../../broker/index.js';
 import { eventually } from '../admin/support.js';
-import { storeIn, unpackFixture } from '../storage/fixture/serving.js';
+import { storeIn, unpackFixture } from '../storage/fixture/assertions.js';
 import { BrokerProcess, startBrokerProcess, temporaryFolder } from '../support/broker-process.js';
 import { connect } from '../../client/index.js';
-import { millrace, startOperated } from './support.js';
+import { millrace, startBrokerWithAdmin } from './support.js';
 
 process.umask(0o022);
 
@@ -60,7 +60,7 @@ test('--require-store refuses a folder without one, and leaves no trace, until "
 test("the store, its overflow files and every copy of it are their owner's alone", async (t) => {
   const elements = `<destinationPolicy><policyMap><policyEntries>
     <policyEntry queue=">" memoryLimit="64 kb"/></policyEntries></policyMap></destinationPolicy>`;
-  const { broker, url, at } = await startOperated(t, { workers: 1, elements });
+  const { broker, url, at } = await startBrokerWithAdmin(t, { workers: 1, elements });
   const store = storeIn(broker.folder);
   await using client = await connect(url);
   await client.send('stored', 'a card number');

@@ -6,7 +6,7 @@ import { open } from 'lmdb';
 import { LmdbRecords, type Database } from '../../storage/lmdb/lmdb-records.js';
 import { openLmdbStore } from '../../storage/lmdb/lmdb-store.js';
 import { keyOf, Kind } from '../../storage/records/keys.js';
-import { flipBitAt, linesIn, makeBusyStore, packed, pagesOf, zeroPage } from '../storage/damage-support.js';
+import { flipBitAt, linesIn, makeBusyStore, packed, pagesOf, zeroPage } from '../storage/lmdb/damage-support.js';
 import { append, createQueue, remove, sequence } from '../storage/helpers.js';
 import { BrokerProcess, READY, startBrokerProcess, temporaryFolder } from '../support/broker-process.js';
 import { StompClient } from '../support/stomp-client.js';

@@ -19,7 +19,7 @@ export async function millrace(t: TestContext, args: string[], env: Record<strin
 }
 
 /** The same with standard input, and with the output as bytes. */
-export async function millraceWith(t: TestContext, input: string | Buffer, args: string[]) {
+export async function millraceWithInput(t: TestContext, input: string | Buffer, args: string[]) {
   const run = new WatchedProcess(t, [...MILLRACE, ...args]);
   const chunks: Buffer[] = [];
   run.child.stdout.on('data', (chunk) => chunks.push(chunk));
@@ -42,14 +42,14 @@ export const USERS = `<plugins><simpleAuthenticationPlugin><users>
 </users></simpleAuthenticationPlugin></plugins>`;
 
 /** A broker with HTTP. `at` has the flags that name it. */
-export async function startOperated(t: TestContext, options: BrokerOptions = {}) {
+export async function startBrokerWithAdmin(t: TestContext, options: BrokerOptions = {}) {
   const broker = await startBrokerProcess(t, { workers: 2, args: ['--admin', '127.0.0.1:0'], ...options });
   const admin = String((await broker.waitForRecord('Serving HTTP')).admin);
   return { broker, admin, at: ['--admin', admin], url: `tcp://127.0.0.1:${broker.openwirePort}` };
 }
 
 /** Stands in for a broker's HTTP. Resolves to the flags that name it. */
-export async function serve(t: TestContext, listener: RequestListener) {
+export async function serveFakeAdmin(t: TestContext, listener: RequestListener) {
   const server = createServer(listener).listen(0, '127.0.0.1');
   await once(server, 'listening');
   cleanUp(t, () => server.close());

@@ -4,10 +4,10 @@ import { test } from 'node:test';
 import { connect } from '../../client/index.js';
 import { temporaryFolder } from '../support/broker-process.js';
 import { certificateFile, clientTls, sslContext } from '../support/certificates.js';
-import { millrace, serve, startOperated, USERS } from './support.js';
+import { millrace, serveFakeAdmin, startBrokerWithAdmin, USERS } from './support.js';
 
 test('the commands over TLS', async (t) => {
-  const { broker, admin, at } = await startOperated(t, {
+  const { broker, admin, at } = await startBrokerWithAdmin(t, {
     workers: 1,
     uris: ['ssl://127.0.0.1:0'],
     elements: USERS + sslContext(),
@@ -36,7 +36,7 @@ test('the commands over TLS', async (t) => {
   });
 
   await t.test('say what to change when they cannot connect', async () => {
-    const [, plain] = await serve(t, (_, response) => response.end());
+    const [, plain] = await serveFakeAdmin(t, (_, response) => response.end());
     const mistakes: [string[], RegExp][] = [
       [['list', ...at], /NODE_EXTRA_CA_CERTS\)\.\n$/],
       [['send', 'in', 'x', ...url], /NODE_EXTRA_CA_CERTS/],

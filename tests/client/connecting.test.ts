@@ -7,7 +7,7 @@ import { connect, MillraceError } from '../../client/index.js';
 import { ROOT } from '../package/root.js';
 import { startBrokerProcess, WatchedProcess } from '../support/broker-process.js';
 import { clientTls, sslContext } from '../support/certificates.js';
-import { Calls, drain, numbers, open, queue, Relay } from './support.js';
+import { CallRecorder, drain, numbers, open, queue, FaultProxy } from './support.js';
 
 const USERS = `<plugins><simpleAuthenticationPlugin><users>
   <authenticationUser username="ann" password="hunter2" groups="all"/>
@@ -15,7 +15,7 @@ const USERS = `<plugins><simpleAuthenticationPlugin><users>
 
 /** Something that is not a broker. */
 async function impostor(t: TestContext, greet: (socket: Socket) => void) {
-  const hungUp = new Calls<unknown>();
+  const hungUp = new CallRecorder<unknown>();
   const server = createServer((socket) =>
     greet(
       socket
@@ -62,7 +62,7 @@ test('what is not a broker is left, with the reason', async (t) => {
   });
   const web = await impostor(t, (socket) => socket.write('HTTP/1.1 400 Bad Request\r\n\r\n'));
   await assert.rejects(connect(web.url), { name: 'ConnectionError', code: 'connection-failed' });
-  await Promise.all([silent.hungUp.reach(1), web.hungUp.reach(1)]);
+  await Promise.all([silent.hungUp.waitForCount(1), web.hungUp.waitForCount(1)]);
   await assert.rejects(connect('vm://nobody'), /no broker named "nobody"/);
 });
 
@@ -77,19 +77,19 @@ test('with a broker', async (t) => {
   const { openwirePort } = await startBrokerProcess(t, { workers: 1 });
 
   await t.test('an idle client sends keep-alives', async (t) => {
-    const relay = await Relay.start(t, openwirePort);
+    const relay = await FaultProxy.start(t, openwirePort);
     await open(
       t,
       `${relay.url}?wireFormat.maxInactivityDuration=300&wireFormat.maxInactivityDurationInitalDelay=10000`,
     );
     const isKeepAlive = (chunk: Buffer) => chunk[4] === 10;
     while (relay.requests.values.filter(isKeepAlive).length < 2)
-      await relay.requests.reach(relay.requests.values.length + 1);
+      await relay.requests.waitForCount(relay.requests.values.length + 1);
   });
 
   await t.test('a burst takes few writes, and one signal may bound all of it', async (t) => {
     const warn = t.mock.method(process, 'emitWarning', () => {});
-    const relay = await Relay.start(t, openwirePort);
+    const relay = await FaultProxy.start(t, openwirePort);
     const connection = await open(t, relay.url);
     const [destination, { signal }] = [queue(), new AbortController()];
     await Promise.all(numbers(200).map((number) => connection.send(destination, number, { signal })));
@@ -98,7 +98,7 @@ test('with a broker', async (t) => {
   });
 
   await t.test('a sender that never waits for the broker still waits for the socket', async (t) => {
-    const stalled = await Relay.start(t, openwirePort);
+    const stalled = await FaultProxy.start(t, openwirePort);
     const connection = await open(t, stalled.url, { closeTimeout: 1 });
     stalled.stopReading();
     const options = { persistent: false, signal: AbortSignal.timeout(300) };
@@ -109,7 +109,7 @@ test('with a broker', async (t) => {
   });
 
   await t.test('a careless program neither crashes nor hangs, and loads no store or thread pool', async (t) => {
-    const relay = await Relay.start(t, openwirePort);
+    const relay = await FaultProxy.start(t, openwirePort);
     const program = `
       import { createRequire } from 'node:module';
       import { connect, createPool } from 'millrace/client';
@@ -134,7 +134,7 @@ test('with a broker', async (t) => {
     await child.waitForLine('ready');
     relay.isDown = true;
     relay.cut();
-    await relay.accepted.reach(6);
+    await relay.accepted.waitForCount(6);
     child.child.stdin.end();
     assert.equal((await child.exited).code, 0, child.stderr);
     assert.deepEqual(child.lines, ['ready', '0', '0']);

@@ -5,7 +5,7 @@ import ts from 'typescript';
 import { ROOT } from '../package/root.js';
 import { codeBlocksOf } from '../package/samples.js';
 import { startBrokerProcess, WatchedProcess } from '../support/broker-process.js';
-import { open, Relay } from './support.js';
+import { open, FaultProxy } from './support.js';
 
 const README_URL = 'tcp://127.0.0.1:61616';
 
@@ -39,7 +39,7 @@ test('the examples', async (t) => {
   });
 
   await t.test('ordered failover worker', { skip: process.platform === 'win32' && 'needs SIGINT' }, async (t) => {
-    const relay = await Relay.start(t, openwirePort);
+    const relay = await FaultProxy.start(t, openwirePort);
     const worker = start(t, 'ordered-failover-worker', relay.url);
     await worker.waitForLine('booked the opening balance');
     relay.cut();

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Connection, Message } from '../../client/index.js';
 import { startBrokerProcess } from '../support/broker-process.js';
-import { Calls, drain, numbers, open, Relay } from './support.js';
+import { CallRecorder, drain, numbers, open, FaultProxy } from './support.js';
 
 const KILLS = 20;
 const IN_FLIGHT = 50;
@@ -14,14 +14,14 @@ const STORED = 'queue://stored';
 test(`with the broker killed ${KILLS} times, nothing confirmed is lost, stored twice or out of order`, async (t) => {
   let broker = await startBrokerProcess(t, { workers: 2 });
   // It gives the broker, whose port changes, one address.
-  const relay = await Relay.start(t, broker.openwirePort);
+  const relay = await FaultProxy.start(t, broker.openwirePort);
   const url = `failover:(${relay.url})?maxReconnectDelay=20&warnAfterReconnectAttempts=0`;
   const errors: unknown[] = [];
   const onError = (error: unknown) => errors.push(error);
   const waiting = await open(t, url, { onError });
   const windowed = await open(t, url, { onError, useAsyncSend: true, producerWindowSize: 64 * 1024 });
 
-  const received = new Calls<Message>();
+  const received = new CallRecorder<Message>();
   const subscription = await waiting.handle(BUSY, received.add, { prefetchSize: 100 });
   let isSending = true;
   const produce = async (connection: Connection, type: string, inFlight: number) => {
@@ -39,7 +39,7 @@ test(`with the broker killed ${KILLS} times, nothing confirmed is lost, stored t
   const counts = Promise.all([produce(waiting, 'waiting', IN_FLIGHT), produce(windowed, 'windowed', 1)]);
 
   for (const kill of numbers(KILLS)) {
-    await received.reach(received.values.length + 200 + 17 * kill);
+    await received.waitForCount(received.values.length + 200 + 17 * kill);
     relay.isDown = true;
     await broker.stop('SIGKILL');
     broker = await startBrokerProcess(t, { workers: 2, folder: broker.folder });
@@ -50,7 +50,7 @@ test(`with the broker killed ${KILLS} times, nothing confirmed is lost, stored t
   const [fromWaiting, fromWindowed] = await counts;
 
   await waiting.send(BUSY, 'end', { type: 'marker' });
-  while (received.values.at(-1)?.type !== 'marker') await received.reach(received.values.length + 1);
+  while (received.values.at(-1)?.type !== 'marker') await received.waitForCount(received.values.length + 1);
   await subscription.close();
   const plain = await open(t, `tcp://127.0.0.1:${broker.openwirePort}`);
   for (const messages of [received.values, await drain(plain, STORED)]) {

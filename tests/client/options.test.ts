@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { inspect } from 'node:util';
 import { connect, createPool, UsageError } from '../../client/index.js';
-import { targetOf } from '../../client/options/destination.js';
+import { parsedDestinationOf } from '../../client/options/destination.js';
 import { settingsOf } from '../../client/options/settings.js';
 import { parseUrl } from '../../client/options/url.js';
 
@@ -55,7 +55,7 @@ test('an unknown option names the nearest, at every level', async () => {
   assert.throws(() => parseUrl('tcp://a:1?jms.prefetchPolicy.al=1'), unknown('jms.prefetchPolicy.all'));
   assert.throws(() => parseUrl('failover:(tcp://a:1)?randomise=true'), unknown('randomize'));
   assert.throws(() => parseUrl('failover:(tcp://a:1)?wireFormat.version=9'), unknown('nested.wireFormat.version'));
-  assert.throws(() => targetOf('a?consumer.prefetch=1'), unknown('consumer.prefetchSize'));
+  assert.throws(() => parsedDestinationOf('a?consumer.prefetch=1'), unknown('consumer.prefetchSize'));
   await assert.rejects(connect('vm://none', { userName: 'x' } as never), unknown('username'));
   await assert.rejects(
     connect('vm://none', { prefetchPolicy: { queue: 1 } } as never),
@@ -67,7 +67,7 @@ test('an unknown option names the nearest, at every level', async () => {
 test('a wrong value says what is expected', async () => {
   assert.throws(() => parseUrl('tcp://a:1?jms.useAsyncSend=yes'), /jms.useAsyncSend of the URL must be true or false/);
   assert.throws(() => parseUrl('tcp://a:1?jms.sendTimeout='), /must be a number from 0 up/);
-  assert.throws(() => targetOf('a?consumer.priority=128'), /from 0 to 127/);
+  assert.throws(() => parsedDestinationOf('a?consumer.priority=128'), /from 0 to 127/);
   await assert.rejects(connect('vm://none', { producerWindowSize: NaN }), /whole number/);
   assert.throws(() => createPool('vm://none', { clientId: 'one', maxConnections: 2 }), /must be 1/);
 });
@@ -124,12 +124,12 @@ test('what is no URL is refused', () => {
 });
 
 test('destinations', () => {
-  assert.deepEqual(targetOf(' orders?consumer.selector=a%3D1+AND+b ').consumer, { selector: 'a=1 AND b' });
-  assert.deepEqual(targetOf('orders').wire, { kind: 'Queue', name: 'orders' });
-  assert.deepEqual(targetOf('topic://a, b,queue://c').wire, { kind: 'Topic', name: 'a,b,queue://c' });
+  assert.deepEqual(parsedDestinationOf(' orders?consumer.selector=a%3D1+AND+b ').consumer, { selector: 'a=1 AND b' });
+  assert.deepEqual(parsedDestinationOf('orders').wire, { kind: 'Queue', name: 'orders' });
+  assert.deepEqual(parsedDestinationOf('topic://a, b,queue://c').wire, { kind: 'Topic', name: 'a,b,queue://c' });
   for (const text of ['', 'queue://', 'queu://a', 'Topic://a', 'a,tpic://b', 'x'.repeat(5000), undefined as never]) {
     assert.throws(
-      () => targetOf(text),
+      () => parsedDestinationOf(text),
       (error) => error instanceof UsageError && error.code === 'destination-invalid',
     );
   }

@@ -50,7 +50,7 @@ export async function drain(connection: Connection, destination: string) {
 }
 
 /** Collects what a callback is given. */
-export class Calls<Value> {
+export class CallRecorder<Value> {
   readonly values: Value[] = [];
   private readonly changes = new EventEmitter();
 
@@ -59,7 +59,7 @@ export class Calls<Value> {
     this.changes.emit('change');
   };
 
-  async reach(count: number) {
+  async waitForCount(count: number) {
     while (this.values.length < count) await once(this.changes, 'change');
     return this.values;
   }
@@ -72,21 +72,21 @@ export function gate() {
 }
 
 /** Stands between a client and a broker, to be the network that fails. */
-export class Relay {
+export class FaultProxy {
   /** Bytes in these directions are lost. */
   loses = { requests: false, answers: false };
   /** New connections are closed at once. */
   isDown = false;
-  readonly accepted = new Calls<void>();
+  readonly accepted = new CallRecorder<void>();
   /** What the client wrote, lost or not. */
-  readonly requests = new Calls<Buffer>();
+  readonly requests = new CallRecorder<Buffer>();
   private readonly sockets = new Set<Socket>();
   private readonly server = createServer((socket) => this.accept(socket));
 
   private constructor(public brokerPort: number) {}
 
   static async start(t: TestContext, brokerPort: number) {
-    const relay = new Relay(brokerPort);
+    const relay = new FaultProxy(brokerPort);
     await once(relay.server.listen(0, '127.0.0.1'), 'listening');
     // Not `after`, which would run before the connections that were opened later have closed.
     t.signal.addEventListener('abort', () => {

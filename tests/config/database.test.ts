@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { parseDatabaseUrl } from '../../config/database-url.js';
-import { withoutSecrets } from '../../config/shown-settings.js';
-import { InvalidSetting } from '../../config/value-types.js';
-import { DEFAULT_LEASE_MS, describeDatabase } from '../../model/database-settings.js';
+import { parseDatabaseUrl } from '../../config/database/database-url.js';
+import { redactSettings } from '../../config/diagnostics/redact-settings.js';
+import { InvalidSetting } from '../../config/schema/value-types.js';
+import { DEFAULT_LEASE_MS, describeDatabase } from '../../model/settings/database-settings.js';
 import { assertLines, assertRefused, broker, parse, problemsOf } from './support.js';
 
 const GIVEN = parseDatabaseUrl('postgres://given/other').address;
@@ -83,7 +83,7 @@ test('each form that libpq or pgJDBC documents means what it does there', () => 
   const { address, ignored } = parseDatabaseUrl(url);
   assert.deepEqual([address.password, address.sslPassword, ignored], ['a#b', 'hunter2', ['gssEncMode', 'readOnly']]);
   const { settings } = parse(jdbc({ url: url.replaceAll('&', '&amp;') }));
-  assert.doesNotMatch(JSON.stringify(withoutSecrets(settings)), /hunter2/);
+  assert.doesNotMatch(JSON.stringify(redactSettings(settings)), /hunter2/);
 });
 
 test('a URL that cannot be read is refused without a part of its password', () => {
@@ -146,7 +146,7 @@ test("ActiveMQ's usual set-up for a lease on PostgreSQL is taken, and its tuning
     /driverClassName .* no effect/,
     /targetServerType.* no effect/,
   );
-  assert.doesNotMatch(JSON.stringify(withoutSecrets(settings)), /hunter2/);
+  assert.doesNotMatch(JSON.stringify(redactSettings(settings)), /hunter2/);
 });
 
 test("a data source may give its server and database one by one, as PostgreSQL's own does", () => {

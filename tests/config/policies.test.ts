@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { defaultSettings } from '../../config/configuration.js';
-import type { Policy } from '../../model/settings.js';
+import type { Policy } from '../../model/settings/settings.js';
 import { assertRefused, broker, parse, withEntries } from './support.js';
 
 const DEFAULTS = defaultSettings().defaultPolicy;
@@ -214,7 +214,7 @@ for (const [name, cases] of Object.entries(STRATEGIES)) {
   });
 }
 
-function holding(wrapper: string, xml: string) {
+function subscriptionQueue(wrapper: string, xml: string) {
   return `<policyEntry topic="A"><${wrapper}>${xml}</${wrapper}></policyEntry>`;
 }
 
@@ -226,17 +226,20 @@ const REFUSED: Record<string, [string, RegExp]> = {
   'a period with a unit': ['<policyEntry queue="A" expireMessagesPeriod="30s"/>', /must be milliseconds/],
   'a store mark that no send could pass': ['<policyEntry queue="A" storeUsageHighWaterMark="0"/>', /from 1/],
   'a cursor of the wrong kind': [
-    holding('pendingSubscriberPolicy', '<storeCursor/>'),
+    subscriptionQueue('pendingSubscriberPolicy', '<storeCursor/>'),
     /supported here: fileCursor, vmCursor/,
   ],
-  'two strategies': [holding('deadLetterStrategy', '<discarding/><discarding/>'), /one element only/],
-  'a strategy that is not built': [holding('dispatchPolicy', '<priorityDispatchPolicy/>'), /does not support/],
+  'two strategies': [subscriptionQueue('deadLetterStrategy', '<discarding/><discarding/>'), /one element only/],
+  'a strategy that is not built': [
+    subscriptionQueue('dispatchPolicy', '<priorityDispatchPolicy/>'),
+    /does not support/,
+  ],
   'no propertyName': [
-    holding('messageEvictionStrategy', '<uniquePropertyMessageEvictionStrategy/>'),
+    subscriptionQueue('messageEvictionStrategy', '<uniquePropertyMessageEvictionStrategy/>'),
     /no propertyName/,
   ],
   'a wildcard for dead letters': [
-    holding(
+    subscriptionQueue(
       'deadLetterStrategy',
       '<sharedDeadLetterStrategy><deadLetterQueue><queue physicalName="A.>"/></deadLetterQueue></sharedDeadLetterStrategy>',
     ),

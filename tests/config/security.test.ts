@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
-import { digestPassword } from '../../model/passwords.js';
+import { digestPassword } from '../../model/support/passwords.js';
 import { assertLines, assertRefused, broker, install, parse, problemsOf, withPlugins } from './support.js';
 
 const ANN = '<authenticationUser username="ann" password="pw" groups="a, b,"/>';

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { join, resolve } from 'node:path';
 import { test, type TestContext } from 'node:test';
-import { CLASSIC_CONFIGURER, NEWER_CONFIGURER } from '../../config/configurer.js';
-import type { Surroundings } from '../../config/installation.js';
+import { CLASSIC_CONFIGURER, NEWER_CONFIGURER } from '../../config/xml/placeholder-configurer.js';
+import type { ConfigurationEnvironment } from '../../config/xml/installation.js';
 import { assertLines, assertRefused, broker, install, parse, problemsOf } from './support.js';
 
 const LOCATION = '<property name="location" value="a.properties"/>';
@@ -72,7 +72,7 @@ test("ActiveMQ's folders lie around the file, unless the environment or a proper
   const { home, conf, load } = install(t, {
     'activemq.xml': named('${activemq.conf}|${activemq.home}|${activemq.base}|${activemq.data}'),
   });
-  const folders = (surroundings: Surroundings) => load(surroundings).settings.brokerName.split('|');
+  const folders = (surroundings: ConfigurationEnvironment) => load(surroundings).settings.brokerName.split('|');
   const [c, h, b, d] = [resolve('c'), resolve('h'), resolve('b'), resolve('d')];
   assert.deepEqual(folders({ environment: { ACTIVEMQ_DATA: '' } }), [conf, home, home, join(home, 'data')]);
   assert.deepEqual(folders({ environment: { ACTIVEMQ_BASE: b } }), [conf, home, b, join(b, 'data')]);

@@ -4,7 +4,7 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { parseConfiguration } from '../../config/configuration.js';
-import { withoutSecrets } from '../../config/shown-settings.js';
+import { redactSettings } from '../../config/diagnostics/redact-settings.js';
 import { temporaryFolder } from '../support/broker-process.js';
 import { certificateFile, sslContext, STORE_PASSWORD } from '../support/certificates.js';
 import { assertRefused, connectors, parse, problemsOf } from './support.js';
@@ -120,7 +120,7 @@ test('an expired certificate gets a warning', () => {
 
 test('the settings that are shown name the certificates, and hold no key or password', () => {
   const shown = JSON.stringify(
-    withoutSecrets(parse(configured({ keyStore: 'broker.p12', keyStorePassword })).settings),
+    redactSettings(parse(configured({ keyStore: 'broker.p12', keyStorePassword })).settings),
   );
   assert.match(shown, /CN=broker/);
   assert.doesNotMatch(shown, /PRIVATE|store-secret/i);

@@ -3,18 +3,18 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 import type { TestContext } from 'node:test';
 import { loadConfiguration, parseConfiguration } from '../../config/configuration.js';
-import type { Surroundings } from '../../config/installation.js';
+import type { ConfigurationEnvironment } from '../../config/xml/installation.js';
 import { StartupError } from '../../model/errors.js';
 import { temporaryFolder } from '../support/broker-process.js';
 
 export const CONNECTOR = connectors('tcp://127.0.0.1:61616');
 
-export function parse(xml: string, surroundings: Surroundings = {}) {
+export function parse(xml: string, surroundings: ConfigurationEnvironment = {}) {
   return parseConfiguration(xml, 'a.xml', { environment: {}, ...surroundings });
 }
 
 /** The lines of the StartupError that `xml` must cause. */
-export function problemsOf(xml: string, surroundings?: Surroundings) {
+export function problemsOf(xml: string, surroundings?: ConfigurationEnvironment) {
   return refusalOf(() => parse(xml, surroundings));
 }
 
@@ -67,11 +67,11 @@ export function install(t: TestContext, files: Record<string, string | Buffer>) 
   }
   const file = join(conf, 'activemq.xml');
   const shorten = (line: string) => line.replaceAll(conf + sep, '');
-  const load = (surroundings: Surroundings = {}) => {
+  const load = (surroundings: ConfigurationEnvironment = {}) => {
     const { settings, warnings } = loadConfiguration(file, { environment: {}, ...surroundings });
     return { settings, warnings: warnings.map(shorten) };
   };
-  const problems = (surroundings?: Surroundings) => refusalOf(() => load(surroundings)).map(shorten);
+  const problems = (surroundings?: ConfigurationEnvironment) => refusalOf(() => load(surroundings)).map(shorten);
   return { home, conf, file, load, problems };
 }
 

@@ -1,10 +1,10 @@
 // What a dialog asks says truly what will go.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { button, confirm, openConsole, pageOf, rowsOf, startSite, waitForCount } from './support.js';
+import { button, confirm, openConsole, pageOf, rowsOf, startConsoleFixture, waitForCount } from './support.js';
 
 test("the console's dialogs", async (t) => {
-  const site = await startSite(t, { attributes: 'brokerName="east"' });
+  const site = await startConsoleFixture(t, { attributes: 'brokerName="east"' });
   const client = await site.stomp();
   const page = await openConsole(t, site.url);
   const rows = rowsOf(page, 'Messages');
@@ -87,7 +87,7 @@ test("the console's dialogs", async (t) => {
     for (const name of ['billing', 'shipping']) {
       const consumer = await site.stomp();
       await consumer.subscribe(`/queue/${name}`, { ack: 'client-individual' });
-      await consumer.request('NACK', consumer.naming(await consumer.next()));
+      await consumer.request('NACK', consumer.ackHeadersFor(await consumer.next()));
       await consumer.disconnect();
     }
     await show('ActiveMQ.DLQ', 2);

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { button, openConsole, pageOf, startSite } from './support.js';
+import { button, openConsole, pageOf, startConsoleFixture } from './support.js';
 
 const MARKUP = `"'></a><img src=x onerror=alert(1)><script>alert(2)</script>&amp;#/../%2F`;
 
 test("clients' text stays text on every page", async (t) => {
-  const site = await startSite(t, { attributes: 'schedulerSupport="true"' });
+  const site = await startConsoleFixture(t, { attributes: 'schedulerSupport="true"' });
   const name = `queue ${MARKUP}`;
   await site.makeDeadLetters(name, 'Error', `cause ${MARKUP}`, [`letter ${MARKUP}`]);
   const client = await site.stomp({ 'client-id': `client ${MARKUP}` });
@@ -48,7 +48,7 @@ test("clients' text stays text on every page", async (t) => {
 });
 
 test('the page could not run markup even if a script tried to insert it', async (t) => {
-  const page = await openConsole(t, (await startSite(t)).url);
+  const page = await openConsole(t, (await startConsoleFixture(t)).url);
   page.removeAllListeners('console');
   await assert.rejects(page.evaluate('document.body.innerHTML = "<b>"'), /TrustedHTML/);
   await assert.rejects(page.addStyleTag({ content: 'body { color: red }' }), /Content Security Policy/);

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { isJson, layOut } from '../../admin/console/json-layout.js';
+import { isJson, layOutJson } from '../../admin/console/json-layout.js';
 
 const shown = (json: string) =>
-  layOut(json)
+  layOutJson(json)
     .map(({ text }) => text)
     .join('');
 

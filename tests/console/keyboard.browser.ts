@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Locator } from 'playwright-core';
-import { button, openConsole, pageOf, rowsOf, startSite, waitForCount, waitForFocus } from './support.js';
+import { button, openConsole, pageOf, rowsOf, startConsoleFixture, waitForCount, waitForFocus } from './support.js';
 
 async function tabTo(control: Locator, key = 'Tab') {
   await control.waitFor();
@@ -14,7 +14,7 @@ async function tabTo(control: Locator, key = 'Tab') {
 }
 
 test('a message is found, read and deleted by keyboard alone, and a stray Enter deletes nothing', async (t) => {
-  const site = await startSite(t);
+  const site = await startConsoleFixture(t);
   const client = await site.stomp();
   await client.send('/queue/other', 'left alone');
   for (const body of ['first', 'second', 'third']) await client.send('/queue/orders', body);
@@ -59,7 +59,7 @@ test('a message is found, read and deleted by keyboard alone, and a stray Enter 
 });
 
 test('the focus stays on a row that a refresh moves', async (t) => {
-  const site = await startSite(t);
+  const site = await startConsoleFixture(t);
   const client = await site.stomp();
   for (const name of ['a', 'b', 'c']) await client.send(`/queue/${name}`, 'one');
   const page = await openConsole(t, site.url, '#/destinations?kind=queue');
@@ -72,7 +72,7 @@ test('the focus stays on a row that a refresh moves', async (t) => {
 });
 
 test('ticks, selected text and what is being typed outlast a refresh', async (t) => {
-  const site = await startSite(t);
+  const site = await startConsoleFixture(t);
   const client = await site.stomp();
   for (const body of ['first', 'second']) await client.send('/queue/q', body);
   const page = await openConsole(t, site.url, pageOf('queue://q'));
@@ -90,7 +90,7 @@ test('ticks, selected text and what is being typed outlast a refresh', async (t)
 });
 
 test('a diagnosis stands still while part of it is selected', async (t) => {
-  const site = await startSite(t);
+  const site = await startConsoleFixture(t);
   const client = await site.stomp();
   await client.send('/queue/q', 'first');
   const page = await openConsole(t, site.url, pageOf('queue://q'));

@@ -12,7 +12,7 @@ const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? 
 after(() => browser.close());
 
 /** The real `millrace start`, with clients that go when the test ends. */
-export async function startSite(t: TestContext, options: BrokerOptions = {}, address = '127.0.0.1:0') {
+export async function startConsoleFixture(t: TestContext, options: BrokerOptions = {}, address = '127.0.0.1:0') {
   const broker = await startBrokerProcess(t, { workers: 2, ...options, args: ['--admin', address] });
   const url = String((await broker.waitForRecord('Serving HTTP on')).admin);
 
@@ -46,7 +46,7 @@ export async function startSite(t: TestContext, options: BrokerOptions = {}, add
   return { broker, url, stomp, openWire, makeDeadLetters };
 }
 
-export type Site = Awaited<ReturnType<typeof startSite>>;
+export type ConsoleFixture = Awaited<ReturnType<typeof startConsoleFixture>>;
 
 /** The test fails if the page throws, breaks its security policy, or asks any other server for anything. */
 export async function openConsole(t: TestContext, url: string, hash = '', options: BrowserContextOptions = {}) {

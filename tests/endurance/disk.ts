@@ -6,7 +6,7 @@ import { mkdirSync, rmSync, statfsSync, truncateSync, writeFileSync } from 'node
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
 import { connect, type Connection, type SendOptions } from '../../client/index.js';
-import { ask, at, eventually } from '../admin/support.js';
+import { ask, destinationPath, eventually } from '../admin/support.js';
 import { cleanUp, temporaryFolder } from '../support/broker-process.js';
 import { errorsOf, problemsIn, startWithHttp, storeOf, strace } from './support.js';
 
@@ -106,7 +106,7 @@ async function consume(client: Connection, count: number) {
 }
 
 async function purge({ http }: { http: string }) {
-  const { status, json, text } = await ask(http, at('queue://q', '/purge'), { body: {} });
+  const { status, json, text } = await ask(http, destinationPath('queue://q', '/purge'), { body: {} });
   assert.equal(status, 200, text);
   return json.changed;
 }
@@ -207,7 +207,9 @@ test('a repeating job waits for room, while dead letters still move', async (t) 
   const consumer = await client.consume('q', { prefetchSize: 1 });
   for (let count = 0; count < 50; count++) await (await consumer.receive())?.deadLetter('no use');
   await consumer.close();
-  await eventually(async () => assert.equal((await ask(broker.http, at('queue://ActiveMQ.DLQ'))).json.depth, 50));
+  await eventually(async () =>
+    assert.equal((await ask(broker.http, destinationPath('queue://ActiveMQ.DLQ'))).json.depth, 50),
+  );
   assert.ok(disk.freeBytes() > MEBIBYTE);
   await purge(broker);
   assert.ok(await (await client.consume('q')).receive({ timeout: 20_000 }));

@@ -7,7 +7,7 @@ import { connect } from '../../client/index.js';
 import { ask, eventually } from '../admin/support.js';
 import { cleanUp } from '../support/broker-process.js';
 import { diskOf, inMb, memoryOf, openFilesOf } from './footprint.js';
-import { settleIn, VISITS, type Site } from './soak/visits.js';
+import { startLongLivedClients, CLIENT_SCENARIOS, type BrokerAddresses } from './soak/client-scenarios.js';
 import { errorsOf, numericFlags, problemsIn, startWithHttp } from './support.js';
 
 const { minutes, rate } = numericFlags({ minutes: 30, rate: 20 });
@@ -42,14 +42,15 @@ async function runStage(visit: () => Promise<unknown>, readMemory: () => number)
 test(`a soak of ${minutes} minutes leaks no files, memory or disk`, async (t) => {
   const broker = await startWithHttp(t, { attributes: 'schedulerSupport="true"' });
   const { url, http, openwirePort, stompPort } = broker;
-  const site: Site = { url, http, openwirePort, stompPort };
+  const site: BrokerAddresses = { url, http, openwirePort, stompPort };
   const resident = await connect(`failover:(${url})`);
   cleanUp(t, () => resident.close());
-  const sendSome = await settleIn(resident);
+  const sendSome = await startLongLivedClients(resident);
   const get = async (path: string) => (await ask(http, path)).json;
 
   let visits = 0;
-  const visit = () => Promise.all([VISITS[++visits % VISITS.length]?.(site, `visitor.${visits}`), sendSome()]);
+  const visit = () =>
+    Promise.all([CLIENT_SCENARIOS[++visits % CLIENT_SCENARIOS.length]?.(site, `visitor.${visits}`), sendSome()]);
   const stages = [];
   for (let stage = 1; stage <= STAGES; stage++) {
     const memory = await runStage(visit, () => memoryOf(broker));

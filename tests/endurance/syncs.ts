@@ -110,7 +110,7 @@ test('each kind of request is answered only after all that it wrote has been syn
     'an XA prepare': () => xaStep(xa, 'prepare', 'one'),
     'an XA commit': () => xaStep(xa, 'commit', 'one'),
     'a STOMP send': () => stomp.send('/queue/out', '', { persistent: true }),
-    'a STOMP acknowledgement': () => stomp.request('ACK', stomp.naming(frame)),
+    'a STOMP acknowledgement': () => stomp.request('ACK', stomp.ackHeadersFor(frame)),
     'a STOMP commit': () => stomp.request('COMMIT', { transaction: 'one' }),
     // Shows that the check can fail.
     'a send that is not persistent': () => client.send('out', '', { persistent: false }),

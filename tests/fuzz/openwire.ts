@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { encodePrimitiveMap } from '../../model/primitives.js';
+import { encodePrimitiveMap } from '../../model/message/primitives.js';
 import type { Command } from '../../protocols/openwire/codec/commands.js';
 import { MAX_STRING_BYTES } from '../../protocols/openwire/codec/limits.js';
 import type { WireSettings } from '../../protocols/openwire/codec/wire-settings.js';
@@ -12,9 +12,9 @@ import {
   make,
 } from '../protocols/openwire-codec-support.js';
 import { textContent } from '../support/openwire-client.js';
-import { converse, loginOf, offerOf } from './conversation.js';
+import { fuzzConnection, loginOf, offerOf } from './fuzz-connection.js';
 import { byteEdits, editBytes, oneOf } from './mutation.js';
-import { NAMES, PROPERTIES, SELECTORS } from './vocabulary.js';
+import { NAMES, PROPERTIES, SELECTORS } from './shared-values.js';
 
 const connectionId = 'ID:fuzz';
 const FEW = oneOf(0, 0, 1);
@@ -102,7 +102,7 @@ const transactionStep = fc
   .record({ transactionId, type: oneOf(0, 0, 1, 1, 1, 2, 3, 3, 4, 5, 6, 7, 8) })
   .map((fields) => make('TransactionInfo', fields));
 
-const chore = fc.oneof(
+const otherCommand = fc.oneof(
   fc.record({ consumerId, timeout: LONGS }).map((fields) => make('MessagePull', fields)),
   fc.record({ consumerId, prefetch: INTS }).map((fields) => make('ConsumerControl', fields)),
   fc
@@ -121,7 +121,15 @@ const chore = fc.oneof(
 /** Commands that make sense together, and now and then one of any type with any values. */
 function commandIn(settings: WireSettings): fc.Arbitrary<Command[]> {
   const types = commandTypesOf(settings.version);
-  const sensible = fc.oneof(message, message, subscription, acknowledgement, acknowledgement, transactionStep, chore);
+  const sensible = fc.oneof(
+    message,
+    message,
+    subscription,
+    acknowledgement,
+    acknowledgement,
+    transactionStep,
+    otherCommand,
+  );
   const asked = fc
     .tuple(sensible, fc.boolean())
     .map(([command, responseRequired]) =>
@@ -162,6 +170,6 @@ export const openwire = fc.asyncProperty(
   ([settings, commands], edits, chunkSize, seed) => {
     const said = [...OPENING, ...commands.flat()];
     const bytes = Buffer.concat([offerOf(settings), encodeAll(encoderFor(settings), said)]);
-    return converse('openwire', editBytes(bytes, edits), chunkSize, seed);
+    return fuzzConnection('openwire', editBytes(bytes, edits), chunkSize, seed);
   },
 );

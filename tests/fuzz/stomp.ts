@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { STOMP_VERSIONS } from '../../protocols/stomp/frame.js';
 import { stompFrame } from '../support/stomp-client.js';
-import { converse, WAITING_FROM } from './conversation.js';
+import { fuzzConnection, WAITING_PRODUCER_ID } from './fuzz-connection.js';
 import { byteEdits, editBytes, mutatedText, oneOf } from './mutation.js';
-import { NAMES, PROPERTIES, SELECTORS } from './vocabulary.js';
+import { NAMES, PROPERTIES, SELECTORS } from './shared-values.js';
 
 type Header = [name: string, value: string];
 
@@ -105,7 +105,7 @@ const subscribe = frame(
 /** A 1.2 ack id can be foreseen: the subscription's number, and that of the dispatch. */
 const acknowledged = [
   header('id', oneOf('1-1', '1-1', '1-2', '2-1', '2-3', '1-', '-')),
-  header('message-id', oneOf(`${WAITING_FROM}:0`, `${WAITING_FROM}:1`, '')),
+  header('message-id', oneOf(`${WAITING_PRODUCER_ID}:0`, `${WAITING_PRODUCER_ID}:1`, '')),
 ];
 
 const frames = fc.oneof(
@@ -133,6 +133,6 @@ export const stomp = fc.asyncProperty(
       stompFrame(version, 'BEGIN', { transaction: 1 }),
       ...said.map(({ command, headers, body }) => stompFrame(version, command, headers, body)),
     ]);
-    return converse('stomp', editBytes(bytes, edits), chunkSize, seed);
+    return fuzzConnection('stomp', editBytes(bytes, edits), chunkSize, seed);
   },
 );

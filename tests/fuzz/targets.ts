@@ -1,7 +1,7 @@
 import type fc from 'fast-check';
 import { openwire } from './openwire.js';
 import { stomp } from './stomp.js';
-import { configuration, selector, uri } from './texts.js';
+import { configuration, selector, uri } from './text-parsers.js';
 
 export interface Target {
   readonly name: string;

@@ -14,11 +14,12 @@ const MAY_IMPORT: Record<string, string[]> = {
   actors: ['model/'],
   storage: ['model/'],
   protocols: ['model/', 'actors/client.js'],
-  workers: ['model/', 'actors/', 'storage/', 'protocols/'],
+  transport: ['model/', 'protocols/'],
+  workers: ['model/', 'actors/', 'storage/', 'protocols/', 'transport/'],
   config: ['model/'],
   client: ['model/', 'protocols/openwire/codec/'],
   admin: ['model/'],
-  broker: ['admin/', 'model/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'client/'],
+  broker: ['admin/', 'model/', 'actors/', 'storage/', 'protocols/', 'transport/', 'workers/', 'config/', 'client/'],
   cli: ['model/', 'client/', 'actors/', 'storage/', 'protocols/', 'workers/', 'config/', 'broker/'],
 };
 

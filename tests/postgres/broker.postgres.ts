@@ -8,7 +8,7 @@ import { startBroker } from '../../broker/index.js';
 import { connect as connectClient } from '../../client/index.js';
 import { ROOT } from '../package/root.js';
 import { cleanUp, temporaryFolder } from '../support/broker-process.js';
-import { PASSWORD, steadyPort } from '../support/postgres-server.js';
+import { PASSWORD, nonEphemeralPort } from '../support/postgres-server.js';
 import { StompClient } from '../support/stomp-client.js';
 import { DatabaseProxy } from './database-proxy.js';
 import { BrokerNode, endLease, isPending, openStore, serverForFile, until } from './support.js';
@@ -31,7 +31,7 @@ test('a standby is healthy but not ready, keeps its ports closed, and takes over
   const client = await StompClient.connect(first.stompPort);
   await client.send(QUEUE, 'kept', PERSISTENT);
   await client.send(QUEUE, 'not persistent');
-  const port = await steadyPort();
+  const port = await nonEphemeralPort();
   const second = await new BrokerNode(t, url, { uris: [`stomp://127.0.0.1:${port}`], leaseMs: 600_000 }).standingBy();
   assert.deepEqual([await second.statusOf('/healthz'), await second.statusOf('/readyz')], [200, 503]);
   assert.match(String((await second.waitForRecord('is a standby')).holder), new RegExp(`process ${first.child.pid}$`));
@@ -74,14 +74,14 @@ test('a restart of the database within the lease holds a producer, and drops nob
 test('past the lease a broker drops its clients unanswered and closes its ports, and it serves again later', async (t) => {
   const proxy = await DatabaseProxy.start(t, server.port);
   const url = server.url(await server.createDatabase(), proxy.port);
-  const uris = [`stomp://127.0.0.1:${await steadyPort()}`];
+  const uris = [`stomp://127.0.0.1:${await nonEphemeralPort()}`];
   const broker = await new BrokerNode(t, url, { uris, leaseMs: null }).active();
   const client = await StompClient.connect(broker.stompPort);
   await client.send(QUEUE, 'confirmed', PERSISTENT);
   const caught = proxy.catchNextWrite();
   client.write('SEND', { destination: QUEUE, receipt: 'never', ...PERSISTENT }, 'in doubt');
   const write = await caught;
-  proxy.turnAway();
+  proxy.refuseNewConnections();
   await write.deliver();
   await client.closed;
   assert.deepEqual(client.frames, []);

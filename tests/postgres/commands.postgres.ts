@@ -3,11 +3,11 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { verifyLmdbStore } from '../../storage/lmdb/repair/verify.js';
-import { readWholeLmdbStore } from '../../storage/lmdb/whole-store.js';
+import { dumpLmdbStore } from '../../storage/lmdb/store-dump.js';
 import { openLmdbStore } from '../../storage/lmdb/lmdb-store.js';
-import { holdPostgresStore } from '../../storage/postgres/whole-store.js';
+import { withPostgresLease } from '../../storage/postgres/store-commands.js';
 import { millrace } from '../cli/support.js';
-import { assertWhole, storeIn, unpackFixture } from '../storage/fixture/serving.js';
+import { assertFixtureServed, storeIn, unpackFixture } from '../storage/fixture/assertions.js';
 import { append, createQueue, sequence } from '../storage/helpers.js';
 import { BrokerProcess, startBrokerProcess, temporaryFolder } from '../support/broker-process.js';
 import { BrokerNode, LONG_LEASE_MS, openStore, serverForFile, settingsOf } from './support.js';
@@ -16,7 +16,7 @@ const server = await serverForFile();
 
 async function recordsIn(folder: string) {
   const records = [];
-  for await (const batch of readWholeLmdbStore(storeIn(folder))) records.push(...batch);
+  for await (const batch of dumpLmdbStore(storeIn(folder))) records.push(...batch);
   return records;
 }
 
@@ -31,8 +31,8 @@ test('a store with every kind of record goes to PostgreSQL and back unchanged, a
 
   assert.equal((await millrace(t, ['store', 'copy', '--store', url, '--to', join(back, 'data')])).code, 0);
   assert.deepEqual(await recordsIn(back), await recordsIn(original));
-  await assertWhole(t, back);
-  await assertWhole(t, temporaryFolder(t), ['--store', url, '--lease', String(LONG_LEASE_MS)]);
+  await assertFixtureServed(t, back);
+  await assertFixtureServed(t, temporaryFolder(t), ['--store', url, '--lease', String(LONG_LEASE_MS)]);
 });
 
 test('a store of many batches is copied whole, and a copy that fails midway leaves nothing', async (t) => {
@@ -51,12 +51,12 @@ test('a store of many batches is copied whole, and a copy that fails midway leav
   const database = await server.createDatabase();
   const url = server.url(database);
   async function* failing() {
-    for await (const batch of readWholeLmdbStore(storeIn(original))) {
+    for await (const batch of dumpLmdbStore(storeIn(original))) {
       yield batch;
       throw new Error('the disk has gone');
     }
   }
-  const load = holdPostgresStore(settingsOf(url), { mayCreate: true }, (store) => store.replaceAll(failing()));
+  const load = withPostgresLease(settingsOf(url), { mayCreate: true }, (store) => store.replaceAll(failing()));
   await assert.rejects(load, /the disk has gone/);
   assert.deepEqual(await server.query(database, 'SELECT count(*) FROM millrace_records'), [{ count: '1' }]);
 

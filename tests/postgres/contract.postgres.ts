@@ -1,4 +1,4 @@
-import { testStoreContract } from '../storage/store-contract.js';
+import { testStoreContract } from '../storage/contracts/store-contract.js';
 import { openStore, serverForFile } from './support.js';
 
 const server = await serverForFile();

@@ -48,13 +48,13 @@ export class DatabaseProxy {
   }
 
   /** Breaks each new connection. */
-  turnAway() {
+  refuseNewConnections() {
     this.state = 'refusing';
   }
 
   /** Breaks every connection, and each new one. */
   refuse() {
-    this.turnAway();
+    this.refuseNewConnections();
     for (const socket of this.sockets) socket.destroy();
   }
 

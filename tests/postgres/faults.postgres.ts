@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { createInterface } from 'node:readline';
 import { test, type TestContext } from 'node:test';
-import { verifyPostgresStore } from '../../storage/postgres/whole-store.js';
+import { verifyPostgresStore } from '../../storage/postgres/store-commands.js';
 import { compileJava, outputOf } from '../interop/node/support.js';
-import { steadyPort } from '../support/postgres-server.js';
+import { nonEphemeralPort } from '../support/postgres-server.js';
 import { StompClient } from '../support/stomp-client.js';
 import { DatabaseProxy } from './database-proxy.js';
-import { Ledger, type Event } from './ledger.js';
+import { MessageHistory, type MessageOutcome } from './message-history.js';
 import { BrokerNode, serverForFile, settingsOf, until } from './support.js';
 import { startTypeScriptLoad } from './typescript-load.js';
 
@@ -51,7 +51,7 @@ const FAULTS: Record<string, (active: Member, standby: Member) => Promise<void>>
   async 'links that are cut just after a COMMIT is sent, and are back at once'({ proxy }) {
     for (let cuts = 0; cuts < 5; cuts++) {
       const write = await proxy.catchNextWrite();
-      proxy.turnAway();
+      proxy.refuseNewConnections();
       await write.deliver();
       proxy.restore();
     }
@@ -59,7 +59,7 @@ const FAULTS: Record<string, (active: Member, standby: Member) => Promise<void>>
 
   async 'a link that is cut for good just after a COMMIT is sent'({ broker, proxy }) {
     const write = await proxy.catchNextWrite();
-    proxy.turnAway();
+    proxy.refuseNewConnections();
     await write.deliver();
     proxy.refuse();
     await broker.waitForLine('steps down');
@@ -87,19 +87,19 @@ test('under Java and TypeScript failover clients, nothing confirmed is lost, sto
   for (const [name, inflict] of Object.entries(FAULTS)) {
     await all.test(name, async (t) => {
       const database = await server.createDatabase();
-      const ports = [await steadyPort(), await steadyPort()] as const;
+      const ports = [await nonEphemeralPort(), await nonEphemeralPort()] as const;
       const first = await startMember(t, database, ports[0]);
       await first.broker.waitForLine('has the lease');
       const second = await startMember(t, database, ports[1]);
 
-      const ledgers = new Map(QUEUES.map((queue) => [queue, new Ledger(queue)]));
-      const note = (queue: string, event: Event, number: number) => ledgers.get(queue)?.note(event, number);
+      const ledgers = new Map(QUEUES.map((queue) => [queue, new MessageHistory(queue)]));
+      const note = (queue: string, event: MessageOutcome, number: number) => ledgers.get(queue)?.note(event, number);
       const url = `failover:(${ports.map((port) => `tcp://127.0.0.1:${port}`).join()})?maxReconnectDelay=200&warnAfterReconnectAttempts=0`;
       const java = program.start([url]);
       t.after(() => java.stop('SIGKILL'));
       createInterface(java.child.stdout).on('line', (line) => {
         const [event, queue = '', number] = line.split(' ');
-        note(queue, event as Event, Number(number));
+        note(queue, event as MessageOutcome, Number(number));
       });
       const typeScript = startTypeScriptLoad(t, url, note);
       const javaEnded = outputOf(java);
@@ -120,7 +120,8 @@ test('under Java and TypeScript failover clients, nothing confirmed is lost, sto
       assert.deepEqual((await verifyPostgresStore(settingsOf(server.url(database)))).problems, []);
       const last = await new BrokerNode(t, server.url(database), { workers: 1 }).active();
       const reader = await StompClient.connect(last.stompPort);
-      for (const [queue, ledger] of ledgers) ledger.assertBalances((await reader.drain(`/queue/${queue}`)).map(Number));
+      for (const [queue, ledger] of ledgers)
+        ledger.assertConsistent((await reader.drain(`/queue/${queue}`)).map(Number));
       assert.deepEqual(await reader.drain('/queue/ActiveMQ.DLQ'), []);
     });
   }

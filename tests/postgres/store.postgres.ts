@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { test, type TestContext } from 'node:test';
 import { pack } from 'msgpackr';
-import { Link } from '../../storage/postgres/link.js';
+import { ReconnectingConnection } from '../../storage/postgres/reconnecting-connection.js';
 import { rowOf } from '../../storage/postgres/stored-row.js';
-import { verifyPostgresStore } from '../../storage/postgres/whole-store.js';
+import { verifyPostgresStore } from '../../storage/postgres/store-commands.js';
 import { keyOf, Kind } from '../../storage/records/keys.js';
 import { StoreLostError } from '../../storage/store.js';
 import {
@@ -13,7 +13,7 @@ import {
   append,
   bodiesOf,
   branchPart,
-  createHolding,
+  createSubscriptionQueue,
   createQueue,
   createSubscription,
   createTopic,
@@ -27,7 +27,7 @@ import {
   sequence,
   setRedeliveries,
   storedAt,
-  tidyAll,
+  runAllMaintenance,
 } from '../storage/helpers.js';
 import { cleanUp } from '../support/broker-process.js';
 import { PostgresServer } from '../support/postgres-server.js';
@@ -45,7 +45,12 @@ import {
 
 const server = await serverForFile();
 const [QUEUE, TOPIC, ANN, ANNS] = [1, 2, 3, 4];
-const SETUP = [createQueue(QUEUE), createTopic(TOPIC), createSubscription(ANN), createHolding(ANNS, ANN, TOPIC)];
+const SETUP = [
+  createQueue(QUEUE),
+  createTopic(TOPIC),
+  createSubscription(ANN),
+  createSubscriptionQueue(ANNS, ANN, TOPIC),
+];
 
 /** A store that reaches its database through a proxy. */
 async function furnished(t: TestContext, leaseMs?: number) {
@@ -114,7 +119,7 @@ test('round trips do not grow with the messages, destinations or jobs, even with
   await within(2, () => cold.catalog());
   await within(3, () => cold.commit([queues.map((branch) => ({ op: 'endBranch', branch }))]));
   await within(4, () => cold.commit([[QUEUE, ...queues].map((id) => ({ op: 'deleteDestination', id }))]));
-  await within(16, () => tidyAll(cold));
+  await within(16, () => runAllMaintenance(cold));
 });
 
 test('a commit of many statements, and a message that is fetched in pieces, come back whole', async (t) => {
@@ -130,7 +135,7 @@ test('a commit of many statements, and a message that is fetched in pieces, come
 test('values are fetched in hex, whatever the database is set to', async (t) => {
   const database = await server.createDatabase();
   await server.query(database, `ALTER DATABASE ${database} SET bytea_output = escape`);
-  const link = new Link(settingsOf(server.url(database)), 'term', 'store');
+  const link = new ReconnectingConnection(settingsOf(server.url(database)), 'term', 'store');
   cleanUp(t, () => link.close());
   const [found] = await link.transact([{ text: "SELECT 'a'::bytea::text AS form" }], LONG_LEASE_MS);
   assert.deepEqual(found?.rows, [{ form: '\\x61' }]);
@@ -141,7 +146,7 @@ test('a commit whose answer is lost is confirmed, and applied once', async (t) =
   const caught = proxy.catchNextWrite();
   const commit = store.commit([[append(QUEUE, ['a'])]]);
   const write = await caught;
-  proxy.turnAway();
+  proxy.refuseNewConnections();
   await write.deliver();
   proxy.restore();
   assert.deepEqual(await commit, [storedAt(1)]);
@@ -154,7 +159,7 @@ test('a commit that is cut off before its COMMIT is made again, past the locks t
   const caught = proxy.catchNextWrite();
   const commit = store.commit([[append(QUEUE, ['a'])]]);
   const write = await caught;
-  proxy.turnAway();
+  proxy.refuseNewConnections();
   await write.deliverAllButCommit();
   proxy.restore();
   assert.deepEqual(await commit, [storedAt(1)]);
@@ -225,7 +230,7 @@ test("a deposed holder's open transaction is ended, and its commit that arrives 
     const caught = proxy.catchNextWrite();
     const commit = assert.rejects(store.commit([[append(QUEUE, ['stale'])]]), StoreLostError);
     const write = await caught;
-    proxy.turnAway();
+    proxy.refuseNewConnections();
     if (stage === 'open') await write.deliverAllButCommit();
     await endLease(server, database);
     const next = await openStore(t, url);

@@ -1,8 +1,8 @@
 import { after, type TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { parseDatabaseUrl } from '../../config/database-url.js';
-import type { DatabaseSettings } from '../../model/database-settings.js';
-import { PostgresStore, type TermOptions } from '../../storage/postgres/postgres-store.js';
+import { parseDatabaseUrl } from '../../config/database/database-url.js';
+import type { DatabaseSettings } from '../../model/settings/database-settings.js';
+import { PostgresStore, type PostgresStoreOptions } from '../../storage/postgres/postgres-store.js';
 import { BrokerProcess, cleanUp, READY, type BrokerOptions } from '../support/broker-process.js';
 import { PostgresServer } from '../support/postgres-server.js';
 
@@ -20,7 +20,7 @@ export function settingsOf(url: string, leaseMs = LONG_LEASE_MS): DatabaseSettin
   return { ...parseDatabaseUrl(url).address, leaseMs, holder: null };
 }
 
-type StoreOptions = Partial<TermOptions> & { leaseMs?: number };
+type StoreOptions = Partial<PostgresStoreOptions> & { leaseMs?: number };
 
 /** It has yet to be opened, and is closed when the test ends. */
 export function newStore(t: TestContext, url: string, { leaseMs, ...options }: StoreOptions = {}) {

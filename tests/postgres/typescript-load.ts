@@ -2,11 +2,11 @@ import type { TestContext } from 'node:test';
 import { connect, MillraceError, type Connection } from '../../client/index.js';
 import { sequence } from '../storage/helpers.js';
 import { cleanUp } from '../support/broker-process.js';
-import { TRANSACTION_SIZE, type Event } from './ledger.js';
+import { TRANSACTION_SIZE, type MessageOutcome } from './message-history.js';
 
 const SENDS_AT_ONCE = 20;
 
-type Note = (event: Event, number: number) => void;
+type Note = (event: MessageOutcome, number: number) => void;
 type Step = (round: number) => Promise<void>;
 type Load = (connection: Connection, queue: string, note: Note) => Step | Promise<Step>;
 
@@ -57,7 +57,7 @@ async function sendAndConsume(connection: Connection, queue: string, note: Note,
 export function startTypeScriptLoad(
   t: TestContext,
   url: string,
-  note: (queue: string, event: Event, number: number) => void,
+  note: (queue: string, event: MessageOutcome, number: number) => void,
 ) {
   let isRunning = true;
   const ended = Promise.all(

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ByteWriter } from '../../model/byte-writer.js';
+import { ByteWriter } from '../../model/codec/byte-writer.js';
 import { MAX_CACHE_BYTES, MAX_STRING_BYTES } from '../../protocols/openwire/codec/limits.js';
 import {
   decodeAll,

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from '../../model/primitives.js';
+import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from '../../model/message/primitives.js';
 import { FrameDecoder } from '../../protocols/openwire/codec/frame-decoder.js';
 import { FrameEncoder } from '../../protocols/openwire/codec/frame-encoder.js';
 import { negotiate, wireFormatInfoOf } from '../../protocols/openwire/codec/negotiation.js';

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { ByteWriter } from '../../model/byte-writer.js';
+import { ByteWriter } from '../../model/codec/byte-writer.js';
 import type { Command, Throwable } from '../../protocols/openwire/codec/commands.js';
 import {
   MAX_DEPTH,

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { ByteWriter } from '../../model/byte-writer.js';
+import { ByteWriter } from '../../model/codec/byte-writer.js';
 import { MalformedError } from '../../model/errors.js';
 import type { Command, DataStructure, Throwable } from '../../protocols/openwire/codec/commands.js';
-import type { Fields, Holds } from '../../protocols/openwire/codec/fields.js';
+import type { FieldCodec, TypeCodeRange } from '../../protocols/openwire/codec/fields.js';
 import { FrameDecoder } from '../../protocols/openwire/codec/frame-decoder.js';
 import { FrameEncoder } from '../../protocols/openwire/codec/frame-encoder.js';
 import { typeWithCode, type WireType } from '../../protocols/openwire/codec/type-table.js';
@@ -66,7 +66,7 @@ export function commandTypesOf(version: number) {
 
 const nothing = () => null;
 const zero = () => 0;
-const BLANK_FIELDS: Fields = {
+const BLANK_FIELDS: FieldCodec = {
   version: 12,
   bool: () => false,
   byte: zero,
@@ -74,7 +74,7 @@ const BLANK_FIELDS: Fields = {
   long: zero,
   string: nothing,
   bytes: nothing,
-  keptBytes: nothing,
+  copiedBytes: nothing,
   magic: () => Buffer.alloc(8),
   object: nothing,
   cached: nothing,
@@ -95,9 +95,9 @@ const EDGES = [2 ** 15, 2 ** 16, 2 ** 31, 2 ** 32, 2 ** 53 - 1].flatMap((edge) =
 const LONGS = [...INTS, ...EDGES, 2n ** 53n, -(2n ** 53n), 2n ** 63n - 1n, -(2n ** 63n)];
 
 /** Runs a type's layout to make a value that the encoding can carry. Cached values recur, so that the cache is hit. */
-class RandomFields implements Fields {
+class RandomFields implements FieldCodec {
   readonly version: number;
-  private readonly recurring = new Map<Holds<DataStructure>, DataStructure[]>();
+  private readonly recurring = new Map<TypeCodeRange<DataStructure>, DataStructure[]>();
   private depth = 0;
 
   constructor(
@@ -119,10 +119,10 @@ class RandomFields implements Fields {
   long = () => this.pick(LONGS);
   string = () => this.pick([null, ...STRINGS]);
   bytes = () => (this.bool() ? Buffer.from(this.pick(STRINGS)) : null);
-  keptBytes = this.bytes;
+  copiedBytes = this.bytes;
   magic = () => Buffer.from('ActiveMQ');
 
-  object<Type extends DataStructure>({ firstCode, lastCode }: Holds<Type>) {
+  object<Type extends DataStructure>({ firstCode, lastCode }: TypeCodeRange<Type>) {
     if (this.depth > 3 || this.pick([true, false, false])) return null;
     const type = this.pick(
       TYPES.filter(({ code, since }) => code >= firstCode && code <= lastCode && since <= this.version),
@@ -133,7 +133,7 @@ class RandomFields implements Fields {
     return value;
   }
 
-  cached<Type extends DataStructure>(holds: Holds<Type>) {
+  cached<Type extends DataStructure>(holds: TypeCodeRange<Type>) {
     const earlier = this.recurring.get(holds) ?? [];
     if (earlier.length > 0 && this.bool()) return this.pick(earlier) as Type;
     const value = this.object(holds);
@@ -141,7 +141,7 @@ class RandomFields implements Fields {
     return value;
   }
 
-  array<Type extends DataStructure>(holds: Holds<Type>) {
+  array<Type extends DataStructure>(holds: TypeCodeRange<Type>) {
     return this.bool() ? this.some(() => this.object(holds)) : null;
   }
 

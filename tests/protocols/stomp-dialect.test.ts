@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { STOMP_VERSIONS, type StompVersion } from '../../protocols/stomp/frame.js';
-import { StompSession } from '../../protocols/stomp/stomp-session.js';
-import { startSessionRig } from '../support/recording-transport.js';
+import { StompHandler } from '../../protocols/stomp/stomp-handler.js';
+import { startProtocolRig } from '../support/recording-transport.js';
 import { ServerFrameReader, stompFrame, type ServerFrame, type StompHeaders } from '../support/stomp-client.js';
 
 // What ActiveMQ accepts beyond the specification, and clients have come to rely on.
@@ -11,8 +11,8 @@ const destination = '/queue/q';
 
 /** `say` gives the frames that the broker answers with. */
 async function open(version: StompVersion = '1.2') {
-  const { transport, host, settle, stomp } = await startSessionRig();
-  const session = new StompSession(transport, host, stomp);
+  const { transport, host, settle, stomp } = await startProtocolRig();
+  const session = new StompHandler(transport, host, stomp);
   const say = async (command: string, headers: StompHeaders = {}, body = '') => {
     session.receive(stompFrame(command === 'CONNECT' ? '1.0' : version, command, headers, body));
     await settle();
@@ -119,7 +119,7 @@ test('heart-beats may have a sign', async () => {
 });
 
 /** A client that holds one message, and the headers with which its version names that. */
-async function holdingOne(version: StompVersion) {
+async function subscriptionQueueOne(version: StompVersion) {
   const say = await connect(version);
   await say('SEND', { destination, persistent: true });
   const [message] = await say('SUBSCRIBE', { destination, id: 's', ack: 'client' });
@@ -134,7 +134,7 @@ async function holdingOne(version: StompVersion) {
 
 for (const version of STOMP_VERSIONS) {
   test(`in STOMP ${version} an ACK or a NACK after UNSUBSCRIBE is no error, and the message comes again`, async () => {
-    const { say, naming } = await holdingOne(version);
+    const { say, naming } = await subscriptionQueueOne(version);
     await say('SUBSCRIBE', { destination: '/queue/other', id: 'o', ack: 'client' });
     await say('UNSUBSCRIBE', { id: 's' });
     for (const command of ['ACK', 'NACK']) assert.equal(commandsOf(await say(command, naming)), 'RECEIPT');
@@ -143,7 +143,7 @@ for (const version of STOMP_VERSIONS) {
   });
 
   test(`in STOMP ${version} a transaction is told that such an ACK consumes nothing`, async () => {
-    const { say, naming } = await holdingOne(version);
+    const { say, naming } = await subscriptionQueueOne(version);
     await say('BEGIN', { transaction: 't' });
     await say('UNSUBSCRIBE', { id: 's' });
     const answers = [
@@ -154,12 +154,12 @@ for (const version of STOMP_VERSIONS) {
   });
 
   test(`in STOMP ${version} an ACK of nothing is an error while no subscription has closed`, async () => {
-    const { say, naming } = await holdingOne(version);
+    const { say, naming } = await subscriptionQueueOne(version);
     assert.equal(commandsOf([...(await say('ACK', naming)), ...(await say('ACK', naming))]), 'RECEIPT ERROR');
   });
 
   test(`in STOMP ${version} an ACK may be repeated within its transaction`, async () => {
-    const { say, naming } = await holdingOne(version);
+    const { say, naming } = await subscriptionQueueOne(version);
     await say('BEGIN', { transaction: 't' });
     for (let count = 0; count < 2; count++) {
       assert.equal(commandsOf(await say('ACK', { ...naming, transaction: 't' })), 'RECEIPT');

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { NO_HEADERS } from '../../model/envelope.js';
+import { NO_HEADERS } from '../../model/message/envelope.js';
 import { MalformedError } from '../../model/errors.js';
-import { Message } from '../../model/message.js';
-import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from '../../model/primitives.js';
-import type { Subject } from '../../model/subject.js';
+import { Message } from '../../model/message/message.js';
+import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from '../../model/message/primitives.js';
+import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
 import { writeAdvisory } from '../../protocols/stomp/transformation/advisory.js';
 import { readMap } from '../../protocols/stomp/transformation/read-map.js';
 import { writeMap } from '../../protocols/stomp/transformation/write-map.js';
@@ -127,7 +127,7 @@ test('no JSON makes the reader fail in any other way', () => {
 });
 
 test("an advisory's subject has the names that ActiveMQ gives it", () => {
-  const jsonOf = (subject: Subject) => JSON.parse(writeAdvisory(subject, 'json', ({ body }) => String(body)));
+  const jsonOf = (subject: AdvisoryPayload) => JSON.parse(writeAdvisory(subject, 'json', ({ body }) => String(body)));
   const common = { commandId: 0, responseRequired: false };
   assert.deepEqual(
     jsonOf({ about: 'destination', change: 'added', destination: 'temp-queue://ID:c:1', connectionId: 'ID:c' }),

@@ -2,13 +2,13 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { deflateSync } from 'node:zlib';
 import fc from 'fast-check';
-import { ByteWriter } from '../../model/byte-writer.js';
-import { NO_HEADERS, type Envelope } from '../../model/envelope.js';
-import { Message } from '../../model/message.js';
-import { encodePrimitiveMap, type Primitive } from '../../model/primitives.js';
+import { ByteWriter } from '../../model/codec/byte-writer.js';
+import { NO_HEADERS, type Envelope } from '../../model/message/envelope.js';
+import { Message } from '../../model/message/message.js';
+import { encodePrimitiveMap, type Primitive } from '../../model/message/primitives.js';
 import { DestinationNames } from '../../protocols/stomp/destination-names.js';
 import { STOMP_VERSIONS, type StompVersion } from '../../protocols/stomp/frame.js';
-import { MAX_SHOWN_PROPERTY_BYTES, OutgoingMessages } from '../../protocols/stomp/outgoing-message.js';
+import { MAX_SHOWN_PROPERTY_BYTES, MessageFrameWriter } from '../../protocols/stomp/message-frame-writer.js';
 import { textContent } from '../support/openwire-client.js';
 import { ServerFrameReader } from '../support/stomp-client.js';
 
@@ -36,7 +36,7 @@ const newNames = () => new DestinationNames('ID:c', () => {});
 /** What a client reads when one subscription is sent these messages. */
 function framesOf(version: StompVersion, ...changes: Partial<Envelope>[]) {
   const format = { version, names: newNames(), maxInflatedBytes: MAX_INFLATED_BYTES, subscriptionId: 's' };
-  const messages = new OutgoingMessages({ ...format, ackPrefix: null, transformation: null });
+  const messages = new MessageFrameWriter({ ...format, ackPrefix: null, transformation: null });
   const out = new ByteWriter();
   for (const change of changes) messages.write(out, Message.of({ ...PLAIN, ...change }), 1, 0);
   return new ServerFrameReader(version).read(out.take());

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { MalformedError } from '../../model/errors.js';
-import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from '../../model/primitives.js';
+import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from '../../model/message/primitives.js';
 import { readMap } from '../../protocols/stomp/transformation/read-map.js';
 import { readStringObject, writeStringObject } from '../../protocols/stomp/transformation/string-object.js';
 import { writeMap } from '../../protocols/stomp/transformation/write-map.js';

@@ -11,14 +11,14 @@ export interface Bug {
 export const BUGS: readonly Bug[] = [
   {
     name: 'The store confirms a deletion before its sync',
-    file: 'workers/store-stage.js',
+    file: 'workers/store/store-stage.js',
     sound: 'const outcome = await this.write(units);',
     faulty:
       'for (const parts of waiting) if (!parts.some(({ unit }) => unit.some(hasResult))) this.confirm(parts.splice(0), []); const outcome = await this.write(units);',
   },
   {
     name: 'A send is confirmed before it is stored',
-    file: 'actors/destination/intake.js',
+    file: 'actors/destination/enqueue-pipeline.js',
     sound: 'this.writing.set(from, writes + 1);',
     faulty:
       'this.writing.set(from, writes + 1); this.actor.conclude(request, null); request = { from: this.actor.context.newAddress() };',
@@ -31,20 +31,20 @@ export const BUGS: readonly Bug[] = [
   },
   {
     name: 'A dead letter, a move or a firing takes two units',
-    file: 'actors/routing/post.js',
+    file: 'actors/routing/send-internal.js',
     sound: 'if (operations.length === 0) {',
     faulty:
       "if (operations.length > 0) sender.request(STORE, { kind: 'write', unit: operations, urgent: true, joint: null }, () => {}); if (true) {",
   },
   {
     name: 'A resend of the last stored message is stored again',
-    file: 'storage/mark.js',
+    file: 'storage/records/resends/producer-sequences.js',
     sound: 'return sequence <= (mark',
     faulty: 'return sequence < (mark',
   },
   {
     name: 'A start forgets what prepared branches have acknowledged',
-    file: 'actors/backlog/disk-track.js',
+    file: 'actors/backlog/paging/disk-track.js',
     sound: 'withhold(key) {',
     faulty: 'withhold(key) { return;',
   },
@@ -62,13 +62,13 @@ export const BUGS: readonly Bug[] = [
   },
   {
     name: 'A refused send keeps its credit',
-    file: 'actors/connection/sends.js',
+    file: 'actors/connection/send-batcher.js',
     sound: 'if (this.setAside.delete(batch))',
     faulty: 'if (failure && !this.setAside.has(batch)) this.bytesInFlight += 1; if (this.setAside.delete(batch))',
   },
   {
     name: 'Poison is counted as dequeued too',
-    file: 'actors/destination/source.js',
+    file: 'actors/destination/base-queue.js',
     sound: 'reject({ consumer, tags, cause }) {',
     faulty: 'reject({ consumer, tags, cause }) { if (cause !== null) this.dequeued++;',
   },
@@ -80,9 +80,9 @@ export const BUGS: readonly Bug[] = [
   },
   {
     name: 'A cached page is not counted as memory',
-    file: 'actors/backlog/page-cache.js',
-    sound: 'this.memory.hold(message, this.headroom.account);',
+    file: 'actors/backlog/paging/page-cache.js',
+    sound: 'this.memory.hold(message, this.backlogMemoryLimit.account);',
     faulty:
-      'if (message.holders === 0) this.memory.bytes -= message.size; this.memory.hold(message, this.headroom.account);',
+      'if (message.holders === 0) this.memory.bytes -= message.size; this.memory.hold(message, this.backlogMemoryLimit.account);',
   },
 ];

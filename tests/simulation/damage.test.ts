@@ -1,14 +1,14 @@
 // Records go bad at random moments: while they wait, are cached, are with a consumer, or have come back from one.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Message } from '../../model/message.js';
-import type { PageRequest } from '../../model/store-operations.js';
+import { Message } from '../../model/message/message.js';
+import type { PageRequest } from '../../model/store/store-operations.js';
 import type { Client, Consumer } from '../actors/client.js';
 import { backlogOf, QUEUE, subscribeAndLeave, TOPIC } from '../actors/consuming/support.js';
-import { limited } from '../actors/producing/support.js';
+import { withLimits } from '../actors/producing/support.js';
 import { Rig } from '../actors/rig.js';
 import { UnreliableStore, withDamage } from '../actors/unreliable-store.js';
-import { Chance } from './chance.js';
+import { SeededRandom } from './seeded-random.js';
 
 const SEEDS = 60;
 const ACTIONS = 60;
@@ -31,16 +31,16 @@ function textOf(packed: Buffer) {
 
 /** Returns how many messages were left set aside. */
 async function simulate(seed: number) {
-  const chance = new Chance(seed);
-  const store = Object.assign(new DecayingStore(), { pageMessages: chance.pick([1, 3, Infinity]) });
-  const policy = `producerFlowControl="false" prioritizedMessages="${chance.oneIn(2)}"`;
-  const limits = limited({
-    memory: chance.pick(['2 kb', '8 mb']),
+  const random = new SeededRandom(seed);
+  const store = Object.assign(new DecayingStore(), { pageMessages: random.pick([1, 3, Infinity]) });
+  const policy = `producerFlowControl="false" prioritizedMessages="${random.oneIn(2)}"`;
+  const limits = withLimits({
+    memory: random.pick(['2 kb', '8 mb']),
     policy,
-    cursor: chance.pick(['store', 'store', 'vm']),
+    cursor: random.pick(['store', 'store', 'vm']),
   });
-  const destination = chance.pick([QUEUE, TOPIC] as const);
-  let rig = await Rig.start({ ...limits, store, seed, shards: 1 + chance.below(3) });
+  const destination = random.pick([QUEUE, TOPIC] as const);
+  let rig = await Rig.start({ ...limits, store, seed, shards: 1 + random.below(3) });
   let client: Client = await rig.connect('main');
   if (destination === TOPIC) await subscribeAndLeave(client, TOPIC);
   else await client.call({ kind: 'createDestination', destination });
@@ -48,7 +48,7 @@ async function simulate(seed: number) {
   const unconsumed = new Set<string>();
   let reading: { consumer: Consumer; acknowledged: number } | null = null;
   const open = async () => {
-    const options = { prefetch: chance.pick([1, 4, 100]), durableName: destination === TOPIC ? 'd' : null };
+    const options = { prefetch: random.pick([1, 4, 100]), durableName: destination === TOPIC ? 'd' : null };
     return { consumer: await client.consume(destination, options), acknowledged: 0 };
   };
   const acknowledge = async () => {
@@ -62,15 +62,15 @@ async function simulate(seed: number) {
   };
   const send = async (text: string) => {
     unconsumed.add(text);
-    await client.send(destination, text, { priority: chance.pick([0, 4, 9]) });
+    await client.send(destination, text, { priority: random.pick([0, 4, 9]) });
   };
 
   for (let action = 0; action < ACTIONS; action++) {
-    const roll = chance.below(20);
+    const roll = random.below(20);
     if (roll < 9) await send(String(action));
     else if (roll < 13) await acknowledge();
-    else if (roll < 16 && unconsumed.size > 0) store.bad.add(chance.pick([...unconsumed]));
-    else if (roll === 16) await rig.operate((it) => it.destination(destination));
+    else if (roll < 16 && unconsumed.size > 0) store.bad.add(random.pick([...unconsumed]));
+    else if (roll === 16) await rig.runAdminOperation((it) => it.destination(destination));
     else if (roll === 17) await rig.advance(2500);
     else {
       if (roll === 18) await (reading as { consumer: Consumer } | null)?.consumer.close();

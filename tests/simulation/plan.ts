@@ -1,10 +1,10 @@
 import { parseConfiguration } from '../../config/configuration.js';
 import { BOUNDS } from '../../model/limits.js';
-import type { Settings } from '../../model/settings.js';
+import type { Settings } from '../../model/settings/settings.js';
 import { CURSORS, systemUsage } from '../actors/producing/support.js';
-import { virtual } from '../actors/services/support.js';
-import type { Chance } from './chance.js';
-import { QUEUES, RED, TOPICS } from './names.js';
+import { virtualDestinationsXml } from '../actors/services/support.js';
+import type { SeededRandom } from './seeded-random.js';
+import { QUEUES, RED_SELECTOR, TOPICS } from './destinations.js';
 
 const FEATURES = [
   'transactions',
@@ -48,7 +48,7 @@ export class Plan {
   readonly actions: number;
   readonly users: number;
   /** The broker takes fewer steps than this between two actions. */
-  readonly haste: number;
+  readonly maxStepsPerAction: number;
   readonly queues;
   readonly topics;
   readonly bodyBytes: readonly number[];
@@ -56,33 +56,33 @@ export class Plan {
   readonly pageMessages: number;
   /** A transaction that is larger is stored in steps. */
   readonly unitBytes: number;
-  readonly letters;
+  readonly deadLetters;
   readonly refusesWhenFull: boolean;
   readonly xml: string;
   readonly settings: Settings;
 
-  constructor(private readonly chance: Chance) {
-    const share = chance.pick([25, 50, 50, 75, 100]);
-    const chosen = FEATURES.map((feature) => [feature, chance.below(100) < share]);
+  constructor(private readonly random: SeededRandom) {
+    const share = random.pick([25, 50, 50, 75, 100]);
+    const chosen = FEATURES.map((feature) => [feature, random.below(100) < share]);
     this.uses = Object.fromEntries(chosen) as Record<Feature, boolean>;
-    this.actions = chance.oneIn(300) ? 3000 : chance.pick([25, 50, 75, 150]);
-    this.users = 1 + chance.below(4);
-    this.haste = chance.pick([3, 8, 20, 50]);
-    this.queues = QUEUES.slice(0, chance.pick([1, 2, 3]));
-    this.topics = TOPICS.slice(0, chance.pick([1, 2]));
+    this.actions = random.oneIn(300) ? 3000 : random.pick([25, 50, 75, 150]);
+    this.users = 1 + random.below(4);
+    this.maxStepsPerAction = random.pick([3, 8, 20, 50]);
+    this.queues = QUEUES.slice(0, random.pick([1, 2, 3]));
+    this.topics = TOPICS.slice(0, random.pick([1, 2]));
     // The largest use up a connection's and a consumer's credit in bytes.
-    const isBulky = this.actions <= 50 && chance.oneIn(40);
-    this.bodyBytes = isBulky ? [8, 8, 600_000] : chance.pick([[8], [8, 8, 300, 3000]]);
-    this.pageMessages = chance.pick([1, 3, Infinity]);
-    this.letters = {
-      strategy: chance.pick(['shared', 'shared', 'individual', 'individual', 'discarding']),
-      keepsExpired: !chance.oneIn(4),
-      keepsTransient: chance.oneIn(2),
+    const isBulky = this.actions <= 50 && random.oneIn(40);
+    this.bodyBytes = isBulky ? [8, 8, 600_000] : random.pick([[8], [8, 8, 300, 3000]]);
+    this.pageMessages = random.pick([1, 3, Infinity]);
+    this.deadLetters = {
+      strategy: random.pick(['shared', 'shared', 'individual', 'individual', 'discarding']),
+      keepsExpired: !random.oneIn(4),
+      keepsTransient: random.oneIn(2),
     };
-    this.refusesWhenFull = this.uses.limits && chance.oneIn(2);
+    this.refusesWhenFull = this.uses.limits && random.oneIn(2);
     this.xml = this.configuration();
     this.settings = parseConfiguration(this.xml, 'simulation.xml').settings;
-    this.unitBytes = chance.pick([1, 2500, BOUNDS.unitBytes]);
+    this.unitBytes = random.pick([1, 2500, BOUNDS.unitBytes]);
   }
 
   get features() {
@@ -105,23 +105,23 @@ export class Plan {
   }
 
   private policy() {
-    const { chance, uses, letters } = this;
+    const { random, uses, deadLetters } = this;
     const attributes = [
       `prioritizedMessages="${uses.priorities}" persistJMSRedelivered="${uses.markedDeliveries}"`,
-      `expireMessagesPeriod="${chance.pick([50, 500])}" strictOrderDispatch="${chance.oneIn(6)}"`,
+      `expireMessagesPeriod="${random.pick([50, 500])}" strictOrderDispatch="${random.oneIn(6)}"`,
       uses.spilling ? `cursorMemoryHighWaterMark="${uses.limits ? 30 : 1}"` : '',
       `producerFlowControl="${uses.limits}"`,
-      uses.limits && chance.oneIn(2) ? 'memoryLimit="6 kb"' : '',
+      uses.limits && random.oneIn(2) ? 'memoryLimit="6 kb"' : '',
     ].join(' ');
-    const rules = `processExpired="${letters.keepsExpired}" processNonPersistent="${letters.keepsTransient}"`;
+    const rules = `processExpired="${deadLetters.keepsExpired}" processNonPersistent="${deadLetters.keepsTransient}"`;
     const strategy = {
       shared: `<sharedDeadLetterStrategy ${rules}/>`,
       individual: `<individualDeadLetterStrategy queuePrefix="DLQ." topicPrefix="DLQ." ${rules}/>`,
       discarding: '<discarding/>',
-    }[letters.strategy];
-    const pendingLimit = `<constantPendingMessageLimitStrategy limit="${chance.pick([0, 1, 4])}"/>`;
+    }[deadLetters.strategy];
+    const pendingLimit = `<constantPendingMessageLimitStrategy limit="${random.pick([0, 1, 4])}"/>`;
     const elements = [
-      CURSORS[chance.pick(uses.spilling ? ['store', 'file'] : ['store', 'store', 'vm'])],
+      CURSORS[random.pick(uses.spilling ? ['store', 'file'] : ['store', 'store', 'vm'])],
       `<deadLetterStrategy>${strategy}</deadLetterStrategy>`,
       uses.eviction ? `<pendingMessageLimitStrategy>${pendingLimit}</pendingMessageLimitStrategy>` : '',
     ].join('');
@@ -129,22 +129,22 @@ export class Plan {
   }
 
   private usage() {
-    const { chance, uses } = this;
+    const { random, uses } = this;
     if (!uses.limits) return uses.spilling ? systemUsage({ memory: '300 kb' }) : '';
-    const refusal = chance.pick(['sendFailIfNoSpace="true"', 'sendFailIfNoSpaceAfterTimeout="50"']);
+    const refusal = random.pick(['sendFailIfNoSpace="true"', 'sendFailIfNoSpaceAfterTimeout="50"']);
     return systemUsage({
-      memory: chance.pick(['12 kb', '40 kb']),
-      store: chance.pick(['2 kb', '60 kb']),
-      temp: chance.pick(['1 kb', '60 kb']),
+      memory: random.pick(['12 kb', '40 kb']),
+      store: random.pick(['2 kb', '60 kb']),
+      temp: random.pick(['1 kb', '60 kb']),
       usage: this.refusesWhenFull ? refusal : '',
     });
   }
 }
 
-const VIRTUAL = `<destinations><queue physicalName="Consumer.standing.VirtualTopic.v"/></destinations>${virtual(`
+const VIRTUAL = `<destinations><queue physicalName="Consumer.standing.VirtualTopic.v"/></destinations>${virtualDestinationsXml(`
   <virtualTopic name="VirtualTopic.>" prefix="Consumer.*."/>
   <compositeQueue name="Forwarder"><forwardTo>
-    <queue physicalName="Q.a"/><filteredDestination selector="${RED}" queue="Q.b"/><topic physicalName="T.a"/>
+    <queue physicalName="Q.a"/><filteredDestination selector="${RED_SELECTOR}" queue="Q.b"/><topic physicalName="T.a"/>
   </forwardTo></compositeQueue>`)}`;
 
 const RETRIES = `<plugins><redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap><defaultEntry>

@@ -1,7 +1,7 @@
 // The shortest form of each fault that the simulation has found.
 import assert from 'node:assert/strict';
 import type { Rig } from '../actors/rig.js';
-import { BEGIN, COMMIT, limited } from '../actors/producing/support.js';
+import { BEGIN, COMMIT, withLimits } from '../actors/producing/support.js';
 import { queueReport, stepUntil, testInAnyOrder } from '../actors/scenarios.js';
 import { UnreliableStore } from '../actors/unreliable-store.js';
 
@@ -50,7 +50,7 @@ testInAnyOrder(
     await client.send(QUEUE, 'm');
     const consumer = await client.consume(QUEUE);
     storeOf(rig).failsWrites = true;
-    client.tell(consumer.acknowledgementOf('m'));
+    client.submitOneWay(consumer.acknowledgementOf('m'));
     await client.consume(QUEUE);
     await assert.rejects(client.call({ kind: 'sync' }), { code: 'store-failed' });
     storeOf(rig).failsWrites = false;
@@ -67,12 +67,12 @@ testInAnyOrder("a new queue's first messages are counted on shards that have yet
   const names = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'].map((name) => `queue://${name}` as const);
   for (const name of names) {
     // It sends the moment that its own shard has the route.
-    reader.tell({ kind: 'createDestination', destination: name });
+    reader.submitOneWay({ kind: 'createDestination', destination: name });
     await stepUntil(rig, () => rig.systems[near]?.routes.has(name) === true);
-    producer.tell(producer.sendOf(name, 'stale', { persistent: false, expiration: 1 }));
+    producer.submitOneWay(producer.sendOf(name, 'stale', { persistent: false, expiration: 1 }));
     await producer.send(name, 'fresh', { persistent: false });
   }
-  const views = await rig.operate(async (administration) => [...(await administration.destinations())]);
+  const views = await rig.runAdminOperation(async (administration) => [...(await administration.destinations())]);
   assert.deepEqual(
     views.map(({ dropped, dispatched }) => [dropped.expired, dispatched]),
     names.map(() => [1, 1]),
@@ -90,7 +90,7 @@ testInAnyOrder(
     rig.isStoreHeld = storeOf(rig).failsWrites = true;
     const commit = sender.ask(COMMIT);
     await rig.settle();
-    owner.tell({ kind: 'deleteDestination', destination: temporary });
+    owner.submitOneWay({ kind: 'deleteDestination', destination: temporary });
     await rig.settle();
     rig.isStoreHeld = false;
     await rig.settle();
@@ -111,10 +111,10 @@ testInAnyOrder(
     await client.send('queue://FULL', 'x'.repeat(80_000), { transaction: 'tx' });
     await first.close();
     await (await client.consume(QUEUE)).close();
-    while (browser.nothings === 0) await browser.acknowledge(browser.texts.at(-1) ?? '');
+    while (browser.emptyDispatches === 0) await browser.acknowledge(browser.texts.at(-1) ?? '');
     assert.deepEqual(browser.texts, ['a', 'b']);
   },
-  () => limited({ memory: '100 kb' }),
+  () => withLimits({ memory: '100 kb' }),
 );
 
 testInAnyOrder(
@@ -129,13 +129,13 @@ testInAnyOrder(
     for (const [index, send] of sends.entries()) {
       // The second waits in its connection, until the first has been dropped and there is room.
       rig.isStoreHeld = index === 1;
-      if (rig.isStoreHeld) lost.tell({ kind: 'createDestination', destination: 'queue://SLOW' });
+      if (rig.isStoreHeld) lost.submitOneWay({ kind: 'createDestination', destination: 'queue://SLOW' });
       lost.ask(send);
       await rig.settle();
     }
-    lost.tell({ kind: 'close', orderly: false, lastSeen: 'unknown' });
+    lost.submitOneWay({ kind: 'close', orderly: false, lastSeen: 'unknown' });
     await rig.settle();
-    reader.tell(consumer.acknowledgementOf('filler'));
+    reader.submitOneWay(consumer.acknowledgementOf('filler'));
     await rig.settle();
     rig.isStoreHeld = false;
     await successor.call({ ...connect, reconnect: true });
@@ -147,5 +147,5 @@ testInAnyOrder(
     }
     assert.deepEqual(consumer.texts, ['filler', 'parked', 'later']);
   },
-  () => limited({ cursor: 'vm', policy: 'memoryLimit="1 kb"' }),
+  () => withLimits({ cursor: 'vm', policy: 'memoryLimit="1 kb"' }),
 );

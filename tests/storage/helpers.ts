@@ -1,17 +1,22 @@
-import type { BranchPart } from '../../model/branch-operations.js';
-import { LATEST_DUE, type AddJobsOperation, type JobRequest } from '../../model/job-operations.js';
-import { UNRANKED_LANE, type AppendOperation, type Operation, type PageRequest } from '../../model/store-operations.js';
+import type { BranchPart } from '../../model/store/branch-operations.js';
+import { MAX_DUE_TIME, type AddJobsOperation, type JobRequest } from '../../model/store/job-operations.js';
+import {
+  NO_PRIORITY_LANE,
+  type AppendOperation,
+  type StoreOperation,
+  type PageRequest,
+} from '../../model/store/store-operations.js';
 import type { Store } from '../../storage/store.js';
 
 export function sequence(first: number, count: number) {
   return Array.from({ length: count }, (_, index) => first + index);
 }
 
-export function createQueue(id: number): Operation {
+export function createQueue(id: number): StoreOperation {
   return { op: 'createDestination', id, destination: `queue://q${id}` };
 }
 
-export function createTopic(id: number): Operation {
+export function createTopic(id: number): StoreOperation {
   return { op: 'createDestination', id, destination: `topic://t${id}` };
 }
 
@@ -27,28 +32,33 @@ export function subscriptionRecord(id: number) {
   };
 }
 
-export function createSubscription(id: number): Operation {
+export function createSubscription(id: number): StoreOperation {
   return { op: 'createSubscription', subscription: subscriptionRecord(id) };
 }
 
-export function createHolding(id: number, subscription: number, topic: number): Operation {
-  return { op: 'createHolding', id, subscription, topic };
+export function createSubscriptionQueue(id: number, subscription: number, topic: number): StoreOperation {
+  return { op: 'createSubscriptionQueue', id, subscription, topic };
 }
 
 export function append(
   destination: number,
   bodies: readonly (string | Buffer)[],
-  holdings: number[] | null = null,
-  lane = UNRANKED_LANE,
+  subscriptionQueues: number[] | null = null,
+  lane = NO_PRIORITY_LANE,
 ): AppendOperation {
   const messages = bodies.map((body) => (typeof body === 'string' ? Buffer.from(body) : body));
-  return { op: 'append', destination, lane, holdings, messages, origin: null };
+  return { op: 'append', destination, lane, subscriptionQueues, messages, origin: null };
 }
 
 /** Each message's body is its sequence number. */
-export function send(destination: number, producerId: string, sequences: number[], holdings: number[] | null = null) {
+export function send(
+  destination: number,
+  producerId: string,
+  sequences: number[],
+  subscriptionQueues: number[] | null = null,
+) {
   const origin = { producerId, sequences, mayBeResent: false };
-  return { ...append(destination, sequences.map(String), holdings), origin };
+  return { ...append(destination, sequences.map(String), subscriptionQueues), origin };
 }
 
 export function resend(...args: Parameters<typeof send>) {
@@ -61,18 +71,18 @@ export function storedAt(...firstPositions: number[]) {
   return firstPositions.map((first) => ({ first, resent: [] }));
 }
 
-export function remove(backlog: number, positions: number[], lane = UNRANKED_LANE): Operation {
+export function remove(backlog: number, positions: number[], lane = NO_PRIORITY_LANE): StoreOperation {
   return { op: 'remove', backlog, lane, positions };
 }
 
-export function setRedeliveries(backlog: number, positions: number[], counts: number[]): Operation {
-  return { op: 'setRedeliveries', backlog, lane: UNRANKED_LANE, positions, counts };
+export function setRedeliveries(backlog: number, positions: number[], counts: number[]): StoreOperation {
+  return { op: 'setRedeliveries', backlog, lane: NO_PRIORITY_LANE, positions, counts };
 }
 
 /** Everything in the unranked lane, unless the request says otherwise. */
 export function read(store: Store, backlog: number, request: Partial<PageRequest> = {}) {
   const everything = { from: 1, to: Number.MAX_SAFE_INTEGER, maxMessages: Infinity, maxBytes: Infinity };
-  return store.read({ backlog, lane: UNRANKED_LANE, ...everything, ...request });
+  return store.read({ backlog, lane: NO_PRIORITY_LANE, ...everything, ...request });
 }
 
 export async function bodiesOf(store: Store, backlog: number, request: Partial<PageRequest> = {}) {
@@ -80,16 +90,16 @@ export async function bodiesOf(store: Store, backlog: number, request: Partial<P
 }
 
 export async function lanesOf(store: Store, id: number) {
-  const { destinations, holdings } = await store.catalog();
-  return [...destinations, ...holdings].find((entry) => entry.id === id)?.lanes;
+  const { destinations, subscriptionQueues } = await store.catalog();
+  return [...destinations, ...subscriptionQueues].find((entry) => entry.id === id)?.lanes;
 }
 
 export function unranked(depth: number, bytes: number, lastPosition: number) {
-  return [{ lane: UNRANKED_LANE, depth, bytes, lastPosition }];
+  return [{ lane: NO_PRIORITY_LANE, depth, bytes, lastPosition }];
 }
 
-export async function tidyAll(store: Store) {
-  while (await store.tidy());
+export async function runAllMaintenance(store: Store) {
+  while (await store.runMaintenance());
 }
 
 /** Each job's data is its id, unless it is given. */
@@ -103,7 +113,7 @@ export function addJobs(...jobs: [id: string, due: number, data?: string][]): Ad
 
 export const ALL_JOBS: JobRequest = {
   from: { due: 0, serial: 0 },
-  until: LATEST_DUE,
+  until: MAX_DUE_TIME,
   maxJobs: Infinity,
   maxBytes: Infinity,
 };
@@ -118,16 +128,21 @@ export async function jobIdsOf(store: Store, request: Partial<JobRequest> = {}) 
   return (await readJobs(store, request)).jobs.map(({ id }) => id);
 }
 
-export function prepareBranch(branch: number): Operation {
+export function prepareBranch(branch: number): StoreOperation {
   return { op: 'prepareBranch', branch, xid: `xid ${branch}` };
 }
 
 export function branchPart(owner: number, bodies: readonly string[], positions: number[] = []): BranchPart {
-  const rows = { lane: UNRANKED_LANE, positions, redeliveries: positions.map((position) => position % 3), bytes: 70 };
+  const rows = {
+    lane: NO_PRIORITY_LANE,
+    positions,
+    redeliveries: positions.map((position) => position % 3),
+    bytes: 70,
+  };
   const messages = bodies.map((body) => Buffer.from(body));
   return { owner, clientId: `client ${owner}`, messages, held: positions.length > 0 ? [rows] : [] };
 }
 
-export function addBranchPart(branch: number, part: BranchPart): Operation {
+export function addBranchPart(branch: number, part: BranchPart): StoreOperation {
   return { op: 'addBranchPart', branch, part };
 }

@@ -1,4 +1,4 @@
-import { MemoryStore } from '../../storage/memory-store.js';
-import { testStoreContract } from './store-contract.js';
+import { MemoryStore } from '../../storage/memory/memory-store.js';
+import { testStoreContract } from './contracts/store-contract.js';
 
 testStoreContract(async () => new MemoryStore());

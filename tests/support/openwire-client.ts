@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { javaTextToUtf8, utf8ToJavaText } from '../../model/mutf8.js';
+import { javaTextToUtf8, utf8ToJavaText } from '../../model/codec/mutf8.js';
 import type {
   Command,
   ConnectionInfo,

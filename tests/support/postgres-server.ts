@@ -32,13 +32,13 @@ function account() {
 }
 
 /** Below the ephemeral range, so that no client's socket takes it while its server is down. */
-export async function steadyPort(): Promise<number> {
+export async function nonEphemeralPort(): Promise<number> {
   const port = 20_000 + Math.floor(Math.random() * 12_000);
   const probe = createServer().listen(port, '127.0.0.1');
   try {
     await once(probe, 'listening');
   } catch {
-    return steadyPort();
+    return nonEphemeralPort();
   }
   await once(probe.close(), 'close');
   return port;
@@ -63,7 +63,7 @@ export class PostgresServer {
   }
 
   static async start(settings: Record<string, string> = {}) {
-    const server = new PostgresServer(await steadyPort(), settings);
+    const server = new PostgresServer(await nonEphemeralPort(), settings);
     const flags = ['--username=admin', `--pwfile=${server.addFile('password', PASSWORD)}`, '--auth=scram-sha-256'];
     await server.run('initdb', ['--no-sync', '--encoding=UTF8', ...flags, server.data]);
     await server.resume();
@@ -73,7 +73,7 @@ export class PostgresServer {
 
   /** A streaming replica of this server, whose `application_name` is `replica`. */
   async startReplica() {
-    const replica = new PostgresServer(await steadyPort(), { cluster_name: 'replica' });
+    const replica = new PostgresServer(await nonEphemeralPort(), { cluster_name: 'replica' });
     const source = `host=127.0.0.1 port=${this.port} user=admin password='${PASSWORD}'`;
     const flags = ['--write-recovery-conf', '--checkpoint=fast', '--no-sync'];
     await replica.run('pg_basebackup', [...flags, '--dbname', source, '--pgdata', replica.data]);

@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { ActorSystem } from '../../actors/actor-system.js';
 import { STORE_THREAD, threadOf } from '../../actors/system/address.js';
-import { ByteWriter } from '../../model/byte-writer.js';
-import { MemoryStore } from '../../storage/memory-store.js';
-import { AMPLE_ROOM } from '../../model/disk-room.js';
-import { Accounts } from '../../protocols/accounts.js';
-import type { SessionHost, Transport } from '../../protocols/transport.js';
+import { ByteWriter } from '../../model/codec/byte-writer.js';
+import { MemoryStore } from '../../storage/memory/memory-store.js';
+import { UNLIMITED_DISK_ROOM } from '../../model/store/disk-room.js';
+import { Authenticator } from '../../protocols/authenticator.js';
+import type { ProtocolHost, Transport } from '../../protocols/transport.js';
 import { realClock } from '../../workers/real-clock.js';
-import { StoreStage } from '../../workers/store-stage.js';
+import { StoreStage } from '../../workers/store/store-stage.js';
 import { NO_LIMITS, settingsFor } from './threaded-broker.js';
 
 /** Keeps what a socket would be handed, write by write. */
@@ -38,7 +38,7 @@ export class RecordingTransport implements Transport {
     this.deadline = { milliseconds, onTimeout };
   }
 
-  watch() {
+  monitorInactivity() {
     this.deadline = null;
   }
 
@@ -56,7 +56,7 @@ export class RecordingTransport implements Transport {
 }
 
 /** The real actors of one shard behind one transport. `settle` runs turns until nothing is left to do. */
-export async function startSessionRig() {
+export async function startProtocolRig() {
   const settings = settingsFor();
   const transport = new RecordingTransport();
   const log = () => {};
@@ -73,7 +73,7 @@ export async function startSessionRig() {
     log,
     settings,
     limits: NO_LIMITS,
-    disk: { storeBytes: 0, tempBytes: 0, unwrittenBytes: 0, tempFailure: null, room: AMPLE_ROOM },
+    disk: { storeBytes: 0, tempBytes: 0, unwrittenBytes: 0, tempFailure: null, room: UNLIMITED_DISK_ROOM },
     brokerId: 'ID:rig',
     shard: 0,
     shardCount: 1,
@@ -84,8 +84,8 @@ export async function startSessionRig() {
     wake: () => {},
     bytesElsewhere: () => 0,
   });
-  const host: SessionHost = {
-    accounts: new Accounts(null),
+  const host: ProtocolHost = {
+    accounts: new Authenticator(null),
     brokerName: 'rig',
     brokerId: 'ID:rig',
     log,

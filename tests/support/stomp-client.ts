@@ -99,12 +99,12 @@ export class StompClient extends SocketClient<ServerFrame> {
 
   static async connect(port: number | Socket, headers: StompHeaders = {}, version: StompVersion = '1.2') {
     const client = new StompClient(port, version);
-    await client.greet(headers);
+    await client.handshake(headers);
     return client;
   }
 
   /** Returns the CONNECTED frame. */
-  greet(headers: StompHeaders = {}) {
+  handshake(headers: StompHeaders = {}) {
     this.socket.write(stompFrame('1.0', 'CONNECT', { 'accept-version': this.version, host: 'localhost', ...headers }));
     return this.next('CONNECTED');
   }
@@ -135,7 +135,7 @@ export class StompClient extends SocketClient<ServerFrame> {
   }
 
   /** The headers with which an ACK or a NACK names the message. */
-  naming({ headers }: ServerFrame): StompHeaders {
+  ackHeadersFor({ headers }: ServerFrame): StompHeaders {
     if (this.version === '1.2') return { id: headers.get('ack') ?? '' };
     const messageId = { 'message-id': headers.get('message-id') ?? '' };
     return this.version === '1.0' ? messageId : { ...messageId, subscription: headers.get('subscription') ?? '' };

@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestContext } from 'node:test';
-import { runBroker, type Broker } from '../../broker/broker.js';
+import { runBroker, type RunningBroker } from '../../broker/run-broker.js';
 import { parseConfiguration } from '../../config/configuration.js';
-import type { Log, LogFields } from '../../model/log.js';
+import type { Log, LogFields } from '../../model/support/log.js';
 
 const PATIENCE_MS = 20_000;
 const FREE_PORTS = ['tcp://127.0.0.1:0', 'stomp://127.0.0.1:0'];
@@ -52,7 +52,7 @@ export async function startThreadedBroker({ uris = FREE_PORTS, workers = 3, elem
   const dataFolder = mkdtempSync(join(tmpdir(), 'millrace-'));
   const removeFolder = () => rmSync(dataFolder, { recursive: true, force: true });
   const { log, records, logged } = recordingLog();
-  let broker: Broker;
+  let broker: RunningBroker;
   try {
     broker = await runBroker({ settings: settingsFor(uris, '', elements), dataFolder, workers, log });
   } catch (error) {

@@ -1,18 +1,18 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Listed } from '../../../model/administration.js';
-import { isQueue, nameOf, type Destination } from '../../../model/destination.js';
-import type { ConnectionView, DestinationView, JobView, SubscriptionView } from '../../../model/views.js';
-import { counted, moment } from '../format.js';
-import { ActionDialog, openDialog, type Attempt } from '../parts/dialog.js';
-import { Problem } from '../parts/layout.js';
+import type { WithHandle } from '../../../model/admin/administration.js';
+import { isQueue, nameOf, type Destination } from '../../../model/destination/destination.js';
+import type { ConnectionView, DestinationView, JobView, SubscriptionView } from '../../../model/admin/views.js';
+import { counted, formatDateTime } from '../format.js';
+import { ActionDialog, openDialog, type ActionContext } from '../parts/dialog.js';
+import { ErrorMessage } from '../parts/layout.js';
 import { Quoted } from '../parts/values.js';
-import { ApiError, change, pathOf, read, segment, type Listing, type Query } from '../state/api.js';
+import { ApiError, change, pathOf, read, encodePathSegment, type Listing, type Query } from '../state/api.js';
 import { useCount } from '../state/count.js';
-import type { Load } from '../state/poll.js';
+import type { Loader } from '../state/poll.js';
 import { linkTo } from '../state/route.js';
 
-export function askDeleteDestination(destination: Destination): void {
+export function confirmDeleteDestination(destination: Destination): void {
   const noun = isQueue(destination) ? 'queue' : 'topic';
   async function remove(terms: Query): Promise<string> {
     await change('DELETE', pathOf(destination), terms);
@@ -31,7 +31,7 @@ export function askDeleteDestination(destination: Destination): void {
   );
 }
 
-export function askRemoveSubscription(clientId: string, name: string): void {
+export function confirmRemoveSubscription(clientId: string, name: string): void {
   async function countMessages(signal: AbortSignal): Promise<number> {
     const [subscription] = (await read<Listing<SubscriptionView>>('subscriptions', { clientId, name }, signal)).items;
     if (subscription === undefined) throw new Error('The subscription no longer exists.');
@@ -56,7 +56,7 @@ export function askRemoveSubscription(clientId: string, name: string): void {
 interface RemovalProps {
   title: string;
   verb: string;
-  countMessages: Load<number>;
+  countMessages: Loader<number>;
   remove: (terms: Query) => Promise<string>;
   /** What is to go. */
   children: ComponentChildren;
@@ -64,10 +64,10 @@ interface RemovalProps {
 
 /** For what takes messages with it. The broker refuses if it has more by then than the dialog says. */
 function RemovalDialog({ title, verb, countMessages, remove, children }: RemovalProps): VNode {
-  const { data: total, error, again } = useCount(countMessages);
+  const { data: total, error, reload: again } = useCount(countMessages);
   const [isGrowing, setGrowing] = useState(false);
 
-  async function run({ field, broker }: Attempt): Promise<string> {
+  async function run({ field, broker }: ActionContext): Promise<string> {
     try {
       return await remove({ broker, maxMessages: field('unbounded') === '' ? total : undefined });
     } catch (refusal) {
@@ -89,14 +89,14 @@ function RemovalDialog({ title, verb, countMessages, remove, children }: Removal
           <input name="unbounded" type="checkbox" /> Also delete whatever else arrives
         </label>
       )}
-      {error && <Problem>{error.message}</Problem>}
+      {error && <ErrorMessage>{error.message}</ErrorMessage>}
     </ActionDialog>
   );
 }
 
-export function askCloseConnection({ id, clientId, peer }: ConnectionView): void {
-  async function run({ broker }: Attempt): Promise<string> {
-    await change('DELETE', `connections/${segment(id)}`, { broker });
+export function confirmCloseConnection({ id, clientId, peer }: ConnectionView): void {
+  async function run({ broker }: ActionContext): Promise<string> {
+    await change('DELETE', `connections/${encodePathSegment(id)}`, { broker });
     return 'Closed the connection.';
   }
   openDialog(
@@ -109,16 +109,16 @@ export function askCloseConnection({ id, clientId, peer }: ConnectionView): void
   );
 }
 
-export function askDeleteJob({ handle, destinations, dueAt }: Listed<JobView>): void {
-  async function run({ broker }: Attempt): Promise<string> {
-    await change('DELETE', `jobs/${segment(handle)}`, { broker });
+export function confirmDeleteJob({ handle, destinations, dueAt }: WithHandle<JobView>): void {
+  async function run({ broker }: ActionContext): Promise<string> {
+    await change('DELETE', `jobs/${encodePathSegment(handle)}`, { broker });
     return 'Deleted the job.';
   }
   openDialog(
     <ActionDialog title="Delete this job?" verb="Delete" isDestructive run={run}>
       <p>
-        Its message to <Quoted text={destinations.join(', ')} />, next due {moment(dueAt)}, will not be sent then or
-        later. This cannot be undone.
+        Its message to <Quoted text={destinations.join(', ')} />, next due {formatDateTime(dueAt)}, will not be sent
+        then or later. This cannot be undone.
       </p>
     </ActionDialog>,
   );

@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
-import type { SendResult } from '../../../model/administration.js';
-import { nameOf, type Destination } from '../../../model/destination.js';
+import type { SendResult } from '../../../model/admin/administration.js';
+import { nameOf, type Destination } from '../../../model/destination/destination.js';
 import { messageOf } from '../../../model/errors.js';
 import { excerpt } from '../format.js';
 import { Field } from '../parts/controls.js';
-import { ActionDialog, type Attempt } from '../parts/dialog.js';
+import { ActionDialog, type ActionContext } from '../parts/dialog.js';
 import { change, pathOf } from '../state/api.js';
 
 export function SendDialog({ to }: { to: Destination }): VNode {
-  async function run({ field, broker }: Attempt): Promise<string> {
+  async function run({ field, broker }: ActionContext): Promise<string> {
     const rest = JSON.stringify({
       text: field('text'),
       persistent: field('persistent') !== '',

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { ConnectionView } from '../../../model/views.js';
-import { askCloseConnection } from '../actions/removals.js';
+import type { ConnectionView } from '../../../model/admin/views.js';
+import { confirmCloseConnection } from '../actions/removals.js';
 import { counted, excerpt } from '../format.js';
 import { Button, Search } from '../parts/controls.js';
-import { Badge, Card, Empty, PageHeading } from '../parts/layout.js';
+import { Badge, Card, EmptyState, PageHeading } from '../parts/layout.js';
 import { PagedTable, useListing } from '../parts/paged-table.js';
 import type { Column } from '../parts/table.js';
 import { Age, Clipped, Count } from '../parts/values.js';
@@ -48,7 +48,7 @@ const COLUMNS: Column<ConnectionView>[] = [
         icon="close"
         look="quiet"
         label={`Disconnect ${excerpt(row.clientId)}`}
-        onClick={() => askCloseConnection(row)}
+        onClick={() => confirmCloseConnection(row)}
       />
     ),
   },
@@ -73,11 +73,11 @@ export function ConnectionsPage(): VNode {
           keyOf={({ id }) => id}
           empty={
             search ? (
-              <Empty icon="search" title="No connection matches" />
+              <EmptyState icon="search" title="No connection matches" />
             ) : (
-              <Empty icon="plug" title="No client is connected">
+              <EmptyState icon="plug" title="No client is connected">
                 {uris.length > 0 && `The broker listens on ${uris.join(' and ')}.`}
-              </Empty>
+              </EmptyState>
             )
           }
         />

@@ -1,25 +1,25 @@
 import type { VNode } from 'preact';
-import { nameOf } from '../../../model/destination.js';
-import type { DeadLetterGroup, DestinationView } from '../../../model/views.js';
-import { askChore } from '../actions/chores.js';
+import { nameOf } from '../../../model/destination/destination.js';
+import type { DeadLetterGroup, DestinationView } from '../../../model/admin/views.js';
+import { confirmBulkOperation } from '../actions/bulk-operations.js';
 import { counted } from '../format.js';
 import { Button, OffsetPager } from '../parts/controls.js';
-import { Card, Empty, Facts, Loaded, PageHeading } from '../parts/layout.js';
+import { Card, EmptyState, DescriptionList, Loaded, PageHeading } from '../parts/layout.js';
 import { MessageList } from '../parts/message-list.js';
 import { Table, type Column } from '../parts/table.js';
 import { Age, Clipped, Count, DestinationLink } from '../parts/values.js';
 import { pathOf, read, type Listing } from '../state/api.js';
-import { SELDOM_MS, useApi, usePoll } from '../state/poll.js';
+import { SLOW_POLL_MS, useApi, usePoll } from '../state/poll.js';
 import { destinationInRoute, linkTo, offsetInRoute, route } from '../state/route.js';
 
 const PAGE_QUEUES = 5;
 const MAX_QUEUES = 1000;
 const NO_CAUSE = 'No cause was recorded';
 /** Grouping reads the whole queue. */
-const REGROUP_MS = 3 * SELDOM_MS;
+const REGROUP_MS = 3 * SLOW_POLL_MS;
 
 export function DeadLettersPage(): VNode {
-  const queues = usePoll('dead letter queues', filledQueues, SELDOM_MS);
+  const queues = usePoll('dead letter queues', filledQueues, SLOW_POLL_MS);
   const offset = offsetInRoute();
   return (
     <>
@@ -32,9 +32,9 @@ export function DeadLettersPage(): VNode {
           <>
             {all.length === 0 && (
               <Card>
-                <Empty icon="healthy" title="No dead letters">
+                <EmptyState icon="healthy" title="No dead letters">
                   A message that expires, or that consumers keep rejecting, ends up here.
-                </Empty>
+                </EmptyState>
               </Card>
             )}
             {all.slice(offset, offset + PAGE_QUEUES).map((view) => (
@@ -84,14 +84,14 @@ function Groups({ view: { destination: queue, depth } }: { view: DestinationView
       cell: ({ cause, origin }) =>
         origin && (
           <span class="labelled">
-            <Button icon="retry" onClick={() => askChore('retry', { queue, filter: { cause, origin } })}>
+            <Button icon="retry" onClick={() => confirmBulkOperation('retry', { queue, filter: { cause, origin } })}>
               Retry
             </Button>
             <Button
               icon="bin"
               look="quiet"
               label="Delete this group"
-              onClick={() => askChore('purge', { queue, filter: { cause, origin } })}
+              onClick={() => confirmBulkOperation('purge', { queue, filter: { cause, origin } })}
             />
           </span>
         ),
@@ -109,7 +109,7 @@ function Groups({ view: { destination: queue, depth } }: { view: DestinationView
               columns={columns}
               rows={groups}
               keyOf={({ cause, origin }) => JSON.stringify([cause, origin])}
-              empty={<Empty icon="inbox" title="None of them is waiting" />}
+              empty={<EmptyState icon="inbox" title="None of them is waiting" />}
             />
             {!isComplete && (
               <p class="pager">
@@ -135,7 +135,7 @@ export function DeadLetterGroupPage(): VNode {
       />
       <Card>
         <div class="content">
-          <Facts
+          <DescriptionList
             rows={[
               ['Cause', <bdi>{cause || NO_CAUSE}</bdi>],
               ['Came from', origin ? <DestinationLink to={origin} /> : null],

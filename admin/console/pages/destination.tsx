@@ -1,21 +1,21 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
-import { isQueue, kindOf, nameOf } from '../../../model/destination.js';
-import { DROP_REASONS, type DestinationView, type Diagnosis, type Traffic } from '../../../model/views.js';
-import { askDeleteDestination } from '../actions/removals.js';
+import { isQueue, kindOf, nameOf } from '../../../model/destination/destination.js';
+import { DROP_REASONS, type DestinationView, type Diagnosis, type Traffic } from '../../../model/admin/views.js';
+import { confirmDeleteDestination } from '../actions/removals.js';
 import { SendDialog } from '../actions/send.js';
-import { bytes, count, duration, NOTHING } from '../format.js';
-import { Button, Choice } from '../parts/controls.js';
+import { bytes, count, duration, NO_VALUE } from '../format.js';
+import { Button, ToggleGroup } from '../parts/controls.js';
 import { openDialog } from '../parts/dialog.js';
 import { Icon } from '../parts/icon.js';
-import { Card, Empty, Facts, Loaded, PageHeading, Stat } from '../parts/layout.js';
+import { Card, EmptyState, DescriptionList, Loaded, PageHeading, Stat } from '../parts/layout.js';
 import { MessageList } from '../parts/message-list.js';
 import { BacklogChart, RateChart } from '../parts/traffic-charts.js';
 import { ApiError, pathOf } from '../state/api.js';
 import { brokerTime } from '../state/broker.js';
 import { droppedOf, useHistory } from '../state/history.js';
-import { SELDOM_MS, useApi } from '../state/poll.js';
-import { amendRoute, destinationInRoute, linkTo, route } from '../state/route.js';
+import { SLOW_POLL_MS, useApi } from '../state/poll.js';
+import { updateRouteQuery, destinationInRoute, linkTo, route } from '../state/route.js';
 import { ProducerList } from './producers.js';
 import { SubscriptionList } from './subscriptions.js';
 
@@ -43,7 +43,7 @@ export function DestinationPage(): VNode {
             <Button icon="send" onClick={() => openDialog(<SendDialog to={destination} />)}>
               Send a message
             </Button>
-            <Button icon="bin" look="danger" onClick={() => askDeleteDestination(destination)}>
+            <Button icon="bin" look="danger" onClick={() => confirmDeleteDestination(destination)}>
               Delete {isQueue(destination) ? 'queue' : 'topic'}
             </Button>
           </>
@@ -51,9 +51,9 @@ export function DestinationPage(): VNode {
       </PageHeading>
       {isMissing ? (
         <Card>
-          <Empty icon="search" title="There is no such destination">
+          <EmptyState icon="search" title="There is no such destination">
             It has been deleted, or no client has used it yet.
-          </Empty>
+          </EmptyState>
         </Card>
       ) : (
         <Loaded from={view}>
@@ -75,7 +75,7 @@ export function DestinationPage(): VNode {
 }
 
 function DiagnosisPanel({ view }: { view: DestinationView }): VNode {
-  const diagnosis = useApi<Diagnosis>(`${pathOf(view.destination)}/diagnosis`, {}, SELDOM_MS);
+  const diagnosis = useApi<Diagnosis>(`${pathOf(view.destination)}/diagnosis`, {}, SLOW_POLL_MS);
   // Its sentences hold counts and ages, so each answer would undo the selection of an id that is being copied.
   const section = useRef<HTMLElement>(null);
   const shown = useRef(diagnosis);
@@ -123,7 +123,7 @@ function Figures({ view }: { view: DestinationView }): VNode {
       </Stat>
       <Stat
         label="Oldest message"
-        value={oldestMessageAt === null ? NOTHING : duration(Math.max(brokerTime() - oldestMessageAt, 0))}
+        value={oldestMessageAt === null ? NO_VALUE : duration(Math.max(brokerTime() - oldestMessageAt, 0))}
       >
         {view.dispatched > 0 ? `${duration(view.averageWait)} average wait` : 'none dispatched yet'}
       </Stat>
@@ -159,11 +159,11 @@ function Tabs({ view }: { view: DestinationView }): VNode {
   return (
     <Card>
       <div class="tabs">
-        <Choice
+        <ToggleGroup
           label="Show"
           options={names.map((name) => [name, name])}
           value={current}
-          onChange={(name) => amendRoute({ tab: name.toLowerCase(), offset: null })}
+          onChange={(name) => updateRouteQuery({ tab: name.toLowerCase(), offset: null })}
         />
         {isDeadLetterQueue && <a href={linkTo('dead-letters')}>By cause</a>}
       </div>
@@ -175,7 +175,7 @@ function Tabs({ view }: { view: DestinationView }): VNode {
 function Counters({ view }: { view: DestinationView }): VNode {
   return (
     <div class="content columns">
-      <Facts
+      <DescriptionList
         rows={[
           ['Enqueued', count(view.enqueued)],
           ['Dispatched', count(view.dispatched)],
@@ -188,7 +188,7 @@ function Counters({ view }: { view: DestinationView }): VNode {
           ['Durable subscriptions', isQueue(view.destination) ? null : count(view.durableSubscriptions)],
         ]}
       />
-      <Facts
+      <DescriptionList
         rows={[
           ['Dropped in all', count(droppedOf(view))],
           ...DROP_REASONS.map((reason) => [`– ${reason}`, count(view.dropped[reason])] as const),

@@ -1,17 +1,17 @@
 import type { VNode } from 'preact';
-import { isTemporary } from '../../../model/destination.js';
-import type { DestinationView } from '../../../model/views.js';
+import { isTemporary } from '../../../model/destination/destination.js';
+import type { DestinationView } from '../../../model/admin/views.js';
 import { CreateDialog } from '../actions/create.js';
 import { bytes, counted, decimal } from '../format.js';
-import { Button, Choice, Search } from '../parts/controls.js';
+import { Button, ToggleGroup, Search } from '../parts/controls.js';
 import { openDialog } from '../parts/dialog.js';
-import { Badge, Card, Empty, PageHeading } from '../parts/layout.js';
+import { Badge, Card, EmptyState, PageHeading } from '../parts/layout.js';
 import { PagedTable, useListing } from '../parts/paged-table.js';
 import type { Column } from '../parts/table.js';
 import { Age, Count, DestinationLink } from '../parts/values.js';
 import { droppedOf } from '../state/history.js';
 import { elapsedOf, perSecond } from '../state/poll.js';
-import { amendRoute, route } from '../state/route.js';
+import { updateRouteQuery, route } from '../state/route.js';
 
 const KINDS = [
   [undefined, 'All'],
@@ -37,7 +37,7 @@ export function DestinationsPage(): VNode {
       cell: (view) => (
         <span class="labelled">
           <DestinationLink to={view.destination} />
-          <Marks view={view} />
+          <StatusBadges view={view} />
         </span>
       ),
     },
@@ -85,11 +85,11 @@ export function DestinationsPage(): VNode {
       <Card>
         <div class="toolbar">
           <Search label="Search by name" />
-          <Choice<string | undefined>
+          <ToggleGroup<string | undefined>
             label="Kind"
             options={KINDS}
             value={kind}
-            onChange={(chosen) => amendRoute({ kind: chosen, offset: null })}
+            onChange={(chosen) => updateRouteQuery({ kind: chosen, offset: null })}
           />
           <span class="tally">{listing.data && counted(listing.data.total, 'destination')}</span>
         </div>
@@ -99,14 +99,14 @@ export function DestinationsPage(): VNode {
           columns={columns}
           keyOf={({ destination }) => destination}
           order={sort}
-          onOrder={(order) => amendRoute({ sort: order, offset: null })}
+          onOrder={(order) => updateRouteQuery({ sort: order, offset: null })}
           empty={
             search || kind ? (
-              <Empty icon="search" title="No destination matches" />
+              <EmptyState icon="search" title="No destination matches" />
             ) : (
-              <Empty icon="queue" title="No destinations yet">
+              <EmptyState icon="queue" title="No destinations yet">
                 One appears when a client first uses it.
-              </Empty>
+              </EmptyState>
             )
           }
         />
@@ -115,7 +115,7 @@ export function DestinationsPage(): VNode {
   );
 }
 
-function Marks({ view }: { view: DestinationView }): VNode {
+function StatusBadges({ view }: { view: DestinationView }): VNode {
   return (
     <>
       {isTemporary(view.destination) && <Badge>Temporary</Badge>}

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
-import type { Overview, UsageView } from '../../../model/views.js';
+import type { Overview, UsageView } from '../../../model/admin/views.js';
 import { bytes, count, counted, decimal, duration, percent } from '../format.js';
 import { Chart } from '../parts/chart.js';
-import { Card, Facts, Loaded, Meter, PageHeading, Stat } from '../parts/layout.js';
+import { Card, DescriptionList, Loaded, Meter, PageHeading, Stat } from '../parts/layout.js';
 import { BacklogChart, RateChart } from '../parts/traffic-charts.js';
 import { overview, overviews } from '../state/broker.js';
 import { ratesOf } from '../state/history.js';
-import { Attention } from './attention.js';
+import { ProblemDestinations } from './problem-destinations.js';
 
 export function OverviewPage(): VNode {
   const broker = overview.value ?? undefined;
@@ -52,7 +52,7 @@ function Figures({ broker }: { broker: Overview }): VNode {
         <RateChart history={traffic} />
         <BacklogChart history={traffic} />
       </div>
-      <Attention />
+      <ProblemDestinations />
       <div class="columns">
         <Chart
           title="Usage"
@@ -75,7 +75,7 @@ function Figures({ broker }: { broker: Overview }): VNode {
       </div>
       <Card title="Broker">
         <div class="content across">
-          <Facts
+          <DescriptionList
             rows={[
               ['Id', <code>{broker.brokerId}</code>],
               [

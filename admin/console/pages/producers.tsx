@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import type { Destination } from '../../../model/destination.js';
-import type { ProducerView } from '../../../model/views.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import type { ProducerView } from '../../../model/admin/views.js';
 import { bytes } from '../format.js';
-import { Badge, Empty } from '../parts/layout.js';
+import { Badge, EmptyState } from '../parts/layout.js';
 import { PagedTable, useListing } from '../parts/paged-table.js';
 import type { Column } from '../parts/table.js';
 import { Age, ClientLink, Clipped } from '../parts/values.js';
@@ -48,9 +48,9 @@ export function ProducerList({ destination }: { destination: Destination }): VNo
       columns={COLUMNS}
       keyOf={({ id }) => id}
       empty={
-        <Empty icon="send" title="No producers">
+        <EmptyState icon="send" title="No producers">
           STOMP clients declare none, so they show here only while they are blocked.
-        </Empty>
+        </EmptyState>
       }
     />
   );

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
-import type { Destination } from '../../../model/destination.js';
-import type { SubscriptionView } from '../../../model/views.js';
-import { askRemoveSubscription } from '../actions/removals.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import type { SubscriptionView } from '../../../model/admin/views.js';
+import { confirmRemoveSubscription } from '../actions/removals.js';
 import { bytes, count, excerpt } from '../format.js';
 import { Button } from '../parts/controls.js';
-import { Badge, Card, Empty, Meter, PageHeading } from '../parts/layout.js';
+import { Badge, Card, EmptyState, Meter, PageHeading } from '../parts/layout.js';
 import { PagedTable, useListing } from '../parts/paged-table.js';
 import type { Column } from '../parts/table.js';
 import { Age, ClientLink, Clipped, Count, DestinationLinks } from '../parts/values.js';
@@ -69,7 +69,7 @@ const COLUMNS: Column<SubscriptionView>[] = [
           icon="bin"
           look="quiet"
           label={`Remove ${excerpt(durableName)}`}
-          onClick={() => askRemoveSubscription(clientId, durableName)}
+          onClick={() => confirmRemoveSubscription(clientId, durableName)}
         />
       ),
   },
@@ -98,7 +98,7 @@ export function SubscriptionList({ destination }: { destination?: Destination })
       label="Subscriptions"
       columns={COLUMNS}
       keyOf={({ clientId, durableName, consumerId }) => JSON.stringify([clientId, durableName ?? consumerId])}
-      empty={<Empty icon="inbox" title={destination ? 'No consumers' : 'No subscriptions'} />}
+      empty={<EmptyState icon="inbox" title={destination ? 'No consumers' : 'No subscriptions'} />}
     />
   );
 }

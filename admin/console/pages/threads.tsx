@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
-import { STAGES, type Stage, type Threads, type ThreadView } from '../../../model/thread-views.js';
-import { bytes, compact, counted, decimal, duration, NOTHING, percent } from '../format.js';
+import { STAGES, type Stage, type Threads, type ThreadView } from '../../../model/admin/thread-views.js';
+import { bytes, compact, counted, decimal, duration, NO_VALUE, percent } from '../format.js';
 import { Chart } from '../parts/chart.js';
-import { Card, Facts, Loaded, Meter, PageHeading } from '../parts/layout.js';
+import { Card, DescriptionList, Loaded, Meter, PageHeading } from '../parts/layout.js';
 import { Table, type Column } from '../parts/table.js';
 import { Count } from '../parts/values.js';
 import { ratesOf, useHistory, type History } from '../state/history.js';
 import { useApi } from '../state/poll.js';
-import { workOf, type StageWork } from '../state/stages.js';
+import { stageActivityOf, type StageActivity } from '../state/stages.js';
 
 const ABOUT: Record<Stage, { title: string; job: string }> = {
   decode: { title: 'Decode', job: 'Reads from clients' },
@@ -31,7 +31,11 @@ export function ThreadsPage(): VNode {
             <>
               <ol class="pipeline" aria-label="The stages that a message passes">
                 {STAGES.map((stage) => (
-                  <StageCard key={stage} stage={stage} work={workOf(stage, current.threads, current.now, before)} />
+                  <StageCard
+                    key={stage}
+                    stage={stage}
+                    work={stageActivityOf(stage, current.threads, current.now, before)}
+                  />
                 ))}
               </ol>
               <ThreadTable current={current} before={before} />
@@ -44,7 +48,7 @@ export function ThreadsPage(): VNode {
   );
 }
 
-function StageCard({ stage, work }: { stage: Stage; work: StageWork | null }): VNode {
+function StageCard({ stage, work }: { stage: Stage; work: StageActivity | null }): VNode {
   return (
     <li class={work?.itemsPerSecond ? 'card flowing' : 'card'}>
       <h2>{ABOUT[stage].title}</h2>
@@ -58,7 +62,7 @@ function StageCard({ stage, work }: { stage: Stage; work: StageWork | null }): V
             <small>{work.itemUnit === 'bytes' ? '/s' : ` ${work.itemUnit}/s`}</small>
           </p>
           <Meter share={work.busy} />
-          <Facts
+          <DescriptionList
             rows={[
               ['Busy', percent(work.busy)],
               ['Waiting', amount(work.depth, work.depthUnit)],
@@ -87,7 +91,7 @@ function ThreadTable({ current, before }: { current: Threads; before: Threads | 
     ...STAGES.map((stage): Column<ThreadView> => ({
       title: ABOUT[stage].title,
       isMinor: true,
-      cell: (thread) => <Heat work={workOf(stage, [thread], current.now, before)} />,
+      cell: (thread) => <Heat work={stageActivityOf(stage, [thread], current.now, before)} />,
     })),
     { title: 'Connections', kind: 'number', isMinor: true, cell: ({ connections }) => <Count value={connections} /> },
     { title: 'Heap', kind: 'number', cell: ({ heapBytes }) => bytes(heapBytes) },
@@ -99,7 +103,7 @@ function ThreadTable({ current, before }: { current: Threads; before: Threads | 
   );
 }
 
-function Heat({ work }: { work: StageWork | null }): VNode | null {
+function Heat({ work }: { work: StageActivity | null }): VNode | null {
   if (work === null) return null;
   return (
     <span class="heat stack" style={{ '--heat': Math.sqrt(work.busy) }}>
@@ -144,7 +148,7 @@ function Charts({ history }: { history: History<Threads> }): VNode {
 }
 
 function amount(value: number | null, unit: string): string {
-  if (value === null) return NOTHING;
+  if (value === null) return NO_VALUE;
   if (unit === 'bytes') return bytes(value);
   const number = compact(value);
   return `${number} ${number === '1' ? unit.replace(/s$/, '') : unit}`;

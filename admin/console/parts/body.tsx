@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import type { BodyView } from '../../../model/views.js';
+import type { BodyView } from '../../../model/admin/views.js';
 import { bytes } from '../format.js';
-import { isJson, layOut } from '../json-layout.js';
-import { Choice } from './controls.js';
+import { isJson, layOutJson } from '../json-layout.js';
+import { ToggleGroup } from './controls.js';
 
 /** Beyond this, JSON is indented but not coloured: each colour is an element. */
 const MAX_COLOURED_TOKENS = 20_000;
@@ -48,7 +48,12 @@ export function Body({ body }: { body: BodyView }): VNode {
           </small>
         </h3>
         {forms.length > 1 && (
-          <Choice label="Show the body as" options={forms.map((name) => [name, name])} value={form} onChange={choose} />
+          <ToggleGroup
+            label="Show the body as"
+            options={forms.map((name) => [name, name])}
+            value={form}
+            onChange={choose}
+          />
         )}
       </header>
       {body.content !== '' && (
@@ -67,7 +72,7 @@ function formsOf(body: BodyView, text: string | null): Form[] {
 }
 
 function coloured(json: string): (VNode | string)[] | string {
-  const tokens = layOut(json);
+  const tokens = layOutJson(json);
   if (tokens.length > MAX_COLOURED_TOKENS) return tokens.map(({ text }) => text).join('');
   return tokens.map(({ kind, text }) => (kind === 'punctuation' ? text : <span class={kind}>{text}</span>));
 }

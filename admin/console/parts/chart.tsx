@@ -1,10 +1,10 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import UPlot from 'uplot';
-import { clock, compact, NOTHING } from '../format.js';
+import { formatTime, compact, NO_VALUE } from '../format.js';
 import { theme } from '../state/theme.js';
 
-export interface Line {
+export interface ChartSeries {
   readonly label: string;
   readonly colour: 'teal' | 'violet' | 'amber' | 'rose';
   readonly values: (number | null)[];
@@ -13,7 +13,7 @@ export interface Line {
 interface ChartProps {
   title: string;
   times: number[];
-  lines: readonly Line[];
+  lines: readonly ChartSeries[];
   format: (value: number) => string;
   /** The values are bytes, so the axis steps in powers of two. */
   isBinary?: boolean;
@@ -54,7 +54,7 @@ export function Chart(props: ChartProps): VNode {
     <figure class="card chart" ref={figure}>
       <figcaption>
         <h2>
-          {title} {pointedTime !== undefined && <small>at {clock(pointedTime)}</small>}
+          {title} {pointedTime !== undefined && <small>at {formatTime(pointedTime)}</small>}
         </h2>
         <ul>
           {lines.map(({ label, colour, values }) => {
@@ -62,7 +62,7 @@ export function Chart(props: ChartProps): VNode {
             return (
               <li key={label}>
                 <span class={`swatch ${colour}`} />
-                {label} <b>{value === null ? NOTHING : format(value)}</b>
+                {label} <b>{value === null ? NO_VALUE : format(value)}</b>
               </li>
             );
           })}
@@ -100,7 +100,7 @@ function optionsFor(
       y: { range: (_plot, _min, max) => [0, Math.max(max * 1.12, isBinary ? 1024 : 4)] },
     },
     axes: [
-      { ...axis, grid: { show: false }, size: 28, space: 90, values: (_plot, ticks) => ticks.map(clock) },
+      { ...axis, grid: { show: false }, size: 28, space: 90, values: (_plot, ticks) => ticks.map(formatTime) },
       {
         ...axis,
         size: isBinary ? 64 : 48,

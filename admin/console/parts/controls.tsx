@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { count } from '../format.js';
-import { amendRoute, offsetInRoute, route } from '../state/route.js';
+import { updateRouteQuery, offsetInRoute, route } from '../state/route.js';
 import { Icon, type IconName } from './icon.js';
 
 export const PAGE_ROWS = 50;
@@ -41,7 +41,7 @@ export function Search({ label }: { label: string }): VNode {
   useEffect(() => {
     if (typed === null) return undefined;
     const timer = setTimeout(() => {
-      amendRoute({ search: typed || null, offset: null });
+      updateRouteQuery({ search: typed || null, offset: null });
       setTyped((latest) => (latest === typed ? null : latest));
     }, TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
@@ -71,7 +71,7 @@ interface ChoiceProps<Value> {
   onChange: (value: Value) => void;
 }
 
-export function Choice<Value>({ label, options, value, onChange }: ChoiceProps<Value>): VNode {
+export function ToggleGroup<Value>({ label, options, value, onChange }: ChoiceProps<Value>): VNode {
   return (
     <div class="choice" role="group" aria-label={label}>
       {options.map(([option, text]) => (
@@ -117,7 +117,7 @@ export function Pager({ onPrevious, onNext, children }: PagerProps): VNode | nul
 /** Keeps the route's `offset`. */
 export function OffsetPager({ total, rows = PAGE_ROWS }: { total: number; rows?: number }): VNode {
   const offset = offsetInRoute();
-  const goTo = (target: number): void => amendRoute({ offset: target > 0 ? target : null });
+  const goTo = (target: number): void => updateRouteQuery({ offset: target > 0 ? target : null });
   useEffect(() => {
     if (offset > 0 && offset >= total) goTo(Math.floor((total - 1) / rows) * rows);
   }, [offset, total]);
@@ -132,7 +132,7 @@ export function OffsetPager({ total, rows = PAGE_ROWS }: { total: number; rows?:
   );
 }
 
-export interface Cursor {
+export interface PageCursor {
   readonly after: string | undefined;
   readonly page: number;
   readonly back: (() => void) | null;
@@ -140,7 +140,7 @@ export interface Cursor {
 }
 
 /** Paging for lists that only say where the next page starts. It starts over when `list` changes. */
-export function useCursor(list = ''): Cursor {
+export function usePageCursor(list = ''): PageCursor {
   const [state, setState] = useState({ list, trail: [] as string[] });
   if (state.list !== list) setState({ list, trail: [] });
   const trail = state.list === list ? state.trail : [];

@@ -5,7 +5,7 @@ import { messageOf } from '../../../model/errors.js';
 import { overview } from '../state/broker.js';
 import { refresh } from '../state/poll.js';
 import { Button } from './controls.js';
-import { Problem } from './layout.js';
+import { ErrorMessage } from './layout.js';
 import { notify } from './notices.js';
 import { Quoted } from './values.js';
 
@@ -67,7 +67,7 @@ export function Dialog({ title, look, onClose, children }: DialogProps): VNode {
   );
 }
 
-export interface Attempt {
+export interface ActionContext {
   /** The text in one of the dialog's fields. */
   readonly field: (name: string) => string;
   /** The name that the dialog shows. Another broker may have the address by now. */
@@ -87,7 +87,7 @@ interface ActionProps {
   isDisabled?: boolean;
   look?: 'wide';
   /** Resolves to a sentence on what was done. */
-  run: (attempt: Attempt) => Promise<string>;
+  run: (attempt: ActionContext) => Promise<string>;
   children: ComponentChildren;
 }
 
@@ -142,7 +142,7 @@ export function ActionDialog({
               On the broker <Quoted text={broker} /> at {location.host}
             </p>
           )}
-          {problem !== null && <Problem>{problem}</Problem>}
+          {problem !== null && <ErrorMessage>{problem}</ErrorMessage>}
         </div>
         <footer>
           <span role="status">{progress}</span>

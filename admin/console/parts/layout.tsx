@@ -81,7 +81,7 @@ export function Meter({ share }: { share: number }): VNode {
   );
 }
 
-export function Empty({ icon, title, children }: Parent & { icon: IconName; title: string }): VNode {
+export function EmptyState({ icon, title, children }: Parent & { icon: IconName; title: string }): VNode {
   return (
     <div class="empty">
       <Icon name={icon} />
@@ -91,7 +91,7 @@ export function Empty({ icon, title, children }: Parent & { icon: IconName; titl
   );
 }
 
-export function Problem({ children }: Parent): VNode {
+export function ErrorMessage({ children }: Parent): VNode {
   return (
     <p class="problem" role="alert">
       <Icon name="warning" />
@@ -111,7 +111,7 @@ export function Loaded<Data>({
   const error = outage.value === null ? from.error : undefined;
   return (
     <>
-      {error && <Problem>{error.message}</Problem>}
+      {error && <ErrorMessage>{error.message}</ErrorMessage>}
       {from.data !== undefined && children(from.data)}
       {from.data !== undefined && from.isOutdated && <p class="pending">Loading…</p>}
       {from.data === undefined && !error && (
@@ -122,7 +122,7 @@ export function Loaded<Data>({
 }
 
 /** Names and values. A row whose value is null is left out. */
-export function Facts({ rows }: { rows: readonly (readonly [string, ComponentChildren])[] }): VNode {
+export function DescriptionList({ rows }: { rows: readonly (readonly [string, ComponentChildren])[] }): VNode {
   return (
     <dl class="facts">
       {rows

@@ -1,12 +1,12 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Destination } from '../../../model/destination.js';
-import type { MessageView, PageOf } from '../../../model/views.js';
-import { count, moment } from '../format.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import type { MessageView, PageOf } from '../../../model/admin/views.js';
+import { count, formatDateTime } from '../format.js';
 import { pathOf, read } from '../state/api.js';
 import { Body } from './body.js';
 import { Dialog } from './dialog.js';
-import { Badge, Facts } from './layout.js';
+import { Badge, DescriptionList } from './layout.js';
 import { DestinationLink } from './values.js';
 
 const BODY_BYTES = 256 * 1024;
@@ -48,7 +48,7 @@ export function MessageDrawer({ message, place, children }: DrawerProps): VNode 
         {rows.length > 0 && (
           <section class="properties">
             <h3>Properties</h3>
-            <Facts
+            <DescriptionList
               rows={rows.map(([name, value]) => [name, typeof value === 'string' ? value : JSON.stringify(value)])}
             />
           </section>
@@ -71,16 +71,16 @@ export function StateBadge({ state }: Pick<MessageView, 'state'>): VNode {
 function Headers({ message, handle }: { message: MessageView; handle: string | undefined }): VNode {
   const { originalDestination, replyTo, groupId, expiresAt } = message;
   return (
-    <Facts
+    <DescriptionList
       rows={[
         ['Id', <code>{message.id}</code>],
         ['Handle', handle === undefined ? null : <code>{handle}</code>],
         ['State', <StateBadge state={message.state} />],
         ['Destination', <DestinationLink to={message.destination} />],
         ['Came from', originalDestination && <DestinationLink to={originalDestination} />],
-        ['Sent', message.timestamp === 0 ? null : moment(message.timestamp)],
-        ['Arrived', moment(message.arrivedAt)],
-        ['Expires', expiresAt === null ? 'Never' : moment(expiresAt)],
+        ['Sent', message.timestamp === 0 ? null : formatDateTime(message.timestamp)],
+        ['Arrived', formatDateTime(message.arrivedAt)],
+        ['Expires', expiresAt === null ? 'Never' : formatDateTime(expiresAt)],
         ['Delivery', message.persistent ? 'Persistent' : 'Not persistent'],
         ['Priority', message.priority],
         ['Redeliveries', count(message.redeliveries)],

@@ -1,19 +1,19 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Listed, MessageFilter } from '../../../model/administration.js';
-import type { Destination } from '../../../model/destination.js';
-import type { MessageView, PageOf } from '../../../model/views.js';
-import { ChoreButtons } from '../actions/chores.js';
+import type { WithHandle, MessageFilter } from '../../../model/admin/administration.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import type { MessageView, PageOf } from '../../../model/admin/views.js';
+import { BulkOperationButtons } from '../actions/bulk-operations.js';
 import { bytes, count } from '../format.js';
 import { pathOf, read, type Query } from '../state/api.js';
-import { SELDOM_MS, usePoll } from '../state/poll.js';
-import { amendRoute, route } from '../state/route.js';
+import { SLOW_POLL_MS, usePoll } from '../state/poll.js';
+import { updateRouteQuery, route } from '../state/route.js';
 import { mayChange } from '../state/user.js';
 import { previewOf } from './body.js';
-import { Button, Pager, useCursor } from './controls.js';
+import { Button, Pager, usePageCursor } from './controls.js';
 import { openDialog } from './dialog.js';
 import { Icon } from './icon.js';
-import { Empty, Loaded } from './layout.js';
+import { EmptyState, Loaded } from './layout.js';
 import { MessageDrawer, StateBadge } from './message-drawer.js';
 import { Table, type Column } from './table.js';
 import { Age, Clipped, Count } from './values.js';
@@ -31,9 +31,9 @@ interface ListProps {
 
 export function MessageList({ queue, canRetry, group }: ListProps): VNode {
   const filter = { ...group, selector: route.value.query.selector || undefined };
-  const cursor = useCursor(JSON.stringify(filter));
+  const cursor = usePageCursor(JSON.stringify(filter));
   const query = { ...filter, after: cursor.after };
-  const page = usePoll([queue, query], (signal) => readPage(queue, query, signal), SELDOM_MS);
+  const page = usePoll([queue, query], (signal) => readPage(queue, query, signal), SLOW_POLL_MS);
 
   const selectable = (page.data?.items ?? []).filter(({ state }) => state === 'waiting').map(({ handle }) => handle);
   const [ticked, setTicked] = useTicks(JSON.stringify(query));
@@ -43,11 +43,11 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
   useEffect(() => setTyped(filter.selector ?? ''), [filter.selector]);
   const isApplied = typed.trim() === (filter.selector ?? '').trim();
 
-  function open(message: Listed<MessageView>): void {
+  function open(message: WithHandle<MessageView>): void {
     openDialog(
       <MessageDrawer message={message} place={{ queue, handle: message.handle, after: cursor.after }}>
         {mayChange.value && message.state === 'waiting' && (
-          <ChoreButtons
+          <BulkOperationButtons
             queue={queue}
             filter={{ handles: [message.handle] }}
             onDone={() => setTicked(ticked.filter((other) => other !== message.handle))}
@@ -58,7 +58,7 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
     );
   }
 
-  const columns: Column<Listed<MessageView>>[] = [
+  const columns: Column<WithHandle<MessageView>>[] = [
     {
       title: 'Select',
       kind: 'control',
@@ -113,7 +113,7 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
                 <Button icon="close" look="quiet" label="Clear the selection" onClick={() => setTicked([])} />
               </>
             )}
-            <ChoreButtons
+            <BulkOperationButtons
               queue={queue}
               filter={ticked.length > 0 ? { handles } : filter}
               onView={selectable.length}
@@ -133,9 +133,9 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
               rows={items}
               keyOf={({ handle }) => handle}
               empty={
-                <Empty icon="inbox" title={filter.selector ? 'No message matches' : 'No messages'}>
+                <EmptyState icon="inbox" title={filter.selector ? 'No message matches' : 'No messages'}>
                   {next !== null && 'Only part of the queue has been searched. The next page searches on.'}
-                </Empty>
+                </EmptyState>
               }
             />
             <Pager onPrevious={cursor.back} onNext={page.isOutdated ? null : cursor.forwardTo(next)}>
@@ -181,7 +181,7 @@ function SelectorField({
       class="search wide"
       onSubmit={(event) => {
         event.preventDefault();
-        amendRoute({ selector: typed.trim() || null });
+        updateRouteQuery({ selector: typed.trim() || null });
       }}
     >
       <Icon name="filter" />
@@ -195,7 +195,7 @@ function SelectorField({
         value={typed}
         onInput={({ currentTarget: { value } }) => {
           onType(value);
-          if (value === '') amendRoute({ selector: null });
+          if (value === '') updateRouteQuery({ selector: null });
         }}
       />
       <kbd aria-hidden="true">{isApplied ? '/' : 'Enter'}</kbd>
@@ -207,12 +207,16 @@ async function readPage(
   queue: Destination,
   query: Query & { after?: string },
   signal: AbortSignal,
-): Promise<PageOf<Listed<MessageView>>> {
-  const items: Listed<MessageView>[] = [];
+): Promise<PageOf<WithHandle<MessageView>>> {
+  const items: WithHandle<MessageView>[] = [];
   let next = query.after ?? null;
   for (let step = 0; step < MAX_SEARCH_STEPS && items.length < PAGE_MESSAGES; step++) {
     const paging = { after: next, limit: PAGE_MESSAGES - items.length, bodyBytes: PREVIEW_BYTES };
-    const page: PageOf<Listed<MessageView>> = await read(`${pathOf(queue)}/messages`, { ...query, ...paging }, signal);
+    const page: PageOf<WithHandle<MessageView>> = await read(
+      `${pathOf(queue)}/messages`,
+      { ...query, ...paging },
+      signal,
+    );
     items.push(...page.items);
     next = page.next;
     if (next === null) break;

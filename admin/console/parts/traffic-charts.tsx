@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Traffic } from '../../../model/views.js';
+import type { Traffic } from '../../../model/admin/views.js';
 import { count, decimal } from '../format.js';
 import { droppedOf, ratesOf, type History } from '../state/history.js';
 import { Chart } from './chart.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import { isQueue, kindOf, nameOf, type Destination } from '../../../model/destination.js';
-import { count, duration, excerpt, moment, NOTHING } from '../format.js';
+import { isQueue, kindOf, nameOf, type Destination } from '../../../model/destination/destination.js';
+import { count, duration, excerpt, formatDateTime, NO_VALUE } from '../format.js';
 import { brokerTime } from '../state/broker.js';
 import { linkTo, linkToDestination } from '../state/route.js';
 import { Icon } from './icon.js';
@@ -10,7 +10,7 @@ const DESTINATIONS_SHOWN = 3;
 
 /** A client's text on one line. `bdi` keeps its direction marks from reordering what stands around it. */
 export function Clipped({ text, isCode }: { text: string | null; isCode?: boolean }): VNode {
-  if (text === null || text === '') return <span class="faint">{NOTHING}</span>;
+  if (text === null || text === '') return <span class="faint">{NO_VALUE}</span>;
   return (
     <bdi class={isCode ? 'clipped code' : 'clipped'} title={excerpt(text, 500)}>
       {text}
@@ -56,9 +56,9 @@ export function Count({ value, tone }: { value: number; tone?: Tone }): VNode {
 }
 
 export function Age({ since, suffix = '' }: { since: number | null; suffix?: string }): VNode {
-  if (since === null) return <span class="faint">{NOTHING}</span>;
+  if (since === null) return <span class="faint">{NO_VALUE}</span>;
   const age = brokerTime() - since;
-  return <span title={moment(since)}>{(age < 1000 ? '<1 s' : duration(age)) + suffix}</span>;
+  return <span title={formatDateTime(since)}>{(age < 1000 ? '<1 s' : duration(age)) + suffix}</span>;
 }
 
 export function ClientLink({ clientId, connectionId }: { clientId: string; connectionId: string | null }): VNode {

@@ -1,5 +1,5 @@
-import type { Chore, ChoreResult, MessageFilter } from '../../../model/administration.js';
-import type { Destination } from '../../../model/destination.js';
+import type { BulkOperation, BulkOperationResult, MessageFilter } from '../../../model/admin/administration.js';
+import type { Destination } from '../../../model/destination/destination.js';
 
 export type Query = Readonly<Record<string, string | number | boolean | null | undefined>>;
 
@@ -8,7 +8,7 @@ export interface Listing<Item> {
   readonly total: number;
 }
 
-export type ChoreName = 'purge' | 'move' | 'retry';
+export type BulkOperationName = 'purge' | 'move' | 'retry';
 
 interface Problem {
   readonly code: string;
@@ -31,20 +31,20 @@ export function queryString(query: Query): string {
   return given.length === 0 ? '' : `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}`;
 }
 
-export function segment(text: string): string {
+export function encodePathSegment(text: string): string {
   return encodeURIComponent(text.toWellFormed());
 }
 
 export function pathOf(destination: Destination): string {
-  return `destinations/${segment(destination)}`;
+  return `destinations/${encodePathSegment(destination)}`;
 }
 
 export function read<Answer>(path: string, query: Query, signal: AbortSignal): Promise<Answer> {
-  return readPatiently(path, query, AbortSignal.any([signal, AbortSignal.timeout(READ_TIMEOUT_MS)]));
+  return readWithoutTimeout(path, query, AbortSignal.any([signal, AbortSignal.timeout(READ_TIMEOUT_MS)]));
 }
 
 /** For an answer that may take a pass over a deep queue. */
-export async function readPatiently<Answer>(path: string, query: Query, signal: AbortSignal): Promise<Answer> {
+export async function readWithoutTimeout<Answer>(path: string, query: Query, signal: AbortSignal): Promise<Answer> {
   const response = await request(path + queryString(query), { signal });
   return (await response.json()) as Answer;
 }
@@ -60,13 +60,13 @@ export function change(
 }
 
 /** Aborting hangs up, which stops the broker's work between two steps. */
-export async function runChore(
+export async function runBulkOperation(
   queue: Destination,
-  name: ChoreName,
-  work: MessageFilter & Pick<Chore, 'limit' | 'asOf' | 'nonDurable'> & { readonly to?: string },
+  name: BulkOperationName,
+  work: MessageFilter & Pick<BulkOperation, 'limit' | 'asOf' | 'nonDurable'> & { readonly to?: string },
   { broker, signal }: { readonly broker: string | undefined; readonly signal: AbortSignal },
-  onProgress: (soFar: ChoreResult) => void,
-): Promise<ChoreResult> {
+  onProgress: (soFar: BulkOperationResult) => void,
+): Promise<BulkOperationResult> {
   const { body } = await request(`${pathOf(queue)}/${name}${queryString({ broker })}`, {
     method: 'POST',
     headers: { 'content-type': 'application/json', accept: 'application/x-ndjson' },
@@ -81,7 +81,8 @@ export async function runChore(
     const lines = (unfinished + chunk.value).split('\n');
     unfinished = lines.pop() ?? '';
     for (const line of lines.filter(Boolean)) {
-      const report = JSON.parse(line) as { progress: ChoreResult } | { result: ChoreResult } | { error: Problem };
+      const report = JSON.parse(line) as
+        { progress: BulkOperationResult } | { result: BulkOperationResult } | { error: Problem };
       if ('error' in report) throw new ApiError(report.error);
       if ('result' in report) return report.result;
       onProgress(report.progress);

@@ -1,8 +1,8 @@
 import { batch, signal } from '@preact/signals';
-import type { Overview } from '../../../model/views.js';
+import type { Overview } from '../../../model/admin/views.js';
 import { read } from './api.js';
-import { extended, type History } from './history.js';
-import { OFTEN_MS, poll, refresh } from './poll.js';
+import { appendSample, type History } from './history.js';
+import { FAST_POLL_MS, poll, refresh } from './poll.js';
 
 const SILENCE_MS = 8000;
 
@@ -19,13 +19,13 @@ export function brokerTime(): number {
 export function watchBroker(): void {
   poll({
     load: (signal) => read<Overview>('overview', {}, AbortSignal.any([signal, AbortSignal.timeout(SILENCE_MS)])),
-    everyMs: OFTEN_MS,
+    everyMs: FAST_POLL_MS,
     evenIfHidden: true,
     onAnswer(data) {
       const isBack = outage.value !== null;
       batch(() => {
         overview.value = data;
-        overviews.value = extended(overviews.value, data, data.now);
+        overviews.value = appendSample(overviews.value, data, data.now);
         outage.value = null;
       });
       if (isBack) queueMicrotask(refresh);

@@ -1,11 +1,11 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Load, Polled } from './poll.js';
+import type { Loader, Polled } from './poll.js';
 
 /**
  * For a dialog, which shows nothing that was fetched before it opened. The answer does not change while the operator
  * reads it, but only after `again`.
  */
-export function useCount<Data>(load: Load<Data>): Polled<Data> & { again: () => void } {
+export function useCount<Data>(load: Loader<Data>): Polled<Data> & { reload: () => void } {
   const [round, setRound] = useState(0);
   const [state, setState] = useState<Polled<Data> & { round: number }>({ round });
   useEffect(() => {
@@ -19,5 +19,5 @@ export function useCount<Data>(load: Load<Data>): Polled<Data> & { again: () => 
     );
     return () => closing.abort();
   }, [round]);
-  return { ...(state.round === round && state), again: () => setRound(round + 1) };
+  return { ...(state.round === round && state), reload: () => setRound(round + 1) };
 }

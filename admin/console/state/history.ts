@@ -1,5 +1,5 @@
 import { useRef } from 'preact/hooks';
-import type { Traffic } from '../../../model/views.js';
+import type { Traffic } from '../../../model/admin/views.js';
 import { perSecond, type Polled, type Sample } from './poll.js';
 
 /** The broker keeps no history, so charts show what this page has seen. */
@@ -9,7 +9,7 @@ const MIN_GAP_MS = 900;
 
 export type History<Data> = readonly Sample<Data>[];
 
-export function extended<Data>(history: History<Data>, data: Data, at: number): History<Data> {
+export function appendSample<Data>(history: History<Data>, data: Data, at: number): History<Data> {
   const last = history.at(-1);
   if (last !== undefined && at >= last.at && at - last.at < MIN_GAP_MS) return history;
   return [...history.filter((sample) => sample.at > at - KEPT_MS && sample.at < at), { data, at }];
@@ -17,7 +17,7 @@ export function extended<Data>(history: History<Data>, data: Data, at: number): 
 
 export function useHistory<Data>({ data, at }: Polled<Data>): History<Data> {
   const history = useRef<History<Data>>([]);
-  if (data !== undefined && at !== undefined) history.current = extended(history.current, data, at);
+  if (data !== undefined && at !== undefined) history.current = appendSample(history.current, data, at);
   return history.current;
 }
 

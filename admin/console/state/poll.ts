@@ -2,9 +2,9 @@ import { signal } from '@preact/signals';
 import { useEffect, useState } from 'preact/hooks';
 import { read, type Query } from './api.js';
 
-export const OFTEN_MS = 2000;
+export const FAST_POLL_MS = 2000;
 /** For what makes the broker go through all its destinations, or through a queue's messages. */
-export const SELDOM_MS = 5000;
+export const SLOW_POLL_MS = 5000;
 /** While answers are slow, a question waits this many times as long, so watching never takes much of a broker. */
 const REST_FACTOR = 10;
 const MAX_REST_MS = 30_000;
@@ -26,7 +26,7 @@ export interface Polled<Data> {
   readonly isOutdated?: boolean;
 }
 
-export type Load<Data> = (signal: AbortSignal) => Promise<Data>;
+export type Loader<Data> = (signal: AbortSignal) => Promise<Data>;
 
 const wakers = new Set<() => void>();
 
@@ -40,7 +40,7 @@ document.addEventListener('visibilitychange', () => {
 });
 
 export interface Polling<Data> {
-  readonly load: Load<Data>;
+  readonly load: Loader<Data>;
   readonly everyMs: number;
   readonly evenIfHidden?: boolean;
   readonly onAnswer: (data: Data) => void;
@@ -92,7 +92,7 @@ export function poll<Data>({ load, everyMs, evenIfHidden, onAnswer, onError }: P
 }
 
 /** `question` stands for all that `load` depends on. */
-export function usePoll<Data>(question: unknown, load: Load<Data>, everyMs = OFTEN_MS): Polled<Data> {
+export function usePoll<Data>(question: unknown, load: Loader<Data>, everyMs = FAST_POLL_MS): Polled<Data> {
   const key = JSON.stringify(question);
   const [state, setState] = useState<Polled<Data> & { key: string }>({ key });
 
@@ -113,7 +113,7 @@ export function usePoll<Data>(question: unknown, load: Load<Data>, everyMs = OFT
   return state.key === key ? state : { data: state.data, isOutdated: true };
 }
 
-export function useApi<Data>(path: string, query: Query = {}, everyMs = OFTEN_MS): Polled<Data> {
+export function useApi<Data>(path: string, query: Query = {}, everyMs = FAST_POLL_MS): Polled<Data> {
   return usePoll([path, query], (signal) => read<Data>(path, query, signal), everyMs);
 }
 

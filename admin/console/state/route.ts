@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import { DESTINATION_KINDS, destinationOf, type Destination } from '../../../model/destination.js';
+import { DESTINATION_KINDS, destinationOf, type Destination } from '../../../model/destination/destination.js';
 import { queryString, type Query } from './api.js';
 
 /** All that says what is on show is in the address, as `#/page?name=value`, so that a link can be passed on. */
@@ -26,7 +26,7 @@ export function linkToDestination(name: Destination): string {
 }
 
 /** Changes a search, an order or a page number, without a step in the browser's history. */
-export function amendRoute(changes: Query): void {
+export function updateRouteQuery(changes: Query): void {
   const { page, query } = route.value;
   history.replaceState(null, '', location.origin + location.pathname + linkTo(page, { ...query, ...changes }));
   route.value = currentRoute();

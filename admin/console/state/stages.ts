@@ -1,8 +1,8 @@
-import type { Stage, StageView, Threads, ThreadView } from '../../../model/thread-views.js';
+import type { Stage, StageView, Threads, ThreadView } from '../../../model/admin/thread-views.js';
 import { perSecond } from './poll.js';
 
 /** What a stage did between two readings, over one thread or several. */
-export interface StageWork extends Pick<StageView, 'depth' | 'depthUnit' | 'itemUnit'> {
+export interface StageActivity extends Pick<StageView, 'depth' | 'depthUnit' | 'itemUnit'> {
   readonly itemsPerSecond: number | null;
   readonly meanBatch: number | null;
   /** The share of one thread's time; for several threads, the mean. */
@@ -10,12 +10,12 @@ export interface StageWork extends Pick<StageView, 'depth' | 'depthUnit' | 'item
 }
 
 /** Null if none of the threads has the stage. */
-export function workOf(
+export function stageActivityOf(
   stage: Stage,
   threads: readonly ThreadView[],
   now: number,
   before: Threads | undefined,
-): StageWork | null {
+): StageActivity | null {
   const stagesOf = (all: readonly ThreadView[]): StageView[] =>
     all.flatMap(({ stages }) => stages.filter((view) => view.stage === stage));
   const sum = (views: StageView[], field: 'depth' | 'items' | 'batches' | 'busyMs'): number =>

@@ -1,5 +1,5 @@
 import { computed, signal } from '@preact/signals';
-import type { UserView } from '../../../model/views.js';
+import type { UserView } from '../../../model/admin/views.js';
 import { read } from './api.js';
 import { poll } from './poll.js';
 

@@ -31,8 +31,8 @@ await openwire.subscribe(openwireQueue);
 async function timeOverStomp(): Promise<number> {
   const began = performance.now();
   const destination = `/queue/bystander.${state.sent++ % QUEUES}`;
-  stomp.ask(frameOf('SEND', { destination, persistent: 'true', receipt: 0 }, 'x'));
-  await stomp.answered();
+  stomp.writeRequest(frameOf('SEND', { destination, persistent: 'true', receipt: 0 }, 'x'));
+  await stomp.waitForReceipts();
   await stomp.until(() => state.received >= state.sent);
   return performance.now() - began;
 }

@@ -12,13 +12,13 @@ const COSTS = {
 };
 const MAX_ROUND_TRIP_MS = 250;
 
-export interface Allowance extends Partial<Readonly<Record<keyof typeof COSTS, number>>> {
+export interface ResourceBudget extends Partial<Readonly<Record<keyof typeof COSTS, number>>> {
   readonly roundTripMs?: number;
 }
 
 export interface Observation {
   readonly label: string;
-  readonly allowance: Allowance;
+  readonly allowance: ResourceBudget;
   readonly seconds: number;
   readonly memoryUsageLimit: number;
   readonly anonymousBytesBefore: number;

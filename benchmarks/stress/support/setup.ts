@@ -44,10 +44,10 @@ export async function sendEach(
   await forEachNumber(CONNECTIONS_AT_ONCE, async () => {
     const client = await broker.connect();
     while (next < count) {
-      client.ask(frameOf('SEND', { persistent: 'true', ...headersOf(next++), receipt: 0 }, body));
-      await client.answered(SENDS_IN_FLIGHT);
+      client.writeRequest(frameOf('SEND', { persistent: 'true', ...headersOf(next++), receipt: 0 }, body));
+      await client.waitForReceipts(SENDS_IN_FLIGHT);
     }
-    await client.answered();
+    await client.waitForReceipts();
     await client.disconnect();
   });
 }

@@ -4,7 +4,7 @@ import { StressRun } from './stress-run.js';
 
 export const STORES = ['lmdb', 'postgres'] as const;
 
-export interface StressEvent {
+export interface StressScenario {
   readonly name: string;
   readonly about: string;
   /** LMDB alone, unless given. */
@@ -16,7 +16,7 @@ export interface StressEvent {
 }
 
 /** Runs the event on each of its stores and at each of its sizes, with a new broker each time. */
-export function stressBenchmark(event: StressEvent): Benchmark {
+export function stressBenchmark(event: StressScenario): Benchmark {
   const { name, about, stores = ['lmdb'], sizes = [1, 10] } = event;
   return {
     name,

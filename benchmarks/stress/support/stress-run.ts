@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Overview } from '../../../model/views.js';
+import type { Overview } from '../../../model/admin/views.js';
 import { GB, inMb, type Goal } from '../../support/benchmark.js';
 import type { BrokerProcess } from '../../support/broker-process.js';
-import type { Home, Trial } from '../../support/trial.js';
+import type { BrokerFiles, Trial } from '../../support/trial.js';
 import { Bystander } from './bystander.js';
-import type { Allowance, Observation } from './goals.js';
+import type { ResourceBudget, Observation } from './goals.js';
 
 export const MEMORY_USAGE_64_MB =
   '<systemUsage><systemUsage><memoryUsage><memoryUsage limit="64 mb"/></memoryUsage></systemUsage></systemUsage>';
@@ -19,7 +19,7 @@ export class StressRun {
   readonly observations: Observation[] = [];
   /** The event's own, beside those of memory and the bystander. */
   readonly goals: Goal[] = [];
-  private home: Home | null = null;
+  private home: BrokerFiles | null = null;
   private running: BrokerProcess | null = null;
 
   constructor(
@@ -42,7 +42,7 @@ export class StressRun {
   /** Takes what `Trial.newHome` does. A later start has the same store, with the configuration that it is given. */
   async start(elements: string = MEMORY_USAGE_64_MB, attributes: string = ''): Promise<BrokerProcess> {
     await this.stop();
-    const home = this.trial.newHome(elements, attributes);
+    const home = this.trial.newBrokerFiles(elements, attributes);
     this.home = { ...home, dataFolder: (this.home ?? home).dataFolder };
     this.running = this.trial.launch(this.home, ['--admin', '127.0.0.1:0', ...this.storeFlags]);
     this.running.onMemorySample = (bytes) => {
@@ -77,7 +77,7 @@ export class StressRun {
   }
 
   /** Watches the broker's memory and a bystander while `event` runs. `name` tells apart several events of one run. */
-  async observe(allowance: Allowance, event: () => Promise<unknown>, name?: string): Promise<void> {
+  async observe(allowance: ResourceBudget, event: () => Promise<unknown>, name?: string): Promise<void> {
     const { broker } = this;
     const anonymousBytesBefore = broker.resetPeak();
     const bystander = await Bystander.start(this.trial, broker);

@@ -1,8 +1,8 @@
 import type { BlockedProducer, Limit } from '../../../actors/system/reports.js';
 import { quote } from '../../../model/errors.js';
-import type { Facts, Share } from './facts.js';
-import { LASTING, type Suspicion } from './suspicion.js';
-import { counted, duration, linesOf, size } from './wording.js';
+import type { DestinationSnapshot, LimitShare } from './destination-snapshot.js';
+import { NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
+import { pluralize, duration, evidenceLines, size } from './wording.js';
 
 const NAMED_SHARES = 3;
 
@@ -35,7 +35,7 @@ const LIMITS: Readonly<Record<Limit, { readonly name: string; readonly advice: s
   },
 };
 
-export function producerCauses({ blocked, shares, now }: Facts): Suspicion[] {
+export function producerCauses({ blocked, shares, now }: DestinationSnapshot): CandidateFinding[] {
   return [...shares].map(([limit, users]) => {
     const producers = blocked.filter((producer) => producer.limit === limit).toSorted((a, b) => a.since - b.since);
     const subject = producers.length === 1 ? 'A producer is' : `${producers.length} producers are`;
@@ -48,11 +48,11 @@ export function producerCauses({ blocked, shares, now }: Facts): Suspicion[] {
       cause: 'producer-blocked',
       summary: `${subject} blocked by ${LIMITS[limit].name} ${detail}.`,
       evidence: [
-        ...linesOf(producers, (producer) => producerLine(producer, now)),
+        ...evidenceLines(producers, (producer) => producerLine(producer, now)),
         ...users.slice(0, NAMED_SHARES).map((share) => shareLine(share, limit)),
       ],
       advice: LIMITS[limit].advice,
-      since: LASTING,
+      since: NOT_TRANSIENT,
     };
   });
 }
@@ -62,6 +62,6 @@ function producerLine({ producerId, clientId, isRefused, since }: BlockedProduce
   return `The producer ${quote(producerId)} of client ${quote(clientId)} ${state} for ${duration(now - since)}.`;
 }
 
-function shareLine({ destination, amount }: Share, limit: Limit): string {
-  return `${quote(destination)} ${limit === 'tempUsage' ? `has ${counted(amount, 'message')} in overflow files` : `uses ${size(amount)}`}.`;
+function shareLine({ destination, amount }: LimitShare, limit: Limit): string {
+  return `${quote(destination)} ${limit === 'tempUsage' ? `has ${pluralize(amount, 'message')} in overflow files` : `uses ${size(amount)}`}.`;
 }

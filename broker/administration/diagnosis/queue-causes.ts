@@ -1,13 +1,13 @@
-import type { Examination, Holder } from '../../../actors/operator/operator-mail.js';
+import type { DispatchAnalysis, ConsumerAnalysis } from '../../../actors/admin/admin-mail.js';
 import type { ConsumerReport } from '../../../actors/system/reports.js';
-import { messageIdOf } from '../../../model/envelope.js';
+import { messageIdOf } from '../../../model/message/envelope.js';
 import { quote } from '../../../model/errors.js';
-import { Message } from '../../../model/message.js';
-import type { Facts } from './facts.js';
+import { Message } from '../../../model/message/message.js';
+import type { DestinationSnapshot } from './destination-snapshot.js';
 import { plainObjectOf } from '../message-view.js';
 import { adviceOnStall, stallsOf } from './stalls.js';
-import { canTake, LASTING, lastProgressOf, type Suspicion } from './suspicion.js';
-import { consumerName, counted, duration, holdingOf, linesOf, waiting } from './wording.js';
+import { canReceive, NOT_TRANSIENT, lastProgressOf, type CandidateFinding } from './candidate-finding.js';
+import { consumerName, pluralize, duration, describeUnacknowledged, evidenceLines, waiting } from './wording.js';
 
 const MAX_SHOWN_PROPERTY_CHARACTERS = 500;
 const MAX_STALLED_OWNERS = 5;
@@ -15,14 +15,14 @@ const MAX_STALLED_OWNERS = 5;
 /** A consumer from both sides: its own, and the queue's. */
 interface Reader {
   readonly consumer: ConsumerReport;
-  readonly holder: Holder;
+  readonly holder: ConsumerAnalysis;
 }
 
 /** Why a queue's messages do not reach its consumers. */
-export function queueCauses(facts: Facts, examination: Examination): Suspicion[] {
+export function queueCauses(facts: DestinationSnapshot, examination: DispatchAnalysis): CandidateFinding[] {
   const { view, now } = facts;
   const consumerAt = new Map(facts.consumers.map((consumer) => [consumer.address, consumer]));
-  const readers = examination.holders.flatMap((holder) => {
+  const readers = examination.consumers.flatMap((holder) => {
     const consumer = consumerAt.get(holder.address);
     return consumer && holder.isConsuming ? { consumer, holder } : [];
   });
@@ -35,53 +35,61 @@ export function queueCauses(facts: Facts, examination: Examination): Suspicion[]
   return [...unselected(facts, readers, examination), ...stalledReaders(facts, readers)];
 }
 
-function noConsumer({ view, now }: Facts): Suspicion {
+function noConsumer({ view, now }: DestinationSnapshot): CandidateFinding {
   const age = view.oldestMessageAt === null ? [] : [`The oldest arrived ${duration(now - view.oldestMessageAt)} ago.`];
   return {
     cause: 'no-consumer',
     summary: `${waiting(view.waiting)}, and the queue has no consumer.`,
-    evidence: [...age, `It has dispatched ${counted(view.dispatched, 'message')} since the broker started.`],
+    evidence: [...age, `It has dispatched ${pluralize(view.dispatched, 'message')} since the broker started.`],
     advice: view.isDeadLetterQueue
       ? 'These are dead letters. Mend their cause and retry them, or purge them.'
       : 'Start a consumer. If one runs, check that it names this queue exactly, and not a topic of the same name.',
-    since: LASTING,
+    since: NOT_TRANSIENT,
   };
 }
 
-function awaitingConsumers({ view }: Facts): Suspicion {
+function awaitingConsumers({ view }: DestinationSnapshot): CandidateFinding {
   return {
     cause: 'awaiting-consumers',
     summary: `${waiting(view.waiting)}, and the queue's policy holds dispatch back until more consumers have come.`,
-    evidence: [`It has ${counted(view.consumers, 'consumer')}.`],
+    evidence: [`It has ${pluralize(view.consumers, 'consumer')}.`],
     advice: 'Start the other consumers, or lower consumersBeforeDispatchStarts and timeBeforeDispatchStarts.',
-    since: LASTING,
+    since: NOT_TRANSIENT,
   };
 }
 
 function ownerStall(
-  { view, now }: Facts,
+  { view, now }: DestinationSnapshot,
   { consumer, holder }: Reader,
   all: number,
-  examination: Examination,
-): Suspicion[] {
+  examination: DispatchAnalysis,
+): CandidateFinding[] {
   const isSelective = holder.selected === 0 && examination.sampled > examination.unselected;
-  if (canTake(consumer) && !isSelective) return [];
+  if (canReceive(consumer) && !isSelective) return [];
   const state = isSelective ? 'whose selector does not match them' : 'which is stalled';
   const selector = isSelective ? [selectorOf(consumer)] : [];
   return [
     {
       cause: 'exclusive-stalled',
       summary: `${waiting(view.waiting)} for the exclusive ${consumerName(consumer)}, ${state}.`,
-      evidence: [holdingOf(consumer, now), ...selector, `It shuts out ${counted(all - 1, 'other consumer')}.`],
+      evidence: [
+        describeUnacknowledged(consumer, now),
+        ...selector,
+        `It shuts out ${pluralize(all - 1, 'other consumer')}.`,
+      ],
       advice: isSelective
         ? 'An exclusive consumer has the whole queue. Remove its selector, or do not make it exclusive.'
         : `${adviceOnStall(consumer)} The next consumer takes over when this one closes.`,
-      since: isSelective ? LASTING : consumer.pace.lastProgressAt,
+      since: isSelective ? NOT_TRANSIENT : consumer.activity.lastProgressAt,
     },
   ];
 }
 
-function unselected({ view }: Facts, readers: readonly Reader[], examination: Examination): Suspicion[] {
+function unselected(
+  { view }: DestinationSnapshot,
+  readers: readonly Reader[],
+  examination: DispatchAnalysis,
+): CandidateFinding[] {
   const { unselected: count, sampled, firstUnselected } = examination;
   if (firstUnselected === null) return [];
   const message = Message.fromPacked(firstUnselected);
@@ -97,17 +105,17 @@ function unselected({ view }: Facts, readers: readonly Reader[], examination: Ex
       summary: `${waiting(view.waiting)}, and no consumer's selector matches ${which}.`,
       evidence: [
         `The first, ${quote(messageIdOf(message.envelope))}, has the properties ${shown}.`,
-        ...linesOf(readers, ({ consumer }) => selectorOf(consumer)),
+        ...evidenceLines(readers, ({ consumer }) => selectorOf(consumer)),
       ],
       advice:
         "Add a consumer that selects them, or move or purge them. A selector compares by type, and STOMP's headers are all strings.",
-      since: LASTING,
+      since: NOT_TRANSIENT,
     },
   ];
 }
 
-function stalledReaders({ view, now }: Facts, readers: readonly Reader[]): Suspicion[] {
-  const stalled = readers.filter(({ consumer, holder }) => holder.selected > 0 && !canTake(consumer));
+function stalledReaders({ view, now }: DestinationSnapshot, readers: readonly Reader[]): CandidateFinding[] {
+  const stalled = readers.filter(({ consumer, holder }) => holder.selected > 0 && !canReceive(consumer));
   const lead = waiting(view.waiting);
   const consumersOf = (some: readonly Reader[]): ConsumerReport[] => some.map(({ consumer }) => consumer);
   if (stalled.length === readers.length && readers.every(({ holder }) => holder.reserved === 0)) {
@@ -125,35 +133,38 @@ function stalledReaders({ view, now }: Facts, readers: readonly Reader[]): Suspi
   ];
 }
 
-function groupStall({ consumer, holder }: Reader, now: number): Suspicion {
+function groupStall({ consumer, holder }: Reader, now: number): CandidateFinding {
   return {
     cause: 'group-stalled',
     summary: `At least ${waiting(holder.reserved)} in message groups whose owner, the ${consumerName(consumer)}, is stalled.`,
     evidence: [
-      holdingOf(consumer, now),
-      `It owns ${counted(holder.groups, 'group')}, among them ${holder.reservedGroups.map(quote).join(', ')}.`,
+      describeUnacknowledged(consumer, now),
+      `It owns ${pluralize(holder.groups, 'group')}, among them ${holder.reservedGroups.map(quote).join(', ')}.`,
     ],
     advice: `${adviceOnStall(consumer)} Its groups pass to other consumers when it closes.`,
-    since: consumer.pace.lastProgressAt,
+    since: consumer.activity.lastProgressAt,
   };
 }
 
-function hoarding(readers: readonly Reader[], now: number): Suspicion[] {
-  const unheld = ({ consumer, holder }: Reader): number => holder.inFlight - consumer.pace.held;
+function hoarding(readers: readonly Reader[], now: number): CandidateFinding[] {
+  const unheld = ({ consumer, holder }: Reader): number => holder.inFlight - consumer.activity.held;
   const [hoarder] = readers.filter(({ holder }) => holder.groups === 0).toSorted((a, b) => unheld(b) - unheld(a));
   if (hoarder === undefined || unheld(hoarder) < 2) return [];
-  const { subject, pace } = hoarder.consumer;
+  const { subject, activity: pace } = hoarder.consumer;
   const idle = readers
     .map(({ consumer }) => consumer)
-    .filter((other) => other.unacknowledged === 0 && canTake(other))
+    .filter((other) => other.unacknowledged === 0 && canReceive(other))
     .filter((other) => other.subject.selector === null || other.subject.selector === subject.selector)
-    .toSorted((a, b) => a.pace.lastProgressAt - b.pace.lastProgressAt);
+    .toSorted((a, b) => a.activity.lastProgressAt - b.activity.lastProgressAt);
   if (idle.length === 0) return [];
   return [
     {
       cause: 'consumer-hoards',
-      summary: `The ${consumerName(hoarder.consumer)} hoards ${counted(unheld(hoarder), 'message')} in its prefetch, with ${counted(idle.length, 'other consumer')} idle.`,
-      evidence: [holdingOf(hoarder.consumer, now), ...linesOf(idle, (other) => holdingOf(other, now))],
+      summary: `The ${consumerName(hoarder.consumer)} hoards ${pluralize(unheld(hoarder), 'message')} in its prefetch, with ${pluralize(idle.length, 'other consumer')} idle.`,
+      evidence: [
+        describeUnacknowledged(hoarder.consumer, now),
+        ...evidenceLines(idle, (other) => describeUnacknowledged(other, now)),
+      ],
       advice:
         'Lower the prefetch, to 1 for slow work: jms.prefetchPolicy.queuePrefetch in the URI, or activemq.prefetchSize in STOMP.',
       since: Math.max(pace.busySince, lastProgressOf(idle.slice(0, 1))),

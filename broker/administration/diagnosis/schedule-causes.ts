@@ -1,11 +1,11 @@
-import type { Finding } from '../../../model/views.js';
-import type { Facts } from './facts.js';
+import type { Finding } from '../../../model/admin/views.js';
+import type { DestinationSnapshot } from './destination-snapshot.js';
 import { duration } from './wording.js';
 
 /** After this long, the producers are taken to have stopped asking for delays. */
 const RECENT_MS = 3_600_000;
 
-export function scheduleCauses({ now, delayIgnoredAt }: Facts): Finding[] {
+export function scheduleCauses({ now, delayIgnoredAt }: DestinationSnapshot): Finding[] {
   if (delayIgnoredAt === null || now - delayIgnoredAt > RECENT_MS) return [];
   return [
     {

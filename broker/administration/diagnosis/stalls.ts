@@ -1,9 +1,9 @@
 import type { ConsumerReport } from '../../../actors/system/reports.js';
-import type { Cause } from '../../../model/views.js';
-import { lastProgressOf, type Suspicion } from './suspicion.js';
-import { consumerName, counted, holdingOf, linesOf } from './wording.js';
+import type { Cause } from '../../../model/admin/views.js';
+import { lastProgressOf, type CandidateFinding } from './candidate-finding.js';
+import { consumerName, pluralize, describeUnacknowledged, evidenceLines } from './wording.js';
 
-/** Holding messages is a consumer's job. With nothing behind them, it is remarked on only after this long. */
+/** Subscription queue messages is a consumer's job. With nothing behind them, it is remarked on only after this long. */
 const LONG_HOLD_MS = 60_000;
 
 type Stall = Extract<Cause, 'prefetch-full' | 'consumer-not-reading' | 'consumer-not-pulling'>;
@@ -29,15 +29,20 @@ export function adviceOnStall(consumer: ConsumerReport): string {
 }
 
 /** Why these consumers, none of which can take a message, cannot. `lead` says what waits for them. */
-export function stallsOf(consumers: readonly ConsumerReport[], lead: string, all: number, now: number): Suspicion[] {
+export function stallsOf(
+  consumers: readonly ConsumerReport[],
+  lead: string,
+  all: number,
+  now: number,
+): CandidateFinding[] {
   return [...new Set(consumers.map(stallOf))].map((cause) => {
     const stalled = consumers.filter((consumer) => stallOf(consumer) === cause);
     return {
       cause,
       summary: `${lead}, and ${STALLS[cause].state(whoIs(stalled, all))}.`,
-      evidence: linesOf(
+      evidence: evidenceLines(
         stalled.toSorted((a, b) => b.unacknowledged - a.unacknowledged),
-        (it) => holdingOf(it, now),
+        (it) => describeUnacknowledged(it, now),
       ),
       advice: STALLS[cause].advice,
       since: lastProgressOf(consumers),
@@ -45,9 +50,9 @@ export function stallsOf(consumers: readonly ConsumerReport[], lead: string, all
   });
 }
 
-export function longHolds(consumers: readonly ConsumerReport[], now: number): Suspicion[] {
+export function longUnacknowledged(consumers: readonly ConsumerReport[], now: number): CandidateFinding[] {
   const holders = consumers.filter(
-    ({ unacknowledged, pace }) =>
+    ({ unacknowledged, activity: pace }) =>
       unacknowledged > pace.held && now - Math.max(pace.busySince, pace.lastAcknowledgedAt ?? 0) >= LONG_HOLD_MS,
   );
   if (holders.length === 0) return [];
@@ -55,8 +60,8 @@ export function longHolds(consumers: readonly ConsumerReport[], now: number): Su
   return [
     {
       cause: 'consumer-not-acknowledging',
-      summary: `${counted(held, 'message')} went to ${counted(holders.length, 'consumer')} and got no acknowledgement for over a minute.`,
-      evidence: linesOf(holders, (holder) => holdingOf(holder, now)),
+      summary: `${pluralize(held, 'message')} went to ${pluralize(holders.length, 'consumer')} and got no acknowledgement for over a minute.`,
+      evidence: evidenceLines(holders, (holder) => describeUnacknowledged(holder, now)),
       advice: STALLS['prefetch-full'].advice,
       since: now - LONG_HOLD_MS,
     },

@@ -1,7 +1,7 @@
 import { quote } from '../../../model/errors.js';
-import type { Facts } from './facts.js';
-import { LASTING, type Suspicion } from './suspicion.js';
-import { consumerName, counted, duration, linesOf } from './wording.js';
+import type { DestinationSnapshot } from './destination-snapshot.js';
+import { NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
+import { consumerName, pluralize, duration, evidenceLines } from './wording.js';
 
 /** Some messages that a transaction has sent or acknowledged. */
 interface Hold {
@@ -23,55 +23,55 @@ const WORDS = {
   },
 } as const;
 
-export function transactionCauses(facts: Facts): Suspicion[] {
+export function transactionCauses(facts: DestinationSnapshot): CandidateFinding[] {
   return [
-    ...suspicionOf('transaction-prepared', [...sends(facts, true), ...preparedAcknowledgements(facts)], facts.now),
-    ...suspicionOf('transaction-open', [...sends(facts, false), ...openAcknowledgements(facts)], facts.now),
+    ...findingFor('transaction-prepared', [...sends(facts, true), ...preparedAcknowledgements(facts)], facts.now),
+    ...findingFor('transaction-open', [...sends(facts, false), ...openAcknowledgements(facts)], facts.now),
   ];
 }
 
-function sends({ uncommitted }: Facts, prepared: boolean): Hold[] {
+function sends({ uncommitted }: DestinationSnapshot, prepared: boolean): Hold[] {
   return uncommitted
     .filter(({ isPrepared }) => isPrepared === prepared)
     .map(({ clientId, count, since }) => ({ count, since, description: `sent by client ${quote(clientId)}` }));
 }
 
-function preparedAcknowledgements({ examinations }: Facts): Hold[] {
+function preparedAcknowledgements({ analyses: examinations }: DestinationSnapshot): Hold[] {
   const branches = [...examinations.values()].flatMap(({ prepared }) => prepared);
   return branches.map((branch) => ({ ...branch, description: 'acknowledged in a prepared branch' }));
 }
 
-function openAcknowledgements({ examinations, consumers }: Facts): Hold[] {
+function openAcknowledgements({ analyses: examinations, consumers }: DestinationSnapshot): Hold[] {
   const consumerAt = new Map(consumers.map((consumer) => [consumer.address, consumer]));
   return [...examinations.values()]
-    .flatMap(({ holders }) => holders)
+    .flatMap(({ consumers: holders }) => holders)
     .map(({ address, inFlight, prepared }): Hold => {
       const consumer = consumerAt.get(address);
       if (consumer === undefined) {
         return {
           count: inFlight - prepared,
-          since: LASTING,
+          since: NOT_TRANSIENT,
           description: 'acknowledged by a consumer that has closed',
         };
       }
-      const { held, heldSince } = consumer.pace;
+      const { held, heldSince } = consumer.activity;
       const description = `acknowledged by the ${consumerName(consumer)}`;
       return { count: Math.min(held, inFlight) - prepared, since: heldSince, description };
     })
     .filter(({ count }) => count > 0);
 }
 
-function suspicionOf(cause: keyof typeof WORDS, holds: readonly Hold[], now: number): Suspicion[] {
+function findingFor(cause: keyof typeof WORDS, holds: readonly Hold[], now: number): CandidateFinding[] {
   const oldestFirst = holds.toSorted((a, b) => Number(a.since > b.since) - Number(a.since < b.since));
   const [oldest] = oldestFirst;
   if (oldest === undefined) return [];
   const lineOf = ({ count, since, description }: Hold): string =>
-    `${counted(count, 'message')} ${description}${since === LASTING ? '' : `, held for ${duration(now - since)}`}.`;
+    `${pluralize(count, 'message')} ${description}${since === NOT_TRANSIENT ? '' : `, held for ${duration(now - since)}`}.`;
   return [
     {
       cause,
-      summary: `${WORDS[cause].subject} holds ${counted(oldest.count, 'message')} ${oldest.description}.`,
-      evidence: linesOf(oldestFirst, lineOf),
+      summary: `${WORDS[cause].subject} holds ${pluralize(oldest.count, 'message')} ${oldest.description}.`,
+      evidence: evidenceLines(oldestFirst, lineOf),
       advice: WORDS[cause].advice,
       since: oldest.since,
     },

@@ -10,13 +10,13 @@ const TIME_UNITS = [
   ['s', 1000],
 ] as const;
 
-export function counted(count: number, noun: string): string {
+export function pluralize(count: number, noun: string): string {
   return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** "1 message waits", "2 messages wait". */
 export function waiting(count: number): string {
-  return `${counted(count, 'message')} wait${count === 1 ? 's' : ''}`;
+  return `${pluralize(count, 'message')} wait${count === 1 ? 's' : ''}`;
 }
 
 export function duration(milliseconds: number): string {
@@ -34,8 +34,8 @@ export function consumerName({ id, subject }: ConsumerReport): string {
 }
 
 /** Who holds how many, and for how long. */
-export function holdingOf(consumer: ConsumerReport, now: number): string {
-  const { unacknowledged, prefetch, pace } = consumer;
+export function describeUnacknowledged(consumer: ConsumerReport, now: number): string {
+  const { unacknowledged, prefetch, activity: pace } = consumer;
   const last =
     pace.lastAcknowledgedAt === null
       ? 'has never acknowledged'
@@ -48,7 +48,7 @@ export function holdingOf(consumer: ConsumerReport, now: number): string {
 }
 
 /** A line for each of the first few items. */
-export function linesOf<Item>(items: readonly Item[], lineOf: (item: Item) => string): string[] {
+export function evidenceLines<Item>(items: readonly Item[], lineOf: (item: Item) => string): string[] {
   const lines = items.slice(0, MAX_EVIDENCE_LINES).map((item) => lineOf(item));
   return items.length > lines.length ? [...lines, `And ${items.length - lines.length} more.`] : lines;
 }

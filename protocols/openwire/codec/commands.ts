@@ -1,6 +1,6 @@
 // Every type that OpenWire carries, with its fields in wire order. A field that the agreed version lacks is read as
 // null, false or 0, and is not written. Decoded byte fields are Buffers that view the frame.
-import type { Long } from '../../../model/envelope.js';
+import type { Long } from '../../../model/message/envelope.js';
 
 /** What a frame may hold. */
 export type Command =

@@ -1,4 +1,4 @@
-import type { Long } from '../../../model/envelope.js';
+import type { Long } from '../../../model/message/envelope.js';
 import type {
   ArrayOf,
   BrokerId,
@@ -24,7 +24,7 @@ import type {
  * one call for each field, in wire order. A reader is given no values and returns what it read. A writer writes the
  * value it is given, and its result is of no interest.
  */
-export interface Fields {
+export interface FieldCodec {
   readonly version: number;
   bool(value?: boolean): boolean;
   byte(value?: number): number;
@@ -34,11 +34,11 @@ export interface Fields {
   /** Is read as a view of the frame. */
   bytes(value?: Uint8Array | null): Buffer | null;
   /** The same on the wire as `bytes`, but read as a copy: for values that outlive their frame in the cache. */
-  keptBytes(value?: Uint8Array | null): Buffer | null;
+  copiedBytes(value?: Uint8Array | null): Buffer | null;
   magic(value?: Buffer): Buffer;
-  object<Type extends DataStructure>(holds: Holds<Type>, value?: Type | null): Type | null;
-  cached<Type extends DataStructure>(holds: Holds<Type>, value?: Type | null): Type | null;
-  array<Type extends DataStructure>(holds: Holds<Type>, value?: ArrayOf<Type>): ArrayOf<Type>;
+  object<Type extends DataStructure>(holds: TypeCodeRange<Type>, value?: Type | null): Type | null;
+  cached<Type extends DataStructure>(holds: TypeCodeRange<Type>, value?: Type | null): Type | null;
+  array<Type extends DataStructure>(holds: TypeCodeRange<Type>, value?: ArrayOf<Type>): ArrayOf<Type>;
   throwable(value?: Throwable | null): Throwable | null;
 }
 
@@ -54,7 +54,7 @@ export const BIT_BLOCK_SIZE_IN_BYTE = 0xc0;
 export const BIT_BLOCK_SIZE_IN_SHORT = 0x80;
 
 /** The types that suit a field, which are always a run of type codes. */
-export interface Holds<Type extends DataStructure> {
+export interface TypeCodeRange<Type extends DataStructure> {
   readonly description: string;
   readonly firstCode: number;
   readonly lastCode: number;
@@ -62,11 +62,15 @@ export interface Holds<Type extends DataStructure> {
   readonly type?: Type;
 }
 
-function codes<Type extends DataStructure>(description: string, firstCode: number, lastCode = firstCode): Holds<Type> {
+function codes<Type extends DataStructure>(
+  description: string,
+  firstCode: number,
+  lastCode = firstCode,
+): TypeCodeRange<Type> {
   return { description, firstCode, lastCode };
 }
 
-export const ANYTHING = codes<DataStructure>('an object', 1, 124);
+export const ANY_TYPE = codes<DataStructure>('an object', 1, 124);
 export const BROKER_INFO = codes<BrokerInfo>('a BrokerInfo', 2);
 export const CONSUMER_INFO = codes<ConsumerInfo>('a ConsumerInfo', 5);
 export const MESSAGE_ACK = codes<MessageAck>('a MessageAck', 22);

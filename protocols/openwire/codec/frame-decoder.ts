@@ -1,11 +1,11 @@
 import { MalformedError } from '../../../model/errors.js';
-import { roomForFrame } from '../../../model/shared-bytes.js';
+import { allocateFrameBuffer } from '../../../model/message/shared-bytes.js';
 import type { Command, DataStructure } from './commands.js';
 import { SIZE_BYTES } from './fields.js';
 import { FrameReader, intAt } from './frame-reader.js';
 import { FrameScanner } from './frame-scanner.js';
 import { MAX_FRAME_BYTES, MAX_HANDSHAKE_BYTES } from './limits.js';
-import { describeOpening } from './other-protocols.js';
+import { describeProtocolMismatch } from './other-protocols.js';
 import { typeWithCode } from './type-table.js';
 import { HANDSHAKE_ENCODING, type Encoding } from './wire-settings.js';
 
@@ -35,7 +35,11 @@ export class FrameDecoder {
   /** `maxFrameBytes` does not count the size prefix. Only its owner changes it, such as after a login. */
   constructor(
     public maxFrameBytes: number,
-    private readonly allocate: (arrivedBytes: number, maxBytes: number, isExact: boolean) => Buffer = roomForFrame,
+    private readonly allocate: (
+      arrivedBytes: number,
+      maxBytes: number,
+      isExact: boolean,
+    ) => Buffer = allocateFrameBuffer,
   ) {}
 
   /** What it holds of a frame that has yet to end. */
@@ -107,7 +111,7 @@ export class FrameDecoder {
     if (end - start < SIZE_BYTES) return SIZE_BYTES;
     const size = intAt(source, start);
     if (this.stage === 'handshake' && (size < 1 || size > MAX_HANDSHAKE_BYTES)) {
-      throw new MalformedError(describeOpening(source.subarray(start, start + SIZE_BYTES)));
+      throw new MalformedError(describeProtocolMismatch(source.subarray(start, start + SIZE_BYTES)));
     }
     return SIZE_BYTES + this.checkSize(size);
   }

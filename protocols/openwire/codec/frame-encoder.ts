@@ -1,4 +1,4 @@
-import type { ByteWriter } from '../../../model/byte-writer.js';
+import type { ByteWriter } from '../../../model/codec/byte-writer.js';
 import type { Command } from './commands.js';
 import { FrameWriter } from './frame-writer.js';
 import { HANDSHAKE_ENCODING, type Encoding } from './wire-settings.js';

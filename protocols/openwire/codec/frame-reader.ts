@@ -1,18 +1,18 @@
-import type { Long } from '../../../model/envelope.js';
+import type { Long } from '../../../model/message/envelope.js';
 import { MalformedError } from '../../../model/errors.js';
-import { readMutf8 } from '../../../model/mutf8.js';
+import { readMutf8 } from '../../../model/codec/mutf8.js';
 import { ReaderCache } from './caches.js';
 import type { ArrayOf, DataStructure, StackFrame, Throwable } from './commands.js';
 import {
-  ANYTHING,
+  ANY_TYPE,
   BIT_BLOCK_SIZE_IN_BYTE,
   BIT_BLOCK_SIZE_IN_SHORT,
   MAGIC_BYTES,
   NO_SLOT,
   NULL_COMMAND,
   SIZE_BYTES,
-  type Fields,
-  type Holds,
+  type FieldCodec,
+  type TypeCodeRange,
 } from './fields.js';
 import { MAX_CACHE_BYTES, MAX_DEPTH, MAX_FRAME_ITEMS } from './limits.js';
 import { typeOf, typeWithCode, type WireType } from './type-table.js';
@@ -21,7 +21,7 @@ import type { Encoding } from './wire-settings.js';
 const NOTHING = Buffer.alloc(0);
 
 /** Turns whole frames into values. It holds the cache, so it must see all of one direction's frames, in order. */
-export class FrameReader implements Fields {
+export class FrameReader implements FieldCodec {
   readonly version: number;
   private readonly tight: boolean;
   private readonly stackTraces: boolean;
@@ -101,7 +101,7 @@ export class FrameReader implements Fields {
     return this.source.subarray(this.advance(length), this.offset);
   }
 
-  keptBytes(): Buffer | null {
+  copiedBytes(): Buffer | null {
     const view = this.bytes();
     if (view === null) return null;
     // Buffer.from would pin a block of Node's pool instead.
@@ -114,7 +114,7 @@ export class FrameReader implements Fields {
     return this.source.subarray(this.advance(MAGIC_BYTES), this.offset);
   }
 
-  object<Type extends DataStructure>(holds: Holds<Type>): Type | null {
+  object<Type extends DataStructure>(holds: TypeCodeRange<Type>): Type | null {
     if (!this.bool()) return null;
     const type = this.type(this.unsignedByte(), holds);
     this.enter();
@@ -124,7 +124,7 @@ export class FrameReader implements Fields {
     return value as Type;
   }
 
-  cached<Type extends DataStructure>(holds: Holds<Type>): Type | null {
+  cached<Type extends DataStructure>(holds: TypeCodeRange<Type>): Type | null {
     const { cache } = this;
     if (cache === null) return this.object(holds);
     const isNew = this.bool();
@@ -142,7 +142,7 @@ export class FrameReader implements Fields {
     return entry.value as Type;
   }
 
-  array<Type extends DataStructure>(holds: Holds<Type>): ArrayOf<Type> {
+  array<Type extends DataStructure>(holds: TypeCodeRange<Type>): ArrayOf<Type> {
     if (!this.bool()) return null;
     const items: (Type | null)[] = [];
     for (let left = this.count(); left > 0; left--) items.push(this.object(holds));
@@ -167,7 +167,7 @@ export class FrameReader implements Fields {
   private content(): DataStructure | null {
     const code = this.unsignedByte();
     if (code === NULL_COMMAND) return null;
-    const type = this.type(code, ANYTHING);
+    const type = this.type(code, ANY_TYPE);
     if (this.tight) this.openBitBlock();
     return type.fields(this);
   }
@@ -193,7 +193,11 @@ export class FrameReader implements Fields {
     this.nextBit = 0;
   }
 
-  private fillSlot<Type extends DataStructure>(cache: ReaderCache, slot: number, holds: Holds<Type>): Type | null {
+  private fillSlot<Type extends DataStructure>(
+    cache: ReaderCache,
+    slot: number,
+    holds: TypeCodeRange<Type>,
+  ): Type | null {
     const before = this.offset + this.reusedBytes;
     const value = this.object(holds);
     const bytes = this.offset + this.reusedBytes - before;
@@ -202,7 +206,7 @@ export class FrameReader implements Fields {
     return value;
   }
 
-  private type(code: number, holds: Holds<DataStructure>): WireType {
+  private type(code: number, holds: TypeCodeRange<DataStructure>): WireType {
     const type = typeWithCode(code);
     if (type === undefined || type.since > this.version) {
       throw new MalformedError(`Version ${this.version} has no type ${code}`);

@@ -1,5 +1,5 @@
 import { BIT_BLOCK_SIZE_IN_BYTE, BIT_BLOCK_SIZE_IN_SHORT } from './fields.js';
-import { flag, SIZED_BYTES, stepsOf, type Step, type Steps } from './frame-steps.js';
+import { flag, SIZED_BYTES, scanStepsOf, type ScanStep, type ScanSteps } from './scan-steps.js';
 import { MAX_DEPTH } from './limits.js';
 import { typeWithCode, type WireType } from './type-table.js';
 import type { Encoding } from './wire-settings.js';
@@ -14,9 +14,9 @@ const MAX_WAITING_STEPS = 40 * (MAX_DEPTH + 2);
  * It reports no faults. It ends the frame at the fault, where the reader then comes upon it.
  */
 export class FrameScanner {
-  private readonly stepsByType = new Map<WireType, Steps>();
+  private readonly stepsByType = new Map<WireType, ScanSteps>();
   /** The next step is last. */
-  private readonly waiting: Step[] = [{ op: 'frame' }];
+  private readonly waiting: ScanStep[] = [{ op: 'frame' }];
   // These count from the start of the frame, since its bytes may move between calls.
   private offset = 0;
   private bitBlock = 0;
@@ -46,7 +46,7 @@ export class FrameScanner {
   }
 
   /** How many bytes must be there for a step to be taken. */
-  private widthOf(step: Step): number {
+  private widthOf(step: ScanStep): number {
     switch (step.op) {
       case 'skip':
         return step.bytes;
@@ -66,7 +66,7 @@ export class FrameScanner {
   }
 
   /** Takes a step whose bytes are at `at`. Returns false if the frame can go no further. */
-  private take(step: Step, source: Buffer, start: number, at: number): boolean {
+  private take(step: ScanStep, source: Buffer, start: number, at: number): boolean {
     switch (step.op) {
       case 'skip':
         return true;
@@ -94,7 +94,7 @@ export class FrameScanner {
   private enter(code: number, place: 'frame' | 'object'): boolean {
     const type = typeWithCode(code);
     if (type === undefined || type.since > this.encoding.version) return false;
-    const fields = this.stepsByType.get(type) ?? stepsOf(type, this.encoding);
+    const fields = this.stepsByType.get(type) ?? scanStepsOf(type, this.encoding);
     this.stepsByType.set(type, fields);
     if (!this.encoding.tight) return this.expect(fields);
     if (place === 'frame') return this.expect([{ op: 'bitBlock', width: 1, isFirstByte: true }, ...fields]);
@@ -111,7 +111,7 @@ export class FrameScanner {
     return this.skip(size);
   }
 
-  private repeat(item: Steps, times: number): boolean {
+  private repeat(item: ScanSteps, times: number): boolean {
     if (times <= 0) return times === 0;
     this.waiting.push({ op: 'repeat', item, times: times - 1 });
     return this.expect(item);
@@ -123,7 +123,7 @@ export class FrameScanner {
     return true;
   }
 
-  private expect(steps: Steps): true {
+  private expect(steps: ScanSteps): true {
     for (let index = steps.length - 1; index >= 0; index--) {
       const step = steps[index];
       if (step !== undefined) this.waiting.push(step);

@@ -1,19 +1,19 @@
-import type { ByteWriter } from '../../../model/byte-writer.js';
-import type { Long } from '../../../model/envelope.js';
+import type { ByteWriter } from '../../../model/codec/byte-writer.js';
+import type { Long } from '../../../model/message/envelope.js';
 import { MalformedError, quote } from '../../../model/errors.js';
 import { WriterCache } from './caches.js';
 import type { ArrayOf, DataStructure, Throwable } from './commands.js';
-import { MAGIC_BYTES, NO_SLOT, type Fields, type Holds } from './fields.js';
-import { FrameDraft } from './frame-draft.js';
+import { MAGIC_BYTES, NO_SLOT, type FieldCodec, type TypeCodeRange } from './fields.js';
+import { FrameBuilder } from './frame-builder.js';
 import { MAX_EXCEPTION_CHARACTERS, MAX_SHORT, MAX_STRING_BYTES } from './limits.js';
 import { typeOf, type WireType } from './type-table.js';
 import type { Encoding } from './wire-settings.js';
 
 // A frame is written in one synchronous call, so all of a thread's connections can share this.
-const draft = new FrameDraft();
+const draft = new FrameBuilder();
 
 /** Turns values into frames. It holds the cache, so all its frames must reach one peer, in order. */
-export class FrameWriter implements Fields {
+export class FrameWriter implements FieldCodec {
   readonly version: number;
   private readonly tight: boolean;
   private readonly stackTraces: boolean;
@@ -96,7 +96,7 @@ export class FrameWriter implements Fields {
     return null;
   }
 
-  keptBytes(value: Uint8Array | null): null {
+  copiedBytes(value: Uint8Array | null): null {
     return this.bytes(value);
   }
 
@@ -106,7 +106,7 @@ export class FrameWriter implements Fields {
     return value;
   }
 
-  object<Type extends DataStructure>(_holds: Holds<Type>, value: Type | null = null): null {
+  object<Type extends DataStructure>(_holds: TypeCodeRange<Type>, value: Type | null = null): null {
     this.bool(value !== null);
     if (value === null) return null;
     const type = this.type(value);
@@ -116,7 +116,7 @@ export class FrameWriter implements Fields {
     return null;
   }
 
-  cached<Type extends DataStructure>(holds: Holds<Type>, value: Type | null = null): null {
+  cached<Type extends DataStructure>(holds: TypeCodeRange<Type>, value: Type | null = null): null {
     const { cache } = this;
     if (cache === null) return this.object(holds, value);
     // A null costs one flag more without a slot than with one, and saves the look-up.
@@ -131,7 +131,7 @@ export class FrameWriter implements Fields {
     return null;
   }
 
-  array<Type extends DataStructure>(holds: Holds<Type>, value: ArrayOf<Type>): null {
+  array<Type extends DataStructure>(holds: TypeCodeRange<Type>, value: ArrayOf<Type>): null {
     this.bool(value !== null);
     if (value === null) return null;
     this.count(value.length);

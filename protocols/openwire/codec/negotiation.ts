@@ -1,6 +1,6 @@
 // Each side sends an offer and works out the same settings from the two; nothing confirms them.
 import { MalformedError, quote } from '../../../model/errors.js';
-import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from '../../../model/primitives.js';
+import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from '../../../model/message/primitives.js';
 import type { WireFormatInfo } from './commands.js';
 import { NEWEST_VERSION, type WireSettings } from './wire-settings.js';
 

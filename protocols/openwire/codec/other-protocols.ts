@@ -15,7 +15,7 @@ export function foreignProtocolOf(opening: Buffer): string | undefined {
 }
 
 /** Explains the first bytes of a connection that does not open as OpenWire does. */
-export function describeOpening(opening: Buffer): string {
+export function describeProtocolMismatch(opening: Buffer): string {
   const text = opening.toString('latin1');
   const protocol = foreignProtocolOf(opening);
   return protocol === undefined

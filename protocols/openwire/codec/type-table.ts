@@ -1,6 +1,6 @@
 import { invariant } from '../../../model/errors.js';
 import type { Command, DataStructure } from './commands.js';
-import { MESSAGE, type Fields } from './fields.js';
+import { MESSAGE, type FieldCodec } from './fields.js';
 import * as brokerOnly from './layouts/broker-only.js';
 import * as identifiers from './layouts/identifiers.js';
 import * as messaging from './layouts/messaging.js';
@@ -10,7 +10,7 @@ interface Row<Type> {
   readonly code: number;
   /** The first version that has the type, if not 1. */
   readonly since?: number;
-  fields(this: void, io: Fields, it?: Type): Type;
+  fields(this: void, io: FieldCodec, it?: Type): Type;
 }
 
 type Rows<Types extends DataStructure> = { readonly [Type in Types as Type['kind']]: Row<Type> };

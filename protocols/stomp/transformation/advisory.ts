@@ -1,10 +1,10 @@
-import { unpackEnvelope } from '../../../model/envelope-codec.js';
-import type { Envelope } from '../../../model/envelope.js';
-import type { Subject } from '../../../model/subject.js';
+import { unpackEnvelope } from '../../../model/message/envelope-codec.js';
+import type { Envelope } from '../../../model/message/envelope.js';
+import type { AdvisoryPayload } from '../../../model/message/advisory-payload.js';
 import { outgoingMessageOf } from '../../openwire/outgoing-message.js';
-import { commandAbout } from '../../openwire/subjects.js';
-import type { Element } from './element.js';
-import type { Notation } from './names.js';
+import { advisoryCommandOf } from '../../openwire/advisory-commands.js';
+import type { XStreamElement } from './xstream-element.js';
+import type { Notation } from './transformation.js';
 import { writeXml } from './xml.js';
 
 type TextReader = (envelope: Envelope) => string | null;
@@ -17,7 +17,7 @@ const HIDDEN_FIELDS = new Set(['kind', 'password', 'content', 'properties', 'dat
  * What an advisory is about. ActiveMQ writes out the Java object of its OpenWire command, under the name of its class,
  * so this does the same. `textIn` gives the text of a message that an advisory is about, if it has any.
  */
-export function writeAdvisory(subject: Subject, notation: Notation, textIn: TextReader): string {
+export function writeAdvisory(subject: AdvisoryPayload, notation: Notation, textIn: TextReader): string {
   const json = jsonOf(subject, textIn);
   return notation === 'json'
     ? json
@@ -26,21 +26,21 @@ export function writeAdvisory(subject: Subject, notation: Notation, textIn: Text
         .join('');
 }
 
-function elementsOf(fields: object): Element[] {
+function elementsOf(fields: object): XStreamElement[] {
   return Object.entries(fields).flatMap(([name, all]: [string, unknown]) =>
     name === '@class' ? [] : [all].flat().map((value) => elementOf(name, value)),
   );
 }
 
-function elementOf(name: string, value: unknown): Element {
+function elementOf(name: string, value: unknown): XStreamElement {
   if (name === 'null') return { name, content: [] };
   if (typeof value !== 'object' || value === null) return { name, content: String(value) };
   return { name, content: elementsOf(value), ...('@class' in value && { className: String(value['@class']) }) };
 }
 
-function jsonOf(subject: Subject, textIn: TextReader): string {
+function jsonOf(subject: AdvisoryPayload, textIn: TextReader): string {
   if (subject.about !== 'message') {
-    const command = commandAbout(subject);
+    const command = advisoryCommandOf(subject);
     return JSON.stringify({ [command.kind]: command }, asActiveMqWrites);
   }
   const envelope = unpackEnvelope(subject.packed);

@@ -1,15 +1,15 @@
 import { MalformedError, messageOf } from '../../../model/errors.js';
 
 /** A number as it was written: a Java `long` may have more digits than JavaScript's numbers keep. */
-export class Numeral {
+export class JsonNumber {
   constructor(readonly text: string) {}
 }
 
-export type Json = null | boolean | string | Numeral | Json[] | { [key: string]: Json };
+export type Json = null | boolean | string | JsonNumber | Json[] | { [key: string]: Json };
 
 /** Throws MalformedError, also for more than `maxParts` numbers, commas and brackets, or nesting beyond `maxDepth`. */
-export function parseExactly(text: string, maxParts: number, maxDepth: number): Json {
-  const numerals: Numeral[] = [];
+export function parseExactJson(text: string, maxParts: number, maxDepth: number): Json {
+  const numerals: JsonNumber[] = [];
   // The text again, with each number replaced by its place among the numerals.
   let indexed = '';
   let [copied, parts, depth, isInString] = [0, 0, 0, false];
@@ -20,7 +20,7 @@ export function parseExactly(text: string, maxParts: number, maxDepth: number): 
     if (token === '[' || token === '{') depth++;
     else if (token === ']' || token === '}') depth--;
     else if (token !== ',') {
-      indexed += text.slice(copied, index) + String(numerals.push(new Numeral(token)) - 1);
+      indexed += text.slice(copied, index) + String(numerals.push(new JsonNumber(token)) - 1);
       copied = index + token.length;
     }
     if (depth > maxDepth) throw new MalformedError(`it is nested more than ${maxDepth} deep`);

@@ -1,5 +1,5 @@
 import { MalformedError, quote } from '../../../model/errors.js';
-import { MAX_TRANSFORMED_BYTES, type Transformation } from './names.js';
+import { MAX_TRANSFORMED_BYTES, type Transformation } from './transformation.js';
 import { readMap } from './read-map.js';
 import { readStringObject } from './string-object.js';
 

@@ -1,9 +1,9 @@
 import { MalformedError, quote } from '../../../model/errors.js';
-import { encodePrimitiveMap, MAX_PRIMITIVE_VALUES, type Primitive } from '../../../model/primitives.js';
-import type { Element } from './element.js';
-import { Numeral, type Json } from './exact-json.js';
-import { elementsIn, isObject, parseJsonObject, repeated, type JsonObject } from './json.js';
-import type { Notation } from './names.js';
+import { encodePrimitiveMap, MAX_PRIMITIVE_VALUES, type Primitive } from '../../../model/message/primitives.js';
+import type { XStreamElement } from './xstream-element.js';
+import { JsonNumber, type Json } from './exact-json.js';
+import { elementsIn, isObject, parseJsonObject, asArray, type JsonObject } from './json.js';
+import type { Notation } from './transformation.js';
 import { parseXml } from './xml.js';
 
 /** XStream's names for Java's maps. */
@@ -36,7 +36,7 @@ function jsonMap(json: JsonObject): Map<string, Primitive> {
 
 function isTyped(json: JsonObject): boolean {
   const [name = '', ...otherNames] = Object.keys(json);
-  const [content, ...others] = repeated(json[name] ?? null);
+  const [content, ...others] = asArray(json[name] ?? null);
   const isEntries = content === '' || (isObject(content) && Object.keys(content).join() === 'entry');
   return MAP_NAMES.has(name) && otherNames.length === 0 && others.length === 0 && isEntries;
 }
@@ -50,7 +50,7 @@ function plainValue(json: Json): Primitive {
   if (typeof json === 'boolean') return { type: 'boolean', value: json };
   if (typeof json === 'string') return { type: 'string', value: json };
   if (Array.isArray(json)) return { type: 'list', value: json.map(plainValue) };
-  if (!(json instanceof Numeral)) return { type: 'map', value: plainMap(json) };
+  if (!(json instanceof JsonNumber)) return { type: 'map', value: plainMap(json) };
   return integerOf('int', json.text) ?? integerOf('long', json.text) ?? { type: 'double', value: Number(json.text) };
 }
 
@@ -73,27 +73,27 @@ function typedIntegerOf(type: keyof typeof INTEGER_BITS, text: string): Primitiv
   return integerOf(type, String(isUnsigned ? BigInt.asIntN(bits, value) : value));
 }
 
-function rootMap(root: Element): Map<string, Primitive> {
+function rootMap(root: XStreamElement): Map<string, Primitive> {
   if (!MAP_NAMES.has(root.name)) throw new MalformedError(`it is a ${quote(root.name)}, and not a "map"`);
   return typedMap(root);
 }
 
-function childrenOf({ content }: Element): readonly Element[] {
+function childrenOf({ content }: XStreamElement): readonly XStreamElement[] {
   if (typeof content !== 'string') return content;
   if (content.trim() !== '') throw new MalformedError('a map, an entry or a list in it has text in place of its parts');
   return [];
 }
 
-function textOf({ content }: Element): string {
+function textOf({ content }: XStreamElement): string {
   if (typeof content !== 'string') throw new MalformedError('a value in it is not text, a number or a boolean');
   return content;
 }
 
-function typedMap(element: Element): Map<string, Primitive> {
+function typedMap(element: XStreamElement): Map<string, Primitive> {
   return new Map(childrenOf(element).map(typedEntry));
 }
 
-function typedEntry(entry: Element): [string, Primitive] {
+function typedEntry(entry: XStreamElement): [string, Primitive] {
   const parts = childrenOf(entry);
   // JSON writers may reorder an object's keys, so the name is the first string, wherever that stands.
   const key = parts.find(({ name }) => name === 'string');
@@ -104,7 +104,7 @@ function typedEntry(entry: Element): [string, Primitive] {
   return [textOf(key), typedValue(value)];
 }
 
-function typedValue(element: Element): Primitive {
+function typedValue(element: XStreamElement): Primitive {
   const { name: type } = element;
   if (type === 'null') return { type, value: null };
   if (MAP_NAMES.has(type)) return { type: 'map', value: typedMap(element) };

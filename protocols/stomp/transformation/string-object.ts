@@ -1,7 +1,7 @@
 import { MalformedError } from '../../../model/errors.js';
-import { asBuffer, mutf8Length, readMutf8, writeMutf8 } from '../../../model/mutf8.js';
+import { asBuffer, mutf8Length, readMutf8, writeMutf8 } from '../../../model/codec/mutf8.js';
 import { elementsIn, parseJsonObject, writeJson } from './json.js';
-import { MAX_TRANSFORMED_BYTES, type Notation } from './names.js';
+import { MAX_TRANSFORMED_BYTES, type Notation } from './transformation.js';
 import { parseXml, writeXml } from './xml.js';
 
 // An object message holds a serialized Java object. A String is the one kind that means something without its class.

@@ -1,9 +1,9 @@
 import { MalformedError } from '../../../model/errors.js';
-import { decodePrimitiveMap, type Primitive } from '../../../model/primitives.js';
+import { decodePrimitiveMap, type Primitive } from '../../../model/message/primitives.js';
 import { textOf } from '../primitive-text.js';
-import type { Element } from './element.js';
+import type { XStreamElement } from './xstream-element.js';
 import { writeJson } from './json.js';
-import { MAX_TRANSFORMED_BYTES, type Notation } from './names.js';
+import { MAX_TRANSFORMED_BYTES, type Notation } from './transformation.js';
 import { writeXml } from './xml.js';
 
 /** A map message's body in ActiveMQ's form, which read-map.ts describes. Throws MalformedError. */
@@ -16,7 +16,7 @@ export function writeMap(body: Uint8Array | null, notation: Notation): string {
   return notation === 'json' ? writeJson(root) : writeXml(root);
 }
 
-function elementOf(primitive: Primitive): Element {
+function elementOf(primitive: Primitive): XStreamElement {
   const { type: name, value } = primitive;
   switch (name) {
     case 'map':
@@ -38,6 +38,6 @@ function elementOf(primitive: Primitive): Element {
   }
 }
 
-function entryOf(key: string, item: Primitive): Element {
+function entryOf(key: string, item: Primitive): XStreamElement {
   return { name: 'entry', content: [{ name: 'string', content: key }, elementOf(item)] };
 }

@@ -1,9 +1,9 @@
 import { createRequire } from 'node:module';
 import type * as Saxes from 'saxes';
 import { MalformedError } from '../../../model/errors.js';
-import { MAX_PRIMITIVE_DEPTH, MAX_PRIMITIVE_VALUES } from '../../../model/primitives.js';
-import type { Element } from './element.js';
-import { MAX_TRANSFORMED_BYTES } from './names.js';
+import { MAX_PRIMITIVE_DEPTH, MAX_PRIMITIVE_VALUES } from '../../../model/message/primitives.js';
+import type { XStreamElement } from './xstream-element.js';
+import { MAX_TRANSFORMED_BYTES } from './transformation.js';
 
 /** A value of a map takes an entry, a name and itself, and a level of nesting takes two of them. */
 const MAX_PARTS = 3 * MAX_PRIMITIVE_VALUES + 1;
@@ -24,11 +24,11 @@ const ESCAPED_AT_ONCE = 1024 * 1024;
 let saxes: typeof Saxes | undefined;
 
 /** The root element. No DTD is read, so only XML's own entities are known. Throws MalformedError. */
-export function parseXml(text: string): Element {
+export function parseXml(text: string): XStreamElement {
   // Loaded on first use, or every thread would pay for it at start-up.
   saxes ??= createRequire(import.meta.url)('saxes') as typeof Saxes;
   const parser = new saxes.SaxesParser();
-  const open: Element[][] = [[]];
+  const open: XStreamElement[][] = [[]];
   let [parts, characters] = [0, ''];
   const countPart = (): void => {
     if (++parts > MAX_PARTS) throw new MalformedError(`it has more than ${MAX_PARTS} elements and attributes`);
@@ -54,7 +54,7 @@ export function parseXml(text: string): Element {
 }
 
 /** Laid out as XStream does it. Throws MalformedError if that is too long. */
-export function writeXml(root: Element): string {
+export function writeXml(root: XStreamElement): string {
   let xml = '';
   const add = (text: string): void => {
     xml += text;
@@ -62,7 +62,7 @@ export function writeXml(root: Element): string {
       throw new MalformedError(`The XML is over the limit of ${MAX_WRITTEN_CHARACTERS} characters`);
     }
   };
-  const write = ({ name, content, className }: Element, newLine: string): void => {
+  const write = ({ name, content, className }: XStreamElement, newLine: string): void => {
     add(className === undefined ? `<${name}` : `<${name} class="${className}"`);
     if (typeof content !== 'string' && content.length === 0) return add('/>');
     add('>');

@@ -33,7 +33,7 @@ const DATA_VERSION = 2;
 export const PAGE_SIZES = [4096, 8192, 16_384, 32_768, 65_536];
 
 /** What is wrong with a page, to follow "page 7". */
-export class PageFault extends Error {}
+export class DamagedPageError extends Error {}
 
 export interface Tree {
   /** Null if it is empty. */
@@ -130,8 +130,8 @@ function typeOf(page: Buffer): number {
 export function parseTreePage(page: Buffer, number: number, presumed: 'leaf' | 'branch' | null): Leaf | Branch {
   const stated = typeOf(page) === PageType.leaf ? 'leaf' : typeOf(page) === PageType.branch ? 'branch' : null;
   const type = presumed ?? stated;
-  if (numberOf(page) !== number && page.every((byte) => byte === 0)) throw new PageFault('holds only zeros');
-  if (type === null) throw new PageFault('has a damaged header');
+  if (numberOf(page) !== number && page.every((byte) => byte === 0)) throw new DamagedPageError('holds only zeros');
+  if (type === null) throw new DamagedPageError('has a damaged header');
 
   const lower = page.readUInt16LE(Header.lower);
   const upper = page.readUInt16LE(Header.upper);
@@ -195,12 +195,12 @@ export function beginsRun(header: Buffer, run: OverflowRun, lastTransaction: num
     numberOf(header) === run.page &&
     typeOf(header) === PageType.overflow &&
     header.readUInt32LE(Header.overflowPages) === run.pages &&
-    isWithin(readWord(header, Header.transaction), lastTransaction) &&
-    isWithin(run.transaction, lastTransaction)
+    isCommittedTransaction(readWord(header, Header.transaction), lastTransaction) &&
+    isCommittedTransaction(run.transaction, lastTransaction)
   );
 }
 
 /** LMDB would take a page of a later transaction for one of its own, and write into the read-only map. */
-export function isWithin(transaction: number, lastTransaction: number): boolean {
+export function isCommittedTransaction(transaction: number, lastTransaction: number): boolean {
   return transaction >= 0 && transaction <= lastTransaction;
 }

@@ -6,7 +6,7 @@ import {
   META_PAGES,
   numberOf,
   PAGE_SIZES,
-  PageFault,
+  DamagedPageError,
   parseMeta,
   parseTreePage,
   type Branch,
@@ -62,10 +62,10 @@ export class PageFile {
   }
 
   private read(number: number, length: number): Buffer {
-    if (number < META_PAGES) throw new PageFault('is no page of records');
+    if (number < META_PAGES) throw new DamagedPageError('is no page of records');
     const start = number * this.pageBytes;
     if (start + length > this.bytes)
-      throw new PageFault('lies beyond the end of the file, which may have been truncated');
+      throw new DamagedPageError('lies beyond the end of the file, which may have been truncated');
     return this.readAt(start, length);
   }
 
@@ -75,12 +75,12 @@ export class PageFile {
     try {
       return bytes.subarray(0, readSync(this.file, bytes, 0, length, start));
     } catch (error) {
-      throw new PageFault(`cannot be read: ${messageOf(error)}`, { cause: error });
+      throw new DamagedPageError(`cannot be read: ${messageOf(error)}`, { cause: error });
     }
   }
 
   private metaAt(start: number, number: number): Meta | null {
-    return unlessFaulty(() => parseMeta(this.readAt(start, META_BYTES), number));
+    return unlessPageDamaged(() => parseMeta(this.readAt(start, META_BYTES), number));
   }
 
   private chooseHead(first: Meta | null, second: Meta | null): Head {
@@ -99,7 +99,7 @@ export class PageFile {
   }
 
   private transactionOfRoot({ main: { root } }: Meta): number {
-    const page = root === null ? null : unlessFaulty(() => this.treePage(root, null));
+    const page = root === null ? null : unlessPageDamaged(() => this.treePage(root, null));
     return page?.fault === null ? page.transaction : 0;
   }
 
@@ -107,16 +107,16 @@ export class PageFile {
     const numbers = Array.from({ length: SIZE_SAMPLES }, (_, index) => META_PAGES + index);
     const fits = (size: number, number: number): boolean =>
       (number + 1) * size <= this.bytes &&
-      unlessFaulty(() => numberOf(this.readAt(number * size, HEADER_BYTES))) === number;
+      unlessPageDamaged(() => numberOf(this.readAt(number * size, HEADER_BYTES))) === number;
     return PAGE_SIZES.find((size) => numbers.some((number) => fits(size, number))) ?? Math.min(...PAGE_SIZES);
   }
 }
 
-export function unlessFaulty<Result>(read: () => Result): Result | null {
+export function unlessPageDamaged<Result>(read: () => Result): Result | null {
   try {
     return read();
   } catch (error) {
-    if (error instanceof PageFault) return null;
+    if (error instanceof DamagedPageError) return null;
     throw error;
   }
 }

@@ -1,4 +1,4 @@
-import { isWithin, PageFault, type Branch, type Leaf, type Meta, type Tree } from './layout.js';
+import { isCommittedTransaction, DamagedPageError, type Branch, type Leaf, type Meta, type Tree } from './layout.js';
 import type { PageFile } from './page-file.js';
 
 /** A key as text that sorts as the key does. */
@@ -11,7 +11,7 @@ export function sortKeyOf(key: Buffer): SortKey {
 }
 
 /** One page of a tree, which has the keys from `low` up to, but not including, `high`. */
-export interface Visit {
+export interface WalkedPage {
   readonly number: number;
   readonly low: SortKey;
   readonly high: SortKey;
@@ -20,7 +20,7 @@ export interface Visit {
   readonly fault: string | null;
 }
 
-export interface Walk {
+export interface WalkOptions {
   readonly tree: Tree;
   readonly limits: Pick<Meta, 'lastPage' | 'transaction'>;
   /** Pages with only lower keys are passed over. */
@@ -29,15 +29,15 @@ export interface Walk {
 }
 
 /** Visits each page in the order of its keys. It goes on past a faulty page, but not below one. */
-export function* walkTree(file: PageFile, walk: Walk): Generator<Visit> {
+export function* walkTree(file: PageFile, walk: WalkOptions): Generator<WalkedPage> {
   const { tree, limits, from = LOWEST_KEY, sortKey = sortKeyOf } = walk;
 
-  function* visit(number: number, depth: number, low: SortKey, high: SortKey): Generator<Visit> {
+  function* visit(number: number, depth: number, low: SortKey, high: SortKey): Generator<WalkedPage> {
     let page: Leaf | Branch;
     try {
       page = file.treePage(number, depth <= 1 ? 'leaf' : 'branch');
     } catch (error) {
-      if (!(error instanceof PageFault)) throw error;
+      if (!(error instanceof DamagedPageError)) throw error;
       yield { number, low, high, leaf: null, fault: error.message };
       return;
     }
@@ -53,7 +53,8 @@ export function* walkTree(file: PageFile, walk: Walk): Generator<Visit> {
   }
 
   function misfitOf(page: Leaf | Branch, number: number): string | null {
-    const fits = number <= limits.lastPage && isWithin(page.transaction, limits.transaction) && tree.depth > 0;
+    const fits =
+      number <= limits.lastPage && isCommittedTransaction(page.transaction, limits.transaction) && tree.depth > 0;
     return fits ? null : 'is no part of the last commit';
   }
 

@@ -3,21 +3,21 @@ import { join } from 'node:path';
 import { StartupError } from '../../../model/errors.js';
 import { makePrivateFolder } from '../../private-files.js';
 import { collectGarbage, hasGarbage } from '../../records/garbage.js';
-import type { Verification } from '../../records/verification.js';
+import type { Verification } from '../../records/repair/verification.js';
 import { WorkingSet } from '../../records/working-set.js';
-import { Environment } from '../environment.js';
+import { LmdbEnvironment } from '../lmdb-environment.js';
 import { COMPACTING_FOLDER, DATA_FILE, MARKER_FILE, syncFile, syncFolder } from '../files.js';
-import { Marker } from '../marker.js';
+import { MarkerFile } from '../marker-file.js';
 import { verifyLmdbStore } from './verify.js';
 
 /** What `millrace store compact --json` prints. A store that is not sound is left as it is. */
-export interface Compaction extends Verification {
+export interface CompactionResult extends Verification {
   readonly bytesBefore: number;
   readonly bytesAfter: number;
 }
 
 /** For a folder that the caller has locked. A crash at any point leaves the old file or the new one, whole. */
-export async function compactLmdbStore(folder: string): Promise<Compaction> {
+export async function compactLmdbStore(folder: string): Promise<CompactionResult> {
   const verification = verifyLmdbStore(folder);
   const dataFile = join(folder, DATA_FILE);
   const before = statSync(dataFile, { throwIfNoEntry: false });
@@ -36,7 +36,7 @@ export async function compactLmdbStore(folder: string): Promise<Compaction> {
     syncFile(draftFile);
     const bytesAfter = statSync(draftFile).size;
     // The marker first, since both files are at least this long.
-    new Marker(join(folder, MARKER_FILE), Math.min(bytesAfter, bytesBefore)).close();
+    new MarkerFile(join(folder, MARKER_FILE), Math.min(bytesAfter, bytesBefore)).close();
     renameSync(draftFile, dataFile);
     syncFolder(folder);
     return { ...copy, bytesBefore, bytesAfter };
@@ -46,7 +46,7 @@ export async function compactLmdbStore(folder: string): Promise<Compaction> {
 }
 
 async function copyPagesInUse(folder: string, draft: string): Promise<void> {
-  const environment = await Environment.open(folder);
+  const environment = await LmdbEnvironment.open(folder);
   try {
     const { records } = environment;
     while (hasGarbage(records)) {

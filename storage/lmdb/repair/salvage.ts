@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { StartupError } from '../../../model/errors.js';
-import type { Contents } from '../../records/census.js';
-import { Rebuilder } from '../../records/rebuilder.js';
+import type { ContentCounts } from '../../records/repair/record-audit.js';
+import { StoreRebuilder } from '../../records/repair/store-rebuilder.js';
 import { WorkingSet } from '../../records/working-set.js';
-import { Environment } from '../environment.js';
+import { LmdbEnvironment } from '../lmdb-environment.js';
 import { DATA_FILE, syncParents } from '../files.js';
 import { PageFile } from '../pages/page-file.js';
-import { Remains, type Remnant } from './remains.js';
+import { RecoveredRecords, type RecoveredRecord } from './recovered-records.js';
 import { verifyLmdbStore } from './verify.js';
 
 const BYTES_PER_COMMIT = 16 * 1024 * 1024;
@@ -15,11 +15,11 @@ const BYTES_PER_COMMIT = 16 * 1024 * 1024;
 const RECORD_BYTES = 256;
 
 /** What `millrace store salvage --json` prints. */
-export interface Salvage {
+export interface SalvageResult {
   /** Whether the old store was. */
   readonly sound: boolean;
   /** What the new store has. */
-  readonly contents: Contents;
+  readonly contents: ContentCounts;
   /** By the old store's own totals. A topic's message counts once for each subscription that has lost it. */
   readonly lost: readonly { readonly from: string; readonly messages: number }[];
   /** False if totals are among the damage, so that more may be lost than is counted. */
@@ -31,7 +31,7 @@ export interface Salvage {
 }
 
 /** Copies what is intact to `target`, which gets its store only once that is whole. The old store is only read. */
-export async function salvageLmdbStore(folder: string, target: string): Promise<Salvage> {
+export async function salvageLmdbStore(folder: string, target: string): Promise<SalvageResult> {
   const { sound } = verifyLmdbStore(folder);
   const dataFile = join(folder, DATA_FILE);
   if (!existsSync(dataFile)) throw new StartupError(`There is nothing to salvage: ${dataFile} is missing`);
@@ -41,10 +41,10 @@ export async function salvageLmdbStore(folder: string, target: string): Promise<
   const draft = `${target}.salvaging`;
   rmSync(draft, { recursive: true, force: true });
   try {
-    const environment = await Environment.open(draft);
-    let outcome: Omit<Salvage, 'sound' | 'contents'>;
+    const environment = await LmdbEnvironment.open(draft);
+    let outcome: Omit<SalvageResult, 'sound' | 'contents'>;
     try {
-      outcome = PageFile.use(dataFile, (file) => rebuild(new Remains(file, folder), environment));
+      outcome = PageFile.use(dataFile, (file) => rebuild(new RecoveredRecords(file, folder), environment));
     } finally {
       await environment.close();
     }
@@ -61,17 +61,17 @@ export async function salvageLmdbStore(folder: string, target: string): Promise<
   }
 }
 
-function rebuild(remains: Remains, environment: Environment): Omit<Salvage, 'sound' | 'contents'> {
+function rebuild(recovered: RecoveredRecords, environment: LmdbEnvironment): Omit<SalvageResult, 'sound' | 'contents'> {
   const transact = (change: (work: WorkingSet) => void): void =>
     environment.transact(() => {
       const work = new WorkingSet(environment.records);
       change(work);
       work.save();
     });
-  const rebuilder = new Rebuilder(Rebuilder.spareIdAfter(remains.records()));
+  const rebuilder = new StoreRebuilder(StoreRebuilder.unusedIdAfter(recovered.records()));
   let mayRepeat = 0;
-  let isDoubtful = !remains.hasLastCommit;
-  for (const batch of batchesOf(remains.records())) {
+  let isDoubtful = !recovered.hasLastCommit;
+  for (const batch of batchesOf(recovered.records())) {
     transact((work) => {
       for (const record of batch) if (rebuilder.add(work, record) && record.mayBeStale) mayRepeat++;
     });
@@ -79,8 +79,8 @@ function rebuild(remains: Remains, environment: Environment): Omit<Salvage, 'sou
   }
   transact((work) => rebuilder.finish(work));
 
-  const { census, copied, unclaimed, branchMessages } = rebuilder;
-  const backlogs = [...census.tallies].filter(([id]) => census.isBacklog(id));
+  const { audit: census, copied, unclaimed, branchMessages } = rebuilder;
+  const backlogs = [...census.entityCounts].filter(([id]) => census.isBacklog(id));
   const lost = [
     ...backlogs.map(([id, { messages }]) => ({
       from: census.nameOf(id),
@@ -89,11 +89,11 @@ function rebuild(remains: Remains, environment: Environment): Omit<Salvage, 'sou
     { from: 'the scheduler', messages: census.jobs.missing },
     { from: 'prepared branches', messages: census.branchMessages.stated - branchMessages },
   ].filter(({ messages }) => messages > 0);
-  return { lost, countsAreComplete: !isDoubtful && remains.hasAllTotals, unclaimed, mayRepeat };
+  return { lost, countsAreComplete: !isDoubtful && recovered.hasAllTotals, unclaimed, mayRepeat };
 }
 
-function* batchesOf(records: Iterable<Remnant>): Generator<Remnant[]> {
-  let batch: Remnant[] = [];
+function* batchesOf(records: Iterable<RecoveredRecord>): Generator<RecoveredRecord[]> {
+  let batch: RecoveredRecord[] = [];
   let bytes = 0;
   for (const record of records) {
     batch.push(record);

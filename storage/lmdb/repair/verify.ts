@@ -1,22 +1,22 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, StartupError } from '../../../model/errors.js';
-import { Census } from '../../records/census.js';
+import { RecordAudit } from '../../records/repair/record-audit.js';
 import type { IntactRecord } from '../../records/intact-record.js';
 import { checkFormatRecord } from '../../records/records.js';
-import { Problems, verificationOf, type Verification } from '../../records/verification.js';
-import { amended } from '../change-set.js';
+import { ProblemList, verificationOf, type Verification } from '../../records/repair/verification.js';
+import { mergeChanges } from '../change-set.js';
 import { DATA_FILE, hasStore } from '../files.js';
 import { formatOf, lengthProblem } from '../page-check.js';
 import { PageFile } from '../pages/page-file.js';
-import { Survey } from '../pages/survey.js';
+import { TreeChecker } from '../pages/tree-checker.js';
 import { readJournal } from '../read-journal.js';
 
 /** Reads all of a store that nothing is writing, and changes nothing. Throws a `StartupError` if it cannot judge it. */
 export function verifyLmdbStore(folder: string): Verification {
   if (!hasStore(folder)) throw new StartupError(`There is no store in ${folder}`);
-  const census = new Census();
-  const damage = new Problems();
+  const census = new RecordAudit();
+  const damage = new ProblemList();
   const length = lengthProblem(folder);
   if (length !== null) damage.add(length);
   if (existsSync(join(folder, DATA_FILE))) {
@@ -38,11 +38,11 @@ export function refuseOtherFormats(file: PageFile, folder: string): void {
   }
 }
 
-function surveyAll(folder: string, file: PageFile, census: Census, damage: Problems): void {
+function surveyAll(folder: string, file: PageFile, census: RecordAudit, damage: ProblemList): void {
   const { meta, problem } = file.head;
   if (problem !== null) damage.add(`${DATA_FILE} ${problem}`);
   if (meta === null) return;
-  const survey = new Survey(file, meta, (found) => damage.add(found.problem));
+  const survey = new TreeChecker(file, meta, (found) => damage.add(found.problem));
   survey.checkFreeList();
   let records = 0;
   function* inPages(): Generator<IntactRecord> {
@@ -52,7 +52,7 @@ function surveyAll(folder: string, file: PageFile, census: Census, damage: Probl
     }
   }
   const journalled = readJournal(folder, meta.transaction);
-  const all = amended(
+  const all = mergeChanges(
     inPages(),
     ({ key }) => key,
     journalled.changes.all(),

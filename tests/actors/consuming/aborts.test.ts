@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { numbers } from '../client.js';
-import { counters, drain, join, policy, QUEUE, scenario, TOPIC } from './support.js';
+import { redeliveryCounts, drain, connectConsumer, policy, QUEUE, scenario, TOPIC } from './support.js';
 
 function strategy(element: string, attributes: string) {
   return policy('', `<slowConsumerStrategy><${element} checkPeriod="100" ${attributes}/></slowConsumerStrategy>`);
@@ -12,7 +12,7 @@ scenario(
   'a subscriber that stays slow is told to close, and is removed a second later',
   slow('maxSlowDuration="300"'),
   async (client, rig) => {
-    const consumer = await join(rig, TOPIC, { prefetch: 2 });
+    const consumer = await connectConsumer(rig, TOPIC, { prefetch: 2 });
     const isListed = () => rig.reports().some(({ kind }) => kind === 'consumer');
     await client.send(TOPIC, numbers(0, 6));
     await rig.advance(399);
@@ -33,7 +33,7 @@ for (const [name, destination, options, count, isSlow] of [
   ["a queue's consumer", QUEUE, { prefetch: 2 }, 20, false],
 ] as const) {
   scenario(`${name} is ${isSlow ? '' : 'not '}slow`, slow('maxSlowDuration="300"'), async (client, rig) => {
-    const consumer = await join(rig, destination, options);
+    const consumer = await connectConsumer(rig, destination, options);
     await client.send(destination, numbers(0, count));
     await rig.advance(1000);
     assert.equal(consumer.abortedFor !== null, isSlow);
@@ -44,7 +44,7 @@ scenario(
   'a durable subscriber that stops reading is slow, though large messages never fill its window',
   slow('maxSlowDuration="300"'),
   async (client, rig) => {
-    const consumer = await join(rig, TOPIC, { prefetch: 5, durableName: 'd' });
+    const consumer = await connectConsumer(rig, TOPIC, { prefetch: 5, durableName: 'd' });
     consumer.client.congested = true;
     for (const text of numbers(0, 6)) await client.send(TOPIC, text, { body: Buffer.alloc(1024 * 1024) });
     await rig.advance(1000);
@@ -54,7 +54,7 @@ scenario(
 );
 
 scenario('catching up starts the count afresh', slow('maxSlowDuration="300" maxSlowCount="2"'), async (client, rig) => {
-  const consumer = await join(rig, TOPIC, { prefetch: 2 });
+  const consumer = await connectConsumer(rig, TOPIC, { prefetch: 2 });
   for (let round = 0; round < 3; round++) {
     await client.send(TOPIC, numbers(0, 6));
     await rig.advance(300);
@@ -69,7 +69,7 @@ for (const pause of [0, 100]) {
     `maxSlowCount counts slow spells that are ${pause} ms apart`,
     slow('maxSlowDuration="-1" maxSlowCount="3"'),
     async (client, rig) => {
-      const consumer = await join(rig, TOPIC, { prefetch: 2 });
+      const consumer = await connectConsumer(rig, TOPIC, { prefetch: 2 });
       for (let round = 0; round < 3; round++) {
         await drain(consumer);
         assert.equal(consumer.abortedFor, null);
@@ -86,7 +86,7 @@ scenario(
   'a durable subscriber is slow anew after each acknowledgement',
   slow('maxSlowDuration="-1" maxSlowCount="3"'),
   async (client, rig) => {
-    const consumer = await join(rig, TOPIC, { prefetch: 2, durableName: 'd' });
+    const consumer = await connectConsumer(rig, TOPIC, { prefetch: 2, durableName: 'd' });
     await client.send(TOPIC, numbers(0, 20));
     for (const text of ['0', '1']) {
       await rig.advance(1000);
@@ -103,7 +103,7 @@ for (const make of [slow, (attributes: string) => slowAck(`maxTimeSinceLastAck="
     `abortConnection drops the connection (${make === slow ? 'slow' : 'slow ack'})`,
     make('maxSlowDuration="100" abortConnection="true"'),
     async (client, rig) => {
-      const consumer = await join(rig, TOPIC, { prefetch: 2 });
+      const consumer = await connectConsumer(rig, TOPIC, { prefetch: 2 });
       await client.send(TOPIC, numbers(0, 6));
       await rig.advance(200);
       assert.match(consumer.client.disconnectedFor ?? '', /slow/);
@@ -116,10 +116,10 @@ scenario(
   'a consumer that holds messages and stops acknowledging loses them to another',
   slowAck('maxTimeSinceLastAck="250" maxSlowDuration="100"'),
   async (client, rig) => {
-    const consumer = await join(rig, QUEUE);
+    const consumer = await connectConsumer(rig, QUEUE);
     await rig.advance(5000);
     await client.send(QUEUE, numbers(0, 5));
-    const heir = await join(rig, QUEUE);
+    const heir = await connectConsumer(rig, QUEUE);
     for (const text of numbers(0, 3)) {
       await rig.advance(200);
       await consumer.acknowledge(text);
@@ -128,7 +128,7 @@ scenario(
     assert.equal(consumer.abortedFor, null);
     await rig.advance(1001);
     assert.notEqual(consumer.abortedFor, null);
-    assert.deepEqual([heir.texts, counters(heir), heir.abortedFor], [['3', '4'], [1, 1], null]);
+    assert.deepEqual([heir.texts, redeliveryCounts(heir), heir.abortedFor], [['3', '4'], [1, 1], null]);
   },
 );
 
@@ -139,7 +139,7 @@ for (const [attributes, count, abortedAt] of [
   ['maxTimeSinceLastAck="-1" maxSlowDuration="100"', 1, null],
 ] as const) {
   scenario(`abortSlowAckConsumerStrategy ${attributes}`, slowAck(attributes), async (client, rig) => {
-    const consumer = await join(rig, QUEUE);
+    const consumer = await connectConsumer(rig, QUEUE);
     await client.send(QUEUE, numbers(0, count));
     await rig.advance((abortedAt ?? 5000) - 1);
     assert.equal(consumer.abortedFor, null);

@@ -8,7 +8,7 @@ import {
   DLQ,
   drain,
   expiringIn,
-  join,
+  connectConsumer,
   poison,
   policy,
   QUEUE,
@@ -54,7 +54,7 @@ scenario(
   'subscribers on any shard that lose a message share its letter with durable ones',
   SHARED,
   async (client, rig) => {
-    for (let count = 0; count < 6; count++) await join(rig, TOPIC, { prefetch: 1 });
+    for (let count = 0; count < 6; count++) await connectConsumer(rig, TOPIC, { prefetch: 1 });
     await expireFor(client, rig, ['a', 'b'], numbers(0, 10));
     const [letters] = await contentsOf(client, DLQ);
     assert.deepEqual(letters?.toSorted(), numbers(0, 10));
@@ -65,7 +65,7 @@ scenario(
   'enableAudit="false" makes a letter for each subscriber',
   strategy('<sharedDeadLetterStrategy enableAudit="false"/>'),
   async (client, rig) => {
-    for (let count = 0; count < 3; count++) await join(rig, TOPIC, { prefetch: 1 });
+    for (let count = 0; count < 3; count++) await connectConsumer(rig, TOPIC, { prefetch: 1 });
     await client.send(TOPIC, ['delivered', 'evicted', 'waits']);
     await expireFor(client, rig, ['a', 'b'], ['x']);
     const [letters = []] = await contentsOf(client, DLQ);
@@ -94,7 +94,7 @@ scenario('expiry adds little to a full store, which can still be drained', FULL_
   await rig.advance(31_000);
   assert.ok(rig.store.liveBytes < 18 * KB, `${rig.store.liveBytes} bytes`);
   assert.ok(backlogOf(rig, QUEUE).waiting > 1);
-  const { findings } = await rig.operate((administration) => administration.diagnose(QUEUE));
+  const { findings } = await rig.runAdminOperation((administration) => administration.diagnose(QUEUE));
   assert.ok(findings.some(({ cause }) => cause === 'dead-letters-blocked'));
   assert.deepEqual(await drain(await client.consume(QUEUE)), ['lives']);
 

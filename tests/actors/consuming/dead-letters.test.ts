@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { MAX_NAME_CHARACTERS } from '../../../model/destination.js';
-import { messageIdOf } from '../../../model/envelope.js';
+import { MAX_NAME_CHARACTERS } from '../../../model/destination/destination.js';
+import { messageIdOf } from '../../../model/message/envelope.js';
 import type { Rig } from '../rig.js';
 import {
   afterRestart,
@@ -8,7 +8,7 @@ import {
   colored,
   DLQ,
   expiringIn,
-  join,
+  connectConsumer,
   poison,
   policy,
   QUEUE,
@@ -96,7 +96,7 @@ for (const [element, fromQueue, fromTopic] of [
   ],
 ] as const) {
   scenario(`dead letters go to ${fromQueue} and ${fromTopic}`, strategy(element), async (client, rig) => {
-    const letters = await join(rig, [...new Set([fromQueue, fromTopic])]);
+    const letters = await connectConsumer(rig, [...new Set([fromQueue, fromTopic])]);
     for (const [destination, options] of [
       [QUEUE, {}],
       [TOPIC, { durableName: 'd' }],
@@ -197,8 +197,8 @@ scenario(
     '<pendingMessageLimitStrategy><constantPendingMessageLimitStrategy limit="1"/></pendingMessageLimitStrategy>',
   ),
   async (client, rig) => {
-    await join(rig, 'topic://>', { prefetch: 1 });
-    for (const text of ['a', 'b', 'c']) client.tell(client.sendOf(TOPIC, text));
+    await connectConsumer(rig, 'topic://>', { prefetch: 1 });
+    for (const text of ['a', 'b', 'c']) client.submitOneWay(client.sendOf(TOPIC, text));
     for (let steps = 0; await rig.step(); steps++) assert.ok(steps < 2000, 'the broker never comes to rest');
     assert.deepEqual(destinationsOf(rig), ['topic://ActiveMQ.DLQ.Topic.T', TOPIC]);
   },
@@ -208,8 +208,11 @@ scenario(
   'each durable subscriber that poisons a message gets a dead letter, and a plain one none',
   {},
   async (client, rig) => {
-    const plain = await join(rig, TOPIC);
-    const durables = [await join(rig, TOPIC, { durableName: 'd' }), await join(rig, TOPIC, { durableName: 'd' })];
+    const plain = await connectConsumer(rig, TOPIC);
+    const durables = [
+      await connectConsumer(rig, TOPIC, { durableName: 'd' }),
+      await connectConsumer(rig, TOPIC, { durableName: 'd' }),
+    ];
     await client.send(TOPIC, 'a');
     for (const consumer of [plain, ...durables]) await poison(consumer, 'a');
     assert.deepEqual([(await client.consume(DLQ)).texts, reportOf(plain).dropped.poisoned], [['a', 'a'], 1]);

@@ -1,7 +1,7 @@
 // Replays the commands that each client sends when its application fails with a message and its consumer then goes.
 import assert from 'node:assert/strict';
 import type { Consumer } from '../client.js';
-import { afterRestart, counters, QUEUE, scenario, TOPIC } from './support.js';
+import { afterRestart, redeliveryCounts, QUEUE, scenario, TOPIC } from './support.js';
 
 const XID = '1:aa:bb';
 
@@ -55,7 +55,7 @@ for (const [kind, destination, options] of [
       for (let round = 0; round < 3; round++) {
         const consumer = await (await rig.connect('reader')).consume(destination, options);
         if (round === 0) await client.send(destination, 'a');
-        counts.push(...counters(consumer));
+        counts.push(...redeliveryCounts(consumer));
         for (const step of steps) await STEPS[step](consumer);
         await consumer.client.close();
       }
@@ -73,7 +73,7 @@ for (const [kind, destination, options] of [
       for (const step of steps) await STEPS[step](consumer);
       const heir = await (await afterRestart(rig)).consume(destination, options);
       await STEPS.xaRollback(heir);
-      assert.deepEqual(counters(heir), [1]);
+      assert.deepEqual(redeliveryCounts(heir), [1]);
     });
   }
 }

@@ -3,7 +3,17 @@ import { test } from 'node:test';
 import type { ConsumerOptions } from '../../../actors/client.js';
 import { numbers, type Consumer } from '../client.js';
 import { Rig } from '../rig.js';
-import { afterRestart, colored, drain, join, policy, QUEUE, scenario, subscribeAndLeave, TOPIC } from './support.js';
+import {
+  afterRestart,
+  colored,
+  drain,
+  connectConsumer,
+  policy,
+  QUEUE,
+  scenario,
+  subscribeAndLeave,
+  TOPIC,
+} from './support.js';
 
 const RED = "color = 'red'";
 
@@ -57,7 +67,7 @@ const SPLITS: [name: string, attributes: string, consumers: Partial<ConsumerOpti
 for (const [name, attributes, options, expected] of SPLITS) {
   scenario(name, policy(attributes), async (client, rig) => {
     const consumers = [];
-    for (const own of options) consumers.push(await join(rig, QUEUE, own));
+    for (const own of options) consumers.push(await connectConsumer(rig, QUEUE, own));
     await client.send(QUEUE, numbers(0, 6));
     assert.deepEqual(shares(consumers), expected);
   });
@@ -68,10 +78,10 @@ for (const destination of [QUEUE, 'queue://*'] as const) {
     `an exclusive owner's heir has the highest priority, then is the oldest (${destination})`,
     {},
     async (client, rig) => {
-      const ordinary = await join(rig, destination, { priority: 100 });
+      const ordinary = await connectConsumer(rig, destination, { priority: 100 });
       await client.send(QUEUE, 'before');
       await ordinary.acknowledge('before');
-      const exclusive = (priority: number) => join(rig, destination, { exclusive: true, priority });
+      const exclusive = (priority: number) => connectConsumer(rig, destination, { exclusive: true, priority });
       const [owner, low, older, younger] = [
         await exclusive(9),
         await exclusive(1),
@@ -95,25 +105,25 @@ for (const destination of [QUEUE, 'queue://*'] as const) {
 scenario('messages that nobody takes stay, and hide nothing behind them', {}, async (client, rig) => {
   await client.send(QUEUE, numbers(0, 2500), colored('blue'));
   await client.send(QUEUE, 'red', colored('red'));
-  assert.deepEqual((await join(rig, QUEUE, { selector: RED })).texts, ['red']);
-  assert.deepEqual(await drain(await join(rig, QUEUE)), numbers(0, 2500));
+  assert.deepEqual((await connectConsumer(rig, QUEUE, { selector: RED })).texts, ['red']);
+  assert.deepEqual(await drain(await connectConsumer(rig, QUEUE)), numbers(0, 2500));
 });
 
 scenario('returned messages go first, and selectors see their delivery count', {}, async (client, rig) => {
   await client.send(QUEUE, numbers(0, 4));
-  const first = await join(rig, QUEUE, { prefetch: 2 });
-  const second = await join(rig, QUEUE, { selector: 'JMSRedelivered AND JMSXDeliveryCount = 2' });
+  const first = await connectConsumer(rig, QUEUE, { prefetch: 2 });
+  const second = await connectConsumer(rig, QUEUE, { selector: 'JMSRedelivered AND JMSXDeliveryCount = 2' });
   await first.close(first.find('0').dispatch);
   assert.deepEqual(second.texts, ['0']);
   await second.close();
-  assert.deepEqual((await join(rig, QUEUE)).texts, numbers(0, 4));
+  assert.deepEqual((await connectConsumer(rig, QUEUE)).texts, numbers(0, 4));
 });
 
 void test("one consumer's long search through the store holds up no other", async () => {
   const before = await Rig.start({ shards: 1 });
   await (await before.connect()).send(QUEUE, numbers(0, 300), { body: Buffer.alloc(100_000) });
   const rig = await before.restart(policy('consumersBeforeDispatchStarts="2"'));
-  const picky = await join(rig, QUEUE, { selector: RED, priority: 1 });
+  const picky = await connectConsumer(rig, QUEUE, { selector: RED, priority: 1 });
   // The plain consumer's socket stalls until the search is half done, so that it then needs pages of its own.
   const client = await rig.connect();
   const pagesSinceResuming: number[] = [];
@@ -142,7 +152,7 @@ for (const [name, destination, options] of [
       `prioritizedMessages="${isOn}" for ${name}`,
       policy(`prioritizedMessages="${isOn}"`),
       async (client, rig) => {
-        const consumer = await join(rig, destination, { ...options, prefetch: 1 });
+        const consumer = await connectConsumer(rig, destination, { ...options, prefetch: 1 });
         const sent = ['0a', '1a', '9a', '4a', '9b', '1b', '4b'];
         for (const [index, text] of sent.entries())
           await client.send(destination, text, { priority: Number(text[0]), persistent: index % 2 === 0 });
@@ -173,10 +183,10 @@ scenario(
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 4));
     for (let round = 0; round < 2; round++) {
-      const first = await join(rig, QUEUE);
+      const first = await connectConsumer(rig, QUEUE);
       await rig.advance(999);
       assert.deepEqual(first.texts, []);
-      const second = await join(rig, QUEUE);
+      const second = await connectConsumer(rig, QUEUE);
       assert.deepEqual(shares([first, second]), ['02', '13']);
       await first.close();
       assert.equal(second.received.length, 4);
@@ -192,7 +202,7 @@ for (const [attributes, wait] of [
 ] as const) {
   scenario(`with ${attributes}, two consumers wait ${wait} ms`, policy(attributes), async (client, rig) => {
     await client.send(QUEUE, numbers(0, 4));
-    const consumers = [await join(rig, QUEUE), await join(rig, QUEUE)];
+    const consumers = [await connectConsumer(rig, QUEUE), await connectConsumer(rig, QUEUE)];
     await rig.advance(wait - 1);
     assert.deepEqual(shares(consumers), ['', '']);
     await rig.advance(1);
@@ -227,19 +237,20 @@ for (const name of ['simpleDispatchPolicy', 'roundRobinDispatchPolicy', 'strictO
     `with ${name}, all subscribers see concurrent sends and commits in one order`,
     dispatchPolicy(name),
     async (_, rig) => {
-      const first = await join(rig, TOPIC);
+      const first = await connectConsumer(rig, TOPIC);
       const others = [
-        await join(rig, TOPIC),
-        await join(rig, 'topic://*'),
-        await join(rig, TOPIC, { durableName: 'd' }),
+        await connectConsumer(rig, TOPIC),
+        await connectConsumer(rig, 'topic://*'),
+        await connectConsumer(rig, TOPIC, { durableName: 'd' }),
       ];
       const producers = [await rig.connect(), await rig.connect(), await rig.connect()];
       for (const round of numbers(0, 8)) {
         for (const [index, producer] of producers.entries()) {
           const options = { transaction: index === 0 ? undefined : round, persistent: rig.random(2) === 0 };
-          if (index > 0) producer.tell({ kind: 'begin', transaction: round, mayRepeat: false });
-          for (const part of ['a', 'b']) producer.tell(producer.sendOf(TOPIC, `${index}.${round}${part}`, options));
-          if (index > 0) producer.tell({ kind: 'commit', transaction: round, awaited: false });
+          if (index > 0) producer.submitOneWay({ kind: 'begin', transaction: round, mayRepeat: false });
+          for (const part of ['a', 'b'])
+            producer.submitOneWay(producer.sendOf(TOPIC, `${index}.${round}${part}`, options));
+          if (index > 0) producer.submitOneWay({ kind: 'commit', transaction: round, awaited: false });
           await rig.step();
         }
       }

@@ -115,7 +115,7 @@ scenario(
 
 scenario('a message is stored once, until the last subscription has let go of it', {}, async (client, rig) => {
   const stored = async () => {
-    while (await rig.store.tidy());
+    while (await rig.store.runMaintenance());
     const { destinations } = await rig.store.catalog();
     return destinations.flatMap(({ lanes }) => lanes).reduce((sum, { depth }) => sum + depth, 0);
   };

@@ -1,6 +1,17 @@
 import assert from 'node:assert/strict';
 import { numbers } from '../client.js';
-import { colored, DLQ, drain, expiringIn, join, policy, QUEUE, reportOf, scenario, TOPIC } from './support.js';
+import {
+  colored,
+  DLQ,
+  drain,
+  expiringIn,
+  connectConsumer,
+  policy,
+  QUEUE,
+  reportOf,
+  scenario,
+  TOPIC,
+} from './support.js';
 
 function limited(limit: number, eviction = '') {
   const strategy = `<pendingMessageLimitStrategy><constantPendingMessageLimitStrategy limit="${limit}"/></pendingMessageLimitStrategy>`;
@@ -22,7 +33,7 @@ for (const [name, options, ownLimit, kept] of [
   ['its own limit and no strategy', {}, 2, 8],
 ] as const) {
   scenario(`with ${name}, the latest ${kept} of 8 wait beyond the prefetch`, options, async (client, rig) => {
-    const consumer = await join(rig, TOPIC, {
+    const consumer = await connectConsumer(rig, TOPIC, {
       prefetch: options === BY_RATE ? null : 2,
       maximumPendingMessageLimit: ownLimit,
     });
@@ -36,17 +47,17 @@ for (const [name, options, ownLimit, kept] of [
 }
 
 scenario('a limit of 0 drops what finds the window full, with no dead letter', limited(0), async (client, rig) => {
-  const consumer = await join(rig, TOPIC, { prefetch: 2 });
+  const consumer = await connectConsumer(rig, TOPIC, { prefetch: 2 });
   await client.send(TOPIC, numbers(0, 5));
   assert.deepEqual([await drain(consumer), reportOf(consumer).discarded], [['0', '1'], 3]);
   assert.deepEqual((await client.consume(DLQ)).texts, []);
 });
 
 scenario('only selected messages count, and only for non-durable subscribers', limited(1), async (client, rig) => {
-  const picky = await join(rig, TOPIC, { prefetch: 1, selector: "color = 'red'" });
+  const picky = await connectConsumer(rig, TOPIC, { prefetch: 1, selector: "color = 'red'" });
   const unlimited = [
-    await join(rig, TOPIC, { prefetch: 1, durableName: 'd' }),
-    await join(rig, QUEUE, { prefetch: 1 }),
+    await connectConsumer(rig, TOPIC, { prefetch: 1, durableName: 'd' }),
+    await connectConsumer(rig, QUEUE, { prefetch: 1 }),
   ];
   for (const destination of [TOPIC, QUEUE] as const) {
     await client.send(destination, numbers(0, 2), colored('red'));
@@ -60,7 +71,7 @@ scenario(
   'the oldest of the lowest priority goes, even if it has just arrived',
   limited(3, '<oldestMessageWithLowestPriorityEvictionStrategy/>'),
   async (client, rig) => {
-    const consumer = await join(rig, TOPIC, { prefetch: 1 });
+    const consumer = await connectConsumer(rig, TOPIC, { prefetch: 1 });
     for (const text of ['0a', '5a', '2a', '2b', '9a', '1a'])
       await client.send(TOPIC, text, { priority: Number(text[0]) });
     assert.deepEqual(await drain(consumer), ['0a', '5a', '2b', '9a']);
@@ -79,7 +90,7 @@ for (const [name, sent, kept] of [
     `eviction by unique property takes ${name}`,
     limited(3, '<uniquePropertyMessageEvictionStrategy propertyName="color"/>'),
     async (client, rig) => {
-      const consumer = await join(rig, TOPIC, { prefetch: 1 });
+      const consumer = await connectConsumer(rig, TOPIC, { prefetch: 1 });
       await client.send(TOPIC, 'first');
       for (const text of sent) {
         await client.send(TOPIC, text, {
@@ -97,7 +108,7 @@ for (const [name, options] of [
   ['the high watermark', limited(-1, '<oldestMessageEvictionStrategy evictExpiredMessagesHighWatermark="2"/>')],
 ] as const) {
   scenario(`past ${name}, expired messages go first`, options, async (client, rig) => {
-    const consumer = await join(rig, TOPIC, { prefetch: 1 });
+    const consumer = await connectConsumer(rig, TOPIC, { prefetch: 1 });
     await client.send(TOPIC, ['a', 'b']);
     await client.send(TOPIC, 'stale', expiringIn(rig, 5));
     await rig.advance(10);
@@ -112,9 +123,9 @@ scenario(
   'a subscriber that stops reading is held to its limit and delays no other',
   limited(3),
   async (client, rig) => {
-    const stalled = await join(rig, TOPIC, { prefetch: 2, autoAcknowledge: true });
-    const picky = await join(rig, TOPIC, { selector: 'color + 1 > 0' });
-    const others = [await join(rig, TOPIC), await join(rig, TOPIC, { durableName: 'd' })];
+    const stalled = await connectConsumer(rig, TOPIC, { prefetch: 2, autoAcknowledge: true });
+    const picky = await connectConsumer(rig, TOPIC, { selector: 'color + 1 > 0' });
+    const others = [await connectConsumer(rig, TOPIC), await connectConsumer(rig, TOPIC, { durableName: 'd' })];
     stalled.client.congested = true;
     await client.send(TOPIC, numbers(0, 50), { ...colored('red'), persistent: false });
     for (const consumer of others) assert.deepEqual(consumer.texts, numbers(0, 50));

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import type { Destination } from '../../../model/destination.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import type { Rig } from '../rig.js';
-import { join, reportOf, scenario } from './support.js';
+import { connectConsumer, reportOf, scenario } from './support.js';
 
 async function prefetchAt(rig: Rig, destination: Destination) {
-  return reportOf(await join(rig, destination)).prefetch;
+  return reportOf(await connectConsumer(rig, destination)).prefetch;
 }
 
 const ENTRIES = ['>', 'A.>', 'A.*', 'A.B', 'A.*.C', 'A.B.*'].map(
@@ -63,7 +63,7 @@ for (const [entries, expected] of [
 scenario("a wildcard is no way into another connection's temporary destinations", {}, async (client, rig) => {
   await client.call({ kind: 'createDestination', destination: 'temp-queue://x' });
   for (const pattern of ['temp-queue://>', 'temp-topic://*'] as const) {
-    await assert.rejects(join(rig, pattern), { code: 'destination-invalid' });
+    await assert.rejects(connectConsumer(rig, pattern), { code: 'destination-invalid' });
   }
   await client.send('temp-queue://x', 'private');
   assert.deepEqual((await client.consume('temp-queue://x')).texts, ['private']);

@@ -1,8 +1,19 @@
 import assert from 'node:assert/strict';
 import type { ConsumerOptions } from '../../../actors/client.js';
-import type { Destination } from '../../../model/destination.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { numbers } from '../client.js';
-import { backlogOf, colored, DLQ, drain, join, policy, QUEUE, reportOf, scenario, TOPIC } from './support.js';
+import {
+  backlogOf,
+  colored,
+  DLQ,
+  drain,
+  connectConsumer,
+  policy,
+  QUEUE,
+  reportOf,
+  scenario,
+  TOPIC,
+} from './support.js';
 
 const KINDS: [name: string, from: Destination[], to: Destination, options: Partial<ConsumerOptions>][] = [
   ['a queue', [QUEUE], QUEUE, {}],
@@ -19,12 +30,12 @@ for (const [name, from, to, options] of KINDS) {
     `${name}: each free slot is filled at once, and a delivered ack extends the window`,
     {},
     async (client, rig) => {
-      const consumer = await join(rig, from, { ...options, prefetch: 4 });
+      const consumer = await connectConsumer(rig, from, { ...options, prefetch: 4 });
       await client.send(to, numbers(0, 20));
       assert.deepEqual(consumer.texts, numbers(0, 4));
       await consumer.acknowledge('0');
       assert.deepEqual(consumer.texts, numbers(0, 5));
-      await consumer.client.call({ kind: 'widen', consumer, count: 2 });
+      await consumer.client.call({ kind: 'extendWindow', consumer, count: 2 });
       assert.deepEqual(consumer.texts, numbers(0, 7));
       await consumer.acknowledge('2');
       assert.deepEqual(consumer.texts, numbers(0, 7), 'the extension shrinks with each acknowledgement');
@@ -34,8 +45,8 @@ for (const [name, from, to, options] of KINDS) {
   );
 
   scenario(`${name}: with prefetch 0 each pull allows one message`, {}, async (client, rig) => {
-    const consumer = await join(rig, from, { ...options, prefetch: 0 });
-    const state = () => [consumer.texts.join(''), consumer.nothings];
+    const consumer = await connectConsumer(rig, from, { ...options, prefetch: 0 });
+    const state = () => [consumer.texts.join(''), consumer.emptyDispatches];
     await consumer.pull(-1);
     assert.deepEqual(state(), ['', 1]);
     await consumer.pull(100);
@@ -55,16 +66,16 @@ for (const [name, from, to, options] of KINDS) {
   });
 
   scenario(`${name}: a pull that runs out as a message arrives gets exactly one answer`, {}, async (client, rig) => {
-    const consumer = await join(rig, from, { ...options, prefetch: 0 });
+    const consumer = await connectConsumer(rig, from, { ...options, prefetch: 0 });
     for (const [index, text] of numbers(0, 30).entries()) {
       await consumer.pull(10);
-      client.tell(client.sendOf(to, text, { persistent: index % 2 === 0 }));
+      client.submitOneWay(client.sendOf(to, text, { persistent: index % 2 === 0 }));
       for (let steps = rig.random(8); steps > 0; steps--) await rig.step();
-      const before = consumer.nothings;
+      const before = consumer.emptyDispatches;
       rig.now += 10;
       await rig.settle();
-      assert.equal(consumer.received.length - index + consumer.nothings - before, 1);
-      if (consumer.nothings > before) await consumer.pull(-1);
+      assert.equal(consumer.received.length - index + consumer.emptyDispatches - before, 1);
+      if (consumer.emptyDispatches > before) await consumer.pull(-1);
     }
     assert.deepEqual(consumer.texts, numbers(0, 30));
   });
@@ -75,12 +86,12 @@ scenario('pulls over a wildcard take one message each, from whichever queue has 
     await client.send(`queue://W.${name}`, 'blue', colored('blue'));
     if (name !== 'b') await client.send(`queue://W.${name}`, name, colored('red'));
   }
-  const consumer = await join(rig, 'queue://W.*', { prefetch: 0, selector: "color = 'red'" });
+  const consumer = await connectConsumer(rig, 'queue://W.*', { prefetch: 0, selector: "color = 'red'" });
   for (const count of [1, 2, 3, 3]) {
     await consumer.pull(-1);
     assert.equal(consumer.received.length, count);
   }
-  assert.deepEqual([consumer.texts.toSorted(), consumer.nothings], [['a', 'c', 'd'], 1]);
+  assert.deepEqual([consumer.texts.toSorted(), consumer.emptyDispatches], [['a', 'c', 'd'], 1]);
 });
 
 scenario('the queues of a wildcard share one window, and each keeps its order', {}, async (client, rig) => {
@@ -90,7 +101,7 @@ scenario('the queues of a wildcard share one window, and each keeps its order', 
       `queue://W.${name}`,
       numbers(0, 9).map((n) => name + n),
     );
-  const consumer = await join(rig, 'queue://W.>', { prefetch: 5 });
+  const consumer = await connectConsumer(rig, 'queue://W.>', { prefetch: 5 });
   assert.equal(consumer.received.length, 5);
   const texts = await drain(consumer);
   for (const name of names)
@@ -115,7 +126,7 @@ scenario(
       [TOPIC, { prefetch: 99, durableName: 'd' }, 99],
     ];
     for (const [destination, options, expected] of cases)
-      assert.equal(reportOf(await join(rig, destination, options)).prefetch, expected);
+      assert.equal(reportOf(await connectConsumer(rig, destination, options)).prefetch, expected);
   },
 );
 
@@ -134,7 +145,7 @@ scenario(
   async (client) => {
     await client.send(QUEUE, numbers(0, 5));
     const consumer = await client.consume(QUEUE, { prefetch: 2 });
-    await client.call({ kind: 'widen', consumer, count: 2 });
+    await client.call({ kind: 'extendWindow', consumer, count: 2 });
     assert.deepEqual(consumer.texts, ['0', '1']);
   },
 );
@@ -143,7 +154,7 @@ scenario('a new consumer gets a whole prefetch of a backlog, and a browser all o
   await client.send(QUEUE, numbers(0, 1200));
   const browser = await client.consume(QUEUE, { browser: true });
   assert.equal(browser.received.length, 500);
-  assert.deepEqual([await drain(browser), browser.nothings], [numbers(0, 1200), 1]);
+  assert.deepEqual([await drain(browser), browser.emptyDispatches], [numbers(0, 1200), 1]);
   assert.deepEqual((await client.consume(QUEUE)).texts, numbers(0, 1000));
 });
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { MESSAGE_OVERHEAD_BYTES } from '../../../model/message.js';
+import { MESSAGE_OVERHEAD_BYTES } from '../../../model/message/message.js';
 import { Consumer, numbers } from '../client.js';
-import { afterRestart, colored, drain, expiringIn, join, policy, scenario, TOPIC } from './support.js';
+import { afterRestart, colored, drain, expiringIn, connectConsumer, policy, scenario, TOPIC } from './support.js';
 
 const RETROACTIVE = { retroactive: true };
 
@@ -29,10 +29,10 @@ for (const [kind, options] of [
         await rig.advance(100);
       }
       const past = (name: string) => numbers(6 - kept, 6).map((n) => name + n);
-      const one = await join(rig, 'topic://W.a', { ...options, ...RETROACTIVE, prefetch: 1 });
-      const all = await join(rig, 'topic://W.*', { ...options, ...RETROACTIVE });
-      const picky = await join(rig, 'topic://W.*', { ...options, ...RETROACTIVE, selector: "color = 'b'" });
-      const ordinary = await join(rig, 'topic://W.a', options);
+      const one = await connectConsumer(rig, 'topic://W.a', { ...options, ...RETROACTIVE, prefetch: 1 });
+      const all = await connectConsumer(rig, 'topic://W.*', { ...options, ...RETROACTIVE });
+      const picky = await connectConsumer(rig, 'topic://W.*', { ...options, ...RETROACTIVE, selector: "color = 'b'" });
+      const ordinary = await connectConsumer(rig, 'topic://W.a', options);
       await client.send('topic://W.a', 'live');
       assert.deepEqual(await drain(one), [...past('a'), 'live']);
       assert.deepEqual(all.texts.toSorted(), [...past('a'), ...past('b'), 'live']);
@@ -49,11 +49,11 @@ for (const [kind, options] of [
         const readers = [];
         for (let count = 0; count < 12; count++) readers.push(await rig.connect());
         for (const [index, text] of numbers(0, 96).entries()) {
-          client.tell(client.sendOf(TOPIC, text, { persistent: rig.random(3) > 0 }));
+          client.submitOneWay(client.sendOf(TOPIC, text, { persistent: rig.random(3) > 0 }));
           const reader = index % 8 === 0 ? readers.pop() : undefined;
           if (reader) {
             const consumer = new Consumer(reader, [destination], { ...options, ...RETROACTIVE });
-            reader.tell({ kind: 'addConsumer', consumer, options: consumer.options });
+            reader.submitOneWay({ kind: 'addConsumer', consumer, options: consumer.options });
             consumers.push(consumer);
           }
           for (let steps = rig.random(12); steps > 0; steps--) await rig.step();
@@ -71,7 +71,7 @@ for (const [kind, options] of [
       await client.send(TOPIC, 'stale', expiringIn(rig, 5));
       await client.send(TOPIC, 'fresh');
       await rig.advance(10);
-      assert.deepEqual((await join(rig, TOPIC, options)).texts, ['fresh']);
+      assert.deepEqual((await connectConsumer(rig, TOPIC, options)).texts, ['fresh']);
     },
   );
 }

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { numbers, type Consumer } from '../client.js';
-import { afterRestart, counters, policy, QUEUE, scenario, TOPIC } from './support.js';
+import { afterRestart, redeliveryCounts, policy, QUEUE, scenario, TOPIC } from './support.js';
 
 const ENDINGS: [name: string, end: (consumer: Consumer) => Promise<void>, expected: number[]][] = [
   ['those up to the last seen', (consumer) => consumer.close(consumer.find('1').dispatch), [1, 1, 0]],
@@ -21,7 +21,10 @@ for (const [kind, destination, options] of [
       await end(consumer);
       await consumer.client.close();
       for (const broker of [rig, await rig.restart()]) {
-        assert.deepEqual(counters(await (await broker.connect('reader')).consume(destination, options)), expected);
+        assert.deepEqual(
+          redeliveryCounts(await (await broker.connect('reader')).consume(destination, options)),
+          expected,
+        );
       }
     });
   }
@@ -31,7 +34,10 @@ for (const [kind, destination, options] of [
     await client.send(destination, numbers(0, 3));
     await consumer.acknowledge('1', { first: 'only' });
     await consumer.close(consumer.find('1').dispatch);
-    assert.deepEqual(counters(await client.consume(destination, options)), destination === QUEUE ? [0, 0] : [1, 0]);
+    assert.deepEqual(
+      redeliveryCounts(await client.consume(destination, options)),
+      destination === QUEUE ? [0, 0] : [1, 0],
+    );
   });
 
   scenario(`${kind} counts three rollbacks and a close as three deliveries`, {}, async (client) => {
@@ -43,7 +49,7 @@ for (const [kind, destination, options] of [
       await client.call({ kind: 'rollback', transaction });
     }
     await consumer.close(consumer.find('a').dispatch);
-    assert.deepEqual(counters(await client.consume(destination, options)), [3]);
+    assert.deepEqual(redeliveryCounts(await client.consume(destination, options)), [3]);
   });
 
   for (const isOn of [true, false]) {
@@ -53,13 +59,13 @@ for (const [kind, destination, options] of [
       async (client, rig) => {
         const consumer = await client.consume(destination, { ...options, prefetch: 1 });
         await client.send(destination, ['a', 'b']);
-        assert.deepEqual(counters(consumer), [0]);
+        assert.deepEqual(redeliveryCounts(consumer), [0]);
         assert.deepEqual(
-          counters(await (await afterRestart(rig)).consume(destination, options)),
+          redeliveryCounts(await (await afterRestart(rig)).consume(destination, options)),
           isOn ? [1, 0] : [0, 0],
         );
         assert.deepEqual(
-          counters(await (await afterRestart(rig)).consume(destination, options)),
+          redeliveryCounts(await (await afterRestart(rig)).consume(destination, options)),
           isOn ? [2, 1] : [0, 0],
         );
       },
@@ -75,10 +81,10 @@ scenario(
     await client.send(QUEUE, 'a');
     rig.isStoreHeld = true;
     await consumer.pull(-1);
-    assert.deepEqual([consumer.texts, consumer.nothings], [[], 0]);
+    assert.deepEqual([consumer.texts, consumer.emptyDispatches], [[], 0]);
     rig.isStoreHeld = false;
     await rig.settle();
-    assert.deepEqual([consumer.texts, consumer.nothings], [['a'], 0]);
+    assert.deepEqual([consumer.texts, consumer.emptyDispatches], [['a'], 0]);
   },
 );
 
@@ -92,8 +98,8 @@ scenario('each durable subscription has its own counts', {}, async (client, rig)
   await (await client.consume(TOPIC, { durableName: 'd' })).close('unknown');
   await other.close('none');
   const back = await afterRestart(rig);
-  assert.deepEqual(counters(await back.consume(TOPIC, { durableName: 'd' })), [2]);
-  assert.deepEqual(counters(await back.consume(TOPIC, { durableName: 'e' })), [0]);
+  assert.deepEqual(redeliveryCounts(await back.consume(TOPIC, { durableName: 'd' })), [2]);
+  assert.deepEqual(redeliveryCounts(await back.consume(TOPIC, { durableName: 'e' })), [0]);
 });
 
 scenario(
@@ -107,7 +113,7 @@ scenario(
     await consumer.close(consumer.find('high').dispatch);
     const heir = await client.consume(QUEUE);
     assert.deepEqual(
-      [heir.texts, counters(heir)],
+      [heir.texts, redeliveryCounts(heir)],
       [
         ['high', 'low'],
         [1, 0],

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { ConsumerOptions } from '../../../actors/client.js';
-import type { Destination } from '../../../model/destination.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import type { Client, Consumer, SendOptions } from '../client.js';
 import { Rig, type RigOptions } from '../rig.js';
 
@@ -40,7 +40,7 @@ export function policy(attributes: string, children = ''): RigOptions {
 }
 
 /** A consumer on a connection of its own. */
-export async function join(
+export async function connectConsumer(
   rig: Rig,
   destinations: Destination | Destination[],
   options: Partial<ConsumerOptions> = {},
@@ -83,7 +83,7 @@ export function expiringIn(rig: Rig, milliseconds: number): SendOptions {
   return { expiration: rig.now + milliseconds };
 }
 
-export function counters(consumer: Consumer) {
+export function redeliveryCounts(consumer: Consumer) {
   return consumer.received.map(({ redeliveries }) => redeliveries);
 }
 

@@ -1,8 +1,8 @@
 // Work that grows with a count is spread over turns. The budget is small here, so that small counts show it.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import type { Administration } from '../../../model/administration.js';
-import type { Destination } from '../../../model/destination.js';
+import type { Administration } from '../../../model/admin/administration.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { SEND_CREDIT_BYTES } from '../../../model/limits.js';
 import { Consumer, numbers, type Client } from '../client.js';
 import { Rig, type RigOptions } from '../rig.js';
@@ -126,7 +126,7 @@ test('a large audience is served in steps, and one who joins meanwhile gets only
     const early: Consumer[] = [];
     while (early.length < MANY) early.push(await client.consume('topic://T'));
     const late = new Consumer(client, ['topic://T'], {});
-    const publish = (text: string) => sender.tell(sender.sendOf('topic://T', text, { persistent: false }));
+    const publish = (text: string) => sender.submitOneWay(sender.sendOf('topic://T', text, { persistent: false }));
     await assertInSteps(rig, async () => {
       publish('a');
       while (early[0]?.texts.length === 0) await rig.step();
@@ -144,7 +144,7 @@ test('a wildcard consumer joins, polls and leaves its queues in steps', async ()
   await assertInSteps(rig, async () => {
     const choosy = await client.consume('queue://Q.>', { prefetch: 0, selector: 'false' });
     await choosy.pull(-1);
-    assert.equal(choosy.nothings, 1);
+    assert.equal(choosy.emptyDispatches, 1);
     await choosy.close();
     const reader = await client.consume('queue://Q.*', { prefetch: 1, autoAcknowledge: true });
     assert.deepEqual(reader.texts.toSorted(), QUEUES.toSorted());
@@ -159,7 +159,7 @@ test('a new queue is joined by its wildcard consumers in steps', async () => {
   for (const _ of numbers(0, MANY)) await client.consume('queue://Q.>');
   await client.consume('queue://R.>');
   await assertInSteps(rig, () => client.call({ kind: 'createDestination', destination: 'queue://Q.new' }));
-  assert.equal((await rig.operate((it) => it.destination('queue://Q.new'))).consumers, MANY);
+  assert.equal((await rig.runAdminOperation((it) => it.destination('queue://Q.new'))).consumers, MANY);
 });
 
 /** Steps the broker until it has made some advisories for the listener, and checks that it has not made them all. */
@@ -167,7 +167,7 @@ async function beginReplay(rig: Rig, client: Client, topic: Destination) {
   const listener = new Consumer(client, [topic], { prefetch: 3 * MANY });
   const made = () => Number(rig.systems[0]?.newMessageId().sequence);
   const before = made();
-  client.tell({ kind: 'addConsumer', consumer: listener, options: listener.options });
+  client.submitOneWay({ kind: 'addConsumer', consumer: listener, options: listener.options });
   rig.systems[0]?.runTurn();
   const inFirstTurn = made() - before - 1;
   assert.ok(inFirstTurn > 0 && inFirstTurn < MANY / 4, `${inFirstTurn} advisories were made at once`);
@@ -177,7 +177,7 @@ async function beginReplay(rig: Rig, client: Client, topic: Destination) {
 test('destinations are replayed in steps, and one that goes meanwhile does not stay listed', async () => {
   const { rig, client } = await withQueues();
   const listener = await beginReplay(rig, await rig.connect(), `${ADVISORY}Queue`);
-  client.tell({ kind: 'deleteDestination', destination: `queue://Q.${MANY - 1}` });
+  client.submitOneWay({ kind: 'deleteDestination', destination: `queue://Q.${MANY - 1}` });
   await client.send('queue://new', 'x');
   const listed = new Set();
   for (const subject of subjectsOf(listener)) {
@@ -226,15 +226,15 @@ test("an operator's questions are answered in steps", async () => {
     [(it) => it.closeConnection(client.connectionId), true],
   ];
   await assertInSteps(rig, async () => {
-    for (const [question, expected] of questions) assert.equal(await rig.operate(question), expected);
+    for (const [question, expected] of questions) assert.equal(await rig.runAdminOperation(question), expected);
   });
 });
 
 test('a destination that goes while the totals are added up counts once', async () => {
   const { rig, client } = await withQueues();
-  const overview = rig.operate((it) => it.overview());
+  const overview = rig.runAdminOperation((it) => it.overview());
   for (const destination of ['queue://Q.0', `queue://Q.${MANY - 1}`] as const) {
-    client.tell({ kind: 'deleteDestination', destination });
+    client.submitOneWay({ kind: 'deleteDestination', destination });
   }
   assert.equal((await overview).totals.enqueued, MANY);
 });

@@ -1,10 +1,19 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import type { Destination } from '../../../model/destination.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { MAX_COPIED_BYTES, MAX_GROUP_CHARACTERS, MAX_JOB_BROWSES } from '../../../model/limits.js';
 import { numbers, type Client } from '../client.js';
-import { afterRestart, DLQ, join, poison, QUEUE, scenario, subscribeAndLeave, TOPIC } from '../consuming/support.js';
-import { BEGIN, COMMIT, destinationReport, limited, offer, outcomeOf } from '../producing/support.js';
+import {
+  afterRestart,
+  DLQ,
+  connectConsumer,
+  poison,
+  QUEUE,
+  scenario,
+  subscribeAndLeave,
+  TOPIC,
+} from '../consuming/support.js';
+import { BEGIN, COMMIT, destinationReport, withLimits, trySend, outcomeOf } from '../producing/support.js';
 import { Rig } from '../rig.js';
 import { addProducer, contentsOf, exists, SCHEDULING, withProperties } from '../services/support.js';
 
@@ -71,7 +80,7 @@ scenario("a connection's selectors share a bound", { bounds: { declaredCharacter
   const options = { selector: `a = '${'x'.repeat(50)}'` };
   const first = await client.consume(QUEUE, options);
   await refused(client.consume(QUEUE, options), /100 characters in all/);
-  await join(rig, QUEUE, options);
+  await connectConsumer(rig, QUEUE, options);
   await first.close();
   await client.consume(QUEUE, options);
 });
@@ -81,8 +90,8 @@ scenario('durable subscriptions are counted', { bounds: { durables: 3, durablesP
   const client = await afterRestart(rig);
   await refused(client.consume(TOPIC, { durableName: 'c' }), /A client id may have at most 2/);
   await subscribeAndLeave(client, TOPIC, { durableName: 'a', selector: 'changed' });
-  await join(client.rig, TOPIC, { durableName: 'a' });
-  await refused(join(client.rig, TOPIC, { durableName: 'a' }), /The broker has 3/);
+  await connectConsumer(client.rig, TOPIC, { durableName: 'a' });
+  await refused(connectConsumer(client.rig, TOPIC, { durableName: 'a' }), /The broker has 3/);
   await client.call({ kind: 'deleteSubscription', name: 'b' });
   await client.consume(TOPIC, { durableName: 'c' });
 });
@@ -92,14 +101,14 @@ for (const durableName of [null, 'd']) {
   scenario(`the matches of ${kind} are counted`, { bounds: { matches: 3 } }, async (client, rig) => {
     for (const name of ['A', 'B']) await create(client, `topic://${name}`);
     const first = await client.consume('topic://*', { durableName });
-    await refused(join(rig, 'topic://*', { durableName }), /It matches 2 destinations/);
+    await refused(connectConsumer(rig, 'topic://*', { durableName }), /It matches 2 destinations/);
     await create(client, 'topic://C');
     await refused(create(client, 'topic://D'), /have 3 matches/);
     await create(client, 'temp-queue://mine');
 
     await first.close();
     if (durableName !== null) await client.call({ kind: 'deleteSubscription', name: durableName });
-    const second = await join(rig, 'topic://*', { durableName });
+    const second = await connectConsumer(rig, 'topic://*', { durableName });
     await client.send('topic://C', 'heard');
     assert.deepEqual(second.texts, ['heard']);
   });
@@ -136,7 +145,7 @@ scenario('one send is not copied without bound, now or later', { attributes: SCH
   assert.equal(rig.store.liveBytes, 0);
 });
 
-scenario('long names in a message count as memory', limited({ cursor: 'vm' }), async (client, rig) => {
+scenario('long names in a message count as memory', withLimits({ cursor: 'vm' }), async (client, rig) => {
   await client.send(QUEUE, 'a', { headers: { replyTo: `queue://${'r'.repeat(30_000)}` } });
   assert.ok(rig.memoryBytes > 30_000);
 });
@@ -144,13 +153,13 @@ scenario('long names in a message count as memory', limited({ cursor: 'vm' }), a
 scenario(
   'a destination remembers so many refused producers',
   {
-    ...limited({ policy: 'memoryLimit="1kb" sendFailIfNoSpace="true"', cursor: 'vm' }),
+    ...withLimits({ policy: 'memoryLimit="1kb" sendFailIfNoSpace="true"', cursor: 'vm' }),
     bounds: { refusedProducers: 2 },
   },
   async (client, rig) => {
     await client.send(QUEUE, 'fills it');
     for (const number of numbers(0, 5)) {
-      assert.equal(outcomeOf(await offer(client, QUEUE, 'x', { producerId: `ID:p:1:${number}` })), 'limit-reached');
+      assert.equal(outcomeOf(await trySend(client, QUEUE, 'x', { producerId: `ID:p:1:${number}` })), 'limit-reached');
     }
     assert.equal(destinationReport(rig, QUEUE).blocked.length, 2);
   },

@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import type { Destination } from '../../../model/destination.js';
-import type { PageRequest } from '../../../model/store-operations.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import type { PageRequest } from '../../../model/store/store-operations.js';
 import { Consumer, numbers } from '../client.js';
-import { DLQ, backlogOf, drain, expiringIn, join, subscribeAndLeave, TOPIC } from '../consuming/support.js';
-import { KB, limited, NO_USAGE, TRANSIENT, usageOf } from '../producing/support.js';
+import { DLQ, backlogOf, drain, expiringIn, connectConsumer, subscribeAndLeave, TOPIC } from '../consuming/support.js';
+import { KB, withLimits, NO_USAGE, TRANSIENT, usageOf } from '../producing/support.js';
 import { Rig, type RigOptions } from '../rig.js';
 import { UnreliableStore } from '../unreliable-store.js';
 
 const MEMORY = 2048 * KB;
-const SMALL_MEMORY = { shards: 1, ...limited({ memory: '2 mb' }) };
+const SMALL_MEMORY = { shards: 1, ...withLimits({ memory: '2 mb' }) };
 const padded = (texts: string[]) => texts.map((text) => text.padEnd(2 * KB));
 const queues = (count: number) => numbers(0, count).map((name): Destination => `queue://Q${name}`);
 
@@ -44,10 +44,10 @@ test('durable subscribers that return together read their backlog once, and hold
   const texts = padded(numbers(0, 40));
   await client.send(TOPIC, texts);
   const consumers = names.map((durableName) => new Consumer(client, [TOPIC], { durableName, prefetch: 1 }));
-  for (const consumer of consumers) client.tell({ kind: 'addConsumer', consumer, options: consumer.options });
+  for (const consumer of consumers) client.submitOneWay({ kind: 'addConsumer', consumer, options: consumer.options });
   assert.ok((await peakOf(rig)) < MEMORY / 2);
   for (const text of texts) {
-    for (const consumer of consumers) client.tell(consumer.acknowledgementOf(text));
+    for (const consumer of consumers) client.submitOneWay(consumer.acknowledgementOf(text));
     await rig.settle();
   }
   for (const consumer of consumers) assert.deepEqual(consumer.texts, texts);
@@ -61,10 +61,10 @@ test('many queues that are read at once share one budget for their pages, and al
   const texts = padded(numbers(0, 30));
   for (const queue of queues(80)) await client.send(queue, texts);
   const consumers = queues(80).map((queue) => new Consumer(client, [queue], { prefetch: 1 }));
-  for (const consumer of consumers) client.tell({ kind: 'addConsumer', consumer, options: consumer.options });
+  for (const consumer of consumers) client.submitOneWay({ kind: 'addConsumer', consumer, options: consumer.options });
   let peak = await peakOf(rig);
   for (const text of texts) {
-    for (const consumer of consumers) client.tell(consumer.acknowledgementOf(text));
+    for (const consumer of consumers) client.submitOneWay(consumer.acknowledgementOf(text));
     peak = Math.max(peak, await peakOf(rig));
   }
   for (const consumer of consumers) assert.deepEqual(consumer.texts, texts);
@@ -84,7 +84,7 @@ test('backlogs that expire together go to the dead letter queue in small commits
 
 test('what each of many stalled subscribers keeps of a shared message counts against the broker', async () => {
   const { rig, client } = await start({ shards: 1 });
-  for (let count = 0; count < 104; count++) await join(rig, TOPIC, { prefetch: 1 });
+  for (let count = 0; count < 104; count++) await connectConsumer(rig, TOPIC, { prefetch: 1 });
   await client.send(TOPIC, ['fills the window', ''], TRANSIENT);
   assert.equal(rig.memoryBytes, KB + 100 * 128);
 });
@@ -92,8 +92,8 @@ test('what each of many stalled subscribers keeps of a shared message counts aga
 test('a queue and a subscription that have lain idle go on where they were', async () => {
   const { rig, client } = await start({ shards: 2 });
   const consumers = [
-    await join(rig, 'queue://A', { prefetch: 1 }),
-    await join(rig, 'queue://B.>', { prefetch: 1 }),
+    await connectConsumer(rig, 'queue://A', { prefetch: 1 }),
+    await connectConsumer(rig, 'queue://B.>', { prefetch: 1 }),
     await client.consume('topic://C.>', { prefetch: 1, durableName: 'd' }),
   ];
   for (const texts of [numbers(0, 3), numbers(3, 6)]) {

@@ -1,11 +1,21 @@
 import assert from 'node:assert/strict';
 import { numbers } from '../client.js';
-import { drain, join, QUEUE, scenario, TOPIC } from '../consuming/support.js';
+import { drain, connectConsumer, QUEUE, scenario, TOPIC } from '../consuming/support.js';
 import type { Rig } from '../rig.js';
-import { BEGIN, destinationReport, fill, KB, limited, limitsMetAt, offer, ROLLBACK, TRANSIENT } from './support.js';
+import {
+  BEGIN,
+  destinationReport,
+  fill,
+  KB,
+  withLimits,
+  limitsMetAt,
+  trySend,
+  ROLLBACK,
+  TRANSIENT,
+} from './support.js';
 
-const FIVE = limited({ policy: 'memoryLimit="5 kb"', cursor: 'vm' });
-const REFUSING = limited({ policy: 'memoryLimit="5 kb" sendFailIfNoSpace="true"', cursor: 'vm' });
+const FIVE = withLimits({ policy: 'memoryLimit="5 kb"', cursor: 'vm' });
+const REFUSING = withLimits({ policy: 'memoryLimit="5 kb" sendFailIfNoSpace="true"', cursor: 'vm' });
 const BLOCKED = "A producer is blocked: the destination's memoryLimit of 5120 bytes is reached";
 const REFUSED = BLOCKED.replace('blocked', 'refused');
 const RESUMED = 'A producer has resumed';
@@ -19,11 +29,11 @@ for (const destination of [QUEUE, TOPIC] as const) {
     `a producer blocked at ${destination} is logged once, is state, and is logged on resuming`,
     FIVE,
     async (client, rig) => {
-      const consumer = await join(rig, destination, { prefetch: 1 });
+      const consumer = await connectConsumer(rig, destination, { prefetch: 1 });
       await fill(client, destination, TRANSIENT);
       const since = rig.now;
       await rig.advance(3000);
-      await offer(client, destination, 'another', TRANSIENT);
+      await trySend(client, destination, 'another', TRANSIENT);
       const producer = { producerId: `${client.connectionId}:1:1`, clientId: 'main', limit: 'memoryLimit' };
       const fields = { destination, ...producer };
       assert.deepEqual(rig.logs, [{ level: 'warn', text: BLOCKED, fields }]);
@@ -42,16 +52,16 @@ scenario(
   'a producer that runs along its limit makes one entry, and a later stop another',
   FIVE,
   async (client, rig) => {
-    const consumer = await join(rig, QUEUE);
+    const consumer = await connectConsumer(rig, QUEUE);
     await client.send(QUEUE, numbers(0, 5));
     for (let count = 0; count < 20; count++) {
-      await offer(client, QUEUE, String(count + 5));
+      await trySend(client, QUEUE, String(count + 5));
       await consumer.acknowledge(String(count));
       await rig.advance(200);
     }
     assert.deepEqual(logged(rig), [BLOCKED]);
     await rig.advance(2000);
-    await offer(client, QUEUE, 'again');
+    await trySend(client, QUEUE, 'again');
     assert.deepEqual(logged(rig), [BLOCKED, RESUMED, BLOCKED]);
   },
 );
@@ -59,7 +69,7 @@ scenario(
 scenario('each producer of a connection is named', FIVE, async (client, rig) => {
   await client.send(QUEUE, numbers(0, 5));
   const producers = ['ID:p:1:1', 'ID:p:1:2'];
-  for (const producerId of producers) await offer(client, QUEUE, 'waits', { producerId });
+  for (const producerId of producers) await trySend(client, QUEUE, 'waits', { producerId });
   assert.deepEqual(
     rig.logs.map(({ fields }) => fields?.producerId),
     producers,
@@ -72,13 +82,13 @@ scenario('each producer of a connection is named', FIVE, async (client, rig) => 
 
 scenario(
   'the state names the limit that holds a producer back now',
-  limited({ store: '1 kb', policy: 'memoryLimit="5 kb"', cursor: 'vm' }),
+  withLimits({ store: '1 kb', policy: 'memoryLimit="5 kb"', cursor: 'vm' }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 5), TRANSIENT);
-    await offer(client, QUEUE, 'waits');
+    await trySend(client, QUEUE, 'waits');
     await client.send('queue://Other', 'x'.repeat(KB));
     assert.deepEqual(limitsMetAt(rig, QUEUE), ['memoryLimit']);
-    await drain(await join(rig, QUEUE));
+    await drain(await connectConsumer(rig, QUEUE));
     assert.deepEqual([limitsMetAt(rig, QUEUE), logged(rig)], [['storeUsage'], [BLOCKED]]);
   },
 );
@@ -86,12 +96,12 @@ scenario(
 scenario('refusals are logged once too, and end with a send that passes', REFUSING, async (client, rig) => {
   await fill(client, QUEUE);
   await rig.advance(5000);
-  await offer(client, QUEUE, 'refused again');
+  await trySend(client, QUEUE, 'refused again');
   assert.deepEqual(
     destinationReport(rig, QUEUE).blocked.map(({ isRefused }) => isRefused),
     [true],
   );
-  await drain(await join(rig, QUEUE));
+  await drain(await connectConsumer(rig, QUEUE));
   await client.send(QUEUE, 'passes');
   await rig.advance(2000);
   assert.deepEqual([logged(rig), limitsMetAt(rig, QUEUE)], [[REFUSED, RESUMED], []]);

@@ -4,14 +4,14 @@ import {
   afterRestart,
   backlogOf,
   drain,
-  join,
+  connectConsumer,
   QUEUE,
   scenario,
   subscribeAndLeave,
   TOPIC,
 } from '../consuming/support.js';
 import type { RigOptions } from '../rig.js';
-import { fill, KB, limited, limitsMetAt, NO_USAGE, offer, outcomeOf, TRANSIENT, usageOf } from './support.js';
+import { fill, KB, withLimits, limitsMetAt, NO_USAGE, trySend, outcomeOf, TRANSIENT, usageOf } from './support.js';
 
 const TEN = 'memoryLimit="10 kb"';
 
@@ -20,7 +20,7 @@ for (const cursor of ['store', 'file'] as const) {
     ['its own', { policy: TEN }],
     ["the broker's", { memory: '10 kb' }],
   ] as const) {
-    const options = limited({ ...limits, cursor });
+    const options = withLimits({ ...limits, cursor });
     scenario(
       `a queue's ${cursor} cursor spills at 70% of ${whose} limit, and gives the space back`,
       options,
@@ -32,7 +32,7 @@ for (const cursor of ['store', 'file'] as const) {
         await client.send(QUEUE, numbers(7, 100), TRANSIENT);
         const { temp, memory, store } = usageOf(rig);
         assert.ok(memory < 7 * KB && store === 0 && backlogOf(rig, QUEUE).spilled > 90);
-        const consumer = await join(rig, QUEUE, { prefetch: 50 });
+        const consumer = await connectConsumer(rig, QUEUE, { prefetch: 50 });
         await consumer.acknowledge('49');
         assert.ok(usageOf(rig).temp < temp * 0.6);
         assert.deepEqual([await drain(consumer), usageOf(rig), rig.logs], [numbers(0, 100), NO_USAGE, []]);
@@ -42,9 +42,9 @@ for (const cursor of ['store', 'file'] as const) {
 
   scenario(
     `a ${cursor} cursor leaves persistent messages in the store, and never blocks`,
-    limited({ policy: TEN, cursor }),
+    withLimits({ policy: TEN, cursor }),
     async (client, rig) => {
-      const consumer = await join(rig, QUEUE);
+      const consumer = await connectConsumer(rig, QUEUE);
       await client.send(QUEUE, numbers(0, 100));
       assert.ok(rig.memoryBytes < 10 * KB && usageOf(rig).temp === 0);
       assert.deepEqual([await drain(consumer), usageOf(rig), rig.logs], [numbers(0, 100), NO_USAGE, []]);
@@ -53,7 +53,7 @@ for (const cursor of ['store', 'file'] as const) {
 
   scenario(
     `a durable subscription's ${cursor} cursor holds both modes on disk, in order`,
-    limited({ memory: '10 kb', cursor }),
+    withLimits({ memory: '10 kb', cursor }),
     async (client, rig) => {
       await subscribeAndLeave(client, TOPIC);
       for (const text of numbers(0, 60)) await client.send(TOPIC, text, { persistent: rig.random(2) === 0 });
@@ -65,7 +65,7 @@ for (const cursor of ['store', 'file'] as const) {
   );
 }
 
-scenario("stored messages do not fill a topic's memoryLimit", limited({ policy: TEN }), async (client, rig) => {
+scenario("stored messages do not fill a topic's memoryLimit", withLimits({ policy: TEN }), async (client, rig) => {
   const consumer = await client.consume(TOPIC, { durableName: 'd', prefetch: 20 });
   await client.send(TOPIC, numbers(0, 100));
   assert.deepEqual([await drain(consumer), rig.logs], [numbers(0, 100), []]);
@@ -73,9 +73,9 @@ scenario("stored messages do not fill a topic's memoryLimit", limited({ policy: 
 
 scenario(
   "a subscriber's file cursor spills at the broker's mark",
-  limited({ memory: '100 kb' }),
+  withLimits({ memory: '100 kb' }),
   async (client, rig) => {
-    const [slow, quick] = [await join(rig, TOPIC, { prefetch: 2 }), await join(rig, TOPIC)];
+    const [slow, quick] = [await connectConsumer(rig, TOPIC, { prefetch: 2 }), await connectConsumer(rig, TOPIC)];
     await client.send(TOPIC, numbers(0, 300), TRANSIENT);
     assert.ok(usageOf(rig).temp > 0 && rig.memoryBytes < 100 * KB);
     assert.deepEqual([quick.texts, await drain(slow), usageOf(rig)], [numbers(0, 300), numbers(0, 300), NO_USAGE]);
@@ -84,9 +84,9 @@ scenario(
 
 scenario(
   'so a topic with a small memoryLimit blocks before it spills',
-  limited({ policy: TEN }),
+  withLimits({ policy: TEN }),
   async (client, rig) => {
-    await join(rig, TOPIC, { prefetch: 1 });
+    await connectConsumer(rig, TOPIC, { prefetch: 1 });
     const { accepted } = await fill(client, TOPIC, TRANSIENT);
     await rig.advance(2000);
     assert.deepEqual([accepted, usageOf(rig).temp], [11, 0]);
@@ -95,7 +95,7 @@ scenario(
 
 scenario(
   'cursorMemoryHighWaterMark moves the mark',
-  limited({ policy: `${TEN} cursorMemoryHighWaterMark="30"` }),
+  withLimits({ policy: `${TEN} cursorMemoryHighWaterMark="30"` }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 2), TRANSIENT);
     assert.equal(usageOf(rig).temp, 0);
@@ -106,18 +106,18 @@ scenario(
 
 scenario(
   'a mark of 100 still never blocks',
-  limited({ policy: `${TEN} cursorMemoryHighWaterMark="100"` }),
+  withLimits({ policy: `${TEN} cursorMemoryHighWaterMark="100"` }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 50), TRANSIENT);
     await client.send(QUEUE, numbers(50, 100));
-    assert.deepEqual(await drain(await join(rig, QUEUE)), numbers(0, 100));
+    assert.deepEqual(await drain(await connectConsumer(rig, QUEUE)), numbers(0, 100));
   },
 );
 
 const ALL_IN_MEMORY: [string, RigOptions][] = [
-  ['a VM cursor', limited({ policy: TEN, cursor: 'vm' })],
-  ['a mark above 100', limited({ policy: `${TEN} cursorMemoryHighWaterMark="101"` })],
-  ['a broker that is not persistent', { ...limited({ policy: TEN }), attributes: 'persistent="false"' }],
+  ['a VM cursor', withLimits({ policy: TEN, cursor: 'vm' })],
+  ['a mark above 100', withLimits({ policy: `${TEN} cursorMemoryHighWaterMark="101"` })],
+  ['a broker that is not persistent', { ...withLimits({ policy: TEN }), attributes: 'persistent="false"' }],
 ];
 for (const [name, options] of ALL_IN_MEMORY) {
   for (const persistent of [true, false]) {
@@ -136,7 +136,7 @@ for (const [name, options] of ALL_IN_MEMORY) {
 
 scenario(
   'a temporary queue has a VM cursor, whatever its policy',
-  limited({ policy: TEN, cursor: 'file' }),
+  withLimits({ policy: TEN, cursor: 'file' }),
   async (client, rig) => {
     await client.call({ kind: 'createDestination', destination: 'temp-queue://t' });
     const { accepted } = await fill(client, 'temp-queue://t');
@@ -146,28 +146,32 @@ scenario(
 
 scenario(
   'a VM cursor is as full after a restart as before, and then empties',
-  limited({ policy: TEN, cursor: 'vm' }),
+  withLimits({ policy: TEN, cursor: 'vm' }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 10));
     const restarted = await afterRestart(rig);
-    assert.equal(outcomeOf(await offer(restarted, QUEUE, '10')), 'waiting');
+    assert.equal(outcomeOf(await trySend(restarted, QUEUE, '10')), 'waiting');
     assert.deepEqual([await drain(await restarted.consume(QUEUE)), usageOf(restarted.rig)], [numbers(0, 11), NO_USAGE]);
   },
 );
 
-scenario('an idle backlog gives way when others need the memory', limited({ memory: '20 kb' }), async (client, rig) => {
-  await client.send(QUEUE, numbers(0, 12), TRANSIENT);
-  await client.call({ kind: 'createDestination', destination: 'temp-queue://t' });
-  const { accepted, last } = await fill(client, 'temp-queue://t');
-  await rig.advance(1020);
-  assert.deepEqual([accepted, outcomeOf(last), backlogOf(rig, QUEUE).spilled], [8, 'accepted', 12]);
-});
+scenario(
+  'an idle backlog gives way when others need the memory',
+  withLimits({ memory: '20 kb' }),
+  async (client, rig) => {
+    await client.send(QUEUE, numbers(0, 12), TRANSIENT);
+    await client.call({ kind: 'createDestination', destination: 'temp-queue://t' });
+    const { accepted, last } = await fill(client, 'temp-queue://t');
+    await rig.advance(1020);
+    assert.deepEqual([accepted, outcomeOf(last), backlogOf(rig, QUEUE).spilled], [8, 'accepted', 12]);
+  },
+);
 
 scenario(
   'non-persistent messages that consumers hold stay in memory',
-  limited({ policy: TEN }),
+  withLimits({ policy: TEN }),
   async (client, rig) => {
-    await join(rig, QUEUE);
+    await connectConsumer(rig, QUEUE);
     await client.send(QUEUE, numbers(0, 6), TRANSIENT);
     await rig.advance(2000);
     assert.deepEqual([backlogOf(rig, QUEUE).inFlight, Math.floor(rig.memoryBytes / KB)], [6, 6]);
@@ -176,9 +180,9 @@ scenario(
 
 scenario(
   'overflow goes with its queue, its subscriber or its subscription',
-  limited({ memory: '10 kb' }),
+  withLimits({ memory: '10 kb' }),
   async (client, rig) => {
-    const subscriber = await join(rig, TOPIC, { prefetch: 1 });
+    const subscriber = await connectConsumer(rig, TOPIC, { prefetch: 1 });
     await subscribeAndLeave(client, TOPIC);
     for (const destination of [QUEUE, TOPIC] as const) await client.send(destination, numbers(0, 100), TRANSIENT);
     for (const end of [
@@ -196,7 +200,7 @@ scenario(
 
 scenario(
   'a restart loses what was in overflow files, and keeps what was stored',
-  limited({ policy: TEN, cursor: 'file' }),
+  withLimits({ policy: TEN, cursor: 'file' }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 30));
     await client.send(QUEUE, numbers(30, 60), TRANSIENT);
@@ -207,17 +211,17 @@ scenario(
 for (const persistent of [true, false]) {
   scenario(
     `what comes back from memory does not overtake what comes back from disk (persistent: ${persistent})`,
-    limited({ policy: TEN }),
+    withLimits({ policy: TEN }),
     async (client, rig) => {
       await client.send(QUEUE, numbers(0, 30), { persistent });
-      const first = await join(rig, QUEUE, { prefetch: 30 });
+      const first = await connectConsumer(rig, QUEUE, { prefetch: 30 });
       await first.acknowledge('9');
-      const second = await join(rig, QUEUE, { priority: 1 });
+      const second = await connectConsumer(rig, QUEUE, { priority: 1 });
       await client.send(QUEUE, '30', { persistent });
       await first.client.call({ kind: 'setPrefetch', consumer: first, prefetch: 1 });
       await second.close();
       await first.close();
-      assert.deepEqual(await drain(await join(rig, QUEUE)), numbers(10, 31));
+      assert.deepEqual(await drain(await connectConsumer(rig, QUEUE)), numbers(10, 31));
     },
   );
 }
@@ -225,12 +229,12 @@ for (const persistent of [true, false]) {
 for (const destination of [QUEUE, TOPIC] as const) {
   scenario(
     `a pull that does not wait still gets what ${destination} has on disk`,
-    limited({ memory: '10 kb' }),
+    withLimits({ memory: '10 kb' }),
     async (client, rig) => {
-      const consumer = await join(rig, destination, { prefetch: 0 });
+      const consumer = await connectConsumer(rig, destination, { prefetch: 0 });
       await client.send(destination, numbers(0, 20), TRANSIENT);
       for (let pulls = 0; pulls < 21; pulls++) await consumer.pull(-1);
-      assert.deepEqual([consumer.texts, consumer.nothings], [numbers(0, 20), 1]);
+      assert.deepEqual([consumer.texts, consumer.emptyDispatches], [numbers(0, 20), 1]);
     },
   );
 }

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import type { DiskUsage } from '../../../actors/system/context.js';
-import { AMPLE_ROOM } from '../../../model/disk-room.js';
+import { UNLIMITED_DISK_ROOM } from '../../../model/store/disk-room.js';
 import { numbers } from '../client.js';
 import {
   backlogOf,
   DLQ,
   drain,
-  join,
+  connectConsumer,
   poison,
   QUEUE,
   scenario,
@@ -18,10 +18,10 @@ import {
   BEGIN,
   fill,
   KB,
-  limited,
+  withLimits,
   limitsMetAt,
   NO_USAGE,
-  offer,
+  trySend,
   outcomeOf,
   ROLLBACK,
   TRANSIENT,
@@ -31,8 +31,8 @@ import {
 const OTHER = 'queue://Other';
 /** With its headers, a little over 1 kb on disk. */
 const BULKY = { body: Buffer.alloc(KB) };
-const STORE = limited({ store: '10 kb' });
-const TEMP = limited({ temp: '2 kb', policy: 'memoryLimit="10 kb"' });
+const STORE = withLimits({ store: '10 kb' });
+const TEMP = withLimits({ temp: '2 kb', policy: 'memoryLimit="10 kb"' });
 
 /** Plays a slow or broken disk under the overflow files. */
 function setDisk({ systems }: Rig, state: Partial<Pick<DiskUsage, 'tempFailure' | 'unwrittenBytes' | 'room'>>) {
@@ -51,7 +51,7 @@ scenario('a full store parks persistent sends, and nothing else on their connect
 
 scenario('a burst of asynchronous sends stops at the store limit', STORE, async (client, rig) => {
   await client.send(QUEUE, '', BULKY);
-  for (let count = 0; count < 50; count++) client.tell(client.sendOf(QUEUE, '', BULKY));
+  for (let count = 0; count < 50; count++) client.submitOneWay(client.sendOf(QUEUE, '', BULKY));
   await rig.settle();
   assert.equal(backlogOf(rig, QUEUE).waiting, 10);
 });
@@ -76,20 +76,20 @@ scenario(
 
 scenario('a full store holds back only the destinations that store', STORE, async (client, rig) => {
   await fill(client, QUEUE, BULKY);
-  const subscriber = await join(rig, TOPIC);
+  const subscriber = await connectConsumer(rig, TOPIC);
   await client.send(TOPIC, 'not stored');
   await client.call({ kind: 'createDestination', destination: 'temp-queue://t' });
   await client.send('temp-queue://t', 'nor this');
   await subscribeAndLeave(client, TOPIC);
-  await offer(client, TOPIC, 'stored');
+  await trySend(client, TOPIC, 'stored');
   assert.deepEqual([subscriber.texts, limitsMetAt(rig, TOPIC)], [['not stored'], ['storeUsage']]);
 });
 
 scenario('a dead letter is never held back', STORE, async (client, rig) => {
   await client.send(OTHER, 'bad');
   await fill(client, QUEUE, BULKY);
-  await poison(await join(rig, OTHER), 'bad');
-  assert.deepEqual((await join(rig, DLQ)).texts, ['bad']);
+  await poison(await connectConsumer(rig, OTHER), 'bad');
+  assert.deepEqual((await connectConsumer(rig, DLQ)).texts, ['bad']);
 });
 
 scenario(
@@ -98,7 +98,7 @@ scenario(
   async (client, rig) => {
     await client.send(QUEUE, 'old', { priority: 0 });
     const { liveBytes } = rig.store;
-    const consumer = await join(rig, QUEUE, { selector: 'JMSPriority > 0' });
+    const consumer = await connectConsumer(rig, QUEUE, { selector: 'JMSPriority > 0' });
     for (const text of numbers(0, 30)) {
       await client.send(QUEUE, text.padEnd(KB));
       await consumer.acknowledge(text.padEnd(KB));
@@ -140,9 +140,9 @@ scenario('full temp space parks the non-persistent sends that need it, and nothi
 
 scenario(
   "with temp space full, a subscriber's backlog stays in memory, up to that limit",
-  limited({ memory: '20 kb', temp: '1 kb' }),
+  withLimits({ memory: '20 kb', temp: '1 kb' }),
   async (client, rig) => {
-    const slow = await join(rig, TOPIC, { prefetch: 1 });
+    const slow = await connectConsumer(rig, TOPIC, { prefetch: 1 });
     const { accepted } = await fill(client, TOPIC, TRANSIENT);
     assert.deepEqual(limitsMetAt(rig, TOPIC), ['memoryUsage']);
     await drain(slow);
@@ -153,22 +153,22 @@ scenario(
 
 scenario('a nearly full disk parks what would go to it, until it has room', TEMP, async (client, rig) => {
   setDisk(rig, { room: { reserveBytes: KB, storeBytes: 0, tempBytes: 0 } });
-  const stored = await offer(client, OTHER, 'waits');
+  const stored = await trySend(client, OTHER, 'waits');
   assert.deepEqual(limitsMetAt(rig, OTHER), ['diskSpace']);
-  setDisk(rig, { room: AMPLE_ROOM });
+  setDisk(rig, { room: UNLIMITED_DISK_ROOM });
   await rig.advance(10);
   assert.equal(outcomeOf(stored), 'accepted');
 });
 
 scenario(
   'with no room for overflow files, a queue takes what fits in memory',
-  limited({ policy: 'memoryLimit="10 kb"' }),
+  withLimits({ policy: 'memoryLimit="10 kb"' }),
   async (client, rig) => {
-    setDisk(rig, { room: { ...AMPLE_ROOM, tempBytes: 0 } });
+    setDisk(rig, { room: { ...UNLIMITED_DISK_ROOM, tempBytes: 0 } });
     const { accepted, last } = await fill(client, QUEUE, TRANSIENT);
     assert.ok(accepted > 0);
     assert.deepEqual([limitsMetAt(rig, QUEUE), usageOf(rig).temp], [['diskSpace'], 0]);
-    setDisk(rig, { room: AMPLE_ROOM });
+    setDisk(rig, { room: UNLIMITED_DISK_ROOM });
     await rig.advance(10);
     assert.equal(outcomeOf(last), 'accepted');
   },
@@ -182,7 +182,7 @@ scenario('a failure to write overflow files is named as the cause, until it heal
     rig.logs[0]?.text,
     'A producer is blocked: overflow files cannot be written (EMFILE: too many open files)',
   );
-  const { summary } = await rig.operate((it) => it.diagnose(QUEUE));
+  const { summary } = await rig.runAdminOperation((it) => it.diagnose(QUEUE));
   assert.equal(summary, 'A producer is blocked by a failure to write overflow files (EMFILE: too many open files).');
   setDisk(rig, { tempFailure: null });
   await rig.advance(10);
@@ -191,10 +191,10 @@ scenario('a failure to write overflow files is named as the cause, until it heal
 
 scenario(
   'so it is to the producers of a topic whose subscriber has filled the memory for lack of them',
-  limited({ memory: '20 kb', usage: 'sendFailIfNoSpace="true"' }),
+  withLimits({ memory: '20 kb', usage: 'sendFailIfNoSpace="true"' }),
   async (client, rig) => {
     setDisk(rig, { tempFailure: 'EROFS: read-only file system' });
-    await join(rig, TOPIC, { prefetch: 1 });
+    await connectConsumer(rig, TOPIC, { prefetch: 1 });
     const { last } = await fill(client, TOPIC, TRANSIENT);
     assert.match(last.failure?.reason ?? '', /: overflow files cannot be written \(EROFS: read-only file system\)$/);
   },
@@ -202,11 +202,11 @@ scenario(
 
 scenario(
   'a disk that is only slow delays a spilling queue, with no refusal and no warning',
-  limited({ policy: 'memoryLimit="10 kb" sendFailIfNoSpace="true"' }),
+  withLimits({ policy: 'memoryLimit="10 kb" sendFailIfNoSpace="true"' }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 20), TRANSIENT);
     setDisk(rig, { unwrittenBytes: 16 * KB * KB });
-    const answer = await offer(client, QUEUE, 'delayed', TRANSIENT);
+    const answer = await trySend(client, QUEUE, 'delayed', TRANSIENT);
     await (await rig.connect()).send(OTHER, 'not spilling', TRANSIENT);
     await rig.advance(100);
     assert.equal(outcomeOf(answer), 'waiting');
@@ -220,7 +220,7 @@ scenario('a send that is rolled back before it has met any limit is no failure',
   await client.send(QUEUE, numbers(0, 7), TRANSIENT);
   setDisk(rig, { unwrittenBytes: 16 * KB * KB });
   await client.call(BEGIN);
-  client.tell(client.sendOf(QUEUE, 'undone', { transaction: 'tx', ...TRANSIENT }));
+  client.submitOneWay(client.sendOf(QUEUE, 'undone', { transaction: 'tx', ...TRANSIENT }));
   await client.call(ROLLBACK);
   assert.deepEqual([client.failures, backlogOf(rig, QUEUE).dropped.abandoned], [[], 0]);
 });

@@ -6,7 +6,7 @@ import {
   DLQ,
   drain,
   expiringIn,
-  join,
+  connectConsumer,
   policy,
   QUEUE,
   reportOf,
@@ -20,9 +20,9 @@ import {
   destinationReport,
   fill,
   KB,
-  limited,
+  withLimits,
   NO_USAGE,
-  offer,
+  trySend,
   outcomeOf,
   TRANSIENT,
   usageOf,
@@ -36,12 +36,12 @@ for (const destination of [QUEUE, TOPIC] as const) {
     `a message that reaches ${destination} expired is accepted, and becomes a dead letter`,
     {},
     async (client, rig) => {
-      const consumer = await join(rig, destination);
+      const consumer = await connectConsumer(rig, destination);
       const expiration = rig.now - 1;
       await client.send(destination, 'stale', { expiration, sequence: 77 });
       await client.send(destination, 'dropped', { expiration, ...TRANSIENT });
       await client.send(destination, 'just in time', expiringIn(rig, 0));
-      const letters = await join(rig, DLQ);
+      const letters = await connectConsumer(rig, DLQ);
       assert.deepEqual(
         [consumer.texts, letters.texts, destinationReport(rig, destination).dropped.expired],
         [['just in time'], ['stale'], 2],
@@ -61,7 +61,7 @@ for (const destination of [QUEUE, TOPIC] as const) {
 scenario('such a send is confirmed only when its dead letter is stored', {}, async (client, rig) => {
   await client.send(QUEUE, 'makes the queue');
   rig.isStoreHeld = true;
-  const answer = await offer(client, QUEUE, 'stale', expiringIn(rig, -1));
+  const answer = await trySend(client, QUEUE, 'stale', expiringIn(rig, -1));
   assert.equal(outcomeOf(answer), 'waiting');
   rig.isStoreHeld = false;
   await rig.settle();
@@ -71,17 +71,17 @@ scenario('such a send is confirmed only when its dead letter is stored', {}, asy
 for (const setting of ['', 'sendFailIfNoSpace="true"']) {
   scenario(
     `an expired message needs no room, nor waits behind others ${setting}`,
-    limited({ policy: `${FIVE} ${setting}`, cursor: 'vm' }),
+    withLimits({ policy: `${FIVE} ${setting}`, cursor: 'vm' }),
     async (client, rig) => {
       await fill(client, QUEUE);
-      assert.equal(outcomeOf(await offer(await rig.connect(), QUEUE, 'stale', expiringIn(rig, -1))), 'accepted');
+      assert.equal(outcomeOf(await trySend(await rig.connect(), QUEUE, 'stale', expiringIn(rig, -1))), 'accepted');
     },
   );
 }
 
 scenario(
   'expired messages count in a transaction, and so cannot pile up',
-  limited({ policy: FIVE }),
+  withLimits({ policy: FIVE }),
   async (client) => {
     await client.call(BEGIN);
     const { accepted } = await fill(client, QUEUE, { transaction: 'tx', ...expiringIn(client.rig, -1) });
@@ -95,18 +95,21 @@ scenario('a message may expire before its commit', {}, async (client, rig) => {
   await client.send(QUEUE, 'fresh', { transaction: 'tx' });
   await rig.advance(11);
   await client.call(COMMIT);
-  assert.deepEqual([(await join(rig, QUEUE)).texts, (await join(rig, DLQ)).texts], [['fresh'], ['stale']]);
+  assert.deepEqual(
+    [(await connectConsumer(rig, QUEUE)).texts, (await connectConsumer(rig, DLQ)).texts],
+    [['fresh'], ['stale']],
+  );
 });
 
 scenario(
   'a send that expires while it is parked is answered as a success',
-  limited({ policy: FIVE, cursor: 'vm' }),
+  withLimits({ policy: FIVE, cursor: 'vm' }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 5));
-    const parked = await offer(client, QUEUE, 'stale', expiringIn(rig, 100));
+    const parked = await trySend(client, QUEUE, 'stale', expiringIn(rig, 100));
     await rig.advance(200);
     assert.deepEqual(
-      [outcomeOf(parked), await drain(await join(rig, QUEUE)), (await join(rig, DLQ)).texts],
+      [outcomeOf(parked), await drain(await connectConsumer(rig, QUEUE)), (await connectConsumer(rig, DLQ)).texts],
       ['accepted', numbers(0, 5), ['stale']],
     );
   },
@@ -120,8 +123,11 @@ scenario(
     await client.send(QUEUE, 'fresh');
     await rig.advance(100_000);
     assert.equal(backlogOf(rig, QUEUE).waiting, 2);
-    assert.deepEqual((await join(rig, QUEUE, { browser: true })).texts, ['fresh']);
-    assert.deepEqual([(await join(rig, QUEUE)).texts, (await join(rig, DLQ)).texts], [['fresh'], ['stale']]);
+    assert.deepEqual((await connectConsumer(rig, QUEUE, { browser: true })).texts, ['fresh']);
+    assert.deepEqual(
+      [(await connectConsumer(rig, QUEUE)).texts, (await connectConsumer(rig, DLQ)).texts],
+      [['fresh'], ['stale']],
+    );
   },
 );
 
@@ -139,7 +145,7 @@ scenario('the sweep comes every 30 s by default, and again for what expires late
 for (const persistent of [true, false]) {
   scenario(
     `the sweep covers the whole backlog, with memory over its limit (persistent: ${persistent})`,
-    limited({ memory: '200 kb', policy: SWEEP }),
+    withLimits({ memory: '200 kb', policy: SWEEP }),
     async (client, rig) => {
       await client.send(QUEUE, numbers(0, 450), { persistent });
       await client.send(QUEUE, numbers(450, 900), { persistent, ...expiringIn(rig, 100) });
@@ -148,8 +154,8 @@ for (const persistent of [true, false]) {
       await rig.advance(500);
       const { waiting, dropped } = backlogOf(rig, QUEUE);
       assert.deepEqual([waiting, dropped.expired], [450, 450]);
-      assert.deepEqual(await drain(await join(rig, DLQ)), persistent ? numbers(450, 900) : []);
-      assert.deepEqual(await drain(await join(rig, QUEUE)), numbers(0, 450));
+      assert.deepEqual(await drain(await connectConsumer(rig, DLQ)), persistent ? numbers(450, 900) : []);
+      assert.deepEqual(await drain(await connectConsumer(rig, QUEUE)), numbers(0, 450));
     },
   );
 }
@@ -161,13 +167,13 @@ for (const [name, subscribe] of [
 ] as const) {
   scenario(
     `the sweep of ${name} makes room for a blocked producer`,
-    limited({ policy: `${FIVE} ${SWEEP}`, cursor: 'vm' }),
+    withLimits({ policy: `${FIVE} ${SWEEP}`, cursor: 'vm' }),
     async (client, rig) => {
       const destination = subscribe === null ? QUEUE : TOPIC;
       if (subscribe === 'durable') await subscribeAndLeave(client, TOPIC);
-      if (subscribe === 'plain') await join(rig, TOPIC, { prefetch: 0 });
+      if (subscribe === 'plain') await connectConsumer(rig, TOPIC, { prefetch: 0 });
       await client.send(destination, numbers(0, 5), { ...TRANSIENT, ...expiringIn(rig, 100) });
-      const parked = await offer(client, destination, 'fresh', TRANSIENT);
+      const parked = await trySend(client, destination, 'fresh', TRANSIENT);
       await rig.advance(499);
       assert.equal(outcomeOf(parked), 'waiting');
       await rig.advance(11);
@@ -178,9 +184,9 @@ for (const [name, subscribe] of [
 
 scenario(
   "the sweep empties a stuck subscriber's overflow files",
-  limited({ memory: '10 kb', policy: SWEEP }),
+  withLimits({ memory: '10 kb', policy: SWEEP }),
   async (client, rig) => {
-    const stuck = await join(rig, TOPIC, { prefetch: 1 });
+    const stuck = await connectConsumer(rig, TOPIC, { prefetch: 1 });
     await client.send(TOPIC, numbers(0, 1100), { ...TRANSIENT, ...expiringIn(rig, 100) });
     await rig.advance(200);
     await client.send(TOPIC, 'fresh', TRANSIENT);
@@ -194,7 +200,7 @@ scenario(
   policy(SWEEP),
   async (client, rig) => {
     await client.send(QUEUE, ['reported', 'returned'], expiringIn(rig, 100));
-    const [consumer, letters] = [await join(rig, QUEUE), await join(rig, DLQ)];
+    const [consumer, letters] = [await connectConsumer(rig, QUEUE), await connectConsumer(rig, DLQ)];
     await rig.advance(2000);
     assert.equal(letters.received.length, 0);
     await consumer.acknowledge('reported', { verdict: 'expired' });

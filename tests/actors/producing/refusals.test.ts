@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import { numbers } from '../client.js';
-import { drain, join, QUEUE, scenario, TOPIC } from '../consuming/support.js';
+import { drain, connectConsumer, QUEUE, scenario, TOPIC } from '../consuming/support.js';
 import {
   BEGIN,
   COMMIT,
   fill,
-  limited,
+  withLimits,
   NO_USAGE,
-  offer,
+  trySend,
   outcomeOf,
   TRANSIENT,
   usageOf,
@@ -31,14 +31,14 @@ const OBSTACLES: { name: string; limits: Limits; persistent: boolean }[] = [
 
 for (const { name, limits, persistent } of OBSTACLES) {
   for (const where of ['usage', 'policy'] as const) {
-    const withSetting = (setting: string) => limited({ ...limits, [where]: `${limits[where] ?? ''} ${setting}` });
+    const withSetting = (setting: string) => withLimits({ ...limits, [where]: `${limits[where] ?? ''} ${setting}` });
     const whose = where === 'usage' ? "the broker's" : "a policy's";
 
     scenario(`${whose} sendFailIfNoSpace refuses at the ${name}, by name`, withSetting(FAIL), async (client, rig) => {
       const { accepted, last } = await fill(client, QUEUE, { persistent });
       assert.equal(outcomeOf(last), 'limit-reached');
       assert.match(last.failure?.reason ?? '', new RegExp(`"queue://Q".*${name}.* of \\d+ bytes`));
-      assert.deepEqual(await drain(await join(rig, QUEUE)), numbers(0, accepted));
+      assert.deepEqual(await drain(await connectConsumer(rig, QUEUE)), numbers(0, accepted));
       await rig.advance(10);
       await client.send(QUEUE, 'again', { persistent });
     });
@@ -46,12 +46,12 @@ for (const { name, limits, persistent } of OBSTACLES) {
     scenario(`${whose} timeout ends the wait at the ${name}`, withSetting(TIMEOUT), async (client, rig) => {
       const { accepted, last } = await fill(client, QUEUE, { persistent });
       await rig.advance(100);
-      const later = await offer(client, QUEUE, 'later', { persistent });
+      const later = await trySend(client, QUEUE, 'later', { persistent });
       await rig.advance(199);
       assert.equal(outcomeOf(last), 'waiting');
       await rig.advance(11);
       assert.deepEqual([outcomeOf(last), outcomeOf(later)], ['limit-reached', 'waiting']);
-      const consumer = await join(rig, QUEUE);
+      const consumer = await connectConsumer(rig, QUEUE);
       await drain(consumer);
       await rig.advance(20);
       assert.deepEqual([consumer.texts, outcomeOf(later)], [[...numbers(0, accepted), 'later'], 'accepted']);
@@ -67,7 +67,7 @@ for (const [usage, policy, atOnce, afterwards] of [
 ] as const) {
   scenario(
     `${usage} on the broker, ${policy} on the policy`,
-    limited({ ...FULL_AT_FIVE, usage, policy }),
+    withLimits({ ...FULL_AT_FIVE, usage, policy }),
     async (client, rig) => {
       const { last } = await fill(client, QUEUE);
       assert.equal(outcomeOf(last), atOnce);
@@ -77,20 +77,24 @@ for (const [usage, policy, atOnce, afterwards] of [
   );
 }
 
-scenario("a topic's parked sends time out too", limited({ ...FULL_AT_FIVE, usage: TIMEOUT }), async (client, rig) => {
-  const slow = await join(rig, TOPIC, { prefetch: 1 });
-  const { accepted, last } = await fill(client, TOPIC, TRANSIENT);
-  await rig.advance(310);
-  assert.deepEqual([outcomeOf(last), await drain(slow)], ['limit-reached', numbers(0, accepted)]);
-});
+scenario(
+  "a topic's parked sends time out too",
+  withLimits({ ...FULL_AT_FIVE, usage: TIMEOUT }),
+  async (client, rig) => {
+    const slow = await connectConsumer(rig, TOPIC, { prefetch: 1 });
+    const { accepted, last } = await fill(client, TOPIC, TRANSIENT);
+    await rig.advance(310);
+    assert.deepEqual([outcomeOf(last), await drain(slow)], ['limit-reached', numbers(0, accepted)]);
+  },
+);
 
 for (const usage of [FAIL, TIMEOUT]) {
   scenario(
     `a plain send that ${usage} refuses is reported`,
-    limited({ ...FULL_AT_FIVE, usage }),
+    withLimits({ ...FULL_AT_FIVE, usage }),
     async (client, rig) => {
       await client.send(QUEUE, numbers(0, 5));
-      client.tell(client.sendOf(QUEUE, 'refused'));
+      client.submitOneWay(client.sendOf(QUEUE, 'refused'));
       await rig.advance(310);
       assert.deepEqual(
         [client.failures.map(({ code }) => code), client.disconnectedFor, client.isReading],
@@ -102,14 +106,14 @@ for (const usage of [FAIL, TIMEOUT]) {
 
 scenario(
   'a burst that fits is not refused while the store is slow',
-  limited({ store: '4 kb', usage: FAIL }),
+  withLimits({ store: '4 kb', usage: FAIL }),
   async (client, rig) => {
     await client.send(QUEUE, '0');
     rig.isStoreHeld = true;
-    for (const text of numbers(1, 20)) client.tell(client.sendOf(QUEUE, text));
+    for (const text of numbers(1, 20)) client.submitOneWay(client.sendOf(QUEUE, text));
     await rig.advance(100);
     rig.isStoreHeld = false;
-    assert.deepEqual([(await join(rig, QUEUE)).texts, client.failures, rig.logs], [numbers(0, 20), [], []]);
+    assert.deepEqual([(await connectConsumer(rig, QUEUE)).texts, client.failures, rig.logs], [numbers(0, 20), [], []]);
   },
 );
 
@@ -120,12 +124,12 @@ for (const [attributes, awaited, commits] of [
 ] as const) {
   scenario(
     `a refused ${awaited ? '' : 'a'}synchronous send ${commits ? 'spares' : 'dooms'} its transaction ${attributes}`,
-    { ...limited({ ...FULL_AT_FIVE, usage: FAIL }), attributes },
+    { ...withLimits({ ...FULL_AT_FIVE, usage: FAIL }), attributes },
     async (client, rig) => {
       await client.call(BEGIN);
       await fill(client, QUEUE, { transaction: 'tx', awaited });
       const commit = client.ask(COMMIT);
-      const texts = await drain(await join(rig, QUEUE));
+      const texts = await drain(await connectConsumer(rig, QUEUE));
       assert.deepEqual(
         [outcomeOf(commit), texts],
         commits ? ['accepted', numbers(0, 5)] : ['transaction-rolled-back', []],

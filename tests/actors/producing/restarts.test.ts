@@ -1,18 +1,18 @@
 import assert from 'node:assert/strict';
-import type { Destination } from '../../../model/destination.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { numbers, type Client, type SendOptions } from '../client.js';
 import {
   afterRestart,
   backlogOf,
   drain,
-  join,
+  connectConsumer,
   QUEUE,
   scenario,
   subscribeAndLeave,
   TOPIC,
 } from '../consuming/support.js';
 import type { Rig } from '../rig.js';
-import { BEGIN, COMMIT, destinationReport, limited, offer, TRANSIENT } from './support.js';
+import { BEGIN, COMMIT, destinationReport, withLimits, trySend, TRANSIENT } from './support.js';
 
 const OTHER = 'queue://Other';
 const CONNECTION = 'ID:failover:1';
@@ -27,7 +27,7 @@ async function failoverClient(rig: Rig, reconnect: boolean) {
 /** Sends each number as a text, and as the message's sequence number. */
 async function sendNumbered(client: Client, destination: Destination, sequences: number[], options: SendOptions = {}) {
   for (const sequence of sequences)
-    client.tell(client.sendOf(destination, String(sequence), { producerId: PRODUCER, sequence, ...options }));
+    client.submitOneWay(client.sendOf(destination, String(sequence), { producerId: PRODUCER, sequence, ...options }));
   await client.call({ kind: 'sync' });
   assert.deepEqual(client.failures, []);
 }
@@ -35,15 +35,18 @@ async function sendNumbered(client: Client, destination: Destination, sequences:
 scenario('a resend is stored once, and answered as a success', {}, async (_, rig) => {
   await sendNumbered(await failoverClient(rig, false), QUEUE, [1, 2]);
   await sendNumbered(await failoverClient(rig, true), QUEUE, [1, 2, 3]);
-  assert.deepEqual([(await join(rig, QUEUE)).texts, backlogOf(rig, QUEUE).dropped.resent], [numbers(1, 4), 2]);
+  assert.deepEqual(
+    [(await connectConsumer(rig, QUEUE)).texts, backlogOf(rig, QUEUE).dropped.resent],
+    [numbers(1, 4), 2],
+  );
 });
 
 scenario('even if the first was consumed and the broker restarted', {}, async (_, rig) => {
   await sendNumbered(await failoverClient(rig, false), QUEUE, [1, 2]);
-  await drain(await join(rig, QUEUE));
+  await drain(await connectConsumer(rig, QUEUE));
   const restarted = await rig.restart();
   await sendNumbered(await failoverClient(restarted, true), QUEUE, [2, 3]);
-  assert.deepEqual((await join(restarted, QUEUE)).texts, ['3']);
+  assert.deepEqual((await connectConsumer(restarted, QUEUE)).texts, ['3']);
 });
 
 scenario('a kill at any moment of a send leaves one copy after the resend', {}, async (_, first) => {
@@ -61,14 +64,14 @@ scenario('a kill at any moment of a send leaves one copy after the resend', {}, 
 
 scenario(
   'a send that was still parked is not taken for stored because a later one was',
-  limited({ policy: 'memoryLimit="1 kb"', cursor: 'vm' }),
+  withLimits({ policy: 'memoryLimit="1 kb"', cursor: 'vm' }),
   async (_, rig) => {
     const old = await failoverClient(rig, false);
     await sendNumbered(old, QUEUE, [1]);
-    await offer(old, QUEUE, '2', { producerId: PRODUCER, sequence: 2 });
+    await trySend(old, QUEUE, '2', { producerId: PRODUCER, sequence: 2 });
     await sendNumbered(old, OTHER, [3]);
     const fresh = await failoverClient(rig, true);
-    const [consumer, other] = [await join(rig, QUEUE), await join(rig, OTHER)];
+    const [consumer, other] = [await connectConsumer(rig, QUEUE), await connectConsumer(rig, OTHER)];
     for (const reader of [consumer, other]) await drain(reader);
     await sendNumbered(fresh, QUEUE, [2]);
     await sendNumbered(fresh, OTHER, [3]);
@@ -78,7 +81,7 @@ scenario(
 
 scenario("a topic's resend reaches no subscriber twice, if it was stored", {}, async (client, rig) => {
   await subscribeAndLeave(client, TOPIC);
-  const plain = await join(rig, TOPIC);
+  const plain = await connectConsumer(rig, TOPIC);
   await sendNumbered(await failoverClient(rig, false), TOPIC, [1]);
   await sendNumbered(await failoverClient(rig, true), TOPIC, [1, 2]);
   const durable = await client.consume(TOPIC, { durableName: 'd' });
@@ -99,7 +102,7 @@ for (const commits of [true, false]) {
         await sendNumbered(client, QUEUE, [1, 2], { transaction: 'tx' });
         if (commits || isReplay) await client.call(COMMIT);
       }
-      assert.deepEqual((await join(rig, QUEUE)).texts, ['1', '2']);
+      assert.deepEqual((await connectConsumer(rig, QUEUE)).texts, ['1', '2']);
     },
   );
 }
@@ -111,14 +114,14 @@ for (const [what, reconnect, options] of [
 ] as const) {
   scenario(`numbers that repeat are no resends ${what}`, {}, async (_, rig) => {
     await sendNumbered(await failoverClient(rig, reconnect), QUEUE, [5, 5, 4], options);
-    assert.deepEqual((await join(rig, QUEUE)).texts, ['5', '5', '4']);
+    assert.deepEqual((await connectConsumer(rig, QUEUE)).texts, ['5', '5', '4']);
   });
 }
 
 scenario('each producer has its own mark', {}, async (_, rig) => {
   await sendNumbered(await failoverClient(rig, false), QUEUE, [9]);
   await sendNumbered(await failoverClient(rig, true), QUEUE, [1], { producerId: `${CONNECTION}:1:2` });
-  assert.deepEqual((await join(rig, QUEUE)).texts, ['9', '1']);
+  assert.deepEqual((await connectConsumer(rig, QUEUE)).texts, ['9', '1']);
 });
 
 scenario('destinations come back after a restart, empty ones too, but not temporary ones', {}, async (client, rig) => {
@@ -140,7 +143,7 @@ scenario("a transaction's sends take their place in the queue at the commit", {}
   await client.send(QUEUE, 'sent first', { transaction: 'tx' });
   await client.send(QUEUE, 'sent second');
   await client.call(COMMIT);
-  assert.deepEqual((await join(rig, QUEUE)).texts, ['sent second', 'sent first']);
+  assert.deepEqual((await connectConsumer(rig, QUEUE)).texts, ['sent second', 'sent first']);
 });
 
 scenario(
@@ -158,5 +161,5 @@ scenario('an orderly close rolls an open transaction back', {}, async (client, r
   await client.call(BEGIN);
   await client.send(QUEUE, 'undone', { transaction: 'tx' });
   await client.close();
-  assert.deepEqual([(await join(rig, QUEUE)).texts, rig.memoryBytes], [[], 0]);
+  assert.deepEqual([(await connectConsumer(rig, QUEUE)).texts, rig.memoryBytes], [[], 0]);
 });

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Destination } from '../../../model/destination.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import type { Answer, Client, SendOptions } from '../client.js';
 import type { Rig, RigOptions } from '../rig.js';
 
@@ -40,7 +40,7 @@ export function systemUsage({ memory, store, temp, usage = '' }: Limits) {
 }
 
 /** A message with a short text counts for just over 1 kb, so a limit of "5 kb" lets five in. */
-export function limited(limits: Limits) {
+export function withLimits(limits: Limits) {
   const { policy = '', cursor = 'store' } = limits;
   const entry = `<defaultEntry><policyEntry ${policy}>${CURSORS[cursor]}</policyEntry></defaultEntry>`;
   const elements = `<destinationPolicy><policyMap>${entry}</policyMap></destinationPolicy>${systemUsage(limits)}`;
@@ -48,7 +48,7 @@ export function limited(limits: Limits) {
 }
 
 /** A synchronous send that may have to wait. */
-export async function offer(client: Client, destination: Destination, text: string, options: SendOptions = {}) {
+export async function trySend(client: Client, destination: Destination, text: string, options: SendOptions = {}) {
   const answer = client.ask(client.sendOf(destination, text, { awaited: true, ...options }));
   await client.rig.settle();
   return answer;
@@ -62,7 +62,7 @@ export function outcomeOf({ failure }: Answer) {
 /** Sends "0", "1" and so on until one is not accepted, and returns how many were, and the answer to that one. */
 export async function fill(client: Client, destination: Destination, options: SendOptions = {}) {
   for (let accepted = 0; accepted < 1000; accepted++) {
-    const last = await offer(client, destination, String(accepted), options);
+    const last = await trySend(client, destination, String(accepted), options);
     if (last.failure !== null) return { accepted, last };
   }
   return assert.fail('no limit was met');

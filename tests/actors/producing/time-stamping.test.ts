@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { DLQ, join, poison, QUEUE } from '../consuming/support.js';
+import { DLQ, connectConsumer, poison, QUEUE } from '../consuming/support.js';
 import { Rig } from '../rig.js';
 
 const NOW = 1_000_000;
@@ -43,6 +43,6 @@ void test('a dead letter is not stamped again, and so gets no time to live', asy
   await client.send(QUEUE, 'bad');
   await client.rig.advance(50);
   await poison(await client.consume(QUEUE), 'bad');
-  const { envelope } = (await join(client.rig, DLQ)).find('bad').message;
+  const { envelope } = (await connectConsumer(client.rig, DLQ)).find('bad').message;
   assert.deepEqual([envelope.timestamp, envelope.expiration], [NOW, 0]);
 });

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
-import type { Destination } from '../../../model/destination.js';
-import { unpackEnvelope } from '../../../model/envelope-codec.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import { unpackEnvelope } from '../../../model/message/envelope-codec.js';
 import { numbers, type Consumer } from '../client.js';
 import {
   afterRestart,
   expiringIn,
-  join,
+  connectConsumer,
   poison,
   policy,
   QUEUE,
@@ -13,12 +13,12 @@ import {
   subscribeAndLeave,
   TOPIC,
 } from '../consuming/support.js';
-import { BEGIN, COMMIT, offer, TRANSIENT } from '../producing/support.js';
+import { BEGIN, COMMIT, trySend, TRANSIENT } from '../producing/support.js';
 import type { Rig } from '../rig.js';
-import { addProducer, contentsOf, exists, propertyOf, virtual } from './support.js';
+import { addProducer, contentsOf, exists, propertyOf, virtualDestinationsXml } from './support.js';
 
 const advisory = (name: string): Destination => `topic://ActiveMQ.Advisory.${name}`;
-const listen = (rig: Rig, name: string) => join(rig, advisory(name));
+const listen = (rig: Rig, name: string) => connectConsumer(rig, advisory(name));
 
 /** Each advisory in a word or two. */
 function news({ received }: Consumer) {
@@ -78,7 +78,7 @@ scenario(
 
 scenario('destinations are listed and followed', {}, async (client, rig) => {
   await client.send(QUEUE, 'm');
-  const listener = await join(rig, [advisory('Queue'), advisory('Topic')]);
+  const listener = await connectConsumer(rig, [advisory('Queue'), advisory('Topic')]);
   await client.send(TOPIC, 'm');
   await client.call({ kind: 'deleteDestination', destination: QUEUE });
   assert.deepEqual(news(listener), ['added queue://Q', 'added topic://T', 'removed queue://Q']);
@@ -90,7 +90,7 @@ scenario(
   async (client, rig) => {
     const listener = await listen(rig, '>');
     await client.send(QUEUE, 'bad');
-    await poison(await join(rig, QUEUE), 'bad');
+    await poison(await connectConsumer(rig, QUEUE), 'bad');
     assert.deepEqual(listener.received, []);
   },
 );
@@ -101,7 +101,7 @@ scenario(
   async (client, rig) => {
     await client.consume([advisory('TempQueue'), advisory('TempTopic')]);
     await (await listen(rig, 'Expired.>')).close();
-    assert.ok(rig.systems.every(({ herald }) => !herald.hasAudience));
+    assert.ok(rig.systems.every(({ advisories }) => !advisories.hasListeners));
   },
 );
 
@@ -145,7 +145,7 @@ for (const durableName of [null, 'd']) {
     policy('advisoryForSlowConsumers="true"'),
     async (client, rig) => {
       const listener = await listen(rig, 'SlowConsumer.Topic.T');
-      const slow = await join(rig, TOPIC, { prefetch: 2, durableName });
+      const slow = await connectConsumer(rig, TOPIC, { prefetch: 2, durableName });
       for (const spell of [0, 1]) {
         await client.send(TOPIC, numbers(spell * 10, spell * 10 + 10));
         assert.equal(listener.received.length, spell + 1);
@@ -164,7 +164,7 @@ for (const durableName of [null, 'd']) {
       async (client, rig) => {
         for (const topic of ['topic://T.quiet', 'topic://unread'] as const) await client.send(topic, 'made');
         const listener = await listen(rig, 'SlowConsumer.>');
-        await join(rig, topics, { prefetch: 2, durableName });
+        await connectConsumer(rig, topics, { prefetch: 2, durableName });
         await client.send('topic://T.busy', numbers(0, 10));
         assert.deepEqual(
           listener.received.map(({ message }) => message.envelope.destination),
@@ -202,7 +202,7 @@ for (const flowControl of [true, false]) {
     options,
     async (client, rig) => {
       const [full, fast] = [await listen(rig, 'FULL.Queue.Q'), await listen(rig, 'FastProducer.Queue.Q')];
-      for (const text of ['fits', 'does not']) await offer(client, QUEUE, text);
+      for (const text of ['fits', 'does not']) await trySend(client, QUEUE, text);
       assert.deepEqual(valuesOf(full, 'usageCount'), [1028n]);
       assert.deepEqual(valuesOf(fast, 'producerId'), [`${client.connectionId}:1:1`]);
     },
@@ -246,8 +246,12 @@ scenario(
 const TO_A_QUEUE =
   '<compositeTopic name="ActiveMQ.Advisory.MessageDLQd.>"><forwardTo><queue physicalName="ALERTS"/></forwardTo></compositeTopic>';
 
-scenario('a composite topic forwards advisories to a queue', { elements: virtual(TO_A_QUEUE) }, async (client) => {
-  await client.send(QUEUE, 'bad');
-  await poison(await client.consume(QUEUE), 'bad');
-  assert.deepEqual(news(await client.consume('queue://ALERTS')), ['#1']);
-});
+scenario(
+  'a composite topic forwards advisories to a queue',
+  { elements: virtualDestinationsXml(TO_A_QUEUE) },
+  async (client) => {
+    await client.send(QUEUE, 'bad');
+    await poison(await client.consume(QUEUE), 'bad');
+    assert.deepEqual(news(await client.consume('queue://ALERTS')), ['#1']);
+  },
+);

@@ -1,8 +1,16 @@
 import assert from 'node:assert/strict';
-import type { Destination } from '../../../model/destination.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { DLQ, poison, scenario } from '../consuming/support.js';
 import type { Rig } from '../rig.js';
-import { addProducer, contentsOf, exists, replyQueueOf, SCHEDULING, virtual, withProperties } from './support.js';
+import {
+  addProducer,
+  contentsOf,
+  exists,
+  replyQueueOf,
+  SCHEDULING,
+  virtualDestinationsXml,
+  withProperties,
+} from './support.js';
 
 const ENTRIES = `
   <authorizationEntry queue=">" read="admins" write="admins" admin="admins"/>
@@ -16,7 +24,7 @@ const ENTRIES = `
 const SECURED = {
   attributes: `populateJMSXUserID="true" ${SCHEDULING}`,
   elements: `
-    ${virtual('<compositeQueue name="SHOP.IN"><forwardTo><queue physicalName="PRIVATE"/></forwardTo></compositeQueue>')}
+    ${virtualDestinationsXml('<compositeQueue name="SHOP.IN"><forwardTo><queue physicalName="PRIVATE"/></forwardTo></compositeQueue>')}
     <plugins>
       <statisticsBrokerPlugin/>
       <simpleAuthenticationPlugin anonymousAccessAllowed="true"/>

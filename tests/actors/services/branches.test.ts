@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
-import type { BranchStep } from '../../../actors/client.js';
+import type { XaOperation } from '../../../actors/client.js';
 import { LOST_BRANCH_RETENTION_MS } from '../../../actors/registry/unprepared-work.js';
 import { numbers, type Client } from '../client.js';
 import {
   afterRestart,
-  counters,
+  redeliveryCounts,
   drain,
-  join,
+  connectConsumer,
   policy,
   QUEUE,
   scenario,
@@ -23,7 +23,7 @@ const OUT = 'queue://OUT';
 const IN_BRANCH = { transaction: 'x' };
 
 const begin = (client: Client, xid = 'x') => client.call({ kind: 'beginBranch', xid });
-const advance = (client: Client, step: BranchStep, xid = 'x') => client.call({ kind: 'advanceBranch', xid, step });
+const advance = (client: Client, step: XaOperation, xid = 'x') => client.call({ kind: 'advanceBranch', xid, step });
 
 async function inDoubt(client: Client) {
   let xids: readonly string[] = [];
@@ -67,7 +67,7 @@ for (const [when, interrupt] of Object.entries(INTERRUPTIONS)) {
         await advance(client, step);
         assert.deepEqual([await inDoubt(client), await contentsOf(client, QUEUE, OUT)], [[], expected]);
         await client.close();
-        const rest = await join(client.rig, [QUEUE, OUT]);
+        const rest = await connectConsumer(client.rig, [QUEUE, OUT]);
         assert.deepEqual((await drain(rest)).toSorted(), ['0', '1', '2']);
         assert.deepEqual(usageOf(client.rig), NO_USAGE);
       });
@@ -80,7 +80,7 @@ scenario('what a rolled-back branch had received counts as delivered, also acros
   await advance(first, 'prepare');
   const client = await afterRestart(rig);
   await advance(client, 'rollback');
-  assert.deepEqual(counters(await client.consume(QUEUE)), [0, 1, 0]);
+  assert.deepEqual(redeliveryCounts(await client.consume(QUEUE)), [0, 1, 0]);
 });
 
 scenario('a branch that is not prepared goes with its connection', {}, async (first, rig) => {
@@ -295,7 +295,7 @@ scenario('the end of work in a branch is answered only once a crash could not hi
   await client.send(OUT, 'made');
   await begin(client);
   rig.isStoreHeld = true;
-  client.tell(client.sendOf(OUT, 'work', IN_BRANCH));
+  client.submitOneWay(client.sendOf(OUT, 'work', IN_BRANCH));
   const answer = client.ask({ kind: 'endBranchWork', xid: 'x' });
   await rig.settle();
   assert.equal(answer.failure, undefined);

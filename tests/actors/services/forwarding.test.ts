@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import type { Destination } from '../../../model/destination.js';
-import { afterRestart, colored, DLQ, join, poison, QUEUE, scenario } from '../consuming/support.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import { afterRestart, colored, DLQ, connectConsumer, poison, QUEUE, scenario } from '../consuming/support.js';
 import { BEGIN, COMMIT, ROLLBACK } from '../producing/support.js';
-import { contentsOf, exists, virtual } from './support.js';
+import { contentsOf, exists, virtualDestinationsXml } from './support.js';
 
 const ORDERS = 'topic://VirtualTopic.Orders';
 const BILLING = 'queue://Consumer.billing.VirtualTopic.Orders';
@@ -19,7 +19,7 @@ scenario(
   async (client, rig) => {
     await client.send(ORDERS, 'too early');
     await contentsOf(client, BILLING, SHIPPING, 'queue://Consumer.billing.VirtualTopic.Other');
-    const subscriber = await join(rig, ORDERS);
+    const subscriber = await connectConsumer(rig, ORDERS);
     await client.send(ORDERS, 'one');
     assert.deepEqual(subscriber.texts, ['one']);
 
@@ -68,7 +68,7 @@ scenario(
 
 scenario(
   'a configured virtual topic has its own prefix and postfix, and replaces the default',
-  { elements: virtual('<virtualTopic name="News.>" prefix="For.*." postfix=".*"/>') },
+  { elements: virtualDestinationsXml('<virtualTopic name="News.>" prefix="For.*." postfix=".*"/>') },
   async (client) => {
     const queues: Destination[] = ['queue://For.me.News.Sport.1', 'queue://For.me.News.Sport', BILLING];
     await contentsOf(client, ...queues);
@@ -80,9 +80,9 @@ scenario(
 
 scenario(
   'a selector-aware queue takes only what a present consumer selects',
-  { elements: virtual('<virtualTopic name="VirtualTopic.>" selectorAware="true"/>') },
+  { elements: virtualDestinationsXml('<virtualTopic name="VirtualTopic.>" selectorAware="true"/>') },
   async (client, rig) => {
-    const red = await join(rig, BILLING, { selector: "color = 'red'", prefetch: 0 });
+    const red = await connectConsumer(rig, BILLING, { selector: "color = 'red'", prefetch: 0 });
     await client.send(ORDERS, 'red', colored('red'));
     await client.send(ORDERS, 'blue', colored('blue'));
     await client.send(BILLING, 'sent directly', colored('blue'));
@@ -95,7 +95,7 @@ scenario(
 scenario(
   'forwarding goes on through other composites, with one copy for each destination',
   {
-    elements: virtual(
+    elements: virtualDestinationsXml(
       composite('A', ['B', 'C']) + composite('B', ['D'], 'forwardOnly="false"') + composite('C', ['D']),
     ),
   },
@@ -112,7 +112,7 @@ scenario(
 
 scenario(
   'a message that is forwarded in a circle stays where the circle closes',
-  { elements: virtual(composite('A', ['B']) + composite('B', ['A'])) },
+  { elements: virtualDestinationsXml(composite('A', ['B']) + composite('B', ['A'])) },
   async (client) => {
     await client.send('queue://A', 'm');
     assert.deepEqual(await contentsOf(client, 'queue://A', 'queue://B'), [['m'], []]);
@@ -123,7 +123,11 @@ const RED_ONLY = `<filteredDestination selector="color = 'red'" queue="RED"/>`;
 
 scenario(
   'what no filter matches is dropped, or kept with sendWhenNotMatched',
-  { elements: virtual(composite('DROPS', [RED_ONLY]) + composite('KEEPS', [RED_ONLY], 'sendWhenNotMatched="true"')) },
+  {
+    elements: virtualDestinationsXml(
+      composite('DROPS', [RED_ONLY]) + composite('KEEPS', [RED_ONLY], 'sendWhenNotMatched="true"'),
+    ),
+  },
   async (client) => {
     for (const queue of ['queue://DROPS', 'queue://KEEPS'] as const) {
       for (const color of ['red', 'blue']) await client.send(queue, color, colored(color));
@@ -135,7 +139,7 @@ scenario(
 
 scenario(
   'all copies belong to the transaction of their send',
-  { elements: virtual(composite('A', ['B', 'C'])) },
+  { elements: virtualDestinationsXml(composite('A', ['B', 'C'])) },
   async (client) => {
     for (const ending of [ROLLBACK, COMMIT]) {
       await client.call(BEGIN);
@@ -149,7 +153,7 @@ scenario(
 
 scenario(
   'dead letters are forwarded too',
-  { elements: virtual(composite('ActiveMQ.DLQ', ['B', 'C'])) },
+  { elements: virtualDestinationsXml(composite('ActiveMQ.DLQ', ['B', 'C'])) },
   async (client, rig) => {
     await client.send(QUEUE, 'bad');
     await poison(await client.consume(QUEUE), 'bad');

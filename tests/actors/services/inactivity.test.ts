@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Destination } from '../../../model/destination.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { QUEUE, scenario, subscribeAndLeave, TOPIC } from '../consuming/support.js';
 import { BEGIN } from '../producing/support.js';
 import { testInAnyOrder } from '../scenarios.js';

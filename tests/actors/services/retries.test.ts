@@ -1,6 +1,15 @@
 import assert from 'node:assert/strict';
 import { numbers, type Consumer } from '../client.js';
-import { afterRestart, counters, DLQ, join, poison, QUEUE, scenario, TOPIC } from '../consuming/support.js';
+import {
+  afterRestart,
+  redeliveryCounts,
+  DLQ,
+  connectConsumer,
+  poison,
+  QUEUE,
+  scenario,
+  TOPIC,
+} from '../consuming/support.js';
 import { contentsOf, propertyOf, replyQueueOf, SCHEDULING } from './support.js';
 
 function retrying(policy: string, plugin = '') {
@@ -23,7 +32,7 @@ scenario(
   retrying(`queue="Q" maximumRedeliveries="4" ${BACK_OFF}`),
   async (client, rig) => {
     await client.send(QUEUE, 'bad');
-    const consumer = await join(rig, QUEUE);
+    const consumer = await connectConsumer(rig, QUEUE);
     for (const delay of [1000, 2000, 4000, 5000]) {
       const before = consumer.received.length;
       await poison(consumer, 'bad');
@@ -33,13 +42,13 @@ scenario(
     }
     await poison(consumer, 'bad');
     assert.deepEqual(
-      [counters(consumer), delaysOf(consumer)],
+      [redeliveryCounts(consumer), delaysOf(consumer)],
       [
         [0, 1, 2, 3, 4],
         [1000, 2000, 4000, 5000],
       ],
     );
-    assert.deepEqual(counters(await join(rig, DLQ)), [0]);
+    assert.deepEqual(redeliveryCounts(await connectConsumer(rig, DLQ)), [0]);
   },
 );
 
@@ -60,12 +69,12 @@ scenario(
   'a durable subscriber gets its own retry, and no other subscriber does',
   retrying('topic=">"'),
   async (client, rig) => {
-    const failing = await join(rig, TOPIC, { durableName: 'd' });
-    const others = [await join(rig, TOPIC, { durableName: 'd' }), await join(rig, TOPIC)];
+    const failing = await connectConsumer(rig, TOPIC, { durableName: 'd' });
+    const others = [await connectConsumer(rig, TOPIC, { durableName: 'd' }), await connectConsumer(rig, TOPIC)];
     await client.send(TOPIC, 'm');
     await poison(failing, 'm');
     await rig.advance(1000);
-    assert.deepEqual([failing, ...others].map(counters), [[0, 1], [0], [0]]);
+    assert.deepEqual([failing, ...others].map(redeliveryCounts), [[0, 1], [0], [0]]);
   },
 );
 
@@ -74,7 +83,7 @@ scenario(
   retrying('queue=">" useCollisionAvoidance="true" collisionAvoidancePercent="20"'),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 10));
-    const consumer = await join(rig, QUEUE);
+    const consumer = await connectConsumer(rig, QUEUE);
     for (let round = 0; round < 2; round++) {
       for (const text of numbers(0, 10)) await poison(consumer, text);
       await rig.advance(2000);

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { messageIdOf } from '../../../model/envelope.js';
+import { messageIdOf } from '../../../model/message/envelope.js';
 import { numbers, type Client } from '../client.js';
-import { afterRestart, join, QUEUE, scenario, TOPIC } from '../consuming/support.js';
+import { afterRestart, connectConsumer, QUEUE, scenario, TOPIC } from '../consuming/support.js';
 import { BEGIN, COMMIT, NO_USAGE, ROLLBACK, usageOf } from '../producing/support.js';
 import type { Rig } from '../rig.js';
 import { testInAnyOrder } from '../scenarios.js';
@@ -23,7 +23,7 @@ function manage(client: Client, action: string, more: Record<string, string | nu
 async function browseJobs(rig: Rig, more: Record<string, number> = {}) {
   const client = await rig.connect();
   const { replyTo, replies } = await replyQueueOf(client);
-  replies.client.tell({ kind: 'setPrefetch', consumer: replies, prefetch: 10_000 });
+  replies.client.submitOneWay({ kind: 'setPrefetch', consumer: replies, prefetch: 10_000 });
   await client.send(
     MANAGEMENT,
     '',
@@ -33,7 +33,7 @@ async function browseJobs(rig: Rig, more: Record<string, number> = {}) {
 }
 
 scenario('a delayed message comes on time with its id, and its time to live starts then', ON, async (client, rig) => {
-  const consumer = await join(rig, QUEUE);
+  const consumer = await connectConsumer(rig, QUEUE);
   await client.send(QUEUE, 'late', { ...delayed(5000, { mine: 'kept' }), expiration: rig.now + 100 });
   await client.send(QUEUE, 'sooner', delayed(1000));
   await client.send(QUEUE, 'now');
@@ -49,7 +49,7 @@ scenario('a delayed message comes on time with its id, and its time to live star
 });
 
 scenario('an expiry with no time to live is kept exactly', ON, async (client, rig) => {
-  const consumer = await join(rig, QUEUE);
+  const consumer = await connectConsumer(rig, QUEUE);
   const last = 2n ** 63n - 1n;
   await client.send(QUEUE, 'm', { ...delayed(1), timestamp: last, expiration: last });
   await rig.advance(1);
@@ -62,7 +62,7 @@ scenario('without schedulerSupport the properties mean nothing', {}, async (clie
 });
 
 scenario('a repeating job first fires after one period, and gives each copy a new id', ON, async (client, rig) => {
-  const subscriber = await join(rig, TOPIC);
+  const subscriber = await connectConsumer(rig, TOPIC);
   const start = rig.now;
   await client.send(TOPIC, 'tick', withProperties({ AMQ_SCHEDULED_PERIOD: 100, AMQ_SCHEDULED_REPEAT: 2 }));
   await rig.advance(MINUTE);
@@ -75,7 +75,7 @@ scenario('a repeating job first fires after one period, and gives each copy a ne
 });
 
 scenario('each time of a cron entry starts a round of delay, period and repeat', ON, async (client, rig) => {
-  const consumer = await join(rig, QUEUE);
+  const consumer = await connectConsumer(rig, QUEUE);
   const tick = Math.ceil(rig.now / MINUTE) * MINUTE;
   const round = { AMQ_SCHEDULED_CRON: '* * * * *', AMQ_SCHEDULED_PERIOD: 1000, AMQ_SCHEDULED_REPEAT: 1 };
   await client.send(QUEUE, 'm', delayed(500, round));
@@ -121,7 +121,7 @@ scenario('a job in a transaction is scheduled at the commit', ON, async (client,
 
 scenario('a job goes to the virtual topic queues of the time when it fires', ON, async (client, rig) => {
   await client.send('topic://VirtualTopic.T', 'm', delayed(1000));
-  const consumer = await join(rig, 'queue://Consumer.A.VirtualTopic.T');
+  const consumer = await connectConsumer(rig, 'queue://Consumer.A.VirtualTopic.T');
   await rig.advance(1000);
   assert.deepEqual(consumer.texts, ['m']);
 });
@@ -141,7 +141,7 @@ scenario(
   { ...ON, shards: 2 },
   async (client, rig) => {
     const start = rig.now;
-    for (const text of numbers(0, 1100)) client.tell(client.sendOf(QUEUE, text, delayed(1000 + Number(text))));
+    for (const text of numbers(0, 1100)) client.submitOneWay(client.sendOf(QUEUE, text, delayed(1000 + Number(text))));
     await client.call({ kind: 'sync' });
     assert.equal(rig.memoryBytes, 0);
     const all = await browseJobs(rig);

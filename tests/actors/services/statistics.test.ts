@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import type { Destination } from '../../../model/destination.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { numbers } from '../client.js';
-import { expiringIn, join, QUEUE, scenario, TOPIC } from '../consuming/support.js';
+import { expiringIn, connectConsumer, QUEUE, scenario, TOPIC } from '../consuming/support.js';
 import type { Rig } from '../rig.js';
 import { addProducer, exists, mapsOf, replyQueueOf } from './support.js';
 
@@ -26,9 +26,9 @@ scenario("a queue's figures add up over all shards", ON, async (client, rig) => 
   await addProducer(client, [QUEUE]);
   await addProducer(await rig.connect(), [QUEUE]);
   await rig.advance(100);
-  const first = await join(rig, QUEUE, { prefetch: 1 });
+  const first = await connectConsumer(rig, QUEUE, { prefetch: 1 });
   await rig.advance(300);
-  await join(rig, QUEUE, { prefetch: 2 });
+  await connectConsumer(rig, QUEUE, { prefetch: 2 });
   await first.acknowledge('0');
   assert.deepEqual(await ask(rig, address, ...COUNTS), [[5, 7, 4, 1, 3, 1]]);
   assert.deepEqual(await ask(rig, address, 'consumerCount', 'producerCount', 'averageMessageSize'), [[2, 2, 1025]]);
@@ -39,9 +39,9 @@ scenario("a queue's figures add up over all shards", ON, async (client, rig) => 
 });
 
 scenario("a topic's figures count each subscriber", ON, async (client, rig) => {
-  const plain = await join(rig, TOPIC);
-  await join(rig, TOPIC, { durableName: 'd' });
-  const leaving = await join(rig, TOPIC);
+  const plain = await connectConsumer(rig, TOPIC);
+  await connectConsumer(rig, TOPIC, { durableName: 'd' });
+  const leaving = await connectConsumer(rig, TOPIC);
   await client.send(TOPIC, numbers(0, 3));
   await plain.acknowledge('1');
   await leaving.close();

@@ -1,11 +1,11 @@
-import type { Destination } from '../../../model/destination.js';
-import { decodePrimitiveMap } from '../../../model/primitives.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import { decodePrimitiveMap } from '../../../model/message/primitives.js';
 import type { Client, Consumer, Received, SendOptions } from '../client.js';
 import type { Rig } from '../rig.js';
 
 export const SCHEDULING = 'schedulerSupport="true"';
 
-export function virtual(destinations: string) {
+export function virtualDestinationsXml(destinations: string) {
   const interceptor = `<virtualDestinationInterceptor><virtualDestinations>${destinations}</virtualDestinations></virtualDestinationInterceptor>`;
   return `<destinationInterceptors>${interceptor}</destinationInterceptors>`;
 }

@@ -1,23 +1,23 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { connect as connectBare, type ConnectOptions } from '../../../client/index.js';
-import { bodies, Calls, drain, gate, next, numbers, open, queue, sendAll, take, topic } from '../support.js';
-import type { Cases, Scene } from './suite.js';
+import { bodies, CallRecorder, drain, gate, next, numbers, open, queue, sendAll, take, topic } from '../support.js';
+import type { Cases, CaseContext } from './suite.js';
 
 /** A failover connection through a relay. */
-async function fragile({ t, startRelay }: Scene, query = '', options: ConnectOptions = {}) {
+async function fragile({ t, startRelay }: CaseContext, query = '', options: ConnectOptions = {}) {
   const relay = await startRelay();
-  const [interrupted, resumed] = [new Calls<unknown>(), new Calls<void>()];
+  const [interrupted, resumed] = [new CallRecorder<unknown>(), new CallRecorder<void>()];
   const callbacks = { onInterrupted: interrupted.add, onResumed: resumed.add };
   const client = await open(t, `failover:(${relay.url})?maxReconnectDelay=20&${query}`, { ...callbacks, ...options });
   const goDown = async () => {
     relay.isDown = true;
     relay.cut();
-    await interrupted.reach(resumed.values.length + 1);
+    await interrupted.waitForCount(resumed.values.length + 1);
   };
   const comeUp = async () => {
     relay.isDown = false;
-    await resumed.reach(interrupted.values.length);
+    await resumed.waitForCount(interrupted.values.length);
     await client.flush();
   };
   return { relay, client, goDown, comeUp, bounce: () => goDown().then(comeUp) };
@@ -126,16 +126,16 @@ export const failover: Cases = {
   async 'a handler at work is not given its message a second time'(scene) {
     const { client, bounce } = await fragile(scene);
     const destination = queue();
-    const seen = new Calls<unknown>();
+    const seen = new CallRecorder<unknown>();
     const { open, opened } = gate();
     const subscription = await client.handle(destination, (message) => (seen.add(message.json()), opened), {
       concurrency: 3,
     });
     await client.send(destination, 1);
-    await seen.reach(1);
+    await seen.waitForCount(1);
     await bounce();
     await client.send(destination, 2);
-    assert.deepEqual(await seen.reach(2), [1, 2]);
+    assert.deepEqual(await seen.waitForCount(2), [1, 2]);
     open();
     await subscription.close();
     assert.deepEqual(await drain(scene.connection, destination), []);
@@ -234,12 +234,12 @@ export const failover: Cases = {
   async 'it moves to the next address, and with priorityBackup back to the first'({ t, startRelay }) {
     const [first, second] = [await startRelay(), await startRelay()];
     first.isDown = true;
-    const resumed = new Calls<void>();
+    const resumed = new CallRecorder<void>();
     const url = `failover:(${first.url},${second.url})?randomize=false&priorityBackup=true`;
     const client = await open(t, url, { onResumed: resumed.add });
     assert.equal(second.accepted.values.length, 1);
     first.isDown = false;
-    await resumed.reach(1);
+    await resumed.waitForCount(1);
     second.isDown = true;
     second.cut();
     await client.send(queue(), 1);
@@ -248,11 +248,11 @@ export const failover: Cases = {
 
   async 'a broker that has gone silent is left'({ t, startRelay }) {
     const relay = await startRelay();
-    const interrupted = new Calls<Error>();
+    const interrupted = new CallRecorder<Error>();
     const inactivity = 'wireFormat.maxInactivityDuration=300&wireFormat.maxInactivityDurationInitalDelay=0';
     await open(t, `failover:(${relay.url}?${inactivity})`, { onInterrupted: interrupted.add });
     relay.loses.answers = true;
-    assert.equal((await interrupted.reach(1))[0]?.name, 'ConnectionError');
+    assert.equal((await interrupted.waitForCount(1))[0]?.name, 'ConnectionError');
     relay.cut();
   },
 };

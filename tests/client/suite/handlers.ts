@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { MillraceError } from '../../../client/index.js';
-import { bodies, Calls, drain, gate, next, numbers, queue, sendAll } from '../support.js';
+import { bodies, CallRecorder, drain, gate, next, numbers, queue, sendAll } from '../support.js';
 import { deadLettersOf } from './consuming.js';
 import type { Cases } from './suite.js';
 
@@ -12,32 +12,32 @@ export const handlers: Cases = {
     for (const prefetchSize of [0, 1, 100]) {
       const destination = queue();
       await sendAll(connection, destination, numbers(10));
-      const started = new Calls<unknown>();
+      const started = new CallRecorder<unknown>();
       const { open, opened } = gate();
       const handler = (message: { json(): unknown }) => (started.add(message.json()), opened);
       const subscription = await connection.handle(destination, handler, { concurrency: 4, prefetchSize });
-      await started.reach(4);
+      await started.waitForCount(4);
       await connection.flush();
       assert.equal(started.values.length, 4);
       open();
-      assert.deepEqual(await started.reach(10), numbers(10));
+      assert.deepEqual(await started.waitForCount(10), numbers(10));
       await subscription.close();
       assert.deepEqual(await drain(connection, destination), []);
     }
   },
 
   async 'a throw is retried in order, reported, and at last dead-lettered'({ connect }) {
-    const errors = new Calls<MillraceError>();
+    const errors = new CallRecorder<MillraceError>();
     const connection = await connect({ redeliveryPolicy, onError: errors.add });
     const destination = queue('DYING');
     await sendAll(connection, destination, ['flaky', 'broken', 'fine']);
-    const seen = new Calls<string>();
+    const seen = new CallRecorder<string>();
     await connection.handle(destination, (message) => {
       seen.add(message.text());
       if (message.text() === 'flaky' && !message.redelivered) throw Object.create(null);
       if (message.text() === 'broken') message.json();
     });
-    assert.deepEqual(await seen.reach(6), ['flaky', 'flaky', 'broken', 'broken', 'broken', 'fine']);
+    assert.deepEqual(await seen.waitForCount(6), ['flaky', 'flaky', 'broken', 'broken', 'broken', 'fine']);
     assert.equal((await next(await connection.consume(deadLettersOf(destination)))).text(), 'broken');
     assert.deepEqual(
       errors.values.map(({ code }) => code),
@@ -50,7 +50,7 @@ export const handlers: Cases = {
     await Promise.all(numbers(30).map((n) => connection.send(destination, n, { groupId: `${n % 3}` })));
     const busy = new Set();
     const overlaps: unknown[] = [];
-    const done = new Calls<number>();
+    const done = new CallRecorder<number>();
     await connection.handle(
       destination,
       async (message) => {
@@ -64,7 +64,7 @@ export const handlers: Cases = {
       { concurrency: 8, redeliveryPolicy },
     );
     const inGroup = (n: number) => n % 3 === 1;
-    assert.deepEqual((await done.reach(30)).filter(inGroup), numbers(30).filter(inGroup));
+    assert.deepEqual((await done.waitForCount(30)).filter(inGroup), numbers(30).filter(inGroup));
     assert.deepEqual(overlaps, []);
   },
 

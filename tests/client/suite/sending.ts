@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { connect as connectBare, type MillraceError } from '../../../client/index.js';
-import { bodies, Calls, drain, next, numbers, open, queue, sendAll, take, topic } from '../support.js';
+import { bodies, CallRecorder, drain, next, numbers, open, queue, sendAll, take, topic } from '../support.js';
 import type { Cases } from './suite.js';
 
 const AWKWARD_TEXT = 'nul \0 é 中 😀 \ud800';
@@ -145,11 +145,11 @@ export const sending: Cases = {
     await connection.send(full, OVER_THE_LIMIT);
     await assert.rejects(connection.send(full, 'x'), { name: 'BrokerError', code: 'limit-reached' });
     for (const producerWindowSize of [0, 100]) {
-      const errors = new Calls<MillraceError>();
+      const errors = new CallRecorder<MillraceError>();
       const sender = await connect({ useAsyncSend: true, producerWindowSize, onError: errors.add });
       await sender.send(full, 'x');
       await sender.send(full, 'x');
-      assert.equal((await errors.reach(2))[1]?.code, 'limit-reached');
+      assert.equal((await errors.waitForCount(2))[1]?.code, 'limit-reached');
       await assert.rejects(sender.flush(), { code: 'limit-reached' });
       await sender.flush();
     }

@@ -1,7 +1,7 @@
 // What the client must do against any OpenWire broker. It runs against Millrace and against ActiveMQ.
 import type { TestContext } from 'node:test';
 import type { Connection, ConnectOptions } from '../../../client/index.js';
-import { open, Relay } from '../support.js';
+import { open, FaultProxy } from '../support.js';
 import { consuming } from './consuming.js';
 import { failover } from './failover.js';
 import { handlers } from './handlers.js';
@@ -35,16 +35,16 @@ export const BROKER = {
   </policyEntries></policyMap></destinationPolicy>`,
 };
 
-export interface Scene {
+export interface CaseContext {
   readonly t: TestContext;
   readonly url: string;
   /** With default options. */
   readonly connection: Connection;
   readonly connect: (options?: ConnectOptions, query?: string) => Promise<Connection>;
-  readonly startRelay: () => Promise<Relay>;
+  readonly startRelay: () => Promise<FaultProxy>;
 }
 
-export type Cases = Record<string, (scene: Scene) => Promise<void>>;
+export type Cases = Record<string, (scene: CaseContext) => Promise<void>>;
 
 const SECONDS_FOR_EACH_CASE = 8;
 
@@ -60,7 +60,7 @@ export async function runClientSuite(parent: TestContext, port: number) {
           url,
           connection: await open(t, url),
           connect: (options, query = '') => open(t, url + query, options),
-          startRelay: () => Relay.start(t, port),
+          startRelay: () => FaultProxy.start(t, port),
         }),
       );
     }

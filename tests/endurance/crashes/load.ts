@@ -4,7 +4,7 @@ import type { BrokerProcess } from '../../support/broker-process.js';
 import { OpenWireClient, queue } from '../../support/openwire-client.js';
 import { StompClient } from '../../support/stomp-client.js';
 import { xaRecover, xaStep, xid } from '../../support/xa.js';
-import { bodyOf, numberIn, Sink, Stream } from './stream.js';
+import { bodyOf, numberIn, DeliveryChecker, SentMessages } from './delivery-checker.js';
 
 const IN_FLIGHT = 16;
 const TOPIC = 'topic://news';
@@ -22,26 +22,26 @@ function many(step: Job): Job {
 /** Clients of every kind, and all that they have been told, across any number of the broker's runs. */
 export class MixedLoad {
   readonly streams = {
-    plain: new Stream(),
-    stomp: new Stream(),
+    plain: new SentMessages(),
+    stomp: new SentMessages(),
     /** Transactions take these from one queue, and put them in two others. */
-    moved: new Stream(),
-    published: new Stream(),
-    poison: new Stream(),
-    scheduled: new Stream(),
-    xa: new Stream(),
+    moved: new SentMessages(),
+    published: new SentMessages(),
+    poison: new SentMessages(),
+    scheduled: new SentMessages(),
+    xa: new SentMessages(),
   };
   private readonly sinks = {
-    plain: new Sink('plain', this.streams.plain, true),
-    stomp: new Sink('stomp', this.streams.stomp, true),
-    left: new Sink('left', this.streams.moved, true),
-    right: new Sink('right', this.streams.moved, true),
-    first: new Sink('durable.first', this.streams.published, true),
-    second: new Sink('durable.second', this.streams.published, true),
-    dead: new Sink('ActiveMQ.DLQ', this.streams.poison, false),
-    scheduled: new Sink('scheduled', this.streams.scheduled, false),
-    xaLeft: new Sink('xa.left', this.streams.xa, false),
-    xaRight: new Sink('xa.right', this.streams.xa, false),
+    plain: new DeliveryChecker('plain', this.streams.plain, true),
+    stomp: new DeliveryChecker('stomp', this.streams.stomp, true),
+    left: new DeliveryChecker('left', this.streams.moved, true),
+    right: new DeliveryChecker('right', this.streams.moved, true),
+    first: new DeliveryChecker('durable.first', this.streams.published, true),
+    second: new DeliveryChecker('durable.second', this.streams.published, true),
+    dead: new DeliveryChecker('ActiveMQ.DLQ', this.streams.poison, false),
+    scheduled: new DeliveryChecker('scheduled', this.streams.scheduled, false),
+    xaLeft: new DeliveryChecker('xa.left', this.streams.xa, false),
+    xaRight: new DeliveryChecker('xa.right', this.streams.xa, false),
   };
   /** The branch whose prepare has been confirmed, and whose commit has not been asked for. */
   private prepared: number | null = null;
@@ -75,11 +75,11 @@ export class MixedLoad {
     const rollBack = () =>
       client
         .transaction(async (transaction) => {
-          await transaction.send('plain', bodyOf(plain.nextDoomed()));
+          await transaction.send('plain', bodyOf(plain.nextRolledBack()));
           throw new RangeError('On purpose');
         })
         .catch((error: unknown) => (error instanceof RangeError ? null : Promise.reject(error)));
-    const sendTo = (destination: string, stream: Stream, options = {}) => {
+    const sendTo = (destination: string, stream: SentMessages, options = {}) => {
       return () => stream.send((number) => client.send(destination, bodyOf(number), options));
     };
     return [
@@ -159,7 +159,7 @@ export class MixedLoad {
     await many(() => this.streams.stomp.send(send))();
   }
 
-  private async drain(client: Connection, sink: Sink) {
+  private async drain(client: Connection, sink: DeliveryChecker) {
     const { name } = sink;
     sink.beginRun();
     const consumer = await (name.startsWith('durable')

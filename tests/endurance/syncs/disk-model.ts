@@ -30,7 +30,7 @@ class Folder {
   }
 }
 
-export interface Call {
+export interface SystemCall {
   name: string;
   /** The path of its first argument, if that is a descriptor. */
   file: string;
@@ -42,12 +42,12 @@ export interface Call {
 }
 
 /** What reaches the disk although it was never synced. */
-export interface Luck {
+export interface SurvivingWrites {
   names?: boolean;
   contentsOf?: (name: string) => boolean;
 }
 
-export function parseTrace(trace: string): Call[] {
+export function parseTrace(trace: string): SystemCall[] {
   const bytesOf = (hex: string) => Buffer.from(hex.replaceAll('\\x', ''), 'hex');
   return trace.split('\n').flatMap((line) => {
     const parts = line.split('"');
@@ -70,7 +70,7 @@ export class DiskModel {
   }
 
   /** Says whether the call concerned this folder. */
-  apply(call: Call) {
+  apply(call: SystemCall) {
     const { name, strings, rest, result } = call;
     if (!/^(open|mkdir|rename|unlink|rmdir)/.test(name)) return this.isInside(call.file) && this.applyToHandle(call);
     const [path = '', newPath = ''] = strings.map(String);
@@ -92,7 +92,7 @@ export class DiskModel {
   }
 
   /** Fills the empty folder `target` with what a power cut at this moment would leave. */
-  cutPower(target: string, luck: Luck = {}, folder = this.top) {
+  cutPower(target: string, luck: SurvivingWrites = {}, folder = this.top) {
     for (const [name, node] of luck.names ? folder.written : folder.synced) {
       if (node instanceof File) {
         writeFileSync(join(target, name), luck.contentsOf?.(name) ? node.written : node.synced);
@@ -103,7 +103,7 @@ export class DiskModel {
     }
   }
 
-  private applyToHandle({ name, descriptor, strings, rest, result }: Call) {
+  private applyToHandle({ name, descriptor, strings, rest, result }: SystemCall) {
     const handle = this.handles.get(descriptor);
     if (handle === undefined) throw new Error(`${name} on a descriptor whose opening was not seen`);
     const { node } = handle;

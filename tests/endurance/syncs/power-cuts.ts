@@ -10,14 +10,14 @@ import { fill } from '../../cli/import-support.js';
 import { append, createQueue, remove, sequence } from '../../storage/helpers.js';
 import { MILLRACE, temporaryFolder, WatchedProcess } from '../../support/broker-process.js';
 import { startWithHttp } from '../support.js';
-import { DiskModel, parseTrace, TRACE_FLAGS, type Call, type Luck } from './disk-model.js';
+import { DiskModel, parseTrace, TRACE_FLAGS, type SystemCall, type SurvivingWrites } from './disk-model.js';
 
-const LUCKS: Record<string, Luck> = {
+const SURVIVING_WRITES: Record<string, SurvivingWrites> = {
   'nothing unsynced': {},
   'only the names': { names: true },
   'only the names and the marker': { names: true, contentsOf: (name) => name === 'store.marker' },
 };
-const AS_AFTER_A_KILL: Luck = { names: true, contentsOf: () => true };
+const AS_AFTER_A_KILL: SurvivingWrites = { names: true, contentsOf: () => true };
 const NESTED = join('not', 'yet', 'data');
 
 async function trace(t: TestContext, command: string[]) {
@@ -52,11 +52,11 @@ function emptied(folder: string) {
   return folder;
 }
 
-function scene(t: TestContext) {
+function setUpPowerCuts(t: TestContext) {
   const [root, image] = [realpathSync(temporaryFolder(t)), temporaryFolder(t)];
   /** The messages in a data folder after a cut, with each kind of luck. Null where there is no store. */
   const countsAfterCut = (disk: DiskModel, data: string, moment: string) =>
-    Object.entries(LUCKS).map(([kept, luck]) => {
+    Object.entries(SURVIVING_WRITES).map(([kept, luck]) => {
       disk.cutPower(emptied(image), luck);
       const store = join(image, data, 'millrace');
       if (!hasStore(store)) return null;
@@ -67,15 +67,15 @@ function scene(t: TestContext) {
   return { root, countsAfterCut };
 }
 
-function describe({ name, file, strings }: Call) {
+function describe({ name, file, strings }: SystemCall) {
   return `after ${name} ${file || String(strings[0])}`;
 }
 
 test('a power cut loses nothing confirmed: in a new folder, and after a kill inside a checkpoint', async (t) => {
-  const { root, countsAfterCut } = scene(t);
+  const { root, countsAfterCut } = setUpPowerCuts(t);
   const disk = new DiskModel(root);
   let confirmed = 0;
-  const replay = (calls: Call[]) => {
+  const replay = (calls: SystemCall[]) => {
     for (const call of calls) {
       if (call.descriptor === 1 && String(call.strings[0]) === 'confirmed\n') confirmed++;
       else if (!disk.apply(call) || /^(openat|lseek)$/.test(call.name)) continue;
@@ -110,7 +110,7 @@ const COMMANDS: Record<string, (t: TestContext, old: string, fresh: string) => s
 
 for (const [name, argumentsOf] of Object.entries(COMMANDS)) {
   test(`a power cut during ${name} leaves a whole store or none, and one after it leaves the result`, async (t) => {
-    const { root, countsAfterCut } = scene(t);
+    const { root, countsAfterCut } = setUpPowerCuts(t);
     const store = await openLmdbStore(join(root, 'old', 'millrace'));
     await store.commit([
       [

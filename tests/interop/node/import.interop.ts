@@ -5,15 +5,15 @@ import { connect } from '../../../client/index.js';
 import {
   browse,
   BY_PRIORITY,
-  CUTS,
+  INTERRUPTION_POINTS,
   drain,
   fill,
   labelOf,
   rankedTexts,
   runImport,
-  startGate,
+  startXaProxy,
   startImport,
-  type Cut,
+  type InterruptionPoint,
 } from '../../cli/import-support.js';
 import { startBrokerProcess } from '../../support/broker-process.js';
 import { compileJava, startActiveMq } from './support.js';
@@ -84,10 +84,10 @@ for (const victim of ['the import', 'ActiveMQ']) {
     let source = await startActiveMq(t, options);
     const target = await startMillrace(t);
     const gates = {
-      source: await startGate(t, source.openwirePort),
-      target: await startGate(t, Number(new URL(target).port)),
+      source: await startXaProxy(t, source.openwirePort),
+      target: await startXaProxy(t, Number(new URL(target).port)),
     };
-    for (const [index, cut] of CUTS.entries()) {
+    for (const [index, cut] of INTERRUPTION_POINTS.entries()) {
       for (const queue of victim === 'ActiveMQ' ? [`plain.${index}`] : [`plain.${index}`, `ranked.${index}`]) {
         await t.test(`${queue} ${JSON.stringify(cut)}`, async () => {
           await fill(source.url, queue, COUNT);
@@ -129,11 +129,11 @@ test('ActiveMQ hides nothing after two restarts, the first with a batch prepared
   let source = await startActiveMq(t);
   const target = await startMillrace(t);
   const gates = {
-    source: await startGate(t, source.openwirePort),
-    target: await startGate(t, Number(new URL(target).port)),
+    source: await startXaProxy(t, source.openwirePort),
+    target: await startXaProxy(t, Number(new URL(target).port)),
   };
   await fill(source.url, 'orders', COUNT);
-  const cuts: Cut[] = [
+  const cuts: InterruptionPoint[] = [
     { side: 'target', step: 'prepare', isDone: true },
     { side: 'source', step: 'prepare', isDone: false },
   ];

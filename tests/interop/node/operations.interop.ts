@@ -3,12 +3,12 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
-import { runBroker } from '../../../broker/broker.js';
+import { runBroker } from '../../../broker/run-broker.js';
 import { connect } from '../../../client/index.js';
 import { defaultSettings } from '../../../config/configuration.js';
-import { ask, at, eventually } from '../../admin/support.js';
+import { ask, destinationPath, eventually } from '../../admin/support.js';
 import { browse, fill, runImport } from '../../cli/import-support.js';
-import { millrace, millraceWith } from '../../cli/support.js';
+import { millrace, millraceWithInput } from '../../cli/support.js';
 import {
   cleanUp,
   MILLRACE,
@@ -58,7 +58,7 @@ async function failTwice(site: Site) {
   await client.send('/topic/VirtualTopic.orders', 'order', { persistent: true });
   for (const name of ['billing', 'shipping']) {
     const id = await client.subscribe(`/queue/Consumer.${name}.VirtualTopic.orders`, { ack: 'client-individual' });
-    await client.request('NACK', client.naming(await client.next()));
+    await client.request('NACK', client.ackHeadersFor(await client.next()));
     await client.request('UNSUBSCRIBE', { id });
   }
 }
@@ -80,7 +80,7 @@ test('a retry to a topic that nobody hears fails and keeps the dead letter', asy
   await slow.subscribe('/topic/prices', { ack: 'client', 'activemq.prefetchSize': 1 });
   await slow.send('/topic/prices', 'fills the prefetch', { persistent: true });
   await slow.send('/topic/prices', 'price', { persistent: true, expires: Date.now() + 1000 });
-  await listed(site, at(DLQ, '/messages'), 1);
+  await listed(site, destinationPath(DLQ, '/messages'), 1);
   await slow.disconnect();
   assert.notEqual((await millrace(t, ['retry', '--admin', site.admin])).code, 0);
   assert.deepEqual(await textsIn(site, DLQ), ['price']);
@@ -91,7 +91,7 @@ test('an import between Millrace and ActiveMQ', async (t) => {
 
   await t.test('is refused with its ends swapped, and moves nothing', async () => {
     await failTwice(site);
-    await listed(site, at(DLQ, '/messages'), 2);
+    await listed(site, destinationPath(DLQ, '/messages'), 2);
     const { code, stderr } = await runImport(t, site.url, activeMq.url);
     assert.equal(code, 1);
     assert.match(stderr, /is not a Millrace.*Swap --from and --url/);
@@ -123,7 +123,7 @@ async function startWithJetty(t: TestContext, elements: string, files: Record<st
   const run = new WatchedProcess(t, [...MILLRACE, 'start', ...flags]);
   await run.waitForLine(READY);
   const admin = String((await run.waitForRecord('Serving HTTP')).admin);
-  return async (login?: string) => (await ask(admin, at('orders'), { method: 'PUT', login })).status;
+  return async (login?: string) => (await ask(admin, destinationPath('orders'), { method: 'PUT', login })).status;
 }
 
 test("a console that asks for a login under ActiveMQ 6's jetty.xml asks for the same one here", async (t) => {
@@ -170,11 +170,12 @@ test('receive --all into a pipe that closes early leaves its messages in the que
 test('deleting one of two dead letters with the same id spares the other', async (t) => {
   const site = await start(t, { elements: TWO_CONSUMERS });
   await failTwice(site);
-  const [spared, chosen] = await listed(site, at(DLQ, '/messages'), 2);
+  const [spared, chosen] = await listed(site, destinationPath(DLQ, '/messages'), 2);
   assert.equal(spared.id, chosen.id);
-  const remove = () => ask(site.admin, at(DLQ, `/messages/${encodeURIComponent(chosen.handle)}`), { method: 'DELETE' });
+  const remove = () =>
+    ask(site.admin, destinationPath(DLQ, `/messages/${encodeURIComponent(chosen.handle)}`), { method: 'DELETE' });
   assert.deepEqual([(await remove()).status, (await remove()).status], [204, 404]);
-  const [left] = await listed(site, at(DLQ, '/messages'), 1);
+  const [left] = await listed(site, destinationPath(DLQ, '/messages'), 1);
   assert.equal(left.originalDestination, spared.originalDestination);
 });
 
@@ -219,14 +220,17 @@ test('a broker without a configuration holds a delayed message back', async (t) 
 test('send --lines sends the lines of UTF-16', async (t) => {
   const site = await start(t);
   const input = Buffer.from('\uFEFFfirst\r\nsecond\r\n', 'utf16le');
-  assert.equal((await millraceWith(t, input, ['send', 'orders', '--lines', '--url', site.url])).code, 0);
+  assert.equal((await millraceWithInput(t, input, ['send', 'orders', '--lines', '--url', site.url])).code, 0);
   assert.deepEqual(await textsIn(site, 'orders'), ['first', 'second']);
 });
 
 test('a 64-bit property that is sent over HTTP keeps every digit', async (t) => {
   const site = await start(t);
   const body = '{"text":"order","properties":{"orderId":9007199254740993}}';
-  await ask(site.admin, at('orders', '/messages'), { body, headers: { 'content-type': 'application/json' } });
+  await ask(site.admin, destinationPath('orders', '/messages'), {
+    body,
+    headers: { 'content-type': 'application/json' },
+  });
   assert.equal((await browse(site.url, 'orders'))[0]?.properties.orderId, 9_007_199_254_740_993n);
-  assert.match((await ask(site.admin, at('orders', '/messages'))).text, /"orderId":"?9007199254740993\b/);
+  assert.match((await ask(site.admin, destinationPath('orders', '/messages'))).text, /"orderId":"?9007199254740993\b/);
 });

@@ -1,128 +1,138 @@
-import type { ChoreResult, MessageFilter } from '../../../model/administration.js';
-import type { Destination } from '../../../model/destination.js';
+import type { BulkOperationResult, MessageFilter } from '../../../model/admin/administration.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { RefusedError, type Failure } from '../../../model/errors.js';
-import type { Chore, Copy } from '../model/records.js';
-import { broken } from '../model/violation.js';
-import { FLEETING, isLetterQueue, RED, sidingOf } from '../names.js';
-import type { World } from '../world.js';
-import { deletionOf, type Visit } from './visit.js';
+import type { BulkOperation, MessageCopy } from '../model/records.js';
+import { violated } from '../model/violation.js';
+import { DELETABLE_QUEUES, isDeadLetterQueue, RED_SELECTOR, moveTargetOf } from '../destinations.js';
+import type { Simulation } from '../simulation.js';
+import { deletionOf, type SimulatedConnection } from './simulated-connection.js';
 
-interface Order {
+interface BulkRequest {
   readonly action: 'purge' | 'move' | 'retry';
   readonly queue: Destination;
   readonly to: Destination | null;
   readonly filter: MessageFilter;
-  readonly selects: (copy: Copy) => boolean;
+  readonly selects: (copy: MessageCopy) => boolean;
 }
 
 /** Purges, moves and retries through the administration, one at a time, and deletes destinations. */
 export class Operator {
   isBusy = false;
   /** Those that may still be doing something, though nobody waits for them. */
-  private lingering: Chore[] = [];
+  private lingering: BulkOperation[] = [];
 
-  constructor(private readonly world: World) {}
+  constructor(private readonly simulation: Simulation) {}
 
-  work() {
-    const { model, machine, chance } = this.world;
+  startBulkOperation() {
+    const { model, broker, random } = this.simulation;
     if (this.isBusy) return;
-    const order = this.chooseOrder();
+    const order = this.chooseRequest();
     const { action, queue, to, filter, selects } = order;
-    const limit = chance.pick([undefined, undefined, 2]);
+    const limit = random.pick([undefined, undefined, 2]);
     const startedAt = model.tick();
     const covered = model.copies
       .filter((copy) => copy.place === queue && selects(copy) && model.hasWaitedSince(copy, startedAt))
       .map((copy) => ({ copy, moves: copy.moves }));
-    const chore: Chore = { action, concerns: (place) => place === queue, selects, to, endedAt: Infinity };
-    model.chores.push(chore);
-    this.lingering.push(chore);
+    const bulkOperation: BulkOperation = {
+      action,
+      concerns: (place) => place === queue,
+      selects,
+      to,
+      endedAt: Infinity,
+    };
+    model.bulkOperations.push(bulkOperation);
+    this.lingering.push(bulkOperation);
     this.isBusy = true;
-    this.world.trace?.(`operator: ${JSON.stringify({ ...order, limit })}`);
+    this.simulation.trace?.(`operator: ${JSON.stringify({ ...order, limit })}`);
 
-    const finish = (result: ChoreResult) => {
-      this.world.trace?.(`operator: done, ${JSON.stringify(result)}`);
+    const finish = (result: BulkOperationResult) => {
+      this.simulation.trace?.(`operator: done, ${JSON.stringify(result)}`);
       this.isBusy = false;
-      this.end(chore);
-      model.tally(queue)[action === 'purge' ? 'purged' : 'dequeued'] += result.changed;
-      if (result.changed > 0) this.world.coverage.count(`operator: ${action}`);
-      if (result.changed > (limit ?? Infinity)) broken('counters', `a ${action} of ${limit} took ${result.changed}`);
-      if (limit === undefined && !this.world.wasRead(queue, startedAt)) this.checkThorough(order, covered, result);
+      this.end(bulkOperation);
+      model.counters(queue)[action === 'purge' ? 'purged' : 'dequeued'] += result.changed;
+      if (result.changed > 0) this.simulation.coverage.count(`operator: ${action}`);
+      if (result.changed > (limit ?? Infinity)) violated('counters', `a ${action} of ${limit} took ${result.changed}`);
+      if (limit === undefined && !this.simulation.wasRead(queue, startedAt)) this.checkThorough(order, covered, result);
     };
     const fail = (error: unknown) => {
       if (!(error instanceof RefusedError)) throw error;
-      this.world.trace?.(`operator: ${error.reason}`);
+      this.simulation.trace?.(`operator: ${error.reason}`);
       this.isBusy = false;
-      if (error.code === 'destination-missing') return this.end(chore);
-      this.world.expect(error.failure, ['store-failed', 'limit-reached']);
-      model.tally(queue).isVague = true;
+      if (error.code === 'destination-missing') return this.end(bulkOperation);
+      this.simulation.checkFailureIsJustified(error.failure, ['store-failed', 'limit-reached']);
+      model.counters(queue).isInexact = true;
     };
-    const { administration } = machine;
+    const { administration } = broker;
     const running = to
       ? administration.move(queue, to, { filter, limit })
       : administration[action === 'purge' ? 'purge' : 'retry'](queue, { filter, limit });
-    machine.watch(running.then(finish, fail));
+    broker.watch(running.then(finish, fail));
   }
 
-  deleteDestination(visit: Visit) {
-    const { model, chance, coverage } = this.world;
-    const destination = chance.pick(FLEETING);
-    const chore = deletionOf((place) => place === destination);
-    model.chores.push(chore);
-    this.lingering.push(chore);
+  deleteDestination(connection: SimulatedConnection) {
+    const { model, random, coverage } = this.simulation;
+    const destination = random.pick(DELETABLE_QUEUES);
+    const bulkOperation = deletionOf((place) => place === destination);
+    model.bulkOperations.push(bulkOperation);
+    this.lingering.push(bulkOperation);
     const onAnswer = (failure: Failure | null) => {
-      this.end(chore);
-      if (failure) model.chores.splice(model.chores.indexOf(chore), 1);
+      this.end(bulkOperation);
+      if (failure) model.bulkOperations.splice(model.bulkOperations.indexOf(bulkOperation), 1);
       else coverage.count('destination: deleted');
     };
-    visit.ask({ kind: 'deleteDestination', destination }, onAnswer, ['destination-in-use']);
+    connection.ask({ kind: 'deleteDestination', destination }, onAnswer, ['destination-in-use']);
   }
 
   /** After a crash, or when the broker is at rest and has answered everything. */
   allHaveEnded() {
-    for (const chore of this.lingering) this.end(chore);
+    for (const bulkOperation of this.lingering) this.end(bulkOperation);
     this.isBusy = false;
   }
 
-  private end(chore: Chore) {
-    chore.endedAt = this.world.model.tick();
-    this.lingering = this.lingering.filter((other) => other !== chore);
+  private end(bulkOperation: BulkOperation) {
+    bulkOperation.endedAt = this.simulation.model.tick();
+    this.lingering = this.lingering.filter((other) => other !== bulkOperation);
   }
 
-  private chooseOrder(): Order {
-    const { chance, plan, model } = this.world;
+  private chooseRequest(): BulkRequest {
+    const { random, plan, model } = this.simulation;
     const letters = model.copies.filter(
-      (copy) => copy.isStored && isLetterQueue(copy.place) && !copy.home.startsWith('temp'),
+      (copy) => copy.isStored && isDeadLetterQueue(copy.place) && !copy.home.startsWith('temp'),
     );
-    if (letters.length > 0 && chance.oneIn(2)) {
-      const { place, cameFrom } = chance.pick(letters);
+    if (letters.length > 0 && random.oneIn(2)) {
+      const { place, cameFrom } = random.pick(letters);
       const [queue, origin] = [place, cameFrom] as Destination[];
       // A topic's other letters would be published anew, as messages that the model has never heard of.
       const isQueue = cameFrom.startsWith('queue');
       const filter = isQueue ? { origin } : { selector: 'dlqDurableSubscription IS NOT NULL' };
-      const selects = (copy: Copy) => (isQueue ? copy.cameFrom === origin : copy.cameFrom.includes(' of '));
+      const selects = (copy: MessageCopy) => (isQueue ? copy.cameFrom === origin : copy.cameFrom.includes(' of '));
       if (queue) return { action: 'retry', queue, to: null, filter, selects };
     }
-    const home = chance.pick(plan.queues);
-    const [queue, other] = chance.oneIn(3) ? [sidingOf(home), home] : [home, sidingOf(home)];
-    const isChoosy = chance.oneIn(2);
+    const home = random.pick(plan.queues);
+    const [queue, other] = random.oneIn(3) ? [moveTargetOf(home), home] : [home, moveTargetOf(home)];
+    const isChoosy = random.oneIn(2);
     const choice = {
-      filter: isChoosy ? { selector: RED } : {},
-      selects: (copy: Copy) => !isChoosy || copy.sent.draft.isRed,
+      filter: isChoosy ? { selector: RED_SELECTOR } : {},
+      selects: (copy: MessageCopy) => !isChoosy || copy.sent.draft.isRed,
     };
-    return chance.oneIn(3)
+    return random.oneIn(3)
       ? { action: 'purge', queue, to: null, ...choice }
       : { action: 'move', queue, to: other, ...choice };
   }
 
   /** With no consumer to compete, a chore takes all that waited when it began, and has synced that when it answers. */
-  private checkThorough({ action, to }: Order, covered: { copy: Copy; moves: number }[], { changed }: ChoreResult) {
-    const { model, coverage } = this.world;
+  private checkThorough(
+    { action, to }: BulkRequest,
+    covered: { copy: MessageCopy; moves: number }[],
+    { changed }: BulkOperationResult,
+  ) {
+    const { model, coverage } = this.simulation;
     const due = covered.filter(({ copy }) => copy.sent.draft.expiresAt === Infinity && !model.mayLoseHome(copy));
-    if (changed < due.length) broken('counters', `a ${action} counted ${changed} of at least ${due.length}`);
+    if (changed < due.length) violated('counters', `a ${action} counted ${changed} of at least ${due.length}`);
     for (const { copy, moves } of due) {
       coverage.count('check: chore');
       if (copy.moves > moves) continue;
-      if (copy.isStored) broken('no-return', `a ${action} was confirmed, yet ${copy.name} is still on disk`);
+      if (copy.isStored) violated('no-return', `a ${action} was confirmed, yet ${copy.name} is still on disk`);
       if (to === null) copy.isGone = true;
       else model.move(copy, to);
     }

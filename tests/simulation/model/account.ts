@@ -1,10 +1,10 @@
 // Checks the memory account against the messages that the shards' objects really refer to.
 import { Entry } from '../../../actors/backlog/entry.js';
 import { COVERED_HOLDERS, REFERENCE_BYTES } from '../../../actors/system/memory-usage.js';
-import { Message } from '../../../model/message.js';
-import { Reader } from '../clients/reader.js';
-import type { World } from '../world.js';
-import { broken } from './violation.js';
+import { Message } from '../../../model/message/message.js';
+import { SimulatedConsumer } from '../clients/simulated-consumer.js';
+import type { Simulation } from '../simulation.js';
+import { violated } from './violation.js';
 
 /** These lead out of the shard's own state, to the account itself, or to the one message that a browser looks at next. */
 const NOT_FOLLOWED = new Set([
@@ -29,19 +29,19 @@ function* childrenOf(value: object) {
 function reachableFrom(root: object) {
   const found = new Set<object>([root]);
   for (const value of found) {
-    if (value instanceof Message || value instanceof Reader || ArrayBuffer.isView(value)) continue;
+    if (value instanceof Message || value instanceof SimulatedConsumer || ArrayBuffer.isView(value)) continue;
     for (const child of childrenOf(value)) if (typeof child === 'object' && child !== null) found.add(child);
   }
   return [...found];
 }
 
 /** For a broker at rest. */
-export function checkAccount({ machine, model, plan, coverage }: World) {
-  for (const system of machine.stages.systems) {
+export function checkAccount({ broker, model, plan, coverage }: Simulation) {
+  for (const system of broker.stages.systems) {
     const objects = reachableFrom(system);
     for (const entry of objects.filter((value) => value instanceof Entry)) {
       if (!entry.isGone && entry.loaded?.holders === 0)
-        broken('counters', 'a backlog has a message that is not counted');
+        violated('counters', 'a backlog has a message that is not counted');
     }
     let held = 0;
     let cached = 0;
@@ -52,10 +52,11 @@ export function checkAccount({ machine, model, plan, coverage }: World) {
     // A VM cursor is charged for what it has yet to load, and a write that failed keeps its messages out of sight.
     const isExact = !plan.xml.includes('vmQueueCursor') && !model.hasStoreFailed;
     const { bytes } = system.memory;
-    if (isExact ? held !== bytes : held > bytes) broken('counters', `a shard holds ${held} bytes, and counts ${bytes}`);
+    if (isExact ? held !== bytes : held > bytes)
+      violated('counters', `a shard holds ${held} bytes, and counts ${bytes}`);
     const { budget } = system.backlogs;
     if (cached > budget.bytes)
-      broken('counters', `caches hold ${cached} bytes, and their budget counts ${budget.bytes}`);
+      violated('counters', `caches hold ${cached} bytes, and their budget counts ${budget.bytes}`);
     if (isExact && held > 0) coverage.count('check: memory account');
   }
 }

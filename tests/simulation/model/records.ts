@@ -1,8 +1,8 @@
 // What the model remembers. A *moment* is a count of events, which orders them; a *time* is the virtual clock's.
-import type { Destination } from '../../../model/destination.js';
-import type { Place } from '../names.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import type { MessageLocation } from '../destinations.js';
 
-export interface Draft {
+export interface SendSpec {
   readonly number: number;
   readonly clientId: string;
   readonly connectionId: string;
@@ -21,7 +21,7 @@ export interface Draft {
 }
 
 /** A client's send, or one firing of a scheduled one. */
-export class Sent {
+export class SentMessage {
   /** `doubtful`: it has ended, and any of its copies may or may not exist. */
   state: 'pending' | 'accepted' | 'refused' | 'doubtful' = 'pending';
   acceptedAt = Infinity;
@@ -29,16 +29,16 @@ export class Sent {
   isAdmitted = false;
   wasResent = false;
   /** By their homes. */
-  readonly copies = new Map<Place, Copy>();
-  readonly firings: Sent[] = [];
+  readonly copies = new Map<MessageLocation, MessageCopy>();
+  readonly firings: SentMessage[] = [];
   isCancelled = false;
   /** The topics in which it has expired or been evicted, each with the moment when the disk got its dead letter. */
-  readonly letteredAt = new Map<Place, number>();
+  readonly letteredAt = new Map<MessageLocation, number>();
   /** Null for a repeating job's firing that has not been seen: the broker makes up its id. */
   id: string | null;
 
   constructor(
-    readonly draft: Draft,
+    readonly draft: SendSpec,
     readonly sentAt: number,
     readonly time: number,
     readonly isFiring = false,
@@ -60,20 +60,20 @@ export class Sent {
 }
 
 /** A consumer, as far as others have to know. */
-export interface Holder {
+export interface ConsumerState {
   readonly name: string;
   /** It, or its connection, has been told to close, so what it has may go to another at any moment. */
-  readonly isLeaving: boolean;
+  readonly isClosing: boolean;
 }
 
 /** One message for one queue or durable subscription, its `home`, wherever it has got to since. */
-export class Copy {
-  place: Place;
+export class MessageCopy {
+  place: MessageLocation;
   /** The last moment at which it was known to be there. */
   placedAt: number;
   /** Where it goes back to from a dead letter queue, and from a job for another try. */
-  cameFrom: Place;
-  failedIn: Place;
+  cameFrom: MessageLocation;
+  failedIn: MessageLocation;
   moves = 0;
   expiresAt: number;
   isStored = false;
@@ -81,16 +81,16 @@ export class Copy {
   isGone = false;
   wasDelivered = false;
   /** The last moment at which it moved, was delivered or was given back. */
-  stirredAt = 0;
-  holder: Holder | null = null;
-  claim: Claim | null = null;
+  lastChangedAt = 0;
+  holder: ConsumerState | null = null;
+  claim: AckRecord | null = null;
   mustBeMarkedRedelivered = false;
 
   constructor(
-    readonly sent: Sent,
-    readonly home: Place,
+    readonly sent: SentMessage,
+    readonly home: MessageLocation,
     /** False if its subscription was still being made, so that it may never exist. */
-    readonly isOwed: boolean,
+    readonly isRequired: boolean,
     public isPersistent: boolean,
   ) {
     this.place = this.cameFrom = this.failedIn = home;
@@ -104,31 +104,31 @@ export class Copy {
 
   /** It is known to have entered its home. */
   get hasEntered() {
-    return this.wasStored || this.wasDelivered || (this.isOwed && this.sent.state === 'accepted');
+    return this.wasStored || this.wasDelivered || (this.isRequired && this.sent.state === 'accepted');
   }
 
   /** Only a crash could undo its acknowledgement. */
-  get isSpent() {
+  get isAcknowledged() {
     return this.claim !== null && (this.claim.transaction === null || this.claim.transaction.took === true);
   }
 }
 
-export type Verdict = 'consumed' | 'poisoned' | 'expired';
+export type AckOutcome = 'consumed' | 'poisoned' | 'expired';
 
 /** A delivery that its client has yet to acknowledge. */
 export interface Delivery {
   readonly dispatch: number;
   /** Null where the broker keeps nothing for the client: a topic's message, or a browser's. */
-  readonly place: Place | null;
+  readonly place: MessageLocation | null;
   /** Null then too, and for a topic's dead letter that is no durable subscription's. */
-  readonly copy: Copy | null;
+  readonly copy: MessageCopy | null;
   readonly isStored: boolean;
 }
 
 /** An acknowledgement of one message. */
-export interface Claim {
+export interface AckRecord {
   readonly delivery: Delivery;
-  readonly verdict: Verdict;
+  readonly verdict: AckOutcome;
   readonly transaction: Transaction | null;
   /** The copy's, when it was made. */
   readonly moves: number;
@@ -144,8 +144,8 @@ export class Transaction {
   mayFail = false;
   mayPrepare = false;
   isPrepared = false;
-  readonly sends: Sent[] = [];
-  claims: Claim[] = [];
+  readonly sends: SentMessage[] = [];
+  claims: AckRecord[] = [];
 
   constructor(readonly name: string) {}
 }
@@ -153,30 +153,30 @@ export class Transaction {
 /** A durable subscription, or a virtual topic's queue. */
 export interface Subscription {
   readonly pattern: Destination;
-  readonly homeFor: (topic: Destination) => Place;
+  readonly homeFor: (topic: Destination) => MessageLocation;
   readonly wantsRed: boolean;
   /** The client id whose own messages it leaves out. */
-  readonly deafTo: string | null;
+  readonly noLocalClientId: string | null;
   confirmedAt: number;
 }
 
 /** A purge, a move, a retry or a deletion: work that takes messages without a consumer. */
-export interface Chore {
+export interface BulkOperation {
   readonly action: 'purge' | 'move' | 'retry' | 'delete';
-  readonly concerns: (place: Place) => boolean;
-  readonly selects: (copy: Copy) => boolean;
-  readonly to: Place | null;
+  readonly concerns: (place: MessageLocation) => boolean;
+  readonly selects: (copy: MessageCopy) => boolean;
+  readonly to: MessageLocation | null;
   endedAt: number;
 }
 
 /** What has left one place since the broker started. */
-export class Tally {
+export class ExpectedCounters {
   depthAtStart = 0;
   dequeued = 0;
   poisoned = 0;
   purged = 0;
   /** How many that may expire have come here. */
-  perishable = 0;
+  expirable = 0;
   /** A chore has failed, and so has not said what it did. */
-  isVague = false;
+  isInexact = false;
 }

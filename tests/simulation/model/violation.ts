@@ -1,5 +1,5 @@
 /** The promises of docs/guarantees.md, in short. */
-export type Promised =
+export type Guarantee =
   | 'durability'
   | 'no-return'
   | 'no-invention'
@@ -13,13 +13,13 @@ export type Promised =
 
 export class Violation extends Error {
   constructor(
-    readonly promised: Promised,
+    readonly guarantee: Guarantee,
     evidence: string,
   ) {
-    super(`${promised}: ${evidence}`);
+    super(`${guarantee}: ${evidence}`);
   }
 }
 
-export function broken(promised: Promised, evidence: string): never {
-  throw new Violation(promised, evidence);
+export function violated(guarantee: Guarantee, evidence: string): never {
+  throw new Violation(guarantee, evidence);
 }

@@ -21,10 +21,10 @@ import {
   MESSAGE_ACK,
   MESSAGE_ID,
   TRANSACTION_ID,
-  type Fields,
+  type FieldCodec,
 } from '../fields.js';
 
-export function discoveryEvent(io: Fields, it?: DiscoveryEvent): DiscoveryEvent {
+export function discoveryEvent(io: FieldCodec, it?: DiscoveryEvent): DiscoveryEvent {
   return {
     kind: 'DiscoveryEvent',
     serviceName: io.string(it?.serviceName),
@@ -32,7 +32,7 @@ export function discoveryEvent(io: Fields, it?: DiscoveryEvent): DiscoveryEvent 
   };
 }
 
-export function journalTopicAck(io: Fields, it?: JournalTopicAck): JournalTopicAck {
+export function journalTopicAck(io: FieldCodec, it?: JournalTopicAck): JournalTopicAck {
   return {
     kind: 'JournalTopicAck',
     destination: io.object(DESTINATION, it?.destination),
@@ -44,7 +44,7 @@ export function journalTopicAck(io: Fields, it?: JournalTopicAck): JournalTopicA
   };
 }
 
-export function journalQueueAck(io: Fields, it?: JournalQueueAck): JournalQueueAck {
+export function journalQueueAck(io: FieldCodec, it?: JournalQueueAck): JournalQueueAck {
   return {
     kind: 'JournalQueueAck',
     destination: io.object(DESTINATION, it?.destination),
@@ -52,14 +52,14 @@ export function journalQueueAck(io: Fields, it?: JournalQueueAck): JournalQueueA
   };
 }
 
-export function journalTrace(io: Fields, it?: JournalTrace): JournalTrace {
+export function journalTrace(io: FieldCodec, it?: JournalTrace): JournalTrace {
   return {
     kind: 'JournalTrace',
     message: io.string(it?.message),
   };
 }
 
-export function journalTransaction(io: Fields, it?: JournalTransaction): JournalTransaction {
+export function journalTransaction(io: FieldCodec, it?: JournalTransaction): JournalTransaction {
   return {
     kind: 'JournalTransaction',
     transactionId: io.object(TRANSACTION_ID, it?.transactionId),
@@ -68,7 +68,7 @@ export function journalTransaction(io: Fields, it?: JournalTransaction): Journal
   };
 }
 
-export function subscriptionInfo(io: Fields, it?: SubscriptionInfo): SubscriptionInfo {
+export function subscriptionInfo(io: FieldCodec, it?: SubscriptionInfo): SubscriptionInfo {
   return {
     kind: 'SubscriptionInfo',
     clientId: io.string(it?.clientId),
@@ -80,7 +80,7 @@ export function subscriptionInfo(io: Fields, it?: SubscriptionInfo): Subscriptio
   };
 }
 
-export function partialCommand(io: Fields, it?: PartialCommand): PartialCommand {
+export function partialCommand(io: FieldCodec, it?: PartialCommand): PartialCommand {
   return {
     kind: 'PartialCommand',
     commandId: io.int(it?.commandId),
@@ -88,7 +88,7 @@ export function partialCommand(io: Fields, it?: PartialCommand): PartialCommand 
   };
 }
 
-export function lastPartialCommand(io: Fields, it?: LastPartialCommand): LastPartialCommand {
+export function lastPartialCommand(io: FieldCodec, it?: LastPartialCommand): LastPartialCommand {
   return {
     kind: 'LastPartialCommand',
     commandId: io.int(it?.commandId),
@@ -96,7 +96,7 @@ export function lastPartialCommand(io: Fields, it?: LastPartialCommand): LastPar
   };
 }
 
-export function replayCommand(io: Fields, it?: ReplayCommand): ReplayCommand {
+export function replayCommand(io: FieldCodec, it?: ReplayCommand): ReplayCommand {
   return {
     kind: 'ReplayCommand',
     commandId: io.int(it?.commandId),
@@ -106,7 +106,10 @@ export function replayCommand(io: Fields, it?: ReplayCommand): ReplayCommand {
   };
 }
 
-export function messageDispatchNotification(io: Fields, it?: MessageDispatchNotification): MessageDispatchNotification {
+export function messageDispatchNotification(
+  io: FieldCodec,
+  it?: MessageDispatchNotification,
+): MessageDispatchNotification {
   return {
     kind: 'MessageDispatchNotification',
     commandId: io.int(it?.commandId),
@@ -118,7 +121,7 @@ export function messageDispatchNotification(io: Fields, it?: MessageDispatchNoti
   };
 }
 
-export function networkBridgeFilter(io: Fields, it?: NetworkBridgeFilter): NetworkBridgeFilter {
+export function networkBridgeFilter(io: FieldCodec, it?: NetworkBridgeFilter): NetworkBridgeFilter {
   return {
     kind: 'NetworkBridgeFilter',
     networkTtl: io.version <= 9 ? io.int(it?.networkTtl) : 0,
@@ -128,7 +131,7 @@ export function networkBridgeFilter(io: Fields, it?: NetworkBridgeFilter): Netwo
   };
 }
 
-export function brokerSubscriptionInfo(io: Fields, it?: BrokerSubscriptionInfo): BrokerSubscriptionInfo {
+export function brokerSubscriptionInfo(io: FieldCodec, it?: BrokerSubscriptionInfo): BrokerSubscriptionInfo {
   return {
     kind: 'BrokerSubscriptionInfo',
     commandId: io.int(it?.commandId),

@@ -10,17 +10,17 @@ import type {
   SessionId,
   XATransactionId,
 } from '../commands.js';
-import { CONNECTION_ID, PRODUCER_ID, type Fields } from '../fields.js';
+import { CONNECTION_ID, PRODUCER_ID, type FieldCodec } from '../fields.js';
 
 export function destination<Kind extends OpenWireDestination['kind']>(
   kind: Kind,
-  io: Fields,
+  io: FieldCodec,
   it?: OpenWireDestination,
 ): { kind: Kind; name: string } {
   return { kind, name: io.string(it?.name) ?? '' };
 }
 
-export function messageId(io: Fields, it?: MessageId): MessageId {
+export function messageId(io: FieldCodec, it?: MessageId): MessageId {
   return {
     kind: 'MessageId',
     textView: io.version >= 10 ? io.string(it?.textView) : null,
@@ -30,7 +30,7 @@ export function messageId(io: Fields, it?: MessageId): MessageId {
   };
 }
 
-export function localTransactionId(io: Fields, it?: LocalTransactionId): LocalTransactionId {
+export function localTransactionId(io: FieldCodec, it?: LocalTransactionId): LocalTransactionId {
   return {
     kind: 'LocalTransactionId',
     value: io.long(it?.value),
@@ -38,23 +38,23 @@ export function localTransactionId(io: Fields, it?: LocalTransactionId): LocalTr
   };
 }
 
-export function xaTransactionId(io: Fields, it?: XATransactionId): XATransactionId {
+export function xaTransactionId(io: FieldCodec, it?: XATransactionId): XATransactionId {
   return {
     kind: 'XATransactionId',
     formatId: io.int(it?.formatId),
-    globalTransactionId: io.keptBytes(it?.globalTransactionId),
-    branchQualifier: io.keptBytes(it?.branchQualifier),
+    globalTransactionId: io.copiedBytes(it?.globalTransactionId),
+    branchQualifier: io.copiedBytes(it?.branchQualifier),
   };
 }
 
-export function connectionId(io: Fields, it?: ConnectionId): ConnectionId {
+export function connectionId(io: FieldCodec, it?: ConnectionId): ConnectionId {
   return {
     kind: 'ConnectionId',
     value: io.string(it?.value) ?? '',
   };
 }
 
-export function sessionId(io: Fields, it?: SessionId): SessionId {
+export function sessionId(io: FieldCodec, it?: SessionId): SessionId {
   return {
     kind: 'SessionId',
     connectionId: io.string(it?.connectionId) ?? '',
@@ -62,7 +62,7 @@ export function sessionId(io: Fields, it?: SessionId): SessionId {
   };
 }
 
-export function consumerId(io: Fields, it?: ConsumerId): ConsumerId {
+export function consumerId(io: FieldCodec, it?: ConsumerId): ConsumerId {
   return {
     kind: 'ConsumerId',
     connectionId: io.string(it?.connectionId) ?? '',
@@ -71,7 +71,7 @@ export function consumerId(io: Fields, it?: ConsumerId): ConsumerId {
   };
 }
 
-export function producerId(io: Fields, it?: ProducerId): ProducerId {
+export function producerId(io: FieldCodec, it?: ProducerId): ProducerId {
   return {
     kind: 'ProducerId',
     connectionId: io.string(it?.connectionId) ?? '',
@@ -80,7 +80,7 @@ export function producerId(io: Fields, it?: ProducerId): ProducerId {
   };
 }
 
-export function brokerId(io: Fields, it?: BrokerId): BrokerId {
+export function brokerId(io: FieldCodec, it?: BrokerId): BrokerId {
   return {
     kind: 'BrokerId',
     value: io.string(it?.value) ?? '',

@@ -14,7 +14,7 @@ import type {
   Response,
 } from '../commands.js';
 import {
-  ANYTHING,
+  ANY_TYPE,
   BROKER_ID,
   CONSUMER_ID,
   DESTINATION,
@@ -22,10 +22,10 @@ import {
   MESSAGE_ID,
   PRODUCER_ID,
   TRANSACTION_ID,
-  type Fields,
+  type FieldCodec,
 } from '../fields.js';
 
-export function producerAck(io: Fields, it?: ProducerAck): ProducerAck {
+export function producerAck(io: FieldCodec, it?: ProducerAck): ProducerAck {
   return {
     kind: 'ProducerAck',
     commandId: io.int(it?.commandId),
@@ -35,7 +35,7 @@ export function producerAck(io: Fields, it?: ProducerAck): ProducerAck {
   };
 }
 
-export function messagePull(io: Fields, it?: MessagePull): MessagePull {
+export function messagePull(io: FieldCodec, it?: MessagePull): MessagePull {
   return {
     kind: 'MessagePull',
     commandId: io.int(it?.commandId),
@@ -48,7 +48,7 @@ export function messagePull(io: Fields, it?: MessagePull): MessagePull {
   };
 }
 
-export function messageDispatch(io: Fields, it?: MessageDispatch): MessageDispatch {
+export function messageDispatch(io: FieldCodec, it?: MessageDispatch): MessageDispatch {
   return {
     kind: 'MessageDispatch',
     commandId: io.int(it?.commandId),
@@ -60,7 +60,7 @@ export function messageDispatch(io: Fields, it?: MessageDispatch): MessageDispat
   };
 }
 
-export function messageAck(io: Fields, it?: MessageAck): MessageAck {
+export function messageAck(io: FieldCodec, it?: MessageAck): MessageAck {
   return {
     kind: 'MessageAck',
     commandId: io.int(it?.commandId),
@@ -78,7 +78,7 @@ export function messageAck(io: Fields, it?: MessageAck): MessageAck {
 
 export function message<Kind extends OpenWireMessage['kind']>(
   kind: Kind,
-  io: Fields,
+  io: FieldCodec,
   it?: MessageFields,
 ): MessageFields & { kind: Kind } {
   return {
@@ -102,7 +102,7 @@ export function message<Kind extends OpenWireMessage['kind']>(
     type: io.string(it?.type),
     content: io.bytes(it?.content),
     properties: io.bytes(it?.properties),
-    dataStructure: io.object(ANYTHING, it?.dataStructure),
+    dataStructure: io.object(ANY_TYPE, it?.dataStructure),
     targetConsumerId: io.cached(CONSUMER_ID, it?.targetConsumerId),
     compressed: io.bool(it?.compressed),
     redeliveryCounter: io.int(it?.redeliveryCounter),
@@ -118,7 +118,7 @@ export function message<Kind extends OpenWireMessage['kind']>(
   };
 }
 
-export function blobMessage(io: Fields, it?: BlobMessage): BlobMessage {
+export function blobMessage(io: FieldCodec, it?: BlobMessage): BlobMessage {
   return {
     ...message('BlobMessage', io, it),
     remoteBlobUrl: io.string(it?.remoteBlobUrl),
@@ -127,7 +127,7 @@ export function blobMessage(io: Fields, it?: BlobMessage): BlobMessage {
   };
 }
 
-export function response(io: Fields, it?: Response): Response {
+export function response(io: FieldCodec, it?: Response): Response {
   return {
     kind: 'Response',
     commandId: io.int(it?.commandId),
@@ -136,7 +136,7 @@ export function response(io: Fields, it?: Response): Response {
   };
 }
 
-export function exceptionResponse(io: Fields, it?: ExceptionResponse): ExceptionResponse {
+export function exceptionResponse(io: FieldCodec, it?: ExceptionResponse): ExceptionResponse {
   return {
     kind: 'ExceptionResponse',
     commandId: io.int(it?.commandId),
@@ -146,27 +146,27 @@ export function exceptionResponse(io: Fields, it?: ExceptionResponse): Exception
   };
 }
 
-export function dataResponse(io: Fields, it?: DataResponse): DataResponse {
+export function dataResponse(io: FieldCodec, it?: DataResponse): DataResponse {
   return {
     kind: 'DataResponse',
     commandId: io.int(it?.commandId),
     responseRequired: io.bool(it?.responseRequired),
     correlationId: io.int(it?.correlationId),
-    data: io.object(ANYTHING, it?.data),
+    data: io.object(ANY_TYPE, it?.data),
   };
 }
 
-export function dataArrayResponse(io: Fields, it?: DataArrayResponse): DataArrayResponse {
+export function dataArrayResponse(io: FieldCodec, it?: DataArrayResponse): DataArrayResponse {
   return {
     kind: 'DataArrayResponse',
     commandId: io.int(it?.commandId),
     responseRequired: io.bool(it?.responseRequired),
     correlationId: io.int(it?.correlationId),
-    data: io.array(ANYTHING, it?.data),
+    data: io.array(ANY_TYPE, it?.data),
   };
 }
 
-export function integerResponse(io: Fields, it?: IntegerResponse): IntegerResponse {
+export function integerResponse(io: FieldCodec, it?: IntegerResponse): IntegerResponse {
   return {
     kind: 'IntegerResponse',
     commandId: io.int(it?.commandId),

@@ -29,10 +29,10 @@ import {
   REMOVABLE_ID,
   SESSION_ID,
   TRANSACTION_ID,
-  type Fields,
+  type FieldCodec,
 } from '../fields.js';
 
-export function wireFormatInfo(io: Fields, it?: WireFormatInfo): WireFormatInfo {
+export function wireFormatInfo(io: FieldCodec, it?: WireFormatInfo): WireFormatInfo {
   return {
     kind: 'WireFormatInfo',
     magic: io.magic(it?.magic),
@@ -41,7 +41,7 @@ export function wireFormatInfo(io: Fields, it?: WireFormatInfo): WireFormatInfo 
   };
 }
 
-export function brokerInfo(io: Fields, it?: BrokerInfo): BrokerInfo {
+export function brokerInfo(io: FieldCodec, it?: BrokerInfo): BrokerInfo {
   return {
     kind: 'BrokerInfo',
     commandId: io.int(it?.commandId),
@@ -61,7 +61,7 @@ export function brokerInfo(io: Fields, it?: BrokerInfo): BrokerInfo {
   };
 }
 
-export function connectionInfo(io: Fields, it?: ConnectionInfo): ConnectionInfo {
+export function connectionInfo(io: FieldCodec, it?: ConnectionInfo): ConnectionInfo {
   return {
     kind: 'ConnectionInfo',
     commandId: io.int(it?.commandId),
@@ -80,7 +80,7 @@ export function connectionInfo(io: Fields, it?: ConnectionInfo): ConnectionInfo 
   };
 }
 
-export function sessionInfo(io: Fields, it?: SessionInfo): SessionInfo {
+export function sessionInfo(io: FieldCodec, it?: SessionInfo): SessionInfo {
   return {
     kind: 'SessionInfo',
     commandId: io.int(it?.commandId),
@@ -89,7 +89,7 @@ export function sessionInfo(io: Fields, it?: SessionInfo): SessionInfo {
   };
 }
 
-export function consumerInfo(io: Fields, it?: ConsumerInfo): ConsumerInfo {
+export function consumerInfo(io: FieldCodec, it?: ConsumerInfo): ConsumerInfo {
   return {
     kind: 'ConsumerInfo',
     commandId: io.int(it?.commandId),
@@ -116,7 +116,7 @@ export function consumerInfo(io: Fields, it?: ConsumerInfo): ConsumerInfo {
   };
 }
 
-export function producerInfo(io: Fields, it?: ProducerInfo): ProducerInfo {
+export function producerInfo(io: FieldCodec, it?: ProducerInfo): ProducerInfo {
   return {
     kind: 'ProducerInfo',
     commandId: io.int(it?.commandId),
@@ -129,7 +129,7 @@ export function producerInfo(io: Fields, it?: ProducerInfo): ProducerInfo {
   };
 }
 
-export function transactionInfo(io: Fields, it?: TransactionInfo): TransactionInfo {
+export function transactionInfo(io: FieldCodec, it?: TransactionInfo): TransactionInfo {
   return {
     kind: 'TransactionInfo',
     commandId: io.int(it?.commandId),
@@ -140,7 +140,7 @@ export function transactionInfo(io: Fields, it?: TransactionInfo): TransactionIn
   };
 }
 
-export function destinationInfo(io: Fields, it?: DestinationInfo): DestinationInfo {
+export function destinationInfo(io: FieldCodec, it?: DestinationInfo): DestinationInfo {
   return {
     kind: 'DestinationInfo',
     commandId: io.int(it?.commandId),
@@ -153,7 +153,7 @@ export function destinationInfo(io: Fields, it?: DestinationInfo): DestinationIn
   };
 }
 
-export function removeSubscriptionInfo(io: Fields, it?: RemoveSubscriptionInfo): RemoveSubscriptionInfo {
+export function removeSubscriptionInfo(io: FieldCodec, it?: RemoveSubscriptionInfo): RemoveSubscriptionInfo {
   return {
     kind: 'RemoveSubscriptionInfo',
     commandId: io.int(it?.commandId),
@@ -164,7 +164,7 @@ export function removeSubscriptionInfo(io: Fields, it?: RemoveSubscriptionInfo):
   };
 }
 
-export function keepAliveInfo(io: Fields, it?: KeepAliveInfo): KeepAliveInfo {
+export function keepAliveInfo(io: FieldCodec, it?: KeepAliveInfo): KeepAliveInfo {
   return {
     kind: 'KeepAliveInfo',
     commandId: io.int(it?.commandId),
@@ -172,7 +172,7 @@ export function keepAliveInfo(io: Fields, it?: KeepAliveInfo): KeepAliveInfo {
   };
 }
 
-export function shutdownInfo(io: Fields, it?: ShutdownInfo): ShutdownInfo {
+export function shutdownInfo(io: FieldCodec, it?: ShutdownInfo): ShutdownInfo {
   return {
     kind: 'ShutdownInfo',
     commandId: io.int(it?.commandId),
@@ -180,7 +180,7 @@ export function shutdownInfo(io: Fields, it?: ShutdownInfo): ShutdownInfo {
   };
 }
 
-export function removeInfo(io: Fields, it?: RemoveInfo): RemoveInfo {
+export function removeInfo(io: FieldCodec, it?: RemoveInfo): RemoveInfo {
   return {
     kind: 'RemoveInfo',
     commandId: io.int(it?.commandId),
@@ -190,7 +190,7 @@ export function removeInfo(io: Fields, it?: RemoveInfo): RemoveInfo {
   };
 }
 
-export function controlCommand(io: Fields, it?: ControlCommand): ControlCommand {
+export function controlCommand(io: FieldCodec, it?: ControlCommand): ControlCommand {
   return {
     kind: 'ControlCommand',
     commandId: io.int(it?.commandId),
@@ -199,7 +199,7 @@ export function controlCommand(io: Fields, it?: ControlCommand): ControlCommand 
   };
 }
 
-export function flushCommand(io: Fields, it?: FlushCommand): FlushCommand {
+export function flushCommand(io: FieldCodec, it?: FlushCommand): FlushCommand {
   return {
     kind: 'FlushCommand',
     commandId: io.int(it?.commandId),
@@ -207,7 +207,7 @@ export function flushCommand(io: Fields, it?: FlushCommand): FlushCommand {
   };
 }
 
-export function connectionError(io: Fields, it?: ConnectionError): ConnectionError {
+export function connectionError(io: FieldCodec, it?: ConnectionError): ConnectionError {
   return {
     kind: 'ConnectionError',
     commandId: io.int(it?.commandId),
@@ -217,7 +217,7 @@ export function connectionError(io: Fields, it?: ConnectionError): ConnectionErr
   };
 }
 
-export function consumerControl(io: Fields, it?: ConsumerControl): ConsumerControl {
+export function consumerControl(io: FieldCodec, it?: ConsumerControl): ConsumerControl {
   return {
     kind: 'ConsumerControl',
     commandId: io.int(it?.commandId),
@@ -232,7 +232,7 @@ export function consumerControl(io: Fields, it?: ConsumerControl): ConsumerContr
   };
 }
 
-export function connectionControl(io: Fields, it?: ConnectionControl): ConnectionControl {
+export function connectionControl(io: FieldCodec, it?: ConnectionControl): ConnectionControl {
   return {
     kind: 'ConnectionControl',
     commandId: io.int(it?.commandId),

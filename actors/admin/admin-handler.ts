@@ -1,0 +1,186 @@
+import { isQueue, type Destination } from '../../model/destination/destination.js';
+import { covers } from '../../model/destination/wildcard.js';
+import { addReport, addDestinationCounters, encodeRow, emptyRow } from '../statistics/stats-row.js';
+import type { DestinationCounters } from '../statistics/shard-counters.js';
+import type { Actor, Done } from '../system/actor.js';
+import type { Address } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { Request } from '../system/mail.js';
+import type { Steps } from '../system/pacer.js';
+import { PagePacker, type PackedPage } from '../system/pages.js';
+import type { BacklogReport, ConsumerReport, Report, TopicReport } from '../system/reports.js';
+import type { CensusRow } from './admin-mail.js';
+import { AdminSend } from './admin-send.js';
+
+/** A census waits this long for the ages of messages that are only on disk, and then makes do with what is known. */
+const AGE_PATIENCE_MS = 400;
+/** So many backlogs read their oldest message at a time, as each may be large. */
+const AGE_READS_AT_ONCE = 64;
+/** For the pacer: looking at one actor or tally. */
+const VISIT_COST = 1 / 4;
+
+export type ShardAdminRequest = Request<
+  | 'brokerStatus'
+  | 'destinationStats'
+  | 'totals'
+  | 'listBacklogs'
+  | 'listConsumers'
+  | 'listConnections'
+  | 'disconnect'
+  | 'listForwards'
+  | 'submit'
+>;
+
+/** Answers an operator's questions about one shard, in its shard agent's name. */
+export function handleAdminRequest(shardAgent: Actor, request: ShardAdminRequest): void {
+  const { context } = shardAgent;
+  switch (request.kind) {
+    case 'brokerStatus': {
+      const { brokerId, uris, memory, disk } = context;
+      const usage = { memory: memory.used, store: disk.storeBytes, temp: disk.tempBytes };
+      return shardAgent.answer(request, { brokerId, uris, usage, now: context.now() });
+    }
+    case 'destinationStats':
+      return collectDestinationStats(shardAgent, request);
+    case 'totals':
+      return context.pacer.run(addUp(shardAgent, request));
+    case 'listBacklogs': {
+      const { destination, only } = request;
+      const isWanted = (report: Report): report is BacklogReport | TopicReport => {
+        if (!isBacklogOf(report, destination)) return false;
+        if (only === 'blocked') return report.blocked.length > 0;
+        return only === null || (report.kind === 'backlog' && report.subscription !== null);
+      };
+      return list(context, destination, isWanted, (pages) => shardAgent.answer(request, pages));
+    }
+    case 'listConsumers':
+      return list(
+        context,
+        null,
+        (report): report is ConsumerReport =>
+          report.kind === 'consumer' && anyPatternCovers(report.destinations, request.destination),
+        (pages) => shardAgent.answer(request, pages),
+      );
+    case 'listConnections':
+      return list(
+        context,
+        null,
+        (report) => report.kind === 'connection',
+        (pages) => shardAgent.answer(request, pages),
+      );
+    case 'disconnect':
+      return context.pacer.run(disconnect(shardAgent, request));
+    case 'listForwards':
+      return shardAgent.answer(request, context.forwarding.targetsOf(request.destination));
+    case 'submit':
+      return new AdminSend(context, request).start();
+  }
+}
+
+/** Whether any of these names or patterns matches. A `destination` of null stands for all. */
+export function anyPatternCovers(patterns: readonly Destination[], destination: Destination | null): boolean {
+  return destination === null || patterns.some((pattern) => covers(pattern, destination));
+}
+
+function isBacklogOf(report: Report, only: Destination | null): report is BacklogReport | TopicReport {
+  return (report.kind === 'backlog' || report.kind === 'topic') && (only === null || report.destination === only);
+}
+
+function* visitEach<Item>(items: Iterable<Item | null>, visit: (item: Item) => void): Steps {
+  for (const item of items) {
+    if (item !== null) visit(item);
+    yield VISIT_COST;
+  }
+}
+
+/** A queue is looked at at once. A topic's subscription queues are in no table of this shard, so they have to be searched for. */
+function scan(context: Context, only: Destination | null, stepsFor: (reports: Iterable<Report | null>) => Steps): void {
+  if (only === null || !isQueue(only)) return context.pacer.run(stepsFor(context.eachReport()));
+  const address = context.routes.get(only)?.address;
+  const steps = stepsFor(context.reports(address === undefined ? [] : [address]));
+  while (!steps.next().done);
+}
+
+function list<Item extends Report>(
+  context: Context,
+  only: Destination | null,
+  isWanted: (report: Report) => report is Item,
+  then: (pages: PackedPage<Item>[]) => void,
+): void {
+  scan(context, only, function* (reports) {
+    const wanted = new PagePacker<Item>();
+    yield* visitEach(reports, (report) => {
+      if (isWanted(report)) wanted.add(report);
+    });
+    then(wanted.finish());
+  });
+}
+
+function* disconnect(shardAgent: Actor, request: Request<'disconnect'>): Steps {
+  const { context } = shardAgent;
+  let isFound = false;
+  yield* visitEach(context.eachReport(), (report) => {
+    if (report.kind !== 'connection' || report.view.id !== request.connectionId) return;
+    context.send(report.address, { kind: 'evict', reason: request.reason });
+    isFound = true;
+  });
+  shardAgent.answer(request, isFound);
+}
+
+/** What is counted is fixed in the first step, so a destination that goes meanwhile counts once, and no total falls. */
+function* addUp(shardAgent: Actor, request: Request<'totals'>): Steps {
+  const { context } = shardAgent;
+  const row = { ...context.counters.deletedTotals };
+  const tallies = [...context.counters.all()];
+  let connections = 0;
+  yield* visitEach(context.eachReport(), (report) => {
+    if (isBacklogOf(report, null)) addReport(row, report);
+    else if (report.kind === 'connection') connections++;
+  });
+  yield* visitEach(tallies, (tally) => addDestinationCounters(row, tally));
+  shardAgent.answer(request, { cells: encodeRow(row), connections });
+}
+
+/** Backlogs that do not know the age of their oldest message are counted last, when they have had time to read it. */
+function collectDestinationStats(shardAgent: Actor, request: Request<'destinationStats'>): void {
+  const { context } = shardAgent;
+  const { destination: only } = request;
+  const rows = new PagePacker<CensusRow>();
+  const unsure: Address[] = [];
+  const count = (report: Report): void => {
+    if (isBacklogOf(report, only)) rows.add([report.destination, encodeRow(addReport(emptyRow(), report))]);
+  };
+  const countTally = (tally: DestinationCounters): void => {
+    const cells = encodeRow(addDestinationCounters(emptyRow(), tally));
+    if (tally.destination !== null && cells.length > 0) rows.add([tally.destination, cells]);
+  };
+  const countLater = (address: Address, counted: Done): void => {
+    context.reports([address]).forEach(count);
+    counted(null);
+  };
+  const answer = (): void => shardAgent.answer(request, rows.finish());
+  scan(context, only, function* (reports) {
+    yield* visitEach(reports, (report) => {
+      if (isBacklogOf(report, only) && report.kind === 'backlog' && !report.isOldestKnown) unsure.push(report.address);
+      else count(report);
+    });
+    yield* visitEach(only === null ? [...context.counters.all()] : [context.counters.find(only) ?? null], countTally);
+    if (unsure.length === 0) answer();
+    else findAges(shardAgent, unsure, () => context.pacer.gather(unsure, countLater, answer, { cost: VISIT_COST }));
+  });
+}
+
+function findAges(shardAgent: Actor, unsure: readonly Address[], then: () => void): void {
+  const { context } = shardAgent;
+  let hasEnded = false;
+  const end = (): void => {
+    if (hasEnded) return;
+    hasEnded = true;
+    timer.cancel();
+    then();
+  };
+  const timer = context.after(AGE_PATIENCE_MS, end);
+  const findAge = (address: Address, found: Done): void =>
+    hasEnded ? found(null) : shardAgent.request(address, { kind: 'findOldest' }, found);
+  context.pacer.gather(unsure, findAge, end, { cost: VISIT_COST, atOnce: AGE_READS_AT_ONCE });
+}

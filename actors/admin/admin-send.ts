@@ -1,0 +1,101 @@
+import { isQueue, isTemporary } from '../../model/destination/destination.js';
+import { messageIdOf } from '../../model/message/envelope.js';
+import { missingDestination, quote, RefusedError, type Failure } from '../../model/errors.js';
+import { Message } from '../../model/message/message.js';
+import type { RoutedMessage } from '../routing/forwarding.js';
+import { routeTo } from '../routing/send-internal.js';
+import { IgnoredDelayReporter } from '../scheduler/ignored-delays.js';
+import { wrapAsJob } from '../scheduler/job.js';
+import { scheduleOf } from '../scheduler/schedule.js';
+import { Actor, gather, type Done } from '../system/actor.js';
+import { REGISTRY, shardAgentOf, threadOf } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { IncomingMail, Request, Route, Sender } from '../system/mail.js';
+
+const OPERATOR: Sender = { clientId: 'operator', connectionId: '', resends: 'never' };
+
+/** An operator's send. It is routed and admitted as a client's is, but gives up where that would wait for room. */
+export class AdminSend extends Actor {
+  /** The sends that are not yet answered, by token. */
+  private readonly sent = new Map<number, Route>();
+  private refusal: Failure | null = null;
+  private hasRecipient = false;
+
+  constructor(
+    context: Context,
+    private readonly order: Request<'submit'>,
+  ) {
+    super(context, context.newAddress());
+  }
+
+  start(): void {
+    const { context } = this;
+    const now = context.now();
+    const { envelope } = Message.fromPacked(this.order.packed);
+    const message = Message.of({ ...envelope, ...context.newMessageId(), timestamp: now, brokerInTime: now });
+    const finish: Done = (failure) => {
+      if (failure) this.conclude(this.order, this.refusal ?? failure);
+      else this.answer(this.order, { id: messageIdOf(message.envelope), hasRecipient: this.hasRecipient });
+      context.retire(this);
+    };
+    context.spawn(this);
+    try {
+      gather(
+        this.copiesOf(message),
+        (copy, done) => this.send(copy, (failure) => (failure ? done(failure) : this.noteRecipients(copy, done))),
+        finish,
+      );
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+      finish(error.failure);
+    }
+  }
+
+  receive(mail: IncomingMail): void {
+    if (mail.kind !== 'sendBlocked') return this.unexpected(mail);
+    const route = this.sent.get(mail.token);
+    if (route === undefined) return;
+    this.refusal = { code: 'limit-reached', reason: `There is no room in ${quote(route.destination)}` };
+    this.context.send(route.address, { kind: 'dropBlocked', connection: this.address });
+  }
+
+  private copiesOf(message: Message): RoutedMessage[] {
+    const { settings, forwarding } = this.context;
+    const { destination, brokerInTime } = message.envelope;
+    if (!settings.schedulerSupport) new IgnoredDelayReporter(this.context).check(message, null);
+    const schedule = settings.schedulerSupport && scheduleOf(message, settings.maxSchedulerRepeatAllowed, brokerInTime);
+    if (!schedule) return forwarding.route(message);
+    return [{ message: wrapAsJob(message, { destinations: [destination], schedule, backlog: null }), reach: 'all' }];
+  }
+
+  private send({ message, reach }: RoutedMessage, done: Done): void {
+    const { destination } = message.envelope;
+    const route = routeTo(destination, this.context);
+    if (route === undefined) {
+      if (isTemporary(destination)) return done(missingDestination(destination));
+      return this.request(REGISTRY, { kind: 'create', destination }, (failure) =>
+        failure ? done(failure) : this.send({ message, reach }, done),
+      );
+    }
+    const send = { kind: 'send', messages: [message], reach, transaction: 0, sender: OPERATOR } as const;
+    const token = this.ask(route.address, send, ({ failure }) => {
+      this.sent.delete(token);
+      done(failure);
+    });
+    this.sent.set(token, route);
+  }
+
+  /** Their selectors are not tried: finding the subscribers would cost each send a walk through all actors. */
+  private noteRecipients({ message, reach }: RoutedMessage, done: Done): void {
+    const { destination } = message.envelope;
+    if (isQueue(destination) && reach === 'all') this.hasRecipient = true;
+    const route = this.context.routes.get(destination);
+    if (this.hasRecipient || route === undefined) return done(null);
+    this.ask(shardAgentOf(threadOf(route.address)), { kind: 'shardStats', routes: [route] }, (outcome) => {
+      const [report] = outcome.failure ? [] : outcome.value.reports;
+      if (report?.kind === 'topic') this.hasRecipient ||= report.consumers + report.durableSubscriptions > 0;
+      if (report?.kind === 'backlog') this.hasRecipient ||= report.consumers > 0;
+      done(null);
+    });
+  }
+}

@@ -1,0 +1,156 @@
+import type { Destination } from '../../model/destination/destination.js';
+import { RefusedError } from '../../model/errors.js';
+import { Message } from '../../model/message/message.js';
+import type { Entry } from '../backlog/entry.js';
+import { causeOf, retryMessageOf, subscriptionOf } from '../dead-letters/dead-letter.js';
+import type { RoutedMessage } from '../routing/forwarding.js';
+import type { Request } from '../system/mail.js';
+import type { MessageHandles } from './message-handles.js';
+import type { ScanTarget } from './scan-runner.js';
+import type { ScanResult, BulkAction } from './admin-mail.js';
+import { RetentionCheck } from './retention-check.js';
+import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
+import { CompiledFilter } from './compiled-filter.js';
+
+/** A move may be what relieves a full broker, so it passes the memory limit, but by no more than this. */
+const MAX_MEMORY_OVERSHOOT = 1.25;
+
+/** One stretch of a purge, a move or a retry. */
+export class BulkActionVisitor implements ScanVisitor {
+  cost = 1;
+  private readonly compiledFilter: CompiledFilter;
+  private readonly retention: RetentionCheck;
+  private isAsking = false;
+  /** The copies that the entry which is visited next would give; null if it does not pass the filter. */
+  private candidates: readonly RoutedMessage[] | null = null;
+  private leaving: Entry[] = [];
+  private copies: RoutedMessage[] = [];
+  private changed = 0;
+  private skipped = 0;
+  private bytes = 0;
+
+  /** Throws a RefusedError if it cannot begin. */
+  constructor(
+    private readonly source: ScanTarget,
+    private readonly request: Request<'bulkAction'>,
+    private readonly task: Exclude<BulkAction, { action: 'count' }>,
+    handles: MessageHandles,
+  ) {
+    const { filter } = request;
+    const { memory, limits } = source.actor.context;
+    this.compiledFilter = new CompiledFilter(filter, handles);
+    this.retention = new RetentionCheck(source.actor, task.action !== 'purge' && task.nonDurable);
+    if (task.action !== 'purge' && memory.total > limits.memory * MAX_MEMORY_OVERSHOOT) {
+      throw new RefusedError('limit-reached', "There is no room for more messages: the broker's memory is full");
+    }
+  }
+
+  get isFull(): boolean {
+    return this.changed >= this.request.limit || this.bytes >= MAX_TAKEN_BYTES;
+  }
+
+  /** Only such a purge deletes damaged messages, since nothing is known of them that a filter could go by. */
+  private get purgesAll(): boolean {
+    const { filter, limit } = this.request;
+    return (
+      this.task.action === 'purge' && limit === Infinity && Object.values(filter).every((value) => value === undefined)
+    );
+  }
+
+  isReadyFor(entry: Entry): boolean {
+    if (this.isAsking) return false;
+    this.candidates = this.compiledFilter.matches(entry) ? this.copiesOf(entry.message) : null;
+    return this.candidates === null || this.canJudge(this.candidates);
+  }
+
+  visit(entry: Entry): void {
+    if (this.candidates !== null) this.workOn(entry, this.candidates);
+    this.cost = this.compiledFilter.cost + this.retention.takeCost();
+  }
+
+  pause(): void {
+    if (this.leaving.length === 0) return;
+    this.source.ackWriter.moveTo(this.leaving, this.copies);
+    this.leaving = [];
+    this.copies = [];
+  }
+
+  finish(result: ScanResult): void {
+    const { actor, backlog, ackWriter: ledger } = this.source;
+    if (result.next === null && this.purgesAll)
+      for (const entry of backlog.damaged?.takeAll() ?? []) ledger.remove(entry);
+    ledger.barrier((failure) => {
+      if (failure) actor.conclude(this.request, failure);
+      else actor.answer(this.request, { ...result, changed: this.changed, skipped: this.skipped });
+    });
+  }
+
+  private canJudge(copies: readonly RoutedMessage[]): boolean {
+    const { actor } = this.source;
+    this.isAsking = true;
+    const isPrepared = this.retention.prepareFor(copies, () => {
+      this.isAsking = false;
+      actor.context.flushLater(actor);
+    });
+    if (isPrepared) this.isAsking = false;
+    return isPrepared;
+  }
+
+  private workOn(entry: Entry, candidates: readonly RoutedMessage[]): void {
+    const { task } = this;
+    const { message } = entry;
+    if (task.action === 'purge') return this.purge(entry);
+    if (message.hasExpired(this.source.actor.context.now())) return this.source.expire(entry);
+    const copies = this.retention.retainedCopies(
+      task.action === 'move' ? candidates : this.narrowed(candidates, message),
+    );
+    if (copies.length === 0) this.skipped++;
+    else this.move(entry, copies);
+  }
+
+  private purge(entry: Entry): void {
+    this.source.backlog.take(entry);
+    this.source.ackWriter.remove(entry);
+    this.source.purged();
+    this.changed++;
+  }
+
+  private move(entry: Entry, copies: readonly RoutedMessage[]): void {
+    this.source.backlog.take(entry);
+    this.source.moved();
+    this.leaving.push(entry);
+    for (const copy of copies) {
+      this.copies.push(copy);
+      this.bytes += copy.message.size;
+    }
+    this.changed++;
+  }
+
+  private copiesOf(message: Message): RoutedMessage[] {
+    const { task } = this;
+    if (task.action === 'purge') return [];
+    return task.action === 'move' ? this.movedCopies(message, task.to) : this.retriedCopies(message);
+  }
+
+  private movedCopies({ envelope }: Message, destination: Destination): RoutedMessage[] {
+    const { context } = this.source.actor;
+    return context.forwarding.route(Message.of({ ...envelope, destination, brokerInTime: context.now() }));
+  }
+
+  /** It is not forwarded, since the other destinations that it was forwarded to have had it. */
+  private retriedCopies(letter: Message): RoutedMessage[] {
+    const origin = letter.envelope.headers.originalDestination;
+    if (origin === null || causeOf(letter) === null) return [];
+    return [{ message: retryMessageOf(letter, origin, this.source.actor.context.now()), reach: 'all' }];
+  }
+
+  /** A durable subscription's letter goes to it alone, since the topic's other subscriptions have had it. */
+  private narrowed(copies: readonly RoutedMessage[], letter: Message): readonly RoutedMessage[] {
+    const subscription = subscriptionOf(letter);
+    if (subscription === null) return copies;
+    return copies.flatMap(({ message }) => {
+      const reach = this.retention.subscriptionQueueOf(message.envelope.destination, subscription);
+      return reach === null ? [] : { message, reach };
+    });
+  }
+}

@@ -1,0 +1,101 @@
+import type { Entry } from '../backlog/entry.js';
+import type { QueueConsumers } from '../destination/queue-consumers.js';
+import type { Subscriber } from '../dispatch/subscriber.js';
+import type { Actor } from '../system/actor.js';
+import type { Request } from '../system/mail.js';
+import type { ConsumerAnalysis } from './admin-mail.js';
+import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
+
+const SAMPLE_MESSAGES = 1000;
+const NAMED_GROUPS = 5;
+
+interface Share {
+  selected: number;
+  reserved: number;
+  readonly reservedGroups: Set<string>;
+}
+
+/** Works out, for the first messages that wait, which consumers could have them. */
+export class DispatchAnalyzer implements ScanVisitor {
+  cost = 1;
+  private readonly shares = new Map<Subscriber, Share>();
+  private sampled = 0;
+  private bytes = 0;
+  private unselected = 0;
+  private firstUnselected: Buffer | null = null;
+
+  constructor(
+    private readonly actor: Actor,
+    private readonly request: Request<'analyzeDispatch'>,
+    private readonly queueConsumers: QueueConsumers,
+  ) {}
+
+  get isFull(): boolean {
+    const isOfUse = this.queueConsumers.hasConsumers;
+    return !isOfUse || this.sampled >= SAMPLE_MESSAGES || this.bytes >= MAX_TAKEN_BYTES;
+  }
+
+  visit(entry: Entry): void {
+    const { dispatcher } = this.queueConsumers;
+    const { groupId, size } = entry.message;
+    let isSelected = false;
+    this.cost = 0;
+    for (const consumer of dispatcher.all()) {
+      if (consumer.selects(entry)) {
+        isSelected = true;
+        this.shareOf(consumer).selected++;
+      }
+      this.cost += consumer.cost;
+    }
+    this.sampled++;
+    this.bytes += size;
+    if (!isSelected) {
+      this.unselected++;
+      this.firstUnselected ??= entry.message.packed;
+    } else if (groupId !== null) {
+      this.reserve(groupId, dispatcher.groupOwner(groupId));
+    }
+  }
+
+  finish(): void {
+    const { dispatcher, subscribers, prepared } = this.queueConsumers;
+    const branches = [...prepared.values()];
+    const preparedEntries = new Set(branches.flatMap(({ entries }) => entries));
+    this.actor.answer(this.request, {
+      sampled: this.sampled,
+      unselected: this.unselected,
+      firstUnselected: this.firstUnselected,
+      consumers: [...subscribers.values()].map((subscriber) => this.holderOf(subscriber, preparedEntries)),
+      exclusiveOwner: dispatcher.exclusiveOwner?.address ?? null,
+      isDispatchHeldBack: dispatcher.isStartDelayed,
+      prepared: branches.map(({ entries, since }) => ({ count: entries.length, since })),
+    });
+  }
+
+  private reserve(groupId: string, owner: Subscriber | null): void {
+    if (owner === null) return;
+    const share = this.shareOf(owner);
+    share.reserved++;
+    if (share.reservedGroups.size < NAMED_GROUPS) share.reservedGroups.add(groupId);
+  }
+
+  private holderOf(subscriber: Subscriber, prepared: ReadonlySet<Entry>): ConsumerAnalysis {
+    const { address, inFlight, groups } = subscriber;
+    const share = this.shareOf(subscriber);
+    return {
+      address,
+      isConsuming: this.queueConsumers.dispatcher.has(subscriber),
+      inFlight: inFlight.size,
+      prepared: prepared.size === 0 ? 0 : inFlight.values().filter((entry) => prepared.has(entry)).length,
+      groups: groups.size,
+      ...share,
+      reservedGroups: [...share.reservedGroups],
+    };
+  }
+
+  private shareOf(subscriber: Subscriber): Share {
+    const share = this.shares.get(subscriber) ?? { selected: 0, reserved: 0, reservedGroups: new Set() };
+    this.shares.set(subscriber, share);
+    return share;
+  }
+}

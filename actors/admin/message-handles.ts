@@ -1,0 +1,33 @@
+import { invariant } from '../../model/errors.js';
+import { messageHandleOf, positionInHandle } from '../../model/admin/handles.js';
+import type { Entry } from '../backlog/entry.js';
+import type { Actor } from '../system/actor.js';
+
+/** The handles of one backlog's messages. That of a stored message outlasts a restart, as the message does. */
+export class MessageHandles {
+  private readonly storedScope: string;
+  private readonly transientScope: string;
+
+  constructor(owner: Actor) {
+    const report = owner.report();
+    invariant(report?.kind === 'backlog', 'only a backlog has messages with handles');
+    this.storedScope = String(report.id);
+    this.transientScope = `${owner.context.brokerId} ${owner.address}`;
+  }
+
+  of(entry: Entry): string {
+    const scope = entry.isStored ? this.storedScope : this.transientScope;
+    return messageHandleOf(placeOf(entry), scope, entry.message.envelope);
+  }
+
+  /** It makes a digest only for a message that is in one of their places. */
+  matcherOf(handles: readonly string[]): (entry: Entry) => boolean {
+    const wanted = new Set(handles);
+    const places = new Set(handles.map(positionInHandle));
+    return (entry) => places.has(placeOf(entry)) && wanted.has(this.of(entry));
+  }
+}
+
+function placeOf({ isStored, lane, position, serial }: Entry): string {
+  return isStored ? `p${lane.toString(16)}-${position}` : `n-${serial}`;
+}

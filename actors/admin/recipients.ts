@@ -1,0 +1,62 @@
+// Finds out who would get a message that is sent to a destination.
+import { isQueue, isTemporary, type Destination } from '../../model/destination/destination.js';
+import { policyFor } from '../../model/settings/policy-map.js';
+import type { StoreId } from '../../model/store/store-operations.js';
+import { pendingLimitFor } from '../consumer/eviction.js';
+import { gather, type Actor } from '../system/actor.js';
+import { allShardAgents, REGISTRY } from '../system/address.js';
+import { itemsOf } from '../system/pages.js';
+import type { ConsumerReport } from '../system/reports.js';
+
+export interface Recipient {
+  readonly selector: string | null;
+  /** Which messages are as safe with it as their delivery mode promises. `none`: a limit may evict them. */
+  readonly keeps: 'all' | 'persistent' | 'nonPersistent' | 'none';
+  /** For a durable subscription. `subscription` is `<client id>:<name>`. */
+  readonly subscriptionQueue: { readonly id: StoreId; readonly subscription: string } | null;
+}
+
+type Take = (recipients: readonly Recipient[]) => void;
+
+/** A topic that is missing is made, as by a send, since only then do wildcard subscriptions join it. */
+export function findDurableSubscriptions(actor: Actor, topic: Destination, take: Take): void {
+  const { routes, settings } = actor.context;
+  const list = (): void => {
+    actor.ask(REGISTRY, { kind: 'listDurables', destination: topic }, (outcome) => {
+      const durables = outcome.failure ? [] : outcome.value;
+      take(
+        durables.flatMap(({ record, subscriptionQueueId, consumer }): Recipient[] => {
+          if (subscriptionQueueId === null) return [];
+          const keeps = settings.keepDurableSubsActive || consumer !== null ? 'all' : 'persistent';
+          const subscriptionQueue = { id: subscriptionQueueId, subscription: `${record.clientId}:${record.name}` };
+          return [{ selector: record.selector, keeps, subscriptionQueue }];
+        }),
+      );
+    });
+  };
+  if (routes.has(topic)) list();
+  else actor.request(REGISTRY, { kind: 'create', destination: topic }, list);
+}
+
+/** A queue's consumers, or a topic's non-durable subscribers. Each shard looks through all its actors for them. */
+export function findConsumers(actor: Actor, destination: Destination, take: Take): void {
+  const { context } = actor;
+  if (isTemporary(destination) && !context.routes.has(destination)) return take([]);
+  const { pendingMessageLimitStrategy: strategy } = policyFor(context.settings, destination);
+  const recipients: Recipient[] = [];
+  const add = ({ subject, prefetch }: ConsumerReport): void => {
+    if (subject.browser || subject.durableName !== null) return;
+    const mayEvict = pendingLimitFor(strategy, prefetch, subject.maximumPendingMessageLimit) < Infinity;
+    const keeps = isQueue(destination) ? 'all' : mayEvict ? 'none' : 'nonPersistent';
+    recipients.push({ selector: subject.selector, keeps, subscriptionQueue: null });
+  };
+  gather(
+    allShardAgents(context.shardCount),
+    (shardAgent, listed) =>
+      actor.ask(shardAgent, { kind: 'listConsumers', destination }, (outcome) => {
+        if (!outcome.failure) outcome.value.flatMap(itemsOf).forEach(add);
+        listed(null);
+      }),
+    () => take(recipients),
+  );
+}

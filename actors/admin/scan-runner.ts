@@ -1,0 +1,117 @@
+import { RefusedError, type Failure } from '../../model/errors.js';
+import type { Backlog } from '../backlog/backlog.js';
+import type { Entry } from '../backlog/entry.js';
+import type { AckWriter } from '../destination/ack-writer.js';
+import type { QueueConsumers } from '../destination/queue-consumers.js';
+import type { Actor } from '../system/actor.js';
+import type { Timer } from '../../model/support/clock.js';
+import type { Flushable } from '../system/context.js';
+import type { Request } from '../system/mail.js';
+import { DispatchAnalyzer } from './dispatch-analyzer.js';
+import { MessageHandles } from './message-handles.js';
+import { DeadLetterCounter, MessageCounter, PageReader, entryKeyOf } from './read-visitors.js';
+import { Scan } from './scan.js';
+import { BulkActionVisitor } from './bulk-action-visitor.js';
+
+/** A disk may hang rather than fail, and an operator should hear of that. */
+const PATIENCE_MS = 30_000;
+const UNREADABLE: Failure = {
+  code: 'store-failed',
+  reason: `The messages were not read from disk within ${PATIENCE_MS / 1000} s; the broker's log may say why`,
+};
+const DELETED: Failure = { code: 'destination-missing', reason: 'The destination has been deleted' };
+
+/** What an operator's requests may touch of a queue or a subscription queue. */
+export interface ScanTarget {
+  readonly actor: Actor & Flushable;
+  readonly backlog: Backlog;
+  readonly queueConsumers: QueueConsumers;
+  readonly ackWriter: AckWriter;
+  /** For an entry that still waits. It goes now or with the next sweep. */
+  expire(entry: Entry): void;
+  /** These two are told of entries that have been taken out of the backlog. */
+  purged(): void;
+  moved(): void;
+}
+
+type Inspection = Request<'readMessages' | 'countDeadLetters' | 'bulkAction' | 'analyzeDispatch'>;
+
+/** Runs the scans that operators ask of one backlog. */
+export class ScanRunner {
+  private readonly scans = new Map<Scan, { readonly request: Inspection; readonly timer: Timer }>();
+
+  private readonly handles: MessageHandles;
+
+  constructor(private readonly source: ScanTarget) {
+    this.handles = new MessageHandles(source.actor);
+  }
+
+  get isIdle(): boolean {
+    return this.scans.size === 0;
+  }
+
+  receive(request: Inspection): void {
+    const { actor } = this.source;
+    try {
+      const scan = this.scanFor(request);
+      const giveUp = (): void => this.abandon(scan, UNREADABLE);
+      this.scans.set(scan, { request, timer: actor.context.after(PATIENCE_MS, giveUp) });
+      actor.context.flushLater(actor);
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+      actor.conclude(request, error.failure);
+    }
+  }
+
+  step(): void {
+    const { readFailure } = this.source.backlog;
+    for (const scan of this.scans.keys()) {
+      if (scan.step()) this.forget(scan);
+      else if (readFailure !== null) this.abandon(scan, readFailure);
+    }
+  }
+
+  stop(): void {
+    for (const scan of this.scans.keys()) this.abandon(scan, DELETED);
+  }
+
+  private scanFor(request: Inspection): Scan {
+    const { source, handles } = this;
+    const { actor, backlog, queueConsumers } = source;
+    switch (request.kind) {
+      case 'readMessages': {
+        const inFlight = queueConsumers.inFlight();
+        return new Scan(
+          backlog,
+          request.after,
+          inFlight,
+          new PageReader(actor, request, new Set(inFlight.map(entryKeyOf)), handles),
+        );
+      }
+      case 'countDeadLetters':
+        return new Scan(backlog, request.after, null, new DeadLetterCounter(actor, request));
+      case 'bulkAction': {
+        const { task } = request;
+        const visitor =
+          task.action === 'count'
+            ? new MessageCounter(actor, request, backlog, handles)
+            : new BulkActionVisitor(source, request, task, handles);
+        return new Scan(backlog, request.after, null, visitor);
+      }
+      case 'analyzeDispatch':
+        return new Scan(backlog, null, null, new DispatchAnalyzer(actor, request, queueConsumers));
+    }
+  }
+
+  private abandon(scan: Scan, failure: Failure): void {
+    const running = this.scans.get(scan);
+    if (running) this.source.actor.conclude(running.request, failure);
+    this.forget(scan);
+  }
+
+  private forget(scan: Scan): void {
+    this.scans.get(scan)?.timer.cancel();
+    this.scans.delete(scan);
+    scan.close();
+  }
+}

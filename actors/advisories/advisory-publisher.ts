@@ -1,0 +1,105 @@
+import { isTemporary, type Destination } from '../../model/destination/destination.js';
+import type { Message } from '../../model/message/message.js';
+import { NameTree } from '../../model/destination/name-tree.js';
+import type { RoutedMessage } from '../routing/forwarding.js';
+import { sendInternal } from '../routing/send-internal.js';
+import type { Actor } from '../system/actor.js';
+import { shardAgentOf, threadOf, type Address } from '../system/address.js';
+import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
+import { ALL_ADVISORIES, isAdvisory, advisoryTopicFor, type DestinationEvent } from './topics.js';
+
+/** In place of a listener's address: all durable subscriptions. */
+export const DURABLE_LISTENERS: Address = 0;
+
+/** Called only if somebody is going to get the message. */
+type Compose = (topic: Destination) => Message;
+
+/**
+ * Carries one shard's advisories to whoever listens. It knows all the broker's listeners, so an advisory goes straight
+ * to them. An advisory topic exists as an actor only where a durable subscription needs one.
+ */
+export class AdvisoryPublisher {
+  private readonly listeners = new NameTree<Address>();
+  private readonly patterns = new Map<Address, readonly Destination[]>();
+  private readonly mayBeForwarded: boolean;
+  private readonly outbox = new Map<Address, Message[]>();
+  private toKeep: RoutedMessage[] = [];
+
+  constructor(private readonly shardAgent: Actor) {
+    const { settings, forwarding } = shardAgent.context;
+    this.mayBeForwarded = settings.advisorySupport && forwarding.mayForward(ALL_ADVISORIES);
+  }
+
+  get hasListeners(): boolean {
+    return !this.listeners.isEmpty || this.mayBeForwarded;
+  }
+
+  setListener(listener: Address, patterns: readonly Destination[]): void {
+    for (const pattern of this.patterns.get(listener) ?? []) this.listeners.remove(pattern, listener);
+    for (const pattern of patterns) this.listeners.add(pattern, listener);
+    if (patterns.length > 0) this.patterns.set(listener, patterns);
+    else this.patterns.delete(listener);
+  }
+
+  isListener(listener: Address): boolean {
+    return this.patterns.has(listener);
+  }
+
+  /** There are no advisories about advisories, which could feed on each other without end. */
+  announceForDestination(event: DestinationEvent, destination: Destination, compose: Compose): void {
+    if (!this.hasListeners || isAdvisory(destination)) return;
+    // Keeping news of a temporary destination would leave a topic behind for each.
+    this.spread(advisoryTopicFor(event, destination), compose, true, !isTemporary(destination));
+  }
+
+  announce(topic: Destination, compose: Compose): void {
+    if (this.hasListeners) this.spread(topic, compose, true, true);
+  }
+
+  /** For news that plain subscribers get in another way: only durable subscriptions and forwarding see it. */
+  announceToDurables(topic: Destination, compose: Compose): void {
+    if (this.hasListeners) this.spread(topic, compose, false, true);
+  }
+
+  sendToListener(listener: Address, message: Message): void {
+    const messages = this.outbox.get(listener);
+    if (messages) messages.push(message);
+    else this.outbox.set(listener, [message]);
+    this.shardAgent.context.flushLater(this);
+  }
+
+  flush(): void {
+    const { context } = this.shardAgent;
+    for (const [listener, messages] of this.outbox) {
+      context.send(listener, { kind: 'published', topic: shardAgentOf(threadOf(listener)), messages });
+    }
+    this.outbox.clear();
+    if (this.toKeep.length > 0) this.postKept();
+  }
+
+  private spread(topic: Destination, compose: Compose, tells: boolean, keeps: boolean): void {
+    const { context } = this.shardAgent;
+    const found = this.listeners.find(topic);
+    const listeners = tells ? found.filter((listener) => listener !== DURABLE_LISTENERS) : [];
+    const isDurable = keeps && found.includes(DURABLE_LISTENERS);
+    const isForwarded = keeps && this.mayBeForwarded && context.forwarding.hasForwards(topic);
+    if (listeners.length === 0 && !isDurable && !isForwarded) return;
+
+    const message = compose(topic);
+    for (const listener of listeners) this.sendToListener(listener, message);
+    if (isDurable) this.toKeep.push({ message, reach: 'durable' });
+    if (isForwarded) {
+      this.toKeep.push(...context.forwarding.route(message).filter((copy) => copy.message !== message));
+    }
+    context.flushLater(this);
+  }
+
+  private postKept(): void {
+    const { shardAgent, toKeep } = this;
+    this.toKeep = [];
+    if (exceedsInternalLimit(shardAgent.context, 'memory', 'Advisories are not kept or forwarded')) return;
+    sendInternal(shardAgent, toKeep, [], (failure) => {
+      if (failure) shardAgent.context.log('warn', `Advisories were lost: ${failure.reason}`, { count: toKeep.length });
+    });
+  }
+}

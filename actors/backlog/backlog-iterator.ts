@@ -1,0 +1,46 @@
+import type { Backlog } from './backlog.js';
+import {
+  LOADING,
+  newCursor,
+  advancePast,
+  STORED,
+  trackOf,
+  TRANSIENT,
+  type Cursor,
+  type Entry,
+  type PeekResult,
+} from './entry.js';
+
+/** How many messages a destination looks at before others get a turn; fewer where its selectors are costly. */
+export const STEP_BUDGET = 8192;
+
+/** A reader that sees what waited when it began, and nothing that arrived or came back later. */
+export class BacklogIterator {
+  constructor(
+    private readonly backlog: Backlog,
+    readonly cursor: Cursor = newCursor(),
+    readonly ends: Cursor = backlog.endCursor(),
+  ) {}
+
+  peek(): PeekResult {
+    for (;;) {
+      const sighting = this.backlog.peek(this.cursor);
+      if (sighting === null || sighting === LOADING || sighting.key <= (this.ends[sighting.track] ?? 0))
+        return sighting;
+      this.skipTrack(sighting.track);
+    }
+  }
+
+  /** Whether the message had arrived when the walk began. */
+  includes({ lane, isStored, diskKey }: Entry): boolean {
+    return diskKey <= (this.ends[trackOf(lane, isStored ? STORED : TRANSIENT)] ?? 0);
+  }
+
+  advancePast(entry: Entry): void {
+    advancePast(this.cursor, entry);
+  }
+
+  skipTrack(track: number): void {
+    this.cursor[track] = Infinity;
+  }
+}

@@ -1,0 +1,80 @@
+import type { Timer } from '../../model/support/clock.js';
+import type { Context } from '../system/context.js';
+import { isOverflowBehind, type BacklogMemoryLimit } from './backlog-memory-limit.js';
+import type { Lane, LaneServices } from './lane.js';
+
+/** Memory may run short because of another shard, which tells nobody, so a backlog that holds any looks this often. */
+const CHECK_MS = 1000;
+const SPILL_PAUSE_MS = 5;
+/** How much goes to an overflow file in one step, beyond what has just arrived. */
+const SPILL_STEP_BYTES = 4 * 1024 * 1024;
+/** Behind a backlog that is on disk already, this many may wait in memory. */
+const MAX_BEHIND_SPILLED = 1024;
+
+/** Keeps one backlog within its share of memory: it spills what is not stored, and lets go of pages that lie unused. */
+export class BacklogSpiller {
+  /** Without readers, messages on disk are not kept in memory. */
+  hasReaders = false;
+  private check: Timer | null = null;
+  private nextSpill: Timer | null = null;
+
+  constructor(
+    private readonly context: Context,
+    private readonly backlog: LaneServices & {
+      readonly backlogMemoryLimit: BacklogMemoryLimit;
+      readonly lanes: readonly Lane[];
+    },
+  ) {}
+
+  /** To be called after messages have come into memory. */
+  spillIfNeeded(arrivedBytes: number): void {
+    if (this.backlog.backlogMemoryLimit.isMemoryOnly) return;
+    this.spill(arrivedBytes, this.hasReaders);
+    if (this.check === null && this.holdsMemory) this.check = this.context.after(CHECK_MS, () => this.review());
+  }
+
+  stop(): void {
+    this.check?.cancel();
+    this.nextSpill?.cancel();
+  }
+
+  private review(): void {
+    const { cache, pager } = this.backlog;
+    this.check = null;
+    if ((!cache.wasUsed || !this.backlog.backlogMemoryLimit.fits(0)) && pager.reading === 0) cache.clear();
+    cache.wasUsed = false;
+    this.spill(0, false);
+    if (this.holdsMemory) this.spillIfNeeded(0);
+  }
+
+  private get holdsMemory(): boolean {
+    return !this.backlog.cache.isEmpty || this.backlog.lanes.some((lane) => lane.transient.size > 0);
+  }
+
+  private spill(arrivedBytes: number, isBeingRead: boolean): void {
+    // The least urgent go first.
+    for (let index = this.backlog.lanes.length - 1; index >= 0; index--) {
+      const lane = this.backlog.lanes[index];
+      if (lane === undefined || !this.shouldSpill(lane, isBeingRead)) continue;
+      // A topic's message would go to the file of each subscriber, so there nothing passes a disk that is behind.
+      if (!isOverflowBehind(this.context)) lane.spill(arrivedBytes + SPILL_STEP_BYTES);
+      else if (this.backlog.backlogMemoryLimit.isQueue) lane.spill(arrivedBytes);
+      if (this.shouldSpill(lane, isBeingRead)) this.spillOnLater();
+    }
+  }
+
+  private shouldSpill({ transient, spilled }: Lane, isBeingRead: boolean): boolean {
+    if (transient.size === 0) return false;
+    const isDeep = spilled > 0 && transient.size > MAX_BEHIND_SPILLED;
+    return (
+      (isDeep || this.backlog.backlogMemoryLimit.mustSpill(isBeingRead)) && this.backlog.backlogMemoryLimit.canSpill
+    );
+  }
+
+  private spillOnLater(): void {
+    this.nextSpill ??= this.context.after(SPILL_PAUSE_MS, () => {
+      this.nextSpill = null;
+      this.spill(0, this.hasReaders);
+    });
+  }
+}

@@ -1,0 +1,103 @@
+import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';
+import type { Backlog } from './backlog.js';
+import { LOADING, RETURNED, trackOf, type Entry, type PeekResult, type EntryOrder } from './entry.js';
+import type { BacklogIterator } from './backlog-iterator.js';
+
+const LEAST_TO_COMPACT = 16;
+
+/**
+ * A walk that also sees what has been dispatched, before it began or since, each message in the place that it had.
+ * It has to be closed.
+ */
+export class BrowseIterator {
+  /** Those before `next` have been passed. One that went back to its place on disk can be here twice. */
+  private dispatched: Entry[];
+  private next = 0;
+  private isSorted = false;
+  private compactAt: number;
+  /** What the disk has of a dispatched message that is not in memory. */
+  private reread: { readonly of: Entry; copy: PeekResult } | null = null;
+
+  /** `dispatched` is what consumers have, and what has come back from them. All up to `last` has been seen. */
+  constructor(
+    private readonly backlog: Backlog,
+    private readonly walk: BacklogIterator,
+    dispatched: readonly Entry[],
+    private last: EntryOrder | null = null,
+  ) {
+    for (let lane = 0; lane <= NO_PRIORITY_LANE; lane++) walk.skipTrack(trackOf(lane, RETURNED));
+    this.dispatched = [...dispatched];
+    this.compactAt = 2 * dispatched.length + LEAST_TO_COMPACT;
+    (backlog.browseIterators ??= new Set()).add(this);
+  }
+
+  /** The entry no longer waits where the walk would have found it. */
+  noteTaken(entry: Entry): void {
+    if (this.hasPassed(entry) || !this.walk.includes(entry)) return;
+    const previous = this.dispatched.at(-1);
+    if (previous && this.backlog.compare(previous, entry) >= 0) this.isSorted = false;
+    if (this.dispatched.push(entry) >= this.compactAt) this.compact();
+  }
+
+  peek(): PeekResult {
+    for (;;) {
+      const waiting = this.peekWaiting();
+      const dispatched = this.peekDispatched();
+      if (dispatched === undefined || waiting === LOADING) return waiting;
+      if (waiting !== null && this.backlog.compare(waiting, dispatched) <= 0) return waiting;
+      const sighting = dispatched.loaded === null ? this.copyOf(dispatched) : dispatched;
+      if (sighting !== null) return sighting;
+      this.advancePast(dispatched);
+    }
+  }
+
+  advancePast({ lane, position, serial }: Entry): void {
+    this.last = { lane, position, serial };
+    this.reread = null;
+  }
+
+  close(): void {
+    this.backlog.browseIterators?.delete(this);
+  }
+
+  private hasPassed(entry: Entry): boolean {
+    return this.last !== null && this.backlog.compare(entry, this.last) <= 0;
+  }
+
+  private peekWaiting(): PeekResult {
+    for (;;) {
+      const sighting = this.walk.peek();
+      if (sighting === null || sighting === LOADING || !this.hasPassed(sighting)) return sighting;
+      this.walk.advancePast(sighting);
+    }
+  }
+
+  private peekDispatched(): Entry | undefined {
+    if (!this.isSorted) this.compact();
+    let entry = this.dispatched[this.next];
+    while (entry && (entry.isGone || this.hasPassed(entry))) entry = this.dispatched[++this.next];
+    return entry;
+  }
+
+  /** Drops what has been consumed, or a browser that has stalled would keep all that passes through its queue. */
+  private compact(): void {
+    const { backlog } = this;
+    const sorted = this.dispatched.slice(this.next).toSorted((a, b) => backlog.compare(a, b));
+    this.dispatched = sorted.filter((entry, index) => {
+      const successor = sorted[index + 1];
+      return !entry.isGone && (successor === undefined || backlog.compare(entry, successor) !== 0);
+    });
+    this.next = 0;
+    this.isSorted = true;
+    this.compactAt = 2 * this.dispatched.length + LEAST_TO_COMPACT;
+  }
+
+  /** Null if the disk no longer has it. */
+  private copyOf(entry: Entry): PeekResult {
+    if (this.reread?.of === entry) return this.reread.copy;
+    const reread: { readonly of: Entry; copy: PeekResult } = { of: entry, copy: LOADING };
+    this.reread = reread;
+    this.backlog.readCopy(entry, (copy) => (reread.copy = copy));
+    return reread.copy;
+  }
+}

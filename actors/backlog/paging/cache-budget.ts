@@ -1,0 +1,64 @@
+import type { Message } from '../../../model/message/message.js';
+import { REFERENCE_BYTES, type MemoryUsage } from '../../system/memory-usage.js';
+
+/** The share of `memoryUsage` that all page caches together may take, and the most that they ever take. */
+const MEMORY_SHARE = 1 / 4;
+const MAX_BYTES = 256 * 1024 * 1024;
+/** While the broker's memory is this full, caches keep only a part of their budget. */
+const TIGHT_USAGE = 0.7;
+const TIGHT_SHARE = 1 / 4;
+/** Bounds the search for a victim when most caches are in use. */
+const MAX_EVICTIONS_AT_ONCE = 256;
+
+export interface Evictable {
+  /** Drops the pages that no reader is about to use. */
+  evict(): void;
+}
+
+/** Bounds what all page caches of one shard hold together. The cache that loaded a page longest ago gives way first. */
+export class CacheBudget {
+  readonly capacity: number;
+  /** A message that several caches hold counts once, and each further cache only for its reference. */
+  bytes = 0;
+  private readonly byUse = new Set<Evictable>();
+
+  constructor(
+    private readonly memory: MemoryUsage,
+    private readonly memoryLimit: number,
+    shardCount: number,
+  ) {
+    this.capacity = Math.min(MAX_BYTES, memoryLimit * MEMORY_SHARE) / shardCount;
+  }
+
+  hasRoomFor(bytes: number): boolean {
+    const isTight = this.memory.total >= this.memoryLimit * TIGHT_USAGE;
+    return this.bytes + bytes <= (isTight ? this.capacity * TIGHT_SHARE : this.capacity);
+  }
+
+  add(message: Message): void {
+    this.bytes += message.caches++ === 0 ? message.size : REFERENCE_BYTES;
+  }
+
+  remove(message: Message): void {
+    this.bytes -= --message.caches === 0 ? message.size : REFERENCE_BYTES;
+  }
+
+  touch(cache: Evictable): void {
+    this.byUse.delete(cache);
+    this.byUse.add(cache);
+  }
+
+  /** For a cache that has become empty. */
+  forget(cache: Evictable): void {
+    this.byUse.delete(cache);
+  }
+
+  makeRoomFor(bytes: number): void {
+    let tries = Math.min(this.byUse.size, MAX_EVICTIONS_AT_ONCE);
+    for (const cache of this.byUse) {
+      if (tries-- === 0 || this.hasRoomFor(bytes)) return;
+      this.touch(cache);
+      cache.evict();
+    }
+  }
+}

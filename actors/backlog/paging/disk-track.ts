@@ -1,0 +1,258 @@
+import { invariant } from '../../../model/errors.js';
+import { LOADING, type Cursor, type Entry, type PeekResult } from '../entry.js';
+import { PAGE_MESSAGES, type CachedPage, type PageCache, type PagedTrack } from './page-cache.js';
+import type { PageRange, PageCallback } from './pager.js';
+
+/**
+ * A lane's tracks load one page at a time between them. A reader may need a page of each, and while it waits for the
+ * second, another must not load over the first.
+ */
+export interface TrackOwner {
+  isLoading: boolean;
+  readonly cache: PageCache;
+  read(track: DiskTrack, span: PageRange, take: PageCallback): void;
+  /** A message that waited has turned out to be damaged, and waits no longer. */
+  foundDamaged(entry: Entry): void;
+}
+
+/** Messages with consecutive positions in one lane of the store. */
+export interface StoredRange {
+  readonly lane: number;
+  readonly first: number;
+  readonly count: number;
+  /** Their total length in the store. */
+  readonly bytes: number;
+  readonly largestSize: number;
+  readonly arrivedAt: number;
+  readonly earliestExpiry: number;
+}
+
+/**
+ * One lane's messages in the store, or in its overflow file. Only some pages are in memory: the newest while consumers
+ * keep up, and otherwise those at which readers stand. The rest costs nothing but its count.
+ */
+export class DiskTrack implements PagedTrack {
+  readonly pages: CachedPage[] = [];
+  current: CachedPage | null = null;
+  isLoading = false;
+  private readonly cache: PageCache;
+  /** Messages that are still on disk but no longer wait here, so that loading a page does not bring them back. */
+  private taken: Set<number> | null = null;
+  /** Messages that have come back, with their redelivery counts, which the disk may not have. */
+  private restored: Map<number, number> | null = null;
+  /** Nothing waits below this key. */
+  private floor = 1;
+  /** A reader has reached the end, so the next arrival is worth keeping in memory. */
+  private isTailWanted = false;
+  /** The first message that waited when one was last looked for outside the cache. `key` is 0 once that may have changed. */
+  private readonly head = { key: 0, arrivedAt: Infinity, isSought: false };
+
+  constructor(
+    private readonly track: number,
+    /** The last key that is known to be on disk. No reader goes past it. */
+    public last: number,
+    public waiting: number,
+    private readonly owner: TrackOwner,
+  ) {
+    this.cache = owner.cache;
+  }
+
+  get oldestAt(): number {
+    if (this.waiting === 0) return Infinity;
+    const first = this.firstInCache();
+    return typeof first === 'number' ? this.head.arrivedAt : first.arrivedAt;
+  }
+
+  get isOldestKnown(): boolean {
+    return this.waiting === 0 || this.head.key !== 0 || typeof this.firstInCache() !== 'number';
+  }
+
+  /** Reads one message rather than a page, since this may be asked of every queue at once. */
+  findOldest(then: () => void): void {
+    const { head } = this;
+    const from = this.firstInCache();
+    if (this.isOldestKnown || head.isSought || typeof from !== 'number') return then();
+    head.isSought = true;
+    this.owner.read(this, { from, to: this.last, pageBytes: null }, ([found], _, damaged) => {
+      head.isSought = false;
+      if (this.skip(damaged) > 0) return this.findOldest(then);
+      if (found) head.arrivedAt = found.arrivedAt;
+      // Consumers may have moved on meanwhile. Then the time is only a little out of date.
+      if (found && !this.taken?.has(found.key) && this.firstInCache() === from) head.key = found.key;
+      then();
+    });
+  }
+
+  /** `keep` says when the entry is worth its memory: `always`, only `ifWanted` by a reader that has caught up, or `never`. */
+  append(entry: Entry, keep: 'always' | 'ifWanted' | 'never'): void {
+    if (this.waiting === 0) this.startAfresh();
+    this.isTailWanted =
+      keep === 'always' || (keep === 'ifWanted' && this.isTailWanted && this.cache.hasRoomFor(entry.message.size));
+    if (this.isTailWanted) {
+      const page = this.tailPage();
+      page.to = entry.key;
+      this.cache.add(page, entry);
+    } else if (this.waiting === 0) {
+      this.head.key = entry.key;
+      this.head.arrivedAt = entry.arrivedAt;
+    }
+    this.last = entry.key;
+    this.waiting++;
+  }
+
+  /** As `append` for each of its messages, with none kept. */
+  appendRun({ first, count, arrivedAt }: StoredRange): void {
+    if (this.waiting === 0) {
+      this.startAfresh();
+      this.head.key = first;
+      this.head.arrivedAt = arrivedAt;
+    }
+    this.isTailWanted = false;
+    this.last = first + count - 1;
+    this.waiting += count;
+  }
+
+  /** Moves the cursor up to the next waiting message, and starts loading it if need be. */
+  peek(cursor: Cursor): PeekResult {
+    this.cache.hasUnseenPage = false;
+    if (this.waiting === 0) return null;
+    let key = Math.max(cursor[this.track] ?? 0, this.floor);
+    while (key <= this.last) {
+      cursor[this.track] = key;
+      const page = this.pageFrom(key);
+      if (page === undefined || page.from > key) {
+        this.load(key, page === undefined ? this.last : page.from - 1);
+        return LOADING;
+      }
+      const entry = page.entries.firstFrom(key);
+      if (entry !== undefined) {
+        cursor[this.track] = entry.key;
+        this.cache.use(page);
+        return entry;
+      }
+      key = page.to + 1;
+      this.raiseFloor();
+    }
+    cursor[this.track] = key;
+    if (key === this.last + 1) this.isTailWanted = true;
+    return null;
+  }
+
+  take(entry: Entry): void {
+    const page = this.pageFrom(entry.key);
+    invariant(page, 'a message on disk is taken from a cached page');
+    this.cache.take(page, entry);
+    (this.taken ??= new Set<number>()).add(entry.key);
+    if (entry.key === this.head.key) this.head.key = 0;
+    this.restored?.delete(entry.key);
+    this.waiting--;
+    if (page.entries.size === 0) this.raiseFloor();
+  }
+
+  /** As `take`, for a message that has not been loaded. No page may have been either. */
+  takeUnloaded(key: number): void {
+    (this.taken ??= new Set<number>()).add(key);
+    this.waiting--;
+  }
+
+  /** Lets a message that was taken wait in its old place. Readers have to move their cursors back to see it. */
+  restore({ diskKey, redeliveries }: Entry): void {
+    // A page claims to have all that waits in its range.
+    const page = this.pageFrom(diskKey);
+    if (page && page.from <= diskKey) this.cache.drop(page);
+    this.taken?.delete(diskKey);
+    (this.restored ??= new Map<number, number>()).set(diskKey, redeliveries);
+    this.floor = Math.min(this.floor, diskKey);
+    this.head.key = 0;
+    this.waiting++;
+  }
+
+  /** These have gone from the disk. */
+  forget(keys: readonly number[]): void {
+    for (const key of keys) this.taken?.delete(key);
+  }
+
+  /** Gives back what an idle track has no need of. */
+  trim(): void {
+    if (this.taken?.size === 0) this.taken = null;
+    if (this.restored?.size === 0) this.restored = null;
+    if (this.pages.length === 0) this.pages.length = 0;
+  }
+
+  /** The first message that waits or, if the cache cannot tell which that is, the key from which to look on disk. */
+  private firstInCache(): Entry | number {
+    for (let key = this.floor; ;) {
+      while (this.taken?.has(key)) key++;
+      const page = this.pageFrom(key);
+      if (page === undefined || page.from > key) return key;
+      const entry = page.entries.first;
+      if (entry !== undefined) return entry;
+      key = page.to + 1;
+    }
+  }
+
+  private startAfresh(): void {
+    this.floor = this.last + 1;
+    this.raiseFloor();
+    this.isTailWanted = true;
+  }
+
+  /** Drops the empty pages at the front. Those further on stay: they tell other readers that nothing is there. */
+  private raiseFloor(): void {
+    for (let page = this.pages[0]; page && page.from <= this.floor && page.entries.size === 0; page = this.pages[0]) {
+      this.floor = Math.max(this.floor, page.to + 1);
+      this.cache.drop(page);
+    }
+  }
+
+  /** The page that has this key, or else the next one. */
+  private pageFrom(key: number): CachedPage | undefined {
+    for (const page of this.pages) if (page.to >= key) return page;
+    return undefined;
+  }
+
+  private tailPage(): CachedPage {
+    const page = this.pages.at(-1);
+    if (page?.to === this.last && page.entries.size < PAGE_MESSAGES) return page;
+    return this.cache.open(this.last + 1, this.last, this);
+  }
+
+  private load(from: number, to: number): void {
+    const { owner, cache } = this;
+    if (owner.isLoading) return;
+    owner.isLoading = true;
+    cache.beginLoad(this);
+    owner.read(this, { from, to, pageBytes: cache.readAheadBytes }, (entries, through, damaged) => {
+      owner.isLoading = false;
+      cache.endLoad(this);
+      this.skip(damaged);
+      if (through >= this.floor) this.keep(from, through, entries);
+    });
+  }
+
+  /** Takes damaged messages out of the line, unless a consumer or the cache has a sound copy. Returns how many. */
+  private skip(damaged: readonly Entry[]): number {
+    const waiting = damaged.filter(
+      ({ key }) => key >= this.floor && !this.taken?.has(key) && (this.pageFrom(key)?.from ?? Infinity) > key,
+    );
+    for (const entry of waiting) {
+      (this.taken ??= new Set<number>()).add(entry.key);
+      this.restored?.delete(entry.key);
+      if (entry.key === this.head.key) this.head.key = 0;
+      this.waiting--;
+      this.owner.foundDamaged(entry);
+    }
+    return waiting.length;
+  }
+
+  private keep(from: number, through: number, entries: readonly Entry[]): void {
+    this.cache.makeRoom(this);
+    const page = this.cache.open(from, through, this);
+    for (const entry of entries) {
+      if (this.taken?.has(entry.key)) continue;
+      entry.redeliveries = this.restored?.get(entry.key) ?? entry.redeliveries;
+      this.cache.add(page, entry);
+    }
+    if (through === this.last) this.isTailWanted = true;
+  }
+}

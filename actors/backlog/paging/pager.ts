@@ -1,0 +1,190 @@
+import type { Destination } from '../../../model/destination/destination.js';
+import { invariant, type Failure } from '../../../model/errors.js';
+import { Message, MESSAGE_OVERHEAD_BYTES } from '../../../model/message/message.js';
+import type { SpoolPage } from '../../../model/store/overflow-operations.js';
+import type { Page, StoreId } from '../../../model/store/store-operations.js';
+import type { Actor } from '../../system/actor.js';
+import { OVERFLOW, STORE } from '../../system/address.js';
+import type { Outcome } from '../../system/mail.js';
+import { Entry } from '../entry.js';
+import type { BacklogMemoryLimit } from '../backlog-memory-limit.js';
+import { Spool } from './spool.js';
+
+const RETRY_MS = 5000;
+const NONE_KNOWN: ReadonlyMap<number, Message> = new Map();
+
+/** Gets every message on disk from the first key asked for through the key `through`. The `damaged` ones are not loaded. */
+export type PageCallback = (entries: Entry[], through: number, damaged: Entry[]) => void;
+
+export interface PageRange {
+  readonly from: number;
+  readonly to: number;
+  /** The size of a page for the cache, or null for one message that is for its asker alone. */
+  readonly pageBytes: number | null;
+}
+
+/** The topic whose stored messages a durable subscription reads. */
+export interface StoredTopic {
+  readonly id: StoreId;
+  /** How many durable subscriptions it has. */
+  readonly size: number;
+}
+
+export interface PagerOwner {
+  readonly actor: Actor;
+  readonly destination: Destination;
+  readonly id: StoreId;
+  readonly topic: StoredTopic | null;
+  readonly backlogMemoryLimit: BacklogMemoryLimit;
+  /** Called after each page has been handed over, with its bytes and the overhead of each message, and after a failure. */
+  readEnded(bytes: number): void;
+}
+
+/** Fetches one backlog's messages from the store and from its overflow files. A read that fails is tried again. */
+export class Pager {
+  /** How many reads wait for their turn or are under way. */
+  reading = 0;
+  /** Of the last read, while that waits to be tried again. */
+  failure: Failure | null = null;
+  /** The size of the largest message that the next read is likely to bring. */
+  expectedSize = MESSAGE_OVERHEAD_BYTES;
+  private isStopped = false;
+
+  constructor(private readonly owner: PagerOwner) {}
+
+  openSpool(onRemoved: (positions: readonly number[]) => void): Spool {
+    return new Spool(this.owner.actor, onRemoved);
+  }
+
+  readStored(lane: number, span: PageRange, take: PageCallback): void {
+    const { actor, id } = this.owner;
+    const { shared } = actor.context.backlogs;
+    const topic = this.owner.topic !== null && this.owner.topic.size > 1 ? this.owner.topic.id : null;
+    const request = requestFor(span);
+    let known = NONE_KNOWN;
+    this.read(
+      span,
+      (then) => {
+        if (topic !== null) known = shared.from(topic, lane, span.from, request.maxMessages);
+        actor.ask(STORE, { kind: 'read', page: { backlog: id, lane, ...request, omit: rangesOf(known.keys()) } }, then);
+      },
+      ({ positions, redeliveries, messages, damaged, through }: Page) => {
+        let next = 0;
+        const entries = positions.map((position, index) => {
+          let message = known.get(position);
+          if (message === undefined) {
+            const packed = messages[next++];
+            invariant(packed, 'a page has every message that was not to be omitted');
+            message = (topic === null ? undefined : shared.find(topic, lane, position)) ?? Message.fromPacked(packed);
+          }
+          const entry = Entry.stored(message, lane, position);
+          entry.redeliveries = redeliveries[index] ?? 0;
+          return entry;
+        });
+        const unreadable = damaged.map(({ position, bytes }) => Entry.stored(null, lane, position, bytes));
+        take(entries, through, unreadable);
+        if (topic !== null) this.share(topic, entries);
+        return entries;
+      },
+    );
+  }
+
+  readSpilled(spool: Spool, lane: number, span: PageRange, take: PageCallback): void {
+    this.read(
+      span,
+      (then) => {
+        spool.flush();
+        this.owner.actor.ask(OVERFLOW, { kind: 'readSpool', page: { spool: spool.id, ...requestFor(span) } }, then);
+      },
+      ({ positions, marks, messages, damaged, through }: SpoolPage) => {
+        const entryOf = (message: Message | null, mark = 0, position = 0): Entry => {
+          const entry = Entry.transient(message, lane, mark, position);
+          entry.isSpilled = true;
+          return entry;
+        };
+        const entries = messages.map((packed, index) =>
+          entryOf(Message.fromPacked(packed), marks[index], positions[index]),
+        );
+        const unreadable = damaged.map((position) => entryOf(null, 0, position));
+        take(entries, through, unreadable);
+        return entries;
+      },
+    );
+  }
+
+  stop(): void {
+    this.isStopped = true;
+  }
+
+  /** Offers the messages that are now in memory to the topic's other subscriptions. */
+  private share(topic: StoreId, entries: readonly Entry[]): void {
+    const { actor, backlogMemoryLimit } = this.owner;
+    const { shared, reads } = actor.context.backlogs;
+    for (const { message, lane, position } of entries) {
+      if (message.holders === 0 || shared.find(topic, lane, position) !== undefined) continue;
+      shared.add(topic, lane, position, message);
+      if (backlogMemoryLimit.fits(0) || (reads.hasWaiting && backlogMemoryLimit.fitsOwnLimit(0)))
+        shared.retain(message, backlogMemoryLimit.account);
+    }
+  }
+
+  private read<Loaded>(
+    span: PageRange,
+    ask: (then: (outcome: Outcome<Loaded>) => void) => void,
+    use: (page: Loaded) => readonly Entry[],
+  ): void {
+    const { actor, destination } = this.owner;
+    const { context } = actor;
+    const { expectedSize } = this;
+    const answered = (outcome: Outcome<Loaded>): void => {
+      this.failure = outcome.failure;
+      if (outcome.failure === null) return this.loaded(span, use(outcome.value));
+      context.log('error', outcome.failure.reason, { destination });
+      context.after(RETRY_MS, () => this.read(span, ask, use));
+      this.owner.readEnded(0);
+    };
+    this.reading++;
+    context.backlogs.reads.submit({
+      bytes: Math.max(expectedSize, Math.min(span.pageBytes ?? 0, (span.to - span.from + 1) * expectedSize)),
+      start: (ended) => {
+        if (this.isStopped) return ended();
+        ask((outcome) => {
+          this.reading--;
+          ended();
+          if (!this.isStopped) answered(outcome);
+        });
+      },
+    });
+  }
+
+  private loaded({ pageBytes }: PageRange, entries: readonly Entry[]): void {
+    if (pageBytes === null || entries.length === 0) return this.owner.readEnded(0);
+    let bytes = 0;
+    this.expectedSize = 0;
+    for (const entry of entries) {
+      bytes += entry.bytes + MESSAGE_OVERHEAD_BYTES;
+      this.expectedSize = Math.max(this.expectedSize, entry.bytes + MESSAGE_OVERHEAD_BYTES);
+    }
+    this.owner.readEnded(bytes);
+  }
+}
+
+function requestFor({ from, to, pageBytes }: PageRange): {
+  from: number;
+  to: number;
+  maxMessages: number;
+  maxBytes: number;
+} {
+  const maxBytes = pageBytes ?? 1;
+  return { from, to, maxMessages: Math.ceil(maxBytes / MESSAGE_OVERHEAD_BYTES), maxBytes };
+}
+
+/** Rising numbers as ranges: the first of each, and the number after its last. */
+function rangesOf(numbers: Iterable<number>): number[] {
+  const ranges: number[] = [];
+  for (const number of numbers) {
+    if (ranges.at(-1) === number) ranges[ranges.length - 1] = number + 1;
+    else ranges.push(number, number + 1);
+  }
+  return ranges;
+}

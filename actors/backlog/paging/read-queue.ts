@@ -1,0 +1,81 @@
+import { SequenceList } from '../../../model/support/sequence-list.js';
+import type { Flushable } from '../../system/context.js';
+import type { MemoryUsage } from '../../system/memory-usage.js';
+import type { CacheBudget } from './cache-budget.js';
+
+const MAX_READS = 16;
+const MAX_BYTES = 4 * 1024 * 1024;
+/** Reads under way take at most this share of the cache budget, where their pages are going. */
+const CACHE_SHARE = 1 / 4;
+/** A backlog whose consumers keep up reads no more than this, and does not wait behind those that catch up. */
+const SHORT_READ_BYTES = 16 * 1024;
+
+export interface PageRead {
+  /** What it is expected to bring. */
+  readonly bytes: number;
+  /** Calls `ended` once, when the disk has answered. */
+  start(ended: () => void): void;
+}
+
+/** Bounds the page reads that one shard has under way, and counts them against `memoryUsage`. */
+export class ReadQueue implements Flushable {
+  private readonly short = new SequenceList<PageRead & { readonly number: number }>();
+  private readonly long = new SequenceList<PageRead & { readonly number: number }>();
+  private readonly maxBytes: number;
+  private lastNumber = 0;
+  private running = 0;
+  private shortRunning = 0;
+  private longBytes = 0;
+
+  constructor(
+    private readonly memory: MemoryUsage,
+    private readonly budget: CacheBudget,
+    private readonly flushLater: (flushable: Flushable) => void,
+  ) {
+    this.maxBytes = Math.min(MAX_BYTES, budget.capacity * CACHE_SHARE);
+  }
+
+  get hasWaiting(): boolean {
+    return this.short.size + this.long.size > 0;
+  }
+
+  submit(read: PageRead): void {
+    const number = ++this.lastNumber;
+    (read.bytes <= SHORT_READ_BYTES ? this.short : this.long).push(number, { ...read, number });
+    this.flushLater(this);
+  }
+
+  /** Each kind has its own places, so neither starves the other. One read may always run, however large. */
+  flush(): void {
+    for (let read = this.short.first; read && this.shortRunning < MAX_READS; read = this.short.first) {
+      this.short.remove(read.number);
+      this.shortRunning++;
+      this.start(read, () => this.shortRunning--);
+    }
+    for (let read = this.long.first; read && this.hasRoomFor(read); read = this.long.first) {
+      const { bytes } = read;
+      this.long.remove(read.number);
+      this.running++;
+      this.longBytes += bytes;
+      this.start(read, () => {
+        this.running--;
+        this.longBytes -= bytes;
+      });
+    }
+  }
+
+  private hasRoomFor({ bytes }: PageRead): boolean {
+    return this.running === 0 || (this.running < MAX_READS && this.longBytes + bytes <= this.maxBytes);
+  }
+
+  private start(read: PageRead, free: () => void): void {
+    const { memory } = this;
+    this.budget.makeRoomFor(Math.max(read.bytes, this.longBytes));
+    memory.charge(memory.general, read.bytes);
+    read.start(() => {
+      memory.charge(memory.general, -read.bytes);
+      free();
+      if (this.hasWaiting) this.flushLater(this);
+    });
+  }
+}

@@ -1,0 +1,95 @@
+import { invariant } from '../../../model/errors.js';
+import type { MemoryAccount, Message } from '../../../model/message/message.js';
+import { SequenceList } from '../../../model/support/sequence-list.js';
+import { NO_PRIORITY_LANE, type StoreId } from '../../../model/store/store-operations.js';
+import type { Clock } from '../../../model/support/clock.js';
+import type { MemoryUsage } from '../../system/memory-usage.js';
+import type { CacheBudget } from './cache-budget.js';
+
+/** The share of the cache budget for messages that are kept only because another subscription may want them next. */
+const RECENT_SHARE = 1 / 2;
+/** Those are kept for at least this long if there is room, and at most twice as long. */
+const RECENT_MS = 1000;
+
+/**
+ * The stored messages of topics that are in one shard's memory, by position. The durable subscriptions of a topic find
+ * them here, so each is read from the store and counted once, however many of them have it.
+ */
+export class SharedMessageCache {
+  private readonly lanes = new Map<number, Map<number, Message>>();
+  private readonly recent = new SequenceList<Message>();
+  private recentBytes = 0;
+  private firstSerial = 1;
+  private isReviewDue = false;
+
+  constructor(
+    private readonly memory: MemoryUsage,
+    private readonly budget: CacheBudget,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Up to `count` of the first messages from this position on, in order. A long search is cut short. */
+  from(topic: StoreId, lane: number, position: number, count: number): Map<number, Message> {
+    const known = this.lanes.get(keyOf(topic, lane));
+    const found = new Map<number, Message>();
+    if (known === undefined) return found;
+    const candidates =
+      known.size <= count
+        ? [...known.keys()].filter((key) => key >= position).sort((a, b) => a - b)
+        : Array.from({ length: count }, (_, offset) => position + offset);
+    for (const key of candidates) {
+      const message = known.get(key);
+      if (message !== undefined) found.set(key, message);
+    }
+    return found;
+  }
+
+  find(topic: StoreId, lane: number, position: number): Message | undefined {
+    return this.lanes.get(keyOf(topic, lane))?.get(position);
+  }
+
+  /** Lists a message for as long as anything holds it, which something must now. */
+  add(topic: StoreId, lane: number, position: number, message: Message): void {
+    const key = keyOf(topic, lane);
+    const known = this.lanes.get(key) ?? new Map<number, Message>();
+    this.lanes.set(key, known.set(position, message));
+    message.onRelease = () => {
+      message.onRelease = null;
+      known.delete(position);
+      if (known.size === 0) this.lanes.delete(key);
+    };
+  }
+
+  /** Holds a message a little longer than its reader does. One that is larger than the whole share is held alone. */
+  retain(message: Message, account: MemoryAccount): void {
+    const maxBytes = this.budget.capacity * RECENT_SHARE;
+    while (this.recent.size > 0 && this.recentBytes + message.size > maxBytes) this.dropOldest();
+    this.memory.hold(message, account);
+    this.budget.add(message);
+    this.recent.push(this.firstSerial + this.recent.size, message);
+    this.recentBytes += message.size;
+    if (!this.isReviewDue) this.reviewLater();
+  }
+
+  private reviewLater(): void {
+    const end = this.firstSerial + this.recent.size;
+    this.isReviewDue = true;
+    this.clock.after(RECENT_MS, () => {
+      while (this.firstSerial < end) this.dropOldest();
+      this.isReviewDue = false;
+      if (this.recent.size > 0) this.reviewLater();
+    });
+  }
+
+  private dropOldest(): void {
+    const oldest = this.recent.remove(this.firstSerial++);
+    invariant(oldest, 'only a message that is kept is dropped');
+    this.recentBytes -= oldest.size;
+    this.budget.remove(oldest);
+    this.memory.release(oldest);
+  }
+}
+
+function keyOf(topic: StoreId, lane: number): number {
+  return topic * (NO_PRIORITY_LANE + 1) + lane;
+}

@@ -1,0 +1,56 @@
+import { MIN_REFERENCE_BYTES } from '../../../model/codec/byte-writer.js';
+import type { Message } from '../../../model/message/message.js';
+import type { Actor } from '../../system/actor.js';
+import { OVERFLOW } from '../../system/address.js';
+
+/** One lane's overflow file, as its actor sees it: changes are gathered and sent once a turn. */
+export class Spool {
+  readonly id: number;
+  private positions: number[] = [];
+  private marks: number[] = [];
+  private messages: Buffer[] = [];
+  private removed: number[] = [];
+
+  constructor(
+    private readonly actor: Actor,
+    /** Called when no later read can return these positions any more. */
+    private readonly onRemoved: (positions: readonly number[]) => void,
+  ) {
+    this.id = actor.context.newAddress();
+  }
+
+  add(position: number, mark: number, message: Message): void {
+    if (this.positions.length === 0) this.actor.context.flushLater(this);
+    this.positions.push(position);
+    this.marks.push(mark);
+    this.messages.push(message.packed);
+    // Each subscriber's file takes a copy, so the next must see at once how far the disk is behind.
+    if (message.size >= MIN_REFERENCE_BYTES) this.flush();
+  }
+
+  remove(position: number): void {
+    if (this.removed.length === 0) this.actor.context.flushLater(this);
+    this.removed.push(position);
+  }
+
+  flush(): void {
+    const { actor, id: spool, positions, marks, messages, removed } = this;
+    if (positions.length > 0)
+      actor.context.send(OVERFLOW, { kind: 'spill', spool, spilled: { positions, marks, messages } });
+    if (removed.length > 0)
+      actor.request(OVERFLOW, { kind: 'removeSpilled', spool, positions: removed }, () => this.onRemoved(removed));
+    this.forgetChanges();
+  }
+
+  drop(): void {
+    this.forgetChanges();
+    this.actor.context.send(OVERFLOW, { kind: 'dropSpool', spool: this.id });
+  }
+
+  private forgetChanges(): void {
+    this.positions = [];
+    this.marks = [];
+    this.messages = [];
+    this.removed = [];
+  }
+}

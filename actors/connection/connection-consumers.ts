@@ -1,0 +1,210 @@
+import { isQueue, isTemporary } from '../../model/destination/destination.js';
+import { quote, RefusedError, type Failure } from '../../model/errors.js';
+import { DISPATCH_ALLOWANCE_BYTES, LEAST_ALLOWANCE_BYTES, SHARED_ALLOWANCE_BYTES } from '../../model/limits.js';
+import { isPattern } from '../../model/destination/wildcard.js';
+import { isAdvisory, isTempDestinationAdvisory } from '../advisories/topics.js';
+import type { Acknowledgement, ClientLink, ConsumerLink, ConsumerOptions, LastDelivered } from '../client.js';
+import { Consumer, type ConsumerHost } from '../consumer/consumer.js';
+import { gather, type Done } from '../system/actor.js';
+import type { Context } from '../system/context.js';
+import type { Route } from '../system/mail.js';
+import type { Steps } from '../system/pacer.js';
+import type { ResponseOrder, PendingResponse } from '../system/response-order.js';
+import { ConnectionQuota } from './connection-quota.js';
+import type { ClientRegistration } from './client-registration.js';
+import type { Transaction } from './transaction.js';
+
+/** How long an aborted consumer's client has to close it by itself, and so to say what it has seen. */
+const ABORT_GRACE_MS = 1000;
+
+/** For the pacer. */
+const REMOVAL_COST = 4;
+
+const CLOSED_EARLY: Failure = {
+  code: 'acknowledgement-unmatched',
+  reason: 'It acknowledged messages of a consumer that had been closed',
+};
+
+/** A connection's consumers. */
+export class ConnectionConsumers implements ConsumerHost {
+  clientId = '';
+  connectionId = '';
+  private readonly byLink = new Map<ConsumerLink, Consumer>();
+  private readonly registrations = new Map<Consumer, ClientRegistration>();
+  private readonly quota: ConnectionQuota;
+  private awaitingDrain = new Set<Consumer>();
+  /** Those with acknowledgements that nobody has seen synced. */
+  private readonly unconfirmed = new Set<Consumer>();
+  /** Serves all who ask for confirmation within one turn. */
+  private nextBarrier: PendingResponse | null = null;
+  private lastDispatch = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly link: ClientLink,
+    private readonly responseOrder: ResponseOrder,
+  ) {
+    this.quota = new ConnectionQuota('consumers', context.bounds);
+  }
+
+  get isCongested(): boolean {
+    return this.link.congested;
+  }
+
+  get byteAllowance(): number {
+    if (this.context.memory.frames.isOutputScarce) return LEAST_ALLOWANCE_BYTES;
+    const share = Math.floor(SHARED_ALLOWANCE_BYTES / this.byLink.size);
+    return Math.min(DISPATCH_ALLOWANCE_BYTES, Math.max(LEAST_ALLOWANCE_BYTES, share));
+  }
+
+  get visibleCount(): number {
+    return [...this.byLink.values()].filter(({ options }) => !isTempDestinationAdvisory(options.destinations)).length;
+  }
+
+  get(link: ConsumerLink): Consumer | undefined {
+    return this.byLink.get(link);
+  }
+
+  /** Throws a RefusedError for a consumer that cannot be had. */
+  create(link: ConsumerLink, options: ConsumerOptions): Consumer {
+    this.quota.check(options);
+    this.check(options);
+    return new Consumer(this.context, this, link, options);
+  }
+
+  open(consumer: Consumer, routes: readonly Route[], registration: ClientRegistration, done: Done): void {
+    const foreign = routes.find(({ owner }) => owner !== null && owner !== this.connectionId);
+    if (foreign) {
+      const reason = `Only its own connection may consume from ${quote(foreign.destination)}`;
+      registration.end();
+      return done({ code: 'destination-invalid', reason });
+    }
+    this.context.spawn(consumer);
+    this.byLink.set(consumer.link, consumer);
+    this.quota.count(consumer.options, 1);
+    this.registrations.set(consumer, registration);
+    consumer.open(routes, (failure) => {
+      if (failure) this.remove(consumer.link, 'none', false);
+      else if (!consumer.options.destinations.every(isAdvisory)) registration.announce(consumer.subject);
+      done(failure);
+    });
+  }
+
+  /** `closed` hears of it if the consumer's acknowledgements could not be synced. */
+  remove(link: ConsumerLink, lastSeen: LastDelivered, isHeard: boolean, closed?: Done): void {
+    const consumer = this.byLink.get(link);
+    if (consumer === undefined) return;
+    // A confirmation that has been asked for needs the consumer still open.
+    this.flush();
+    this.byLink.delete(link);
+    this.quota.count(consumer.options, -1);
+    this.registrations.get(consumer)?.end();
+    this.registrations.delete(consumer);
+    this.awaitingDrain.delete(consumer);
+    this.unconfirmed.delete(consumer);
+    const pending = this.responseOrder.begin();
+    consumer.close(lastSeen, isHeard, (failure) => {
+      closed?.(failure);
+      this.responseOrder.end(pending, failure);
+    });
+  }
+
+  /** To be followed by `removeAll`. */
+  stopAll(): void {
+    for (const consumer of this.byLink.values()) consumer.stop();
+  }
+
+  *removeAll(lastSeen: LastDelivered, isHeard: boolean, closed: Done): Steps {
+    for (const link of this.byLink.keys()) {
+      this.remove(link, lastSeen, isHeard, closed);
+      yield REMOVAL_COST;
+    }
+  }
+
+  acknowledge(acknowledgement: Acknowledgement, transaction: Transaction | null): void {
+    if (transaction && acknowledgement.verdict !== 'consumed') {
+      throw new RefusedError('unsupported', 'A negative acknowledgement cannot be part of a transaction');
+    }
+    const consumer = this.consumerFor(acknowledgement);
+    // It has been closed, and its messages have gone back, so a commit could not consume them.
+    if (consumer === undefined) {
+      transaction?.fail(CLOSED_EARLY);
+      return;
+    }
+    if (transaction) return transaction.addAcknowledgement(consumer, acknowledgement);
+    consumer.acknowledge(acknowledgement);
+    this.unconfirmed.add(consumer);
+  }
+
+  /** Calls `done` in its turn, once the connection's earlier work has ended and its acknowledgements are synced. */
+  afterAcknowledgements(done: Done): void {
+    if (this.unconfirmed.size === 0) return this.responseOrder.afterAll(done);
+    this.nextBarrier ??= this.responseOrder.begin();
+    this.responseOrder.afterResponse(this.nextBarrier, done);
+    this.context.flushLater(this);
+  }
+
+  flush(): void {
+    const pending = this.nextBarrier;
+    if (pending === null) return;
+    const consumers = [...this.unconfirmed];
+    this.nextBarrier = null;
+    this.unconfirmed.clear();
+    gather(
+      consumers,
+      (consumer, synced) => consumer.syncAcknowledgements(synced),
+      (failure) => {
+        // They are still not synced, and the next answer must not say that they are.
+        if (failure)
+          for (const consumer of consumers) if (this.byLink.has(consumer.link)) this.unconfirmed.add(consumer);
+        this.responseOrder.end(pending, failure);
+      },
+    );
+  }
+
+  outputDrained(): void {
+    if (this.awaitingDrain.size === 0) return;
+    const consumers = this.awaitingDrain;
+    this.awaitingDrain = new Set();
+    for (const consumer of consumers) consumer.outputDrained();
+  }
+
+  nextDispatch(): number {
+    return ++this.lastDispatch;
+  }
+
+  awaitDrain(consumer: Consumer): void {
+    this.awaitingDrain.add(consumer);
+  }
+
+  abort({ link, options }: Consumer, reason: string, wholeConnection: boolean): void {
+    this.context.log('warn', `Aborting a slow consumer. ${reason}`, { consumer: options.id, clientId: this.clientId });
+    if (wholeConnection) return this.link.disconnect(reason);
+    link.abort(reason);
+    this.context.after(ABORT_GRACE_MS, () => this.remove(link, 'unknown', false));
+  }
+
+  private consumerFor({ consumer, last }: Acknowledgement): Consumer | undefined {
+    if (consumer !== null) return this.byLink.get(consumer);
+    for (const candidate of this.byLink.values()) if (candidate.has(last)) return candidate;
+    throw new RefusedError('acknowledgement-unmatched', 'The acknowledgement names a message that is not outstanding');
+  }
+
+  private check({ destinations, durableName, browser }: ConsumerOptions): void {
+    if (browser && !destinations.every(isQueue))
+      throw new RefusedError('destination-invalid', 'Only queues can be browsed');
+    if (destinations.some((destination) => isTemporary(destination) && isPattern(destination))) {
+      throw new RefusedError(
+        'destination-invalid',
+        'Temporary destinations are private, so no wildcard may match them',
+      );
+    }
+    if (durableName === null) return;
+    if (this.context.settings.rejectDurableConsumers) {
+      throw new RefusedError('unsupported', 'Durable consumers are not allowed on this broker');
+    }
+    if (destinations.some((destination) => isQueue(destination) || isTemporary(destination))) {
+      throw new RefusedError('destination-invalid', 'A durable subscription needs a topic that is not temporary');
+    }
+  }
+}

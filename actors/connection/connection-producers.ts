@@ -1,0 +1,53 @@
+import type { CommandOf } from '../client.js';
+import type { Context } from '../system/context.js';
+import type { Route } from '../system/mail.js';
+import type { Steps } from '../system/pacer.js';
+import type { ConnectionReport } from '../system/reports.js';
+import { ConnectionQuota, type QuotaItem } from './connection-quota.js';
+import { ClientRegistration } from './client-registration.js';
+
+/** The producers that a client has declared. A send needs none; they matter to advisories, statistics and inactivity. */
+export class ConnectionProducers {
+  private readonly open = new Map<string, QuotaItem & { readonly registration: ClientRegistration }>();
+  private readonly quota: ConnectionQuota;
+
+  constructor(private readonly context: Context) {
+    this.quota = new ConnectionQuota('producers', context.bounds);
+  }
+
+  /** Throws a RefusedError if there is no room for it. */
+  check(command: CommandOf<'addProducer'>): void {
+    if (!this.open.has(command.id)) this.quota.check(command);
+  }
+
+  add({ id, destinations, windowSize }: CommandOf<'addProducer'>, routes: readonly Route[]): void {
+    if (this.open.has(id)) return;
+    const registration = new ClientRegistration(this.context, routes);
+    this.open.set(id, { destinations, registration });
+    this.quota.count({ destinations }, 1);
+    for (const tally of registration.counters) tally.producers++;
+    if (destinations.length > 0 || this.context.settings.anonymousProducerAdvisorySupport) {
+      registration.announce({ about: 'producer', id, destinations, windowSize });
+    }
+  }
+
+  remove(id: string): void {
+    const producer = this.open.get(id);
+    if (producer === undefined) return;
+    this.open.delete(id);
+    this.quota.count(producer, -1);
+    for (const tally of producer.registration.counters) tally.producers--;
+    producer.registration.end();
+  }
+
+  *removeAll(): Steps {
+    for (const id of this.open.keys()) {
+      this.remove(id);
+      yield 1;
+    }
+  }
+
+  list(): ConnectionReport['producers'] {
+    return [...this.open].map(([id, { destinations }]) => ({ id, destinations }));
+  }
+}

@@ -1,0 +1,46 @@
+import type { Destination } from '../../model/destination/destination.js';
+import { RefusedError } from '../../model/errors.js';
+import type { Bounds } from '../../model/limits.js';
+
+/** What the broker keeps of a consumer or a producer for as long as it is open. */
+export interface QuotaItem {
+  readonly destinations: readonly Destination[];
+  readonly selector?: string | null;
+}
+
+/** Bounds one connection's consumers, or its producers. One of a composite name costs as much as one for each part. */
+export class ConnectionQuota {
+  private parts = 0;
+  private characters = 0;
+
+  constructor(
+    private readonly what: 'consumers' | 'producers',
+    private readonly bounds: Bounds,
+  ) {}
+
+  /** Throws a RefusedError if there is no room for it. */
+  check(declaration: QuotaItem): void {
+    const { what, bounds } = this;
+    if (this.parts + partsOf(declaration) > bounds[what]) {
+      const reason = `A connection may have at most ${bounds[what]} ${what}, counting each part of a composite name`;
+      throw new RefusedError('limit-reached', reason);
+    }
+    if (this.characters + charactersOf(declaration) > bounds.declaredCharacters) {
+      const reason = `The names and selectors of a connection's ${what} may have ${bounds.declaredCharacters} characters in all`;
+      throw new RefusedError('limit-reached', reason);
+    }
+  }
+
+  count(declaration: QuotaItem, change: 1 | -1): void {
+    this.parts += change * partsOf(declaration);
+    this.characters += change * charactersOf(declaration);
+  }
+}
+
+function partsOf({ destinations }: QuotaItem): number {
+  return Math.max(1, destinations.length);
+}
+
+function charactersOf({ destinations, selector }: QuotaItem): number {
+  return destinations.reduce((sum, { length }) => sum + length, selector?.length ?? 0);
+}

@@ -1,0 +1,148 @@
+import { isQueue, isTemporary, type Destination } from '../../model/destination/destination.js';
+import { covers, isPattern } from '../../model/destination/wildcard.js';
+import { DESTINATION_ADVISORY_TOPICS, isAdvisory } from '../advisories/topics.js';
+import type { ConsumerOptions } from '../client.js';
+import type { Forwarding } from '../routing/forwarding.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
+import { REGISTRY, type Address } from '../system/address.js';
+import type { RequestBody, Route } from '../system/mail.js';
+import type { CreditStrategy } from './credit-strategy.js';
+import { QueueAttachment } from './queue-attachment.js';
+
+/** For the pacer: joining a queue, or leaving it, has the queue look at what it could dispatch. */
+const JOIN_COST = 2;
+
+/** Whether a consumer needs this destination to exist. Patterns match what there is, and advisories need no topic. */
+export function needsRoute(destination: Destination, forwarding: Forwarding): boolean {
+  return isPattern(destination) ? forwarding.isVirtualConsumerPattern(destination) : !isAdvisory(destination);
+}
+
+/** Every Java client listens for temporary destinations, which its own shard serves with no help from the registry. */
+function isWatched(destination: Destination): boolean {
+  return isPattern(destination) || (isAdvisory(destination) && !DESTINATION_ADVISORY_TOPICS.includes(destination));
+}
+
+/** Joins a consumer to everything that it reads from, now and as wildcards come to match, and parts it again. */
+export class ConsumerAttachments {
+  readonly queues = new Map<Address, QueueAttachment>();
+  private readonly topics = new Set<Address>();
+  private isWatching = false;
+  private isListening = false;
+
+  constructor(
+    private readonly consumer: Actor,
+    private readonly options: ConsumerOptions,
+    private readonly clientId: string,
+    private readonly credit: CreditStrategy,
+  ) {}
+
+  /** `routes` are those of the destinations that `needsRoute`. */
+  open(routes: readonly Route[], done: Done): void {
+    const { durableName, destinations } = this.options;
+    if (durableName !== null) return this.activate(durableName, done);
+    const patterns = destinations.filter(isWatched);
+    if (patterns.some(isTemporary)) {
+      return done({ code: 'destination-invalid', reason: 'Temporary destinations cannot be consumed by wildcard' });
+    }
+    const steps = [
+      (told: Done): void => this.listenForAdvisories(told),
+      (joined: Done): void => this.joinAll(routes, joined),
+    ];
+    if (patterns.length > 0) steps.push((joined) => this.watch(patterns, joined));
+    gather(steps, (step, joined) => step(joined), done);
+  }
+
+  /** A topic `pushes`; a queue or a subscription queue sends against credit. */
+  join(address: Address, pushes: boolean, done: Done): void {
+    if (this.topics.has(address) || this.queues.has(address)) return done(null);
+    const { selector, browser, priority, exclusive, retroactive } = this.options;
+    const joined: Done = (failure) => {
+      if (failure) {
+        this.topics.delete(address);
+        this.queues.delete(address);
+      }
+      done(failure);
+    };
+    if (pushes) {
+      this.topics.add(address);
+      return this.consumer.request(address, { kind: 'subscribe', retroactive }, joined);
+    }
+    const queue = new QueueAttachment(address);
+    this.queues.set(address, queue);
+    // A subscription queue has only what the subscription's selector chose.
+    const ownSelector = this.options.durableName === null ? selector : null;
+    const credit = this.credit.initialCredit(queue);
+    this.consumer.request(
+      address,
+      { kind: 'consume', selector: ownSelector, browser, priority, exclusive, credit },
+      joined,
+    );
+  }
+
+  /** `outstanding` has the feeds that get messages back. They hear at once, as a rollback may follow; others in steps. */
+  close(
+    outstanding: ReadonlyMap<QueueAttachment, RequestBody<'cancel'>>,
+    cancellationOf: (queue: QueueAttachment) => RequestBody<'cancel'>,
+    done: Done,
+  ): void {
+    const { consumer } = this;
+    const { pacer, destinationAdvisories: destinationNews } = consumer.context;
+    if (this.isListening) destinationNews.stopListening(consumer.address);
+    const cancel = (queue: QueueAttachment, parted: Done): void =>
+      consumer.request(queue.address, outstanding.get(queue) ?? cancellationOf(queue), parted);
+    const unsubscribe = (topic: Address, parted: Done): void =>
+      consumer.request(topic, { kind: 'unsubscribe' }, parted);
+    const others = [...this.queues.values()].filter((queue) => !outstanding.has(queue));
+    const steps = [
+      (parted: Done): void => gather(outstanding.keys(), cancel, parted),
+      (parted: Done): void => pacer.gather(others, cancel, parted, { cost: JOIN_COST }),
+      (parted: Done): void => pacer.gather([...this.topics], unsubscribe, parted),
+    ];
+    if (this.isWatching) steps.push((parted) => consumer.request(REGISTRY, { kind: 'unwatch' }, parted));
+    gather(
+      steps,
+      (step, parted) => step(parted),
+      (failure) => {
+        const name = this.options.durableName;
+        if (name === null) done(failure);
+        else consumer.request(REGISTRY, { kind: 'deactivate', clientId: this.clientId, name }, () => done(failure));
+      },
+    );
+  }
+
+  private joinAll(routes: readonly Route[], done: Done): void {
+    const join = ({ address, destination }: Route, joined: Done): void =>
+      this.join(address, !isQueue(destination), joined);
+    this.consumer.context.pacer.gather(routes, join, done, { cost: JOIN_COST });
+  }
+
+  private watch(patterns: readonly Destination[], done: Done): void {
+    this.isWatching = true;
+    this.consumer.ask(REGISTRY, { kind: 'watch', patterns }, (outcome) => {
+      // A match that has been deleted since is no fault of the subscription.
+      if (outcome.failure) done(outcome.failure);
+      else this.joinAll(outcome.value, () => done(null));
+    });
+  }
+
+  private activate(name: string, done: Done): void {
+    const { destinations, selector, noLocal, retroactive } = this.options;
+    const definition = { clientId: this.clientId, name, destinations, selector, noLocal };
+    this.consumer.ask(REGISTRY, { kind: 'activate', definition, retroactive }, (outcome) => {
+      if (outcome.failure) return done(outcome.failure);
+      const join = (subscriptionQueue: Address, joined: Done): void => this.join(subscriptionQueue, false, joined);
+      this.consumer.context.pacer.gather(outcome.value, join, done, { cost: JOIN_COST });
+    });
+  }
+
+  private listenForAdvisories(done: Done): void {
+    const { consumer } = this;
+    const { destinations } = this.options;
+    const topics = DESTINATION_ADVISORY_TOPICS.filter((topic) =>
+      destinations.some((pattern) => covers(pattern, topic)),
+    );
+    this.isListening = topics.length > 0 && consumer.context.settings.advisorySupport;
+    if (!this.isListening) return done(null);
+    consumer.context.destinationAdvisories.listen(consumer.address, topics, done);
+  }
+}

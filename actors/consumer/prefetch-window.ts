@@ -1,0 +1,82 @@
+import { isQueue } from '../../model/destination/destination.js';
+import type { Policy } from '../../model/settings/settings.js';
+import type { ConsumerOptions } from '../client.js';
+import type { Timer } from '../../model/support/clock.js';
+
+/** A client's request for one message, where the prefetch is 0. */
+export interface PendingPull {
+  /** Its time is up: it ends as soon as it is clear that nothing waits. */
+  isDue: boolean;
+  timer: Timer | null;
+}
+
+/** How many more messages a consumer may be sent. */
+export class PrefetchWindow {
+  /** Sent and not yet settled. */
+  outstanding = 0;
+  pull: PendingPull | null = null;
+  /** Outstanding messages that the application has in hand, and that so take up no room. */
+  private extension = 0;
+
+  constructor(
+    public prefetch: number,
+    private readonly extendable: boolean,
+    private readonly limit: number,
+  ) {}
+
+  get isAtLimit(): boolean {
+    return this.outstanding >= this.limit;
+  }
+
+  /** Below 0 after the window has shrunk. */
+  get room(): number {
+    if (this.prefetch === 0) return this.pull === null || this.isAtLimit ? 0 : 1;
+    return Math.min(this.prefetch + this.extension, this.limit) - this.outstanding;
+  }
+
+  noteDispatched(): void {
+    this.outstanding++;
+    this.endPull();
+  }
+
+  settle(count: number): void {
+    this.outstanding -= count;
+    this.reduceExtension(count);
+  }
+
+  extend(count: number): void {
+    if (this.extendable) this.extension = Math.min(this.outstanding, this.extension + Math.max(0, count));
+  }
+
+  reduceExtension(count: number): void {
+    this.extension = Math.max(0, this.extension - count);
+  }
+
+  endPull(): void {
+    this.pull?.timer?.cancel();
+    this.pull = null;
+  }
+}
+
+/** What clients ask for when their users have not chosen. Only then does a policy have its say. */
+const CLIENT_DEFAULTS = {
+  queuePrefetch: [1000],
+  queueBrowserPrefetch: [500],
+  topicPrefetch: [32_767],
+  durableTopicPrefetch: [100, 1000],
+};
+
+export function prefetchFor(options: ConsumerOptions, policy: Policy): number {
+  const setting = settingFor(options);
+  const defaults = CLIENT_DEFAULTS[setting];
+  const asked = options.prefetch;
+  if (asked === null) return policy[setting];
+  const policyHasItsOwn = policy[setting] !== defaults[0];
+  return defaults.includes(asked) && policyHasItsOwn ? policy[setting] : Math.max(0, asked);
+}
+
+function settingFor({ browser, durableName, destinations }: ConsumerOptions): keyof typeof CLIENT_DEFAULTS {
+  if (browser) return 'queueBrowserPrefetch';
+  if (durableName !== null) return 'durableTopicPrefetch';
+  return destinations.some(isQueue) ? 'queuePrefetch' : 'topicPrefetch';
+}

@@ -1,0 +1,118 @@
+import type { SlowConsumerStrategy } from '../../model/settings/settings.js';
+import { gather } from '../system/actor.js';
+import type { Clock, Timer } from '../../model/support/clock.js';
+import type { CreditHolder } from './credit-strategy.js';
+import type { TopicBacklog } from './topic-backlog.js';
+
+export function monitorSlowConsumer(
+  consumer: CreditHolder,
+  backlog: TopicBacklog,
+  isDurable: boolean,
+  strategy: SlowConsumerStrategy,
+  abort: (reason: string) => void,
+): SlowConsumerMonitor {
+  let spellsWhenHealthy = 0;
+  let acknowledgementsWhenSlow: number | null = null;
+  const watch: SlowConsumerMonitor = new SlowConsumerMonitor(strategy, consumer.context, {
+    outstanding: () => consumer.window.outstanding,
+    slowSpells: (answer) => {
+      if (!isDurable) {
+        if (!backlog.isSlow) spellsWhenHealthy = backlog.slowCount;
+        return answer(backlog.slowCount - spellsWhenHealthy);
+      }
+      // A durable subscriber catches its breath with each acknowledgement, and is then slow anew.
+      hasMoreWaitingThanRoom(consumer, (isSlow) => {
+        acknowledgementsWhenSlow = isSlow ? (acknowledgementsWhenSlow ?? watch.acknowledgements) : null;
+        answer(acknowledgementsWhenSlow === null ? 0 : watch.acknowledgements - acknowledgementsWhenSlow + 1);
+      });
+    },
+    abort,
+  });
+  return watch;
+}
+
+/** The window need not be full: a socket that has stalled is sent nothing more. */
+function hasMoreWaitingThanRoom(consumer: CreditHolder, answer: (isSlow: boolean) => void): void {
+  const { window } = consumer;
+  if (window.prefetch === 0) return answer(false);
+  let waiting = 0;
+  gather(
+    consumer.queues.keys(),
+    (subscriptionQueue, counted) =>
+      consumer.ask(subscriptionQueue, { kind: 'countWaiting' }, (outcome) => {
+        if (outcome.failure === null) waiting += outcome.value;
+        counted(null);
+      }),
+    () => answer(waiting > Math.max(0, window.room)),
+  );
+}
+
+interface Watched {
+  readonly outstanding: () => number;
+  /** Answers with how often the consumer has fallen behind since it was last found healthy; 0 if it keeps up now. */
+  slowSpells(answer: (spells: number) => void): void;
+  abort(reason: string): void;
+}
+
+/** Checks on one consumer each period, and gives up on it when it has been slow for too long or too often. */
+export class SlowConsumerMonitor {
+  acknowledgements = 0;
+  /** When it last acknowledged, or got something to acknowledge after having had nothing. */
+  private activeAt: number;
+  private slowChecks = 0;
+  private timer: Timer | null = null;
+
+  constructor(
+    private readonly strategy: SlowConsumerStrategy,
+    private readonly clock: Clock,
+    private readonly consumer: Watched,
+  ) {
+    this.activeAt = clock.now();
+    this.checkLater();
+  }
+
+  acknowledged(): void {
+    this.acknowledgements++;
+    this.activeAt = this.clock.now();
+  }
+
+  becameBusy(): void {
+    if (this.strategy.kind === 'slowAck' && this.strategy.ignoreIdleConsumers) this.activeAt = this.clock.now();
+  }
+
+  stop(): void {
+    this.timer?.cancel();
+    this.timer = null;
+  }
+
+  private checkLater(): void {
+    this.timer = this.clock.after(this.strategy.checkPeriod, () => this.check());
+  }
+
+  private check(): void {
+    const { strategy } = this;
+    if (strategy.kind === 'slowAck') {
+      const isExempt = strategy.ignoreIdleConsumers && this.consumer.outstanding() === 0;
+      const isSilent =
+        strategy.maxTimeSinceLastAck >= 0 && this.clock.now() - this.activeAt > strategy.maxTimeSinceLastAck;
+      return this.judge(isSilent && !isExempt ? this.slowChecks + 1 : 0);
+    }
+    this.consumer.slowSpells((spells) => this.judge(spells));
+  }
+
+  /** `timesSlow` counts from the last check that found it healthy; 0 if this one does. */
+  private judge(timesSlow: number): void {
+    if (this.timer === null) return;
+    const { checkPeriod, maxSlowDuration, maxSlowCount } = this.strategy;
+    // The first check only finds that it has turned slow at some time since the last.
+    const slowFor = this.slowChecks * checkPeriod;
+    this.slowChecks = timesSlow === 0 ? 0 : this.slowChecks + 1;
+    if (timesSlow > 0 && maxSlowDuration > 0 && slowFor >= maxSlowDuration) {
+      this.consumer.abort(`The consumer has been slow for ${slowFor} ms`);
+    } else if (maxSlowCount > 0 && timesSlow >= maxSlowCount) {
+      this.consumer.abort(`The consumer has been slow ${timesSlow} times`);
+    } else {
+      this.checkLater();
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import type { Message } from '../../model/message/message.js';
+import type { StoreId } from '../../model/store/store-operations.js';
+
+/** The audit knows at least this many of the latest messages by their content, and at most twice as many. */
+const FINGERPRINTS = 65_536;
+/** It knows stored messages by position too, in this many blocks: 16 million messages where they lie close together. */
+const MAX_BLOCKS = 16_384;
+const POSITIONS_PER_BLOCK = 1024;
+/** A message's id and headers come first, and its body last. */
+const HASHED_BYTES_AT_EACH_END = 2048;
+
+/** Where a topic's message is stored. */
+export interface StoreLocation {
+  readonly topic: StoreId;
+  readonly lane: number;
+  readonly position: number;
+}
+
+/** A letter that is on its way to the store. */
+export interface PendingDeadLetter {
+  readonly fingerprint: number;
+  readonly storedAt: StoreLocation | null;
+}
+
+/**
+ * Remembers which messages of one shard's topics have a dead letter, so that their other subscribers make no more.
+ * A message's id alone would not do: two different messages can have the same.
+ */
+export class DeadLetterAudit {
+  private readonly pending = new Set<number>();
+  private current = new Set<number>();
+  private previous = new Set<number>();
+  private readonly blocks = new Map<string, Uint8Array>();
+  /** A sweep asks about one block many times in a row. */
+  private last: (StoreLocation & { readonly block: Uint8Array }) | null = null;
+
+  statusOf(message: Message, storedAt: StoreLocation | null): 'none' | 'pending' | 'stored' {
+    if (storedAt !== null && this.isMarked(storedAt)) return 'stored';
+    const fingerprint = fingerprintOf(message);
+    if (this.current.has(fingerprint) || this.previous.has(fingerprint)) return 'stored';
+    return this.pending.has(fingerprint) ? 'pending' : 'none';
+  }
+
+  begin(message: Message, storedAt: StoreLocation | null): PendingDeadLetter {
+    const fingerprint = fingerprintOf(message);
+    this.pending.add(fingerprint);
+    return { fingerprint, storedAt };
+  }
+
+  /** After a failure the next subscriber makes a letter of its own, rather than rely on one that may never be stored. */
+  end({ fingerprint, storedAt }: PendingDeadLetter, isStored: boolean): void {
+    this.pending.delete(fingerprint);
+    if (!isStored) return;
+    if (this.current.size >= FINGERPRINTS) [this.previous, this.current] = [this.current, new Set()];
+    this.current.add(fingerprint);
+    if (storedAt !== null) this.mark(storedAt);
+  }
+
+  private isMarked(at: StoreLocation): boolean {
+    const offset = at.position % POSITIONS_PER_BLOCK;
+    return ((this.blockOf(at)?.[offset >> 3] ?? 0) & (1 << (offset & 7))) !== 0;
+  }
+
+  private mark(at: StoreLocation): void {
+    let block = this.blockOf(at);
+    if (block === undefined) {
+      const [oldest] = this.blocks.keys();
+      if (oldest !== undefined && this.blocks.size >= MAX_BLOCKS) this.blocks.delete(oldest);
+      block = new Uint8Array(POSITIONS_PER_BLOCK / 8);
+      this.blocks.set(blockKey(at), block);
+    }
+    const offset = at.position % POSITIONS_PER_BLOCK;
+    block[offset >> 3] = (block[offset >> 3] ?? 0) | (1 << (offset & 7));
+  }
+
+  private blockOf(at: StoreLocation): Uint8Array | undefined {
+    const { last } = this;
+    if (last?.topic === at.topic && last.lane === at.lane && blockNumber(last) === blockNumber(at)) return last.block;
+    const block = this.blocks.get(blockKey(at));
+    if (block !== undefined) this.last = { ...at, block };
+    return block;
+  }
+}
+
+function blockNumber({ position }: StoreLocation): number {
+  return Math.floor(position / POSITIONS_PER_BLOCK);
+}
+
+function blockKey(at: StoreLocation): string {
+  return `${at.topic} ${at.lane} ${blockNumber(at)}`;
+}
+
+/** 53 bits from two independent hashes of the packed message, which has its topic, its id and its time of arrival. */
+function fingerprintOf({ packed }: Message): number {
+  let low = 0x811c9dc5 ^ packed.length;
+  let high = 0x9e3779b9;
+  const tail = Math.max(HASHED_BYTES_AT_EACH_END, packed.length - HASHED_BYTES_AT_EACH_END);
+  for (let index = 0; index < packed.length; index = index + 1 === HASHED_BYTES_AT_EACH_END ? tail : index + 1) {
+    const byte = packed[index] ?? 0;
+    low = Math.imul(low ^ byte, 0x01000193);
+    high = Math.imul(high ^ byte, 0x5bd1e995);
+    high ^= high >>> 15;
+  }
+  return (high >>> 11) * 2 ** 32 + (low >>> 0);
+}

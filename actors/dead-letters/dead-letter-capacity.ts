@@ -1,0 +1,56 @@
+import type { Context } from '../system/context.js';
+import { isDiskFull, usedBytes } from '../routing/internal-send-limit.js';
+
+/** How far dead letters may take a full store beyond its limit, as a share of that limit. */
+const OVERDRAFT_SHARE = 1 / 16;
+/** The same for a disk that is nearly full, where they take from its reserve. */
+const DISK_OVERDRAFT_BYTES = 1024 * 1024;
+const REVIEW_MS = 1000;
+
+/**
+ * Says whether the store has room for more dead letters. They may add a little to a store that is full, counted from
+ * wherever it stands. So a store that holds nothing but expired messages can always be drained through its dead letter
+ * queues.
+ */
+export class DeadLetterCapacity {
+  private ceiling = Infinity;
+  private isReviewDue = false;
+
+  constructor(private readonly context: Context) {}
+
+  /** The limit that dead letters count against. */
+  get usage(): 'store' | 'memory' {
+    return this.context.settings.persistent ? 'store' : 'memory';
+  }
+
+  get isAvailable(): boolean {
+    this.adjustCeiling();
+    return usedBytes(this.context, this.usage) < this.ceiling;
+  }
+
+  private adjustCeiling(): void {
+    const { context, usage } = this;
+    const used = usedBytes(context, usage);
+    const limit = context.limits[usage];
+    const isOutOfDisk = isDiskFull(context, usage);
+    if (used < limit && !isOutOfDisk) {
+      this.ceiling = Infinity;
+      return;
+    }
+    const overdraft = isOutOfDisk
+      ? DISK_OVERDRAFT_BYTES
+      : Math.min(context.bounds.overdraftBytes, limit * OVERDRAFT_SHARE);
+    this.ceiling = Math.min(this.ceiling, used + overdraft / context.shardCount);
+    this.reviewLater();
+  }
+
+  /** The ceiling has to go when the store has room again, even if no letter asks then. */
+  private reviewLater(): void {
+    if (this.isReviewDue) return;
+    this.isReviewDue = true;
+    this.context.after(REVIEW_MS, () => {
+      this.isReviewDue = false;
+      this.adjustCeiling();
+    });
+  }
+}

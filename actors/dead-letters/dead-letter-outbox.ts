@@ -1,0 +1,143 @@
+import { isQueue } from '../../model/destination/destination.js';
+import type { Message } from '../../model/message/message.js';
+import { policyFor } from '../../model/settings/policy-map.js';
+import type { WriteBatch } from '../../model/store/store-operations.js';
+import { announceDeadLetter } from '../advisories/events.js';
+import type { PendingDeadLetter } from './dead-letter-audit.js';
+import type { RoutedMessage } from '../routing/forwarding.js';
+import { sendInternal } from '../routing/send-internal.js';
+import { SCHEDULER_ROUTE } from '../scheduler/job.js';
+import type { Actor, Done } from '../system/actor.js';
+import type { Address } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import { exceedsInternalLimit, warnOfInternalLimit } from '../routing/internal-send-limit.js';
+import { deadLetterOf, type DeadLetterCause } from './dead-letter.js';
+import { dispositionOf, recordDisposition, type Disposition } from './disposition.js';
+
+const NO_ROOM = 'Messages that were never stored make no dead letters';
+
+/** Sends dead letters and the jobs of retries on their way, in one unit with the `removal` of the originals. */
+export function sendDeadLetters(
+  sender: Actor,
+  letters: readonly Message[],
+  requeued: readonly RoutedMessage[],
+  removal: WriteBatch,
+  done: Done,
+): void {
+  const { context } = sender;
+  const copies = letters.flatMap((message): RoutedMessage[] =>
+    message.envelope.destination === SCHEDULER_ROUTE.destination
+      ? [{ message, reach: 'all' }]
+      : context.forwarding.route(message),
+  );
+  sendInternal(sender, copies.concat(requeued), removal, (failure) => {
+    if (failure === null) for (const letter of letters) announceDeadLetter(context, letter);
+    done(failure);
+  });
+}
+
+/** Makes the dead letters of messages that are not stored where they are given up. */
+export class DeadLetterOutbox {
+  /** What a subscriber has lost, by topic and by cause. Only the topic knows whether it has a dead letter already. */
+  private lost: Map<Address, Map<DeadLetterCause, Message[]>> | null = null;
+
+  constructor(private readonly sender: Actor) {}
+
+  /** For messages that have expired on arrival. Calls `then` when their letters have arrived, or are lost. */
+  expire(messages: readonly Message[], death: DeadLetterCause, then: () => void): void {
+    const { context } = this.sender;
+    for (const message of messages) recordDisposition(context, message, death, dispositionFor(context, message, death));
+    this.write(messages, death, false, then);
+  }
+
+  /** For a message that a non-durable subscriber has lost. */
+  offer(message: Message, death: DeadLetterCause): void {
+    const { context } = this.sender;
+    const { offered, credit, evictingTopics: losingTopics } = context.deadLetters;
+    const disposition = dispositionFor(context, message, death);
+    recordDisposition(context, message, death, disposition);
+    if (disposition.kind !== 'letter' || (disposition.isAudited && offered.has(message))) return;
+    offered.add(message);
+    const topic = context.routes.get(message.envelope.destination)?.address;
+    if (topic === undefined) return this.write([message], death, false, () => {});
+    context.memory.hold(message, context.memory.general);
+    credit.acquire(message.size);
+    losingTopics.add(topic);
+    const byDeath =
+      (this.lost ??= new Map<Address, Map<DeadLetterCause, Message[]>>()).get(topic) ??
+      new Map<DeadLetterCause, Message[]>();
+    this.lost.set(topic, byDeath);
+    if (byDeath.get(death)?.push(message) === undefined) byDeath.set(death, [message]);
+    context.flushLater(this);
+  }
+
+  flush(): void {
+    const { sender, lost } = this;
+    const { memory, deadLetters } = sender.context;
+    this.lost = null;
+    for (const [topic, byDeath] of lost ?? []) {
+      for (const [death, messages] of byDeath) {
+        const release = (): void => {
+          for (const message of messages) memory.release(message);
+          deadLetters.credit.release(sizeOf(messages));
+        };
+        // A topic that has been deleted meanwhile makes no letters.
+        sender.request(topic, { kind: 'deadLetter', messages, death }, (failure) =>
+          failure ? this.write(messages, death, false, release) : release(),
+        );
+      }
+    }
+  }
+
+  /** `mayRepeat`: other subscribers may have lost the same messages. */
+  write(messages: readonly Message[], death: DeadLetterCause, mayRepeat: boolean, then: () => void): void {
+    const { sender } = this;
+    const { context } = sender;
+    const { audit, credit } = context.deadLetters;
+    const letters: Message[] = [];
+    const pending: PendingDeadLetter[] = [];
+    for (const message of messages) {
+      const disposition = dispositionFor(context, message, death);
+      if (disposition.kind !== 'letter') continue;
+      const isAudited = mayRepeat && disposition.isAudited;
+      if ((isAudited && audit.statusOf(message, null) !== 'none') || !hasRoomFor(context, message)) continue;
+      if (isAudited) pending.push(audit.begin(message, null));
+      letters.push(deadLetterOf(message, death, disposition, null, context.now()));
+    }
+    const destination = letters[0]?.envelope.destination;
+    if (destination === undefined) return then();
+    for (const letter of letters) context.memory.hold(letter, context.memory.general);
+    credit.acquire(sizeOf(letters));
+    sendDeadLetters(sender, letters, [], [], (failure) => {
+      for (const letter of letters) context.memory.release(letter);
+      for (const letter of pending) audit.end(letter, failure === null);
+      credit.release(sizeOf(letters));
+      if (failure)
+        context.log('error', `Dead letters were lost: ${failure.reason}`, { destination, count: letters.length });
+      then();
+    });
+  }
+}
+
+function dispositionFor(context: Context, message: Message, death: DeadLetterCause): Disposition {
+  const strategy = policyFor(context.settings, message.envelope.destination).deadLetterStrategy;
+  return dispositionOf(context, message, death, strategy, null);
+}
+
+/** Whether a message that has expired on arrival would have a dead letter that the store has no room for. */
+export function lacksSpaceForDeadLetter(context: Context, message: Message, death: DeadLetterCause): boolean {
+  return !context.deadLetters.capacity.isAvailable && dispositionFor(context, message, death).kind === 'letter';
+}
+
+/** A queue has admitted its message against the store's limit, which a topic need not have done. */
+function hasRoomFor(context: Context, { envelope, persistent }: Message): boolean {
+  const { capacity: room } = context.deadLetters;
+  if (persistent && isQueue(envelope.destination)) return !exceedsInternalLimit(context, room.usage, NO_ROOM);
+  if (room.isAvailable) return true;
+  warnOfInternalLimit(context, room.usage, NO_ROOM);
+  return false;
+}
+
+function sizeOf(messages: readonly Message[]): number {
+  return messages.reduce((sum, { size }) => sum + size, 0);
+}

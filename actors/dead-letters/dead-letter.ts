@@ -1,0 +1,142 @@
+import {
+  destinationOf,
+  isQueue,
+  MAX_NAME_CHARACTERS,
+  nameOf,
+  type Destination,
+} from '../../model/destination/destination.js';
+import { Message } from '../../model/message/message.js';
+import { encodePrimitiveMap } from '../../model/message/primitives.js';
+import type { DeadLetterStrategy } from '../../model/settings/settings.js';
+
+/** Why a message is given up. */
+export interface DeadLetterCause {
+  readonly reason: 'expired' | 'poisoned' | 'evicted';
+  readonly cause: string;
+}
+
+export const EXPIRED: DeadLetterCause = { reason: 'expired', cause: 'Message Expired before it could be consumed' };
+
+const CAUSE_PROPERTY = 'dlqDeliveryFailureCause';
+/** `<client id>:<name>`, so that a retry goes to that subscription alone. */
+const SUBSCRIPTION_PROPERTY = 'dlqDurableSubscription';
+const EXPIRATION_PROPERTY = 'originalExpiration';
+const DELIVERY_MODE_PROPERTY = 'originalDeliveryMode';
+
+export interface DeadLetterTarget {
+  readonly destination: Destination;
+  /** 0 for ever. */
+  readonly timeToLive: number;
+}
+
+/**
+ * Where a message's dead letter goes, or null if the strategy keeps none. For one that is in such a place already, it is
+ * that place. `subscription` is `<client id>:<name>` if the message was a durable subscription's.
+ */
+export function deadLetterTargetOf(
+  message: Message,
+  death: DeadLetterCause,
+  strategy: Exclude<DeadLetterStrategy, { kind: 'discarding' }>,
+  subscription: string | null,
+): Destination | null {
+  if (!message.persistent && !strategy.processNonPersistent) return null;
+  if (death.reason === 'expired' && !strategy.processExpired) return null;
+  const { destination } = message.envelope;
+  return isInIndividualPlace(message, strategy) ? destination : targetOf(destination, strategy, subscription);
+}
+
+/** The copy that goes to a dead letter destination. */
+export function deadLetterOf(
+  message: Message,
+  death: DeadLetterCause,
+  { destination, timeToLive }: DeadLetterTarget,
+  subscription: string | null,
+  now: number,
+): Message {
+  const { envelope } = message;
+  const properties = new Map(message.properties);
+  properties.set(CAUSE_PROPERTY, { type: 'string', value: death.cause });
+  properties.set(EXPIRATION_PROPERTY, { type: 'long', value: BigInt(envelope.expiration) });
+  if (!envelope.persistent) properties.set(DELIVERY_MODE_PROPERTY, { type: 'string', value: 'NON_PERSISTENT' });
+  if (subscription === null) properties.delete(SUBSCRIPTION_PROPERTY);
+  else properties.set(SUBSCRIPTION_PROPERTY, { type: 'string', value: subscription });
+  return Message.of({
+    ...envelope,
+    destination,
+    persistent: true,
+    brokerInTime: now,
+    expiration: timeToLive > 0 ? now + timeToLive : 0,
+    properties: encodePrimitiveMap(properties),
+    headers: { ...envelope.headers, originalDestination: envelope.destination, earlierDeliveries: 0 },
+  });
+}
+
+/** A dead letter that has failed again keeps its first cause and origin. Its count starts anew, or clients would refuse it unseen. */
+export function requeuedDeadLetterOf({ envelope }: Message, now: number): Message {
+  return Message.of({ ...envelope, brokerInTime: now, headers: { ...envelope.headers, earlierDeliveries: 0 } });
+}
+
+/** Null for a message that is no dead letter. */
+export function causeOf(letter: Message): string | null {
+  return textIn(letter, CAUSE_PROPERTY);
+}
+
+export function subscriptionOf(letter: Message): string | null {
+  return textIn(letter, SUBSCRIPTION_PROPERTY);
+}
+
+/** The message for another try where it died. It stays persistent, and never expires, which it might do at once. */
+export function retryMessageOf(letter: Message, origin: Destination, now: number): Message {
+  const { envelope } = letter;
+  const properties = new Map(letter.properties);
+  for (const name of [CAUSE_PROPERTY, SUBSCRIPTION_PROPERTY, EXPIRATION_PROPERTY, DELIVERY_MODE_PROPERTY]) {
+    properties.delete(name);
+  }
+  return Message.of({
+    ...envelope,
+    destination: origin,
+    expiration: 0,
+    brokerInTime: now,
+    properties: properties.size === 0 ? null : encodePrimitiveMap(properties),
+    headers: { ...envelope.headers, originalDestination: null },
+  });
+}
+
+function textIn({ properties }: Message, name: string): string | null {
+  const property = properties.get(name);
+  return property?.type === 'string' ? property.value : null;
+}
+
+/** Such a letter would get a longer name each time it died, and make destinations without end. */
+function isInIndividualPlace(message: Message, strategy: DeadLetterStrategy): boolean {
+  if (strategy.kind !== 'individual' || !message.properties.has(CAUSE_PROPERTY)) return false;
+  return isIndividualDlqName(nameOf(message.envelope.destination), strategy);
+}
+
+export function isIndividualDlqName(name: string, strategy: DeadLetterStrategy & { kind: 'individual' }): boolean {
+  const liesBetween = (prefix: string, suffix: string): boolean =>
+    prefix + suffix !== '' && name.startsWith(prefix) && name.endsWith(suffix);
+  return (
+    liesBetween(strategy.queuePrefix, strategy.queueSuffix) || liesBetween(strategy.topicPrefix, strategy.topicSuffix)
+  );
+}
+
+function targetOf(
+  origin: Destination,
+  strategy: Exclude<DeadLetterStrategy, { kind: 'discarding' }>,
+  subscription: string | null,
+): Destination {
+  if (strategy.kind === 'shared') return strategy.deadLetterQueue;
+  if (isQueue(origin)) {
+    const name = strategy.queuePrefix + nameOf(origin) + strategy.queueSuffix;
+    return destinationOf(strategy.useQueueForQueueMessages ? 'queue' : 'topic', name);
+  }
+  const owner = strategy.destinationPerDurableSubscriber && subscription !== null ? `.${shortened(subscription)}` : '';
+  const name = strategy.topicPrefix + nameOf(origin) + owner + strategy.topicSuffix;
+  return destinationOf(strategy.useQueueForTopicMessages ? 'queue' : 'topic', name);
+}
+
+/** A client id and a subscription's name together can be longer than any destination that OpenWire can carry. */
+function shortened(subscription: string): string {
+  return subscription.slice(0, MAX_NAME_CHARACTERS).replace(/\p{Surrogate}$/u, '');
+}

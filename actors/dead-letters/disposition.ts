@@ -1,0 +1,90 @@
+import { isQueue, isTemporary, nameOf, type Destination } from '../../model/destination/destination.js';
+import type { DiscardingDlqPlugin } from '../../model/settings/event-settings.js';
+import type { Message } from '../../model/message/message.js';
+import { entryFor } from '../../model/settings/policy-map.js';
+import type { DeadLetterStrategy } from '../../model/settings/settings.js';
+import type { StoreId } from '../../model/store/store-operations.js';
+import { announceExpired } from '../advisories/events.js';
+import { redeliveryJobOf } from '../scheduler/redelivery.js';
+import type { Context } from '../system/context.js';
+import { deadLetterTargetOf, type DeadLetterTarget, type DeadLetterCause } from './dead-letter.js';
+
+/** The queue or subscription queue in which a message was given up. */
+export interface FailureOrigin {
+  readonly backlog: StoreId;
+  /** `<client id>:<name>` for a subscription queue. */
+  readonly subscription: string | null;
+  readonly redeliveries: number;
+}
+
+/** What takes the place of a message that is given up. */
+export type Disposition =
+  /** Nothing, by its strategy or by the `discardingDLQBrokerPlugin`. */
+  | { readonly kind: 'dropped' | 'discarded' }
+  /** Nothing, because another subscriber of its topic has made its dead letter. */
+  | { readonly kind: 'audited' }
+  /** It is in its dead letter destination already, and goes to the end of that. */
+  | { readonly kind: 'requeued' }
+  | { readonly kind: 'retried'; readonly job: Message }
+  /** One that `isAudited` is made once for all subscribers of its topic. */
+  | ({ readonly kind: 'letter'; readonly isAudited: boolean } & DeadLetterTarget);
+
+export const AUDITED: Disposition = { kind: 'audited' };
+const DROPPED: Disposition = { kind: 'dropped' };
+
+/** Changes nothing, so that the caller can still decide to wait. */
+export function dispositionOf(
+  { settings }: Context,
+  message: Message,
+  death: DeadLetterCause,
+  strategy: DeadLetterStrategy,
+  place: FailureOrigin | null,
+): Disposition {
+  const { redeliveryPlugin: retries, discardingDlqPlugin: discards } = settings;
+  const { destination } = message.envelope;
+  const isPoisoned = death.reason === 'poisoned';
+  if (isPoisoned && retries !== null && place !== null) {
+    const policy = entryFor(retries.entries, destination)?.policy ?? retries.defaultPolicy;
+    const job = policy && redeliveryJobOf(message, place.backlog, place.redeliveries, policy);
+    if (job) return { kind: 'retried', job };
+    if (!(policy ? retries.sendToDlqIfMaxRetriesExceeded : retries.fallbackToDeadLetter)) return DROPPED;
+  }
+  if (strategy.kind === 'discarding') return DROPPED;
+  const subscription = place?.subscription ?? null;
+  const target = deadLetterTargetOf(message, death, strategy, subscription);
+  if (target === null) return DROPPED;
+  if (discards !== null && isDiscarded(destination, discards)) return { kind: 'discarded' };
+  if (target === destination) return isPoisoned ? { kind: 'requeued' } : DROPPED;
+  const isOwnTarget =
+    strategy.kind === 'individual' && strategy.destinationPerDurableSubscriber && subscription !== null;
+  const isAudited = strategy.enableAudit && !isPoisoned && !isOwnTarget && !isQueue(destination);
+  return { kind: 'letter', isAudited, destination: target, timeToLive: strategy.expiration };
+}
+
+/** Counts, announces and logs the end of a message. */
+export function recordDisposition(
+  context: Context,
+  message: Message,
+  { reason }: DeadLetterCause,
+  { kind }: Disposition,
+): void {
+  const { destination } = message.envelope;
+  context.counters.of(destination)[reason]++;
+  if (reason === 'expired') announceExpired(context, message);
+  if (kind === 'discarded') {
+    const count = ++context.counters.discardedDeadLetters;
+    const interval = context.settings.discardingDlqPlugin?.reportInterval ?? 0;
+    if (interval > 0 && count % interval === 0) {
+      context.log('info', 'The discardingDLQBrokerPlugin has dropped dead letters', { count, worker: context.shard });
+    }
+  }
+  // An eviction is logged by its subscriber, whether or not it makes a letter.
+  if ((kind === 'dropped' || kind === 'discarded') && reason !== 'evicted')
+    context.dropLog.note(reason, destination, 1);
+}
+
+function isDiscarded(destination: Destination, plugin: DiscardingDlqPlugin): boolean {
+  const dropsIfTemporary = isQueue(destination) ? plugin.dropTemporaryQueues : plugin.dropTemporaryTopics;
+  if (plugin.dropAll || (dropsIfTemporary && isTemporary(destination))) return true;
+  return plugin.dropOnly.some((source) => new RegExp(`^(?:${source})$`).test(nameOf(destination)));
+}

@@ -1,0 +1,244 @@
+import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
+import type { Failure } from '../../model/errors.js';
+import type { Message } from '../../model/message/message.js';
+import type { StoreOperation, StoreId } from '../../model/store/store-operations.js';
+import type { Backlog } from '../backlog/backlog.js';
+import type { Entry } from '../backlog/entry.js';
+import type { PendingDeadLetter } from '../dead-letters/dead-letter-audit.js';
+import { REMOVAL_BYTES } from '../dead-letters/dead-letter-credit.js';
+import type { RoutedMessage } from '../routing/forwarding.js';
+import { sendInternal } from '../routing/send-internal.js';
+import type { Actor, Done } from '../system/actor.js';
+import { STORE } from '../system/address.js';
+import { ResponseOrder } from '../system/response-order.js';
+import { sendDeadLetters } from '../dead-letters/dead-letter-outbox.js';
+
+const RETRY_MS = 1000;
+
+/** Brings the store up to date with what has left a backlog, a batch at a time, and knows when that is synced. */
+export class AckWriter {
+  private removed: Entry[] = [];
+  private recounted: Entry[] = [];
+  private dead: Entry[] = [];
+  private letters: Message[] = [];
+  private requeued: RoutedMessage[] = [];
+  private audited: PendingDeadLetter[] = [];
+  /** What those in `removed` have taken of the shard's dead letter credit. */
+  private removalCredit = 0;
+  private readonly writeOrder = new ResponseOrder();
+  /** Writes that failed and are being tried again. While there are any, nothing can be confirmed. */
+  private readonly failing = new Map<object, Failure>();
+  private isStopped = false;
+
+  constructor(
+    private readonly actor: Actor,
+    private readonly id: StoreId,
+    private readonly backlog: Backlog,
+  ) {}
+
+  /** Nothing that has left the backlog is still on its way to the store, or to another destination. */
+  get isIdle(): boolean {
+    const gathered = this.removed.length + this.recounted.length + this.letters.length + this.requeued.length;
+    return gathered + this.failing.size === 0 && this.writeOrder.isEmpty;
+  }
+
+  /** Of a write that is being tried again. */
+  get failure(): Failure | null {
+    return this.failing.size === 0 ? null : (this.failing.values().next().value ?? null);
+  }
+
+  remove(entry: Entry): void {
+    this.backlog.release(entry);
+    if (entry.isStored) this.removed.push(entry);
+  }
+
+  /** As `remove`, for a message that the broker has given up by itself, which no consumer's window paces. */
+  removeOnCredit(entry: Entry): void {
+    this.remove(entry);
+    if (!entry.isStored) return;
+    this.removalCredit += REMOVAL_BYTES;
+    this.actor.context.deadLetters.credit.acquire(REMOVAL_BYTES);
+  }
+
+  /** The entry leaves the store in the same unit in which its letter enters it. */
+  replaceWithDeadLetter(entry: Entry, letter: Message, audited: PendingDeadLetter | null): void {
+    this.supersede(entry, letter);
+    this.letters.push(letter);
+    if (audited !== null) this.audited.push(audited);
+  }
+
+  /** The same for a dead letter that goes back into its own destination. */
+  requeue(entry: Entry, copy: RoutedMessage): void {
+    this.supersede(entry, copy.message);
+    this.requeued.push(copy);
+  }
+
+  /** The entries leave the store in the same unit in which the copies enter their destinations. */
+  moveTo(entries: readonly Entry[], copies: readonly RoutedMessage[]): void {
+    const { memory } = this.actor.context;
+    for (const { message } of copies) memory.hold(message, memory.general);
+    for (const entry of entries) this.backlog.release(entry);
+    const removal = this.removeOperations(entries);
+    this.replace(
+      removal,
+      copies.map(({ message }) => message),
+      (done) => sendInternal(this.actor, copies, removal, done),
+    );
+  }
+
+  saveRedeliveries(entry: Entry): void {
+    if (entry.isStored) this.recounted.push(entry);
+  }
+
+  /** The operations that remove these entries. `forget` is to be called with them once they are applied. */
+  removeOperations(entries: readonly Entry[]): StoreOperation[] {
+    return byLane(entries).map(([lane, own]) => ({
+      op: 'remove',
+      backlog: this.id,
+      lane,
+      positions: positionsOf(own),
+    }));
+  }
+
+  /** The operations that store each entry's redelivery count, raised by `extra`. */
+  redeliveryOperations(entries: readonly Entry[], extra: number): StoreOperation[] {
+    return byLane(entries).map(([lane, own]) => ({
+      op: 'setRedeliveries',
+      backlog: this.id,
+      lane,
+      positions: positionsOf(own),
+      counts: own.map((entry) => entry.redeliveries + extra),
+    }));
+  }
+
+  /**
+   * How a prepared transaction records these entries. Should it be rolled back, they have been delivered once more,
+   * unless their consumer's close has `counted` that already.
+   */
+  heldRowsOf(entries: readonly Entry[], counted: ReadonlySet<Entry>): AcknowledgedMessages[] {
+    return byLane(entries).map(([lane, own]) => ({
+      lane,
+      positions: positionsOf(own),
+      redeliveries: own.map((entry) => entry.redeliveries + (counted.has(entry) ? 0 : 1)),
+      bytes: own.reduce((sum, { bytes }) => sum + bytes, 0),
+    }));
+  }
+
+  confirmRemoved(unit: readonly StoreOperation[]): void {
+    for (const operation of unit)
+      if (operation.op === 'remove') this.backlog.confirmRemoved(operation.lane, operation.positions);
+  }
+
+  flush(): void {
+    if (this.removed.length > 0 || this.recounted.length > 0) this.writeChanges();
+    if (this.letters.length + this.requeued.length > 0) this.writeLetters();
+  }
+
+  /** Calls `done` once all changes so far are synced. */
+  barrier(done: Done): void {
+    this.flush();
+    // The writes would wait for company; an urgent unit takes them along.
+    if (!this.writeOrder.isEmpty)
+      this.actor.request(STORE, { kind: 'write', unit: [], urgent: true, atomicGroup: null }, () => {});
+    this.writeOrder.afterAll(() => done(this.failure));
+  }
+
+  stop(): void {
+    this.isStopped = true;
+  }
+
+  private supersede(entry: Entry, successor: Message): void {
+    const { memory, deadLetters } = this.actor.context;
+    memory.hold(successor, memory.general);
+    deadLetters.credit.acquire(successor.size);
+    this.backlog.release(entry);
+    if (entry.isStored) this.dead.push(entry);
+  }
+
+  private writeChanges(): void {
+    const unit = [...this.redeliveryOperations(this.recounted, 0), ...this.removeOperations(this.removed)];
+    const credit = this.removalCredit;
+    this.removed = [];
+    this.recounted = [];
+    this.removalCredit = 0;
+    const { actor } = this;
+    // The credit must not wait for a write that lingers, if others wait for the credit.
+    const urgent = credit > 0 && !actor.context.deadLetters.credit.isAvailable;
+    const write = (done: Done): void => actor.request(STORE, { kind: 'write', unit, urgent, atomicGroup: null }, done);
+    this.retryWrite(credit === 0 ? write : this.onCredit(credit, [], write), () => this.confirmRemoved(unit));
+  }
+
+  private writeLetters(): void {
+    const { letters, requeued, audited } = this;
+    const removal = this.removeOperations(this.dead);
+    const successors = letters.concat(requeued.map(({ message }) => message));
+    const credit = successors.reduce((sum, { size }) => sum + size, 0);
+    this.letters = [];
+    this.requeued = [];
+    this.audited = [];
+    this.dead = [];
+    const write = (done: Done): void => sendDeadLetters(this.actor, letters, requeued, removal, done);
+    this.replace(removal, successors, this.onCredit(credit, audited, write));
+  }
+
+  /** The credit goes back after the first try, so that one backlog's failing writes hold up no other's. */
+  private onCredit(
+    bytes: number,
+    audited: readonly PendingDeadLetter[],
+    write: (done: Done) => void,
+  ): (done: Done) => void {
+    const { audit, credit } = this.actor.context.deadLetters;
+    let isFirstTry = true;
+    return (done) =>
+      write((failure) => {
+        if (isFirstTry) {
+          isFirstTry = false;
+          for (const letter of audited) audit.end(letter, failure === null);
+          credit.release(bytes);
+        }
+        done(failure);
+      });
+  }
+
+  private replace(
+    removal: readonly StoreOperation[],
+    successors: readonly Message[],
+    write: (done: Done) => void,
+  ): void {
+    this.retryWrite(write, () => {
+      this.confirmRemoved(removal);
+      for (const message of successors) this.actor.context.memory.release(message);
+    });
+  }
+
+  /** Tries a write until it succeeds or the backlog has gone. Barriers wait for the first try only. */
+  private retryWrite(write: (done: Done) => void, finish: () => void): void {
+    const pending = this.writeOrder.begin();
+    const tried: Done = (failure) => {
+      if (failure === null) {
+        if (this.failing.size > 0) this.failing.delete(pending);
+        finish();
+      } else {
+        this.failing.set(pending, failure);
+        this.actor.context.after(RETRY_MS, () => (this.isStopped ? finish() : write(tried)));
+      }
+      if (pending.state === 'open') this.writeOrder.end(pending, null);
+    };
+    write(tried);
+  }
+}
+
+function byLane(entries: readonly Entry[]): [lane: number, entries: Entry[]][] {
+  const lanes = new Map<number, Entry[]>();
+  for (const entry of entries) {
+    if (!entry.isStored) continue;
+    const own = lanes.get(entry.lane);
+    if (own) own.push(entry);
+    else lanes.set(entry.lane, [entry]);
+  }
+  return [...lanes];
+}
+
+function positionsOf(entries: readonly Entry[]): number[] {
+  return entries.map((entry) => entry.position);
+}

@@ -1,0 +1,350 @@
+import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
+import type { Failure } from '../../model/errors.js';
+import { Message } from '../../model/message/message.js';
+import { hasResult, type StoreId, type WriteBatch, type WriteBatchResult } from '../../model/store/store-operations.js';
+import type { UncommittedSends } from '../admin/admin-mail.js';
+import type { Actor, Done } from '../system/actor.js';
+import { STORE, type Address } from '../system/address.js';
+import type {
+  ReplyAddress,
+  AtomicGroup,
+  Notice,
+  Outcome,
+  DeliveryScope,
+  RecoveredPart,
+  Request,
+  Sender,
+} from '../system/mail.js';
+import type { BlockedProducer, DropCounts } from '../system/reports.js';
+import type { DestinationUsage } from '../flow-control/admission.js';
+import { storeBranchPart } from './branch-part.js';
+import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
+import { EXPIRED } from '../dead-letters/dead-letter.js';
+import { isTooLarge, writeInPieces } from './large-write.js';
+import { ProducerFlowControl } from '../flow-control/producer-flow-control.js';
+
+/** Something that takes effect once its unit is in the store. */
+export interface PendingEnqueue {
+  readonly unit: WriteBatch;
+  apply(result: WriteBatchResult, done: Done): void;
+}
+
+/** What a queue or a topic does with the messages that it takes in. */
+export interface EnqueueTarget extends DestinationUsage {
+  readonly dropped: DropCounts;
+  /** `sender` is null for the broker itself. */
+  plan(messages: readonly Message[], sender: Sender | null, reach: DeliveryScope): PendingEnqueue;
+}
+
+/** The part of a commit that is not its sends. */
+export interface PendingDequeue {
+  readonly unit: WriteBatch;
+  apply(): void;
+}
+
+interface Uncommitted {
+  readonly messages: Message[];
+  bytes: number;
+  readonly sender: Sender;
+  readonly since: number;
+  isPrepared: boolean;
+}
+
+/** Messages that are to enter together. */
+interface Arrival {
+  readonly messages: readonly Message[];
+  readonly sender: Sender | null;
+  readonly reach: DeliveryScope;
+  readonly atomicGroup: AtomicGroup | null;
+}
+
+/** A stretch of a large commit. */
+interface Piece {
+  /** With those that have expired. */
+  readonly messages: readonly Message[];
+  readonly change: PendingEnqueue;
+}
+
+/** How many pieces of a large commit enter in one turn. */
+const PIECES_PER_TURN = 4;
+
+const NO_CONSUMPTION: PendingDequeue = { unit: [], apply: () => {} };
+const ABANDONED: Failure = {
+  code: 'limit-reached',
+  reason: 'The message was dropped while it waited for room',
+};
+
+/** The way into a queue or a topic: admission, uncommitted sends, and the trip through the store. */
+export class EnqueuePipeline {
+  private readonly uncommitted = new Map<number, Uncommitted>();
+  /** How many writes each sender has in the store's hands. */
+  private readonly writing = new Map<Address, number>();
+  private readonly flowControl: ProducerFlowControl;
+  /** While a large commit enters, the store's later answers wait here, since they have later positions. */
+  private deferred: (() => void)[] | null = null;
+  private isDiscarded = false;
+
+  constructor(
+    private readonly actor: Actor,
+    private readonly target: EnqueueTarget,
+    prepared: readonly RecoveredPart[],
+  ) {
+    this.flowControl = new ProducerFlowControl(actor, target, (send) => this.admit(send));
+    for (const { transaction, clientId, messages } of prepared) {
+      const sender = { clientId, connectionId: '', resends: 'never' } as const;
+      const sent = messages.map((packed) => Message.fromPacked(packed));
+      this.keepUncommitted(transaction, sent, sender).isPrepared = true;
+    }
+  }
+
+  get isIdle(): boolean {
+    return this.uncommitted.size + this.writing.size === 0 && this.flowControl.isEmpty;
+  }
+
+  /** A new one would do just as well. */
+  get isDisposable(): boolean {
+    return this.isIdle && this.flowControl.bytesInTransit === 0 && this.flowControl.blocked.isEmpty;
+  }
+
+  receive(mail: Request<'send' | 'enqueueInternal' | 'listUncommitted'> | Notice<'rollback' | 'dropBlocked'>): void {
+    switch (mail.kind) {
+      case 'listUncommitted':
+        return this.actor.answer(mail, this.uncommittedSends());
+      case 'send':
+        return mail.isAbandoned ? this.abandon(mail) : this.flowControl.offer(mail);
+      case 'enqueueInternal':
+        return this.enqueue(mail, { ...mail, sender: null }, NO_CONSUMPTION);
+      case 'rollback':
+        return this.rollBack(mail.transaction);
+      case 'dropBlocked':
+        this.dropParked((send) => send.from === mail.connection);
+        return this.flowControl.blocked.gone(mail.connection);
+    }
+  }
+
+  /** `owner` is null where nothing is stored. */
+  prepare(request: Request<'prepare'>, owner: StoreId | null, held: readonly AcknowledgedMessages[]): void {
+    const sent = this.uncommitted.get(request.transaction);
+    const messages = (sent?.messages ?? []).filter((message) => message.persistent);
+    const clientId = sent?.sender.clientId ?? '';
+    if (sent) sent.isPrepared = true;
+    storeBranchPart(this.actor, request, owner === null ? null : { owner, clientId, messages: [], held }, messages);
+  }
+
+  commit(request: Request<'commit'>, consumption: PendingDequeue = NO_CONSUMPTION): void {
+    const { transaction, atomicGroup } = request;
+    const pending = this.uncommitted.get(transaction);
+    if (pending && isTooLarge(pending.bytes, atomicGroup, this.actor.context)) {
+      return this.commitInPieces(request, pending, consumption);
+    }
+    const sent = this.takeUncommitted(transaction);
+    const arrival = {
+      messages: sent?.messages ?? [],
+      sender: sent?.sender ?? null,
+      reach: 'all',
+      atomicGroup,
+    } as const;
+    // A commit that fails is followed by a rollback or, for a prepared branch, by another try.
+    this.enqueue(request, arrival, consumption, () => {
+      if (sent === undefined || this.isDiscarded) return;
+      this.keepUncommitted(transaction, sent.messages, sent.sender).isPrepared = sent.isPrepared;
+    });
+  }
+
+  recheckBlockedSends(): void {
+    this.flowControl.recheckSoon();
+  }
+
+  blocked(): BlockedProducer[] {
+    return this.flowControl.reports();
+  }
+
+  private uncommittedSends(): UncommittedSends[] {
+    return [...this.uncommitted.values()]
+      .filter(({ messages }) => messages.length > 0)
+      .map(({ messages, sender, since, isPrepared }) => ({
+        clientId: sender.clientId,
+        count: messages.length,
+        since,
+        isPrepared,
+      }));
+  }
+
+  /** Lets go of everything, when the destination goes. */
+  discard(): void {
+    this.isDiscarded = true;
+    this.dropParked(() => true);
+    this.flowControl.blocked.gone(null);
+    for (const transaction of this.uncommitted.keys()) this.takeUncommitted(transaction);
+  }
+
+  private admit(send: Request<'send'>): void {
+    const { messages, transaction, sender } = send;
+    if (transaction === 0)
+      return this.enqueue(send, { messages, sender, reach: 'all', atomicGroup: null }, NO_CONSUMPTION);
+    this.keepUncommitted(transaction, messages, sender);
+    this.actor.conclude(send, null);
+  }
+
+  private keepUncommitted(transaction: number, messages: readonly Message[], sender: Sender): Uncommitted {
+    const { context } = this.actor;
+    const sent = this.uncommitted.get(transaction) ?? {
+      messages: [],
+      bytes: 0,
+      sender,
+      since: context.now(),
+      isPrepared: false,
+    };
+    this.uncommitted.set(transaction, sent);
+    const { memory } = context;
+    const account = memory.accountOf(this.actor.address);
+    for (const message of messages) {
+      memory.hold(message, account);
+      sent.messages.push(message);
+      sent.bytes += message.size;
+    }
+    return sent;
+  }
+
+  private rollBack(transaction: number): void {
+    for (const { send, blockedAt } of this.flowControl.remove((parked) => parked.transaction === transaction)) {
+      // One that had met no limit has only been undone, like those that were admitted.
+      if (blockedAt === null) this.actor.conclude(send, null);
+      else this.abandon(send);
+    }
+    this.takeUncommitted(transaction);
+    this.recheckBlockedSends();
+  }
+
+  private takeUncommitted(transaction: number): Uncommitted | undefined {
+    const sent = this.uncommitted.get(transaction);
+    this.uncommitted.delete(transaction);
+    for (const message of sent?.messages ?? []) this.actor.context.memory.release(message);
+    return sent;
+  }
+
+  private enqueue(request: ReplyAddress, arrival: Arrival, consumption: PendingDequeue, onFailure?: () => void): void {
+    const { messages, sender, reach, atomicGroup } = arrival;
+    const now = this.actor.context.now();
+    // A moved message enters even if it has expired: dead-lettered outside the move's unit, a crash would lose it.
+    const expired =
+      sender === null && atomicGroup !== null ? [] : messages.filter((message) => message.hasExpired(now));
+    const live = expired.length === 0 ? messages : messages.filter((message) => !message.hasExpired(now));
+    const change = this.target.plan(live, sender, reach);
+    const unit = consumption.unit.length === 0 ? change.unit : [...change.unit, ...consumption.unit];
+    const bytes = live.reduce((sum, message) => sum + message.size, 0);
+    this.flowControl.bytesInTransit += bytes;
+    const done: Done = (failure) => {
+      this.flowControl.bytesInTransit -= bytes;
+      if (failure) onFailure?.();
+      else this.actor.context.counters.of(this.target.destination).enqueuedBytes += bytes;
+      this.recheckBlockedSends();
+      this.actor.conclude(request, failure);
+    };
+    const apply = (result: WriteBatchResult): void => {
+      consumption.apply();
+      change.apply(result, (failure) => this.expire(expired, () => done(failure)));
+    };
+
+    const { from } = request;
+    const writes = this.writing.get(from) ?? 0;
+    // What needs no storing still goes through the store behind its sender's writes, so as not to overtake them.
+    if (unit.length === 0 && atomicGroup === null && writes === 0) return apply([]);
+    this.writing.set(from, writes + 1);
+    const written = (outcome: Outcome<WriteBatchResult>): void => {
+      if (this.deferred) return void this.deferred.push(() => written(outcome));
+      this.endWrite(from);
+      if (outcome.failure) done(outcome.failure);
+      else apply(outcome.value);
+    };
+    this.actor.ask(STORE, { kind: 'write', unit, urgent: true, atomicGroup }, written);
+  }
+
+  /** The messages stay counted until they have entered. */
+  private commitInPieces(request: Request<'commit'>, sent: Uncommitted, consumption: PendingDequeue): void {
+    const { actor, target } = this;
+    const { transaction, atomicGroup, from } = request;
+    const pieces: Piece[] = [];
+    const expired: Message[] = [];
+    const plan = (messages: readonly Message[]): WriteBatch => {
+      const now = actor.context.now();
+      for (const message of messages) if (message.hasExpired(now)) expired.push(message);
+      const live = messages.filter((message) => !message.hasExpired(now));
+      const change = target.plan(live, sent.sender, 'all');
+      pieces.push({ messages, change });
+      return change.unit;
+    };
+    const written = (outcome: Outcome<WriteBatchResult>): void => {
+      if (this.deferred) return void this.deferred.push(() => written(outcome));
+      if (outcome.failure) {
+        this.endWrite(from);
+        this.uncommitted.set(transaction, sent);
+        if (this.isDiscarded) this.takeUncommitted(transaction);
+        return actor.conclude(request, outcome.failure);
+      }
+      consumption.apply();
+      this.enter(pieces, outcome.value, (failure) => {
+        this.endWrite(from);
+        const bytes = expired.reduce((sum, { size }) => sum - size, sent.bytes);
+        actor.context.counters.of(target.destination).enqueuedBytes += bytes;
+        this.expire(expired, () => actor.conclude(request, failure));
+      });
+    };
+    this.uncommitted.delete(transaction);
+    this.writing.set(from, (this.writing.get(from) ?? 0) + 1);
+    writeInPieces(actor, { unit: consumption.unit, atomicGroup }, sent.messages, plan, written);
+  }
+
+  private enter(pieces: readonly Piece[], result: WriteBatchResult, done: Done): void {
+    const { actor } = this;
+    const deferred: (() => void)[] = (this.deferred = []);
+    let taken = 0;
+    const enterFrom = (index: number, failure: Failure | null): void => {
+      const piece = pieces[index];
+      if (piece === undefined) {
+        this.deferred = null;
+        done(failure);
+        for (const written of deferred) written();
+        return;
+      }
+      const own = result.slice(taken, (taken += piece.change.unit.filter(hasResult).length));
+      for (const message of piece.messages) actor.context.memory.release(message);
+      this.recheckBlockedSends();
+      piece.change.apply(own, (pieceFailure) => {
+        const goOn = (): void => enterFrom(index + 1, failure ?? pieceFailure);
+        if ((index + 1) % PIECES_PER_TURN !== 0) return goOn();
+        // Unlike a timer, a request also keeps a destination that is being deleted until all has entered.
+        actor.request(STORE, { kind: 'write', unit: [], urgent: true, atomicGroup: null }, goOn);
+      });
+    };
+    enterFrom(0, null);
+  }
+
+  private endWrite(sender: Address): void {
+    const left = (this.writing.get(sender) ?? 0) - 1;
+    if (left > 0) this.writing.set(sender, left);
+    else this.writing.delete(sender);
+  }
+
+  /** These pass every limit, so their sender waits for the dead letters instead, and cannot outrun the store. */
+  private expire(messages: readonly Message[], then: () => void): void {
+    if (messages.length === 0) return then();
+    this.target.dropped.expired += messages.length;
+    new DeadLetterOutbox(this.actor).expire(messages, EXPIRED, then);
+  }
+
+  private dropParked(isUnwanted: (send: Request<'send'>) => boolean): void {
+    for (const { send } of this.flowControl.remove(isUnwanted)) this.abandon(send);
+  }
+
+  private abandon(send: Request<'send'>): void {
+    const { messages, sender, transaction } = send;
+    const { actor, target } = this;
+    target.dropped.abandoned += messages.length;
+    // A transaction's sends were never more than tentative.
+    if (transaction === 0) {
+      actor.context.dropLog.note('abandoned', target.destination, messages.length, { clientId: sender.clientId });
+    }
+    actor.conclude(send, ABANDONED);
+  }
+}

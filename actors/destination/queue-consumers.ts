@@ -1,0 +1,240 @@
+import type { Message } from '../../model/message/message.js';
+import type { Policy } from '../../model/settings/settings.js';
+import type { Backlog } from '../backlog/backlog.js';
+import type { Entry } from '../backlog/entry.js';
+import type { ExpiryResult } from '../backlog/expiry-sweep.js';
+import { QueueBrowser } from '../dispatch/queue-browser.js';
+import { Dispatcher } from '../dispatch/dispatcher.js';
+import { Subscriber } from '../dispatch/subscriber.js';
+import type { Actor } from '../system/actor.js';
+import { STORE, type Address } from '../system/address.js';
+import type { Credit, Request } from '../system/mail.js';
+import type { AckWriter } from './ack-writer.js';
+
+const NOT_READING = { selector: null, browser: false, priority: 0, exclusive: false, credit: null };
+
+/** How long a consumer that has given up a dead letter is not sent that letter again. */
+const BACK_OFF_MS = 1000;
+
+export interface QueueConsumersEvents {
+  expire(entry: Entry): ExpiryResult;
+  /** Asks for `step` to be called. */
+  wake(): void;
+  tooManyGroups(): void;
+}
+
+/** The way out of a backlog: its consumers and browsers, their credit, and what each step tells them. */
+export class QueueConsumers {
+  /** Also those that have gone while a transaction still holds some of their messages. */
+  readonly subscribers = new Map<Address, Subscriber>();
+  /** What each prepared transaction has acknowledged. Browsers do not see it. */
+  readonly prepared = new Map<number, { readonly entries: readonly Entry[]; readonly since: number }>();
+  readonly dispatcher: Dispatcher;
+  private readonly browses = new Map<Subscriber, QueueBrowser | null>();
+  private served = new Set<Subscriber>();
+  private readonly draining = new Set<Subscriber>();
+  /** Those that lend credit and have found nothing since the backlog last changed. */
+  private readonly asleep = new Set<Subscriber>();
+  private readonly toWake = new Set<Subscriber>();
+  private dispatched: Entry[] = [];
+  private backingOff = 0;
+
+  constructor(
+    private readonly actor: Actor,
+    private readonly backlog: Backlog,
+    private readonly ledger: AckWriter,
+    private readonly policy: Policy,
+    consumersCompete: boolean,
+    private readonly events: QueueConsumersEvents,
+  ) {
+    this.dispatcher = new Dispatcher(backlog, policy, consumersCompete, actor.context, {
+      dispatched: (subscriber, entry) => {
+        this.served.add(subscriber);
+        if (policy.persistJMSRedelivered) this.dispatched.push(entry);
+      },
+      expire: (entry) => events.expire(entry),
+      reopened: () => this.backlogChanged(),
+      tooManyGroups: () => events.tooManyGroups(),
+    });
+  }
+
+  get readerCount(): number {
+    return this.dispatcher.consumerCount + this.browses.size;
+  }
+
+  get hasConsumers(): boolean {
+    return this.dispatcher.consumerCount > 0;
+  }
+
+  /** It knows nothing that `resume` could not restore: it has at most one plain consumer, with nothing to do. */
+  get isIdle(): boolean {
+    const { subscribers, dispatcher, policy } = this;
+    const [only] = subscribers.values();
+    if (this.backingOff > 0) return false;
+    if (only === undefined) return this.prepared.size === 0;
+    const hasStartConditions = policy.consumersBeforeDispatchStarts > 0 || policy.timeBeforeDispatchStarts > 0;
+    const isPlain = dispatcher.has(only) && dispatcher.exclusiveOwner === null && only.groups.size === 0;
+    const hasWork = only.inFlight.size > 0 || only.drain !== null || (only.hasCredit && this.backlog.waiting > 0);
+    return subscribers.size === 1 && this.prepared.size === 0 && isPlain && !hasWork && !hasStartConditions;
+  }
+
+  /** Takes over the consumer of an outlet that was idle. */
+  resume(subscriber: Subscriber): void {
+    this.subscribers.set(subscriber.address, subscriber);
+    this.dispatcher.add(subscriber, false);
+    if (subscriber.grantsCreditOnDemand) this.asleep.add(subscriber);
+  }
+
+  /** Holds back from the consumer what arrives from now on, for a moment, so that a failing letter cannot spin. */
+  backOff(subscriber: Subscriber): void {
+    if (subscriber.backsOffFrom !== Infinity) return;
+    const { context } = this.actor;
+    subscriber.backsOffFrom = context.now();
+    this.backingOff++;
+    context.after(BACK_OFF_MS, () => {
+      subscriber.backsOffFrom = Infinity;
+      this.backingOff--;
+      this.backlogChanged();
+    });
+  }
+
+  isWanted(message: Message): boolean {
+    return this.dispatcher.matchesAnyConsumer(message);
+  }
+
+  inFlight(): Entry[] {
+    return [...this.subscribers.values()].flatMap((subscriber) => subscriber.inFlight.values());
+  }
+
+  add(request: Request<'consume'>): void {
+    const subscriber = new Subscriber(request.from, request);
+    this.subscribers.set(subscriber.address, subscriber);
+    if (request.browser)
+      this.browses.set(subscriber, new QueueBrowser(subscriber, this.backlog, this.browsableInFlight()));
+    else this.dispatcher.add(subscriber, request.exclusive);
+    if (subscriber.grantsCreditOnDemand) this.toWake.add(subscriber);
+  }
+
+  /** Stands in for the consumer that held these for a prepared transaction, before the broker started. */
+  addRecovered(address: Address, entries: readonly Entry[]): void {
+    const subscriber = new Subscriber(address, NOT_READING);
+    for (const [index, entry] of entries.entries()) subscriber.inFlight.push(index + 1, entry);
+    this.subscribers.set(address, subscriber);
+    this.prepared.set(address, { entries, since: this.actor.context.now() });
+  }
+
+  remove(subscriber: Subscriber): void {
+    this.browses.get(subscriber)?.close();
+    if (!this.browses.delete(subscriber)) this.dispatcher.remove(subscriber);
+    for (const set of [this.served, this.asleep, this.toWake]) set.delete(subscriber);
+    if (this.draining.has(subscriber)) this.endDrain(subscriber, false);
+    // An exclusive owner may have gone.
+    this.backlogChanged();
+  }
+
+  putBack(entries: readonly Entry[]): void {
+    if (this.backlog.putBack(entries)) this.dispatcher.rewindAll();
+    this.backlogChanged();
+  }
+
+  setCredit(subscriber: Subscriber, credit: Credit): void {
+    subscriber.setCredit(credit);
+    this.dispatcher.creditChanged(subscriber);
+  }
+
+  drain(subscriber: Subscriber, request: Request<'drain'>): void {
+    subscriber.drain = request;
+    this.draining.add(subscriber);
+    this.asleep.delete(subscriber);
+    this.setCredit(subscriber, request.credit);
+  }
+
+  /** For a queue that is deleted under its consumers, which would wait for their answers for ever. */
+  endDrains(): void {
+    for (const subscriber of this.draining) this.endDrain(subscriber, false);
+  }
+
+  /** Something may now be there for those that found nothing before. */
+  backlogChanged(): void {
+    if (this.asleep.size > 0) {
+      for (const subscriber of this.asleep) this.toWake.add(subscriber);
+      this.asleep.clear();
+    }
+    this.events.wake();
+  }
+
+  /** Returns whether it has more to do at once. */
+  step(): boolean {
+    for (const subscriber of this.draining) subscriber.isSearching = false;
+    let hasMore = this.dispatcher.step();
+    const complete: Subscriber[] = [];
+    for (const [browser, browse] of this.browses) {
+      const state = browse?.step(this.actor.context.now(), () => this.served.add(browser));
+      if (state === 'more') hasMore = true;
+      if (state === 'complete') complete.push(browser);
+    }
+    this.sendBatches();
+    for (const browser of complete) {
+      this.browses.get(browser)?.close();
+      this.browses.set(browser, null);
+      this.tell(() => this.actor.context.send(browser.address, { kind: 'browsed', source: this.actor.address }));
+    }
+    for (const subscriber of this.draining) {
+      const mayHaveMore = subscriber.isSearching && (this.backlog.waiting > 0 || this.browses.has(subscriber));
+      if (!subscriber.hasCredit) this.endDrain(subscriber, true);
+      else if (!mayHaveMore) this.endDrain(subscriber, false);
+    }
+    if (this.toWake.size > 0) this.wakeLenders();
+    return hasMore;
+  }
+
+  private browsableInFlight(): Entry[] {
+    const hidden = new Set([...this.prepared.values()].flatMap(({ entries }) => entries));
+    return this.inFlight().filter((entry) => !hidden.has(entry));
+  }
+
+  private sendBatches(): void {
+    if (this.served.size === 0) return;
+    const { actor } = this;
+    const batches = [...this.served].map(
+      (subscriber) => [subscriber.address, subscriber.takeBatch(actor.address)] as const,
+    );
+    this.served = new Set();
+    this.tell(() => {
+      for (const [address, batch] of batches) actor.context.send(address, batch);
+    });
+  }
+
+  /** With `persistJMSRedelivered`, deliveries wait for their marks to be stored, and all that follows waits for them. */
+  private tell(send: () => void): void {
+    if (!this.policy.persistJMSRedelivered) return send();
+    const unit = this.ledger.redeliveryOperations(this.dispatched, 1);
+    this.dispatched = [];
+    this.actor.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, send);
+  }
+
+  private endDrain(subscriber: Subscriber, mayHaveMore: boolean): void {
+    const { drain } = subscriber;
+    subscriber.drain = null;
+    this.draining.delete(subscriber);
+    subscriber.giveUpCredit();
+    this.dispatcher.creditChanged(subscriber);
+    if (subscriber.grantsCreditOnDemand && !mayHaveMore && this.isReader(subscriber)) this.asleep.add(subscriber);
+    if (drain) this.tell(() => this.actor.answer(drain, mayHaveMore));
+  }
+
+  isReader(subscriber: Subscriber): boolean {
+    return this.browses.has(subscriber) || this.dispatcher.has(subscriber);
+  }
+
+  private wakeLenders(): void {
+    for (const subscriber of this.toWake) {
+      if (this.backlog.waiting > 0 || this.browses.get(subscriber)) {
+        this.tell(() => this.actor.context.send(subscriber.address, { kind: 'available', source: this.actor.address }));
+      } else {
+        this.asleep.add(subscriber);
+      }
+    }
+    this.toWake.clear();
+  }
+}

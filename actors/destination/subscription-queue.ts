@@ -1,0 +1,91 @@
+import type { Destination } from '../../model/destination/destination.js';
+import type { MemoryAccount } from '../../model/message/message.js';
+import type { StoredTopic } from '../backlog/paging/pager.js';
+import { STORE } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { SubscriptionQueuePlan, IncomingMail, Notice, Request } from '../system/mail.js';
+import { storeBranchPart } from './branch-part.js';
+import { BaseQueue } from './base-queue.js';
+
+/** What one durable subscription has yet to consume of one topic. To its consumer it is a queue. */
+export class SubscriptionQueue extends BaseQueue {
+  private isBehind = false;
+
+  constructor(
+    context: Context,
+    topic: Destination,
+    account: MemoryAccount,
+    stored: StoredTopic,
+    { address, id, contents }: SubscriptionQueuePlan,
+    subscription: string,
+  ) {
+    super(context, { address, destination: topic, account, id, contents, subscription, topic: stored });
+  }
+
+  override receive(mail: IncomingMail): void {
+    switch (mail.kind) {
+      case 'arrived':
+        return this.collect(mail);
+      case 'prepare':
+        return storeBranchPart(this, mail, {
+          owner: this.id,
+          clientId: '',
+          messages: [],
+          held: this.holdPrepared(mail),
+        });
+      case 'commit':
+        return this.commit(mail);
+      default:
+        super.receive(mail);
+    }
+  }
+
+  override flush(): void {
+    super.flush();
+    if (this.policy.advisoryForSlowConsumers) this.watchSubscriber();
+  }
+
+  /** It falls behind when messages wait for room in its window, and has caught up when none wait. */
+  private watchSubscriber(): void {
+    const reader =
+      this.backlog.waiting === 0 || this.readerCount === 0
+        ? undefined
+        : [...this.queueConsumers.subscribers.values()].find((subscriber) => this.queueConsumers.isReader(subscriber));
+    if (reader === undefined) {
+      this.isBehind = false;
+    } else if (!this.isBehind && !reader.hasCredit && reader.inFlight.size > 0) {
+      this.isBehind = true;
+      this.context.send(reader.address, { kind: 'slowConsumer', topic: this.destination });
+    }
+  }
+
+  private collect({ messages, positions, run }: Notice<'arrived'>): void {
+    if (run !== null && this.backlog.skipsCaching) return this.enqueueRun(run);
+    // A replay has no positions. It is for a subscriber that is on its way in.
+    const isReplay = positions.length === 0;
+    if (isReplay || this.context.settings.keepDurableSubsActive || this.readerCount > 0) {
+      return this.enqueue(messages, positions);
+    }
+    const stored = messages.filter((_, place) => positions[place] !== 0);
+    const count = messages.length - stored.length;
+    this.dropped.offline += count;
+    this.context.counters.of(this.destination).offline += count;
+    this.context.dropLog.note('offline', this.destination, count);
+    this.enqueue(
+      stored,
+      positions.filter((position) => position !== 0),
+    );
+  }
+
+  private commit(request: Request<'commit'>): void {
+    const consumption = this.dequeueFor(request);
+    this.request(
+      STORE,
+      { kind: 'write', unit: consumption.unit, urgent: true, atomicGroup: request.atomicGroup },
+      (failure) => {
+        if (failure === null) consumption.apply();
+        this.conclude(request, failure);
+      },
+    );
+  }
+}

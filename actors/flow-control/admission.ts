@@ -1,0 +1,134 @@
+import { isTemporary, type Destination } from '../../model/destination/destination.js';
+import { quote, type Failure } from '../../model/errors.js';
+import { DESTINATION_RESERVE_SHARE, MAX_MEMORY_RESERVE_BYTES, MEMORY_RESERVE_SHARE } from '../../model/limits.js';
+import type { Policy } from '../../model/settings/settings.js';
+import { canOverflow, isOverflowBehind } from '../backlog/backlog-memory-limit.js';
+import type { Context } from '../system/context.js';
+import type { BlockedProducer, Limit } from '../system/reports.js';
+
+/** A limit that a send has met. */
+export type ReachedLimit = Pick<BlockedProducer, 'limit' | 'limitBytes' | 'failure'>;
+
+/** There is room, but the disk or the other shards have yet to catch up. That is no reason to refuse or to complain. */
+export const BUSY = Symbol('busy');
+
+/** What admission needs to know of a queue or a topic. */
+export interface DestinationUsage {
+  readonly destination: Destination;
+  readonly policy: Policy;
+  readonly memoryBytes: number;
+  /** Whether its messages have a way out now. A topic's always have, since it keeps none for itself. */
+  readonly isBeingRead: boolean;
+  /** Whether a persistent message would go into the store. */
+  readonly stores: boolean;
+  /** Whether its messages may be on their way to overflow files. */
+  readonly spills: boolean;
+  /** A full temp store stops a queue's non-persistent sends, while a topic's subscribers fall back on memory. */
+  readonly needsTemp: boolean;
+}
+
+const LIMIT_NAMES: Readonly<Record<Exclude<Limit, 'overflowFailure'>, string>> = {
+  memoryLimit: "the destination's memoryLimit",
+  memoryUsage: "the broker's memoryUsage limit",
+  storeUsage: "the broker's storeUsage limit",
+  tempUsage: "the broker's tempUsage limit",
+  diskSpace: 'the disk is nearly full, and its reserve',
+};
+
+/** Goes by the usage before the send, so one send may overshoot. `inTransit` has been admitted and is not yet counted. */
+export function checkLimits(
+  persistent: boolean,
+  occupancy: DestinationUsage,
+  inTransit: number,
+  context: Context,
+): ReachedLimit | typeof BUSY | null {
+  const { policy, memoryBytes } = occupancy;
+  const { limits } = context;
+  const ownLimit = policy.producerFlowControl ? (policy.memoryLimit ?? Infinity) : Infinity;
+  const brokerLimit = policy.producerFlowControl ? limits.memory : Infinity;
+  const storeLimit =
+    persistent && occupancy.stores ? Math.floor((limits.store * policy.storeUsageHighWaterMark) / 100) : Infinity;
+  const ownRoom = ownLimit - memoryBytes;
+  let brokerRoom = brokerLimit - context.memory.total;
+  if (brokerRoom <= 0) brokerRoom = reserveRoomFor(occupancy, context);
+  const storeRoom = storeLimit - context.disk.storeBytes;
+  if (ownRoom <= 0) return limitOf('memoryLimit', ownLimit);
+  // Memory fills up because backlogs cannot leave it, so the failure is the cause to name.
+  if (brokerRoom <= 0) return overflowFailure(context) ?? limitOf('memoryUsage', brokerLimit);
+  if (storeRoom <= 0) return limitOf('storeUsage', storeLimit);
+  const overflow = persistent ? null : overflowObstacle(occupancy, context);
+  if (overflow !== null) return overflow;
+  const diskRoom = persistent && occupancy.stores ? context.disk.room.storeBytes : Infinity;
+  if (diskRoom === 0) return limitOf('diskSpace', context.disk.room.reserveBytes);
+  const mayBeFull = inTransit >= Math.min(ownRoom, brokerRoom, storeRoom, diskRoom);
+  return mayBeFull || (occupancy.spills && isOverflowBehind(context)) ? BUSY : null;
+}
+
+/**
+ * How much more a destination that is being read may hold when others have filled the broker's memory. Each may have a
+ * share of what is left of a reserve beyond the limit. So one whose consumers keep up always has room, and those whose
+ * consumers do not are stopped sooner the more of them there are.
+ */
+function reserveRoomFor({ isBeingRead, memoryBytes }: DestinationUsage, { limits, memory }: Context): number {
+  if (!isBeingRead) return 0;
+  const reserve = Math.min(MAX_MEMORY_RESERVE_BYTES, limits.memory * MEMORY_RESERVE_SHARE);
+  return Math.min(reserve, limits.memory + reserve - memory.total) * DESTINATION_RESERVE_SHARE - memoryBytes;
+}
+
+/** Overflow files that can take no more hold back only a queue that needs them. */
+function overflowObstacle(occupancy: DestinationUsage, context: Context): ReachedLimit | null {
+  const { disk, limits, memory } = context;
+  if (!occupancy.needsTemp || canOverflow(context)) return null;
+  const { destination, policy, memoryBytes } = occupancy;
+  if (isTemporary(destination) || policy.pendingQueuePolicy === 'vm') return null;
+  const mark = policy.cursorMemoryHighWaterMark / 100;
+  const fitsOwnMark = memoryBytes < (policy.memoryLimit ?? Infinity) * mark;
+  const fitsBrokerMark = memory.total < limits.memory * mark || reserveRoomFor(occupancy, context) > 0;
+  if (!occupancy.spills && fitsOwnMark && fitsBrokerMark) return null;
+  if (disk.tempBytes >= limits.temp) return limitOf('tempUsage', limits.temp);
+  return overflowFailure(context) ?? limitOf('diskSpace', disk.room.reserveBytes);
+}
+
+function limitOf(limit: Limit, limitBytes: number): ReachedLimit {
+  return { limit, limitBytes, failure: null };
+}
+
+function overflowFailure({ disk: { tempFailure } }: Context): ReachedLimit | null {
+  return tempFailure === null ? null : { limit: 'overflowFailure', limitBytes: 0, failure: tempFailure };
+}
+
+/** The memory limit that is reached, whether or not the policy holds producers back for it. */
+export function reachedMemoryLimit(
+  { policy, memoryBytes }: DestinationUsage,
+  { memory, limits }: Context,
+): ReachedLimit | null {
+  const ownLimit = policy.memoryLimit ?? Infinity;
+  if (memoryBytes >= ownLimit) return limitOf('memoryLimit', ownLimit);
+  return memory.total >= limits.memory ? limitOf('memoryUsage', limits.memory) : null;
+}
+
+export function usageOf({ limit }: ReachedLimit, occupancy: DestinationUsage, { memory, disk }: Context): number {
+  if (limit === 'memoryLimit') return occupancy.memoryBytes;
+  if (limit === 'memoryUsage') return memory.total;
+  if (limit === 'diskSpace') return disk.storeBytes + disk.tempBytes;
+  return limit === 'storeUsage' ? disk.storeBytes : disk.tempBytes;
+}
+
+/** How long a send may wait for room before it is refused. */
+export function sendTimeoutOf(policy: Policy, { settings: { systemUsage } }: Context): number {
+  if (policy.sendFailIfNoSpace ?? systemUsage.sendFailIfNoSpace) return 0;
+  const timeout = policy.sendFailIfNoSpaceAfterTimeout ?? systemUsage.sendFailIfNoSpaceAfterTimeout;
+  return timeout > 0 ? timeout : Infinity;
+}
+
+export function describeReachedLimit({ limit, limitBytes, failure }: ReachedLimit): string {
+  if (limit === 'overflowFailure') return `overflow files cannot be written (${failure})`;
+  return `${LIMIT_NAMES[limit]} of ${limitBytes} bytes is reached`;
+}
+
+export function noSpaceFailure(destination: Destination, obstacle: ReachedLimit): Failure {
+  return {
+    code: 'limit-reached',
+    reason: `There is no room in ${quote(destination)}: ${describeReachedLimit(obstacle)}`,
+  };
+}

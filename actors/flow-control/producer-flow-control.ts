@@ -1,0 +1,175 @@
+import { SequenceList } from '../../model/support/sequence-list.js';
+import { announceFastProducer, announceFull } from '../advisories/events.js';
+import type { Actor } from '../system/actor.js';
+import type { Timer } from '../../model/support/clock.js';
+import type { Request } from '../system/mail.js';
+import type { BlockedProducer } from '../system/reports.js';
+import {
+  BUSY,
+  reachedMemoryLimit,
+  noSpaceFailure,
+  checkLimits,
+  sendTimeoutOf,
+  usageOf,
+  type ReachedLimit,
+  type DestinationUsage,
+} from './admission.js';
+import { BlockedProducers, producersOf } from './blocked-producers.js';
+import { lacksSpaceForDeadLetter } from '../dead-letters/dead-letter-outbox.js';
+import { EXPIRED } from '../dead-letters/dead-letter.js';
+
+/** Room may be freed on another shard, which tells nobody, so a destination looks again this often. */
+const RECHECK_MS = 10;
+
+export interface WaitingSend {
+  readonly number: number;
+  readonly send: Request<'send'>;
+  /** When it first met a limit; null while it has only waited for work in progress. */
+  blockedAt: number | null;
+}
+
+/** Decides for each send whether it is admitted, waits or is refused. Those that wait are bounded by their connections. */
+export class ProducerFlowControl {
+  readonly blocked: BlockedProducers;
+  /** Admitted, and still on its way to the store or to subscribers. */
+  bytesInTransit = 0;
+  /** Each delivery mode meets its own limits, so each has its own line. */
+  private readonly persistent = new SequenceList<WaitingSend>();
+  private readonly transient = new SequenceList<WaitingSend>();
+  /** For each line, the number of the last waiter that has been told that it is blocked. */
+  private readonly lastBlocked = new Map<SequenceList<WaitingSend>, number>();
+  private lastNumber = 0;
+  private timer: Timer | null = null;
+
+  constructor(
+    private readonly actor: Actor,
+    private readonly usage: DestinationUsage,
+    private readonly admit: (send: Request<'send'>) => void,
+  ) {
+    this.blocked = new BlockedProducers(actor.context, usage.destination);
+  }
+
+  get isEmpty(): boolean {
+    return this.persistent.size + this.transient.size === 0;
+  }
+
+  /** The messages of one send have one delivery mode. */
+  offer(send: Request<'send'>): void {
+    if (send.messages.length === 0) return this.actor.conclude(send, null);
+    const line = send.messages[0]?.persistent ? this.persistent : this.transient;
+    const mayPass = (this.isEmpty && this.obstacleIn(line) === null) || this.needsNoRoom(send);
+    if (mayPass) return this.pass(send);
+    line.push(++this.lastNumber, { number: this.lastNumber, send, blockedAt: null });
+    this.recheckSoon();
+  }
+
+  /** To be called when room may have been freed here, which spares a waiting send the timer. */
+  recheckSoon(): void {
+    if (!this.isEmpty) this.actor.context.flushLater(this);
+  }
+
+  /** Room goes to whoever has waited longest, in either line. */
+  flush(): void {
+    const moving = new Set([this.persistent, this.transient]);
+    for (let line = withOldest(moving); line; line = withOldest(moving)) if (!this.advance(line)) moving.delete(line);
+    if (this.isEmpty) return;
+    this.timer ??= this.actor.context.after(RECHECK_MS, () => {
+      this.timer = null;
+      this.recheckSoon();
+    });
+  }
+
+  remove(isUnwanted: (send: Request<'send'>) => boolean): WaitingSend[] {
+    return [this.persistent, this.transient].flatMap((line) => {
+      const unwanted = line.values().filter(({ send }) => isUnwanted(send));
+      for (const waiter of unwanted) this.leave(line, waiter);
+      return unwanted;
+    });
+  }
+
+  reports(): BlockedProducer[] {
+    return this.blocked.reports((persistent) => {
+      const reached = this.obstacleIn(persistent ? this.persistent : this.transient);
+      return reached === BUSY ? null : reached;
+    });
+  }
+
+  /** Returns whether the first in the line has left it. */
+  private advance(line: SequenceList<WaitingSend>): boolean {
+    const { actor, usage } = this;
+    const waiter = line.first;
+    if (waiter === undefined) return false;
+    const reached = this.obstacleIn(line);
+    if (reached === null || this.needsNoRoom(waiter.send)) {
+      this.pass(this.leave(line, waiter));
+      return true;
+    }
+    if (reached === BUSY) return false;
+    const now = actor.context.now();
+    if (now - (waiter.blockedAt ?? now) < sendTimeoutOf(usage.policy, actor.context)) {
+      this.block(line, reached, now);
+      return false;
+    }
+    if (waiter.blockedAt === null) this.announce(waiter.send, reached);
+    this.blocked.refused(this.leave(line, waiter), reached);
+    actor.conclude(waiter.send, noSpaceFailure(usage.destination, reached));
+    return true;
+  }
+
+  /** All behind a blocked send are blocked too. Those that know it already are at the front. */
+  private block(line: SequenceList<WaitingSend>, reached: ReachedLimit, now: number): void {
+    const unaware = line.between((this.lastBlocked.get(line) ?? 0) + 1, Infinity);
+    this.lastBlocked.set(line, this.lastNumber);
+    for (const waiter of unaware) {
+      waiter.blockedAt = now;
+      this.blocked.blocked(waiter.send, reached);
+      this.announce(waiter.send, reached);
+      this.actor.context.send(waiter.send.from, { kind: 'sendBlocked', token: waiter.send.token });
+    }
+  }
+
+  private obstacleIn(line: SequenceList<WaitingSend>): ReachedLimit | typeof BUSY | null {
+    return checkLimits(line === this.persistent, this.usage, this.bytesInTransit, this.actor.context);
+  }
+
+  /** What has expired is dropped at once, unless a transaction has to keep it or its dead letter finds the store full. */
+  private needsNoRoom({ messages, transaction }: Request<'send'>): boolean {
+    const { context } = this.actor;
+    const now = context.now();
+    return (
+      transaction === 0 &&
+      messages.every((message) => message.hasExpired(now) && !lacksSpaceForDeadLetter(context, message, EXPIRED))
+    );
+  }
+
+  private leave(line: SequenceList<WaitingSend>, { number, send, blockedAt }: WaitingSend): Request<'send'> {
+    line.remove(number);
+    if (blockedAt !== null) this.blocked.unblocked(send);
+    return send;
+  }
+
+  private pass(send: Request<'send'>): void {
+    const { usage } = this;
+    const full = usage.policy.producerFlowControl ? null : reachedMemoryLimit(usage, this.actor.context);
+    if (full) this.announce(send, full);
+    this.blocked.admitted(send);
+    this.admit(send);
+  }
+
+  private announce(send: Request<'send'>, reached: ReachedLimit): void {
+    const { context } = this.actor;
+    const { destination, policy } = this.usage;
+    if (policy.advisoryWhenFull) {
+      announceFull(context, destination, reached.limit, usageOf(reached, this.usage, context));
+    }
+    if (policy.advisoryForFastProducers) {
+      for (const producerId of producersOf(send)) announceFastProducer(context, destination, producerId);
+    }
+  }
+}
+
+function withOldest(lines: Iterable<SequenceList<WaitingSend>>): SequenceList<WaitingSend> | undefined {
+  let oldest: SequenceList<WaitingSend> | undefined;
+  for (const line of lines) if (line.first && line.first.number < (oldest?.first?.number ?? Infinity)) oldest = line;
+  return oldest;
+}

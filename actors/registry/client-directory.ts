@@ -1,0 +1,115 @@
+import type { Destination } from '../../model/destination/destination.js';
+import type { Message } from '../../model/message/message.js';
+import { NameTree } from '../../model/destination/name-tree.js';
+import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
+import { overlaps } from '../../model/destination/wildcard.js';
+import { createAdvisory } from '../advisories/advisory.js';
+import { DURABLE_LISTENERS } from '../advisories/advisory-publisher.js';
+import {
+  ALL_ADVISORIES,
+  ANONYMOUS_PRODUCER_ADVISORY_TOPIC,
+  CONNECTION_ADVISORY_TOPIC,
+  isAdvisory,
+  advisoryTopicFor,
+} from '../advisories/topics.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
+import { allShardAgents, type Address } from '../system/address.js';
+import type { Notice } from '../system/mail.js';
+import { int } from '../routing/internal-message.js';
+
+type Member = Notice<'clientAdded'>['subject'];
+
+/** A member as it appears on one advisory topic. A consumer or producer of a composite name has one for each part. */
+interface Listing {
+  readonly member: Member;
+  readonly topic: Destination;
+  readonly destination: Destination | null;
+}
+
+/** The connections, consumers and producers that exist, and who listens for advisories. */
+export class ClientDirectory {
+  private readonly listings = new Map<number, readonly Listing[]>();
+  private readonly byTopic = new NameTree<Listing>();
+  /** For each listener whose replay is under way, what it has yet to be told of. */
+  private readonly untold = new Map<Address, Set<Listing>>();
+
+  constructor(private readonly registry: Actor) {}
+
+  clientAdded({ key, subject }: Notice<'clientAdded'>): void {
+    const listings = placesOf(subject).map((place) => ({ member: subject, ...place }));
+    this.listings.set(key, listings);
+    for (const listing of listings) {
+      this.byTopic.add(listing.topic, listing);
+      this.announce(listing, subject);
+    }
+  }
+
+  clientRemoved({ key }: Notice<'clientRemoved'>): void {
+    for (const listing of this.listings.get(key) ?? []) {
+      for (const listener of this.untold.keys()) this.replay(listener, listing);
+      this.byTopic.remove(listing.topic, listing);
+      this.announce(listing, { about: 'removal', of: listing.member.about, id: listing.member.id });
+    }
+    this.listings.delete(key);
+  }
+
+  /** The listener is told what exists, and by `done` every shard knows of it. No patterns end the listening. */
+  setListener(listener: Address, wanted: readonly Destination[], done: Done): void {
+    const { registry } = this;
+    const { advisories, pacer, settings, shardCount } = registry.context;
+    const patterns = settings.advisorySupport ? wanted.filter((pattern) => overlaps(pattern, ALL_ADVISORIES)) : [];
+    if (patterns.length === 0 && !advisories.isListener(listener)) return done(null);
+    // This shard's herald learns it in the same step in which the members are listed, so no member is told of twice or missed.
+    advisories.setListener(listener, patterns);
+    const existing = new Set(listener === DURABLE_LISTENERS ? [] : patterns.flatMap((name) => this.byTopic.find(name)));
+    const replay = (listing: Listing, told: Done): void => {
+      this.replay(listener, listing);
+      told(null);
+    };
+    this.untold.set(listener, existing);
+    const steps = [
+      (replayed: Done): void => pacer.gather([...existing], replay, replayed),
+      ...allShardAgents(shardCount)
+        .slice(1)
+        .map(
+          (shardAgent) => (known: Done) =>
+            registry.request(shardAgent, { kind: 'setListener', listener, patterns }, known),
+        ),
+    ];
+    gather(
+      steps,
+      (step, ended) => step(ended),
+      (failure) => {
+        this.untold.delete(listener);
+        done(failure);
+      },
+    );
+  }
+
+  private replay(listener: Address, listing: Listing): void {
+    if (!this.untold.get(listener)?.delete(listing)) return;
+    this.registry.context.advisories.sendToListener(listener, this.compose(listing, listing.member));
+  }
+
+  private announce(listing: Listing, subject: AdvisoryPayload): void {
+    const { advisories } = this.registry.context;
+    const { member, destination, topic } = listing;
+    const compose = (): Message => this.compose(listing, subject);
+    if (destination === null) advisories.announce(topic, compose);
+    else advisories.announceForDestination(member.about === 'consumer' ? 'Consumer' : 'Producer', destination, compose);
+  }
+
+  private compose({ member, topic }: Listing, subject: AdvisoryPayload): Message {
+    const fields = member.about === 'connection' ? {} : { [`${member.about}Count`]: int(this.byTopic.count(topic)) };
+    return createAdvisory(this.registry.context, topic, subject, fields);
+  }
+}
+
+function placesOf(member: Member): Pick<Listing, 'topic' | 'destination'>[] {
+  if (member.about === 'connection') return [{ topic: CONNECTION_ADVISORY_TOPIC, destination: null }];
+  if (member.destinations.length === 0) return [{ topic: ANONYMOUS_PRODUCER_ADVISORY_TOPIC, destination: null }];
+  const event = member.about === 'consumer' ? 'Consumer' : 'Producer';
+  return member.destinations
+    .filter((destination) => !isAdvisory(destination))
+    .map((destination) => ({ topic: advisoryTopicFor(event, destination), destination }));
+}

@@ -1,0 +1,267 @@
+import { isQueue, isTemporary, type Destination } from '../../model/destination/destination.js';
+import { quote, type Failure } from '../../model/errors.js';
+import { NameTree } from '../../model/destination/name-tree.js';
+import type { Catalog, StoreId } from '../../model/store/store-operations.js';
+import { covers, isPattern } from '../../model/destination/wildcard.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
+import { allShardAgents, shardAgentOf, STORE, threadOf, type Address } from '../system/address.js';
+import {
+  NO_STORED_CONTENTS,
+  type StoredContents,
+  type DestinationCreator,
+  type RequestBody,
+  type Route,
+} from '../system/mail.js';
+import { SerialTasks } from '../system/serial-tasks.js';
+import type { IdAllocator } from './id-allocator.js';
+import type { ClaimParts } from './xa-coordinator.js';
+import { Placement } from './placement.js';
+import type { Quotas } from './quotas.js';
+
+const RETRY_MS = 1000;
+/** For the pacer: a deletion is several requests to every shard. */
+export const DELETION_COST = 8;
+
+type Terms = RequestBody<'retire'>['when'];
+
+interface Watcher {
+  readonly consumer: Address;
+  readonly patterns: readonly Destination[];
+  matches: number;
+}
+
+/**
+ * Makes and deletes destinations, and so writes the routing table. A new one is stored, then started on its shard,
+ * then joined by the wildcard subscriptions that match it, and only then made known to senders.
+ */
+export class DestinationManager {
+  /** Those whose actors run. */
+  private readonly hosted = new Map<Destination, Route>();
+  /** The same, but for temporary ones, which no wildcard matches. */
+  private readonly hostedByName = new NameTree<Route>();
+  private readonly temporariesByOwner = new Map<string, Set<Destination>>();
+  private readonly watchers = new Map<Address, Watcher>();
+  private readonly watchersByPattern = new NameTree<Watcher>();
+  private readonly tasks = new SerialTasks<Destination>();
+  private readonly placement: Placement;
+
+  constructor(
+    private readonly registry: Actor,
+    private readonly allocator: IdAllocator,
+    private readonly quotas: Quotas,
+    /** Lets durable subscriptions join a new topic. */
+    private readonly topicAdded: (topic: Route, done: Done) => void,
+    socketHome: number | null,
+  ) {
+    this.placement = new Placement(registry.context.shardCount, socketHome);
+  }
+
+  restore(stored: Catalog['destinations'], claimParts: ClaimParts, done: Done): void {
+    const found = stored.map(({ id, destination, lanes }) => {
+      const route = this.routeTo(destination, id, null);
+      return { route, contents: { lanes, prepared: claimParts(id, route.address) } };
+    });
+    const routes = found.map(({ route }) => route);
+    for (const route of routes) this.noteHosted(route);
+    gather(
+      allShardAgents(this.registry.context.shardCount).map(threadOf),
+      (shard, hosted) =>
+        this.host(
+          shard,
+          found.filter(({ route }) => threadOf(route.address) === shard),
+          hosted,
+        ),
+      () => this.announce(routes, [], done),
+    );
+  }
+
+  find(destination: Destination): Route | null {
+    return this.hosted.get(destination) ?? null;
+  }
+
+  all(): Route[] {
+    return [...this.hosted.values()];
+  }
+
+  matching(patterns: readonly Destination[]): Route[] {
+    const found = patterns.flatMap((pattern) => {
+      if (!isPattern(pattern)) return this.hosted.get(pattern) ?? [];
+      return this.hostedByName.find(pattern).filter(({ destination }) => this.isMatch([pattern], destination));
+    });
+    return patterns.length === 1 ? found : [...new Set(found)];
+  }
+
+  /** The consumer has so many `matches` now, and is told of each later one. */
+  watch(consumer: Address, patterns: readonly Destination[], matches: number): void {
+    const watcher = { consumer, patterns, matches };
+    this.watchers.set(consumer, watcher);
+    for (const pattern of patterns) this.watchersByPattern.add(pattern, watcher);
+    this.quotas.matches += matches;
+  }
+
+  unwatch(consumer: Address): void {
+    const watcher = this.watchers.get(consumer);
+    if (watcher === undefined) return;
+    this.quotas.matches -= watcher.matches;
+    for (const pattern of watcher.patterns) this.watchersByPattern.remove(pattern, watcher);
+    this.watchers.delete(consumer);
+  }
+
+  /** Succeeds if it exists already. `maker` is null for the broker itself. */
+  create(destination: Destination, creator: DestinationCreator | null, done: Done): void {
+    this.tasks.run(destination, (created) => this.createNow(destination, creator, created), done);
+  }
+
+  /** Succeeds if it exists, once any change to it that is under way has ended. */
+  requireExisting(destination: Destination, otherwise: Failure, done: Done): void {
+    this.tasks.run(destination, (known) => known(this.hosted.has(destination) ? null : otherwise), done);
+  }
+
+  delete(destination: Destination, by: string, when: Terms, done: Done): void {
+    this.tasks.run(destination, (deleted) => this.deleteNow(destination, by, when, deleted), done);
+  }
+
+  /** Once no shard can route to it and nothing is on its way there, a destination that is idle will stay so. */
+  deleteIfUnused(route: Route, unusedSince: number, done: Done): void {
+    const task = (ended: Done): void => {
+      if (this.hosted.get(route.destination) !== route) return ended(null);
+      const orReinstate: Done = (failure) => {
+        if (failure) this.tellShardAgents({ kind: 'restoreRoute', route }, () => ended(failure));
+        else ended(null);
+      };
+      this.tellShardAgents({ kind: 'suspendRoute', route, unusedSince }, (failure) => {
+        if (failure) orReinstate(failure);
+        else this.deleteNow(route.destination, '', 'idle', orReinstate);
+      });
+    };
+    this.tasks.run(route.destination, task, done);
+  }
+
+  deleteTemporariesOf(owner: string, done: Done): void {
+    const owned = [...(this.temporariesByOwner.get(owner) ?? [])];
+    const remove = (destination: Destination, deleted: Done): void => this.delete(destination, owner, 'now', deleted);
+    this.registry.context.pacer.gather(owned, remove, done, { cost: DELETION_COST });
+  }
+
+  private createNow(destination: Destination, creator: DestinationCreator | null, done: Done): void {
+    const owner = isTemporary(destination) ? creator : null;
+    const existing = this.hosted.get(destination);
+    if (existing) return done(existing.owner === (owner?.id ?? null) ? null : notYours(destination));
+    const refusal = this.quotas.refusalToCreate(destination, creator?.id ?? null, this.hosted.size);
+    if (refusal) return done(refusal);
+    this.quotas.destinationCreated(destination, creator?.id ?? null);
+    if (owner !== null) {
+      this.temporariesByOwner.set(
+        owner.id,
+        (this.temporariesByOwner.get(owner.id) ?? new Set<Destination>()).add(destination),
+      );
+      return this.open({ destination, address: this.allocator.newAddress(owner.shard), id: 0, owner: owner.id }, done);
+    }
+    const id = this.allocator.newId();
+    const unit = [{ op: 'createDestination', id, destination }] as const;
+    this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, (failure) => {
+      const near = creator?.prefersLocalShard ? creator.shard : null;
+      if (failure === null) return this.open(this.routeTo(destination, id, near), done);
+      this.quotas.destinationDeleted(destination);
+      done(failure);
+    });
+  }
+
+  private open(route: Route, done: Done): void {
+    const { context } = this.registry;
+    const { destination } = route;
+    for (const shardAgent of allShardAgents(context.shardCount))
+      context.send(shardAgent, { kind: 'destinationPending', destination });
+    this.host(threadOf(route.address), [{ route, contents: NO_STORED_CONTENTS }], () => {
+      this.noteHosted(route);
+      const steps = [(joined: Done): void => this.tellWatchers(route, joined)];
+      if (!isQueue(route.destination) && route.owner === null) steps.push((joined) => this.topicAdded(route, joined));
+      gather(
+        steps,
+        (step, joined) => step(joined),
+        () => this.announce([route], [], done),
+      );
+    });
+  }
+
+  /** For what a tree has found. It finds all that overlap, which is more only where a destination is named by a pattern. */
+  private isMatch(patterns: readonly Destination[], destination: Destination): boolean {
+    if (!isPattern(destination)) return true;
+    // A virtual topic's copies in such a queue are for the consumers of that very pattern.
+    if (this.registry.context.forwarding.isVirtualConsumerPattern(destination)) return patterns.includes(destination);
+    return patterns.some((pattern) => covers(pattern, destination));
+  }
+
+  private noteHosted(route: Route): void {
+    this.hosted.set(route.destination, route);
+    if (route.owner === null) this.hostedByName.add(route.destination, route);
+  }
+
+  private tellWatchers({ destination, address }: Route, done: Done): void {
+    const interested = this.watchersByPattern
+      .find(destination)
+      .filter(({ patterns }) => this.isMatch(patterns, destination));
+    for (const watcher of interested) watcher.matches++;
+    this.quotas.matches += interested.length;
+    this.registry.context.pacer.gather(
+      interested,
+      ({ consumer }, joined) =>
+        this.registry.request(consumer, { kind: 'attachSource', address, pushes: !isQueue(destination) }, joined),
+      done,
+    );
+  }
+
+  private deleteNow(destination: Destination, by: string, when: Terms, done: Done): void {
+    const route = this.hosted.get(destination);
+    if (route === undefined) return done(null);
+    if (route.owner !== null && route.owner !== by) return done(notYours(destination));
+    this.registry.request(route.address, { kind: 'retire', when }, (failure) => {
+      if (failure) return done(failure);
+      this.hosted.delete(destination);
+      this.hostedByName.remove(destination, route);
+      if (route.owner === null) this.placement.release(threadOf(route.address));
+      this.quotas.destinationDeleted(destination);
+      const owned = this.temporariesByOwner.get(by);
+      if (owned?.delete(destination) && owned.size === 0) this.temporariesByOwner.delete(by);
+      this.announce([], [route], () => (route.id === 0 ? done(null) : this.erase(route.id, done)));
+    });
+  }
+
+  /** The actor has gone, so there is no way back. Its name stays locked until the store has let go of it too. */
+  private erase(id: StoreId, done: Done): void {
+    const unit = [{ op: 'deleteDestination', id }] as const;
+    this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, (failure) => {
+      if (failure) this.registry.context.after(RETRY_MS, () => this.erase(id, done));
+      else done(null);
+    });
+  }
+
+  private routeTo(destination: Destination, id: StoreId, near: number | null): Route {
+    const shard = this.placement.place(destination, near);
+    return { destination, address: this.allocator.newAddress(shard), id, owner: null };
+  }
+
+  private host(shard: number, destinations: { route: Route; contents: StoredContents }[], done: Done): void {
+    this.registry.request(shardAgentOf(shard), { kind: 'host', destinations }, done);
+  }
+
+  private announce(added: readonly Route[], removed: readonly Route[], done: Done): void {
+    this.tellShardAgents({ kind: 'updateRoutes', added, removed }, done);
+  }
+
+  private tellShardAgents(
+    change: RequestBody<'updateRoutes'> | RequestBody<'suspendRoute'> | RequestBody<'restoreRoute'>,
+    done: Done,
+  ): void {
+    const { registry } = this;
+    gather(
+      allShardAgents(registry.context.shardCount),
+      (shardAgent, applied) => registry.request(shardAgent, { ...change }, applied),
+      done,
+    );
+  }
+}
+
+function notYours(destination: Destination): Failure {
+  return { code: 'destination-invalid', reason: `${quote(destination)} belongs to another connection` };
+}

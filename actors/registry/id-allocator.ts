@@ -1,0 +1,18 @@
+import type { StoreId } from '../../model/store/store-operations.js';
+import { addressOf, FIRST_REGISTRY_SERIAL, type Address } from '../system/address.js';
+
+/** Gives out the store ids and the addresses of what the registry creates. */
+export class IdAllocator {
+  nextId: StoreId = 1;
+  private nextSerial = FIRST_REGISTRY_SERIAL;
+
+  newId(): StoreId {
+    return this.nextId++;
+  }
+
+  newAddress(shard: number): Address {
+    const serial = this.nextSerial;
+    this.nextSerial += 2;
+    return addressOf(shard, serial);
+  }
+}

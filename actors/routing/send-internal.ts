@@ -1,0 +1,93 @@
+import { isTemporary, type Destination } from '../../model/destination/destination.js';
+import type { Message } from '../../model/message/message.js';
+import type { WriteBatch } from '../../model/store/store-operations.js';
+import { SCHEDULER_ROUTE } from '../scheduler/job.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
+import { REGISTRY, STORE, type Address } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { DeliveryScope, Route } from '../system/mail.js';
+import type { RoutedMessage } from './forwarding.js';
+
+interface DestinationBatch {
+  readonly address: Address;
+  readonly reach: DeliveryScope;
+  readonly messages: Message[];
+}
+
+/** For each sender that waits for destinations to be made, its later posts, which must not overtake. */
+const heldBack = new WeakMap<Actor, (() => void)[]>();
+
+/**
+ * Hands the broker's own messages to their destinations, making those that are missing, in one unit with `operations`.
+ * Nothing waits for room. A message for a temporary destination that has gone is dropped.
+ */
+export function sendInternal(
+  sender: Actor,
+  copies: readonly RoutedMessage[],
+  operations: WriteBatch,
+  done: Done,
+): void {
+  const line = heldBack.get(sender);
+  if (line) return void line.push(() => sendInternal(sender, copies, operations, done));
+  const names = new Set(copies.map(({ message }) => message.envelope.destination));
+  const absent = [...names].filter((name) => !isTemporary(name) && routeTo(name, sender.context) === undefined);
+  if (absent.length === 0) return deliver(sender, copies, operations, done);
+
+  const later: (() => void)[] = [];
+  heldBack.set(sender, later);
+  gather(
+    absent,
+    (destination, created) => sender.request(REGISTRY, { kind: 'create', destination }, created),
+    (failure) => {
+      heldBack.delete(sender);
+      if (failure) done(failure);
+      else sendInternal(sender, copies, operations, done);
+      for (const resume of later) resume();
+    },
+  );
+}
+
+function deliver(sender: Actor, copies: readonly RoutedMessage[], operations: WriteBatch, done: Done): void {
+  const { context } = sender;
+  const parcels = parcelsOf(copies, context);
+  // A destination that was being deleted is made again, once news of that has had a chance to arrive.
+  const orAgain = (again: readonly RoutedMessage[], then: Done): Done => {
+    return (failure) => {
+      if (failure?.code === 'gone') context.after(0, () => sendInternal(sender, again, operations, then));
+      else then(failure);
+    };
+  };
+  if (operations.length === 0) {
+    return gather(
+      parcels,
+      ({ address, reach, messages }, adopted) => {
+        const own = messages.map((message) => ({ message, reach }));
+        sender.request(address, { kind: 'enqueueInternal', messages, reach, atomicGroup: null }, orAgain(own, adopted));
+      },
+      done,
+    );
+  }
+  const atomicGroup = { id: context.newAddress(), parts: parcels.length + 1 };
+  for (const { address, reach, messages } of parcels) {
+    // The store's answer speaks for all parts.
+    sender.request(address, { kind: 'enqueueInternal', messages, reach, atomicGroup }, () => {});
+  }
+  sender.request(STORE, { kind: 'write', unit: operations, urgent: true, atomicGroup }, orAgain(copies, done));
+}
+
+export function routeTo(destination: Destination, { routes }: Context): Route | undefined {
+  return destination === SCHEDULER_ROUTE.destination ? SCHEDULER_ROUTE : routes.get(destination);
+}
+
+function parcelsOf(copies: readonly RoutedMessage[], context: Context): DestinationBatch[] {
+  const parcels = new Map<string, DestinationBatch>();
+  for (const { message, reach } of copies) {
+    const address = routeTo(message.envelope.destination, context)?.address;
+    if (address === undefined) continue;
+    const key = `${address} ${reach}`;
+    const parcel = parcels.get(key) ?? { address, reach, messages: [] };
+    parcels.set(key, parcel);
+    parcel.messages.push(message);
+  }
+  return [...parcels.values()];
+}

@@ -1,0 +1,45 @@
+import type { RedeliveryPolicy } from '../../model/settings/event-settings.js';
+import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
+import { Message } from '../../model/message/message.js';
+import { encodePrimitiveMap } from '../../model/message/primitives.js';
+import type { StoreId } from '../../model/store/store-operations.js';
+import { long } from '../routing/internal-message.js';
+import { wrapAsJob } from './job.js';
+
+/** Multiples of this, less their whole part, spread evenly from 0 to 1. */
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
+
+/** The `redeliveryPlugin`: the job that brings a poisoned message back later, or null if it has had all its tries. */
+export function redeliveryJobOf(
+  message: Message,
+  backlog: StoreId,
+  redeliveries: number,
+  policy: RedeliveryPolicy,
+): Message | null {
+  const { envelope } = message;
+  const failures = redeliveries + envelope.headers.earlierDeliveries;
+  if (policy.maximumRedeliveries >= 0 && failures >= policy.maximumRedeliveries) return null;
+  // Actors have no source of chance. Messages that fail together differ in these numbers, which is all that is needed.
+  const scatter =
+    ((Math.abs(Number(envelope.sequence) % 2 ** 32) + envelope.brokerInTime + failures) * GOLDEN_RATIO) % 1;
+  const delay = delayAfter(failures, policy, scatter);
+  const again = Message.of({
+    ...envelope,
+    // A Java client takes this property as the sign not to give the message up unseen for its high count.
+    properties: encodePrimitiveMap(new Map(message.properties).set('redeliveryDelay', long(delay))),
+    headers: { ...envelope.headers, earlierDeliveries: failures + 1 },
+  });
+  const schedule = { delay, period: 0, repeat: 0, cron: null };
+  return wrapAsJob(again, { destinations: [envelope.destination], schedule, backlog });
+}
+
+/** `scatter` is from 0 to 1. */
+function delayAfter(failures: number, policy: RedeliveryPolicy, scatter: number): number {
+  const { initialRedeliveryDelay: first, redeliveryDelay, backOffMultiplier, maximumRedeliveryDelay } = policy;
+  if (failures === 0) return first;
+  const grows = policy.useExponentialBackOff && backOffMultiplier > 1;
+  const ceiling = maximumRedeliveryDelay < 0 ? MAX_DUE_TIME : Math.max(maximumRedeliveryDelay, redeliveryDelay);
+  const delay = grows ? Math.min(first * backOffMultiplier ** failures, ceiling) : redeliveryDelay;
+  const spread = policy.useCollisionAvoidance ? policy.collisionAvoidancePercent / 100 : 0;
+  return Math.max(0, Math.round(delay * (1 + spread * (2 * scatter - 1))));
+}

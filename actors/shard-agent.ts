@@ -1,0 +1,179 @@
+import { isQueue, type Destination } from '../model/destination/destination.js';
+import { quote } from '../model/errors.js';
+import type { MemoryAccount } from '../model/message/message.js';
+import { Queue } from './destination/queue.js';
+import { SubscriptionTable } from './destination/subscription-table.js';
+import { Topic } from './destination/topic.js';
+import { handleAdminRequest } from './admin/admin-handler.js';
+import { TopicFanout } from './routing/topic-fanout.js';
+import { Actor, gather } from './system/actor.js';
+import { shardAgentOf, threadOf, type Address } from './system/address.js';
+import type { Context } from './system/context.js';
+import type { IncomingMail, Notice, Request, Route, ShardStats } from './system/mail.js';
+
+/** One for each shard. It starts destinations, keeps the shard's routing table, and hands topics' messages round. */
+export class ShardAgent extends Actor {
+  /** By topic. */
+  private readonly audiences = new Map<Address, TopicFanout>();
+  private readonly pendingPublishes: Request<'publish'>[] = [];
+  /** Topics that have to hear that their usage on this shard has changed. */
+  private readonly unreported = new Map<Address, MemoryAccount>();
+  private readonly subscriptions = new SubscriptionTable();
+
+  constructor(
+    context: Context,
+    private readonly routes: Map<Destination, Route>,
+  ) {
+    super(context, shardAgentOf(context.shard));
+  }
+
+  receive(mail: IncomingMail): void {
+    switch (mail.kind) {
+      case 'publish':
+        return this.publish(mail);
+      case 'attach':
+        return this.attach(mail);
+      case 'detach':
+        return this.detach(mail);
+      case 'destinationPending':
+        return void this.context.counters.pendingRoutes.add(mail.destination);
+      case 'setListener':
+        this.context.advisories.setListener(mail.listener, mail.patterns);
+        return this.conclude(mail, null);
+      case 'host':
+        this.host(mail);
+        return this.conclude(mail, null);
+      case 'updateRoutes':
+        return this.updateRoutes(mail);
+      case 'suspendRoute':
+        return this.withdraw(mail);
+      case 'restoreRoute':
+        this.routes.set(mail.route.destination, mail.route);
+        return this.conclude(mail, null);
+      case 'shardStats':
+        return this.answer(mail, this.survey(mail.routes));
+      case 'brokerStatus':
+      case 'destinationStats':
+      case 'totals':
+      case 'listBacklogs':
+      case 'listConsumers':
+      case 'listConnections':
+      case 'disconnect':
+      case 'listForwards':
+      case 'submit':
+        return handleAdminRequest(this, mail);
+      default:
+        this.unexpected(mail);
+    }
+  }
+
+  /** By now the subscribers have taken what was published, so a topic learns the cost before it admits more. */
+  flush(): void {
+    const { context } = this;
+    for (const [topic, { bytes }] of this.unreported)
+      context.send(topic, { kind: 'usage', shard: context.shard, bytes });
+    if (this.unreported.size > 0) this.unreported.clear();
+    const { credit, evictingTopics: losingTopics } = context.deadLetters;
+    if (losingTopics.size > 0 && credit.isAvailable) losingTopics.clear();
+    for (const request of this.pendingPublishes.splice(0)) {
+      // Its producers must not outrun the dead letters of what they push out.
+      if (losingTopics.has(request.topic)) this.pendingPublishes.push(request);
+      else this.conclude(request, null);
+    }
+    if (losingTopics.size > 0) credit.wait(this);
+  }
+
+  private publish(request: Request<'publish'>): void {
+    const handed = (): void => {
+      this.pendingPublishes.push(request);
+      this.context.flushLater(this);
+    };
+    const audience = this.audiences.get(request.topic);
+    if (audience === undefined) handed();
+    else audience.publish(request.messages, request.rotate, handed);
+  }
+
+  private attach({ topic, consumer, messages, isLimited }: Notice<'attach'>): void {
+    if (threadOf(topic) !== this.context.shard) this.reportUsage(topic, isLimited);
+    const audience = this.audiences.get(topic) ?? new TopicFanout(this.context, topic);
+    this.audiences.set(topic, audience);
+    audience.add(consumer);
+    audience.sendTo(consumer, messages);
+  }
+
+  /** A topic without a limit needs its usage only while the broker's memory is full, and until that figure is 0 again. */
+  private reportUsage(topic: Address, isLimited: boolean): void {
+    const { memory, limits } = this.context;
+    const account = memory.accountOf(topic);
+    let isReported = false;
+    account.onChange ??= () => {
+      if (!isLimited && !isReported && memory.total < limits.memory) return;
+      isReported = account.bytes > 0;
+      this.unreported.set(topic, account);
+      this.context.flushLater(this);
+    };
+  }
+
+  private detach({ topic, consumer }: Notice<'detach'>): void {
+    const audience = this.audiences.get(topic);
+    audience?.remove(consumer);
+    if (audience?.size === 0) this.audiences.delete(topic);
+  }
+
+  private host({ destinations }: Request<'host'>): void {
+    const { context } = this;
+    for (const { route, contents } of destinations) {
+      context.counters.pendingRoutes.add(route.destination);
+      context.spawn(
+        isQueue(route.destination)
+          ? new Queue(context, route, contents)
+          : new Topic(context, route, contents, this.subscriptions),
+      );
+    }
+  }
+
+  private updateRoutes(request: Request<'updateRoutes'>): void {
+    const { added, removed } = request;
+    const { forwarding, memory, counters: tallies } = this.context;
+    for (const route of added) {
+      this.routes.set(route.destination, route);
+      tallies.pendingRoutes.delete(route.destination);
+      forwarding.destinationAdded(route.destination);
+    }
+    for (const route of removed) {
+      this.routes.delete(route.destination);
+      forwarding.destinationRemoved(route.destination);
+      this.audiences.delete(route.address);
+      memory.closeAccount(route.address);
+      tallies.remove(route.destination);
+    }
+    gather(
+      [...added, ...removed].entries(),
+      ([index, route], told) =>
+        this.context.destinationAdvisories.announce(index < added.length ? 'added' : 'removed', route, told),
+      (failure) => this.conclude(request, failure),
+    );
+  }
+
+  /** Whoever wants the destination from now on asks the registry, and so waits until its fate is known. */
+  private withdraw(request: Request<'suspendRoute'>): void {
+    const { destination } = request.route;
+    const tally = this.context.counters.find(destination);
+    if (tally && (tally.users > 0 || tally.lastUsedAt > request.unusedSince)) {
+      return this.conclude(request, { code: 'destination-in-use', reason: `${quote(destination)} is in use` });
+    }
+    this.routes.delete(destination);
+    this.conclude(request, null);
+  }
+
+  private survey(routes: readonly Route[]): ShardStats {
+    const { context } = this;
+    return {
+      reports: context.reports(routes.map(({ address }) => address)),
+      tallies: routes.flatMap(({ destination }) => {
+        const tally = context.counters.find(destination);
+        return tally ? { ...tally } : [];
+      }),
+    };
+  }
+}

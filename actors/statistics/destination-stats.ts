@@ -1,0 +1,107 @@
+import type { Destination } from '../../model/destination/destination.js';
+import type { ShardStats } from '../system/mail.js';
+import type { BacklogReport, TopicReport } from '../system/reports.js';
+import type { DestinationCounters } from './shard-counters.js';
+
+/** One destination, as all shards together see it. */
+export interface DestinationStats {
+  readonly report: BacklogReport | TopicReport;
+  readonly tallies: readonly DestinationCounters[];
+}
+
+export interface MessageCounts {
+  readonly size: number;
+  readonly enqueueCount: number;
+  readonly dequeueCount: number;
+  readonly dispatchCount: number;
+  readonly inflightCount: number;
+  readonly expiredCount: number;
+  readonly consumerCount: number;
+  readonly producerCount: number;
+  readonly messagesCached: number;
+  readonly averageMessageSize: number;
+}
+
+export interface EnqueueTimes {
+  readonly averageEnqueueTime: number;
+  readonly minEnqueueTime: number;
+  readonly maxEnqueueTime: number;
+}
+
+/** In the order of their names. */
+export function mergeShardStats(surveys: readonly ShardStats[]): DestinationStats[] {
+  const tallies = new Map<Destination | null, DestinationCounters[]>();
+  for (const tally of surveys.flatMap((survey) => survey.tallies)) {
+    tallies.set(tally.destination, [...(tallies.get(tally.destination) ?? []), tally]);
+  }
+  return surveys
+    .flatMap((survey) => survey.reports)
+    .filter((report) => report.kind === 'backlog' || report.kind === 'topic')
+    .toSorted((a, b) => (a.destination < b.destination ? -1 : 1))
+    .map((report) => ({ report, tallies: tallies.get(report.destination) ?? [] }));
+}
+
+/** What the statistics plugin tells of one destination, or of many. */
+export class Sums {
+  private readonly counts = {
+    size: 0,
+    enqueueCount: 0,
+    dequeueCount: 0,
+    dispatchCount: 0,
+    inflightCount: 0,
+    expiredCount: 0,
+    consumerCount: 0,
+    producerCount: 0,
+    messagesCached: 0,
+  };
+  private enqueuedBytes = 0;
+  private totalWait = 0;
+  private shortestWait = Infinity;
+  private longestWait = 0;
+
+  get traffic(): MessageCounts {
+    const { enqueueCount } = this.counts;
+    return { ...this.counts, averageMessageSize: enqueueCount === 0 ? 0 : this.enqueuedBytes / enqueueCount };
+  }
+
+  get waits(): EnqueueTimes {
+    const { dispatchCount } = this.counts;
+    if (dispatchCount === 0) return { averageEnqueueTime: 0, minEnqueueTime: 0, maxEnqueueTime: 0 };
+    return {
+      averageEnqueueTime: this.totalWait / dispatchCount,
+      minEnqueueTime: this.shortestWait,
+      maxEnqueueTime: this.longestWait,
+    };
+  }
+
+  /** A topic has no size of its own, and counts a dispatch for each subscriber. */
+  add({ report, tallies }: DestinationStats): this {
+    const { counts } = this;
+    counts.enqueueCount += report.enqueued;
+    counts.consumerCount += report.consumers;
+    if (report.kind === 'topic') {
+      counts.consumerCount += report.durableSubscriptions;
+      counts.dequeueCount += sum(tallies, 'acknowledged');
+      counts.inflightCount += sum(tallies, 'inFlight');
+    } else {
+      counts.size += report.waiting + report.inFlight;
+      counts.dequeueCount += report.dequeued;
+      counts.inflightCount += report.inFlight;
+      counts.messagesCached += report.cached;
+    }
+    for (const tally of tallies) {
+      counts.dispatchCount += tally.dispatched;
+      counts.expiredCount += tally.expired;
+      counts.producerCount += tally.producers;
+      this.enqueuedBytes += tally.enqueuedBytes;
+      this.totalWait += tally.totalWait;
+      this.shortestWait = Math.min(this.shortestWait, tally.shortestWait);
+      this.longestWait = Math.max(this.longestWait, tally.longestWait);
+    }
+    return this;
+  }
+}
+
+function sum<Key extends string>(items: readonly Readonly<Record<Key, number>>[], key: Key): number {
+  return items.reduce((total, item) => total + item[key], 0);
+}

@@ -1,0 +1,150 @@
+import { destinationOf, kindOf, nameOf, type Destination } from '../../model/destination/destination.js';
+import { NO_HEADERS } from '../../model/message/envelope.js';
+import type { Failure } from '../../model/errors.js';
+import type { Message } from '../../model/message/message.js';
+import { covers, isPattern } from '../../model/destination/wildcard.js';
+import { sendInternal } from '../routing/send-internal.js';
+import { gather, type Actor, type Done } from '../system/actor.js';
+import { allShardAgents } from '../system/address.js';
+import type { Context } from '../system/context.js';
+import type { ReplyValue, RequestBody, RequestKind, Route } from '../system/mail.js';
+import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
+import { encodeFields, internalMessage, type PrimitiveFields } from '../routing/internal-message.js';
+import { inPages, itemsOf, PAGE_ITEMS, type PackedPage } from '../system/pages.js';
+import type { ConsumerReport } from '../system/reports.js';
+import { mergeShardStats, Sums, type DestinationStats } from './destination-stats.js';
+import { brokerReply, destinationReply, subscriptionReply } from './replies.js';
+
+const ADDRESS = /^ActiveMQ\.Statistics\.(?:(?<whole>Broker|Subscription)(?:\.|$)|Destination\.?(?<name>.+))/is;
+const END_WITH_EMPTY = 'ActiveMQ.Statistics.Destination.List.End.With.Null';
+const NO_ROOM: Failure = {
+  code: 'limit-reached',
+  reason: "There is no room for statistics: the broker's memory is full",
+};
+/** These two are for the pacer. */
+const MATCH_COST = 1 / 8;
+const PAGE_COST = 2 * PAGE_ITEMS;
+
+/** Whether a message to this destination is a question for the `statisticsBrokerPlugin`. */
+export function isStatisticsAddress(destination: Destination): boolean {
+  return ADDRESS.test(nameOf(destination));
+}
+
+/** Posts replies, and calls `done` when their destination has them. */
+type Reply = (replies: readonly PrimitiveFields[], done: Done) => void;
+
+/** Asks every shard, and posts the replies, a page at a time. */
+export function answerStatisticsRequest(asker: Actor, question: Message, replyTo: Destination, done: Done): void {
+  const { context } = asker;
+  // Replies do not wait for room, so this is what keeps unread ones from piling up.
+  if (context.memory.total >= context.limits.memory) return done(NO_ROOM);
+  const headers = { ...NO_HEADERS, type: 'Advisory', correlationId: question.envelope.headers.correlationId };
+  const reply: Reply = (replies, posted) => {
+    if (exceedsInternalLimit(context, 'memory', 'Statistics are cut short')) return posted(NO_ROOM);
+    const messages = replies.map((fields) =>
+      internalMessage(context, replyTo, { bodyType: 'map', body: encodeFields(fields), headers }),
+    );
+    const copies = messages.flatMap((message) => context.forwarding.route(message));
+    sendInternal(asker, copies, [], posted);
+  };
+  const address = question.envelope.destination;
+  const { whole, name = '' } = ADDRESS.exec(nameOf(address))?.groups ?? {};
+  if (whole?.toLowerCase() === 'broker') return describeBroker(asker, reply, done);
+  if (whole !== undefined) return describeSubscriptions(asker, reply, done);
+  describeDestinations(asker, destinationOf(kindOf(address), name), reply, (failure) => {
+    if (failure === null && question.properties.has(END_WITH_EMPTY)) reply([{}], done);
+    else done(failure);
+  });
+}
+
+function describeBroker(asker: Actor, reply: Reply, done: Done): void {
+  const { context } = asker;
+  const sums = new Sums();
+  const add = (page: readonly DestinationStats[], added: Done): void => {
+    for (const figures of page) sums.add(figures);
+    added(null);
+  };
+  survey(asker, [...context.routes.values()], add, () => reply([brokerReply(context, sums)], done));
+}
+
+function describeSubscriptions(asker: Actor, reply: Reply, done: Done): void {
+  const { context } = asker;
+  const describe = (page: PackedPage<ConsumerReport>, posted: Done): void =>
+    reply(
+      itemsOf(page).map((report) => subscriptionReply(context, report)),
+      posted,
+    );
+  askEveryShard<'listConsumers'>(asker, { kind: 'listConsumers', destination: null }, (pages) =>
+    pageByPage(asker, pages.flat(), describe, done),
+  );
+}
+
+function describeDestinations(asker: Actor, wanted: Destination, reply: Reply, done: Done): void {
+  const { context } = asker;
+  const describe = (page: readonly DestinationStats[], posted: Done): void =>
+    reply(
+      page.map((figures) => destinationReply(context, figures)),
+      posted,
+    );
+  findRoutes(context, wanted, (routes) => survey(asker, routes, describe, done));
+}
+
+/** In the order of their names. */
+function findRoutes({ routes, pacer }: Context, wanted: Destination, then: (found: Route[]) => void): void {
+  if (!isPattern(wanted)) return then([routes.get(wanted) ?? []].flat());
+  const found: Route[] = [];
+  const consider = (route: Route, considered: Done): void => {
+    if (covers(wanted, route.destination)) found.push(route);
+    considered(null);
+  };
+  const sort = (): void => then(found.sort((a, b) => (a.destination < b.destination ? -1 : 1)));
+  pacer.gather([...routes.values()], consider, sort, { cost: MATCH_COST });
+}
+
+function survey(
+  asker: Actor,
+  routes: readonly Route[],
+  use: (page: DestinationStats[], done: Done) => void,
+  done: Done,
+): void {
+  const surveyPage = (page: readonly Route[], used: Done): void =>
+    askEveryShard<'shardStats'>(asker, { kind: 'shardStats', routes: page }, (surveys) =>
+      use(mergeShardStats(surveys), used),
+    );
+  pageByPage(asker, inPages(routes, PAGE_ITEMS), surveyPage, done);
+}
+
+/** No page is used after one has failed, so the replies have no gap. */
+function pageByPage<Page>(
+  asker: Actor,
+  pages: readonly Page[],
+  use: (page: Page, done: Done) => void,
+  done: Done,
+): void {
+  let hasFailed = false;
+  const step = (page: Page, ended: Done): void => {
+    if (hasFailed) return ended(null);
+    use(page, (failure) => {
+      hasFailed = failure !== null;
+      ended(failure);
+    });
+  };
+  asker.context.pacer.gather(pages, step, done, { cost: PAGE_COST, atOnce: 1 });
+}
+
+function askEveryShard<K extends RequestKind>(
+  asker: Actor,
+  question: RequestBody<K>,
+  then: (answers: ReplyValue<K>[]) => void,
+): void {
+  const answers: ReplyValue<K>[] = [];
+  gather(
+    allShardAgents(asker.context.shardCount),
+    (shardAgent, answered) =>
+      asker.ask<K>(shardAgent, { ...question }, (outcome) => {
+        if (outcome.failure === null) answers.push(outcome.value);
+        answered(null);
+      }),
+    () => then(answers),
+  );
+}

@@ -1,0 +1,53 @@
+import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { HOW_TO_ADD_USERS, httpUsersOf, type HttpUser } from '../model/settings/admin-settings.js';
+import { quote } from '../model/errors.js';
+import { LoginThrottle, MAX_LOGIN_DELAY_MS, TOO_MANY_FAILURES } from '../model/support/login-throttle.js';
+import { parseBasicAuth, findUserByLogin, type BasicLogin } from './credentials.js';
+import { HttpError } from './errors.js';
+import type { AdminHost } from './host.js';
+
+/** Checks the HTTP Basic login of each request. Failures on the clients' ports do not count here, nor these there. */
+export class HttpAuthenticator {
+  private readonly throttle = new LoginThrottle();
+  /** The user of each socket's last request, if that had the right password. */
+  private readonly proved = new WeakMap<Socket, string>();
+
+  constructor(private readonly host: AdminHost) {}
+
+  /** Rejects with an HttpError unless the request has the login of one of the users. */
+  async authenticate(request: FastifyRequest, reply: FastifyReply): Promise<HttpUser> {
+    const login = parseBasicAuth(request.headers.authorization);
+    if (login !== null) await this.awaitTurn(login, request, reply);
+    // The users may have been reloaded meanwhile.
+    const users = httpUsersOf(this.host.settings);
+    const user = login && findUserByLogin(login, users);
+    if (user) {
+      this.proved.set(request.socket, user.userName);
+      this.host.trackLogin(request.socket, user);
+      return user;
+    }
+
+    void reply.header('www-authenticate', 'Basic realm="Millrace", charset="UTF-8"');
+    const advice = users.length === 0 ? `. Nobody may log in over HTTP yet; ${HOW_TO_ADD_USERS}` : '';
+    if (login === null)
+      throw new HttpError(401, 'login-needed', `This broker needs a user name and a password${advice}`);
+    this.host.log('warn', `A login has failed, over HTTP as ${quote(login.userName)}`, { peer: request.ip });
+    const reason = `The user name or the password is wrong, or the user is no administrator${advice}`;
+    throw new HttpError(401, 'login-failed', reason);
+  }
+
+  private async awaitTurn(login: BasicLogin, { socket, ip }: FastifyRequest, reply: FastifyReply): Promise<void> {
+    const isRight = findUserByLogin(login, httpUsersOf(this.host.settings)) !== undefined;
+    // An open console is not held up by others' guesses. One wrong password ends that, as a proxy shares its sockets.
+    if (isRight && this.proved.get(socket) === login.userName) return;
+    this.proved.delete(socket);
+    const delay = this.throttle.delayOf({ ...login, address: ip ?? '', isPasswordCorrect: isRight });
+    if (delay === null) {
+      void reply.header('retry-after', MAX_LOGIN_DELAY_MS / 1000);
+      throw new HttpError(429, 'login-throttled', TOO_MANY_FAILURES);
+    }
+    if (delay > 0) await sleep(delay, null, { ref: false });
+  }
+}

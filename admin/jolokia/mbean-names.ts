@@ -1,0 +1,42 @@
+// The names under which ActiveMQ registers its MBeans.
+import { kindOf, nameOf, type DestinationKind } from '../../model/destination/destination.js';
+import type { DestinationView, SubscriptionView } from '../../model/admin/views.js';
+import { encodeObjectNamePart, type KeyProperties } from './object-name.js';
+import type { BrokerSnapshot } from './broker-snapshot.js';
+
+export const DESTINATION_TYPES: Readonly<Record<DestinationKind, string>> = {
+  queue: 'Queue',
+  topic: 'Topic',
+  'temp-queue': 'TempQueue',
+  'temp-topic': 'TempTopic',
+};
+
+export function brokerKeys({ host }: BrokerSnapshot): KeyProperties {
+  return { type: 'Broker', brokerName: encodeObjectNamePart(host.settings.brokerName) };
+}
+
+export function destinationKeys(
+  { kind, name }: Pick<DestinationView, 'kind' | 'name'>,
+  snapshot: BrokerSnapshot,
+): KeyProperties {
+  return {
+    ...brokerKeys(snapshot),
+    destinationType: DESTINATION_TYPES[kind],
+    destinationName: encodeObjectNamePart(name),
+  };
+}
+
+export function subscriptionKeys(view: SubscriptionView, snapshot: BrokerSnapshot): KeyProperties {
+  const { clientId, durableName, consumerId } = view;
+  return {
+    ...destinationKeys(targetOf(view), snapshot),
+    endpoint: 'Consumer',
+    clientId: encodeObjectNamePart(clientId),
+    consumerId: encodeObjectNamePart(durableName === null ? (consumerId ?? '') : `Durable(${clientId}:${durableName})`),
+  };
+}
+
+/** A subscription is filed under what it asked for, be that a pattern or a composite. */
+export function targetOf({ destinations }: SubscriptionView): Pick<DestinationView, 'kind' | 'name'> {
+  return { kind: kindOf(destinations[0] ?? 'queue://'), name: destinations.map(nameOf).join(',') };
+}

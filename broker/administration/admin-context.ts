@@ -1,0 +1,21 @@
+import { REGISTRY, type Address } from '../../actors/system/address.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { missingDestinationError } from '../../model/errors.js';
+import type { Settings, UsageLimits } from '../../model/settings/settings.js';
+import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
+
+/** The broker that is administered. */
+export interface AdminContext {
+  readonly settings: Settings;
+  readonly limits: UsageLimits;
+  readonly startedAt: number;
+  /** Each operation keeps to one line. */
+  readonly channel: () => AdminChannel;
+  readonly sleep: (milliseconds: number) => Promise<unknown>;
+}
+
+export async function locateDestination(channel: AdminChannel, destination: Destination): Promise<Address> {
+  const route = await channel.ask(REGISTRY, { kind: 'locate', destination });
+  if (route === null) throw missingDestinationError(destination);
+  return route.address;
+}

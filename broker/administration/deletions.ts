@@ -1,0 +1,44 @@
+import { REGISTRY } from '../../actors/system/address.js';
+import { isTemporary, type Destination } from '../../model/destination/destination.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
+import { listSubscriptionQueues } from './clients.js';
+import { describeDestination } from './statistics.js';
+import { locateDestination, type AdminContext } from './admin-context.js';
+
+export async function deleteDestination(
+  site: AdminContext,
+  destination: Destination,
+  maxMessages?: number,
+): Promise<void> {
+  const line = site.channel();
+  await locateDestination(line, destination);
+  if (maxMessages !== undefined && !isTemporary(destination)) {
+    requireAtMost(maxMessages, (await describeDestination(site, line, destination)).depth, quote(destination));
+  }
+  await line.ask(REGISTRY, { kind: 'delete', destination, owner: '' });
+}
+
+export async function deleteSubscription(
+  line: AdminChannel,
+  clientId: string,
+  name: string,
+  maxMessages?: number,
+): Promise<void> {
+  if (maxMessages !== undefined) {
+    const durables = await line.ask(REGISTRY, { kind: 'listDurables', destination: null });
+    const own = new Set(
+      durables.find(({ record }) => record.clientId === clientId && record.name === name)?.subscriptionQueues,
+    );
+    const subscriptionQueues = (await listSubscriptionQueues(line, null)).filter(({ address }) => own.has(address));
+    const backlog = subscriptionQueues.reduce((sum, { waiting }) => sum + waiting, 0);
+    requireAtMost(maxMessages, backlog, `The subscription ${quote(name)}`);
+  }
+  await line.ask(REGISTRY, { kind: 'deleteSubscription', clientId, name });
+}
+
+function requireAtMost(allowed: number, count: number, subject: string): void {
+  if (count <= allowed) return;
+  const reason = `${subject} now has ${count} message${count === 1 ? '' : 's'}, not ${allowed}; nothing was deleted`;
+  throw new RefusedError('count-outdated', reason);
+}

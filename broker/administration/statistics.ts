@@ -1,0 +1,127 @@
+import { isIndividualDlqName } from '../../actors/dead-letters/dead-letter.js';
+import { mergeEncodedRow, emptyRow, RowTable, type StatsRow } from '../../actors/statistics/stats-row.js';
+import { REGISTRY, shardAgentOf, STORE } from '../../actors/system/address.js';
+import { isQueue, kindOf, nameOf, type Destination } from '../../model/destination/destination.js';
+import { missingDestinationError } from '../../model/errors.js';
+import type { DeadLetterStrategy, Settings } from '../../model/settings/settings.js';
+import { VERSION } from '../../model/version.js';
+import type { DestinationView, Overview, Traffic, UsageView } from '../../model/admin/views.js';
+import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
+import { forEachPagedItem } from './pages.js';
+import type { AdminContext } from './admin-context.js';
+
+const NO_JOBS = { from: { due: 0, serial: 0 }, until: 0, maxJobs: 1, maxBytes: 1 };
+
+export async function overview({ settings, limits, startedAt, channel: open }: AdminContext): Promise<Overview> {
+  const line = open();
+  const [{ brokerId, uris, now, usage }, shards, jobs, branches] = await Promise.all([
+    line.ask(shardAgentOf(0), { kind: 'brokerStatus' }),
+    line.askEveryShard({ kind: 'totals' }),
+    line.ask(STORE, { kind: 'readJobs', jobs: NO_JOBS }),
+    line.ask(REGISTRY, { kind: 'listBranches' }),
+  ]);
+  const row = shards.reduce((sum, { cells }) => mergeEncodedRow(sum, cells), emptyRow());
+  const usageOf = (kind: keyof typeof usage): UsageView => ({
+    usedBytes: usage[kind],
+    limitBytes: finite(limits[kind]),
+  });
+  return {
+    brokerName: settings.brokerName,
+    brokerId,
+    version: VERSION,
+    persistent: settings.persistent,
+    startedAt,
+    now,
+    workers: line.shardCount,
+    uris,
+    usage: { memory: usageOf('memory'), store: usageOf('store'), temp: usageOf('temp') },
+    totals: trafficOf(row),
+    queues: row.queues,
+    topics: row.topics,
+    connections: shards.reduce((sum, { connections }) => sum + connections, 0),
+    scheduledJobs: jobs.total,
+    damagedJobs: jobs.total === 0 ? 0 : await countDamagedJobs(line, now),
+    preparedTransactions: branches.length,
+  };
+}
+
+/** Those that have fallen due stay at the front of the schedule, where a read of one job passes them all. */
+export async function countDamagedJobs(line: AdminChannel, now: number): Promise<number> {
+  const { damaged } = await line.ask(STORE, { kind: 'readJobs', jobs: { ...NO_JOBS, until: Math.floor(now) } });
+  return damaged.length;
+}
+
+export async function describeDestination(
+  site: AdminContext,
+  line: AdminChannel,
+  destination: Destination,
+): Promise<DestinationView> {
+  const [view] = await listDestinations(site, line, destination);
+  if (view === undefined) throw missingDestinationError(destination);
+  return view;
+}
+
+export async function listDestinations(
+  site: AdminContext,
+  line: AdminChannel,
+  only: Destination | null,
+): Promise<Iterable<DestinationView>> {
+  const rows = new RowTable<Destination>();
+  const census = await line.askEveryShard({ kind: 'destinationStats', destination: only });
+  await forEachPagedItem(census, ([destination, cells]) => rows.add(destination, cells));
+  return { [Symbol.iterator]: () => viewsOf(rows, site) };
+}
+
+function* viewsOf(rows: RowTable<Destination>, site: AdminContext): Iterator<DestinationView> {
+  const strategies = strategiesOf(site.settings);
+  for (const [destination, row] of rows) {
+    // A shard may still have a tally of one that has just been deleted.
+    if (row.queues + row.topics === 0) continue;
+    // A spread would cost more than all the rest.
+    yield Object.assign(particularsOf(destination, row, site, strategies), trafficOf(row));
+  }
+}
+
+function particularsOf(
+  destination: Destination,
+  row: StatsRow,
+  { limits }: AdminContext,
+  strategies: readonly DeadLetterStrategy[],
+): Omit<DestinationView, keyof Traffic> {
+  return {
+    destination,
+    kind: kindOf(destination),
+    name: nameOf(destination),
+    isDeadLetterQueue: isQueue(destination) && strategies.some((strategy) => sendsTo(strategy, destination)),
+    durableSubscriptions: row.durableSubscriptions,
+    oldestMessageAt: finite(row.oldestAt),
+    memoryBytes: row.memoryBytes,
+    memoryLimitBytes: finite(row.memoryLimit) ?? finite(limits.memory),
+    spilled: row.spilled,
+    averageMessageBytes: row.enqueued === 0 ? 0 : Math.round(row.enqueuedBytes / row.enqueued),
+    averageWait: row.dispatched === 0 ? 0 : row.totalWait / row.dispatched,
+    shortestWait: finite(row.shortestWait) ?? 0,
+    longestWait: row.longestWait,
+  };
+}
+
+function trafficOf(row: StatsRow): Traffic {
+  const { depth, waiting, inFlight, enqueued, dispatched, dequeued, consumers, producers, blockedProducers } = row;
+  const { expired, poisoned, evicted, abandoned, offline, resent, purged, damaged } = row;
+  const dropped = { expired, poisoned, evicted, abandoned, offline, resent, purged, damaged };
+  return { depth, waiting, inFlight, enqueued, dispatched, dequeued, dropped, consumers, producers, blockedProducers };
+}
+
+function strategiesOf({ defaultPolicy, policyEntries }: Settings): DeadLetterStrategy[] {
+  const policies = [defaultPolicy, ...policyEntries.map(({ policy }) => policy)];
+  return [...new Set(policies.map((policy) => policy.deadLetterStrategy))];
+}
+
+function sendsTo(strategy: DeadLetterStrategy, queue: Destination): boolean {
+  if (strategy.kind === 'individual') return isIndividualDlqName(nameOf(queue), strategy);
+  return strategy.kind === 'shared' && strategy.deadLetterQueue === queue;
+}
+
+function finite(value: number): number | null {
+  return Number.isFinite(value) ? value : null;
+}

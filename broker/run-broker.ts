@@ -1,0 +1,116 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Administration } from '../model/admin/administration.js';
+import type { Backup } from '../model/admin/backup.js';
+import { StartupError } from '../model/errors.js';
+import type { Log } from '../model/support/log.js';
+import type { Connector, Settings, UsageLimits } from '../model/settings/settings.js';
+import type { Threads } from '../model/admin/thread-views.js';
+import { lockDataFolder, requireStoreIn } from '../storage/data-folder.js';
+import { eraseStore, hasStore } from '../storage/lmdb/files.js';
+import { Supervisor, type Statistics } from '../workers/supervisor/supervisor.js';
+import { createAdministration } from './administration/administration.js';
+import { backupFrom } from './backup.js';
+import { fitUsageLimits } from './usage-limits.js';
+
+export interface RunBrokerOptions {
+  readonly settings: Settings;
+  /** Not touched by a broker that is not persistent. */
+  readonly dataFolder: string;
+  /** Refuses to start rather than create a store. */
+  readonly requireStore?: boolean | undefined;
+  readonly workers: number;
+  readonly log: Log;
+  /** Ends a start that waits as a standby, which then rejects. */
+  readonly abandoned?: Promise<unknown>;
+}
+
+export type Listener = Pick<Connector, 'name' | 'scheme' | 'protocol' | 'host' | 'port'>;
+
+export interface RunningBroker {
+  readonly listeners: readonly Listener[];
+  /** Resolves if the broker gives up by itself, having stopped what it could. */
+  readonly failure: Promise<Error>;
+  /** False while its workers start again, after it has stepped down, and once it is stopping. */
+  readonly isServing: boolean;
+  readonly administration: Administration;
+  statistics(): Promise<Statistics>;
+  threads(): Promise<Threads>;
+  backUp(): Promise<Backup>;
+  readonly servePort: Supervisor['servePort'];
+  /**
+   * Takes the users and certificates of `settings`, and nothing else, for new connections. Rejects with a StartupError,
+   * having changed nothing, if that would turn authentication off or leave a TLS connector without a certificate.
+   */
+  reload(settings: Settings): Promise<void>;
+  /** Finishes what clients have sent, syncs the store, and ends every thread. */
+  stop(): Promise<void>;
+}
+
+/**
+ * Resolves when the broker serves on all its ports, which a standby does once it has the lease. Rejects with a
+ * StartupError for what the operator can put right.
+ */
+export async function runBroker(options: RunBrokerOptions): Promise<RunningBroker> {
+  const { settings, dataFolder, requireStore, workers, log, abandoned } = options;
+  if (requireStore && !settings.persistent) {
+    throw new StartupError('An existing store is required, but the broker is not persistent, and so would use none');
+  }
+  if (requireStore && settings.database === null) {
+    requireStoreIn(dataFolder, 'check the path and that its volume is mounted, or run "millrace store create"');
+  }
+  const lock = settings.persistent ? lockDataFolder(dataFolder, log) : null;
+  let supervisor: Supervisor;
+  let limits: UsageLimits;
+  try {
+    const storeFolder = lock?.storeFolder ?? null;
+    // Here rather than in the supervisor, whose restarts must lose nothing.
+    if (storeFolder !== null && settings.database === null && settings.deleteAllMessagesOnStartup) {
+      eraseStore(storeFolder);
+    }
+    if (storeFolder !== null && settings.database !== null && hasStore(storeFolder)) {
+      log('warn', `The store in ${storeFolder} is not used; "millrace store copy" moves one to PostgreSQL`);
+    }
+    limits = fitUsageLimits(settings, storeFolder, log);
+    supervisor = await Supervisor.start({
+      settings: { ...settings, dataDirectory: lock && dataFolder, database: lock && settings.database },
+      abandoned,
+      limits,
+      storeFolder,
+      requireStore,
+      shardCount: workers,
+      log,
+    });
+  } catch (error) {
+    lock?.release();
+    throw error;
+  }
+  const release = (): void => {
+    if (!supervisor.isStoreStuck) lock?.release();
+  };
+  return {
+    listeners: settings.connectors.map(({ name, scheme, protocol, host, port }, index) => ({
+      name,
+      scheme,
+      protocol,
+      host,
+      port: supervisor.ports[index] ?? port,
+    })),
+    failure: supervisor.failure.finally(release),
+    get isServing() {
+      return supervisor.isServing;
+    },
+    administration: createAdministration({
+      settings,
+      limits,
+      startedAt: Date.now(),
+      channel: () => supervisor.adminChannel(),
+      sleep,
+    }),
+    statistics: () => supervisor.statistics(),
+    threads: () => supervisor.threads(),
+    backUp: async () => backupFrom(await supervisor.snapshot()),
+    servePort: (port, connector, ends) => supervisor.servePort(port, connector, ends),
+    reload: (newSettings) => supervisor.reload(newSettings),
+    stop: () => supervisor.stop().finally(release),
+  };
+}

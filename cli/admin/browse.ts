@@ -1,0 +1,105 @@
+import type { WithHandle } from '../../model/admin/administration.js';
+import type { Destination } from '../../model/destination/destination.js';
+import type { BodyView, MessageView, PageOf } from '../../model/admin/views.js';
+import { Exit, type ExitCode } from '../command.js';
+import { printNotice, print, printLines } from '../display/output.js';
+import { withProgress } from '../display/progress.js';
+import { tableOf, type Column } from '../display/table.js';
+import { counted, excerpt, jsonLine, printable, printableLines } from '../display/text.js';
+import { formatBytes } from '../display/units.js';
+import { ApiClient, pathOf, type AdminOptions } from './api-client.js';
+
+export interface FilterOptions extends AdminOptions {
+  readonly selector?: string;
+  readonly handle?: readonly string[];
+  readonly id?: readonly string[];
+  readonly cause?: string;
+  readonly origin?: Destination;
+  readonly limit?: number;
+}
+
+export interface BrowseOptions extends FilterOptions {
+  readonly full?: boolean;
+}
+
+const DEFAULT_LIMIT = 50;
+const PAGE_ITEMS = 200;
+const EXCERPT_CHARACTERS = 50;
+export const EXCERPT_BYTES = 4 * EXCERPT_CHARACTERS + 4;
+/** The most that the API gives. */
+const WHOLE_BODY_BYTES = 128 * 1024 ** 2;
+
+const COLUMNS: readonly Column<WithHandle<MessageView>>[] = [
+  ['ID', ({ id }) => id],
+  ['HANDLE', ({ handle }) => handle],
+  ['ARRIVED', ({ arrivedAt }) => timeOf(arrivedAt).replace(/\.\d+/, '')],
+  ['STATE', ({ state }) => (state === 'inFlight' ? 'in flight' : state)],
+  ['PRIORITY', ({ priority }) => priority],
+  ['SIZE', ({ body }) => formatBytes(body.sizeBytes), 'right'],
+  ['BODY', ({ body }) => excerptOf(body)],
+];
+
+export async function browse(queue: Destination, options: BrowseOptions, signal: AbortSignal): Promise<ExitCode> {
+  const { json, full, selector, handle, id, cause, origin, limit = json ? Infinity : DEFAULT_LIMIT } = options;
+  const api = new ApiClient(options, signal);
+  const query = { selector, handle, id, cause, origin, bodyBytes: json || full ? WHOLE_BODY_BYTES : EXCERPT_BYTES };
+  const rows: WithHandle<MessageView>[] = [];
+  let found = 0;
+  let after: string | undefined;
+  const readAll = async (): Promise<void> => {
+    do {
+      const paging = { after, limit: Math.min(PAGE_ITEMS, limit - found) };
+      const page = await api.get<PageOf<WithHandle<MessageView>>>(pathOf(queue, 'messages'), { ...query, ...paging });
+      for (const message of page.items) {
+        if (json) await print(`${found === 0 ? '[' : ','}${jsonLine(message)}`);
+        else if (full) await print(`${found === 0 ? '' : '\n'}${fullTextOf(message)}\n`);
+        else rows.push(message);
+        found++;
+      }
+      after = page.next ?? undefined;
+    } while (after !== undefined && found < limit);
+  };
+  const showsItself = (json || full) && process.stdout.isTTY;
+  await (showsItself ? readAll() : withProgress(() => `Searching; found ${counted(found, 'message')}`, readAll));
+
+  if (json) await print(found === 0 ? '[]\n' : ']\n');
+  else if (found === 0) printNotice('No messages.');
+  else if (!full) await printLines(tableOf(COLUMNS, rows));
+  if (after !== undefined && options.limit === undefined) printNotice(`Stopped at ${found}; --limit shows more.`);
+  return Exit.done;
+}
+
+export function excerptOf({ type, encoding, content }: BodyView): string {
+  return encoding === 'base64' || type === 'none'
+    ? `(${type})`
+    : excerpt(content.replace(/\s+/g, ' '), EXCERPT_CHARACTERS);
+}
+
+/** The body is indented, so that none of its lines can pass for a header. */
+function fullTextOf({
+  properties,
+  body,
+  timestamp,
+  arrivedAt,
+  expiresAt,
+  ...headers
+}: WithHandle<MessageView>): string {
+  const times = {
+    timestamp: timeOf(timestamp),
+    arrivedAt: timeOf(arrivedAt),
+    expiresAt: expiresAt && timeOf(expiresAt),
+  };
+  const lines = [
+    ...Object.entries({ ...headers, ...times }).flatMap(([name, value]) => (value === null ? [] : `${name}: ${value}`)),
+    ...Object.entries(properties).map(([name, value]) => `property ${name}: ${JSON.stringify(value)}`),
+    `body: ${body.type}, ${formatBytes(body.sizeBytes)}${body.encoding === 'base64' ? ', as base64' : ''}`,
+  ];
+  const content = printableLines(body.content + (body.isTruncated ? '…' : ''));
+  return [...lines.map(printable), content.replace(/^/gm, '  ')].join('\n');
+}
+
+/** A client may set a time that no date has. */
+function timeOf(milliseconds: number): string {
+  const date = new Date(milliseconds);
+  return Number.isNaN(date.getTime()) ? String(milliseconds) : date.toISOString();
+}

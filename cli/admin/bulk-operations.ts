@@ -1,0 +1,105 @@
+import { createInterface } from 'node:readline';
+import { createInterface as createPrompt } from 'node:readline/promises';
+import type { BulkOperationResult, MessageCount } from '../../model/admin/administration.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { CommandError, Exit, hasCode, type ExitCode } from '../command.js';
+import { printNotice, printJson, printLines } from '../display/output.js';
+import { withProgress } from '../display/progress.js';
+import { counted, formatCount, printable } from '../display/text.js';
+import { ApiClient, ApiError, pathOf, type ErrorResponse } from './api-client.js';
+import type { FilterOptions } from './browse.js';
+
+export interface BulkOperationOptions extends FilterOptions {
+  readonly to?: Destination;
+  readonly nonDurable?: boolean;
+  readonly yes?: boolean;
+}
+
+type BulkOperationUpdate = Partial<ErrorResponse & Record<'progress' | 'result', BulkOperationResult>>;
+
+const VERBS = { purge: 'Purged', move: 'Moved', retry: 'Retried' } as const;
+const NOTHING_DONE: BulkOperationResult = { examined: 0, changed: 0, skipped: 0 };
+const NOT_KEPT = 'no queue or durable subscription would keep them; --non-durable lets connected subscribers have them';
+
+export async function runBulkOperation(
+  bulkOperation: keyof typeof VERBS,
+  queue: Destination,
+  options: BulkOperationOptions,
+  signal: AbortSignal,
+): Promise<ExitCode> {
+  const { selector, handle: handles, id: ids, cause, origin, nonDurable, to } = options;
+  const api = new ApiClient(options, signal);
+  const asks = bulkOperation === 'purge' && !options.yes && process.stdin.isTTY;
+  const agreed = asks ? await confirmPurge(api, queue, options, signal) : null;
+  const limit = agreed ? Math.min(agreed.count, options.limit ?? Infinity) : options.limit;
+
+  let soFar: BulkOperationResult | undefined;
+  const follow = async (): Promise<BulkOperationResult> => {
+    if (limit === 0) return NOTHING_DONE;
+    const body = { selector, handles, ids, cause, origin, limit, asOf: agreed?.asOf, nonDurable, to };
+    for await (const news of updatesIn(
+      await api.open(pathOf(queue, bulkOperation), 'application/x-ndjson', { body }),
+    )) {
+      if (news.error) throw new ApiError({ error: news.error });
+      if (news.result) return news.result;
+      soFar = news.progress;
+    }
+    signal.throwIfAborted();
+    throw new CommandError('The connection to the broker was lost.');
+  };
+  const result = await withProgress(
+    () =>
+      `${VERBS[bulkOperation]} ${formatCount(soFar?.changed ?? 0)} of ${counted(soFar?.examined ?? 0, 'message')} examined`,
+    follow,
+  ).catch((error: unknown) => {
+    if (error instanceof ApiError && ['message-missing', 'message-in-use'].includes(error.code)) return NOTHING_DONE;
+    if (soFar)
+      printNotice(
+        `${VERBS[bulkOperation]} at least ${counted(soFar.changed, 'message')} on ${api.brokerDescription} before it stopped.`,
+      );
+    throw error;
+  });
+
+  const { changed, skipped } = result;
+  if (options.json) await printJson({ ...result, broker: api.broker });
+  else
+    await printLines([
+      `${VERBS[bulkOperation]} ${counted(changed, 'message')} from ${queue}${to ? ` to ${to}` : ''} on ${api.brokerDescription}.`,
+    ]);
+  const missing = Math.min(new Set(handles ?? ids).size, options.limit ?? Infinity) - changed - skipped;
+  const excuse = bulkOperation === 'move' ? NOT_KEPT : `they are no dead letters, or ${NOT_KEPT}`;
+  if (skipped > 0) printNotice(`Left ${formatCount(skipped)} in the queue: ${excuse}.`);
+  if (missing > 0) printNotice(`${counted(missing, handles ? 'handle' : 'id')} matched no waiting message.`);
+  return skipped > 0 || missing > 0 ? Exit.incomplete : Exit.done;
+}
+
+async function* updatesIn(input: NodeJS.ReadableStream): AsyncGenerator<BulkOperationUpdate> {
+  try {
+    for await (const line of createInterface({ input })) yield JSON.parse(line) as BulkOperationUpdate;
+  } catch (error) {
+    if (!hasCode(error, 'ECONNRESET')) throw error;
+  }
+}
+
+/** Resolves to what holds the purge to the messages that were asked about. */
+async function confirmPurge(
+  api: ApiClient,
+  queue: Destination,
+  options: BulkOperationOptions,
+  signal: AbortSignal,
+): Promise<MessageCount> {
+  const { selector, handle, id, cause, origin, limit = Infinity } = options;
+  const { count, asOf } = await withProgress(
+    () => 'Counting',
+    () => api.get<MessageCount>(pathOf(queue, 'count'), { selector, handle, id, cause, origin }, false),
+  );
+  const noun = (selector ?? handle ?? id ?? cause ?? origin) === undefined ? 'message' : 'matching message';
+  const which = `${limit < count ? `the first ${formatCount(limit)} of ` : ''}the ${counted(count, noun)}`;
+  // Without `terminal`, Ctrl-C stays a signal.
+  const prompt = createPrompt({ input: process.stdin, output: process.stderr, terminal: false });
+  const question = printable(`Delete ${which} waiting in ${queue} on ${api.brokerDescription}? [y/N] `);
+  const noAnswer = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
+  const answer = await Promise.race([prompt.question(question, { signal }), noAnswer]).finally(() => prompt.close());
+  if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError('Nothing was purged.');
+  return { count, asOf };
+}

@@ -1,0 +1,108 @@
+// From the command's options to a load, with the checks that involve more than one of them.
+import { parseUrl } from '../../client/options/url.js';
+import { isQueue, isTemporary, nameOf, type Destination } from '../../model/destination/destination.js';
+import { CommandError, passwordFromEnv, type CommonOptions } from '../command.js';
+import type { Endpoint, Load } from './load.js';
+
+const DEFAULT_WINDOW = 2000;
+const DEFAULT_WINDOW_BYTES = 16 * 2 ** 20;
+const DEFAULT_PREFETCH = 1000;
+const DEFAULT_WARM_UP_MS = 2000;
+const DEFAULT_DURATION_MS = 10_000;
+const DEFAULT_TIMEOUT_MS = 10_000;
+
+const MAX_CONNECTIONS = 10_000;
+/** Each consumer keeps a record for each of its producers. */
+const MAX_PAIRS = 1_000_000;
+/** All windows may be in this process's buffers at once. */
+const MAX_WINDOW_BYTES = 4 * 2 ** 30;
+/** A stamp has room for a little more. */
+const MAX_HOURS = 8;
+
+const STOMP_SCHEME = /^\s*stomp(\+nio)?(\+ssl)?:/i;
+
+export interface LoadOptions {
+  readonly destination: Destination;
+  readonly destinations: number;
+  readonly producers: number;
+  readonly consumers: number;
+  readonly size: number;
+  readonly persistent?: boolean;
+  readonly send?: Load['send'];
+  readonly window?: number;
+  readonly prefetch?: number;
+  readonly ack?: Load['ack'];
+  readonly dispatchAsync?: boolean;
+  readonly transaction?: number;
+  readonly rate?: number;
+  readonly messages?: number;
+  readonly warmUp?: number;
+  readonly duration?: number;
+  readonly timeout?: number;
+}
+
+export interface BenchOptions extends LoadOptions, CommonOptions {
+  readonly url: string;
+  readonly threads: number;
+}
+
+export function endpointOf(options: BenchOptions): Endpoint {
+  const stomp = STOMP_SCHEME.exec(options.url);
+  const url = stomp ? options.url.replace(STOMP_SCHEME, stomp[2] ? 'ssl:' : 'tcp:') : options.url;
+  check(/^\s*(tcp|ssl|nio|nio\+ssl):/i.test(url), 'The URL must begin with tcp://, ssl://, stomp:// or stomp+ssl://');
+  const named = parseUrl(url).levels.flatMap((level) => Object.keys(level));
+  check(
+    named.every((name) => name === 'username' || name === 'password'),
+    "The URL's jms. options have no effect here; --help lists those that take their place",
+  );
+  check(!stomp || !url.includes('wireFormat.'), 'The wireFormat. options are for OpenWire');
+  check(stomp !== null || options.ack !== 'none', 'Only STOMP has --ack none');
+  const protocol = stomp ? 'stomp' : 'openwire';
+  return { protocol, url, username: options.user, password: passwordFromEnv('MILLRACE_PASSWORD') };
+}
+
+export function loadOf(options: LoadOptions): Load {
+  const { destination, destinations, producers, consumers, size } = options;
+  const { persistent = false, transaction = null, rate = null, messages = null } = options;
+  const fitting = Math.min(DEFAULT_WINDOW, Math.ceil(DEFAULT_WINDOW_BYTES / size));
+  const load: Load = {
+    destinations: Array.from({ length: destinations }, (_, index): Destination => `${destination}.${index}`),
+    producers,
+    consumers,
+    size,
+    persistent,
+    send: options.send ?? (persistent && transaction === null ? 'sync' : 'async'),
+    window: options.window ?? Math.max(fitting, transaction ?? 0),
+    prefetch: options.prefetch ?? Math.max(DEFAULT_PREFETCH, transaction ?? 0),
+    ack: options.ack ?? 'batch',
+    dispatchAsync: options.dispatchAsync ?? true,
+    transaction,
+    rate,
+    messages,
+    warmUpMs: messages === null ? (options.warmUp ?? DEFAULT_WARM_UP_MS) : 0,
+    durationMs: messages === null ? (options.duration ?? DEFAULT_DURATION_MS) : null,
+    timeoutMs: options.timeout ?? DEFAULT_TIMEOUT_MS,
+  };
+
+  const allProducers = destinations * producers;
+  const plannedMs =
+    load.warmUpMs + (load.durationMs ?? (rate && messages ? (allProducers * messages * 1000) / rate : 0));
+  check(!isTemporary(destination) && !/[*>]/.test(nameOf(destination)), 'The destination must be one queue or topic');
+  check(consumers > 0 || isQueue(destination), 'A topic needs at least one consumer');
+  check(destinations * (producers + consumers) <= MAX_CONNECTIONS, `That is over ${MAX_CONNECTIONS} connections`);
+  check(allProducers * consumers <= MAX_PAIRS, `That is over ${MAX_PAIRS} pairs of a producer and a consumer`);
+  check(
+    allProducers * (load.send === 'sync' ? 1 : Math.min(load.window, messages ?? Infinity)) * size <= MAX_WINDOW_BYTES,
+    'The producers could have over 4 GiB under way; lower --window',
+  );
+  check(
+    (transaction ?? 0) <= Math.min(load.window, load.prefetch),
+    'A --transaction must fit in --window and --prefetch',
+  );
+  check(plannedMs <= MAX_HOURS * 3_600_000, `A run may last at most ${MAX_HOURS} hours`);
+  return load;
+}
+
+function check(holds: boolean, problem: string): void {
+  if (!holds) throw new CommandError(problem);
+}

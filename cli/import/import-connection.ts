@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BrokerError, type MillraceError } from '../../client/errors.js';
+import { settingsOf } from '../../client/options/settings.js';
+import { parseUrl } from '../../client/options/url.js';
+import { ProducerPool, type Producer } from '../../client/sending/producer-pool.js';
+import { defer, ignore } from '../../client/promises.js';
+import { BrokerConnection } from '../../client/wire/broker-connection.js';
+import { NO_RESPONSE, type Request } from '../../client/wire/commands.js';
+import { messageOf } from '../../model/errors.js';
+import type { OpenWireResponse, XATransactionId } from '../../protocols/openwire/codec/commands.js';
+import { CommandError } from '../command.js';
+
+/** A broker admits one connection with it, so nothing of an earlier import is still under way once this one is in. */
+const CLIENT_ID = 'millrace-import';
+const CLIENT_ID_PATIENCE_MS = 5000;
+const CLIENT_ID_RETRY_MS = 100;
+const CLOSE_TIMEOUT_MS = 5000;
+
+const XA_STEPS = { begin: 0, prepare: 1, commit: 3, rollback: 4, recover: 5, end: 7 } as const;
+
+export interface BrokerLogin {
+  readonly url: string;
+  readonly username: string | undefined;
+  readonly password: string | undefined;
+}
+
+/** One of the two brokers of an import. It works below the client's API, which has no XA and gives messages new ids. */
+export class ImportConnection {
+  readonly producer: Producer;
+  readonly isMillrace: boolean;
+
+  private constructor(
+    readonly channel: BrokerConnection,
+    /** As `tcp://host:port`. */
+    readonly address: string,
+  ) {
+    this.producer = new ProducerPool(channel).borrow();
+    this.isMillrace = channel.link?.provider === 'Millrace';
+  }
+
+  static async open({ url, username, password }: BrokerLogin, signal: AbortSignal): Promise<ImportConnection> {
+    const parsed = parseUrl(url);
+    const address = addressOf(url);
+    const settings = settingsOf(...parsed.levels, { username, password, clientId: CLIENT_ID, onError: ignore });
+    for (const deadline = Date.now() + CLIENT_ID_PATIENCE_MS; ; await sleep(CLIENT_ID_RETRY_MS)) {
+      const channel = new BrokerConnection(parsed, settings);
+      try {
+        await channel.open(signal);
+        return new ImportConnection(channel, address);
+      } catch (error) {
+        if (!(error instanceof BrokerError)) throw error;
+        if (error.code !== 'client-id-in-use') throw new CommandError(`${address}: ${messageOf(error)}`);
+        if (Date.now() < deadline) continue;
+        throw new CommandError(
+          `An import is connected to ${address} already. Either another is running, or --from and --url name the ` +
+            'same broker, or the broker has yet to notice that the last one has gone.',
+        );
+      }
+    }
+  }
+
+  request(command: Request): Promise<OpenWireResponse | undefined> {
+    const answer = defer<OpenWireResponse | undefined>();
+    this.channel.asyncRequest(command, (failure: MillraceError | null, response) =>
+      failure ? answer.reject(failure) : answer.resolve(response),
+    );
+    return answer.promise;
+  }
+
+  xa(step: keyof typeof XA_STEPS, transactionId: XATransactionId | null): Promise<OpenWireResponse | undefined> {
+    const connectionId = this.channel.id;
+    return this.request({ kind: 'TransactionInfo', ...NO_RESPONSE, connectionId, transactionId, type: XA_STEPS[step] });
+  }
+
+  async preparedBranches(): Promise<XATransactionId[]> {
+    const response = await this.xa('recover', null);
+    const items = (response?.kind === 'DataArrayResponse' && response.data) || [];
+    return items.filter((item) => item?.kind === 'XATransactionId');
+  }
+
+  close(): Promise<void> {
+    return this.channel.close(CLOSE_TIMEOUT_MS);
+  }
+}
+
+export function addressOf(url: string): string {
+  const { addresses, failover } = parseUrl(url);
+  if (failover !== null || addresses[0] === undefined) {
+    throw new CommandError('An import needs the tcp:// or ssl:// address of each broker, not a failover: URL.');
+  }
+  return addresses[0].label;
+}
+
+/** For a request that a broker may turn down. A lost connection still rejects. */
+export async function catchRefusal<Value>(request: Promise<Value>): Promise<Value | BrokerError> {
+  try {
+    return await request;
+  } catch (error) {
+    if (error instanceof BrokerError) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,117 @@
+// What OpenWire lets a client find out about an ActiveMQ broker.
+import { settingsOf } from '../../client/options/settings.js';
+import { parseUrl } from '../../client/options/url.js';
+import { defer, withTimeout } from '../../client/promises.js';
+import { NO_RESPONSE } from '../../client/wire/commands.js';
+import { FailoverConnector } from '../../client/wire/failover-connector.js';
+import type {
+  BrokerInfo,
+  ConsumerInfo,
+  DataStructure,
+  Queue,
+  SubscriptionInfo,
+} from '../../protocols/openwire/codec/commands.js';
+import { CommandError } from '../command.js';
+import type { BrokerLogin, ImportConnection } from './import-connection.js';
+import { RawConsumer } from './raw-consumer.js';
+
+export const RESPONSE_TIMEOUT_MS = 30_000;
+const ADVISORY_QUIET_MS = 250;
+const EVERYTHING = 2 ** 30;
+
+export interface DurableSubscription {
+  readonly clientId: string;
+  readonly name: string;
+  readonly topic: string;
+}
+
+/** A browser also sees the messages that consumers hold. */
+export async function hasMessages(source: ImportConnection, queue: Queue): Promise<boolean> {
+  const browser = await RawConsumer.open(source, 'browser', queue, 1);
+  await browser.waitForMessages(1, RESPONSE_TIMEOUT_MS);
+  const isEmpty = browser.hasEnded && browser.messages.length === 0;
+  await browser.close();
+  return !isEmpty;
+}
+
+/** Null if the broker sends no advisories. */
+export async function listQueues(source: ImportConnection): Promise<string[] | null> {
+  const news = await replayOf(source, 'ActiveMQ.Advisory.Queue');
+  // There is always the import's own connection to tell of.
+  if (news.length === 0 && (await replayOf(source, 'ActiveMQ.Advisory.Connection')).length === 0) return null;
+  const names = news.flatMap((item) =>
+    item.kind === 'DestinationInfo' && item.destination?.kind === 'Queue' ? [item.destination.name] : [],
+  );
+  return [...new Set(names)].sort();
+}
+
+/** A new listener is first told of all that exists. */
+async function replayOf(source: ImportConnection, name: string): Promise<DataStructure[]> {
+  const tap = await RawConsumer.open(source, 'consumer', { kind: 'Topic', name }, EVERYTHING);
+  await tap.waitForMessages(Infinity, ADVISORY_QUIET_MS);
+  await tap.close();
+  return tap.messages.flatMap(({ dataStructure }) => dataStructure ?? []);
+}
+
+/** Rejects if the broker does not say. */
+export async function listDurableSubscriptions(
+  source: ImportConnection,
+  login: BrokerLogin,
+): Promise<DurableSubscription[]> {
+  const infos = await (source.isMillrace ? subscriptionsOfMillrace(source) : subscriptionsOfActiveMq(source, login));
+  return infos.flatMap(({ clientId, subscriptionName: name, destination }) =>
+    name && destination ? [{ clientId: clientId ?? '', name, topic: destination.name }] : [],
+  );
+}
+
+async function subscriptionsOfMillrace(source: ImportConnection): Promise<SubscriptionInfo[]> {
+  const blank = { brokerId: null, brokerName: null, subscriptionInfos: null };
+  const response = await source.request({ kind: 'BrokerSubscriptionInfo', ...NO_RESPONSE, ...blank });
+  if (response?.kind !== 'DataArrayResponse') throw new CommandError('the broker does not list them');
+  return (response.data ?? []).filter((item) => item?.kind === 'SubscriptionInfo');
+}
+
+/** ActiveMQ lists them only for another broker that wants to keep its own in step, so that is how the question is put. */
+async function subscriptionsOfActiveMq(source: ImportConnection, login: BrokerLogin): Promise<ConsumerInfo[]> {
+  const { clock, id } = source.channel;
+  const url = parseUrl(login.url);
+  const settings = settingsOf(...url.levels, { username: login.username, password: login.password });
+  const connectionId = { ...id, value: `${id.value}:subscriptions` };
+  const connector = new FailoverConnector(url, { ...settings, clientId: undefined }, connectionId, clock);
+  const link = await connector.connect(new AbortController().signal);
+  const answer = defer<ConsumerInfo[]>();
+  link.onEnd = answer.reject;
+  link.onCommand = (command) => {
+    if (command.kind === 'Response' || command.kind === 'ExceptionResponse') {
+      answer.reject(new CommandError('the broker does not list them'));
+    }
+    if (command.kind !== 'BrokerSubscriptionInfo') return;
+    answer.resolve((command.subscriptionInfos ?? []).filter((info) => info !== null));
+  };
+  link.write(subscriptionsRequest(connectionId.value));
+  try {
+    return await withTimeout(clock, { timeout: RESPONSE_TIMEOUT_MS }, 'The broker did not answer', answer.promise);
+  } finally {
+    link.shutDown();
+  }
+}
+
+function subscriptionsRequest(id: string): BrokerInfo {
+  return {
+    kind: 'BrokerInfo',
+    commandId: 2,
+    responseRequired: true,
+    brokerId: { kind: 'BrokerId', value: id },
+    brokerUrl: null,
+    peerBrokerInfos: null,
+    brokerName: 'millrace-import',
+    slaveBroker: false,
+    masterBroker: false,
+    faultTolerantConfiguration: false,
+    duplexConnection: false,
+    networkConnection: true,
+    connectionId: 0,
+    brokerUploadUrl: null,
+    networkProperties: 'syncDurableSubs=true\ndynamicallyIncludedDestinations=[topic://>]\n',
+  };
+}

@@ -1,0 +1,82 @@
+import type { ConsumerId, ConsumerInfo, OpenWireDestination } from '../../protocols/openwire/codec/commands.js';
+import type { ConsumeOptions } from '../api/options.js';
+import { invalidOption, withOverrides } from '../options/checks.js';
+import { invalidDestination, isTopic, parsedDestinationOf } from '../options/destination.js';
+import type { ConnectionSettings } from '../options/settings.js';
+import type { BrokerConnection } from '../wire/broker-connection.js';
+import { SHARED_SESSION_ID, NO_RESPONSE } from '../wire/commands.js';
+
+/** What a consumer is for. A `handler` is sure to settle each message that it is given. */
+export type ConsumerRole = 'consumer' | 'handler' | 'browser';
+
+/** A consumer's options, from every level. */
+export interface ConsumerConfig {
+  readonly role: ConsumerRole;
+  readonly label: string;
+  readonly info: ConsumerInfo & { readonly consumerId: ConsumerId; readonly destination: OpenWireDestination };
+  readonly redeliveryPolicy: ConnectionSettings['redeliveryPolicy'];
+  readonly nonBlockingRedelivery: boolean;
+}
+
+export function consumerConfigOf(
+  channel: BrokerConnection,
+  role: ConsumerRole,
+  destination: string,
+  given: ConsumeOptions,
+): ConsumerConfig {
+  const { settings } = channel;
+  const { wire, label, consumer } = parsedDestinationOf(destination);
+  const { durable = null } = given;
+  if (role === 'browser' && isTopic(wire)) throw invalidDestination('Only a queue can be browsed');
+  if (durable !== null && wire.kind !== 'Topic') throw invalidDestination('A durable subscription needs a topic://');
+  if (durable !== null && settings.clientId === undefined) {
+    throw invalidOption('A durable subscription needs a connection with a clientId');
+  }
+
+  const { prefetchPolicy: prefetch } = settings;
+  const forTopic = durable === null ? prefetch.topicPrefetch : prefetch.durableTopicPrefetch;
+  const forQueue = role === 'browser' ? prefetch.queueBrowserPrefetch : prefetch.queuePrefetch;
+  const defaults = {
+    selector: '',
+    prefetchSize: isTopic(wire) ? forTopic : forQueue,
+    maximumPendingMessageLimit: prefetch.maximumPendingMessageLimit,
+    dispatchAsync: settings.dispatchAsync,
+    noLocal: false,
+    exclusive: settings.exclusiveConsumer && role !== 'browser',
+    retroactive: settings.useRetroactiveConsumer,
+    priority: 0,
+    optimizeAcknowledge: settings.optimizeAcknowledge,
+    nonBlockingRedelivery: settings.nonBlockingRedelivery,
+  };
+  const { optimizeAcknowledge, nonBlockingRedelivery, ...options } = withOverrides(defaults, consumer, given);
+  return {
+    role,
+    label,
+    nonBlockingRedelivery,
+    redeliveryPolicy: withOverrides(settings.redeliveryPolicy, given.redeliveryPolicy),
+    info: {
+      kind: 'ConsumerInfo',
+      ...NO_RESPONSE,
+      ...options,
+      consumerId: {
+        kind: 'ConsumerId',
+        connectionId: channel.id.value,
+        sessionId: SHARED_SESSION_ID,
+        value: channel.nextSerial(),
+      },
+      destination: wire,
+      browser: role === 'browser',
+      // A browser strands nothing, and could not tell the end of a pull from the end of the queue.
+      prefetchSize: Math.max(options.prefetchSize, role === 'browser' ? 1 : 0),
+      selector: options.selector.trim() === '' ? null : options.selector,
+      clientId: null,
+      subscriptionName: durable,
+      brokerPath: null,
+      additionalPredicate: null,
+      networkSubscription: false,
+      optimizedAcknowledge: optimizeAcknowledge,
+      noRangeAcks: false,
+      networkConsumerPath: null,
+    },
+  };
+}

@@ -1,0 +1,278 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Long } from '../../model/message/envelope.js';
+import type {
+  ConnectionId,
+  ConsumerControl,
+  MessageDispatch,
+  OpenWireResponse,
+} from '../../protocols/openwire/codec/commands.js';
+import type { WaitOptions } from '../api/options.js';
+import type { Clock } from '../clock.js';
+import { closedError, ConnectionError, type MillraceError } from '../errors.js';
+import { MAX_INT } from '../options/checks.js';
+import type { ConnectionSettings } from '../options/settings.js';
+import type { FailoverSettings } from '../options/url-options.js';
+import type { BrokerUrl } from '../options/url.js';
+import { EventReporter } from '../event-reporter.js';
+import { defer, DONE, ignore, onAbort, withTimeout, type Deferred } from '../promises.js';
+import { NOTHING_DELIVERED, removeInfo, sessionInfo, type Request } from './commands.js';
+import { FailoverConnector } from './failover-connector.js';
+import { clockFor } from './dial.js';
+import type { OpenWireTransport } from './openwire-transport.js';
+import { isDisconnectNotice, reasonOf, brokerErrorOf } from './broker-errors.js';
+import { PendingRequests } from './pending-requests.js';
+
+/** A numbered command that waits for its answer. */
+export interface PendingRequest {
+  readonly command: Request;
+  /** Whether it is written again after a failover. Otherwise it fails with the link. */
+  readonly isRepeatable: boolean;
+  /** `response` is given if it holds a value. */
+  settle(failure: MillraceError | null, response?: OpenWireResponse): void;
+}
+
+/** Whatever has state at the broker. They are told in the order in which they joined. */
+export interface ConnectionListener {
+  interrupted?(failure: MillraceError): void;
+  /** There is a new link, on which no pending command has been written yet. */
+  restore?(): void;
+  /** The broker has refused a command that asked for no answer. */
+  refused?(failure: MillraceError): void;
+  ended?(failure: MillraceError): void;
+}
+
+export interface DispatchListener {
+  receive(command: MessageDispatch | ConsumerControl): void;
+}
+
+/** One connection as the broker knows it, over one link after another. */
+export class BrokerConnection {
+  readonly id: ConnectionId = { kind: 'ConnectionId', value: newConnectionId() };
+  readonly clock: Clock;
+  readonly reporter: EventReporter;
+  readonly failover: FailoverSettings | null;
+  readonly listeners = new Set<ConnectionListener>();
+  /** By the number in their consumer id. */
+  readonly dispatchListeners = new Map<Long, DispatchListener>();
+  /** Null while it is interrupted, and once it has ended. */
+  link: OpenWireTransport | null = null;
+  /** Why it has ended, once it has. */
+  failure: MillraceError | null = null;
+
+  private readonly connector: FailoverConnector;
+  private readonly pending = new PendingRequests<PendingRequest>();
+  /** Commands that nobody waits for any more, but that the broker may still be subscription queue. */
+  private readonly abandoned = new Set<number>();
+  private lastCommandId = 1;
+  private lastSerial = 0;
+  /** Stops the search for a broker, or for a better one. */
+  private search = new AbortController();
+  private tidiedUp: Promise<unknown> = DONE;
+  /** For those who wait for a link. */
+  private change: Deferred<void> | null = null;
+  private isClosing = false;
+
+  constructor(
+    private readonly url: BrokerUrl,
+    readonly settings: ConnectionSettings,
+  ) {
+    this.clock = clockFor(url.addresses);
+    this.reporter = new EventReporter(settings, this.clock);
+    this.failover = url.failover;
+    this.connector = new FailoverConnector(url, settings, this.id, this.clock);
+  }
+
+  async open(signal?: AbortSignal): Promise<void> {
+    signal?.throwIfAborted();
+    const stopListening = onAbort(signal, (reason) => this.search.abort(reason));
+    const opening = this.connect().finally(stopListening);
+    this.tidyUpAfter(opening.catch(ignore));
+    await opening;
+  }
+
+  /** Resolves when there is a link, and rejects if there will never be one again. */
+  async whenConnected(options: WaitOptions): Promise<void> {
+    options.signal?.throwIfAborted();
+    while (this.link === null) {
+      if (this.failure !== null) throw this.failure;
+      await withTimeout(this.clock, options, 'No broker was reached', (this.change ??= defer()).promise);
+    }
+  }
+
+  nextCommandId(): number {
+    return (this.lastCommandId = (this.lastCommandId % MAX_INT) + 1);
+  }
+
+  /** A number for a producer, consumer, transaction or temporary destination. */
+  nextSerial(): number {
+    return ++this.lastSerial;
+  }
+
+  /** Writes a command that wants no answer and means nothing to a later link. */
+  oneway(command: Request): void {
+    this.link?.write(command);
+  }
+
+  submit(pending: PendingRequest): void {
+    if (this.failure !== null) return pending.settle(this.failure);
+    if (this.link === null && !pending.isRepeatable) return pending.settle(interruptedError());
+    this.pending.add(pending.command.commandId, pending);
+    if (this.link !== null) this.transmit(this.link, pending);
+  }
+
+  /** It will not be settled, nor written if it has not been yet. */
+  abandon({ command: { commandId } }: PendingRequest): void {
+    if (this.pending.take(commandId) && this.link !== null) this.abandoned.add(commandId);
+  }
+
+  asyncRequest(command: Request, settle: PendingRequest['settle'], isRepeatable = false): void {
+    const numbered = { ...command, commandId: this.nextCommandId(), responseRequired: true };
+    this.submit({ command: numbered, isRepeatable, settle });
+  }
+
+  request(command: Request, isRepeatable = false): Promise<void> {
+    const answer = defer();
+    this.asyncRequest(command, (failure) => (failure ? answer.reject(failure) : answer.resolve()), isRepeatable);
+    return answer.promise;
+  }
+
+  /** Takes leave of the broker, for at most `timeout`. It never rejects. */
+  async close(timeout: number): Promise<void> {
+    const { link } = this;
+    this.isClosing = true;
+    // The broker would keep its answer back until it had room for the abandoned sends.
+    if (link !== null && this.abandoned.size === 0) {
+      await withTimeout(this.clock, { timeout }, '', this.request(removeInfo(this.id, NOTHING_DELIVERED))).then(
+        () => link.shutDown(),
+        ignore,
+      );
+    }
+    this.end(closedError('connection'));
+    await this.tidiedUp;
+  }
+
+  private transmit(link: OpenWireTransport, pending: PendingRequest): void {
+    const { command } = pending;
+    try {
+      if ('content' in command) link.checkSize(command);
+    } catch (error) {
+      return this.answer(command.commandId, error as MillraceError);
+    }
+    link.write(command);
+  }
+
+  private adopt(link: OpenWireTransport): void {
+    this.link = link;
+    link.onCommand = (command) => this.receive(command);
+    link.onEnd = (cause) => this.lose(link, cause);
+    if (link.failure) return this.lose(link, link.failure);
+    this.announceChange();
+    link.write(sessionInfo(this.id));
+    const unanswered = this.pending.all();
+    for (const participant of this.listeners) participant.restore?.();
+    for (const pending of unanswered) if (this.pending.has(pending.command.commandId)) this.transmit(link, pending);
+
+    const { preferred } = this.url;
+    if (preferred.length === 0 || preferred.includes(link.address)) return;
+    const moveBack = (): void => link.end(new Error('a preferred broker is back'));
+    this.tidyUpAfter(this.connector.waitForPreferredBroker(this.search.signal).then(moveBack, ignore));
+  }
+
+  private receive(command: Request): void {
+    switch (command.kind) {
+      case 'MessageDispatch':
+      case 'ConsumerControl':
+        return this.dispatchListeners.get(command.consumerId?.value ?? 0)?.receive(command);
+      case 'Response':
+        return this.answer(command.correlationId, null);
+      case 'IntegerResponse':
+      case 'DataArrayResponse':
+        return this.answer(command.correlationId, null, command);
+      case 'ExceptionResponse':
+        return this.answer(command.correlationId, brokerErrorOf(command.exception));
+      case 'ConnectionError': {
+        if (isDisconnectNotice(command.exception)) return this.link?.end(new Error(reasonOf(command.exception)));
+        const failure = brokerErrorOf(command.exception);
+        for (const participant of this.listeners) participant.refused?.(failure);
+        return this.reporter.error(failure);
+      }
+      case 'ShutdownInfo':
+        return this.link?.end(new Error('the broker is shutting down'));
+      default:
+        return;
+    }
+  }
+
+  private answer(commandId: number, failure: MillraceError | null, response?: OpenWireResponse): void {
+    const pending = this.pending.take(commandId);
+    if (pending === undefined) return void this.abandoned.delete(commandId);
+    pending.settle(failure, response);
+  }
+
+  private lose(link: OpenWireTransport, cause: Error): void {
+    this.link = null;
+    this.tidyUpAfter(link.released);
+    this.abandoned.clear();
+    if (this.isClosing) return this.end(closedError('connection'));
+    const text = `The connection to ${link.address.label} was lost: ${cause.message}`;
+    const failure = new ConnectionError('connection-lost', text, { cause });
+    if (this.failover === null || this.failover.maxReconnectAttempts === 0) return this.end(failure);
+
+    for (const participant of this.listeners) participant.interrupted?.(failure);
+    for (const { command, isRepeatable } of this.pending.all()) {
+      if (!isRepeatable) this.answer(command.commandId, failure);
+    }
+    this.reporter.interrupted(failure);
+    this.search.abort();
+    this.search = new AbortController();
+    this.tidyUpAfter(this.reconnect());
+  }
+
+  private async connect(): Promise<void> {
+    const link = await this.connector.connect(this.search.signal);
+    if (this.failure === null) return this.adopt(link);
+    link.shutDown();
+    await link.released;
+    throw this.failure;
+  }
+
+  private async reconnect(): Promise<void> {
+    try {
+      await this.connect();
+      if (this.link !== null) this.reporter.resumed();
+    } catch (error) {
+      this.end(error as MillraceError);
+    }
+  }
+
+  private announceChange(): void {
+    this.change?.resolve();
+    this.change = null;
+  }
+
+  private end(failure: MillraceError): void {
+    if (this.failure !== null) return;
+    this.failure = failure;
+    this.search.abort(failure);
+    this.link?.flush();
+    this.link?.end(failure);
+    this.announceChange();
+    if (!this.isClosing) this.reporter.error(failure);
+    for (const participant of this.listeners) participant.ended?.(failure);
+    for (const { command } of this.pending.all()) this.answer(command.commandId, failure);
+  }
+
+  private tidyUpAfter(work: Promise<unknown>): void {
+    this.tidiedUp = Promise.all([this.tidiedUp, work]).then(ignore);
+  }
+}
+
+/** Names the machine and the process, for whoever looks at the broker's list of connections. */
+function newConnectionId(): string {
+  return `ID:${hostname().replace(/[^\w-]/g, '-')}-${process.pid}-${randomBytes(8).toString('hex')}:1`;
+}
+
+function interruptedError(): ConnectionError {
+  return new ConnectionError('connection-lost', 'The connection is interrupted');
+}

@@ -1,0 +1,26 @@
+import { attributesOfType } from '../schema/schema.js';
+import { flag, integer, fixedValue } from '../schema/value-types.js';
+
+// Settings that ActiveMQ 5.17's schema lacks, and that files for earlier or later releases have.
+
+/** By the element that holds them. A value that would change who gets in or where messages go is refused. */
+export const NO_EFFECT_IN_OTHER_RELEASES = {
+  broker: {
+    ...attributesOfType(
+      flag,
+      'destroyApplicationContextOnStop destroyApplicationContextOnShutdown supportFailOver clustered',
+    ),
+    maxUncommittedCount: fixedValue(integer(0), 0),
+  },
+  policyEntry: {
+    ...attributesOfType(flag, 'advancedNetworkStatisticsEnabled advancedMessageStatisticsEnabled'),
+    ...attributesOfType(fixedValue(flag, false), 'advisoryForDispatched gcWithOnlyWildcardConsumers'),
+  },
+  transportConnector: { autoStart: fixedValue(flag, true), allowDenyValidationEnabled: fixedValue(flag, false) },
+};
+
+export const UNSUPPORTED_IN_OTHER_RELEASES: Readonly<Record<string, readonly string[]>> = {
+  broker: ['masterConnectorURI'],
+  policyEntry: ['messageInterceptorStrategy'],
+  transportConnector: ['allowList', 'denyList', 'sslContext'],
+};

@@ -1,0 +1,160 @@
+import { quote } from '../../model/errors.js';
+import type { Connector, Endpoint, ProtocolConnector, SslContext } from '../../model/settings/settings.js';
+import type { Findings } from '../diagnostics/findings.js';
+import { NO_EFFECT_IN_OTHER_RELEASES } from '../diagnostics/other-releases.js';
+import { attribute, element, optional, required, type ElementSchema, type ElementContext } from '../schema/schema.js';
+import { sslContextFromProperties } from '../security/ssl-context.js';
+import { AUTO_OPTIONS, OPENWIRE_OPTIONS, SOCKET_OPTIONS, STOMP_OPTIONS, WEBSOCKET_OPTIONS } from './option-groups.js';
+import { UriOptions } from './uri-options.js';
+import { IGNORED_SCHEME, SCHEMES } from './schemes.js';
+import { TLS_OPTIONS } from './tls-options.js';
+import { explainUnknownChoice } from '../diagnostics/unknown-names.js';
+import { flag, integer, MAX_INT, fixedValue, text, nonEmptyText, type ValueType } from '../schema/value-types.js';
+
+interface ListeningUri {
+  readonly scheme: string;
+  /** Null for a connector that is left out, whose address does not matter. */
+  readonly address: URL | null;
+}
+
+const listeningUri: ValueType<ListeningUri> = {
+  expected: 'scheme://host:port, with any options after a "?"',
+  parse(value) {
+    const [, written = '', rest] = /^([a-z][a-z\d+.-]*):(\/\/.*)$/is.exec(value) ?? [];
+    const scheme = written.toLowerCase();
+    if (IGNORED_SCHEME.test(scheme)) return { scheme, address: null };
+    // Under a scheme that it knows, the parser would drop port 80 or 443.
+    const address = URL.parse(`any:${rest ?? ''}`);
+    if (address === null || address.port === '') return undefined;
+    const hasOtherParts = address.username + address.password + address.hash !== '' || address.pathname.length > 1;
+    return hasOtherParts ? undefined : { scheme, address };
+  },
+};
+
+interface ParsedConnector {
+  /** Null if it is left out. */
+  readonly connector: Connector | null;
+  readonly line: number;
+}
+
+const PUBLISHED_ADDRESS_POLICY = element({
+  name: 'publishedAddressPolicy',
+  about: 'Only a network of brokers tells clients of addresses.',
+  settings: {},
+  noEffect: { clusterClientUriQuery: text, publishedHostStrategy: text },
+  build: () => null,
+});
+
+export const TRANSPORT_CONNECTOR: ElementSchema<ParsedConnector> = element({
+  name: 'transportConnector',
+  about:
+    'One port. An IPv6 host goes in brackets, and port 0 takes a free one. In XML, `&amp;` separates options. ' +
+    'An `amqp`, `mqtt`, `http`, `udp`, `multicast` or `vm` connector is left out, with a warning.',
+  settings: {
+    uri: required(listeningUri, 'The protocol, and where to listen'),
+    name: optional(nonEmptyText, 'Its name in the log, if not the URI without its options'),
+    disableAsyncDispatch: attribute(flag, false, 'Writes each message as it is dispatched, whatever its consumer asks'),
+    allowLinkStealing: attribute(flag, false, 'True is refused, except on a connector that is left out'),
+    discoveryUri: optional(nonEmptyText, 'Left out, with a warning: the port is not announced'),
+  },
+  noEffect: {
+    enableStatusMonitor: flag,
+    warnOnRemoteClose: flag,
+    displayStackTrace: flag,
+    auditNetworkProducers: flag,
+    updateClusterClients: flag,
+    updateClusterClientsOnRemove: flag,
+    updateClusterFilter: text,
+    rebalanceClusterClients: flag,
+    publishedAddressPolicy: [PUBLISHED_ADDRESS_POLICY],
+    maximumConsumersAllowedPerConnection: fixedValue(integer(0), MAX_INT),
+    maximumProducersAllowedPerConnection: fixedValue(integer(0), MAX_INT),
+    ...NO_EFFECT_IN_OTHER_RELEASES.transportConnector,
+  },
+  build({ uri: { scheme, address }, name, disableAsyncDispatch, allowLinkStealing, discoveryUri }, source) {
+    const { element: written, findings } = source;
+    const lineOf = (key: string): number =>
+      written.attributes.find((given) => given.name === key)?.line ?? written.line;
+    const line = lineOf('uri');
+    if (address === null) {
+      findings.warn(
+        line,
+        `Millrace has no ${scheme} connector, so this one is left out and its clients cannot connect`,
+      );
+      return { connector: null, line };
+    }
+    if (allowLinkStealing) {
+      const problem = 'Millrace does not support allowLinkStealing: a client id that is in use is refused';
+      findings.problem(lineOf('allowLinkStealing'), `${problem}; remove it if you can do without it`);
+    }
+    if (discoveryUri !== null) {
+      findings.warn(
+        lineOf('discoveryUri'),
+        'discoveryUri is left out, so clients must be given the address of this port',
+      );
+    }
+    const form = SCHEMES.get(scheme);
+    if (form === undefined) {
+      const place = { owner: 'scheme', label: "a connector's URI", known: [...SCHEMES.keys()] };
+      findings.problem(line, explainUnknownChoice(scheme, place));
+      return undefined;
+    }
+    const query = new UriOptions(address.searchParams, form, line, source);
+    const [socket, tls] = [query.read(SOCKET_OPTIONS), query.readIfAny(TLS_OPTIONS)];
+    const [openwire, stomp] = [query.readIfAny(OPENWIRE_OPTIONS), query.readIfAny(STOMP_OPTIONS)];
+    const [webSocket, auto] = [query.readIfAny(WEBSOCKET_OPTIONS), query.readIfAny(AUTO_OPTIONS)];
+    if (socket === undefined || tls === undefined || webSocket === undefined) return undefined;
+    if (openwire === undefined || stomp === undefined || auto === undefined) return undefined;
+
+    const host = address.hostname.replace(/^\[|\]$/g, '');
+    const place = { name: name ?? `${scheme}://${address.host}`, scheme, host, port: Number(address.port) };
+    const endpoint: Endpoint = { ...place, disableAsyncDispatch, ...socket, tls };
+    const choices: ProtocolConnector[] = [];
+    if (openwire && (auto?.protocols.includes('default') ?? true)) choices.push({ ...endpoint, ...openwire });
+    if (stomp && (auto?.protocols.includes('stomp') ?? true)) choices.push({ ...endpoint, ...stomp, webSocket });
+    if (auto === null || choices.length === 0) {
+      if (auto) findings.warn(line, 'Millrace speaks none of these auto.protocols, so this connector is left out');
+      return { connector: choices[0] ?? null, line };
+    }
+    const missing = auto.protocols.filter((protocol) => protocol === 'amqp' || protocol === 'mqtt');
+    if (missing.length > 0) {
+      findings.warn(line, `this connector leaves out ${missing.join(' and ')}; auto.protocols=default,stomp says so`);
+    }
+    const connectAttemptTimeout = auto.protocolDetectionTimeOut;
+    return { connector: { ...endpoint, protocol: 'auto', connectAttemptTimeout, choices }, line };
+  },
+});
+
+/** Checks the connectors against each other and against the `<sslContext>`, if there is one. */
+export function validateConnectors(
+  written: readonly ParsedConnector[],
+  given: SslContext | null,
+  source: ElementContext,
+): { connectors: Connector[]; sslContext: SslContext | null } {
+  const { findings } = source;
+  const served = written.flatMap(({ connector, line }) => (connector ? [{ connector, line }] : []));
+  refuseSharedPorts(served, findings);
+  const secured = served.filter(({ connector }) => connector.tls !== null);
+  const sslContext = given ?? (secured[0] ? sslContextFromProperties(secured[0].line, source) : null);
+  for (const { connector, line } of secured) {
+    if (sslContext === null) {
+      findings.problem(line, `${connector.scheme} needs a certificate; give <broker> an <sslContext> with a keyStore`);
+    } else if (sslContext?.trustedCertificates.length === 0 && connector.tls?.clientAuth !== 'none') {
+      const cause = `${connector.tls?.clientAuth}ClientAuth has nothing to check clients' certificates against`;
+      if (connector.tls?.clientAuth === 'need') findings.problem(line, `${cause}; give <sslContext> a trustStore`);
+      else findings.warn(line, `${cause}, so a client that shows one is refused; give <sslContext> a trustStore`);
+    }
+  }
+  return { connectors: served.map(({ connector }) => connector), sslContext: sslContext ?? null };
+}
+
+function refuseSharedPorts(served: readonly { connector: Connector; line: number }[], findings: Findings): void {
+  const lineByAddress = new Map<string, number>();
+  for (const { connector, line } of served) {
+    const address = `port ${connector.port} of ${quote(connector.host)}`;
+    const earlier = lineByAddress.get(address);
+    if (earlier !== undefined)
+      findings.problem(line, `line ${earlier} already listens on ${address}; choose another port`);
+    else if (connector.port !== 0) lineByAddress.set(address, line);
+  }
+}

@@ -1,0 +1,103 @@
+import { quote } from '../../model/errors.js';
+import { MISSPELLINGS } from '../diagnostics/misspellings.js';
+import { readElement } from '../schema/reader.js';
+import { nameInFile, type ElementSchema, type ElementContext } from '../schema/schema.js';
+import { explainUnknownSetting } from '../diagnostics/unknown-names.js';
+import { newElement, type XmlAttribute } from '../xml/parse-xml.js';
+import { OPENWIRE_OPTIONS, STOMP_OPTIONS } from './option-groups.js';
+import type { Scheme } from './schemes.js';
+import { TLS_OPTIONS } from './tls-options.js';
+
+/** On an `auto` connector, an option may be for one protocol alone. */
+const FOR_ONE_PROTOCOL = /^wireFormat\.(default|stomp|amqp|mqtt)\.(.+)$/;
+const GROUP_OF_PROTOCOL: Readonly<Record<string, ElementSchema<unknown>>> = {
+  default: OPENWIRE_OPTIONS,
+  stomp: STOMP_OPTIONS,
+};
+/** Only AMQP and MQTT have these. */
+const OF_LEFT_OUT_PROTOCOLS =
+  /^(transport\.(transformer|producerCredit|defaultKeepAlive|activeMQSubscriptionPrefetch|subscriptionStrategy|publishDollarTopics)|wireFormat\.(maxAmqpFrameSize|allowNonSaslConnections|idleTimeout|transformer|producerCredit))$/;
+
+/** The options of one URI, sorted into their groups. Making it reports those that belong to none. */
+export class UriOptions {
+  private readonly given = new Map<ElementSchema<unknown>, XmlAttribute[]>();
+
+  constructor(
+    options: URLSearchParams,
+    private readonly scheme: Scheme,
+    private readonly line: number,
+    private readonly source: ElementContext,
+  ) {
+    const all = [...options].map(([name, value]) => [name.trim(), value] as const).filter(([name]) => name !== '');
+    const isNarrow = (name: string): boolean => scheme.protocol === 'auto' && FOR_ONE_PROTOCOL.test(name);
+    for (const [name, value] of all) if (!isNarrow(name)) this.sort(name, value);
+    // Last, as each takes the place of the same option for all protocols.
+    for (const [name, value] of all) if (isNarrow(name)) this.sortNarrow(name, value);
+  }
+
+  /** Null if the scheme has no such options, and undefined if a problem has been reported. */
+  readIfAny<T>(group: ElementSchema<T>): T | null | undefined {
+    return this.scheme.options.includes(group) ? this.read(group) : null;
+  }
+
+  /** To the reader, a group's options are the attributes of one more element. */
+  read<T>(group: ElementSchema<T>): T | undefined {
+    const element = newElement(group.name, this.line);
+    element.attributes.push(...(this.given.get(group) ?? []));
+    return readElement({ ...group, label: this.scheme.label }, element, this.source);
+  }
+
+  private sort(written: string, value: string): void {
+    const { scheme, line, source } = this;
+    const known = scheme.options.flatMap(namesIn);
+    const name = known.includes(written) ? written : meaningOf(written, known);
+    if (name === undefined) return this.reportStray(written, known);
+    if (name !== written)
+      source.findings.warn(line, `${written} is taken to mean ${name}, though ActiveMQ ignores it; use that spelling`);
+    const acting = scheme.options.filter((group) => settingsIn(group).includes(name));
+    const groups = acting.length > 0 ? acting : scheme.options.filter((group) => namesIn(group).includes(name));
+    for (const group of groups) this.given.set(group, [...(this.given.get(group) ?? []), { name, line, value }]);
+  }
+
+  private sortNarrow(written: string, value: string): void {
+    const [, protocol = '', option = ''] = FOR_ONE_PROTOCOL.exec(written) ?? [];
+    const group = GROUP_OF_PROTOCOL[protocol];
+    if (group === undefined) return this.reportLeftOut(written);
+    const name = `wireFormat.${option}`;
+    if (!namesIn(group).includes(name)) {
+      const known = namesIn(group).map((other) => other.replace('wireFormat.', `wireFormat.${protocol}.`));
+      return this.reportStray(written, known);
+    }
+    const others = (this.given.get(group) ?? []).filter((other) => other.name !== name);
+    this.given.set(group, [...others, { name, line: this.line, value }]);
+  }
+
+  private reportStray(name: string, known: readonly string[]): void {
+    const { scheme, line, source } = this;
+    if (scheme.protocol === 'auto' && OF_LEFT_OUT_PROTOCOLS.test(name)) return this.reportLeftOut(name);
+    // ActiveMQ ignores these too, but whoever wrote one believes that the port is protected.
+    const problem = namesIn(TLS_OPTIONS).includes(name)
+      ? `${name} is an option of TLS, which this connector does not use; remove it, or choose a scheme with ssl, or wss`
+      : explainUnknownSetting(name, { owner: 'uri', label: scheme.label, known });
+    source.findings.problem(line, problem);
+  }
+
+  private reportLeftOut(name: string): void {
+    this.source.findings.warn(this.line, `${quote(name)} is for AMQP or MQTT, and has no effect; it can be removed`);
+  }
+}
+
+function settingsIn(group: ElementSchema<unknown>): string[] {
+  return Object.entries(group.settings).map(([key, field]) => nameInFile(key, field));
+}
+
+function namesIn(group: ElementSchema<unknown>): string[] {
+  return [...settingsIn(group), ...Object.keys(group.noEffect)];
+}
+
+/** Also with one meaning: other letter case (ActiveMQ's own sample once had `wireformat.`), and a missing `transport.`. */
+function meaningOf(written: string, known: readonly string[]): string | undefined {
+  const plain = (MISSPELLINGS.get(written) ?? written).toLowerCase();
+  const find = (wanted: string): string | undefined => known.find((name) => name.toLowerCase() === wanted);
+  return find(plain) ?? find(`transport.${plain}`);
+}

@@ -1,0 +1,244 @@
+import { ByteWriter, type BodyReference } from '../codec/byte-writer.js';
+import type { Destination } from '../destination/destination.js';
+import {
+  BODY_TYPES,
+  NO_HEADERS,
+  type BlobReference,
+  type Envelope,
+  type Long,
+  type OptionalHeaders,
+  type RawProperties,
+} from './envelope.js';
+import {
+  FieldReader,
+  UINT16,
+  writeAnyValue,
+  writeArrayHeader,
+  writeBytes,
+  writeName,
+  writeNumber,
+} from '../codec/msgpack-fields.js';
+import { unpack } from '../codec/msgpack.js';
+import { allocateShared, wrapBodyInPlace, MIN_SHARED_BYTES } from './shared-bytes.js';
+import type { AdvisoryPayload } from './advisory-payload.js';
+
+/** The envelope as it crosses rings and lies in the store. New fields go at the end of either array. */
+type PackedEnvelope = [
+  version: number,
+  flags: number,
+  priority: number,
+  size: number,
+  bodyType: number,
+  destination: Destination,
+  producerId: string,
+  sequence: Long,
+  timestamp: Long,
+  expiration: Long,
+  brokerInTime: number,
+  properties: RawProperties,
+  body: Uint8Array | null,
+  headers: PackedHeaders | null,
+];
+
+type PackedHeaders = [
+  correlationId: string | null,
+  type: string | null,
+  replyTo: Destination | null,
+  groupId: string | null,
+  groupSequence: number,
+  userId: string | null,
+  originalDestination: Destination | null,
+  foreignId: string | null,
+  blob: BlobReference | null,
+  subject: AdvisoryPayload | null,
+  earlierDeliveries: number,
+  /** Missing from what release 0.1.0 stored. */
+  transactionId?: string | null,
+];
+
+const VERSION = 1;
+const FIELD_COUNT: PackedEnvelope['length'] = 14;
+
+export const PERSISTENT = 1;
+export const EXPIRES = 2;
+export const GROUPED = 4;
+const COMPRESSED = 8;
+
+// The array's header and its first three values take one byte each, so routing reads them without unpacking.
+const FLAGS_OFFSET = 2;
+const PRIORITY_OFFSET = 3;
+const SIZE_OFFSET = 4;
+const BIN32_LENGTH_BYTES = 4;
+
+/** Envelopes are packed side by side in blocks of this size. A larger one gets a block to itself. */
+const BLOCK_BYTES = 64 * 1024;
+const block = new ByteWriter();
+
+/** Of the envelope that was unpacked last. */
+const recent = { destination: '', producerId: '' };
+
+export function flagsOf(envelope: Envelope): number {
+  return (
+    (envelope.persistent ? PERSISTENT : 0) |
+    (envelope.expiration > 0 ? EXPIRES : 0) |
+    (envelope.headers.groupId === null ? 0 : GROUPED) |
+    (envelope.compressed ? COMPRESSED : 0)
+  );
+}
+
+export function peekFlags(packed: Buffer): number {
+  return packed.readUInt8(FLAGS_OFFSET);
+}
+
+export function peekPriority(packed: Buffer): number {
+  return packed.readUInt8(PRIORITY_OFFSET);
+}
+
+/** A size is at least 1024, so msgpack gives it 16 or 32 bits. */
+export function peekSize(packed: Buffer): number {
+  const isShort = packed[SIZE_OFFSET] === UINT16;
+  return isShort ? packed.readUInt16BE(SIZE_OFFSET + 1) : packed.readUInt32BE(SIZE_OFFSET + 1);
+}
+
+/** The result is a slice of a block that other results share. `size` is more than it takes, as a rule. */
+export function packEnvelope(envelope: Envelope, size: number): Buffer {
+  if (size >= MIN_SHARED_BYTES) return packShared(envelope, size);
+  if (block.end + size > block.buffer.length) block.reserve(Math.max(size, BLOCK_BYTES));
+  writeEnvelope(block, envelope, size);
+  const packed = block.take();
+  if (size > BLOCK_BYTES) block.release();
+  return packed;
+}
+
+/** Around the body, where that still lies in the frame that brought it. */
+function packShared(envelope: Envelope, size: number): Buffer {
+  const { body, properties } = envelope;
+  const references: BodyReference[] = [];
+  const out = new ByteWriter(references);
+  writeEnvelope(out, envelope, size);
+  const fields = out.take();
+  const [first] = references;
+  const isFrameInUse = properties instanceof Uint8Array && properties.buffer === body?.buffer;
+  if (references.length === 1 && first?.bytes === body && !isFrameInUse) {
+    const framed = wrapBodyInPlace(fields.subarray(0, first.at), first.bytes, fields.subarray(first.at));
+    if (framed !== null) return framed;
+  }
+  const packed = allocateShared(references.reduce((sum, { bytes }) => sum + bytes.length, fields.length));
+  let end = 0;
+  let copied = 0;
+  for (const { at, bytes } of references) {
+    end += fields.copy(packed, end, copied, at);
+    packed.set(bytes, end);
+    end += bytes.length;
+    copied = at;
+  }
+  fields.copy(packed, end, copied);
+  return packed;
+}
+
+/** The body with its length in four bytes before it, as msgpack has it from 64 KiB on. Null for a shorter one. */
+export function peekLengthPrefixedBody(packed: Buffer): Buffer | null {
+  const { body } = unpackEnvelope(packed);
+  if (body === null || body.length <= 0xffff) return null;
+  return Buffer.from(body.buffer, body.byteOffset - BIN32_LENGTH_BYTES, BIN32_LENGTH_BYTES + body.length);
+}
+
+export function writeEnvelope(out: ByteWriter, envelope: Envelope, size: number): void {
+  const { properties, headers } = envelope;
+  writeArrayHeader(out, FIELD_COUNT);
+  writeNumber(out, VERSION);
+  writeNumber(out, flagsOf(envelope));
+  writeNumber(out, envelope.priority);
+  writeNumber(out, size);
+  writeNumber(out, BODY_TYPES.indexOf(envelope.bodyType));
+  writeName(out, envelope.destination);
+  writeName(out, envelope.producerId);
+  writeNumber(out, envelope.sequence);
+  writeNumber(out, envelope.timestamp);
+  writeNumber(out, envelope.expiration);
+  writeNumber(out, envelope.brokerInTime);
+  if (properties instanceof Uint8Array) writeBytes(out, properties);
+  else writeAnyValue(out, properties);
+  writeBytes(out, envelope.body);
+  writeAnyValue(out, headers === NO_HEADERS ? null : packHeaders(headers));
+}
+
+/** The properties and the body are views of `packed`. */
+export function unpackEnvelope(packed: Buffer): Envelope {
+  const fields = readUsualFields(packed) ?? unpack<PackedEnvelope>(packed);
+  // Indexed, because destructuring an array goes through its iterator.
+  return {
+    destination: fields[5],
+    producerId: fields[6],
+    sequence: fields[7],
+    persistent: (fields[1] & PERSISTENT) !== 0,
+    priority: fields[2],
+    timestamp: fields[8],
+    expiration: fields[9],
+    brokerInTime: fields[10],
+    properties: fields[11],
+    bodyType: BODY_TYPES[fields[4]] ?? 'none',
+    compressed: (fields[1] & COMPRESSED) !== 0,
+    body: fields[12],
+    headers: fields[13] === null ? NO_HEADERS : unpackHeaders(fields[13]),
+  };
+}
+
+function readUsualFields(packed: Buffer): PackedEnvelope | null {
+  const reader = new FieldReader(packed);
+  const fields: PackedEnvelope = [
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    // It was one when it was packed.
+    (recent.destination = reader.name(recent.destination)) as Destination,
+    (recent.producerId = reader.name(recent.producerId)),
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    reader.number(),
+    reader.bytes(),
+    reader.bytes(),
+    null,
+  ];
+  const headers = reader.rest();
+  if (reader.hasFailed) return null;
+  if (headers !== null) fields[13] = unpack<PackedHeaders>(headers);
+  return fields;
+}
+
+function packHeaders(headers: OptionalHeaders): PackedHeaders {
+  return [
+    headers.correlationId,
+    headers.type,
+    headers.replyTo,
+    headers.groupId,
+    headers.groupSequence,
+    headers.userId,
+    headers.originalDestination,
+    headers.foreignId,
+    headers.blob,
+    headers.subject,
+    headers.earlierDeliveries,
+    headers.transactionId,
+  ];
+}
+
+function unpackHeaders(fields: PackedHeaders): OptionalHeaders {
+  return {
+    correlationId: fields[0],
+    type: fields[1],
+    replyTo: fields[2],
+    groupId: fields[3],
+    groupSequence: fields[4],
+    userId: fields[5],
+    originalDestination: fields[6],
+    foreignId: fields[7],
+    blob: fields[8],
+    subject: fields[9],
+    earlierDeliveries: fields[10],
+    transactionId: fields[11] ?? null,
+  };
+}

@@ -1,0 +1,94 @@
+import type { Destination } from '../destination/destination.js';
+import type { AdvisoryPayload } from './advisory-payload.js';
+
+/** A 64-bit integer: a number where that is exact, otherwise a bigint. */
+export type Long = number | bigint;
+
+/**
+ * What the body holds, and in which encoding. `utf8` is plain UTF-8 text, `text` is a byte count and Java's modified
+ * UTF-8, `map` and `stream` hold primitive values. The order is part of the stored format.
+ */
+export const BODY_TYPES = ['none', 'utf8', 'text', 'bytes', 'map', 'stream', 'object', 'blob'] as const;
+export type BodyType = (typeof BODY_TYPES)[number];
+
+/** As they arrived: the bytes of a primitive map, or strings as name, value, name, value. */
+export type RawProperties = Uint8Array | readonly string[] | null;
+
+/** A message in the form that every protocol shares. */
+export interface Envelope {
+  readonly destination: Destination;
+  /** `<connection id>:<session>:<producer>`. With `sequence` it makes the message id. */
+  readonly producerId: string;
+  readonly sequence: Long;
+  readonly persistent: boolean;
+  /** 0 to 9. */
+  readonly priority: number;
+  readonly timestamp: Long;
+  /** Epoch milliseconds; 0 for never. */
+  readonly expiration: Long;
+  readonly brokerInTime: number;
+  readonly properties: RawProperties;
+  readonly bodyType: BodyType;
+  readonly compressed: boolean;
+  readonly body: Uint8Array | null;
+  readonly headers: OptionalHeaders;
+}
+
+/** The headers that most messages do without. */
+export interface OptionalHeaders {
+  readonly correlationId: string | null;
+  readonly type: string | null;
+  readonly replyTo: Destination | null;
+  readonly groupId: string | null;
+  readonly groupSequence: number;
+  readonly userId: string | null;
+  readonly originalDestination: Destination | null;
+  /** An id given by another system, which is shown in place of the producer's. */
+  readonly foreignId: string | null;
+  readonly blob: BlobReference | null;
+  /** What an advisory is about. */
+  readonly subject: AdvisoryPayload | null;
+  /** Deliveries that failed before the broker scheduled this copy. They add to its redelivery count. */
+  readonly earlierDeliveries: number;
+  /** The transaction that sent it, in the form that `transaction-id.ts` gives. */
+  readonly transactionId: string | null;
+}
+
+export type BlobReference = readonly [url: string | null, mimeType: string | null, deletedByBroker: boolean];
+
+export const NO_HEADERS: OptionalHeaders = {
+  correlationId: null,
+  type: null,
+  replyTo: null,
+  groupId: null,
+  groupSequence: 0,
+  userId: null,
+  originalDestination: null,
+  foreignId: null,
+  blob: null,
+  subject: null,
+  earlierDeliveries: 0,
+  transactionId: null,
+};
+
+export const DEFAULT_PRIORITY = 4;
+export const MAX_PRIORITY = 9;
+
+export function clampPriority(priority: number): number {
+  return Math.min(MAX_PRIORITY, Math.max(0, priority));
+}
+
+/** The `JMSMessageID`. */
+export function messageIdOf({ producerId, sequence, headers }: Envelope): string {
+  return formatMessageId(producerId, sequence, headers.foreignId);
+}
+
+export function formatMessageId(producerId: string, sequence: Long, foreignId: string | null): string {
+  if (foreignId === null) return `${producerId}:${sequence}`;
+  return foreignId.startsWith('ID:') ? foreignId : `ID:${foreignId}`;
+}
+
+/** The id of the connection that a producer id belongs to. Ids have colons of their own, so it is read from the right. */
+export function connectionIdOf(producerId: string): string {
+  return producerId.slice(0, producerId.lastIndexOf(':', producerId.lastIndexOf(':') - 1));
+}

@@ -1,0 +1,125 @@
+import type { ByteWriter } from '../codec/byte-writer.js';
+import {
+  EXPIRES,
+  flagsOf,
+  GROUPED,
+  packEnvelope,
+  peekFlags,
+  peekPriority,
+  peekSize,
+  PERSISTENT,
+  unpackEnvelope,
+  writeEnvelope,
+} from './envelope-codec.js';
+import { NO_HEADERS, type Envelope } from './envelope.js';
+import { invariant } from '../errors.js';
+import { decodeProperties, type Properties } from './properties.js';
+import { isShared } from './shared-bytes.js';
+
+/** What ActiveMQ charges for a message besides its properties and body. */
+export const MESSAGE_OVERHEAD_BYTES = 1024;
+/** That charge covers this much of the names and addresses in a message, which is more than ordinary ones have. */
+const FREE_NAME_CHARACTERS = 512;
+
+/** What one thread holds of one destination's messages. */
+export interface MemoryAccount {
+  bytes: number;
+  onChange: (() => void) | null;
+}
+
+/**
+ * An immutable message, held as its envelope, as packed bytes, or as both. Each form is made when it is first needed,
+ * so a message that stays on one thread is never packed, and one that only passes through a thread is never unpacked.
+ */
+export class Message {
+  /** For this thread's memory accounting alone: how many hold it, who pays, and its place among the uncompacted. */
+  holders = 0;
+  account: MemoryAccount | null = null;
+  slot = 0;
+  /** How many of its holders are page caches, and who wants to know when the last holder has let go. */
+  caches = 0;
+  onRelease: (() => void) | null = null;
+  private decodedProperties: Properties | null = null;
+
+  private constructor(
+    private unpacked: Envelope | null,
+    private bytes: Buffer | null,
+    private readonly flags: number,
+    readonly priority: number,
+    /** What it counts for against credit and memory limits; the same on every thread. */
+    readonly size: number,
+  ) {}
+
+  static of(envelope: Envelope): Message {
+    return new Message(envelope, null, flagsOf(envelope), envelope.priority, sizeOf(envelope));
+  }
+
+  static fromPacked(bytes: Buffer): Message {
+    return new Message(null, bytes, peekFlags(bytes), peekPriority(bytes), peekSize(bytes));
+  }
+
+  get persistent(): boolean {
+    return (this.flags & PERSISTENT) !== 0;
+  }
+
+  get expires(): boolean {
+    return (this.flags & EXPIRES) !== 0;
+  }
+
+  get groupId(): string | null {
+    return (this.flags & GROUPED) === 0 ? null : this.envelope.headers.groupId;
+  }
+
+  get envelope(): Envelope {
+    if (this.unpacked === null) {
+      invariant(this.bytes, 'a message has one of its two forms');
+      this.unpacked = unpackEnvelope(this.bytes);
+    }
+    return this.unpacked;
+  }
+
+  get packed(): Buffer {
+    return (this.bytes ??= packEnvelope(this.envelope, this.size));
+  }
+
+  get properties(): Properties {
+    return (this.decodedProperties ??= decodeProperties(this.envelope.properties));
+  }
+
+  /** Appends the packed form, without keeping one that it lacks. */
+  writeTo(out: ByteWriter): void {
+    if (this.bytes === null) writeEnvelope(out, this.envelope, this.size);
+    else out.bytes(this.bytes);
+  }
+
+  hasExpired(now: number): boolean {
+    return this.expires && this.envelope.expiration < now;
+  }
+
+  /** Readies it for a long stay: only the packed form is kept, copied out of any larger block that it would pin. */
+  compact(): void {
+    const { packed } = this;
+    const pinsMore = packed.buffer.byteLength > Math.max(Buffer.poolSize, packed.length * 2);
+    if (pinsMore && !isShared(packed)) this.bytes = Buffer.from(packed);
+    this.unpacked = null;
+    this.decodedProperties = null;
+  }
+}
+
+function sizeOf({ destination, producerId, properties, body, headers }: Envelope): number {
+  let names = destination.length + producerId.length;
+  let size = MESSAGE_OVERHEAD_BYTES + (body?.length ?? 0);
+  if (properties instanceof Uint8Array) size += properties.length;
+  else if (properties !== null) for (const text of properties) size += text.length;
+  if (headers !== NO_HEADERS) {
+    for (const header of [headers.correlationId, headers.type, headers.groupId, headers.userId, headers.foreignId]) {
+      size += header?.length ?? 0;
+    }
+    if (headers.subject?.about === 'message') size += headers.subject.packed.length;
+    for (const name of [headers.replyTo, headers.originalDestination, headers.blob?.[0], headers.blob?.[1]]) {
+      names += name?.length ?? 0;
+    }
+    names += headers.transactionId?.length ?? 0;
+  }
+  return size + Math.max(0, names - FREE_NAME_CHARACTERS);
+}

@@ -1,0 +1,154 @@
+import type { BranchOperation, PreparedBranch } from './branch-operations.js';
+import type { Destination } from '../destination/destination.js';
+import type { JobOperation } from './job-operations.js';
+import type { StagedOperation } from './staged-operations.js';
+
+/**
+ * Names a destination, a durable subscription or a subscription queue in the store. All three draw on one counter and an id is
+ * never used again, so an operation on something that has been deleted does nothing.
+ *
+ * A *subscription queue* is what one durable subscription has yet to consume of one topic. A *backlog* is a queue or a subscription queue.
+ */
+export type StoreId = number;
+
+/** A backlog has a lane for each priority, 0 to 9, and this one for when priorities are not in use. */
+export const NO_PRIORITY_LANE = 10;
+
+export interface SubscriptionRecord {
+  readonly id: StoreId;
+  readonly clientId: string;
+  readonly name: string;
+  /** Topic names or patterns. */
+  readonly destinations: readonly Destination[];
+  readonly selector: string | null;
+  readonly noLocal: boolean;
+}
+
+export type StoreOperation =
+  | { readonly op: 'createDestination'; readonly id: StoreId; readonly destination: Destination }
+  /** Takes its messages with it, and a topic's subscription queues. */
+  | { readonly op: 'deleteDestination'; readonly id: StoreId }
+  | { readonly op: 'createSubscription'; readonly subscription: SubscriptionRecord }
+  /** Takes its subscription queues with it. */
+  | { readonly op: 'deleteSubscription'; readonly id: StoreId }
+  | {
+      readonly op: 'createSubscriptionQueue';
+      readonly id: StoreId;
+      readonly subscription: StoreId;
+      readonly topic: StoreId;
+    }
+  | AppendOperation
+  | { readonly op: 'remove'; readonly backlog: StoreId; readonly lane: number; readonly positions: readonly number[] }
+  | {
+      readonly op: 'setRedeliveries';
+      readonly backlog: StoreId;
+      readonly lane: number;
+      readonly positions: readonly number[];
+      /** One for each position. */
+      readonly counts: readonly number[];
+    }
+  | JobOperation
+  | BranchOperation
+  | StagedOperation;
+
+export type OperationWithResult = Extract<
+  StoreOperation,
+  { op: 'append' | 'addJobs' | 'stage' | 'appendStaged' | 'stageBranch' }
+>;
+
+/** Whether it has an entry in its unit's result. */
+export function hasResult({ op }: StoreOperation): boolean {
+  return op === 'append' || op === 'addJobs' || op === 'stage' || op === 'appendStaged' || op === 'stageBranch';
+}
+
+/** Gives the messages the next positions of a destination's lane. Positions start at 1 and are never used again. */
+export interface AppendOperation {
+  readonly op: 'append';
+  readonly destination: StoreId;
+  readonly lane: number;
+  /** For a topic, the subscription queues that get these messages; each message is stored once for all of them. */
+  readonly subscriptionQueues: readonly StoreId[] | null;
+  /** Packed envelopes. */
+  readonly messages: readonly Buffer[];
+  /** Given where the client may send these again after a failover; null for others, and for the broker's own copies. */
+  readonly origin: ResendCheck | null;
+}
+
+/** The store keeps, for each producer and destination, the sequence numbers that it has stored. */
+export interface ResendCheck {
+  readonly producerId: string;
+  /** One for each message, rising. */
+  readonly sequences: readonly number[];
+  /** The client has reconnected: messages whose numbers have been stored are left out. */
+  readonly mayBeResent: boolean;
+}
+
+export interface AppendResult {
+  /** The position of the first message, or the serial of the first job, that was stored; 0 if none was. */
+  readonly first: number;
+  /** The indexes, rising, of those that were left out because they had been stored before. */
+  readonly resent: readonly number[];
+}
+
+/** Operations that take effect together or not at all. */
+export type WriteBatch = readonly StoreOperation[];
+
+/** What became of each operation of a unit that has a result, in order. */
+export type WriteBatchResult = readonly AppendResult[];
+
+export interface PageRequest {
+  readonly backlog: StoreId;
+  readonly lane: number;
+  /** Both ends are included. */
+  readonly from: number;
+  readonly to: number;
+  readonly maxMessages: number;
+  /** The page ends with the message that reaches this many bytes, so it always has room for one. */
+  readonly maxBytes: number;
+  /** Positions whose messages the asker has: the first of each range, and the one after its last. The page only lists them. */
+  readonly omit?: readonly number[];
+}
+
+export interface DamagedMessage {
+  readonly position: number;
+  /** The length of its record's payload. */
+  readonly bytes: number;
+}
+
+export interface Page {
+  readonly positions: readonly number[];
+  readonly redeliveries: readonly number[];
+  /** One for each position that was not to be omitted. */
+  readonly messages: readonly Buffer[];
+  /** The positions whose records cannot be read. They stay in their lane, and count towards `maxMessages`. */
+  readonly damaged: readonly DamagedMessage[];
+  /** The page has every message from the request's `from` through this position: `to`, unless it filled up first. */
+  readonly through: number;
+}
+
+/** A lane that holds messages. */
+export interface LaneSummary {
+  readonly lane: number;
+  readonly depth: number;
+  /** The total length of their packed envelopes. */
+  readonly bytes: number;
+  /** No message in the lane has a later position. */
+  readonly lastPosition: number;
+}
+
+/** All that a start needs to know. Reading it touches no job, and no message but those of prepared branches. */
+export interface Catalog {
+  /** Above every id that was ever used. */
+  readonly nextId: StoreId;
+  /** A topic's `lanes` describe the one copy that its subscription queues share. */
+  readonly destinations: readonly { id: StoreId; destination: Destination; lanes: readonly LaneSummary[] }[];
+  readonly subscriptions: readonly SubscriptionRecord[];
+  readonly subscriptionQueues: readonly {
+    id: StoreId;
+    subscription: StoreId;
+    topic: StoreId;
+    lanes: readonly LaneSummary[];
+  }[];
+  /** In the order of their numbers, each with its parts in the order in which they were added. */
+  readonly branches: readonly PreparedBranch[];
+}

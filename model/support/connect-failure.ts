@@ -1,0 +1,22 @@
+import { messageOf } from '../errors.js';
+
+/** OpenSSL's words for an answer that is no TLS record. Node gives them under several codes. */
+const NOT_TLS = /wrong version number|packet length too long/;
+const NOT_TRUSTED = [
+  'DEPTH_ZERO_SELF_SIGNED_CERT',
+  'SELF_SIGNED_CERT_IN_CHAIN',
+  'UNABLE_TO_GET_ISSUER_CERT_LOCALLY',
+  'UNABLE_TO_VERIFY_LEAF_SIGNATURE',
+];
+
+/** Why a connection could not be made, in words that say what to check. */
+export function describeConnectFailure(error: unknown): string {
+  // For a host with several addresses, Node gives an AggregateError with no message.
+  if (error instanceof AggregateError) return error.errors.map(describeConnectFailure).join(', ');
+  const code = error instanceof Error && 'code' in error ? String(error.code) : '';
+  const message = messageOf(error).trim();
+  if (NOT_TLS.test(message)) return 'the peer does not speak TLS: check the port and the scheme';
+  return NOT_TRUSTED.includes(code)
+    ? `${message}: to trust a private authority, name its file in NODE_EXTRA_CA_CERTS`
+    : message;
+}

@@ -1,0 +1,28 @@
+import type { Stage, StageView } from '../admin/thread-views.js';
+
+const UNITS: Record<Stage, Pick<StageView, 'depthUnit' | 'itemUnit'>> = {
+  decode: { depthUnit: 'bytes', itemUnit: 'bytes' },
+  actors: { depthUnit: 'bytes', itemUnit: 'mails' },
+  store: { depthUnit: 'units', itemUnit: 'units' },
+  write: { depthUnit: 'bytes', itemUnit: 'writes' },
+};
+
+export class StageMeter {
+  private batches = 0;
+  private items = 0;
+  private busyMs = 0;
+
+  constructor(private readonly stage: Stage) {}
+
+  record(items: number, milliseconds: number): void {
+    if (items === 0) return;
+    this.batches++;
+    this.items += items;
+    this.busyMs += milliseconds;
+  }
+
+  report(depth: number): StageView {
+    const { stage, batches, items, busyMs } = this;
+    return { stage, depth, batches, items, busyMs, ...UNITS[stage] };
+  }
+}

@@ -1,0 +1,297 @@
+import type {
+  ClientCommand,
+  ClientConnection,
+  DeliveryReference,
+  LastDelivered,
+  Respond,
+} from '../../actors/client.js';
+import { isTemporary } from '../../model/destination/destination.js';
+import type { Long } from '../../model/message/envelope.js';
+import { RefusedError } from '../../model/errors.js';
+import { MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
+import { isPattern } from '../../model/destination/wildcard.js';
+import { OpenWireConnectionState, type SessionMembers } from './connection-state.js';
+import type {
+  Command,
+  ConsumerInfo,
+  DestinationInfo,
+  MessageAck,
+  MessageId,
+  OpenWireMessage,
+  ProducerInfo,
+  RemoveInfo,
+} from './codec/commands.js';
+import { describeThrowable, exceptionOf } from './exceptions.js';
+import { incomingMessageOf, isImported } from './incoming-message.js';
+import { checkName, destinationsOf, ProducerIdFormatter } from './names.js';
+import { ADD_DESTINATION } from './advisory-commands.js';
+import { subscriptionListCommandOf } from './subscription-list.js';
+import { transactionCommandOf, transactionNameOf } from './transactions.js';
+import { OpenWireConsumer } from './openwire-consumer.js';
+import type { CommandWriter } from './command-writer.js';
+
+const AckType = {
+  delivered: 0,
+  poison: 1,
+  standard: 2,
+  redelivered: 3,
+  individual: 4,
+  unmatched: 5,
+  expired: 6,
+} as const;
+
+const FIRST_VERSION_WITH_PRODUCER_ACKS = 3;
+const NOTHING_DELIVERED = -1;
+
+/** Turns a connected OpenWire client's commands into those of its connection actor. */
+export class CommandTranslator {
+  /** A pool keeps the socket after that, and logs in on it again. */
+  hasLoggedOut = false;
+  private readonly objects: OpenWireConnectionState;
+  private readonly senders = new ProducerIdFormatter();
+  private readonly acknowledged = new ProducerIdFormatter();
+
+  constructor(
+    private readonly wire: CommandWriter,
+    private readonly connection: ClientConnection,
+    readonly connectionId: string,
+  ) {
+    this.objects = new OpenWireConnectionState(connectionId);
+  }
+
+  /** Throws a RefusedError for a command that cannot be passed on. */
+  translate(command: Command, now: number, respond: Respond | null): void {
+    switch (command.kind) {
+      case 'BytesMessage':
+      case 'TextMessage':
+      case 'Message':
+      case 'MapMessage':
+      case 'ObjectMessage':
+      case 'StreamMessage':
+      case 'BlobMessage':
+        return this.send(command, now, respond);
+      case 'MessageAck':
+        return this.acknowledge(command, respond);
+      case 'MessagePull': {
+        const consumer = this.objects.consumer(command.consumerId);
+        return this.submitOrSync(
+          consumer && { kind: 'pull', consumer, timeout: Number(command.timeout), respond },
+          respond,
+        );
+      }
+      case 'ConsumerControl': {
+        const consumer = this.objects.consumer(command.consumerId);
+        return this.submitOrSync(
+          consumer && { kind: 'setPrefetch', consumer, prefetch: command.prefetch, respond },
+          respond,
+        );
+      }
+      case 'TransactionInfo':
+        return this.connection.submit(transactionCommandOf(command, this.wire, respond));
+      case 'SessionInfo':
+        this.objects.addSession(required(command.sessionId, command));
+        return this.sync(respond);
+      case 'ProducerInfo':
+        return this.addProducer(command, respond);
+      case 'ConsumerInfo':
+        return this.addConsumer(command, respond);
+      case 'RemoveInfo':
+        return this.remove(command, respond);
+      case 'DestinationInfo':
+        return this.changeDestination(command, respond);
+      case 'RemoveSubscriptionInfo':
+        return this.connection.submit({
+          kind: 'deleteSubscription',
+          name: checkName('A subscription name', required(command.subscriptionName, command)),
+          respond,
+        });
+      case 'BrokerSubscriptionInfo':
+        return this.connection.submit(subscriptionListCommandOf(command, this.wire, respond));
+      case 'FlushCommand':
+      case 'ControlCommand':
+      case 'ConnectionError':
+        return this.sync(respond);
+      default:
+        throw new RefusedError('unsupported', `The broker does not take a ${command.kind} from a client`);
+    }
+  }
+
+  private send(wire: OpenWireMessage, now: number, answer: Respond | null): void {
+    const respond = answer ?? this.windowReturn(wire);
+    const awaited = answer !== null;
+    let transaction: string | null = null;
+    try {
+      transaction = wire.transactionId && transactionNameOf(wire.transactionId);
+      const imported = isImported(wire);
+      const sender = imported ? wire.producerId : (wire.messageId?.producerId ?? wire.producerId);
+      if (sender !== null) this.objects.checkOwner(sender.connectionId);
+      const destinations = destinationsOf(wire.destination);
+      const message = incomingMessageOf(wire, required(destinations[0], wire), this.senders, now);
+      this.connection.submit({
+        kind: 'send',
+        message,
+        composite: destinations.length > 1 ? destinations : null,
+        transaction,
+        awaited,
+        imported,
+        respond,
+      });
+    } catch (error) {
+      if (!(error instanceof RefusedError)) throw error;
+      this.connection.submit({ kind: 'refuse', failure: error.failure, transaction, awaited, respond });
+    }
+  }
+
+  /** A producer with a window gets its bytes back whatever becomes of the message, or it would stall for good. */
+  private windowReturn({ producerId, content, properties }: OpenWireMessage): Respond | null {
+    if (producerId === null || !this.objects.isWindowed(producerId)) return null;
+    const size = MESSAGE_OVERHEAD_BYTES + (content?.length ?? 0) + (properties?.length ?? 0);
+    return (failure) => {
+      if (failure) this.wire.connectionError(exceptionOf(failure));
+      this.wire.producerAck(producerId, size);
+    };
+  }
+
+  private acknowledge(ack: MessageAck, respond: Respond | null): void {
+    const consumer = this.objects.consumer(ack.consumerId);
+    if (consumer === undefined) return this.sync(respond);
+    const { ackType, messageCount, firstMessageId } = ack;
+    if (ackType === AckType.delivered)
+      return this.connection.submit({ kind: 'extendWindow', consumer, count: messageCount, respond });
+    const verdict = verdictOf(ack);
+    const transaction =
+      ack.transactionId !== null && verdict === 'consumed' ? transactionNameOf(ack.transactionId) : null;
+    const isRange = ackType !== AckType.individual;
+    this.connection.submit({
+      kind: 'acknowledge',
+      consumer,
+      verdict,
+      first: isRange ? (firstMessageId === null ? 'oldest' : this.referenceTo(firstMessageId, ack)) : 'only',
+      last: this.referenceTo(required(ack.lastMessageId, ack), ack),
+      count: ackType === AckType.standard && transaction === null ? messageCount : null,
+      cause: ack.poisonCause && describeThrowable(ack.poisonCause),
+      transaction,
+      respond,
+    });
+  }
+
+  private referenceTo(id: MessageId, ack: MessageAck): DeliveryReference {
+    const producerId = this.acknowledged.textOf(required(id.producerId, ack));
+    return { by: 'id', dispatch: Number(id.brokerSequenceId), producerId, sequence: id.producerSequenceId };
+  }
+
+  private addProducer(info: ProducerInfo, respond: Respond | null): void {
+    const id = required(info.producerId, info);
+    const destinations = info.destination === null ? [] : destinationsOf(info.destination);
+    this.objects.addProducer(id, info.windowSize > 0 && this.wire.version >= FIRST_VERSION_WITH_PRODUCER_ACKS);
+    const undo = (): void => this.objects.removeProducer(id);
+    this.connection.submit({
+      kind: 'addProducer',
+      id: this.senders.textOf(id),
+      destinations,
+      windowSize: info.windowSize,
+      respond: this.undoingOnFailure(undo, respond),
+    });
+  }
+
+  private addConsumer(info: ConsumerInfo, respond: Respond | null): void {
+    const id = required(info.consumerId, info);
+    if (this.objects.consumer(id)) return this.sync(respond);
+    const consumer = new OpenWireConsumer(this.wire, id, info);
+    this.objects.addConsumer(consumer);
+    const undo = (): void => this.objects.removeConsumer(consumer);
+    this.connection.submit({
+      kind: 'addConsumer',
+      consumer,
+      options: consumer.options,
+      respond: this.undoingOnFailure(undo, respond),
+    });
+  }
+
+  private remove(info: RemoveInfo, respond: Respond | null): void {
+    const id = required(info.objectId, info);
+    const lastSeen = lastSeenOf(info.lastDeliveredSequenceId);
+    if (id.kind === 'ConnectionId') {
+      this.objects.checkOwner(id.value);
+      this.hasLoggedOut = true;
+      return this.connection.submit({ kind: 'logOut', lastSeen, respond });
+    }
+    const { consumers, producers }: SessionMembers =
+      id.kind === 'SessionId' ? this.objects.removeSession(id) : { consumers: [], producers: [] };
+    if (id.kind === 'ProducerId') {
+      this.objects.removeProducer(id);
+      producers.push(id);
+    }
+    for (const producer of producers) {
+      this.connection.submit({ kind: 'removeProducer', id: this.senders.textOf(producer), respond: null });
+    }
+    const named = id.kind === 'ConsumerId' ? this.objects.consumer(id) : undefined;
+    if (named) consumers.push(named);
+    for (const consumer of consumers) {
+      this.objects.removeConsumer(consumer);
+      this.connection.submit({ kind: 'removeConsumer', consumer, lastSeen, respond: null });
+    }
+    this.sync(respond);
+  }
+
+  private changeDestination(info: DestinationInfo, respond: Respond | null): void {
+    const [destination, ...others] = destinationsOf(info.destination);
+    if (destination === undefined || others.length > 0 || (!isTemporary(destination) && isPattern(destination))) {
+      throw new RefusedError(
+        'destination-invalid',
+        'Destinations are made and deleted one at a time, by their full names',
+      );
+    }
+    const kind = info.operationType === ADD_DESTINATION ? 'createDestination' : 'deleteDestination';
+    this.connection.submit({ kind, destination, respond });
+  }
+
+  private undoingOnFailure(undo: () => void, respond: Respond | null): Respond {
+    return (failure) => {
+      if (failure) undo();
+      if (respond) respond(failure);
+      else if (failure) this.wire.connectionError(exceptionOf(failure));
+    };
+  }
+
+  private submitOrSync(command: ClientCommand | undefined, respond: Respond | null): void {
+    if (command) this.connection.submit(command);
+    else this.sync(respond);
+  }
+
+  private sync(respond: Respond | null): void {
+    if (respond) this.connection.submit({ kind: 'sync', respond });
+  }
+}
+
+function verdictOf({ ackType, transactionId }: MessageAck): 'consumed' | 'poisoned' | 'expired' | 'redelivered' {
+  switch (ackType) {
+    case AckType.standard:
+    case AckType.individual:
+    case AckType.unmatched:
+      return 'consumed';
+    case AckType.poison:
+      if (transactionId !== null)
+        throw new RefusedError('unsupported', 'A poison acknowledgement cannot be part of a transaction');
+      return 'poisoned';
+    case AckType.expired:
+      return 'expired';
+    case AckType.redelivered:
+      return 'redelivered';
+    default:
+      throw new RefusedError('unsupported', `There is no acknowledgement of type ${ackType}`);
+  }
+}
+
+/** Before version 5 the field is missing, and so reads as 0. */
+function lastSeenOf(sequence: Long): LastDelivered {
+  if (sequence === NOTHING_DELIVERED) return 'none';
+  return sequence > 0 ? Number(sequence) : 'unknown';
+}
+
+function required<Value>(value: Value | null | undefined, command: Command): Value {
+  if (value === null || value === undefined) {
+    throw new RefusedError('illegal-state', `The ${command.kind} lacks the id or name of what it is about`);
+  }
+  return value;
+}

@@ -1,0 +1,112 @@
+import type { Failure } from '../../model/errors.js';
+import type { OpenWireConnector } from '../../model/settings/settings.js';
+import { VERSION } from '../../model/version.js';
+import type { ProtocolHost, Transport } from '../transport.js';
+import type { Command, ConsumerId, ProducerId, Throwable, WireFormatInfo } from './codec/commands.js';
+import { FrameEncoder } from './codec/frame-encoder.js';
+import { negotiate, wireFormatInfoOf } from './codec/negotiation.js';
+import type { WireSettings } from './codec/wire-settings.js';
+import { exceptionOf } from './exceptions.js';
+
+const UNANSWERED = { commandId: 0, responseRequired: false } as const;
+
+/** The broker's side of one OpenWire stream: the handshake, and the commands that the broker writes. */
+export class CommandWriter {
+  /** Null until the client's offer is in. */
+  settings: WireSettings | null = null;
+  private readonly encoder = new FrameEncoder();
+  private readonly offer: WireSettings;
+
+  constructor(
+    readonly transport: Transport,
+    readonly host: ProtocolHost,
+    readonly connector: OpenWireConnector,
+  ) {
+    this.offer = {
+      version: connector.version,
+      tight: connector.tightEncodingEnabled,
+      cache: connector.cacheEnabled,
+      cacheSize: connector.cacheSize,
+      stackTraces: connector.stackTraceEnabled,
+      sizePrefix: !connector.sizePrefixDisabled,
+      tcpNoDelay: connector.tcpNoDelayEnabled,
+      maxInactivityDuration: connector.maxInactivityDuration,
+      maxInactivityInitialDelay: connector.maxInactivityDurationInitalDelay,
+      maxFrameSize: connector.maxFrameSize,
+    };
+    this.write(wireFormatInfoOf(this.offer, { name: 'Millrace', version: VERSION }));
+  }
+
+  get version(): number {
+    return this.settings?.version ?? 0;
+  }
+
+  completeHandshake(theirs: WireFormatInfo): WireSettings {
+    const settings = negotiate(this.offer, theirs);
+    this.settings = settings;
+    this.encoder.configure(settings);
+    this.write({
+      kind: 'BrokerInfo',
+      ...UNANSWERED,
+      brokerId: { kind: 'BrokerId', value: this.host.brokerId },
+      brokerUrl: `${this.connector.tls ? 'ssl' : 'tcp'}://${this.transport.local}`,
+      peerBrokerInfos: null,
+      brokerName: this.host.brokerName,
+      slaveBroker: false,
+      masterBroker: false,
+      faultTolerantConfiguration: false,
+      duplexConnection: false,
+      networkConnection: false,
+      connectionId: 0,
+      brokerUploadUrl: null,
+      networkProperties: null,
+    });
+    return settings;
+  }
+
+  write(command: Command): void {
+    this.encoder.encode(command, this.transport.output);
+    this.transport.flushSoon();
+  }
+
+  respond(correlationId: number, failure: Failure | null): void {
+    if (failure)
+      this.write({ kind: 'ExceptionResponse', ...UNANSWERED, correlationId, exception: exceptionOf(failure) });
+    else this.write({ kind: 'Response', commandId: 0, responseRequired: false, correlationId });
+  }
+
+  connectionError(exception: Throwable): void {
+    if (this.settings !== null) this.write({ kind: 'ConnectionError', ...UNANSWERED, exception, connectionId: null });
+  }
+
+  keepAlive(): void {
+    this.write({ kind: 'KeepAliveInfo', ...UNANSWERED });
+  }
+
+  producerAck(producerId: ProducerId, size: number): void {
+    this.write({ kind: 'ProducerAck', commandId: 0, responseRequired: false, producerId, size });
+  }
+
+  /** Closes the client's consumer, or else sets its prefetch to 0. */
+  consumerControl(consumerId: ConsumerId, close: boolean): void {
+    const unused = { destination: null, flush: false, start: false, stop: false };
+    this.write({ kind: 'ConsumerControl', ...UNANSWERED, ...unused, consumerId, close, prefetch: 0 });
+  }
+
+  /** Tells a client that can be managed that there are no other brokers to move to. */
+  connectionControl(): void {
+    this.write({
+      kind: 'ConnectionControl',
+      ...UNANSWERED,
+      close: false,
+      exit: false,
+      faultTolerant: false,
+      resume: false,
+      suspend: false,
+      connectedBrokers: '',
+      reconnectTo: '',
+      rebalanceConnection: false,
+      token: null,
+    });
+  }
+}

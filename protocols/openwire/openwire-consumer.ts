@@ -1,0 +1,82 @@
+import type { ConsumerLink, ConsumerOptions } from '../../actors/client.js';
+import { isQueue } from '../../model/destination/destination.js';
+import type { Message } from '../../model/message/message.js';
+import type { ConsumerId, ConsumerInfo, OpenWireDestination, OpenWireMessage } from './codec/commands.js';
+import { checkName, destinationsOf } from './names.js';
+import { outgoingEnvelopeOf, outgoingMessageOf } from './outgoing-message.js';
+import type { CommandWriter } from './command-writer.js';
+
+/** One OpenWire consumer's way to its client. */
+export class OpenWireConsumer implements ConsumerLink {
+  readonly options: ConsumerOptions;
+  private readonly writesAtOnce: boolean;
+  private readonly destination: OpenWireDestination | null;
+
+  constructor(
+    private readonly wire: CommandWriter,
+    readonly id: ConsumerId,
+    info: ConsumerInfo,
+  ) {
+    const destinations = destinationsOf(info.destination);
+    this.destination = info.destination;
+    this.writesAtOnce = wire.connector.disableAsyncDispatch || !info.dispatchAsync;
+    this.options = {
+      id: `${id.connectionId}:${id.sessionId}:${id.value}`,
+      destinations,
+      selector: info.selector?.trim() ? info.selector : null,
+      prefetch: info.prefetchSize,
+      maximumPendingMessageLimit: info.maximumPendingMessageLimit,
+      // Some clients give queue consumers a name too, which means nothing.
+      durableName: destinations.every(isQueue) ? null : checkName('A subscription name', info.subscriptionName),
+      browser: info.browser,
+      noLocal: info.noLocal,
+      exclusive: info.exclusive,
+      retroactive: info.retroactive,
+      priority: info.priority,
+      autoAcknowledge: false,
+      acknowledgesIndividually: false,
+      clientRedelivers: true,
+    };
+  }
+
+  deliver(message: Message, number: number, redeliveries: number, startsGroup: boolean): void {
+    const { version, host } = this.wire;
+    const outgoing = outgoingMessageOf(outgoingEnvelopeOf(message), {
+      number,
+      redeliveries,
+      startsGroup,
+      now: host.now(),
+      version,
+    });
+    this.dispatch(outgoing.destination, outgoing, redeliveries);
+  }
+
+  deliverNothing(): void {
+    this.dispatch(this.destination, null, 0);
+  }
+
+  requirePull(): void {
+    this.wire.consumerControl(this.id, false);
+  }
+
+  abort(): void {
+    this.wire.consumerControl(this.id, true);
+  }
+
+  private dispatch(
+    destination: OpenWireDestination | null,
+    message: OpenWireMessage | null,
+    redeliveryCounter: number,
+  ): void {
+    this.wire.write({
+      kind: 'MessageDispatch',
+      commandId: 0,
+      responseRequired: false,
+      consumerId: this.id,
+      destination,
+      message,
+      redeliveryCounter,
+    });
+    if (this.writesAtOnce) this.wire.transport.flushNow();
+  }
+}

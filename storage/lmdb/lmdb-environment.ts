@@ -1,0 +1,260 @@
+import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { open } from 'lmdb';
+import type { DiskRoom } from '../../model/store/disk-room.js';
+import { messageOf, StartupError } from '../../model/errors.js';
+import type { Log } from '../../model/support/log.js';
+import { FILE_MODE, makePrivateFolder } from '../private-files.js';
+import { checkFormat, FORMAT_VERSION, formatVersionOf, putFormat } from '../records/records.js';
+import { loadLiveBytes } from '../records/working-set.js';
+import { StoreFullError } from '../store.js';
+import type { Change } from './change-set.js';
+import { diskSpaceOf, MIN_FREE_BYTES } from './disk-space.js';
+import {
+  BALLAST_FILE,
+  COMPACTING_FOLDER,
+  DATA_FILE,
+  hasStore,
+  LOCK_FILE,
+  MARKER_FILE,
+  SNAPSHOTS_FOLDER,
+  syncFile,
+  syncFolder,
+  syncParents,
+} from './files.js';
+import { Journal } from './journal.js';
+import { LmdbRecords, type Database } from './lmdb-records.js';
+import { MarkerFile } from './marker-file.js';
+import { DAMAGE_ADVICE, PageCheck } from './page-check.js';
+import { growthOf, Preallocation } from './preallocation.js';
+import { readJournal } from './read-journal.js';
+import { RecentRecords } from './recent-records.js';
+
+const DRAFT_FOLDER = 'creating';
+const DISK_FULL = 'its disk is full';
+
+/** A message may take twice its length in pages. */
+const PAGE_BYTES_PER_BYTE = 2;
+
+/** Commits wait for a checkpoint, and this many records take LMDB 10 to 20 ms. */
+const MAX_RECENT_CHANGES = 4096;
+
+type PageCount = 'treeBranchPageCount' | 'treeLeafPageCount' | 'overflowPages';
+
+/** Runs each write transaction. */
+export type TransactionGuard = <Result>(transaction: () => Result) => Result;
+
+/**
+ * The files of one store, open and checked. A commit goes to the journal and stays in memory. When there are many, a
+ * *checkpoint* gives LMDB what is left of them, so a message that is consumed soon never gets there.
+ */
+export class LmdbEnvironment {
+  private hasFailedCheckpoint = false;
+  /** While the disk is nearly full, the journal must neither take its last room nor hide what has been freed. */
+  private isTight = false;
+  private readonly preallocation: Preallocation;
+  /** What the commits in the journal may add to the data file. */
+  private journalledGrowth = 0;
+  /** Until a checkpoint has written the current number, nothing goes to the journal, which an older release would replay. */
+  private hasOldFormat: boolean;
+
+  private constructor(
+    private readonly database: Database,
+    readonly records: RecentRecords,
+    private readonly journal: Journal,
+    readonly liveBytesAtOpening: number,
+    private readonly dataFile: string,
+    private readonly marker: MarkerFile,
+    private readonly guard: TransactionGuard,
+    readonly check: PageCheck,
+  ) {
+    this.preallocation = new Preallocation(dataFile, () => this.bytesInUse);
+    this.hasOldFormat = formatVersionOf(records) !== FORMAT_VERSION;
+    // If the disk has no room for it now, the first commit brings the number with it.
+    if (this.hasOldFormat) unlessFailing(() => this.checkpoint());
+  }
+
+  /** Creates the store if the folder has none. Whatever stands in the way is reported as a `StartupError`. */
+  static async open(
+    folder: string,
+    guard: TransactionGuard = (transaction) => transaction(),
+    log: Log = () => {},
+  ): Promise<LmdbEnvironment> {
+    const dataFile = join(folder, DATA_FILE);
+    const markerFile = join(folder, MARKER_FILE);
+    let database: Database | undefined;
+    try {
+      makePrivateFolder(folder);
+      for (const name of [COMPACTING_FOLDER, SNAPSHOTS_FOLDER, BALLAST_FILE])
+        rmSync(join(folder, name), { recursive: true, force: true });
+      checkFreeSpace(folder);
+      if (!hasStore(folder)) {
+        await create(folder, guard);
+        log('warn', `Created a new, empty store in ${folder}`, { createdStore: folder });
+      }
+      const check = new PageCheck(folder, log);
+      database = openDatabase(folder);
+      const transaction = statsOf(database).lastTxnId;
+      const journalled = readJournal(folder, transaction);
+      if (journalled.problem !== null) throw new Error(`it is damaged: ${journalled.problem}; ${DAMAGE_ADVICE}`);
+      const records = new RecentRecords(new LmdbRecords(database), journalled.changes);
+      checkFormat(records, DATA_FILE);
+      const liveBytes = loadLiveBytes(records);
+      // The last run may have been killed inside a checkpoint, and the marker must not count what a power cut can undo.
+      syncFile(dataFile);
+      const marker = new MarkerFile(markerFile, statSync(dataFile).size);
+      const journal = new Journal(folder, transaction, journalled);
+      syncFolder(folder);
+      syncParents(folder);
+      return new LmdbEnvironment(database, records, journal, liveBytes, dataFile, marker, guard, check);
+    } catch (error) {
+      await database?.close();
+      throw new StartupError(`The store in ${folder} cannot be opened: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  /** When it returns, the changes are on disk. When it throws, none was made. */
+  transact<Result>(change: () => Result): Result {
+    return this.records.transact(change, (draft) => {
+      const growth = growthOf(draft);
+      if (growth > 0 && !this.preallocation.ensureRoomFor(this.journalledGrowth + growth))
+        throw new StoreFullError(DISK_FULL);
+      const mayJournal = !this.isTight && !this.hasOldFormat && this.records.changeCount <= MAX_RECENT_CHANGES;
+      const isJournalled = mayJournal && this.writeAhead(draft);
+      if (isJournalled) this.journalledGrowth += growth;
+      else this.checkpointOrExplain();
+    });
+  }
+
+  /** `tempBytes` is the size of the overflow files on the same disk. */
+  measureRoom(tempBytes: number): DiskRoom {
+    const { preallocation } = this;
+    const { freeBytes, reserveBytes, preallocatedBytes } = preallocation.measure();
+    const { unusedBytes } = preallocation;
+    if (loadLiveBytes(this.records) > 0) unlessFailing(() => preallocation.ensureRoomFor(this.journalledGrowth));
+    const spareBytes = freeBytes - reserveBytes - Math.max(0, preallocatedBytes - unusedBytes);
+    const reusableBytes = Math.max(0, unusedBytes - preallocatedBytes);
+    const storeBytes = (spareBytes + reusableBytes) / PAGE_BYTES_PER_BYTE - this.journal.bytes;
+    const wasTight = this.isTight;
+    this.isTight = storeBytes <= 0;
+    if (this.isTight && !wasTight && this.journal.commits > 0) {
+      unlessFailing(() => this.checkpoint());
+      return this.measureRoom(tempBytes);
+    }
+    return { reserveBytes, storeBytes: Math.max(0, storeBytes), tempBytes: Math.max(0, tempBytes + spareBytes) };
+  }
+
+  /** Leaves the data file whole by itself. */
+  checkpoint(): void {
+    const { database, records, journal } = this;
+    if (records.changeCount === 0 && journal.commits === 0 && !this.hasOldFormat) return;
+    this.hasFailedCheckpoint = true;
+    const transaction = this.guard(() =>
+      database.transactionSync(() => {
+        // A transaction that changed nothing would keep its number, and so leave the journal in force.
+        putFormat(records.base);
+        records.flushToLmdb();
+        return database.getWriteTxnId();
+      }),
+    );
+    this.hasFailedCheckpoint = false;
+    this.hasOldFormat = false;
+    records.clearChanges();
+    journal.restart(transaction);
+    this.journalledGrowth = 0;
+    unlessFailing(() => this.preallocation.refresh());
+    unlessFailing(() => this.marker.update(statSync(this.dataFile).size));
+  }
+
+  /** The size of the pages that hold records. */
+  get bytesInUse(): number {
+    const stats = statsOf(this.database);
+    return (stats.treeBranchPageCount + stats.treeLeafPageCount + stats.overflowPages) * stats.pageSize;
+  }
+
+  /** Writes a data file without free pages into an empty folder. */
+  copyCompactly(folder: string): Promise<void> {
+    this.checkpoint();
+    return this.database.backup(folder, true);
+  }
+
+  async close(): Promise<void> {
+    // If this fails, the journal stays for the next start.
+    unlessFailing(() => {
+      if (!this.check.isBroken) this.checkpoint();
+      if (this.journal.commits === 0) this.marker.clearJournalCommits();
+    });
+    await this.database.close();
+    this.preallocation.close();
+    this.journal.close();
+    this.check.end();
+    this.marker.close();
+  }
+
+  private checkpointOrExplain(): void {
+    try {
+      this.checkpoint();
+    } catch (error) {
+      // LMDB reports a short write as an input/output error.
+      const isFull = diskSpaceOf(dirname(this.dataFile)).freeBytes < MIN_FREE_BYTES;
+      throw isFull ? new StoreFullError(DISK_FULL, { cause: error }) : error;
+    }
+  }
+
+  private writeAhead(changes: readonly Change[]): boolean {
+    const { database, journal } = this;
+    if (this.hasFailedCheckpoint) {
+      // If it failed at its last step it may be on disk after all, and end the journal's lap. LMDB then begins no other.
+      if (this.guard(() => database.transactionSync(() => database.getWriteTxnId())) !== journal.base + 1) return false;
+      this.hasFailedCheckpoint = false;
+    }
+    if (!journal.append(changes)) return false;
+    unlessFailing(() => this.marker.recordJournalCommits(journal.base, journal.commits));
+    return true;
+  }
+}
+
+/** For what follows a commit, which stands and must not be reported as failed. A marker's older figures are still true. */
+function unlessFailing(work: () => void): void {
+  try {
+    work();
+  } catch {
+    // Nothing depends on it.
+  }
+}
+
+function statsOf(database: Database): Record<PageCount | 'pageSize' | 'lastTxnId', number> {
+  // The package declares no fields for its statistics.
+  return database.getStats() as ReturnType<typeof statsOf>;
+}
+
+function openDatabase(folder: string): Database {
+  // With overlapping sync, a commit whose sync failed would stay visible.
+  const options = { noSubdir: false, overlappingSync: false, permissionsMode: FILE_MODE };
+  return open({ path: folder, ...options, encoding: 'binary', keyEncoding: 'binary' });
+}
+
+/** The data file gets its name only once it is whole, so a crash in here leaves a folder without a store. */
+async function create(folder: string, guard: TransactionGuard): Promise<void> {
+  const draftFolder = join(folder, DRAFT_FOLDER);
+  rmSync(draftFolder, { recursive: true, force: true });
+  makePrivateFolder(draftFolder);
+  const draft = openDatabase(draftFolder);
+  try {
+    guard(() => draft.transactionSync(() => putFormat(new LmdbRecords(draft))));
+  } finally {
+    await draft.close();
+  }
+  renameSync(join(draftFolder, DATA_FILE), join(folder, DATA_FILE));
+  rmSync(draftFolder, { recursive: true });
+  syncFolder(folder);
+}
+
+/** LMDB maps files that it has just made, which on a full disk ends the process with SIGBUS. */
+function checkFreeSpace(folder: string): void {
+  if (hasStore(folder) && existsSync(join(folder, LOCK_FILE))) return;
+  const { freeBytes } = diskSpaceOf(folder);
+  if (freeBytes < MIN_FREE_BYTES) {
+    throw new Error(`its disk has ${freeBytes} bytes free, and it needs at least ${MIN_FREE_BYTES}`);
+  }
+}

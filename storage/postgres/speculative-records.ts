@@ -1,0 +1,128 @@
+import { compareKeys, isAfter, type Key, type KeyRange } from '../records/keys.js';
+import { damagedRecordError, putFormat, Records } from '../records/records.js';
+import { SortedList } from '../sorted-list.js';
+import {
+  ABSENT,
+  FetchedRecords,
+  toNamedKey,
+  keyNameOf,
+  rangeNameOf,
+  RecordCache,
+  type NamedKey,
+} from './fetched-records.js';
+import { rowOf, type StoredRow } from './stored-row.js';
+
+/** Stands in for bytes that have yet to be fetched. It reads as a job with an empty id. */
+const STAND_IN = Buffer.alloc(4);
+
+interface Change {
+  readonly key: NamedKey;
+  /** Null for a removal. */
+  readonly payload: Buffer | null;
+}
+
+/**
+ * Lets the store's rules, which cannot wait, work on a database that has to be waited for. Changes are kept aside.
+ * Where a record is not known, the draft notes that, guesses that there is none, and lets the work go on to find what
+ * else it lacks. All of that is then fetched together, and the work is done again on a new draft.
+ */
+export class SpeculativeRecords extends Records {
+  isSpeculative = false;
+  readonly missingKeys = new Map<string, { readonly key: NamedKey; readonly withValue: boolean }>();
+  readonly missingRanges = new Map<string, KeyRange>();
+  private readonly changes = new Map<string, Change>();
+  /** The keys that have been put. Most work scans nothing, so they are sorted only from the first scan on. */
+  private putKeys: SortedList<Key, NamedKey> | null = null;
+
+  constructor(private readonly fetched: FetchedRecords) {
+    super();
+  }
+
+  has(key: Key): boolean {
+    return this.payloadLength(key) !== undefined;
+  }
+
+  payloadLength(key: Key): number | undefined {
+    const name = keyNameOf(key);
+    const change = this.changes.get(name);
+    if (change !== undefined) return change.payload?.length;
+    const fact = this.fetched.get(name);
+    if (fact === undefined) this.lack(toNamedKey(key, name), false);
+    return fact === undefined || fact === ABSENT ? undefined : fact.length;
+  }
+
+  requireBytes(key: Key): Buffer {
+    const payload = this.peekPayload(key);
+    if (payload === undefined && !this.isSpeculative) throw damagedRecordError(key, 'is missing');
+    return payload ?? STAND_IN;
+  }
+
+  /** The payload must not change while the draft is in use. */
+  putBytes(key: Key, payload: Uint8Array): void {
+    this.change(key, Buffer.isBuffer(payload) ? payload : Buffer.from(payload));
+  }
+
+  remove(key: Key): void {
+    this.change(key, null);
+  }
+
+  *keys(range: KeyRange): Generator<Key> {
+    const [first, last] = range;
+    if (isAfter(first, last)) return;
+    const scan = this.fetched.scans.get(rangeNameOf(range));
+    const puts = this.sortedPuts().from(first);
+    let put = puts.next();
+    for (const stored of scan?.keys ?? []) {
+      for (; !put.done && !isAfter(put.value, stored); put = puts.next()) yield put.value;
+      if (!this.changes.has(stored.name)) yield stored;
+    }
+    if (scan === undefined || scan.keys.length === scan.limit) {
+      this.isSpeculative = true;
+      this.missingRanges.set(rangeNameOf(range), range);
+      return;
+    }
+    for (; !put.done && !isAfter(put.value, last); put = puts.next()) yield put.value;
+  }
+
+  allChanges(): Iterable<Change> {
+    return this.changes.values();
+  }
+
+  protected peekPayload(key: Key): Buffer | undefined {
+    const name = keyNameOf(key);
+    const change = this.changes.get(name);
+    if (change !== undefined) return change.payload ?? undefined;
+    const fact = this.fetched.get(name);
+    if (fact?.isDamaged) throw damagedRecordError(key, 'fails its checksum');
+    if (fact?.payload) return fact.payload;
+    if (fact !== ABSENT) this.lack(toNamedKey(key, name), true);
+    return undefined;
+  }
+
+  private lack(key: NamedKey, withValue: boolean): void {
+    this.isSpeculative = true;
+    if (withValue || !this.missingKeys.has(key.name)) this.missingKeys.set(key.name, { key, withValue });
+  }
+
+  private change(plainKey: Key, payload: Buffer | null): void {
+    const key = toNamedKey(plainKey);
+    this.changes.set(key.name, { key, payload });
+    this.putKeys?.take(key);
+    if (payload !== null) this.putKeys?.add(key);
+  }
+
+  private sortedPuts(): SortedList<Key, NamedKey> {
+    if (this.putKeys === null) {
+      this.putKeys = new SortedList(compareKeys);
+      for (const { key, payload } of this.changes.values()) if (payload !== null) this.putKeys.add(key);
+    }
+    return this.putKeys;
+  }
+}
+
+/** The records of a store that has nothing. */
+export function emptyStore(): StoredRow[] {
+  const draft = new SpeculativeRecords(new FetchedRecords(new RecordCache()));
+  putFormat(draft);
+  return [...draft.allChanges()].flatMap(({ key, payload }) => (payload === null ? [] : rowOf({ key, payload })));
+}

@@ -1,0 +1,171 @@
+import type { AppendStagedOperation } from '../../model/store/staged-operations.js';
+import type {
+  AppendOperation,
+  AppendResult,
+  StoreId,
+  WriteBatch,
+  WriteBatchResult,
+} from '../../model/store/store-operations.js';
+import { checkOperation } from './check-operation.js';
+import { appendDeduplicated } from './resends/resends.js';
+import { runWriteBatch, type OperationWithoutResult } from './run-write-batch.js';
+import { destinationEntity, loadNextId } from './entities.js';
+import { markAsGarbage } from './garbage.js';
+import type { SubscriptionQueueLane } from './lanes/subscription-queue-lane.js';
+import { keyOf, keysOfId, Kind, type Key } from './keys.js';
+import { finishRemoval } from './staging.js';
+import type { WorkingSet } from './working-set.js';
+
+export function applyWriteBatch(work: WorkingSet, unit: WriteBatch): WriteBatchResult {
+  unit.forEach(checkOperation);
+  return runWriteBatch(unit, {
+    producerSequences: work.producerSequences,
+    append: (operation) => append(work, operation),
+    addJobs: (jobs) => work.jobs.add(jobs),
+    stage: ({ destination, lane }, messages) => {
+      const end = work.destinationLane(destination, lane)?.endPosition;
+      return end === undefined ? 0 : work.staging.add(keyOf(Kind.message, destination, lane), end, messages);
+    },
+    appendStaged: (operation) => appendStaged(work, operation),
+    stageBranch: ({ branch, messages }) => work.branches.stage(branch, messages),
+    apply: (operation) => apply(work, operation),
+  });
+}
+
+function apply(work: WorkingSet, operation: OperationWithoutResult): void {
+  switch (operation.op) {
+    case 'createDestination':
+      if (claim(work, operation.id)) work.addEntity(operation.id, destinationEntity(operation.destination));
+      return;
+    case 'deleteDestination': {
+      const type = work.entity(operation.id)?.type;
+      if (type === 'queue' || type === 'topic') deleteWithSubscriptionQueues(work, operation.id);
+      return;
+    }
+    case 'createSubscription': {
+      const { subscription } = operation;
+      if (claim(work, subscription.id)) work.addEntity(subscription.id, { type: 'subscription', subscription });
+      return;
+    }
+    case 'deleteSubscription':
+      if (work.entity(operation.id)?.type === 'subscription') deleteWithSubscriptionQueues(work, operation.id);
+      return;
+    case 'createSubscriptionQueue':
+      return createSubscriptionQueue(work, operation.id, operation.subscription, operation.topic);
+    case 'remove': {
+      const lane = work.backlogLane(operation.backlog, operation.lane);
+      for (const position of operation.positions) lane?.remove(position);
+      return;
+    }
+    case 'removeLater':
+      return work.staging.removeLater(operation.backlog, operation.lane, operation.positions);
+    case 'finishRemoval':
+      return void finishRemoval(work, keyOf(Kind.removal, operation.backlog, operation.lane, operation.first));
+    case 'setRedeliveries': {
+      const lane = work.backlogLane(operation.backlog, operation.lane);
+      operation.positions.forEach((position, index) => lane?.setRedeliveries(position, operation.counts[index] ?? 0));
+      return;
+    }
+    case 'removeJobs':
+      return work.jobs.remove(operation.keys);
+    case 'removeJobsById':
+      return work.jobs.removeById(operation.id);
+    case 'prepareBranch':
+      return work.branches.prepare(operation.branch, operation.xid);
+    case 'addBranchPart':
+      return work.branches.addPart(operation.branch, operation.part, operation.staged);
+    case 'endBranch':
+      return work.branches.end(operation.branch);
+  }
+}
+
+function append(work: WorkingSet, operation: AppendOperation): AppendResult {
+  if (work.entity(operation.destination) === null) return { first: 0, resent: [] };
+  return appendDeduplicated(operation, work.producerSequences, (messages) => storeMessages(work, operation, messages));
+}
+
+function storeMessages(
+  work: WorkingSet,
+  { destination, lane, subscriptionQueues }: AppendOperation,
+  messages: readonly Buffer[],
+): number {
+  if (work.entity(destination)?.type === 'queue') return work.queueLane(destination, lane).append(messages);
+
+  const holders = holdersOf(work, destination, lane, subscriptionQueues);
+  if (holders.size === 0) return 0;
+  const firstPosition = work.topicLane(destination, lane).append(messages, holders.size);
+  const totalBytes = messages.reduce((sum, message) => sum + message.length, 0);
+  for (const holder of holders) holder.addRange(firstPosition, messages.length, totalBytes);
+  return firstPosition;
+}
+
+function appendStaged(work: WorkingSet, operation: AppendStagedOperation): number {
+  const { destination, lane, subscriptionQueues, staged, lengths } = operation;
+  const { first } = staged;
+  const type = work.entity(destination)?.type;
+  // What is left of a deleted destination's is discarded later.
+  if (type === undefined) return 0;
+  work.staging.commitStaged(keyOf(Kind.message, destination, lane), first, lengths.length);
+  if (type === 'queue') {
+    work.queueLane(destination, lane).appendStaged(first, lengths);
+    return first;
+  }
+  const holders = holdersOf(work, destination, lane, subscriptionQueues);
+  const topicLane = work.topicLane(destination, lane);
+  if (holders.size === 0) {
+    for (const index of lengths.keys()) work.records.remove(keyOf(Kind.message, destination, lane, first + index));
+    topicLane.skipTo(first + lengths.length);
+    return 0;
+  }
+  topicLane.appendStaged(first, lengths, holders.size);
+  const totalBytes = lengths.reduce((sum, length) => sum + length, 0);
+  for (const holder of holders) holder.addRange(first, lengths.length, totalBytes);
+  return first;
+}
+
+function holdersOf(
+  work: WorkingSet,
+  topic: StoreId,
+  lane: number,
+  ids: readonly StoreId[] | null,
+): Set<SubscriptionQueueLane> {
+  const holders = new Set<SubscriptionQueueLane>();
+  for (const id of ids ?? []) {
+    const subscriptionQueue = work.entity(id);
+    if (subscriptionQueue?.type === 'holding' && subscriptionQueue.topic === topic)
+      holders.add(work.subscriptionQueueLane(id, topic, lane));
+  }
+  return holders;
+}
+
+/** Marks the id as used, and says whether it was free. */
+function claim(work: WorkingSet, id: StoreId): boolean {
+  const { records } = work;
+  if (id >= loadNextId(records)) records.putValue(keyOf(Kind.nextId), id + 1);
+  return work.entity(id) === null && !records.has(keyOf(Kind.garbage, id));
+}
+
+/** Lets a topic or a subscription find its subscription queues. */
+function linkKey(owner: StoreId, subscriptionQueue: StoreId): Key {
+  return keyOf(Kind.link, owner, 0, subscriptionQueue);
+}
+
+function createSubscriptionQueue(work: WorkingSet, id: StoreId, subscription: StoreId, topic: StoreId): void {
+  const ownersExist = work.entity(subscription)?.type === 'subscription' && work.entity(topic)?.type === 'topic';
+  if (!claim(work, id) || !ownersExist) return;
+  work.addEntity(id, { type: 'holding', subscription, topic });
+  work.records.putValue(linkKey(subscription, id), null);
+  work.records.putValue(linkKey(topic, id), null);
+}
+
+function deleteWithSubscriptionQueues(work: WorkingSet, owner: StoreId): void {
+  const { records } = work;
+  for (const { position: id } of records.listKeys(keysOfId(Kind.link, owner))) {
+    const subscriptionQueue = work.entity(id);
+    if (subscriptionQueue?.type !== 'holding') continue;
+    records.remove(linkKey(subscriptionQueue.subscription, id));
+    records.remove(linkKey(subscriptionQueue.topic, id));
+    if (work.removeEntity(id)) markAsGarbage(records, id, subscriptionQueue.topic);
+  }
+  if (work.removeEntity(owner)) markAsGarbage(records, owner, null);
+}

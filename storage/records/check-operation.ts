@@ -1,0 +1,72 @@
+import { invariant } from '../../model/errors.js';
+import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
+import { NO_PRIORITY_LANE, type StoreOperation, type ResendCheck } from '../../model/store/store-operations.js';
+
+export const MAX_STORE_ID = 2 ** 48 - 1;
+
+/** Throws if the operation could only come from a bug, so that no store writes down what it cannot read back. */
+export function checkOperation(operation: StoreOperation): void {
+  switch (operation.op) {
+    case 'createDestination':
+    case 'createSubscriptionQueue':
+      return checkId(operation.id);
+    case 'createSubscription':
+      return checkId(operation.subscription.id);
+    case 'deleteDestination':
+    case 'deleteSubscription':
+    case 'removeJobsById':
+      return;
+    case 'stage':
+    case 'append':
+      checkOrigin(operation.origin, operation.messages.length);
+      return checkLane(operation.lane);
+    case 'appendStaged':
+    case 'finishRemoval':
+      return checkLane(operation.lane);
+    case 'removeLater':
+    case 'remove':
+      checkLane(operation.lane);
+      return checkPositions(operation.positions);
+    case 'setRedeliveries':
+      checkLane(operation.lane);
+      checkPositions(operation.positions);
+      invariant(operation.counts.length === operation.positions.length, 'each position has one redelivery count');
+      return;
+    case 'addJobs':
+      for (const { due } of operation.jobs) checkDue(due);
+      return checkOrigin(operation.origin, operation.jobs.length);
+    case 'removeJobs':
+      for (const { due } of operation.keys) checkDue(due);
+      return checkPositions(operation.keys.map(({ serial }) => serial));
+    case 'prepareBranch':
+    case 'stageBranch':
+    case 'addBranchPart':
+    case 'endBranch':
+      return checkId(operation.branch);
+  }
+}
+
+function checkOrigin(origin: ResendCheck | null, messages: number): void {
+  invariant(origin === null || origin.sequences.length === messages, 'each message has one sequence number');
+}
+
+function checkDue(due: number): void {
+  invariant(Number.isInteger(due) && due >= 0 && due <= MAX_DUE_TIME, 'a due time is a whole number of 48 bits');
+}
+
+function checkId(id: number): void {
+  invariant(Number.isInteger(id) && id >= 0 && id <= MAX_STORE_ID, 'a store id is a whole number of 48 bits');
+}
+
+function checkLane(lane: number): void {
+  invariant(
+    Number.isInteger(lane) && lane >= 0 && lane <= NO_PRIORITY_LANE,
+    'a lane is a priority or the unranked lane',
+  );
+}
+
+function checkPositions(positions: readonly number[]): void {
+  for (const position of positions) {
+    invariant(Number.isSafeInteger(position) && position >= 0, 'a position is a whole number');
+  }
+}

@@ -1,0 +1,33 @@
+import { keysOfLane, Kind, type Key } from '../keys.js';
+import { BacklogLane } from './stored-lane.js';
+
+/** A queue's lane has exactly the messages whose records exist. */
+export class QueueLane extends BacklogLane {
+  /** Returns the position of the first. */
+  append(messages: readonly Buffer[]): number {
+    return this.appendMessages(messages);
+  }
+
+  appendStaged(firstPosition: number, lengths: readonly number[]): void {
+    this.countIn(firstPosition, lengths);
+  }
+
+  protected has(position: number): boolean {
+    return this.records.has(this.key(Kind.message, position));
+  }
+
+  protected take(position: number): number | undefined {
+    const key = this.key(Kind.message, position);
+    const messageBytes = this.records.payloadLength(key);
+    if (messageBytes !== undefined) this.records.remove(key);
+    return messageBytes;
+  }
+
+  protected *positions(from: number, to: number): Generator<number> {
+    for (const key of this.records.keys(keysOfLane(Kind.message, this.id, this.number, from, to))) yield key.position;
+  }
+
+  protected messageKey(position: number): Key {
+    return this.key(Kind.message, position);
+  }
+}

@@ -1,0 +1,130 @@
+import { invariant } from '../../../model/errors.js';
+import type { DamagedMessage, PageRequest, StoreId } from '../../../model/store/store-operations.js';
+import type { PageEntry } from '../build-page.js';
+import { keyOf, Kind, type Key } from '../keys.js';
+import { hasMember } from './ranges.js';
+import { unlessDamaged, type Records } from '../records.js';
+
+export type PackedLaneTotals = [depth: number, bytes: number, lastPosition: number, redelivered: number];
+
+/**
+ * One lane of a queue, topic or subscription queue, for the length of one transaction. Its totals are changed here, and written
+ * once by `save`.
+ */
+export class StoredLane {
+  protected depth: number;
+  protected bytes: number;
+  protected lastPosition: number;
+  /** How many of its messages have a redelivery count. While none has, no count is looked for. */
+  protected redelivered: number;
+  private readonly loaded: PackedLaneTotals;
+
+  constructor(
+    protected readonly records: Records,
+    protected readonly id: StoreId,
+    protected readonly number: number,
+  ) {
+    this.loaded = records.getValue<PackedLaneTotals>(this.key(Kind.lane, 0)) ?? [0, 0, 0, 0];
+    [this.depth, this.bytes, this.lastPosition, this.redelivered] = this.loaded;
+  }
+
+  /** By how many bytes it has grown in this transaction. */
+  get growth(): number {
+    return this.bytes - this.loaded[1];
+  }
+
+  get endPosition(): number {
+    return this.lastPosition;
+  }
+
+  /** Makes this the position of the next message, which must not be below the one that it would have had. */
+  skipTo(position: number): void {
+    this.lastPosition = position - 1;
+  }
+
+  save(): void {
+    const totals: PackedLaneTotals = [this.depth, this.bytes, this.lastPosition, this.redelivered];
+    if (totals.some((total, index) => total !== this.loaded[index])) {
+      this.records.putValue(this.key(Kind.lane, 0), totals);
+    }
+  }
+
+  protected key(kind: number, position: number): Key {
+    return keyOf(kind, this.id, this.number, position);
+  }
+
+  /** Returns the position of the first. */
+  protected appendMessages(messages: readonly Buffer[]): number {
+    const firstPosition = this.lastPosition + 1;
+    for (const message of messages) {
+      this.records.putBytes(this.key(Kind.message, ++this.lastPosition), message);
+      this.bytes += message.length;
+    }
+    this.depth += messages.length;
+    return firstPosition;
+  }
+
+  /** For messages whose records are there already. */
+  protected countIn(firstPosition: number, lengths: readonly number[]): void {
+    invariant(firstPosition > this.lastPosition, 'staged messages lie beyond the end of their lane');
+    this.lastPosition = firstPosition + lengths.length - 1;
+    this.depth += lengths.length;
+    for (const length of lengths) this.bytes += length;
+  }
+
+  protected countOut(messageBytes: number): void {
+    this.depth--;
+    this.bytes -= messageBytes;
+  }
+}
+
+/** A lane that is consumed from: a queue's or a subscription queue's. */
+export abstract class BacklogLane extends StoredLane {
+  remove(position: number): void {
+    const messageBytes = this.take(position);
+    if (messageBytes === undefined) return;
+    this.countOut(messageBytes);
+    this.forgetRedeliveries(position);
+  }
+
+  setRedeliveries(position: number, count: number): void {
+    this.forgetRedeliveries(position);
+    if (count === 0 || !this.has(position)) return;
+    this.records.putValue(this.key(Kind.redeliveries, position), count);
+    this.redelivered++;
+  }
+
+  /** Both ends are included. */
+  *entries({ from, to, omit = [] }: Pick<PageRequest, 'from' | 'to' | 'omit'>): Generator<PageEntry | DamagedMessage> {
+    if (this.depth === 0) return;
+    for (const position of this.positions(Math.max(from, 1), Math.min(to, this.lastPosition))) {
+      const key = this.messageKey(position);
+      const message = hasMember(omit, position) ? null : unlessDamaged(() => this.records.requireBytes(key));
+      if (message === undefined) yield { position, bytes: Math.max(0, this.records.payloadLength(key) ?? 0) };
+      else yield { position, redeliveries: this.redeliveriesOf(position), message };
+    }
+  }
+
+  protected abstract has(position: number): boolean;
+
+  /** Returns the length of the message, if the lane had one there. */
+  protected abstract take(position: number): number | undefined;
+
+  protected abstract positions(from: number, to: number): Iterable<number>;
+
+  protected abstract messageKey(position: number): Key;
+
+  private redeliveriesOf(position: number): number {
+    if (this.redelivered === 0) return 0;
+    // A count that is damaged still shows that the message has been delivered.
+    return unlessDamaged(() => this.records.getValue<number>(this.key(Kind.redeliveries, position)) ?? 0) ?? 1;
+  }
+
+  private forgetRedeliveries(position: number): void {
+    if (this.redelivered === 0) return;
+    const key = this.key(Kind.redeliveries, position);
+    if (!this.records.has(key)) return;
+    this.records.remove(key);
+    this.redelivered--;
+  }
+}

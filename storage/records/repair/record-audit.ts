@@ -1,0 +1,250 @@
+import { decodeUnpreparedWork } from '../../../model/store/branch-operations.js';
+import { quote } from '../../../model/errors.js';
+import type { StoreId } from '../../../model/store/store-operations.js';
+import { unpackEntity, type Entity } from '../entities.js';
+import type { IntactRecord } from '../intact-record.js';
+import { describeKey, Kind, type Key } from '../keys.js';
+import type { PackedLaneTotals } from '../lanes/stored-lane.js';
+import { membersOf } from '../lanes/ranges.js';
+import { unpackPayload, type FormatRecord } from '../records.js';
+import { areaKeyOf, isAreaKey, type PackedStagingArea } from '../staging.js';
+import type { PackedBranch } from '../stored-branches.js';
+import { unpackJob } from '../stored-jobs.js';
+
+/** How many of something the store's totals say that it has, and how many were there. */
+export class CheckedCount {
+  stated = 0;
+  found = 0;
+
+  get missing(): number {
+    return Math.max(0, this.stated - this.found);
+  }
+}
+
+/** The records of one queue, topic or subscription queue. */
+class EntityCounts {
+  /** For a subscription queue, those that it has yet to consume. */
+  readonly messages = new CheckedCount();
+  readonly redeliveries = new CheckedCount();
+  /** Of a topic: the sum of its reference counts, against what its subscription queues have. */
+  readonly references = new CheckedCount();
+  bytes = 0;
+}
+
+export interface ContentCounts {
+  readonly destinations: number;
+  readonly subscriptions: number;
+  /** A topic's are counted once. */
+  readonly messages: number;
+  readonly jobs: number;
+  readonly branches: number;
+}
+
+/** Counts a store's intact records, which come in the order of their keys, and holds them against its own totals. */
+export class RecordAudit {
+  format: FormatRecord | undefined;
+  readonly entities = new Map<StoreId, Entity>();
+  /** What has been deleted and still has records, with a subscription queue's topic. */
+  readonly garbage = new Map<StoreId, StoreId | null>();
+  readonly entityCounts = new Map<StoreId, EntityCounts>();
+  readonly jobs = new CheckedCount();
+  readonly branchMessages = new CheckedCount();
+  private readonly branchParts = new CheckedCount();
+  private readonly liveBytes = new CheckedCount();
+  private readonly marks = new CheckedCount();
+  /** How many records there are of each kind. */
+  private readonly kinds = new Map<number, number>();
+  private readonly strays: string[] = [];
+  private preparedBranches = 0;
+  /** By the lane and position of their keys. */
+  private readonly areas = new Map<string, PackedStagingArea>();
+  private nextId: StoreId = 1;
+
+  add({ key, payload }: IntactRecord): void {
+    const { kind, id } = key;
+    if (isAreaKey(key)) return void this.areas.set(`${key.lane}/${key.position}`, unpackPayload(payload));
+    if (this.isStaged(key)) return;
+    const isFirstOfKind = !this.kinds.has(kind);
+    this.kinds.set(kind, this.countOf(kind) + 1);
+    switch (kind) {
+      case Kind.liveBytes:
+        this.liveBytes.stated = unpackPayload(payload);
+        return;
+      case Kind.nextId:
+        this.nextId = unpackPayload(payload);
+        return;
+      case Kind.entity:
+        this.entities.set(id, unpackEntity(id, unpackPayload(payload)));
+        return;
+      case Kind.garbage:
+        this.garbage.set(id, unpackPayload(payload));
+        return;
+      case Kind.lane:
+      case Kind.ranges:
+      case Kind.references:
+      case Kind.redeliveries:
+      case Kind.message:
+        return this.addToCounts(kind, id, payload);
+      case Kind.markTotals:
+        [this.marks.stated] = unpackPayload<[number]>(payload);
+        return;
+      case Kind.mark:
+        this.marks.found++;
+        return;
+      case Kind.jobTotals:
+        [this.jobs.stated] = unpackPayload<[number]>(payload);
+        return;
+      case Kind.job:
+        this.jobs.found++;
+        this.liveBytes.found += unpackJob({ due: id, serial: key.position }, payload).data.length;
+        return;
+      case Kind.branch: {
+        const [xid, parts, messages] = unpackPayload<PackedBranch>(payload);
+        if (decodeUnpreparedWork(xid) === null) this.preparedBranches++;
+        this.branchParts.stated += parts;
+        this.branchMessages.stated += messages;
+        return;
+      }
+      case Kind.branchPart:
+        this.branchParts.found++;
+        return;
+      case Kind.branchMessage:
+        this.branchMessages.found++;
+        this.liveBytes.found += payload.length;
+        return;
+      case Kind.format:
+        this.format = unpackPayload(payload);
+        return;
+      default:
+        if (isFirstOfKind && !Object.values<number>(Kind).includes(kind)) this.strays.push(describeKey(key));
+    }
+  }
+
+  get contents(): ContentCounts {
+    const entities = [...this.entities.values()];
+    const owners = [...this.entityCounts].filter(([id]) => this.ownsMessages(id));
+    return {
+      destinations: entities.filter((entity) => 'destination' in entity).length,
+      subscriptions: entities.filter(({ type }) => type === 'subscription').length,
+      messages: owners.reduce((sum, [, { messages }]) => sum + messages.found, 0),
+      jobs: this.jobs.found,
+      branches: this.preparedBranches,
+    };
+  }
+
+  /** Where the records contradict each other, once all have been added. Each is a sentence without its capital. */
+  *problems(): Generator<string> {
+    if (this.format === undefined) yield 'the format record is missing';
+    for (const stray of this.strays) yield `${stray} is of no known kind`;
+    let messageBytes = 0;
+    for (const [id, tally] of this.entityCounts) {
+      if (this.garbage.has(id)) continue;
+      if (this.ownsMessages(id)) messageBytes += tally.bytes;
+      const name = this.nameOf(id);
+      if (!this.entities.has(id)) yield `the definition of ${name} is missing`;
+      yield* mismatch(name, 'messages', tally.messages);
+      yield* mismatch(name, 'redelivery counts', tally.redeliveries);
+      yield* mismatch(name, 'references from subscriptions', tally.references);
+    }
+    let subscriptionQueues = 0;
+    for (const [id, entity] of this.entities) {
+      if (id >= this.nextId) yield `the id of ${this.nameOf(id)} would be given out again`;
+      if (entity.type !== 'holding') continue;
+      subscriptionQueues++;
+      if (!this.entities.has(entity.subscription) || !this.entities.has(entity.topic)) {
+        yield `${this.nameOf(id)} lacks its subscription or its topic`;
+      }
+    }
+    const { jobs, marks, liveBytes } = this;
+    yield* mismatch('the store', 'links to holdings', {
+      stated: 2 * subscriptionQueues,
+      found: this.countOf(Kind.link),
+    });
+    yield* mismatch('the scheduler', 'jobs', jobs);
+    yield* mismatch('the index of jobs', 'entries', { stated: jobs.stated, found: this.countOf(Kind.jobIndex) });
+    yield* mismatch('the store', "producers' marks", marks);
+    yield* mismatch('the index of marks', 'entries', { stated: marks.stated, found: this.countOf(Kind.markAge) });
+    yield* mismatch('the store', 'parts of prepared branches', this.branchParts);
+    yield* mismatch('the store', 'messages of prepared branches', this.branchMessages);
+    yield* mismatch('the store', 'bytes of live data', {
+      stated: liveBytes.stated,
+      found: liveBytes.found + messageBytes,
+    });
+  }
+
+  /** Whether it is a message that no commit has made part of the store. */
+  isStaged(key: Key): boolean {
+    if (this.areas.size === 0 || (key.kind !== Kind.message && key.kind !== Kind.branchMessage)) return false;
+    const { lane, position } = areaKeyOf(key);
+    const [first = 0, end = 0] = this.areas.get(`${lane}/${position}`) ?? [];
+    return key.position >= first && key.position < end;
+  }
+
+  /** Whether it is a queue or a subscription queue, or may have been one. */
+  isBacklog(id: StoreId): boolean {
+    if (this.garbage.has(id)) return false;
+    const type = this.entities.get(id)?.type;
+    return type === undefined ? this.entityCounts.get(id)?.references.stated === 0 : type !== 'topic';
+  }
+
+  /** Whose record it is, as the end of a sentence; empty if it is not known to be a queue's, a topic's or a subscription queue's. */
+  describeOwner({ kind, id }: Key): string {
+    return kind >= Kind.lane && kind <= Kind.message && this.entities.has(id) ? `, in ${this.nameOf(id)}` : '';
+  }
+
+  /** As an operator knows it, safe for a terminal. */
+  nameOf(id: StoreId): string {
+    const entity = this.entities.get(id);
+    if (entity === undefined) return `the destination or subscription with id ${id}`;
+    if (entity.type === 'holding') return `${this.nameOf(entity.subscription)} on ${this.nameOf(entity.topic)}`;
+    if (entity.type !== 'subscription') return quote(entity.destination);
+    return `the subscription ${quote(entity.subscription.name)} of ${quote(entity.subscription.clientId)}`;
+  }
+
+  private addToCounts(kind: number, id: StoreId, payload: Buffer): void {
+    const tally = this.countsOf(id);
+    if (kind === Kind.message) {
+      tally.messages.found++;
+      tally.bytes += payload.length;
+    } else if (kind === Kind.redeliveries) {
+      tally.redeliveries.found++;
+    } else if (kind === Kind.lane) {
+      const [depth, , , redelivered] = unpackPayload<PackedLaneTotals>(payload);
+      tally.messages.stated += depth;
+      tally.redeliveries.stated += redelivered;
+    } else if (kind === Kind.references) {
+      const pairs = unpackPayload<number[]>(payload);
+      tally.references.stated += pairs.reduce((sum, number, index) => sum + (index % 2 === 0 ? number : 0), 0);
+    } else {
+      const held = [...membersOf(unpackPayload<number[]>(payload))].length;
+      tally.messages.found += held;
+      const topic = this.topicOf(id);
+      if (topic !== null) this.countsOf(topic).references.found += held;
+    }
+  }
+
+  /** A deleted subscription queue keeps its references until it has been cleared away. */
+  private topicOf(subscriptionQueue: StoreId): StoreId | null {
+    const entity = this.entities.get(subscriptionQueue);
+    const topic = entity?.type === 'holding' ? entity.topic : (this.garbage.get(subscriptionQueue) ?? null);
+    return topic !== null && this.entities.has(topic) ? topic : null;
+  }
+
+  private ownsMessages(id: StoreId): boolean {
+    return !this.garbage.has(id) && (this.entityCounts.get(id)?.bytes ?? 0) > 0;
+  }
+
+  private countsOf(id: StoreId): EntityCounts {
+    const tally = this.entityCounts.get(id) ?? new EntityCounts();
+    this.entityCounts.set(id, tally);
+    return tally;
+  }
+
+  private countOf(kind: number): number {
+    return this.kinds.get(kind) ?? 0;
+  }
+}
+
+function* mismatch(owner: string, things: string, { stated, found }: Omit<CheckedCount, 'missing'>): Generator<string> {
+  if (stated !== found) yield `${owner} has ${found} ${things} where it should have ${stated}`;
+}

@@ -1,0 +1,219 @@
+import type { AcknowledgedMessages } from '../../../model/store/branch-operations.js';
+import { destinationOf, isQueue, type Destination } from '../../../model/destination/destination.js';
+import { packEnvelope, peekSize, unpackEnvelope } from '../../../model/message/envelope-codec.js';
+import { NO_PRIORITY_LANE, type StoreOperation, type StoreId } from '../../../model/store/store-operations.js';
+import { applyWriteBatch } from '../apply-write-batch.js';
+import { RecordAudit } from './record-audit.js';
+import { POSITIONS_PER_BLOCK } from '../lanes/subscription-queue-lane.js';
+import type { IntactRecord } from '../intact-record.js';
+import { keyOf, Kind, type Key } from '../keys.js';
+import { hasMember } from '../lanes/ranges.js';
+import { loadNextId } from '../entities.js';
+import { unpackPayload } from '../records.js';
+import type { PackedBranch, PackedPart } from '../stored-branches.js';
+import { unpackJob } from '../stored-jobs.js';
+import type { WorkingSet } from '../working-set.js';
+
+/** Takes the messages whose queue or subscription is not known any more. */
+export const UNCLAIMED_QUEUE = destinationOf('queue', 'Millrace.Salvaged');
+
+/** The kinds whose keys hold an id from the store's counter. */
+const ID_KINDS = new Set<number>([Kind.entity, Kind.garbage, Kind.lane, Kind.ranges, Kind.message, Kind.mark]);
+
+/**
+ * Makes a sound store of what is left of a damaged one. It takes only the records that hold facts of their own, and the
+ * store's ordinary rules work out every total, index and reference count again. Ids and positions stay as they were.
+ */
+export class StoreRebuilder {
+  /** What it was given. */
+  readonly audit = new RecordAudit();
+  /** How many messages each queue and subscription queue has been given. */
+  readonly copied = new Map<StoreId, number>();
+  unclaimed = 0;
+  branchMessages = 0;
+
+  private readonly names = new Map<Destination, StoreId>();
+  private readonly subscriptionQueuesOfTopic = new Map<StoreId, StoreId[]>();
+  /** By the topic, lane and first position of the block. */
+  private readonly ranges = new Map<string, { subscriptionQueue: StoreId; boundaries: number[] }[]>();
+  private readonly redeliveries = new Map<string, number>();
+  private readonly branches = new Map<number, { parts: PackedPart[]; messages: Map<number, Buffer> }>();
+
+  /** `spareId` is one that no record has. */
+  constructor(private readonly spareId: StoreId) {}
+
+  /** An id above all that these records use. */
+  static unusedIdAfter(records: Iterable<IntactRecord>): StoreId {
+    let spare = 1;
+    for (const { key, payload } of records) {
+      if (key.kind === Kind.nextId) spare = Math.max(spare, unpackPayload<StoreId>(payload));
+      if (ID_KINDS.has(key.kind)) spare = Math.max(spare, key.id + 1);
+    }
+    return spare;
+  }
+
+  /** In the order of their keys, over any number of transactions. Says whether it took the record as a message or job. */
+  add(work: WorkingSet, record: IntactRecord): boolean {
+    const { key, payload } = record;
+    this.audit.add(record);
+    if (this.audit.isStaged(key)) return false;
+    switch (key.kind) {
+      case Kind.message:
+        return !this.audit.garbage.has(key.id) && this.addMessage(work, key, payload);
+      case Kind.job:
+        work.jobs.add([unpackJob({ due: key.id, serial: key.position }, payload)]);
+        return true;
+      case Kind.entity:
+        this.addEntity(work, key.id);
+        break;
+      case Kind.ranges:
+        this.addRanges(key, unpackPayload(payload));
+        break;
+      case Kind.redeliveries:
+        this.redeliveries.set(placeOf(key.id, key), unpackPayload(payload));
+        break;
+      case Kind.removal:
+        apply(work, { op: 'remove', backlog: key.id, lane: key.lane, positions: unpackPayload(payload) });
+        break;
+      case Kind.mark:
+        work.producerSequences.importRecord(key, unpackPayload(payload));
+        break;
+      case Kind.branch:
+        work.branches.prepare(key.id, unpackPayload<PackedBranch>(payload)[0]);
+        this.branches.set(key.id, { parts: [], messages: new Map() });
+        break;
+      case Kind.branchPart:
+        this.branches.get(key.id)?.parts.push(unpackPayload(payload));
+        break;
+      case Kind.branchMessage:
+        this.branches.get(key.id)?.messages.set(key.position, Buffer.from(payload));
+        break;
+    }
+    return false;
+  }
+
+  /** In a transaction of its own, after the last record. */
+  finish(work: WorkingSet): void {
+    for (const [branch, { parts, messages: intact }] of this.branches) {
+      for (const [owner, clientId, first, length, packedHeld] of parts) {
+        const messages = Array.from({ length }, (_, index) => intact.get(first + index) ?? []).flat();
+        const held = packedHeld.map((rows) => heldRowsIn(work, owner, rows));
+        work.branches.addPart(branch, { owner, clientId, messages, held });
+        this.branchMessages += messages.length;
+      }
+    }
+    work.records.putValue(keyOf(Kind.nextId), Math.max(this.spareId, loadNextId(work.records)));
+  }
+
+  private addEntity(work: WorkingSet, id: StoreId): void {
+    const entity = this.audit.entities.get(id);
+    if (entity?.type === 'subscription') apply(work, { op: 'createSubscription', subscription: entity.subscription });
+    else if (entity?.type === 'holding') this.addSubscriptionQueue(work, id, entity.subscription, entity.topic);
+    else if (entity) this.addDestination(work, id, entity.destination);
+  }
+
+  /** A subscription queue is made after its owners, and so has a higher id. */
+  private addSubscriptionQueue(work: WorkingSet, id: StoreId, subscription: StoreId, topic: StoreId): void {
+    apply(work, { op: 'createSubscriptionQueue', id, subscription, topic });
+    if (work.entity(topic) === null)
+      this.subscriptionQueuesOfTopic.set(topic, [...(this.subscriptionQueuesOfTopic.get(topic) ?? []), id]);
+  }
+
+  private addDestination(work: WorkingSet, id: StoreId, destination: Destination): void {
+    if (this.names.has(destination)) return;
+    this.names.set(destination, id);
+    apply(work, { op: 'createDestination', id, destination });
+    for (const subscriptionQueue of this.subscriptionQueuesOfTopic.get(id) ?? [])
+      this.addEntity(work, subscriptionQueue);
+  }
+
+  private addRanges(key: Key, boundaries: number[]): void {
+    const entity = this.audit.entities.get(key.id);
+    const topic = entity?.type === 'holding' ? entity.topic : this.audit.garbage.get(key.id);
+    if (typeof topic !== 'number') return;
+    const holders = this.ranges.get(placeOf(topic, key)) ?? [];
+    holders.push({ subscriptionQueue: key.id, boundaries });
+    this.ranges.set(placeOf(topic, key), holders);
+  }
+
+  private addMessage(work: WorkingSet, key: Key, message: Buffer): boolean {
+    const { id, lane, position } = key;
+    // A message names its destination, so a lost definition can be made again.
+    if (work.entity(id) === null) this.addDestination(work, id, unpackEnvelope(message).destination);
+    const owner = work.entity(id);
+    const isInQueue = owner !== null && 'destination' in owner && isQueue(owner.destination);
+    const claims = isInQueue ? [id] : this.holdersOf(key);
+    const backlogs = claims.filter((backlog) => work.entity(backlog) !== null);
+    if (backlogs.length === 0) {
+      const isUnwanted =
+        claims.length > 0 && claims.every((subscriptionQueue) => this.audit.garbage.has(subscriptionQueue));
+      if (!isUnwanted) this.addUnclaimed(work, message);
+      return !isUnwanted;
+    }
+    (isInQueue ? work.queueLane(id, lane) : work.topicLane(id, lane)).skipTo(position);
+    apply(work, {
+      op: 'append',
+      destination: id,
+      lane,
+      subscriptionQueues: backlogs,
+      messages: [message],
+      origin: null,
+    });
+    for (const backlog of backlogs) {
+      this.copied.set(backlog, (this.copied.get(backlog) ?? 0) + 1);
+      const count = this.redeliveries.get(placeOf(backlog, key));
+      if (count !== undefined) work.backlogLane(backlog, lane)?.setRedeliveries(position, count);
+    }
+    return true;
+  }
+
+  private holdersOf(key: Key): StoreId[] {
+    const offset = key.position % POSITIONS_PER_BLOCK;
+    const blocks = this.ranges.get(placeOf(key.id, { ...key, position: key.position - offset })) ?? [];
+    return blocks
+      .filter(({ boundaries }) => hasMember(boundaries, offset))
+      .map(({ subscriptionQueue }) => subscriptionQueue);
+  }
+
+  private addUnclaimed(work: WorkingSet, message: Buffer): void {
+    // An earlier salvage may have left such a queue, whose own messages may yet come, at their old positions.
+    let destination = UNCLAIMED_QUEUE;
+    for (let number = 2; (this.names.get(destination) ?? this.spareId) !== this.spareId; number++) {
+      destination = `${UNCLAIMED_QUEUE}.${number}`;
+    }
+    this.addDestination(work, this.spareId, destination);
+    const envelope = unpackEnvelope(message);
+    const headers = { ...envelope.headers, originalDestination: envelope.destination };
+    const moved = packEnvelope({ ...envelope, destination, headers }, peekSize(message));
+    work.queueLane(this.spareId, NO_PRIORITY_LANE).append([moved]);
+    this.unclaimed++;
+  }
+}
+
+function apply(work: WorkingSet, operation: StoreOperation): void {
+  applyWriteBatch(work, [operation]);
+}
+
+function placeOf(id: StoreId, { lane, position }: Key): string {
+  return `${id}/${lane}/${position}`;
+}
+
+/** A branch can hold only messages that are there. */
+function heldRowsIn(
+  work: WorkingSet,
+  owner: StoreId,
+  [lane, positions, counts]: PackedPart[4][number],
+): AcknowledgedMessages {
+  const rows = positions.flatMap((position, index) => {
+    const [entry] = work.backlogLane(owner, lane)?.entries({ from: position, to: position }) ?? [];
+    return entry && 'message' in entry && entry.message !== null
+      ? [{ position, redeliveries: counts[index] ?? 0, bytes: entry.message.length }]
+      : [];
+  });
+  return {
+    lane,
+    positions: rows.map(({ position }) => position),
+    redeliveries: rows.map(({ redeliveries }) => redeliveries),
+    bytes: rows.reduce((sum, { bytes }) => sum + bytes, 0),
+  };
+}

@@ -1,0 +1,88 @@
+import type { StoreId } from '../../../model/store/store-operations.js';
+import { NO_SEQUENCES, type ProducerSequences } from './producer-sequences.js';
+import { producerDigestOf, MAX_TRACKED_PRODUCERS, type ProducerSequenceTable } from './resends.js';
+import { keyOf, keysOfKind, Kind, type Key } from '../keys.js';
+import type { Records } from '../records.js';
+
+export type PackedProducerSequences = [digest: string, runs: ProducerSequences, stamp: number];
+type PackedAge = [destination: StoreId, slot: number];
+type PackedSequenceTotals = [count: number, lastStamp: number];
+
+/** How much of the digest is in the key. Two producers that share a slot displace each other, but are never mixed up. */
+const SLOT_BYTES = 6;
+
+interface LoadedSequences {
+  readonly key: Key;
+  readonly digest: string;
+  runs: ProducerSequences;
+}
+
+/** The marks that one transaction has met. Each is read once, and written once by `save`. */
+export class StoredProducerSequences implements ProducerSequenceTable {
+  private readonly loaded = new Map<string, LoadedSequences>();
+  private readonly changed = new Set<LoadedSequences>();
+
+  constructor(private readonly records: Records) {}
+
+  get(destination: StoreId, producerId: string): ProducerSequences {
+    return this.load(destination, producerId).runs;
+  }
+
+  set(destination: StoreId, producerId: string, runs: ProducerSequences): void {
+    const mark = this.load(destination, producerId);
+    mark.runs = runs;
+    this.changed.add(mark);
+  }
+
+  /** Takes over another store's mark, whose producer is known only by its digest. */
+  importRecord(key: Key, [digest, runs]: PackedProducerSequences): void {
+    this.changed.add({ key, digest, runs });
+  }
+
+  save(): void {
+    if (this.changed.size === 0) return;
+    const { records } = this;
+    let [count, stamp] = records.getValue<PackedSequenceTotals>(keyOf(Kind.markTotals)) ?? [0, 0];
+    for (const { key, digest, runs } of this.changed) {
+      const [, , formerStamp] = records.getValue<PackedProducerSequences>(key) ?? [];
+      if (formerStamp === undefined) count++;
+      else records.remove(ageKey(formerStamp));
+      records.putValue(key, [digest, runs, ++stamp] satisfies PackedProducerSequences);
+      records.putValue(ageKey(stamp), [key.id, key.position] satisfies PackedAge);
+    }
+    if (count > MAX_TRACKED_PRODUCERS) this.removeOldest(count - MAX_TRACKED_PRODUCERS);
+    records.putValue(keyOf(Kind.markTotals), [
+      Math.min(count, MAX_TRACKED_PRODUCERS),
+      stamp,
+    ] satisfies PackedSequenceTotals);
+  }
+
+  private load(destination: StoreId, producerId: string): LoadedSequences {
+    const name = `${destination}/${producerId}`;
+    let mark = this.loaded.get(name);
+    if (mark === undefined) {
+      const digestBytes = producerDigestOf(producerId);
+      const digest = digestBytes.toString('base64');
+      const key = markKey(destination, digestBytes.readUIntBE(0, SLOT_BYTES));
+      const stored = this.records.getValue<PackedProducerSequences>(key);
+      mark = { key, digest, runs: stored?.[0] === digest ? stored[1] : NO_SEQUENCES };
+      this.loaded.set(name, mark);
+    }
+    return mark;
+  }
+
+  private removeOldest(count: number): void {
+    for (const key of this.records.listKeys(keysOfKind(Kind.markAge), count)) {
+      this.records.remove(markKey(...this.records.requireValue<PackedAge>(key)));
+      this.records.remove(key);
+    }
+  }
+}
+
+function markKey(destination: StoreId, slot: number): Key {
+  return keyOf(Kind.mark, destination, 0, slot);
+}
+
+function ageKey(stamp: number): Key {
+  return keyOf(Kind.markAge, 0, 0, stamp);
+}

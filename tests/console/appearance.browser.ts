@@ -1,0 +1,82 @@
+// With SCREENSHOTS=FOLDER, this also saves a picture of all that it checks.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import axe from 'axe-core';
+import type { Page } from 'playwright-core';
+import { BUSY_BROKER, makeBusy } from './busy-broker.js';
+import { button, openConsole, pageOf, startConsoleFixture } from './support.js';
+
+const LOOKS = [
+  { look: 'narrow', colorScheme: 'light', width: 390 },
+  { look: 'dark', colorScheme: 'dark', width: 1360 },
+  { look: 'light', colorScheme: 'light', width: 1360 },
+] as const;
+
+const PAGES = ['destinations', 'dead-letters', 'subscriptions', 'connections', 'jobs', 'threads', 'overview'];
+
+/** In each look, nothing may stick out of the window, lack contrast or lack a name. */
+async function inspect(page: Page, name: string) {
+  await page.locator('main .card').first().waitFor();
+  await page.getByText('Loading…').first().waitFor({ state: 'detached' });
+  for (const { look, colorScheme, width } of LOOKS) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 860 });
+    await page.locator(`html[style*=${colorScheme}]`).waitFor();
+    const { violations } = await page.evaluate<axe.AxeResults>('axe.run({ resultTypes: ["violations"] })');
+    const faults = violations.flatMap(({ id, nodes }) =>
+      nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+    );
+    if (process.env.SCREENSHOTS) {
+      const fullPage = (await page.getByRole('dialog').count()) === 0;
+      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${look}.png`), fullPage, caret: 'initial' });
+    }
+    const tooWide = 'document.documentElement.scrollWidth > innerWidth';
+    if (await page.evaluate(tooWide)) faults.push('The page is wider than the window');
+    assert.deepEqual(faults, [], `${name}, ${look}:\n${faults.join('\n')}`);
+  }
+}
+
+async function visit(page: Page, hash: string) {
+  await page.goto(new URL(hash.replace('overview', ''), page.url()).href);
+}
+
+test('every page of an empty broker', async (t) => {
+  const page = await openConsole(t, (await startConsoleFixture(t)).url);
+  await page.evaluate(axe.source);
+  for (const name of PAGES) {
+    await visit(page, `#/${name}`);
+    await inspect(page, `empty-${name}`);
+  }
+});
+
+test('every page of a busy broker', async (t) => {
+  const site = await startConsoleFixture(t, BUSY_BROKER);
+  await makeBusy(t, site);
+  const page = await openConsole(t, site.url);
+  await page.evaluate(axe.source);
+
+  await visit(page, '#/dead-letters');
+  await page.getByRole('link', { name: /The card has expired/ }).click();
+  await inspect(page, 'busy-group');
+  await page.getByRole('button', { name: '48200' }).click();
+  await inspect(page, 'busy-letter');
+  await button(page.getByRole('dialog'), 'Delete').click();
+  await inspect(page, 'busy-question');
+
+  await visit(page, pageOf('topic://prices'));
+  await inspect(page, 'busy-topic');
+  await visit(page, pageOf('queue://exports', 'producers'));
+  await inspect(page, 'busy-producers');
+  await visit(page, pageOf('queue://search.index', 'counters'));
+  await inspect(page, 'busy-counters');
+  await visit(page, pageOf('queue://orders.fulfil'));
+  await inspect(page, 'busy-queue');
+  await button(page, 'Send a message').click();
+  await inspect(page, 'busy-send');
+
+  for (const name of PAGES) {
+    await visit(page, `#/${name}`);
+    await inspect(page, `busy-${name}`);
+  }
+});

@@ -1,0 +1,149 @@
+import assert from 'node:assert/strict';
+import { Authenticator } from '../../protocols/authenticator.js';
+import { wireFormatInfoOf } from '../../protocols/openwire/codec/negotiation.js';
+import type { WireSettings } from '../../protocols/openwire/codec/wire-settings.js';
+import { OpenWireHandler } from '../../protocols/openwire/openwire-handler.js';
+import type { ProtocolHandler } from '../../protocols/protocol-handler.js';
+import { StompHandler } from '../../protocols/stomp/stomp-handler.js';
+import type { ProtocolHost } from '../../protocols/transport.js';
+import { Rig } from '../actors/rig.js';
+import { virtualDestinationsXml } from '../actors/services/support.js';
+import {
+  decodeAll,
+  decoderFor,
+  encodeAll,
+  encoderFor,
+  JAVA_DEFAULTS,
+  make,
+} from '../protocols/openwire-codec-support.js';
+import { RecordingTransport } from '../support/recording-transport.js';
+import { ServerFrameReader, stompFrame } from '../support/stomp-client.js';
+import { settingsFor } from '../support/threaded-broker.js';
+
+const EVERY_ADVISORY = `advisoryForDelivery="true" advisoryForConsumed="true" sendAdvisoryIfNoConsumers="true"
+  includeBodyForAdvisory="true"`;
+const DEAD_LETTERS = `<deadLetterStrategy>
+  <individualDeadLetterStrategy processNonPersistent="true" destinationPerDurableSubscriber="true"/></deadLetterStrategy>`;
+const RETRIES = '<defaultEntry><redeliveryPolicy maximumRedeliveries="1"/></defaultEntry>';
+const FORWARDING = virtualDestinationsXml(`<virtualTopic name="VirtualTopic.>"/>
+  <compositeQueue name="FORWARDED"><forwardTo><queue physicalName="A"/><topic physicalName="A"/></forwardTo></compositeQueue>`);
+const ELEMENTS = `${FORWARDING}
+  <destinationPolicy><policyMap><defaultEntry><policyEntry ${EVERY_ADVISORY}>${DEAD_LETTERS}</policyEntry></defaultEntry></policyMap></destinationPolicy>
+  <plugins>
+    <statisticsBrokerPlugin/>
+    <timeStampingBrokerPlugin futureOnly="true"/>
+    <redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap>${RETRIES}</redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin>
+  </plugins>`;
+
+const [OPENWIRE, STOMP] = settingsFor([
+  'tcp://127.0.0.1:0?wireFormat.sizePrefixDisabled=true',
+  'stomp://127.0.0.1:0',
+]).connectors;
+const WATCHING = { ...JAVA_DEFAULTS, cache: false };
+
+/** The producer of the messages 0 and 1 that wait in the queue A, so that a client can name them. */
+export const WAITING_PRODUCER_ID = 'ID:fuzz:1:0';
+
+export function offerOf(settings: WireSettings) {
+  const offer = wireFormatInfoOf(settings, { name: 'Fuzz', version: '1' });
+  return encodeAll(encoderFor(settings), [offer]);
+}
+
+export function loginOf(value: string) {
+  return make('ConnectionInfo', { connectionId: { kind: 'ConnectionId', value }, clientId: value });
+}
+
+/** The real sessions and actors on two shards, with every service on. */
+class FuzzBroker {
+  private readonly peers: { session: ProtocolHandler; transport: RecordingTransport; writes: number }[] = [];
+
+  constructor(readonly rig: Rig) {}
+
+  open(protocol: 'openwire' | 'stomp', shard: number) {
+    const { rig } = this;
+    const system = rig.systems[shard];
+    assert.ok(system && OPENWIRE?.protocol === 'openwire' && STOMP?.protocol === 'stomp');
+    const host: ProtocolHost = {
+      accounts: new Authenticator(null),
+      brokerName: 'rig',
+      brokerId: 'ID:rig',
+      log: system.log,
+      connect: (link) => system.connect(link),
+      uniqueNumber: () => system.newAddress(),
+      now: () => rig.now,
+    };
+    const transport = new RecordingTransport();
+    const session =
+      protocol === 'stomp' ? new StompHandler(transport, host, STOMP) : new OpenWireHandler(transport, host, OPENWIRE);
+    const peer = { session, transport, writes: 0 };
+    this.peers.push(peer);
+    return peer;
+  }
+
+  async settle() {
+    for (let hasWritten = true; hasWritten;) {
+      await this.rig.settle();
+      hasWritten = false;
+      for (const peer of this.peers) {
+        peer.transport.endTurn();
+        if (peer.writes === peer.transport.writes.length) continue;
+        peer.writes = peer.transport.writes.length;
+        peer.session.outputDrained();
+        hasWritten = true;
+      }
+    }
+  }
+
+  /** A client of each protocol that hears whatever is sent, and so has it converted. */
+  watch() {
+    const [stomp, openwire] = [this.open('stomp', 0), this.open('openwire', 1)];
+    stomp.session.receive(stompFrame('1.0', 'CONNECT', { 'accept-version': '1.2' }));
+    stomp.session.receive(stompFrame('1.2', 'SUBSCRIBE', { id: 1, destination: '/topic/>,/queue/B' }));
+    const consumerId = make('ConsumerId', { connectionId: 'ID:watcher', sessionId: -1 });
+    const destination = make('Topic', { name: '>,queue://ActiveMQ.DLQ.>' });
+    const subscription = make('ConsumerInfo', { consumerId, destination, prefetchSize: 1000 });
+    openwire.session.receive(offerOf(WATCHING));
+    openwire.session.receive(encodeAll(encoderFor(WATCHING), [loginOf('ID:watcher'), subscription]));
+    return () => {
+      assert.ok(!stomp.transport.isClosed && !openwire.transport.isClosed, 'the bystanders are still connected');
+      const frames = new ServerFrameReader('1.2').read(Buffer.concat(stomp.transport.writes));
+      const commands = decodeAll(decoderFor(WATCHING), openwire.transport.writes.slice(1));
+      assert.ok(frames.some(({ body }) => body.toString() === 'the end'));
+      assert.ok(commands.every((command) => command?.kind === 'MessageDispatch'));
+    };
+  }
+}
+
+/**
+ * Has a client say these bytes, waiting for the broker after some of them, and go. Whatever they are, no actor throws,
+ * the connection ends, and bystanders get only well-formed frames and go on being served.
+ */
+export async function fuzzConnection(protocol: 'openwire' | 'stomp', bytes: Buffer, chunkSize: number, seed: number) {
+  const rig = await Rig.start({ shards: 2, seed, attributes: 'schedulerSupport="true"', elements: ELEMENTS });
+  const venue = new FuzzBroker(rig);
+  const checkBystanders = venue.watch();
+  const sender = await rig.connect();
+  for (const sequence of [0, 1])
+    await sender.send('queue://A', 'waiting', { producerId: WAITING_PRODUCER_ID, sequence });
+  await venue.settle();
+
+  const { session, transport } = venue.open(protocol, seed % 2);
+  for (let start = 0; start < bytes.length; start += chunkSize) {
+    session.receive(bytes.subarray(start, start + chunkSize));
+    if (rig.random(4) > 0) await venue.settle();
+  }
+  await rig.advance(2500);
+  session.end(null);
+  await venue.settle();
+  assert.ok(transport.isClosed, 'the connection ends');
+
+  await sender.send('topic://END', 'the end');
+  await venue.settle();
+  checkBystanders();
+  assert.deepEqual(
+    rig.logs.filter(({ level }) => level === 'error'),
+    [],
+  );
+  // What it has left in the store, such as prepared branches and jobs, has to load again.
+  await (await rig.restart()).advance(2500);
+}

@@ -1,0 +1,269 @@
+import type { ConsumerOptions, LastDelivered } from '../../../actors/client.js';
+import type { Destination } from '../../../model/destination/destination.js';
+import type { Failure } from '../../../model/errors.js';
+import type { Delivery, Subscription, Transaction, AckOutcome } from '../model/records.js';
+import { violated } from '../model/violation.js';
+import {
+  DELETABLE_QUEUES,
+  subscriptionQueue,
+  isTopic,
+  LATE_CONSUMER_QUEUE,
+  RED_SELECTOR,
+  SHARED_DLQ,
+  moveTargetOf,
+  CONFIGURED_CONSUMER_QUEUE,
+  VIRTUAL_TOPIC,
+} from '../destinations.js';
+import type { Simulation } from '../simulation.js';
+import { SimulatedConsumer } from './simulated-consumer.js';
+import type { SimulatedClient } from './simulated-client.js';
+import { deletionOf } from './simulated-connection.js';
+
+/** A dead letter that fails again comes back, so at some point it has to be consumed. */
+const MAX_MOVES = 4;
+
+const MAX_READERS = 4;
+
+interface Durable extends Subscription {
+  readonly name: string;
+  isBeingDeleted: boolean;
+}
+
+/** A user's consumers and durable subscriptions. */
+export class ConsumerActions {
+  private durables: Durable[] = [];
+
+  constructor(
+    private readonly simulation: Simulation,
+    private readonly user: SimulatedClient,
+  ) {}
+
+  subscribe() {
+    const { random, plan } = this.simulation;
+    const { uses } = plan;
+    if (this.user.connection.readers.length >= MAX_READERS) return;
+    const prefetch = uses.pulls && random.oneIn(4) ? 0 : random.pick([1, 2, 5, 50]);
+    const selector = uses.selectors && random.oneIn(3) ? RED_SELECTOR : null;
+    if (uses.browsers && random.oneIn(6)) {
+      return this.open([random.pick(plan.queues)], { browser: true, prefetch: prefetch || 1, selector });
+    }
+    const autoAcknowledge = uses.autoAcknowledge && prefetch > 0 && random.oneIn(4);
+    if (uses.durables && random.oneIn(3)) return this.openDurable(this.chooseDurable(), { prefetch, autoAcknowledge });
+    const destinations = this.chooseDestinations();
+    this.open(destinations, {
+      prefetch,
+      selector,
+      autoAcknowledge,
+      exclusive: uses.exclusive && random.oneIn(4),
+      priority: uses.exclusive ? random.pick([0, 0, 5]) : 0,
+      noLocal: destinations.every(isTopic) && random.oneIn(6),
+    });
+  }
+
+  /** What an application does with one of its consumers. */
+  read() {
+    const { random, plan, model } = this.simulation;
+    const { connection, transactions: work } = this.user;
+    const busy = connection.readers.filter(
+      ({ unacknowledged: inHand, options }) => inHand.length > 0 || options.prefetch === 0,
+    );
+    if (busy.length === 0) return;
+    const reader = random.pick(busy);
+    const { unacknowledged: inHand, options } = reader;
+    if (options.prefetch === 0) this.pull(reader, random.pick([-1, 0, 20]));
+    if (inHand.length === 0 || options.autoAcknowledge) return;
+    const roll = random.below(10);
+    if (roll < 6) {
+      const transaction = !options.browser && random.oneIn(2) ? work.current() : null;
+      return this.acknowledge(reader, 1 + random.below(4), transaction);
+    }
+    if (roll === 9) {
+      reader.prefetchExtension += 2;
+      return connection.submitOneWay({ kind: 'extendWindow', consumer: reader, count: 2 });
+    }
+    const taken = inHand.splice(random.below(inHand.length), 1);
+    const copy = taken[0]?.copy;
+    const mayPoison = (plan.uses.poison || plan.uses.retries) && copy && copy.moves < MAX_MOVES;
+    const verdict = copy && model.hasExpired(copy) ? 'expired' : mayPoison && roll > 6 ? 'poisoned' : 'consumed';
+    this.settle(reader, taken, verdict, null);
+  }
+
+  /** Acknowledges the oldest `count` messages that the reader has in hand. */
+  acknowledge(reader: SimulatedConsumer, count: number, transaction: Transaction | null) {
+    // A transaction that fails gives its messages back, and a range could then cover them unawares.
+    const ranges =
+      reader.held === 0
+        ? [reader.unacknowledged.splice(0, count)]
+        : reader.unacknowledged.splice(0, count).map((one) => [one]);
+    for (const range of ranges) this.settle(reader, range, 'consumed', transaction);
+  }
+
+  pull(reader: SimulatedConsumer, timeout: number) {
+    if (reader.pull !== 'none') return;
+    reader.pull = timeout === 0 ? 'patient' : 'brief';
+    reader.connection.submitOneWay({ kind: 'pull', consumer: reader, timeout });
+  }
+
+  removeOne() {
+    const { readers } = this.user.connection;
+    if (readers.length > 0) this.remove(this.simulation.random.pick(readers));
+  }
+
+  remove(reader: SimulatedConsumer) {
+    const { random, model } = this.simulation;
+    const { connection } = reader;
+    const lastSeen: LastDelivered = random.pick(['none', 'unknown', reader.unacknowledged[0]?.dispatch ?? 'none']);
+    connection.readers = connection.readers.filter((other) => other !== reader);
+    reader.beginClose(lastSeen, true);
+    connection.askConfirmingAcks({ kind: 'removeConsumer', consumer: reader, lastSeen }, [reader], () => {
+      reader.closedAt = Math.min(reader.closedAt, model.tick());
+    });
+  }
+
+  unsubscribe() {
+    const { simulation, user } = this;
+    const [durable] = this.durables;
+    if (durable === undefined) return;
+    for (const reader of user.connection.readers) if (reader.options.durableName === durable.name) this.remove(reader);
+    const key = `${user.clientId}:${durable.name}`;
+    if (!durable.isBeingDeleted)
+      simulation.model.bulkOperations.push(deletionOf((place) => place.startsWith(subscriptionQueue(key, ''))));
+    durable.isBeingDeleted = true;
+    const onAnswer = (failure: Failure | null) => {
+      if (failure?.code === 'store-failed') return;
+      if (simulation.audit.storeContents.subscriptions.includes(key))
+        violated('no-return', `${key} is on disk after its deletion`);
+      simulation.coverage.count('subscription: deleted');
+      simulation.model.subscriptions.delete(durable);
+      this.durables = this.durables.filter((other) => other !== durable);
+    };
+    user.connection.ask({ kind: 'deleteSubscription', name: durable.name }, onAnswer, ['subscription-missing']);
+  }
+
+  /** Leaves each of its subscriptions with a consumer, or deleted. */
+  resumeAll(prefetch: number) {
+    if (this.durables[0]?.isBeingDeleted) this.unsubscribe();
+    for (const durable of this.durables) this.openDurable(durable, { prefetch });
+  }
+
+  open(destinations: Destination[], chosen: Partial<ConsumerOptions> & { prefetch: number }, opened?: () => void) {
+    const { simulation } = this;
+    const { connection } = this.user;
+    const reader = new SimulatedConsumer(connection, {
+      id: `${connection.connectionId}:reader:${simulation.model.tick()}`,
+      destinations,
+      selector: null,
+      maximumPendingMessageLimit: 0,
+      durableName: null,
+      browser: false,
+      noLocal: false,
+      exclusive: false,
+      retroactive: false,
+      priority: 0,
+      autoAcknowledge: false,
+      acknowledgesIndividually: false,
+      clientRedelivers: simulation.random.oneIn(2),
+      ...chosen,
+    });
+    connection.readers.push(reader);
+    simulation.readers.push(reader);
+    const lateQueue = destinations.includes(LATE_CONSUMER_QUEUE) ? simulation.lateQueue() : null;
+    const onAnswer = (failure: Failure | null) => {
+      if (failure) {
+        reader.beginClose('none', false);
+        reader.closedAt = simulation.model.tick();
+        connection.readers = connection.readers.filter((other) => other !== reader);
+        return;
+      }
+      reader.openedAt = simulation.model.tick();
+      if (lateQueue) lateQueue.confirmedAt = Math.min(lateQueue.confirmedAt, reader.openedAt);
+      opened?.();
+    };
+    const refusals = ['gone', 'destination-missing'] as const;
+    connection.ask({ kind: 'addConsumer', consumer: reader, options: reader.options }, onAnswer, refusals);
+  }
+
+  private chooseDestinations(): Destination[] {
+    const { random, plan } = this.simulation;
+    const { uses, queues, topics } = plan;
+    const queue = random.pick(queues);
+    const choices: Destination[][] = [[queue], [queue], [queue]];
+    if (uses.topics) choices.push([random.pick(topics)], [uses.wildcards ? 'topic://T.*' : random.pick(topics)]);
+    if (uses.wildcards) choices.push([random.pick(['queue://Q.*', 'queue://Q.>'])]);
+    if (uses.composites) choices.push([...queues, random.pick(topics)]);
+    if (uses.virtual) choices.push([random.pick([CONFIGURED_CONSUMER_QUEUE, LATE_CONSUMER_QUEUE, VIRTUAL_TOPIC])]);
+    if (uses.fleeting) choices.push([random.pick([...DELETABLE_QUEUES, 'queue://X.*'])]);
+    if (uses.operator) choices.push([moveTargetOf(queue)]);
+    if (uses.poison || uses.expiry)
+      choices.push([plan.deadLetters.strategy === 'shared' ? SHARED_DLQ : 'queue://DLQ.>']);
+    const { temporaryQueue } = this.user.connection;
+    if (temporaryQueue) choices.push([temporaryQueue]);
+    return random.pick(choices);
+  }
+
+  private chooseDurable() {
+    const { random, plan, model } = this.simulation;
+    if (this.durables.length > random.below(2)) return random.pick(this.durables);
+    const { clientId } = this.user;
+    const name = `d${model.tick()}`;
+    const durable: Durable = {
+      name,
+      pattern: plan.uses.wildcards && random.oneIn(2) ? 'topic://T.*' : random.pick(plan.topics),
+      homeFor: (topic) => subscriptionQueue(`${clientId}:${name}`, topic),
+      wantsRed: plan.uses.selectors && random.oneIn(3),
+      noLocalClientId: random.oneIn(8) ? clientId : null,
+      confirmedAt: Infinity,
+      isBeingDeleted: false,
+    };
+    this.durables.push(durable);
+    model.subscribe(durable);
+    return durable;
+  }
+
+  private openDurable(durable: Durable, chosen: Partial<ConsumerOptions> & { prefetch: number }) {
+    const { name, pattern, wantsRed, noLocalClientId: deafTo } = durable;
+    const { model, audit } = this.simulation;
+    if (durable.isBeingDeleted || this.user.connection.readers.some(({ options }) => options.durableName === name))
+      return;
+    const options = {
+      ...chosen,
+      durableName: name,
+      selector: wantsRed ? RED_SELECTOR : null,
+      noLocal: deafTo !== null,
+    };
+    this.open([pattern], options, () => {
+      const key = `${this.user.clientId}:${name}`;
+      if (!audit.storeContents.subscriptions.includes(key))
+        violated('durability', `${key} was confirmed, and is not on disk`);
+      durable.confirmedAt = Math.min(durable.confirmedAt, model.tick());
+    });
+  }
+
+  private settle(
+    reader: SimulatedConsumer,
+    taken: readonly Delivery[],
+    verdict: AckOutcome,
+    transaction: Transaction | null,
+  ) {
+    const { model, random, coverage } = this.simulation;
+    const { connection } = reader;
+    const last = taken.at(-1);
+    if (last === undefined) return;
+    const claims = taken.map((delivery) => model.claim(delivery, verdict, transaction));
+    coverage.count(`acknowledgement: ${transaction ? 'in a transaction' : verdict}`);
+    const command = {
+      kind: 'acknowledge',
+      consumer: reader,
+      verdict,
+      first: taken.length === 1 ? 'only' : 'oldest',
+      last: { by: 'dispatch', dispatch: last.dispatch },
+      count: taken.length,
+      cause: null,
+      transaction: transaction?.name ?? null,
+    } as const;
+    if (transaction) this.user.transactions.noteAcknowledgement(reader, taken);
+    else reader.unconfirmed.push(...claims);
+    if (transaction || !random.oneIn(3)) connection.submitOneWay(command);
+    else connection.askConfirmingAcks(command, connection.readers);
+  }
+}

@@ -1,0 +1,188 @@
+import type { Destination } from '../../../model/destination/destination.js';
+import { NO_HEADERS } from '../../../model/message/envelope.js';
+import { Message } from '../../../model/message/message.js';
+import type { Command } from '../../actors/client.js';
+import { RESETTING_GROUP } from '../model/delivery-checks.js';
+import type { SendSpec, SentMessage, Transaction } from '../model/records.js';
+import { violated } from '../model/violation.js';
+import { DELETABLE_QUEUES, COMPOSITE_QUEUE, SCHEDULER, targetsOf, VIRTUAL_TOPIC } from '../destinations.js';
+import type { Simulation } from '../simulation.js';
+import type { SimulatedClient } from './simulated-client.js';
+import { SEND_FAILURES } from './simulated-connection.js';
+
+export interface Send {
+  readonly sent: SentMessage;
+  readonly command: Command;
+}
+
+/** A user's sends, and its resends after a failover. */
+export class ProducerActions {
+  /** Those whose answers the client lacks, and the last few before them, whose answers may have been lost. */
+  private resendable: (Send & { isAnswered: boolean })[] = [];
+
+  constructor(
+    private readonly simulation: Simulation,
+    private readonly user: SimulatedClient,
+  ) {}
+
+  send() {
+    const { random } = this.simulation;
+    const names = this.chooseNames();
+    const transaction = random.oneIn(3) ? this.user.transactions.current() : null;
+    for (let count = random.pick([1, 1, 1, 3, 6]); count > 0; count--) this.sendOne(names, transaction);
+  }
+
+  resend() {
+    const { simulation } = this;
+    const firstUnanswered = this.resendable.findIndex(({ isAnswered }) => !isAnswered);
+    const heard = firstUnanswered === -1 ? this.resendable.length : firstUnanswered;
+    for (const send of this.resendable.splice(0).slice(Math.max(0, heard - simulation.random.below(3)))) {
+      const isStored = [...send.sent.copies.values()].some((copy) => copy.wasStored);
+      simulation.coverage.count(isStored ? 'resend: had been stored' : 'resend: had been lost');
+      simulation.model.resend(send.sent);
+      this.ask({ sent: send.sent, command: afresh(send.command) }, true);
+    }
+  }
+
+  forgetUnanswered() {
+    this.resendable = [];
+  }
+
+  cancelJob() {
+    const { model, random, coverage } = this.simulation;
+    const jobs = model.copies.filter(
+      ({ place, isStored, sent }) => place === SCHEDULER && isStored && !sent.isCancelled,
+    );
+    if (jobs.length === 0) return;
+    const job = random.pick(jobs);
+    job.sent.isCancelled = true;
+    const order = ['AMQ_SCHEDULER_ACTION', 'REMOVE', 'scheduledJobId', job.sent.id ?? ''];
+    const message = Message.of({
+      ...this.envelopeOf(job.sent.draft, 'topic://ActiveMQ.Scheduler.Management'),
+      properties: order,
+    });
+    const onAnswer = (failure: unknown) => {
+      if (failure === null && job.isStored) violated('no-return', `${job.name} is on disk after its removal`);
+      coverage.count('job: removed');
+    };
+    this.user.connection.ask({ kind: 'send', message, composite: null, transaction: null }, onAnswer, SEND_FAILURES);
+  }
+
+  private chooseNames(): Destination[] {
+    const { random, plan, connections } = this.simulation;
+    const { uses } = plan;
+    if (uses.temporary && random.oneIn(8)) {
+      const temporaries = [...connections].flatMap(({ temporaryQueue }) => temporaryQueue ?? []);
+      if (temporaries.length > 0) return [random.pick(temporaries.slice(-3))];
+    }
+    if (uses.fleeting && random.oneIn(5)) return [random.pick(DELETABLE_QUEUES)];
+    const choices: Destination[] = [...plan.queues];
+    if (uses.topics || uses.durables) choices.push(...plan.topics);
+    if (uses.virtual) choices.push(random.pick([COMPOSITE_QUEUE, VIRTUAL_TOPIC]));
+    const names = new Set([random.pick(choices)]);
+    if (uses.composites && random.oneIn(4)) names.add(random.pick(choices));
+    return [...names];
+  }
+
+  private sendOne(names: readonly Destination[], transaction: Transaction | null) {
+    const { random, plan, model, coverage } = this.simulation;
+    const { uses } = plan;
+    const { connection, failsOver, clientId, transactions: work } = this.user;
+    const isLasting = !names.some((name) => name.startsWith('temp') || name.startsWith('queue://X.'));
+    const persistent = !names[0]?.startsWith('temp') && !(uses.transient && random.oneIn(2));
+    const isAwaited = random.oneIn(transaction ? 6 : 2);
+    const isResendable = failsOver && isAwaited && persistent && isLasting && transaction === null;
+
+    const isScheduled = uses.scheduler && isLasting && random.oneIn(6);
+    const mayRepeat = persistent && names.every((name) => name.startsWith('queue://Q.'));
+    const isRed = random.oneIn(2);
+    const expires = uses.expiry && !isScheduled && !isResendable && random.oneIn(4);
+    const session = transaction ? work.session : 'plain';
+    const draft: SendSpec = {
+      number: model.tick(),
+      clientId,
+      connectionId: connection.connectionId,
+      producerId: `${connection.connectionId}:${session}:1`,
+      targets: targetsOf(names, isRed),
+      persistent,
+      priority: uses.priorities ? random.pick([0, 4, 4, 9]) : 4,
+      isRed,
+      group: uses.groups ? random.pick([null, 'g', 'h', RESETTING_GROUP]) : null,
+      bodyBytes: random.pick(plan.bodyBytes),
+      expiresAt: expires ? model.now() + random.pick([-1, 0, 5, 50, 1500]) : Infinity,
+      schedule: isScheduled ? { delay: random.pick([1, 30, 1500]), repeat: mayRepeat ? random.below(3) : 0 } : null,
+      transaction,
+    };
+    const sent = model.send(draft);
+    const command: Command = {
+      kind: 'send',
+      message: Message.of(this.envelopeOf(draft, random.pick(names))),
+      composite: names.length > 1 ? names : null,
+      transaction: transaction?.name ?? null,
+      awaited: isAwaited,
+    };
+    coverage.count(persistent ? 'send: persistent' : 'send: not persistent');
+    if (names.length > 1) coverage.count('send: composite');
+    if (names.includes(COMPOSITE_QUEUE)) coverage.count('send: forwarded');
+    if (names.includes(VIRTUAL_TOPIC)) coverage.count('send: virtual topic');
+    if (names[0]?.startsWith('temp')) coverage.count('send: temporary queue');
+
+    if (transaction) work.noteSend({ sent, command }, persistent && isLasting && !isAwaited && !expires);
+    if (isAwaited) return this.ask({ sent, command }, isResendable);
+    if (transaction) sent.isAdmitted = true;
+    else connection.unconfirmed.push(sent);
+    connection.submitOneWay(command);
+  }
+
+  private ask({ sent, command }: Send, isResendable: boolean) {
+    const { model, coverage } = this.simulation;
+    const { connection } = this.user;
+    const entry = { sent, command, isAnswered: false };
+    if (isResendable) this.resendable.push(entry);
+    const onAnswer = (failure: unknown) => {
+      const isHeard = connection.state !== 'lost';
+      entry.isAnswered = isHeard;
+      if (failure === null && sent.transaction) sent.isAdmitted = true;
+      else if (failure === null) model.accept(sent);
+      else if (isHeard || !isResendable) {
+        coverage.count('send: refused');
+        // The client has heard this answer, and so all before it.
+        this.resendable = this.resendable.filter(({ isAnswered }) => !isAnswered);
+        model.refuse(sent);
+      }
+    };
+    connection.ask(command, onAnswer, SEND_FAILURES);
+  }
+
+  private envelopeOf(draft: SendSpec, destination: Destination) {
+    const { number, schedule, group, expiresAt } = draft;
+    const now = this.simulation.model.now();
+    const body = Buffer.allocUnsafe(draft.bodyBytes).fill(number % 256);
+    body.writeUInt32LE(number);
+    const properties = ['colour', draft.isRed ? 'red' : 'blue'];
+    if (schedule) properties.push('AMQ_SCHEDULED_DELAY', String(schedule.delay));
+    if (schedule?.repeat)
+      properties.push('AMQ_SCHEDULED_PERIOD', '40', 'AMQ_SCHEDULED_REPEAT', String(schedule.repeat));
+    const groupSequence = group === RESETTING_GROUP ? this.simulation.random.pick([-1, 1, 2]) : 0;
+    return {
+      destination,
+      producerId: draft.producerId,
+      sequence: number,
+      persistent: draft.persistent,
+      priority: draft.priority,
+      timestamp: now,
+      expiration: expiresAt === Infinity ? 0 : expiresAt,
+      brokerInTime: now,
+      properties,
+      bodyType: 'bytes',
+      compressed: false,
+      body,
+      headers: group === null ? NO_HEADERS : { ...NO_HEADERS, groupId: group, groupSequence },
+    } as const;
+  }
+}
+
+/** As a client's bytes would arrive again: with nothing of the memory account of a broker that has crashed. */
+function afresh(command: Send['command']) {
+  return command.kind === 'send' ? { ...command, message: Message.of(command.message.envelope) } : command;
+}

@@ -1,0 +1,56 @@
+// The destinations of a run, and where a send to each ends up. It shares no code with the broker's routing.
+import type { Destination } from '../../model/destination/destination.js';
+
+export const QUEUES = ['queue://Q.a', 'queue://Q.b', 'queue://Q.c'] as const;
+export const TOPICS = ['topic://T.a', 'topic://T.b'] as const;
+/** Clients delete these, and the broker does when they are idle. */
+export const DELETABLE_QUEUES = ['queue://X.a', 'queue://X.b'] as const;
+/** Forwards to Q.a and T.a, and what is red to Q.b too. */
+export const COMPOSITE_QUEUE = 'queue://Forwarder';
+export const VIRTUAL_TOPIC = 'topic://VirtualTopic.v';
+/** The first is in the configuration. The second exists once somebody has consumed from it. */
+export const CONFIGURED_CONSUMER_QUEUE = 'queue://Consumer.standing.VirtualTopic.v';
+export const LATE_CONSUMER_QUEUE = 'queue://Consumer.late.VirtualTopic.v';
+export const SHARED_DLQ = 'queue://ActiveMQ.DLQ';
+
+export const RED_SELECTOR = "colour = 'red'";
+
+/** A queue, what one durable subscription has of one topic, or one of the two below. */
+export type MessageLocation = string;
+export const SCHEDULER: MessageLocation = 'the scheduler';
+/** Where the `redeliveryPlugin` keeps a poisoned message until its next try. */
+export const REDELIVERY_JOB: MessageLocation = 'a job for another try';
+
+export function subscriptionQueue(subscription: string, topic: string): MessageLocation {
+  return `${subscription} of ${topic}`;
+}
+
+export function isTopic(name: string) {
+  return name.startsWith('topic://');
+}
+
+export function isDeadLetterQueue(place: MessageLocation) {
+  return place === SHARED_DLQ || place.startsWith('queue://DLQ.');
+}
+
+/** An operator moves messages only between a queue and its siding, so each has one home wherever it is. */
+export function moveTargetOf(queue: MessageLocation): Destination {
+  return `queue://Siding.${queue.slice('queue://'.length)}`;
+}
+
+export function homeOf(place: MessageLocation): MessageLocation {
+  return place.replace('queue://Siding.', 'queue://');
+}
+
+/** Patterns here have their one wildcard at the end. */
+export function matches(pattern: string, name: string) {
+  return pattern === name || (/[*>]$/.test(pattern) && name.startsWith(pattern.slice(0, -1)));
+}
+
+export function targetsOf(names: readonly Destination[], isRed: boolean) {
+  const targets = names.flatMap((name): Destination[] => {
+    if (name === COMPOSITE_QUEUE) return isRed ? [QUEUES[0], QUEUES[1], TOPICS[0]] : [QUEUES[0], TOPICS[0]];
+    return name === VIRTUAL_TOPIC ? [name, CONFIGURED_CONSUMER_QUEUE] : [name];
+  });
+  return [...new Set(targets)];
+}

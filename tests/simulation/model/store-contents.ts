@@ -1,0 +1,127 @@
+import { Message } from '../../../model/message/message.js';
+import { unpack } from '../../../model/codec/msgpack.js';
+import type { LaneSummary, StoreId } from '../../../model/store/store-operations.js';
+import type { Store } from '../../../storage/store.js';
+import { subscriptionQueue, REDELIVERY_JOB, SCHEDULER, type MessageLocation } from '../destinations.js';
+
+export interface StoredRow {
+  readonly place: MessageLocation;
+  readonly message: Message;
+  /** For a job for another try, the place that it is to go back to. */
+  readonly origin?: MessageLocation;
+}
+
+interface LaneContents {
+  readonly place: MessageLocation;
+  readonly rows: Map<number, StoredRow>;
+  /** A lane's positions only rise, so it is as it was while this and its depth are. */
+  lastPosition: number;
+}
+
+export interface StoreChanges {
+  readonly added: StoredRow[];
+  readonly removed: StoredRow[];
+}
+
+const EVERYTHING = { maxMessages: Infinity, maxJobs: Infinity, maxBytes: Infinity };
+
+/** What a broker would find if it started now. It uses the store's reads alone, and never looks at a unit. */
+export class StoreContents {
+  branches: readonly string[] = [];
+  /** As `<client id>:<name>`. */
+  subscriptions: readonly string[] = [];
+  private readonly laneContents = new Map<number, LaneContents>();
+  private readonly places = new Map<StoreId, MessageLocation>();
+  private readonly jobs = new Map<number, StoredRow>();
+
+  constructor(private readonly store: Store) {}
+
+  get jobCount() {
+    return this.jobs.size;
+  }
+
+  depths() {
+    const depths = new Map<MessageLocation, number>();
+    for (const { place, rows } of this.laneContents.values()) depths.set(place, (depths.get(place) ?? 0) + rows.size);
+    return depths;
+  }
+
+  bytesAt(place: MessageLocation) {
+    const rows = [...this.laneContents.values()].flatMap((shelf) =>
+      shelf.place === place ? [...shelf.rows.values()] : [],
+    );
+    return rows.reduce((sum, { message }) => sum + message.packed.length, 0);
+  }
+
+  async update() {
+    const changes: StoreChanges = { added: [], removed: [] };
+    const { destinations, subscriptions, subscriptionQueues, branches } = await this.store.catalog();
+    this.branches = branches.map(({ xid }) => xid).filter((xid) => !xid.startsWith('unprepared '));
+    this.subscriptions = subscriptions.map(({ clientId, name }) => `${clientId}:${name}`);
+
+    const backlogs: { id: StoreId; place: MessageLocation; lanes: readonly LaneSummary[] }[] = [];
+    for (const { id, destination, lanes } of destinations) {
+      if (destination.startsWith('queue')) backlogs.push({ id, place: destination, lanes });
+    }
+    for (const { id, subscription, topic, lanes } of subscriptionQueues) {
+      const owner = this.subscriptions[subscriptions.findIndex((record) => record.id === subscription)] ?? '';
+      const name = destinations.find((stored) => stored.id === topic)?.destination ?? '';
+      backlogs.push({ id, place: subscriptionQueue(owner, name), lanes });
+    }
+
+    const emptied = new Set(this.laneContents.keys());
+    for (const { id, place, lanes } of backlogs) {
+      this.places.set(id, place);
+      for (const { lane, depth, lastPosition } of lanes) {
+        const key = id * 16 + lane;
+        const shelf = this.laneContents.get(key) ?? { place, rows: new Map<number, StoredRow>(), lastPosition: 0 };
+        emptied.delete(key);
+        if (shelf.lastPosition === lastPosition && shelf.rows.size === depth) continue;
+        this.laneContents.set(key, shelf);
+        shelf.lastPosition = lastPosition;
+        const page = await this.store.read({ backlog: id, lane, from: 1, to: lastPosition, ...EVERYTHING });
+        compare(shelf.rows, page.positions, changes, (index) => ({ place, message: read(page.messages[index]) }));
+      }
+    }
+    for (const key of emptied) {
+      changes.removed.push(...(this.laneContents.get(key)?.rows.values() ?? []));
+      this.laneContents.delete(key);
+    }
+
+    const { jobs } = await this.store.readJobs({ from: { due: 0, serial: 0 }, until: 2 ** 48 - 1, ...EVERYTHING });
+    const serials = jobs.map(({ serial }) => serial);
+    compare(this.jobs, serials, changes, (index) => {
+      const job = unpack<{ message: Buffer; backlog: StoreId | null }>(jobs[index]?.data ?? Buffer.alloc(0));
+      const message = read(job.message);
+      if (job.backlog === null) return { place: SCHEDULER, message };
+      // A temporary queue is not in the store.
+      return { place: REDELIVERY_JOB, message, origin: this.places.get(job.backlog) ?? message.envelope.destination };
+    });
+    return changes;
+  }
+}
+
+function read(packed: Buffer | undefined) {
+  return Message.fromPacked(packed ?? Buffer.alloc(0));
+}
+
+function compare(
+  known: Map<number, StoredRow>,
+  keys: readonly number[],
+  changes: StoreChanges,
+  rowAt: (index: number) => StoredRow,
+) {
+  for (const [index, key] of keys.entries()) {
+    if (known.has(key)) continue;
+    const row = rowAt(index);
+    known.set(key, row);
+    changes.added.push(row);
+  }
+  if (known.size === keys.length) return;
+  const present = new Set(keys);
+  for (const [key, row] of known) {
+    if (present.has(key)) continue;
+    known.delete(key);
+    changes.removed.push(row);
+  }
+}

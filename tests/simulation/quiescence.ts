@@ -1,0 +1,208 @@
+// What follows when faults stop: the broker comes to rest, hands out all that it has, and is left with nothing.
+import { NO_HEADERS } from '../../model/message/envelope.js';
+import { SEND_CREDIT_BYTES } from '../../model/limits.js';
+import { Message, MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
+import type { SimulatedConnection } from './clients/simulated-connection.js';
+import { checkAccount } from './model/account.js';
+import { checkQuiescent, checkViews } from './model/quiescent-checks.js';
+import { violated } from './model/violation.js';
+import type { Simulation } from './simulation.js';
+
+/** Longer than a write lingers, and than a pull waits. */
+const PAUSE_MS = 21;
+/** Longer than any delay of a job, time to live, or pause before the broker tries the store again. */
+const LONG_PAUSE_MS = 5100;
+/** Longer than a consumer is spared a dead letter that it has given up. */
+const BACK_OFF_MS = 1001;
+/** After this long, the log takes a refused producer to have stopped. */
+const SILENCE_MS = 61_000;
+const MAX_QUIET_ROUNDS = 8;
+const ALMOST_ALL_CREDIT = Buffer.alloc(SEND_CREDIT_BYTES - MESSAGE_OVERHEAD_BYTES - 1);
+
+/** Lets the broker do all that it can, and checks it. Returns false if requests wait behind parked sends. */
+export async function quiesce(simulation: Simulation) {
+  const { broker, model, plan } = simulation;
+  simulation.trace?.('REST');
+  broker.stalled = null;
+  if (broker.disk.failsWrites) simulation.setStoreBroken(false);
+  for (const connection of simulation.connections) connection.setCongested(false);
+  await broker.settle();
+  const restTime = model.now();
+  for (let before = -1; before !== broker.storeActivity; simulation.isStoreRecovering = false) {
+    before = broker.storeActivity;
+    simulation.advanceTime(simulation.isStoreRecovering ? LONG_PAUSE_MS : model.hasRequeued ? BACK_OFF_MS : PAUSE_MS);
+    model.hasRequeued = false;
+    await broker.settle();
+  }
+  if (broker.reports().some((report) => report.kind === 'backlog' && report.rejected > 0)) {
+    if (!plan.uses.limits && !model.hasStoreFailed)
+      violated('liveness', 'a message that was given up has no dead letter');
+    return false;
+  }
+  const waiting = [...simulation.connections].flatMap(({ unanswered }) => [...unanswered].map(({ kind }) => kind));
+  if (simulation.operator.isBusy) violated('liveness', 'the operator has no answer');
+  if (waiting.length > 0 && !plan.uses.limits) violated('liveness', `there is no answer to ${waiting.join()}`);
+  if (waiting.some((kind) => kind !== 'send')) return false;
+  simulation.operator.allHaveEnded();
+  model.restedAt = model.tick();
+  model.restTime = restTime;
+  checkQuiescent(simulation);
+  if (model.restedAt % 4 === 0) checkAccount(simulation);
+  return true;
+}
+
+export async function drainAndVerify(simulation: Simulation) {
+  const { users, random, broker } = simulation;
+  // First the consumers that there are take what they can, since new ones might undo what keeps a message from them.
+  await quiesce(simulation);
+  if (random.oneIn(2)) await consumeAll(simulation, () => {});
+
+  for (const { connection, consuming } of users) {
+    if (connection.state === 'open') for (const reader of connection.readers) consuming.remove(reader);
+  }
+  // Its connection does nothing else, so no parked send can hold up its acknowledgements.
+  const sweeper = simulation.addUser('sweeper', false);
+  sweeper.consuming.open(['queue://>'], { prefetch: 100 });
+  const tidyUp = () => {
+    for (const user of users) {
+      if (!user.ensureConnected()) continue;
+      const { connection, transactions: work, consuming } = user;
+      work.end(true);
+      consuming.resumeAll(100);
+      const { temporaryQueue, readers } = connection;
+      if (temporaryQueue && !readers.some((reader) => reader.reads(temporaryQueue))) {
+        consuming.open([temporaryQueue], { prefetch: 100 });
+      }
+    }
+    simulation.transactionManager.advanceAll(sweeper.connection);
+  };
+  for (let quietRounds = 0; ; quietRounds++) {
+    const before = simulation.progress;
+    await consumeAll(simulation, tidyUp);
+    if (simulation.progress > before) quietRounds = 0;
+    const unfinished = whatIsUnfinished(simulation);
+    if (unfinished === null) break;
+    if (quietRounds >= MAX_QUIET_ROUNDS) {
+      for (const report of broker.reports()) simulation.trace?.(JSON.stringify(report));
+      violated('liveness', unfinished);
+    }
+    if (quietRounds >= 3) breakDeadlocks(simulation);
+    simulation.advanceTime(LONG_PAUSE_MS);
+  }
+  broker.watch(broker.administration.destinations().then((views) => checkViews(simulation, [...views])));
+  await broker.settle();
+  for (const { connection } of users) await checkCredit(simulation, connection);
+  for (const { connection } of users) connection.close();
+  simulation.advanceTime(SILENCE_MS);
+  await quiesce(simulation);
+  // Caches are emptied when they have lain unused from one review to the next.
+  simulation.advanceTime(LONG_PAUSE_MS);
+  await quiesce(simulation);
+  checkEmpty(simulation);
+}
+
+async function consumeAll(simulation: Simulation, beforeEachRound: () => void) {
+  for (let before = -1; before !== simulation.progress;) {
+    before = simulation.progress;
+    beforeEachRound();
+    for (const { connection, consuming } of simulation.users) {
+      for (const reader of connection.state === 'open' ? connection.readers : []) {
+        if (!reader.options.autoAcknowledge) consuming.acknowledge(reader, Infinity, null);
+        if (reader.options.prefetch === 0) consuming.pull(reader, 0);
+      }
+    }
+    await simulation.broker.settle();
+  }
+  await quiesce(simulation);
+}
+
+function whatIsUnfinished(simulation: Simulation) {
+  const [waiting] = [...simulation.connections].flatMap(({ unanswered }) => [...unanswered]);
+  if (waiting) return `there is no answer to "${waiting.kind}"`;
+  const [transaction] = simulation.model.transactions;
+  if (transaction) return `${transaction.name} does not end`;
+  if (simulation.audit.storeContents.jobCount > 0) return 'a job does not fire';
+  if (simulation.users.some(({ connection }) => connection.state !== 'open')) return 'a connection does not close';
+  if (simulation.readers.some(({ isClosing: isLeaving, unacknowledged: inHand }) => !isLeaving && inHand.length > 0))
+    return 'deliveries do not end';
+  for (const report of simulation.broker.reports()) {
+    if (report.kind !== 'backlog' && report.kind !== 'topic') continue;
+    if (report.blocked.some(({ isRefused }) => !isRefused)) return `${report.destination} blocks a producer`;
+    if (report.kind === 'backlog' && report.waiting + report.inFlight > 0)
+      return `${report.destination} keeps messages`;
+  }
+  return null;
+}
+
+/**
+ * Uncommitted sends can fill the memory that the rest of their transaction waits for, and a close can wait for room
+ * that only its own client's next connection would make. Those clients have to give up.
+ */
+function breakDeadlocks({ users, plan, model, coverage }: Simulation) {
+  if (!plan.uses.limits) return;
+  const senders = [...model.transactions].flatMap(({ sends }) => sends.map(({ draft }) => draft.clientId));
+  for (const user of users.filter(
+    ({ clientId, connection }) => senders.includes(clientId) || connection.state === 'closing',
+  )) {
+    coverage.count('connection: gave up waiting for room');
+    user.loseConnection(false);
+  }
+}
+
+/** With all its credit back, a connection is read after one byte less than that, and no longer after any more. */
+async function checkCredit(simulation: Simulation, connection: SimulatedConnection) {
+  const destination = `temp-topic://${connection.connectionId}:probe` as const;
+  connection.ask({ kind: 'createDestination', destination });
+  await simulation.broker.settle();
+  const isReadAfter = (body: Buffer | null) => {
+    const message = Message.of({ ...PROBE, destination, body });
+    connection.submitOneWay({ kind: 'send', message, composite: null, transaction: null });
+    return connection.isReading;
+  };
+  if (!isReadAfter(ALMOST_ALL_CREDIT))
+    violated('liveness', `${connection.connectionId} has not got all its credit back`);
+  if (isReadAfter(null)) violated('counters', `${connection.connectionId} has got more credit back than it had`);
+  await simulation.broker.settle();
+  if (!connection.isReading) violated('liveness', `${connection.connectionId} is no longer read`);
+}
+
+const PROBE = {
+  producerId: 'ID:probe:1:1',
+  sequence: 1,
+  persistent: false,
+  priority: 4,
+  timestamp: 0,
+  expiration: 0,
+  brokerInTime: 0,
+  properties: null,
+  bodyType: 'bytes',
+  compressed: false,
+  headers: NO_HEADERS,
+} as const;
+
+function checkEmpty({ model, broker, store }: Simulation) {
+  for (const copy of model.copies) {
+    if (copy.isGone || copy.isAcknowledged || !copy.hasEntered || model.mayBeDeleted(copy)) continue;
+    if (model.mayBeAffectedBy(copy, 'purge')) continue;
+    // A letter for what was never stored where it died can be lost in a fault. A topic makes one for all subscriptions.
+    const isOwedLetter = !copy.isPersistent && copy.home.startsWith('queue') && !model.hasStoreFailed;
+    if (model.hasExpired(copy) && !(isOwedLetter && model.getsDeadLetter(copy, 'expired'))) continue;
+    violated('durability', `${copy.name} was never consumed, and has gone`);
+  }
+  if (broker.blockedInLog !== 0) violated('counters', `the log leaves ${broker.blockedInLog} producers blocked`);
+  if (broker.firstError && !model.hasStoreFailed) violated('liveness', `the log has an error: ${broker.firstError}`);
+  const { systems, overflow } = broker.stages;
+  const usage = [
+    ...systems.flatMap(({ memory, backlogs }) => [memory.bytes, backlogs.budget.bytes]),
+    store.liveBytes,
+    overflow.usedBytes,
+  ];
+  if (usage.some((bytes) => bytes !== 0)) {
+    violated('liveness', `the shards' memory and caches, the store and temp still count ${usage.join(', ')} bytes`);
+  }
+  for (const report of broker.reports()) {
+    if ('memoryBytes' in report && report.memoryBytes !== 0) {
+      violated('liveness', `${report.destination} still counts ${report.memoryBytes} bytes`);
+    }
+  }
+}

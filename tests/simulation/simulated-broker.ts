@@ -1,0 +1,197 @@
+import assert from 'node:assert/strict';
+import { STORE_THREAD } from '../../actors/system/address.js';
+import { createAdministration } from '../../broker/administration/administration.js';
+import { InThreadStages } from '../../broker/testing/in-thread-stages.js';
+import { VirtualClock } from '../../broker/testing/virtual-clock.js';
+import type { Administration } from '../../model/admin/administration.js';
+import type { Failure } from '../../model/errors.js';
+import type { Store } from '../../storage/store.js';
+import { handleAdminRequest, AdminChannel } from '../../workers/ipc/admin-channel.js';
+import { SimulatedDisk } from './simulated-disk.js';
+import { violated } from './model/violation.js';
+import type { RunContext } from './run-context.js';
+
+/** A thread, a ring, the disk, the timers or a socket: something that acts when the scheduler lets it. */
+export interface Schedulable {
+  readonly isReady: boolean;
+  move(): void | Promise<void>;
+}
+
+const SPEEDS = [1, 4, 16, 16, 16];
+/** No run needs a hundredth of this to come to rest. */
+const MAX_STEPS_TO_REST = 2_000_000;
+
+/** One run of the broker, from a start to a crash: the real actors and store stage, under a seeded scheduler. */
+export class SimulatedBroker {
+  readonly clock: VirtualClock;
+  readonly disk: SimulatedDisk;
+  readonly stages: InThreadStages;
+  readonly administration: Administration;
+  /** It gets no turn, while the others go on. */
+  stalled: Schedulable | null = null;
+  /** Rises whenever the store gets mail or ends a commit. */
+  storeActivity = 0;
+  /** Producers that the log has named as blocked, and not yet as free again. */
+  blockedInLog = 0;
+  firstError: string | null = null;
+  private readonly movers: { readonly mover: Schedulable; speed: number }[] = [];
+  private readonly rings = new Map<number, Buffer[]>();
+  private fault: { cause: unknown } | null = null;
+
+  constructor(
+    private readonly context: RunContext,
+    store: Store,
+    now: number,
+    run: number,
+    inspectStore: () => Promise<void>,
+  ) {
+    const { random, plan, coverage } = context;
+    const { settings } = plan;
+    const shardCount = 1 + random.below(4);
+    coverage.count(`start: ${shardCount} of 4 shards`);
+    const clock = (this.clock = new VirtualClock(now));
+    const disk = (this.disk = new SimulatedDisk(store, plan.pageMessages, (hasFailed) =>
+      coverage.count(hasFailed ? 'fault: read failed' : 'store: page read'),
+    ));
+    this.stages = new InThreadStages({
+      settings,
+      brokerId: `ID:run-${run}`,
+      shardCount,
+      // So little that a few clients are enough to spread work over turns.
+      bounds: {
+        ...random.pick([{}, { workPerTurn: 16, mailPerTurn: 16 }, { workPerTurn: 1, mailPerTurn: 1 }]),
+        unitBytes: plan.unitBytes,
+      },
+      store: disk,
+      clock,
+      storeClock: clock,
+      log: (level, text, fields) => {
+        context.trace?.(`broker ${level}: ${text}`);
+        if (level === 'warn' && fields?.limit) coverage.count(`limit: ${String(fields.limit)}`);
+        if (fields?.limit) this.blockedInLog += level === 'warn' ? 1 : -1;
+        if (level === 'error') this.firstError ??= text;
+        if (text === 'Removed an inactive destination') coverage.count('destination: collected');
+      },
+      transfer: (from, to, record) => this.ring(from, to).push(record),
+      wake: () => {},
+    });
+    this.administration = createAdministration({
+      settings,
+      limits: this.shard(0).limits,
+      startedAt: now,
+      channel: () => new AdminChannel(shardCount, (shard, question) => handleAdminRequest(this.shard(shard), question)),
+      sleep: (milliseconds) => new Promise((resolve) => clock.after(milliseconds, () => resolve(null))),
+    });
+    for (const system of this.stages.systems) {
+      this.add(
+        () => system.hasWork,
+        () => void system.runTurn(),
+      );
+    }
+    this.add(
+      () => clock.hasDueTimer,
+      () => clock.fire(),
+    );
+    this.add(
+      () => disk.isSyncing,
+      () => {
+        coverage.count(disk.failsWrites ? 'fault: commit failed' : 'store: commit');
+        for (const step of disk.largeSteps) coverage.count(`large unit: ${step}`);
+        this.storeActivity++;
+        return disk.sync(inspectStore);
+      },
+    );
+  }
+
+  async start() {
+    const outcomes: (Failure | null)[] = [];
+    this.shard(0).recover((failure) => outcomes.push(failure));
+    while (outcomes.length === 0 && (await this.step()));
+    if (outcomes[0] !== null) violated('liveness', `the broker did not start: ${outcomes[0]?.reason}`);
+  }
+
+  shard(number: number) {
+    return this.stages.systems[number] ?? assert.fail(`there is no shard ${number}`);
+  }
+
+  reports() {
+    return this.stages.systems.flatMap((system) => system.reports());
+  }
+
+  register(mover: Schedulable) {
+    this.movers.push({ mover, speed: this.context.random.pick(SPEEDS) });
+  }
+
+  unregister(mover: Schedulable) {
+    const index = this.movers.findIndex((entry) => entry.mover === mover);
+    if (index >= 0) this.movers.splice(index, 1);
+  }
+
+  /** If it rejects, the next step throws. */
+  watch(work: Promise<void>) {
+    work.catch((cause: unknown) => (this.fault ??= { cause }));
+  }
+
+  stallOne() {
+    const { random } = this.context;
+    const ready = this.movers.filter(({ mover }) => mover.isReady);
+    const entry = random.pick(ready.length > 0 ? ready : this.movers);
+    this.stalled = entry.mover;
+    entry.speed = random.pick(SPEEDS);
+  }
+
+  /** Does one of the things that could happen next, and says whether there was any. Time stands still. */
+  async step() {
+    const ready = this.movers.filter(({ mover }) => mover.isReady && mover !== this.stalled);
+    const chosen = this.context.random.weighted(ready, ({ speed }) => speed);
+    const moving = chosen?.mover.move();
+    if (moving) await moving;
+    // The store stage and the operator are asynchronous. A tick comes only when they can get no further.
+    await new Promise((resolve) => process.nextTick(resolve));
+    if (this.fault) throw this.fault.cause;
+    return chosen !== undefined || this.movers.some(({ mover }) => mover.isReady && mover !== this.stalled);
+  }
+
+  /** Runs until nothing more can happen without time passing. */
+  async settle() {
+    for (let steps = 0; await this.step(); steps++) {
+      if (steps > MAX_STEPS_TO_REST) violated('liveness', 'the broker is busy for ever');
+    }
+  }
+
+  private add(isReady: () => boolean, move: Schedulable['move']) {
+    this.register(new SchedulableTask(isReady, move));
+  }
+
+  /** Mail between two threads keeps its order, and arrives in batches of any size. */
+  private ring(from: number, to: number) {
+    const pair = from * (STORE_THREAD + 1) + to;
+    const known = this.rings.get(pair);
+    if (known) return known;
+    const ring: Buffer[] = [];
+    this.rings.set(pair, ring);
+    this.add(
+      () => ring.length > 0,
+      () => {
+        const { random } = this.context;
+        const count = random.oneIn(2) ? ring.length : 1 + random.below(ring.length);
+        for (const record of ring.splice(0, count)) this.stages.deliver(record);
+        if (to !== STORE_THREAD) return;
+        this.storeActivity++;
+        this.watch(this.stages.runStorage());
+      },
+    );
+    return ring;
+  }
+}
+
+class SchedulableTask implements Schedulable {
+  constructor(
+    private readonly test: () => boolean,
+    readonly move: Schedulable['move'],
+  ) {}
+
+  get isReady() {
+    return this.test();
+  }
+}

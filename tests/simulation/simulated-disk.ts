@@ -1,0 +1,87 @@
+import type { JobRequest } from '../../model/store/job-operations.js';
+import type { PageRequest, WriteBatch, WriteBatchResult } from '../../model/store/store-operations.js';
+import type { Store } from '../../storage/store.js';
+
+interface Commit {
+  readonly units: readonly WriteBatch[];
+  readonly resolve: (results: WriteBatchResult[]) => void;
+  readonly reject: (error: Error) => void;
+}
+
+/** One run of the broker's view of a store. A commit reaches the store only when `sync` is called, if ever. */
+export class SimulatedDisk implements Store {
+  failsWrites = false;
+  failsReads = false;
+  private unsynced: Commit | null = null;
+
+  constructor(
+    private readonly durable: Store,
+    private readonly pageMessages: number,
+    private readonly onRead: (hasFailed: boolean) => void,
+  ) {}
+
+  get isSyncing() {
+    return this.unsynced !== null;
+  }
+
+  /** What the commit that waits does for units that take several. */
+  get largeSteps() {
+    const names = new Set(this.unsynced?.units.flat().map(({ op }) => op));
+    return (['appendStaged', 'stageBranch', 'finishRemoval'] as const).filter((name) => names.has(name));
+  }
+
+  get liveBytes() {
+    return this.durable.liveBytes;
+  }
+
+  commit(units: readonly WriteBatch[]) {
+    return new Promise<WriteBatchResult[]>((resolve, reject) => (this.unsynced = { units, resolve, reject }));
+  }
+
+  /** Ends the commit that waits. `inspect` sees the store before the broker hears. */
+  async sync(inspect: () => Promise<void>) {
+    const commit = this.unsynced;
+    this.unsynced = null;
+    if (commit === null) return;
+    if (this.failsWrites) return commit.reject(new Error('no space left on device'));
+    const results = await this.durable.commit(commit.units);
+    await inspect();
+    commit.resolve(results);
+  }
+
+  /** The same in a crash: the broker never hears. */
+  async syncWithoutReply(inspect: () => Promise<void>) {
+    if (this.unsynced === null || this.failsWrites) return;
+    await this.durable.commit(this.unsynced.units);
+    await inspect();
+  }
+
+  async read(request: PageRequest) {
+    this.beginRead();
+    return this.durable.read({ ...request, maxMessages: Math.min(request.maxMessages, this.pageMessages) });
+  }
+
+  async readJobs(request: JobRequest) {
+    this.beginRead();
+    return this.durable.readJobs({ ...request, maxJobs: Math.min(request.maxJobs, this.pageMessages) });
+  }
+
+  catalog() {
+    return this.durable.catalog();
+  }
+
+  runMaintenance() {
+    return this.durable.runMaintenance();
+  }
+
+  discardStaged() {
+    return this.durable.discardStaged();
+  }
+
+  async close() {}
+
+  private beginRead() {
+    this.onRead(this.failsReads);
+    if (this.failsReads) throw new Error('input/output error');
+  }
+}

@@ -1,0 +1,145 @@
+import type { Failure } from '../../model/errors.js';
+import { MemoryStore } from '../../storage/memory/memory-store.js';
+import { SeededRandom } from './seeded-random.js';
+import { Operator } from './clients/operator.js';
+import type { SimulatedConsumer } from './clients/simulated-consumer.js';
+import { XaTransactionManager } from './clients/transactions.js';
+import { SimulatedClient } from './clients/simulated-client.js';
+import type { SimulatedConnection } from './clients/simulated-connection.js';
+import type { Coverage } from './coverage.js';
+import { SimulatedBroker } from './simulated-broker.js';
+import { StoreAudit } from './model/store-audit.js';
+import { Model } from './model/model.js';
+import type { Subscription } from './model/records.js';
+import { violated } from './model/violation.js';
+import { LATE_CONSUMER_QUEUE, VIRTUAL_TOPIC, type MessageLocation } from './destinations.js';
+import { Plan } from './plan.js';
+import type { RunContext } from './run-context.js';
+
+const START_OF_TIME = 1_000_000;
+
+/** Everything in one run: the broker with its disk, its users, and the model that watches both. */
+export class Simulation implements RunContext {
+  readonly random: SeededRandom;
+  readonly plan: Plan;
+  readonly store = new MemoryStore();
+  readonly model: Model;
+  readonly audit: StoreAudit;
+  readonly transactionManager = new XaTransactionManager(this);
+  readonly operator = new Operator(this);
+  readonly users: SimulatedClient[] = [];
+  broker: SimulatedBroker;
+  /** These three have all that there have been since the broker started. */
+  readonly connections = new Set<SimulatedConnection>();
+  readers: SimulatedConsumer[] = [];
+  readonly groupOwners = new Map<string, SimulatedConsumer>();
+  /** Rises with each delivery. */
+  progress = 0;
+  /** The broker may be waiting to try the store again. */
+  isStoreRecovering = false;
+  private runs = 0;
+  private late: Subscription | null = null;
+
+  constructor(
+    seed: number,
+    readonly coverage: Coverage,
+    readonly trace: RunContext['trace'],
+  ) {
+    this.random = new SeededRandom(seed);
+    this.plan = new Plan(this.random);
+    this.model = new Model(this, () => this.broker.clock.time);
+    this.audit = new StoreAudit(this.model, this.store);
+    this.broker = this.newMachine(START_OF_TIME);
+  }
+
+  async start() {
+    const { plan, random } = this;
+    await this.broker.start();
+    for (let number = 1; number <= plan.users; number++) {
+      this.addUser(`user${number}`, plan.uses.failover && !random.oneIn(4));
+    }
+  }
+
+  addUser(clientId: string, failsOver: boolean) {
+    const user = new SimulatedClient(this, clientId, failsOver);
+    this.users.push(user);
+    return user;
+  }
+
+  /** A commit that is under way reaches the disk whole or not at all, and nobody hears of it. */
+  async crash() {
+    const { broker, random, coverage, model } = this;
+    const isSynced = broker.disk.isSyncing && random.oneIn(3);
+    this.trace?.('CRASH');
+    coverage.count('fault: crash');
+    if (broker.disk.isSyncing) coverage.count(`fault: crash ${isSynced ? 'after' : 'before'} a sync`);
+    if (isSynced) await broker.disk.syncWithoutReply(() => this.audit.run());
+    for (const user of this.users) user.brokerCrashed();
+    for (const connection of this.connections) connection.end();
+    this.operator.allHaveEnded();
+    model.crashed(this.audit.storeContents.depths(), (open) =>
+      this.users.some(({ transactions: work }) => work.willReplay(open)),
+    );
+    this.connections.clear();
+    this.readers = [];
+    this.groupOwners.clear();
+    this.isStoreRecovering = false;
+    model.restedAt = model.tick();
+
+    this.broker = this.newMachine(broker.clock.time + random.pick([0, 0, 100]));
+    await this.broker.start();
+    const user = random.pick(this.users);
+    user.ensureConnected();
+    this.transactionManager.recover(user.connection);
+  }
+
+  setStoreBroken(isBroken: boolean) {
+    const { disk } = this.broker;
+    this.trace?.(isBroken ? 'THE STORE FAILS' : 'THE STORE WORKS');
+    disk.failsWrites = isBroken;
+    disk.failsReads = isBroken && this.random.oneIn(2);
+    if (isBroken) this.isStoreRecovering = this.model.hasStoreFailed = true;
+  }
+
+  advanceTime(milliseconds: number) {
+    this.broker.clock.time += milliseconds;
+    this.trace?.(`the time is ${this.broker.clock.time}`);
+  }
+
+  /** A refusal needs a cause. */
+  checkFailureIsJustified({ code, reason }: Failure, possible: readonly Failure['code'][]) {
+    const { uses } = this.plan;
+    const causes: Partial<Record<Failure['code'], boolean>> = {
+      'store-failed': this.model.hasStoreFailed,
+      'branch-in-doubt': this.model.hasStoreFailed,
+      'limit-reached': uses.limits || reason.includes("the broker's memory is full"),
+      'destination-missing': uses.fleeting || uses.temporary,
+      gone: uses.fleeting,
+    };
+    if (causes[code] === false || !possible.includes(code))
+      violated('liveness', `a request was refused without cause: ${reason}`);
+  }
+
+  /** Whether any consumer has had to do with this place since that moment. */
+  wasRead(place: MessageLocation, since: number, except?: SimulatedConsumer) {
+    return this.readers.some((reader) => reader !== except && reader.closedAt > since && reader.consumes(place));
+  }
+
+  /** To be called when a consumer is about to make that queue. */
+  lateQueue() {
+    if (this.late) return this.late;
+    this.late = {
+      pattern: VIRTUAL_TOPIC,
+      homeFor: () => LATE_CONSUMER_QUEUE,
+      wantsRed: false,
+      noLocalClientId: null,
+      confirmedAt: Infinity,
+    };
+    this.model.subscribe(this.late);
+    return this.late;
+  }
+
+  private newMachine(now: number) {
+    return new SimulatedBroker(this, this.store, now, ++this.runs, () => this.audit.run());
+  }
+}

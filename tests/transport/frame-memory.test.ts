@@ -1,0 +1,113 @@
+import assert from 'node:assert/strict';
+import { Duplex } from 'node:stream';
+import { test } from 'node:test';
+import { MemoryUsage } from '../../actors/system/memory-usage.js';
+import { VirtualClock } from '../../broker/testing/virtual-clock.js';
+import type { ProtocolHandler } from '../../protocols/protocol-handler.js';
+import { FrameMemory } from '../../transport/frame-memory.js';
+import { PartialFrameTracker } from '../../transport/partial-frame-tracker.js';
+import { InputThrottle } from '../../transport/input-throttle.js';
+import { SocketTransport } from '../../transport/socket-transport.js';
+import { settingsFor } from '../support/threaded-broker.js';
+
+const MIB = 1024 * 1024;
+const LIMIT = 64 * MIB;
+
+function newShard() {
+  const clock = new VirtualClock(0);
+  const memory = new MemoryUsage(clock, () => {});
+  let uncharged = 0;
+  const frames = new FrameMemory(memory, LIMIT, 1, { publish: (bytes) => (uncharged = bytes), total: () => uncharged });
+  memory.frames = frames;
+  const throttle = new InputThrottle(frames, clock);
+  const [connector = assert.fail()] = settingsFor().connectors;
+
+  /** Its socket takes a write only when it is told to. */
+  function connect() {
+    const client = { chunks: [] as Buffer[], take: null as (() => void) | null, drains: 0 };
+    const socket = new Duplex({
+      read() {},
+      writev(chunks: { chunk: Buffer }[], done: () => void) {
+        client.chunks.push(...chunks.map(({ chunk }) => chunk));
+        client.take = () => ((client.take = null), done());
+      },
+    });
+    const host = { clock, frames, throttle, flushLater: () => {} };
+    const transport = new SocketTransport(socket, { peer: '', local: '' }, connector, host);
+    const session = { outputDrained: () => client.drains++, end: () => {} } as unknown as ProtocolHandler;
+    transport.serve(
+      session,
+      () => {},
+      () => {},
+    );
+    function send(body: Buffer) {
+      transport.output.utf8('<');
+      transport.output.body(body);
+      transport.output.utf8('>');
+      transport.flushSoon();
+      transport.flush();
+    }
+    return Object.assign(client, { socket, transport, send });
+  }
+  return { clock, memory, frames, throttle, connect };
+}
+
+test('a long body is counted once for all its frames, goes out in pieces, and is let go with the last', async () => {
+  const { memory, frames, connect } = newShard();
+  const body = Buffer.alloc(20 * MIB, 'abc');
+  const [reader = assert.fail(), ...others] = Array.from({ length: 4 }, connect);
+  for (const client of [reader, ...others]) client.send(body);
+  // The piece that each socket has been given counts again, as TLS would copy it.
+  assert.equal(memory.used, body.length + 4 * (MIB + 1));
+  assert.equal(memory.total, LIMIT / 8);
+  assert.ok(reader.transport.congested && !frames.isOutputScarce);
+
+  while (reader.take) {
+    assert.equal(reader.drains, 0);
+    reader.take();
+    reader.transport.flush();
+  }
+  assert.equal(reader.drains, 1);
+  assert.ok(Buffer.concat(reader.chunks).equals(Buffer.concat([Buffer.from('<'), body, Buffer.from('>')])));
+  assert.ok(reader.chunks.slice(1, -1).every((chunk) => chunk.buffer === body.buffer && chunk.length <= MIB));
+
+  await Promise.all(others.map(({ socket }) => new Promise((resolve) => socket.destroy().once('close', resolve))));
+  assert.deepEqual([memory.used, frames.largeBodyWriters], [0, 0]);
+});
+
+test('clients that do not read make output scarce, and then each is congested sooner', () => {
+  const { memory, frames, connect } = newShard();
+  const clients = Array.from({ length: 400 }, connect);
+  for (const { send, transport } of clients) while (!transport.congested) send(Buffer.alloc(10_000));
+  assert.ok(frames.isOutputScarce);
+  assert.ok(memory.used > 400 * 32 * 1024 && memory.used < 25 * MIB, String(memory.used));
+  for (const client of clients) while (client.take) client.take();
+  for (const { transport } of clients) transport.flush();
+  assert.deepEqual([memory.used, frames.isOutputScarce], [0, false]);
+});
+
+test('when memory is full, one long frame at a time is read, and a slow one does not keep its turn', async () => {
+  const { clock, memory, frames, throttle } = newShard();
+  const throttled = new Set<string>();
+  const accountOf = (name: string) =>
+    new PartialFrameTracker(frames, throttle, (isThrottled) =>
+      isThrottled ? throttled.add(name) : throttled.delete(name),
+    );
+  const [a, b, c] = [accountOf('a'), accountOf('b'), accountOf('c')];
+  for (const account of [a, b, c]) account.update(20 * MIB, true);
+  assert.deepEqual([memory.used, memory.total, [...throttled]], [60 * MIB, 0, []]);
+  for (const account of [a, b, c]) account.update(70 * MIB, true);
+  assert.deepEqual([...throttled], ['b', 'c']);
+
+  a.update(0, false);
+  assert.deepEqual([memory.used, [...throttled]], [210 * MIB, ['b', 'c']], 'its message is still on its way');
+  a.update(0, true);
+  assert.deepEqual([...throttled], ['c']);
+  await clock.advance(6000, async () => {
+    while (clock.hasDueTimer) clock.fire();
+  });
+  assert.deepEqual([...throttled], []);
+  b.close();
+  c.close();
+  assert.equal(memory.used, 0);
+});

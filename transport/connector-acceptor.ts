@@ -1,0 +1,95 @@
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { invariant } from '../model/errors.js';
+import type { Clock } from '../model/support/clock.js';
+import type { Log } from '../model/support/log.js';
+import type { AutoConnector, Connector, ProtocolConnector, SslContext } from '../model/settings/settings.js';
+import type { Authenticator } from '../protocols/authenticator.js';
+import { detectProtocol } from '../protocols/detection.js';
+import { foreignProtocolOf } from '../protocols/openwire/codec/other-protocols.js';
+import { PendingConnection } from './pending-connection.js';
+import type { SocketAddresses } from './socket-transport.js';
+import { TlsAcceptor } from './tls-acceptor.js';
+import { WebSocketAcceptor } from './websocket/websocket-acceptor.js';
+
+export interface ConnectorAcceptorHost {
+  readonly log: Log;
+  readonly clock: Clock;
+  readonly accounts: Authenticator;
+  /** How many sockets each connector has, over all shards. */
+  readonly connectionCounts: Int32Array;
+  serve(stream: Duplex, connector: ProtocolConnector, ends: SocketAddresses): void;
+}
+
+/** One connector on one shard. It counts sockets, and takes each through TLS, WebSocket or detection to its protocol. */
+export class ConnectorAcceptor {
+  private tls: TlsAcceptor | null = null;
+  private readonly webSockets: WebSocketAcceptor | null = null;
+
+  /** `index` is the connector's place in the settings. */
+  constructor(
+    private readonly connector: Connector,
+    private readonly index: number,
+    sslContext: SslContext | null,
+    private readonly host: ConnectorAcceptorHost,
+  ) {
+    this.useCertificates(sslContext);
+    if (connector.protocol === 'stomp' && connector.webSocket !== null) {
+      this.webSockets = new WebSocketAcceptor(connector, connector.webSocket, host.accounts, (pending, stream) =>
+        this.serve(pending, stream, connector),
+      );
+    }
+  }
+
+  /** For new handshakes. Sessions from before cannot be resumed, so a client that is no longer trusted stays out. */
+  useCertificates(sslContext: SslContext | null): void {
+    const { tls } = this.connector;
+    if (tls === null) return;
+    invariant(sslContext, 'a TLS connector has an sslContext');
+    this.tls = new TlsAcceptor(tls, sslContext, (pending, socket) => this.findProtocol(pending, socket));
+  }
+
+  accept(socket: Socket): void {
+    const { connector, index, tls } = this;
+    const { connectionCounts, log, clock } = this.host;
+    const pending = new PendingConnection(socket, connector.name, log, clock);
+    if (Atomics.add(connectionCounts, index, 1) >= connector.maximumConnections) {
+      // At once, or the sockets that are being refused would keep out one for which there is room.
+      Atomics.sub(connectionCounts, index, 1);
+      return pending.refuse(`The connector has its maximumConnections of ${connector.maximumConnections}`);
+    }
+    socket.once('close', () => Atomics.sub(connectionCounts, index, 1));
+    socket.setNoDelay(true);
+    if (connector.keepAlive) socket.setKeepAlive(true);
+    pending.startHandshakeTimer(connector.connectAttemptTimeout);
+    if (tls) tls.accept(pending);
+    else this.findProtocol(pending, socket);
+  }
+
+  private findProtocol(pending: PendingConnection, socket: Socket): void {
+    const { connector, webSockets } = this;
+    if (connector.protocol === 'auto') this.detect(pending, socket, connector);
+    else if (webSockets) webSockets.accept(pending, socket);
+    else this.serve(pending, socket, connector);
+  }
+
+  private detect(pending: PendingConnection, socket: Socket, { choices }: AutoConnector): void {
+    socket.once('data', (opening: Buffer) => {
+      const protocol = detectProtocol(opening.readUInt8(0));
+      const choice = choices.find((candidate) => candidate.protocol === protocol);
+      if (choice === undefined) {
+        const spoken = protocol ?? foreignProtocolOf(opening) ?? 'an unknown protocol';
+        const served = choices.map((candidate) => candidate.protocol).join(' and ');
+        return pending.refuse(`The peer seems to speak ${spoken}, and this connector serves ${served}`);
+      }
+      socket.pause().unshift(opening);
+      this.serve(pending, socket, choice);
+    });
+    socket.resume();
+  }
+
+  private serve(pending: PendingConnection, stream: Duplex, connector: ProtocolConnector): void {
+    pending.cancelHandshakeTimer();
+    this.host.serve(stream, connector, pending.addresses);
+  }
+}

@@ -1,0 +1,110 @@
+import type { MemoryAccount } from '../model/message/message.js';
+import { DISPATCH_ALLOWANCE_BYTES } from '../model/limits.js';
+import { isShared } from '../model/message/shared-bytes.js';
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+/** Output takes no more of `memoryUsage` from producers than this, or clients that do not read would stop them all. */
+const OUTPUT_SHARE = 1 / 8;
+/** However low that limit is, a shard may have this much output before its clients are sent less at a time. */
+const MIN_OUTPUT_BUDGET_BYTES = 8 * MIB;
+/** What a shard hands its sockets of long bodies in one round, and the bounds on each socket's part of that. */
+const ROUND_BYTES = 8 * MIB;
+const MIN_PIECE_BYTES = 64 * KIB;
+const MAX_PIECE_BYTES = MIB;
+
+/** The shards' figures of what they hold in frames, beyond what they have charged. */
+export interface FrameGauge {
+  publish(bytes: number): void;
+  total(): number;
+}
+
+/** The memory account that frames are charged to. */
+export interface FrameAccount {
+  readonly used: number;
+  readonly general: MemoryAccount;
+  charge(account: MemoryAccount, bytes: number): void;
+}
+
+/** For sockets outside a shard, whose frames count against no limit. */
+export function unlimitedFrames(): FrameMemory {
+  const account: FrameAccount = { used: 0, general: { bytes: 0, onChange: null }, charge: () => {} };
+  return new FrameMemory(account, Infinity, 1, { publish: () => {}, total: () => 0 });
+}
+
+/** Counts what one shard holds in frames: those being received, and those that sockets have yet to take. */
+export class FrameMemory {
+  isOutputScarce = false;
+  /** How many clients have long bodies waiting. */
+  largeBodyWriters = 0;
+  private inputBytes = 0;
+  private outputBytes = 0;
+  /** The same, but one huge body that a client leaves unread does not make output scarce for all. */
+  private outputLoad = 0;
+  private chargedBytes = 0;
+  private readonly maxChargedBytes: number;
+  private readonly outputBudget: number;
+  /** A body keeps its whole block alive, however many frames refer to it. */
+  private readonly blocks = new Map<ArrayBufferLike, { readonly bytes: number; frames: number }>();
+
+  constructor(
+    private readonly memory: FrameAccount,
+    private readonly limitBytes: number,
+    shardCount: number,
+    private readonly gauge: FrameGauge,
+  ) {
+    this.maxChargedBytes = Math.floor((limitBytes * OUTPUT_SHARE) / shardCount);
+    this.outputBudget = Math.max(MIN_OUTPUT_BUDGET_BYTES, this.maxChargedBytes);
+  }
+
+  get unchargedBytes(): number {
+    return this.gauge.total();
+  }
+
+  get isFull(): boolean {
+    return this.memory.used >= this.limitBytes;
+  }
+
+  /** How much of a long body a socket is given at a time. */
+  get pieceBytes(): number {
+    return Math.min(MAX_PIECE_BYTES, Math.max(MIN_PIECE_BYTES, Math.floor(ROUND_BYTES / this.largeBodyWriters)));
+  }
+
+  addInput(bytes: number): void {
+    this.inputBytes += bytes;
+    this.publish();
+  }
+
+  addOutput(bytes: number, load: number = bytes): void {
+    this.outputBytes += bytes;
+    this.outputLoad += load;
+    this.isOutputScarce = this.outputLoad > this.outputBudget;
+    const change = Math.min(this.outputBytes, this.maxChargedBytes) - this.chargedBytes;
+    this.chargedBytes += change;
+    if (change !== 0) this.memory.charge(this.memory.general, change);
+    this.publish();
+  }
+
+  retain(body: Uint8Array): void {
+    const known = this.blocks.get(body.buffer);
+    if (known) {
+      known.frames++;
+      return;
+    }
+    // What a shared block has beyond its message has never been written.
+    const bytes = isShared(body) ? body.length : body.buffer.byteLength;
+    this.blocks.set(body.buffer, { bytes, frames: 1 });
+    this.addOutput(bytes, Math.min(bytes, DISPATCH_ALLOWANCE_BYTES));
+  }
+
+  release(body: Uint8Array): void {
+    const known = this.blocks.get(body.buffer);
+    if (known === undefined || --known.frames > 0) return;
+    this.blocks.delete(body.buffer);
+    this.addOutput(-known.bytes, -Math.min(known.bytes, DISPATCH_ALLOWANCE_BYTES));
+  }
+
+  private publish(): void {
+    this.gauge.publish(this.inputBytes + this.outputBytes - this.chargedBytes);
+  }
+}

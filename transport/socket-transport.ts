@@ -1,0 +1,276 @@
+import { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import type { Clock, Timer } from '../model/support/clock.js';
+import { ByteWriter } from '../model/codec/byte-writer.js';
+import { formatAddress } from '../model/support/host-and-port.js';
+import type { Endpoint } from '../model/settings/settings.js';
+import type { ProtocolHandler } from '../protocols/protocol-handler.js';
+import type { InactivityOptions, Transport } from '../protocols/transport.js';
+import type { FrameMemory } from './frame-memory.js';
+import { PartialFrameTracker } from './partial-frame-tracker.js';
+import type { InputThrottle } from './input-throttle.js';
+import { LivenessMonitor } from './liveness-monitor.js';
+import { OutputQueue, type OutputSegment } from './output-queue.js';
+
+/** A client with this much unread output is congested, and is sent no more until it has taken all of it. */
+const CONGESTION_BYTES = 1024 * 1024;
+/** The same while the shard's output is scarce. */
+const SCARCE_CONGESTION_BYTES = 32 * 1024;
+/** Within a turn, output is counted each time that it has grown by this much. */
+const COUNTING_STEP_BYTES = 32 * 1024;
+/** A socket that is closed with input unread loses its last output, so the client gets this long to hang up first. */
+const LINGER_MS = 5000;
+
+export interface TransportHost {
+  readonly clock: Clock;
+  readonly frames: FrameMemory;
+  readonly throttle: InputThrottle;
+  /** Asks for `flush` to be called in this turn or the next. */
+  flushLater(transport: SocketTransport): void;
+}
+
+/** The two ends of a client's stream: `host:port` for a socket, and any short label otherwise. */
+export interface SocketAddresses {
+  readonly peer: string;
+  readonly local: string;
+}
+
+/** Gathers one client's output for a turn, and tells its session when the system has taken it all. */
+export class SocketTransport implements Transport {
+  readonly peer: string;
+  readonly local: string;
+  readonly output = new ByteWriter([]);
+  private readonly input: PartialFrameTracker;
+  /** Comes before `output`. Null while no long body waits. */
+  private queue: OutputQueue | null = null;
+  private countedBytes = 0;
+  private countAgainAt = COUNTING_STEP_BYTES;
+  private isReading = true;
+  private isThrottled = false;
+  protected readonly liveness: LivenessMonitor;
+  private writeDeadline: Timer | null = null;
+  private timer: Timer | null = null;
+  private session: ProtocolHandler | null = null;
+  private isFlushDue = false;
+  private owesDrain = false;
+  private isClosed = false;
+
+  constructor(
+    private readonly socket: Duplex,
+    ends: SocketAddresses,
+    private readonly connector: Endpoint,
+    private readonly host: TransportHost,
+  ) {
+    this.peer = ends.peer;
+    this.local = ends.local;
+    this.liveness = new LivenessMonitor(host.clock);
+    this.input = new PartialFrameTracker(host.frames, host.throttle, (isThrottled) => this.setThrottled(isThrottled));
+  }
+
+  get congested(): boolean {
+    const bytes = this.output.length + this.socket.writableLength + (this.queue?.bytes ?? 0);
+    return this.isClosed || bytes >= (this.host.frames.isOutputScarce ? SCARCE_CONGESTION_BYTES : CONGESTION_BYTES);
+  }
+
+  /** `onEnded` is called when the socket has closed and the broker has finished with all that the client sent. */
+  serve(session: ProtocolHandler, receive: (chunk: Buffer) => void, onEnded: () => void): void {
+    const { socket, liveness } = this;
+    this.session = session;
+    socket.allowHalfOpen = true;
+    socket.on('data', (chunk: Buffer) => {
+      liveness.hasRead = true;
+      receive(chunk);
+      this.countInput();
+    });
+    socket.on('end', () => session.inputEnded());
+    // A TLS socket stays open after a damaged record.
+    socket.on('error', () => socket.destroy());
+    socket.on('close', () => {
+      this.isClosed = true;
+      liveness.stop();
+      this.dropQueue();
+      this.countOutput(0);
+      this.input.close();
+      this.writeDeadline?.cancel();
+      this.timer?.cancel();
+      session.end(null, onEnded);
+    });
+    socket.resume();
+  }
+
+  flushSoon(): void {
+    this.liveness.hasWritten = true;
+    if (this.output.references?.length !== 0) this.enqueue();
+    if (this.output.length >= this.countAgainAt) this.countOutput();
+    this.requestFlush();
+  }
+
+  flushNow(): void {
+    this.write();
+    if (this.queue !== null) this.sendQueued(this.queue);
+    // The actors are running, so they hear of the drain later.
+    this.flushSoon();
+  }
+
+  flush(): void {
+    this.isFlushDue = false;
+    this.write();
+    if (this.queue !== null) this.sendQueued(this.queue);
+    this.countOutput();
+    if (!this.owesDrain || !this.socket.writable) return;
+    if (this.socket.writableLength > 0) return this.watchWrite();
+    if (this.queue !== null) return this.requestFlush();
+    this.owesDrain = false;
+    // Other streams may keep what they were given.
+    if (this.socket instanceof Socket) this.output.reclaim();
+    this.session?.outputDrained();
+  }
+
+  setReading(reading: boolean): void {
+    this.isReading = reading;
+    if (reading) this.countInput();
+    this.updateReading();
+  }
+
+  setNoDelay(noDelay: boolean): void {
+    if (this.socket instanceof Socket) this.socket.setNoDelay(noDelay);
+  }
+
+  after(milliseconds: number, action: () => void): void {
+    this.timer?.cancel();
+    if (!this.isClosed) this.timer = this.host.clock.after(milliseconds, action);
+  }
+
+  setDeadline(milliseconds: number, onTimeout: () => void): void {
+    if (!this.isClosed) this.liveness.setDeadline(milliseconds, onTimeout);
+  }
+
+  monitorInactivity(liveness: InactivityOptions): void {
+    if (this.isClosed) return;
+    this.liveness.watch({
+      ...liveness,
+      readPeriod: this.connector.useInactivityMonitor ? liveness.readPeriod : 0,
+      // Heart-beats would only pile up behind what the client has not read.
+      sendKeepAlive: () => {
+        if (this.socket.writableLength === 0 && this.queue === null) liveness.sendKeepAlive();
+      },
+    });
+  }
+
+  close(): void {
+    if (this.isClosed) return;
+    this.write();
+    this.isClosed = true;
+    this.input.close();
+    if (this.queue === null) this.socket.end();
+    else this.requestFlush();
+    this.socket.resume();
+    this.liveness.setDeadline(LINGER_MS, () => this.socket.destroy());
+  }
+
+  protected write(): void {
+    const { output, socket } = this;
+    if (output.length === 0) return;
+    if (this.queue !== null || output.references?.length !== 0) return this.enqueue();
+    const bytes = output.take();
+    if (this.isClosed || !socket.writable) return;
+    this.owesDrain = true;
+    socket.write(bytes, this.afterWrite);
+  }
+
+  /** `endsGroup` is true with the last byte of what was written between two flushes. */
+  protected sendPiece(piece: Uint8Array, _segment: OutputSegment, _endsGroup: boolean): void {
+    this.socket.write(piece, this.afterWrite);
+  }
+
+  protected get unfinishedBytes(): number {
+    return this.session?.unfinishedBytes ?? 0;
+  }
+
+  protected countInput(): void {
+    this.input.update(this.unfinishedBytes, this.isReading);
+  }
+
+  protected setThrottled(isThrottled: boolean): void {
+    this.isThrottled = isThrottled;
+    this.updateReading();
+  }
+
+  private updateReading(): void {
+    if (this.isClosed) return;
+    const reading = this.isReading && !this.isThrottled;
+    this.liveness.isListening = reading;
+    this.liveness.hasRead = true;
+    if (reading) this.socket.resume();
+    else this.socket.pause();
+  }
+
+  private enqueue(): void {
+    if (this.isClosed || !this.socket.writable) {
+      this.output.references?.splice(0);
+      return this.output.truncate(0);
+    }
+    (this.queue ??= new OutputQueue(this.host.frames)).takeFrom(this.output);
+    this.countOutput();
+  }
+
+  private sendQueued(queue: OutputQueue): void {
+    const { socket } = this;
+    if (!socket.writable) return this.dropQueue();
+    this.owesDrain = true;
+    if (socket.writableLength > 0) return;
+    socket.cork();
+    queue.sendSome((piece, segment, endsGroup) => this.sendPiece(piece, segment, endsGroup));
+    socket.uncork();
+    if (queue.bytes > 0) return;
+    this.dropQueue();
+    if (this.isClosed) socket.end();
+  }
+
+  private dropQueue(): void {
+    this.queue?.close();
+    this.queue = null;
+  }
+
+  private countOutput(bytes: number = this.ownOutputBytes): void {
+    this.countAgainAt = this.output.length + COUNTING_STEP_BYTES;
+    if (bytes === this.countedBytes) return;
+    this.host.frames.addOutput(bytes - this.countedBytes);
+    this.countedBytes = bytes;
+  }
+
+  private get ownOutputBytes(): number {
+    return this.socket.destroyed ? 0 : this.output.length + this.socket.writableLength + (this.queue?.ownBytes ?? 0);
+  }
+
+  private requestFlush(): void {
+    if (this.isFlushDue) return;
+    this.isFlushDue = true;
+    this.host.flushLater(this);
+  }
+
+  private watchWrite(): void {
+    const { soWriteTimeout } = this.connector;
+    if (soWriteTimeout === 0) return;
+    this.writeDeadline ??= this.host.clock.after(soWriteTimeout, () => {
+      this.session?.disconnect(`A write has not been taken in the soWriteTimeout of ${soWriteTimeout} ms`);
+      this.socket.destroy();
+    });
+  }
+
+  /** Most writes are taken at once, and `flush` sees that by itself. This is for those that had to wait. */
+  private readonly afterWrite = (error?: Error | null): void => {
+    this.writeDeadline?.cancel();
+    this.writeDeadline = null;
+    if (error || !this.owesDrain) return;
+    if (this.socket.writableLength === 0) this.requestFlush();
+    else this.watchWrite();
+  };
+}
+
+export function socketAddressesOf(socket: Socket): SocketAddresses {
+  return {
+    peer: formatAddress(socket.remoteAddress, socket.remotePort),
+    local: formatAddress(socket.localAddress, socket.localPort),
+  };
+}

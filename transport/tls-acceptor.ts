@@ -1,0 +1,91 @@
+import { constants, X509Certificate } from 'node:crypto';
+import type { Socket } from 'node:net';
+import { createServer, type Server, type TLSSocket } from 'node:tls';
+import { invariant, quote } from '../model/errors.js';
+import type { SslContext, TlsOptions } from '../model/settings/settings.js';
+import type { PendingConnection } from './pending-connection.js';
+
+/** The arrival has its own deadline, so Node's is put out of the way. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** OpenSSL's mark for "trusted to vouch for clients": SEQUENCE { SEQUENCE { the OID of clientAuth } }. */
+const TRUSTED_FOR_CLIENTS = Buffer.from('300c300a06082b06010505070302', 'hex');
+
+/** Makes the TLS handshakes of one connector with one set of certificates, and checks the clients' own. */
+export class TlsAcceptor {
+  /** It never listens: sockets are handed to it. */
+  private readonly server: Server;
+  private readonly pendingBySocket = new WeakMap<Socket, PendingConnection>();
+  private readonly trustedFingerprints: ReadonlySet<string>;
+
+  constructor(
+    private readonly options: TlsOptions,
+    context: SslContext,
+    next: (pending: PendingConnection, socket: TLSSocket) => void,
+  ) {
+    const trusted = context.trustedCertificates.map((pem) => new X509Certificate(pem));
+    this.trustedFingerprints = new Set(trusted.map(({ fingerprint256 }) => fingerprint256));
+    this.server = createServer({
+      key: context.privateKey,
+      cert: context.certificateChain.join(''),
+      // Even when empty, this takes the place of the public authorities that Node trusts.
+      ca: trusted.map(asTrustAnchor),
+      crl: [...context.revocationLists],
+      requestCert: options.clientAuth !== 'none',
+      // Node's own check could not tell `want` from `need`, nor log its reason.
+      rejectUnauthorized: false,
+      minVersion: options.minVersion,
+      maxVersion: options.maxVersion,
+      ciphers: options.ciphers?.join(':'),
+      dhparam: 'auto',
+      secureOptions: constants.SSL_OP_NO_RENEGOTIATION,
+      handshakeTimeout: LONGEST_TIMER_MS,
+    });
+    this.server.on('secureConnection', (socket) => {
+      socket.on('error', () => socket.destroy());
+      const objection = this.objectionTo(socket);
+      if (objection === null) next(this.pendingOf(socket), socket);
+      else this.pendingOf(socket).refuse(objection);
+    });
+    this.server.on('tlsClientError', (error: Error & { code?: string; reason?: string }, socket) => {
+      // A health check connects and goes, which is not worth a warning.
+      if (error.code !== 'ECONNRESET') {
+        this.pendingOf(socket).logRefusal(`The TLS handshake has failed: ${error.reason ?? error.message}`);
+      }
+      socket.destroy();
+    });
+  }
+
+  accept(pending: PendingConnection): void {
+    this.pendingBySocket.set(pending.socket, pending);
+    this.server.emit('connection', pending.socket);
+  }
+
+  private objectionTo(socket: TLSSocket): string | null {
+    const { clientAuth } = this.options;
+    if (clientAuth === 'none') return null;
+    // Asked first, because a resumed session counts as authorized even if it never had a certificate.
+    const certificate = socket.getPeerX509Certificate();
+    if (certificate === undefined) return clientAuth === 'need' ? 'The client has shown no certificate' : null;
+    if (socket.authorized) return null;
+    const fault = String(socket.authorizationError);
+    // As in Java, a certificate that is itself in the trust store needs nobody to vouch for it.
+    if (this.trustedFingerprints.has(certificate.fingerprint256) && fault !== 'CERT_REVOKED') return null;
+    return `The client's certificate ${quote(certificate.subject ?? '')} is not trusted: ${fault}`;
+  }
+
+  /** Node has no public way back to the socket underneath, and a failed one no longer knows its address. */
+  private pendingOf(socket: TLSSocket & { _parent?: Socket }): PendingConnection {
+    const pending = socket._parent && this.pendingBySocket.get(socket._parent);
+    invariant(pending, 'a TLS socket wraps one that was accepted');
+    return pending;
+  }
+}
+
+/** Java lets any certificate in a trust store end a chain. OpenSSL wants a root, unless the certificate is marked. */
+function asTrustAnchor({ raw }: X509Certificate): string {
+  const lines = Buffer.concat([raw, TRUSTED_FOR_CLIENTS])
+    .toString('base64')
+    .replace(/.{1,64}/g, '$&\n');
+  return `-----BEGIN TRUSTED CERTIFICATE-----\n${lines}-----END TRUSTED CERTIFICATE-----\n`;
+}

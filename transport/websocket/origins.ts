@@ -1,0 +1,45 @@
+import { isIP } from 'node:net';
+import { hostname as machineName } from 'node:os';
+import { isLoopback } from '../../model/support/loopback.js';
+import type { WebSocketOptions } from '../../model/settings/settings.js';
+
+export interface UpgradeRequest {
+  /** The site of the page that opens the WebSocket. Browsers always say, and pages cannot lie about it. */
+  readonly origin: string | undefined;
+  /** The `Host` header: what the page calls the broker. */
+  readonly host: string | undefined;
+  /** The broker's address that the client connected to, and the host in its connector's URI. */
+  readonly localAddress: string;
+  readonly connectorHost: string;
+  readonly isTls: boolean;
+  readonly needsPassword: boolean;
+}
+
+/**
+ * Browsers let any page open a WebSocket to any address, and so take it past a firewall. Where no password is asked,
+ * only pages from the broker's own host may therefore connect.
+ */
+export function isOriginAllowed({ allowedOrigins }: WebSocketOptions, request: UpgradeRequest): boolean {
+  const origin = request.origin?.toLowerCase();
+  if (origin === undefined) return true;
+  if (allowedOrigins !== null) return allowedOrigins.includes('*') || allowedOrigins.includes(origin);
+  if (request.needsPassword) return true;
+  // `null` is no URL, and so is refused: any site can have that origin, in a sandboxed frame.
+  const page = URL.parse(origin);
+  if (page === null) return false;
+  const name = hostnameOf(page);
+  if (isLoopback(request.localAddress) && (page.protocol === 'file:' || isLoopback(name))) return true;
+  return isOwnName(name, request);
+}
+
+function isOwnName(name: string, { host, localAddress, connectorHost, isTls }: UpgradeRequest): boolean {
+  const known = [machineName(), connectorHost, localAddress.replace(/^::ffff:/, '')];
+  if (known.some((own) => own.toLowerCase() === name)) return true;
+  const called = URL.parse(`http://${host ?? ''}`);
+  // Any site can point its own name at the broker. So `Host` counts only if DNS has no say, or a certificate has it.
+  return called !== null && hostnameOf(called) === name && (isTls || isIP(name) !== 0 || isLoopback(name));
+}
+
+function hostnameOf({ hostname }: URL): string {
+  return hostname.replace(/^\[|\]$/g, '');
+}

@@ -1,0 +1,74 @@
+import { isUtf8 } from 'node:buffer';
+import { asBuffer } from '../../model/codec/mutf8.js';
+import type { Endpoint } from '../../model/settings/settings.js';
+import { MAX_ANONYMOUS_FRAME_BYTES, type ProtocolHandler } from '../../protocols/protocol-handler.js';
+import type { OutputSegment } from '../output-queue.js';
+import { SocketTransport, type SocketAddresses, type TransportHost } from '../socket-transport.js';
+import type { WebSocketStream } from './websocket-stream.js';
+
+/** A message is gathered whole before STOMP sees any of it. The count is rough, so this is well above STOMP's limit. */
+const MAX_ANONYMOUS_MESSAGE_BYTES = 4 * MAX_ANONYMOUS_FRAME_BYTES;
+
+/** Whether each long body is text, which many subscribers may ask. */
+const textBodies = new WeakMap<Uint8Array, boolean>();
+
+/** Gives each frame a message of its own, as browser clients expect. A turn's frames still make one system call. */
+export class WebSocketTransport extends SocketTransport {
+  constructor(
+    private readonly stream: WebSocketStream,
+    ends: SocketAddresses,
+    connector: Endpoint,
+    host: TransportHost,
+  ) {
+    super(stream, ends, connector, host);
+  }
+
+  override serve(session: ProtocolHandler, receive: (chunk: Buffer) => void, onEnded: () => void): void {
+    this.stream.on('progress', (unfinishedBytes: number) => {
+      // A client that is in the middle of a long message is not silent.
+      this.liveness.hasRead = true;
+      this.countInput();
+      if (!session.hasLoggedIn && unfinishedBytes > MAX_ANONYMOUS_MESSAGE_BYTES) {
+        this.stream.abort(`A message before the login is over the limit of ${MAX_ANONYMOUS_FRAME_BYTES} bytes`);
+      }
+    });
+    super.serve(session, receive, onEnded);
+  }
+
+  override flushSoon(): void {
+    if (this.stream.writableCorked === 0) this.stream.cork();
+    this.write();
+    super.flushSoon();
+  }
+
+  override flushNow(): void {
+    this.flushSoon();
+    this.stream.uncork();
+  }
+
+  override flush(): void {
+    this.stream.uncork();
+    super.flush();
+  }
+
+  protected override sendPiece(piece: Uint8Array, segment: OutputSegment, endsGroup: boolean): void {
+    const bytes = asBuffer(piece);
+    this.stream.markFragment(bytes, { binary: !segment.group.every(isText), fin: endsGroup });
+    super.sendPiece(bytes, segment, endsGroup);
+  }
+
+  protected override get unfinishedBytes(): number {
+    return this.stream.unreadBytes + super.unfinishedBytes;
+  }
+
+  protected override setThrottled(isThrottled: boolean): void {
+    this.stream.setThrottled(isThrottled);
+    super.setThrottled(isThrottled);
+  }
+}
+
+function isText({ bytes, isBody }: OutputSegment): boolean {
+  if (!isBody) return isUtf8(bytes);
+  if (!textBodies.has(bytes)) textBodies.set(bytes, isUtf8(bytes));
+  return textBodies.get(bytes) === true;
+}

@@ -1,0 +1,154 @@
+import type { Address } from '../../actors/system/address.js';
+import type { Mail } from '../../actors/system/mail.js';
+import { ByteWriter, MIN_REFERENCE_BYTES } from '../../model/codec/byte-writer.js';
+import { Message } from '../../model/message/message.js';
+import { FixedShapeCodec } from '../../model/codec/msgpack.js';
+import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
+import type { StoreOperation } from '../../model/store/store-operations.js';
+
+/** Of all that crosses for each message. Spelling out the keys would cost more than the values do. */
+const codec = new FixedShapeCodec([
+  ['kind', 'token', 'failure', 'value'],
+  ['kind', 'messages', 'reach', 'transaction', 'sender', 'from', 'token'],
+  ['clientId', 'connectionId', 'resends'],
+  ['kind', 'source', 'messages', 'redeliveries', 'groupStarts'],
+  ['kind', 'consumer', 'tags', 'credit'],
+  ['lastTag', 'bytes'],
+  ['kind', 'topic', 'messages', 'rotate', 'from', 'token'],
+  ['kind', 'unit', 'urgent', 'atomicGroup', 'from', 'token'],
+  ['op', 'destination', 'lane', 'subscriptionQueues', 'messages', 'origin'],
+  ['producerId', 'sequences', 'mayBeResent'],
+  ['op', 'backlog', 'lane', 'positions'],
+  ['first', 'resent'],
+]);
+
+/*
+ * A batch crosses as one record: all its messages end to end, then its mail, and last where the mail begins. In the
+ * mail, a list of messages is replaced by their places: for most, the offset at which each ends.
+ */
+/** In place of an offset: the bytes come in shared memory, beside the ring. */
+const SHARED = -1;
+/** This and lower numbers count through the batch's earlier long messages, so that one crosses once for all who get it. */
+const FIRST_REPEAT = -2;
+const OFFSET_BYTES = 4;
+/** Room beyond this is given back after the record that needed it. */
+const KEPT_BYTES = 16 * 1024 * 1024;
+const out = new ByteWriter();
+
+/** Mail for one thread, each piece with its address. */
+export type MailBatch = { readonly to: Address; readonly mail: Mail }[];
+
+/** Carries large messages from one thread to another, in order. Each is sent before the record that names it. */
+export interface SharedChannel {
+  send(bytes: Buffer): void;
+  receive(): Buffer;
+}
+
+type PackedMail = [to: Address, mail: object];
+
+/** The result holds only until the next batch is packed on this thread. Without a channel, it has all the bytes. */
+export function packBatch(batch: MailBatch, channel: SharedChannel | null = null): Buffer {
+  out.truncate(0);
+  out.reclaim();
+  const packer = new Packer(channel);
+  const letters = batch.map(({ to, mail }): PackedMail => [to, packer.withoutMessages(mail)]);
+  const mailBegins = out.length;
+  out.bytes(codec.packTransient(letters));
+  out.reserve(OFFSET_BYTES);
+  out.end = out.buffer.writeUInt32LE(mailBegins, out.end);
+  const record = out.take();
+  if (out.buffer.length > KEPT_BYTES) out.release();
+  return record;
+}
+
+/** Messages are views of `record`, or of shared memory. */
+export function unpackBatch(
+  record: Buffer,
+  deliver: (to: Address, mail: Mail) => void,
+  channel: SharedChannel | null = null,
+): void {
+  const mailEnds = record.length - OFFSET_BYTES;
+  const long: Message[] = [];
+  let start = 0;
+  const bytesAt = (place: number): Buffer => {
+    if (place === SHARED && channel !== null) return channel.receive();
+    const packed = record.subarray(start, place);
+    start = place;
+    return packed;
+  };
+  const messageAt = (place: number): Message | undefined => {
+    if (place <= FIRST_REPEAT) return long[FIRST_REPEAT - place];
+    const message = Message.fromPacked(bytesAt(place));
+    if (message.size >= MIN_REFERENCE_BYTES) long.push(message);
+    return message;
+  };
+  for (const [to, mail] of codec.unpack<PackedMail[]>(record.subarray(record.readUInt32LE(mailEnds), mailEnds))) {
+    if ('messages' in mail) {
+      mail.messages = (mail.messages as number[]).map(messageAt);
+    } else if ('unit' in mail) {
+      for (const operation of mail.unit as { op: string; messages: unknown[]; part: { messages: unknown[] } }[]) {
+        const holder = operation.op === 'addBranchPart' ? operation.part : operation.op === 'append' ? operation : null;
+        if (holder !== null) holder.messages = (holder.messages as number[]).map(bytesAt);
+      }
+    } else if ('places' in mail && 'value' in mail) {
+      (mail.value as { messages: Buffer[] }).messages = (mail.places as number[]).map(bytesAt);
+      delete mail.places;
+    }
+    // With its messages back, it is as it was sent.
+    deliver(to, mail as Mail);
+  }
+}
+
+class Packer {
+  private long: Map<Message, number> | null = null;
+
+  constructor(private readonly channel: SharedChannel | null) {}
+
+  withoutMessages(mail: Mail): object {
+    if ('messages' in mail) return { ...mail, messages: mail.messages.map((message) => this.addMessage(message)) };
+    if ('unit' in mail) return { ...mail, unit: mail.unit.map((operation) => this.withoutBytes(operation)) };
+    if (mail.kind !== 'reply' || mail.failure !== null || !isPage(mail.value)) return mail;
+    return {
+      ...mail,
+      value: { ...mail.value, messages: null },
+      places: mail.value.messages.map((packed) => this.addBytes(packed)),
+    };
+  }
+
+  private withoutBytes(operation: StoreOperation): object {
+    if (operation.op === 'append')
+      return { ...operation, messages: operation.messages.map((packed) => this.addBytes(packed)) };
+    if (operation.op !== 'addBranchPart') return operation;
+    return {
+      ...operation,
+      part: { ...operation.part, messages: operation.part.messages.map((packed) => this.addBytes(packed)) },
+    };
+  }
+
+  private addBytes(packed: Buffer): number {
+    if (packed.length >= MIN_SHARED_BYTES && this.channel !== null) {
+      this.channel.send(packed);
+      return SHARED;
+    }
+    out.bytes(packed);
+    return out.length;
+  }
+
+  private addMessage(message: Message): number {
+    if (message.size >= MIN_REFERENCE_BYTES) {
+      const long = (this.long ??= new Map<Message, number>());
+      const earlier = long.get(message);
+      if (earlier !== undefined) return FIRST_REPEAT - earlier;
+      long.set(message, long.size);
+      if (message.size >= MIN_SHARED_BYTES) return this.addBytes(message.packed);
+    }
+    message.writeTo(out);
+    return out.length;
+  }
+}
+
+/** Whether a reply's value holds packed messages, as the store's pages do. */
+function isPage(value: unknown): value is { readonly messages: readonly Buffer[] } {
+  if (typeof value !== 'object' || value === null || !('messages' in value)) return false;
+  return Array.isArray(value.messages) && value.messages.every((message) => Buffer.isBuffer(message));
+}

@@ -1,0 +1,271 @@
+import type { Server, Socket } from 'node:net';
+import { join } from 'node:path';
+import type { Duplex } from 'node:stream';
+import type { MessagePort } from 'node:worker_threads';
+import { ActorSystem } from '../../actors/actor-system.js';
+import { OVERFLOW, type Address } from '../../actors/system/address.js';
+import type { Mail } from '../../actors/system/mail.js';
+import type { Report } from '../../actors/system/reports.js';
+import { invariant, type Failure } from '../../model/errors.js';
+import type { Log } from '../../model/support/log.js';
+import { LoginThrottle } from '../../model/support/login-throttle.js';
+import type { ProtocolConnector, Settings, UsageLimits } from '../../model/settings/settings.js';
+import type { StageView, ThreadView } from '../../model/admin/thread-views.js';
+import { Authenticator } from '../../protocols/authenticator.js';
+import type { ProtocolHost } from '../../protocols/transport.js';
+import { OverflowFiles } from '../../storage/overflow/overflow-files.js';
+import { ClientSockets } from '../../transport/client-sockets.js';
+import { ConnectorAcceptor, type ConnectorAcceptorHost } from '../../transport/connector-acceptor.js';
+import type { SharedBuffers } from '../ipc/shared-buffers.js';
+import { FrameMemory } from '../../transport/frame-memory.js';
+import { isLeaseValid, type LeaseDeadline } from '../store/lease-deadline.js';
+import { handleAdminRequest } from '../ipc/admin-channel.js';
+import { listen, type ListenRequest, type ListenResult } from '../../transport/listen.js';
+import { OverflowStage } from './overflow-stage.js';
+import { PortStream } from '../../transport/port-stream.js';
+import { RingTransport } from '../ipc/ring-transport.js';
+import { realClock } from '../real-clock.js';
+import type { SocketAddresses } from '../../transport/socket-transport.js';
+import { StageMeter } from '../../model/support/stage-meter.js';
+import { ThreadMeter } from '../thread-meter.js';
+import { UsageGauges } from '../ipc/usage-gauges.js';
+
+/** A write that the socket takes at once frees credit and acknowledges, so a turn goes round again for that. */
+const ROUNDS_PER_TURN = 2;
+/** A larger batch saves no more system calls worth having. It only falls out of the caches, and outlives collections. */
+const INPUT_BYTES_PER_TURN = 48 * 1024;
+
+export interface ShardOptions {
+  readonly shard: number;
+  readonly shardCount: number;
+  readonly brokerId: string;
+  readonly settings: Settings;
+  readonly limits: UsageLimits;
+  /** Each shard keeps its overflow files in a folder of its own in here. */
+  readonly overflowFolder: string;
+  readonly sharedBuffers: SharedBuffers;
+  readonly leaseDeadline?: LeaseDeadline | null;
+}
+
+/** The settings that can change while the broker runs. */
+export type ReloadedSettings = Pick<Settings, 'authentication' | 'sslContext'>;
+
+export interface ShardReport {
+  readonly connections: number;
+  readonly memoryBytes: number;
+  readonly tempBytes: number;
+  readonly stages: readonly StageView[];
+  readonly actors: readonly Report[];
+}
+
+/** One worker thread's loop, which joins its sockets and rings to its actors. The main thread calls its public methods. */
+export class Shard {
+  private readonly actors: ActorSystem;
+  private readonly rings: RingTransport;
+  private readonly gauges: UsageGauges;
+  private readonly overflow: OverflowFiles;
+  private readonly sockets: ClientSockets;
+  private readonly accounts: Authenticator;
+  private readonly acceptors: readonly ConnectorAcceptor[];
+  private readonly servers: Server[] = [];
+  private readonly meter = new StageMeter('actors');
+  private readonly threadMeter: ThreadMeter;
+  private readonly leaseDeadline: LeaseDeadline | null;
+  private isTurnDue = false;
+  private isWorking = false;
+  private inputBytes = 0;
+
+  constructor(
+    {
+      shard,
+      shardCount,
+      brokerId,
+      settings,
+      limits,
+      overflowFolder,
+      sharedBuffers,
+      leaseDeadline = null,
+    }: ShardOptions,
+    private readonly log: Log,
+  ) {
+    this.threadMeter = new ThreadMeter(`shard-${shard}`, 'shard');
+    this.leaseDeadline = leaseDeadline;
+    this.rings = new RingTransport(sharedBuffers, shard);
+    this.gauges = new UsageGauges(sharedBuffers.gauges, sharedBuffers.threads, shard);
+    this.overflow = new OverflowFiles(join(overflowFolder, String(shard)), {
+      changed: () => this.publishOverflow(),
+      log,
+    });
+    const overflowStage = new OverflowStage(this.overflow, this.deliver);
+    this.actors = new ActorSystem({
+      ...realClock,
+      shard,
+      shardCount,
+      brokerId,
+      settings,
+      log,
+      limits,
+      disk: this.gauges,
+      transmit: (to, mail) => {
+        if (to !== OVERFLOW) return this.rings.post(to, mail);
+        overflowStage.receive(mail);
+        this.publishOverflow();
+      },
+      wake: () => this.wake(),
+      bytesElsewhere: () => this.gauges.otherShardsMemoryBytes,
+    });
+    this.accounts = new Authenticator(settings.authentication, new LoginThrottle(sharedBuffers.loginTable));
+    const host: ProtocolHost = {
+      accounts: this.accounts,
+      brokerName: settings.brokerName,
+      brokerId,
+      log,
+      connect: (link) => this.actors.connect(link),
+      uniqueNumber: () => this.actors.newAddress(),
+      now: () => realClock.now(),
+    };
+    const frames = new FrameMemory(this.actors.memory, limits.memory, shardCount, {
+      publish: (bytes) => this.gauges.publish('frames', bytes),
+      total: () => this.gauges.frameBytes,
+    });
+    this.actors.memory.frames = frames;
+    this.sockets = new ClientSockets(
+      host,
+      () => this.wake(),
+      realClock,
+      (bytes) => this.decoded(bytes),
+      frames,
+    );
+    const acceptorHost: ConnectorAcceptorHost = {
+      log,
+      clock: realClock,
+      accounts: this.accounts,
+      connectionCounts: sharedBuffers.connectionCounts,
+      serve: (stream, connector, ends) => this.serveStream(stream, connector, ends),
+    };
+    this.acceptors = settings.connectors.map(
+      (connector, index) => new ConnectorAcceptor(connector, index, settings.sslContext, acceptorHost),
+    );
+    this.rings.listen(this.turn);
+  }
+
+  /** `socketHome` is the shard that is going to have all the first port's sockets, if one is. */
+  recover(socketHome: number | null): Promise<Failure | null> {
+    return new Promise((resolve) => this.actors.recover(resolve, socketHome));
+  }
+
+  async listen(connector: number, request: ListenRequest): Promise<ListenResult> {
+    const { server, result } = await listen(request, (socket) => this.acceptSocket(connector, socket), this.log);
+    this.servers.push(server);
+    return result;
+  }
+
+  acceptSocket(connector: number, socket: Socket): void {
+    const acceptor = this.acceptors[connector];
+    invariant(acceptor, 'a socket comes from a connector');
+    acceptor.accept(socket);
+  }
+
+  /** For a `Line`. */
+  handleAdminCall(question: Uint8Array): Promise<Uint8Array> {
+    return handleAdminRequest(this.actors, question);
+  }
+
+  /** For advisories and statistics. */
+  setUris(uris: readonly string[]): void {
+    this.actors.uris = uris;
+  }
+
+  /** Takes new users and certificates, and disconnects the clients whose logins no longer stand. */
+  reload({ authentication, sslContext }: ReloadedSettings): void {
+    this.accounts.replace(authentication);
+    this.sockets.recheckLogins();
+    for (const acceptor of this.acceptors) acceptor.useCertificates(sslContext);
+  }
+
+  /** A client need not come by a port. `connector` gives the protocol and its options; its address is not used. */
+  serveStream(stream: Duplex, connector: ProtocolConnector, ends: SocketAddresses): void {
+    this.sockets.serve(stream, connector, ends);
+  }
+
+  /** The same for a client on the main thread, which has the other end of the port. */
+  servePort(port: MessagePort, connector: ProtocolConnector, ends: SocketAddresses): void {
+    this.serveStream(new PortStream(port), connector, ends);
+  }
+
+  /** The actors go on serving the other shards. */
+  async closeConnections(): Promise<void> {
+    for (const server of this.servers) server.close();
+    await this.sockets.closeAll();
+  }
+
+  report(): ShardReport {
+    return {
+      connections: this.sockets.count,
+      memoryBytes: this.actors.memory.bytes,
+      tempBytes: this.overflow.usedBytes,
+      stages: this.stages(),
+      actors: this.actors.reports(),
+    };
+  }
+
+  /** For the watchdog. */
+  ping(): void {}
+
+  /** Unlike `report`, it asks no actor. */
+  measure(): ThreadView {
+    return this.threadMeter.read(this.stages(), this.sockets.count);
+  }
+
+  private stages(): StageView[] {
+    return this.sockets.stages().toSpliced(1, 0, this.meter.report(this.rings.backlogBytes));
+  }
+
+  private publishOverflow(): void {
+    const { gauges, overflow } = this;
+    gauges.publish('disk', overflow.usedBytes);
+    gauges.publish('unwritten', overflow.unwrittenBytes);
+    gauges.publishFailure(overflow.writeErrno);
+  }
+
+  private wake(): void {
+    if (this.isTurnDue) return;
+    this.isTurnDue = true;
+    // After the event loop has read every socket that is ready, so that batches grow with the load.
+    setImmediate(this.turn);
+  }
+
+  private decoded(bytes: number): void {
+    this.inputBytes += bytes;
+    if (this.inputBytes >= INPUT_BYTES_PER_TURN && !this.isWorking) this.work();
+  }
+
+  private readonly deliver = (to: Address, mail: Mail): void => this.actors.send(to, mail);
+
+  private readonly turn = (): void => {
+    this.isTurnDue = true;
+    this.work();
+    this.isTurnDue = false;
+    if (this.actors.hasWork || this.sockets.hasOutput) this.wake();
+  };
+
+  private work(): void {
+    const { actors, rings, sockets } = this;
+    this.isWorking = true;
+    this.inputBytes = 0;
+    for (let round = 0; round < ROUNDS_PER_TURN && (round === 0 || actors.hasWork); round++) {
+      const started = performance.now();
+      rings.collect(this.deliver);
+      const handled = actors.runTurn();
+      // Before any reply goes out, so that whoever hears it also sees the usage that it caused.
+      this.gauges.publish('memory', actors.memory.bytes);
+      // Rings first: the other threads can work while this one is in the system's write.
+      rings.flush();
+      this.meter.record(handled, performance.now() - started);
+      if (isLeaseValid(this.leaseDeadline)) sockets.flush();
+    }
+    // Closing a socket or hearing of a drain can send mail by itself.
+    rings.flush();
+    this.isWorking = false;
+  }
+}

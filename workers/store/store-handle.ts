@@ -1,0 +1,60 @@
+import { MessageChannel, Worker } from 'node:worker_threads';
+import { builtFile } from '../../model/built-file.js';
+import type { Log } from '../../model/support/log.js';
+import { ThreadController, relayLog } from '../supervisor/thread-controller.js';
+import { openExitGate, removeExitGate } from './store-exit-gate.js';
+import type { StoreThread, StoreThreadData } from './store-thread.js';
+import { Watchdog } from '../supervisor/watchdog.js';
+
+/** The main thread's handle on the store thread. */
+export class StoreHandle extends ThreadController<StoreThread> {
+  private watchdog: Watchdog | null = null;
+
+  private constructor(
+    private readonly worker: Worker,
+    control: MessageChannel,
+    /** Resolves when the thread has ended, whyever, or hangs. */
+    readonly ended: Promise<Error>,
+    private readonly giveUp: (error: Error) => void,
+  ) {
+    super(control.port1, ended);
+  }
+
+  static start(log: Log): StoreHandle {
+    const control = new MessageChannel();
+    const logs = new MessageChannel();
+    relayLog(logs.port1, log);
+    const exitGate = openExitGate();
+    const workerData: StoreThreadData = { control: control.port2, logs: logs.port2, exitGate };
+    const worker = new Worker(builtFile('workers/store/store-thread.js'), {
+      workerData,
+      // Those of a program that embeds the broker are not meant for it, and `--input-type` would stop it loading.
+      execArgv: [],
+      transferList: [control.port2, logs.port2],
+    });
+    let giveUp: (error: Error) => void = () => {};
+    const ended = new Promise<Error>((resolve) => {
+      giveUp = resolve;
+      worker.on('error', resolve);
+      worker.on('exit', (code) => resolve(new Error(`The store thread ended with code ${code}`)));
+    });
+    worker.on('exit', () => removeExitGate(exitGate));
+    return new StoreHandle(worker, control, ended, giveUp);
+  }
+
+  /** Once the store is open, since opening may have to check all of it. */
+  watch(hangMs: number, log: Log): void {
+    this.watchdog ??= new Watchdog("The store's thread", () => this.call((store) => store.ping()), hangMs, log);
+    void this.watchdog.hung.then(this.giveUp);
+  }
+
+  get isUnresponsive(): boolean {
+    return this.watchdog?.isUnresponsive === true;
+  }
+
+  /** Ending a thread that is inside LMDB hangs for good, so the store is closed first. */
+  async stop(): Promise<void> {
+    await this.call((store) => store.close());
+    await this.worker.terminate();
+  }
+}

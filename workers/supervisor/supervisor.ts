@@ -1,0 +1,343 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { MessagePort } from 'node:worker_threads';
+import { transfer } from 'comlink';
+import { builtFile } from '../../model/built-file.js';
+import { messageOf, RefusedError, StandbyStopped, StartupError } from '../../model/errors.js';
+import type { Log } from '../../model/support/log.js';
+import type { OpenWireConnector, Settings, UsageLimits } from '../../model/settings/settings.js';
+import type { Threads } from '../../model/admin/thread-views.js';
+import { clearOverflow } from '../../storage/overflow/overflow-files.js';
+import { StoreLostError } from '../../storage/store.js';
+import { createLeaseDeadline, type LeaseDeadline } from '../store/lease-deadline.js';
+import { AdminChannel } from '../ipc/admin-channel.js';
+import { Listeners, publishedUriOf } from './listeners.js';
+import { ShardPool } from './shard-pool.js';
+import type { ReloadedSettings, ShardReport } from '../shard/shard.js';
+import { probeSocketDistribution } from '../../transport/socket-distribution.js';
+import type { SocketAddresses } from '../../transport/socket-transport.js';
+import { StoreHandle } from '../store/store-handle.js';
+import type { StoreReport } from '../store/store-thread.js';
+import { ThreadMeter } from '../thread-meter.js';
+import { DEFAULT_HANG_MS } from './watchdog.js';
+
+/** The supervisor gives up when the shards have failed more often than this within the window. */
+const MAX_RESTARTS = 3;
+const RESTART_WINDOW_MS = 60_000;
+/** How long a clean stop waits for clients' last sends and acknowledgements. */
+const CLOSE_TIMEOUT_MS = 10_000;
+
+export interface SupervisorOptions {
+  readonly settings: Settings;
+  /** Null for a store in memory. With a store in PostgreSQL, it has only the overflow files. */
+  readonly storeFolder: string | null;
+  /** Refuses a database that has no store. A folder is the caller's to check. */
+  readonly requireStore?: boolean | undefined;
+  readonly limits: UsageLimits;
+  readonly shardCount: number;
+  readonly log: Log;
+  /** Ends a start that waits for the lease, which then rejects. */
+  readonly abandoned?: Promise<unknown> | undefined;
+  /** The module that each shard runs. */
+  readonly taskFile?: URL;
+  /** How long a thread may be silent. */
+  readonly hangMs?: number;
+}
+
+export interface Statistics {
+  readonly shards: readonly ShardReport[];
+  readonly store: StoreReport;
+}
+
+function overflowFolderIn(storeFolder: string): string {
+  return join(storeFolder, 'overflow');
+}
+
+interface Run {
+  readonly pool: ShardPool;
+  listeners: Listeners | null;
+  isOpen: boolean;
+}
+
+/**
+ * Runs the store thread and the shards. If a shard fails, all start again from the store, as after a crash. So they do
+ * if the lease on a shared store is lost, once it has been had again.
+ */
+export class Supervisor {
+  /** Each connector's port. One that was asked for as 0 stays the same across restarts. */
+  readonly ports: number[];
+  /** Resolves when the supervisor has given up and stopped what it could. */
+  readonly failure: Promise<Error>;
+  private reportFailure: (error: Error) => void = () => {};
+  private readonly store: StoreHandle;
+  private readonly leaseDeadline: LeaseDeadline | null;
+  /** Of the latest lease. */
+  private leaseLost: Promise<string> | null = null;
+  /** As last reloaded. */
+  private settings: Settings;
+  private run: Run | null = null;
+  private failedAt: number[] = [];
+  private restarts = 0;
+  private readonly meter = new ThreadMeter('main', 'main');
+  private portsServed = 0;
+  /** Starts, restarts and the stop happen one after the other. */
+  private transition: Promise<void> = Promise.resolve();
+  private stopping: Promise<void> | null = null;
+
+  private constructor(private readonly options: SupervisorOptions) {
+    this.settings = options.settings;
+    this.ports = options.settings.connectors.map((connector) => connector.port);
+    this.failure = new Promise((resolve) => (this.reportFailure = resolve));
+    this.leaseDeadline = options.settings.database && createLeaseDeadline();
+    this.store = StoreHandle.start(options.log);
+  }
+
+  /** Resolves once every port is open. */
+  static async start(options: SupervisorOptions): Promise<Supervisor> {
+    const supervisor = new Supervisor(options);
+    void options.abandoned?.then(() => supervisor.stopWaiting());
+    try {
+      await supervisor.serve(supervisor.openStore());
+    } catch (error) {
+      await supervisor.stop().catch(() => {});
+      throw error;
+    }
+    void supervisor.store.ended.then((error) => supervisor.giveUp(error));
+    return supervisor;
+  }
+
+  /** Has no shards between a failure and the next run. */
+  async statistics(): Promise<Statistics> {
+    const shards = this.run?.pool.shards ?? [];
+    return {
+      shards: await Promise.all(shards.map((controller) => controller.call((shard) => shard.report()))).catch(() => []),
+      store: await this.store.call((store) => store.report()),
+    };
+  }
+
+  /** Whether every port is open, and no thread has long been silent. */
+  get isServing(): boolean {
+    return (
+      this.stopping === null && this.run?.isOpen === true && !this.run.pool.isUnresponsive && !this.store.isUnresponsive
+    );
+  }
+
+  /** Such a thread cannot be ended, and may yet wake and write. */
+  get isStoreStuck(): boolean {
+    return this.store.isUnresponsive;
+  }
+
+  async threads(): Promise<Threads> {
+    const controllers = this.run?.pool.shards ?? [];
+    const [shards, store] = await Promise.all([
+      Promise.all(controllers.map((controller) => controller.call((shard) => shard.measure()))).catch(() => []),
+      this.store.call((thread) => thread.measure()),
+    ]);
+    return {
+      now: Date.now(),
+      threads: [this.meter.read([]), ...shards, store.thread],
+      syncs: store.syncs,
+      restarts: this.restarts,
+      residentBytes: process.memoryUsage.rss(),
+    };
+  }
+
+  /** To the shards that run now. Once they have ended, or if none run, every question is refused as `gone`. */
+  adminChannel(): AdminChannel {
+    const shards = this.run?.listeners ? this.run.pool.shards : [];
+    return new AdminChannel(this.options.shardCount, async (shard, question) => {
+      const outcome = await shards[shard]?.call((remote) => remote.handleAdminCall(question)).catch(() => undefined);
+      if (outcome === undefined) throw new RefusedError('gone', 'The workers are restarting, or have stopped');
+      return outcome;
+    });
+  }
+
+  /** Resolves to the folder of a copy of the store, which the caller deletes. */
+  async snapshot(): Promise<string> {
+    const outcome = await this.store.call(async (store) => store.snapshot());
+    if (typeof outcome === 'string') return outcome;
+    throw new RefusedError(outcome.code, outcome.reason);
+  }
+
+  /** Gives a shard one end of a `PortStream`. While there is none to take it, the port is closed. */
+  servePort(port: MessagePort, connector: OpenWireConnector, ends: SocketAddresses): void {
+    const shards = this.run?.listeners ? this.run.pool.shards : [];
+    const controller = shards[this.portsServed++ % shards.length];
+    if (controller === undefined) return port.close();
+    // Comlink's types know only the DOM's transferables.
+    const moved = transfer(port, [port as never]);
+    controller.call((shard) => shard.servePort(moved, connector, ends)).catch(() => port.close());
+  }
+
+  /** Resolves once every shard has the new users and certificates. Throws a StartupError if it can take none of them. */
+  async reload({ authentication, sslContext }: Settings): Promise<void> {
+    const { settings } = this;
+    // Rights depend on users, and a slip in a file should not open a running broker to everyone.
+    if (authentication === null && settings.authentication !== null) {
+      throw new StartupError('Authentication cannot be turned off while the broker runs; restart it for that');
+    }
+    if (sslContext === null && settings.connectors.some(({ tls }) => tls !== null)) {
+      throw new StartupError('The sslContext cannot go while connectors use it; restart the broker for that');
+    }
+    const reloaded: ReloadedSettings = { authentication, sslContext };
+    this.settings = { ...settings, ...reloaded };
+    // A shard that fails here, or has yet to be made, starts with the new settings.
+    const shards = this.run?.pool.shards ?? [];
+    await Promise.allSettled(shards.map((controller) => controller.call((shard) => shard.reload(reloaded))));
+  }
+
+  stop(): Promise<void> {
+    this.stopWaiting();
+    return (this.stopping ??= this.transition.then(async () => {
+      await this.closeConnections();
+      await this.endRun();
+      await this.store.stop();
+      await this.clearOverflow();
+    }));
+  }
+
+  /** A broker without a store folder never spills. */
+  private async clearOverflow(): Promise<void> {
+    const { storeFolder } = this.options;
+    if (storeFolder !== null) await clearOverflow(overflowFolderIn(storeFolder));
+  }
+
+  private async openStore(): Promise<void> {
+    const { database, deleteAllMessagesOnStartup: erase } = this.settings;
+    const mustExist = this.options.requireStore === true;
+    const shared = database && this.leaseDeadline && { database, deadline: this.leaseDeadline, erase, mustExist };
+    const problem = await this.store.call<string | null | false>((store) =>
+      shared ? store.openShared(shared) : store.open(this.options.storeFolder),
+    );
+    if (problem === false) throw new StandbyStopped();
+    if (problem !== null) throw new StartupError(problem);
+    if (shared) this.leaseLost = this.store.call((store) => store.leaseLost()).catch(messageOf);
+  }
+
+  private stopWaiting(): void {
+    if (this.leaseDeadline !== null) this.store.call((store) => store.stopWaiting()).catch(() => {});
+  }
+
+  /** The lease may be lost before the ports are open. */
+  private async serve(storeOpened: Promise<void>): Promise<void> {
+    try {
+      await this.startRun(storeOpened);
+    } catch (error) {
+      if (!(error instanceof StoreLostError)) throw error;
+      await this.standBy(error);
+    }
+  }
+
+  /** Drops the clients, and resolves when this broker serves again. */
+  private async standBy({ message }: StoreLostError): Promise<void> {
+    this.options.log('warn', `Millrace steps down and drops its clients, since ${message}`, { role: 'standby' });
+    await this.endRun();
+    await this.serve(this.openStore());
+  }
+
+  /** The shards load while the store opens. */
+  private async startRun(storeOpened: Promise<void>): Promise<void> {
+    const { settings } = this;
+    const {
+      limits,
+      storeFolder,
+      shardCount,
+      log,
+      taskFile = builtFile('workers/shard/shard-task.js'),
+      hangMs = DEFAULT_HANG_MS,
+    } = this.options;
+    const pool = new ShardPool(
+      {
+        settings,
+        limits,
+        shardCount,
+        overflowFolder: overflowFolderIn(storeFolder ?? ''),
+        leaseDeadline: this.leaseDeadline,
+      },
+      taskFile,
+      log,
+      hangMs,
+    );
+    const run: Run = { pool, listeners: null, isOpen: false };
+    this.run = run;
+    const [spread] = await Promise.all([probeSocketDistribution(shardCount), storeOpened, this.clearOverflow()]);
+    this.store.watch(hangMs, log);
+    void this.leaseLost?.then((reason) => pool.abandon(new StoreLostError(reason)));
+    await this.store.call((store) => store.attach(pool.sharedBuffers));
+    const failure = await pool.shards[0]?.call((shard) => shard.recover(spread === 'pinned' ? 0 : null));
+    if (failure) throw new StartupError(failure.reason);
+
+    log('debug', 'Opening the ports', { socketSpread: spread });
+    run.listeners = new Listeners(pool.shards, spread, log);
+    for (const [index, connector] of settings.connectors.entries()) {
+      this.ports[index] = await run.listeners.open(index, connector, this.ports[index] ?? connector.port);
+    }
+    const uris = settings.connectors.map((connector, index) => publishedUriOf(connector, this.ports[index] ?? 0));
+    await Promise.all(pool.shards.map((controller) => controller.call((shard) => shard.setUris(uris))));
+    run.isOpen = true;
+    void pool.broken.then((error) => {
+      if (this.run !== run || this.stopping !== null) return;
+      this.transition = this.transition.then(() =>
+        error instanceof StoreLostError ? this.comeBack(error) : this.restart(error),
+      );
+    });
+  }
+
+  private async comeBack(cause: StoreLostError): Promise<void> {
+    try {
+      await this.standBy(cause);
+      this.options.log('info', 'Millrace is ready again');
+    } catch (error) {
+      this.giveUp(error instanceof Error ? error : new Error(messageOf(error)));
+    }
+  }
+
+  private async restart(cause: Error): Promise<void> {
+    const { log } = this.options;
+    const now = Date.now();
+    this.restarts++;
+    this.failedAt = [...this.failedAt.filter((time) => now - time < RESTART_WINDOW_MS), now];
+    log('error', `A shard has failed: ${cause.message}`, { stack: cause.stack ?? '' });
+    try {
+      await this.endRun();
+      if (this.failedAt.length > MAX_RESTARTS) {
+        throw new Error(`The shards have failed ${this.failedAt.length} times in ${RESTART_WINDOW_MS / 1000} s`, {
+          cause,
+        });
+      }
+      await this.serve(Promise.resolve());
+      log('info', 'The shards have started again from the store');
+    } catch (error) {
+      this.giveUp(error instanceof Error ? error : new Error(messageOf(error)));
+    }
+  }
+
+  private giveUp(error: Error): void {
+    if (this.stopping !== null) return;
+    this.stopWaiting();
+    this.stopping = this.transition.then(async () => {
+      await this.endRun().catch(() => {});
+      await this.store.stop().catch(() => {});
+      this.reportFailure(error);
+    });
+  }
+
+  private async closeConnections(): Promise<void> {
+    const { run } = this;
+    if (run === null || run.listeners === null) return;
+    run.listeners.close();
+    const closed = Promise.allSettled(
+      run.pool.shards.map((controller) => controller.call((shard) => shard.closeConnections())),
+    );
+    await Promise.race([closed, sleep(CLOSE_TIMEOUT_MS, null, { ref: false })]);
+  }
+
+  private async endRun(): Promise<void> {
+    const { run } = this;
+    if (run === null) return;
+    this.run = null;
+    run.listeners?.close();
+    await run.pool.destroy();
+    await this.store.call((store) => store.detach());
+  }
+}
