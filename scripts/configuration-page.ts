@@ -12,7 +12,7 @@ import { MAX_FRAME_BYTES } from '../config/transport/option-groups.js';
 import { SCHEMES } from '../config/transport/schemes.js';
 import { MAX_ELEMENT_DEPTH } from '../config/xml/parse-xml.js';
 
-export const PAGE_FILE = new URL('docs/configuration.md', import.meta.resolve('millrace/package.json'));
+export const PAGE_FILE = new URL('docs/reference/configuration.md', import.meta.resolve('millrace/package.json'));
 
 const MEBIBYTE = 1024 ** 2;
 
@@ -49,7 +49,7 @@ This reads all that \`start\` would, and gives the same messages on standard err
 the first ${MAX_PROBLEMS_SHOWN} problems, each as \`FILE:LINE: cause; what to do\`. \`--json\` prints the effective settings, without passwords
 or keys; a limit that is turned off is \`null\`. It does not try the ports, the data folder's lock, the database, or the machine's limits.
 
-On SIGHUP a running broker reads its files again, and takes their [users and certificates](security.md#reloading). It logs which
+On SIGHUP a running broker reads its files again, and takes their [users and certificates](../guides/security.md#reloading). It logs which
 other changes need a restart. If the files no longer load, it logs why and changes nothing. Closing the terminal that
 shows its log stops it instead.
 
@@ -138,7 +138,7 @@ const MISSPELT = [
   ].join('\n'),
 ];
 
-/** docs/configuration.md, from the declarations that the loader reads by. */
+/** docs/reference/configuration.md, from the declarations that the loader reads by. */
 export async function configurationPage(): Promise<string> {
   const page = [
     INTRODUCTION,

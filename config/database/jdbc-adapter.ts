@@ -71,7 +71,7 @@ const STATEMENTS = constantElement('statements', null, 'Millrace has statements 
 export const JDBC_ADAPTER = element({
   name: 'jdbcPersistenceAdapter',
   about:
-    "Keeps the store in PostgreSQL, for [an active broker and its standbys](high-availability.md). ActiveMQ's tables " +
+    "Keeps the store in PostgreSQL, for [an active broker and its standbys](../guides/high-availability.md). ActiveMQ's tables " +
     'are left alone, and their messages are not carried over.',
   settings: {
     dataSource: required(nonEmptyText, '`#` and the id of a [data source](#a-data-source)'),

@@ -13,7 +13,7 @@ const storeType = oneOfWords('pkcs12', 'pem', 'jks', 'jceks');
 /** Null if it has no key store, and so is of no use to a connector. */
 export const SSL_CONTEXT: ElementSchema<SslContext | null> = element({
   name: 'sslContext',
-  about: 'The certificates of the TLS connectors, in PKCS#12 or PEM. See [security.md](security.md#tls).',
+  about: 'The certificates of the TLS connectors, in PKCS#12 or PEM. See [security.md](../guides/security.md#tls).',
   settings: {
     keyStore: optional(nonEmptyText, "The file with the broker's key and its certificates"),
     keyStorePassword: optional(secret, "That file's password"),

@@ -175,7 +175,7 @@ export const WEBSOCKET_OPTIONS = element({
   settings: {
     allowedOrigins: optional(
       origins,
-      'The web pages that may connect; [the default](security.md#web-pages) is by rule',
+      'The web pages that may connect; [the default](../guides/security.md#web-pages) is by rule',
     ),
   } satisfies FieldsOf<WebSocketOptions>,
   noEffect: {

@@ -1,7 +1,7 @@
 import { NO_PRIORITY_LANE, type StoreId } from '../../model/store/store-operations.js';
 import { MAX_STORE_ID } from './check-operation.js';
 
-/** The first byte of a key. These numbers are part of the stored format, which docs/storage.md describes. */
+/** The first byte of a key. These numbers are part of the stored format, which docs/reference/storage.md describes. */
 export const Kind = {
   liveBytes: 0,
   nextId: 1,

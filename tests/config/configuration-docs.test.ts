@@ -6,7 +6,7 @@ import { parse } from './support.js';
 
 const page = readFileSync(PAGE_FILE, 'utf8').replaceAll('\r\n', '\n');
 
-test('docs/configuration.md is up to date', async () => {
+test('docs/reference/configuration.md is up to date', async () => {
   assert.ok(page === (await configurationPage()), 'It is stale: run `npm run docs`');
 });
 

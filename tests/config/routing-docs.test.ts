@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { ROOT } from '../package/root.js';
 import { CONNECTOR, parse } from './support.js';
 
-test('the examples in docs/routing.md load with no warning', () => {
+test('the examples in docs/reference/routing.md load with no warning', () => {
   const examples = [...readFileSync(join(ROOT, 'docs', 'routing.md'), 'utf8').matchAll(/```xml\n(.*?)```/gs)];
   assert.ok(examples.length > 0);
   for (const [, xml = ''] of examples) assert.deepEqual(parse(xml.replace('</broker>', `${CONNECTOR}$&`)).warnings, []);

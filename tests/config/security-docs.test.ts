@@ -7,7 +7,7 @@ import { ROOT } from '../package/root.js';
 import { temporaryFolder } from '../support/broker-process.js';
 import { certificateFile, STORE_PASSWORD } from '../support/certificates.js';
 
-test('the example in docs/security.md loads with no warning', (t) => {
+test('the example in docs/guides/security.md loads with no warning', (t) => {
   const [, xml = ''] = /```xml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs', 'security.md'), 'utf8')) ?? [];
   const folder = temporaryFolder(t);
   copyFileSync(certificateFile('broker.p12'), join(folder, 'broker.p12'));

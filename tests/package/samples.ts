@@ -19,7 +19,7 @@ export function assertSamplesTypeCheck(project: string) {
   const samples = [
     ...examples.map((name) => readFileSync(join(ROOT, 'examples', name), 'utf8')),
     ...codeBlocksOf('README.md'),
-    ...codeBlocksOf('docs/client.md').map((code) => (/(const|using) connection\b/.test(code) ? code : GIVEN + code)),
+    ...codeBlocksOf('docs/reference/client.md').map((code) => (/(const|using) connection\b/.test(code) ? code : GIVEN + code)),
   ];
   const files = samples.map((code, index) => {
     const file = join(project, `sample-${index}.mts`);

@@ -7,7 +7,7 @@ export interface Bug {
   readonly faulty: string;
 }
 
-/** docs/guarantees.md lists these. */
+/** docs/reference/guarantees.md lists these. */
 export const BUGS: readonly Bug[] = [
   {
     name: 'The store confirms a deletion before its sync',
@@ -45,8 +45,8 @@ export const BUGS: readonly Bug[] = [
   {
     name: 'A start forgets what prepared branches have acknowledged',
     file: 'actors/backlog/paging/disk-track.js',
-    sound: 'withhold(key) {',
-    faulty: 'withhold(key) { return;',
+    sound: 'takeUnloaded(key) {',
+    faulty: 'takeUnloaded(key) { return;',
   },
   {
     name: 'Messages that come back are not sorted',

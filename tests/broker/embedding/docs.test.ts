@@ -20,7 +20,7 @@ test('the tests of the virtual clock example pass', async (t) => {
   assert.match(await run(t, readFileSync(join(ROOT, 'examples', 'virtual-clock.ts'), 'utf8')), /^# pass 3$/m);
 });
 
-test('the code of docs/embedding.md runs', async (t) => {
+test('the code of docs/guides/embedding.md runs', async (t) => {
   const blocks = [...readFileSync(join(ROOT, 'docs', 'embedding.md'), 'utf8').matchAll(/^```ts\r?$(.*?)^```/gms)];
   assert.notDeepEqual(blocks, []);
   for (const [, source = ''] of blocks) await run(t, source);

@@ -1,4 +1,4 @@
-/** The promises of docs/guarantees.md, in short. */
+/** The promises of docs/reference/guarantees.md, in short. */
 export type Guarantee =
   | 'durability'
   | 'no-return'
