@@ -1,7 +1,8 @@
 import type { Backlog } from '../backlog/backlog.js';
 import { LOADING, type Entry, type EntryOrder } from '../backlog/entry.js';
 import { BrowseIterator } from '../backlog/browse-iterator.js';
-import { STEP_BUDGET, BacklogIterator } from '../backlog/backlog-iterator.js';
+import { BacklogIterator } from '../backlog/backlog-iterator.js';
+import { STEP_BUDGET } from '../backlog/search-budget.js';
 import type { ScanPosition, ScanResult } from './admin-mail.js';
 
 /** A stretch ends when it has looked at this much, whatever it has found. */

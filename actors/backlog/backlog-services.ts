@@ -4,6 +4,7 @@ import type { MemoryUsage } from '../system/memory-usage.js';
 import { CacheBudget } from './paging/cache-budget.js';
 import { ReadQueue } from './paging/read-queue.js';
 import { SharedMessageCache } from './paging/shared-message-cache.js';
+import { SearchBudget } from './search-budget.js';
 import { SweepScheduler } from './sweep-scheduler.js';
 
 interface Shard extends Clock {
@@ -18,12 +19,14 @@ export class BacklogServices {
   readonly budget: CacheBudget;
   readonly reads: ReadQueue;
   readonly shared: SharedMessageCache;
+  readonly searches: SearchBudget;
   readonly sweeps: SweepScheduler;
 
   constructor(shard: Shard) {
     this.budget = new CacheBudget(shard.memory, shard.limits.memory, shard.shardCount);
     this.reads = new ReadQueue(shard.memory, this.budget, (flushable) => shard.flushLater(flushable));
     this.shared = new SharedMessageCache(shard.memory, this.budget, shard);
+    this.searches = new SearchBudget(shard);
     this.sweeps = new SweepScheduler(shard);
   }
 }

@@ -8,7 +8,7 @@ import { Backlog } from '../backlog/backlog.js';
 import { LOADING, newCursor, type Cursor, type Entry } from '../backlog/entry.js';
 import { ExpirySweep, type ExpiryResult } from '../backlog/expiry-sweep.js';
 import { BacklogMemoryLimit } from '../backlog/backlog-memory-limit.js';
-import { STEP_BUDGET } from '../backlog/backlog-iterator.js';
+import { STEP_BUDGET } from '../backlog/search-budget.js';
 import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
 import { EXPIRED, type DeadLetterCause } from '../dead-letters/dead-letter.js';
 import type { Address } from '../system/address.js';

@@ -14,6 +14,8 @@ import { ResponseOrder } from '../system/response-order.js';
 import { sendDeadLetters } from '../dead-letters/dead-letter-outbox.js';
 
 const RETRY_MS = 1000;
+/** A consumer with a huge prefetch gives back so many messages that their counts would hold up every other commit. */
+const REDELIVERY_COUNTS_PER_WRITE = 4096;
 
 /** Brings the store up to date with what has left a backlog, a batch at a time, and knows when that is synced. */
 export class AckWriter {
@@ -130,6 +132,7 @@ export class AckWriter {
   }
 
   flush(): void {
+    if (this.recounted.length > REDELIVERY_COUNTS_PER_WRITE) this.writeCountsInSteps(this.recounted.splice(0));
     if (this.removed.length > 0 || this.recounted.length > 0) this.writeChanges();
     if (this.letters.length + this.requeued.length > 0) this.writeLetters();
   }
@@ -153,6 +156,23 @@ export class AckWriter {
     deadLetters.credit.acquire(successor.size);
     this.backlog.release(entry);
     if (entry.isStored) this.dead.push(entry);
+  }
+
+  private writeCountsInSteps(entries: readonly Entry[]): void {
+    const whole = this.writeOrder.begin();
+    const writeFrom = (start: number): void => {
+      if (start >= entries.length || this.isStopped) return this.writeOrder.end(whole, null);
+      const unit = this.redeliveryOperations(entries.slice(start, start + REDELIVERY_COUNTS_PER_WRITE), 0);
+      let isFirstTry = true;
+      const write = (done: Done): void =>
+        this.actor.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, (failure) => {
+          done(failure);
+          if (isFirstTry) writeFrom(start + REDELIVERY_COUNTS_PER_WRITE);
+          isFirstTry = false;
+        });
+      this.retryWrite(write, () => {});
+    };
+    writeFrom(0);
   }
 
   private writeChanges(): void {

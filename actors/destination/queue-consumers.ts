@@ -166,7 +166,7 @@ export class QueueConsumers {
   /** Returns whether it has more to do at once. */
   step(): boolean {
     for (const subscriber of this.draining) subscriber.isSearching = false;
-    let hasMore = this.dispatcher.step();
+    let hasMore = this.dispatcher.step(this.actor.context.backlogs.searches);
     const complete: Subscriber[] = [];
     for (const [browser, browse] of this.browses) {
       const state = browse?.step(this.actor.context.now(), () => this.served.add(browser));

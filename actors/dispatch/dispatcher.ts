@@ -3,7 +3,7 @@ import type { Policy } from '../../model/settings/settings.js';
 import type { Backlog } from '../backlog/backlog.js';
 import { LOADING, advancePast, type Entry } from '../backlog/entry.js';
 import type { ExpiryResult } from '../backlog/expiry-sweep.js';
-import { STEP_BUDGET } from '../backlog/backlog-iterator.js';
+import type { SearchBudget } from '../backlog/search-budget.js';
 import type { Clock } from '../../model/support/clock.js';
 import { ExclusiveOwner } from './exclusive-owner.js';
 import { MessageGroups, type SkippedRanges } from './message-groups.js';
@@ -105,14 +105,21 @@ export class Dispatcher {
   }
 
   /** Dispatches what it can within one step, and returns whether it has more to do at once. */
-  step(): boolean {
+  step(budget: SearchBudget): boolean {
     if (!this.gate.isOpen) return false;
+    const hasMore = this.dispatchWithin(budget.forStep);
+    if (this.spent.size === 0) return hasMore;
+    for (const amount of this.spent.values()) budget.spend(amount);
+    this.spent.clear();
+    return hasMore;
+  }
+
+  private dispatchWithin(budget: number): boolean {
     const now = this.clock.now();
     const owner = this.exclusive.current;
     const candidates = owner === null ? this.readyConsumers.ready : [owner];
     // Each has its own share of the step, so that one's long search holds up no other.
-    const share = STEP_BUDGET / candidates.length;
-    if (this.spent.size > 0) this.spent.clear();
+    const share = budget / candidates.length;
     this.hasMore = false;
     this.askForPagesInTurn();
     // All before `index` have had everything that they can take for now.

@@ -1,7 +1,8 @@
 import type { Backlog } from '../backlog/backlog.js';
 import { LOADING, type Entry } from '../backlog/entry.js';
 import { BrowseIterator } from '../backlog/browse-iterator.js';
-import { STEP_BUDGET, BacklogIterator } from '../backlog/backlog-iterator.js';
+import { BacklogIterator } from '../backlog/backlog-iterator.js';
+import { STEP_BUDGET } from '../backlog/search-budget.js';
 import type { Subscriber } from './subscriber.js';
 
 export type BrowseState = 'more' | 'paused' | 'complete';

@@ -37,7 +37,7 @@ export const largeBacklog = stressBenchmark({
     holder.onMessage = () => held++;
     await holder.request('SUBSCRIBE', { id: 0, destination: QUEUE, ack: 'client', 'activemq.prefetchSize': prefetch });
     await holder.until(() => held >= prefetch);
-    await run.observe({}, () => holder.disconnect(), 'a huge prefetch closes');
+    await run.observe({ deliveries: prefetch }, () => holder.disconnect(), 'a huge prefetch closes');
 
     await run.observe({}, () => run.api('/api/destinations/deep/purge', { method: 'POST' }), 'purge');
     await sender.send(depth);

@@ -112,9 +112,9 @@ test('metrics', async (t) => {
     const exposed = new Set((await ask('/metrics')).text.match(/(?<=^# TYPE )\w+/gm));
     const namedIn = (page: string) =>
       new Set(readFileSync(join(ROOT, 'docs', page), 'utf8').match(/millrace_\w+?(?=(_bucket)?\b)/g));
-    assert.deepEqual(namedIn('http.md'), exposed);
+    assert.deepEqual(namedIn('reference/http.md'), exposed);
     assert.deepEqual(
-      [...namedIn('production.md')].filter((name) => !exposed.has(name)),
+      [...namedIn('guides/production.md')].filter((name) => !exposed.has(name)),
       [],
     );
   });

@@ -68,7 +68,7 @@ test('frames are small until the client has said who it is', async () => {
   openwire.socket.write(hex('00010001'));
   assert.match((await openwire.next('ConnectionError')).exception?.message ?? '', /limit of 65536/);
   const stomp = new StompClient(stompPort, '1.0');
-  stomp.write('CONNECT', { 'content-length': 65_537 });
+  stomp.socket.write(`CONNECT\n\n${'x'.repeat(65_537)}`);
   assert.match((await stomp.next('ERROR')).headers.get('message') ?? '', /limit of 65536/);
 });
 

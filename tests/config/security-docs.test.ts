@@ -8,7 +8,8 @@ import { temporaryFolder } from '../support/broker-process.js';
 import { certificateFile, STORE_PASSWORD } from '../support/certificates.js';
 
 test('the example in docs/guides/security.md loads with no warning', (t) => {
-  const [, xml = ''] = /```xml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs', 'security.md'), 'utf8')) ?? [];
+  const [, xml = ''] =
+    /```xml\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs', 'guides', 'security.md'), 'utf8')) ?? [];
   const folder = temporaryFolder(t);
   copyFileSync(certificateFile('broker.p12'), join(folder, 'broker.p12'));
   const environment = { SHOP_PASSWORD: 'a', DEPOT_PASSWORD: 'b', KEY_STORE_PASSWORD: STORE_PASSWORD };

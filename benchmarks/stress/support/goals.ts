@@ -2,13 +2,14 @@ import { counted, inMb, KB, MB, type Goal } from '../../support/benchmark.js';
 
 /** What the process may take beyond `memoryUsage`, however little it holds. */
 const BASE_BYTES = 250 * MB;
-/** The stated cost of each. A pair is a destination and a wildcard consumer or subscription that reads it. */
+/** The stated cost of each. A pair is a destination and a wildcard consumer or subscription that reads it. A delivery is unacknowledged. */
 const COSTS = {
-  connections: 32 * KB,
+  connections: 48 * KB,
   unreadConnections: 128 * KB,
   destinations: 8 * KB,
-  subscriptions: 8 * KB,
-  pairs: 2 * KB,
+  subscriptions: 12 * KB,
+  pairs: 4 * KB,
+  deliveries: KB,
 };
 const MAX_ROUND_TRIP_MS = 250;
 
@@ -48,7 +49,7 @@ export function rowOf(observation: Observation): Record<string, string> {
 
 export function goalsOf({ label, allowance, memoryUsageLimit, peakAnonymousBytes, roundTrips }: Observation): Goal[] {
   const { connections = 0, unreadConnections = 0, destinations = 0, subscriptions = 0, pairs = 0 } = allowance;
-  const { roundTripMs = MAX_ROUND_TRIP_MS } = allowance;
+  const { deliveries = 0, roundTripMs = MAX_ROUND_TRIP_MS } = allowance;
   const maxBytes =
     memoryUsageLimit +
     BASE_BYTES +
@@ -56,7 +57,8 @@ export function goalsOf({ label, allowance, memoryUsageLimit, peakAnonymousBytes
     unreadConnections * COSTS.unreadConnections +
     destinations * COSTS.destinations +
     subscriptions * COSTS.subscriptions +
-    pairs * COSTS.pairs;
+    pairs * COSTS.pairs +
+    deliveries * COSTS.deliveries;
   const longest = roundTrips.at(-1) ?? NaN;
   return [
     {

@@ -107,3 +107,38 @@ test('a queue and a subscription that have lain idle go on where they were', asy
   assert.equal(backlogOf(rig, 'queue://A').consumers, 1);
   await assert.rejects(client.call({ kind: 'deleteDestination', destination: 'queue://A' }), /has consumers/);
 });
+
+test('the redelivery counts of a huge prefetch are stored in small commits, before its close is confirmed', async () => {
+  const { rig, store, client } = await start({ shards: 1 });
+  await client.send('queue://Q', numbers(0, 9000));
+  const consumer = await client.consume('queue://Q', { prefetch: 9000 });
+  store.commits.length = 0;
+  await consumer.close('unknown');
+  const counts = store.commits.map((units) =>
+    units.flat().flatMap((it) => (it.op === 'setRedeliveries' ? it.counts : [])),
+  );
+  assert.deepEqual(
+    counts.map(({ length }) => length),
+    [4096, 4096, 808],
+  );
+  const again = await (await (await rig.restart()).connect()).consume('queue://Q', { prefetch: 9000 });
+  assert.equal(again.received.filter(({ redeliveries }) => redeliveries === 1).length, 9000);
+});
+
+test("many queues' searches share one budget for each turn, and all come to their end", async () => {
+  const { rig, client } = await start({ shards: 1 });
+  for (const queue of queues(12)) {
+    await client.send(queue, numbers(0, 6000), TRANSIENT);
+    await client.send(queue, 'wanted', { ...TRANSIENT, priority: 9 });
+  }
+  const consumers = queues(12).map((queue) => new Consumer(client, [queue], { selector: 'JMSPriority = 9' }));
+  const clients = await Promise.all(consumers.map(() => rig.connect()));
+  for (const [index, consumer] of consumers.entries()) {
+    clients[index]?.submitOneWay({ kind: 'addConsumer', consumer, options: consumer.options });
+  }
+  rig.systems[0]?.runTurn();
+  const served = consumers.filter(({ received }) => received.length > 0).length;
+  assert.ok(served > 0 && served < 8, `${served} were served in the first turn`);
+  await rig.settle();
+  for (const consumer of consumers) assert.deepEqual(consumer.texts, ['wanted']);
+});

@@ -21,7 +21,9 @@ test('the tests of the virtual clock example pass', async (t) => {
 });
 
 test('the code of docs/guides/embedding.md runs', async (t) => {
-  const blocks = [...readFileSync(join(ROOT, 'docs', 'embedding.md'), 'utf8').matchAll(/^```ts\r?$(.*?)^```/gms)];
+  const blocks = [
+    ...readFileSync(join(ROOT, 'docs', 'guides', 'embedding.md'), 'utf8').matchAll(/^```ts\r?$(.*?)^```/gms),
+  ];
   assert.notDeepEqual(blocks, []);
   for (const [, source = ''] of blocks) await run(t, source);
 });
