@@ -146,7 +146,10 @@ export class FrameDecoder {
   private checkLine(source: Buffer, start: number, end: number): void {
     const length = end - start;
     if (this.command === null) {
-      if (length > MAX_COMMAND_BYTES) throw unknownCommand(source.toString('utf8', start, start + SHOWN_COMMAND_BYTES));
+      // A NUL gives away a binary protocol, whose client may never send the line feed that would end the command.
+      if (length > MAX_COMMAND_BYTES || hasNul(source, start, end)) {
+        throw unknownCommand(source.toString('utf8', start, Math.min(end, start + SHOWN_COMMAND_BYTES)));
+      }
       return;
     }
     if (this.headBytes + length > this.limits.frameBytes) throw this.tooLarge('frame', this.limits.frameBytes);
@@ -296,4 +299,9 @@ function parseHeader(line: string, version: StompVersion): ParsedLine {
   if (name.includes('\0')) throw new MalformedError('A frame ends before the blank line that follows its headers');
   if (version === '1.0') return { line, name: name.trim(), value: value.trim() };
   return { line, name: unescape(name), value: unescape(value) };
+}
+
+function hasNul(source: Buffer, start: number, end: number): boolean {
+  for (let index = start; index < end; index++) if (source[index] === NUL) return true;
+  return false;
 }

@@ -49,7 +49,14 @@ test('nothing that comes before a login, or after a failed one, is acted on', as
   const { port } = await brokerFor(t, AUTO, users({ ann: 'ann-secret' }));
   const send = stompFrame('1.0', 'SEND', { destination: '/queue/q' }, 'sneaked in');
   const bad = stompFrame('1.0', 'CONNECT', { ...ANN, passcode: 'wrong' });
-  for (const frames of [[send], [bad, send], [bad, stompFrame('1.0', 'CONNECT', ANN), send]]) {
+  const early = new StompClient(port, '1.0');
+  early.socket.write(send);
+  assert.match((await early.next('ERROR')).headers.get('message') ?? '', /must be CONNECT/);
+  early.socket.destroy();
+  for (const frames of [
+    [bad, send],
+    [bad, stompFrame('1.0', 'CONNECT', ANN), send],
+  ]) {
     const client = new StompClient(port, '1.0');
     client.socket.write(Buffer.concat(frames));
     await client.closed;
