@@ -2,7 +2,7 @@ export interface Timer {
   cancel(): void;
 }
 
-/** All of the client's time and timers come from one of these, so that a test's broker can lend it a virtual one. */
+/** The source of all the client's time and timers, so that a test broker can supply a virtual clock. */
 export interface Clock {
   now(): number;
   after(milliseconds: number, action: () => void): Timer;

@@ -12,7 +12,8 @@ import type {
 import { MessageConsumer } from './consuming/consumer.js';
 import { HandlerSubscription } from './consuming/handler-subscription.js';
 import { consumerConfigOf, type ConsumerRole } from './consuming/consumer-config.js';
-import { Receiver, type SendReply } from './consuming/receiver.js';
+import type { SendReply } from './consuming/delivery.js';
+import { Receiver } from './consuming/receiver.js';
 import { closedError, type MillraceError } from './errors.js';
 import { checkOptions, invalidOption, name } from './options/checks.js';
 import { settingsOf } from './options/settings.js';
@@ -44,50 +45,50 @@ const NO_ANSWER = 'The broker did not answer';
 export async function connect(url: string, options: ConnectOptions = {}): Promise<Connection> {
   checkOptions(options, CONNECT_CHECKS, 'connect()');
   const parsed = parseUrl(url);
-  const channel = new BrokerConnection(parsed, settingsOf(...parsed.levels, options));
-  await channel.open(options.signal);
-  return new ConnectionHandle(channel, new ProducerPool(channel), (timeout) => channel.close(timeout));
+  const connection = new BrokerConnection(parsed, settingsOf(...parsed.levels, options));
+  await connection.open(options.signal);
+  return new ConnectionHandle(connection, new ProducerPool(connection), (timeout) => connection.close(timeout));
 }
 
-/** What one user has opened on a channel. Only in a pool does a channel have more than one. */
+/** One user's consumers, sends and transactions on a broker connection. Only pooled connections have several. */
 export class ConnectionHandle implements Connection {
   readonly clientId: string;
-  readonly #channel: BrokerConnection;
+  readonly #connection: BrokerConnection;
   readonly #producers: ProducerPool;
   readonly #release: (timeout: number) => Promise<void>;
   readonly #sender: Sender;
   readonly #temporaries: TemporaryDestinations;
-  readonly #requests: Requestor;
-  /** Each with what closes it gracefully. */
+  readonly #requestor: Requestor;
+  /** Maps each receiver to the object that closes it gracefully. */
   readonly #receivers = new Map<Receiver, Pick<Subscription, 'close'>>();
   readonly #transactions = new Set<LocalTransaction>();
   readonly #closed = defer<MillraceError | undefined>();
-  readonly #watcher: ConnectionListener = { ended: this.#closed.resolve };
+  readonly #listener: ConnectionListener = { ended: this.#closed.resolve };
   #closing: Promise<void> | undefined;
   /** Set some time after `#closing`, as running handlers may still send. */
   #isClosed = false;
 
-  constructor(channel: BrokerConnection, producers: ProducerPool, release: (timeout: number) => Promise<void>) {
-    this.clientId = channel.settings.clientId ?? channel.id.value;
-    this.#channel = channel;
+  constructor(connection: BrokerConnection, producers: ProducerPool, release: (timeout: number) => Promise<void>) {
+    this.clientId = connection.settings.clientId ?? connection.id.value;
+    this.#connection = connection;
     this.#producers = producers;
     this.#release = release;
-    this.#sender = new Sender(channel, producers);
-    this.#temporaries = new TemporaryDestinations(channel);
-    this.#requests = new Requestor(channel, this.#sendReply, this.#sender, this.#temporaries);
-    channel.listeners.add(this.#watcher);
-    if (channel.failure) this.#closed.resolve(channel.failure);
+    this.#sender = new Sender(connection, producers);
+    this.#temporaries = new TemporaryDestinations(connection);
+    this.#requestor = new Requestor(connection, this.#sendReply, this.#sender, this.#temporaries);
+    connection.listeners.add(this.#listener);
+    if (connection.failure) this.#closed.resolve(connection.failure);
   }
 
   get closed(): Promise<MillraceError | undefined> {
     return this.#closed.promise;
   }
 
-  /** Not `async`, which would add a promise to each message. */
+  /** This method is not `async`, which would add a promise to each message. */
   send(destination: string, body: unknown, options?: SendOptions): Promise<string> {
     try {
       this.#checkOpen();
-      return this.#sender.send(new OutgoingMessage(destination, body, options, this.#channel.settings));
+      return this.#sender.send(new OutgoingMessage(destination, body, options, this.#connection.settings));
     } catch (error) {
       return Promise.reject(error);
     }
@@ -96,11 +97,11 @@ export class ConnectionHandle implements Connection {
   async flush(options: WaitOptions = {}): Promise<void> {
     checkOptions(options, WAIT_CHECKS, 'flush()');
     if (this.#isClosed) throw closedError('connection');
-    this.#writeAcknowledgements();
+    this.#flushAcks();
     try {
-      await withTimeout(this.#channel.clock, options, NO_ANSWER, this.#sender.confirm());
+      await withTimeout(this.#connection.clock, options, NO_ANSWER, this.#sender.confirm());
     } catch (error) {
-      throw (error === this.#channel.failure && this.#sender.takeFailure()) || error;
+      throw (error === this.#connection.failure && this.#sender.takeFailure()) || error;
     }
     const failure = this.#sender.takeFailure();
     if (failure) throw failure;
@@ -109,7 +110,7 @@ export class ConnectionHandle implements Connection {
   async request(destination: string, body: unknown, options: RequestOptions = {}): Promise<ReadonlyMessage> {
     checkOptions(options, REQUEST_CHECKS, 'request()');
     this.#checkOpen();
-    return this.#requests.request(destination, body, options);
+    return this.#requestor.request(destination, body, options);
   }
 
   async consume(destination: string, options: ConsumeOptions = {}): Promise<Consumer> {
@@ -140,16 +141,16 @@ export class ConnectionHandle implements Connection {
   async *browse(queue: string, options: BrowseOptions = {}): AsyncIterable<ReadonlyMessage> {
     checkOptions(options, BROWSE_CHECKS, 'browse()');
     const { signal } = options;
-    this.#writeAcknowledgements();
+    this.#flushAcks();
     const receiver = await this.#subscribe('browser', queue, options, (opened) => opened);
     try {
       for (;;) {
         signal?.throwIfAborted();
         const message = receiver.take() ?? (await receiver.wait({ signal }));
-        // An end that looked like the end of the queue would pass off a part as the whole.
+        // Ending quietly here would make a partial browse look complete.
         if (receiver.state !== 'open') throw receiver.failure ?? closedError('connection');
         if (message === null) return;
-        // This only opens the window.
+        // A browser's acknowledgement only frees a prefetch slot.
         void message.ack();
         yield message;
       }
@@ -159,12 +160,12 @@ export class ConnectionHandle implements Connection {
   }
 
   async unsubscribe(durable: string, options: WaitOptions = {}): Promise<void> {
-    const channel = this.#channel;
+    const connection = this.#connection;
     if (!name.accepts(durable)) throw invalidOption(`The name of a durable subscription must be ${name.expects}`);
     this.#checkCall(options, 'unsubscribe()');
-    await channel.whenConnected(options);
-    const removed = channel.request(removeSubscriptionInfo(channel.id, this.clientId, durable));
-    await withTimeout(channel.clock, options, NO_ANSWER, removed);
+    await connection.whenConnected(options);
+    const removed = connection.request(removeSubscriptionInfo(connection.id, this.clientId, durable));
+    await withTimeout(connection.clock, options, NO_ANSWER, removed);
   }
 
   async transaction<Result>(
@@ -173,10 +174,10 @@ export class ConnectionHandle implements Connection {
   ): Promise<Result> {
     if (typeof work !== 'function') throw invalidOption('The first argument of transaction() must be a function');
     this.#checkCall(options, 'transaction()');
-    const outageTimeout = Math.max(0, this.#channel.failover?.timeout ?? 0);
-    await this.#channel.whenConnected({ signal: options.signal, timeout: options.timeout ?? outageTimeout });
+    const outageTimeout = Math.max(0, this.#connection.failover?.timeout ?? 0);
+    await this.#connection.whenConnected({ signal: options.signal, timeout: options.timeout ?? outageTimeout });
     this.#checkOpen();
-    const transaction = new LocalTransaction(this.#channel, this.#producers);
+    const transaction = new LocalTransaction(this.#connection, this.#producers);
     this.#transactions.add(transaction);
     try {
       const result = await work(transaction.handle);
@@ -193,79 +194,79 @@ export class ConnectionHandle implements Connection {
   async createTemporary(kind: 'queue' | 'topic', options: WaitOptions = {}): Promise<string> {
     if (kind !== 'queue' && kind !== 'topic') throw invalidOption('A temporary destination is a "queue" or a "topic"');
     this.#checkCall(options, 'createTemporary()');
-    return withTimeout(this.#channel.clock, options, NO_ANSWER, this.#temporaries.create(kind));
+    return withTimeout(this.#connection.clock, options, NO_ANSWER, this.#temporaries.create(kind));
   }
 
   async deleteTemporary(destination: string, options: WaitOptions = {}): Promise<void> {
     this.#checkCall(options, 'deleteTemporary()');
-    await withTimeout(this.#channel.clock, options, NO_ANSWER, this.#temporaries.delete(destination));
+    await withTimeout(this.#connection.clock, options, NO_ANSWER, this.#temporaries.delete(destination));
   }
 
   close(): Promise<void> {
     if (this.#closing) return this.#closing.catch(ignore);
-    return (this.#closing = this.#finish());
+    return (this.#closing = this.#shutDown());
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  async #finish(): Promise<void> {
-    const { clock, settings, listeners: participants } = this.#channel;
+  async #shutDown(): Promise<void> {
+    const { clock, settings, listeners } = this.#connection;
     const deadline = clock.now() + settings.closeTimeout;
     const timeLeft = (): number => settings.closeTimeout && Math.max(1, deadline - clock.now());
-    const inTime = (work: Promise<unknown>[]): Promise<unknown> =>
+    const untilDeadline = (work: Promise<unknown>[]): Promise<unknown> =>
       withTimeout(clock, { timeout: timeLeft() }, '', Promise.all(work)).catch(ignore);
 
-    participants.delete(this.#watcher);
-    if (this.#receivers.size > 0) await inTime(Array.from(this.#receivers.values(), (each) => each.close()));
+    listeners.delete(this.#listener);
+    if (this.#receivers.size > 0) await untilDeadline(Array.from(this.#receivers.values(), (each) => each.close()));
     this.#isClosed = true;
     for (const transaction of this.#transactions) transaction.rollBack(closedError('connection'));
-    const consumers = [...this.#receivers.keys(), this.#requests].map((each) => each.close());
-    const unheardFailure = await this.#sender.close(timeLeft());
-    await inTime([...consumers, this.#temporaries.close()]);
+    const consumers = [...this.#receivers.keys(), this.#requestor].map((each) => each.close());
+    const unreportedFailure = await this.#sender.close(timeLeft());
+    await untilDeadline([...consumers, this.#temporaries.close()]);
     await this.#release(timeLeft());
     this.#closed.resolve(undefined);
-    if (unheardFailure) throw unheardFailure;
+    if (unreportedFailure) throw unreportedFailure;
   }
 
-  async #subscribe<Face extends Pick<Subscription, 'close'>>(
+  async #subscribe<Wrapper extends Pick<Subscription, 'close'>>(
     role: ConsumerRole,
     destination: string,
     options: ConsumeOptions,
-    faceOf: (receiver: Receiver) => Face,
-  ): Promise<Face> {
+    wrap: (receiver: Receiver) => Wrapper,
+  ): Promise<Wrapper> {
     const { signal } = options;
     this.#checkOpen();
     if (this.#closing) throw closedError('connection');
     signal?.throwIfAborted();
     const receiver = new Receiver(
-      this.#channel,
+      this.#connection,
       this.#sendReply,
-      consumerConfigOf(this.#channel, role, destination, options),
+      consumerConfigOf(this.#connection, role, destination, options),
     );
     this.#receivers.set(receiver, receiver);
     void receiver.closed.promise.then(() => this.#receivers.delete(receiver));
     try {
-      await withTimeout(this.#channel.clock, { signal }, '', receiver.opened.promise);
+      await withTimeout(this.#connection.clock, { signal }, '', receiver.opened.promise);
       signal?.throwIfAborted();
     } catch (error) {
       void receiver.close();
       throw error;
     }
-    const face = faceOf(receiver);
-    if (this.#receivers.has(receiver)) this.#receivers.set(receiver, face);
-    return face;
+    const wrapper = wrap(receiver);
+    if (this.#receivers.has(receiver)) this.#receivers.set(receiver, wrapper);
+    return wrapper;
   }
 
   readonly #sendReply: SendReply = (destination, body, options) => {
     this.#checkOpen();
-    const draft = new OutgoingMessage(destination, body, options, this.#channel.settings);
-    draft.isReply = true;
-    return this.#sender.send(draft);
+    const outgoing = new OutgoingMessage(destination, body, options, this.#connection.settings);
+    outgoing.isReply = true;
+    return this.#sender.send(outgoing);
   };
 
-  #writeAcknowledgements(): void {
+  #flushAcks(): void {
     for (const { acks } of this.#receivers.keys()) acks.flush();
   }
 
@@ -277,6 +278,6 @@ export class ConnectionHandle implements Connection {
 
   #checkOpen(): void {
     if (this.#isClosed) throw closedError('connection');
-    if (this.#channel.failure) throw this.#channel.failure;
+    if (this.#connection.failure) throw this.#connection.failure;
   }
 }

@@ -15,7 +15,9 @@ export type BrokerCode =
 
 export type ErrorCode = UsageCode | MessageCode | ConnectionCode | TransactionCode | BrokerCode | 'timeout';
 
-/** Whatever the client throws, apart from the reason of an AbortSignal. Codes are stable; messages are not. */
+/**
+ * The base of every error that the client throws, except an AbortSignal's reason. Codes are stable; messages are not.
+ */
 export abstract class MillraceError<Code extends ErrorCode = ErrorCode> extends Error {
   constructor(
     readonly code: Code,
@@ -36,12 +38,12 @@ export class MessageError extends MillraceError<MessageCode> {
   override readonly name = 'MessageError';
 }
 
-/** No broker could be reached, or the one that was is gone. */
+/** No broker could be reached, or the connection to the broker was lost. */
 export class ConnectionError extends MillraceError<ConnectionCode> {
   override readonly name = 'ConnectionError';
 }
 
-/** The broker said no. */
+/** The broker refused an operation. */
 export class BrokerError extends MillraceError<BrokerCode> {
   override readonly name = 'BrokerError';
 }

@@ -2,16 +2,16 @@ import type { ConnectOptions } from './api/options.js';
 import type { Clock } from './clock.js';
 import { textOfCause, type ErrorCode, type MillraceError } from './errors.js';
 
-/** A thousand sends that fail for one reason make one warning. */
-const QUIET_MS = 10_000;
+/** Each error code causes at most one process warning in this interval. */
+const WARNING_INTERVAL_MS = 10_000;
 
 export function warn(text: string, code?: string): void {
   process.emitWarning(text, { type: 'MillraceWarning', ...(code && { code }) });
 }
 
-/** Tells the application of what no call is waiting for. A callback that fails never disturbs the client. */
+/** Reports the events that no call is waiting for. A callback that fails never disturbs the client. */
 export class EventReporter {
-  private readonly quietUntil = new Map<ErrorCode, number>();
+  private readonly nextWarningAt = new Map<ErrorCode, number>();
 
   constructor(
     private readonly callbacks: Pick<ConnectOptions, 'onError' | 'onInterrupted' | 'onResumed'>,
@@ -25,8 +25,8 @@ export class EventReporter {
   error(error: MillraceError): void {
     if (this.hasErrorListener) return call('onError', () => this.callbacks.onError?.(error));
     const now = this.clock.now();
-    if (now < (this.quietUntil.get(error.code) ?? 0)) return;
-    this.quietUntil.set(error.code, now + QUIET_MS);
+    if (now < (this.nextWarningAt.get(error.code) ?? 0)) return;
+    this.nextWarningAt.set(error.code, now + WARNING_INTERVAL_MS);
     warn(error.message, error.code);
   }
 
@@ -39,7 +39,7 @@ export class EventReporter {
   }
 }
 
-/** In a microtask, so that the callback finds the client between two steps. */
+/** Runs the callback in a microtask, so that it never sees the client in the middle of a state change. */
 function call(name: string, callback: () => unknown): void {
   Promise.resolve()
     .then(callback)

@@ -1,4 +1,4 @@
-/** Below this, the room of items that have left is not worth getting back. */
+/** The array is not worth compacting until this many items have been shifted. */
 const MIN_COMPACTED = 1024;
 
 /** A queue whose `shift` stays cheap at any length, which an array's does not. */

@@ -6,13 +6,13 @@ import type { Clock } from './clock.js';
 export interface InProcessBroker {
   /** A new connection that speaks OpenWire. Either end closes it by destroying it. Chunks are never changed. */
   connect(): Duplex;
-  /** The time that its clients live by, if that is not the system's. */
+  /** The clock for this broker's clients, if not the system clock. */
   readonly clock?: Clock;
 }
 
 const brokers = new Map<string, InProcessBroker>();
 
-/** Returns the function that takes the name back. Throws a StartupError if another broker has it. */
+/** Returns a function that unregisters the broker. Throws a StartupError if the name is taken. */
 export function registerBroker(name: string, broker: InProcessBroker): () => void {
   if (brokers.has(name)) throw new StartupError(`A broker named ${quote(name)} is running in this process already`);
   brokers.set(name, broker);

@@ -1,7 +1,7 @@
 /// <reference types="node" preserve="true" />
-// Everything here is public for good.
+// Everything exported here is public API, and must stay compatible.
 export type { Connection, Consumer, Pool, Subscription, Transaction } from './api/connection.js';
-export type { BodyType, Message, PropertyValue, ReadonlyMessage, TypedValue, Value } from './api/message.js';
+export type { BodyType, Message, ReadonlyMessage } from './api/message.js';
 export type {
   BrowseOptions,
   ConnectOptions,
@@ -14,6 +14,7 @@ export type {
   SendOptions,
   WaitOptions,
 } from './api/options.js';
+export type { PropertyValue, TypedValue, Value } from './api/values.js';
 export { connect } from './connection.js';
 export {
   BrokerError,

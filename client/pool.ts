@@ -14,10 +14,10 @@ import { BrokerConnection } from './wire/broker-connection.js';
 const DEFAULT_IDLE_TIMEOUT_MS = 30_000;
 
 interface PoolEntry {
-  readonly channel: BrokerConnection;
+  readonly connection: BrokerConnection;
   readonly producers: ProducerPool;
   readonly opened: Promise<void>;
-  /** Those who hold a share of it, or wait for one. */
+  /** The number of callers that hold a handle on the connection or wait for one. */
   users: number;
   idleTimer: Timer | null;
 }
@@ -39,9 +39,9 @@ class ConnectionPool implements Pool {
   readonly #settings: ConnectionSettings;
   readonly #maxConnections: number;
   readonly #idleTimeout: number;
-  readonly #members = new Set<PoolEntry>();
-  readonly #shares = new Set<Connection>();
-  /** Resolves when those that have left the pool have closed, and so given up their client id. */
+  readonly #entries = new Set<PoolEntry>();
+  readonly #handles = new Set<Connection>();
+  /** Resolves when the retired connections have closed, and so released their client id. */
   #retired: Promise<unknown> = DONE;
   #closing: Promise<void> | undefined;
 
@@ -56,64 +56,64 @@ class ConnectionPool implements Pool {
     checkOptions(options, WAIT_CHECKS, 'acquire()');
     options.signal?.throwIfAborted();
     if (this.#closing) throw closedError('pool');
-    const member = this.#choose();
-    member.users++;
-    member.idleTimer?.cancel();
+    const entry = this.#choose();
+    entry.users++;
+    entry.idleTimer?.cancel();
     try {
-      await withTimeout(member.channel.clock, options, 'No broker was reached', member.opened);
+      await withTimeout(entry.connection.clock, options, 'No broker was reached', entry.opened);
       if (this.#closing !== undefined) throw closedError('pool');
     } catch (error) {
-      this.#leave(member);
+      this.#release(entry);
       throw error;
     }
-    const share = new ConnectionHandle(member.channel, member.producers, () => {
-      this.#shares.delete(share);
-      this.#leave(member);
+    const handle = new ConnectionHandle(entry.connection, entry.producers, () => {
+      this.#handles.delete(handle);
+      this.#release(entry);
       return DONE;
     });
-    this.#shares.add(share);
-    return share;
+    this.#handles.add(handle);
+    return handle;
   }
 
   close(): Promise<void> {
     if (this.#closing) return this.#closing.catch(ignore);
-    return (this.#closing = this.#finish());
+    return (this.#closing = this.#shutDown());
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  async #finish(): Promise<void> {
-    const outcomes = await Promise.allSettled(Array.from(this.#shares, (share) => share.close()));
-    for (const member of this.#members) this.#retire(member);
+  async #shutDown(): Promise<void> {
+    const outcomes = await Promise.allSettled(Array.from(this.#handles, (handle) => handle.close()));
+    for (const entry of this.#entries) this.#retire(entry);
     await this.#retired;
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
   }
 
-  /** The one with the fewest users, or a new one if all have some and there may be more. */
+  /** Picks the least used connection, or opens another if all are in use and the pool is not full. */
   #choose(): PoolEntry {
     let best: PoolEntry | undefined;
-    for (const member of this.#members) if (member.users < (best?.users ?? Infinity)) best = member;
-    if (best !== undefined && (best.users === 0 || this.#members.size >= this.#maxConnections)) return best;
+    for (const entry of this.#entries) if (entry.users < (best?.users ?? Infinity)) best = entry;
+    if (best !== undefined && (best.users === 0 || this.#entries.size >= this.#maxConnections)) return best;
 
-    const channel = new BrokerConnection(this.#url, this.#settings);
-    const opened = (this.#settings.clientId === undefined ? DONE : this.#retired).then(() => channel.open());
-    const member: PoolEntry = { channel, producers: new ProducerPool(channel), opened, users: 0, idleTimer: null };
-    this.#members.add(member);
-    opened.catch(() => this.#retire(member));
-    channel.listeners.add({ ended: () => this.#retire(member) });
-    return member;
+    const connection = new BrokerConnection(this.#url, this.#settings);
+    const opened = (this.#settings.clientId === undefined ? DONE : this.#retired).then(() => connection.open());
+    const entry: PoolEntry = { connection, producers: new ProducerPool(connection), opened, users: 0, idleTimer: null };
+    this.#entries.add(entry);
+    opened.catch(() => this.#retire(entry));
+    connection.listeners.add({ ended: () => this.#retire(entry) });
+    return entry;
   }
 
-  #leave(member: PoolEntry): void {
-    if (--member.users > 0 || this.#idleTimeout === 0 || !this.#members.has(member)) return;
-    member.idleTimer = member.channel.clock.after(this.#idleTimeout, () => this.#retire(member));
+  #release(entry: PoolEntry): void {
+    if (--entry.users > 0 || this.#idleTimeout === 0 || !this.#entries.has(entry)) return;
+    entry.idleTimer = entry.connection.clock.after(this.#idleTimeout, () => this.#retire(entry));
   }
 
-  #retire(member: PoolEntry): void {
-    if (!this.#members.delete(member)) return;
-    member.idleTimer?.cancel();
-    this.#retired = Promise.all([this.#retired, member.channel.close(this.#settings.closeTimeout)]).then(ignore);
+  #retire(entry: PoolEntry): void {
+    if (!this.#entries.delete(entry)) return;
+    entry.idleTimer?.cancel();
+    this.#retired = Promise.all([this.#retired, entry.connection.close(this.#settings.closeTimeout)]).then(ignore);
   }
 }

@@ -12,7 +12,7 @@ export const DONE: Promise<void> = Promise.resolve();
 
 export function ignore(): void {}
 
-/** Its rejection crashes nobody who does not wait for it. */
+/** The promise's rejection never counts as unhandled. */
 export function defer<Value = void>(): Deferred<Value> {
   let resolve: (value: Value) => void = ignore;
   let reject: (reason: unknown) => void = ignore;
@@ -40,12 +40,12 @@ const actionsBySignal = new WeakMap<AbortSignal, Set<() => void>>();
 function listenTo(signal: AbortSignal): Set<() => void> {
   const actions = new Set<() => void>();
   actionsBySignal.set(signal, actions);
-  // The latest first, or a send that is given up would make room for the next to be written.
+  // Abort the newest first, or an aborted send would free the window for the next to be written.
   signal.addEventListener('abort', () => [...actions].reverse().forEach((action) => action()), { once: true });
   return actions;
 }
 
-/** The same for a signal and a timeout. `failure` says what did not happen in time. A timeout of 0 is none. */
+/** Like `onAbort`, with a timeout as well, where 0 means none. `failure` says what did not happen in time. */
 export function onAbortOrTimeout(
   clock: Clock,
   { signal, timeout }: WaitOptions,
@@ -61,7 +61,7 @@ export function onAbortOrTimeout(
   };
 }
 
-/** Stops waiting for `work`, which itself goes on. */
+/** Stops waiting for `work` at the timeout or abort. The work itself is not cancelled. */
 export async function withTimeout<Value>(
   clock: Clock,
   options: WaitOptions,

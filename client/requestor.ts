@@ -1,7 +1,8 @@
 import type { ReadonlyMessage } from './api/message.js';
 import type { RequestOptions } from './api/options.js';
 import { consumerConfigOf } from './consuming/consumer-config.js';
-import { Receiver, type SendReply } from './consuming/receiver.js';
+import type { SendReply } from './consuming/delivery.js';
+import { Receiver } from './consuming/receiver.js';
 import { closedError } from './errors.js';
 import { OutgoingMessage } from './sending/outgoing-message.js';
 import type { Sender } from './sending/sender.js';
@@ -10,10 +11,10 @@ import { defer, onAbortOrTimeout, type Deferred } from './promises.js';
 import type { BrokerConnection } from './wire/broker-connection.js';
 
 const DEFAULT_TIMEOUT_MS = 30_000;
-/** Whatever the connection's policy: replies are taken as they come. */
+/** Overrides the connection's policy, since replies are consumed as they arrive. */
 const REPLY_CONSUMER = { prefetchSize: 1000, exclusive: false, optimizeAcknowledge: false };
 
-/** One connection's requests. Their replies share a temporary queue, which is made for the first. */
+/** One connection's requests. Their replies share a temporary queue, which the first request creates. */
 export class Requestor {
   private replyQueue: Promise<string> | null = null;
   private receiver: Receiver | null = null;
@@ -22,7 +23,7 @@ export class Requestor {
   private isClosed = false;
 
   constructor(
-    private readonly channel: BrokerConnection,
+    private readonly connection: BrokerConnection,
     private readonly sendReply: SendReply,
     private readonly sender: Sender,
     private readonly temporaries: TemporaryDestinations,
@@ -31,16 +32,21 @@ export class Requestor {
   async request(destination: string, body: unknown, given: RequestOptions): Promise<ReadonlyMessage> {
     const { timeout = DEFAULT_TIMEOUT_MS, signal, ...options } = given;
     signal?.throwIfAborted();
-    // Takes back a request that is still waiting to be sent when the wait for its reply is over.
+    // Cancels a request that is still unsent when the wait for its reply ends.
     const sending = new AbortController();
-    const draft = new OutgoingMessage(destination, body, { ...options, signal: sending.signal }, this.channel.settings);
+    const outgoing = new OutgoingMessage(
+      destination,
+      body,
+      { ...options, signal: sending.signal },
+      this.connection.settings,
+    );
     const reply = defer<ReadonlyMessage>();
-    const stopWatching = onAbortOrTimeout(this.channel.clock, { signal, timeout }, 'No reply came', reply.reject);
+    const stopWatching = onAbortOrTimeout(this.connection.clock, { signal, timeout }, 'No reply came', reply.reject);
     let correlationId = '';
     const send = (replyTo: string): Promise<unknown> | undefined => {
       if (!this.open.has(reply)) return undefined;
-      draft.markAsRequest(replyTo, (id) => this.byCorrelationId.set((correlationId = id), reply));
-      return this.sender.send(draft);
+      outgoing.markAsRequest(replyTo, (id) => this.byCorrelationId.set((correlationId = id), reply));
+      return this.sender.send(outgoing);
     };
     this.open.add(reply);
     (this.replyQueue ??= this.listen()).then(send).catch(reply.reject);
@@ -66,8 +72,8 @@ export class Requestor {
     try {
       const queue = await this.temporaries.create('queue');
       if (this.isClosed) throw closedError('connection');
-      const plan = consumerConfigOf(this.channel, 'consumer', queue, REPLY_CONSUMER);
-      const receiver = new Receiver(this.channel, this.sendReply, plan);
+      const config = consumerConfigOf(this.connection, 'consumer', queue, REPLY_CONSUMER);
+      const receiver = new Receiver(this.connection, this.sendReply, config);
       this.receiver = receiver;
       await receiver.opened.promise;
       this.takeReplies(receiver).catch((error: unknown) => this.fail(error));

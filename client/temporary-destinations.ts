@@ -9,18 +9,18 @@ import { destinationInfo } from './wire/commands.js';
 export class TemporaryDestinations implements ConnectionListener {
   private readonly byLabel = new Map<string, OpenWireDestination>();
 
-  constructor(private readonly channel: BrokerConnection) {
-    channel.listeners.add(this);
+  constructor(private readonly connection: BrokerConnection) {
+    connection.listeners.add(this);
   }
 
   async create(kind: 'queue' | 'topic'): Promise<string> {
-    const { channel } = this;
-    const name = `${channel.id.value}:${channel.nextSerial()}`;
+    const { connection } = this;
+    const name = `${connection.id.value}:${connection.nextSerial()}`;
     const destination = { kind: kind === 'queue' ? 'TempQueue' : 'TempTopic', name } as const;
     const label = labelOf(destination);
     this.byLabel.set(label, destination);
     try {
-      await channel.request(destinationInfo(channel.id, 'add', destination), true);
+      await connection.request(destinationInfo(connection.id, 'add', destination), true);
     } catch (error) {
       this.byLabel.delete(label);
       throw error;
@@ -32,9 +32,9 @@ export class TemporaryDestinations implements ConnectionListener {
     const { label, wire } = parsedDestinationOf(text);
     if (!this.byLabel.delete(label)) throw invalidDestination('It is not a temporary destination of this connection');
     try {
-      await this.channel.request(destinationInfo(this.channel.id, 'remove', wire));
+      await this.connection.request(destinationInfo(this.connection.id, 'remove', wire));
     } catch (error) {
-      // Any other failure is the loss of the link, which has taken the destination with it.
+      // Any other failure is the loss of the link, which deletes the destination too.
       if (!(error instanceof BrokerError)) return;
       this.byLabel.set(label, wire);
       throw error;
@@ -42,12 +42,12 @@ export class TemporaryDestinations implements ConnectionListener {
   }
 
   restore(): void {
-    for (const wire of this.byLabel.values()) this.channel.oneway(destinationInfo(this.channel.id, 'add', wire));
+    for (const wire of this.byLabel.values()) this.connection.oneway(destinationInfo(this.connection.id, 'add', wire));
   }
 
-  /** The channel may live on in a pool. */
+  /** Deletes the destinations explicitly, since a pooled connection stays open. */
   async close(): Promise<void> {
-    this.channel.listeners.delete(this);
+    this.connection.listeners.delete(this);
     await Promise.all([...this.byLabel.keys()].map((label) => this.delete(label).catch(ignore)));
   }
 }

@@ -14,7 +14,7 @@ import type { BrokerConnection } from './wire/broker-connection.js';
 import { transactionInfo } from './wire/commands.js';
 import type { OpenWireTransport } from './wire/openwire-transport.js';
 
-/** What exists once the broker has been told. It lives and dies with one link. */
+/** A transaction that has begun at the broker. It cannot outlive its link. */
 interface ActiveTransaction {
   readonly id: LocalTransactionId;
   readonly link: OpenWireTransport;
@@ -23,33 +23,33 @@ interface ActiveTransaction {
 
 /** Sends go out as they are made. Acknowledgements go out with the commit, so a rollback has none to undo. */
 export class LocalTransaction {
-  /** What the application gets. */
+  /** The object that the application is given. */
   readonly handle: Transaction = {
     // A failed send also fails the commit, so it need not be awaited.
     send: (destination, body, options) => suppressUnhandledRejection(this.send(destination, body, options)),
     ack: (message) => this.enlist(message),
   };
-  private begun: ActiveTransaction | null = null;
+  private active: ActiveTransaction | null = null;
   private readonly deliveries: Delivery[] = [];
   private readonly sending = new Set<Promise<void>>();
   private rollbackOnly: { readonly cause: unknown } | null = null;
   private isOver = false;
 
   constructor(
-    private readonly channel: BrokerConnection,
+    private readonly connection: BrokerConnection,
     private readonly producers: ProducerPool,
   ) {}
 
   async commit(options: WaitOptions): Promise<void> {
-    const { channel, deliveries } = this;
+    const { connection, deliveries } = this;
     if (this.isOver) throw rolledBack(closedError('connection'));
-    let begun: ActiveTransaction;
+    let active: ActiveTransaction;
     try {
       options.signal?.throwIfAborted();
-      if (this.sending.size > 0) await withTimeout(channel.clock, options, NOT_CONFIRMED, Promise.all(this.sending));
+      if (this.sending.size > 0) await withTimeout(connection.clock, options, NOT_CONFIRMED, Promise.all(this.sending));
       if (this.rollbackOnly) throw this.rollbackOnly.cause;
-      if (this.begun === null && deliveries.length === 0) return void (this.isOver = true);
-      begun = this.begin();
+      if (this.active === null && deliveries.length === 0) return void (this.isOver = true);
+      active = this.begin();
       if (!deliveries.every((delivery) => delivery.receiver.canSettle(delivery))) {
         throw new Error('A message that it acknowledges has gone back to the broker');
       }
@@ -59,48 +59,51 @@ export class LocalTransaction {
     }
 
     this.isOver = true;
-    for (const delivery of deliveries) delivery.receiver.commit(delivery, begun.id);
+    for (const delivery of deliveries) delivery.receiver.commit(delivery, active.id);
     const outcome = defer();
-    channel.asyncRequest(transactionInfo(begun.id, 'commit'), (failure) => {
-      this.producers.release(begun.producer);
+    connection.asyncRequest(transactionInfo(active.id, 'commit'), (failure) => {
+      this.producers.release(active.producer);
       for (const delivery of deliveries) delivery.receiver.afterCommit(delivery, failure);
       if (failure) outcome.reject(failure);
       else outcome.resolve();
     });
-    await withTimeout(channel.clock, options, 'The broker did not answer', outcome.promise).catch((cause: unknown) => {
-      throw cause instanceof BrokerError ? rolledBack(cause) : inDoubt(cause);
-    });
+    await withTimeout(connection.clock, options, 'The broker did not answer', outcome.promise).catch(
+      (cause: unknown) => {
+        throw cause instanceof BrokerError ? rolledBack(cause) : inDoubt(cause);
+      },
+    );
   }
 
   rollBack(cause: unknown): void {
-    const { begun, channel } = this;
+    const { active, connection } = this;
     if (this.isOver) return;
     this.isOver = true;
-    if (begun !== null) {
-      const giveBack = (): void => this.producers.release(begun.producer);
-      if (begun.link === channel.link) channel.asyncRequest(transactionInfo(begun.id, 'rollback'), giveBack);
-      else giveBack();
+    if (active !== null) {
+      const releaseProducer = (): void => this.producers.release(active.producer);
+      if (active.link === connection.link)
+        connection.asyncRequest(transactionInfo(active.id, 'rollback'), releaseProducer);
+      else releaseProducer();
     }
     for (const delivery of this.deliveries) delivery.receiver.rollBack(delivery, cause);
   }
 
   private async send(destination: string, body: unknown, options: SendOptions | undefined): Promise<string> {
-    const { channel } = this;
+    const { connection } = this;
     if (this.isOver) throw closedError('transaction');
     let sent = DONE;
     try {
-      const draft = new OutgoingMessage(destination, body, options, channel.settings);
+      const outgoing = new OutgoingMessage(destination, body, options, connection.settings);
       const { id, link, producer } = this.begin();
-      const message = draft.toCommand(producer, channel.clock.now(), 0, id);
+      const message = outgoing.toCommand(producer, connection.clock.now(), 0, id);
       const messageId = producer.lastIdText;
       link.checkSize(message);
-      const isAwaited = channel.settings.alwaysSyncSend || draft.timeout > 0;
+      const isAwaited = connection.settings.alwaysSyncSend || outgoing.timeout > 0;
       if (!isAwaited) link.write(message);
-      const progress = isAwaited ? channel.request(message) : link.whenWritable();
+      const progress = isAwaited ? connection.request(message) : link.whenWritable();
       if (progress === null) return messageId;
       sent = withTimeout(
-        channel.clock,
-        { signal: draft.options.signal, timeout: draft.timeout },
+        connection.clock,
+        { signal: outgoing.options.signal, timeout: outgoing.timeout },
         NOT_CONFIRMED,
         progress,
       );
@@ -118,7 +121,7 @@ export class LocalTransaction {
   private enlist(message: Message): void {
     if (this.isOver) throw closedError('transaction');
     const delivery = ConsumedMessage.unsettledDeliveryOf(message);
-    if (delivery?.receiver.channel !== this.channel) {
+    if (delivery?.receiver.connection !== this.connection) {
       throw invalidMessage(
         'A transaction can only acknowledge a message of its own connection that is still unsettled',
       );
@@ -128,18 +131,18 @@ export class LocalTransaction {
   }
 
   private begin(): ActiveTransaction {
-    const { channel } = this;
-    const { link } = channel;
+    const { connection } = this;
+    const { link } = connection;
     if (this.isOver) throw rolledBack(closedError('connection'));
-    if (link === null || (this.begun !== null && this.begun.link !== link)) {
-      throw rolledBack(channel.failure ?? this.begun?.link.failure ?? new Error('The connection is interrupted'));
+    if (link === null || (this.active !== null && this.active.link !== link)) {
+      throw rolledBack(connection.failure ?? this.active?.link.failure ?? new Error('The connection is interrupted'));
     }
-    if (this.begun === null) {
-      const id = { kind: 'LocalTransactionId', value: channel.nextSerial(), connectionId: channel.id } as const;
-      this.begun = { id, link, producer: this.producers.borrow() };
+    if (this.active === null) {
+      const id = { kind: 'LocalTransactionId', value: connection.nextSerial(), connectionId: connection.id } as const;
+      this.active = { id, link, producer: this.producers.borrow() };
       link.write(transactionInfo(id, 'begin'));
     }
-    return this.begun;
+    return this.active;
   }
 }
 

@@ -12,7 +12,7 @@ import type {
 /** Destinations are written `queue://name` or `topic://name`. A bare name is a queue. */
 export interface Connection extends AsyncDisposable {
   readonly clientId: string;
-  /** Resolves once it has ended, to the reason if that was not `close()`. It never rejects. */
+  /** Resolves when the connection has ended, with the error unless `close()` ended it. It never rejects. */
   readonly closed: Promise<MillraceError | undefined>;
 
   /**
@@ -28,7 +28,7 @@ export interface Connection extends AsyncDisposable {
   consume(destination: string, options?: ConsumeOptions): Promise<Consumer>;
   /** Calls `handler` for each message, with `ack()` when it returns and `nack()` when it throws. */
   handle(destination: string, handler: (message: Message) => unknown, options?: HandleOptions): Promise<Subscription>;
-  /** Goes through what waits in a queue, and leaves it there. */
+  /** Iterates over the messages in a queue without consuming them. */
   browse(queue: string, options?: BrowseOptions): AsyncIterable<ReadonlyMessage>;
   /** Deletes a durable subscription that has no consumer. */
   unsubscribe(durable: string, options?: WaitOptions): Promise<void>;
@@ -39,18 +39,18 @@ export interface Connection extends AsyncDisposable {
     options?: WaitOptions,
   ): Promise<Result>;
 
-  /** Resolves to a destination that only this connection can consume from, and that goes when it closes. */
+  /** Resolves to a destination that only this connection can consume from. Closing the connection deletes it. */
   createTemporary(kind: 'queue' | 'topic', options?: WaitOptions): Promise<string>;
   deleteTemporary(destination: string, options?: WaitOptions): Promise<void>;
 
-  /** Lets handlers and sends finish, within `closeTimeout`. Rejects only for a failed send that nobody has heard of. */
+  /** Lets handlers and sends finish, within `closeTimeout`. Rejects only for a failed send not yet reported. */
   close(): Promise<void>;
 }
 
 export interface Subscription extends AsyncDisposable {
-  /** Resolves once it has ended, to the reason if it was not closed on purpose. It never rejects. */
+  /** Resolves when the subscription has ended, with the error unless it was closed on purpose. It never rejects. */
   readonly closed: Promise<MillraceError | undefined>;
-  /** Gives back what is not acknowledged. It waits for running handlers, so a handler must not wait for it. */
+  /** Returns unacknowledged messages to the broker. It waits for running handlers, so a handler must not await it. */
   close(): Promise<void>;
 }
 
@@ -67,7 +67,7 @@ export interface Transaction {
 }
 
 export interface Pool extends AsyncDisposable {
-  /** Borrows a share of a connection. Its `close()` ends its own consumers and leaves the socket to the pool. */
+  /** Borrows a handle on a shared connection. Closing the handle ends its consumers and leaves the socket open. */
   acquire(options?: WaitOptions): Promise<Connection>;
   close(): Promise<void>;
 }

@@ -1,27 +1,15 @@
 import type { SendOptions } from './options.js';
+import type { PropertyValue, Value } from './values.js';
 
-/** `empty` is Java's plain Message. Of an `object` or a `blob`, only what Java put on the wire is to be had. */
+/** `empty` is Java's plain Message. An `object` or a `blob` is available only in the form that Java sent. */
 export type BodyType = 'text' | 'bytes' | 'map' | 'stream' | 'object' | 'blob' | 'empty';
 
-/** A value with its exact Java type. */
-export type TypedValue =
-  | { readonly type: 'byte' | 'short' | 'int' | 'float' | 'double'; readonly value: number }
-  | { readonly type: 'long'; readonly value: number | bigint }
-  | { readonly type: 'char'; readonly value: string };
-
-/** What a property, an entry of a map or an item of a stream is read as. A long is a bigint only beyond 2^53. */
-export type Value =
-  null | boolean | number | bigint | string | Uint8Array | readonly Value[] | ReadonlyMap<string, Value>;
-
-/** What may be sent as one. A number becomes an int, a long or a double, the first that holds it; a bigint a long. */
-export type PropertyValue = Value | TypedValue | readonly PropertyValue[] | ReadonlyMap<string, PropertyValue>;
-
-/** A message to look at. Its body is decoded each time it is asked for. Times are milliseconds since 1970. */
+/** A received message. Its body is decoded on each access. Times are milliseconds since 1970. */
 export interface ReadonlyMessage {
   readonly id: string;
-  /** Where it was sent, such as `queue://orders`. */
+  /** The destination that the message was sent to, such as `queue://orders`. */
   readonly destination: string;
-  /** Where it was before the broker moved it, as to a dead letter queue. */
+  /** The destination before the broker moved the message, for example to a dead letter queue. */
   readonly originalDestination: string | undefined;
   readonly persistent: boolean;
   readonly priority: number;
@@ -32,21 +20,21 @@ export interface ReadonlyMessage {
   readonly type: string | undefined;
   readonly groupId: string | undefined;
   readonly groupSequence: number;
-  /** Its group is new to this consumer. */
+  /** True for the first message of a group that this consumer receives. */
   readonly firstInGroup: boolean;
   /** The sender's user name, if the broker fills it in. */
   readonly userId: string | undefined;
-  /** 1 the first time. */
+  /** The number of this delivery, starting at 1. */
   readonly deliveryCount: number;
   readonly redelivered: boolean;
   readonly properties: Readonly<Record<string, Value>>;
-  /** The same in the form that keeps each Java type when it is sent on. */
+  /** The properties with their Java types, so that forwarding them keeps each type. */
   readonly typedProperties: Readonly<Record<string, PropertyValue>>;
   readonly bodyType: BodyType;
 
   /** A text, bytes read as UTF-8, or a blob's URL. */
   text(): string;
-  /** The text, parsed. Nothing checks that it is a `Shape`. */
+  /** Parses the text as JSON. The result is not checked against `Shape`. */
   json<Shape = unknown>(): Shape;
   /** A copy of the bytes, a text as UTF-8, or an object as Java serialized it. */
   bytes(): Buffer;
@@ -54,17 +42,17 @@ export interface ReadonlyMessage {
   stream(): Value[];
 }
 
-/** A message that comes back unless it is acknowledged. Of `ack`, `nack` and `deadLetter`, the first call counts. */
+/** A message that is redelivered unless acknowledged. Only the first `ack`, `nack` or `deadLetter` counts. */
 export interface Message extends ReadonlyMessage {
   /**
    * Consumes this message and no other. It resolves without waiting for the broker, so the message may still come back
    * after a crash, until `flush()` has resolved with no failover in between. With `sendAcksAsync: false` it waits.
    */
   ack(): Promise<void>;
-  /** Has it delivered again as the redelivery policy says, or dead-lettered once that is used up. */
+  /** Redelivers the message as the redelivery policy says, or dead-letters it when no redeliveries are left. */
   nack(cause?: unknown): Promise<void>;
-  /** Gives it up at once. The broker keeps the text of `cause` in the property `dlqDeliveryFailureCause`. */
+  /** Dead-letters the message at once. The broker keeps `cause` as text in the property `dlqDeliveryFailureCause`. */
   deadLetter(cause?: unknown): Promise<void>;
-  /** Sends to `replyTo`, with the correlation id that the asker expects. If the asker has gone, the reply is dropped. */
+  /** Sends to `replyTo` with the request's correlation id. The reply is dropped if the requestor has gone. */
   reply(body: unknown, options?: SendOptions): Promise<void>;
 }

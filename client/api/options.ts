@@ -1,7 +1,7 @@
 // Durations are in milliseconds.
 import type { ConnectionOptions as TlsOptions } from 'node:tls';
 import type { MillraceError } from '../errors.js';
-import type { PropertyValue } from './message.js';
+import type { PropertyValue } from './values.js';
 
 /** Lets `undefined` stand for "not set", also under `exactOptionalPropertyTypes`. */
 type Optional<Options> = { readonly [Name in keyof Options]?: Options[Name] | undefined };
@@ -10,7 +10,7 @@ export interface WaitOptions extends Optional<{ signal: AbortSignal; timeout: nu
 
 /** How many unacknowledged messages the broker sends ahead. With 0, each is fetched when it is asked for. */
 export interface PrefetchPolicy extends Optional<{
-  /** Sets the four below. */
+  /** Sets all four prefetch sizes below. */
   all: number;
   queuePrefetch: number;
   queueBrowserPrefetch: number;
@@ -20,13 +20,13 @@ export interface PrefetchPolicy extends Optional<{
 }> {}
 
 export interface RedeliveryPolicy extends Optional<{
-  /** -1: for ever. */
+  /** The number of redeliveries before a message is dead-lettered, or -1 for no limit. */
   maximumRedeliveries: number;
   initialRedeliveryDelay: number;
   redeliveryDelay: number;
   useExponentialBackOff: boolean;
   backOffMultiplier: number;
-  /** -1: no limit. */
+  /** The longest delay that back-off can reach, or -1 for no limit. */
   maximumRedeliveryDelay: number;
   useCollisionAvoidance: boolean;
   collisionAvoidancePercent: number;
@@ -34,23 +34,23 @@ export interface RedeliveryPolicy extends Optional<{
   preDispatchCheck: boolean;
 }> {}
 
-/** These win over the URL's `jms.` options of the same names. */
+/** These options override the URL's `jms.` options of the same names. */
 export interface ConnectOptions extends Optional<{
   username: string;
   password: string;
-  /** Durable subscriptions belong to it. One connection at a time may have it. */
+  /** The id that owns durable subscriptions. Only one connection at a time may use it. */
   clientId: string;
   /** For `ssl://`; passed to `tls.connect`. */
   tls: TlsOptions;
-  /** Gives up connecting. It has no effect afterwards. */
+  /** Aborts the attempt to connect. It has no effect once connected. */
   signal: AbortSignal;
   closeTimeout: number;
 
-  /** Persistent sends do not wait for the broker either. */
+  /** Makes persistent sends asynchronous, as non-persistent sends already are. */
   useAsyncSend: boolean;
   /** All sends wait for the broker. */
   alwaysSyncSend: boolean;
-  /** The bytes for one destination that asynchronous sends may be ahead of the broker's answers. */
+  /** The most bytes of asynchronous sends to one destination that may be unconfirmed. */
   producerWindowSize: number;
   sendTimeout: number;
   useCompression: boolean;
@@ -70,12 +70,12 @@ export interface ConnectOptions extends Optional<{
   /** Of the prefetched messages, those of higher priority are delivered first. */
   messagePrioritySupported: boolean;
   consumerExpiryCheckEnabled: boolean;
-  /** With `failover:`, a non-durable subscriber drops a message that it has had before. */
+  /** With `failover:`, a non-durable subscriber drops messages that it has already received. */
   checkForDuplicates: boolean;
 
-  /** Hears of failures that no call is waiting for. Without it they become process warnings. */
+  /** Receives the failures that no call is waiting for. Without this callback they become process warnings. */
   onError: (error: MillraceError) => unknown;
-  /** A `failover:` connection has lost its broker. */
+  /** Called when a `failover:` connection loses its broker. */
   onInterrupted: (error: MillraceError) => unknown;
   onResumed: () => unknown;
 }> {}
@@ -85,7 +85,7 @@ export interface PoolOptions
     Omit<ConnectOptions, 'signal'>,
     Optional<{
       maxConnections: number;
-      /** How long a connection that nobody has borrowed stays open. 0: for ever. */
+      /** How long an unused connection stays open, or 0 for no limit. */
       idleTimeout: number;
     }> {}
 
@@ -93,9 +93,9 @@ export interface SendOptions
   extends
     WaitOptions,
     Optional<{
-      /** True unless it is set. */
+      /** The default is true. */
       persistent: boolean;
-      /** 0 to 9; 4 unless it is set. */
+      /** From 0 to 9. The default is 4. */
       priority: number;
       timeToLive: number;
       correlationId: string;
@@ -108,7 +108,7 @@ export interface SendOptions
       /** Sends an object as a map, an array as a stream, or bytes as a serialized Java object. */
       bodyType: 'map' | 'stream' | 'object';
       compress: boolean;
-      /** This and the next three need a broker with `schedulerSupport`. */
+      /** `delay`, `period`, `repeat` and `cron` need a broker with `schedulerSupport`. */
       delay: number;
       period: number;
       /** How many copies follow the first. */
@@ -121,7 +121,7 @@ export interface RequestOptions extends Omit<SendOptions, 'correlationId' | 'rep
 
 export interface BrowseOptions extends Optional<{ selector: string; prefetchSize: number; signal: AbortSignal }> {}
 
-/** These win over the destination's `consumer.` options, which win over the connection's. */
+/** These options override the destination's `consumer.` options, which override the connection's. */
 export interface ConsumeOptions extends Optional<{
   selector: string;
   prefetchSize: number;
@@ -137,7 +137,7 @@ export interface ConsumeOptions extends Optional<{
   optimizeAcknowledge: boolean;
   redeliveryPolicy: RedeliveryPolicy;
   nonBlockingRedelivery: boolean;
-  /** Gives up subscribing. Later it closes the consumer, once a loop or handler has finished the message in hand. */
+  /** Aborts subscribing. Later it closes the consumer, once a loop or handler has finished its current message. */
   signal: AbortSignal;
 }> {}
 
@@ -145,6 +145,6 @@ export interface HandleOptions
   extends
     ConsumeOptions,
     Optional<{
-      /** How many messages are handled at once; 1 unless it is set. Two of one group never are. */
+      /** How many messages are handled at once; 1 by default. Messages of one group are handled one at a time. */
       concurrency: number;
     }> {}

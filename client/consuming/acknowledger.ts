@@ -12,12 +12,12 @@ import type { BrokerConnection } from '../wire/broker-connection.js';
 import { AckType, messageAck, type AckRange } from '../wire/commands.js';
 import { deliveryKeyOf, type Delivery } from './delivery.js';
 
-const OPTIMIZED_SHARE = 0.65;
-/** Acknowledgements are gathered only while they come faster than this. */
-const GATHER_MS = 2;
-/** A failover consumer asks the broker to confirm one in so many, and can then forget them. */
+const OPTIMIZED_ACK_RATIO = 0.65;
+/** Acknowledgements are batched only while they come at shorter intervals than this. */
+const BATCH_INTERVAL_MS = 2;
+/** A failover consumer asks for a confirmation after this many acknowledgements, and can then forget them. */
 const CONFIRM_EVERY = 512;
-/** Past this many, the oldest are forgotten, and would be delivered again if they came back. */
+/** Past this limit the oldest deferred acknowledgements are dropped, so their messages may be delivered again. */
 const MAX_DEFERRED_ACKS = 100_000;
 
 /** Consumed deliveries that one acknowledgement covers. */
@@ -25,111 +25,111 @@ interface AckBatch extends AckRange {
   last: MessageId | null;
   count: number;
   lastOrdinal: number;
-  /** Only with failover. */
+  /** The ids are kept only with failover. */
   readonly ids: (MessageId | null)[];
-  /** Only without `sendAcksAsync`. */
+  /** Resolves when the broker has stored the acknowledgement. It is null with `sendAcksAsync`. */
   readonly stored: Deferred<void> | null;
 }
 
-/** Writes one consumer's acknowledgements, as few as it can, and follows the broker's window. */
+/** Batches one consumer's acknowledgements, and tracks the broker's prefetch window. */
 export class Acknowledger {
   /** By how much "delivered" acknowledgements have widened the broker's window. */
   private extension = 0;
-  private run: AckBatch | null = null;
+  private batch: AckBatch | null = null;
   private lastWrite = -Infinity;
   private isWriteDue = false;
   private timer: Timer | null = null;
   private readonly unconfirmed = new Set<AckBatch>();
   private sinceConfirmation = 0;
   /** The keys of messages whose acknowledgement may have been lost with a link. */
-  private readonly owed = new Set<string>();
+  private readonly deferredAcks = new Set<string>();
 
   constructor(
-    private readonly channel: BrokerConnection,
+    private readonly connection: BrokerConnection,
     private readonly consumerId: ConsumerId,
     public prefetch: number,
     private readonly optimizes: boolean,
   ) {}
 
   consume(delivery: Delivery): Promise<void> {
-    const { clock, settings, failover } = this.channel;
-    const run = this.runFor(delivery);
-    run.last = delivery.wire.messageId;
-    run.lastOrdinal = delivery.ordinal;
-    run.count++;
-    if (failover !== null) run.ids.push(run.last);
-    this.narrow();
+    const { clock, settings, failover } = this.connection;
+    const batch = this.batchFor(delivery);
+    batch.last = delivery.wire.messageId;
+    batch.lastOrdinal = delivery.ordinal;
+    batch.count++;
+    if (failover !== null) batch.ids.push(batch.last);
+    this.shrinkExtension();
 
-    const holdsBack = this.optimizes && run.stored === null;
-    const isFull = run.count >= this.prefetch * (holdsBack ? OPTIMIZED_SHARE : 0.5);
-    if (isFull || (!holdsBack && clock.now() - this.lastWrite >= GATHER_MS)) {
-      // At once, since a loop over prefetched messages may not let the tick end for a long time.
+    const holdsBack = this.optimizes && batch.stored === null;
+    const isFull = batch.count >= this.prefetch * (holdsBack ? OPTIMIZED_ACK_RATIO : 0.5);
+    if (isFull || (!holdsBack && clock.now() - this.lastWrite >= BATCH_INTERVAL_MS)) {
+      // Flush now, since a loop over prefetched messages may not let the tick end for a long time.
       this.flush();
-      this.channel.link?.flush();
+      this.connection.link?.flush();
     } else if (holdsBack) {
       this.timer ??= clock.after(settings.optimizeAcknowledgeTimeOut, () => this.flush());
     } else if (!this.isWriteDue) {
       this.isWriteDue = true;
       process.nextTick(this.flushAtEndOfTick);
     }
-    return run.stored?.promise ?? DONE;
+    return batch.stored?.promise ?? DONE;
   }
 
   poison({ range }: Delivery, cause: Throwable): Promise<void> {
     const ack = messageAck(this.consumerId, AckType.poison, range, null, cause);
     this.flush();
-    this.narrow();
-    if (!this.channel.settings.sendAcksAsync) return this.channel.request(ack);
-    this.channel.oneway(ack);
+    this.shrinkExtension();
+    if (!this.connection.settings.sendAcksAsync) return this.connection.request(ack);
+    this.connection.oneway(ack);
     return DONE;
   }
 
   expire({ range }: Delivery): void {
     this.flush();
-    this.narrow();
-    this.channel.oneway(messageAck(this.consumerId, AckType.expired, range));
+    this.shrinkExtension();
+    this.connection.oneway(messageAck(this.consumerId, AckType.expired, range));
   }
 
   reportRedelivery({ range }: Delivery): void {
-    this.channel.oneway(messageAck(this.consumerId, AckType.redelivered, range));
+    this.connection.oneway(messageAck(this.consumerId, AckType.redelivered, range));
   }
 
   consumeInTransaction(transaction: LocalTransactionId, { range }: Delivery): void {
     this.flush();
-    this.narrow();
-    this.channel.oneway(messageAck(this.consumerId, AckType.standard, range, transaction));
+    this.shrinkExtension();
+    this.connection.oneway(messageAck(this.consumerId, AckType.standard, range, transaction));
   }
 
-  /** Has the broker make up for what the application holds: at half the window, or when it has run dry. */
-  extendPrefetch(seen: ReadonlySet<Delivery>, isDry: boolean): void {
-    const count = seen.size - this.extension;
-    if (count <= 0 || this.prefetch === 0 || (count < this.prefetch / 2 && !isDry)) return;
-    const [any] = seen;
-    if (any === undefined) return;
+  /** Widens the window by the messages that the application holds, at half the prefetch or when the buffer is empty. */
+  extendPrefetch(delivered: ReadonlySet<Delivery>, isBufferEmpty: boolean): void {
+    const count = delivered.size - this.extension;
+    if (count <= 0 || this.prefetch === 0 || (count < this.prefetch / 2 && !isBufferEmpty)) return;
+    const [first] = delivered;
+    if (first === undefined) return;
     this.flush();
     this.extension += count;
-    this.channel.oneway(messageAck(this.consumerId, AckType.delivered, { ...any.range, count }));
+    this.connection.oneway(messageAck(this.consumerId, AckType.delivered, { ...first.range, count }));
   }
 
   flush(): void {
-    const { run, channel } = this;
-    if (run === null) return;
-    this.run = null;
+    const { batch, connection } = this;
+    if (batch === null) return;
+    this.batch = null;
     this.timer?.cancel();
     this.timer = null;
-    this.lastWrite = channel.clock.now();
-    const ack = messageAck(this.consumerId, AckType.standard, run);
-    if (channel.failover !== null) {
-      this.unconfirmed.add(run);
-      this.sinceConfirmation += run.count;
+    this.lastWrite = connection.clock.now();
+    const ack = messageAck(this.consumerId, AckType.standard, batch);
+    if (connection.failover !== null) {
+      this.unconfirmed.add(batch);
+      this.sinceConfirmation += batch.count;
     }
-    if (run.stored === null && this.sinceConfirmation < CONFIRM_EVERY) return channel.oneway(ack);
+    if (batch.stored === null && this.sinceConfirmation < CONFIRM_EVERY) return connection.oneway(ack);
     this.sinceConfirmation = 0;
-    channel.asyncRequest(ack, (failure) => {
-      if (failure === null) this.confirmThrough(run);
-      if (failure === null) run.stored?.resolve();
-      else if (run.stored !== null) run.stored.reject(failure);
-      else if (failure instanceof BrokerError) channel.reporter.error(failure);
+    connection.asyncRequest(ack, (failure) => {
+      if (failure === null) this.confirmThrough(batch);
+      if (failure === null) batch.stored?.resolve();
+      else if (batch.stored !== null) batch.stored.reject(failure);
+      else if (failure instanceof BrokerError) connection.reporter.error(failure);
     });
   }
 
@@ -141,17 +141,17 @@ export class Acknowledger {
     this.unconfirmed.clear();
   }
 
-  /** For a message that is consumed while the broker does not hold it for this consumer. */
+  /** Remembers a message that was consumed during a failover, to acknowledge it when the broker sends it again. */
   deferAck(key: string): void {
-    this.owed.add(key);
-    if (this.owed.size <= MAX_DEFERRED_ACKS) return;
-    const [oldest = ''] = this.owed;
-    this.owed.delete(oldest);
+    this.deferredAcks.add(key);
+    if (this.deferredAcks.size <= MAX_DEFERRED_ACKS) return;
+    const [oldest = ''] = this.deferredAcks;
+    this.deferredAcks.delete(oldest);
   }
 
-  /** Acknowledges a new delivery if the application has consumed it before, and says whether it has. */
+  /** Acknowledges a delivery that the application has already consumed, and returns whether it did so. */
   ackIfDeferred(delivery: Delivery): boolean {
-    if (this.owed.size === 0 || !this.owed.delete(delivery.key)) return false;
+    if (this.deferredAcks.size === 0 || !this.deferredAcks.delete(delivery.key)) return false;
     void this.consume(delivery);
     return true;
   }
@@ -161,26 +161,27 @@ export class Acknowledger {
     this.flush();
   };
 
-  private runFor({ destination, wire: { messageId }, ordinal }: Delivery): AckBatch {
-    if (this.run?.lastOrdinal === ordinal - 1 && isSame(this.run.destination, destination)) return this.run;
+  private batchFor({ destination, wire: { messageId }, ordinal }: Delivery): AckBatch {
+    if (this.batch?.lastOrdinal === ordinal - 1 && isSameDestination(this.batch.destination, destination))
+      return this.batch;
     this.flush();
-    const stored = this.channel.settings.sendAcksAsync ? null : defer();
-    return (this.run = { destination, first: messageId, last: null, count: 0, lastOrdinal: 0, ids: [], stored });
+    const stored = this.connection.settings.sendAcksAsync ? null : defer();
+    return (this.batch = { destination, first: messageId, last: null, count: 0, lastOrdinal: 0, ids: [], stored });
   }
 
-  private narrow(): void {
+  private shrinkExtension(): void {
     if (this.extension > 0) this.extension--;
   }
 
   private confirmThrough(last: AckBatch): void {
     if (!this.unconfirmed.has(last)) return;
-    for (const run of this.unconfirmed) {
-      this.unconfirmed.delete(run);
-      if (run === last) return;
+    for (const batch of this.unconfirmed) {
+      this.unconfirmed.delete(batch);
+      if (batch === last) return;
     }
   }
 }
 
-function isSame(one: OpenWireDestination | null, other: OpenWireDestination | null): boolean {
+function isSameDestination(one: OpenWireDestination | null, other: OpenWireDestination | null): boolean {
   return one === other || (one?.kind === other?.kind && one?.name === other?.name);
 }

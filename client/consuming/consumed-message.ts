@@ -5,10 +5,10 @@ import { invalidMessage } from '../messages/values.js';
 import { DONE } from '../promises.js';
 import type { Delivery } from './delivery.js';
 
-/** One hand-over of a delivery to the application. */
+/** A delivery as the application sees it. Each redelivery gets a new instance. */
 export class ConsumedMessage extends MessageView implements Message {
   readonly #delivery: Delivery;
-  /** Tells this hand-over from a later one. */
+  /** The delivery's failure count at creation, which tells this attempt from a later redelivery. */
   readonly #failures: number;
   #settled: Promise<void> = DONE;
 

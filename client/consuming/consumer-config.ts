@@ -6,10 +6,10 @@ import type { ConnectionSettings } from '../options/settings.js';
 import type { BrokerConnection } from '../wire/broker-connection.js';
 import { SHARED_SESSION_ID, NO_RESPONSE } from '../wire/commands.js';
 
-/** What a consumer is for. A `handler` is sure to settle each message that it is given. */
+/** A `handler` differs from a `consumer` in that it always settles each message. */
 export type ConsumerRole = 'consumer' | 'handler' | 'browser';
 
-/** A consumer's options, from every level. */
+/** A consumer's options, merged from the connection, the destination and the call. */
 export interface ConsumerConfig {
   readonly role: ConsumerRole;
   readonly label: string;
@@ -19,14 +19,14 @@ export interface ConsumerConfig {
 }
 
 export function consumerConfigOf(
-  channel: BrokerConnection,
+  connection: BrokerConnection,
   role: ConsumerRole,
   destination: string,
-  given: ConsumeOptions,
+  overrides: ConsumeOptions,
 ): ConsumerConfig {
-  const { settings } = channel;
+  const { settings } = connection;
   const { wire, label, consumer } = parsedDestinationOf(destination);
-  const { durable = null } = given;
+  const { durable = null } = overrides;
   if (role === 'browser' && isTopic(wire)) throw invalidDestination('Only a queue can be browsed');
   if (durable !== null && wire.kind !== 'Topic') throw invalidDestination('A durable subscription needs a topic://');
   if (durable !== null && settings.clientId === undefined) {
@@ -48,25 +48,25 @@ export function consumerConfigOf(
     optimizeAcknowledge: settings.optimizeAcknowledge,
     nonBlockingRedelivery: settings.nonBlockingRedelivery,
   };
-  const { optimizeAcknowledge, nonBlockingRedelivery, ...options } = withOverrides(defaults, consumer, given);
+  const { optimizeAcknowledge, nonBlockingRedelivery, ...options } = withOverrides(defaults, consumer, overrides);
   return {
     role,
     label,
     nonBlockingRedelivery,
-    redeliveryPolicy: withOverrides(settings.redeliveryPolicy, given.redeliveryPolicy),
+    redeliveryPolicy: withOverrides(settings.redeliveryPolicy, overrides.redeliveryPolicy),
     info: {
       kind: 'ConsumerInfo',
       ...NO_RESPONSE,
       ...options,
       consumerId: {
         kind: 'ConsumerId',
-        connectionId: channel.id.value,
+        connectionId: connection.id.value,
         sessionId: SHARED_SESSION_ID,
-        value: channel.nextSerial(),
+        value: connection.nextSerial(),
       },
       destination: wire,
       browser: role === 'browser',
-      // A browser strands nothing, and could not tell the end of a pull from the end of the queue.
+      // A browser can prefetch harmlessly, and could not tell the end of a pull from the end of the queue.
       prefetchSize: Math.max(options.prefetchSize, role === 'browser' ? 1 : 0),
       selector: options.selector.trim() === '' ? null : options.selector,
       clientId: null,

@@ -9,7 +9,7 @@ import type { Receiver } from './receiver.js';
 
 const END: IteratorReturnResult<undefined> = { done: true, value: undefined };
 
-/** A receiver whose messages the application asks for. */
+/** A consumer that the application reads with `receive()` or `for await`. */
 export class MessageConsumer implements Consumer {
   readonly closed: Promise<MillraceError | undefined>;
   readonly #receiver: Receiver;
@@ -30,7 +30,7 @@ export class MessageConsumer implements Consumer {
     return receiver.take() ?? receiver.wait(options);
   }
 
-  /** Written out, since an async generator takes several promises for each message. */
+  /** The iterator is written by hand, since an async generator costs several promises for each message. */
   [Symbol.asyncIterator](): AsyncIterator<Message, undefined> {
     let isInBody = false;
     const enterBody = (value: Message): IteratorYieldResult<Message> => {

@@ -1,30 +1,53 @@
-import type { MessageId, OpenWireDestination, OpenWireMessage } from '../../protocols/openwire/codec/commands.js';
+import type {
+  LocalTransactionId,
+  MessageId,
+  OpenWireDestination,
+  OpenWireMessage,
+} from '../../protocols/openwire/codec/commands.js';
+import type { SendOptions } from '../api/options.js';
+import type { MillraceError } from '../errors.js';
 import { idTextOf } from '../messages/message-view.js';
+import type { BrokerConnection } from '../wire/broker-connection.js';
 import type { AckRange } from '../wire/commands.js';
-import type { Receiver } from './receiver.js';
+
+export type SendReply = (destination: string, body: unknown, options: SendOptions) => Promise<unknown>;
+
+/** The operations with which a message or a transaction settles a delivery at its receiver. */
+interface DeliveryOwner {
+  readonly connection: BrokerConnection;
+  readonly sendReply: SendReply;
+  consume(delivery: Delivery): Promise<void>;
+  retry(delivery: Delivery, cause: unknown): Promise<void>;
+  poison(delivery: Delivery, cause: unknown): Promise<void>;
+  canSettle(delivery: Delivery): boolean;
+  enlist(delivery: Delivery): void;
+  commit(delivery: Delivery, transaction: LocalTransactionId): void;
+  afterCommit(delivery: Delivery, failure: MillraceError | null): void;
+  rollBack(delivery: Delivery, cause: unknown): void;
+}
 
 /**
- * `waiting`: for its turn, or for its redelivery delay. `held`: by the application. `enlisted` and `committing`: in a
- * transaction. `over`: settled, or left to the broker.
+ * A delivery is `waiting` for its turn or its redelivery delay, `held` by the application, `enlisted` or `committing`
+ * in a transaction, and `over` once it is settled or left to the broker.
  */
-export type DeliveryState = 'waiting' | 'held' | 'enlisted' | 'committing' | 'over';
+type DeliveryState = 'waiting' | 'held' | 'enlisted' | 'committing' | 'over';
 
 /** One message at one consumer, through all its redeliveries. */
 export class Delivery {
   state: DeliveryState = 'waiting';
-  /** It has a place in the inbox. That of an entry without this flag is void. */
+  /** Whether the delivery is in a lane of the prefetch buffer. The buffer skips entries without this flag. */
   isQueued = false;
-  /** The broker holds it for this consumer on the present link. */
+  /** Whether the broker awaits this delivery's acknowledgement on the current link. */
   isOutstanding = true;
-  /** How often the application has failed with it here. */
+  /** How often the application has failed to process the message on this consumer. */
   failures = 0;
 
   constructor(
-    readonly receiver: Receiver,
-    /** Where the broker took it from, which need not be where it was sent. */
+    readonly receiver: DeliveryOwner,
+    /** The destination that dispatched the message, which may differ from the one it was sent to. */
     readonly destination: OpenWireDestination | null,
     public wire: OpenWireMessage,
-    /** Its place in the order of dispatch, which is what ranges of acknowledgements go by. */
+    /** The position in dispatch order, on which acknowledgement ranges are based. */
     public ordinal: number,
     public redeliveries: number,
   ) {}
@@ -39,7 +62,7 @@ export class Delivery {
   }
 }
 
-/** Knows a message again after a failover. Its copies in other destinations have the same id. */
+/** Identifies a message across a failover. The id is not enough, as copies in other destinations share it. */
 export function deliveryKeyOf(destination: OpenWireDestination | null, id: MessageId | null): string {
   return `${idTextOf(id)} ${destination?.kind} ${destination?.name}`;
 }

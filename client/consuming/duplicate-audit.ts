@@ -1,47 +1,48 @@
 import type { OpenWireDestination, ProducerId } from '../../protocols/openwire/codec/commands.js';
 import type { Delivery } from './delivery.js';
 
-/** More messages than fit in the default window of a sender, all of which it may send again. */
-const DEPTH = 16_384;
-const MAX_SOURCES = 1024;
+/** This exceeds the number of messages in a sender's default window, all of which may be resent. */
+const AUDIT_DEPTH = 16_384;
+const MAX_WINDOWS = 1024;
 
 /** The latest sequence numbers of one producer, as a ring of bits. */
-class Window {
-  private readonly bits = new Uint8Array(DEPTH / 8);
+class SequenceWindow {
+  private readonly bits = new Uint8Array(AUDIT_DEPTH / 8);
   private highest = 0;
 
-  /** Says whether it is new. One that is too old to be known counts as new. */
+  /** Returns whether the sequence number is new. A number older than the window counts as new. */
   add(sequence: number): boolean {
-    if (sequence <= this.highest - DEPTH) return true;
-    if (sequence - this.highest >= DEPTH) this.bits.fill(0);
+    if (sequence <= this.highest - AUDIT_DEPTH) return true;
+    if (sequence - this.highest >= AUDIT_DEPTH) this.bits.fill(0);
     else for (let passed = this.highest + 1; passed <= sequence; passed++) this.swap(passed, false);
     this.highest = Math.max(this.highest, sequence);
     return !this.swap(sequence, true);
   }
 
   private swap(sequence: number, isSet: boolean): boolean {
-    const place = sequence % DEPTH;
-    const mask = 1 << (place & 7);
-    const byte = this.bits[place >> 3] ?? 0;
-    this.bits[place >> 3] = isSet ? byte | mask : byte & ~mask;
+    const bit = sequence % AUDIT_DEPTH;
+    const mask = 1 << (bit & 7);
+    const byte = this.bits[bit >> 3] ?? 0;
+    this.bits[bit >> 3] = isSet ? byte | mask : byte & ~mask;
     return (byte & mask) !== 0;
   }
 }
 
 /**
- * Knows the messages that a non-durable subscriber has had. Brokers find resends by their store, so they pass on those
- * to a topic, and they give a retroactive consumer the same messages after each failover.
+ * Detects duplicates for a non-durable subscriber. Brokers detect resends through their store, so resends to a topic
+ * get through. A retroactive consumer is also sent the same messages after each failover.
  */
 export class DuplicateAudit {
-  /** By producer and destination, the one that has been silent for longest first. */
-  private readonly windows = new Map<string, Window>();
-  /** The marshalling cache gives the same objects again, which saves making a key. */
-  private last: { producerId: ProducerId; destination: OpenWireDestination | null; window: Window } | null = null;
+  /** The windows by producer and destination, least recently used first. */
+  private readonly windows = new Map<string, SequenceWindow>();
+  /** The marshalling cache returns the same objects for repeated values, so comparing them saves building a key. */
+  private last: { producerId: ProducerId; destination: OpenWireDestination | null; window: SequenceWindow } | null =
+    null;
 
   isDuplicate({ destination, wire: { messageId } }: Delivery): boolean {
     if (!messageId?.producerId || messageId.textView !== null) return false;
     const { producerId, producerSequenceId: sequence } = messageId;
-    // Without a number of its own, a message cannot be told from the next.
+    // A message without a sequence number cannot be told from the next.
     if (typeof sequence !== 'number' || sequence <= 0) return false;
     if (this.last?.producerId !== producerId || this.last.destination !== destination) {
       const key = `${producerId.connectionId}:${producerId.sessionId}:${producerId.value} ${destination?.name}`;
@@ -50,12 +51,12 @@ export class DuplicateAudit {
     return !this.last.window.add(sequence);
   }
 
-  private windowFor(key: string): Window {
-    const window = this.windows.get(key) ?? new Window();
+  private windowFor(key: string): SequenceWindow {
+    const window = this.windows.get(key) ?? new SequenceWindow();
     this.windows.delete(key);
     this.windows.set(key, window);
     const [oldest = key] = this.windows.keys();
-    if (this.windows.size > MAX_SOURCES) this.windows.delete(oldest);
+    if (this.windows.size > MAX_WINDOWS) this.windows.delete(oldest);
     return window;
   }
 }

@@ -5,7 +5,7 @@ import { BrokerError, MessageError, textOfCause, type MillraceError } from '../e
 import { DONE, ignore, onAbort, withTimeout } from '../promises.js';
 import type { Receiver } from './receiver.js';
 
-/** A receiver whose messages go to a handler. */
+/** Passes a receiver's messages to a handler. */
 export class HandlerSubscription implements Subscription {
   readonly closed: Promise<MillraceError | undefined>;
   readonly #receiver: Receiver;
@@ -17,22 +17,22 @@ export class HandlerSubscription implements Subscription {
     this.#receiver = receiver;
     this.#handler = handler;
     this.closed = receiver.closed.promise.finally(onAbort(signal, () => void this.close()));
-    // By the next tick the caller has this subscription, which its handler may refer to.
+    // Start on the next tick, when the caller has this subscription, since the handler may refer to it.
     this.#workers = new Promise((resolve) => process.nextTick(resolve)).then(() =>
       Promise.all(Array.from({ length: concurrency }, () => this.#work())),
     );
   }
 
   close(): Promise<void> {
-    return (this.#closing ??= this.#finish());
+    return (this.#closing ??= this.#shutDown());
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  async #finish(): Promise<void> {
-    const { clock, settings } = this.#receiver.channel;
+  async #shutDown(): Promise<void> {
+    const { clock, settings } = this.#receiver.connection;
     this.#receiver.stop();
     await withTimeout(clock, { timeout: settings.closeTimeout }, '', this.#workers).catch(ignore);
     await this.#receiver.close();
@@ -40,7 +40,7 @@ export class HandlerSubscription implements Subscription {
 
   async #work(): Promise<void> {
     const receiver = this.#receiver;
-    const { reporter } = receiver.channel;
+    const { reporter } = receiver.connection;
     for (;;) {
       const message = receiver.take() ?? (await receiver.wait({}).catch(() => null));
       if (message === null) return;

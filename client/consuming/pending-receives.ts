@@ -8,17 +8,17 @@ const NO_WAIT = -1;
 
 interface PendingReceive {
   readonly deadline: number;
-  /** Its time is up, but the broker has yet to say that it has nothing. */
-  isDue: boolean;
+  /** The timeout has passed, but the broker has yet to answer the pull. */
+  isTimedOut: boolean;
   readonly resolve: (message: Message | null) => void;
   readonly reject: (reason: unknown) => void;
 }
 
 /** The calls that wait for a message, and the pull that fetches one where there is no prefetch. */
 export class PendingReceives {
-  private readonly waiters = new Set<PendingReceive>();
-  /** The one pull that the broker has not answered, whom it is for, and whether the answer comes at once. */
-  private pull: { readonly waiter: PendingReceive | null; readonly isBrief: boolean } | null = null;
+  private readonly receives = new Set<PendingReceive>();
+  /** The unanswered pull, the receive that it serves, and whether the broker answers it without waiting. */
+  private pull: { readonly receive: PendingReceive | null; readonly isNoWait: boolean } | null = null;
 
   constructor(
     private readonly clock: Clock,
@@ -27,82 +27,81 @@ export class PendingReceives {
   ) {}
 
   get isEmpty(): boolean {
-    return this.waiters.size === 0;
+    return this.receives.size === 0;
   }
 
   add({ signal, timeout = Infinity }: WaitOptions): Promise<Message | null> {
     return new Promise((resolve, reject) => {
-      const leave = (): void => {
-        this.waiters.delete(waiter);
+      const cleanUp = (): void => {
+        this.receives.delete(receive);
         timer?.cancel();
         stopListening();
       };
-      const waiter: PendingReceive = {
+      const receive: PendingReceive = {
         deadline: timeout === Infinity ? Infinity : this.clock.now() + timeout,
-        isDue: timeout === 0,
+        isTimedOut: timeout === 0,
         resolve: (message) => {
-          leave();
+          cleanUp();
           resolve(message);
         },
         reject: (reason) => {
-          leave();
+          cleanUp();
           reject(reason);
         },
       };
-      const timer = timeout > 0 && timeout < Infinity ? this.clock.after(timeout, () => this.expire(waiter)) : null;
-      const stopListening = onAbort(signal, (reason) => this.abort(waiter, reason));
-      this.waiters.add(waiter);
+      const timer = timeout > 0 && timeout < Infinity ? this.clock.after(timeout, () => this.expire(receive)) : null;
+      const stopListening = onAbort(signal, (reason) => this.abort(receive, reason));
+      this.receives.add(receive);
       this.onChange();
-      if (waiter.isDue) this.expire(waiter);
+      if (receive.isTimedOut) this.expire(receive);
     });
   }
 
-  /** Hands the message to the one that has waited longest. */
   resolveOldest(message: Message): void {
-    const [first] = this.waiters;
+    const [first] = this.receives;
     first?.resolve(message);
   }
 
   /** The broker times the pull, since a message that came after the wait had ended would be stranded here. */
   startPull(): void {
-    const [waiter] = this.waiters;
-    if (waiter === undefined || this.pull !== null) return;
-    this.pull = { waiter, isBrief: waiter.isDue };
-    const left = Math.max(1, Math.ceil(waiter.deadline - this.clock.now()));
-    this.writePull(waiter.isDue ? NO_WAIT : Number.isSafeInteger(left) ? left : FOR_EVER);
+    const [receive] = this.receives;
+    if (receive === undefined || this.pull !== null) return;
+    this.pull = { receive, isNoWait: receive.isTimedOut };
+    const left = Math.max(1, Math.ceil(receive.deadline - this.clock.now()));
+    this.writePull(receive.isTimedOut ? NO_WAIT : Number.isSafeInteger(left) ? left : FOR_EVER);
     this.expireOverdue();
   }
 
   endPull(foundNothing: boolean): void {
-    const waiter = this.pull?.waiter;
+    const receive = this.pull?.receive;
     this.pull = null;
-    if (foundNothing && waiter?.isDue) waiter.resolve(null);
+    if (foundNothing && receive?.isTimedOut) receive.resolve(null);
   }
 
-  /** Without a failure, each gets null. */
+  /** Rejects every receive with `failure`, or resolves each to null if there is no failure. */
   settleAll(failure: unknown): void {
-    for (const waiter of this.waiters) {
-      if (failure) waiter.reject(failure);
-      else waiter.resolve(null);
+    for (const receive of this.receives) {
+      if (failure) receive.reject(failure);
+      else receive.resolve(null);
     }
   }
 
-  /** After an answer to its pull that did not serve it, such as an expired message. */
+  /** Ends the timed-out receives whose pull brought nothing usable, such as an expired message. */
   expireOverdue(): void {
-    for (const waiter of this.waiters) if (waiter.isDue) this.expire(waiter);
+    for (const receive of this.receives) if (receive.isTimedOut) this.expire(receive);
   }
 
-  private expire(waiter: PendingReceive): void {
-    waiter.isDue = true;
-    // After a brief pull for another it can have one of its own.
-    if (this.pull?.waiter !== waiter && !this.pull?.isBrief) waiter.resolve(null);
+  private expire(receive: PendingReceive): void {
+    receive.isTimedOut = true;
+    // A receive outlasts another's no-wait pull, so that it can then make its own.
+    if (this.pull?.receive !== receive && !this.pull?.isNoWait) receive.resolve(null);
   }
 
-  private abort(waiter: PendingReceive, reason: unknown): void {
-    waiter.reject(reason);
-    if (this.pull?.waiter !== waiter) return;
-    // A pull cannot be taken back, but one that does not wait replaces it.
-    this.pull = { waiter: null, isBrief: true };
+  private abort(receive: PendingReceive, reason: unknown): void {
+    receive.reject(reason);
+    if (this.pull?.receive !== receive) return;
+    // A pull cannot be cancelled, but a no-wait pull replaces it.
+    this.pull = { receive: null, isNoWait: true };
     this.writePull(NO_WAIT);
   }
 }

@@ -3,11 +3,11 @@ import type { Clock, Timer } from '../clock.js';
 import { Fifo } from '../fifo.js';
 import type { Delivery } from './delivery.js';
 
-/** The deliveries that wait for the application, in the order in which it is to get them. */
+/** The deliveries that wait for the application, in delivery order. */
 export class PrefetchBuffer {
-  /** One, or one for each priority with the highest first. */
+  /** A single lane, or one for each priority with the highest first. */
   private lanes: Fifo<Delivery>[];
-  /** Those whose redelivery is due, the first to be dispatched last. They pass the lanes. */
+  /** Redeliveries that are due, in reverse dispatch order. They go before the lanes. */
   private due: Delivery[] = [];
   private isDueSorted = true;
   private readonly delayed = new Map<Delivery, Timer>();
@@ -60,15 +60,14 @@ export class PrefetchBuffer {
       this.onDue();
     };
     delivery.isQueued = false;
-    // Even without a delay it waits for a turn, or a handler that always fails would hold the event loop.
+    // Even a delay of 0 uses a timer, or a handler that always fails would block the event loop.
     this.delayed.set(delivery, this.clock.after(delay, becomeDue));
   }
 
-  /** Drops all but those that `keeps` accepts. */
-  retain(keeps: (delivery: Delivery) => boolean): void {
-    this.due = this.due.filter(keeps);
+  retain(shouldKeep: (delivery: Delivery) => boolean): void {
+    this.due = this.due.filter(shouldKeep);
     for (const [delivery, timer] of this.delayed) {
-      if (keeps(delivery)) continue;
+      if (shouldKeep(delivery)) continue;
       timer.cancel();
       this.delayed.delete(delivery);
     }
@@ -76,7 +75,7 @@ export class PrefetchBuffer {
     this.lanes = lanes.map(() => new Fifo());
     for (const lane of lanes) {
       for (let delivery = lane.shift(); delivery !== undefined; delivery = lane.shift()) {
-        if (delivery.isQueued && keeps(delivery)) this.add(delivery);
+        if (delivery.isQueued && shouldKeep(delivery)) this.add(delivery);
         else delivery.isQueued = false;
       }
     }

@@ -8,13 +8,16 @@ export function isRedeliveryExhausted({ maximumRedeliveries }: Policy, redeliver
   return maximumRedeliveries >= 0 && redeliveries >= maximumRedeliveries;
 }
 
-/** For a message as it arrives. One that the broker's own policy sends again has that policy's `redeliveryDelay`. */
+/**
+ * Checks an arriving message. Messages that the broker's own policy redelivers have a `redeliveryDelay` property, and
+ * are exempt.
+ */
 export function failsPreDispatchCheck(policy: Policy, { redeliveries, wire }: Delivery): boolean {
   if (!policy.preDispatchCheck || !isRedeliveryExhausted(policy, redeliveries - 1)) return false;
   return !decodeProperties(wire.properties).has('redeliveryDelay');
 }
 
-/** The wait before the next redelivery of a message that has had this many. */
+/** The delay before the next redelivery of a message that has been redelivered `redeliveries` times. */
 export function redeliveryDelayOf(policy: Policy, redeliveries: number): number {
   const spread = policy.useCollisionAvoidance ? policy.collisionAvoidancePercent / 100 : 0;
   return Math.round(plainDelayOf(policy, redeliveries) * (1 + spread * (2 * Math.random() - 1)));

@@ -15,7 +15,7 @@ const NOTHING = Buffer.alloc(0);
 
 export interface Body {
   readonly kind: Exclude<OpenWireMessage, BlobMessage>['kind'];
-  /** Never the caller's own memory, which may change before the message is sent, or sent again. */
+  /** Always a copy, since the caller's memory may change before the message is sent or resent. */
   readonly content: Buffer | null;
 }
 
@@ -84,7 +84,7 @@ export function textOf(content: Buffer): string {
   return readMutf8(content, COUNT_BYTES, end);
 }
 
-/** Synchronous, so that messages keep their order. Bytes alone have their length in front. */
+/** Compression is synchronous so that messages keep their order. Only a BytesMessage has a length prefix. */
 export function compress({ kind, content }: Body): Body {
   if (content === null) return { kind, content };
   if (kind !== 'BytesMessage') return { kind, content: deflateSync(content) };

@@ -4,7 +4,8 @@ import { messageOf } from '../../model/errors.js';
 import { decodePrimitiveMap, decodePrimitiveStream } from '../../model/message/primitives.js';
 import { decodeProperties } from '../../model/message/properties.js';
 import type { MessageId, OpenWireDestination, OpenWireMessage } from '../../protocols/openwire/codec/commands.js';
-import type { BodyType, PropertyValue, ReadonlyMessage, Value } from '../api/message.js';
+import type { BodyType, ReadonlyMessage } from '../api/message.js';
+import type { PropertyValue, Value } from '../api/values.js';
 import { labelOf } from '../options/destination.js';
 import { contentOf, textOf } from './bodies.js';
 import { invalidMessage, mapValues, typedValueOf, valueOf } from './values.js';
@@ -27,70 +28,70 @@ export function idTextOf(id: MessageId | null): string {
 
 /** A message as it came off the wire. Nothing is decoded until it is asked for. */
 export class MessageView implements ReadonlyMessage {
-  readonly #wire: OpenWireMessage;
+  readonly #message: OpenWireMessage;
   #properties: Readonly<Record<string, Value>> | undefined;
 
   constructor(
-    wire: OpenWireMessage,
-    readonly deliveryCount: number = wire.redeliveryCounter + 1,
+    message: OpenWireMessage,
+    readonly deliveryCount: number = message.redeliveryCounter + 1,
   ) {
-    this.#wire = wire;
+    this.#message = message;
   }
 
   get id(): string {
-    return idTextOf(this.#wire.messageId);
+    return idTextOf(this.#message.messageId);
   }
 
   get destination(): string {
-    return optionalLabelOf(this.#wire.destination) ?? '';
+    return optionalLabelOf(this.#message.destination) ?? '';
   }
 
   get originalDestination(): string | undefined {
-    return optionalLabelOf(this.#wire.originalDestination);
+    return optionalLabelOf(this.#message.originalDestination);
   }
 
   get persistent(): boolean {
-    return this.#wire.persistent;
+    return this.#message.persistent;
   }
 
   get priority(): number {
-    return this.#wire.priority;
+    return this.#message.priority;
   }
 
   get timestamp(): number {
-    return Number(this.#wire.timestamp);
+    return Number(this.#message.timestamp);
   }
 
   get expiration(): number | undefined {
-    return Number(this.#wire.expiration) || undefined;
+    return Number(this.#message.expiration) || undefined;
   }
 
   get correlationId(): string | undefined {
-    return this.#wire.correlationId ?? undefined;
+    return this.#message.correlationId ?? undefined;
   }
 
   get replyTo(): string | undefined {
-    return optionalLabelOf(this.#wire.replyTo);
+    return optionalLabelOf(this.#message.replyTo);
   }
 
   get type(): string | undefined {
-    return this.#wire.type ?? undefined;
+    return this.#message.type ?? undefined;
   }
 
   get groupId(): string | undefined {
-    return this.#wire.groupId ?? undefined;
+    return this.#message.groupId ?? undefined;
   }
 
   get groupSequence(): number {
-    return this.#wire.groupSequence;
+    return this.#message.groupSequence;
   }
 
   get firstInGroup(): boolean {
-    return this.#wire.groupFirstForConsumer;
+    return this.#message.groupFirstForConsumer;
   }
 
   get userId(): string | undefined {
-    return this.#wire.userId ?? undefined;
+    return this.#message.userId ?? undefined;
   }
 
   get redelivered(): boolean {
@@ -98,22 +99,24 @@ export class MessageView implements ReadonlyMessage {
   }
 
   get properties(): Readonly<Record<string, Value>> {
-    return (this.#properties ??= Object.fromEntries(mapValues(decodeProperties(this.#wire.properties), valueOf)));
+    return (this.#properties ??= Object.fromEntries(mapValues(decodeProperties(this.#message.properties), valueOf)));
   }
 
   get typedProperties(): Readonly<Record<string, PropertyValue>> {
-    return Object.fromEntries(mapValues(decodeProperties(this.#wire.properties), typedValueOf));
+    return Object.fromEntries(mapValues(decodeProperties(this.#message.properties), typedValueOf));
   }
 
   get bodyType(): BodyType {
-    return BODY_TYPES[this.#wire.kind];
+    return BODY_TYPES[this.#message.kind];
   }
 
   text(): string {
-    const wire = this.#wire;
-    if (wire.kind === 'TextMessage') return this.#read('text', true, textOf);
-    if (wire.kind === 'BlobMessage') return wire.remoteBlobUrl ?? '';
-    return this.#read('text', wire.kind === 'BytesMessage' || wire.kind === 'Message', (bytes) => bytes.toString());
+    const message = this.#message;
+    if (message.kind === 'TextMessage') return this.#read('text', true, textOf);
+    if (message.kind === 'BlobMessage') return message.remoteBlobUrl ?? '';
+    return this.#read('text', message.kind === 'BytesMessage' || message.kind === 'Message', (bytes) =>
+      bytes.toString(),
+    );
   }
 
   json<Shape = unknown>(): Shape {
@@ -126,7 +129,7 @@ export class MessageView implements ReadonlyMessage {
   }
 
   bytes(): Buffer {
-    const { kind } = this.#wire;
+    const { kind } = this.#message;
     if (kind === 'TextMessage') return Buffer.from(this.text());
     const fits = kind === 'BytesMessage' || kind === 'ObjectMessage' || kind === 'Message';
     // A view would keep the socket's whole chunk alive, and a change to it would show in a redelivery.
@@ -134,17 +137,17 @@ export class MessageView implements ReadonlyMessage {
   }
 
   map(): Map<string, Value> {
-    return this.#read('a map', this.#wire.kind === 'MapMessage', (bytes) =>
+    return this.#read('a map', this.#message.kind === 'MapMessage', (bytes) =>
       mapValues((bytes.length > 0 && decodePrimitiveMap(bytes)) || new Map(), valueOf),
     );
   }
 
   stream(): Value[] {
-    const fits = this.#wire.kind === 'StreamMessage';
+    const fits = this.#message.kind === 'StreamMessage';
     return this.#read('a stream', fits, (bytes) => decodePrimitiveStream(bytes).map(valueOf));
   }
 
-  /** What `console.log` shows, which would otherwise leave out all the getters. */
+  /** Without this method, `console.log` would leave out all the getters. */
   [inspect.custom](): object {
     const { id, destination, bodyType, persistent, priority, deliveryCount, properties } = this;
     return { id, destination, bodyType, persistent, priority, deliveryCount, properties };
@@ -153,7 +156,7 @@ export class MessageView implements ReadonlyMessage {
   #read<Result>(wanted: string, fits: boolean, decode: (content: Buffer) => Result): Result {
     if (!fits) throw invalidMessage(`The message ${this.id} has a body of the type ${this.bodyType}, not ${wanted}`);
     try {
-      return decode(contentOf(this.#wire));
+      return decode(contentOf(this.#message));
     } catch (error) {
       throw invalidMessage(`The body of the message ${this.id} cannot be read: ${messageOf(error)}`, error);
     }

@@ -1,8 +1,8 @@
-// Between JavaScript's values and the typed ones of properties, maps and streams.
+// Converts between JavaScript values and the typed primitives of properties, maps and streams.
 import { types } from 'node:util';
 import { quote } from '../../model/errors.js';
 import { MAX_PRIMITIVE_DEPTH, type Primitive } from '../../model/message/primitives.js';
-import type { PropertyValue, Value } from '../api/message.js';
+import type { PropertyValue, Value } from '../api/values.js';
 import { MessageError } from '../errors.js';
 import { isRecord } from '../options/checks.js';
 

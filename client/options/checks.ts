@@ -1,4 +1,4 @@
-// What an option's value may be, whether it is typed or comes as text in a URL or a destination.
+// Validates option values, whether they are typed or come as text in a URL or a destination.
 import { closestMatch } from 'leven';
 import { quote } from '../../model/errors.js';
 import { mutf8Length } from '../../model/codec/mutf8.js';
@@ -13,12 +13,12 @@ export interface OptionCheck {
   accepts(value: unknown): boolean;
   /** Missing if the option cannot be written as text. */
   fromText?(text: string): unknown;
-  /** For an option that is a group of options. */
+  /** The checks of a nested group of options. */
   readonly members?: OptionChecks;
 }
 
 export type OptionChecks = Readonly<Record<string, OptionCheck>>;
-/** Makes the compiler hold a table to its type. */
+/** Makes the compiler require a check for every option of a type. */
 export type ChecksOf<Options> = { readonly [Name in keyof Options]-?: OptionCheck };
 
 export function isRecord(value: unknown): value is Readonly<Record<string, unknown>> {
@@ -66,7 +66,7 @@ export function whole(least: number, most = MAX_INT): OptionCheck {
 }
 
 export const duration: OptionCheck = numberFrom(0);
-/** One that goes on the wire, and may be added to the time. */
+/** A duration that is sent to the broker, and must stay exact when added to a timestamp. */
 export const period: OptionCheck = whole(0, 2 ** 52);
 
 export function oneOf(...choices: string[]): OptionCheck {
@@ -77,16 +77,16 @@ export function group(members: OptionChecks): OptionCheck {
   return { ...record, members };
 }
 
-/** Throws unless each option is known and has a fitting value, or none. */
-export function checkOptions(options: unknown, checks: OptionChecks, place: string, prefix = ''): void {
-  if (!isRecord(options)) throw invalidOption(`The options of ${place} must be a plain object`);
+/** Throws unless each option is known and is either valid or undefined. */
+export function checkOptions(options: unknown, checks: OptionChecks, subject: string, prefix = ''): void {
+  if (!isRecord(options)) throw invalidOption(`The options of ${subject} must be a plain object`);
   for (const key in options) {
     const check = Object.hasOwn(checks, key) ? checks[key] : undefined;
-    if (check === undefined) throw unknownOption(prefix + key, namesOf(checks, prefix), place);
+    if (check === undefined) throw unknownOption(prefix + key, namesOf(checks, prefix), subject);
     const value = options[key];
     if (value === undefined) continue;
-    if (!check.accepts(value)) throw wrongValue(prefix + key, check, place);
-    if (check.members) checkOptions(value, check.members, place, `${prefix}${key}.`);
+    if (!check.accepts(value)) throw wrongValue(prefix + key, check, subject);
+    if (check.members) checkOptions(value, check.members, subject, `${prefix}${key}.`);
   }
 }
 
@@ -99,24 +99,26 @@ export function invalidOption(problem: string): UsageError {
 }
 
 /** The value is left out, as it may be a password. */
-export function wrongValue(option: string, check: OptionCheck, place: string): UsageError {
-  return invalidOption(`The option ${option} of ${place} must be ${check.expects}`);
+export function wrongValue(option: string, check: OptionCheck, subject: string): UsageError {
+  return invalidOption(`The option ${option} of ${subject} must be ${check.expects}`);
 }
 
-/** `mayBeSecret`: the name could be a piece of a badly escaped password, and is not repeated. */
+/** With `mayBeSecret` the error omits the name, which could be a piece of a badly escaped password. */
 export function unknownOption(
   option: string,
   known: readonly string[],
-  place: string,
+  subject: string,
   mayBeSecret = false,
 ): UsageError {
   const nearest = nearestTo(option, known);
-  const subject = mayBeSecret ? 'An option' : `The option ${quote(option)}`;
+  const description = mayBeSecret ? 'An option' : `The option ${quote(option)}`;
   const advice = mayBeSecret ? ' Write special characters in a password with % escapes.' : '';
-  return invalidOption(`${subject} of ${place} is unknown${nearest ? `; did you mean ${nearest}?` : '.'}${advice}`);
+  return invalidOption(
+    `${description} of ${subject} is unknown${nearest ? `; did you mean ${nearest}?` : '.'}${advice}`,
+  );
 }
 
-/** A typo first; then the right name in the wrong group, or a part of the name; then whatever is closest. */
+/** Prefers a likely typo, then a name that contains the option's last part, then the closest name of all. */
 function nearestTo(option: string, known: readonly string[]): string | undefined {
   const excerpt = option.slice(0, 200);
   const lastPart = excerpt.slice(excerpt.lastIndexOf('.') + 1).toLowerCase();
@@ -125,7 +127,7 @@ function nearestTo(option: string, known: readonly string[]): string | undefined
   return closestMatch(excerpt, known, { maxDistance }) ?? closestMatch(excerpt, related.length > 0 ? related : known);
 }
 
-/** `base` with what `overrides` sets. */
+/** Copies `base` with the defined values of `overrides`. Keys that `base` lacks are ignored. */
 export function withOverrides<Base extends object>(
   base: Base,
   ...overrides: ({ readonly [Name in keyof Base]?: Base[Name] | undefined } | undefined)[]

@@ -8,7 +8,7 @@ import { group, text as wireText, whole } from './checks.js';
 import { parseQuery, readQuery, type QueryRules } from './query.js';
 import { CONSUMER_CHECKS } from './option-checks.js';
 
-const MAX_REMEMBERED = 1024;
+const MAX_CACHED = 1024;
 
 const WIRE_KINDS: Readonly<Record<DestinationKind, OpenWireDestination['kind']>> = {
   queue: 'Queue',
@@ -33,24 +33,24 @@ interface DestinationOptions {
   readonly producer?: { readonly windowSize?: number };
 }
 
-/** A destination as the application wrote it, taken apart. */
+/** A destination string, split into the OpenWire destination and its options. */
 export interface ParsedDestination extends DestinationOptions {
   readonly wire: OpenWireDestination;
-  /** Without its options. */
+  /** The prefixed name, without options. */
   readonly label: string;
 }
 
-/** Besides saving work, this keeps each `wire` the same object, which is how the marshalling cache knows it. */
-const remembered = new Map<string, ParsedDestination>();
+/** Besides saving work, the cache keeps each `wire` the same object, which the marshalling cache relies on. */
+const cache = new Map<string, ParsedDestination>();
 
 export function parsedDestinationOf(text: string): ParsedDestination {
-  let target = remembered.get(text);
-  if (target === undefined) {
-    target = parse(text);
-    if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-    remembered.set(text, target);
+  let parsed = cache.get(text);
+  if (parsed === undefined) {
+    parsed = parse(text);
+    if (cache.size >= MAX_CACHED) cache.clear();
+    cache.set(text, parsed);
   }
-  return target;
+  return parsed;
 }
 
 export function labelOf({ kind, name }: OpenWireDestination): string {
@@ -70,8 +70,8 @@ function parse(text: string): ParsedDestination {
   const [names = '', ...query] = text.trim().split('?');
   const wire = wireOf(names);
   const label = labelOf(wire);
-  const place = `the destination ${quote(label)}`;
-  return { wire, label, ...readQuery<DestinationOptions>(parseQuery(query.join('?'), place), RULES, place) };
+  const subject = `the destination ${quote(label)}`;
+  return { wire, label, ...readQuery<DestinationOptions>(parseQuery(query.join('?'), subject), RULES, subject) };
 }
 
 function wireOf(names: string): OpenWireDestination {

@@ -55,7 +55,7 @@ const REDELIVERY_CHECKS: ChecksOf<RedeliveryPolicy> = {
   preDispatchCheck: flag,
 };
 
-/** Those that have the same name in a URL, after `jms.`. */
+/** The options that have the same name in a URL, after `jms.`. */
 export const JMS_CHECKS = {
   password: text,
   closeTimeout: duration,
@@ -117,7 +117,7 @@ export const SEND_CHECKS: ChecksOf<SendOptions> = { ...REQUEST_CHECKS, correlati
 
 export const BROWSE_CHECKS: ChecksOf<BrowseOptions> = { selector: text, prefetchSize: whole(0), signal };
 
-/** Those that have the same name on a destination, after `consumer.`. */
+/** The options that have the same name on a destination, after `consumer.`. */
 export const CONSUMER_CHECKS = {
   selector: text,
   prefetchSize: whole(0),

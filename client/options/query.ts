@@ -1,4 +1,4 @@
-// Options as text: `a=1&b.c=2`.
+// Parses options written as a query string, such as `a=1&b.c=2`.
 import { warn } from '../event-reporter.js';
 import { invalidOption, unknownOption, wrongValue, type OptionCheck, type OptionChecks } from './checks.js';
 
@@ -6,26 +6,26 @@ export type Parameter = readonly [name: string, value: string];
 
 export interface QueryRules {
   readonly checks: OptionChecks;
-  /** Options of the Java client that tune what this one does not have. They are taken with a warning. */
+  /** Options of the Java client for features that this client lacks. They are accepted with a warning. */
   readonly withoutEffect: readonly string[];
 }
 
 const warnedOf = new Set<string>();
 
 /** As in Java, `+` is a space. Unlike URLSearchParams, it refuses a broken escape. */
-export function parseQuery(query: string, place: string): Parameter[] {
+export function parseQuery(query: string, subject: string): Parameter[] {
   const pairs = query.split('&').filter((pair) => pair.trim() !== '');
   return pairs.map((pair) => {
     const [name = '', ...value] = pair.replaceAll('+', ' ').split('=');
-    return [unescape(name, place).trim(), unescape(value.join('='), place)];
+    return [unescape(name, subject).trim(), unescape(value.join('='), subject)];
   });
 }
 
-export function unescape(text: string, place: string): string {
+export function unescape(text: string, subject: string): string {
   try {
     return decodeURIComponent(text);
   } catch {
-    throw invalidOption(`There is a broken % escape in ${place}; write a % itself as %25`);
+    throw invalidOption(`There is a broken % escape in ${subject}; write a % itself as %25`);
   }
 }
 
@@ -33,7 +33,7 @@ export function unescape(text: string, place: string): string {
 export function readQuery<Options>(
   parameters: readonly Parameter[],
   { checks, withoutEffect }: QueryRules,
-  place: string,
+  subject: string,
   mayHoldSecret = false,
 ): Options {
   const known = new Map(flatten(checks, ''));
@@ -41,13 +41,13 @@ export function readQuery<Options>(
   for (const [name, text] of parameters) {
     const check = known.get(name);
     if (check === undefined) {
-      if (!withoutEffect.includes(name)) throw unknownOption(name, [...known.keys()], place, mayHoldSecret);
+      if (!withoutEffect.includes(name)) throw unknownOption(name, [...known.keys()], subject, mayHoldSecret);
       if (!warnedOf.has(name)) warn(`The option ${name} has no effect in this client`);
       warnedOf.add(name);
       continue;
     }
     const value = check.fromText?.(text);
-    if (!check.accepts(value)) throw wrongValue(name, check, place);
+    if (!check.accepts(value)) throw wrongValue(name, check, subject);
     assign(options, name.split('.'), value);
   }
   return options as Options;

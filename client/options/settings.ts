@@ -6,13 +6,13 @@ export type Complete<Options> = { readonly [Name in keyof Options]-?: Exclude<Op
 type WithoutDefault = 'username' | 'password' | 'clientId' | 'tls' | 'onError' | 'onInterrupted' | 'onResumed';
 type Simple = Complete<Omit<ConnectOptions, WithoutDefault | 'signal' | 'prefetchPolicy' | 'redeliveryPolicy'>>;
 
-/** A connection's options, from every level. */
+/** A connection's options, merged from the defaults, the URL and the call. */
 export interface ConnectionSettings extends Simple, Pick<ConnectOptions, WithoutDefault> {
   readonly prefetchPolicy: Complete<Omit<PrefetchPolicy, 'all'>>;
   readonly redeliveryPolicy: Complete<RedeliveryPolicy>;
 }
 
-/** Java's. A broker's policy replaces a prefetch only if it is exactly one of these. */
+/** The Java client's defaults. A broker's policy replaces a prefetch only if it is exactly the default. */
 const DEFAULTS: ConnectionSettings = {
   username: undefined,
   password: undefined,
@@ -53,7 +53,7 @@ const DEFAULTS: ConnectionSettings = {
     maximumRedeliveryDelay: -1,
     useCollisionAvoidance: false,
     collisionAvoidancePercent: 15,
-    // Java has it on, but heeds it only in transacted sessions.
+    // Java enables this check by default, but applies it only in transacted sessions.
     preDispatchCheck: false,
   },
 };

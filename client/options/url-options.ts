@@ -1,13 +1,13 @@
-// What may follow the `?` of a URL, under the Java client's names.
+// The query options of a URL, under the Java client's names.
 import { NEWEST_VERSION } from '../../protocols/openwire/codec/wire-settings.js';
 import type { ConnectOptions } from '../api/options.js';
 import { duration, flag, group, name, numberFrom, period, text, whole, type ChecksOf } from './checks.js';
 import type { QueryRules } from './query.js';
 import { JMS_CHECKS } from './option-checks.js';
 
-/** Earlier ones cannot say which messages were seen, or that a connection has come back. */
+/** Older versions cannot say which messages were delivered, or that a connection is a failover reconnect. */
 const OLDEST_VERSION = 6;
-/** The Java end of a smaller cache breaks. */
+/** A Java peer breaks with a smaller marshalling cache. */
 const MIN_CACHE_SIZE = 256;
 
 export const WIRE_FORMAT_DEFAULTS = {

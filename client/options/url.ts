@@ -15,7 +15,7 @@ import {
   type TransportQuery,
 } from './url-options.js';
 
-const PLACE = 'the URL';
+const SUBJECT = 'the URL';
 const DEFAULT_CONNECTION_TIMEOUT_MS = 30_000;
 const MAX_URL_CHARACTERS = 65_536;
 
@@ -27,13 +27,12 @@ const TRANSPORTS = new Map<string, BrokerAddress['transport']>([
   ['vm', 'vm'],
 ]);
 
-/** One broker. */
 export interface BrokerAddress {
   readonly transport: 'tcp' | 'tls' | 'vm';
   /** For `vm`, the broker's name. */
   readonly host: string;
   readonly port: number;
-  /** Without credentials or options, for errors. */
+  /** The address without credentials or options, for error messages. */
   readonly label: string;
   readonly connectionTimeout: number;
   readonly keepAlive: boolean;
@@ -46,7 +45,7 @@ export interface BrokerUrl {
   readonly failover: FailoverSettings | null;
   /** The addresses that `priorityBackup` goes back to. */
   readonly preferred: readonly BrokerAddress[];
-  /** What it says of the connection, the least specific first. */
+  /** The connection options in the URL, least specific first. */
   readonly levels: readonly ConnectOptions[];
 }
 
@@ -67,7 +66,7 @@ function parseFailover(rest: string, mayHoldSecret: boolean): BrokerUrl {
   const parts = list?.split(',').filter((part) => part.trim() !== '') ?? [];
   if (parts.length === 0) throw invalidUrl('must have the form failover:(tcp://a:61616,tcp://b:61616)?options');
 
-  const options = readQuery<FailoverQuery>(parseQuery(query, PLACE), FAILOVER_RULES, PLACE, mayHoldSecret);
+  const options = readQuery<FailoverQuery>(parseQuery(query, SUBJECT), FAILOVER_RULES, SUBJECT, mayHoldSecret);
   const failover = withOverrides(FAILOVER_DEFAULTS, { backOffMultiplier: options.reconnectDelayExponent }, options);
   const parsed = parts.map((part) => parseAddress(part.trim(), options.nested ?? {}, mayHoldSecret));
   const addresses = parsed.map(({ address }) => address);
@@ -98,14 +97,14 @@ function parseAddress(
   const transport = TRANSPORTS.get(scheme.toLowerCase());
   if (transport === undefined) throw invalidUrl('must begin with tcp://, ssl://, vm:// or failover:');
 
-  const own = readQuery<TransportQuery & JmsQuery>(parseQuery(query, PLACE), ADDRESS_RULES, PLACE, mayHoldSecret);
+  const own = readQuery<TransportQuery & JmsQuery>(parseQuery(query, SUBJECT), ADDRESS_RULES, SUBJECT, mayHoldSecret);
   const options = { ...nested, ...own, wireFormat: { ...nested.wireFormat, ...own.wireFormat } };
   const at = authority.lastIndexOf('@');
-  const place = authority.slice(at + 1).replace(/\/$/, '');
+  const hostPart = authority.slice(at + 1).replace(/\/$/, '');
   const address: BrokerAddress = {
     transport,
-    ...(transport === 'vm' ? { host: brokerNameOf(place), port: 0 } : hostAndPortOf(place)),
-    label: `${scheme.toLowerCase()}://${place}`,
+    ...(transport === 'vm' ? { host: brokerNameOf(hostPart), port: 0 } : hostAndPortOf(hostPart)),
+    label: `${scheme.toLowerCase()}://${hostPart}`,
     connectionTimeout: options.connectionTimeout ?? DEFAULT_CONNECTION_TIMEOUT_MS,
     keepAlive: options.keepAlive ?? false,
     verifyHostName: options.socket?.verifyHostName ?? options.verifyHostName ?? true,
@@ -114,13 +113,13 @@ function parseAddress(
   return { address, levels: [{ ...(at >= 0 && credentialsOf(authority.slice(0, at))), ...levelOf(own) }] };
 }
 
-function brokerNameOf(place: string): string {
-  if (place === '') throw invalidUrl('must name a broker after vm://');
-  return unescape(place, PLACE);
+function brokerNameOf(hostPart: string): string {
+  if (hostPart === '') throw invalidUrl('must name a broker after vm://');
+  return unescape(hostPart, SUBJECT);
 }
 
-function hostAndPortOf(place: string): { host: string; port: number } {
-  const [, ipv6, name, digits] = /^(?:\[([^\]]+)\]|([^\s:/]+)):(\d{1,5})$/.exec(place) ?? [];
+function hostAndPortOf(hostPart: string): { host: string; port: number } {
+  const [, ipv6, name, digits] = /^(?:\[([^\]]+)\]|([^\s:/]+)):(\d{1,5})$/.exec(hostPart) ?? [];
   const host = ipv6 ?? name;
   const port = Number(digits);
   if (host === undefined || port < 1 || port > 0xffff) {
@@ -131,7 +130,7 @@ function hostAndPortOf(place: string): { host: string; port: number } {
 
 function credentialsOf(userInfo: string): ConnectOptions {
   const [username = '', ...password] = userInfo.split(':');
-  return { username: unescape(username, PLACE), password: unescape(password.join(':'), PLACE) };
+  return { username: unescape(username, SUBJECT), password: unescape(password.join(':'), SUBJECT) };
 }
 
 function levelOf({ jms: { userName, clientID, ...options } = {} }: JmsQuery): ConnectOptions {

@@ -22,15 +22,15 @@ export class OutgoingMessage {
   readonly target: ParsedDestination;
   readonly options: SendOptions;
   readonly persistent: boolean;
-  /** 0: none. */
+  /** The send timeout, or 0 for none. */
   readonly timeout: number;
-  /** It is no failure if its destination has gone, as nobody is left to want it. */
+  /** A reply to a missing destination is not a failure, since the requestor has gone. */
   isReply = false;
   private readonly body: Body;
   private readonly compressed: boolean;
   private readonly properties: Buffer | null;
   private replyTo: OpenWireDestination | null;
-  private onNumbered: ((id: string) => void) | null = null;
+  private onIdAssigned: ((id: string) => void) | null = null;
 
   constructor(destination: string, body: unknown, given: SendOptions | undefined, settings: ConnectionSettings) {
     if (given !== undefined) checkOptions(given, SEND_CHECKS, 'send()');
@@ -50,23 +50,23 @@ export class OutgoingMessage {
     }
   }
 
-  /** Makes it a request. Its id is then also its correlation id, since responders answer with either. */
-  markAsRequest(replyTo: string, onNumbered: (id: string) => void): void {
+  /** Makes the message a request. Its id is also its correlation id, since responders answer with either. */
+  markAsRequest(replyTo: string, onIdAssigned: (id: string) => void): void {
     this.replyTo = parsedDestinationOf(replyTo).wire;
-    this.onNumbered = onNumbered;
+    this.onIdAssigned = onIdAssigned;
   }
 
-  /** With a `commandId` of 0 it asks for no answer. */
+  /** A `commandId` of 0 asks for no response. */
   toCommand(
     producer: Producer,
     now: number,
     commandId: number,
     transactionId: LocalTransactionId | null = null,
   ): OpenWireMessage {
-    const { options, onNumbered } = this;
+    const { options, onIdAssigned } = this;
     const messageId = producer.nextMessageId();
     const timestamp = Math.floor(now);
-    onNumbered?.(producer.lastIdText);
+    onIdAssigned?.(producer.lastIdText);
     return {
       kind: this.body.kind,
       commandId,
@@ -79,7 +79,7 @@ export class OutgoingMessage {
       originalTransactionId: null,
       groupId: options.groupId ?? null,
       groupSequence: options.groupSequence ?? 0,
-      correlationId: onNumbered ? producer.lastIdText : (options.correlationId ?? null),
+      correlationId: onIdAssigned ? producer.lastIdText : (options.correlationId ?? null),
       persistent: this.persistent,
       expiration: options.timeToLive ? timestamp + options.timeToLive : 0,
       priority: options.priority ?? DEFAULT_PRIORITY,

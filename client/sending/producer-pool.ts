@@ -13,7 +13,7 @@ export class Producer {
     this.idPrefix = `${connectionId}:${SHARED_SESSION_ID}:${value}:`;
   }
 
-  /** The last of `nextMessageId`, as text. */
+  /** The id that `nextMessageId` last returned, as text. */
   get lastIdText(): string {
     return this.idPrefix + this.sequence;
   }
@@ -25,16 +25,16 @@ export class Producer {
 }
 
 /**
- * A broker takes a resent message for a duplicate if it has stored a later one of the same producer. That is sound only
- * if a producer's messages are stored in order, which those for two destinations, or of two transactions, need not be.
- * So each of these borrows a producer for as long as it has anything unconfirmed.
+ * A broker treats a resent message as a duplicate if it has stored a later message of the same producer. That is sound
+ * only if a producer's messages are stored in order, which does not hold across destinations or transactions. So each
+ * destination and transaction borrows its own producer while it has unconfirmed messages.
  */
 export class ProducerPool implements ConnectionListener {
   private readonly all: Producer[] = [];
   private readonly idle: Producer[] = [];
 
-  constructor(private readonly channel: BrokerConnection) {
-    channel.listeners.add(this);
+  constructor(private readonly connection: BrokerConnection) {
+    connection.listeners.add(this);
   }
 
   borrow(): Producer {
@@ -46,13 +46,13 @@ export class ProducerPool implements ConnectionListener {
   }
 
   restore(): void {
-    for (const { id } of this.all) this.channel.oneway(producerInfo(id));
+    for (const { id } of this.all) this.connection.oneway(producerInfo(id));
   }
 
   private create(): Producer {
-    const producer = new Producer(this.channel.id.value, this.channel.nextSerial());
+    const producer = new Producer(this.connection.id.value, this.connection.nextSerial());
     this.all.push(producer);
-    this.channel.oneway(producerInfo(producer.id));
+    this.connection.oneway(producerInfo(producer.id));
     return producer;
   }
 }

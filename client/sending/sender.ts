@@ -19,7 +19,7 @@ export const NOT_CONFIRMED = 'The broker did not confirm the message';
 interface Lane {
   readonly label: string;
   readonly producer: Producer;
-  /** Not written yet, for want of room in the window. */
+  /** Sends that wait for room in the window. */
   readonly waiting: Fifo<Send>;
   count: number;
   writtenBytes: number;
@@ -38,10 +38,10 @@ interface Send extends PendingRequest {
   readonly id: string;
   readonly lane: Lane;
   readonly size: number;
-  /** Infinity if the caller waits for the answer, and so holds itself back. */
+  /** Infinity if the caller awaits the response, which already limits its rate. */
   readonly window: number;
   state: 'waiting' | 'written' | 'over';
-  /** Null once its promise has settled. */
+  /** Null once the caller's promise has settled. */
   caller: Caller | null;
 }
 
@@ -58,71 +58,71 @@ export class Sender implements ConnectionListener {
   private readonly open = new SequenceList<Send>();
   private readonly watermarks = new Set<Watermark>();
   private lastSerial = 0;
-  /** Sends that ask for no answer: how many were written, and how many of those a fence has covered. */
-  private plainWritten = 0;
-  private plainCovered = 0;
+  /** These count the one-way sends that were written, and those that an ordering barrier has confirmed. */
+  private onewayWritten = 0;
+  private onewayConfirmed = 0;
   /** A failure of an asynchronous send since the last `takeFailure`. */
   private failure: MillraceError | null = null;
-  private isFailureKnown = true;
+  private isFailureReported = true;
   private isClosing = false;
 
   constructor(
-    private readonly channel: BrokerConnection,
+    private readonly connection: BrokerConnection,
     private readonly producers: ProducerPool,
   ) {
-    channel.listeners.add(this);
+    connection.listeners.add(this);
   }
 
-  send(draft: OutgoingMessage): Promise<string> {
-    const { settings, failover, link } = this.channel;
-    const { persistent, target } = draft;
+  send(outgoing: OutgoingMessage): Promise<string> {
+    const { settings, failover, link } = this.connection;
+    const { persistent, target } = outgoing;
     const isAwaited =
-      settings.alwaysSyncSend || draft.timeout > 0 || (persistent && !settings.useAsyncSend) || link === null;
-    if (isAwaited) return this.track(draft, Infinity);
+      settings.alwaysSyncSend || outgoing.timeout > 0 || (persistent && !settings.useAsyncSend) || link === null;
+    if (isAwaited) return this.track(outgoing, Infinity);
     const window = target.producer?.windowSize ?? settings.producerWindowSize;
     const isKept = failover !== null && (persistent || failover.trackMessages);
-    // The refusal of a plain send does not say which it was, so that of a reply could not be overlooked.
-    const needsAnswer = window > 0 || isKept || draft.isReply || this.lanes.has(target.label);
-    return needsAnswer ? this.track(draft, window || DEFAULT_WINDOW_BYTES) : this.sendPlain(draft, link);
+    // The broker's error for a one-way send does not name the message, so a failed reply could not be ignored.
+    const needsAnswer = window > 0 || isKept || outgoing.isReply || this.lanes.has(target.label);
+    return needsAnswer ? this.track(outgoing, window || DEFAULT_WINDOW_BYTES) : this.sendOneway(outgoing, link);
   }
 
-  /** Resolves when the broker has dealt with all sends so far, and with whatever else has been written. */
+  /** Resolves when the broker has processed all sends and other commands so far. */
   async confirm(): Promise<void> {
     await this.whenAnswered();
-    const written = this.plainWritten;
-    await this.channel.request(ORDERING_BARRIER, !this.isClosing);
-    this.plainCovered = Math.max(this.plainCovered, written);
+    const written = this.onewayWritten;
+    await this.connection.request(ORDERING_BARRIER, !this.isClosing);
+    this.onewayConfirmed = Math.max(this.onewayConfirmed, written);
   }
 
   takeFailure(): MillraceError | null {
     const { failure } = this;
     this.failure = null;
-    this.isFailureKnown = true;
+    this.isFailureReported = true;
     return failure;
   }
 
   /** Resolves to the failure of an asynchronous send that the application has had no other way to learn of. */
   async close(timeout: number): Promise<MillraceError | null> {
-    const { channel } = this;
+    const { connection } = this;
     this.isClosing = true;
-    if (channel.link === null) this.turnCallersAway();
-    const hasPlain = this.plainWritten > this.plainCovered;
+    if (connection.link === null) this.rejectCallers();
+    const hasOneway = this.onewayWritten > this.onewayConfirmed;
     try {
-      await withTimeout(channel.clock, { timeout }, NOT_CONFIRMED, hasPlain ? this.confirm() : this.whenAnswered());
+      await withTimeout(connection.clock, { timeout }, NOT_CONFIRMED, hasOneway ? this.confirm() : this.whenAnswered());
     } catch (error) {
-      if (hasPlain) this.lose(error as MillraceError);
+      if (hasOneway) this.reportFailure(error as MillraceError);
     }
-    this.turnCallersAway();
+    this.rejectCallers();
     for (const send of this.open.values())
-      this.giveUp(send, timeoutError(NOT_CONFIRMED, channel.settings.closeTimeout));
-    channel.listeners.delete(this);
-    return this.isFailureKnown ? null : this.failure;
+      this.abandon(send, timeoutError(NOT_CONFIRMED, connection.settings.closeTimeout));
+    connection.listeners.delete(this);
+    return this.isFailureReported ? null : this.failure;
   }
 
   interrupted(failure: MillraceError): void {
-    if (this.plainWritten > this.plainCovered) this.failure ??= failure;
-    this.plainCovered = this.plainWritten;
-    if (this.isClosing) this.turnCallersAway();
+    if (this.onewayWritten > this.onewayConfirmed) this.failure ??= failure;
+    this.onewayConfirmed = this.onewayWritten;
+    if (this.isClosing) this.rejectCallers();
     for (const send of this.open.values()) this.watchOutage(send);
   }
 
@@ -132,40 +132,40 @@ export class Sender implements ConnectionListener {
 
   /** The broker does not say which command it has refused. */
   refused(failure: MillraceError): void {
-    if (this.plainWritten > this.plainCovered) this.record(failure);
+    if (this.onewayWritten > this.onewayConfirmed) this.recordFailure(failure);
   }
 
   ended(failure: MillraceError): void {
-    this.plainCovered = this.plainWritten;
-    for (const send of this.open.values().reverse()) this.giveUp(send, failure);
+    this.onewayConfirmed = this.onewayWritten;
+    for (const send of this.open.values().reverse()) this.abandon(send, failure);
   }
 
-  private sendPlain(draft: OutgoingMessage, link: OpenWireTransport): Promise<string> {
+  private sendOneway(outgoing: OutgoingMessage, link: OpenWireTransport): Promise<string> {
     const producer = this.producers.borrow();
-    const message = draft.toCommand(producer, this.channel.clock.now(), 0);
+    const message = outgoing.toCommand(producer, this.connection.clock.now(), 0);
     const id = producer.lastIdText;
     this.producers.release(producer);
     link.checkSize(message);
     link.write(message);
-    this.plainWritten++;
-    const room = link.whenWritable();
-    if (room === null) return Promise.resolve(id);
-    return withTimeout(this.channel.clock, draft.options, NOT_CONFIRMED, room).then(() => id);
+    this.onewayWritten++;
+    const writable = link.whenWritable();
+    if (writable === null) return Promise.resolve(id);
+    return withTimeout(this.connection.clock, outgoing.options, NOT_CONFIRMED, writable).then(() => id);
   }
 
-  private track(draft: OutgoingMessage, window: number): Promise<string> {
-    const { channel } = this;
-    // Read here, or the closures below would keep the draft until the answer.
-    const { isReply, timeout } = draft;
-    const { signal } = draft.options;
-    const lane = this.laneFor(draft.target.label);
-    const command = draft.toCommand(lane.producer, channel.clock.now(), channel.nextCommandId());
+  private track(outgoing: OutgoingMessage, window: number): Promise<string> {
+    const { connection } = this;
+    // Copy these fields, or the closures below would keep `outgoing` alive until the response.
+    const { isReply, timeout } = outgoing;
+    const { signal } = outgoing.options;
+    const lane = this.laneFor(outgoing.target.label);
+    const command = outgoing.toCommand(lane.producer, connection.clock.now(), connection.nextCommandId());
     return new Promise((resolve, reject) => {
       const caller: Caller = { resolve, reject, stopWatching: ignore, outageTimer: null };
       const send: Send = {
         command,
         isRepeatable: true,
-        settle: (failure) => this.conclude(send, isReply && failure?.code === 'destination-missing' ? null : failure),
+        settle: (failure) => this.complete(send, isReply && failure?.code === 'destination-missing' ? null : failure),
         serial: ++this.lastSerial,
         id: lane.producer.lastIdText,
         lane,
@@ -176,15 +176,15 @@ export class Sender implements ConnectionListener {
       };
       if (signal !== undefined || timeout > 0) {
         const limits = { signal, timeout };
-        caller.stopWatching = onAbortOrTimeout(channel.clock, limits, NOT_CONFIRMED, (reason) =>
-          this.giveUp(send, reason),
+        caller.stopWatching = onAbortOrTimeout(connection.clock, limits, NOT_CONFIRMED, (reason) =>
+          this.abandon(send, reason),
         );
       }
-      if (channel.link === null) this.watchOutage(send);
+      if (connection.link === null) this.watchOutage(send);
       this.open.push(send.serial, send);
       lane.count++;
       lane.waiting.push(send);
-      this.advance(lane);
+      this.writeWaiting(lane);
     });
   }
 
@@ -197,27 +197,27 @@ export class Sender implements ConnectionListener {
     return lane;
   }
 
-  private advance(lane: Lane): void {
+  private writeWaiting(lane: Lane): void {
     for (let send = lane.waiting.first; send !== undefined; send = lane.waiting.first) {
       if (send.state === 'waiting' && lane.writtenBytes >= send.window) return;
       lane.waiting.shift();
       if (send.state !== 'waiting') continue;
       send.state = 'written';
       lane.writtenBytes += send.size;
-      this.channel.submit(send);
+      this.connection.submit(send);
       if (send.window !== Infinity) releaseCaller(send)?.resolve(send.id);
     }
   }
 
-  /** The broker may store it all the same, if it has been written. */
-  private giveUp(send: Send, reason: unknown): void {
-    this.channel.abandon(send);
-    if (send.caller === null) return this.conclude(send, reason as MillraceError);
+  /** The broker may still store a send that has already been written. */
+  private abandon(send: Send, reason: unknown): void {
+    this.connection.abandon(send);
+    if (send.caller === null) return this.complete(send, reason as MillraceError);
     releaseCaller(send)?.reject(reason);
-    this.conclude(send, null);
+    this.complete(send, null);
   }
 
-  private conclude(send: Send, failure: MillraceError | null): void {
+  private complete(send: Send, failure: MillraceError | null): void {
     const { lane } = send;
     if (send.state === 'over') return;
     if (send.state === 'written') lane.writtenBytes -= send.size;
@@ -226,10 +226,10 @@ export class Sender implements ConnectionListener {
     const caller = releaseCaller(send);
     if (failure === null) caller?.resolve(send.id);
     else if (caller !== null) caller.reject(failure);
-    else this.lose(failure);
+    else this.reportFailure(failure);
 
-    if (this.watermarks.size > 0) this.pass(send);
-    if (--lane.count > 0) return this.advance(lane);
+    if (this.watermarks.size > 0) this.advanceWatermarks(send);
+    if (--lane.count > 0) return this.writeWaiting(lane);
     this.lanes.delete(lane.label);
     this.producers.release(lane.producer);
   }
@@ -241,7 +241,7 @@ export class Sender implements ConnectionListener {
     return watermark.passed.promise;
   }
 
-  private pass({ serial }: Send): void {
+  private advanceWatermarks({ serial }: Send): void {
     for (const watermark of this.watermarks) {
       if (serial > watermark.serial || --watermark.left > 0) continue;
       this.watermarks.delete(watermark);
@@ -249,28 +249,28 @@ export class Sender implements ConnectionListener {
     }
   }
 
-  /** The `timeout` of a failover URL: how long a caller waits for a broker to be found. */
+  /** Applies a failover URL's `timeout`, which limits how long a caller waits for a reconnect. */
   private watchOutage(send: Send): void {
-    const timeout = this.channel.failover?.timeout ?? -1;
+    const timeout = this.connection.failover?.timeout ?? -1;
     if (timeout <= 0 || send.caller === null) return;
-    const giveUp = (): void => this.giveUp(send, timeoutError('No broker was reached', timeout));
-    send.caller.outageTimer = this.channel.clock.after(timeout, giveUp);
+    const abandon = (): void => this.abandon(send, timeoutError('No broker was reached', timeout));
+    send.caller.outageTimer = this.connection.clock.after(timeout, abandon);
   }
 
-  /** The latest first, or each would make room for the next to be written. */
-  private turnCallersAway(): void {
-    for (const send of this.open.values().reverse()) if (send.caller) this.giveUp(send, closedError('connection'));
+  /** Rejects the newest first, or each rejection would free the window for the next send to be written. */
+  private rejectCallers(): void {
+    for (const send of this.open.values().reverse()) if (send.caller) this.abandon(send, closedError('connection'));
   }
 
-  private lose(failure: MillraceError): void {
-    this.record(failure);
-    // The channel has reported its own end.
-    if (failure !== this.channel.failure) this.channel.reporter.error(failure);
+  private reportFailure(failure: MillraceError): void {
+    this.recordFailure(failure);
+    // The connection has already reported its own failure.
+    if (failure !== this.connection.failure) this.connection.reporter.error(failure);
   }
 
-  private record(failure: MillraceError): void {
-    if (this.isFailureKnown) this.failure = failure;
-    this.isFailureKnown &&= this.channel.reporter.hasErrorListener;
+  private recordFailure(failure: MillraceError): void {
+    if (this.isFailureReported) this.failure = failure;
+    this.isFailureReported &&= this.connection.reporter.hasErrorListener;
   }
 }
 

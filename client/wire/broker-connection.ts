@@ -26,16 +26,16 @@ import { PendingRequests } from './pending-requests.js';
 /** A numbered command that waits for its answer. */
 export interface PendingRequest {
   readonly command: Request;
-  /** Whether it is written again after a failover. Otherwise it fails with the link. */
+  /** Whether the command is resent after a failover. Otherwise it fails with the link. */
   readonly isRepeatable: boolean;
-  /** `response` is given if it holds a value. */
+  /** `response` is passed only if the broker's response carries a value. */
   settle(failure: MillraceError | null, response?: OpenWireResponse): void;
 }
 
-/** Whatever has state at the broker. They are told in the order in which they joined. */
+/** An object that has state at the broker. Listeners are called in the order in which they were added. */
 export interface ConnectionListener {
   interrupted?(failure: MillraceError): void;
-  /** There is a new link, on which no pending command has been written yet. */
+  /** Called on a new link, before any pending command is resent. */
   restore?(): void;
   /** The broker has refused a command that asked for no answer. */
   refused?(failure: MillraceError): void;
@@ -46,31 +46,31 @@ export interface DispatchListener {
   receive(command: MessageDispatch | ConsumerControl): void;
 }
 
-/** One connection as the broker knows it, over one link after another. */
+/** One logical connection to a broker. Its link, the current transport, is replaced at each failover. */
 export class BrokerConnection {
   readonly id: ConnectionId = { kind: 'ConnectionId', value: newConnectionId() };
   readonly clock: Clock;
   readonly reporter: EventReporter;
   readonly failover: FailoverSettings | null;
   readonly listeners = new Set<ConnectionListener>();
-  /** By the number in their consumer id. */
+  /** Keyed by the `value` of the consumer id. */
   readonly dispatchListeners = new Map<Long, DispatchListener>();
-  /** Null while it is interrupted, and once it has ended. */
+  /** Null while the connection is interrupted, and after it has ended. */
   link: OpenWireTransport | null = null;
-  /** Why it has ended, once it has. */
+  /** The reason that the connection ended, or null while it lasts. */
   failure: MillraceError | null = null;
 
   private readonly connector: FailoverConnector;
   private readonly pending = new PendingRequests<PendingRequest>();
-  /** Commands that nobody waits for any more, but that the broker may still be subscription queue. */
+  /** The ids of commands that nobody waits for any more, but that the broker may still be holding. */
   private readonly abandoned = new Set<number>();
   private lastCommandId = 1;
   private lastSerial = 0;
-  /** Stops the search for a broker, or for a better one. */
-  private search = new AbortController();
-  private tidiedUp: Promise<unknown> = DONE;
-  /** For those who wait for a link. */
-  private change: Deferred<void> | null = null;
+  /** Aborts the attempts to connect, or to return to a preferred broker. */
+  private connecting = new AbortController();
+  private cleanedUp: Promise<unknown> = DONE;
+  /** Resolves when a link is attached or the connection ends. */
+  private stateChange: Deferred<void> | null = null;
   private isClosing = false;
 
   constructor(
@@ -85,9 +85,9 @@ export class BrokerConnection {
 
   async open(signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted();
-    const stopListening = onAbort(signal, (reason) => this.search.abort(reason));
+    const stopListening = onAbort(signal, (reason) => this.connecting.abort(reason));
     const opening = this.connect().finally(stopListening);
-    this.tidyUpAfter(opening.catch(ignore));
+    this.trackCleanup(opening.catch(ignore));
     await opening;
   }
 
@@ -96,7 +96,7 @@ export class BrokerConnection {
     options.signal?.throwIfAborted();
     while (this.link === null) {
       if (this.failure !== null) throw this.failure;
-      await withTimeout(this.clock, options, 'No broker was reached', (this.change ??= defer()).promise);
+      await withTimeout(this.clock, options, 'No broker was reached', (this.stateChange ??= defer()).promise);
     }
   }
 
@@ -109,7 +109,7 @@ export class BrokerConnection {
     return ++this.lastSerial;
   }
 
-  /** Writes a command that wants no answer and means nothing to a later link. */
+  /** Writes a command that needs no response and is not resent after a failover. */
   oneway(command: Request): void {
     this.link?.write(command);
   }
@@ -121,7 +121,7 @@ export class BrokerConnection {
     if (this.link !== null) this.transmit(this.link, pending);
   }
 
-  /** It will not be settled, nor written if it has not been yet. */
+  /** Drops a request, so that it is never settled, and never written if it is still unsent. */
   abandon({ command: { commandId } }: PendingRequest): void {
     if (this.pending.take(commandId) && this.link !== null) this.abandoned.add(commandId);
   }
@@ -132,16 +132,16 @@ export class BrokerConnection {
   }
 
   request(command: Request, isRepeatable = false): Promise<void> {
-    const answer = defer();
-    this.asyncRequest(command, (failure) => (failure ? answer.reject(failure) : answer.resolve()), isRepeatable);
-    return answer.promise;
+    const response = defer();
+    this.asyncRequest(command, (failure) => (failure ? response.reject(failure) : response.resolve()), isRepeatable);
+    return response.promise;
   }
 
-  /** Takes leave of the broker, for at most `timeout`. It never rejects. */
+  /** Closes the connection gracefully, waiting at most `timeout` for the broker. It never rejects. */
   async close(timeout: number): Promise<void> {
     const { link } = this;
     this.isClosing = true;
-    // The broker would keep its answer back until it had room for the abandoned sends.
+    // The broker would delay its response until it had room for the abandoned sends.
     if (link !== null && this.abandoned.size === 0) {
       await withTimeout(this.clock, { timeout }, '', this.request(removeInfo(this.id, NOTHING_DELIVERED))).then(
         () => link.shutDown(),
@@ -149,7 +149,7 @@ export class BrokerConnection {
       );
     }
     this.end(closedError('connection'));
-    await this.tidiedUp;
+    await this.cleanedUp;
   }
 
   private transmit(link: OpenWireTransport, pending: PendingRequest): void {
@@ -157,26 +157,26 @@ export class BrokerConnection {
     try {
       if ('content' in command) link.checkSize(command);
     } catch (error) {
-      return this.answer(command.commandId, error as MillraceError);
+      return this.complete(command.commandId, error as MillraceError);
     }
     link.write(command);
   }
 
-  private adopt(link: OpenWireTransport): void {
+  private attach(link: OpenWireTransport): void {
     this.link = link;
     link.onCommand = (command) => this.receive(command);
-    link.onEnd = (cause) => this.lose(link, cause);
-    if (link.failure) return this.lose(link, link.failure);
-    this.announceChange();
+    link.onEnd = (cause) => this.onLinkLost(link, cause);
+    if (link.failure) return this.onLinkLost(link, link.failure);
+    this.notifyStateChange();
     link.write(sessionInfo(this.id));
     const unanswered = this.pending.all();
-    for (const participant of this.listeners) participant.restore?.();
+    for (const listener of this.listeners) listener.restore?.();
     for (const pending of unanswered) if (this.pending.has(pending.command.commandId)) this.transmit(link, pending);
 
     const { preferred } = this.url;
     if (preferred.length === 0 || preferred.includes(link.address)) return;
     const moveBack = (): void => link.end(new Error('a preferred broker is back'));
-    this.tidyUpAfter(this.connector.waitForPreferredBroker(this.search.signal).then(moveBack, ignore));
+    this.trackCleanup(this.connector.waitForPreferredBroker(this.connecting.signal).then(moveBack, ignore));
   }
 
   private receive(command: Request): void {
@@ -185,16 +185,16 @@ export class BrokerConnection {
       case 'ConsumerControl':
         return this.dispatchListeners.get(command.consumerId?.value ?? 0)?.receive(command);
       case 'Response':
-        return this.answer(command.correlationId, null);
+        return this.complete(command.correlationId, null);
       case 'IntegerResponse':
       case 'DataArrayResponse':
-        return this.answer(command.correlationId, null, command);
+        return this.complete(command.correlationId, null, command);
       case 'ExceptionResponse':
-        return this.answer(command.correlationId, brokerErrorOf(command.exception));
+        return this.complete(command.correlationId, brokerErrorOf(command.exception));
       case 'ConnectionError': {
         if (isDisconnectNotice(command.exception)) return this.link?.end(new Error(reasonOf(command.exception)));
         const failure = brokerErrorOf(command.exception);
-        for (const participant of this.listeners) participant.refused?.(failure);
+        for (const listener of this.listeners) listener.refused?.(failure);
         return this.reporter.error(failure);
       }
       case 'ShutdownInfo':
@@ -204,34 +204,34 @@ export class BrokerConnection {
     }
   }
 
-  private answer(commandId: number, failure: MillraceError | null, response?: OpenWireResponse): void {
+  private complete(commandId: number, failure: MillraceError | null, response?: OpenWireResponse): void {
     const pending = this.pending.take(commandId);
     if (pending === undefined) return void this.abandoned.delete(commandId);
     pending.settle(failure, response);
   }
 
-  private lose(link: OpenWireTransport, cause: Error): void {
+  private onLinkLost(link: OpenWireTransport, cause: Error): void {
     this.link = null;
-    this.tidyUpAfter(link.released);
+    this.trackCleanup(link.released);
     this.abandoned.clear();
     if (this.isClosing) return this.end(closedError('connection'));
     const text = `The connection to ${link.address.label} was lost: ${cause.message}`;
     const failure = new ConnectionError('connection-lost', text, { cause });
     if (this.failover === null || this.failover.maxReconnectAttempts === 0) return this.end(failure);
 
-    for (const participant of this.listeners) participant.interrupted?.(failure);
+    for (const listener of this.listeners) listener.interrupted?.(failure);
     for (const { command, isRepeatable } of this.pending.all()) {
-      if (!isRepeatable) this.answer(command.commandId, failure);
+      if (!isRepeatable) this.complete(command.commandId, failure);
     }
     this.reporter.interrupted(failure);
-    this.search.abort();
-    this.search = new AbortController();
-    this.tidyUpAfter(this.reconnect());
+    this.connecting.abort();
+    this.connecting = new AbortController();
+    this.trackCleanup(this.reconnect());
   }
 
   private async connect(): Promise<void> {
-    const link = await this.connector.connect(this.search.signal);
-    if (this.failure === null) return this.adopt(link);
+    const link = await this.connector.connect(this.connecting.signal);
+    if (this.failure === null) return this.attach(link);
     link.shutDown();
     await link.released;
     throw this.failure;
@@ -246,25 +246,25 @@ export class BrokerConnection {
     }
   }
 
-  private announceChange(): void {
-    this.change?.resolve();
-    this.change = null;
+  private notifyStateChange(): void {
+    this.stateChange?.resolve();
+    this.stateChange = null;
   }
 
   private end(failure: MillraceError): void {
     if (this.failure !== null) return;
     this.failure = failure;
-    this.search.abort(failure);
+    this.connecting.abort(failure);
     this.link?.flush();
     this.link?.end(failure);
-    this.announceChange();
+    this.notifyStateChange();
     if (!this.isClosing) this.reporter.error(failure);
-    for (const participant of this.listeners) participant.ended?.(failure);
-    for (const { command } of this.pending.all()) this.answer(command.commandId, failure);
+    for (const listener of this.listeners) listener.ended?.(failure);
+    for (const { command } of this.pending.all()) this.complete(command.commandId, failure);
   }
 
-  private tidyUpAfter(work: Promise<unknown>): void {
-    this.tidiedUp = Promise.all([this.tidiedUp, work]).then(ignore);
+  private trackCleanup(work: Promise<unknown>): void {
+    this.cleanedUp = Promise.all([this.cleanedUp, work]).then(ignore);
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Throwable } from '../../protocols/openwire/codec/commands.js';
 import { BrokerError, type BrokerCode } from '../errors.js';
 
-/** By the last part of the name, which is the same in `javax.jms` and `jakarta.jms`. */
+/** Keyed by the simple class name, which is the same in `javax.jms` and `jakarta.jms`. */
 const CODES = new Map<string, BrokerCode>([
   ['SecurityException', 'not-permitted'],
   ['JMSSecurityException', 'not-permitted'],
@@ -11,15 +11,15 @@ const CODES = new Map<string, BrokerCode>([
   ['ResourceAllocationException', 'limit-reached'],
 ]);
 
-/** What a broker says before it hangs up. */
-const FAREWELLS = new Set(['IOException', 'BrokerStoppedException']);
+/** The exceptions that a broker sends just before it closes the connection. */
+const DISCONNECT_EXCEPTIONS = new Set(['IOException', 'BrokerStoppedException']);
 
 export function brokerErrorOf(exception: Throwable | null): BrokerError {
   return new BrokerError(CODES.get(classOf(exception)) ?? 'refused', `The broker refused: ${reasonOf(exception)}`);
 }
 
 export function isDisconnectNotice(exception: Throwable | null): boolean {
-  return FAREWELLS.has(classOf(exception));
+  return DISCONNECT_EXCEPTIONS.has(classOf(exception));
 }
 
 export function reasonOf(exception: Throwable | null): string {

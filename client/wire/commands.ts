@@ -1,4 +1,4 @@
-// The commands that the client writes, apart from messages. The channel numbers those that want an answer.
+// The commands that the client writes, apart from messages. BrokerConnection numbers those that need a response.
 import type { Long } from '../../model/message/envelope.js';
 import type {
   Command,
@@ -28,7 +28,7 @@ const DESTINATION_CHANGES = { add: 0, remove: 1 } as const;
 
 export const KEEP_ALIVE: Request = { kind: 'KeepAliveInfo', ...NO_RESPONSE };
 export const SHUTDOWN: Request = { kind: 'ShutdownInfo', ...NO_RESPONSE };
-/** Does nothing, but its answer covers all that was written before. */
+/** A command with no effect, whose response confirms all earlier commands. */
 export const ORDERING_BARRIER: Request = { kind: 'FlushCommand', ...NO_RESPONSE };
 
 export function connectionInfo(

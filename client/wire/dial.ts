@@ -11,7 +11,7 @@ import { ignore } from '../promises.js';
 
 type IdentityCheck = NonNullable<ConnectionOptions['checkServerIdentity']>;
 
-/** A stream that may still be connecting. */
+/** Opens a stream to the broker. The stream may still be connecting when it is returned. */
 export function dial(address: BrokerAddress, tls: ConnectionOptions | undefined): Duplex {
   const { transport, host, port } = address;
   if (transport === 'vm') {
@@ -33,7 +33,9 @@ export function dial(address: BrokerAddress, tls: ConnectionOptions | undefined)
   return socket.setNoDelay(address.offer.tcpNoDelay).setKeepAlive(address.keepAlive);
 }
 
-/** Node calls it from an event, where a throw would end the process. Here it refuses the broker instead. */
+/**
+ * Node calls the check from an event, where a throw would end the process. This wrapper fails the handshake instead.
+ */
 function guarded(check: IdentityCheck): IdentityCheck {
   return (host, certificate) => {
     try {

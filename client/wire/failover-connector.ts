@@ -15,10 +15,10 @@ import { brokerErrorOf } from './broker-errors.js';
 const LOGIN_COMMAND_ID = 1;
 const PROBE_INTERVAL_MS = 1000;
 
-/** Finds a broker and logs in, as often and as patiently as the URL says. */
+/** Connects to a broker and logs in, with the retries and back-off that the URL sets. */
 export class FailoverConnector {
-  /** A broker may hold this connection's id, even if its answer never came. */
-  private hasIntroduced = false;
+  /** Once this is set, a broker may hold the connection's id, even if its response never came. */
+  private hasSentConnectionInfo = false;
   private hasConnected = false;
   private lastUsed: BrokerAddress | null = null;
 
@@ -77,7 +77,7 @@ export class FailoverConnector {
     return limit < 0 ? Infinity : Math.max(1, limit);
   }
 
-  /** The preferred ones first, and the one that has just failed last. */
+  /** Orders the addresses with the preferred brokers first and the broker that has just failed last. */
   private candidates(): BrokerAddress[] {
     const { addresses, preferred, failover } = this.url;
     const rankOf = (address: BrokerAddress): number => {
@@ -88,7 +88,9 @@ export class FailoverConnector {
     return ranked.sort((one, other) => one.rank - other.rank).map(({ address }) => address);
   }
 
-  /** After a failover, the client id may be held for a while by the remains of this very connection. */
+  /**
+   * Whether a refusal ends the retries. After a failover, the broker may hold the client id for the old link a while.
+   */
   private isFinal({ code }: BrokerError): boolean {
     return (
       this.url.failover === null || code === 'not-permitted' || (code === 'client-id-in-use' && !this.hasConnected)
@@ -124,13 +126,18 @@ export class FailoverConnector {
         answer.reject(this.withoutPassword(brokerErrorOf(command.exception)));
       }
     };
-    const info = connectionInfo(this.connectionId, this.settings, this.url.failover !== null, this.hasIntroduced);
+    const info = connectionInfo(
+      this.connectionId,
+      this.settings,
+      this.url.failover !== null,
+      this.hasSentConnectionInfo,
+    );
     link.write({ ...info, commandId: LOGIN_COMMAND_ID, responseRequired: true });
-    this.hasIntroduced = true;
+    this.hasSentConnectionInfo = true;
     return answer.promise;
   }
 
-  /** A broker's login module may repeat what it was given. */
+  /** A broker's login module may echo the password in its error. */
   private withoutPassword({ code, message }: BrokerError): BrokerError {
     const { password } = this.settings;
     return new BrokerError(code, password ? message.replaceAll(password, '***') : message);

@@ -13,15 +13,15 @@ import type { BrokerAddress } from '../options/url.js';
 import { defer, ignore, type Deferred } from '../promises.js';
 import { KEEP_ALIVE, SHUTDOWN, type Request } from './commands.js';
 
-/** Commands are gathered into one write until the tick ends, or until there is this much. */
+/** Commands are batched into one write until the tick ends or the batch reaches this size. */
 const BATCH_BYTES = 64 * 1024;
-/** A sender that never has to wait lets the event loop have a turn after this much. */
+/** A sender that never has to wait yields to the event loop after this many bytes. */
 const BURST_BYTES = 256 * 1024;
 /** Silence is counted in ticks, so that a spell of a blocked event loop counts as one and not as a dead broker. */
 const TICKS_PER_PERIOD = 3;
-/** More than the headers of a message can take: six strings of the greatest length, and its ids. */
+/** An upper bound on a message's headers: six strings of the greatest length, and the ids. */
 const MAX_HEADER_BYTES = 256 * 1024;
-/** What the cache can add to a message that is measured without it. */
+/** The most that the marshalling cache can add to a message that is measured without it. */
 const MAX_CACHE_BYTES = 32;
 
 /** One OpenWire stream: its handshake, its batched writes and its inactivity check. */
@@ -30,7 +30,7 @@ export class OpenWireTransport {
   readonly opened: Deferred<void> = defer();
   /** Resolves when the stream holds no handle any more. */
   readonly released: Promise<void>;
-  /** Why it ended, once it has. */
+  /** The reason that the transport ended, or null while it lasts. */
   failure: Error | null = null;
   /** The broker's product, as it has named itself in the handshake. */
   provider: string | null = null;
@@ -43,7 +43,7 @@ export class OpenWireTransport {
   private readonly output = new ByteWriter();
   private isFlushDue = false;
   private burstBytes = 0;
-  private room: Deferred<void> | null = null;
+  private writable: Deferred<void> | null = null;
   private hasWritten = false;
   private silentTicks = 0;
   private ticker: Timer | null = null;
@@ -55,12 +55,12 @@ export class OpenWireTransport {
   ) {
     this.settings = address.offer;
     this.decoder = new FrameDecoder(address.offer.maxFrameSize);
-    const hungUp = (): void => this.end(new Error('the broker closed the connection'));
-    this.released = new Promise((resolve) => stream.once('close', () => resolve(hungUp())));
-    stream.on('end', hungUp);
+    const onClosed = (): void => this.end(new Error('the broker closed the connection'));
+    this.released = new Promise((resolve) => stream.once('close', () => resolve(onClosed())));
+    stream.on('end', onClosed);
     stream.on('error', (error) => this.end(error));
     stream.on('data', (chunk: Buffer) => this.read(chunk));
-    stream.on('drain', () => setImmediate(this.offerRoom));
+    stream.on('drain', () => setImmediate(this.signalWritable));
     this.write(wireFormatInfoOf(address.offer, { name: 'Millrace', version: VERSION }));
   }
 
@@ -91,20 +91,20 @@ export class OpenWireTransport {
     const bytes = this.output.take();
     if (isLarge) this.output.release();
     this.stream.write(bytes);
-    // Other streams may keep what they were given.
+    // Only a socket is known to be done with the buffer; other streams may keep it.
     if (this.stream instanceof Socket && this.stream.writableLength === 0) this.output.reclaim();
   }
 
-  /** Null if a sender may go straight on. Otherwise it resolves when there is room, or when the link has ended. */
+  /** Returns null if a sender may continue, or else a promise that resolves when it may or the transport ends. */
   whenWritable(): Promise<void> | null {
-    if (this.room === null && this.burstBytes >= BURST_BYTES && this.failure === null) {
-      this.room = defer();
-      setImmediate(this.offerRoom);
+    if (this.writable === null && this.burstBytes >= BURST_BYTES && this.failure === null) {
+      this.writable = defer();
+      setImmediate(this.signalWritable);
     }
-    return this.room?.promise ?? null;
+    return this.writable?.promise ?? null;
   }
 
-  /** Says goodbye, for a broker that has answered all that matters. */
+  /** Sends ShutdownInfo and closes. The caller must already have every response that it needs. */
   shutDown(): void {
     this.write(SHUTDOWN);
     this.flush();
@@ -118,7 +118,7 @@ export class OpenWireTransport {
     this.stream.destroy();
     this.opened.reject(failure);
     this.onEnd(failure);
-    this.offerRoom();
+    this.signalWritable();
   }
 
   private readonly flushAtEndOfTick = (): void => {
@@ -126,11 +126,11 @@ export class OpenWireTransport {
     this.flush();
   };
 
-  private readonly offerRoom = (): void => {
+  private readonly signalWritable = (): void => {
     if (this.stream.writableNeedDrain && this.failure === null) return;
     this.burstBytes = 0;
-    this.room?.resolve();
-    this.room = null;
+    this.writable?.resolve();
+    this.writable = null;
   };
 
   private read(chunk: Buffer): void {
@@ -141,7 +141,7 @@ export class OpenWireTransport {
         const command = this.decoder.next();
         if (command === undefined) return;
         if (command === null) continue;
-        if (command.kind === 'WireFormatInfo') this.agree(command);
+        if (command.kind === 'WireFormatInfo') this.completeHandshake(command);
         else if (command.kind !== 'KeepAliveInfo') this.onCommand(command);
         else if (command.responseRequired) this.write(KEEP_ALIVE);
       }
@@ -150,16 +150,16 @@ export class OpenWireTransport {
     }
   }
 
-  private agree(theirs: WireFormatInfo): void {
-    this.settings = negotiate(this.address.offer, theirs);
-    this.provider = providerOf(theirs);
+  private completeHandshake(brokerFormat: WireFormatInfo): void {
+    this.settings = negotiate(this.address.offer, brokerFormat);
+    this.provider = providerOf(brokerFormat);
     this.decoder.configure(this.settings);
     this.encoder.configure(this.settings);
-    if (this.settings.maxInactivityDuration > 0) this.tickLater();
+    if (this.settings.maxInactivityDuration > 0) this.startInactivityMonitor();
     this.opened.resolve();
   }
 
-  private tickLater(): void {
+  private startInactivityMonitor(): void {
     const period = this.settings.maxInactivityDuration;
     const quietUntil = this.clock.now() + this.settings.maxInactivityInitialDelay;
     const tick = (): void => {
