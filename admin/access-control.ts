@@ -3,7 +3,7 @@ import { httpNeedsLogin } from '../model/settings/admin-settings.js';
 import { quote } from '../model/errors.js';
 import { isLoopback } from '../model/support/loopback.js';
 import type { UserView } from '../model/admin/views.js';
-import type { App } from './app.js';
+import type { App } from './app-type.js';
 import { HttpError } from './errors.js';
 import type { AdminHost } from './host.js';
 import { HttpAuthenticator } from './http-authenticator.js';

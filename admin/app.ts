@@ -1,5 +1,5 @@
-import type { IncomingMessage, RequestListener, Server, ServerResponse } from 'node:http';
-import fastify, { type FastifyBaseLogger, type FastifyInstance, type FastifyReply } from 'fastify';
+import type { RequestListener } from 'node:http';
+import fastify, { type FastifyReply } from 'fastify';
 import { validatorCompiler, type ZodTypeProvider } from 'fastify-type-provider-zod';
 import { quote } from '../model/errors.js';
 import { backupRoutes } from './api/backup.js';
@@ -9,6 +9,7 @@ import { clientRoutes } from './api/clients.js';
 import { destinationRoutes } from './api/destinations.js';
 import { messageRoutes } from './api/messages.js';
 import { registerOpenApi } from './api/openapi.js';
+import type { App } from './app-type.js';
 import { checkBrokerName } from './broker-name.js';
 import { consoleRoutes } from './console-files.js';
 import { HttpError, httpErrorOf } from './errors.js';
@@ -17,9 +18,6 @@ import type { AdminHost } from './host.js';
 import { jolokiaRoutes } from './jolokia/routes.js';
 import { MAX_HEADER_BYTES, MAX_REQUEST_BYTES } from './limits.js';
 import { metricsRoute } from './metrics/route.js';
-
-/** A route's schema checks its input, types its handler, and is its entry in the OpenAPI description. */
-export type App = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
 
 const ROUTES: readonly ((app: App, host: AdminHost) => void)[] = [
   brokerRoutes,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { BROKER_HEADER } from '../model/admin/administration.js';
 import { quote } from '../model/errors.js';
-import type { App } from './app.js';
+import type { App } from './app-type.js';
 import { HttpError } from './errors.js';
 import type { AdminHost } from './host.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { App } from '../app.js';
+import type { App } from '../app-type.js';
 import type { AdminHost } from '../host.js';
 import { NO_QUERY } from './inputs.js';
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { App } from '../app.js';
+import type { App } from '../app-type.js';
 import type { AdminHost } from '../host.js';
 import { NO_CONTENT, NO_QUERY, CURSOR_PAGING } from './inputs.js';
 import { JOBS, OVERVIEW, THREADS, USER } from './response-schemas.js';

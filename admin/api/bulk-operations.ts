@@ -2,7 +2,7 @@ import { PassThrough } from 'node:stream';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import type { BulkOperation, BulkOperationResult } from '../../model/admin/administration.js';
-import type { App } from '../app.js';
+import type { App } from '../app-type.js';
 import { httpErrorOf } from '../errors.js';
 import type { AdminHost } from '../host.js';
 import {

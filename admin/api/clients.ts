@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { quote } from '../../model/errors.js';
-import type { App } from '../app.js';
+import type { App } from '../app-type.js';
 import { HttpError } from '../errors.js';
 import type { AdminHost } from '../host.js';
 import {

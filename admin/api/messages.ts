@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { MessageFilter } from '../../model/admin/administration.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import type { App } from '../app.js';
+import type { App } from '../app-type.js';
 import type { AdminHost } from '../host.js';
 import { MAX_SEND_BYTES } from '../limits.js';
 import {

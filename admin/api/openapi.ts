@@ -2,7 +2,7 @@ import swagger from '@fastify/swagger';
 import { jsonSchemaTransform, jsonSchemaTransformObject } from 'fastify-type-provider-zod';
 import { z } from 'zod';
 import { VERSION } from '../../model/version.js';
-import type { App } from '../app.js';
+import type { App } from '../app-type.js';
 import { BROKER_PARAMETER, takesBrokerParameter } from '../broker-name.js';
 
 const FAILURE = z

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import type { App } from '../app.js';
+import type { App } from '../app-type.js';
 import type { AdminHost } from '../host.js';
 import { REQUEST_TIMEOUT_MS } from '../limits.js';
 import { JolokiaAgent } from './agent.js';

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { RefusedError } from '../../model/errors.js';
 import { forEachInTurns } from '../../model/in-turns.js';
 import { VERSION } from '../../model/version.js';
-import type { App } from '../app.js';
+import type { App } from '../app-type.js';
 import { allDestinations } from '../destination-listing.js';
 import type { AdminHost } from '../host.js';
 import { REQUEST_TIMEOUT_MS } from '../limits.js';
