@@ -10,7 +10,7 @@ import { HttpAuthenticator } from './http-authenticator.js';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
-    /** Without it, a route needs a login, and one that may change things unless its method is GET or HEAD. */
+    /** By default a route needs a login, and the admin role too unless its method is GET or HEAD. */
     readonly access?: 'public' | 'jolokia' | 'change';
   }
 
@@ -20,8 +20,8 @@ declare module 'fastify' {
   }
 }
 
-/** A route may set others in their place. */
-const HEADERS = {
+/** The default response headers, which a route may override. */
+const DEFAULT_HEADERS = {
   'cache-control': 'no-store',
   'content-security-policy': "default-src 'none'; frame-ancestors 'none'",
   'cross-origin-resource-policy': 'same-origin',
@@ -29,17 +29,17 @@ const HEADERS = {
   'x-frame-options': 'DENY',
 };
 
-/** Decides who may ask, before any body is read. It covers every route, and paths that have none. */
+/** Authorizes each request before its body is read, including requests for paths that have no route. */
 export function addAccessControl(app: App, host: AdminHost): void {
-  const logins = new HttpAuthenticator(host);
+  const authenticator = new HttpAuthenticator(host);
   app.decorateRequest('user', null);
   app.addHook('onRequest', async (request, reply) => {
-    void reply.headers(HEADERS);
+    void reply.headers(DEFAULT_HEADERS);
     const { access } = request.routeOptions.config;
-    refuseOtherPages(request);
+    refuseCrossOrigin(request);
     if (!httpNeedsLogin(host.settings)) return refuseOtherHosts(request);
     if (access === 'public') return;
-    const { userName, mayChange } = await logins.authenticate(request, reply);
+    const { userName, mayChange } = await authenticator.authenticate(request, reply);
     request.user = { userName, mayChange };
     const onlyReads = access === 'jolokia' || request.method === 'GET' || request.method === 'HEAD';
     if ((access === 'change' || !onlyReads) && !mayChange) {
@@ -49,19 +49,19 @@ export function addAccessControl(app: App, host: AdminHost): void {
 }
 
 /** A browser sends the operator's password along with any page's requests, so a login is no defence here. */
-function refuseOtherPages(request: FastifyRequest): void {
-  const { origin, 'sec-fetch-site': site, 'sec-fetch-mode': mode } = request.headers;
+function refuseCrossOrigin(request: FastifyRequest): void {
+  const { origin, 'sec-fetch-site': fetchSite, 'sec-fetch-mode': mode } = request.headers;
   if (origin !== undefined && !isOwnOrigin(origin, request)) {
     throw new HttpError(403, 'origin-foreign', `The origin ${quote(origin)} is not this broker's`);
   }
-  // Images, scripts and links come without an origin. Only a link to the console is welcome.
+  // Images, scripts and links send no Origin header. From other sites, only links to the console are allowed.
   const isLink = mode === 'navigate' && !request.routeOptions.url?.startsWith('/api');
-  if ((site === 'cross-site' || site === 'same-site') && !isLink) {
+  if ((fetchSite === 'cross-site' || fetchSite === 'same-site') && !isLink) {
     throw new HttpError(403, 'origin-foreign', 'Pages of other sites may not use this broker');
   }
 }
 
-/** The scheme is left out: a proxy may have taken TLS off, and KEDA says `http` whatever it uses. */
+/** Ignores the scheme, because a proxy may have terminated TLS, and KEDA always says `http`. */
 function isOwnOrigin(origin: string, request: FastifyRequest): boolean {
   const page = URL.parse(origin.includes('://') ? origin : `http://${origin}`);
   const own = page && URL.parse(`${page.protocol}//${request.host}`);
@@ -72,7 +72,7 @@ function isOwnOrigin(origin: string, request: FastifyRequest): boolean {
   return isMadeUp && request.routeOptions.config.access === 'jolokia';
 }
 
-/** Another site can point its own name at 127.0.0.1, and its pages then have the same origin as the console. */
+/** Stops DNS rebinding: a site that points its name at 127.0.0.1 would have the same origin as the console. */
 function refuseOtherHosts({ host }: FastifyRequest): void {
   const url = URL.parse(`http://${host}`);
   if (host === '' || (url !== null && namesLoopback(url))) return;

@@ -31,9 +31,9 @@ const ROUTES: readonly ((app: App, host: AdminHost) => void)[] = [
   jolokiaRoutes,
 ];
 
-/** All that answers a request. It listens on no port itself. */
+/** Builds the handler of every HTTP request. AdminServer owns the port. */
 export async function createApp(host: AdminHost): Promise<RequestListener> {
-  const answerError = (error: unknown, reply: FastifyReply): void => {
+  const sendError = (error: unknown, reply: FastifyReply): void => {
     const { status, code, message, body } = httpErrorOf(error);
     if (code === 'internal') {
       const stack = (error instanceof Error && error.stack) || '';
@@ -45,19 +45,19 @@ export async function createApp(host: AdminHost): Promise<RequestListener> {
   const app = fastify({
     bodyLimit: MAX_REQUEST_BYTES,
     routerOptions: { maxParamLength: MAX_HEADER_BYTES, ignoreTrailingSlash: true },
-    frameworkErrors: (error, _, reply) => answerError(error, reply),
+    frameworkErrors: (error, _, reply) => sendError(error, reply),
   }).withTypeProvider<ZodTypeProvider>();
   app.setValidatorCompiler(validatorCompiler);
-  // The compiler has checked the answers already.
+  // TypeScript has already checked the responses against their schemas.
   app.setSerializerCompiler(() => (value) => JSON.stringify(value));
-  // Any web page may post this type without asking.
+  // Any web page may post text/plain without a CORS preflight.
   app.removeContentTypeParser('text/plain');
-  // Many scripts name this type on every request, also on a PUT or a DELETE, which has no body.
+  // Many scripts declare JSON on every request, even on a PUT or a DELETE that has no body.
   const parseJson = app.getDefaultJsonParser('error', 'error');
   app.addContentTypeParser<string>('application/json', { parseAs: 'string' }, (request, body, done) =>
     body === '' && request.method !== 'POST' ? done(null) : parseJson(request, body, done),
   );
-  app.setErrorHandler((error, _, reply) => answerError(error, reply));
+  app.setErrorHandler((error, _, reply) => sendError(error, reply));
   app.setNotFoundHandler(({ method, url }) => {
     throw new HttpError(
       404,

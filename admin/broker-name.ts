@@ -5,7 +5,9 @@ import type { App } from './app-type.js';
 import { HttpError } from './errors.js';
 import type { AdminHost } from './host.js';
 
-/** In the query, since a release that does not know it then refuses a change. It would pass over a header. */
+/**
+ * The name goes in the query: an older release refuses a change with an unknown parameter, but would ignore a header.
+ */
 export const BROKER_PARAMETER = {
   broker: z.string().optional().describe('A `brokerName`. Any other broker refuses the request'),
 };
@@ -14,7 +16,10 @@ export function takesBrokerParameter(url: string): boolean {
   return url.startsWith('/api/');
 }
 
-/** An address does not tell which broker has it. So each answer of the API names its own, and a request may name one. */
+/**
+ * An address does not identify a broker, so each API response names its broker, and a request may name the broker that
+ * it is meant for.
+ */
 export function checkBrokerName(app: App, host: AdminHost): void {
   app.addHook('preValidation', async (request, reply) => {
     if (!takesBrokerParameter(request.routeOptions.url ?? '')) return;

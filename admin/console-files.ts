@@ -3,7 +3,7 @@ import { builtFile } from '../model/built-file.js';
 import type { App } from './app-type.js';
 
 /** Only the broker's own files load, nothing inline runs, and no script can turn text into markup. */
-const POLICY = [
+const CONTENT_SECURITY_POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
@@ -17,7 +17,7 @@ const POLICY = [
   "trusted-types 'none'",
 ].join('; ');
 
-/** What scripts/bundle-console.js makes of admin/console/. Each has its own route, so no request names a file. */
+/** The output of scripts/bundle-console.js. Each file has its own route, so no request supplies a file path. */
 const FILES = {
   'index.html': 'text/html; charset=utf-8',
   'main.js': 'text/javascript; charset=utf-8',
@@ -30,7 +30,7 @@ export function consoleRoutes(app: App): void {
   for (const [file, type] of Object.entries(FILES)) {
     app.get(file === 'index.html' ? '/' : `/${file}`, { schema: { hide: true } }, async (_, reply) => {
       const content = await readFile(builtFile(`admin/console/${file}`));
-      return reply.type(type).header('content-security-policy', POLICY).send(content);
+      return reply.type(type).header('content-security-policy', CONTENT_SECURITY_POLICY).send(content);
     });
   }
 }

@@ -11,7 +11,7 @@ export interface BasicLogin {
 
 export function findUserByLogin({ userName, password }: BasicLogin, users: readonly HttpUser[]): HttpUser | undefined {
   // The password is tried for every user, so that the time taken does not tell which names exist.
-  return users.filter((one) => accepts(one, password)).find((one) => one.userName === userName);
+  return users.filter((user) => accepts(user, password)).find((user) => user.userName === userName);
 }
 
 /** Browsers and curl send UTF-8; older Java and Python clients send Latin-1. */
@@ -24,7 +24,7 @@ export function parseBasicAuth(header = ''): BasicLogin | null {
 
 function accepts({ credential: { form, value } }: HttpUser, password: string): boolean {
   if (form === 'digest') return isPasswordOf(value, password);
-  // Jetty hashes Latin-1, with a question mark for what that lacks.
+  // Jetty hashes the password as Latin-1, with a question mark for each character outside that set.
   const hash =
     form === 'md5'
       ? createHash('md5')

@@ -4,7 +4,7 @@ import type { DestinationView } from '../model/admin/views.js';
 type Views = Promise<Iterable<DestinationView>>;
 
 interface SharedListing {
-  /** Settles when the latest listing has ended, well or not. */
+  /** Settles when the latest listing has succeeded or failed. */
   ended: Promise<unknown>;
   next: Views | null;
 }
@@ -12,8 +12,8 @@ interface SharedListing {
 const sharedListings = new WeakMap<Administration, SharedListing>();
 
 /**
- * Listing every destination is work for every shard, so however many ask, one listing runs at a time. Those who come
- * during one share the next, and so see all that they did before they asked.
+ * Lists all destinations. That is work for every shard, so only one listing runs at a time. Callers that arrive during
+ * a listing share the next, so each sees the changes that it made before calling.
  */
 export function allDestinations(administration: Administration): Views {
   const listing = sharedListings.get(administration) ?? { ended: Promise.resolve(), next: null };
@@ -24,7 +24,7 @@ export function allDestinations(administration: Administration): Views {
     return administration.destinations();
   });
   listing.next = next;
-  // The views are not kept.
+  // Drop the result, so that the views can be garbage collected.
   listing.ended = next.then(
     () => {},
     () => {},

@@ -1,7 +1,7 @@
 import type { FastifyError } from 'fastify';
 import { messageOf, RefusedError, type FailureCode } from '../model/errors.js';
 
-/** A refusal that is about HTTP itself. The broker's own are RefusedErrors. */
+/** An error of the HTTP layer. The broker itself refuses with a RefusedError. */
 export class HttpError extends Error {
   constructor(
     readonly status: number,

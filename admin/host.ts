@@ -6,23 +6,23 @@ import type { Log } from '../model/support/log.js';
 import type { Settings } from '../model/settings/settings.js';
 import type { Threads } from '../model/admin/thread-views.js';
 
-/** What HTTP needs of a running broker. */
+/** The part of a running broker that the HTTP routes use. */
 export interface ServedBroker {
   readonly administration: Administration;
   threads(): Promise<Threads>;
-  /** Rejects with a RefusedError for what the caller can put right. */
+  /** Rejects with a RefusedError if the caller can correct the problem. */
   backUp(): Promise<Backup>;
-  /** False while its workers start again, and once it is stopping. */
+  /** False while the broker's workers restart, and once the broker is stopping. */
   readonly isServing: boolean;
 }
 
-/** What the routes are given. */
+/** The server, as the routes see it. */
 export interface AdminHost {
-  /** As last reloaded. */
+  /** The settings as of the last reload. */
   readonly settings: Settings;
   readonly log: Log;
-  /** So that the socket is closed, with the requests under way on it, if a reload takes away what the user had. */
+  /** Records the login, so that a reload that revokes the user's access closes the socket and its requests. */
   trackLogin(socket: Socket, user: HttpUser): void;
-  /** Throws a RefusedError, `gone`, unless the broker serves clients. So ask anew for each request. */
+  /** Throws the RefusedError `gone` unless the broker is serving clients, so call this for each request. */
   broker(): ServedBroker;
 }

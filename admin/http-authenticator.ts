@@ -8,23 +8,23 @@ import { parseBasicAuth, findUserByLogin, type BasicLogin } from './credentials.
 import { HttpError } from './errors.js';
 import type { AdminHost } from './host.js';
 
-/** Checks the HTTP Basic login of each request. Failures on the clients' ports do not count here, nor these there. */
+/** Checks each request's HTTP Basic login. Failures are throttled separately from those on the messaging ports. */
 export class HttpAuthenticator {
   private readonly throttle = new LoginThrottle();
-  /** The user of each socket's last request, if that had the right password. */
-  private readonly proved = new WeakMap<Socket, string>();
+  /** The user of each socket's last request, if its password was correct. */
+  private readonly verifiedUsers = new WeakMap<Socket, string>();
 
   constructor(private readonly host: AdminHost) {}
 
   /** Rejects with an HttpError unless the request has the login of one of the users. */
   async authenticate(request: FastifyRequest, reply: FastifyReply): Promise<HttpUser> {
     const login = parseBasicAuth(request.headers.authorization);
-    if (login !== null) await this.awaitTurn(login, request, reply);
+    if (login !== null) await this.awaitThrottle(login, request, reply);
     // The users may have been reloaded meanwhile.
     const users = httpUsersOf(this.host.settings);
     const user = login && findUserByLogin(login, users);
     if (user) {
-      this.proved.set(request.socket, user.userName);
+      this.verifiedUsers.set(request.socket, user.userName);
       this.host.trackLogin(request.socket, user);
       return user;
     }
@@ -38,12 +38,13 @@ export class HttpAuthenticator {
     throw new HttpError(401, 'login-failed', reason);
   }
 
-  private async awaitTurn(login: BasicLogin, { socket, ip }: FastifyRequest, reply: FastifyReply): Promise<void> {
-    const isRight = findUserByLogin(login, httpUsersOf(this.host.settings)) !== undefined;
-    // An open console is not held up by others' guesses. One wrong password ends that, as a proxy shares its sockets.
-    if (isRight && this.proved.get(socket) === login.userName) return;
-    this.proved.delete(socket);
-    const delay = this.throttle.delayOf({ ...login, address: ip ?? '', isPasswordCorrect: isRight });
+  private async awaitThrottle(login: BasicLogin, { socket, ip }: FastifyRequest, reply: FastifyReply): Promise<void> {
+    const isPasswordCorrect = findUserByLogin(login, httpUsersOf(this.host.settings)) !== undefined;
+    // A socket that has logged in skips the throttle, so that others' guesses do not delay an open console. One wrong
+    // password ends the exemption, because a proxy shares its sockets among users.
+    if (isPasswordCorrect && this.verifiedUsers.get(socket) === login.userName) return;
+    this.verifiedUsers.delete(socket);
+    const delay = this.throttle.delayOf({ ...login, address: ip ?? '', isPasswordCorrect });
     if (delay === null) {
       void reply.header('retry-after', MAX_LOGIN_DELAY_MS / 1000);
       throw new HttpError(429, 'login-throttled', TOO_MANY_FAILURES);

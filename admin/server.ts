@@ -26,12 +26,12 @@ const SERVER_OPTIONS: ServerOptions = {
   connectionsCheckingInterval: HEADERS_TIMEOUT_MS / 2,
 };
 
-/** The address is sound, but the system will not give it. */
+/** The address is valid, but the system refuses to bind it. */
 export class ListenError extends StartupError {}
 
 /**
- * The HTTP port. It can open before there is a broker, and is then healthy but not ready. What answers requests is
- * loaded for the first of them, so a broker that nobody asks pays for it in neither start time nor memory.
+ * The HTTP server. It can open before there is a broker, and is then healthy but not ready. The routes load at the
+ * first request, so they cost no start time or memory until they are used.
  */
 export class AdminServer implements AdminHost {
   private readonly server: Server;
@@ -50,10 +50,10 @@ export class AdminServer implements AdminHost {
       ? createTlsServer({ ...SERVER_OPTIONS, ...certificateOf(settings), handshakeTimeout: HEADERS_TIMEOUT_MS })
       : createServer(SERVER_OPTIONS);
     this.server.maxConnections = MAX_CONNECTIONS;
-    this.server.on('request', this.answer);
+    this.server.on('request', this.handleRequest);
   }
 
-  /** Rejects with a StartupError for what the operator can put right. */
+  /** Rejects with a StartupError if the operator can correct the problem. */
   static async open(address: AdminAddress, settings: Settings, log: Log): Promise<AdminServer> {
     if (!httpNeedsLogin(settings) && !isLoopback(address.host)) {
       throw new StartupError(
@@ -69,7 +69,7 @@ export class AdminServer implements AdminHost {
     return admin;
   }
 
-  /** With the port that it got. */
+  /** The address, with the port that was actually bound. */
   get listener(): AdminAddress {
     return { ...this.address, port: this.port };
   }
@@ -79,7 +79,7 @@ export class AdminServer implements AdminHost {
     return `${tls ? 'https' : 'http'}://${formatAddress(host, port)}`;
   }
 
-  /** Null takes the broker away again. */
+  /** Attaches the broker to the routes, or detaches it when given null. */
   serve(broker: ServedBroker | null): void {
     this.served = broker;
   }
@@ -96,7 +96,10 @@ export class AdminServer implements AdminHost {
     this.usersBySocket.set(socket, names.add(userName));
   }
 
-  /** Throws a StartupError if it cannot take the users and certificate of `settings`. Returns the step that does. */
+  /**
+   * Checks the users and certificate of `settings`, and returns a function that applies them. Throws a StartupError if
+   * they cannot be used.
+   */
   prepareReload(settings: Settings): () => void {
     if (!httpNeedsLogin(settings) && httpNeedsLogin(this.settings)) {
       throw new StartupError('The login of HTTP cannot be turned off while the broker runs; restart it for that');
@@ -118,13 +121,13 @@ export class AdminServer implements AdminHost {
     this.server.closeAllConnections();
   }
 
-  /** Each request is checked as it comes, but a backup or a purge can be under way for long. */
+  /** Closes the sockets of users who lost access. A backup or a purge can run long after its login was checked. */
   private closeStaleLogins(before: Settings): void {
     if (!httpNeedsLogin(before) && httpNeedsLogin(this.settings)) return this.server.closeAllConnections();
     const users = httpUsersOf(this.settings);
-    const stands = (old: HttpUser): boolean =>
+    const isStillValid = (old: HttpUser): boolean =>
       users.some((user) => isDeepStrictEqual(user, { ...old, mayChange: old.mayChange || user.mayChange }));
-    const stale = httpUsersOf(before).filter((old) => !stands(old));
+    const stale = httpUsersOf(before).filter((old) => !isStillValid(old));
     for (const [socket, names] of this.usersBySocket) {
       if (stale.some(({ userName }) => names.has(userName))) socket.destroy();
     }
@@ -148,7 +151,7 @@ export class AdminServer implements AdminHost {
     if (typeof bound === 'object' && bound !== null) this.port = bound.port;
   }
 
-  private readonly answer: RequestListener = (request, response) => {
+  private readonly handleRequest: RequestListener = (request, response) => {
     this.app ??= import('./app.js').then(({ createApp }) => createApp(this));
     this.app
       .then((route) => route(request, response))

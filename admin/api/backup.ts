@@ -3,8 +3,8 @@ import type { App } from '../app-type.js';
 import type { AdminHost } from '../host.js';
 import { NO_QUERY } from './inputs.js';
 
-const TYPE = 'application/octet-stream';
-/** A reader that has stalled keeps the copy's disk space. */
+const CONTENT_TYPE = 'application/octet-stream';
+/** A stalled download is cut off, because it keeps the copy's disk space in use. */
 const STALL_TIMEOUT_MS = 60_000;
 
 export function backupRoutes(app: App, host: AdminHost): void {
@@ -18,7 +18,7 @@ export function backupRoutes(app: App, host: AdminHost): void {
         summary: 'A consistent copy of the store',
         description: 'The answer begins once the copy is made. Saved as `DIR/millrace/data.mdb`, it is a data folder.',
         querystring: NO_QUERY,
-        response: { 200: { description: 'The data file', content: { [TYPE]: { schema: z.unknown() } } } },
+        response: { 200: { description: 'The data file', content: { [CONTENT_TYPE]: { schema: z.unknown() } } } },
       },
     },
     async ({ ip }, reply) => {
@@ -27,7 +27,7 @@ export function backupRoutes(app: App, host: AdminHost): void {
       host.log('info', 'Sending a backup', { peer: ip, bytes });
       reply.raw.setTimeout(STALL_TIMEOUT_MS, () => reply.raw.destroy());
       return reply
-        .type(TYPE)
+        .type(CONTENT_TYPE)
         .header('content-length', bytes)
         .header('content-disposition', 'attachment; filename="data.mdb"')
         .send(content);

@@ -4,14 +4,14 @@ import type { AdminHost } from '../host.js';
 import { NO_CONTENT, NO_QUERY, CURSOR_PAGING } from './inputs.js';
 import { JOBS, OVERVIEW, THREADS, USER } from './response-schemas.js';
 
-const WELL = { 200: z.object({ status: z.literal('ok') }) };
+const OK = { 200: z.object({ status: z.literal('ok') }) };
 
 export function brokerRoutes(app: App, host: AdminHost): void {
   app.get(
     '/healthz',
     {
       config: { access: 'public' },
-      schema: { operationId: 'checkHealth', summary: 'Whether the process is alive', security: [], response: WELL },
+      schema: { operationId: 'checkHealth', summary: 'Whether the process is alive', security: [], response: OK },
     },
     () => ({ status: 'ok' as const }),
   );
@@ -20,7 +20,7 @@ export function brokerRoutes(app: App, host: AdminHost): void {
     '/readyz',
     {
       config: { access: 'public' },
-      schema: { operationId: 'checkReady', summary: 'Whether clients can connect', security: [], response: WELL },
+      schema: { operationId: 'checkReady', summary: 'Whether clients can connect', security: [], response: OK },
     },
     () => {
       host.broker();

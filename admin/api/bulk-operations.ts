@@ -15,7 +15,7 @@ import {
 } from './inputs.js';
 import { BULK_OPERATION_RESULT } from './response-schemas.js';
 
-const LINES = 'application/x-ndjson';
+const NDJSON = 'application/x-ndjson';
 
 const SCOPE = z.strictObject({
   // An empty variable in a script must not turn "these messages" into "all".
@@ -35,10 +35,10 @@ const FORWARDING = SCOPE.extend({
     .describe('Let messages go to connected subscribers and temporary queues, which may lose them'),
 });
 
-const SHARED = {
+const COMMON_SCHEMA = {
   description:
     'It covers the waiting messages that pass all the tests given, and stops if the caller goes away. With ' +
-    `\`Accept: ${LINES}\` the answer is lines of \`{"progress":…}\`, and last \`{"result":…}\` or \`{"error":…}\`.`,
+    `\`Accept: ${NDJSON}\` the answer is lines of \`{"progress":…}\`, and last \`{"result":…}\` or \`{"error":…}\`.`,
   params: DESTINATION_PARAMS,
   querystring: NO_QUERY,
   response: { 200: BULK_OPERATION_RESULT },
@@ -47,10 +47,10 @@ const SHARED = {
 export function bulkOperationRoutes(app: App, host: AdminHost): void {
   app.post(
     '/api/destinations/:destination/purge',
-    { schema: { ...SHARED, operationId: 'purge', summary: 'Delete messages', body: SCOPE.nullish() } },
+    { schema: { ...COMMON_SCHEMA, operationId: 'purge', summary: 'Delete messages', body: SCOPE.nullish() } },
     ({ params, body }, reply) =>
-      run(body ?? {}, reply, (bulkOperation) =>
-        host.broker().administration.purge(destinationFrom(params.destination), bulkOperation),
+      run(body ?? {}, reply, (operation) =>
+        host.broker().administration.purge(destinationFrom(params.destination), operation),
       ),
   );
 
@@ -58,58 +58,60 @@ export function bulkOperationRoutes(app: App, host: AdminHost): void {
     '/api/destinations/:destination/move',
     {
       schema: {
-        ...SHARED,
+        ...COMMON_SCHEMA,
         operationId: 'move',
         summary: 'Move messages',
         body: FORWARDING.extend({ to: DESTINATION_NAME }),
       },
     },
     ({ params, body: { to, ...scope } }, reply) =>
-      run(scope, reply, (bulkOperation) =>
-        host.broker().administration.move(destinationFrom(params.destination), destinationFrom(to), bulkOperation),
+      run(scope, reply, (operation) =>
+        host.broker().administration.move(destinationFrom(params.destination), destinationFrom(to), operation),
       ),
   );
 
   app.post(
     '/api/destinations/:destination/retry',
-    { schema: { ...SHARED, operationId: 'retry', summary: 'Send dead letters back', body: FORWARDING.nullish() } },
+    {
+      schema: { ...COMMON_SCHEMA, operationId: 'retry', summary: 'Send dead letters back', body: FORWARDING.nullish() },
+    },
     ({ params, body }, reply) =>
-      run(body ?? {}, reply, (bulkOperation) =>
-        host.broker().administration.retry(destinationFrom(params.destination), bulkOperation),
+      run(body ?? {}, reply, (operation) =>
+        host.broker().administration.retry(destinationFrom(params.destination), operation),
       ),
   );
 }
 
-/** Lines begin with the first news, so a chore that is refused at once still gets the status that says so. */
+/** Streaming starts at the first update, so an operation that is refused at once still gets its error status. */
 async function run(
-  { limit, asOf, nonDurable, origin, ...tests }: z.output<typeof FORWARDING>,
+  { limit, asOf, nonDurable, origin, ...criteria }: z.output<typeof FORWARDING>,
   reply: FastifyReply,
-  work: (bulkOperation: BulkOperation) => Promise<BulkOperationResult>,
+  execute: (operation: BulkOperation) => Promise<BulkOperationResult>,
 ): Promise<void> {
-  const bulkOperation = {
-    filter: { ...tests, origin: optionalDestinationFrom(origin) },
+  const operation = {
+    filter: { ...criteria, origin: optionalDestinationFrom(origin) },
     limit,
     asOf,
     nonDurable,
     signal: disconnectSignalOf(reply),
   };
-  if (!reply.request.headers.accept?.includes(LINES)) return reply.send(await work(bulkOperation));
+  if (!reply.request.headers.accept?.includes(NDJSON)) return reply.send(await execute(operation));
 
   const lines = new PassThrough();
   let hasBegun = false;
-  const tell = (news: object): void => {
-    if (!hasBegun) void reply.type(LINES).send(lines);
+  const writeUpdate = (update: object): void => {
+    if (!hasBegun) void reply.type(NDJSON).send(lines);
     hasBegun = true;
-    lines.write(`${JSON.stringify(news)}\n`);
+    lines.write(`${JSON.stringify(update)}\n`);
   };
   const onProgress = (progress: BulkOperationResult): void => {
-    if (!lines.writableNeedDrain) tell({ progress });
+    if (!lines.writableNeedDrain) writeUpdate({ progress });
   };
   try {
-    tell({ result: await work({ ...bulkOperation, onProgress }) });
+    writeUpdate({ result: await execute({ ...operation, onProgress }) });
   } catch (error) {
     if (!hasBegun) throw error;
-    tell(httpErrorOf(error).body);
+    writeUpdate(httpErrorOf(error).body);
   }
   lines.end();
   return reply;

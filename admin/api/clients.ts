@@ -17,7 +17,7 @@ import {
 } from './inputs.js';
 import { CONNECTION, PRODUCER, offsetPageSchema, SUBSCRIPTION } from './response-schemas.js';
 
-const OF_DESTINATION = z.strictObject({ destination: DESTINATION_NAME.optional(), ...OFFSET_PAGING });
+const DESTINATION_QUERY = z.strictObject({ destination: DESTINATION_NAME.optional(), ...OFFSET_PAGING });
 
 export function clientRoutes(app: App, host: AdminHost): void {
   app.get(
@@ -26,7 +26,7 @@ export function clientRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'listSubscriptions',
         summary: 'Consumers, and durable subscriptions that have none',
-        querystring: OF_DESTINATION.extend({
+        querystring: DESTINATION_QUERY.extend({
           clientId: z.string().optional(),
           name: z.string().optional().describe('Of a durable one'),
         }),
@@ -71,7 +71,7 @@ export function clientRoutes(app: App, host: AdminHost): void {
       schema: {
         operationId: 'listProducers',
         summary: 'Producers that were declared, or that are blocked',
-        querystring: OF_DESTINATION,
+        querystring: DESTINATION_QUERY,
         response: { 200: offsetPageSchema(PRODUCER) },
       },
     },

@@ -19,7 +19,7 @@ import {
 } from './inputs.js';
 import { DESTINATION, DESTINATION_FIELDS, DIAGNOSIS, offsetPageSchema } from './response-schemas.js';
 
-/** A listing sorts out what it will not show whenever it has gathered at least this many more. */
+/** A listing sorts and drops the rows beyond the requested page once it has at least this many of them. */
 const MIN_SURPLUS = 1024;
 
 const FIELDS = z.object(DESTINATION_FIELDS).keyof();
@@ -119,7 +119,7 @@ export function destinationRoutes(app: App, host: AdminHost): void {
   );
 }
 
-/** Those that lack the value come last either way. Ties go by name, so that pages do not overlap. */
+/** Destinations without the value come last in both directions. Ties go by name, so that pages do not overlap. */
 function orderBy(sort: string): (a: DestinationView, b: DestinationView) => number {
   const field = FIELDS.parse(sort.replace(/^-/, ''));
   const direction = sort.startsWith('-') ? -1 : 1;

@@ -1,4 +1,5 @@
-// What requests share. Their objects are all strict: a purge with a misspelt `selector` must not take everything.
+// Schemas and helpers that the routes share. Request objects are strict, so that a purge with a misspelt `selector`
+// does not delete everything.
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { MAX_PAGE_ITEMS } from '../../model/admin/administration.js';
@@ -29,11 +30,11 @@ export function optionalDestinationFrom(text: string | undefined): Destination |
   return text === undefined ? undefined : destinationFrom(text);
 }
 
-/** Aborted when the caller goes away. */
+/** Returns a signal that aborts when the caller disconnects. */
 export function disconnectSignalOf(reply: FastifyReply): AbortSignal {
-  const departure = new AbortController();
-  reply.raw.once('close', () => departure.abort());
-  return departure.signal;
+  const controller = new AbortController();
+  reply.raw.once('close', () => controller.abort());
+  return controller.signal;
 }
 
 const LIMIT = z.coerce.number().int().min(1).max(MAX_PAGE_ITEMS).default(DEFAULT_PAGE_ITEMS);

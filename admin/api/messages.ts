@@ -78,8 +78,8 @@ export function messageRoutes(app: App, host: AdminHost): void {
       },
     },
     async ({ params: { destination, handle } }, reply) => {
-      const bulkOperation = { filter: { handles: [handle] }, signal: disconnectSignalOf(reply) };
-      const { changed } = await host.broker().administration.purge(destinationFrom(destination), bulkOperation);
+      const operation = { filter: { handles: [handle] }, signal: disconnectSignalOf(reply) };
+      const { changed } = await host.broker().administration.purge(destinationFrom(destination), operation);
       if (changed === 0) throw new RefusedError('message-missing', `The message ${quote(handle)} no longer waits`);
       return reply.code(204).send(null);
     },

@@ -9,7 +9,7 @@ const FAILURE = z
   .object({ error: z.object({ code: z.string(), message: z.string() }) })
   .meta({ id: 'Failure', description: '`code` is for programs, and `message` for people' });
 
-/** Makes the OpenAPI description from the routes that are added after this, so that the two cannot differ. */
+/** Generates the OpenAPI description from the routes that are added after this call, so the two cannot differ. */
 export async function registerOpenApi(app: App): Promise<void> {
   await app.register(swagger, {
     openapi: {

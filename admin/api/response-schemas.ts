@@ -1,4 +1,4 @@
-// The answers' schemas, for the OpenAPI description. The compiler holds each to its type in model/, field for field.
+// The response schemas, for the OpenAPI description. The compiler checks each against its type in model/.
 import { z } from 'zod';
 import type { BulkOperationResult, WithHandle } from '../../model/admin/administration.js';
 import { DESTINATION_KINDS } from '../../model/destination/destination.js';

@@ -1,4 +1,4 @@
-// The body of a send: its schema, a parser that rounds no property, and the message that it makes.
+// The body of a send request: its schema, a parser that keeps longs exact, and its conversion to a message.
 import { z } from 'zod';
 import type { NewMessage } from '../../model/admin/administration.js';
 import type { Destination } from '../../model/destination/destination.js';
@@ -11,12 +11,12 @@ import { DESTINATION_NAME, optionalDestinationFrom } from './inputs.js';
 /** OpenWire gives a header or a property's name 65,535 bytes, and a character may take three. */
 const HEADER = z.string().max(20_000);
 const MAX_PROPERTIES = 1000;
-/** As many as a long has. */
+/** A long has at most 19 digits. */
 const WHOLE_NUMBER = /^-?\d{1,19}$/;
 
 const VALUE = z.union([z.string(), z.number(), z.bigint(), z.boolean(), z.null()]);
 
-/** A map, since a record would lose a property named `__proto__`. */
+/** Properties are parsed into a Map, because a record would lose a property named `__proto__`. */
 const PROPERTIES = z
   .preprocess(
     (given) => (isObject(given) ? new Map(Object.entries(given)) : given),
@@ -43,26 +43,26 @@ export const SEND_REQUEST = z
   })
   .refine(({ text, base64 }) => text === undefined || base64 === undefined, 'Give text or base64, but not both');
 
-/** As `JSON.parse`, but a property that only a long holds exactly is a bigint. */
+/** Works like `JSON.parse`, but returns a bigint for a property that only a long holds exactly. */
 export function parseSendRequest(body: string): unknown {
   const json = body.trim();
-  const draft = parseJson(json);
-  if (!isObject(draft) || !isObject(draft.properties)) return draft;
-  const entries = Object.entries(draft.properties);
-  if (!entries.some(([, value]) => mayBeRounded(value))) return draft;
-  // The same document, so it has the same shape.
+  const request = parseJson(json);
+  if (!isObject(request) || !isObject(request.properties)) return request;
+  const entries = Object.entries(request.properties);
+  if (!entries.some(([, value]) => mayBeRounded(value))) return request;
+  // The cast is safe, because quoting the numbers does not change the document's shape.
   const literals = (JSON.parse(withNumbersQuoted(json)) as { properties: Record<string, unknown> }).properties;
   const exact = entries.map(([name, value]): [string, unknown] => [
     name,
     mayBeRounded(value) ? exactValueOf(name, String(literals[name])) : value,
   ]);
-  return { ...draft, properties: Object.fromEntries(exact) };
+  return { ...request, properties: Object.fromEntries(exact) };
 }
 
-export function messageFrom(destination: Destination, draft: z.output<typeof SEND_REQUEST>): NewMessage {
-  const { text = '', base64, persistent, priority, timeToLive } = draft;
-  const { correlationId = null, type = null, groupId = null } = draft;
-  const properties = new Map([...(draft.properties ?? [])].map(([name, value]) => [name, primitiveOf(value)]));
+export function messageFrom(destination: Destination, request: z.output<typeof SEND_REQUEST>): NewMessage {
+  const { text = '', base64, persistent, priority, timeToLive } = request;
+  const { correlationId = null, type = null, groupId = null } = request;
+  const properties = new Map([...(request.properties ?? [])].map(([name, value]) => [name, primitiveOf(value)]));
   return {
     destination,
     persistent,
@@ -72,7 +72,7 @@ export function messageFrom(destination: Destination, draft: z.output<typeof SEN
     bodyType: base64 === undefined ? 'utf8' : 'bytes',
     compressed: false,
     body: base64 === undefined ? Buffer.from(text) : Buffer.from(base64, 'base64'),
-    headers: { ...NO_HEADERS, correlationId, type, groupId, replyTo: optionalDestinationFrom(draft.replyTo) ?? null },
+    headers: { ...NO_HEADERS, correlationId, type, groupId, replyTo: optionalDestinationFrom(request.replyTo) ?? null },
   };
 }
 

@@ -25,9 +25,9 @@ import { user } from './state/user.js';
 interface Section {
   readonly title: string;
   readonly icon: IconName;
-  /** By their paths. The menu links to the first. */
+  /** The section's pages, by path. The menu links to the first page. */
   readonly pages: Readonly<Record<string, () => VNode>>;
-  readonly tally?: (broker: Overview) => number;
+  readonly count?: (broker: Overview) => number;
 }
 
 const SECTIONS: readonly Section[] = [
@@ -36,7 +36,7 @@ const SECTIONS: readonly Section[] = [
     title: 'Destinations',
     icon: 'queue',
     pages: { destinations: DestinationsPage, destination: DestinationPage },
-    tally: ({ queues, topics }) => queues + topics,
+    count: ({ queues, topics }) => queues + topics,
   },
   {
     title: 'Dead letters',
@@ -44,8 +44,8 @@ const SECTIONS: readonly Section[] = [
     pages: { 'dead-letters': DeadLettersPage, 'dead-letter-group': DeadLetterGroupPage },
   },
   { title: 'Subscriptions', icon: 'inbox', pages: { subscriptions: SubscriptionsPage } },
-  { title: 'Connections', icon: 'plug', pages: { connections: ConnectionsPage }, tally: (all) => all.connections },
-  { title: 'Scheduled', icon: 'clock', pages: { jobs: JobsPage }, tally: (all) => all.scheduledJobs },
+  { title: 'Connections', icon: 'plug', pages: { connections: ConnectionsPage }, count: (all) => all.connections },
+  { title: 'Scheduled', icon: 'clock', pages: { jobs: JobsPage }, count: (all) => all.scheduledJobs },
   { title: 'Threads', icon: 'chip', pages: { threads: ThreadsPage } },
 ];
 
@@ -53,17 +53,17 @@ export function App(): VNode {
   const { page, query } = route.value;
   const section = SECTIONS.find(({ pages }) => Object.hasOwn(pages, page));
   const Page = section?.pages[page] ?? MissingPage;
-  const place = JSON.stringify([page, query.name, query.cause, query.origin]);
+  const pageKey = JSON.stringify([page, query.name, query.cause, query.origin]);
 
   const main = useRef<HTMLElement>(null);
-  const lastPlace = useRef(place);
+  const lastPageKey = useRef(pageKey);
   useEffect(() => {
-    if (lastPlace.current === place) return;
-    lastPlace.current = place;
+    if (lastPageKey.current === pageKey) return;
+    lastPageKey.current = pageKey;
     closeDialogs();
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
-  }, [place]);
+  }, [pageKey]);
   useEffect(() => {
     addEventListener('keydown', focusSearchOnSlash);
     return () => removeEventListener('keydown', focusSearchOnSlash);
@@ -77,7 +77,7 @@ export function App(): VNode {
       <Sidebar current={section} />
       <main ref={main} tabIndex={-1} class={outage.value ? 'stale' : ''}>
         <OutageBanner />
-        <Page key={place} />
+        <Page key={pageKey} />
       </main>
       <Dialogs />
       <Notices />
@@ -115,7 +115,7 @@ function Sidebar({ current }: { current: Section | undefined }): VNode {
       </div>
       <nav>
         {SECTIONS.map((section) => {
-          const tally = (broker && section.tally?.(broker)) ?? 0;
+          const count = (broker && section.count?.(broker)) ?? 0;
           return (
             <a
               key={section.title}
@@ -124,7 +124,7 @@ function Sidebar({ current }: { current: Section | undefined }): VNode {
             >
               <Icon name={section.icon} />
               {section.title}
-              {tally > 0 && <small>{compact(tally)}</small>}
+              {count > 0 && <small>{compact(count)}</small>}
             </a>
           );
         })}
@@ -153,13 +153,13 @@ function Sidebar({ current }: { current: Section | undefined }): VNode {
 
 function OutageBanner(): VNode | null {
   if (outage.value === null) return null;
-  const lastAnswer = overview.value?.now;
+  const lastResponseAt = overview.value?.now;
   return (
     <div class="outage" role="alert">
       <Icon name="warning" />
       <p>
         <b>{outage.value.message}</b>
-        {lastAnswer !== undefined && `What you see is from ${formatTime(lastAnswer)}. `}
+        {lastResponseAt !== undefined && `What you see is from ${formatTime(lastResponseAt)}. `}
         {!isPaused.value && 'The console keeps trying.'}
       </p>
       <Button onClick={refresh}>Try now</Button>

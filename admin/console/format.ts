@@ -20,7 +20,7 @@ export function compact(value: number): string {
   return short.format(value);
 }
 
-/** A rate or a mean, which is unknown until there are two samples. */
+/** Formats a rate or a mean, which is null until there are two samples. */
 export function decimal(value: number | null): string {
   if (value === null) return NO_VALUE;
   return value < 10 ? threeDigits.format(Math.round(value * 10) / 10) : count(value);
@@ -46,7 +46,7 @@ export function duration(milliseconds: number): string {
   return hours < 24 ? `${hours} h ${minutes % 60} min` : `${count(Math.floor(hours / 24))} d ${hours % 24} h`;
 }
 
-/** A client can put any number in a timestamp, and some are no date. */
+/** A client can put any number in a timestamp, so a number that is not a valid date is shown as it is. */
 export function formatDateTime(time: number): string {
   return Number.isNaN(new Date(time).getTime()) ? String(time) : dateAndTime.format(time);
 }
@@ -55,7 +55,7 @@ export function formatTime(time: number): string {
   return timeOfDay.format(time);
 }
 
-/** Cuts what could be thousands of characters long, for a title or a notice. */
+/** Shortens text of any length for a title or a notice. */
 export function excerpt(text: string, characters = 80): string {
   return text.length > characters ? `${text.slice(0, characters)}…` : text;
 }

@@ -7,7 +7,7 @@ export interface Token {
 const MAX_INDENTS = 32;
 const TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"?|[{[]\s*[}\]]|[{}[\],:]|[^\s{}[\],:"]+/gs;
 
-/** Text that was cut short cannot be parsed, so its start has to do. */
+/** Truncated text cannot be parsed, so it is judged by its start. */
 export function isJson(text: string, isTruncated: boolean): boolean {
   if (isTruncated) return /^\s*(\[\s*)*(\{\s*"|\[\s*["\d-])/.test(text.slice(0, 200));
   try {

@@ -1,4 +1,4 @@
-import { setImmediate as giveWay } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { quote, RefusedError } from '../../model/errors.js';
 import { Budget, OverBudgetError } from '../../model/selector/budget.js';
 import { VERSION } from '../../model/version.js';
@@ -9,18 +9,18 @@ import { formatObjectName, ObjectNamePattern } from './object-name.js';
 import { readRequest, splitPath, type JolokiaRequest } from './requests.js';
 import type { BrokerSnapshot } from './broker-snapshot.js';
 
-/** In the answers to one HTTP request: room for every attribute of 100,000 destinations. */
+/** The most values in the responses to one HTTP request. It allows every attribute of 100,000 destinations. */
 const MAX_VALUES = 3_000_000;
 const MAX_ATTRIBUTES = 200;
 const BEANS_PER_TURN = 256;
 
-/** Clients choose their dialect by `agent`. The answers here are those of that release of Jolokia. */
-const ABOUT = { agent: '1.7.1', protocol: '7.2', config: {}, info: { product: 'millrace', version: VERSION } };
+/** Clients choose their dialect by `agent`, so it names the Jolokia release whose responses these match. */
+const VERSION_INFO = { agent: '1.7.1', protocol: '7.2', config: {}, info: { product: 'millrace', version: VERSION } };
 
 /** Answers the Jolokia requests that came in one HTTP request. */
 export class JolokiaAgent {
   private valuesLeft = MAX_VALUES;
-  private readonly matching = new Budget();
+  private readonly matchBudget = new Budget();
 
   constructor(
     private readonly snapshot: BrokerSnapshot,
@@ -32,7 +32,7 @@ export class JolokiaAgent {
     for (const request of requests) {
       answers.push(await this.answer(request));
       // Health checks share this thread.
-      await giveWay();
+      await nextTurn();
     }
     return answers;
   }
@@ -43,27 +43,29 @@ export class JolokiaAgent {
       const { config, ...request } = readRequest(given);
       echo = request;
       const { canonicalNaming = true, ignoreErrors = false } = { ...this.options, ...config };
-      const answered = (value: unknown): object => ({
+      const success = (value: unknown): object => ({
         request: echo,
         value: value ?? null,
         timestamp: Math.floor(Date.now() / 1000),
         status: 200,
       });
-      if (request.type === 'version') return answered(ABOUT);
+      if (request.type === 'version') return success(VERSION_INFO);
 
-      const pattern = new ObjectNamePattern(nameIn(request), this.matching);
+      const pattern = new ObjectNamePattern(nameIn(request), this.matchBudget);
       const attributes = attributesOf(request);
       const attribute = attributes.length > 1 ? attributes : attributes[0];
       echo = { ...request, mbean: pattern.format(canonicalNaming), attribute };
-      const beans = this.eachOf(await findMBeans(pattern, this.snapshot));
+      const beans = this.matchesAmong(await findMBeans(pattern, this.snapshot));
       const nameOf = ({ keys }: MBean): string => formatObjectName(keys, canonicalNaming);
-      if (request.type === 'search') return answered(await collect(beans, nameOf));
+      if (request.type === 'search') return success(await collect(beans, nameOf));
 
       const path = splitPath(request.path ?? '');
-      if (pattern.isPattern) return answered(await this.readEach(pattern, beans, attributes, nameOf, path));
-      const isAlone = typeof request.attribute === 'string' && attributes.length === 1;
+      if (pattern.isPattern) return success(await this.readEach(pattern, beans, attributes, nameOf, path));
+      const isSingleAttribute = typeof request.attribute === 'string' && attributes.length === 1;
       const found = await collect(beans, (bean) => bean);
-      return answered(descend(await this.readOne(pattern, found, attributes, { isAlone, ignoreErrors }), path));
+      return success(
+        descend(await this.readOne(pattern, found, attributes, { isSingleAttribute, ignoreErrors }), path),
+      );
     } catch (error) {
       return { request: echo, ...javaErrorOf(error).answer };
     }
@@ -73,21 +75,21 @@ export class JolokiaAgent {
     { text }: ObjectNamePattern,
     [bean]: readonly MBean[],
     attributes: readonly string[],
-    { isAlone, ignoreErrors }: { readonly isAlone: boolean; readonly ignoreErrors: boolean },
+    { isSingleAttribute, ignoreErrors }: { readonly isSingleAttribute: boolean; readonly ignoreErrors: boolean },
   ): Promise<unknown> {
     if (bean === undefined) throw new JavaError('noBean', text);
     const missing = attributes.filter((name) => !bean.attributeNames.includes(name));
-    if (missing.length > 0 && (isAlone || !ignoreErrors)) {
+    if (missing.length > 0 && (isSingleAttribute || !ignoreErrors)) {
       throw new JavaError('noAttribute', `No such attribute: ${missing[0]}`);
     }
     const values = await this.valuesOf(bean, attributes);
-    if (isAlone) return Object.values(values)[0];
-    const excuse = (name: string): string =>
+    if (isSingleAttribute) return Object.values(values)[0];
+    const missingAttributeText = (name: string): string =>
       `ERROR: No such attribute: ${name} (class javax.management.AttributeNotFoundException)`;
-    return { ...values, ...Object.fromEntries(missing.map((name) => [name, excuse(name)])) };
+    return { ...values, ...Object.fromEntries(missing.map((name) => [name, missingAttributeText(name)])) };
   }
 
-  /** With a pattern, each MBean gives those of the attributes that it has. The path's first step chooses among MBeans. */
+  /** Reads the requested attributes that each matching MBean has. The path's first step selects among the MBeans. */
   private async readEach(
     { text }: ObjectNamePattern,
     beans: AsyncIterable<MBean>,
@@ -96,7 +98,7 @@ export class JolokiaAgent {
     [chosen = '*', ...path]: readonly string[],
   ): Promise<unknown> {
     const all = new ObjectText();
-    let one: unknown;
+    let chosenValue: unknown;
     let hasBeans = false;
     let hasValues = false;
     for await (const bean of beans) {
@@ -106,17 +108,17 @@ export class JolokiaAgent {
       hasValues = true;
       const value = descend(values, path);
       if (chosen === '*' && value !== undefined) all.add(nameOf(bean), value);
-      else if (chosen === nameOf(bean)) one = value;
+      else if (chosen === nameOf(bean)) chosenValue = value;
     }
     if (!hasBeans) throw new JavaError('noBean', `No MBean with pattern ${text} found for reading attributes`);
-    if (hasValues) return chosen === '*' ? all : one;
+    if (hasValues) return chosen === '*' ? all : chosenValue;
     throw new JavaError('illegal', `No matching attributes [${attributes.join(', ')}] found on MBeans ${text}`);
   }
 
-  private async *eachOf(candidates: Iterable<MBean | null>): AsyncIterable<MBean> {
+  private async *matchesAmong(candidates: Iterable<MBean | null>): AsyncIterable<MBean> {
     let seen = 0;
     for (const bean of candidates) {
-      if (++seen % BEANS_PER_TURN === 0) await giveWay();
+      if (++seen % BEANS_PER_TURN === 0) await nextTurn();
       if (bean === null) continue;
       this.spend(1);
       yield bean;
@@ -158,7 +160,7 @@ function nameIn({ type, mbean }: JolokiaRequest): string {
   return mbean;
 }
 
-/** None stands for all. */
+/** An empty result means all attributes. */
 function attributesOf({ attribute }: JolokiaRequest): string[] {
   const names = (typeof attribute === 'string' ? attribute.split(',') : (attribute ?? [])).map((name) => name.trim());
   if (names.length > MAX_ATTRIBUTES) throw new JavaError('illegal', `Name at most ${MAX_ATTRIBUTES} attributes`);

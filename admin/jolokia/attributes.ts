@@ -1,4 +1,4 @@
-// ActiveMQ's attributes, by its names. One that Millrace has no true value for is left out.
+// The MBean attributes, under ActiveMQ's names. An attribute that Millrace has no true value for is left out.
 import { isTemporary, type DestinationKind } from '../../model/destination/destination.js';
 import { forEachInTurns } from '../../model/in-turns.js';
 import { policyFor } from '../../model/settings/policy-map.js';
@@ -9,9 +9,9 @@ import { destinationKeys, subscriptionKeys, targetOf } from './mbean-names.js';
 import { formatObjectName, type KeyProperties } from './object-name.js';
 import type { BrokerSnapshot } from './broker-snapshot.js';
 
-/** Each gives a JSON value, or a promise of one. */
-export type Attribute<Subject> = (subject: Subject, snapshot: BrokerSnapshot) => unknown;
-export type Attributes<Subject> = Readonly<Record<string, Attribute<Subject>>>;
+/** Reads an attribute as a JSON value, or as a promise of that value. */
+export type Attribute<View> = (view: View, snapshot: BrokerSnapshot) => unknown;
+export type Attributes<View> = Readonly<Record<string, Attribute<View>>>;
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -49,14 +49,14 @@ function destinationsOf(kind: DestinationKind): Attribute<null> {
   };
 }
 
-function subscribersOf(kind: DestinationKind, sort: 'plain' | 'active' | 'away' = 'plain'): Attribute<null> {
-  const sortOf = ({ durableName, consumerId }: SubscriptionView): typeof sort => {
+function subscribersOf(kind: DestinationKind, category: 'plain' | 'active' | 'offline' = 'plain'): Attribute<null> {
+  const categoryOf = ({ durableName, consumerId }: SubscriptionView): typeof category => {
     if (durableName === null) return 'plain';
-    return consumerId === null ? 'away' : 'active';
+    return consumerId === null ? 'offline' : 'active';
   };
   return async (_, snapshot) =>
     (await snapshot.subscriptions())
-      .filter((view) => targetOf(view).kind === kind && sortOf(view) === sort)
+      .filter((view) => targetOf(view).kind === kind && categoryOf(view) === category)
       .map((view) => referenceTo(subscriptionKeys(view, snapshot)));
 }
 
@@ -107,7 +107,7 @@ export const BROKER: Attributes<null> = {
   TemporaryQueueSubscribers: subscribersOf('temp-queue'),
   TemporaryTopicSubscribers: subscribersOf('temp-topic'),
   DurableTopicSubscribers: subscribersOf('topic', 'active'),
-  InactiveDurableTopicSubscribers: subscribersOf('topic', 'away'),
+  InactiveDurableTopicSubscribers: subscribersOf('topic', 'offline'),
 };
 
 export const HEALTH: Attributes<null> = {
@@ -126,7 +126,7 @@ export const DESTINATION: Attributes<DestinationView> = {
   DequeueCount: (view) => view.dequeued,
   InFlightCount: (view) => view.inFlight,
   ExpiredCount: (view) => view.dropped.expired,
-  // ActiveMQ counts durable subscribers that are away.
+  // ActiveMQ's count includes offline durable subscribers.
   ConsumerCount: async ({ destination, consumers, durableSubscriptions }, snapshot) =>
     durableSubscriptions === 0 ? consumers : (await snapshot.subscriptionsTo(destination)).length,
   ProducerCount: (view) => view.producers,

@@ -10,7 +10,7 @@ function once<Value>(find: () => Promise<Value>): () => Promise<Value> {
   return () => (found ??= find());
 }
 
-/** The broker as one HTTP request sees it. Each part is asked for only if it is needed, and then once. */
+/** The broker as one HTTP request sees it. Each part is fetched on first use, and only once. */
 export class BrokerSnapshot {
   constructor(readonly host: AdminHost) {}
 

@@ -1,12 +1,12 @@
 const CHUNK_CHARACTERS = 64 * 1024;
 
-/** A JSON object that is turned into bytes as it grows. As values, 25,000 MBeans would take several times the memory. */
+/** A JSON object that is serialized as it grows. As objects, 25,000 MBeans would take several times the memory. */
 export class ObjectText {
   private readonly chunks: Buffer[] = [];
   private text = '{';
   private readonly names = new Set<string>();
 
-  /** Two destinations may have one MBean name, and an object can have only one of them. */
+  /** Ignores a repeated name: two destinations may share an MBean name, and JSON keys must be unique. */
   add(name: string, value: unknown): void {
     if (this.names.has(name)) return;
     this.text += `${this.names.size > 0 ? ',' : ''}${JSON.stringify(name)}:${JSON.stringify(value)}`;
@@ -21,7 +21,7 @@ export class ObjectText {
   }
 }
 
-/** The JSON of an answer, whose `value` may be an `ObjectText`, or of a list of answers. */
+/** Serializes a response, whose `value` may be an `ObjectText`, or a list of responses. */
 export function chunksOf(answer: object): Buffer[] {
   if (Array.isArray(answer)) {
     const items = answer.flatMap((item: object, index) => [Buffer.from(index > 0 ? ',' : ''), ...chunksOf(item)]);

@@ -36,7 +36,7 @@ export function subscriptionKeys(view: SubscriptionView, snapshot: BrokerSnapsho
   };
 }
 
-/** A subscription is filed under what it asked for, be that a pattern or a composite. */
+/** A subscription's MBean is named after the destination that it subscribed to, even a wildcard or a composite. */
 export function targetOf({ destinations }: SubscriptionView): Pick<DestinationView, 'kind' | 'name'> {
   return { kind: kindOf(destinations[0] ?? 'queue://'), name: destinations.map(nameOf).join(',') };
 }

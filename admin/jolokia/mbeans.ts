@@ -8,7 +8,7 @@ import type { BrokerSnapshot } from './broker-snapshot.js';
 export interface MBean {
   readonly keys: KeyProperties;
   readonly attributeNames: readonly string[];
-  /** A value, or a promise of one. */
+  /** Returns the value, or a promise of the value. */
   read(attribute: string): unknown;
 }
 
@@ -18,24 +18,22 @@ const DESTINATION_KEYS = [...BROKER_KEYS, 'destinationType', 'destinationName'];
 const SUBSCRIPTION_KEYS = [...DESTINATION_KEYS, 'endpoint', 'clientId', 'consumerId'];
 
 /**
- * Gives each MBean that could match, or null for one that does not, as it is read. The broker is asked only for the sorts
- * that the pattern fits.
+ * Lazily yields each candidate MBean, or null for a candidate that does not match. The broker is queried only for the
+ * kinds of MBean that the pattern can match.
  */
 export async function findMBeans(
   pattern: ObjectNamePattern,
   snapshot: BrokerSnapshot,
 ): Promise<Iterable<MBean | null>> {
-  function* among<Subject>(
-    subjects: Iterable<Subject>,
-    keysOf: (subject: Subject, snapshot: BrokerSnapshot) => KeyProperties,
-    attributes: Attributes<Subject>,
+  function* among<View>(
+    views: Iterable<View>,
+    keysOf: (view: View, snapshot: BrokerSnapshot) => KeyProperties,
+    attributes: Attributes<View>,
   ): Iterable<MBean | null> {
     const attributeNames = Object.keys(attributes);
-    for (const subject of subjects) {
-      const keys = keysOf(subject, snapshot);
-      yield pattern.matches(keys)
-        ? { keys, attributeNames, read: (name) => attributes[name]?.(subject, snapshot) }
-        : null;
+    for (const view of views) {
+      const keys = keysOf(view, snapshot);
+      yield pattern.matches(keys) ? { keys, attributeNames, read: (name) => attributes[name]?.(view, snapshot) } : null;
     }
   }
   const own = brokerKeys(snapshot);
@@ -50,17 +48,17 @@ export async function findMBeans(
   return all();
 }
 
-/** A scaler asks for one queue again and again, which should cost the same however many there are. */
+/** Looks up an exact name directly: an autoscaler polls one queue, and should not cost a listing of all queues. */
 async function candidates(
   { keys, isPattern }: ObjectNamePattern,
   snapshot: BrokerSnapshot,
 ): Promise<Iterable<DestinationView>> {
   if (isPattern) return snapshot.destinations();
   const { destinationType, destinationName = '' } = keys;
-  const kind = DESTINATION_KINDS.find((one) => DESTINATION_TYPES[one] === destinationType);
+  const kind = DESTINATION_KINDS.find((candidate) => DESTINATION_TYPES[candidate] === destinationType);
   if (kind === undefined) return [];
-  const namesake = await snapshot.destination(destinationOf(kind, destinationName));
-  if (namesake !== null) return [namesake];
+  const exact = await snapshot.destination(destinationOf(kind, destinationName));
+  if (exact !== null) return [exact];
   const mayBeEncoded = /[_&]/.test(destinationName);
   return mayBeEncoded ? snapshot.destinations() : [];
 }

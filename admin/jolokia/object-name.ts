@@ -3,7 +3,7 @@ import type { Budget } from '../../model/selector/budget.js';
 import { compileLike } from '../../model/selector/like.js';
 import { JavaError } from './java-error.js';
 
-export const DOMAIN = 'org.apache.activemq';
+const DOMAIN = 'org.apache.activemq';
 
 /** The key properties of an MBean's name, in the order in which ActiveMQ writes them. */
 export type KeyProperties = Readonly<Record<string, string>>;
@@ -13,7 +13,7 @@ const AS_LIKE: Readonly<Record<string, string>> = { '*': '%', '?': '_' };
 const WILDCARD = /[*?]/;
 const STEPS_PER_NAME = 10;
 
-/** As ActiveMQ fits text into a name. It cannot be undone. */
+/** Encodes text for an object name as ActiveMQ does. The encoding is not reversible. */
 export function encodeObjectNamePart(text: string): string {
   return text.replaceAll(/[:,'"?=*]/g, (character) => ENTITIES[character] ?? '_');
 }
@@ -55,13 +55,13 @@ export class ObjectNamePattern {
     this.isInDomain = this.compile(this.domain)(DOMAIN);
   }
 
-  /** Whether it could match a name with just these keys. */
+  /** Whether the pattern could match a name with exactly these keys. */
   canMatchKeys(names: readonly string[]): boolean {
     const hasAll = [...this.tests.keys()].every((name) => names.includes(name));
     return this.isInDomain && hasAll && (this.takesOtherKeys || names.length === this.tests.size);
   }
 
-  /** For a name that `fits`. */
+  /** Tests the values of a name whose keys have passed `canMatchKeys`. */
   matches(keys: KeyProperties): boolean {
     this.budget.spend(STEPS_PER_NAME);
     for (const [name, test] of this.tests) if (!test(keys[name] ?? '')) return false;

@@ -1,13 +1,13 @@
-// Jolokia's two ways to put a request: as a path, and as JSON.
+// Parses Jolokia's two request forms: a URL path and JSON.
 import { z } from 'zod';
 import { JavaError } from './java-error.js';
 
 const SWITCH = z.union([z.boolean(), z.stringbool()]).optional();
 
-/** Jolokia's other options shape what only Java has, or only shorten the answer. */
+/** Jolokia's other options are ignored, since they apply only to Java objects or only shorten the response. */
 export const OPTIONS = z.object({ ignoreErrors: SWITCH, canonicalNaming: SWITCH });
 
-export const REQUEST = z.object({
+const REQUEST = z.object({
   type: z.string().toLowerCase(),
   mbean: z.string().optional(),
   attribute: z.union([z.string(), z.array(z.string())]).nullish(),
@@ -18,7 +18,7 @@ export const REQUEST = z.object({
 
 export type JolokiaRequest = z.output<typeof REQUEST>;
 
-/** `!` takes the next character as it is, so `!/` is a slash within a part. */
+/** `!` escapes the next character, so `!/` is a slash within a part. */
 export function splitPath(path: string): string[] {
   return (path.match(/(?:!.|[^!/])+/gs) ?? []).map((part) => part.replaceAll(/!(.)/gs, '$1'));
 }

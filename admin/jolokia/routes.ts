@@ -13,12 +13,12 @@ import { BrokerSnapshot } from './broker-snapshot.js';
 const MAX_BULK_REQUESTS = 5000;
 
 const QUERY = OPTIONS.extend({ p: z.string().optional().describe('Takes the place of the path') });
-const SHARED = {
+const COMMON_SCHEMA = {
   description: "Jolokia's `read`, `search` and `version`. The outcome is in the `status` of the body.",
   querystring: QUERY,
   response: { 200: z.unknown() },
 };
-const REST = z.object({ '*': z.string() });
+const WILDCARD_PARAMS = z.object({ '*': z.string() });
 const config = { access: 'jolokia' } as const;
 
 export function jolokiaRoutes(root: App, host: AdminHost): void {
@@ -38,22 +38,28 @@ export function jolokiaRoutes(root: App, host: AdminHost): void {
   }
 
   void root.register(async (app: App) => {
-    // Jolokia takes JSON whatever a request calls it, and scripts rely on that.
+    // Jolokia parses the body as JSON whatever its content type, and scripts rely on that.
     app.removeAllContentTypeParsers();
     app.addContentTypeParser('*', { parseAs: 'string' }, (_, body, done) => done(null, body));
 
     app.get(
       '/api/jolokia',
-      { config, schema: { ...SHARED, operationId: 'askJolokia', summary: "Jolokia's version, or the request in `p`" } },
+      {
+        config,
+        schema: { ...COMMON_SCHEMA, operationId: 'askJolokia', summary: "Jolokia's version, or the request in `p`" },
+      },
       async ({ query }, reply) => send(reply, await agentFor(query).answer(requestInPath(query.p ?? ''))),
     );
     app.get(
       '/api/jolokia/*',
-      { config, schema: { ...SHARED, operationId: 'getJolokia', summary: 'A Jolokia request', params: REST } },
+      {
+        config,
+        schema: { ...COMMON_SCHEMA, operationId: 'getJolokia', summary: 'A Jolokia request', params: WILDCARD_PARAMS },
+      },
       async ({ query, params }, reply) =>
         send(reply, await agentFor(query).answer(requestInPath(query.p ?? params['*']))),
     );
-    const posting = { ...SHARED, operationId: 'postJolokia', summary: 'A Jolokia request, or a list of them' };
+    const posting = { ...COMMON_SCHEMA, operationId: 'postJolokia', summary: 'A Jolokia request, or a list of them' };
     app.post('/api/jolokia', { config, schema: { ...posting, body: z.unknown() } }, async ({ query, body }, reply) =>
       send(reply, await answerPost(body, agentFor(query))),
     );

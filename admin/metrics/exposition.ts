@@ -8,7 +8,7 @@ const PREFIX = 'millrace_';
 const CHUNK_CHARACTERS = 64 * 1024;
 const ESCAPES: Readonly<Record<string, string>> = { '\\': '\\\\', '"': '\\"', '\n': '\\n' };
 
-/** `labels` is as `labelsOf` gives it. Only a histogram's samples have a suffix. */
+/** `labels` is a result of `labelsOf`. Only a histogram's samples have a suffix. */
 export type Sample = readonly [labels: string, value: number, suffix?: string];
 
 export interface MetricFamily {
@@ -30,7 +30,7 @@ export function family(name: string, help: string, samples: Iterable<Sample> | n
   return { name, type, help, samples: typeof samples === 'number' ? [['', samples]] : samples };
 }
 
-/** In pieces, so that the whole is never in memory. */
+/** Renders in chunks, so that the whole text is never in memory. */
 export async function* renderMetrics(families: Iterable<MetricFamily>): AsyncGenerator<string> {
   let text = '';
   for (const { name: shortName, type, help, samples } of families) {

@@ -40,7 +40,7 @@ export function brokerFamilies(overview: Overview): MetricFamily[] {
   ];
 }
 
-/** A family of one sample for each destination, or of none where `read` gives null. */
+/** A metric family with one sample for each destination, except where `read` returns null. */
 type Column = readonly [name: string, help: string, read: (view: DestinationView, now: number) => number | null];
 
 const COLUMNS: readonly Column[] = [
@@ -59,7 +59,7 @@ const COLUMNS: readonly Column[] = [
   ['dead_letters', 'The depth of a dead letter queue.', (view) => (view.isDeadLetterQueue ? view.depth : null)],
 ];
 
-/** By listing, so that scrapes which share one share these too. */
+/** Scrapes that share a destination listing also share the families that are built from it. */
 const familiesByListing = new WeakMap<Iterable<DestinationView>, Promise<MetricFamily[]>>();
 
 export function destinationFamilies(listing: Iterable<DestinationView>, now: number): Promise<MetricFamily[]> {
@@ -75,11 +75,11 @@ async function tabulate(listing: Iterable<DestinationView>, now: number): Promis
   const drops: Sample[] = [];
   await forEachInTurns(listing, (view) => {
     if (isTemporary(view.destination)) return;
-    const own = labelsOf({ kind: view.kind, destination: view.name });
-    labels.push(own);
+    const viewLabels = labelsOf({ kind: view.kind, destination: view.name });
+    labels.push(viewLabels);
     for (const { read, values } of columns) values.push(read(view, now) ?? NaN);
     for (const reason of DROP_REASONS) {
-      if (view.dropped[reason] > 0) drops.push([`${own},reason="${reason}"`, view.dropped[reason]]);
+      if (view.dropped[reason] > 0) drops.push([`${viewLabels},reason="${reason}"`, view.dropped[reason]]);
     }
   });
 

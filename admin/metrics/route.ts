@@ -21,25 +21,25 @@ export function metricsRoute(app: App, host: AdminHost): void {
       },
     },
     async (_, reply) => {
-      const figures = await figuresOf(host);
+      const families = await collectFamilies(host);
       // A scraper that stops reading would keep every destination's figures in memory.
       reply.raw.setTimeout(REQUEST_TIMEOUT_MS);
       const identity = labelsOf({ broker: host.settings.brokerName, version: VERSION });
       const text = renderMetrics([
         family('info', "The broker's name and version.", [[identity, 1]]),
-        family('ready', 'Whether clients can connect. Without that there are no other figures.', figures ? 1 : 0),
-        ...(figures ?? []),
+        family('ready', 'Whether clients can connect. Without that there are no other figures.', families ? 1 : 0),
+        ...(families ?? []),
       ]);
       return reply.type(CONTENT_TYPE).send(Readable.from(text, { objectMode: false }));
     },
   );
 }
 
-/** Null from a broker that is not serving. It still answers, so that a standby does not look dead. */
-async function figuresOf(host: AdminHost): Promise<MetricFamily[] | null> {
+/** Returns null if the broker is not serving. The scrape still succeeds, so that a standby does not look dead. */
+async function collectFamilies(host: AdminHost): Promise<MetricFamily[] | null> {
   try {
     const broker = host.broker();
-    // The threads come first, or their queues would hold the scrape's own mail.
+    // Read the threads first, or their queue depths would include the scrape's own mail.
     const threads = await broker.threads();
     const [overview, destinations] = await Promise.all([
       broker.administration.overview(),

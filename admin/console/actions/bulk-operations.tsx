@@ -20,8 +20,8 @@ const NOT_KEPT = 'no queue or durable subscription would keep them';
 interface Scope {
   queue: Destination;
   filter: Omit<MessageFilter, 'ids'>;
-  /** How many of the messages a list is showing. */
-  onView?: number;
+  /** How many of the messages the list shows. */
+  visibleCount?: number;
   onDone?: () => void;
 }
 
@@ -58,7 +58,13 @@ export function BulkOperationButtons({
   );
 }
 
-function BulkOperationDialog({ name, queue, filter, onView, onDone }: Scope & { name: BulkOperationName }): VNode {
+function BulkOperationDialog({
+  name,
+  queue,
+  filter,
+  visibleCount,
+  onDone,
+}: Scope & { name: BulkOperationName }): VNode {
   const { verb, done, effect } = WORDING[name];
   const { handles, selector, cause, origin } = filter;
   const counting = useCount<Pick<MessageCount, 'count'> & Partial<MessageCount>>(async (signal) =>
@@ -68,23 +74,23 @@ function BulkOperationDialog({ name, queue, filter, onView, onDone }: Scope & { 
   );
   const total = counting.data?.count;
 
-  async function run(attempt: ActionContext): Promise<string> {
-    const { field, report } = attempt;
-    const work = {
+  async function run(context: ActionContext): Promise<string> {
+    const { field, report } = context;
+    const request = {
       ...filter,
-      // Together they hold the work to the messages that were asked about.
+      // `limit` and `asOf` restrict the operation to the messages that the operator confirmed.
       limit: total,
       asOf: counting.data?.asOf,
       to: name === 'move' ? field('to').trim() : undefined,
       nonDurable: field('nonDurable') === '' ? undefined : true,
     };
     try {
-      const { changed, skipped } = await runBulkOperation(queue, name, work, attempt, (soFar) =>
-        report(`${done} ${count(soFar.changed)} of ${count(soFar.examined)} examined…`),
+      const { changed, skipped } = await runBulkOperation(queue, name, request, context, (progress) =>
+        report(`${done} ${count(progress.changed)} of ${count(progress.examined)} examined…`),
       );
       const outcome = `${done} ${counted(changed, 'message')}.`;
-      const excuse = name === 'move' ? NOT_KEPT : `they are no dead letters, or ${NOT_KEPT}`;
-      if (skipped > 0) throw new Error(`${outcome} Left ${count(skipped)} in the queue: ${excuse}.`);
+      const skipReason = name === 'move' ? NOT_KEPT : `they are no dead letters, or ${NOT_KEPT}`;
+      if (skipped > 0) throw new Error(`${outcome} Left ${count(skipped)} in the queue: ${skipReason}.`);
       onDone?.();
       const missed = (total ?? 0) - changed;
       return missed > 0 ? `${outcome} ${count(missed)} no longer waited.` : outcome;
@@ -123,9 +129,9 @@ function BulkOperationDialog({ name, queue, filter, onView, onDone }: Scope & { 
       )}
       {counting.error && <ErrorMessage>{counting.error.message}</ErrorMessage>}
       {total === undefined && !counting.error && <p>Counting…</p>}
-      {total !== undefined && onView !== undefined && total > onView && (
+      {total !== undefined && visibleCount !== undefined && total > visibleCount && (
         <p>
-          <b>That is {count(total - onView)} more than this page shows.</b>
+          <b>That is {count(total - visibleCount)} more than this page shows.</b>
         </p>
       )}
       <p>
@@ -143,5 +149,5 @@ function extentOf(filter: MessageFilter, total: number | undefined): string {
 }
 
 function isEverything(filter: MessageFilter): boolean {
-  return Object.values(filter).every((test) => test === undefined);
+  return Object.values(filter).every((criterion) => criterion === undefined);
 }

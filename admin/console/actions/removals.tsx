@@ -14,8 +14,8 @@ import { linkTo } from '../state/route.js';
 
 export function confirmDeleteDestination(destination: Destination): void {
   const noun = isQueue(destination) ? 'queue' : 'topic';
-  async function remove(terms: Query): Promise<string> {
-    await change('DELETE', pathOf(destination), terms);
+  async function remove(query: Query): Promise<string> {
+    await change('DELETE', pathOf(destination), query);
     location.hash = linkTo('destinations');
     return `Deleted the ${noun}.`;
   }
@@ -37,8 +37,8 @@ export function confirmRemoveSubscription(clientId: string, name: string): void 
     if (subscription === undefined) throw new Error('The subscription no longer exists.');
     return subscription.matched;
   }
-  async function remove(terms: Query): Promise<string> {
-    await change('DELETE', 'subscriptions', { clientId, name, ...terms });
+  async function remove(query: Query): Promise<string> {
+    await change('DELETE', 'subscriptions', { clientId, name, ...query });
     return 'Removed the subscription.';
   }
   openDialog(
@@ -57,14 +57,14 @@ interface RemovalProps {
   title: string;
   verb: string;
   countMessages: Loader<number>;
-  remove: (terms: Query) => Promise<string>;
-  /** What is to go. */
+  remove: (query: Query) => Promise<string>;
+  /** Names the destination or subscription to remove. */
   children: ComponentChildren;
 }
 
-/** For what takes messages with it. The broker refuses if it has more by then than the dialog says. */
+/** Confirms a removal that also deletes messages. The broker refuses if there are more than the dialog shows. */
 function RemovalDialog({ title, verb, countMessages, remove, children }: RemovalProps): VNode {
-  const { data: total, error, reload: again } = useCount(countMessages);
+  const { data: total, error, reload } = useCount(countMessages);
   const [isGrowing, setGrowing] = useState(false);
 
   async function run({ field, broker }: ActionContext): Promise<string> {
@@ -72,7 +72,7 @@ function RemovalDialog({ title, verb, countMessages, remove, children }: Removal
       return await remove({ broker, maxMessages: field('unbounded') === '' ? total : undefined });
     } catch (refusal) {
       if (refusal instanceof ApiError && refusal.code === 'count-outdated') setGrowing(true);
-      again();
+      reload();
       throw refusal;
     }
   }

@@ -64,7 +64,7 @@ export function ConnectionsPage(): VNode {
       <Card>
         <div class="toolbar">
           <Search label="Search by client, user or address" />
-          <span class="tally">{listing.data && counted(listing.data.total, 'connection')}</span>
+          <span class="caption">{listing.data && counted(listing.data.total, 'connection')}</span>
         </div>
         <PagedTable
           from={listing}

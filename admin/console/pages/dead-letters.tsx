@@ -19,7 +19,7 @@ const NO_CAUSE = 'No cause was recorded';
 const REGROUP_MS = 3 * SLOW_POLL_MS;
 
 export function DeadLettersPage(): VNode {
-  const queues = usePoll('dead letter queues', filledQueues, SLOW_POLL_MS);
+  const queues = usePoll('dead letter queues', readNonEmptyQueues, SLOW_POLL_MS);
   const offset = offsetInRoute();
   return (
     <>
@@ -48,7 +48,7 @@ export function DeadLettersPage(): VNode {
   );
 }
 
-async function filledQueues(signal: AbortSignal): Promise<DestinationView[]> {
+async function readNonEmptyQueues(signal: AbortSignal): Promise<DestinationView[]> {
   const query = { deadLetters: true, kind: 'queue', sort: '-depth', limit: MAX_QUEUES };
   const { items } = await read<Listing<DestinationView>>('destinations', query, signal);
   return items.filter(({ depth }) => depth > 0);
@@ -80,7 +80,7 @@ function Groups({ view: { destination: queue, depth } }: { view: DestinationView
     {
       title: 'Actions',
       kind: 'control',
-      // A filter cannot say "from nowhere", so without an origin it would take in other groups.
+      // A filter cannot select a missing origin, so an action on such a group would include other groups.
       cell: ({ cause, origin }) =>
         origin && (
           <span class="labelled">

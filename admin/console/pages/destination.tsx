@@ -60,7 +60,7 @@ export function DestinationPage(): VNode {
           {(data) => (
             <>
               <DiagnosisPanel view={data} />
-              <Figures view={data} />
+              <Stats view={data} />
               <div class="columns">
                 <RateChart history={history} />
                 <BacklogChart history={history} />
@@ -76,7 +76,8 @@ export function DestinationPage(): VNode {
 
 function DiagnosisPanel({ view }: { view: DestinationView }): VNode {
   const diagnosis = useApi<Diagnosis>(`${pathOf(view.destination)}/diagnosis`, {}, SLOW_POLL_MS);
-  // Its sentences hold counts and ages, so each answer would undo the selection of an id that is being copied.
+  // The diagnosis is frozen while its text is selected, or each update would clear the selection of an id that is being
+  // copied.
   const section = useRef<HTMLElement>(null);
   const shown = useRef(diagnosis);
   const selection = getSelection();
@@ -98,8 +99,8 @@ function DiagnosisPanel({ view }: { view: DestinationView }): VNode {
                 <Icon name="warning" />
                 <h2>{finding.summary}</h2>
                 <ul>
-                  {finding.evidence.map((line, place) => (
-                    <li key={place}>{line}</li>
+                  {finding.evidence.map((line, lineIndex) => (
+                    <li key={lineIndex}>{line}</li>
                   ))}
                 </ul>
                 <p>
@@ -114,7 +115,7 @@ function DiagnosisPanel({ view }: { view: DestinationView }): VNode {
   );
 }
 
-function Figures({ view }: { view: DestinationView }): VNode {
+function Stats({ view }: { view: DestinationView }): VNode {
   const { oldestMessageAt, memoryLimitBytes, blockedProducers } = view;
   return (
     <dl class="stats">

@@ -91,7 +91,7 @@ export function DestinationsPage(): VNode {
             value={kind}
             onChange={(chosen) => updateRouteQuery({ kind: chosen, offset: null })}
           />
-          <span class="tally">{listing.data && counted(listing.data.total, 'destination')}</span>
+          <span class="caption">{listing.data && counted(listing.data.total, 'destination')}</span>
         </div>
         <PagedTable
           from={listing}

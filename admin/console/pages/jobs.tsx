@@ -14,7 +14,7 @@ import { brokerTime } from '../state/broker.js';
 import { SLOW_POLL_MS, useApi } from '../state/poll.js';
 
 const PAGE_JOBS = 25;
-/** A job cannot be asked for alone, so the list brings what its drawer shows. */
+/** The API cannot fetch a single job, so the list includes the body that the drawer shows. */
 const BODY_BYTES = 16 * 1024;
 
 const COLUMNS: Column<WithHandle<JobView>>[] = [

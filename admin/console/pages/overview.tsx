@@ -16,12 +16,12 @@ export function OverviewPage(): VNode {
   return (
     <>
       <PageHeading title="Overview" below={below} />
-      <Loaded from={{ data: broker }}>{(data) => <Figures broker={data} />}</Loaded>
+      <Loaded from={{ data: broker }}>{(data) => <BrokerSummary broker={data} />}</Loaded>
     </>
   );
 }
 
-function Figures({ broker }: { broker: Overview }): VNode {
+function BrokerSummary({ broker }: { broker: Overview }): VNode {
   const { totals, usage } = broker;
   const history = overviews.value;
   const traffic = history.map(({ data, at }) => ({ data: data.totals, at }));
@@ -59,7 +59,7 @@ function Figures({ broker }: { broker: Overview }): VNode {
           times={history.map(({ at }) => at)}
           format={bytes}
           isBinary
-          lines={[
+          series={[
             { label: 'Memory', colour: 'teal', values: history.map(({ data }) => data.usage.memory.usedBytes) },
             { label: 'Store', colour: 'violet', values: history.map(({ data }) => data.usage.store.usedBytes) },
             { label: 'Temp', colour: 'amber', values: history.map(({ data }) => data.usage.temp.usedBytes) },

@@ -9,8 +9,8 @@ import { overview } from '../state/broker.js';
 import { SLOW_POLL_MS, usePoll } from '../state/poll.js';
 import { linkTo } from '../state/route.js';
 
-const DEEPEST = 8;
-const OTHERS = 3;
+const MAX_DEEPEST = 8;
+const MAX_OTHERS = 3;
 
 interface DiagnosedDestination {
   readonly view: DestinationView;
@@ -19,18 +19,18 @@ interface DiagnosedDestination {
 
 const COLUMNS: Column<DiagnosedDestination>[] = [
   { title: 'Destination', cell: ({ view }) => <DestinationLink to={view.destination} /> },
-  { title: 'Diagnosis', kind: 'main', cell: (suspect) => <DiagnosisSummary {...suspect} /> },
+  { title: 'Diagnosis', kind: 'main', cell: (row) => <DiagnosisSummary {...row} /> },
   { title: 'Depth', kind: 'number', cell: ({ view }) => <Count value={view.depth} /> },
   { title: 'Oldest', kind: 'number', isMinor: true, cell: ({ view }) => <Age since={view.oldestMessageAt} /> },
 ];
 
-/** Diagnoses the few destinations where trouble is likeliest: asking each of thousands would be trouble itself. */
+/** Diagnoses only the destinations likeliest to have a problem, since diagnosing thousands would load the broker. */
 export function ProblemDestinations(): VNode {
-  const suspects = usePoll('suspects', findProblemDestinations, SLOW_POLL_MS);
+  const problems = usePoll('problem destinations', findProblemDestinations, SLOW_POLL_MS);
   return (
     <Card title="Deepest and blocked" aside={<a href={linkTo('destinations')}>All destinations</a>}>
       <Damage />
-      <Loaded from={suspects}>
+      <Loaded from={problems}>
         {(rows) => (
           <Table
             folds
@@ -87,14 +87,13 @@ async function findProblemDestinations(signal: AbortSignal): Promise<DiagnosedDe
     (await read<Listing<DestinationView>>('destinations', { sort, limit }, signal)).items;
 
   const totals = overview.peek()?.totals;
-  const deepest = (await top('-depth', DEEPEST)).filter(({ depth }) => depth > 0);
-  const blocked = totals?.blockedProducers ? await top('-blockedProducers', OTHERS) : [];
-  const dropping = totals?.dropped.evicted || totals?.dropped.damaged ? await top('-dropped', OTHERS) : [];
+  const deepest = (await top('-depth', MAX_DEEPEST)).filter(({ depth }) => depth > 0);
+  const blocked = totals?.blockedProducers ? await top('-blockedProducers', MAX_OTHERS) : [];
+  const dropping = totals?.dropped.evicted || totals?.dropped.damaged ? await top('-dropped', MAX_OTHERS) : [];
   const views = new Map([...deepest, ...blocked, ...dropping].map((view) => [view.destination, view]));
 
   const diagnosed = await Promise.all([...views.values()].map((view) => diagnose(view, signal)));
-  const rank = (suspect: DiagnosedDestination): number =>
-    isOnlyDeadLetters(suspect) ? 1 : suspect.diagnosis.healthy ? 2 : 0;
+  const rank = (row: DiagnosedDestination): number => (isOnlyDeadLetters(row) ? 1 : row.diagnosis.healthy ? 2 : 0);
   return diagnosed
     .flat()
     .filter(({ view, diagnosis }) => view.depth > 0 || !diagnosis.healthy)
@@ -105,7 +104,7 @@ async function diagnose(view: DestinationView, signal: AbortSignal): Promise<Dia
   try {
     return [{ view, diagnosis: await read<Diagnosis>(`${pathOf(view.destination)}/diagnosis`, {}, signal) }];
   } catch (error) {
-    // It has gone since it was listed, or has a name that the API cannot be asked for.
+    // The destination was deleted after the listing, or has a name that the API does not accept.
     if (error instanceof ApiError && error.code.startsWith('destination-')) return [];
     throw error;
   }

@@ -9,24 +9,24 @@ import { ratesOf, useHistory, type History } from '../state/history.js';
 import { useApi } from '../state/poll.js';
 import { stageActivityOf, type StageActivity } from '../state/stages.js';
 
-const ABOUT: Record<Stage, { title: string; job: string }> = {
-  decode: { title: 'Decode', job: 'Reads from clients' },
-  actors: { title: 'Actors', job: 'Route and dispatch' },
-  store: { title: 'Store', job: 'Syncs to disk' },
-  write: { title: 'Write', job: 'Sends to clients' },
+const STAGE_LABELS: Record<Stage, { title: string; description: string }> = {
+  decode: { title: 'Decode', description: 'Reads from clients' },
+  actors: { title: 'Actors', description: 'Route and dispatch' },
+  store: { title: 'Store', description: 'Syncs to disk' },
+  write: { title: 'Write', description: 'Sends to clients' },
 };
 
 export function ThreadsPage(): VNode {
-  const reading = useApi<Threads>('threads');
-  const history = useHistory(reading);
-  const { data } = reading;
+  const polled = useApi<Threads>('threads');
+  const history = useHistory(polled);
+  const { data } = polled;
   const below = data && `${bytes(data.residentBytes)} resident · ${counted(data.restarts, 'restart')} of the workers`;
   return (
     <>
       <PageHeading title="Threads" below={below} />
-      <Loaded from={reading}>
+      <Loaded from={polled}>
         {(current) => {
-          const before = reading.previous?.data;
+          const before = polled.previous?.data;
           return (
             <>
               <ol class="pipeline" aria-label="The stages that a message passes">
@@ -34,7 +34,7 @@ export function ThreadsPage(): VNode {
                   <StageCard
                     key={stage}
                     stage={stage}
-                    work={stageActivityOf(stage, current.threads, current.now, before)}
+                    activity={stageActivityOf(stage, current.threads, current.now, before)}
                   />
                 ))}
               </ol>
@@ -48,25 +48,27 @@ export function ThreadsPage(): VNode {
   );
 }
 
-function StageCard({ stage, work }: { stage: Stage; work: StageActivity | null }): VNode {
+function StageCard({ stage, activity }: { stage: Stage; activity: StageActivity | null }): VNode {
   return (
-    <li class={work?.itemsPerSecond ? 'card flowing' : 'card'}>
-      <h2>{ABOUT[stage].title}</h2>
-      <small>{ABOUT[stage].job}</small>
-      {work === null ? (
+    <li class={activity?.itemsPerSecond ? 'card flowing' : 'card'}>
+      <h2>{STAGE_LABELS[stage].title}</h2>
+      <small>{STAGE_LABELS[stage].description}</small>
+      {activity === null ? (
         <p class="faint">Not running</p>
       ) : (
         <>
           <p class="figure">
-            {work.itemUnit === 'bytes' ? amount(work.itemsPerSecond, 'bytes') : decimal(work.itemsPerSecond)}
-            <small>{work.itemUnit === 'bytes' ? '/s' : ` ${work.itemUnit}/s`}</small>
+            {activity.itemUnit === 'bytes'
+              ? amount(activity.itemsPerSecond, 'bytes')
+              : decimal(activity.itemsPerSecond)}
+            <small>{activity.itemUnit === 'bytes' ? '/s' : ` ${activity.itemUnit}/s`}</small>
           </p>
-          <Meter share={work.busy} />
+          <Meter share={activity.busy} />
           <DescriptionList
             rows={[
-              ['Busy', percent(work.busy)],
-              ['Waiting', amount(work.depth, work.depthUnit)],
-              ['Batch', amount(work.meanBatch, work.itemUnit)],
+              ['Busy', percent(activity.busy)],
+              ['Waiting', amount(activity.depth, activity.depthUnit)],
+              ['Batch', amount(activity.meanBatch, activity.itemUnit)],
             ]}
           />
         </>
@@ -89,9 +91,9 @@ function ThreadTable({ current, before }: { current: Threads; before: Threads | 
       ),
     },
     ...STAGES.map((stage): Column<ThreadView> => ({
-      title: ABOUT[stage].title,
+      title: STAGE_LABELS[stage].title,
       isMinor: true,
-      cell: (thread) => <Heat work={stageActivityOf(stage, [thread], current.now, before)} />,
+      cell: (thread) => <Heat activity={stageActivityOf(stage, [thread], current.now, before)} />,
     })),
     { title: 'Connections', kind: 'number', isMinor: true, cell: ({ connections }) => <Count value={connections} /> },
     { title: 'Heap', kind: 'number', cell: ({ heapBytes }) => bytes(heapBytes) },
@@ -103,12 +105,12 @@ function ThreadTable({ current, before }: { current: Threads; before: Threads | 
   );
 }
 
-function Heat({ work }: { work: StageActivity | null }): VNode | null {
-  if (work === null) return null;
+function Heat({ activity }: { activity: StageActivity | null }): VNode | null {
+  if (activity === null) return null;
   return (
-    <span class="heat stack" style={{ '--heat': Math.sqrt(work.busy) }}>
-      <b>{percent(work.busy)}</b>
-      <span>{work.depth === 0 ? 'none waiting' : `${amount(work.depth, work.depthUnit)} waiting`}</span>
+    <span class="heat stack" style={{ '--heat': Math.sqrt(activity.busy) }}>
+      <b>{percent(activity.busy)}</b>
+      <span>{activity.depth === 0 ? 'none waiting' : `${amount(activity.depth, activity.depthUnit)} waiting`}</span>
     </span>
   );
 }
@@ -131,7 +133,7 @@ function Charts({ history }: { history: History<Threads> }): VNode {
         title="Load, %"
         times={times}
         format={(value) => percent(value / 100)}
-        lines={[
+        series={[
           { label: 'Busiest shard', colour: 'teal', values: loadsOf('shard') },
           { label: 'Store', colour: 'violet', values: loadsOf('store') },
           { label: 'Main', colour: 'amber', values: loadsOf('main') },
@@ -141,7 +143,7 @@ function Charts({ history }: { history: History<Threads> }): VNode {
         title="Time to commit, ms"
         times={times}
         format={duration}
-        lines={[{ label: 'Mean', colour: 'violet', values: meanTimes }]}
+        series={[{ label: 'Mean', colour: 'violet', values: meanTimes }]}
       />
     </div>
   );

@@ -5,11 +5,11 @@ import { bytes } from '../format.js';
 import { isJson, layOutJson } from '../json-layout.js';
 import { ToggleGroup } from './controls.js';
 
-/** Beyond this, JSON is indented but not coloured: each colour is an element. */
+/** Longer JSON is indented but not coloured, because each coloured token is a DOM element. */
 const MAX_COLOURED_TOKENS = 20_000;
 const BYTES_PER_LINE = 16;
 
-type Form = 'JSON' | 'Text' | 'Hex';
+type BodyFormat = 'JSON' | 'Text' | 'Hex';
 
 /** Bytes often are UTF-8: STOMP sends any body that has a `content-length` as bytes. */
 function textOf({ encoding, content, isTruncated }: BodyView): string | null {
@@ -29,13 +29,13 @@ export function previewOf(body: BodyView): string {
 
 export function Body({ body }: { body: BodyView }): VNode {
   const text = useMemo(() => textOf(body), [body]);
-  const forms = useMemo(() => formsOf(body, text), [body]);
-  const [chosen, choose] = useState<Form>();
-  const form = forms.find((candidate) => candidate === chosen) ?? forms[0];
+  const formats = useMemo(() => formatsOf(body, text), [body]);
+  const [chosen, choose] = useState<BodyFormat>();
+  const format = formats.find((candidate) => candidate === chosen) ?? formats[0];
   const shown = useMemo(() => {
-    if (form === 'Hex') return hexDump(bytesOf(body.content));
-    return form === 'JSON' ? coloured(text ?? '') : text;
-  }, [body, form]);
+    if (format === 'Hex') return hexDump(bytesOf(body.content));
+    return format === 'JSON' ? coloured(text ?? '') : text;
+  }, [body, format]);
 
   return (
     <section>
@@ -47,17 +47,17 @@ export function Body({ body }: { body: BodyView }): VNode {
             {body.isTruncated && '; only its start is shown'}
           </small>
         </h3>
-        {forms.length > 1 && (
+        {formats.length > 1 && (
           <ToggleGroup
             label="Show the body as"
-            options={forms.map((name) => [name, name])}
-            value={form}
+            options={formats.map((name) => [name, name])}
+            value={format}
             onChange={choose}
           />
         )}
       </header>
       {body.content !== '' && (
-        <pre class={form === 'Hex' ? 'body hex' : 'body'} role="group" aria-label="Body" tabIndex={0}>
+        <pre class={format === 'Hex' ? 'body hex' : 'body'} role="group" aria-label="Body" tabIndex={0}>
           {shown}
         </pre>
       )}
@@ -65,10 +65,10 @@ export function Body({ body }: { body: BodyView }): VNode {
   );
 }
 
-function formsOf(body: BodyView, text: string | null): Form[] {
+function formatsOf(body: BodyView, text: string | null): BodyFormat[] {
   if (text === null) return ['Hex'];
-  const forms: Form[] = isJson(text, body.isTruncated) ? ['JSON', 'Text'] : ['Text'];
-  return body.encoding === 'base64' ? [...forms, 'Hex'] : forms;
+  const formats: BodyFormat[] = isJson(text, body.isTruncated) ? ['JSON', 'Text'] : ['Text'];
+  return body.encoding === 'base64' ? [...formats, 'Hex'] : formats;
 }
 
 function coloured(json: string): (VNode | string)[] | string {

@@ -13,7 +13,7 @@ export interface ChartSeries {
 interface ChartProps {
   title: string;
   times: number[];
-  lines: readonly ChartSeries[];
+  series: readonly ChartSeries[];
   format: (value: number) => string;
   /** The values are bytes, so the axis steps in powers of two. */
   isBinary?: boolean;
@@ -26,25 +26,25 @@ const POWERS_OF_TWO = Array.from({ length: 50 }, (_, power) => 2 ** power);
 
 /** The legend gives the latest values, or those under the pointer. */
 export function Chart(props: ChartProps): VNode {
-  const { title, times, lines, format } = props;
+  const { title, times, series, format } = props;
   const figure = useRef<HTMLElement>(null);
   const area = useRef<HTMLDivElement>(null);
   const plot = useRef<UPlot>(null);
   const [pointedAt, setPointedAt] = useState<number | null>(null);
   // Reversed, so that the first line is drawn on top.
-  const data: UPlot.AlignedData = [times, ...lines.map(({ values }) => values).toReversed()];
+  const data: UPlot.AlignedData = [times, ...series.map(({ values }) => values).toReversed()];
 
   useEffect(() => {
     if (figure.current === null || area.current === null) return undefined;
-    const made = new UPlot(optionsFor(props, figure.current, setPointedAt), data, area.current);
+    const chart = new UPlot(optionsFor(props, figure.current, setPointedAt), data, area.current);
     const observer = new ResizeObserver(([entry]) => {
-      made.setSize({ width: entry?.contentRect.width ?? 0, height: HEIGHT_PX });
+      chart.setSize({ width: entry?.contentRect.width ?? 0, height: HEIGHT_PX });
     });
     observer.observe(area.current);
-    plot.current = made;
+    plot.current = chart;
     return () => {
       observer.disconnect();
-      made.destroy();
+      chart.destroy();
     };
   }, [theme.value]);
   useEffect(() => plot.current?.setData(data), [times.at(-1)]);
@@ -57,7 +57,7 @@ export function Chart(props: ChartProps): VNode {
           {title} {pointedTime !== undefined && <small>at {formatTime(pointedTime)}</small>}
         </h2>
         <ul>
-          {lines.map(({ label, colour, values }) => {
+          {series.map(({ label, colour, values }) => {
             const value = values.at(pointedAt ?? -1) ?? null;
             return (
               <li key={label}>
@@ -73,15 +73,20 @@ export function Chart(props: ChartProps): VNode {
   );
 }
 
-/** A canvas knows no style sheet, so the colours are read from the figure and its legend. */
+/** CSS does not apply to a canvas, so the colours are read from the figure and its legend. */
 function optionsFor(
   { format, isBinary }: ChartProps,
   figure: HTMLElement,
   onPoint: (index: number | null) => void,
 ): UPlot.Options {
-  const { color: ink, borderTopColor: rule } = getComputedStyle(figure);
+  const { color: textColour, borderTopColor: gridColour } = getComputedStyle(figure);
   const colours = [...figure.querySelectorAll('.swatch')].map((swatch) => getComputedStyle(swatch).color).toReversed();
-  const axis: UPlot.Axis = { stroke: ink, font: FONT, ticks: { show: false }, grid: { stroke: rule, width: 1 } };
+  const axis: UPlot.Axis = {
+    stroke: textColour,
+    font: FONT,
+    ticks: { show: false },
+    grid: { stroke: gridColour, width: 1 },
+  };
   return {
     width: figure.clientWidth,
     height: HEIGHT_PX,

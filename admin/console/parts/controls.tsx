@@ -5,19 +5,19 @@ import { updateRouteQuery, offsetInRoute, route } from '../state/route.js';
 import { Icon, type IconName } from './icon.js';
 
 export const PAGE_ROWS = 50;
-const TYPING_PAUSE_MS = 200;
+const DEBOUNCE_MS = 200;
 
 interface ButtonProps {
   icon?: IconName;
   look?: 'primary' | 'danger' | 'quiet';
-  /** For a button whose text does not say enough, or that has none. */
+  /** The accessible name, for a button whose text is missing or does not say enough. */
   label?: string;
   isDisabled?: boolean;
   onClick: () => void;
   children?: ComponentChildren;
 }
 
-/** It uses `aria-disabled`, because a button that becomes `disabled` drops the keyboard's focus. */
+/** Uses `aria-disabled`, because a button that becomes `disabled` loses the keyboard focus. */
 export function Button({ icon, look, label, isDisabled, onClick, children }: ButtonProps): VNode {
   return (
     <button
@@ -34,7 +34,7 @@ export function Button({ icon, look, label, isDisabled, onClick, children }: But
   );
 }
 
-/** Keeps the route's `search`. */
+/** A search field that is bound to the route's `search`. */
 export function Search({ label }: { label: string }): VNode {
   const applied = route.value.query.search ?? '';
   const [typed, setTyped] = useState<string | null>(null);
@@ -43,7 +43,7 @@ export function Search({ label }: { label: string }): VNode {
     const timer = setTimeout(() => {
       updateRouteQuery({ search: typed || null, offset: null });
       setTyped((latest) => (latest === typed ? null : latest));
-    }, TYPING_PAUSE_MS);
+    }, DEBOUNCE_MS);
     return () => clearTimeout(timer);
   }, [typed]);
 
@@ -64,14 +64,14 @@ export function Search({ label }: { label: string }): VNode {
   );
 }
 
-interface ChoiceProps<Value> {
+interface ToggleGroupProps<Value> {
   label: string;
   options: readonly (readonly [Value, string])[];
   value: Value;
   onChange: (value: Value) => void;
 }
 
-export function ToggleGroup<Value>({ label, options, value, onChange }: ChoiceProps<Value>): VNode {
+export function ToggleGroup<Value>({ label, options, value, onChange }: ToggleGroupProps<Value>): VNode {
   return (
     <div class="choice" role="group" aria-label={label}>
       {options.map(([option, text]) => (
@@ -101,7 +101,7 @@ interface PagerProps {
 }
 
 export function Pager({ onPrevious, onNext, children }: PagerProps): VNode | null {
-  // Once shown it stays, or reaching the only page that is left would take the focus with it.
+  // The pager stays once shown, because removing it would lose the keyboard focus.
   const wasNeeded = useRef(false);
   wasNeeded.current ||= onPrevious !== null || onNext !== null;
   if (!wasNeeded.current) return null;
@@ -114,7 +114,7 @@ export function Pager({ onPrevious, onNext, children }: PagerProps): VNode | nul
   );
 }
 
-/** Keeps the route's `offset`. */
+/** A pager that is bound to the route's `offset`. */
 export function OffsetPager({ total, rows = PAGE_ROWS }: { total: number; rows?: number }): VNode {
   const offset = offsetInRoute();
   const goTo = (target: number): void => updateRouteQuery({ offset: target > 0 ? target : null });
@@ -141,14 +141,14 @@ export interface PageCursor {
 
 /** Paging for lists that only say where the next page starts. It starts over when `list` changes. */
 export function usePageCursor(list = ''): PageCursor {
-  const [state, setState] = useState({ list, trail: [] as string[] });
-  if (state.list !== list) setState({ list, trail: [] });
-  const trail = state.list === list ? state.trail : [];
+  const [state, setState] = useState({ list, cursors: [] as string[] });
+  if (state.list !== list) setState({ list, cursors: [] });
+  const cursors = state.list === list ? state.cursors : [];
   return {
-    after: trail.at(-1),
-    page: trail.length + 1,
-    back: trail.length === 0 ? null : () => setState({ list, trail: trail.slice(0, -1) }),
+    after: cursors.at(-1),
+    page: cursors.length + 1,
+    back: cursors.length === 0 ? null : () => setState({ list, cursors: cursors.slice(0, -1) }),
     forwardTo: (next) =>
-      next === null || next === trail.at(-1) ? null : () => setState({ list, trail: [...trail, next] }),
+      next === null || next === cursors.at(-1) ? null : () => setState({ list, cursors: [...cursors, next] }),
   };
 }

@@ -9,7 +9,7 @@ import { ErrorMessage } from './layout.js';
 import { notify } from './notices.js';
 import { Quoted } from './values.js';
 
-/** They live apart from the page, so that a refresh that takes a row away leaves its dialog open. */
+/** Dialogs are kept outside the page, so that a refresh that removes a row leaves its dialog open. */
 const stack = signal<readonly { id: number; dialog: VNode }[]>([]);
 const DialogId = createContext(0);
 let lastId = 0;
@@ -37,12 +37,12 @@ export function Dialogs(): VNode {
 interface DialogProps {
   title: string;
   look?: 'drawer' | 'wide';
-  /** Called whichever way it closes. */
+  /** Called however the dialog closes. */
   onClose?: () => void;
   children: ComponentChildren;
 }
 
-/** The browser keeps the focus inside, closes it on Escape, and gives the focus back. */
+/** A native modal dialog: the browser traps the focus, closes it on Escape, and restores the focus. */
 export function Dialog({ title, look, onClose, children }: DialogProps): VNode {
   const element = useRef<HTMLDialogElement>(null);
   const titleId = useId();
@@ -70,7 +70,7 @@ export function Dialog({ title, look, onClose, children }: DialogProps): VNode {
 export interface ActionContext {
   /** The text in one of the dialog's fields. */
   readonly field: (name: string) => string;
-  /** The name that the dialog shows. Another broker may have the address by now. */
+  /** The broker name that the dialog shows. Requests pass it, since another broker may have the address by now. */
   readonly broker: string | undefined;
   /** Aborted when the dialog is closed. */
   readonly signal: AbortSignal;
@@ -83,15 +83,15 @@ interface ActionProps {
   /** The focus starts on Cancel, so that a stray Enter destroys nothing. */
   isDestructive?: boolean;
   isStoppable?: boolean;
-  /** It cannot yet say what would be done, or there is nothing to do. */
+  /** Set while the action's extent is unknown, or when there is nothing to do. */
   isDisabled?: boolean;
   look?: 'wide';
-  /** Resolves to a sentence on what was done. */
-  run: (attempt: ActionContext) => Promise<string>;
+  /** Resolves to a sentence that reports the result. */
+  run: (context: ActionContext) => Promise<string>;
   children: ComponentChildren;
 }
 
-/** Asks, acts, and stays open with the reason if the broker refuses. */
+/** Confirms and runs an action. If the broker refuses, the dialog stays open and shows the reason. */
 export function ActionDialog({
   title,
   verb,
@@ -105,7 +105,7 @@ export function ActionDialog({
   const broker = (useRef<string | undefined>(undefined).current ??= overview.value?.brokerName);
   const [closing] = useState(() => new AbortController());
   const [progress, setProgress] = useState<string | null>(null);
-  const [problem, setProblem] = useState<string | null>(null);
+  const [errorText, setErrorText] = useState<string | null>(null);
 
   async function submit(form: HTMLFormElement): Promise<void> {
     if (progress !== null || isDisabled) return;
@@ -114,14 +114,14 @@ export function ActionDialog({
       const value = fields.get(name);
       return typeof value === 'string' ? value : '';
     };
-    setProblem(null);
+    setErrorText(null);
     setProgress('Working…');
     try {
       notify(await run({ field, broker, signal: closing.signal, report: setProgress }));
       if (!closing.signal.aborted) closeDialogs();
     } catch (error) {
       if (closing.signal.aborted) notify(isStoppable ? 'Stopped. What was done stays done.' : messageOf(error), 'warn');
-      setProblem(messageOf(error));
+      setErrorText(messageOf(error));
       setProgress(null);
     }
     refresh();
@@ -138,11 +138,11 @@ export function ActionDialog({
         <div class="content">
           {children}
           {broker !== undefined && (
-            <p class="tally">
+            <p class="caption">
               On the broker <Quoted text={broker} /> at {location.host}
             </p>
           )}
-          {problem !== null && <ErrorMessage>{problem}</ErrorMessage>}
+          {errorText !== null && <ErrorMessage>{errorText}</ErrorMessage>}
         </div>
         <footer>
           <span role="status">{progress}</span>

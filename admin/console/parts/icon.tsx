@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 
 const CIRCLE = 'M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0';
 
-/** Strokes on a grid of 24. */
+/** SVG stroke paths on a 24 by 24 grid. */
 const PATHS = {
   pulse: 'M3 12h4l3-8 4 16 3-8h4',
   queue: 'M4 6v12M9 6v12M14 6v12M18 9l3 3-3 3',

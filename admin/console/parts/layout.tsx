@@ -18,7 +18,7 @@ interface HeadingProps extends Parent {
   below?: ComponentChildren;
 }
 
-/** Its children are the page's actions, which a user who may only look is not offered. */
+/** The children are the page's actions, which are hidden from read-only users. */
 export function PageHeading({ title, above, below, children }: HeadingProps): VNode {
   const brokerName = overview.value?.brokerName;
   useEffect(() => {
@@ -71,7 +71,7 @@ export function Badge({ tone = 'plain', children }: Parent & { tone?: Tone }): V
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-/** A bar that turns amber and then red as it fills. The figure has to stand beside it in words. */
+/** A bar that turns amber and then red as it fills. Screen readers skip it, so show the value as text too. */
 export function Meter({ share }: { share: number }): VNode {
   const tone = share < 0.75 ? 'info' : share < 0.95 ? 'warn' : 'bad';
   return (
@@ -100,7 +100,7 @@ export function ErrorMessage({ children }: Parent): VNode {
   );
 }
 
-/** Shows the last answer, and why there is no newer one unless the banner says so already. */
+/** Shows the latest data, and the poll's error unless the outage banner already reports it. */
 export function Loaded<Data>({
   from,
   children,
@@ -124,7 +124,7 @@ export function Loaded<Data>({
 /** Names and values. A row whose value is null is left out. */
 export function DescriptionList({ rows }: { rows: readonly (readonly [string, ComponentChildren])[] }): VNode {
   return (
-    <dl class="facts">
+    <dl class="description-list">
       {rows
         .filter(([, value]) => value !== null)
         .map(([name, value]) => (

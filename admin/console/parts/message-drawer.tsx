@@ -14,20 +14,20 @@ const CAUSE_PROPERTY = 'dlqDeliveryFailureCause';
 
 interface DrawerProps {
   message: MessageView;
-  /** Where the rest of its body can be had: the queue, its handle there, and the start of the page that it was on. */
-  place?: { readonly queue: Destination; readonly handle: string; readonly after: string | undefined };
-  /** What can be done with it. */
+  /** Where to fetch the rest of the body: the queue, the message's handle, and the cursor of its page. */
+  position?: { readonly queue: Destination; readonly handle: string; readonly after: string | undefined };
+  /** The actions on the message. */
   children?: ComponentChildren;
 }
 
-export function MessageDrawer({ message, place, children }: DrawerProps): VNode {
+export function MessageDrawer({ message, position, children }: DrawerProps): VNode {
   const [body, setBody] = useState(message.body);
   useEffect(() => {
-    if (!message.body.isTruncated || place === undefined) return undefined;
+    if (!message.body.isTruncated || position === undefined) return undefined;
     const closing = new AbortController();
-    fullerCopy(message, place, closing.signal).then(
+    readWithLongerBody(message, position, closing.signal).then(
       (copy) => setBody(copy.body),
-      // The start of the body stays on show, and is marked as only that.
+      // On failure the start of the body stays visible, and is labelled as truncated.
       () => {},
     );
     return () => closing.abort();
@@ -55,7 +55,7 @@ export function MessageDrawer({ message, place, children }: DrawerProps): VNode 
         )}
         <section>
           <h3>Headers</h3>
-          <Headers message={message} handle={place?.handle} />
+          <Headers message={message} handle={position?.handle} />
         </section>
       </div>
       {children && <footer>{children}</footer>}
@@ -95,7 +95,7 @@ function Headers({ message, handle }: { message: MessageView; handle: string | u
   );
 }
 
-async function fullerCopy(
+async function readWithLongerBody(
   message: MessageView,
   { queue, handle, after: start }: NonNullable<DrawerProps['place']>,
   signal: AbortSignal,

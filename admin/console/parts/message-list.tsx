@@ -20,7 +20,7 @@ import { Age, Clipped, Count } from './values.js';
 
 const PAGE_MESSAGES = 25;
 const PREVIEW_BYTES = 512;
-/** A search reports now and then. After this many reports it waits to be asked for more. */
+/** A search returns after each part of the queue. After this many requests, the user must ask for the next page. */
 const MAX_SEARCH_STEPS = 10;
 
 interface ListProps {
@@ -36,21 +36,21 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
   const page = usePoll([queue, query], (signal) => readPage(queue, query, signal), SLOW_POLL_MS);
 
   const selectable = (page.data?.items ?? []).filter(({ state }) => state === 'waiting').map(({ handle }) => handle);
-  const [ticked, setTicked] = useTicks(JSON.stringify(query));
-  // An action never reaches a ticked message that is no longer on show, nor turns to all messages when those have gone.
-  const handles = selectable.filter((handle) => ticked.includes(handle));
+  const [selected, setSelected] = useSelection(JSON.stringify(query));
+  // Actions cover only selected messages that are still visible, and never fall back to all messages.
+  const handles = selectable.filter((handle) => selected.includes(handle));
   const [typed, setTyped] = useState(filter.selector ?? '');
   useEffect(() => setTyped(filter.selector ?? ''), [filter.selector]);
   const isApplied = typed.trim() === (filter.selector ?? '').trim();
 
   function open(message: WithHandle<MessageView>): void {
     openDialog(
-      <MessageDrawer message={message} place={{ queue, handle: message.handle, after: cursor.after }}>
+      <MessageDrawer message={message} position={{ queue, handle: message.handle, after: cursor.after }}>
         {mayChange.value && message.state === 'waiting' && (
           <BulkOperationButtons
             queue={queue}
             filter={{ handles: [message.handle] }}
-            onDone={() => setTicked(ticked.filter((other) => other !== message.handle))}
+            onDone={() => setSelected(selected.filter((other) => other !== message.handle))}
             canRetry={canRetry && message.originalDestination !== null}
           />
         )}
@@ -68,7 +68,7 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
           aria-label="Select all on this page"
           checked={handles.length > 0 && handles.length === selectable.length}
           indeterminate={handles.length > 0 && handles.length < selectable.length}
-          onChange={({ currentTarget }) => setTicked(currentTarget.checked ? selectable : [])}
+          onChange={({ currentTarget }) => setSelected(currentTarget.checked ? selectable : [])}
         />
       ),
       cell: ({ id, handle, state }) => (
@@ -78,7 +78,7 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
           disabled={state !== 'waiting'}
           checked={handles.includes(handle)}
           onChange={({ currentTarget }) =>
-            setTicked(currentTarget.checked ? [...handles, handle] : handles.filter((other) => other !== handle))
+            setSelected(currentTarget.checked ? [...handles, handle] : handles.filter((other) => other !== handle))
           }
         />
       ),
@@ -107,19 +107,19 @@ export function MessageList({ queue, canRetry, group }: ListProps): VNode {
         <SelectorField typed={typed} isApplied={isApplied} onType={setTyped} />
         {mayChange.value && (
           <div class="actions">
-            {ticked.length > 0 && (
+            {selected.length > 0 && (
               <>
-                <span class="tally">{count(handles.length)} selected</span>
-                <Button icon="close" look="quiet" label="Clear the selection" onClick={() => setTicked([])} />
+                <span class="caption">{count(handles.length)} selected</span>
+                <Button icon="close" look="quiet" label="Clear the selection" onClick={() => setSelected([])} />
               </>
             )}
             <BulkOperationButtons
               queue={queue}
-              filter={ticked.length > 0 ? { handles } : filter}
-              onView={selectable.length}
-              onDone={() => setTicked([])}
+              filter={selected.length > 0 ? { handles } : filter}
+              visibleCount={selectable.length}
+              onDone={() => setSelected([])}
               canRetry={canRetry}
-              isDisabled={page.isOutdated || (ticked.length > 0 ? handles.length === 0 : !hasAny || !isApplied)}
+              isDisabled={page.isOutdated || (selected.length > 0 ? handles.length === 0 : !hasAny || !isApplied)}
             />
           </div>
         )}
@@ -159,14 +159,14 @@ export function MessageLink({ message, onOpen }: { message: MessageView; onOpen:
   );
 }
 
-/** The handles that were ticked in one view of the queue. Another page or selector begins with none. */
-function useTicks(view: string): [readonly string[], (handles: readonly string[]) => void] {
+/** Holds the handles selected in one view of the queue. Another page or selector starts with no selection. */
+function useSelection(view: string): [readonly string[], (handles: readonly string[]) => void] {
   const [state, setState] = useState<{ view: string; handles: readonly string[] }>({ view, handles: [] });
   if (state.view !== view) setState({ view, handles: [] });
   return [state.view === view ? state.handles : [], (handles) => setState({ view, handles })];
 }
 
-/** It applies on Enter: half a selector is an error, and a search can be long. */
+/** The selector applies on Enter, because half a selector is an error and a search can take long. */
 function SelectorField({
   typed,
   isApplied,

@@ -6,7 +6,7 @@ import { OffsetPager, PAGE_ROWS } from './controls.js';
 import { Loaded } from './layout.js';
 import { Table, type TableProps } from './table.js';
 
-/** The page of a list that the route's `offset` names. */
+/** Polls the page of a list that starts at the route's `offset`. */
 export function useListing<Row>(path: string, query: Query): Polled<Listing<Row>> {
   return useApi(path, { ...query, offset: offsetInRoute(), limit: PAGE_ROWS });
 }

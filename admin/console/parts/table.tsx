@@ -5,14 +5,14 @@ import { Icon } from './icon.js';
 
 export interface Column<Row> {
   readonly title: string;
-  /** In place of the title. */
+  /** Shown in place of the title. */
   readonly heading?: ComponentChildren;
   readonly cell: (row: Row) => ComponentChildren;
   /** `main` columns share the width that the others leave. A `control` is for users who may change things. */
   readonly kind?: 'main' | 'number' | 'control';
-  /** Left out of a narrow window. */
+  /** Hides the column in a narrow window. */
   readonly isMinor?: boolean;
-  /** The order that choosing it gives first: a field, with `-` before it for the largest first. */
+  /** The sort order of the first click on the heading: a field, with `-` before it for descending order. */
   readonly order?: string;
 }
 
@@ -41,7 +41,7 @@ export function Table<Row>({ label, columns, rows, keyOf, empty, folds, order, o
     (focused.isConnected ? focused : frame.current)?.focus({ preventScroll: true });
   });
 
-  // Ids that clients choose can repeat.
+  // Ids that clients choose can repeat, but row keys must be unique.
   const seen = new Map<string, number>();
   const uniqueKeyOf = (row: Row): string => {
     const key = keyOf(row);

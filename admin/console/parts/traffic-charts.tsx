@@ -10,7 +10,7 @@ export function RateChart({ history }: { history: History<Traffic> }): VNode {
       title="Messages per second"
       times={history.map(({ at }) => at)}
       format={decimal}
-      lines={[
+      series={[
         { label: 'In', colour: 'teal', values: ratesOf(history, ({ enqueued }) => enqueued) },
         { label: 'Out', colour: 'violet', values: ratesOf(history, ({ dequeued }) => dequeued) },
         { label: 'Dropped', colour: 'rose', values: ratesOf(history, droppedOf) },
@@ -25,7 +25,7 @@ export function BacklogChart({ history }: { history: History<Traffic> }): VNode 
       title="Backlog"
       times={history.map(({ at }) => at)}
       format={count}
-      lines={[
+      series={[
         { label: 'Waiting', colour: 'amber', values: history.map(({ data }) => data.waiting) },
         { label: 'In flight', colour: 'violet', values: history.map(({ data }) => data.inFlight) },
       ]}

@@ -50,7 +50,7 @@ export function DestinationLinks({ to }: { to: readonly Destination[] }): VNode 
   );
 }
 
-/** Noughts are faint, so that the eye finds the rest. */
+/** Zeros are faint, so that other values stand out. */
 export function Count({ value, tone }: { value: number; tone?: Tone }): VNode {
   return <span class={value === 0 ? 'faint' : tone}>{count(value)}</span>;
 }

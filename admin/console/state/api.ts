@@ -10,7 +10,7 @@ export interface Listing<Item> {
 
 export type BulkOperationName = 'purge' | 'move' | 'retry';
 
-interface Problem {
+interface ErrorBody {
   readonly code: string;
   readonly message: string;
 }
@@ -20,7 +20,7 @@ const READ_TIMEOUT_MS = 20_000;
 export class ApiError extends Error {
   readonly code: string;
 
-  constructor({ code, message }: Problem) {
+  constructor({ code, message }: ErrorBody) {
     super(message);
     this.code = code;
   }
@@ -39,14 +39,14 @@ export function pathOf(destination: Destination): string {
   return `destinations/${encodePathSegment(destination)}`;
 }
 
-export function read<Answer>(path: string, query: Query, signal: AbortSignal): Promise<Answer> {
+export function read<Data>(path: string, query: Query, signal: AbortSignal): Promise<Data> {
   return readWithoutTimeout(path, query, AbortSignal.any([signal, AbortSignal.timeout(READ_TIMEOUT_MS)]));
 }
 
-/** For an answer that may take a pass over a deep queue. */
-export async function readWithoutTimeout<Answer>(path: string, query: Query, signal: AbortSignal): Promise<Answer> {
+/** Use this for a request that may scan a deep queue. */
+export async function readWithoutTimeout<Data>(path: string, query: Query, signal: AbortSignal): Promise<Data> {
   const response = await request(path + queryString(query), { signal });
-  return (await response.json()) as Answer;
+  return (await response.json()) as Data;
 }
 
 export function change(
@@ -59,18 +59,18 @@ export function change(
   return request(path + queryString(query), { method, ...body });
 }
 
-/** Aborting hangs up, which stops the broker's work between two steps. */
+/** Aborting closes the connection, which makes the broker stop between two steps of the operation. */
 export async function runBulkOperation(
   queue: Destination,
   name: BulkOperationName,
-  work: MessageFilter & Pick<BulkOperation, 'limit' | 'asOf' | 'nonDurable'> & { readonly to?: string },
+  operation: MessageFilter & Pick<BulkOperation, 'limit' | 'asOf' | 'nonDurable'> & { readonly to?: string },
   { broker, signal }: { readonly broker: string | undefined; readonly signal: AbortSignal },
-  onProgress: (soFar: BulkOperationResult) => void,
+  onProgress: (progress: BulkOperationResult) => void,
 ): Promise<BulkOperationResult> {
   const { body } = await request(`${pathOf(queue)}/${name}${queryString({ broker })}`, {
     method: 'POST',
     headers: { 'content-type': 'application/json', accept: 'application/x-ndjson' },
-    body: JSON.stringify(work),
+    body: JSON.stringify(operation),
     signal,
   });
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
@@ -81,25 +81,26 @@ export async function runBulkOperation(
     const lines = (unfinished + chunk.value).split('\n');
     unfinished = lines.pop() ?? '';
     for (const line of lines.filter(Boolean)) {
-      const report = JSON.parse(line) as
-        { progress: BulkOperationResult } | { result: BulkOperationResult } | { error: Problem };
-      if ('error' in report) throw new ApiError(report.error);
-      if ('result' in report) return report.result;
-      onProgress(report.progress);
+      const update = JSON.parse(line) as
+        { progress: BulkOperationResult } | { result: BulkOperationResult } | { error: ErrorBody };
+      if ('error' in update) throw new ApiError(update.error);
+      if ('result' in update) return update.result;
+      onProgress(update.progress);
     }
   }
 }
 
 async function request(path: string, options: RequestInit): Promise<Response> {
-  // Relative to the page, for a proxy that adds a prefix; without the page's user and password, which fetch refuses.
+  // The URL is relative to the page, since a proxy may add a prefix. It omits the page's user and password, which fetch
+  // refuses.
   const url = new URL(`api/${path}`, location.origin + location.pathname);
   const response = await fetch(url, options).catch(() => {
     throw new ApiError({ code: 'unreachable', message: 'The broker cannot be reached.' });
   });
   if (response.ok) return response;
-  const answer = (await response.json().catch(() => null)) as { error?: Problem } | null;
+  const failure = (await response.json().catch(() => null)) as { error?: ErrorBody } | null;
   throw new ApiError(
-    answer?.error ?? {
+    failure?.error ?? {
       code: 'unreachable',
       message: `The broker cannot be reached: the answer is HTTP ${response.status}.`,
     },

@@ -1,10 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Loader, Polled } from './poll.js';
 
-/**
- * For a dialog, which shows nothing that was fetched before it opened. The answer does not change while the operator
- * reads it, but only after `again`.
- */
+/** Loads fresh data when a dialog opens. The data changes only on `reload`, never while the operator reads it. */
 export function useCount<Data>(load: Loader<Data>): Polled<Data> & { reload: () => void } {
   const [round, setRound] = useState(0);
   const [state, setState] = useState<Polled<Data> & { round: number }>({ round });

@@ -4,7 +4,7 @@ import { perSecond, type Polled, type Sample } from './poll.js';
 
 /** The broker keeps no history, so charts show what this page has seen. */
 const KEPT_MS = 10 * 60_000;
-/** Samples that follow an action come sooner than this, and would give jagged rates. */
+/** Closer samples, such as those that follow an action, are dropped because they would give jagged rates. */
 const MIN_GAP_MS = 900;
 
 export type History<Data> = readonly Sample<Data>[];

@@ -3,11 +3,11 @@ import { useEffect, useState } from 'preact/hooks';
 import { read, type Query } from './api.js';
 
 export const FAST_POLL_MS = 2000;
-/** For what makes the broker go through all its destinations, or through a queue's messages. */
+/** The interval for requests that make the broker scan all its destinations, or a queue's messages. */
 export const SLOW_POLL_MS = 5000;
-/** While answers are slow, a question waits this many times as long, so watching never takes much of a broker. */
-const REST_FACTOR = 10;
-const MAX_REST_MS = 30_000;
+/** While responses are slow, polling waits this many times their duration, so that it adds little load. */
+const BACKOFF_FACTOR = 10;
+const MAX_BACKOFF_MS = 30_000;
 
 export const isPaused = signal(false);
 
@@ -17,83 +17,83 @@ export interface Sample<Data> {
 }
 
 export interface Polled<Data> {
-  /** The last answer, which stays when a later question fails. */
+  /** The last response, which is kept when a later request fails. */
   readonly data?: Data;
   readonly at?: number;
   readonly previous?: Sample<Data>;
   readonly error?: Error;
-  /** The answer is to an earlier question, such as another search. */
+  /** The data belongs to an earlier query, such as the previous search. */
   readonly isOutdated?: boolean;
 }
 
 export type Loader<Data> = (signal: AbortSignal) => Promise<Data>;
 
-const wakers = new Set<() => void>();
+const activePolls = new Set<() => void>();
 
-/** Asks every question on the page again, at once. */
+/** Runs every poll on the page at once. */
 export function refresh(): void {
-  for (const wake of wakers) wake();
+  for (const pollNow of activePolls) pollNow();
 }
 
 document.addEventListener('visibilitychange', () => {
   if (!document.hidden && !isPaused.value) refresh();
 });
 
-export interface Polling<Data> {
+interface Polling<Data> {
   readonly load: Loader<Data>;
   readonly everyMs: number;
   readonly evenIfHidden?: boolean;
-  readonly onAnswer: (data: Data) => void;
+  readonly onData: (data: Data) => void;
   readonly onError: (error: Error) => void;
 }
 
-/** One question at a time, until the function that it returns is called. */
-export function poll<Data>({ load, everyMs, evenIfHidden, onAnswer, onError }: Polling<Data>): () => void {
-  let question = new AbortController();
+/** Polls with one request at a time, until the returned function is called. */
+export function poll<Data>({ load, everyMs, evenIfHidden, onData, onError }: Polling<Data>): () => void {
+  let controller = new AbortController();
   let timer = 0;
   let lastTookMs = 0;
 
-  async function ask(): Promise<void> {
+  async function request(): Promise<void> {
     cancel();
-    const { signal } = (question = new AbortController());
+    const { signal } = (controller = new AbortController());
     const start = performance.now();
-    let rest = everyMs;
+    let delayMs = everyMs;
     try {
       const data = await load(signal);
-      if (!signal.aborted) onAnswer(data);
+      if (!signal.aborted) onData(data);
       const tookMs = performance.now() - start;
-      rest = Math.max(everyMs, Math.min(REST_FACTOR * Math.min(tookMs, lastTookMs), MAX_REST_MS));
+      delayMs = Math.max(everyMs, Math.min(BACKOFF_FACTOR * Math.min(tookMs, lastTookMs), MAX_BACKOFF_MS));
       lastTookMs = tookMs;
     } catch (error) {
       if (!signal.aborted) onError(error instanceof Error ? error : new Error(String(error)));
     }
-    if (!signal.aborted) timer = window.setTimeout(askIfWatched, rest);
+    if (!signal.aborted) timer = window.setTimeout(requestIfWatched, delayMs);
   }
 
-  function askIfWatched(): void {
-    if (!isPaused.value && (evenIfHidden || !document.hidden)) wake();
+  function requestIfWatched(): void {
+    if (!isPaused.value && (evenIfHidden || !document.hidden)) pollNow();
   }
 
-  function wake(): void {
-    void ask();
+  function pollNow(): void {
+    void request();
   }
 
   function cancel(): void {
-    question.abort();
+    controller.abort();
     clearTimeout(timer);
   }
 
-  wakers.add(wake);
-  wake();
+  activePolls.add(pollNow);
+  pollNow();
   return () => {
-    wakers.delete(wake);
+    activePolls.delete(pollNow);
     cancel();
   };
 }
 
-/** `question` stands for all that `load` depends on. */
-export function usePoll<Data>(question: unknown, load: Loader<Data>, everyMs = FAST_POLL_MS): Polled<Data> {
-  const key = JSON.stringify(question);
+/** `dependencies` must hold everything that `load` depends on. Polling restarts when it changes. */
+export function usePoll<Data>(dependencies: unknown, load: Loader<Data>, everyMs = FAST_POLL_MS): Polled<Data> {
+  const key = JSON.stringify(dependencies);
   const [state, setState] = useState<Polled<Data> & { key: string }>({ key });
 
   useEffect(() => {
@@ -101,7 +101,7 @@ export function usePoll<Data>(question: unknown, load: Loader<Data>, everyMs = F
     return poll({
       load,
       everyMs,
-      onAnswer(data) {
+      onData(data) {
         const previous = last;
         last = { data, at: Date.now() };
         setState({ key, ...last, previous });
@@ -117,7 +117,7 @@ export function useApi<Data>(path: string, query: Query = {}, everyMs = FAST_POL
   return usePoll([path, query], (signal) => read<Data>(path, query, signal), everyMs);
 }
 
-/** How fast a counter grew. Null if that is unknown, as when a restart has set the counter back. */
+/** Returns a counter's rate, or null if the rate is unknown, as when a restart has reset the counter. */
 export function perSecond(now: number, before: number | undefined, elapsedMs: number): number | null {
   return before === undefined || now < before || elapsedMs <= 0 ? null : ((now - before) * 1000) / elapsedMs;
 }

@@ -2,7 +2,7 @@ import { signal } from '@preact/signals';
 import { DESTINATION_KINDS, destinationOf, type Destination } from '../../../model/destination/destination.js';
 import { queryString, type Query } from './api.js';
 
-/** All that says what is on show is in the address, as `#/page?name=value`, so that a link can be passed on. */
+/** The address, `#/page?name=value`, holds the whole state of the view, so that a link can be shared. */
 export interface Route {
   readonly page: string;
   readonly query: Readonly<Record<string, string | undefined>>;
@@ -37,7 +37,7 @@ export function offsetInRoute(): number {
   return Number.isSafeInteger(offset) && offset > 0 ? offset : 0;
 }
 
-/** A bare name is a queue's. */
+/** A name without a scheme means a queue. */
 export function destinationInRoute(parameter = 'name'): Destination {
   const text = route.value.query[parameter] ?? '';
   const kind = DESTINATION_KINDS.find((candidate) => text.startsWith(`${candidate}://`));

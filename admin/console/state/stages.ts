@@ -1,7 +1,7 @@
 import type { Stage, StageView, Threads, ThreadView } from '../../../model/admin/thread-views.js';
 import { perSecond } from './poll.js';
 
-/** What a stage did between two readings, over one thread or several. */
+/** A stage's activity between two samples, over one thread or several. */
 export interface StageActivity extends Pick<StageView, 'depth' | 'depthUnit' | 'itemUnit'> {
   readonly itemsPerSecond: number | null;
   readonly meanBatch: number | null;

@@ -8,15 +8,15 @@ const RECHECK_MS = 30_000;
 
 export const user = signal<UserView | null>(null);
 
-/** Decides only what is offered. The broker refuses the rest in any case. */
+/** Decides only which controls are shown. The broker enforces permissions itself. */
 export const mayChange = computed(() => user.value?.mayChange ?? false);
 
 export function watchUser(): void {
   poll({
     load: (signal) => read<UserView>('user', {}, signal),
     everyMs: RECHECK_MS,
-    onAnswer: (answer) => (user.value = answer),
-    // The banner tells of an outage, and its end has this asked again.
+    onData: (data) => (user.value = data),
+    // The banner reports an outage, and this poll runs again when the outage ends.
     onError: () => {},
   });
 }
