@@ -8,16 +8,16 @@ const UNITS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 
 /** A timer cannot be set for longer than 24.8 days. */
 const MAX_WAIT_DAYS = 24;
 
-export function wholeNumber(least: number, most: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
+export function wholeNumber(min: number, max: number = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
     const value = /^\s*\d+\s*$/.test(text) ? Number(text) : NaN;
-    if (value >= least && value <= most) return value;
-    const range = most === Number.MAX_SAFE_INTEGER ? `, ${least} or more` : ` from ${least} to ${most}`;
+    if (value >= min && value <= max) return value;
+    const range = max === Number.MAX_SAFE_INTEGER ? `, ${min} or more` : ` from ${min} to ${max}`;
     throw new InvalidArgumentError(`It must be a whole number${range}.`);
   };
 }
 
-/** In milliseconds. A bare number is refused, since JMS would mean milliseconds by it and a shell seconds. */
+/** Returns milliseconds. A bare number is refused, since it means milliseconds in JMS but seconds in a shell. */
 export function parseDuration(text: string): number {
   const [, amount, unit = ''] = /^(\d{1,10}(?:\.\d+)?)\s*(ms|s|m|h|d)$/.exec(text.trim().toLowerCase()) ?? [];
   const milliseconds = Math.round(Number(amount) * (UNITS[unit] ?? NaN));
@@ -38,7 +38,7 @@ export function parseText(text: string): string {
 }
 
 export function parseDestination(text: string): Destination {
-  // A client's options would be cut off, and `purge order?` would empty `order`.
+  // Text after "?" would be parsed as destination options, so `purge order?` would empty `order`.
   if (text.includes('?')) throw new InvalidArgumentError('It must be a name without "?".');
   try {
     const [destination, ...others] = parseDestinations('queue', text);
@@ -59,7 +59,7 @@ export function repeatable<Value>(parse: (text: string) => Value): (text: string
   return (text, earlier = []) => [...earlier, parse(text)];
 }
 
-/** `name=text`, or `name:TYPE=value`. */
+/** Adds a property given as `name=text` or `name:TYPE=value`. */
 export function addMessageProperty(
   text: string,
   earlier: ReadonlyMap<string, PropertyValue> = new Map(),

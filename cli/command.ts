@@ -1,16 +1,16 @@
-// What the commands that talk to a running broker have in common.
+// Code shared by the commands that talk to a running broker.
 import { constants } from 'node:os';
 import { messageOf } from '../model/errors.js';
 import { printable } from './display/text.js';
 import { stopSignal } from './signals.js';
 
-/** `incomplete`: nothing went wrong, but not all is as the user wanted it. */
+/** `incomplete` means that the command ran without error, but did not achieve all that was asked. */
 export const Exit = { done: 0, failed: 1, incomplete: 2 } as const;
 export type ExitCode = (typeof Exit)[keyof typeof Exit];
 
 const SIGNAL_EXIT_BASE = 128;
 
-/** Something that the user can put right. */
+/** An error that the user can correct. */
 export class CommandError extends Error {}
 
 export interface CommonOptions {
@@ -22,11 +22,11 @@ export function passwordFromEnv(variable: string): string | undefined {
   return process.env[variable] || undefined;
 }
 
-/** Its signal tells the command to stop at a safe point. What it throws is shown as one line. */
+/** Runs a command and sets the exit code. The signal asks it to stop at a safe point. An error prints as one line. */
 export async function runCommand(command: (signal: AbortSignal) => Promise<ExitCode>): Promise<void> {
   const stop = new AbortController();
   void stopSignal().then((signal) => stop.abort(signal));
-  // A failed write also reaches its callback, which is where `print` hears of it.
+  // `print` learns of a failed write through the write's callback, so the event can be ignored.
   process.stdout.on('error', () => {});
   try {
     process.exitCode = await command(stop.signal);

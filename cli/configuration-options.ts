@@ -4,7 +4,7 @@ import { parseDatabaseUrl, type DatabaseUrl } from '../config/database/database-
 import { InvalidSetting } from '../config/schema/value-types.js';
 import { StartupError } from '../model/errors.js';
 
-/** The flags that decide what a configuration comes to. */
+/** The flags that affect the effective configuration. */
 export interface ConfigurationOptions {
   readonly data?: string;
   readonly property?: Readonly<Record<string, string>>;
@@ -17,14 +17,14 @@ const STORE_FLAG = '--store or MILLRACE_STORE';
 export function configure(file: string | undefined, options: ConfigurationOptions): Configuration {
   const { data, property, store, lease } = options;
   const url = store === undefined ? null : readDatabaseUrl(store, STORE_FLAG);
-  const surroundings = { properties: property, dataFolder: data, database: url?.address, leaseMs: lease };
+  const overrides = { properties: property, dataFolder: data, database: url?.address, leaseMs: lease };
   const { settings, warnings } =
-    file === undefined ? defaultConfiguration(surroundings) : loadConfiguration(file, surroundings);
-  const idle = (url?.ignored ?? []).map((name) => `${name} in ${STORE_FLAG} has no effect; it can be removed`);
+    file === undefined ? defaultConfiguration(overrides) : loadConfiguration(file, overrides);
+  const flagWarnings = (url?.ignored ?? []).map((name) => `${name} in ${STORE_FLAG} has no effect; it can be removed`);
   if (lease !== undefined && settings.database === null) {
-    idle.push('--lease or MILLRACE_LEASE has no effect, since the store is not in PostgreSQL');
+    flagWarnings.push('--lease or MILLRACE_LEASE has no effect, since the store is not in PostgreSQL');
   }
-  return { settings, warnings: [...idle, ...warnings] };
+  return { settings, warnings: [...flagWarnings, ...warnings] };
 }
 
 export function readDatabaseUrl(text: string, flag: string): DatabaseUrl {
@@ -33,7 +33,7 @@ export function readDatabaseUrl(text: string, flag: string): DatabaseUrl {
   } catch (error) {
     if (!(error instanceof InvalidSetting)) throw error;
     const variables = [...PARAMETER_VARIABLES.values()].filter((name) => process.env[name]);
-    const beside = variables.length > 0 ? ` (what it leaves out is taken from ${variables.join(', ')})` : '';
-    throw new StartupError(`${flag} cannot be used: ${error.message}${beside}`);
+    const hint = variables.length > 0 ? ` (what it leaves out is taken from ${variables.join(', ')})` : '';
+    throw new StartupError(`${flag} cannot be used: ${error.message}${hint}`);
   }
 }

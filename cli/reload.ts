@@ -11,11 +11,11 @@ const RELOADED: readonly string[] = ['authentication', 'realmUsers', 'sslContext
 export interface StartedBroker {
   readonly broker: RunningBroker;
   readonly admin: AdminServer | null;
-  /** As it was at the start. */
+  /** The configuration that the broker started with. */
   readonly configuration: Configuration;
 }
 
-/** Gives a running broker the users and certificates that `load` now finds. Whatever goes wrong, it runs on. */
+/** Applies the users and certificates that `load` now returns. A failure is logged, and the broker keeps running. */
 export async function reload(
   { broker, admin, configuration }: StartedBroker,
   load: () => Configuration,
@@ -28,8 +28,8 @@ export async function reload(
     reloadAdmin?.();
     const known = new Set(configuration.warnings);
     for (const warning of warnings) if (!known.has(warning)) log('warn', warning);
-    const waiting = changedSettings(configuration.settings, settings).filter((name) => !RELOADED.includes(name));
-    if (waiting.length > 0) log('warn', `These changes need a restart: ${waiting.join(', ')}`);
+    const needRestart = changedSettings(configuration.settings, settings).filter((name) => !RELOADED.includes(name));
+    if (needRestart.length > 0) log('warn', `These changes need a restart: ${needRestart.join(', ')}`);
     log('info', 'Users and certificates have been reloaded');
   } catch (error) {
     for (const problem of messageOf(error).split('\n')) log('error', problem);

@@ -3,7 +3,7 @@ import { hasLostTerminal } from './terminal.js';
 
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT'] as const;
 
-/** Under npm one Ctrl-C arrives twice: from the terminal, and passed on by npm. That is not a second signal. */
+/** Under npm one Ctrl-C arrives twice, from the terminal and from npm. A repeat within this time is ignored. */
 const ECHO_MILLISECONDS = 250;
 
 /**
@@ -26,7 +26,7 @@ export function stopSignal(): Promise<NodeJS.Signals> {
   });
 }
 
-/** Yields each SIGHUP from now on. Those that come while the reader is busy wait. */
+/** Yields each SIGHUP from now on. Signals that arrive while the reader is busy are queued. */
 export function sighupSignals(): AsyncIterable<unknown> {
   return on(process, 'SIGHUP');
 }

@@ -51,7 +51,7 @@ export async function start(options: StartOptions, signals: Signals): Promise<vo
   }
 }
 
-/** Null if the broker was told to stop while it waited as a standby. */
+/** Resolves to null if the broker was told to stop while it waited as a standby. */
 async function open(options: StartOptions, log: Log, stop: Promise<unknown>): Promise<StartedBroker | null> {
   const { config, requireStore, workers } = options;
   const configuration = configure(config, options);

@@ -3,10 +3,10 @@ import { isatty } from 'node:tty';
 
 export const STDOUT = 1;
 
-const AT_START = [0, STDOUT, 2].filter((descriptor) => isatty(descriptor));
+const TERMINALS_AT_START = [0, STDOUT, 2].filter((descriptor) => isatty(descriptor));
 
 function lostDescriptors(): number[] {
-  return AT_START.filter((descriptor) => !isatty(descriptor));
+  return TERMINALS_AT_START.filter((descriptor) => !isatty(descriptor));
 }
 
 /** Whether the terminal that showed the log has been closed. */
@@ -14,7 +14,7 @@ export function hasLostTerminal(): boolean {
   return lostDescriptors().includes(STDOUT);
 }
 
-/** At its exit Node resets each terminal that is still open, and aborts if one has gone. */
+/** On exit Node resets each terminal descriptor that is still open, and aborts if the terminal has closed. */
 export function closeLostTerminal(): void {
   for (const descriptor of lostDescriptors()) closeSync(descriptor);
 }

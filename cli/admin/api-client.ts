@@ -17,7 +17,7 @@ export interface ErrorResponse {
   readonly error: { readonly code: string; readonly message: string };
 }
 
-/** The broker's own refusal. */
+/** An error response from the broker. */
 export class ApiError extends CommandError {
   readonly code: string;
 
@@ -29,18 +29,18 @@ export class ApiError extends CommandError {
 
 type Query = Readonly<Record<string, string | number | boolean | readonly string[] | undefined>>;
 
-/** For an answer that needs no long work. */
-const ANSWER_TIMEOUT_MS = 60_000;
+/** The timeout of requests that need no long work. */
+const RESPONSE_TIMEOUT_MS = 60_000;
 
 export function pathOf(destination: Destination, resource: string = ''): string {
   return `destinations/${encodeURIComponent(destination)}${resource && `/${resource}`}`;
 }
 
-/** The broker's HTTP API. Not by `fetch`, which gives up on an answer that takes five minutes, as a backup's may. */
+/** A client of the broker's HTTP API. It avoids `fetch`, which gives up after five minutes, too soon for a backup. */
 export class ApiClient {
   private readonly base: URL;
   private readonly auth: string | undefined;
-  /** The broker that was asked for or else, once one has answered, that one. No later request reaches another. */
+  /** The name from --broker, or else from the first response. Later requests pass it, so no other broker acts. */
   private brokerName: string | undefined;
 
   constructor(
@@ -61,43 +61,43 @@ export class ApiClient {
     return { name: this.brokerName ?? '', url: this.base.href.replace(/\/api\/$/, '') };
   }
 
-  /** The same, for a sentence. */
+  /** The broker's name and URL, worded for a sentence. */
   get brokerDescription(): string {
     return `the broker ${quote(this.broker.name)} at ${this.broker.url}`;
   }
 
-  /** The type is the caller's word, which the API's description backs. */
-  async get<Answer>(path: string, query: Query = {}, isQuick: boolean = true): Promise<Answer> {
+  /** The response is not validated. The caller takes its type from the OpenAPI description. */
+  async get<Result>(path: string, query: Query = {}, isQuick: boolean = true): Promise<Result> {
     const pairs = Object.entries(query).flatMap(([name, value]) =>
       [value ?? []].flat().map((item): [string, string] => [name, String(item)]),
     );
     const search = new URLSearchParams(pairs).toString();
-    return (await json(await this.open(`${path}?${search}`, 'application/json', { isQuick }))) as Answer;
+    return (await json(await this.open(`${path}?${search}`, 'application/json', { isQuick }))) as Result;
   }
 
   async delete(path: string): Promise<void> {
     (await this.open(path, 'application/json', { method: 'DELETE', isQuick: true })).resume();
   }
 
-  /** Resolves once a successful answer of that type has begun. With a `body` it is a POST. */
+  /** Resolves when a successful response of the given content type begins. A request with a `body` is a POST. */
   async open(
     path: string,
     type: string,
-    how: { method?: 'DELETE'; body?: object; isQuick?: boolean } = {},
+    options: { method?: 'DELETE'; body?: object; isQuick?: boolean } = {},
   ): Promise<IncomingMessage> {
     const { base, auth, signal } = this;
     const url = new URL(path, base);
     if (this.brokerName !== undefined) url.searchParams.set('broker', this.brokerName);
     const request = (base.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
-      method: how.method ?? (how.body ? 'POST' : 'GET'),
-      headers: { accept: type, ...(how.body && { 'content-type': 'application/json' }) },
+      method: options.method ?? (options.body ? 'POST' : 'GET'),
+      headers: { accept: type, ...(options.body && { 'content-type': 'application/json' }) },
       agent: false,
       auth,
       signal,
     });
-    if (how.isQuick) request.setTimeout(ANSWER_TIMEOUT_MS, () => request.destroy(new Error('it does not answer')));
-    // A later failure also ends the response, whose reader hears of it.
-    request.on('error', () => {}).end(JSON.stringify(how.body));
+    if (options.isQuick) request.setTimeout(RESPONSE_TIMEOUT_MS, () => request.destroy(new Error('it does not answer')));
+    // A later failure also ends the response stream, where the reader sees it.
+    request.on('error', () => {}).end(JSON.stringify(options.body));
     const [response] = (await once(request, 'response').catch((error: unknown) => {
       signal.throwIfAborted();
       throw new CommandError(`Cannot reach ${base.origin} (${describeConnectFailure(error)}).${this.hintFor(error)}`);
@@ -105,8 +105,8 @@ export class ApiClient {
     const name = response.headers[BROKER_HEADER];
     if (typeof name === 'string') this.brokerName ??= decodeURIComponent(name);
     if (response.statusCode === 200 && response.headers['content-type']?.startsWith(type)) return response;
-    if (response.statusCode === 204 && how.method === 'DELETE') return response;
-    throw await this.problemIn(response);
+    if (response.statusCode === 204 && options.method === 'DELETE') return response;
+    throw await this.errorOf(response);
   }
 
   private hintFor(error: unknown): string {
@@ -115,9 +115,9 @@ export class ApiClient {
     return hasCode(error, 'ECONNRESET') ? ' Does it need https://?' : " Is that the broker's HTTP address?";
   }
 
-  private async problemIn(response: IncomingMessage): Promise<CommandError> {
+  private async errorOf(response: IncomingMessage): Promise<CommandError> {
     const { statusCode, statusMessage } = response;
-    const answer = (await json(response).catch(() => null)) as Partial<ErrorResponse> | null;
+    const body = (await json(response).catch(() => null)) as Partial<ErrorResponse> | null;
     if (statusCode === 401) {
       return new CommandError(
         this.auth
@@ -125,7 +125,7 @@ export class ApiClient {
           : 'The broker needs a login: give --user, and the password in MILLRACE_PASSWORD.',
       );
     }
-    if (answer?.error?.message !== undefined) return new ApiError({ error: answer.error });
+    if (body?.error?.message !== undefined) return new ApiError({ error: body.error });
     return new CommandError(`${this.base.origin} does not answer as Millrace does (${statusCode} ${statusMessage}).`);
   }
 }

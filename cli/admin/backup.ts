@@ -15,7 +15,7 @@ import { formatBytes } from '../display/units.js';
 import { describeVerification } from '../store/store-command.js';
 import { ApiClient, type AdminOptions } from './api-client.js';
 
-/** Checking a copy of this size takes long enough to deserve a word. */
+/** From this size, verifying the copy takes long enough to print a notice. */
 const LARGE_BYTES = 256 * 1024 * 1024;
 
 export async function backUp(folder: string, options: AdminOptions, signal: AbortSignal): Promise<ExitCode> {
@@ -24,25 +24,26 @@ export async function backUp(folder: string, options: AdminOptions, signal: Abor
   if (existsSync(storeFolder)) throw new CommandError(`${dataFolder} has a store already. Give a new folder.`);
   const api = new ApiClient(options, signal);
 
-  // It gets its name only once it is whole. A folder that exists may be a mount point, which nothing can replace.
-  const made = existsSync(dataFolder) ? storeFolder : dataFolder;
-  mkdirSync(dirname(made), { recursive: true });
-  const draft = mkdtempSync(`${made}.partial-`);
+  // The copy is renamed into place once complete. An existing folder may be a mount point, which a rename cannot
+  // replace, so then only the store folder inside it is renamed.
+  const target = existsSync(dataFolder) ? storeFolder : dataFolder;
+  mkdirSync(dirname(target), { recursive: true });
+  const partial = mkdtempSync(`${target}.partial-`);
   try {
-    const draftStore = made === storeFolder ? draft : join(draft, basename(storeFolder));
-    makePrivateFolder(draftStore);
-    const bytes = await download(api, draftStore, signal);
+    const partialStore = target === storeFolder ? partial : join(partial, basename(storeFolder));
+    makePrivateFolder(partialStore);
+    const bytes = await download(api, partialStore, signal);
     if (bytes >= LARGE_BYTES) printNotice('Checking the copy');
-    const verification = verifyLmdbStore(draftStore);
-    for (const path of [draftStore, draft]) syncFolder(path);
-    renameSync(draft, made);
-    syncParents(made);
+    const verification = verifyLmdbStore(partialStore);
+    for (const path of [partialStore, partial]) syncFolder(path);
+    renameSync(partial, target);
+    syncParents(target);
 
     if (options.json) await printJson({ folder: dataFolder, bytes, ...verification });
     else await printLines([`Copied ${formatBytes(bytes)} to ${dataFolder}.`, ...describeVerification(verification)]);
     return verification.sound ? Exit.done : Exit.incomplete;
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    rmSync(partial, { recursive: true, force: true });
   }
 }
 
@@ -50,12 +51,12 @@ async function download(api: ApiClient, storeFolder: string, signal: AbortSignal
   let progress = (): string => 'The broker is copying its store';
   const save = async (response: IncomingMessage): Promise<number> => {
     const bytes = Number(response.headers['content-length'] ?? NaN);
-    // A proxy that takes the length away leaves the check of the copy to find a cut.
-    const known = Number.isSafeInteger(bytes);
-    // First, so that a broker refuses the draft if a kill leaves it behind.
-    new MarkerFile(join(storeFolder, MARKER_FILE), known ? bytes : 0).close();
+    // If a proxy removes the length, only the verification can detect a truncated copy.
+    const hasLength = Number.isSafeInteger(bytes);
+    // The marker is written first, so that a broker refuses a partial copy that a kill leaves behind.
+    new MarkerFile(join(storeFolder, MARKER_FILE), hasLength ? bytes : 0).close();
     const file = createWriteStream(join(storeFolder, DATA_FILE), { flush: true, mode: FILE_MODE });
-    progress = (): string => `Copied ${formatBytes(file.bytesWritten)}${known ? ` of ${formatBytes(bytes)}` : ''}`;
+    progress = (): string => `Copied ${formatBytes(file.bytesWritten)}${hasLength ? ` of ${formatBytes(bytes)}` : ''}`;
     await pipeline(response, file).catch((error: unknown) => {
       signal.throwIfAborted();
       throw new CommandError(

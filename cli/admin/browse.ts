@@ -26,7 +26,7 @@ const DEFAULT_LIMIT = 50;
 const PAGE_ITEMS = 200;
 const EXCERPT_CHARACTERS = 50;
 export const EXCERPT_BYTES = 4 * EXCERPT_CHARACTERS + 4;
-/** The most that the API gives. */
+/** The largest body that the API returns. */
 const WHOLE_BODY_BYTES = 128 * 1024 ** 2;
 
 const COLUMNS: readonly Column<WithHandle<MessageView>>[] = [
@@ -59,8 +59,8 @@ export async function browse(queue: Destination, options: BrowseOptions, signal:
       after = page.next ?? undefined;
     } while (after !== undefined && found < limit);
   };
-  const showsItself = (json || full) && process.stdout.isTTY;
-  await (showsItself ? readAll() : withProgress(() => `Searching; found ${counted(found, 'message')}`, readAll));
+  const outputShowsProgress = (json || full) && process.stdout.isTTY;
+  await (outputShowsProgress ? readAll() : withProgress(() => `Searching; found ${counted(found, 'message')}`, readAll));
 
   if (json) await print(found === 0 ? '[]\n' : ']\n');
   else if (found === 0) printNotice('No messages.');
@@ -98,7 +98,7 @@ function fullTextOf({
   return [...lines.map(printable), content.replace(/^/gm, '  ')].join('\n');
 }
 
-/** A client may set a time that no date has. */
+/** A client can set a timestamp that is not a valid date. */
 function timeOf(milliseconds: number): string {
   const date = new Date(milliseconds);
   return Number.isNaN(date.getTime()) ? String(milliseconds) : date.toISOString();

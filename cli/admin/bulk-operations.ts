@@ -22,40 +22,40 @@ const NOTHING_DONE: BulkOperationResult = { examined: 0, changed: 0, skipped: 0 
 const NOT_KEPT = 'no queue or durable subscription would keep them; --non-durable lets connected subscribers have them';
 
 export async function runBulkOperation(
-  bulkOperation: keyof typeof VERBS,
+  operation: keyof typeof VERBS,
   queue: Destination,
   options: BulkOperationOptions,
   signal: AbortSignal,
 ): Promise<ExitCode> {
   const { selector, handle: handles, id: ids, cause, origin, nonDurable, to } = options;
   const api = new ApiClient(options, signal);
-  const asks = bulkOperation === 'purge' && !options.yes && process.stdin.isTTY;
-  const agreed = asks ? await confirmPurge(api, queue, options, signal) : null;
-  const limit = agreed ? Math.min(agreed.count, options.limit ?? Infinity) : options.limit;
+  const needsConfirmation = operation === 'purge' && !options.yes && process.stdin.isTTY;
+  const confirmed = needsConfirmation ? await confirmPurge(api, queue, options, signal) : null;
+  const limit = confirmed ? Math.min(confirmed.count, options.limit ?? Infinity) : options.limit;
 
-  let soFar: BulkOperationResult | undefined;
+  let progress: BulkOperationResult | undefined;
   const follow = async (): Promise<BulkOperationResult> => {
     if (limit === 0) return NOTHING_DONE;
-    const body = { selector, handles, ids, cause, origin, limit, asOf: agreed?.asOf, nonDurable, to };
-    for await (const news of updatesIn(
-      await api.open(pathOf(queue, bulkOperation), 'application/x-ndjson', { body }),
+    const body = { selector, handles, ids, cause, origin, limit, asOf: confirmed?.asOf, nonDurable, to };
+    for await (const update of updatesIn(
+      await api.open(pathOf(queue, operation), 'application/x-ndjson', { body }),
     )) {
-      if (news.error) throw new ApiError({ error: news.error });
-      if (news.result) return news.result;
-      soFar = news.progress;
+      if (update.error) throw new ApiError({ error: update.error });
+      if (update.result) return update.result;
+      progress = update.progress;
     }
     signal.throwIfAborted();
     throw new CommandError('The connection to the broker was lost.');
   };
   const result = await withProgress(
     () =>
-      `${VERBS[bulkOperation]} ${formatCount(soFar?.changed ?? 0)} of ${counted(soFar?.examined ?? 0, 'message')} examined`,
+      `${VERBS[operation]} ${formatCount(progress?.changed ?? 0)} of ${counted(progress?.examined ?? 0, 'message')} examined`,
     follow,
   ).catch((error: unknown) => {
     if (error instanceof ApiError && ['message-missing', 'message-in-use'].includes(error.code)) return NOTHING_DONE;
-    if (soFar)
+    if (progress)
       printNotice(
-        `${VERBS[bulkOperation]} at least ${counted(soFar.changed, 'message')} on ${api.brokerDescription} before it stopped.`,
+        `${VERBS[operation]} at least ${counted(progress.changed, 'message')} on ${api.brokerDescription} before it stopped.`,
       );
     throw error;
   });
@@ -64,11 +64,11 @@ export async function runBulkOperation(
   if (options.json) await printJson({ ...result, broker: api.broker });
   else
     await printLines([
-      `${VERBS[bulkOperation]} ${counted(changed, 'message')} from ${queue}${to ? ` to ${to}` : ''} on ${api.brokerDescription}.`,
+      `${VERBS[operation]} ${counted(changed, 'message')} from ${queue}${to ? ` to ${to}` : ''} on ${api.brokerDescription}.`,
     ]);
   const missing = Math.min(new Set(handles ?? ids).size, options.limit ?? Infinity) - changed - skipped;
-  const excuse = bulkOperation === 'move' ? NOT_KEPT : `they are no dead letters, or ${NOT_KEPT}`;
-  if (skipped > 0) printNotice(`Left ${formatCount(skipped)} in the queue: ${excuse}.`);
+  const skipReason = operation === 'move' ? NOT_KEPT : `they are no dead letters, or ${NOT_KEPT}`;
+  if (skipped > 0) printNotice(`Left ${formatCount(skipped)} in the queue: ${skipReason}.`);
   if (missing > 0) printNotice(`${counted(missing, handles ? 'handle' : 'id')} matched no waiting message.`);
   return skipped > 0 || missing > 0 ? Exit.incomplete : Exit.done;
 }
@@ -81,7 +81,7 @@ async function* updatesIn(input: NodeJS.ReadableStream): AsyncGenerator<BulkOper
   }
 }
 
-/** Resolves to what holds the purge to the messages that were asked about. */
+/** Asks the user, and resolves to the count and `asOf` that restrict the purge to the confirmed messages. */
 async function confirmPurge(
   api: ApiClient,
   queue: Destination,

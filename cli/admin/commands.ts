@@ -31,7 +31,7 @@ export function addAdminCommands(program: Command): void {
       .addOption(userOption())
       .option('--json', 'print the result as JSON');
 
-  const filtering = (name: string, description: string): Command =>
+  const filterCommand = (name: string, description: string): Command =>
     command(name, description)
       .addOption(selectorOption())
       .option(
@@ -44,8 +44,8 @@ export function addAdminCommands(program: Command): void {
       .option('--origin <destination>', 'only the dead letters that came from there', parseDestination)
       .option('--limit <n>', 'at most this many', wholeNumber(1));
 
-  const forwarding = (name: string, description: string): Command =>
-    filtering(name, description).option(
+  const forwardCommand = (name: string, description: string): Command =>
+    filterCommand(name, description).option(
       '--non-durable',
       'let them go to connected subscribers and temporary queues, which may lose them',
     );
@@ -88,26 +88,26 @@ export function addAdminCommands(program: Command): void {
       runCommand(async (signal) => (await import('./why.js')).why(destination, options, signal)),
     );
 
-  filtering('browse', "show a queue's messages, and leave them there: the first 50, or all with --json")
+  filterCommand('browse', "show a queue's messages, and leave them there: the first 50, or all with --json")
     .argument('<queue>', 'its name', parseQueue)
     .option('--full', 'show all headers, and whole bodies')
     .action((queue: Destination, options: BrowseOptions) =>
       runCommand(async (signal) => (await import('./browse.js')).browse(queue, options, signal)),
     );
 
-  filtering('purge', 'delete the messages that wait in a queue')
+  filterCommand('purge', 'delete the messages that wait in a queue')
     .argument('<queue>', 'its name', parseQueue)
     .option('-y, --yes', 'do not ask first on a terminal')
     .action((queue: Destination, options: BulkOperationOptions) => bulkOperation('purge', queue, options));
 
-  forwarding('move', 'move the messages that wait in a queue to another destination')
+  forwardCommand('move', 'move the messages that wait in a queue to another destination')
     .argument('<queue>', 'its name', parseQueue)
     .argument('<to>', 'a queue, or topic://NAME', parseDestination)
     .action((queue: Destination, to: Destination, options: BulkOperationOptions) =>
       bulkOperation('move', queue, { ...options, to }),
     );
 
-  forwarding('retry', 'send dead letters back to where they came from')
+  forwardCommand('retry', 'send dead letters back to where they came from')
     .argument('[queue]', 'the dead letter queue', parseQueue, 'queue://ActiveMQ.DLQ')
     .action((queue: Destination, options: BulkOperationOptions) => bulkOperation('retry', queue, options));
 

@@ -26,7 +26,7 @@ const SORTS = { name: 'name', depth: '-depth', age: 'oldestMessageAt' } as const
 export async function list(search: string | undefined, options: ListOptions, signal: AbortSignal): Promise<ExitCode> {
   const { kind, deadLetters, limit = Infinity } = options;
   const api = new ApiClient(options, signal);
-  // One that changes its place between two pages is listed once.
+  // A Map lists a destination once, even if it moves from one page to the next.
   const found = new Map<Destination, DestinationView>();
   let total = Infinity;
   await withProgress(
@@ -49,7 +49,7 @@ export async function list(search: string | undefined, options: ListOptions, sig
   return Exit.done;
 }
 
-/** As the commands take it. */
+/** The destination's name in the form that the commands accept. */
 export function shortNameOf({ kind, name, destination }: DestinationView): string {
   return kind === 'queue' ? name : destination;
 }

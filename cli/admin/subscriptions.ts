@@ -16,14 +16,14 @@ const COLUMNS: Column<SubscriptionView>[] = [
   ['RETAINED', (view) => formatBytes(view.retainedBytes ?? 0), 'right'],
 ];
 
-/** Lists the durable subscriptions, those that retain the most first. */
+/** Lists the durable subscriptions, in descending order of retained bytes. */
 export async function listDurableSubscriptions(
   destination: Destination | undefined,
   options: AdminOptions,
   signal: AbortSignal,
 ): Promise<ExitCode> {
   const api = new ApiClient(options, signal);
-  // One that changes its place between two pages is listed once.
+  // A Map lists a subscription once, even if it moves from one page to the next.
   const found = new Map<string, SubscriptionView>();
   for (let offset = 0, total = Infinity; offset < total; offset += MAX_PAGE_ITEMS) {
     const query = { destination, offset, limit: MAX_PAGE_ITEMS };

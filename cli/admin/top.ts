@@ -20,8 +20,8 @@ export interface TopOptions extends AdminOptions {
 interface Sample {
   readonly overview: Overview;
   readonly views: ReadonlyMap<Destination, DestinationView>;
-  /** It has every destination. */
-  readonly isWhole: boolean;
+  /** Whether `views` holds every destination. */
+  readonly isComplete: boolean;
 }
 
 interface Rates {
@@ -35,7 +35,7 @@ interface Frame {
 }
 
 const DEFAULT_ROWS = 20;
-/** Above the rows, and the cursor's below them. */
+/** The lines above the rows, plus the cursor's line below them. */
 const OTHER_LINES = 6;
 const NAME_CHARACTERS = 60;
 const NO_TRAFFIC = { enqueued: 0, dequeued: 0 };
@@ -58,31 +58,31 @@ export async function top(options: TopOptions, signal: AbortSignal): Promise<Exi
   return Exit.done;
 }
 
-/** Of very many destinations, it has the deepest and those that have had the most messages. */
+/** If the destinations exceed one page, samples the deepest and those with the most enqueued messages. */
 async function sample(api: ApiClient): Promise<Sample> {
   const firstBy = (sort: string): Promise<DestinationListing> =>
     api.get('destinations', { sort, limit: MAX_PAGE_ITEMS });
   const [overview, deepest] = await Promise.all([api.get<Overview>('overview'), firstBy('-depth')]);
-  const isWhole = deepest.total <= MAX_PAGE_ITEMS;
-  const views = [...(isWhole ? [] : (await firstBy('-enqueued')).items), ...deepest.items];
-  return { overview, views: new Map(views.map((view) => [view.destination, view])), isWhole };
+  const isComplete = deepest.total <= MAX_PAGE_ITEMS;
+  const views = [...(isComplete ? [] : (await firstBy('-enqueued')).items), ...deepest.items];
+  return { overview, views: new Map(views.map((view) => [view.destination, view])), isComplete };
 }
 
 function frameOf(earlier: Sample, later: Sample, rows: number): Frame {
   const seconds = Math.max(1, later.overview.now - earlier.overview.now) / 1000;
-  // Counters begin again when the workers do.
+  // Counters reset when the workers restart, so a rate is never allowed below 0.
   const ratesOf = (after: Traffic, before: typeof NO_TRAFFIC): Rates => ({
     enqueuedPerSecond: Math.max(0, after.enqueued - before.enqueued) / seconds,
     dequeuedPerSecond: Math.max(0, after.dequeued - before.dequeued) / seconds,
   });
   const destinations = Array.from(later.views.values(), (view) => ({
     ...view,
-    ...ratesOf(view, earlier.views.get(view.destination) ?? (earlier.isWhole ? NO_TRAFFIC : view)),
+    ...ratesOf(view, earlier.views.get(view.destination) ?? (earlier.isComplete ? NO_TRAFFIC : view)),
   }));
   const weightOf = (row: DestinationView & Rates): number => row.depth + row.enqueuedPerSecond + row.dequeuedPerSecond;
   return {
     overview: { ...later.overview, ...ratesOf(later.overview.totals, earlier.overview.totals) },
-    destinations: destinations.sort((one, other) => weightOf(other) - weightOf(one)).slice(0, rows),
+    destinations: destinations.sort((a, b) => weightOf(b) - weightOf(a)).slice(0, rows),
   };
 }
 
@@ -102,12 +102,12 @@ function linesOf({ overview, destinations }: Frame): string[] {
       `${counted(overview.topics, 'topic')}, ${counted(overview.connections, 'connection')}`,
     `Depth ${formatCount(totals.depth)}, in ${formatCount(overview.enqueuedPerSecond)}/s, ` +
       `out ${formatCount(overview.dequeuedPerSecond)}/s, ${counted(totals.blockedProducers, 'blocked producer')}`,
-    `Memory ${share(usage.memory)}, store ${share(usage.store)}, temp ${share(usage.temp)}`,
+    `Memory ${formatUsage(usage.memory)}, store ${formatUsage(usage.store)}, temp ${formatUsage(usage.temp)}`,
     '',
     ...tableOf(columns, destinations),
   ];
 }
 
-function share({ usedBytes, limitBytes }: UsageView): string {
+function formatUsage({ usedBytes, limitBytes }: UsageView): string {
   return formatBytes(usedBytes) + (limitBytes ? ` (${Math.round((100 * usedBytes) / limitBytes)}%)` : '');
 }

@@ -30,24 +30,24 @@ export async function bench(options: BenchOptions, signal: AbortSignal): Promise
   const generators = threads.map(({ generator }) => generator);
   const progress = new ProgressLine(load, generators);
   try {
-    const tallies = await withProgress(
+    const counters = await withProgress(
       () => progress.text,
       async () => {
         await withTimeout(
           systemClock,
           { signal },
           '',
-          Promise.all(generators.map((each) => each.call((generator) => generator.connect()))),
+          Promise.all(generators.map((thread) => thread.call((generator) => generator.connect()))),
         );
-        const working = Promise.all(generators.map((each) => each.call((generator) => generator.work())));
+        const working = Promise.all(generators.map((thread) => thread.call((generator) => generator.work())));
         onAbort(signal, () => {
-          for (const each of generators) each.call((generator) => generator.stop()).catch(ignore);
+          for (const thread of generators) thread.call((generator) => generator.stop()).catch(ignore);
         });
         progress.start();
         return working;
       },
     );
-    const report = reportOf(load, tallies);
+    const report = reportOf(load, counters);
     await (options.json ? printJson(report) : printLines(summaryOf(report)));
     signal.throwIfAborted();
     return report.ok ? Exit.done : Exit.incomplete;
@@ -60,7 +60,7 @@ export async function bench(options: BenchOptions, signal: AbortSignal): Promise
 /** A destination's producers and consumers share a thread, and so a clock. */
 function startThread(endpoint: Endpoint, load: Load, index: number, count: number): LoadThread {
   const { port1, port2: control } = new MessageChannel();
-  const destinations = load.destinations.filter((_, place) => place % count === index);
+  const destinations = load.destinations.filter((_, position) => position % count === index);
   const workerData: LoadThreadData = { endpoint, load, destinations, control };
   const worker = new Worker(builtFile('cli/bench/load-thread.js'), { workerData, transferList: [control] });
   const ended = once(worker, 'exit').then(
@@ -92,7 +92,7 @@ class ProgressLine {
 
   private async sample(started: number): Promise<void> {
     const { warmUpMs, durationMs } = this.load;
-    const parts = await Promise.all(this.generators.map((each) => each.call((generator) => generator.progress())));
+    const parts = await Promise.all(this.generators.map((thread) => thread.call((generator) => generator.progress())));
     const { last } = this;
     const elapsed = performance.now() - started;
     const sent = parts.reduce((sum, part) => sum + part.sent, 0);

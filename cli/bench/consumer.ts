@@ -8,17 +8,17 @@ import type { BenchConnection } from './connections/bench-connection.js';
 
 /** How many messages one acknowledgement covers at most, as a share of the prefetch. */
 const SHARES: Readonly<Record<Load['ack'], number>> = { each: 0, batch: 0.5, optimized: 0.65, none: Infinity };
-/** Java's `optimizeAcknowledgeTimeOut`. It also ends a transaction that does not fill. */
+/** Java's `optimizeAcknowledgeTimeOut`. A transaction that does not fill is also committed after this time. */
 const HOLD_MS = 300;
 
-/** What a consumer knows of one producer. */
+/** A consumer's record of one producer's messages. */
 export interface ProducerTracking {
   readonly producer: Pick<BenchProducer, 'sent'>;
-  readonly arrivals: ReceivedSequences;
+  readonly received: ReceivedSequences;
   last: number;
 }
 
-/** Checks, times and acknowledges what comes. */
+/** Checks, times and acknowledges the messages that one consumer receives. */
 export class BenchConsumer {
   private readonly acknowledgesEvery: number;
   private unacknowledged = 0;
@@ -28,9 +28,9 @@ export class BenchConsumer {
     private readonly connection: BenchConnection,
     private readonly load: Load,
     private readonly run: number,
-    private readonly sources: readonly ProducerTracking[],
+    private readonly trackings: readonly ProducerTracking[],
     private readonly meter: LoadMeter,
-    private readonly onArrival: () => void,
+    private readonly onMessage: () => void,
   ) {
     this.acknowledgesEvery = load.transaction ?? Math.ceil(load.prefetch * SHARES[load.ack]);
   }
@@ -40,16 +40,16 @@ export class BenchConsumer {
     if (end - start >= STAMP_BYTES && runOf(bytes, end) === this.run) {
       this.check(bytes, start, end, now);
     } else {
-      // What an earlier run has left in a queue comes first, and may take long.
+      // Messages left by an earlier run come first and may take long, so they count as progress.
       this.meter.counters.foreign++;
       this.meter.lastProgress = now;
     }
     if (this.unacknowledged++ === 0) this.heldSince = now;
     if (this.unacknowledged >= this.acknowledgesEvery) this.acknowledge();
-    this.onArrival();
+    this.onMessage();
   };
 
-  /** For when nothing more has come for the moment. */
+  /** Called when no more messages are waiting to be read. */
   onIdle(now: number): void {
     const { ack, transaction } = this.load;
     if ((ack === 'batch' && transaction === null) || now - this.heldSince >= HOLD_MS) this.acknowledge();
@@ -66,18 +66,18 @@ export class BenchConsumer {
 
   private check(bytes: Uint8Array, start: number, end: number, now: number): void {
     const { meter } = this;
-    const { counters: tally } = meter;
-    const source = this.sources[producerOf(bytes, end)];
+    const { counters } = meter;
+    const tracking = this.trackings[producerOf(bytes, end)];
     const sequence = sequenceOf(bytes, end);
-    if (source === undefined || sequence >= source.producer.sent || end - start !== this.load.size) {
-      tally.damaged++;
-    } else if (source.arrivals.add(sequence)) {
-      if (sequence < source.last) tally.reordered++;
-      else source.last = sequence;
-      meter.count(tally.received, 1, now);
-      meter.time(tally.received, dueMsOf(bytes, end), now);
+    if (tracking === undefined || sequence >= tracking.producer.sent || end - start !== this.load.size) {
+      counters.damaged++;
+    } else if (tracking.received.add(sequence)) {
+      if (sequence < tracking.last) counters.reordered++;
+      else tracking.last = sequence;
+      meter.count(counters.received, 1, now);
+      meter.time(counters.received, dueMsOf(bytes, end), now);
     } else {
-      tally.duplicated++;
+      counters.duplicated++;
     }
   }
 }

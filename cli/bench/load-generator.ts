@@ -15,7 +15,7 @@ import type { BenchConnection } from './connections/bench-connection.js';
 const TICK_MS = 50;
 /** A timer can be a millisecond or two out, which would count as latency, so the last of a wait is spent polling. */
 const POLL_MS = 2;
-const NO_ANSWER = 'The broker did not answer';
+const NO_RESPONSE = 'The broker did not answer';
 
 /** One destination's clients. */
 interface DestinationClients {
@@ -35,7 +35,7 @@ export class LoadGenerator {
   private readonly connections: BenchConnection[] = [];
   private readonly flows: DestinationClients[] = [];
   private readonly producers: BenchProducer[] = [];
-  /** Those to which something has happened in this tick. */
+  /** The destinations that had a message or a confirmation in this tick. */
   private readonly activeFlows = new Set<DestinationClients>();
   private readonly failed = new AbortController();
   private readonly ended = defer();
@@ -60,10 +60,10 @@ export class LoadGenerator {
     }
   }
 
-  /** Resolves when all that was sent has come, or when nothing has for the timeout. It closes the connections. */
+  /** Runs the load until every message has arrived or progress times out, and then closes the connections. */
   async work(): Promise<LoadCounters> {
     const { meter, load } = this;
-    const { counters: tally } = meter;
+    const { counters } = meter;
     const { signal } = this.failed;
     const before = performance.eventLoopUtilization();
     const ticker = setInterval(() => this.tick(), TICK_MS);
@@ -72,13 +72,13 @@ export class LoadGenerator {
       meter.start();
       this.tick();
       await withTimeout(systemClock, { signal }, '', this.ended.promise);
-      tally.busy = performance.eventLoopUtilization(before).utilization;
-      tally.measuredMs = Math.max(0, this.endOfMeasuring() - meter.from);
-      for (const { quota, sent } of this.producers) tally.unsent += Math.max(0, (quota ?? 0) - sent);
+      counters.busy = performance.eventLoopUtilization(before).utilization;
+      counters.measuredMs = Math.max(0, this.endOfMeasuring() - meter.from);
+      for (const { quota, sent } of this.producers) counters.unsent += Math.max(0, (quota ?? 0) - sent);
       for (const flow of this.flows) for (const consumer of flow.consumers) consumer.acknowledge();
-      const finished = Promise.all(tally.hasStalled ? [] : this.connections.map((connection) => connection.finish()));
-      await withTimeout(systemClock, { signal, timeout: load.timeoutMs }, NO_ANSWER, finished);
-      return tally;
+      const finished = Promise.all(counters.hasStalled ? [] : this.connections.map((connection) => connection.finish()));
+      await withTimeout(systemClock, { signal, timeout: load.timeoutMs }, NO_RESPONSE, finished);
+      return counters;
     } finally {
       clearInterval(ticker);
       await this.destroy();
@@ -89,7 +89,7 @@ export class LoadGenerator {
     return { sent: this.meter.counters.sent.total, received: this.meter.counters.received.total };
   }
 
-  /** Ends the measured time now. What has been sent is still waited for. */
+  /** Ends the measurement now. Messages already sent are still awaited. */
   stop(): void {
     this.meter.until = Math.min(this.meter.until, this.meter.now());
   }
@@ -100,27 +100,27 @@ export class LoadGenerator {
     const markActive = (): void => this.markActive(flow);
     this.flows.push(flow);
     for (let number = 0; number < load.producers; number++) {
-      const connection = await this.openWire();
+      const connection = await this.openConnection();
       connection.prepare(destination, newBody(load.size, run, number));
       flow.producers.push(new BenchProducer(connection, load, this.scheduleOf(destination, number), meter, markActive));
     }
     this.producers.push(...flow.producers);
     for (let number = 0; number < load.consumers; number++) {
-      const sources = flow.producers.map((producer) => {
+      const trackings = flow.producers.map((producer) => {
         const shared = isQueue(destination) ? producer.receivedSequences[0] : undefined;
-        const arrivals = shared ?? new ReceivedSequences();
-        if (shared === undefined) producer.receivedSequences.push(arrivals);
-        return { producer, arrivals, last: 0 };
+        const received = shared ?? new ReceivedSequences();
+        if (shared === undefined) producer.receivedSequences.push(received);
+        return { producer, received, last: 0 };
       });
-      const connection = await this.openWire();
-      const consumer = new BenchConsumer(connection, load, run, sources, meter, markActive);
+      const connection = await this.openConnection();
+      const consumer = new BenchConsumer(connection, load, run, trackings, meter, markActive);
       flow.consumers.push(consumer);
       const limits = { signal: this.failed.signal, timeout: load.timeoutMs };
-      await withTimeout(systemClock, limits, NO_ANSWER, connection.subscribe(destination, consumer.receive));
+      await withTimeout(systemClock, limits, NO_RESPONSE, connection.subscribe(destination, consumer.receive));
     }
   }
 
-  private async openWire(): Promise<BenchConnection> {
+  private async openConnection(): Promise<BenchConnection> {
     const { endpoint, load, failed } = this;
     const fail = (error: Error): void => failed.abort(error);
     const connection =
@@ -137,8 +137,8 @@ export class LoadGenerator {
     const { rate, destinations, producers } = this.load;
     if (rate === null) return null;
     const gap = 1000 / rate;
-    const place = producer * destinations.length + destinations.indexOf(destination);
-    return { first: place * gap, interval: producers * destinations.length * gap };
+    const slot = producer * destinations.length + destinations.indexOf(destination);
+    return { first: slot * gap, interval: producers * destinations.length * gap };
   }
 
   private markActive(flow: DestinationClients): void {
@@ -164,12 +164,12 @@ export class LoadGenerator {
       }
     }
     const now = meter.now();
-    const hasAllCome = meter.counters.received.total === meter.counters.expected;
-    if (hasAllCome && this.producers.every((producer) => producer.isDone(now))) this.end();
+    const hasReceivedAll = meter.counters.received.total === meter.counters.expected;
+    if (hasReceivedAll && this.producers.every((producer) => producer.isDone(now))) this.end();
   }
 
   private paceAt(time: number, now: number): void {
-    // A poll is under way, and will see to this one too.
+    // A pending setImmediate will serve this producer too.
     if (this.pacedAt < Infinity && this.pacer === undefined) return;
     this.pacedAt = time;
     clearTimeout(this.pacer);

@@ -1,18 +1,18 @@
 import { createHistogram, type RecordableHistogram } from 'node:perf_hooks';
 
-/** What can happen to a message, in order. */
+/** The steps of a message, in order. */
 export const STEPS = ['sent', 'confirmed', 'received'] as const;
 export type Step = (typeof STEPS)[number];
 
 export interface StepCounters {
   total: number;
-  /** Those that fell in the measured time. */
+  /** The part of the total that fell within the measured time. */
   measured: number;
   /** Microseconds from when a message was due, in Node's HdrHistogram. */
   readonly latency: RecordableHistogram;
 }
 
-/** What one thread has seen. */
+/** The counters of one load thread. */
 export interface LoadCounters extends Readonly<Record<Step, StepCounters>> {
   /** How many arrivals the sends so far should lead to. */
   expected: number;
@@ -21,7 +21,7 @@ export interface LoadCounters extends Readonly<Record<Step, StepCounters>> {
   damaged: number;
   /** Messages that this run did not send. */
   foreign: number;
-  /** Messages that a fixed rate or count called for, and that there was no room for before the run ended. */
+  /** Messages that a fixed rate or count required, but that the window had no room for before the run ended. */
   unsent: number;
   measuredMs: number;
   hasStalled: boolean;
@@ -68,7 +68,7 @@ export class LoadMeter {
     this.lastProgress = now;
   }
 
-  /** It goes by when a message was due, so that one which comes after the end is not left out for being late. */
+  /** Records a latency. The due time decides whether it counts, so a message that arrives after the end still does. */
   time(step: StepCounters, due: number, now: number): void {
     if (due >= this.from) step.latency.record(Math.max(1, Math.round((now - due) * 1000)));
   }

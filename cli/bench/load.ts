@@ -3,10 +3,10 @@ import type { Destination } from '../../model/destination/destination.js';
 export const ACK_MODES = ['batch', 'each', 'optimized', 'none'] as const;
 export const SEND_MODES = ['sync', 'async'] as const;
 
-/** Where the load goes. */
+/** The broker under load. */
 export interface Endpoint {
   readonly protocol: 'openwire' | 'stomp';
-  /** As the client reads it, whatever the protocol: `tcp://`, `ssl://` or `vm://`. */
+  /** The URL in the client's form, whatever the protocol: `tcp://`, `ssl://` or `vm://`. */
   readonly url: string;
   readonly username?: string | undefined;
   readonly password?: string | undefined;
@@ -15,7 +15,7 @@ export interface Endpoint {
 /** Plain data, since it goes to other threads and into the report. Times are in milliseconds. */
 export interface Load {
   readonly destinations: readonly Destination[];
-  /** For each destination, as are `consumers`. Each has a connection of its own. */
+  /** `producers` and `consumers` are per destination. Each client has its own connection. */
   readonly producers: number;
   readonly consumers: number;
   readonly size: number;
@@ -30,10 +30,10 @@ export interface Load {
   readonly transaction: number | null;
   /** Messages a second, from all producers together. */
   readonly rate: number | null;
-  /** For each producer. It has either this or a `durationMs`. */
+  /** Messages per producer. A load has either this or `durationMs`. */
   readonly messages: number | null;
   readonly warmUpMs: number;
   readonly durationMs: number | null;
-  /** How long to wait for a broker from which nothing comes. */
+  /** How long to wait for a broker that sends nothing. */
   readonly timeoutMs: number;
 }

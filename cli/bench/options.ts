@@ -1,4 +1,4 @@
-// From the command's options to a load, with the checks that involve more than one of them.
+// Turns the command's options into a load, and checks the options against each other.
 import { parseUrl } from '../../client/options/url.js';
 import { isQueue, isTemporary, nameOf, type Destination } from '../../model/destination/destination.js';
 import { CommandError, passwordFromEnv, type CommonOptions } from '../command.js';
@@ -16,7 +16,7 @@ const MAX_CONNECTIONS = 10_000;
 const MAX_PAIRS = 1_000_000;
 /** All windows may be in this process's buffers at once. */
 const MAX_WINDOW_BYTES = 4 * 2 ** 30;
-/** A stamp has room for a little more. */
+/** A stamp's due time overflows after 9.5 hours. */
 const MAX_HOURS = 8;
 
 const STOMP_SCHEME = /^\s*stomp(\+nio)?(\+ssl)?:/i;

@@ -3,10 +3,10 @@ import type { Load } from './load.js';
 import type { LoadMeter } from './load-meter.js';
 import type { BenchConnection } from './connections/bench-connection.js';
 
-/** Where nothing else asks for answers, this many in each window do, to keep it moving. */
-const ANSWERS_PER_WINDOW = 4;
+/** Without a confirmation for each send, this many sends per window ask for one, so that the window advances. */
+const CONFIRMS_PER_WINDOW = 4;
 
-/** With a fixed rate, message n is due at `first + n × interval`, whatever has become of those before it. */
+/** With a fixed rate, message n is due at `first + n × interval`, however late the earlier messages are. */
 export interface SendSchedule {
   readonly first: number;
   readonly interval: number;
@@ -14,16 +14,16 @@ export interface SendSchedule {
 
 export class BenchProducer {
   sent = 0;
-  /** One for a queue that has consumers, and one for each subscriber of a topic. */
+  /** Holds one entry for a queue that has consumers, or one for each subscriber of a topic. */
   readonly receivedSequences: ReceivedSequences[] = [];
-  /** When its next message is due, if it waits for nothing else. */
+  /** When the next message is due, or Infinity if the producer is not waiting for its schedule. */
   wakeAt = Infinity;
   private confirmed = 0;
-  /** The messages that an answer has been asked for. */
+  /** How many messages the requested confirmations cover. */
   private covered = 0;
   private uncommitted = 0;
-  private unanswered = 0;
-  /** Each answer is one that the user's settings call for, so its time is worth knowing. */
+  private pendingConfirms = 0;
+  /** Whether the user's settings require a confirmation of each send, whose latency is then recorded. */
   private readonly confirmsEach: boolean;
 
   constructor(
@@ -31,12 +31,12 @@ export class BenchProducer {
     private readonly load: Load,
     private readonly schedule: SendSchedule | null,
     private readonly meter: LoadMeter,
-    private readonly onAnswer: () => void,
+    private readonly onConfirm: () => void,
   ) {
     this.confirmsEach = load.send === 'sync' || (load.persistent && load.transaction === null);
   }
 
-  /** How many messages it should have sent by the end, as far as that is set. */
+  /** How many messages the producer should send in all, or null if the load sets no number. */
   get quota(): number | null {
     const { schedule, load, meter } = this;
     if (schedule === null) return meter.until === Infinity ? load.messages : null;
@@ -47,16 +47,16 @@ export class BenchProducer {
   }
 
   isDone(now: number): boolean {
-    return this.unanswered === 0 && this.uncommitted === 0 && this.leftAt(now) <= 0;
+    return this.pendingConfirms === 0 && this.uncommitted === 0 && this.leftAt(now) <= 0;
   }
 
-  /** Sends what is due, as far as there is room. */
+  /** Sends the messages that are due, as far as the window allows. */
   pump(now: number): void {
     const { load, schedule } = this;
-    const takesTurns = load.send === 'sync' || load.transaction !== null;
+    const awaitsConfirms = load.send === 'sync' || load.transaction !== null;
     let left = this.leftAt(now);
     this.wakeAt = Infinity;
-    for (let room = this.room(); left > 0 && room > 0 && !(takesTurns && this.unanswered > 0); room--) {
+    for (let room = this.room(); left > 0 && room > 0 && !(awaitsConfirms && this.pendingConfirms > 0); room--) {
       const due = schedule === null ? now : schedule.first + this.sent * schedule.interval;
       if (due > now) {
         this.wakeAt = due;
@@ -69,7 +69,7 @@ export class BenchProducer {
 
   private leftAt(now: number): number {
     const { schedule, meter, load } = this;
-    // Messages that are behind their time are still sent, or the worst latencies would be left out.
+    // Overdue messages are still sent, or the worst latencies would be left out.
     if (now >= meter.until + (schedule === null ? 0 : load.timeoutMs)) return 0;
     return (this.quota ?? Infinity) - this.sent;
   }
@@ -89,32 +89,32 @@ export class BenchProducer {
     if (this.schedule !== null) meter.time(meter.counters.sent, due, now);
 
     if (transaction === null) {
-      const asks = confirmsEach || isLast || (this.sent - this.covered) * ANSWERS_PER_WINDOW >= window;
-      return connection.send(sequence, due, asks ? this.expectAnswer(this.sent, confirmsEach ? due : null) : null);
+      const needsConfirm = confirmsEach || isLast || (this.sent - this.covered) * CONFIRMS_PER_WINDOW >= window;
+      return connection.send(sequence, due, needsConfirm ? this.expectConfirm(this.sent, confirmsEach ? due : null) : null);
     }
     if (this.uncommitted++ === 0) connection.begin();
-    connection.send(sequence, due, confirmsEach ? this.expectAnswer(this.covered, null) : null);
+    connection.send(sequence, due, confirmsEach ? this.expectConfirm(this.covered, null) : null);
     if (this.uncommitted === transaction || isLast) this.commit(due);
   }
 
   private commit(due: number | null): void {
     this.uncommitted = 0;
-    this.connection.commit(this.expectAnswer(this.sent, due));
+    this.connection.commit(this.expectConfirm(this.sent, due));
   }
 
-  /** The answer confirms the messages below `through`. */
-  private expectAnswer(through: number, due: number | null): () => void {
+  /** Returns the callback for a response that confirms the messages below `through`. */
+  private expectConfirm(through: number, due: number | null): () => void {
     const { meter } = this;
     const count = through - this.covered;
     this.covered = through;
-    this.unanswered++;
+    this.pendingConfirms++;
     return () => {
       const now = meter.now();
-      this.unanswered--;
+      this.pendingConfirms--;
       this.confirmed += count;
       meter.count(meter.counters.confirmed, count, now);
       if (due !== null) meter.time(meter.counters.confirmed, due, now);
-      this.onAnswer();
+      this.onConfirm();
     };
   }
 }

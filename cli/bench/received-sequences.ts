@@ -1,13 +1,13 @@
 /** A mask of this many bits is a small integer to V8, and so takes no memory of its own. */
 const MASK_BITS = 30;
 
-/** Which of one producer's messages have come to a queue's consumers, or to one subscriber. Only gaps take memory. */
+/** Tracks which of a producer's messages have reached a queue's consumers, or one subscriber. Only gaps use memory. */
 export class ReceivedSequences {
-  /** One above the highest number that has come. */
+  /** The highest sequence received, plus one. */
   reached = 0;
   private readonly missing = new Map<number, number>();
 
-  /** Says whether this is the first time. */
+  /** Returns false if the sequence is a duplicate. */
   add(sequence: number): boolean {
     if (sequence < this.reached) return this.fill(sequence);
     for (let skipped = this.reached; skipped < sequence; skipped++) {

@@ -14,26 +14,26 @@ export interface StepReport {
 
 export const FAULTS = ['lost', 'duplicated', 'reordered', 'damaged', 'unsent'] as const;
 
-/** What `--json` prints. */
+/** The report that `--json` prints. */
 export interface BenchReport extends Readonly<Record<Step, StepReport> & Record<(typeof FAULTS)[number], number>> {
   readonly ok: boolean;
   readonly load: Load;
   readonly seconds: number;
   readonly foreign: number;
   readonly stalled: boolean;
-  /** Of the busiest thread, from 0 to 1. */
+  /** The utilization of the busiest load thread, from 0 to 1. */
   readonly generatorBusy: number;
 }
 
-export function reportOf(load: Load, tallies: readonly LoadCounters[]): BenchReport {
-  const sum = (part: (tally: LoadCounters) => number): number =>
-    tallies.reduce((total, tally) => total + part(tally), 0);
-  const most = (part: (tally: LoadCounters) => number): number => Math.max(...tallies.map(part));
-  const seconds = most(({ measuredMs }) => measuredMs) / 1000;
+export function reportOf(load: Load, threads: readonly LoadCounters[]): BenchReport {
+  const sum = (part: (counters: LoadCounters) => number): number =>
+    threads.reduce((total, counters) => total + part(counters), 0);
+  const max = (part: (counters: LoadCounters) => number): number => Math.max(...threads.map(part));
+  const seconds = max(({ measuredMs }) => measuredMs) / 1000;
   const stepOf = (step: Step): StepReport => ({
-    total: sum((tally) => tally[step].total),
-    perSecond: seconds && Math.round(sum((tally) => tally[step].measured) / seconds),
-    latencyMicroseconds: latencyOf(tallies, step),
+    total: sum((counters) => counters[step].total),
+    perSecond: seconds && Math.round(sum((counters) => counters[step].measured) / seconds),
+    latencyMicroseconds: latencyOf(threads, step),
   });
   const faults = {
     lost: sum(({ expected, received }) => expected - received.total),
@@ -42,7 +42,7 @@ export function reportOf(load: Load, tallies: readonly LoadCounters[]): BenchRep
     damaged: sum(({ damaged }) => damaged),
     unsent: sum(({ unsent }) => unsent),
   };
-  const stalled = tallies.some(({ hasStalled }) => hasStalled);
+  const stalled = threads.some(({ hasStalled }) => hasStalled);
   return {
     ok: !stalled && FAULTS.every((fault) => faults[fault] === 0),
     load,
@@ -53,13 +53,13 @@ export function reportOf(load: Load, tallies: readonly LoadCounters[]): BenchRep
     ...faults,
     foreign: sum(({ foreign }) => foreign),
     stalled,
-    generatorBusy: Number(most(({ busy }) => busy).toFixed(2)),
+    generatorBusy: Number(max(({ busy }) => busy).toFixed(2)),
   };
 }
 
-function latencyOf(tallies: readonly LoadCounters[], step: Step): Latency | null {
+function latencyOf(threads: readonly LoadCounters[], step: Step): Latency | null {
   const all = createHistogram();
-  for (const tally of tallies) all.add(tally[step].latency);
+  for (const counters of threads) all.add(counters[step].latency);
   if (all.count === 0) return null;
   const percentiles = Object.entries(PERCENTILES).map(([name, percentile]) => [name, all.percentile(percentile)]);
   return { count: all.count, mean: Math.round(all.mean), ...Object.fromEntries(percentiles) } as Latency;

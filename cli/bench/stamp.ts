@@ -1,5 +1,5 @@
-// The end of each body says whose message it is, and when it was due. Each byte holds seven bits and has the eighth set,
-// so no body has a NUL, and a STOMP frame's end can be found without reading its headers.
+// A stamp at the end of each body identifies the message and its due time. Each byte holds seven bits and has the
+// eighth set, so no body has a NUL, and a STOMP frame's end can be found without reading its headers.
 
 export const STAMP_BYTES = 16;
 export const MAX_RUN = 2 ** 28 - 1;

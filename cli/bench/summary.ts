@@ -4,9 +4,9 @@ import type { Load } from './load.js';
 import { FAULTS, PERCENTILES, type Latency, type BenchReport } from './report.js';
 import { STEPS, type Step } from './load-meter.js';
 
-const BUSY = 0.9;
+const BUSY_THRESHOLD = 0.9;
 
-/** The report for people. */
+/** Formats the report as text. */
 export function summaryOf(report: BenchReport): string[] {
   const { load } = report;
   const steps = STEPS.filter((step) => step !== 'received' || load.consumers > 0);
@@ -35,7 +35,7 @@ export function summaryOf(report: BenchReport): string[] {
     ...(timed.length > 0 ? ['', ...tableOf(latencies, timed)] : []),
     '',
     ...verdictOf(report),
-    ...cautionsOf(report),
+    ...warningsOf(report),
   ];
 }
 
@@ -51,14 +51,14 @@ function descriptionOf({
 }: Load): string {
   const where =
     destinations.length === 1 ? destinations.join() : `each of ${destinations[0]} to ${destinations.at(-1)}`;
-  const manner = [
+  const traits = [
     `${formatCount(size)} bytes`,
     persistent ? 'persistent' : 'non-persistent',
     `${send} sends`,
     ...(transaction === null ? [] : [`commits of ${formatCount(transaction)}`]),
     ...(rate === null ? [] : [`${formatCount(rate)} a second`]),
   ];
-  return `${counted(producers, 'producer')} and ${counted(consumers, 'consumer')} on ${where}: ${manner.join(', ')}`;
+  return `${counted(producers, 'producer')} and ${counted(consumers, 'consumer')} on ${where}: ${traits.join(', ')}`;
 }
 
 function verdictOf(report: BenchReport): string[] {
@@ -72,18 +72,18 @@ function verdictOf(report: BenchReport): string[] {
   return [`FAILED: ${[...faults, ...(report.stalled ? [`nothing moved for ${timeoutMs / 1000} s`] : [])].join(', ')}.`];
 }
 
-function cautionsOf({ load, foreign, generatorBusy, received, confirmed }: BenchReport): string[] {
-  const cautions: string[] = [];
-  if (foreign > 0) cautions.push(`It also consumed ${counted(foreign, 'message')} that this run did not send.`);
-  if (load.rate !== null) return cautions;
+function warningsOf({ load, foreign, generatorBusy, received, confirmed }: BenchReport): string[] {
+  const warnings: string[] = [];
+  if (foreign > 0) warnings.push(`It also consumed ${counted(foreign, 'message')} that this run did not send.`);
+  if (load.rate !== null) return warnings;
   if ((received.latencyMicroseconds ?? confirmed.latencyMicroseconds) !== null) {
-    cautions.push('Without a --rate, producers send only when there is room, so these latencies leave out that wait.');
+    warnings.push('Without a --rate, producers send only when there is room, so these latencies leave out that wait.');
   }
-  if (generatorBusy >= BUSY) {
+  if (generatorBusy >= BUSY_THRESHOLD) {
     const share = Math.round(generatorBusy * 100);
-    cautions.push(
+    warnings.push(
       `The load's own thread was ${share}% busy, so the broker may do more: add --destinations and --threads.`,
     );
   }
-  return cautions;
+  return warnings;
 }

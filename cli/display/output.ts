@@ -7,9 +7,9 @@ export const isOutputFile = stats.isFile();
 /** Some shells, and Node itself, give a child a socket for a pipe. */
 export const isOutputPipe = stats.isFIFO() || stats.isSocket();
 
-/** Resolves once the system has taken all of it. */
+/** Resolves once the operating system has accepted all of the output. */
 export async function print(output: string | Uint8Array): Promise<void> {
-  // For a file, process.stdout takes a short write, as on a full disk, for a whole one.
+  // With a file, process.stdout treats a short write, as on a full disk, as complete.
   if (isOutputFile) return writeFileSync(STDOUT, output);
   await new Promise<void>((resolve, reject) => {
     process.stdout.write(output, (error) => (error ? reject(error) : resolve()));
@@ -24,7 +24,7 @@ export function printLines(lines: readonly string[]): Promise<void> {
   return print(lines.map((line) => `${printable(line)}\n`).join(''));
 }
 
-/** For people, on standard error, so that standard output holds the result alone. */
+/** Prints to standard error, so that standard output holds only the result. */
 export function printNotice(text: string): void {
   console.error(printable(text));
 }

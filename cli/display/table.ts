@@ -1,7 +1,7 @@
 import { getBorderCharacters, table } from 'table';
 import { formatCount, printable } from './text.js';
 
-/** A column of numbers is set to the right. */
+/** A column of numbers is right-aligned by default. */
 export type Column<Row> = readonly [heading: string, cell: (row: Row) => string | number, alignment?: 'right'];
 
 export function tableOf<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): string[] {

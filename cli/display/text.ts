@@ -1,4 +1,4 @@
-/** Controls, which a terminal acts on, and the marks that break a line or turn the direction of what follows. */
+/** Control characters, which a terminal acts on, and the characters that break a line or change text direction. */
 const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
@@ -6,19 +6,19 @@ function escape(character: string): string {
   return SHORT_ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
-/** Clients' text as one line that a terminal only shows. */
+/** Escapes a client's text into one line that a terminal displays and does not act on. */
 export function printable(text: string): string {
   return text.replace(UNSAFE, escape);
 }
 
-/** The same, but it keeps its lines and tabs. */
+/** Works like `printable`, but keeps line breaks and tabs. */
 export function printableLines(text: string): string {
   return text
     .replaceAll('\r\n', '\n')
     .replace(UNSAFE, (character) => (character === '\n' || character === '\t' ? character : escape(character)));
 }
 
-/** One line. JSON leaves some of the unsafe characters as they are, and reads them back from the same escapes. */
+/** Formats one line of JSON. The unsafe characters that JSON.stringify leaves get escapes that are valid JSON. */
 export function jsonLine(value: unknown): string {
   return `${printable(JSON.stringify(value))}\n`;
 }

@@ -10,9 +10,9 @@ import { messageOf } from '../../model/errors.js';
 import type { OpenWireResponse, XATransactionId } from '../../protocols/openwire/codec/commands.js';
 import { CommandError } from '../command.js';
 
-/** A broker admits one connection with it, so nothing of an earlier import is still under way once this one is in. */
+/** A broker admits one connection per client id, so once this import connects, no earlier import is still running. */
 const CLIENT_ID = 'millrace-import';
-const CLIENT_ID_PATIENCE_MS = 5000;
+const CLIENT_ID_TIMEOUT_MS = 5000;
 const CLIENT_ID_RETRY_MS = 100;
 const CLOSE_TIMEOUT_MS = 5000;
 
@@ -24,14 +24,14 @@ export interface BrokerLogin {
   readonly password: string | undefined;
 }
 
-/** One of the two brokers of an import. It works below the client's API, which has no XA and gives messages new ids. */
+/** A connection to the source or the target. It bypasses the client's API, which has no XA and assigns new ids. */
 export class ImportConnection {
   readonly producer: Producer;
   readonly isMillrace: boolean;
 
   private constructor(
     readonly channel: BrokerConnection,
-    /** As `tcp://host:port`. */
+    /** The broker's address, as `tcp://host:port`. */
     readonly address: string,
   ) {
     this.producer = new ProducerPool(channel).borrow();
@@ -42,7 +42,7 @@ export class ImportConnection {
     const parsed = parseUrl(url);
     const address = addressOf(url);
     const settings = settingsOf(...parsed.levels, { username, password, clientId: CLIENT_ID, onError: ignore });
-    for (const deadline = Date.now() + CLIENT_ID_PATIENCE_MS; ; await sleep(CLIENT_ID_RETRY_MS)) {
+    for (const deadline = Date.now() + CLIENT_ID_TIMEOUT_MS; ; await sleep(CLIENT_ID_RETRY_MS)) {
       const channel = new BrokerConnection(parsed, settings);
       try {
         await channel.open(signal);
@@ -60,11 +60,11 @@ export class ImportConnection {
   }
 
   request(command: Request): Promise<OpenWireResponse | undefined> {
-    const answer = defer<OpenWireResponse | undefined>();
+    const result = defer<OpenWireResponse | undefined>();
     this.channel.asyncRequest(command, (failure: MillraceError | null, response) =>
-      failure ? answer.reject(failure) : answer.resolve(response),
+      failure ? result.reject(failure) : result.resolve(response),
     );
-    return answer.promise;
+    return result.promise;
   }
 
   xa(step: keyof typeof XA_STEPS, transactionId: XATransactionId | null): Promise<OpenWireResponse | undefined> {
@@ -91,7 +91,7 @@ export function addressOf(url: string): string {
   return addresses[0].label;
 }
 
-/** For a request that a broker may turn down. A lost connection still rejects. */
+/** Resolves to the broker's refusal instead of rejecting. A lost connection still rejects. */
 export async function catchRefusal<Value>(request: Promise<Value>): Promise<Value | BrokerError> {
   try {
     return await request;

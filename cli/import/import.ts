@@ -22,7 +22,7 @@ export interface ImportOptions extends CommonOptions {
   readonly url: string;
 }
 
-/** One pass is not enough: ActiveMQ makes dead letters of the expired messages that it meets, and its scheduler runs on. */
+/** One pass is not enough: ActiveMQ dead-letters the expired messages that it meets, and its scheduler keeps firing. */
 const MAX_PASSES = 4;
 
 const STILL_ARRIVING = 'They keep arriving; stop the producers';
@@ -36,11 +36,11 @@ export async function importQueues(
   const from = { url: options.from, username: options.fromUser, password: passwordFromEnv('MILLRACE_FROM_PASSWORD') };
   const to = { url: options.url, username: options.user, password: passwordFromEnv('MILLRACE_PASSWORD') };
   const formerAddress = options.formerly && addressOf(options.formerly);
-  const peers: ImportConnection[] = [];
+  const connections: ImportConnection[] = [];
   const open = async (login: BrokerLogin): Promise<ImportConnection> => {
-    const peer = await ImportConnection.open(login, signal);
-    peers.push(peer);
-    return peer;
+    const connection = await ImportConnection.open(login, signal);
+    connections.push(connection);
+    return connection;
   };
   try {
     const [source, target] = [await open(from), await open(to)];
@@ -58,11 +58,11 @@ export async function importQueues(
     await (options.json ? printJson(report) : printLines(describeReport(report)));
     return isComplete(report) ? Exit.done : Exit.incomplete;
   } finally {
-    await Promise.all(peers.map((peer) => peer.close()));
+    await Promise.all(connections.map((connection) => connection.close()));
   }
 }
 
-/** ActiveMQ would confirm each copy, and then drop those whose ids it takes for repeats. */
+/** An ActiveMQ target would confirm each copy, and then drop those whose ids look like duplicates. */
 function checkDirection(source: ImportConnection, target: ImportConnection): void {
   if (target.isMillrace) return;
   const advice = source.isMillrace ? 'Swap --from and --url.' : '--url has to name the Millrace.';
@@ -93,7 +93,7 @@ class Import implements MoveContext {
     let preparedTransactions = 0;
     let scheduledJobs: number | null = null;
     for (let pass = 1; pass <= MAX_PASSES; pass++) {
-      // These come first, so that a job which fires, or a transaction which commits, is seen in one place or the other.
+      // Count these first, so that a job that fires or a transaction that commits is seen here or in its queue.
       preparedTransactions = (await source.preparedBranches()).filter((xid) => !isImportBranch(xid)).length;
       scheduledJobs = await countJobs(source).catch(() => null);
       const before = JSON.stringify([...this.queues.values()]);
@@ -127,9 +127,9 @@ class Import implements MoveContext {
     const { wanted } = this;
     const listed = await catchRefusal(listQueues(this.source));
     if (Array.isArray(listed)) {
-      const isWanted = (name: string): boolean => wanted.some((one) => covers(one, destinationOf('queue', name)));
-      const absent = wanted.find((one) => !listed.some((name) => covers(one, destinationOf('queue', name))));
-      // Later, ActiveMQ may have collected a queue that the import has emptied.
+      const isWanted = (name: string): boolean => wanted.some((pattern) => covers(pattern, destinationOf('queue', name)));
+      const absent = wanted.find((pattern) => !listed.some((name) => covers(pattern, destinationOf('queue', name))));
+      // In later passes, ActiveMQ may have deleted a queue that the import has emptied.
       if (absent && isFirstPass) throw new CommandError(`ActiveMQ has no queue ${nameOf(absent)}.`);
       return wanted.length === 0 ? listed : listed.filter(isWanted);
     }
@@ -149,7 +149,7 @@ class Import implements MoveContext {
         report.left = (await hasMessages(source, queue)) ? PATTERN_NAME : null;
         return;
       }
-      // Even an empty one matters, as a virtual topic's queue collects only once it exists.
+      // Empty queues are created too, because a virtual topic's queue collects messages only once it exists.
       if (isNew) await catchRefusal(target.request(destinationInfo(target.channel.id, 'add', queue)));
       report.left = await moveQueue(this, queue);
       if (isLastPass && report.moved > before) report.left ??= STILL_ARRIVING;

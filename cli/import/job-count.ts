@@ -12,7 +12,7 @@ import { RawConsumer } from './raw-consumer.js';
 const MANAGEMENT = 'topic://ActiveMQ.Scheduler.Management';
 const JOBS_AT_A_TIME = 500;
 const END_OF_JOBS = 'millrace-import-end';
-/** The correlation id of the import's own job. One that a kill leaves behind is no user's, and is not counted. */
+/** The correlation id of the import's probe job. A probe that a killed import leaves behind is not counted. */
 const PROBE = 'millrace-import-probe';
 const PROBE_DELAY_MS = 600_000;
 
@@ -24,7 +24,7 @@ interface Listing {
   probeSequence: number | null;
 }
 
-/** Rejects if the broker does not say. */
+/** Counts the source's scheduled jobs. Rejects if the broker does not list them. */
 export async function countJobs(source: ImportConnection): Promise<number> {
   const { channel } = source;
   const replies = { kind: 'TempQueue', name: `${channel.id.value}:${channel.nextSerial()}` } as const;
@@ -56,8 +56,8 @@ class JobBrowser {
   }
 
   /**
-   * ActiveMQ drops from its listing, as expired, a job whose time to live is shorter than its wait, though it will
-   * deliver it. It numbers all that it lists, so a job of our own in two listings is as far apart as there are jobs.
+   * ActiveMQ omits from its listing, as expired, a job whose time to live is shorter than its delay, though it will
+   * deliver that job. It still numbers every job, so the gap between a probe's numbers in two listings gives the count.
    */
   async countHidden(): Promise<number> {
     await this.send(this.replyTo, { correlationId: PROBE, delay: PROBE_DELAY_MS });
@@ -72,13 +72,13 @@ class JobBrowser {
 
   private async send(destination: string, options: SendOptions): Promise<void> {
     const { source } = this;
-    const draft = new OutgoingMessage(
+    const message = new OutgoingMessage(
       destination,
       undefined,
       { persistent: false, ...options },
       source.channel.settings,
     );
-    await source.request(draft.toCommand(source.producer, Date.now(), 0));
+    await source.request(message.toCommand(source.producer, Date.now(), 0));
   }
 
   private async readUntilEnd(): Promise<Listing> {

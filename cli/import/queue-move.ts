@@ -13,16 +13,16 @@ const MAX_BATCH_MESSAGES = 250;
 const MAX_BATCH_BYTES = 4 * 1024 * 1024;
 /** The next batch arrives while this one is committed. */
 const PREFETCH = 2 * MAX_BATCH_MESSAGES;
-/** A batch that has had to shrink tries twice the size after this many. */
+/** After shrinking, the batch size doubles again each time this many batches have moved. */
 const BATCHES_BEFORE_GROWING = 100;
 
 /** A pause of this length ends a batch. */
 const BATCH_QUIET_MS = 20;
-/** How long the source may take to hand over a message that it shows. */
-const DISPATCH_PATIENCE_MS = 3000;
-/** A batch counts against the target's memory limits until its commit, so one that stalls may be in its own way. */
-const BATCH_PATIENCE_MS = 1000;
-const ROOM_PATIENCE_MS = 30_000;
+/** How long the source may take to dispatch a message that a browser can see. */
+const DISPATCH_TIMEOUT_MS = 3000;
+/** A batch counts against the target's memory limits until its commit, so a large batch can block itself. */
+const BATCH_TIMEOUT_MS = 1000;
+const FLOW_CONTROL_TIMEOUT_MS = 30_000;
 
 const HELD =
   'ActiveMQ does not hand them over: other consumers hold them or own their groups, or a prepared transaction has ' +
@@ -31,51 +31,51 @@ const HELD =
 export interface MoveContext {
   readonly source: ImportConnection;
   readonly target: ImportConnection;
-  /** Stops it between two batches. */
+  /** Stops the move between two batches. */
   readonly signal: AbortSignal;
   onMoved(queue: Queue, messages: readonly OpenWireMessage[]): void;
 }
 
-/** How far the target has gone along with a batch. */
+/** How many messages of a batch the target accepted, and why it accepted no more. */
 interface StagingResult {
   readonly accepted: number;
   readonly problem: string | null;
 }
 
-/** Moves what the queue holds, in order. Resolves to why some messages are still there, or null if none is. */
-export async function moveQueue(move: MoveContext, queue: Queue): Promise<string | null> {
-  const { source, signal } = move;
+/** Moves the queue's messages in order. Resolves to the reason why some remain, or to null if none do. */
+export async function moveQueue(context: MoveContext, queue: Queue): Promise<string | null> {
+  const { source, signal } = context;
   if (!(await hasMessages(source, queue))) return null;
-  const tap = await RawConsumer.open(source, 'consumer', queue, PREFETCH);
+  const consumer = await RawConsumer.open(source, 'consumer', queue, PREFETCH);
   try {
     let limit = MAX_BATCH_MESSAGES;
     for (let sinceShrinking = 1; !signal.aborted; sinceShrinking++) {
-      await tap.waitForMessages(limit, BATCH_QUIET_MS);
-      if (tap.hasEnded) return 'ActiveMQ has closed the consumer of the import';
-      // The answer to each look comes behind all that is on its way, however slow the link.
-      for (let looks = 1; tap.messages.length === 0; looks++) {
+      await consumer.waitForMessages(limit, BATCH_QUIET_MS);
+      if (consumer.hasEnded) return 'ActiveMQ has closed the consumer of the import';
+      // A browse is answered after every message already dispatched, so a slow link cannot hide a message.
+      for (let browses = 1; consumer.messages.length === 0; browses++) {
         const hasMore = await hasMessages(source, queue);
-        if (tap.messages.length > 0) break;
+        if (consumer.messages.length > 0) break;
         if (!hasMore) return null;
-        if (looks === 2) return HELD;
-        await tap.waitForMessages(1, DISPATCH_PATIENCE_MS);
+        if (browses === 2) return HELD;
+        await consumer.waitForMessages(1, DISPATCH_TIMEOUT_MS);
       }
-      const batch = batchOf(tap.messages, limit);
-      const { accepted, problem } = await moveBatch(move, queue, tap, batch);
+      const batch = batchOf(consumer.messages, limit);
+      const { accepted, problem } = await moveBatch(context, queue, consumer, batch);
       if (problem === null) {
-        move.onMoved(queue, tap.messages.splice(0, batch.length));
+        context.onMoved(queue, consumer.messages.splice(0, batch.length));
         if (sinceShrinking % BATCHES_BEFORE_GROWING === 0) limit = Math.min(2 * limit, MAX_BATCH_MESSAGES);
       } else if (batch.length > 1) {
         limit = Math.max(1, accepted);
         sinceShrinking = 0;
       } else {
-        // To pass over it would change the order.
+        // Skipping the message would change the order.
         return `Millrace does not take the next, ${quote(idTextOf(batch[0]?.messageId ?? null))}. ${problem}`;
       }
     }
     return null;
   } finally {
-    await tap.close();
+    await consumer.close();
   }
 }
 
@@ -93,12 +93,12 @@ function batchOf(messages: readonly OpenWireMessage[], limit: number): OpenWireM
 }
 
 async function moveBatch(
-  move: MoveContext,
+  context: MoveContext,
   queue: Queue,
-  tap: RawConsumer,
+  consumer: RawConsumer,
   batch: readonly OpenWireMessage[],
 ): Promise<StagingResult> {
-  const { source, target } = move;
+  const { source, target } = context;
   const branches = newBranches(source);
   await target.xa('begin', branches.target);
   const staging = await stage(target, queue, batch, branches.target);
@@ -107,7 +107,7 @@ async function moveBatch(
     return staging;
   }
   const [first = null, last = null] = [batch[0]?.messageId, batch.at(-1)?.messageId];
-  const ack = messageAck(tap.id, AckType.standard, { destination: queue, first, last, count: batch.length });
+  const ack = messageAck(consumer.id, AckType.standard, { destination: queue, first, last, count: batch.length });
   await Promise.all([
     source.xa('begin', branches.source),
     source.request({ ...ack, transactionId: branches.source }),
@@ -125,8 +125,8 @@ async function stage(
   xid: XATransactionId,
 ): Promise<StagingResult> {
   const stall = defer<string>();
-  const patience = batch.length > 1 ? BATCH_PATIENCE_MS : ROOM_PATIENCE_MS;
-  const timer = setTimeout(() => stall.resolve(`It has had no room for ${patience / 1000} s`), patience);
+  const timeoutMs = batch.length > 1 ? BATCH_TIMEOUT_MS : FLOW_CONTROL_TIMEOUT_MS;
+  const timer = setTimeout(() => stall.resolve(`It has had no room for ${timeoutMs / 1000} s`), timeoutMs);
   let accepted = 0;
   try {
     for (const send of batch.map((message) => target.request(copyOf(message, target, queue, xid)))) {
@@ -156,7 +156,7 @@ function copyOf(
     // Older brokers leave a virtual topic's name on what they copy to its queues.
     destination: queue,
     transactionId: xid,
-    // Each import that is killed adds to the count of what it held, which must not use up a consumer's redeliveries.
+    // Each killed import raises the count of the messages that it held, which must not use up their redeliveries.
     redeliveryCounter: Math.min(message.redeliveryCounter, 1),
   };
 }

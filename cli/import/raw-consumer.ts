@@ -14,33 +14,33 @@ import type { ImportConnection } from './import-connection.js';
 /** A consumer or a browser that keeps messages as they came off the wire, and acknowledges nothing by itself. */
 export class RawConsumer implements DispatchListener, ConnectionListener {
   readonly messages: OpenWireMessage[] = [];
-  /** A browser has been shown all that there is, or the broker has closed the consumer. */
+  /** Set when a browser reaches the end of the queue, or the broker closes the consumer. */
   hasEnded = false;
   private change: Deferred<void> = defer();
 
   private constructor(
-    private readonly peer: ImportConnection,
+    private readonly connection: ImportConnection,
     readonly id: ConsumerId,
   ) {}
 
   static async open(
-    peer: ImportConnection,
+    connection: ImportConnection,
     role: 'consumer' | 'browser',
     destination: OpenWireDestination,
     prefetchSize: number,
   ): Promise<RawConsumer> {
-    const { channel } = peer;
-    // The name is the broker's own, and is not to be parsed as a user's would be.
+    const { channel } = connection;
+    // The destination is set afterwards, because a name from the broker must not be parsed like a user's.
     const { info } = consumerConfigOf(channel, role, 'unnamed', {
       prefetchSize,
       dispatchAsync: false,
       exclusive: false,
     });
-    const tap = new RawConsumer(peer, info.consumerId);
-    channel.dispatchListeners.set(tap.id.value, tap);
-    channel.listeners.add(tap);
-    await peer.request({ ...info, destination });
-    return tap;
+    const consumer = new RawConsumer(connection, info.consumerId);
+    channel.dispatchListeners.set(consumer.id.value, consumer);
+    channel.listeners.add(consumer);
+    await connection.request({ ...info, destination });
+    return consumer;
   }
 
   receive(command: MessageDispatch | ConsumerControl): void {
@@ -54,9 +54,9 @@ export class RawConsumer implements DispatchListener, ConnectionListener {
     this.change.resolve();
   }
 
-  /** Waits until it holds `count` messages, or none has come for `quiet` milliseconds. */
+  /** Waits until `count` messages are held, or none has arrived for `quiet` milliseconds. */
   async waitForMessages(count: number, quiet: number): Promise<void> {
-    const { channel } = this.peer;
+    const { channel } = this.connection;
     for (let held = -1; held < this.messages.length && this.messages.length < count && !this.hasEnded;) {
       if (channel.failure) break;
       held = this.messages.length;
@@ -66,13 +66,13 @@ export class RawConsumer implements DispatchListener, ConnectionListener {
     if (channel.failure) throw channel.failure;
   }
 
-  /** What it holds goes back, without counting as delivered. */
+  /** Closes the consumer. Its messages return to the queue without counting as delivered. */
   async close(): Promise<void> {
-    const { channel } = this.peer;
+    const { channel } = this.connection;
     channel.dispatchListeners.delete(this.id.value);
     channel.listeners.delete(this);
     this.hasEnded = true;
     this.change.resolve();
-    await this.peer.request(removeInfo(this.id, NOTHING_DELIVERED));
+    await this.connection.request(removeInfo(this.id, NOTHING_DELIVERED));
   }
 }

@@ -5,28 +5,28 @@ import type { DurableSubscription } from './source-queries.js';
 export interface QueueReport {
   readonly name: string;
   moved: number;
-  /** Why it still has messages at the source; null if it has none. */
+  /** Why the queue still has messages at the source, or null if it has none. */
   left: string | null;
 }
 
-/** What `--json` prints. The counts are those of this run. */
+/** The report that `--json` prints. The counts cover this run only. */
 export interface ImportReport {
   readonly moved: number;
-  /** These two are among the moved. */
+  /** `expired` and `nonPersistent` are included in `moved`. */
   readonly expired: number;
   readonly nonPersistent: number;
-  /** It also completed the last batch of an interrupted run. */
+  /** Whether this run also completed the last batch of an interrupted run. */
   readonly resumed: boolean;
   readonly queues: readonly QueueReport[];
   readonly preparedTransactions: number;
-  /** These two are null if the source would not say. */
+  /** `scheduledJobs` and `durableSubscriptions` are null if the source did not list them. */
   readonly scheduledJobs: number | null;
   readonly durableSubscriptions: readonly DurableSubscription[] | null;
-  /** The other sources of which the target has a batch in doubt. */
+  /** The other sources for which the target has an in-doubt batch. */
   readonly unfinishedImports: readonly string[];
 }
 
-/** What the source does not show may be there, such as the backlog of a durable subscription. */
+/** Anything that the source did not list counts as not moved, such as a durable subscription's backlog. */
 export function isComplete(report: ImportReport): boolean {
   return describeNotMoved(report).length === 0;
 }
@@ -42,8 +42,8 @@ export function describeReport(report: ImportReport): string[] {
   if (expired > 0)
     lines.push(`${formatCount(expired)} of them expired on the way, and went where expired messages go.`);
   if (nonPersistent > 0) lines.push(`Not persistent, and so lost if Millrace stops: ${formatCount(nonPersistent)}.`);
-  const remains = describeNotMoved(report);
-  return remains.length === 0 ? lines : [...lines, '', 'Not moved:', ...remains.map((line) => `- ${line}`)];
+  const notMoved = describeNotMoved(report);
+  return notMoved.length === 0 ? lines : [...lines, '', 'Not moved:', ...notMoved.map((line) => `- ${line}`)];
 }
 
 const COLUMNS = [

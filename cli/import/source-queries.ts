@@ -1,4 +1,4 @@
-// What OpenWire lets a client find out about an ActiveMQ broker.
+// Queries about the source broker that an OpenWire client can make.
 import { settingsOf } from '../../client/options/settings.js';
 import { parseUrl } from '../../client/options/url.js';
 import { defer, withTimeout } from '../../client/promises.js';
@@ -17,7 +17,7 @@ import { RawConsumer } from './raw-consumer.js';
 
 export const RESPONSE_TIMEOUT_MS = 30_000;
 const ADVISORY_QUIET_MS = 250;
-const EVERYTHING = 2 ** 30;
+const UNLIMITED_PREFETCH = 2 ** 30;
 
 export interface DurableSubscription {
   readonly clientId: string;
@@ -36,24 +36,24 @@ export async function hasMessages(source: ImportConnection, queue: Queue): Promi
 
 /** Null if the broker sends no advisories. */
 export async function listQueues(source: ImportConnection): Promise<string[] | null> {
-  const news = await replayOf(source, 'ActiveMQ.Advisory.Queue');
-  // There is always the import's own connection to tell of.
-  if (news.length === 0 && (await replayOf(source, 'ActiveMQ.Advisory.Connection')).length === 0) return null;
-  const names = news.flatMap((item) =>
+  const advisories = await replayOf(source, 'ActiveMQ.Advisory.Queue');
+  // With advisories on, the import's own connection always has an advisory.
+  if (advisories.length === 0 && (await replayOf(source, 'ActiveMQ.Advisory.Connection')).length === 0) return null;
+  const names = advisories.flatMap((item) =>
     item.kind === 'DestinationInfo' && item.destination?.kind === 'Queue' ? [item.destination.name] : [],
   );
   return [...new Set(names)].sort();
 }
 
-/** A new listener is first told of all that exists. */
+/** A new consumer of an advisory topic first receives an advisory for everything that exists. */
 async function replayOf(source: ImportConnection, name: string): Promise<DataStructure[]> {
-  const tap = await RawConsumer.open(source, 'consumer', { kind: 'Topic', name }, EVERYTHING);
-  await tap.waitForMessages(Infinity, ADVISORY_QUIET_MS);
-  await tap.close();
-  return tap.messages.flatMap(({ dataStructure }) => dataStructure ?? []);
+  const consumer = await RawConsumer.open(source, 'consumer', { kind: 'Topic', name }, UNLIMITED_PREFETCH);
+  await consumer.waitForMessages(Infinity, ADVISORY_QUIET_MS);
+  await consumer.close();
+  return consumer.messages.flatMap(({ dataStructure }) => dataStructure ?? []);
 }
 
-/** Rejects if the broker does not say. */
+/** Rejects if the broker does not list its durable subscriptions. */
 export async function listDurableSubscriptions(
   source: ImportConnection,
   login: BrokerLogin,
@@ -71,7 +71,7 @@ async function subscriptionsOfMillrace(source: ImportConnection): Promise<Subscr
   return (response.data ?? []).filter((item) => item?.kind === 'SubscriptionInfo');
 }
 
-/** ActiveMQ lists them only for another broker that wants to keep its own in step, so that is how the question is put. */
+/** ActiveMQ lists durable subscriptions only to a network bridge that syncs them, so this connects as a bridge. */
 async function subscriptionsOfActiveMq(source: ImportConnection, login: BrokerLogin): Promise<ConsumerInfo[]> {
   const { clock, id } = source.channel;
   const url = parseUrl(login.url);
@@ -79,18 +79,18 @@ async function subscriptionsOfActiveMq(source: ImportConnection, login: BrokerLo
   const connectionId = { ...id, value: `${id.value}:subscriptions` };
   const connector = new FailoverConnector(url, { ...settings, clientId: undefined }, connectionId, clock);
   const link = await connector.connect(new AbortController().signal);
-  const answer = defer<ConsumerInfo[]>();
-  link.onEnd = answer.reject;
+  const result = defer<ConsumerInfo[]>();
+  link.onEnd = result.reject;
   link.onCommand = (command) => {
     if (command.kind === 'Response' || command.kind === 'ExceptionResponse') {
-      answer.reject(new CommandError('the broker does not list them'));
+      result.reject(new CommandError('the broker does not list them'));
     }
     if (command.kind !== 'BrokerSubscriptionInfo') return;
-    answer.resolve((command.subscriptionInfos ?? []).filter((info) => info !== null));
+    result.resolve((command.subscriptionInfos ?? []).filter((info) => info !== null));
   };
   link.write(subscriptionsRequest(connectionId.value));
   try {
-    return await withTimeout(clock, { timeout: RESPONSE_TIMEOUT_MS }, 'The broker did not answer', answer.promise);
+    return await withTimeout(clock, { timeout: RESPONSE_TIMEOUT_MS }, 'The broker did not answer', result.promise);
   } finally {
     link.shutDown();
   }

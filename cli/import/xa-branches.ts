@@ -19,15 +19,15 @@ import { CommandError } from '../command.js';
 import { catchRefusal, type ImportConnection } from './import-connection.js';
 
 const RANDOM_BYTES = 16;
-/** The most that XA allows. */
+/** The longest branch qualifier that XA allows. */
 const QUALIFIER_BYTES = 64;
 
-/** The byte that follows the random ones. The qualifier has no room for it. */
+/** A branch's role is the last byte of its global transaction id, since the qualifier has no room for it. */
 const Role = { source: 1, target: 2 } as const;
 
 export type Branches = Readonly<Record<keyof typeof Role, XATransactionId>>;
 
-/** They name their source, since several may be imported into one target. */
+/** The branches name their source, since several sources may be imported into one target. */
 export function newBranches(source: ImportConnection): Branches {
   const batch = randomBytes(RANDOM_BYTES);
   const xidOf = (role: number): XATransactionId => ({
@@ -43,7 +43,7 @@ export function isImportBranch({ formatId }: XATransactionId): boolean {
   return formatId === IMPORT_FORMAT_ID;
 }
 
-/** Once both brokers have done their part of the work. Whatever fails here, `recover` puts right. */
+/** Commits a batch that both brokers have staged. `recover` resolves a failure at any step. */
 export async function commitBoth(
   source: ImportConnection,
   target: ImportConnection,
@@ -58,11 +58,11 @@ export async function commitBoth(
 export interface Recovery {
   /** Whether a batch that had been decided was completed. */
   readonly hasCompleted: boolean;
-  /** The addresses of other sources, whose batches are left alone: only they can say what became of them. */
+  /** The addresses of other sources. Their batches are left alone, since only the source knows a batch's outcome. */
   readonly otherSources: readonly string[];
 }
 
-/** Ends what an interrupted import has left. `formerAddress` is one at which the source used to be. */
+/** Resolves the branches that an interrupted import left. `formerAddress` is the source's address at that time. */
 export async function recover(
   source: ImportConnection,
   target: ImportConnection,
@@ -77,7 +77,8 @@ export async function recover(
     );
   }
   for (const [key, xid] of atSource) {
-    // The target first, or a kill in between would leave a branch that looks decided. It may still be preparing one.
+    // Roll back the target first, or a kill in between would leave a branch that looks decided. The target may still be
+    // preparing a branch that it has not listed.
     const undone = target.xa('rollback', atTarget.get(key) ?? targetBranchOf(xid));
     await (atTarget.delete(key) ? undone : catchRefusal(undone));
     await source.xa('rollback', xid);
@@ -99,8 +100,8 @@ export async function recover(
   return { hasCompleted, otherSources: [...otherSources] };
 }
 
-async function branchesAt(peer: ImportConnection): Promise<Map<string | undefined, XATransactionId>> {
-  const xids = (await peer.preparedBranches()).filter(isImportBranch);
+async function branchesAt(connection: ImportConnection): Promise<Map<string | undefined, XATransactionId>> {
+  const xids = (await connection.preparedBranches()).filter(isImportBranch);
   return new Map(xids.map((xid) => [xid.globalTransactionId?.toString('hex', 0, RANDOM_BYTES), xid]));
 }
 

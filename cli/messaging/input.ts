@@ -5,11 +5,11 @@ import { CommandError } from '../command.js';
 
 const MAX_BODY_MIB = 256;
 const NEWLINE = 0x0a;
-const RETURN = 0x0d;
+const CARRIAGE_RETURN = 0x0d;
 const BOM = Buffer.from('\uFEFF');
 const UTF16_BOM_BYTES = 2;
 
-/** Standard input as one body, or as one for each line that is not empty. */
+/** Yields standard input as one body or, with `lines`, as a body for each non-empty line. */
 export async function* bodiesOfInput(
   { lines, bytes }: { readonly lines?: boolean; readonly bytes?: boolean },
   signal: AbortSignal,
@@ -19,24 +19,24 @@ export async function* bodiesOfInput(
   let number = 0;
   for await (const piece of piecesOf(withoutUtf16(input), true)) {
     number++;
-    // Files that were joined have a mark at the start of each.
+    // Concatenated files have a byte order mark at the start of each.
     const start = piece.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0;
-    let line = piece.subarray(start, piece.at(-1) === RETURN ? -1 : undefined);
+    let line = piece.subarray(start, piece.at(-1) === CARRIAGE_RETURN ? -1 : undefined);
     if (!bytes && line.includes(0)) {
       throw new CommandError(
         `Line ${number} holds NUL bytes, as UTF-32 and UTF-16 with no byte order mark do. ` +
           'Save the file as UTF-8, or add --bytes to send it as it is.',
       );
     }
-    // A return by itself ends a line of text too.
-    for (let end; !bytes && (end = line.indexOf(RETURN)) !== -1; line = line.subarray(end + 1)) {
+    // A lone carriage return also ends a line of text.
+    for (let end; !bytes && (end = line.indexOf(CARRIAGE_RETURN)) !== -1; line = line.subarray(end + 1)) {
       if (end > 0) yield line.subarray(0, end);
     }
     if (line.length > 0) yield line;
   }
 }
 
-/** The UTF-16 that a byte order mark announces, if any. */
+/** Returns the UTF-16 encoding that a byte order mark announces, or null. */
 export function utf16Of(start: Buffer): string | null {
   const encoding = getEncoding(start, { maxBytes: UTF16_BOM_BYTES });
   return encoding.startsWith('UTF-16') ? encoding : null;
@@ -70,7 +70,7 @@ function decoded(decoder: TextDecoder, chunk?: Buffer): Buffer {
   }
 }
 
-/** Not `readline`, which would replace the bytes that are not UTF-8, and has no limit. */
+/** Avoids `readline`, which replaces bytes that are not UTF-8 and has no length limit. */
 async function* piecesOf(input: AsyncIterable<Buffer>, byLine: boolean): AsyncGenerator<Buffer, void, void> {
   let parts: Buffer[] = [];
   let bytes = 0;

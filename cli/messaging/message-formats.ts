@@ -1,4 +1,4 @@
-// The forms in which `receive` writes a message.
+// The formats in which `receive` writes a message.
 import { isUtf8 } from 'node:buffer';
 import type { ReadonlyMessage, Value } from '../../client/index.js';
 import type { BodyView, PlainValue } from '../../model/admin/views.js';
@@ -17,13 +17,13 @@ export function bodyOf(message: ReadonlyMessage): Buffer {
   }
 }
 
-/** For a terminal. The message is about to be consumed, so nothing of it is left out. */
+/** Formats a body for a terminal. The message is about to be consumed, so the body is never truncated. */
 export function printableBodyOf(message: ReadonlyMessage): string {
   const body = bodyOf(message);
   return isUtf8(body) ? printableLines(body.toString()) : `base64:${body.toString('base64')}`;
 }
 
-/** With the names that `browse --json` uses. */
+/** Uses the same field names as `browse --json`. */
 export function jsonRecordOf(message: ReadonlyMessage): object {
   const { id, destination, persistent, priority, timestamp, groupSequence } = message;
   return {

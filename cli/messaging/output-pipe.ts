@@ -2,18 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { printNotice, print } from '../display/output.js';
 import { watchPipe, type PipeState } from './pipe-state.js';
 
-/** Time for a reader that has seen enough, or has failed, to be gone. */
+/** The time allowed for a reader that has finished or failed to exit. */
 const PAUSE_MS = 50;
 const NOTICE_MS = 5000;
-/** Where the pipe cannot be looked at, only a write that fails shows that its reader has gone. */
+/** Where the pipe cannot be inspected, only a failed write shows that its reader has gone. */
 const UNKNOWN: PipeState = { hasUnread: false, hasReader: true };
 
 /**
  * Standard output as a pipe, where a write proves nothing: the bytes may stay unread, and `head` reads far more than it
- * uses. So the latest piece is kept back, and a reader that comes back for it is taken to have dealt with the rest.
+ * uses. So the latest write is held back, and a reader that stays to read it is assumed to have processed the rest.
  */
 export class OutputPipe {
-  private readonly look = watchPipe() ?? ((): PipeState => UNKNOWN);
+  private readonly inspect = watchPipe() ?? ((): PipeState => UNKNOWN);
   private latest: string | Uint8Array | null = null;
   private hasUnconfirmed = false;
 
@@ -42,7 +42,7 @@ export class OutputPipe {
   }
 
   requireReader(): void {
-    if (!this.look().hasReader) throw brokenPipe();
+    if (!this.inspect().hasReader) throw brokenPipe();
   }
 
   private async untilRead(): Promise<void> {
@@ -52,9 +52,9 @@ export class OutputPipe {
       'Waiting for the output to be read; its messages stay queued till then.',
     );
     try {
-      for (let wait = 1, state = this.look(); state.hasUnread; state = this.look()) {
+      for (let wait = 1, state = this.inspect(); state.hasUnread; state = this.inspect()) {
         if (!state.hasReader) return this.requireAllRead();
-        // Only after a look, so that an interruption does not repeat what the reader has had meanwhile.
+        // Check for an interruption only after the pipe's state, so that messages already read are not redelivered.
         this.signal.throwIfAborted();
         await sleep(wait);
         wait = Math.min(2 * wait, PAUSE_MS);
@@ -64,9 +64,9 @@ export class OutputPipe {
     }
   }
 
-  /** The reader may have read the rest and left between the two halves of the last look. */
+  /** The reader may have read the rest and exited between the two system calls of the last inspection. */
   private requireAllRead(): void {
-    if (this.look().hasUnread) throw brokenPipe();
+    if (this.inspect().hasUnread) throw brokenPipe();
   }
 }
 

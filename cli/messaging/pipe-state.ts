@@ -3,12 +3,12 @@ import { createRequire } from 'node:module';
 import { STDOUT } from '../terminal.js';
 
 export interface PipeState {
-  /** Some of what was written has not been read, and may never be. */
+  /** Some written bytes have not been read, and may never be. */
   readonly hasUnread: boolean;
   readonly hasReader: boolean;
 }
 
-/** The little of koffi that is used. It is an optional dependency, so its own types may be absent. */
+/** The part of koffi that is used. It is an optional dependency, so its own types may be absent. */
 interface Koffi {
   load(library: null): { func(declaration: string): (...values: unknown[]) => number };
 }
@@ -19,7 +19,7 @@ const SIOCOUTQ = 0x5411;
 const POLLERR = 0x8;
 const POLLHUP = 0x10;
 
-/** Gives a function that looks at the pipe or socket of standard output, or null where the system cannot be asked. */
+/** Returns a function that inspects standard output's pipe or socket, or null if the system does not allow that. */
 export function watchPipe(): (() => PipeState) | null {
   const libc = loadLibc();
   if (libc === null) return null;
@@ -34,7 +34,7 @@ export function watchPipe(): (() => PipeState) | null {
     poll(pollFd, 1, 0);
     const events = new Int16Array(pollFd.buffer)[3] ?? 0;
     return {
-      // A socket discards what its reader has left unread, and reports a reset.
+      // A socket discards the bytes that its reader left unread, and reports a reset.
       hasUnread: unread[0] !== 0 || (isSocket && (events & POLLERR) !== 0),
       hasReader: (events & (POLLERR | POLLHUP)) === 0,
     };

@@ -21,15 +21,15 @@ export interface ReceiveOptions extends BrokerOptions {
   readonly clientId?: string;
 }
 
-/** A file is synced once for so many. */
+/** An output file is synced once per batch of this many messages. */
 const BATCH_MESSAGES = 100;
 const ALL_TIMEOUT_MS = 1000;
 
-/** What has gone into a pipe stays unacknowledged up to these bounds, in case its reader fails. */
+/** Messages written to a pipe stay unacknowledged up to these limits, in case the reader fails. */
 const MAX_HELD = { messages: 10_000, bytes: 64 * 1024 * 1024, milliseconds: 10_000 };
-/** With no further message for this long, the reader is given the latest. */
+/** After this long without a message, the held-back message is written to the pipe. */
 const PIPE_FLUSH_MS = 20;
-/** With none for this long, and the reader still there, all are acknowledged. */
+/** After this long without a message, all are acknowledged if the reader is still there. */
 const PIPE_QUIET_MS = 1000;
 
 export async function receive(destination: string, options: ReceiveOptions, signal: AbortSignal): Promise<ExitCode> {
@@ -39,27 +39,27 @@ export async function receive(destination: string, options: ReceiveOptions, sign
   const isLive = durable === undefined && !namesQueue(destination);
   const prefetchSize = isLive ? undefined : Math.min(wanted, 2 * BATCH_MESSAGES);
 
-  // A message that readers have left in the queue, however often, is no dead letter.
+  // Redeliveries are unlimited, so that a message that readers leave in the queue is never dead-lettered.
   const connection = await connectTo(options, { signal, clientId, redeliveryPolicy: { maximumRedeliveries: -1 } });
   try {
     const consumer = await connection.consume(destination, { selector, durable, prefetchSize });
-    const reading = new ReceiveLoop(
+    const loop = new ReceiveLoop(
       connection,
       consumer,
       wanted,
       options,
       isOutputPipe && !isLive ? new OutputPipe(signal) : null,
     );
-    const work = (): Promise<void> => reading.run(signal);
+    const work = (): Promise<void> => loop.run(signal);
     // On a terminal, and at the end of a pipe that leads there, the messages themselves show the progress.
     await (isOutputFile && !follow
-      ? withProgress(() => `Received ${counted(reading.count, 'message')}`, work)
+      ? withProgress(() => `Received ${counted(loop.count, 'message')}`, work)
       : work());
-    if (wanted === Infinity || reading.count === wanted) return Exit.done;
+    if (wanted === Infinity || loop.count === wanted) return Exit.done;
     printNotice(
       wanted === 1
         ? 'No message came in time.'
-        : `Only ${formatCount(reading.count)} of ${formatCount(wanted)} came in time.`,
+        : `Only ${formatCount(loop.count)} of ${formatCount(wanted)} came in time.`,
     );
     return Exit.incomplete;
   } finally {
@@ -94,13 +94,13 @@ class ReceiveLoop {
         await this.writeBatch(first, signal);
       } else {
         const wasQuiet = await this.pipeBatch(this.pipe, first, quiet, signal);
-        // The acknowledgements may have made room for more, so some waiting is left even then.
+        // The acknowledgements may have freed prefetch for more messages, so always wait a little longer.
         wait = wasQuiet && timeout !== undefined ? Math.max(timeout - quiet, quiet) : timeout;
       }
     }
   }
 
-  /** Acknowledges all of the batch or none. Resolves to whether it ended for want of messages. */
+  /** Acknowledges the whole batch or none of it. Resolves to true if the batch ended because no message came. */
   private async pipeBatch(pipe: OutputPipe, first: Message, quiet: number, signal: AbortSignal): Promise<boolean> {
     const size = Math.min(MAX_HELD.messages, this.wanted - this.count);
     const deadline = Date.now() + MAX_HELD.milliseconds;
@@ -118,7 +118,7 @@ class ReceiveLoop {
       message = await this.nextUnlessStopped(quiet, signal);
     }
     await pipe.flush();
-    // A reader may leave once it has all that was asked for. Before that, leaving is failing.
+    // A reader may exit once it has all the requested messages. An earlier exit is a failure.
     if (this.count + held.length < this.wanted) pipe.requireReader();
     await this.acknowledge(held);
     return message === null;

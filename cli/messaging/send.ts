@@ -33,21 +33,21 @@ export async function send(
   const { lines = false, json } = options;
   if (lines && body !== undefined) throw new CommandError('--lines reads standard input, so it takes no body.');
   const connection = await connectTo(options, { signal, alwaysSyncSend: true });
-  const sending = new SendLoop(connection, destination, options, signal);
+  const loop = new SendLoop(connection, destination, options, signal);
   try {
     const isTyped = body === undefined && process.stdin.isTTY;
     if (isTyped) printNotice(`Type the ${lines ? 'messages' : 'message'}, and end with Ctrl-D.`);
     const work = (): Promise<void> =>
-      sending.sendAll(body === undefined ? bodiesOfInput(options, sending.stopped) : [Buffer.from(body)]);
-    await (isTyped ? work() : withProgress(() => sending.progress, work));
+      loop.sendAll(body === undefined ? bodiesOfInput(options, loop.stopped) : [Buffer.from(body)]);
+    await (isTyped ? work() : withProgress(() => loop.progress, work));
   } catch (error) {
-    if (lines) printNotice(sending.progress);
+    if (lines) printNotice(loop.progress);
     throw error;
   } finally {
     await connection.close();
   }
-  if (sending.remark !== null) printNotice(sending.remark);
-  const { confirmed: sent, lastId: id } = sending;
+  if (loop.notice !== null) printNotice(loop.notice);
+  const { confirmed: sent, lastId: id } = loop;
   if (json) await printJson(lines ? { sent } : { sent, id });
   else await printLines([lines ? `Sent ${counted(sent, 'message')}.` : id]);
   return Exit.done;
@@ -56,13 +56,13 @@ export async function send(
 class SendLoop {
   confirmed = 0;
   lastId = '';
-  /** Says so if what was meant as text has gone as bytes. */
-  remark: string | null = null;
-  /** The user has interrupted it, or a send has failed. */
+  /** The notice to print if a body that was meant as text was sent as bytes. */
+  notice: string | null = null;
+  /** Aborts when the user interrupts the command or a send fails. */
   readonly stopped: AbortSignal;
   private readonly failure = new AbortController();
   private readonly headers: SendOptions;
-  private begun = 0;
+  private started = 0;
 
   constructor(
     private readonly connection: Connection,
@@ -78,7 +78,7 @@ class SendLoop {
   }
 
   get progress(): string {
-    return `The broker has confirmed ${this.confirmed} of ${counted(this.begun, 'message')}.`;
+    return `The broker has confirmed ${this.confirmed} of ${counted(this.started, 'message')}.`;
   }
 
   async sendAll(bodies: AsyncIterable<Buffer> | Iterable<Buffer>): Promise<void> {
@@ -100,16 +100,16 @@ class SendLoop {
     this.stopped.throwIfAborted();
   }
 
-  private remarkOn(body: Buffer): string | null {
+  private noticeFor(body: Buffer): string | null {
     const advice = 'To send text, save the file as UTF-8.';
-    if (this.options.lines) return `Lines that are not UTF-8 went as bytes, from message ${this.begun} on. ${advice}`;
+    if (this.options.lines) return `Lines that are not UTF-8 went as bytes, from message ${this.started} on. ${advice}`;
     return utf16Of(body) && `The body looks like UTF-16, and went as bytes, unchanged. ${advice}`;
   }
 
   private async sendOne(body: Buffer): Promise<void> {
     const isText = !this.options.bytes && isUtf8(body);
-    this.begun++;
-    if (!isText && !this.options.bytes) this.remark ??= this.remarkOn(body);
+    this.started++;
+    if (!isText && !this.options.bytes) this.notice ??= this.noticeFor(body);
     try {
       this.lastId = await this.connection.send(this.destination, isText ? body.toString() : body, this.headers);
       this.confirmed++;

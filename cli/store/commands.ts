@@ -14,7 +14,7 @@ const EXIT_CODES = '\nExit codes: 0 if the store is sound, 2 if it is damaged, 1
 export function addStoreCommands(program: Command, { options, parsePath }: SharedFlags): void {
   const store = program.command('store').description('look after the store of persistent messages');
 
-  const parsePlace = (text: string): string => (isDatabaseUrl(text) ? text : parsePath(text));
+  const parseLocation = (text: string): string => (isDatabaseUrl(text) ? text : parsePath(text));
 
   function offlineCommand(name: string, description: string): Command {
     const command = store.command(name).description(description).addHelpText('after', EXIT_CODES);
@@ -36,11 +36,11 @@ export function addStoreCommands(program: Command, { options, parsePath }: Share
     .action(async (given: StoreOptions & { to: string }) => (await import('./salvage.js')).salvage(given));
 
   offlineCommand('copy', "copy a stopped broker's whole store from a data folder to PostgreSQL, or back")
-    .option('--from <dir or url>', 'the store to copy; by default the one that "start" would use', parsePlace)
+    .option('--from <dir or url>', 'the store to copy; by default the one that "start" would use', parseLocation)
     .requiredOption(
       '--to <dir or url>',
       'a new data folder, or postgres://USER:PASSWORD@HOST:PORT/DATABASE',
-      parsePlace,
+      parseLocation,
     )
     .action(async (given: StoreOptions & { to: string }) => (await import('./copy.js')).copy(given));
 

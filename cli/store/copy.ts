@@ -19,7 +19,7 @@ import {
   type StoreOptions,
 } from './store-command.js';
 
-type Copier = (source: Verification, whole: StoreDump) => Promise<Verification>;
+type Copier = (source: Verification, dump: StoreDump) => Promise<Verification>;
 
 export function copy(options: StoreOptions & { readonly from?: string; readonly to: string }): Promise<void> {
   let source: StoreLocation = '';
@@ -34,7 +34,7 @@ export function copy(options: StoreOptions & { readonly from?: string; readonly 
           `The store would be copied onto itself, in ${nameOf(target)}; name the source with --from`,
         );
       }
-      return withSource(source, (found, whole) => copyTo(target, found, whole));
+      return withSource(source, (found, dump) => copyTo(target, found, dump));
     },
     (result) =>
       result.sound
@@ -43,14 +43,14 @@ export function copy(options: StoreOptions & { readonly from?: string; readonly 
   );
 }
 
-/** Whatever looks like a database is taken for one, so that a slip makes no folder with a password in its name. */
+/** Anything like a database URL is parsed as one, so that a typo creates no folder with a password in its name. */
 function parseStoreLocation(text: string, flag: string): StoreLocation {
   const isUrl = /^\s*[a-z]{2,}:|(password|\bhost|\bdbname)\s*=/i.test(text);
   return isUrl ? { ...readDatabaseUrl(text, flag).address, ...DEFAULT_LEASE_SETTINGS } : resolve(text);
 }
 
-function nameOf(place: StoreLocation): string {
-  return typeof place === 'string' ? place : describeDatabase(place);
+function nameOf(location: StoreLocation): string {
+  return typeof location === 'string' ? location : describeDatabase(location);
 }
 
 async function withSource(source: StoreLocation, use: Copier): Promise<Verification> {
@@ -63,25 +63,25 @@ async function withSource(source: StoreLocation, use: Copier): Promise<Verificat
   );
 }
 
-async function copyTo(target: StoreLocation, source: Verification, whole: StoreDump): Promise<Verification> {
+async function copyTo(target: StoreLocation, source: Verification, dump: StoreDump): Promise<Verification> {
   if (!source.sound) return source;
-  const copied = await (typeof target === 'string' ? copyToFolder(target, whole) : copyToDatabase(target, whole));
+  const copied = await (typeof target === 'string' ? copyToFolder(target, dump) : copyToDatabase(target, dump));
   if (copied.sound && isDeepStrictEqual(copied.contents, source.contents)) return copied;
   const found = [`it has ${describeContents(copied.contents)}`, ...copied.problems];
   throw new Error(`The copy in ${nameOf(target)} differs from its source, and must not be used: ${found.join('; ')}`);
 }
 
-async function copyToFolder(dataFolder: string, whole: StoreDump): Promise<Verification> {
+async function copyToFolder(dataFolder: string, dump: StoreDump): Promise<Verification> {
   const lock = lockDataFolder(dataFolder);
   try {
-    await loadLmdbStore(lock.storeFolder, whole);
+    await loadLmdbStore(lock.storeFolder, dump);
     return verifyLmdbStore(lock.storeFolder);
   } finally {
     lock.release();
   }
 }
 
-async function copyToDatabase(database: DatabaseSettings, whole: StoreDump): Promise<Verification> {
+async function copyToDatabase(database: DatabaseSettings, dump: StoreDump): Promise<Verification> {
   const postgres = await import('../../storage/postgres/store-commands.js');
   return postgres.withPostgresLease(database, { mayCreate: true }, async (store) => {
     // Empty destinations do not count, so that a broker may first be tried on the database.
@@ -91,7 +91,7 @@ async function copyToDatabase(database: DatabaseSettings, whole: StoreDump): Pro
         `The store in ${nameOf(database)} is not empty; use another database or schema, or drop the tables named millrace_*`,
       );
     }
-    await store.replaceAll(whole);
+    await store.replaceAll(dump);
     return postgres.verifyPostgresStore(database);
   });
 }

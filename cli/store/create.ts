@@ -9,12 +9,12 @@ export function create(options: StoreOptions): Promise<void> {
   return runStoreCommand(
     options,
     async () => {
-      const place = storeLocationOf(options);
-      const store = typeof place === 'string' ? place : describeDatabase(place);
+      const location = storeLocationOf(options);
+      const store = typeof location === 'string' ? location : describeDatabase(location);
       const isNew =
-        typeof place === 'string'
-          ? await createInFolder(place)
-          : await (await import('../../storage/postgres/store-commands.js')).createPostgresStore(place);
+        typeof location === 'string'
+          ? await createInFolder(location)
+          : await (await import('../../storage/postgres/store-commands.js')).createPostgresStore(location);
       if (!isNew) throw new StartupError(`There is a store in ${store} already`);
       return { sound: true, store };
     },

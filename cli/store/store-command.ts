@@ -38,21 +38,21 @@ export function storeLocationOf(options: StoreOptions): StoreLocation {
   return settings.database ?? dataFolderOf(settings);
 }
 
-/** For a command that works only on files. */
+/** Locks the store folder for a command that works only on files, and refuses a PostgreSQL store. */
 export function withStoreFolder<Result>(
   options: StoreOptions,
   lock: (dataFolder: string) => DataFolderLock,
   use: (storeFolder: string) => Result | Promise<Result>,
 ): Promise<Result> {
-  const place = storeLocationOf(options);
-  if (typeof place === 'string') return withDataFolder(place, lock, use);
+  const location = storeLocationOf(options);
+  if (typeof location === 'string') return withDataFolder(location, lock, use);
   throw new StartupError(
-    `The store is in ${describeDatabase(place)}, so use PostgreSQL's own tools: pg_restore or recovery to a point ` +
+    `The store is in ${describeDatabase(location)}, so use PostgreSQL's own tools: pg_restore or recovery to a point ` +
       'in time after damage, and VACUUM FULL millrace_records, with the brokers stopped, to give back disk space',
   );
 }
 
-/** Keeps brokers away from the folder's store while `use` has it. */
+/** Locks brokers out of the folder's store while `use` runs. */
 export async function withDataFolder<Result>(
   dataFolder: string,
   lock: (dataFolder: string) => DataFolderLock,
@@ -75,7 +75,7 @@ export function describeContents({ messages, destinations, subscriptions, jobs, 
   );
 }
 
-export function describeVerification(verification: Verification, place: StoreLocation = ''): string[] {
+export function describeVerification(verification: Verification, location: StoreLocation = ''): string[] {
   const { sound, contents, problems, problemCount } = verification;
   if (sound) return [`The store is sound. It has ${describeContents(contents)}.`];
   const unlisted = problemCount - problems.length;
@@ -84,7 +84,7 @@ export function describeVerification(verification: Verification, place: StoreLoc
     ...problems.map((problem) => `  ${problem}`),
     ...(unlisted > 0 ? [`  and ${counted(unlisted, 'more problem')}`] : []),
     `Found intact: ${describeContents(contents)}.`,
-    typeof place === 'string'
+    typeof location === 'string'
       ? 'Restore a backup, or copy what can be saved with "millrace store salvage --to NEW_FOLDER".'
       : "Restore a backup with PostgreSQL's own tools.",
   ];

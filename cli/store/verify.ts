@@ -10,14 +10,14 @@ import {
 } from './store-command.js';
 
 export function verify(options: StoreOptions): Promise<void> {
-  let place: StoreLocation = '';
+  let location: StoreLocation = '';
   return runStoreCommand(
     options,
     async () => {
-      place = storeLocationOf(options);
-      if (typeof place === 'string') return withDataFolder(place, lockDataFolderForReading, verifyLmdbStore);
-      return (await import('../../storage/postgres/store-commands.js')).verifyPostgresStore(place);
+      location = storeLocationOf(options);
+      if (typeof location === 'string') return withDataFolder(location, lockDataFolderForReading, verifyLmdbStore);
+      return (await import('../../storage/postgres/store-commands.js')).verifyPostgresStore(location);
     },
-    (result) => describeVerification(result, place),
+    (result) => describeVerification(result, location),
   );
 }

@@ -1,23 +1,23 @@
 import type { Destination } from '../../../model/destination/destination.js';
 
-/** Is given bytes in which a body lies from `start` to `end`. */
+/** Receives a buffer that holds a message body from `start` to `end`. */
 export type OnBody = (bytes: Uint8Array, start: number, end: number) => void;
 
-/** One connection, with plain calls for what happens for each message. What they write goes out when the tick ends. */
+/** A connection that uses callbacks, not promises, for each message. Writes are flushed at the end of the tick. */
 export interface BenchConnection {
   open(signal: AbortSignal): Promise<void>;
-  /** Says what `send` is to send. */
+  /** Sets the destination and body that `send` uses. */
   prepare(destination: Destination, body: Buffer): void;
-  /** With `onConfirmed`, it asks the broker for an answer. */
+  /** With `onConfirmed`, the send asks the broker for a confirmation. */
   send(sequence: number, dueMs: number, onConfirmed: (() => void) | null): void;
   subscribe(destination: Destination, onBody: OnBody): Promise<void>;
-  /** Covers all that has come since the last call. */
+  /** Acknowledges every message received since the last call. */
   acknowledge(): void;
   /** Sends and acknowledgements belong to the transaction until `commit`. */
   begin(): void;
   commit(onCommitted: () => void): void;
-  /** Resolves when the broker has dealt with all that was written. */
+  /** Resolves when the broker has processed everything that was written. */
   finish(): Promise<void>;
-  /** Lets go of the socket, in whatever state. */
+  /** Closes the socket, whatever its state. */
   destroy(): Promise<void>;
 }

@@ -18,12 +18,12 @@ import { stamp } from '../stamp.js';
 import type { OnBody, BenchConnection } from './bench-connection.js';
 
 const NO_BODY = Buffer.alloc(0);
-const FAREWELL_MS = 1000;
+const CLOSE_TIMEOUT_MS = 1000;
 
-/** The client's channel without the layers above it, whose promises and bookkeeping would cost more than the codec. */
+/** Uses the client's BrokerConnection directly, since the layers above it would cost more than the codec. */
 export class OpenWireBenchConnection implements BenchConnection {
   private readonly channel: BrokerConnection;
-  private outgoing: { readonly draft: OutgoingMessage; readonly producer: Producer } | null = null;
+  private outgoing: { readonly template: OutgoingMessage; readonly producer: Producer } | null = null;
   private consumerId: ConsumerId | null = null;
   private transaction: LocalTransactionId | null = null;
   private first: MessageDispatch | null = null;
@@ -45,22 +45,22 @@ export class OpenWireBenchConnection implements BenchConnection {
 
   prepare(destination: Destination, body: Buffer): void {
     const { channel } = this;
-    const draft = new OutgoingMessage(destination, body, { persistent: this.load.persistent }, channel.settings);
+    const template = new OutgoingMessage(destination, body, { persistent: this.load.persistent }, channel.settings);
     const producer = new ProducerPool(channel).borrow();
-    channel.link?.checkSize(draft.toCommand(producer, Date.now(), 0));
-    this.outgoing = { draft, producer };
+    channel.link?.checkSize(template.toCommand(producer, Date.now(), 0));
+    this.outgoing = { template, producer };
   }
 
   send(sequence: number, dueMs: number, onConfirmed: (() => void) | null): void {
     const { channel, outgoing } = this;
-    invariant(outgoing, 'a wire is prepared before it sends');
+    invariant(outgoing, 'a connection is prepared before it sends');
     const commandId = onConfirmed === null ? 0 : channel.nextCommandId();
-    const command = outgoing.draft.toCommand(outgoing.producer, Date.now(), commandId, this.transaction);
-    // All of a draft's messages share one body, which is copied as each is written.
+    const command = outgoing.template.toCommand(outgoing.producer, Date.now(), commandId, this.transaction);
+    // Every command made from the template shares one body, which is copied as each command is written.
     const body = command.content ?? NO_BODY;
     stamp(body, body.length, sequence, dueMs);
     if (onConfirmed === null) channel.oneway(command);
-    else channel.submit({ command, isRepeatable: false, settle: this.settler(onConfirmed) });
+    else channel.submit({ command, isRepeatable: false, settle: this.responseHandler(onConfirmed) });
   }
 
   subscribe(destination: Destination, onBody: OnBody): Promise<void> {
@@ -93,7 +93,7 @@ export class OpenWireBenchConnection implements BenchConnection {
 
   commit(onCommitted: () => void): void {
     invariant(this.transaction, 'a commit follows a begin');
-    this.channel.asyncRequest(transactionInfo(this.transaction, 'commit'), this.settler(onCommitted));
+    this.channel.asyncRequest(transactionInfo(this.transaction, 'commit'), this.responseHandler(onCommitted));
     this.transaction = null;
   }
 
@@ -103,7 +103,7 @@ export class OpenWireBenchConnection implements BenchConnection {
   }
 
   destroy(): Promise<void> {
-    return this.channel.close(FAREWELL_MS);
+    return this.channel.close(CLOSE_TIMEOUT_MS);
   }
 
   private receive(command: MessageDispatch | ConsumerControl, onBody: OnBody): void {
@@ -118,7 +118,7 @@ export class OpenWireBenchConnection implements BenchConnection {
     }
   }
 
-  private settler(onSuccess: () => void): (failure: Error | null) => void {
+  private responseHandler(onSuccess: () => void): (failure: Error | null) => void {
     return (failure) => (failure === null ? onSuccess() : this.fail(failure));
   }
 }

@@ -15,12 +15,12 @@ import { runOf, stamp } from '../stamp.js';
 import { headerIn, StompReader } from './stomp-reader.js';
 import type { OnBody, BenchConnection } from './bench-connection.js';
 
-const NOTHING = Buffer.alloc(0);
+const EMPTY = Buffer.alloc(0);
 const SEND = Buffer.from('SEND\n');
-/** Output goes out when the tick ends, or when there is this much, so that the broker can begin on it. */
+/** Output is flushed at the end of the tick, or at this size, so that the broker can start on it. */
 const BATCH_BYTES = 64 * 1024;
 
-/** Sends copies of a ready-made frame. It speaks 1.1 and 1.2. */
+/** A STOMP 1.1 and 1.2 connection that sends copies of a prebuilt frame. */
 export class StompBenchConnection implements BenchConnection {
   private readonly address: BrokerAddress;
   private readonly settings: ConnectionSettings;
@@ -34,12 +34,12 @@ export class StompBenchConnection implements BenchConnection {
   private isClosing = false;
   private isFlushDue = false;
   private lastNumber = 0;
-  /** A SEND frame after its command. */
-  private template: Buffer = NOTHING;
+  /** The SEND frame without its command line. */
+  private template: Buffer = EMPTY;
   /** The header that puts a frame in the open transaction. */
   private transaction = '';
   private onBody: OnBody = ignore;
-  private lastMessage: Buffer = NOTHING;
+  private lastMessage: Buffer = EMPTY;
   private lastStart = 0;
   private lastBodyStart = 0;
 
@@ -60,7 +60,7 @@ export class StompBenchConnection implements BenchConnection {
         this.lastBodyStart = bodyStart;
         this.onBody(bytes, bodyStart, end);
       },
-      other: (command, head) => this.answer(command, head),
+      other: (command, head) => this.onFrame(command, head),
     });
   }
 
@@ -68,8 +68,8 @@ export class StompBenchConnection implements BenchConnection {
     const { username, password } = this.settings;
     this.stream = dial(this.address, undefined)
       .on('data', (chunk: Buffer) => this.read(chunk))
-      .on('error', (error) => this.lose(error))
-      .on('close', () => this.lose(new Error('the broker closed the connection')));
+      .on('error', (error) => this.onConnectionLost(error))
+      .on('close', () => this.onConnectionLost(new Error('the broker closed the connection')));
     const login = username === undefined ? '' : headerLine('login', username, '1.0');
     const passcode = password === undefined ? '' : headerLine('passcode', password, '1.0');
     this.write(`CONNECT\naccept-version:1.1,1.2\nhost:/\n${login}${passcode}\n\0`);
@@ -78,7 +78,7 @@ export class StompBenchConnection implements BenchConnection {
   }
 
   prepare(destination: Destination, body: Buffer): void {
-    const head = `${this.lineFor(destination)}persistent:${this.load.persistent}\ncontent-length:${body.length}\n\n`;
+    const head = `${this.destinationLine(destination)}persistent:${this.load.persistent}\ncontent-length:${body.length}\n\n`;
     this.template = Buffer.concat([Buffer.from(head), body, Buffer.of(NUL)]);
   }
 
@@ -96,17 +96,17 @@ export class StompBenchConnection implements BenchConnection {
     this.onBody = onBody;
     // STOMP itself has no prefetch. The second name is RabbitMQ's.
     const window = `activemq.prefetchSize:${prefetch}\nprefetch-count:${prefetch}\n`;
-    const manner = `ack:${ack === 'none' ? 'auto' : 'client'}\nactivemq.dispatchAsync:${dispatchAsync}\n`;
-    return this.request(`SUBSCRIBE\nid:0\n${this.lineFor(destination)}${window}${manner}`);
+    const ackHeaders = `ack:${ack === 'none' ? 'auto' : 'client'}\nactivemq.dispatchAsync:${dispatchAsync}\n`;
+    return this.request(`SUBSCRIBE\nid:0\n${this.destinationLine(destination)}${window}${ackHeaders}`);
   }
 
   acknowledge(): void {
     const head = this.lastMessage.toString('utf8', this.lastStart, this.lastBodyStart);
-    const which =
+    const idHeaders =
       this.version === '1.2'
         ? `id:${headerIn(head, 'ack')}`
         : `subscription:0\nmessage-id:${headerIn(head, 'message-id')}`;
-    this.write(`ACK\n${which}\n${this.transaction}\n\0`);
+    this.write(`ACK\n${idHeaders}\n${this.transaction}\n\0`);
   }
 
   begin(): void {
@@ -120,7 +120,7 @@ export class StompBenchConnection implements BenchConnection {
   }
 
   finish(): Promise<void> {
-    // What comes from here on could not be acknowledged.
+    // Messages that arrive after DISCONNECT cannot be acknowledged, so they are ignored.
     this.onBody = ignore;
     return new Promise((resolve) => {
       const onReceipt = (): void => resolve(this.destroy());
@@ -134,7 +134,7 @@ export class StompBenchConnection implements BenchConnection {
     return DONE;
   }
 
-  private lineFor(destination: Destination): string {
+  private destinationLine(destination: Destination): string {
     return headerLine('destination', `/${kindOf(destination)}/${nameOf(destination)}`, this.version);
   }
 
@@ -172,7 +172,7 @@ export class StompBenchConnection implements BenchConnection {
     }
   }
 
-  private answer(command: string, head: string): void {
+  private onFrame(command: string, head: string): void {
     if (command === 'RECEIPT') {
       const number = Number(headerIn(head, 'receipt-id'));
       this.receipts.get(number)?.();
@@ -190,7 +190,7 @@ export class StompBenchConnection implements BenchConnection {
     }
   }
 
-  private lose(cause: Error): void {
+  private onConnectionLost(cause: Error): void {
     const { host, port } = this.address;
     const what = this.isConnected
       ? `The connection to ${host}:${port} was lost`

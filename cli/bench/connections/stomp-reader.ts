@@ -10,7 +10,7 @@ const COMMAND = /^(CONNECTED|MESSAGE|RECEIPT|ERROR)\r?\n/;
 const LONGEST_COMMAND_BYTES = 'CONNECTED\r\n'.length;
 
 export interface FrameListener {
-  /** The frame begins at `start`. The bytes never change. */
+  /** The frame begins at `start`. The buffer is never reused, so the listener may keep it. */
   message(bytes: Buffer, start: number, bodyStart: number, end: number): void;
   other(command: string, head: string): void;
 }
@@ -23,12 +23,12 @@ export function headerIn(head: string, name: string): string | undefined {
   return head.slice(at + name.length + 2, head[end - 1] === '\r' ? end - 1 : end);
 }
 
-/** Splits what a broker writes into frames. The headers of a message that `isOwn` knows are never read. */
+/** Splits a broker's output into frames. It skips the headers of the messages that `isOwn` recognizes. */
 export class StompReader {
   /** The beginning of a frame that spans chunks. */
-  private readonly gathered = new ByteWriter();
-  /** It cannot be whole before it is this long. */
-  private leastBytes = 0;
+  private readonly partial = new ByteWriter();
+  /** The least length at which the partial frame can be complete. */
+  private minFrameBytes = 0;
 
   constructor(
     private readonly bodyBytes: number,
@@ -37,33 +37,33 @@ export class StompReader {
   ) {}
 
   read(chunk: Buffer): void {
-    const { gathered } = this;
+    const { partial } = this;
     let offset = 0;
-    while (gathered.length > 0 && offset < chunk.length) {
-      const nul = chunk.indexOf(NUL, offset + Math.max(0, this.leastBytes - gathered.length - 1));
+    while (partial.length > 0 && offset < chunk.length) {
+      const nul = chunk.indexOf(NUL, offset + Math.max(0, this.minFrameBytes - partial.length - 1));
       const end = nul < 0 ? chunk.length : nul + 1;
-      gathered.bytes(chunk.subarray(offset, end));
+      partial.bytes(chunk.subarray(offset, end));
       offset = end;
-      if (nul >= 0) this.readFrames(gathered.take(), 0);
+      if (nul >= 0) this.readFrames(partial.take(), 0);
     }
     if (offset < chunk.length) this.readFrames(chunk, offset);
-    if (Math.max(gathered.length, this.leastBytes) > MAX_FRAME_BYTES) {
+    if (Math.max(partial.length, this.minFrameBytes) > MAX_FRAME_BYTES) {
       throw new Error(`The broker sent a frame of over ${MAX_FRAME_BYTES} bytes`);
     }
   }
 
   private readFrames(bytes: Buffer, offset: number): void {
-    this.leastBytes = 0;
+    this.minFrameBytes = 0;
     for (let start = offset; ;) {
       while (bytes[start] === LINE_FEED || bytes[start] === CARRIAGE_RETURN) start++;
       if (start >= bytes.length) return;
       const end = this.readFrame(bytes, start);
-      if (end < 0) return this.gathered.bytes(bytes.subarray(start));
+      if (end < 0) return this.partial.bytes(bytes.subarray(start));
       start = end + 1;
     }
   }
 
-  /** Gives the place of its closing NUL, or -1 if that has yet to come. */
+  /** Returns the offset of the frame's closing NUL, or -1 if the frame is incomplete. */
   private readFrame(bytes: Buffer, start: number): number {
     const nul = bytes.indexOf(NUL, start);
     const bodyStart = nul - this.bodyBytes;
@@ -91,7 +91,7 @@ export class StompReader {
     const declared = headerIn(head, 'content-length');
     const end = declared === undefined ? nul : bodyStart + Number(declared);
     if (end >= bytes.length) {
-      this.leastBytes = end + 1 - start;
+      this.minFrameBytes = end + 1 - start;
       return -1;
     }
     if (end < nul || bytes[end] !== NUL)
