@@ -10,5 +10,7 @@ export function storeOption(): Option {
 
 export function leaseOption(): Option {
   const description = `how long a standby waits for an active broker that has gone silent; by default the configuration's, or else ${DEFAULT_LEASE_MS}`;
-  return new Option('--lease <milliseconds>', description).env('MILLRACE_LEASE').argParser(wholeNumber(MIN_LEASE_MS, MAX_LEASE_MS));
+  return new Option('--lease <milliseconds>', description)
+    .env('MILLRACE_LEASE')
+    .argParser(wholeNumber(MIN_LEASE_MS, MAX_LEASE_MS));
 }

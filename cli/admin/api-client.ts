@@ -95,7 +95,8 @@ export class ApiClient {
       auth,
       signal,
     });
-    if (options.isQuick) request.setTimeout(RESPONSE_TIMEOUT_MS, () => request.destroy(new Error('it does not answer')));
+    if (options.isQuick)
+      request.setTimeout(RESPONSE_TIMEOUT_MS, () => request.destroy(new Error('it does not answer')));
     // A later failure also ends the response stream, where the reader sees it.
     request.on('error', () => {}).end(JSON.stringify(options.body));
     const [response] = (await once(request, 'response').catch((error: unknown) => {

@@ -60,7 +60,9 @@ export async function browse(queue: Destination, options: BrowseOptions, signal:
     } while (after !== undefined && found < limit);
   };
   const outputShowsProgress = (json || full) && process.stdout.isTTY;
-  await (outputShowsProgress ? readAll() : withProgress(() => `Searching; found ${counted(found, 'message')}`, readAll));
+  await (outputShowsProgress
+    ? readAll()
+    : withProgress(() => `Searching; found ${counted(found, 'message')}`, readAll));
 
   if (json) await print(found === 0 ? '[]\n' : ']\n');
   else if (found === 0) printNotice('No messages.');

@@ -37,9 +37,7 @@ export async function runBulkOperation(
   const follow = async (): Promise<BulkOperationResult> => {
     if (limit === 0) return NOTHING_DONE;
     const body = { selector, handles, ids, cause, origin, limit, asOf: confirmed?.asOf, nonDurable, to };
-    for await (const update of updatesIn(
-      await api.open(pathOf(queue, operation), 'application/x-ndjson', { body }),
-    )) {
+    for await (const update of updatesIn(await api.open(pathOf(queue, operation), 'application/x-ndjson', { body }))) {
       if (update.error) throw new ApiError({ error: update.error });
       if (update.result) return update.result;
       progress = update.progress;

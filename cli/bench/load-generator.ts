@@ -76,7 +76,9 @@ export class LoadGenerator {
       counters.measuredMs = Math.max(0, this.endOfMeasuring() - meter.from);
       for (const { quota, sent } of this.producers) counters.unsent += Math.max(0, (quota ?? 0) - sent);
       for (const flow of this.flows) for (const consumer of flow.consumers) consumer.acknowledge();
-      const finished = Promise.all(counters.hasStalled ? [] : this.connections.map((connection) => connection.finish()));
+      const finished = Promise.all(
+        counters.hasStalled ? [] : this.connections.map((connection) => connection.finish()),
+      );
       await withTimeout(systemClock, { signal, timeout: load.timeoutMs }, NO_RESPONSE, finished);
       return counters;
     } finally {

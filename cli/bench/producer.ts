@@ -90,7 +90,11 @@ export class BenchProducer {
 
     if (transaction === null) {
       const needsConfirm = confirmsEach || isLast || (this.sent - this.covered) * CONFIRMS_PER_WINDOW >= window;
-      return connection.send(sequence, due, needsConfirm ? this.expectConfirm(this.sent, confirmsEach ? due : null) : null);
+      return connection.send(
+        sequence,
+        due,
+        needsConfirm ? this.expectConfirm(this.sent, confirmsEach ? due : null) : null,
+      );
     }
     if (this.uncommitted++ === 0) connection.begin();
     connection.send(sequence, due, confirmsEach ? this.expectConfirm(this.covered, null) : null);

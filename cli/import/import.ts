@@ -127,7 +127,8 @@ class Import implements MoveContext {
     const { wanted } = this;
     const listed = await catchRefusal(listQueues(this.source));
     if (Array.isArray(listed)) {
-      const isWanted = (name: string): boolean => wanted.some((pattern) => covers(pattern, destinationOf('queue', name)));
+      const isWanted = (name: string): boolean =>
+        wanted.some((pattern) => covers(pattern, destinationOf('queue', name)));
       const absent = wanted.find((pattern) => !listed.some((name) => covers(pattern, destinationOf('queue', name))));
       // In later passes, ActiveMQ may have deleted a queue that the import has emptied.
       if (absent && isFirstPass) throw new CommandError(`ActiveMQ has no queue ${nameOf(absent)}.`);

@@ -52,9 +52,7 @@ export async function receive(destination: string, options: ReceiveOptions, sign
     );
     const work = (): Promise<void> => loop.run(signal);
     // On a terminal, and at the end of a pipe that leads there, the messages themselves show the progress.
-    await (isOutputFile && !follow
-      ? withProgress(() => `Received ${counted(loop.count, 'message')}`, work)
-      : work());
+    await (isOutputFile && !follow ? withProgress(() => `Received ${counted(loop.count, 'message')}`, work) : work());
     if (wanted === Infinity || loop.count === wanted) return Exit.done;
     printNotice(
       wanted === 1

@@ -97,7 +97,7 @@ function Headers({ message, handle }: { message: MessageView; handle: string | u
 
 async function readWithLongerBody(
   message: MessageView,
-  { queue, handle, after: start }: NonNullable<DrawerProps['place']>,
+  { queue, handle, after: start }: NonNullable<DrawerProps['position']>,
   signal: AbortSignal,
 ): Promise<MessageView> {
   for (let after: string | null | undefined = start; after !== null;) {
