@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
 import ts from 'typescript';
+import { codeBlocksOf } from '../package/manual.js';
 import { ROOT } from '../package/root.js';
-import { codeBlocksOf } from '../package/samples.js';
 import { startBrokerProcess, WatchedProcess } from '../support/broker-process.js';
 import { open, FaultProxy } from './support.js';
 

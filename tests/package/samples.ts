@@ -3,15 +3,11 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import ts from 'typescript';
+import { codeBlocksOf } from './manual.js';
 import { ROOT } from './root.js';
 
 /** What a piece of the client's manual may take for granted. */
 const GIVEN = "declare const connection: import('millrace/client').Connection;\nexport {};\n";
-
-export function codeBlocksOf(page: string) {
-  const blocks = readFileSync(join(ROOT, page), 'utf8').matchAll(/^```ts\r?\n(.*?)^```/gms);
-  return Array.from(blocks, ([, code = '']) => code);
-}
 
 /** `project` has the package installed. Its declarations are checked too, under the strictest settings. */
 export function assertSamplesTypeCheck(project: string) {
@@ -19,7 +15,9 @@ export function assertSamplesTypeCheck(project: string) {
   const samples = [
     ...examples.map((name) => readFileSync(join(ROOT, 'examples', name), 'utf8')),
     ...codeBlocksOf('README.md'),
-    ...codeBlocksOf('docs/reference/client.md').map((code) => (/(const|using) connection\b/.test(code) ? code : GIVEN + code)),
+    ...codeBlocksOf('docs/reference/client.md').map((code) =>
+      /(const|using) connection\b/.test(code) ? code : GIVEN + code,
+    ),
   ];
   const files = samples.map((code, index) => {
     const file = join(project, `sample-${index}.mts`);
