@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { openAdmin, serveOnceStarted } from '../broker/admin-port.js';
 import { runBroker } from '../broker/run-broker.js';
 import { dataFolderOf } from '../config/configuration.js';
@@ -29,9 +30,12 @@ const PROTOCOL_NAMES = { openwire: 'OpenWire', stomp: 'STOMP', auto: 'OpenWire a
 
 /** How long threads get to wind down after a failure. */
 const FAILURE_EXIT_MILLISECONDS = 3000;
+/** By default V8 lets a heap grow to four times its live size before it collects, which would far outrun `memoryUsage`. */
+const HEAP_GROWTH_PERCENT = 50;
 
 /** Runs a broker until it is told to stop or fails, and then ends the process. */
 export async function start(options: StartOptions, signals: Signals): Promise<void> {
+  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
   process.once('exit', closeLostTerminal);
   const log = await openLog(options.logLevel);
   try {
