@@ -20,24 +20,24 @@ const INTRODUCTION = `# Configuration
 
 <!-- Written by \`npm run docs\` from config/ and scripts/configuration-page.ts. Edit those, not this page. -->
 
-\`millrace start --config activemq.xml\` reads ActiveMQ's own format. With no \`--config\`, Millrace runs as if given this:
+\`millrace start --config activemq.xml\` reads ActiveMQ's own format. Without \`--config\`, Millrace uses this configuration:
 
 \`\`\`xml
 ${DEFAULT_CONFIGURATION}
 \`\`\`
 
-Nothing in a file is passed over in silence:
+Millrace never ignores a setting silently.
 
 | What the file holds | Result |
 | - | - |
 | A setting from the tables below | It works |
-| One listed under "No effect" | Its value is checked, and a warning gives its line |
-| A part that is marked "Left out", as no message depends on it | The same, and the warning says what is lost |
-| Another of ActiveMQ's settings, which would change who gets in, where messages go or what survives | The broker does not start |
-| A name that ActiveMQ does not know | The broker does not start, and gives the nearest name |
+| A setting listed under "No effect" | Its value is checked, and a warning gives its line |
+| A feature marked "Left out", which no message depends on | A warning gives its line and says what is missing |
+| An unsupported ActiveMQ setting that affects access, routing or durability | The broker does not start |
+| A name that ActiveMQ does not know | The broker does not start, and suggests the nearest name |
 
-There are also warnings for a file with no connector, for a port beyond loopback with no authentication, and for
-KahaDB's files in the data folder.
+The broker also warns about a file with no connector, a port beyond loopback with no authentication, and KahaDB files
+in the data folder.
 
 ## Checking a file
 
@@ -45,24 +45,24 @@ KahaDB's files in the data folder.
 millrace check FILE [--json] [--property NAME=VALUE]... [--data DIR] [--store URL] [--lease MILLISECONDS]
 \`\`\`
 
-This reads all that \`start\` would, and gives the same messages on standard error. It exits 0 with the warnings, or 1 with
-the first ${MAX_PROBLEMS_SHOWN} problems, each as \`FILE:LINE: cause; what to do\`. \`--json\` prints the effective settings, without passwords
-or keys; a limit that is turned off is \`null\`. It does not try the ports, the data folder's lock, the database, or the machine's limits.
+\`check\` reads the same files as \`start\` and prints the same messages on standard error. It exits with 0 if there are only
+warnings. Otherwise it exits with 1 and lists the first ${MAX_PROBLEMS_SHOWN} problems, each as \`FILE:LINE: cause; what to do\`. \`--json\` prints the effective settings, without passwords
+or keys; a limit that is turned off is \`null\`. \`check\` does not test the ports, the data folder's lock, the database, or the machine's limits.
 
-On SIGHUP a running broker reads its files again, and takes their [users and certificates](../guides/security.md#reloading). It logs which
-other changes need a restart. If the files no longer load, it logs why and changes nothing. Closing the terminal that
-shows its log stops it instead.
+On SIGHUP a running broker reads its files again, and applies their [users and certificates](../guides/security.md#reloading). It logs which
+other changes need a restart. If the files no longer load, it logs why and changes nothing. A broker that logs to a
+terminal stops when that terminal closes.
 
 ## Writing a file
 
 - The root is \`<broker>\`, or \`<beans>\` around it. Namespace prefixes and the order of children do not matter.
-- A setting that holds an element wraps it, as \`<deadLetterStrategy>\` does in the example below.
+- A setting whose value is an element wraps that element, as \`<deadLetterStrategy>\` does in the example below.
 - Sizes are in powers of 1024. Their units, and \`true\` and \`false\`, may be in any letter case.
-- A frame or body limit above ${MAX_FRAME_BYTES / MEBIBYTE} mb is lowered to that, with a warning.
+- A frame or body limit above ${MAX_FRAME_BYTES / MEBIBYTE} mb is lowered to that size, with a warning.
 - Any element may have Spring's \`id\`, which has no effect, and may give a setting as a \`<property name="…">\`.
 - A relative path starts from the working folder. A property file or key store that is not there, or has \`classpath:\` before its name, is looked for in \`\${activemq.conf}\`.
 - The file is UTF-8, unless a byte order mark or its XML declaration says otherwise. Elements may be nested ${MAX_ELEMENT_DEPTH} deep.
-- It, and each file that it names, may have up to ${MAX_FILE_BYTES / MEBIBYTE} mb.
+- The file, and each file that it names, may be up to ${MAX_FILE_BYTES / MEBIBYTE} mb.
 
 \`\`\`xml
 <broker xmlns="http://activemq.apache.org/schema/core" brokerName="warehouse">
@@ -83,21 +83,22 @@ shows its log stops it instead.
 </broker>
 \`\`\`
 
-In a destination's name, \`*\` is one segment and \`>\` is the rest, including none. If two entries name the same
-destination, one that names it alone beats one that lists it among others, and otherwise the later one wins. The other
-gets a warning.`;
+In a destination's name, \`*\` matches one segment and \`>\` matches all remaining segments, or none. If two entries name
+the same destination, an entry for that destination alone wins over an entry that lists several. Otherwise the later entry
+wins. The losing entry gets a warning.`;
 
 const SPRING = `## Spring
 
-Beside \`<broker>\`, \`<beans>\` may hold placeholder configurers, data sources, the beans \`Log4jLogQuery\` and \`SpringContextHook\`, which
-have no effect, and an import of \`jetty.xml\` or \`jetty-spring.xml\`, which turns on [HTTP](http.md) and is read only for its login. Any other bean or import is refused,
-and so are \`#{expressions}\` and \`ENC(…)\` values.
+Beside \`<broker>\`, \`<beans>\` may hold placeholder configurers, data sources, and an import of \`jetty.xml\` or
+\`jetty-spring.xml\`. That import turns on [HTTP](http.md), and only its login is read. The beans \`Log4jLogQuery\` and
+\`SpringContextHook\` have no effect. Any other bean or import is refused, and so are
+\`#{expressions}\` and \`ENC(…)\` values.
 
 ### Placeholders
 
 Any attribute may hold \`\${name}\` or \`\${name:default}\`, and so may a placeholder's name, default and value. One attribute may
-come to ${MAX_PLACEHOLDERS_PER_VALUE} placeholders and ${MAX_FILLED_CHARACTERS} characters. \`--property NAME=VALUE\`, or \`-DNAME=VALUE\`, stands in for Java's \`-D\`.
-As in Spring, the first of these that has the name wins:
+expand to ${MAX_PLACEHOLDERS_PER_VALUE} placeholders and ${MAX_FILLED_CHARACTERS} characters. \`--property NAME=VALUE\`, or \`-DNAME=VALUE\`, stands in for Java's \`-D\`.
+As in Spring, the first source that defines the name wins:
 
 | Configurer | Order |
 | - | - |
@@ -105,9 +106,9 @@ As in Spring, the first of these that has the name wins:
 | \`PropertyPlaceholderConfigurer\` | Its files from last to first, \`--property\`, the environment |
 | \`PropertySourcesPlaceholderConfigurer\`, \`<context:property-placeholder>\` | \`--property\`, the environment (where \`A_B\` also stands for \`a.b\`), its files |
 
-These rank as if given with \`--property\`, as do \`user.home\`, \`user.dir\` and \`java.io.tmpdir\`:
+Millrace defines \`user.home\`, \`user.dir\`, \`java.io.tmpdir\` and the properties below, with the same precedence as \`--property\`.
 
-| Property | Is | Unless this is set |
+| Property | Default | Overridden by |
 | - | - | - |
 | \`activemq.conf\` | The file's folder | \`ACTIVEMQ_CONF\` |
 | \`activemq.home\`, \`activemq.base\` | That folder's parent | \`ACTIVEMQ_HOME\`, \`ACTIVEMQ_BASE\` |
@@ -126,7 +127,7 @@ both, the first must be \`sufficient\`. Any other module is refused.
 | \`PropertiesLoginModule\` | \`org.apache.activemq.jaas.properties.user\` and \`.group\`, files in \`baseDir\` or beside \`login.config\` | The users of the first file, as \`NAME=PASSWORD\`, in the groups of the second, as \`GROUP=NAME,NAME\` |
 | \`GuestLoginModule\` | \`org.apache.activemq.jaas.guest.user\` and \`.group\`; \`credentialsInvalidate=true\` is required | A client that gives neither name nor password |
 
-Unlike ActiveMQ, Millrace drops spaces around a group's members, and takes no client with a name for a guest.`;
+Unlike ActiveMQ, Millrace drops spaces around a group's members, and never treats a client that gives a name as a guest.`;
 
 const MISSPELT = [
   '## Misspellings',

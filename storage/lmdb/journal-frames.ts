@@ -2,7 +2,7 @@ import { crc32 } from 'node:zlib';
 import { KEY_BYTES, readKey, writeKey } from '../records/keys.js';
 import type { Change } from './change-set.js';
 
-// One commit in the journal. docs/reference/storage.md describes the form.
+// One commit in the journal. docs/internals/store-format.md describes the form.
 
 /** A frame begins a block, so that writing it cannot tear a block that holds a confirmed one. */
 export const BLOCK_BYTES = 4096;

@@ -7,7 +7,7 @@ export interface Bug {
   readonly faulty: string;
 }
 
-/** docs/reference/guarantees.md lists these. */
+/** docs/internals/testing.md explains how these are used. */
 export const BUGS: readonly Bug[] = [
   {
     name: 'The store confirms a deletion before its sync',

@@ -1,0 +1,116 @@
+// Declares every command and option. Each command loads its own code only when it runs.
+import { availableParallelism } from 'node:os';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/settings/admin-settings.js';
+import { isDatabaseUrl } from '../model/settings/database-settings.js';
+import { withoutPasswords } from '../model/errors.js';
+import { MAX_WORKERS } from '../model/limits.js';
+import { LOG_LEVELS } from '../model/support/log.js';
+import { VERSION } from '../model/version.js';
+import { addBenchCommand } from './bench/commands.js';
+import type { CheckOptions } from './check.js';
+import { addMessagingCommands } from './messaging/commands.js';
+import { addAdminCommands } from './admin/commands.js';
+import { sighupSignals, stopSignal } from './signals.js';
+import type { StartOptions } from './start.js';
+import { leaseOption, storeOption } from './store-flags.js';
+import { addStoreCommands } from './store/commands.js';
+
+const MAX_DEFAULT_WORKERS = 8;
+
+function parseWorkers(text: string): number {
+  const workers = /^\s*\d+\s*$/.test(text) ? Number(text) : 0;
+  if (workers < 1 || workers > MAX_WORKERS) {
+    throw new InvalidArgumentError(`It must be a whole number from 1 to ${MAX_WORKERS}.`);
+  }
+  return workers;
+}
+
+function parseAdmin(text: string): AdminAddress {
+  const address = parseAdminAddress(text);
+  if (address === null) throw new InvalidArgumentError(`It must be ${ADMIN_ADDRESS_FORM}.`);
+  return address;
+}
+
+function parsePath(text: string): string {
+  if (text === '') throw new InvalidArgumentError('It must not be empty.');
+  if (isDatabaseUrl(text)) throw new InvalidArgumentError('It must be a path. A database is given with --store.');
+  return text;
+}
+
+/** Commander's own message would repeat the argument, which may be a password. */
+function addProperty(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const equals = text.indexOf('=');
+  if (equals < 1) program.error("error: option '--property' takes NAME=VALUE");
+  return { ...earlier, [text.slice(0, equals).trim()]: text.slice(equals + 1) };
+}
+
+function dataOption(): Option {
+  const about = "the folder for persistent messages; by default the configuration's, or else ./data";
+  return new Option('--data <dir>', about).argParser(parsePath);
+}
+
+function propertyOption(): Option {
+  const about = "a value for the configuration's ${placeholders}, as Java's -D gives; may be repeated";
+  return new Option('-D, --property <name=value>', about).argParser(addProperty);
+}
+
+export const program: Command = new Command('millrace')
+  .description('A message broker for OpenWire and STOMP clients that takes the place of ActiveMQ Classic.')
+  .configureOutput({ outputError: (text, write) => write(`${withoutPasswords(text.trimEnd())}\n`) })
+  .version(VERSION);
+
+program
+  .command('start')
+  .description('run the broker until SIGTERM or Ctrl-C; SIGHUP reloads users and certificates')
+  .option(
+    '--config <file>',
+    'an activemq.xml; without one, OpenWire on 127.0.0.1:61616, STOMP on :61613, WebSocket on :61614',
+    parsePath,
+  )
+  .addOption(dataOption())
+  .addOption(storeOption())
+  .option('--require-store', 'refuse to start where there is no store, rather than create an empty one')
+  .addOption(leaseOption())
+  .addOption(propertyOption())
+  .addOption(
+    new Option('--workers <n>', `worker threads, from 1 to ${MAX_WORKERS}`)
+      .env('MILLRACE_WORKERS')
+      .argParser(parseWorkers)
+      .default(
+        Math.min(availableParallelism(), MAX_DEFAULT_WORKERS),
+        `one for each core, at most ${MAX_DEFAULT_WORKERS}`,
+      ),
+  )
+  .option(
+    '--admin <host:port>',
+    "where to serve HTTP, with https:// before it for TLS; 127.0.0.1:8161 if there is no configuration, or it imports Jetty's",
+    parseAdmin,
+  )
+  .option('--no-admin', 'serve no HTTP')
+  .addOption(new Option('--log-level <level>', 'the least severe level to log').choices(LOG_LEVELS).default('info'))
+  .action(async (options: StartOptions) => {
+    // Signals are caught first, so that one which comes while the broker loads still ends it cleanly.
+    const signals = { stop: stopSignal(), hangUps: sighupSignals() };
+    const { start } = await import('./start.js');
+    await start(options, signals);
+  });
+
+program
+  .command('check')
+  .description('say what is wrong with an activemq.xml, and what in it has no effect, without starting')
+  .argument('<file>', 'the activemq.xml', parsePath)
+  .option('--json', 'print the effective settings, without secrets')
+  .addOption(dataOption())
+  .addOption(storeOption())
+  .addOption(leaseOption())
+  .addOption(propertyOption())
+  .action(async (file: string, options: CheckOptions) => {
+    const { check } = await import('./check.js');
+    check(file, options);
+  });
+
+addStoreCommands(program, { options: () => [dataOption(), storeOption(), propertyOption()], parsePath });
+addMessagingCommands(program);
+addAdminCommands(program);
+addBenchCommand(program);
