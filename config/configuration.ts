@@ -26,10 +26,10 @@ export interface Configuration {
   readonly warnings: string[];
 }
 
-type ConsoleUsersReader = (jettyImports: readonly string[], reading: ReadContext) => Settings['realmUsers'];
+type ConsoleUsersReader = (jettyImports: readonly string[], context: ReadContext) => Settings['realmUsers'];
 
-export function defaultConfiguration(surroundings: ConfigurationEnvironment = {}): Configuration {
-  return parseConfiguration(DEFAULT_CONFIGURATION, 'the default configuration', surroundings);
+export function defaultConfiguration(options: ConfigurationEnvironment = {}): Configuration {
+  return parseConfiguration(DEFAULT_CONFIGURATION, 'the default configuration', options);
 }
 
 export function defaultSettings(): Settings {
@@ -41,52 +41,48 @@ export function dataFolderOf({ dataDirectory }: Settings): string {
 }
 
 /** Reads an activemq.xml and the files that it names. Throws one StartupError that lists every problem. */
-export function loadConfiguration(file: string, surroundings: ConfigurationEnvironment = {}): Configuration {
-  return read(readText(file), file, surroundings, (imports, reading) => readConsoleUsers(file, imports, reading));
+export function loadConfiguration(file: string, options: ConfigurationEnvironment = {}): Configuration {
+  return read(readText(file), file, options, (imports, context) => readConsoleUsers(file, imports, context));
 }
 
-/** The same for text that stands in for the content of `file`, and so has no files of Jetty beside it. */
-export function parseConfiguration(
-  text: string,
-  file: string,
-  surroundings: ConfigurationEnvironment = {},
-): Configuration {
-  return read(text, file, surroundings, () => null);
+/** Like `loadConfiguration`, for text in place of the content of `file`. Jetty's files are not read. */
+export function parseConfiguration(text: string, file: string, options: ConfigurationEnvironment = {}): Configuration {
+  return read(text, file, options, () => null);
 }
 
 function read(
   text: string,
   file: string,
-  surroundings: ConfigurationEnvironment,
+  options: ConfigurationEnvironment,
   readUsers: ConsoleUsersReader,
 ): Configuration {
   const findings = new Findings(file);
-  const installation = new Installation(file, surroundings);
+  const installation = new Installation(file, options);
   const placeholders = { lookUp: installation.lookUp, mayBeMissing: false };
-  const reading = { findings, installation, placeholders };
-  const settings = readRoot(parseXml(text, findings), reading, readUsers);
+  const context = { findings, installation, placeholders };
+  const settings = readRoot(parseXml(text, findings), context, readUsers);
   if (settings === undefined || findings.hasProblems) throw findings.toStartupError();
   return { settings, warnings: findings.warningLines() };
 }
 
-function readRoot(root: XmlElement, reading: ReadContext, readUsers: ConsoleUsersReader): Settings | undefined {
-  const { findings } = reading;
+function readRoot(root: XmlElement, context: ReadContext, readUsers: ConsoleUsersReader): Settings | undefined {
+  const { findings } = context;
   if (root.name === BROKER.name) {
-    const realmUsers = readUsers([], reading);
-    const settings = readElement(BROKER, root, reading);
+    const realmUsers = readUsers([], context);
+    const settings = readElement(BROKER, root, context);
     return settings && { ...settings, realmUsers };
   }
   if (root.name !== 'beans') {
     findings.problem(root.line, `the root element is ${quote(root.name)}; it must be <beans> or <broker>`);
     return undefined;
   }
-  const { brokers, placeholders, jettyImports, dataSources } = readBeans(root, reading);
+  const { brokers, placeholders, jettyImports, dataSources } = readBeans(root, context);
   const [broker, second] = brokers;
   if (broker === undefined) findings.problem(root.line, '<beans> holds no <broker>; add one');
   if (second !== undefined) findings.problem(second.line, 'this is a second <broker>; give each a file of its own');
-  const settings = broker && readElement(BROKER, broker, { ...reading, placeholders, dataSources });
-  dataSources.warnOfUnused(reading);
-  const realmUsers = readUsers(jettyImports, { ...reading, placeholders });
+  const settings = broker && readElement(BROKER, broker, { ...context, placeholders, dataSources });
+  dataSources.warnOfUnused(context);
+  const realmUsers = readUsers(jettyImports, { ...context, placeholders });
   return settings && { ...settings, importsJetty: jettyImports.length > 0, realmUsers };
 }
 

@@ -16,7 +16,7 @@ import {
   nonEmptyText,
   type ValueType,
 } from '../schema/value-types.js';
-import { attributeOf, type XmlElement } from '../xml/parse-xml.js';
+import { attributeOf, classOf, type XmlElement } from '../xml/parse-xml.js';
 
 const jdbcUrl: ValueType<DatabaseAddress> = {
   expected: 'a jdbc:postgresql: URL',
@@ -95,7 +95,7 @@ export const DATA_SOURCE = element({
   },
 });
 
-const OTHER_NAMES = new Map([
+const ALIASES = new Map([
   ['URL', 'url'],
   ['jdbcUrl', 'url'],
   ['username', 'user'],
@@ -107,10 +107,10 @@ const OTHER_NAMES = new Map([
 ]);
 
 export function isDataSource(bean: XmlElement): boolean {
-  return isPoolConfig(bean) || (bean.name === 'bean' && /DataSource\s*$/.test(attributeOf(bean, 'class')?.value ?? ''));
+  return isPoolConfig(bean) || (bean.name === 'bean' && classOf(bean).endsWith('DataSource'));
 }
 
-/** The data sources of a file. Each is read only if it is used, so one that was left behind stops nothing. */
+/** The data sources of a file. Each is read only when used, so a fault in an unused one does not stop the broker. */
 export class DataSources {
   private readonly unused: Set<XmlElement>;
 
@@ -118,13 +118,13 @@ export class DataSources {
     this.unused = new Set(beans);
   }
 
-  /** Undefined once a problem is reported. */
-  read(reference: string, reading: ReadContext): DatabaseAddress | undefined {
+  /** Returns undefined if a problem was reported. */
+  read(reference: string, context: ReadContext): DatabaseAddress | undefined {
     const bean = this.take(reference.replace(/^#/, ''));
     if (bean === undefined) throw missingDataSource();
     const unwrapped = flattenDataSourceBean(bean, (id) => this.take(id));
-    const attributes = unwrapped.attributes.map((one) => ({ ...one, name: OTHER_NAMES.get(one.name) ?? one.name }));
-    return readElement(DATA_SOURCE, { ...unwrapped, attributes }, reading);
+    const attributes = unwrapped.attributes.map((one) => ({ ...one, name: ALIASES.get(one.name) ?? one.name }));
+    return readElement(DATA_SOURCE, { ...unwrapped, attributes }, context);
   }
 
   warnOfUnused({ findings }: ReadContext): void {

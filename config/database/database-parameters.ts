@@ -5,7 +5,7 @@ export const USED_PARAMETERS: readonly string[] =
     ' ',
   );
 
-const OTHER_NAMES: ReadonlyMap<string, string> = new Map([
+const ALIASES: ReadonlyMap<string, string> = new Map([
   ['pghost', 'host'],
   ['pgport', 'port'],
   ['pgdbname', 'dbname'],
@@ -39,11 +39,11 @@ const HARMLESS_VALUES: ReadonlyMap<string, RegExp> = new Map([
   ['sslfactory', /^org\.postgresql\.ssl\.(jdbc4\.)?(LibPQFactory|DefaultJavaSSLFactory)$/],
 ]);
 
-/** The name by which it is read, or null if it is not. */
+/** Returns the parameter's canonical name, or null if Millrace does not use the parameter. */
 export function usedParameterOf(name: string, value: string): string | null {
   const lower = name.toLowerCase();
   if (lower === 'sslfactory' && value === 'org.postgresql.ssl.NonValidatingFactory') return lower;
-  return USED_PARAMETERS.includes(lower) ? lower : (OTHER_NAMES.get(lower) ?? null);
+  return USED_PARAMETERS.includes(lower) ? lower : (ALIASES.get(lower) ?? null);
 }
 
 export function hasNoEffect(name: string, value: string): boolean {
@@ -51,7 +51,9 @@ export function hasNoEffect(name: string, value: string): boolean {
   return TUNING.has(lower) || HARMLESS_VALUES.get(lower)?.test(value) === true;
 }
 
-/** What libpq takes from the environment where its URL is silent. The driver reads `PGUSER` and the like by itself. */
+/**
+ * The variables that libpq reads for parameters missing from the URL. The driver reads `PGUSER` and the like itself.
+ */
 export const PARAMETER_VARIABLES: ReadonlyMap<string, string> = new Map([
   ['host', 'PGHOST'],
   ['port', 'PGPORT'],

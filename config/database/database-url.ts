@@ -23,18 +23,18 @@ const SECRET_PAIR = /^(ssl)?password=/i;
 
 export interface DatabaseUrl {
   readonly address: DatabaseAddress;
-  /** The names of its parameters that have no effect. */
+  /** The names of the URL's parameters that have no effect. */
   readonly ignored: readonly string[];
 }
 
-/** Its errors never repeat the URL, since a password that was not escaped can end up in any part of it. */
+/** Errors never quote the URL, since an unescaped password can end up in any part of it. */
 export function parseDatabaseUrl(text: string, environment: Variables = {}): DatabaseUrl {
   const url = text.trim().replace(WITHOUT_SERVER, 'jdbc:postgresql:///');
   const [whole, login = '', hosts = '', path = '', query = ''] = URL_PARTS.exec(url) ?? [];
   if (whole === undefined) {
     throw new InvalidSetting(`it must have the form ${FORM}${isDatabaseUrl(text) ? `; ${ESCAPES}` : ''}`);
   }
-  // It would become a part of the database's name or the user's, which are shown.
+  // A misplaced password would become part of the database or user name, and those are shown.
   if ([hosts + path, ...query.split('&').map(valueUnlessPassword)].some((part) => /password=/i.test(part))) {
     throw new InvalidSetting('its parameters must follow one ?, with & between them');
   }
@@ -128,14 +128,14 @@ function readSsl(parameters: ReadonlyMap<string, string>): Pick<DatabaseAddress,
   const written = parameters.get('sslmode')?.toLowerCase() ?? impliedSslMode(parameters, trustsSystem);
   const sslMode = SSL_MODES.find((one) => one === written);
   if (sslMode === undefined) throw new InvalidSetting(`its sslmode must be one of ${SSL_MODES.join(', ')}`);
-  // Anyone can get a certificate from those issuers, so only the name in it proves anything.
+  // Anyone can get a certificate from the system's issuers, so only the host name in it proves anything.
   if (trustsSystem && sslMode !== 'verify-full')
     throw new InvalidSetting('sslrootcert=system needs sslmode=verify-full');
   return { sslMode, sslRootCert: trustsSystem ? null : rootCert };
 }
 
 function impliedSslMode(parameters: ReadonlyMap<string, string>, trustsSystem: boolean): DatabaseAddress['sslMode'] {
-  // To JDBC, a bare `ssl` or `ssl=true` asks for every check, unless it is given the factory that makes none.
+  // In JDBC, `ssl` or `ssl=true` means full verification, unless the non-validating factory is given.
   const asksForSsl = !/^(false|0)$/i.test(parameters.get('ssl') ?? 'false');
   if (trustsSystem || (asksForSsl && !parameters.has('sslfactory'))) return 'verify-full';
   return asksForSsl || parameters.get('requiressl') === '1' ? 'require' : 'prefer';

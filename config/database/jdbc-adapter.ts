@@ -64,7 +64,7 @@ const STATEMENTS = constantElement('statements', null, 'Millrace has statements 
     text,
     'binaryDataType containerNameDataType longDataType msgIdDataType sequenceDataType stringIdDataType',
   ),
-  // Brokers that keep apart by this alone would come to share one store.
+  // Brokers that are separated only by their table prefix would end up sharing one store.
   tablePrefix: fixedValue(text, ''),
 });
 
@@ -96,11 +96,11 @@ export const JDBC_ADAPTER = element({
     adapter: [DIALECT],
     statements: [STATEMENTS],
   },
-  build({ dataSource, dataDirectory, locker }, source) {
-    if (source.dataSources === undefined) throw missingDataSource();
-    const address = source.dataSources.read(dataSource, source);
+  build({ dataSource, dataDirectory, locker }, context) {
+    if (context.dataSources === undefined) throw missingDataSource();
+    const address = context.dataSources.read(dataSource, context);
     if (address === undefined) return undefined;
     const database: DatabaseSettings = { ...address, ...(locker ?? DEFAULT_LEASE_SETTINGS) };
-    return { persistent: true, directory: dataDirectory, database, line: source.element.line };
+    return { persistent: true, directory: dataDirectory, database, line: context.element.line };
   },
 });

@@ -2,7 +2,7 @@ import { StartupError } from '../../model/errors.js';
 
 export const MAX_PROBLEMS_SHOWN = 100;
 
-/** A line of the configuration, or of a file that it draws on. Line 0 is that file, or a folder, as a whole. */
+/** A line of the configuration or of another file. Line 0 stands for the whole file or folder. */
 export type FileLocation = number | { readonly file: string; readonly line: number };
 
 interface Finding {
@@ -11,19 +11,19 @@ interface Finding {
   readonly text: string;
 }
 
-/** All that there is to say about one configuration, so that the operator can put it right in one go. */
+/** Collects all problems and warnings of one configuration, so that the operator can fix them together. */
 export class Findings {
   private readonly problems: Finding[] = [];
   private readonly warnings: Finding[] = [];
 
   constructor(private readonly fileName: string) {}
 
-  problem(place: FileLocation, text: string): void {
-    this.problems.push(this.finding(place, text));
+  problem(location: FileLocation, text: string): void {
+    this.problems.push(this.finding(location, text));
   }
 
-  warn(place: FileLocation, text: string): void {
-    this.warnings.push(this.finding(place, text));
+  warn(location: FileLocation, text: string): void {
+    this.warnings.push(this.finding(location, text));
   }
 
   get hasProblems(): boolean {
@@ -41,8 +41,8 @@ export class Findings {
     return new StartupError(shown.join('\n'));
   }
 
-  private finding(place: FileLocation, text: string): Finding {
-    return typeof place === 'number' ? { file: this.fileName, line: place, text } : { ...place, text };
+  private finding(location: FileLocation, text: string): Finding {
+    return typeof location === 'number' ? { file: this.fileName, line: location, text } : { ...location, text };
   }
 
   private inFileOrder(findings: readonly Finding[]): string[] {

@@ -1,6 +1,6 @@
 import type { Findings } from './findings.js';
 
-/** Spellings that circulate in tutorials and in older schemas, by the one name that each can mean. */
+/** Maps the misspellings found in tutorials and older schemas to the correct names. */
 export const MISSPELLINGS: ReadonlyMap<string, string> = new Map(
   Object.entries({
     advisdoryForFastProducers: 'advisoryForFastProducers',
@@ -19,7 +19,7 @@ export const MISSPELLINGS: ReadonlyMap<string, string> = new Map(
   }),
 );
 
-/** Puts a well-known misspelling right, with a warning, if what it means is among the `known` names. */
+/** Corrects a well-known misspelling, with a warning, if the correct name is among the `known` names. */
 export function correctMisspelling<Node extends { readonly name: string; readonly line: number }>(
   node: Node,
   known: readonly string[],

@@ -3,15 +3,15 @@ import { isLoopback } from '../../model/support/loopback.js';
 import type { Connector, Settings } from '../../model/settings/settings.js';
 import type { Findings } from './findings.js';
 
-/** Warns of each port through which anyone on the network can do anything, or which turns web pages away. */
+/** Warns of each port that is open to anyone on the network, or that refuses web pages from other hosts. */
 export function warnOfOpenPorts(
-  written: readonly { readonly connector: Connector | null; readonly line: number }[],
+  connectors: readonly { readonly connector: Connector | null; readonly line: number }[],
   { authentication, authorization }: Pick<Settings, 'authentication' | 'authorization'>,
   findings: Findings,
 ): void {
   if (authentication?.anonymous === null) return;
   const guard = authentication === null ? 'an authentication plugin' : 'an <authorizationPlugin> for anonymous clients';
-  for (const { connector, line } of written) {
+  for (const { connector, line } of connectors) {
     if (connector === null || isLoopback(connector.host)) continue;
     if (authorization === null && connector.tls?.clientAuth !== 'need') {
       findings.warn(

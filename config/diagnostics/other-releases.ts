@@ -3,7 +3,7 @@ import { flag, integer, fixedValue } from '../schema/value-types.js';
 
 // Settings that ActiveMQ 5.17's schema lacks, and that files for earlier or later releases have.
 
-/** By the element that holds them. A value that would change who gets in or where messages go is refused. */
+/** Keyed by the parent element. A value that would change who gets in or where messages go is refused. */
 export const NO_EFFECT_IN_OTHER_RELEASES = {
   broker: {
     ...attributesOfType(

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { httpNeedsLogin } from '../../model/settings/admin-settings.js';
 import type { Settings } from '../../model/settings/settings.js';
 
-/** Settings as they may be shown: with no password, digest or key. */
+/** Returns the settings without passwords, digests or keys, so that they can be shown. */
 export function redactSettings({ authentication, sslContext, realmUsers, ...settings }: Settings): object {
   return {
     ...settings,

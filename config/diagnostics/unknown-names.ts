@@ -11,28 +11,28 @@ const REMOVE_IT = 'remove it if you can do without it';
 
 /** Where a name was found. */
 interface NameScope {
-  /** Its key among the unsupported names. */
+  /** The key of this scope in `UNSUPPORTED_NAMES`. */
   readonly owner: string;
-  /** How messages speak of it. */
+  /** The name of this scope in messages. */
   readonly label: string;
   readonly known: readonly string[];
 }
 
 /** Says why a setting is refused, and what to do about it. */
-export function explainUnknownSetting(name: string, place: NameScope): string {
-  return explain(name, place, REMOVE_IT);
+export function explainUnknownSetting(name: string, scope: NameScope): string {
+  return explain(name, scope, REMOVE_IT);
 }
 
-/** The same for one of a few alternatives, which are then worth listing. */
-export function explainUnknownChoice(name: string, place: NameScope): string {
-  return explain(name, place, supportedHere(place));
+/** Explains a refused choice, and lists the supported alternatives. */
+export function explainUnknownChoice(name: string, scope: NameScope): string {
+  return explain(name, scope, supportedHere(scope));
 }
 
-/** The same for an element that stands where a few others may. */
+/** Explains a refused element, and lists the elements that are allowed in its place. */
 export function explainUnknownElement(element: XmlElement, label: string, known: readonly string[]): string {
   if (element.name === 'bean') return explainUnknownBean(element);
-  const place = { owner: ANY_WRAPPER, label, known };
-  return explain(element.name, place, supportedHere(place));
+  const scope = { owner: ANY_WRAPPER, label, known };
+  return explain(element.name, scope, supportedHere(scope));
 }
 
 export function explainUnknownBean(bean: XmlElement): string {
@@ -44,14 +44,14 @@ function supportedHere({ known }: NameScope): string {
   return known.length > 0 ? `remove it; supported here: ${known.join(', ')}` : REMOVE_IT;
 }
 
-function explain(name: string, { owner, label, known }: NameScope, whatToDo: string): string {
+function explain(name: string, { owner, label, known }: NameScope, advice: string): string {
   const unsupported = [...(UNSUPPORTED_NAMES.get(owner) ?? []), ...(UNSUPPORTED_IN_OTHER_RELEASES[owner] ?? [])];
   if (unsupported.includes(name)) {
-    return `Millrace does not support ActiveMQ's ${name} in ${label}; ${adviceOn(name) ?? whatToDo}`;
+    return `Millrace does not support ActiveMQ's ${name} in ${label}; ${adviceOn(name) ?? advice}`;
   }
   const nearest = nearestName(name, [...known, ...unsupported]);
   const cause = `${quote(name)} is unknown in ${label}`;
-  if (nearest === undefined) return `${cause}; ${whatToDo}`;
+  if (nearest === undefined) return `${cause}; ${advice}`;
   return `${cause}; did you mean ${nearest}${known.includes(nearest) ? '' : ', which Millrace does not support'}?`;
 }
 

@@ -1,6 +1,6 @@
 // The names that ActiveMQ 5.17 knows and Millrace does not, so that a refusal can tell them from typing mistakes.
 
-/** The owner of the elements that are refused wherever they stand, with all that is in them. */
+/** The key for the elements that are refused in any wrapper, with all their content. */
 export const ANY_WRAPPER = '*';
 
 const ELEMENTS = `
@@ -20,13 +20,13 @@ const ELEMENTS = `
     sqlServerJDBCAdapter streamJDBCAdapter sybase-jdbc-adapter tempQueue tempTopic
     transact-database-locker transact-jdbc-adapter usageCapacity virtualSelectorCacheBrokerPlugin xaConnectionFactory`;
 
-/** Older files still have them. */
+/** Stores that ActiveMQ has removed, but that older files still name. */
 const RETIRED_STORES = 'amqPersistenceAdapter kahaPersistenceAdapter levelDB replicatedLevelDB';
 
 /** These serve a store in PostgreSQL, and are refused anywhere else, as under `kahaDB`. */
 export const ONLY_FOR_POSTGRESQL = ['database-locker', 'jdbcPersistenceAdapter', 'lease-database-locker'];
 
-/** By the element that holds them. `uri` stands for the options of a connector's URI. */
+/** Keyed by the parent element. `uri` stands for the options of a connector's URI. */
 const NAMES: Readonly<Record<string, string>> = {
   [ANY_WRAPPER]: `${ELEMENTS} ${RETIRED_STORES} ${ONLY_FOR_POSTGRESQL.join(' ')}`,
   abortSlowAckConsumerStrategy: 'brokerService',

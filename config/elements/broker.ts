@@ -99,15 +99,15 @@ export const BROKER = element({
       dataDirectoryFile,
       ...values
     },
-    source,
+    context,
   ): Settings {
-    const { element: broker, findings } = source;
+    const { element: broker, findings } = context;
     const store = resolveStoreSettings(
       { ...values, dataDirectory: values.dataDirectory ?? dataDirectoryFile },
       persistenceAdapter,
-      source,
+      context,
     );
-    const { connectors, sslContext } = validateConnectors(transportConnectors, givenSslContext, source);
+    const { connectors, sslContext } = validateConnectors(transportConnectors, givenSslContext, context);
     if (transportConnectors.length === 0) {
       findings.warn(broker.line, 'there is no <transportConnector>, so no port is opened; add one to let clients in');
     }

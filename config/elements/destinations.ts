@@ -21,19 +21,19 @@ function destinationElement(kind: 'queue' | 'topic'): ElementSchema<readonly Des
 
 export const DESTINATION_ELEMENTS = [destinationElement('queue'), destinationElement('topic')];
 
-/** For where messages are to be kept or sent, which a pattern or a temporary name cannot say. */
+/** Refuses patterns and temporary names, since messages cannot be kept at them or forwarded to them. */
 export function requireConcreteDestinations(
   named: readonly Destination[],
   label: string,
   needs: string,
 ): readonly Destination[] {
   if (named.length === 0) throw new InvalidSetting(`${label} names no destination; give it ${needs}`);
-  const unfit = named.find((destination) => isPattern(destination) || isTemporary(destination));
-  if (unfit === undefined) return named;
-  throw new InvalidSetting(`${label} cannot name ${quote(unfit)}; name a queue or topic, with no wildcard`);
+  const invalid = named.find((destination) => isPattern(destination) || isTemporary(destination));
+  if (invalid === undefined) return named;
+  throw new InvalidSetting(`${label} cannot name ${quote(invalid)}; name a queue or topic, with no wildcard`);
 }
 
-/** The attributes with which an entry of a policy, redelivery or authorization map says what it is for. */
+/** The attributes that name the destinations of an entry in a policy, redelivery or authorization map. */
 export const DESTINATION_ATTRIBUTES = {
   queue: optional(destinations('queue'), 'The queues that it applies to'),
   topic: optional(destinations('topic'), 'The topics that it applies to'),
@@ -48,7 +48,7 @@ interface DestinationAttributes {
   readonly tempTopic: boolean;
 }
 
-/** An entry of such a map as written, which may name any number of destinations. */
+/** A map entry as it was written, which may name any number of destinations. */
 export interface DestinationMapEntry<T> {
   readonly label: string;
   readonly line: number;
@@ -97,12 +97,13 @@ export function resolveEntriesByDestination<T>(
   for (const entry of entries) {
     requireDestination(entry, findings);
     for (const destination of entry.named) {
-      const rival = winners.get(destination);
-      if (rival === undefined) {
+      const earlier = winners.get(destination);
+      if (earlier === undefined) {
         winners.set(destination, entry);
         continue;
       }
-      const [winner, loser] = rival.named.length === 1 && entry.named.length > 1 ? [rival, entry] : [entry, rival];
+      const [winner, loser] =
+        earlier.named.length === 1 && entry.named.length > 1 ? [earlier, entry] : [entry, earlier];
       winners.set(destination, winner);
       findings.warn(
         loser.line,

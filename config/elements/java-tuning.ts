@@ -2,7 +2,7 @@ import { attributesOfType, ignoredElement, constantElement } from '../schema/sch
 import { SHUTDOWN_HOOK } from '../xml/spring-beans.js';
 import { anyInteger, decimal, flag, fixedValue, sizeOrNone, text } from '../schema/value-types.js';
 
-// What tunes the parts of ActiveMQ that Millrace does not have.
+// Settings that tune the parts of ActiveMQ that Millrace does not have.
 
 const MANAGEMENT_CONTEXT = constantElement('managementContext', null, 'Millrace has no JMX.', {
   ...attributesOfType(
@@ -98,7 +98,7 @@ export const BROKER_TUNING = {
   tempDataStore: [TEMP_STORE],
   ioExceptionHandler: IO_EXCEPTION_HANDLERS,
   shutdownHooks: [SHUTDOWN_HOOK],
-  // Files often have these empty. Whatever is in them is refused by its own name.
+  // Files often have these wrappers empty. Any element inside is refused under its own name.
   networkConnectors: [],
   jmsBridgeConnectors: [],
   proxyConnectors: [],

@@ -15,7 +15,7 @@ import {
   type ElementContext,
 } from '../schema/schema.js';
 import { anyInteger, decimal, flag, oneOfWords, fixedValue, path, sizeOrNone, text } from '../schema/value-types.js';
-import { attributeOf } from '../xml/parse-xml.js';
+import { lineOf } from '../xml/parse-xml.js';
 
 export const DEFAULT_DATA_FOLDER = 'data';
 
@@ -71,7 +71,7 @@ const KAHADB: ElementSchema<PersistenceAdapter> = element({
     indexLFUEvictionFactor: decimal(0, 1),
     purgeRecoveredXATransactionStrategy: fixedValue(oneOfWords('NEVER'), 'NEVER'),
   },
-  build: ({ directory }, source) => ({ persistent: true, directory, line: source.element.line }),
+  build: ({ directory }, context) => ({ persistent: true, directory, line: context.element.line }),
 });
 
 const JOURNAL = optionalChild([KAHADB], 'Its journal');
@@ -97,7 +97,7 @@ const MULTI_KAHADB: ElementSchema<PersistenceAdapter> = element({
     journalCleanupInterval: anyInteger,
     checkForCorruption: flag,
   },
-  build: ({ directory }, source) => ({ persistent: true, directory, line: source.element.line }),
+  build: ({ directory }, context) => ({ persistent: true, directory, line: context.element.line }),
 });
 
 const MEMORY: ElementSchema<PersistenceAdapter> = element({
@@ -108,7 +108,7 @@ const MEMORY: ElementSchema<PersistenceAdapter> = element({
     ...attributesOfType(text, 'brokerName directory'),
     ...attributesOfType(flag, 'createTransactionStore useExternalMessageReferences'),
   },
-  build: (_, source) => ({ persistent: false, directory: null, line: source.element.line }),
+  build: (_, context) => ({ persistent: false, directory: null, line: context.element.line }),
 });
 
 export const PERSISTENCE_ADAPTER = optionalChild<PersistenceAdapter>(
@@ -126,9 +126,9 @@ export function resolveStoreSettings(
   const persistent = broker.persistent && (adapter?.persistent ?? true);
   const configured = adapter?.directory ?? broker.dataDirectory;
   const dataDirectory = installation.dataFolder ?? configured;
-  // The last is where ActiveMQ keeps its data if it is not told.
+  // `activemq-data` is ActiveMQ's default data folder.
   const folders = [dataDirectory ?? DEFAULT_DATA_FOLDER, configured ?? 'activemq-data'];
-  const line = adapter?.line ?? attributeOf(written, 'dataDirectory')?.line ?? written.line;
+  const line = adapter?.line ?? lineOf(written, 'dataDirectory');
   for (const found of persistent ? folders.flatMap((folder) => kahaDbFolders(folder, broker.brokerName)) : []) {
     findings.warn(
       line,
@@ -146,7 +146,9 @@ export function resolveStoreSettings(
 }
 
 function kahaDbFolders(dataFolder: string, brokerName: string): string[] {
-  const usualPlaces = ['.', 'kahadb', 'mKahaDB', join(brokerName, 'KahaDB')].map((place) => resolve(dataFolder, place));
-  const telltales = ['db.data', 'db.redo', 'db-1.log', 'txStore'];
-  return usualPlaces.filter((folder) => telltales.some((name) => existsSync(join(folder, name))));
+  const candidates = ['.', 'kahadb', 'mKahaDB', join(brokerName, 'KahaDB')].map((folder) =>
+    resolve(dataFolder, folder),
+  );
+  const kahaDbFiles = ['db.data', 'db.redo', 'db-1.log', 'txStore'];
+  return candidates.filter((folder) => kahaDbFiles.some((name) => existsSync(join(folder, name))));
 }

@@ -36,7 +36,7 @@ const STATISTICS = constantElement(
 const NO_TRACE = 'no trace of commands is sent';
 const TRACE = { broadcast: flag, maxTraceDatagramSize: count, ...attributesOfType(text, 'address destination') };
 
-const LEFT_OUT = [
+const IGNORED_PLUGINS = [
   ignoredElement(
     'runtimeConfigurationPlugin',
     'the file is not watched; SIGHUP reloads users and certificates, and a restart the rest',
@@ -73,7 +73,7 @@ type PluginSettings = Pick<Settings, keyof typeof NO_PLUGINS>;
 interface Plugin {
   readonly name: string;
   readonly line: number;
-  readonly fills: keyof PluginSettings;
+  readonly setting: keyof PluginSettings;
   readonly value: unknown;
 }
 
@@ -84,14 +84,14 @@ export interface Plugins {
 }
 
 function plugin<Key extends keyof PluginSettings>(
-  fills: Key,
-  declaration: ElementSchema<PluginSettings[Key]>,
+  setting: Key,
+  schema: ElementSchema<PluginSettings[Key]>,
 ): ElementSchema<Plugin> {
   return {
-    ...declaration,
-    build(values, source) {
-      const value = declaration.build(values, source);
-      return value === undefined ? undefined : { name: declaration.name, line: source.element.line, fills, value };
+    ...schema,
+    build(values, context) {
+      const value = schema.build(values, context);
+      return value === undefined ? undefined : { name: schema.name, line: context.element.line, setting, value };
     },
   };
 }
@@ -106,7 +106,7 @@ export const PLUGINS = mapChild(
       plugin('discardingDlqPlugin', DISCARDING_DLQ_PLUGIN),
       plugin('statisticsPlugin', STATISTICS),
       plugin('timeStamping', TIME_STAMPING),
-      ...LEFT_OUT,
+      ...IGNORED_PLUGINS,
     ],
     'At most one of each, in any order',
   ),
@@ -116,15 +116,15 @@ export const PLUGINS = mapChild(
 function combine(all: readonly (Plugin | null)[], { element: wrapper, findings }: ElementContext): Plugins {
   const settings: PluginSettings = { ...NO_PLUGINS };
   const lines = new Map<keyof PluginSettings, number>();
-  for (const { name, line, fills, value } of all.filter((one) => one !== null)) {
-    const earlier = lines.get(fills);
+  for (const { name, line, setting, value } of all.filter((one) => one !== null)) {
+    const earlier = lines.get(setting);
     if (earlier !== undefined)
       findings.problem(line, `<${name}> does the job of the plugin on line ${earlier}; keep one`);
-    lines.set(fills, line);
-    Object.assign(settings, { [fills]: value });
+    lines.set(setting, line);
+    Object.assign(settings, { [setting]: value });
   }
   const authorizationLine = lines.get('authorization');
-  // One that has problems of its own counts too.
+  // An authentication plugin that failed to load counts too.
   const hasAuthentication = wrapper.children.some(({ name }) => name.endsWith('AuthenticationPlugin'));
   if (authorizationLine !== undefined && !hasAuthentication) {
     findings.problem(authorizationLine, '<authorizationPlugin> would turn everyone away; add an authentication plugin');

@@ -156,15 +156,15 @@ const POLICY_ENTRY = element({
     maxDestinations: fixedValue(integer(-1), -1),
     ...NO_EFFECT_IN_OTHER_RELEASES.policyEntry,
   },
-  build({ queue, topic, tempQueue, tempTopic, ...values }, source) {
+  build({ queue, topic, tempQueue, tempTopic, ...values }, context) {
     const { memoryLimit, sendFailIfNoSpaceAfterTimeout: timeout } = values;
     const policy: Policy = {
       ...values,
       memoryLimit: memoryLimit === Infinity ? null : memoryLimit,
       sendFailIfNoSpaceAfterTimeout: timeout === -1 ? null : timeout,
     };
-    const entry = destinationMapEntry({ queue, topic, tempQueue, tempTopic }, policy, source.element);
-    warnOfOtherKind(entry.named, source);
+    const entry = destinationMapEntry({ queue, topic, tempQueue, tempTopic }, policy, context.element);
+    warnOfOtherKind(entry.named, context);
     return entry;
   },
 });

@@ -36,8 +36,8 @@ const REDELIVERY_POLICY = element({
     collisionAvoidancePercent: attribute(integer(0, 100), 15, 'By up to this much, either way'),
   },
   noEffect: { preDispatchCheck: flag },
-  build: ({ queue, topic, tempQueue, tempTopic, ...policy }, source) =>
-    destinationMapEntry<RedeliveryPolicy>({ queue, topic, tempQueue, tempTopic }, policy, source.element),
+  build: ({ queue, topic, tempQueue, tempTopic, ...policy }, context) =>
+    destinationMapEntry<RedeliveryPolicy>({ queue, topic, tempQueue, tempTopic }, policy, context.element),
 });
 
 const REDELIVERY_POLICY_MAP = element({
@@ -71,10 +71,10 @@ const patterns: ValueType<readonly string[]> = {
   expected: 'regular expressions, with spaces between',
   parse(value) {
     const sources = value.split(/\s+/).filter((source) => source !== '');
-    const unfit = sources.find((source) => JAVA_ONLY_SYNTAX.test(source) || !compiles(source));
-    if (unfit === undefined) return sources;
+    const invalid = sources.find((source) => JAVA_ONLY_SYNTAX.test(source) || !compiles(source));
+    if (invalid === undefined) return sources;
     throw new InvalidSetting(
-      `${quote(unfit)} is not a regular expression that JavaScript reads as Java does; rewrite it`,
+      `${quote(invalid)} is not a regular expression that JavaScript reads as Java does; rewrite it`,
     );
   },
 };

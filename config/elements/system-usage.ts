@@ -5,7 +5,7 @@ import { count, flag, integer, InvalidSetting, timerMillis, sizeOrNone, text } f
 
 const GIGABYTE = 1024 ** 3;
 
-/** Also the heap that ActiveMQ ships with. */
+/** This equals the heap size that ActiveMQ ships with. */
 export const DEFAULT_MEMORY_LIMIT = GIGABYTE;
 
 const USAGE_NO_EFFECT = { percentUsageMinDelta: count, pollingTime: count, name: text };

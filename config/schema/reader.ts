@@ -10,47 +10,41 @@ import { newElement, type XmlAttribute, type XmlElement } from '../xml/parse-xml
 
 // Throughout this file, a result of undefined means that a problem has been reported.
 
-export function readElement<T>(
-  declaration: ElementSchema<T>,
-  written: XmlElement,
-  reading: ReadContext,
-): T | undefined {
-  const { findings } = reading;
+export function readElement<T>(schema: ElementSchema<T>, written: XmlElement, context: ReadContext): T | undefined {
+  const { findings } = context;
   const element = withPropertiesUnwrapped(written);
-  const label = declaration.label ?? `<${declaration.name}>`;
-  const given = sortOut(declaration, label, element, findings);
+  const label = schema.label ?? `<${schema.name}>`;
+  const given = matchFields(schema, label, element, findings);
   refuseText(element, findings);
 
   function read(key: string, field: Field<unknown>): unknown {
     const name = nameInFile(key, field);
     if (field.place === 'child') {
-      return readChild(field, given.children.get(name) ?? newElement(name, element.line), reading);
+      return readChild(field, given.children.get(name) ?? newElement(name, element.line), context);
     }
     const attribute = given.attributes.get(name);
-    if (attribute !== undefined) return readValue(field.type, attribute, reading);
+    if (attribute !== undefined) return readValue(field.type, attribute, context);
     if (field.fallback === undefined) findings.problem(element.line, `${label} has no ${name}; add it`);
     return field.fallback;
   }
 
-  for (const [name, field] of Object.entries(declaration.noEffect)) {
+  for (const [name, field] of Object.entries(schema.noEffect)) {
     const found = given.attributes.get(name) ?? given.children.get(name);
     if (found === undefined) continue;
     if (field.place === 'attribute' || !field.isOpaque) read(name, field);
     findings.warn(found.line, `${name} in ${label} has no effect in Millrace; it can be removed`);
   }
-  const values = Object.entries(declaration.settings).map(([key, field]) => [key, read(key, field)] as const);
+  const values = Object.entries(schema.settings).map(([key, field]) => [key, read(key, field)] as const);
   if (values.some(([, value]) => value === undefined)) return undefined;
-  return reporting(element.line, findings, () =>
-    declaration.build(Object.fromEntries(values), { ...reading, element }),
-  );
+  return reportInvalid(element.line, findings, () => schema.build(Object.fromEntries(values), { ...context, element }));
 }
 
-function readChild<T>(field: ChildField<T>, wrapper: XmlElement, reading: ReadContext): T | undefined {
-  const { findings } = reading;
+function readChild<T>(field: ChildField<T>, wrapper: XmlElement, context: ReadContext): T | undefined {
+  const { findings } = context;
   const combine = (built: unknown[]): T | undefined =>
     built.includes(undefined)
       ? undefined
-      : reporting(wrapper.line, findings, () => field.combine(built, { ...reading, element: wrapper }));
+      : reportInvalid(wrapper.line, findings, () => field.combine(built, { ...context, element: wrapper }));
   const label = `<${wrapper.name}>`;
   const names = field.choices.map((choice) => choice.name);
   refuseText(wrapper, findings);
@@ -60,30 +54,30 @@ function readChild<T>(field: ChildField<T>, wrapper: XmlElement, reading: ReadCo
       `this ${label} only wraps other elements; remove ${quote(name)} or move it to the one inside`,
     );
   }
-  const inside = wrapper.children.map((element) => correctMisspelling(element, names, findings));
-  if (inside.length === 0 && field.fallback !== null) {
-    return combine([readElement(field.fallback, newElement(field.fallback.name, wrapper.line), reading)]);
+  const children = wrapper.children.map((element) => correctMisspelling(element, names, findings));
+  if (children.length === 0 && field.fallback !== null) {
+    return combine([readElement(field.fallback, newElement(field.fallback.name, wrapper.line), context)]);
   }
-  const [, second] = inside.filter(({ name }) => names.includes(name));
+  const [, second] = children.filter(({ name }) => names.includes(name));
   if (second !== undefined && !field.repeats) {
     findings.problem(second.line, `${label} holds one element only; remove <${second.name}> or the one before it`);
   }
-  const built = inside.map((element) => {
+  const built = children.map((element) => {
     const choice = field.choices.find(({ name }) => name === element.name);
-    if (choice !== undefined) return readElement(choice, element, reading);
+    if (choice !== undefined) return readElement(choice, element, context);
     findings.problem(element.line, explainUnknownElement(element, label, names));
     return undefined;
   });
-  // Going on with the sound ones brings out the problems between them too.
+  // Continuing with the valid elements also reveals the conflicts between them.
   return combine(field.repeats ? built.filter((value) => value !== undefined) : built);
 }
 
-export function readValue<T>(type: ValueType<T>, attribute: XmlAttribute, reading: ReadContext): T | undefined {
+export function readValue<T>(type: ValueType<T>, attribute: XmlAttribute, context: ReadContext): T | undefined {
   const { name, line } = attribute;
-  const { findings } = reading;
-  return reporting(line, findings, () => {
+  const { findings } = context;
+  return reportInvalid(line, findings, () => {
     const isSecret = type.isSecret ?? false;
-    const value = attribute.isLiteral ? attribute.value : filledIn(attribute, isSecret, reading);
+    const value = attribute.isLiteral ? attribute.value : resolvePlaceholders(attribute, isSecret, context);
     if (value === undefined) return undefined;
     const parsed = type.parse(isSecret ? value : value.trim(), (text) => findings.warn(line, `${name} ${text}`));
     if (parsed !== undefined) return parsed;
@@ -97,8 +91,12 @@ export function readValue<T>(type: ValueType<T>, attribute: XmlAttribute, readin
   });
 }
 
-function filledIn({ name, line, value }: XmlAttribute, isSecret: boolean, reading: ReadContext): string | undefined {
-  const { findings, placeholders } = reading;
+function resolvePlaceholders(
+  { name, line, value }: XmlAttribute,
+  isSecret: boolean,
+  context: ReadContext,
+): string | undefined {
+  const { findings, placeholders } = context;
   const missing: string[] = [];
   const filled = fillPlaceholders(value, placeholders.lookUp, {
     name,
@@ -119,7 +117,7 @@ export function refuseText(element: XmlElement, findings: Findings): void {
   }
 }
 
-function reporting<T>(line: number, findings: Findings, attempt: () => T): T | undefined {
+function reportInvalid<T>(line: number, findings: Findings, attempt: () => T): T | undefined {
   try {
     return attempt();
   } catch (error) {
@@ -129,18 +127,23 @@ function reporting<T>(line: number, findings: Findings, attempt: () => T): T | u
   }
 }
 
-interface Given {
+interface MatchedFields {
   readonly attributes: ReadonlyMap<string, XmlAttribute>;
   readonly children: ReadonlyMap<string, XmlElement>;
 }
 
-/** Keeps what the declaration provides for, and reports all else. */
-function sortOut(declaration: ElementSchema<unknown>, label: string, element: XmlElement, findings: Findings): Given {
-  const declared = Object.entries({ ...declaration.settings, ...declaration.noEffect });
+/** Keeps the attributes and children that the schema declares, and reports the others. */
+function matchFields(
+  schema: ElementSchema<unknown>,
+  label: string,
+  element: XmlElement,
+  findings: Findings,
+): MatchedFields {
+  const declared = Object.entries({ ...schema.settings, ...schema.noEffect });
   const fields = new Map(declared.map(([key, field]) => [nameInFile(key, field), field]));
   const known = [...fields.keys()];
 
-  function objection(name: string, place: Field<unknown>['place']): string | undefined {
+  function problemWith(name: string, place: Field<unknown>['place']): string | undefined {
     const field = fields.get(name);
     if (field?.place === place) return undefined;
     if (field?.place === 'child') return `${name} is not an attribute; write it as an element inside ${label}`;
@@ -150,7 +153,7 @@ function sortOut(declaration: ElementSchema<unknown>, label: string, element: Xm
         return `<${name}> cannot stand directly in ${label}; wrap it in <${wrapperName}>`;
       }
     }
-    return explainUnknownSetting(name, { owner: declaration.name, label, known });
+    return explainUnknownSetting(name, { owner: schema.name, label, known });
   }
 
   function keep<Node extends XmlAttribute | XmlElement>(
@@ -160,8 +163,10 @@ function sortOut(declaration: ElementSchema<unknown>, label: string, element: Xm
     const kept = new Map<string, Node>();
     for (const written of nodes) {
       const node = correctMisspelling(written, known, findings);
-      const twin = kept.get(node.name);
-      const problem = twin ? `${node.name} is also given on line ${twin.line}; keep one` : objection(node.name, place);
+      const duplicate = kept.get(node.name);
+      const problem = duplicate
+        ? `${node.name} is also given on line ${duplicate.line}; keep one`
+        : problemWith(node.name, place);
       if (problem === undefined) kept.set(node.name, node);
       else findings.problem(node.line, problem);
     }

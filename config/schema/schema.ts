@@ -1,32 +1,35 @@
+import type { DatabaseAddress } from '../../model/settings/database-settings.js';
 import { text, type ValueType } from './value-types.js';
 import type { XmlElement } from '../xml/parse-xml.js';
-import type { DataSources } from '../database/data-source.js';
 import type { Findings } from '../diagnostics/findings.js';
 import type { Installation } from '../xml/installation.js';
 import type { PlaceholderResolver } from '../xml/placeholders.js';
 
-/** An element that a file may hold, and what it comes to. */
+/** An element that a file may contain, and how to build its value. */
 export interface ElementSchema<T> {
   readonly name: string;
-  /** How messages speak of it, if not as `<name>`. */
+  /** The element's name in messages, if not `<name>`. */
   readonly label?: string;
   readonly about: string;
   readonly settings: Readonly<Record<string, Field<unknown>>>;
-  /** Settings that mean nothing in Millrace. They are checked all the same, and reported. */
+  /** Settings that have no effect in Millrace. They are still validated, and cause a warning. */
   readonly noEffect: Readonly<Record<string, Field<unknown>>>;
-  /** Gets a value for each of `settings`. To refuse them it throws InvalidSetting, or reports and returns undefined. */
-  build(values: Readonly<Record<string, unknown>>, source: ElementContext): T | undefined;
+  /**
+   * Builds the element's value from its `settings`. To refuse them, it throws InvalidSetting, or reports a problem and
+   * returns undefined.
+   */
+  build(values: Readonly<Record<string, unknown>>, context: ElementContext): T | undefined;
 }
 
 export type ElementChoices<T> = readonly [ElementSchema<T>, ...ElementSchema<T>[]];
 
-/** What goes with the reading of one configuration. */
+/** The state shared while one configuration is read. */
 export interface ReadContext {
   readonly findings: Findings;
   readonly installation: Installation;
   readonly placeholders: PlaceholderResolver;
-  /** Only `<beans>` can have any. */
-  readonly dataSources?: DataSources;
+  /** The data source beans, which only a file with `<beans>` has. */
+  readonly dataSources?: { read(reference: string, context: ReadContext): DatabaseAddress | undefined };
 }
 
 export interface ElementContext extends ReadContext {
@@ -51,18 +54,18 @@ export interface ChildField<T> {
   readonly about: string;
   readonly choices: readonly ElementSchema<unknown>[];
   readonly repeats: boolean;
-  /** What it holds is not looked at. */
+  /** The wrapper's content is not validated. */
   readonly isOpaque?: boolean;
-  /** Stands in, with its own defaults, when the wrapper is missing or empty. */
+  /** The element to use, with its defaults, when the wrapper is missing or empty. */
   readonly fallback: ElementSchema<unknown> | null;
-  /** Makes the setting's value of what the choices built. To refuse them it throws InvalidSetting. */
+  /** Combines the values that the choices built into the setting's value, or throws InvalidSetting. */
   combine(built: readonly unknown[], wrapper: ElementContext): T;
 }
 
 /** For `satisfies`, which then rejects a setting that T lacks or types otherwise. */
 export type FieldsOf<T> = { readonly [Name in keyof T]?: Field<T[Name]> };
 
-/** By name, an attribute's type or the elements that a child may hold. */
+/** Maps each name to an attribute's type, or to the elements that a child may hold. */
 type NoEffect = Readonly<Record<string, ValueType<unknown> | ElementSchema<unknown>[] | 'any elements'>>;
 
 interface ElementDefinition<Values, T> {
@@ -71,22 +74,22 @@ interface ElementDefinition<Values, T> {
   readonly about: string;
   readonly settings: { readonly [Name in keyof Values]: Field<Values[Name]> };
   readonly noEffect?: NoEffect;
-  readonly build: (values: Values, source: ElementContext) => T | undefined;
+  readonly build: (values: Values, context: ElementContext) => T | undefined;
 }
 
-/** Spring lets any element have one, for other beans to refer to. */
+/** Spring lets any element have an id, for other beans to refer to. */
 const SPRING_ID: NoEffect = { id: text };
 
 export function element<Values extends Record<string, unknown>, T>(
-  description: ElementDefinition<Values, T>,
+  definition: ElementDefinition<Values, T>,
 ): ElementSchema<T> {
-  const noEffect = Object.entries({ ...description.noEffect, ...SPRING_ID }).map(
+  const noEffect = Object.entries({ ...definition.noEffect, ...SPRING_ID }).map(
     ([name, takes]): [string, Field<unknown>] => {
       if (takes === 'any elements') return [name, { ...optionalChild([], ''), isOpaque: true }];
       return [name, Array.isArray(takes) ? optionalChild(takes, '') : optional(takes, '')];
     },
   );
-  return { ...description, noEffect: Object.fromEntries(noEffect) };
+  return { ...definition, noEffect: Object.fromEntries(noEffect) };
 }
 
 /** An element with no settings of its own. */
@@ -99,15 +102,15 @@ export function constantElement<const T>(
   return element({ name, about, settings: {}, noEffect, build: () => value });
 }
 
-/** An element whose work Millrace does not do, and which no client can miss. `loss` says what the operator will. */
-export function ignoredElement(name: string, loss: string, noEffect: NoEffect = {}): ElementSchema<null> {
+/** An element that Millrace ignores without harm to clients. `consequence` tells the operator what is missing. */
+export function ignoredElement(name: string, consequence: string, noEffect: NoEffect = {}): ElementSchema<null> {
   return element({
     name,
-    about: `Left out, with a warning: ${loss}.`,
+    about: `Left out, with a warning: ${consequence}.`,
     settings: {},
     noEffect,
     build(_, { element: written, findings }) {
-      findings.warn(written.line, `<${name}> is left out: ${loss}`);
+      findings.warn(written.line, `<${name}> is left out: ${consequence}`);
       return null;
     },
   });
@@ -148,18 +151,18 @@ export function children<T>(choices: readonly ElementSchema<T>[], about: string)
   return { place: 'child', about, choices, repeats: true, fallback: null, combine: (all: T[]) => all };
 }
 
-/** The same child, with its value made into another. */
-export function mapChild<T, U>(field: ChildField<T>, gather: (value: T, wrapper: ElementContext) => U): ChildField<U> {
-  return { ...field, combine: (built, wrapper) => gather(field.combine(built, wrapper), wrapper) };
+/** Converts the value of a child field. */
+export function mapChild<T, U>(field: ChildField<T>, convert: (value: T, wrapper: ElementContext) => U): ChildField<U> {
+  return { ...field, combine: (built, wrapper) => convert(field.combine(built, wrapper), wrapper) };
 }
 
 export function nameInFile(key: string, field: Field<unknown>): string {
   return field.place === 'attribute' ? field.prefix + key : key;
 }
 
-/** A declaration, and each that may stand anywhere inside it. */
-export function reachableElements(declaration: ElementSchema<unknown>): ElementSchema<unknown>[] {
-  const fields = Object.values({ ...declaration.settings, ...declaration.noEffect });
+/** Returns a schema and the schemas of all elements that may appear inside it, at any depth. */
+export function reachableElements(schema: ElementSchema<unknown>): ElementSchema<unknown>[] {
+  const fields = Object.values({ ...schema.settings, ...schema.noEffect });
   const inside = fields.flatMap((field) => (field.place === 'child' ? field.choices : []));
-  return [...new Set([declaration, ...inside.flatMap(reachableElements)])];
+  return [...new Set([schema, ...inside.flatMap(reachableElements)])];
 }

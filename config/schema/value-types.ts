@@ -2,7 +2,7 @@ import { parseDestinations, type Destination, type DestinationKind } from '../..
 import { RefusedError } from '../../model/errors.js';
 import { pathOf } from '../xml/installation.js';
 
-/** Says what is wrong and what to do. Whoever catches it knows the line. */
+/** Says what is wrong and what to do. The code that catches this error adds the line. */
 export class InvalidSetting extends Error {}
 
 export type Warn = (text: string) => void;
@@ -13,9 +13,9 @@ export interface ValueType<T> {
   readonly expected: string;
   /** The text is never shown, and never trimmed. */
   readonly isSecret?: boolean;
-  /** It has one allowed value: any other asks for something that Millrace does not do. */
+  /** Only one value is allowed, since any other asks for something that Millrace does not do. */
   readonly isFixed?: boolean;
-  /** Gets trimmed text. Returns undefined if it is not as expected, or throws InvalidSetting to say more. */
+  /** Parses trimmed text. Returns undefined if it is not as `expected`, or throws InvalidSetting to say more. */
   parse(text: string, warn: Warn): T | undefined;
 }
 
@@ -64,7 +64,7 @@ export function fixedValue<T extends string | number | boolean>(type: ValueType<
   };
 }
 
-/** Spring's spellings. */
+/** Accepts Spring's spellings of a boolean. */
 export const flag: ValueType<boolean> = {
   expected: 'true or false',
   parse(value) {
@@ -121,7 +121,7 @@ export function size(ceiling: number = Number.MAX_SAFE_INTEGER): ValueType<numbe
   };
 }
 
-/** A size where, as in ActiveMQ, 0 stands for none. It comes to Infinity. */
+/** A size where, as in ActiveMQ, 0 means no limit and is read as Infinity. */
 export const sizeOrNone: ValueType<number> = {
   expected: 'a size in whole bytes, kb, mb or gb, or 0 for none',
   parse: (value, warn) => (/^0+\s*[kmg]?b?$/i.test(value) ? Infinity : size().parse(value, warn)),

@@ -26,16 +26,16 @@ export const JAAS_AUTHENTICATION = element({
   about: 'Lets in the users that `login.config` leads to; see [JAAS](#jaas).',
   settings: { configuration: attribute(nonEmptyText, 'activemq-domain', 'The entry of `login.config` to use') },
   noEffect: { discoverLoginConfig: flag },
-  build: ({ configuration }, source) => readJaasEntry(configuration, source.element.line, source),
+  build: ({ configuration }, context) => readJaasEntry(configuration, context.element.line, context),
 });
 
-/** The users of an entry of `login.config`, which `place` names. Undefined once a problem is reported. */
-export function readJaasEntry(name: string, place: FileLocation, reading: ReadContext): Authentication | undefined {
-  const { installation, findings } = reading;
+/** Reads the users of the `login.config` entry named at `location`. Returns undefined if a problem was reported. */
+export function readJaasEntry(name: string, location: FileLocation, context: ReadContext): Authentication | undefined {
+  const { installation, findings } = context;
   const { properties, confFolder } = installation;
   // A second "=" tells Java to use no other file.
   const file = pathOf(properties.get(LOGIN_CONFIG_PROPERTY)?.replace(/^=/, '') ?? join(confFolder, 'login.config'));
-  const modules = readModules(file, name, place, findings)?.map((one) => new Module(one, file, reading));
+  const modules = readModules(file, name, location, findings)?.map((one) => new ConfiguredModule(one, file, context));
   if (modules === undefined) return undefined;
   checkChain(modules, findings);
   const [withUsers, withGuest] = [PROPERTIES_MODULE, GUEST_MODULE].map((wanted) =>
@@ -47,13 +47,18 @@ export function readJaasEntry(name: string, place: FileLocation, reading: ReadCo
   };
 }
 
-function readModules(file: string, name: string, place: FileLocation, findings: Findings): LoginModule[] | undefined {
+function readModules(
+  file: string,
+  name: string,
+  location: FileLocation,
+  findings: Findings,
+): LoginModule[] | undefined {
   let text: string;
   try {
     text = decodeText(readBytes(file));
   } catch (error) {
     findings.problem(
-      place,
+      location,
       `cannot read ${JSON.stringify(file)}: ${messageOf(error)}; put it there, or give --property ${LOGIN_CONFIG_PROPERTY}=FILE`,
     );
     return undefined;
@@ -65,36 +70,36 @@ function readModules(file: string, name: string, place: FileLocation, findings: 
   if (modules !== undefined && modules.length > 0) return modules;
   const others = [...entries.keys()].filter((other) => other !== name).map(quote);
   findings.problem(
-    place,
+    location,
     `${JSON.stringify(file)} has no entry ${quote(name)} with a login module; add one` +
       (others.length > 0 ? `, or set configuration to ${others.join(' or ')}` : ''),
   );
   return undefined;
 }
 
-/** A login module, with its options at hand. */
-class Module {
+/** A login module of `login.config`, with access to its options. */
+class ConfiguredModule {
   readonly className: string;
   readonly flag: string;
-  readonly place: FileLocation;
+  readonly location: FileLocation;
 
   constructor(
     private readonly written: LoginModule,
     readonly file: string,
-    private readonly reading: ReadContext,
+    private readonly context: ReadContext,
   ) {
     this.className = written.className;
     this.flag = written.flag;
-    this.place = { file, line: written.line };
+    this.location = { file, line: written.line };
   }
 
   /** Java fills in system properties here, and `${/}` as the separator in paths. */
   option(name: string): string | undefined {
-    const { installation, findings } = this.reading;
+    const { installation, findings } = this.context;
     return this.find(name)?.value.replaceAll(/\$\{([^{}]*)\}/g, (whole, property: string) => {
       const value = property === '/' ? '/' : installation.properties.get(property);
       if (value === undefined)
-        findings.problem(this.placeOf(name), `${quote(whole)} has no value; give it with --property`);
+        findings.problem(this.locationOf(name), `${quote(whole)} has no value; give it with --property`);
       return value ?? whole;
     });
   }
@@ -103,14 +108,17 @@ class Module {
     return this.option(name)?.toLowerCase() === 'true';
   }
 
-  placeOf(name: string): FileLocation {
+  locationOf(name: string): FileLocation {
     return { file: this.file, line: (this.find(name) ?? this.written).line };
   }
 
   warnOfOptionsOtherThan(...used: string[]): void {
     for (const { name } of this.written.options.filter((option) => !used.includes(option.name))) {
       const advice = name === 'reload' ? 'send the broker SIGHUP to reload users' : 'it can be removed';
-      this.reading.findings.warn(this.placeOf(name), `the option ${quote(name)} has no effect in Millrace; ${advice}`);
+      this.context.findings.warn(
+        this.locationOf(name),
+        `the option ${quote(name)} has no effect in Millrace; ${advice}`,
+      );
     }
   }
 
@@ -119,21 +127,23 @@ class Module {
   }
 }
 
-/** Millrace lets in whoever one of the modules would, which is what JAAS does if all but the last are sufficient. */
-function checkChain(modules: readonly Module[], findings: Findings): void {
+/**
+ * Millrace admits a user whom any module accepts. JAAS does the same only if all modules but the last are sufficient.
+ */
+function checkChain(modules: readonly ConfiguredModule[], findings: Findings): void {
   const seen = new Set<string>();
   for (const module of modules) {
-    const { className, place } = module;
+    const { className, location } = module;
     if (className !== PROPERTIES_MODULE && className !== GUEST_MODULE) {
       findings.problem(
-        place,
+        location,
         `Millrace does not support the login module ${quote(className)}; use ${PROPERTIES_MODULE}`,
       );
     } else if (seen.has(className)) {
-      findings.problem(place, `Millrace takes one ${className} in an entry; merge the two`);
+      findings.problem(location, `Millrace takes one ${className} in an entry; merge the two`);
     } else if (module !== modules.at(-1) && module.flag !== 'sufficient') {
       findings.problem(
-        place,
+        location,
         `Millrace does not support ${module.flag} on a module before the last; make it sufficient`,
       );
     }
@@ -141,35 +151,39 @@ function checkChain(modules: readonly Module[], findings: Findings): void {
   }
 }
 
-function readGuest(module: Module, findings: Findings): Principal {
+function readGuest(module: ConfiguredModule, findings: Findings): Principal {
   module.warnOfOptionsOtherThan(GUEST_USER, GUEST_GROUP, 'credentialsInvalidate');
   if (module.isOn('credentialsInvalidate')) {
-    findings.warn(module.place, 'a client that gives a name but no password is turned away; have guests give neither');
+    findings.warn(
+      module.location,
+      'a client that gives a name but no password is turned away; have guests give neither',
+    );
   } else {
     findings.problem(
-      module.place,
+      module.location,
       `this GuestLoginModule lets in a client whose password is wrong, which Millrace never does; add credentialsInvalidate=true`,
     );
   }
   return { userName: module.option(GUEST_USER) ?? 'guest', groups: [module.option(GUEST_GROUP) ?? 'guests'] };
 }
 
-function readAccounts(module: Module, findings: Findings): Account[] {
+function readAccounts(module: ConfiguredModule, findings: Findings): Account[] {
   module.warnOfOptionsOtherThan(USERS_FILE, GROUPS_FILE, 'baseDir');
   const folder = module.option('baseDir') ?? dirname(module.file);
-  const read = (option: string, usualName: string): Property[] => {
-    const file = resolve(folder, module.option(option) ?? usualName);
+  const read = (option: string, defaultName: string): Property[] => {
+    const file = resolve(folder, module.option(option) ?? defaultName);
     if (option === GROUPS_FILE && module.option(option) === undefined && !existsSync(file)) return [];
-    return lastOfEach(readPropertyFile(file, { place: module.placeOf(option), findings }) ?? [], findings);
+    return lastByName(readPropertyFile(file, { location: module.locationOf(option), findings }) ?? [], findings);
   };
 
   const users = read(USERS_FILE, 'user');
-  if (users.length === 0) findings.warn(module.placeOf(USERS_FILE), 'this file lists no user; add some');
+  if (users.length === 0) findings.warn(module.locationOf(USERS_FILE), 'this file lists no user; add some');
   const groupsByUser = new Map<string, string[]>(users.map(({ name }) => [name, []]));
-  for (const { name: group, value: members, place } of read(GROUPS_FILE, 'group')) {
+  for (const { name: group, value: members, location } of read(GROUPS_FILE, 'group')) {
     for (const member of splitNames(members)) {
       const groups = groupsByUser.get(member);
-      if (groups === undefined) findings.warn(place, `${quote(member)} is not among the users; correct or remove it`);
+      if (groups === undefined)
+        findings.warn(location, `${quote(member)} is not among the users; correct or remove it`);
       groups?.push(group);
     }
   }
@@ -185,19 +199,20 @@ function readAccounts(module: Module, findings: Findings): Account[] {
 
 /** The user is not named: on a line that has gone wrong, the name may be the password. */
 function checkPassword(user: Property, findings: Findings): void {
-  const { value: password, place } = user;
-  if (isEncrypted(password)) findings.problem(place, encryptedValueMessage('this password'));
-  else if (password === '') findings.warn(place, 'this user logs in with no password; write the line as NAME=PASSWORD');
-  else if (password !== password.trim()) findings.warn(place, `this password ${SURROUNDING_SPACES_WARNING}`);
+  const { value: password, location } = user;
+  if (isEncrypted(password)) findings.problem(location, encryptedValueMessage('this password'));
+  else if (password === '')
+    findings.warn(location, 'this user logs in with no password; write the line as NAME=PASSWORD');
+  else if (password !== password.trim()) findings.warn(location, `this password ${SURROUNDING_SPACES_WARNING}`);
   warnOfQuotes(user, findings);
 }
 
-function lastOfEach(properties: readonly Property[], findings: Findings): Property[] {
+function lastByName(properties: readonly Property[], findings: Findings): Property[] {
   const byName = new Map<string, Property>();
   for (const property of properties) {
     const earlier = byName.get(property.name);
     if (earlier !== undefined)
-      findings.warn(earlier.place, 'a later line with the same name replaces this one; keep one');
+      findings.warn(earlier.location, 'a later line with the same name replaces this one; keep one');
     byName.set(property.name, property);
   }
   return [...byName.values()];

@@ -10,13 +10,13 @@ import { readValue } from '../schema/reader.js';
 import type { ReadContext } from '../schema/schema.js';
 import { decodeText, readBytes } from '../xml/text-file.js';
 import { splitNames, text } from '../schema/value-types.js';
-import { attributeOf, parseXml, type XmlElement } from '../xml/parse-xml.js';
+import { attributeOf, parseXml, textOf, type XmlElement } from '../xml/parse-xml.js';
 
-/** An object that one of Jetty's files makes: a `<bean>` of Spring's, or a `<New>` in Jetty's own format. */
+/** An object that a Jetty file declares: a Spring `<bean>`, or a `<New>` in Jetty's own format. */
 interface Bean {
   readonly className: string;
   readonly id: string | undefined;
-  readonly place: FileLocation;
+  readonly location: FileLocation;
   property(name: string): string | undefined;
 }
 
@@ -31,13 +31,13 @@ class LoginFindings extends Findings {
     super(file);
   }
 
-  override problem(place: FileLocation, cause: string): void {
+  override problem(location: FileLocation, cause: string): void {
     this.problemCount++;
-    this.warn(place, `the users of Jetty's login cannot log in over HTTP: ${cause}`);
+    this.warn(location, `the users of Jetty's login cannot log in over HTTP: ${cause}`);
   }
 
-  override warn(place: FileLocation, cause: string): void {
-    this.outer.warn(typeof place === 'number' ? { file: this.file, line: place } : place, cause);
+  override warn(location: FileLocation, cause: string): void {
+    this.outer.warn(typeof location === 'number' ? { file: this.file, line: location } : location, cause);
   }
 
   override get hasProblems(): boolean {
@@ -46,110 +46,115 @@ class LoginFindings extends Findings {
 }
 
 /**
- * The users of ActiveMQ's web console: those of the login services in the imported files of Jetty, or else of the realm
- * beside the configuration. Null if there is no login. A login that cannot be followed has no users, so it stays shut.
+ * Reads the users of ActiveMQ's web console from the login services in Jetty's imported files, or else from the realm
+ * beside the configuration. Returns null if there is no login. A login that cannot be read has no users, so it admits
+ * nobody.
  */
-export function readConsoleUsers(file: string, imports: readonly string[], reading: ReadContext): HttpUser[] | null {
-  const files = new JettyFiles(reading);
+export function readConsoleUsers(file: string, imports: readonly string[], context: ReadContext): HttpUser[] | null {
+  const files = new JettyFiles(context);
   for (const resource of imports) files.read(files.locate(resource, file));
-  if (!files.areSound) return [];
+  if (!files.areValid) return [];
 
   const constraints = files.beans.filter(({ className }) => className.endsWith('.Constraint'));
   const isOff = constraints.length > 0 && constraints.every((one) => one.property('authenticate') === 'false');
   const services = isOff ? [] : files.beans.filter(({ className }) => className.endsWith('LoginService'));
-  const realmFile = findRealmFile(file, reading);
+  const realmFile = findRealmFile(file, context);
   if (services.length === 0) {
-    if (realmFile !== undefined) return readJettyRealm(realmFile, reading);
+    if (realmFile !== undefined) return readJettyRealm(realmFile, context);
     return constraints.length > 0 && !isOff ? [] : null;
   }
   // A realm that is left over from an earlier release may still have the stock passwords.
   if (realmFile !== undefined && !services.some(isRealm)) {
-    reading.findings.warn({ file: realmFile, line: 0 }, "this file is not used, since Jetty's names another login");
+    context.findings.warn({ file: realmFile, line: 0 }, "this file is not used, since Jetty's names another login");
   }
-  return services.flatMap((service) => usersOf(service, constraints, reading));
+  return services.flatMap((service) => usersOf(service, constraints, context));
 }
 
 function isRealm({ className }: Bean): boolean {
   return className.endsWith('.HashLoginService');
 }
 
-function usersOf(service: Bean, constraints: readonly Bean[], reading: ReadContext): HttpUser[] {
-  const findings = new LoginFindings('', reading.findings);
-  const { className, place } = service;
+function usersOf(service: Bean, constraints: readonly Bean[], context: ReadContext): HttpUser[] {
+  const findings = new LoginFindings('', context.findings);
+  const { className, location } = service;
   if (isRealm(service)) {
-    const realm = reading.installation.locate(service.property('config') ?? '');
-    if (service.property('config') && existsSync(realm)) return readJettyRealm(realm, reading);
-    findings.problem(place, `its realm ${JSON.stringify(realm)} is missing; put it there`);
+    const realm = context.installation.locate(service.property('config') ?? '');
+    if (service.property('config') && existsSync(realm)) return readJettyRealm(realm, context);
+    findings.problem(location, `its realm ${JSON.stringify(realm)} is missing; put it there`);
     return [];
   }
   if (!className.endsWith('.JAASLoginService')) {
-    findings.problem(place, `Millrace does not support ${quote(className)}; use JAASLoginService or HashLoginService`);
+    findings.problem(
+      location,
+      `Millrace does not support ${quote(className)}; use JAASLoginService or HashLoginService`,
+    );
     return [];
   }
 
   const rolesOf = (some: readonly Bean[]): string[] => some.flatMap((one) => splitNames(one.property('roles') ?? ''));
-  const forChanges = constraints.filter(({ id }) => id === 'adminSecurityConstraint');
-  const changing = forChanges.length > 0 ? rolesOf(forChanges) : ADMIN_ROLES;
-  const admitted = [...changing, ...rolesOf(constraints)];
-  const users = readJaasEntry(service.property('loginModuleName') ?? '', place, { ...reading, findings })?.users ?? [];
+  const adminConstraints = constraints.filter(({ id }) => id === 'adminSecurityConstraint');
+  const adminRoles = adminConstraints.length > 0 ? rolesOf(adminConstraints) : ADMIN_ROLES;
+  const allowedRoles = [...adminRoles, ...rolesOf(constraints)];
+  const users =
+    readJaasEntry(service.property('loginModuleName') ?? '', location, { ...context, findings })?.users ?? [];
   if (findings.hasProblems) return [];
   return users
-    .filter(({ groups }) => groups.some((group) => admitted.includes(group)))
+    .filter(({ groups }) => groups.some((group) => allowedRoles.includes(group)))
     .map(({ userName, groups, passwordDigest }) => ({
       userName,
-      mayChange: groups.some((group) => changing.includes(group)),
+      mayChange: groups.some((group) => adminRoles.includes(group)),
       credential: { form: 'digest', value: passwordDigest },
     }));
 }
 
-/** Gathers the beans of Jetty's files, and of those that they lead to. */
+/** Collects the beans of Jetty's files and of the files that they import. */
 class JettyFiles {
   readonly beans: Bean[] = [];
   private readonly findingsByFile = new Map<string, Findings>();
 
-  constructor(private readonly reading: ReadContext) {}
+  constructor(private readonly context: ReadContext) {}
 
-  get areSound(): boolean {
+  get areValid(): boolean {
     return [...this.findingsByFile.values()].every(({ hasProblems }) => !hasProblems);
   }
 
-  /** Spring takes a bare name from the folder of the file that imports it. */
+  /** Spring resolves a bare name against the folder of the importing file. */
   locate(resource: string, importer: string): string {
     const hasScheme = /^(file|classpath\*?):/.test(resource);
-    return hasScheme ? this.reading.installation.locate(resource) : resolve(dirname(importer), resource);
+    return hasScheme ? this.context.installation.locate(resource) : resolve(dirname(importer), resource);
   }
 
-  /** A file that is not there holds no login: its import then only turns HTTP on. */
+  /** A missing file has no login, so importing it only turns HTTP on. */
   read(file: string): void {
     if (this.findingsByFile.has(file) || !existsSync(file)) return;
-    const findings = new LoginFindings(file, this.reading.findings);
+    const findings = new LoginFindings(file, this.context.findings);
     this.findingsByFile.set(file, findings);
     try {
-      this.gather(parseXml(decodeText(readBytes(file)), findings), file, { ...this.reading, findings });
+      this.collectBeans(parseXml(decodeText(readBytes(file)), findings), file, { ...this.context, findings });
     } catch (error) {
       if (!(error instanceof StartupError)) findings.problem(0, `cannot read it: ${messageOf(error)}`);
     }
   }
 
-  private gather(element: XmlElement, file: string, reading: ReadContext): void {
-    const property = (name: string): string | undefined => propertyOf(element, name, reading);
+  private collectBeans(element: XmlElement, file: string, context: ReadContext): void {
+    const property = (name: string): string | undefined => propertyOf(element, name, context);
     const className = attributeOf(element, 'class')?.value.trim();
     if (className !== undefined && (element.name === 'bean' || element.name === 'New')) {
       const id = attributeOf(element, 'id')?.value;
-      this.beans.push({ className, id, place: { file, line: element.line }, property });
+      this.beans.push({ className, id, location: { file, line: element.line }, property });
     }
     if (element.name === 'import') this.read(this.locate(property('resource') ?? '', file));
     if (className?.endsWith('.JettyServerBean')) {
-      const folder = reading.installation.locate(property('jettyXmlDirectory') ?? 'jetty');
+      const folder = context.installation.locate(property('jettyXmlDirectory') ?? 'jetty');
       for (const name of readdirSync(folder)) if (name.endsWith('.xml')) this.read(join(folder, name));
     }
-    for (const inside of element.children) this.gather(inside, file, reading);
+    for (const child of element.children) this.collectBeans(child, file, context);
   }
 }
 
-function propertyOf(element: XmlElement, name: string, reading: ReadContext): string | undefined {
+function propertyOf(element: XmlElement, name: string, context: ReadContext): string | undefined {
   const setter = element.children.find((one) => one.name === 'Set' && attributeOf(one, 'name')?.value === name);
-  if (setter !== undefined) return setter.texts.map(({ words }) => words).join('');
+  if (setter !== undefined) return textOf(setter);
   const attribute = attributeOf(withPropertiesUnwrapped(element), name);
-  return attribute && readValue(text, attribute, reading);
+  return attribute && readValue(text, attribute, context);
 }

@@ -15,26 +15,27 @@ export function findRealmFile(configurationFile: string, { installation }: ReadC
 }
 
 /** Each line is `NAME: PASSWORD, ROLE, ROLE`. */
-export function readJettyRealm(file: string, reading: ReadContext): HttpUser[] {
-  const { findings } = reading;
-  const lines = readPropertyFile(file, { place: { file, line: 0 }, findings }) ?? [];
+export function readJettyRealm(file: string, context: ReadContext): HttpUser[] {
+  const { findings } = context;
+  const lines = readPropertyFile(file, { location: { file, line: 0 }, findings }) ?? [];
   // As in any property file, the last line for a name counts.
-  return [...new Map(lines.map((line) => [line.name, line])).values()].flatMap((line) => readUser(line, reading) ?? []);
+  return [...new Map(lines.map((line) => [line.name, line])).values()].flatMap((line) => readUser(line, context) ?? []);
 }
 
 /** The user is not named in a finding: on a line that has gone wrong, the name may be the password. */
-function readUser({ name, value, place }: Property, { findings }: ReadContext): HttpUser | null {
+function readUser({ name, value, location }: Property, { findings }: ReadContext): HttpUser | null {
   const [password = '', ...roles] = value.split(',').map((part) => part.trim());
   const credential = readCredential(password);
   if (typeof credential === 'string') {
-    findings.problem(place, credential);
+    findings.problem(location, credential);
     return null;
   }
-  if (roles.length === 0) findings.warn(place, 'this user has no role, and so may only look; add ", admin" for more');
+  if (roles.length === 0)
+    findings.warn(location, 'this user has no role, and so may only look; add ", admin" for more');
   return { userName: name, mayChange: roles.some((role) => ADMIN_ROLES.includes(role)), credential };
 }
 
-/** Text is the objection to it. */
+/** Returns the credential, or the text of the problem with it. */
 function readCredential(password: string): HttpUser['credential'] | string {
   const [, form, rest = ''] = /^(OBF|MD5|CRYPT|ENC(?=\()):?(.*)$/s.exec(password) ?? [];
   switch (form) {
@@ -55,13 +56,13 @@ function readCredential(password: string): HttpUser['credential'] | string {
   }
 }
 
-/** Each group, in base 36, mixes one byte with the one as far from the other end. `U` marks a pair beyond ASCII. */
+/** Each base-36 group mixes a byte with its mirror from the other end. `U` marks a pair beyond ASCII. */
 function deobfuscate(text: string): string {
   const bytes = Buffer.from(
-    Array.from(text.matchAll(/(U?)(.{4})/g), ([, mark, digits = '']) => {
+    Array.from(text.matchAll(/(U?)(.{4})/g), ([, prefix, digits = '']) => {
       const group = Number.parseInt(digits, 36);
       const high = group >> 8;
-      return mark === 'U' ? high : (high + (group & 0xff) - 254) / 2;
+      return prefix === 'U' ? high : (high + (group & 0xff) - 254) / 2;
     }),
   );
   return bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1');

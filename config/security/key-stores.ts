@@ -36,7 +36,7 @@ export function readKeyStore(file: KeyStoreFile, warn: Warn): KeyAndChain {
   if (keys.length > 1) warn(`holds ${keys.length} keys; the first is used, for ${JSON.stringify(own.subject)}`);
   if (Date.parse(own.validTo) < Date.now()) warn(`has a certificate that expired on ${own.validTo}; renew it`);
 
-  // A set visits what is added to it, and nothing twice.
+  // Iterating a Set also visits the certificates added meanwhile, each only once.
   const found = new Set([own]);
   for (const issued of found) {
     const issuer = certificates.find((candidate) => issued.checkIssued(candidate));
@@ -46,14 +46,17 @@ export function readKeyStore(file: KeyStoreFile, warn: Warn): KeyAndChain {
 }
 
 export function readTrustStore(file: KeyStoreFile): readonly X509Certificate[] {
-  const { keys, certificates, trustedEntries: marked } = readStore(file, false);
+  const { keys, certificates, trustedEntries } = readStore(file, false);
   if (certificates.length === 0) throw new InvalidSetting('holds no certificate; give one that does');
   if (keys.length === 0) return certificates;
   // As in Java, a key store that doubles as the trust store does not trust whoever issued the broker's certificate.
-  return [...marked, ...certificates.filter((certificate) => keys.some((key) => certificate.checkPrivateKey(key)))];
+  return [
+    ...trustedEntries,
+    ...certificates.filter((certificate) => keys.some((key) => certificate.checkPrivateKey(key))),
+  ];
 }
 
-/** Each in PEM, from a file in PEM or DER. */
+/** Reads a PEM or DER file, and returns each list as PEM. */
 export function readRevocationLists(path: string): string[] {
   const bytes = bytesOf(path);
   const lists = pemBlocks(bytes, /^X509 CRL$/);
@@ -68,7 +71,7 @@ function readStore(file: KeyStoreFile, needsKeys: boolean): KeyStoreContents {
   const javaFormat = JAVA_FORMATS[bytes.toString('hex', 0, 4)];
   if (javaFormat !== undefined) {
     throw new InvalidSetting(
-      `is a ${javaFormat} file, which only Java reads; convert it, and name the new file here: ${conversion(file.path, javaFormat)}`,
+      `is a ${javaFormat} file, which only Java reads; convert it, and name the new file here: ${keytoolCommand(file.path, javaFormat)}`,
     );
   }
   const isPem = bytes.includes('-----BEGIN ');
@@ -99,7 +102,7 @@ function readPem(bytes: Buffer, password: string | null, needsKeys: boolean): Ke
   };
 }
 
-/** Whatever lies between the blocks is passed over: a byte order mark, comments, or nothing at all. */
+/** Text between the blocks, such as a byte order mark or comments, is ignored. */
 function pemBlocks(bytes: Buffer, label: RegExp): string[] {
   const blocks = bytes.toString('latin1').matchAll(/-----BEGIN ([A-Z\d ]+)-----(?:[^-]|-(?!-))*-----END \1-----/g);
   return [...blocks].filter(([, name = '']) => label.test(name)).map(([block]) => `${block}\n`);
@@ -116,12 +119,12 @@ function bytesOf(path: string): Buffer {
   }
 }
 
-function conversion(path: string, format: string): string {
+function keytoolCommand(path: string, format: string): string {
   const target = `${path.replace(/\.(jks|jceks|ks)$/i, '')}.p12`;
-  const source = `-srckeystore ${shellWord(path)} -srcstoretype ${format}`;
-  return `keytool -importkeystore ${source} -destkeystore ${shellWord(target)} -deststoretype PKCS12`;
+  const source = `-srckeystore ${shellQuote(path)} -srcstoretype ${format}`;
+  return `keytool -importkeystore ${source} -destkeystore ${shellQuote(target)} -deststoretype PKCS12`;
 }
 
-function shellWord(word: string): string {
+function shellQuote(word: string): string {
   return /^[\w./:@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -11,18 +11,18 @@ export interface LoginModule {
 
 interface Token {
   readonly text: string;
-  readonly isMark: boolean;
+  readonly isSymbol: boolean;
   readonly line: number;
 }
 
 const FLAGS = ['required', 'requisite', 'sufficient', 'optional'];
 
-/** Space, comments, the two kinds of string, a word, and any other character. */
+/** Matches white space, a comment, either kind of string, a word, or any other character. */
 const TOKEN = /\s+|\/\*[^]*?(?:\*\/|$)|\/\/.*|"((?:[^"\\\r\n]|\\.)*)"|'([^'\r\n]*)'|([^\s{};="'/]+)|(.)/g;
 
 class SyntaxProblem extends Error {}
 
-/** The modules of each entry, by its name; undefined once a problem is reported. */
+/** Returns the modules by entry name, or undefined if a problem was reported. */
 export function parseLoginConfig(
   text: string,
   file: string,
@@ -38,9 +38,9 @@ export function parseLoginConfig(
     position++;
     return token;
   }
-  const word = (expected: string): Token => next(expected, ({ isMark }) => !isMark);
-  const mark = (wanted: string): Token => next(`a "${wanted}"`, (token) => token.isMark && token.text === wanted);
-  const isAtWord = (): boolean => tokens[position]?.isMark === false;
+  const word = (expected: string): Token => next(expected, ({ isSymbol }) => !isSymbol);
+  const symbol = (wanted: string): Token => next(`a "${wanted}"`, (token) => token.isSymbol && token.text === wanted);
+  const isAtWord = (): boolean => tokens[position]?.isSymbol === false;
 
   function module(): LoginModule {
     const { text: className, line } = word('a login module');
@@ -48,10 +48,10 @@ export function parseLoginConfig(
     const options = [];
     while (isAtWord()) {
       const name = word('an option');
-      mark('=');
+      symbol('=');
       options.push({ name: name.text, value: word("an option's value, in quotes,").text, line: name.line });
     }
-    mark(';');
+    symbol(';');
     return { className, flag: flag.text.toLowerCase(), line, options };
   }
 
@@ -59,11 +59,11 @@ export function parseLoginConfig(
   try {
     while (position < tokens.length) {
       const name = word("an entry's name");
-      mark('{');
+      symbol('{');
       const modules = [];
       while (isAtWord()) modules.push(module());
-      mark('}');
-      mark(';');
+      symbol('}');
+      symbol(';');
       if (entries.has(name.text))
         findings.problem({ file, line: name.line }, 'an earlier entry has this name; keep one');
       entries.set(name.text, modules);
@@ -79,9 +79,9 @@ export function parseLoginConfig(
 function tokensOf(text: string): Token[] {
   const tokens: Token[] = [];
   let line = 1;
-  for (const [whole, doubleQuoted, singleQuoted, word, mark] of text.matchAll(TOKEN)) {
-    const content = doubleQuoted?.replaceAll(/\\(.)/g, '$1') ?? singleQuoted ?? word ?? mark;
-    if (content !== undefined) tokens.push({ text: content, isMark: mark !== undefined, line });
+  for (const [whole, doubleQuoted, singleQuoted, word, symbol] of text.matchAll(TOKEN)) {
+    const content = doubleQuoted?.replaceAll(/\\(.)/g, '$1') ?? singleQuoted ?? word ?? symbol;
+    if (content !== undefined) tokens.push({ text: content, isSymbol: symbol !== undefined, line });
     line += whole.match(/\r\n?|\n/g)?.length ?? 0;
   }
   return tokens;

@@ -2,12 +2,12 @@ import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
 import { createRequire } from 'node:module';
 import type * as Forge from 'node-forge';
 
-// Node reads PKCS#12 only where it holds a key, and not with the ciphers that Java long used. So a library does it.
+// Node reads PKCS#12 only if it holds a key, and not with Java's older ciphers, so node-forge reads it.
 
 export interface KeyStoreContents {
   readonly keys: readonly KeyObject[];
   readonly certificates: readonly X509Certificate[];
-  /** Those that Java has marked as trusted entries, rather than as parts of a key's chain. */
+  /** The certificates that Java has marked as trusted entries, rather than as parts of a key's chain. */
   readonly trustedEntries: readonly X509Certificate[];
 }
 
@@ -16,9 +16,9 @@ export class WrongPassword extends Error {}
 const JAVA_TRUST_OID = '2.16.840.1.113894.746875.1.1';
 const JAVA_TRUST = 'trustedKeyUsage';
 
-/** Throws WrongPassword, or whatever the library does for bytes that it cannot read. */
+/** Throws WrongPassword, or the library's own error for bytes that it cannot read. */
 export function readPkcs12(bytes: Buffer, password: string): KeyStoreContents {
-  // Loaded only now, as it is large and most brokers never need it.
+  // The library is loaded on demand, as it is large and most brokers never need it.
   const forge = createRequire(import.meta.url)('node-forge') as typeof Forge;
   const { oids } = forge.pki;
   // The library keeps only the attributes that it has a name for.
@@ -26,7 +26,7 @@ export function readPkcs12(bytes: Buffer, password: string): KeyStoreContents {
   const bags = decrypt(forge, bytes, password).safeContents.flatMap(({ safeBags }) => safeBags);
   const derOf = (value: Forge.asn1.Asn1): Buffer => Buffer.from(forge.asn1.toDer(value).getBytes(), 'latin1');
 
-  // It takes RSA keys and their certificates apart, and leaves all others as they are.
+  // The library parses RSA keys and their certificates, and leaves all others as ASN.1.
   const keyOf = ({ key, asn1 }: Forge.pkcs12.Bag): KeyObject =>
     createPrivateKey(key ? forge.pki.privateKeyToPem(key) : { key: derOf(asn1), format: 'der', type: 'pkcs8' });
   const certificateOf = ({ cert, asn1 }: Forge.pkcs12.Bag): X509Certificate =>
@@ -54,7 +54,7 @@ function decrypt(forge: typeof Forge, bytes: Buffer, password: string): Forge.pk
   }
 }
 
-/** The library would name the signature's algorithm as for RSA. The signed part names it too, exactly as it was. */
+/** The library would encode the signature algorithm as for RSA, so the original is copied from the signed part. */
 function reassemble(forge: typeof Forge, certificate: Forge.pki.Certificate): Forge.asn1.Asn1 {
   const whole = forge.pki.certificateToAsn1(certificate);
   const [signed, , signature] = whole.value as [Forge.asn1.Asn1, unknown, Forge.asn1.Asn1];

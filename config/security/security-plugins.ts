@@ -33,18 +33,18 @@ export const SIMPLE_AUTHENTICATION = element({
     anonymousUser: attribute(nonEmptyText, 'anonymous', "That client's name"),
     anonymousGroup: attribute(nonEmptyText, 'anonymous', 'Its group'),
   },
-  build({ users, anonymousAccessAllowed, anonymousUser, anonymousGroup }, source): Authentication {
+  build({ users, anonymousAccessAllowed, anonymousUser, anonymousGroup }, context): Authentication {
     const byName = new Map<string, (typeof users)[number]>();
     for (const user of users) {
       const { userName } = user.account;
       const earlier = byName.get(userName);
       if (earlier !== undefined) {
-        source.findings.warn(earlier.line, `line ${user.line} replaces this user, ${quote(userName)}; keep one`);
+        context.findings.warn(earlier.line, `line ${user.line} replaces this user, ${quote(userName)}; keep one`);
       }
       byName.set(userName, user);
     }
     if (users.length === 0 && !anonymousAccessAllowed) {
-      source.findings.warn(source.element.line, 'there are no <users>, so nobody can log in; add some');
+      context.findings.warn(context.element.line, 'there are no <users>, so nobody can log in; add some');
     }
     return {
       users: Array.from(byName.values(), ({ account }) => account),
@@ -65,8 +65,8 @@ const AUTHORIZATION_ENTRY = element({
   about: 'Rights on queues or topics. Clients need all three on the topics `ActiveMQ.Advisory.>`.',
   settings: { ...DESTINATION_ATTRIBUTES, ...RIGHTS },
   noEffect: GROUP_CLASS,
-  build: ({ read, write, admin, ...appliesTo }, source) =>
-    destinationMapEntry<Grants>(appliesTo, { read, write, admin }, source.element),
+  build: ({ read, write, admin, ...appliesTo }, context) =>
+    destinationMapEntry<Grants>(appliesTo, { read, write, admin }, context.element),
 });
 
 const TEMPORARY_ENTRY = element({

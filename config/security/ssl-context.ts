@@ -5,12 +5,12 @@ import { readElement } from '../schema/reader.js';
 import { element, optional, type ElementSchema, type ElementContext } from '../schema/schema.js';
 import { readKeyStore, readRevocationLists, readTrustStore } from './key-stores.js';
 import { InvalidSetting, oneOfWords, secret, text, nonEmptyText, type Warn } from '../schema/value-types.js';
-import { newElement } from '../xml/parse-xml.js';
+import { lineOf, newElement } from '../xml/parse-xml.js';
 
 /** Other types, such as PKCS11, are not files. */
 const storeType = oneOfWords('pkcs12', 'pem', 'jks', 'jceks');
 
-/** Null if it has no key store, and so is of no use to a connector. */
+/** The value is null without a key store, since a connector cannot use such a context. */
 export const SSL_CONTEXT: ElementSchema<SslContext | null> = element({
   name: 'sslContext',
   about: 'The certificates of the TLS connectors, in PKCS#12 or PEM. See [security.md](../guides/security.md#tls).',
@@ -31,21 +31,21 @@ export const SSL_CONTEXT: ElementSchema<SslContext | null> = element({
     trustStoreAlgorithm: text,
     secureRandomAlgorithm: text,
   },
-  build(values, source) {
-    const identity = readFile('keyStore', values.keyStore, source, (path, warn) => {
+  build(values, context) {
+    const identity = readFile('keyStore', values.keyStore, context, (path, warn) => {
       const password = values.keyStorePassword ?? values.keyStoreKeyPassword;
       const { key, chain } = readKeyStore({ path, password, passwordName: 'keyStorePassword' }, warn);
       const privateKey = key.export({ type: 'pkcs8', format: 'pem' }).toString();
       const certificateChain = chain.map(String);
-      tryOut({ key: privateKey, cert: certificateChain.join('') });
+      checkWithOpenSsl({ key: privateKey, cert: certificateChain.join('') });
       return { privateKey, certificateChain };
     });
-    const trusted = readFile('trustStore', values.trustStore, source, (path) =>
+    const trusted = readFile('trustStore', values.trustStore, context, (path) =>
       readTrustStore({ path, password: values.trustStorePassword, passwordName: 'trustStorePassword' }).map(String),
     );
-    const revoked = readFile('crlPath', values.crlPath, source, (path) => {
+    const revoked = readFile('crlPath', values.crlPath, context, (path) => {
       const crl = readRevocationLists(path);
-      tryOut({ crl });
+      checkWithOpenSsl({ crl });
       return crl;
     });
     if (identity === undefined || trusted === undefined || revoked === undefined) return undefined;
@@ -54,16 +54,16 @@ export const SSL_CONTEXT: ElementSchema<SslContext | null> = element({
 });
 
 /** With no `<sslContext>`, ActiveMQ takes Java's `javax.net.ssl.` properties. Problems are reported at `line`. */
-export function sslContextFromProperties(line: number, source: ElementContext): SslContext | null | undefined {
-  const standIn = newElement(SSL_CONTEXT.name, line);
+export function sslContextFromProperties(line: number, context: ElementContext): SslContext | null | undefined {
+  const synthetic = newElement(SSL_CONTEXT.name, line);
   for (const name of Object.keys(SSL_CONTEXT.settings)) {
-    const value = source.installation.properties.get(`javax.net.ssl.${name}`);
-    if (value !== undefined) standIn.attributes.push({ name, line, value });
+    const value = context.installation.properties.get(`javax.net.ssl.${name}`);
+    if (value !== undefined) synthetic.attributes.push({ name, line, value });
   }
-  return readElement(SSL_CONTEXT, standIn, source);
+  return readElement(SSL_CONTEXT, synthetic, context);
 }
 
-/** Null if no file is named, and undefined if a problem has been reported. */
+/** Returns null if no file is named, and undefined if a problem was reported. */
 function readFile<T>(
   name: string,
   resource: string | null,
@@ -71,7 +71,7 @@ function readFile<T>(
   read: (path: string, warn: Warn) => T,
 ): T | null | undefined {
   if (resource === null) return null;
-  const line = written.attributes.find((given) => given.name === name)?.line ?? written.line;
+  const line = lineOf(written, name);
   const path = installation.locate(resource);
   const subject = `the ${name} ${JSON.stringify(path)}`;
   try {
@@ -83,8 +83,8 @@ function readFile<T>(
   }
 }
 
-/** What OpenSSL will not take, such as a key that is too short, is better found here than on a worker. */
-function tryOut(options: Parameters<typeof createSecureContext>[0]): void {
+/** Finds what OpenSSL refuses, such as a key that is too short, before a worker meets it. */
+function checkWithOpenSsl(options: Parameters<typeof createSecureContext>[0]): void {
   try {
     createSecureContext(options);
   } catch (error) {

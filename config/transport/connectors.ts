@@ -2,7 +2,15 @@ import { quote } from '../../model/errors.js';
 import type { Connector, Endpoint, ProtocolConnector, SslContext } from '../../model/settings/settings.js';
 import type { Findings } from '../diagnostics/findings.js';
 import { NO_EFFECT_IN_OTHER_RELEASES } from '../diagnostics/other-releases.js';
-import { attribute, element, optional, required, type ElementSchema, type ElementContext } from '../schema/schema.js';
+import {
+  attribute,
+  constantElement,
+  element,
+  optional,
+  required,
+  type ElementSchema,
+  type ElementContext,
+} from '../schema/schema.js';
 import { sslContextFromProperties } from '../security/ssl-context.js';
 import { AUTO_OPTIONS, OPENWIRE_OPTIONS, SOCKET_OPTIONS, STOMP_OPTIONS, WEBSOCKET_OPTIONS } from './option-groups.js';
 import { UriOptions } from './uri-options.js';
@@ -10,10 +18,11 @@ import { IGNORED_SCHEME, SCHEMES } from './schemes.js';
 import { TLS_OPTIONS } from './tls-options.js';
 import { explainUnknownChoice } from '../diagnostics/unknown-names.js';
 import { flag, integer, MAX_INT, fixedValue, text, nonEmptyText, type ValueType } from '../schema/value-types.js';
+import { lineOf } from '../xml/parse-xml.js';
 
 interface ListeningUri {
   readonly scheme: string;
-  /** Null for a connector that is left out, whose address does not matter. */
+  /** Null for an ignored connector, whose address does not matter. */
   readonly address: URL | null;
 }
 
@@ -23,7 +32,7 @@ const listeningUri: ValueType<ListeningUri> = {
     const [, written = '', rest] = /^([a-z][a-z\d+.-]*):(\/\/.*)$/is.exec(value) ?? [];
     const scheme = written.toLowerCase();
     if (IGNORED_SCHEME.test(scheme)) return { scheme, address: null };
-    // Under a scheme that it knows, the parser would drop port 80 or 443.
+    // With a scheme that the URL parser knows, it would drop port 80 or 443.
     const address = URL.parse(`any:${rest ?? ''}`);
     if (address === null || address.port === '') return undefined;
     const hasOtherParts = address.username + address.password + address.hash !== '' || address.pathname.length > 1;
@@ -32,18 +41,17 @@ const listeningUri: ValueType<ListeningUri> = {
 };
 
 interface ParsedConnector {
-  /** Null if it is left out. */
+  /** Null if the connector is ignored. */
   readonly connector: Connector | null;
   readonly line: number;
 }
 
-const PUBLISHED_ADDRESS_POLICY = element({
-  name: 'publishedAddressPolicy',
-  about: 'Only a network of brokers tells clients of addresses.',
-  settings: {},
-  noEffect: { clusterClientUriQuery: text, publishedHostStrategy: text },
-  build: () => null,
-});
+const PUBLISHED_ADDRESS_POLICY = constantElement(
+  'publishedAddressPolicy',
+  null,
+  'Only a network of brokers tells clients of addresses.',
+  { clusterClientUriQuery: text, publishedHostStrategy: text },
+);
 
 export const TRANSPORT_CONNECTOR: ElementSchema<ParsedConnector> = element({
   name: 'transportConnector',
@@ -71,11 +79,9 @@ export const TRANSPORT_CONNECTOR: ElementSchema<ParsedConnector> = element({
     maximumProducersAllowedPerConnection: fixedValue(integer(0), MAX_INT),
     ...NO_EFFECT_IN_OTHER_RELEASES.transportConnector,
   },
-  build({ uri: { scheme, address }, name, disableAsyncDispatch, allowLinkStealing, discoveryUri }, source) {
-    const { element: written, findings } = source;
-    const lineOf = (key: string): number =>
-      written.attributes.find((given) => given.name === key)?.line ?? written.line;
-    const line = lineOf('uri');
+  build({ uri: { scheme, address }, name, disableAsyncDispatch, allowLinkStealing, discoveryUri }, context) {
+    const { element: written, findings } = context;
+    const line = lineOf(written, 'uri');
     if (address === null) {
       findings.warn(
         line,
@@ -85,30 +91,30 @@ export const TRANSPORT_CONNECTOR: ElementSchema<ParsedConnector> = element({
     }
     if (allowLinkStealing) {
       const problem = 'Millrace does not support allowLinkStealing: a client id that is in use is refused';
-      findings.problem(lineOf('allowLinkStealing'), `${problem}; remove it if you can do without it`);
+      findings.problem(lineOf(written, 'allowLinkStealing'), `${problem}; remove it if you can do without it`);
     }
     if (discoveryUri !== null) {
       findings.warn(
-        lineOf('discoveryUri'),
+        lineOf(written, 'discoveryUri'),
         'discoveryUri is left out, so clients must be given the address of this port',
       );
     }
     const form = SCHEMES.get(scheme);
     if (form === undefined) {
-      const place = { owner: 'scheme', label: "a connector's URI", known: [...SCHEMES.keys()] };
-      findings.problem(line, explainUnknownChoice(scheme, place));
+      const scope = { owner: 'scheme', label: "a connector's URI", known: [...SCHEMES.keys()] };
+      findings.problem(line, explainUnknownChoice(scheme, scope));
       return undefined;
     }
-    const query = new UriOptions(address.searchParams, form, line, source);
-    const [socket, tls] = [query.read(SOCKET_OPTIONS), query.readIfAny(TLS_OPTIONS)];
-    const [openwire, stomp] = [query.readIfAny(OPENWIRE_OPTIONS), query.readIfAny(STOMP_OPTIONS)];
-    const [webSocket, auto] = [query.readIfAny(WEBSOCKET_OPTIONS), query.readIfAny(AUTO_OPTIONS)];
+    const options = new UriOptions(address.searchParams, form, line, context);
+    const [socket, tls] = [options.read(SOCKET_OPTIONS), options.readIfAny(TLS_OPTIONS)];
+    const [openwire, stomp] = [options.readIfAny(OPENWIRE_OPTIONS), options.readIfAny(STOMP_OPTIONS)];
+    const [webSocket, auto] = [options.readIfAny(WEBSOCKET_OPTIONS), options.readIfAny(AUTO_OPTIONS)];
     if (socket === undefined || tls === undefined || webSocket === undefined) return undefined;
     if (openwire === undefined || stomp === undefined || auto === undefined) return undefined;
 
     const host = address.hostname.replace(/^\[|\]$/g, '');
-    const place = { name: name ?? `${scheme}://${address.host}`, scheme, host, port: Number(address.port) };
-    const endpoint: Endpoint = { ...place, disableAsyncDispatch, ...socket, tls };
+    const listener = { name: name ?? `${scheme}://${address.host}`, scheme, host, port: Number(address.port) };
+    const endpoint: Endpoint = { ...listener, disableAsyncDispatch, ...socket, tls };
     const choices: ProtocolConnector[] = [];
     if (openwire && (auto?.protocols.includes('default') ?? true)) choices.push({ ...endpoint, ...openwire });
     if (stomp && (auto?.protocols.includes('stomp') ?? true)) choices.push({ ...endpoint, ...stomp, webSocket });
@@ -129,13 +135,13 @@ export const TRANSPORT_CONNECTOR: ElementSchema<ParsedConnector> = element({
 export function validateConnectors(
   written: readonly ParsedConnector[],
   given: SslContext | null,
-  source: ElementContext,
+  context: ElementContext,
 ): { connectors: Connector[]; sslContext: SslContext | null } {
-  const { findings } = source;
+  const { findings } = context;
   const served = written.flatMap(({ connector, line }) => (connector ? [{ connector, line }] : []));
   refuseSharedPorts(served, findings);
   const secured = served.filter(({ connector }) => connector.tls !== null);
-  const sslContext = given ?? (secured[0] ? sslContextFromProperties(secured[0].line, source) : null);
+  const sslContext = given ?? (secured[0] ? sslContextFromProperties(secured[0].line, context) : null);
   for (const { connector, line } of secured) {
     if (sslContext === null) {
       findings.problem(line, `${connector.scheme} needs a certificate; give <broker> an <sslContext> with a keyStore`);

@@ -9,7 +9,7 @@ import {
   heartBeat,
   integer,
   MAX_INT,
-  names,
+  splitNames,
   fixedValue,
   timerMillis,
   size,
@@ -39,7 +39,7 @@ const deadline: ValueType<number> = {
   },
 };
 
-/** ActiveMQ takes these both with and without `transport.` before them. */
+/** ActiveMQ accepts these options both with and without the prefix `transport.`. */
 const SOCKET_TUNING = {
   socketBufferSize: count,
   soTimeout: count,
@@ -144,7 +144,7 @@ export const STOMP_OPTIONS = element({
     ),
     hbGracePeriodMultiplier: transportOption(decimal(0.1, 1000), 1, "Stretches the wait for a client's heart-beat"),
   } satisfies FieldsOf<StompConnector>,
-  // Files often have the same options on every connector, and ActiveMQ's STOMP passes over these.
+  // Files often have the same options on every connector, and ActiveMQ's STOMP ignores these.
   noEffect: {
     'wireFormat.maxInactivityDuration': durationMillis(0),
     'wireFormat.maxInactivityDurationInitalDelay': durationMillis(0),
@@ -155,17 +155,17 @@ export const STOMP_OPTIONS = element({
 
 const origins: ValueType<readonly string[]> = {
   expected: 'origins such as https://example.org, with commas between, or *',
-  parse(value, warn) {
-    const written = names.parse(value.toLowerCase(), warn) ?? [];
+  parse(value) {
+    const written = splitNames(value.toLowerCase());
     const all = written.map((name) => (name === '*' || name === 'null' ? name : originOf(name)));
     return all.every((origin) => origin !== undefined) ? all : undefined;
   },
 };
 
-/** As a browser writes it: no path, and no port that goes without saying. */
-function originOf(site: string): string | undefined {
-  const url = URL.parse(site);
-  if (url === null || !site.includes('://') || site.includes('*') || url.pathname.length > 1) return undefined;
+/** Normalizes an origin as a browser sends it, with no path and no default port. */
+function originOf(origin: string): string | undefined {
+  const url = URL.parse(origin);
+  if (url === null || !origin.includes('://') || origin.includes('*') || url.pathname.length > 1) return undefined;
   return `${url.protocol}//${url.host}`;
 }
 
@@ -194,8 +194,8 @@ const AUTO_PROTOCOLS = ['default', 'stomp', 'amqp', 'mqtt'];
 
 const autoProtocols: ValueType<readonly string[]> = {
   expected: 'some of default (which is OpenWire), stomp, amqp and mqtt, with commas between',
-  parse(value, warn) {
-    const written = names.parse(value.toLowerCase(), warn) ?? [];
+  parse(value) {
+    const written = splitNames(value.toLowerCase());
     const all = written.map((name) => (name === 'openwire' ? 'default' : name));
     return all.length > 0 && all.every((name) => AUTO_PROTOCOLS.includes(name)) ? all : undefined;
   },

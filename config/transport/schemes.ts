@@ -5,7 +5,7 @@ import { TLS_OPTIONS } from './tls-options.js';
 
 export interface Scheme {
   readonly protocol: Connector['protocol'];
-  /** How messages speak of such a URI. */
+  /** The name of this kind of URI in messages. */
   readonly label: string;
   readonly options: readonly ElementSchema<unknown>[];
 }

@@ -1,7 +1,7 @@
 import { getCiphers } from 'node:tls';
 import type { TlsOptions, TlsVersion } from '../../model/settings/settings.js';
 import { attribute, element, type ElementSchema } from '../schema/schema.js';
-import { flag, InvalidSetting, names, fixedValue, type ValueType } from '../schema/value-types.js';
+import { flag, InvalidSetting, splitNames, fixedValue, type ValueType } from '../schema/value-types.js';
 import { transportOption } from './option-groups.js';
 
 const VERSIONS: readonly TlsVersion[] = ['TLSv1.2', 'TLSv1.3'];
@@ -10,7 +10,7 @@ const BROKEN_VERSIONS = ['SSLv2Hello', 'SSLv3', 'TLSv1', 'TLSv1.1'];
 const versions: ValueType<readonly TlsVersion[]> = {
   expected: 'TLSv1.2, TLSv1.3, or both with a comma between',
   parse(value, warn) {
-    const written = names.parse(value, warn) ?? [];
+    const written = splitNames(value);
     const usable = VERSIONS.filter((version) => written.includes(version));
     const broken = written.filter((name) => BROKEN_VERSIONS.includes(name));
     if (usable.length === 0 || usable.length + broken.length < written.length) return undefined;
@@ -23,8 +23,8 @@ const cipherSuites: ValueType<readonly string[]> = {
   expected: "cipher suites by Java's or OpenSSL's names, with commas between",
   parse(value, warn) {
     const isKnown = (name: string): boolean => getCiphers().includes(opensslNameOf(name).toLowerCase());
-    // Java lists a mere signal among the suites.
-    const written = (names.parse(value.toUpperCase(), warn) ?? []).filter((name) => !name.endsWith('_SCSV'));
+    // Java lists signalling values (SCSV) among the suites, though they are not ciphers.
+    const written = splitNames(value.toUpperCase()).filter((name) => !name.endsWith('_SCSV'));
     const unknown = written.filter((name) => !isKnown(name));
     if (unknown.length === written.length) {
       throw new InvalidSetting('enabledCipherSuites names no suite that Node has; remove it, or name a current one');

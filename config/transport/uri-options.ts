@@ -14,11 +14,11 @@ const GROUP_OF_PROTOCOL: Readonly<Record<string, ElementSchema<unknown>>> = {
   default: OPENWIRE_OPTIONS,
   stomp: STOMP_OPTIONS,
 };
-/** Only AMQP and MQTT have these. */
-const OF_LEFT_OUT_PROTOCOLS =
+/** The options that only AMQP and MQTT have. */
+const IGNORED_PROTOCOL_OPTIONS =
   /^(transport\.(transformer|producerCredit|defaultKeepAlive|activeMQSubscriptionPrefetch|subscriptionStrategy|publishDollarTopics)|wireFormat\.(maxAmqpFrameSize|allowNonSaslConnections|idleTimeout|transformer|producerCredit))$/;
 
-/** The options of one URI, sorted into their groups. Making it reports those that belong to none. */
+/** The options of one URI, sorted into their groups. The constructor reports options that belong to no group. */
 export class UriOptions {
   private readonly given = new Map<ElementSchema<unknown>, XmlAttribute[]>();
 
@@ -26,64 +26,64 @@ export class UriOptions {
     options: URLSearchParams,
     private readonly scheme: Scheme,
     private readonly line: number,
-    private readonly source: ElementContext,
+    private readonly context: ElementContext,
   ) {
     const all = [...options].map(([name, value]) => [name.trim(), value] as const).filter(([name]) => name !== '');
-    const isNarrow = (name: string): boolean => scheme.protocol === 'auto' && FOR_ONE_PROTOCOL.test(name);
-    for (const [name, value] of all) if (!isNarrow(name)) this.sort(name, value);
-    // Last, as each takes the place of the same option for all protocols.
-    for (const [name, value] of all) if (isNarrow(name)) this.sortNarrow(name, value);
+    const isForOneProtocol = (name: string): boolean => scheme.protocol === 'auto' && FOR_ONE_PROTOCOL.test(name);
+    for (const [name, value] of all) if (!isForOneProtocol(name)) this.addOption(name, value);
+    // Options for one protocol go last, since each overrides the same option for all protocols.
+    for (const [name, value] of all) if (isForOneProtocol(name)) this.addProtocolOption(name, value);
   }
 
-  /** Null if the scheme has no such options, and undefined if a problem has been reported. */
+  /** Returns null if the scheme has no such group, and undefined if a problem was reported. */
   readIfAny<T>(group: ElementSchema<T>): T | null | undefined {
     return this.scheme.options.includes(group) ? this.read(group) : null;
   }
 
-  /** To the reader, a group's options are the attributes of one more element. */
+  /** Reads a group's options as if they were the attributes of an element. */
   read<T>(group: ElementSchema<T>): T | undefined {
     const element = newElement(group.name, this.line);
     element.attributes.push(...(this.given.get(group) ?? []));
-    return readElement({ ...group, label: this.scheme.label }, element, this.source);
+    return readElement({ ...group, label: this.scheme.label }, element, this.context);
   }
 
-  private sort(written: string, value: string): void {
-    const { scheme, line, source } = this;
+  private addOption(written: string, value: string): void {
+    const { scheme, line, context } = this;
     const known = scheme.options.flatMap(namesIn);
-    const name = known.includes(written) ? written : meaningOf(written, known);
-    if (name === undefined) return this.reportStray(written, known);
+    const name = known.includes(written) ? written : canonicalNameOf(written, known);
+    if (name === undefined) return this.reportUnknown(written, known);
     if (name !== written)
-      source.findings.warn(line, `${written} is taken to mean ${name}, though ActiveMQ ignores it; use that spelling`);
+      context.findings.warn(line, `${written} is taken to mean ${name}, though ActiveMQ ignores it; use that spelling`);
     const acting = scheme.options.filter((group) => settingsIn(group).includes(name));
     const groups = acting.length > 0 ? acting : scheme.options.filter((group) => namesIn(group).includes(name));
     for (const group of groups) this.given.set(group, [...(this.given.get(group) ?? []), { name, line, value }]);
   }
 
-  private sortNarrow(written: string, value: string): void {
+  private addProtocolOption(written: string, value: string): void {
     const [, protocol = '', option = ''] = FOR_ONE_PROTOCOL.exec(written) ?? [];
     const group = GROUP_OF_PROTOCOL[protocol];
-    if (group === undefined) return this.reportLeftOut(written);
+    if (group === undefined) return this.reportIgnored(written);
     const name = `wireFormat.${option}`;
     if (!namesIn(group).includes(name)) {
       const known = namesIn(group).map((other) => other.replace('wireFormat.', `wireFormat.${protocol}.`));
-      return this.reportStray(written, known);
+      return this.reportUnknown(written, known);
     }
     const others = (this.given.get(group) ?? []).filter((other) => other.name !== name);
     this.given.set(group, [...others, { name, line: this.line, value }]);
   }
 
-  private reportStray(name: string, known: readonly string[]): void {
-    const { scheme, line, source } = this;
-    if (scheme.protocol === 'auto' && OF_LEFT_OUT_PROTOCOLS.test(name)) return this.reportLeftOut(name);
+  private reportUnknown(name: string, known: readonly string[]): void {
+    const { scheme, line, context } = this;
+    if (scheme.protocol === 'auto' && IGNORED_PROTOCOL_OPTIONS.test(name)) return this.reportIgnored(name);
     // ActiveMQ ignores these too, but whoever wrote one believes that the port is protected.
     const problem = namesIn(TLS_OPTIONS).includes(name)
       ? `${name} is an option of TLS, which this connector does not use; remove it, or choose a scheme with ssl, or wss`
       : explainUnknownSetting(name, { owner: 'uri', label: scheme.label, known });
-    source.findings.problem(line, problem);
+    context.findings.problem(line, problem);
   }
 
-  private reportLeftOut(name: string): void {
-    this.source.findings.warn(this.line, `${quote(name)} is for AMQP or MQTT, and has no effect; it can be removed`);
+  private reportIgnored(name: string): void {
+    this.context.findings.warn(this.line, `${quote(name)} is for AMQP or MQTT, and has no effect; it can be removed`);
   }
 }
 
@@ -95,8 +95,10 @@ function namesIn(group: ElementSchema<unknown>): string[] {
   return [...settingsIn(group), ...Object.keys(group.noEffect)];
 }
 
-/** Also with one meaning: other letter case (ActiveMQ's own sample once had `wireformat.`), and a missing `transport.`. */
-function meaningOf(written: string, known: readonly string[]): string | undefined {
+/**
+ * Corrects a known misspelling, letter case (ActiveMQ's own sample once had `wireformat.`) or a missing `transport.`.
+ */
+function canonicalNameOf(written: string, known: readonly string[]): string | undefined {
   const plain = (MISSPELLINGS.get(written) ?? written).toLowerCase();
   const find = (wanted: string): string | undefined => known.find((name) => name.toLowerCase() === wanted);
   return find(plain) ?? find(`transport.${plain}`);

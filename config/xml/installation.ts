@@ -7,13 +7,13 @@ export type Variables = Readonly<Record<string, string | undefined>>;
 
 /** What a configuration depends on, beside its own text. */
 export interface ConfigurationEnvironment {
-  /** Stand in for Java's `-D`. */
+  /** The equivalent of Java's `-D` system properties. */
   readonly properties?: Variables | undefined;
-  /** By default, this process's. */
+  /** The environment variables, by default those of this process. */
   readonly environment?: Variables;
-  /** Where data goes, whatever the configuration says. */
+  /** Overrides the configuration's data folder. */
   readonly dataFolder?: string | undefined;
-  /** Likewise where the store is, unless the broker is not persistent, and its lease. */
+  /** `database` and `leaseMs` override the configuration's store and lease, unless the broker is not persistent. */
   readonly database?: DatabaseAddress | undefined;
   readonly leaseMs?: number | undefined;
 }
@@ -30,8 +30,8 @@ export class Installation {
   /** The names of the properties that the operator gave. */
   readonly givenProperties: readonly string[];
 
-  constructor(file: string, surroundings: ConfigurationEnvironment = {}) {
-    const { properties = {}, environment = process.env, dataFolder, database = null, leaseMs = null } = surroundings;
+  constructor(file: string, options: ConfigurationEnvironment = {}) {
+    const { properties = {}, environment = process.env, dataFolder, database = null, leaseMs = null } = options;
     this.database = database;
     this.leaseMs = leaseMs;
     this.environment = toMap(environment);
@@ -43,21 +43,21 @@ export class Installation {
       'java.io.tmpdir': tmpdir(),
       ...properties,
     });
-    const settle = (name: string, usual: string): string => {
+    const resolveFolder = (name: string, fallback: string): string => {
       const property = `activemq.${name}`;
       // Service files often leave a variable empty to mean that it is not set.
-      const folder = resolve(all.get(property) || environment[`ACTIVEMQ_${name.toUpperCase()}`] || usual);
+      const folder = resolve(all.get(property) || environment[`ACTIVEMQ_${name.toUpperCase()}`] || fallback);
       all.set(property, folder);
       return folder;
     };
     const ownFolder = dirname(resolve(file));
-    this.confFolder = settle('conf', ownFolder);
-    settle('home', dirname(ownFolder));
-    settle('data', join(settle('base', dirname(ownFolder)), 'data'));
+    this.confFolder = resolveFolder('conf', ownFolder);
+    resolveFolder('home', dirname(ownFolder));
+    resolveFolder('data', join(resolveFolder('base', dirname(ownFolder)), 'data'));
     this.properties = all;
   }
 
-  /** What a placeholder comes to where no property file has a say. */
+  /** Resolves a placeholder without any property file. */
   readonly lookUp = (name: string): string | undefined => this.properties.get(name) ?? this.environment.get(name);
 
   /** The path of a file named as Spring names them: `file:PATH`, `classpath:NAME`, or a bare path. */

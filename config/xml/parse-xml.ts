@@ -11,7 +11,7 @@ export interface XmlElement {
   readonly line: number;
   readonly attributes: XmlAttribute[];
   readonly children: XmlElement[];
-  /** Whatever stands between the children, other than white space and comments. */
+  /** The text between the children, other than white space and comments. */
   readonly texts: { readonly line: number; readonly words: string }[];
 }
 
@@ -19,15 +19,15 @@ export interface XmlAttribute {
   readonly name: string;
   readonly line: number;
   readonly value: string;
-  /** It comes from a program rather than a file, so `${…}` and `ENC(…)` mean nothing in it. */
+  /** The value comes from a program rather than a file, so `${…}` and `ENC(…)` are plain text in it. */
   readonly isLiteral?: boolean;
 }
 
-/** Their attributes are XML's own machinery, not settings. */
+/** Attributes in these namespaces belong to XML itself, and are not settings. */
 const XML_NAMESPACES = ['http://www.w3.org/2000/xmlns/', 'http://www.w3.org/2001/XMLSchema-instance'];
 const BARE_AMPERSAND = /&(?![#\w]+;)/;
 
-/** Returns the root element, or throws the findings' refusal if the text is not well-formed. */
+/** Returns the root element, or throws the findings as a StartupError if the text is not well-formed. */
 export function parseXml(text: string, findings: Findings): XmlElement {
   const parser = new SaxesParser({ xmlns: true });
   const document = newElement('', 1);
@@ -92,4 +92,18 @@ export function newElement(name: string, line: number): XmlElement {
 
 export function attributeOf(element: XmlElement, name: string): XmlAttribute | undefined {
   return element.attributes.find((attribute) => attribute.name === name);
+}
+
+/** The line of an attribute, or of its element if the attribute is missing. */
+export function lineOf(element: XmlElement, attributeName: string): number {
+  return (attributeOf(element, attributeName) ?? element).line;
+}
+
+export function textOf(element: XmlElement): string {
+  return element.texts.map(({ words }) => words).join('');
+}
+
+/** The Java class of a bean, or '' if it names none. */
+export function classOf(bean: XmlElement): string {
+  return attributeOf(bean, 'class')?.value.trim() ?? '';
 }

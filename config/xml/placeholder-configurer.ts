@@ -15,13 +15,13 @@ import {
   nonEmptyText,
   type ValueType,
 } from '../schema/value-types.js';
-import { attributeOf, newElement, type XmlAttribute, type XmlElement } from './parse-xml.js';
+import { attributeOf, classOf, newElement, textOf, type XmlAttribute, type XmlElement } from './parse-xml.js';
 
 // Spring's placeholder configurer: a bean that names the property files.
 
 export const CLASSIC_CONFIGURER = 'org.springframework.beans.factory.config.PropertyPlaceholderConfigurer';
 export const NEWER_CONFIGURER = 'org.springframework.context.support.PropertySourcesPlaceholderConfigurer';
-/** Stands for the newer one. */
+/** This element is short for a bean of the class `NEWER_CONFIGURER`. */
 export const CONFIGURER_ELEMENT = 'property-placeholder';
 
 /** In the order of Spring's numbers for them. */
@@ -68,13 +68,13 @@ export const CONFIGURER_OPTIONS = element({
   build: (values) => values,
 });
 
-const OTHER_NAMES = new Map([
+const ALIASES = new Map([
   ['location', 'locations'],
   ['ignoreUnresolvable', 'ignoreUnresolvablePlaceholders'],
   ['systemPropertiesModeName', 'systemPropertiesMode'],
 ]);
 
-/** These say how Spring makes a bean, and are not among its properties. */
+/** These attributes tell Spring how to create a bean, and are not among the bean's properties. */
 export const BEAN_ATTRIBUTES = 'id name class scope singleton lazy-init init-method destroy-method depends-on'.split(
   ' ',
 );
@@ -83,25 +83,25 @@ export interface PlaceholderConfigurer extends PlaceholderResolver {
   readonly order: number;
 }
 
-/** Undefined once a problem is reported. */
-export function readConfigurer(bean: XmlElement, reading: ReadContext): PlaceholderConfigurer | undefined {
-  const { findings, installation } = reading;
-  const { options: written, locations, inline } = partsOf(bean, reading);
-  const options = readElement(CONFIGURER_OPTIONS, written, reading);
+/** Returns undefined if a problem was reported. */
+export function readConfigurer(bean: XmlElement, context: ReadContext): PlaceholderConfigurer | undefined {
+  const { findings, installation } = context;
+  const { options: written, locations, inline } = partsOf(bean, context);
+  const options = readElement(CONFIGURER_OPTIONS, written, context);
   if (options === undefined) return undefined;
 
   const files = locations.map((location) => {
-    const resource = readValue(nonEmptyText, location, reading);
+    const resource = readValue(nonEmptyText, location, context);
     if (resource === undefined) return undefined;
     const file = installation.locate(resource);
     if (options.ignoreResourceNotFound && !existsSync(file)) return [];
-    return readPropertyFile(file, { place: location.line, findings, encoding: options.fileEncoding });
+    return readPropertyFile(file, { location: location.line, findings, encoding: options.fileEncoding });
   });
   if (!files.every((file) => file !== undefined)) return undefined;
   const all = options.localOverride ? [...files.flat(), ...inline] : [...inline, ...files.flat()];
   const properties = new Map(all.map((property) => [property.name, property]));
 
-  const isClassic = attributeOf(bean, 'class')?.value.trim() === CLASSIC_CONFIGURER;
+  const isClassic = classOf(bean) === CLASSIC_CONFIGURER;
   const mode = options.systemPropertiesMode ?? (isClassic ? 'FALLBACK' : 'ENVIRONMENT');
   const own: PropertyLookup = (name) => {
     const property = properties.get(name);
@@ -111,9 +111,9 @@ export function readConfigurer(bean: XmlElement, reading: ReadContext): Placehol
   const system = systemLookUp(mode, options.searchSystemEnvironment, installation);
   const systemWins = mode === 'OVERRIDE' || (mode === 'ENVIRONMENT' && !options.localOverride);
   for (const name of systemWins ? [] : installation.givenProperties) {
-    const place = properties.get(name)?.place;
-    if (place !== undefined) {
-      findings.warn(place, `this beats --property ${quote(name)}, as it would beat Java's -D; keep one`);
+    const location = properties.get(name)?.location;
+    if (location !== undefined) {
+      findings.warn(location, `this beats --property ${quote(name)}, as it would beat Java's -D; keep one`);
     }
   }
   return {
@@ -147,14 +147,14 @@ function partsOf(bean: XmlElement, { findings }: ReadContext): Parts {
 
   function take(written: string, values: readonly Value[], line: number): void {
     const camelCase = written.replaceAll(/-(\w)/g, (_, letter: string) => letter.toUpperCase());
-    const name = OTHER_NAMES.get(camelCase) ?? camelCase;
+    const name = ALIASES.get(camelCase) ?? camelCase;
     if (name === 'locations') parts.locations.push(...values.flatMap(locationsIn));
     else if (name === 'properties') parts.inline.push(...values.flatMap(propertiesIn));
     else parts.options.attributes.push({ name, line, value: values.map(({ value }) => value).join(',') });
   }
 
   function propertiesIn({ key, value, line }: Value): Property[] {
-    if (key !== undefined) return [{ name: key, value, place: line }];
+    if (key !== undefined) return [{ name: key, value, location: line }];
     return parseProperties(value, (inside) => line + inside - 1, findings) ?? [];
   }
 
@@ -166,7 +166,7 @@ function partsOf(bean: XmlElement, { findings }: ReadContext): Parts {
     const given = attributeOf(holder, 'value');
     if (given !== undefined) return [given];
     if (holder.children.length > 0) return holder.children.flatMap(valuesIn);
-    const value = holder.texts.map(({ words }) => words).join('');
+    const value = textOf(holder);
     return [{ key: attributeOf(holder, 'key')?.value, value, line: holder.texts[0]?.line ?? holder.line }];
   }
 

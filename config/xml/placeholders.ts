@@ -9,16 +9,16 @@ export type PropertyLookup = (name: string) => string | undefined;
 
 export interface PlaceholderResolver {
   readonly lookUp: PropertyLookup;
-  /** One that has no value is left as it is, with a warning. */
+  /** Whether a placeholder that has no value is left unchanged, with a warning. */
   readonly mayBeMissing: boolean;
 }
 
 /** The attribute that is being filled in. */
 export interface PlaceholderTarget {
   readonly name: string;
-  /** Its text may be shown nowhere, and keeps the spaces around it. */
+  /** A secret's text is never shown, and keeps the spaces around it. */
   readonly isSecret: boolean;
-  /** Gets what is said of each placeholder that has no value. It stays as it is. */
+  /** Receives a message for each placeholder that has no value. The placeholder is left unchanged. */
   readonly onMissing: (text: string) => void;
 }
 
@@ -34,7 +34,7 @@ export function encryptedValueMessage(what: string): string {
 
 /** Fills in `${name}` and `${name:default}` as Spring does: in names, defaults and values too. */
 export function fillPlaceholders(written: string, lookUp: PropertyLookup, target: PlaceholderTarget): string {
-  const underWay: string[] = [];
+  const resolving: string[] = [];
   let placeholders = 0;
 
   function fill(text: string): string {
@@ -52,23 +52,23 @@ export function fillPlaceholders(written: string, lookUp: PropertyLookup, target
   function valueOf(found: Placeholder): string | undefined {
     if (++placeholders > MAX_PLACEHOLDERS_PER_VALUE || found.end > MAX_FILLED_CHARACTERS) tooLarge();
     const name = fill(found.name).trim();
-    if (underWay.includes(name)) throw new InvalidSetting(`${shown(name)} is defined by itself; break the circle`);
+    if (resolving.includes(name)) throw new InvalidSetting(`${describe(name)} is defined by itself; break the circle`);
     const value = lookUp(name);
     let filled: string | undefined;
     if (value !== undefined) {
-      underWay.push(name);
+      resolving.push(name);
       filled = fill(target.isSecret ? value : value.trim());
-      underWay.pop();
+      resolving.pop();
     } else if (found.fallback !== null) {
       filled = fill(found.fallback);
     } else {
-      target.onMissing(`${shown(name)} has no value; define it in a property file, the environment or --property`);
+      target.onMissing(`${describe(name)} has no value; define it in a property file, the environment or --property`);
     }
     return filled;
   }
 
   /** In a secret, what looks like a placeholder may be a part of the secret, unless it is all that was written. */
-  function shown(name: string): string {
+  function describe(name: string): string {
     const isSafe = !target.isSecret || written === `${OPEN}${name}}`;
     return `${isSafe ? `the placeholder ${quote(name)}` : 'a placeholder'} in ${target.name}`;
   }
@@ -93,7 +93,7 @@ interface Placeholder {
   readonly fallback: string | null;
 }
 
-/** One that is never closed is plain text. */
+/** A placeholder that is never closed is plain text. */
 function firstPlaceholder(text: string): Placeholder | null {
   const start = text.indexOf(OPEN);
   if (start < 0) return null;

@@ -1,18 +1,18 @@
-import { attributeOf, type XmlElement } from './parse-xml.js';
+import { attributeOf, textOf, type XmlElement } from './parse-xml.js';
 
-/** Spring lets any setting be written as `<property name="…">`. This gives each the form that it usually has. */
+/** Rewrites each Spring `<property name="…">` as the attribute or child element that it stands for. */
 export function withPropertiesUnwrapped(element: XmlElement): XmlElement {
   const unwrapped: XmlElement = { ...element, attributes: [...element.attributes], children: [] };
-  for (const inside of element.children) {
-    const name = inside.name === 'property' ? attributeOf(inside, 'name')?.value : undefined;
+  for (const child of element.children) {
+    const name = child.name === 'property' ? attributeOf(child, 'name')?.value : undefined;
     if (name === undefined) {
-      unwrapped.children.push(inside);
+      unwrapped.children.push(child);
       continue;
     }
-    const value = valueOf(inside);
-    const attributes = inside.attributes.filter((attribute) => attribute.name !== 'name');
-    if (value === undefined) unwrapped.children.push({ ...inside, name, attributes });
-    else unwrapped.attributes.push({ name, line: inside.line, value });
+    const value = valueOf(child);
+    const attributes = child.attributes.filter((attribute) => attribute.name !== 'name');
+    if (value === undefined) unwrapped.children.push({ ...child, name, attributes });
+    else unwrapped.attributes.push({ name, line: child.line, value });
   }
   return unwrapped;
 }
@@ -20,5 +20,5 @@ export function withPropertiesUnwrapped(element: XmlElement): XmlElement {
 function valueOf(property: XmlElement): string | undefined {
   const [first, second] = property.children;
   if (first === undefined) return attributeOf(property, 'value')?.value;
-  return first.name === 'value' && second === undefined ? first.texts.map(({ words }) => words).join('') : undefined;
+  return first.name === 'value' && second === undefined ? textOf(first) : undefined;
 }

@@ -7,20 +7,20 @@ import { decodeText, readBytes } from './text-file.js';
 export interface Property {
   readonly name: string;
   readonly value: string;
-  readonly place: FileLocation;
+  readonly location: FileLocation;
 }
 
 /** Where a file was asked for, and how to read it. */
 export interface PropertyFileOptions {
-  readonly place: FileLocation;
+  readonly location: FileLocation;
   readonly findings: Findings;
   readonly encoding?: string | null;
 }
 
-/** The entries of a Java property file, in order; undefined once a problem is reported. */
+/** Returns the entries of a Java property file in order, or undefined if a problem was reported. */
 export function readPropertyFile(
   file: string,
-  { place, findings, encoding }: PropertyFileOptions,
+  { location, findings, encoding }: PropertyFileOptions,
 ): Property[] | undefined {
   let text: string;
   try {
@@ -28,7 +28,10 @@ export function readPropertyFile(
     // The format's own encoding is Latin-1, but editors save UTF-8. Java's resource bundles take both in this way.
     text = decodeText(bytes, encoding ?? (isUtf8(bytes) ? 'utf-8' : 'latin1'));
   } catch (error) {
-    findings.problem(place, `cannot read ${JSON.stringify(file)}: ${messageOf(error)}; give a readable property file`);
+    findings.problem(
+      location,
+      `cannot read ${JSON.stringify(file)}: ${messageOf(error)}; give a readable property file`,
+    );
     return undefined;
   }
   return parseProperties(text, (line) => ({ file, line }), findings);
@@ -36,18 +39,18 @@ export function readPropertyFile(
 
 export function parseProperties(
   text: string,
-  placeOf: (line: number) => FileLocation,
+  locationOf: (line: number) => FileLocation,
   findings: Findings,
 ): Property[] | undefined {
   // The library's own error would quote the text, which may be a password.
   const broken = text.split(/\r\n?|\n/).flatMap((line, index) => (hasBrokenEscape(line) ? [index + 1] : []));
   for (const line of broken) {
-    findings.problem(placeOf(line), '"\\u" needs four hexadecimal digits after it; write a backslash as "\\\\"');
+    findings.problem(locationOf(line), '"\\u" needs four hexadecimal digits after it; write a backslash as "\\\\"');
   }
   if (broken.length > 0) return undefined;
   return new Properties(text)
     .getProperties()
-    .map(({ key, value, startingLineNumber }) => ({ name: key, value, place: placeOf(startingLineNumber) }));
+    .map(({ key, value, startingLineNumber }) => ({ name: key, value, location: locationOf(startingLineNumber) }));
 }
 
 function hasBrokenEscape(line: string): boolean {
@@ -55,8 +58,11 @@ function hasBrokenEscape(line: string): boolean {
 }
 
 /** Java keeps quotes as part of a value, which is seldom what their writer meant. */
-export function warnOfQuotes({ value, place }: Property, findings: Findings): void {
+export function warnOfQuotes({ value, location }: Property, findings: Findings): void {
   if (/^(".*"|'.*')$/.test(value.trim())) {
-    findings.warn(place, 'the quotes around this value are part of it, as in Java; remove them if they are not meant');
+    findings.warn(
+      location,
+      'the quotes around this value are part of it, as in Java; remove them if they are not meant',
+    );
   }
 }

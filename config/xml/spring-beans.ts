@@ -7,10 +7,10 @@ import { readValue, refuseText } from '../schema/reader.js';
 import { element, required, type ReadContext } from '../schema/schema.js';
 import { explainUnknownBean, explainUnknownElement } from '../diagnostics/unknown-names.js';
 import { InvalidSetting, text, nonEmptyText } from '../schema/value-types.js';
-import { attributeOf, type XmlElement } from './parse-xml.js';
+import { attributeOf, classOf, type XmlElement } from './parse-xml.js';
 
 const CONTEXT_HOOK = 'org.apache.activemq.hooks.SpringContextHook';
-/** Its package has changed over the years. */
+/** The package of this class differs between ActiveMQ releases. */
 const LOG_QUERY = /\.Log4j2?LogQuery$/;
 const JETTY_FILE = /(^|[/\\:])jetty(-spring)?\.xml$/;
 const IN_BEANS = ['broker', 'bean', 'import', 'description', CONFIGURER_ELEMENT];
@@ -19,53 +19,49 @@ export const SHUTDOWN_HOOK = element({
   name: 'bean',
   about: `In \`<shutdownHooks>\`, only \`${CONTEXT_HOOK}\`.`,
   settings: { class: required(nonEmptyText, 'The Java class') },
-  build(values, source) {
+  build(values, context) {
     if (values.class === CONTEXT_HOOK) return null;
-    throw new InvalidSetting(explainUnknownBean(source.element));
+    throw new InvalidSetting(explainUnknownBean(context.element));
   },
 });
 
 export interface Beans {
   readonly brokers: readonly XmlElement[];
-  /** What the configurers make of them. */
+  /** Resolves placeholders through the file's configurers. */
   readonly placeholders: PlaceholderResolver;
   /** Jetty's files, as the imports name them. */
   readonly jettyImports: readonly string[];
   readonly dataSources: DataSources;
 }
 
-export function readBeans(beans: XmlElement, reading: ReadContext): Beans {
-  const { findings } = reading;
+export function readBeans(beans: XmlElement, context: ReadContext): Beans {
+  const { findings } = context;
   refuseText(beans, findings);
   for (const { name, line } of beans.attributes) {
     if (!name.startsWith('default-')) findings.problem(line, `Millrace does not support ${name} in <beans>; remove it`);
   }
-  const placeholders = readPlaceholders(beans.children.filter(isConfigurer), reading);
+  const placeholders = readPlaceholders(beans.children.filter(isConfigurer), context);
   const jettyImports: string[] = [];
-  for (const inside of beans.children.filter((one) => !isConfigurer(one) && !isDataSource(one))) {
-    if (inside.name === 'bean') checkBean(inside, findings);
-    else if (inside.name === 'import') jettyImports.push(...readImport(inside, { ...reading, placeholders }));
-    else if (!IN_BEANS.includes(inside.name)) {
-      findings.problem(inside.line, explainUnknownElement(inside, '<beans>', IN_BEANS));
+  for (const child of beans.children.filter((one) => !isConfigurer(one) && !isDataSource(one))) {
+    if (child.name === 'bean') checkBean(child, findings);
+    else if (child.name === 'import') jettyImports.push(...readImport(child, { ...context, placeholders }));
+    else if (!IN_BEANS.includes(child.name)) {
+      findings.problem(child.line, explainUnknownElement(child, '<beans>', IN_BEANS));
     }
   }
   const brokers = beans.children.filter(({ name }) => name === 'broker');
   return { brokers, placeholders, jettyImports, dataSources: new DataSources(beans.children.filter(isDataSource)) };
 }
 
-function classOf(bean: XmlElement): string {
-  return attributeOf(bean, 'class')?.value.trim() ?? '';
+function isConfigurer(child: XmlElement): boolean {
+  if (child.name !== 'bean') return child.name === CONFIGURER_ELEMENT;
+  return [CLASSIC_CONFIGURER, NEWER_CONFIGURER].includes(classOf(child));
 }
 
-function isConfigurer(inside: XmlElement): boolean {
-  if (inside.name !== 'bean') return inside.name === CONFIGURER_ELEMENT;
-  return [CLASSIC_CONFIGURER, NEWER_CONFIGURER].includes(classOf(inside));
-}
-
-function readPlaceholders(beans: readonly XmlElement[], reading: ReadContext): PlaceholderResolver {
-  const all = beans.map((bean) => readConfigurer(bean, reading));
+function readPlaceholders(beans: readonly XmlElement[], context: ReadContext): PlaceholderResolver {
+  const all = beans.map((bean) => readConfigurer(bean, context));
   const configurers = all.filter((one) => one !== undefined).toSorted((a, b) => a.order - b.order);
-  if (configurers.length === 0) return reading.placeholders;
+  if (configurers.length === 0) return context.placeholders;
   return {
     lookUp: (name) => configurers.map(({ lookUp }) => lookUp(name)).find((value) => value !== undefined),
     mayBeMissing: configurers.every(({ mayBeMissing }) => mayBeMissing),
@@ -81,11 +77,11 @@ function checkBean(bean: XmlElement, findings: Findings): void {
   }
 }
 
-/** Gives the resource if it is Jetty's file, which alone may be imported. */
-function readImport(written: XmlElement, reading: ReadContext): string[] {
-  const { findings } = reading;
+/** Returns the resource if it is Jetty's file, the only one that may be imported. */
+function readImport(written: XmlElement, context: ReadContext): string[] {
+  const { findings } = context;
   const given = attributeOf(written, 'resource') ?? { name: 'resource', line: written.line, value: '' };
-  const resource = readValue(text, given, reading);
+  const resource = readValue(text, given, context);
   if (resource === undefined) return [];
   const isJetty = JETTY_FILE.test(resource);
   if (isJetty)

@@ -7,7 +7,7 @@ export const MAX_FILE_BYTES = 8 * 1024 ** 2;
 export const REPLACEMENT_CHARACTER = '\uFFFD';
 export const SAVE_AS_UTF8 = 'save the file as UTF-8';
 
-/** Throws an Error that says why a file cannot be had. */
+/** Throws an Error that says why the file cannot be read. */
 export function readBytes(file: string): Buffer {
   const stats = statSync(file);
   if (!stats.isFile()) throw new Error('it is not a file');
