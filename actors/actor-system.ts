@@ -13,17 +13,19 @@ import { Registry } from './registry/registry.js';
 import { Forwarding } from './routing/forwarding.js';
 import { DropLog } from './statistics/drop-log.js';
 import { ShardCounters } from './statistics/shard-counters.js';
-import { ShardAgent } from './shard-agent.js';
-import type { Actor, Done } from './system/actor.js';
+import { ShardAgent, type ShardAgentContext } from './shard-agent.js';
 import { addressOf, FIRST_SHARD_SERIAL, threadOf, type Address } from './system/address.js';
 import type { Clock, Timer } from '../model/support/clock.js';
-import type { Context, DiskUsage, Flushable } from './system/context.js';
+import type { Flushable, HostedActor } from './system/context.js';
 import { IdleSweeper } from './system/idle-sweeper.js';
-import type { Mail, Route } from './system/mail.js';
+import type { Mail } from './system/mail.js';
 import { MemoryUsage } from './system/memory-usage.js';
 import { Pacer } from './system/pacer.js';
 import type { Report } from './system/reports.js';
 import { replyUndeliverable } from './system/undeliverable.js';
+import type { Route } from './routing/route.js';
+import type { Done } from './system/done.js';
+import type { DiskUsage } from './system/usage-context.js';
 
 /** What a shard's actors run on: threads and real time, or a test's queue and virtual clock. */
 export interface Platform extends Clock {
@@ -44,7 +46,7 @@ export interface Platform extends Clock {
 }
 
 /** The actors of one shard, with their one queue of mail. */
-export class ActorSystem implements Context {
+export class ActorSystem implements ShardAgentContext {
   readonly settings: Settings;
   readonly brokerId: string;
   readonly shard: number;
@@ -67,10 +69,10 @@ export class ActorSystem implements Context {
   readonly deadLetters: DeadLetterServices;
   readonly idleReview = new IdleSweeper(this);
 
-  private readonly actors = new Map<Address, Actor>();
-  private readonly retiring = new Map<Actor, (() => void) | undefined>();
+  private readonly actors = new Map<Address, HostedActor>();
+  private readonly retiring = new Map<HostedActor, (() => void) | undefined>();
   /** Those of the retiring that may have had their last reply. */
-  private readonly departing = new Set<Actor>();
+  private readonly departing = new Set<HostedActor>();
   private inbox: { readonly to: Address; readonly mail: Mail }[] = [];
   private unflushed = new Set<Flushable>();
   private nextSerial = FIRST_SHARD_SERIAL;
@@ -160,6 +162,7 @@ export class ActorSystem implements Context {
     });
   }
 
+  /** Unchecked, because the rings deliver through it too. Actors see only the checked signatures of `Context`. */
   send(to: Address, mail: Mail): void {
     if (threadOf(to) === this.shard) this.inbox.push({ to, mail });
     else this.platform.transmit(to, mail);
@@ -171,7 +174,11 @@ export class ActorSystem implements Context {
     this.platform.wake();
   }
 
-  newAddress(): Address {
+  newId(): number {
+    return this.newAddress();
+  }
+
+  newAddress<Accepted>(): Address<Accepted> {
     const serial = this.nextSerial;
     this.nextSerial += 2;
     return addressOf(this.shard, serial);
@@ -181,11 +188,11 @@ export class ActorSystem implements Context {
     return { producerId: `${this.brokerId}:0:${this.shard}`, sequence: ++this.lastSequence };
   }
 
-  spawn(actor: Actor): void {
+  spawn(actor: HostedActor): void {
     this.actors.set(actor.address, actor);
   }
 
-  retire(actor: Actor, then?: () => void): void {
+  retire(actor: HostedActor, then?: () => void): void {
     this.retiring.set(actor, then);
     this.departing.add(actor);
     this.platform.wake();
@@ -204,7 +211,7 @@ export class ActorSystem implements Context {
     }
   }
 
-  private removeIfDone(actor: Actor): void {
+  private removeIfDone(actor: HostedActor): void {
     this.departing.delete(actor);
     if (actor.awaitsReplies) return;
     const then = this.retiring.get(actor);
@@ -214,6 +221,6 @@ export class ActorSystem implements Context {
   }
 }
 
-function* reportsOf(actors: readonly Actor[]): Iterable<Report | null> {
+function* reportsOf(actors: readonly HostedActor[]): Iterable<Report | null> {
   for (const actor of actors) yield actor.report();
 }

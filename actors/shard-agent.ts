@@ -1,4 +1,4 @@
-import { isQueue, type Destination } from '../model/destination/destination.js';
+import type { Destination } from '../model/destination/destination.js';
 import { quote } from '../model/errors.js';
 import type { MemoryAccount } from '../model/message/message.js';
 import { Queue } from './destination/queue.js';
@@ -6,28 +6,37 @@ import { SubscriptionTable } from './destination/subscription-table.js';
 import { Topic } from './destination/topic.js';
 import { handleAdminRequest } from './admin/admin-handler.js';
 import { TopicFanout } from './routing/topic-fanout.js';
-import { Actor, gather } from './system/actor.js';
-import { shardAgentOf, threadOf, type Address } from './system/address.js';
-import type { Context } from './system/context.js';
-import type { IncomingMail, Notice, Request, Route, ShardStats } from './system/mail.js';
+import { Actor } from './system/actor.js';
+import { threadOf, type Address } from './system/address.js';
+import type { Notice, Request, MailOf } from './system/mail.js';
+import type { ConsumerContext } from './consumer/consumer-context.js';
+import type { DestinationContext } from './destination/destination-context.js';
+import type { TopicMail } from './destination/topic-mail.js';
+import { isQueueRoute, type Route } from './routing/route.js';
+import { shardAgentOf, type ShardStats, type ShardAgentMail } from './shard-agent-mail.js';
+import { gather } from './system/done.js';
+import type { ReportContext } from './system/report-context.js';
 
 /** One for each shard. It starts destinations, keeps the shard's routing table, and hands topics' messages round. */
-export class ShardAgent extends Actor {
+/** A shard agent starts the destinations and answers the operator, so it needs every service of its shard. */
+export type ShardAgentContext = DestinationContext & ConsumerContext & ReportContext;
+
+export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
   /** By topic. */
   private readonly audiences = new Map<Address, TopicFanout>();
   private readonly pendingPublishes: Request<'publish'>[] = [];
   /** Topics that have to hear that their usage on this shard has changed. */
-  private readonly unreported = new Map<Address, MemoryAccount>();
+  private readonly unreported = new Map<Address<TopicMail>, MemoryAccount>();
   private readonly subscriptions = new SubscriptionTable();
 
   constructor(
-    context: Context,
+    context: ShardAgentContext,
     private readonly routes: Map<Destination, Route>,
   ) {
     super(context, shardAgentOf(context.shard));
   }
 
-  receive(mail: IncomingMail): void {
+  receive(mail: MailOf<ShardAgentMail>): void {
     switch (mail.kind) {
       case 'publish':
         return this.publish(mail);
@@ -62,8 +71,6 @@ export class ShardAgent extends Actor {
       case 'listForwards':
       case 'submit':
         return handleAdminRequest(this, mail);
-      default:
-        this.unexpected(mail);
     }
   }
 
@@ -102,7 +109,7 @@ export class ShardAgent extends Actor {
   }
 
   /** A topic without a limit needs its usage only while the broker's memory is full, and until that figure is 0 again. */
-  private reportUsage(topic: Address, isLimited: boolean): void {
+  private reportUsage(topic: Address<TopicMail>, isLimited: boolean): void {
     const { memory, limits } = this.context;
     const account = memory.accountOf(topic);
     let isReported = false;
@@ -125,7 +132,7 @@ export class ShardAgent extends Actor {
     for (const { route, contents } of destinations) {
       context.counters.pendingRoutes.add(route.destination);
       context.spawn(
-        isQueue(route.destination)
+        isQueueRoute(route)
           ? new Queue(context, route, contents)
           : new Topic(context, route, contents, this.subscriptions),
       );

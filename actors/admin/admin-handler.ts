@@ -1,16 +1,22 @@
 import { isQueue, type Destination } from '../../model/destination/destination.js';
 import { covers } from '../../model/destination/wildcard.js';
 import { addReport, addDestinationCounters, encodeRow, emptyRow } from '../statistics/stats-row.js';
-import type { DestinationCounters } from '../statistics/shard-counters.js';
-import type { Actor, Done } from '../system/actor.js';
+import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Context } from '../system/context.js';
-import type { Request } from '../system/mail.js';
+import type { Request, MailOf } from '../system/mail.js';
 import type { Steps } from '../system/pacer.js';
 import { PagePacker, type PackedPage } from '../system/pages.js';
 import type { BacklogReport, ConsumerReport, Report, TopicReport } from '../system/reports.js';
 import type { CensusRow } from './admin-mail.js';
 import { AdminSend } from './admin-send.js';
+import type { BaseQueueMail } from '../destination/queue-mail.js';
+import type { RoutingContext } from '../routing/routing-context.js';
+import type { ShardAdminMail } from '../shard-agent-mail.js';
+import type { DestinationCounters } from '../statistics/destination-counters.js';
+import type { StatisticsContext } from '../statistics/statistics-context.js';
+import type { Done } from '../system/done.js';
+import type { ReportContext } from '../system/report-context.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 /** A census waits this long for the ages of messages that are only on disk, and then makes do with what is known. */
 const AGE_PATIENCE_MS = 400;
@@ -19,20 +25,10 @@ const AGE_READS_AT_ONCE = 64;
 /** For the pacer: looking at one actor or tally. */
 const VISIT_COST = 1 / 4;
 
-export type ShardAdminRequest = Request<
-  | 'brokerStatus'
-  | 'destinationStats'
-  | 'totals'
-  | 'listBacklogs'
-  | 'listConsumers'
-  | 'listConnections'
-  | 'disconnect'
-  | 'listForwards'
-  | 'submit'
->;
+type AdminHandlerContext = RoutingContext & UsageContext & StatisticsContext & ReportContext;
 
 /** Answers an operator's questions about one shard, in its shard agent's name. */
-export function handleAdminRequest(shardAgent: Actor, request: ShardAdminRequest): void {
+export function handleAdminRequest(shardAgent: Actor<AdminHandlerContext>, request: MailOf<ShardAdminMail>): void {
   const { context } = shardAgent;
   switch (request.kind) {
     case 'brokerStatus': {
@@ -94,7 +90,11 @@ function* visitEach<Item>(items: Iterable<Item | null>, visit: (item: Item) => v
 }
 
 /** A queue is looked at at once. A topic's subscription queues are in no table of this shard, so they have to be searched for. */
-function scan(context: Context, only: Destination | null, stepsFor: (reports: Iterable<Report | null>) => Steps): void {
+function scan(
+  context: AdminHandlerContext,
+  only: Destination | null,
+  stepsFor: (reports: Iterable<Report | null>) => Steps,
+): void {
   if (only === null || !isQueue(only)) return context.pacer.run(stepsFor(context.eachReport()));
   const address = context.routes.get(only)?.address;
   const steps = stepsFor(context.reports(address === undefined ? [] : [address]));
@@ -102,7 +102,7 @@ function scan(context: Context, only: Destination | null, stepsFor: (reports: It
 }
 
 function list<Item extends Report>(
-  context: Context,
+  context: AdminHandlerContext,
   only: Destination | null,
   isWanted: (report: Report) => report is Item,
   then: (pages: PackedPage<Item>[]) => void,
@@ -116,7 +116,7 @@ function list<Item extends Report>(
   });
 }
 
-function* disconnect(shardAgent: Actor, request: Request<'disconnect'>): Steps {
+function* disconnect(shardAgent: Actor<AdminHandlerContext>, request: Request<'disconnect'>): Steps {
   const { context } = shardAgent;
   let isFound = false;
   yield* visitEach(context.eachReport(), (report) => {
@@ -128,7 +128,7 @@ function* disconnect(shardAgent: Actor, request: Request<'disconnect'>): Steps {
 }
 
 /** What is counted is fixed in the first step, so a destination that goes meanwhile counts once, and no total falls. */
-function* addUp(shardAgent: Actor, request: Request<'totals'>): Steps {
+function* addUp(shardAgent: Actor<AdminHandlerContext>, request: Request<'totals'>): Steps {
   const { context } = shardAgent;
   const row = { ...context.counters.deletedTotals };
   const tallies = [...context.counters.all()];
@@ -142,11 +142,11 @@ function* addUp(shardAgent: Actor, request: Request<'totals'>): Steps {
 }
 
 /** Backlogs that do not know the age of their oldest message are counted last, when they have had time to read it. */
-function collectDestinationStats(shardAgent: Actor, request: Request<'destinationStats'>): void {
+function collectDestinationStats(shardAgent: Actor<AdminHandlerContext>, request: Request<'destinationStats'>): void {
   const { context } = shardAgent;
   const { destination: only } = request;
   const rows = new PagePacker<CensusRow>();
-  const unsure: Address[] = [];
+  const unsure: Address<BaseQueueMail>[] = [];
   const count = (report: Report): void => {
     if (isBacklogOf(report, only)) rows.add([report.destination, encodeRow(addReport(emptyRow(), report))]);
   };
@@ -170,7 +170,11 @@ function collectDestinationStats(shardAgent: Actor, request: Request<'destinatio
   });
 }
 
-function findAges(shardAgent: Actor, unsure: readonly Address[], then: () => void): void {
+function findAges(
+  shardAgent: Actor<AdminHandlerContext>,
+  unsure: readonly Address<BaseQueueMail>[],
+  then: () => void,
+): void {
   const { context } = shardAgent;
   let hasEnded = false;
   const end = (): void => {
@@ -180,7 +184,7 @@ function findAges(shardAgent: Actor, unsure: readonly Address[], then: () => voi
     then();
   };
   const timer = context.after(AGE_PATIENCE_MS, end);
-  const findAge = (address: Address, found: Done): void =>
+  const findAge = (address: Address<BaseQueueMail>, found: Done): void =>
     hasEnded ? found(null) : shardAgent.request(address, { kind: 'findOldest' }, found);
   context.pacer.gather(unsure, findAge, end, { cost: VISIT_COST, atOnce: AGE_READS_AT_ONCE });
 }

@@ -1,12 +1,8 @@
-import type { MessageFilter, SendResult } from '../../model/admin/administration.js';
+import type { MessageFilter } from '../../model/admin/administration.js';
 import type { Destination } from '../../model/destination/destination.js';
 import type { StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
-import type { DeadLetterGroup } from '../../model/admin/views.js';
 import type { Cursor, EntryOrder } from '../backlog/entry.js';
 import type { Address } from '../system/address.js';
-import type { Route } from '../system/mail.js';
-import type { PackedPage } from '../system/pages.js';
-import type { BacklogReport, ConnectionReport, ConsumerReport, TopicReport } from '../system/reports.js';
 
 // What an operator asks of the actors.
 
@@ -99,41 +95,3 @@ export interface BrokerStatus {
 
 /** The cells are as `cellsOf` gives them. A destination may have several rows, which are to be merged. */
 export type CensusRow = readonly [Destination, cells: readonly number[]];
-
-/** As in `Exchanges`. A `destination` of null stands for all. */
-export interface AdminRequestTypes {
-  // To a shard agent.
-  brokerStatus: [object, BrokerStatus];
-  destinationStats: [{ destination: Destination | null }, readonly PackedPage<CensusRow>[]];
-  totals: [object, { cells: readonly number[]; connections: number }];
-  listBacklogs: [
-    { destination: Destination | null; only: 'subscriptionQueues' | 'blocked' | null },
-    readonly PackedPage<BacklogReport | TopicReport>[],
-  ];
-  listConsumers: [{ destination: Destination | null }, readonly PackedPage<ConsumerReport>[]];
-  listConnections: [object, readonly PackedPage<ConnectionReport>[]];
-  /** The reply says whether the shard had it. */
-  disconnect: [{ connectionId: string; reason: string }, boolean];
-  listForwards: [{ destination: Destination }, Destination[]];
-  /** Sends a packed message, under an id of the broker's. */
-  submit: [{ packed: Buffer }, SendResult];
-
-  // To the registry.
-  locate: [{ destination: Destination }, Route | null];
-  listDurables: [{ destination: Destination | null }, readonly DurableSubscriptionInfo[]];
-
-  // To the scheduler. `name` is a handle or an id.
-  deleteJob: [{ name: string }, null];
-
-  // To a queue or a topic.
-  listUncommitted: [object, readonly UncommittedSends[]];
-
-  // To a queue or a subscription queue.
-  /** Reads from disk what its report needs for `oldestAt`. */
-  findOldest: [object, null];
-  analyzeDispatch: [object, DispatchAnalysis];
-  readMessages: [ScanRequest & { limit: number }, ScanResult & { seen: readonly BrowsedMessage[] }];
-  countDeadLetters: [{ after: ScanPosition | null }, ScanResult & { groups: readonly DeadLetterGroup[] }];
-  /** Answered once its changes are synced. */
-  bulkAction: [ScanRequest & { task: BulkAction; limit: number }, ScanResult & { changed: number; skipped: number }];
-}

@@ -1,15 +1,14 @@
 import { Actor } from '../system/actor.js';
-import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { ReplyValue, IncomingMail, Outcome, RequestBody, RequestKind } from '../system/mail.js';
+import type { Outcome, RequestBody, PlainRequestKind, AddressFor } from '../system/mail.js';
 
 /** Puts one question to an actor, for someone who is no actor. */
 export class AdminRequester extends Actor {
-  static ask<K extends RequestKind>(
+  static ask(
     context: Context,
-    to: Address,
-    question: RequestBody<K>,
-    then: (outcome: Outcome<ReplyValue<K>>) => void,
+    to: AddressFor<PlainRequestKind>,
+    question: RequestBody<PlainRequestKind>,
+    then: (outcome: Outcome<unknown>) => void,
   ): void {
     const requester = new AdminRequester(context, context.newAddress());
     context.spawn(requester);
@@ -17,7 +16,6 @@ export class AdminRequester extends Actor {
     context.retire(requester);
   }
 
-  receive(mail: IncomingMail): void {
-    this.unexpected(mail);
-  }
+  /** Its address accepts only replies. */
+  receive(): void {}
 }

@@ -7,22 +7,27 @@ import { routeTo } from '../routing/send-internal.js';
 import { IgnoredDelayReporter } from '../scheduler/ignored-delays.js';
 import { wrapAsJob } from '../scheduler/job.js';
 import { scheduleOf } from '../scheduler/schedule.js';
-import { Actor, gather, type Done } from '../system/actor.js';
-import { REGISTRY, shardAgentOf, threadOf } from '../system/address.js';
-import type { Context } from '../system/context.js';
-import type { IncomingMail, Request, Route, Sender } from '../system/mail.js';
+import { Actor } from '../system/actor.js';
+import { threadOf } from '../system/address.js';
+import type { Request, MailOf } from '../system/mail.js';
+import type { Sender, ProducerMail, EnqueueMail } from '../destination/enqueue-mail.js';
+import { REGISTRY } from '../registry/registry-mail.js';
+import type { RouteTo } from '../routing/route.js';
+import type { RoutingContext } from '../routing/routing-context.js';
+import { shardAgentOf } from '../shard-agent-mail.js';
+import { gather, type Done } from '../system/done.js';
 
 const OPERATOR: Sender = { clientId: 'operator', connectionId: '', resends: 'never' };
 
 /** An operator's send. It is routed and admitted as a client's is, but gives up where that would wait for room. */
-export class AdminSend extends Actor {
+export class AdminSend extends Actor<RoutingContext, ProducerMail> {
   /** The sends that are not yet answered, by token. */
-  private readonly sent = new Map<number, Route>();
+  private readonly sent = new Map<number, RouteTo<EnqueueMail>>();
   private refusal: Failure | null = null;
   private hasRecipient = false;
 
   constructor(
-    context: Context,
+    context: RoutingContext,
     private readonly order: Request<'submit'>,
   ) {
     super(context, context.newAddress());
@@ -51,8 +56,7 @@ export class AdminSend extends Actor {
     }
   }
 
-  receive(mail: IncomingMail): void {
-    if (mail.kind !== 'sendBlocked') return this.unexpected(mail);
+  receive(mail: MailOf<ProducerMail>): void {
     const route = this.sent.get(mail.token);
     if (route === undefined) return;
     this.refusal = { code: 'limit-reached', reason: `There is no room in ${quote(route.destination)}` };

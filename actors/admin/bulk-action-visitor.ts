@@ -6,11 +6,11 @@ import { causeOf, retryMessageOf, subscriptionOf } from '../dead-letters/dead-le
 import type { RoutedMessage } from '../routing/forwarding.js';
 import type { Request } from '../system/mail.js';
 import type { MessageHandles } from './message-handles.js';
-import type { ScanTarget } from './scan-runner.js';
 import type { ScanResult, BulkAction } from './admin-mail.js';
 import { RetentionCheck } from './retention-check.js';
 import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
 import { CompiledFilter } from './compiled-filter.js';
+import type { ScanTarget } from './scan-target.js';
 
 /** A move may be what relieves a full broker, so it passes the memory limit, but by no more than this. */
 const MAX_MEMORY_OVERSHOOT = 1.25;

@@ -3,10 +3,13 @@ import { isQueue, isTemporary, type Destination } from '../../model/destination/
 import { policyFor } from '../../model/settings/policy-map.js';
 import type { StoreId } from '../../model/store/store-operations.js';
 import { pendingLimitFor } from '../consumer/eviction.js';
-import { gather, type Actor } from '../system/actor.js';
-import { allShardAgents, REGISTRY } from '../system/address.js';
+import type { Actor } from '../system/actor.js';
 import { itemsOf } from '../system/pages.js';
 import type { ConsumerReport } from '../system/reports.js';
+import { REGISTRY } from '../registry/registry-mail.js';
+import type { RoutingContext } from '../routing/routing-context.js';
+import { allShardAgents } from '../shard-agent-mail.js';
+import { gather } from '../system/done.js';
 
 export interface Recipient {
   readonly selector: string | null;
@@ -19,7 +22,7 @@ export interface Recipient {
 type Take = (recipients: readonly Recipient[]) => void;
 
 /** A topic that is missing is made, as by a send, since only then do wildcard subscriptions join it. */
-export function findDurableSubscriptions(actor: Actor, topic: Destination, take: Take): void {
+export function findDurableSubscriptions(actor: Actor<RoutingContext>, topic: Destination, take: Take): void {
   const { routes, settings } = actor.context;
   const list = (): void => {
     actor.ask(REGISTRY, { kind: 'listDurables', destination: topic }, (outcome) => {
@@ -39,7 +42,7 @@ export function findDurableSubscriptions(actor: Actor, topic: Destination, take:
 }
 
 /** A queue's consumers, or a topic's non-durable subscribers. Each shard looks through all its actors for them. */
-export function findConsumers(actor: Actor, destination: Destination, take: Take): void {
+export function findConsumers(actor: Actor<RoutingContext>, destination: Destination, take: Take): void {
   const { context } = actor;
   if (isTemporary(destination) && !context.routes.has(destination)) return take([]);
   const { pendingMessageLimitStrategy: strategy } = policyFor(context.settings, destination);

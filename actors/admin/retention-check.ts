@@ -5,6 +5,7 @@ import type { StoreId } from '../../model/store/store-operations.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
 import type { Actor } from '../system/actor.js';
 import { findConsumers, findDurableSubscriptions, type Recipient } from './recipients.js';
+import type { RoutingContext } from '../routing/routing-context.js';
 
 /** Finding a destination's recipients counts as this many simple comparisons. */
 const ASKING_COST = 32;
@@ -21,7 +22,7 @@ export class RetentionCheck {
 
   /** With `acceptsNonDurable`, it is enough that a connected subscriber or a temporary queue gets the message. */
   constructor(
-    private readonly actor: Actor,
+    private readonly actor: Actor<RoutingContext>,
     private readonly acceptsNonDurable: boolean,
   ) {}
 

@@ -1,17 +1,12 @@
 import { RefusedError, type Failure } from '../../model/errors.js';
-import type { Backlog } from '../backlog/backlog.js';
-import type { Entry } from '../backlog/entry.js';
-import type { AckWriter } from '../destination/ack-writer.js';
-import type { QueueConsumers } from '../destination/queue-consumers.js';
-import type { Actor } from '../system/actor.js';
 import type { Timer } from '../../model/support/clock.js';
-import type { Flushable } from '../system/context.js';
 import type { Request } from '../system/mail.js';
 import { DispatchAnalyzer } from './dispatch-analyzer.js';
 import { MessageHandles } from './message-handles.js';
 import { DeadLetterCounter, MessageCounter, PageReader, entryKeyOf } from './read-visitors.js';
 import { Scan } from './scan.js';
 import { BulkActionVisitor } from './bulk-action-visitor.js';
+import type { ScanTarget } from './scan-target.js';
 
 /** A disk may hang rather than fail, and an operator should hear of that. */
 const PATIENCE_MS = 30_000;
@@ -20,19 +15,6 @@ const UNREADABLE: Failure = {
   reason: `The messages were not read from disk within ${PATIENCE_MS / 1000} s; the broker's log may say why`,
 };
 const DELETED: Failure = { code: 'destination-missing', reason: 'The destination has been deleted' };
-
-/** What an operator's requests may touch of a queue or a subscription queue. */
-export interface ScanTarget {
-  readonly actor: Actor & Flushable;
-  readonly backlog: Backlog;
-  readonly queueConsumers: QueueConsumers;
-  readonly ackWriter: AckWriter;
-  /** For an entry that still waits. It goes now or with the next sweep. */
-  expire(entry: Entry): void;
-  /** These two are told of entries that have been taken out of the backlog. */
-  purged(): void;
-  moved(): void;
-}
 
 type Inspection = Request<'readMessages' | 'countDeadLetters' | 'bulkAction' | 'analyzeDispatch'>;
 

@@ -4,12 +4,16 @@ import { NameTree } from '../../model/destination/name-tree.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
 import { sendInternal } from '../routing/send-internal.js';
 import type { Actor } from '../system/actor.js';
-import { shardAgentOf, threadOf, type Address } from '../system/address.js';
+import { threadOf, addressOf, type Address } from '../system/address.js';
 import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
 import { ALL_ADVISORIES, isAdvisory, advisoryTopicFor, type DestinationEvent } from './topics.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
+import type { RoutingContext } from '../routing/routing-context.js';
+import { shardAgentOf } from '../shard-agent-mail.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 /** In place of a listener's address: all durable subscriptions. */
-export const DURABLE_LISTENERS: Address = 0;
+export const DURABLE_LISTENERS: Address<DeliveryMail> = addressOf(0, 0);
 
 /** Called only if somebody is going to get the message. */
 type Compose = (topic: Destination) => Message;
@@ -19,13 +23,13 @@ type Compose = (topic: Destination) => Message;
  * to them. An advisory topic exists as an actor only where a durable subscription needs one.
  */
 export class AdvisoryPublisher {
-  private readonly listeners = new NameTree<Address>();
-  private readonly patterns = new Map<Address, readonly Destination[]>();
+  private readonly listeners = new NameTree<Address<DeliveryMail>>();
+  private readonly patterns = new Map<Address<DeliveryMail>, readonly Destination[]>();
   private readonly mayBeForwarded: boolean;
-  private readonly outbox = new Map<Address, Message[]>();
+  private readonly outbox = new Map<Address<DeliveryMail>, Message[]>();
   private toKeep: RoutedMessage[] = [];
 
-  constructor(private readonly shardAgent: Actor) {
+  constructor(private readonly shardAgent: Actor<RoutingContext & UsageContext>) {
     const { settings, forwarding } = shardAgent.context;
     this.mayBeForwarded = settings.advisorySupport && forwarding.mayForward(ALL_ADVISORIES);
   }
@@ -34,14 +38,14 @@ export class AdvisoryPublisher {
     return !this.listeners.isEmpty || this.mayBeForwarded;
   }
 
-  setListener(listener: Address, patterns: readonly Destination[]): void {
+  setListener(listener: Address<DeliveryMail>, patterns: readonly Destination[]): void {
     for (const pattern of this.patterns.get(listener) ?? []) this.listeners.remove(pattern, listener);
     for (const pattern of patterns) this.listeners.add(pattern, listener);
     if (patterns.length > 0) this.patterns.set(listener, patterns);
     else this.patterns.delete(listener);
   }
 
-  isListener(listener: Address): boolean {
+  isListener(listener: Address<DeliveryMail>): boolean {
     return this.patterns.has(listener);
   }
 
@@ -61,7 +65,7 @@ export class AdvisoryPublisher {
     if (this.hasListeners) this.spread(topic, compose, false, true);
   }
 
-  sendToListener(listener: Address, message: Message): void {
+  sendToListener(listener: Address<DeliveryMail>, message: Message): void {
     const messages = this.outbox.get(listener);
     if (messages) messages.push(message);
     else this.outbox.set(listener, [message]);

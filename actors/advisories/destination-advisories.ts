@@ -1,12 +1,15 @@
 import type { Destination } from '../../model/destination/destination.js';
 import type { Message } from '../../model/message/message.js';
 import { TopicFanout } from '../routing/topic-fanout.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
+import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Route } from '../system/mail.js';
 import { inPages, PAGE_ITEMS } from '../system/pages.js';
 import { createAdvisory } from './advisory.js';
 import { isAdvisory, destinationAdvisoryTopic } from './topics.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
+import type { Route } from '../routing/route.js';
+import { gather, type Done } from '../system/done.js';
+import type { AdvisoryContext } from './advisory-context.js';
 
 type Change = 'added' | 'removed';
 
@@ -23,14 +26,14 @@ interface Listing {
 export class DestinationAdvisories {
   private readonly listings = new Map<Destination, Listing>();
 
-  constructor(private readonly shardAgent: Actor) {}
+  constructor(private readonly shardAgent: Actor<AdvisoryContext>) {}
 
   /** By `done` the consumer has been sent the news of all that exist. */
-  listen(consumer: Address, topics: readonly Destination[], done: Done): void {
+  listen(consumer: Address<DeliveryMail>, topics: readonly Destination[], done: Done): void {
     gather(topics, (topic, replayed) => this.replay(consumer, topic, replayed), done);
   }
 
-  stopListening(consumer: Address): void {
+  stopListening(consumer: Address<DeliveryMail>): void {
     for (const { audience } of this.listings.values()) audience.remove(consumer);
   }
 
@@ -47,7 +50,7 @@ export class DestinationAdvisories {
   }
 
   /** A destination that goes before its turn is left out, so that its arrival is never told after its removal. */
-  private replay(consumer: Address, topic: Destination, done: Done): void {
+  private replay(consumer: Address<DeliveryMail>, topic: Destination, done: Done): void {
     const { routes, audience } = this.listingOf(topic);
     audience.add(consumer);
     const tell = (page: readonly Route[], told: Done): void => {

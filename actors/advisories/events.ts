@@ -5,12 +5,12 @@ import { policyFor } from '../../model/settings/policy-map.js';
 import type { Policy } from '../../model/settings/settings.js';
 import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
 import { covers, isPattern } from '../../model/destination/wildcard.js';
-import type { Context } from '../system/context.js';
 import { int, long, text, type PrimitiveFields } from '../routing/internal-message.js';
 import type { Steps } from '../system/pacer.js';
 import type { Limit } from '../system/reports.js';
 import { createAdvisory } from './advisory.js';
 import type { DestinationEvent } from './topics.js';
+import type { AdvisoryContext } from './advisory-context.js';
 
 // The advisories about messages and about flow. The misspelt property names are ActiveMQ's.
 
@@ -21,7 +21,7 @@ const MATCH_COST = 1 / 8;
 const announcedEverywhereAt = new WeakMap<ConsumerPayload, number>();
 
 export function announceEnqueued(
-  context: Context,
+  context: AdvisoryContext,
   policy: Policy,
   messages: readonly Message[],
   hasConsumers: boolean,
@@ -35,30 +35,34 @@ export function announceEnqueued(
   }
 }
 
-export function announceConsumed(context: Context, message: Message): void {
+export function announceConsumed(context: AdvisoryContext, message: Message): void {
   announceMessage(context, 'MessageConsumed', message.envelope, {});
 }
 
-export function announceExpired(context: Context, message: Message): void {
+export function announceExpired(context: AdvisoryContext, message: Message): void {
   announceMessage(context, 'Expired', message.envelope, {});
 }
 
 /** It is told where the letter died, and as the message was there. */
-export function announceDeadLetter(context: Context, letter: Message): void {
+export function announceDeadLetter(context: AdvisoryContext, letter: Message): void {
   if (!context.advisories.hasListeners) return;
   const { envelope } = letter;
   const destination = envelope.headers.originalDestination;
   if (destination !== null) announceMessage(context, 'MessageDLQd', { ...envelope, destination }, {});
 }
 
-export function announceDiscarded(context: Context, message: Message, consumerId: string, count: number): void {
+export function announceDiscarded(context: AdvisoryContext, message: Message, consumerId: string, count: number): void {
   if (!context.advisories.hasListeners) return;
   const { envelope } = message;
   if (!policyFor(context.settings, envelope.destination).advisoryForDiscardingMessages) return;
   announceMessage(context, 'MessageDiscarded', envelope, { consumerId: text(consumerId), discardedCount: int(count) });
 }
 
-export function announceSlowConsumer(context: Context, destination: Destination, consumer: ConsumerPayload): void {
+export function announceSlowConsumer(
+  context: AdvisoryContext,
+  destination: Destination,
+  consumer: ConsumerPayload,
+): void {
   if (!context.advisories.hasListeners || !policyFor(context.settings, destination).advisoryForSlowConsumers) return;
   announceSlowAt(context, destination, consumer);
   const now = context.now();
@@ -68,7 +72,7 @@ export function announceSlowConsumer(context: Context, destination: Destination,
 }
 
 /** A subscriber has one window for all its topics, so it is slow at the quiet ones too. */
-function* announceSlowElsewhere(context: Context, known: Destination, consumer: ConsumerPayload): Steps {
+function* announceSlowElsewhere(context: AdvisoryContext, known: Destination, consumer: ConsumerPayload): Steps {
   const { destinations } = consumer;
   for (const topic of destinations.some(isPattern) ? context.routes.keys() : destinations) {
     const isRead = topic !== known && !isQueue(topic) && destinations.some((pattern) => covers(pattern, topic));
@@ -77,13 +81,18 @@ function* announceSlowElsewhere(context: Context, known: Destination, consumer: 
   }
 }
 
-function announceSlowAt(context: Context, destination: Destination, consumer: ConsumerPayload): void {
+function announceSlowAt(context: AdvisoryContext, destination: Destination, consumer: ConsumerPayload): void {
   context.advisories.announceForDestination('SlowConsumer', destination, (topic) =>
     createAdvisory(context, topic, consumer, { consumerId: text(consumer.id) }),
   );
 }
 
-export function announceFull(context: Context, destination: Destination, limit: Limit, usedBytes: number): void {
+export function announceFull(
+  context: AdvisoryContext,
+  destination: Destination,
+  limit: Limit,
+  usedBytes: number,
+): void {
   const usage = limit === 'overflowFailure' ? 'tempUsage' : limit;
   const fields = { usageName: text(`${destination}:${usage}`), usageCount: long(usedBytes) };
   context.advisories.announceForDestination('FULL', destination, (topic) =>
@@ -91,14 +100,19 @@ export function announceFull(context: Context, destination: Destination, limit: 
   );
 }
 
-export function announceFastProducer(context: Context, destination: Destination, id: string): void {
+export function announceFastProducer(context: AdvisoryContext, destination: Destination, id: string): void {
   const subject = { about: 'producer', id, destinations: [destination], windowSize: 0 } as const;
   context.advisories.announceForDestination('FastProducer', destination, (topic) =>
     createAdvisory(context, topic, subject, { producerId: text(id) }),
   );
 }
 
-function announceMessage(context: Context, event: DestinationEvent, envelope: Envelope, fields: PrimitiveFields): void {
+function announceMessage(
+  context: AdvisoryContext,
+  event: DestinationEvent,
+  envelope: Envelope,
+  fields: PrimitiveFields,
+): void {
   const { destination } = envelope;
   context.advisories.announceForDestination(event, destination, (topic) => {
     const { includeBodyForAdvisory } = policyFor(context.settings, destination);
@@ -114,7 +128,7 @@ function announceMessage(context: Context, event: DestinationEvent, envelope: En
   });
 }
 
-function announceNoConsumer(context: Context, envelope: Envelope): void {
+function announceNoConsumer(context: AdvisoryContext, envelope: Envelope): void {
   const headers = { ...envelope.headers, originalDestination: envelope.destination };
   context.advisories.announceForDestination('NoConsumer', envelope.destination, (destination) =>
     Message.of({ ...envelope, destination, headers }),

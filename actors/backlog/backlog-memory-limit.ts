@@ -1,7 +1,7 @@
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import type { MemoryAccount } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { Context } from '../system/context.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 const MAX_PAGE_BYTES = 1024 * 1024;
 /** A page takes at most this share of what a cursor may hold, so that loading one cannot fill the limit. */
@@ -22,7 +22,7 @@ export class BacklogMemoryLimit {
   private readonly brokerMark: number;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: UsageContext,
     readonly account: MemoryAccount,
     destination: Destination,
     policy: Policy,
@@ -66,11 +66,11 @@ export class BacklogMemoryLimit {
 }
 
 /** Whether overflow files can take more: by their limit, by the room on their disk, and by their last write. */
-export function canOverflow({ disk, limits }: Context): boolean {
+export function canOverflow({ disk, limits }: UsageContext): boolean {
   return disk.tempBytes < Math.min(limits.temp, disk.room.tempBytes) && disk.tempFailure === null;
 }
 
-export function isOverflowBehind({ disk }: Context): boolean {
+export function isOverflowBehind({ disk }: UsageContext): boolean {
   return disk.unwrittenBytes >= MAX_UNWRITTEN_BYTES && disk.tempFailure === null;
 }
 

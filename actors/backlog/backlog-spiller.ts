@@ -1,7 +1,7 @@
 import type { Timer } from '../../model/support/clock.js';
-import type { Context } from '../system/context.js';
 import { isOverflowBehind, type BacklogMemoryLimit } from './backlog-memory-limit.js';
 import type { Lane, LaneServices } from './lane.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 /** Memory may run short because of another shard, which tells nobody, so a backlog that holds any looks this often. */
 const CHECK_MS = 1000;
@@ -19,7 +19,7 @@ export class BacklogSpiller {
   private nextSpill: Timer | null = null;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: UsageContext,
     private readonly backlog: LaneServices & {
       readonly backlogMemoryLimit: BacklogMemoryLimit;
       readonly lanes: readonly Lane[];

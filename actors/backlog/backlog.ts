@@ -4,11 +4,10 @@ import type { Failure } from '../../model/errors.js';
 import { MESSAGE_OVERHEAD_BYTES, type MemoryAccount, type Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
 import type { LaneSummary, StoreId } from '../../model/store/store-operations.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
+import type { Actor } from '../system/actor.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
 import type { DropCounts } from '../system/reports.js';
 import { DamagedMessages } from './damaged-messages.js';
-import type { StoredRange } from './paging/disk-track.js';
 import {
   byArrival,
   Entry,
@@ -26,6 +25,9 @@ import { PageCache } from './paging/page-cache.js';
 import { Pager, type PagerOwner, type StoredTopic } from './paging/pager.js';
 import { RetainedBytes } from './retained-bytes.js';
 import { BacklogSpiller } from './backlog-spiller.js';
+import { gather, type Done } from '../system/done.js';
+import type { BacklogContext } from './backlog-context.js';
+import type { StoredRange } from './stored-range.js';
 
 export interface BacklogOptions {
   readonly destination: Destination;
@@ -76,7 +78,7 @@ export class Backlog implements LaneServices, PagerOwner {
   private unloadedCharge = 0;
 
   constructor(
-    readonly actor: Actor,
+    readonly actor: Actor<BacklogContext>,
     { destination, id, topic, stored, policy, backlogMemoryLimit, dropped, reader }: BacklogOptions,
   ) {
     const { context } = actor;

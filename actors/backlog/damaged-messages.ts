@@ -1,7 +1,7 @@
 import type { Destination } from '../../model/destination/destination.js';
-import type { Context } from '../system/context.js';
 import type { DamageReport } from '../system/reports.js';
 import type { Entry } from './entry.js';
+import type { StatisticsContext } from '../statistics/statistics-context.js';
 
 const MAX_REPORTED_PLACES = 10;
 
@@ -12,7 +12,7 @@ export class DamagedMessages {
   private lastFoundAt = 0;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: StatisticsContext,
     private readonly destination: Destination,
   ) {}
 

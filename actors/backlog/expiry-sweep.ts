@@ -1,8 +1,8 @@
-import type { Context } from '../system/context.js';
 import type { Backlog } from './backlog.js';
 import { LOADING, type Entry } from './entry.js';
 import type { ScheduledSweep } from './sweep-scheduler.js';
 import { BacklogIterator } from './backlog-iterator.js';
+import type { BacklogContext } from './backlog-context.js';
 
 /** How much of its backlog a sweep looks at in one turn, in message sizes. */
 const TURN_BYTES = 2 * 1024 * 1024;
@@ -16,7 +16,7 @@ const TURN_CACHE_SHARE = 1 / 4;
 export type ExpiryResult = 'expired' | 'wait' | 'skip';
 
 export interface SweepOwner {
-  readonly context: Context;
+  readonly context: BacklogContext;
   expire(entry: Entry): ExpiryResult;
   /** Asks for `step` to be called. */
   wake(): void;

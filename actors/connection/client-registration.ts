@@ -1,7 +1,8 @@
-import { endUse, type DestinationCounters } from '../statistics/shard-counters.js';
-import { REGISTRY } from '../system/address.js';
-import type { Context } from '../system/context.js';
-import type { Notice, Route } from '../system/mail.js';
+import type { Notice } from '../system/mail.js';
+import { REGISTRY } from '../registry/registry-mail.js';
+import type { Route } from '../routing/route.js';
+import { endUse, type DestinationCounters } from '../statistics/destination-counters.js';
+import type { StatisticsContext } from '../statistics/statistics-context.js';
 
 /** What the rest of the broker knows of a connection, consumer or producer. Its destinations count as in use. */
 export class ClientRegistration {
@@ -9,7 +10,7 @@ export class ClientRegistration {
   private key: number | null = null;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: StatisticsContext,
     routes: readonly Route[],
   ) {
     this.counters = routes.map(({ destination }) => context.counters.beginUse(destination));
@@ -18,7 +19,7 @@ export class ClientRegistration {
   announce(subject: Notice<'clientAdded'>['subject']): void {
     const { context } = this;
     if (!context.settings.advisorySupport) return;
-    this.key = context.newAddress();
+    this.key = context.newId();
     context.send(REGISTRY, { kind: 'clientAdded', key: this.key, subject });
   }
 

@@ -1,10 +1,14 @@
 import type { ClientCommand } from '../client.js';
-import type { Actor, Done } from '../system/actor.js';
-import type { Sender } from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
 import type { ClientPermissions } from './client-permissions.js';
+import type { Sender } from '../destination/enqueue-mail.js';
+import type { RoutingContext } from '../routing/routing-context.js';
+import type { Done } from '../system/done.js';
+import type { UsageContext } from '../system/usage-context.js';
+import type { ConnectionMail } from './connection-mail.js';
 
 /** How the parts of a connection fit their work into the order of its commands. */
-export interface CommandHost extends Actor {
+export interface CommandHost extends Actor<RoutingContext & UsageContext, ConnectionMail> {
   readonly identity: Sender;
   readonly rights: ClientPermissions;
   /** How many it has asked the registry to make, temporary ones aside. */

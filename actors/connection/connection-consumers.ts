@@ -5,14 +5,14 @@ import { isPattern } from '../../model/destination/wildcard.js';
 import { isAdvisory, isTempDestinationAdvisory } from '../advisories/topics.js';
 import type { Acknowledgement, ClientLink, ConsumerLink, ConsumerOptions, LastDelivered } from '../client.js';
 import { Consumer, type ConsumerHost } from '../consumer/consumer.js';
-import { gather, type Done } from '../system/actor.js';
-import type { Context } from '../system/context.js';
-import type { Route } from '../system/mail.js';
 import type { Steps } from '../system/pacer.js';
 import type { ResponseOrder, PendingResponse } from '../system/response-order.js';
 import { ConnectionQuota } from './connection-quota.js';
 import type { ClientRegistration } from './client-registration.js';
 import type { Transaction } from './transaction.js';
+import type { ConsumerContext } from '../consumer/consumer-context.js';
+import type { Route } from '../routing/route.js';
+import { gather, type Done } from '../system/done.js';
 
 /** How long an aborted consumer's client has to close it by itself, and so to say what it has seen. */
 const ABORT_GRACE_MS = 1000;
@@ -40,7 +40,7 @@ export class ConnectionConsumers implements ConsumerHost {
   private lastDispatch = 0;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: ConsumerContext,
     private readonly link: ClientLink,
     private readonly responseOrder: ResponseOrder,
   ) {

@@ -1,17 +1,17 @@
 import type { CommandOf } from '../client.js';
-import type { Context } from '../system/context.js';
-import type { Route } from '../system/mail.js';
 import type { Steps } from '../system/pacer.js';
 import type { ConnectionReport } from '../system/reports.js';
 import { ConnectionQuota, type QuotaItem } from './connection-quota.js';
 import { ClientRegistration } from './client-registration.js';
+import type { Route } from '../routing/route.js';
+import type { StatisticsContext } from '../statistics/statistics-context.js';
 
 /** The producers that a client has declared. A send needs none; they matter to advisories, statistics and inactivity. */
 export class ConnectionProducers {
   private readonly open = new Map<string, QuotaItem & { readonly registration: ClientRegistration }>();
   private readonly quota: ConnectionQuota;
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly context: StatisticsContext) {
     this.quota = new ConnectionQuota('producers', context.bounds);
   }
 

@@ -2,11 +2,9 @@ import { RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_UNANSWERED_REQUESTS } from '../../model/limits.js';
 import type { ClientCommand, ClientConnection, ClientLink, CommandOf, Respond } from '../client.js';
 import { needsRoute } from '../consumer/consumer-attachments.js';
-import { Actor, type Done } from '../system/actor.js';
-import { REGISTRY } from '../system/address.js';
-import type { Context } from '../system/context.js';
+import { Actor } from '../system/actor.js';
 import { Latch } from '../system/latch.js';
-import type { IncomingMail, RequestBody, Sender } from '../system/mail.js';
+import type { RequestBody, MailOf } from '../system/mail.js';
 import type { Steps } from '../system/pacer.js';
 import { ResponseOrder } from '../system/response-order.js';
 import type { Report } from '../system/reports.js';
@@ -20,12 +18,20 @@ import { ClientPermissions } from './client-permissions.js';
 import { SendRouter } from './send-router.js';
 import { SendBatcher, type SendingConnection } from './send-batcher.js';
 import { ConnectionTransactions } from './connection-transactions.js';
+import type { ConsumerContext } from '../consumer/consumer-context.js';
+import type { Sender } from '../destination/enqueue-mail.js';
+import { REGISTRY } from '../registry/registry-mail.js';
+import type { Done } from '../system/done.js';
+import type { ConnectionMail } from './connection-mail.js';
 
 /** For the pacer: opening or closing a connection, with its socket but without its consumers. */
 const CONNECTION_COST = 4;
 
 /** One client. It runs the client's commands in order, and answers each only when all before it have taken effect. */
-export class Connection extends Actor implements ClientConnection, SendingConnection, CommandHost {
+export class Connection
+  extends Actor<ConsumerContext, ConnectionMail>
+  implements ClientConnection, SendingConnection, CommandHost
+{
   identity: Sender = { clientId: '', connectionId: '', resends: 'never' };
   rights = new ClientPermissions(this.context.settings.authorization, null);
   destinationsRequested = 0;
@@ -48,7 +54,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
   private origin = { peer: '', protocol: '', connectedAt: 0 };
 
   constructor(
-    context: Context,
+    context: ConsumerContext,
     private readonly link: ClientLink,
   ) {
     super(context, context.newAddress());
@@ -70,7 +76,7 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
     this.updateReading();
   }
 
-  receive(mail: IncomingMail): void {
+  receive(mail: MailOf<ConnectionMail>): void {
     switch (mail.kind) {
       case 'sendBlocked':
         return this.sends.onBlocked(mail.token);
@@ -80,8 +86,6 @@ export class Connection extends Actor implements ClientConnection, SendingConnec
         return this.transactions.seal(mail);
       case 'leaveBranch':
         return this.transactions.leaveBranch(mail);
-      default:
-        this.unexpected(mail);
     }
   }
 

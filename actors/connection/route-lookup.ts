@@ -1,10 +1,11 @@
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import { missingDestinationError } from '../../model/errors.js';
 import type { ClientCommand } from '../client.js';
-import { gather } from '../system/actor.js';
-import { REGISTRY } from '../system/address.js';
-import type { RequestBody, Route } from '../system/mail.js';
+import type { RequestBody } from '../system/mail.js';
 import type { CommandHost } from './command-host.js';
+import { REGISTRY } from '../registry/registry-mail.js';
+import type { Route } from '../routing/route.js';
+import { gather } from '../system/done.js';
 
 /** A connection that makes more than these is likely to be setting them up for others, who may be on any shard. */
 const NEAR_DESTINATIONS = 4;

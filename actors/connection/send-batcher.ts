@@ -4,21 +4,23 @@ import type { Message } from '../../model/message/message.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import type { CommandOf, Respond } from '../client.js';
-import { endUse, type DestinationCounters } from '../statistics/shard-counters.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Context } from '../system/context.js';
 import type { Latch } from '../system/latch.js';
-import type { DeliveryScope, Route, Sender } from '../system/mail.js';
 import type { ResponseOrder, PendingResponse } from '../system/response-order.js';
 import type { Transaction } from './transaction.js';
+import type { DeliveryScope, Sender, ProducerMail, EnqueueMail } from '../destination/enqueue-mail.js';
+import type { RouteTo } from '../routing/route.js';
+import { endUse, type DestinationCounters } from '../statistics/destination-counters.js';
+import type { StatisticsContext } from '../statistics/statistics-context.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 /** A batch is admitted or refused whole, so it is kept to this share of the smallest limit that it could overshoot. */
 const BATCH_SHARE_OF_LIMIT = 1 / 128;
 
 /** Consecutive messages for one destination, of one delivery mode and transaction. They succeed or fail together. */
 interface Batch {
-  readonly route: Route;
+  readonly route: RouteTo<EnqueueMail>;
   readonly tally: DestinationCounters;
   readonly reach: DeliveryScope;
   readonly transaction: Transaction | null;
@@ -32,7 +34,7 @@ interface Batch {
   hasUnawaited: boolean;
 }
 
-export interface SendingConnection extends Actor {
+export interface SendingConnection extends Actor<UsageContext & StatisticsContext, ProducerMail> {
   readonly identity: Sender;
   readonly responseOrder: ResponseOrder;
   readonly unfinished: Latch;
@@ -64,7 +66,7 @@ export class SendBatcher {
   }
 
   add(
-    route: Route,
+    route: RouteTo<EnqueueMail>,
     message: Message,
     reach: DeliveryScope,
     transaction: Transaction | null,
@@ -124,12 +126,17 @@ export class SendBatcher {
     for (const route of new Set(onBlocked.map((batch) => batch.route))) this.dropParkedAt(route);
   }
 
-  private dropParkedAt({ address }: Route): void {
+  private dropParkedAt({ address }: RouteTo<EnqueueMail>): void {
     if (this.connection.identity.resends !== 'never') this.gaps.add(address);
     this.connection.context.send(address, { kind: 'dropBlocked', connection: this.connection.address });
   }
 
-  private begin(route: Route, reach: DeliveryScope, transaction: Transaction | null, persistent: boolean): Batch {
+  private begin(
+    route: RouteTo<EnqueueMail>,
+    reach: DeliveryScope,
+    transaction: Transaction | null,
+    persistent: boolean,
+  ): Batch {
     const { responseOrder, unfinished, context } = this.connection;
     const batch: Batch = {
       route,
@@ -190,9 +197,9 @@ export class SendBatcher {
   }
 }
 
-const maxBatchBytes = new WeakMap<Route, number>();
+const maxBatchBytes = new WeakMap<RouteTo<EnqueueMail>, number>();
 
-function maxBatchBytesFor(route: Route, { settings, limits }: Context): number {
+function maxBatchBytesFor(route: RouteTo<EnqueueMail>, { settings, limits }: UsageContext): number {
   let bytes = maxBatchBytes.get(route);
   if (bytes === undefined) {
     const own = policyFor(settings, route.destination).memoryLimit ?? Infinity;

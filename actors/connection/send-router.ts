@@ -8,14 +8,14 @@ import { wrapAsJob, SCHEDULER_ROUTE } from '../scheduler/job.js';
 import { SCHEDULER_MANAGEMENT_TOPIC, parseJobCommand } from '../scheduler/job-commands.js';
 import { scheduleOf, type Schedule } from '../scheduler/schedule.js';
 import { answerStatisticsRequest, isStatisticsAddress } from '../statistics/statistics-plugin.js';
-import type { Done } from '../system/actor.js';
-import { SCHEDULER } from '../system/address.js';
-import type { Route } from '../system/mail.js';
 import { resolveRoutes } from './route-lookup.js';
 import type { CommandHost } from './command-host.js';
 import type { SendBatcher } from './send-batcher.js';
 import { applyTimeStamping } from './time-stamping.js';
 import type { Transaction } from './transaction.js';
+import type { Route } from '../routing/route.js';
+import { SCHEDULER } from '../scheduler/scheduler-mail.js';
+import type { Done } from '../system/done.js';
 
 /** Decides what a client's send comes to: a message for one destination or many, a job, or a request to the broker. */
 export class SendRouter {

@@ -5,21 +5,25 @@ import type { Acknowledgement } from '../client.js';
 import type { Consumer } from '../consumer/consumer.js';
 import { tagsByQueue } from '../consumer/ack-batcher.js';
 import type { Delivery } from '../consumer/unacknowledged-deliveries.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
+import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import { Latch } from '../system/latch.js';
-import type { AcknowledgedTags, AtomicGroup, TransactionPart } from '../system/mail.js';
+import type { AcknowledgedTags, TransactionMail } from '../destination/enqueue-mail.js';
+import { gather, type Done } from '../system/done.js';
+import type { TransactionId } from '../system/ids.js';
+import type { AtomicGroup } from '../system/store-mail.js';
+import type { TransactionPart } from './connection-mail.js';
 
 /** A local transaction, or one connection's work in an XA branch. Its sends wait at their destinations, and its acknowledgements with their consumers. */
 export class Transaction {
-  readonly id: number;
+  readonly id: TransactionId;
   /** Sends that their destinations have not answered yet. */
   readonly sending = new Latch();
   failure: Failure | null = null;
   /** For a branch: whether the store knows that this connection has worked in it, or why it does not. */
   record: 'unneeded' | 'requested' | Failure = 'unneeded';
   private readonly headers: OptionalHeaders;
-  private readonly destinations = new Set<Address>();
+  private readonly destinations = new Set<Address<TransactionMail>>();
   private readonly held = new Map<Consumer, Delivery[]>();
   private touchesStore = false;
 
@@ -28,7 +32,7 @@ export class Transaction {
     readonly isBranch: boolean,
     publicIdOf: (id: number) => string,
   ) {
-    this.id = connection.context.newAddress();
+    this.id = connection.context.newId();
     this.headers = { ...NO_HEADERS, transactionId: publicIdOf(this.id) };
   }
 
@@ -39,7 +43,7 @@ export class Transaction {
     return Message.of({ ...envelope, headers });
   }
 
-  noteSend(destination: Address, persistent: boolean): void {
+  noteSend(destination: Address<TransactionMail>, persistent: boolean): void {
     this.destinations.add(destination);
     this.touchesStore ||= persistent;
   }
@@ -88,7 +92,9 @@ export class Transaction {
   }
 
   parts(): TransactionPart[] {
-    const parts = new Map<Address, AcknowledgedTags[]>([...this.destinations].map((destination) => [destination, []]));
+    const parts = new Map<Address<TransactionMail>, AcknowledgedTags[]>(
+      [...this.destinations].map((destination) => [destination, []]),
+    );
     for (const [consumer, deliveries] of this.held) {
       for (const [{ address }, tags] of tagsByQueue(deliveries)) {
         parts.set(address, [...(parts.get(address) ?? []), { consumer: consumer.address, tags }]);

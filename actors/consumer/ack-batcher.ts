@@ -1,5 +1,5 @@
 import type { Acknowledgement, LastDelivered } from '../client.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
+import type { Actor } from '../system/actor.js';
 import type { RequestBody } from '../system/mail.js';
 import type { DropCounts } from '../system/reports.js';
 import { addTags } from '../system/tags.js';
@@ -7,6 +7,7 @@ import type { CreditStrategy } from './credit-strategy.js';
 import type { QueueAttachment } from './queue-attachment.js';
 import { UnacknowledgedDeliveries, type Delivery } from './unacknowledged-deliveries.js';
 import type { PrefetchWindow } from './prefetch-window.js';
+import { gather, type Done } from '../system/done.js';
 
 const UNKNOWN_CAUSE = 'The consumer gave the message up';
 

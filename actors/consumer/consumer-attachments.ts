@@ -1,13 +1,20 @@
-import { isQueue, isTemporary, type Destination } from '../../model/destination/destination.js';
+import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import { covers, isPattern } from '../../model/destination/wildcard.js';
 import { DESTINATION_ADVISORY_TOPICS, isAdvisory } from '../advisories/topics.js';
 import type { ConsumerOptions } from '../client.js';
 import type { Forwarding } from '../routing/forwarding.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
-import { REGISTRY, type Address } from '../system/address.js';
-import type { RequestBody, Route } from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
+import type { RequestBody } from '../system/mail.js';
 import type { CreditStrategy } from './credit-strategy.js';
 import { QueueAttachment } from './queue-attachment.js';
+import type { SubscriptionQueueMail } from '../destination/queue-mail.js';
+import type { TopicMail } from '../destination/topic-mail.js';
+import { REGISTRY } from '../registry/registry-mail.js';
+import type { Route } from '../routing/route.js';
+import { gather, type Done } from '../system/done.js';
+import type { ConsumerContext } from './consumer-context.js';
+import { consumerSourceOf, type ConsumerSource, type ConsumerMail } from './consumer-mail.js';
 
 /** For the pacer: joining a queue, or leaving it, has the queue look at what it could dispatch. */
 const JOIN_COST = 2;
@@ -25,12 +32,12 @@ function isWatched(destination: Destination): boolean {
 /** Joins a consumer to everything that it reads from, now and as wildcards come to match, and parts it again. */
 export class ConsumerAttachments {
   readonly queues = new Map<Address, QueueAttachment>();
-  private readonly topics = new Set<Address>();
+  private readonly topics = new Set<Address<TopicMail>>();
   private isWatching = false;
   private isListening = false;
 
   constructor(
-    private readonly consumer: Actor,
+    private readonly consumer: Actor<ConsumerContext, ConsumerMail>,
     private readonly options: ConsumerOptions,
     private readonly clientId: string,
     private readonly credit: CreditStrategy,
@@ -53,13 +60,13 @@ export class ConsumerAttachments {
   }
 
   /** A topic `pushes`; a queue or a subscription queue sends against credit. */
-  join(address: Address, pushes: boolean, done: Done): void {
-    if (this.topics.has(address) || this.queues.has(address)) return done(null);
+  join({ address, pushes }: ConsumerSource, done: Done): void {
+    if ((pushes && this.topics.has(address)) || this.queues.has(address)) return done(null);
     const { selector, browser, priority, exclusive, retroactive } = this.options;
     const joined: Done = (failure) => {
       if (failure) {
-        this.topics.delete(address);
-        this.queues.delete(address);
+        if (pushes) this.topics.delete(address);
+        else this.queues.delete(address);
       }
       done(failure);
     };
@@ -90,7 +97,7 @@ export class ConsumerAttachments {
     if (this.isListening) destinationNews.stopListening(consumer.address);
     const cancel = (queue: QueueAttachment, parted: Done): void =>
       consumer.request(queue.address, outstanding.get(queue) ?? cancellationOf(queue), parted);
-    const unsubscribe = (topic: Address, parted: Done): void =>
+    const unsubscribe = (topic: Address<TopicMail>, parted: Done): void =>
       consumer.request(topic, { kind: 'unsubscribe' }, parted);
     const others = [...this.queues.values()].filter((queue) => !outstanding.has(queue));
     const steps = [
@@ -111,8 +118,7 @@ export class ConsumerAttachments {
   }
 
   private joinAll(routes: readonly Route[], done: Done): void {
-    const join = ({ address, destination }: Route, joined: Done): void =>
-      this.join(address, !isQueue(destination), joined);
+    const join = (route: Route, joined: Done): void => this.join(consumerSourceOf(route), joined);
     this.consumer.context.pacer.gather(routes, join, done, { cost: JOIN_COST });
   }
 
@@ -130,7 +136,8 @@ export class ConsumerAttachments {
     const definition = { clientId: this.clientId, name, destinations, selector, noLocal };
     this.consumer.ask(REGISTRY, { kind: 'activate', definition, retroactive }, (outcome) => {
       if (outcome.failure) return done(outcome.failure);
-      const join = (subscriptionQueue: Address, joined: Done): void => this.join(subscriptionQueue, false, joined);
+      const join = (subscriptionQueue: Address<SubscriptionQueueMail>, joined: Done): void =>
+        this.join({ address: subscriptionQueue, pushes: false }, joined);
       this.consumer.context.pacer.gather(outcome.value, join, done, { cost: JOIN_COST });
     });
   }

@@ -9,11 +9,9 @@ import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
 import { isPattern } from '../../model/destination/wildcard.js';
 import { announceSlowConsumer } from '../advisories/events.js';
 import type { Acknowledgement, ConsumerLink, ConsumerOptions, DeliveryReference, LastDelivered } from '../client.js';
-import { noteDispatch, type DestinationCounters } from '../statistics/shard-counters.js';
-import { Actor, type Done } from '../system/actor.js';
+import { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Context } from '../system/context.js';
-import type { IncomingMail, Notice, RequestBody, Route } from '../system/mail.js';
+import type { Notice, RequestBody, MailOf } from '../system/mail.js';
 import { noDrops, type Report } from '../system/reports.js';
 import { replyUndeliverable } from '../system/undeliverable.js';
 import { ConsumerAttachments } from './consumer-attachments.js';
@@ -27,6 +25,11 @@ import { consumerPayloadOf } from './consumer-payload.js';
 import { TopicBacklog } from './topic-backlog.js';
 import { Delivery } from './unacknowledged-deliveries.js';
 import { prefetchFor, PrefetchWindow, type PendingPull } from './prefetch-window.js';
+import type { Route } from '../routing/route.js';
+import { noteDispatch, type DestinationCounters } from '../statistics/destination-counters.js';
+import type { Done } from '../system/done.js';
+import type { ConsumerContext } from './consumer-context.js';
+import type { ConsumerMail } from './consumer-mail.js';
 
 /** What a consumer needs of its connection. */
 export interface ConsumerHost {
@@ -41,7 +44,7 @@ export interface ConsumerHost {
 }
 
 /** One subscription of one client. It lives beside its socket, and its connection calls it directly. */
-export class Consumer extends Actor implements CreditHolder {
+export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements CreditHolder {
   readonly window: PrefetchWindow;
   readonly subject: ConsumerPayload;
   private state: 'opening' | 'open' | 'closed' = 'opening';
@@ -64,7 +67,7 @@ export class Consumer extends Actor implements CreditHolder {
 
   /** Throws a RefusedError for a bad selector. */
   constructor(
-    context: Context,
+    context: ConsumerContext,
     private readonly host: ConsumerHost,
     readonly link: ConsumerLink,
     readonly options: ConsumerOptions,
@@ -112,7 +115,7 @@ export class Consumer extends Actor implements CreditHolder {
     });
   }
 
-  receive(mail: IncomingMail): void {
+  receive(mail: MailOf<ConsumerMail>): void {
     if (this.isStopped) return replyUndeliverable(this.context, mail);
     switch (mail.kind) {
       case 'deliver':
@@ -128,9 +131,7 @@ export class Consumer extends Actor implements CreditHolder {
       case 'slowConsumer':
         return announceSlowConsumer(this.context, mail.topic, this.subject);
       case 'attachSource':
-        return this.attachments.join(mail.address, mail.pushes, () => this.conclude(mail, null));
-      default:
-        this.unexpected(mail);
+        return this.attachments.join(mail, () => this.conclude(mail, null));
     }
   }
 

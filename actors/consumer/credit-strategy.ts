@@ -1,9 +1,10 @@
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Flushable } from '../system/context.js';
-import type { Credit } from '../system/mail.js';
 import type { QueueAttachment } from './queue-attachment.js';
 import type { PendingPull, PrefetchWindow } from './prefetch-window.js';
+import type { Credit } from '../destination/queue-mail.js';
+import type { ConsumerContext } from './consumer-context.js';
 
 /** How a consumer turns the room in its window into credit with its queues. */
 export interface CreditStrategy {
@@ -18,7 +19,7 @@ export interface CreditStrategy {
   update(isCongested: boolean): void;
 }
 
-export interface CreditHolder extends Actor, Flushable {
+export interface CreditHolder extends Actor<ConsumerContext>, Flushable {
   readonly window: PrefetchWindow;
   /** How many bytes it may be sent ahead of what its socket has taken. */
   readonly byteAllowance: number;

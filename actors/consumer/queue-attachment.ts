@@ -1,4 +1,5 @@
 import type { Address } from '../system/address.js';
+import type { BaseQueueMail } from '../destination/queue-mail.js';
 
 /** A queue or a subscription queue, as one of its consumers sees it. */
 export class QueueAttachment {
@@ -12,5 +13,5 @@ export class QueueAttachment {
   consumed: number[] = [];
   isBrowsed = false;
 
-  constructor(readonly address: Address) {}
+  constructor(readonly address: Address<BaseQueueMail>) {}
 }

@@ -1,8 +1,8 @@
 import type { SlowConsumerStrategy } from '../../model/settings/settings.js';
-import { gather } from '../system/actor.js';
 import type { Clock, Timer } from '../../model/support/clock.js';
 import type { CreditHolder } from './credit-strategy.js';
 import type { TopicBacklog } from './topic-backlog.js';
+import { gather } from '../system/done.js';
 
 export function monitorSlowConsumer(
   consumer: CreditHolder,
@@ -37,9 +37,9 @@ function hasMoreWaitingThanRoom(consumer: CreditHolder, answer: (isSlow: boolean
   if (window.prefetch === 0) return answer(false);
   let waiting = 0;
   gather(
-    consumer.queues.keys(),
-    (subscriptionQueue, counted) =>
-      consumer.ask(subscriptionQueue, { kind: 'countWaiting' }, (outcome) => {
+    consumer.queues.values(),
+    ({ address }, counted) =>
+      consumer.ask(address, { kind: 'countWaiting' }, (outcome) => {
         if (outcome.failure === null) waiting += outcome.value;
         counted(null);
       }),

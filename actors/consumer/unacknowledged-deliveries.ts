@@ -2,9 +2,9 @@ import { formatMessageId, type Envelope, type Long } from '../../model/message/e
 import { RefusedError } from '../../model/errors.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Acknowledgement, DeliveryReference, LastDelivered } from '../client.js';
-import type { DestinationCounters } from '../statistics/shard-counters.js';
 import { DeliveryIndex } from './delivery-index.js';
 import type { QueueAttachment } from './queue-attachment.js';
+import type { DestinationCounters } from '../statistics/destination-counters.js';
 
 /** Up to this many deliveries are searched one by one. */
 const FEW = 256;

@@ -1,5 +1,5 @@
-import type { Context } from '../system/context.js';
 import { isDiskFull, usedBytes } from '../routing/internal-send-limit.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 /** How far dead letters may take a full store beyond its limit, as a share of that limit. */
 const OVERDRAFT_SHARE = 1 / 16;
@@ -16,7 +16,7 @@ export class DeadLetterCapacity {
   private ceiling = Infinity;
   private isReviewDue = false;
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: UsageContext) {}
 
   /** The limit that dead letters count against. */
   get usage(): 'store' | 'memory' {

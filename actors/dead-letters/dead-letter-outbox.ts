@@ -7,18 +7,21 @@ import type { PendingDeadLetter } from './dead-letter-audit.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
 import { sendInternal } from '../routing/send-internal.js';
 import { SCHEDULER_ROUTE } from '../scheduler/job.js';
-import type { Actor, Done } from '../system/actor.js';
+import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Context } from '../system/context.js';
 import { exceedsInternalLimit, warnOfInternalLimit } from '../routing/internal-send-limit.js';
 import { deadLetterOf, type DeadLetterCause } from './dead-letter.js';
 import { dispositionOf, recordDisposition, type Disposition } from './disposition.js';
+import type { TopicMail } from '../destination/topic-mail.js';
+import { isQueueRoute } from '../routing/route.js';
+import type { Done } from '../system/done.js';
+import type { DeadLetterContext } from './dead-letter-context.js';
 
 const NO_ROOM = 'Messages that were never stored make no dead letters';
 
 /** Sends dead letters and the jobs of retries on their way, in one unit with the `removal` of the originals. */
 export function sendDeadLetters(
-  sender: Actor,
+  sender: Actor<DeadLetterContext>,
   letters: readonly Message[],
   requeued: readonly RoutedMessage[],
   removal: WriteBatch,
@@ -39,9 +42,9 @@ export function sendDeadLetters(
 /** Makes the dead letters of messages that are not stored where they are given up. */
 export class DeadLetterOutbox {
   /** What a subscriber has lost, by topic and by cause. Only the topic knows whether it has a dead letter already. */
-  private lost: Map<Address, Map<DeadLetterCause, Message[]>> | null = null;
+  private lost: Map<Address<TopicMail>, Map<DeadLetterCause, Message[]>> | null = null;
 
-  constructor(private readonly sender: Actor) {}
+  constructor(private readonly sender: Actor<DeadLetterContext>) {}
 
   /** For messages that have expired on arrival. Calls `then` when their letters have arrived, or are lost. */
   expire(messages: readonly Message[], death: DeadLetterCause, then: () => void): void {
@@ -58,13 +61,14 @@ export class DeadLetterOutbox {
     recordDisposition(context, message, death, disposition);
     if (disposition.kind !== 'letter' || (disposition.isAudited && offered.has(message))) return;
     offered.add(message);
-    const topic = context.routes.get(message.envelope.destination)?.address;
+    const route = context.routes.get(message.envelope.destination);
+    const topic = route === undefined || isQueueRoute(route) ? undefined : route.address;
     if (topic === undefined) return this.write([message], death, false, () => {});
     context.memory.hold(message, context.memory.general);
     credit.acquire(message.size);
     losingTopics.add(topic);
     const byDeath =
-      (this.lost ??= new Map<Address, Map<DeadLetterCause, Message[]>>()).get(topic) ??
+      (this.lost ??= new Map<Address<TopicMail>, Map<DeadLetterCause, Message[]>>()).get(topic) ??
       new Map<DeadLetterCause, Message[]>();
     this.lost.set(topic, byDeath);
     if (byDeath.get(death)?.push(message) === undefined) byDeath.set(death, [message]);
@@ -119,18 +123,18 @@ export class DeadLetterOutbox {
   }
 }
 
-function dispositionFor(context: Context, message: Message, death: DeadLetterCause): Disposition {
+function dispositionFor(context: DeadLetterContext, message: Message, death: DeadLetterCause): Disposition {
   const strategy = policyFor(context.settings, message.envelope.destination).deadLetterStrategy;
   return dispositionOf(context, message, death, strategy, null);
 }
 
 /** Whether a message that has expired on arrival would have a dead letter that the store has no room for. */
-export function lacksSpaceForDeadLetter(context: Context, message: Message, death: DeadLetterCause): boolean {
+export function lacksSpaceForDeadLetter(context: DeadLetterContext, message: Message, death: DeadLetterCause): boolean {
   return !context.deadLetters.capacity.isAvailable && dispositionFor(context, message, death).kind === 'letter';
 }
 
 /** A queue has admitted its message against the store's limit, which a topic need not have done. */
-function hasRoomFor(context: Context, { envelope, persistent }: Message): boolean {
+function hasRoomFor(context: DeadLetterContext, { envelope, persistent }: Message): boolean {
   const { capacity: room } = context.deadLetters;
   if (persistent && isQueue(envelope.destination)) return !exceedsInternalLimit(context, room.usage, NO_ROOM);
   if (room.isAvailable) return true;

@@ -1,9 +1,9 @@
 import type { Message } from '../../model/message/message.js';
 import type { Address } from '../system/address.js';
-import type { Context } from '../system/context.js';
 import { DeadLetterAudit } from './dead-letter-audit.js';
 import { DeadLetterCredit } from './dead-letter-credit.js';
 import { DeadLetterCapacity } from './dead-letter-capacity.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 /** What all who make dead letters on one shard share. */
 export class DeadLetterServices {
@@ -15,7 +15,7 @@ export class DeadLetterServices {
   /** Topics whose subscribers have lost messages in this turn. Their producers wait for the dead letters. */
   readonly evictingTopics = new Set<Address>();
 
-  constructor(context: Context) {
+  constructor(context: UsageContext) {
     this.credit = new DeadLetterCredit(context.limits, context.shardCount, (waiter) => context.flushLater(waiter));
     this.capacity = new DeadLetterCapacity(context);
   }

@@ -11,12 +11,13 @@ import type { StoredTopic } from '../backlog/paging/pager.js';
 import { deadLetterOf, EXPIRED, requeuedDeadLetterOf, type DeadLetterCause } from './dead-letter.js';
 import { AUDITED, dispositionOf, recordDisposition, type Disposition } from './disposition.js';
 import type { AckWriter } from '../destination/ack-writer.js';
-import type { Done } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Timer } from '../../model/support/clock.js';
-import type { Context, Flushable } from '../system/context.js';
+import type { Flushable } from '../system/context.js';
 import type { DropCounts } from '../system/reports.js';
 import type { StoreLocation } from './dead-letter-audit.js';
+import type { Done } from '../system/done.js';
+import type { DeadLetterContext } from './dead-letter-context.js';
 
 /** The store tells nobody when it has room again, so a backlog that waits for that looks this often. */
 const RECHECK_MS = 1000;
@@ -25,7 +26,7 @@ const MAX_REJECTED = 4096;
 
 /** A queue, or a durable subscription's share of a topic. */
 export interface DeadLetterSource extends Flushable {
-  readonly context: Context;
+  readonly context: DeadLetterContext;
   readonly destination: Destination;
   readonly id: StoreId;
   /** Both are null for a queue. */

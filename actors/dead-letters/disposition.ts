@@ -6,8 +6,9 @@ import type { DeadLetterStrategy } from '../../model/settings/settings.js';
 import type { StoreId } from '../../model/store/store-operations.js';
 import { announceExpired } from '../advisories/events.js';
 import { redeliveryJobOf } from '../scheduler/redelivery.js';
-import type { Context } from '../system/context.js';
 import { deadLetterTargetOf, type DeadLetterTarget, type DeadLetterCause } from './dead-letter.js';
+import type { AdvisoryContext } from '../advisories/advisory-context.js';
+import type { StatisticsContext } from '../statistics/statistics-context.js';
 
 /** The queue or subscription queue in which a message was given up. */
 export interface FailureOrigin {
@@ -34,7 +35,7 @@ const DROPPED: Disposition = { kind: 'dropped' };
 
 /** Changes nothing, so that the caller can still decide to wait. */
 export function dispositionOf(
-  { settings }: Context,
+  { settings }: AdvisoryContext & StatisticsContext,
   message: Message,
   death: DeadLetterCause,
   strategy: DeadLetterStrategy,
@@ -63,7 +64,7 @@ export function dispositionOf(
 
 /** Counts, announces and logs the end of a message. */
 export function recordDisposition(
-  context: Context,
+  context: AdvisoryContext & StatisticsContext,
   message: Message,
   { reason }: DeadLetterCause,
   { kind }: Disposition,

@@ -8,10 +8,12 @@ import type { PendingDeadLetter } from '../dead-letters/dead-letter-audit.js';
 import { REMOVAL_BYTES } from '../dead-letters/dead-letter-credit.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
 import { sendInternal } from '../routing/send-internal.js';
-import type { Actor, Done } from '../system/actor.js';
-import { STORE } from '../system/address.js';
+import type { Actor } from '../system/actor.js';
 import { ResponseOrder } from '../system/response-order.js';
 import { sendDeadLetters } from '../dead-letters/dead-letter-outbox.js';
+import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
+import type { Done } from '../system/done.js';
+import { STORE } from '../system/store-mail.js';
 
 const RETRY_MS = 1000;
 /** A consumer with a huge prefetch gives back so many messages that their counts would hold up every other commit. */
@@ -33,7 +35,7 @@ export class AckWriter {
   private isStopped = false;
 
   constructor(
-    private readonly actor: Actor,
+    private readonly actor: Actor<DeadLetterContext>,
     private readonly id: StoreId,
     private readonly backlog: Backlog,
   ) {}

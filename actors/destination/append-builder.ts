@@ -3,7 +3,7 @@ import type { Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
 import type { AppendOperation, ResendCheck, StoreId, WriteBatchResult } from '../../model/store/store-operations.js';
 import { laneFor } from '../backlog/entry.js';
-import type { Sender } from '../system/mail.js';
+import type { Sender } from './enqueue-mail.js';
 
 /** In place of a position: the store had the message already. */
 export const RESENT = -1;

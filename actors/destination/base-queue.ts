@@ -8,7 +8,6 @@ import type { Policy } from '../../model/settings/settings.js';
 import type { StoreId } from '../../model/store/store-operations.js';
 import { announceConsumed } from '../advisories/events.js';
 import { Backlog } from '../backlog/backlog.js';
-import type { StoredRange } from '../backlog/paging/disk-track.js';
 import type { Entry } from '../backlog/entry.js';
 import { ExpirySweep, type ExpiryResult, type SweepOwner } from '../backlog/expiry-sweep.js';
 import { BacklogMemoryLimit } from '../backlog/backlog-memory-limit.js';
@@ -16,12 +15,11 @@ import type { StoredTopic } from '../backlog/paging/pager.js';
 import { DeadLetterWriter, type DeadLetterSource } from '../dead-letters/dead-letter-writer.js';
 import type { Subscriber } from '../dispatch/subscriber.js';
 import { ScanRunner } from '../admin/scan-runner.js';
-import { Actor, type Done } from '../system/actor.js';
+import { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Timer } from '../../model/support/clock.js';
-import type { Context } from '../system/context.js';
 import type { IdleReleasable } from '../system/idle-sweeper.js';
-import type { AcknowledgedTags, StoredContents, IncomingMail, Notice, Request, TagRanges } from '../system/mail.js';
+import type { Notice, Request, MailOf } from '../system/mail.js';
 import { noDrops, type BacklogReport, type BlockedProducer, type DropCounts } from '../system/reports.js';
 import { forEachTag } from '../system/tags.js';
 import { RESENT, type Positions } from './append-builder.js';
@@ -31,9 +29,14 @@ import { finishRemovals, splitLargeRemoval } from './large-removal.js';
 import { AckWriter } from './ack-writer.js';
 import { QueueConsumers, type QueueConsumersEvents } from './queue-consumers.js';
 import { refusalToDelete } from './deletion-check.js';
+import type { StoredRange } from '../backlog/stored-range.js';
+import type { Done } from '../system/done.js';
+import type { DestinationContext } from './destination-context.js';
+import type { TagRanges, AcknowledgedTags, StoredContents } from './enqueue-mail.js';
+import type { BaseQueueMail } from './queue-mail.js';
 
 export interface BaseQueueOptions {
-  readonly address: Address;
+  readonly address: Address<BaseQueueMail>;
   readonly destination: Destination;
   readonly id: StoreId;
   readonly contents: StoredContents;
@@ -48,7 +51,7 @@ export interface BaseQueueOptions {
  * Most are idle most of the time, so it makes its working parts when it needs them, and lets them go a little later.
  */
 export abstract class BaseQueue
-  extends Actor
+  extends Actor<DestinationContext, BaseQueueMail>
   implements DeadLetterSource, SweepOwner, QueueConsumersEvents, IdleReleasable
 {
   readonly destination: Destination;
@@ -73,7 +76,7 @@ export abstract class BaseQueue
   private nextStep: Timer | null = null;
   private isRetired = false;
 
-  constructor(context: Context, plan: BaseQueueOptions) {
+  constructor(context: DestinationContext, plan: BaseQueueOptions) {
     super(context, plan.address);
     const { destination, id, topic, account, contents } = plan;
     const policy = policyFor(context.settings, destination);
@@ -136,7 +139,7 @@ export abstract class BaseQueue
     return backlog.waiting === 0 && !isInUse && (activeAckWriter?.isIdle ?? true) && !backlog.damaged?.hasStored;
   }
 
-  receive(mail: IncomingMail): void {
+  receive(mail: MailOf<BaseQueueMail>): void {
     switch (mail.kind) {
       case 'settle':
         return this.settle(mail);
@@ -157,6 +160,10 @@ export abstract class BaseQueue
       case 'rollback':
         this.activeQueueConsumers?.prepared.delete(mail.transaction);
         return;
+      case 'prepare':
+        return this.prepare(mail);
+      case 'commit':
+        return this.commit(mail);
       case 'isIdle':
         return this.answer(mail, this.isIdle);
       case 'barrier':
@@ -172,8 +179,6 @@ export abstract class BaseQueue
         return (this.inspector ??= this.markUsed(this.newInspector())).receive(mail);
       case 'retire':
         return this.retire(mail);
-      default:
-        this.unexpected(mail);
     }
   }
 
@@ -271,6 +276,10 @@ export abstract class BaseQueue
       dropped: { ...this.dropped },
     };
   }
+
+  protected abstract prepare(request: Request<'prepare'>): void;
+
+  protected abstract commit(request: Request<'commit'>): void;
 
   protected blocked(): BlockedProducer[] {
     return [];

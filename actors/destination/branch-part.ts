@@ -2,9 +2,9 @@ import type { BranchPart } from '../../model/store/branch-operations.js';
 import type { Message } from '../../model/message/message.js';
 import type { WriteBatch } from '../../model/store/store-operations.js';
 import type { Actor } from '../system/actor.js';
-import { STORE } from '../system/address.js';
 import type { Outcome, Request } from '../system/mail.js';
 import { isTooLarge, writeInPieces } from './large-write.js';
+import { STORE } from '../system/store-mail.js';
 
 /** Hands the store one actor's part of a branch that is being prepared. A temporary destination has none. `sent` join its messages. */
 export function storeBranchPart(

@@ -3,18 +3,9 @@ import type { Failure } from '../../model/errors.js';
 import { Message } from '../../model/message/message.js';
 import { hasResult, type StoreId, type WriteBatch, type WriteBatchResult } from '../../model/store/store-operations.js';
 import type { UncommittedSends } from '../admin/admin-mail.js';
-import type { Actor, Done } from '../system/actor.js';
-import { STORE, type Address } from '../system/address.js';
-import type {
-  ReplyAddress,
-  AtomicGroup,
-  Notice,
-  Outcome,
-  DeliveryScope,
-  RecoveredPart,
-  Request,
-  Sender,
-} from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
+import type { ReplyAddress, Notice, Outcome, Request } from '../system/mail.js';
 import type { BlockedProducer, DropCounts } from '../system/reports.js';
 import type { DestinationUsage } from '../flow-control/admission.js';
 import { storeBranchPart } from './branch-part.js';
@@ -22,6 +13,11 @@ import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
 import { EXPIRED } from '../dead-letters/dead-letter.js';
 import { isTooLarge, writeInPieces } from './large-write.js';
 import { ProducerFlowControl } from '../flow-control/producer-flow-control.js';
+import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
+import type { Done } from '../system/done.js';
+import type { TransactionId } from '../system/ids.js';
+import { STORE, type AtomicGroup } from '../system/store-mail.js';
+import type { DeliveryScope, Sender, RecoveredPart } from './enqueue-mail.js';
 
 /** Something that takes effect once its unit is in the store. */
 export interface PendingEnqueue {
@@ -76,7 +72,7 @@ const ABANDONED: Failure = {
 
 /** The way into a queue or a topic: admission, uncommitted sends, and the trip through the store. */
 export class EnqueuePipeline {
-  private readonly uncommitted = new Map<number, Uncommitted>();
+  private readonly uncommitted = new Map<TransactionId, Uncommitted>();
   /** How many writes each sender has in the store's hands. */
   private readonly writing = new Map<Address, number>();
   private readonly flowControl: ProducerFlowControl;
@@ -85,7 +81,7 @@ export class EnqueuePipeline {
   private isDiscarded = false;
 
   constructor(
-    private readonly actor: Actor,
+    private readonly actor: Actor<DeadLetterContext>,
     private readonly target: EnqueueTarget,
     prepared: readonly RecoveredPart[],
   ) {
@@ -186,7 +182,7 @@ export class EnqueuePipeline {
     this.actor.conclude(send, null);
   }
 
-  private keepUncommitted(transaction: number, messages: readonly Message[], sender: Sender): Uncommitted {
+  private keepUncommitted(transaction: TransactionId, messages: readonly Message[], sender: Sender): Uncommitted {
     const { context } = this.actor;
     const sent = this.uncommitted.get(transaction) ?? {
       messages: [],
@@ -206,7 +202,7 @@ export class EnqueuePipeline {
     return sent;
   }
 
-  private rollBack(transaction: number): void {
+  private rollBack(transaction: TransactionId): void {
     for (const { send, blockedAt } of this.flowControl.remove((parked) => parked.transaction === transaction)) {
       // One that had met no limit has only been undone, like those that were admitted.
       if (blockedAt === null) this.actor.conclude(send, null);
@@ -216,7 +212,7 @@ export class EnqueuePipeline {
     this.recheckBlockedSends();
   }
 
-  private takeUncommitted(transaction: number): Uncommitted | undefined {
+  private takeUncommitted(transaction: TransactionId): Uncommitted | undefined {
     const sent = this.uncommitted.get(transaction);
     this.uncommitted.delete(transaction);
     for (const message of sent?.messages ?? []) this.actor.context.memory.release(message);

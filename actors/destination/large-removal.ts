@@ -2,10 +2,9 @@ import { MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
 import type { StoreOperation, WriteBatch } from '../../model/store/store-operations.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Actor } from '../system/actor.js';
-import { STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { AtomicGroup } from '../system/mail.js';
 import { isTooLarge } from './large-write.js';
+import { STORE, type AtomicGroup } from '../system/store-mail.js';
 
 const RETRY_MS = 1000;
 

@@ -1,9 +1,9 @@
 import type { Message } from '../../model/message/message.js';
 import type { WriteBatch, WriteBatchResult } from '../../model/store/store-operations.js';
 import type { Actor } from '../system/actor.js';
-import { STORE } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { AtomicGroup, Outcome } from '../system/mail.js';
+import type { Outcome } from '../system/mail.js';
+import { STORE, type AtomicGroup } from '../system/store-mail.js';
 
 /** Whether one part of a unit has to go to the store in pieces. No actor knows the others' parts, so each has a share. */
 export function isTooLarge(bytes: number, atomicGroup: AtomicGroup | null, { bounds }: Context): boolean {

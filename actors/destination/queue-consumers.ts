@@ -7,9 +7,14 @@ import { QueueBrowser } from '../dispatch/queue-browser.js';
 import { Dispatcher } from '../dispatch/dispatcher.js';
 import { Subscriber } from '../dispatch/subscriber.js';
 import type { Actor } from '../system/actor.js';
-import { STORE, type Address } from '../system/address.js';
-import type { Credit, Request } from '../system/mail.js';
+import type { Address } from '../system/address.js';
+import type { Request } from '../system/mail.js';
 import type { AckWriter } from './ack-writer.js';
+import type { BacklogContext } from '../backlog/backlog-context.js';
+import type { TransactionId } from '../system/ids.js';
+import { STORE } from '../system/store-mail.js';
+import { recoveredConsumerOf } from './enqueue-mail.js';
+import type { Credit } from './queue-mail.js';
 
 const NOT_READING = { selector: null, browser: false, priority: 0, exclusive: false, credit: null };
 
@@ -28,7 +33,7 @@ export class QueueConsumers {
   /** Also those that have gone while a transaction still holds some of their messages. */
   readonly subscribers = new Map<Address, Subscriber>();
   /** What each prepared transaction has acknowledged. Browsers do not see it. */
-  readonly prepared = new Map<number, { readonly entries: readonly Entry[]; readonly since: number }>();
+  readonly prepared = new Map<TransactionId, { readonly entries: readonly Entry[]; readonly since: number }>();
   readonly dispatcher: Dispatcher;
   private readonly browses = new Map<Subscriber, QueueBrowser | null>();
   private served = new Set<Subscriber>();
@@ -40,7 +45,7 @@ export class QueueConsumers {
   private backingOff = 0;
 
   constructor(
-    private readonly actor: Actor,
+    private readonly actor: Actor<BacklogContext>,
     private readonly backlog: Backlog,
     private readonly ledger: AckWriter,
     private readonly policy: Policy,
@@ -116,11 +121,12 @@ export class QueueConsumers {
   }
 
   /** Stands in for the consumer that held these for a prepared transaction, before the broker started. */
-  addRecovered(address: Address, entries: readonly Entry[]): void {
+  addRecovered(transaction: TransactionId, entries: readonly Entry[]): void {
+    const address = recoveredConsumerOf(transaction);
     const subscriber = new Subscriber(address, NOT_READING);
     for (const [index, entry] of entries.entries()) subscriber.inFlight.push(index + 1, entry);
     this.subscribers.set(address, subscriber);
-    this.prepared.set(address, { entries, since: this.actor.context.now() });
+    this.prepared.set(transaction, { entries, since: this.actor.context.now() });
   }
 
   remove(subscriber: Subscriber): void {

@@ -1,11 +1,14 @@
 import type { Message } from '../../model/message/message.js';
 import { announceEnqueued } from '../advisories/events.js';
-import type { Context } from '../system/context.js';
-import type { StoredContents, IncomingMail, Route, Sender } from '../system/mail.js';
+import type { Request, MailOf } from '../system/mail.js';
 import type { BlockedProducer } from '../system/reports.js';
 import { AppendBuilder, withoutResends } from './append-builder.js';
 import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from './enqueue-pipeline.js';
 import { BaseQueue } from './base-queue.js';
+import type { RouteTo } from '../routing/route.js';
+import type { DestinationContext } from './destination-context.js';
+import type { Sender, StoredContents } from './enqueue-mail.js';
+import type { QueueMail } from './queue-mail.js';
 
 /** Gives each message to one of its consumers. */
 export class Queue extends BaseQueue implements EnqueueTarget {
@@ -13,7 +16,7 @@ export class Queue extends BaseQueue implements EnqueueTarget {
   readonly needsTemp = true;
   private activePipeline: EnqueuePipeline | null = null;
 
-  constructor(context: Context, { address, destination, id }: Route, contents: StoredContents) {
+  constructor(context: DestinationContext, { address, destination, id }: RouteTo<QueueMail>, contents: StoredContents) {
     super(context, {
       address,
       destination,
@@ -62,7 +65,7 @@ export class Queue extends BaseQueue implements EnqueueTarget {
     return this.activePipeline === null;
   }
 
-  override receive(mail: IncomingMail): void {
+  override receive(mail: MailOf<QueueMail>): void {
     switch (mail.kind) {
       case 'send':
       case 'enqueueInternal': {
@@ -76,13 +79,17 @@ export class Queue extends BaseQueue implements EnqueueTarget {
       case 'rollback':
         super.receive(mail);
         return this.pipeline.receive(mail);
-      case 'prepare':
-        return this.pipeline.prepare(mail, this.stores ? this.id : null, this.holdPrepared(mail));
-      case 'commit':
-        return this.pipeline.commit(mail, this.dequeueFor(mail));
       default:
         super.receive(mail);
     }
+  }
+
+  protected prepare(request: Request<'prepare'>): void {
+    this.pipeline.prepare(request, this.stores ? this.id : null, this.holdPrepared(request));
+  }
+
+  protected commit(request: Request<'commit'>): void {
+    this.pipeline.commit(request, this.dequeueFor(request));
   }
 
   plan(messages: readonly Message[], sender: Sender | null): PendingEnqueue {

@@ -2,7 +2,7 @@ import type { Message } from '../../model/message/message.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import type { RecoveryPolicy } from '../../model/settings/settings.js';
 import type { Timer } from '../../model/support/clock.js';
-import type { Context } from '../system/context.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 const MIN_TRIM_INTERVAL_MS = 1000;
 
@@ -21,7 +21,7 @@ export class RecoveryBuffer {
 
   constructor(
     private readonly policy: Exclude<RecoveryPolicy, { kind: 'none' }>,
-    private readonly context: Context,
+    private readonly context: UsageContext,
   ) {}
 
   add(messages: readonly Message[]): void {

@@ -1,18 +1,20 @@
 import type { Destination } from '../../model/destination/destination.js';
 import type { MemoryAccount } from '../../model/message/message.js';
 import type { StoredTopic } from '../backlog/paging/pager.js';
-import { STORE } from '../system/address.js';
-import type { Context } from '../system/context.js';
-import type { SubscriptionQueuePlan, IncomingMail, Notice, Request } from '../system/mail.js';
+import type { Notice, Request, MailOf } from '../system/mail.js';
 import { storeBranchPart } from './branch-part.js';
 import { BaseQueue } from './base-queue.js';
+import { STORE } from '../system/store-mail.js';
+import type { DestinationContext } from './destination-context.js';
+import type { SubscriptionQueueMail } from './queue-mail.js';
+import type { SubscriptionQueuePlan } from './topic-mail.js';
 
 /** What one durable subscription has yet to consume of one topic. To its consumer it is a queue. */
 export class SubscriptionQueue extends BaseQueue {
   private isBehind = false;
 
   constructor(
-    context: Context,
+    context: DestinationContext,
     topic: Destination,
     account: MemoryAccount,
     stored: StoredTopic,
@@ -22,22 +24,9 @@ export class SubscriptionQueue extends BaseQueue {
     super(context, { address, destination: topic, account, id, contents, subscription, topic: stored });
   }
 
-  override receive(mail: IncomingMail): void {
-    switch (mail.kind) {
-      case 'arrived':
-        return this.collect(mail);
-      case 'prepare':
-        return storeBranchPart(this, mail, {
-          owner: this.id,
-          clientId: '',
-          messages: [],
-          held: this.holdPrepared(mail),
-        });
-      case 'commit':
-        return this.commit(mail);
-      default:
-        super.receive(mail);
-    }
+  override receive(mail: MailOf<SubscriptionQueueMail>): void {
+    if (mail.kind === 'arrived') this.collect(mail);
+    else super.receive(mail);
   }
 
   override flush(): void {
@@ -77,7 +66,16 @@ export class SubscriptionQueue extends BaseQueue {
     );
   }
 
-  private commit(request: Request<'commit'>): void {
+  protected prepare(request: Request<'prepare'>): void {
+    storeBranchPart(this, request, {
+      owner: this.id,
+      clientId: '',
+      messages: [],
+      held: this.holdPrepared(request),
+    });
+  }
+
+  protected commit(request: Request<'commit'>): void {
     const consumption = this.dequeueFor(request);
     this.request(
       STORE,

@@ -1,18 +1,20 @@
 import type { Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
 import type { StoreId } from '../../model/store/store-operations.js';
-import type { StoredRange } from '../backlog/paging/disk-track.js';
 import { laneFor } from '../backlog/entry.js';
 import type { StoredTopic } from '../backlog/paging/pager.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
-import type { Notice, DeliveryScope } from '../system/mail.js';
+import type { Notice } from '../system/mail.js';
 import { RESENT, type AppendBuilder, type Positions } from './append-builder.js';
 import type { SharedSubscription } from './subscription-table.js';
+import type { StoredRange } from '../backlog/stored-range.js';
+import type { DeliveryScope } from './enqueue-mail.js';
+import type { SubscriptionQueueMail } from './queue-mail.js';
 
 export interface DurableMember {
   readonly id: StoreId;
-  readonly address: Address;
+  readonly address: Address<SubscriptionQueueMail>;
   readonly subscription: SharedSubscription;
   readonly retroactive: boolean;
 }

@@ -5,19 +5,10 @@ import type { Policy } from '../../model/settings/settings.js';
 import type { StoreId } from '../../model/store/store-operations.js';
 import { announceEnqueued } from '../advisories/events.js';
 import { isAdvisory } from '../advisories/topics.js';
-import { Actor, gather, type Done } from '../system/actor.js';
-import { shardAgentOf, threadOf } from '../system/address.js';
-import type { Context } from '../system/context.js';
+import { Actor } from '../system/actor.js';
+import { threadOf } from '../system/address.js';
 import type { IdleReleasable } from '../system/idle-sweeper.js';
-import type {
-  StoredContents,
-  SubscriptionQueuePlan,
-  IncomingMail,
-  DeliveryScope,
-  Request,
-  Route,
-  Sender,
-} from '../system/mail.js';
+import type { Request, MailOf } from '../system/mail.js';
 import { noDrops, type DropCounts, type TopicReport } from '../system/reports.js';
 import { AppendBuilder, withoutResends } from './append-builder.js';
 import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
@@ -27,9 +18,15 @@ import { RecoveryBuffer } from './recovery-buffer.js';
 import { refusalToDelete } from './deletion-check.js';
 import type { SubscriptionTable } from './subscription-table.js';
 import { TopicSubscriptionQueues } from './topic-subscription-queues.js';
+import type { RouteTo } from '../routing/route.js';
+import { shardAgentOf } from '../shard-agent-mail.js';
+import { gather, type Done } from '../system/done.js';
+import type { DestinationContext } from './destination-context.js';
+import type { DeliveryScope, Sender, StoredContents } from './enqueue-mail.js';
+import type { SubscriptionQueuePlan, TopicMail } from './topic-mail.js';
 
 /** Gives each message to every subscriber: one copy to each shard that has any, and one stored copy for durable ones. */
-export class Topic extends Actor implements EnqueueTarget, IdleReleasable {
+export class Topic extends Actor<DestinationContext, TopicMail> implements EnqueueTarget, IdleReleasable {
   readonly destination: Destination;
   readonly dropped: DropCounts = noDrops();
   readonly needsTemp = false;
@@ -47,8 +44,8 @@ export class Topic extends Actor implements EnqueueTarget, IdleReleasable {
   private enqueued = 0;
 
   constructor(
-    context: Context,
-    { address, destination, id }: Route,
+    context: DestinationContext,
+    { address, destination, id }: RouteTo<TopicMail>,
     { prepared }: StoredContents,
     private readonly subscriptions: SubscriptionTable,
   ) {
@@ -93,7 +90,7 @@ export class Topic extends Actor implements EnqueueTarget, IdleReleasable {
     return this.activePipeline ?? this.openPipeline([]);
   }
 
-  receive(mail: IncomingMail): void {
+  receive(mail: MailOf<TopicMail>): void {
     switch (mail.kind) {
       case 'usage':
         this.bytesByShard.set(mail.shard, mail.bytes);
@@ -123,8 +120,6 @@ export class Topic extends Actor implements EnqueueTarget, IdleReleasable {
         return this.dropSubscriptionQueue(mail);
       case 'retire':
         return this.retire(mail);
-      default:
-        this.unexpected(mail);
     }
   }
 

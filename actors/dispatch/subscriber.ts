@@ -3,7 +3,9 @@ import { compileSelector, type Selector } from '../../model/selector/selector.js
 import { SequenceList } from '../../model/support/sequence-list.js';
 import { newCursor, type Cursor, type Entry } from '../backlog/entry.js';
 import type { Address } from '../system/address.js';
-import type { Credit, Notice, QueueConsumerOptions, Request } from '../system/mail.js';
+import type { Notice, Request } from '../system/mail.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
+import type { Credit, QueueConsumerOptions } from '../destination/queue-mail.js';
 
 /** A consumer or a browser, as a queue sees it. */
 export class Subscriber {
@@ -31,7 +33,7 @@ export class Subscriber {
   private groupStarts: number[] = [];
 
   constructor(
-    readonly address: Address,
+    readonly address: Address<DeliveryMail>,
     subscription: QueueConsumerOptions,
   ) {
     // The consumer has compiled the same text, so this cannot fail.

@@ -3,8 +3,8 @@ import { quote, type Failure } from '../../model/errors.js';
 import { DESTINATION_RESERVE_SHARE, MAX_MEMORY_RESERVE_BYTES, MEMORY_RESERVE_SHARE } from '../../model/limits.js';
 import type { Policy } from '../../model/settings/settings.js';
 import { canOverflow, isOverflowBehind } from '../backlog/backlog-memory-limit.js';
-import type { Context } from '../system/context.js';
 import type { BlockedProducer, Limit } from '../system/reports.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 /** A limit that a send has met. */
 export type ReachedLimit = Pick<BlockedProducer, 'limit' | 'limitBytes' | 'failure'>;
@@ -40,7 +40,7 @@ export function checkLimits(
   persistent: boolean,
   occupancy: DestinationUsage,
   inTransit: number,
-  context: Context,
+  context: UsageContext,
 ): ReachedLimit | typeof BUSY | null {
   const { policy, memoryBytes } = occupancy;
   const { limits } = context;
@@ -69,14 +69,14 @@ export function checkLimits(
  * share of what is left of a reserve beyond the limit. So one whose consumers keep up always has room, and those whose
  * consumers do not are stopped sooner the more of them there are.
  */
-function reserveRoomFor({ isBeingRead, memoryBytes }: DestinationUsage, { limits, memory }: Context): number {
+function reserveRoomFor({ isBeingRead, memoryBytes }: DestinationUsage, { limits, memory }: UsageContext): number {
   if (!isBeingRead) return 0;
   const reserve = Math.min(MAX_MEMORY_RESERVE_BYTES, limits.memory * MEMORY_RESERVE_SHARE);
   return Math.min(reserve, limits.memory + reserve - memory.total) * DESTINATION_RESERVE_SHARE - memoryBytes;
 }
 
 /** Overflow files that can take no more hold back only a queue that needs them. */
-function overflowObstacle(occupancy: DestinationUsage, context: Context): ReachedLimit | null {
+function overflowObstacle(occupancy: DestinationUsage, context: UsageContext): ReachedLimit | null {
   const { disk, limits, memory } = context;
   if (!occupancy.needsTemp || canOverflow(context)) return null;
   const { destination, policy, memoryBytes } = occupancy;
@@ -93,21 +93,21 @@ function limitOf(limit: Limit, limitBytes: number): ReachedLimit {
   return { limit, limitBytes, failure: null };
 }
 
-function overflowFailure({ disk: { tempFailure } }: Context): ReachedLimit | null {
+function overflowFailure({ disk: { tempFailure } }: UsageContext): ReachedLimit | null {
   return tempFailure === null ? null : { limit: 'overflowFailure', limitBytes: 0, failure: tempFailure };
 }
 
 /** The memory limit that is reached, whether or not the policy holds producers back for it. */
 export function reachedMemoryLimit(
   { policy, memoryBytes }: DestinationUsage,
-  { memory, limits }: Context,
+  { memory, limits }: UsageContext,
 ): ReachedLimit | null {
   const ownLimit = policy.memoryLimit ?? Infinity;
   if (memoryBytes >= ownLimit) return limitOf('memoryLimit', ownLimit);
   return memory.total >= limits.memory ? limitOf('memoryUsage', limits.memory) : null;
 }
 
-export function usageOf({ limit }: ReachedLimit, occupancy: DestinationUsage, { memory, disk }: Context): number {
+export function usageOf({ limit }: ReachedLimit, occupancy: DestinationUsage, { memory, disk }: UsageContext): number {
   if (limit === 'memoryLimit') return occupancy.memoryBytes;
   if (limit === 'memoryUsage') return memory.total;
   if (limit === 'diskSpace') return disk.storeBytes + disk.tempBytes;
@@ -115,7 +115,7 @@ export function usageOf({ limit }: ReachedLimit, occupancy: DestinationUsage, { 
 }
 
 /** How long a send may wait for room before it is refused. */
-export function sendTimeoutOf(policy: Policy, { settings: { systemUsage } }: Context): number {
+export function sendTimeoutOf(policy: Policy, { settings: { systemUsage } }: UsageContext): number {
   if (policy.sendFailIfNoSpace ?? systemUsage.sendFailIfNoSpace) return 0;
   const timeout = policy.sendFailIfNoSpaceAfterTimeout ?? systemUsage.sendFailIfNoSpaceAfterTimeout;
   return timeout > 0 ? timeout : Infinity;

@@ -17,6 +17,7 @@ import {
 import { BlockedProducers, producersOf } from './blocked-producers.js';
 import { lacksSpaceForDeadLetter } from '../dead-letters/dead-letter-outbox.js';
 import { EXPIRED } from '../dead-letters/dead-letter.js';
+import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 
 /** Room may be freed on another shard, which tells nobody, so a destination looks again this often. */
 const RECHECK_MS = 10;
@@ -42,7 +43,7 @@ export class ProducerFlowControl {
   private timer: Timer | null = null;
 
   constructor(
-    private readonly actor: Actor,
+    private readonly actor: Actor<DeadLetterContext>,
     private readonly usage: DestinationUsage,
     private readonly admit: (send: Request<'send'>) => void,
   ) {

@@ -12,10 +12,14 @@ import {
   isAdvisory,
   advisoryTopicFor,
 } from '../advisories/topics.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
-import { allShardAgents, type Address } from '../system/address.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
 import type { Notice } from '../system/mail.js';
 import { int } from '../routing/internal-message.js';
+import type { AdvisoryContext } from '../advisories/advisory-context.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
+import { allShardAgents } from '../shard-agent-mail.js';
+import { gather, type Done } from '../system/done.js';
 
 type Member = Notice<'clientAdded'>['subject'];
 
@@ -31,9 +35,9 @@ export class ClientDirectory {
   private readonly listings = new Map<number, readonly Listing[]>();
   private readonly byTopic = new NameTree<Listing>();
   /** For each listener whose replay is under way, what it has yet to be told of. */
-  private readonly untold = new Map<Address, Set<Listing>>();
+  private readonly untold = new Map<Address<DeliveryMail>, Set<Listing>>();
 
-  constructor(private readonly registry: Actor) {}
+  constructor(private readonly registry: Actor<AdvisoryContext>) {}
 
   clientAdded({ key, subject }: Notice<'clientAdded'>): void {
     const listings = placesOf(subject).map((place) => ({ member: subject, ...place }));
@@ -54,7 +58,7 @@ export class ClientDirectory {
   }
 
   /** The listener is told what exists, and by `done` every shard knows of it. No patterns end the listening. */
-  setListener(listener: Address, wanted: readonly Destination[], done: Done): void {
+  setListener(listener: Address<DeliveryMail>, wanted: readonly Destination[], done: Done): void {
     const { registry } = this;
     const { advisories, pacer, settings, shardCount } = registry.context;
     const patterns = settings.advisorySupport ? wanted.filter((pattern) => overlaps(pattern, ALL_ADVISORIES)) : [];
@@ -86,7 +90,7 @@ export class ClientDirectory {
     );
   }
 
-  private replay(listener: Address, listing: Listing): void {
+  private replay(listener: Address<DeliveryMail>, listing: Listing): void {
     if (!this.untold.get(listener)?.delete(listing)) return;
     this.registry.context.advisories.sendToListener(listener, this.compose(listing, listing.member));
   }

@@ -3,9 +3,10 @@ import type { Principal } from '../../model/settings/security-settings.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Request } from '../system/mail.js';
+import type { ConnectionMail } from '../connection/connection-mail.js';
 
 interface Claim {
-  readonly connection: Address;
+  readonly connection: Address<ConnectionMail>;
   readonly connectionId: string;
   readonly principal: Principal | null;
   /** The same client on a new socket, waiting for the old one to finish closing. */

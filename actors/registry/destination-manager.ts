@@ -1,22 +1,26 @@
-import { isQueue, isTemporary, type Destination } from '../../model/destination/destination.js';
+import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
 import { NameTree } from '../../model/destination/name-tree.js';
 import type { Catalog, StoreId } from '../../model/store/store-operations.js';
 import { covers, isPattern } from '../../model/destination/wildcard.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
-import { allShardAgents, shardAgentOf, STORE, threadOf, type Address } from '../system/address.js';
-import {
-  NO_STORED_CONTENTS,
-  type StoredContents,
-  type DestinationCreator,
-  type RequestBody,
-  type Route,
-} from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
+import { threadOf, type Address } from '../system/address.js';
+import type { RequestBody } from '../system/mail.js';
 import { SerialTasks } from '../system/serial-tasks.js';
 import type { IdAllocator } from './id-allocator.js';
 import type { ClaimParts } from './xa-coordinator.js';
 import { Placement } from './placement.js';
 import type { Quotas } from './quotas.js';
+import { consumerSourceOf, type ConsumerMail } from '../consumer/consumer-mail.js';
+import { NO_STORED_CONTENTS, type StoredContents } from '../destination/enqueue-mail.js';
+import type { QueueMail } from '../destination/queue-mail.js';
+import type { TopicMail } from '../destination/topic-mail.js';
+import { isTopicRoute, type RouteTo, type Route } from '../routing/route.js';
+import type { RoutingContext } from '../routing/routing-context.js';
+import { shardAgentOf, allShardAgents } from '../shard-agent-mail.js';
+import { gather, type Done } from '../system/done.js';
+import { STORE } from '../system/store-mail.js';
+import type { DestinationCreator } from './registry-mail.js';
 
 const RETRY_MS = 1000;
 /** For the pacer: a deletion is several requests to every shard. */
@@ -25,7 +29,7 @@ export const DELETION_COST = 8;
 type Terms = RequestBody<'retire'>['when'];
 
 interface Watcher {
-  readonly consumer: Address;
+  readonly consumer: Address<ConsumerMail>;
   readonly patterns: readonly Destination[];
   matches: number;
 }
@@ -46,11 +50,11 @@ export class DestinationManager {
   private readonly placement: Placement;
 
   constructor(
-    private readonly registry: Actor,
+    private readonly registry: Actor<RoutingContext>,
     private readonly allocator: IdAllocator,
     private readonly quotas: Quotas,
     /** Lets durable subscriptions join a new topic. */
-    private readonly topicAdded: (topic: Route, done: Done) => void,
+    private readonly topicAdded: (topic: RouteTo<TopicMail>, done: Done) => void,
     socketHome: number | null,
   ) {
     this.placement = new Placement(registry.context.shardCount, socketHome);
@@ -92,7 +96,7 @@ export class DestinationManager {
   }
 
   /** The consumer has so many `matches` now, and is told of each later one. */
-  watch(consumer: Address, patterns: readonly Destination[], matches: number): void {
+  watch(consumer: Address<ConsumerMail>, patterns: readonly Destination[], matches: number): void {
     const watcher = { consumer, patterns, matches };
     this.watchers.set(consumer, watcher);
     for (const pattern of patterns) this.watchersByPattern.add(pattern, watcher);
@@ -155,7 +159,10 @@ export class DestinationManager {
         owner.id,
         (this.temporariesByOwner.get(owner.id) ?? new Set<Destination>()).add(destination),
       );
-      return this.open({ destination, address: this.allocator.newAddress(owner.shard), id: 0, owner: owner.id }, done);
+      return this.open(
+        { destination, address: this.allocator.newAddress<QueueMail & TopicMail>(owner.shard), id: 0, owner: owner.id },
+        done,
+      );
     }
     const id = this.allocator.newId();
     const unit = [{ op: 'createDestination', id, destination }] as const;
@@ -175,7 +182,7 @@ export class DestinationManager {
     this.host(threadOf(route.address), [{ route, contents: NO_STORED_CONTENTS }], () => {
       this.noteHosted(route);
       const steps = [(joined: Done): void => this.tellWatchers(route, joined)];
-      if (!isQueue(route.destination) && route.owner === null) steps.push((joined) => this.topicAdded(route, joined));
+      if (isTopicRoute(route) && route.owner === null) steps.push((joined) => this.topicAdded(route, joined));
       gather(
         steps,
         (step, joined) => step(joined),
@@ -197,7 +204,8 @@ export class DestinationManager {
     if (route.owner === null) this.hostedByName.add(route.destination, route);
   }
 
-  private tellWatchers({ destination, address }: Route, done: Done): void {
+  private tellWatchers(route: Route, done: Done): void {
+    const { destination } = route;
     const interested = this.watchersByPattern
       .find(destination)
       .filter(({ patterns }) => this.isMatch(patterns, destination));
@@ -206,7 +214,7 @@ export class DestinationManager {
     this.registry.context.pacer.gather(
       interested,
       ({ consumer }, joined) =>
-        this.registry.request(consumer, { kind: 'attachSource', address, pushes: !isQueue(destination) }, joined),
+        this.registry.request(consumer, { kind: 'attachSource', ...consumerSourceOf(route) }, joined),
       done,
     );
   }
@@ -238,7 +246,7 @@ export class DestinationManager {
 
   private routeTo(destination: Destination, id: StoreId, near: number | null): Route {
     const shard = this.placement.place(destination, near);
-    return { destination, address: this.allocator.newAddress(shard), id, owner: null };
+    return { destination, address: this.allocator.newAddress<QueueMail & TopicMail>(shard), id, owner: null };
   }
 
   private host(shard: number, destinations: { route: Route; contents: StoredContents }[], done: Done): void {

@@ -6,27 +6,29 @@ import { isAdvisory } from '../advisories/topics.js';
 import type { ClientPermissions } from '../connection/client-permissions.js';
 import type { DurableSubscriptionInfo } from '../admin/admin-mail.js';
 import { anyPatternCovers } from '../admin/admin-handler.js';
-import type { Actor, Done } from '../system/actor.js';
-import { STORE, threadOf, type Address } from '../system/address.js';
-import {
-  NO_STORED_CONTENTS,
-  type StoredContents,
-  type DurableDefinition,
-  type Request,
-  type Route,
-} from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
+import { threadOf, type Address } from '../system/address.js';
+import type { Request } from '../system/mail.js';
 import { SerialTasks } from '../system/serial-tasks.js';
 import type { IdAllocator } from './id-allocator.js';
 import type { ClaimParts } from './xa-coordinator.js';
 import type { Quotas } from './quotas.js';
+import type { ConsumerMail } from '../consumer/consumer-mail.js';
+import { NO_STORED_CONTENTS, type StoredContents } from '../destination/enqueue-mail.js';
+import type { SubscriptionQueueMail } from '../destination/queue-mail.js';
+import type { TopicMail } from '../destination/topic-mail.js';
+import type { RouteTo } from '../routing/route.js';
+import type { Done } from '../system/done.js';
+import { STORE } from '../system/store-mail.js';
+import type { DurableDefinition } from './registry-mail.js';
 
 interface Durable {
   readonly record: SubscriptionRecord;
   /** Each subscription queue's address, by that of its topic. */
-  readonly subscriptionQueues: Map<Address, Address>;
+  readonly subscriptionQueues: Map<Address<TopicMail>, Address<SubscriptionQueueMail>>;
   /** Their ids, likewise. */
   readonly subscriptionQueueIds: Map<Address, StoreId>;
-  consumer: Address | null;
+  consumer: Address<ConsumerMail> | null;
   offlineSince: number;
 }
 
@@ -46,7 +48,7 @@ export class DurableSubscriptions {
     private readonly registry: Actor,
     private readonly allocator: IdAllocator,
     private readonly quotas: Quotas,
-    private readonly topicsMatching: (patterns: readonly Destination[]) => Route[],
+    private readonly topicsMatching: (patterns: readonly Destination[]) => RouteTo<TopicMail>[],
     /** Makes known which advisories the subscriptions want. */
     private readonly listenFor: (patterns: readonly Destination[], done: Done) => void,
   ) {}
@@ -69,7 +71,10 @@ export class DurableSubscriptions {
         // A crash may have come between the making of a topic and that of its subscription queues. No message was sent then.
         if (subscriptionQueue === undefined) return this.cover(durable, topic, held);
         const { id, lanes } = subscriptionQueue;
-        const contentsAt = (address: Address): StoredContents => ({ lanes, prepared: claimParts(id, address) });
+        const contentsAt = (address: Address<SubscriptionQueueMail>): StoredContents => ({
+          lanes,
+          prepared: claimParts(id, address),
+        });
         this.startSubscriptionQueue(durable, topic, id, false, held, contentsAt);
       },
       () => this.updateListening(done),
@@ -77,7 +82,7 @@ export class DurableSubscriptions {
     this.sweepLater();
   }
 
-  topicAdded(topic: Route, done: Done): void {
+  topicAdded(topic: RouteTo<TopicMail>, done: Done): void {
     const concerned = [...this.wildcards].filter(({ record }) =>
       record.destinations.some((pattern) => covers(pattern, topic.destination)),
     );
@@ -90,13 +95,13 @@ export class DurableSubscriptions {
 
   /** Those that match the topic, or all of them. */
   list(topic: Destination | null): DurableSubscriptionInfo[] {
-    const address = (topic && this.topicsMatching([topic])[0]?.address) ?? -1;
+    const address = topic === null ? undefined : this.topicsMatching([topic])[0]?.address;
     return [...this.durables.values()]
       .filter(({ record }) => anyPatternCovers(record.destinations, topic))
       .map(({ subscriptionQueues, subscriptionQueueIds, ...rest }) => ({
         ...rest,
         subscriptionQueues: [...subscriptionQueues.values()],
-        subscriptionQueueId: subscriptionQueueIds.get(address) ?? null,
+        subscriptionQueueId: address === undefined ? null : (subscriptionQueueIds.get(address) ?? null),
       }));
   }
 
@@ -174,7 +179,7 @@ export class DurableSubscriptions {
   }
 
   /** The topic opens to senders only after this, so a store that fails is tried again rather than skipped. */
-  private cover(durable: Durable, topic: Route, done: Done, retroactive: boolean = false): void {
+  private cover(durable: Durable, topic: RouteTo<TopicMail>, done: Done, retroactive: boolean = false): void {
     const isCurrent = this.durables.get(keyOf(durable.record)) === durable;
     if (!isCurrent || durable.subscriptionQueues.has(topic.address)) return done(null);
     const id = this.allocator.newId();
@@ -186,13 +191,13 @@ export class DurableSubscriptions {
 
   private startSubscriptionQueue(
     durable: Durable,
-    topic: Route,
+    topic: RouteTo<TopicMail>,
     id: StoreId,
     retroactive: boolean,
     done: Done,
-    contentsAt: (address: Address) => StoredContents = () => NO_STORED_CONTENTS,
+    contentsAt: (address: Address<SubscriptionQueueMail>) => StoredContents = () => NO_STORED_CONTENTS,
   ): void {
-    const address = this.allocator.newAddress(threadOf(topic.address));
+    const address = this.allocator.newAddress<SubscriptionQueueMail>(threadOf(topic.address));
     const subscriptionQueue = { id, address, subscription: durable.record, contents: contentsAt(address), retroactive };
     this.registry.request(topic.address, { kind: 'addSubscriptionQueue', subscriptionQueue }, (failure) => {
       // A topic that was deleted meanwhile took the subscription queue with it, and may be made again.
@@ -313,6 +318,6 @@ function isSame(a: DurableDefinition, b: DurableDefinition): boolean {
   return sameTopics && a.selector === b.selector && a.noLocal === b.noLocal;
 }
 
-function subscriptionQueueOperation(id: StoreId, { record }: Durable, topic: Route): StoreOperation {
+function subscriptionQueueOperation(id: StoreId, { record }: Durable, topic: RouteTo<TopicMail>): StoreOperation {
   return { op: 'createSubscriptionQueue', id, subscription: record.id, topic: topic.id };
 }

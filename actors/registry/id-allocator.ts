@@ -10,7 +10,7 @@ export class IdAllocator {
     return this.nextId++;
   }
 
-  newAddress(shard: number): Address {
+  newAddress<Accepted>(shard: number): Address<Accepted> {
     const serial = this.nextSerial;
     this.nextSerial += 2;
     return addressOf(shard, serial);

@@ -1,7 +1,8 @@
 import { policyFor } from '../../model/settings/policy-map.js';
-import type { Actor, Done } from '../system/actor.js';
-import type { Route } from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
 import { DELETION_COST, type DestinationManager } from './destination-manager.js';
+import type { Route } from '../routing/route.js';
+import type { Done } from '../system/done.js';
 
 /** Removes the destinations that have had no message, consumer or producer for as long as their policy says. */
 export class InactiveDestinationSweeper {

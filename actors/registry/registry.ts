@@ -3,10 +3,8 @@ import type { Catalog } from '../../model/store/store-operations.js';
 import { DURABLE_LISTENERS } from '../advisories/advisory-publisher.js';
 import { Scheduler } from '../scheduler/scheduler.js';
 import { ClientPermissions } from '../connection/client-permissions.js';
-import { Actor, gather, type Done } from '../system/actor.js';
-import { REGISTRY, SCHEDULER, STORE } from '../system/address.js';
-import type { Context } from '../system/context.js';
-import type { ReplyAddress, IncomingMail, Request } from '../system/mail.js';
+import { Actor } from '../system/actor.js';
+import type { ReplyAddress, Request, MailOf } from '../system/mail.js';
 import { IdAllocator } from './id-allocator.js';
 import { XaCoordinator } from './xa-coordinator.js';
 import { ClientIds } from './client-ids.js';
@@ -15,12 +13,18 @@ import { DurableSubscriptions } from './durable-subscriptions.js';
 import { InactiveDestinationSweeper } from './inactive-destination-sweeper.js';
 import { Quotas } from './quotas.js';
 import { ClientDirectory } from './client-directory.js';
+import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
+import { isTopicRoute } from '../routing/route.js';
+import { SCHEDULER } from '../scheduler/scheduler-mail.js';
+import { gather, type Done } from '../system/done.js';
+import { STORE } from '../system/store-mail.js';
+import { REGISTRY, type RegistryMail } from './registry-mail.js';
 
 /** For the pacer. */
 const MATCH_COST = 1 / 8;
 
 /** The one owner of what must be unique in the whole broker. No message passes through it. */
-export class Registry extends Actor {
+export class Registry extends Actor<DeadLetterContext, RegistryMail> {
   private readonly allocator = new IdAllocator();
   private readonly clientIds = new ClientIds(this);
   private readonly branches = new XaCoordinator(this);
@@ -29,7 +33,7 @@ export class Registry extends Actor {
   private readonly destinations: DestinationManager;
   private readonly durables: DurableSubscriptions;
 
-  constructor(context: Context, socketHome: number | null) {
+  constructor(context: DeadLetterContext, socketHome: number | null) {
     super(context, REGISTRY);
     this.destinations = new DestinationManager(
       this,
@@ -42,7 +46,7 @@ export class Registry extends Actor {
       this,
       this.allocator,
       this.quotas,
-      (patterns) => this.destinations.matching(patterns),
+      (patterns) => this.destinations.matching(patterns).filter(isTopicRoute),
       (patterns, done) => this.directory.setListener(DURABLE_LISTENERS, patterns, done),
     );
   }
@@ -54,7 +58,7 @@ export class Registry extends Actor {
     });
   }
 
-  receive(mail: IncomingMail): void {
+  receive(mail: MailOf<RegistryMail>): void {
     switch (mail.kind) {
       case 'register':
         return this.clientIds.register(mail);
@@ -103,8 +107,6 @@ export class Registry extends Actor {
         return this.answer(mail, this.destinations.find(mail.destination));
       case 'listDurables':
         return this.answer(mail, this.durables.list(mail.destination));
-      default:
-        this.unexpected(mail);
     }
   }
 

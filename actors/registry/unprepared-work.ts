@@ -1,7 +1,9 @@
 import { encodeUnpreparedWork, type UnpreparedWork as StoredWork } from '../../model/store/branch-operations.js';
 import type { StoreOperation } from '../../model/store/store-operations.js';
-import type { Actor, Done } from '../system/actor.js';
-import { STORE, type Address } from '../system/address.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
+import type { Done } from '../system/done.js';
+import { STORE } from '../system/store-mail.js';
 
 /** Far longer than any transaction manager lets a transaction run. */
 export const LOST_BRANCH_RETENTION_MS = 24 * 60 * 60 * 1000;

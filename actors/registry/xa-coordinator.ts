@@ -3,20 +3,25 @@ import { quote, type Failure } from '../../model/errors.js';
 import type { StoreId, WriteBatch } from '../../model/store/store-operations.js';
 import type { XaOperation } from '../client.js';
 import { commitParts, rolledBack } from '../connection/transaction.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
-import { STORE, type Address } from '../system/address.js';
-import type { AtomicGroup, Notice, RecoveredPart, Request, TransactionPart } from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
+import type { Notice, Request } from '../system/mail.js';
 import { SerialTasks } from '../system/serial-tasks.js';
 import { UnpreparedWork } from './unprepared-work.js';
+import type { TransactionPart, ConnectionMail } from '../connection/connection-mail.js';
+import { recoveredConsumerOf, type RecoveredPart, type TransactionMail } from '../destination/enqueue-mail.js';
+import type { BaseQueueMail } from '../destination/queue-mail.js';
+import { gather, type Done } from '../system/done.js';
+import { STORE, type AtomicGroup } from '../system/store-mail.js';
 
 /** Gives the stored parts of one queue, topic or subscription queue, and notes the address at which it now runs. */
-export type ClaimParts = (owner: StoreId, address: Address) => RecoveredPart[];
+export type ClaimParts = (owner: StoreId, address: Address<TransactionMail>) => RecoveredPart[];
 
 interface Branch {
   readonly xid: string;
   readonly number: number;
   /** What each connection did, known once it is sealed. Null is for work from before the start. */
-  readonly members: Map<Address | null, readonly TransactionPart[]>;
+  readonly members: Map<Address<ConnectionMail> | null, readonly TransactionPart[]>;
   isPrepared: boolean;
   /** Why it can only be rolled back. */
   failure: Failure | null;
@@ -53,7 +58,7 @@ export class XaCoordinator {
       for (const part of parts) {
         const siblings = byOwner.get(part.owner) ?? [];
         byOwner.set(part.owner, siblings);
-        siblings.push({ part: { ...part, transaction: this.registry.context.newAddress() }, claimed });
+        siblings.push({ part: { ...part, transaction: this.registry.context.newId() }, claimed });
       }
     }
     return (owner, address) =>
@@ -63,7 +68,7 @@ export class XaCoordinator {
         claimed.push({
           address,
           transaction,
-          acknowledged: count > 0 ? [{ consumer: transaction, tags: [1, count] }] : [],
+          acknowledged: count > 0 ? [{ consumer: recoveredConsumerOf(transaction), tags: [1, count] }] : [],
         });
         return part;
       });
@@ -210,8 +215,10 @@ export class XaCoordinator {
         const undo = (isConnectionGone: boolean): void => {
           for (const { address, transaction, acknowledged } of isCommitted ? [] : parts) {
             context.send(address, { kind: 'rollback', transaction });
+            // Only the part of a queue or a subscription queue has acknowledged messages.
+            const queue = address as Address<TransactionMail & BaseQueueMail>;
             if (isConnectionGone)
-              for (const held of acknowledged) context.send(address, { kind: 'returnMessages', ...held });
+              for (const held of acknowledged) context.send(queue, { kind: 'returnMessages', ...held });
           }
           left(null);
         };
@@ -232,7 +239,7 @@ export class XaCoordinator {
   }
 
   private atomicGroupOf(parts: number): AtomicGroup {
-    return { id: this.registry.context.newAddress(), parts };
+    return { id: this.registry.context.newId(), parts };
   }
 
   private write(unit: WriteBatch, atomicGroup: AtomicGroup, done: Done): void {

@@ -3,8 +3,8 @@ import { Message } from '../../model/message/message.js';
 import type { CompositeDestination, RoutingSettings } from '../../model/settings/routing-settings.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
 import { covers, overlaps } from '../../model/destination/wildcard.js';
-import type { DeliveryScope } from '../system/mail.js';
 import { VirtualQueues } from './virtual-queues.js';
+import type { DeliveryScope } from '../destination/enqueue-mail.js';
 
 /** A message on its way to the destination that it names. */
 export interface RoutedMessage {

@@ -1,4 +1,5 @@
 import type { Context } from '../system/context.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 const WARNING_INTERVAL_MS = 60_000;
 
@@ -10,14 +11,14 @@ type Usage = 'memory' | 'store';
  * The broker's own messages wait for no room, so a client could have it make them without end. They may overdraw a
  * limit by so much; past that the caller gives them up, and the log is told of that `consequence` now and then.
  */
-export function exceedsInternalLimit(context: Context, usage: Usage, consequence: string): boolean {
+export function exceedsInternalLimit(context: UsageContext, usage: Usage, consequence: string): boolean {
   const hasRoom = usedBytes(context, usage) < context.limits[usage] + context.bounds.overdraftBytes;
   if (hasRoom && !isDiskFull(context, usage)) return false;
   warnOfInternalLimit(context, usage, consequence);
   return true;
 }
 
-export function warnOfInternalLimit(context: Context, usage: Usage, consequence: string): void {
+export function warnOfInternalLimit(context: UsageContext, usage: Usage, consequence: string): void {
   const warnings = lastWarnings.get(context) ?? new Map<string, number>();
   lastWarnings.set(context, warnings);
   if (context.now() - (warnings.get(consequence) ?? -Infinity) < WARNING_INTERVAL_MS) return;
@@ -28,10 +29,10 @@ export function warnOfInternalLimit(context: Context, usage: Usage, consequence:
   context.log('warn', `${consequence}: ${cause}`, { usedBytes: usedBytes(context, usage) });
 }
 
-export function usedBytes({ memory, disk }: Context, usage: Usage): number {
+export function usedBytes({ memory, disk }: UsageContext, usage: Usage): number {
   return usage === 'memory' ? memory.total : disk.storeBytes;
 }
 
-export function isDiskFull({ disk }: Context, usage: Usage): boolean {
+export function isDiskFull({ disk }: UsageContext, usage: Usage): boolean {
   return usage === 'store' && disk.room.storeBytes === 0;
 }

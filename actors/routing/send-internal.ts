@@ -2,14 +2,18 @@ import { isTemporary, type Destination } from '../../model/destination/destinati
 import type { Message } from '../../model/message/message.js';
 import type { WriteBatch } from '../../model/store/store-operations.js';
 import { SCHEDULER_ROUTE } from '../scheduler/job.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
-import { REGISTRY, STORE, type Address } from '../system/address.js';
-import type { Context } from '../system/context.js';
-import type { DeliveryScope, Route } from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
 import type { RoutedMessage } from './forwarding.js';
+import type { DeliveryScope, EnqueueMail } from '../destination/enqueue-mail.js';
+import { REGISTRY } from '../registry/registry-mail.js';
+import { gather, type Done } from '../system/done.js';
+import { STORE } from '../system/store-mail.js';
+import type { RouteTo } from './route.js';
+import type { RoutingContext } from './routing-context.js';
 
 interface DestinationBatch {
-  readonly address: Address;
+  readonly address: Address<EnqueueMail>;
   readonly reach: DeliveryScope;
   readonly messages: Message[];
 }
@@ -22,7 +26,7 @@ const heldBack = new WeakMap<Actor, (() => void)[]>();
  * Nothing waits for room. A message for a temporary destination that has gone is dropped.
  */
 export function sendInternal(
-  sender: Actor,
+  sender: Actor<RoutingContext>,
   copies: readonly RoutedMessage[],
   operations: WriteBatch,
   done: Done,
@@ -47,7 +51,12 @@ export function sendInternal(
   );
 }
 
-function deliver(sender: Actor, copies: readonly RoutedMessage[], operations: WriteBatch, done: Done): void {
+function deliver(
+  sender: Actor<RoutingContext>,
+  copies: readonly RoutedMessage[],
+  operations: WriteBatch,
+  done: Done,
+): void {
   const { context } = sender;
   const parcels = parcelsOf(copies, context);
   // A destination that was being deleted is made again, once news of that has had a chance to arrive.
@@ -67,7 +76,7 @@ function deliver(sender: Actor, copies: readonly RoutedMessage[], operations: Wr
       done,
     );
   }
-  const atomicGroup = { id: context.newAddress(), parts: parcels.length + 1 };
+  const atomicGroup = { id: context.newId(), parts: parcels.length + 1 };
   for (const { address, reach, messages } of parcels) {
     // The store's answer speaks for all parts.
     sender.request(address, { kind: 'enqueueInternal', messages, reach, atomicGroup }, () => {});
@@ -75,11 +84,11 @@ function deliver(sender: Actor, copies: readonly RoutedMessage[], operations: Wr
   sender.request(STORE, { kind: 'write', unit: operations, urgent: true, atomicGroup }, orAgain(copies, done));
 }
 
-export function routeTo(destination: Destination, { routes }: Context): Route | undefined {
+export function routeTo(destination: Destination, { routes }: RoutingContext): RouteTo<EnqueueMail> | undefined {
   return destination === SCHEDULER_ROUTE.destination ? SCHEDULER_ROUTE : routes.get(destination);
 }
 
-function parcelsOf(copies: readonly RoutedMessage[], context: Context): DestinationBatch[] {
+function parcelsOf(copies: readonly RoutedMessage[], context: RoutingContext): DestinationBatch[] {
   const parcels = new Map<string, DestinationBatch>();
   for (const { message, reach } of copies) {
     const address = routeTo(message.envelope.destination, context)?.address;

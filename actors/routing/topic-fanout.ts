@@ -2,6 +2,7 @@ import type { Message } from '../../model/message/message.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Steps } from '../system/pacer.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
 
 /** Beside the mail to a subscriber, this many messages or bytes cost the pacer as much again. */
 const MESSAGES_PER_COST = 16;
@@ -18,7 +19,7 @@ interface Publication {
  */
 export class TopicFanout {
   /** In the order in which they are served, each with the number of messages that were published before it joined. */
-  private readonly members = new Map<Address, number>();
+  private readonly members = new Map<Address<DeliveryMail>, number>();
   private published = 0;
   /** Null unless a pass is under way. */
   private waiting: Publication[] | null = null;
@@ -32,11 +33,11 @@ export class TopicFanout {
     return this.members.size;
   }
 
-  add(consumer: Address): void {
+  add(consumer: Address<DeliveryMail>): void {
     if (!this.members.has(consumer)) this.members.set(consumer, this.published);
   }
 
-  remove(consumer: Address): void {
+  remove(consumer: Address<DeliveryMail>): void {
     this.members.delete(consumer);
   }
 
@@ -56,7 +57,7 @@ export class TopicFanout {
     }
   }
 
-  sendTo(consumer: Address, messages: readonly Message[]): void {
+  sendTo(consumer: Address<DeliveryMail>, messages: readonly Message[]): void {
     if (messages.length > 0) this.context.send(consumer, { kind: 'published', topic: this.topic, messages });
   }
 

@@ -2,7 +2,7 @@ import { destinationOf, nameOf, type Destination } from '../../model/destination
 import { NameTree } from '../../model/destination/name-tree.js';
 import type { VirtualTopic } from '../../model/settings/routing-settings.js';
 import { covers, isPattern, ANY_SEGMENT, overlaps, segmentsOf, ANY_SUFFIX } from '../../model/destination/wildcard.js';
-import type { DeliveryScope } from '../system/mail.js';
+import type { DeliveryScope } from '../destination/enqueue-mail.js';
 
 /** The queues that exist and whose names make them consumers of virtual topics. */
 export class VirtualQueues {

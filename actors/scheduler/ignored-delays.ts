@@ -1,8 +1,9 @@
 import type { Destination } from '../../model/destination/destination.js';
 import type { Message } from '../../model/message/message.js';
-import { SCHEDULER } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import { asksForSchedule } from './schedule.js';
+import type { RoutingContext } from '../routing/routing-context.js';
+import { SCHEDULER } from './scheduler-mail.js';
 
 const NOTICE_INTERVAL_MS = 60_000;
 const MAX_DESTINATIONS = 10_000;
@@ -11,7 +12,7 @@ const MAX_DESTINATIONS = 10_000;
 export class IgnoredDelayReporter {
   private last: { readonly destination: Destination; readonly at: number } | null = null;
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: RoutingContext) {}
 
   /** `composite` has the parts of a composite name. */
   check(message: Message, composite: readonly Destination[] | null): void {

@@ -2,9 +2,9 @@ import type { Destination } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
 import type { Message } from '../../model/message/message.js';
-import type { JobCommand } from '../system/mail.js';
 import { JOB_ID_PROPERTY } from './job-messages.js';
 import { clampDueTime, textProperty, integerProperty } from './schedule.js';
+import type { JobCommand } from './scheduler-mail.js';
 
 export const SCHEDULER_MANAGEMENT_TOPIC: Destination = 'topic://ActiveMQ.Scheduler.Management';
 

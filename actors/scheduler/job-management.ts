@@ -3,13 +3,16 @@ import { quote } from '../../model/errors.js';
 import type { JobPage } from '../../model/store/job-operations.js';
 import { MAX_JOB_BROWSES } from '../../model/limits.js';
 import type { WriteBatch } from '../../model/store/store-operations.js';
-import type { Actor, Done } from '../system/actor.js';
-import { STORE } from '../system/address.js';
-import type { JobCommand, Sender, TimeSpan } from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
 import { browseMessageOf } from './job-messages.js';
 import { forEachJobPage } from './job-pages.js';
 import { findJob } from './job-search.js';
 import { unpackJob } from './job.js';
+import type { Sender, ProducerMail } from '../destination/enqueue-mail.js';
+import type { RoutingContext } from '../routing/routing-context.js';
+import type { Done } from '../system/done.js';
+import { STORE } from '../system/store-mail.js';
+import type { TimeSpan, JobCommand } from './scheduler-mail.js';
 
 const THE_BROKER: Sender = { clientId: '', connectionId: '', resends: 'never' };
 
@@ -17,7 +20,7 @@ const THE_BROKER: Sender = { clientId: '', connectionId: '', resends: 'never' };
 export class JobManagement {
   private browses = 0;
 
-  constructor(private readonly scheduler: Actor) {}
+  constructor(private readonly scheduler: Actor<RoutingContext, ProducerMail>) {}
 
   execute(order: JobCommand, done: Done): void {
     switch (order.action) {

@@ -3,15 +3,15 @@ import type { Envelope, Long } from '../../model/message/envelope.js';
 import { Message } from '../../model/message/message.js';
 import { encodePrimitiveMap } from '../../model/message/primitives.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
-import type { Context } from '../system/context.js';
 import { text } from '../routing/internal-message.js';
 import type { Job } from './job.js';
 import { firesOnce, SCHEDULE_PROPERTIES } from './schedule.js';
+import type { RoutingContext } from '../routing/routing-context.js';
 
 export const JOB_ID_PROPERTY = 'scheduledJobId';
 
 /** What one firing of a job sends. */
-export function messagesToFire(id: string, job: Job, context: Context): RoutedMessage[] {
+export function messagesToFire(id: string, job: Job, context: RoutingContext): RoutedMessage[] {
   const original = Message.fromPacked(job.message);
   const { envelope } = original;
   const now = context.now();
@@ -32,7 +32,7 @@ export function messagesToFire(id: string, job: Job, context: Context): RoutedMe
 }
 
 /** How a job is shown to a client that browses the jobs. */
-export function browseMessageOf(id: string, job: Job, replyTo: Destination, context: Context): Message {
+export function browseMessageOf(id: string, job: Job, replyTo: Destination, context: RoutingContext): Message {
   const original = Message.fromPacked(job.message);
   const { envelope } = original;
   const identity = newIdentity(envelope, context);
@@ -47,7 +47,10 @@ export function browseMessageOf(id: string, job: Job, replyTo: Destination, cont
   });
 }
 
-function newIdentity({ headers }: Envelope, context: Context): Pick<Envelope, 'producerId' | 'sequence' | 'headers'> {
+function newIdentity(
+  { headers }: Envelope,
+  context: RoutingContext,
+): Pick<Envelope, 'producerId' | 'sequence' | 'headers'> {
   return { ...context.newMessageId(), headers: { ...headers, foreignId: null } };
 }
 

@@ -1,7 +1,8 @@
 import type { JobKey, JobPage } from '../../model/store/job-operations.js';
-import type { Actor, Done } from '../system/actor.js';
-import { STORE } from '../system/address.js';
-import type { TimeSpan } from '../system/mail.js';
+import type { Actor } from '../system/actor.js';
+import type { Done } from '../system/done.js';
+import { STORE } from '../system/store-mail.js';
+import type { TimeSpan } from './scheduler-mail.js';
 
 export const JOB_PAGE_LIMITS = { maxJobs: 1024, maxBytes: 1024 * 1024 };
 

@@ -7,12 +7,17 @@ import { Message } from '../../model/message/message.js';
 import { pack, unpack } from '../../model/codec/msgpack.js';
 import { asBuffer } from '../../model/codec/mutf8.js';
 import type { StoreId } from '../../model/store/store-operations.js';
-import { SCHEDULER } from '../system/address.js';
-import type { Route } from '../system/mail.js';
 import type { Schedule } from './schedule.js';
+import type { RouteTo } from '../routing/route.js';
+import { SCHEDULER, type SchedulerMail } from './scheduler-mail.js';
 
 /** The way to the scheduler. No client can give a destination an empty name. */
-export const SCHEDULER_ROUTE: Route = { destination: 'queue://', address: SCHEDULER, id: 0, owner: null };
+export const SCHEDULER_ROUTE: RouteTo<SchedulerMail> = {
+  destination: 'queue://',
+  address: SCHEDULER,
+  id: 0,
+  owner: null,
+};
 
 /** What the store keeps of a job beside its id and due time. Fields are only ever added. */
 export interface Job {

@@ -6,11 +6,9 @@ import type { Policy } from '../../model/settings/settings.js';
 import { resendCheckOf } from '../destination/append-builder.js';
 import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from '../destination/enqueue-pipeline.js';
 import { sendInternal } from '../routing/send-internal.js';
-import { Actor, type Done } from '../system/actor.js';
-import { SCHEDULER } from '../system/address.js';
+import { Actor } from '../system/actor.js';
 import type { Timer } from '../../model/support/clock.js';
-import type { Context } from '../system/context.js';
-import type { IncomingMail, RecoveredPart, Sender } from '../system/mail.js';
+import type { MailOf } from '../system/mail.js';
 import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
 import { noDrops } from '../system/reports.js';
 import { SerialTasks } from '../system/serial-tasks.js';
@@ -21,13 +19,17 @@ import { readJobs, firstJobKeyOf } from './job-pages.js';
 import { jobDataIn, rescheduled, unpackJob } from './job.js';
 import { SCHEDULER_MANAGEMENT_TOPIC } from './job-commands.js';
 import { clampDueTime, firesOnce, nextFiring, startOfRound } from './schedule.js';
+import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
+import type { Sender, RecoveredPart } from '../destination/enqueue-mail.js';
+import type { Done } from '../system/done.js';
+import { SCHEDULER, type SchedulerMail } from './scheduler-mail.js';
 
 const RETRY_MS = 1000;
 /** Due times go by the calendar and timers do not, so it looks at the clock this often in case that has been set. */
 const MAX_SLEEP_MS = 60_000;
 
 /** Holds delayed and repeating messages. They are all in the store; it remembers only when the next is due. */
-export class Scheduler extends Actor implements EnqueueTarget {
+export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implements EnqueueTarget {
   readonly destination = SCHEDULER_MANAGEMENT_TOPIC;
   readonly policy: Policy;
   readonly dropped = noDrops();
@@ -45,7 +47,7 @@ export class Scheduler extends Actor implements EnqueueTarget {
   private alarm: { readonly due: number; readonly timer: Timer } | null = null;
   private isFiringDue = false;
 
-  constructor(context: Context, prepared: readonly RecoveredPart[]) {
+  constructor(context: DeadLetterContext, prepared: readonly RecoveredPart[]) {
     super(context, SCHEDULER);
     this.policy = { ...policyFor(context.settings, SCHEDULER_MANAGEMENT_TOPIC), memoryLimit: context.limits.memory };
     this.pipeline = new EnqueuePipeline(this, this, prepared);
@@ -66,7 +68,7 @@ export class Scheduler extends Actor implements EnqueueTarget {
     readJobs(this, firstJobKeyOf({ from: 0, until: 0 }), 0, warn, () => {});
   }
 
-  receive(mail: IncomingMail): void {
+  receive(mail: MailOf<SchedulerMail>): void {
     switch (mail.kind) {
       case 'send':
       case 'enqueueInternal':
@@ -96,8 +98,6 @@ export class Scheduler extends Actor implements EnqueueTarget {
       // A browse waits for its reply queue to have room.
       case 'sendBlocked':
         return;
-      default:
-        this.unexpected(mail);
     }
   }
 

@@ -1,7 +1,7 @@
 import type { Destination } from '../../model/destination/destination.js';
-import type { ShardStats } from '../system/mail.js';
 import type { BacklogReport, TopicReport } from '../system/reports.js';
-import type { DestinationCounters } from './shard-counters.js';
+import type { ShardStats } from '../shard-agent-mail.js';
+import type { DestinationCounters } from './destination-counters.js';
 
 /** One destination, as all shards together see it. */
 export interface DestinationStats {

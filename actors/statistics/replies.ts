@@ -1,10 +1,10 @@
 import { connectionIdOf } from '../../model/message/envelope.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import type { Primitive } from '../../model/message/primitives.js';
-import type { Context } from '../system/context.js';
 import { int, long, text, type PrimitiveFields } from '../routing/internal-message.js';
 import type { ConsumerReport } from '../system/reports.js';
 import { Sums, type DestinationStats } from './destination-stats.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 // The bodies of the `statisticsBrokerPlugin`'s replies, with ActiveMQ's names and types.
 
@@ -16,7 +16,7 @@ const SCHEMES: Readonly<Record<string, readonly string[]>> = {
   'stomp+ssl': ['stomp+ssl', 'auto+ssl'],
 };
 
-export function destinationReply(context: Context, figures: DestinationStats): PrimitiveFields {
+export function destinationReply(context: UsageContext, figures: DestinationStats): PrimitiveFields {
   const { destination, memoryBytes } = figures.report;
   const limit = policyFor(context.settings, destination).memoryLimit ?? context.limits.memory;
   return {
@@ -27,7 +27,7 @@ export function destinationReply(context: Context, figures: DestinationStats): P
   };
 }
 
-export function brokerReply(context: Context, all: Sums): PrimitiveFields {
+export function brokerReply(context: UsageContext, all: Sums): PrimitiveFields {
   const { limits, memory, disk, settings, uris } = context;
   const uriFor = (schemes: readonly string[]): Primitive =>
     text(uris.find((uri) => schemes.some((scheme) => uri.startsWith(`${scheme}://`))) ?? '');
@@ -43,7 +43,7 @@ export function brokerReply(context: Context, all: Sums): PrimitiveFields {
   };
 }
 
-export function subscriptionReply(context: Context, report: ConsumerReport): PrimitiveFields {
+export function subscriptionReply(context: UsageContext, report: ConsumerReport): PrimitiveFields {
   const { subject, dispatched, unacknowledged, matched, discarded } = report;
   return {
     ...brokerNames(context),
@@ -64,7 +64,7 @@ export function subscriptionReply(context: Context, report: ConsumerReport): Pri
   };
 }
 
-function brokerNames({ settings, brokerId }: Context): PrimitiveFields {
+function brokerNames({ settings, brokerId }: UsageContext): PrimitiveFields {
   return { brokerName: text(settings.brokerName), brokerId: text(brokerId) };
 }
 

@@ -4,16 +4,20 @@ import type { Failure } from '../../model/errors.js';
 import type { Message } from '../../model/message/message.js';
 import { covers, isPattern } from '../../model/destination/wildcard.js';
 import { sendInternal } from '../routing/send-internal.js';
-import { gather, type Actor, type Done } from '../system/actor.js';
-import { allShardAgents } from '../system/address.js';
+import type { Actor } from '../system/actor.js';
 import type { Context } from '../system/context.js';
-import type { ReplyValue, RequestBody, RequestKind, Route } from '../system/mail.js';
+import type { ReplyValue, RequestBody, RequestKind, AskerMail } from '../system/mail.js';
 import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
 import { encodeFields, internalMessage, type PrimitiveFields } from '../routing/internal-message.js';
 import { inPages, itemsOf, PAGE_ITEMS, type PackedPage } from '../system/pages.js';
 import type { ConsumerReport } from '../system/reports.js';
 import { mergeShardStats, Sums, type DestinationStats } from './destination-stats.js';
 import { brokerReply, destinationReply, subscriptionReply } from './replies.js';
+import type { Route } from '../routing/route.js';
+import type { RoutingContext } from '../routing/routing-context.js';
+import { allShardAgents, type ShardAgentMail } from '../shard-agent-mail.js';
+import { gather, type Done } from '../system/done.js';
+import type { UsageContext } from '../system/usage-context.js';
 
 const ADDRESS = /^ActiveMQ\.Statistics\.(?:(?<whole>Broker|Subscription)(?:\.|$)|Destination\.?(?<name>.+))/is;
 const END_WITH_EMPTY = 'ActiveMQ.Statistics.Destination.List.End.With.Null';
@@ -34,7 +38,12 @@ export function isStatisticsAddress(destination: Destination): boolean {
 type Reply = (replies: readonly PrimitiveFields[], done: Done) => void;
 
 /** Asks every shard, and posts the replies, a page at a time. */
-export function answerStatisticsRequest(asker: Actor, question: Message, replyTo: Destination, done: Done): void {
+export function answerStatisticsRequest(
+  asker: Actor<RoutingContext & UsageContext>,
+  question: Message,
+  replyTo: Destination,
+  done: Done,
+): void {
   const { context } = asker;
   // Replies do not wait for room, so this is what keeps unread ones from piling up.
   if (context.memory.total >= context.limits.memory) return done(NO_ROOM);
@@ -57,7 +66,7 @@ export function answerStatisticsRequest(asker: Actor, question: Message, replyTo
   });
 }
 
-function describeBroker(asker: Actor, reply: Reply, done: Done): void {
+function describeBroker(asker: Actor<RoutingContext & UsageContext>, reply: Reply, done: Done): void {
   const { context } = asker;
   const sums = new Sums();
   const add = (page: readonly DestinationStats[], added: Done): void => {
@@ -67,7 +76,7 @@ function describeBroker(asker: Actor, reply: Reply, done: Done): void {
   survey(asker, [...context.routes.values()], add, () => reply([brokerReply(context, sums)], done));
 }
 
-function describeSubscriptions(asker: Actor, reply: Reply, done: Done): void {
+function describeSubscriptions(asker: Actor<RoutingContext & UsageContext>, reply: Reply, done: Done): void {
   const { context } = asker;
   const describe = (page: PackedPage<ConsumerReport>, posted: Done): void =>
     reply(
@@ -79,7 +88,12 @@ function describeSubscriptions(asker: Actor, reply: Reply, done: Done): void {
   );
 }
 
-function describeDestinations(asker: Actor, wanted: Destination, reply: Reply, done: Done): void {
+function describeDestinations(
+  asker: Actor<RoutingContext & UsageContext>,
+  wanted: Destination,
+  reply: Reply,
+  done: Done,
+): void {
   const { context } = asker;
   const describe = (page: readonly DestinationStats[], posted: Done): void =>
     reply(
@@ -90,7 +104,11 @@ function describeDestinations(asker: Actor, wanted: Destination, reply: Reply, d
 }
 
 /** In the order of their names. */
-function findRoutes({ routes, pacer }: Context, wanted: Destination, then: (found: Route[]) => void): void {
+function findRoutes(
+  { routes, pacer }: RoutingContext & UsageContext,
+  wanted: Destination,
+  then: (found: Route[]) => void,
+): void {
   if (!isPattern(wanted)) return then([routes.get(wanted) ?? []].flat());
   const found: Route[] = [];
   const consider = (route: Route, considered: Done): void => {
@@ -102,7 +120,7 @@ function findRoutes({ routes, pacer }: Context, wanted: Destination, then: (foun
 }
 
 function survey(
-  asker: Actor,
+  asker: Actor<RoutingContext & UsageContext>,
   routes: readonly Route[],
   use: (page: DestinationStats[], done: Done) => void,
   done: Done,
@@ -116,7 +134,7 @@ function survey(
 
 /** No page is used after one has failed, so the replies have no gap. */
 function pageByPage<Page>(
-  asker: Actor,
+  asker: Actor<RoutingContext & UsageContext>,
   pages: readonly Page[],
   use: (page: Page, done: Done) => void,
   done: Done,
@@ -132,8 +150,8 @@ function pageByPage<Page>(
   asker.context.pacer.gather(pages, step, done, { cost: PAGE_COST, atOnce: 1 });
 }
 
-function askEveryShard<K extends RequestKind>(
-  asker: Actor,
+function askEveryShard<K extends keyof ShardAgentMail & RequestKind>(
+  asker: Actor<Context, AskerMail<K>>,
   question: RequestBody<K>,
   then: (answers: ReplyValue<K>[]) => void,
 ): void {

@@ -1,7 +1,7 @@
 import { isQueue } from '../../model/destination/destination.js';
 import { DROP_REASONS } from '../../model/admin/views.js';
 import type { BacklogReport, TopicReport } from '../system/reports.js';
-import type { DestinationCounters } from './shard-counters.js';
+import type { DestinationCounters } from './destination-counters.js';
 
 // A row has the figures of one destination, or of all. Each shard fills in what it has seen, and the rows are merged.
 

@@ -5,29 +5,28 @@ import type { Context } from './context.js';
 import type {
   ReplyValue,
   ReplyAddress,
-  IncomingMail,
   Outcome,
   RequestBody,
   Reply,
-  Request,
   RequestKind,
+  AddressFor,
+  AskerMail,
+  MailOf,
 } from './mail.js';
 import type { Report } from './reports.js';
-
-/** Called once, when a piece of work has ended. */
-export type Done = (failure: Failure | null) => void;
+import type { Done } from './done.js';
 
 /** A synchronous state machine with an address. It touches nothing but its context. */
-export abstract class Actor {
+export abstract class Actor<Services extends Context = Context, Accepted = unknown> {
   private readonly awaiting = new SequenceList<(outcome: Outcome<never>) => void>();
   private lastToken = 0;
 
   constructor(
-    readonly context: Context,
-    readonly address: Address,
+    readonly context: Services,
+    readonly address: Address<Accepted>,
   ) {}
 
-  abstract receive(mail: IncomingMail): void;
+  abstract receive(mail: MailOf<Accepted>): void;
 
   report(): Report | null {
     return null;
@@ -39,20 +38,25 @@ export abstract class Actor {
 
   /** Every request gets exactly one reply, even from an actor that has gone. Returns the request's token. */
   ask<K extends RequestKind>(
-    to: Address,
+    this: Actor<Context, NoInfer<AskerMail<K>>>,
+    to: AddressFor<K>,
     question: RequestBody<K>,
     then: (outcome: Outcome<ReplyValue<K>>) => void,
   ): number {
     const token = ++this.lastToken;
     this.awaiting.push(token, then);
-    // The compiler cannot tie a generic question to its member of the union.
-    this.context.send(to, Object.assign(question, { from: this.address, token }) as unknown as Request);
+    this.context.send<K>(to, Object.assign(question, { from: this.address, token }));
     return token;
   }
 
   /** For requests whose reply has no value. */
-  request<K extends RequestKind>(to: Address, question: RequestBody<K>, done: Done): void {
-    this.ask(to, question, (outcome) => done(outcome.failure));
+  request<K extends RequestKind>(
+    this: Actor<Context, NoInfer<AskerMail<K>>>,
+    to: AddressFor<K>,
+    question: RequestBody<K>,
+    done: Done,
+  ): void {
+    this.ask<K>(to, question, (outcome) => done(outcome.failure));
   }
 
   answer<K extends RequestKind>(request: { readonly kind: K } & ReplyAddress, value: ReplyValue<K>): void {
@@ -78,23 +82,4 @@ export abstract class Actor {
   protected trim(): void {
     this.awaiting.trim();
   }
-
-  protected unexpected(mail: IncomingMail): never {
-    throw new Error(`broken invariant: a ${this.constructor.name} was sent "${mail.kind}"`);
-  }
-}
-
-/** Starts `work` on every item at once, and calls `done` when all have ended, with the first failure. */
-export function gather<Item>(items: Iterable<Item>, work: (item: Item, done: Done) => void, done: Done): void {
-  let open = 1;
-  let firstFailure: Failure | null = null;
-  const ended: Done = (failure) => {
-    firstFailure ??= failure;
-    if (--open === 0) done(firstFailure);
-  };
-  for (const item of items) {
-    open++;
-    work(item, ended);
-  }
-  ended(null);
 }

@@ -1,8 +1,8 @@
 import type { Failure } from '../../model/errors.js';
 import type { Bounds } from '../../model/limits.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
-import { gather, type Done } from './actor.js';
 import type { Clock } from '../../model/support/clock.js';
+import { gather, type Done } from './done.js';
 
 /** Work that may be interrupted wherever it yields. It yields what it has just cost, where 1 is a request and its reply. */
 export type Steps = Generator<number, void, void>;

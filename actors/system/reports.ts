@@ -3,6 +3,8 @@ import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
 import type { StoreId } from '../../model/store/store-operations.js';
 import type { BlockedProducer, ConnectionView, DropCounts, DropReason, Limit } from '../../model/admin/views.js';
 import type { Address } from './address.js';
+import type { ConnectionMail } from '../connection/connection-mail.js';
+import type { BaseQueueMail } from '../destination/queue-mail.js';
 
 export type { BlockedProducer, DropCounts, DropReason, Limit };
 
@@ -12,7 +14,7 @@ export function noDrops(): DropCounts {
 
 export interface BacklogReport {
   readonly kind: 'backlog';
-  readonly address: Address;
+  readonly address: Address<BaseQueueMail>;
   readonly id: StoreId;
   readonly destination: Destination;
   /** `<client id>:<name>` if this is a durable subscription's share of a topic, null for a queue. */
@@ -102,7 +104,7 @@ export interface ConsumerActivityReport {
 
 export interface ConnectionReport {
   readonly kind: 'connection';
-  readonly address: Address;
+  readonly address: Address<ConnectionMail>;
   readonly view: ConnectionView;
   readonly producers: readonly { readonly id: string; readonly destinations: readonly Destination[] }[];
 }

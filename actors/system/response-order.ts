@@ -1,6 +1,6 @@
 import type { Failure } from '../../model/errors.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
-import type { Done } from './actor.js';
+import type { Done } from './done.js';
 
 /** One piece of work that is under way. */
 export class PendingResponse {

@@ -1,4 +1,4 @@
-import type { Done } from './actor.js';
+import type { Done } from './done.js';
 
 type Task = (finish: () => void) => void;
 

@@ -1,4 +1,4 @@
-import type { TagRanges } from './mail.js';
+import type { TagRanges } from '../destination/enqueue-mail.js';
 
 export function addTags(ranges: number[], first: number, last: number = first): void {
   if (ranges.length > 0 && ranges[ranges.length - 1] === first - 1) ranges[ranges.length - 1] = last;

@@ -1,7 +1,7 @@
 import type { Failure } from '../../model/errors.js';
-import { STORE } from './address.js';
 import type { Context } from './context.js';
 import type { IncomingMail } from './mail.js';
+import { STORE } from './store-mail.js';
 
 const GONE: Failure = { code: 'gone', reason: 'The destination has been deleted' };
 

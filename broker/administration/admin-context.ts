@@ -1,8 +1,9 @@
-import { REGISTRY, type Address } from '../../actors/system/address.js';
 import type { Destination } from '../../model/destination/destination.js';
 import { missingDestinationError } from '../../model/errors.js';
 import type { Settings, UsageLimits } from '../../model/settings/settings.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
+import type { Route } from '../../actors/routing/route.js';
 
 /** The broker that is administered. */
 export interface AdminContext {
@@ -14,8 +15,8 @@ export interface AdminContext {
   readonly sleep: (milliseconds: number) => Promise<unknown>;
 }
 
-export async function locateDestination(channel: AdminChannel, destination: Destination): Promise<Address> {
+export async function locateDestination(channel: AdminChannel, destination: Destination): Promise<Route> {
   const route = await channel.ask(REGISTRY, { kind: 'locate', destination });
   if (route === null) throw missingDestinationError(destination);
-  return route.address;
+  return route;
 }

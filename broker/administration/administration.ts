@@ -1,4 +1,3 @@
-import { REGISTRY, SCHEDULER, shardAgentOf } from '../../actors/system/address.js';
 import type { Administration } from '../../model/admin/administration.js';
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
@@ -12,6 +11,9 @@ import { diagnose } from './diagnosis/diagnose.js';
 import { describeDestination, listDestinations, overview } from './statistics.js';
 import { deleteDestination, deleteSubscription } from './deletions.js';
 import type { AdminContext } from './admin-context.js';
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
+import { SCHEDULER } from '../../actors/scheduler/scheduler-mail.js';
+import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 
 /** It runs on the caller's thread, and asks the actors for bare facts, so that an operator costs the shards little. */
 export function createAdministration(site: AdminContext): Administration {

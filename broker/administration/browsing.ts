@@ -2,7 +2,7 @@ import type { ReplyValue } from '../../actors/system/mail.js';
 import type { ScanPosition } from '../../actors/admin/admin-mail.js';
 import { mergeDeadLetterGroup } from '../../actors/admin/read-visitors.js';
 import { handleOf, unpackJob } from '../../actors/scheduler/job.js';
-import { STORE, type Address } from '../../actors/system/address.js';
+import type { Address } from '../../actors/system/address.js';
 import type { WithHandle, MessageFilter, Paging } from '../../model/admin/administration.js';
 import { isQueue, type Destination } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
@@ -13,6 +13,9 @@ import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { messageViewOf } from './message-view.js';
 import { scanPositionOf, jobKeyOf, tokenOfScanPosition, tokenOfJobKey } from './page-tokens.js';
 import { locateDestination } from './admin-context.js';
+import { STORE } from '../../actors/system/store-mail.js';
+import type { QueueMail } from '../../actors/destination/queue-mail.js';
+import { isQueueRoute } from '../../actors/routing/route.js';
 
 /** A page ends early when it has this much of messages, or has passed over this many. */
 const MAX_PAGE_BYTES = 16 * 1024 * 1024;
@@ -20,11 +23,10 @@ const MAX_EXAMINED_FOR_PAGE = 100_000;
 const MAX_COUNTED_LETTERS = 250_000;
 const MAX_GROUPS = 1000;
 
-export function addressOfQueue(line: AdminChannel, queue: Destination): Promise<Address> {
-  if (isQueue(queue)) return locateDestination(line, queue);
-  return Promise.reject(
-    new RefusedError('destination-invalid', `${quote(queue)} is a topic, and only queues keep messages`),
-  );
+export async function addressOfQueue(line: AdminChannel, queue: Destination): Promise<Address<QueueMail>> {
+  const route = isQueue(queue) ? await locateDestination(line, queue) : null;
+  if (route !== null && isQueueRoute(route)) return route.address;
+  throw new RefusedError('destination-invalid', `${quote(queue)} is a topic, and only queues keep messages`);
 }
 
 export async function readMessages(

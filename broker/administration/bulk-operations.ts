@@ -1,5 +1,5 @@
 import type { ScanPosition, BulkAction } from '../../actors/admin/admin-mail.js';
-import { REGISTRY, shardAgentOf, type Address } from '../../actors/system/address.js';
+import type { Address } from '../../actors/system/address.js';
 import type { ReplyValue, RequestBody } from '../../actors/system/mail.js';
 import type { BulkOperation, BulkOperationResult, MessageFilter } from '../../model/admin/administration.js';
 import { isQueue, isTemporary, type Destination } from '../../model/destination/destination.js';
@@ -11,10 +11,13 @@ import { listConsumers } from './clients.js';
 import { scanStartOf } from './counting.js';
 import { resolveMessageHandles } from './message-lookup.js';
 import { locateDestination } from './admin-context.js';
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
+import { shardAgentOf } from '../../actors/shard-agent-mail.js';
+import type { QueueMail } from '../../actors/destination/queue-mail.js';
 
 /** Where in a queue work begins, and on which messages. */
 interface Scope {
-  readonly queue: Address;
+  readonly queue: Address<QueueMail>;
   readonly filter: MessageFilter;
   readonly start: ScanPosition | null;
 }

@@ -1,12 +1,13 @@
 import { isTempDestinationAdvisory } from '../../actors/advisories/topics.js';
 import type { DurableSubscriptionInfo } from '../../actors/admin/admin-mail.js';
-import { REGISTRY, type Address } from '../../actors/system/address.js';
+import type { Address } from '../../actors/system/address.js';
 import type { BacklogReport, ConsumerReport } from '../../actors/system/reports.js';
 import type { Destination } from '../../model/destination/destination.js';
 import { connectionIdOf } from '../../model/message/envelope.js';
 import type { ConnectionView, ProducerView, SubscriptionView } from '../../model/admin/views.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { allPagedItems, forEachPagedItem } from './pages.js';
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
 
 interface Counts {
   matched: number;
@@ -45,8 +46,9 @@ export async function listSubscriptions(
   const shown = consumers.filter(({ destinations }) => !isTempDestinationAdvisory(destinations));
   const views = new Map(shown.map((report) => [report.address, consumerView(report)]));
   const durableViews = durables.map((durable) => {
-    const present = views.get(durable.consumer ?? 0);
-    views.delete(durable.consumer ?? 0);
+    const { consumer } = durable;
+    const present = consumer === null ? undefined : views.get(consumer);
+    if (consumer !== null) views.delete(consumer);
     return { ...(present ?? absentView(durable)), ...counts.get(durable) };
   });
   return [...views.values(), ...durableViews];

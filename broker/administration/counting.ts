@@ -1,6 +1,6 @@
 import { newCursor, type Cursor } from '../../actors/backlog/entry.js';
 import type { ScanPosition } from '../../actors/admin/admin-mail.js';
-import { shardAgentOf, type Address } from '../../actors/system/address.js';
+import type { Address } from '../../actors/system/address.js';
 import type { ReplyValue } from '../../actors/system/mail.js';
 import type { MessageCount, MessageFilter } from '../../model/admin/administration.js';
 import type { Destination } from '../../model/destination/destination.js';
@@ -9,6 +9,7 @@ import { digestOf } from '../../model/admin/handles.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { addressOfQueue } from './browsing.js';
 import { scanPositionOf, tokenOfScanPosition } from './page-tokens.js';
+import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 
 export async function countMessages(
   line: AdminChannel,

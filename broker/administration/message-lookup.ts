@@ -6,6 +6,7 @@ import { messageIdOf } from '../../model/message/envelope.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import { Message } from '../../model/message/message.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
+import type { QueueMail } from '../../actors/destination/queue-mail.js';
 
 /**
  * The handles of the waiting messages that a filter names by id or by handle; null if it names none in that way.
@@ -13,7 +14,7 @@ import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
  */
 export async function resolveMessageHandles(
   line: AdminChannel,
-  queue: Address,
+  queue: Address<QueueMail>,
   filter: MessageFilter,
   signal: AbortSignal | undefined,
 ): Promise<string[] | null> {

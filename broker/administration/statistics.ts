@@ -1,6 +1,5 @@
 import { isIndividualDlqName } from '../../actors/dead-letters/dead-letter.js';
 import { mergeEncodedRow, emptyRow, RowTable, type StatsRow } from '../../actors/statistics/stats-row.js';
-import { REGISTRY, shardAgentOf, STORE } from '../../actors/system/address.js';
 import { isQueue, kindOf, nameOf, type Destination } from '../../model/destination/destination.js';
 import { missingDestinationError } from '../../model/errors.js';
 import type { DeadLetterStrategy, Settings } from '../../model/settings/settings.js';
@@ -9,6 +8,9 @@ import type { DestinationView, Overview, Traffic, UsageView } from '../../model/
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { forEachPagedItem } from './pages.js';
 import type { AdminContext } from './admin-context.js';
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
+import { shardAgentOf } from '../../actors/shard-agent-mail.js';
+import { STORE } from '../../actors/system/store-mail.js';
 
 const NO_JOBS = { from: { due: 0, serial: 0 }, until: 0, maxJobs: 1, maxBytes: 1 };
 

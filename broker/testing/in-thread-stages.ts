@@ -1,8 +1,7 @@
 import { ActorSystem } from '../../actors/actor-system.js';
-import { OVERFLOW, STORE_THREAD, threadOf, type Address } from '../../actors/system/address.js';
+import { STORE_THREAD, threadOf, type Address } from '../../actors/system/address.js';
 import type { Clock } from '../../model/support/clock.js';
-import type { DiskUsage } from '../../actors/system/context.js';
-import type { Mail } from '../../actors/system/mail.js';
+import type { Mail, MailOf } from '../../actors/system/mail.js';
 import { UNLIMITED_DISK_ROOM } from '../../model/store/disk-room.js';
 import type { Bounds } from '../../model/limits.js';
 import type { Log } from '../../model/support/log.js';
@@ -12,6 +11,8 @@ import type { Store } from '../../storage/store.js';
 import { packBatch, unpackBatch } from '../../workers/ipc/mail-codec.js';
 import { OverflowStage } from '../../workers/shard/overflow-stage.js';
 import { StoreStage } from '../../workers/store/store-stage.js';
+import { OVERFLOW, type OverflowMail } from '../../actors/system/overflow-mail.js';
+import type { DiskUsage } from '../../actors/system/usage-context.js';
 
 export interface InThreadStagesOptions {
   readonly settings: Settings;
@@ -95,7 +96,8 @@ export class InThreadStages {
   }
 
   private transmit(from: number, to: Address, mail: Mail): void {
-    if (to === OVERFLOW) return this.overflowStage.receive(mail);
+    // The type of the address has limited what is sent to it.
+    if (to === OVERFLOW) return this.overflowStage.receive(mail as MailOf<OverflowMail>);
     this.plan.transfer(from, threadOf(to), Buffer.from(packBatch([{ to, mail }])));
   }
 }

@@ -1,8 +1,10 @@
 import { Actor } from '../../actors/system/actor.js';
 import type { Address } from '../../actors/system/address.js';
 import type { Context } from '../../actors/system/context.js';
-import type { Credit, IncomingMail } from '../../actors/system/mail.js';
+import type { MailOf } from '../../actors/system/mail.js';
 import type { Message } from '../../model/message/message.js';
+import type { DeliveryMail } from '../../actors/consumer/delivery-mail.js';
+import type { Credit, QueueMail } from '../../actors/destination/queue-mail.js';
 
 export interface QueuedMessage {
   readonly message: Message;
@@ -12,12 +14,12 @@ export interface QueuedMessage {
 const ENDLESS_CREDIT: Credit = { lastTag: Number.MAX_SAFE_INTEGER, bytes: Number.MAX_SAFE_INTEGER };
 
 /** Browses one queue from end to end. Having no connection, it needs no rights and causes no advisories. */
-export class QueueReader extends Actor {
+export class QueueReader extends Actor<Context, DeliveryMail> {
   readonly seen: QueuedMessage[] = [];
 
   constructor(
     context: Context,
-    private readonly queue: Address,
+    private readonly queue: Address<QueueMail>,
   ) {
     super(context, context.newAddress());
   }
@@ -30,7 +32,7 @@ export class QueueReader extends Actor {
     });
   }
 
-  receive(mail: IncomingMail): void {
+  receive(mail: MailOf<DeliveryMail>): void {
     switch (mail.kind) {
       case 'deliver':
         for (const [index, message] of mail.messages.entries()) {
@@ -40,8 +42,11 @@ export class QueueReader extends Actor {
       case 'browsed':
         this.request(this.queue, { kind: 'cancel', attempts: [], held: [] }, () => {});
         return this.context.retire(this);
-      default:
-        return this.unexpected(mail);
+      // A browser with endless credit needs none of these.
+      case 'available':
+      case 'slowConsumer':
+      case 'published':
+        return;
     }
   }
 }

@@ -10,6 +10,7 @@ import { readTestBrokerOptions } from '../read-options.js';
 import { claimVmName } from '../vm-name.js';
 import { TestEngine } from './test-engine.js';
 import { QueueReader } from './queue-reader.js';
+import { isQueueRoute } from '../../actors/routing/route.js';
 
 /** The time of a test broker and of its clients. It stands still until it is advanced. */
 export interface TestClock {
@@ -96,7 +97,7 @@ async function messagesOf(engine: TestEngine, name: string, version: number): Pr
   const queue = queueNamed(name);
   await engine.settle();
   const route = engine.actors.routes.get(queue);
-  if (route === undefined) return [];
+  if (route === undefined || !isQueueRoute(route)) return [];
   const reader = new QueueReader(engine.actors, route.address);
   reader.start();
   await engine.settle();

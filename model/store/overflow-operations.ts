@@ -1,5 +1,5 @@
 /** One sequence of messages that did not fit in memory. Its owner names it, with a number that nothing else has. */
-export type SpoolId = number;
+export type SpoolId = number & { readonly idOf?: 'spool' };
 
 export interface SpilledMessages {
   /** Rising, though not always by one, and above all that the spool has had. */

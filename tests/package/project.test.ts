@@ -59,6 +59,36 @@ for (const [folder, others] of Object.entries(MAY_IMPORT)) {
   });
 }
 
+/** The files around each cycle of imports that a depth-first search meets. */
+function cyclesIn(imports: readonly { file: string; target: string }[]) {
+  const moduleOf = (path: string) => posix.normalize(path).replace(/\.(js|tsx?)$/, '');
+  const targets = new Map<string, string[]>();
+  for (const { file, target } of imports.filter(({ target }) => target.startsWith('./'))) {
+    targets.set(moduleOf(file), [...(targets.get(moduleOf(file)) ?? []), moduleOf(target)]);
+  }
+  const cycles: string[][] = [];
+  const visited = new Set<string>();
+  const visit = (module: string, path: string[]) => {
+    if (path.includes(module)) cycles.push(path.slice(path.indexOf(module)));
+    if (visited.has(module)) return;
+    visited.add(module);
+    for (const target of targets.get(module) ?? []) visit(target, [...path, module]);
+  };
+  for (const module of targets.keys()) visit(module, []);
+  return cycles;
+}
+
+test('a cycle of imports is found, and a file that is imported twice is none', () => {
+  const importsIn = (...pairs: string[]) => pairs.map(([from, to]) => ({ file: `${from}.ts`, target: `./${to}.js` }));
+  assert.deepEqual(cyclesIn(importsIn('ab', 'bc', 'cd', 'db')), [['b', 'c', 'd']]);
+  assert.deepEqual(cyclesIn(importsIn('ab', 'ac', 'bd', 'cd')), []);
+});
+
+// The arrows between folders form no cycle, so each folder can be checked alone.
+for (const folder of Object.keys(MAY_IMPORT)) {
+  test(`${folder}/ has no import cycle, not even of types`, () => assert.deepEqual(cyclesIn(importsOf(folder)), []));
+}
+
 test('the lockfile ties nobody to one registry', () => {
   const packages = Object.entries<object>(readJson('package-lock.json').packages);
   assert.deepEqual(

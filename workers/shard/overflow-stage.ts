@@ -1,8 +1,9 @@
 import type { Address } from '../../actors/system/address.js';
-import type { ReplyAddress, Mail, Outcome } from '../../actors/system/mail.js';
-import { invariant, messageOf } from '../../model/errors.js';
+import type { ReplyAddress, Outcome, MailOf, Reply } from '../../actors/system/mail.js';
+import { messageOf } from '../../model/errors.js';
 import type { SpoolRequest } from '../../model/store/overflow-operations.js';
 import type { Overflow } from '../../storage/overflow/overflow.js';
+import type { OverflowMail } from '../../actors/system/overflow-mail.js';
 
 /** Stands between one shard's actors and its overflow files. */
 export class OverflowStage {
@@ -11,7 +12,7 @@ export class OverflowStage {
 
   constructor(
     private readonly overflow: Overflow,
-    private readonly send: (to: Address, mail: Mail) => void,
+    private readonly send: (to: Address, mail: Reply) => void,
   ) {}
 
   /** Resolves when all requests so far have been answered. */
@@ -19,7 +20,7 @@ export class OverflowStage {
     return this.replies;
   }
 
-  receive(mail: Mail): void {
+  receive(mail: MailOf<OverflowMail>): void {
     switch (mail.kind) {
       case 'spill':
         return this.overflow.append(mail.spool, mail.spilled);
@@ -28,8 +29,7 @@ export class OverflowStage {
       case 'removeSpilled':
         this.overflow.remove(mail.spool, mail.positions);
         return this.reply(mail, Promise.resolve({ failure: null, value: null }));
-      default:
-        invariant(mail.kind === 'dropSpool', 'overflow files are sent only what they understand');
+      case 'dropSpool':
         this.overflow.drop(mail.spool);
     }
   }

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import type { MessagePort } from 'node:worker_threads';
 import { ActorSystem } from '../../actors/actor-system.js';
-import { OVERFLOW, type Address } from '../../actors/system/address.js';
-import type { Mail } from '../../actors/system/mail.js';
+import type { Address } from '../../actors/system/address.js';
+import type { Mail, MailOf } from '../../actors/system/mail.js';
 import type { Report } from '../../actors/system/reports.js';
 import { invariant, type Failure } from '../../model/errors.js';
 import type { Log } from '../../model/support/log.js';
@@ -29,6 +29,7 @@ import type { SocketAddresses } from '../../transport/socket-transport.js';
 import { StageMeter } from '../../model/support/stage-meter.js';
 import { ThreadMeter } from '../thread-meter.js';
 import { UsageGauges } from '../ipc/usage-gauges.js';
+import { OVERFLOW, type OverflowMail } from '../../actors/system/overflow-mail.js';
 
 /** A write that the socket takes at once frees credit and acknowledges, so a turn goes round again for that. */
 const ROUNDS_PER_TURN = 2;
@@ -108,7 +109,8 @@ export class Shard {
       disk: this.gauges,
       transmit: (to, mail) => {
         if (to !== OVERFLOW) return this.rings.post(to, mail);
-        overflowStage.receive(mail);
+        // The type of the address has limited what is sent to it.
+        overflowStage.receive(mail as MailOf<OverflowMail>);
         this.publishOverflow();
       },
       wake: () => this.wake(),

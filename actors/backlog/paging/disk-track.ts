@@ -2,6 +2,7 @@ import { invariant } from '../../../model/errors.js';
 import { LOADING, type Cursor, type Entry, type PeekResult } from '../entry.js';
 import { PAGE_MESSAGES, type CachedPage, type PageCache, type PagedTrack } from './page-cache.js';
 import type { PageRange, PageCallback } from './pager.js';
+import type { StoredRange } from '../stored-range.js';
 
 /**
  * A lane's tracks load one page at a time between them. A reader may need a page of each, and while it waits for the
@@ -13,18 +14,6 @@ export interface TrackOwner {
   read(track: DiskTrack, span: PageRange, take: PageCallback): void;
   /** A message that waited has turned out to be damaged, and waits no longer. */
   foundDamaged(entry: Entry): void;
-}
-
-/** Messages with consecutive positions in one lane of the store. */
-export interface StoredRange {
-  readonly lane: number;
-  readonly first: number;
-  readonly count: number;
-  /** Their total length in the store. */
-  readonly bytes: number;
-  readonly largestSize: number;
-  readonly arrivedAt: number;
-  readonly earliestExpiry: number;
 }
 
 /**

@@ -4,11 +4,13 @@ import { Message, MESSAGE_OVERHEAD_BYTES } from '../../../model/message/message.
 import type { SpoolPage } from '../../../model/store/overflow-operations.js';
 import type { Page, StoreId } from '../../../model/store/store-operations.js';
 import type { Actor } from '../../system/actor.js';
-import { OVERFLOW, STORE } from '../../system/address.js';
 import type { Outcome } from '../../system/mail.js';
 import { Entry } from '../entry.js';
 import type { BacklogMemoryLimit } from '../backlog-memory-limit.js';
 import { Spool } from './spool.js';
+import { OVERFLOW } from '../../system/overflow-mail.js';
+import { STORE } from '../../system/store-mail.js';
+import type { BacklogContext } from '../backlog-context.js';
 
 const RETRY_MS = 5000;
 const NONE_KNOWN: ReadonlyMap<number, Message> = new Map();
@@ -31,7 +33,7 @@ export interface StoredTopic {
 }
 
 export interface PagerOwner {
-  readonly actor: Actor;
+  readonly actor: Actor<BacklogContext>;
   readonly destination: Destination;
   readonly id: StoreId;
   readonly topic: StoredTopic | null;

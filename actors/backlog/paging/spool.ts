@@ -1,11 +1,12 @@
 import { MIN_REFERENCE_BYTES } from '../../../model/codec/byte-writer.js';
 import type { Message } from '../../../model/message/message.js';
 import type { Actor } from '../../system/actor.js';
-import { OVERFLOW } from '../../system/address.js';
+import type { SpoolId } from '../../../model/store/overflow-operations.js';
+import { OVERFLOW } from '../../system/overflow-mail.js';
 
 /** One lane's overflow file, as its actor sees it: changes are gathered and sent once a turn. */
 export class Spool {
-  readonly id: number;
+  readonly id: SpoolId;
   private positions: number[] = [];
   private marks: number[] = [];
   private messages: Buffer[] = [];
@@ -16,7 +17,7 @@ export class Spool {
     /** Called when no later read can return these positions any more. */
     private readonly onRemoved: (positions: readonly number[]) => void,
   ) {
-    this.id = actor.context.newAddress();
+    this.id = actor.context.newId();
   }
 
   add(position: number, mark: number, message: Message): void {

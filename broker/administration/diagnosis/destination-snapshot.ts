@@ -1,5 +1,5 @@
 import type { DurableSubscriptionInfo, DispatchAnalysis, UncommittedSends } from '../../../actors/admin/admin-mail.js';
-import { REGISTRY, SCHEDULER, shardAgentOf, STORE, type Address } from '../../../actors/system/address.js';
+import type { Address } from '../../../actors/system/address.js';
 import type { BacklogReport, BlockedProducer, ConsumerReport, Limit } from '../../../actors/system/reports.js';
 import { isQueue, type Destination } from '../../../model/destination/destination.js';
 import type { LaneSummary } from '../../../model/store/store-operations.js';
@@ -9,6 +9,10 @@ import { listConsumers } from '../clients.js';
 import { describeDestination, listDestinations } from '../statistics.js';
 import { allPagedItems } from '../pages.js';
 import { locateDestination, type AdminContext } from '../admin-context.js';
+import { REGISTRY } from '../../../actors/registry/registry-mail.js';
+import { SCHEDULER } from '../../../actors/scheduler/scheduler-mail.js';
+import { shardAgentOf } from '../../../actors/shard-agent-mail.js';
+import { STORE } from '../../../actors/system/store-mail.js';
 
 /** What one destination has of a limit: bytes or, of the temp store, messages. */
 export interface LimitShare {
@@ -46,7 +50,7 @@ export async function takeDestinationSnapshot(
   line: AdminChannel,
   destination: Destination,
 ): Promise<DestinationSnapshot> {
-  const address = await locateDestination(line, destination);
+  const { address } = await locateDestination(line, destination);
   const [view, consumers, uncommitted, reports, listings, forwards, delayIgnoredAt] = await Promise.all([
     describeDestination(site, line, destination),
     listConsumers(line, destination),
@@ -86,7 +90,7 @@ function durableFactsOf(
   listings: readonly DurableSubscriptionInfo[],
   subscriptionQueues: readonly BacklogReport[],
 ): DurableSnapshot[] {
-  const subscriptionQueueAt = new Map(
+  const subscriptionQueueAt = new Map<Address, BacklogReport>(
     subscriptionQueues.map((subscriptionQueue) => [subscriptionQueue.address, subscriptionQueue]),
   );
   return listings.flatMap((listing) =>

@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import type { Entry } from '../../../actors/backlog/entry.js';
 import { MessageGroups } from '../../../actors/dispatch/message-groups.js';
 import { Subscriber } from '../../../actors/dispatch/subscriber.js';
+import { addressOf } from '../../../actors/system/address.js';
 
 test("a consumer's groups are freed with one pass over the other consumers, back to the earliest that was passed", () => {
   const events: unknown[] = [];
@@ -12,7 +13,7 @@ test("a consumer's groups are freed with one pass over the other consumers, back
     overflowed: () => assert.fail(),
   });
   const subscription = { selector: null, browser: false, priority: 0, exclusive: false, credit: null };
-  const [owner, other] = [new Subscriber(1, subscription), new Subscriber(2, subscription)];
+  const [owner, other] = [new Subscriber(addressOf(0, 1), subscription), new Subscriber(addressOf(0, 2), subscription)];
   const entryAt = (key: number) =>
     ({ track: 1, key, message: { envelope: { headers: { groupSequence: 0 } } } }) as Entry;
   for (let number = 0; number < 100; number++) {

@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import type { DiskUsage } from '../../../actors/system/context.js';
 import { UNLIMITED_DISK_ROOM } from '../../../model/store/disk-room.js';
 import { numbers } from '../client.js';
 import {
@@ -27,6 +26,7 @@ import {
   TRANSIENT,
   usageOf,
 } from './support.js';
+import type { DiskUsage } from '../../../actors/system/usage-context.js';
 
 const OTHER = 'queue://Other';
 /** With its headers, a little over 1 kb on disk. */

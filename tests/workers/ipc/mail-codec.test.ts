@@ -8,21 +8,22 @@ import { MIN_SHARED_BYTES } from '../../../model/message/shared-bytes.js';
 import { packBatch, unpackBatch } from '../../../workers/ipc/mail-codec.js';
 import { SharedBytesChannel } from '../../../workers/ipc/shared-bytes-channel.js';
 import { envelopes } from '../../model/message/envelopes.js';
+import { addressOf, type Address } from '../../../actors/system/address.js';
 
 const published = (contents: readonly Envelope[]): Mail => ({
   kind: 'published',
-  topic: 1,
+  topic: addressOf(1, 0),
   messages: contents.map((envelope) => Message.of(envelope)),
 });
 
-function cross(letters: [number, Mail][]) {
+function cross(letters: [Address, Mail][]) {
   const batch = letters.map(([to, mail]) => ({ to, mail }));
-  const arrived: [number, Mail][] = [];
+  const arrived: [Address, Mail][] = [];
   unpackBatch(Buffer.from(packBatch(batch)), (to, mail) => arrived.push([to, mail]));
   return arrived;
 }
 
-function contentsOf(letters: [number, Mail][]) {
+function contentsOf(letters: [Address, Mail][]) {
   return letters.map(([to, mail]) => {
     assert.ok(mail.kind === 'published');
     return [
@@ -33,7 +34,8 @@ function contentsOf(letters: [number, Mail][]) {
 }
 
 test('messages cross in order and unchanged, as often as they are passed on', () => {
-  const letters = fc.array(fc.tuple(fc.maxSafeNat(), fc.array(envelopes, { maxLength: 3 }).map(published)), {
+  const addresses = fc.maxSafeNat().map((number) => number as Address);
+  const letters = fc.array(fc.tuple(addresses, fc.array(envelopes, { maxLength: 3 }).map(published)), {
     maxLength: 3,
   });
   const property = fc.property(letters, (sent) => {
@@ -46,9 +48,9 @@ test('messages cross in order and unchanged, as often as they are passed on', ()
 
 test('mail without messages crosses as it is', () => {
   const mail: Mail[] = [
-    { kind: 'settle', consumer: 2 ** 40, tags: [1, 2 ** 33], credit: { lastTag: 1, bytes: 2 ** 52 } },
+    { kind: 'settle', consumer: addressOf(0, 2 ** 34), tags: [1, 2 ** 33], credit: { lastTag: 1, bytes: 2 ** 52 } },
     // Numbers from 64 to 127 share their bytes with the codes of shapes.
-    { kind: 'settle', consumer: 64, tags: [65, 127], credit: null },
+    { kind: 'settle', consumer: addressOf(0, 1), tags: [65, 127], credit: null },
     {
       kind: 'reply',
       token: 3,
@@ -58,7 +60,7 @@ test('mail without messages crosses as it is', () => {
     { kind: 'reply', token: 1, failure: { code: 'gone', reason: 'é😀\0' } },
     { kind: 'reply', token: 2, failure: null, value: { positions: [1], messages: [Buffer.from('packed')] } },
   ];
-  const letters = mail.map((piece, index): [number, Mail] => [index, piece]);
+  const letters = mail.map((piece, index): [Address, Mail] => [addressOf(index, 0), piece]);
   assert.deepEqual(cross(letters), letters);
 });
 
@@ -73,8 +75,11 @@ test("a unit's messages cross with their own operations, among other mail's", ()
       origin: null,
     }) as const;
   const unit = [append('a', ''), { op: 'remove', backlog: 1, lane: 10, positions: [1] }, append('bc')] as const;
-  const write: [number, Mail] = [1, { kind: 'write', unit, urgent: true, atomicGroup: null, from: 2, token: 3 }];
-  const other: [number, Mail] = [2, published(fc.sample(envelopes, { seed: 3, numRuns: 2 }))];
+  const write: [Address, Mail] = [
+    addressOf(1, 0),
+    { kind: 'write', unit, urgent: true, atomicGroup: null, from: addressOf(2, 0), token: 3 },
+  ];
+  const other: [Address, Mail] = [addressOf(2, 0), published(fc.sample(envelopes, { seed: 3, numRuns: 2 }))];
   const arrived = cross([write, other, write]);
   assert.deepEqual([arrived[0], arrived[2]], [write, write]);
   assert.deepEqual(contentsOf(arrived.slice(1, 2)), contentsOf([other]));
@@ -88,9 +93,9 @@ test('a long message crosses once for all who get it, and a large one beside the
     Message.of({ ...envelope, body: Buffer.alloc(bytes, 'ab') }),
   );
   assert.ok(long && large);
-  const mail: Mail = { kind: 'published', topic: 1, messages: [long, large] };
+  const mail: Mail = { kind: 'published', topic: addressOf(1, 0), messages: [long, large] };
   const page: Mail = { kind: 'reply', token: 1, failure: null, value: { messages: [Buffer.from(large.packed)] } };
-  const batch = [mail, page, mail, mail].map((letter, to) => ({ to, mail: letter }));
+  const batch = [mail, page, mail, mail].map((letter, to) => ({ to: addressOf(to, 0), mail: letter }));
   const record = Buffer.from(packBatch(batch, sender));
   assert.ok(record.length < 2 * long.size);
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import type { AtomicGroup, Mail } from '../../../actors/system/mail.js';
+import type { Mail } from '../../../actors/system/mail.js';
 import {
   NO_PRIORITY_LANE,
   type StoreOperation,
@@ -11,6 +11,8 @@ import { StoreFullError } from '../../../storage/store.js';
 import { StoreStage } from '../../../workers/store/store-stage.js';
 import { UnreliableStore } from '../../actors/unreliable-store.js';
 import { addJobs, ALL_JOBS, storedAt } from '../../storage/helpers.js';
+import type { AtomicGroup } from '../../../actors/system/store-mail.js';
+import { addressOf } from '../../../actors/system/address.js';
 
 const QUEUE = 1;
 const ATOMIC_GROUP: AtomicGroup = { id: 7, parts: 2 };
@@ -44,7 +46,7 @@ async function startStage() {
     exchangeMail: () => {},
   });
   const write = (token: number, unit: WriteBatch, urgent = true, atomicGroup: AtomicGroup | null = null) =>
-    stage.receive({ kind: 'write', from: 0, token, unit, urgent, atomicGroup });
+    stage.receive({ kind: 'write', from: addressOf(0, 0), token, unit, urgent, atomicGroup });
   return { store, stage, replies, timers, write };
 }
 
@@ -128,7 +130,7 @@ void test('a read that fails is answered so', async () => {
   const { store, stage, replies } = await startStage();
   store.failsReads = true;
   const page = { backlog: QUEUE, lane: NO_PRIORITY_LANE, from: 1, to: 1, maxMessages: 1, maxBytes: 1 };
-  stage.receive({ kind: 'read', from: 0, token: 1, page });
+  stage.receive({ kind: 'read', from: addressOf(0, 0), token: 1, page });
   await stage.run();
   assert.deepEqual(replies, [[1, 'store-failed']]);
 });
@@ -151,10 +153,10 @@ void test('a read of jobs sees the units before it, even those that linger, and 
     send: (_, mail) => replies.push(mail),
     exchangeMail: () => {},
   });
-  const asker = { from: 0, urgent: false, atomicGroup: ATOMIC_GROUP };
+  const asker = { from: addressOf(0, 0), urgent: false, atomicGroup: ATOMIC_GROUP };
   stage.receive({ kind: 'write', ...asker, token: 1, unit: [addJobs(['a', 5])] });
   stage.receive({ kind: 'write', ...asker, token: 2, unit: [addJobs(['b', 9])] });
-  stage.receive({ kind: 'readJobs', from: 0, token: 3, jobs: { ...ALL_JOBS, until: 5 } });
+  stage.receive({ kind: 'readJobs', from: addressOf(0, 0), token: 3, jobs: { ...ALL_JOBS, until: 5 } });
   await stage.run();
   const jobs = [{ id: 'a', due: 5, serial: 1, data: Buffer.from('a') }];
   const values = [storedAt(1), storedAt(2), { jobs, damaged: [], next: { due: 9, serial: 2 }, total: 2 }];

@@ -1,0 +1,8 @@
+import type { StatisticsContext } from '../statistics/statistics-context.js';
+import type { UsageContext } from '../system/usage-context.js';
+import type { BacklogServices } from './backlog-services.js';
+
+/** For code that keeps a backlog. */
+export interface BacklogContext extends UsageContext, StatisticsContext {
+  readonly backlogs: BacklogServices;
+}

@@ -1,0 +1,28 @@
+import type { Message } from '../../model/message/message.js';
+import type { StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
+import type { DeadLetterCause } from '../dead-letters/dead-letter.js';
+import type { Address } from '../system/address.js';
+import type { StoredContents, DestinationMail } from './enqueue-mail.js';
+import type { SubscriptionQueueMail } from './queue-mail.js';
+
+/** What one durable subscription has yet to consume of one topic. It lives beside that topic. */
+export interface SubscriptionQueuePlan {
+  readonly id: StoreId;
+  readonly address: Address<SubscriptionQueueMail>;
+  readonly subscription: SubscriptionRecord;
+  readonly contents: StoredContents;
+  readonly retroactive: boolean;
+}
+
+/** Mail to a topic. */
+export interface TopicMail extends DestinationMail {
+  subscribe: [{ retroactive: boolean }, null, DeliveryMail];
+  unsubscribe: [object, null, DeliveryMail];
+  /** From a subscriber that has lost these. Answered when the dead letters that they lacked have been stored. */
+  deadLetter: [{ messages: readonly Message[]; death: DeadLetterCause }, null];
+  addSubscriptionQueue: [{ subscriptionQueue: SubscriptionQueuePlan }, null];
+  dropSubscriptionQueue: [{ subscriptionQueue: Address<SubscriptionQueueMail> }, null];
+  /** From a shard agent. */
+  usage: { shard: number; bytes: number };
+}

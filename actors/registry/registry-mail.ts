@@ -1,0 +1,61 @@
+import type { Destination } from '../../model/destination/destination.js';
+import type { Failure } from '../../model/errors.js';
+import type { ConnectionPayload, ConsumerPayload, ProducerPayload } from '../../model/message/advisory-payload.js';
+import type { Principal } from '../../model/settings/security-settings.js';
+import type { SubscriptionRecord } from '../../model/store/store-operations.js';
+import type { DurableSubscriptionInfo } from '../admin/admin-mail.js';
+import type { XaOperation } from '../client.js';
+import type { ConnectionMail } from '../connection/connection-mail.js';
+import type { ConsumerMail } from '../consumer/consumer-mail.js';
+import type { SubscriptionQueueMail } from '../destination/queue-mail.js';
+import type { Route } from '../routing/route.js';
+import { addressOf, type Address } from '../system/address.js';
+
+export const REGISTRY: Address<RegistryMail> = addressOf(0, 1);
+
+/** The connection that asks for a destination. It owns one that is temporary. */
+export interface DestinationCreator {
+  readonly id: string;
+  readonly shard: number;
+  /** It is likely to be among the destination's main users. */
+  readonly prefersLocalShard: boolean;
+}
+
+export type DurableDefinition = Omit<SubscriptionRecord, 'id'>;
+
+/** Mail to the registry. A `destination` of null stands for all. */
+export interface RegistryMail {
+  register: [
+    { clientId: string; connectionId: string; reconnect: boolean; principal: Principal | null },
+    null,
+    ConnectionMail,
+  ];
+  unregister: [{ clientId: string; connectionId: string }, null];
+  /** `key` is a number that nothing else has. */
+  clientAdded: { key: number; subject: ConnectionPayload | ConsumerPayload | ProducerPayload };
+  clientRemoved: { key: number };
+  /** `refusal` is the answer if it does not exist, for a client that may use it but not make it. */
+  create: [{ destination: Destination; maker?: DestinationCreator; refusal?: Failure | null }, null];
+  delete: [{ destination: Destination; owner: string }, null];
+  locate: [{ destination: Destination }, Route | null];
+  watch: [{ patterns: readonly Destination[] }, readonly Route[], ConsumerMail];
+  unwatch: [object, null, ConsumerMail];
+  /** The reply lists the subscription's subscription queues. */
+  activate: [
+    { definition: DurableDefinition; retroactive: boolean },
+    readonly Address<SubscriptionQueueMail>[],
+    ConsumerMail,
+  ];
+  deactivate: [{ clientId: string; name: string }, null];
+  deleteSubscription: [{ clientId: string; name: string; byClient?: true }, null];
+  listDurables: [{ destination: Destination | null }, readonly DurableSubscriptionInfo[]];
+  /** The reply says whether the branch is prepared already, in which case the connection has not joined it. */
+  enlist: [{ xid: string }, boolean, ConnectionMail];
+  /** The connection has begun to work in the branch. The reply comes once that is on disk. */
+  recordWork: [{ xid: string; firstStep: string | null }, null, ConnectionMail];
+  /** The reply says whether the branch had done nothing. */
+  advanceBranch: [{ xid: string; step: XaOperation }, boolean];
+  listBranches: [object, readonly string[]];
+  /** The connection has closed, and has rolled back its work in the branch. */
+  branchConnectionClosed: { xid: string; connection: Address<ConnectionMail> };
+}

@@ -1,0 +1,19 @@
+import type { Failure } from '../../model/errors.js';
+
+/** Called once, when a piece of work has ended. */
+export type Done = (failure: Failure | null) => void;
+
+/** Starts `work` on every item at once, and calls `done` when all have ended, with the first failure. */
+export function gather<Item>(items: Iterable<Item>, work: (item: Item, done: Done) => void, done: Done): void {
+  let open = 1;
+  let firstFailure: Failure | null = null;
+  const ended: Done = (failure) => {
+    firstFailure ??= failure;
+    if (--open === 0) done(firstFailure);
+  };
+  for (const item of items) {
+    open++;
+    work(item, ended);
+  }
+  ended(null);
+}
