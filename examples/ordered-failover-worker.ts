@@ -13,7 +13,7 @@ await using connection = await connect(`failover:(${brokers})?maxReconnectDelay=
 const stop = new AbortController();
 process.once('SIGINT', () => stop.abort());
 
-// Being exclusive, it gets every message, in order. One that fails is tried again before any that follow it.
+// An exclusive consumer gets every message, in order. A message that fails is retried before any later message.
 const worker = await connection.handle(LEDGER, (message) => console.log(`booked ${message.text()}`), {
   exclusive: true,
   redeliveryPolicy: { maximumRedeliveries: -1 },

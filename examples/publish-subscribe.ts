@@ -1,4 +1,4 @@
-// Publish and subscribe: each subscriber gets its own copy, and a durable one also what came while it was away.
+// Publish and subscribe: each subscriber gets a copy, and a durable subscriber also gets those sent while it was away.
 import { connect } from 'millrace/client';
 
 const PRICES = 'topic://example.prices';

@@ -1,4 +1,4 @@
-// Request and reply: the answer comes back on a temporary queue that the client looks after.
+// Request and reply: the reply comes back on a temporary queue that the client manages.
 import { connect } from 'millrace/client';
 
 const url = process.env.BROKER_URL ?? 'tcp://127.0.0.1:61616';

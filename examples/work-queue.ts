@@ -1,4 +1,4 @@
-// A work queue: each job goes to one worker, and one that fails is tried again.
+// A work queue: each job goes to one worker, and a job that fails is retried.
 import { connect } from 'millrace/client';
 
 const JOBS = 6;
@@ -17,7 +17,7 @@ const workers = await connection.handle(
   'queue://example.jobs',
   (message) => {
     const { id } = message.json<{ id: number }>();
-    // A throw has the message redelivered, and a return acknowledges it.
+    // If the handler throws, the message is redelivered. If it returns, the message is acknowledged.
     if (id === 3 && !message.redelivered) throw new Error('The printer is out of paper');
     console.log(`job ${id} done at attempt ${message.deliveryCount}`);
     if (++done === JOBS) allDone.abort();
