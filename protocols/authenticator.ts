@@ -3,17 +3,17 @@ import type { LoginThrottle } from '../model/support/login-throttle.js';
 import { digestPassword, isPasswordOf } from '../model/support/passwords.js';
 import type { Account, Authentication, Principal } from '../model/settings/security-settings.js';
 
-/** Null where the client gave none. */
+/** A field is null if the client did not send it. */
 export interface Credentials {
   readonly userName: string | null;
   readonly password: string | null;
 }
 
-/** What a client got in by, so that it can be judged again after a reload. */
+/** The result of a login, kept so that it can be checked again after a reload. */
 export interface Login {
-  /** Where the broker asks no proof and the client gives no name, there is none. */
+  /** Absent if authentication is off and the client gave no user name. */
   readonly principal?: Principal;
-  /** Null where it proved no password. */
+  /** Null if no password was checked. */
   readonly passwordDigest: string | null;
 }
 
@@ -23,9 +23,9 @@ export type CredentialCandidates = readonly [Credentials, ...Credentials[]];
 /** An unknown user's password is compared with this, so that the time taken does not tell which users exist. */
 const DUMMY_DIGEST = digestPassword('');
 
-/** Who may log in. */
+/** Checks clients' credentials against the configured users. */
 export class Authenticator {
-  /** Null lets everyone in. */
+  /** Null if authentication is off. */
   private byName: ReadonlyMap<string, Account> | null = null;
   private anonymous: Principal | null = null;
 
@@ -37,7 +37,7 @@ export class Authenticator {
     this.replace(authentication);
   }
 
-  /** A client gets in without knowing any password. */
+  /** Whether a client can log in without a password. */
   get allowsAnonymous(): boolean {
     return this.byName === null || this.anonymous !== null;
   }
@@ -48,41 +48,44 @@ export class Authenticator {
   }
 
   /** Null if the client is refused. */
-  authenticate(readings: CredentialCandidates): Login | null {
-    return readings.map((credentials) => this.check(credentials)).find((login) => login !== null) ?? null;
+  authenticate(candidates: CredentialCandidates): Login | null {
+    return candidates.map((credentials) => this.check(credentials)).find((login) => login !== null) ?? null;
   }
 
-  /** Counts an attempt, and gives the milliseconds until its client may hear the outcome. Null turns it away unheard. */
-  delayOf(readings: CredentialCandidates, address: string): number | null {
+  /**
+   * Records an attempt and returns the milliseconds by which to delay its result. Null means that the client is to be
+   * disconnected without a result.
+   */
+  delayOf(candidates: CredentialCandidates, address: string): number | null {
     if (this.throttle === null) return 0;
-    const login = this.authenticate(readings);
+    const login = this.authenticate(candidates);
     if (login?.passwordDigest === null) return 0;
-    // Decoded, so that the many ways to escape one name count as one.
-    const { userName } = readings.at(-1) ?? readings[0];
+    // Use the decoded name, so that all the ways to escape a name count as the same user.
+    const { userName } = candidates.at(-1) ?? candidates[0];
     return this.throttle.delayOf({
       address,
       userName,
-      password: readings[0].password,
+      password: candidates[0].password,
       isPasswordCorrect: login !== null,
     });
   }
 
-  /** Why an earlier login no longer stands, or null if it does. A group that has been gained waits for the next. */
+  /** Why an earlier login is no longer valid, or null if it still is. An added group applies from the next login. */
   revocationReason({ principal, passwordDigest }: Login): string | null {
     if (this.byName === null) return null;
     const userName = principal?.userName;
     const user = quote(userName ?? '');
-    let now: Principal;
+    let current: Principal;
     if (passwordDigest === null) {
       if (this.anonymous === null || this.anonymous.userName !== userName) return 'The client now has to log in';
-      now = this.anonymous;
+      current = this.anonymous;
     } else {
       const account = this.byName.get(userName ?? '');
       if (account === undefined) return `The user ${user} has been removed`;
       if (account.passwordDigest !== passwordDigest) return `The password of the user ${user} has changed`;
-      now = account;
+      current = account;
     }
-    const lost = principal?.groups.find((group) => !now.groups.includes(group));
+    const lost = principal?.groups.find((group) => !current.groups.includes(group));
     return lost === undefined ? null : `The user ${user} is no longer in the group ${quote(lost)}`;
   }
 

@@ -8,7 +8,7 @@ export interface ConvertedBody {
 
 /**
  * Lets a message's subscribers share one conversion of a large body. A result is kept only while a socket has yet to
- * take its bytes, and is counted there.
+ * write its bytes, and its memory is counted as that socket's output.
  */
 export class ConversionCache<Result extends ConvertedBody> {
   private readonly bytesByMessage = new WeakMap<Message, { bytes: WeakRef<Uint8Array>; variant: number }>();
@@ -22,7 +22,7 @@ export class ConversionCache<Result extends ConvertedBody> {
     if (cached) return cached;
     const converted = convert();
     if (converted.bytes.length < MIN_REFERENCE_BYTES) return converted;
-    // A view of its own, since two conversions may leave the same body as it is.
+    // Each result needs its own view as a key, because two conversions may return the same unchanged body.
     const result = { ...converted, bytes: converted.bytes.subarray() };
     this.bytesByMessage.set(message, { bytes: new WeakRef(result.bytes), variant });
     this.results.set(result.bytes, result);

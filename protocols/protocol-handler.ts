@@ -9,18 +9,18 @@ import type { ProtocolHost, Transport } from './transport.js';
 /** The largest frame that a client may send before it has logged in. */
 export const MAX_ANONYMOUS_FRAME_BYTES = 64 * 1024;
 const MAX_ECHOED_NAME_CHARACTERS = 200;
-/** Keeps a client that is turned away from coming straight back. */
+/** Keeps a throttled client from reconnecting at once. */
 const THROTTLED_CLOSE_DELAY_MS = 1000;
 
-/** What all protocols share: the life of one client's byte stream, tied to that of its connection actor. */
+/** The base of each protocol's handler. It ties the life cycle of a client's stream to that of its connection actor. */
 export abstract class ProtocolHandler implements ClientLink {
   hasLoggedIn = false;
   protected readonly connection: ClientConnection;
-  /** Nothing more that the client sends is acted on. */
+  /** Once set, further input from the client is ignored. */
   protected hasEnded = false;
   protected abstract readonly decoder: { push(chunk: Buffer): void };
   private login: Login | null = null;
-  /** While a login is delayed, what the client sent after it stays undecoded. */
+  /** While a login is delayed, the input that follows it is not decoded. */
   private isLoginDelayed = false;
   private hasInputEnded = false;
   private actorWantsInput = true;
@@ -36,10 +36,10 @@ export abstract class ProtocolHandler implements ClientLink {
     );
   }
 
-  /** What it holds of a frame that has yet to end. */
+  /** The number of buffered bytes of an incomplete frame. */
   abstract get unfinishedBytes(): number;
 
-  /** Acts on what the decoder has, for as long as `mayDecode` holds. Throws MalformedError for bad input. */
+  /** Handles the buffered frames for as long as `mayDecode` is true. Throws MalformedError for bad input. */
   protected abstract read(): void;
 
   /** Tells the client why the broker hangs up. */
@@ -67,10 +67,10 @@ export abstract class ProtocolHandler implements ClientLink {
     if (!this.isLoginDelayed) this.end(null);
   }
 
-  /** Hangs up if the client's login would no longer give it what it has. */
+  /** Disconnects the client if a reload has revoked its login. */
   revalidateLogin(): void {
-    const objection = this.login && this.host.accounts.revocationReason(this.login);
-    if (objection) this.disconnect(objection);
+    const reason = this.login && this.host.accounts.revocationReason(this.login);
+    if (reason) this.disconnect(reason);
   }
 
   outputDrained(): void {
@@ -88,7 +88,7 @@ export abstract class ProtocolHandler implements ClientLink {
     this.end(reason);
   }
 
-  /** Finishes and answers what the client has sent, then hangs up. It may be called again, as when the socket breaks. */
+  /** Completes and answers the commands received, then closes. A second call is safe, as when the socket breaks. */
   end(reason: string | null, then?: () => void): void {
     this.hasEnded = true;
     const respond = (): void => {
@@ -100,20 +100,20 @@ export abstract class ProtocolHandler implements ClientLink {
   }
 
   /**
-   * Submits `connect` and calls `onLoggedIn` if any of the `readings` of the client's credentials is good. If none is,
-   * the command gets its refusal, and nothing more that the client sends is acted on. After failures, either is delayed.
+   * Submits `connect` and calls `onLoggedIn` if any of the `candidates` is valid. Otherwise the command is refused and
+   * further input is ignored. After failed logins, the throttle delays either outcome.
    */
-  protected logIn(readings: CredentialCandidates, connect: CommandOf<'connect'>, onLoggedIn?: () => void): void {
-    const delay = this.host.accounts.delayOf(readings, hostOf(this.transport.peer));
-    if (delay === 0) return this.decideLogin(readings, connect, onLoggedIn);
+  protected logIn(candidates: CredentialCandidates, connect: CommandOf<'connect'>, onLoggedIn?: () => void): void {
+    const delay = this.host.accounts.delayOf(candidates, hostOf(this.transport.peer));
+    if (delay === 0) return this.decideLogin(candidates, connect, onLoggedIn);
     this.isLoginDelayed = true;
     this.transport.setReading(false);
     this.transport.after(delay ?? THROTTLED_CLOSE_DELAY_MS, () => {
       this.isLoginDelayed = false;
       if (this.hasEnded) return;
-      // Not as a refused login, after which a failover client would give up.
+      // Disconnect instead of refusing the login, because a failover client gives up after a refusal.
       if (delay === null) return this.disconnect(TOO_MANY_FAILURES);
-      this.decideLogin(readings, connect, onLoggedIn);
+      this.decideLogin(candidates, connect, onLoggedIn);
       this.decode();
       this.setReading(this.actorWantsInput);
       if (this.hasInputEnded) this.inputEnded();
@@ -130,9 +130,9 @@ export abstract class ProtocolHandler implements ClientLink {
     }
   }
 
-  private decideLogin(readings: CredentialCandidates, connect: CommandOf<'connect'>, onLoggedIn?: () => void): void {
+  private decideLogin(candidates: CredentialCandidates, connect: CommandOf<'connect'>, onLoggedIn?: () => void): void {
     const { peer } = this.transport;
-    const login = this.host.accounts.authenticate(readings);
+    const login = this.host.accounts.authenticate(candidates);
     if (login !== null) {
       const { principal } = login;
       this.login = login;
@@ -141,11 +141,11 @@ export abstract class ProtocolHandler implements ClientLink {
       return onLoggedIn?.();
     }
     this.hasEnded = true;
-    const [{ userName }] = readings;
+    const [{ userName }] = candidates;
     this.host.log('warn', `A login has failed, ${userName === null ? 'with no user name' : `as ${quote(userName)}`}`, {
       peer,
     });
-    // ActiveMQ's words, which clients are known to look for. They do not say which of the two was wrong.
+    // Clients look for ActiveMQ's wording, which does not reveal whether the name or the password was wrong.
     const reason = `User name [${userName?.slice(0, MAX_ECHOED_NAME_CHARACTERS) ?? null}] or password is invalid.`;
     const failure: Failure = { code: 'not-permitted', reason };
     this.connection.submit({ kind: 'refuse', failure, transaction: null, respond: connect.respond });

@@ -12,14 +12,14 @@ export interface Transport {
   /** Protocols write one frame here, and then call one of the two flush methods. */
   readonly output: ByteWriter;
   readonly congested: boolean;
-  /** With the turn's one write. */
+  /** Sends the output with the single write at the end of the turn. */
   flushSoon(): void;
   flushNow(): void;
   setReading(reading: boolean): void;
   setNoDelay(noDelay: boolean): void;
-  /** Calls `action` after that time, unless the stream has closed. It replaces an earlier one that has yet to be called. */
+  /** Calls `action` after the delay, unless the stream has closed. A new call replaces a pending action. */
   after(milliseconds: number, action: () => void): void;
-  /** Each of these two replaces whichever was set before. */
+  /** `setDeadline` and `monitorInactivity` each cancel any earlier call of either method. */
   setDeadline(milliseconds: number, onTimeout: () => void): void;
   monitorInactivity(liveness: InactivityOptions): void;
   /** Sends what has been written, then hangs up. */
@@ -29,24 +29,24 @@ export interface Transport {
 /** Times are in milliseconds; 0 turns a part off. */
 export interface InactivityOptions {
   readonly initialDelay: number;
-  /** `onTimeout` is called after a silence of one and a half to two times this. */
+  /** `onTimeout` is called after a silence of one and a half to two read periods. */
   readonly readPeriod: number;
-  /** `beat` is called as needed for the client to hear something at least this often. */
+  /** `sendKeepAlive` is called as needed, so that the client receives data at least this often. */
   readonly writePeriod: number;
-  /** It ends the connection however lively that is, unless another watch has replaced this one. */
+  /** Ends even an active connection, unless these options have been replaced by then. */
   readonly deadline?: { readonly milliseconds: number; readonly onTimeout: () => void };
   sendKeepAlive(): void;
   onTimeout(): void;
 }
 
-/** What the broker offers every protocol. */
+/** The broker's services for protocol handlers. */
 export interface ProtocolHost {
   readonly brokerName: string;
   readonly brokerId: string;
   readonly log: Log;
   readonly accounts: Authenticator;
   connect(link: ClientLink): ClientConnection;
-  /** A number that nothing else in the broker has. */
+  /** Returns a number that is unique within the broker. */
   uniqueNumber(): number;
   now(): number;
 }

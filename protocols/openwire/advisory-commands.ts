@@ -12,71 +12,71 @@ import { wireDestinationOf, wireProducerIdOf } from './names.js';
 export const ADD_DESTINATION = 0;
 export const REMOVE_DESTINATION = 1;
 
-const UNANSWERED = { commandId: 0, responseRequired: false } as const;
+export const NO_RESPONSE = { commandId: 0, responseRequired: false } as const;
 
 /** The command that an advisory carries as its data structure. */
-export function advisoryCommandOf(subject: Exclude<AdvisoryPayload, MessagePayload>): Command {
-  switch (subject.about) {
+export function advisoryCommandOf(payload: Exclude<AdvisoryPayload, MessagePayload>): Command {
+  switch (payload.about) {
     case 'destination':
       return {
         kind: 'DestinationInfo',
-        ...UNANSWERED,
-        connectionId: { kind: 'ConnectionId', value: subject.connectionId },
-        destination: wireDestinationOf(subject.destination),
-        operationType: subject.change === 'added' ? ADD_DESTINATION : REMOVE_DESTINATION,
+        ...NO_RESPONSE,
+        connectionId: { kind: 'ConnectionId', value: payload.connectionId },
+        destination: wireDestinationOf(payload.destination),
+        operationType: payload.change === 'added' ? ADD_DESTINATION : REMOVE_DESTINATION,
         timeout: 0,
         brokerPath: null,
       };
     case 'connection':
       return {
         kind: 'ConnectionInfo',
-        ...UNANSWERED,
-        connectionId: { kind: 'ConnectionId', value: subject.id },
-        clientId: fitted(subject.clientId),
+        ...NO_RESPONSE,
+        connectionId: { kind: 'ConnectionId', value: payload.id },
+        clientId: truncate(payload.clientId),
         password: '',
-        userName: subject.userName && fitted(subject.userName),
+        userName: payload.userName && truncate(payload.userName),
         brokerPath: null,
         brokerMasterConnector: false,
         manageable: false,
         clientMaster: true,
         faultTolerant: false,
         failoverReconnect: false,
-        clientIp: `tcp://${subject.peer}`,
+        clientIp: `tcp://${payload.peer}`,
       };
     case 'consumer':
-      return consumerInfoOf(subject);
+      return consumerInfoOf(payload);
     case 'producer':
       return {
         kind: 'ProducerInfo',
-        ...UNANSWERED,
-        producerId: wireProducerIdOf(subject.id),
-        destination: compositeOf(subject.destinations),
+        ...NO_RESPONSE,
+        producerId: wireProducerIdOf(payload.id),
+        destination: compositeOf(payload.destinations),
         brokerPath: null,
         dispatchAsync: false,
-        windowSize: subject.windowSize,
+        windowSize: payload.windowSize,
       };
     case 'removal':
-      return { kind: 'RemoveInfo', ...UNANSWERED, objectId: removedIdOf(subject), lastDeliveredSequenceId: 0 };
+      return { kind: 'RemoveInfo', ...NO_RESPONSE, objectId: removedIdOf(payload), lastDeliveredSequenceId: 0 };
   }
 }
 
-function consumerInfoOf(subject: ConsumerPayload): ConsumerInfo {
+function consumerInfoOf(payload: ConsumerPayload): ConsumerInfo {
   return {
     kind: 'ConsumerInfo',
-    ...UNANSWERED,
-    consumerId: consumerIdOf(subject.id),
-    browser: subject.browser,
-    destination: compositeOf(subject.destinations),
-    prefetchSize: subject.prefetch,
-    maximumPendingMessageLimit: subject.maximumPendingMessageLimit,
+    ...NO_RESPONSE,
+    consumerId: consumerIdOf(payload.id),
+    browser: payload.browser,
+    destination: compositeOf(payload.destinations),
+    prefetchSize: payload.prefetch,
+    maximumPendingMessageLimit: payload.maximumPendingMessageLimit,
     dispatchAsync: true,
-    selector: subject.selector && fitted(subject.selector),
-    clientId: fitted(subject.clientId),
-    subscriptionName: subject.durableName && fitted(subject.durableName),
-    noLocal: subject.noLocal,
-    exclusive: subject.exclusive,
-    retroactive: subject.retroactive,
-    priority: subject.priority,
+    selector: payload.selector && truncate(payload.selector),
+    clientId: truncate(payload.clientId),
+    subscriptionName: payload.durableName && truncate(payload.durableName),
+    noLocal: payload.noLocal,
+    exclusive: payload.exclusive,
+    retroactive: payload.retroactive,
+    priority: payload.priority,
     brokerPath: null,
     additionalPredicate: null,
     networkSubscription: false,
@@ -99,10 +99,10 @@ function compositeOf(parts: readonly Destination[]): OpenWireDestination | null 
   const [first] = parts;
   if (first === undefined) return null;
   const names = parts.map((part) => (kindOf(part) === kindOf(first) ? nameOf(part) : part));
-  return wireDestinationOf(`${kindOf(first)}://${fitted(names.join(','))}`);
+  return wireDestinationOf(`${kindOf(first)}://${truncate(names.join(','))}`);
 }
 
 /** Other protocols allow longer text than OpenWire can carry, and a character takes up to three bytes. */
-function fitted(text: string): string {
+function truncate(text: string): string {
   return text.slice(0, MAX_STRING_BYTES / 3);
 }

@@ -45,18 +45,18 @@ const NOTHING_DELIVERED = -1;
 
 /** Turns a connected OpenWire client's commands into those of its connection actor. */
 export class CommandTranslator {
-  /** A pool keeps the socket after that, and logs in on it again. */
+  /** A connection pool keeps the socket after a logout, and logs in on it again. */
   hasLoggedOut = false;
-  private readonly objects: OpenWireConnectionState;
-  private readonly senders = new ProducerIdFormatter();
-  private readonly acknowledged = new ProducerIdFormatter();
+  private readonly state: OpenWireConnectionState;
+  private readonly sendProducerIds = new ProducerIdFormatter();
+  private readonly ackProducerIds = new ProducerIdFormatter();
 
   constructor(
-    private readonly wire: CommandWriter,
+    private readonly writer: CommandWriter,
     private readonly connection: ClientConnection,
     readonly connectionId: string,
   ) {
-    this.objects = new OpenWireConnectionState(connectionId);
+    this.state = new OpenWireConnectionState(connectionId);
   }
 
   /** Throws a RefusedError for a command that cannot be passed on. */
@@ -73,23 +73,23 @@ export class CommandTranslator {
       case 'MessageAck':
         return this.acknowledge(command, respond);
       case 'MessagePull': {
-        const consumer = this.objects.consumer(command.consumerId);
+        const consumer = this.state.consumer(command.consumerId);
         return this.submitOrSync(
           consumer && { kind: 'pull', consumer, timeout: Number(command.timeout), respond },
           respond,
         );
       }
       case 'ConsumerControl': {
-        const consumer = this.objects.consumer(command.consumerId);
+        const consumer = this.state.consumer(command.consumerId);
         return this.submitOrSync(
           consumer && { kind: 'setPrefetch', consumer, prefetch: command.prefetch, respond },
           respond,
         );
       }
       case 'TransactionInfo':
-        return this.connection.submit(transactionCommandOf(command, this.wire, respond));
+        return this.connection.submit(transactionCommandOf(command, this.writer, respond));
       case 'SessionInfo':
-        this.objects.addSession(required(command.sessionId, command));
+        this.state.addSession(required(command.sessionId, command));
         return this.sync(respond);
       case 'ProducerInfo':
         return this.addProducer(command, respond);
@@ -106,7 +106,7 @@ export class CommandTranslator {
           respond,
         });
       case 'BrokerSubscriptionInfo':
-        return this.connection.submit(subscriptionListCommandOf(command, this.wire, respond));
+        return this.connection.submit(subscriptionListCommandOf(command, this.writer, respond));
       case 'FlushCommand':
       case 'ControlCommand':
       case 'ConnectionError':
@@ -116,17 +116,17 @@ export class CommandTranslator {
     }
   }
 
-  private send(wire: OpenWireMessage, now: number, answer: Respond | null): void {
-    const respond = answer ?? this.windowReturn(wire);
+  private send(command: OpenWireMessage, now: number, answer: Respond | null): void {
+    const respond = answer ?? this.producerAckResponder(command);
     const awaited = answer !== null;
     let transaction: string | null = null;
     try {
-      transaction = wire.transactionId && transactionNameOf(wire.transactionId);
-      const imported = isImported(wire);
-      const sender = imported ? wire.producerId : (wire.messageId?.producerId ?? wire.producerId);
-      if (sender !== null) this.objects.checkOwner(sender.connectionId);
-      const destinations = destinationsOf(wire.destination);
-      const message = incomingMessageOf(wire, required(destinations[0], wire), this.senders, now);
+      transaction = command.transactionId && transactionNameOf(command.transactionId);
+      const imported = isImported(command);
+      const sender = imported ? command.producerId : (command.messageId?.producerId ?? command.producerId);
+      if (sender !== null) this.state.checkOwner(sender.connectionId);
+      const destinations = destinationsOf(command.destination);
+      const message = incomingMessageOf(command, required(destinations[0], command), this.sendProducerIds, now);
       this.connection.submit({
         kind: 'send',
         message,
@@ -142,18 +142,18 @@ export class CommandTranslator {
     }
   }
 
-  /** A producer with a window gets its bytes back whatever becomes of the message, or it would stall for good. */
-  private windowReturn({ producerId, content, properties }: OpenWireMessage): Respond | null {
-    if (producerId === null || !this.objects.isWindowed(producerId)) return null;
+  /** A producer with a window needs a ProducerAck even for a failed send, or it would stall forever. */
+  private producerAckResponder({ producerId, content, properties }: OpenWireMessage): Respond | null {
+    if (producerId === null || !this.state.isWindowed(producerId)) return null;
     const size = MESSAGE_OVERHEAD_BYTES + (content?.length ?? 0) + (properties?.length ?? 0);
     return (failure) => {
-      if (failure) this.wire.connectionError(exceptionOf(failure));
-      this.wire.producerAck(producerId, size);
+      if (failure) this.writer.connectionError(exceptionOf(failure));
+      this.writer.producerAck(producerId, size);
     };
   }
 
   private acknowledge(ack: MessageAck, respond: Respond | null): void {
-    const consumer = this.objects.consumer(ack.consumerId);
+    const consumer = this.state.consumer(ack.consumerId);
     if (consumer === undefined) return this.sync(respond);
     const { ackType, messageCount, firstMessageId } = ack;
     if (ackType === AckType.delivered)
@@ -176,18 +176,18 @@ export class CommandTranslator {
   }
 
   private referenceTo(id: MessageId, ack: MessageAck): DeliveryReference {
-    const producerId = this.acknowledged.textOf(required(id.producerId, ack));
+    const producerId = this.ackProducerIds.textOf(required(id.producerId, ack));
     return { by: 'id', dispatch: Number(id.brokerSequenceId), producerId, sequence: id.producerSequenceId };
   }
 
   private addProducer(info: ProducerInfo, respond: Respond | null): void {
     const id = required(info.producerId, info);
     const destinations = info.destination === null ? [] : destinationsOf(info.destination);
-    this.objects.addProducer(id, info.windowSize > 0 && this.wire.version >= FIRST_VERSION_WITH_PRODUCER_ACKS);
-    const undo = (): void => this.objects.removeProducer(id);
+    this.state.addProducer(id, info.windowSize > 0 && this.writer.version >= FIRST_VERSION_WITH_PRODUCER_ACKS);
+    const undo = (): void => this.state.removeProducer(id);
     this.connection.submit({
       kind: 'addProducer',
-      id: this.senders.textOf(id),
+      id: this.sendProducerIds.textOf(id),
       destinations,
       windowSize: info.windowSize,
       respond: this.undoingOnFailure(undo, respond),
@@ -196,10 +196,10 @@ export class CommandTranslator {
 
   private addConsumer(info: ConsumerInfo, respond: Respond | null): void {
     const id = required(info.consumerId, info);
-    if (this.objects.consumer(id)) return this.sync(respond);
-    const consumer = new OpenWireConsumer(this.wire, id, info);
-    this.objects.addConsumer(consumer);
-    const undo = (): void => this.objects.removeConsumer(consumer);
+    if (this.state.consumer(id)) return this.sync(respond);
+    const consumer = new OpenWireConsumer(this.writer, id, info);
+    this.state.addConsumer(consumer);
+    const undo = (): void => this.state.removeConsumer(consumer);
     this.connection.submit({
       kind: 'addConsumer',
       consumer,
@@ -210,25 +210,25 @@ export class CommandTranslator {
 
   private remove(info: RemoveInfo, respond: Respond | null): void {
     const id = required(info.objectId, info);
-    const lastSeen = lastSeenOf(info.lastDeliveredSequenceId);
+    const lastSeen = lastDeliveredOf(info.lastDeliveredSequenceId);
     if (id.kind === 'ConnectionId') {
-      this.objects.checkOwner(id.value);
+      this.state.checkOwner(id.value);
       this.hasLoggedOut = true;
       return this.connection.submit({ kind: 'logOut', lastSeen, respond });
     }
     const { consumers, producers }: SessionMembers =
-      id.kind === 'SessionId' ? this.objects.removeSession(id) : { consumers: [], producers: [] };
+      id.kind === 'SessionId' ? this.state.removeSession(id) : { consumers: [], producers: [] };
     if (id.kind === 'ProducerId') {
-      this.objects.removeProducer(id);
+      this.state.removeProducer(id);
       producers.push(id);
     }
     for (const producer of producers) {
-      this.connection.submit({ kind: 'removeProducer', id: this.senders.textOf(producer), respond: null });
+      this.connection.submit({ kind: 'removeProducer', id: this.sendProducerIds.textOf(producer), respond: null });
     }
-    const named = id.kind === 'ConsumerId' ? this.objects.consumer(id) : undefined;
+    const named = id.kind === 'ConsumerId' ? this.state.consumer(id) : undefined;
     if (named) consumers.push(named);
     for (const consumer of consumers) {
-      this.objects.removeConsumer(consumer);
+      this.state.removeConsumer(consumer);
       this.connection.submit({ kind: 'removeConsumer', consumer, lastSeen, respond: null });
     }
     this.sync(respond);
@@ -250,7 +250,7 @@ export class CommandTranslator {
     return (failure) => {
       if (failure) undo();
       if (respond) respond(failure);
-      else if (failure) this.wire.connectionError(exceptionOf(failure));
+      else if (failure) this.writer.connectionError(exceptionOf(failure));
     };
   }
 
@@ -284,7 +284,7 @@ function verdictOf({ ackType, transactionId }: MessageAck): 'consumed' | 'poison
 }
 
 /** Before version 5 the field is missing, and so reads as 0. */
-function lastSeenOf(sequence: Long): LastDelivered {
+function lastDeliveredOf(sequence: Long): LastDelivered {
   if (sequence === NOTHING_DELIVERED) return 'none';
   return sequence > 0 ? Number(sequence) : 'unknown';
 }

@@ -6,13 +6,12 @@ import type { Command, ConsumerId, ProducerId, Throwable, WireFormatInfo } from 
 import { FrameEncoder } from './codec/frame-encoder.js';
 import { negotiate, wireFormatInfoOf } from './codec/negotiation.js';
 import type { WireSettings } from './codec/wire-settings.js';
+import { NO_RESPONSE } from './advisory-commands.js';
 import { exceptionOf } from './exceptions.js';
-
-const UNANSWERED = { commandId: 0, responseRequired: false } as const;
 
 /** The broker's side of one OpenWire stream: the handshake, and the commands that the broker writes. */
 export class CommandWriter {
-  /** Null until the client's offer is in. */
+  /** Null until the client's WireFormatInfo has arrived. */
   settings: WireSettings | null = null;
   private readonly encoder = new FrameEncoder();
   private readonly offer: WireSettings;
@@ -47,7 +46,7 @@ export class CommandWriter {
     this.encoder.configure(settings);
     this.write({
       kind: 'BrokerInfo',
-      ...UNANSWERED,
+      ...NO_RESPONSE,
       brokerId: { kind: 'BrokerId', value: this.host.brokerId },
       brokerUrl: `${this.connector.tls ? 'ssl' : 'tcp'}://${this.transport.local}`,
       peerBrokerInfos: null,
@@ -71,16 +70,16 @@ export class CommandWriter {
 
   respond(correlationId: number, failure: Failure | null): void {
     if (failure)
-      this.write({ kind: 'ExceptionResponse', ...UNANSWERED, correlationId, exception: exceptionOf(failure) });
+      this.write({ kind: 'ExceptionResponse', ...NO_RESPONSE, correlationId, exception: exceptionOf(failure) });
     else this.write({ kind: 'Response', commandId: 0, responseRequired: false, correlationId });
   }
 
   connectionError(exception: Throwable): void {
-    if (this.settings !== null) this.write({ kind: 'ConnectionError', ...UNANSWERED, exception, connectionId: null });
+    if (this.settings !== null) this.write({ kind: 'ConnectionError', ...NO_RESPONSE, exception, connectionId: null });
   }
 
   keepAlive(): void {
-    this.write({ kind: 'KeepAliveInfo', ...UNANSWERED });
+    this.write({ kind: 'KeepAliveInfo', ...NO_RESPONSE });
   }
 
   producerAck(producerId: ProducerId, size: number): void {
@@ -90,14 +89,14 @@ export class CommandWriter {
   /** Closes the client's consumer, or else sets its prefetch to 0. */
   consumerControl(consumerId: ConsumerId, close: boolean): void {
     const unused = { destination: null, flush: false, start: false, stop: false };
-    this.write({ kind: 'ConsumerControl', ...UNANSWERED, ...unused, consumerId, close, prefetch: 0 });
+    this.write({ kind: 'ConsumerControl', ...NO_RESPONSE, ...unused, consumerId, close, prefetch: 0 });
   }
 
-  /** Tells a client that can be managed that there are no other brokers to move to. */
+  /** Tells a manageable client that there are no other brokers to fail over to. */
   connectionControl(): void {
     this.write({
       kind: 'ConnectionControl',
-      ...UNANSWERED,
+      ...NO_RESPONSE,
       close: false,
       exit: false,
       faultTolerant: false,

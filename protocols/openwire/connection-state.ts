@@ -15,7 +15,7 @@ export interface SessionMembers {
   readonly producers: ProducerId[];
 }
 
-/** Every connection has this session without asking, for its advisory consumer. */
+/** Every connection has this session implicitly, for its advisory consumer. */
 const IMPLICIT_SESSION = -1;
 
 /** The sessions, producers and consumers that one OpenWire client has declared. Declaring one again is harmless. */

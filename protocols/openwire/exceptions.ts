@@ -52,7 +52,7 @@ export function throwable(className: string, message: string): Throwable {
   return { className, message, stack: [], cause: null };
 }
 
-/** As Java's `toString` gives it. */
+/** Formats an exception as Java's `toString` does. */
 export function describeThrowable({ className, message }: Throwable): string {
   return [className, message].filter((part) => part !== null).join(': ');
 }

@@ -18,68 +18,68 @@ const BODY_TYPES: Readonly<Record<OpenWireMessage['kind'], BodyType>> = {
 };
 
 export function incomingMessageOf(
-  wire: OpenWireMessage,
+  command: OpenWireMessage,
   destination: Destination,
   producers: ProducerIdFormatter,
   now: number,
 ): Message {
-  const { messageId } = wire;
-  const producerId = messageId?.producerId ?? wire.producerId;
+  const { messageId } = command;
+  const producerId = messageId?.producerId ?? command.producerId;
   if (messageId === null || producerId === null) throw new RefusedError('illegal-state', 'The message has no id');
   return Message.of({
     destination,
     producerId: producers.textOf(producerId),
     sequence: messageId.producerSequenceId,
-    persistent: wire.persistent,
-    priority: clampPriority(wire.priority),
-    timestamp: wire.timestamp,
-    expiration: wire.expiration,
+    persistent: command.persistent,
+    priority: clampPriority(command.priority),
+    timestamp: command.timestamp,
+    expiration: command.expiration,
     brokerInTime: now,
-    properties: wire.properties && propertiesOf(wire.properties, wire.content),
-    bodyType: BODY_TYPES[wire.kind],
-    compressed: wire.compressed,
-    body: wire.content,
-    headers: hasOptionalHeaders(wire, messageId) ? optionalHeadersOf(wire, messageId) : NO_HEADERS,
+    properties: command.properties && propertiesOf(command.properties, command.content),
+    bodyType: BODY_TYPES[command.kind],
+    compressed: command.compressed,
+    body: command.content,
+    headers: hasOptionalHeaders(command, messageId) ? optionalHeadersOf(command, messageId) : NO_HEADERS,
   });
 }
 
-/** A large body is packed where it lies, over the rest of its frame. */
+/** A large body's envelope is packed in place and overwrites the rest of its frame, so the properties are copied. */
 function propertiesOf(properties: Uint8Array, content: Uint8Array | null): Uint8Array {
-  const isInTheWay = content !== null && content.length >= MIN_SHARED_BYTES && isShared(properties);
-  return isInTheWay ? Buffer.from(properties) : properties;
+  const wouldBeOverwritten = content !== null && content.length >= MIN_SHARED_BYTES && isShared(properties);
+  return wouldBeOverwritten ? Buffer.from(properties) : properties;
 }
 
 export function isImported({ transactionId }: OpenWireMessage): boolean {
   return transactionId?.kind === 'XATransactionId' && transactionId.formatId === IMPORT_FORMAT_ID;
 }
 
-function hasOptionalHeaders(wire: OpenWireMessage, { textView }: MessageId): boolean {
-  if (isImported(wire)) return true;
-  const text = wire.correlationId ?? wire.type ?? wire.groupId ?? wire.userId ?? textView;
-  const destination = wire.replyTo ?? wire.originalDestination;
-  return text !== null || destination !== null || wire.groupSequence !== 0 || wire.kind === 'BlobMessage';
+function hasOptionalHeaders(command: OpenWireMessage, { textView }: MessageId): boolean {
+  if (isImported(command)) return true;
+  const text = command.correlationId ?? command.type ?? command.groupId ?? command.userId ?? textView;
+  const destination = command.replyTo ?? command.originalDestination;
+  return text !== null || destination !== null || command.groupSequence !== 0 || command.kind === 'BlobMessage';
 }
 
-function optionalHeadersOf(wire: OpenWireMessage, { textView }: MessageId): OptionalHeaders {
+function optionalHeadersOf(command: OpenWireMessage, { textView }: MessageId): OptionalHeaders {
   return {
-    correlationId: checkLength('JMSCorrelationID', wire.correlationId),
-    type: checkLength('JMSType', wire.type),
-    replyTo: verbatimDestinationOf(wire.replyTo),
-    groupId: checkLength('JMSXGroupID', wire.groupId),
-    groupSequence: wire.groupSequence,
-    userId: checkLength('JMSXUserID', wire.userId),
-    originalDestination: verbatimDestinationOf(wire.originalDestination),
+    correlationId: checkLength('JMSCorrelationID', command.correlationId),
+    type: checkLength('JMSType', command.type),
+    replyTo: verbatimDestinationOf(command.replyTo),
+    groupId: checkLength('JMSXGroupID', command.groupId),
+    groupSequence: command.groupSequence,
+    userId: checkLength('JMSXUserID', command.userId),
+    originalDestination: verbatimDestinationOf(command.originalDestination),
     foreignId: checkId('JMSMessageID', textView),
     blob:
-      wire.kind === 'BlobMessage'
+      command.kind === 'BlobMessage'
         ? [
-            checkLength("A blob's URL", wire.remoteBlobUrl),
-            checkLength("A blob's type", wire.mimeType),
-            wire.deletedByBroker,
+            checkLength("A blob's URL", command.remoteBlobUrl),
+            checkLength("A blob's type", command.mimeType),
+            command.deletedByBroker,
           ]
         : null,
     subject: null,
-    earlierDeliveries: isImported(wire) ? Math.max(0, wire.redeliveryCounter) : 0,
+    earlierDeliveries: isImported(command) ? Math.max(0, command.redeliveryCounter) : 0,
     transactionId: null,
   };
 }

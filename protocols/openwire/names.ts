@@ -39,20 +39,20 @@ const parsers: Readonly<Record<WireKind, Memo<string, readonly Destination[]>>> 
   TempTopic: parserFor('temp-topic'),
 };
 
-/** The whole text is checked, options and all, as the end of a pull or a browse repeats it. */
+/** The whole name is checked, options included, because the dispatch that ends a pull or a browse repeats it. */
 function parserFor(kind: DestinationKind): Memo<string, readonly Destination[]> {
   return new Memo((name) => parseDestinations(kind, checkName('A destination name', name)));
 }
 
-/** The parts of a destination that is to be used: at least one. */
-export function destinationsOf(wire: OpenWireDestination | null): readonly Destination[] {
-  if (wire === null) throw new RefusedError('destination-invalid', 'The command names no destination');
-  return parsers[wire.kind].get(wire.name);
+/** Parses a destination that the broker will use. The result has at least one part. */
+export function destinationsOf(destination: OpenWireDestination | null): readonly Destination[] {
+  if (destination === null) throw new RefusedError('destination-invalid', 'The command names no destination');
+  return parsers[destination.kind].get(destination.name);
 }
 
 /** A destination that is only carried along, such as a reply address, stays as it was written. */
-export function verbatimDestinationOf(wire: OpenWireDestination | null): Destination | null {
-  return wire && destinationOf(KINDS[wire.kind], checkLength('A destination name', wire.name));
+export function verbatimDestinationOf(destination: OpenWireDestination | null): Destination | null {
+  return destination && destinationOf(KINDS[destination.kind], checkLength('A destination name', destination.name));
 }
 
 const wireDestinations = new Memo((destination: Destination): OpenWireDestination => ({
@@ -64,7 +64,7 @@ export function wireDestinationOf(destination: Destination | null): OpenWireDest
   return destination && wireDestinations.get(destination);
 }
 
-/** One for each stream of ids, as neighbours mostly name the same producer. */
+/** Caches the last id's text. Use one formatter for each stream of ids, as consecutive ids are mostly equal. */
 export class ProducerIdFormatter {
   private lastId: ProducerId | null = null;
   private lastText = '';
@@ -98,7 +98,7 @@ function longOf(digits: string): Long {
   return Number.isSafeInteger(Number(digits)) ? Number(digits) : BigInt(digits);
 }
 
-/** Between threads and in the store, half a surrogate pair becomes U+FFFD, so a name with one would not find itself. */
+/** Refuses a lone surrogate, which becomes U+FFFD between threads and in the store, so that look-ups would fail. */
 export function checkName<Text extends string | null>(what: string, text: Text): Text {
   if (text !== null && /\p{Surrogate}/u.test(text)) {
     throw new RefusedError('illegal-state', `${what} holds half of a surrogate pair: ${quote(text)}`);
@@ -114,7 +114,7 @@ export function checkId<Text extends string | null>(what: string, text: Text): T
   return text;
 }
 
-/** Loose encoding carries longer strings than tight, and what comes in must be fit to go out to any client. */
+/** Loose encoding carries longer strings than tight, and incoming text must be deliverable to any client. */
 export function checkLength<Text extends string | null>(what: string, text: Text): Text {
   if (text !== null && text.length * 3 > MAX_STRING_BYTES && mutf8Length(text) > MAX_STRING_BYTES) {
     throw new RefusedError('limit-reached', `${what} is over the limit of ${MAX_STRING_BYTES} bytes`);

@@ -6,27 +6,27 @@ import { checkName, destinationsOf } from './names.js';
 import { outgoingEnvelopeOf, outgoingMessageOf } from './outgoing-message.js';
 import type { CommandWriter } from './command-writer.js';
 
-/** One OpenWire consumer's way to its client. */
+/** Writes one OpenWire consumer's dispatches and control commands to its client. */
 export class OpenWireConsumer implements ConsumerLink {
   readonly options: ConsumerOptions;
   private readonly writesAtOnce: boolean;
   private readonly destination: OpenWireDestination | null;
 
   constructor(
-    private readonly wire: CommandWriter,
+    private readonly writer: CommandWriter,
     readonly id: ConsumerId,
     info: ConsumerInfo,
   ) {
     const destinations = destinationsOf(info.destination);
     this.destination = info.destination;
-    this.writesAtOnce = wire.connector.disableAsyncDispatch || !info.dispatchAsync;
+    this.writesAtOnce = writer.connector.disableAsyncDispatch || !info.dispatchAsync;
     this.options = {
       id: `${id.connectionId}:${id.sessionId}:${id.value}`,
       destinations,
       selector: info.selector?.trim() ? info.selector : null,
       prefetch: info.prefetchSize,
       maximumPendingMessageLimit: info.maximumPendingMessageLimit,
-      // Some clients give queue consumers a name too, which means nothing.
+      // Some clients also give queue consumers a subscription name, which is ignored.
       durableName: destinations.every(isQueue) ? null : checkName('A subscription name', info.subscriptionName),
       browser: info.browser,
       noLocal: info.noLocal,
@@ -40,7 +40,7 @@ export class OpenWireConsumer implements ConsumerLink {
   }
 
   deliver(message: Message, number: number, redeliveries: number, startsGroup: boolean): void {
-    const { version, host } = this.wire;
+    const { version, host } = this.writer;
     const outgoing = outgoingMessageOf(outgoingEnvelopeOf(message), {
       number,
       redeliveries,
@@ -56,11 +56,11 @@ export class OpenWireConsumer implements ConsumerLink {
   }
 
   requirePull(): void {
-    this.wire.consumerControl(this.id, false);
+    this.writer.consumerControl(this.id, false);
   }
 
   abort(): void {
-    this.wire.consumerControl(this.id, true);
+    this.writer.consumerControl(this.id, true);
   }
 
   private dispatch(
@@ -68,7 +68,7 @@ export class OpenWireConsumer implements ConsumerLink {
     message: OpenWireMessage | null,
     redeliveryCounter: number,
   ): void {
-    this.wire.write({
+    this.writer.write({
       kind: 'MessageDispatch',
       commandId: 0,
       responseRequired: false,
@@ -77,6 +77,6 @@ export class OpenWireConsumer implements ConsumerLink {
       message,
       redeliveryCounter,
     });
-    if (this.writesAtOnce) this.wire.transport.flushNow();
+    if (this.writesAtOnce) this.writer.transport.flushNow();
   }
 }

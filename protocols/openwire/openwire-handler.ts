@@ -11,20 +11,20 @@ import { checkId, checkName } from './names.js';
 import { CommandTranslator } from './command-translator.js';
 import { CommandWriter } from './command-writer.js';
 
-/** The client hangs up after a whole period of silence, so the broker is heard well within each. */
+/** The client disconnects after a whole period of silence, so the broker writes more often than that. */
 const WRITES_PER_PERIOD = 2;
 const REFUSAL_LINGER_MS = 2000;
-/** The Java client logs in only on first use, so it gets this many times the `connectAttemptTimeout` for that. */
+/** The Java client logs in only on first use, so its login deadline is this multiple of `connectAttemptTimeout`. */
 const LOGIN_TIMEOUT_FACTOR = 20;
-/** Apart from keep-alives. Each could leave something in the marshalling cache. */
+/** Each command could add to the marshalling cache, so their number is limited. Keep-alives do not count. */
 export const MAX_COMMANDS_BEFORE_LOGIN = 16;
 
 /** Speaks OpenWire with one client. */
 export class OpenWireHandler extends ProtocolHandler {
   protected readonly decoder: FrameDecoder;
-  private readonly wire: CommandWriter;
+  private readonly writer: CommandWriter;
   private translator: CommandTranslator | null = null;
-  private liveness: InactivityOptions | null = null;
+  private inactivity: InactivityOptions | null = null;
   private earlyCommands = 0;
 
   constructor(
@@ -37,11 +37,11 @@ export class OpenWireHandler extends ProtocolHandler {
       Math.min(MAX_ANONYMOUS_FRAME_BYTES, connector.maxFrameSize),
       allocateSharedFrameBuffer,
     );
-    this.wire = new CommandWriter(transport, host, connector);
+    this.writer = new CommandWriter(transport, host, connector);
   }
 
   reportFailure(failure: Failure): void {
-    this.wire.connectionError(exceptionOf(failure));
+    this.writer.connectionError(exceptionOf(failure));
   }
 
   get unfinishedBytes(): number {
@@ -59,26 +59,26 @@ export class OpenWireHandler extends ProtocolHandler {
   }
 
   protected writeCloseReason(reason: string): void {
-    this.wire.connectionError(throwable('java.io.IOException', reason));
+    this.writer.connectionError(throwable('java.io.IOException', reason));
   }
 
   private handshake(theirs: WireFormatInfo): void {
-    const settings = this.wire.completeHandshake(theirs);
+    const settings = this.writer.completeHandshake(theirs);
     const period = settings.maxInactivityDuration;
     this.decoder.configure(settings);
     this.transport.setNoDelay(settings.tcpNoDelay);
-    this.liveness = {
+    this.inactivity = {
       initialDelay: settings.maxInactivityInitialDelay,
       readPeriod: period,
       writePeriod: period / WRITES_PER_PERIOD,
-      sendKeepAlive: () => this.wire.keepAlive(),
+      sendKeepAlive: () => this.writer.keepAlive(),
       onTimeout: () => this.disconnect(`The client has been silent for over ${period} ms`),
     };
     // Where anyone may log in, a deadline would keep nobody out.
-    if (this.host.accounts.allowsAnonymous) return this.transport.monitorInactivity(this.liveness);
+    if (this.host.accounts.allowsAnonymous) return this.transport.monitorInactivity(this.inactivity);
     const milliseconds = this.connector.connectAttemptTimeout * LOGIN_TIMEOUT_FACTOR;
     const onTimeout = (): void => this.disconnect(`The client has not logged in within ${milliseconds} ms`);
-    this.transport.monitorInactivity({ ...this.liveness, deadline: { milliseconds, onTimeout } });
+    this.transport.monitorInactivity({ ...this.inactivity, deadline: { milliseconds, onTimeout } });
   }
 
   private handle(command: Exclude<Command, WireFormatInfo>, now: number): void {
@@ -87,13 +87,13 @@ export class OpenWireHandler extends ProtocolHandler {
     }
     const { commandId } = command;
     const respond: Respond | null = command.responseRequired
-      ? (failure) => this.wire.respond(commandId, failure)
+      ? (failure) => this.writer.respond(commandId, failure)
       : null;
     try {
       switch (command.kind) {
         case 'KeepAliveInfo':
-          // A client that is behind with reading has enough to hear already.
-          if (respond && !this.congested) this.wire.keepAlive();
+          // A congested client already has data to read, so it needs no keep-alive.
+          if (respond && !this.congested) this.writer.keepAlive();
           return;
         case 'ShutdownInfo':
           if (respond) this.connection.submit({ kind: 'sync', respond });
@@ -126,9 +126,9 @@ export class OpenWireHandler extends ProtocolHandler {
     if (connectionId === '') throw new RefusedError('illegal-state', 'The ConnectionInfo has no connection id');
     if (clientId === null) throw new RefusedError('client-id-missing', 'The ConnectionInfo has no client id');
     checkName('The client id', clientId);
-    this.translator = new CommandTranslator(this.wire, this.connection, connectionId);
+    this.translator = new CommandTranslator(this.writer, this.connection, connectionId);
     const respond: Respond = (failure) => {
-      if (failure === null && info.manageable) this.wire.connectionControl();
+      if (failure === null && info.manageable) this.writer.connectionControl();
       if (answer) answer(failure);
       else if (failure) this.reportFailure(failure);
       if (failure) this.endAfterRefusal();
@@ -139,12 +139,12 @@ export class OpenWireHandler extends ProtocolHandler {
       { kind: 'connect', protocol: 'openwire', clientId, connectionId, reconnect, failsOver, respond },
       () => {
         this.decoder.maxFrameBytes = this.connector.maxFrameSize;
-        if (this.liveness && !this.hasEnded) this.transport.monitorInactivity(this.liveness);
+        if (this.inactivity && !this.hasEnded) this.transport.monitorInactivity(this.inactivity);
       },
     );
   }
 
-  /** Hanging up at once would race with the answer in the client, whose user might see only a broken socket. */
+  /** Delays the close, which would otherwise race with the response, so that a user might see only a broken socket. */
   private endAfterRefusal(): void {
     this.hasEnded = true;
     this.transport.setDeadline(REFUSAL_LINGER_MS, () => this.end(null));

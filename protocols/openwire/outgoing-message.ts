@@ -25,7 +25,7 @@ const KINDS: Readonly<Record<BodyType, Exclude<OpenWireMessage, BlobMessage>['ki
   blob: 'Message',
 };
 
-/** What the broker adds to a message as it goes to one consumer. */
+/** The fields that the broker sets when it dispatches a message to one consumer. */
 export interface DispatchInfo {
   readonly number: number;
   readonly redeliveries: number;
@@ -97,7 +97,7 @@ export function outgoingMessageOf(envelope: Envelope, dispatch: DispatchInfo): O
   return { ...message, kind: 'BlobMessage', remoteBlobUrl, mimeType, deletedByBroker };
 }
 
-function dataStructureOf(subject: AdvisoryPayload, dispatch: DispatchInfo): DataStructure {
-  if (subject.about !== 'message') return advisoryCommandOf(subject);
-  return outgoingMessageOf(unpackEnvelope(subject.packed), { ...dispatch, redeliveries: 0, startsGroup: false });
+function dataStructureOf(payload: AdvisoryPayload, dispatch: DispatchInfo): DataStructure {
+  if (payload.about !== 'message') return advisoryCommandOf(payload);
+  return outgoingMessageOf(unpackEnvelope(payload.packed), { ...dispatch, redeliveries: 0, startsGroup: false });
 }

@@ -2,20 +2,22 @@ import type { ClientCommand, Respond } from '../../actors/client.js';
 import type { SubscriptionRecord } from '../../model/store/store-operations.js';
 import type { BrokerSubscriptionInfo, SubscriptionInfo } from './codec/commands.js';
 import { wireDestinationOf } from './names.js';
+import { respondWithValue, responseFieldsFor } from './transactions.js';
 import type { CommandWriter } from './command-writer.js';
 
 /** How `millrace import` asks a Millrace for its durable subscriptions. OpenWire has no request of its own for that. */
 export function subscriptionListCommandOf(
-  { commandId: correlationId }: BrokerSubscriptionInfo,
-  wire: CommandWriter,
+  info: BrokerSubscriptionInfo,
+  writer: CommandWriter,
   respond: Respond | null,
 ): ClientCommand {
   let data: SubscriptionInfo[] = [];
-  const answer = { kind: 'DataArrayResponse', commandId: 0, responseRequired: false, correlationId } as const;
   return {
     kind: 'listSubscriptions',
     found: (records) => (data = records.flatMap(infosOf)),
-    respond: respond && ((failure) => (failure ? respond(failure) : wire.write({ ...answer, data }))),
+    respond: respondWithValue(respond, () =>
+      writer.write({ kind: 'DataArrayResponse', ...responseFieldsFor(info), data }),
+    ),
   };
 }
 

@@ -2,23 +2,40 @@ import type { XaOperation, ClientCommand, Respond } from '../../actors/client.js
 import type { Long } from '../../model/message/envelope.js';
 import { RefusedError } from '../../model/errors.js';
 import { LOCAL_TRANSACTION_PREFIX } from '../../model/message/transaction-id.js';
-import type { TransactionId, TransactionInfo, XATransactionId } from './codec/commands.js';
+import type {
+  TransactionId,
+  TransactionInfo,
+  XATransactionId,
+  CommandFields,
+  ResponseFields,
+} from './codec/commands.js';
 import type { CommandWriter } from './command-writer.js';
 
-const Step = { begin: 0, prepare: 1, commitOnePhase: 2, commitTwoPhase: 3, rollback: 4, recover: 5, forget: 6, end: 7 };
+const TransactionType = {
+  begin: 0,
+  prepare: 1,
+  commitOnePhase: 2,
+  commitTwoPhase: 3,
+  rollback: 4,
+  recover: 5,
+  forget: 6,
+  end: 7,
+};
 const Vote = { prepared: 0, readOnly: 3 } as const;
 
-/** The broker never ends a branch of its own accord, so all that there is to forget is one that is still prepared. */
-const BRANCH_STEPS: ReadonlyMap<number, XaOperation> = new Map([
-  [Step.commitOnePhase, 'commitAtOnce'],
-  [Step.commitTwoPhase, 'commit'],
-  [Step.rollback, 'rollback'],
-  [Step.forget, 'rollback'],
+/**
+ * The broker never completes a branch heuristically, so `forget` can only mean a prepared branch, and rolls it back.
+ */
+const XA_OPERATIONS: ReadonlyMap<number, XaOperation> = new Map([
+  [TransactionType.commitOnePhase, 'commitAtOnce'],
+  [TransactionType.commitTwoPhase, 'commit'],
+  [TransactionType.rollback, 'rollback'],
+  [TransactionType.forget, 'rollback'],
 ]);
 
-/** For each of the two parts of an xid. The XA specification allows 64. */
+/** The limit for each of the two parts of an xid. The XA specification allows 64 bytes. */
 const MAX_XID_PART_BYTES = 1024;
-/** An array on the wire has a 16-bit length. Later branches are listed once these have ended. */
+/** An OpenWire array has a 16-bit length. Further branches are listed once the first ones have ended. */
 export const MAX_LISTED_BRANCHES = 20_000;
 
 /** An xid's name is stored with its prepared branch: `<format>:<global id in hex>:<qualifier in hex>`. */
@@ -31,7 +48,7 @@ export function transactionNameOf(id: TransactionId): string {
   return [id.formatId, ...parts.map((part) => part.toString('hex'))].join(':');
 }
 
-/** For a message's `transactionId` header. */
+/** Converts a message's `transactionId` header. */
 export function wireTransactionIdOf(id: string): TransactionId {
   if (!id.startsWith(LOCAL_TRANSACTION_PREFIX)) return xidNamed(id);
   const colon = id.lastIndexOf(':');
@@ -45,15 +62,15 @@ export function wireTransactionIdOf(id: string): TransactionId {
 
 export function transactionCommandOf(
   info: TransactionInfo,
-  wire: CommandWriter,
+  writer: CommandWriter,
   respond: Respond | null,
 ): ClientCommand {
-  if (info.type === Step.recover) return recovery(info, wire, respond);
+  if (info.type === TransactionType.recover) return recoverCommand(info, writer, respond);
   if (info.transactionId === null) throw new RefusedError('illegal-state', 'The TransactionInfo names no transaction');
   const name = transactionNameOf(info.transactionId);
   const command =
     info.transactionId.kind === 'XATransactionId'
-      ? branchCommand(name, info, wire, respond)
+      ? branchCommand(name, info, writer, respond)
       : localCommand(name, info.transactionId.value, info, respond);
   if (command) return command;
   throw new RefusedError('unsupported', `A transaction of this kind has no step of type ${info.type}`);
@@ -65,21 +82,22 @@ function localCommand(
   { type }: TransactionInfo,
   respond: Respond | null,
 ): ClientCommand | null {
-  if (type === Step.begin) return { kind: 'begin', transaction, mayRepeat: true, number, respond };
-  if (type === Step.commitOnePhase) return { kind: 'commit', transaction, awaited: respond !== null, respond };
-  return type === Step.rollback ? { kind: 'rollback', transaction, respond } : null;
+  if (type === TransactionType.begin) return { kind: 'begin', transaction, mayRepeat: true, number, respond };
+  if (type === TransactionType.commitOnePhase)
+    return { kind: 'commit', transaction, awaited: respond !== null, respond };
+  return type === TransactionType.rollback ? { kind: 'rollback', transaction, respond } : null;
 }
 
 function branchCommand(
   xid: string,
   info: TransactionInfo,
-  wire: CommandWriter,
+  writer: CommandWriter,
   respond: Respond | null,
 ): ClientCommand | null {
-  if (info.type === Step.begin) return { kind: 'beginBranch', xid, respond };
-  if (info.type === Step.end) return { kind: 'endBranchWork', xid, respond };
-  if (info.type !== Step.prepare) {
-    const step = BRANCH_STEPS.get(info.type);
+  if (info.type === TransactionType.begin) return { kind: 'beginBranch', xid, respond };
+  if (info.type === TransactionType.end) return { kind: 'endBranchWork', xid, respond };
+  if (info.type !== TransactionType.prepare) {
+    const step = XA_OPERATIONS.get(info.type);
     return step ? { kind: 'advanceBranch', xid, step, respond } : null;
   }
   let result: number = Vote.prepared;
@@ -88,25 +106,29 @@ function branchCommand(
     xid,
     step: 'prepare',
     wasEmpty: () => (result = Vote.readOnly),
-    respond: answering(respond, () => wire.write({ kind: 'IntegerResponse', ...answerTo(info), result })),
+    respond: respondWithValue(respond, () =>
+      writer.write({ kind: 'IntegerResponse', ...responseFieldsFor(info), result }),
+    ),
   };
 }
 
-function recovery(info: TransactionInfo, wire: CommandWriter, respond: Respond | null): ClientCommand {
+function recoverCommand(info: TransactionInfo, writer: CommandWriter, respond: Respond | null): ClientCommand {
   let data: XATransactionId[] = [];
   return {
     kind: 'listBranches',
     found: (xids) => (data = xids.slice(0, MAX_LISTED_BRANCHES).map(xidNamed)),
-    respond: answering(respond, () => wire.write({ kind: 'DataArrayResponse', ...answerTo(info), data })),
+    respond: respondWithValue(respond, () =>
+      writer.write({ kind: 'DataArrayResponse', ...responseFieldsFor(info), data }),
+    ),
   };
 }
 
-/** Puts a response with a value in the place of the plain one. */
-function answering(respond: Respond | null, writeValue: () => void): Respond | null {
+/** On success, writes a response that carries a value instead of the plain response. */
+export function respondWithValue(respond: Respond | null, writeValue: () => void): Respond | null {
   return respond && ((failure) => (failure ? respond(failure) : writeValue()));
 }
 
-function answerTo({ commandId }: TransactionInfo): { commandId: 0; responseRequired: false; correlationId: number } {
+export function responseFieldsFor({ commandId }: CommandFields): ResponseFields {
   return { commandId: 0, responseRequired: false, correlationId: commandId };
 }
 

@@ -11,7 +11,7 @@ import {
 import { RefusedError } from '../../model/errors.js';
 import { Memo } from '../memo.js';
 
-/** How everyone but its owner sees a temporary destination. */
+/** The prefixes that clients see. Only the owner of a temporary destination sees a private prefix instead. */
 const PUBLIC_PREFIXES: Readonly<Record<DestinationKind, string>> = {
   queue: '/queue/',
   topic: '/topic/',
@@ -24,7 +24,7 @@ const PRIVATE_PREFIXES = { 'temp-queue': '/temp-queue/', 'temp-topic': '/temp-to
 export class DestinationNames {
   private readonly temporaries = new Map<string, Destination>();
   private readonly privateNames = new Map<Destination, string>();
-  private readonly parsed = new Memo((text: string) => this.parseAfresh(text));
+  private readonly parsed = new Memo((text: string) => this.parseUncached(text));
   private lastTemporary = 0;
 
   /** `create` is called when a temporary destination is first mentioned, and calls `undo` if it could not be made. */
@@ -33,7 +33,7 @@ export class DestinationNames {
     private readonly create: (temporary: Destination, undo: () => void) => void,
   ) {}
 
-  /** Has at least one element. Throws a RefusedError for a name that cannot be used. */
+  /** Returns at least one destination. Throws a RefusedError for an invalid name. */
   parse(text: string): readonly Destination[] {
     return this.parsed.get(text);
   }
@@ -50,7 +50,7 @@ export class DestinationNames {
     return own ?? PUBLIC_PREFIXES[kindOf(destination)] + nameOf(destination);
   }
 
-  private parseAfresh(text: string): Destination[] {
+  private parseUncached(text: string): Destination[] {
     const isOneName = text.trimStart().startsWith('/remote-temp-');
     const parts = (isOneName ? [text] : text.split(',')).map((part) => part.trim()).filter((part) => part !== '');
     if (parts.length > MAX_COMPOSITE_PARTS) {

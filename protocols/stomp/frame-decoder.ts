@@ -20,7 +20,7 @@ export const MAX_LINE_BYTES = 10 * 1024;
 export const MAX_SELECTOR_LINE_BYTES = 1024 * 1024;
 const MAX_COMMAND_BYTES = 1024;
 const SHOWN_COMMAND_BYTES = 64;
-/** ActiveMQ knows a command by how it begins, and these two by less than their names. */
+/** ActiveMQ recognizes a command by its prefix, and accepts a shorter prefix for these two. */
 const SHORT_NAMES: Partial<Record<StompCommand, string>> = { SUBSCRIBE: 'SUB', UNSUBSCRIBE: 'UNSUB' };
 
 const CARRIAGE_RETURN = 0x0d;
@@ -29,8 +29,8 @@ const SELECTOR_PREFIX = 'selector:';
 const NO_BODY = Buffer.alloc(0);
 
 /** Clients mostly send the same header lines in the same places, so this many are kept from frame to frame. */
-const REMEMBERED_LINES = 16;
-const REMEMBERED_LINE_BYTES = 256;
+const MAX_CACHED_LINES = 16;
+const MAX_CACHED_LINE_BYTES = 256;
 
 interface ParsedLine extends Header {
   readonly line: string;
@@ -41,15 +41,15 @@ export interface FrameLimits {
   readonly bodyBytes: number;
 }
 
-/** Reads a client's frames, however their bytes are split. It throws MalformedError, after which it is of no use. */
+/** Reads a client's frames, however their bytes are split. After a MalformedError the decoder is unusable. */
 export class FrameDecoder {
   private version: StompVersion = '1.0';
   private chunk: Buffer = NO_BODY;
   private offset = 0;
-  /** The beginning of a line or a body that spans chunks. Others are read where they lie. */
+  /** The beginning of a line or a body that spans chunks. All others are read in place. */
   private readonly gathered = new ByteWriter();
-  private remembered: ParsedLine[] = [];
-  private repeated = new FrameHeadCache();
+  private cachedLines: ParsedLine[] = [];
+  private headCache = new FrameHeadCache();
 
   private command: StompCommand | null = null;
   private headers: Header[] = [];
@@ -61,7 +61,7 @@ export class FrameDecoder {
 
   constructor(private limits: FrameLimits) {}
 
-  /** What it holds of a frame that has yet to end. */
+  /** The number of buffered bytes of an incomplete frame. */
   get unfinishedBytes(): number {
     return this.gathered.length;
   }
@@ -70,11 +70,11 @@ export class FrameDecoder {
   configure(version: StompVersion, limits: FrameLimits): void {
     this.version = version;
     this.limits = limits;
-    this.remembered = [];
-    this.repeated = new FrameHeadCache();
+    this.cachedLines = [];
+    this.headCache = new FrameHeadCache();
   }
 
-  /** Only after `next` has returned undefined. Bodies may be views of `chunk`, which must therefore never change. */
+  /** Call only after `next` has returned undefined. Bodies may be views of `chunk`, so it must never change. */
   push(chunk: Buffer): void {
     this.chunk = chunk;
     this.offset = 0;
@@ -99,13 +99,13 @@ export class FrameDecoder {
     return undefined;
   }
 
-  /** Returns the `contentLength` that it leaves. */
+  /** Reads the command and the headers, and returns the new value of `contentLength`. */
   private readHead(): number | null | undefined {
-    const { chunk, offset: start, repeated } = this;
+    const { chunk, offset: start, headCache } = this;
     const isAtBeginning = this.command === null && this.gathered.length === 0;
-    const head = isAtBeginning ? repeated.match(chunk, start) : null;
+    const head = isAtBeginning ? headCache.match(chunk, start) : null;
     if (head !== null) {
-      this.offset += repeated.length;
+      this.offset += headCache.length;
       this.command = head.command;
       this.headers = head.headers;
       this.headBytes = head.headBytes;
@@ -114,7 +114,7 @@ export class FrameDecoder {
     while (this.contentLength === undefined) if (!this.readLine()) return undefined;
     const { command, headers, headBytes, contentLength } = this;
     if (isAtBeginning && command !== null && this.hasBody) {
-      repeated.remember({ command, headers, headBytes, contentLength }, chunk, start, this.offset);
+      headCache.remember({ command, headers, headBytes, contentLength }, chunk, start, this.offset);
     }
     return contentLength;
   }
@@ -154,11 +154,11 @@ export class FrameDecoder {
     }
     if (this.headBytes + length > this.limits.frameBytes) throw this.tooLarge('frame', this.limits.frameBytes);
     if (length <= MAX_LINE_BYTES) return;
-    const opening = source.toString('utf8', start, start + 32);
-    const isSelector = this.command === 'SUBSCRIBE' && opening.startsWith(SELECTOR_PREFIX);
+    const prefix = source.toString('utf8', start, start + 32);
+    const isSelector = this.command === 'SUBSCRIBE' && prefix.startsWith(SELECTOR_PREFIX);
     const limit = isSelector ? MAX_SELECTOR_LINE_BYTES : MAX_LINE_BYTES;
     // Only the name is shown, as the value may be a password.
-    if (length > limit) throw this.tooLarge(`header ${quote(opening.split(':', 1).join())}`, limit);
+    if (length > limit) throw this.tooLarge(`header ${quote(prefix.split(':', 1).join())}`, limit);
   }
 
   private takeLine(source: Buffer, start: number, end: number): void {
@@ -179,7 +179,7 @@ export class FrameDecoder {
 
   /** `endsFrame`: the client has left out the blank line, and gone straight to the NUL. */
   private endHead(endsFrame: boolean): void {
-    // ActiveMQ ignores it elsewhere, and some clients acknowledge by repeating all the headers of the message.
+    // ActiveMQ ignores content-length on other frames, and some clients repeat all of a message's headers in an ACK.
     const length = this.command === 'SEND' ? this.declaredLength() : null;
     if (endsFrame && length)
       throw new MalformedError('A SEND frame ends before the blank line that follows its headers');
@@ -188,11 +188,11 @@ export class FrameDecoder {
   }
 
   private headerAt(source: Buffer, start: number, end: number): Header {
-    const place = this.headers.length;
-    const last = place < this.remembered.length ? this.remembered[place] : undefined;
+    const position = this.headers.length;
+    const last = position < this.cachedLines.length ? this.cachedLines[position] : undefined;
     if (last !== undefined && isAsciiAt(last.line, source, start, end)) return last;
     const header = parseHeader(source.toString('utf8', start, end), this.version);
-    if (place < REMEMBERED_LINES && end - start <= REMEMBERED_LINE_BYTES) this.remembered[place] = header;
+    if (position < MAX_CACHED_LINES && end - start <= MAX_CACHED_LINE_BYTES) this.cachedLines[position] = header;
     return header;
   }
 
@@ -290,7 +290,7 @@ function isAsciiAt(text: string, source: Buffer, start: number, end: number): bo
   return true;
 }
 
-/** 1.0, which is also how a CONNECT is read, pads with spaces and has no escapes. Later versions are the reverse. */
+/** STOMP 1.0 trims spaces and has no escapes; later versions do the reverse. A CONNECT is always read as 1.0. */
 function parseHeader(line: string, version: StompVersion): ParsedLine {
   const colon = line.indexOf(':');
   const name = colon < 0 ? line : line.slice(0, colon);

@@ -2,7 +2,7 @@ import type { Header, StompCommand } from './frame.js';
 
 const MAX_BYTES = 2048;
 
-/** All of a frame that comes before its body. */
+/** The part of a frame before its body. */
 export interface FrameHead {
   readonly command: StompCommand;
   readonly headers: Header[];
@@ -10,12 +10,12 @@ export interface FrameHead {
   readonly contentLength: number | null;
 }
 
-/** Many producers begin every frame with the same bytes. Once that has been seen, one comparison reads a head. */
+/** Many producers begin every frame with the same bytes. Once a head has repeated, one comparison parses it. */
 export class FrameHeadCache {
   private lastHeaders: readonly Header[] = [];
   private known: { readonly head: FrameHead; readonly bytes: Buffer } | null = null;
 
-  /** The length of the head that `at` has just found. */
+  /** The length of the head that `match` has just returned. */
   get length(): number {
     return this.known?.bytes.length ?? 0;
   }
@@ -30,7 +30,7 @@ export class FrameHeadCache {
     return null;
   }
 
-  /** Lines that recur are the very same objects. */
+  /** Caches a head that equals the previous head. The decoder reuses repeated headers, so identity is enough. */
   remember(head: FrameHead, chunk: Buffer, start: number, end: number): void {
     const { lastHeaders } = this;
     const { headers } = head;

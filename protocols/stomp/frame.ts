@@ -23,7 +23,7 @@ export interface Header {
 
 export interface Frame {
   readonly command: StompCommand;
-  /** Unescaped, in the order sent. Of repeated headers the first counts. */
+  /** The unescaped headers, in the order sent. If a header is repeated, the first value applies. */
   readonly headers: readonly Header[];
   readonly body: Buffer;
 }

@@ -5,7 +5,7 @@ import { unescape } from './escapes.js';
 import { headerOf, STOMP_VERSIONS, type Frame, type StompVersion } from './frame.js';
 import { INT_MAX } from './header-values.js';
 
-/** A client that asks for faster heart-beats is told this, and STOMP has both sides use the slower. */
+/** The shortest heart-beat period that the broker offers. STOMP has both sides use the slower of their periods. */
 const MIN_HEART_BEAT_MS = 50;
 
 export interface NegotiatedSettings {
@@ -15,7 +15,7 @@ export interface NegotiatedSettings {
   readonly readPeriod: number;
 }
 
-/** Works out from a CONNECT frame how the two sides will talk. Throws MalformedError if they cannot. */
+/** Negotiates the version and the heart-beats from a CONNECT frame. Throws MalformedError if that fails. */
 export function negotiateConnect(frame: Frame, connector: StompConnector): NegotiatedSettings {
   const accepted = headerOf(frame, 'accept-version') ?? '1.0';
   const offers = new Set(accepted.split(',').map((offer) => offer.trim()));
@@ -29,7 +29,7 @@ export function negotiateConnect(frame: Frame, connector: StompConnector): Negot
   return { version, writePeriod: periodOf(clientWants), readPeriod: periodOf(clientWrites) };
 }
 
-/** STOMP has no escapes in a CONNECT. ActiveMQ undoes them all the same and some clients rely on it, so both count. */
+/** STOMP has no escapes in a CONNECT, but ActiveMQ unescapes it and some clients rely on that. Both forms are tried. */
 export function credentialsOf(frame: Frame): [Credentials, ...Credentials[]] {
   const userName = headerOf(frame, 'login') ?? null;
   const password = headerOf(frame, 'passcode') ?? null;

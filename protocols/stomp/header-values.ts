@@ -18,7 +18,7 @@ export function badHeader(name: string, value: string, expected: string): Refuse
   return new RefusedError('illegal-state', `The header ${quote(name)} must be ${expected}, not ${quote(value)}`);
 }
 
-/** A value beyond `limit`, either way, is taken as the limit. */
+/** Clamps the value to between `-limit` and `limit`. */
 export function integerOf(name: string, value: string, limit: number): number {
   if (!INTEGER.test(value)) throw badHeader(name, value, 'a whole number');
   return Math.max(-limit, Math.min(limit, Number(value)));

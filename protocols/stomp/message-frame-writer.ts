@@ -31,7 +31,7 @@ const RESERVED_NAMES = new Set([
 export const MAX_SHOWN_PROPERTY_BYTES = 4 * 1024 * 1024;
 
 const largeBodies = {
-  unasked: new ConversionCache<OutgoingBody>(),
+  default: new ConversionCache<OutgoingBody>(),
   json: new ConversionCache<OutgoingBody>(),
   xml: new ConversionCache<OutgoingBody>(),
 };
@@ -42,21 +42,21 @@ export interface MessageFormat {
   readonly maxInflatedBytes: number;
   readonly subscriptionId: string | undefined;
   readonly transformation: Transformation | null;
-  /** What comes before the dispatch number in the `ack` header; null for no such header. */
+  /** The text before the dispatch number in the `ack` header, or null if frames have no such header. */
   readonly ackPrefix: string | null;
 }
 
-/** The fields from which a frame's opening lines were made, and those lines, up to the last part of the message id. */
-interface Opening extends Pick<
+/** A frame's first lines, up to the last part of the message id, with the fields from which they were made. */
+interface FramePrefix extends Pick<
   Envelope,
   'destination' | 'producerId' | 'persistent' | 'priority' | 'timestamp' | 'expiration'
 > {
   readonly bytes: Buffer;
 }
 
-/** Writes one subscription's MESSAGE frames. Neighbouring messages share most of their headers, so those are kept. */
+/** Writes one subscription's MESSAGE frames. Consecutive messages share most headers, so those lines are cached. */
 export class MessageFrameWriter {
-  private opening: Opening | null = null;
+  private prefix: FramePrefix | null = null;
   private route: { readonly destination: Destination; readonly lines: string } | null = null;
 
   constructor(private readonly format: MessageFormat) {}
@@ -70,7 +70,7 @@ export class MessageFrameWriter {
         ? outgoingBodyOf(envelope, notation, maxInflatedBytes)
         : largeBodyOf(message, notation, maxInflatedBytes);
     if (envelope.headers.foreignId === null) {
-      out.bytes(this.openingFor(envelope));
+      out.bytes(this.prefixFor(envelope));
       writeInteger(out, envelope.sequence);
     } else {
       out.utf8(this.linesBeforeId(envelope) + escapeValue(messageIdOf(envelope), this.format.version));
@@ -83,21 +83,21 @@ export class MessageFrameWriter {
       writeAscii(out, '\ncontent-length:');
       writeInteger(out, body.bytes.length);
     }
-    const label = this.transformationHeaderOf(envelope, body);
+    const transformationHeader = this.transformationHeaderOf(envelope, body);
     const isPlain =
       redeliveries === 0 &&
       envelope.headers === NO_HEADERS &&
       envelope.properties === null &&
       body.extraHeader === null;
-    if (isPlain && label === null) writeAscii(out, '\n\n');
-    else out.utf8(`\n${this.furtherLines(message, redeliveries, body, label)}\n`);
+    if (isPlain && transformationHeader === null) writeAscii(out, '\n\n');
+    else out.utf8(`\n${this.optionalHeaderLines(message, redeliveries, body, transformationHeader)}\n`);
     out.body(body.bytes);
     writeAscii(out, FRAME_END);
   }
 
-  private openingFor(envelope: Envelope): Buffer {
+  private prefixFor(envelope: Envelope): Buffer {
     const { destination, producerId, persistent, priority, timestamp, expiration } = envelope;
-    const last = this.opening;
+    const last = this.prefix;
     const isSame =
       last?.timestamp === timestamp &&
       last.expiration === expiration &&
@@ -107,7 +107,7 @@ export class MessageFrameWriter {
       last.destination === destination;
     if (isSame) return last.bytes;
     const bytes = Buffer.from(this.linesBeforeId(envelope) + escapeValue(`${producerId}:`, this.format.version));
-    this.opening = { destination, producerId, persistent, priority, timestamp, expiration, bytes };
+    this.prefix = { destination, producerId, persistent, priority, timestamp, expiration, bytes };
     return bytes;
   }
 
@@ -124,18 +124,18 @@ export class MessageFrameWriter {
     return `${this.route.lines}${mode}expires:${expiration}\npriority:${priority}\ntimestamp:${timestamp}\nmessage-id:`;
   }
 
-  /** ActiveMQ repeats the subscription's header on all but bytes, also where it changes nothing. */
+  /** ActiveMQ echoes the subscription's `transformation` on all but bytes messages, even if the body is unchanged. */
   private transformationHeaderOf({ bodyType }: Envelope, { content }: OutgoingBody): string | null {
     const { transformation } = this.format;
     if (content !== undefined) return transformationNameOf(content, transformation);
     return transformation === null || bodyType === 'bytes' ? null : transformation.name;
   }
 
-  private furtherLines(
+  private optionalHeaderLines(
     message: Message,
     redeliveries: number,
-    { extraHeader: note }: OutgoingBody,
-    label: string | null,
+    { extraHeader }: OutgoingBody,
+    transformationHeader: string | null,
   ): string {
     const { names, version } = this.format;
     const { correlationId, type, replyTo, originalDestination, userId } = message.envelope.headers;
@@ -143,8 +143,8 @@ export class MessageFrameWriter {
     const add = (name: string, value: string | null): void => {
       if (value !== null) lines += headerLine(name, value, version);
     };
-    add('transformation', label);
-    if (note !== null) add(note.name, note.value);
+    add('transformation', transformationHeader);
+    if (extraHeader !== null) add(extraHeader.name, extraHeader.value);
     add('correlation-id', correlationId);
     add('type', type);
     add('reply-to', replyTo && names.format(replyTo));
@@ -158,7 +158,8 @@ export class MessageFrameWriter {
     for (const [name, value] of message.properties) {
       // Many clients trim names.
       const trimmed = name.trim();
-      const isWritten = trimmed === note?.name || (label !== null && trimmed === 'transformation');
+      const isWritten =
+        trimmed === extraHeader?.name || (transformationHeader !== null && trimmed === 'transformation');
       if (!RESERVED_NAMES.has(trimmed) && !isWritten) add(name, textOf(value));
     }
     return lines;
@@ -166,7 +167,7 @@ export class MessageFrameWriter {
 }
 
 function largeBodyOf(message: Message, notation: Notation | null, maxInflatedBytes: number): OutgoingBody {
-  return largeBodies[notation ?? 'unasked'].get(message, maxInflatedBytes, () =>
+  return largeBodies[notation ?? 'default'].get(message, maxInflatedBytes, () =>
     outgoingBodyOf(message.envelope, notation, maxInflatedBytes),
   );
 }

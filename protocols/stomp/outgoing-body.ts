@@ -9,21 +9,21 @@ import { writeStringObject } from './transformation/string-object.js';
 import { writeMap } from './transformation/write-map.js';
 
 const NO_BYTES = Buffer.alloc(0);
-const IS_TEXT: Header = { name: 'amq-msg-type', value: 'text' };
+const TEXT_TYPE_HEADER: Header = { name: 'amq-msg-type', value: 'text' };
 
 export interface OutgoingBody {
   readonly bytes: Uint8Array;
-  /** Whether it needs a `content-length`, which clients also take to mean bytes rather than text. */
+  /** Whether the frame needs a `content-length`, which clients also take to mean bytes rather than text. */
   readonly needsContentLength: boolean;
-  /** A header that says more about it. */
+  /** A header that gives the body's type, or the reason why it was not converted. */
   readonly extraHeader: Header | null;
-  /** What it was before it was transformed. */
+  /** The kind of the original body, if it was transformed. */
   readonly content?: TransformedContent;
 }
 
 /**
- * `notation` is what the subscriber asked for. A body that cannot be converted goes out as it arrived, with the reason,
- * so that it is not lost.
+ * Converts a body to the `notation` that the subscriber asked for. A body that cannot be converted is sent unchanged,
+ * with the reason in a header, so that it is not lost.
  */
 export function outgoingBodyOf(envelope: Envelope, notation: Notation | null, maxInflatedBytes: number): OutgoingBody {
   try {
@@ -62,7 +62,7 @@ function convert(
     return { bytes: NO_BYTES, needsContentLength: false, extraHeader: null };
   const bytes = bodyType === 'utf8' ? body : javaTextToUtf8(compressed ? inflate(body, limit) : body);
   const holdsNul = asBuffer(bytes).includes(NUL);
-  return { bytes, needsContentLength: holdsNul, extraHeader: holdsNul ? IS_TEXT : null };
+  return { bytes, needsContentLength: holdsNul, extraHeader: holdsNul ? TEXT_TYPE_HEADER : null };
 }
 
 function objectOf(serialized: Uint8Array, notation: Notation): OutgoingBody {
@@ -74,7 +74,7 @@ function objectOf(serialized: Uint8Array, notation: Notation): OutgoingBody {
   );
 }
 
-/** Both notations escape a NUL. */
+/** The frame needs no content-length, because both notations escape NUL. */
 function transformed(content: TransformedContent, text: string): OutgoingBody {
   return { bytes: Buffer.from(text), needsContentLength: false, extraHeader: null, content };
 }
@@ -86,6 +86,6 @@ function unconverted(bytes: Uint8Array, reason: string): OutgoingBody {
 function textIn(envelope: Envelope, limit: number): string | null {
   if (envelope.body === null || (envelope.bodyType !== 'utf8' && envelope.bodyType !== 'text')) return null;
   const { bytes, extraHeader } = outgoingBodyOf(envelope, null, limit);
-  const isReadable = extraHeader === null || extraHeader === IS_TEXT;
+  const isReadable = extraHeader === null || extraHeader === TEXT_TYPE_HEADER;
   return isReadable && bytes.length <= MAX_TRANSFORMED_BYTES ? asBuffer(bytes).toString() : null;
 }

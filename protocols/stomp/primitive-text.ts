@@ -1,6 +1,6 @@
 import type { Primitive } from '../../model/message/primitives.js';
 
-/** As Java would write it, except that bytes are in Base64. */
+/** Formats a value as Java does, except that bytes are in Base64. */
 export function textOf(primitive: Primitive): string {
   switch (primitive.type) {
     case 'float':
@@ -27,7 +27,7 @@ function shortestFloat(value: number): number {
   return value;
 }
 
-/** With a decimal point even when whole, as Java writes it. */
+/** Gives a whole number a decimal point too, as Java does. */
 function decimalOf(value: number): string {
   const text = String(value);
   return /^-?\d+$/.test(text) ? `${text}.0` : text;

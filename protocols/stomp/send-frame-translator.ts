@@ -13,7 +13,7 @@ const PERSISTENT_MODE = 2;
 /** Leaves room for redeliveries in the 32 bits that OpenWire has for the count. */
 const MAX_DELIVERY_COUNT = 2 ** 30;
 
-/** What a SEND's headers come to. */
+/** The parsed headers of a SEND frame. */
 interface SendHeaders {
   destinations: readonly Destination[] | null;
   transaction: string | null;
@@ -26,7 +26,7 @@ interface SendHeaders {
   declaredType: 'utf8' | 'bytes' | null;
   optional: OptionalHeaders;
   properties: string[] | null;
-  /** Those that may have the JMS name of a field. They are applied last, since ActiveMQ lets them win. */
+  /** Headers that may name a JMS field. They are applied last, since they take precedence in ActiveMQ. */
   jmsHeaders: Header[] | null;
 }
 
@@ -114,9 +114,9 @@ export class SendFrameTranslator {
         return;
       case 'transformation':
         send.transformation = transformationOf(value);
-        // It is also a property, as in ActiveMQ.
+        // The header is also kept as a property, as in ActiveMQ.
         break;
-      // These are the session's business, or the broker's to set.
+      // These headers are not kept: the protocol handler reads them, or the broker sets them.
       case 'receipt':
       case 'message-id':
       case 'subscription':
@@ -150,7 +150,7 @@ export class SendFrameTranslator {
   }
 }
 
-/** Up to this many, comparing each header with each costs less than a set. */
+/** Up to this many headers, comparing every pair costs less than a set. */
 const FEW_HEADERS = 12;
 
 function withoutRepeats(headers: readonly Header[]): readonly Header[] {
@@ -215,7 +215,7 @@ function isPersistentMode(value: string): boolean {
   return Number(mode) === PERSISTENT_MODE;
 }
 
-/** Null if the body stays as it is. Where that is for a fault, the message gets a property that says so. */
+/** Returns null if the body is unchanged. If the transformation failed, a property gives the reason. */
 function transformedBodyOf(body: Buffer, transformation: Transformation, send: SendHeaders): TransformedBody | null {
   const outcome = transformIncoming(body, transformation, send.hasContentLength);
   if (outcome === null || !('error' in outcome)) return outcome;

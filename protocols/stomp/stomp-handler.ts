@@ -18,7 +18,7 @@ import { durableNameOf, StompSubscriptions, type StompSubscription } from './sub
 const SERVER = `ActiveMQ/5.17.2 (Millrace/${VERSION})`;
 const MAX_EARLY_FRAMES = 100;
 
-/** What exists once the client has sent its CONNECT. */
+/** The state that exists once the client has sent its CONNECT. */
 interface ConnectedState {
   readonly messages: SendFrameTranslator;
   readonly subscriptions: StompSubscriptions;
@@ -31,7 +31,7 @@ export class StompHandler extends ProtocolHandler {
     bodyBytes: MAX_ANONYMOUS_FRAME_BYTES,
   });
   private version: StompVersion = '1.0';
-  private conversation: ConnectedState | null = null;
+  private connected: ConnectedState | null = null;
   private earlyFrames = 0;
 
   constructor(
@@ -53,8 +53,8 @@ export class StompHandler extends ProtocolHandler {
   protected read(): void {
     const now = this.host.now();
     for (let frame = this.decoder.next(); frame; frame = this.mayDecode ? this.decoder.next() : undefined) {
-      if (this.conversation === null) this.connect(frame);
-      else this.handle(frame, this.conversation, now);
+      if (this.connected === null) this.connect(frame);
+      else this.handle(frame, this.connected, now);
     }
   }
 
@@ -65,21 +65,21 @@ export class StompHandler extends ProtocolHandler {
   private connect(frame: Frame): void {
     if (frame.command !== 'CONNECT' && frame.command !== 'STOMP') return this.refuseEarly(frame);
     const { transport, connector, host } = this;
-    const agreement = negotiateConnect(frame, connector);
-    const { version } = agreement;
+    const negotiated = negotiateConnect(frame, connector);
+    const { version } = negotiated;
     const connectionId = `${host.brokerId}:${host.uniqueNumber()}`;
     const clientId = headerOf(frame, 'client-id') || connectionId;
     const names = new DestinationNames(connectionId, (temporary, undo) => this.createTemporary(temporary, undo));
     this.version = version;
     this.decoder.configure(version, { frameBytes: connector.maxFrameSize, bodyBytes: connector.maxDataLength });
-    this.conversation = {
+    this.connected = {
       messages: new SendFrameTranslator(connectionId, names),
       subscriptions: new StompSubscriptions({ transport, connector, version, connectionId, names }),
     };
     const respond: Respond = (failure) => {
-      if (failure === null) return this.writeConnected(frame, agreement, clientId);
+      if (failure === null) return this.writeConnected(frame, negotiated, clientId);
       this.writeError(failure.reason, headerOf(frame, 'receipt'));
-      // Frames that the client sent without waiting would each be refused too.
+      // Close at once, or each frame that the client has pipelined would be refused too.
       transport.close();
       this.end(null);
     };
@@ -132,14 +132,14 @@ export class StompHandler extends ProtocolHandler {
     });
   }
 
-  private handle(frame: Frame, conversation: ConnectedState, now: number): void {
+  private handle(frame: Frame, connected: ConnectedState, now: number): void {
     const receipt = headerOf(frame, 'receipt');
     const respond: Respond | null = receipt === undefined ? null : (failure) => this.answer(receipt, failure);
     try {
-      this.translate(frame, conversation, now, respond);
+      this.translate(frame, connected, now, respond);
     } catch (error) {
       if (!(error instanceof RefusedError)) throw error;
-      // In a transaction a send that nobody waits for must not be lost in silence, so the commit has to fail.
+      // A refused send must fail its transaction's commit, or a send without a receipt would be lost silently.
       const transaction = frame.command === 'SEND' ? (headerOf(frame, 'transaction') ?? null) : null;
       this.connection.submit({ kind: 'refuse', failure: error.failure, transaction, respond });
     }
@@ -199,10 +199,10 @@ export class StompHandler extends ProtocolHandler {
   private acknowledge(frame: Frame, subscriptions: StompSubscriptions, respond: Respond | null): void {
     const acknowledgement = subscriptions.acknowledgementOf(frame);
     if (acknowledgement === null) return this.connection.submit({ kind: 'sync', respond });
-    const settle = subscriptions.mayBeForClosedSubscription(acknowledgement)
+    const onResult = subscriptions.mayBeForClosedSubscription(acknowledgement)
       ? this.ignoringUnmatched(respond)
       : respond;
-    this.connection.submit(Object.assign(acknowledgement, { respond: settle }));
+    this.connection.submit(Object.assign(acknowledgement, { respond: onResult }));
   }
 
   private ignoringUnmatched(respond: Respond | null): Respond {
@@ -215,12 +215,12 @@ export class StompHandler extends ProtocolHandler {
 
   private subscribe(frame: Frame, subscriptions: StompSubscriptions, respond: Respond | null): void {
     const consumer = subscriptions.add(frame, (aborted, reason) => this.reportAbort(aborted, subscriptions, reason));
-    const settle: Respond = (failure) => {
+    const onResult: Respond = (failure) => {
       if (failure) subscriptions.remove(consumer);
       if (respond) respond(failure);
       else if (failure) this.reportFailure(failure);
     };
-    this.connection.submit({ kind: 'addConsumer', consumer, options: consumer.options, respond: settle });
+    this.connection.submit({ kind: 'addConsumer', consumer, options: consumer.options, respond: onResult });
   }
 
   private unsubscribe(frame: Frame, subscriptions: StompSubscriptions, respond: Respond | null): void {
@@ -263,7 +263,7 @@ export class StompHandler extends ProtocolHandler {
     const headers = [
       ['message', reason],
       ['receipt-id', receipt],
-      ['version', this.conversation === null ? STOMP_VERSIONS.join(',') : undefined],
+      ['version', this.connected === null ? STOMP_VERSIONS.join(',') : undefined],
       ['content-type', 'text/plain'],
     ] as const;
     writeFrame(this.transport.output, this.version, 'ERROR', headers, reason.replaceAll('\0', ''));

@@ -17,7 +17,7 @@ type AckMode = (typeof ACK_MODES)[number];
 
 const MAX_CONSUMER_PRIORITY = 127;
 
-/** What a connection's subscriptions share. */
+/** The state that a connection's subscriptions share. */
 export interface SubscriptionContext {
   readonly transport: Transport;
   readonly connector: StompConnector;
@@ -35,12 +35,12 @@ export class StompSubscription implements ConsumerLink {
   private readonly messages: MessageFrameWriter;
 
   constructor(
-    private readonly peer: SubscriptionContext,
+    private readonly context: SubscriptionContext,
     frame: Frame,
     readonly number: number,
     private readonly onAbort: (reason: string) => void,
   ) {
-    const { version, names, connector } = peer;
+    const { version, names, connector } = context;
     this.id = version === '1.0' ? headerOf(frame, 'id') : requiredHeader(frame, 'id');
     this.destination = requiredHeader(frame, 'destination');
     // As in ActiveMQ, a mode that is not known is the default.
@@ -49,8 +49,8 @@ export class StompSubscription implements ConsumerLink {
     this.writesAtOnce = connector.disableAsyncDispatch || !isTrue(headerOf(frame, 'activemq.dispatchAsync') ?? 'true');
     const ackPrefix = version === '1.2' && this.mode !== 'auto' ? `\nack:${number}-` : null;
     const maxInflatedBytes = Math.max(1, connector.maxDataLength);
-    const asked = headerOf(frame, 'transformation');
-    const transformation = asked === undefined ? null : transformationOf(asked);
+    const requested = headerOf(frame, 'transformation');
+    const transformation = requested === undefined ? null : transformationOf(requested);
     this.messages = new MessageFrameWriter({
       version,
       names,
@@ -62,7 +62,7 @@ export class StompSubscription implements ConsumerLink {
   }
 
   deliver(message: Message, dispatch: number, redeliveries: number): void {
-    const { transport } = this.peer;
+    const { transport } = this.context;
     this.messages.write(transport.output, message, dispatch, redeliveries);
     if (this.writesAtOnce) transport.flushNow();
     else transport.flushSoon();
@@ -70,7 +70,7 @@ export class StompSubscription implements ConsumerLink {
 
   /** STOMP has no pull, so this is the end of a browse. */
   deliverNothing(): void {
-    const { transport, version } = this.peer;
+    const { transport, version } = this.context;
     writeFrame(transport.output, version, 'MESSAGE', [
       ['subscription', this.id],
       ['destination', this.destination],
@@ -88,11 +88,11 @@ export class StompSubscription implements ConsumerLink {
 
   private optionsOf(frame: Frame): ConsumerOptions {
     const browser = isTrue(headerOf(frame, 'browser'));
-    if (browser && this.peer.version === '1.0')
+    if (browser && this.context.version === '1.0')
       throw new RefusedError('unsupported', 'Browsing needs STOMP 1.1 or later');
     return {
-      id: `${this.peer.connectionId}:-1:${this.number}`,
-      destinations: this.peer.names.parse(this.destination),
+      id: `${this.context.connectionId}:-1:${this.number}`,
+      destinations: this.context.names.parse(this.destination),
       selector: selectorOf(frame),
       prefetch: integerOption(frame, 'activemq.prefetchSize', INT_MAX),
       maximumPendingMessageLimit: integerOption(frame, 'activemq.maximumPendingMessageLimit', INT_MAX) ?? 0,
@@ -128,19 +128,19 @@ function areSame(some: readonly Destination[], others: readonly Destination[]): 
 /** A connection's subscriptions, by each of the ways in which frames name them. */
 export class StompSubscriptions {
   private readonly byNumber = new Map<number, StompSubscription>();
-  /** ActiveMQ lets an id be used twice, and the last to use it has it. */
+  /** ActiveMQ lets an id be used twice. The id then names the latest subscription. */
   private readonly byId = new Map<string, StompSubscription>();
   private lastNumber = 0;
   /**
-   * A client may finish a message after it has unsubscribed. The connection treats all closed subscriptions alike, so
-   * the latest stands for them all.
+   * A client may acknowledge a message after it has unsubscribed. The connection treats all closed subscriptions alike,
+   * so the latest stands for them all.
    */
   private lastClosed: StompSubscription | undefined;
 
-  constructor(private readonly peer: SubscriptionContext) {}
+  constructor(private readonly context: SubscriptionContext) {}
 
   add(frame: Frame, onAbort: (subscription: StompSubscription, reason: string) => void): StompSubscription {
-    const subscription: StompSubscription = new StompSubscription(this.peer, frame, ++this.lastNumber, (reason) =>
+    const subscription: StompSubscription = new StompSubscription(this.context, frame, ++this.lastNumber, (reason) =>
       onAbort(subscription, reason),
     );
     this.byNumber.set(subscription.number, subscription);
@@ -155,20 +155,20 @@ export class StompSubscriptions {
       this.byId.delete(subscription.id);
   }
 
-  /** The one that an UNSUBSCRIBE names, by its id or, as 1.0 allows, by its destination. */
+  /** The subscription that an UNSUBSCRIBE names, by its id or, as 1.0 allows, by its destination. */
   named(frame: Frame): StompSubscription | undefined {
     const id = headerOf(frame, 'id');
     if (id !== undefined) return this.byId.get(id);
     const destination = headerOf(frame, 'destination');
     if (destination === undefined) throw missingHeader(frame, 'id');
-    const destinations = this.peer.names.parse(destination);
+    const destinations = this.context.names.parse(destination);
     return [...this.byNumber.values()].find(({ options }) => areSame(options.destinations, destinations));
   }
 
-  /** Null where the message was consumed as it was written, so that there is nothing to do. */
+  /** Returns null for an `ack:auto` subscription, whose messages were consumed when they were written. */
   acknowledgementOf(frame: Frame): Acknowledgement | null {
     const { subscription, last } =
-      this.peer.version === '1.2' && headerOf(frame, 'id') !== undefined
+      this.context.version === '1.2' && headerOf(frame, 'id') !== undefined
         ? this.byAckId(frame)
         : this.byMessageId(frame);
     if (subscription?.mode === 'auto') return null;
@@ -187,8 +187,8 @@ export class StompSubscriptions {
   }
 
   /**
-   * Whether it may be for a closed subscription, which an ACK of 1.0 need not name. In a transaction the client has to
-   * hear that it matched nothing, or it would take the commit to consume the message.
+   * Whether the acknowledgement may be for a closed subscription, which a STOMP 1.0 ACK need not name. In a transaction
+   * an unmatched ACK must be reported, or the client would assume that the commit consumed the message.
    */
   mayBeForClosedSubscription({ consumer, transaction }: Acknowledgement): boolean {
     return this.lastClosed !== undefined && consumer === null && transaction === null;
@@ -219,7 +219,7 @@ export class StompSubscriptions {
 
   private byMessageId(frame: Frame): { subscription: StompSubscription | undefined; last: Acknowledgement['last'] } {
     const messageId = headerOf(frame, 'message-id');
-    if (messageId === undefined) throw missingHeader(frame, this.peer.version === '1.2' ? 'id' : 'message-id');
+    if (messageId === undefined) throw missingHeader(frame, this.context.version === '1.2' ? 'id' : 'message-id');
     const id = headerOf(frame, 'subscription');
     const subscription = id === undefined ? this.only() : (this.byId.get(id) ?? this.lastClosed);
     if (id !== undefined && subscription === undefined) {

@@ -5,7 +5,7 @@ import { MAX_SHORT } from './limits.js';
 export interface CacheEntry {
   readonly value: DataStructure;
   readonly code: number;
-  /** Its encoded size, with that of the cached values that it refers to, which it keeps alive. */
+  /** The encoded size of the value, plus that of the cached values that it refers to and so keeps alive. */
   readonly bytes: number;
 }
 
@@ -14,8 +14,8 @@ export class ReaderCache {
   private readonly slots: (CacheEntry | null)[] = [];
 
   /**
-   * A slot that was never filled holds null, as in ActiveMQ. The Java client depends on that: when it refuses to send
-   * an oversized message, it believes all the same that it has filled a slot with that message's nulls.
+   * A slot that was never filled holds null, as in ActiveMQ. The Java client depends on that: after refusing to send an
+   * oversized message, it still assumes that it has filled a slot with that message's nulls.
    */
   get(slot: number): CacheEntry | null {
     return this.slots[slot] ?? null;
@@ -27,7 +27,7 @@ export class ReaderCache {
   }
 }
 
-/** Fills the slots in a ring, and knows values by their identity. */
+/** Reuses the slots in rotation, and looks values up by identity. */
 export class WriterCache {
   private readonly slotsByValue = new Map<DataStructure, number>();
   private readonly values: DataStructure[] = [];
@@ -52,8 +52,8 @@ export class WriterCache {
     return slot;
   }
 
-  /** Always safe: whatever is needed again is sent again. */
-  forget(): void {
+  /** Clearing the cache is always safe, because a value that is needed later is sent in full again. */
+  clear(): void {
     this.slotsByValue.clear();
     this.values.length = 0;
     this.nextSlot = 0;

@@ -2,7 +2,7 @@
 // null, false or 0, and is not written. Decoded byte fields are Buffers that view the frame.
 import type { Long } from '../../../model/message/envelope.js';
 
-/** What a frame may hold. */
+/** The types that a frame may hold. */
 export type Command =
   | WireFormatInfo
   | BrokerInfo
@@ -31,7 +31,7 @@ export type Command =
   | OpenWireMessage
   | OpenWireResponse;
 
-/** What a field may hold. */
+/** The types that a field may hold. */
 export type DataStructure =
   | Command
   | OpenWireDestination

@@ -20,9 +20,9 @@ import type {
 } from './commands.js';
 
 /**
- * OpenWire's field encodings, in either direction, so that a type's layout is stated once: as a function that makes
- * one call for each field, in wire order. A reader is given no values and returns what it read. A writer writes the
- * value it is given, and its result is of no interest.
+ * OpenWire's field encodings in both directions, so that a type's layout is stated once: as a function that makes one
+ * call for each field, in wire order. A reader is given no values and returns the decoded ones. A writer encodes the
+ * given values, and its results are ignored.
  */
 export interface FieldCodec {
   readonly version: number;
@@ -31,14 +31,14 @@ export interface FieldCodec {
   int(value?: number): number;
   long(value?: Long): Long;
   string(value?: string | null): string | null;
-  /** Is read as a view of the frame. */
+  /** A reader returns a view of the frame. */
   bytes(value?: Uint8Array | null): Buffer | null;
   /** The same on the wire as `bytes`, but read as a copy: for values that outlive their frame in the cache. */
   copiedBytes(value?: Uint8Array | null): Buffer | null;
   magic(value?: Buffer): Buffer;
-  object<Type extends DataStructure>(holds: TypeCodeRange<Type>, value?: Type | null): Type | null;
-  cached<Type extends DataStructure>(holds: TypeCodeRange<Type>, value?: Type | null): Type | null;
-  array<Type extends DataStructure>(holds: TypeCodeRange<Type>, value?: ArrayOf<Type>): ArrayOf<Type>;
+  object<Type extends DataStructure>(accepted: TypeCodeRange<Type>, value?: Type | null): Type | null;
+  cached<Type extends DataStructure>(accepted: TypeCodeRange<Type>, value?: Type | null): Type | null;
+  array<Type extends DataStructure>(accepted: TypeCodeRange<Type>, value?: ArrayOf<Type>): ArrayOf<Type>;
   throwable(value?: Throwable | null): Throwable | null;
 }
 
@@ -49,11 +49,11 @@ export const NULL_COMMAND = 0;
 /** The cache slot that means "do not store". */
 export const NO_SLOT = -1;
 
-/** The size of a bit block is one byte if it is below 64. Otherwise one of these comes first. */
+/** A bit block's size below 64 is a single byte. A larger size follows one of these two prefixes. */
 export const BIT_BLOCK_SIZE_IN_BYTE = 0xc0;
 export const BIT_BLOCK_SIZE_IN_SHORT = 0x80;
 
-/** The types that suit a field, which are always a run of type codes. */
+/** The types that a field accepts, which always have consecutive type codes. */
 export interface TypeCodeRange<Type extends DataStructure> {
   readonly description: string;
   readonly firstCode: number;

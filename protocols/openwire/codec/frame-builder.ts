@@ -4,24 +4,24 @@ import { writeMutf8 } from '../../../model/codec/mutf8.js';
 import { BIT_BLOCK_SIZE_IN_BYTE, BIT_BLOCK_SIZE_IN_SHORT, SIZE_BYTES } from './fields.js';
 import { MAX_FRAME_BYTES, MAX_SHORT } from './limits.js';
 
-const NOWHERE = new ByteWriter();
+const NO_OUTPUT = new ByteWriter();
 
 /**
- * One frame as it is written, in the room behind a `ByteWriter`'s end. Its size and its bit block go first but are known
- * last. So the fields begin where they did in the last frame of the type, and are moved if that proves wrong.
+ * Builds one frame in the free space after a `ByteWriter`'s end. The size and the bit block come first but are known
+ * last. So the fields start at the same offset as in the previous frame of the type, and are moved if that is wrong.
  */
 export class FrameBuilder {
-  private out = NOWHERE;
-  private buffer: Buffer = NOWHERE.buffer;
-  /** These two are offsets in `buffer`. */
+  private out = NO_OUTPUT;
+  private buffer: Buffer = NO_OUTPUT.buffer;
+  /** `fieldsAt` and `end` are offsets in `buffer`. */
   private fieldsAt = 0;
   private end = 0;
   private readonly bitBlock = new Uint8Array(MAX_SHORT);
   private bitCount = 0;
-  /** Their places are counted from the first field. */
+  /** The bodies that are referenced instead of copied. Their offsets count from the first field. */
   private readonly references: BodyReference[] = [];
   private referredBytes = 0;
-  /** By type code. */
+  /** The length of the previous frame's head, by type code. */
   private readonly lastHeadBytes = new Uint16Array(256);
 
   /** Where the next field goes, counted from the first. */
@@ -29,7 +29,7 @@ export class FrameBuilder {
     return this.end - this.fieldsAt;
   }
 
-  /** `clear` has to follow. Until `finish` succeeds, `out` has no more in it than before. */
+  /** The caller must call `clear` afterwards. The length of `out` does not change until `finish` succeeds. */
   begin(code: number, out: ByteWriter): void {
     const headBytes = this.lastHeadBytes[code] ?? 0;
     out.reserve(headBytes);
@@ -53,7 +53,7 @@ export class FrameBuilder {
     setShort(this.buffer, at, value);
   }
 
-  /** `offset` is as the getter gave it. */
+  /** `offset` is an earlier value of `this.offset`. */
   replaceShort(offset: number, value: number): void {
     setShort(this.buffer, this.fieldsAt + offset, value);
   }
@@ -106,14 +106,14 @@ export class FrameBuilder {
 
   clear(): void {
     if (this.referredBytes > 0) this.references.length = this.referredBytes = 0;
-    // A loop, as these are a few bytes.
+    // The bit block has only a few bytes, so a loop is cheaper than `fill`.
     for (let index = 0; index * 8 < this.bitCount; index++) this.bitBlock[index] = 0;
     this.bitCount = 0;
-    this.out = NOWHERE;
-    this.buffer = NOWHERE.buffer;
+    this.out = NO_OUTPUT;
+    this.buffer = NO_OUTPUT.buffer;
   }
 
-  /** Returns the offset of the `count` bytes. It may replace `buffer`. */
+  /** Reserves `count` bytes and returns their offset. The call may replace `buffer`. */
   private claim(count: number): number {
     if (this.end + count > this.buffer.length) this.grow(count);
     const at = this.end;
@@ -124,7 +124,7 @@ export class FrameBuilder {
   private grow(count: number): void {
     const { out } = this;
     const { length } = out;
-    // For this moment the draft counts as written, so that it moves with the rest.
+    // Count the partial frame as written for now, so that `reserve` copies it to the new buffer.
     out.end = this.end;
     try {
       out.reserve(count);
@@ -156,7 +156,7 @@ function widthOfSize(bitBlockSize: number): number {
   return bitBlockSize < 256 ? 2 : 3;
 }
 
-/** Returns the offset after it. */
+/** Writes the size of the bit block and returns the offset after it. */
 function setSize(target: Buffer, offset: number, bitBlockSize: number): number {
   let at = offset;
   if (bitBlockSize >= 256) {

@@ -9,7 +9,7 @@ import { describeProtocolMismatch } from './other-protocols.js';
 import { typeWithCode } from './type-table.js';
 import { HANDSHAKE_ENCODING, type Encoding } from './wire-settings.js';
 
-const NOTHING = Buffer.alloc(0);
+const NO_BYTES = Buffer.alloc(0);
 
 interface Chunk {
   readonly bytes: Buffer;
@@ -26,13 +26,13 @@ export class FrameDecoder {
 
   private firstChunk: Chunk | null = null;
   private lastChunk: Chunk | null = null;
-  /** How much of the first chunk is used up. */
+  /** The number of bytes of the first chunk that have been consumed. */
   private offset = 0;
-  /** The beginning of a frame that spans chunks. Other frames are read where they lie. */
-  private gathered: Buffer = NOTHING;
+  /** The beginning of a frame that spans chunks. Other frames are read in place. */
+  private gathered: Buffer = NO_BYTES;
   private gatheredBytes = 0;
 
-  /** `maxFrameBytes` does not count the size prefix. Only its owner changes it, such as after a login. */
+  /** `maxFrameBytes` excludes the size prefix. The decoder's owner may change the limit, for example after a login. */
   constructor(
     public maxFrameBytes: number,
     private readonly allocate: (
@@ -42,7 +42,7 @@ export class FrameDecoder {
     ) => Buffer = allocateFrameBuffer,
   ) {}
 
-  /** What it holds of a frame that has yet to end. */
+  /** The number of buffered bytes of an incomplete frame. */
   get unfinishedBytes(): number {
     return this.gatheredBytes;
   }
@@ -87,7 +87,7 @@ export class FrameDecoder {
       this.gather(chunk, length);
       return this.nextGathered();
     }
-    this.use(chunk, length);
+    this.consume(chunk, length);
     return this.read(chunk.bytes, offset, offset + length);
   }
 
@@ -96,7 +96,7 @@ export class FrameDecoder {
       const { gathered, gatheredBytes } = this;
       const length = this.measure(gathered, 0, gatheredBytes);
       if (length === gatheredBytes) {
-        this.gathered = NOTHING;
+        this.gathered = NO_BYTES;
         this.gatheredBytes = 0;
         return this.read(gathered, 0, length);
       }
@@ -105,7 +105,7 @@ export class FrameDecoder {
     }
   }
 
-  /** The length of the frame at `start`, if all of it lies before `end`. Otherwise a length that it has at least. */
+  /** Returns the length of the frame at `start` if the frame is complete by `end`, and otherwise a lower bound. */
   private measure(source: Buffer, start: number, end: number): number {
     if (this.scanner !== null) return this.checkSize(this.scanner.measure(source, start, end));
     if (end - start < SIZE_BYTES) return SIZE_BYTES;
@@ -124,7 +124,10 @@ export class FrameDecoder {
     return size;
   }
 
-  /** Moves bytes from the chunk until `length` are gathered. Room grows with what arrives, not with what is declared. */
+  /**
+   * Copies from the chunk until `length` bytes are gathered. The buffer grows with the bytes received, not with the
+   * declared size.
+   */
   private gather(chunk: Chunk, length: number): void {
     const count = Math.min(length - this.gatheredBytes, chunk.bytes.length - this.offset);
     const total = this.gatheredBytes + count;
@@ -135,10 +138,10 @@ export class FrameDecoder {
     }
     chunk.bytes.copy(this.gathered, this.gatheredBytes, this.offset, this.offset + count);
     this.gatheredBytes = total;
-    this.use(chunk, count);
+    this.consume(chunk, count);
   }
 
-  private use(chunk: Chunk, count: number): void {
+  private consume(chunk: Chunk, count: number): void {
     this.offset += count;
     if (this.offset < chunk.bytes.length) return;
     this.offset = 0;
@@ -152,16 +155,17 @@ export class FrameDecoder {
     this.checkType(source[codeOffset] ?? 0);
     const command: DataStructure | null = this.reader.frame(source, codeOffset, end);
     if (this.stage === 'handshake') this.stage = 'negotiating';
-    // Its type was checked above.
+    // `checkType` has rejected every type that is not a command.
     return command as Command | null;
   }
 
   private checkType(code: number): void {
     const type = typeWithCode(code);
-    const isOffer = type?.kind === 'WireFormatInfo';
+    const isWireFormatInfo = type?.kind === 'WireFormatInfo';
     if (this.stage === 'handshake') {
-      if (!isOffer) throw new MalformedError(`The first frame must be a WireFormatInfo, but has the type ${code}`);
-    } else if (isOffer) {
+      if (!isWireFormatInfo)
+        throw new MalformedError(`The first frame must be a WireFormatInfo, but has the type ${code}`);
+    } else if (isWireFormatInfo) {
       throw new MalformedError('A second WireFormatInfo is not allowed');
     } else if (type?.isCommand === false) {
       throw new MalformedError(`A frame holds the type ${type.kind}, which is not a command`);

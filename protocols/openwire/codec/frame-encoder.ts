@@ -15,8 +15,9 @@ export class FrameEncoder {
   }
 
   /**
-   * Appends a frame, which must then be sent. The cache knows ids and destinations by identity, so reuse those objects
-   * and never change them. If a value cannot be encoded it throws MalformedError, appends nothing, and can carry on.
+   * Appends a frame, which must then be sent. The cache looks up ids and destinations by identity, so reuse those
+   * objects and never change them. A value that cannot be encoded throws MalformedError; nothing is appended then, and
+   * the encoder stays usable.
    */
   encode(command: Command, out: ByteWriter): void {
     const writer = command.kind === 'WireFormatInfo' ? HANDSHAKE_WRITER : this.writer;

@@ -18,7 +18,7 @@ import { MAX_CACHE_BYTES, MAX_DEPTH, MAX_FRAME_ITEMS } from './limits.js';
 import { typeOf, typeWithCode, type WireType } from './type-table.js';
 import type { Encoding } from './wire-settings.js';
 
-const NOTHING = Buffer.alloc(0);
+const NO_BYTES = Buffer.alloc(0);
 
 /** Turns whole frames into values. It holds the cache, so it must see all of one direction's frames, in order. */
 export class FrameReader implements FieldCodec {
@@ -28,7 +28,7 @@ export class FrameReader implements FieldCodec {
   private readonly cacheSize: number;
   private readonly cache: ReaderCache | null;
 
-  private source: Buffer = NOTHING;
+  private source: Buffer = NO_BYTES;
   private offset = 0;
   private end = 0;
   private bitBlock = 0;
@@ -62,7 +62,7 @@ export class FrameReader implements FieldCodec {
       const kind = typeWithCode(source.readUInt8(start))?.kind ?? 'untyped';
       throw new MalformedError(`${error.message}, at byte ${this.offset - start} of this ${kind} frame`);
     } finally {
-      this.source = NOTHING;
+      this.source = NO_BYTES;
     }
   }
 
@@ -114,38 +114,38 @@ export class FrameReader implements FieldCodec {
     return this.source.subarray(this.advance(MAGIC_BYTES), this.offset);
   }
 
-  object<Type extends DataStructure>(holds: TypeCodeRange<Type>): Type | null {
+  object<Type extends DataStructure>(accepted: TypeCodeRange<Type>): Type | null {
     if (!this.bool()) return null;
-    const type = this.type(this.unsignedByte(), holds);
+    const type = this.type(this.unsignedByte(), accepted);
     this.enter();
     const value = type.hasFrameFlag && this.tight && this.bool() ? this.embeddedFrame(type) : type.fields(this);
     this.depth--;
-    // The type's code is one of those that `holds` stands for.
+    // `this.type` has checked that the code is in the accepted range.
     return value as Type;
   }
 
-  cached<Type extends DataStructure>(holds: TypeCodeRange<Type>): Type | null {
+  cached<Type extends DataStructure>(accepted: TypeCodeRange<Type>): Type | null {
     const { cache } = this;
-    if (cache === null) return this.object(holds);
+    if (cache === null) return this.object(accepted);
     const isNew = this.bool();
     const slot = this.short();
-    if (isNew && slot === NO_SLOT) return this.object(holds);
+    if (isNew && slot === NO_SLOT) return this.object(accepted);
     if (slot < 0 || slot >= this.cacheSize) {
       throw new MalformedError(`The cache has ${this.cacheSize} slots, and no slot ${slot}`);
     }
-    if (isNew) return this.fillSlot(cache, slot, holds);
+    if (isNew) return this.fillSlot(cache, slot, accepted);
     const entry = cache.get(slot);
     if (entry === null) return null;
-    this.type(entry.code, holds);
+    this.type(entry.code, accepted);
     this.reusedBytes += entry.bytes;
-    // The entry's code is one of those that `holds` stands for.
+    // `this.type` has checked that the entry's code is in the accepted range.
     return entry.value as Type;
   }
 
-  array<Type extends DataStructure>(holds: TypeCodeRange<Type>): ArrayOf<Type> {
+  array<Type extends DataStructure>(accepted: TypeCodeRange<Type>): ArrayOf<Type> {
     if (!this.bool()) return null;
     const items: (Type | null)[] = [];
-    for (let left = this.count(); left > 0; left--) items.push(this.object(holds));
+    for (let left = this.count(); left > 0; left--) items.push(this.object(accepted));
     return items;
   }
 
@@ -196,41 +196,41 @@ export class FrameReader implements FieldCodec {
   private fillSlot<Type extends DataStructure>(
     cache: ReaderCache,
     slot: number,
-    holds: TypeCodeRange<Type>,
+    accepted: TypeCodeRange<Type>,
   ): Type | null {
     const before = this.offset + this.reusedBytes;
-    const value = this.object(holds);
+    const value = this.object(accepted);
     const bytes = this.offset + this.reusedBytes - before;
     cache.set(slot, value === null ? null : { value, code: typeOf(value).code, bytes });
     if (cache.bytes > MAX_CACHE_BYTES) throw new MalformedError(`The cache holds more than ${MAX_CACHE_BYTES} bytes`);
     return value;
   }
 
-  private type(code: number, holds: TypeCodeRange<DataStructure>): WireType {
+  private type(code: number, accepted: TypeCodeRange<DataStructure>): WireType {
     const type = typeWithCode(code);
     if (type === undefined || type.since > this.version) {
       throw new MalformedError(`Version ${this.version} has no type ${code}`);
     }
-    if (code < holds.firstCode || code > holds.lastCode) {
-      throw new MalformedError(`Expected ${holds.description} but found the type ${type.kind}`);
+    if (code < accepted.firstCode || code > accepted.lastCode) {
+      throw new MalformedError(`Expected ${accepted.description} but found the type ${type.kind}`);
     }
     return type;
   }
 
   private enter(): void {
     if (++this.depth > MAX_DEPTH) throw new MalformedError(`Objects are nested more than ${MAX_DEPTH} deep`);
-    this.admit(1);
+    this.countItems(1);
   }
 
-  /** Nothing is allocated on its word: a list grows as its items are read. */
+  /** Reads a list's length. The length is untrusted, so lists are not preallocated but grow as items are read. */
   private count(): number {
     const count = this.short();
     if (count < 0) throw new MalformedError(`A list declares ${count} items`);
-    this.admit(count);
+    this.countItems(count);
     return count;
   }
 
-  private admit(items: number): void {
+  private countItems(items: number): void {
     this.items += items;
     if (this.items > MAX_FRAME_ITEMS) throw new MalformedError(`There are more than ${MAX_FRAME_ITEMS} items`);
   }
@@ -257,17 +257,17 @@ export class FrameReader implements FieldCodec {
   /** Steps over `count` bytes and returns where they start. */
   private advance(count: number): number {
     const start = this.offset;
-    if (count > this.end - start) throw this.cutShort(count);
+    if (count > this.end - start) throw this.truncatedError(count);
     this.offset = start + count;
     return start;
   }
 
-  private cutShort(count: number): MalformedError {
+  private truncatedError(count: number): MalformedError {
     return new MalformedError(`A field needs ${count} bytes where ${this.end - this.offset} are left`);
   }
 }
 
-/** Buffer's own `readInt32BE` is not inlined, and a message has a dozen of these. */
+/** Replaces Buffer's `readInt32BE`, which is not inlined, because a message has a dozen ints. */
 export function intAt(source: Buffer, at: number): number {
   return (
     ((source[at] ?? 0) << 24) | ((source[at + 1] ?? 0) << 16) | ((source[at + 2] ?? 0) << 8) | (source[at + 3] ?? 0)

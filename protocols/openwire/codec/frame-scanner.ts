@@ -4,20 +4,20 @@ import { MAX_DEPTH } from './limits.js';
 import { typeWithCode, type WireType } from './type-table.js';
 import type { Encoding } from './wire-settings.js';
 
-/** No object leaves 40 steps waiting, so a frame with more than these is nested too deep. */
-const MAX_WAITING_STEPS = 40 * (MAX_DEPTH + 2);
+/** Each object leaves fewer than 40 steps pending, so a frame that exceeds this limit is nested too deep. */
+const MAX_PENDING_STEPS = 40 * (MAX_DEPTH + 2);
 
 /**
- * Finds where frames end when they have no size prefix. It goes on from where the bytes ran out, so a frame is scanned
- * once and read once however it is split, and the cache sees whole frames only.
+ * Finds the ends of frames that have no size prefix. The scan resumes where the bytes ran out, so a frame is scanned
+ * once and read once however it is split, and the cache sees only whole frames.
  *
- * It reports no faults. It ends the frame at the fault, where the reader then comes upon it.
+ * The scanner reports no errors. It ends the frame at the invalid field, and the reader then reports the error.
  */
 export class FrameScanner {
   private readonly stepsByType = new Map<WireType, ScanSteps>();
-  /** The next step is last. */
-  private readonly waiting: ScanStep[] = [{ op: 'frame' }];
-  // These count from the start of the frame, since its bytes may move between calls.
+  /** A stack, with the next step at the end. */
+  private readonly pendingSteps: ScanStep[] = [{ op: 'frame' }];
+  // The offsets count from the start of the frame, since its bytes may move between calls.
   private offset = 0;
   private bitBlock = 0;
   private bitCount = 0;
@@ -25,27 +25,27 @@ export class FrameScanner {
 
   constructor(private readonly encoding: Encoding) {}
 
-  /** The length of the frame at `start`, if all of it lies before `end`. Otherwise a length that it has at least. */
+  /** Returns the length of the frame at `start` if the frame is complete by `end`, and otherwise a lower bound. */
   measure(source: Buffer, start: number, end: number): number {
-    const { waiting } = this;
-    for (let step = waiting.at(-1); step !== undefined; step = waiting.at(-1)) {
+    const { pendingSteps } = this;
+    for (let step = pendingSteps.at(-1); step !== undefined; step = pendingSteps.at(-1)) {
       const needed = this.offset + this.widthOf(step);
       if (start + needed > end) return needed;
-      waiting.pop();
+      pendingSteps.pop();
       const at = start + this.offset;
       this.offset = needed;
-      const isSound = this.take(step, source, start, at);
-      if (!isSound || waiting.length > MAX_WAITING_STEPS) waiting.length = 0;
+      const isValid = this.runStep(step, source, start, at);
+      if (!isValid || pendingSteps.length > MAX_PENDING_STEPS) pendingSteps.length = 0;
     }
     return this.offset;
   }
 
   startNextFrame(): void {
-    this.waiting.push({ op: 'frame' });
+    this.pendingSteps.push({ op: 'frame' });
     this.offset = 0;
   }
 
-  /** How many bytes must be there for a step to be taken. */
+  /** The number of bytes that a step needs before it can run. */
   private widthOf(step: ScanStep): number {
     switch (step.op) {
       case 'skip':
@@ -65,17 +65,17 @@ export class FrameScanner {
     }
   }
 
-  /** Takes a step whose bytes are at `at`. Returns false if the frame can go no further. */
-  private take(step: ScanStep, source: Buffer, start: number, at: number): boolean {
+  /** Runs a step whose bytes are at `at`. Returns false if the frame is invalid there. */
+  private runStep(step: ScanStep, source: Buffer, start: number, at: number): boolean {
     switch (step.op) {
       case 'skip':
         return true;
       case 'flag': {
-        if (!this.encoding.tight) return this.expect(source[at] === 0 ? step.ifClear : step.ifSet);
+        if (!this.encoding.tight) return this.pushSteps(source[at] === 0 ? step.ifClear : step.ifSet);
         const bit = this.nextBit++;
         if (bit >= this.bitCount) return false;
         const isSet = (source.readUInt8(start + this.bitBlock + (bit >> 3)) & (1 << (bit & 7))) !== 0;
-        return this.expect(isSet ? step.ifSet : step.ifClear);
+        return this.pushSteps(isSet ? step.ifSet : step.ifClear);
       }
       case 'sized':
         return this.skip(step.width === 2 ? source.readUInt16BE(at) : source.readInt32BE(at));
@@ -96,14 +96,14 @@ export class FrameScanner {
     if (type === undefined || type.since > this.encoding.version) return false;
     const fields = this.stepsByType.get(type) ?? scanStepsOf(type, this.encoding);
     this.stepsByType.set(type, fields);
-    if (!this.encoding.tight) return this.expect(fields);
-    if (place === 'frame') return this.expect([{ op: 'bitBlock', width: 1, isFirstByte: true }, ...fields]);
-    return this.expect(type.hasFrameFlag ? [flag([SIZED_BYTES], fields)] : fields);
+    if (!this.encoding.tight) return this.pushSteps(fields);
+    if (place === 'frame') return this.pushSteps([{ op: 'bitBlock', width: 1, isFirstByte: true }, ...fields]);
+    return this.pushSteps(type.hasFrameFlag ? [flag([SIZED_BYTES], fields)] : fields);
   }
 
   private openBitBlock(size: number, isFirstByte: boolean): boolean {
     if (isFirstByte && (size === BIT_BLOCK_SIZE_IN_BYTE || size === BIT_BLOCK_SIZE_IN_SHORT)) {
-      return this.expect([{ op: 'bitBlock', width: size === BIT_BLOCK_SIZE_IN_BYTE ? 1 : 2, isFirstByte: false }]);
+      return this.pushSteps([{ op: 'bitBlock', width: size === BIT_BLOCK_SIZE_IN_BYTE ? 1 : 2, isFirstByte: false }]);
     }
     this.bitBlock = this.offset;
     this.bitCount = size * 8;
@@ -113,8 +113,8 @@ export class FrameScanner {
 
   private repeat(item: ScanSteps, times: number): boolean {
     if (times <= 0) return times === 0;
-    this.waiting.push({ op: 'repeat', item, times: times - 1 });
-    return this.expect(item);
+    this.pendingSteps.push({ op: 'repeat', item, times: times - 1 });
+    return this.pushSteps(item);
   }
 
   private skip(bytes: number): boolean {
@@ -123,10 +123,10 @@ export class FrameScanner {
     return true;
   }
 
-  private expect(steps: ScanSteps): true {
+  private pushSteps(steps: ScanSteps): true {
     for (let index = steps.length - 1; index >= 0; index--) {
       const step = steps[index];
-      if (step !== undefined) this.waiting.push(step);
+      if (step !== undefined) this.pendingSteps.push(step);
     }
     return true;
   }

@@ -9,8 +9,8 @@ import { MAX_EXCEPTION_CHARACTERS, MAX_SHORT, MAX_STRING_BYTES } from './limits.
 import { typeOf, type WireType } from './type-table.js';
 import type { Encoding } from './wire-settings.js';
 
-// A frame is written in one synchronous call, so all of a thread's connections can share this.
-const draft = new FrameBuilder();
+// A frame is written in one synchronous call, so all of a thread's connections can share one builder.
+const builder = new FrameBuilder();
 
 /** Turns values into frames. It holds the cache, so all its frames must reach one peer, in order. */
 export class FrameWriter implements FieldCodec {
@@ -31,47 +31,47 @@ export class FrameWriter implements FieldCodec {
   frame(value: DataStructure, out: ByteWriter): void {
     try {
       const type = this.type(value);
-      draft.begin(type.code, out);
+      builder.begin(type.code, out);
       type.fields(this, value);
-      draft.finish(type.code, this.sizePrefix, this.tight);
+      builder.finish(type.code, this.sizePrefix, this.tight);
     } catch (error) {
       // The peer never learns of the slots that this frame filled.
-      this.cache?.forget();
+      this.cache?.clear();
       throw error instanceof MalformedError ? new MalformedError(`${error.message}, in this ${value.kind}`) : error;
     } finally {
-      draft.clear();
+      builder.clear();
     }
   }
 
   bool(value: boolean): boolean {
-    if (this.tight) draft.bit(value);
-    else draft.byte(value ? 1 : 0);
+    if (this.tight) builder.bit(value);
+    else builder.byte(value ? 1 : 0);
     return value;
   }
 
   byte(value: number): number {
     if ((value << 24) >> 24 !== value) throw doesNotFit(value, 'a byte');
-    draft.byte(value);
+    builder.byte(value);
     return 0;
   }
 
   int(value: number): number {
     if ((value | 0) !== value) throw doesNotFit(value, 'an int');
-    draft.int(value);
+    builder.int(value);
     return 0;
   }
 
   long(value: Long): Long {
     if (value === 0 && this.tight) {
-      draft.bit(false);
-      draft.bit(false);
+      builder.bit(false);
+      builder.bit(false);
     } else if (typeof value === 'bigint') {
       if (BigInt.asIntN(64, value) !== value) throw doesNotFit(value, 'a long');
-      this.halves(Number(value >> 32n), Number(BigInt.asIntN(32, value)));
+      this.longFromHalves(Number(value >> 32n), Number(BigInt.asIntN(32, value)));
     } else {
       const high = Math.floor(value / 2 ** 32);
       if ((high | 0) !== high || !Number.isInteger(value)) throw doesNotFit(value, 'a long');
-      this.halves(high | 0, value | 0);
+      this.longFromHalves(high | 0, value | 0);
     }
     return 0;
   }
@@ -79,20 +79,20 @@ export class FrameWriter implements FieldCodec {
   string(value: string | null): null {
     this.bool(value !== null);
     if (value === null) return null;
-    const bytes = value.length > MAX_STRING_BYTES ? Infinity : draft.text(value);
+    const bytes = value.length > MAX_STRING_BYTES ? Infinity : builder.text(value);
     if (bytes > MAX_STRING_BYTES) {
       throw new MalformedError(`The text ${quote(value)} is longer than ${MAX_STRING_BYTES} bytes`);
     }
     const isAscii = bytes === value.length;
-    if (this.tight) draft.bit(isAscii);
+    if (this.tight) builder.bit(isAscii);
     return null;
   }
 
   bytes(value: Uint8Array | null): null {
     this.bool(value !== null);
     if (value === null) return null;
-    draft.int(value.length);
-    draft.bytes(value);
+    builder.int(value.length);
+    builder.bytes(value);
     return null;
   }
 
@@ -102,40 +102,40 @@ export class FrameWriter implements FieldCodec {
 
   magic(value: Buffer): Buffer {
     if (value.length !== MAGIC_BYTES) throw new MalformedError(`The magic does not have ${MAGIC_BYTES} bytes`);
-    draft.bytes(value);
+    builder.bytes(value);
     return value;
   }
 
-  object<Type extends DataStructure>(_holds: TypeCodeRange<Type>, value: Type | null = null): null {
+  object<Type extends DataStructure>(_accepted: TypeCodeRange<Type>, value: Type | null = null): null {
     this.bool(value !== null);
     if (value === null) return null;
     const type = this.type(value);
-    if (type.hasFrameFlag && this.tight) draft.bit(false);
-    draft.byte(type.code);
+    if (type.hasFrameFlag && this.tight) builder.bit(false);
+    builder.byte(type.code);
     type.fields(this, value);
     return null;
   }
 
-  cached<Type extends DataStructure>(holds: TypeCodeRange<Type>, value: Type | null = null): null {
+  cached<Type extends DataStructure>(accepted: TypeCodeRange<Type>, value: Type | null = null): null {
     const { cache } = this;
-    if (cache === null) return this.object(holds, value);
+    if (cache === null) return this.object(accepted, value);
     // A null costs one flag more without a slot than with one, and saves the look-up.
     const slot = value === null ? undefined : cache.slotOf(value);
     this.bool(slot === undefined);
-    const slotOffset = draft.offset;
-    draft.short(slot ?? NO_SLOT);
+    const slotOffset = builder.offset;
+    builder.short(slot ?? NO_SLOT);
     if (slot !== undefined) return null;
-    this.object(holds, value);
-    // The reader fills this slot after those of the objects within, so taking it last keeps both ends alike.
-    if (value !== null) draft.replaceShort(slotOffset, cache.add(value));
+    this.object(accepted, value);
+    // The reader fills this slot after the slots of nested objects, so the writer must assign them in the same order.
+    if (value !== null) builder.replaceShort(slotOffset, cache.add(value));
     return null;
   }
 
-  array<Type extends DataStructure>(holds: TypeCodeRange<Type>, value: ArrayOf<Type>): null {
+  array<Type extends DataStructure>(accepted: TypeCodeRange<Type>, value: ArrayOf<Type>): null {
     this.bool(value !== null);
     if (value === null) return null;
     this.count(value.length);
-    for (const item of value) this.object(holds, item);
+    for (const item of value) this.object(accepted, item);
     return null;
   }
 
@@ -163,20 +163,20 @@ export class FrameWriter implements FieldCodec {
 
   private count(count: number): void {
     if (count > MAX_SHORT) throw new MalformedError(`A list of ${count} items is over the limit of ${MAX_SHORT}`);
-    draft.short(count);
+    builder.short(count);
   }
 
   /** Writes a long that is given as two signed ints. */
-  private halves(high: number, low: number): void {
+  private longFromHalves(high: number, low: number): void {
     const isFull = high !== 0 || !this.tight;
     const isWide = isFull || low >>> 16 !== 0;
     if (this.tight) {
-      draft.bit(isWide);
-      draft.bit(isWide ? isFull : low !== 0);
+      builder.bit(isWide);
+      builder.bit(isWide ? isFull : low !== 0);
     }
-    if (isFull) draft.int(high);
-    if (isWide) draft.int(low);
-    else if (low !== 0) draft.short(low);
+    if (isFull) builder.int(high);
+    if (isWide) builder.int(low);
+    else if (low !== 0) builder.short(low);
   }
 }
 

@@ -5,7 +5,7 @@ import type { WireFormatInfo } from './commands.js';
 import { NEWEST_VERSION, type WireSettings } from './wire-settings.js';
 
 const MAGIC = 'ActiveMQ';
-/** What a cache size of 0 stands for. */
+/** The size that is used when the agreed cache size is 0. */
 const DEFAULT_CACHE_SIZE = 16_383;
 
 type Offer = ReadonlyMap<string, Primitive>;
@@ -58,13 +58,13 @@ export function negotiate(ours: WireSettings, theirs: WireFormatInfo): WireSetti
   };
 }
 
-/** The product that the other side says it is. Old clients and brokers do not say. */
+/** The peer's product name. Old clients and brokers send none. */
 export function providerOf({ properties }: WireFormatInfo): string | null {
   const name = (properties && decodePrimitiveMap(properties))?.get('ProviderName');
   return name?.type === 'string' ? name.value : null;
 }
 
-/** Infinity, or Java's largest long once it has been rounded to a number, would not fit. */
+/** Clamps the value, because neither Infinity nor Java's largest long, once rounded to a number, fits a long. */
 function longOf(value: number): Primitive {
   return { type: 'long', value: BigInt(Math.min(value, Number.MAX_SAFE_INTEGER)) };
 }

@@ -1,6 +1,6 @@
 import { quote } from '../../../model/errors.js';
 
-const OPENINGS: readonly (readonly [protocol: string, openings: readonly string[]])[] = [
+const PROTOCOL_PREFIXES: readonly (readonly [protocol: string, prefixes: readonly string[]])[] = [
   ['STOMP', ['CONN', 'STOM', 'ERRO']],
   ['HTTP', ['GET ', 'POST', 'PUT ', 'HEAD', 'OPTI', 'DELE', 'PATC', 'PRI ', 'HTTP']],
   ['TLS', ['\x16\x03', '\x15\x03']],
@@ -9,15 +9,15 @@ const OPENINGS: readonly (readonly [protocol: string, openings: readonly string[
 ];
 
 /** The protocol, other than OpenWire, that a connection's first bytes look like. */
-export function foreignProtocolOf(opening: Buffer): string | undefined {
-  const text = opening.toString('latin1');
-  return OPENINGS.find(([, openings]) => openings.some((known) => text.startsWith(known)))?.[0];
+export function foreignProtocolOf(firstBytes: Buffer): string | undefined {
+  const text = firstBytes.toString('latin1');
+  return PROTOCOL_PREFIXES.find(([, prefixes]) => prefixes.some((known) => text.startsWith(known)))?.[0];
 }
 
 /** Explains the first bytes of a connection that does not open as OpenWire does. */
-export function describeProtocolMismatch(opening: Buffer): string {
-  const text = opening.toString('latin1');
-  const protocol = foreignProtocolOf(opening);
+export function describeProtocolMismatch(firstBytes: Buffer): string {
+  const text = firstBytes.toString('latin1');
+  const protocol = foreignProtocolOf(firstBytes);
   return protocol === undefined
     ? `The peer does not speak OpenWire: it began with ${quote(text)}, not with a WireFormatInfo`
     : `The peer seems to speak ${protocol}, not OpenWire: check the port and the URI's scheme`;

@@ -6,16 +6,16 @@ import * as identifiers from './layouts/identifiers.js';
 import * as messaging from './layouts/messaging.js';
 import * as session from './layouts/session.js';
 
-interface Row<Type> {
+interface TypeEntry<Type> {
   readonly code: number;
   /** The first version that has the type, if not 1. */
   readonly since?: number;
   fields(this: void, io: FieldCodec, it?: Type): Type;
 }
 
-type Rows<Types extends DataStructure> = { readonly [Type in Types as Type['kind']]: Row<Type> };
+type TypeEntries<Types extends DataStructure> = { readonly [Type in Types as Type['kind']]: TypeEntry<Type> };
 
-const COMMANDS: Rows<Command> = {
+const COMMANDS: TypeEntries<Command> = {
   WireFormatInfo: { code: 1, fields: session.wireFormatInfo },
   BrokerInfo: { code: 2, fields: session.brokerInfo },
   ConnectionInfo: { code: 3, fields: session.connectionInfo },
@@ -54,7 +54,7 @@ const COMMANDS: Rows<Command> = {
   BrokerSubscriptionInfo: { code: 92, since: 12, fields: brokerOnly.brokerSubscriptionInfo },
 };
 
-const PARTS: Rows<Exclude<DataStructure, Command>> = {
+const FIELD_TYPES: TypeEntries<Exclude<DataStructure, Command>> = {
   DiscoveryEvent: { code: 40, fields: brokerOnly.discoveryEvent },
   JournalTopicAck: { code: 50, fields: brokerOnly.journalTopicAck },
   JournalQueueAck: { code: 52, fields: brokerOnly.journalQueueAck },
@@ -78,14 +78,14 @@ const PARTS: Rows<Exclude<DataStructure, Command>> = {
   BrokerId: { code: 124, fields: identifiers.brokerId },
 };
 
-export interface WireType extends Required<Row<DataStructure>> {
+export interface WireType extends Required<TypeEntry<DataStructure>> {
   readonly kind: string;
   readonly isCommand: boolean;
-  /** Within another object, in tight encoding, it has one more flag: whether it comes as a whole frame. */
+  /** When nested in tight encoding, the type has an extra flag that says whether it is encoded as a whole frame. */
   readonly hasFrameFlag: boolean;
 }
 
-const TYPES = Object.entries<Row<DataStructure>>({ ...COMMANDS, ...PARTS }).map(
+const TYPES = Object.entries<TypeEntry<DataStructure>>({ ...COMMANDS, ...FIELD_TYPES }).map(
   ([kind, { code, since = 1, fields }]): WireType => ({
     kind,
     code,

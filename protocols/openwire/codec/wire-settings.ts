@@ -1,6 +1,6 @@
 export const NEWEST_VERSION = 12;
 
-/** One side's offer, or what two offers come to. Durations are in milliseconds. */
+/** One side's offer, or the result of the negotiation. Durations are in milliseconds. */
 export interface WireSettings extends Encoding {
   readonly tcpNoDelay: boolean;
   /** 0: no inactivity check. */

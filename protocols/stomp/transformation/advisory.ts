@@ -14,11 +14,11 @@ const DESTINATION_KINDS = new Set(['Queue', 'Topic', 'TempQueue', 'TempTopic']);
 const HIDDEN_FIELDS = new Set(['kind', 'password', 'content', 'properties', 'dataStructure']);
 
 /**
- * What an advisory is about. ActiveMQ writes out the Java object of its OpenWire command, under the name of its class,
- * so this does the same. `textIn` gives the text of a message that an advisory is about, if it has any.
+ * Serializes an advisory's payload. Like ActiveMQ, it writes the fields of the OpenWire command under the name of its
+ * Java class. `textIn` returns the text of a message in the payload, if there is any.
  */
-export function writeAdvisory(subject: AdvisoryPayload, notation: Notation, textIn: TextReader): string {
-  const json = jsonOf(subject, textIn);
+export function writeAdvisory(payload: AdvisoryPayload, notation: Notation, textIn: TextReader): string {
+  const json = jsonOf(payload, textIn);
   return notation === 'json'
     ? json
     : elementsOf(JSON.parse(json) as object)
@@ -38,12 +38,12 @@ function elementOf(name: string, value: unknown): XStreamElement {
   return { name, content: elementsOf(value), ...('@class' in value && { className: String(value['@class']) }) };
 }
 
-function jsonOf(subject: AdvisoryPayload, textIn: TextReader): string {
-  if (subject.about !== 'message') {
-    const command = advisoryCommandOf(subject);
+function jsonOf(payload: AdvisoryPayload, textIn: TextReader): string {
+  if (payload.about !== 'message') {
+    const command = advisoryCommandOf(payload);
     return JSON.stringify({ [command.kind]: command }, asActiveMqWrites);
   }
-  const envelope = unpackEnvelope(subject.packed);
+  const envelope = unpackEnvelope(payload.packed);
   const dispatch = { number: 0, redeliveries: 0, startsGroup: false, now: 0, version: Infinity };
   const message = outgoingMessageOf({ ...envelope, body: null, properties: null }, dispatch);
   return JSON.stringify({ [`ActiveMQ${message.kind}`]: { ...message, text: textIn(envelope) } }, asActiveMqWrites);

@@ -26,7 +26,7 @@ export function parseExactJson(text: string, maxParts: number, maxDepth: number)
     if (depth > maxDepth) throw new MalformedError(`it is nested more than ${maxDepth} deep`);
   }
   try {
-    // For its verdict alone, which then names places in the client's own text.
+    // Parse the original only to validate it, so that an error gives positions in the client's own text.
     JSON.parse(text);
   } catch (error) {
     throw new MalformedError(messageOf(error));

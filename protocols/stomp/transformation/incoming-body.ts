@@ -8,15 +8,15 @@ export interface TransformedBody {
   readonly body: Buffer;
 }
 
-/** What a SEND's transformation makes of its body. With null, and with an error, the body stays as it is. */
+/** Applies a SEND's transformation to its body. If the result is null or an error, the body stays unchanged. */
 export function transformIncoming(
   body: Buffer,
   { name, content, notation }: Transformation,
-  isCounted: boolean,
+  hasContentLength: boolean,
 ): TransformedBody | { readonly error: string } | null {
   if (notation === null || content === 'byte') return null;
   // ActiveMQ transforms nothing that has a content-length. Many clients of JSON cannot leave that header out.
-  if (isCounted && !(content === 'map' && notation === 'json')) return null;
+  if (hasContentLength && !(content === 'map' && notation === 'json')) return null;
   if (content !== 'map' && content !== 'object') return { error: `${quote(name)} is only for subscriptions` };
   try {
     if (body.length > MAX_TRANSFORMED_BYTES) {

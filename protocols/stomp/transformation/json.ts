@@ -7,7 +7,7 @@ import { JsonNumber, parseExactJson, type Json } from './exact-json.js';
 
 export type JsonObject = Record<string, Json>;
 
-/** What this form spends on one value of a map, and on one level of nesting, at most. */
+/** The most JSON parts that one map value takes, and the most JSON levels that one nested map takes. */
 const PARTS_PER_VALUE = 6;
 const LEVELS_PER_MAP = 4;
 

@@ -5,11 +5,11 @@ export type TransformedContent = 'map' | 'object' | 'advisory';
 /** A shard does nothing else while it transforms a body. */
 export const MAX_TRANSFORMED_BYTES = 16 * 1024 * 1024;
 
-/** What the value of a `transformation` header says. */
+/** The parsed value of a `transformation` header. */
 export interface Transformation {
-  /** As the client wrote it. */
+  /** The value as the client wrote it. */
   readonly name: string;
-  /** Null where the name leaves it open. `byte` is for a body that is to stay as it is. */
+  /** Null if the name gives no content type. `byte` means that the body stays unchanged. */
   readonly content: TransformedContent | 'byte' | null;
   /** Null for a name that ActiveMQ does not know, and ignores. */
   readonly notation: Notation | null;
@@ -27,7 +27,10 @@ export function transformationOf(name: string): Transformation {
   return { name, content: null, notation: null, ...KNOWN.get(name.trim().toLowerCase()) };
 }
 
-/** The `transformation` header of a transformed body. ActiveMQ repeats a name that has a content, even another one. */
+/**
+ * The `transformation` header of a transformed body. ActiveMQ echoes a requested name that gives a content type, even
+ * if the body has a different type.
+ */
 export function transformationNameOf(content: TransformedContent, asked: Transformation | null): string {
   return asked?.content ? asked.name : `jms-${content}-${asked?.notation ?? 'json'}`;
 }

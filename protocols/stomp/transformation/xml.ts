@@ -5,7 +5,7 @@ import { MAX_PRIMITIVE_DEPTH, MAX_PRIMITIVE_VALUES } from '../../../model/messag
 import type { XStreamElement } from './xstream-element.js';
 import { MAX_TRANSFORMED_BYTES } from './transformation.js';
 
-/** A value of a map takes an entry, a name and itself, and a level of nesting takes two of them. */
+/** A map value takes three elements (the entry, the name and the value), and a nested map takes two levels. */
 const MAX_PARTS = 3 * MAX_PRIMITIVE_VALUES + 1;
 const MAX_DEPTH = 2 * MAX_PRIMITIVE_DEPTH + 1;
 /** Indents and escapes can make a map many times its size. */
@@ -53,7 +53,7 @@ export function parseXml(text: string): XStreamElement {
   return open[0]?.[0] ?? { name: '', content: '' };
 }
 
-/** Laid out as XStream does it. Throws MalformedError if that is too long. */
+/** Formats the XML as XStream does. Throws MalformedError if the result is too long. */
 export function writeXml(root: XStreamElement): string {
   let xml = '';
   const add = (text: string): void => {

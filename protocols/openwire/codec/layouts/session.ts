@@ -1,4 +1,4 @@
-// The commands that open, steer and close connections and what lives in them.
+// The commands that open, control and close connections, sessions, producers, consumers and transactions.
 import type {
   BrokerInfo,
   ConnectionControl,
