@@ -14,17 +14,12 @@ const MANAGEMENT_CONTEXT = constantElement('managementContext', null, 'Millrace 
   environment: 'any elements',
 });
 
-export const TASK_RUNNER_FACTORY = constantElement(
-  'taskRunnerFactory',
-  null,
-  '`--workers` sets the number of threads.',
-  {
-    ...attributesOfType(flag, 'daemon dedicatedTaskRunner'),
-    ...attributesOfType(anyInteger, 'maxIterationsPerRun maxThreadPoolSize priority'),
-    shutdownAwaitTermination: anyInteger,
-    name: text,
-  },
-);
+const TASK_RUNNER_FACTORY = constantElement('taskRunnerFactory', null, '`--workers` sets the number of threads.', {
+  ...attributesOfType(flag, 'daemon dedicatedTaskRunner'),
+  ...attributesOfType(anyInteger, 'maxIterationsPerRun maxThreadPoolSize priority'),
+  shutdownAwaitTermination: anyInteger,
+  name: text,
+});
 
 export const TEMP_STORE = constantElement('pListStoreImpl', null, 'Temporary files go in the data folder.', {
   ...attributesOfType(flag, 'enableIndexWriteAsync failIfDatabaseIsLocked indexEnablePageCaching lazyInit'),
