@@ -13,12 +13,12 @@ import { StageMeter } from '../model/support/stage-meter.js';
 import { WebSocketStream } from './websocket/websocket-stream.js';
 import { WebSocketTransport } from './websocket/websocket-transport.js';
 
-/** Output buffers are let go this often, so that a quiet connection keeps none. */
+/** Output buffers are released at this interval, so that an idle connection holds none. */
 const RELEASE_INTERVAL_MS = 2000;
 
 /** One shard's client sockets: the decoding stage on the way in, and the writing stage on the way out. */
 export class ClientSockets implements TransportHost {
-  private readonly sessions = new Map<ProtocolHandler, Duplex>();
+  private readonly handlers = new Map<ProtocolHandler, Duplex>();
   private unflushed: SocketTransport[] = [];
   private readonly recentlyWritten = new Set<SocketTransport>();
   private readonly decoding = new StageMeter('decode');
@@ -31,39 +31,39 @@ export class ClientSockets implements TransportHost {
     private readonly wake: () => void,
     readonly clock: Clock,
     /** Called after each piece of input has been decoded. */
-    private readonly decoded: (bytes: number) => void = () => {},
+    private readonly onDecoded: (bytes: number) => void = () => {},
     readonly frames: FrameMemory = unlimitedFrames(),
   ) {
     this.throttle = new InputThrottle(frames, clock);
   }
 
   get count(): number {
-    return this.sessions.size;
+    return this.handlers.size;
   }
 
   get hasOutput(): boolean {
     return this.unflushed.length > 0;
   }
 
-  /** Takes any stream of bytes as a client. */
-  serve(stream: Duplex, connector: ProtocolConnector, ends: SocketAddresses): void {
+  /** Serves a client on any byte stream. */
+  serve(stream: Duplex, connector: ProtocolConnector, addresses: SocketAddresses): void {
     if (this.isClosing) return void stream.destroy();
     const transport =
       stream instanceof WebSocketStream
-        ? new WebSocketTransport(stream, ends, connector, this)
-        : new SocketTransport(stream, ends, connector, this);
-    const session =
+        ? new WebSocketTransport(stream, addresses, connector, this)
+        : new SocketTransport(stream, addresses, connector, this);
+    const handler =
       connector.protocol === 'openwire'
         ? new OpenWireHandler(transport, this.host, connector)
         : new StompHandler(transport, this.host, connector);
-    this.sessions.set(session, stream);
+    this.handlers.set(handler, stream);
     const receive = (chunk: Buffer): void => {
       const started = performance.now();
-      session.receive(chunk);
+      handler.receive(chunk);
       this.decoding.record(chunk.length, performance.now() - started);
-      this.decoded(chunk.length);
+      this.onDecoded(chunk.length);
     };
-    transport.serve(session, receive, () => this.sessions.delete(session));
+    transport.serve(handler, receive, () => this.handlers.delete(handler));
   }
 
   flushLater(transport: SocketTransport): void {
@@ -84,22 +84,22 @@ export class ClientSockets implements TransportHost {
     this.writing.record(transports.length, performance.now() - started);
   }
 
-  /** After the users have changed. */
+  /** Call after the configured users have changed. */
   recheckLogins(): void {
-    for (const session of this.sessions.keys()) session.revalidateLogin();
+    for (const handler of this.handlers.keys()) handler.revalidateLogin();
   }
 
-  /** Resolves when all that the clients had sent is finished and answered. */
+  /** Resolves when every command received from the clients has been completed and answered. */
   async closeAll(): Promise<void> {
     this.isClosing = true;
     await Promise.all(
-      [...this.sessions.keys()].map((session) => new Promise<void>((resolve) => session.end(null, resolve))),
+      [...this.handlers.keys()].map((handler) => new Promise<void>((resolve) => handler.end(null, resolve))),
     );
   }
 
-  /** What waits is what has been read from clients that are held back, and what their sockets have yet to take. */
+  /** The decode depth is the input buffered for paused clients. The write depth is the output buffered in sockets. */
   stages(): StageView[] {
-    const streams = [...this.sessions.values()];
+    const streams = [...this.handlers.values()];
     return [
       this.decoding.report(streams.reduce((sum, stream) => sum + stream.readableLength, 0)),
       this.writing.report(streams.reduce((sum, stream) => sum + stream.writableLength, 0)),

@@ -18,15 +18,18 @@ export interface ConnectorAcceptorHost {
   readonly accounts: Authenticator;
   /** How many sockets each connector has, over all shards. */
   readonly connectionCounts: Int32Array;
-  serve(stream: Duplex, connector: ProtocolConnector, ends: SocketAddresses): void;
+  serve(stream: Duplex, connector: ProtocolConnector, addresses: SocketAddresses): void;
 }
 
-/** One connector on one shard. It counts sockets, and takes each through TLS, WebSocket or detection to its protocol. */
+/**
+ * Accepts one connector's sockets on one shard. It enforces the connection limit, and takes each socket through TLS,
+ * the WebSocket upgrade or protocol detection.
+ */
 export class ConnectorAcceptor {
   private tls: TlsAcceptor | null = null;
   private readonly webSockets: WebSocketAcceptor | null = null;
 
-  /** `index` is the connector's place in the settings. */
+  /** `index` is the connector's index in the settings. */
   constructor(
     private readonly connector: Connector,
     private readonly index: number,
@@ -41,7 +44,7 @@ export class ConnectorAcceptor {
     }
   }
 
-  /** For new handshakes. Sessions from before cannot be resumed, so a client that is no longer trusted stays out. */
+  /** Applies to new handshakes. Earlier TLS sessions cannot resume, so a client that is no longer trusted stays out. */
   useCertificates(sslContext: SslContext | null): void {
     const { tls } = this.connector;
     if (tls === null) return;
@@ -54,7 +57,7 @@ export class ConnectorAcceptor {
     const { connectionCounts, log, clock } = this.host;
     const pending = new PendingConnection(socket, connector.name, log, clock);
     if (Atomics.add(connectionCounts, index, 1) >= connector.maximumConnections) {
-      // At once, or the sockets that are being refused would keep out one for which there is room.
+      // Decrement at once, or sockets that are being refused would keep out a client for which there is room.
       Atomics.sub(connectionCounts, index, 1);
       return pending.refuse(`The connector has its maximumConnections of ${connector.maximumConnections}`);
     }
@@ -74,15 +77,15 @@ export class ConnectorAcceptor {
   }
 
   private detect(pending: PendingConnection, socket: Socket, { choices }: AutoConnector): void {
-    socket.once('data', (opening: Buffer) => {
-      const protocol = detectProtocol(opening.readUInt8(0));
+    socket.once('data', (firstBytes: Buffer) => {
+      const protocol = detectProtocol(firstBytes.readUInt8(0));
       const choice = choices.find((candidate) => candidate.protocol === protocol);
       if (choice === undefined) {
-        const spoken = protocol ?? foreignProtocolOf(opening) ?? 'an unknown protocol';
+        const spoken = protocol ?? foreignProtocolOf(firstBytes) ?? 'an unknown protocol';
         const served = choices.map((candidate) => candidate.protocol).join(' and ');
         return pending.refuse(`The peer seems to speak ${spoken}, and this connector serves ${served}`);
       }
-      socket.pause().unshift(opening);
+      socket.pause().unshift(firstBytes);
       this.serve(pending, socket, choice);
     });
     socket.resume();

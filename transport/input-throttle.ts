@@ -1,9 +1,9 @@
 import type { Clock, Timer } from '../model/support/clock.js';
 import type { FrameMemory } from './frame-memory.js';
 
-/** A client that is slow, or whose message waits for room, keeps the others waiting for this long at most. */
+/** The longest time for which a slow or blocked client keeps the other clients waiting. */
 const TURN_MS = 5000;
-/** Room may be freed on another shard, which tells nobody. */
+/** Memory is polled, because another shard may free some without any notification. */
 const RECHECK_MS = 20;
 
 export interface ThrottledClient {
@@ -11,8 +11,8 @@ export interface ThrottledClient {
 }
 
 /**
- * Decides which of a shard's clients are read while they are in the middle of long frames. All are, until memory is
- * full. Then one at a time is, since only a whole message can be stored or sent on, and so free its memory.
+ * Decides which of a shard's clients are read while they send large frames. When memory is full, only one client at a
+ * time is read, because only a complete message can be stored or dispatched and so free its memory.
  */
 export class InputThrottle {
   private readonly waiting = new Set<ThrottledClient>();
@@ -24,23 +24,23 @@ export class InputThrottle {
     private readonly clock: Clock,
   ) {}
 
-  /** For each piece of a long frame. */
+  /** Called for each chunk of a large frame. */
   received(client: ThrottledClient): void {
     if (this.turn?.client === client || !this.memory.isFull) return;
     this.waiting.add(client);
     client.setThrottled(true);
-    this.review();
+    this.resumeWaiting();
   }
 
-  /** Its message has been taken in, or it has gone. */
+  /** Called when the client's message has been accepted, or the client has disconnected. */
   finished(client: ThrottledClient): void {
     if (this.waiting.delete(client)) client.setThrottled(false);
     if (this.turn?.client !== client) return;
     this.turn = null;
-    this.review();
+    this.resumeWaiting();
   }
 
-  private review(): void {
+  private resumeWaiting(): void {
     const now = this.clock.now();
     for (const client of this.waiting) {
       if (this.memory.isFull) {
@@ -53,7 +53,7 @@ export class InputThrottle {
     if (this.waiting.size === 0) return;
     this.timer ??= this.clock.after(RECHECK_MS, () => {
       this.timer = null;
-      this.review();
+      this.resumeWaiting();
     });
   }
 }

@@ -16,7 +16,7 @@ export interface ListenRequest {
 /** A failure is a plain value, as errors lose their codes between threads. */
 export type ListenResult = { readonly port: number } | { readonly code: string; readonly message: string };
 
-/** Sockets are handed over unread. */
+/** Starts a server. Sockets are passed to `accept` paused, with nothing read. */
 export async function listen(
   request: ListenRequest,
   accept: (socket: Socket) => void,

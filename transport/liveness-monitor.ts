@@ -1,12 +1,12 @@
 import type { Clock, Timer } from '../model/support/clock.js';
 import type { InactivityOptions } from '../protocols/transport.js';
 
-/** Each period is checked twice, and a client goes after this many checks in a row have found it silent. */
+/** Each period is checked twice, and a client times out after this many consecutive checks without input. */
 const SILENT_CHECKS = 3;
 
 /** Sends a connection's heart-beats and notices the client's silence. Traffic only sets a flag, never a timer. */
 export class LivenessMonitor {
-  /** Set by the socket, and cleared here. */
+  /** The transport sets `hasRead` and `hasWritten`, and each check clears its flag. */
   hasRead = false;
   hasWritten = false;
   /** Time in which the broker chooses not to read does not count against the client. */
@@ -22,11 +22,11 @@ export class LivenessMonitor {
     this.deadline = this.clock.after(milliseconds, onTimeout);
   }
 
-  watch(liveness: InactivityOptions): void {
-    if (liveness.deadline) this.setDeadline(liveness.deadline.milliseconds, liveness.deadline.onTimeout);
+  watch(options: InactivityOptions): void {
+    if (options.deadline) this.setDeadline(options.deadline.milliseconds, options.deadline.onTimeout);
     else this.stop();
-    if (liveness.readPeriod > 0) this.checkReadsAfter(liveness.initialDelay, liveness, 0);
-    if (liveness.writePeriod > 0) this.checkWritesAfter(liveness.initialDelay, liveness);
+    if (options.readPeriod > 0) this.checkReadsAfter(options.initialDelay, options, 0);
+    if (options.writePeriod > 0) this.checkWritesAfter(options.initialDelay, options);
   }
 
   stop(): void {
@@ -35,20 +35,20 @@ export class LivenessMonitor {
     this.deadline?.cancel();
   }
 
-  private checkReadsAfter(delay: number, liveness: InactivityOptions, silentChecks: number): void {
-    this.readTimer = this.clock.after(Math.ceil(delay + liveness.readPeriod / 2), () => {
+  private checkReadsAfter(delay: number, options: InactivityOptions, silentChecks: number): void {
+    this.readTimer = this.clock.after(Math.ceil(delay + options.readPeriod / 2), () => {
       const silent = this.hasRead || !this.isListening ? 0 : silentChecks + 1;
       this.hasRead = false;
-      if (silent < SILENT_CHECKS) this.checkReadsAfter(0, liveness, silent);
-      else liveness.onTimeout();
+      if (silent < SILENT_CHECKS) this.checkReadsAfter(0, options, silent);
+      else options.onTimeout();
     });
   }
 
-  private checkWritesAfter(delay: number, liveness: InactivityOptions): void {
-    this.writeTimer = this.clock.after(Math.ceil(delay + liveness.writePeriod / 2), () => {
-      if (!this.hasWritten) liveness.sendKeepAlive();
+  private checkWritesAfter(delay: number, options: InactivityOptions): void {
+    this.writeTimer = this.clock.after(Math.ceil(delay + options.writePeriod / 2), () => {
+      if (!this.hasWritten) options.sendKeepAlive();
       this.hasWritten = false;
-      this.checkWritesAfter(0, liveness);
+      this.checkWritesAfter(0, options);
     });
   }
 }

@@ -2,22 +2,22 @@ import type { ByteWriter } from '../model/codec/byte-writer.js';
 import { SequenceList } from '../model/support/sequence-list.js';
 import type { FrameMemory } from './frame-memory.js';
 
-/** A stretch of a client's output. */
+/** A contiguous part of a client's output. */
 export interface OutputSegment {
   readonly bytes: Uint8Array;
-  /** It is a message's body, which other clients' frames may refer to as well. */
+  /** Whether the segment is a message body, which other clients' frames may also refer to. */
   readonly isBody: boolean;
-  /** All that was taken from the writer together with it, in order. */
+  /** All segments that were taken from the writer in the same call, in order. */
   readonly group: readonly OutputSegment[];
 }
 
 /**
- * One client's output while there are long bodies in it. They go to the socket in pieces, since TLS and other streams
- * copy what they are given, and since one write of megabytes for each subscriber would hold up the shard.
+ * Queues one client's output while it contains large bodies. Bodies go to the socket in pieces, because TLS and other
+ * streams copy their input, and because a write of megabytes for each subscriber would stall the shard.
  */
 export class OutputQueue {
   bytes = 0;
-  /** Without the bodies, which are counted once for all clients. */
+  /** The queued bytes without the bodies, which are counted once for all clients. */
   ownBytes = 0;
   private readonly segments = new SequenceList<OutputSegment & { readonly key: number }>();
   private lastKey = 0;
@@ -40,7 +40,7 @@ export class OutputQueue {
     this.add(written.subarray(start), false, group);
   }
 
-  /** Hands over the next stretch. `endsGroup` is true with the last byte of what was taken together. */
+  /** Passes the next pieces to `send`. `endsGroup` is true for the last piece of a segment group. */
   sendSome(send: (piece: Uint8Array, segment: OutputSegment, endsGroup: boolean) => void): void {
     let room = this.memory.pieceBytes;
     for (let segment = this.segments.first; segment && room > 0; segment = this.segments.first) {
@@ -55,7 +55,7 @@ export class OutputQueue {
     }
   }
 
-  /** Lets go of what is left. */
+  /** Releases the unsent segments. */
   close(): void {
     for (const segment of this.segments.values()) this.remove(segment);
     this.memory.largeBodyWriters--;

@@ -1,10 +1,10 @@
 import type { FrameMemory } from './frame-memory.js';
 import type { InputThrottle, ThrottledClient } from './input-throttle.js';
 
-/** Less of a frame than this is part of what every connection costs. */
+/** A partial frame below this size is not counted, being part of every connection's fixed cost. */
 const UNCOUNTED_BYTES = 256 * 1024;
 
-/** Counts the long frame that one client is sending, from its first pieces until its message has been taken in. */
+/** Counts the memory of the large frame that one client is sending, until its message has been accepted. */
 export class PartialFrameTracker implements ThrottledClient {
   private bytes = 0;
   private isClosed = false;
@@ -19,10 +19,10 @@ export class PartialFrameTracker implements ThrottledClient {
   update(unfinishedBytes: number, hasCredit: boolean): void {
     if (this.isClosed || (this.bytes === 0 && unfinishedBytes < UNCOUNTED_BYTES)) return;
     if (unfinishedBytes >= UNCOUNTED_BYTES) {
-      this.count(unfinishedBytes);
+      this.setBytes(unfinishedBytes);
       this.throttle.received(this);
     } else if (hasCredit) {
-      this.count(0);
+      this.setBytes(0);
       this.throttle.finished(this);
     }
   }
@@ -32,7 +32,7 @@ export class PartialFrameTracker implements ThrottledClient {
     this.isClosed = true;
   }
 
-  private count(bytes: number): void {
+  private setBytes(bytes: number): void {
     this.memory.addInput(bytes - this.bytes);
     this.bytes = bytes;
   }

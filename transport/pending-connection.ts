@@ -3,7 +3,7 @@ import type { Clock, Timer } from '../model/support/clock.js';
 import type { Log } from '../model/support/log.js';
 import { socketAddressesOf, type SocketAddresses } from './socket-transport.js';
 
-/** One accepted socket, on its way through the handshakes that come before its protocol. */
+/** An accepted socket during the handshakes that precede its protocol. */
 export class PendingConnection {
   readonly addresses: SocketAddresses;
   private deadline: Timer | null = null;
@@ -15,12 +15,12 @@ export class PendingConnection {
     private readonly clock: Clock,
   ) {
     this.addresses = socketAddressesOf(socket);
-    // Whatever broke, `close` follows.
+    // Errors need no handling, because `close` follows each of them.
     socket.on('error', () => {});
     socket.once('close', () => this.cancelHandshakeTimer());
   }
 
-  /** The time is for all the handshakes together, so sending them byte by byte gains a client nothing. */
+  /** One timeout covers all the handshakes, so a client gains nothing by sending them byte by byte. */
   startHandshakeTimer(milliseconds: number): void {
     this.deadline = this.clock.after(milliseconds, () =>
       this.refuse(`The client has not finished its handshake in ${milliseconds} ms`),
@@ -36,7 +36,7 @@ export class PendingConnection {
     this.socket.destroy();
   }
 
-  /** For a step that hangs up in a way of its own. */
+  /** For callers that close the socket themselves. */
   logRefusal(reason: string): void {
     this.log('warn', `Closing a connection: ${reason}`, { connector: this.connectorName, peer: this.addresses.peer });
   }

@@ -13,7 +13,7 @@ export type SocketDistribution = 'transfer' | 'reusePort' | 'pinned';
 
 const CONNECT_PROBE_MS = 1000;
 
-/** Finds out what this Node on this system can do, by trying it. */
+/** Chooses the distribution by trying what this version of Node supports on this system. */
 export async function probeSocketDistribution(shardCount: number): Promise<SocketDistribution> {
   if (shardCount === 1) return 'pinned';
   if (canTransferSockets()) return 'transfer';
@@ -25,7 +25,7 @@ export function asTransferable(socket: Socket): TransferListItem {
   return socket as unknown as TransferListItem;
 }
 
-/** A Node that transfers sockets objects to this one's state; any other objects to its type. */
+/** A Node that can transfer sockets rejects this unconnected socket for its state; older versions reject its type. */
 function canTransferSockets(): boolean {
   const { port1 } = new MessageChannel();
   const socket = new Socket();
@@ -53,7 +53,7 @@ async function canSharePorts(): Promise<boolean> {
   return 'port' in second.result;
 }
 
-/** With `reusePort` the system would let two brokers share a port unnoticed, so it is asked whether anyone answers. */
+/** Tries to connect, because with `reusePort` the system would let two brokers share a port unnoticed. */
 export async function isPortInUse(host: string, port: number): Promise<boolean> {
   const loopbacks: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
   const socket = connect({ host: loopbacks[host] ?? host, port, signal: AbortSignal.timeout(CONNECT_PROBE_MS) });

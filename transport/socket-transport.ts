@@ -14,7 +14,7 @@ import { OutputQueue, type OutputSegment } from './output-queue.js';
 
 /** A client with this much unread output is congested, and is sent no more until it has taken all of it. */
 const CONGESTION_BYTES = 1024 * 1024;
-/** The same while the shard's output is scarce. */
+/** The congestion threshold while the shard's output is over its budget. */
 const SCARCE_CONGESTION_BYTES = 32 * 1024;
 /** Within a turn, output is counted each time that it has grown by this much. */
 const COUNTING_STEP_BYTES = 32 * 1024;
@@ -35,13 +35,13 @@ export interface SocketAddresses {
   readonly local: string;
 }
 
-/** Gathers one client's output for a turn, and tells its session when the system has taken it all. */
+/** Buffers one client's output for a turn, and tells its handler when the socket has drained. */
 export class SocketTransport implements Transport {
   readonly peer: string;
   readonly local: string;
   readonly output = new ByteWriter([]);
   private readonly input: PartialFrameTracker;
-  /** Comes before `output`. Null while no long body waits. */
+  /** Output that is sent before `output`. Null while no large body is queued. */
   private queue: OutputQueue | null = null;
   private countedBytes = 0;
   private countAgainAt = COUNTING_STEP_BYTES;
@@ -50,19 +50,19 @@ export class SocketTransport implements Transport {
   protected readonly liveness: LivenessMonitor;
   private writeDeadline: Timer | null = null;
   private timer: Timer | null = null;
-  private session: ProtocolHandler | null = null;
+  private handler: ProtocolHandler | null = null;
   private isFlushDue = false;
-  private owesDrain = false;
+  private isDrainPending = false;
   private isClosed = false;
 
   constructor(
     private readonly socket: Duplex,
-    ends: SocketAddresses,
+    addresses: SocketAddresses,
     private readonly connector: Endpoint,
     private readonly host: TransportHost,
   ) {
-    this.peer = ends.peer;
-    this.local = ends.local;
+    this.peer = addresses.peer;
+    this.local = addresses.local;
     this.liveness = new LivenessMonitor(host.clock);
     this.input = new PartialFrameTracker(host.frames, host.throttle, (isThrottled) => this.setThrottled(isThrottled));
   }
@@ -73,16 +73,16 @@ export class SocketTransport implements Transport {
   }
 
   /** `onEnded` is called when the socket has closed and the broker has finished with all that the client sent. */
-  serve(session: ProtocolHandler, receive: (chunk: Buffer) => void, onEnded: () => void): void {
+  serve(handler: ProtocolHandler, receive: (chunk: Buffer) => void, onEnded: () => void): void {
     const { socket, liveness } = this;
-    this.session = session;
+    this.handler = handler;
     socket.allowHalfOpen = true;
     socket.on('data', (chunk: Buffer) => {
       liveness.hasRead = true;
       receive(chunk);
       this.countInput();
     });
-    socket.on('end', () => session.inputEnded());
+    socket.on('end', () => handler.inputEnded());
     // A TLS socket stays open after a damaged record.
     socket.on('error', () => socket.destroy());
     socket.on('close', () => {
@@ -93,7 +93,7 @@ export class SocketTransport implements Transport {
       this.input.close();
       this.writeDeadline?.cancel();
       this.timer?.cancel();
-      session.end(null, onEnded);
+      handler.end(null, onEnded);
     });
     socket.resume();
   }
@@ -108,7 +108,7 @@ export class SocketTransport implements Transport {
   flushNow(): void {
     this.write();
     if (this.queue !== null) this.sendQueued(this.queue);
-    // The actors are running, so they hear of the drain later.
+    // The actors are still running, so the drain is reported by a later `flush`.
     this.flushSoon();
   }
 
@@ -117,13 +117,13 @@ export class SocketTransport implements Transport {
     this.write();
     if (this.queue !== null) this.sendQueued(this.queue);
     this.countOutput();
-    if (!this.owesDrain || !this.socket.writable) return;
-    if (this.socket.writableLength > 0) return this.watchWrite();
+    if (!this.isDrainPending || !this.socket.writable) return;
+    if (this.socket.writableLength > 0) return this.startWriteTimeout();
     if (this.queue !== null) return this.requestFlush();
-    this.owesDrain = false;
-    // Other streams may keep what they were given.
+    this.isDrainPending = false;
+    // Only a socket's buffer can be reused, because other streams may keep the bytes that they were given.
     if (this.socket instanceof Socket) this.output.reclaim();
-    this.session?.outputDrained();
+    this.handler?.outputDrained();
   }
 
   setReading(reading: boolean): void {
@@ -145,14 +145,14 @@ export class SocketTransport implements Transport {
     if (!this.isClosed) this.liveness.setDeadline(milliseconds, onTimeout);
   }
 
-  monitorInactivity(liveness: InactivityOptions): void {
+  monitorInactivity(options: InactivityOptions): void {
     if (this.isClosed) return;
     this.liveness.watch({
-      ...liveness,
-      readPeriod: this.connector.useInactivityMonitor ? liveness.readPeriod : 0,
+      ...options,
+      readPeriod: this.connector.useInactivityMonitor ? options.readPeriod : 0,
       // Heart-beats would only pile up behind what the client has not read.
       sendKeepAlive: () => {
-        if (this.socket.writableLength === 0 && this.queue === null) liveness.sendKeepAlive();
+        if (this.socket.writableLength === 0 && this.queue === null) options.sendKeepAlive();
       },
     });
   }
@@ -174,17 +174,17 @@ export class SocketTransport implements Transport {
     if (this.queue !== null || output.references?.length !== 0) return this.enqueue();
     const bytes = output.take();
     if (this.isClosed || !socket.writable) return;
-    this.owesDrain = true;
+    this.isDrainPending = true;
     socket.write(bytes, this.afterWrite);
   }
 
-  /** `endsGroup` is true with the last byte of what was written between two flushes. */
+  /** `endsGroup` is true for the last piece of the output between two flushes. */
   protected sendPiece(piece: Uint8Array, _segment: OutputSegment, _endsGroup: boolean): void {
     this.socket.write(piece, this.afterWrite);
   }
 
   protected get unfinishedBytes(): number {
-    return this.session?.unfinishedBytes ?? 0;
+    return this.handler?.unfinishedBytes ?? 0;
   }
 
   protected countInput(): void {
@@ -217,7 +217,7 @@ export class SocketTransport implements Transport {
   private sendQueued(queue: OutputQueue): void {
     const { socket } = this;
     if (!socket.writable) return this.dropQueue();
-    this.owesDrain = true;
+    this.isDrainPending = true;
     if (socket.writableLength > 0) return;
     socket.cork();
     queue.sendSome((piece, segment, endsGroup) => this.sendPiece(piece, segment, endsGroup));
@@ -249,22 +249,22 @@ export class SocketTransport implements Transport {
     this.host.flushLater(this);
   }
 
-  private watchWrite(): void {
+  private startWriteTimeout(): void {
     const { soWriteTimeout } = this.connector;
     if (soWriteTimeout === 0) return;
     this.writeDeadline ??= this.host.clock.after(soWriteTimeout, () => {
-      this.session?.disconnect(`A write has not been taken in the soWriteTimeout of ${soWriteTimeout} ms`);
+      this.handler?.disconnect(`A write has not been taken in the soWriteTimeout of ${soWriteTimeout} ms`);
       this.socket.destroy();
     });
   }
 
-  /** Most writes are taken at once, and `flush` sees that by itself. This is for those that had to wait. */
+  /** Handles the end of a write that had to wait. Most writes complete at once, which `flush` detects itself. */
   private readonly afterWrite = (error?: Error | null): void => {
     this.writeDeadline?.cancel();
     this.writeDeadline = null;
-    if (error || !this.owesDrain) return;
+    if (error || !this.isDrainPending) return;
     if (this.socket.writableLength === 0) this.requestFlush();
-    else this.watchWrite();
+    else this.startWriteTimeout();
   };
 }
 

@@ -5,15 +5,15 @@ import { invariant, quote } from '../model/errors.js';
 import type { SslContext, TlsOptions } from '../model/settings/settings.js';
 import type { PendingConnection } from './pending-connection.js';
 
-/** The arrival has its own deadline, so Node's is put out of the way. */
+/** `PendingConnection` has its own deadline, so Node's handshake timeout is set as high as possible. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** OpenSSL's mark for "trusted to vouch for clients": SEQUENCE { SEQUENCE { the OID of clientAuth } }. */
+/** OpenSSL's trust setting for client authentication: SEQUENCE { SEQUENCE { the OID of clientAuth } }. */
 const TRUSTED_FOR_CLIENTS = Buffer.from('300c300a06082b06010505070302', 'hex');
 
-/** Makes the TLS handshakes of one connector with one set of certificates, and checks the clients' own. */
+/** Performs one connector's TLS handshakes with one set of certificates, and verifies client certificates. */
 export class TlsAcceptor {
-  /** It never listens: sockets are handed to it. */
+  /** The server never listens; `accept` passes sockets to it. */
   private readonly server: Server;
   private readonly pendingBySocket = new WeakMap<Socket, PendingConnection>();
   private readonly trustedFingerprints: ReadonlySet<string>;
@@ -43,12 +43,12 @@ export class TlsAcceptor {
     });
     this.server.on('secureConnection', (socket) => {
       socket.on('error', () => socket.destroy());
-      const objection = this.objectionTo(socket);
-      if (objection === null) next(this.pendingOf(socket), socket);
-      else this.pendingOf(socket).refuse(objection);
+      const reason = this.refusalReason(socket);
+      if (reason === null) next(this.pendingOf(socket), socket);
+      else this.pendingOf(socket).refuse(reason);
     });
     this.server.on('tlsClientError', (error: Error & { code?: string; reason?: string }, socket) => {
-      // A health check connects and goes, which is not worth a warning.
+      // A health check connects and disconnects at once, which is not worth a warning.
       if (error.code !== 'ECONNRESET') {
         this.pendingOf(socket).logRefusal(`The TLS handshake has failed: ${error.reason ?? error.message}`);
       }
@@ -61,20 +61,20 @@ export class TlsAcceptor {
     this.server.emit('connection', pending.socket);
   }
 
-  private objectionTo(socket: TLSSocket): string | null {
+  private refusalReason(socket: TLSSocket): string | null {
     const { clientAuth } = this.options;
     if (clientAuth === 'none') return null;
-    // Asked first, because a resumed session counts as authorized even if it never had a certificate.
+    // Check this first, because a resumed session counts as authorized even if it never had a certificate.
     const certificate = socket.getPeerX509Certificate();
     if (certificate === undefined) return clientAuth === 'need' ? 'The client has shown no certificate' : null;
     if (socket.authorized) return null;
-    const fault = String(socket.authorizationError);
-    // As in Java, a certificate that is itself in the trust store needs nobody to vouch for it.
-    if (this.trustedFingerprints.has(certificate.fingerprint256) && fault !== 'CERT_REVOKED') return null;
-    return `The client's certificate ${quote(certificate.subject ?? '')} is not trusted: ${fault}`;
+    const error = String(socket.authorizationError);
+    // As in Java, a certificate that is itself in the trust store needs no trusted issuer.
+    if (this.trustedFingerprints.has(certificate.fingerprint256) && error !== 'CERT_REVOKED') return null;
+    return `The client's certificate ${quote(certificate.subject ?? '')} is not trusted: ${error}`;
   }
 
-  /** Node has no public way back to the socket underneath, and a failed one no longer knows its address. */
+  /** Node has no public accessor for the underlying socket, and a failed TLS socket no longer knows its address. */
   private pendingOf(socket: TLSSocket & { _parent?: Socket }): PendingConnection {
     const pending = socket._parent && this.pendingBySocket.get(socket._parent);
     invariant(pending, 'a TLS socket wraps one that was accepted');

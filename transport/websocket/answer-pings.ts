@@ -3,8 +3,8 @@ import type { WebSocket } from 'ws';
 const MAX_UNSENT_PONGS = 256;
 
 /**
- * Answers pings in bounded memory, in place of the library, which queues a pong for each without end. Once too many are
- * unsent, only the latest ping is answered, as RFC 6455 allows in 5.5.3.
+ * Answers pings in bounded memory, whereas the library would queue pongs without limit. Once too many pongs are unsent,
+ * only the latest ping is answered, as RFC 6455 allows in section 5.5.3.
  */
 export function answerPings(webSocket: WebSocket): void {
   let unsent = 0;

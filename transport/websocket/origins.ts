@@ -4,9 +4,9 @@ import { isLoopback } from '../../model/support/loopback.js';
 import type { WebSocketOptions } from '../../model/settings/settings.js';
 
 export interface UpgradeRequest {
-  /** The site of the page that opens the WebSocket. Browsers always say, and pages cannot lie about it. */
+  /** The origin of the page that opens the WebSocket. Browsers always send it, and pages cannot forge it. */
   readonly origin: string | undefined;
-  /** The `Host` header: what the page calls the broker. */
+  /** The `Host` header, which is the name by which the page addresses the broker. */
   readonly host: string | undefined;
   /** The broker's address that the client connected to, and the host in its connector's URI. */
   readonly localAddress: string;
@@ -35,9 +35,9 @@ export function isOriginAllowed({ allowedOrigins }: WebSocketOptions, request: U
 function isOwnName(name: string, { host, localAddress, connectorHost, isTls }: UpgradeRequest): boolean {
   const known = [machineName(), connectorHost, localAddress.replace(/^::ffff:/, '')];
   if (known.some((own) => own.toLowerCase() === name)) return true;
-  const called = URL.parse(`http://${host ?? ''}`);
-  // Any site can point its own name at the broker. So `Host` counts only if DNS has no say, or a certificate has it.
-  return called !== null && hostnameOf(called) === name && (isTls || isIP(name) !== 0 || isLoopback(name));
+  const hostUrl = URL.parse(`http://${host ?? ''}`);
+  // Any site can point its own name at the broker, so `Host` counts only if it needs no DNS or TLS has verified it.
+  return hostUrl !== null && hostnameOf(hostUrl) === name && (isTls || isIP(name) !== 0 || isLoopback(name));
 }
 
 function hostnameOf({ hostname }: URL): string {

@@ -18,7 +18,7 @@ const NOT_AN_UPGRADE = 'This port serves STOMP over WebSocket, and the request a
 
 /** Makes the WebSocket handshakes of one connector, on any path. */
 export class WebSocketAcceptor {
-  /** It never listens: sockets are handed to it. */
+  /** The server never listens; `accept` passes sockets to it. */
   private readonly http: Server = createServer();
   private readonly webSockets: Ws.WebSocketServer;
   private readonly pendingBySocket = new WeakMap<Duplex, PendingConnection>();
@@ -29,24 +29,24 @@ export class WebSocketAcceptor {
     private readonly accounts: Authenticator,
     private readonly next: (pending: PendingConnection, stream: WebSocketStream) => void,
   ) {
-    // Only where a connector needs it, since it would take a good part of every shard's start.
+    // Loaded only if a connector needs it, because loading would take a good part of every shard's start-up time.
     const { WebSocketServer } = createRequire(import.meta.url)('ws') as typeof Ws;
     this.webSockets = new WebSocketServer({
       noServer: true,
       clientTracking: false,
       autoPong: false,
-      // With room to spare, so that a frame which is a little too large gets STOMP's clearer refusal.
+      // The margin lets a slightly oversized frame get STOMP's clearer error.
       maxPayload: connector.maxFrameSize + MAX_ANONYMOUS_FRAME_BYTES,
       handleProtocols: (offered) => SUBPROTOCOLS.find((known) => offered.has(known)) ?? false,
     });
-    this.webSockets.on('wsClientError', (error, socket) => this.turnAway(socket, 400, error.message));
+    this.webSockets.on('wsClientError', (error, socket) => this.reject(socket, 400, error.message));
     this.http.on('upgrade', (request, socket, head) => this.upgrade(request, socket, head));
     this.http.on('request', (_, response) => {
       response.writeHead(426, { Connection: 'close', Upgrade: 'websocket', 'Content-Type': 'text/plain' });
       response.end(`${NOT_AN_UPGRADE}\n`);
     });
     this.http.on('clientError', (error, socket) => {
-      if (socket.writable) this.turnAway(socket, 400, `The peer does not open a WebSocket: ${error.message}`);
+      if (socket.writable) this.reject(socket, 400, `The peer does not open a WebSocket: ${error.message}`);
       else socket.destroy();
     });
   }
@@ -64,14 +64,14 @@ export class WebSocketAcceptor {
     if (localAddress === undefined) return void socket.destroy();
     const { host: connectorHost, tls } = this.connector;
     const needsPassword = !this.accounts.allowsAnonymous;
-    const visit = { origin, host, localAddress, connectorHost, isTls: tls !== null, needsPassword };
-    if (!isOriginAllowed(this.options, visit)) {
+    const upgradeRequest = { origin, host, localAddress, connectorHost, isTls: tls !== null, needsPassword };
+    if (!isOriginAllowed(this.options, upgradeRequest)) {
       const reason = `A page from ${quote(origin ?? '')} may not connect; the URI option allowedOrigins can let it`;
-      return this.turnAway(socket, 403, reason);
+      return this.reject(socket, 403, reason);
     }
     if (offered !== undefined && !offered.split(',').some((name) => SUBPROTOCOLS.includes(name.trim()))) {
       const reason = `The client asks for ${quote(offered)}, and this port serves ${SUBPROTOCOLS.join(', ')}`;
-      return this.turnAway(socket, 400, reason);
+      return this.reject(socket, 400, reason);
     }
     this.webSockets.handleUpgrade(request, socket, head, (webSocket) => {
       answerPings(webSocket);
@@ -79,7 +79,7 @@ export class WebSocketAcceptor {
     });
   }
 
-  private turnAway(socket: Duplex, status: number, reason: string): void {
+  private reject(socket: Duplex, status: number, reason: string): void {
     this.pendingOf(socket).logRefusal(reason);
     const head = `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Type: text/plain\r\n`;
     socket.end(`${head}\r\n${reason}\n`, () => socket.destroy());

@@ -3,9 +3,9 @@ import { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { LINE_FEED, NUL } from '../../protocols/stomp/frame.js';
 
-/** A large message is handed on in pieces, as a socket would, so that the reader can stop between two of its frames. */
+/** A large message is pushed in chunks, as by a socket, so that the reader can pause between two STOMP frames. */
 const PIECE_BYTES = 64 * 1024;
-/** How long a client that has gone may keep its consumers, while its last sends wait for room. */
+/** How long a disconnected client may keep its consumers while its last sends are blocked. */
 const LAST_INPUT_MS = 5000;
 
 interface Fragment {
@@ -14,10 +14,11 @@ interface Fragment {
 }
 
 /**
- * A WebSocket as a stream. What comes in is only bytes, so a STOMP frame may span messages, or share one. Each write is
- * one message, unless it is marked as a fragment: text if it can be, since many browser clients read nothing else, and otherwise binary.
+ * A WebSocket as a stream. Input is plain bytes, so a STOMP frame may span messages or share one. Each write is one
+ * message, unless it is marked as a fragment. A message is text if it is valid UTF-8, since many browser clients read
+ * nothing else, and binary otherwise.
  *
- * It emits `progress` when bytes arrive, with about how many have come since the last whole message.
+ * The stream emits `progress` when bytes arrive, with their approximate number since the last whole message.
  */
 export class WebSocketStream extends Duplex {
   private unfinishedBytes = 0;
@@ -30,7 +31,7 @@ export class WebSocketStream extends Duplex {
     private readonly report: (reason: string) => void,
   ) {
     super();
-    webSocket.on('message', (message: Buffer) => this.handOn(message));
+    webSocket.on('message', (message: Buffer) => this.pushMessage(message));
     // The library then closes, with the status code that fits.
     webSocket.on('error', (error) => report(error.message));
     webSocket.on('close', () => this.push(null));
@@ -39,19 +40,19 @@ export class WebSocketStream extends Duplex {
     socket.on('data', (chunk: Buffer) => this.emit('progress', (this.unfinishedBytes += chunk.length)));
   }
 
-  /** What has come and has not been handed on. */
+  /** The number of bytes that have been received but not yet read from this stream. */
   get unreadBytes(): number {
     return this.unfinishedBytes + this.readableLength;
   }
 
-  /** The library gathers a message however full this stream is, so it has to be stopped itself. */
+  /** The library buffers a message however full this stream is, so the WebSocket itself has to be paused. */
   setThrottled(isThrottled: boolean): void {
     this.isThrottled = isThrottled;
     if (isThrottled) this.webSocket.pause();
     else if (this.readableLength < this.readableHighWaterMark) this.webSocket.resume();
   }
 
-  /** For a chunk that is about to be written. */
+  /** Marks a chunk that is about to be written as a fragment of a message. */
   markFragment(chunk: Buffer, fragment: Fragment): void {
     this.fragments.set(chunk, fragment);
   }
@@ -67,7 +68,7 @@ export class WebSocketStream extends Duplex {
   }
 
   override _writev(frames: readonly { chunk: Buffer }[], done: () => void): void {
-    const afterLast = (error?: Error | null): void => (error ? this.giveUpSoon() : done());
+    const afterLast = (error?: Error | null): void => (error ? this.destroyLater() : done());
     this.socket.cork();
     for (const [index, { chunk }] of frames.entries()) {
       // The message ends the frame, so the line feed that follows it on a socket would only pass for a heart-beat.
@@ -95,11 +96,11 @@ export class WebSocketStream extends Duplex {
   }
 
   /** Reporting a failed write would drop the input that is still unread, so the write is left unfinished for a while. */
-  private giveUpSoon(): void {
+  private destroyLater(): void {
     setTimeout(() => this.destroy(), LAST_INPUT_MS).unref();
   }
 
-  private handOn(message: Buffer): void {
+  private pushMessage(message: Buffer): void {
     this.unfinishedBytes = 0;
     for (let start = 0; start < message.length; start += PIECE_BYTES) {
       if (!this.push(message.subarray(start, start + PIECE_BYTES))) this.webSocket.pause();

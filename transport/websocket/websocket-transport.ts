@@ -6,33 +6,35 @@ import type { OutputSegment } from '../output-queue.js';
 import { SocketTransport, type SocketAddresses, type TransportHost } from '../socket-transport.js';
 import type { WebSocketStream } from './websocket-stream.js';
 
-/** A message is gathered whole before STOMP sees any of it. The count is rough, so this is well above STOMP's limit. */
+/**
+ * A message is buffered whole before STOMP sees it. The byte count is approximate, so this is well above STOMP's limit.
+ */
 const MAX_ANONYMOUS_MESSAGE_BYTES = 4 * MAX_ANONYMOUS_FRAME_BYTES;
 
-/** Whether each long body is text, which many subscribers may ask. */
+/** Caches whether each large body is valid UTF-8, since many subscribers may need to know. */
 const textBodies = new WeakMap<Uint8Array, boolean>();
 
 /** Gives each frame a message of its own, as browser clients expect. A turn's frames still make one system call. */
 export class WebSocketTransport extends SocketTransport {
   constructor(
     private readonly stream: WebSocketStream,
-    ends: SocketAddresses,
+    addresses: SocketAddresses,
     connector: Endpoint,
     host: TransportHost,
   ) {
-    super(stream, ends, connector, host);
+    super(stream, addresses, connector, host);
   }
 
-  override serve(session: ProtocolHandler, receive: (chunk: Buffer) => void, onEnded: () => void): void {
+  override serve(handler: ProtocolHandler, receive: (chunk: Buffer) => void, onEnded: () => void): void {
     this.stream.on('progress', (unfinishedBytes: number) => {
       // A client that is in the middle of a long message is not silent.
       this.liveness.hasRead = true;
       this.countInput();
-      if (!session.hasLoggedIn && unfinishedBytes > MAX_ANONYMOUS_MESSAGE_BYTES) {
+      if (!handler.hasLoggedIn && unfinishedBytes > MAX_ANONYMOUS_MESSAGE_BYTES) {
         this.stream.abort(`A message before the login is over the limit of ${MAX_ANONYMOUS_FRAME_BYTES} bytes`);
       }
     });
-    super.serve(session, receive, onEnded);
+    super.serve(handler, receive, onEnded);
   }
 
   override flushSoon(): void {
