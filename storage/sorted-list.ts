@@ -1,6 +1,13 @@
 /** A block is halved when it passes this, so that an insertion moves few items however many there are. */
 const MAX_BLOCK_ITEMS = 512;
 
+/** Where a key is, or would go. */
+interface Location<Item> {
+  readonly blockIndex: number;
+  readonly block: Item[];
+  readonly index: number;
+}
+
 /** Items with distinct keys, kept in order whatever the order in which they come and go. */
 export class SortedList<Key, Item extends Key> {
   /** None is empty. */
@@ -12,17 +19,29 @@ export class SortedList<Key, Item extends Key> {
     return this.blocks[0]?.[0];
   }
 
+  get(key: Key): Item | undefined {
+    const { block, index } = this.locate(key);
+    return this.matching(block[index], key);
+  }
+
+  /** The list must not have the item's key. */
   add(item: Item): void {
-    const { blockIndex, block, index } = this.locate(item);
-    if (block.length === 0) this.blocks.push(block);
-    block.splice(index, 0, item);
-    if (block.length > MAX_BLOCK_ITEMS) this.blocks.splice(blockIndex + 1, 0, block.splice(MAX_BLOCK_ITEMS / 2));
+    this.insert(item, this.locate(item));
+  }
+
+  /** Returns the item that it replaces. */
+  put(item: Item): Item | undefined {
+    const location = this.locate(item);
+    const replaced = this.matching(location.block[location.index], item);
+    if (replaced === undefined) this.insert(item, location);
+    else location.block[location.index] = item;
+    return replaced;
   }
 
   take(key: Key): Item | undefined {
     const { blockIndex, block, index } = this.locate(key);
-    const item = block[index];
-    if (item === undefined || this.compare(item, key) !== 0) return undefined;
+    const item = this.matching(block[index], key);
+    if (item === undefined) return undefined;
     block.splice(index, 1);
     if (block.length === 0) this.blocks.splice(blockIndex, 1);
     return item;
@@ -35,8 +54,21 @@ export class SortedList<Key, Item extends Key> {
     for (let next = blockIndex + 1; next < this.blocks.length; next++) yield* this.blocks[next] ?? [];
   }
 
-  /** Where the key is, or would go. */
-  private locate(key: Key): { blockIndex: number; block: Item[]; index: number } {
+  clear(): void {
+    this.blocks.length = 0;
+  }
+
+  private matching(item: Item | undefined, key: Key): Item | undefined {
+    return item !== undefined && this.compare(item, key) === 0 ? item : undefined;
+  }
+
+  private insert(item: Item, { blockIndex, block, index }: Location<Item>): void {
+    if (block.length === 0) this.blocks.push(block);
+    block.splice(index, 0, item);
+    if (block.length > MAX_BLOCK_ITEMS) this.blocks.splice(blockIndex + 1, 0, block.splice(MAX_BLOCK_ITEMS / 2));
+  }
+
+  private locate(key: Key): Location<Item> {
     const isBefore = (item: Item | undefined): boolean => item !== undefined && this.compare(item, key) < 0;
     const blockIndex = countLeading(this.blocks.length - 1, (at) => isBefore(this.blocks[at]?.at(-1)));
     const block = this.blocks[blockIndex] ?? [];

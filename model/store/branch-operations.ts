@@ -1,5 +1,5 @@
 import type { StagedMessages } from './staged-operations.js';
-import type { StoreId } from './store-operations.js';
+import type { StoreId } from './store-id.js';
 
 /** What a prepared XA branch is going to do to one queue, topic or subscription queue, or to the scheduler. */
 export interface BranchPart {

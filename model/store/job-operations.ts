@@ -1,4 +1,4 @@
-import type { ResendCheck } from './store-operations.js';
+import type { ResendCheck } from './append-operation.js';
 
 /** Jobs are kept in the order of these. The store gives out the serials, which rise from 1 and are never used again. */
 export interface JobKey {

@@ -1,4 +1,5 @@
-import type { AppendOperation, AppendResult, StoreId } from './store-operations.js';
+import type { AppendOperation, AppendResult } from './append-operation.js';
+import type { StoreId } from './store-id.js';
 
 // A unit that is too large for one commit is applied in several, of which one decides it. Before that one, its messages
 // are *staged*: stored in their last places, where no read finds them. After it, what it has consumed is removed.

@@ -1,15 +1,11 @@
+import type { AppendOperation, AppendResult, ResendCheck } from './append-operation.js';
 import type { BranchOperation, PreparedBranch } from './branch-operations.js';
 import type { Destination } from '../destination/destination.js';
 import type { JobOperation } from './job-operations.js';
 import type { StagedOperation } from './staged-operations.js';
+import type { StoreId } from './store-id.js';
 
-/**
- * Names a destination, a durable subscription or a subscription queue in the store. All three draw on one counter and an id is
- * never used again, so an operation on something that has been deleted does nothing.
- *
- * A *subscription queue* is what one durable subscription has yet to consume of one topic. A *backlog* is a queue or a subscription queue.
- */
-export type StoreId = number;
+export type { AppendOperation, AppendResult, ResendCheck, StoreId };
 
 /** A backlog has a lane for each priority, 0 to 9, and this one for when priorities are not in use. */
 export const NO_PRIORITY_LANE = 10;
@@ -59,35 +55,6 @@ export type OperationWithResult = Extract<
 /** Whether it has an entry in its unit's result. */
 export function hasResult({ op }: StoreOperation): boolean {
   return op === 'append' || op === 'addJobs' || op === 'stage' || op === 'appendStaged' || op === 'stageBranch';
-}
-
-/** Gives the messages the next positions of a destination's lane. Positions start at 1 and are never used again. */
-export interface AppendOperation {
-  readonly op: 'append';
-  readonly destination: StoreId;
-  readonly lane: number;
-  /** For a topic, the subscription queues that get these messages; each message is stored once for all of them. */
-  readonly subscriptionQueues: readonly StoreId[] | null;
-  /** Packed envelopes. */
-  readonly messages: readonly Buffer[];
-  /** Given where the client may send these again after a failover; null for others, and for the broker's own copies. */
-  readonly origin: ResendCheck | null;
-}
-
-/** The store keeps, for each producer and destination, the sequence numbers that it has stored. */
-export interface ResendCheck {
-  readonly producerId: string;
-  /** One for each message, rising. */
-  readonly sequences: readonly number[];
-  /** The client has reconnected: messages whose numbers have been stored are left out. */
-  readonly mayBeResent: boolean;
-}
-
-export interface AppendResult {
-  /** The position of the first message, or the serial of the first job, that was stored; 0 if none was. */
-  readonly first: number;
-  /** The indexes, rising, of those that were left out because they had been stored before. */
-  readonly resent: readonly number[];
 }
 
 /** Operations that take effect together or not at all. */

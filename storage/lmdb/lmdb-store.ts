@@ -1,15 +1,7 @@
 import type { DiskRoom } from '../../model/store/disk-room.js';
 import { RefusedError } from '../../model/errors.js';
-import type { JobPage, JobRequest } from '../../model/store/job-operations.js';
 import type { Log } from '../../model/support/log.js';
-import type { Catalog, Page, PageRequest, WriteBatch, WriteBatchResult } from '../../model/store/store-operations.js';
-import { buildPage } from '../records/build-page.js';
-import { applyWriteBatch } from '../records/apply-write-batch.js';
-import { collectGarbage, hasGarbage } from '../records/garbage.js';
-import { readCatalog } from '../records/read-catalog.js';
-import { discardStaged, finishRemovals } from '../records/staging.js';
-import { StoredJobs } from '../records/stored-jobs.js';
-import { WorkingSet } from '../records/working-set.js';
+import { LocalStore } from '../records/local-store.js';
 import type { Store } from '../store.js';
 import { LmdbEnvironment, type TransactionGuard } from './lmdb-environment.js';
 import { takeSnapshot } from './snapshot.js';
@@ -23,8 +15,7 @@ export async function openLmdbStore(folder: string, guard?: TransactionGuard, lo
   return new LmdbStore(await LmdbEnvironment.open(folder, guard, log), folder);
 }
 
-class LmdbStore implements Store {
-  liveBytes: number;
+class LmdbStore extends LocalStore {
   private closed: Promise<void> | null = null;
   private copying: Promise<string> | null = null;
 
@@ -32,40 +23,14 @@ class LmdbStore implements Store {
     private readonly environment: LmdbEnvironment,
     private readonly folder: string,
   ) {
-    this.liveBytes = environment.liveBytesAtOpening;
+    super(environment.records, environment.liveBytesAtOpening);
   }
 
-  async catalog(): Promise<Catalog> {
-    while (this.transact(finishRemovals));
-    return readCatalog(this.environment.records);
-  }
-
-  async commit(units: readonly WriteBatch[]): Promise<WriteBatchResult[]> {
-    return this.transact((work) => units.map((unit) => applyWriteBatch(work, unit)));
-  }
-
-  async read(request: PageRequest): Promise<Page> {
-    const lane = new WorkingSet(this.environment.records).backlogLane(request.backlog, request.lane);
-    return buildPage(request, lane?.entries(request) ?? []);
-  }
-
-  async readJobs(request: JobRequest): Promise<JobPage> {
-    return new StoredJobs(this.environment.records).read(request);
-  }
-
-  async runMaintenance(): Promise<boolean> {
-    const { records, check } = this.environment;
-    if (!check.isDone) {
-      check.step();
-      return true;
-    }
-    if (!hasGarbage(records)) return false;
-    this.transact(collectGarbage);
-    return hasGarbage(records);
-  }
-
-  async discardStaged(): Promise<boolean> {
-    return this.transact(discardStaged);
+  override async runMaintenance(): Promise<boolean> {
+    const { check } = this.environment;
+    if (check.isDone) return super.runMaintenance();
+    check.step();
+    return true;
   }
 
   measureRoom(tempBytes: number): DiskRoom {
@@ -84,13 +49,7 @@ class LmdbStore implements Store {
     return (this.closed ??= Promise.allSettled([this.copying]).then(() => this.environment.close()));
   }
 
-  private transact<Result>(change: (work: WorkingSet) => Result): Result {
-    const committed = this.environment.transact(() => {
-      const work = new WorkingSet(this.environment.records);
-      const result = change(work);
-      return { result, liveBytes: work.save() };
-    });
-    this.liveBytes = committed.liveBytes;
-    return committed.result;
+  protected atomically<Result>(change: () => Result): Result {
+    return this.environment.transact(change);
   }
 }

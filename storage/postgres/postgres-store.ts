@@ -8,7 +8,7 @@ import { collectGarbage, hasGarbage } from '../records/garbage.js';
 import { keysOfKind, Kind } from '../records/keys.js';
 import { readCatalog } from '../records/read-catalog.js';
 import { checkFormat, FORMAT_VERSION, formatVersionOf, putFormat } from '../records/records.js';
-import { discardStaged, finishRemovals } from '../records/staging.js';
+import { discardStaged, finishRemovals } from '../records/staging-cleanup.js';
 import { StoredJobs } from '../records/stored-jobs.js';
 import type { StoreDump } from '../records/store-dump.js';
 import { loadLiveBytes, WorkingSet } from '../records/working-set.js';

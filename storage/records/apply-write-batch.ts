@@ -1,38 +1,41 @@
-import type { AppendStagedOperation } from '../../model/store/staged-operations.js';
+import type { AddJobsOperation } from '../../model/store/job-operations.js';
+import type { AppendStagedOperation, StageOperation } from '../../model/store/staged-operations.js';
 import type {
   AppendOperation,
   AppendResult,
+  OperationWithResult,
   StoreId,
+  StoreOperation,
   WriteBatch,
   WriteBatchResult,
 } from '../../model/store/store-operations.js';
 import { checkOperation } from './check-operation.js';
-import { appendDeduplicated } from './resends/resends.js';
-import { runWriteBatch, type OperationWithoutResult } from './run-write-batch.js';
+import { appendDeduplicated, filterResends, recordStoredSequences, SCHEDULER_ID } from './resends/resends.js';
 import { destinationEntity, loadNextId } from './entities.js';
 import { markAsGarbage } from './garbage.js';
 import type { SubscriptionQueueLane } from './lanes/subscription-queue-lane.js';
 import { keyOf, keysOfId, Kind, type Key } from './keys.js';
-import { finishRemoval } from './staging.js';
+import { finishRemoval } from './staging-cleanup.js';
 import type { WorkingSet } from './working-set.js';
 
-export function applyWriteBatch(work: WorkingSet, unit: WriteBatch): WriteBatchResult {
-  unit.forEach(checkOperation);
-  return runWriteBatch(unit, {
-    producerSequences: work.producerSequences,
-    append: (operation) => append(work, operation),
-    addJobs: (jobs) => work.jobs.add(jobs),
-    stage: ({ destination, lane }, messages) => {
-      const end = work.destinationLane(destination, lane)?.endPosition;
-      return end === undefined ? 0 : work.staging.add(keyOf(Kind.message, destination, lane), end, messages);
-    },
-    appendStaged: (operation) => appendStaged(work, operation),
-    stageBranch: ({ branch, messages }) => work.branches.stage(branch, messages),
-    apply: (operation) => apply(work, operation),
-  });
+export function applyWriteBatch(work: WorkingSet, batch: WriteBatch): WriteBatchResult {
+  batch.forEach(checkOperation);
+  const results: AppendResult[] = [];
+  for (const operation of batch) {
+    if (operation.op === 'append') results.push(append(work, operation));
+    else if (operation.op === 'addJobs') results.push(addJobs(work, operation));
+    else if (operation.op === 'stage') results.push(stage(work, operation));
+    else if (operation.op === 'appendStaged') results.push(appendStaged(work, operation));
+    else if (operation.op === 'stageBranch')
+      results.push({ first: work.branches.stage(operation.branch, operation.messages), resent: [] });
+    else if (operation.op !== 'addBranchPart') apply(work, operation);
+  }
+  // Branch parts go last, because a batch that several actors made may list them before their branch.
+  for (const operation of batch) if (operation.op === 'addBranchPart') apply(work, operation);
+  return results;
 }
 
-function apply(work: WorkingSet, operation: OperationWithoutResult): void {
+function apply(work: WorkingSet, operation: Exclude<StoreOperation, OperationWithResult>): void {
   switch (operation.op) {
     case 'createDestination':
       if (claim(work, operation.id)) work.addEntity(operation.id, destinationEntity(operation.destination));
@@ -99,7 +102,28 @@ function storeMessages(
   return firstPosition;
 }
 
-function appendStaged(work: WorkingSet, operation: AppendStagedOperation): number {
+function addJobs(work: WorkingSet, { jobs, origin }: AddJobsOperation): AppendResult {
+  const items = { destination: SCHEDULER_ID, messages: jobs, origin };
+  return appendDeduplicated(items, work.producerSequences, (fresh) => work.jobs.add(fresh));
+}
+
+function stage(work: WorkingSet, operation: StageOperation): AppendResult {
+  const { destination, lane, earlier } = operation;
+  const { fresh, resent } = filterResends(operation, work.producerSequences, earlier);
+  const end = fresh.length > 0 ? work.destinationLane(destination, lane)?.endPosition : undefined;
+  const first = end === undefined ? 0 : work.staging.add(keyOf(Kind.message, destination, lane), end, fresh);
+  return { first, resent };
+}
+
+function appendStaged(work: WorkingSet, operation: AppendStagedOperation): AppendResult {
+  const { destination, origin, staged } = operation;
+  const first = staged.first === 0 ? 0 : commitStagedMessages(work, operation);
+  if (first !== 0 && origin !== null) recordStoredSequences(work.producerSequences, destination, origin);
+  return { first, resent: staged.resent };
+}
+
+/** Returns the position of the first message, or 0 if none is kept. */
+function commitStagedMessages(work: WorkingSet, operation: AppendStagedOperation): number {
   const { destination, lane, subscriptionQueues, staged, lengths } = operation;
   const { first } = staged;
   const type = work.entity(destination)?.type;

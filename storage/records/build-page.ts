@@ -39,10 +39,10 @@ export function buildPage(
 }
 
 /** `keys` are those from the request's first on, in order. `load` gives undefined for a damaged job. */
-export function buildJobPage<Key extends JobKey>(
+export function buildJobPage(
   { until, maxJobs, maxBytes }: JobRequest,
-  keys: Iterable<Key>,
-  load: (key: Key) => StoredJob | undefined,
+  keys: Iterable<JobKey>,
+  load: (key: JobKey) => StoredJob | undefined,
 ): Omit<JobPage, 'total'> {
   const jobs: StoredJob[] = [];
   const damaged: JobKey[] = [];

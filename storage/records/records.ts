@@ -14,7 +14,7 @@ export const PRODUCT = 'millrace';
 
 const packr = new Packr({ useRecords: false });
 
-/** A store as records in the order of their keys. The rules in this folder need no more of LMDB or PostgreSQL. */
+/** A store as records in the order of their keys. The rules in this folder need no more of LMDB, PostgreSQL or memory. */
 export abstract class Records {
   /** True once an answer was made up for a record that has yet to be fetched. The work is then going to be done again. */
   abstract readonly isSpeculative: boolean;
@@ -49,7 +49,7 @@ export abstract class Records {
   }
 
   putValue(key: Key, value: unknown): void {
-    this.putBytes(key, packr.pack(value));
+    this.putBytes(key, packPayload(value));
   }
 
   /** For a caller that goes on to change the records. */
@@ -61,6 +61,10 @@ export abstract class Records {
     }
     return keys;
   }
+}
+
+export function packPayload(value: unknown): Buffer {
+  return packr.pack(value);
 }
 
 /** The type is the caller's word, as for `getValue`. */

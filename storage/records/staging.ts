@@ -1,15 +1,15 @@
 import { invariant } from '../../model/errors.js';
 import { STAGING_GAP } from '../../model/store/staged-operations.js';
 import type { StoreId } from '../../model/store/store-operations.js';
-import { keyOf, keysOfId, keysOfKind, keysOfLane, Kind, type Key } from './keys.js';
+import { keyOf, keysOfId, keysOfLane, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
-import type { WorkingSet } from './working-set.js';
 
 /** Commits wait for a step, so it lasts some milliseconds. */
 export const RECORDS_PER_STEP = 4096;
 
 /** The `garbage` records of this id, which nothing has, mark the staging areas. */
 const AREAS = 0;
+export const AREA_KEYS = keysOfId(Kind.garbage, AREAS);
 
 /** Positions whose records are no part of the store. `end` is not among them. */
 export type PackedStagingArea = [first: number, end: number];
@@ -25,7 +25,7 @@ export function isAreaKey({ kind, id }: Key): boolean {
   return kind === Kind.garbage && id === AREAS;
 }
 
-function ownerOf({ lane, position }: Key): StagingOwner {
+export function ownerOfArea({ lane, position }: Key): StagingOwner {
   return { kind: position % 2 === 1 ? Kind.branchMessage : Kind.message, id: Math.floor(position / 2), lane };
 }
 
@@ -91,36 +91,4 @@ export class Staging {
     if (area[0] < area[1]) this.records.putValue(areaKeyOf(owner), area);
     else this.records.remove(areaKeyOf(owner));
   }
-}
-
-/** One bounded step. Says whether more may remain. */
-export function discardStaged(work: WorkingSet): boolean {
-  const { records } = work;
-  const keys = records.listKeys(keysOfId(Kind.garbage, AREAS), RECORDS_PER_STEP);
-  let budget = RECORDS_PER_STEP;
-  for (const key of keys) {
-    const owner = ownerOf(key);
-    const [, end] = records.requireValue<PackedStagingArea>(key);
-    budget -= work.staging.discard(owner, budget) + 1;
-    // Positions are never used again.
-    if (owner.kind === Kind.message && !records.has(key)) work.destinationLane(owner.id, owner.lane)?.skipTo(end);
-    if (budget <= 0) break;
-  }
-  return budget <= 0;
-}
-
-export function finishRemoval(work: WorkingSet, key: Key): number {
-  const positions = work.staging.takeRemoval(key);
-  const lane = work.backlogLane(key.id, key.lane);
-  for (const position of positions) lane?.remove(position);
-  return positions.length;
-}
-
-/** One bounded step. Says whether more may remain. */
-export function finishRemovals(work: WorkingSet): boolean {
-  let budget = RECORDS_PER_STEP;
-  for (const key of work.records.listKeys(keysOfKind(Kind.removal), RECORDS_PER_STEP)) {
-    if (budget > 0) budget -= finishRemoval(work, key);
-  }
-  return budget <= 0;
 }

@@ -3,7 +3,8 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { RESEND_WINDOW } from '../../storage/records/resends/sequence-history.js';
 import { hasSequence, NO_SEQUENCES, withSequences } from '../../storage/records/resends/producer-sequences.js';
-import { MemoryProducerSequences } from '../../storage/memory/memory-producer-sequences.js';
+import { MemoryRecords } from '../../storage/memory/memory-records.js';
+import { StoredProducerSequences } from '../../storage/records/resends/stored-producer-sequences.js';
 import { appendDeduplicated } from '../../storage/records/resends/resends.js';
 import { sequence } from './helpers.js';
 
@@ -18,13 +19,13 @@ test('a mark has just the numbers that it was given, in as few runs as can be', 
   fc.assert(fc.property(batches, check), { seed: 7 });
 });
 
-function store(marks: MemoryProducerSequences, sequences: number[]) {
+function store(marks: StoredProducerSequences, sequences: number[]) {
   const origin = { producerId: 'p', sequences, mayBeResent: false };
   appendDeduplicated({ destination: 1, messages: sequences, origin }, marks, () => 1);
 }
 
 /** Stores nothing. */
-function recognised(marks: MemoryProducerSequences, sequences: number[]) {
+function recognised(marks: StoredProducerSequences, sequences: number[]) {
   const origin = { producerId: 'p', sequences, mayBeResent: true };
   return appendDeduplicated({ destination: 1, messages: sequences, origin }, marks, () => 0).resent.map(
     (at) => sequences[at],
@@ -37,7 +38,7 @@ test('no number is taken for a resend unless it was stored, and each within the 
   });
   const batches = fc.array(steps, { maxLength: 120, size: 'max' });
   const check = (start: number, given: number[][]) => {
-    const marks = new MemoryProducerSequences();
+    const marks = new StoredProducerSequences(new MemoryRecords());
     const all = new Set<number>();
     let number = start;
     for (const batch of given) {
@@ -54,7 +55,7 @@ test('no number is taken for a resend unless it was stored, and each within the 
 });
 
 test('what is kept of a producer that alternates between destinations stays small', () => {
-  const marks = new MemoryProducerSequences();
+  const marks = new StoredProducerSequences(new MemoryRecords());
   for (let number = 2; number < 3 * RESEND_WINDOW; number += 2) store(marks, [number]);
   assert.ok(marks.get(1, 'p').length + marks.get(1, 'p:history').length < 1200);
   const recent = sequence(2 * RESEND_WINDOW, RESEND_WINDOW);
@@ -65,7 +66,7 @@ test('what is kept of a producer that alternates between destinations stays smal
 });
 
 test('a mark whose gaps release 0.1.0 has closed confirms none of them', () => {
-  const marks = new MemoryProducerSequences();
+  const marks = new StoredProducerSequences(new MemoryRecords());
   marks.set(1, 'p', [2, 74, ...sequence(38, 63).flatMap((number) => [2 * number, 2 * number])]);
   assert.deepEqual(recognised(marks, [3, 73, 74, 75, 76, 200]), [74, 76, 200]);
   store(marks, [202]);
