@@ -53,6 +53,8 @@ export class DiskMonitor {
       // The last figures stand. A disk that cannot even be measured fails the next commit, which says why.
     }
     gauges.publishRoom(this.room);
+    // Maintenance frees a deleted subscription's messages, and no mail may follow that would publish the new usage.
+    gauges.publish('disk', store.liveBytes);
     if (this.room.storeBytes === 0) {
       const { reserveBytes } = this.room;
       if (this.lastFullAt === null) this.log('warn', 'The disk of the data folder is nearly full', { reserveBytes });
