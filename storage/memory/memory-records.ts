@@ -1,5 +1,5 @@
 import { asBuffer } from '../../model/codec/mutf8.js';
-import { isShared } from '../../model/message/shared-bytes.js';
+import { isShared, MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
 import { compareKeys, isAfter, type Key, type KeyRange } from '../records/keys.js';
 import { damagedRecordError, packPayload, Records } from '../records/records.js';
 import { SortedList } from '../sorted-list.js';
@@ -45,9 +45,9 @@ export class MemoryRecords extends Records {
     return payload;
   }
 
-  /** Shared memory never changes. Any other payload is copied, because it may be a view of a whole batch of mail. */
+  /** A large message in shared memory never changes. Any other payload is copied, as it may be a view of a mail batch. */
   putBytes(key: Key, payload: Uint8Array): void {
-    this.put(key, isShared(payload) ? asBuffer(payload) : Buffer.from(payload));
+    this.put(key, payload.length >= MIN_SHARED_BYTES && isShared(payload) ? asBuffer(payload) : Buffer.from(payload));
   }
 
   /** Values outlive messages. A small Buffer would keep alive its slab of Node's pool, and the consumed messages in it. */
