@@ -7,6 +7,9 @@ export interface Store {
   /** The total length of the messages and jobs that are still wanted, each counted once. It is right from the opening on. */
   readonly liveBytes: number;
 
+  /** Of a store that keeps long messages as segments. Its pages have references in place of those messages. */
+  readonly segments?: SegmentStore;
+
   /** First finishes the removals that were left for later. */
   catalog(): Promise<Catalog>;
 
@@ -38,6 +41,21 @@ export interface Store {
   measureRoom?(tempBytes: number): DiskRoom;
 
   close(): Promise<void>;
+}
+
+/** Its calls count as the store's, of which one runs at a time. Segments are *loose* while no message's record owns them. */
+export interface SegmentStore {
+  /** The store sets this when it removes a message that has segments, and the caller keeps it otherwise. */
+  mayHaveLoose: boolean;
+
+  /** Commits the next segment of a message. The first is given no serial, and returns the serial for the others. */
+  write(serial: number | null, offset: number, bytes: Buffer): Promise<number>;
+
+  /** Copies a segment to its offset in `message`, and returns its length. Rejects with a `StoreDamagedError`. */
+  read(serial: number, offset: number, message: Buffer): Promise<number>;
+
+  /** Does one bounded step, which spares the serials in use, and says whether more may remain. */
+  discardLoose(inUse: ReadonlySet<number>): Promise<boolean>;
 }
 
 export class StoreDamagedError extends Error {}

@@ -24,11 +24,18 @@ export interface FrameAccount {
   readonly used: number;
   readonly general: MemoryAccount;
   charge(account: MemoryAccount, bytes: number): void;
+  /** Whether a message in this shared block is charged already. */
+  holdsBlock(block: ArrayBufferLike): boolean;
 }
 
 /** For sockets outside a shard, whose frames count against no limit. */
 export function unlimitedFrames(): FrameMemory {
-  const account: FrameAccount = { used: 0, general: { bytes: 0, onChange: null }, charge: () => {} };
+  const account: FrameAccount = {
+    used: 0,
+    general: { bytes: 0, onChange: null },
+    charge: () => {},
+    holdsBlock: () => false,
+  };
   return new FrameMemory(account, Infinity, 1, { publish: () => {}, total: () => 0 });
 }
 
@@ -45,7 +52,10 @@ export class FrameMemory {
   private readonly maxChargedBytes: number;
   private readonly outputBudget: number;
   /** A body keeps its whole block alive, however many frames refer to it. */
-  private readonly blocks = new Map<ArrayBufferLike, { readonly bytes: number; frames: number }>();
+  private readonly blocks = new Map<
+    ArrayBufferLike,
+    { readonly bytes: number; countedBytes: number; frames: number }
+  >();
 
   constructor(
     private readonly memory: FrameAccount,
@@ -93,15 +103,25 @@ export class FrameMemory {
     }
     // What a shared block has beyond its message has never been written.
     const bytes = isShared(body) ? body.length : body.buffer.byteLength;
-    this.blocks.set(body.buffer, { bytes, frames: 1 });
-    this.addOutput(bytes, Math.min(bytes, DISPATCH_ALLOWANCE_BYTES));
+    const countedBytes = isShared(body) && this.memory.holdsBlock(body.buffer) ? 0 : bytes;
+    this.blocks.set(body.buffer, { bytes, countedBytes, frames: 1 });
+    this.addOutput(countedBytes, Math.min(bytes, DISPATCH_ALLOWANCE_BYTES));
+  }
+
+  /** After a message in this shared block has been held or released. */
+  recount(block: ArrayBufferLike): void {
+    const known = this.blocks.get(block);
+    if (known === undefined) return;
+    const change = (this.memory.holdsBlock(block) ? 0 : known.bytes) - known.countedBytes;
+    known.countedBytes += change;
+    this.addOutput(change, 0);
   }
 
   release(body: Uint8Array): void {
     const known = this.blocks.get(body.buffer);
     if (known === undefined || --known.frames > 0) return;
     this.blocks.delete(body.buffer);
-    this.addOutput(-known.bytes, -Math.min(known.bytes, DISPATCH_ALLOWANCE_BYTES));
+    this.addOutput(-known.countedBytes, -Math.min(known.bytes, DISPATCH_ALLOWANCE_BYTES));
   }
 
   private publish(): void {

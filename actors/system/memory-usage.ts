@@ -1,6 +1,7 @@
 import type { MemoryAccount, Message } from '../../model/message/message.js';
 import type { Address } from './address.js';
 import type { Clock } from '../../model/support/clock.js';
+import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
 
 /** A message that outstays this many later ones, or this long, is compacted. Most are consumed well before. */
 const LOOSE_MESSAGES = 8192;
@@ -12,6 +13,8 @@ export interface FrameUsage {
   readonly unchargedBytes: number;
   /** This shard's clients have so much unread that each is to be sent less at a time. */
   readonly isOutputScarce: boolean;
+  /** A block counts among the frames only while no held message is in it. */
+  recount?(block: ArrayBufferLike): void;
 }
 
 /** What it costs a further backlog or cache to list a message that is in memory anyway. */
@@ -29,6 +32,7 @@ export class MemoryUsage {
   readonly general: MemoryAccount = { bytes: 0, onChange: null };
   private readonly accounts = new Map<Address, MemoryAccount>();
   private readonly loose: (Message | null)[] = Array<Message | null>(LOOSE_MESSAGES).fill(null);
+  private readonly sharedBlocks = new Map<Message, ArrayBufferLike>();
   private nextSlot = 0;
   private compactionIsDue = false;
 
@@ -63,6 +67,7 @@ export class MemoryUsage {
     if (message.holders++ > 0) return this.countReference(message.holders, REFERENCE_BYTES);
     message.account = account;
     this.charge(account, message.size);
+    if (message.size >= MIN_SHARED_BYTES) this.holdBlock(message);
     this.loose[this.nextSlot]?.compact();
     this.loose[this.nextSlot] = message;
     message.slot = this.nextSlot;
@@ -77,6 +82,7 @@ export class MemoryUsage {
     if (--message.holders > 0) return this.countReference(message.holders + 1, -REFERENCE_BYTES);
     message.onRelease?.();
     this.charge(message.account ?? this.general, -message.size);
+    if (message.size >= MIN_SHARED_BYTES) this.releaseBlock(message);
     if (this.loose[message.slot] === message) this.loose[message.slot] = null;
   }
 
@@ -85,6 +91,24 @@ export class MemoryUsage {
     account.bytes += bytes;
     account.onChange?.();
     this.changed();
+  }
+
+  holdsBlock(block: ArrayBufferLike): boolean {
+    for (const held of this.sharedBlocks.values()) if (held === block) return true;
+    return false;
+  }
+
+  private holdBlock(message: Message): void {
+    const block = message.sharedBlock;
+    if (block === null) return;
+    this.sharedBlocks.set(message, block);
+    this.frames.recount?.(block);
+  }
+
+  private releaseBlock(message: Message): void {
+    const block = this.sharedBlocks.get(message);
+    this.sharedBlocks.delete(message);
+    if (block !== undefined) this.frames.recount?.(block);
   }
 
   /** References count for the broker alone, so a topic's own limit means the same for any number of subscribers. */

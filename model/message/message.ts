@@ -82,6 +82,12 @@ export class Message {
     return (this.bytes ??= packEnvelope(this.envelope, this.size));
   }
 
+  /** The shared memory that holds a large message, and to which frames may refer too. */
+  get sharedBlock(): ArrayBufferLike | null {
+    const bytes = this.bytes ?? this.unpacked?.body;
+    return bytes instanceof Uint8Array && isShared(bytes) ? bytes.buffer : null;
+  }
+
   get properties(): Properties {
     return (this.decodedProperties ??= decodeProperties(this.envelope.properties));
   }

@@ -5,6 +5,7 @@ import { LocalStore } from '../records/local-store.js';
 import type { Store } from '../store.js';
 import { LmdbEnvironment, type TransactionGuard } from './lmdb-environment.js';
 import { takeSnapshot } from './snapshot.js';
+import { StoredSegments } from '../records/segments.js';
 
 /**
  * Opens the store in a folder that the caller has locked, creating it if there is none, or rejects with a
@@ -16,6 +17,7 @@ export async function openLmdbStore(folder: string, guard?: TransactionGuard, lo
 }
 
 class LmdbStore extends LocalStore {
+  override readonly segments = new StoredSegments(async (work) => this.transact(({ records }) => work(records)));
   private closed: Promise<void> | null = null;
   private copying: Promise<string> | null = null;
 

@@ -55,8 +55,10 @@ export class PageCheck {
       this.end();
       return;
     }
-    // Prepared branches come last in the file, and a start reads them.
-    this.survey((survey) => Array.from(survey.leaves(firstKeyOf(Kind.branch)), () => null));
+    // Prepared branches come after the messages in the file, and a start reads them.
+    this.survey((survey) => {
+      for (const { next } of survey.leaves(firstKeyOf(Kind.branch))) if (next >= firstKeyOf(Kind.segment)) break;
+    });
     writeFileSync(join(folder, CHECKING_FILE), '', { mode: FILE_MODE });
     this.isOpen = true;
   }
@@ -94,7 +96,7 @@ export class PageCheck {
 
   /** A damaged message or job stops only the reader that comes to it, so the rest of the broker may run. */
   private report({ problem, record }: Damage): void {
-    if (record?.kind !== Kind.message && record?.kind !== Kind.job) this.fail(problem);
+    if (record?.kind !== Kind.message && record?.kind !== Kind.segment && record?.kind !== Kind.job) this.fail(problem);
     if (++this.damagedRecords <= MAX_LOGGED_RECORDS)
       this.log('error', `The store is damaged: ${problem}; ${DAMAGE_ADVICE}`);
   }

@@ -16,12 +16,13 @@ const AMPLE_FREE_BYTES = 1024 * 1024 * 1024;
 /** On such a disk the file is extended at most this often, or a store that grows fast would write everything twice. */
 const AMPLE_INTERVAL_MS = 1000;
 
+const GROWING_KINDS: ReadonlySet<number> = new Set([Kind.message, Kind.job, Kind.branchMessage, Kind.segment]);
+
 /** About how much of the data file the messages and jobs among these changes take, at worst. */
 export function growthOf(changes: readonly Change[]): number {
   let bytes = 0;
   for (const { key, payload } of changes) {
-    if (payload === null || (key.kind !== Kind.message && key.kind !== Kind.job && key.kind !== Kind.branchMessage))
-      continue;
+    if (payload === null || !GROWING_KINDS.has(key.kind)) continue;
     const length = payload.length + RECORD_OVERHEAD_BYTES;
     bytes += length + Math.min(length, PAGE_BYTES);
   }

@@ -6,7 +6,7 @@ const CACHE_BYTES = 32 * 1024 * 1024;
 /** Roughly what the name and the objects of one entry take. */
 const ENTRY_BYTES = 200;
 
-const BULKY_KINDS: ReadonlySet<number> = new Set([Kind.message, Kind.job, Kind.branchMessage]);
+const BULKY_KINDS: ReadonlySet<number> = new Set([Kind.message, Kind.job, Kind.branchMessage, Kind.segment]);
 
 /** What is known of a record. */
 export interface FetchedRecord {

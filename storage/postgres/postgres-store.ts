@@ -22,6 +22,7 @@ import { upsertStatementsOf } from './record-table.js';
 import { RemoteRecords, type PrefetchHint } from './remote-records.js';
 import { waitForDatabase, waitForLease, type LeaseHolder } from './standby.js';
 import { rowOf } from './stored-row.js';
+import { StoredSegments } from '../records/segments.js';
 
 const CATALOG: PrefetchHint = {
   ranges: [Kind.entity, Kind.lane, Kind.branch, Kind.branchPart, Kind.branchMessage, Kind.removal].map(keysOfKind),
@@ -50,6 +51,7 @@ export class PostgresStore implements Store {
   liveBytes = 0;
   /** Resolves, with the reason, when the lease is lost or the store is closed. */
   readonly lost: Promise<string>;
+  readonly segments = new StoredSegments((work) => this.records.run(work));
   private readonly lease: Lease;
   private readonly session: FencedSession;
   private readonly records: RemoteRecords;
@@ -163,6 +165,7 @@ export class PostgresStore implements Store {
     const committed = await this.records.run(async (records) => {
       const work = new WorkingSet(records);
       const result = await change(work);
+      this.segments.noteReleases(records);
       return { result, liveBytes: work.save() };
     });
     this.liveBytes = committed.liveBytes;

@@ -17,6 +17,8 @@ import type { SubscriptionQueueLane } from './lanes/subscription-queue-lane.js';
 import { keyOf, keysOfId, Kind, type Key } from './keys.js';
 import { finishRemoval } from './staging-cleanup.js';
 import type { WorkingSet } from './working-set.js';
+import { messageLength } from '../../model/store/segment-reference.js';
+import { removeMessage } from './segments.js';
 
 export function applyWriteBatch(work: WorkingSet, batch: WriteBatch): WriteBatchResult {
   batch.forEach(checkOperation);
@@ -97,7 +99,7 @@ function storeMessages(
   const holders = holdersOf(work, destination, lane, subscriptionQueues);
   if (holders.size === 0) return 0;
   const firstPosition = work.topicLane(destination, lane).append(messages, holders.size);
-  const totalBytes = messages.reduce((sum, message) => sum + message.length, 0);
+  const totalBytes = messages.reduce((sum, message) => sum + messageLength(message), 0);
   for (const holder of holders) holder.addRange(firstPosition, messages.length, totalBytes);
   return firstPosition;
 }
@@ -137,7 +139,8 @@ function commitStagedMessages(work: WorkingSet, operation: AppendStagedOperation
   const holders = holdersOf(work, destination, lane, subscriptionQueues);
   const topicLane = work.topicLane(destination, lane);
   if (holders.size === 0) {
-    for (const index of lengths.keys()) work.records.remove(keyOf(Kind.message, destination, lane, first + index));
+    for (const [index, length] of lengths.entries())
+      removeMessage(work.records, topicLane.messageKey(first + index), length);
     topicLane.skipTo(first + lengths.length);
     return 0;
   }

@@ -1,6 +1,7 @@
 import type { JobKey, JobPage, JobRequest, StoredJob } from '../../model/store/job-operations.js';
 import type { DamagedMessage, Page, PageRequest } from '../../model/store/store-operations.js';
 import { hasMember } from './lanes/ranges.js';
+import { messageLength } from '../../model/store/segment-reference.js';
 
 export interface PageEntry {
   readonly position: number;
@@ -25,7 +26,7 @@ export function buildPage(
       redeliveries.push(entry.redeliveries);
       if (entry.message !== null && !hasMember(omit, entry.position)) {
         messages.push(entry.message);
-        bytes += entry.message.length;
+        bytes += messageLength(entry.message);
       }
     } else {
       damaged.push(entry);

@@ -4,6 +4,7 @@ import { membersOf } from './lanes/ranges.js';
 import type { Records } from './records.js';
 import { RECORDS_PER_STEP } from './staging.js';
 import type { WorkingSet } from './working-set.js';
+import { releaseSegments } from './segments.js';
 
 /** Notes that a deleted destination, or a deleted subscription queue of the given topic, still has records. */
 export function markAsGarbage(records: Records, id: StoreId, topic: StoreId | null): void {
@@ -21,6 +22,7 @@ export function collectGarbage(work: WorkingSet): void {
   for (let garbage = firstGarbage(records); garbage !== undefined; garbage = firstGarbage(records)) {
     const topic = records.requireValue<StoreId | null>(garbage);
     if (topic !== null && work.entity(topic) !== null) budget -= releaseRanges(work, garbage.id, topic, budget);
+    releaseSegments(records, keysOfId(Kind.message, garbage.id));
     for (const kind of [Kind.ranges, Kind.references, Kind.redeliveries, Kind.message]) {
       if (budget <= 0) return;
       const keys = records.listKeys(keysOfId(kind, garbage.id), budget);

@@ -23,6 +23,10 @@ export const Kind = {
   branchPart: 17,
   branchMessage: 18,
   removal: 19,
+  segmentSerial: 20,
+  looseSegments: 21,
+  segmentOwner: 22,
+  segment: 23,
   /** The last record of every store. */
   format: 255,
 } as const;

@@ -6,12 +6,16 @@ import { buildPage } from './build-page.js';
 import { collectGarbage, hasGarbage } from './garbage.js';
 import { readCatalog } from './read-catalog.js';
 import type { Records } from './records.js';
+import type { StoredSegments } from './segments.js';
 import { discardStaged, finishRemovals } from './staging-cleanup.js';
 import { StoredJobs } from './stored-jobs.js';
 import { WorkingSet } from './working-set.js';
 
 /** A store over records that can be read without waiting: those in LMDB or in memory. */
 export abstract class LocalStore implements Store {
+  /** A store in memory has none, since it keeps a long message in the block that it came in. */
+  readonly segments?: StoredSegments;
+
   constructor(
     private readonly records: Records,
     public liveBytes: number,
@@ -50,10 +54,11 @@ export abstract class LocalStore implements Store {
   /** Commits the writes that `change` makes to the records. If this throws, none of them was made. */
   protected abstract atomically<Result>(change: () => Result): Result;
 
-  private transact<Result>(change: (work: WorkingSet) => Result): Result {
+  protected transact<Result>(change: (work: WorkingSet) => Result): Result {
     const committed = this.atomically(() => {
       const work = new WorkingSet(this.records);
       const result = change(work);
+      this.segments?.noteReleases(this.records);
       return { result, liveBytes: work.save() };
     });
     this.liveBytes = committed.liveBytes;

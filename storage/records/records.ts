@@ -19,6 +19,9 @@ export abstract class Records {
   /** True once an answer was made up for a record that has yet to be fetched. The work is then going to be done again. */
   abstract readonly isSpeculative: boolean;
 
+  /** Set when a removal leaves segments to discard, so that the store need not look for them after every commit. */
+  hasReleasedSegments = false;
+
   abstract has(key: Key): boolean;
 
   /** Does not check the record, so that a damaged message can still be removed. */
@@ -46,6 +49,13 @@ export abstract class Records {
     const value = this.getValue<Value>(key);
     if (value === undefined) throw damagedRecordError(key, 'is missing');
     return value;
+  }
+
+  /** Copies the payload to an offset in `target`, with no buffer in between. Returns its length. */
+  copyBytes(key: Key, target: Buffer, offset: number): number {
+    const copied = this.peekPayload(key)?.copy(target, offset);
+    if (!copied) throw damagedRecordError(key, 'is missing');
+    return copied;
   }
 
   putValue(key: Key, value: unknown): void {

@@ -3,6 +3,7 @@ import { STAGING_GAP } from '../../model/store/staged-operations.js';
 import type { StoreId } from '../../model/store/store-operations.js';
 import { keyOf, keysOfId, keysOfLane, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
+import { putMessage, releaseSegments } from './segments.js';
 
 /** Commits wait for a step, so it lasts some milliseconds. */
 export const RECORDS_PER_STEP = 4096;
@@ -38,7 +39,7 @@ export class Staging {
     const start = lastPosition + STAGING_GAP;
     const [first, end] = this.records.getValue<PackedStagingArea>(areaKeyOf(owner)) ?? [start, start];
     for (const [index, message] of messages.entries()) {
-      this.records.putBytes(keyOf(owner.kind, owner.id, owner.lane, end + index), message);
+      putMessage(this.records, keyOf(owner.kind, owner.id, owner.lane, end + index), message);
     }
     this.setArea(owner, [first, end + messages.length]);
     return end;
@@ -69,7 +70,9 @@ export class Staging {
     const { records } = this;
     const area = records.getValue<PackedStagingArea>(areaKeyOf(owner));
     if (area === undefined) return 0;
-    const keys = records.listKeys(keysOfLane(owner.kind, owner.id, owner.lane, area[0], area[1] - 1), limit);
+    const range = keysOfLane(owner.kind, owner.id, owner.lane, area[0], area[1] - 1);
+    if (owner.kind === Kind.message) releaseSegments(records, range);
+    const keys = records.listKeys(range, limit);
     for (const key of keys) records.remove(key);
     if (keys.length < limit) this.setArea(owner, [0, 0]);
     return keys.length;

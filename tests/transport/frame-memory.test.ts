@@ -9,6 +9,9 @@ import { PartialFrameTracker } from '../../transport/partial-frame-tracker.js';
 import { InputThrottle } from '../../transport/input-throttle.js';
 import { SocketTransport } from '../../transport/socket-transport.js';
 import { settingsFor } from '../support/threaded-broker.js';
+import { Message } from '../../model/message/message.js';
+import { copyOf } from '../../model/message/shared-bytes.js';
+import { packed } from '../storage/lmdb/damage-support.js';
 
 const MIB = 1024 * 1024;
 const LIMIT = 64 * MIB;
@@ -73,6 +76,22 @@ test('a long body is counted once for all its frames, goes out in pieces, and is
 
   await Promise.all(others.map(({ socket }) => new Promise((resolve) => socket.destroy().once('close', resolve))));
   assert.deepEqual([memory.used, frames.largeBodyWriters], [0, 0]);
+});
+
+test('a large message that is both held and in frames is counted once, until both have let go', () => {
+  const { memory, frames } = newShard();
+  const message = Message.fromPacked(copyOf(packed('queue://A', 'large', 5 * MIB)));
+  const body = message.envelope.body as Buffer;
+  memory.hold(message, memory.general);
+  frames.retain(body);
+  assert.equal(memory.used, message.size);
+  memory.release(message);
+  assert.equal(memory.used, body.length);
+  memory.hold(message, memory.general);
+  assert.equal(memory.used, message.size);
+  frames.release(body);
+  memory.release(message);
+  assert.equal(memory.used, 0);
 });
 
 test('clients that do not read make output scarce, and then each is congested sooner', () => {

@@ -9,6 +9,7 @@ import type {
   WriteBatch,
   WriteBatchResult,
 } from '../../model/store/store-operations.js';
+import { messageLength } from '../../model/store/segment-reference.js';
 
 /** Small pieces are gathered up to this, in message sizes, before they are staged together. */
 const STEP_BYTES = 2 * 1024 * 1024;
@@ -84,7 +85,8 @@ export class LargeWriteBatch {
         continue;
       }
       this.received.push({ supplier, operation });
-      for (const { length } of messagesOf(operation)) this.receivedBytes += length + MESSAGE_OVERHEAD_BYTES;
+      for (const message of messagesOf(operation))
+        this.receivedBytes += messageLength(message) + MESSAGE_OVERHEAD_BYTES;
     }
     if (this.receivedBytes < STEP_BYTES) this.askForPiece();
   }
@@ -141,7 +143,7 @@ function adoptionOf(
   staged: AppendResult,
 ): StoreOperation {
   const resent = new Set(staged.resent);
-  const lengths = messages.filter((_, index) => !resent.has(index)).map(({ length }) => length);
+  const lengths = messages.filter((_, index) => !resent.has(index)).map(messageLength);
   return { op: 'appendStaged', destination, lane, subscriptionQueues, origin, staged, lengths };
 }
 

@@ -10,6 +10,7 @@ import { StoreBrokenError, StoreFullError, StoreLostError, type Store } from '..
 import { LargeWriteBatch, type WriteBatchPart } from './large-write-batch.js';
 import { StageMeter } from '../../model/support/stage-meter.js';
 import { SyncMeter } from '../thread-meter.js';
+import { SegmentTransfers } from './segment-transfers.js';
 
 /** How long a write that nobody waits for may wait for company. */
 const LINGER_MS = 10;
@@ -62,16 +63,34 @@ export class StoreStage {
   private isStopped = false;
   /** What became of the last commit is then unknown, so nothing more is answered. */
   private isLost = false;
+  private readonly segments: SegmentTransfers | undefined;
   private readonly meter = new StageMeter('store');
 
   constructor(
     private readonly store: Store,
     private readonly host: StoreStageHost,
     private readonly syncs = new SyncMeter(),
-  ) {}
+  ) {
+    this.segments =
+      store.segments &&
+      new SegmentTransfers(store.segments, {
+        accept: (mail) => this.accept(mail),
+        send: (to, mail) => {
+          if (!this.isLost) host.send(to, mail);
+        },
+        hasUncommitted: () => this.waiting.length + this.assemblies.size + this.large.length > 0,
+        failureToRead: (error) => ({ failure: this.failureToRead(error) }),
+        onDiscardError: (error) => this.failureToWrite(error),
+      });
+  }
 
   /** Work starts with `run`. */
   receive(mail: Mail): void {
+    if (this.segments) this.segments.receive(mail);
+    else this.accept(mail);
+  }
+
+  private accept(mail: Mail): void {
     if (mail.kind === 'readJobs' && this.waiting.length > 0) {
       this.queriesAfterCommit.push(mail);
       this.isCommitDue = true;
@@ -126,7 +145,7 @@ export class StoreStage {
       return;
     }
     this.waiting.push(parts);
-    if (parts.some((part) => part.urgent)) this.isCommitDue = true;
+    if (this.isStopped || parts.some((part) => part.urgent)) this.isCommitDue = true;
     if (this.isCommitDue) return;
     this.lingering ??= this.host.after(LINGER_MS, () => {
       this.lingering = null;
@@ -139,10 +158,17 @@ export class StoreStage {
     // Lets `run` note this promise before it can end.
     await Promise.resolve();
     let stretchBegan = performance.now();
-    while (this.queries.length > 0 || this.mayCommit || this.mayStage || (this.isMaintenanceDue && !this.isStopped)) {
+    while (
+      this.queries.length > 0 ||
+      this.mayCommit ||
+      this.mayStage ||
+      this.hasSegmentWork ||
+      (this.isMaintenanceDue && !this.isStopped)
+    ) {
       if (this.queries.length > 0) await this.answerQueries();
       if (this.mayCommit) await this.commit();
       if (this.mayStage) await this.stage();
+      if (this.hasSegmentWork) await this.moveSegments();
       if (this.isMaintenanceDue && !this.isStopped) await this.runMaintenance();
       if (this.host.nextTurn === undefined || performance.now() - stretchBegan < MAX_STRETCH_MS) continue;
       await this.host.nextTurn();
@@ -159,6 +185,17 @@ export class StoreStage {
   private get mayStage(): boolean {
     const [unit] = this.large;
     return !this.isStopped && (unit === undefined ? this.isDiscardDue : unit.isReady);
+  }
+
+  private get hasSegmentWork(): boolean {
+    const { segments } = this;
+    return segments !== undefined && (segments.isTransferring || (segments.isDiscardDue && !this.isStopped));
+  }
+
+  private async moveSegments(): Promise<void> {
+    await this.segments?.transfer();
+    if (this.segments?.isDiscardDue && !this.isStopped) await this.segments.discard();
+    this.host.exchangeMail();
   }
 
   /** One step of the first large unit, or of clearing the way for it. */
@@ -201,26 +238,23 @@ export class StoreStage {
     this.queries = [];
     for (const query of queries) {
       try {
-        this.reply(query, { failure: null, value: await this.lookUp(query) });
+        if (query.kind === 'read') {
+          const page = await this.store.read(query.page);
+          if (!this.segments?.completePage(query, page)) this.reply(query, { failure: null, value: page });
+        } else {
+          const value = await (query.kind === 'readJobs' ? this.store.readJobs(query.jobs) : this.store.catalog());
+          this.reply(query, { failure: null, value });
+        }
       } catch (error) {
-        this.isLost ||= error instanceof StoreLostError;
-        this.reply(query, {
-          failure: { code: 'store-failed', reason: `The store could not be read: ${messageOf(error)}` },
-        });
+        this.reply(query, { failure: this.failureToRead(error) });
       }
     }
     this.host.exchangeMail();
   }
 
-  private lookUp(query: Query): Promise<unknown> {
-    switch (query.kind) {
-      case 'read':
-        return this.store.read(query.page);
-      case 'readJobs':
-        return this.store.readJobs(query.jobs);
-      case 'catalog':
-        return this.store.catalog();
-    }
+  private failureToRead(error: unknown): Failure {
+    this.isLost ||= error instanceof StoreLostError;
+    return { code: 'store-failed', reason: `The store could not be read: ${messageOf(error)}` };
   }
 
   private async commit(): Promise<void> {
@@ -280,6 +314,8 @@ export class StoreStage {
       return { failure: null, value };
     } catch (error) {
       return { failure: this.failureToWrite(error), isFull: error instanceof StoreFullError };
+    } finally {
+      this.segments?.afterCommit(units);
     }
   }
 
@@ -316,7 +352,7 @@ export class StoreStage {
   }
 
   private reply({ from, token }: ReplyAddress, outcome: Outcome<unknown>): void {
-    if (!this.isLost) this.host.send(from, { kind: 'reply', token, ...outcome });
+    if (!this.isLost) (this.segments ?? this.host).send(from, { kind: 'reply', token, ...outcome });
   }
 }
 

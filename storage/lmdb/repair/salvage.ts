@@ -9,6 +9,7 @@ import { DATA_FILE, syncParents } from '../files.js';
 import { PageFile } from '../pages/page-file.js';
 import { RecoveredRecords, type RecoveredRecord } from './recovered-records.js';
 import { verifyLmdbStore } from './verify.js';
+import { Kind } from '../../records/keys.js';
 
 const BYTES_PER_COMMIT = 16 * 1024 * 1024;
 /** What a record costs a commit beside its payload, roughly. */
@@ -69,6 +70,10 @@ function rebuild(recovered: RecoveredRecords, environment: LmdbEnvironment): Omi
       work.save();
     });
   const rebuilder = new StoreRebuilder(StoreRebuilder.unusedIdAfter(recovered.records()));
+  for (const batch of batchesOf(recovered.records())) {
+    const segments = batch.filter(({ key }) => key.kind === Kind.segment);
+    transact((work) => segments.forEach((segment) => StoreRebuilder.addSegment(work, segment)));
+  }
   let mayRepeat = 0;
   let isDoubtful = !recovered.hasLastCommit;
   for (const batch of batchesOf(recovered.records())) {

@@ -1,5 +1,6 @@
 import { keysOfLane, Kind, type Key } from '../keys.js';
 import { BacklogLane } from './stored-lane.js';
+import { removeMessage, storedLength } from '../segments.js';
 
 /** A queue's lane has exactly the messages whose records exist. */
 export class QueueLane extends BacklogLane {
@@ -18,8 +19,8 @@ export class QueueLane extends BacklogLane {
 
   protected take(position: number): number | undefined {
     const key = this.key(Kind.message, position);
-    const messageBytes = this.records.payloadLength(key);
-    if (messageBytes !== undefined) this.records.remove(key);
+    const messageBytes = storedLength(this.records, key);
+    if (messageBytes !== undefined) removeMessage(this.records, key, messageBytes);
     return messageBytes;
   }
 

@@ -4,6 +4,8 @@ import type { PageEntry } from '../build-page.js';
 import { keyOf, Kind, type Key } from '../keys.js';
 import { hasMember } from './ranges.js';
 import { unlessDamaged, type Records } from '../records.js';
+import { messageLength } from '../../../model/store/segment-reference.js';
+import { putMessage, storedLength } from '../segments.js';
 
 export type PackedLaneTotals = [depth: number, bytes: number, lastPosition: number, redelivered: number];
 
@@ -57,8 +59,8 @@ export class StoredLane {
   protected appendMessages(messages: readonly Buffer[]): number {
     const firstPosition = this.lastPosition + 1;
     for (const message of messages) {
-      this.records.putBytes(this.key(Kind.message, ++this.lastPosition), message);
-      this.bytes += message.length;
+      putMessage(this.records, this.key(Kind.message, ++this.lastPosition), message);
+      this.bytes += messageLength(message);
     }
     this.depth += messages.length;
     return firstPosition;
@@ -100,7 +102,7 @@ export abstract class BacklogLane extends StoredLane {
     for (const position of this.positions(Math.max(from, 1), Math.min(to, this.lastPosition))) {
       const key = this.messageKey(position);
       const message = hasMember(omit, position) ? null : unlessDamaged(() => this.records.requireBytes(key));
-      if (message === undefined) yield { position, bytes: Math.max(0, this.records.payloadLength(key) ?? 0) };
+      if (message === undefined) yield { position, bytes: Math.max(0, storedLength(this.records, key) ?? 0) };
       else yield { position, redeliveries: this.redeliveriesOf(position), message };
     }
   }

@@ -2,6 +2,8 @@ import { PositionBlocks } from './position-blocks.js';
 import { Kind, type Key } from '../keys.js';
 import { StoredLane } from './stored-lane.js';
 import { damagedRecordError } from '../records.js';
+import { messageLength } from '../../../model/store/segment-reference.js';
+import { removeMessage } from '../segments.js';
 
 /** Part of the stored format. */
 const POSITIONS_PER_BLOCK = 128;
@@ -19,7 +21,7 @@ export class TopicLane extends StoredLane {
   /** Returns the position of the first. */
   append(messages: readonly Buffer[], holders: number): number {
     const firstPosition = this.appendMessages(messages);
-    messages.forEach(({ length }, index) => this.refer(firstPosition + index, holders, length));
+    messages.forEach((message, index) => this.refer(firstPosition + index, holders, messageLength(message)));
     return firstPosition;
   }
 
@@ -42,7 +44,7 @@ export class TopicLane extends StoredLane {
     block.numbers[index] = holders - 1;
     if (holders === 1) {
       block.numbers[index + 1] = 0;
-      this.records.remove(this.key(Kind.message, position));
+      removeMessage(this.records, this.messageKey(position), messageBytes);
       this.countOut(messageBytes);
     }
     return messageBytes;

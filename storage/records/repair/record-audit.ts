@@ -10,6 +10,8 @@ import { unpackPayload, type FormatRecord } from '../records.js';
 import { areaKeyOf, isAreaKey, type PackedStagingArea } from '../staging.js';
 import type { PackedBranch } from '../stored-branches.js';
 import { unpackJob } from '../stored-jobs.js';
+import { messageLength } from '../../../model/store/segment-reference.js';
+import { SegmentAudit } from './segment-audit.js';
 
 /** How many of something the store's totals say that it has, and how many were there. */
 export class CheckedCount {
@@ -54,6 +56,7 @@ export class RecordAudit {
   private readonly marks = new CheckedCount();
   /** How many records there are of each kind. */
   private readonly kinds = new Map<number, number>();
+  private readonly segments = new SegmentAudit();
   private readonly strays: string[] = [];
   private preparedBranches = 0;
   /** By the lane and position of their keys. */
@@ -83,8 +86,15 @@ export class RecordAudit {
       case Kind.ranges:
       case Kind.references:
       case Kind.redeliveries:
-      case Kind.message:
         return this.addToCounts(kind, id, payload);
+      case Kind.message:
+        if (!this.garbage.has(id)) this.segments.addMessage({ key, payload });
+        return this.addToCounts(kind, id, payload);
+      case Kind.segmentSerial:
+      case Kind.looseSegments:
+      case Kind.segmentOwner:
+      case Kind.segment:
+        return this.segments.add({ key, payload });
       case Kind.markTotals:
         [this.marks.stated] = unpackPayload<[number]>(payload);
         return;
@@ -126,7 +136,7 @@ export class RecordAudit {
     return {
       destinations: entities.filter((entity) => 'destination' in entity).length,
       subscriptions: entities.filter(({ type }) => type === 'subscription').length,
-      messages: owners.reduce((sum, [, { messages }]) => sum + messages.found, 0),
+      messages: owners.reduce((sum, [, { messages }]) => sum + messages.found, 0) - this.segments.incompleteMessages,
       jobs: this.jobs.found,
       branches: this.preparedBranches,
     };
@@ -136,6 +146,7 @@ export class RecordAudit {
   *problems(): Generator<string> {
     if (this.format === undefined) yield 'the format record is missing';
     for (const stray of this.strays) yield `${stray} is of no known kind`;
+    yield* this.segments.problems((key) => this.describeOwner(key));
     let messageBytes = 0;
     for (const [id, tally] of this.entityCounts) {
       if (this.garbage.has(id)) continue;
@@ -205,7 +216,7 @@ export class RecordAudit {
     const tally = this.countsOf(id);
     if (kind === Kind.message) {
       tally.messages.found++;
-      tally.bytes += payload.length;
+      tally.bytes += messageLength(payload);
     } else if (kind === Kind.redeliveries) {
       tally.redeliveries.found++;
     } else if (kind === Kind.lane) {

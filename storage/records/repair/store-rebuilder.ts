@@ -13,6 +13,8 @@ import { unpackPayload } from '../records.js';
 import type { PackedBranch, PackedPart } from '../stored-branches.js';
 import { unpackJob } from '../stored-jobs.js';
 import type { WorkingSet } from '../working-set.js';
+import { messageLength, referenceIn } from '../../../model/store/segment-reference.js';
+import { looseKey, putSegment, segmentKey } from '../segments.js';
 
 /** Takes the messages whose queue or subscription is not known any more. */
 export const UNCLAIMED_QUEUE = destinationOf('queue', 'Millrace.Salvaged');
@@ -50,6 +52,11 @@ export class StoreRebuilder {
       if (ID_KINDS.has(key.kind)) spare = Math.max(spare, key.id + 1);
     }
     return spare;
+  }
+
+  /** All segments come before the first `add`, in the order of their keys. Those that no message takes stay loose. */
+  static addSegment(work: WorkingSet, { key, payload }: IntactRecord): void {
+    putSegment(work.records, key.id, key.position, payload);
   }
 
   /** In the order of their keys, over any number of transactions. Says whether it took the record as a message or job. */
@@ -138,8 +145,11 @@ export class StoreRebuilder {
 
   private addMessage(work: WorkingSet, key: Key, message: Buffer): boolean {
     const { id, lane, position } = key;
+    const reference = referenceIn(message);
+    if (reference && work.records.getValue<number>(looseKey(reference.serial)) !== reference.length) return false;
     // A message names its destination, so a lost definition can be made again.
-    if (work.entity(id) === null) this.addDestination(work, id, unpackEnvelope(message).destination);
+    if (work.entity(id) === null)
+      this.addDestination(work, id, unpackEnvelope(wholeMessage(work, message)).destination);
     const owner = work.entity(id);
     const isInQueue = owner !== null && 'destination' in owner && isQueue(owner.destination);
     const claims = isInQueue ? [id] : this.holdersOf(key);
@@ -147,7 +157,7 @@ export class StoreRebuilder {
     if (backlogs.length === 0) {
       const isUnwanted =
         claims.length > 0 && claims.every((subscriptionQueue) => this.audit.garbage.has(subscriptionQueue));
-      if (!isUnwanted) this.addUnclaimed(work, message);
+      if (!isUnwanted) this.addUnclaimed(work, wholeMessage(work, message));
       return !isUnwanted;
     }
     (isInQueue ? work.queueLane(id, lane) : work.topicLane(id, lane)).skipTo(position);
@@ -194,6 +204,15 @@ function apply(work: WorkingSet, operation: StoreOperation): void {
   applyWriteBatch(work, [operation]);
 }
 
+function wholeMessage({ records }: WorkingSet, stored: Buffer): Buffer {
+  const reference = referenceIn(stored);
+  if (reference === null) return stored;
+  const message = Buffer.alloc(reference.length);
+  for (let offset = 0; offset < message.length;)
+    offset += records.copyBytes(segmentKey(reference.serial, offset), message, offset);
+  return message;
+}
+
 function placeOf(id: StoreId, { lane, position }: Key): string {
   return `${id}/${lane}/${position}`;
 }
@@ -207,7 +226,7 @@ function heldRowsIn(
   const rows = positions.flatMap((position, index) => {
     const [entry] = work.backlogLane(owner, lane)?.entries({ from: position, to: position }) ?? [];
     return entry && 'message' in entry && entry.message !== null
-      ? [{ position, redeliveries: counts[index] ?? 0, bytes: entry.message.length }]
+      ? [{ position, redeliveries: counts[index] ?? 0, bytes: messageLength(entry.message) }]
       : [];
   });
   return {

@@ -1,0 +1,228 @@
+import type { Address } from '../../actors/system/address.js';
+import type { Mail, Outcome, ReplyAddress, Request } from '../../actors/system/mail.js';
+import { allocateShared } from '../../model/message/shared-bytes.js';
+import {
+  packReference,
+  referenceIn,
+  SEGMENT_BYTES,
+  type SegmentReference,
+} from '../../model/store/segment-reference.js';
+import type { Page, PageRequest, StoreOperation, WriteBatch } from '../../model/store/store-operations.js';
+import { hasMember } from '../../storage/records/lanes/ranges.js';
+import { StoreDamagedError, type SegmentStore } from '../../storage/store.js';
+
+export interface SegmentHost {
+  /** Takes mail whose long messages have been replaced by references. */
+  accept(mail: Mail): void;
+  send(to: Address, mail: Mail): void;
+  /** Whether references that were accepted may still be waiting for their commit. */
+  hasUncommitted(): boolean;
+  failureToRead(error: unknown): Outcome<never>;
+  onDiscardError(error: unknown): void;
+}
+
+type Write = Request<'write' | 'writePiece'>;
+
+/** Each step makes one call to the store. */
+type Steps<Result = void> = AsyncGenerator<void, Result>;
+
+/**
+ * Moves long messages to and from the store a segment at a time. Meanwhile the later mail from or to the same actor is
+ * held back, so the actor sees only a slow store, and other actors go on.
+ */
+export class SegmentTransfers {
+  private readonly incoming = new Map<Address, Mail[]>();
+  private readonly outgoing = new Map<Address, (Mail | (() => Steps<Mail>))[]>();
+  /** The first of each has its turn, so that one message at a time is read into memory. */
+  private readonly writes: Steps[] = [];
+  private readonly reads: Steps[] = [];
+  /** The serials that must not be discarded although they may be loose. */
+  private readonly writing = new Set<number>();
+  private readonly uncommitted = new Set<number>();
+  private readonly reading: number[] = [];
+
+  constructor(
+    private readonly store: SegmentStore,
+    private readonly host: SegmentHost,
+  ) {}
+
+  get isTransferring(): boolean {
+    return this.writes.length > 0 || this.reads.length > 0;
+  }
+
+  get isDiscardDue(): boolean {
+    return this.store.mayHaveLoose || (this.uncommitted.size > 0 && !this.host.hasUncommitted());
+  }
+
+  receive(mail: Mail): void {
+    const held = this.incoming.size > 0 && 'from' in mail ? this.incoming.get(mail.from) : undefined;
+    if (held !== undefined) return void held.push(mail);
+    if (!needsSegments(mail)) return this.host.accept(mail);
+    const queue = [mail];
+    this.incoming.set(mail.from, queue);
+    this.writes.push(this.acceptHeld(mail.from, queue));
+  }
+
+  send(to: Address, mail: Mail): void {
+    const held = this.outgoing.size > 0 ? this.outgoing.get(to) : undefined;
+    if (held === undefined) this.host.send(to, mail);
+    else held.push(mail);
+  }
+
+  /** Takes over the answer to a read if the page has references, and says whether it has. */
+  completePage(read: Request<'read'>, page: Page): boolean {
+    const serials = page.messages.flatMap((message) => referenceIn(message)?.serial ?? []);
+    if (serials.length === 0) return false;
+    this.reading.push(...serials);
+    const held = this.outgoing.get(read.from) ?? [];
+    if (held.push(() => this.replyWithPage(read, read.page, page, serials)) === 1) {
+      this.outgoing.set(read.from, held);
+      this.reads.push(this.sendHeld(read.from, held));
+    }
+    return true;
+  }
+
+  /** Whether the commit has succeeded or not. Segments that it has not taken, such as a resend's, are discarded. */
+  afterCommit(units: readonly WriteBatch[]): void {
+    if (this.uncommitted.size === 0) return;
+    for (const operation of units.flat()) {
+      if (operation.op !== 'append' && operation.op !== 'stage') continue;
+      for (const message of operation.messages) {
+        if (this.uncommitted.delete(referenceIn(message)?.serial ?? 0)) this.store.mayHaveLoose = true;
+      }
+    }
+  }
+
+  async transfer(): Promise<void> {
+    for (const tasks of [this.writes, this.reads]) {
+      if (tasks[0] !== undefined && (await tasks[0].next()).done) void tasks.shift();
+    }
+  }
+
+  async discard(): Promise<void> {
+    // These belong to units that were refused before they came to a commit.
+    if (!this.host.hasUncommitted()) this.uncommitted.clear();
+    try {
+      const inUse = new Set([...this.writing, ...this.uncommitted, ...this.reading]);
+      this.store.mayHaveLoose = await this.store.discardLoose(inUse);
+    } catch (error) {
+      // It is tried again after the next long message.
+      this.store.mayHaveLoose = false;
+      this.host.onDiscardError(error);
+    }
+  }
+
+  private async *acceptHeld(from: Address, held: Mail[]): Steps {
+    for (let mail = held.shift(); mail !== undefined; mail = held.shift()) {
+      const isLong: boolean = needsSegments(mail);
+      this.host.accept(needsSegments(mail) ? yield* this.withReferences(mail) : mail);
+      if (isLong && held.length > 0) return void this.writes.push(this.acceptHeld(from, held));
+    }
+    this.incoming.delete(from);
+  }
+
+  private async *withReferences(write: Write): Steps<Write> {
+    try {
+      const unit: StoreOperation[] = [];
+      for (const operation of write.unit) {
+        if (operation.op !== 'append') {
+          unit.push(operation);
+          continue;
+        }
+        const messages: Buffer[] = [];
+        for (const message of operation.messages) {
+          messages.push(message.length > SEGMENT_BYTES ? yield* this.writeSegments(message) : message);
+        }
+        unit.push({ ...operation, messages });
+      }
+      for (const serial of this.writing) this.uncommitted.add(serial);
+      return { ...write, unit };
+    } catch {
+      // The commit of the whole messages meets the same trouble, and reports it to all who share the unit.
+      this.store.mayHaveLoose = true;
+      return write;
+    } finally {
+      this.writing.clear();
+    }
+  }
+
+  private async *writeSegments(message: Buffer): Steps<Buffer> {
+    const serial = await this.store.write(null, 0, message.subarray(0, SEGMENT_BYTES));
+    this.writing.add(serial);
+    for (let offset = SEGMENT_BYTES; offset < message.length; offset += SEGMENT_BYTES) {
+      yield;
+      await this.store.write(serial, offset, message.subarray(offset, offset + SEGMENT_BYTES));
+    }
+    yield;
+    return packReference({ serial, length: message.length });
+  }
+
+  /** An item stays in `held` until it has been sent, so that nothing overtakes it. */
+  private async *sendHeld(to: Address, held: (Mail | (() => Steps<Mail>))[]): Steps {
+    for (let item = held[0]; item !== undefined; item = held[0]) {
+      this.host.send(to, typeof item === 'function' ? yield* item() : item);
+      held.shift();
+    }
+    this.outgoing.delete(to);
+  }
+
+  private async *replyWithPage(
+    { token }: ReplyAddress,
+    request: PageRequest,
+    page: Page,
+    serials: readonly number[],
+  ): Steps<Mail> {
+    try {
+      return { kind: 'reply', token, failure: null, value: yield* this.withMessages(request, page) };
+    } catch (error) {
+      return { kind: 'reply', token, ...this.host.failureToRead(error) };
+    } finally {
+      for (const serial of serials) this.reading.splice(this.reading.indexOf(serial), 1);
+      // A message may have been removed while it was read.
+      this.store.mayHaveLoose = true;
+    }
+  }
+
+  private async *withMessages({ omit = [] }: PageRequest, page: Page): Steps<Page> {
+    const sent = page.positions.filter((position) => !hasMember(omit, position));
+    const messages: Buffer[] = [];
+    const damaged = [...page.damaged];
+    for (const [index, stored] of page.messages.entries()) {
+      const reference = referenceIn(stored);
+      const message = reference === null ? stored : yield* this.readSegments(reference);
+      if (message !== null) messages.push(message);
+      else damaged.push({ position: sent[index] ?? 0, bytes: reference?.length ?? 0 });
+    }
+    const lost = new Set(damaged.map(({ position }) => position));
+    return {
+      positions: page.positions.filter((position) => !lost.has(position)),
+      redeliveries: page.redeliveries.filter((_, index) => !lost.has(page.positions[index] ?? 0)),
+      messages,
+      damaged: damaged.sort((one, other) => one.position - other.position),
+      through: page.through,
+    };
+  }
+
+  /** Null if a segment is damaged or missing. */
+  private async *readSegments({ serial, length }: SegmentReference): Steps<Buffer | null> {
+    const message = allocateShared(length);
+    try {
+      for (let offset = 0; offset < length;) {
+        offset += await this.store.read(serial, offset, message);
+        yield;
+      }
+      return message;
+    } catch (error) {
+      if (error instanceof StoreDamagedError) return null;
+      throw error;
+    }
+  }
+}
+
+function needsSegments(mail: Mail): mail is Write {
+  return (mail.kind === 'write' || mail.kind === 'writePiece') && mail.unit.some(hasLongMessage);
+}
+
+function hasLongMessage(operation: StoreOperation): boolean {
+  return operation.op === 'append' && operation.messages.some(({ length }) => length > SEGMENT_BYTES);
+}
