@@ -29,8 +29,8 @@ export function isTopic(name: string) {
   return name.startsWith('topic://');
 }
 
-export function isDeadLetterQueue(place: MessageLocation) {
-  return place === SHARED_DLQ || place.startsWith('queue://DLQ.');
+export function isDeadLetterQueue(location: MessageLocation) {
+  return location === SHARED_DLQ || location.startsWith('queue://DLQ.');
 }
 
 /** An operator moves messages only between a queue and its siding, so each has one home wherever it is. */
@@ -38,8 +38,8 @@ export function moveTargetOf(queue: MessageLocation): Destination {
   return `queue://Siding.${queue.slice('queue://'.length)}`;
 }
 
-export function homeOf(place: MessageLocation): MessageLocation {
-  return place.replace('queue://Siding.', 'queue://');
+export function homeOf(location: MessageLocation): MessageLocation {
+  return location.replace('queue://Siding.', 'queue://');
 }
 
 /** Patterns here have their one wildcard at the end. */

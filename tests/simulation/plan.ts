@@ -46,7 +46,7 @@ export type Feature = (typeof FEATURES)[number];
 export class Plan {
   readonly uses: Readonly<Record<Feature, boolean>>;
   readonly actions: number;
-  readonly users: number;
+  readonly clientCount: number;
   /** The broker takes fewer steps than this between two actions. */
   readonly maxStepsPerAction: number;
   readonly queues;
@@ -66,7 +66,7 @@ export class Plan {
     const chosen = FEATURES.map((feature) => [feature, random.below(100) < share]);
     this.uses = Object.fromEntries(chosen) as Record<Feature, boolean>;
     this.actions = random.oneIn(300) ? 3000 : random.pick([25, 50, 75, 150]);
-    this.users = 1 + random.below(4);
+    this.clientCount = 1 + random.below(4);
     this.maxStepsPerAction = random.pick([3, 8, 20, 50]);
     this.queues = QUEUES.slice(0, random.pick([1, 2, 3]));
     this.topics = TOPICS.slice(0, random.pick([1, 2]));

@@ -9,7 +9,7 @@ import { BUGS, type Bug } from './bugs.js';
 const MAX_SEEDS = 3000;
 
 /** Returns whether it was caught. */
-function hunt(copy: string, { name, file, sound, faulty }: Bug) {
+function isCaught(copy: string, { name, file, sound, faulty }: Bug) {
   const path = join(copy, 'dist', file);
   const original = readFileSync(path, 'utf8');
   if (!original.includes(sound)) throw new Error(`${file} no longer has: ${sound}`);
@@ -27,7 +27,7 @@ const copy = mkdtempSync(join(tmpdir(), 'millrace-bugs-'));
 try {
   for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
-  const missed = BUGS.filter((bug) => !hunt(copy, bug));
+  const missed = BUGS.filter((bug) => !isCaught(copy, bug));
   console.log(`${BUGS.length - missed.length} of ${BUGS.length} bugs were caught.`);
   if (missed.length > 0) process.exitCode = 1;
 } finally {

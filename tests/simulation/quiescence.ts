@@ -27,7 +27,7 @@ export async function quiesce(simulation: Simulation) {
   if (broker.disk.failsWrites) simulation.setStoreBroken(false);
   for (const connection of simulation.connections) connection.setCongested(false);
   await broker.settle();
-  const restTime = model.now();
+  const quiescenceTime = model.now();
   for (let before = -1; before !== broker.storeActivity; simulation.isStoreRecovering = false) {
     before = broker.storeActivity;
     simulation.advanceTime(simulation.isStoreRecovering ? LONG_PAUSE_MS : model.hasRequeued ? BACK_OFF_MS : PAUSE_MS);
@@ -44,33 +44,33 @@ export async function quiesce(simulation: Simulation) {
   if (waiting.length > 0 && !plan.uses.limits) violated('liveness', `there is no answer to ${waiting.join()}`);
   if (waiting.some((kind) => kind !== 'send')) return false;
   simulation.operator.allHaveEnded();
-  model.restedAt = model.tick();
-  model.restTime = restTime;
+  model.quiescedAt = model.tick();
+  model.quiescenceTime = quiescenceTime;
   checkQuiescent(simulation);
-  if (model.restedAt % 4 === 0) checkAccount(simulation);
+  if (model.quiescedAt % 4 === 0) checkAccount(simulation);
   return true;
 }
 
 export async function drainAndVerify(simulation: Simulation) {
-  const { users, random, broker } = simulation;
+  const { clients, random, broker } = simulation;
   // First the consumers that there are take what they can, since new ones might undo what keeps a message from them.
   await quiesce(simulation);
   if (random.oneIn(2)) await consumeAll(simulation, () => {});
 
-  for (const { connection, consuming } of users) {
-    if (connection.state === 'open') for (const reader of connection.readers) consuming.remove(reader);
+  for (const { connection, consuming } of clients) {
+    if (connection.state === 'open') for (const consumer of connection.consumers) consuming.remove(consumer);
   }
   // Its connection does nothing else, so no parked send can hold up its acknowledgements.
-  const sweeper = simulation.addUser('sweeper', false);
+  const sweeper = simulation.addClient('sweeper', false);
   sweeper.consuming.open(['queue://>'], { prefetch: 100 });
-  const tidyUp = () => {
-    for (const user of users) {
-      if (!user.ensureConnected()) continue;
-      const { connection, transactions: work, consuming } = user;
-      work.end(true);
+  const finishOpenWork = () => {
+    for (const client of clients) {
+      if (!client.ensureConnected()) continue;
+      const { connection, transactions, consuming } = client;
+      transactions.end(true);
       consuming.resumeAll(100);
-      const { temporaryQueue, readers } = connection;
-      if (temporaryQueue && !readers.some((reader) => reader.reads(temporaryQueue))) {
+      const { temporaryQueue, consumers } = connection;
+      if (temporaryQueue && !consumers.some((consumer) => consumer.reads(temporaryQueue))) {
         consuming.open([temporaryQueue], { prefetch: 100 });
       }
     }
@@ -78,7 +78,7 @@ export async function drainAndVerify(simulation: Simulation) {
   };
   for (let quietRounds = 0; ; quietRounds++) {
     const before = simulation.progress;
-    await consumeAll(simulation, tidyUp);
+    await consumeAll(simulation, finishOpenWork);
     if (simulation.progress > before) quietRounds = 0;
     const unfinished = whatIsUnfinished(simulation);
     if (unfinished === null) break;
@@ -91,8 +91,8 @@ export async function drainAndVerify(simulation: Simulation) {
   }
   broker.watch(broker.administration.destinations().then((views) => checkViews(simulation, [...views])));
   await broker.settle();
-  for (const { connection } of users) await checkCredit(simulation, connection);
-  for (const { connection } of users) connection.close();
+  for (const { connection } of clients) await checkCredit(simulation, connection);
+  for (const { connection } of clients) connection.close();
   simulation.advanceTime(SILENCE_MS);
   await quiesce(simulation);
   // Caches are emptied when they have lain unused from one review to the next.
@@ -105,10 +105,10 @@ async function consumeAll(simulation: Simulation, beforeEachRound: () => void) {
   for (let before = -1; before !== simulation.progress;) {
     before = simulation.progress;
     beforeEachRound();
-    for (const { connection, consuming } of simulation.users) {
-      for (const reader of connection.state === 'open' ? connection.readers : []) {
-        if (!reader.options.autoAcknowledge) consuming.acknowledge(reader, Infinity, null);
-        if (reader.options.prefetch === 0) consuming.pull(reader, 0);
+    for (const { connection, consuming } of simulation.clients) {
+      for (const consumer of connection.state === 'open' ? connection.consumers : []) {
+        if (!consumer.options.autoAcknowledge) consuming.acknowledge(consumer, Infinity, null);
+        if (consumer.options.prefetch === 0) consuming.pull(consumer, 0);
       }
     }
     await simulation.broker.settle();
@@ -122,8 +122,8 @@ function whatIsUnfinished(simulation: Simulation) {
   const [transaction] = simulation.model.transactions;
   if (transaction) return `${transaction.name} does not end`;
   if (simulation.audit.storeContents.jobCount > 0) return 'a job does not fire';
-  if (simulation.users.some(({ connection }) => connection.state !== 'open')) return 'a connection does not close';
-  if (simulation.readers.some(({ isClosing: isLeaving, unacknowledged: inHand }) => !isLeaving && inHand.length > 0))
+  if (simulation.clients.some(({ connection }) => connection.state !== 'open')) return 'a connection does not close';
+  if (simulation.consumers.some(({ isClosing, unacknowledged }) => !isClosing && unacknowledged.length > 0))
     return 'deliveries do not end';
   for (const report of simulation.broker.reports()) {
     if (report.kind !== 'backlog' && report.kind !== 'topic') continue;
@@ -138,14 +138,14 @@ function whatIsUnfinished(simulation: Simulation) {
  * Uncommitted sends can fill the memory that the rest of their transaction waits for, and a close can wait for room
  * that only its own client's next connection would make. Those clients have to give up.
  */
-function breakDeadlocks({ users, plan, model, coverage }: Simulation) {
+function breakDeadlocks({ clients, plan, model, coverage }: Simulation) {
   if (!plan.uses.limits) return;
-  const senders = [...model.transactions].flatMap(({ sends }) => sends.map(({ draft }) => draft.clientId));
-  for (const user of users.filter(
+  const senders = [...model.transactions].flatMap(({ sends }) => sends.map(({ spec }) => spec.clientId));
+  for (const client of clients.filter(
     ({ clientId, connection }) => senders.includes(clientId) || connection.state === 'closing',
   )) {
     coverage.count('connection: gave up waiting for room');
-    user.loseConnection(false);
+    client.loseConnection(false);
   }
 }
 
@@ -185,8 +185,8 @@ function checkEmpty({ model, broker, store }: Simulation) {
     if (copy.isGone || copy.isAcknowledged || !copy.hasEntered || model.mayBeDeleted(copy)) continue;
     if (model.mayBeAffectedBy(copy, 'purge')) continue;
     // A letter for what was never stored where it died can be lost in a fault. A topic makes one for all subscriptions.
-    const isOwedLetter = !copy.isPersistent && copy.home.startsWith('queue') && !model.hasStoreFailed;
-    if (model.hasExpired(copy) && !(isOwedLetter && model.getsDeadLetter(copy, 'expired'))) continue;
+    const needsDeadLetter = !copy.isPersistent && copy.home.startsWith('queue') && !model.hasStoreFailed;
+    if (model.hasExpired(copy) && !(needsDeadLetter && model.getsDeadLetter(copy, 'expired'))) continue;
     violated('durability', `${copy.name} was never consumed, and has gone`);
   }
   if (broker.blockedInLog !== 0) violated('counters', `the log leaves ${broker.blockedInLog} producers blocked`);

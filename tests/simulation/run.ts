@@ -9,7 +9,7 @@ import { Simulation } from './simulation.js';
 type Action = readonly [
   weight: number,
   needs: Feature | null,
-  act: (user: SimulatedClient, simulation: Simulation) => void,
+  act: (client: SimulatedClient, simulation: Simulation) => void,
 ];
 
 const ACTIONS: readonly Action[] = [
@@ -17,10 +17,10 @@ const ACTIONS: readonly Action[] = [
   [36, null, ({ consuming }) => consuming.read()],
   [10, null, ({ consuming }) => consuming.subscribe()],
   [3, null, ({ consuming }) => consuming.removeOne()],
-  [9, null, ({ transactions: work }, { random }) => work.end(!random.oneIn(4))],
-  [2, null, ({ connection }) => connection.askConfirmingAcks({ kind: 'sync' }, connection.readers)],
+  [9, null, ({ transactions }, { random }) => transactions.end(!random.oneIn(4))],
+  [2, null, ({ connection }) => connection.askConfirmingAcks({ kind: 'sync' }, connection.consumers)],
   [1, null, ({ connection }) => connection.close()],
-  [9, 'xa', ({ connection }, { transactionManager: manager }) => manager.advanceOne(connection)],
+  [9, 'xa', ({ connection }, { transactionManager }) => transactionManager.advanceOne(connection)],
   [1, 'durables', ({ consuming }) => consuming.unsubscribe()],
   [1, 'scheduler', ({ producing }) => producing.cancelJob()],
   [4, 'operator', (_, { operator }) => operator.startBulkOperation()],
@@ -40,12 +40,12 @@ export async function simulate(seed: number, coverage: Coverage, trace?: RunCont
     act,
   }));
   await simulation.start();
-  for (const { consuming } of simulation.users) consuming.subscribe();
+  for (const { consuming } of simulation.clients) consuming.subscribe();
   for (let count = 0; count < plan.actions; count++) {
-    const user = random.pick(simulation.users);
+    const client = random.pick(simulation.clients);
     // What has been read from a socket is carried out, even if no more is to be read.
-    const mayAct = user.ensureConnected() && (user.connection.isReading || random.oneIn(4));
-    if (mayAct) random.weighted(actions, ({ weight }) => weight)?.act(user, simulation);
+    const mayAct = client.ensureConnected() && (client.connection.isReading || random.oneIn(4));
+    if (mayAct) random.weighted(actions, ({ weight }) => weight)?.act(client, simulation);
     for (let steps = random.below(plan.maxStepsPerAction); steps > 0 && (await simulation.broker.step()); steps--);
     if (simulation.broker.stages.overflow.usedBytes > 0) coverage.count('backlog: spilled');
     await injectFaults(simulation);
@@ -67,10 +67,10 @@ async function injectFaults(simulation: Simulation) {
   }
   const { failsWrites, isSyncing } = broker.disk;
   if (uses.storeFailures && random.oneIn(failsWrites ? 6 : 60)) simulation.setStoreBroken(!failsWrites);
-  if (uses.drops && random.oneIn(30)) random.pick(simulation.users).loseConnection(true);
+  if (uses.drops && random.oneIn(30)) random.pick(simulation.clients).loseConnection(true);
   // Crashes favour the moments at which there is most to lose.
   const holdsMessages = [...simulation.transactionManager.branches].some(
-    ({ isPrepared, claims }) => isPrepared && claims.length > 0,
+    ({ isPrepared, acks }) => isPrepared && acks.length > 0,
   );
   if (uses.crashes && random.oneIn(holdsMessages ? 15 : isSyncing ? 60 : 200)) await simulation.crash();
 }

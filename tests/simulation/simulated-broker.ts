@@ -14,12 +14,12 @@ import type { RunContext } from './run-context.js';
 /** A thread, a ring, the disk, the timers or a socket: something that acts when the scheduler lets it. */
 export interface Schedulable {
   readonly isReady: boolean;
-  move(): void | Promise<void>;
+  run(): void | Promise<void>;
 }
 
 const SPEEDS = [1, 4, 16, 16, 16];
 /** No run needs a hundredth of this to come to rest. */
-const MAX_STEPS_TO_REST = 2_000_000;
+const MAX_STEPS_TO_SETTLE = 2_000_000;
 
 /** One run of the broker, from a start to a crash: the real actors and store stage, under a seeded scheduler. */
 export class SimulatedBroker {
@@ -34,7 +34,7 @@ export class SimulatedBroker {
   /** Producers that the log has named as blocked, and not yet as free again. */
   blockedInLog = 0;
   firstError: string | null = null;
-  private readonly movers: { readonly mover: Schedulable; speed: number }[] = [];
+  private readonly tasks: { readonly task: Schedulable; speed: number }[] = [];
   private readonly rings = new Map<number, Buffer[]>();
   private fault: { cause: unknown } | null = null;
 
@@ -118,13 +118,13 @@ export class SimulatedBroker {
     return this.stages.systems.flatMap((system) => system.reports());
   }
 
-  register(mover: Schedulable) {
-    this.movers.push({ mover, speed: this.context.random.pick(SPEEDS) });
+  register(task: Schedulable) {
+    this.tasks.push({ task, speed: this.context.random.pick(SPEEDS) });
   }
 
-  unregister(mover: Schedulable) {
-    const index = this.movers.findIndex((entry) => entry.mover === mover);
-    if (index >= 0) this.movers.splice(index, 1);
+  unregister(task: Schedulable) {
+    const index = this.tasks.findIndex((entry) => entry.task === task);
+    if (index >= 0) this.tasks.splice(index, 1);
   }
 
   /** If it rejects, the next step throws. */
@@ -134,33 +134,33 @@ export class SimulatedBroker {
 
   stallOne() {
     const { random } = this.context;
-    const ready = this.movers.filter(({ mover }) => mover.isReady);
-    const entry = random.pick(ready.length > 0 ? ready : this.movers);
-    this.stalled = entry.mover;
+    const ready = this.tasks.filter(({ task }) => task.isReady);
+    const entry = random.pick(ready.length > 0 ? ready : this.tasks);
+    this.stalled = entry.task;
     entry.speed = random.pick(SPEEDS);
   }
 
   /** Does one of the things that could happen next, and says whether there was any. Time stands still. */
   async step() {
-    const ready = this.movers.filter(({ mover }) => mover.isReady && mover !== this.stalled);
+    const ready = this.tasks.filter(({ task }) => task.isReady && task !== this.stalled);
     const chosen = this.context.random.weighted(ready, ({ speed }) => speed);
-    const moving = chosen?.mover.move();
-    if (moving) await moving;
+    const running = chosen?.task.run();
+    if (running) await running;
     // The store stage and the operator are asynchronous. A tick comes only when they can get no further.
     await new Promise((resolve) => process.nextTick(resolve));
     if (this.fault) throw this.fault.cause;
-    return chosen !== undefined || this.movers.some(({ mover }) => mover.isReady && mover !== this.stalled);
+    return chosen !== undefined || this.tasks.some(({ task }) => task.isReady && task !== this.stalled);
   }
 
   /** Runs until nothing more can happen without time passing. */
   async settle() {
     for (let steps = 0; await this.step(); steps++) {
-      if (steps > MAX_STEPS_TO_REST) violated('liveness', 'the broker is busy for ever');
+      if (steps > MAX_STEPS_TO_SETTLE) violated('liveness', 'the broker is busy for ever');
     }
   }
 
-  private add(isReady: () => boolean, move: Schedulable['move']) {
-    this.register(new SchedulableTask(isReady, move));
+  private add(isReady: () => boolean, run: Schedulable['run']) {
+    this.register(new SchedulableTask(isReady, run));
   }
 
   /** Mail between two threads keeps its order, and arrives in batches of any size. */
@@ -188,7 +188,7 @@ export class SimulatedBroker {
 class SchedulableTask implements Schedulable {
   constructor(
     private readonly test: () => boolean,
-    readonly move: Schedulable['move'],
+    readonly run: Schedulable['run'],
   ) {}
 
   get isReady() {

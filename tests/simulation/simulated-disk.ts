@@ -3,7 +3,7 @@ import type { PageRequest, WriteBatch, WriteBatchResult } from '../../model/stor
 import type { Store } from '../../storage/store.js';
 
 interface Commit {
-  readonly units: readonly WriteBatch[];
+  readonly batches: readonly WriteBatch[];
   readonly resolve: (results: WriteBatchResult[]) => void;
   readonly reject: (error: Error) => void;
 }
@@ -26,7 +26,7 @@ export class SimulatedDisk implements Store {
 
   /** What the commit that waits does for units that take several. */
   get largeSteps() {
-    const names = new Set(this.unsynced?.units.flat().map(({ op }) => op));
+    const names = new Set(this.unsynced?.batches.flat().map(({ op }) => op));
     return (['appendStaged', 'stageBranch', 'finishRemoval'] as const).filter((name) => names.has(name));
   }
 
@@ -34,8 +34,8 @@ export class SimulatedDisk implements Store {
     return this.durable.liveBytes;
   }
 
-  commit(units: readonly WriteBatch[]) {
-    return new Promise<WriteBatchResult[]>((resolve, reject) => (this.unsynced = { units, resolve, reject }));
+  commit(batches: readonly WriteBatch[]) {
+    return new Promise<WriteBatchResult[]>((resolve, reject) => (this.unsynced = { batches, resolve, reject }));
   }
 
   /** Ends the commit that waits. `inspect` sees the store before the broker hears. */
@@ -44,7 +44,7 @@ export class SimulatedDisk implements Store {
     this.unsynced = null;
     if (commit === null) return;
     if (this.failsWrites) return commit.reject(new Error('no space left on device'));
-    const results = await this.durable.commit(commit.units);
+    const results = await this.durable.commit(commit.batches);
     await inspect();
     commit.resolve(results);
   }
@@ -52,7 +52,7 @@ export class SimulatedDisk implements Store {
   /** The same in a crash: the broker never hears. */
   async syncWithoutReply(inspect: () => Promise<void>) {
     if (this.unsynced === null || this.failsWrites) return;
-    await this.durable.commit(this.unsynced.units);
+    await this.durable.commit(this.unsynced.batches);
     await inspect();
   }
 

@@ -27,11 +27,11 @@ export class Simulation implements RunContext {
   readonly audit: StoreAudit;
   readonly transactionManager = new XaTransactionManager(this);
   readonly operator = new Operator(this);
-  readonly users: SimulatedClient[] = [];
+  readonly clients: SimulatedClient[] = [];
   broker: SimulatedBroker;
   /** These three have all that there have been since the broker started. */
   readonly connections = new Set<SimulatedConnection>();
-  readers: SimulatedConsumer[] = [];
+  consumers: SimulatedConsumer[] = [];
   readonly groupOwners = new Map<string, SimulatedConsumer>();
   /** Rises with each delivery. */
   progress = 0;
@@ -49,21 +49,21 @@ export class Simulation implements RunContext {
     this.plan = new Plan(this.random);
     this.model = new Model(this, () => this.broker.clock.time);
     this.audit = new StoreAudit(this.model, this.store);
-    this.broker = this.newMachine(START_OF_TIME);
+    this.broker = this.newBroker(START_OF_TIME);
   }
 
   async start() {
     const { plan, random } = this;
     await this.broker.start();
-    for (let number = 1; number <= plan.users; number++) {
-      this.addUser(`user${number}`, plan.uses.failover && !random.oneIn(4));
+    for (let number = 1; number <= plan.clientCount; number++) {
+      this.addClient(`user${number}`, plan.uses.failover && !random.oneIn(4));
     }
   }
 
-  addUser(clientId: string, failsOver: boolean) {
-    const user = new SimulatedClient(this, clientId, failsOver);
-    this.users.push(user);
-    return user;
+  addClient(clientId: string, failsOver: boolean) {
+    const client = new SimulatedClient(this, clientId, failsOver);
+    this.clients.push(client);
+    return client;
   }
 
   /** A commit that is under way reaches the disk whole or not at all, and nobody hears of it. */
@@ -74,23 +74,23 @@ export class Simulation implements RunContext {
     coverage.count('fault: crash');
     if (broker.disk.isSyncing) coverage.count(`fault: crash ${isSynced ? 'after' : 'before'} a sync`);
     if (isSynced) await broker.disk.syncWithoutReply(() => this.audit.run());
-    for (const user of this.users) user.brokerCrashed();
+    for (const client of this.clients) client.brokerCrashed();
     for (const connection of this.connections) connection.end();
     this.operator.allHaveEnded();
     model.crashed(this.audit.storeContents.depths(), (open) =>
-      this.users.some(({ transactions: work }) => work.willReplay(open)),
+      this.clients.some(({ transactions }) => transactions.willReplay(open)),
     );
     this.connections.clear();
-    this.readers = [];
+    this.consumers = [];
     this.groupOwners.clear();
     this.isStoreRecovering = false;
-    model.restedAt = model.tick();
+    model.quiescedAt = model.tick();
 
-    this.broker = this.newMachine(broker.clock.time + random.pick([0, 0, 100]));
+    this.broker = this.newBroker(broker.clock.time + random.pick([0, 0, 100]));
     await this.broker.start();
-    const user = random.pick(this.users);
-    user.ensureConnected();
-    this.transactionManager.recover(user.connection);
+    const client = random.pick(this.clients);
+    client.ensureConnected();
+    this.transactionManager.recover(client.connection);
   }
 
   setStoreBroken(isBroken: boolean) {
@@ -121,8 +121,8 @@ export class Simulation implements RunContext {
   }
 
   /** Whether any consumer has had to do with this place since that moment. */
-  wasRead(place: MessageLocation, since: number, except?: SimulatedConsumer) {
-    return this.readers.some((reader) => reader !== except && reader.closedAt > since && reader.consumes(place));
+  wasRead(location: MessageLocation, since: number, except?: SimulatedConsumer) {
+    return this.consumers.some((consumer) => consumer !== except && consumer.closedAt > since && consumer.consumes(location));
   }
 
   /** To be called when a consumer is about to make that queue. */
@@ -139,7 +139,7 @@ export class Simulation implements RunContext {
     return this.late;
   }
 
-  private newMachine(now: number) {
+  private newBroker(now: number) {
     return new SimulatedBroker(this, this.store, now, ++this.runs, () => this.audit.run());
   }
 }

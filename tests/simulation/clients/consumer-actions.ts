@@ -22,7 +22,7 @@ import { deletionOf } from './simulated-connection.js';
 /** A dead letter that fails again comes back, so at some point it has to be consumed. */
 const MAX_MOVES = 4;
 
-const MAX_READERS = 4;
+const MAX_CONSUMERS = 4;
 
 interface Durable extends Subscription {
   readonly name: string;
@@ -35,13 +35,13 @@ export class ConsumerActions {
 
   constructor(
     private readonly simulation: Simulation,
-    private readonly user: SimulatedClient,
+    private readonly client: SimulatedClient,
   ) {}
 
   subscribe() {
     const { random, plan } = this.simulation;
     const { uses } = plan;
-    if (this.user.connection.readers.length >= MAX_READERS) return;
+    if (this.client.connection.consumers.length >= MAX_CONSUMERS) return;
     const prefetch = uses.pulls && random.oneIn(4) ? 0 : random.pick([1, 2, 5, 50]);
     const selector = uses.selectors && random.oneIn(3) ? RED_SELECTOR : null;
     if (uses.browsers && random.oneIn(6)) {
@@ -63,71 +63,71 @@ export class ConsumerActions {
   /** What an application does with one of its consumers. */
   read() {
     const { random, plan, model } = this.simulation;
-    const { connection, transactions: work } = this.user;
-    const busy = connection.readers.filter(
-      ({ unacknowledged: inHand, options }) => inHand.length > 0 || options.prefetch === 0,
+    const { connection, transactions } = this.client;
+    const busy = connection.consumers.filter(
+      ({ unacknowledged, options }) => unacknowledged.length > 0 || options.prefetch === 0,
     );
     if (busy.length === 0) return;
-    const reader = random.pick(busy);
-    const { unacknowledged: inHand, options } = reader;
-    if (options.prefetch === 0) this.pull(reader, random.pick([-1, 0, 20]));
-    if (inHand.length === 0 || options.autoAcknowledge) return;
+    const consumer = random.pick(busy);
+    const { unacknowledged, options } = consumer;
+    if (options.prefetch === 0) this.pull(consumer, random.pick([-1, 0, 20]));
+    if (unacknowledged.length === 0 || options.autoAcknowledge) return;
     const roll = random.below(10);
     if (roll < 6) {
-      const transaction = !options.browser && random.oneIn(2) ? work.current() : null;
-      return this.acknowledge(reader, 1 + random.below(4), transaction);
+      const transaction = !options.browser && random.oneIn(2) ? transactions.current() : null;
+      return this.acknowledge(consumer, 1 + random.below(4), transaction);
     }
     if (roll === 9) {
-      reader.prefetchExtension += 2;
-      return connection.submitOneWay({ kind: 'extendWindow', consumer: reader, count: 2 });
+      consumer.prefetchExtension += 2;
+      return connection.submitOneWay({ kind: 'extendWindow', consumer, count: 2 });
     }
-    const taken = inHand.splice(random.below(inHand.length), 1);
+    const taken = unacknowledged.splice(random.below(unacknowledged.length), 1);
     const copy = taken[0]?.copy;
     const mayPoison = (plan.uses.poison || plan.uses.retries) && copy && copy.moves < MAX_MOVES;
     const verdict = copy && model.hasExpired(copy) ? 'expired' : mayPoison && roll > 6 ? 'poisoned' : 'consumed';
-    this.settle(reader, taken, verdict, null);
+    this.settle(consumer, taken, verdict, null);
   }
 
   /** Acknowledges the oldest `count` messages that the reader has in hand. */
-  acknowledge(reader: SimulatedConsumer, count: number, transaction: Transaction | null) {
+  acknowledge(consumer: SimulatedConsumer, count: number, transaction: Transaction | null) {
     // A transaction that fails gives its messages back, and a range could then cover them unawares.
     const ranges =
-      reader.held === 0
-        ? [reader.unacknowledged.splice(0, count)]
-        : reader.unacknowledged.splice(0, count).map((one) => [one]);
-    for (const range of ranges) this.settle(reader, range, 'consumed', transaction);
+      consumer.held === 0
+        ? [consumer.unacknowledged.splice(0, count)]
+        : consumer.unacknowledged.splice(0, count).map((one) => [one]);
+    for (const range of ranges) this.settle(consumer, range, 'consumed', transaction);
   }
 
-  pull(reader: SimulatedConsumer, timeout: number) {
-    if (reader.pull !== 'none') return;
-    reader.pull = timeout === 0 ? 'patient' : 'brief';
-    reader.connection.submitOneWay({ kind: 'pull', consumer: reader, timeout });
+  pull(consumer: SimulatedConsumer, timeout: number) {
+    if (consumer.pull !== 'none') return;
+    consumer.pull = timeout === 0 ? 'indefinite' : 'timed';
+    consumer.connection.submitOneWay({ kind: 'pull', consumer, timeout });
   }
 
   removeOne() {
-    const { readers } = this.user.connection;
-    if (readers.length > 0) this.remove(this.simulation.random.pick(readers));
+    const { consumers } = this.client.connection;
+    if (consumers.length > 0) this.remove(this.simulation.random.pick(consumers));
   }
 
-  remove(reader: SimulatedConsumer) {
+  remove(consumer: SimulatedConsumer) {
     const { random, model } = this.simulation;
-    const { connection } = reader;
-    const lastSeen: LastDelivered = random.pick(['none', 'unknown', reader.unacknowledged[0]?.dispatch ?? 'none']);
-    connection.readers = connection.readers.filter((other) => other !== reader);
-    reader.beginClose(lastSeen, true);
-    connection.askConfirmingAcks({ kind: 'removeConsumer', consumer: reader, lastSeen }, [reader], () => {
-      reader.closedAt = Math.min(reader.closedAt, model.tick());
+    const { connection } = consumer;
+    const lastSeen: LastDelivered = random.pick(['none', 'unknown', consumer.unacknowledged[0]?.dispatch ?? 'none']);
+    connection.consumers = connection.consumers.filter((other) => other !== consumer);
+    consumer.beginClose(lastSeen, true);
+    connection.askConfirmingAcks({ kind: 'removeConsumer', consumer, lastSeen }, [consumer], () => {
+      consumer.closedAt = Math.min(consumer.closedAt, model.tick());
     });
   }
 
   unsubscribe() {
-    const { simulation, user } = this;
+    const { simulation, client } = this;
     const [durable] = this.durables;
     if (durable === undefined) return;
-    for (const reader of user.connection.readers) if (reader.options.durableName === durable.name) this.remove(reader);
-    const key = `${user.clientId}:${durable.name}`;
+    for (const consumer of client.connection.consumers) if (consumer.options.durableName === durable.name) this.remove(consumer);
+    const key = `${client.clientId}:${durable.name}`;
     if (!durable.isBeingDeleted)
-      simulation.model.bulkOperations.push(deletionOf((place) => place.startsWith(subscriptionQueue(key, ''))));
+      simulation.model.bulkOperations.push(deletionOf((location) => location.startsWith(subscriptionQueue(key, ''))));
     durable.isBeingDeleted = true;
     const onAnswer = (failure: Failure | null) => {
       if (failure?.code === 'store-failed') return;
@@ -137,7 +137,7 @@ export class ConsumerActions {
       simulation.model.subscriptions.delete(durable);
       this.durables = this.durables.filter((other) => other !== durable);
     };
-    user.connection.ask({ kind: 'deleteSubscription', name: durable.name }, onAnswer, ['subscription-missing']);
+    client.connection.ask({ kind: 'deleteSubscription', name: durable.name }, onAnswer, ['subscription-missing']);
   }
 
   /** Leaves each of its subscriptions with a consumer, or deleted. */
@@ -148,8 +148,8 @@ export class ConsumerActions {
 
   open(destinations: Destination[], chosen: Partial<ConsumerOptions> & { prefetch: number }, opened?: () => void) {
     const { simulation } = this;
-    const { connection } = this.user;
-    const reader = new SimulatedConsumer(connection, {
+    const { connection } = this.client;
+    const consumer = new SimulatedConsumer(connection, {
       id: `${connection.connectionId}:reader:${simulation.model.tick()}`,
       destinations,
       selector: null,
@@ -165,22 +165,22 @@ export class ConsumerActions {
       clientRedelivers: simulation.random.oneIn(2),
       ...chosen,
     });
-    connection.readers.push(reader);
-    simulation.readers.push(reader);
+    connection.consumers.push(consumer);
+    simulation.consumers.push(consumer);
     const lateQueue = destinations.includes(LATE_CONSUMER_QUEUE) ? simulation.lateQueue() : null;
     const onAnswer = (failure: Failure | null) => {
       if (failure) {
-        reader.beginClose('none', false);
-        reader.closedAt = simulation.model.tick();
-        connection.readers = connection.readers.filter((other) => other !== reader);
+        consumer.beginClose('none', false);
+        consumer.closedAt = simulation.model.tick();
+        connection.consumers = connection.consumers.filter((other) => other !== consumer);
         return;
       }
-      reader.openedAt = simulation.model.tick();
-      if (lateQueue) lateQueue.confirmedAt = Math.min(lateQueue.confirmedAt, reader.openedAt);
+      consumer.openedAt = simulation.model.tick();
+      if (lateQueue) lateQueue.confirmedAt = Math.min(lateQueue.confirmedAt, consumer.openedAt);
       opened?.();
     };
     const refusals = ['gone', 'destination-missing'] as const;
-    connection.ask({ kind: 'addConsumer', consumer: reader, options: reader.options }, onAnswer, refusals);
+    connection.ask({ kind: 'addConsumer', consumer, options: consumer.options }, onAnswer, refusals);
   }
 
   private chooseDestinations(): Destination[] {
@@ -196,7 +196,7 @@ export class ConsumerActions {
     if (uses.operator) choices.push([moveTargetOf(queue)]);
     if (uses.poison || uses.expiry)
       choices.push([plan.deadLetters.strategy === 'shared' ? SHARED_DLQ : 'queue://DLQ.>']);
-    const { temporaryQueue } = this.user.connection;
+    const { temporaryQueue } = this.client.connection;
     if (temporaryQueue) choices.push([temporaryQueue]);
     return random.pick(choices);
   }
@@ -204,7 +204,7 @@ export class ConsumerActions {
   private chooseDurable() {
     const { random, plan, model } = this.simulation;
     if (this.durables.length > random.below(2)) return random.pick(this.durables);
-    const { clientId } = this.user;
+    const { clientId } = this.client;
     const name = `d${model.tick()}`;
     const durable: Durable = {
       name,
@@ -221,18 +221,18 @@ export class ConsumerActions {
   }
 
   private openDurable(durable: Durable, chosen: Partial<ConsumerOptions> & { prefetch: number }) {
-    const { name, pattern, wantsRed, noLocalClientId: deafTo } = durable;
+    const { name, pattern, wantsRed, noLocalClientId } = durable;
     const { model, audit } = this.simulation;
-    if (durable.isBeingDeleted || this.user.connection.readers.some(({ options }) => options.durableName === name))
+    if (durable.isBeingDeleted || this.client.connection.consumers.some(({ options }) => options.durableName === name))
       return;
     const options = {
       ...chosen,
       durableName: name,
       selector: wantsRed ? RED_SELECTOR : null,
-      noLocal: deafTo !== null,
+      noLocal: noLocalClientId !== null,
     };
     this.open([pattern], options, () => {
-      const key = `${this.user.clientId}:${name}`;
+      const key = `${this.client.clientId}:${name}`;
       if (!audit.storeContents.subscriptions.includes(key))
         violated('durability', `${key} was confirmed, and is not on disk`);
       durable.confirmedAt = Math.min(durable.confirmedAt, model.tick());
@@ -240,20 +240,20 @@ export class ConsumerActions {
   }
 
   private settle(
-    reader: SimulatedConsumer,
+    consumer: SimulatedConsumer,
     taken: readonly Delivery[],
     verdict: AckOutcome,
     transaction: Transaction | null,
   ) {
     const { model, random, coverage } = this.simulation;
-    const { connection } = reader;
+    const { connection } = consumer;
     const last = taken.at(-1);
     if (last === undefined) return;
-    const claims = taken.map((delivery) => model.claim(delivery, verdict, transaction));
+    const acks = taken.map((delivery) => model.recordAck(delivery, verdict, transaction));
     coverage.count(`acknowledgement: ${transaction ? 'in a transaction' : verdict}`);
     const command = {
       kind: 'acknowledge',
-      consumer: reader,
+      consumer,
       verdict,
       first: taken.length === 1 ? 'only' : 'oldest',
       last: { by: 'dispatch', dispatch: last.dispatch },
@@ -261,9 +261,9 @@ export class ConsumerActions {
       cause: null,
       transaction: transaction?.name ?? null,
     } as const;
-    if (transaction) this.user.transactions.noteAcknowledgement(reader, taken);
-    else reader.unconfirmed.push(...claims);
+    if (transaction) this.client.transactions.noteAcknowledgement(consumer, taken);
+    else consumer.unconfirmed.push(...acks);
     if (transaction || !random.oneIn(3)) connection.submitOneWay(command);
-    else connection.askConfirmingAcks(command, connection.readers);
+    else connection.askConfirmingAcks(command, connection.consumers);
   }
 }

@@ -19,31 +19,31 @@ interface BulkRequest {
 export class Operator {
   isBusy = false;
   /** Those that may still be doing something, though nobody waits for them. */
-  private lingering: BulkOperation[] = [];
+  private unfinished: BulkOperation[] = [];
 
   constructor(private readonly simulation: Simulation) {}
 
   startBulkOperation() {
     const { model, broker, random } = this.simulation;
     if (this.isBusy) return;
-    const order = this.chooseRequest();
-    const { action, queue, to, filter, selects } = order;
+    const request = this.chooseRequest();
+    const { action, queue, to, filter, selects } = request;
     const limit = random.pick([undefined, undefined, 2]);
     const startedAt = model.tick();
     const covered = model.copies
-      .filter((copy) => copy.place === queue && selects(copy) && model.hasWaitedSince(copy, startedAt))
+      .filter((copy) => copy.location === queue && selects(copy) && model.hasWaitedSince(copy, startedAt))
       .map((copy) => ({ copy, moves: copy.moves }));
     const bulkOperation: BulkOperation = {
       action,
-      concerns: (place) => place === queue,
+      concerns: (location) => location === queue,
       selects,
       to,
       endedAt: Infinity,
     };
     model.bulkOperations.push(bulkOperation);
-    this.lingering.push(bulkOperation);
+    this.unfinished.push(bulkOperation);
     this.isBusy = true;
-    this.simulation.trace?.(`operator: ${JSON.stringify({ ...order, limit })}`);
+    this.simulation.trace?.(`operator: ${JSON.stringify({ ...request, limit })}`);
 
     const finish = (result: BulkOperationResult) => {
       this.simulation.trace?.(`operator: done, ${JSON.stringify(result)}`);
@@ -52,7 +52,7 @@ export class Operator {
       model.counters(queue)[action === 'purge' ? 'purged' : 'dequeued'] += result.changed;
       if (result.changed > 0) this.simulation.coverage.count(`operator: ${action}`);
       if (result.changed > (limit ?? Infinity)) violated('counters', `a ${action} of ${limit} took ${result.changed}`);
-      if (limit === undefined && !this.simulation.wasRead(queue, startedAt)) this.checkThorough(order, covered, result);
+      if (limit === undefined && !this.simulation.wasRead(queue, startedAt)) this.checkComplete(request, covered, result);
     };
     const fail = (error: unknown) => {
       if (!(error instanceof RefusedError)) throw error;
@@ -72,9 +72,9 @@ export class Operator {
   deleteDestination(connection: SimulatedConnection) {
     const { model, random, coverage } = this.simulation;
     const destination = random.pick(DELETABLE_QUEUES);
-    const bulkOperation = deletionOf((place) => place === destination);
+    const bulkOperation = deletionOf((location) => location === destination);
     model.bulkOperations.push(bulkOperation);
-    this.lingering.push(bulkOperation);
+    this.unfinished.push(bulkOperation);
     const onAnswer = (failure: Failure | null) => {
       this.end(bulkOperation);
       if (failure) model.bulkOperations.splice(model.bulkOperations.indexOf(bulkOperation), 1);
@@ -85,23 +85,23 @@ export class Operator {
 
   /** After a crash, or when the broker is at rest and has answered everything. */
   allHaveEnded() {
-    for (const bulkOperation of this.lingering) this.end(bulkOperation);
+    for (const bulkOperation of this.unfinished) this.end(bulkOperation);
     this.isBusy = false;
   }
 
   private end(bulkOperation: BulkOperation) {
     bulkOperation.endedAt = this.simulation.model.tick();
-    this.lingering = this.lingering.filter((other) => other !== bulkOperation);
+    this.unfinished = this.unfinished.filter((other) => other !== bulkOperation);
   }
 
   private chooseRequest(): BulkRequest {
     const { random, plan, model } = this.simulation;
-    const letters = model.copies.filter(
-      (copy) => copy.isStored && isDeadLetterQueue(copy.place) && !copy.home.startsWith('temp'),
+    const deadLetters = model.copies.filter(
+      (copy) => copy.isStored && isDeadLetterQueue(copy.location) && !copy.home.startsWith('temp'),
     );
-    if (letters.length > 0 && random.oneIn(2)) {
-      const { place, cameFrom } = random.pick(letters);
-      const [queue, origin] = [place, cameFrom] as Destination[];
+    if (deadLetters.length > 0 && random.oneIn(2)) {
+      const { location, cameFrom } = random.pick(deadLetters);
+      const [queue, origin] = [location, cameFrom] as Destination[];
       // A topic's other letters would be published anew, as messages that the model has never heard of.
       const isQueue = cameFrom.startsWith('queue');
       const filter = isQueue ? { origin } : { selector: 'dlqDurableSubscription IS NOT NULL' };
@@ -110,10 +110,10 @@ export class Operator {
     }
     const home = random.pick(plan.queues);
     const [queue, other] = random.oneIn(3) ? [moveTargetOf(home), home] : [home, moveTargetOf(home)];
-    const isChoosy = random.oneIn(2);
+    const usesSelector = random.oneIn(2);
     const choice = {
-      filter: isChoosy ? { selector: RED_SELECTOR } : {},
-      selects: (copy: MessageCopy) => !isChoosy || copy.sent.draft.isRed,
+      filter: usesSelector ? { selector: RED_SELECTOR } : {},
+      selects: (copy: MessageCopy) => !usesSelector || copy.sent.spec.isRed,
     };
     return random.oneIn(3)
       ? { action: 'purge', queue, to: null, ...choice }
@@ -121,13 +121,13 @@ export class Operator {
   }
 
   /** With no consumer to compete, a chore takes all that waited when it began, and has synced that when it answers. */
-  private checkThorough(
+  private checkComplete(
     { action, to }: BulkRequest,
     covered: { copy: MessageCopy; moves: number }[],
     { changed }: BulkOperationResult,
   ) {
     const { model, coverage } = this.simulation;
-    const due = covered.filter(({ copy }) => copy.sent.draft.expiresAt === Infinity && !model.mayLoseHome(copy));
+    const due = covered.filter(({ copy }) => copy.sent.spec.expiresAt === Infinity && !model.mayLoseHome(copy));
     if (changed < due.length) violated('counters', `a ${action} counted ${changed} of at least ${due.length}`);
     for (const { copy, moves } of due) {
       coverage.count('check: chore');

@@ -22,13 +22,13 @@ export class ProducerActions {
 
   constructor(
     private readonly simulation: Simulation,
-    private readonly user: SimulatedClient,
+    private readonly client: SimulatedClient,
   ) {}
 
   send() {
     const { random } = this.simulation;
     const names = this.chooseNames();
-    const transaction = random.oneIn(3) ? this.user.transactions.current() : null;
+    const transaction = random.oneIn(3) ? this.client.transactions.current() : null;
     for (let count = random.pick([1, 1, 1, 3, 6]); count > 0; count--) this.sendOne(names, transaction);
   }
 
@@ -40,7 +40,7 @@ export class ProducerActions {
       const isStored = [...send.sent.copies.values()].some((copy) => copy.wasStored);
       simulation.coverage.count(isStored ? 'resend: had been stored' : 'resend: had been lost');
       simulation.model.resend(send.sent);
-      this.ask({ sent: send.sent, command: afresh(send.command) }, true);
+      this.ask({ sent: send.sent, command: withNewMessage(send.command) }, true);
     }
   }
 
@@ -51,21 +51,21 @@ export class ProducerActions {
   cancelJob() {
     const { model, random, coverage } = this.simulation;
     const jobs = model.copies.filter(
-      ({ place, isStored, sent }) => place === SCHEDULER && isStored && !sent.isCancelled,
+      ({ location, isStored, sent }) => location === SCHEDULER && isStored && !sent.isCancelled,
     );
     if (jobs.length === 0) return;
     const job = random.pick(jobs);
     job.sent.isCancelled = true;
-    const order = ['AMQ_SCHEDULER_ACTION', 'REMOVE', 'scheduledJobId', job.sent.id ?? ''];
+    const properties = ['AMQ_SCHEDULER_ACTION', 'REMOVE', 'scheduledJobId', job.sent.id ?? ''];
     const message = Message.of({
-      ...this.envelopeOf(job.sent.draft, 'topic://ActiveMQ.Scheduler.Management'),
-      properties: order,
+      ...this.envelopeOf(job.sent.spec, 'topic://ActiveMQ.Scheduler.Management'),
+      properties,
     });
     const onAnswer = (failure: unknown) => {
       if (failure === null && job.isStored) violated('no-return', `${job.name} is on disk after its removal`);
       coverage.count('job: removed');
     };
-    this.user.connection.ask({ kind: 'send', message, composite: null, transaction: null }, onAnswer, SEND_FAILURES);
+    this.client.connection.ask({ kind: 'send', message, composite: null, transaction: null }, onAnswer, SEND_FAILURES);
   }
 
   private chooseNames(): Destination[] {
@@ -87,18 +87,18 @@ export class ProducerActions {
   private sendOne(names: readonly Destination[], transaction: Transaction | null) {
     const { random, plan, model, coverage } = this.simulation;
     const { uses } = plan;
-    const { connection, failsOver, clientId, transactions: work } = this.user;
-    const isLasting = !names.some((name) => name.startsWith('temp') || name.startsWith('queue://X.'));
+    const { connection, failsOver, clientId, transactions } = this.client;
+    const isPermanent = !names.some((name) => name.startsWith('temp') || name.startsWith('queue://X.'));
     const persistent = !names[0]?.startsWith('temp') && !(uses.transient && random.oneIn(2));
     const isAwaited = random.oneIn(transaction ? 6 : 2);
-    const isResendable = failsOver && isAwaited && persistent && isLasting && transaction === null;
+    const isResendable = failsOver && isAwaited && persistent && isPermanent && transaction === null;
 
-    const isScheduled = uses.scheduler && isLasting && random.oneIn(6);
+    const isScheduled = uses.scheduler && isPermanent && random.oneIn(6);
     const mayRepeat = persistent && names.every((name) => name.startsWith('queue://Q.'));
     const isRed = random.oneIn(2);
     const expires = uses.expiry && !isScheduled && !isResendable && random.oneIn(4);
-    const session = transaction ? work.session : 'plain';
-    const draft: SendSpec = {
+    const session = transaction ? transactions.session : 'plain';
+    const spec: SendSpec = {
       number: model.tick(),
       clientId,
       connectionId: connection.connectionId,
@@ -113,10 +113,10 @@ export class ProducerActions {
       schedule: isScheduled ? { delay: random.pick([1, 30, 1500]), repeat: mayRepeat ? random.below(3) : 0 } : null,
       transaction,
     };
-    const sent = model.send(draft);
+    const sent = model.send(spec);
     const command: Command = {
       kind: 'send',
-      message: Message.of(this.envelopeOf(draft, random.pick(names))),
+      message: Message.of(this.envelopeOf(spec, random.pick(names))),
       composite: names.length > 1 ? names : null,
       transaction: transaction?.name ?? null,
       awaited: isAwaited,
@@ -127,7 +127,7 @@ export class ProducerActions {
     if (names.includes(VIRTUAL_TOPIC)) coverage.count('send: virtual topic');
     if (names[0]?.startsWith('temp')) coverage.count('send: temporary queue');
 
-    if (transaction) work.noteSend({ sent, command }, persistent && isLasting && !isAwaited && !expires);
+    if (transaction) transactions.noteSend({ sent, command }, persistent && isPermanent && !isAwaited && !expires);
     if (isAwaited) return this.ask({ sent, command }, isResendable);
     if (transaction) sent.isAdmitted = true;
     else connection.unconfirmed.push(sent);
@@ -136,7 +136,7 @@ export class ProducerActions {
 
   private ask({ sent, command }: Send, isResendable: boolean) {
     const { model, coverage } = this.simulation;
-    const { connection } = this.user;
+    const { connection } = this.client;
     const entry = { sent, command, isAnswered: false };
     if (isResendable) this.resendable.push(entry);
     const onAnswer = (failure: unknown) => {
@@ -154,22 +154,22 @@ export class ProducerActions {
     connection.ask(command, onAnswer, SEND_FAILURES);
   }
 
-  private envelopeOf(draft: SendSpec, destination: Destination) {
-    const { number, schedule, group, expiresAt } = draft;
+  private envelopeOf(spec: SendSpec, destination: Destination) {
+    const { number, schedule, group, expiresAt } = spec;
     const now = this.simulation.model.now();
-    const body = Buffer.allocUnsafe(draft.bodyBytes).fill(number % 256);
+    const body = Buffer.allocUnsafe(spec.bodyBytes).fill(number % 256);
     body.writeUInt32LE(number);
-    const properties = ['colour', draft.isRed ? 'red' : 'blue'];
+    const properties = ['colour', spec.isRed ? 'red' : 'blue'];
     if (schedule) properties.push('AMQ_SCHEDULED_DELAY', String(schedule.delay));
     if (schedule?.repeat)
       properties.push('AMQ_SCHEDULED_PERIOD', '40', 'AMQ_SCHEDULED_REPEAT', String(schedule.repeat));
     const groupSequence = group === RESETTING_GROUP ? this.simulation.random.pick([-1, 1, 2]) : 0;
     return {
       destination,
-      producerId: draft.producerId,
+      producerId: spec.producerId,
       sequence: number,
-      persistent: draft.persistent,
-      priority: draft.priority,
+      persistent: spec.persistent,
+      priority: spec.priority,
       timestamp: now,
       expiration: expiresAt === Infinity ? 0 : expiresAt,
       brokerInTime: now,
@@ -183,6 +183,6 @@ export class ProducerActions {
 }
 
 /** As a client's bytes would arrive again: with nothing of the memory account of a broker that has crashed. */
-function afresh(command: Send['command']) {
+function withNewMessage(command: Send['command']) {
   return command.kind === 'send' ? { ...command, message: Message.of(command.message.envelope) } : command;
 }

@@ -18,7 +18,7 @@ export class SimulatedConnection implements ClientLink, Schedulable {
   isReading = true;
   hasOutput = false;
   /** Those that have not been told to close. */
-  readers: SimulatedConsumer[] = [];
+  consumers: SimulatedConsumer[] = [];
   readonly unanswered = new Set<Command>();
   /** Sends that asked for no answer. A later answer speaks for them. */
   unconfirmed: SentMessage[] = [];
@@ -32,7 +32,7 @@ export class SimulatedConnection implements ClientLink, Schedulable {
 
   constructor(
     readonly simulation: Simulation,
-    readonly user: SimulatedClient,
+    readonly client: SimulatedClient,
     readonly connectionId: string,
     reconnect: boolean,
   ) {
@@ -40,7 +40,7 @@ export class SimulatedConnection implements ClientLink, Schedulable {
     this.connection = broker.shard(random.below(broker.stages.systems.length)).connect(this);
     broker.register(this);
     simulation.connections.add(this);
-    const { clientId, failsOver } = user;
+    const { clientId, failsOver } = client;
     this.ask({ kind: 'connect', clientId, connectionId, reconnect, failsOver }, () => {
       this.isConnected = true;
     });
@@ -51,9 +51,9 @@ export class SimulatedConnection implements ClientLink, Schedulable {
   }
 
   /** The socket takes all that has been written. */
-  move() {
+  run() {
     this.hasOutput = false;
-    for (const reader of this.readers) reader.drained();
+    for (const consumer of this.consumers) consumer.drained();
     this.connection.outputDrained();
   }
 
@@ -110,18 +110,18 @@ export class SimulatedConnection implements ClientLink, Schedulable {
   }
 
   /** Asks something whose answer covers these readers' acknowledgements so far. */
-  askConfirmingAcks(command: Command, readers: readonly SimulatedConsumer[], then?: () => void) {
+  askConfirmingAcks(command: Command, consumers: readonly SimulatedConsumer[], then?: () => void) {
     const { model } = this.simulation;
-    const acknowledging = readers.filter(({ options }) => !options.autoAcknowledge);
-    const claims = acknowledging.flatMap((reader) => reader.unconfirmed.splice(0));
+    const acknowledging = consumers.filter(({ options }) => !options.autoAcknowledge);
+    const acks = acknowledging.flatMap((consumer) => consumer.unconfirmed.splice(0));
     const askedAt = model.tick();
-    const leaving = readers.filter(({ isClosing: isLeaving }) => isLeaving);
+    const closing = consumers.filter(({ isClosing }) => isClosing);
     const onAnswer = (failure: Failure | null) => {
       // What is consumed without an acknowledgement is covered by its consumer's close alone.
-      for (const reader of leaving) claims.push(...reader.unconfirmed.splice(0));
+      for (const consumer of closing) acks.push(...consumer.unconfirmed.splice(0));
       // If syncing them failed, the client may have heard so in an earlier answer.
       if (failure === null && (this.lastRefusedAt < askedAt || !model.hasStoreFailed)) {
-        for (const claim of claims) model.checkSettled(claim, 'no-return', `"${command.kind}" was confirmed`);
+        for (const ack of acks) model.checkSettled(ack, 'no-return', `"${command.kind}" was confirmed`);
       }
       then?.();
     };
@@ -156,8 +156,8 @@ export class SimulatedConnection implements ClientLink, Schedulable {
     if (this.state === 'closed') return;
     const { simulation } = this;
     this.abandon('closed');
-    for (const reader of simulation.readers) {
-      if (reader.connection === this) reader.closedAt = Math.min(reader.closedAt, simulation.model.tick());
+    for (const consumer of simulation.consumers) {
+      if (consumer.connection === this) consumer.closedAt = Math.min(consumer.closedAt, simulation.model.tick());
     }
     simulation.broker.unregister(this);
     for (const action of this.whenEnded) action();
@@ -165,17 +165,17 @@ export class SimulatedConnection implements ClientLink, Schedulable {
 
   private submitClose(orderly: boolean) {
     const command = { kind: 'close', orderly, lastSeen: orderly ? 'none' : 'unknown' } as const;
-    this.askConfirmingAcks(command, orderly ? this.readers : [], () => this.end());
+    this.askConfirmingAcks(command, orderly ? this.consumers : [], () => this.end());
   }
 
   private abandon(state: SimulatedConnection['state']) {
     const { temporaryQueue, simulation } = this;
     if (this.state === 'open') {
-      for (const reader of this.readers)
-        reader.beginClose(state === 'closing' ? 'none' : 'unknown', state === 'closing');
-      this.user.transactions.interrupt(this);
+      for (const consumer of this.consumers)
+        consumer.beginClose(state === 'closing' ? 'none' : 'unknown', state === 'closing');
+      this.client.transactions.interrupt(this);
       if (temporaryQueue !== null)
-        simulation.model.bulkOperations.push(deletionOf((place) => place === temporaryQueue));
+        simulation.model.bulkOperations.push(deletionOf((location) => location === temporaryQueue));
     }
     this.state = state;
   }

@@ -15,7 +15,7 @@ export class SimulatedConsumer implements ConsumerLink, ConsumerState {
   held = 0;
   /** By how much the client has let the window grow, at most. */
   prefetchExtension = 0;
-  pull: 'none' | 'patient' | 'brief' = 'none';
+  pull: 'none' | 'indefinite' | 'timed' = 'none';
   /** Acknowledgements that no answer has covered yet. */
   unconfirmed: AckRecord[] = [];
 
@@ -44,28 +44,28 @@ export class SimulatedConsumer implements ConsumerLink, ConsumerState {
   /** As `<client id>:<name>`. */
   get subscription() {
     const { durableName } = this.options;
-    return durableName === null ? null : `${this.connection.user.clientId}:${durableName}`;
+    return durableName === null ? null : `${this.connection.client.clientId}:${durableName}`;
   }
 
   get hasRoom() {
     const { prefetch } = this.options;
-    return prefetch === 0 ? this.pull === 'patient' : this.unacknowledged.length + this.held < prefetch;
+    return prefetch === 0 ? this.pull === 'indefinite' : this.unacknowledged.length + this.held < prefetch;
   }
 
   /** Whether it is given messages of this queue or subscription queue for good. */
-  consumes(place: MessageLocation) {
-    return !this.options.browser && !isTopic(place) && this.reads(place);
+  consumes(location: MessageLocation) {
+    return !this.options.browser && !isTopic(location) && this.reads(location);
   }
 
-  reads(place: MessageLocation) {
+  reads(location: MessageLocation) {
     const { subscription } = this;
     return this.options.destinations.some((name) =>
-      matches(subscription ? subscriptionQueue(subscription, name) : name, place),
+      matches(subscription ? subscriptionQueue(subscription, name) : name, location),
     );
   }
 
-  selects({ draft }: SentMessage) {
-    return draft.isRed || this.options.selector === null;
+  selects({ spec }: SentMessage) {
+    return spec.isRed || this.options.selector === null;
   }
 
   deliver(message: Message, dispatch: number, redeliveries: number) {
@@ -81,8 +81,8 @@ export class SimulatedConsumer implements ConsumerLink, ConsumerState {
     this.pull = 'none';
     connection.hasOutput = true;
     const { destination } = message.envelope;
-    const place = subscription === null ? destination : subscriptionQueue(subscription, destination);
-    this.unacknowledged.push({ dispatch, ...checkDelivery(connection.simulation, this, place, message, redeliveries) });
+    const location = subscription === null ? destination : subscriptionQueue(subscription, destination);
+    this.unacknowledged.push({ dispatch, ...checkDelivery(connection.simulation, this, location, message, redeliveries) });
     connection.simulation.progress++;
     if (this.isClosing && this.isHeard) this.drained();
   }
@@ -106,7 +106,7 @@ export class SimulatedConsumer implements ConsumerLink, ConsumerState {
     const { model, coverage } = this.connection.simulation;
     for (const delivery of this.unacknowledged.splice(0)) {
       coverage.count('acknowledgement: automatic');
-      this.unconfirmed.push(model.claim(delivery, 'consumed', null));
+      this.unconfirmed.push(model.recordAck(delivery, 'consumed', null));
     }
   }
 

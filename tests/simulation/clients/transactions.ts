@@ -20,20 +20,20 @@ export class ClientTransaction extends Transaction {
   readonly held: [SimulatedConsumer, readonly Delivery[]][] = [];
 
   /** Its clients hear how it has ended. */
-  conclude(simulation: Simulation, took: boolean, evidence: string) {
+  conclude(simulation: Simulation, committed: boolean, evidence: string) {
     const { model } = simulation;
-    model.recordOutcome(this, took, evidence);
+    model.recordOutcome(this, committed, evidence);
     model.transactions.delete(this);
-    if (took) model.checkAtomic(this);
+    if (committed) model.checkAtomic(this);
     else model.undo(this);
     for (const sent of this.sends) {
-      if (took && sent.isAdmitted) model.accept(sent);
+      if (committed && sent.isAdmitted) model.accept(sent);
       else if (sent.state === 'pending') sent.state = 'doubtful';
     }
-    for (const [reader, taken] of this.held.splice(0)) {
-      reader.held -= taken.length;
-      if (!took)
-        reader.unacknowledged = [...taken, ...reader.unacknowledged].toSorted((a, b) => a.dispatch - b.dispatch);
+    for (const [consumer, taken] of this.held.splice(0)) {
+      consumer.held -= taken.length;
+      if (!committed)
+        consumer.unacknowledged = [...taken, ...consumer.unacknowledged].toSorted((a, b) => a.dispatch - b.dispatch);
     }
   }
 }
@@ -49,7 +49,7 @@ export class TransactionActions {
 
   constructor(
     private readonly simulation: Simulation,
-    private readonly user: SimulatedClient,
+    private readonly client: SimulatedClient,
   ) {}
 
   /** Branches commit in any order, so each has a producer of its own. */
@@ -59,14 +59,14 @@ export class TransactionActions {
 
   /** Begins one if need be. Null if the user cannot have one now. */
   current() {
-    const { random, plan, model, transactionManager: manager } = this.simulation;
+    const { random, plan, model, transactionManager } = this.simulation;
     const { uses } = plan;
     if (this.open !== null || !(uses.transactions || uses.xa)) return this.isEnding ? null : this.open;
-    const { connection, failsOver } = this.user;
+    const { connection, failsOver } = this.client;
     this.isBranch = uses.xa && (!uses.transactions || random.oneIn(2));
     this.journal = failsOver && !this.isBranch ? [] : null;
     if (this.isBranch) {
-      this.open = manager.enlist(connection);
+      this.open = transactionManager.enlist(connection);
     } else {
       this.open = new ClientTransaction(`tx${model.tick()}`);
       connection.submitOneWay({ kind: 'begin', transaction: this.open.name, mayRepeat: false });
@@ -78,27 +78,27 @@ export class TransactionActions {
   noteSend(send: Send, mayBeReplayed: boolean) {
     if (mayBeReplayed) this.journal?.push(send);
     else this.journal = null;
-    this.simulation.transactionManager.noteWork(this.open, this.user.connection);
+    this.simulation.transactionManager.noteWork(this.open, this.client.connection);
   }
 
-  noteAcknowledgement(reader: SimulatedConsumer, taken: readonly Delivery[]) {
+  noteAcknowledgement(consumer: SimulatedConsumer, taken: readonly Delivery[]) {
     this.journal = null;
-    this.simulation.transactionManager.noteWork(this.open, this.user.connection);
-    this.open?.held.push([reader, taken]);
-    reader.held += taken.length;
-    reader.prefetchExtension += taken.length;
+    this.simulation.transactionManager.noteWork(this.open, this.client.connection);
+    this.open?.held.push([consumer, taken]);
+    consumer.held += taken.length;
+    consumer.prefetchExtension += taken.length;
   }
 
   end(commits: boolean) {
     const { simulation, open } = this;
-    const { connection } = this.user;
+    const { connection } = this.client;
     if (open === null || this.isEnding) return;
     if (this.isBranch) {
       this.open = null;
       return simulation.transactionManager.delist(open, connection);
     }
     this.isEnding = open.mayFail = true;
-    open.mayTake = commits;
+    open.mayCommit = commits;
     const onAnswer = (failure: Failure | null) => {
       if (this.open === open) this.forget();
       simulation.coverage.count(`transaction: ${failure ? 'failed' : commits ? 'committed' : 'rolled back'}`);
@@ -119,15 +119,15 @@ export class TransactionActions {
   }
 
   willReplay(transaction: Transaction) {
-    return transaction === this.open && this.user.isAwaitingFailover && this.journal !== null && !this.isEnding;
+    return transaction === this.open && this.client.isAwaitingFailover && this.journal !== null && !this.isEnding;
   }
 
   replay() {
     const { open, journal } = this;
     if (open === null || journal === null) return;
     this.simulation.coverage.count('transaction: replayed');
-    this.user.connection.submitOneWay({ kind: 'begin', transaction: open.name, mayRepeat: true });
-    for (const { command } of journal) this.user.connection.submitOneWay(command);
+    this.client.connection.submitOneWay({ kind: 'begin', transaction: open.name, mayRepeat: true });
+    for (const { command } of journal) this.client.connection.submitOneWay(command);
   }
 
   private giveUp() {
@@ -211,7 +211,7 @@ export class XaTransactionManager {
       if (branch.hasEndedWork && !branch.hasBeenAdvanced) this.joinLost(branch, connection);
       if (!branch.isPrepared) this.branches.delete(branch);
       else coverage.count('branch: prepared at a crash');
-      if (branch.isPrepared && branch.claims.length > 0) coverage.count('branch: held messages at a crash');
+      if (branch.isPrepared && branch.acks.length > 0) coverage.count('branch: held messages at a crash');
     }
     const prepared = [...this.branches];
     const found = (xids: readonly string[]) => {
@@ -251,11 +251,11 @@ export class XaTransactionManager {
     const { simulation } = this;
     const step = this.nextStep(branch);
     const wasPrepared = branch.isPrepared;
-    const wasDeserted = branch.mayFail;
+    const hadLostConnection = branch.mayFail;
     branch.busy++;
     branch.hasBeenAdvanced = true;
     branch.mayPrepare ||= step === 'prepare';
-    branch.mayTake ||= step === 'commit' || step === 'commitAtOnce';
+    branch.mayCommit ||= step === 'commit' || step === 'commitAtOnce';
     branch.mayFail ||= step !== 'commit';
     let isEmpty = false;
     const onAnswer = (failure: Failure | null) => {
@@ -267,16 +267,16 @@ export class XaTransactionManager {
       }
       if (branch.isPrepared) violated('prepared', `${branch.name} has ended, and is still on disk`);
       // One that has nothing to keep ends with its prepare.
-      const took = failure === null && step !== 'rollback';
-      branch.mayTake ||= took;
-      simulation.coverage.count(`branch: ${took ? (wasPrepared ? 'committed' : 'committed at once') : 'rolled back'}`);
+      const committed = failure === null && step !== 'rollback';
+      branch.mayCommit ||= committed;
+      simulation.coverage.count(`branch: ${committed ? (wasPrepared ? 'committed' : 'committed at once') : 'rolled back'}`);
       this.branches.delete(branch);
-      branch.conclude(simulation, took, failure?.reason ?? `its ${step} was confirmed`);
+      branch.conclude(simulation, committed, failure?.reason ?? `its ${step} was confirmed`);
     };
     const refusals = wasPrepared
       ? (['branch-in-doubt'] as const)
       : (['transaction-rolled-back', 'branch-unknown'] as const);
-    if (wasDeserted && !wasPrepared) simulation.coverage.count('branch: deserted');
+    if (hadLostConnection && !wasPrepared) simulation.coverage.count('branch: deserted');
     connection.ask(
       { kind: 'advanceBranch', xid: branch.name, step, wasEmpty: () => (isEmpty = true) },
       onAnswer,
@@ -284,12 +284,12 @@ export class XaTransactionManager {
     );
   }
 
-  private nextStep({ isPrepared, mayTake, mayFail, isRollbackOnly }: ClientTransaction): XaOperation {
+  private nextStep({ isPrepared, mayCommit, mayFail, isRollbackOnly }: ClientTransaction): XaOperation {
     const { random } = this.simulation;
     if (isRollbackOnly) return 'rollback';
     if (!isPrepared) return random.pick(['prepare', 'prepare', 'prepare', 'prepare', 'commitAtOnce', 'rollback']);
     // A decision stands, however often it has to be told.
-    if (mayTake || mayFail) return mayTake ? 'commit' : 'rollback';
+    if (mayCommit || mayFail) return mayCommit ? 'commit' : 'rollback';
     return random.oneIn(3) ? 'rollback' : 'commit';
   }
 }

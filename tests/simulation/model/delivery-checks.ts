@@ -11,19 +11,19 @@ export const RESETTING_GROUP = 'restless';
 
 export function checkDelivery(
   simulation: Simulation,
-  reader: SimulatedConsumer,
-  place: MessageLocation,
+  consumer: SimulatedConsumer,
+  location: MessageLocation,
   message: Message,
   redeliveries: number,
 ): Omit<Delivery, 'dispatch'> {
   const { model, coverage } = simulation;
-  const { options } = reader;
-  const { sent, copy } = model.find(message, place);
-  const event = `${reader.name} got ${sent.name} from ${place}`;
+  const { options } = consumer;
+  const { sent, copy } = model.find(message, location);
+  const event = `${consumer.name} got ${sent.name} from ${location}`;
   simulation.trace?.(`${event}, redelivered ${redeliveries} times`);
-  if (!reader.reads(place) || !reader.selects(sent)) violated('dispatch', `${event}, which it did not ask for`);
+  if (!consumer.reads(location) || !consumer.selects(sent)) violated('dispatch', `${event}, which it did not ask for`);
   const expiration = Number(message.envelope.expiration) || Infinity;
-  if (expiration < Math.max(reader.requestTime, model.restTime, sent.time)) violated('dispatch', `${event}, expired`);
+  if (expiration < Math.max(consumer.requestTime, model.quiescenceTime, sent.time)) violated('dispatch', `${event}, expired`);
   model.appeared(sent, event);
   if (sent.transaction && copy?.isStored !== true) model.checkAtomic(sent.transaction);
   if (options.selector !== null) coverage.count('delivery: selected');
@@ -31,35 +31,35 @@ export function checkDelivery(
     coverage.count('delivery: by wildcard or composite');
   }
 
-  if (options.browser || isTopic(place)) {
-    checkShown(simulation, reader, place, sent, copy, event);
-    return { place: null, copy: null, isStored: false };
+  if (options.browser || isTopic(location)) {
+    checkShown(simulation, consumer, location, sent, copy, event);
+    return { location: null, copy: null, isStored: false };
   }
-  if (isDeadLetterQueue(place)) coverage.count('delivery: dead letter');
-  if (copy === null) return { place, copy, isStored: true };
+  if (isDeadLetterQueue(location)) coverage.count('delivery: dead letter');
+  if (copy === null) return { location, copy, isStored: true };
 
-  checkFree(simulation, copy, place, event);
+  checkFree(simulation, copy, location, event);
   checkRedeliveries(simulation, copy, redeliveries, event);
   // A subscription that was made after the first try gets the message from its resend, behind later ones.
-  const isLateComer = sent.wasResent && !copy.isRequired;
-  if (!copy.wasDelivered && copy.moves === 0 && !isLateComer) checkOrder(simulation, reader, place, sent, event);
-  if (simulation.plan.uses.priorities) checkPriority(simulation, reader, copy, event);
-  if (reader.subscription === null) checkOwnership(simulation, reader, copy, event);
+  const isLateSubscription = sent.wasResent && !copy.isRequired;
+  if (!copy.wasDelivered && copy.moves === 0 && !isLateSubscription) checkOrder(simulation, consumer, location, sent, event);
+  if (simulation.plan.uses.priorities) checkPriority(simulation, consumer, copy, event);
+  if (consumer.subscription === null) checkOwnership(simulation, consumer, copy, event);
   else coverage.count('delivery: durable');
   if (sent.sentAt < model.startedAt) coverage.count('delivery: after a crash');
   copy.wasDelivered = true;
-  copy.holder = reader;
-  copy.claim = null;
+  copy.holder = consumer;
+  copy.ack = null;
   copy.lastChangedAt = model.tick();
-  return { place, copy, isStored: copy.isStored };
+  return { location, copy, isStored: copy.isStored };
 }
 
 /** A browse shows all that was in the queue from its beginning to its end, whoever had it meanwhile. */
 export function checkBrowse(simulation: Simulation, browser: SimulatedConsumer) {
   const { model } = simulation;
   for (const copy of model.copies) {
-    const { place, sent } = copy;
-    if (!browser.reads(place) || !browser.selects(sent) || browser.seen.get(place)?.has(sent)) continue;
+    const { location, sent } = copy;
+    if (!browser.reads(location) || !browser.selects(sent) || browser.seen.get(location)?.has(sent)) continue;
     if (model.hasWaitedSince(copy, browser.requestedAt) || hasBeenHeldSince(simulation, copy, browser.requestedAt)) {
       violated('liveness', `${browser.name} has browsed, and was not shown ${copy.name}`);
     }
@@ -70,46 +70,46 @@ export function checkBrowse(simulation: Simulation, browser: SimulatedConsumer) 
 /** Where there are XA branches, a prepared one may have hidden it when the browse began. */
 function hasBeenHeldSince({ model, plan }: Simulation, copy: MessageCopy, moment: number) {
   if (plan.uses.xa || copy.moves > 0 || copy.sent.isFiring || copy.sent.wasResent) return false;
-  return copy.claim === null && copy.sent.acceptedAt < moment && model.isSurelyThere(copy);
+  return copy.ack === null && copy.sent.acceptedAt < moment && model.isSurelyThere(copy);
 }
 
 function checkShown(
   simulation: Simulation,
-  reader: SimulatedConsumer,
-  place: MessageLocation,
+  consumer: SimulatedConsumer,
+  location: MessageLocation,
   sent: SentMessage,
   copy: MessageCopy | null,
   event: string,
 ) {
-  const seen = reader.seen.get(place) ?? new Set<SentMessage>();
-  reader.seen.set(place, seen);
+  const seen = consumer.seen.get(location) ?? new Set<SentMessage>();
+  consumer.seen.set(location, seen);
   const isRepeat = seen.has(sent);
   seen.add(sent);
-  if (reader.options.browser) {
+  if (consumer.options.browser) {
     simulation.coverage.count('delivery: browsed');
     if (isRepeat && copy?.moves === 0 && !simulation.model.mayBeAffectedBy(copy, 'move'))
       violated('no-return', `${event} twice`);
     return;
   }
   simulation.coverage.count('delivery: published');
-  const { draft } = sent;
-  if (!draft.targets.some((target) => target === place)) violated('no-invention', `${event}, where it was not sent`);
-  const isOwn = draft.connectionId === reader.connection.connectionId && draft.schedule === null;
-  if (isOwn && reader.options.noLocal) violated('dispatch', `${event}, which is its own`);
+  const { spec } = sent;
+  if (!spec.targets.some((target) => target === location)) violated('no-invention', `${event}, where it was not sent`);
+  const isOwn = spec.connectionId === consumer.connection.connectionId && spec.schedule === null;
+  if (isOwn && consumer.options.noLocal) violated('dispatch', `${event}, which is its own`);
   if (sent.wasResent) return;
   if (isRepeat) violated('no-return', `${event} twice`);
-  if (!sent.isFiring && sent.acceptedAt < reader.requestedAt)
+  if (!sent.isFiring && sent.acceptedAt < consumer.requestedAt)
     violated('no-invention', `${event}, which is older than itself`);
-  checkOrder(simulation, reader, place, sent, event);
+  checkOrder(simulation, consumer, location, sent, event);
 }
 
-function checkFree({ model }: Simulation, copy: MessageCopy, place: MessageLocation, event: string) {
+function checkFree({ model }: Simulation, copy: MessageCopy, location: MessageLocation, event: string) {
   if (copy.isAcknowledged || copy.isGone)
-    violated('no-return', `${event}, which had ${copy.claim ? 'been acknowledged' : 'gone'}`);
-  if (copy.claim?.transaction) model.recordOutcome(copy.claim.transaction, false, event);
+    violated('no-return', `${event}, which had ${copy.ack ? 'been acknowledged' : 'gone'}`);
+  if (copy.ack?.transaction) model.recordOutcome(copy.ack.transaction, false, event);
   else if (copy.holder?.isClosing === false) violated('dispatch', `${event}, which ${copy.holder.name} has`);
-  if (!copy.isPersistent && !copy.isStored) model.locate(copy, place);
-  else if (!copy.isStored || copy.place !== place) violated('durability', `${event}, where the disk does not have it`);
+  if (!copy.isPersistent && !copy.isStored) model.locate(copy, location);
+  else if (!copy.isStored || copy.location !== location) violated('durability', `${event}, where the disk does not have it`);
 }
 
 function checkRedeliveries({ model, coverage }: Simulation, copy: MessageCopy, redeliveries: number, event: string) {
@@ -122,61 +122,61 @@ function checkRedeliveries({ model, coverage }: Simulation, copy: MessageCopy, r
 
 function checkOrder(
   simulation: Simulation,
-  reader: SimulatedConsumer,
-  place: MessageLocation,
+  consumer: SimulatedConsumer,
+  location: MessageLocation,
   sent: SentMessage,
   event: string,
 ) {
   // Its first attempt may have been refused unheard, and a later message stored.
   const mayBeLate = sent.wasResent && (simulation.plan.refusesWhenFull || simulation.plan.uses.storeFailures);
   if (sent.isFiring || mayBeLate) return;
-  const { producerId, persistent, priority, group } = sent.draft;
-  const stream = [place, producerId, persistent, simulation.plan.uses.priorities && priority, group].join();
-  if (sent.sentAt > (reader.latest.get(stream) ?? 0)) {
+  const { producerId, persistent, priority, group } = sent.spec;
+  const stream = [location, producerId, persistent, simulation.plan.uses.priorities && priority, group].join();
+  if (sent.sentAt > (consumer.latest.get(stream) ?? 0)) {
     simulation.coverage.count('check: order');
-    reader.latest.set(stream, sent.sentAt);
+    consumer.latest.set(stream, sent.sentAt);
     return;
   }
   // It may have been on its way to a consumer that closed.
-  const since = Math.max(sent.sentAt, reader.requestedAt);
-  const mayHaveReturned = simulation.readers.some(
-    (other) => other !== reader && other.isClosing && other.closedAt > since && other.consumes(place),
+  const since = Math.max(sent.sentAt, consumer.requestedAt);
+  const mayHaveReturned = simulation.consumers.some(
+    (other) => other !== consumer && other.isClosing && other.closedAt > since && other.consumes(location),
   );
   if (!mayHaveReturned) violated('order', `${event} after a later message of its producer`);
 }
 
-function checkPriority(simulation: Simulation, reader: SimulatedConsumer, copy: MessageCopy, event: string) {
-  const { priority } = copy.sent.draft;
-  const lowest = reader.lowestPriority.get(copy.place) ?? priority;
-  reader.lowestPriority.set(copy.place, Math.min(lowest, priority));
+function checkPriority(simulation: Simulation, consumer: SimulatedConsumer, copy: MessageCopy, event: string) {
+  const { priority } = copy.sent.spec;
+  const lowest = consumer.lowestPriority.get(copy.location) ?? priority;
+  consumer.lowestPriority.set(copy.location, Math.min(lowest, priority));
   const { isFiring, wasResent, acceptedAt } = copy.sent;
-  if (copy.wasDelivered || copy.moves > 0 || isFiring || wasResent || acceptedAt > reader.requestedAt) return;
-  if (simulation.wasRead(copy.place, reader.requestedAt, reader)) return;
+  if (copy.wasDelivered || copy.moves > 0 || isFiring || wasResent || acceptedAt > consumer.requestedAt) return;
+  if (simulation.wasRead(copy.location, consumer.requestedAt, consumer)) return;
   simulation.coverage.count('check: priority');
   if (priority > lowest) violated('order', `${event} after one of lower priority`);
 }
 
 function checkOwnership(
   simulation: Simulation,
-  reader: SimulatedConsumer,
-  { place, sent }: MessageCopy,
+  consumer: SimulatedConsumer,
+  { location, sent }: MessageCopy,
   event: string,
 ) {
-  if (reader.isClosing) return;
-  const exclusives = simulation.readers.filter((other) => other.options.exclusive && other.consumes(place));
+  if (consumer.isClosing) return;
+  const exclusives = simulation.consumers.filter((other) => other.options.exclusive && other.consumes(location));
   for (const owner of exclusives) {
     if (owner.isClosing || owner.openedAt > sent.sentAt) continue;
     simulation.coverage.count('check: exclusive');
-    const outranks = owner.openedAt < reader.requestedAt && owner.options.priority >= reader.options.priority;
+    const outranks = owner.openedAt < consumer.requestedAt && owner.options.priority >= consumer.options.priority;
     // Wildcard consumers join a new queue in any order.
-    const isFirst = outranks && owner.options.destinations.some((name) => name === place);
-    if (!reader.options.exclusive || isFirst) violated('dispatch', `${event}, which is ${owner.name}'s alone`);
+    const isFirst = outranks && owner.options.destinations.some((name) => name === location);
+    if (!consumer.options.exclusive || isFirst) violated('dispatch', `${event}, which is ${owner.name}'s alone`);
   }
-  const { group } = sent.draft;
+  const { group } = sent.spec;
   if (group === null || group === RESETTING_GROUP || exclusives.length > 0) return;
-  const owner = simulation.groupOwners.get(`${group} ${place}`);
-  simulation.groupOwners.set(`${group} ${place}`, reader);
+  const owner = simulation.groupOwners.get(`${group} ${location}`);
+  simulation.groupOwners.set(`${group} ${location}`, consumer);
   if (owner === undefined || owner.isClosing) return;
   simulation.coverage.count('check: group');
-  if (owner !== reader) violated('dispatch', `${event}, though its group is with ${owner.name}`);
+  if (owner !== consumer) violated('dispatch', `${event}, though its group is with ${owner.name}`);
 }

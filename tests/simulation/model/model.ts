@@ -33,8 +33,8 @@ export class Model {
   readonly subscriptions = new Set<Subscription>();
   readonly bulkOperations: BulkOperation[] = [];
   /** The last moment and time at which nothing was on its way anywhere. */
-  restedAt = 0;
-  restTime = 0;
+  quiescedAt = 0;
+  quiescenceTime = 0;
   startedAt = 0;
   /** Since the start. */
   hasStoreFailed = false;
@@ -53,16 +53,16 @@ export class Model {
     return ++this.moment;
   }
 
-  counters(place: MessageLocation) {
-    const counters = this.countersByLocation.get(place) ?? new ExpectedCounters();
-    this.countersByLocation.set(place, counters);
+  counters(location: MessageLocation) {
+    const counters = this.countersByLocation.get(location) ?? new ExpectedCounters();
+    this.countersByLocation.set(location, counters);
     return counters;
   }
 
-  send(draft: SendSpec) {
-    const sent = new SentMessage(draft, this.tick(), this.now());
-    this.byNumber.set(draft.number, sent);
-    draft.transaction?.sends.push(sent);
+  send(spec: SendSpec) {
+    const sent = new SentMessage(spec, this.tick(), this.now());
+    this.byNumber.set(spec.number, sent);
+    spec.transaction?.sends.push(sent);
     this.record(sent);
     return sent;
   }
@@ -70,7 +70,7 @@ export class Model {
   record(sent: SentMessage) {
     this.sends.push(sent);
     if (sent.isJob) return this.addCopy(sent, SCHEDULER, true);
-    for (const target of sent.draft.targets) if (!isTopic(target)) this.addCopy(sent, target, true);
+    for (const target of sent.spec.targets) if (!isTopic(target)) this.addCopy(sent, target, true);
     this.offerToAll(sent);
   }
 
@@ -84,7 +84,7 @@ export class Model {
     this.subscriptions.add(subscription);
     for (const sent of this.sends) {
       // Where only one of its targets has refused it, a send still reaches the others at its commit.
-      const awaitsCommit = sent.transaction !== null && sent.transaction.took === undefined;
+      const awaitsCommit = sent.transaction !== null && sent.transaction.committed === undefined;
       if (sent.state === 'pending' || sent.wasResent || awaitsCommit) this.offer(sent, subscription);
     }
   }
@@ -93,8 +93,8 @@ export class Model {
   accept(sent: SentMessage) {
     this.checkStored(sent, 'durability', 'its send was confirmed');
     for (const copy of sent.copies.values()) {
-      const isOwedLetter = copy.isRequired && copy.isPersistent && !copy.wasStored && copy.home.startsWith('queue');
-      if (isOwedLetter && this.getsDeadLetter(copy, 'expired') && !this.hasStoreFailed && !this.mayBeDeleted(copy)) {
+      const needsDeadLetter = copy.isRequired && copy.isPersistent && !copy.wasStored && copy.home.startsWith('queue');
+      if (needsDeadLetter && this.getsDeadLetter(copy, 'expired') && !this.hasStoreFailed && !this.mayBeDeleted(copy)) {
         violated('durability', `${copy.name} arrived expired, and was confirmed without a dead letter`);
       }
     }
@@ -104,7 +104,7 @@ export class Model {
 
   refuse(sent: SentMessage) {
     if (sent.state === 'accepted') return;
-    const isWhole = sent.isJob || sent.draft.targets.length === 1;
+    const isWhole = sent.isJob || sent.spec.targets.length === 1;
     sent.state = isWhole && !sent.wasResent ? 'refused' : 'doubtful';
     const seen = [...sent.copies.values()].find((copy) => copy.hasEntered);
     if (seen && sent.state === 'refused') violated('no-invention', `${seen.name} exists, yet its send was refused`);
@@ -116,7 +116,7 @@ export class Model {
     const original = body.length === 4 ? this.byNumber.get(body.readUInt32LE()) : undefined;
     const id = `${envelope.producerId}:${envelope.sequence}`;
     if (original === undefined) return violated('no-invention', `${id} was never sent`);
-    const { number, bodyBytes, priority } = original.draft;
+    const { number, bodyBytes, priority } = original.spec;
     const isIntact = envelope.body?.length === bodyBytes && envelope.body.at(-1) === number % 256;
     if (!isIntact || envelope.priority !== priority) violated('no-invention', `${original.name} has been altered`);
     const candidates = original.isJob && !isJob ? original.firings : [original];
@@ -127,9 +127,9 @@ export class Model {
   }
 
   /** The copy that a message in this place is, and for a dead letter where it died. */
-  find(message: Message, place: MessageLocation) {
+  find(message: Message, location: MessageLocation) {
     const sent = this.identify(message);
-    const origin = isDeadLetterQueue(place) ? originOf(message) : place;
+    const origin = isDeadLetterQueue(location) ? originOf(message) : location;
     if (isTopic(origin)) return { sent, copy: null, origin };
     const copy = sent.copies.get(homeOf(origin));
     return { sent, copy: copy ?? violated('no-invention', `${sent.name} was never meant for ${origin}`), origin };
@@ -142,74 +142,74 @@ export class Model {
   }
 
   /** A copy that was not on disk has been seen here. An operator may have moved it unobserved. */
-  locate(copy: MessageCopy, place: MessageLocation) {
+  locate(copy: MessageCopy, location: MessageLocation) {
     if (copy.isGone) violated('no-return', `${copy.name} had gone, and has come back`);
     if (this.mayBeAffectedBy(copy, 'move')) {
       copy.mustBeMarkedRedelivered = false;
       copy.moves++;
-    } else if (place !== copy.place) {
-      violated('no-invention', `${copy.name} has got to ${place} by itself`);
+    } else if (location !== copy.location) {
+      violated('no-invention', `${copy.name} has got to ${location} by itself`);
     }
-    copy.place = place;
-    copy.placedAt = this.tick();
+    copy.location = location;
+    copy.locatedAt = this.tick();
   }
 
   move(copy: MessageCopy, to: MessageLocation) {
-    if (!isDeadLetterQueue(copy.place) && copy.place !== REDELIVERY_JOB) copy.cameFrom = copy.place;
-    if (to === REDELIVERY_JOB) copy.failedIn = copy.place;
-    copy.place = to;
-    copy.placedAt = copy.lastChangedAt = this.tick();
+    if (!isDeadLetterQueue(copy.location) && copy.location !== REDELIVERY_JOB) copy.cameFrom = copy.location;
+    if (to === REDELIVERY_JOB) copy.failedIn = copy.location;
+    copy.location = to;
+    copy.locatedAt = copy.lastChangedAt = this.tick();
     copy.moves++;
-    copy.holder = copy.claim = null;
+    copy.holder = copy.ack = null;
     copy.mustBeMarkedRedelivered = false;
     if (!isDeadLetterQueue(to)) return;
     copy.isPersistent = true;
     copy.expiresAt = Infinity;
   }
 
-  claim(delivery: Delivery, verdict: AckOutcome, transaction: Transaction | null) {
-    const { copy, place } = delivery;
-    const claim: AckRecord = { delivery, verdict, transaction, moves: copy?.moves ?? 0 };
-    if (copy) copy.claim = claim;
-    if (transaction) transaction.claims.push(claim);
-    else if (place !== null && verdict === 'consumed') this.counters(place).dequeued++;
-    else if (place !== null && verdict === 'poisoned') this.counters(place).poisoned++;
-    return claim;
+  recordAck(delivery: Delivery, verdict: AckOutcome, transaction: Transaction | null) {
+    const { copy, location } = delivery;
+    const ack: AckRecord = { delivery, verdict, transaction, moves: copy?.moves ?? 0 };
+    if (copy) copy.ack = ack;
+    if (transaction) transaction.acks.push(ack);
+    else if (location !== null && verdict === 'consumed') this.counters(location).dequeued++;
+    else if (location !== null && verdict === 'poisoned') this.counters(location).poisoned++;
+    return ack;
   }
 
   /** The acknowledgement is said to have taken effect. */
   checkSettled(
     { delivery: { copy }, verdict, moves }: AckRecord,
-    promised: 'no-return' | 'atomicity',
+    guarantee: 'no-return' | 'atomicity',
     evidence: string,
   ) {
     if (copy === null || copy.moves > moves || this.mayBeDeleted(copy)) return;
-    if (copy.isStored) violated(promised, `${evidence}, yet ${copy.name} is still on disk`);
-    if (verdict === 'expired' && this.sharesLetter(copy)) return;
+    if (copy.isStored) violated(guarantee, `${evidence}, yet ${copy.name} is still on disk`);
+    if (verdict === 'expired' && this.sharesDeadLetter(copy)) return;
     if (!copy.isGone && verdict !== 'consumed' && this.getsDeadLetter(copy, verdict)) {
       violated('durability', `${evidence}, yet ${copy.name} has no dead letter`);
     }
   }
 
-  recordOutcome(transaction: Transaction, took: boolean, evidence: string) {
+  recordOutcome(transaction: Transaction, committed: boolean, evidence: string) {
     const { name } = transaction;
-    if (transaction.took === took) return;
-    if (transaction.took !== undefined) violated('atomicity', `${name}: ${transaction.evidence}, yet ${evidence}`);
-    if (took && !transaction.mayTake) violated('no-invention', `${name} has not been committed, yet ${evidence}`);
-    if (!took && !transaction.mayFail) {
+    if (transaction.committed === committed) return;
+    if (transaction.committed !== undefined) violated('atomicity', `${name}: ${transaction.evidence}, yet ${evidence}`);
+    if (committed && !transaction.mayCommit) violated('no-invention', `${name} has not been committed, yet ${evidence}`);
+    if (!committed && !transaction.mayFail) {
       violated(transaction.isPrepared ? 'prepared' : 'dispatch', `${name} has not been rolled back, yet ${evidence}`);
     }
-    Object.assign(transaction, { took, evidence });
-    for (const { delivery } of transaction.claims) if (took && delivery.place) this.counters(delivery.place).dequeued++;
+    Object.assign(transaction, { committed, evidence });
+    for (const { delivery } of transaction.acks) if (committed && delivery.location) this.counters(delivery.location).dequeued++;
   }
 
   /** A transaction that failed has let go of everything. */
-  undo({ claims, sends }: Transaction) {
+  undo({ acks, sends }: Transaction) {
     for (const sent of sends) sent.state = 'refused';
-    for (const claim of claims) {
-      const { copy } = claim.delivery;
-      if (copy?.claim !== claim) continue;
-      copy.claim = null;
+    for (const ack of acks) {
+      const { copy } = ack.delivery;
+      if (copy?.ack !== ack) continue;
+      copy.ack = null;
       copy.lastChangedAt = this.tick();
     }
   }
@@ -218,14 +218,14 @@ export class Model {
   checkAtomic(transaction: Transaction) {
     const evidence = `${transaction.name} took effect, as ${transaction.evidence}`;
     for (const sent of transaction.sends) if (sent.isAdmitted) this.checkStored(sent, 'atomicity', evidence);
-    for (const claim of transaction.claims) this.checkSettled(claim, 'atomicity', evidence);
+    for (const ack of transaction.acks) this.checkSettled(ack, 'atomicity', evidence);
   }
 
-  checkStored(sent: SentMessage, promised: 'durability' | 'atomicity', evidence: string) {
+  checkStored(sent: SentMessage, guarantee: 'durability' | 'atomicity', evidence: string) {
     for (const copy of sent.copies.values()) {
       if (!copy.isRequired || !copy.isPersistent || copy.wasStored) continue;
       if (!this.hasExpired(copy) && !this.mayBeDeleted(copy)) {
-        violated(promised, `${evidence}, yet ${copy.name} is not on disk`);
+        violated(guarantee, `${evidence}, yet ${copy.name} is not on disk`);
       }
     }
   }
@@ -236,13 +236,13 @@ export class Model {
 
   getsDeadLetter(copy: MessageCopy, verdict: AckOutcome) {
     const { strategy, keepsExpired, keepsTransient } = this.context.plan.deadLetters;
-    if (strategy === 'discarding' || (isDeadLetterQueue(copy.place) && verdict !== 'poisoned')) return false;
+    if (strategy === 'discarding' || (isDeadLetterQueue(copy.location) && verdict !== 'poisoned')) return false;
     return (copy.isPersistent || keepsTransient) && (verdict !== 'expired' || keepsExpired);
   }
 
   /** Whether the copy is a durable subscription's, and the disk has had the one dead letter of its topic's message. */
-  sharesLetter({ sent, place }: MessageCopy) {
-    return [...sent.letteredAt.keys()].some((topic) => place.endsWith(subscriptionQueue('', topic)));
+  sharesDeadLetter({ sent, location }: MessageCopy) {
+    return [...sent.deadLetteredAt.keys()].some((topic) => location.endsWith(subscriptionQueue('', topic)));
   }
 
   /** Whether such a chore may have got hold of the copy since it was last seen. */
@@ -250,23 +250,23 @@ export class Model {
     return this.bulkOperations.some(
       (bulkOperation) =>
         bulkOperation.action === action &&
-        bulkOperation.endedAt > copy.placedAt &&
+        bulkOperation.endedAt > copy.locatedAt &&
         bulkOperation.selects(copy) &&
         // What is not on disk may have been moved unobserved.
         (copy.isStored
-          ? bulkOperation.concerns(copy.place)
+          ? bulkOperation.concerns(copy.location)
           : bulkOperation.concerns(copy.home) || bulkOperation.concerns(moveTargetOf(copy.home))),
     );
   }
 
   mayBeDeleted(copy: MessageCopy) {
-    return !isDeadLetterQueue(copy.place) && this.mayLoseHome(copy);
+    return !isDeadLetterQueue(copy.location) && this.mayLoseHome(copy);
   }
 
-  mayLoseHome({ home, placedAt }: MessageCopy) {
+  mayLoseHome({ home, locatedAt }: MessageCopy) {
     return this.bulkOperations.some(
       (bulkOperation) =>
-        bulkOperation.action === 'delete' && bulkOperation.endedAt > placedAt && bulkOperation.concerns(home),
+        bulkOperation.action === 'delete' && bulkOperation.endedAt > locatedAt && bulkOperation.concerns(home),
     );
   }
 
@@ -279,33 +279,33 @@ export class Model {
 
   /** Its queue has had it waiting from that moment on, unless a consumer has been sent it. */
   hasWaitedSince(copy: MessageCopy, moment: number) {
-    if (copy.claim !== null || copy.holder?.isClosing === false || !this.isSurelyThere(copy)) return false;
+    if (copy.ack !== null || copy.holder?.isClosing === false || !this.isSurelyThere(copy)) return false;
     if (copy.lastChangedAt === 0 && !copy.sent.isFiring && copy.sent.acceptedAt < moment) return true;
-    const enteredAt = copy.isStored || copy.wasDelivered ? copy.placedAt : copy.sent.acceptedAt;
-    return this.restedAt < moment && Math.max(enteredAt, copy.lastChangedAt) < this.restedAt;
+    const enteredAt = copy.isStored || copy.wasDelivered ? copy.locatedAt : copy.sent.acceptedAt;
+    return this.quiescedAt < moment && Math.max(enteredAt, copy.lastChangedAt) < this.quiescedAt;
   }
 
   /** What was only in memory has gone. `depths` is what the disk has. */
   crashed(depths: ReadonlyMap<MessageLocation, number>, isReplayed: (transaction: Transaction) => boolean) {
     for (const transaction of this.transactions) {
-      transaction.claims = transaction.claims.filter(({ delivery }) => delivery.isStored);
-      if (transaction.took === undefined && !transaction.isPrepared && !isReplayed(transaction)) {
+      transaction.acks = transaction.acks.filter(({ delivery }) => delivery.isStored);
+      if (transaction.committed === undefined && !transaction.isPrepared && !isReplayed(transaction)) {
         transaction.mayFail = true;
         this.recordOutcome(transaction, false, 'the broker crashed');
       }
-      if (transaction.took === false) this.undo(transaction);
-      if (transaction.took !== undefined) this.transactions.delete(transaction);
+      if (transaction.committed === false) this.undo(transaction);
+      if (transaction.committed !== undefined) this.transactions.delete(transaction);
     }
     this.countersByLocation.clear();
-    const keepsMarks = this.context.plan.uses.markedDeliveries && !this.hasStoreFailed;
+    const persistsRedelivered = this.context.plan.uses.markedDeliveries && !this.hasStoreFailed;
     for (const copy of this.copies) {
       if (!copy.isPersistent && !copy.isStored) copy.isGone = true;
-      if (copy.claim?.transaction?.isPrepared !== true && copy.isStored) copy.claim = null;
-      copy.mustBeMarkedRedelivered = keepsMarks && copy.holder !== null;
+      if (copy.ack?.transaction?.isPrepared !== true && copy.isStored) copy.ack = null;
+      copy.mustBeMarkedRedelivered = persistsRedelivered && copy.holder !== null;
       copy.holder = null;
       if (!copy.isGone && copy.expiresAt < Infinity) this.counters(copy.home).expirable++;
     }
-    for (const [place, depth] of depths) this.counters(place).depthAtStart = depth;
+    for (const [location, depth] of depths) this.counters(location).depthAtStart = depth;
     this.hasStoreFailed = false;
     this.startedAt = this.tick();
   }
@@ -314,18 +314,18 @@ export class Model {
     for (const subscription of this.subscriptions) this.offer(sent, subscription);
   }
 
-  private offer(sent: SentMessage, { pattern, homeFor, wantsRed, noLocalClientId: deafTo, confirmedAt }: Subscription) {
-    const { targets, isRed, clientId } = sent.draft;
+  private offer(sent: SentMessage, { pattern, homeFor, wantsRed, noLocalClientId, confirmedAt }: Subscription) {
+    const { targets, isRed, clientId } = sent.spec;
     // A job has no sender any more when it fires.
-    const isOwn = clientId === deafTo;
+    const isOwn = clientId === noLocalClientId;
     if (sent.isJob || (wantsRed && !isRed) || (isOwn && !sent.isFiring)) return;
     const topics = targets.filter((target) => matches(pattern, target));
     for (const topic of topics) this.addCopy(sent, homeFor(topic), confirmedAt < sent.sentAt && !isOwn);
   }
 
-  private addCopy(sent: SentMessage, home: MessageLocation, isOwed: boolean) {
+  private addCopy(sent: SentMessage, home: MessageLocation, isRequired: boolean) {
     if (sent.copies.has(home)) return;
-    const copy = new MessageCopy(sent, home, isOwed, sent.isJob || sent.draft.persistent);
+    const copy = new MessageCopy(sent, home, isRequired, sent.isJob || sent.spec.persistent);
     sent.copies.set(home, copy);
     this.copies.push(copy);
     if (copy.expiresAt < Infinity) this.counters(home).expirable++;

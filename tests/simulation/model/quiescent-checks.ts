@@ -10,36 +10,36 @@ import { violated } from './violation.js';
 
 export function checkQuiescent(simulation: Simulation) {
   const { model, broker, coverage } = simulation;
-  const readers = simulation.readers.filter(({ isClosing: isLeaving }) => !isLeaving);
+  const consumers = simulation.consumers.filter(({ isClosing }) => !isClosing);
   const reports = broker.reports();
   const present = model.copies.filter((copy) => !copy.isGone);
-  for (const { claim } of present) {
-    if (claim?.transaction === null) model.checkSettled(claim, 'no-return', 'the broker is at rest');
+  for (const { ack } of present) {
+    if (ack?.transaction === null) model.checkSettled(ack, 'no-return', 'the broker is at rest');
   }
   const certain = present.filter((copy) => model.isSurelyThere(copy));
-  for (const copy of certain) checkNotStuck(copy, readers);
+  for (const copy of certain) checkNotStuck(copy, consumers);
 
   const depths = simulation.audit.storeContents.depths();
-  const unreported = new Set(certain.filter(({ isStored }) => !isStored).map(({ place }) => place));
-  for (const place of depths.keys()) unreported.add(place);
+  const unreported = new Set(certain.filter(({ isStored }) => !isStored).map(({ location }) => location));
+  for (const location of depths.keys()) unreported.add(location);
   for (const report of reports) {
     if (report.kind !== 'backlog') continue;
-    const place =
+    const location =
       report.subscription === null ? report.destination : subscriptionQueue(report.subscription, report.destination);
-    unreported.delete(place);
-    checkDepth(simulation, report, place, depths.get(place) ?? 0, present, certain);
-    checkCounters(simulation, report, place, readers);
-    checkRetained(simulation, report, place, depths.get(place) ?? 0);
+    unreported.delete(location);
+    checkDepth(simulation, report, location, depths.get(location) ?? 0, present, certain);
+    checkCounters(simulation, report, location, consumers);
+    checkRetained(simulation, report, location, depths.get(location) ?? 0);
     checkNotBlockedByOthers(simulation, report);
   }
-  for (const place of unreported) violated('durability', `${place} has messages, but the broker does not know it`);
+  for (const location of unreported) violated('durability', `${location} has messages, but the broker does not know it`);
 
-  const consumers = reports.filter((report) => report.kind === 'consumer');
-  if (consumers.length !== readers.length) violated('counters', `${consumers.length} consumers for ${readers.length}`);
-  for (const reader of readers) {
-    if (reader.pull === 'brief') violated('liveness', `the pull of ${reader.name} has no answer`);
-    const report = consumers.find(({ id }) => id === reader.name);
-    if (report && reader.hasRoom) checkNothingWasMissed(simulation, reader, report);
+  const consumerReports = reports.filter((report) => report.kind === 'consumer');
+  if (consumerReports.length !== consumers.length) violated('counters', `${consumerReports.length} consumers for ${consumers.length}`);
+  for (const consumer of consumers) {
+    if (consumer.pull === 'timed') violated('liveness', `the pull of ${consumer.name} has no answer`);
+    const report = consumerReports.find(({ id }) => id === consumer.name);
+    if (report && consumer.hasRoom) checkNothingWasMissed(simulation, consumer, report);
   }
   coverage.count('check: at rest');
 }
@@ -47,7 +47,7 @@ export function checkQuiescent(simulation: Simulation) {
 /** What an operator is shown of a queue is what the queue itself says. */
 export function checkViews({ broker }: Simulation, views: readonly DestinationView[]) {
   for (const report of broker.reports()) {
-    if (report.kind !== 'backlog' || report.subscription !== null || isFleeting(report.destination)) continue;
+    if (report.kind !== 'backlog' || report.subscription !== null || isDeletable(report.destination)) continue;
     const { destination, waiting, inFlight, enqueued, dequeued, dropped } = report;
     const view = views.find((candidate) => candidate.destination === destination);
     const [shown, known] = [
@@ -58,11 +58,11 @@ export function checkViews({ broker }: Simulation, views: readonly DestinationVi
   }
 }
 
-function checkNotStuck(copy: MessageCopy, readers: readonly SimulatedConsumer[]) {
-  if (copy.claim !== null || copy.holder?.isClosing === false) return;
-  const own = readers.filter((reader) => reader.consumes(copy.place));
-  const able = own.filter((reader) => reader.hasRoom && reader.selects(copy.sent));
-  const mayBeReserved = copy.sent.draft.group !== null || own.some(({ options }) => options.exclusive);
+function checkNotStuck(copy: MessageCopy, consumers: readonly SimulatedConsumer[]) {
+  if (copy.ack !== null || copy.holder?.isClosing === false) return;
+  const own = consumers.filter((consumer) => consumer.consumes(copy.location));
+  const able = own.filter((consumer) => consumer.hasRoom && consumer.selects(copy.sent));
+  const mayBeReserved = copy.sent.spec.group !== null || own.some(({ options }) => options.exclusive);
   if (able[0] && (!mayBeReserved || able.length === own.length)) {
     violated('liveness', `${copy.name} is not delivered, though ${able[0].name} has room`);
   }
@@ -72,7 +72,7 @@ function checkNotStuck(copy: MessageCopy, readers: readonly SimulatedConsumer[])
 function checkDepth(
   simulation: Simulation,
   report: BacklogReport,
-  place: MessageLocation,
+  location: MessageLocation,
   stored: number,
   present: MessageCopy[],
   certain: MessageCopy[],
@@ -82,26 +82,26 @@ function checkDepth(
     isInMemory(copy) &&
     !copy.isAcknowledged &&
     copy.sent.state !== 'refused' &&
-    (copy.place === place || (copy.home === homeOf(place) && simulation.model.mayBeAffectedBy(copy, 'move')));
-  const least = stored + certain.filter((copy) => isInMemory(copy) && copy.place === place).length;
+    (copy.location === location || (copy.home === homeOf(location) && simulation.model.mayBeAffectedBy(copy, 'move')));
+  const least = stored + certain.filter((copy) => isInMemory(copy) && copy.location === location).length;
   const most = stored + present.filter(mayBeHere).length;
   const depth = report.waiting + report.inFlight;
-  if (depth < least || depth > most) violated('counters', `${place} counts ${depth}, but has ${least} to ${most}`);
+  if (depth < least || depth > most) violated('counters', `${location} counts ${depth}, but has ${least} to ${most}`);
   if (least === most && depth > 0) simulation.coverage.count('check: exact depth');
 }
 
-function checkRetained({ audit }: Simulation, report: BacklogReport, place: MessageLocation, storedDepth: number) {
+function checkRetained({ audit }: Simulation, report: BacklogReport, location: MessageLocation, storedDepth: number) {
   const { retainedBytes, waiting, inFlight } = report;
-  const stored = audit.storeContents.bytesAt(place);
+  const stored = audit.storeContents.bytesAt(location);
   if (waiting + inFlight === storedDepth ? retainedBytes !== stored : retainedBytes < stored) {
-    violated('counters', `${place} says that it retains ${retainedBytes} bytes, and has ${stored} in the store`);
+    violated('counters', `${location} says that it retains ${retainedBytes} bytes, and has ${stored} in the store`);
   }
 }
 
 /** A queue that has a consumer and holds nothing is not at fault, so it takes messages while any reserve is left. */
-function checkNotBlockedByOthers({ broker, readers, coverage }: Simulation, report: BacklogReport) {
+function checkNotBlockedByOthers({ broker, consumers, coverage }: Simulation, report: BacklogReport) {
   const { destination, subscription, memoryBytes, spilled, blocked } = report;
-  const isRead = readers.some((reader) => !reader.isClosing && reader.consumes(destination));
+  const isRead = consumers.some((consumer) => !consumer.isClosing && consumer.consumes(destination));
   const { limits, disk } = broker.shard(0);
   const used = broker.stages.memoryBytes;
   if (subscription !== null || !isRead || memoryBytes + spilled > 0) return;
@@ -116,60 +116,60 @@ function checkNotBlockedByOthers({ broker, readers, coverage }: Simulation, repo
 function checkCounters(
   { model }: Simulation,
   report: BacklogReport,
-  place: MessageLocation,
-  readers: readonly SimulatedConsumer[],
+  location: MessageLocation,
+  consumers: readonly SimulatedConsumer[],
 ) {
-  const tally = model.counters(place);
-  const { waiting, inFlight, enqueued, dequeued, dropped, consumers } = report;
+  const counters = model.counters(location);
+  const { waiting, inFlight, enqueued, dequeued, dropped } = report;
   const expect = (counter: string, counted: number, expected: number) => {
-    if (counted !== expected) violated('counters', `${place} counts ${counted} ${counter} rather than ${expected}`);
+    if (counted !== expected) violated('counters', `${location} counts ${counted} ${counter} rather than ${expected}`);
   };
-  expect('consumers', consumers, readers.filter((reader) => reader.reads(place)).length);
+  expect('consumers', report.consumers, consumers.filter((consumer) => consumer.reads(location)).length);
   // Its counters start again whenever it is made anew.
-  if (isFleeting(place)) return;
+  if (isDeletable(location)) return;
 
   const open = [...model.transactions];
   // A branch that has lost one of its connections has given back that one's part.
   if (!open.some(({ mayFail }) => mayFail)) {
-    const held = open.flatMap(({ claims }) => claims.map(({ delivery }) => delivery));
-    const delivered = [...held, ...readers.flatMap(({ unacknowledged: inHand }) => inHand)];
-    expect('in flight', inFlight, delivered.filter((delivery) => delivery.place === place).length);
+    const held = open.flatMap(({ acks }) => acks.map(({ delivery }) => delivery));
+    const delivered = [...held, ...consumers.flatMap(({ unacknowledged }) => unacknowledged)];
+    expect('in flight', inFlight, delivered.filter((delivery) => delivery.location === location).length);
   }
-  expect('poisoned', dropped.poisoned, tally.poisoned);
-  if (!tally.isInexact) {
-    expect('dequeued', dequeued, tally.dequeued);
-    expect('purged', dropped.purged, tally.purged);
+  expect('poisoned', dropped.poisoned, counters.poisoned);
+  if (!counters.isInexact) {
+    expect('dequeued', dequeued, counters.dequeued);
+    expect('purged', dropped.purged, counters.purged);
   }
   // What arrives expired is counted as that, but not as enqueued.
-  const missing = tally.depthAtStart + enqueued - (waiting + inFlight + dequeued + dropped.poisoned + dropped.purged);
-  if (missing < 0 || missing > dropped.expired || dropped.expired > model.counters(homeOf(place)).expirable) {
-    violated('counters', `${place} cannot account for ${missing} messages, with ${dropped.expired} expired`);
+  const missing = counters.depthAtStart + enqueued - (waiting + inFlight + dequeued + dropped.poisoned + dropped.purged);
+  if (missing < 0 || missing > dropped.expired || dropped.expired > model.counters(homeOf(location)).expirable) {
+    violated('counters', `${location} cannot account for ${missing} messages, with ${dropped.expired} expired`);
   }
 }
 
 /** A topic's subscriber is owed all that was sent after its confirmation, but for what is counted as evicted. */
 function checkNothingWasMissed(
   { model, coverage }: Simulation,
-  reader: SimulatedConsumer,
+  consumer: SimulatedConsumer,
   { dropped }: ConsumerReport,
 ) {
-  if (reader.subscription !== null) return;
+  if (consumer.subscription !== null) return;
   const missed = model.sends.flatMap((sent) => {
-    const { targets, expiresAt, connectionId } = sent.draft;
-    const isOwn = reader.options.noLocal && connectionId === reader.connection.connectionId;
-    const isOwed = sent.sentAt > reader.openedAt && sent.state === 'accepted' && expiresAt >= model.now();
-    if (!isOwed || isOwn || sent.isJob || !reader.selects(sent)) return [];
+    const { targets, expiresAt, connectionId } = sent.spec;
+    const isOwn = consumer.options.noLocal && connectionId === consumer.connection.connectionId;
+    const isRequired = sent.sentAt > consumer.openedAt && sent.state === 'accepted' && expiresAt >= model.now();
+    if (!isRequired || isOwn || sent.isJob || !consumer.selects(sent)) return [];
     const unseen = targets.filter(
-      (topic) => isTopic(topic) && reader.reads(topic) && !reader.seen.get(topic)?.has(sent),
+      (topic) => isTopic(topic) && consumer.reads(topic) && !consumer.seen.get(topic)?.has(sent),
     );
     return unseen.map((topic) => `${sent.name} to ${topic}`);
   });
   if (dropped.evicted > 0) coverage.count('subscriber: evicted from');
   if (missed.length > dropped.evicted) {
-    violated('durability', `${reader.name} has missed ${missed.join()}, with ${dropped.evicted} evicted`);
+    violated('durability', `${consumer.name} has missed ${missed.join()}, with ${dropped.evicted} evicted`);
   }
 }
 
-function isFleeting(place: MessageLocation) {
-  return place.startsWith('queue://X.');
+function isDeletable(location: MessageLocation) {
+  return location.startsWith('queue://X.');
 }

@@ -33,29 +33,29 @@ export class SentMessage {
   readonly firings: SentMessage[] = [];
   isCancelled = false;
   /** The topics in which it has expired or been evicted, each with the moment when the disk got its dead letter. */
-  readonly letteredAt = new Map<MessageLocation, number>();
+  readonly deadLetteredAt = new Map<MessageLocation, number>();
   /** Null for a repeating job's firing that has not been seen: the broker makes up its id. */
   id: string | null;
 
   constructor(
-    readonly draft: SendSpec,
+    readonly spec: SendSpec,
     readonly sentAt: number,
     readonly time: number,
     readonly isFiring = false,
   ) {
-    this.id = isFiring && draft.schedule?.repeat !== 0 ? null : `${draft.producerId}:${draft.number}`;
+    this.id = isFiring && spec.schedule?.repeat !== 0 ? null : `${spec.producerId}:${spec.number}`;
   }
 
   get name() {
-    return `m${this.draft.number}`;
+    return `m${this.spec.number}`;
   }
 
   get isJob() {
-    return this.draft.schedule !== null && !this.isFiring;
+    return this.spec.schedule !== null && !this.isFiring;
   }
 
   get transaction() {
-    return this.isFiring ? null : this.draft.transaction;
+    return this.isFiring ? null : this.spec.transaction;
   }
 }
 
@@ -68,9 +68,9 @@ export interface ConsumerState {
 
 /** One message for one queue or durable subscription, its `home`, wherever it has got to since. */
 export class MessageCopy {
-  place: MessageLocation;
+  location: MessageLocation;
   /** The last moment at which it was known to be there. */
-  placedAt: number;
+  locatedAt: number;
   /** Where it goes back to from a dead letter queue, and from a job for another try. */
   cameFrom: MessageLocation;
   failedIn: MessageLocation;
@@ -83,7 +83,7 @@ export class MessageCopy {
   /** The last moment at which it moved, was delivered or was given back. */
   lastChangedAt = 0;
   holder: ConsumerState | null = null;
-  claim: AckRecord | null = null;
+  ack: AckRecord | null = null;
   mustBeMarkedRedelivered = false;
 
   constructor(
@@ -93,13 +93,13 @@ export class MessageCopy {
     readonly isRequired: boolean,
     public isPersistent: boolean,
   ) {
-    this.place = this.cameFrom = this.failedIn = home;
-    this.placedAt = sent.sentAt;
-    this.expiresAt = sent.draft.expiresAt;
+    this.location = this.cameFrom = this.failedIn = home;
+    this.locatedAt = sent.sentAt;
+    this.expiresAt = sent.spec.expiresAt;
   }
 
   get name() {
-    return `${this.sent.name} in ${this.place}`;
+    return `${this.sent.name} in ${this.location}`;
   }
 
   /** It is known to have entered its home. */
@@ -109,7 +109,7 @@ export class MessageCopy {
 
   /** Only a crash could undo its acknowledgement. */
   get isAcknowledged() {
-    return this.claim !== null && (this.claim.transaction === null || this.claim.transaction.took === true);
+    return this.ack !== null && (this.ack.transaction === null || this.ack.transaction.committed === true);
   }
 }
 
@@ -119,7 +119,7 @@ export type AckOutcome = 'consumed' | 'poisoned' | 'expired';
 export interface Delivery {
   readonly dispatch: number;
   /** Null where the broker keeps nothing for the client: a topic's message, or a browser's. */
-  readonly place: MessageLocation | null;
+  readonly location: MessageLocation | null;
   /** Null then too, and for a topic's dead letter that is no durable subscription's. */
   readonly copy: MessageCopy | null;
   readonly isStored: boolean;
@@ -136,16 +136,16 @@ export interface AckRecord {
 
 /** A local transaction or an XA branch. All evidence of its outcome has to agree. */
 export class Transaction {
-  took: boolean | undefined;
+  committed: boolean | undefined;
   evidence = '';
   /** Its commit has been asked for. */
-  mayTake = false;
+  mayCommit = false;
   /** It has been ended, or has lost a connection, and is not prepared. */
   mayFail = false;
   mayPrepare = false;
   isPrepared = false;
   readonly sends: SentMessage[] = [];
-  claims: AckRecord[] = [];
+  acks: AckRecord[] = [];
 
   constructor(readonly name: string) {}
 }
@@ -163,7 +163,7 @@ export interface Subscription {
 /** A purge, a move, a retry or a deletion: work that takes messages without a consumer. */
 export interface BulkOperation {
   readonly action: 'purge' | 'move' | 'retry' | 'delete';
-  readonly concerns: (place: MessageLocation) => boolean;
+  readonly concerns: (location: MessageLocation) => boolean;
   readonly selects: (copy: MessageCopy) => boolean;
   readonly to: MessageLocation | null;
   endedAt: number;

@@ -25,40 +25,40 @@ export class StoreAudit {
   async run() {
     const { model } = this;
     const { added, removed } = await this.storeContents.update();
-    const undecided = [...model.transactions].filter(({ took }) => took === undefined);
+    const undecided = [...model.transactions].filter(({ committed }) => committed === undefined);
     const left = new Set(removed.flatMap((row) => this.copies.get(row) ?? []));
     const stays = (job: MessageCopy) =>
-      added.some(({ place, message }) => place === SCHEDULER && model.identify(message, true) === job.sent);
-    const firings = [...left].filter(({ place }) => place === SCHEDULER).map((job) => this.fire(job, stays(job)));
+      added.some(({ location, message }) => location === SCHEDULER && model.identify(message, true) === job.sent);
+    const firings = [...left].filter(({ location }) => location === SCHEDULER).map((job) => this.fire(job, stays(job)));
 
     for (const row of added) {
       const { copy, origin } = this.resolve(row);
-      if (isDeadLetterQueue(row.place)) this.noteLetter(row.message, copy);
+      if (isDeadLetterQueue(row.location)) this.noteDeadLetter(row.message, copy);
       if (copy === null) continue;
       this.copies.set(row, copy);
-      if (!left.delete(copy)) this.arrive(copy, origin, row.place);
-      else if (row.place !== SCHEDULER) this.depart(copy, row.place);
+      if (!left.delete(copy)) this.recordAdded(copy, origin, row.location);
+      else if (row.location !== SCHEDULER) this.recordRemoved(copy, row.location);
     }
-    for (const copy of left) this.depart(copy, null);
+    for (const copy of left) this.recordRemoved(copy, null);
 
     for (const firing of firings) {
       if (firing.state === 'accepted') model.checkStored(firing, 'atomicity', `the job of ${firing.name} has fired`);
     }
     this.checkBranches();
-    for (const transaction of undecided) if (transaction.took) model.checkAtomic(transaction);
+    for (const transaction of undecided) if (transaction.committed) model.checkAtomic(transaction);
   }
 
-  private resolve({ place, message, origin }: StoredRow) {
+  private resolve({ location, message, origin }: StoredRow) {
     const { model } = this;
-    if (place === SCHEDULER) {
+    if (location === SCHEDULER) {
       const sent = model.identify(message, true);
       const copy = sent.copies.get(SCHEDULER) ?? violated('no-invention', `${sent.name} was not scheduled`);
-      return { copy, origin: place };
+      return { copy, origin: location };
     }
-    const found = model.find(message, origin ?? place);
+    const found = model.find(message, origin ?? location);
     if (found.copy !== null) return found;
     // It has expired or been evicted, on its way into a topic or out to one of its subscribers.
-    if (found.sent.draft.expiresAt >= model.now() && !model.context.plan.uses.eviction) {
+    if (found.sent.spec.expiresAt >= model.now() && !model.context.plan.uses.eviction) {
       violated('no-invention', `${found.sent.name} is a dead letter for no reason`);
     }
     model.appeared(found.sent, `${found.sent.name} is a dead letter`);
@@ -67,24 +67,24 @@ export class StoreAudit {
   }
 
   /** A topic's message that expires or is evicted has one dead letter, unless a fault has made the broker forget it. */
-  private noteLetter(letter: Message, copy: MessageCopy | null) {
+  private noteDeadLetter(deadLetter: Message, copy: MessageCopy | null) {
     const { model } = this;
-    const topic = letter.envelope.headers.originalDestination ?? '';
-    const isPoison = !/Expired|Evicted/.test(causeOf(letter) ?? '');
-    if (!isTopic(topic) || isPoison || (copy !== null && isDeadLetterQueue(copy.place))) return;
-    const sent = model.identify(letter);
-    const isRepeat = (sent.letteredAt.get(topic) ?? 0) > model.startedAt;
+    const topic = deadLetter.envelope.headers.originalDestination ?? '';
+    const isPoison = !/Expired|Evicted/.test(causeOf(deadLetter) ?? '');
+    if (!isTopic(topic) || isPoison || (copy !== null && isDeadLetterQueue(copy.location))) return;
+    const sent = model.identify(deadLetter);
+    const isRepeat = (sent.deadLetteredAt.get(topic) ?? 0) > model.startedAt;
     const mayRepeat =
       model.hasStoreFailed || sent.wasResent || model.bulkOperations.length > 0 || model.context.plan.uses.retries;
     if (isRepeat && !mayRepeat) violated('no-invention', `${sent.name} has a second dead letter from ${topic}`);
-    sent.letteredAt.set(topic, model.tick());
+    sent.deadLetteredAt.set(topic, model.tick());
   }
 
   private fire(job: MessageCopy, stays: boolean) {
     const { model } = this;
     const { sent } = job;
-    const { delay = 0, repeat = 0 } = sent.draft.schedule ?? {};
-    const firing = new SentMessage(sent.draft, sent.sentAt, model.now(), true);
+    const { delay = 0, repeat = 0 } = sent.spec.schedule ?? {};
+    const firing = new SentMessage(sent.spec, sent.sentAt, model.now(), true);
     firing.state = stays || !sent.isCancelled ? 'accepted' : 'doubtful';
     if (firing.state === 'accepted') firing.acceptedAt = model.tick();
     sent.firings.push(firing);
@@ -103,80 +103,80 @@ export class StoreAudit {
   }
 
   /** It was not on the disk before. */
-  private arrive(copy: MessageCopy, origin: MessageLocation, place: MessageLocation) {
+  private recordAdded(copy: MessageCopy, origin: MessageLocation, location: MessageLocation) {
     const { model } = this;
-    model.context.trace?.(`disk: ${copy.sent.name} has come to ${place}`);
-    const isPlainArrival = origin === place;
+    model.context.trace?.(`disk: ${copy.sent.name} has come to ${location}`);
+    const isPlainArrival = origin === location;
     if (copy.isStored || (isPlainArrival && copy.wasStored)) {
-      violated(copy.sent.wasResent ? 'stored-once' : 'no-return', `${copy.name} has been stored again, in ${place}`);
+      violated(copy.sent.wasResent ? 'stored-once' : 'no-return', `${copy.name} has been stored again, in ${location}`);
     }
     if (isPlainArrival && !copy.isPersistent) violated('no-invention', `${copy.name} is stored, but not persistent`);
     model.appeared(copy.sent, `${copy.name} is on disk`);
-    if (isPlainArrival && place === copy.home) copy.placedAt = model.tick();
+    if (isPlainArrival && location === copy.home) copy.locatedAt = model.tick();
     else {
       model.locate(copy, origin);
-      this.depart(copy, place);
+      this.recordRemoved(copy, location);
     }
     copy.isStored = copy.wasStored = true;
   }
 
   /** `to` is null if it is nowhere on the disk now. */
-  private depart(copy: MessageCopy, to: MessageLocation | null) {
+  private recordRemoved(copy: MessageCopy, to: MessageLocation | null) {
     const { model } = this;
-    const { place, claim, failedIn } = copy;
+    const { location, ack, failedIn } = copy;
     const reason = this.reasonFor(copy, to);
     model.context.trace?.(`disk: ${copy.name} has gone to ${to ?? 'nowhere'}: ${reason}`);
     if (reason === null) {
-      const promised =
-        to === null ? (claim && claim.verdict !== 'consumed' ? 'atomicity' : 'durability') : 'no-invention';
-      violated(promised, `${copy.name} has ${to === null ? 'vanished from the disk' : `gone to ${to}`} for no reason`);
+      const guarantee =
+        to === null ? (ack && ack.verdict !== 'consumed' ? 'atomicity' : 'durability') : 'no-invention';
+      violated(guarantee, `${copy.name} has ${to === null ? 'vanished from the disk' : `gone to ${to}`} for no reason`);
     }
     if (reason !== 'consumed' && reason !== 'job') model.context.coverage.count(`stored message: ${reason}`);
-    if (reason === 'expired' && to === null && model.sharesLetter(copy)) {
+    if (reason === 'expired' && to === null && model.sharesDeadLetter(copy)) {
       model.context.coverage.count('dead letter: one for several subscriptions');
     }
-    if (reason === 'poisoned' && isDeadLetterQueue(place)) {
+    if (reason === 'poisoned' && isDeadLetterQueue(location)) {
       model.hasRequeued = true;
       model.context.coverage.count('dead letter: failed again');
     }
-    if (to !== null && claim?.transaction)
-      model.recordOutcome(claim.transaction, false, `${copy.name} has gone to ${to}`);
+    if (to !== null && ack?.transaction)
+      model.recordOutcome(ack.transaction, false, `${copy.name} has gone to ${to}`);
     if (to !== null) return model.move(copy, to);
     copy.isStored = false;
-    if (place === REDELIVERY_JOB) return model.move(copy, failedIn);
+    if (location === REDELIVERY_JOB) return model.move(copy, failedIn);
     // In these two cases a dead letter can still follow, in a later unit.
     copy.isGone = reason !== 'expired on the way' && reason !== 'deleted';
-    if (reason === 'consumed' && claim?.transaction)
-      model.recordOutcome(claim.transaction, true, `${copy.name} is consumed`);
+    if (reason === 'consumed' && ack?.transaction)
+      model.recordOutcome(ack.transaction, true, `${copy.name} is consumed`);
   }
 
   private reasonFor(copy: MessageCopy, to: MessageLocation | null) {
     const { model } = this;
-    const { place, claim, holder } = copy;
+    const { location, ack, holder } = copy;
     const hasExpired = model.hasExpired(copy);
-    if (place === SCHEDULER) return 'job';
-    if (place === REDELIVERY_JOB) {
+    if (location === SCHEDULER) return 'job';
+    if (location === REDELIVERY_JOB) {
       const needsNoRow = !copy.isPersistent || hasExpired || model.mayLoseHome(copy);
       return (to === null ? needsNoRow : to === copy.failedIn) ? 'tried again' : null;
     }
     const endsAs = (verdict: 'poisoned' | 'expired') =>
-      (verdict === 'expired' && to === null && model.sharesLetter(copy)) ||
+      (verdict === 'expired' && to === null && model.sharesDeadLetter(copy)) ||
       (model.getsDeadLetter(copy, verdict) ? to !== null && isDeadLetterQueue(to) : to === null);
-    if (claim?.transaction === null) {
-      if (claim.verdict === 'consumed' && to === null) return 'consumed';
-      if (claim.verdict === 'poisoned' && to === REDELIVERY_JOB) return 'put off';
-      if (claim.verdict !== 'consumed' && endsAs(claim.verdict)) return claim.verdict;
+    if (ack?.transaction === null) {
+      if (ack.verdict === 'consumed' && to === null) return 'consumed';
+      if (ack.verdict === 'poisoned' && to === REDELIVERY_JOB) return 'put off';
+      if (ack.verdict !== 'consumed' && endsAs(ack.verdict)) return ack.verdict;
     }
     if (to === null && model.mayBeDeleted(copy)) return 'deleted';
-    const isHeld = claim === null ? holder?.isClosing === false : claim.transaction?.mayFail !== true;
+    const isHeld = ack === null ? holder?.isClosing === false : ack.transaction?.mayFail !== true;
     const unasked = isHeld ? null : hasExpired && endsAs('expired') ? 'expired' : this.bulkOperationFor(copy, to);
-    return unasked ?? (to === null && claim?.transaction?.mayTake ? 'consumed' : null);
+    return unasked ?? (to === null && ack?.transaction?.mayCommit ? 'consumed' : null);
   }
 
   private bulkOperationFor(copy: MessageCopy, to: MessageLocation | null) {
     const { model } = this;
     for (const bulkOperation of model.bulkOperations) {
-      if (bulkOperation.endedAt < Infinity || !bulkOperation.concerns(copy.place) || !bulkOperation.selects(copy))
+      if (bulkOperation.endedAt < Infinity || !bulkOperation.concerns(copy.location) || !bulkOperation.selects(copy))
         continue;
       if (bulkOperation.action === 'purge' && to === null) return 'purged';
       if (bulkOperation.action === 'move' && to === bulkOperation.to) return 'moved';
@@ -195,13 +195,13 @@ export class StoreAudit {
 
   private checkBranch(branch: Transaction, isStored: boolean) {
     const { name } = branch;
-    if (isStored && (!branch.mayPrepare || branch.took !== undefined)) {
+    if (isStored && (!branch.mayPrepare || branch.committed !== undefined)) {
       violated('prepared', `${name} is on disk, yet ${branch.evidence || 'nobody has prepared it'}`);
     }
     if (isStored === branch.isPrepared) return;
     this.model.context.trace?.(`disk: ${name} ${isStored ? 'is prepared' : 'has gone'}`);
     if (isStored) branch.mayFail = false;
-    else this.model.recordOutcome(branch, branch.mayTake, 'it has left the disk');
+    else this.model.recordOutcome(branch, branch.mayCommit, 'it has left the disk');
     branch.isPrepared = isStored;
   }
 }

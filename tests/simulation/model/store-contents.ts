@@ -5,14 +5,14 @@ import type { Store } from '../../../storage/store.js';
 import { subscriptionQueue, REDELIVERY_JOB, SCHEDULER, type MessageLocation } from '../destinations.js';
 
 export interface StoredRow {
-  readonly place: MessageLocation;
+  readonly location: MessageLocation;
   readonly message: Message;
   /** For a job for another try, the place that it is to go back to. */
   readonly origin?: MessageLocation;
 }
 
 interface LaneContents {
-  readonly place: MessageLocation;
+  readonly location: MessageLocation;
   readonly rows: Map<number, StoredRow>;
   /** A lane's positions only rise, so it is as it was while this and its depth are. */
   lastPosition: number;
@@ -31,7 +31,7 @@ export class StoreContents {
   /** As `<client id>:<name>`. */
   subscriptions: readonly string[] = [];
   private readonly laneContents = new Map<number, LaneContents>();
-  private readonly places = new Map<StoreId, MessageLocation>();
+  private readonly locations = new Map<StoreId, MessageLocation>();
   private readonly jobs = new Map<number, StoredRow>();
 
   constructor(private readonly store: Store) {}
@@ -42,13 +42,13 @@ export class StoreContents {
 
   depths() {
     const depths = new Map<MessageLocation, number>();
-    for (const { place, rows } of this.laneContents.values()) depths.set(place, (depths.get(place) ?? 0) + rows.size);
+    for (const { location, rows } of this.laneContents.values()) depths.set(location, (depths.get(location) ?? 0) + rows.size);
     return depths;
   }
 
-  bytesAt(place: MessageLocation) {
-    const rows = [...this.laneContents.values()].flatMap((shelf) =>
-      shelf.place === place ? [...shelf.rows.values()] : [],
+  bytesAt(location: MessageLocation) {
+    const rows = [...this.laneContents.values()].flatMap((contents) =>
+      contents.location === location ? [...contents.rows.values()] : [],
     );
     return rows.reduce((sum, { message }) => sum + message.packed.length, 0);
   }
@@ -59,28 +59,28 @@ export class StoreContents {
     this.branches = branches.map(({ xid }) => xid).filter((xid) => !xid.startsWith('unprepared '));
     this.subscriptions = subscriptions.map(({ clientId, name }) => `${clientId}:${name}`);
 
-    const backlogs: { id: StoreId; place: MessageLocation; lanes: readonly LaneSummary[] }[] = [];
+    const backlogs: { id: StoreId; location: MessageLocation; lanes: readonly LaneSummary[] }[] = [];
     for (const { id, destination, lanes } of destinations) {
-      if (destination.startsWith('queue')) backlogs.push({ id, place: destination, lanes });
+      if (destination.startsWith('queue')) backlogs.push({ id, location: destination, lanes });
     }
     for (const { id, subscription, topic, lanes } of subscriptionQueues) {
       const owner = this.subscriptions[subscriptions.findIndex((record) => record.id === subscription)] ?? '';
       const name = destinations.find((stored) => stored.id === topic)?.destination ?? '';
-      backlogs.push({ id, place: subscriptionQueue(owner, name), lanes });
+      backlogs.push({ id, location: subscriptionQueue(owner, name), lanes });
     }
 
     const emptied = new Set(this.laneContents.keys());
-    for (const { id, place, lanes } of backlogs) {
-      this.places.set(id, place);
+    for (const { id, location, lanes } of backlogs) {
+      this.locations.set(id, location);
       for (const { lane, depth, lastPosition } of lanes) {
         const key = id * 16 + lane;
-        const shelf = this.laneContents.get(key) ?? { place, rows: new Map<number, StoredRow>(), lastPosition: 0 };
+        const contents = this.laneContents.get(key) ?? { location, rows: new Map<number, StoredRow>(), lastPosition: 0 };
         emptied.delete(key);
-        if (shelf.lastPosition === lastPosition && shelf.rows.size === depth) continue;
-        this.laneContents.set(key, shelf);
-        shelf.lastPosition = lastPosition;
+        if (contents.lastPosition === lastPosition && contents.rows.size === depth) continue;
+        this.laneContents.set(key, contents);
+        contents.lastPosition = lastPosition;
         const page = await this.store.read({ backlog: id, lane, from: 1, to: lastPosition, ...EVERYTHING });
-        compare(shelf.rows, page.positions, changes, (index) => ({ place, message: read(page.messages[index]) }));
+        compare(contents.rows, page.positions, changes, (index) => ({ location, message: read(page.messages[index]) }));
       }
     }
     for (const key of emptied) {
@@ -93,9 +93,9 @@ export class StoreContents {
     compare(this.jobs, serials, changes, (index) => {
       const job = unpack<{ message: Buffer; backlog: StoreId | null }>(jobs[index]?.data ?? Buffer.alloc(0));
       const message = read(job.message);
-      if (job.backlog === null) return { place: SCHEDULER, message };
+      if (job.backlog === null) return { location: SCHEDULER, message };
       // A temporary queue is not in the store.
-      return { place: REDELIVERY_JOB, message, origin: this.places.get(job.backlog) ?? message.envelope.destination };
+      return { location: REDELIVERY_JOB, message, origin: this.locations.get(job.backlog) ?? message.envelope.destination };
     });
     return changes;
   }
