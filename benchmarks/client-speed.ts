@@ -69,10 +69,10 @@ async function measure(trial: Trial, persistent: boolean): Promise<[ours: Round[
   return [ours.slice(1), theirs.slice(1)];
 }
 
-async function roundOf(contender: ClientLibrary, job: ClientWorkload): Promise<Round> {
+async function roundOf(library: ClientLibrary, job: ClientWorkload): Promise<Round> {
   const time = async (phase: Phase): Promise<Round[Phase]> => {
     const [start, cpuBefore] = [performance.now(), process.cpuUsage()];
-    await contender[phase](job);
+    await library[phase](job);
     const { user, system } = process.cpuUsage(cpuBefore);
     return { rate: job.count / ((performance.now() - start) / 1000), cpu: (user + system) / job.count };
   };

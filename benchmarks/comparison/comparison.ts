@@ -15,7 +15,7 @@ const WARM_UP_MS = 8000;
 const MEASURED_MS = 4000;
 /** It has to outlast the one collection that V8 makes 8 s after a start. */
 const IDLE_MS = 12_000;
-const JAVA_PATIENCE_MS = 60_000;
+const JAVA_TIMEOUT_MS = 60_000;
 
 export const comparison: Benchmark = {
   name: 'comparison',
@@ -93,7 +93,7 @@ async function runJmsLoad(
     [peer.process.pid, warmUpMs, measuredMs].map(String),
     scenarios.map(({ name }) => name),
   ].flat();
-  const timeout = scenarios.length * (warmUpMs + measuredMs + JAVA_PATIENCE_MS);
+  const timeout = scenarios.length * (warmUpMs + measuredMs + JAVA_TIMEOUT_MS);
   const running = promisify(execFile)('java', words, { timeout });
   trial.atEnd(() => running.child.kill('SIGKILL'));
   const lines = (await running).stdout.trim().split('\n');

@@ -24,20 +24,20 @@ async function subscribe(
   count: number,
   open: (number: number) => Promise<ByteCountingSubscriber>,
 ): Promise<ByteCountingSubscriber[]> {
-  const sinks: ByteCountingSubscriber[] = [];
-  await forEachNumber(count, async (number) => sinks.push(await open(number)));
-  return sinks;
+  const subscribers: ByteCountingSubscriber[] = [];
+  await forEachNumber(count, async (number) => subscribers.push(await open(number)));
+  return subscribers;
 }
 
 async function fanOut(
   run: StressRun,
   name: string,
-  subscribers: number,
+  subscriberCount: number,
   bytes: number,
   messages: number,
 ): Promise<void> {
   const broker = await run.start();
-  const sinks = await subscribe(subscribers, (number) =>
+  const subscribers = await subscribe(subscriberCount, (number) =>
     number % 2 === 0
       ? ByteCountingSubscriber.overStomp(broker, '/topic/news')
       : ByteCountingSubscriber.overOpenWire(broker, 'news'),
@@ -45,10 +45,10 @@ async function fanOut(
   const send = await sender(run, '/topic/news', bytes);
   async function publish(): Promise<void> {
     for (let number = 0; number < messages; number++) await send();
-    await Promise.all(sinks.map((sink) => sink.received(messages * bytes)));
+    await Promise.all(subscribers.map((subscriber) => subscriber.received(messages * bytes)));
   }
-  await run.observe({ connections: subscribers, subscriptions: subscribers }, publish, name);
-  for (const sink of sinks) sink.close();
+  await run.observe({ connections: subscriberCount, subscriptions: subscriberCount }, publish, name);
+  for (const subscriber of subscribers) subscriber.close();
 }
 
 export const largeFanOut = stressBenchmark({
@@ -75,9 +75,9 @@ export const largeMessages = stressBenchmark({
     }
     await run.observe({}, () => Promise.all(sends.map(sendAll)), 'sent');
     async function consume(): Promise<void> {
-      const sink = await ByteCountingSubscriber.overStomp(broker, '/queue/files');
+      const subscriber = await ByteCountingSubscriber.overStomp(broker, '/queue/files');
       await run.until('they are consumed', ({ usage }) => usage.store.usedBytes < bytes);
-      sink.close();
+      subscriber.close();
     }
     await run.observe({}, consume, 'consumed');
   },
@@ -91,13 +91,13 @@ export const unreadOutput = stressBenchmark({
   async run(run) {
     const consumers = run.sized(300);
     const broker = await run.start();
-    const sinks = await subscribe(consumers, () => ByteCountingSubscriber.overStomp(broker, '/queue/work'));
-    for (const sink of sinks) sink.stopReading();
+    const subscribers = await subscribe(consumers, () => ByteCountingSubscriber.overStomp(broker, '/queue/work'));
+    for (const subscriber of subscribers) subscriber.stopReading();
     async function fill(): Promise<void> {
       await sendEach(broker, consumers * 600, 10 * KB, () => ({ destination: '/queue/work', persistent: 'false' }));
       await sleep(run.trial.scaled(SETTLE_MS));
     }
     await run.observe({ connections: consumers, subscriptions: consumers, unreadConnections: consumers }, fill);
-    for (const sink of sinks) sink.close();
+    for (const subscriber of subscribers) subscriber.close();
   },
 });

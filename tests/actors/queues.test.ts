@@ -125,9 +125,9 @@ void test('poisoned and expired messages are counted, and persistent ones become
   await consumer.acknowledge('0', { verdict: 'poisoned', cause: 'too bitter' });
   await consumer.acknowledge('1', { verdict: 'expired' });
   await consumer.acknowledge('fleeting', { verdict: 'poisoned' });
-  const letters = await client.consume(DLQ);
-  assert.deepEqual(letters.texts, ['0', '1']);
-  const { message } = letters.find('0');
+  const deadLetters = await client.consume(DLQ);
+  assert.deepEqual(deadLetters.texts, ['0', '1']);
+  const { message } = deadLetters.find('0');
   assert.equal(message.envelope.headers.originalDestination, A);
   assert.deepEqual(message.properties.get('dlqDeliveryFailureCause'), { type: 'string', value: 'too bitter' });
   const { dropped, waiting, inFlight, dequeued } = queueReport(rig, A);

@@ -14,10 +14,10 @@ export class UnreliableStore extends MemoryStore {
   /** The units of each commit that succeeded. */
   readonly commits: (readonly WriteBatch[])[] = [];
 
-  override async commit(units: readonly WriteBatch[]) {
+  override async commit(batches: readonly WriteBatch[]) {
     if (this.failsWrites) throw new Error('no space left on device');
-    this.commits.push(units);
-    return super.commit(units);
+    this.commits.push(batches);
+    return super.commit(batches);
   }
 
   override async read(request: PageRequest) {

@@ -147,13 +147,13 @@ test('a file is read with its properties, its warnings are logged, and options s
     </broker>`,
   );
   const { log, records } = recordingLog();
-  const facts = (options: BrokerOptions) => {
+  const summaryOf = (options: BrokerOptions) => {
     const all = { configFile, properties: { site: 'north' }, ...options };
     const { brokerName, persistent, dataDirectory, schedulerSupport } = settingsOf(all);
     return [brokerName, persistent, dataDirectory, schedulerSupport, addressesOf(all)];
   };
-  assert.deepEqual(facts({ log }), ['north', true, resolve('theirs'), false, ['stomp 127.0.0.1 61613']]);
+  assert.deepEqual(summaryOf({ log }), ['north', true, resolve('theirs'), false, ['stomp 127.0.0.1 61613']]);
   assert.match(records[0]?.text ?? '', /activemq\.xml:1: useJmx/);
   const changes = { name: 'south', persistent: false, dataDirectory: 'ours', port: 0 };
-  assert.deepEqual(facts(changes), ['south', false, resolve('ours'), false, ['openwire 127.0.0.1 0']]);
+  assert.deepEqual(summaryOf(changes), ['south', false, resolve('ours'), false, ['openwire 127.0.0.1 0']]);
 });

@@ -11,7 +11,7 @@ import { OpenWireClient, queue, textOf } from '../support/openwire-client.js';
 import { StompClient } from '../support/stomp-client.js';
 import { startThreadedBroker } from '../support/threaded-broker.js';
 
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 const VM = '<pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>';
 
 /** One message fills each of these queues. */
@@ -26,7 +26,7 @@ const [openwirePort = 0, stompPort = 0] = broker.ports;
 
 /** For state that no event announces. */
 async function eventually(holds: () => boolean | Promise<boolean>) {
-  for (const end = Date.now() + PATIENCE_MS; !(await holds()); await sleep(10)) assert.ok(Date.now() < end, 'in time');
+  for (const end = Date.now() + TIMEOUT_MS; !(await holds()); await sleep(10)) assert.ok(Date.now() < end, 'in time');
 }
 
 async function blockedAt(name: string) {
@@ -38,7 +38,7 @@ test('a parked synchronous send is in the statistics and the log, and its own co
   const client = await OpenWireClient.connect(openwirePort, { info: { clientId: 'patient' } });
   const destination = queue('Blocks.Sync');
   await client.send(destination, 'first');
-  const parked = client.send(destination, 'second');
+  const blockedSend = client.send(destination, 'second');
   await client.subscribe(destination);
   const blocked = await blockedAt('Blocks.Sync');
   assert.deepEqual(
@@ -48,7 +48,7 @@ test('a parked synchronous send is in the statistics and the log, and its own co
   client.write(make('KeepAliveInfo', { responseRequired: true }));
   await client.next('KeepAliveInfo');
   await client.acknowledge(await client.receive());
-  await parked;
+  await blockedSend;
   const levels = () =>
     broker.records
       .filter(({ fields }) => fields?.clientId === 'patient' && 'limit' in fields)

@@ -217,10 +217,10 @@ test('a foreign page cannot reach a loopback broker that asks for no password', 
   await from('https://app.example');
 });
 
-function allowedOf(origins: string[], visit: Partial<UpgradeRequest> = {}) {
+function allowedOf(origins: string[], request: Partial<UpgradeRequest> = {}) {
   const usual = { host: 'localhost:61614', localAddress: '127.0.0.1', connectorHost: '0.0.0.0', isTls: false };
   return origins.filter((origin) =>
-    isOriginAllowed({ allowedOrigins: null }, { ...usual, needsPassword: false, ...visit, origin }),
+    isOriginAllowed({ allowedOrigins: null }, { ...usual, needsPassword: false, ...request, origin }),
   );
 }
 
@@ -233,7 +233,7 @@ test('the default rule knows the ways of naming this machine, and their look-ali
 });
 
 test("beyond loopback, the default rule allows the broker's own host, and no name that a site could point at it", () => {
-  const visit = { localAddress: '::ffff:192.0.2.1', connectorHost: 'MQ.example', host: 'app.example:61614' };
+  const request = { localAddress: '::ffff:192.0.2.1', connectorHost: 'MQ.example', host: 'app.example:61614' };
   const own = [`http://${hostname()}:8080`, 'https://mq.example', 'http://192.0.2.1:3000'];
   const foreign = [
     'https://app.example',
@@ -243,12 +243,12 @@ test("beyond loopback, the default rule allows the broker's own host, and no nam
     'file://',
     'null',
   ];
-  assert.deepEqual(allowedOf([...own, ...foreign], visit), own);
-  assert.deepEqual(allowedOf(foreign, { ...visit, isTls: true }), ['https://app.example']);
+  assert.deepEqual(allowedOf([...own, ...foreign], request), own);
+  assert.deepEqual(allowedOf(foreign, { ...request, isTls: true }), ['https://app.example']);
   // As where a container's port is published on its host.
-  assert.deepEqual(allowedOf(foreign, { ...visit, host: '192.0.2.2:80' }), ['http://192.0.2.2']);
-  assert.deepEqual(allowedOf(foreign, { ...visit, host: '127.0.0.1:80' }), ['http://127.0.0.1']);
-  assert.deepEqual(allowedOf(foreign, { ...visit, needsPassword: true }), foreign);
+  assert.deepEqual(allowedOf(foreign, { ...request, host: '192.0.2.2:80' }), ['http://192.0.2.2']);
+  assert.deepEqual(allowedOf(foreign, { ...request, host: '127.0.0.1:80' }), ['http://127.0.0.1']);
+  assert.deepEqual(allowedOf(foreign, { ...request, needsPassword: true }), foreign);
 });
 
 test('each ping of a short burst gets its pong, and a client that reads none of a long one is owed only a few', async (t) => {

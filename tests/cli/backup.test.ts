@@ -98,9 +98,9 @@ test('a copy that breaks off leaves nothing, and one that is killed nothing that
     await run.stop(signal);
     assert.equal(readdirSync(parent).length, signal === 'SIGINT' ? 0 : 1);
   }
-  const [draft = ''] = readdirSync(parent);
-  assert.match(draft, /^copy\.partial-/);
-  const broker = new BrokerProcess(t, { workers: 1, args: ['--data', join(parent, draft)] });
+  const [partial = ''] = readdirSync(parent);
+  assert.match(partial, /^copy\.partial-/);
+  const broker = new BrokerProcess(t, { workers: 1, args: ['--data', join(parent, partial)] });
   assert.equal((await broker.exited).code, 1);
   assert.match(broker.stderr, /truncated/);
 });

@@ -33,10 +33,10 @@ test('a kill of the target at each step of a commit loses and repeats nothing, e
   for (const cut of INTERRUPTION_POINTS.slice(1, 4)) {
     await fill(source.url, 'a,b', 4);
     const consumer = await client.consume('a,b');
-    const letters = [];
-    while (letters.length < 8) letters.unshift(await consumer.receive());
-    for (const letter of letters.sort((one, other) => (other?.priority ?? 0) - (one?.priority ?? 0))) {
-      await letter?.deadLetter();
+    const deadLetters = [];
+    while (deadLetters.length < 8) deadLetters.unshift(await consumer.receive());
+    for (const deadLetter of deadLetters.sort((one, other) => (other?.priority ?? 0) - (one?.priority ?? 0))) {
+      await deadLetter?.deadLetter();
       await client.flush();
     }
     await consumer.close();

@@ -7,16 +7,16 @@ import { users } from '../support/threaded-broker.js';
 import { button, confirm, openConsole, pageOf, rowsOf, startConsoleFixture, waitForCount } from './support.js';
 
 test('an operator finds a stuck queue, reads the cause, opens a dead letter and retries it', async (t) => {
-  const site = await startConsoleFixture(t);
-  const client = await site.stomp();
+  const fixture = await startConsoleFixture(t);
+  const client = await fixture.stomp();
   await client.subscribe('/queue/orders', { selector: "region = 'us'" });
   await client.subscribe('/queue/flowing');
   for (let order = 0; order < 3; order++) await client.send('/queue/orders', `order ${order}`, { region: 'eu' });
-  const letter = '{"payment":12345678901234567891,"card":{"expired":true}}';
-  await site.makeDeadLetters('payments', 'CardException', 'The card has expired', [letter, 'another']);
-  await site.makeDeadLetters('payments', 'TimeoutException', 'The bank is slow', ['a third']);
+  const deadLetter = '{"payment":12345678901234567891,"card":{"expired":true}}';
+  await fixture.makeDeadLetters('payments', 'CardException', 'The card has expired', [deadLetter, 'another']);
+  await fixture.makeDeadLetters('payments', 'TimeoutException', 'The bank is slow', ['a third']);
 
-  const page = await openConsole(t, site.url);
+  const page = await openConsole(t, fixture.url);
   const stuck = rowsOf(page, 'Deepest').filter({ hasText: 'Attention' });
   await stuck.getByRole('link', { name: 'orders' }).click();
   const diagnosis = page.getByRole('region', { name: 'Diagnosis' });
@@ -37,20 +37,20 @@ test('an operator finds a stuck queue, reads the cause, opens a dead letter and 
   await button(drawer, 'Retry').click();
   await confirm(page, 'Retry', 'Retried 1 message.');
   await waitForCount(rowsOf(page, 'Messages'), 1);
-  assert.deepEqual(await (await site.stomp()).drain('/queue/payments'), [letter]);
+  assert.deepEqual(await (await fixture.stomp()).drain('/queue/payments'), [deadLetter]);
 
   await page.getByRole('link', { name: 'All causes' }).click();
   await button(rowsOf(page, 'Causes').filter({ hasText: 'The bank is slow' }), 'Retry').click();
   await confirm(page, 'Retry', 'Retried 1 message.');
   await waitForCount(rowsOf(page, 'Causes'), 1);
-  assert.deepEqual(await (await site.stomp()).drain('/queue/payments'), ['a third']);
+  assert.deepEqual(await (await fixture.stomp()).drain('/queue/payments'), ['a third']);
 });
 
 test("a queue's messages are paged, filtered, moved, deleted, sent and purged", async (t) => {
-  const site = await startConsoleFixture(t);
-  const client = await site.stomp();
+  const fixture = await startConsoleFixture(t);
+  const client = await fixture.stomp();
   for (let n = 0; n < 30; n++) await client.send('/queue/work', `task ${n}`, { tens: Math.floor(n / 10) });
-  const page = await openConsole(t, site.url, pageOf('queue://work'));
+  const page = await openConsole(t, fixture.url, pageOf('queue://work'));
   const rows = rowsOf(page, 'Messages');
   const selector = page.getByLabel('Selector');
 
@@ -106,11 +106,11 @@ test("a queue's messages are paged, filtered, moved, deleted, sent and purged", 
 });
 
 test('destinations are searched, sorted, paged, made and deleted', async (t) => {
-  const site = await startConsoleFixture(t);
-  const client = await site.stomp();
+  const fixture = await startConsoleFixture(t);
+  const client = await fixture.stomp();
   await Promise.all(Array.from({ length: 120 }, (_, n) => client.send(`/queue/tenant.${1000 + n}`, 'one')));
   await client.send('/queue/tenant.1077', 'two');
-  const page = await openConsole(t, site.url, '#/destinations?kind=queue');
+  const page = await openConsole(t, fixture.url, '#/destinations?kind=queue');
   const rows = rowsOf(page, 'Destinations');
 
   await waitForCount(rows, 50);
@@ -135,14 +135,14 @@ test('destinations are searched, sorted, paged, made and deleted', async (t) => 
 });
 
 test('a subscription, a job and a connection are removed', async (t) => {
-  const site = await startConsoleFixture(t, { attributes: 'schedulerSupport="true"' });
-  const away = await site.stomp({ 'client-id': 'auditor' });
+  const fixture = await startConsoleFixture(t, { attributes: 'schedulerSupport="true"' });
+  const away = await fixture.stomp({ 'client-id': 'auditor' });
   await away.subscribe('/topic/prices', { 'activemq.subscriptionName': 'audit' });
   await away.disconnect();
-  const client = await site.stomp({ 'client-id': 'shop' });
+  const client = await fixture.stomp({ 'client-id': 'shop' });
   await client.send('/queue/reminders', 'later', { AMQ_SCHEDULED_DELAY: 3_600_000, persistent: true });
 
-  const page = await openConsole(t, site.url, '#/subscriptions');
+  const page = await openConsole(t, fixture.url, '#/subscriptions');
   await button(page, 'Remove audit').click();
   await confirm(page, 'Remove', 'Removed the subscription.');
   await page.getByText('No subscriptions').waitFor();
@@ -159,26 +159,26 @@ test('a subscription, a job and a connection are removed', async (t) => {
 });
 
 test('it says when the broker is unreachable, and carries on when it is back', async (t) => {
-  const site = await startConsoleFixture(t);
-  await (await site.stomp()).send('/queue/kept', 'one', { persistent: true });
-  const page = await openConsole(t, site.url, '#/destinations');
+  const fixture = await startConsoleFixture(t);
+  await (await fixture.stomp()).send('/queue/kept', 'one', { persistent: true });
+  const page = await openConsole(t, fixture.url, '#/destinations');
   await page.getByRole('link', { name: 'kept' }).waitFor();
 
-  await site.broker.stop('SIGKILL');
+  await fixture.broker.stop('SIGKILL');
   const banner = page.getByRole('alert').filter({ hasText: /cannot be reached.*What you see is from/ });
   await banner.waitFor();
   assert.ok(await page.getByRole('link', { name: 'kept' }).isVisible());
 
-  const again = await startConsoleFixture(t, { folder: site.broker.folder }, new URL(site.url).host);
+  const again = await startConsoleFixture(t, { folder: fixture.broker.folder }, new URL(fixture.url).host);
   await (await again.stomp()).send('/queue/fresh', 'two');
   await banner.waitFor({ state: 'detached' });
   await page.getByRole('link', { name: 'fresh' }).waitFor();
 });
 
 test('it works behind a login', async (t) => {
-  const site = await startConsoleFixture(t, { elements: users({ ann: 'secret' }).replace('staff', 'admins') });
-  assert.equal((await fetch(`${site.url}/`)).status, 401);
-  const page = await openConsole(t, site.url, '#/destinations', {
+  const fixture = await startConsoleFixture(t, { elements: users({ ann: 'secret' }).replace('staff', 'admins') });
+  assert.equal((await fetch(`${fixture.url}/`)).status, 401);
+  const page = await openConsole(t, fixture.url, '#/destinations', {
     httpCredentials: { username: 'ann', password: 'secret' },
   });
   await button(page, 'New destination').click();
@@ -189,14 +189,14 @@ test('it works behind a login', async (t) => {
 test('a user who may only look is offered no action', async (t) => {
   const folder = temporaryFolder(t);
   writeFileSync(join(folder, 'jetty-realm.properties'), 'guest: secret, user');
-  const site = await startConsoleFixture(t, { folder, attributes: 'schedulerSupport="true"' });
-  await site.makeDeadLetters('payments', 'DeclinedException', 'No funds', ['a letter']);
-  const away = await site.stomp({ 'client-id': 'audit' });
+  const fixture = await startConsoleFixture(t, { folder, attributes: 'schedulerSupport="true"' });
+  await fixture.makeDeadLetters('payments', 'DeclinedException', 'No funds', ['a letter']);
+  const away = await fixture.stomp({ 'client-id': 'audit' });
   await away.subscribe('/topic/prices', { 'activemq.subscriptionName': 'history' });
   await away.disconnect();
-  await (await site.stomp({ 'client-id': 'shop' })).send('/queue/q', 'later', { AMQ_SCHEDULED_DELAY: 600_000 });
+  await (await fixture.stomp({ 'client-id': 'shop' })).send('/queue/q', 'later', { AMQ_SCHEDULED_DELAY: 600_000 });
 
-  const page = await openConsole(t, site.url, '', { httpCredentials: { username: 'guest', password: 'secret' } });
+  const page = await openConsole(t, fixture.url, '', { httpCredentials: { username: 'guest', password: 'secret' } });
   await page.getByText('Read only').waitFor();
   const actions = page
     .getByRole('button', { name: /^(New|Send|Delete|Purge|Move|Retry|Remove|Disconnect)/ })
@@ -209,7 +209,7 @@ test('a user who may only look is offered no action', async (t) => {
     ['#/jobs', 'Scheduled jobs'],
     [pageOf('queue://ActiveMQ.DLQ'), 'Messages'],
   ] as const) {
-    await page.goto(`${site.url}/${hash}`);
+    await page.goto(`${fixture.url}/${hash}`);
     await rowsOf(page, table).first().waitFor();
     assert.equal(await actions.count(), 0, hash);
   }
@@ -219,11 +219,11 @@ test('a user who may only look is offered no action', async (t) => {
 });
 
 test('bytes are shown as hex, and as JSON if that is what they are', async (t) => {
-  const site = await startConsoleFixture(t);
-  const client = await site.stomp();
+  const fixture = await startConsoleFixture(t);
+  const client = await fixture.stomp();
   await client.send('/queue/q', Uint8Array.of(0, 0xff, 0x41));
   await client.send('/queue/q', Buffer.from('{"città":1}'));
-  const page = await openConsole(t, site.url, pageOf('queue://q'));
+  const page = await openConsole(t, fixture.url, pageOf('queue://q'));
   const body = page.getByRole('group', { name: 'Body', exact: true });
 
   await page.getByRole('button', { name: '(3 B, bytes)' }).click();

@@ -37,7 +37,7 @@ async function inspect(page: Page, name: string) {
   }
 }
 
-async function visit(page: Page, hash: string) {
+async function openPage(page: Page, hash: string) {
   await page.goto(new URL(hash.replace('overview', ''), page.url()).href);
 }
 
@@ -45,18 +45,18 @@ test('every page of an empty broker', async (t) => {
   const page = await openConsole(t, (await startConsoleFixture(t)).url);
   await page.evaluate(axe.source);
   for (const name of PAGES) {
-    await visit(page, `#/${name}`);
+    await openPage(page, `#/${name}`);
     await inspect(page, `empty-${name}`);
   }
 });
 
 test('every page of a busy broker', async (t) => {
-  const site = await startConsoleFixture(t, BUSY_BROKER);
-  await makeBusy(t, site);
-  const page = await openConsole(t, site.url);
+  const fixture = await startConsoleFixture(t, BUSY_BROKER);
+  await makeBusy(t, fixture);
+  const page = await openConsole(t, fixture.url);
   await page.evaluate(axe.source);
 
-  await visit(page, '#/dead-letters');
+  await openPage(page, '#/dead-letters');
   await page.getByRole('link', { name: /The card has expired/ }).click();
   await inspect(page, 'busy-group');
   await page.getByRole('button', { name: '48200' }).click();
@@ -64,19 +64,19 @@ test('every page of a busy broker', async (t) => {
   await button(page.getByRole('dialog'), 'Delete').click();
   await inspect(page, 'busy-question');
 
-  await visit(page, pageOf('topic://prices'));
+  await openPage(page, pageOf('topic://prices'));
   await inspect(page, 'busy-topic');
-  await visit(page, pageOf('queue://exports', 'producers'));
+  await openPage(page, pageOf('queue://exports', 'producers'));
   await inspect(page, 'busy-producers');
-  await visit(page, pageOf('queue://search.index', 'counters'));
+  await openPage(page, pageOf('queue://search.index', 'counters'));
   await inspect(page, 'busy-counters');
-  await visit(page, pageOf('queue://orders.fulfil'));
+  await openPage(page, pageOf('queue://orders.fulfil'));
   await inspect(page, 'busy-queue');
   await button(page, 'Send a message').click();
   await inspect(page, 'busy-send');
 
   for (const name of PAGES) {
-    await visit(page, `#/${name}`);
+    await openPage(page, `#/${name}`);
     await inspect(page, `busy-${name}`);
   }
 });

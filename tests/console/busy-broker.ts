@@ -22,21 +22,26 @@ function order(number: number) {
 }
 
 /** A shop's broker, with something to show on every page, and traffic until the test ends. */
-export async function makeBusy(t: TestContext, site: ConsoleFixture) {
+export async function makeBusy(t: TestContext, fixture: ConsoleFixture) {
   const orders = (count: number) => Array.from({ length: count }, (_, number) => order(number));
-  await site.makeDeadLetters('payments.capture', 'shop.payments.DeclinedException', 'The card has expired', orders(14));
-  await site.makeDeadLetters('payments.capture', 'java.net.SocketTimeoutException', 'Read timed out', orders(5));
-  await site.makeDeadLetters('email.outbound', 'jakarta.mail.AddressException', 'Missing final @domain', orders(2));
+  await fixture.makeDeadLetters(
+    'payments.capture',
+    'shop.payments.DeclinedException',
+    'The card has expired',
+    orders(14),
+  );
+  await fixture.makeDeadLetters('payments.capture', 'java.net.SocketTimeoutException', 'Read timed out', orders(5));
+  await fixture.makeDeadLetters('email.outbound', 'jakarta.mail.AddressException', 'Missing final @domain', orders(2));
 
-  const away = await site.stomp({ 'client-id': 'audit-service' });
+  const away = await fixture.stomp({ 'client-id': 'audit-service' });
   await away.subscribe('/topic/prices', { 'activemq.subscriptionName': 'price-history' });
   await away.disconnect();
 
-  const stalled = await site.openWire('fulfilment-1');
+  const stalled = await fixture.openWire('fulfilment-1');
   await stalled.subscribe(queue('orders.fulfil'), { prefetchSize: 10 });
-  const picky = await site.openWire('invoicing');
+  const picky = await fixture.openWire('invoicing');
   await picky.subscribe(queue('invoices'), { selector: "region = 'us'" });
-  const exporter = await site.openWire('report-exporter');
+  const exporter = await fixture.openWire('report-exporter');
   for (let part = 0; part < 8; part++)
     exporter.write(
       exporter.message(
@@ -45,7 +50,7 @@ export async function makeBusy(t: TestContext, site: ConsoleFixture) {
       ),
     );
 
-  const shop = await site.stomp({ 'client-id': 'storefront' });
+  const shop = await fixture.stomp({ 'client-id': 'storefront' });
   const kept = { persistent: true, region: 'eu' };
   await Promise.all(orders(1200).map((body) => shop.send('/queue/orders.fulfil', body, kept)));
   await Promise.all(orders(86).map((body) => shop.send('/queue/invoices', body, kept)));
@@ -53,7 +58,7 @@ export async function makeBusy(t: TestContext, site: ConsoleFixture) {
   await shop.send('/queue/reminders', order(1), { ...kept, AMQ_SCHEDULED_DELAY: 5_400_000 });
   await shop.send('/queue/reports', 'Run the nightly report', { ...kept, AMQ_SCHEDULED_CRON: '0 3 * * *' });
 
-  const worker = await site.stomp({ 'client-id': 'search-indexer' });
+  const worker = await fixture.stomp({ 'client-id': 'search-indexer' });
   for (const name of ['/queue/search.index', '/queue/email.outbound', '/topic/prices']) await worker.subscribe(name);
   let tick = 0;
   const traffic = setInterval(() => {

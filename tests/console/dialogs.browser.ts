@@ -4,9 +4,9 @@ import { test } from 'node:test';
 import { button, confirm, openConsole, pageOf, rowsOf, startConsoleFixture, waitForCount } from './support.js';
 
 test("the console's dialogs", async (t) => {
-  const site = await startConsoleFixture(t, { attributes: 'brokerName="east"' });
-  const client = await site.stomp();
-  const page = await openConsole(t, site.url);
+  const fixture = await startConsoleFixture(t, { attributes: 'brokerName="east"' });
+  const client = await fixture.stomp();
+  const page = await openConsole(t, fixture.url);
   const rows = rowsOf(page, 'Messages');
   const dialog = page.getByRole('dialog').last();
   // So that whatever the page has fetched grows old.
@@ -16,7 +16,7 @@ test("the console's dialogs", async (t) => {
     for (let n = 0; n < count; n++) await client.send(destination, `${prefix}${n}`, { persistent: true });
   }
   async function show(queue: string, count: number) {
-    await page.goto(`${site.url}/${pageOf(`queue://${queue}`)}`);
+    await page.goto(`${fixture.url}/${pageOf(`queue://${queue}`)}`);
     await page.getByRole('heading', { name: queue, level: 1 }).waitFor();
     await waitForCount(rows, count);
   }
@@ -38,10 +38,10 @@ test("the console's dialogs", async (t) => {
   });
 
   await t.test('so is a durable subscription', async () => {
-    const away = await site.stomp({ 'client-id': 'auditor' });
+    const away = await fixture.stomp({ 'client-id': 'auditor' });
     await away.subscribe('/topic/prices', { 'activemq.subscriptionName': 'audit' });
     await away.disconnect();
-    await page.goto(`${site.url}/#/subscriptions`);
+    await page.goto(`${fixture.url}/#/subscriptions`);
     await button(page, 'Remove audit').waitFor();
     await fill('/topic/prices', 2);
     await button(page, 'Remove audit').click();
@@ -70,7 +70,7 @@ test("the console's dialogs", async (t) => {
       await show('ticked', 3);
       await rows.first().getByRole('checkbox').check();
       const headers = { 'content-type': 'application/json' };
-      await fetch(`${site.url}/api/destinations/ticked/purge`, { method: 'POST', headers, body: '{"limit":1}' });
+      await fetch(`${fixture.url}/api/destinations/ticked/purge`, { method: 'POST', headers, body: '{"limit":1}' });
       await button(page, 'Resume updates').click();
       await page.getByText('0 selected').waitFor();
       assert.ok(await button(page, 'Delete').isDisabled());
@@ -85,7 +85,7 @@ test("the console's dialogs", async (t) => {
   await t.test('ticking the second of two messages with one id deletes the second', async () => {
     await client.send('/queue/billing,/queue/shipping', 'x'.repeat(600), { persistent: true });
     for (const name of ['billing', 'shipping']) {
-      const consumer = await site.stomp();
+      const consumer = await fixture.stomp();
       await consumer.subscribe(`/queue/${name}`, { ack: 'client-individual' });
       await consumer.request('NACK', consumer.ackHeadersFor(await consumer.next()));
       await consumer.disconnect();
@@ -109,7 +109,7 @@ test("the console's dialogs", async (t) => {
     await dialog.getByLabel(/^To/).fill('topic://news');
     await button(dialog, 'Move').click();
     await dialog.getByText(/Nothing would keep the messages/).waitFor();
-    const subscriber = await site.stomp();
+    const subscriber = await fixture.stomp();
     await subscriber.subscribe('/topic/news');
     await button(dialog, 'Move').click();
     await dialog.getByText(/Moved 0 messages\. Left 2 in the queue/).waitFor();
@@ -125,7 +125,7 @@ test("the console's dialogs", async (t) => {
     await page.getByRole('button', { name: '(no body)' }).click();
     assert.match(await dialog.innerText(), /orderId\s+9007199254740993\s+__proto__\s+odd/);
 
-    await page.goto(`${site.url}/${pageOf('topic://prices')}`);
+    await page.goto(`${fixture.url}/${pageOf('topic://prices')}`);
     await page.getByRole('heading', { name: 'prices', level: 1 }).waitFor();
     await button(page, 'Send a message').click();
     await button(dialog, 'Send').click();

@@ -5,14 +5,14 @@ import { button, openConsole, pageOf, startConsoleFixture } from './support.js';
 const MARKUP = `"'></a><img src=x onerror=alert(1)><script>alert(2)</script>&amp;#/../%2F`;
 
 test("clients' text stays text on every page", async (t) => {
-  const site = await startConsoleFixture(t, { attributes: 'schedulerSupport="true"' });
+  const fixture = await startConsoleFixture(t, { attributes: 'schedulerSupport="true"' });
   const name = `queue ${MARKUP}`;
-  await site.makeDeadLetters(name, 'Error', `cause ${MARKUP}`, [`letter ${MARKUP}`]);
-  const client = await site.stomp({ 'client-id': `client ${MARKUP}` });
+  await fixture.makeDeadLetters(name, 'Error', `cause ${MARKUP}`, [`letter ${MARKUP}`]);
+  const client = await fixture.stomp({ 'client-id': `client ${MARKUP}` });
   await client.subscribe(`/queue/${name}`, { selector: `a = '${MARKUP.replaceAll("'", "''")}'` });
   await client.send(`/queue/${name}`, JSON.stringify({ [MARKUP]: MARKUP }), { [`key ${MARKUP}`]: `value ${MARKUP}` });
   await client.send('/queue/later', `job ${MARKUP}`, { AMQ_SCHEDULED_DELAY: 3_600_000, persistent: true });
-  const page = await openConsole(t, site.url);
+  const page = await openConsole(t, fixture.url);
 
   async function assertShows(text: string) {
     await page.getByText(text).last().waitFor();
@@ -26,13 +26,13 @@ test("clients' text stays text on every page", async (t) => {
     ['#/connections', `client ${MARKUP}`],
     ['#/dead-letters', `cause ${MARKUP}`],
   ] as const) {
-    await page.goto(`${site.url}/${hash}`);
+    await page.goto(`${fixture.url}/${hash}`);
     await assertShows(text);
   }
   await page.getByRole('link', { name: `cause ${MARKUP}` }).click();
   await assertShows(`letter ${MARKUP}`);
 
-  await page.goto(`${site.url}/#/destinations`);
+  await page.goto(`${fixture.url}/#/destinations`);
   await page.getByRole('link', { name }).click();
   await page.getByRole('heading', { name, level: 1 }).waitFor();
   await page.getByRole('region', { name: 'Diagnosis' }).getByText('onerror').first().waitFor();
@@ -43,7 +43,7 @@ test("clients' text stays text on every page", async (t) => {
   await button(page, 'Purge').click();
   await page.getByRole('dialog').getByText(name).waitFor();
 
-  await page.goto(`${site.url}/${pageOf(`missing ${MARKUP}`)}`);
+  await page.goto(`${fixture.url}/${pageOf(`missing ${MARKUP}`)}`);
   await assertShows(`missing ${MARKUP}`);
 });
 

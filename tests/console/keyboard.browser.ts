@@ -14,11 +14,11 @@ async function tabTo(control: Locator, key = 'Tab') {
 }
 
 test('a message is found, read and deleted by keyboard alone, and a stray Enter deletes nothing', async (t) => {
-  const site = await startConsoleFixture(t);
-  const client = await site.stomp();
+  const fixture = await startConsoleFixture(t);
+  const client = await fixture.stomp();
   await client.send('/queue/other', 'left alone');
   for (const body of ['first', 'second', 'third']) await client.send('/queue/orders', body);
-  const page = await openConsole(t, site.url);
+  const page = await openConsole(t, fixture.url);
   const { keyboard } = page;
 
   await tabTo(page.getByRole('navigation').getByRole('link', { name: 'Destinations' }));
@@ -59,10 +59,10 @@ test('a message is found, read and deleted by keyboard alone, and a stray Enter 
 });
 
 test('the focus stays on a row that a refresh moves', async (t) => {
-  const site = await startConsoleFixture(t);
-  const client = await site.stomp();
+  const fixture = await startConsoleFixture(t);
+  const client = await fixture.stomp();
   for (const name of ['a', 'b', 'c']) await client.send(`/queue/${name}`, 'one');
-  const page = await openConsole(t, site.url, '#/destinations?kind=queue');
+  const page = await openConsole(t, fixture.url, '#/destinations?kind=queue');
   const link = page.getByRole('link', { name: 'a', exact: true });
 
   await link.focus();
@@ -72,10 +72,10 @@ test('the focus stays on a row that a refresh moves', async (t) => {
 });
 
 test('ticks, selected text and what is being typed outlast a refresh', async (t) => {
-  const site = await startConsoleFixture(t);
-  const client = await site.stomp();
+  const fixture = await startConsoleFixture(t);
+  const client = await fixture.stomp();
   for (const body of ['first', 'second']) await client.send('/queue/q', body);
-  const page = await openConsole(t, site.url, pageOf('queue://q'));
+  const page = await openConsole(t, fixture.url, pageOf('queue://q'));
   const rows = rowsOf(page, 'Messages');
 
   await rows.nth(1).getByRole('checkbox').check();
@@ -90,10 +90,10 @@ test('ticks, selected text and what is being typed outlast a refresh', async (t)
 });
 
 test('a diagnosis stands still while part of it is selected', async (t) => {
-  const site = await startConsoleFixture(t);
-  const client = await site.stomp();
+  const fixture = await startConsoleFixture(t);
+  const client = await fixture.stomp();
   await client.send('/queue/q', 'first');
-  const page = await openConsole(t, site.url, pageOf('queue://q'));
+  const page = await openConsole(t, fixture.url, pageOf('queue://q'));
   const summary = page.getByRole('region', { name: 'Diagnosis' }).getByRole('heading');
 
   await summary.selectText();

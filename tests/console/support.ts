@@ -6,7 +6,7 @@ import { OpenWireClient, queue } from '../support/openwire-client.js';
 import { StompClient, type StompHeaders } from '../support/stomp-client.js';
 
 const POISON_ACK = 1;
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium' });
 after(() => browser.close());
@@ -51,7 +51,7 @@ export type ConsoleFixture = Awaited<ReturnType<typeof startConsoleFixture>>;
 /** The test fails if the page throws, breaks its security policy, or asks any other server for anything. */
 export async function openConsole(t: TestContext, url: string, hash = '', options: BrowserContextOptions = {}) {
   const context = await browser.newContext({ locale: 'en-GB', viewport: { width: 1360, height: 860 }, ...options });
-  context.setDefaultTimeout(PATIENCE_MS);
+  context.setDefaultTimeout(TIMEOUT_MS);
   const page = await context.newPage();
   const faults: string[] = [];
   page.on('pageerror', (error) => faults.push(String(error.stack)));

@@ -16,10 +16,10 @@ const { minutes, rate } = numericFlags({ minutes: 30, rate: 20 });
 const STAGES = 6;
 const TOLERANCE = 1.1;
 /** A machine that cannot keep up gets fewer visits, and not more at once. */
-const MAX_VISITS_AT_ONCE = 24;
+const MAX_CONCURRENT_SCENARIOS = 24;
 
 /** Returns the median of the memory in its last third, since the collector makes any one reading a matter of luck. */
-async function runStage(visit: () => Promise<unknown>, readMemory: () => number) {
+async function runStage(runScenario: () => Promise<unknown>, readMemory: () => number) {
   const running = new Set<Promise<unknown>>();
   const failures: unknown[] = [];
   const readings: number[] = [];
@@ -27,9 +27,9 @@ async function runStage(visit: () => Promise<unknown>, readMemory: () => number)
   const began = performance.now();
   for (let due = began; due < began + stageMs; due = Math.max(due + 1000 / rate, performance.now() - 1000)) {
     await sleep(Math.max(0, due - performance.now()));
-    if (running.size >= MAX_VISITS_AT_ONCE) await Promise.race(running);
+    if (running.size >= MAX_CONCURRENT_SCENARIOS) await Promise.race(running);
     if (failures.length > 0) break;
-    const one = visit().catch((error: unknown) => failures.push(error));
+    const one = runScenario().catch((error: unknown) => failures.push(error));
     running.add(one);
     void one.then(() => running.delete(one));
     if (due > began + (stageMs * 2) / 3) readings.push(readMemory());
@@ -42,18 +42,21 @@ async function runStage(visit: () => Promise<unknown>, readMemory: () => number)
 test(`a soak of ${minutes} minutes leaks no files, memory or disk`, async (t) => {
   const broker = await startWithHttp(t, { attributes: 'schedulerSupport="true"' });
   const { url, http, openwirePort, stompPort } = broker;
-  const site: BrokerAddresses = { url, http, openwirePort, stompPort };
-  const resident = await connect(`failover:(${url})`);
-  cleanUp(t, () => resident.close());
-  const sendSome = await startLongLivedClients(resident);
+  const addresses: BrokerAddresses = { url, http, openwirePort, stompPort };
+  const longLived = await connect(`failover:(${url})`);
+  cleanUp(t, () => longLived.close());
+  const sendSome = await startLongLivedClients(longLived);
   const get = async (path: string) => (await ask(http, path)).json;
 
-  let visits = 0;
-  const visit = () =>
-    Promise.all([CLIENT_SCENARIOS[++visits % CLIENT_SCENARIOS.length]?.(site, `visitor.${visits}`), sendSome()]);
+  let scenarioCount = 0;
+  const runScenario = () =>
+    Promise.all([
+      CLIENT_SCENARIOS[++scenarioCount % CLIENT_SCENARIOS.length]?.(addresses, `visitor.${scenarioCount}`),
+      sendSome(),
+    ]);
   const stages = [];
   for (let stage = 1; stage <= STAGES; stage++) {
-    const memory = await runStage(visit, () => memoryOf(broker));
+    const memory = await runStage(runScenario, () => memoryOf(broker));
     await eventually(async () => assert.equal((await get('/api/overview')).connections, 1));
     const { queues, topics } = await get('/api/overview');
     const heap = (await get('/api/threads')).threads.map(({ heapBytes }: { heapBytes: number }) => inMb(heapBytes));
@@ -63,7 +66,7 @@ test(`a soak of ${minutes} minutes leaks no files, memory or disk`, async (t) =>
     const [files, disk] = [openFilesOf(broker), diskOf(broker)];
     stages.push({ memory, files, disk, destinations: queues + topics });
     console.log(
-      `${((stage * minutes) / STAGES).toFixed(1)} min, ${visits} visits: ${files} open files, ` +
+      `${((stage * minutes) / STAGES).toFixed(1)} min, ${scenarioCount} visits: ${files} open files, ` +
         `${inMb(memory)} of memory (heaps ${heap.join(', ')}), ${inMb(disk)} of disk`,
     );
   }
@@ -73,7 +76,7 @@ test(`a soak of ${minutes} minutes leaks no files, memory or disk`, async (t) =>
   assert.deepEqual([last.files, last.destinations], [first.files, first.destinations]);
   assert.ok(last.memory <= first.memory * TOLERANCE, 'memory has grown by more than a tenth');
   assert.ok(last.disk <= first.disk * TOLERANCE, 'the data folder has grown by more than a tenth');
-  await resident.close();
+  await longLived.close();
   await broker.stop();
   assert.deepEqual([errorsOf(broker), problemsIn(broker)], [[], []]);
 });

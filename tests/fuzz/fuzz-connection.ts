@@ -55,7 +55,7 @@ export function loginOf(value: string) {
 
 /** The real sessions and actors on two shards, with every service on. */
 class FuzzBroker {
-  private readonly peers: { session: ProtocolHandler; transport: RecordingTransport; writes: number }[] = [];
+  private readonly peers: { handler: ProtocolHandler; transport: RecordingTransport; writes: number }[] = [];
 
   constructor(readonly rig: Rig) {}
 
@@ -73,9 +73,9 @@ class FuzzBroker {
       now: () => rig.now,
     };
     const transport = new RecordingTransport();
-    const session =
+    const handler =
       protocol === 'stomp' ? new StompHandler(transport, host, STOMP) : new OpenWireHandler(transport, host, OPENWIRE);
-    const peer = { session, transport, writes: 0 };
+    const peer = { handler, transport, writes: 0 };
     this.peers.push(peer);
     return peer;
   }
@@ -88,7 +88,7 @@ class FuzzBroker {
         peer.transport.endTurn();
         if (peer.writes === peer.transport.writes.length) continue;
         peer.writes = peer.transport.writes.length;
-        peer.session.outputDrained();
+        peer.handler.outputDrained();
         hasWritten = true;
       }
     }
@@ -97,13 +97,13 @@ class FuzzBroker {
   /** A client of each protocol that hears whatever is sent, and so has it converted. */
   watch() {
     const [stomp, openwire] = [this.open('stomp', 0), this.open('openwire', 1)];
-    stomp.session.receive(stompFrame('1.0', 'CONNECT', { 'accept-version': '1.2' }));
-    stomp.session.receive(stompFrame('1.2', 'SUBSCRIBE', { id: 1, destination: '/topic/>,/queue/B' }));
+    stomp.handler.receive(stompFrame('1.0', 'CONNECT', { 'accept-version': '1.2' }));
+    stomp.handler.receive(stompFrame('1.2', 'SUBSCRIBE', { id: 1, destination: '/topic/>,/queue/B' }));
     const consumerId = make('ConsumerId', { connectionId: 'ID:watcher', sessionId: -1 });
     const destination = make('Topic', { name: '>,queue://ActiveMQ.DLQ.>' });
     const subscription = make('ConsumerInfo', { consumerId, destination, prefetchSize: 1000 });
-    openwire.session.receive(offerOf(WATCHING));
-    openwire.session.receive(encodeAll(encoderFor(WATCHING), [loginOf('ID:watcher'), subscription]));
+    openwire.handler.receive(offerOf(WATCHING));
+    openwire.handler.receive(encodeAll(encoderFor(WATCHING), [loginOf('ID:watcher'), subscription]));
     return () => {
       assert.ok(!stomp.transport.isClosed && !openwire.transport.isClosed, 'the bystanders are still connected');
       const frames = new ServerFrameReader('1.2').read(Buffer.concat(stomp.transport.writes));
@@ -127,13 +127,13 @@ export async function fuzzConnection(protocol: 'openwire' | 'stomp', bytes: Buff
     await sender.send('queue://A', 'waiting', { producerId: WAITING_PRODUCER_ID, sequence });
   await venue.settle();
 
-  const { session, transport } = venue.open(protocol, seed % 2);
+  const { handler, transport } = venue.open(protocol, seed % 2);
   for (let start = 0; start < bytes.length; start += chunkSize) {
-    session.receive(bytes.subarray(start, start + chunkSize));
+    handler.receive(bytes.subarray(start, start + chunkSize));
     if (rig.random(4) > 0) await venue.settle();
   }
   await rig.advance(2500);
-  session.end(null);
+  handler.end(null);
   await venue.settle();
   assert.ok(transport.isClosed, 'the connection ends');
 

@@ -92,8 +92,8 @@ test('under Java and TypeScript failover clients, nothing confirmed is lost, sto
       await first.broker.waitForLine('has the lease');
       const second = await startMember(t, database, ports[1]);
 
-      const ledgers = new Map(QUEUES.map((queue) => [queue, new MessageHistory(queue)]));
-      const note = (queue: string, event: MessageOutcome, number: number) => ledgers.get(queue)?.note(event, number);
+      const histories = new Map(QUEUES.map((queue) => [queue, new MessageHistory(queue)]));
+      const note = (queue: string, event: MessageOutcome, number: number) => histories.get(queue)?.note(event, number);
       const url = `failover:(${ports.map((port) => `tcp://127.0.0.1:${port}`).join()})?maxReconnectDelay=200&warnAfterReconnectAttempts=0`;
       const java = program.start([url]);
       t.after(() => java.stop('SIGKILL'));
@@ -104,8 +104,8 @@ test('under Java and TypeScript failover clients, nothing confirmed is lost, sto
       const typeScript = startTypeScriptLoad(t, url, note);
       const javaEnded = outputOf(java);
       const allAreServed = () => {
-        const goals = [...ledgers.values()].map((ledger) => ({ ledger, goal: ledger.progress + STEPS }));
-        const reached = until(() => t.signal.aborted || goals.every(({ ledger, goal }) => ledger.progress >= goal));
+        const goals = [...histories.values()].map((history) => ({ history, goal: history.progress + STEPS }));
+        const reached = until(() => t.signal.aborted || goals.every(({ history, goal }) => history.progress >= goal));
         return Promise.race([reached, javaEnded, typeScript.ended]);
       };
 
@@ -120,8 +120,8 @@ test('under Java and TypeScript failover clients, nothing confirmed is lost, sto
       assert.deepEqual((await verifyPostgresStore(settingsOf(server.url(database)))).problems, []);
       const last = await new BrokerNode(t, server.url(database), { workers: 1 }).active();
       const reader = await StompClient.connect(last.stompPort);
-      for (const [queue, ledger] of ledgers)
-        ledger.assertConsistent((await reader.drain(`/queue/${queue}`)).map(Number));
+      for (const [queue, history] of histories)
+        history.assertConsistent((await reader.drain(`/queue/${queue}`)).map(Number));
       assert.deepEqual(await reader.drain('/queue/ActiveMQ.DLQ'), []);
     });
   }

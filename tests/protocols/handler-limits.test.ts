@@ -35,12 +35,12 @@ test('each part of an xid has at most 1024 bytes', () => {
 
 test('recover lists as many prepared branches as a response can hold', async () => {
   const { transport, host, openwire } = await startProtocolRig();
-  const wire = new CommandWriter(transport, host, openwire);
-  const settings = wire.completeHandshake(
+  const writer = new CommandWriter(transport, host, openwire);
+  const settings = writer.completeHandshake(
     wireFormatInfoOf({ ...JAVA_DEFAULTS, cache: false }, { name: 'Test', version: '1' }),
   );
   transport.output.take();
-  const recover: ClientCommand = transactionCommandOf(make('TransactionInfo', { type: 5 }), wire, () => {});
+  const recover: ClientCommand = transactionCommandOf(make('TransactionInfo', { type: 5 }), writer, () => {});
   assert.ok(recover.kind === 'listBranches');
   recover.found(Array.from({ length: MAX_SHORT + 1 }, (_, format) => `${format}:01:02`));
   recover.respond?.(null);

@@ -13,8 +13,8 @@ const IDS = { connectionId: 'ID:c', sessionId: -1, value: 1 };
 /** How many dispatches each write holds, when a consumer comes to a queue of three. */
 async function messagesPerWrite(dispatchAsync: boolean, disableAsyncDispatch: boolean) {
   const { transport, host, settle, openwire } = await startProtocolRig();
-  const session = new OpenWireHandler(transport, host, { ...openwire, disableAsyncDispatch });
-  const write = (...commands: Command[]) => session.receive(encodeAll(encoderFor(WIRE), commands));
+  const handler = new OpenWireHandler(transport, host, { ...openwire, disableAsyncDispatch });
+  const write = (...commands: Command[]) => handler.receive(encodeAll(encoderFor(WIRE), commands));
   const destination = queue();
   const producerId = make('ProducerId', IDS);
   write(wireFormatInfoOf(WIRE, { name: 'Test', version: '1' }));

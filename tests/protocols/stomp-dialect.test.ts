@@ -12,9 +12,9 @@ const destination = '/queue/q';
 /** `say` gives the frames that the broker answers with. */
 async function open(version: StompVersion = '1.2') {
   const { transport, host, settle, stomp } = await startProtocolRig();
-  const session = new StompHandler(transport, host, stomp);
+  const handler = new StompHandler(transport, host, stomp);
   const say = async (command: string, headers: StompHeaders = {}, body = '') => {
-    session.receive(stompFrame(command === 'CONNECT' ? '1.0' : version, command, headers, body));
+    handler.receive(stompFrame(command === 'CONNECT' ? '1.0' : version, command, headers, body));
     await settle();
     return new ServerFrameReader(version).read(Buffer.concat(transport.writes.splice(0)));
   };

@@ -7,12 +7,12 @@ import { ServerFrameReader, stompFrame, type StompHeaders } from '../support/sto
 /** How many MESSAGE frames each write holds, when a subscriber comes to a queue of three. */
 async function messagesPerWrite(headers: StompHeaders, disableAsyncDispatch: boolean) {
   const { transport, host, settle, stomp } = await startProtocolRig();
-  const session = new StompHandler(transport, host, { ...stomp, disableAsyncDispatch });
-  session.receive(stompFrame('1.2', 'CONNECT', { 'accept-version': '1.2' }));
-  for (const body of ['a', 'b', 'c']) session.receive(stompFrame('1.2', 'SEND', { destination: '/queue/q' }, body));
+  const handler = new StompHandler(transport, host, { ...stomp, disableAsyncDispatch });
+  handler.receive(stompFrame('1.2', 'CONNECT', { 'accept-version': '1.2' }));
+  for (const body of ['a', 'b', 'c']) handler.receive(stompFrame('1.2', 'SEND', { destination: '/queue/q' }, body));
   await settle();
   transport.writes.length = 0;
-  session.receive(stompFrame('1.2', 'SUBSCRIBE', { destination: '/queue/q', id: 1, ...headers }));
+  handler.receive(stompFrame('1.2', 'SUBSCRIBE', { destination: '/queue/q', id: 1, ...headers }));
   await settle();
   return transport.writes.map((bytes) => new ServerFrameReader('1.2').read(bytes).length);
 }

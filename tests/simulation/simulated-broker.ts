@@ -42,7 +42,7 @@ export class SimulatedBroker {
     private readonly context: RunContext,
     store: Store,
     now: number,
-    run: number,
+    runNumber: number,
     inspectStore: () => Promise<void>,
   ) {
     const { random, plan, coverage } = context;
@@ -55,7 +55,7 @@ export class SimulatedBroker {
     ));
     this.stages = new InThreadStages({
       settings,
-      brokerId: `ID:run-${run}`,
+      brokerId: `ID:run-${runNumber}`,
       shardCount,
       // So little that a few clients are enough to spread work over turns.
       bounds: {

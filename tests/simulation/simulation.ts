@@ -122,7 +122,9 @@ export class Simulation implements RunContext {
 
   /** Whether any consumer has had to do with this place since that moment. */
   wasRead(location: MessageLocation, since: number, except?: SimulatedConsumer) {
-    return this.consumers.some((consumer) => consumer !== except && consumer.closedAt > since && consumer.consumes(location));
+    return this.consumers.some(
+      (consumer) => consumer !== except && consumer.closedAt > since && consumer.consumes(location),
+    );
   }
 
   /** To be called when a consumer is about to make that queue. */

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 
 /** A socket to a broker on this machine, and the frames that have come over it and have not been taken yet. */
 export abstract class SocketClient<Frame> {
@@ -31,8 +31,8 @@ export abstract class SocketClient<Frame> {
     while (!holds()) {
       const left = () => JSON.stringify(this.frames.slice(0, 3), (_, value) => summaryOf(value));
       if (this.socket.closed) throw new Error(`The connection closed, leaving ${left()}`);
-      await once(this.changes, 'change', { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
-        throw new Error(`Nothing came in ${PATIENCE_MS} ms, after ${left()}`);
+      await once(this.changes, 'change', { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
+        throw new Error(`Nothing came in ${TIMEOUT_MS} ms, after ${left()}`);
       });
     }
   }

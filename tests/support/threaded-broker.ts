@@ -7,7 +7,7 @@ import { runBroker, type RunningBroker } from '../../broker/run-broker.js';
 import { parseConfiguration } from '../../config/configuration.js';
 import type { Log, LogFields } from '../../model/support/log.js';
 
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 const FREE_PORTS = ['tcp://127.0.0.1:0', 'stomp://127.0.0.1:0'];
 
 export const NO_LIMITS = { memory: Infinity, store: Infinity, temp: Infinity };
@@ -39,7 +39,7 @@ export function recordingLog() {
     for (;;) {
       const record = records.find(({ text }) => pattern.test(text));
       if (record) return record;
-      await once(changes, 'change', { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
+      await once(changes, 'change', { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {
         throw new Error(`Nothing like ${pattern} is in the log:\n${records.map(({ text }) => text).join('\n')}`);
       });
     }

@@ -13,23 +13,25 @@ export class ByteCountingSubscriber {
   private socket: Socket | null = null;
 
   static async overStomp(broker: BrokerProcess, destination: string): Promise<ByteCountingSubscriber> {
-    const sink = new ByteCountingSubscriber();
-    const onread = { buffer: scratch, callback: (bytes: number) => sink.count(bytes) };
-    const socket = sink.use(connect({ host: '127.0.0.1', port: broker.stompPort, onread }));
+    const subscriber = new ByteCountingSubscriber();
+    const onread = { buffer: scratch, callback: (bytes: number) => subscriber.count(bytes) };
+    const socket = subscriber.use(connect({ host: '127.0.0.1', port: broker.stompPort, onread }));
     await once(socket, 'connect');
     socket.write(frameOf('CONNECT', { 'accept-version': '1.2', host: '/' }));
-    await sink.received(1);
+    await subscriber.received(1);
     socket.write(frameOf('SUBSCRIBE', { id: 0, destination, receipt: 0 }));
-    await sink.received(1);
-    return sink;
+    await subscriber.received(1);
+    return subscriber;
   }
 
   static async overOpenWire(broker: BrokerProcess, topic: string): Promise<ByteCountingSubscriber> {
-    const sink = new ByteCountingSubscriber();
+    const subscriber = new ByteCountingSubscriber();
     const client = await OpenWireClient.connect(broker.openwirePort, { wire: { maxInactivityDuration: 0 } });
     await client.subscribe({ kind: 'Topic', name: topic });
-    sink.use(client.socket.removeAllListeners('data')).on('data', ({ length }: Buffer) => sink.count(length));
-    return sink;
+    subscriber
+      .use(client.socket.removeAllListeners('data'))
+      .on('data', ({ length }: Buffer) => subscriber.count(length));
+    return subscriber;
   }
 
   /** Waits for this many, and then counts from 0 again. */

@@ -158,9 +158,16 @@ test('a long move stops taking messages once the subscription has gone', async (
 });
 
 scenario("an operator's send says whether anybody was there to get it", {}, async (_, rig) => {
-  const draft = { persistent: true, priority: 4, expiration: 0, compressed: false, body: null, headers: NO_HEADERS };
+  const newMessage = {
+    persistent: true,
+    priority: 4,
+    expiration: 0,
+    compressed: false,
+    body: null,
+    headers: NO_HEADERS,
+  };
   const isGot = async (destination: Destination) => {
-    const message = { ...draft, destination, bodyType: 'none', properties: null } as const;
+    const message = { ...newMessage, destination, bodyType: 'none', properties: null } as const;
     return (await rig.runAdminOperation((it) => it.send(message))).hasRecipient;
   };
   assert.deepEqual([await isGot(QUEUE), await isGot(TOPIC), await isGot(VIRTUAL)], [true, false, false]);

@@ -21,7 +21,7 @@ import { Rig } from '../rig.js';
 import { addProducer, exists, replyQueueOf, SCHEDULING, withProperties } from '../services/support.js';
 import { allIn, OTHER, pageOf, textsIn, viewOf } from './support.js';
 
-const DRAFT: NewMessage = {
+const NEW_MESSAGE: NewMessage = {
   destination: QUEUE,
   persistent: true,
   priority: 4,
@@ -214,11 +214,11 @@ scenario(
   "an operator's send is stored, or refused at once for lack of room",
   withLimits({ store: '2kb' }),
   async (client, rig) => {
-    const { id } = await rig.runAdminOperation((it) => it.send(DRAFT));
+    const { id } = await rig.runAdminOperation((it) => it.send(NEW_MESSAGE));
     assert.equal((await allIn(await rig.restart(), QUEUE))[0]?.id, id);
     await fill(client, OTHER);
     await assert.rejects(
-      rig.runAdminOperation((it) => it.send(DRAFT)),
+      rig.runAdminOperation((it) => it.send(NEW_MESSAGE)),
       { code: 'limit-reached', message: /no room in "queue:\/\/Q"/ },
     );
   },
@@ -227,7 +227,7 @@ scenario(
 scenario('jobs are listed by due time, and deleted', { attributes: SCHEDULING }, async (client, rig) => {
   await client.send(QUEUE, 'later', withProperties({ AMQ_SCHEDULED_DELAY: 9000 }));
   const { id } = await rig.runAdminOperation((it) =>
-    it.send({ ...DRAFT, properties: ['AMQ_SCHEDULED_DELAY', '5000'] }),
+    it.send({ ...NEW_MESSAGE, properties: ['AMQ_SCHEDULED_DELAY', '5000'] }),
   );
   const first = await rig.runAdminOperation((it) => it.jobs({ limit: 1, bodyBytes: 100 }));
   const second = await rig.runAdminOperation((it) => it.jobs({ limit: 1, bodyBytes: 100, after: first.next ?? '' }));

@@ -30,9 +30,9 @@ async function expireFor(client: Client, rig: Rig, subscriptions: string[], text
 
 scenario('a message that expires for several durable subscriptions makes one dead letter', {}, async (client, rig) => {
   await expireFor(client, rig, ['a', 'b', 'c'], numbers(0, 20));
-  const letters = await client.consume(DLQ);
-  assert.deepEqual(await drain(letters), numbers(0, 20));
-  assert.equal(propertyOf(letters.received[0], 'dlqDurableSubscription'), undefined);
+  const deadLetters = await client.consume(DLQ);
+  assert.deepEqual(await drain(deadLetters), numbers(0, 20));
+  assert.equal(propertyOf(deadLetters.received[0], 'dlqDurableSubscription'), undefined);
   assert.equal(rig.store.liveBytes, 0);
   const expired = rig.reports().flatMap((it) => (it.kind === 'backlog' && it.subscription ? it.dropped.expired : []));
   assert.deepEqual(expired, [20, 20, 20]);
@@ -56,8 +56,8 @@ scenario(
   async (client, rig) => {
     for (let count = 0; count < 6; count++) await connectConsumer(rig, TOPIC, { prefetch: 1 });
     await expireFor(client, rig, ['a', 'b'], numbers(0, 10));
-    const [letters] = await contentsOf(client, DLQ);
-    assert.deepEqual(letters?.toSorted(), numbers(0, 10));
+    const [deadLetters] = await contentsOf(client, DLQ);
+    assert.deepEqual(deadLetters?.toSorted(), numbers(0, 10));
   },
 );
 
@@ -68,9 +68,9 @@ scenario(
     for (let count = 0; count < 3; count++) await connectConsumer(rig, TOPIC, { prefetch: 1 });
     await client.send(TOPIC, ['delivered', 'evicted', 'waits']);
     await expireFor(client, rig, ['a', 'b'], ['x']);
-    const [letters = []] = await contentsOf(client, DLQ);
+    const [deadLetters = []] = await contentsOf(client, DLQ);
     assert.deepEqual(
-      ['evicted', 'x'].map((text) => letters.filter((letter) => letter === text).length),
+      ['evicted', 'x'].map((text) => deadLetters.filter((deadLetter) => deadLetter === text).length),
       [3, 5],
     );
   },
@@ -98,9 +98,9 @@ scenario('expiry adds little to a full store, which can still be drained', FULL_
   assert.ok(findings.some(({ cause }) => cause === 'dead-letters-blocked'));
   assert.deepEqual(await drain(await client.consume(QUEUE)), ['lives']);
 
-  const letters = await client.consume(DLQ, { autoAcknowledge: true });
+  const deadLetters = await client.consume(DLQ, { autoAcknowledge: true });
   await rig.advance(20_000);
-  assert.deepEqual(letters.texts, numbers(0, sent));
+  assert.deepEqual(deadLetters.texts, numbers(0, sent));
 });
 
 scenario("a subscriber's poison waits for room in a full store, unconfirmed", FULL_STORE, async (client, rig) => {
@@ -111,7 +111,7 @@ scenario("a subscriber's poison waits for room in a full store, unconfirmed", FU
   const [first = '', second = ''] = texts;
   await poison(consumer, first);
   await assert.rejects(poison(consumer, second), /no room for the dead letters of "topic:\/\/T".*storeUsage/);
-  const letters = await client.consume(DLQ, { autoAcknowledge: true });
+  const deadLetters = await client.consume(DLQ, { autoAcknowledge: true });
   await rig.advance(2000);
-  assert.deepEqual(letters.texts, [first, second]);
+  assert.deepEqual(deadLetters.texts, [first, second]);
 });

@@ -40,9 +40,9 @@ scenario(
 
     const back = await afterRestart(rig);
     assert.deepEqual((await back.consume(QUEUE)).texts, []);
-    const letters = await back.consume(DLQ);
-    assert.deepEqual(letters.texts, ['stored', 'fleeting']);
-    for (const { text, message, redeliveries } of letters.received) {
+    const deadLetters = await back.consume(DLQ);
+    assert.deepEqual(deadLetters.texts, ['stored', 'fleeting']);
+    for (const { text, message, redeliveries } of deadLetters.received) {
       const { envelope } = message;
       assert.equal(messageIdOf(envelope), messageIdOf(consumer.find(text).message.envelope));
       assert.deepEqual(
@@ -96,7 +96,7 @@ for (const [element, fromQueue, fromTopic] of [
   ],
 ] as const) {
   scenario(`dead letters go to ${fromQueue} and ${fromTopic}`, strategy(element), async (client, rig) => {
-    const letters = await connectConsumer(rig, [...new Set([fromQueue, fromTopic])]);
+    const deadLetters = await connectConsumer(rig, [...new Set([fromQueue, fromTopic])]);
     for (const [destination, options] of [
       [QUEUE, {}],
       [TOPIC, { durableName: 'd' }],
@@ -106,7 +106,7 @@ for (const [element, fromQueue, fromTopic] of [
       await poison(consumer, 'a');
     }
     assert.deepEqual(
-      letters.received.map(({ message }) => message.envelope.destination),
+      deadLetters.received.map(({ message }) => message.envelope.destination),
       [fromQueue, fromTopic],
     );
   });
@@ -178,12 +178,12 @@ scenario(
     const consumer = await client.consume('queue://D.Q');
     await consumer.acknowledge('a', { verdict: 'poisoned', first: 'only', cause: 'it broke again' });
     await consumer.close();
-    const [letter] = (await client.consume('queue://D.Q')).received;
+    const [deadLetter] = (await client.consume('queue://D.Q')).received;
     assert.deepEqual(
       [
-        letter?.message.envelope.headers.originalDestination,
-        letter?.redeliveries,
-        propertyOf(letter, 'dlqDeliveryFailureCause'),
+        deadLetter?.message.envelope.headers.originalDestination,
+        deadLetter?.redeliveries,
+        propertyOf(deadLetter, 'dlqDeliveryFailureCause'),
       ],
       [QUEUE, 0, 'it broke'],
     );

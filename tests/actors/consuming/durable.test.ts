@@ -140,12 +140,12 @@ for (const [period, expected] of [
       await client.send(TOPIC, 'fresh');
       await client.send(TOPIC, 'stale', expiringIn(rig, 700));
       const back = await afterRestart(rig);
-      const letters = await back.consume(DLQ);
+      const deadLetters = await back.consume(DLQ);
       await back.rig.advance(999);
-      assert.deepEqual(letters.texts, []);
+      assert.deepEqual(deadLetters.texts, []);
       await back.rig.advance(100);
-      assert.deepEqual(letters.texts, expected);
-      assert.deepEqual([(await back.consume(TOPIC, DURABLE)).texts, letters.texts], [['fresh'], ['stale']]);
+      assert.deepEqual(deadLetters.texts, expected);
+      assert.deepEqual([(await back.consume(TOPIC, DURABLE)).texts, deadLetters.texts], [['fresh'], ['stale']]);
     },
   );
 }

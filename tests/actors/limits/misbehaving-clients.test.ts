@@ -126,9 +126,9 @@ scenario(
   async (client, rig) => {
     const { accepted, last } = await fill(client, QUEUE, { properties: ['padding', ' '.repeat(KB)], expiration: 1 });
     assertStoreIsBounded(rig, 'storeUsage limit', 10);
-    const letters = await client.consume(DLQ, { autoAcknowledge: true });
+    const deadLetters = await client.consume(DLQ, { autoAcknowledge: true });
     await rig.advance(100);
-    assert.deepEqual(letters.texts, numbers(0, accepted + 1));
+    assert.deepEqual(deadLetters.texts, numbers(0, accepted + 1));
     assert.equal(outcomeOf(last), 'accepted');
   },
 );

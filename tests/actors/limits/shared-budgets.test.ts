@@ -78,8 +78,10 @@ test('backlogs that expire together go to the dead letter queue in small commits
   rig.now += 30_000;
   assert.ok((await peakOf(rig)) < MEMORY / 2);
   assert.equal(backlogOf(rig, DLQ).waiting, 3000);
-  const letters = store.commits.map((units) => units.flat().flatMap((it) => (it.op === 'append' ? it.messages : [])));
-  assert.ok(Math.max(...letters.map(({ length }) => length)) < 30);
+  const deadLetters = store.commits.map((batches) =>
+    batches.flat().flatMap((it) => (it.op === 'append' ? it.messages : [])),
+  );
+  assert.ok(Math.max(...deadLetters.map(({ length }) => length)) < 30);
 });
 
 test('what each of many stalled subscribers keeps of a shared message counts against the broker', async () => {
@@ -114,8 +116,8 @@ test('the redelivery counts of a huge prefetch are stored in small commits, befo
   const consumer = await client.consume('queue://Q', { prefetch: 9000 });
   store.commits.length = 0;
   await consumer.close('unknown');
-  const counts = store.commits.map((units) =>
-    units.flat().flatMap((it) => (it.op === 'setRedeliveries' ? it.counts : [])),
+  const counts = store.commits.map((batches) =>
+    batches.flat().flatMap((it) => (it.op === 'setRedeliveries' ? it.counts : [])),
   );
   assert.deepEqual(
     counts.map(({ length }) => length),

@@ -41,12 +41,12 @@ for (const destination of [QUEUE, TOPIC] as const) {
       await client.send(destination, 'stale', { expiration, sequence: 77 });
       await client.send(destination, 'dropped', { expiration, ...TRANSIENT });
       await client.send(destination, 'just in time', expiringIn(rig, 0));
-      const letters = await connectConsumer(rig, DLQ);
+      const deadLetters = await connectConsumer(rig, DLQ);
       assert.deepEqual(
-        [consumer.texts, letters.texts, destinationReport(rig, destination).dropped.expired],
+        [consumer.texts, deadLetters.texts, destinationReport(rig, destination).dropped.expired],
         [['just in time'], ['stale'], 2],
       );
-      const { envelope, properties } = letters.find('stale').message;
+      const { envelope, properties } = deadLetters.find('stale').message;
       assert.deepEqual(
         [envelope.sequence, envelope.expiration, envelope.headers.originalDestination],
         [77, 0, destination],
@@ -106,10 +106,10 @@ scenario(
   withLimits({ policy: FIVE, cursor: 'vm' }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 5));
-    const parked = await trySend(client, QUEUE, 'stale', expiringIn(rig, 100));
+    const blockedSend = await trySend(client, QUEUE, 'stale', expiringIn(rig, 100));
     await rig.advance(200);
     assert.deepEqual(
-      [outcomeOf(parked), await drain(await connectConsumer(rig, QUEUE)), (await connectConsumer(rig, DLQ)).texts],
+      [outcomeOf(blockedSend), await drain(await connectConsumer(rig, QUEUE)), (await connectConsumer(rig, DLQ)).texts],
       ['accepted', numbers(0, 5), ['stale']],
     );
   },
@@ -173,11 +173,11 @@ for (const [name, subscribe] of [
       if (subscribe === 'durable') await subscribeAndLeave(client, TOPIC);
       if (subscribe === 'plain') await connectConsumer(rig, TOPIC, { prefetch: 0 });
       await client.send(destination, numbers(0, 5), { ...TRANSIENT, ...expiringIn(rig, 100) });
-      const parked = await trySend(client, destination, 'fresh', TRANSIENT);
+      const blockedSend = await trySend(client, destination, 'fresh', TRANSIENT);
       await rig.advance(499);
-      assert.equal(outcomeOf(parked), 'waiting');
+      assert.equal(outcomeOf(blockedSend), 'waiting');
       await rig.advance(11);
-      assert.equal(outcomeOf(parked), 'accepted');
+      assert.equal(outcomeOf(blockedSend), 'accepted');
     },
   );
 }
@@ -200,12 +200,12 @@ scenario(
   policy(SWEEP),
   async (client, rig) => {
     await client.send(QUEUE, ['reported', 'returned'], expiringIn(rig, 100));
-    const [consumer, letters] = [await connectConsumer(rig, QUEUE), await connectConsumer(rig, DLQ)];
+    const [consumer, deadLetters] = [await connectConsumer(rig, QUEUE), await connectConsumer(rig, DLQ)];
     await rig.advance(2000);
-    assert.equal(letters.received.length, 0);
+    assert.equal(deadLetters.received.length, 0);
     await consumer.acknowledge('reported', { verdict: 'expired' });
     await consumer.close();
     await rig.advance(500);
-    assert.deepEqual(letters.texts, ['reported', 'returned']);
+    assert.deepEqual(deadLetters.texts, ['reported', 'returned']);
   },
 );

@@ -181,9 +181,9 @@ scenario('a commit waits for its parked sends', FIVE, async (client) => {
 scenario('a parked send fails when its transaction ends', FIVE, async (client, rig) => {
   await client.send(QUEUE, numbers(0, 5));
   await client.call(BEGIN);
-  const parked = await trySend(client, QUEUE, 'undone', { transaction: 'tx' });
+  const blockedSend = await trySend(client, QUEUE, 'undone', { transaction: 'tx' });
   await client.call(ROLLBACK);
-  assert.equal(outcomeOf(parked), 'limit-reached');
+  assert.equal(outcomeOf(blockedSend), 'limit-reached');
   assert.deepEqual([await drain(await connectConsumer(rig, QUEUE)), usageOf(rig)], [numbers(0, 5), NO_USAGE]);
 });
 

@@ -146,10 +146,10 @@ for (const durableName of [null, 'd']) {
     async (client, rig) => {
       const listener = await listen(rig, 'SlowConsumer.Topic.T');
       const slow = await connectConsumer(rig, TOPIC, { prefetch: 2, durableName });
-      for (const spell of [0, 1]) {
-        await client.send(TOPIC, numbers(spell * 10, spell * 10 + 10));
-        assert.equal(listener.received.length, spell + 1);
-        for (const text of numbers(spell * 10, spell * 10 + 10)) await slow.acknowledge(text);
+      for (const episode of [0, 1]) {
+        await client.send(TOPIC, numbers(episode * 10, episode * 10 + 10));
+        assert.equal(listener.received.length, episode + 1);
+        for (const text of numbers(episode * 10, episode * 10 + 10)) await slow.acknowledge(text);
       }
       assert.deepEqual(valuesOf(listener, 'consumerId'), [slow.options.id, slow.options.id]);
     },

@@ -2,8 +2,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Placement } from '../../../actors/registry/placement.js';
 
-function placeMany(placement: Placement, count: number, maker: number | null) {
-  const shards = Array.from({ length: count }, (_, index) => placement.place(`queue://${maker}.${index}`, maker));
+function placeMany(placement: Placement, count: number, creatorShard: number | null) {
+  const shards = Array.from({ length: count }, (_, index) =>
+    placement.place(`queue://${creatorShard}.${index}`, creatorShard),
+  );
   return shards.filter((shard) => shard === 0).length / count;
 }
 

@@ -19,37 +19,37 @@ function journal() {
 
 void test('progress tells of work in the order begun, each with its own outcome', () => {
   const { told, tell } = journal();
-  const progress = new ResponseOrder();
-  const [first, second] = [progress.begin(), progress.begin()];
-  progress.afterResponse(second, tell('second'));
-  progress.afterResponse(first, tell('first, asked later'));
-  progress.afterAll(tell('all'));
-  progress.end(second, FAILURE);
-  assert.deepEqual([told, progress.waiting], [[], 3]);
-  progress.end(first, null);
+  const responseOrder = new ResponseOrder();
+  const [first, second] = [responseOrder.begin(), responseOrder.begin()];
+  responseOrder.afterResponse(second, tell('second'));
+  responseOrder.afterResponse(first, tell('first, asked later'));
+  responseOrder.afterAll(tell('all'));
+  responseOrder.end(second, FAILURE);
+  assert.deepEqual([told, responseOrder.waiting], [[], 3]);
+  responseOrder.end(first, null);
   assert.deepEqual(told, ['second broken', 'first, asked later', 'all']);
-  assert.deepEqual([progress.waiting, progress.isEmpty], [0, true]);
+  assert.deepEqual([responseOrder.waiting, responseOrder.isEmpty], [0, true]);
 });
 
 void test('parked work holds up only those who follow it, and they do not count as waiting', () => {
   const { told, tell } = journal();
-  const progress = new ResponseOrder();
-  const ticket = progress.begin();
-  progress.afterResponse(ticket, tell('parked'));
-  progress.afterAll(tell('all'));
-  progress.markBlocked(ticket);
-  assert.deepEqual([told, progress.waiting], [['all'], 0]);
-  progress.end(ticket, FAILURE);
-  assert.deepEqual([told, progress.waiting], [['all', 'parked broken'], 0]);
+  const responseOrder = new ResponseOrder();
+  const pending = responseOrder.begin();
+  responseOrder.afterResponse(pending, tell('parked'));
+  responseOrder.afterAll(tell('all'));
+  responseOrder.markBlocked(pending);
+  assert.deepEqual([told, responseOrder.waiting], [['all'], 0]);
+  responseOrder.end(pending, FAILURE);
+  assert.deepEqual([told, responseOrder.waiting], [['all', 'parked broken'], 0]);
 });
 
 void test('a waiter that asks again goes to the back', () => {
   const { told, tell } = journal();
-  const progress = new ResponseOrder();
-  const ticket = progress.begin();
-  progress.afterResponse(ticket, () => progress.afterAll(tell('again')));
-  progress.afterAll(tell('next'));
-  progress.end(ticket, null);
+  const responseOrder = new ResponseOrder();
+  const pending = responseOrder.begin();
+  responseOrder.afterResponse(pending, () => responseOrder.afterAll(tell('again')));
+  responseOrder.afterAll(tell('next'));
+  responseOrder.end(pending, null);
   assert.deepEqual(told, ['next', 'again']);
 });
 

@@ -71,7 +71,7 @@ test('a client that comes during the start waits for it, or fails with it', asyn
 
 test('a data directory keeps messages, until a start is told to delete them', async (t) => {
   const dataDirectory = temporaryFolder(t);
-  const visit = async (text: string, options: BrokerOptions = {}) => {
+  const startAndSend = async (text: string, options: BrokerOptions = {}) => {
     const broker = await start(t, { dataDirectory, ...options });
     const connection = await connect(broker.vmUrl);
     await connection.send('q', text);
@@ -80,12 +80,12 @@ test('a data directory keeps messages, until a start is told to delete them', as
     await broker.stop();
     return texts;
   };
-  await visit('a');
-  assert.deepEqual(await visit('b'), ['a', 'b']);
-  assert.deepEqual(await visit('c', { deleteAllMessagesOnStartup: true }), ['c']);
-  assert.deepEqual(await visit('d'), ['c', 'd']);
+  await startAndSend('a');
+  assert.deepEqual(await startAndSend('b'), ['a', 'b']);
+  assert.deepEqual(await startAndSend('c', { deleteAllMessagesOnStartup: true }), ['c']);
+  assert.deepEqual(await startAndSend('d'), ['c', 'd']);
   writeFileSync(join(dataDirectory, 'millrace', 'data.mdb'), 'damaged');
-  assert.deepEqual(await visit('e', { deleteAllMessagesOnStartup: true }), ['e']);
+  assert.deepEqual(await startAndSend('e', { deleteAllMessagesOnStartup: true }), ['e']);
 });
 
 test('a failover client carries on with the next broker of that name', async (t) => {

@@ -13,7 +13,7 @@ export interface BrokerAddresses {
 }
 
 /** A client that comes, does something and goes. No two use the same names, so whatever is kept by name would grow. */
-type ClientScenario = (site: BrokerAddresses, name: string) => Promise<void>;
+type ClientScenario = (addresses: BrokerAddresses, name: string) => Promise<void>;
 
 const BODY = 'x'.repeat(500);
 
@@ -23,10 +23,12 @@ async function next(consumer: Consumer) {
   return message;
 }
 
-function withClient(work: (client: Connection, name: string, site: BrokerAddresses) => Promise<void>): ClientScenario {
-  return async (site, name) => {
-    const client = await connect(site.url, { clientId: name });
-    await work(client, name, site).finally(() => client.close());
+function withClient(
+  work: (client: Connection, name: string, addresses: BrokerAddresses) => Promise<void>,
+): ClientScenario {
+  return async (addresses, name) => {
+    const client = await connect(addresses.url, { clientId: name });
+    await work(client, name, addresses).finally(() => client.close());
   };
 }
 

@@ -52,8 +52,8 @@ test('every kind of message arrives as it was, and what stays is named', async (
   assert.deepEqual(await java.run(['show', source.url]), []);
   for (const queue of ['twin.a', 'twin.b']) assert.deepEqual(await drain(target, queue), [`${twinId} one id`]);
   assert.equal((await browse(target, 'volatile'))[0]?.persistent, false);
-  const [letter] = await browse(target, 'ActiveMQ.DLQ');
-  assert.deepEqual([letter?.id, letter?.originalDestination], [staleId, 'queue://stale']);
+  const [deadLetter] = await browse(target, 'ActiveMQ.DLQ');
+  assert.deepEqual([deadLetter?.id, deadLetter?.originalDestination], [staleId, 'queue://stale']);
   assert.deepEqual(
     (await browse(target, 'busy')).map((message) => message.text()),
     ['free'],

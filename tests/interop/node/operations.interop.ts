@@ -29,7 +29,7 @@ const TWO_CONSUMERS = `<destinations>
   <queue physicalName="Consumer.billing.VirtualTopic.orders"/><queue physicalName="Consumer.shipping.VirtualTopic.orders"/>
 </destinations>`;
 
-type Site = Awaited<ReturnType<typeof start>>;
+type Fixture = Awaited<ReturnType<typeof start>>;
 
 async function start(t: TestContext, options: BrokerOptions = {}) {
   const broker = await startBrokerProcess(t, { ...options, args: ['--admin', '127.0.0.1:0'] });
@@ -47,14 +47,14 @@ async function textsIn({ url }: { url: string }, queue: string) {
 }
 
 /** The items of a list, once it has so many. */
-async function listed({ admin }: Site, path: string, count: number) {
+async function listed({ admin }: Fixture, path: string, count: number) {
   await eventually(async () => assert.equal((await ask(admin, path)).json.items?.length, count));
   return (await ask(admin, path)).json.items;
 }
 
 /** One message, given up by billing and then by shipping. Both copies have its id. */
-async function failTwice(site: Site) {
-  const client = await site.stomp();
+async function failTwice(fixture: Fixture) {
+  const client = await fixture.stomp();
   await client.send('/topic/VirtualTopic.orders', 'order', { persistent: true });
   for (const name of ['billing', 'shipping']) {
     const id = await client.subscribe(`/queue/Consumer.${name}.VirtualTopic.orders`, { ack: 'client-individual' });
@@ -64,38 +64,38 @@ async function failTwice(site: Site) {
 }
 
 test('a move to a topic that nobody hears fails and keeps the messages', async (t) => {
-  const site = await start(t);
-  await fill(site.url, 'orders', 3);
-  const { code } = await millrace(t, ['move', 'orders', 'topic://ordres', '--admin', site.admin]);
+  const fixture = await start(t);
+  await fill(fixture.url, 'orders', 3);
+  const { code } = await millrace(t, ['move', 'orders', 'topic://ordres', '--admin', fixture.admin]);
   assert.notEqual(code, 0);
-  assert.deepEqual(await textsIn(site, 'orders'), ['m0', 'm1', 'm2']);
+  assert.deepEqual(await textsIn(fixture, 'orders'), ['m0', 'm1', 'm2']);
 });
 
 test('a retry to a topic that nobody hears fails and keeps the dead letter', async (t) => {
   const elements = `<destinationPolicy><policyMap><policyEntries>
     <policyEntry topic=">" expireMessagesPeriod="100"/>
   </policyEntries></policyMap></destinationPolicy>`;
-  const site = await start(t, { elements });
-  const slow = await site.stomp();
+  const fixture = await start(t, { elements });
+  const slow = await fixture.stomp();
   await slow.subscribe('/topic/prices', { ack: 'client', 'activemq.prefetchSize': 1 });
   await slow.send('/topic/prices', 'fills the prefetch', { persistent: true });
   await slow.send('/topic/prices', 'price', { persistent: true, expires: Date.now() + 1000 });
-  await listed(site, destinationPath(DLQ, '/messages'), 1);
+  await listed(fixture, destinationPath(DLQ, '/messages'), 1);
   await slow.disconnect();
-  assert.notEqual((await millrace(t, ['retry', '--admin', site.admin])).code, 0);
-  assert.deepEqual(await textsIn(site, DLQ), ['price']);
+  assert.notEqual((await millrace(t, ['retry', '--admin', fixture.admin])).code, 0);
+  assert.deepEqual(await textsIn(fixture, DLQ), ['price']);
 });
 
 test('an import between Millrace and ActiveMQ', async (t) => {
-  const [site, activeMq] = await Promise.all([start(t, { elements: TWO_CONSUMERS }), startActiveMq(t)]);
+  const [fixture, activeMq] = await Promise.all([start(t, { elements: TWO_CONSUMERS }), startActiveMq(t)]);
 
   await t.test('is refused with its ends swapped, and moves nothing', async () => {
-    await failTwice(site);
-    await listed(site, destinationPath(DLQ, '/messages'), 2);
-    const { code, stderr } = await runImport(t, site.url, activeMq.url);
+    await failTwice(fixture);
+    await listed(fixture, destinationPath(DLQ, '/messages'), 2);
+    const { code, stderr } = await runImport(t, fixture.url, activeMq.url);
     assert.equal(code, 1);
     assert.match(stderr, /is not a Millrace.*Swap --from and --url/);
-    assert.deepEqual([await textsIn(site, DLQ), await textsIn(activeMq, DLQ)], [['order', 'order'], []]);
+    assert.deepEqual([await textsIn(fixture, DLQ), await textsIn(activeMq, DLQ)], [['order', 'order'], []]);
   });
 
   await t.test("exits with 2 if it leaves a durable subscription's backlog behind", async () => {
@@ -103,12 +103,12 @@ test('an import between Millrace and ActiveMQ', async (t) => {
     await (await auditor.consume('topic://prices', { durable: 'audit' })).close();
     await auditor.send('topic://prices', 'price');
     await auditor.send('orders', 'order');
-    const { code, report } = await runImport(t, activeMq.url, site.url);
+    const { code, report } = await runImport(t, activeMq.url, fixture.url);
     assert.deepEqual(
       [code, report.durableSubscriptions],
       [2, [{ clientId: 'auditor', name: 'audit', topic: 'prices' }]],
     );
-    assert.deepEqual(await textsIn(site, 'orders'), ['order']);
+    assert.deepEqual(await textsIn(fixture, 'orders'), ['order']);
     assert.equal((await (await auditor.consume('topic://prices', { durable: 'audit' })).receive())?.text(), 'price');
   });
 });
@@ -159,23 +159,23 @@ test('a broker that has users, but none in admins, lets nobody make a change ove
 });
 
 test('receive --all into a pipe that closes early leaves its messages in the queue', async (t) => {
-  const site = await start(t);
-  await fill(site.url, 'orders', 50);
-  const receive = [...MILLRACE, 'receive', 'orders', '--all', '--url', site.url];
+  const fixture = await start(t);
+  await fill(fixture.url, 'orders', 50);
+  const receive = [...MILLRACE, 'receive', 'orders', '--all', '--url', fixture.url];
   const run = new WatchedProcess(t, ['sh', '-c', '"$@" | { head -1; sleep 0.3; }', 'sh', ...receive]);
   await run.exited;
-  assert.deepEqual([run.lines, (await textsIn(site, 'orders')).length], [['m0'], 50]);
+  assert.deepEqual([run.lines, (await textsIn(fixture, 'orders')).length], [['m0'], 50]);
 });
 
 test('deleting one of two dead letters with the same id spares the other', async (t) => {
-  const site = await start(t, { elements: TWO_CONSUMERS });
-  await failTwice(site);
-  const [spared, chosen] = await listed(site, destinationPath(DLQ, '/messages'), 2);
+  const fixture = await start(t, { elements: TWO_CONSUMERS });
+  await failTwice(fixture);
+  const [spared, chosen] = await listed(fixture, destinationPath(DLQ, '/messages'), 2);
   assert.equal(spared.id, chosen.id);
   const remove = () =>
-    ask(site.admin, destinationPath(DLQ, `/messages/${encodeURIComponent(chosen.handle)}`), { method: 'DELETE' });
+    ask(fixture.admin, destinationPath(DLQ, `/messages/${encodeURIComponent(chosen.handle)}`), { method: 'DELETE' });
   assert.deepEqual([(await remove()).status, (await remove()).status], [204, 404]);
-  const [left] = await listed(site, destinationPath(DLQ, '/messages'), 1);
+  const [left] = await listed(fixture, destinationPath(DLQ, '/messages'), 1);
   assert.equal(left.originalDestination, spared.originalDestination);
 });
 
@@ -183,18 +183,18 @@ test('deleting one scheduled redelivery spares the others of that message', asyn
   const elements = `${TWO_CONSUMERS}<plugins><redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap><defaultEntry>
     <redeliveryPolicy maximumRedeliveries="3" initialRedeliveryDelay="600000"/>
   </defaultEntry></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin></plugins>`;
-  const site = await start(t, { attributes: 'schedulerSupport="true"', elements });
-  await failTwice(site);
-  const [spared, chosen] = await listed(site, '/api/jobs', 2);
-  const remove = () => ask(site.admin, `/api/jobs/${encodeURIComponent(chosen.handle)}`, { method: 'DELETE' });
+  const fixture = await start(t, { attributes: 'schedulerSupport="true"', elements });
+  await failTwice(fixture);
+  const [spared, chosen] = await listed(fixture, '/api/jobs', 2);
+  const remove = () => ask(fixture.admin, `/api/jobs/${encodeURIComponent(chosen.handle)}`, { method: 'DELETE' });
   assert.deepEqual([(await remove()).status, (await remove()).status], [204, 404]);
-  assert.deepEqual(await listed(site, '/api/jobs', 1), [spared]);
+  assert.deepEqual(await listed(fixture, '/api/jobs', 1), [spared]);
 });
 
 test("other users of the machine cannot read a new store's files", async (t) => {
-  const site = await start(t);
-  await fill(site.url, 'orders', 1);
-  const store = join(site.folder, 'data', 'millrace');
+  const fixture = await start(t);
+  await fill(fixture.url, 'orders', 1);
+  const store = join(fixture.folder, 'data', 'millrace');
   const names = ['.', ...readdirSync(store, { recursive: true, encoding: 'utf8' })];
   assert.ok(names.includes('data.mdb'));
   assert.deepEqual(
@@ -218,19 +218,22 @@ test('a broker without a configuration holds a delayed message back', async (t) 
 });
 
 test('send --lines sends the lines of UTF-16', async (t) => {
-  const site = await start(t);
+  const fixture = await start(t);
   const input = Buffer.from('\uFEFFfirst\r\nsecond\r\n', 'utf16le');
-  assert.equal((await millraceWithInput(t, input, ['send', 'orders', '--lines', '--url', site.url])).code, 0);
-  assert.deepEqual(await textsIn(site, 'orders'), ['first', 'second']);
+  assert.equal((await millraceWithInput(t, input, ['send', 'orders', '--lines', '--url', fixture.url])).code, 0);
+  assert.deepEqual(await textsIn(fixture, 'orders'), ['first', 'second']);
 });
 
 test('a 64-bit property that is sent over HTTP keeps every digit', async (t) => {
-  const site = await start(t);
+  const fixture = await start(t);
   const body = '{"text":"order","properties":{"orderId":9007199254740993}}';
-  await ask(site.admin, destinationPath('orders', '/messages'), {
+  await ask(fixture.admin, destinationPath('orders', '/messages'), {
     body,
     headers: { 'content-type': 'application/json' },
   });
-  assert.equal((await browse(site.url, 'orders'))[0]?.properties.orderId, 9_007_199_254_740_993n);
-  assert.match((await ask(site.admin, destinationPath('orders', '/messages'))).text, /"orderId":"?9007199254740993\b/);
+  assert.equal((await browse(fixture.url, 'orders'))[0]?.properties.orderId, 9_007_199_254_740_993n);
+  assert.match(
+    (await ask(fixture.admin, destinationPath('orders', '/messages'))).text,
+    /"orderId":"?9007199254740993\b/,
+  );
 });

@@ -45,17 +45,17 @@ const FULL: Envelope = {
   },
 };
 
-function facts({ persistent, priority, expires, groupId, size, envelope }: Message) {
+function summaryOf({ persistent, priority, expires, groupId, size, envelope }: Message) {
   return { persistent, priority, expires, groupId, size, envelope };
 }
 
 void test('a message is the same after packing, and after compaction', () => {
   for (const envelope of [PLAIN, FULL]) {
     const message = Message.of(envelope);
-    const expected = facts(message);
-    assert.deepEqual(facts(Message.fromPacked(message.packed)), expected);
+    const expected = summaryOf(message);
+    assert.deepEqual(summaryOf(Message.fromPacked(message.packed)), expected);
     message.compact();
-    assert.deepEqual(facts(message), expected);
+    assert.deepEqual(summaryOf(message), expected);
   }
 });
 

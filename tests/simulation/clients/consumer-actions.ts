@@ -124,7 +124,8 @@ export class ConsumerActions {
     const { simulation, client } = this;
     const [durable] = this.durables;
     if (durable === undefined) return;
-    for (const consumer of client.connection.consumers) if (consumer.options.durableName === durable.name) this.remove(consumer);
+    for (const consumer of client.connection.consumers)
+      if (consumer.options.durableName === durable.name) this.remove(consumer);
     const key = `${client.clientId}:${durable.name}`;
     if (!durable.isBeingDeleted)
       simulation.model.bulkOperations.push(deletionOf((location) => location.startsWith(subscriptionQueue(key, ''))));

@@ -52,7 +52,8 @@ export class Operator {
       model.counters(queue)[action === 'purge' ? 'purged' : 'dequeued'] += result.changed;
       if (result.changed > 0) this.simulation.coverage.count(`operator: ${action}`);
       if (result.changed > (limit ?? Infinity)) violated('counters', `a ${action} of ${limit} took ${result.changed}`);
-      if (limit === undefined && !this.simulation.wasRead(queue, startedAt)) this.checkComplete(request, covered, result);
+      if (limit === undefined && !this.simulation.wasRead(queue, startedAt))
+        this.checkComplete(request, covered, result);
     };
     const fail = (error: unknown) => {
       if (!(error instanceof RefusedError)) throw error;

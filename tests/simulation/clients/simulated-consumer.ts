@@ -82,7 +82,10 @@ export class SimulatedConsumer implements ConsumerLink, ConsumerState {
     connection.hasOutput = true;
     const { destination } = message.envelope;
     const location = subscription === null ? destination : subscriptionQueue(subscription, destination);
-    this.unacknowledged.push({ dispatch, ...checkDelivery(connection.simulation, this, location, message, redeliveries) });
+    this.unacknowledged.push({
+      dispatch,
+      ...checkDelivery(connection.simulation, this, location, message, redeliveries),
+    });
     connection.simulation.progress++;
     if (this.isClosing && this.isHeard) this.drained();
   }

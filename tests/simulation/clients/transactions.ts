@@ -269,7 +269,9 @@ export class XaTransactionManager {
       // One that has nothing to keep ends with its prepare.
       const committed = failure === null && step !== 'rollback';
       branch.mayCommit ||= committed;
-      simulation.coverage.count(`branch: ${committed ? (wasPrepared ? 'committed' : 'committed at once') : 'rolled back'}`);
+      simulation.coverage.count(
+        `branch: ${committed ? (wasPrepared ? 'committed' : 'committed at once') : 'rolled back'}`,
+      );
       this.branches.delete(branch);
       branch.conclude(simulation, committed, failure?.reason ?? `its ${step} was confirmed`);
     };

@@ -23,7 +23,8 @@ export function checkDelivery(
   simulation.trace?.(`${event}, redelivered ${redeliveries} times`);
   if (!consumer.reads(location) || !consumer.selects(sent)) violated('dispatch', `${event}, which it did not ask for`);
   const expiration = Number(message.envelope.expiration) || Infinity;
-  if (expiration < Math.max(consumer.requestTime, model.quiescenceTime, sent.time)) violated('dispatch', `${event}, expired`);
+  if (expiration < Math.max(consumer.requestTime, model.quiescenceTime, sent.time))
+    violated('dispatch', `${event}, expired`);
   model.appeared(sent, event);
   if (sent.transaction && copy?.isStored !== true) model.checkAtomic(sent.transaction);
   if (options.selector !== null) coverage.count('delivery: selected');
@@ -42,7 +43,8 @@ export function checkDelivery(
   checkRedeliveries(simulation, copy, redeliveries, event);
   // A subscription that was made after the first try gets the message from its resend, behind later ones.
   const isLateSubscription = sent.wasResent && !copy.isRequired;
-  if (!copy.wasDelivered && copy.moves === 0 && !isLateSubscription) checkOrder(simulation, consumer, location, sent, event);
+  if (!copy.wasDelivered && copy.moves === 0 && !isLateSubscription)
+    checkOrder(simulation, consumer, location, sent, event);
   if (simulation.plan.uses.priorities) checkPriority(simulation, consumer, copy, event);
   if (consumer.subscription === null) checkOwnership(simulation, consumer, copy, event);
   else coverage.count('delivery: durable');
@@ -109,7 +111,8 @@ function checkFree({ model }: Simulation, copy: MessageCopy, location: MessageLo
   if (copy.ack?.transaction) model.recordOutcome(copy.ack.transaction, false, event);
   else if (copy.holder?.isClosing === false) violated('dispatch', `${event}, which ${copy.holder.name} has`);
   if (!copy.isPersistent && !copy.isStored) model.locate(copy, location);
-  else if (!copy.isStored || copy.location !== location) violated('durability', `${event}, where the disk does not have it`);
+  else if (!copy.isStored || copy.location !== location)
+    violated('durability', `${event}, where the disk does not have it`);
 }
 
 function checkRedeliveries({ model, coverage }: Simulation, copy: MessageCopy, redeliveries: number, event: string) {

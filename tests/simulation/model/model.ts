@@ -195,12 +195,14 @@ export class Model {
     const { name } = transaction;
     if (transaction.committed === committed) return;
     if (transaction.committed !== undefined) violated('atomicity', `${name}: ${transaction.evidence}, yet ${evidence}`);
-    if (committed && !transaction.mayCommit) violated('no-invention', `${name} has not been committed, yet ${evidence}`);
+    if (committed && !transaction.mayCommit)
+      violated('no-invention', `${name} has not been committed, yet ${evidence}`);
     if (!committed && !transaction.mayFail) {
       violated(transaction.isPrepared ? 'prepared' : 'dispatch', `${name} has not been rolled back, yet ${evidence}`);
     }
     Object.assign(transaction, { committed, evidence });
-    for (const { delivery } of transaction.acks) if (committed && delivery.location) this.counters(delivery.location).dequeued++;
+    for (const { delivery } of transaction.acks)
+      if (committed && delivery.location) this.counters(delivery.location).dequeued++;
   }
 
   /** A transaction that failed has let go of everything. */

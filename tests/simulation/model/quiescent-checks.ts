@@ -32,10 +32,12 @@ export function checkQuiescent(simulation: Simulation) {
     checkRetained(simulation, report, location, depths.get(location) ?? 0);
     checkNotBlockedByOthers(simulation, report);
   }
-  for (const location of unreported) violated('durability', `${location} has messages, but the broker does not know it`);
+  for (const location of unreported)
+    violated('durability', `${location} has messages, but the broker does not know it`);
 
   const consumerReports = reports.filter((report) => report.kind === 'consumer');
-  if (consumerReports.length !== consumers.length) violated('counters', `${consumerReports.length} consumers for ${consumers.length}`);
+  if (consumerReports.length !== consumers.length)
+    violated('counters', `${consumerReports.length} consumers for ${consumers.length}`);
   for (const consumer of consumers) {
     if (consumer.pull === 'timed') violated('liveness', `the pull of ${consumer.name} has no answer`);
     const report = consumerReports.find(({ id }) => id === consumer.name);
@@ -141,7 +143,8 @@ function checkCounters(
     expect('purged', dropped.purged, counters.purged);
   }
   // What arrives expired is counted as that, but not as enqueued.
-  const missing = counters.depthAtStart + enqueued - (waiting + inFlight + dequeued + dropped.poisoned + dropped.purged);
+  const missing =
+    counters.depthAtStart + enqueued - (waiting + inFlight + dequeued + dropped.poisoned + dropped.purged);
   if (missing < 0 || missing > dropped.expired || dropped.expired > model.counters(homeOf(location)).expirable) {
     violated('counters', `${location} cannot account for ${missing} messages, with ${dropped.expired} expired`);
   }

@@ -127,8 +127,7 @@ export class StoreAudit {
     const reason = this.reasonFor(copy, to);
     model.context.trace?.(`disk: ${copy.name} has gone to ${to ?? 'nowhere'}: ${reason}`);
     if (reason === null) {
-      const guarantee =
-        to === null ? (ack && ack.verdict !== 'consumed' ? 'atomicity' : 'durability') : 'no-invention';
+      const guarantee = to === null ? (ack && ack.verdict !== 'consumed' ? 'atomicity' : 'durability') : 'no-invention';
       violated(guarantee, `${copy.name} has ${to === null ? 'vanished from the disk' : `gone to ${to}`} for no reason`);
     }
     if (reason !== 'consumed' && reason !== 'job') model.context.coverage.count(`stored message: ${reason}`);
@@ -139,8 +138,7 @@ export class StoreAudit {
       model.hasRequeued = true;
       model.context.coverage.count('dead letter: failed again');
     }
-    if (to !== null && ack?.transaction)
-      model.recordOutcome(ack.transaction, false, `${copy.name} has gone to ${to}`);
+    if (to !== null && ack?.transaction) model.recordOutcome(ack.transaction, false, `${copy.name} has gone to ${to}`);
     if (to !== null) return model.move(copy, to);
     copy.isStored = false;
     if (location === REDELIVERY_JOB) return model.move(copy, failedIn);

@@ -42,7 +42,8 @@ export class StoreContents {
 
   depths() {
     const depths = new Map<MessageLocation, number>();
-    for (const { location, rows } of this.laneContents.values()) depths.set(location, (depths.get(location) ?? 0) + rows.size);
+    for (const { location, rows } of this.laneContents.values())
+      depths.set(location, (depths.get(location) ?? 0) + rows.size);
     return depths;
   }
 
@@ -74,7 +75,11 @@ export class StoreContents {
       this.locations.set(id, location);
       for (const { lane, depth, lastPosition } of lanes) {
         const key = id * 16 + lane;
-        const contents = this.laneContents.get(key) ?? { location, rows: new Map<number, StoredRow>(), lastPosition: 0 };
+        const contents = this.laneContents.get(key) ?? {
+          location,
+          rows: new Map<number, StoredRow>(),
+          lastPosition: 0,
+        };
         emptied.delete(key);
         if (contents.lastPosition === lastPosition && contents.rows.size === depth) continue;
         this.laneContents.set(key, contents);
@@ -95,7 +100,11 @@ export class StoreContents {
       const message = read(job.message);
       if (job.backlog === null) return { location: SCHEDULER, message };
       // A temporary queue is not in the store.
-      return { location: REDELIVERY_JOB, message, origin: this.locations.get(job.backlog) ?? message.envelope.destination };
+      return {
+        location: REDELIVERY_JOB,
+        message,
+        origin: this.locations.get(job.backlog) ?? message.envelope.destination,
+      };
     });
     return changes;
   }

@@ -9,8 +9,8 @@ import { addJobs, append, jobIdsOf, readJobs, resend, storedAt } from '../helper
 export function testJobContract(open: (t: TestContext) => Promise<Store>) {
   test('jobs are in order of due time and then serial, and a serial is never used again', async (t) => {
     const store = await open(t);
-    const unit = [addJobs(['last', MAX_DUE_TIME], ['b', 5]), append(1, ['m']), addJobs(), addJobs(['c', 5], ['a', 0])];
-    assert.deepEqual(await store.commit([unit]), [storedAt(1, 1, 0, 3)]);
+    const batch = [addJobs(['last', MAX_DUE_TIME], ['b', 5]), append(1, ['m']), addJobs(), addJobs(['c', 5], ['a', 0])];
+    assert.deepEqual(await store.commit([batch]), [storedAt(1, 1, 0, 3)]);
     assert.deepEqual(await jobIdsOf(store), ['a', 'b', 'c', 'last']);
     assert.deepEqual(await store.commit([[{ op: 'removeJobsById', id: 'a' }, addJobs(['d', 1])]]), [storedAt(5)]);
   });

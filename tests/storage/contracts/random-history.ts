@@ -124,12 +124,12 @@ const step = fc.oneof(
 );
 
 const round = fc.record({
-  units: fc.array(fc.oneof({ arbitrary: fc.array(step, { maxLength: 6 }), weight: 5 }, preparation), {
+  batches: fc.array(fc.oneof({ arbitrary: fc.array(step, { maxLength: 6 }), weight: 5 }, preparation), {
     minLength: 1,
     maxLength: 3,
   }),
   failsFirst: fc.boolean(),
-  tidies: fc.boolean(),
+  runsMaintenance: fc.boolean(),
   request: fc.record({
     backlog: idLike(1, 5, 6),
     lane,
@@ -153,9 +153,9 @@ export async function checkRandomHistories(openStore: () => Promise<Store>) {
     const model = new StoreModel();
     await store.commit([SETUP]);
     model.commit(SETUP);
-    for (const { units: plans, failsFirst, tidies, request, jobRequest } of rounds) {
+    for (const { batches: plans, failsFirst, runsMaintenance, request, jobRequest } of rounds) {
       const expected = plans.map((): AppendResult[] => []);
-      const units = plans.map((steps, index) =>
+      const batches = plans.map((steps, index) =>
         steps.map((makeOperation) => {
           const operation = makeOperation(model);
           expected[index]?.push(...model.commit([operation]));
@@ -163,12 +163,12 @@ export async function checkRandomHistories(openStore: () => Promise<Store>) {
         }),
       );
       const { liveBytes } = store;
-      if (failsFirst) await assert.rejects(store.commit([...units, [remove(1, [1], -1)]]), /lane/);
+      if (failsFirst) await assert.rejects(store.commit([...batches, [remove(1, [1], -1)]]), /lane/);
       assert.equal(store.liveBytes, liveBytes);
-      assert.deepEqual(await store.commit(units), expected);
+      assert.deepEqual(await store.commit(batches), expected);
       assert.deepEqual(await store.read(request), model.read(request));
       assert.deepEqual(await store.readJobs(jobRequest), model.readJobs(jobRequest));
-      if (tidies) await assertSameState(store, model);
+      if (runsMaintenance) await assertSameState(store, model);
     }
     await assertSameState(store, model);
     await store.close();

@@ -126,13 +126,13 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
 
   test('an append with nowhere to go gives 0 and takes no position', async (t) => {
     const store = await openFurnished(t);
-    const unit = [
+    const batch = [
       append(99, ['a']),
       append(TOPIC, ['a'], []),
       append(TOPIC, ['a'], [99]),
       append(TOPIC, ['a'], [ANNS]),
     ];
-    assert.deepEqual(await store.commit([unit]), [storedAt(0, 0, 0, 1)]);
+    assert.deepEqual(await store.commit([batch]), [storedAt(0, 0, 0, 1)]);
   });
 
   test('redelivery counts belong to one backlog, and only to messages that it has', async (t) => {
@@ -224,8 +224,8 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
     const store = await openFurnished(t);
     const [one, other] = ['\ud800', '\ud801'].map((end) => end.padStart(32_768, 'p')) as [string, string];
     await store.commit([[send(QUEUE, one, [9])]]);
-    const unit = [resend(QUEUE, other, [9]), resend(TOPIC, one, [9], [ANNS]), resend(QUEUE, one, [9])];
-    assert.deepEqual(await store.commit([unit]), [[...storedAt(2, 1), { first: 0, resent: [0] }]]);
+    const batch = [resend(QUEUE, other, [9]), resend(TOPIC, one, [9], [ANNS]), resend(QUEUE, one, [9])];
+    assert.deepEqual(await store.commit([batch]), [[...storedAt(2, 1), { first: 0, resent: [0] }]]);
   });
 
   test('a mark has only what was stored, so a send that was refused before a stored one is no resend', async (t) => {

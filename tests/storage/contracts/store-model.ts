@@ -27,7 +27,7 @@ export class StoreModel {
   private subscriptions: SubscriptionRecord[] = [];
   private subscriptionQueues: { id: number; subscription: number; topic: number }[] = [];
   private readonly lastPositions = new Map<string, number>();
-  private readonly marks = new Map<string, number[]>();
+  private readonly producerSequences = new Map<string, number[]>();
   private branches: PreparedBranch[] = [];
   private lastSerial = 0;
   jobs: StoredJob[] = [];
@@ -41,8 +41,8 @@ export class StoreModel {
     ].reduce((sum, bytes) => sum + bytes, 0);
   }
 
-  commit(unit: WriteBatch) {
-    return unit.flatMap((operation) => this.apply(operation) ?? []);
+  commit(batch: WriteBatch) {
+    return batch.flatMap((operation) => this.apply(operation) ?? []);
   }
 
   positionsOf(backlog: number, lane: number) {
@@ -175,24 +175,24 @@ export class StoreModel {
 
   private addJobs({ jobs, origin }: AddJobsOperation) {
     const name = `0/${origin?.producerId}`;
-    const mark = this.marks.get(name) ?? [];
+    const recorded = this.producerSequences.get(name) ?? [];
     const resent = origin?.mayBeResent
-      ? origin.sequences.flatMap((sequence, index) => (mark.includes(sequence) ? index : []))
+      ? origin.sequences.flatMap((sequence, index) => (recorded.includes(sequence) ? index : []))
       : [];
     const added = jobs
       .filter((_, index) => !resent.includes(index))
       .map((job) => ({ ...job, serial: ++this.lastSerial }));
     this.jobs = [...this.jobs, ...added].sort((left, right) => left.due - right.due || left.serial - right.serial);
-    if (origin && added.length > 0) this.marks.set(name, [...mark, ...origin.sequences]);
+    if (origin && added.length > 0) this.producerSequences.set(name, [...recorded, ...origin.sequences]);
     return { first: added[0]?.serial ?? 0, resent };
   }
 
   private appendOnce({ destination, lane, subscriptionQueues, messages, origin }: AppendOperation) {
     const name = `${destination}/${origin?.producerId}`;
-    const mark = this.marks.get(name) ?? [];
+    const recorded = this.producerSequences.get(name) ?? [];
     const isChecked = origin?.mayBeResent && this.destinations.some(({ id }) => id === destination);
     const resent = isChecked
-      ? origin.sequences.flatMap((sequence, index) => (mark.includes(sequence) ? index : []))
+      ? origin.sequences.flatMap((sequence, index) => (recorded.includes(sequence) ? index : []))
       : [];
     const first = this.append(
       destination,
@@ -200,7 +200,7 @@ export class StoreModel {
       subscriptionQueues ?? [],
       messages.filter((_, index) => !resent.includes(index)),
     );
-    if (origin && first !== 0) this.marks.set(name, [...mark, ...origin.sequences]);
+    if (origin && first !== 0) this.producerSequences.set(name, [...recorded, ...origin.sequences]);
     return { first, resent };
   }
 

@@ -11,7 +11,7 @@ import { storeFolder } from './helpers.js';
 const WRITER = fileURLToPath(new URL('./endless-writer.js', import.meta.url));
 
 /** Returns how many of the writer's units the store has, having checked that each is whole. */
-async function countWholeUnits(store: Store) {
+async function countWholeBatches(store: Store) {
   const held = await bodiesOf(store, 5);
   const expected = sequence(1, held.length).map((number) => `${number};`.repeat(100));
   assert.deepEqual(held, expected);
@@ -32,7 +32,7 @@ test('after a SIGKILL amid commits, all that was confirmed is there and units ar
       if (confirmed.push(Number(line)) === commitsBeforeKill) writer.kill('SIGKILL');
     }
     assert.deepEqual(await exited, [null, 'SIGKILL']);
-    assert.ok((await countWholeUnits(await folder.open())) >= Math.max(...confirmed));
+    assert.ok((await countWholeBatches(await folder.open())) >= Math.max(...confirmed));
     await folder.close();
   }
 });
@@ -45,6 +45,6 @@ test(
     const withSmallFiles = ['-c', 'ulimit -f 2000 && exec "$@"', 'sh', process.execPath, WRITER, folder.path];
     const { status, stdout } = spawnSync('sh', withSmallFiles, { encoding: 'utf8' });
     assert.equal(status, 1);
-    assert.equal(await countWholeUnits(await folder.open()), Number(stdout.trim().split('\n').at(-1)));
+    assert.equal(await countWholeBatches(await folder.open()), Number(stdout.trim().split('\n').at(-1)));
   },
 );

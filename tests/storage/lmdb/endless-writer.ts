@@ -15,10 +15,10 @@ import {
 // Unit N adds message N to queue 1 and to subscription queue 5, and moves message N - 1 from queue 1 to queue 2.
 
 const MAX_COMMITS = 5000;
-const UNITS_PER_COMMIT = 20;
+const BATCHES_PER_COMMIT = 20;
 
 const bodyOf = (number: number) => `${number};`.repeat(100);
-const unitOf = (number: number) => [
+const batchOf = (number: number) => [
   append(1, [bodyOf(number)]),
   append(3, [bodyOf(number)], [5]),
   ...(number > 1 ? [remove(1, [number - 1]), append(2, [bodyOf(number - 1)])] : []),
@@ -30,7 +30,7 @@ await store.commit([
 ]);
 let last = (await lanesOf(store, 1))?.[0]?.lastPosition ?? 0;
 for (let commit = 0; commit < MAX_COMMITS; commit++) {
-  await store.commit(sequence(last + 1, UNITS_PER_COMMIT).map(unitOf));
-  last += UNITS_PER_COMMIT;
+  await store.commit(sequence(last + 1, BATCHES_PER_COMMIT).map(batchOf));
+  last += BATCHES_PER_COMMIT;
   writeSync(process.stdout.fd, `${last}\n`);
 }

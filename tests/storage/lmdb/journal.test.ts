@@ -127,8 +127,8 @@ test("a client's bytes that look like a commit are not taken for one", async (t)
   const killed = await halfInJournal(t);
   const journal = readFileSync(killed.journal);
   const forgery = Buffer.alloc(BLOCK_BYTES);
-  const lap = { base: journal.readUIntLE(8, 6), salt: 0 };
-  writeFrame(forgery, lap, 3, [{ key: keyOf(Kind.message, 1, 10, 1), payload: null }]);
+  const generation = { base: journal.readUIntLE(8, 6), salt: 0 };
+  writeFrame(forgery, generation, 3, [{ key: keyOf(Kind.message, 1, 10, 1), payload: null }]);
   writeFileSync(killed.journal, Buffer.concat([journal, forgery]));
   assert.deepEqual(await bodiesOf(await killed.open(), 1), ['old', 'a', 'b']);
 });

@@ -45,8 +45,8 @@ async function startStage() {
     },
     exchangeMail: () => {},
   });
-  const write = (token: number, unit: WriteBatch, urgent = true, atomicGroup: AtomicGroup | null = null) =>
-    stage.receive({ kind: 'write', from: addressOf(0, 0), token, unit, urgent, atomicGroup });
+  const write = (token: number, batch: WriteBatch, urgent = true, atomicGroup: AtomicGroup | null = null) =>
+    stage.receive({ kind: 'write', from: addressOf(0, 0), token, unit: batch, urgent, atomicGroup });
   return { store, stage, replies, timers, write };
 }
 
@@ -170,8 +170,8 @@ void test('on a full disk, a removal does not fail with the sends that share its
   const { store, stage, replies, write } = await startStage();
   await store.commit([[append('a')]]);
   const commit = store.commit.bind(store);
-  store.commit = (units) =>
-    units.flat().some(({ op }) => op === 'append') ? Promise.reject(new StoreFullError('full')) : commit(units);
+  store.commit = (batches) =>
+    batches.flat().some(({ op }) => op === 'append') ? Promise.reject(new StoreFullError('full')) : commit(batches);
   write(1, [{ op: 'remove', backlog: QUEUE, lane: NO_PRIORITY_LANE, positions: [1] }]);
   write(2, [append('b')]);
   write(3, []);
