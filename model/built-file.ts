@@ -1,4 +1,4 @@
-/** A file in `dist/`. Bundling moves this code, but always to a folder directly in there, as `model/` is. */
+/** The URL of a file in `dist/`. Bundling moves this code, but always to a direct subfolder of `dist/`. */
 export function builtFile(path: string): URL {
   return new URL(`../${path}`, import.meta.url);
 }

@@ -17,12 +17,12 @@ export type FailureCode =
   | 'branch-in-doubt'
   /** A property that the broker acts on has a value that it cannot use. */
   | 'message-invalid'
-  /** An operator's: what was named is not there, is with a consumer, or is not one thing. */
+  /** Admin requests: the message or job does not exist, is with a consumer, or has an ambiguous id. */
   | 'message-missing'
   | 'job-missing'
   | 'message-in-use'
   | 'id-ambiguous'
-  /** An operator's: a move to a topic that nobody hears; more would go than was counted. */
+  /** Admin requests: a move to a topic without subscribers; a deletion of more messages than were counted. */
   | 'subscriber-missing'
   | 'count-outdated'
   /** A bad login, or a missing right. */
@@ -66,7 +66,7 @@ export function missingDestinationError(destination: string): RefusedError {
 /** Bytes from a client that break their format or one of its limits. */
 export class MalformedError extends Error {}
 
-/** Something that the operator has to put right before the broker can run. It is shown without a stack trace. */
+/** A problem that the operator must fix before the broker can run. It is shown without a stack trace. */
 export class StartupError extends Error {
   override readonly name = 'StartupError';
 }
@@ -75,8 +75,8 @@ export class StartupError extends Error {
 export class StandbyStopped extends Error {}
 
 /** For the broker's own bugs only: it stops the shard, and the supervisor starts again from the store. */
-export function invariant(holds: unknown, expectation: string): asserts holds {
-  if (!holds) throw new Error(`broken invariant: ${expectation}`);
+export function invariant(condition: unknown, expectation: string): asserts condition {
+  if (!condition) throw new Error(`broken invariant: ${expectation}`);
 }
 
 export function messageOf(error: unknown): string {
@@ -90,7 +90,7 @@ export function quote(text: string): string {
   return JSON.stringify(text.length > EXCERPT_CHARACTERS ? `${text.slice(0, EXCERPT_CHARACTERS)}…` : text);
 }
 
-/** A URI that cannot be read may have a password anywhere after such an option's name, or before an "@". */
+/** Hides all text that could be a password in an unparsable URI: after a password option, or before an "@". */
 export function withoutPasswords(value: string): string {
   return value.replace(/(passw(or)?d|passphrase)\s*=.*/is, '$1=…').replace(/\/\/.*@/s, '//…@');
 }

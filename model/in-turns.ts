@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 
 const ITEMS_PER_TURN = 1024;
 
-/** Goes through a long list on the main thread, which also has health checks to answer and sockets to hand round. */
+/** Visits a long list in batches, so that the main thread can still answer health checks and distribute sockets. */
 export async function forEachInTurns<Item>(
   items: Iterable<Item>,
   visit: (item: Item) => void,

@@ -1,12 +1,12 @@
 const INITIAL_BYTES = 8 * 1024;
-const NOTHING = Buffer.alloc(0);
+const NO_BYTES = Buffer.alloc(0);
 
 /** A shorter byte string costs less to copy than to keep track of. */
 export const MIN_REFERENCE_BYTES = 32 * 1024;
 
-/** Bytes that belong among those written, and have not been copied there. They never change. */
+/** A body that is part of the output but has not been copied into the buffer. Its bytes never change. */
 export interface BodyReference {
-  /** The writer's `length` at their place. */
+  /** The writer's `length` at the point where the body belongs. */
   readonly at: number;
   readonly bytes: Uint8Array;
 }
@@ -16,15 +16,17 @@ export interface BodyReference {
  * It holds no memory until the first write, so an idle connection costs none.
  */
 export class ByteWriter {
-  buffer: Buffer = NOTHING;
+  buffer: Buffer = NO_BYTES;
   end = 0;
   /** Bytes before this offset were handed out by `take` and must stay as they are. */
   private start = 0;
 
-  /** Given a list, the writer's owner takes long bodies from there, so that many frames can share one. */
+  /**
+   * With a `references` list, large bodies are listed there instead of copied, so that many frames can share a body.
+   */
   constructor(readonly references: BodyReference[] | null = null) {}
 
-  /** Without what is only referred to. */
+  /** The number of bytes written and not yet taken, excluding referenced bodies. */
   get length(): number {
     return this.end - this.start;
   }
@@ -36,7 +38,7 @@ export class ByteWriter {
     this.moveTo(Buffer.allocUnsafeSlow(Math.max(INITIAL_BYTES, length * 4, length + count + 1024)));
   }
 
-  /** For an owner that decides itself how the room grows. */
+  /** Moves the content to `larger`, for callers that choose how the buffer grows. */
   moveTo(larger: Buffer): void {
     const { length } = this;
     this.buffer.copy(larger, 0, this.start, this.end);
@@ -66,7 +68,7 @@ export class ByteWriter {
     this.end += source.length;
   }
 
-  /** For bytes that never change. */
+  /** Writes `source` by reference if it is large enough, so its bytes must never change. */
   body(source: Uint8Array): void {
     if (this.wouldReferTo(source)) this.references?.push({ at: this.length, bytes: source });
     else this.bytes(source);
@@ -81,22 +83,22 @@ export class ByteWriter {
     this.end += this.buffer.write(text, this.end);
   }
 
-  /** Hands out what was written, without a copy. */
+  /** Returns the written bytes without copying them. */
   take(): Buffer {
     const written = this.buffer.subarray(this.start, this.end);
     this.start = this.end;
     return written;
   }
 
-  /** Says that nobody needs what was taken any more, so that its place can be used again. */
+  /** Reuses the space of the bytes that `take` returned. The caller must have finished with them. */
   reclaim(): void {
     if (this.length === 0) this.start = this.end = 0;
   }
 
-  /** Lets go of the spare room, unless something is waiting to be taken. */
+  /** Frees the buffer, unless it has bytes that have not been taken. */
   release(): void {
     if (this.length > 0) return;
-    this.buffer = NOTHING;
+    this.buffer = NO_BYTES;
     this.start = this.end = 0;
   }
 }

@@ -1,5 +1,5 @@
-// The few msgpack forms that nearly every envelope is made of. msgpackr finds out each value's type anew, and calls
-// native code for each string that it reads, which together cost more than all else that is done with a message.
+// Reads and writes the few msgpack forms that nearly every envelope consists of. msgpackr detects each value's type and
+// calls native code for each string that it reads, which together cost more than all other work on a message.
 import type { ByteWriter } from './byte-writer.js';
 import { pack } from './msgpack.js';
 
@@ -72,9 +72,9 @@ function writeUnsigned(out: ByteWriter, markerFor8Bits: number, value: number): 
   for (let shift = (8 << step) - 8; shift >= 0; shift -= 8) buffer[out.end++] = value >>> shift;
 }
 
-/** Reads those forms from bytes that this program has packed. */
+/** Reads the common msgpack forms from bytes that this program has packed. */
 export class FieldReader {
-  /** It has met some other form, and what it has returned since means nothing. */
+  /** Set when the reader meets an unsupported form. Values returned after that are meaningless. */
   hasFailed = false;
   /** Past the header of the array. */
   private at = 1;
@@ -85,21 +85,21 @@ export class FieldReader {
     const marker = this.byte();
     if (marker <= MAX_FIXINT) return marker;
     if (marker >= UINT8 && marker <= UINT32) return this.unsigned(marker - UINT8);
-    if (marker !== FLOAT64 || this.hasFailed) return this.giveUp(0);
+    if (marker !== FLOAT64 || this.hasFailed) return this.fail(0);
     this.at += 8;
     return this.source.readDoubleBE(this.at - 8);
   }
 
-  /** Returns `likely` itself if that is what is there, which spares decoding it now and comparing it later. */
-  name(likely: string): string {
+  /** Returns `expected` itself if the bytes match it, which saves decoding now and comparing later. */
+  name(expected: string): string {
     const marker = this.byte();
     const isShort = marker >= FIXSTR && marker <= FIXSTR + MAX_FIXSTR_BYTES;
-    if (!isShort && marker !== STR8) return this.giveUp('');
+    if (!isShort && marker !== STR8) return this.fail('');
     const length = isShort ? marker - FIXSTR : this.byte();
     const start = this.at;
     this.at += length;
-    return length === likely.length && this.hasAscii(start, likely)
-      ? likely
+    return length === expected.length && this.hasAscii(start, expected)
+      ? expected
       : this.source.toString('utf8', start, this.at);
   }
 
@@ -107,7 +107,7 @@ export class FieldReader {
   bytes(): Buffer | null {
     const marker = this.byte();
     if (marker === NIL) return null;
-    if (marker !== BIN8 && marker !== BIN16 && marker !== BIN32) return this.giveUp(null);
+    if (marker !== BIN8 && marker !== BIN16 && marker !== BIN32) return this.fail(null);
     const length = this.unsigned(marker - BIN8);
     this.at += length;
     return this.source.subarray(this.at - length, this.at);
@@ -115,7 +115,7 @@ export class FieldReader {
 
   /** The last value, still packed; null for a nil. */
   rest(): Buffer | null {
-    if (this.at >= this.source.length) return this.giveUp(null);
+    if (this.at >= this.source.length) return this.fail(null);
     return this.source[this.at] === NIL ? null : this.source.subarray(this.at);
   }
 
@@ -137,8 +137,8 @@ export class FieldReader {
     return this.source[this.at++] ?? 0;
   }
 
-  private giveUp<Value>(standIn: Value): Value {
+  private fail<Value>(placeholder: Value): Value {
     this.hasFailed = true;
-    return standIn;
+    return placeholder;
   }
 }

@@ -34,7 +34,7 @@ export class FixedShapeCodec {
     return afterPacking(this.packr.pack(value, RESET_BUFFER_MODE));
   }
 
-  /** As the function of this name. */
+  /** Behaves like the module's `unpack` function. */
   unpack<Value>(packed: Buffer): Value {
     return this.packr.unpack(packed) as Value;
   }

@@ -8,7 +8,7 @@ const FOUR_BYTE_LEADS = [0xf0, 0xf1, 0xf2, 0xf3, 0xf4];
 /** Up to this length a loop costs less than a call into Node. */
 const SHORT_BYTES = 128;
 
-/** How many bytes `text` takes. */
+/** The length of `text` in modified UTF-8. */
 export function mutf8Length(text: string): number {
   let length = text.length;
   for (let index = 0; index < text.length; index++) {

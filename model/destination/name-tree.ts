@@ -1,7 +1,7 @@
 import { kindOf, type Destination } from './destination.js';
 import { ANY_SEGMENT, segmentsOf, ANY_SUFFIX } from './wildcard.js';
 
-/** There may be one for each destination, so it has a Map or a Set only when it needs one. */
+/** There may be a node for each destination, so a node allocates its Map and Set only when it needs them. */
 class Node<Value> {
   children: Map<string, Node<Value>> | null = null;
   private only: Value | undefined = undefined;
@@ -75,7 +75,7 @@ export class NameTree<Value> {
     return [...found];
   }
 
-  /** As the length of `find`, but a value that is filed under several of those names counts for each. */
+  /** Like the length of `find`, but a value that is filed under several matching names counts once for each. */
   count(name: Destination): number {
     return this.overlapping(name).reduce((sum, { size }) => sum + size, 0);
   }

@@ -10,8 +10,8 @@ export function isPattern(destination: Destination): boolean {
 }
 
 /**
- * Whether `pattern` matches all that `other` does; for a plain name, whether it matches that name.
- * `*` is one segment, and `>` is the rest, including none.
+ * Whether `pattern` matches every name that `other` matches. `*` matches one segment, and `>` matches any remaining
+ * segments, including none.
  */
 export function covers(pattern: Destination, other: Destination): boolean {
   if (kindOf(pattern) !== kindOf(other)) return false;

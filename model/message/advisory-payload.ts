@@ -1,6 +1,6 @@
 import type { Destination } from '../destination/destination.js';
 
-/** What an advisory is about. It is plain data, and may be stored with a message, so fields are only ever added. */
+/** The payload of an advisory. It is plain data and may be stored with a message, so fields are only ever added. */
 export type AdvisoryPayload =
   DestinationPayload | ConnectionPayload | ConsumerPayload | ProducerPayload | RemovalPayload | MessagePayload;
 

@@ -22,7 +22,7 @@ import { unpack } from '../codec/msgpack.js';
 import { allocateShared, wrapBodyInPlace, MIN_SHARED_BYTES } from './shared-bytes.js';
 import type { AdvisoryPayload } from './advisory-payload.js';
 
-/** The envelope as it crosses rings and lies in the store. New fields go at the end of either array. */
+/** The envelope's form in rings and in the store. New fields go at the end of either array. */
 type PackedEnvelope = [
   version: number,
   flags: number,
@@ -52,7 +52,7 @@ type PackedHeaders = [
   blob: BlobReference | null,
   subject: AdvisoryPayload | null,
   earlierDeliveries: number,
-  /** Missing from what release 0.1.0 stored. */
+  /** Absent in messages stored by release 0.1.0. */
   transactionId?: string | null,
 ];
 
@@ -74,7 +74,7 @@ const BIN32_LENGTH_BYTES = 4;
 const BLOCK_BYTES = 64 * 1024;
 const block = new ByteWriter();
 
-/** Of the envelope that was unpacked last. */
+/** The names in the last unpacked envelope, which the next envelope is likely to repeat. */
 const recent = { destination: '', producerId: '' };
 
 export function flagsOf(envelope: Envelope): number {
@@ -100,7 +100,7 @@ export function peekSize(packed: Buffer): number {
   return isShort ? packed.readUInt16BE(SIZE_OFFSET + 1) : packed.readUInt32BE(SIZE_OFFSET + 1);
 }
 
-/** The result is a slice of a block that other results share. `size` is more than it takes, as a rule. */
+/** The result is a slice of a block that other results share. `size` normally exceeds the packed length. */
 export function packEnvelope(envelope: Envelope, size: number): Buffer {
   if (size >= MIN_SHARED_BYTES) return packShared(envelope, size);
   if (block.end + size > block.buffer.length) block.reserve(Math.max(size, BLOCK_BYTES));
@@ -110,7 +110,7 @@ export function packEnvelope(envelope: Envelope, size: number): Buffer {
   return packed;
 }
 
-/** Around the body, where that still lies in the frame that brought it. */
+/** Packs into shared memory, and in place around the body if the body is still in the frame that it arrived in. */
 function packShared(envelope: Envelope, size: number): Buffer {
   const { body, properties } = envelope;
   const references: BodyReference[] = [];
@@ -136,7 +136,7 @@ function packShared(envelope: Envelope, size: number): Buffer {
   return packed;
 }
 
-/** The body with its length in four bytes before it, as msgpack has it from 64 KiB on. Null for a shorter one. */
+/** The body with the four-byte length that msgpack puts before 64 KiB or more. Null for a shorter body. */
 export function peekLengthPrefixedBody(packed: Buffer): Buffer | null {
   const { body } = unpackEnvelope(packed);
   if (body === null || body.length <= 0xffff) return null;
@@ -165,7 +165,7 @@ export function writeEnvelope(out: ByteWriter, envelope: Envelope, size: number)
 
 /** The properties and the body are views of `packed`. */
 export function unpackEnvelope(packed: Buffer): Envelope {
-  const fields = readUsualFields(packed) ?? unpack<PackedEnvelope>(packed);
+  const fields = readCommonFields(packed) ?? unpack<PackedEnvelope>(packed);
   // Indexed, because destructuring an array goes through its iterator.
   return {
     destination: fields[5],
@@ -184,7 +184,7 @@ export function unpackEnvelope(packed: Buffer): Envelope {
   };
 }
 
-function readUsualFields(packed: Buffer): PackedEnvelope | null {
+function readCommonFields(packed: Buffer): PackedEnvelope | null {
   const reader = new FieldReader(packed);
   const fields: PackedEnvelope = [
     reader.number(),
@@ -192,7 +192,7 @@ function readUsualFields(packed: Buffer): PackedEnvelope | null {
     reader.number(),
     reader.number(),
     reader.number(),
-    // It was one when it was packed.
+    // The string was a `Destination` when it was packed.
     (recent.destination = reader.name(recent.destination)) as Destination,
     (recent.producerId = reader.name(recent.producerId)),
     reader.number(),

@@ -11,7 +11,7 @@ export type Long = number | bigint;
 export const BODY_TYPES = ['none', 'utf8', 'text', 'bytes', 'map', 'stream', 'object', 'blob'] as const;
 export type BodyType = (typeof BODY_TYPES)[number];
 
-/** As they arrived: the bytes of a primitive map, or strings as name, value, name, value. */
+/** Properties as they arrived: the bytes of a primitive map, or alternating names and values. */
 export type RawProperties = Uint8Array | readonly string[] | null;
 
 /** A message in the form that every protocol shares. */
@@ -46,11 +46,11 @@ export interface OptionalHeaders {
   /** An id given by another system, which is shown in place of the producer's. */
   readonly foreignId: string | null;
   readonly blob: BlobReference | null;
-  /** What an advisory is about. */
+  /** The payload of an advisory message. */
   readonly subject: AdvisoryPayload | null;
   /** Deliveries that failed before the broker scheduled this copy. They add to its redelivery count. */
   readonly earlierDeliveries: number;
-  /** The transaction that sent it, in the form that `transaction-id.ts` gives. */
+  /** The transaction that sent the message, in the form that `transaction-id.ts` describes. */
   readonly transactionId: string | null;
 }
 

@@ -2,7 +2,7 @@ import { inflateSync } from 'node:zlib';
 import { MalformedError, messageOf } from '../errors.js';
 import { asBuffer } from '../codec/mutf8.js';
 
-// Bodies as the Java client compresses them. Both throw a MalformedError.
+// Inflates bodies that the Java client has compressed. Both functions throw MalformedError.
 
 const LENGTH_BYTES = 4;
 

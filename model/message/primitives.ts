@@ -12,9 +12,9 @@ export type Primitive =
   | { readonly type: 'map'; readonly value: ReadonlyMap<string, Primitive> }
   | { readonly type: 'list'; readonly value: readonly Primitive[] };
 
-/** How many maps and lists may lie within one another, counting the outermost. */
+/** The deepest nesting of maps and lists, counting the outermost. */
 export const MAX_PRIMITIVE_DEPTH = 64;
-/** In one map, with all that it holds. A value of five bytes can take 200 in memory, so bytes alone are no bound. */
+/** The limit for one map, including nested values. A 5-byte value can take 200 bytes of memory, so size is no bound. */
 export const MAX_PRIMITIVE_VALUES = 250_000;
 
 const TAG = {
@@ -36,7 +36,7 @@ const TAG = {
 
 const FIXED_BYTES = { null: 0, boolean: 1, byte: 1, char: 2, short: 2, int: 4, long: 8, double: 8, float: 4 } as const;
 
-/** Where Java goes over to a 32-bit byte count. */
+/** The string length from which Java uses a 32-bit byte count. */
 const BIG_STRING_CHARACTERS = 8191;
 const MAX_KEY_BYTES = 0xffff;
 
@@ -75,7 +75,7 @@ class PrimitiveReader {
   map(depth: number): Map<string, Primitive> | null {
     const count = this.int();
     if (count < 0) return null;
-    this.admit(count, depth);
+    this.countValues(count, depth);
     const map = new Map<string, Primitive>();
     for (let index = 0; index < count; index++) map.set(this.key(), this.value(depth));
     return map;
@@ -84,7 +84,7 @@ class PrimitiveReader {
   stream(): Primitive[] {
     const values: Primitive[] = [];
     while (this.offset < this.source.length) {
-      this.admit(1, 1);
+      this.countValues(1, 1);
       values.push(this.value(1));
     }
     return values;
@@ -92,7 +92,7 @@ class PrimitiveReader {
 
   private list(depth: number): Primitive[] {
     const count = this.int();
-    this.admit(count, depth);
+    this.countValues(count, depth);
     const list: Primitive[] = [];
     for (let index = 0; index < count; index++) list.push(this.value(depth));
     return list;
@@ -139,7 +139,7 @@ class PrimitiveReader {
     }
   }
 
-  private admit(count: number, depth: number): void {
+  private countValues(count: number, depth: number): void {
     if (depth > MAX_PRIMITIVE_DEPTH) throw this.malformed(`is nested more than ${MAX_PRIMITIVE_DEPTH} deep`);
     if (count < 0) throw this.malformed(`declares ${count} values`);
     this.valuesLeft -= count;
@@ -154,7 +154,7 @@ class PrimitiveReader {
     return this.source.readUInt16BE(this.advance(2));
   }
 
-  /** A plain NUL doubles when it is written again, and whatever has been read must be fit for that. */
+  /** Checks the length of the key when encoded again, because a plain NUL then takes two bytes. */
   private key(): string {
     const key = this.text(this.unsignedShort());
     if (key.length * 3 > MAX_KEY_BYTES && mutf8Length(key) > MAX_KEY_BYTES) {

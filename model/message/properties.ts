@@ -7,7 +7,7 @@ export type Properties = ReadonlyMap<string, Primitive>;
 
 const NO_PROPERTIES: Properties = new Map();
 
-/** Bytes that are no primitive map count as no properties, so that one producer's mistake stops no consumer. */
+/** An invalid primitive map counts as no properties, so that one producer's mistake stops no consumer. */
 export function decodeProperties(raw: RawProperties): Properties {
   if (raw === null) return NO_PROPERTIES;
   if (!(raw instanceof Uint8Array)) return fromStrings(raw);

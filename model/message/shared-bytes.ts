@@ -1,9 +1,9 @@
-// A large message lives in shared memory, so that it is received, packed, passed between threads and sent in one place.
-// Whoever fills a block does so before any other thread sees it, and nobody changes it afterwards.
+// A large message lives in shared memory, so that it is received, packed, passed between threads and sent without a
+// copy. A block is filled before any other thread sees it, and never changes afterwards.
 
 /** From this size on, a copy for each thread costs more than a block of shared memory does. */
 export const MIN_SHARED_BYTES = 4 * 1024 * 1024;
-/** On each side of a received frame, for the fields that the packed envelope has around the body. */
+/** The space on each side of a received frame, for the envelope's fields around the body. */
 const MARGIN_BYTES = 64 * 1024;
 const GROWTH = 4;
 
@@ -28,7 +28,7 @@ export function viewOfShared(block: ArrayBufferLike, offset: number, length: num
   return Buffer.from(block, offset, length);
 }
 
-/** A copy that other threads can be given as it is, if it is large. */
+/** Copies bytes, into shared memory if they are large, so that other threads need no further copy. */
 export function copyOf(bytes: Uint8Array): Buffer {
   if (bytes.length < MIN_SHARED_BYTES) return Buffer.from(bytes);
   const copy = allocateShared(bytes.length);
@@ -36,12 +36,15 @@ export function copyOf(bytes: Uint8Array): Buffer {
   return copy;
 }
 
-/** Room for a frame of which some bytes have arrived. It grows with those, since a declared size costs a client nothing. */
+/** A buffer for a partly received frame. It grows with the bytes received, since a client can declare any size. */
 export function allocateFrameBuffer(arrivedBytes: number, maxBytes: number): Buffer {
   return Buffer.allocUnsafe(Math.min(arrivedBytes * GROWTH, maxBytes));
 }
 
-/** As `roomForFrame`, but a frame that has proved large gets its last place. Pages are resident only once written. */
+/**
+ * Like `allocateFrameBuffer`, but a frame that has proved large gets its final, shared block. The block's pages are
+ * resident only once they are written.
+ */
 export function allocateSharedFrameBuffer(arrivedBytes: number, maxBytes: number, isExact: boolean): Buffer {
   const isLarge = maxBytes >= MIN_SHARED_BYTES && arrivedBytes * (isExact ? GROWTH : 1) >= MIN_SHARED_BYTES;
   if (!isLarge) return allocateFrameBuffer(arrivedBytes, maxBytes);
@@ -51,8 +54,8 @@ export function allocateSharedFrameBuffer(arrivedBytes: number, maxBytes: number
 }
 
 /**
- * The body of a received frame with `head` and `tail` written around it, over the rest of the frame, of which no view
- * may be in use. Null if the body lies elsewhere, has too little room, or has been framed before.
+ * Writes `head` and `tail` around the body of a received frame. They overwrite the rest of the frame, so no view of
+ * that may be in use. Returns null if the body is not in such a frame, lacks the room, or has been wrapped before.
  */
 export function wrapBodyInPlace(head: Uint8Array, body: Uint8Array, tail: Uint8Array): Buffer | null {
   const { buffer: block, byteOffset: start } = body;

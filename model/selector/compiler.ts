@@ -12,7 +12,7 @@ const LIKE_COST = 2;
 
 /** Checks the types in a syntax tree and turns it into closures. `depth` is the number of operators around a node. */
 export class Compiler {
-  /** Of one evaluation of all that was compiled so far, in simple comparisons. */
+  /** The cost of evaluating all expressions compiled so far, in simple comparisons. */
   cost = 0;
   private readonly budget = new Budget();
   private xpathCharacters = 0;
@@ -211,7 +211,7 @@ export class Compiler {
   }
 }
 
-/** Whether the text alone shows that its value is true, false or unknown. */
+/** Whether the syntax alone shows that the node's value is true, false or unknown. */
 function isCondition(node: Expression): boolean {
   if (node.kind === 'literal') return node.value.type === 'boolean' || node.value.type === 'null';
   if (node.kind === 'call') return builtInOf(node).isCondition;

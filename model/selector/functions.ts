@@ -10,7 +10,7 @@ import { comparison, NULL, stringValue, textOf, truthValue } from './values.js';
 
 const STEPS_PER_LIST_MEMBER = 20;
 
-/** Gives `null` if the pattern comes from a message that has none that can be used. */
+/** Returns null if the pattern is computed from the message and is missing or invalid. */
 export type RegexSource = (scope: EvaluationScope) => Regex | null;
 
 /** The arguments of a call, by index, in the form that the function needs. */
@@ -21,19 +21,19 @@ interface Arguments {
 }
 
 interface BuiltIn {
-  readonly fewestArguments: number;
-  readonly mostArguments: number;
+  readonly minArguments: number;
+  readonly maxArguments: number;
   readonly isCondition: boolean;
   readonly cost: number;
   readonly compile: (call: Arguments) => Operand;
 }
 
 const BUILT_INS = new Map<string, BuiltIn>([
-  ['REGEX', { fewestArguments: 2, mostArguments: 2, isCondition: true, cost: 20, compile: regexTest }],
-  ['REPLACE', { fewestArguments: 3, mostArguments: 3, isCondition: false, cost: 50, compile: replacement }],
-  ['SPLIT', { fewestArguments: 2, mostArguments: 3, isCondition: false, cost: 50, compile: pieces }],
-  ['MAKELIST', { fewestArguments: 1, mostArguments: Infinity, isCondition: false, cost: 1, compile: list }],
-  ['INLIST', { fewestArguments: 2, mostArguments: 2, isCondition: true, cost: 5, compile: listTest }],
+  ['REGEX', { minArguments: 2, maxArguments: 2, isCondition: true, cost: 20, compile: compileRegexCall }],
+  ['REPLACE', { minArguments: 3, maxArguments: 3, isCondition: false, cost: 50, compile: compileReplace }],
+  ['SPLIT', { minArguments: 2, maxArguments: 3, isCondition: false, cost: 50, compile: compileSplit }],
+  ['MAKELIST', { minArguments: 1, maxArguments: Infinity, isCondition: false, cost: 1, compile: compileMakeList }],
+  ['INLIST', { minArguments: 2, maxArguments: 2, isCondition: true, cost: 5, compile: compileInList }],
 ]);
 
 export function builtInOf({ name, operands, offset }: ExpressionOf<'call'>): BuiltIn {
@@ -41,15 +41,15 @@ export function builtInOf({ name, operands, offset }: ExpressionOf<'call'>): Bui
   if (builtIn === undefined) {
     throw invalidAt(offset, `${quote(name)} is not one of the functions ${[...BUILT_INS.keys()].join(', ')}`);
   }
-  const { fewestArguments: fewest, mostArguments: most } = builtIn;
-  if (operands.length < fewest || operands.length > most) {
-    const wanted = fewest === most ? fewest : `${fewest} or ${most}`;
+  const { minArguments: min, maxArguments: max } = builtIn;
+  if (operands.length < min || operands.length > max) {
+    const wanted = min === max ? min : `${min} or ${max}`;
     throw invalidAt(offset, `${name} takes ${wanted} arguments, not ${operands.length}`);
   }
   return builtIn;
 }
 
-/** A pattern that is written in the selector is compiled once, and a fault in it refuses the selector. */
+/** A literal pattern is compiled once, and an error in it makes the selector invalid. */
 export function fixedRegex(pattern: string, offset: number, compilation: Budget): RegexSource {
   try {
     const regex = compileRegex(pattern, compilation);
@@ -72,7 +72,7 @@ export function computedRegex(operand: Operand): RegexSource {
   };
 }
 
-function regexTest(call: Arguments): Operand {
+function compileRegexCall(call: Arguments): Operand {
   const [pattern, subject] = [call.regex(0), call.value(1)];
   return (scope) => {
     const text = textOf(subject(scope), scope.budget);
@@ -80,7 +80,7 @@ function regexTest(call: Arguments): Operand {
   };
 }
 
-function replacement(call: Arguments): Operand {
+function compileReplace(call: Arguments): Operand {
   const [subject, pattern, template] = [call.value(0), call.regex(1), call.value(2)];
   return (scope) => {
     const [text, regex, substitute] = [subject(scope), pattern(scope), template(scope)];
@@ -89,22 +89,22 @@ function replacement(call: Arguments): Operand {
   };
 }
 
-function pieces(call: Arguments): Operand {
+function compileSplit(call: Arguments): Operand {
   const [subject, pattern] = [call.value(0), call.regex(1)];
-  const most: Operand = call.count > 2 ? call.value(2) : () => ({ type: 'int', value: 0 });
+  const max: Operand = call.count > 2 ? call.value(2) : () => ({ type: 'int', value: 0 });
   return (scope) => {
-    const [text, regex, limit] = [subject(scope), pattern(scope), most(scope)];
+    const [text, regex, limit] = [subject(scope), pattern(scope), max(scope)];
     if (text.type !== 'string' || regex === null || !isNumeric(limit)) return NULL;
     return { type: 'list', value: split(text.value, regex, Number(limit.value), scope.budget).map(stringValue) };
   };
 }
 
-function list(call: Arguments): Operand {
+function compileMakeList(call: Arguments): Operand {
   const members = Array.from({ length: call.count }, (_, index) => call.value(index));
   return (scope) => ({ type: 'list', value: members.map((member) => member(scope)) });
 }
 
-function listTest(call: Arguments): Operand {
+function compileInList(call: Arguments): Operand {
   const [haystack, needle] = [call.value(0), call.value(1)];
   const equals = comparison('=', false);
   return (scope) => {

@@ -5,7 +5,7 @@ const STEPS_PER_PATTERN_CHARACTER = 200;
 const STEPS_PER_PART = 20;
 const ANY_CHARACTER = null;
 
-/** A stretch of a pattern without `%`. It matches a fixed number of characters. */
+/** A part of a pattern without `%`, which matches a fixed number of characters. */
 interface Run {
   readonly parts: (string | typeof ANY_CHARACTER)[];
   characters: number;
@@ -13,7 +13,7 @@ interface Run {
 
 export type LikeTest = (text: string, budget: Budget) => boolean;
 
-/** The first and last runs are tied to the ends. Each run between takes its earliest place, so none is tried again. */
+/** The first and last runs are anchored. Each other run takes its earliest match, so no backtracking is needed. */
 export function compileLike(pattern: string, escape: string | null, compilation: Budget): LikeTest {
   compilation.spend(pattern.length * STEPS_PER_PATTERN_CHARACTER);
   const [first, ...middle] = runsOf(pattern, escape);
@@ -44,7 +44,7 @@ function runsOf(pattern: string, escape: string | null): [Run, ...Run[]] {
     if (!escaped && character === '%') {
       afterPercent = true;
     } else if (!escaped && character === '_') {
-      // `%_` is the same as `_%`. Reading it so leaves every later run with text at its start to search for.
+      // `%_` is read as the equivalent `_%`, so that every later run starts with text to search for.
       append(run, ANY_CHARACTER);
     } else {
       if (afterPercent) runs.push((run = { parts: [], characters: 0 }));
@@ -64,7 +64,7 @@ function append(run: Run, character: string | typeof ANY_CHARACTER): void {
   run.characters++;
 }
 
-/** -1 if the run does not match there. */
+/** Returns -1 if the run does not match at `start`. */
 function endOfRunAt({ parts }: Run, text: string, start: number, budget: Budget): number {
   let position = start;
   for (const part of parts) {
@@ -84,7 +84,7 @@ function endOfEarliestRun(run: Run, text: string, from: number, budget: Budget):
   return -1;
 }
 
-/** Negative if the text has fewer characters than that. */
+/** The offset of the last `characters` characters, which is negative if the text is shorter. */
 function startOfLast(characters: number, text: string): number {
   let position = text.length;
   for (let count = 0; count < characters; count++) position -= widthAt(text, position - 2);

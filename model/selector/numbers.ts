@@ -107,7 +107,8 @@ export function floatingText(value: number, single: boolean): string {
   return (digits.includes('.') ? digits : `${digits}.0`) + (exponent === undefined ? '' : `E${Number(exponent)}`);
 }
 
-function shortestFloat(value: number): number {
+/** The number with the fewest digits that is the same 32-bit float: 0.1 rather than 0.10000000149011612. */
+export function shortestFloat(value: number): number {
   for (let digits = 1; digits <= 9; digits++) {
     const candidate = Number(value.toPrecision(digits));
     if (Math.fround(candidate) === value) return candidate;

@@ -4,12 +4,12 @@ import { quote } from '../errors.js';
 export const MAX_PATTERN_CHARACTERS = 2000;
 const MAX_PATTERN_SIZE = 10_000;
 
-/** What the engine's slowest constructs take to compile, in units of one plain character. */
+/** The compile cost of the engine's slowest constructs, in units of one plain character. */
 const UNICODE_CLASS_SIZE = 100;
 const FOLDED_CHARACTERS_PER_UNIT = 50;
 const LAST_CODE_POINT = 0x10ffff;
 
-/** A regular expression that is malformed, too large or beyond the engine. */
+/** A regular expression that is malformed, too large or not supported by the engine. */
 export class PatternError extends Error {}
 
 const ESCAPE = String.raw`\\Q.*?(?:\\E|$)|\\[pPx]\{[^\\{}]*\}|\\.`;
@@ -31,8 +31,8 @@ const UNSUPPORTED: readonly (readonly [start: RegExp, name: string])[] = [
 ];
 
 /**
- * Refuses what the engine cannot do, and gives the pattern's size with its counted repeats written out. The engine
- * matches in linear time, but takes up to a second to compile a short pattern, so this has to be known beforehand.
+ * Refuses unsupported constructs, and returns the pattern's size with its counted repeats expanded. The engine matches
+ * in linear time but can take a second to compile a short pattern, so the size has to be known beforehand.
  */
 export function checkedPatternSize(pattern: string): number {
   if (pattern.length > MAX_PATTERN_CHARACTERS)

@@ -59,7 +59,7 @@ function expand(template: string, match: Match, groupCount: number, budget: Budg
   return result;
 }
 
-/** As many digits as name a group are its number, and the rest are text. */
+/** The longest prefix of the digits that names a group is the group's number. The remaining digits are text. */
 function numberedGroup(digits: string, match: Match, groupCount: number): string | null {
   let number = Number(digits[0]);
   let used = 1;

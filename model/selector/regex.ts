@@ -33,7 +33,7 @@ let engine: typeof Engine | undefined;
 /** Throws a `PatternError` for a pattern that cannot be used. */
 export function compileRegex(pattern: string, budget: Budget): Regex {
   if (pattern.length <= MAX_NEEDLE_CHARACTERS && !SPECIAL_CHARACTER.test(pattern)) return plainText(pattern);
-  // Parsing is quadratic at worst. It is paid for first, so that a pattern which the survey refuses is not free.
+  // Parsing is quadratic at worst. Charge for it first, so that a pattern which the size check refuses is not free.
   const length = Math.min(pattern.length, MAX_PATTERN_CHARACTERS);
   budget.spend(STEPS_PER_COMPILATION + length * (STEPS_PER_PARSED_CHARACTER + length * STEPS_PER_PAIR_OF_CHARACTERS));
   budget.spend(checkedPatternSize(pattern) * STEPS_PER_COMPILED_UNIT);

@@ -5,7 +5,7 @@ import { formatTransactionId } from '../message/transaction-id.js';
 import type { Budget } from './budget.js';
 import { NULL, stringValue, truthValue, type Truth } from './values.js';
 
-/** What one evaluation works on. */
+/** The inputs of one evaluation. */
 export interface EvaluationScope {
   readonly message: Message;
   readonly redeliveries: number;

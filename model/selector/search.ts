@@ -5,7 +5,7 @@ export const MAX_NEEDLE_CHARACTERS = 64;
 
 const STEPS_PER_SEARCHED_CHARACTER = 2;
 
-/** `indexOf`, paid for by the distance that it covers. */
+/** Calls `indexOf`, and charges the budget for the distance searched. */
 export function search(text: string, needle: string, from: number, budget: Budget): number {
   const start = text.indexOf(needle, from);
   const end = start < 0 ? text.length : start + needle.length;

@@ -4,17 +4,17 @@ import { Compiler } from './compiler.js';
 import { parse } from './parser.js';
 import type { Condition } from './scope.js';
 
-/** Put before a selector, it lets a string be compared with a number or a boolean. */
+/** A selector with this prefix may compare a string with a number or a boolean. */
 export const CONVERT_STRINGS_PREFIX = 'convert_string_expressions:';
 
 const STEPS_PER_COMPARISON = 100;
 
 export interface Selector {
-  /** Never throws. A message that would take more than the budget to judge is not selected. */
+  /** Never throws. A message whose evaluation exceeds the budget is not selected. */
   matches(message: Message, redeliveries: number): boolean;
   /**
-   * Roughly what one evaluation costs; 1 for a simple comparison. Work on long strings cannot be foreseen, so it
-   * includes what the latest `matches` spent on them: read it after each call.
+   * The approximate cost of one evaluation, where a simple comparison is 1. Work on long strings cannot be predicted,
+   * so the cost includes that work for the latest `matches`. Read it after each call.
    */
   readonly cost: number;
 }

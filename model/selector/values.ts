@@ -28,7 +28,7 @@ export function truthOf(primitive: Primitive): Truth {
   return primitive.type === 'null' ? null : primitive.value === true;
 }
 
-/** What Java's `toString` gives; `null` for NULL, bytes, maps and lists. */
+/** The text that Java's `toString` gives, or null for NULL, bytes, maps and lists. */
 export function textOf(primitive: Primitive, budget: Budget): string | null {
   const { type, value } = primitive;
   if (typeof value === 'object') return null;

@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.js';
 
-/** OpenSSL's words for an answer that is no TLS record. Node gives them under several codes. */
+/** OpenSSL's messages for a reply that is not a TLS record. Node reports them under several codes. */
 const NOT_TLS = /wrong version number|packet length too long/;
 const NOT_TRUSTED = [
   'DEPTH_ZERO_SELF_SIGNED_CERT',

@@ -6,9 +6,9 @@ import { messageOf, quote, RefusedError } from '../errors.js';
 const MAX_CRON_CHARACTERS = 1024;
 
 /**
- * The first time after `time` that five cron fields name, in the machine's time zone; null if there is none. An entry
- * means what it does to ActiveMQ, and one that is of no use there means what it does to other crons.
- * Throws a RefusedError for text that is no cron entry.
+ * The first time after `time` that matches a five-field cron entry, in the machine's time zone, or null if there is
+ * none. Entries follow ActiveMQ's rules, and standard cron rules if ActiveMQ cannot use them. Throws a RefusedError for
+ * an invalid entry.
  */
 export function nextCronTime(entry: string, time: number): number | null {
   const refusal = (cause: string): RefusedError =>
@@ -23,7 +23,7 @@ export function nextCronTime(entry: string, time: number): number | null {
 }
 
 function nextRun(pattern: string, time: number): number | null {
-  // Without a function to run, this starts no timer. Sloppy ranges are the likes of 5/15.
+  // Without a callback, `Cron` starts no timer. `sloppyRanges` allows forms such as 5/15.
   return new Cron(pattern, { mode: '5-part', sloppyRanges: true }).nextRun(new Date(time))?.getTime() ?? null;
 }
 
@@ -39,8 +39,8 @@ function nextTimeOf(fields: CronFields, time: number): number | null {
 }
 
 /**
- * For an entry that names both days of the month and weekdays. ActiveMQ takes neither "or" nor "and" for that. It moves
- * twice to the next day of a field that does not match, with the month settled in between.
+ * Finds the day for an entry that restricts both days of the month and weekdays. ActiveMQ combines them with neither
+ * "or" nor "and". It advances twice to the next day of a field that does not match, and adjusts the month in between.
  */
 function dayOfFiring(fields: CronFields, from: Date): Date {
   const day = new Date(from.getFullYear(), from.getMonth(), from.getDate(), 12);

@@ -1,13 +1,13 @@
 import { createHmac, randomFillSync } from 'node:crypto';
 import { isIPv6 } from 'node:net';
 
-/** What a wrong password adds to the debt of its user name at its address. */
+/** The debt that a wrong password adds for the pair of its user name and address. */
 const FAILURE_COST_MS = 1000;
-/** What it adds to the debts of the address and of the user name by themselves, which more people share. */
+/** The debt that a wrong password adds for the address alone and the user name alone, which more people share. */
 const SHARED_FAILURE_COST_MS = 100;
-/** A debt runs down with time. Up to this much delays nobody, which leaves room for slips of the finger. */
+/** Debt decreases with time. Up to this much causes no delay, which allows for typing mistakes. */
 const FREE_DEBT_MS = 4000;
-/** A login that would have to wait longer is turned away with no verdict. */
+/** A client whose login would have to wait longer is disconnected without a result. */
 export const MAX_LOGIN_DELAY_MS = 10_000;
 export const TOO_MANY_FAILURES = 'Too many logins have failed from this address or for this user; try again later';
 
@@ -15,7 +15,7 @@ const SLOTS = 65_536;
 const SECRET_BYTES = 32;
 
 export interface LoginAttempt {
-  /** The client's, without its port. */
+  /** The client's address, without its port. */
   readonly address: string;
   readonly userName: string | null;
   readonly password: string | null;
@@ -28,7 +28,7 @@ interface Key {
   readonly tag: number;
 }
 
-/** The state of a throttle. Throttles on several threads that are given the same one act as one. */
+/** Creates a throttle's state. Throttles on several threads that share a table act as a single throttle. */
 export function createLoginTable(): SharedArrayBuffer {
   const slotBytes = BigInt64Array.BYTES_PER_ELEMENT + 2 * Int32Array.BYTES_PER_ELEMENT;
   const table = new SharedArrayBuffer(SECRET_BYTES + SLOTS * slotBytes);
@@ -36,7 +36,7 @@ export function createLoginTable(): SharedArrayBuffer {
   return table;
 }
 
-/** Unlike `performance.now`, it has one origin on all threads; unlike `Date.now`, it is never set back. */
+/** This clock has the same origin on all threads, unlike `performance.now`, and never goes back, unlike `Date.now`. */
 function monotonicNow(): number {
   return Number(process.hrtime.bigint() / 1_000_000n);
 }
@@ -66,15 +66,15 @@ export class LoginThrottle {
     this.failures = new Int32Array(table, this.successes.byteOffset + this.successes.byteLength, SLOTS);
   }
 
-  /** The milliseconds for which the client must learn nothing of the outcome. Null if it must never learn it. */
+  /** The milliseconds by which to delay the login's result, or null if the client must get no result. */
   delayOf({ address, userName, password, isPasswordCorrect }: LoginAttempt): number | null {
     const network = networkOf(address);
     const client = this.keyOf('client', network, userName);
     const guess = this.keyOf('guess', network, userName, password);
-    // A program that keeps trying an old password learns nothing new, so it holds up only itself.
+    // A program that retries the same wrong password learns nothing new, so it delays only itself.
     const isRepeat = !isPasswordCorrect && has(this.failures, guess);
     const costs = new Map([[isRepeat ? guess : client, FAILURE_COST_MS]]);
-    // Whoever has logged in from here before is not held up by guesses at other names, or from other addresses.
+    // A user who has logged in from this address is not delayed by guesses at other names or from other addresses.
     if (!isRepeat && !has(this.successes, client)) {
       costs.set(this.keyOf('address', network), SHARED_FAILURE_COST_MS);
       costs.set(this.keyOf('user', userName), SHARED_FAILURE_COST_MS);
@@ -93,7 +93,7 @@ export class LoginThrottle {
     return delay;
   }
 
-  /** It takes no lock, since a worker may be ended at any point. */
+  /** Uses compare-and-exchange instead of a lock, since a worker may be terminated at any point. */
   private charge(slot: number, cost: number, now: number): void {
     for (;;) {
       const before = Atomics.load(this.clearAt, slot);

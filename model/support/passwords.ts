@@ -1,6 +1,8 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 
-/** Digests all have one length, so comparing two tells nothing of either password. They are never stored or shown. */
+/**
+ * All digests have the same length, so comparing them reveals nothing of a password. They are never stored or shown.
+ */
 export function digestPassword(password: string): string {
   return createHash('sha256').update(password, 'utf16le').digest('hex');
 }

@@ -80,7 +80,7 @@ export class SequenceList<Value> {
     return values;
   }
 
-  /** Gives back the room that an empty list has kept. */
+  /** Frees the memory that an empty list has kept. */
   trim(): void {
     if (this.size === 0) this.keys.length = this.slots.length = this.head = 0;
   }

@@ -11,9 +11,9 @@ import { NODE_TYPES, NodeList, STEPS_PER_NODE, XmlNode, type Meter, type NodeTyp
 
 const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_DEPTH = 256;
-/** As in Java. */
+/** Java's XML parser has the same limit. */
 const MAX_NAMESPACE_CHARACTERS = 1000;
-/** For the parser's slowest text, which is carriage returns. */
+/** Measured on the parser's slowest input, which is carriage returns. */
 const STEPS_PER_BYTE = 40;
 const STEPS_PER_LEVEL = 8;
 const XMLNS_NAMESPACE = 'http://www.w3.org/2000/xmlns/';
@@ -23,13 +23,15 @@ const OPTIONS = { xmlns: true, position: false } as const;
 const load = createRequire(import.meta.url);
 let Parser: typeof Saxes.SaxesParser<typeof OPTIONS> | undefined;
 
-interface Reading {
+interface ParsedBody {
   readonly document: XmlNode | null;
   readonly steps: number;
 }
 
-/** A topic's subscribers judge one message after another, so the latest is kept for as long as its message is. */
-let latest = new WeakMap<Message, Reading>();
+/**
+ * A topic's subscribers evaluate the same message in turn, so the latest document is cached while its message lives.
+ */
+let latest = new WeakMap<Message, ParsedBody>();
 
 /** The body of a text or bytes message as XML; null if it is not well-formed, or has a DOCTYPE, as in ActiveMQ. */
 export function documentOf(message: Message, budget: Budget): XmlNode | null {
@@ -40,7 +42,7 @@ export function documentOf(message: Message, budget: Budget): XmlNode | null {
     latest = new WeakMap([[message, { document, steps: budget.spent - before }]]);
     return document;
   }
-  // Each selector pays once, so that its verdict does not depend on who read the body first.
+  // Each selector is charged once, so that its result does not depend on which selector parsed the body.
   if (known.document?.meter.budget !== budget) budget.spend(known.steps);
   if (known.document !== null) known.document.meter.budget = budget;
   return known.document;

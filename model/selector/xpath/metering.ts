@@ -3,8 +3,8 @@ import { library, type Context, type Expression, type FunctionCall, type NodeSet
 import type { Operation, Path, Step, Value } from './library.js';
 import type { XmlNode } from './xml-node.js';
 
-// The library has no limit on its work, and its node sets take quadratic time to build. So each part of a parsed
-// expression is wrapped here in one that charges the budget, and the steps of a path are joined here too.
+// The library has no limit on its work, and its node sets take quadratic time to build. So this module wraps each part
+// of a parsed expression to charge the budget, and joins the steps of a path itself.
 
 export const MAX_DEPTH = 512;
 const STEPS_PER_PART = 200;
@@ -58,7 +58,7 @@ function isOperation(expression: Expression): expression is Operation {
 
 function callOf({ functionName: name, arguments: operands }: FunctionCall, depth: number): Evaluate {
   const { FunctionCall, XString } = library();
-  // Java has this one of XSLT's functions too.
+  // Java also supports XSLT's `current` function.
   if (name === 'current') return (context) => nodeSetOf([context.contextNode.ownerDocument], budgetOf(context));
   const parts = operands.map((operand) => metered(operand, depth));
   if (!SEARCHES.has(name) && !SCANS.has(name)) {

@@ -6,14 +6,14 @@ export type NodeType = (typeof NODE_TYPES)[keyof typeof NODE_TYPES];
 
 const STEPS_PER_VISIT = 20;
 
-/** What the nodes of one document share. The budget is that of the evaluation under way. */
+/** Shared by the nodes of one document. The budget is that of the current evaluation. */
 export interface Meter {
   budget: Budget;
 }
 
 /**
- * As much of a DOM node as the `xpath` package reads. It reads `nodeType` of every node that it visits, so that and the
- * text are what the budget is charged for.
+ * The part of a DOM node that the `xpath` package reads. The package reads `nodeType` of every node that it visits, so
+ * the budget is charged for reading that field and the text.
  */
 export class XmlNode {
   localName = '';
@@ -31,7 +31,7 @@ export class XmlNode {
 
   constructor(
     readonly meter: Meter,
-    /** Its place in document order. */
+    /** The node's position in document order. */
     readonly order: number,
     private readonly type: NodeType,
     readonly nodeName: string,
@@ -104,7 +104,7 @@ export class XmlNode {
 }
 
 export const XML_NAMESPACE = 'http://www.w3.org/XML/1998/namespace';
-/** For making a node. */
+/** The cost of creating a node. */
 export const STEPS_PER_NODE = 800;
 
 export class NodeList extends Array<XmlNode> {

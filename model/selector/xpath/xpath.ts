@@ -6,7 +6,7 @@ import { library, type Expression } from './library.js';
 import { MAX_DEPTH, metered } from './metering.js';
 import { XML_NAMESPACE } from './xml-node.js';
 
-/** Of all the XPath expressions of a selector. */
+/** The total length of a selector's XPath expressions. */
 export const MAX_XPATH_CHARACTERS = 100_000;
 const STEPS_PER_ERROR = 10_000;
 
@@ -14,8 +14,8 @@ const STEPS_PER_ERROR = 10_000;
 const NAMESPACES = { getNamespace: (prefix: string): string => (prefix === 'xml' ? XML_NAMESPACE : prefix) };
 
 /**
- * Whether an XPath 1.0 expression holds for a message's body. ActiveMQ accepts one that is mistaken, so this does too,
- * but its value is unknown: a mistake under NOT must not select everything.
+ * Compiles a test of a message's body against an XPath 1.0 expression. As in ActiveMQ, an invalid expression is
+ * accepted. Its value is unknown, so that a mistake under NOT does not select every message.
  */
 export function compileXPath(text: string, offset: number): Condition {
   const expression = expressionOf(text, offset);
