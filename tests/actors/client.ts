@@ -21,7 +21,7 @@ export type Command = Unanswered<ClientCommand>;
 export interface SendOptions extends Partial<Omit<Envelope, 'headers'>> {
   headers?: Partial<OptionalHeaders>;
   transaction?: string;
-  /** As for a synchronous send, whose failure the application hears before it goes on. */
+  /** Makes the send synchronous: the application learns of a failure before it continues. */
   awaited?: boolean;
 }
 
@@ -43,7 +43,7 @@ export function numbers(from: number, to: number) {
   return Array.from({ length: to - from }, (_, index) => String(from + index));
 }
 
-/** Stands where a protocol would. Its async methods return when the broker has done all that it can. */
+/** Takes the place of a protocol handler. Each async method returns once the broker has no work left. */
 export class Client implements ClientLink {
   /** A test sets this to play a client that has stopped reading. */
   congested = false;
@@ -151,7 +151,7 @@ export class Client implements ClientLink {
     return this.call({ kind: 'close', orderly: true, lastSeen });
   }
 
-  /** As when its socket breaks. */
+  /** Closes the connection as a broken socket would. */
   crash() {
     return this.call({ kind: 'close', orderly: false, lastSeen: 'unknown' });
   }
@@ -160,7 +160,7 @@ export class Client implements ClientLink {
 export class Consumer implements ConsumerLink {
   readonly options: ConsumerOptions;
   readonly received: Received[] = [];
-  /** How many pulls ran out, or browses ended. */
+  /** The number of pulls that timed out and browses that ended. */
   emptyDispatches = 0;
   mustPull = false;
   abortedFor: string | null = null;
@@ -218,7 +218,7 @@ export class Consumer implements ConsumerLink {
     return found;
   }
 
-  /** The command that consumes all up to this text, unless `changes` say otherwise. */
+  /** Builds a cumulative acknowledgement up to the message with this text. `changes` override its fields. */
   acknowledgementOf(text: string, changes: Partial<Acknowledgement> = {}): Command {
     const last = { by: 'dispatch', dispatch: this.find(text).dispatch } as const;
     const usual = { verdict: 'consumed', first: 'oldest', count: null, cause: null, transaction: null } as const;

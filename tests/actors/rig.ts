@@ -98,12 +98,12 @@ export class Rig {
     return this.stages.memoryBytes;
   }
 
-  /** A broker on the same store, as after a kill: what the store had not committed is lost. */
+  /** Starts a new broker on the same store, as after a kill: uncommitted writes are lost. */
   async restart(changes: RigOptions = {}) {
     return Rig.start({ ...this.options, now: this.now, ...changes, store: this.store });
   }
 
-  /** A client that has not sent its `connect`. Clients go to the shards in turn unless told where. */
+  /** Opens a client without sending `connect`. By default, clients are assigned to the shards in turn. */
   open(shard = this.clients.size % this.systems.length) {
     const system = this.systems[shard];
     if (system === undefined) throw new Error(`there is no shard ${shard}`);
@@ -123,7 +123,7 @@ export class Rig {
     return this.systems.flatMap((system) => system.reports());
   }
 
-  /** Its promises are kept only as the rig is stepped; `operate` does that. */
+  /** The administration's promises settle only while the rig is stepped, which `runAdminOperation` does. */
   get administration() {
     const { settings, systems, clock } = this;
     const system = (shard: number) => systems[shard] ?? assert.fail(`there is no shard ${shard}`);
@@ -160,7 +160,7 @@ export class Rig {
     return Math.floor((this.randomState / 2 ** 32) * bound);
   }
 
-  /** Does one of the things that could happen next, and says whether there was any. Time stands still. */
+  /** Runs one randomly chosen ready task, and returns false if none was ready. The clock does not advance. */
   async step() {
     const choices: (() => unknown)[] = [];
     for (const system of this.systems) if (system.hasWork) choices.push(() => system.runTurn());

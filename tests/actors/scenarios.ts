@@ -34,7 +34,7 @@ export function queueReport(rig: Rig, destination: Destination) {
   return report;
 }
 
-/** What each of these queues would hold if the broker were killed now. The old broker must not run on. */
+/** Returns the messages that each queue would hold after a kill. The old broker must not be used afterwards. */
 export async function contentsAfterRestart(rig: Rig, ...queues: Destination[]) {
   const client = await (await rig.restart()).connect();
   const found = [];

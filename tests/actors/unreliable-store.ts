@@ -3,15 +3,15 @@ import type { Page, PageRequest, WriteBatch } from '../../model/store/store-oper
 import { MemoryStore } from '../../storage/memory/memory-store.js';
 import { hasMember } from '../../storage/records/lanes/ranges.js';
 
-/** A memory store whose disk a test can break and mend. */
+/** A memory store whose reads and writes a test can make fail. */
 export class UnreliableStore extends MemoryStore {
   failsWrites = false;
   failsReads = false;
-  /** The messages and jobs that have this in them read as damaged. */
+  /** Messages and jobs that contain this text are read as damaged. */
   damagedText: string | null = null;
   /** Lets a few messages span many pages. */
   pageMessages = Infinity;
-  /** The units of each commit that succeeded. */
+  /** The write batches of each successful commit. */
   readonly commits: (readonly WriteBatch[])[] = [];
 
   override async commit(batches: readonly WriteBatch[]) {
@@ -42,7 +42,7 @@ export class UnreliableStore extends MemoryStore {
   }
 }
 
-/** The page as a store gives it in which some of its records fail their checksums. `page` omits nothing. */
+/** Returns `page` as a store would if some records failed their checksums. `page` must be read without `omit`. */
 export function withDamage(
   page: Page,
   isDamaged: (message: Buffer, position: number) => boolean,

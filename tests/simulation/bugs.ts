@@ -30,7 +30,7 @@ export const BUGS: readonly Bug[] = [
     faulty: 'false',
   },
   {
-    name: 'A dead letter, a move or a firing takes two units',
+    name: 'A dead letter, a move or a firing takes two write batches',
     file: 'actors/routing/send-internal.js',
     sound: 'if (operations.length === 0) {',
     faulty:

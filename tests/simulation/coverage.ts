@@ -1,4 +1,4 @@
-/** A search that misses one of these is too short, or has a fault of its own. Rarer events are only counted. */
+/** A search that misses one of these events is too short or is itself faulty. Rarer events are only counted. */
 const EXPECTED = [
   'acknowledgement: automatic',
   'acknowledgement: consumed',

@@ -1,4 +1,4 @@
-// Records go bad at random moments: while they wait, are cached, are with a consumer, or have come back from one.
+// Records are damaged at random moments: while they wait, are cached, are in flight, or have been returned.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Message } from '../../model/message/message.js';

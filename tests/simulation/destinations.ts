@@ -1,21 +1,21 @@
-// The destinations of a run, and where a send to each ends up. It shares no code with the broker's routing.
+// The destinations of a run, and the targets of a send to each. This file shares no code with the broker's routing.
 import type { Destination } from '../../model/destination/destination.js';
 
 export const QUEUES = ['queue://Q.a', 'queue://Q.b', 'queue://Q.c'] as const;
 export const TOPICS = ['topic://T.a', 'topic://T.b'] as const;
-/** Clients delete these, and the broker does when they are idle. */
+/** Clients delete these queues, and so does the broker when they are inactive. */
 export const DELETABLE_QUEUES = ['queue://X.a', 'queue://X.b'] as const;
-/** Forwards to Q.a and T.a, and what is red to Q.b too. */
+/** Forwards every message to Q.a and T.a, and red messages to Q.b too. */
 export const COMPOSITE_QUEUE = 'queue://Forwarder';
 export const VIRTUAL_TOPIC = 'topic://VirtualTopic.v';
-/** The first is in the configuration. The second exists once somebody has consumed from it. */
+/** The configuration declares the first queue. The second is created by its first consumer. */
 export const CONFIGURED_CONSUMER_QUEUE = 'queue://Consumer.standing.VirtualTopic.v';
 export const LATE_CONSUMER_QUEUE = 'queue://Consumer.late.VirtualTopic.v';
 export const SHARED_DLQ = 'queue://ActiveMQ.DLQ';
 
 export const RED_SELECTOR = "colour = 'red'";
 
-/** A queue, what one durable subscription has of one topic, or one of the two below. */
+/** A queue, a durable subscription's queue on one topic, `SCHEDULER` or `REDELIVERY_JOB`. */
 export type MessageLocation = string;
 export const SCHEDULER: MessageLocation = 'the scheduler';
 /** Where the `redeliveryPlugin` keeps a poisoned message until its next try. */
@@ -33,7 +33,7 @@ export function isDeadLetterQueue(location: MessageLocation) {
   return location === SHARED_DLQ || location.startsWith('queue://DLQ.');
 }
 
-/** An operator moves messages only between a queue and its siding, so each has one home wherever it is. */
+/** Messages are moved only between a queue and this target, so a message's location always identifies its home. */
 export function moveTargetOf(queue: MessageLocation): Destination {
   return `queue://Siding.${queue.slice('queue://'.length)}`;
 }
@@ -42,7 +42,7 @@ export function homeOf(location: MessageLocation): MessageLocation {
   return location.replace('queue://Siding.', 'queue://');
 }
 
-/** Patterns here have their one wildcard at the end. */
+/** The simulation's patterns have a single wildcard, at the end. */
 export function matches(pattern: string, name: string) {
   return pattern === name || (/[*>]$/.test(pattern) && name.startsWith(pattern.slice(0, -1)));
 }

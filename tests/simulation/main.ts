@@ -48,7 +48,7 @@ async function search({
       console.log(`Seed ${seed} fails. ${messageOf(error)}\n  Replay it with: npm run simulate -- --seed ${seed}`);
       if (!keepGoing) stop.abort();
     });
-    // A run never leaves the microtask queue, where no signal is heard.
+    // A run never leaves the microtask queue, so yield to let SIGINT be handled.
     await setImmediate();
     if (performance.now() - reportedAt < REPORT_EVERY_MS) continue;
     reportedAt = performance.now();

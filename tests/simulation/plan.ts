@@ -42,7 +42,10 @@ const FEATURES = [
 ] as const;
 export type Feature = (typeof FEATURES)[number];
 
-/** What one seed does. Most leave many features out, so that the others meet more often; some have them all. */
+/**
+ * The features and settings of one seed. Most seeds omit many features, so that the rest interact more often; some
+ * seeds use every feature.
+ */
 export class Plan {
   readonly uses: Readonly<Record<Feature, boolean>>;
   readonly actions: number;
@@ -52,9 +55,9 @@ export class Plan {
   readonly queues;
   readonly topics;
   readonly bodyBytes: readonly number[];
-  /** A store's page has at most this many. */
+  /** The most messages or jobs in a page read from the store. */
   readonly pageMessages: number;
-  /** A transaction that is larger is stored in steps. */
+  /** A transaction of more bytes than this is stored in several steps. */
   readonly unitBytes: number;
   readonly deadLetters;
   readonly refusesWhenFull: boolean;
@@ -70,7 +73,7 @@ export class Plan {
     this.maxStepsPerAction = random.pick([3, 8, 20, 50]);
     this.queues = QUEUES.slice(0, random.pick([1, 2, 3]));
     this.topics = TOPICS.slice(0, random.pick([1, 2]));
-    // The largest use up a connection's and a consumer's credit in bytes.
+    // The largest bodies exhaust a connection's and a consumer's byte credit.
     const isBulky = this.actions <= 50 && random.oneIn(40);
     this.bodyBytes = isBulky ? [8, 8, 600_000] : random.pick([[8], [8, 8, 300, 3000]]);
     this.pageMessages = random.pick([1, 3, Infinity]);

@@ -8,7 +8,7 @@ import { BUGS, type Bug } from './bugs.js';
 
 const MAX_SEEDS = 3000;
 
-/** Returns whether it was caught. */
+/** Plants the bug in the copy of the build, and returns whether the simulation catches it. */
 function isCaught(copy: string, { name, file, sound, faulty }: Bug) {
   const path = join(copy, 'dist', file);
   const original = readFileSync(path, 'utf8');

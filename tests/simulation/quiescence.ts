@@ -1,4 +1,4 @@
-// What follows when faults stop: the broker comes to rest, hands out all that it has, and is left with nothing.
+// The checks that run when faults stop: the broker becomes quiescent, delivers every message, and ends up empty.
 import { NO_HEADERS } from '../../model/message/envelope.js';
 import { SEND_CREDIT_BYTES } from '../../model/limits.js';
 import { Message, MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
@@ -8,18 +8,18 @@ import { checkQuiescent, checkViews } from './model/quiescent-checks.js';
 import { violated } from './model/violation.js';
 import type { Simulation } from './simulation.js';
 
-/** Longer than a write lingers, and than a pull waits. */
+/** Longer than the delay of an unawaited write, and than a pull's timeout. */
 const PAUSE_MS = 21;
 /** Longer than any delay of a job, time to live, or pause before the broker tries the store again. */
 const LONG_PAUSE_MS = 5100;
-/** Longer than a consumer is spared a dead letter that it has given up. */
+/** Longer than the broker waits before redelivering a dead letter to the consumer that poisoned it. */
 const BACK_OFF_MS = 1001;
-/** After this long, the log takes a refused producer to have stopped. */
+/** After this long without a send, the broker logs a refused producer as no longer blocked. */
 const SILENCE_MS = 61_000;
 const MAX_QUIET_ROUNDS = 8;
 const ALMOST_ALL_CREDIT = Buffer.alloc(SEND_CREDIT_BYTES - MESSAGE_OVERHEAD_BYTES - 1);
 
-/** Lets the broker do all that it can, and checks it. Returns false if requests wait behind parked sends. */
+/** Runs the broker until it is idle, and checks its state. Returns false if requests wait behind blocked sends. */
 export async function quiesce(simulation: Simulation) {
   const { broker, model, plan } = simulation;
   simulation.trace?.('REST');
@@ -53,14 +53,14 @@ export async function quiesce(simulation: Simulation) {
 
 export async function drainAndVerify(simulation: Simulation) {
   const { clients, random, broker } = simulation;
-  // First the consumers that there are take what they can, since new ones might undo what keeps a message from them.
+  // Existing consumers go first, because a new consumer could release a stuck message and hide the bug.
   await quiesce(simulation);
   if (random.oneIn(2)) await consumeAll(simulation, () => {});
 
   for (const { connection, consuming } of clients) {
     if (connection.state === 'open') for (const consumer of connection.consumers) consuming.remove(consumer);
   }
-  // Its connection does nothing else, so no parked send can hold up its acknowledgements.
+  // This client never sends, so no blocked send can delay its acknowledgements.
   const sweeper = simulation.addClient('sweeper', false);
   sweeper.consuming.open(['queue://>'], { prefetch: 100 });
   const finishOpenWork = () => {
@@ -95,7 +95,7 @@ export async function drainAndVerify(simulation: Simulation) {
   for (const { connection } of clients) connection.close();
   simulation.advanceTime(SILENCE_MS);
   await quiesce(simulation);
-  // Caches are emptied when they have lain unused from one review to the next.
+  // A cache is emptied only after it has gone unused between two periodic checks.
   simulation.advanceTime(LONG_PAUSE_MS);
   await quiesce(simulation);
   checkEmpty(simulation);
@@ -135,8 +135,8 @@ function whatIsUnfinished(simulation: Simulation) {
 }
 
 /**
- * Uncommitted sends can fill the memory that the rest of their transaction waits for, and a close can wait for room
- * that only its own client's next connection would make. Those clients have to give up.
+ * Uncommitted sends can fill the memory that the rest of their transaction waits for, and a close can wait for space
+ * that only the same client's next connection would free. Such clients have to disconnect.
  */
 function breakDeadlocks({ clients, plan, model, coverage }: Simulation) {
   if (!plan.uses.limits) return;
@@ -149,7 +149,7 @@ function breakDeadlocks({ clients, plan, model, coverage }: Simulation) {
   }
 }
 
-/** With all its credit back, a connection is read after one byte less than that, and no longer after any more. */
+/** Checks that the send credit is whole again: reading continues one byte below the credit, and stops beyond it. */
 async function checkCredit(simulation: Simulation, connection: SimulatedConnection) {
   const destination = `temp-topic://${connection.connectionId}:probe` as const;
   connection.ask({ kind: 'createDestination', destination });
@@ -184,7 +184,8 @@ function checkEmpty({ model, broker, store }: Simulation) {
   for (const copy of model.copies) {
     if (copy.isGone || copy.isAcknowledged || !copy.hasEntered || model.mayBeDeleted(copy)) continue;
     if (model.mayBeAffectedBy(copy, 'purge')) continue;
-    // A letter for what was never stored where it died can be lost in a fault. A topic makes one for all subscriptions.
+    // A store failure can lose the dead letter of a message that was never stored. A topic makes one dead letter for
+    // all its subscriptions.
     const needsDeadLetter = !copy.isPersistent && copy.home.startsWith('queue') && !model.hasStoreFailed;
     if (model.hasExpired(copy) && !(needsDeadLetter && model.getsDeadLetter(copy, 'expired'))) continue;
     violated('durability', `${copy.name} was never consumed, and has gone`);

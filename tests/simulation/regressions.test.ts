@@ -66,7 +66,7 @@ testInAnyOrder("a new queue's first messages are counted on shards that have yet
   await reader.consume('queue://>');
   const names = ['a', 'b', 'c', 'd', 'e', 'f', 'g', 'h'].map((name) => `queue://${name}` as const);
   for (const name of names) {
-    // It sends the moment that its own shard has the route.
+    // The producer sends as soon as its own shard has the route.
     reader.submitOneWay({ kind: 'createDestination', destination: name });
     await stepUntil(rig, () => rig.systems[near]?.routes.has(name) === true);
     producer.submitOneWay(producer.sendOf(name, 'stale', { persistent: false, expiration: 1 }));
@@ -127,7 +127,7 @@ testInAnyOrder(
     await lost.call({ ...connect, reconnect: false });
     const sends = ['parked', 'later'].map((text) => lost.sendOf(QUEUE, text, { producerId: 'ID:c:1:1' }));
     for (const [index, send] of sends.entries()) {
-      // The second waits in its connection, until the first has been dropped and there is room.
+      // The second send waits in its connection until the first has been dropped and there is space.
       rig.isStoreHeld = index === 1;
       if (rig.isStoreHeld) lost.submitOneWay({ kind: 'createDestination', destination: 'queue://SLOW' });
       lost.ask(send);

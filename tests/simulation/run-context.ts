@@ -2,11 +2,11 @@ import type { SeededRandom } from './seeded-random.js';
 import type { Coverage } from './coverage.js';
 import type { Plan } from './plan.js';
 
-/** What all parts of one run share. */
+/** The state that all parts of one run share. */
 export interface RunContext {
   readonly random: SeededRandom;
   readonly plan: Plan;
   readonly coverage: Coverage;
-  /** Hears of every event, when a seed is replayed. */
+  /** Receives every event when a seed is replayed. */
   readonly trace: ((event: string) => void) | undefined;
 }

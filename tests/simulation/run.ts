@@ -5,7 +5,7 @@ import type { Feature } from './plan.js';
 import type { RunContext } from './run-context.js';
 import { Simulation } from './simulation.js';
 
-/** How often, which feature it needs, and what a user does. */
+/** A client action, with its relative frequency and the feature that it requires. */
 type Action = readonly [
   weight: number,
   needs: Feature | null,
@@ -29,7 +29,7 @@ const ACTIONS: readonly Action[] = [
   [3, 'congestion', ({ connection }) => connection.setCongested(!connection.congested)],
 ];
 
-/** Lets users do all manner of things at once, amid faults, and then empties the broker. Throws if a promise breaks. */
+/** Runs random client actions and faults, and then drains the broker. Throws if a guarantee is violated. */
 export async function simulate(seed: number, coverage: Coverage, trace?: RunContext['trace']) {
   const simulation = new Simulation(seed, coverage, trace);
   const { random, plan } = simulation;
@@ -43,7 +43,7 @@ export async function simulate(seed: number, coverage: Coverage, trace?: RunCont
   for (const { consuming } of simulation.clients) consuming.subscribe();
   for (let count = 0; count < plan.actions; count++) {
     const client = random.pick(simulation.clients);
-    // What has been read from a socket is carried out, even if no more is to be read.
+    // Commands already read from a socket still run after the broker has paused reading.
     const mayAct = client.ensureConnected() && (client.connection.isReading || random.oneIn(4));
     if (mayAct) random.weighted(actions, ({ weight }) => weight)?.act(client, simulation);
     for (let steps = random.below(plan.maxStepsPerAction); steps > 0 && (await simulation.broker.step()); steps--);

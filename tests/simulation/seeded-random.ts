@@ -23,7 +23,7 @@ export class SeededRandom {
     return items[this.below(items.length)] as Item;
   }
 
-  /** Undefined if nothing has any weight. */
+  /** Picks an item in proportion to its weight. Returns undefined if every weight is 0. */
   weighted<Item>(items: readonly Item[], weightOf: (item: Item) => number) {
     let left = this.below(items.reduce((sum, item) => sum + weightOf(item), 0));
     return items.find((item) => (left -= weightOf(item)) < 0);

@@ -11,14 +11,14 @@ import { SimulatedDisk } from './simulated-disk.js';
 import { violated } from './model/violation.js';
 import type { RunContext } from './run-context.js';
 
-/** A thread, a ring, the disk, the timers or a socket: something that acts when the scheduler lets it. */
+/** A task that runs when the scheduler picks it: a thread, a ring, the disk, the timers or a socket. */
 export interface Schedulable {
   readonly isReady: boolean;
   run(): void | Promise<void>;
 }
 
 const SPEEDS = [1, 4, 16, 16, 16];
-/** No run needs a hundredth of this to come to rest. */
+/** No run needs even a hundredth of this many steps to settle. */
 const MAX_STEPS_TO_SETTLE = 2_000_000;
 
 /** One run of the broker, from a start to a crash: the real actors and store stage, under a seeded scheduler. */
@@ -27,11 +27,11 @@ export class SimulatedBroker {
   readonly disk: SimulatedDisk;
   readonly stages: InThreadStages;
   readonly administration: Administration;
-  /** It gets no turn, while the others go on. */
+  /** The task that the scheduler skips while the others continue. */
   stalled: Schedulable | null = null;
   /** Rises whenever the store gets mail or ends a commit. */
   storeActivity = 0;
-  /** Producers that the log has named as blocked, and not yet as free again. */
+  /** The number of producers that the log has reported as blocked, and not yet as unblocked. */
   blockedInLog = 0;
   firstError: string | null = null;
   private readonly tasks: { readonly task: Schedulable; speed: number }[] = [];
@@ -57,7 +57,7 @@ export class SimulatedBroker {
       settings,
       brokerId: `ID:run-${runNumber}`,
       shardCount,
-      // So little that a few clients are enough to spread work over turns.
+      // The bounds are small enough that a few clients spread work over several turns.
       bounds: {
         ...random.pick([{}, { workPerTurn: 16, mailPerTurn: 16 }, { workPerTurn: 1, mailPerTurn: 1 }]),
         unitBytes: plan.unitBytes,
@@ -127,7 +127,7 @@ export class SimulatedBroker {
     if (index >= 0) this.tasks.splice(index, 1);
   }
 
-  /** If it rejects, the next step throws. */
+  /** Makes the next step throw if `work` rejects. */
   watch(work: Promise<void>) {
     work.catch((cause: unknown) => (this.fault ??= { cause }));
   }
@@ -140,13 +140,13 @@ export class SimulatedBroker {
     entry.speed = random.pick(SPEEDS);
   }
 
-  /** Does one of the things that could happen next, and says whether there was any. Time stands still. */
+  /** Runs one randomly chosen ready task, and returns false if none is ready. The clock does not advance. */
   async step() {
     const ready = this.tasks.filter(({ task }) => task.isReady && task !== this.stalled);
     const chosen = this.context.random.weighted(ready, ({ speed }) => speed);
     const running = chosen?.task.run();
     if (running) await running;
-    // The store stage and the operator are asynchronous. A tick comes only when they can get no further.
+    // The store stage and the operator are asynchronous. `nextTick` fires only once their microtasks have run.
     await new Promise((resolve) => process.nextTick(resolve));
     if (this.fault) throw this.fault.cause;
     return chosen !== undefined || this.tasks.some(({ task }) => task.isReady && task !== this.stalled);

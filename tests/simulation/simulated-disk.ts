@@ -8,7 +8,7 @@ interface Commit {
   readonly reject: (error: Error) => void;
 }
 
-/** One run of the broker's view of a store. A commit reaches the store only when `sync` is called, if ever. */
+/** The store as one run of the broker sees it. A commit reaches the real store only when `sync` is called. */
 export class SimulatedDisk implements Store {
   failsWrites = false;
   failsReads = false;
@@ -24,7 +24,7 @@ export class SimulatedDisk implements Store {
     return this.unsynced !== null;
   }
 
-  /** What the commit that waits does for units that take several. */
+  /** The pending commit's operations that belong to a write spanning several commits. */
   get largeSteps() {
     const names = new Set(this.unsynced?.batches.flat().map(({ op }) => op));
     return (['appendStaged', 'stageBranch', 'finishRemoval'] as const).filter((name) => names.has(name));
@@ -38,7 +38,7 @@ export class SimulatedDisk implements Store {
     return new Promise<WriteBatchResult[]>((resolve, reject) => (this.unsynced = { batches, resolve, reject }));
   }
 
-  /** Ends the commit that waits. `inspect` sees the store before the broker hears. */
+  /** Completes the pending commit. `inspect` reads the store before the broker gets the result. */
   async sync(inspect: () => Promise<void>) {
     const commit = this.unsynced;
     this.unsynced = null;
@@ -49,7 +49,7 @@ export class SimulatedDisk implements Store {
     commit.resolve(results);
   }
 
-  /** The same in a crash: the broker never hears. */
+  /** Applies the pending commit during a crash, so the broker never gets the result. */
   async syncWithoutReply(inspect: () => Promise<void>) {
     if (this.unsynced === null || this.failsWrites) return;
     await this.durable.commit(this.unsynced.batches);

@@ -18,7 +18,7 @@ import type { RunContext } from './run-context.js';
 
 const START_OF_TIME = 1_000_000;
 
-/** Everything in one run: the broker with its disk, its users, and the model that watches both. */
+/** One run: the broker with its disk, the clients, and the model that checks both. */
 export class Simulation implements RunContext {
   readonly random: SeededRandom;
   readonly plan: Plan;
@@ -29,7 +29,7 @@ export class Simulation implements RunContext {
   readonly operator = new Operator(this);
   readonly clients: SimulatedClient[] = [];
   broker: SimulatedBroker;
-  /** These three have all that there have been since the broker started. */
+  /** The next three fields cover the time since the broker last started, closed connections and consumers included. */
   readonly connections = new Set<SimulatedConnection>();
   consumers: SimulatedConsumer[] = [];
   readonly groupOwners = new Map<string, SimulatedConsumer>();
@@ -66,7 +66,7 @@ export class Simulation implements RunContext {
     return client;
   }
 
-  /** A commit that is under way reaches the disk whole or not at all, and nobody hears of it. */
+  /** Crashes and restarts the broker. A pending commit is stored whole or not at all, and is never answered. */
   async crash() {
     const { broker, random, coverage, model } = this;
     const isSynced = broker.disk.isSyncing && random.oneIn(3);
@@ -106,7 +106,7 @@ export class Simulation implements RunContext {
     this.trace?.(`the time is ${this.broker.clock.time}`);
   }
 
-  /** A refusal needs a cause. */
+  /** Fails the run unless its plan or its injected faults explain the failure. */
   checkFailureIsJustified({ code, reason }: Failure, possible: readonly Failure['code'][]) {
     const { uses } = this.plan;
     const causes: Partial<Record<Failure['code'], boolean>> = {
@@ -120,14 +120,14 @@ export class Simulation implements RunContext {
       violated('liveness', `a request was refused without cause: ${reason}`);
   }
 
-  /** Whether any consumer has had to do with this place since that moment. */
+  /** Whether any consumer of this location has been open since that moment. */
   wasRead(location: MessageLocation, since: number, except?: SimulatedConsumer) {
     return this.consumers.some(
       (consumer) => consumer !== except && consumer.closedAt > since && consumer.consumes(location),
     );
   }
 
-  /** To be called when a consumer is about to make that queue. */
+  /** Call just before a consumer creates `LATE_CONSUMER_QUEUE`. */
   lateQueue() {
     if (this.late) return this.late;
     this.late = {

@@ -62,7 +62,7 @@ export async function subscribeAndLeave(
   await (await client.consume(topics, { durableName: 'd', ...options })).close();
 }
 
-/** Acknowledges until no more comes, and returns all that the consumer has had. */
+/** Acknowledges until no more messages arrive, and returns the text of every message received. */
 export async function drain(consumer: Consumer) {
   for (let seen = 0; seen < consumer.received.length;) {
     seen = consumer.received.length;

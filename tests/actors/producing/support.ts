@@ -59,7 +59,7 @@ export function outcomeOf({ failure }: Answer) {
   return failure === null ? 'accepted' : failure.code;
 }
 
-/** Sends "0", "1" and so on until one is not accepted, and returns how many were, and the answer to that one. */
+/** Sends "0", "1" and so on until a send is not accepted. Returns the number accepted and the last answer. */
 export async function fill(client: Client, destination: Destination, options: SendOptions = {}) {
   for (let accepted = 0; accepted < 1000; accepted++) {
     const last = await trySend(client, destination, String(accepted), options);

@@ -18,7 +18,7 @@ export function propertyOf(received: Received | undefined, name: string) {
   return received?.message.properties.get(name)?.value;
 }
 
-/** What a browser sees in each of these queues. */
+/** Returns the messages that a browser sees in each queue. */
 export async function contentsOf(client: Client, ...queues: Destination[]) {
   const found = [];
   for (const queue of queues) {

@@ -19,7 +19,7 @@ import { SimulatedConsumer } from './simulated-consumer.js';
 import type { SimulatedClient } from './simulated-client.js';
 import { deletionOf } from './simulated-connection.js';
 
-/** A dead letter that fails again comes back, so at some point it has to be consumed. */
+/** A dead letter that is poisoned again returns to its queue, so a limit on moves is needed to end the cycle. */
 const MAX_MOVES = 4;
 
 const MAX_CONSUMERS = 4;
@@ -29,7 +29,7 @@ interface Durable extends Subscription {
   isBeingDeleted: boolean;
 }
 
-/** A user's consumers and durable subscriptions. */
+/** A client's consumers and durable subscriptions. */
 export class ConsumerActions {
   private durables: Durable[] = [];
 
@@ -60,7 +60,7 @@ export class ConsumerActions {
     });
   }
 
-  /** What an application does with one of its consumers. */
+  /** Picks a consumer, and pulls, acknowledges or extends its prefetch window as an application would. */
   read() {
     const { random, plan, model } = this.simulation;
     const { connection, transactions } = this.client;
@@ -88,9 +88,9 @@ export class ConsumerActions {
     this.settle(consumer, taken, verdict, null);
   }
 
-  /** Acknowledges the oldest `count` messages that the reader has in hand. */
+  /** Acknowledges the consumer's oldest `count` unacknowledged messages. */
   acknowledge(consumer: SimulatedConsumer, count: number, transaction: Transaction | null) {
-    // A transaction that fails gives its messages back, and a range could then cover them unawares.
+    // A failed transaction returns its messages to the consumer, and a range could then cover them by accident.
     const ranges =
       consumer.held === 0
         ? [consumer.unacknowledged.splice(0, count)]
@@ -141,7 +141,7 @@ export class ConsumerActions {
     client.connection.ask({ kind: 'deleteSubscription', name: durable.name }, onAnswer, ['subscription-missing']);
   }
 
-  /** Leaves each of its subscriptions with a consumer, or deleted. */
+  /** Opens a consumer on each durable subscription, and completes any deletion that has begun. */
   resumeAll(prefetch: number) {
     if (this.durables[0]?.isBeingDeleted) this.unsubscribe();
     for (const durable of this.durables) this.openDurable(durable, { prefetch });

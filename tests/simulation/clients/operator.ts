@@ -18,7 +18,7 @@ interface BulkRequest {
 /** Purges, moves and retries through the administration, one at a time, and deletes destinations. */
 export class Operator {
   isBusy = false;
-  /** Those that may still be doing something, though nobody waits for them. */
+  /** Operations that may still be running in the broker, even if nobody waits for them. */
   private unfinished: BulkOperation[] = [];
 
   constructor(private readonly simulation: Simulation) {}
@@ -84,7 +84,7 @@ export class Operator {
     connection.ask({ kind: 'deleteDestination', destination }, onAnswer, ['destination-in-use']);
   }
 
-  /** After a crash, or when the broker is at rest and has answered everything. */
+  /** Call after a crash, or once the broker is quiescent and has answered every request. */
   allHaveEnded() {
     for (const bulkOperation of this.unfinished) this.end(bulkOperation);
     this.isBusy = false;
@@ -103,7 +103,7 @@ export class Operator {
     if (deadLetters.length > 0 && random.oneIn(2)) {
       const { location, cameFrom } = random.pick(deadLetters);
       const [queue, origin] = [location, cameFrom] as Destination[];
-      // A topic's other letters would be published anew, as messages that the model has never heard of.
+      // Retrying a topic's other dead letters would publish new messages, which the model does not know.
       const isQueue = cameFrom.startsWith('queue');
       const filter = isQueue ? { origin } : { selector: 'dlqDurableSubscription IS NOT NULL' };
       const selects = (copy: MessageCopy) => (isQueue ? copy.cameFrom === origin : copy.cameFrom.includes(' of '));
@@ -121,7 +121,10 @@ export class Operator {
       : { action: 'move', queue, to: other, ...choice };
   }
 
-  /** With no consumer to compete, a chore takes all that waited when it began, and has synced that when it answers. */
+  /**
+   * Without competing consumers, a bulk operation takes every message that was waiting when it began, and syncs the
+   * change before it answers.
+   */
   private checkComplete(
     { action, to }: BulkRequest,
     covered: { copy: MessageCopy; moves: number }[],

@@ -15,9 +15,9 @@ export interface Send {
   readonly command: Command;
 }
 
-/** A user's sends, and its resends after a failover. */
+/** A client's sends, and its resends after a failover. */
 export class ProducerActions {
-  /** Those whose answers the client lacks, and the last few before them, whose answers may have been lost. */
+  /** Unanswered sends, and the last few before them, whose answers may have been lost. */
   private resendable: (Send & { isAnswered: boolean })[] = [];
 
   constructor(
@@ -146,7 +146,7 @@ export class ProducerActions {
       else if (failure === null) model.accept(sent);
       else if (isHeard || !isResendable) {
         coverage.count('send: refused');
-        // The client has heard this answer, and so all before it.
+        // Answers arrive in order, so the client has also received every earlier answer.
         this.resendable = this.resendable.filter(({ isAnswered }) => !isAnswered);
         model.refuse(sent);
       }
@@ -182,7 +182,7 @@ export class ProducerActions {
   }
 }
 
-/** As a client's bytes would arrive again: with nothing of the memory account of a broker that has crashed. */
+/** Copies the message as if it were decoded again, so that it carries no memory accounting from a crashed broker. */
 function withNewMessage(command: Send['command']) {
   return command.kind === 'send' ? { ...command, message: Message.of(command.message.envelope) } : command;
 }

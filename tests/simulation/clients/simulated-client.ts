@@ -10,7 +10,7 @@ export class SimulatedClient {
   readonly consuming: ConsumerActions;
   readonly transactions: TransactionActions;
   connection: SimulatedConnection;
-  /** Its connection has broken, and it is going to carry on where it was. */
+  /** The connection has broken, and the client will resume its state on a new connection. */
   isAwaitingFailover = false;
 
   constructor(
@@ -24,7 +24,7 @@ export class SimulatedClient {
     this.connection = this.newConnection();
   }
 
-  /** Connects again if it can. Returns whether it has a connection to use. */
+  /** Reconnects if possible, and returns whether the client has a usable connection. */
   ensureConnected() {
     const { connection } = this;
     if (connection.state === 'open') return true;
@@ -43,7 +43,7 @@ export class SimulatedClient {
     if (!isNoticed) this.failOver();
   }
 
-  /** To be called before the visits end. */
+  /** Call before the crashed broker's connections are ended. */
   brokerCrashed() {
     this.isAwaitingFailover ||= this.failsOver && this.connection.state === 'open';
   }

@@ -9,21 +9,21 @@ import type { Simulation } from '../simulation.js';
 import type { SimulatedConsumer } from './simulated-consumer.js';
 import type { SimulatedClient } from './simulated-client.js';
 
-/** One connection of one user. It stands where a protocol would, and never waits for an answer. */
+/** One connection of a client. It takes the place of a protocol handler, and never waits for an answer. */
 export class SimulatedConnection implements ClientLink, Schedulable {
-  /** `closing` is an orderly close. A connection that is `lost` is one whose answers no client hears. */
+  /** `closing` is an orderly close. The answers on a `lost` connection never reach the client. */
   state: 'open' | 'closing' | 'lost' | 'closed' = 'open';
   isConnected = false;
   congested = false;
   isReading = true;
   hasOutput = false;
-  /** Those that have not been told to close. */
+  /** The consumers that have not been told to close. */
   consumers: SimulatedConsumer[] = [];
   readonly unanswered = new Set<Command>();
-  /** Sends that asked for no answer. A later answer speaks for them. */
+  /** One-way sends. The answer to a later request confirms them. */
   unconfirmed: SentMessage[] = [];
   temporaryQueue: Destination | null = null;
-  /** Called once the broker has let go of it, or has crashed. */
+  /** Called once the broker has closed the connection, or has crashed. */
   readonly whenEnded: (() => void)[] = [];
   private readonly connection: ClientConnection;
   private hasHeardOfFailure = false;
@@ -50,7 +50,7 @@ export class SimulatedConnection implements ClientLink, Schedulable {
     return this.hasOutput && !this.congested && this.state === 'open';
   }
 
-  /** The socket takes all that has been written. */
+  /** Drains the socket's output. */
   run() {
     this.hasOutput = false;
     for (const consumer of this.consumers) consumer.drained();
@@ -78,12 +78,12 @@ export class SimulatedConnection implements ClientLink, Schedulable {
     this.connection.submit({ ...command, respond: null });
   }
 
-  /** `mayFailWith` are the refusals that can be right, given the faults that the run has. */
+  /** `mayFailWith` lists the failure codes that the run's faults can justify for this command. */
   ask(command: Command, then?: (failure: Failure | null) => void, mayFailWith: readonly Failure['code'][] = []) {
     const { simulation } = this;
     const { model } = simulation;
     const askedAt = model.tick();
-    // A send that is parked, and a commit that its session waits for, hold up no other answer.
+    // A blocked send, or a commit that its session waits for, does not delay other answers.
     const mayLag =
       (command.kind === 'send' && simulation.plan.uses.limits) ||
       (command.kind === 'commit' && command.awaited) ||
@@ -93,7 +93,7 @@ export class SimulatedConnection implements ClientLink, Schedulable {
     simulation.trace?.(`${this.connectionId} asks [${askedAt}]: ${describe(command)}`);
     this.unanswered.add(command);
     const respond = (answer: Failure | null) => {
-      // Acknowledgements whose dead letters find no room are as unconfirmed as those that the store has failed to write.
+      // An acknowledgement whose dead letter finds no space stays unconfirmed, as after a failed store write.
       const lacksRoom = answer?.reason.includes('no room for the dead letters') === true && simulation.plan.uses.limits;
       if (lacksRoom) model.hasStoreFailed = true;
       const failure: Failure | null = lacksRoom ? { ...answer, code: 'store-failed' } : answer;
@@ -109,7 +109,7 @@ export class SimulatedConnection implements ClientLink, Schedulable {
     this.connection.submit({ ...command, respond });
   }
 
-  /** Asks something whose answer covers these readers' acknowledgements so far. */
+  /** Sends a request whose answer confirms these consumers' earlier acknowledgements. */
   askConfirmingAcks(command: Command, consumers: readonly SimulatedConsumer[], then?: () => void) {
     const { model } = this.simulation;
     const acknowledging = consumers.filter(({ options }) => !options.autoAcknowledge);
@@ -117,9 +117,9 @@ export class SimulatedConnection implements ClientLink, Schedulable {
     const askedAt = model.tick();
     const closing = consumers.filter(({ isClosing }) => isClosing);
     const onAnswer = (failure: Failure | null) => {
-      // What is consumed without an acknowledgement is covered by its consumer's close alone.
+      // Only the consumer's close confirms an automatic acknowledgement.
       for (const consumer of closing) acks.push(...consumer.unconfirmed.splice(0));
-      // If syncing them failed, the client may have heard so in an earlier answer.
+      // If the acknowledgements failed to sync, an earlier answer may have reported the failure.
       if (failure === null && (this.lastRefusedAt < askedAt || !model.hasStoreFailed)) {
         for (const ack of acks) model.checkSettled(ack, 'no-return', `"${command.kind}" was confirmed`);
       }
@@ -145,13 +145,13 @@ export class SimulatedConnection implements ClientLink, Schedulable {
     this.submitClose(true);
   }
 
-  /** The socket breaks. If the broker has not `noticed`, it finds out when the client connects again. */
+  /** Breaks the socket. If `noticed` is false, the broker finds out only when the client reconnects. */
   lose(noticed: boolean) {
     this.abandon('lost');
     if (noticed) this.submitClose(false);
   }
 
-  /** The broker has let go of it, or has crashed. */
+  /** Call when the broker has closed the connection, or has crashed. */
   end() {
     if (this.state === 'closed') return;
     const { simulation } = this;

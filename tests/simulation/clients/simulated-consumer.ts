@@ -6,14 +6,14 @@ import { violated } from '../model/violation.js';
 import { subscriptionQueue, isTopic, matches, type MessageLocation } from '../destinations.js';
 import type { SimulatedConnection } from './simulated-connection.js';
 
-/** A consumer or a browser. It shows each delivery to the model. */
+/** A consumer or a browser that checks each delivery against the model. */
 export class SimulatedConsumer implements ConsumerLink, ConsumerState {
   readonly name: string;
-  /** What it has yet to acknowledge, in the order of dispatch. */
+  /** In the order of dispatch. */
   unacknowledged: Delivery[] = [];
-  /** How many of its deliveries transactions have acknowledged, and may yet give back. */
+  /** The number of deliveries acknowledged in open transactions, which a rollback would return. */
   held = 0;
-  /** By how much the client has let the window grow, at most. */
+  /** An upper bound on how far the client has extended the prefetch window. */
   prefetchExtension = 0;
   pull: 'none' | 'indefinite' | 'timed' = 'none';
   /** Acknowledgements that no answer has covered yet. */
@@ -24,9 +24,9 @@ export class SimulatedConsumer implements ConsumerLink, ConsumerState {
   openedAt = Infinity;
   isClosing = false;
   closedAt = Infinity;
-  /** From a topic, or as a browser, by place. */
+  /** The messages received from a topic or while browsing, by location. */
   readonly seen = new Map<MessageLocation, Set<SentMessage>>();
-  /** For each stream, the latest send of which it had the first delivery. */
+  /** For each ordered stream of messages, the latest `sentAt` among this consumer's first deliveries. */
   readonly latest = new Map<string, number>();
   readonly lowestPriority = new Map<MessageLocation, number>();
   private isHeard = true;
@@ -52,7 +52,7 @@ export class SimulatedConsumer implements ConsumerLink, ConsumerState {
     return prefetch === 0 ? this.pull === 'indefinite' : this.unacknowledged.length + this.held < prefetch;
   }
 
-  /** Whether it is given messages of this queue or subscription queue for good. */
+  /** Whether this consumer removes messages from the queue or subscription queue, rather than browsing them. */
   consumes(location: MessageLocation) {
     return !this.options.browser && !isTopic(location) && this.reads(location);
   }
@@ -103,7 +103,7 @@ export class SimulatedConsumer implements ConsumerLink, ConsumerState {
     violated('dispatch', `${this.name} was aborted: ${reason}`);
   }
 
-  /** Without acknowledgements, what the socket has taken is consumed. */
+  /** With automatic acknowledgement, a message is consumed once it has been written to the socket. */
   drained() {
     if (!this.options.autoAcknowledge) return;
     const { model, coverage } = this.connection.simulation;
@@ -113,7 +113,7 @@ export class SimulatedConsumer implements ConsumerLink, ConsumerState {
     }
   }
 
-  /** `isHeard`: the client goes on reading until the answer. */
+  /** `isHeard` means that the client keeps reading until the close is answered. */
   beginClose(lastSeen: LastDelivered, isHeard: boolean) {
     if (this.isClosing) return;
     this.isClosing = true;

@@ -8,18 +8,18 @@ import type { SimulatedConsumer } from './simulated-consumer.js';
 import type { SimulatedClient } from './simulated-client.js';
 import type { SimulatedConnection } from './simulated-connection.js';
 
-/** A transaction, with what its clients have to know of it. */
+/** A transaction, with the state that its clients keep. */
 export class ClientTransaction extends Transaction {
-  /** For an XA branch: connections that work in it, and steps that are under way. */
+  /** For an XA branch, the number of connections working in it plus the number of operations in progress. */
   busy = 0;
-  /** A connection has gone before it had ended its work in it, so the manager rolls it back. */
+  /** A connection closed before ending its work in the branch, so the transaction manager will roll back. */
   isRollbackOnly = false;
-  /** A connection has worked in it, and has been told that the end of its work succeeded. */
+  /** A connection did work in the branch, and the broker confirmed the end of that work. */
   hasEndedWork = false;
   hasBeenAdvanced = false;
   readonly held: [SimulatedConsumer, readonly Delivery[]][] = [];
 
-  /** Its clients hear how it has ended. */
+  /** Records the outcome that the broker has reported to the clients. */
   conclude(simulation: Simulation, committed: boolean, evidence: string) {
     const { model } = simulation;
     model.recordOutcome(this, committed, evidence);
@@ -38,13 +38,13 @@ export class ClientTransaction extends Transaction {
   }
 }
 
-/** The transaction that a user is in. */
+/** Begins, ends and replays a client's current transaction. */
 export class TransactionActions {
   private open: ClientTransaction | null = null;
   private isBranch = false;
-  /** A local transaction's end has been asked for, and its session waits. */
+  /** A local transaction's commit or rollback has been requested, and its session waits for the answer. */
   private isEnding = false;
-  /** What a failover would send again; null if the client would roll back instead. */
+  /** The sends that a failover would replay, or null if the client would roll back instead. */
   private journal: Send[] | null = null;
 
   constructor(
@@ -57,7 +57,7 @@ export class TransactionActions {
     return this.isBranch ? `${this.open?.name}` : 'transacted';
   }
 
-  /** Begins one if need be. Null if the user cannot have one now. */
+  /** Returns the open transaction, beginning one if needed, or null if the client cannot have one now. */
   current() {
     const { random, plan, model, transactionManager } = this.simulation;
     const { uses } = plan;
@@ -109,7 +109,7 @@ export class TransactionActions {
     connection.ask(command, onAnswer, ['transaction-rolled-back']);
   }
 
-  /** The connection is going. */
+  /** Call when the connection starts to close or is lost. */
   interrupt(connection: SimulatedConnection) {
     const { open } = this;
     this.simulation.transactionManager.connectionLost(connection);
@@ -147,7 +147,7 @@ interface Membership {
   hasWorked: boolean;
 }
 
-/** An XA transaction manager. It takes each step over whichever connection is at hand. */
+/** An XA transaction manager, which sends each operation over any available connection. */
 export class XaTransactionManager {
   readonly branches = new Set<ClientTransaction>();
   /** The branches that each connection has worked in. */
@@ -194,7 +194,7 @@ export class XaTransactionManager {
     if (idle.length === 0) return;
     const { random, plan } = this.simulation;
     const branch = random.pick(idle);
-    // Left to chance, a fault would seldom meet the second phase.
+    // Random store failures alone would seldom hit the second phase.
     if (branch.isPrepared && plan.uses.storeFailures && random.oneIn(3)) this.simulation.setStoreBroken(true);
     this.advance(branch, connection);
   }
@@ -226,7 +226,7 @@ export class XaTransactionManager {
     });
   }
 
-  /** Its work went with the crash, so whoever joins it must not be able to commit it. */
+  /** The crash lost the branch's work, so a connection that joins the branch must not be able to commit it. */
   private joinLost({ name: xid }: ClientTransaction, connection: SimulatedConnection) {
     const onAnswer = (failure: Failure | null) => {
       if (failure === null) violated('atomicity', `${xid} has been committed without the work that a crash took`);
@@ -266,7 +266,7 @@ export class XaTransactionManager {
         return simulation.coverage.count('branch: prepared');
       }
       if (branch.isPrepared) violated('prepared', `${branch.name} has ended, and is still on disk`);
-      // One that has nothing to keep ends with its prepare.
+      // An empty branch ends with its prepare.
       const committed = failure === null && step !== 'rollback';
       branch.mayCommit ||= committed;
       simulation.coverage.count(
@@ -290,7 +290,7 @@ export class XaTransactionManager {
     const { random } = this.simulation;
     if (isRollbackOnly) return 'rollback';
     if (!isPrepared) return random.pick(['prepare', 'prepare', 'prepare', 'prepare', 'commitAtOnce', 'rollback']);
-    // A decision stands, however often it has to be told.
+    // The decision to commit or roll back is final, however often it has to be retried.
     if (mayCommit || mayFail) return mayCommit ? 'commit' : 'rollback';
     return random.oneIn(3) ? 'rollback' : 'commit';
   }

@@ -6,7 +6,7 @@ import { SimulatedConsumer } from '../clients/simulated-consumer.js';
 import type { Simulation } from '../simulation.js';
 import { violated } from './violation.js';
 
-/** These lead out of the shard's own state, to the account itself, or to the one message that a browser looks at next. */
+/** These fields lead outside the shard's state, to the memory account itself, or to a browser's next message. */
 const NOT_FOLLOWED = new Set([
   'platform',
   'clock',
@@ -35,7 +35,7 @@ function reachableFrom(root: object) {
   return [...found];
 }
 
-/** For a broker at rest. */
+/** The broker must be quiescent. */
 export function checkAccount({ broker, model, plan, coverage }: Simulation) {
   for (const system of broker.stages.systems) {
     const objects = reachableFrom(system);
@@ -49,7 +49,7 @@ export function checkAccount({ broker, model, plan, coverage }: Simulation) {
       if (holders > 0) held += size + Math.max(0, holders - COVERED_HOLDERS) * REFERENCE_BYTES;
       if (caches > 0) cached += size;
     }
-    // A VM cursor is charged for what it has yet to load, and a write that failed keeps its messages out of sight.
+    // A VM cursor is charged for messages that it has yet to load, and a failed write's messages are not reachable.
     const isExact = !plan.xml.includes('vmQueueCursor') && !model.hasStoreFailed;
     const { bytes } = system.memory;
     if (isExact ? held !== bytes : held > bytes)

@@ -1,4 +1,4 @@
-// What has to hold whenever a consumer is given a message.
+// The invariants that are checked on every delivery.
 import type { Message } from '../../../model/message/message.js';
 import type { SimulatedConsumer } from '../clients/simulated-consumer.js';
 import { isDeadLetterQueue, isTopic, type MessageLocation } from '../destinations.js';
@@ -6,7 +6,7 @@ import type { Simulation } from '../simulation.js';
 import type { MessageCopy, Delivery, SentMessage } from './records.js';
 import { violated } from './violation.js';
 
-/** Messages of this group end it and start it afresh, so it has no lasting owner. */
+/** Messages of this group close and reopen the group, so it has no lasting owner. */
 export const RESETTING_GROUP = 'restless';
 
 export function checkDelivery(
@@ -41,7 +41,7 @@ export function checkDelivery(
 
   checkFree(simulation, copy, location, event);
   checkRedeliveries(simulation, copy, redeliveries, event);
-  // A subscription that was made after the first try gets the message from its resend, behind later ones.
+  // A subscription created after the first attempt gets the message from the resend, behind later messages.
   const isLateSubscription = sent.wasResent && !copy.isRequired;
   if (!copy.wasDelivered && copy.moves === 0 && !isLateSubscription)
     checkOrder(simulation, consumer, location, sent, event);
@@ -56,7 +56,7 @@ export function checkDelivery(
   return { location, copy, isStored: copy.isStored };
 }
 
-/** A browse shows all that was in the queue from its beginning to its end, whoever had it meanwhile. */
+/** A browser must see every message that stayed in the queue throughout the browse, including those in flight. */
 export function checkBrowse(simulation: Simulation, browser: SimulatedConsumer) {
   const { model } = simulation;
   for (const copy of model.copies) {
@@ -69,7 +69,7 @@ export function checkBrowse(simulation: Simulation, browser: SimulatedConsumer) 
   simulation.coverage.count('browse: complete');
 }
 
-/** Where there are XA branches, a prepared one may have hidden it when the browse began. */
+/** Always false in runs with XA, where a prepared branch may have hidden the message when the browse began. */
 function hasBeenHeldSince({ model, plan }: Simulation, copy: MessageCopy, moment: number) {
   if (plan.uses.xa || copy.moves > 0 || copy.sent.isFiring || copy.sent.wasResent) return false;
   return copy.ack === null && copy.sent.acceptedAt < moment && model.isSurelyThere(copy);
@@ -130,7 +130,7 @@ function checkOrder(
   sent: SentMessage,
   event: string,
 ) {
-  // Its first attempt may have been refused unheard, and a later message stored.
+  // The first attempt may have been refused without the client knowing, and a later message stored first.
   const mayBeLate = sent.wasResent && (simulation.plan.refusesWhenFull || simulation.plan.uses.storeFailures);
   if (sent.isFiring || mayBeLate) return;
   const { producerId, persistent, priority, group } = sent.spec;
@@ -140,7 +140,7 @@ function checkOrder(
     consumer.latest.set(stream, sent.sentAt);
     return;
   }
-  // It may have been on its way to a consumer that closed.
+  // The message may have been dispatched to another consumer that then closed.
   const since = Math.max(sent.sentAt, consumer.requestedAt);
   const mayHaveReturned = simulation.consumers.some(
     (other) => other !== consumer && other.isClosing && other.closedAt > since && other.consumes(location),

@@ -25,20 +25,20 @@ import {
 } from './records.js';
 import { violated } from './violation.js';
 
-/** Where every message may be, going by what clients have asked and heard, and by what is on the disk. */
+/** Tracks where every message may be, from the clients' requests, the broker's answers and the store's contents. */
 export class Model {
   readonly sends: SentMessage[] = [];
   readonly copies: MessageCopy[] = [];
   readonly transactions = new Set<Transaction>();
   readonly subscriptions = new Set<Subscription>();
   readonly bulkOperations: BulkOperation[] = [];
-  /** The last moment and time at which nothing was on its way anywhere. */
+  /** The last moment, and clock time, at which the broker was quiescent. */
   quiescedAt = 0;
   quiescenceTime = 0;
   startedAt = 0;
-  /** Since the start. */
+  /** Whether the store has failed since the broker last started. */
   hasStoreFailed = false;
-  /** A dead letter has failed again since the broker last rested. */
+  /** A dead letter has been poisoned again since the broker was last quiescent. */
   hasRequeued = false;
   private moment = 0;
   private readonly byNumber = new Map<number, SentMessage>();
@@ -74,7 +74,7 @@ export class Model {
     this.offerToAll(sent);
   }
 
-  /** Subscriptions that have come since may get it this time. */
+  /** Subscriptions created since the first attempt may receive the resend. */
   resend(sent: SentMessage) {
     sent.wasResent = true;
     this.offerToAll(sent);
@@ -83,7 +83,7 @@ export class Model {
   subscribe(subscription: Subscription) {
     this.subscriptions.add(subscription);
     for (const sent of this.sends) {
-      // Where only one of its targets has refused it, a send still reaches the others at its commit.
+      // A send that only one target refused still reaches its other targets at the commit.
       const awaitsCommit = sent.transaction !== null && sent.transaction.committed === undefined;
       if (sent.state === 'pending' || sent.wasResent || awaitsCommit) this.offer(sent, subscription);
     }
@@ -110,7 +110,7 @@ export class Model {
     if (seen && sent.state === 'refused') violated('no-invention', `${seen.name} exists, yet its send was refused`);
   }
 
-  /** The send that a message stems from. */
+  /** Returns the send that produced this message, and checks that the message is intact. */
   identify({ envelope }: Message, isJob = false) {
     const body = Buffer.from(envelope.body?.subarray(0, 4) ?? []);
     const original = body.length === 4 ? this.byNumber.get(body.readUInt32LE()) : undefined;
@@ -126,7 +126,7 @@ export class Model {
     return sent;
   }
 
-  /** The copy that a message in this place is, and for a dead letter where it died. */
+  /** Returns the model's copy of a message found in `location`. For a dead letter, `origin` is where it failed. */
   find(message: Message, location: MessageLocation) {
     const sent = this.identify(message);
     const origin = isDeadLetterQueue(location) ? originOf(message) : location;
@@ -135,13 +135,13 @@ export class Model {
     return { sent, copy: copy ?? violated('no-invention', `${sent.name} was never meant for ${origin}`), origin };
   }
 
-  /** Something of this send has been seen in the broker. */
+  /** Records that a copy of this send has been observed in the broker. */
   appeared(sent: SentMessage, evidence: string) {
     if (sent.state === 'refused') violated('no-invention', `the send of ${sent.name} was refused, yet ${evidence}`);
     if (sent.transaction) this.recordOutcome(sent.transaction, true, evidence);
   }
 
-  /** A copy that was not on disk has been seen here. An operator may have moved it unobserved. */
+  /** Records where a copy that was not on disk has been seen. An operator may have moved it unobserved. */
   locate(copy: MessageCopy, location: MessageLocation) {
     if (copy.isGone) violated('no-return', `${copy.name} had gone, and has come back`);
     if (this.mayBeAffectedBy(copy, 'move')) {
@@ -177,7 +177,7 @@ export class Model {
     return ack;
   }
 
-  /** The acknowledgement is said to have taken effect. */
+  /** Checks that an acknowledgement which the broker has confirmed did take effect. */
   checkSettled(
     { delivery: { copy }, verdict, moves }: AckRecord,
     guarantee: 'no-return' | 'atomicity',
@@ -205,7 +205,7 @@ export class Model {
       if (committed && delivery.location) this.counters(delivery.location).dequeued++;
   }
 
-  /** A transaction that failed has let go of everything. */
+  /** Undoes the sends and acknowledgements of a transaction that failed. */
   undo({ acks, sends }: Transaction) {
     for (const sent of sends) sent.state = 'refused';
     for (const ack of acks) {
@@ -216,7 +216,7 @@ export class Model {
     }
   }
 
-  /** All of a transaction is on the disk as soon as any of it shows. */
+  /** Once any effect of a transaction is visible, the whole transaction must be on disk. */
   checkAtomic(transaction: Transaction) {
     const evidence = `${transaction.name} took effect, as ${transaction.evidence}`;
     for (const sent of transaction.sends) if (sent.isAdmitted) this.checkStored(sent, 'atomicity', evidence);
@@ -242,19 +242,19 @@ export class Model {
     return (copy.isPersistent || keepsTransient) && (verdict !== 'expired' || keepsExpired);
   }
 
-  /** Whether the copy is a durable subscription's, and the disk has had the one dead letter of its topic's message. */
+  /** Whether the copy belongs to a durable subscription, and the topic message's single dead letter has been stored. */
   sharesDeadLetter({ sent, location }: MessageCopy) {
     return [...sent.deadLetteredAt.keys()].some((topic) => location.endsWith(subscriptionQueue('', topic)));
   }
 
-  /** Whether such a chore may have got hold of the copy since it was last seen. */
+  /** Whether a bulk operation with this action may have taken the copy since it was last seen. */
   mayBeAffectedBy(copy: MessageCopy, action: BulkOperation['action']) {
     return this.bulkOperations.some(
       (bulkOperation) =>
         bulkOperation.action === action &&
         bulkOperation.endedAt > copy.locatedAt &&
         bulkOperation.selects(copy) &&
-        // What is not on disk may have been moved unobserved.
+        // A copy that is not on disk may have been moved unobserved.
         (copy.isStored
           ? bulkOperation.concerns(copy.location)
           : bulkOperation.concerns(copy.home) || bulkOperation.concerns(moveTargetOf(copy.home))),
@@ -272,14 +272,14 @@ export class Model {
     );
   }
 
-  /** It has entered its place, and nothing but a consumer can have taken it since. */
+  /** Whether the copy has reached its location, and only a consumer can have removed it since. */
   isSurelyThere(copy: MessageCopy) {
     if (copy.isGone || copy.isAcknowledged || this.hasExpired(copy) || this.mayBeDeleted(copy)) return false;
     if (!(copy.isPersistent ? copy.isStored : copy.hasEntered)) return false;
     return !(['purge', 'move', 'retry'] as const).some((action) => this.mayBeAffectedBy(copy, action));
   }
 
-  /** Its queue has had it waiting from that moment on, unless a consumer has been sent it. */
+  /** Whether the copy has waited in its queue since `moment`, unless it has been dispatched to a consumer. */
   hasWaitedSince(copy: MessageCopy, moment: number) {
     if (copy.ack !== null || copy.holder?.isClosing === false || !this.isSurelyThere(copy)) return false;
     if (copy.lastChangedAt === 0 && !copy.sent.isFiring && copy.sent.acceptedAt < moment) return true;
@@ -287,7 +287,7 @@ export class Model {
     return this.quiescedAt < moment && Math.max(enteredAt, copy.lastChangedAt) < this.quiescedAt;
   }
 
-  /** What was only in memory has gone. `depths` is what the disk has. */
+  /** Drops the state that was only in memory. `depths` has the number of stored messages in each location. */
   crashed(depths: ReadonlyMap<MessageLocation, number>, isReplayed: (transaction: Transaction) => boolean) {
     for (const transaction of this.transactions) {
       transaction.acks = transaction.acks.filter(({ delivery }) => delivery.isStored);

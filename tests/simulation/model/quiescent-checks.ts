@@ -1,4 +1,4 @@
-// What has to hold when the broker has done all that it can, and every request but a parked send has its answer.
+// The invariants that hold when the broker has no work left, and has answered every request except blocked sends.
 import type { BacklogReport, ConsumerReport } from '../../../actors/system/reports.js';
 import { MEMORY_RESERVE_SHARE } from '../../../model/limits.js';
 import type { DestinationView } from '../../../model/admin/views.js';
@@ -46,7 +46,7 @@ export function checkQuiescent(simulation: Simulation) {
   coverage.count('check: at rest');
 }
 
-/** What an operator is shown of a queue is what the queue itself says. */
+/** The administration's view of a queue must match the queue's own report. */
 export function checkViews({ broker }: Simulation, views: readonly DestinationView[]) {
   for (const report of broker.reports()) {
     if (report.kind !== 'backlog' || report.subscription !== null || isDeletable(report.destination)) continue;
@@ -70,7 +70,7 @@ function checkNotStuck(copy: MessageCopy, consumers: readonly SimulatedConsumer[
   }
 }
 
-/** What is stored is known exactly. Of the rest, some may have expired or been purged unobserved. */
+/** The stored count is exact. Messages that are only in memory may have expired or been purged unobserved. */
 function checkDepth(
   simulation: Simulation,
   report: BacklogReport,
@@ -100,7 +100,7 @@ function checkRetained({ audit }: Simulation, report: BacklogReport, location: M
   }
 }
 
-/** A queue that has a consumer and holds nothing is not at fault, so it takes messages while any reserve is left. */
+/** An empty queue with a consumer did not fill the limit, so it must accept messages while any reserve is left. */
 function checkNotBlockedByOthers({ broker, consumers, coverage }: Simulation, report: BacklogReport) {
   const { destination, subscription, memoryBytes, spilled, blocked } = report;
   const isRead = consumers.some((consumer) => !consumer.isClosing && consumer.consumes(destination));
@@ -127,11 +127,11 @@ function checkCounters(
     if (counted !== expected) violated('counters', `${location} counts ${counted} ${counter} rather than ${expected}`);
   };
   expect('consumers', report.consumers, consumers.filter((consumer) => consumer.reads(location)).length);
-  // Its counters start again whenever it is made anew.
+  // A queue's counters restart whenever the queue is recreated.
   if (isDeletable(location)) return;
 
   const open = [...model.transactions];
-  // A branch that has lost one of its connections has given back that one's part.
+  // A branch that has lost a connection has already returned that connection's messages.
   if (!open.some(({ mayFail }) => mayFail)) {
     const held = open.flatMap(({ acks }) => acks.map(({ delivery }) => delivery));
     const delivered = [...held, ...consumers.flatMap(({ unacknowledged }) => unacknowledged)];
@@ -142,7 +142,7 @@ function checkCounters(
     expect('dequeued', dequeued, counters.dequeued);
     expect('purged', dropped.purged, counters.purged);
   }
-  // What arrives expired is counted as that, but not as enqueued.
+  // A message that arrives expired is counted as expired, but not as enqueued.
   const missing =
     counters.depthAtStart + enqueued - (waiting + inFlight + dequeued + dropped.poisoned + dropped.purged);
   if (missing < 0 || missing > dropped.expired || dropped.expired > model.counters(homeOf(location)).expirable) {
@@ -150,7 +150,7 @@ function checkCounters(
   }
 }
 
-/** A topic's subscriber is owed all that was sent after its confirmation, but for what is counted as evicted. */
+/** A topic's subscriber must get every message sent after it was confirmed, except those counted as evicted. */
 function checkNothingWasMissed(
   { model, coverage }: Simulation,
   consumer: SimulatedConsumer,

@@ -1,4 +1,4 @@
-// What the model remembers. A *moment* is a count of events, which orders them; a *time* is the virtual clock's.
+// The model's records. A *moment* is a count of events, which orders them; a *time* is read from the virtual clock.
 import type { Destination } from '../../../model/destination/destination.js';
 import type { MessageLocation } from '../destinations.js';
 
@@ -7,7 +7,7 @@ export interface SendSpec {
   readonly clientId: string;
   readonly connectionId: string;
   readonly producerId: string;
-  /** The queues and topics that it is to reach, once it has been forwarded. */
+  /** The queues and topics that the message must reach after forwarding. */
   readonly targets: readonly Destination[];
   readonly persistent: boolean;
   readonly priority: number;
@@ -20,21 +20,21 @@ export interface SendSpec {
   readonly transaction: Transaction | null;
 }
 
-/** A client's send, or one firing of a scheduled one. */
+/** A client's send, or one firing of a scheduled message. */
 export class SentMessage {
-  /** `doubtful`: it has ended, and any of its copies may or may not exist. */
+  /** `doubtful` means that the send has ended, and each of its copies may or may not exist. */
   state: 'pending' | 'accepted' | 'refused' | 'doubtful' = 'pending';
   acceptedAt = Infinity;
-  /** In a transaction: the commit is sure to include it. */
+  /** The send is in a transaction, and the commit is certain to include it. */
   isAdmitted = false;
   wasResent = false;
-  /** By their homes. */
+  /** Keyed by each copy's `home`. */
   readonly copies = new Map<MessageLocation, MessageCopy>();
   readonly firings: SentMessage[] = [];
   isCancelled = false;
-  /** The topics in which it has expired or been evicted, each with the moment when the disk got its dead letter. */
+  /** For each topic in which the message expired or was evicted, the moment when its dead letter was stored. */
   readonly deadLetteredAt = new Map<MessageLocation, number>();
-  /** Null for a repeating job's firing that has not been seen: the broker makes up its id. */
+  /** Null until a repeating job's firing has been seen, because the broker generates its id. */
   id: string | null;
 
   constructor(
@@ -59,19 +59,19 @@ export class SentMessage {
   }
 }
 
-/** A consumer, as far as others have to know. */
+/** The part of a consumer that the model needs. */
 export interface ConsumerState {
   readonly name: string;
-  /** It, or its connection, has been told to close, so what it has may go to another at any moment. */
+  /** The consumer or its connection was told to close, so its messages may be redelivered at any moment. */
   readonly isClosing: boolean;
 }
 
-/** One message for one queue or durable subscription, its `home`, wherever it has got to since. */
+/** A message's copy for one queue or durable subscription. `home` stays the same when the copy is moved. */
 export class MessageCopy {
   location: MessageLocation;
-  /** The last moment at which it was known to be there. */
+  /** The last moment at which the copy was known to be in `location`. */
   locatedAt: number;
-  /** Where it goes back to from a dead letter queue, and from a job for another try. */
+  /** The copy returns to `cameFrom` from a dead letter queue, and to `failedIn` from a redelivery job. */
   cameFrom: MessageLocation;
   failedIn: MessageLocation;
   moves = 0;
@@ -80,7 +80,7 @@ export class MessageCopy {
   wasStored = false;
   isGone = false;
   wasDelivered = false;
-  /** The last moment at which it moved, was delivered or was given back. */
+  /** The last moment at which the copy was moved, delivered or returned. */
   lastChangedAt = 0;
   holder: ConsumerState | null = null;
   ack: AckRecord | null = null;
@@ -89,7 +89,7 @@ export class MessageCopy {
   constructor(
     readonly sent: SentMessage,
     readonly home: MessageLocation,
-    /** False if its subscription was still being made, so that it may never exist. */
+    /** False if the subscription was still being created at the send, so the copy may never exist. */
     readonly isRequired: boolean,
     public isPersistent: boolean,
   ) {
@@ -102,12 +102,12 @@ export class MessageCopy {
     return `${this.sent.name} in ${this.location}`;
   }
 
-  /** It is known to have entered its home. */
+  /** Whether the copy is known to have reached its home. */
   get hasEntered() {
     return this.wasStored || this.wasDelivered || (this.isRequired && this.sent.state === 'accepted');
   }
 
-  /** Only a crash could undo its acknowledgement. */
+  /** Whether the copy has an acknowledgement that only a crash could undo. */
   get isAcknowledged() {
     return this.ack !== null && (this.ack.transaction === null || this.ack.transaction.committed === true);
   }
@@ -118,9 +118,9 @@ export type AckOutcome = 'consumed' | 'poisoned' | 'expired';
 /** A delivery that its client has yet to acknowledge. */
 export interface Delivery {
   readonly dispatch: number;
-  /** Null where the broker keeps nothing for the client: a topic's message, or a browser's. */
+  /** Null for a topic's message or a browsed message, which the broker does not keep for the client. */
   readonly location: MessageLocation | null;
-  /** Null then too, and for a topic's dead letter that is no durable subscription's. */
+  /** Null when `location` is, and for a topic's dead letter that belongs to no durable subscription. */
   readonly copy: MessageCopy | null;
   readonly isStored: boolean;
 }
@@ -130,7 +130,7 @@ export interface AckRecord {
   readonly delivery: Delivery;
   readonly verdict: AckOutcome;
   readonly transaction: Transaction | null;
-  /** The copy's, when it was made. */
+  /** The copy's `moves` at the time of the acknowledgement. */
   readonly moves: number;
 }
 
@@ -138,9 +138,9 @@ export interface AckRecord {
 export class Transaction {
   committed: boolean | undefined;
   evidence = '';
-  /** Its commit has been asked for. */
+  /** A commit has been requested. */
   mayCommit = false;
-  /** It has been ended, or has lost a connection, and is not prepared. */
+  /** The transaction has been ended or has lost a connection, and is not prepared. */
   mayFail = false;
   mayPrepare = false;
   isPrepared = false;
@@ -155,7 +155,7 @@ export interface Subscription {
   readonly pattern: Destination;
   readonly homeFor: (topic: Destination) => MessageLocation;
   readonly wantsRed: boolean;
-  /** The client id whose own messages it leaves out. */
+  /** The client id whose messages the subscription excludes. */
   readonly noLocalClientId: string | null;
   confirmedAt: number;
 }
@@ -169,14 +169,14 @@ export interface BulkOperation {
   endedAt: number;
 }
 
-/** What has left one place since the broker started. */
+/** The counters that a location should report since the broker started. */
 export class ExpectedCounters {
   depthAtStart = 0;
   dequeued = 0;
   poisoned = 0;
   purged = 0;
-  /** How many that may expire have come here. */
+  /** The number of messages with an expiration that have been sent here. */
   expirable = 0;
-  /** A chore has failed, and so has not said what it did. */
+  /** A bulk operation failed without reporting how many messages it changed. */
   isInexact = false;
 }

@@ -8,8 +8,8 @@ import { SentMessage, type MessageCopy, type Transaction } from './records.js';
 import { violated } from './violation.js';
 
 /**
- * Reads the disk after every commit, and wants a reason for each change. A crash could come at any of these moments,
- * so each is checked as though it had.
+ * Reads the store after every commit, and requires a reason for each change. A crash could follow any commit, so each
+ * state is checked as though the broker had crashed there.
  */
 export class StoreAudit {
   readonly storeContents: StoreContents;
@@ -57,7 +57,7 @@ export class StoreAudit {
     }
     const found = model.find(message, origin ?? location);
     if (found.copy !== null) return found;
-    // It has expired or been evicted, on its way into a topic or out to one of its subscribers.
+    // The message expired or was evicted, on its way into a topic or out to a subscriber.
     if (found.sent.spec.expiresAt >= model.now() && !model.context.plan.uses.eviction) {
       violated('no-invention', `${found.sent.name} is a dead letter for no reason`);
     }
@@ -102,7 +102,7 @@ export class StoreAudit {
     return firing;
   }
 
-  /** It was not on the disk before. */
+  /** Records a copy that was not in the store before this commit. */
   private recordAdded(copy: MessageCopy, origin: MessageLocation, location: MessageLocation) {
     const { model } = this;
     model.context.trace?.(`disk: ${copy.sent.name} has come to ${location}`);
@@ -120,7 +120,7 @@ export class StoreAudit {
     copy.isStored = copy.wasStored = true;
   }
 
-  /** `to` is null if it is nowhere on the disk now. */
+  /** Records that a copy has left its location. `to` is null if the copy is no longer in the store. */
   private recordRemoved(copy: MessageCopy, to: MessageLocation | null) {
     const { model } = this;
     const { location, ack, failedIn } = copy;
@@ -142,7 +142,7 @@ export class StoreAudit {
     if (to !== null) return model.move(copy, to);
     copy.isStored = false;
     if (location === REDELIVERY_JOB) return model.move(copy, failedIn);
-    // In these two cases a dead letter can still follow, in a later unit.
+    // In these two cases a dead letter can still follow, in a later write batch.
     copy.isGone = reason !== 'expired on the way' && reason !== 'deleted';
     if (reason === 'consumed' && ack?.transaction)
       model.recordOutcome(ack.transaction, true, `${copy.name} is consumed`);

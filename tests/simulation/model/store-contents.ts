@@ -7,14 +7,14 @@ import { subscriptionQueue, REDELIVERY_JOB, SCHEDULER, type MessageLocation } fr
 export interface StoredRow {
   readonly location: MessageLocation;
   readonly message: Message;
-  /** For a job for another try, the place that it is to go back to. */
+  /** For a redelivery job, the location that the message will return to. */
   readonly origin?: MessageLocation;
 }
 
 interface LaneContents {
   readonly location: MessageLocation;
   readonly rows: Map<number, StoredRow>;
-  /** A lane's positions only rise, so it is as it was while this and its depth are. */
+  /** A lane's positions only rise, so the lane is unchanged while its last position and depth are unchanged. */
   lastPosition: number;
 }
 
@@ -25,7 +25,7 @@ export interface StoreChanges {
 
 const EVERYTHING = { maxMessages: Infinity, maxJobs: Infinity, maxBytes: Infinity };
 
-/** What a broker would find if it started now. It uses the store's reads alone, and never looks at a unit. */
+/** The contents that a broker would recover if it started now. Built from reads alone, never from write batches. */
 export class StoreContents {
   branches: readonly string[] = [];
   /** As `<client id>:<name>`. */

@@ -1,4 +1,4 @@
-/** The promises of docs/reference/guarantees.md, in short. */
+/** Short names for the guarantees in docs/reference/guarantees.md. */
 export type Guarantee =
   | 'durability'
   | 'no-return'
