@@ -10,7 +10,7 @@ import { MAX_STRING_BYTES } from './codec/limits.js';
 import { wireDestinationOf, wireProducerIdOf } from './names.js';
 
 export const ADD_DESTINATION = 0;
-export const REMOVE_DESTINATION = 1;
+const REMOVE_DESTINATION = 1;
 
 export const NO_RESPONSE = { commandId: 0, responseRequired: false } as const;
 

@@ -1,4 +1,5 @@
 import type { Primitive } from '../../model/message/primitives.js';
+import { shortestFloat } from '../../model/selector/numbers.js';
 
 /** Formats a value as Java does, except that bytes are in Base64. */
 export function textOf(primitive: Primitive): string {
@@ -16,15 +17,6 @@ export function textOf(primitive: Primitive): string {
     default:
       return String(primitive.value);
   }
-}
-
-/** The number with the fewest digits that is the same 32-bit float: 0.1 rather than 0.10000000149011612. */
-function shortestFloat(value: number): number {
-  for (let digits = 1; digits <= 9; digits++) {
-    const candidate = Number(value.toPrecision(digits));
-    if (Math.fround(candidate) === value) return candidate;
-  }
-  return value;
 }
 
 /** Gives a whole number a decimal point too, as Java does. */
