@@ -19,7 +19,7 @@ import type { ReportContext } from '../system/report-context.js';
 import type { UsageContext } from '../system/usage-context.js';
 
 /** A census waits this long for the ages of messages that are only on disk, and then makes do with what is known. */
-const AGE_PATIENCE_MS = 400;
+const AGE_TIMEOUT_MS = 400;
 /** So many backlogs read their oldest message at a time, as each may be large. */
 const AGE_READS_AT_ONCE = 64;
 /** For the pacer: looking at one actor or tally. */
@@ -39,7 +39,7 @@ export function handleAdminRequest(shardAgent: Actor<AdminHandlerContext>, reque
     case 'destinationStats':
       return collectDestinationStats(shardAgent, request);
     case 'totals':
-      return context.pacer.run(addUp(shardAgent, request));
+      return context.pacer.run(collectTotals(shardAgent, request));
     case 'listBacklogs': {
       const { destination, only } = request;
       const isWanted = (report: Report): report is BacklogReport | TopicReport => {
@@ -128,16 +128,16 @@ function* disconnect(shardAgent: Actor<AdminHandlerContext>, request: Request<'d
 }
 
 /** What is counted is fixed in the first step, so a destination that goes meanwhile counts once, and no total falls. */
-function* addUp(shardAgent: Actor<AdminHandlerContext>, request: Request<'totals'>): Steps {
+function* collectTotals(shardAgent: Actor<AdminHandlerContext>, request: Request<'totals'>): Steps {
   const { context } = shardAgent;
   const row = { ...context.counters.deletedTotals };
-  const tallies = [...context.counters.all()];
+  const counters = [...context.counters.all()];
   let connections = 0;
   yield* visitEach(context.eachReport(), (report) => {
     if (isBacklogOf(report, null)) addReport(row, report);
     else if (report.kind === 'connection') connections++;
   });
-  yield* visitEach(tallies, (tally) => addDestinationCounters(row, tally));
+  yield* visitEach(counters, (destinationCounters) => addDestinationCounters(row, destinationCounters));
   shardAgent.answer(request, { cells: encodeRow(row), connections });
 }
 
@@ -146,13 +146,14 @@ function collectDestinationStats(shardAgent: Actor<AdminHandlerContext>, request
   const { context } = shardAgent;
   const { destination: only } = request;
   const rows = new PagePacker<CensusRow>();
-  const unsure: Address<BaseQueueMail>[] = [];
+  const withUnknownAge: Address<BaseQueueMail>[] = [];
   const count = (report: Report): void => {
     if (isBacklogOf(report, only)) rows.add([report.destination, encodeRow(addReport(emptyRow(), report))]);
   };
-  const countTally = (tally: DestinationCounters): void => {
-    const cells = encodeRow(addDestinationCounters(emptyRow(), tally));
-    if (tally.destination !== null && cells.length > 0) rows.add([tally.destination, cells]);
+  const addCounters = (destinationCounters: DestinationCounters): void => {
+    const cells = encodeRow(addDestinationCounters(emptyRow(), destinationCounters));
+    if (destinationCounters.destination !== null && cells.length > 0)
+      rows.add([destinationCounters.destination, cells]);
   };
   const countLater = (address: Address, counted: Done): void => {
     context.reports([address]).forEach(count);
@@ -161,18 +162,22 @@ function collectDestinationStats(shardAgent: Actor<AdminHandlerContext>, request
   const answer = (): void => shardAgent.answer(request, rows.finish());
   scan(context, only, function* (reports) {
     yield* visitEach(reports, (report) => {
-      if (isBacklogOf(report, only) && report.kind === 'backlog' && !report.isOldestKnown) unsure.push(report.address);
+      if (isBacklogOf(report, only) && report.kind === 'backlog' && !report.isOldestKnown)
+        withUnknownAge.push(report.address);
       else count(report);
     });
-    yield* visitEach(only === null ? [...context.counters.all()] : [context.counters.find(only) ?? null], countTally);
-    if (unsure.length === 0) answer();
-    else findAges(shardAgent, unsure, () => context.pacer.gather(unsure, countLater, answer, { cost: VISIT_COST }));
+    yield* visitEach(only === null ? [...context.counters.all()] : [context.counters.find(only) ?? null], addCounters);
+    if (withUnknownAge.length === 0) answer();
+    else
+      findAges(shardAgent, withUnknownAge, () =>
+        context.pacer.gather(withUnknownAge, countLater, answer, { cost: VISIT_COST }),
+      );
   });
 }
 
 function findAges(
   shardAgent: Actor<AdminHandlerContext>,
-  unsure: readonly Address<BaseQueueMail>[],
+  withUnknownAge: readonly Address<BaseQueueMail>[],
   then: () => void,
 ): void {
   const { context } = shardAgent;
@@ -183,8 +188,8 @@ function findAges(
     timer.cancel();
     then();
   };
-  const timer = context.after(AGE_PATIENCE_MS, end);
+  const timer = context.after(AGE_TIMEOUT_MS, end);
   const findAge = (address: Address<BaseQueueMail>, found: Done): void =>
     hasEnded ? found(null) : shardAgent.request(address, { kind: 'findOldest' }, found);
-  context.pacer.gather(unsure, findAge, end, { cost: VISIT_COST, atOnce: AGE_READS_AT_ONCE });
+  context.pacer.gather(withUnknownAge, findAge, end, { cost: VISIT_COST, atOnce: AGE_READS_AT_ONCE });
 }

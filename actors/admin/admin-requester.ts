@@ -7,12 +7,12 @@ export class AdminRequester extends Actor {
   static ask(
     context: Context,
     to: AddressFor<PlainRequestKind>,
-    question: RequestBody<PlainRequestKind>,
+    request: RequestBody<PlainRequestKind>,
     then: (outcome: Outcome<unknown>) => void,
   ): void {
     const requester = new AdminRequester(context, context.newAddress());
     context.spawn(requester);
-    requester.ask(to, question, then);
+    requester.ask(to, request, then);
     context.retire(requester);
   }
 

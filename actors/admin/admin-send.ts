@@ -28,7 +28,7 @@ export class AdminSend extends Actor<RoutingContext, ProducerMail> {
 
   constructor(
     context: RoutingContext,
-    private readonly order: Request<'submit'>,
+    private readonly submission: Request<'submit'>,
   ) {
     super(context, context.newAddress());
   }
@@ -36,11 +36,11 @@ export class AdminSend extends Actor<RoutingContext, ProducerMail> {
   start(): void {
     const { context } = this;
     const now = context.now();
-    const { envelope } = Message.fromPacked(this.order.packed);
+    const { envelope } = Message.fromPacked(this.submission.packed);
     const message = Message.of({ ...envelope, ...context.newMessageId(), timestamp: now, brokerInTime: now });
     const finish: Done = (failure) => {
-      if (failure) this.conclude(this.order, this.refusal ?? failure);
-      else this.answer(this.order, { id: messageIdOf(message.envelope), hasRecipient: this.hasRecipient });
+      if (failure) this.conclude(this.submission, this.refusal ?? failure);
+      else this.answer(this.submission, { id: messageIdOf(message.envelope), hasRecipient: this.hasRecipient });
       context.retire(this);
     };
     context.spawn(this);

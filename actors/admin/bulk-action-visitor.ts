@@ -18,9 +18,9 @@ const MAX_MEMORY_OVERSHOOT = 1.25;
 /** One stretch of a purge, a move or a retry. */
 export class BulkActionVisitor implements ScanVisitor {
   cost = 1;
-  private readonly compiledFilter: CompiledFilter;
+  private readonly filter: CompiledFilter;
   private readonly retention: RetentionCheck;
-  private isAsking = false;
+  private awaitsRecipients = false;
   /** The copies that the entry which is visited next would give; null if it does not pass the filter. */
   private candidates: readonly RoutedMessage[] | null = null;
   private leaving: Entry[] = [];
@@ -31,15 +31,15 @@ export class BulkActionVisitor implements ScanVisitor {
 
   /** Throws a RefusedError if it cannot begin. */
   constructor(
-    private readonly source: ScanTarget,
+    private readonly target: ScanTarget,
     private readonly request: Request<'bulkAction'>,
     private readonly task: Exclude<BulkAction, { action: 'count' }>,
     handles: MessageHandles,
   ) {
     const { filter } = request;
-    const { memory, limits } = source.actor.context;
-    this.compiledFilter = new CompiledFilter(filter, handles);
-    this.retention = new RetentionCheck(source.actor, task.action !== 'purge' && task.nonDurable);
+    const { memory, limits } = target.actor.context;
+    this.filter = new CompiledFilter(filter, handles);
+    this.retention = new RetentionCheck(target.actor, task.action !== 'purge' && task.nonDurable);
     if (task.action !== 'purge' && memory.total > limits.memory * MAX_MEMORY_OVERSHOOT) {
       throw new RefusedError('limit-reached', "There is no room for more messages: the broker's memory is full");
     }
@@ -58,49 +58,49 @@ export class BulkActionVisitor implements ScanVisitor {
   }
 
   isReadyFor(entry: Entry): boolean {
-    if (this.isAsking) return false;
-    this.candidates = this.compiledFilter.matches(entry) ? this.copiesOf(entry.message) : null;
-    return this.candidates === null || this.canJudge(this.candidates);
+    if (this.awaitsRecipients) return false;
+    this.candidates = this.filter.matches(entry) ? this.copiesOf(entry.message) : null;
+    return this.candidates === null || this.hasRecipientsFor(this.candidates);
   }
 
   visit(entry: Entry): void {
-    if (this.candidates !== null) this.workOn(entry, this.candidates);
-    this.cost = this.compiledFilter.cost + this.retention.takeCost();
+    if (this.candidates !== null) this.applyAction(entry, this.candidates);
+    this.cost = this.filter.cost + this.retention.takeCost();
   }
 
   pause(): void {
     if (this.leaving.length === 0) return;
-    this.source.ackWriter.moveTo(this.leaving, this.copies);
+    this.target.ackWriter.moveTo(this.leaving, this.copies);
     this.leaving = [];
     this.copies = [];
   }
 
   finish(result: ScanResult): void {
-    const { actor, backlog, ackWriter: ledger } = this.source;
+    const { actor, backlog, ackWriter } = this.target;
     if (result.next === null && this.purgesAll)
-      for (const entry of backlog.damaged?.takeAll() ?? []) ledger.remove(entry);
-    ledger.barrier((failure) => {
+      for (const entry of backlog.damaged?.takeAll() ?? []) ackWriter.remove(entry);
+    ackWriter.barrier((failure) => {
       if (failure) actor.conclude(this.request, failure);
       else actor.answer(this.request, { ...result, changed: this.changed, skipped: this.skipped });
     });
   }
 
-  private canJudge(copies: readonly RoutedMessage[]): boolean {
-    const { actor } = this.source;
-    this.isAsking = true;
+  private hasRecipientsFor(copies: readonly RoutedMessage[]): boolean {
+    const { actor } = this.target;
+    this.awaitsRecipients = true;
     const isPrepared = this.retention.prepareFor(copies, () => {
-      this.isAsking = false;
+      this.awaitsRecipients = false;
       actor.context.flushLater(actor);
     });
-    if (isPrepared) this.isAsking = false;
+    if (isPrepared) this.awaitsRecipients = false;
     return isPrepared;
   }
 
-  private workOn(entry: Entry, candidates: readonly RoutedMessage[]): void {
+  private applyAction(entry: Entry, candidates: readonly RoutedMessage[]): void {
     const { task } = this;
     const { message } = entry;
     if (task.action === 'purge') return this.purge(entry);
-    if (message.hasExpired(this.source.actor.context.now())) return this.source.expire(entry);
+    if (message.hasExpired(this.target.actor.context.now())) return this.target.expire(entry);
     const copies = this.retention.retainedCopies(
       task.action === 'move' ? candidates : this.narrowed(candidates, message),
     );
@@ -109,15 +109,15 @@ export class BulkActionVisitor implements ScanVisitor {
   }
 
   private purge(entry: Entry): void {
-    this.source.backlog.take(entry);
-    this.source.ackWriter.remove(entry);
-    this.source.purged();
+    this.target.backlog.take(entry);
+    this.target.ackWriter.remove(entry);
+    this.target.purged();
     this.changed++;
   }
 
   private move(entry: Entry, copies: readonly RoutedMessage[]): void {
-    this.source.backlog.take(entry);
-    this.source.moved();
+    this.target.backlog.take(entry);
+    this.target.moved();
     this.leaving.push(entry);
     for (const copy of copies) {
       this.copies.push(copy);
@@ -133,7 +133,7 @@ export class BulkActionVisitor implements ScanVisitor {
   }
 
   private movedCopies({ envelope }: Message, destination: Destination): RoutedMessage[] {
-    const { context } = this.source.actor;
+    const { context } = this.target.actor;
     return context.forwarding.route(Message.of({ ...envelope, destination, brokerInTime: context.now() }));
   }
 
@@ -141,7 +141,7 @@ export class BulkActionVisitor implements ScanVisitor {
   private retriedCopies(letter: Message): RoutedMessage[] {
     const origin = letter.envelope.headers.originalDestination;
     if (origin === null || causeOf(letter) === null) return [];
-    return [{ message: retryMessageOf(letter, origin, this.source.actor.context.now()), reach: 'all' }];
+    return [{ message: retryMessageOf(letter, origin, this.target.actor.context.now()), reach: 'all' }];
   }
 
   /** A durable subscription's letter goes to it alone, since the topic's other subscriptions have had it. */

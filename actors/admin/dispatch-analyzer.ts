@@ -9,7 +9,7 @@ import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
 const SAMPLE_MESSAGES = 1000;
 const NAMED_GROUPS = 5;
 
-interface Share {
+interface SampleCounts {
   selected: number;
   reserved: number;
   readonly reservedGroups: Set<string>;
@@ -18,7 +18,7 @@ interface Share {
 /** Works out, for the first messages that wait, which consumers could have them. */
 export class DispatchAnalyzer implements ScanVisitor {
   cost = 1;
-  private readonly shares = new Map<Subscriber, Share>();
+  private readonly countsByConsumer = new Map<Subscriber, SampleCounts>();
   private sampled = 0;
   private bytes = 0;
   private unselected = 0;
@@ -27,23 +27,23 @@ export class DispatchAnalyzer implements ScanVisitor {
   constructor(
     private readonly actor: Actor,
     private readonly request: Request<'analyzeDispatch'>,
-    private readonly queueConsumers: QueueConsumers,
+    private readonly consumers: QueueConsumers,
   ) {}
 
   get isFull(): boolean {
-    const isOfUse = this.queueConsumers.hasConsumers;
-    return !isOfUse || this.sampled >= SAMPLE_MESSAGES || this.bytes >= MAX_TAKEN_BYTES;
+    const hasConsumers = this.consumers.hasConsumers;
+    return !hasConsumers || this.sampled >= SAMPLE_MESSAGES || this.bytes >= MAX_TAKEN_BYTES;
   }
 
   visit(entry: Entry): void {
-    const { dispatcher } = this.queueConsumers;
+    const { dispatcher } = this.consumers;
     const { groupId, size } = entry.message;
     let isSelected = false;
     this.cost = 0;
     for (const consumer of dispatcher.all()) {
       if (consumer.selects(entry)) {
         isSelected = true;
-        this.shareOf(consumer).selected++;
+        this.countsOf(consumer).selected++;
       }
       this.cost += consumer.cost;
     }
@@ -58,14 +58,14 @@ export class DispatchAnalyzer implements ScanVisitor {
   }
 
   finish(): void {
-    const { dispatcher, subscribers, prepared } = this.queueConsumers;
+    const { dispatcher, subscribers, prepared } = this.consumers;
     const branches = [...prepared.values()];
     const preparedEntries = new Set(branches.flatMap(({ entries }) => entries));
     this.actor.answer(this.request, {
       sampled: this.sampled,
       unselected: this.unselected,
       firstUnselected: this.firstUnselected,
-      consumers: [...subscribers.values()].map((subscriber) => this.holderOf(subscriber, preparedEntries)),
+      consumers: [...subscribers.values()].map((subscriber) => this.analysisOf(subscriber, preparedEntries)),
       exclusiveOwner: dispatcher.exclusiveOwner?.address ?? null,
       isDispatchHeldBack: dispatcher.isStartDelayed,
       prepared: branches.map(({ entries, since }) => ({ count: entries.length, since })),
@@ -74,28 +74,28 @@ export class DispatchAnalyzer implements ScanVisitor {
 
   private reserve(groupId: string, owner: Subscriber | null): void {
     if (owner === null) return;
-    const share = this.shareOf(owner);
-    share.reserved++;
-    if (share.reservedGroups.size < NAMED_GROUPS) share.reservedGroups.add(groupId);
+    const counts = this.countsOf(owner);
+    counts.reserved++;
+    if (counts.reservedGroups.size < NAMED_GROUPS) counts.reservedGroups.add(groupId);
   }
 
-  private holderOf(subscriber: Subscriber, prepared: ReadonlySet<Entry>): ConsumerAnalysis {
+  private analysisOf(subscriber: Subscriber, prepared: ReadonlySet<Entry>): ConsumerAnalysis {
     const { address, inFlight, groups } = subscriber;
-    const share = this.shareOf(subscriber);
+    const counts = this.countsOf(subscriber);
     return {
       address,
-      isConsuming: this.queueConsumers.dispatcher.has(subscriber),
+      isConsuming: this.consumers.dispatcher.has(subscriber),
       inFlight: inFlight.size,
       prepared: prepared.size === 0 ? 0 : inFlight.values().filter((entry) => prepared.has(entry)).length,
       groups: groups.size,
-      ...share,
-      reservedGroups: [...share.reservedGroups],
+      ...counts,
+      reservedGroups: [...counts.reservedGroups],
     };
   }
 
-  private shareOf(subscriber: Subscriber): Share {
-    const share = this.shares.get(subscriber) ?? { selected: 0, reserved: 0, reservedGroups: new Set() };
-    this.shares.set(subscriber, share);
-    return share;
+  private countsOf(subscriber: Subscriber): SampleCounts {
+    const counts = this.countsByConsumer.get(subscriber) ?? { selected: 0, reserved: 0, reservedGroups: new Set() };
+    this.countsByConsumer.set(subscriber, counts);
+    return counts;
   }
 }

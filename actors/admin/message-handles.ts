@@ -17,17 +17,17 @@ export class MessageHandles {
 
   of(entry: Entry): string {
     const scope = entry.isStored ? this.storedScope : this.transientScope;
-    return messageHandleOf(placeOf(entry), scope, entry.message.envelope);
+    return messageHandleOf(positionOf(entry), scope, entry.message.envelope);
   }
 
   /** It makes a digest only for a message that is in one of their places. */
   matcherOf(handles: readonly string[]): (entry: Entry) => boolean {
     const wanted = new Set(handles);
-    const places = new Set(handles.map(positionInHandle));
-    return (entry) => places.has(placeOf(entry)) && wanted.has(this.of(entry));
+    const positions = new Set(handles.map(positionInHandle));
+    return (entry) => positions.has(positionOf(entry)) && wanted.has(this.of(entry));
   }
 }
 
-function placeOf({ isStored, lane, position, serial }: Entry): string {
+function positionOf({ isStored, lane, position, serial }: Entry): string {
   return isStored ? `p${lane.toString(16)}-${position}` : `n-${serial}`;
 }

@@ -14,7 +14,7 @@ import { groupCauseOf, CompiledFilter } from './compiled-filter.js';
 const DECODING_COST = 2;
 
 export class PageReader implements ScanVisitor {
-  private readonly compiledFilter: CompiledFilter;
+  private readonly filter: CompiledFilter;
   private readonly seen: BrowsedMessage[] = [];
   private bytes = 0;
 
@@ -24,11 +24,11 @@ export class PageReader implements ScanVisitor {
     private readonly inFlight: ReadonlySet<string>,
     private readonly handles: MessageHandles,
   ) {
-    this.compiledFilter = new CompiledFilter(request.filter, handles);
+    this.filter = new CompiledFilter(request.filter, handles);
   }
 
   get cost(): number {
-    return this.compiledFilter.cost;
+    return this.filter.cost;
   }
 
   get isFull(): boolean {
@@ -36,7 +36,7 @@ export class PageReader implements ScanVisitor {
   }
 
   visit(entry: Entry): void {
-    if (!this.compiledFilter.matches(entry)) return;
+    if (!this.filter.matches(entry)) return;
     const { packed } = entry.message;
     this.bytes += packed.length;
     this.seen.push({
@@ -58,7 +58,7 @@ export function entryKeyOf({ lane, position, serial }: Entry): string {
 }
 
 export class MessageCounter implements ScanVisitor {
-  private readonly compiledFilter: CompiledFilter;
+  private readonly filter: CompiledFilter;
   private count: number;
 
   constructor(
@@ -67,21 +67,21 @@ export class MessageCounter implements ScanVisitor {
     backlog: Backlog,
     handles: MessageHandles,
   ) {
-    this.compiledFilter = new CompiledFilter(request.filter, handles);
-    this.count = this.compiledFilter.matchesAll ? backlog.waiting : 0;
+    this.filter = new CompiledFilter(request.filter, handles);
+    this.count = this.filter.matchesAll ? backlog.waiting : 0;
   }
 
   get cost(): number {
-    return this.compiledFilter.cost;
+    return this.filter.cost;
   }
 
   /** Without a filter there is no need to read any message. */
   get isFull(): boolean {
-    return this.compiledFilter.matchesAll;
+    return this.filter.matchesAll;
   }
 
   visit(entry: Entry): void {
-    if (this.compiledFilter.matches(entry)) this.count++;
+    if (this.filter.matches(entry)) this.count++;
   }
 
   finish(result: ScanResult): void {

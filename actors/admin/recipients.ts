@@ -19,15 +19,19 @@ export interface Recipient {
   readonly subscriptionQueue: { readonly id: StoreId; readonly subscription: string } | null;
 }
 
-type Take = (recipients: readonly Recipient[]) => void;
+type RecipientsCallback = (recipients: readonly Recipient[]) => void;
 
 /** A topic that is missing is made, as by a send, since only then do wildcard subscriptions join it. */
-export function findDurableSubscriptions(actor: Actor<RoutingContext>, topic: Destination, take: Take): void {
+export function findDurableSubscriptions(
+  actor: Actor<RoutingContext>,
+  topic: Destination,
+  then: RecipientsCallback,
+): void {
   const { routes, settings } = actor.context;
   const list = (): void => {
     actor.ask(REGISTRY, { kind: 'listDurables', destination: topic }, (outcome) => {
       const durables = outcome.failure ? [] : outcome.value;
-      take(
+      then(
         durables.flatMap(({ record, subscriptionQueueId, consumer }): Recipient[] => {
           if (subscriptionQueueId === null) return [];
           const keeps = settings.keepDurableSubsActive || consumer !== null ? 'all' : 'persistent';
@@ -42,9 +46,9 @@ export function findDurableSubscriptions(actor: Actor<RoutingContext>, topic: De
 }
 
 /** A queue's consumers, or a topic's non-durable subscribers. Each shard looks through all its actors for them. */
-export function findConsumers(actor: Actor<RoutingContext>, destination: Destination, take: Take): void {
+export function findConsumers(actor: Actor<RoutingContext>, destination: Destination, then: RecipientsCallback): void {
   const { context } = actor;
-  if (isTemporary(destination) && !context.routes.has(destination)) return take([]);
+  if (isTemporary(destination) && !context.routes.has(destination)) return then([]);
   const { pendingMessageLimitStrategy: strategy } = policyFor(context.settings, destination);
   const recipients: Recipient[] = [];
   const add = ({ subject, prefetch }: ConsumerReport): void => {
@@ -60,6 +64,6 @@ export function findConsumers(actor: Actor<RoutingContext>, destination: Destina
         if (!outcome.failure) outcome.value.flatMap(itemsOf).forEach(add);
         listed(null);
       }),
-    () => take(recipients),
+    () => then(recipients),
   );
 }

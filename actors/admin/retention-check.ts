@@ -8,7 +8,7 @@ import { findConsumers, findDurableSubscriptions, type Recipient } from './recip
 import type { RoutingContext } from '../routing/routing-context.js';
 
 /** Finding a destination's recipients counts as this many simple comparisons. */
-const ASKING_COST = 32;
+const LOOKUP_COST = 32;
 
 /**
  * Works out whether anything would keep a message that an operator sends on. It asks about a destination once, so it is
@@ -41,7 +41,7 @@ export class RetentionCheck {
       const lacksDurables = isTopic && !isTemporary(destination) && !this.durables.has(destination);
       const needsConsumers = isTopic ? this.suffices('nonPersistent', message) : reach === 'selected';
       if (!lacksDurables && (!needsConsumers || this.consumers.has(destination))) continue;
-      this.spent += ASKING_COST;
+      this.spent += LOOKUP_COST;
       (lacksDurables ? findDurableSubscriptions : findConsumers)(this.actor, destination, (recipients) => {
         (lacksDurables ? this.durables : this.consumers).set(destination, recipients);
         answered();
@@ -54,7 +54,7 @@ export class RetentionCheck {
   /** Null if the topic has no such durable subscription, or two whose names read the same. */
   subscriptionQueueOf(topic: Destination, subscription: string): StoreId | null {
     const all = this.durables.get(topic) ?? [];
-    this.spent += all.length / ASKING_COST;
+    this.spent += all.length / LOOKUP_COST;
     const [only, second] = all.filter(({ subscriptionQueue }) => subscriptionQueue?.subscription === subscription);
     return second ? null : (only?.subscriptionQueue?.id ?? null);
   }
@@ -64,25 +64,25 @@ export class RetentionCheck {
     // A `selectorAware` queue is not asked again: its consumer may have left by the time that the message arrives.
     const wanted = copies.flatMap((copy): RoutedMessage[] => {
       if (copy.reach !== 'selected') return [copy];
-      return this.hasKeeper(copy.message) ? [{ ...copy, reach: 'all' }] : [];
+      return this.hasRetainingRecipient(copy.message) ? [{ ...copy, reach: 'all' }] : [];
     });
-    return wanted.some((copy) => this.isKept(copy)) ? wanted : [];
+    return wanted.some((copy) => this.isRetained(copy)) ? wanted : [];
   }
 
-  private isKept({ message, reach }: RoutedMessage): boolean {
+  private isRetained({ message, reach }: RoutedMessage): boolean {
     const { destination } = message.envelope;
-    if (!isQueue(destination)) return typeof reach === 'number' || this.hasKeeper(message);
+    if (!isQueue(destination)) return typeof reach === 'number' || this.hasRetainingRecipient(message);
     if (!isTemporary(destination)) return true;
     return this.actor.context.routes.has(destination) && this.suffices('nonPersistent', message);
   }
 
-  private hasKeeper(message: Message): boolean {
+  private hasRetainingRecipient(message: Message): boolean {
     const { destination } = message.envelope;
-    const isKeeper = ({ keeps, selector }: Recipient): boolean => {
+    const retains = ({ keeps, selector }: Recipient): boolean => {
       this.spent++;
       return this.suffices(keeps, message) && (selector === null || this.selects(selector, message));
     };
-    return [this.durables, this.consumers].some((known) => known.get(destination)?.some(isKeeper));
+    return [this.durables, this.consumers].some((known) => known.get(destination)?.some(retains));
   }
 
   private suffices(keeps: Recipient['keeps'], { persistent }: Message): boolean {

@@ -9,35 +9,35 @@ import { BulkActionVisitor } from './bulk-action-visitor.js';
 import type { ScanTarget } from './scan-target.js';
 
 /** A disk may hang rather than fail, and an operator should hear of that. */
-const PATIENCE_MS = 30_000;
+const READ_TIMEOUT_MS = 30_000;
 const UNREADABLE: Failure = {
   code: 'store-failed',
-  reason: `The messages were not read from disk within ${PATIENCE_MS / 1000} s; the broker's log may say why`,
+  reason: `The messages were not read from disk within ${READ_TIMEOUT_MS / 1000} s; the broker's log may say why`,
 };
 const DELETED: Failure = { code: 'destination-missing', reason: 'The destination has been deleted' };
 
-type Inspection = Request<'readMessages' | 'countDeadLetters' | 'bulkAction' | 'analyzeDispatch'>;
+type AdminScanRequest = Request<'readMessages' | 'countDeadLetters' | 'bulkAction' | 'analyzeDispatch'>;
 
 /** Runs the scans that operators ask of one backlog. */
 export class ScanRunner {
-  private readonly scans = new Map<Scan, { readonly request: Inspection; readonly timer: Timer }>();
+  private readonly scans = new Map<Scan, { readonly request: AdminScanRequest; readonly timer: Timer }>();
 
   private readonly handles: MessageHandles;
 
-  constructor(private readonly source: ScanTarget) {
-    this.handles = new MessageHandles(source.actor);
+  constructor(private readonly target: ScanTarget) {
+    this.handles = new MessageHandles(target.actor);
   }
 
   get isIdle(): boolean {
     return this.scans.size === 0;
   }
 
-  receive(request: Inspection): void {
-    const { actor } = this.source;
+  receive(request: AdminScanRequest): void {
+    const { actor } = this.target;
     try {
       const scan = this.scanFor(request);
       const giveUp = (): void => this.abandon(scan, UNREADABLE);
-      this.scans.set(scan, { request, timer: actor.context.after(PATIENCE_MS, giveUp) });
+      this.scans.set(scan, { request, timer: actor.context.after(READ_TIMEOUT_MS, giveUp) });
       actor.context.flushLater(actor);
     } catch (error) {
       if (!(error instanceof RefusedError)) throw error;
@@ -46,7 +46,7 @@ export class ScanRunner {
   }
 
   step(): void {
-    const { readFailure } = this.source.backlog;
+    const { readFailure } = this.target.backlog;
     for (const scan of this.scans.keys()) {
       if (scan.step()) this.forget(scan);
       else if (readFailure !== null) this.abandon(scan, readFailure);
@@ -57,12 +57,12 @@ export class ScanRunner {
     for (const scan of this.scans.keys()) this.abandon(scan, DELETED);
   }
 
-  private scanFor(request: Inspection): Scan {
-    const { source, handles } = this;
-    const { actor, backlog, queueConsumers } = source;
+  private scanFor(request: AdminScanRequest): Scan {
+    const { target, handles } = this;
+    const { actor, backlog, consumers } = target;
     switch (request.kind) {
       case 'readMessages': {
-        const inFlight = queueConsumers.inFlight();
+        const inFlight = consumers.inFlight();
         return new Scan(
           backlog,
           request.after,
@@ -77,17 +77,17 @@ export class ScanRunner {
         const visitor =
           task.action === 'count'
             ? new MessageCounter(actor, request, backlog, handles)
-            : new BulkActionVisitor(source, request, task, handles);
+            : new BulkActionVisitor(target, request, task, handles);
         return new Scan(backlog, request.after, null, visitor);
       }
       case 'analyzeDispatch':
-        return new Scan(backlog, null, null, new DispatchAnalyzer(actor, request, queueConsumers));
+        return new Scan(backlog, null, null, new DispatchAnalyzer(actor, request, consumers));
     }
   }
 
   private abandon(scan: Scan, failure: Failure): void {
     const running = this.scans.get(scan);
-    if (running) this.source.actor.conclude(running.request, failure);
+    if (running) this.target.actor.conclude(running.request, failure);
     this.forget(scan);
   }
 

@@ -26,7 +26,7 @@ export interface ScanVisitor {
 
 /** One bounded stretch of an operator's walk through a backlog. It waits only for pages from disk and its visitor. */
 export class Scan {
-  private readonly walk: BacklogIterator;
+  private readonly waitingIterator: BacklogIterator;
   private readonly reader: BacklogIterator | BrowseIterator;
   private last: EntryOrder | null;
   private examined = 0;
@@ -40,11 +40,11 @@ export class Scan {
     inFlight: readonly Entry[] | null,
     private readonly visitor: ScanVisitor,
   ) {
-    this.walk = new BacklogIterator(backlog, after?.cursor, after?.ends);
+    this.waitingIterator = new BacklogIterator(backlog, after?.cursor, after?.ends);
     this.last = after?.last ?? null;
     this.reader = inFlight
-      ? new BrowseIterator(backlog, this.walk, inFlight.concat(backlog.returned()), this.last)
-      : this.walk;
+      ? new BrowseIterator(backlog, this.waitingIterator, inFlight.concat(backlog.returned()), this.last)
+      : this.waitingIterator;
   }
 
   close(): void {
@@ -64,8 +64,9 @@ export class Scan {
     }
     visitor.pause?.();
     if (entry !== null && !this.isDone) return false;
-    const next = entry === null ? null : { cursor: this.walk.cursor, ends: this.walk.ends, last: this.last };
-    visitor.finish({ examined: this.examined, ends: this.walk.ends, next });
+    const next =
+      entry === null ? null : { cursor: this.waitingIterator.cursor, ends: this.waitingIterator.ends, last: this.last };
+    visitor.finish({ examined: this.examined, ends: this.waitingIterator.ends, next });
     return true;
   }
 

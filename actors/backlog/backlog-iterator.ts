@@ -11,9 +11,6 @@ import {
   type PeekResult,
 } from './entry.js';
 
-/** How many messages a destination looks at before others get a turn; fewer where its selectors are costly. */
-export const STEP_BUDGET = 8192;
-
 /** A reader that sees what waited when it began, and nothing that arrived or came back later. */
 export class BacklogIterator {
   constructor(
@@ -24,10 +21,9 @@ export class BacklogIterator {
 
   peek(): PeekResult {
     for (;;) {
-      const sighting = this.backlog.peek(this.cursor);
-      if (sighting === null || sighting === LOADING || sighting.key <= (this.ends[sighting.track] ?? 0))
-        return sighting;
-      this.skipTrack(sighting.track);
+      const next = this.backlog.peek(this.cursor);
+      if (next === null || next === LOADING || next.key <= (this.ends[next.track] ?? 0)) return next;
+      this.skipTrack(next.track);
     }
   }
 

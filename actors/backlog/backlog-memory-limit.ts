@@ -18,46 +18,46 @@ export class BacklogMemoryLimit {
   /** A VM cursor: nothing leaves memory, so producers meet the limit. */
   readonly isMemoryOnly: boolean;
   readonly pageBytes: number;
-  private readonly ownMark: number;
-  private readonly brokerMark: number;
+  private readonly ownHighWaterMark: number;
+  private readonly brokerHighWaterMark: number;
 
   constructor(
     private readonly context: UsageContext,
     readonly account: MemoryAccount,
     destination: Destination,
     policy: Policy,
-    private readonly reader: BacklogKind,
+    private readonly kind: BacklogKind,
   ) {
     const share = policy.cursorMemoryHighWaterMark / 100;
     const hasNoDisk = isTemporary(destination) || !context.settings.persistent;
-    this.isMemoryOnly = hasNoDisk || share > 1 || !mayLeaveMemory(policy, reader);
-    this.ownMark = policy.memoryLimit === null ? Infinity : policy.memoryLimit * share;
-    this.brokerMark = context.limits.memory * share;
+    this.isMemoryOnly = hasNoDisk || share > 1 || !mayLeaveMemory(policy, kind);
+    this.ownHighWaterMark = policy.memoryLimit === null ? Infinity : policy.memoryLimit * share;
+    this.brokerHighWaterMark = context.limits.memory * share;
     this.pageBytes = Math.ceil(
-      Math.max(1, Math.min(MAX_PAGE_BYTES, Math.min(this.ownMark, this.brokerMark) * PAGE_SHARE)),
+      Math.max(1, Math.min(MAX_PAGE_BYTES, Math.min(this.ownHighWaterMark, this.brokerHighWaterMark) * PAGE_SHARE)),
     );
   }
 
   get isQueue(): boolean {
-    return this.reader === 'queue';
+    return this.kind === 'queue';
   }
 
   /** Whether there is room to keep this much more of what is on disk anyway. */
   fits(bytes: number): boolean {
     if (this.isMemoryOnly) return true;
-    return this.fitsOwnLimit(bytes) && this.context.memory.total + bytes < this.brokerMark;
+    return this.fitsOwnLimit(bytes) && this.context.memory.total + bytes < this.brokerHighWaterMark;
   }
 
   fitsOwnLimit(bytes: number): boolean {
-    return this.account.bytes + bytes < this.ownMark;
+    return this.account.bytes + bytes < this.ownHighWaterMark;
   }
 
   /** A topic's subscribers go by the broker's mark alone, so that a topic's own limit holds its producers back. */
   mustSpill(isBeingRead: boolean): boolean {
     const { bytes } = this.account;
-    if (this.reader === 'queue' && bytes >= this.ownMark) return true;
+    if (this.kind === 'queue' && bytes >= this.ownHighWaterMark) return true;
     const { memory, limits } = this.context;
-    return memory.total >= (isBeingRead && bytes < NEGLIGIBLE_BYTES ? limits.memory : this.brokerMark);
+    return memory.total >= (isBeingRead && bytes < NEGLIGIBLE_BYTES ? limits.memory : this.brokerHighWaterMark);
   }
 
   get canSpill(): boolean {
@@ -74,9 +74,9 @@ export function isOverflowBehind({ disk }: UsageContext): boolean {
   return disk.unwrittenBytes >= MAX_UNWRITTEN_BYTES && disk.tempFailure === null;
 }
 
-function mayLeaveMemory(policy: Policy, reader: BacklogKind): boolean {
-  if (reader === 'queue') return policy.pendingQueuePolicy !== 'vm';
-  if (reader === 'durable') return policy.pendingDurableSubscriberPolicy !== 'vm';
+function mayLeaveMemory(policy: Policy, kind: BacklogKind): boolean {
+  if (kind === 'queue') return policy.pendingQueuePolicy !== 'vm';
+  if (kind === 'durable') return policy.pendingDurableSubscriberPolicy !== 'vm';
   // Evicting by a property means comparing all that wait, on each arrival. The limit on their number bounds them.
   const comparesAll =
     policy.pendingMessageLimitStrategy !== null && policy.messageEvictionStrategy.kind === 'uniqueProperty';

@@ -15,33 +15,34 @@ const MAX_BEHIND_SPILLED = 1024;
 export class BacklogSpiller {
   /** Without readers, messages on disk are not kept in memory. */
   hasReaders = false;
-  private check: Timer | null = null;
-  private nextSpill: Timer | null = null;
+  private checkTimer: Timer | null = null;
+  private spillTimer: Timer | null = null;
 
   constructor(
     private readonly context: UsageContext,
     private readonly backlog: LaneServices & {
-      readonly backlogMemoryLimit: BacklogMemoryLimit;
+      readonly limit: BacklogMemoryLimit;
       readonly lanes: readonly Lane[];
     },
   ) {}
 
   /** To be called after messages have come into memory. */
   spillIfNeeded(arrivedBytes: number): void {
-    if (this.backlog.backlogMemoryLimit.isMemoryOnly) return;
+    if (this.backlog.limit.isMemoryOnly) return;
     this.spill(arrivedBytes, this.hasReaders);
-    if (this.check === null && this.holdsMemory) this.check = this.context.after(CHECK_MS, () => this.review());
+    if (this.checkTimer === null && this.holdsMemory)
+      this.checkTimer = this.context.after(CHECK_MS, () => this.checkMemory());
   }
 
   stop(): void {
-    this.check?.cancel();
-    this.nextSpill?.cancel();
+    this.checkTimer?.cancel();
+    this.spillTimer?.cancel();
   }
 
-  private review(): void {
+  private checkMemory(): void {
     const { cache, pager } = this.backlog;
-    this.check = null;
-    if ((!cache.wasUsed || !this.backlog.backlogMemoryLimit.fits(0)) && pager.reading === 0) cache.clear();
+    this.checkTimer = null;
+    if ((!cache.wasUsed || !this.backlog.limit.fits(0)) && pager.reading === 0) cache.clear();
     cache.wasUsed = false;
     this.spill(0, false);
     if (this.holdsMemory) this.spillIfNeeded(0);
@@ -58,22 +59,20 @@ export class BacklogSpiller {
       if (lane === undefined || !this.shouldSpill(lane, isBeingRead)) continue;
       // A topic's message would go to the file of each subscriber, so there nothing passes a disk that is behind.
       if (!isOverflowBehind(this.context)) lane.spill(arrivedBytes + SPILL_STEP_BYTES);
-      else if (this.backlog.backlogMemoryLimit.isQueue) lane.spill(arrivedBytes);
-      if (this.shouldSpill(lane, isBeingRead)) this.spillOnLater();
+      else if (this.backlog.limit.isQueue) lane.spill(arrivedBytes);
+      if (this.shouldSpill(lane, isBeingRead)) this.scheduleSpill();
     }
   }
 
   private shouldSpill({ transient, spilled }: Lane, isBeingRead: boolean): boolean {
     if (transient.size === 0) return false;
     const isDeep = spilled > 0 && transient.size > MAX_BEHIND_SPILLED;
-    return (
-      (isDeep || this.backlog.backlogMemoryLimit.mustSpill(isBeingRead)) && this.backlog.backlogMemoryLimit.canSpill
-    );
+    return (isDeep || this.backlog.limit.mustSpill(isBeingRead)) && this.backlog.limit.canSpill;
   }
 
-  private spillOnLater(): void {
-    this.nextSpill ??= this.context.after(SPILL_PAUSE_MS, () => {
-      this.nextSpill = null;
+  private scheduleSpill(): void {
+    this.spillTimer ??= this.context.after(SPILL_PAUSE_MS, () => {
+      this.spillTimer = null;
       this.spill(0, this.hasReaders);
     });
   }

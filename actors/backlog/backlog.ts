@@ -18,6 +18,7 @@ import {
   type Cursor,
   type PeekResult,
   type EntryOrder,
+  type StoredRange,
 } from './entry.js';
 import type { BacklogMemoryLimit } from './backlog-memory-limit.js';
 import { Lane, type LaneServices } from './lane.js';
@@ -27,7 +28,6 @@ import { RetainedBytes } from './retained-bytes.js';
 import { BacklogSpiller } from './backlog-spiller.js';
 import { gather, type Done } from '../system/done.js';
 import type { BacklogContext } from './backlog-context.js';
-import type { StoredRange } from './stored-range.js';
 
 export interface BacklogOptions {
   readonly destination: Destination;
@@ -62,7 +62,7 @@ export class Backlog implements LaneServices, PagerOwner {
   readonly destination: Destination;
   readonly id: StoreId;
   readonly topic: StoredTopic | null;
-  readonly backlogMemoryLimit: BacklogMemoryLimit;
+  readonly limit: BacklogMemoryLimit;
   readonly memory: MemoryUsage;
   readonly cache: PageCache;
   readonly pager: Pager;
@@ -79,7 +79,7 @@ export class Backlog implements LaneServices, PagerOwner {
 
   constructor(
     readonly actor: Actor<BacklogContext>,
-    { destination, id, topic, stored, policy, backlogMemoryLimit, dropped, reader }: BacklogOptions,
+    { destination, id, topic, stored, policy, backlogMemoryLimit: limit, dropped, reader }: BacklogOptions,
   ) {
     const { context } = actor;
     this.destination = destination;
@@ -89,9 +89,9 @@ export class Backlog implements LaneServices, PagerOwner {
     this.reader = reader;
     this.retained = new RetainedBytes(stored.reduce((sum, { bytes }) => sum + bytes, 0));
     this.policy = policy;
-    this.backlogMemoryLimit = backlogMemoryLimit;
+    this.limit = limit;
     this.memory = context.memory;
-    this.cache = new PageCache(context.memory, context.backlogs.budget, backlogMemoryLimit);
+    this.cache = new PageCache(context.memory, context.backlogs.budget, limit);
     this.pager = new Pager(this);
     this.spiller = new BacklogSpiller(context, this);
     for (const { lane, lastPosition, depth, bytes } of stored) {
@@ -99,7 +99,7 @@ export class Backlog implements LaneServices, PagerOwner {
       this.waiting += depth;
       this.earliestExpiry = 0;
       this.expectSize(Math.ceil(bytes / depth) + MESSAGE_OVERHEAD_BYTES);
-      if (backlogMemoryLimit.isMemoryOnly) this.chargeUnloaded(bytes + depth * MESSAGE_OVERHEAD_BYTES);
+      if (limit.isMemoryOnly) this.chargeUnloaded(bytes + depth * MESSAGE_OVERHEAD_BYTES);
     }
   }
 
@@ -138,7 +138,7 @@ export class Backlog implements LaneServices, PagerOwner {
   }
 
   /** `position` is 0 for a message that is not stored. A run of these is followed by `tend`. */
-  add(message: Message, position: number, account: MemoryAccount = this.backlogMemoryLimit.account): void {
+  add(message: Message, position: number, account: MemoryAccount = this.limit.account): void {
     const lane = this.lane(laneFor(message, this.policy));
     if (position === 0) {
       this.memory.hold(message, account);
@@ -148,7 +148,7 @@ export class Backlog implements LaneServices, PagerOwner {
       const keep = this.spiller.hasReaders ? 'ifWanted' : 'never';
       const entry = Entry.stored(message, lane.number, position);
       this.retained.add(entry);
-      lane.stored.append(entry, this.backlogMemoryLimit.isMemoryOnly ? 'always' : keep);
+      lane.stored.append(entry, this.limit.isMemoryOnly ? 'always' : keep);
     }
     this.waiting++;
     this.expectSize(message.size);
@@ -157,15 +157,15 @@ export class Backlog implements LaneServices, PagerOwner {
 
   /** Whether a stored message that arrives now would only be counted, so that `addRun` may stand in for `add`. */
   get skipsCaching(): boolean {
-    return !this.spiller.hasReaders && !this.backlogMemoryLimit.isMemoryOnly;
+    return !this.spiller.hasReaders && !this.limit.isMemoryOnly;
   }
 
-  addRun(run: StoredRange): void {
-    this.lane(run.lane).stored.appendRun(run);
-    this.waiting += run.count;
-    this.retained.addStored(run.bytes);
-    this.expectSize(run.largestSize);
-    this.earliestExpiry = Math.min(this.earliestExpiry, run.earliestExpiry);
+  addRange(range: StoredRange): void {
+    this.lane(range.lane).stored.appendRange(range);
+    this.waiting += range.count;
+    this.retained.addStored(range.bytes);
+    this.expectSize(range.largestSize);
+    this.earliestExpiry = Math.min(this.earliestExpiry, range.earliestExpiry);
   }
 
   /** Moves messages to disk if memory is short. */
@@ -177,23 +177,23 @@ export class Backlog implements LaneServices, PagerOwner {
   /** The first message that the reader has not passed over. It must be taken, if at all, before the next call. */
   peek(cursor: Cursor): PeekResult {
     for (const lane of this.lanes) {
-      const sighting = lane.peek(cursor);
-      if (sighting !== null) return sighting;
+      const head = lane.peek(cursor);
+      if (head !== null) return head;
     }
     return null;
   }
 
   /** As `peek`, but for each lane that has messages, the most urgent first. */
   heads(cursor: Cursor): Entry[] | typeof LOADING {
-    const sightings = this.lanes.map((lane) => lane.peek(cursor));
-    return sightings.includes(LOADING) ? LOADING : sightings.filter((sighting) => sighting instanceof Entry);
+    const heads = this.lanes.map((lane) => lane.peek(cursor));
+    return heads.includes(LOADING) ? LOADING : heads.filter((head) => head instanceof Entry);
   }
 
   /** The taker ends it with `release`, or with `putBack`. */
   take(entry: Entry): void {
     this.lane(entry.lane).take(entry);
     this.waiting--;
-    if (this.browseIterators !== null) for (const walk of this.browseIterators) walk.noteTaken(entry);
+    if (this.browseIterators !== null) for (const iterator of this.browseIterators) iterator.noteTaken(entry);
   }
 
   /** At the start: takes the stored messages that a prepared transaction holds, without loading them. */
@@ -212,14 +212,14 @@ export class Backlog implements LaneServices, PagerOwner {
 
   /** A message that is on disk need not also be in memory while a consumer has it, and is not if memory is short. */
   unloadIfMemoryLow(entry: Entry): void {
-    if (entry.isOnDisk && !this.backlogMemoryLimit.fits(0)) this.unload(entry);
+    if (entry.isOnDisk && !this.limit.fits(0)) this.unload(entry);
   }
 
   /** Fetches the message of an entry that was lent. */
   reload(entry: Entry, then: (isDamaged: boolean) => void): void {
     this.readCopy(entry, (copy, isDamaged) => {
       entry.loaded = copy?.message ?? null;
-      if (entry.loaded) this.memory.hold(entry.loaded, this.backlogMemoryLimit.account);
+      if (entry.loaded) this.memory.hold(entry.loaded, this.limit.account);
       then(isDamaged);
     });
   }
@@ -278,9 +278,9 @@ export class Backlog implements LaneServices, PagerOwner {
 
   /** The last key of each track as of now, for a reader that must come to an end. */
   endCursor(): Cursor {
-    const endCursor = newCursor();
-    for (const lane of this.lanes) lane.markEnds(endCursor);
-    return endCursor;
+    const ends = newCursor();
+    for (const lane of this.lanes) lane.recordEnds(ends);
+    return ends;
   }
 
   returned(): Entry[] {
@@ -356,7 +356,7 @@ export class Backlog implements LaneServices, PagerOwner {
 
   private chargeUnloaded(bytes: number): void {
     this.unloadedCharge += bytes;
-    if (bytes !== 0) this.memory.charge(this.backlogMemoryLimit.account, bytes);
+    if (bytes !== 0) this.memory.charge(this.limit.account, bytes);
   }
 
   private lane(number: number): Lane {

@@ -3,7 +3,7 @@ import type { Backlog } from './backlog.js';
 import { LOADING, RETURNED, trackOf, type Entry, type PeekResult, type EntryOrder } from './entry.js';
 import type { BacklogIterator } from './backlog-iterator.js';
 
-const LEAST_TO_COMPACT = 16;
+const MIN_COMPACT_SIZE = 16;
 
 /**
  * A walk that also sees what has been dispatched, before it began or since, each message in the place that it had.
@@ -21,19 +21,19 @@ export class BrowseIterator {
   /** `dispatched` is what consumers have, and what has come back from them. All up to `last` has been seen. */
   constructor(
     private readonly backlog: Backlog,
-    private readonly walk: BacklogIterator,
+    private readonly waitingIterator: BacklogIterator,
     dispatched: readonly Entry[],
     private last: EntryOrder | null = null,
   ) {
-    for (let lane = 0; lane <= NO_PRIORITY_LANE; lane++) walk.skipTrack(trackOf(lane, RETURNED));
+    for (let lane = 0; lane <= NO_PRIORITY_LANE; lane++) waitingIterator.skipTrack(trackOf(lane, RETURNED));
     this.dispatched = [...dispatched];
-    this.compactAt = 2 * dispatched.length + LEAST_TO_COMPACT;
+    this.compactAt = 2 * dispatched.length + MIN_COMPACT_SIZE;
     (backlog.browseIterators ??= new Set()).add(this);
   }
 
   /** The entry no longer waits where the walk would have found it. */
   noteTaken(entry: Entry): void {
-    if (this.hasPassed(entry) || !this.walk.includes(entry)) return;
+    if (this.hasPassed(entry) || !this.waitingIterator.includes(entry)) return;
     const previous = this.dispatched.at(-1);
     if (previous && this.backlog.compare(previous, entry) >= 0) this.isSorted = false;
     if (this.dispatched.push(entry) >= this.compactAt) this.compact();
@@ -45,8 +45,8 @@ export class BrowseIterator {
       const dispatched = this.peekDispatched();
       if (dispatched === undefined || waiting === LOADING) return waiting;
       if (waiting !== null && this.backlog.compare(waiting, dispatched) <= 0) return waiting;
-      const sighting = dispatched.loaded === null ? this.copyOf(dispatched) : dispatched;
-      if (sighting !== null) return sighting;
+      const next = dispatched.loaded === null ? this.copyOf(dispatched) : dispatched;
+      if (next !== null) return next;
       this.advancePast(dispatched);
     }
   }
@@ -66,9 +66,9 @@ export class BrowseIterator {
 
   private peekWaiting(): PeekResult {
     for (;;) {
-      const sighting = this.walk.peek();
-      if (sighting === null || sighting === LOADING || !this.hasPassed(sighting)) return sighting;
-      this.walk.advancePast(sighting);
+      const next = this.waitingIterator.peek();
+      if (next === null || next === LOADING || !this.hasPassed(next)) return next;
+      this.waitingIterator.advancePast(next);
     }
   }
 
@@ -89,7 +89,7 @@ export class BrowseIterator {
     });
     this.next = 0;
     this.isSorted = true;
-    this.compactAt = 2 * this.dispatched.length + LEAST_TO_COMPACT;
+    this.compactAt = 2 * this.dispatched.length + MIN_COMPACT_SIZE;
   }
 
   /** Null if the disk no longer has it. */

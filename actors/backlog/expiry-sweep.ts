@@ -25,7 +25,7 @@ export interface SweepOwner {
 /** Now and then takes the expired messages out of a whole backlog, in turns. It sleeps while none can have expired. */
 export class ExpirySweep implements ScheduledSweep {
   private state: 'asleep' | 'timed' | 'queued' | 'running' | 'stopped' = 'asleep';
-  private walk: BacklogIterator | null = null;
+  private iterator: BacklogIterator | null = null;
   private dueAt = 0;
   private bytesLeft = 0;
   /** A sweep was asked for during a walk, which may have passed what it is wanted for. */
@@ -38,7 +38,7 @@ export class ExpirySweep implements ScheduledSweep {
   ) {}
 
   step(): void {
-    if (this.state === 'running') this.walkOn();
+    if (this.state === 'running') this.continueSweep();
     if (this.state === 'asleep' && this.period > 0 && this.backlog.earliestExpiry !== Infinity) {
       this.state = 'timed';
       this.dueAt = this.owner.context.backlogs.sweeps.beginPeriod(this, this.period);
@@ -63,7 +63,7 @@ export class ExpirySweep implements ScheduledSweep {
     const { backlog } = this;
     this.state = 'asleep';
     if (backlog.waiting === 0) backlog.earliestExpiry = Infinity;
-    if (backlog.earliestExpiry < this.owner.context.now()) this.queue();
+    if (backlog.earliestExpiry < this.owner.context.now()) this.requestTurn();
     else this.step();
   }
 
@@ -73,22 +73,22 @@ export class ExpirySweep implements ScheduledSweep {
     this.owner.wake();
   }
 
-  private queue(): void {
+  private requestTurn(): void {
     this.state = 'queued';
     this.owner.context.backlogs.sweeps.requestTurn(this);
   }
 
-  private walkOn(): void {
+  private continueSweep(): void {
     const { backlog, owner } = this;
     const now = owner.context.now();
-    if (this.walk === null) {
+    if (this.iterator === null) {
       // The walk notes it anew, from the messages that stay.
       backlog.earliestExpiry = Infinity;
       this.isWantedAgain = false;
-      this.walk = new BacklogIterator(backlog);
+      this.iterator = new BacklogIterator(backlog);
     }
     while (this.bytesLeft > 0) {
-      const entry = this.walk.peek();
+      const entry = this.iterator.peek();
       if (entry === LOADING) return;
       if (entry === null) return this.endTurn(true);
       const { message } = entry;
@@ -96,7 +96,7 @@ export class ExpirySweep implements ScheduledSweep {
       if (expiry === 'wait') return;
       if (expiry === 'skip') {
         backlog.noteExpiry(message);
-        this.walk.advancePast(entry);
+        this.iterator.advancePast(entry);
       }
       this.bytesLeft -= message.size;
     }
@@ -106,8 +106,8 @@ export class ExpirySweep implements ScheduledSweep {
   private endTurn(isComplete: boolean): void {
     this.owner.context.backlogs.sweeps.endTurn(this);
     this.backlog.dropUnreadPages();
-    if (!isComplete) return this.queue();
-    this.walk = null;
+    if (!isComplete) return this.requestTurn();
+    this.iterator = null;
     this.state = 'asleep';
     if (this.isWantedAgain) this.periodEnded();
   }

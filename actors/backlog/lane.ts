@@ -1,5 +1,6 @@
 import type { Message } from '../../model/message/message.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
+import type { Actor } from '../system/actor.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
 import { DiskTrack, type TrackOwner } from './paging/disk-track.js';
 import {
@@ -15,10 +16,11 @@ import {
 } from './entry.js';
 import type { PageCache } from './paging/page-cache.js';
 import type { PageRange, Pager, PageCallback } from './paging/pager.js';
-import type { Spool } from './paging/spool.js';
+import { Spool } from './paging/spool.js';
 
 /** What a backlog's lanes share. */
 export interface LaneServices {
+  readonly actor: Actor;
   readonly memory: MemoryUsage;
   readonly cache: PageCache;
   readonly pager: Pager;
@@ -93,13 +95,15 @@ export class Lane implements TrackOwner {
 
   peek(cursor: Cursor): PeekResult {
     const returned = this.peekAt(this.returned, this.returnedTrack, cursor);
-    if (returned === null) return this.peekInPlace(cursor);
+    if (returned === null) return this.peekUnreturned(cursor);
     // Older ones may wait: those that a selector or a group passed over, and those that came back to their old places.
-    const rival = this.peekInPlace(cursor);
-    return rival === LOADING || (rival !== null && byArrival(rival, returned) < 0) ? rival : returned;
+    const unreturned = this.peekUnreturned(cursor);
+    return unreturned === LOADING || (unreturned !== null && byArrival(unreturned, returned) < 0)
+      ? unreturned
+      : returned;
   }
 
-  private peekInPlace(cursor: Cursor): PeekResult {
+  private peekUnreturned(cursor: Cursor): PeekResult {
     const transient = this.overflow?.track.peek(cursor) ?? this.peekAt(this.transient, this.transientTrack, cursor);
     if (transient === LOADING) return LOADING;
     const stored = this.stored.peek(cursor);
@@ -118,10 +122,10 @@ export class Lane implements TrackOwner {
     return entry.isStored ? this.stored : this.openOverflow().track;
   }
 
-  read(track: DiskTrack, span: PageRange, take: PageCallback): void {
+  read(track: DiskTrack, range: PageRange, take: PageCallback): void {
     const { pager } = this.services;
-    if (track === this.stored) pager.readStored(this.number, span, take);
-    else pager.readSpilled(this.openOverflow().spool, this.number, span, take);
+    if (track === this.stored) pager.readStored(this.number, range, take);
+    else pager.readSpilled(this.openOverflow().spool, this.number, range, take);
   }
 
   foundDamaged(entry: Entry): void {
@@ -158,7 +162,7 @@ export class Lane implements TrackOwner {
   }
 
   /** Notes in `ends` the last key of each track. */
-  markEnds(ends: Cursor): void {
+  recordEnds(ends: Cursor): void {
     ends[this.returnedTrack] = ends[this.transientTrack] = this.services.lastKey;
     ends[this.storedTrack] = this.stored.last;
   }
@@ -166,7 +170,7 @@ export class Lane implements TrackOwner {
   private openOverflow(): { readonly spool: Spool; readonly track: DiskTrack } {
     if (this.overflow !== null) return this.overflow;
     const track = new DiskTrack(this.transientTrack, 0, 0, this);
-    const spool = this.services.pager.openSpool((keys) => track.forget(keys));
+    const spool = new Spool(this.services.actor, (keys) => track.forget(keys));
     return (this.overflow = { spool, track });
   }
 

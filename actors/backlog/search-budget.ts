@@ -4,7 +4,7 @@ import type { Clock } from '../../model/support/clock.js';
 export const STEP_BUDGET = 8192;
 /** When the queues of a shard have passed over this many in one turn, each further one gets only the least budget. */
 const TURN_BUDGET = 4 * STEP_BUDGET;
-const LEAST_BUDGET = 64;
+const MIN_STEP_BUDGET = 64;
 
 /** Bounds the searching that all queues of one shard do in a turn, on behalf of selectors and message groups. */
 export class SearchBudget {
@@ -14,7 +14,7 @@ export class SearchBudget {
 
   /** The budget for the next step of one queue. */
   get forStep(): number {
-    return this.spent < TURN_BUDGET ? STEP_BUDGET : LEAST_BUDGET;
+    return this.spent < TURN_BUDGET ? STEP_BUDGET : MIN_STEP_BUDGET;
   }
 
   spend(amount: number): void {

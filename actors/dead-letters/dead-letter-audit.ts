@@ -35,7 +35,7 @@ export class DeadLetterAudit {
   private last: (StoreLocation & { readonly block: Uint8Array }) | null = null;
 
   statusOf(message: Message, storedAt: StoreLocation | null): 'none' | 'pending' | 'stored' {
-    if (storedAt !== null && this.isMarked(storedAt)) return 'stored';
+    if (storedAt !== null && this.hasPosition(storedAt)) return 'stored';
     const fingerprint = fingerprintOf(message);
     if (this.current.has(fingerprint) || this.previous.has(fingerprint)) return 'stored';
     return this.pending.has(fingerprint) ? 'pending' : 'none';
@@ -53,15 +53,15 @@ export class DeadLetterAudit {
     if (!isStored) return;
     if (this.current.size >= FINGERPRINTS) [this.previous, this.current] = [this.current, new Set()];
     this.current.add(fingerprint);
-    if (storedAt !== null) this.mark(storedAt);
+    if (storedAt !== null) this.addPosition(storedAt);
   }
 
-  private isMarked(at: StoreLocation): boolean {
+  private hasPosition(at: StoreLocation): boolean {
     const offset = at.position % POSITIONS_PER_BLOCK;
     return ((this.blockOf(at)?.[offset >> 3] ?? 0) & (1 << (offset & 7))) !== 0;
   }
 
-  private mark(at: StoreLocation): void {
+  private addPosition(at: StoreLocation): void {
     let block = this.blockOf(at);
     if (block === undefined) {
       const [oldest] = this.blocks.keys();

@@ -2,10 +2,10 @@ import { isDiskFull, usedBytes } from '../routing/internal-send-limit.js';
 import type { UsageContext } from '../system/usage-context.js';
 
 /** How far dead letters may take a full store beyond its limit, as a share of that limit. */
-const OVERDRAFT_SHARE = 1 / 16;
+const EXCESS_SHARE = 1 / 16;
 /** The same for a disk that is nearly full, where they take from its reserve. */
-const DISK_OVERDRAFT_BYTES = 1024 * 1024;
-const REVIEW_MS = 1000;
+const DISK_EXCESS_BYTES = 1024 * 1024;
+const RECHECK_MS = 1000;
 
 /**
  * Says whether the store has room for more dead letters. They may add a little to a store that is full, counted from
@@ -14,7 +14,7 @@ const REVIEW_MS = 1000;
  */
 export class DeadLetterCapacity {
   private ceiling = Infinity;
-  private isReviewDue = false;
+  private isRecheckScheduled = false;
 
   constructor(private readonly context: UsageContext) {}
 
@@ -37,19 +37,17 @@ export class DeadLetterCapacity {
       this.ceiling = Infinity;
       return;
     }
-    const overdraft = isOutOfDisk
-      ? DISK_OVERDRAFT_BYTES
-      : Math.min(context.bounds.overdraftBytes, limit * OVERDRAFT_SHARE);
-    this.ceiling = Math.min(this.ceiling, used + overdraft / context.shardCount);
-    this.reviewLater();
+    const excess = isOutOfDisk ? DISK_EXCESS_BYTES : Math.min(context.bounds.overdraftBytes, limit * EXCESS_SHARE);
+    this.ceiling = Math.min(this.ceiling, used + excess / context.shardCount);
+    this.scheduleRecheck();
   }
 
   /** The ceiling has to go when the store has room again, even if no letter asks then. */
-  private reviewLater(): void {
-    if (this.isReviewDue) return;
-    this.isReviewDue = true;
-    this.context.after(REVIEW_MS, () => {
-      this.isReviewDue = false;
+  private scheduleRecheck(): void {
+    if (this.isRecheckScheduled) return;
+    this.isRecheckScheduled = true;
+    this.context.after(RECHECK_MS, () => {
+      this.isRecheckScheduled = false;
       this.adjustCeiling();
     });
   }

@@ -10,7 +10,7 @@ import { SCHEDULER_ROUTE } from '../scheduler/job.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import { exceedsInternalLimit, warnOfInternalLimit } from '../routing/internal-send-limit.js';
-import { deadLetterOf, type DeadLetterCause } from './dead-letter.js';
+import { deadLetterOf, EXPIRED, type DeadLetterCause } from './dead-letter.js';
 import { dispositionOf, recordDisposition, type Disposition } from './disposition.js';
 import type { TopicMail } from '../destination/topic-mail.js';
 import { isQueueRoute } from '../routing/route.js';
@@ -47,31 +47,32 @@ export class DeadLetterOutbox {
   constructor(private readonly sender: Actor<DeadLetterContext>) {}
 
   /** For messages that have expired on arrival. Calls `then` when their letters have arrived, or are lost. */
-  expire(messages: readonly Message[], death: DeadLetterCause, then: () => void): void {
+  expire(messages: readonly Message[], then: () => void): void {
     const { context } = this.sender;
-    for (const message of messages) recordDisposition(context, message, death, dispositionFor(context, message, death));
-    this.write(messages, death, false, then);
+    for (const message of messages)
+      recordDisposition(context, message, EXPIRED, dispositionFor(context, message, EXPIRED));
+    this.write(messages, EXPIRED, false, then);
   }
 
   /** For a message that a non-durable subscriber has lost. */
-  offer(message: Message, death: DeadLetterCause): void {
+  offer(message: Message, cause: DeadLetterCause): void {
     const { context } = this.sender;
-    const { offered, credit, evictingTopics: losingTopics } = context.deadLetters;
-    const disposition = dispositionFor(context, message, death);
-    recordDisposition(context, message, death, disposition);
+    const { offered, credit, evictingTopics } = context.deadLetters;
+    const disposition = dispositionFor(context, message, cause);
+    recordDisposition(context, message, cause, disposition);
     if (disposition.kind !== 'letter' || (disposition.isAudited && offered.has(message))) return;
     offered.add(message);
     const route = context.routes.get(message.envelope.destination);
     const topic = route === undefined || isQueueRoute(route) ? undefined : route.address;
-    if (topic === undefined) return this.write([message], death, false, () => {});
+    if (topic === undefined) return this.write([message], cause, false, () => {});
     context.memory.hold(message, context.memory.general);
     credit.acquire(message.size);
-    losingTopics.add(topic);
-    const byDeath =
+    evictingTopics.add(topic);
+    const byCause =
       (this.lost ??= new Map<Address<TopicMail>, Map<DeadLetterCause, Message[]>>()).get(topic) ??
       new Map<DeadLetterCause, Message[]>();
-    this.lost.set(topic, byDeath);
-    if (byDeath.get(death)?.push(message) === undefined) byDeath.set(death, [message]);
+    this.lost.set(topic, byCause);
+    if (byCause.get(cause)?.push(message) === undefined) byCause.set(cause, [message]);
     context.flushLater(this);
   }
 
@@ -79,34 +80,34 @@ export class DeadLetterOutbox {
     const { sender, lost } = this;
     const { memory, deadLetters } = sender.context;
     this.lost = null;
-    for (const [topic, byDeath] of lost ?? []) {
-      for (const [death, messages] of byDeath) {
+    for (const [topic, byCause] of lost ?? []) {
+      for (const [cause, messages] of byCause) {
         const release = (): void => {
           for (const message of messages) memory.release(message);
           deadLetters.credit.release(sizeOf(messages));
         };
         // A topic that has been deleted meanwhile makes no letters.
-        sender.request(topic, { kind: 'deadLetter', messages, death }, (failure) =>
-          failure ? this.write(messages, death, false, release) : release(),
+        sender.request(topic, { kind: 'deadLetter', messages, death: cause }, (failure) =>
+          failure ? this.write(messages, cause, false, release) : release(),
         );
       }
     }
   }
 
   /** `mayRepeat`: other subscribers may have lost the same messages. */
-  write(messages: readonly Message[], death: DeadLetterCause, mayRepeat: boolean, then: () => void): void {
+  write(messages: readonly Message[], cause: DeadLetterCause, mayRepeat: boolean, then: () => void): void {
     const { sender } = this;
     const { context } = sender;
     const { audit, credit } = context.deadLetters;
     const letters: Message[] = [];
     const pending: PendingDeadLetter[] = [];
     for (const message of messages) {
-      const disposition = dispositionFor(context, message, death);
+      const disposition = dispositionFor(context, message, cause);
       if (disposition.kind !== 'letter') continue;
       const isAudited = mayRepeat && disposition.isAudited;
       if ((isAudited && audit.statusOf(message, null) !== 'none') || !hasRoomFor(context, message)) continue;
       if (isAudited) pending.push(audit.begin(message, null));
-      letters.push(deadLetterOf(message, death, disposition, null, context.now()));
+      letters.push(deadLetterOf(message, cause, disposition, null, context.now()));
     }
     const destination = letters[0]?.envelope.destination;
     if (destination === undefined) return then();
@@ -123,22 +124,22 @@ export class DeadLetterOutbox {
   }
 }
 
-function dispositionFor(context: DeadLetterContext, message: Message, death: DeadLetterCause): Disposition {
+function dispositionFor(context: DeadLetterContext, message: Message, cause: DeadLetterCause): Disposition {
   const strategy = policyFor(context.settings, message.envelope.destination).deadLetterStrategy;
-  return dispositionOf(context, message, death, strategy, null);
+  return dispositionOf(context, message, cause, strategy, null);
 }
 
 /** Whether a message that has expired on arrival would have a dead letter that the store has no room for. */
-export function lacksSpaceForDeadLetter(context: DeadLetterContext, message: Message, death: DeadLetterCause): boolean {
-  return !context.deadLetters.capacity.isAvailable && dispositionFor(context, message, death).kind === 'letter';
+export function lacksSpaceForDeadLetter(context: DeadLetterContext, message: Message): boolean {
+  return !context.deadLetters.capacity.isAvailable && dispositionFor(context, message, EXPIRED).kind === 'letter';
 }
 
 /** A queue has admitted its message against the store's limit, which a topic need not have done. */
 function hasRoomFor(context: DeadLetterContext, { envelope, persistent }: Message): boolean {
-  const { capacity: room } = context.deadLetters;
-  if (persistent && isQueue(envelope.destination)) return !exceedsInternalLimit(context, room.usage, NO_ROOM);
-  if (room.isAvailable) return true;
-  warnOfInternalLimit(context, room.usage, NO_ROOM);
+  const { capacity } = context.deadLetters;
+  if (persistent && isQueue(envelope.destination)) return !exceedsInternalLimit(context, capacity.usage, NO_ROOM);
+  if (capacity.isAvailable) return true;
+  warnOfInternalLimit(context, capacity.usage, NO_ROOM);
   return false;
 }
 

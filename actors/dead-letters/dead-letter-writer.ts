@@ -59,7 +59,7 @@ export class DeadLetterWriter {
   private hasSkipped = false;
   private recheck: Timer | null = null;
 
-  constructor(private readonly source: DeadLetterSource) {}
+  constructor(private readonly queue: DeadLetterSource) {}
 
   /** How many messages consumers have given up that are still here. */
   get size(): number {
@@ -71,7 +71,7 @@ export class DeadLetterWriter {
   }
 
   get isOutOfSpace(): boolean {
-    return this.recheck !== null && !this.source.context.deadLetters.capacity.isAvailable;
+    return this.recheck !== null && !this.queue.context.deadLetters.capacity.isAvailable;
   }
 
   get isIdle(): boolean {
@@ -87,7 +87,7 @@ export class DeadLetterWriter {
       return 'skip';
     }
     if (disposition === null || !this.hasCreditFor(entry, disposition)) return this.wait();
-    this.source.backlog.take(entry);
+    this.queue.backlog.take(entry);
     this.applyDisposition(entry, entry.message, EXPIRED, disposition);
     return 'expired';
   }
@@ -117,17 +117,17 @@ export class DeadLetterWriter {
   /** For a backlog that is being deleted. */
   discard(): void {
     this.recheck?.cancel();
-    for (const { entry } of this.rejected.takeAll()) this.source.backlog.release(entry);
+    for (const { entry } of this.rejected.takeAll()) this.queue.backlog.release(entry);
     this.step();
   }
 
   private get hasRoom(): boolean {
-    return this.source.ackWriter.failure === null && this.source.context.deadLetters.capacity.isAvailable;
+    return this.queue.ackWriter.failure === null && this.queue.context.deadLetters.capacity.isAvailable;
   }
 
   /** Returns the reason if it cannot go on until there is room. */
   private handleRejected(): Failure | null {
-    const { source } = this;
+    const { queue } = this;
     for (let next = this.rejected.first; next && !this.isReloading; next = this.rejected.first) {
       const { entry, cause } = next;
       const { loaded } = entry;
@@ -141,11 +141,11 @@ export class DeadLetterWriter {
           return null;
         }
         this.applyDisposition(entry, loaded, cause, disposition);
-        if (disposition.kind === 'requeued') source.requeued(next.consumer);
+        if (disposition.kind === 'requeued') queue.requeued(next.consumer);
       } else {
         // The disk no longer has it.
-        source.dropped[cause.reason]++;
-        source.ackWriter.remove(entry);
+        queue.dropped[cause.reason]++;
+        queue.ackWriter.remove(entry);
       }
       this.rejected.remove(next.serial);
     }
@@ -153,7 +153,7 @@ export class DeadLetterWriter {
   }
 
   private reload(rejected: Rejected): null {
-    const { backlog, context } = this.source;
+    const { backlog, context } = this.queue;
     if (!context.deadLetters.credit.isAvailable) {
       this.wait();
       return null;
@@ -170,8 +170,8 @@ export class DeadLetterWriter {
 
   /** A letter that takes the place of a queue's stored message needs no room, so a full store can be drained. */
   private refusalOf(entry: Entry, disposition: Disposition): Failure | null {
-    const { ackWriter, topic, destination, context } = this.source;
-    if (!writes(disposition)) return null;
+    const { ackWriter, topic, destination, context } = this.queue;
+    if (!writesMessage(disposition)) return null;
     const addsCopy = disposition.kind !== 'requeued' && (topic !== null || !entry.isStored);
     if (addsCopy ? this.hasRoom : ackWriter.failure === null) return null;
     this.recheckLater();
@@ -182,21 +182,21 @@ export class DeadLetterWriter {
 
   /** Null while another subscription's letter for the message is on its way: the stored copy must outlast that. */
   private dispositionFor(entry: Entry, message: Message, cause: DeadLetterCause): Disposition | null {
-    const { context, policy, id, subscription } = this.source;
-    const place = { backlog: id, subscription, redeliveries: entry.redeliveries };
-    const disposition = dispositionOf(context, message, cause, policy.deadLetterStrategy, place);
+    const { context, policy, id, subscription } = this.queue;
+    const origin = { backlog: id, subscription, redeliveries: entry.redeliveries };
+    const disposition = dispositionOf(context, message, cause, policy.deadLetterStrategy, origin);
     if (disposition.kind !== 'letter' || !disposition.isAudited) return disposition;
-    const letter = context.deadLetters.audit.statusOf(message, this.placeInStore(entry));
+    const letter = context.deadLetters.audit.statusOf(message, this.storeLocationOf(entry));
     if (letter === 'none') return disposition;
     return letter === 'pending' && entry.isStored ? null : AUDITED;
   }
 
   private hasCreditFor(entry: Entry, disposition: Disposition): boolean {
-    return this.source.context.deadLetters.credit.isAvailable || (!entry.isStored && !writes(disposition));
+    return this.queue.context.deadLetters.credit.isAvailable || (!entry.isStored && !writesMessage(disposition));
   }
 
   private applyDisposition(entry: Entry, message: Message, cause: DeadLetterCause, disposition: Disposition): void {
-    const { context, ackWriter, dropped, topic, subscription, id } = this.source;
+    const { context, ackWriter, dropped, topic, subscription, id } = this.queue;
     dropped[cause.reason]++;
     recordDisposition(context, message, cause, disposition);
     if (disposition.kind === 'retried') return ackWriter.replaceWithDeadLetter(entry, disposition.job, null);
@@ -209,35 +209,37 @@ export class DeadLetterWriter {
     if (disposition.kind !== 'letter') return ackWriter.removeOnCredit(entry);
     // A letter that stands for several subscriptions names none of them.
     const owner = disposition.isAudited && topic !== null && topic.size > 1 ? null : subscription;
-    const pending = disposition.isAudited ? context.deadLetters.audit.begin(message, this.placeInStore(entry)) : null;
+    const pending = disposition.isAudited
+      ? context.deadLetters.audit.begin(message, this.storeLocationOf(entry))
+      : null;
     ackWriter.replaceWithDeadLetter(entry, deadLetterOf(message, cause, disposition, owner, context.now()), pending);
   }
 
-  private placeInStore({ isStored, lane, position }: Entry): StoreLocation | null {
-    const { topic } = this.source;
+  private storeLocationOf({ isStored, lane, position }: Entry): StoreLocation | null {
+    const { topic } = this.queue;
     return isStored && topic !== null ? { topic: topic.id, lane, position } : null;
   }
 
   private wait(): 'wait' {
-    this.source.context.deadLetters.credit.wait(this.source);
+    this.queue.context.deadLetters.credit.wait(this.queue);
     return 'wait';
   }
 
   private recheckLater(): void {
-    const { source } = this;
-    this.recheck ??= source.context.after(RECHECK_MS, () => {
+    const { queue } = this;
+    this.recheck ??= queue.context.after(RECHECK_MS, () => {
       this.recheck = null;
       if (this.hasSkipped && !this.hasRoom) {
         this.recheckLater();
       } else if (this.hasSkipped) {
         this.hasSkipped = false;
-        source.sweepAgain();
+        queue.sweepAgain();
       }
-      if (this.rejected.size > 0) source.context.flushLater(source);
+      if (this.rejected.size > 0) queue.context.flushLater(queue);
     });
   }
 }
 
-function writes({ kind }: Disposition): boolean {
+function writesMessage({ kind }: Disposition): boolean {
   return kind === 'letter' || kind === 'retried' || kind === 'requeued';
 }

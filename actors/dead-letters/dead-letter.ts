@@ -35,27 +35,27 @@ export interface DeadLetterTarget {
  */
 export function deadLetterTargetOf(
   message: Message,
-  death: DeadLetterCause,
+  failure: DeadLetterCause,
   strategy: Exclude<DeadLetterStrategy, { kind: 'discarding' }>,
   subscription: string | null,
 ): Destination | null {
   if (!message.persistent && !strategy.processNonPersistent) return null;
-  if (death.reason === 'expired' && !strategy.processExpired) return null;
+  if (failure.reason === 'expired' && !strategy.processExpired) return null;
   const { destination } = message.envelope;
-  return isInIndividualPlace(message, strategy) ? destination : targetOf(destination, strategy, subscription);
+  return isInIndividualDlq(message, strategy) ? destination : targetOf(destination, strategy, subscription);
 }
 
 /** The copy that goes to a dead letter destination. */
 export function deadLetterOf(
   message: Message,
-  death: DeadLetterCause,
+  failure: DeadLetterCause,
   { destination, timeToLive }: DeadLetterTarget,
   subscription: string | null,
   now: number,
 ): Message {
   const { envelope } = message;
   const properties = new Map(message.properties);
-  properties.set(CAUSE_PROPERTY, { type: 'string', value: death.cause });
+  properties.set(CAUSE_PROPERTY, { type: 'string', value: failure.cause });
   properties.set(EXPIRATION_PROPERTY, { type: 'long', value: BigInt(envelope.expiration) });
   if (!envelope.persistent) properties.set(DELIVERY_MODE_PROPERTY, { type: 'string', value: 'NON_PERSISTENT' });
   if (subscription === null) properties.delete(SUBSCRIPTION_PROPERTY);
@@ -78,11 +78,11 @@ export function requeuedDeadLetterOf({ envelope }: Message, now: number): Messag
 
 /** Null for a message that is no dead letter. */
 export function causeOf(letter: Message): string | null {
-  return textIn(letter, CAUSE_PROPERTY);
+  return stringProperty(letter, CAUSE_PROPERTY);
 }
 
 export function subscriptionOf(letter: Message): string | null {
-  return textIn(letter, SUBSCRIPTION_PROPERTY);
+  return stringProperty(letter, SUBSCRIPTION_PROPERTY);
 }
 
 /** The message for another try where it died. It stays persistent, and never expires, which it might do at once. */
@@ -102,13 +102,13 @@ export function retryMessageOf(letter: Message, origin: Destination, now: number
   });
 }
 
-function textIn({ properties }: Message, name: string): string | null {
+function stringProperty({ properties }: Message, name: string): string | null {
   const property = properties.get(name);
   return property?.type === 'string' ? property.value : null;
 }
 
 /** Such a letter would get a longer name each time it died, and make destinations without end. */
-function isInIndividualPlace(message: Message, strategy: DeadLetterStrategy): boolean {
+function isInIndividualDlq(message: Message, strategy: DeadLetterStrategy): boolean {
   if (strategy.kind !== 'individual' || !message.properties.has(CAUSE_PROPERTY)) return false;
   return isIndividualDlqName(nameOf(message.envelope.destination), strategy);
 }

@@ -37,22 +37,22 @@ const DROPPED: Disposition = { kind: 'dropped' };
 export function dispositionOf(
   { settings }: AdvisoryContext & StatisticsContext,
   message: Message,
-  death: DeadLetterCause,
+  cause: DeadLetterCause,
   strategy: DeadLetterStrategy,
-  place: FailureOrigin | null,
+  origin: FailureOrigin | null,
 ): Disposition {
   const { redeliveryPlugin: retries, discardingDlqPlugin: discards } = settings;
   const { destination } = message.envelope;
-  const isPoisoned = death.reason === 'poisoned';
-  if (isPoisoned && retries !== null && place !== null) {
+  const isPoisoned = cause.reason === 'poisoned';
+  if (isPoisoned && retries !== null && origin !== null) {
     const policy = entryFor(retries.entries, destination)?.policy ?? retries.defaultPolicy;
-    const job = policy && redeliveryJobOf(message, place.backlog, place.redeliveries, policy);
+    const job = policy && redeliveryJobOf(message, origin.backlog, origin.redeliveries, policy);
     if (job) return { kind: 'retried', job };
     if (!(policy ? retries.sendToDlqIfMaxRetriesExceeded : retries.fallbackToDeadLetter)) return DROPPED;
   }
   if (strategy.kind === 'discarding') return DROPPED;
-  const subscription = place?.subscription ?? null;
-  const target = deadLetterTargetOf(message, death, strategy, subscription);
+  const subscription = origin?.subscription ?? null;
+  const target = deadLetterTargetOf(message, cause, strategy, subscription);
   if (target === null) return DROPPED;
   if (discards !== null && isDiscarded(destination, discards)) return { kind: 'discarded' };
   if (target === destination) return isPoisoned ? { kind: 'requeued' } : DROPPED;

@@ -22,9 +22,9 @@ const REDELIVERY_COUNTS_PER_WRITE = 4096;
 /** Brings the store up to date with what has left a backlog, a batch at a time, and knows when that is synced. */
 export class AckWriter {
   private removed: Entry[] = [];
-  private recounted: Entry[] = [];
-  private dead: Entry[] = [];
-  private letters: Message[] = [];
+  private redelivered: Entry[] = [];
+  private replaced: Entry[] = [];
+  private deadLetters: Message[] = [];
   private requeued: RoutedMessage[] = [];
   private audited: PendingDeadLetter[] = [];
   /** What those in `removed` have taken of the shard's dead letter credit. */
@@ -42,7 +42,7 @@ export class AckWriter {
 
   /** Nothing that has left the backlog is still on its way to the store, or to another destination. */
   get isIdle(): boolean {
-    const gathered = this.removed.length + this.recounted.length + this.letters.length + this.requeued.length;
+    const gathered = this.removed.length + this.redelivered.length + this.deadLetters.length + this.requeued.length;
     return gathered + this.failing.size === 0 && this.writeOrder.isEmpty;
   }
 
@@ -67,7 +67,7 @@ export class AckWriter {
   /** The entry leaves the store in the same unit in which its letter enters it. */
   replaceWithDeadLetter(entry: Entry, letter: Message, audited: PendingDeadLetter | null): void {
     this.supersede(entry, letter);
-    this.letters.push(letter);
+    this.deadLetters.push(letter);
     if (audited !== null) this.audited.push(audited);
   }
 
@@ -91,7 +91,7 @@ export class AckWriter {
   }
 
   saveRedeliveries(entry: Entry): void {
-    if (entry.isStored) this.recounted.push(entry);
+    if (entry.isStored) this.redelivered.push(entry);
   }
 
   /** The operations that remove these entries. `forget` is to be called with them once they are applied. */
@@ -119,7 +119,7 @@ export class AckWriter {
    * How a prepared transaction records these entries. Should it be rolled back, they have been delivered once more,
    * unless their consumer's close has `counted` that already.
    */
-  heldRowsOf(entries: readonly Entry[], counted: ReadonlySet<Entry>): AcknowledgedMessages[] {
+  preparedAcksOf(entries: readonly Entry[], counted: ReadonlySet<Entry>): AcknowledgedMessages[] {
     return byLane(entries).map(([lane, own]) => ({
       lane,
       positions: positionsOf(own),
@@ -128,15 +128,15 @@ export class AckWriter {
     }));
   }
 
-  confirmRemoved(unit: readonly StoreOperation[]): void {
-    for (const operation of unit)
+  confirmRemoved(batch: readonly StoreOperation[]): void {
+    for (const operation of batch)
       if (operation.op === 'remove') this.backlog.confirmRemoved(operation.lane, operation.positions);
   }
 
   flush(): void {
-    if (this.recounted.length > REDELIVERY_COUNTS_PER_WRITE) this.writeCountsInSteps(this.recounted.splice(0));
-    if (this.removed.length > 0 || this.recounted.length > 0) this.writeChanges();
-    if (this.letters.length + this.requeued.length > 0) this.writeLetters();
+    if (this.redelivered.length > REDELIVERY_COUNTS_PER_WRITE) this.writeCountsInSteps(this.redelivered.splice(0));
+    if (this.removed.length > 0 || this.redelivered.length > 0) this.writeChanges();
+    if (this.deadLetters.length + this.requeued.length > 0) this.writeDeadLetters();
   }
 
   /** Calls `done` once all changes so far are synced. */
@@ -157,7 +157,7 @@ export class AckWriter {
     memory.hold(successor, memory.general);
     deadLetters.credit.acquire(successor.size);
     this.backlog.release(entry);
-    if (entry.isStored) this.dead.push(entry);
+    if (entry.isStored) this.replaced.push(entry);
   }
 
   private writeCountsInSteps(entries: readonly Entry[]): void {
@@ -178,10 +178,10 @@ export class AckWriter {
   }
 
   private writeChanges(): void {
-    const unit = [...this.redeliveryOperations(this.recounted, 0), ...this.removeOperations(this.removed)];
+    const unit = [...this.redeliveryOperations(this.redelivered, 0), ...this.removeOperations(this.removed)];
     const credit = this.removalCredit;
     this.removed = [];
-    this.recounted = [];
+    this.redelivered = [];
     this.removalCredit = 0;
     const { actor } = this;
     // The credit must not wait for a write that lingers, if others wait for the credit.
@@ -190,16 +190,16 @@ export class AckWriter {
     this.retryWrite(credit === 0 ? write : this.onCredit(credit, [], write), () => this.confirmRemoved(unit));
   }
 
-  private writeLetters(): void {
-    const { letters, requeued, audited } = this;
-    const removal = this.removeOperations(this.dead);
-    const successors = letters.concat(requeued.map(({ message }) => message));
+  private writeDeadLetters(): void {
+    const { deadLetters, requeued, audited } = this;
+    const removal = this.removeOperations(this.replaced);
+    const successors = deadLetters.concat(requeued.map(({ message }) => message));
     const credit = successors.reduce((sum, { size }) => sum + size, 0);
-    this.letters = [];
+    this.deadLetters = [];
     this.requeued = [];
     this.audited = [];
-    this.dead = [];
-    const write = (done: Done): void => sendDeadLetters(this.actor, letters, requeued, removal, done);
+    this.replaced = [];
+    const write = (done: Done): void => sendDeadLetters(this.actor, deadLetters, requeued, removal, done);
     this.replace(removal, successors, this.onCredit(credit, audited, write));
   }
 

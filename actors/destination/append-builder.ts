@@ -11,16 +11,16 @@ export const RESENT = -1;
 /** By place in a batch. A message that was not stored has no element. */
 export type Positions = readonly (number | undefined)[];
 
-interface Run extends AppendOperation {
+interface OpenAppend extends AppendOperation {
   readonly messages: Buffer[];
   readonly origin: (ResendCheck & { readonly sequences: number[] }) | null;
 }
 
 /** Gathers a batch's messages into as few append operations as it can, and works out the positions that they got. */
 export class AppendBuilder {
-  readonly operations: Run[] = [];
+  readonly operations: OpenAppend[] = [];
   /** For each operation, the places of its messages in the batch. */
-  private readonly places: number[][] = [];
+  private readonly indexes: number[][] = [];
 
   constructor(
     private readonly destination: StoreId,
@@ -29,14 +29,14 @@ export class AppendBuilder {
   ) {}
 
   /** Messages share an operation only if they are given the very same `subscription queues` array. */
-  add(message: Message, place: number, subscriptionQueues: readonly StoreId[] | null): void {
+  add(message: Message, index: number, subscriptionQueues: readonly StoreId[] | null): void {
     const lane = laneFor(message, this.policy);
-    const origin = resendCheckOf(message, this.sender);
+    const check = resendCheckOf(message, this.sender);
     const last = this.operations.at(-1);
-    if (last?.lane === lane && last.subscriptionQueues === subscriptionQueues && continues(last.origin, origin)) {
+    if (last?.lane === lane && last.subscriptionQueues === subscriptionQueues && continues(last.origin, check)) {
       last.messages.push(message.packed);
-      last.origin?.sequences.push(...(origin?.sequences ?? []));
-      this.places.at(-1)?.push(place);
+      last.origin?.sequences.push(...(check?.sequences ?? []));
+      this.indexes.at(-1)?.push(index);
     } else {
       this.operations.push({
         op: 'append',
@@ -44,24 +44,24 @@ export class AppendBuilder {
         lane,
         subscriptionQueues,
         messages: [message.packed],
-        origin,
+        origin: check,
       });
-      this.places.push([place]);
+      this.indexes.push([index]);
     }
   }
 
   positions(result: WriteBatchResult): Positions {
     const positions: (number | undefined)[] = [];
-    for (const [index, places] of this.places.entries()) {
-      const { first, resent } = result[index] ?? { first: 0, resent: [] };
+    for (const [operation, indexes] of this.indexes.entries()) {
+      const { first, resent } = result[operation] ?? { first: 0, resent: [] };
       let count = 0;
-      let leftOut = 0;
-      for (const place of places) {
-        if (leftOut < resent.length && resent[leftOut] === count) {
-          positions[place] = RESENT;
-          leftOut++;
+      let resentCount = 0;
+      for (const index of indexes) {
+        if (resentCount < resent.length && resent[resentCount] === count) {
+          positions[index] = RESENT;
+          resentCount++;
         } else if (first > 0) {
-          positions[place] = first + count - leftOut;
+          positions[index] = first + count - resentCount;
         }
         count++;
       }
@@ -71,7 +71,7 @@ export class AppendBuilder {
 }
 
 /** A message that a client only passes on keeps its first producer's id, and such ids need not rise. */
-export function resendCheckOf(message: Message, sender: Sender | null): Run['origin'] {
+export function resendCheckOf(message: Message, sender: Sender | null): OpenAppend['origin'] {
   if (sender === null || sender.resends === 'never') return null;
   const { producerId, sequence } = message.envelope;
   if (typeof sequence !== 'number' || sequence <= 0 || connectionIdOf(producerId) !== sender.connectionId) return null;
@@ -80,10 +80,10 @@ export function resendCheckOf(message: Message, sender: Sender | null): Run['ori
 
 /** Leaves out what the store had already. */
 export function withoutResends(messages: readonly Message[], positions: Positions): readonly Message[] {
-  return positions.includes(RESENT) ? messages.filter((_, place) => positions[place] !== RESENT) : messages;
+  return positions.includes(RESENT) ? messages.filter((_, index) => positions[index] !== RESENT) : messages;
 }
 
-function continues(run: ResendCheck | null, next: ResendCheck | null): boolean {
-  if (run === null || next === null) return run === next;
-  return run.producerId === next.producerId && (run.sequences.at(-1) ?? 0) < (next.sequences[0] ?? 0);
+function continues(previous: ResendCheck | null, next: ResendCheck | null): boolean {
+  if (previous === null || next === null) return previous === next;
+  return previous.producerId === next.producerId && (previous.sequences.at(-1) ?? 0) < (next.sequences[0] ?? 0);
 }

@@ -8,7 +8,7 @@ import type { Policy } from '../../model/settings/settings.js';
 import type { StoreId } from '../../model/store/store-operations.js';
 import { announceConsumed } from '../advisories/events.js';
 import { Backlog } from '../backlog/backlog.js';
-import type { Entry } from '../backlog/entry.js';
+import type { Entry, StoredRange } from '../backlog/entry.js';
 import { ExpirySweep, type ExpiryResult, type SweepOwner } from '../backlog/expiry-sweep.js';
 import { BacklogMemoryLimit } from '../backlog/backlog-memory-limit.js';
 import type { StoredTopic } from '../backlog/paging/pager.js';
@@ -29,7 +29,6 @@ import { finishRemovals, splitLargeRemoval } from './large-removal.js';
 import { AckWriter } from './ack-writer.js';
 import { QueueConsumers, type QueueConsumersEvents } from './queue-consumers.js';
 import { refusalToDelete } from './deletion-check.js';
-import type { StoredRange } from '../backlog/stored-range.js';
 import type { Done } from '../system/done.js';
 import type { DestinationContext } from './destination-context.js';
 import type { TagRanges, AcknowledgedTags, StoredContents } from './enqueue-mail.js';
@@ -63,52 +62,44 @@ export abstract class BaseQueue
   readonly backlog: Backlog;
   protected readonly account: MemoryAccount;
   private readonly sweep: ExpirySweep;
-  private activeQueueConsumers: QueueConsumers | null = null;
+  private activeConsumers: QueueConsumers | null = null;
   private activeAckWriter: AckWriter | null = null;
-  private activeWriter: DeadLetterWriter | null = null;
-  private inspector: ScanRunner | null = null;
+  private activeDeadLetterWriter: DeadLetterWriter | null = null;
+  private scanRunner: ScanRunner | null = null;
   /** The only consumer, while it has nothing and there is no outlet. */
   private idleConsumer: Subscriber | null = null;
-  private isReviewed = false;
+  private isWatchedForIdleness = false;
   private wasUsed = false;
   private enqueued = 0;
   private dequeued = 0;
   private nextStep: Timer | null = null;
   private isRetired = false;
 
-  constructor(context: DestinationContext, plan: BaseQueueOptions) {
-    super(context, plan.address);
-    const { destination, id, topic, account, contents } = plan;
+  constructor(context: DestinationContext, options: BaseQueueOptions) {
+    super(context, options.address);
+    const { destination, id, topic, account, contents } = options;
     const policy = policyFor(context.settings, destination);
     this.destination = destination;
     this.id = id;
-    this.subscription = plan.subscription;
+    this.subscription = options.subscription;
     this.topic = topic;
     this.policy = policy;
     this.account = account;
-    const backlogMemoryLimit = new BacklogMemoryLimit(
-      context,
-      account,
-      destination,
-      policy,
-      topic === null ? 'queue' : 'durable',
-    );
-    const { dropped } = this;
-    const stored = contents.lanes;
+    const kind = topic === null ? 'queue' : 'durable';
     this.backlog = new Backlog(this, {
       destination,
       id,
       topic,
-      stored,
+      stored: contents.lanes,
       policy,
-      backlogMemoryLimit,
-      dropped,
+      backlogMemoryLimit: new BacklogMemoryLimit(context, account, destination, policy, kind),
+      dropped: this.dropped,
       reader: this,
     });
     this.sweep = new ExpirySweep(this, this.backlog, policy.expireMessagesPeriod);
     for (const { transaction, held } of contents.prepared) {
-      const entries = held.flatMap((rows) => this.backlog.takePrepared(rows));
-      if (entries.length > 0) this.queueConsumers.addRecovered(transaction, entries);
+      const entries = held.flatMap((acks) => this.backlog.takePrepared(acks));
+      if (entries.length > 0) this.consumers.addRecovered(transaction, entries);
     }
     this.sweep.step();
   }
@@ -117,25 +108,26 @@ export abstract class BaseQueue
     return (this.activeAckWriter ??= this.markUsed(new AckWriter(this, this.id, this.backlog)));
   }
 
-  protected get queueConsumers(): QueueConsumers {
-    return this.activeQueueConsumers ?? this.openQueueConsumers();
+  protected get consumers(): QueueConsumers {
+    return this.activeConsumers ?? this.createConsumers();
   }
 
-  private get deadLetters(): DeadLetterWriter {
-    return (this.activeWriter ??= this.markUsed(new DeadLetterWriter(this)));
+  private get deadLetterWriter(): DeadLetterWriter {
+    return (this.activeDeadLetterWriter ??= this.markUsed(new DeadLetterWriter(this)));
   }
 
   protected get readerCount(): number {
-    return this.activeQueueConsumers?.readerCount ?? (this.idleConsumer === null ? 0 : 1);
+    return this.activeConsumers?.readerCount ?? (this.idleConsumer === null ? 0 : 1);
   }
 
   protected get hasConsumers(): boolean {
-    return this.activeQueueConsumers?.hasConsumers ?? this.idleConsumer !== null;
+    return this.activeConsumers?.hasConsumers ?? this.idleConsumer !== null;
   }
 
   protected get isIdle(): boolean {
-    const { backlog, activeQueueConsumers, activeAckWriter, activeWriter } = this;
-    const isInUse = this.readerCount + (activeQueueConsumers?.subscribers.size ?? 0) + (activeWriter?.size ?? 0) > 0;
+    const { backlog, activeConsumers, activeAckWriter, activeDeadLetterWriter } = this;
+    const isInUse =
+      this.readerCount + (activeConsumers?.subscribers.size ?? 0) + (activeDeadLetterWriter?.size ?? 0) > 0;
     return backlog.waiting === 0 && !isInUse && (activeAckWriter?.isIdle ?? true) && !backlog.damaged?.hasStored;
   }
 
@@ -146,19 +138,19 @@ export abstract class BaseQueue
       case 'reject':
         return this.reject(mail);
       case 'consume':
-        this.queueConsumers.add(mail);
+        this.consumers.add(mail);
         this.backlog.setHasReaders(true);
         this.context.flushLater(this);
         return this.conclude(mail, null);
       case 'drain':
-        this.queueConsumers.drain(this.subscriber(mail.from), mail);
+        this.consumers.drain(this.subscriber(mail.from), mail);
         return this.context.flushLater(this);
       case 'cancel':
         return this.cancel(mail);
       case 'returnMessages':
-        return this.giveBack(mail);
+        return this.returnMessages(mail);
       case 'rollback':
-        this.activeQueueConsumers?.prepared.delete(mail.transaction);
+        this.activeConsumers?.prepared.delete(mail.transaction);
         return;
       case 'prepare':
         return this.prepare(mail);
@@ -176,7 +168,7 @@ export abstract class BaseQueue
       case 'countDeadLetters':
       case 'bulkAction':
       case 'analyzeDispatch':
-        return (this.inspector ??= this.markUsed(this.newInspector())).receive(mail);
+        return (this.scanRunner ??= this.markUsed(this.createScanRunner())).receive(mail);
       case 'retire':
         return this.retire(mail);
     }
@@ -185,10 +177,10 @@ export abstract class BaseQueue
   flush(): void {
     if (this.isRetired) return;
     // First, or busy consumers would never let it have a page loaded. Its work is bounded, so it cannot starve them.
-    this.inspector?.step();
-    if (this.activeQueueConsumers !== null) this.markUsed(this.activeQueueConsumers);
-    this.activeWriter?.step();
-    const dispatchHasMore = this.activeWriter?.isBehind !== true && this.activeQueueConsumers?.step() === true;
+    this.scanRunner?.step();
+    if (this.activeConsumers !== null) this.markUsed(this.activeConsumers);
+    this.activeDeadLetterWriter?.step();
+    const dispatchHasMore = this.activeDeadLetterWriter?.isBehind !== true && this.activeConsumers?.step() === true;
     this.sweep.step();
     this.activeAckWriter?.flush();
     if (dispatchHasMore && this.nextStep === null) {
@@ -204,7 +196,7 @@ export abstract class BaseQueue
   }
 
   expire(entry: Entry): ExpiryResult {
-    return this.deadLetters.expire(entry);
+    return this.deadLetterWriter.expire(entry);
   }
 
   sweepAgain(): void {
@@ -212,8 +204,8 @@ export abstract class BaseQueue
   }
 
   requeued(consumer: Address): void {
-    const subscriber = this.activeQueueConsumers?.subscribers.get(consumer) ?? this.idleConsumer;
-    if (subscriber?.address === consumer) this.queueConsumers.backOff(subscriber);
+    const subscriber = this.activeConsumers?.subscribers.get(consumer) ?? this.idleConsumer;
+    if (subscriber?.address === consumer) this.consumers.backOff(subscriber);
   }
 
   tooManyGroups(): void {
@@ -222,31 +214,31 @@ export abstract class BaseQueue
   }
 
   releaseIdleParts(): boolean {
-    const { wasUsed, activeQueueConsumers: queueConsumers } = this;
+    const { wasUsed, activeConsumers: consumers } = this;
     this.wasUsed = false;
     if (this.isRetired) return true;
     if (wasUsed) return false;
-    if (this.awaitsReplies || this.activeAckWriter?.isIdle === false || this.activeWriter?.isIdle === false)
+    if (this.awaitsReplies || this.activeAckWriter?.isIdle === false || this.activeDeadLetterWriter?.isIdle === false)
       return false;
-    if (this.inspector?.isIdle === false || !this.releaseOwnParts()) return false;
-    this.inspector = this.activeWriter = null;
-    if (queueConsumers?.isIdle) {
-      this.idleConsumer = queueConsumers.subscribers.values().next().value ?? null;
+    if (this.scanRunner?.isIdle === false || !this.releaseOwnParts()) return false;
+    this.scanRunner = this.activeDeadLetterWriter = null;
+    if (consumers?.isIdle) {
+      this.idleConsumer = consumers.subscribers.values().next().value ?? null;
       this.idleConsumer?.inFlight.trim();
-      this.activeQueueConsumers = null;
+      this.activeConsumers = null;
     }
     // An outlet that is still needed is reviewed again after its next step.
-    if (this.activeQueueConsumers === null) this.activeAckWriter = null;
+    if (this.activeConsumers === null) this.activeAckWriter = null;
     this.backlog.trim();
     this.trim();
-    this.isReviewed = false;
+    this.isWatchedForIdleness = false;
     return true;
   }
 
   override report(): BacklogReport {
-    let inFlight = this.activeWriter?.size ?? 0;
+    let inFlight = this.activeDeadLetterWriter?.size ?? 0;
     let { oldestAt } = this.backlog;
-    for (const subscriber of this.activeQueueConsumers?.subscribers.values() ?? []) {
+    for (const subscriber of this.activeConsumers?.subscribers.values() ?? []) {
       inFlight += subscriber.inFlight.size;
       oldestAt = Math.min(oldestAt, subscriber.inFlight.first?.arrivedAt ?? Infinity);
     }
@@ -265,8 +257,8 @@ export abstract class BaseQueue
       cached: this.backlog.cached,
       oldestAt,
       isOldestKnown: this.backlog.isOldestKnown,
-      rejected: this.activeWriter?.size ?? 0,
-      lacksDeadLetterSpace: this.activeWriter?.isOutOfSpace ?? false,
+      rejected: this.activeDeadLetterWriter?.size ?? 0,
+      lacksDeadLetterSpace: this.activeDeadLetterWriter?.isOutOfSpace ?? false,
       retainedBytes: this.backlog.retained.total,
       damage: this.backlog.damaged?.report() ?? null,
       readFailure: this.backlog.readFailure?.reason ?? null,
@@ -286,10 +278,10 @@ export abstract class BaseQueue
   }
 
   protected enqueue(messages: readonly Message[], positions: Positions): void {
-    let place = 0;
+    let index = 0;
     for (const message of messages) {
-      const position = place < positions.length ? (positions[place] ?? 0) : 0;
-      place++;
+      const position = index < positions.length ? (positions[index] ?? 0) : 0;
+      index++;
       if (position === RESENT) {
         this.dropped.resent++;
       } else {
@@ -302,16 +294,16 @@ export abstract class BaseQueue
   }
 
   /** Only while the backlog `keepsNothingStored`. */
-  protected enqueueRun(run: StoredRange): void {
-    this.backlog.addRun(run);
-    this.enqueued += run.count;
+  protected enqueueRange(range: StoredRange): void {
+    this.backlog.addRange(range);
+    this.enqueued += range.count;
     this.sweep.step();
   }
 
   /** Has the idle review look at this actor, which has made or used a part. */
   protected markUsed<Part>(part: Part): Part {
-    if (!this.isReviewed) this.context.idleReview.add(this);
-    this.isReviewed = this.wasUsed = true;
+    if (!this.isWatchedForIdleness) this.context.idleReview.add(this);
+    this.isWatchedForIdleness = this.wasUsed = true;
     return part;
   }
 
@@ -333,7 +325,7 @@ export abstract class BaseQueue
     };
     const apply = (): void => {
       for (const { consumer, tags } of acknowledged) this.takeFrom(consumer, tags, consume);
-      this.activeQueueConsumers?.prepared.delete(transaction);
+      this.activeConsumers?.prepared.delete(transaction);
       this.ackWriter.confirmRemoved(unit);
       finishRemovals(this, unit, this.backlog, () => this.isRetired);
       this.markUsed(null);
@@ -344,54 +336,47 @@ export abstract class BaseQueue
   /** Sets aside what a transaction that is being prepared has acknowledged, and gives those of them that are stored. */
   protected holdPrepared({ transaction, acknowledged }: Request<'prepare'>): AcknowledgedMessages[] {
     const entries = this.entriesOf(acknowledged);
-    if (entries.length > 0) this.queueConsumers.prepared.set(transaction, { entries, since: this.context.now() });
-    const ofClosed = acknowledged.filter(({ consumer }) => !this.queueConsumers.isReader(this.subscriber(consumer)));
-    return this.ackWriter.heldRowsOf(entries, new Set(this.entriesOf(ofClosed)));
+    if (entries.length > 0) this.consumers.prepared.set(transaction, { entries, since: this.context.now() });
+    const ofClosed = acknowledged.filter(({ consumer }) => !this.consumers.isReader(this.subscriber(consumer)));
+    return this.ackWriter.preparedAcksOf(entries, new Set(this.entriesOf(ofClosed)));
   }
 
   /** Called when the actor is told to go, before it waits for its last replies. */
   protected stop(): void {
     this.isRetired = true;
-    this.inspector?.stop();
+    this.scanRunner?.stop();
     this.sweep.stop();
-    this.activeWriter?.discard();
+    this.activeDeadLetterWriter?.discard();
     this.backlog.stop();
     this.activeAckWriter?.flush();
     this.activeAckWriter?.stop();
   }
 
-  private openQueueConsumers(): QueueConsumers {
-    const queueConsumers = new QueueConsumers(
-      this,
-      this.backlog,
-      this.ackWriter,
-      this.policy,
-      this.topic === null,
-      this,
-    );
-    if (this.idleConsumer !== null) queueConsumers.resume(this.idleConsumer);
+  private createConsumers(): QueueConsumers {
+    const consumers = new QueueConsumers(this, this.backlog, this.ackWriter, this.policy, this.topic === null, this);
+    if (this.idleConsumer !== null) consumers.resume(this.idleConsumer);
     this.idleConsumer = null;
-    return (this.activeQueueConsumers = this.markUsed(queueConsumers));
+    return (this.activeConsumers = this.markUsed(consumers));
   }
 
   private backlogChanged(): void {
-    if (this.readerCount > 0) this.queueConsumers.backlogChanged();
+    if (this.readerCount > 0) this.consumers.backlogChanged();
     else this.wake();
   }
 
   /** Calls `done` once all that consumers have acknowledged or given up so far is synced. */
   private barrier(done: Done): void {
     const sync: Done = (refusal) => this.ackWriter.barrier((failure) => done(failure ?? refusal));
-    if (this.activeWriter === null) sync(null);
-    else this.activeWriter.barrier(sync);
+    if (this.activeDeadLetterWriter === null) sync(null);
+    else this.activeDeadLetterWriter.barrier(sync);
   }
 
-  private newInspector(): ScanRunner {
-    const { backlog, queueConsumers, ackWriter } = this;
+  private createScanRunner(): ScanRunner {
+    const { backlog, consumers, ackWriter } = this;
     return new ScanRunner({
       actor: this,
       backlog,
-      queueConsumers,
+      consumers,
       ackWriter,
       expire: (entry) => {
         if (this.expire(entry) !== 'expired') this.sweepAgain();
@@ -402,7 +387,7 @@ export abstract class BaseQueue
   }
 
   private settle({ consumer, tags, credit }: Notice<'settle'>): void {
-    if (credit) this.queueConsumers.setCredit(this.subscriber(consumer), credit);
+    if (credit) this.consumers.setCredit(this.subscriber(consumer), credit);
     this.takeFrom(consumer, tags, (entry) => {
       this.noteConsumed(entry);
       this.ackWriter.remove(entry);
@@ -419,14 +404,14 @@ export abstract class BaseQueue
     const entries: Entry[] = [];
     for (const { consumer, tags } of acknowledged) {
       const { inFlight } = this.subscriber(consumer);
-      forEachTag(tags, (tag) => entries.push(known(inFlight.get(tag))));
+      forEachTag(tags, (tag) => entries.push(requireEntry(inFlight.get(tag))));
     }
     return entries;
   }
 
   private reject({ consumer, tags, cause }: Notice<'reject'>): void {
-    const death: DeadLetterCause = cause === null ? EXPIRED : { reason: 'poisoned', cause };
-    this.takeFrom(consumer, tags, (entry) => this.deadLetters.reject(entry, death, consumer));
+    const failure: DeadLetterCause = cause === null ? EXPIRED : { reason: 'poisoned', cause };
+    this.takeFrom(consumer, tags, (entry) => this.deadLetterWriter.reject(entry, failure, consumer));
     this.context.flushLater(this);
   }
 
@@ -445,29 +430,29 @@ export abstract class BaseQueue
       const entry = inFlight.remove(tag);
       if (entry) held.push([tag, entry]);
     });
-    this.queueConsumers.putBack(inFlight.takeAll());
+    this.consumers.putBack(inFlight.takeAll());
     for (const [tag, entry] of held) inFlight.push(tag, entry);
-    this.queueConsumers.remove(subscriber);
-    if (held.length === 0) this.queueConsumers.subscribers.delete(subscriber.address);
-    this.backlog.setHasReaders(this.queueConsumers.readerCount > 0);
+    this.consumers.remove(subscriber);
+    if (held.length === 0) this.consumers.subscribers.delete(subscriber.address);
+    this.backlog.setHasReaders(this.consumers.readerCount > 0);
     this.barrier((failure) => this.conclude(request, failure));
   }
 
-  private giveBack({ consumer, tags }: AcknowledgedTags): void {
+  private returnMessages({ consumer, tags }: AcknowledgedTags): void {
     const entries: Entry[] = [];
     this.takeFrom(consumer, tags, (entry) => entries.push(entry));
-    this.queueConsumers.putBack(entries);
+    this.consumers.putBack(entries);
   }
 
   private takeFrom(consumer: Address, tags: TagRanges, use: (entry: Entry) => void): void {
     const subscriber = this.subscriber(consumer);
-    forEachTag(tags, (tag) => use(known(subscriber.inFlight.remove(tag))));
-    if (subscriber.inFlight.size === 0 && !this.queueConsumers.isReader(subscriber))
-      this.queueConsumers.subscribers.delete(consumer);
+    forEachTag(tags, (tag) => use(requireEntry(subscriber.inFlight.remove(tag))));
+    if (subscriber.inFlight.size === 0 && !this.consumers.isReader(subscriber))
+      this.consumers.subscribers.delete(consumer);
   }
 
   private subscriber(address: Address): Subscriber {
-    const subscriber = this.queueConsumers.subscribers.get(address);
+    const subscriber = this.consumers.subscribers.get(address);
     invariant(subscriber, 'only a subscriber settles messages');
     return subscriber;
   }
@@ -477,7 +462,7 @@ export abstract class BaseQueue
     if (refusal) return this.conclude(request, refusal);
     this.stop();
     this.context.retire(this, () => {
-      for (const entry of this.activeQueueConsumers?.inFlight() ?? []) this.backlog.release(entry);
+      for (const entry of this.activeConsumers?.inFlight() ?? []) this.backlog.release(entry);
       this.backlog.discard();
       this.context.counters.keepCountsOf(this.report());
       this.conclude(request, null);
@@ -485,7 +470,7 @@ export abstract class BaseQueue
   }
 }
 
-function known(entry: Entry | undefined): Entry {
+function requireEntry(entry: Entry | undefined): Entry {
   invariant(entry, 'a consumer settles only what it has');
   return entry;
 }

@@ -14,7 +14,7 @@ export function storeBranchPart(
   sent: readonly Message[] = [],
 ): void {
   const { branch, atomicGroup } = request;
-  const unitOf = (piece: readonly Message[]): WriteBatch => {
+  const batchOf = (piece: readonly Message[]): WriteBatch => {
     if (part === null) return [];
     const messages = [...part.messages, ...piece.map(({ packed }) => packed)];
     return messages.length + part.held.length > 0 ? [{ op: 'addBranchPart', branch, part: { ...part, messages } }] : [];
@@ -22,6 +22,6 @@ export function storeBranchPart(
   const done = ({ failure }: Outcome<unknown>): void => actor.conclude(request, failure);
   const bytes = sent.reduce((sum, { size }) => sum + size, 0);
   if (isTooLarge(bytes, atomicGroup, actor.context))
-    writeInPieces(actor, { unit: [], atomicGroup }, sent, unitOf, done);
-  else actor.ask(STORE, { kind: 'write', unit: unitOf(sent), urgent: true, atomicGroup }, done);
+    writeInPieces(actor, { unit: [], atomicGroup }, sent, batchOf, done);
+  else actor.ask(STORE, { kind: 'write', unit: batchOf(sent), urgent: true, atomicGroup }, done);
 }

@@ -10,7 +10,6 @@ import type { BlockedProducer, DropCounts } from '../system/reports.js';
 import type { DestinationUsage } from '../flow-control/admission.js';
 import { storeBranchPart } from './branch-part.js';
 import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
-import { EXPIRED } from '../dead-letters/dead-letter.js';
 import { isTooLarge, writeInPieces } from './large-write.js';
 import { ProducerFlowControl } from '../flow-control/producer-flow-control.js';
 import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
@@ -38,7 +37,7 @@ export interface PendingDequeue {
   apply(): void;
 }
 
-interface Uncommitted {
+interface OpenTransaction {
   readonly messages: Message[];
   bytes: number;
   readonly sender: Sender;
@@ -47,7 +46,7 @@ interface Uncommitted {
 }
 
 /** Messages that are to enter together. */
-interface Arrival {
+interface EnqueueRequest {
   readonly messages: readonly Message[];
   readonly sender: Sender | null;
   readonly reach: DeliveryScope;
@@ -58,13 +57,13 @@ interface Arrival {
 interface Piece {
   /** With those that have expired. */
   readonly messages: readonly Message[];
-  readonly change: PendingEnqueue;
+  readonly planned: PendingEnqueue;
 }
 
 /** How many pieces of a large commit enter in one turn. */
 const PIECES_PER_TURN = 4;
 
-const NO_CONSUMPTION: PendingDequeue = { unit: [], apply: () => {} };
+const NO_DEQUEUE: PendingDequeue = { unit: [], apply: () => {} };
 const ABANDONED: Failure = {
   code: 'limit-reached',
   reason: 'The message was dropped while it waited for room',
@@ -72,7 +71,7 @@ const ABANDONED: Failure = {
 
 /** The way into a queue or a topic: admission, uncommitted sends, and the trip through the store. */
 export class EnqueuePipeline {
-  private readonly uncommitted = new Map<TransactionId, Uncommitted>();
+  private readonly uncommitted = new Map<TransactionId, OpenTransaction>();
   /** How many writes each sender has in the store's hands. */
   private readonly writing = new Map<Address, number>();
   private readonly flowControl: ProducerFlowControl;
@@ -109,11 +108,11 @@ export class EnqueuePipeline {
       case 'send':
         return mail.isAbandoned ? this.abandon(mail) : this.flowControl.offer(mail);
       case 'enqueueInternal':
-        return this.enqueue(mail, { ...mail, sender: null }, NO_CONSUMPTION);
+        return this.enqueue(mail, { ...mail, sender: null }, NO_DEQUEUE);
       case 'rollback':
         return this.rollBack(mail.transaction);
       case 'dropBlocked':
-        this.dropParked((send) => send.from === mail.connection);
+        this.dropWaiting((send) => send.from === mail.connection);
         return this.flowControl.blocked.gone(mail.connection);
     }
   }
@@ -127,21 +126,21 @@ export class EnqueuePipeline {
     storeBranchPart(this.actor, request, owner === null ? null : { owner, clientId, messages: [], held }, messages);
   }
 
-  commit(request: Request<'commit'>, consumption: PendingDequeue = NO_CONSUMPTION): void {
+  commit(request: Request<'commit'>, dequeue: PendingDequeue = NO_DEQUEUE): void {
     const { transaction, atomicGroup } = request;
     const pending = this.uncommitted.get(transaction);
     if (pending && isTooLarge(pending.bytes, atomicGroup, this.actor.context)) {
-      return this.commitInPieces(request, pending, consumption);
+      return this.commitInPieces(request, pending, dequeue);
     }
     const sent = this.takeUncommitted(transaction);
-    const arrival = {
+    const incoming = {
       messages: sent?.messages ?? [],
       sender: sent?.sender ?? null,
       reach: 'all',
       atomicGroup,
     } as const;
     // A commit that fails is followed by a rollback or, for a prepared branch, by another try.
-    this.enqueue(request, arrival, consumption, () => {
+    this.enqueue(request, incoming, dequeue, () => {
       if (sent === undefined || this.isDiscarded) return;
       this.keepUncommitted(transaction, sent.messages, sent.sender).isPrepared = sent.isPrepared;
     });
@@ -169,20 +168,19 @@ export class EnqueuePipeline {
   /** Lets go of everything, when the destination goes. */
   discard(): void {
     this.isDiscarded = true;
-    this.dropParked(() => true);
+    this.dropWaiting(() => true);
     this.flowControl.blocked.gone(null);
     for (const transaction of this.uncommitted.keys()) this.takeUncommitted(transaction);
   }
 
   private admit(send: Request<'send'>): void {
     const { messages, transaction, sender } = send;
-    if (transaction === 0)
-      return this.enqueue(send, { messages, sender, reach: 'all', atomicGroup: null }, NO_CONSUMPTION);
+    if (transaction === 0) return this.enqueue(send, { messages, sender, reach: 'all', atomicGroup: null }, NO_DEQUEUE);
     this.keepUncommitted(transaction, messages, sender);
     this.actor.conclude(send, null);
   }
 
-  private keepUncommitted(transaction: TransactionId, messages: readonly Message[], sender: Sender): Uncommitted {
+  private keepUncommitted(transaction: TransactionId, messages: readonly Message[], sender: Sender): OpenTransaction {
     const { context } = this.actor;
     const sent = this.uncommitted.get(transaction) ?? {
       messages: [],
@@ -203,7 +201,7 @@ export class EnqueuePipeline {
   }
 
   private rollBack(transaction: TransactionId): void {
-    for (const { send, blockedAt } of this.flowControl.remove((parked) => parked.transaction === transaction)) {
+    for (const { send, blockedAt } of this.flowControl.remove((waiting) => waiting.transaction === transaction)) {
       // One that had met no limit has only been undone, like those that were admitted.
       if (blockedAt === null) this.actor.conclude(send, null);
       else this.abandon(send);
@@ -212,22 +210,27 @@ export class EnqueuePipeline {
     this.recheckBlockedSends();
   }
 
-  private takeUncommitted(transaction: TransactionId): Uncommitted | undefined {
+  private takeUncommitted(transaction: TransactionId): OpenTransaction | undefined {
     const sent = this.uncommitted.get(transaction);
     this.uncommitted.delete(transaction);
     for (const message of sent?.messages ?? []) this.actor.context.memory.release(message);
     return sent;
   }
 
-  private enqueue(request: ReplyAddress, arrival: Arrival, consumption: PendingDequeue, onFailure?: () => void): void {
-    const { messages, sender, reach, atomicGroup } = arrival;
+  private enqueue(
+    request: ReplyAddress,
+    incoming: EnqueueRequest,
+    dequeue: PendingDequeue,
+    onFailure?: () => void,
+  ): void {
+    const { messages, sender, reach, atomicGroup } = incoming;
     const now = this.actor.context.now();
     // A moved message enters even if it has expired: dead-lettered outside the move's unit, a crash would lose it.
     const expired =
       sender === null && atomicGroup !== null ? [] : messages.filter((message) => message.hasExpired(now));
     const live = expired.length === 0 ? messages : messages.filter((message) => !message.hasExpired(now));
-    const change = this.target.plan(live, sender, reach);
-    const unit = consumption.unit.length === 0 ? change.unit : [...change.unit, ...consumption.unit];
+    const planned = this.target.plan(live, sender, reach);
+    const unit = dequeue.unit.length === 0 ? planned.unit : [...planned.unit, ...dequeue.unit];
     const bytes = live.reduce((sum, message) => sum + message.size, 0);
     this.flowControl.bytesInTransit += bytes;
     const done: Done = (failure) => {
@@ -238,8 +241,8 @@ export class EnqueuePipeline {
       this.actor.conclude(request, failure);
     };
     const apply = (result: WriteBatchResult): void => {
-      consumption.apply();
-      change.apply(result, (failure) => this.expire(expired, () => done(failure)));
+      dequeue.apply();
+      planned.apply(result, (failure) => this.expire(expired, () => done(failure)));
     };
 
     const { from } = request;
@@ -257,7 +260,7 @@ export class EnqueuePipeline {
   }
 
   /** The messages stay counted until they have entered. */
-  private commitInPieces(request: Request<'commit'>, sent: Uncommitted, consumption: PendingDequeue): void {
+  private commitInPieces(request: Request<'commit'>, sent: OpenTransaction, dequeue: PendingDequeue): void {
     const { actor, target } = this;
     const { transaction, atomicGroup, from } = request;
     const pieces: Piece[] = [];
@@ -266,9 +269,9 @@ export class EnqueuePipeline {
       const now = actor.context.now();
       for (const message of messages) if (message.hasExpired(now)) expired.push(message);
       const live = messages.filter((message) => !message.hasExpired(now));
-      const change = target.plan(live, sent.sender, 'all');
-      pieces.push({ messages, change });
-      return change.unit;
+      const planned = target.plan(live, sent.sender, 'all');
+      pieces.push({ messages, planned });
+      return planned.unit;
     };
     const written = (outcome: Outcome<WriteBatchResult>): void => {
       if (this.deferred) return void this.deferred.push(() => written(outcome));
@@ -278,8 +281,8 @@ export class EnqueuePipeline {
         if (this.isDiscarded) this.takeUncommitted(transaction);
         return actor.conclude(request, outcome.failure);
       }
-      consumption.apply();
-      this.enter(pieces, outcome.value, (failure) => {
+      dequeue.apply();
+      this.applyPieces(pieces, outcome.value, (failure) => {
         this.endWrite(from);
         const bytes = expired.reduce((sum, { size }) => sum - size, sent.bytes);
         actor.context.counters.of(target.destination).enqueuedBytes += bytes;
@@ -288,14 +291,14 @@ export class EnqueuePipeline {
     };
     this.uncommitted.delete(transaction);
     this.writing.set(from, (this.writing.get(from) ?? 0) + 1);
-    writeInPieces(actor, { unit: consumption.unit, atomicGroup }, sent.messages, plan, written);
+    writeInPieces(actor, { unit: dequeue.unit, atomicGroup }, sent.messages, plan, written);
   }
 
-  private enter(pieces: readonly Piece[], result: WriteBatchResult, done: Done): void {
+  private applyPieces(pieces: readonly Piece[], result: WriteBatchResult, done: Done): void {
     const { actor } = this;
     const deferred: (() => void)[] = (this.deferred = []);
     let taken = 0;
-    const enterFrom = (index: number, failure: Failure | null): void => {
+    const applyFrom = (index: number, failure: Failure | null): void => {
       const piece = pieces[index];
       if (piece === undefined) {
         this.deferred = null;
@@ -303,17 +306,17 @@ export class EnqueuePipeline {
         for (const written of deferred) written();
         return;
       }
-      const own = result.slice(taken, (taken += piece.change.unit.filter(hasResult).length));
+      const own = result.slice(taken, (taken += piece.planned.unit.filter(hasResult).length));
       for (const message of piece.messages) actor.context.memory.release(message);
       this.recheckBlockedSends();
-      piece.change.apply(own, (pieceFailure) => {
-        const goOn = (): void => enterFrom(index + 1, failure ?? pieceFailure);
+      piece.planned.apply(own, (pieceFailure) => {
+        const goOn = (): void => applyFrom(index + 1, failure ?? pieceFailure);
         if ((index + 1) % PIECES_PER_TURN !== 0) return goOn();
         // Unlike a timer, a request also keeps a destination that is being deleted until all has entered.
         actor.request(STORE, { kind: 'write', unit: [], urgent: true, atomicGroup: null }, goOn);
       });
     };
-    enterFrom(0, null);
+    applyFrom(0, null);
   }
 
   private endWrite(sender: Address): void {
@@ -326,10 +329,10 @@ export class EnqueuePipeline {
   private expire(messages: readonly Message[], then: () => void): void {
     if (messages.length === 0) return then();
     this.target.dropped.expired += messages.length;
-    new DeadLetterOutbox(this.actor).expire(messages, EXPIRED, then);
+    new DeadLetterOutbox(this.actor).expire(messages, then);
   }
 
-  private dropParked(isUnwanted: (send: Request<'send'>) => boolean): void {
+  private dropWaiting(isUnwanted: (send: Request<'send'>) => boolean): void {
     for (const { send } of this.flowControl.remove(isUnwanted)) this.abandon(send);
   }
 

@@ -27,8 +27,8 @@ export function splitLargeRemoval(removal: WriteBatch, atomicGroup: AtomicGroup 
 }
 
 /** After that commit. The store takes these a few at a time, and the backlog passes over the messages until then. */
-export function finishRemovals(actor: Actor, unit: WriteBatch, backlog: Backlog, isRetired: () => boolean): void {
-  for (const operation of unit) {
+export function finishRemovals(actor: Actor, batch: WriteBatch, backlog: Backlog, isRetired: () => boolean): void {
+  for (const operation of batch) {
     if (operation.op !== 'removeLater') continue;
     const { lane, positions } = operation;
     const [first = 0] = positions;

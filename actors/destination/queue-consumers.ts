@@ -1,4 +1,3 @@
-import type { Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
@@ -35,19 +34,19 @@ export class QueueConsumers {
   /** What each prepared transaction has acknowledged. Browsers do not see it. */
   readonly prepared = new Map<TransactionId, { readonly entries: readonly Entry[]; readonly since: number }>();
   readonly dispatcher: Dispatcher;
-  private readonly browses = new Map<Subscriber, QueueBrowser | null>();
+  private readonly browsers = new Map<Subscriber, QueueBrowser | null>();
   private served = new Set<Subscriber>();
   private readonly draining = new Set<Subscriber>();
   /** Those that lend credit and have found nothing since the backlog last changed. */
-  private readonly asleep = new Set<Subscriber>();
-  private readonly toWake = new Set<Subscriber>();
+  private readonly awaitingMessages = new Set<Subscriber>();
+  private readonly toNotify = new Set<Subscriber>();
   private dispatched: Entry[] = [];
   private backingOff = 0;
 
   constructor(
     private readonly actor: Actor<BacklogContext>,
     private readonly backlog: Backlog,
-    private readonly ledger: AckWriter,
+    private readonly ackWriter: AckWriter,
     private readonly policy: Policy,
     consumersCompete: boolean,
     private readonly events: QueueConsumersEvents,
@@ -64,7 +63,7 @@ export class QueueConsumers {
   }
 
   get readerCount(): number {
-    return this.dispatcher.consumerCount + this.browses.size;
+    return this.dispatcher.consumerCount + this.browsers.size;
   }
 
   get hasConsumers(): boolean {
@@ -87,7 +86,7 @@ export class QueueConsumers {
   resume(subscriber: Subscriber): void {
     this.subscribers.set(subscriber.address, subscriber);
     this.dispatcher.add(subscriber, false);
-    if (subscriber.grantsCreditOnDemand) this.asleep.add(subscriber);
+    if (subscriber.grantsCreditOnDemand) this.awaitingMessages.add(subscriber);
   }
 
   /** Holds back from the consumer what arrives from now on, for a moment, so that a failing letter cannot spin. */
@@ -103,10 +102,6 @@ export class QueueConsumers {
     });
   }
 
-  isWanted(message: Message): boolean {
-    return this.dispatcher.matchesAnyConsumer(message);
-  }
-
   inFlight(): Entry[] {
     return [...this.subscribers.values()].flatMap((subscriber) => subscriber.inFlight.values());
   }
@@ -115,9 +110,9 @@ export class QueueConsumers {
     const subscriber = new Subscriber(request.from, request);
     this.subscribers.set(subscriber.address, subscriber);
     if (request.browser)
-      this.browses.set(subscriber, new QueueBrowser(subscriber, this.backlog, this.browsableInFlight()));
+      this.browsers.set(subscriber, new QueueBrowser(subscriber, this.backlog, this.browsableInFlight()));
     else this.dispatcher.add(subscriber, request.exclusive);
-    if (subscriber.grantsCreditOnDemand) this.toWake.add(subscriber);
+    if (subscriber.grantsCreditOnDemand) this.toNotify.add(subscriber);
   }
 
   /** Stands in for the consumer that held these for a prepared transaction, before the broker started. */
@@ -130,9 +125,9 @@ export class QueueConsumers {
   }
 
   remove(subscriber: Subscriber): void {
-    this.browses.get(subscriber)?.close();
-    if (!this.browses.delete(subscriber)) this.dispatcher.remove(subscriber);
-    for (const set of [this.served, this.asleep, this.toWake]) set.delete(subscriber);
+    this.browsers.get(subscriber)?.close();
+    if (!this.browsers.delete(subscriber)) this.dispatcher.remove(subscriber);
+    for (const set of [this.served, this.awaitingMessages, this.toNotify]) set.delete(subscriber);
     if (this.draining.has(subscriber)) this.endDrain(subscriber, false);
     // An exclusive owner may have gone.
     this.backlogChanged();
@@ -151,7 +146,7 @@ export class QueueConsumers {
   drain(subscriber: Subscriber, request: Request<'drain'>): void {
     subscriber.drain = request;
     this.draining.add(subscriber);
-    this.asleep.delete(subscriber);
+    this.awaitingMessages.delete(subscriber);
     this.setCredit(subscriber, request.credit);
   }
 
@@ -162,9 +157,9 @@ export class QueueConsumers {
 
   /** Something may now be there for those that found nothing before. */
   backlogChanged(): void {
-    if (this.asleep.size > 0) {
-      for (const subscriber of this.asleep) this.toWake.add(subscriber);
-      this.asleep.clear();
+    if (this.awaitingMessages.size > 0) {
+      for (const subscriber of this.awaitingMessages) this.toNotify.add(subscriber);
+      this.awaitingMessages.clear();
     }
     this.events.wake();
   }
@@ -174,23 +169,23 @@ export class QueueConsumers {
     for (const subscriber of this.draining) subscriber.isSearching = false;
     let hasMore = this.dispatcher.step(this.actor.context.backlogs.searches);
     const complete: Subscriber[] = [];
-    for (const [browser, browse] of this.browses) {
-      const state = browse?.step(this.actor.context.now(), () => this.served.add(browser));
+    for (const [browser, queueBrowser] of this.browsers) {
+      const state = queueBrowser?.step(this.actor.context.now(), () => this.served.add(browser));
       if (state === 'more') hasMore = true;
       if (state === 'complete') complete.push(browser);
     }
     this.sendBatches();
     for (const browser of complete) {
-      this.browses.get(browser)?.close();
-      this.browses.set(browser, null);
-      this.tell(() => this.actor.context.send(browser.address, { kind: 'browsed', source: this.actor.address }));
+      this.browsers.get(browser)?.close();
+      this.browsers.set(browser, null);
+      this.sendInOrder(() => this.actor.context.send(browser.address, { kind: 'browsed', source: this.actor.address }));
     }
     for (const subscriber of this.draining) {
-      const mayHaveMore = subscriber.isSearching && (this.backlog.waiting > 0 || this.browses.has(subscriber));
+      const mayHaveMore = subscriber.isSearching && (this.backlog.waiting > 0 || this.browsers.has(subscriber));
       if (!subscriber.hasCredit) this.endDrain(subscriber, true);
       else if (!mayHaveMore) this.endDrain(subscriber, false);
     }
-    if (this.toWake.size > 0) this.wakeLenders();
+    if (this.toNotify.size > 0) this.notifyAvailable();
     return hasMore;
   }
 
@@ -206,15 +201,15 @@ export class QueueConsumers {
       (subscriber) => [subscriber.address, subscriber.takeBatch(actor.address)] as const,
     );
     this.served = new Set();
-    this.tell(() => {
+    this.sendInOrder(() => {
       for (const [address, batch] of batches) actor.context.send(address, batch);
     });
   }
 
   /** With `persistJMSRedelivered`, deliveries wait for their marks to be stored, and all that follows waits for them. */
-  private tell(send: () => void): void {
+  private sendInOrder(send: () => void): void {
     if (!this.policy.persistJMSRedelivered) return send();
-    const unit = this.ledger.redeliveryOperations(this.dispatched, 1);
+    const unit = this.ackWriter.redeliveryOperations(this.dispatched, 1);
     this.dispatched = [];
     this.actor.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, send);
   }
@@ -225,22 +220,25 @@ export class QueueConsumers {
     this.draining.delete(subscriber);
     subscriber.giveUpCredit();
     this.dispatcher.creditChanged(subscriber);
-    if (subscriber.grantsCreditOnDemand && !mayHaveMore && this.isReader(subscriber)) this.asleep.add(subscriber);
-    if (drain) this.tell(() => this.actor.answer(drain, mayHaveMore));
+    if (subscriber.grantsCreditOnDemand && !mayHaveMore && this.isReader(subscriber))
+      this.awaitingMessages.add(subscriber);
+    if (drain) this.sendInOrder(() => this.actor.answer(drain, mayHaveMore));
   }
 
   isReader(subscriber: Subscriber): boolean {
-    return this.browses.has(subscriber) || this.dispatcher.has(subscriber);
+    return this.browsers.has(subscriber) || this.dispatcher.has(subscriber);
   }
 
-  private wakeLenders(): void {
-    for (const subscriber of this.toWake) {
-      if (this.backlog.waiting > 0 || this.browses.get(subscriber)) {
-        this.tell(() => this.actor.context.send(subscriber.address, { kind: 'available', source: this.actor.address }));
+  private notifyAvailable(): void {
+    for (const subscriber of this.toNotify) {
+      if (this.backlog.waiting > 0 || this.browsers.get(subscriber)) {
+        this.sendInOrder(() =>
+          this.actor.context.send(subscriber.address, { kind: 'available', source: this.actor.address }),
+        );
       } else {
-        this.asleep.add(subscriber);
+        this.awaitingMessages.add(subscriber);
       }
     }
-    this.toWake.clear();
+    this.toNotify.clear();
   }
 }

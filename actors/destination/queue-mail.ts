@@ -8,7 +8,7 @@ import type {
   BulkAction,
   DispatchAnalysis,
 } from '../admin/admin-mail.js';
-import type { StoredRange } from '../backlog/stored-range.js';
+import type { StoredRange } from '../backlog/entry.js';
 import type { DeliveryMail } from '../consumer/delivery-mail.js';
 import type { Address } from '../system/address.js';
 import type { TagRanges, AcknowledgedTags, TransactionMail, DestinationMail } from './enqueue-mail.js';

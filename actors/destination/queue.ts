@@ -70,7 +70,7 @@ export class Queue extends BaseQueue implements EnqueueTarget {
       case 'send':
       case 'enqueueInternal': {
         if (mail.reach !== 'selected') return this.pipeline.receive(mail);
-        const messages = mail.messages.filter((message) => this.queueConsumers.isWanted(message));
+        const messages = mail.messages.filter((message) => this.consumers.dispatcher.matchesAnyConsumer(message));
         return this.pipeline.receive({ ...mail, messages });
       }
       case 'dropBlocked':
@@ -95,8 +95,8 @@ export class Queue extends BaseQueue implements EnqueueTarget {
   plan(messages: readonly Message[], sender: Sender | null): PendingEnqueue {
     const appends = new AppendBuilder(this.id, this.policy, sender);
     if (this.stores) {
-      messages.forEach((message, place) => {
-        if (message.persistent) appends.add(message, place, null);
+      messages.forEach((message, index) => {
+        if (message.persistent) appends.add(message, index, null);
       });
     }
     return {
@@ -114,7 +114,7 @@ export class Queue extends BaseQueue implements EnqueueTarget {
 
   protected override stop(): void {
     this.activePipeline?.discard();
-    if (this.readerCount > 0) this.queueConsumers.endDrains();
+    if (this.readerCount > 0) this.consumers.endDrains();
     super.stop();
   }
 }

@@ -6,7 +6,7 @@ import type { UsageContext } from '../system/usage-context.js';
 
 const MIN_TRIM_INTERVAL_MS = 1000;
 
-interface Remembered {
+interface BufferedMessage {
   readonly serial: number;
   readonly message: Message;
   readonly arrivedAt: number;
@@ -14,7 +14,7 @@ interface Remembered {
 
 /** A topic's latest messages, for retroactive subscribers. */
 export class RecoveryBuffer {
-  private readonly remembered = new SequenceList<Remembered>();
+  private readonly messages = new SequenceList<BufferedMessage>();
   private bytes = 0;
   private lastSerial = 0;
   private timer: Timer | null = null;
@@ -29,7 +29,7 @@ export class RecoveryBuffer {
     for (const message of messages) {
       this.context.memory.hold(message, this.context.memory.general);
       this.bytes += message.size;
-      this.remembered.push(++this.lastSerial, { serial: this.lastSerial, message, arrivedAt });
+      this.messages.push(++this.lastSerial, { serial: this.lastSerial, message, arrivedAt });
     }
     this.trim();
   }
@@ -37,20 +37,20 @@ export class RecoveryBuffer {
   replay(): Message[] {
     this.trim();
     const now = this.context.now();
-    return this.remembered.values().flatMap(({ message }) => (message.hasExpired(now) ? [] : message));
+    return this.messages.values().flatMap(({ message }) => (message.hasExpired(now) ? [] : message));
   }
 
   discard(): void {
-    for (const remembered of this.remembered.values()) this.forget(remembered);
+    for (const buffered of this.messages.values()) this.evict(buffered);
   }
 
   private trim(): void {
     const { policy, context } = this;
     const now = context.now();
-    for (let oldest = this.remembered.first; oldest && this.isSurplus(oldest, now); oldest = this.remembered.first) {
-      this.forget(oldest);
+    for (let oldest = this.messages.first; oldest && this.exceedsPolicy(oldest, now); oldest = this.messages.first) {
+      this.evict(oldest);
     }
-    if (policy.kind !== 'timed' || this.remembered.size === 0) return;
+    if (policy.kind !== 'timed' || this.messages.size === 0) return;
     // A quiet topic has to give its memory back too.
     this.timer ??= context.after(Math.max(policy.recoverDuration, MIN_TRIM_INTERVAL_MS), () => {
       this.timer = null;
@@ -58,13 +58,13 @@ export class RecoveryBuffer {
     });
   }
 
-  private isSurplus(oldest: Remembered, now: number): boolean {
+  private exceedsPolicy(oldest: BufferedMessage, now: number): boolean {
     const { policy } = this;
     switch (policy.kind) {
       case 'lastImage':
-        return this.remembered.size > 1;
+        return this.messages.size > 1;
       case 'fixedCount':
-        return this.remembered.size > policy.maximumSize;
+        return this.messages.size > policy.maximumSize;
       case 'fixedSize':
         return this.bytes > policy.maximumSize;
       case 'timed':
@@ -72,8 +72,8 @@ export class RecoveryBuffer {
     }
   }
 
-  private forget({ serial, message }: Remembered): void {
-    this.remembered.remove(serial);
+  private evict({ serial, message }: BufferedMessage): void {
+    this.messages.remove(serial);
     this.bytes -= message.size;
     this.context.memory.release(message);
   }

@@ -25,21 +25,21 @@ export class SubscriptionQueue extends BaseQueue {
   }
 
   override receive(mail: MailOf<SubscriptionQueueMail>): void {
-    if (mail.kind === 'arrived') this.collect(mail);
+    if (mail.kind === 'arrived') this.enqueueFromTopic(mail);
     else super.receive(mail);
   }
 
   override flush(): void {
     super.flush();
-    if (this.policy.advisoryForSlowConsumers) this.watchSubscriber();
+    if (this.policy.advisoryForSlowConsumers) this.detectSlowConsumer();
   }
 
   /** It falls behind when messages wait for room in its window, and has caught up when none wait. */
-  private watchSubscriber(): void {
+  private detectSlowConsumer(): void {
     const reader =
       this.backlog.waiting === 0 || this.readerCount === 0
         ? undefined
-        : [...this.queueConsumers.subscribers.values()].find((subscriber) => this.queueConsumers.isReader(subscriber));
+        : [...this.consumers.subscribers.values()].find((subscriber) => this.consumers.isReader(subscriber));
     if (reader === undefined) {
       this.isBehind = false;
     } else if (!this.isBehind && !reader.hasCredit && reader.inFlight.size > 0) {
@@ -48,14 +48,14 @@ export class SubscriptionQueue extends BaseQueue {
     }
   }
 
-  private collect({ messages, positions, run }: Notice<'arrived'>): void {
-    if (run !== null && this.backlog.skipsCaching) return this.enqueueRun(run);
+  private enqueueFromTopic({ messages, positions, run }: Notice<'arrived'>): void {
+    if (run !== null && this.backlog.skipsCaching) return this.enqueueRange(run);
     // A replay has no positions. It is for a subscriber that is on its way in.
     const isReplay = positions.length === 0;
     if (isReplay || this.context.settings.keepDurableSubsActive || this.readerCount > 0) {
       return this.enqueue(messages, positions);
     }
-    const stored = messages.filter((_, place) => positions[place] !== 0);
+    const stored = messages.filter((_, index) => positions[index] !== 0);
     const count = messages.length - stored.length;
     this.dropped.offline += count;
     this.context.counters.of(this.destination).offline += count;
@@ -76,12 +76,12 @@ export class SubscriptionQueue extends BaseQueue {
   }
 
   protected commit(request: Request<'commit'>): void {
-    const consumption = this.dequeueFor(request);
+    const dequeue = this.dequeueFor(request);
     this.request(
       STORE,
-      { kind: 'write', unit: consumption.unit, urgent: true, atomicGroup: request.atomicGroup },
+      { kind: 'write', unit: dequeue.unit, urgent: true, atomicGroup: request.atomicGroup },
       (failure) => {
-        if (failure === null) consumption.apply();
+        if (failure === null) dequeue.apply();
         this.conclude(request, failure);
       },
     );

@@ -1,14 +1,13 @@
 import type { Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
 import type { StoreId } from '../../model/store/store-operations.js';
-import { laneFor } from '../backlog/entry.js';
+import { laneFor, type StoredRange } from '../backlog/entry.js';
 import type { StoredTopic } from '../backlog/paging/pager.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Notice } from '../system/mail.js';
 import { RESENT, type AppendBuilder, type Positions } from './append-builder.js';
 import type { SharedSubscription } from './subscription-table.js';
-import type { StoredRange } from '../backlog/stored-range.js';
 import type { DeliveryScope } from './enqueue-mail.js';
 import type { SubscriptionQueueMail } from './queue-mail.js';
 
@@ -21,7 +20,7 @@ export interface DurableMember {
 
 /** The subscription queues of one topic's durable subscriptions, and which messages each of them gets. */
 export class TopicSubscriptionQueues implements StoredTopic {
-  private readonly holders = new Map<Address, DurableMember>();
+  private readonly members = new Map<Address, DurableMember>();
 
   constructor(
     private readonly context: Context,
@@ -30,19 +29,19 @@ export class TopicSubscriptionQueues implements StoredTopic {
   ) {}
 
   get size(): number {
-    return this.holders.size;
+    return this.members.size;
   }
 
   /** `past` is what a retroactive subscription starts with. It is not stored for it. */
-  add(holder: DurableMember, past: readonly Message[]): void {
-    this.holders.set(holder.address, holder);
-    this.hand(holder, past, placesFor(holder, past, null), null);
+  add(member: DurableMember, replay: readonly Message[]): void {
+    this.members.set(member.address, member);
+    this.sendTo(member, replay, selectedIndexes(member, replay, null), null);
   }
 
   remove(address: Address): DurableMember | undefined {
-    const holder = this.holders.get(address);
-    this.holders.delete(address);
-    return holder;
+    const member = this.members.get(address);
+    this.members.delete(address);
+    return member;
   }
 
   /** Adds to `appends` what has to be stored, and returns the function that hands the messages out afterwards. */
@@ -52,27 +51,27 @@ export class TopicSubscriptionQueues implements StoredTopic {
     reach: DeliveryScope,
     appends: AppendBuilder,
   ): (positions: Positions) => void {
-    const shares = new Map<DurableMember, readonly number[] | null>();
-    for (const holder of this.holders.values()) {
+    const selections = new Map<DurableMember, readonly number[] | null>();
+    for (const member of this.members.values()) {
       // A subscription queue's selector has passed a message that comes back to it, and is not asked again.
-      if (typeof reach === 'number') shares.set(holder, holder.id === reach ? null : []);
-      else shares.set(holder, placesFor(holder, messages, clientId));
+      if (typeof reach === 'number') selections.set(member, member.id === reach ? null : []);
+      else selections.set(member, selectedIndexes(member, messages, clientId));
     }
-    if (messages.some((message) => message.persistent)) addAppends(messages, shares, appends);
+    if (messages.some((message) => message.persistent)) addAppends(messages, selections, appends);
     return (positions) => {
       // Those that take the whole batch share one notice, which keeps the work for each of them constant.
       let whole: Notice<'arrived'> | undefined;
-      for (const holder of this.holders.values()) {
-        const places = shares.get(holder);
-        if (places === null) this.context.send(holder.address, (whole ??= this.arrivalOf(messages, positions)));
-        else if (places !== undefined) this.hand(holder, messages, places, positions);
+      for (const member of this.members.values()) {
+        const indexes = selections.get(member);
+        if (indexes === null) this.context.send(member.address, (whole ??= this.noticeOf(messages, positions)));
+        else if (indexes !== undefined) this.sendTo(member, messages, indexes, positions);
         // It came while these were being stored, so they are in neither its replay nor its share.
-        else if (holder.retroactive && reach === 'all') {
-          const selected = placesFor(holder, messages, clientId) ?? [...messages.keys()];
-          this.hand(
-            holder,
+        else if (member.retroactive && reach === 'all') {
+          const selected = selectedIndexes(member, messages, clientId) ?? [...messages.keys()];
+          this.sendTo(
+            member,
             messages,
-            selected.filter((place) => positions[place] !== RESENT),
+            selected.filter((index) => positions[index] !== RESENT),
             null,
           );
         }
@@ -80,49 +79,49 @@ export class TopicSubscriptionQueues implements StoredTopic {
     };
   }
 
-  private arrivalOf(messages: readonly Message[], positions: Positions): Notice<'arrived'> {
-    const run = runOf(messages, positions, this.policy);
-    return { kind: 'arrived', messages, positions: messages.map((_, place) => positions[place] ?? 0), run };
+  private noticeOf(messages: readonly Message[], positions: Positions): Notice<'arrived'> {
+    const run = storedRangeOf(messages, positions, this.policy);
+    return { kind: 'arrived', messages, positions: messages.map((_, index) => positions[index] ?? 0), run };
   }
 
   /** `positions` is null for a replay. */
-  private hand(
-    holder: DurableMember,
+  private sendTo(
+    member: DurableMember,
     batch: readonly Message[],
-    places: readonly number[] | null,
+    indexes: readonly number[] | null,
     positions: Positions | null,
   ): void {
-    const chosen = places ?? [...batch.keys()];
+    const chosen = indexes ?? [...batch.keys()];
     if (chosen.length === 0) return;
-    this.context.send(holder.address, {
+    this.context.send(member.address, {
       kind: 'arrived',
-      messages: places === null ? batch : places.flatMap((place) => batch[place] ?? []),
-      positions: positions === null ? [] : chosen.map((place) => positions[place] ?? 0),
+      messages: indexes === null ? batch : indexes.flatMap((index) => batch[index] ?? []),
+      positions: positions === null ? [] : chosen.map((index) => positions[index] ?? 0),
       run: null,
     });
   }
 }
 
 /** The places in the batch of the messages that the holder gets, or null for all of them. */
-function placesFor(
+function selectedIndexes(
   { subscription: { record, selector } }: DurableMember,
   messages: readonly Message[],
   clientId: string | null,
 ): number[] | null {
   if (record.noLocal && record.clientId === clientId) return [];
   if (selector === null) return null;
-  return messages.flatMap((message, place) => (selector.matches(message, 0) ? place : []));
+  return messages.flatMap((message, index) => (selector.matches(message, 0) ? index : []));
 }
 
 /** Null unless all the messages were stored, one after another in one lane. */
-function runOf(messages: readonly Message[], positions: Positions, policy: Policy): StoredRange | null {
+function storedRangeOf(messages: readonly Message[], positions: Positions, policy: Policy): StoredRange | null {
   const [oldest] = messages;
   const first = positions[0] ?? 0;
   if (oldest === undefined || first <= 0) return null;
   const lane = laneFor(oldest, policy);
   let [bytes, largestSize, earliestExpiry] = [0, 0, Infinity];
-  for (const [place, message] of messages.entries()) {
-    if (positions[place] !== first + place || laneFor(message, policy) !== lane) return null;
+  for (const [index, message] of messages.entries()) {
+    if (positions[index] !== first + index || laneFor(message, policy) !== lane) return null;
     bytes += message.packed.length;
     largestSize = Math.max(largestSize, message.size);
     if (message.expires) earliestExpiry = Math.min(earliestExpiry, Number(message.envelope.expiration));
@@ -133,24 +132,24 @@ function runOf(messages: readonly Message[], positions: Positions, policy: Polic
 
 function addAppends(
   messages: readonly Message[],
-  shares: Map<DurableMember, readonly number[] | null>,
+  selections: Map<DurableMember, readonly number[] | null>,
   appends: AppendBuilder,
 ): void {
   const takeAll: StoreId[] = [];
   const selecting: (StoreId[] | undefined)[] = [];
-  for (const [{ id }, places] of shares) {
-    if (places === null) takeAll.push(id);
-    else for (const place of places) (selecting[place] ??= []).push(id);
+  for (const [{ id }, indexes] of selections) {
+    if (indexes === null) takeAll.push(id);
+    else for (const index of indexes) (selecting[index] ??= []).push(id);
   }
   // Neighbours that the same subscription queues select share one list, and so one operation.
   let lastSelecting: readonly StoreId[] = [];
   let subscriptionQueues: readonly StoreId[] = takeAll;
-  messages.forEach((message, place) => {
-    const ids = selecting[place] ?? [];
-    if (ids.length !== lastSelecting.length || ids.some((id, index) => id !== lastSelecting[index])) {
+  messages.forEach((message, index) => {
+    const ids = selecting[index] ?? [];
+    if (ids.length !== lastSelecting.length || ids.some((id, at) => id !== lastSelecting[at])) {
       lastSelecting = ids;
       subscriptionQueues = takeAll.concat(ids);
     }
-    if (message.persistent && subscriptionQueues.length > 0) appends.add(message, place, subscriptionQueues);
+    if (message.persistent && subscriptionQueues.length > 0) appends.add(message, index, subscriptionQueues);
   });
 }

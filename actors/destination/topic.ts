@@ -125,7 +125,7 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
 
   plan(messages: readonly Message[], sender: Sender | null, reach: DeliveryScope): PendingEnqueue {
     const appends = new AppendBuilder(this.id, this.policy, sender);
-    const handToSubscriptionQueues = this.subscriptionQueues.plan(messages, sender?.clientId ?? null, reach, appends);
+    const sendToSubscriptionQueues = this.subscriptionQueues.plan(messages, sender?.clientId ?? null, reach, appends);
     return {
       unit: appends.operations,
       apply: (result, done) => {
@@ -133,7 +133,7 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
         const fresh = withoutResends(messages, positions);
         this.dropped.resent += messages.length - fresh.length;
         this.enqueued += fresh.length;
-        handToSubscriptionQueues(positions);
+        sendToSubscriptionQueues(positions);
         if (reach !== 'all') return done(null);
         this.recovery?.add(fresh);
         announceEnqueued(this.context, this.policy, fresh, this.hasSubscribers);
@@ -185,7 +185,7 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
   private subscribe(request: Request<'subscribe'>): void {
     const shard = threadOf(request.from);
     this.subscribersByShard.set(shard, (this.subscribersByShard.get(shard) ?? 0) + 1);
-    const messages = this.past(request.retroactive);
+    const messages = this.replayFor(request.retroactive);
     this.context.send(shardAgentOf(shard), {
       kind: 'attach',
       topic: this.address,
@@ -214,13 +214,13 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
     );
     subscriptionQueues.add(
       { id, address, subscription, retroactive: this.replaysTo(retroactive) },
-      this.past(retroactive),
+      this.replayFor(retroactive),
     );
   }
 
   private dropSubscriptionQueue(request: Request<'dropSubscriptionQueue'>): void {
-    const holder = this.subscriptionQueues.remove(request.subscriptionQueue);
-    if (holder) this.subscriptions.release(holder.subscription);
+    const member = this.subscriptionQueues.remove(request.subscriptionQueue);
+    if (member) this.subscriptions.release(member.subscription);
     this.request(request.subscriptionQueue, { kind: 'retire', when: 'now' }, (failure) =>
       this.conclude(request, failure),
     );
@@ -230,7 +230,7 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
     return this.recovery !== null && (retroactive || this.policy.alwaysRetroactive);
   }
 
-  private past(retroactive: boolean): Message[] {
+  private replayFor(retroactive: boolean): Message[] {
     return this.replaysTo(retroactive) ? (this.recovery?.replay() ?? []) : [];
   }
 

@@ -18,9 +18,9 @@ export class DispatchStartDelay {
   }
 
   consumerJoined(count: number): void {
-    const { consumersBeforeDispatchStarts: quorum, timeBeforeDispatchStarts: time } = this.policy;
-    const wait = time > 0 || quorum <= 0 ? time : DEFAULT_WAIT_FOR_CONSUMERS_MS;
-    if (quorum > 0 && count >= quorum) this.open();
+    const { consumersBeforeDispatchStarts: minConsumers, timeBeforeDispatchStarts: time } = this.policy;
+    const wait = time > 0 || minConsumers <= 0 ? time : DEFAULT_WAIT_FOR_CONSUMERS_MS;
+    if (minConsumers > 0 && count >= minConsumers) this.open();
     else if (count === 1 && wait > 0) this.timer = this.clock.after(wait, () => this.open());
   }
 

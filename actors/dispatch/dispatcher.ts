@@ -25,7 +25,7 @@ export class Dispatcher {
   private readonly readyConsumers: ReadyConsumers;
   private readonly exclusive = new ExclusiveOwner();
   private readonly groups: MessageGroups | null;
-  private readonly gate: DispatchStartDelay;
+  private readonly startDelay: DispatchStartDelay;
   /** What each has spent in this step on messages that it did not take. Those it takes are bounded by its credit. */
   private readonly spent = new Map<Subscriber, number>();
   /** Those whose next message has to come from the store, longest waiting first. */
@@ -38,13 +38,13 @@ export class Dispatcher {
   constructor(
     private readonly backlog: Backlog,
     private readonly policy: Policy,
-    private readonly compete: boolean,
+    private readonly consumersCompete: boolean,
     private readonly clock: Clock,
     private readonly events: DispatchEvents,
   ) {
     this.readyConsumers = new ReadyConsumers(policy);
-    this.gate = new DispatchStartDelay(policy, clock, () => events.reopened());
-    this.groups = compete ? this.newGroups() : null;
+    this.startDelay = new DispatchStartDelay(policy, clock, () => events.reopened());
+    this.groups = consumersCompete ? this.newGroups() : null;
   }
 
   get consumerCount(): number {
@@ -57,7 +57,7 @@ export class Dispatcher {
 
   /** The policy has it wait for more consumers, or for some time, before it begins. */
   get isStartDelayed(): boolean {
-    return !this.gate.isOpen;
+    return !this.startDelay.isOpen;
   }
 
   groupOwner(groupId: string): Subscriber | null {
@@ -81,9 +81,9 @@ export class Dispatcher {
   add(subscriber: Subscriber, exclusive: boolean): void {
     this.consumers.add(subscriber);
     this.readyConsumers.join(subscriber);
-    if (!this.compete) return;
+    if (!this.consumersCompete) return;
     if (exclusive || this.policy.allConsumersExclusiveByDefault) this.exclusive.add(subscriber);
-    this.gate.consumerJoined(this.consumers.size);
+    this.startDelay.consumerJoined(this.consumers.size);
   }
 
   remove(subscriber: Subscriber): void {
@@ -92,7 +92,7 @@ export class Dispatcher {
     this.readyConsumers.leave(subscriber);
     this.exclusive.remove(subscriber);
     this.groups?.freeAllOf(subscriber);
-    if (this.consumers.size === 0) this.gate.open();
+    if (this.consumers.size === 0) this.startDelay.open();
   }
 
   /** Messages have gone back to places that cursors may have passed. */
@@ -106,7 +106,7 @@ export class Dispatcher {
 
   /** Dispatches what it can within one step, and returns whether it has more to do at once. */
   step(budget: SearchBudget): boolean {
-    if (!this.gate.isOpen) return false;
+    if (!this.startDelay.isOpen) return false;
     const hasMore = this.dispatchWithin(budget.forStep);
     if (this.spent.size === 0) return hasMore;
     for (const amount of this.spent.values()) budget.spend(amount);
@@ -149,9 +149,9 @@ export class Dispatcher {
     return selector !== null && groupId !== null && this.groups !== null && !groups.has(groupId);
   }
 
-  private dispatchEarliest(rivals: readonly Subscriber[], share: number, now: number): void {
+  private dispatchEarliest(candidates: readonly Subscriber[], share: number, now: number): void {
     let earliest: { subscriber: Subscriber; entry: Entry } | null = null;
-    for (const subscriber of rivals) {
+    for (const subscriber of candidates) {
       const entry = this.search(subscriber, share, now);
       if (entry && (!earliest || this.backlog.compare(entry, earliest.entry) < 0)) earliest = { subscriber, entry };
     }
@@ -204,7 +204,7 @@ export class Dispatcher {
 
   private newGroups(): MessageGroups {
     return new MessageGroups({
-      freed: (passed) => this.rewind(passed),
+      freed: (skipped) => this.rewind(skipped),
       ownerChanged: (subscriber) => {
         this.readyConsumers.reorder(subscriber);
         this.mustRestart = true;
@@ -213,9 +213,9 @@ export class Dispatcher {
     });
   }
 
-  private rewind(passed: SkippedRanges): void {
+  private rewind(skipped: SkippedRanges): void {
     for (const { cursor } of this.consumers) {
-      for (const [track, { first }] of passed) cursor[track] = Math.min(cursor[track] ?? 0, first);
+      for (const [track, { first }] of skipped) cursor[track] = Math.min(cursor[track] ?? 0, first);
     }
     this.events.reopened();
   }

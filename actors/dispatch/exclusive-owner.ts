@@ -19,9 +19,10 @@ export class ExclusiveOwner {
   remove(subscriber: Subscriber): void {
     this.candidates.delete(subscriber);
     if (subscriber !== this.current) return;
-    let heir: Subscriber | null = null;
-    for (const candidate of this.candidates) if (heir === null || candidate.priority > heir.priority) heir = candidate;
-    this.setOwner(heir);
+    let successor: Subscriber | null = null;
+    for (const candidate of this.candidates)
+      if (successor === null || candidate.priority > successor.priority) successor = candidate;
+    this.setOwner(successor);
   }
 
   private setOwner(subscriber: Subscriber | null): void {

@@ -103,11 +103,11 @@ export class MessageGroups {
   }
 }
 
-function widen(spans: SkippedRanges, track: number, first: number, last: number): void {
-  const span = spans.get(track) ?? { first, last };
-  span.first = Math.min(span.first, first);
-  span.last = Math.max(span.last, last);
-  spans.set(track, span);
+function widen(ranges: SkippedRanges, track: number, first: number, last: number): void {
+  const range = ranges.get(track) ?? { first, last };
+  range.first = Math.min(range.first, first);
+  range.last = Math.max(range.last, last);
+  ranges.set(track, range);
 }
 
 function sequenceOf(entry: Entry): number {
@@ -116,9 +116,9 @@ function sequenceOf(entry: Entry): number {
 
 /** An owner without a selector takes its group's messages in order, so nothing before this one still waits. */
 function noteTaken(group: Group, entry: Entry): void {
-  const span = group.passed?.get(entry.track);
-  if (group.passed === null || span === undefined || group.owner.selector !== null) return;
-  span.first = Math.max(span.first, entry.key + 1);
-  if (span.first > span.last) group.passed.delete(entry.track);
+  const range = group.passed?.get(entry.track);
+  if (group.passed === null || range === undefined || group.owner.selector !== null) return;
+  range.first = Math.max(range.first, entry.key + 1);
+  if (range.first > range.last) group.passed.delete(entry.track);
   if (group.passed.size === 0) group.passed = null;
 }

@@ -38,30 +38,30 @@ const LIMIT_NAMES: Readonly<Record<Exclude<Limit, 'overflowFailure'>, string>> =
 /** Goes by the usage before the send, so one send may overshoot. `inTransit` has been admitted and is not yet counted. */
 export function checkLimits(
   persistent: boolean,
-  occupancy: DestinationUsage,
+  usage: DestinationUsage,
   inTransit: number,
   context: UsageContext,
 ): ReachedLimit | typeof BUSY | null {
-  const { policy, memoryBytes } = occupancy;
+  const { policy, memoryBytes } = usage;
   const { limits } = context;
   const ownLimit = policy.producerFlowControl ? (policy.memoryLimit ?? Infinity) : Infinity;
   const brokerLimit = policy.producerFlowControl ? limits.memory : Infinity;
   const storeLimit =
-    persistent && occupancy.stores ? Math.floor((limits.store * policy.storeUsageHighWaterMark) / 100) : Infinity;
+    persistent && usage.stores ? Math.floor((limits.store * policy.storeUsageHighWaterMark) / 100) : Infinity;
   const ownRoom = ownLimit - memoryBytes;
   let brokerRoom = brokerLimit - context.memory.total;
-  if (brokerRoom <= 0) brokerRoom = reserveRoomFor(occupancy, context);
+  if (brokerRoom <= 0) brokerRoom = reserveRoomFor(usage, context);
   const storeRoom = storeLimit - context.disk.storeBytes;
   if (ownRoom <= 0) return limitOf('memoryLimit', ownLimit);
   // Memory fills up because backlogs cannot leave it, so the failure is the cause to name.
   if (brokerRoom <= 0) return overflowFailure(context) ?? limitOf('memoryUsage', brokerLimit);
   if (storeRoom <= 0) return limitOf('storeUsage', storeLimit);
-  const overflow = persistent ? null : overflowObstacle(occupancy, context);
+  const overflow = persistent ? null : checkOverflow(usage, context);
   if (overflow !== null) return overflow;
-  const diskRoom = persistent && occupancy.stores ? context.disk.room.storeBytes : Infinity;
+  const diskRoom = persistent && usage.stores ? context.disk.room.storeBytes : Infinity;
   if (diskRoom === 0) return limitOf('diskSpace', context.disk.room.reserveBytes);
   const mayBeFull = inTransit >= Math.min(ownRoom, brokerRoom, storeRoom, diskRoom);
-  return mayBeFull || (occupancy.spills && isOverflowBehind(context)) ? BUSY : null;
+  return mayBeFull || (usage.spills && isOverflowBehind(context)) ? BUSY : null;
 }
 
 /**
@@ -76,15 +76,15 @@ function reserveRoomFor({ isBeingRead, memoryBytes }: DestinationUsage, { limits
 }
 
 /** Overflow files that can take no more hold back only a queue that needs them. */
-function overflowObstacle(occupancy: DestinationUsage, context: UsageContext): ReachedLimit | null {
+function checkOverflow(usage: DestinationUsage, context: UsageContext): ReachedLimit | null {
   const { disk, limits, memory } = context;
-  if (!occupancy.needsTemp || canOverflow(context)) return null;
-  const { destination, policy, memoryBytes } = occupancy;
+  if (!usage.needsTemp || canOverflow(context)) return null;
+  const { destination, policy, memoryBytes } = usage;
   if (isTemporary(destination) || policy.pendingQueuePolicy === 'vm') return null;
-  const mark = policy.cursorMemoryHighWaterMark / 100;
-  const fitsOwnMark = memoryBytes < (policy.memoryLimit ?? Infinity) * mark;
-  const fitsBrokerMark = memory.total < limits.memory * mark || reserveRoomFor(occupancy, context) > 0;
-  if (!occupancy.spills && fitsOwnMark && fitsBrokerMark) return null;
+  const share = policy.cursorMemoryHighWaterMark / 100;
+  const isBelowOwnMark = memoryBytes < (policy.memoryLimit ?? Infinity) * share;
+  const isBelowBrokerMark = memory.total < limits.memory * share || reserveRoomFor(usage, context) > 0;
+  if (!usage.spills && isBelowOwnMark && isBelowBrokerMark) return null;
   if (disk.tempBytes >= limits.temp) return limitOf('tempUsage', limits.temp);
   return overflowFailure(context) ?? limitOf('diskSpace', disk.room.reserveBytes);
 }
@@ -107,8 +107,8 @@ export function reachedMemoryLimit(
   return memory.total >= limits.memory ? limitOf('memoryUsage', limits.memory) : null;
 }
 
-export function usageOf({ limit }: ReachedLimit, occupancy: DestinationUsage, { memory, disk }: UsageContext): number {
-  if (limit === 'memoryLimit') return occupancy.memoryBytes;
+export function usageOf({ limit }: ReachedLimit, usage: DestinationUsage, { memory, disk }: UsageContext): number {
+  if (limit === 'memoryLimit') return usage.memoryBytes;
   if (limit === 'memoryUsage') return memory.total;
   if (limit === 'diskSpace') return disk.storeBytes + disk.tempBytes;
   return limit === 'storeUsage' ? disk.storeBytes : disk.tempBytes;
@@ -126,9 +126,9 @@ export function describeReachedLimit({ limit, limitBytes, failure }: ReachedLimi
   return `${LIMIT_NAMES[limit]} of ${limitBytes} bytes is reached`;
 }
 
-export function noSpaceFailure(destination: Destination, obstacle: ReachedLimit): Failure {
+export function noSpaceFailure(destination: Destination, reached: ReachedLimit): Failure {
   return {
     code: 'limit-reached',
-    reason: `There is no room in ${quote(destination)}: ${describeReachedLimit(obstacle)}`,
+    reason: `There is no room in ${quote(destination)}: ${describeReachedLimit(reached)}`,
   };
 }

@@ -7,9 +7,9 @@ import type { BlockedProducer } from '../system/reports.js';
 import { describeReachedLimit, type ReachedLimit } from './admission.js';
 
 /** A producer that runs along a limit meets it over and over. It has resumed once it has not done so for this long. */
-const CALM_MS = 1000;
+const RESUMED_AFTER_MS = 1000;
 /** One that was refused and has not sent again is forgotten after this long. */
-const SILENCE_MS = 60_000;
+const FORGET_AFTER_MS = 60_000;
 
 interface BlockedState {
   report: BlockedProducer;
@@ -17,15 +17,15 @@ interface BlockedState {
   /** The delivery mode of the send that last met a limit. */
   readonly persistent: boolean;
   /** How many of its sends are parked. */
-  blocked: number;
-  lastMetAt: number;
+  waitingSends: number;
+  lastLimitedAt: number;
   /** A send of it has been admitted since it last met the limit. */
-  hasPassed: boolean;
+  wasAdmitted: boolean;
 }
 
 /** Which producers one destination holds back, and why. The log hears once when that begins and once when it ends. */
 export class BlockedProducers {
-  private readonly spells = new Map<string, BlockedState>();
+  private readonly states = new Map<string, BlockedState>();
   private timer: Timer | null = null;
 
   constructor(
@@ -34,97 +34,97 @@ export class BlockedProducers {
   ) {}
 
   get isEmpty(): boolean {
-    return this.spells.size === 0;
+    return this.states.size === 0;
   }
 
   /** Those that wait now, or whose last send was refused. What holds a send back can change while it waits. */
-  reports(presentObstacle: (persistent: boolean) => ReachedLimit | null): BlockedProducer[] {
-    if (this.spells.size === 0) return [];
-    return [...this.spells.values()].flatMap(({ report, blocked, persistent, hasPassed }) => {
+  reports(currentLimit: (persistent: boolean) => ReachedLimit | null): BlockedProducer[] {
+    if (this.states.size === 0) return [];
+    return [...this.states.values()].flatMap(({ report, waitingSends, persistent, wasAdmitted }) => {
       // Its sends of one delivery mode may have passed, and left those of the other.
-      if (blocked > 0) return { ...report, ...(presentObstacle(persistent) ?? presentObstacle(!persistent)) };
-      return report.isRefused && !hasPassed ? report : [];
+      if (waitingSends > 0) return { ...report, ...(currentLimit(persistent) ?? currentLimit(!persistent)) };
+      return report.isRefused && !wasAdmitted ? report : [];
     });
   }
 
-  blocked(send: Request<'send'>, obstacle: ReachedLimit): void {
-    for (const spell of this.meet(send, obstacle, false)) spell.blocked++;
+  blocked(send: Request<'send'>, reached: ReachedLimit): void {
+    for (const state of this.recordLimitReached(send, reached, false)) state.waitingSends++;
   }
 
-  refused(send: Request<'send'>, obstacle: ReachedLimit): void {
-    this.meet(send, obstacle, true);
+  refused(send: Request<'send'>, reached: ReachedLimit): void {
+    this.recordLimitReached(send, reached, true);
   }
 
   unblocked(send: Request<'send'>): void {
-    for (const spell of this.spellsOf(send)) {
-      spell.blocked--;
-      spell.lastMetAt = this.context.now();
+    for (const state of this.statesOf(send)) {
+      state.waitingSends--;
+      state.lastLimitedAt = this.context.now();
     }
   }
 
   admitted(send: Request<'send'>): void {
-    if (this.spells.size > 0) for (const spell of this.spellsOf(send)) spell.hasPassed = true;
+    if (this.states.size > 0) for (const state of this.statesOf(send)) state.wasAdmitted = true;
   }
 
   /** `connection` is null when it is the destination that goes. */
   gone(connection: Address | null): void {
-    for (const spell of this.spells.values()) {
-      if (connection === null || spell.connection === connection) this.end(spell, 'A blocked producer has gone');
+    for (const state of this.states.values()) {
+      if (connection === null || state.connection === connection) this.end(state, 'A blocked producer has gone');
     }
   }
 
-  private meet(send: Request<'send'>, obstacle: ReachedLimit, isRefused: boolean): BlockedState[] {
+  private recordLimitReached(send: Request<'send'>, reached: ReachedLimit, isRefused: boolean): BlockedState[] {
     const now = this.context.now();
     const persistent = send.messages[0]?.persistent === true;
-    this.timer ??= this.context.after(CALM_MS, () => this.review());
+    this.timer ??= this.context.after(RESUMED_AFTER_MS, () => this.review());
     return producersOf(send).flatMap((producerId) => {
-      const known = this.spells.get(producerId);
+      const known = this.states.get(producerId);
       // Parked sends have a bound, but a client may make a producer for each send that is refused.
-      if (isRefused && known === undefined && this.spells.size >= this.context.bounds.refusedProducers) return [];
+      if (isRefused && known === undefined && this.states.size >= this.context.bounds.refusedProducers) return [];
       const report = {
         producerId,
         clientId: send.sender.clientId,
-        ...obstacle,
+        ...reached,
         isRefused,
         since: known?.report.since ?? now,
       };
-      const spell = {
-        blocked: 0,
+      const state = {
+        waitingSends: 0,
         ...known,
         report,
         connection: send.from,
         persistent,
-        lastMetAt: now,
-        hasPassed: false,
+        lastLimitedAt: now,
+        wasAdmitted: false,
       };
-      this.spells.set(producerId, spell);
+      this.states.set(producerId, state);
       if (known === undefined) {
-        const text = `A producer is ${isRefused ? 'refused' : 'blocked'}: ${describeReachedLimit(obstacle)}`;
+        const text = `A producer is ${isRefused ? 'refused' : 'blocked'}: ${describeReachedLimit(reached)}`;
         this.context.log('warn', text, this.fieldsOf(report));
       }
-      return spell;
+      return state;
     });
   }
 
   private review(): void {
     const now = this.context.now();
-    for (const spell of this.spells.values()) {
-      if (spell.blocked > 0 || now - spell.lastMetAt < CALM_MS) continue;
-      if (spell.hasPassed) this.end(spell, 'A producer has resumed');
-      else if (!spell.report.isRefused) this.end(spell, 'A blocked producer has withdrawn its sends');
-      else if (now - spell.lastMetAt >= SILENCE_MS) this.end(spell, 'A refused producer has stopped sending');
+    for (const state of this.states.values()) {
+      if (state.waitingSends > 0 || now - state.lastLimitedAt < RESUMED_AFTER_MS) continue;
+      if (state.wasAdmitted) this.end(state, 'A producer has resumed');
+      else if (!state.report.isRefused) this.end(state, 'A blocked producer has withdrawn its sends');
+      else if (now - state.lastLimitedAt >= FORGET_AFTER_MS) this.end(state, 'A refused producer has stopped sending');
     }
-    this.timer = this.spells.size > 0 ? this.context.after(CALM_MS, () => this.review()) : null;
+    this.timer = this.states.size > 0 ? this.context.after(RESUMED_AFTER_MS, () => this.review()) : null;
   }
 
-  private end({ report, lastMetAt, blocked, hasPassed }: BlockedState, text: string): void {
-    this.spells.delete(report.producerId);
-    const until = blocked === 0 && hasPassed ? lastMetAt : this.context.now();
+  private end({ report, lastLimitedAt, waitingSends, wasAdmitted }: BlockedState, text: string): void {
+    this.states.delete(report.producerId);
+    const until = waitingSends === 0 && wasAdmitted ? lastLimitedAt : this.context.now();
     this.context.log('info', text, { ...this.fieldsOf(report), blockedMs: until - report.since });
   }
 
-  private spellsOf(send: Request<'send'>): BlockedState[] {
-    return producersOf(send).flatMap((producerId) => this.spells.get(producerId) ?? []);
+  private statesOf(send: Request<'send'>): BlockedState[] {
+    return producersOf(send).flatMap((producerId) => this.states.get(producerId) ?? []);
   }
 
   private fieldsOf({ producerId, clientId, limit }: BlockedProducer): Record<string, string> {

@@ -16,7 +16,6 @@ import {
 } from './admission.js';
 import { BlockedProducers, producersOf } from './blocked-producers.js';
 import { lacksSpaceForDeadLetter } from '../dead-letters/dead-letter-outbox.js';
-import { EXPIRED } from '../dead-letters/dead-letter.js';
 import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 
 /** Room may be freed on another shard, which tells nobody, so a destination looks again this often. */
@@ -45,7 +44,7 @@ export class ProducerFlowControl {
   constructor(
     private readonly actor: Actor<DeadLetterContext>,
     private readonly usage: DestinationUsage,
-    private readonly admit: (send: Request<'send'>) => void,
+    private readonly onAdmitted: (send: Request<'send'>) => void,
   ) {
     this.blocked = new BlockedProducers(actor.context, usage.destination);
   }
@@ -57,10 +56,10 @@ export class ProducerFlowControl {
   /** The messages of one send have one delivery mode. */
   offer(send: Request<'send'>): void {
     if (send.messages.length === 0) return this.actor.conclude(send, null);
-    const line = send.messages[0]?.persistent ? this.persistent : this.transient;
-    const mayPass = (this.isEmpty && this.obstacleIn(line) === null) || this.needsNoRoom(send);
-    if (mayPass) return this.pass(send);
-    line.push(++this.lastNumber, { number: this.lastNumber, send, blockedAt: null });
+    const queue = send.messages[0]?.persistent ? this.persistent : this.transient;
+    const isAdmissible = (this.isEmpty && this.checkLimitsFor(queue) === null) || this.needsNoRoom(send);
+    if (isAdmissible) return this.admit(send);
+    queue.push(++this.lastNumber, { number: this.lastNumber, send, blockedAt: null });
     this.recheckSoon();
   }
 
@@ -72,7 +71,8 @@ export class ProducerFlowControl {
   /** Room goes to whoever has waited longest, in either line. */
   flush(): void {
     const moving = new Set([this.persistent, this.transient]);
-    for (let line = withOldest(moving); line; line = withOldest(moving)) if (!this.advance(line)) moving.delete(line);
+    for (let queue = withOldest(moving); queue; queue = withOldest(moving))
+      if (!this.advance(queue)) moving.delete(queue);
     if (this.isEmpty) return;
     this.timer ??= this.actor.context.after(RECHECK_MS, () => {
       this.timer = null;
@@ -81,47 +81,47 @@ export class ProducerFlowControl {
   }
 
   remove(isUnwanted: (send: Request<'send'>) => boolean): WaitingSend[] {
-    return [this.persistent, this.transient].flatMap((line) => {
-      const unwanted = line.values().filter(({ send }) => isUnwanted(send));
-      for (const waiter of unwanted) this.leave(line, waiter);
+    return [this.persistent, this.transient].flatMap((queue) => {
+      const unwanted = queue.values().filter(({ send }) => isUnwanted(send));
+      for (const waiter of unwanted) this.dequeue(queue, waiter);
       return unwanted;
     });
   }
 
   reports(): BlockedProducer[] {
     return this.blocked.reports((persistent) => {
-      const reached = this.obstacleIn(persistent ? this.persistent : this.transient);
+      const reached = this.checkLimitsFor(persistent ? this.persistent : this.transient);
       return reached === BUSY ? null : reached;
     });
   }
 
   /** Returns whether the first in the line has left it. */
-  private advance(line: SequenceList<WaitingSend>): boolean {
+  private advance(queue: SequenceList<WaitingSend>): boolean {
     const { actor, usage } = this;
-    const waiter = line.first;
+    const waiter = queue.first;
     if (waiter === undefined) return false;
-    const reached = this.obstacleIn(line);
+    const reached = this.checkLimitsFor(queue);
     if (reached === null || this.needsNoRoom(waiter.send)) {
-      this.pass(this.leave(line, waiter));
+      this.admit(this.dequeue(queue, waiter));
       return true;
     }
     if (reached === BUSY) return false;
     const now = actor.context.now();
     if (now - (waiter.blockedAt ?? now) < sendTimeoutOf(usage.policy, actor.context)) {
-      this.block(line, reached, now);
+      this.block(queue, reached, now);
       return false;
     }
     if (waiter.blockedAt === null) this.announce(waiter.send, reached);
-    this.blocked.refused(this.leave(line, waiter), reached);
+    this.blocked.refused(this.dequeue(queue, waiter), reached);
     actor.conclude(waiter.send, noSpaceFailure(usage.destination, reached));
     return true;
   }
 
   /** All behind a blocked send are blocked too. Those that know it already are at the front. */
-  private block(line: SequenceList<WaitingSend>, reached: ReachedLimit, now: number): void {
-    const unaware = line.between((this.lastBlocked.get(line) ?? 0) + 1, Infinity);
-    this.lastBlocked.set(line, this.lastNumber);
-    for (const waiter of unaware) {
+  private block(queue: SequenceList<WaitingSend>, reached: ReachedLimit, now: number): void {
+    const newlyBlocked = queue.between((this.lastBlocked.get(queue) ?? 0) + 1, Infinity);
+    this.lastBlocked.set(queue, this.lastNumber);
+    for (const waiter of newlyBlocked) {
       waiter.blockedAt = now;
       this.blocked.blocked(waiter.send, reached);
       this.announce(waiter.send, reached);
@@ -129,8 +129,8 @@ export class ProducerFlowControl {
     }
   }
 
-  private obstacleIn(line: SequenceList<WaitingSend>): ReachedLimit | typeof BUSY | null {
-    return checkLimits(line === this.persistent, this.usage, this.bytesInTransit, this.actor.context);
+  private checkLimitsFor(queue: SequenceList<WaitingSend>): ReachedLimit | typeof BUSY | null {
+    return checkLimits(queue === this.persistent, this.usage, this.bytesInTransit, this.actor.context);
   }
 
   /** What has expired is dropped at once, unless a transaction has to keep it or its dead letter finds the store full. */
@@ -139,22 +139,22 @@ export class ProducerFlowControl {
     const now = context.now();
     return (
       transaction === 0 &&
-      messages.every((message) => message.hasExpired(now) && !lacksSpaceForDeadLetter(context, message, EXPIRED))
+      messages.every((message) => message.hasExpired(now) && !lacksSpaceForDeadLetter(context, message))
     );
   }
 
-  private leave(line: SequenceList<WaitingSend>, { number, send, blockedAt }: WaitingSend): Request<'send'> {
-    line.remove(number);
+  private dequeue(queue: SequenceList<WaitingSend>, { number, send, blockedAt }: WaitingSend): Request<'send'> {
+    queue.remove(number);
     if (blockedAt !== null) this.blocked.unblocked(send);
     return send;
   }
 
-  private pass(send: Request<'send'>): void {
+  private admit(send: Request<'send'>): void {
     const { usage } = this;
     const full = usage.policy.producerFlowControl ? null : reachedMemoryLimit(usage, this.actor.context);
     if (full) this.announce(send, full);
     this.blocked.admitted(send);
-    this.admit(send);
+    this.onAdmitted(send);
   }
 
   private announce(send: Request<'send'>, reached: ReachedLimit): void {
@@ -169,8 +169,9 @@ export class ProducerFlowControl {
   }
 }
 
-function withOldest(lines: Iterable<SequenceList<WaitingSend>>): SequenceList<WaitingSend> | undefined {
+function withOldest(queues: Iterable<SequenceList<WaitingSend>>): SequenceList<WaitingSend> | undefined {
   let oldest: SequenceList<WaitingSend> | undefined;
-  for (const line of lines) if (line.first && line.first.number < (oldest?.first?.number ?? Infinity)) oldest = line;
+  for (const queue of queues)
+    if (queue.first && queue.first.number < (oldest?.first?.number ?? Infinity)) oldest = queue;
   return oldest;
 }

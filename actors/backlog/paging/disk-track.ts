@@ -1,8 +1,7 @@
 import { invariant } from '../../../model/errors.js';
-import { LOADING, type Cursor, type Entry, type PeekResult } from '../entry.js';
+import { LOADING, type Cursor, type Entry, type PeekResult, type StoredRange } from '../entry.js';
 import { PAGE_MESSAGES, type CachedPage, type PageCache, type PagedTrack } from './page-cache.js';
 import type { PageRange, PageCallback } from './pager.js';
-import type { StoredRange } from '../stored-range.js';
 
 /**
  * A lane's tracks load one page at a time between them. A reader may need a page of each, and while it waits for the
@@ -11,7 +10,7 @@ import type { StoredRange } from '../stored-range.js';
 export interface TrackOwner {
   isLoading: boolean;
   readonly cache: PageCache;
-  read(track: DiskTrack, span: PageRange, take: PageCallback): void;
+  read(track: DiskTrack, range: PageRange, take: PageCallback): void;
   /** A message that waited has turned out to be damaged, and waits no longer. */
   foundDamaged(entry: Entry): void;
 }
@@ -34,7 +33,7 @@ export class DiskTrack implements PagedTrack {
   /** A reader has reached the end, so the next arrival is worth keeping in memory. */
   private isTailWanted = false;
   /** The first message that waited when one was last looked for outside the cache. `key` is 0 once that may have changed. */
-  private readonly head = { key: 0, arrivedAt: Infinity, isSought: false };
+  private readonly head = { key: 0, arrivedAt: Infinity, isBeingRead: false };
 
   constructor(
     private readonly track: number,
@@ -60,11 +59,11 @@ export class DiskTrack implements PagedTrack {
   findOldest(then: () => void): void {
     const { head } = this;
     const from = this.firstInCache();
-    if (this.isOldestKnown || head.isSought || typeof from !== 'number') return then();
-    head.isSought = true;
+    if (this.isOldestKnown || head.isBeingRead || typeof from !== 'number') return then();
+    head.isBeingRead = true;
     this.owner.read(this, { from, to: this.last, pageBytes: null }, ([found], _, damaged) => {
-      head.isSought = false;
-      if (this.skip(damaged) > 0) return this.findOldest(then);
+      head.isBeingRead = false;
+      if (this.skipDamaged(damaged) > 0) return this.findOldest(then);
       if (found) head.arrivedAt = found.arrivedAt;
       // Consumers may have moved on meanwhile. Then the time is only a little out of date.
       if (found && !this.taken?.has(found.key) && this.firstInCache() === from) head.key = found.key;
@@ -74,7 +73,7 @@ export class DiskTrack implements PagedTrack {
 
   /** `keep` says when the entry is worth its memory: `always`, only `ifWanted` by a reader that has caught up, or `never`. */
   append(entry: Entry, keep: 'always' | 'ifWanted' | 'never'): void {
-    if (this.waiting === 0) this.startAfresh();
+    if (this.waiting === 0) this.resetWhenEmpty();
     this.isTailWanted =
       keep === 'always' || (keep === 'ifWanted' && this.isTailWanted && this.cache.hasRoomFor(entry.message.size));
     if (this.isTailWanted) {
@@ -90,9 +89,9 @@ export class DiskTrack implements PagedTrack {
   }
 
   /** As `append` for each of its messages, with none kept. */
-  appendRun({ first, count, arrivedAt }: StoredRange): void {
+  appendRange({ first, count, arrivedAt }: StoredRange): void {
     if (this.waiting === 0) {
-      this.startAfresh();
+      this.resetWhenEmpty();
       this.head.key = first;
       this.head.arrivedAt = arrivedAt;
     }
@@ -180,7 +179,7 @@ export class DiskTrack implements PagedTrack {
     }
   }
 
-  private startAfresh(): void {
+  private resetWhenEmpty(): void {
     this.floor = this.last + 1;
     this.raiseFloor();
     this.isTailWanted = true;
@@ -214,13 +213,13 @@ export class DiskTrack implements PagedTrack {
     owner.read(this, { from, to, pageBytes: cache.readAheadBytes }, (entries, through, damaged) => {
       owner.isLoading = false;
       cache.endLoad(this);
-      this.skip(damaged);
+      this.skipDamaged(damaged);
       if (through >= this.floor) this.keep(from, through, entries);
     });
   }
 
   /** Takes damaged messages out of the line, unless a consumer or the cache has a sound copy. Returns how many. */
-  private skip(damaged: readonly Entry[]): number {
+  private skipDamaged(damaged: readonly Entry[]): number {
     const waiting = damaged.filter(
       ({ key }) => key >= this.floor && !this.taken?.has(key) && (this.pageFrom(key)?.from ?? Infinity) > key,
     );

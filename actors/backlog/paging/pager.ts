@@ -7,13 +7,13 @@ import type { Actor } from '../../system/actor.js';
 import type { Outcome } from '../../system/mail.js';
 import { Entry } from '../entry.js';
 import type { BacklogMemoryLimit } from '../backlog-memory-limit.js';
-import { Spool } from './spool.js';
+import type { Spool } from './spool.js';
 import { OVERFLOW } from '../../system/overflow-mail.js';
 import { STORE } from '../../system/store-mail.js';
 import type { BacklogContext } from '../backlog-context.js';
 
 const RETRY_MS = 5000;
-const NONE_KNOWN: ReadonlyMap<number, Message> = new Map();
+const NO_SHARED_MESSAGES: ReadonlyMap<number, Message> = new Map();
 
 /** Gets every message on disk from the first key asked for through the key `through`. The `damaged` ones are not loaded. */
 export type PageCallback = (entries: Entry[], through: number, damaged: Entry[]) => void;
@@ -37,7 +37,7 @@ export interface PagerOwner {
   readonly destination: Destination;
   readonly id: StoreId;
   readonly topic: StoredTopic | null;
-  readonly backlogMemoryLimit: BacklogMemoryLimit;
+  readonly limit: BacklogMemoryLimit;
   /** Called after each page has been handed over, with its bytes and the overhead of each message, and after a failure. */
   readEnded(bytes: number): void;
 }
@@ -54,20 +54,16 @@ export class Pager {
 
   constructor(private readonly owner: PagerOwner) {}
 
-  openSpool(onRemoved: (positions: readonly number[]) => void): Spool {
-    return new Spool(this.owner.actor, onRemoved);
-  }
-
-  readStored(lane: number, span: PageRange, take: PageCallback): void {
+  readStored(lane: number, range: PageRange, onPage: PageCallback): void {
     const { actor, id } = this.owner;
     const { shared } = actor.context.backlogs;
     const topic = this.owner.topic !== null && this.owner.topic.size > 1 ? this.owner.topic.id : null;
-    const request = requestFor(span);
-    let known = NONE_KNOWN;
+    const request = requestFor(range);
+    let known = NO_SHARED_MESSAGES;
     this.read(
-      span,
+      range,
       (then) => {
-        if (topic !== null) known = shared.from(topic, lane, span.from, request.maxMessages);
+        if (topic !== null) known = shared.from(topic, lane, range.from, request.maxMessages);
         actor.ask(STORE, { kind: 'read', page: { backlog: id, lane, ...request, omit: rangesOf(known.keys()) } }, then);
       },
       ({ positions, redeliveries, messages, damaged, through }: Page) => {
@@ -84,23 +80,23 @@ export class Pager {
           return entry;
         });
         const unreadable = damaged.map(({ position, bytes }) => Entry.stored(null, lane, position, bytes));
-        take(entries, through, unreadable);
+        onPage(entries, through, unreadable);
         if (topic !== null) this.share(topic, entries);
         return entries;
       },
     );
   }
 
-  readSpilled(spool: Spool, lane: number, span: PageRange, take: PageCallback): void {
+  readSpilled(spool: Spool, lane: number, range: PageRange, onPage: PageCallback): void {
     this.read(
-      span,
+      range,
       (then) => {
         spool.flush();
-        this.owner.actor.ask(OVERFLOW, { kind: 'readSpool', page: { spool: spool.id, ...requestFor(span) } }, then);
+        this.owner.actor.ask(OVERFLOW, { kind: 'readSpool', page: { spool: spool.id, ...requestFor(range) } }, then);
       },
       ({ positions, marks, messages, damaged, through }: SpoolPage) => {
-        const entryOf = (message: Message | null, mark = 0, position = 0): Entry => {
-          const entry = Entry.transient(message, lane, mark, position);
+        const entryOf = (message: Message | null, storedPosition = 0, position = 0): Entry => {
+          const entry = Entry.transient(message, lane, storedPosition, position);
           entry.isSpilled = true;
           return entry;
         };
@@ -108,7 +104,7 @@ export class Pager {
           entryOf(Message.fromPacked(packed), marks[index], positions[index]),
         );
         const unreadable = damaged.map((position) => entryOf(null, 0, position));
-        take(entries, through, unreadable);
+        onPage(entries, through, unreadable);
         return entries;
       },
     );
@@ -120,18 +116,17 @@ export class Pager {
 
   /** Offers the messages that are now in memory to the topic's other subscriptions. */
   private share(topic: StoreId, entries: readonly Entry[]): void {
-    const { actor, backlogMemoryLimit } = this.owner;
+    const { actor, limit } = this.owner;
     const { shared, reads } = actor.context.backlogs;
     for (const { message, lane, position } of entries) {
       if (message.holders === 0 || shared.find(topic, lane, position) !== undefined) continue;
       shared.add(topic, lane, position, message);
-      if (backlogMemoryLimit.fits(0) || (reads.hasWaiting && backlogMemoryLimit.fitsOwnLimit(0)))
-        shared.retain(message, backlogMemoryLimit.account);
+      if (limit.fits(0) || (reads.hasWaiting && limit.fitsOwnLimit(0))) shared.retain(message, limit.account);
     }
   }
 
   private read<Loaded>(
-    span: PageRange,
+    range: PageRange,
     ask: (then: (outcome: Outcome<Loaded>) => void) => void,
     use: (page: Loaded) => readonly Entry[],
   ): void {
@@ -140,14 +135,14 @@ export class Pager {
     const { expectedSize } = this;
     const answered = (outcome: Outcome<Loaded>): void => {
       this.failure = outcome.failure;
-      if (outcome.failure === null) return this.loaded(span, use(outcome.value));
+      if (outcome.failure === null) return this.loaded(range, use(outcome.value));
       context.log('error', outcome.failure.reason, { destination });
-      context.after(RETRY_MS, () => this.read(span, ask, use));
+      context.after(RETRY_MS, () => this.read(range, ask, use));
       this.owner.readEnded(0);
     };
     this.reading++;
     context.backlogs.reads.submit({
-      bytes: Math.max(expectedSize, Math.min(span.pageBytes ?? 0, (span.to - span.from + 1) * expectedSize)),
+      bytes: Math.max(expectedSize, Math.min(range.pageBytes ?? 0, (range.to - range.from + 1) * expectedSize)),
       start: (ended) => {
         if (this.isStopped) return ended();
         ask((outcome) => {

@@ -23,7 +23,7 @@ export class ReadQueue implements Flushable {
   private readonly long = new SequenceList<PageRead & { readonly number: number }>();
   private readonly maxBytes: number;
   private lastNumber = 0;
-  private running = 0;
+  private longRunning = 0;
   private shortRunning = 0;
   private longBytes = 0;
 
@@ -55,17 +55,17 @@ export class ReadQueue implements Flushable {
     for (let read = this.long.first; read && this.hasRoomFor(read); read = this.long.first) {
       const { bytes } = read;
       this.long.remove(read.number);
-      this.running++;
+      this.longRunning++;
       this.longBytes += bytes;
       this.start(read, () => {
-        this.running--;
+        this.longRunning--;
         this.longBytes -= bytes;
       });
     }
   }
 
   private hasRoomFor({ bytes }: PageRead): boolean {
-    return this.running === 0 || (this.running < MAX_READS && this.longBytes + bytes <= this.maxBytes);
+    return this.longRunning === 0 || (this.longRunning < MAX_READS && this.longBytes + bytes <= this.maxBytes);
   }
 
   private start(read: PageRead, free: () => void): void {

@@ -20,7 +20,7 @@ export class SharedMessageCache {
   private readonly recent = new SequenceList<Message>();
   private recentBytes = 0;
   private firstSerial = 1;
-  private isReviewDue = false;
+  private isCleanupScheduled = false;
 
   constructor(
     private readonly memory: MemoryUsage,
@@ -68,16 +68,16 @@ export class SharedMessageCache {
     this.budget.add(message);
     this.recent.push(this.firstSerial + this.recent.size, message);
     this.recentBytes += message.size;
-    if (!this.isReviewDue) this.reviewLater();
+    if (!this.isCleanupScheduled) this.scheduleCleanup();
   }
 
-  private reviewLater(): void {
+  private scheduleCleanup(): void {
     const end = this.firstSerial + this.recent.size;
-    this.isReviewDue = true;
+    this.isCleanupScheduled = true;
     this.clock.after(RECENT_MS, () => {
       while (this.firstSerial < end) this.dropOldest();
-      this.isReviewDue = false;
-      if (this.recent.size > 0) this.reviewLater();
+      this.isCleanupScheduled = false;
+      if (this.recent.size > 0) this.scheduleCleanup();
     });
   }
 

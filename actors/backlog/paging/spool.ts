@@ -20,10 +20,10 @@ export class Spool {
     this.id = actor.context.newId();
   }
 
-  add(position: number, mark: number, message: Message): void {
+  add(position: number, storedPosition: number, message: Message): void {
     if (this.positions.length === 0) this.actor.context.flushLater(this);
     this.positions.push(position);
-    this.marks.push(mark);
+    this.marks.push(storedPosition);
     this.messages.push(message.packed);
     // Each subscriber's file takes a copy, so the next must see at once how far the disk is behind.
     if (message.size >= MIN_REFERENCE_BYTES) this.flush();
@@ -40,15 +40,15 @@ export class Spool {
       actor.context.send(OVERFLOW, { kind: 'spill', spool, spilled: { positions, marks, messages } });
     if (removed.length > 0)
       actor.request(OVERFLOW, { kind: 'removeSpilled', spool, positions: removed }, () => this.onRemoved(removed));
-    this.forgetChanges();
+    this.clearPending();
   }
 
   drop(): void {
-    this.forgetChanges();
+    this.clearPending();
     this.actor.context.send(OVERFLOW, { kind: 'dropSpool', spool: this.id });
   }
 
-  private forgetChanges(): void {
+  private clearPending(): void {
     this.positions = [];
     this.marks = [];
     this.messages = [];
