@@ -8,8 +8,9 @@ import type { RunningBroker } from './run-broker.js';
 export type { AdminServer };
 
 /**
- * Opens the HTTP port, which is not ready until it is given a broker to `serve`. A broker that went without the port
- * that it was configured for would leave its operator's commands to whatever has it. Only one with no configuration may.
+ * Opens the HTTP port, which is not ready until `serve` gives it a broker. If a configured port is taken, the start
+ * fails, because the operator's commands would reach another program. Only a broker with no configuration may run
+ * without the default port.
  */
 export async function openAdmin(
   address: AdminAddress | 'usual',
@@ -28,7 +29,7 @@ export async function openAdmin(
   }
 }
 
-/** Has the port serve the broker, and closes it if the broker fails, at its start or later. */
+/** Serves the broker over HTTP once it has started, and closes the port if the broker fails, then or later. */
 export async function serveOnceStarted(
   admin: AdminServer | null,
   starting: Promise<RunningBroker>,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Backup } from '../model/admin/backup.js';
 import { DATA_FILE } from '../storage/lmdb/files.js';
 
-/** Takes the snapshot's name away at once, so its disk space returns when the stream closes, however that comes about. */
+/** Unlinks the snapshot at once, so its disk space is freed when the stream closes for any reason. */
 export async function backupFrom(snapshotFolder: string): Promise<Backup> {
   try {
     const file = await open(join(snapshotFolder, DATA_FILE));

@@ -2,8 +2,8 @@ import type { XmlElement } from '../config/xml/parse-xml.js';
 import type { Option } from './option-tree.js';
 import type { Behaviour, DeadLetterOptions, PolicyOptions, RedeliveryOptions, UserOptions } from './options.js';
 
-/** The compiler sees to it that the list has every key of the type, and no other. */
-export function keysOf<Options>(keys: Record<keyof Options, 0>): (keyof Options & string)[] {
+/** Lists the keys of a type. The compiler checks that none is missing or extra. */
+function keysOf<Options>(keys: Record<keyof Options, 0>): (keyof Options & string)[] {
   // An object literal has no keys but those of its type.
   return Object.keys(keys) as (keyof Options & string)[];
 }
@@ -47,7 +47,7 @@ const REDELIVERY_KEYS = keysOf<RedeliveryOptions>({
   maximumRedeliveryDelay: 0,
 });
 
-/** The children of the `<broker>` that says the same. */
+/** Translates the options into the equivalent children of `<broker>`. */
 export function behaviourElements(root: Option, given: Record<keyof Behaviour, Option>): XmlElement[] {
   const { destinations, policies, users, redeliveryPolicy, memoryLimit, storeLimit, tempLimit, sendFailIfNoSpace } =
     given;
@@ -56,7 +56,7 @@ export function behaviourElements(root: Option, given: Record<keyof Behaviour, O
     .flatMap(([name, limit]) => limit.wrap([name], [limit.element(name, { limit })]));
   return [
     ...root.wrap(['systemUsage'], [root.element('systemUsage', { sendFailIfNoSpace }, limits)]),
-    // A name may say its own kind, as in `topic://prices`.
+    // A name may include its kind, as in `topic://prices`, which overrides the element's name.
     ...destinations.wrap(
       ['destinations'],
       destinations.items().map((name) => name.element('queue', { physicalName: name })),

@@ -1,15 +1,15 @@
 /** A broker that runs on worker threads of this process. */
 export interface Broker {
   readonly name: string;
-  /** For a client: the first OpenWire connector, with the port that it got, or else `vmUrl`. */
+  /** The URL for clients: the first OpenWire connector with its actual port, or `vmUrl` if there is none. */
   readonly url: string;
-  /** `vm://name`, by which `millrace/client` reaches it from this thread without a socket. */
+  /** `vm://name`, by which `millrace/client` reaches the broker from this thread without a socket. */
   readonly vmUrl: string;
-  /** One for each connector, in their order. */
+  /** The URL of each connector, in the order of the connectors. */
   readonly urls: readonly string[];
-  /** Of the console, with the port that it got; null without the option `admin`. */
+  /** The console's URL with its actual port, or null without the option `admin`. */
   readonly adminUrl: string | null;
-  /** Resolves, with the cause, only if the broker gives up by itself. It has then stopped. */
+  /** Resolves with the cause if the broker fails and stops by itself. Otherwise it stays pending. */
   readonly failure: Promise<Error>;
   /** Finishes what clients have sent, syncs the store, and ends every thread. It may be called more than once. */
   stop(): Promise<void>;

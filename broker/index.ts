@@ -1,4 +1,4 @@
-// What `import … from 'millrace'` gives.
+// The public API of `millrace`.
 export { StartupError } from '../model/errors.js';
 export { startBroker } from './start-broker.js';
 export type { Broker } from './embedded-broker.js';

@@ -1,4 +1,4 @@
-// Options are checked by making them into the elements that a file would have, and reading those as a file's are read.
+// Options are validated by translating them into the elements of an activemq.xml, which the configuration reader reads.
 import { closestMatch } from 'leven';
 import { Findings, type FileLocation } from '../config/diagnostics/findings.js';
 import type { XmlAttribute, XmlElement } from '../config/xml/parse-xml.js';
@@ -6,55 +6,55 @@ import { quote, StartupError } from '../model/errors.js';
 
 const IDENTIFIER = /^[a-z]\w*$/i;
 
-/** Findings whose "lines" stand for options, and that speak of them by their paths. */
+/** Findings that name an option by its path. Each line number is an index into `sources`. */
 export class OptionFindings extends Findings {
-  private readonly places: { readonly path: string; readonly attribute: string | null }[] = [];
-  private readonly refusals: string[] = [];
-  private readonly cautions: string[] = [];
+  private readonly sources: { readonly path: string; readonly attribute: string | null }[] = [];
+  private readonly optionProblems: string[] = [];
+  private readonly optionWarnings: string[] = [];
 
   constructor() {
     super('options');
   }
 
-  /** `attribute` is what a file calls that option. */
+  /** Allocates a line number for an option. `attribute` is the option's name in activemq.xml. */
   lineFor(path: string, attribute: string | null): number {
-    return this.places.push({ path, attribute }) - 1;
+    return this.sources.push({ path, attribute }) - 1;
   }
 
   refuse(text: string): void {
-    this.refusals.push(text);
+    this.optionProblems.push(text);
   }
 
-  override problem(place: FileLocation, text: string): void {
-    this.refuse(this.reword(place, text));
+  override problem(location: FileLocation, text: string): void {
+    this.refuse(this.reword(location, text));
   }
 
-  override warn(place: FileLocation, text: string): void {
-    this.cautions.push(this.reword(place, text));
+  override warn(location: FileLocation, text: string): void {
+    this.optionWarnings.push(this.reword(location, text));
   }
 
   override get hasProblems(): boolean {
-    return this.refusals.length > 0;
+    return this.optionProblems.length > 0;
   }
 
   override warningLines(): string[] {
-    return this.cautions;
+    return this.optionWarnings;
   }
 
   override toStartupError(): StartupError {
-    return new StartupError([...new Set(this.refusals)].join('\n'));
+    return new StartupError([...new Set(this.optionProblems)].join('\n'));
   }
 
-  private reword(place: FileLocation, text: string): string {
-    if (typeof place !== 'number') return `${place.file}: ${text}`;
-    const { path = 'options', attribute = null } = this.places[place] ?? {};
-    const cause = text.replace(/\bline (\d+)/, (words, other: string) => this.places[Number(other)]?.path ?? words);
-    const isAboutIt = attribute !== null && cause.startsWith(`${attribute} `);
-    return isAboutIt ? path + cause.slice(attribute.length) : `${path}: ${cause}`;
+  private reword(location: FileLocation, text: string): string {
+    if (typeof location !== 'number') return `${location.file}: ${text}`;
+    const { path = 'options', attribute = null } = this.sources[location] ?? {};
+    const cause = text.replace(/\bline (\d+)/, (words, other: string) => this.sources[Number(other)]?.path ?? words);
+    const namesAttribute = attribute !== null && cause.startsWith(`${attribute} `);
+    return namesAttribute ? path + cause.slice(attribute.length) : `${path}: ${cause}`;
   }
 }
 
-/** One value among the options, which may be of any type or missing. Whatever is wrong with it goes to the findings. */
+/** One option, whose value may be of any type or missing. Its problems are reported to the findings. */
 export class Option {
   constructor(
     readonly value: unknown,
@@ -66,7 +66,7 @@ export class Option {
     return this.value !== undefined;
   }
 
-  /** The value is never shown, since it may be a password. */
+  /** Reports a problem. The value is never shown, since it may be a password. */
   refuse(problem: string): void {
     this.findings.refuse(`${this.path} ${problem}`);
   }
@@ -79,20 +79,20 @@ export class Option {
     return new Option(value, this.path, this.findings);
   }
 
-  /** As an object that may have these keys and no others. */
+  /** Reads the value as an object that may have only these keys. */
   fields<const Key extends string>(keys: readonly Key[]): Record<Key, Option> {
     const given = new Map(this.entries());
     for (const [key, option] of given) {
       if (!keys.some((known) => known === key)) option.refuse(`is unknown; did you mean ${closestMatch(key, keys)}?`);
     }
-    // It has an entry for each key.
+    // The cast is safe because every key gets an entry.
     return Object.fromEntries(keys.map((key) => [key, given.get(key) ?? this.at(key, undefined)])) as Record<
       Key,
       Option
     >;
   }
 
-  /** As an object with any keys. */
+  /** Reads the value as an object with any keys. */
   entries(): [key: string, option: Option][] {
     const { value } = this;
     if (isPlainObject(value)) return Object.entries(value).map(([key, field]) => [key, this.at(key, field)]);
@@ -114,7 +114,7 @@ export class Option {
     return undefined;
   }
 
-  /** An element that stands for this option. Attributes that were not given are left out. */
+  /** Builds the element for this option, leaving out attributes that were not given. */
   element(name: string, attributes: Readonly<Record<string, Option>> = {}, children: XmlElement[] = []): XmlElement {
     return {
       name,
@@ -125,7 +125,7 @@ export class Option {
     };
   }
 
-  /** The elements in a chain of wrappers, of which the first is the outermost. */
+  /** Nests the elements in the wrappers, outermost first. With no elements, there are no wrappers either. */
   wrap(wrappers: readonly string[], elements: XmlElement[]): XmlElement[] {
     if (elements.length === 0) return [];
     return wrappers.reduceRight((inner, name) => [this.element(name, {}, inner)], elements);
@@ -146,7 +146,7 @@ export class Option {
   }
 }
 
-/** By its tag rather than its prototype, which differs in a test runner's sandbox. */
+/** Checks the tag rather than the prototype, which differs in a test runner's sandbox. */
 function isPlainObject(value: unknown): value is Record<string, unknown> {
   return Object.prototype.toString.call(value) === '[object Object]';
 }

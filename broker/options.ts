@@ -1,4 +1,4 @@
-// The public options of both embedded brokers. A name that activemq.xml has too means the same here.
+// The public options of both embedded brokers. An option named after a setting of activemq.xml has the same meaning.
 
 /** Bytes, or text such as `'64 mb'`. */
 export type Size = number | string;
@@ -11,7 +11,7 @@ export type LogFunction = (
   fields?: Readonly<Record<string, string | number | boolean>>,
 ) => void;
 
-/** What `startBroker` and `startTestBroker` both take. */
+/** The options that `startBroker` and `startTestBroker` share. */
 export interface CommonOptions extends Behaviour {
   /** The broker is reached as `vm://name`. By default `localhost` or, while that is taken, `localhost-2` and so on. */
   readonly name?: string | undefined;
@@ -26,7 +26,7 @@ export interface CommonOptions extends Behaviour {
 export interface BrokerOptions extends CommonOptions {
   /** The port for OpenWire. By default 0, which takes a free one. */
   readonly port?: number | undefined;
-  /** Where that port listens. By default `127.0.0.1`. */
+  /** The address on which `port` listens. By default `127.0.0.1`. */
   readonly host?: string | undefined;
   /** In place of `port` and `host`: URIs such as `stomp://127.0.0.1:0`. With none, only `vm://` reaches the broker. */
   readonly connectors?: readonly string[] | undefined;
@@ -45,21 +45,21 @@ export interface BrokerOptions extends CommonOptions {
 }
 
 export interface TestBrokerOptions extends CommonOptions {
-  /** Where its clock starts: a date, or epoch milliseconds. By default, the real time. */
+  /** The clock's starting time: a date, or epoch milliseconds. By default, the real time. */
   readonly now?: Date | number | undefined;
 }
 
 /** The settings that are most often changed. All others need a `configFile`. */
 export interface Behaviour {
-  /** Made at the start, such as `queue://orders`. Others are made when they are first used. */
+  /** Destinations to create at the start, such as `queue://orders`. Others are created on first use. */
   readonly destinations?: readonly string[] | undefined;
-  /** By name or pattern, such as `queue://orders.>`. Only the narrowest that matches applies. */
+  /** Policies by name or pattern, such as `queue://orders.>`. Only the narrowest match applies. */
   readonly policies?: Readonly<Record<string, PolicyOptions>> | undefined;
-  /** If given, only these may connect. */
+  /** If given, only these users may connect. */
   readonly users?: readonly UserOptions[] | undefined;
-  /** If given, a message that a consumer gives up on comes again later, before it becomes a dead letter. */
+  /** If given, the broker redelivers a message that a consumer gives up on, before it becomes a dead letter. */
   readonly redeliveryPolicy?: RedeliveryOptions | undefined;
-  /** Delayed and repeating messages. By default true. */
+  /** Enables delayed and repeating messages. By default true. */
   readonly schedulerSupport?: boolean | undefined;
   /** Announces events on `ActiveMQ.Advisory.>`. By default true. */
   readonly advisorySupport?: boolean | undefined;
@@ -84,22 +84,22 @@ export interface PolicyOptions {
   readonly allConsumersExclusiveByDefault?: boolean | undefined;
   /** Milliseconds between sweeps for expired messages. By default 30,000. */
   readonly expireMessagesPeriod?: number | undefined;
-  /** How many of a topic's messages may wait for a slow subscriber before the oldest go. By default, all. */
+  /** How many of a topic's messages may wait for a slow subscriber before the oldest are evicted. By default, all. */
   readonly pendingMessageLimit?: number | undefined;
   /** Where poisoned and expired messages go. False drops them. */
   readonly deadLetters?: DeadLetterOptions | false | undefined;
 }
 
 export interface DeadLetterOptions {
-  /** One queue for all. By default `ActiveMQ.DLQ`. */
+  /** The shared dead letter queue. By default `ActiveMQ.DLQ`. */
   readonly queue?: string | undefined;
-  /** In place of `queue`: each destination gets its own, named this and then the destination's name. */
+  /** In place of `queue`: each destination gets its own dead letter queue, named with this prefix. */
   readonly prefix?: string | undefined;
   /** Keeps expired messages too. By default true. */
   readonly processExpired?: boolean | undefined;
   /** Keeps non-persistent messages too. */
   readonly processNonPersistent?: boolean | undefined;
-  /** False gives each subscriber its own letter for a topic's expired or evicted message. By default true. */
+  /** False gives each subscriber its own dead letter for a topic's expired or evicted message. By default true. */
   readonly enableAudit?: boolean | undefined;
   /** A dead letter's time to live, in milliseconds. By default, for ever. */
   readonly expiration?: number | undefined;
@@ -108,13 +108,13 @@ export interface DeadLetterOptions {
 export interface UserOptions {
   readonly username: string;
   readonly password: string;
-  /** Only those in `admins` may log in over HTTP. */
+  /** Only users in the group `admins` may log in over HTTP. */
   readonly groups?: readonly string[] | undefined;
 }
 
 /** Times are in milliseconds, from 1,000. */
 export interface RedeliveryOptions {
-  /** By default 6. With -1 there is no end. */
+  /** By default 6. The value -1 means no limit. */
   readonly maximumRedeliveries?: number | undefined;
   readonly initialRedeliveryDelay?: number | undefined;
   readonly redeliveryDelay?: number | undefined;

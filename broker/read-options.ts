@@ -17,7 +17,7 @@ import { Option, OptionFindings } from './option-tree.js';
 import type { BrokerOptions, CommonOptions, TestBrokerOptions } from './options.js';
 
 const MAX_PORT = 65_535;
-/** Both ends are in one process, so neither can fall silent unnoticed. Its address is not used. */
+/** Both ends are in one process, so the inactivity check is off. The address is not used. */
 const VM_CONNECTOR_URI = 'tcp://127.0.0.1:0?wireFormat.maxInactivityDuration=0';
 
 const COMMON_KEYS = ['name', 'configFile', 'properties', 'log', ...BEHAVIOUR_KEYS] as const;
@@ -35,7 +35,7 @@ const BROKER_KEYS = [
 ] as const;
 const TEST_BROKER_KEYS = [...COMMON_KEYS, 'now'] as const;
 
-/** What the options come to. */
+/** The validated options. */
 export interface ResolvedOptions {
   readonly settings: Settings;
   /** Whether the caller chose the broker's name. */
@@ -44,10 +44,10 @@ export interface ResolvedOptions {
   readonly log: Log;
 }
 
-/** What may replace a file's settings, each by the name of its attribute. */
+/** The options that may override a file's settings, by attribute name. */
 type Overrides = Partial<Record<'brokerName' | 'persistent' | 'dataDirectory' | 'deleteAllMessagesOnStartup', Option>>;
 
-/** These two log any warnings, and throw one StartupError that lists every problem. */
+/** Logs any warnings, and throws one StartupError that lists every problem. So does `readTestBrokerOptions`. */
 export function readBrokerOptions(
   options: unknown,
 ): ResolvedOptions & { readonly workers: number; readonly requireStore: boolean; readonly admin: AdminAddress | null } {
@@ -56,7 +56,7 @@ export function readBrokerOptions(
   const { configFile, dataDirectory, persistent, deleteAllMessagesOnStartup } = given;
   const workers = wholeNumber(given.workers, 1, MAX_WORKERS) ?? 1;
   const admin = adminAddress(given.admin);
-  const requireStore = isSet(given.requireStore);
+  const requireStore = isTrue(given.requireStore);
   const overrides: Overrides = {
     persistent: configFile.isGiven ? persistent : persistent.or(dataDirectory.isGiven),
     dataDirectory,
@@ -72,7 +72,7 @@ export function readTestBrokerOptions(options: unknown): ResolvedOptions & { rea
   return { ...reader.read(given, {}, []), now };
 }
 
-/** Null leaves them to the file. */
+/** Returns null if the configuration file decides the connectors. */
 function connectorUris({ port, host, connectors, configFile }: Record<keyof BrokerOptions, Option>): Option[] | null {
   const hasAddress = port.isGiven || host.isGiven;
   if (connectors.isGiven) {
@@ -90,7 +90,7 @@ function adminAddress(option: Option): AdminAddress | null {
   return address;
 }
 
-function isSet(option: Option): boolean {
+function isTrue(option: Option): boolean {
   if (option.isGiven && typeof option.value !== 'boolean') option.refuse('must be true or false');
   return option.value === true;
 }
@@ -107,7 +107,7 @@ function timeOf(value: unknown): unknown {
 }
 
 const logToStandardError: Log = (level, text, fields) => {
-  // A program's tests make a store at every run. One that must not make any has `requireStore`.
+  // A program's tests create a store at every run, so that is no warning here. `requireStore` forbids creating one.
   if (fields?.createdStore !== undefined) return;
   if (level === 'warn' || level === 'error') console.error('Millrace: %s', text, ...(fields ? [fields] : []));
 };
@@ -140,16 +140,16 @@ class OptionReader {
     ]);
     const installation = new Installation('options', { environment: {} });
     const placeholders = { lookUp: () => undefined, mayBeMissing: false };
-    const own = readElement(BROKER, broker, { findings, installation, placeholders });
-    if (own === undefined || findings.hasProblems) throw findings.toStartupError();
-    const [vmConnector, ...connectors] = own.connectors;
+    const fromOptions = readElement(BROKER, broker, { findings, installation, placeholders });
+    if (fromOptions === undefined || findings.hasProblems) throw findings.toStartupError();
+    const [vmConnector, ...connectors] = fromOptions.connectors;
     invariant(vmConnector?.protocol === 'openwire', 'the connector of vm:// comes first');
 
-    const surroundings = { properties: file?.properties, dataFolder: own.dataDirectory ?? undefined };
-    const base = file === null ? { settings: own, warnings: [] } : loadConfiguration(file.path, surroundings);
+    const loadOptions = { properties: file?.properties, dataFolder: fromOptions.dataDirectory ?? undefined };
+    const base = file === null ? { settings: fromOptions, warnings: [] } : loadConfiguration(file.path, loadOptions);
     for (const warning of [...findings.warningLines(), ...base.warnings]) log('warn', warning);
     const choose = <Key extends keyof Overrides>(key: Key): Settings[Key] =>
-      (overrides[key]?.isGiven ? own : base.settings)[key];
+      (overrides[key]?.isGiven ? fromOptions : base.settings)[key];
     const settings: Settings = {
       ...base.settings,
       brokerName: choose('brokerName'),
@@ -168,7 +168,7 @@ class OptionReader {
 }
 
 function logOf(option: Option): Log {
-  // Nothing more can be known of a function before it is called.
+  // A function's signature cannot be checked at run time.
   if (typeof option.value === 'function') return guardedLog(option.value as Log, logToStandardError);
   if (option.isGiven) option.refuse('must be a function');
   return logToStandardError;

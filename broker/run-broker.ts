@@ -14,13 +14,13 @@ import { fitUsageLimits } from './usage-limits.js';
 
 export interface RunBrokerOptions {
   readonly settings: Settings;
-  /** Not touched by a broker that is not persistent. */
+  /** A broker that is not persistent never touches this folder. */
   readonly dataFolder: string;
   /** Refuses to start rather than create a store. */
   readonly requireStore?: boolean | undefined;
   readonly workers: number;
   readonly log: Log;
-  /** Ends a start that waits as a standby, which then rejects. */
+  /** When this resolves, a start that is waiting as a standby rejects. */
   readonly abandoned?: Promise<unknown>;
 }
 
@@ -28,9 +28,9 @@ export type Listener = Pick<Connector, 'name' | 'scheme' | 'protocol' | 'host' |
 
 export interface RunningBroker {
   readonly listeners: readonly Listener[];
-  /** Resolves if the broker gives up by itself, having stopped what it could. */
+  /** Resolves if the broker fails by itself, after it has stopped the threads that it could. */
   readonly failure: Promise<Error>;
-  /** False while its workers start again, after it has stepped down, and once it is stopping. */
+  /** False while the shards restart, after the broker has lost its lease, and once it is stopping. */
   readonly isServing: boolean;
   readonly administration: Administration;
   statistics(): Promise<Statistics>;
@@ -38,8 +38,8 @@ export interface RunningBroker {
   backUp(): Promise<Backup>;
   readonly servePort: Supervisor['servePort'];
   /**
-   * Takes the users and certificates of `settings`, and nothing else, for new connections. Rejects with a StartupError,
-   * having changed nothing, if that would turn authentication off or leave a TLS connector without a certificate.
+   * Applies only the users and certificates of `settings`. Rejects with a StartupError, having changed nothing, if that
+   * would turn authentication off or leave a TLS connector without a certificate.
    */
   reload(settings: Settings): Promise<void>;
   /** Finishes what clients have sent, syncs the store, and ends every thread. */
@@ -47,8 +47,8 @@ export interface RunningBroker {
 }
 
 /**
- * Resolves when the broker serves on all its ports, which a standby does once it has the lease. Rejects with a
- * StartupError for what the operator can put right.
+ * Resolves when the broker serves on all its ports. A standby first waits for the lease. Rejects with a StartupError
+ * for a problem that the operator can fix.
  */
 export async function runBroker(options: RunBrokerOptions): Promise<RunningBroker> {
   const { settings, dataFolder, requireStore, workers, log, abandoned } = options;
@@ -63,7 +63,7 @@ export async function runBroker(options: RunBrokerOptions): Promise<RunningBroke
   let limits: UsageLimits;
   try {
     const storeFolder = lock?.storeFolder ?? null;
-    // Here rather than in the supervisor, whose restarts must lose nothing.
+    // The store is erased here rather than in the supervisor, whose restarts must lose nothing.
     if (storeFolder !== null && settings.database === null && settings.deleteAllMessagesOnStartup) {
       eraseStore(storeFolder);
     }
@@ -109,7 +109,7 @@ export async function runBroker(options: RunBrokerOptions): Promise<RunningBroke
     statistics: () => supervisor.statistics(),
     threads: () => supervisor.threads(),
     backUp: async () => backupFrom(await supervisor.snapshot()),
-    servePort: (port, connector, ends) => supervisor.servePort(port, connector, ends),
+    servePort: (port, connector, addresses) => supervisor.servePort(port, connector, addresses),
     reload: (newSettings) => supervisor.reload(newSettings),
     stop: () => supervisor.stop().finally(release),
   };

@@ -5,13 +5,13 @@ import { formatAddress } from '../model/support/host-and-port.js';
 import type { Connector, OpenWireConnector } from '../model/settings/settings.js';
 import { PortStream } from '../transport/port-stream.js';
 import { openAdmin, serveOnceStarted } from './admin-port.js';
-import { runBroker, type RunningBroker as Threads } from './run-broker.js';
+import { runBroker, type RunningBroker } from './run-broker.js';
 import type { Broker } from './embedded-broker.js';
 import type { BrokerOptions } from './options.js';
 import { readBrokerOptions } from './read-options.js';
 import { claimVmName } from './vm-name.js';
 
-/** A client cannot connect to "every address". */
+/** A client cannot connect to a wildcard address, so URLs show the loopback address instead. */
 const LOOPBACK_OF: ReadonlyMap<string, string> = new Map([
   ['0.0.0.0', '127.0.0.1'],
   ['::', '::1'],
@@ -19,51 +19,52 @@ const LOOPBACK_OF: ReadonlyMap<string, string> = new Map([
 
 /**
  * Runs a broker on worker threads of this process, and resolves once it serves. With no options it keeps its messages
- * in memory, and listens on a free port of 127.0.0.1. Rejects with a `StartupError` for what the caller can put right.
+ * in memory, and listens on a free port of 127.0.0.1. Rejects with a `StartupError` for a problem that the caller can
+ * fix.
  */
 export async function startBroker(options?: BrokerOptions): Promise<Broker> {
-  const plan = readBrokerOptions(options);
-  const { workers, requireStore, log, vmConnector } = plan;
-  // The name comes first, so that a clash is found before the store is touched.
-  const vm = claimVmName(plan, { connect: () => connectTo(starting, vmConnector, vm.url) });
-  const settings = { ...plan.settings, brokerName: vm.name };
-  const opening = Promise.resolve(plan.admin && openAdmin(plan.admin, settings, log));
-  const starting: Promise<Threads> = opening.then((admin) =>
+  const resolved = readBrokerOptions(options);
+  const { workers, requireStore, log, vmConnector } = resolved;
+  // The name is claimed first, so that a clash is found before the store is touched.
+  const vm = claimVmName(resolved, { connect: () => connectTo(starting, vmConnector, vm.url) });
+  const settings = { ...resolved.settings, brokerName: vm.name };
+  const opening = Promise.resolve(resolved.admin && openAdmin(resolved.admin, settings, log));
+  const starting: Promise<RunningBroker> = opening.then((admin) =>
     serveOnceStarted(admin, runBroker({ settings, dataFolder: dataFolderOf(settings), requireStore, workers, log })),
   );
-  const threads = await starting.catch((error: unknown) => {
+  const broker = await starting.catch((error: unknown) => {
     vm.release();
     throw error;
   });
   const admin = await opening;
 
-  void threads.failure.then((error) => {
+  void broker.failure.then((error) => {
     vm.release();
     log('error', `The broker has failed: ${error.message}`);
   });
   const stop = (): Promise<void> => {
     vm.release();
     admin?.close();
-    return threads.stop();
+    return broker.stop();
   };
-  const urls = settings.connectors.map((connector, index) => urlOf(connector, threads.listeners[index]?.port));
+  const urls = settings.connectors.map((connector, index) => urlOf(connector, broker.listeners[index]?.port));
   return {
     name: vm.name,
     url: urls[settings.connectors.findIndex(speaksOpenWire)] ?? vm.url,
     vmUrl: vm.url,
     urls,
     adminUrl: admin?.url ?? null,
-    failure: threads.failure,
+    failure: broker.failure,
     stop,
     [Symbol.asyncDispose]: stop,
   };
 }
 
-/** A client that comes during the start waits for it. */
-function connectTo(starting: Promise<Threads>, connector: OpenWireConnector, url: string): Duplex {
+/** A client that connects during the start waits until the broker serves. */
+function connectTo(starting: Promise<RunningBroker>, connector: OpenWireConnector, url: string): Duplex {
   const { port1, port2 } = new MessageChannel();
   starting.then(
-    (threads) => threads.servePort(port2, connector, { peer: url, local: url }),
+    (broker) => broker.servePort(port2, connector, { peer: url, local: url }),
     () => port2.close(),
   );
   return new PortStream(port1);
@@ -73,7 +74,7 @@ function speaksOpenWire(connector: Connector): boolean {
   return connector.protocol === 'auto' ? connector.choices.some(speaksOpenWire) : connector.protocol === 'openwire';
 }
 
-/** As a client would write it, to which `nio` and `auto` mean nothing. */
+/** The connector's URL for clients, which do not know the schemes `nio` and `auto`. */
 function urlOf(connector: Connector, port: number | undefined): string {
   const { scheme, host, tls } = connector;
   const openWireScheme = tls === null ? 'tcp' : 'ssl';

@@ -8,38 +8,38 @@ import type { DiskLimit, Settings, UsageLimits } from '../model/settings/setting
 
 const MEBIBYTE = 1024 ** 2;
 const LOWERED_SHARE_OF_MEMORY = 0.7;
-/** The unit of `stat`'s block count, whatever the file system's own. */
+/** The unit of `stat`'s block count, regardless of the file system's block size. */
 const STAT_BLOCK_BYTES = 512;
 
-/** A limit as configured, beside what the machine has for it. */
-interface Claim {
+/** A configured limit, and how much of that resource the machine has. */
+interface RequestedLimit {
   readonly setting: string;
   readonly bytes: number;
   readonly isDefault: boolean;
   readonly available: number;
-  /** Completes "the 20 mb …". */
-  readonly availableAs: string;
+  /** Follows the available amount in a message, as in "the 20 mb given as its total". */
+  readonly availableDescription: string;
   readonly loweredTo: number;
 }
 
 /**
- * The limits that this machine can keep. `storeFolder` exists, or is null for a broker that is not persistent.
- * Throws a StartupError if one is too high and `adjustUsageLimits` is off.
+ * Lowers the configured limits to what this machine has. `storeFolder` must exist, or be null for a broker that is not
+ * persistent. Throws a StartupError if a limit is too high and `adjustUsageLimits` is off.
  */
 export function fitUsageLimits(settings: Settings, storeFolder: string | null, log: Log): UsageLimits {
   const { memoryLimitBytes, store, temp } = settings.systemUsage;
-  const fit = (claim: Claim): number => fitClaim(claim, settings.adjustUsageLimits, log);
-  const memory = fit(memoryClaim(memoryLimitBytes));
+  const fit = (requested: RequestedLimit): number => fitLimit(requested, settings.adjustUsageLimits, log);
+  const memory = fit(requestedMemory(memoryLimitBytes));
   if (storeFolder === null) return { memory, store: Infinity, temp: Infinity };
   return {
     memory,
-    store: isBeyondMeasure(settings) ? givenBytes(store) : fit(diskClaim('storeUsage', store, storeFolder)),
-    temp: fit(diskClaim('tempUsage', temp, storeFolder)),
+    store: isStoreSizeUnknown(settings) ? givenBytes(store) : fit(requestedDisk('storeUsage', store, storeFolder)),
+    temp: fit(requestedDisk('tempUsage', temp, storeFolder)),
   };
 }
 
-/** A database's disk cannot be asked for its room. */
-function isBeyondMeasure({ database, systemUsage: { store } }: Settings): boolean {
+/** A database's disk cannot be measured, so its size is known only if the configuration gives a total. */
+function isStoreSizeUnknown({ database, systemUsage: { store } }: Settings): boolean {
   return database !== null && !('total' in store && store.total !== null);
 }
 
@@ -48,10 +48,10 @@ function givenBytes(limit: DiskLimit): number {
   throw new StartupError('percentLimit in storeUsage needs a total, since the store is in PostgreSQL');
 }
 
-function fitClaim(claim: Claim, mayAdjust: boolean, log: Log): number {
-  const { setting, bytes, isDefault, available, availableAs, loweredTo } = claim;
+function fitLimit(requested: RequestedLimit, mayAdjust: boolean, log: Log): number {
+  const { setting, bytes, isDefault, available, availableDescription, loweredTo } = requested;
   if (bytes === Infinity || bytes <= available) return bytes;
-  const excess = `The ${isDefault ? 'default ' : ''}${setting} limit of ${inMb(bytes)} is above the ${inMb(available)} ${availableAs}`;
+  const excess = `The ${isDefault ? 'default ' : ''}${setting} limit of ${inMb(bytes)} is above the ${inMb(available)} ${availableDescription}`;
   if (!mayAdjust) throw new StartupError(`${excess}; set a lower one, or remove adjustUsageLimits="false"`);
   log(isDefault ? 'info' : 'warn', `${excess}, so it is lowered to ${inMb(loweredTo)}`, {
     setting,
@@ -60,7 +60,7 @@ function fitClaim(claim: Claim, mayAdjust: boolean, log: Log): number {
   return loweredTo;
 }
 
-function memoryClaim(bytes: number): Claim {
+function requestedMemory(bytes: number): RequestedLimit {
   // Where there is no container limit, Node gives 0 or a huge number.
   const available = Math.min(totalmem(), process.constrainedMemory() || Infinity);
   return {
@@ -68,23 +68,39 @@ function memoryClaim(bytes: number): Claim {
     bytes,
     isDefault: bytes === DEFAULT_MEMORY_LIMIT,
     available,
-    availableAs: 'that this machine or container has',
+    availableDescription: 'that this machine or container has',
     loweredTo: Math.floor(available * LOWERED_SHARE_OF_MEMORY),
   };
 }
 
-function diskClaim(setting: string, limit: DiskLimit, folder: string): Claim {
+function requestedDisk(setting: string, limit: DiskLimit, folder: string): RequestedLimit {
   if ('total' in limit && limit.total !== null) {
     const { bytes, isDefault, total } = limit;
-    return { setting, bytes, isDefault, available: total, availableAs: 'given as its total', loweredTo: total };
+    return {
+      setting,
+      bytes,
+      isDefault,
+      available: total,
+      availableDescription: 'given as its total',
+      loweredTo: total,
+    };
   }
   const { size, available } = measureDisk(folder);
   const { bytes, isDefault } =
     'bytes' in limit ? limit : { bytes: Math.floor((size * limit.percentOfFileSystem) / 100), isDefault: false };
-  return { setting, bytes, isDefault, available, availableAs: `that ${folder} has room for`, loweredTo: available };
+  return {
+    setting,
+    bytes,
+    isDefault,
+    available,
+    availableDescription: `that ${folder} has room for`,
+    loweredTo: available,
+  };
 }
 
-/** What the folder already takes counts as available, or a limit would shrink at each start as the store fills. */
+/**
+ * The space that the folder already uses counts as available, or a limit would shrink at each start as the store fills.
+ */
 function measureDisk(folder: string): { size: number; available: number } {
   try {
     const { bsize, blocks, bavail } = statfsSync(folder);
@@ -97,7 +113,7 @@ function measureDisk(folder: string): { size: number; available: number } {
   }
 }
 
-/** By blocks, since a file may have holes. */
+/** Counts blocks rather than lengths, since a file may be sparse. */
 function spaceTakenBy(folder: string): number {
   return readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .map((name) => lstatSync(join(folder, name)).blocks * STAT_BLOCK_BYTES)

@@ -7,6 +7,7 @@ import { withoutPasswords } from '../model/errors.js';
 import { MAX_WORKERS } from '../model/limits.js';
 import { LOG_LEVELS } from '../model/support/log.js';
 import { VERSION } from '../model/version.js';
+import { wholeNumber } from './arguments.js';
 import { addBenchCommand } from './bench/commands.js';
 import type { CheckOptions } from './check.js';
 import { addMessagingCommands } from './messaging/commands.js';
@@ -17,14 +18,6 @@ import { leaseOption, storeOption } from './store-flags.js';
 import { addStoreCommands } from './store/commands.js';
 
 const MAX_DEFAULT_WORKERS = 8;
-
-function parseWorkers(text: string): number {
-  const workers = /^\s*\d+\s*$/.test(text) ? Number(text) : 0;
-  if (workers < 1 || workers > MAX_WORKERS) {
-    throw new InvalidArgumentError(`It must be a whole number from 1 to ${MAX_WORKERS}.`);
-  }
-  return workers;
-}
 
 function parseAdmin(text: string): AdminAddress {
   const address = parseAdminAddress(text);
@@ -76,7 +69,7 @@ program
   .addOption(
     new Option('--workers <n>', `worker threads, from 1 to ${MAX_WORKERS}`)
       .env('MILLRACE_WORKERS')
-      .argParser(parseWorkers)
+      .argParser(wholeNumber(1, MAX_WORKERS))
       .default(
         Math.min(availableParallelism(), MAX_DEFAULT_WORKERS),
         `one for each core, at most ${MAX_DEFAULT_WORKERS}`,

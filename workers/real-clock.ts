@@ -12,8 +12,11 @@ export const realClock: Clock = {
       return { cancel: () => clearImmediate(immediate) };
     }
     let timeout: NodeJS.Timeout;
-    const wait = (left: number): void => {
-      timeout = left > MAX_DELAY_MS ? setTimeout(wait, MAX_DELAY_MS, left - MAX_DELAY_MS) : setTimeout(action, left);
+    const wait = (remaining: number): void => {
+      timeout =
+        remaining > MAX_DELAY_MS
+          ? setTimeout(wait, MAX_DELAY_MS, remaining - MAX_DELAY_MS)
+          : setTimeout(action, remaining);
     };
     wait(milliseconds);
     return { cancel: () => clearTimeout(timeout) };

@@ -4,7 +4,7 @@ import type { StageView, SyncView, ThreadView } from '../model/admin/thread-view
 const LOAD_WINDOW_MS = 1000;
 const SYNC_BOUNDS_MS = [0.25, 0.5, 1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 10_000];
 
-/** Measures the thread that it lives on. It has no timer, so it costs nothing until it is read. */
+/** Measures the thread that creates it. The meter has no timer, so it costs nothing between reads. */
 export class ThreadMeter {
   private older = performance.eventLoopUtilization();
   private newer = this.older;

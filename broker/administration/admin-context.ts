@@ -5,12 +5,12 @@ import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { REGISTRY } from '../../actors/registry/registry-mail.js';
 import type { Route } from '../../actors/routing/route.js';
 
-/** The broker that is administered. */
+/** The parts of a running broker that admin operations need. */
 export interface AdminContext {
   readonly settings: Settings;
   readonly limits: UsageLimits;
   readonly startedAt: number;
-  /** Each operation keeps to one line. */
+  /** Each operation uses one channel throughout, because addresses are valid for only one run of the shards. */
   readonly channel: () => AdminChannel;
   readonly sleep: (milliseconds: number) => Promise<unknown>;
 }

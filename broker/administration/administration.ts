@@ -15,53 +15,53 @@ import { REGISTRY } from '../../actors/registry/registry-mail.js';
 import { SCHEDULER } from '../../actors/scheduler/scheduler-mail.js';
 import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 
-/** It runs on the caller's thread, and asks the actors for bare facts, so that an operator costs the shards little. */
-export function createAdministration(site: AdminContext): Administration {
-  const { channel: line } = site;
+/** Admin operations run on the caller's thread and ask the actors only for raw data, so they cost the shards little. */
+export function createAdministration(context: AdminContext): Administration {
+  const { channel } = context;
   return {
-    overview: () => overview(site),
-    destinations: () => listDestinations(site, line(), null),
-    destination: (destination) => describeDestination(site, line(), destination),
-    diagnose: (destination) => diagnose(site, destination),
-    subscriptions: (destination) => listSubscriptions(line(), destination ?? null),
-    producers: (destination) => listProducers(line(), destination ?? null),
-    connections: () => listConnections(line()),
-    jobs: (paging) => readJobs(line(), paging),
-    messages: (queue, filter, paging) => readMessages(line(), queue, filter, paging),
-    countMessages: (queue, filter, signal) => countMessages(line(), queue, filter, signal),
-    deadLetterGroups: (queue) => countDeadLetters(line(), queue),
+    overview: () => overview(context),
+    destinations: () => listDestinations(context, channel(), null),
+    destination: (destination) => describeDestination(context, channel(), destination),
+    diagnose: (destination) => diagnose(context, destination),
+    subscriptions: (destination) => listSubscriptions(channel(), destination ?? null),
+    producers: (destination) => listProducers(channel(), destination ?? null),
+    connections: () => listConnections(channel()),
+    jobs: (paging) => readJobs(channel(), paging),
+    messages: (queue, filter, paging) => readMessages(channel(), queue, filter, paging),
+    countMessages: (queue, filter, signal) => countMessages(channel(), queue, filter, signal),
+    deadLetterGroups: (queue) => countDeadLetters(channel(), queue),
 
     async send(message) {
-      requireName(message.destination);
+      refusePattern(message.destination);
       const { packed } = Message.of({ ...message, producerId: '', sequence: 0, timestamp: 0, brokerInTime: 0 });
-      return line().ask(shardAgentOf(0), { kind: 'submit', packed });
+      return channel().ask(shardAgentOf(0), { kind: 'submit', packed });
     },
-    purge: (queue, bulkOperation) => purge(line(), queue, bulkOperation),
-    async move(queue, to, bulkOperation) {
-      requireName(to);
-      return move(line(), queue, to, bulkOperation);
+    purge: (queue, operation) => purge(channel(), queue, operation),
+    async move(queue, to, operation) {
+      refusePattern(to);
+      return move(channel(), queue, to, operation);
     },
-    retry: (queue, bulkOperation) => retry(line(), queue, bulkOperation),
+    retry: (queue, operation) => retry(channel(), queue, operation),
     async createDestination(destination) {
-      requireName(destination);
+      refusePattern(destination);
       if (isTemporary(destination)) {
         throw new RefusedError('destination-invalid', 'Only a connection can make a temporary destination');
       }
-      await line().ask(REGISTRY, { kind: 'create', destination });
+      await channel().ask(REGISTRY, { kind: 'create', destination });
     },
-    deleteDestination: (destination, maxMessages) => deleteDestination(site, destination, maxMessages),
-    deleteSubscription: (clientId, name, maxMessages) => deleteSubscription(line(), clientId, name, maxMessages),
+    deleteDestination: (destination, maxMessages) => deleteDestination(context, destination, maxMessages),
+    deleteSubscription: (clientId, name, maxMessages) => deleteSubscription(channel(), clientId, name, maxMessages),
     async deleteJob(name) {
-      await line().ask(SCHEDULER, { kind: 'deleteJob', name });
+      await channel().ask(SCHEDULER, { kind: 'deleteJob', name });
     },
     async closeConnection(connectionId) {
       const reason = 'An operator has closed the connection';
-      return (await line().askEveryShard({ kind: 'disconnect', connectionId, reason })).includes(true);
+      return (await channel().askEveryShard({ kind: 'disconnect', connectionId, reason })).includes(true);
     },
   };
 }
 
-function requireName(destination: Destination): void {
+function refusePattern(destination: Destination): void {
   if (isPattern(destination)) {
     throw new RefusedError('destination-invalid', `${quote(destination)} is a wildcard pattern, not one destination`);
   }

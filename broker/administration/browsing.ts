@@ -17,32 +17,32 @@ import { STORE } from '../../actors/system/store-mail.js';
 import type { QueueMail } from '../../actors/destination/queue-mail.js';
 import { isQueueRoute } from '../../actors/routing/route.js';
 
-/** A page ends early when it has this much of messages, or has passed over this many. */
+/** A page ends early once it holds this many bytes of messages, or its scan has examined this many messages. */
 const MAX_PAGE_BYTES = 16 * 1024 * 1024;
 const MAX_EXAMINED_FOR_PAGE = 100_000;
-const MAX_COUNTED_LETTERS = 250_000;
+const MAX_COUNTED_DEAD_LETTERS = 250_000;
 const MAX_GROUPS = 1000;
 
-export async function addressOfQueue(line: AdminChannel, queue: Destination): Promise<Address<QueueMail>> {
-  const route = isQueue(queue) ? await locateDestination(line, queue) : null;
+export async function addressOfQueue(channel: AdminChannel, queue: Destination): Promise<Address<QueueMail>> {
+  const route = isQueue(queue) ? await locateDestination(channel, queue) : null;
   if (route !== null && isQueueRoute(route)) return route.address;
   throw new RefusedError('destination-invalid', `${quote(queue)} is a topic, and only queues keep messages`);
 }
 
 export async function readMessages(
-  line: AdminChannel,
+  channel: AdminChannel,
   queue: Destination,
   filter: MessageFilter,
   paging: Paging,
 ): Promise<PageOf<WithHandle<MessageView>>> {
   let after: ScanPosition | null = paging.after === undefined ? null : scanPositionOf(paging.after);
-  const address = await addressOfQueue(line, queue);
+  const address = await addressOfQueue(channel, queue);
   const items: WithHandle<MessageView>[] = [];
   let examined = 0;
   let bytes = 0;
   do {
     const limit = paging.limit - items.length;
-    const scan: ReplyValue<'readMessages'> = await line.ask(address, { kind: 'readMessages', filter, after, limit });
+    const scan: ReplyValue<'readMessages'> = await channel.ask(address, { kind: 'readMessages', filter, after, limit });
     for (const { handle, packed, redeliveries, isInFlight } of scan.seen) {
       const state = isInFlight ? 'inFlight' : 'waiting';
       items.push({ handle, ...messageViewOf(Message.fromPacked(packed), state, redeliveries, paging.bodyBytes) });
@@ -55,19 +55,19 @@ export async function readMessages(
 }
 
 export async function countDeadLetters(
-  line: AdminChannel,
+  channel: AdminChannel,
   queue: Destination,
 ): Promise<{ groups: DeadLetterGroup[]; isComplete: boolean }> {
-  const address = await addressOfQueue(line, queue);
+  const address = await addressOfQueue(channel, queue);
   const groups = new Map<string, DeadLetterGroup>();
   let after: ScanPosition | null = null;
   let examined = 0;
   do {
-    const scan: ReplyValue<'countDeadLetters'> = await line.ask(address, { kind: 'countDeadLetters', after });
+    const scan: ReplyValue<'countDeadLetters'> = await channel.ask(address, { kind: 'countDeadLetters', after });
     for (const group of scan.groups) mergeDeadLetterGroup(groups, group);
     examined += scan.examined;
     after = scan.next;
-  } while (after !== null && examined < MAX_COUNTED_LETTERS && groups.size <= MAX_GROUPS);
+  } while (after !== null && examined < MAX_COUNTED_DEAD_LETTERS && groups.size <= MAX_GROUPS);
   return {
     groups: [...groups.values()].toSorted((a, b) => b.count - a.count).slice(0, MAX_GROUPS),
     isComplete: after === null && groups.size <= MAX_GROUPS,
@@ -75,12 +75,12 @@ export async function countDeadLetters(
 }
 
 export async function readJobs(
-  line: AdminChannel,
+  channel: AdminChannel,
   { after, limit, bodyBytes }: Paging,
 ): Promise<PageOf<WithHandle<JobView>> & { total: number }> {
   const from = after === undefined ? { due: 0, serial: 0 } : jobKeyOf(after);
   const request = { from, until: MAX_DUE_TIME, maxJobs: limit, maxBytes: MAX_PAGE_BYTES };
-  const { jobs, next, total } = await line.ask(STORE, { kind: 'readJobs', jobs: request });
+  const { jobs, next, total } = await channel.ask(STORE, { kind: 'readJobs', jobs: request });
   return { items: jobs.map((job) => jobViewOf(job, bodyBytes)), next: next && tokenOfJobKey(next), total };
 }
 

@@ -15,7 +15,7 @@ import { REGISTRY } from '../../actors/registry/registry-mail.js';
 import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 import type { QueueMail } from '../../actors/destination/queue-mail.js';
 
-/** Where in a queue work begins, and on which messages. */
+/** The messages that an operation applies to, and where its scan starts. */
 interface Scope {
   readonly queue: Address<QueueMail>;
   readonly filter: MessageFilter;
@@ -23,86 +23,81 @@ interface Scope {
 }
 
 export async function purge(
-  line: AdminChannel,
+  channel: AdminChannel,
   queue: Destination,
-  bulkOperation: BulkOperation,
+  operation: BulkOperation,
 ): Promise<BulkOperationResult> {
-  return runBulkAction(line, await scopeOf(line, queue, bulkOperation), { action: 'purge' }, bulkOperation);
+  return runBulkAction(channel, await scopeOf(channel, queue, operation), { action: 'purge' }, operation);
 }
 
 export async function move(
-  line: AdminChannel,
+  channel: AdminChannel,
   queue: Destination,
   to: Destination,
-  bulkOperation: BulkOperation,
+  operation: BulkOperation,
 ): Promise<BulkOperationResult> {
   if (to === queue) throw new RefusedError('destination-invalid', `The messages are in ${quote(to)} already`);
-  // A move that is refused should leave no new destination behind, and one that cannot make it should take no message.
-  const scope = await scopeOf(line, queue, bulkOperation);
-  if (isTemporary(to)) await locateDestination(line, to);
-  if (!isQueue(to)) await requireRecipients(line, to);
-  if (!isTemporary(to)) await line.ask(REGISTRY, { kind: 'create', destination: to });
-  return runBulkAction(
-    line,
-    scope,
-    { action: 'move', to, nonDurable: bulkOperation.nonDurable ?? false },
-    bulkOperation,
-  );
+  // The order matters: a refused move must create no destination, and no message may move before the target exists.
+  const scope = await scopeOf(channel, queue, operation);
+  if (isTemporary(to)) await locateDestination(channel, to);
+  if (!isQueue(to)) await requireRecipients(channel, to);
+  if (!isTemporary(to)) await channel.ask(REGISTRY, { kind: 'create', destination: to });
+  return runBulkAction(channel, scope, { action: 'move', to, nonDurable: operation.nonDurable ?? false }, operation);
 }
 
 export async function retry(
-  line: AdminChannel,
+  channel: AdminChannel,
   queue: Destination,
-  bulkOperation: BulkOperation,
+  operation: BulkOperation,
 ): Promise<BulkOperationResult> {
-  const task = { action: 'retry', nonDurable: bulkOperation.nonDurable ?? false } as const;
-  return runBulkAction(line, await scopeOf(line, queue, bulkOperation), task, bulkOperation);
+  const task = { action: 'retry', nonDurable: operation.nonDurable ?? false } as const;
+  return runBulkAction(channel, await scopeOf(channel, queue, operation), task, operation);
 }
 
 async function scopeOf(
-  line: AdminChannel,
+  channel: AdminChannel,
   name: Destination,
   { filter = {}, asOf, signal }: BulkOperation,
 ): Promise<Scope> {
-  const queue = await addressOfQueue(line, name);
+  const queue = await addressOfQueue(channel, name);
   compileSelector(filter.selector ?? '');
-  const start = asOf === undefined ? null : await scanStartOf(line, queue, asOf);
-  const handles = await resolveMessageHandles(line, queue, filter, signal);
+  const start = asOf === undefined ? null : await scanStartOf(channel, queue, asOf);
+  const handles = await resolveMessageHandles(channel, queue, filter, signal);
   return { queue, start, filter: handles === null ? filter : { handles } };
 }
 
-/** This only refuses a mistyped name at once. The queue judges each message for itself. */
-async function requireRecipients(line: AdminChannel, topic: Destination): Promise<void> {
-  const audiences = await Promise.all([
-    line.ask(shardAgentOf(0), { kind: 'listForwards', destination: topic }),
-    line.ask(REGISTRY, { kind: 'listDurables', destination: topic }),
-    listConsumers(line, topic),
+/** Refuses a mistyped topic name early. The queue still checks that each message has a recipient. */
+async function requireRecipients(channel: AdminChannel, topic: Destination): Promise<void> {
+  const recipients = await Promise.all([
+    channel.ask(shardAgentOf(0), { kind: 'listForwards', destination: topic }),
+    channel.ask(REGISTRY, { kind: 'listDurables', destination: topic }),
+    listConsumers(channel, topic),
   ]);
-  if (audiences.some(({ length }) => length > 0)) return;
+  if (recipients.some(({ length }) => length > 0)) return;
   const reason = `Nothing would keep the messages: ${quote(topic)} has no subscriber, and forwards to no queue`;
   throw new RefusedError('subscriber-missing', reason);
 }
 
-/** Each stretch is synced before the next begins, so the work cannot outrun the disk. */
+/** Each step of the scan is synced before the next begins, so the operation cannot outrun the disk. */
 async function runBulkAction(
-  line: AdminChannel,
+  channel: AdminChannel,
   { queue, filter, start }: Scope,
   task: BulkAction,
-  bulkOperation: BulkOperation,
+  operation: BulkOperation,
 ): Promise<BulkOperationResult> {
-  const { signal, onProgress } = bulkOperation;
-  const limit = Math.min(bulkOperation.limit ?? Infinity, filter.handles?.length ?? Infinity);
+  const { signal, onProgress } = operation;
+  const limit = Math.min(operation.limit ?? Infinity, filter.handles?.length ?? Infinity);
   let result: BulkOperationResult = { examined: 0, changed: 0, skipped: 0 };
   let after = start;
   while (result.changed < limit && signal?.aborted !== true) {
-    const question: RequestBody<'bulkAction'> = {
+    const request: RequestBody<'bulkAction'> = {
       kind: 'bulkAction',
       task,
       filter,
       after,
       limit: limit - result.changed,
     };
-    const scan: ReplyValue<'bulkAction'> = await line.ask(queue, question);
+    const scan: ReplyValue<'bulkAction'> = await channel.ask(queue, request);
     result = {
       examined: result.examined + scan.examined,
       changed: result.changed + scan.changed,

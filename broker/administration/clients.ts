@@ -9,77 +9,77 @@ import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { allPagedItems, forEachPagedItem } from './pages.js';
 import { REGISTRY } from '../../actors/registry/registry-mail.js';
 
-interface Counts {
+interface DurableCounts {
   matched: number;
   retainedBytes: number;
   discarded: number;
 }
 
-export async function listConnections(line: AdminChannel): Promise<ConnectionView[]> {
+export async function listConnections(channel: AdminChannel): Promise<ConnectionView[]> {
   const views: ConnectionView[] = [];
-  await forEachPagedItem(await line.askEveryShard({ kind: 'listConnections' }), ({ view }) => views.push(view));
+  await forEachPagedItem(await channel.askEveryShard({ kind: 'listConnections' }), ({ view }) => views.push(view));
   return views;
 }
 
-export async function listConsumers(line: AdminChannel, destination: Destination | null): Promise<ConsumerReport[]> {
-  return allPagedItems(await line.askEveryShard({ kind: 'listConsumers', destination }));
+export async function listConsumers(channel: AdminChannel, destination: Destination | null): Promise<ConsumerReport[]> {
+  return allPagedItems(await channel.askEveryShard({ kind: 'listConsumers', destination }));
 }
 
 export async function listSubscriptionQueues(
-  line: AdminChannel,
+  channel: AdminChannel,
   destination: Destination | null,
 ): Promise<BacklogReport[]> {
-  const reports = await line.askEveryShard({ kind: 'listBacklogs', destination, only: 'subscriptionQueues' });
+  const reports = await channel.askEveryShard({ kind: 'listBacklogs', destination, only: 'subscriptionQueues' });
   return (await allPagedItems(reports)).filter((report) => report.kind === 'backlog');
 }
 
 /** A durable subscription's figures cover all its topics, as a consumer's do. */
 export async function listSubscriptions(
-  line: AdminChannel,
+  channel: AdminChannel,
   destination: Destination | null,
 ): Promise<SubscriptionView[]> {
   const [consumers, durables] = await Promise.all([
-    listConsumers(line, destination),
-    line.ask(REGISTRY, { kind: 'listDurables', destination }),
+    listConsumers(channel, destination),
+    channel.ask(REGISTRY, { kind: 'listDurables', destination }),
   ]);
-  const counts = await countsOf(line, durables);
+  const counts = await countsOf(channel, durables);
   const shown = consumers.filter(({ destinations }) => !isTempDestinationAdvisory(destinations));
   const views = new Map(shown.map((report) => [report.address, consumerView(report)]));
   const durableViews = durables.map((durable) => {
     const { consumer } = durable;
-    const present = consumer === null ? undefined : views.get(consumer);
+    const online = consumer === null ? undefined : views.get(consumer);
     if (consumer !== null) views.delete(consumer);
-    return { ...(present ?? absentView(durable)), ...counts.get(durable) };
+    return { ...(online ?? offlineView(durable)), ...counts.get(durable) };
   });
   return [...views.values(), ...durableViews];
 }
 
-/** There may be a million subscription queues, so none of their reports is kept. */
+/** Sums the reports page by page and keeps none, because there may be a million subscription queues. */
 async function countsOf(
-  line: AdminChannel,
+  channel: AdminChannel,
   durables: readonly DurableSubscriptionInfo[],
-): Promise<Map<DurableSubscriptionInfo, Counts>> {
+): Promise<Map<DurableSubscriptionInfo, DurableCounts>> {
   const counts = new Map(durables.map((durable) => [durable, { matched: 0, retainedBytes: 0, discarded: 0 }]));
   if (counts.size === 0) return counts;
-  const countsAt = new Map<Address, Counts>();
-  for (const [{ subscriptionQueues }, own] of counts)
-    for (const address of subscriptionQueues) countsAt.set(address, own);
-  const reports = await line.askEveryShard({ kind: 'listBacklogs', destination: null, only: 'subscriptionQueues' });
+  const countsByAddress = new Map<Address, DurableCounts>();
+  for (const [{ subscriptionQueues }, totals] of counts)
+    for (const address of subscriptionQueues) countsByAddress.set(address, totals);
+  const reports = await channel.askEveryShard({ kind: 'listBacklogs', destination: null, only: 'subscriptionQueues' });
   await forEachPagedItem(reports, (report) => {
     if (report.kind !== 'backlog') return;
-    const own = countsAt.get(report.address);
-    if (own === undefined) return;
-    own.matched += report.waiting;
-    own.retainedBytes += report.retainedBytes;
-    own.discarded += report.dropped.expired + report.dropped.offline;
+    const totals = countsByAddress.get(report.address);
+    if (totals === undefined) return;
+    totals.matched += report.waiting;
+    totals.retainedBytes += report.retainedBytes;
+    totals.discarded += report.dropped.expired + report.dropped.offline;
   });
   return counts;
 }
 
-export async function listProducers(line: AdminChannel, only: Destination | null): Promise<ProducerView[]> {
+export async function listProducers(channel: AdminChannel, only: Destination | null): Promise<ProducerView[]> {
   const [connections, backlogs] = await Promise.all([
-    line.askEveryShard({ kind: 'listConnections' }),
-    line.askEveryShard({ kind: 'listBacklogs', destination: only, only: 'blocked' }),
+    channel.askEveryShard({ kind: 'listConnections' }),
+    channel.askEveryShard({ kind: 'listBacklogs', destination: only, only: 'blocked' }),
   ]);
   const views = new Map<string, ProducerView>();
   for (const { view, producers } of await allPagedItems(connections)) {
@@ -124,7 +124,7 @@ function consumerView(report: ConsumerReport): SubscriptionView {
   };
 }
 
-function absentView({ record, offlineSince }: DurableSubscriptionInfo): SubscriptionView {
+function offlineView({ record, offlineSince }: DurableSubscriptionInfo): SubscriptionView {
   return {
     consumerId: null,
     connectionId: null,

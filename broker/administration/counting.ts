@@ -12,18 +12,18 @@ import { scanPositionOf, tokenOfScanPosition } from './page-tokens.js';
 import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 
 export async function countMessages(
-  line: AdminChannel,
+  channel: AdminChannel,
   queue: Destination,
   filter: MessageFilter,
   signal: AbortSignal | undefined,
 ): Promise<MessageCount> {
-  const address = await addressOfQueue(line, queue);
+  const address = await addressOfQueue(channel, queue);
   let after: ScanPosition | null = null;
   let ends: Cursor | undefined;
   let count = 0;
   do {
     if (signal?.aborted) throw new RefusedError('gone', 'The count was stopped');
-    const scan: ReplyValue<'bulkAction'> = await line.ask(address, {
+    const scan: ReplyValue<'bulkAction'> = await channel.ask(address, {
       kind: 'bulkAction',
       task: { action: 'count' },
       filter,
@@ -36,20 +36,20 @@ export async function countMessages(
   } while (after !== null);
   return {
     count,
-    asOf: (await prefixOf(line, address)) + tokenOfScanPosition({ cursor: newCursor(), ends, last: null }),
+    asOf: (await prefixOf(channel, address)) + tokenOfScanPosition({ cursor: newCursor(), ends, last: null }),
   };
 }
 
-/** The start of a scan that sees nothing which arrived after the count. */
-export async function scanStartOf(line: AdminChannel, queue: Address, asOf: string): Promise<ScanPosition> {
-  const prefix = await prefixOf(line, queue);
+/** Returns the start of a scan that skips the messages which arrived after the count that gave `asOf`. */
+export async function scanStartOf(channel: AdminChannel, queue: Address, asOf: string): Promise<ScanPosition> {
+  const prefix = await prefixOf(channel, queue);
   if (asOf.startsWith(prefix)) return scanPositionOf(asOf.slice(prefix.length));
   const reason = 'The count is not of this queue as it is now, which may have been made anew or restarted; count again';
   throw new RefusedError('count-outdated', reason);
 }
 
-/** A bookmark means nothing to another queue, or in another run. */
-async function prefixOf(line: AdminChannel, queue: Address): Promise<string> {
-  const { brokerId } = await line.ask(shardAgentOf(0), { kind: 'brokerStatus' });
+/** Ties a token to one queue and one run of the shards, because a scan position is valid nowhere else. */
+async function prefixOf(channel: AdminChannel, queue: Address): Promise<string> {
+  const { brokerId } = await channel.ask(shardAgentOf(0), { kind: 'brokerStatus' });
   return `${digestOf(brokerId, queue)}-`;
 }

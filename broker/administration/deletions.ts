@@ -7,34 +7,36 @@ import { locateDestination, type AdminContext } from './admin-context.js';
 import { REGISTRY } from '../../actors/registry/registry-mail.js';
 
 export async function deleteDestination(
-  site: AdminContext,
+  context: AdminContext,
   destination: Destination,
   maxMessages?: number,
 ): Promise<void> {
-  const line = site.channel();
-  await locateDestination(line, destination);
+  const channel = context.channel();
+  await locateDestination(channel, destination);
   if (maxMessages !== undefined && !isTemporary(destination)) {
-    requireAtMost(maxMessages, (await describeDestination(site, line, destination)).depth, quote(destination));
+    requireAtMost(maxMessages, (await describeDestination(context, channel, destination)).depth, quote(destination));
   }
-  await line.ask(REGISTRY, { kind: 'delete', destination, owner: '' });
+  await channel.ask(REGISTRY, { kind: 'delete', destination, owner: '' });
 }
 
 export async function deleteSubscription(
-  line: AdminChannel,
+  channel: AdminChannel,
   clientId: string,
   name: string,
   maxMessages?: number,
 ): Promise<void> {
   if (maxMessages !== undefined) {
-    const durables = await line.ask(REGISTRY, { kind: 'listDurables', destination: null });
-    const own = new Set(
+    const durables = await channel.ask(REGISTRY, { kind: 'listDurables', destination: null });
+    const addresses = new Set(
       durables.find(({ record }) => record.clientId === clientId && record.name === name)?.subscriptionQueues,
     );
-    const subscriptionQueues = (await listSubscriptionQueues(line, null)).filter(({ address }) => own.has(address));
+    const subscriptionQueues = (await listSubscriptionQueues(channel, null)).filter(({ address }) =>
+      addresses.has(address),
+    );
     const backlog = subscriptionQueues.reduce((sum, { waiting }) => sum + waiting, 0);
     requireAtMost(maxMessages, backlog, `The subscription ${quote(name)}`);
   }
-  await line.ask(REGISTRY, { kind: 'deleteSubscription', clientId, name });
+  await channel.ask(REGISTRY, { kind: 'deleteSubscription', clientId, name });
 }
 
 function requireAtMost(allowed: number, count: number, subject: string): void {

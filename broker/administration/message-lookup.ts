@@ -9,11 +9,11 @@ import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import type { QueueMail } from '../../actors/destination/queue-mail.js';
 
 /**
- * The handles of the waiting messages that a filter names by id or by handle; null if it names none in that way.
- * Rejects, before anything is changed, if none of them waits or if an id fits several messages.
+ * Returns the handles of the waiting messages that a filter names by id or handle, or null if the filter has neither.
+ * Rejects, before anything is changed, if no named message is waiting or if an id matches several messages.
  */
 export async function resolveMessageHandles(
-  line: AdminChannel,
+  channel: AdminChannel,
   queue: Address<QueueMail>,
   filter: MessageFilter,
   signal: AbortSignal | undefined,
@@ -29,7 +29,7 @@ export async function resolveMessageHandles(
   do {
     if (signal?.aborted) return [];
     const limit = Math.min(MAX_PAGE_ITEMS, wanted - handleByName.size);
-    const scan: ReplyValue<'readMessages'> = await line.ask(queue, { kind: 'readMessages', filter, after, limit });
+    const scan: ReplyValue<'readMessages'> = await channel.ask(queue, { kind: 'readMessages', filter, after, limit });
     for (const { handle, packed, isInFlight } of scan.seen) {
       const name = handles ? handle : messageIdOf(Message.fromPacked(packed).envelope);
       const known = handleByName.get(name) ?? handle;
@@ -43,8 +43,9 @@ export async function resolveMessageHandles(
     after = scan.next;
   } while (after !== null && handleByName.size < wanted);
   if (waiting.size > 0) return [...waiting];
-  const [held] = handleByName.keys();
-  if (held !== undefined) throw new RefusedError('message-in-use', `A consumer has the message ${quote(held)}`);
+  const [inFlightName] = handleByName.keys();
+  if (inFlightName !== undefined)
+    throw new RefusedError('message-in-use', `A consumer has the message ${quote(inFlightName)}`);
   const others = names.length > 1 ? ', nor any of the others' : '';
   throw new RefusedError('message-missing', `The queue has no message ${quote(names[0] ?? '')}${others}`);
 }

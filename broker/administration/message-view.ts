@@ -7,7 +7,7 @@ import { decodePrimitiveMap, decodePrimitiveStream, type Primitive } from '../..
 import type { BodyView, MessageView, PlainValue } from '../../model/admin/views.js';
 import { inflate, inflateBytes } from '../../model/message/inflate.js';
 
-/** A compressed body that grows beyond this is shown as it is stored. */
+/** A compressed body that inflates to more than this is shown as it is stored. */
 const MAX_INFLATED_BYTES = 16 * 1024 * 1024;
 const NO_BYTES = Buffer.alloc(0);
 
@@ -42,10 +42,10 @@ export function messageViewOf(
 }
 
 function bodyViewOf(envelope: Envelope, maxBytes: number): BodyView {
-  const { encoding, bytes } = readableBodyOf(envelope);
+  const { encoding, bytes } = decodeBodyOrRaw(envelope);
   const shown = asBuffer(bytes).subarray(0, maxBytes);
   const isTruncated = shown.length < bytes.length;
-  // The decoder keeps back a character that has been cut in two.
+  // StringDecoder omits a final character that the truncation has cut in two.
   const text = (): string => (isTruncated ? new StringDecoder().write(shown) : shown.toString());
   return {
     type: envelope.bodyType === 'utf8' ? 'text' : envelope.bodyType,
@@ -56,12 +56,12 @@ function bodyViewOf(envelope: Envelope, maxBytes: number): BodyView {
   };
 }
 
-interface Readable {
+interface DecodedBody {
   readonly encoding: BodyView['encoding'];
   readonly bytes: Uint8Array;
 }
 
-function readableBodyOf(envelope: Envelope): Readable {
+function decodeBodyOrRaw(envelope: Envelope): DecodedBody {
   try {
     return decodeBody(envelope);
   } catch (error) {
@@ -70,7 +70,7 @@ function readableBodyOf(envelope: Envelope): Readable {
   }
 }
 
-function decodeBody({ bodyType, body, compressed }: Envelope): Readable {
+function decodeBody({ bodyType, body, compressed }: Envelope): DecodedBody {
   let bytes = body ?? NO_BYTES;
   if (compressed && bytes.length > 0)
     bytes = (bodyType === 'bytes' ? inflateBytes : inflate)(bytes, MAX_INFLATED_BYTES);
@@ -91,7 +91,7 @@ function decodeBody({ bodyType, body, compressed }: Envelope): Readable {
   }
 }
 
-function asJson(value: PlainValue): Readable {
+function asJson(value: PlainValue): DecodedBody {
   return { encoding: 'json', bytes: Buffer.from(JSON.stringify(value)) };
 }
 

@@ -4,9 +4,9 @@ import { quote, RefusedError } from '../../model/errors.js';
 import { MAX_DUE_TIME, type JobKey } from '../../model/store/job-operations.js';
 import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';
 
-// A page's `next` is whole numbers with dots between them. It comes back from outside, so it is checked.
+// A page token is a list of whole numbers separated by dots. Clients send tokens back, so parsing validates them.
 
-const ENDLESS = 'x';
+const INFINITY_MARKER = 'x';
 
 export function tokenOfScanPosition({ cursor, ends, last }: ScanPosition): string {
   return tokenOf([...cursor, ...ends, ...(last ? [last.lane, last.position, last.serial] : [])]);
@@ -15,7 +15,7 @@ export function tokenOfScanPosition({ cursor, ends, last }: ScanPosition): strin
 export function scanPositionOf(token: string): ScanPosition {
   const numbers = numbersIn(token, [2 * TRACK_COUNT, 2 * TRACK_COUNT + 3]);
   const [lane, position = 0, serial = 0] = numbers.slice(2 * TRACK_COUNT);
-  if (lane !== undefined && lane > NO_PRIORITY_LANE) throw invalid(token);
+  if (lane !== undefined && lane > NO_PRIORITY_LANE) throw invalidTokenError(token);
   return {
     cursor: numbers.slice(0, TRACK_COUNT),
     ends: numbers.slice(TRACK_COUNT, 2 * TRACK_COUNT),
@@ -29,22 +29,22 @@ export function tokenOfJobKey({ due, serial }: JobKey): string {
 
 export function jobKeyOf(token: string): JobKey {
   const [due = 0, serial = 0] = numbersIn(token, [2]);
-  if (due > MAX_DUE_TIME || serial > MAX_DUE_TIME) throw invalid(token);
+  if (due > MAX_DUE_TIME || serial > MAX_DUE_TIME) throw invalidTokenError(token);
   return { due, serial };
 }
 
 function tokenOf(numbers: readonly number[]): string {
-  return numbers.map((number) => (number === Infinity ? ENDLESS : number)).join('.');
+  return numbers.map((number) => (number === Infinity ? INFINITY_MARKER : number)).join('.');
 }
 
 function numbersIn(token: string, counts: readonly number[]): number[] {
   const parts = token.split('.');
-  if (!counts.includes(parts.length) || !parts.every((part) => part === ENDLESS || /^\d{1,15}$/.test(part))) {
-    throw invalid(token);
+  if (!counts.includes(parts.length) || !parts.every((part) => part === INFINITY_MARKER || /^\d{1,15}$/.test(part))) {
+    throw invalidTokenError(token);
   }
-  return parts.map((part) => (part === ENDLESS ? Infinity : Number(part)));
+  return parts.map((part) => (part === INFINITY_MARKER ? Infinity : Number(part)));
 }
 
-function invalid(token: string): RefusedError {
+function invalidTokenError(token: string): RefusedError {
   return new RefusedError('message-invalid', `${quote(token)} is not the "next" of an earlier page`);
 }

@@ -3,15 +3,15 @@ import { forEachInTurns } from '../../model/in-turns.js';
 
 const PAGES_PER_TURN = 32;
 
-/** What each shard has answered. */
-type Listing<Item> = readonly (readonly PackedPage<Item>[])[];
+/** The pages that each shard has returned. */
+type ShardPages<Item> = readonly (readonly PackedPage<Item>[])[];
 
-export function forEachPagedItem<Item>(listing: Listing<Item>, visit: (item: Item) => void): Promise<void> {
-  return forEachInTurns(listing.flat(), (page) => itemsOf(page).forEach(visit), PAGES_PER_TURN);
+export function forEachPagedItem<Item>(pages: ShardPages<Item>, visit: (item: Item) => void): Promise<void> {
+  return forEachInTurns(pages.flat(), (page) => itemsOf(page).forEach(visit), PAGES_PER_TURN);
 }
 
-export async function allPagedItems<Item>(listing: Listing<Item>): Promise<Item[]> {
+export async function allPagedItems<Item>(pages: ShardPages<Item>): Promise<Item[]> {
   const items: Item[] = [];
-  await forEachPagedItem(listing, (item) => items.push(item));
+  await forEachPagedItem(pages, (item) => items.push(item));
   return items;
 }

@@ -14,18 +14,19 @@ import { STORE } from '../../actors/system/store-mail.js';
 
 const NO_JOBS = { from: { due: 0, serial: 0 }, until: 0, maxJobs: 1, maxBytes: 1 };
 
-export async function overview({ settings, limits, startedAt, channel: open }: AdminContext): Promise<Overview> {
-  const line = open();
+export async function overview(context: AdminContext): Promise<Overview> {
+  const { settings, limits, startedAt } = context;
+  const channel = context.channel();
   const [{ brokerId, uris, now, usage }, shards, jobs, branches] = await Promise.all([
-    line.ask(shardAgentOf(0), { kind: 'brokerStatus' }),
-    line.askEveryShard({ kind: 'totals' }),
-    line.ask(STORE, { kind: 'readJobs', jobs: NO_JOBS }),
-    line.ask(REGISTRY, { kind: 'listBranches' }),
+    channel.ask(shardAgentOf(0), { kind: 'brokerStatus' }),
+    channel.askEveryShard({ kind: 'totals' }),
+    channel.ask(STORE, { kind: 'readJobs', jobs: NO_JOBS }),
+    channel.ask(REGISTRY, { kind: 'listBranches' }),
   ]);
   const row = shards.reduce((sum, { cells }) => mergeEncodedRow(sum, cells), emptyRow());
   const usageOf = (kind: keyof typeof usage): UsageView => ({
     usedBytes: usage[kind],
-    limitBytes: finite(limits[kind]),
+    limitBytes: finiteOrNull(limits[kind]),
   });
   return {
     brokerName: settings.brokerName,
@@ -34,7 +35,7 @@ export async function overview({ settings, limits, startedAt, channel: open }: A
     persistent: settings.persistent,
     startedAt,
     now,
-    workers: line.shardCount,
+    workers: channel.shardCount,
     uris,
     usage: { memory: usageOf('memory'), store: usageOf('store'), temp: usageOf('temp') },
     totals: trafficOf(row),
@@ -42,49 +43,49 @@ export async function overview({ settings, limits, startedAt, channel: open }: A
     topics: row.topics,
     connections: shards.reduce((sum, { connections }) => sum + connections, 0),
     scheduledJobs: jobs.total,
-    damagedJobs: jobs.total === 0 ? 0 : await countDamagedJobs(line, now),
+    damagedJobs: jobs.total === 0 ? 0 : await countDamagedJobs(channel, now),
     preparedTransactions: branches.length,
   };
 }
 
-/** Those that have fallen due stay at the front of the schedule, where a read of one job passes them all. */
-export async function countDamagedJobs(line: AdminChannel, now: number): Promise<number> {
-  const { damaged } = await line.ask(STORE, { kind: 'readJobs', jobs: { ...NO_JOBS, until: Math.floor(now) } });
+/** Damaged jobs that are due stay at the front of the schedule, so a read of one job passes over them all. */
+export async function countDamagedJobs(channel: AdminChannel, now: number): Promise<number> {
+  const { damaged } = await channel.ask(STORE, { kind: 'readJobs', jobs: { ...NO_JOBS, until: Math.floor(now) } });
   return damaged.length;
 }
 
 export async function describeDestination(
-  site: AdminContext,
-  line: AdminChannel,
+  context: AdminContext,
+  channel: AdminChannel,
   destination: Destination,
 ): Promise<DestinationView> {
-  const [view] = await listDestinations(site, line, destination);
+  const [view] = await listDestinations(context, channel, destination);
   if (view === undefined) throw missingDestinationError(destination);
   return view;
 }
 
 export async function listDestinations(
-  site: AdminContext,
-  line: AdminChannel,
+  context: AdminContext,
+  channel: AdminChannel,
   only: Destination | null,
 ): Promise<Iterable<DestinationView>> {
   const rows = new RowTable<Destination>();
-  const census = await line.askEveryShard({ kind: 'destinationStats', destination: only });
-  await forEachPagedItem(census, ([destination, cells]) => rows.add(destination, cells));
-  return { [Symbol.iterator]: () => viewsOf(rows, site) };
+  const pages = await channel.askEveryShard({ kind: 'destinationStats', destination: only });
+  await forEachPagedItem(pages, ([destination, cells]) => rows.add(destination, cells));
+  return { [Symbol.iterator]: () => viewsOf(rows, context) };
 }
 
-function* viewsOf(rows: RowTable<Destination>, site: AdminContext): Iterator<DestinationView> {
-  const strategies = strategiesOf(site.settings);
+function* viewsOf(rows: RowTable<Destination>, context: AdminContext): Iterator<DestinationView> {
+  const strategies = strategiesOf(context.settings);
   for (const [destination, row] of rows) {
-    // A shard may still have a tally of one that has just been deleted.
+    // A shard may still have counters for a destination that has just been deleted.
     if (row.queues + row.topics === 0) continue;
-    // A spread would cost more than all the rest.
-    yield Object.assign(particularsOf(destination, row, site, strategies), trafficOf(row));
+    // An object spread would cost more than the rest of this loop.
+    yield Object.assign(detailsOf(destination, row, context, strategies), trafficOf(row));
   }
 }
 
-function particularsOf(
+function detailsOf(
   destination: Destination,
   row: StatsRow,
   { limits }: AdminContext,
@@ -96,13 +97,13 @@ function particularsOf(
     name: nameOf(destination),
     isDeadLetterQueue: isQueue(destination) && strategies.some((strategy) => sendsTo(strategy, destination)),
     durableSubscriptions: row.durableSubscriptions,
-    oldestMessageAt: finite(row.oldestAt),
+    oldestMessageAt: finiteOrNull(row.oldestAt),
     memoryBytes: row.memoryBytes,
-    memoryLimitBytes: finite(row.memoryLimit) ?? finite(limits.memory),
+    memoryLimitBytes: finiteOrNull(row.memoryLimit) ?? finiteOrNull(limits.memory),
     spilled: row.spilled,
     averageMessageBytes: row.enqueued === 0 ? 0 : Math.round(row.enqueuedBytes / row.enqueued),
     averageWait: row.dispatched === 0 ? 0 : row.totalWait / row.dispatched,
-    shortestWait: finite(row.shortestWait) ?? 0,
+    shortestWait: finiteOrNull(row.shortestWait) ?? 0,
     longestWait: row.longestWait,
   };
 }
@@ -124,6 +125,6 @@ function sendsTo(strategy: DeadLetterStrategy, queue: Destination): boolean {
   return strategy.kind === 'shared' && strategy.deadLetterQueue === queue;
 }
 
-function finite(value: number): number | null {
+function finiteOrNull(value: number): number | null {
   return Number.isFinite(value) ? value : null;
 }

@@ -21,27 +21,27 @@ export interface InThreadStagesOptions {
   readonly bounds?: Partial<Bounds>;
   readonly store: Store;
   readonly clock: Clock;
-  /** Times how long a write may linger. */
+  /** The clock that times how long a write may linger. */
   readonly storeClock: Clock;
   readonly log: Log;
-  /** Stands for the ring between two threads: `deliver` has to get its records, in order. */
+  /** Replaces the ring between two threads. The caller must pass the records to `deliver`, in order. */
   readonly transfer: (fromThread: number, toThread: number, record: Buffer) => void;
-  /** A shard has work. */
+  /** Called when a shard has work. */
   readonly wake: () => void;
 }
 
-/** The shards' actors, the store and overflow in memory, all on the caller's thread. The caller says what runs when. */
+/** Runs the shards' actors, the store and an in-memory overflow on the caller's thread. The caller schedules them. */
 export class InThreadStages {
   readonly systems: readonly ActorSystem[];
-  /** Shared by the shards. */
+  /** All shards share one overflow. */
   readonly overflow = new MemoryOverflow();
   private readonly overflowStage = new OverflowStage(this.overflow, (to, mail) =>
     this.transmit(threadOf(OVERFLOW), to, mail),
   );
   private readonly storeStage: StoreStage;
 
-  constructor(private readonly plan: InThreadStagesOptions) {
-    const { settings, brokerId, shardCount, store, clock, storeClock, log, wake } = plan;
+  constructor(private readonly options: InThreadStagesOptions) {
+    const { settings, brokerId, shardCount, store, clock, storeClock, log, wake } = options;
     const { overflow } = this;
     this.storeStage = new StoreStage(store, {
       ...storeClock,
@@ -68,7 +68,7 @@ export class InThreadStages {
         shardCount,
         settings,
         limits: limitsOf(settings),
-        bounds: plan.bounds,
+        bounds: options.bounds,
         disk,
         brokerId,
         transmit: (to, mail) => this.transmit(shard, to, mail),
@@ -89,20 +89,20 @@ export class InThreadStages {
     });
   }
 
-  /** Resolves when the store and the overflow have done what is due. It takes only microtasks. */
+  /** Resolves when the store and the overflow have finished their due work, which takes only microtasks. */
   async runStorage(): Promise<void> {
     await this.storeStage.run();
     await this.overflowStage.answered;
   }
 
   private transmit(from: number, to: Address, mail: Mail): void {
-    // The type of the address has limited what is sent to it.
+    // The cast is safe because the address's type admits only overflow mail.
     if (to === OVERFLOW) return this.overflowStage.receive(mail as MailOf<OverflowMail>);
-    this.plan.transfer(from, threadOf(to), Buffer.from(packBatch([{ to, mail }])));
+    this.options.transfer(from, threadOf(to), Buffer.from(packBatch([{ to, mail }])));
   }
 }
 
-/** There is no disk, so a share of one is no limit. */
+/** There is no disk, so a limit given as a percentage of the disk is infinite. */
 function limitsOf({ systemUsage }: Settings): UsageLimits {
   const bytesOf = (limit: DiskLimit): number => ('bytes' in limit ? limit.bytes : Infinity);
   return { memory: systemUsage.memoryLimitBytes, store: bytesOf(systemUsage.store), temp: bytesOf(systemUsage.temp) };

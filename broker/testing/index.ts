@@ -1,4 +1,4 @@
-// What `import … from 'millrace/testing'` gives.
+// The public API of `millrace/testing`.
 export { StartupError } from '../../model/errors.js';
 export type { TestBrokerOptions } from '../options.js';
 export { startTestBroker, type TestBroker, type TestClock } from './test-broker.js';

@@ -6,14 +6,14 @@ import type { Message } from '../../model/message/message.js';
 import type { DeliveryMail } from '../../actors/consumer/delivery-mail.js';
 import type { Credit, QueueMail } from '../../actors/destination/queue-mail.js';
 
-export interface QueuedMessage {
+interface QueuedMessage {
   readonly message: Message;
   readonly redeliveries: number;
 }
 
-const ENDLESS_CREDIT: Credit = { lastTag: Number.MAX_SAFE_INTEGER, bytes: Number.MAX_SAFE_INTEGER };
+const UNLIMITED_CREDIT: Credit = { lastTag: Number.MAX_SAFE_INTEGER, bytes: Number.MAX_SAFE_INTEGER };
 
-/** Browses one queue from end to end. Having no connection, it needs no rights and causes no advisories. */
+/** Browses a whole queue. The reader has no connection, so it needs no rights and causes no advisories. */
 export class QueueReader extends Actor<Context, DeliveryMail> {
   readonly seen: QueuedMessage[] = [];
 
@@ -26,7 +26,7 @@ export class QueueReader extends Actor<Context, DeliveryMail> {
 
   start(): void {
     this.context.spawn(this);
-    const browser = { selector: null, browser: true, priority: 0, exclusive: false, credit: ENDLESS_CREDIT };
+    const browser = { selector: null, browser: true, priority: 0, exclusive: false, credit: UNLIMITED_CREDIT };
     this.request(this.queue, { kind: 'consume', ...browser }, (failure) => {
       if (failure) this.context.retire(this);
     });
@@ -42,7 +42,7 @@ export class QueueReader extends Actor<Context, DeliveryMail> {
       case 'browsed':
         this.request(this.queue, { kind: 'cancel', attempts: [], held: [] }, () => {});
         return this.context.retire(this);
-      // A browser with endless credit needs none of these.
+      // A browser with unlimited credit can ignore this mail.
       case 'available':
       case 'slowConsumer':
       case 'published':

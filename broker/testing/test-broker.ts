@@ -16,10 +16,10 @@ import { isQueueRoute } from '../../actors/routing/route.js';
 export interface TestClock {
   /** Epoch milliseconds. */
   now(): number;
-  /** Lets time pass. Each timer fires at its own time, and the broker and its clients finish what follows from it. */
+  /** Advances the time. Each timer fires at its due time, and the broker and its clients finish the resulting work. */
   advance(milliseconds: number): Promise<void>;
   advanceTo(time: Date | number): Promise<void>;
-  /** Resolves when the clock has been advanced so far: for a handler that is to seem slow, for example. */
+  /** Resolves once the clock has been advanced by this much. Use it to make a handler seem slow, for example. */
   sleep(milliseconds: number): Promise<void>;
 }
 
@@ -32,25 +32,25 @@ export interface TestBroker {
   /** Resolves when the broker and its clients have done all that they can without time passing. */
   settle(): Promise<void>;
   /**
-   * What a queue holds once things have settled, in order, with what consumers have yet to acknowledge. It takes
-   * nothing from the queue, and does not make one that is missing.
+   * Waits for the broker to settle, then lists a queue's messages in order, including unacknowledged messages. It
+   * consumes nothing, and does not create a missing queue.
    */
   messages(queue: string): Promise<ReadonlyMessage[]>;
-  /** Closes its clients' connections, and frees its name. It may be called more than once. */
+  /** Closes the clients' connections and frees the broker's name. It may be called more than once. */
   stop(): Promise<void>;
   [Symbol.asyncDispose](): Promise<void>;
 }
 
 /** Rejects with a `StartupError` for options that cannot be used. */
 export async function startTestBroker(options?: TestBrokerOptions): Promise<TestBroker> {
-  const plan = readTestBrokerOptions(options);
-  const vm = claimVmName(plan, {
-    connect: () => engine.connect(plan.vmConnector, vm.url),
+  const resolved = readTestBrokerOptions(options);
+  const vm = claimVmName(resolved, {
+    connect: () => engine.connect(resolved.vmConnector, vm.url),
     get clock() {
       return engine.clock;
     },
   });
-  const engine: TestEngine = new TestEngine({ ...plan.settings, brokerName: vm.name }, plan.now, plan.log);
+  const engine: TestEngine = new TestEngine({ ...resolved.settings, brokerName: vm.name }, resolved.now, resolved.log);
   const failure = await new Promise<Failure | null>((resolve) => engine.actors.recover(resolve));
   invariant(failure === null, 'an empty store in memory can be read');
 
@@ -63,7 +63,7 @@ export async function startTestBroker(options?: TestBrokerOptions): Promise<Test
     url: vm.url,
     clock: clockOf(engine),
     settle: () => engine.settle(),
-    messages: (queue) => messagesOf(engine, queue, plan.vmConnector.version),
+    messages: (queue) => messagesOf(engine, queue, resolved.vmConnector.version),
     stop,
     [Symbol.asyncDispose]: stop,
   };
@@ -71,22 +71,22 @@ export async function startTestBroker(options?: TestBrokerOptions): Promise<Test
 
 function clockOf(engine: TestEngine): TestClock {
   const now = (): number => engine.clock.now();
-  /** Advances take turns, so that time never goes back. */
+  /** Advances run one after another, so that time never goes back. */
   let lastAdvance: Promise<unknown> = Promise.resolve();
-  const advanceBy = (span: () => number): Promise<void> => {
-    const advance = lastAdvance.then(() => engine.advance(span()));
+  const advanceBy = (duration: () => number): Promise<void> => {
+    const advance = lastAdvance.then(() => engine.advance(duration()));
     lastAdvance = advance.catch(() => {});
     return advance;
   };
   return {
     now,
-    advance: (milliseconds) => advanceBy(() => checkSpan(milliseconds)),
-    advanceTo: (time) => advanceBy(() => checkSpan((isDate(time) ? time.getTime() : time) - now())),
-    sleep: (milliseconds) => new Promise((resolve) => engine.clock.after(checkSpan(milliseconds), resolve)),
+    advance: (milliseconds) => advanceBy(() => checkDuration(milliseconds)),
+    advanceTo: (time) => advanceBy(() => checkDuration((isDate(time) ? time.getTime() : time) - now())),
+    sleep: (milliseconds) => new Promise((resolve) => engine.clock.after(checkDuration(milliseconds), resolve)),
   };
 }
 
-function checkSpan(milliseconds: number): number {
+function checkDuration(milliseconds: number): number {
   if (Number.isSafeInteger(milliseconds) && milliseconds >= 0) return milliseconds;
   throw new RangeError(
     `The clock moves forward by whole milliseconds, and cannot move by ${quote(String(milliseconds))}`,

@@ -12,10 +12,10 @@ import { ClientSockets } from '../../transport/client-sockets.js';
 import { InThreadStages } from './in-thread-stages.js';
 import { VirtualClock } from './virtual-clock.js';
 
-/** Clients are taken to have finished when this many turns of the event loop in a row have brought no work. */
-const QUIET_TURNS = 3;
+/** Clients are assumed to have finished after this many consecutive turns of the event loop without work. */
+const IDLE_TURNS = 3;
 
-/** One shard and its store on the caller's thread. It runs while there is work, and holds no handle when there is none. */
+/** Runs one shard and its store on the caller's thread. An idle engine holds no handle, so the process can exit. */
 export class TestEngine {
   readonly actors: ActorSystem;
   /** The broker's time, for its clients and for tests. */
@@ -26,7 +26,7 @@ export class TestEngine {
   private readonly streams = new Set<Duplex>();
   private records: Buffer[] = [];
   private running: Promise<void> | null = null;
-  private quietTurns = 0;
+  private idleTurns = 0;
   private isFiring = false;
 
   constructor(settings: Settings, now: number, log: Log) {
@@ -37,7 +37,7 @@ export class TestEngine {
       after: (milliseconds, action) => {
         // A timer with no delay needs no advance.
         if (milliseconds <= 0) this.wake();
-        // Or the clock would stop at a fraction, which no timestamp can hold.
+        // Rounding keeps the clock on whole milliseconds, which timestamps require.
         return this.time.after(Math.ceil(milliseconds), action);
       },
     };
@@ -55,7 +55,7 @@ export class TestEngine {
       shardCount: 1,
       store: new MemoryStore(),
       clock,
-      // Time may never pass, so no write can wait for company.
+      // The test may never advance the clock, so writes must not linger.
       storeClock: { now: this.time.now, after: (_, action) => clock.after(0, action) },
       log,
       transfer: (_from, _to, record) => {
@@ -81,7 +81,7 @@ export class TestEngine {
     this.sockets = new ClientSockets(host, this.wake, this.clock);
   }
 
-  /** Returns the client's end. */
+  /** Opens an in-memory connection and returns the client's end. */
   connect(connector: OpenWireConnector, url: string): Duplex {
     const [clientEnd, brokerEnd] = duplexPair();
     clientEnd.allowHalfOpen = false;
@@ -96,7 +96,7 @@ export class TestEngine {
 
   /** Resolves when nothing more can happen without time passing. */
   settle(): Promise<void> {
-    this.quietTurns = 0;
+    this.idleTurns = 0;
     return (this.running ??= this.run());
   }
 
@@ -105,7 +105,9 @@ export class TestEngine {
     await this.time.advance(milliseconds, () => this.fireDueTimer());
   }
 
-  /** Answers what clients have sent and hangs up. It does not wait for them, or for sends that time alone would free. */
+  /**
+   * Answers what clients have sent and disconnects them. It waits neither for clients nor for sends blocked on a timer.
+   */
   async stop(): Promise<void> {
     void this.sockets.closeAll();
     await this.settle();
@@ -115,7 +117,7 @@ export class TestEngine {
 
   private readonly wake = (): void => void this.settle();
 
-  /** Most timers of a long advance are checks that find nothing to do. Those cost no turn of the event loop. */
+  /** Most timers in a long advance find nothing to do, so timers fire here without a turn of the event loop. */
   private async fireDueTimer(): Promise<void> {
     if (this.running === null && this.time.hasDueTimer) {
       this.isFiring = true;
@@ -128,8 +130,8 @@ export class TestEngine {
   }
 
   private async run(): Promise<void> {
-    while (this.quietTurns++ < QUIET_TURNS) {
-      // Clients, and whatever awaits them, have their turn here.
+    while (this.idleTurns++ < IDLE_TURNS) {
+      // Clients, and the code that awaits them, run here.
       await nextTurn();
       await this.turn();
     }
@@ -150,7 +152,7 @@ export class TestEngine {
   }
 }
 
-/** What was written before the close is handed over first, as by a socket. */
+/** Closes `other` after `closing`. As on a socket, data written before the close is delivered first. */
 function closeTogether(closing: Duplex, other: Duplex): void {
   closing.once('close', () => {
     while (other.read() !== null);

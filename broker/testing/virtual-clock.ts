@@ -1,16 +1,16 @@
 import type { Clock, Timer } from '../../model/support/clock.js';
 import { SortedList } from '../../storage/sorted-list.js';
 
-interface Alarm {
+interface PendingTimer {
   readonly due: number;
   /** Timers that are due together fire in the order in which they were set. */
   readonly serial: number;
   readonly action: () => void;
 }
 
-/** Time that passes only when its owner changes `time`, with timers that fire only when its owner says so. */
+/** A clock under its owner's control: time passes only when `time` changes, and timers fire only through `fire`. */
 export class VirtualClock implements Clock {
-  private readonly alarms = new SortedList<Alarm, Alarm>(
+  private readonly timers = new SortedList<PendingTimer, PendingTimer>(
     (left, right) => left.due - right.due || left.serial - right.serial,
   );
   private lastSerial = 0;
@@ -20,26 +20,26 @@ export class VirtualClock implements Clock {
   readonly now = (): number => this.time;
 
   readonly after = (milliseconds: number, action: () => void): Timer => {
-    const alarm: Alarm = { due: this.time + milliseconds, serial: ++this.lastSerial, action };
-    this.alarms.add(alarm);
-    return { cancel: () => void this.alarms.take(alarm) };
+    const timer: PendingTimer = { due: this.time + milliseconds, serial: ++this.lastSerial, action };
+    this.timers.add(timer);
+    return { cancel: () => void this.timers.take(timer) };
   };
 
   get hasDueTimer(): boolean {
-    return (this.alarms.first?.due ?? Infinity) <= this.time;
+    return (this.timers.first?.due ?? Infinity) <= this.time;
   }
 
   /** Fires the earliest timer. */
   fire(): void {
-    const { first } = this.alarms;
-    if (first !== undefined) this.alarms.take(first)?.action();
+    const { first } = this.timers;
+    if (first !== undefined) this.timers.take(first)?.action();
   }
 
-  /** Stops at each time at which a timer is due, for `settle` to fire it and to see to all that follows. */
+  /** Pauses at each timer's due time and calls `settle`, which must fire the timer and finish the resulting work. */
   async advance(milliseconds: number, settle: () => Promise<void>): Promise<void> {
     const end = this.time + milliseconds;
     await settle();
-    for (let next = this.alarms.first; next !== undefined && next.due <= end; next = this.alarms.first) {
+    for (let next = this.timers.first; next !== undefined && next.due <= end; next = this.timers.first) {
       this.time = Math.max(this.time, next.due);
       await settle();
     }

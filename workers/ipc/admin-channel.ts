@@ -7,36 +7,38 @@ import { pack, unpack } from '../../model/codec/msgpack.js';
 import { asBuffer } from '../../model/codec/mutf8.js';
 import { allShardAgents, type ShardAgentMail } from '../../actors/shard-agent-mail.js';
 
-/** Takes a packed question to one shard, and brings back the packed outcome. */
-export type AdminRequestSender = (shard: number, question: Uint8Array) => Promise<Uint8Array>;
+/** Sends a packed request to one shard, and resolves to the packed outcome. */
+type AdminRequestSender = (shard: number, request: Uint8Array) => Promise<Uint8Array>;
 
-/** The way to the actors of one run of the shards, from outside. Addresses mean nothing on another line. */
+/** Sends admin requests to the actors of one run of the shards. Addresses from one run are not valid in another. */
 export class AdminChannel {
   constructor(
     readonly shardCount: number,
-    private readonly carry: AdminRequestSender,
+    private readonly send: AdminRequestSender,
   ) {}
 
   /** Rejects with a RefusedError. */
-  async ask<K extends PlainRequestKind>(to: AddressFor<K>, question: RequestBody<K>): Promise<ReplyValue<K>> {
+  async ask<K extends PlainRequestKind>(to: AddressFor<K>, request: RequestBody<K>): Promise<ReplyValue<K>> {
     const shard = threadOf(to) < this.shardCount ? threadOf(to) : 0;
-    const outcome = unpack<Outcome<ReplyValue<K>>>(asBuffer(await this.carry(shard, packAlone([to, question]))));
+    const outcome = unpack<Outcome<ReplyValue<K>>>(asBuffer(await this.send(shard, packToOwnBuffer([to, request]))));
     if (outcome.failure) throw new RefusedError(outcome.failure.code, outcome.failure.reason);
     return outcome.value;
   }
 
-  askEveryShard<K extends keyof ShardAgentMail & PlainRequestKind>(question: RequestBody<K>): Promise<ReplyValue<K>[]> {
-    return Promise.all(allShardAgents(this.shardCount).map((shardAgent) => this.ask<K>(shardAgent, question)));
+  askEveryShard<K extends keyof ShardAgentMail & PlainRequestKind>(request: RequestBody<K>): Promise<ReplyValue<K>[]> {
+    return Promise.all(allShardAgents(this.shardCount).map((shardAgent) => this.ask<K>(shardAgent, request)));
   }
 }
 
-/** The shard's end of a line. */
+/** The shard's end of an `AdminChannel`. */
 export function handleAdminRequest(context: Context, packed: Uint8Array): Promise<Uint8Array> {
-  const [to, question] = unpack<[AddressFor<PlainRequestKind>, RequestBody<PlainRequestKind>]>(asBuffer(packed));
-  return new Promise((resolve) => AdminRequester.ask(context, to, question, (outcome) => resolve(packAlone(outcome))));
+  const [to, request] = unpack<[AddressFor<PlainRequestKind>, RequestBody<PlainRequestKind>]>(asBuffer(packed));
+  return new Promise((resolve) =>
+    AdminRequester.ask(context, to, request, (outcome) => resolve(packToOwnBuffer(outcome))),
+  );
 }
 
-/** Posting a slice to another thread would copy the whole block that it is part of. */
-function packAlone(value: unknown): Uint8Array {
+/** Posting a slice to another thread would copy its whole underlying buffer. */
+function packToOwnBuffer(value: unknown): Uint8Array {
   return new Uint8Array(pack(value));
 }

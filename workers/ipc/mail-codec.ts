@@ -6,7 +6,10 @@ import { FixedShapeCodec } from '../../model/codec/msgpack.js';
 import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
 import type { StoreOperation } from '../../model/store/store-operations.js';
 
-/** Of all that crosses for each message. Spelling out the keys would cost more than the values do. */
+/**
+ * The shapes of the objects that cross threads for every message. Their keys would cost more to encode than their
+ * values.
+ */
 const codec = new FixedShapeCodec([
   ['kind', 'token', 'failure', 'value'],
   ['kind', 'messages', 'reach', 'transaction', 'sender', 'from', 'token'],
@@ -23,22 +26,26 @@ const codec = new FixedShapeCodec([
 ]);
 
 /*
- * A batch crosses as one record: all its messages end to end, then its mail, and last where the mail begins. In the
- * mail, a list of messages is replaced by their places: for most, the offset at which each ends.
+ * A batch crosses as one record: all its messages end to end, then its mail, and last the offset of the mail. In the
+ * mail, each message is replaced by its place, which is usually the offset at which the message ends.
  */
-/** In place of an offset: the bytes come in shared memory, beside the ring. */
+/** The place of a message whose bytes come through the `SharedChannel` instead of the ring. */
 const SHARED = -1;
-/** This and lower numbers count through the batch's earlier long messages, so that one crosses once for all who get it. */
+/**
+ * Places from here downwards index the batch's earlier long messages, so a message with many recipients crosses once.
+ */
 const FIRST_REPEAT = -2;
 const OFFSET_BYTES = 4;
-/** Room beyond this is given back after the record that needed it. */
-const KEPT_BYTES = 16 * 1024 * 1024;
+/** An output buffer that has grown beyond this is released after the record that needed it. */
+const MAX_RETAINED_BYTES = 16 * 1024 * 1024;
 const out = new ByteWriter();
 
-/** Mail for one thread, each piece with its address. */
+/** The mail for one thread, with the address of each item. */
 export type MailBatch = { readonly to: Address; readonly mail: Mail }[];
 
-/** Carries large messages from one thread to another, in order. Each is sent before the record that names it. */
+/**
+ * Carries large messages from one thread to another, in order. A message is sent before the record that refers to it.
+ */
 export interface SharedChannel {
   send(bytes: Buffer): void;
   receive(): Buffer;
@@ -46,29 +53,31 @@ export interface SharedChannel {
 
 type PackedMail = [to: Address, mail: object];
 
-/** The result holds only until the next batch is packed on this thread. Without a channel, it has all the bytes. */
+/**
+ * The result is valid only until this thread packs the next batch. Without a channel, large messages are packed inline.
+ */
 export function packBatch(batch: MailBatch, channel: SharedChannel | null = null): Buffer {
   out.truncate(0);
   out.reclaim();
   const packer = new Packer(channel);
-  const letters = batch.map(({ to, mail }): PackedMail => [to, packer.withoutMessages(mail)]);
-  const mailBegins = out.length;
-  out.bytes(codec.packTransient(letters));
+  const packedMail = batch.map(({ to, mail }): PackedMail => [to, packer.withoutMessages(mail)]);
+  const mailStart = out.length;
+  out.bytes(codec.packTransient(packedMail));
   out.reserve(OFFSET_BYTES);
-  out.end = out.buffer.writeUInt32LE(mailBegins, out.end);
+  out.end = out.buffer.writeUInt32LE(mailStart, out.end);
   const record = out.take();
-  if (out.buffer.length > KEPT_BYTES) out.release();
+  if (out.buffer.length > MAX_RETAINED_BYTES) out.release();
   return record;
 }
 
-/** Messages are views of `record`, or of shared memory. */
+/** The delivered messages are views of `record` or of shared memory, not copies. */
 export function unpackBatch(
   record: Buffer,
   deliver: (to: Address, mail: Mail) => void,
   channel: SharedChannel | null = null,
 ): void {
-  const mailEnds = record.length - OFFSET_BYTES;
-  const long: Message[] = [];
+  const mailEnd = record.length - OFFSET_BYTES;
+  const longMessages: Message[] = [];
   let start = 0;
   const bytesAt = (place: number): Buffer => {
     if (place === SHARED && channel !== null) return channel.receive();
@@ -77,12 +86,12 @@ export function unpackBatch(
     return packed;
   };
   const messageAt = (place: number): Message | undefined => {
-    if (place <= FIRST_REPEAT) return long[FIRST_REPEAT - place];
+    if (place <= FIRST_REPEAT) return longMessages[FIRST_REPEAT - place];
     const message = Message.fromPacked(bytesAt(place));
-    if (message.size >= MIN_REFERENCE_BYTES) long.push(message);
+    if (message.size >= MIN_REFERENCE_BYTES) longMessages.push(message);
     return message;
   };
-  for (const [to, mail] of codec.unpack<PackedMail[]>(record.subarray(record.readUInt32LE(mailEnds), mailEnds))) {
+  for (const [to, mail] of codec.unpack<PackedMail[]>(record.subarray(record.readUInt32LE(mailEnd), mailEnd))) {
     if ('messages' in mail) {
       mail.messages = (mail.messages as number[]).map(messageAt);
     } else if ('unit' in mail) {
@@ -94,13 +103,13 @@ export function unpackBatch(
       (mail.value as { messages: Buffer[] }).messages = (mail.places as number[]).map(bytesAt);
       delete mail.places;
     }
-    // With its messages back, it is as it was sent.
+    // The cast is safe because the mail has its messages back.
     deliver(to, mail as Mail);
   }
 }
 
 class Packer {
-  private long: Map<Message, number> | null = null;
+  private longMessages: Map<Message, number> | null = null;
 
   constructor(private readonly channel: SharedChannel | null) {}
 
@@ -136,10 +145,10 @@ class Packer {
 
   private addMessage(message: Message): number {
     if (message.size >= MIN_REFERENCE_BYTES) {
-      const long = (this.long ??= new Map<Message, number>());
-      const earlier = long.get(message);
+      const longMessages = (this.longMessages ??= new Map<Message, number>());
+      const earlier = longMessages.get(message);
       if (earlier !== undefined) return FIRST_REPEAT - earlier;
-      long.set(message, long.size);
+      longMessages.set(message, longMessages.size);
       if (message.size >= MIN_SHARED_BYTES) return this.addBytes(message.packed);
     }
     message.writeTo(out);

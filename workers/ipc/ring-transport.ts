@@ -39,7 +39,7 @@ export class RingTransport {
     }
   }
 
-  /** Mail that waits in the rings to this thread, or for room in those from it. */
+  /** The bytes that are unread in the inbound rings, or that wait for room in the outbound rings. */
   get backlogBytes(): number {
     const unread = this.inbound.reduce((sum, { ring }) => sum + ring.unreadBytes, 0);
     return [...this.outbound.values()].reduce((sum, { ring }) => sum + ring.backlogBytes, unread);
@@ -50,7 +50,7 @@ export class RingTransport {
     this.doorbell.listen(onRing);
   }
 
-  /** Mail can still be collected. */
+  /** Stops the calls of `onRing`. Mail can still be collected. */
   stopListening(): void {
     this.doorbell.close();
   }

@@ -6,7 +6,7 @@ import type { Doorbell } from './doorbell.js';
  *
  *     byte   0  WRITTEN         bytes ever published; only the writer changes it
  *     byte 128  READ            bytes ever consumed; only the reader changes it
- *     byte 256  WRITER_WAITING  1 while the writer wants to hear of room
+ *     byte 256  WRITER_WAITING  1 while the writer waits for room
  *     byte 384  the data, whose length is a power of two
  *
  * The data is a stream of frames: a header with the record's length, the record, and padding. Each side touches the
@@ -14,7 +14,7 @@ import type { Doorbell } from './doorbell.js';
  * The counters wrap at 2^32, which the capacity divides; only their difference and their low bits are ever used.
  */
 
-/** Some processors have lines of 128 bytes, and others fetch lines of 64 in pairs. */
+/** Some processors have cache lines of 128 bytes, and others fetch 64-byte lines in pairs. */
 const CACHE_LINE_BYTES = 128;
 const WORDS_PER_LINE = CACHE_LINE_BYTES / Int32Array.BYTES_PER_ELEMENT;
 const WRITTEN = 0;
@@ -22,7 +22,10 @@ const READ = WORDS_PER_LINE;
 const WRITER_WAITING = 2 * WORDS_PER_LINE;
 const DATA_OFFSET = 3 * CACHE_LINE_BYTES;
 
-/** V8 copies shared memory a word at a time only when both ends are aligned. It also keeps a header in one piece. */
+/**
+ * V8 copies shared memory by words only when source and target are aligned. Alignment also stops a header from
+ * wrapping.
+ */
 const ALIGNMENT_BYTES = 8;
 const HEADER_BYTES = ALIGNMENT_BYTES;
 const MAX_CAPACITY_BYTES = 2 ** 30;
@@ -84,24 +87,24 @@ class RingMemory {
   }
 }
 
-interface KeptFrame {
+interface PendingFrame {
   rest: Buffer;
-  next: KeptFrame | null;
+  next: PendingFrame | null;
 }
 
 export class RingWriter {
   private readonly ring: RingMemory;
   private written: number;
-  /** At most the real room; the reader's counter is consulted only when this is too little. */
+  /** A lower bound on the free bytes. The reader's counter is loaded only when this bound is too small. */
   private knownRoom = 0;
   private publishedSinceFlush = false;
-  private firstKept: KeptFrame | null = null;
-  private lastKept: KeptFrame | null = null;
-  private keptBytes = 0;
+  private firstPending: PendingFrame | null = null;
+  private lastPending: PendingFrame | null = null;
+  private pendingBytes = 0;
 
   constructor(
     memory: SharedArrayBuffer,
-    private readonly readerBell: Doorbell,
+    private readonly readerDoorbell: Doorbell,
   ) {
     this.ring = new RingMemory(memory);
     this.written = Atomics.load(this.ring.counters, WRITTEN);
@@ -109,14 +112,14 @@ export class RingWriter {
 
   /** The bytes that wait for room in the ring, framing included. */
   get backlogBytes(): number {
-    return this.keptBytes;
+    return this.pendingBytes;
   }
 
-  /** Takes a record of any size, and is done with its bytes on return. The reader is woken only by `flush`. */
+  /** Copies a record of any size, so the caller may reuse its bytes. Only `flush` wakes the reader. */
   write(record: Uint8Array): void {
     const frameBytes = HEADER_BYTES + aligned(record.length);
-    if (this.firstKept !== null || this.roomFor(frameBytes) < frameBytes) {
-      this.keep(record, frameBytes);
+    if (this.firstPending !== null || this.roomFor(frameBytes) < frameBytes) {
+      this.addPending(record, frameBytes);
       return;
     }
     this.ring.setLengthAt(this.written, record.length);
@@ -124,43 +127,46 @@ export class RingWriter {
     this.publish(frameBytes);
   }
 
-  /** If it leaves a backlog, the writer's doorbell rings when there is room, and it has to be called again. */
+  /**
+   * If frames are still pending afterwards, the writer's doorbell rings when there is room, and the writer must flush
+   * again.
+   */
   flush(): void {
-    if (!this.moveKeptFrames()) {
+    if (!this.writePendingFrames()) {
       // The writer sets the flag and then reads READ; the reader stores READ and then reads the flag. So either this
       // second attempt sees the room that the reader made, or the reader sees the flag.
       Atomics.store(this.ring.counters, WRITER_WAITING, 1);
-      if (this.moveKeptFrames()) Atomics.store(this.ring.counters, WRITER_WAITING, 0);
+      if (this.writePendingFrames()) Atomics.store(this.ring.counters, WRITER_WAITING, 0);
     }
     if (this.publishedSinceFlush) {
       this.publishedSinceFlush = false;
-      this.readerBell.ring();
+      this.readerDoorbell.ring();
     }
   }
 
-  private keep(record: Uint8Array, frameBytes: number): void {
+  private addPending(record: Uint8Array, frameBytes: number): void {
     const frame = Buffer.allocUnsafe(frameBytes);
     frame.writeUInt32LE(record.length);
     frame.set(record, HEADER_BYTES);
-    const kept: KeptFrame = { rest: frame, next: null };
-    if (this.lastKept === null) this.firstKept = kept;
-    else this.lastKept.next = kept;
-    this.lastKept = kept;
-    this.keptBytes += frameBytes;
+    const pending: PendingFrame = { rest: frame, next: null };
+    if (this.lastPending === null) this.firstPending = pending;
+    else this.lastPending.next = pending;
+    this.lastPending = pending;
+    this.pendingBytes += frameBytes;
   }
 
-  /** Says whether all of them went in. */
-  private moveKeptFrames(): boolean {
-    for (let kept = this.firstKept; kept !== null; kept = this.firstKept) {
-      const pieceBytes = this.roomFor(kept.rest.length);
+  /** Returns whether all pending frames fitted into the ring. */
+  private writePendingFrames(): boolean {
+    for (let pending = this.firstPending; pending !== null; pending = this.firstPending) {
+      const pieceBytes = this.roomFor(pending.rest.length);
       if (pieceBytes === 0) return false;
-      this.ring.copyIn(this.written, kept.rest.subarray(0, pieceBytes));
+      this.ring.copyIn(this.written, pending.rest.subarray(0, pieceBytes));
       this.publish(pieceBytes);
-      this.keptBytes -= pieceBytes;
-      if (pieceBytes === kept.rest.length) this.firstKept = kept.next;
-      else kept.rest = kept.rest.subarray(pieceBytes);
+      this.pendingBytes -= pieceBytes;
+      if (pieceBytes === pending.rest.length) this.firstPending = pending.next;
+      else pending.rest = pending.rest.subarray(pieceBytes);
     }
-    this.lastKept = null;
+    this.lastPending = null;
     return true;
   }
 
@@ -184,13 +190,13 @@ export class RingWriter {
 export class RingReader {
   private readonly ring: RingMemory;
   private read: number;
-  /** A record of which only the first `arrivedBytes` have come. */
+  /** A record of which only the first `arrivedBytes` have been read. */
   private unfinished: Buffer | null = null;
   private arrivedBytes = 0;
 
   constructor(
     memory: SharedArrayBuffer,
-    private readonly writerBell: Doorbell,
+    private readonly writerDoorbell: Doorbell,
   ) {
     this.ring = new RingMemory(memory);
     this.read = Atomics.load(this.ring.counters, READ);
@@ -200,7 +206,7 @@ export class RingReader {
     return (Atomics.load(this.ring.counters, WRITTEN) - this.read) | 0;
   }
 
-  /** Hands over a private copy of each record that had been published whole when it was called. */
+  /** Passes `onRecord` a private copy of each record that was completely published before this call. */
   drain(onRecord: (record: Buffer) => void): void {
     const { counters } = this.ring;
     const written = Atomics.load(counters, WRITTEN);
@@ -212,11 +218,11 @@ export class RingReader {
         if (record !== null) onRecord(record);
       }
     } finally {
-      if (Atomics.compareExchange(counters, WRITER_WAITING, 1, 0) === 1) this.writerBell.ring();
+      if (Atomics.compareExchange(counters, WRITER_WAITING, 1, 0) === 1) this.writerDoorbell.ring();
     }
   }
 
-  /** Takes what has been published of the next record, and returns the record if that completes it. */
+  /** Reads the published part of the next record, and returns the record if it is now complete. */
   private takePiece(written: number): Buffer | null {
     const record = this.unfinished ?? this.startRecord();
     const missingBytes = record.length - this.arrivedBytes;

@@ -6,18 +6,18 @@ import { createDoorbell } from './doorbell.js';
 import { createRing } from './ring.js';
 import { createGauges } from './usage-gauges.js';
 
-/** The number of rings grows with the square of the threads, so many threads get smaller ones. */
+/** The number of rings grows with the square of the thread count, so a broker with many shards gets smaller rings. */
 const RING_BYTES = 1024 * 1024;
 const SMALL_RING_BYTES = 128 * 1024;
 const MAX_SHARDS_WITH_LARGE_RINGS = 8;
 
-/** All the memory that the threads of one run share. It crosses to them as plain data. */
+/** All the memory that the threads of one run share. This is plain data, so it can be posted to a thread. */
 export interface SharedBuffers {
   readonly id: string;
   /** The shards' numbers, then the store's. */
   readonly threads: readonly number[];
   readonly doorbells: ReadonlyMap<number, SharedArrayBuffer>;
-  /** One for each ordered pair of threads, under `ringKey`. */
+  /** One ring for each ordered pair of threads, keyed by `ringKey`. */
   readonly rings: ReadonlyMap<string, SharedArrayBuffer>;
   readonly gauges: SharedArrayBuffer;
   /** How many clients each connector has, over all shards. */
@@ -53,7 +53,7 @@ export function ringOf(sharedBuffers: SharedBuffers, from: number, to: number): 
   return ring;
 }
 
-/** The same for both ends. */
+/** Both threads get the same name, whichever is passed first. */
 export function channelNameOf(sharedBuffers: SharedBuffers, one: number, other: number): string {
   return `millrace ${sharedBuffers.id} ${Math.min(one, other)} ${Math.max(one, other)}`;
 }

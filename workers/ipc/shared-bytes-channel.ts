@@ -4,17 +4,17 @@ import { copyOf, isShared, viewOfShared } from '../../model/message/shared-bytes
 import type { SharedChannel } from './mail-codec.js';
 
 /**
- * One thread's end of the way by which large messages reach one other thread, and come from it. A ring carries only
- * bytes, and a block of shared memory can only be posted. Both ends have to be open before either sends.
+ * One end of a channel that carries large messages between two threads. A ring carries only bytes, so blocks of shared
+ * memory must be posted instead. Both ends must be open before either sends.
  */
 export class SharedBytesChannel implements SharedChannel {
   private readonly channel: BroadcastChannel;
-  /** Those that the event loop has handed over before their record was read. */
-  private readonly early: Uint8Array[] = [];
+  /** Messages that the event loop delivered before their ring record was read. */
+  private readonly receivedEarly: Uint8Array[] = [];
 
   constructor(name: string) {
     this.channel = new BroadcastChannel(name);
-    this.channel.onmessage = (event) => this.early.push((event as { data: Uint8Array }).data);
+    this.channel.onmessage = (event) => this.receivedEarly.push((event as { data: Uint8Array }).data);
     this.channel.unref();
   }
 
@@ -23,9 +23,9 @@ export class SharedBytesChannel implements SharedChannel {
   }
 
   receive(): Buffer {
-    // Node takes a BroadcastChannel here, which its types do not say.
+    // `receiveMessageOnPort` accepts a BroadcastChannel, although Node's types do not say so.
     const port = this.channel as unknown as MessagePort;
-    const view = this.early.shift() ?? (receiveMessageOnPort(port)?.message as Uint8Array | undefined);
+    const view = this.receivedEarly.shift() ?? (receiveMessageOnPort(port)?.message as Uint8Array | undefined);
     invariant(view, 'shared bytes are posted before the record that names them');
     return viewOfShared(view.buffer, view.byteOffset, view.length);
   }

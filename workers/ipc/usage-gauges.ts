@@ -25,7 +25,7 @@ export function createGauges(): SharedArrayBuffer {
   return new SharedArrayBuffer((STORE_THREAD + 1) * WORDS_PER_THREAD * Uint32Array.BYTES_PER_ELEMENT);
 }
 
-/** The broker's usage is the sum of gauges that each have one writer. This is one thread's view of them. */
+/** One thread's view of the usage gauges. Each gauge has one writer, and the broker's usage is their sum. */
 export class UsageGauges implements DiskUsage {
   private readonly words: Uint32Array;
   private readonly shards: readonly number[];
@@ -86,7 +86,7 @@ export class UsageGauges implements DiskUsage {
     Atomics.store(this.words, this.thread * WORDS_PER_THREAD + Gauge.failing, -errno);
   }
 
-  /** For the store thread. */
+  /** Only the store thread publishes the disk's room. */
   publishRoom({ reserveBytes, storeBytes, tempBytes }: DiskRoom): void {
     this.publish('reserve', reserveBytes);
     this.publish('storeRoom', storeBytes);

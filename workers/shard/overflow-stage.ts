@@ -5,7 +5,7 @@ import type { SpoolRequest } from '../../model/store/overflow-operations.js';
 import type { Overflow } from '../../storage/overflow/overflow.js';
 import type { OverflowMail } from '../../actors/system/overflow-mail.js';
 
-/** Stands between one shard's actors and its overflow files. */
+/** Serves the requests of one shard's actors to the shard's overflow files. */
 export class OverflowStage {
   /** Replies go out in the order of their requests, so a page is never older than a removal confirmed before it. */
   private replies: Promise<void> = Promise.resolve();

@@ -8,10 +8,10 @@ export interface ShardTask extends ShardOptions {
   readonly logs: MessagePort;
 }
 
-/** The piscina task that is a shard. It stays pending, and so keeps its thread, until the supervisor lets go of it. */
+/** The piscina task that runs a shard. The task keeps its thread until the supervisor closes the control port. */
 export default async function runShard(task: ShardTask): Promise<void> {
   const log = logTo(task.logs);
-  // The pool waits for a first record before it ends this thread.
+  // `ShardPool` does not terminate this thread before the first log record, which shows that loading has finished.
   log('debug', 'A shard has loaded', { shard: task.shard });
   exposeApi(new Shard(task, log), task.control);
   await once(task.control, 'close');

@@ -31,9 +31,11 @@ import { ThreadMeter } from '../thread-meter.js';
 import { UsageGauges } from '../ipc/usage-gauges.js';
 import { OVERFLOW, type OverflowMail } from '../../actors/system/overflow-mail.js';
 
-/** A write that the socket takes at once frees credit and acknowledges, so a turn goes round again for that. */
+/**
+ * A write that the socket accepts at once frees credit and acknowledges messages, so a second round handles that mail.
+ */
 const ROUNDS_PER_TURN = 2;
-/** A larger batch saves no more system calls worth having. It only falls out of the caches, and outlives collections. */
+/** A larger batch saves few system calls, but overflows the CPU caches and survives garbage collections. */
 const INPUT_BYTES_PER_TURN = 48 * 1024;
 
 export interface ShardOptions {
@@ -42,7 +44,7 @@ export interface ShardOptions {
   readonly brokerId: string;
   readonly settings: Settings;
   readonly limits: UsageLimits;
-  /** Each shard keeps its overflow files in a folder of its own in here. */
+  /** Each shard keeps its overflow files in its own subfolder of this folder. */
   readonly overflowFolder: string;
   readonly sharedBuffers: SharedBuffers;
   readonly leaseDeadline?: LeaseDeadline | null;
@@ -59,7 +61,9 @@ export interface ShardReport {
   readonly actors: readonly Report[];
 }
 
-/** One worker thread's loop, which joins its sockets and rings to its actors. The main thread calls its public methods. */
+/**
+ * One worker thread's loop, which joins its sockets and rings to its actors. The main thread calls the public methods.
+ */
 export class Shard {
   private readonly actors: ActorSystem;
   private readonly rings: RingTransport;
@@ -109,7 +113,7 @@ export class Shard {
       disk: this.gauges,
       transmit: (to, mail) => {
         if (to !== OVERFLOW) return this.rings.post(to, mail);
-        // The type of the address has limited what is sent to it.
+        // The cast is safe because the address's type admits only overflow mail.
         overflowStage.receive(mail as MailOf<OverflowMail>);
         this.publishOverflow();
       },
@@ -135,7 +139,7 @@ export class Shard {
       host,
       () => this.wake(),
       realClock,
-      (bytes) => this.decoded(bytes),
+      (bytes) => this.onDecoded(bytes),
       frames,
     );
     const acceptorHost: ConnectorAcceptorHost = {
@@ -143,7 +147,7 @@ export class Shard {
       clock: realClock,
       accounts: this.accounts,
       connectionCounts: sharedBuffers.connectionCounts,
-      serve: (stream, connector, ends) => this.serveStream(stream, connector, ends),
+      serve: (stream, connector, addresses) => this.serveStream(stream, connector, addresses),
     };
     this.acceptors = settings.connectors.map(
       (connector, index) => new ConnectorAcceptor(connector, index, settings.sslContext, acceptorHost),
@@ -151,7 +155,7 @@ export class Shard {
     this.rings.listen(this.turn);
   }
 
-  /** `socketHome` is the shard that is going to have all the first port's sockets, if one is. */
+  /** `socketHome` is the shard that will serve all the first port's sockets, or null if the sockets are spread. */
   recover(socketHome: number | null): Promise<Failure | null> {
     return new Promise((resolve) => this.actors.recover(resolve, socketHome));
   }
@@ -168,34 +172,34 @@ export class Shard {
     acceptor.accept(socket);
   }
 
-  /** For a `Line`. */
-  handleAdminCall(question: Uint8Array): Promise<Uint8Array> {
-    return handleAdminRequest(this.actors, question);
+  /** Answers a request from an `AdminChannel`. */
+  handleAdminCall(request: Uint8Array): Promise<Uint8Array> {
+    return handleAdminRequest(this.actors, request);
   }
 
-  /** For advisories and statistics. */
+  /** Sets the connectors' URIs, which advisories and statistics report. */
   setUris(uris: readonly string[]): void {
     this.actors.uris = uris;
   }
 
-  /** Takes new users and certificates, and disconnects the clients whose logins no longer stand. */
+  /** Applies new users and certificates, and disconnects the clients whose logins are no longer valid. */
   reload({ authentication, sslContext }: ReloadedSettings): void {
     this.accounts.replace(authentication);
     this.sockets.recheckLogins();
     for (const acceptor of this.acceptors) acceptor.useCertificates(sslContext);
   }
 
-  /** A client need not come by a port. `connector` gives the protocol and its options; its address is not used. */
-  serveStream(stream: Duplex, connector: ProtocolConnector, ends: SocketAddresses): void {
-    this.sockets.serve(stream, connector, ends);
+  /** Serves a client on any stream. `connector` gives the protocol and its options; its address is not used. */
+  serveStream(stream: Duplex, connector: ProtocolConnector, addresses: SocketAddresses): void {
+    this.sockets.serve(stream, connector, addresses);
   }
 
-  /** The same for a client on the main thread, which has the other end of the port. */
-  servePort(port: MessagePort, connector: ProtocolConnector, ends: SocketAddresses): void {
-    this.serveStream(new PortStream(port), connector, ends);
+  /** Serves a client on the main thread, which has the other end of the port. */
+  servePort(port: MessagePort, connector: ProtocolConnector, addresses: SocketAddresses): void {
+    this.serveStream(new PortStream(port), connector, addresses);
   }
 
-  /** The actors go on serving the other shards. */
+  /** Closes this shard's listeners and connections. Its actors go on serving the other shards. */
   async closeConnections(): Promise<void> {
     for (const server of this.servers) server.close();
     await this.sockets.closeAll();
@@ -211,10 +215,10 @@ export class Shard {
     };
   }
 
-  /** For the watchdog. */
+  /** The watchdog calls this to check that the event loop is running. */
   ping(): void {}
 
-  /** Unlike `report`, it asks no actor. */
+  /** This is cheaper than `report`, because it visits no actor. */
   measure(): ThreadView {
     return this.threadMeter.read(this.stages(), this.sockets.count);
   }
@@ -233,11 +237,11 @@ export class Shard {
   private wake(): void {
     if (this.isTurnDue) return;
     this.isTurnDue = true;
-    // After the event loop has read every socket that is ready, so that batches grow with the load.
+    // An immediate runs after the event loop has read every ready socket, so batches grow with the load.
     setImmediate(this.turn);
   }
 
-  private decoded(bytes: number): void {
+  private onDecoded(bytes: number): void {
     this.inputBytes += bytes;
     if (this.inputBytes >= INPUT_BYTES_PER_TURN && !this.isWorking) this.work();
   }
@@ -259,14 +263,15 @@ export class Shard {
       const started = performance.now();
       rings.collect(this.deliver);
       const handled = actors.runTurn();
-      // Before any reply goes out, so that whoever hears it also sees the usage that it caused.
+      // Usage is published before any reply goes out, so that a reply's recipient sees the usage that its request
+      // caused.
       this.gauges.publish('memory', actors.memory.bytes);
-      // Rings first: the other threads can work while this one is in the system's write.
+      // Rings are flushed first, so that other threads can work while this thread writes to its sockets.
       rings.flush();
       this.meter.record(handled, performance.now() - started);
       if (isLeaseValid(this.leaseDeadline)) sockets.flush();
     }
-    // Closing a socket or hearing of a drain can send mail by itself.
+    // Flushing the sockets can produce more mail, when a socket closes or drains.
     rings.flush();
     this.isWorking = false;
   }

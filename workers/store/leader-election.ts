@@ -8,16 +8,18 @@ import { setLeaseDeadline, type LeaseDeadline } from './lease-deadline.js';
 export interface SharedStoreOptions {
   readonly database: DatabaseSettings;
   readonly deadline: LeaseDeadline;
-  /** Applies to the first term only. */
+  /** Erases the store, in the first term only. */
   readonly erase: boolean;
   readonly mustExist: boolean;
 }
 
-/** On the store's thread: one broker's terms as the holder of the lease, and its waits for them as a standby. */
+/**
+ * Acquires the lease for each of this broker's terms, and waits as a standby in between. It runs on the store thread.
+ */
 export class LeaderElection {
   private current: PostgresStore | null = null;
   private isWaiting = false;
-  private isOver = false;
+  private isStopped = false;
 
   constructor(private readonly log: Log) {}
 
@@ -26,12 +28,12 @@ export class LeaderElection {
     return this.current?.lost ?? Promise.resolve('it has had no lease');
   }
 
-  /** Resolves once the lease is had, or to null after `stopWaiting`. Rejects with a `StartupError`. */
+  /** Resolves once the lease is acquired, or to null after `stopWaiting`. Rejects with a `StartupError`. */
   async becomeActive({ database, deadline, erase, mustExist }: SharedStoreOptions): Promise<PostgresStore | null> {
     const { PostgresStore } = await import('../../storage/postgres/postgres-store.js');
     for (;;) {
       await this.current?.close();
-      if (this.isOver) return null;
+      if (this.isStopped) return null;
       const isStart = this.current === null;
       const store = new PostgresStore(database, {
         log: this.log,
@@ -46,9 +48,9 @@ export class LeaderElection {
     }
   }
 
-  /** A term that has begun goes on. */
+  /** Ends the wait for the lease. A term that has already begun continues. */
   stopWaiting(): void {
-    this.isOver = true;
+    this.isStopped = true;
     if (this.isWaiting) void this.current?.close();
   }
 
@@ -61,19 +63,19 @@ export class LeaderElection {
     } catch (error) {
       await store.close();
       if (!(error instanceof StoreLostError)) throw error;
-      if (!this.isOver) this.log('warn', `Millrace has not become active, since ${error.message}`);
+      if (!this.isStopped) this.log('warn', `Millrace has not become active, since ${error.message}`);
       return false;
     } finally {
       this.isWaiting = false;
     }
   }
 
-  private standbyLog(): (rival: LeaseHolder) => void {
-    let known: string | null = null;
+  private standbyLog(): (leaseHolder: LeaseHolder) => void {
+    let loggedHolder: string | null = null;
     return ({ holder }) => {
-      if (holder !== known)
+      if (holder !== loggedHolder)
         this.log('info', 'Millrace is a standby, and waits for the lease', { role: 'standby', holder });
-      known = holder;
+      loggedHolder = holder;
     };
   }
 }

@@ -1,6 +1,6 @@
 /**
- * Until when a broker on a shared store is sure to hold the lease, by `process.hrtime.bigint`. The store's thread writes
- * it. Shards look at it before they write to clients, so a broker that wakes from a pause says nothing that is stale.
+ * The time, by `process.hrtime.bigint`, until which this broker is sure to hold the lease. The store thread writes the
+ * deadline. Shards check it before they write to clients, so a broker that wakes from a pause sends nothing stale.
  */
 export type LeaseDeadline = BigInt64Array;
 

@@ -1,19 +1,19 @@
-// A thread that is ended inside an LMDB transaction hangs for good, and with it the exit of the process. A program that
-// embeds the broker may exit at any moment, so the exit waits for the transaction in hand, and lets no other begin.
-// Each side sets its own word and then reads the other's, so at least one of them sees the other.
+// A thread that is terminated inside an LMDB transaction hangs for ever, and blocks the exit of the process. A program
+// that embeds the broker may exit at any moment, so the exit waits for the current transaction and lets no other begin.
+// Each side sets its own flag and then reads the other's, so at least one side sees the other's flag.
 
 const IS_WRITING = 0;
 const IS_EXITING = 1;
 const WORDS = 2;
 
-/** For a store thread that has died in the middle, or a disk that does not answer. */
+/** Bounds the wait, in case the store thread has died during a transaction or the disk does not respond. */
 const MAX_WAIT_MS = 30_000;
 
 export type ExitGate = Int32Array;
 
 const gates = new Set<ExitGate>();
 
-/** On the thread that starts the store's. */
+/** Runs on the thread that starts the store thread. */
 export function openExitGate(): ExitGate {
   const gate = new Int32Array(new SharedArrayBuffer(WORDS * Int32Array.BYTES_PER_ELEMENT));
   if (gates.size === 0) process.on('exit', waitForWriters);
@@ -31,7 +31,9 @@ function waitForWriters(): void {
   for (const gate of gates) Atomics.wait(gate, IS_WRITING, 1, MAX_WAIT_MS);
 }
 
-/** On the store's thread. Once the process is exiting, it sleeps instead until the thread is ended. */
+/**
+ * Runs a transaction on the store thread. If the process is exiting, it sleeps instead until the thread is terminated.
+ */
 export function passExitGate<Result>(gate: ExitGate, transaction: () => Result): Result {
   Atomics.store(gate, IS_WRITING, 1);
   try {

@@ -13,9 +13,9 @@ export class StoreHandle extends ThreadController<StoreThread> {
   private constructor(
     private readonly worker: Worker,
     control: MessageChannel,
-    /** Resolves when the thread has ended, whyever, or hangs. */
+    /** Resolves when the thread ends for any reason, or hangs. */
     readonly ended: Promise<Error>,
-    private readonly giveUp: (error: Error) => void,
+    private readonly reportEnd: (error: Error) => void,
   ) {
     super(control.port1, ended);
   }
@@ -28,31 +28,31 @@ export class StoreHandle extends ThreadController<StoreThread> {
     const workerData: StoreThreadData = { control: control.port2, logs: logs.port2, exitGate };
     const worker = new Worker(builtFile('workers/store/store-thread.js'), {
       workerData,
-      // Those of a program that embeds the broker are not meant for it, and `--input-type` would stop it loading.
+      // An embedding program's Node flags are not meant for this thread, and `--input-type` would stop it loading.
       execArgv: [],
       transferList: [control.port2, logs.port2],
     });
-    let giveUp: (error: Error) => void = () => {};
+    let reportEnd: (error: Error) => void = () => {};
     const ended = new Promise<Error>((resolve) => {
-      giveUp = resolve;
+      reportEnd = resolve;
       worker.on('error', resolve);
       worker.on('exit', (code) => resolve(new Error(`The store thread ended with code ${code}`)));
     });
     worker.on('exit', () => removeExitGate(exitGate));
-    return new StoreHandle(worker, control, ended, giveUp);
+    return new StoreHandle(worker, control, ended, reportEnd);
   }
 
-  /** Once the store is open, since opening may have to check all of it. */
+  /** Starts the watchdog. Call this only after the store is open, since opening may have to check the whole store. */
   watch(hangMs: number, log: Log): void {
     this.watchdog ??= new Watchdog("The store's thread", () => this.call((store) => store.ping()), hangMs, log);
-    void this.watchdog.hung.then(this.giveUp);
+    void this.watchdog.hung.then(this.reportEnd);
   }
 
   get isUnresponsive(): boolean {
     return this.watchdog?.isUnresponsive === true;
   }
 
-  /** Ending a thread that is inside LMDB hangs for good, so the store is closed first. */
+  /** Terminating a thread that is inside LMDB hangs for ever, so the store is closed first. */
   async stop(): Promise<void> {
     await this.call((store) => store.close());
     await this.worker.terminate();

@@ -34,10 +34,10 @@ export interface StoreReport {
   readonly stages: readonly StageView[];
 }
 
-/** The thread that alone writes the store. It outlives the shards, and serves one run of them at a time. */
+/** The only thread that writes the store. It outlives the shards, and serves one run of the shards at a time. */
 export class StoreThread {
   private store: Store | null = null;
-  private run: { readonly stage: StoreStage; readonly post: RingTransport; readonly exchangeMail: () => void } | null =
+  private run: { readonly stage: StoreStage; readonly rings: RingTransport; readonly exchangeMail: () => void } | null =
     null;
   private diskMonitor: DiskMonitor | null = null;
   private readonly meter = new ThreadMeter('store', 'store');
@@ -51,7 +51,7 @@ export class StoreThread {
     this.election = new LeaderElection(log);
   }
 
-  /** A null folder gives a store in memory. Returns what the operator has to put right, if anything. */
+  /** Opens the store, in memory if `folder` is null. Returns a problem for the operator to fix, or null on success. */
   async open(folder: string | null): Promise<string | null> {
     try {
       if (folder === null) {
@@ -67,7 +67,7 @@ export class StoreThread {
     }
   }
 
-  /** As `open`, but it first waits for the lease. Returns false if `stopWaiting` came before that. */
+  /** Like `open`, but first waits for the lease. Returns false if `stopWaiting` ends the wait. */
   async openShared(shared: SharedStoreOptions): Promise<string | null | false> {
     try {
       this.store = null;
@@ -83,7 +83,7 @@ export class StoreThread {
     this.election.stopWaiting();
   }
 
-  /** Resolves, with the reason, when the lease of the store that is open has gone. */
+  /** Resolves with the reason when the open store's lease is lost. */
   leaseLost(): Promise<string> {
     return this.election.lost;
   }
@@ -91,46 +91,46 @@ export class StoreThread {
   attach(sharedBuffers: SharedBuffers): void {
     const { store, log } = this;
     invariant(store && this.run === null, 'an open store serves one run at a time');
-    const post = new RingTransport(sharedBuffers, STORE_THREAD);
+    const rings = new RingTransport(sharedBuffers, STORE_THREAD);
     const gauges = new UsageGauges(sharedBuffers.gauges, sharedBuffers.threads, STORE_THREAD);
     this.diskMonitor = new DiskMonitor(store, gauges, log);
     const exchangeMail = (): void => {
       this.diskMonitor?.afterWork();
       gauges.publish('disk', store.liveBytes);
-      post.flush();
-      post.collect((_, mail) => stage.receive(mail));
+      rings.flush();
+      rings.collect((_, mail) => stage.receive(mail));
     };
     const stage: StoreStage = new StoreStage(
       store,
       {
         ...realClock,
         log,
-        send: (to, mail) => post.post(to, mail),
+        send: (to, mail) => rings.post(to, mail),
         exchangeMail,
         nextTurn: () => nextTurn(),
       },
       this.syncs,
     );
-    this.run = { stage, post, exchangeMail };
-    post.listen(() => {
+    this.run = { stage, rings, exchangeMail };
+    rings.listen(() => {
       exchangeMail();
-      void stage.run().then(() => post.flush());
+      void stage.run().then(() => rings.flush());
     });
   }
 
-  /** Commits what the shards have handed over. They must have stopped. */
+  /** Commits the writes that the shards have sent. The shards must have stopped. */
   async detach(): Promise<void> {
     if (this.run === null) return;
-    const { stage, post, exchangeMail } = this.run;
+    const { stage, rings, exchangeMail } = this.run;
     this.run = null;
     this.diskMonitor?.stop();
-    post.stopListening();
+    rings.stopListening();
     exchangeMail();
     await stage.stop();
-    post.close();
+    rings.close();
   }
 
-  /** For the watchdog. */
+  /** The watchdog calls this to check that the event loop is running. */
   ping(): void {}
 
   report(): StoreReport {
@@ -141,7 +141,7 @@ export class StoreThread {
     return { thread: this.meter.read(this.report().stages), syncs: this.syncs.read() };
   }
 
-  /** The folder of a copy of the store, or why there is none. */
+  /** Copies the store, and returns the copy's folder or the reason for failure. */
   async snapshot(): Promise<string | Failure> {
     try {
       return (await this.store?.snapshot?.()) ?? NO_FILES;
@@ -158,6 +158,6 @@ export class StoreThread {
   }
 }
 
-// `StoreHandle` starts this thread, and gives it just this.
+// `StoreHandle` starts this thread with exactly this data.
 const { control, logs, exitGate } = workerData as StoreThreadData;
 exposeApi(new StoreThread(logTo(logs), exitGate), control);

@@ -19,7 +19,7 @@ const PROBLEMS: Readonly<Record<string, string>> = {
 
 const EVERY_INTERFACE = new Set(['0.0.0.0', '::']);
 
-/** The address of a connector as a client would write it. The `nio` of a scheme is nothing that a client can tell. */
+/** A connector's address as a client would write it. The scheme omits `nio`, which makes no difference to clients. */
 export function publishedUriOf({ scheme, host }: Connector, port: number): string {
   const parts = scheme.split('+').filter((part) => part !== 'nio');
   return `${parts.join('+') || 'tcp'}://${formatAddress(EVERY_INTERFACE.has(host) ? hostname() : host, port)}`;
@@ -27,17 +27,17 @@ export function publishedUriOf({ scheme, host }: Connector, port: number): strin
 
 /** Opens the connectors' ports for one run of the shards. */
 export class Listeners {
-  /** Those of the main thread; the shards close their own. */
+  /** The main thread's servers. The shards close their own. */
   private readonly servers: Server[] = [];
   private accepted = 0;
 
   constructor(
     private readonly shards: readonly ThreadController<Shard>[],
-    private readonly spread: SocketDistribution,
+    private readonly distribution: SocketDistribution,
     private readonly log: Log,
   ) {}
 
-  /** Returns the port that it got. `index` is the connector's place in the settings. */
+  /** Returns the port that was bound. `index` is the connector's index in the settings. */
   async open(index: number, { name, host }: Connector, port: number): Promise<number> {
     const result = await this.listen(index, host, port);
     if ('port' in result) return result.port;
@@ -50,7 +50,7 @@ export class Listeners {
   }
 
   private async listen(index: number, host: string, port: number): Promise<ListenResult> {
-    switch (this.spread) {
+    switch (this.distribution) {
       case 'pinned':
         return this.shardAt(index).call<ListenResult>((shard) => shard.listen(index, { host, port, reusePort: false }));
       case 'reusePort':
@@ -58,7 +58,7 @@ export class Listeners {
       case 'transfer': {
         const { server, result } = await listen(
           { host, port, reusePort: false },
-          (socket) => this.handOver(index, socket),
+          (socket) => this.transferSocket(index, socket),
           this.log,
         );
         this.servers.push(server);
@@ -68,7 +68,8 @@ export class Listeners {
   }
 
   private async listenOnEveryShard(index: number, host: string, wanted: number): Promise<ListenResult> {
-    // Asked for any port with `reusePort`, the system may pick one that another such listener has, so a plain one picks.
+    // With `reusePort`, port 0 may yield a port that another `reusePort` listener has, so a plain listener picks the
+    // port.
     let result = wanted === 0 ? await this.freePort(host) : { port: wanted };
     if (wanted !== 0 && (await isPortInUse(host, wanted))) return { code: 'EADDRINUSE', message: '' };
     for (const controller of this.shards) {
@@ -89,7 +90,7 @@ export class Listeners {
     return result;
   }
 
-  private handOver(index: number, socket: Socket): void {
+  private transferSocket(index: number, socket: Socket): void {
     // Comlink's types know only the DOM's transferables.
     const moved = transfer(socket, [asTransferable(socket) as never]);
     this.shardAt(this.accepted++)
@@ -97,8 +98,8 @@ export class Listeners {
       .catch(() => socket.destroy());
   }
 
-  private shardAt(turn: number): ThreadController<Shard> {
-    const shard = this.shards[turn % this.shards.length];
+  private shardAt(index: number): ThreadController<Shard> {
+    const shard = this.shards[index % this.shards.length];
     invariant(shard, 'there is at least one shard');
     return shard;
   }

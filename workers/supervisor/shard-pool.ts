@@ -10,26 +10,26 @@ import type { ShardTask } from '../shard/shard-task.js';
 import type { Shard, ShardOptions } from '../shard/shard.js';
 import { DEFAULT_HANG_MS, endedWithin, Watchdog } from './watchdog.js';
 
-/** One run of the shards, each a piscina task that has a thread to itself. They start and end together. */
+/** One run of the shards, which start and end together. Each shard is a piscina task with its own thread. */
 export class ShardPool {
   readonly sharedBuffers: SharedBuffers;
   readonly shards: readonly ThreadController<Shard>[];
-  /** Resolves when the first shard has ended, whyever. */
-  readonly broken: Promise<Error>;
-  /** Has the run count as broken, for a cause outside it. */
-  readonly abandon: (cause: Error) => void;
+  /** Resolves with the cause when any shard ends or hangs, or when `fail` is called. */
+  readonly failure: Promise<Error>;
+  /** Fails the run for an outside cause, such as a lost lease. */
+  readonly fail: (cause: Error) => void;
   private readonly watchdogs: readonly Watchdog[];
   private readonly pool: Piscina<ShardTask, void>;
-  /** Each resolves when its shard has loaded, or never will. */
+  /** Each promise resolves when its shard has loaded or has failed to load. */
   private readonly loads: Promise<unknown>[] = [];
 
   constructor(
-    plan: Omit<ShardOptions, 'shard' | 'brokerId' | 'sharedBuffers'>,
+    options: Omit<ShardOptions, 'shard' | 'brokerId' | 'sharedBuffers'>,
     taskFile: URL,
     log: Log,
     private readonly hangMs: number = DEFAULT_HANG_MS,
   ) {
-    const { settings, shardCount } = plan;
+    const { settings, shardCount } = options;
     const sharedBuffers = createSharedBuffers(shardCount, settings.connectors.length);
     const brokerId = `ID:millrace-${Date.now()}-${randomBytes(4).toString('hex')}`;
     this.sharedBuffers = sharedBuffers;
@@ -41,41 +41,41 @@ export class ShardPool {
       // The default would block a thread's event loop between tasks.
       atomics: 'disabled',
       recordTiming: false,
-      // As for the store's thread.
+      // An embedding program's Node flags are not meant for the shards, and `--input-type` would stop them loading.
       execArgv: [],
     });
-    let reportBreak: (error: Error) => void = () => {};
-    this.broken = new Promise((resolve) => (reportBreak = resolve));
-    this.abandon = reportBreak;
-    this.pool.on('error', reportBreak);
+    let reportFailure: (error: Error) => void = () => {};
+    this.failure = new Promise((resolve) => (reportFailure = resolve));
+    this.fail = reportFailure;
+    this.pool.on('error', reportFailure);
     const poolFailed = new Promise((resolve) => this.pool.once('error', resolve));
 
     this.shards = Array.from({ length: shardCount }, (_, shard) => {
       const control = new MessageChannel();
       const logs = new MessageChannel();
       relayLog(logs.port1, log);
-      const task: ShardTask = { ...plan, shard, brokerId, sharedBuffers, control: control.port2, logs: logs.port2 };
-      // The file goes with the task, so that a thread which piscina starts in place of a dead one loads nothing.
+      const task: ShardTask = { ...options, shard, brokerId, sharedBuffers, control: control.port2, logs: logs.port2 };
+      // The task names the file, rather than the pool, so that piscina's replacement for a dead thread loads nothing.
       const ended = this.pool.run(task, { filename: taskFile.href, transferList: [control.port2, logs.port2] }).then(
-        () => reportBreak(new Error(`Shard ${shard} has ended`)),
-        (error: unknown) => reportBreak(error instanceof Error ? error : new Error(messageOf(error))),
+        () => reportFailure(new Error(`Shard ${shard} has ended`)),
+        (error: unknown) => reportFailure(error instanceof Error ? error : new Error(messageOf(error))),
       );
       this.loads.push(Promise.race([once(logs.port1, 'message'), ended, poolFailed]));
-      // The others may be waiting for the one that ended, so no call to any of them can be relied on after that.
-      return new ThreadController<Shard>(control.port1, this.broken);
+      // Other shards may be waiting for a shard that has ended, so one failure rejects the calls to all shards.
+      return new ThreadController<Shard>(control.port1, this.failure);
     });
     this.watchdogs = this.shards.map(
       (controller, index) =>
         new Watchdog(`Shard ${index}`, () => controller.call((shard) => shard.ping()), hangMs, log),
     );
-    for (const { hung } of this.watchdogs) void hung.then(reportBreak);
+    for (const { hung } of this.watchdogs) void hung.then(reportFailure);
   }
 
   get isUnresponsive(): boolean {
     return this.watchdogs.some(({ isUnresponsive }) => isUnresponsive);
   }
 
-  /** Ends the threads wherever they are, and with them their sockets. */
+  /** Terminates the threads in the middle of any work, which also closes their sockets. */
   async destroy(): Promise<void> {
     // Node 20 may abort the whole process if a thread is ended while piscina loads its module.
     const ending = Promise.all(this.loads).then(() => this.pool.destroy());

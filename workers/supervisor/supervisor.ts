@@ -29,18 +29,18 @@ const CLOSE_TIMEOUT_MS = 10_000;
 
 export interface SupervisorOptions {
   readonly settings: Settings;
-  /** Null for a store in memory. With a store in PostgreSQL, it has only the overflow files. */
+  /** Null for a store in memory. With a store in PostgreSQL, the folder holds only the overflow files. */
   readonly storeFolder: string | null;
-  /** Refuses a database that has no store. A folder is the caller's to check. */
+  /** Refuses a database that has no store. The caller checks a store folder itself. */
   readonly requireStore?: boolean | undefined;
   readonly limits: UsageLimits;
   readonly shardCount: number;
   readonly log: Log;
-  /** Ends a start that waits for the lease, which then rejects. */
+  /** When this resolves, a start that is waiting for the lease rejects. */
   readonly abandoned?: Promise<unknown> | undefined;
   /** The module that each shard runs. */
   readonly taskFile?: URL;
-  /** How long a thread may be silent. */
+  /** How long a thread may be unresponsive before it counts as hung. */
   readonly hangMs?: number;
 }
 
@@ -60,23 +60,23 @@ interface Run {
 }
 
 /**
- * Runs the store thread and the shards. If a shard fails, all start again from the store, as after a crash. So they do
- * if the lease on a shared store is lost, once it has been had again.
+ * Runs the store thread and the shards. If a shard fails, all shards restart from the store, as after a crash. If the
+ * lease on a shared store is lost, the shards stop, and restart once the lease is regained.
  */
 export class Supervisor {
-  /** Each connector's port. One that was asked for as 0 stays the same across restarts. */
+  /** Each connector's port. A port that was configured as 0 keeps its number across restarts. */
   readonly ports: number[];
-  /** Resolves when the supervisor has given up and stopped what it could. */
+  /** Resolves when the supervisor has given up and has stopped the threads that it could. */
   readonly failure: Promise<Error>;
   private reportFailure: (error: Error) => void = () => {};
   private readonly store: StoreHandle;
   private readonly leaseDeadline: LeaseDeadline | null;
-  /** Of the latest lease. */
+  /** Resolves with the reason when the latest lease is lost. */
   private leaseLost: Promise<string> | null = null;
-  /** As last reloaded. */
+  /** The settings, including the latest reload. */
   private settings: Settings;
   private run: Run | null = null;
-  private failedAt: number[] = [];
+  private failureTimes: number[] = [];
   private restarts = 0;
   private readonly meter = new ThreadMeter('main', 'main');
   private portsServed = 0;
@@ -106,7 +106,7 @@ export class Supervisor {
     return supervisor;
   }
 
-  /** Has no shards between a failure and the next run. */
+  /** The result lists no shards between a failure and the next run. */
   async statistics(): Promise<Statistics> {
     const shards = this.run?.pool.shards ?? [];
     return {
@@ -115,14 +115,14 @@ export class Supervisor {
     };
   }
 
-  /** Whether every port is open, and no thread has long been silent. */
+  /** Whether every port is open and every thread is responsive. */
   get isServing(): boolean {
     return (
       this.stopping === null && this.run?.isOpen === true && !this.run.pool.isUnresponsive && !this.store.isUnresponsive
     );
   }
 
-  /** Such a thread cannot be ended, and may yet wake and write. */
+  /** A stuck store thread cannot be terminated, and may still wake up and write. */
   get isStoreStuck(): boolean {
     return this.store.isUnresponsive;
   }
@@ -142,11 +142,11 @@ export class Supervisor {
     };
   }
 
-  /** To the shards that run now. Once they have ended, or if none run, every question is refused as `gone`. */
+  /** Opens a channel to the current shards. If they have ended, or none run, every request is refused as `gone`. */
   adminChannel(): AdminChannel {
-    const shards = this.run?.listeners ? this.run.pool.shards : [];
-    return new AdminChannel(this.options.shardCount, async (shard, question) => {
-      const outcome = await shards[shard]?.call((remote) => remote.handleAdminCall(question)).catch(() => undefined);
+    const shards = this.recoveredShards;
+    return new AdminChannel(this.options.shardCount, async (shard, request) => {
+      const outcome = await shards[shard]?.call((remote) => remote.handleAdminCall(request)).catch(() => undefined);
       if (outcome === undefined) throw new RefusedError('gone', 'The workers are restarting, or have stopped');
       return outcome;
     });
@@ -159,20 +159,20 @@ export class Supervisor {
     throw new RefusedError(outcome.code, outcome.reason);
   }
 
-  /** Gives a shard one end of a `PortStream`. While there is none to take it, the port is closed. */
-  servePort(port: MessagePort, connector: OpenWireConnector, ends: SocketAddresses): void {
-    const shards = this.run?.listeners ? this.run.pool.shards : [];
+  /** Gives a shard one end of a `PortStream`, or closes the port if no shard is running. */
+  servePort(port: MessagePort, connector: OpenWireConnector, addresses: SocketAddresses): void {
+    const shards = this.recoveredShards;
     const controller = shards[this.portsServed++ % shards.length];
     if (controller === undefined) return port.close();
     // Comlink's types know only the DOM's transferables.
     const moved = transfer(port, [port as never]);
-    controller.call((shard) => shard.servePort(moved, connector, ends)).catch(() => port.close());
+    controller.call((shard) => shard.servePort(moved, connector, addresses)).catch(() => port.close());
   }
 
-  /** Resolves once every shard has the new users and certificates. Throws a StartupError if it can take none of them. */
+  /** Resolves once every shard has the new users and certificates. Rejects with a StartupError if they are refused. */
   async reload({ authentication, sslContext }: Settings): Promise<void> {
     const { settings } = this;
-    // Rights depend on users, and a slip in a file should not open a running broker to everyone.
+    // Authorization depends on users, and a mistake in a file must not open a running broker to everyone.
     if (authentication === null && settings.authentication !== null) {
       throw new StartupError('Authentication cannot be turned off while the broker runs; restart it for that');
     }
@@ -181,7 +181,7 @@ export class Supervisor {
     }
     const reloaded: ReloadedSettings = { authentication, sslContext };
     this.settings = { ...settings, ...reloaded };
-    // A shard that fails here, or has yet to be made, starts with the new settings.
+    // A shard that fails here, or does not exist yet, gets the new settings when it starts.
     const shards = this.run?.pool.shards ?? [];
     await Promise.allSettled(shards.map((controller) => controller.call((shard) => shard.reload(reloaded))));
   }
@@ -194,6 +194,11 @@ export class Supervisor {
       await this.store.stop();
       await this.clearOverflow();
     }));
+  }
+
+  /** The current run's shards, or none until they have recovered from the store. */
+  private get recoveredShards(): ShardPool['shards'] {
+    return this.run?.listeners ? this.run.pool.shards : [];
   }
 
   /** A broker without a store folder never spills. */
@@ -218,7 +223,7 @@ export class Supervisor {
     if (this.leaseDeadline !== null) this.store.call((store) => store.stopWaiting()).catch(() => {});
   }
 
-  /** The lease may be lost before the ports are open. */
+  /** Starts a run. If the lease is lost before the ports are open, the broker becomes a standby again. */
   private async serve(storeOpened: Promise<void>): Promise<void> {
     try {
       await this.startRun(storeOpened);
@@ -260,35 +265,35 @@ export class Supervisor {
     );
     const run: Run = { pool, listeners: null, isOpen: false };
     this.run = run;
-    const [spread] = await Promise.all([probeSocketDistribution(shardCount), storeOpened, this.clearOverflow()]);
+    const [distribution] = await Promise.all([probeSocketDistribution(shardCount), storeOpened, this.clearOverflow()]);
     this.store.watch(hangMs, log);
-    void this.leaseLost?.then((reason) => pool.abandon(new StoreLostError(reason)));
+    void this.leaseLost?.then((reason) => pool.fail(new StoreLostError(reason)));
     await this.store.call((store) => store.attach(pool.sharedBuffers));
-    const failure = await pool.shards[0]?.call((shard) => shard.recover(spread === 'pinned' ? 0 : null));
+    const failure = await pool.shards[0]?.call((shard) => shard.recover(distribution === 'pinned' ? 0 : null));
     if (failure) throw new StartupError(failure.reason);
 
-    log('debug', 'Opening the ports', { socketSpread: spread });
-    run.listeners = new Listeners(pool.shards, spread, log);
+    log('debug', 'Opening the ports', { socketSpread: distribution });
+    run.listeners = new Listeners(pool.shards, distribution, log);
     for (const [index, connector] of settings.connectors.entries()) {
       this.ports[index] = await run.listeners.open(index, connector, this.ports[index] ?? connector.port);
     }
     const uris = settings.connectors.map((connector, index) => publishedUriOf(connector, this.ports[index] ?? 0));
     await Promise.all(pool.shards.map((controller) => controller.call((shard) => shard.setUris(uris))));
     run.isOpen = true;
-    void pool.broken.then((error) => {
+    void pool.failure.then((error) => {
       if (this.run !== run || this.stopping !== null) return;
       this.transition = this.transition.then(() =>
-        error instanceof StoreLostError ? this.comeBack(error) : this.restart(error),
+        error instanceof StoreLostError ? this.regainLease(error) : this.restart(error),
       );
     });
   }
 
-  private async comeBack(cause: StoreLostError): Promise<void> {
+  private async regainLease(cause: StoreLostError): Promise<void> {
     try {
       await this.standBy(cause);
       this.options.log('info', 'Millrace is ready again');
     } catch (error) {
-      this.giveUp(error instanceof Error ? error : new Error(messageOf(error)));
+      this.giveUp(error);
     }
   }
 
@@ -296,29 +301,29 @@ export class Supervisor {
     const { log } = this.options;
     const now = Date.now();
     this.restarts++;
-    this.failedAt = [...this.failedAt.filter((time) => now - time < RESTART_WINDOW_MS), now];
+    this.failureTimes = [...this.failureTimes.filter((time) => now - time < RESTART_WINDOW_MS), now];
     log('error', `A shard has failed: ${cause.message}`, { stack: cause.stack ?? '' });
     try {
       await this.endRun();
-      if (this.failedAt.length > MAX_RESTARTS) {
-        throw new Error(`The shards have failed ${this.failedAt.length} times in ${RESTART_WINDOW_MS / 1000} s`, {
+      if (this.failureTimes.length > MAX_RESTARTS) {
+        throw new Error(`The shards have failed ${this.failureTimes.length} times in ${RESTART_WINDOW_MS / 1000} s`, {
           cause,
         });
       }
       await this.serve(Promise.resolve());
       log('info', 'The shards have started again from the store');
     } catch (error) {
-      this.giveUp(error instanceof Error ? error : new Error(messageOf(error)));
+      this.giveUp(error);
     }
   }
 
-  private giveUp(error: Error): void {
+  private giveUp(error: unknown): void {
     if (this.stopping !== null) return;
     this.stopWaiting();
     this.stopping = this.transition.then(async () => {
       await this.endRun().catch(() => {});
       await this.store.stop().catch(() => {});
-      this.reportFailure(error);
+      this.reportFailure(error instanceof Error ? error : new Error(messageOf(error)));
     });
   }
 

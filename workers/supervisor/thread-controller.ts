@@ -2,10 +2,10 @@ import type { MessagePort } from 'node:worker_threads';
 import { expose, wrap, type Endpoint, type Remote } from 'comlink';
 import type { Log, LogFields, LogLevel } from '../../model/support/log.js';
 
-// The control plane: calls from the main thread to the others, and their log records coming back.
+// The control plane carries calls from the main thread to the other threads, and brings their log records back.
 
 function endpointOf(port: MessagePort): Endpoint {
-  // A Node port has all that comlink uses, but not the DOM's types.
+  // A Node port has every method that comlink uses, but lacks the DOM's types.
   return port as unknown as Endpoint;
 }
 
@@ -13,23 +13,25 @@ export function exposeApi(api: object, port: MessagePort): void {
   expose(api, endpointOf(port));
 }
 
-/** A call to a thread that has died never settles by itself, so each is raced against the thread's end. */
+/**
+ * Calls another thread's API. A call to a dead thread would never settle, so pending calls reject when the thread ends.
+ */
 export class ThreadController<Api> {
   private readonly remote: Remote<Api>;
   private readonly pending = new Set<(error: Error) => void>();
-  private death: Error | null = null;
+  private endCause: Error | null = null;
 
   constructor(port: MessagePort, ended: Promise<Error>) {
     this.remote = wrap<Api>(endpointOf(port));
     void ended.then((error) => {
-      this.death = error;
+      this.endCause = error;
       port.close();
       for (const reject of this.pending) reject(error);
     });
   }
 
   call<Result>(method: (remote: Remote<Api>) => Promise<Result>): Promise<Result> {
-    if (this.death) return Promise.reject(this.death);
+    if (this.endCause) return Promise.reject(this.endCause);
     return new Promise((resolve, reject) => {
       this.pending.add(reject);
       void method(this.remote)

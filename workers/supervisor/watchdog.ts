@@ -1,54 +1,59 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Log } from '../../model/support/log.js';
 
-/** Longer than a disk or a virtual machine stalls and then recovers. */
+/** This is longer than the stalls from which a disk or a virtual machine recovers. */
 export const DEFAULT_HANG_MS = 60_000;
 
-/** The wait is counted in looks, and not by the clock, so that a pause of the whole process is not taken for a hang. */
-const LOOKS = 60;
-const LOOKS_UNTIL_LATE = 10;
+/**
+ * The watchdog counts checks instead of reading the clock, so that a pause of the whole process is not taken for a
+ * hang.
+ */
+const CHECKS_UNTIL_HUNG = 60;
+const CHECKS_UNTIL_UNRESPONSIVE = 10;
 
-export class HangError extends Error {}
+class HangError extends Error {}
 
-/** Asks a thread again and again whether its event loop turns, until it hangs or `ask` rejects because it has ended. */
+/** Pings a thread's event loop repeatedly, until the thread hangs or `ping` rejects because the thread has ended. */
 export class Watchdog {
   /** Stays pending unless the thread hangs. */
   readonly hung: Promise<HangError>;
-  private unansweredLooks = 0;
+  private unansweredChecks = 0;
 
   constructor(
     private readonly name: string,
-    ask: () => Promise<unknown>,
+    ping: () => Promise<unknown>,
     private readonly hangMs: number,
     private readonly log: Log,
   ) {
     this.hung = new Promise((resolve) => {
       const timer = setInterval(() => {
-        const looks = this.unansweredLooks++;
-        if (looks === 0) ask().then(this.answered, () => clearInterval(timer));
-        else if (looks === LOOKS_UNTIL_LATE) log('warn', this.silence(looks));
-        if (looks < LOOKS) return;
+        const checks = this.unansweredChecks++;
+        if (checks === 0) ping().then(this.onAnswer, () => clearInterval(timer));
+        else if (checks === CHECKS_UNTIL_UNRESPONSIVE) log('warn', this.describeSilence(checks));
+        if (checks < CHECKS_UNTIL_HUNG) return;
         clearInterval(timer);
-        resolve(new HangError(this.silence(looks)));
-      }, hangMs / LOOKS).unref();
+        resolve(new HangError(this.describeSilence(checks)));
+      }, hangMs / CHECKS_UNTIL_HUNG).unref();
     });
   }
 
   get isUnresponsive(): boolean {
-    return this.unansweredLooks > LOOKS_UNTIL_LATE;
+    return this.unansweredChecks > CHECKS_UNTIL_UNRESPONSIVE;
   }
 
-  private readonly answered = (): void => {
+  private readonly onAnswer = (): void => {
     if (this.isUnresponsive) this.log('info', `${this.name} answers again`);
-    this.unansweredLooks = 0;
+    this.unansweredChecks = 0;
   };
 
-  private silence(looks: number): string {
-    return `${this.name} has not answered for ${Math.round((looks * this.hangMs) / LOOKS / 1000)} s`;
+  private describeSilence(checks: number): string {
+    return `${this.name} has not answered for ${Math.round((checks * this.hangMs) / CHECKS_UNTIL_HUNG / 1000)} s`;
   }
 }
 
-/** A thread that is stuck in a system call cannot be ended. */
+/**
+ * Rejects if `ending` takes longer than `hangMs`, because a thread that is stuck in a system call cannot be terminated.
+ */
 export async function endedWithin(hangMs: number, ending: Promise<unknown>, name: string): Promise<void> {
   const done = new AbortController();
   const stuck = sleep(hangMs, null, { signal: done.signal }).then(() => {

@@ -1,16 +1,19 @@
 import type { ConsumerReport } from '../../../actors/system/reports.js';
 import type { Finding } from '../../../model/admin/views.js';
 
-/** A finding that holds at this moment. Many do for an instant on a busy destination, so it says since when. */
+/**
+ * A finding that is true now. Many are true only briefly on a busy destination, so `since` records when the state
+ * began.
+ */
 export interface CandidateFinding extends Finding {
   readonly since: number;
 }
 
-/** For a state that does not pass by itself. */
+/** The `since` of a state that does not end by itself, and so is reported at once. */
 export const NOT_TRANSIENT = -Infinity;
 
 export function lastProgressOf(consumers: readonly ConsumerReport[]): number {
-  return consumers.reduce((latest, { activity: pace }) => Math.max(latest, pace.lastProgressAt), -Infinity);
+  return consumers.reduce((latest, { activity }) => Math.max(latest, activity.lastProgressAt), -Infinity);
 }
 
 export function canReceive({ hasRoom, isCongested }: ConsumerReport): boolean {

@@ -14,51 +14,51 @@ import { SCHEDULER } from '../../../actors/scheduler/scheduler-mail.js';
 import { shardAgentOf } from '../../../actors/shard-agent-mail.js';
 import { STORE } from '../../../actors/system/store-mail.js';
 
-/** What one destination has of a limit: bytes or, of the temp store, messages. */
+/** One destination's use of a limit, in bytes or, for the temp store, in messages. */
 export interface LimitShare {
   readonly destination: Destination;
   readonly amount: number;
 }
 
 export interface DurableSnapshot {
-  readonly listing: DurableSubscriptionInfo;
-  readonly subscriptionQueue: BacklogReport;
+  readonly subscription: DurableSubscriptionInfo;
+  readonly backlog: BacklogReport;
 }
 
-/** All that a diagnosis goes by. */
+/** All the data on which a diagnosis is based. */
 export interface DestinationSnapshot {
   readonly now: number;
   readonly view: DestinationView;
-  /** Browsers are left out. */
+  /** The consumers, without browsers. */
   readonly consumers: readonly ConsumerReport[];
   readonly uncommitted: readonly UncommittedSends[];
   readonly blocked: readonly BlockedProducer[];
-  /** For each limit that blocks a producer, the largest first. */
+  /** The destinations that use each limit which blocks a producer, largest share first. */
   readonly shares: ReadonlyMap<Limit, readonly LimitShare[]>;
-  /** Of the queue, or of each subscription queue that has messages with a consumer or a transaction. */
+  /** The analysis of the queue, or of each subscription queue that has messages in flight. */
   readonly analyses: ReadonlyMap<Address, DispatchAnalysis>;
   readonly durables: readonly DurableSnapshot[];
-  /** Where a composite destination or a virtual topic passes its messages on to. */
+  /** The destinations to which a composite destination or a virtual topic forwards. */
   readonly forwards: readonly Destination[];
-  /** When a message last asked in vain for a delay, if one has. */
+  /** When a message's delay was last ignored because the scheduler is off, or null if never. */
   readonly delayIgnoredAt: number | null;
   readonly store: { readonly usedBytes: number; readonly limitBytes: number };
 }
 
 export async function takeDestinationSnapshot(
-  site: AdminContext,
-  line: AdminChannel,
+  context: AdminContext,
+  channel: AdminChannel,
   destination: Destination,
 ): Promise<DestinationSnapshot> {
-  const { address } = await locateDestination(line, destination);
-  const [view, consumers, uncommitted, reports, listings, forwards, delayIgnoredAt] = await Promise.all([
-    describeDestination(site, line, destination),
-    listConsumers(line, destination),
-    line.ask(address, { kind: 'listUncommitted' }),
-    line.askEveryShard({ kind: 'listBacklogs', destination, only: null }).then(allPagedItems),
-    isQueue(destination) ? [] : line.ask(REGISTRY, { kind: 'listDurables', destination }),
-    line.ask(shardAgentOf(0), { kind: 'listForwards', destination }),
-    line.ask(SCHEDULER, { kind: 'findIgnoredDelay', destination }),
+  const { address } = await locateDestination(channel, destination);
+  const [view, consumers, uncommitted, reports, subscriptions, forwards, delayIgnoredAt] = await Promise.all([
+    describeDestination(context, channel, destination),
+    listConsumers(channel, destination),
+    channel.ask(address, { kind: 'listUncommitted' }),
+    channel.askEveryShard({ kind: 'listBacklogs', destination, only: null }).then(allPagedItems),
+    isQueue(destination) ? [] : channel.ask(REGISTRY, { kind: 'listDurables', destination }),
+    channel.ask(shardAgentOf(0), { kind: 'listForwards', destination }),
+    channel.ask(SCHEDULER, { kind: 'findIgnoredDelay', destination }),
   ]);
   const blocked = reports.flatMap((report) => report.blocked);
   const backlogs = reports.filter((report) => report.kind === 'backlog');
@@ -66,10 +66,12 @@ export async function takeDestinationSnapshot(
   const limits = [...new Set(blocked.map(({ limit }) => limit))];
   const [analyses, shares, { now, usage }] = await Promise.all([
     Promise.all(
-      examined.map(async (it) => [it.address, await line.ask(it.address, { kind: 'analyzeDispatch' })] as const),
+      examined.map(
+        async (backlog) => [backlog.address, await channel.ask(backlog.address, { kind: 'analyzeDispatch' })] as const,
+      ),
     ),
-    Promise.all(limits.map(async (limit) => [limit, await sharesOf(site, line, limit, view)] as const)),
-    line.ask(shardAgentOf(0), { kind: 'brokerStatus' }),
+    Promise.all(limits.map(async (limit) => [limit, await sharesOf(context, channel, limit, view)] as const)),
+    channel.ask(shardAgentOf(0), { kind: 'brokerStatus' }),
   ]);
   return {
     now,
@@ -79,39 +81,37 @@ export async function takeDestinationSnapshot(
     blocked,
     shares: new Map(shares),
     analyses: new Map(analyses),
-    durables: durableFactsOf(listings, backlogs),
+    durables: durableSnapshotsOf(subscriptions, backlogs),
     forwards,
     delayIgnoredAt,
-    store: { usedBytes: usage.store, limitBytes: site.limits.store },
+    store: { usedBytes: usage.store, limitBytes: context.limits.store },
   };
 }
 
-function durableFactsOf(
-  listings: readonly DurableSubscriptionInfo[],
-  subscriptionQueues: readonly BacklogReport[],
+function durableSnapshotsOf(
+  subscriptions: readonly DurableSubscriptionInfo[],
+  backlogs: readonly BacklogReport[],
 ): DurableSnapshot[] {
-  const subscriptionQueueAt = new Map<Address, BacklogReport>(
-    subscriptionQueues.map((subscriptionQueue) => [subscriptionQueue.address, subscriptionQueue]),
-  );
-  return listings.flatMap((listing) =>
-    listing.subscriptionQueues
-      .flatMap((address) => subscriptionQueueAt.get(address) ?? [])
-      .map((subscriptionQueue) => ({ listing, subscriptionQueue })),
+  const backlogAt = new Map<Address, BacklogReport>(backlogs.map((backlog) => [backlog.address, backlog]));
+  return subscriptions.flatMap((subscription) =>
+    subscription.subscriptionQueues
+      .flatMap((address) => backlogAt.get(address) ?? [])
+      .map((backlog) => ({ subscription, backlog })),
   );
 }
 
 async function sharesOf(
-  site: AdminContext,
-  line: AdminChannel,
+  context: AdminContext,
+  channel: AdminChannel,
   limit: Limit,
-  own: DestinationView,
+  ownView: DestinationView,
 ): Promise<LimitShare[]> {
   let shares: LimitShare[];
   if (limit === 'storeUsage' || limit === 'diskSpace') {
-    const { destinations } = await line.ask(STORE, { kind: 'catalog' });
+    const { destinations } = await channel.ask(STORE, { kind: 'catalog' });
     shares = destinations.map(({ destination, lanes }) => ({ destination, amount: bytesIn(lanes) }));
   } else {
-    const views = limit === 'memoryLimit' ? [own] : await listDestinations(site, line, null);
+    const views = limit === 'memoryLimit' ? [ownView] : await listDestinations(context, channel, null);
     const figure = limit === 'tempUsage' ? 'spilled' : 'memoryBytes';
     shares = Array.from(views, (view) => ({ destination: view.destination, amount: view[figure] }));
   }

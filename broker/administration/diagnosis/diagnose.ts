@@ -16,74 +16,82 @@ import { topicCauses } from './topic-causes.js';
 import { transactionCauses } from './transaction-causes.js';
 import { pluralize, waiting } from './wording.js';
 
-/** A full prefetch or an open transaction is how a busy destination works. It is a finding once it has stood this long. */
-const PATIENCE_MS = 1000;
-const NAMED_FORWARDS = 3;
+/** A full prefetch or an open transaction is normal on a busy destination, so it is reported only after this long. */
+const MIN_DURATION_MS = 1000;
+const MAX_NAMED_FORWARDS = 3;
 
-export async function diagnose(site: AdminContext, destination: Destination): Promise<Diagnosis> {
-  const line = site.channel();
+export async function diagnose(context: AdminContext, destination: Destination): Promise<Diagnosis> {
+  const channel = context.channel();
   try {
-    return await diagnoseReadable(site, line, destination);
+    return await diagnoseReadable(context, channel, destination);
   } catch (error) {
-    // The waiting messages could not be examined, and that is the answer.
+    // If the waiting messages cannot be read, the read failure is the diagnosis.
     const isUnreadable = error instanceof RefusedError && error.code === 'store-failed';
-    const failures = isUnreadable ? readFailures(await backlogsWithFailures(line, destination)) : [];
+    const failures = isUnreadable ? readFailures(await backlogsWithFailures(channel, destination)) : [];
     if (failures.length === 0) throw error;
     return diagnosisOf(destination, failures, '');
   }
 }
 
-/** If something may be just about to pass, it waits and looks again. */
-async function diagnoseReadable(site: AdminContext, line: AdminChannel, destination: Destination): Promise<Diagnosis> {
-  let snapshot = await takeDestinationSnapshot(site, line, destination);
+/** If a candidate finding is too recent to report, this waits and takes a second snapshot. */
+async function diagnoseReadable(
+  context: AdminContext,
+  channel: AdminChannel,
+  destination: Destination,
+): Promise<Diagnosis> {
+  let snapshot = await takeDestinationSnapshot(context, channel, destination);
   let candidates = candidateFindingsOf(snapshot);
-  const youngest = Math.max(...candidates.map(({ since }) => since));
-  if (snapshot.now - youngest < PATIENCE_MS) {
-    // Timers may fire a little early by the calendar's clock.
-    await site.sleep(Math.min(PATIENCE_MS, youngest + PATIENCE_MS - snapshot.now) + 10);
-    snapshot = await takeDestinationSnapshot(site, line, destination);
+  const latestSince = Math.max(...candidates.map(({ since }) => since));
+  if (snapshot.now - latestSince < MIN_DURATION_MS) {
+    // The extra 10 ms allows for timers that fire a little early by the wall clock.
+    await context.sleep(Math.min(MIN_DURATION_MS, latestSince + MIN_DURATION_MS - snapshot.now) + 10);
+    snapshot = await takeDestinationSnapshot(context, channel, destination);
     candidates = candidateFindingsOf(snapshot);
   }
-  const standing = candidates.filter(({ since }) => snapshot.now - since >= PATIENCE_MS);
-  const stalls = standing.length > 0 ? standing : longUnacknowledged(snapshot.consumers, snapshot.now);
-  const [troubled, damagedJobs] = await Promise.all([
-    backlogsWithFailures(line, destination),
-    countDamagedJobs(line, snapshot.now),
+  const lasting = candidates.filter(({ since }) => snapshot.now - since >= MIN_DURATION_MS);
+  const stalls = lasting.length > 0 ? lasting : longUnacknowledged(snapshot.consumers, snapshot.now);
+  const [failing, damagedJobs] = await Promise.all([
+    backlogsWithFailures(channel, destination),
+    countDamagedJobs(channel, snapshot.now),
   ]);
-  // Damage holds nothing up, so it comes last.
+  // Damaged messages block no others, so they come after the stalls.
   const explained = [
-    ...readFailures(troubled),
-    ...blockedDeadLetters(troubled),
+    ...readFailures(failing),
+    ...blockedDeadLetters(failing),
     ...stalls,
-    ...damageCauses(snapshot, troubled),
+    ...damageCauses(snapshot, failing),
     ...scheduleCauses(snapshot),
   ];
-  return diagnosisOf(destination, explained, allIsWell(snapshot) + onward(snapshot) + damagedJobsNote(damagedJobs));
+  return diagnosisOf(
+    destination,
+    explained,
+    healthySummary(snapshot) + forwardsNote(snapshot) + damagedJobsNote(damagedJobs),
+  );
 }
 
-function diagnosisOf(destination: Destination, explained: readonly Finding[], ifHealthy: string): Diagnosis {
+function diagnosisOf(destination: Destination, explained: readonly Finding[], summaryIfHealthy: string): Diagnosis {
   const findings = explained.map(({ cause, summary, evidence, advice }) => ({ cause, summary, evidence, advice }));
-  return { destination, healthy: findings.length === 0, summary: findings[0]?.summary ?? ifHealthy, findings };
+  return { destination, healthy: findings.length === 0, summary: findings[0]?.summary ?? summaryIfHealthy, findings };
 }
 
-/** What an operator is likeliest to be looking for comes first. */
+/** Lists first the causes that an operator is most likely to be looking for. */
 function candidateFindingsOf(snapshot: DestinationSnapshot): CandidateFinding[] {
   const ownCauses = isQueue(snapshot.view.destination)
-    ? [...snapshot.analyses.values()].flatMap((examination) => queueCauses(snapshot, examination))
+    ? [...snapshot.analyses.values()].flatMap((analysis) => queueCauses(snapshot, analysis))
     : topicCauses(snapshot);
   return [...producerCauses(snapshot), ...transactionCauses(snapshot), ...ownCauses];
 }
 
-function allIsWell({ view }: DestinationSnapshot): string {
+function healthySummary({ view }: DestinationSnapshot): string {
   const consumers = pluralize(view.consumers, isQueue(view.destination) ? 'consumer' : 'subscriber');
   if (view.waiting > 0) return `Healthy: messages are moving to ${consumers}, and ${waiting(view.waiting)} in line.`;
   const work = view.inFlight > 0 ? `, with ${pluralize(view.inFlight, 'message')} in hand` : '';
   return `Healthy: nothing waits, and it has ${consumers}${work}.`;
 }
 
-function onward({ forwards }: DestinationSnapshot): string {
+function forwardsNote({ forwards }: DestinationSnapshot): string {
   if (forwards.length === 0) return '';
-  const names = forwards.slice(0, NAMED_FORWARDS).map(quote).join(', ');
-  const others = forwards.length > NAMED_FORWARDS ? ` and ${forwards.length - NAMED_FORWARDS} more` : '';
+  const names = forwards.slice(0, MAX_NAMED_FORWARDS).map(quote).join(', ');
+  const others = forwards.length > MAX_NAMED_FORWARDS ? ` and ${forwards.length - MAX_NAMED_FORWARDS} more` : '';
   return ` It forwards to ${names}${others}, so ask there too.`;
 }

@@ -4,7 +4,7 @@ import type { DestinationSnapshot, LimitShare } from './destination-snapshot.js'
 import { NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
 import { pluralize, duration, evidenceLines, size } from './wording.js';
 
-const NAMED_SHARES = 3;
+const MAX_NAMED_SHARES = 3;
 
 const LIMITS: Readonly<Record<Limit, { readonly name: string; readonly advice: string }>> = {
   memoryLimit: {
@@ -36,20 +36,20 @@ const LIMITS: Readonly<Record<Limit, { readonly name: string; readonly advice: s
 };
 
 export function producerCauses({ blocked, shares, now }: DestinationSnapshot): CandidateFinding[] {
-  return [...shares].map(([limit, users]) => {
+  return [...shares].map(([limit, limitShares]) => {
     const producers = blocked.filter((producer) => producer.limit === limit).toSorted((a, b) => a.since - b.since);
     const subject = producers.length === 1 ? 'A producer is' : `${producers.length} producers are`;
-    const name = users[0] && quote(users[0].destination);
+    const name = limitShares[0] && quote(limitShares[0].destination);
     const use = limit === 'memoryLimit' ? `which ${name} has used up` : `of which ${name} uses the most`;
-    const culprit = name ? `, ${use}` : '';
+    const largestUser = name ? `, ${use}` : '';
     const { failure = null, limitBytes = 0 } = producers[0] ?? {};
-    const detail = failure === null ? `of ${size(limitBytes)}${culprit}` : `(${failure})`;
+    const detail = failure === null ? `of ${size(limitBytes)}${largestUser}` : `(${failure})`;
     return {
       cause: 'producer-blocked',
       summary: `${subject} blocked by ${LIMITS[limit].name} ${detail}.`,
       evidence: [
         ...evidenceLines(producers, (producer) => producerLine(producer, now)),
-        ...users.slice(0, NAMED_SHARES).map((share) => shareLine(share, limit)),
+        ...limitShares.slice(0, MAX_NAMED_SHARES).map((share) => shareLine(share, limit)),
       ],
       advice: LIMITS[limit].advice,
       since: NOT_TRANSIENT,

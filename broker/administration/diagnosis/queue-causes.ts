@@ -12,27 +12,27 @@ import { consumerName, pluralize, duration, describeUnacknowledged, evidenceLine
 const MAX_SHOWN_PROPERTY_CHARACTERS = 500;
 const MAX_STALLED_OWNERS = 5;
 
-/** A consumer from both sides: its own, and the queue's. */
-interface Reader {
+/** A consumer's own report, paired with the queue's analysis of that consumer. */
+interface AnalyzedConsumer {
   readonly consumer: ConsumerReport;
-  readonly holder: ConsumerAnalysis;
+  readonly analysis: ConsumerAnalysis;
 }
 
-/** Why a queue's messages do not reach its consumers. */
-export function queueCauses(facts: DestinationSnapshot, examination: DispatchAnalysis): CandidateFinding[] {
-  const { view, now } = facts;
-  const consumerAt = new Map(facts.consumers.map((consumer) => [consumer.address, consumer]));
-  const readers = examination.consumers.flatMap((holder) => {
-    const consumer = consumerAt.get(holder.address);
-    return consumer && holder.isConsuming ? { consumer, holder } : [];
+/** Finds why a queue's messages do not reach its consumers. */
+export function queueCauses(snapshot: DestinationSnapshot, dispatch: DispatchAnalysis): CandidateFinding[] {
+  const { view, now } = snapshot;
+  const consumerAt = new Map(snapshot.consumers.map((consumer) => [consumer.address, consumer]));
+  const consumers = dispatch.consumers.flatMap((analysis) => {
+    const consumer = consumerAt.get(analysis.address);
+    return consumer && analysis.isConsuming ? { consumer, analysis } : [];
   });
-  if (view.waiting === 0) return examination.exclusiveOwner === null ? hoarding(readers, now) : [];
-  if (readers.length === 0) return [noConsumer(facts)];
-  if (examination.isDispatchHeldBack) return [awaitingConsumers(facts)];
-  const owner = readers.find(({ holder }) => holder.address === examination.exclusiveOwner);
+  if (view.waiting === 0) return dispatch.exclusiveOwner === null ? hoarding(consumers, now) : [];
+  if (consumers.length === 0) return [noConsumer(snapshot)];
+  if (dispatch.isDispatchHeldBack) return [awaitingConsumers(snapshot)];
+  const owner = consumers.find(({ analysis }) => analysis.address === dispatch.exclusiveOwner);
   if (owner)
-    return [...ownerStall(facts, owner, readers.length, examination), ...unselected(facts, readers, examination)];
-  return [...unselected(facts, readers, examination), ...stalledReaders(facts, readers)];
+    return [...ownerStall(snapshot, owner, consumers.length, dispatch), ...unselected(snapshot, consumers, dispatch)];
+  return [...unselected(snapshot, consumers, dispatch), ...stalledConsumers(snapshot, consumers)];
 }
 
 function noConsumer({ view, now }: DestinationSnapshot): CandidateFinding {
@@ -60,11 +60,11 @@ function awaitingConsumers({ view }: DestinationSnapshot): CandidateFinding {
 
 function ownerStall(
   { view, now }: DestinationSnapshot,
-  { consumer, holder }: Reader,
-  all: number,
-  examination: DispatchAnalysis,
+  { consumer, analysis }: AnalyzedConsumer,
+  consumerCount: number,
+  dispatch: DispatchAnalysis,
 ): CandidateFinding[] {
-  const isSelective = holder.selected === 0 && examination.sampled > examination.unselected;
+  const isSelective = analysis.selected === 0 && dispatch.sampled > dispatch.unselected;
   if (canReceive(consumer) && !isSelective) return [];
   const state = isSelective ? 'whose selector does not match them' : 'which is stalled';
   const selector = isSelective ? [selectorOf(consumer)] : [];
@@ -75,7 +75,7 @@ function ownerStall(
       evidence: [
         describeUnacknowledged(consumer, now),
         ...selector,
-        `It shuts out ${pluralize(all - 1, 'other consumer')}.`,
+        `It shuts out ${pluralize(consumerCount - 1, 'other consumer')}.`,
       ],
       advice: isSelective
         ? 'An exclusive consumer has the whole queue. Remove its selector, or do not make it exclusive.'
@@ -87,10 +87,10 @@ function ownerStall(
 
 function unselected(
   { view }: DestinationSnapshot,
-  readers: readonly Reader[],
-  examination: DispatchAnalysis,
+  consumers: readonly AnalyzedConsumer[],
+  dispatch: DispatchAnalysis,
 ): CandidateFinding[] {
-  const { unselected: count, sampled, firstUnselected } = examination;
+  const { unselected: count, sampled, firstUnselected } = dispatch;
   if (firstUnselected === null) return [];
   const message = Message.fromPacked(firstUnselected);
   const properties = JSON.stringify(plainObjectOf(message.properties));
@@ -105,7 +105,7 @@ function unselected(
       summary: `${waiting(view.waiting)}, and no consumer's selector matches ${which}.`,
       evidence: [
         `The first, ${quote(messageIdOf(message.envelope))}, has the properties ${shown}.`,
-        ...evidenceLines(readers, ({ consumer }) => selectorOf(consumer)),
+        ...evidenceLines(consumers, ({ consumer }) => selectorOf(consumer)),
       ],
       advice:
         "Add a consumer that selects them, or move or purge them. A selector compares by type, and STOMP's headers are all strings.",
@@ -114,44 +114,50 @@ function unselected(
   ];
 }
 
-function stalledReaders({ view, now }: DestinationSnapshot, readers: readonly Reader[]): CandidateFinding[] {
-  const stalled = readers.filter(({ consumer, holder }) => holder.selected > 0 && !canReceive(consumer));
-  const lead = waiting(view.waiting);
-  const consumersOf = (some: readonly Reader[]): ConsumerReport[] => some.map(({ consumer }) => consumer);
-  if (stalled.length === readers.length && readers.every(({ holder }) => holder.reserved === 0)) {
-    return stallsOf(consumersOf(stalled), lead, readers.length, now);
+function stalledConsumers(
+  { view, now }: DestinationSnapshot,
+  consumers: readonly AnalyzedConsumer[],
+): CandidateFinding[] {
+  const stalled = consumers.filter(({ consumer, analysis }) => analysis.selected > 0 && !canReceive(consumer));
+  const summaryStart = waiting(view.waiting);
+  const consumersOf = (some: readonly AnalyzedConsumer[]): ConsumerReport[] => some.map(({ consumer }) => consumer);
+  if (stalled.length === consumers.length && consumers.every(({ analysis }) => analysis.reserved === 0)) {
+    return stallsOf(consumersOf(stalled), summaryStart, consumers.length, now);
   }
-  // Others are free, or may be, so what waits for one of these waits for it alone.
-  const owners = stalled.filter(({ holder }) => holder.reserved > 0);
-  const others = stalled.filter(({ holder }) => holder.reserved === 0);
+  // Other consumers may be free, so the messages that wait for a stalled consumer are those that only it can take.
+  const owners = stalled.filter(({ analysis }) => analysis.reserved > 0);
+  const others = stalled.filter(({ analysis }) => analysis.reserved === 0);
   return [
     ...owners
       .map((owner) => groupStall(owner, now))
       .toSorted((a, b) => a.since - b.since)
       .slice(0, MAX_STALLED_OWNERS),
-    ...stallsOf(consumersOf(others), lead, readers.length, now),
+    ...stallsOf(consumersOf(others), summaryStart, consumers.length, now),
   ];
 }
 
-function groupStall({ consumer, holder }: Reader, now: number): CandidateFinding {
+function groupStall({ consumer, analysis }: AnalyzedConsumer, now: number): CandidateFinding {
   return {
     cause: 'group-stalled',
-    summary: `At least ${waiting(holder.reserved)} in message groups whose owner, the ${consumerName(consumer)}, is stalled.`,
+    summary: `At least ${waiting(analysis.reserved)} in message groups whose owner, the ${consumerName(consumer)}, is stalled.`,
     evidence: [
       describeUnacknowledged(consumer, now),
-      `It owns ${pluralize(holder.groups, 'group')}, among them ${holder.reservedGroups.map(quote).join(', ')}.`,
+      `It owns ${pluralize(analysis.groups, 'group')}, among them ${analysis.reservedGroups.map(quote).join(', ')}.`,
     ],
     advice: `${adviceOnStall(consumer)} Its groups pass to other consumers when it closes.`,
     since: consumer.activity.lastProgressAt,
   };
 }
 
-function hoarding(readers: readonly Reader[], now: number): CandidateFinding[] {
-  const unheld = ({ consumer, holder }: Reader): number => holder.inFlight - consumer.activity.held;
-  const [hoarder] = readers.filter(({ holder }) => holder.groups === 0).toSorted((a, b) => unheld(b) - unheld(a));
-  if (hoarder === undefined || unheld(hoarder) < 2) return [];
-  const { subject, activity: pace } = hoarder.consumer;
-  const idle = readers
+function hoarding(consumers: readonly AnalyzedConsumer[], now: number): CandidateFinding[] {
+  const prefetchedCount = ({ consumer, analysis }: AnalyzedConsumer): number =>
+    analysis.inFlight - consumer.activity.held;
+  const [hoarder] = consumers
+    .filter(({ analysis }) => analysis.groups === 0)
+    .toSorted((a, b) => prefetchedCount(b) - prefetchedCount(a));
+  if (hoarder === undefined || prefetchedCount(hoarder) < 2) return [];
+  const { subject, activity } = hoarder.consumer;
+  const idle = consumers
     .map(({ consumer }) => consumer)
     .filter((other) => other.unacknowledged === 0 && canReceive(other))
     .filter((other) => other.subject.selector === null || other.subject.selector === subject.selector)
@@ -160,14 +166,14 @@ function hoarding(readers: readonly Reader[], now: number): CandidateFinding[] {
   return [
     {
       cause: 'consumer-hoards',
-      summary: `The ${consumerName(hoarder.consumer)} hoards ${pluralize(unheld(hoarder), 'message')} in its prefetch, with ${pluralize(idle.length, 'other consumer')} idle.`,
+      summary: `The ${consumerName(hoarder.consumer)} hoards ${pluralize(prefetchedCount(hoarder), 'message')} in its prefetch, with ${pluralize(idle.length, 'other consumer')} idle.`,
       evidence: [
         describeUnacknowledged(hoarder.consumer, now),
         ...evidenceLines(idle, (other) => describeUnacknowledged(other, now)),
       ],
       advice:
         'Lower the prefetch, to 1 for slow work: jms.prefetchPolicy.queuePrefetch in the URI, or activemq.prefetchSize in STOMP.',
-      since: Math.max(pace.busySince, lastProgressOf(idle.slice(0, 1))),
+      since: Math.max(activity.busySince, lastProgressOf(idle.slice(0, 1))),
     },
   ];
 }

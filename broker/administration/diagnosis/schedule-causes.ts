@@ -2,7 +2,7 @@ import type { Finding } from '../../../model/admin/views.js';
 import type { DestinationSnapshot } from './destination-snapshot.js';
 import { duration } from './wording.js';
 
-/** After this long, the producers are taken to have stopped asking for delays. */
+/** An ignored delay is reported for this long. After that, producers are assumed to have stopped asking for delays. */
 const RECENT_MS = 3_600_000;
 
 export function scheduleCauses({ now, delayIgnoredAt }: DestinationSnapshot): Finding[] {

@@ -3,7 +3,7 @@ import type { Cause } from '../../../model/admin/views.js';
 import { lastProgressOf, type CandidateFinding } from './candidate-finding.js';
 import { consumerName, pluralize, describeUnacknowledged, evidenceLines } from './wording.js';
 
-/** Subscription queue messages is a consumer's job. With nothing behind them, it is remarked on only after this long. */
+/** Consumers normally hold messages. If no others are waiting, a hold is reported only after this long. */
 const LONG_HOLD_MS = 60_000;
 
 type Stall = Extract<Cause, 'prefetch-full' | 'consumer-not-reading' | 'consumer-not-pulling'>;
@@ -28,21 +28,23 @@ export function adviceOnStall(consumer: ConsumerReport): string {
   return STALLS[stallOf(consumer)].advice;
 }
 
-/** Why these consumers, none of which can take a message, cannot. `lead` says what waits for them. */
+/**
+ * Explains why each of these stalled consumers cannot take a message. `summaryStart` describes the waiting messages.
+ */
 export function stallsOf(
   consumers: readonly ConsumerReport[],
-  lead: string,
-  all: number,
+  summaryStart: string,
+  consumerCount: number,
   now: number,
 ): CandidateFinding[] {
   return [...new Set(consumers.map(stallOf))].map((cause) => {
     const stalled = consumers.filter((consumer) => stallOf(consumer) === cause);
     return {
       cause,
-      summary: `${lead}, and ${STALLS[cause].state(whoIs(stalled, all))}.`,
+      summary: `${summaryStart}, and ${STALLS[cause].state(describeConsumers(stalled, consumerCount))}.`,
       evidence: evidenceLines(
         stalled.toSorted((a, b) => b.unacknowledged - a.unacknowledged),
-        (it) => describeUnacknowledged(it, now),
+        (consumer) => describeUnacknowledged(consumer, now),
       ),
       advice: STALLS[cause].advice,
       since: lastProgressOf(consumers),
@@ -52,8 +54,9 @@ export function stallsOf(
 
 export function longUnacknowledged(consumers: readonly ConsumerReport[], now: number): CandidateFinding[] {
   const holders = consumers.filter(
-    ({ unacknowledged, activity: pace }) =>
-      unacknowledged > pace.held && now - Math.max(pace.busySince, pace.lastAcknowledgedAt ?? 0) >= LONG_HOLD_MS,
+    ({ unacknowledged, activity }) =>
+      unacknowledged > activity.held &&
+      now - Math.max(activity.busySince, activity.lastAcknowledgedAt ?? 0) >= LONG_HOLD_MS,
   );
   if (holders.length === 0) return [];
   const held = holders.reduce((sum, { unacknowledged }) => sum + unacknowledged, 0);
@@ -73,7 +76,7 @@ function stallOf({ isCongested, prefetch }: ConsumerReport): Stall {
   return prefetch === 0 ? 'consumer-not-pulling' : 'prefetch-full';
 }
 
-function whoIs([first, ...others]: readonly ConsumerReport[], all: number): string {
-  if (first && others.length === 0) return all === 1 ? 'the only consumer' : `the ${consumerName(first)}`;
-  return others.length + 1 === all ? 'every consumer' : `each of ${others.length + 1} consumers`;
+function describeConsumers([first, ...others]: readonly ConsumerReport[], consumerCount: number): string {
+  if (first && others.length === 0) return consumerCount === 1 ? 'the only consumer' : `the ${consumerName(first)}`;
+  return others.length + 1 === consumerCount ? 'every consumer' : `each of ${others.length + 1} consumers`;
 }

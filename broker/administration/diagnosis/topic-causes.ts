@@ -4,16 +4,21 @@ import { stallsOf } from './stalls.js';
 import { canReceive, NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
 import { consumerName, pluralize, duration, describeUnacknowledged, evidenceLines, size, waiting } from './wording.js';
 
-/** A subscriber that has caught up is still said to be losing messages for this long. */
+/** Evictions are still reported for this long after the subscriber has caught up. */
 const RECENT_EVICTION_MS = 60_000;
 const MAX_STALLED_SUBSCRIBERS = 5;
 
-/** Why a topic's messages are lost, or pile up. */
-export function topicCauses(facts: DestinationSnapshot): CandidateFinding[] {
-  return [...unheard(facts), ...evictions(facts), ...offlineDurables(facts), ...stalledSubscribers(facts)];
+/** Finds why a topic's messages are lost or pile up. */
+export function topicCauses(snapshot: DestinationSnapshot): CandidateFinding[] {
+  return [
+    ...noSubscriber(snapshot),
+    ...evictions(snapshot),
+    ...offlineDurables(snapshot),
+    ...stalledSubscribers(snapshot),
+  ];
 }
 
-function unheard({ view, forwards }: DestinationSnapshot): CandidateFinding[] {
+function noSubscriber({ view, forwards }: DestinationSnapshot): CandidateFinding[] {
   if (view.consumers + view.durableSubscriptions + forwards.length > 0 || view.enqueued === 0) return [];
   return [
     {
@@ -27,19 +32,22 @@ function unheard({ view, forwards }: DestinationSnapshot): CandidateFinding[] {
 }
 
 function evictions({ consumers, now }: DestinationSnapshot): CandidateFinding[] {
-  const losers = consumers
-    .filter((it) => it.lastEvictedAt !== null && (!canReceive(it) || now - it.lastEvictedAt < RECENT_EVICTION_MS))
+  const evicting = consumers
+    .filter(
+      (consumer) =>
+        consumer.lastEvictedAt !== null && (!canReceive(consumer) || now - consumer.lastEvictedAt < RECENT_EVICTION_MS),
+    )
     .toSorted((a, b) => b.dropped.evicted - a.dropped.evicted);
-  const [worst] = losers;
+  const [worst] = evicting;
   if (worst === undefined) return [];
-  const others = losers.length > 1 ? `, as are ${losers.length - 1} more` : '';
+  const others = evicting.length > 1 ? `, as are ${evicting.length - 1} more` : '';
   return [
     {
       cause: 'subscriber-evicting',
       summary: `The ${consumerName(worst)} is too slow and is losing messages to eviction${others}.`,
-      evidence: evidenceLines(losers, (loser) => {
-        const last = duration(now - (loser.lastEvictedAt ?? now));
-        return `${describeUnacknowledged(loser, now)} It has lost ${pluralize(loser.dropped.evicted, 'message')}, the last ${last} ago, and ${waiting(loser.matched)} for it.`;
+      evidence: evidenceLines(evicting, (consumer) => {
+        const last = duration(now - (consumer.lastEvictedAt ?? now));
+        return `${describeUnacknowledged(consumer, now)} It has lost ${pluralize(consumer.dropped.evicted, 'message')}, the last ${last} ago, and ${waiting(consumer.matched)} for it.`;
       }),
       advice:
         'Make the subscriber faster, raise its pendingMessageLimitStrategy, or give it a durable subscription or a virtual topic, which lose nothing.',
@@ -50,8 +58,8 @@ function evictions({ consumers, now }: DestinationSnapshot): CandidateFinding[] 
 
 function offlineDurables({ durables, store, now }: DestinationSnapshot): CandidateFinding[] {
   const offline = durables
-    .filter(({ listing, subscriptionQueue }) => listing.consumer === null && subscriptionQueue.waiting > 0)
-    .toSorted((a, b) => b.subscriptionQueue.waiting - a.subscriptionQueue.waiting);
+    .filter(({ subscription, backlog }) => subscription.consumer === null && backlog.waiting > 0)
+    .toSorted((a, b) => b.backlog.waiting - a.backlog.waiting);
   const [worst] = offline;
   if (worst === undefined) return [];
   const others = offline.length > 1 ? `, as are ${offline.length - 1} more` : '';
@@ -59,11 +67,11 @@ function offlineDurables({ durables, store, now }: DestinationSnapshot): Candida
   return [
     {
       cause: 'durable-offline',
-      summary: `The ${durableName(worst)} is offline and is filling the store with ${pluralize(worst.subscriptionQueue.waiting, 'message')}${others}.`,
+      summary: `The ${durableName(worst)} is offline and is filling the store with ${pluralize(worst.backlog.waiting, 'message')}${others}.`,
       evidence: [
         ...evidenceLines(offline, (durable) => {
-          const away = duration(now - durable.listing.offlineSince);
-          return `The ${durableName(durable)} has been away for at least ${away}, and keeps ${pluralize(durable.subscriptionQueue.waiting, 'message')}, ${size(durable.subscriptionQueue.retainedBytes)} in all.`;
+          const offlineFor = duration(now - durable.subscription.offlineSince);
+          return `The ${durableName(durable)} has been away for at least ${offlineFor}, and keeps ${pluralize(durable.backlog.waiting, 'message')}, ${size(durable.backlog.retainedBytes)} in all.`;
         }),
         `The store uses ${size(store.usedBytes)}${limit}.`,
       ],
@@ -74,11 +82,9 @@ function offlineDurables({ durables, store, now }: DestinationSnapshot): Candida
   ];
 }
 
-/** Each subscriber has a backlog of its own, so one that moves says nothing of the others. */
+/** Each subscriber has its own backlog, so each is checked separately. */
 function stalledSubscribers({ consumers, durables, now }: DestinationSnapshot): CandidateFinding[] {
-  const backlogs = new Map(
-    durables.map(({ listing, subscriptionQueue }) => [listing.consumer, subscriptionQueue.waiting]),
-  );
+  const backlogs = new Map(durables.map(({ subscription, backlog }) => [subscription.consumer, backlog.waiting]));
   return consumers
     .map((consumer) => ({ consumer, count: backlogs.get(consumer.address) ?? consumer.matched }))
     .filter(({ consumer, count }) => !canReceive(consumer) && (count > 0 || consumer.isCongested))
@@ -89,6 +95,6 @@ function stalledSubscribers({ consumers, durables, now }: DestinationSnapshot): 
     );
 }
 
-function durableName({ listing: { record } }: DurableSnapshot): string {
+function durableName({ subscription: { record } }: DurableSnapshot): string {
   return `durable subscription ${quote(record.name)} of client ${quote(record.clientId)}`;
 }

@@ -3,14 +3,14 @@ import type { DestinationSnapshot } from './destination-snapshot.js';
 import { NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
 import { consumerName, pluralize, duration, evidenceLines } from './wording.js';
 
-/** Some messages that a transaction has sent or acknowledged. */
-interface Hold {
+/** Messages that an unfinished transaction has sent or acknowledged. */
+interface HeldMessages {
   readonly count: number;
   readonly since: number;
   readonly description: string;
 }
 
-const WORDS = {
+const WORDING = {
   'transaction-open': {
     subject: 'An open transaction',
     advice:
@@ -23,29 +23,33 @@ const WORDS = {
   },
 } as const;
 
-export function transactionCauses(facts: DestinationSnapshot): CandidateFinding[] {
+export function transactionCauses(snapshot: DestinationSnapshot): CandidateFinding[] {
   return [
-    ...findingFor('transaction-prepared', [...sends(facts, true), ...preparedAcknowledgements(facts)], facts.now),
-    ...findingFor('transaction-open', [...sends(facts, false), ...openAcknowledgements(facts)], facts.now),
+    ...findingFor(
+      'transaction-prepared',
+      [...sends(snapshot, true), ...preparedAcknowledgements(snapshot)],
+      snapshot.now,
+    ),
+    ...findingFor('transaction-open', [...sends(snapshot, false), ...openAcknowledgements(snapshot)], snapshot.now),
   ];
 }
 
-function sends({ uncommitted }: DestinationSnapshot, prepared: boolean): Hold[] {
+function sends({ uncommitted }: DestinationSnapshot, prepared: boolean): HeldMessages[] {
   return uncommitted
     .filter(({ isPrepared }) => isPrepared === prepared)
     .map(({ clientId, count, since }) => ({ count, since, description: `sent by client ${quote(clientId)}` }));
 }
 
-function preparedAcknowledgements({ analyses: examinations }: DestinationSnapshot): Hold[] {
-  const branches = [...examinations.values()].flatMap(({ prepared }) => prepared);
+function preparedAcknowledgements({ analyses }: DestinationSnapshot): HeldMessages[] {
+  const branches = [...analyses.values()].flatMap(({ prepared }) => prepared);
   return branches.map((branch) => ({ ...branch, description: 'acknowledged in a prepared branch' }));
 }
 
-function openAcknowledgements({ analyses: examinations, consumers }: DestinationSnapshot): Hold[] {
+function openAcknowledgements({ analyses, consumers }: DestinationSnapshot): HeldMessages[] {
   const consumerAt = new Map(consumers.map((consumer) => [consumer.address, consumer]));
-  return [...examinations.values()]
-    .flatMap(({ consumers: holders }) => holders)
-    .map(({ address, inFlight, prepared }): Hold => {
+  return [...analyses.values()]
+    .flatMap((analysis) => analysis.consumers)
+    .map(({ address, inFlight, prepared }): HeldMessages => {
       const consumer = consumerAt.get(address);
       if (consumer === undefined) {
         return {
@@ -61,18 +65,18 @@ function openAcknowledgements({ analyses: examinations, consumers }: Destination
     .filter(({ count }) => count > 0);
 }
 
-function findingFor(cause: keyof typeof WORDS, holds: readonly Hold[], now: number): CandidateFinding[] {
-  const oldestFirst = holds.toSorted((a, b) => Number(a.since > b.since) - Number(a.since < b.since));
+function findingFor(cause: keyof typeof WORDING, held: readonly HeldMessages[], now: number): CandidateFinding[] {
+  const oldestFirst = held.toSorted((a, b) => Number(a.since > b.since) - Number(a.since < b.since));
   const [oldest] = oldestFirst;
   if (oldest === undefined) return [];
-  const lineOf = ({ count, since, description }: Hold): string =>
+  const lineOf = ({ count, since, description }: HeldMessages): string =>
     `${pluralize(count, 'message')} ${description}${since === NOT_TRANSIENT ? '' : `, held for ${duration(now - since)}`}.`;
   return [
     {
       cause,
-      summary: `${WORDS[cause].subject} holds ${pluralize(oldest.count, 'message')} ${oldest.description}.`,
+      summary: `${WORDING[cause].subject} holds ${pluralize(oldest.count, 'message')} ${oldest.description}.`,
       evidence: evidenceLines(oldestFirst, lineOf),
-      advice: WORDS[cause].advice,
+      advice: WORDING[cause].advice,
       since: oldest.since,
     },
   ];

@@ -1,4 +1,4 @@
-import type { ConsumerReport } from '../../../actors/system/reports.js';
+import type { BacklogReport, ConsumerReport } from '../../../actors/system/reports.js';
 import { quote } from '../../../model/errors.js';
 
 const MAX_EVIDENCE_LINES = 10;
@@ -33,21 +33,25 @@ export function consumerName({ id, subject }: ConsumerReport): string {
   return `consumer ${quote(id)} of client ${quote(subject.clientId)}`;
 }
 
-/** Who holds how many, and for how long. */
+export function backlogName({ subscription }: BacklogReport): string {
+  return subscription === null ? 'The queue' : `The durable subscription ${quote(subscription)}`;
+}
+
+/** Says how many unacknowledged messages a consumer holds, and for how long. */
 export function describeUnacknowledged(consumer: ConsumerReport, now: number): string {
-  const { unacknowledged, prefetch, activity: pace } = consumer;
+  const { unacknowledged, prefetch, activity } = consumer;
   const last =
-    pace.lastAcknowledgedAt === null
+    activity.lastAcknowledgedAt === null
       ? 'has never acknowledged'
-      : `last acknowledged ${duration(now - pace.lastAcknowledgedAt)} ago`;
+      : `last acknowledged ${duration(now - activity.lastAcknowledgedAt)} ago`;
   const holds =
     unacknowledged === 0
       ? 'holds nothing'
-      : `has held messages for ${duration(now - pace.busySince)}, now ${unacknowledged.toLocaleString('en-US')}`;
+      : `has held messages for ${duration(now - activity.busySince)}, now ${unacknowledged.toLocaleString('en-US')}`;
   return `The ${consumerName(consumer)} ${holds} with a prefetch of ${prefetch}, and ${last}.`;
 }
 
-/** A line for each of the first few items. */
+/** Describes the first few items, one to a line, and counts the rest. */
 export function evidenceLines<Item>(items: readonly Item[], lineOf: (item: Item) => string): string[] {
   const lines = items.slice(0, MAX_EVIDENCE_LINES).map((item) => lineOf(item));
   return items.length > lines.length ? [...lines, `And ${items.length - lines.length} more.`] : lines;
