@@ -4,16 +4,16 @@ import { isShared } from '../model/message/shared-bytes.js';
 
 const KIB = 1024;
 const MIB = 1024 * KIB;
-/** Output takes no more of `memoryUsage` from producers than this, or clients that do not read would stop them all. */
+/** Output counts for at most this share of `memoryUsage`, or clients that do not read would block all producers. */
 const OUTPUT_SHARE = 1 / 8;
-/** However low that limit is, a shard may have this much output before its clients are sent less at a time. */
+/** However low `memoryUsage` is, a shard may buffer this much output before it sends its clients less at a time. */
 const MIN_OUTPUT_BUDGET_BYTES = 8 * MIB;
-/** What a shard hands its sockets of long bodies in one round, and the bounds on each socket's part of that. */
+/** The bytes of large bodies that a shard writes in one round, and the bounds on each socket's share. */
 const ROUND_BYTES = 8 * MIB;
 const MIN_PIECE_BYTES = 64 * KIB;
 const MAX_PIECE_BYTES = MIB;
 
-/** The shards' figures of what they hold in frames, beyond what they have charged. */
+/** The bytes that the shards hold in frames but have not charged to the memory account. */
 export interface FrameGauge {
   publish(bytes: number): void;
   total(): number;
@@ -39,14 +39,14 @@ export function unlimitedFrames(): FrameMemory {
   return new FrameMemory(account, Infinity, 1, { publish: () => {}, total: () => 0 });
 }
 
-/** Counts what one shard holds in frames: those being received, and those that sockets have yet to take. */
+/** Counts one shard's frame memory: partly received frames, and output that sockets have yet to write. */
 export class FrameMemory {
   isOutputScarce = false;
-  /** How many clients have long bodies waiting. */
+  /** The number of clients that have large bodies queued. */
   largeBodyWriters = 0;
   private inputBytes = 0;
   private outputBytes = 0;
-  /** The same, but one huge body that a client leaves unread does not make output scarce for all. */
+  /** Like `outputBytes`, but capped for each body, so that one huge unread body does not make output scarce for all. */
   private outputLoad = 0;
   private chargedBytes = 0;
   private readonly maxChargedBytes: number;
@@ -75,7 +75,7 @@ export class FrameMemory {
     return this.memory.used >= this.limitBytes;
   }
 
-  /** How much of a long body a socket is given at a time. */
+  /** The number of bytes of a large body that a socket is given at a time. */
   get pieceBytes(): number {
     return Math.min(MAX_PIECE_BYTES, Math.max(MIN_PIECE_BYTES, Math.floor(ROUND_BYTES / this.largeBodyWriters)));
   }
@@ -101,14 +101,14 @@ export class FrameMemory {
       known.frames++;
       return;
     }
-    // What a shared block has beyond its message has never been written.
+    // The rest of a shared block has never been written, so it takes no memory.
     const bytes = isShared(body) ? body.length : body.buffer.byteLength;
     const countedBytes = isShared(body) && this.memory.holdsBlock(body.buffer) ? 0 : bytes;
     this.blocks.set(body.buffer, { bytes, countedBytes, frames: 1 });
     this.addOutput(countedBytes, Math.min(bytes, DISPATCH_ALLOWANCE_BYTES));
   }
 
-  /** After a message in this shared block has been held or released. */
+  /** Call after a message in this shared block has been held or released. */
   recount(block: ArrayBufferLike): void {
     const known = this.blocks.get(block);
     if (known === undefined) return;
