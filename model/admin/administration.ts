@@ -15,10 +15,10 @@ import type {
 
 export const MAX_PAGE_ITEMS = 1000;
 
-/** Each answer of the API has its broker's name in this header, percent-encoded. */
+/** Each response of the API has the broker's name in this header, percent-encoded. */
 export const BROKER_HEADER = 'millrace-broker';
 
-/** A message has to pass all the tests that are given. */
+/** A message must meet all the criteria that are given. */
 export interface MessageFilter {
   readonly selector?: string;
   readonly ids?: readonly string[];
@@ -28,7 +28,7 @@ export interface MessageFilter {
   readonly origin?: Destination;
 }
 
-/** Several messages or jobs can have one id, but a handle never names another. */
+/** Several messages or jobs can share an id, but a handle names only one. */
 export type WithHandle<View> = View & { readonly handle: string };
 
 export interface Paging {
@@ -39,17 +39,17 @@ export interface Paging {
   readonly bodyBytes: number;
 }
 
-/** How a purge, a move or a retry has fared. All that it counts is synced. */
+/** The progress of a purge, a move or a retry. Every change that is counted has been synced. */
 export interface BulkOperationResult {
   readonly examined: number;
   readonly changed: number;
-  /** They passed the filter, but stay: nothing would keep them where they were to go, or they are no dead letters. */
+  /** Messages that matched but stay, because the target would not keep them or they are not dead letters. */
   readonly skipped: number;
 }
 
 export interface MessageCount {
   readonly count: number;
-  /** For a `BulkOperation`. */
+  /** Pass this as a `BulkOperation`'s `asOf` to limit the operation to the messages present at the count. */
   readonly asOf: string;
 }
 
@@ -60,61 +60,62 @@ export interface SendResult {
 }
 
 /**
- * Work on a queue's messages. It covers what waited when it began, and leaves those that consumers have. It is refused
- * if an id fits several messages, or if it names some by id or handle and none of them waits.
+ * An operation on the messages that were waiting in a queue when it began. Messages that consumers hold are left alone.
+ * The operation is refused if an id matches several messages, or if none of the given ids or handles is waiting.
  */
 export interface BulkOperation {
   readonly filter?: MessageFilter;
-  /** From a count of this queue. What has arrived since is left alone. */
+  /** The `asOf` of a count of this queue. Messages that have arrived since are left alone. */
   readonly asOf?: string;
   /** A message may leave for a connected subscriber or a temporary queue, though those could lose it. */
   readonly nonDurable?: boolean;
-  /** It ends after changing this many. */
+  /** The operation ends after changing this many messages. */
   readonly limit?: number;
-  /** Stops it between two steps. What was done stays done. */
+  /** Stops the operation between two steps. Completed steps are not undone. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (soFar: BulkOperationResult) => void;
 }
 
-/** The broker gives it its id and times. */
+/** A message to send. The broker assigns the id and the timestamps. */
 export type NewMessage = Omit<Envelope, 'producerId' | 'sequence' | 'timestamp' | 'brokerInTime'>;
 
 /**
- * What an operator can see and do. A method rejects with a RefusedError for what the caller can put right:
- * `destination-missing`, `selector-invalid`, `subscription-in-use` and the like. While the workers restart, it is `gone`.
+ * The operator's interface to a broker. A method rejects with a RefusedError for a mistake that the caller can fix,
+ * such as `destination-missing`, `selector-invalid` or `subscription-in-use`. While the workers restart, the code is
+ * `gone`.
  */
 export interface Administration {
-  /** Its cost grows with the number of destinations, but far less than that of `destinations`. */
+  /** The cost grows with the number of destinations, but is far below that of `destinations`. */
   overview(): Promise<Overview>;
   /** In no particular order. The views are made as they are read, so a reader that keeps none takes little memory. */
   destinations(): Promise<Iterable<DestinationView>>;
   destination(destination: Destination): Promise<DestinationView>;
   diagnose(destination: Destination): Promise<Diagnosis>;
-  /** All, or those whose names or patterns match the destination. */
+  /** All subscriptions, or only the subscriptions whose names or patterns match the destination. */
   subscriptions(destination?: Destination): Promise<SubscriptionView[]>;
   producers(destination?: Destination): Promise<ProducerView[]>;
   connections(): Promise<ConnectionView[]>;
-  /** By due time. */
+  /** Scheduled jobs, ordered by due time. */
   jobs(paging: Paging): Promise<PageOf<WithHandle<JobView>> & { readonly total: number }>;
-  /** In the order in which they would be served. */
+  /** A queue's messages, in dispatch order. */
   messages(queue: Destination, filter: MessageFilter, paging: Paging): Promise<PageOf<WithHandle<MessageView>>>;
-  /** Of those that wait. */
+  /** Counts the waiting messages that match the filter. */
   countMessages(queue: Destination, filter: MessageFilter, signal?: AbortSignal): Promise<MessageCount>;
   /** The largest first. `isComplete` is false if the queue was too deep, or the causes too many, to count them all. */
   deadLetterGroups(queue: Destination): Promise<{ groups: DeadLetterGroup[]; isComplete: boolean }>;
 
-  /** As a client's send, but refused rather than kept waiting if there is no room. */
+  /** Like a client's send, but refused instead of blocked if there is no room. */
   send(message: NewMessage): Promise<SendResult>;
   purge(queue: Destination, bulkOperation: BulkOperation): Promise<BulkOperationResult>;
-  /** These two are atomic for each message, which leaves only if something keeps it. */
+  /** `move` and `retry` are atomic for each message, which leaves the queue only if the target keeps it. */
   move(queue: Destination, to: Destination, bulkOperation: BulkOperation): Promise<BulkOperationResult>;
   retry(queue: Destination, bulkOperation: BulkOperation): Promise<BulkOperationResult>;
   createDestination(destination: Destination): Promise<void>;
-  /** With all its messages. Refused while it has consumers or durable subscriptions, or over `maxMessages`. */
+  /** Also deletes the messages. Refused if there are consumers, durable subscriptions or more than `maxMessages`. */
   deleteDestination(destination: Destination, maxMessages?: number): Promise<void>;
   deleteSubscription(clientId: string, name: string, maxMessages?: number): Promise<void>;
-  /** By its handle, or by an id that no other job has. */
+  /** `name` is the job's handle, or an id that no other job has. */
   deleteJob(name: string): Promise<void>;
-  /** Resolves to whether there was one with that id. */
+  /** Resolves to whether a connection had that id. */
   closeConnection(id: string): Promise<boolean>;
 }

@@ -1,5 +1,5 @@
-// A handle names one message in one queue, or one job. It is a place, which the store never gives out again, and a digest
-// of what is there, which tells it from the same place in another store or in one that was restored from a backup.
+// A handle names one message in one queue, or one job. It consists of a position, which the store never reuses, and a
+// digest of the content, which distinguishes the same position in another store or in a restored backup.
 import { createHash } from 'node:crypto';
 import { messageIdOf, type Envelope } from '../message/envelope.js';
 import { jobSlotOf } from '../store/job-slot.js';
@@ -11,7 +11,7 @@ export function digestOf(...parts: readonly (string | number)[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, DIGEST_CHARACTERS);
 }
 
-/** `scope` is that within which no two messages ever have the same `place`. */
+/** No two messages in the same `scope` ever have the same `place`. */
 export function messageHandleOf(place: string, scope: string, envelope: Envelope): string {
   return `${place}-${digestOf(scope, messageIdOf(envelope), envelope.brokerInTime)}`;
 }
@@ -24,7 +24,9 @@ export function jobHandleOf(id: string, firstSerial: number, envelope: Envelope)
   return `j-${jobSlotOf(id).toString(16)}-${firstSerial}-${digestOf(id, envelope.destination, envelope.brokerInTime)}`;
 }
 
-/** Where to look for the job. Null if the text is no handle; an id never is, as it has colons. */
+/**
+ * Returns where to look for the job, or null if the text is not a handle. An id has colons, so it is never a handle.
+ */
 export function parseJobHandle(text: string): { readonly slot: number; readonly firstSerial: number } | null {
   const [, slot, firstSerial] = JOB_HANDLE.exec(text) ?? [];
   return slot === undefined ? null : { slot: Number.parseInt(slot, 16), firstSerial: Number(firstSerial) };

@@ -1,17 +1,17 @@
-// The broker's threads, and the stages that a message passes on them. Like those of views.ts, these are shapes of the
-// HTTP API's JSON. Counters only grow while a thread lives, so rates and averages come from two readings.
+// The broker's threads and the stages that a message passes on them. As in views.ts, these types are the HTTP API's
+// JSON. Counters only grow while a thread lives, so rates and averages come from two readings.
 
-/** In the order of a message's way: `decode`, `actors` and `write` are on each shard, and `store` on its own thread. */
+/** In the order in which a message passes them. `store` has its own thread, and the other stages run on each shard. */
 export const STAGES = ['decode', 'actors', 'store', 'write'] as const;
 export type Stage = (typeof STAGES)[number];
 
 export interface StageView {
   readonly stage: Stage;
-  /** What waits in front of it now, in `depthUnit`s. */
+  /** The work that is waiting for the stage, in `depthUnit`s. */
   readonly depth: number;
   readonly depthUnit: string;
   readonly batches: number;
-  /** What it has worked through, in `itemUnit`s. Units are plural nouns, such as `bytes`. */
+  /** The work that the stage has completed, in `itemUnit`s. Units are plural nouns, such as `bytes`. */
   readonly items: number;
   readonly itemUnit: string;
   readonly busyMs: number;
@@ -21,7 +21,7 @@ export interface ThreadView {
   /** `main`, `shard-0` and so on, or `store`. */
   readonly name: string;
   readonly role: 'main' | 'shard' | 'store';
-  /** The time for which its event loop has not been waiting. */
+  /** The time for which the thread's event loop has been active. */
   readonly busyMs: number;
   /** From 0 to 1: the share of the time that it was busy, since a reading at least a second before. */
   readonly load: number;
@@ -34,7 +34,7 @@ export interface ThreadView {
 export interface SyncView {
   readonly count: number;
   readonly totalMs: number;
-  /** Each counts all that took no longer than its bound. */
+  /** The buckets are cumulative: each counts all commits that took no longer than its bound. */
   readonly buckets: readonly { readonly upToMs: number; readonly count: number }[];
 }
 
@@ -45,6 +45,6 @@ export interface Threads {
   readonly syncs: SyncView;
   /** How often the shards have been started again after a failure. */
   readonly restarts: number;
-  /** The whole process's. */
+  /** The resident memory of the whole process. */
   readonly residentBytes: number;
 }

@@ -8,7 +8,7 @@ export const DROP_REASONS = [
   'poisoned',
   /** Over a slow subscriber's limit. */
   'evicted',
-  /** Held back for room when its connection or destination went. */
+  /** Blocked by flow control when its connection closed or its destination was deleted. */
   'abandoned',
   /** Not persistent, for a durable subscriber that is away, with `keepDurableSubsActive="false"`. */
   'offline',
@@ -38,7 +38,7 @@ export type Limit = (typeof LIMITS)[number];
 export interface BlockedProducer {
   readonly producerId: string;
   readonly clientId: string;
-  /** The setting that it has met, and how many bytes that allows. */
+  /** The limit that the producer has reached. `limitBytes` is that limit's size. */
   readonly limit: Limit;
   readonly limitBytes: number;
   /** For `overflowFailure`, the system's error; otherwise null. */
@@ -49,17 +49,17 @@ export interface BlockedProducer {
 
 /** For a topic, `depth` and `waiting` are the sums over its durable subscriptions. */
 export interface Traffic {
-  /** Not yet acknowledged: `waiting`, and what consumers have of that backlog. */
+  /** The unacknowledged messages: `waiting`, plus the messages of that backlog that consumers hold. */
   readonly depth: number;
   readonly waiting: number;
   /** With consumers, or held by their transactions. */
   readonly inFlight: number;
   readonly enqueued: number;
-  /** These two count each of a topic's subscribers. */
+  /** For a topic, `dispatched` and `dequeued` count a message once for each subscriber. */
   readonly dispatched: number;
   readonly dequeued: number;
   readonly dropped: DropCounts;
-  /** Those that are connected. */
+  /** The number of connected consumers. */
   readonly consumers: number;
   readonly producers: number;
   readonly blockedProducers: number;
@@ -75,9 +75,9 @@ export interface DestinationView extends Traffic {
   /** When the oldest message that is counted in `depth` arrived; null if there is none. */
   readonly oldestMessageAt: number | null;
   readonly memoryBytes: number;
-  /** Its own limit, or else the broker's; null for none. */
+  /** The destination's own limit, or else the broker's; null for none. */
   readonly memoryLimitBytes: number | null;
-  /** How many of those that wait are in overflow files. */
+  /** The number of waiting messages that are in overflow files. */
   readonly spilled: number;
   readonly averageMessageBytes: number;
   /** From arrival to dispatch, in milliseconds. */
@@ -92,7 +92,7 @@ export interface UsageView {
   readonly limitBytes: number | null;
 }
 
-/** Who is asking over HTTP. */
+/** The user who makes an HTTP request. */
 export interface UserView {
   /** Null where no login is needed. */
   readonly userName: string | null;
@@ -112,24 +112,24 @@ export interface Overview {
   readonly usage: { readonly memory: UsageView; readonly store: UsageView; readonly temp: UsageView };
   /** Over all destinations. */
   readonly totals: Traffic;
-  /** Temporary ones included. */
+  /** The number of queues, including temporary queues. */
   readonly queues: number;
   readonly topics: number;
   readonly connections: number;
   readonly scheduledJobs: number;
-  /** Those of them that have fallen due and are damaged, and so are set aside. */
+  /** The scheduled jobs that were found damaged when they fell due, and have been set aside. */
   readonly damagedJobs: number;
   readonly preparedTransactions: number;
 }
 
 /** A consumer, or a durable subscription that has none at present. */
 export interface SubscriptionView {
-  /** These two are null for a durable subscription whose subscriber is away. */
+  /** `consumerId` and `connectionId` are null for an offline durable subscription. */
   readonly consumerId: string | null;
   readonly connectionId: string | null;
   readonly clientId: string;
   readonly durableName: string | null;
-  /** Names or patterns, as it asked for them. */
+  /** The names or patterns as the client gave them. */
   readonly destinations: readonly Destination[];
   readonly selector: string | null;
   readonly browser: boolean;
@@ -139,11 +139,11 @@ export interface SubscriptionView {
   readonly dispatched: number;
   readonly unacknowledged: number;
   readonly lastAcknowledgedAt: number | null;
-  /** Topic messages that wait for it beyond its prefetch. For a durable subscription, its backlog. */
+  /** The topic messages pending beyond the prefetch. For a durable subscription, its backlog. */
   readonly matched: number;
   /** For a durable subscription, the bytes of the messages that it has yet to acknowledge; otherwise null. */
   readonly retainedBytes: number | null;
-  /** Topic messages that it lost to its limit or to expiry. */
+  /** The topic messages that the subscription lost to its pending message limit or to expiry. */
   readonly discarded: number;
   readonly isSlow: boolean;
   readonly offlineSince: number | null;
@@ -161,18 +161,18 @@ export interface ConnectionView {
   readonly consumers: number;
   readonly producers: number;
   readonly openTransactions: number;
-  /** The broker has stopped reading from it, for lack of room for what it sends. */
+  /** The broker has stopped reading from the connection, because there is no room for its sends. */
   readonly isHeldBack: boolean;
-  /** It is behind with reading what the broker sends. */
+  /** The client is behind with reading the broker's output. */
   readonly isCongested: boolean;
 }
 
-/** One that was declared, or that is blocked. STOMP declares none. */
+/** A producer that was declared or is blocked. STOMP declares no producers. */
 export interface ProducerView {
   readonly id: string;
   readonly connectionId: string;
   readonly clientId: string;
-  /** Empty for one that names a destination with each message. */
+  /** Empty for a producer that names a destination with each message. */
   readonly destinations: readonly Destination[];
   readonly blocked: (BlockedProducer & { readonly destination: Destination }) | null;
 }
@@ -183,7 +183,7 @@ export type PlainValue =
 
 export interface BodyView {
   readonly type: 'none' | 'text' | 'bytes' | 'map' | 'stream' | 'object' | 'blob';
-  /** Of a text, as UTF-8; of any other body, as stored. */
+  /** The size of a text body as UTF-8, and of any other body as stored. */
   readonly sizeBytes: number;
   /** `text` for a text body, `json` for a map or a stream, and `base64` for the rest and for what cannot be decoded. */
   readonly encoding: 'text' | 'json' | 'base64';
@@ -227,7 +227,7 @@ export interface JobView {
   readonly period: number;
   readonly repeat: number;
   readonly cron: string | null;
-  /** It is the `redeliveryPlugin`'s. */
+  /** Whether the `redeliveryPlugin` scheduled the job. */
   readonly isRetry: boolean;
   readonly message: MessageView;
 }
@@ -266,7 +266,7 @@ export type Cause = (typeof CAUSES)[number];
 
 export interface Finding {
   readonly cause: Cause;
-  /** One sentence. Like the rest, it quotes clients' text. */
+  /** One sentence. Like the other fields, it may quote clients' text. */
   readonly summary: string;
   readonly evidence: readonly string[];
   /** What to change. */
@@ -276,7 +276,7 @@ export interface Finding {
 export interface Diagnosis {
   readonly destination: Destination;
   readonly healthy: boolean;
-  /** The first finding's, or a sentence on why all is well. */
+  /** The first finding's summary, or a sentence on why the destination is healthy. */
   readonly summary: string;
   readonly findings: readonly Finding[];
 }

@@ -16,12 +16,12 @@ import { invariant } from '../errors.js';
 import { decodeProperties, type Properties } from './properties.js';
 import { isShared } from './shared-bytes.js';
 
-/** What ActiveMQ charges for a message besides its properties and body. */
+/** The bytes that ActiveMQ counts for a message besides its properties and body. */
 export const MESSAGE_OVERHEAD_BYTES = 1024;
-/** That charge covers this much of the names and addresses in a message, which is more than ordinary ones have. */
+/** The overhead covers this many characters of a message's names and addresses, more than ordinary messages have. */
 const FREE_NAME_CHARACTERS = 512;
 
-/** What one thread holds of one destination's messages. */
+/** The memory that one destination's messages take on one thread. */
 export interface MemoryAccount {
   bytes: number;
   onChange: (() => void) | null;
@@ -32,11 +32,14 @@ export interface MemoryAccount {
  * so a message that stays on one thread is never packed, and one that only passes through a thread is never unpacked.
  */
 export class Message {
-  /** For this thread's memory accounting alone: how many hold it, who pays, and its place among the uncompacted. */
+  /**
+   * This thread's memory accounting: the reference count, the charged account, and the index in the list of messages
+   * that have not been compacted.
+   */
   holders = 0;
   account: MemoryAccount | null = null;
   slot = 0;
-  /** How many of its holders are page caches, and who wants to know when the last holder has let go. */
+  /** The number of holders that are page caches, and a callback for when the last holder releases the message. */
   caches = 0;
   onRelease: (() => void) | null = null;
   private decodedProperties: Properties | null = null;
@@ -46,7 +49,7 @@ export class Message {
     private bytes: Buffer | null,
     private readonly flags: number,
     readonly priority: number,
-    /** What it counts for against credit and memory limits; the same on every thread. */
+    /** The size that counts against credit and memory limits. It is the same on every thread. */
     readonly size: number,
   ) {}
 
@@ -92,7 +95,7 @@ export class Message {
     return (this.decodedProperties ??= decodeProperties(this.envelope.properties));
   }
 
-  /** Appends the packed form, without keeping one that it lacks. */
+  /** Appends the packed form to `out`, without caching it if the message has not been packed yet. */
   writeTo(out: ByteWriter): void {
     if (this.bytes === null) writeEnvelope(out, this.envelope, this.size);
     else out.bytes(this.bytes);
@@ -102,7 +105,7 @@ export class Message {
     return this.expires && this.envelope.expiration < now;
   }
 
-  /** Readies it for a long stay: only the packed form is kept, copied out of any larger block that it would pin. */
+  /** Prepares for long retention: keeps only the packed form, copied out of any larger block that it would pin. */
   compact(): void {
     const { packed } = this;
     const pinsMore = packed.buffer.byteLength > Math.max(Buffer.poolSize, packed.length * 2);

@@ -3,9 +3,9 @@ import type { Authentication } from './security-settings.js';
 /** Where HTTP is served. */
 export interface AdminAddress {
   readonly host: string;
-  /** 0 takes a free one. */
+  /** 0 picks a free port. */
   readonly port: number;
-  /** With the certificate of the `sslContext`. */
+  /** Whether to serve HTTPS, with the certificate of the `sslContext`. */
   readonly tls: boolean;
 }
 

@@ -1,17 +1,17 @@
 export type Connector = ProtocolConnector | AutoConnector;
 export type ProtocolConnector = OpenWireConnector | StompConnector;
 
-/** What every connector has, whichever protocol it speaks. Durations are in milliseconds. */
+/** The settings that all connectors have, whatever their protocol. Durations are in milliseconds. */
 export interface Endpoint {
   readonly name: string;
   /** As in its URI: `tcp`, `stomp+ssl`, `wss`. */
   readonly scheme: string;
   readonly host: string;
-  /** 0 takes a free one. */
+  /** 0 picks a free port. */
   readonly port: number;
   readonly maximumConnections: number;
   readonly disableAsyncDispatch: boolean;
-  /** For the handshakes that come before the protocol, and then again for the protocol's greeting. */
+  /** The timeout for the handshakes that precede the protocol, and then again for the protocol's greeting. */
   readonly connectAttemptTimeout: number;
   /** A connection whose output has been stuck this long is closed; 0: never. */
   readonly soWriteTimeout: number;
@@ -50,7 +50,7 @@ export interface StompConnector extends Endpoint {
 /** Tells the protocols apart by a client's first bytes. */
 export interface AutoConnector extends Endpoint {
   readonly protocol: 'auto';
-  /** Each has this connector's own endpoint. */
+  /** Each choice has the same endpoint settings as this connector. */
   readonly choices: readonly ProtocolConnector[];
 }
 
@@ -69,11 +69,11 @@ export interface TlsOptions {
   readonly ciphers: readonly string[] | null;
 }
 
-/** What the TLS connectors share. Everything is in PEM, whatever form its file had. */
+/** The key and certificates that the TLS connectors share, in PEM whatever the format of their files. */
 export interface SslContext {
   /** Not encrypted, and so never to be shown. */
   readonly privateKey: string;
-  /** The broker's own, then its issuers. */
+  /** The broker's certificate, followed by its issuers. */
   readonly certificateChain: readonly string[];
   /** Clients' certificates, or their issuers. */
   readonly trustedCertificates: readonly string[];

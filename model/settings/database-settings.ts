@@ -18,9 +18,9 @@ export interface DatabaseServer {
   readonly hostAddress?: string;
 }
 
-/** Where a store in PostgreSQL is. What is null is left to `PGUSER`, `PGPASSWORD` and the like. */
+/** The location of a PostgreSQL store. Null fields fall back to `PGUSER`, `PGPASSWORD` and the like. */
 export interface DatabaseAddress {
-  /** The one that takes writes is used. */
+  /** The broker uses the server that accepts writes. */
   readonly servers: readonly DatabaseServer[];
   readonly database: string | null;
   readonly user: string | null;
@@ -34,13 +34,13 @@ export interface DatabaseAddress {
   readonly sslRootCert: string | null;
   readonly sslCert: string | null;
   readonly sslKey: string | null;
-  /** Of an encrypted `sslKey`. */
+  /** The password of an encrypted `sslKey`. */
   readonly sslPassword: string | null;
 }
 
 export interface DatabaseSettings extends DatabaseAddress {
   readonly leaseMs: number;
-  /** What other brokers call this one in their logs; null for its host's name and its process id. */
+  /** This broker's name in other brokers' logs. Null means the host name and the process id. */
   readonly holder: string | null;
 }
 
@@ -52,7 +52,7 @@ export function describeServer({ host, port }: DatabaseServer): string {
   return formatAddress(host, port);
 }
 
-/** Without the password. */
+/** The database's URL, without the password. */
 export function describeDatabase({ servers, database, user, schema }: DatabaseAddress): string {
   const login = user === null ? '' : `${user}@`;
   const query = schema === null ? '' : `?currentSchema=${schema}`;

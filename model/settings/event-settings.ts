@@ -1,6 +1,6 @@
 import type { Destination } from '../destination/destination.js';
 
-/** The settings of what the broker tells and does of its own accord. Durations are in milliseconds. */
+/** The settings for advisories and the broker's plugins. Durations are in milliseconds. */
 export interface EventSettings {
   /** Announces producers that have no destination, on `ActiveMQ.Advisory.Producer.Anonymous`. */
   readonly anonymousProducerAdvisorySupport: boolean;
@@ -10,7 +10,7 @@ export interface EventSettings {
   readonly discardingDlqPlugin: DiscardingDlqPlugin | null;
 }
 
-/** Which advisories one destination gives, beyond those that all do. */
+/** The optional advisories that a destination publishes. */
 export interface AdvisoryPolicy {
   readonly advisoryForDelivery: boolean;
   readonly advisoryForConsumed: boolean;
@@ -25,7 +25,7 @@ export interface AdvisoryPolicy {
 export interface RedeliveryPlugin {
   /** Whether a message that no policy matches becomes a dead letter, rather than be dropped. */
   readonly fallbackToDeadLetter: boolean;
-  /** The same for one that has had all its redeliveries. */
+  /** Whether a message that has used up its redeliveries becomes a dead letter. */
   readonly sendToDlqIfMaxRetriesExceeded: boolean;
   /** Matched as `policyEntry` is. `tempQueue="true"` is `temp-queue://>`. */
   readonly entries: readonly { readonly destination: Destination; readonly policy: RedeliveryPolicy }[];
@@ -52,6 +52,6 @@ export interface DiscardingDlqPlugin {
   readonly dropTemporaryTopics: boolean;
   /** Sources for `new RegExp`, known to compile, each of which has to match a destination's whole name. */
   readonly dropOnly: readonly string[];
-  /** Each worker logs its count after this many more; 0: never. */
+  /** Each worker logs its count of dropped messages after this many more; 0: never. */
   readonly reportInterval: number;
 }

@@ -6,7 +6,7 @@ export function policyFor(settings: Settings, destination: Destination): Policy 
   return entryFor(settings.policyEntries, destination)?.policy ?? settings.defaultPolicy;
 }
 
-/** One entry applies, whole: the narrowest that matches and, among those, the one whose pattern sorts first. */
+/** Entries are not merged. The narrowest matching entry applies, and a tie goes to the pattern that sorts first. */
 export function entryFor<Entry extends { readonly destination: Destination }>(
   entries: readonly Entry[],
   destination: Destination,

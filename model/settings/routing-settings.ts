@@ -17,10 +17,10 @@ export interface RoutingSettings {
 export interface VirtualTopic {
   /** A topic's name or a pattern. */
   readonly name: Destination;
-  /** These two may hold wildcards. */
+  /** `prefix` and `postfix` may hold wildcards. */
   readonly prefix: string;
   readonly postfix: string;
-  /** A queue takes only what one of its present consumers selects. */
+  /** A queue gets only the messages that one of its current consumers selects. */
   readonly selectorAware: boolean;
 }
 
@@ -29,7 +29,7 @@ export interface CompositeDestination {
   readonly name: Destination;
   /** The destination itself keeps no copy. */
   readonly forwardOnly: boolean;
-  /** It keeps a message that none of the targets selects, whatever `forwardOnly` says. */
+  /** The destination keeps a message that none of the targets selects, whatever `forwardOnly` says. */
   readonly sendWhenNotMatched: boolean;
   readonly forwardTo: readonly ForwardTarget[];
 }

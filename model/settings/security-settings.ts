@@ -16,12 +16,12 @@ export interface Principal {
 
 export interface Authentication {
   readonly users: readonly Account[];
-  /** Who a client is that gives neither name nor password; null refuses it. */
+  /** The identity of a client that gives neither name nor password. Null refuses such a client. */
   readonly anonymous: Principal | null;
 }
 
 export interface Account extends Principal {
-  /** The password itself is not kept. This is what `digestPassword` makes of it. */
+  /** The result of `digestPassword`. The password itself is not kept. */
   readonly passwordDigest: string;
 }
 

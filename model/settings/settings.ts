@@ -8,7 +8,7 @@ import type { SecuritySettings } from './security-settings.js';
 
 export type * from './connector-settings.js';
 
-/** What a configuration comes to: plain data, with every default filled in. Durations are in milliseconds. */
+/** A resolved configuration: plain data, with every default filled in. Durations are in milliseconds. */
 export interface Settings extends RoutingSettings, EventSettings, SecuritySettings {
   readonly brokerName: string;
   readonly persistent: boolean;
@@ -16,9 +16,9 @@ export interface Settings extends RoutingSettings, EventSettings, SecuritySettin
   readonly dataDirectory: string | null;
   /** Where a persistent broker keeps its store, if not in the data folder. */
   readonly database: DatabaseSettings | null;
-  /** The file imports Jetty's, as one does whose broker has a web console. */
+  /** Whether the configuration imports Jetty's, as ActiveMQ's does when it has a web console. */
   readonly importsJetty: boolean;
-  /** Those of the login that ActiveMQ's console would have; null if it would have none. */
+  /** The users of ActiveMQ's web console, or null if the console would have no login. */
   readonly realmUsers: readonly HttpUser[] | null;
   readonly advisorySupport: boolean;
   readonly rejectDurableConsumers: boolean;
@@ -27,7 +27,7 @@ export interface Settings extends RoutingSettings, EventSettings, SecuritySettin
   /** -1: never. */
   readonly offlineDurableSubscriberTimeout: number;
   readonly offlineDurableSubscriberTaskSchedule: number;
-  /** A send to a temporary destination that does not exist makes it, for the sender's connection. */
+  /** A send to a missing temporary destination creates it, owned by the sender's connection. */
   readonly allowTempAutoCreationOnSend: boolean;
   /** A transaction in which an asynchronous send failed can only be rolled back. */
   readonly rollbackOnlyOnAsyncException: boolean;
@@ -100,7 +100,7 @@ export interface Policy extends AdvisoryPolicy, InactivityPolicy {
   /** 0: no sweep. */
   readonly expireMessagesPeriod: number;
   readonly producerFlowControl: boolean;
-  /** For each destination by itself; null where only the broker's limit applies. */
+  /** The limit for each matching destination; null if only the broker's limit applies. */
   readonly memoryLimit: number | null;
   /** Percentages. A cursor whose mark is above 100 keeps everything in memory. */
   readonly cursorMemoryHighWaterMark: number;

@@ -9,7 +9,7 @@ export interface AppendOperation {
   readonly subscriptionQueues: readonly StoreId[] | null;
   /** Packed envelopes. */
   readonly messages: readonly Buffer[];
-  /** Given where the client may send these again after a failover; null for others, and for the broker's own copies. */
+  /** Set if the client may resend the messages after a failover. Null otherwise, and for the broker's own copies. */
   readonly origin: ResendCheck | null;
 }
 
@@ -25,6 +25,6 @@ export interface ResendCheck {
 export interface AppendResult {
   /** The position of the first message, or the serial of the first job, that was stored; 0 if none was. */
   readonly first: number;
-  /** The indexes, rising, of those that were left out because they had been stored before. */
+  /** The ascending indexes of the messages or jobs that were skipped because they had been stored before. */
   readonly resent: readonly number[];
 }

@@ -1,11 +1,11 @@
 import type { StagedMessages } from './staged-operations.js';
 import type { StoreId } from './store-id.js';
 
-/** What a prepared XA branch is going to do to one queue, topic or subscription queue, or to the scheduler. */
+/** The pending changes of a prepared XA branch to one queue, topic or subscription queue, or to the scheduler. */
 export interface BranchPart {
   /** 0 for the scheduler. */
   readonly owner: StoreId;
-  /** The sender's. */
+  /** The sender's client id. */
   readonly clientId: string;
   /** Packed envelopes, which get positions only at the commit. They count as live bytes. */
   readonly messages: readonly Buffer[];
@@ -23,7 +23,7 @@ export interface AcknowledgedMessages {
 }
 
 export type BranchOperation =
-  /** One unit has this and all the branch's parts, in any order. A part of a branch that is not prepared is dropped. */
+  /** Shares a write batch with all the branch's parts, in any order. A part of an unprepared branch is dropped. */
   | { readonly op: 'prepareBranch'; readonly branch: number; readonly xid: string }
   | {
       readonly op: 'addBranchPart';
@@ -31,28 +31,30 @@ export type BranchOperation =
       readonly part: BranchPart;
       readonly staged?: StagedMessages;
     }
-  /** Takes its parts with it, and touches nothing else: their effects, if any, are other operations of the unit. */
+  /** Deletes only the branch and its parts. Any effects of the parts are other operations in the same write batch. */
   | { readonly op: 'endBranch'; readonly branch: number };
 
 export interface PreparedBranch {
   /** A whole number of 48 bits at most, which no other prepared branch has. It may be used again afterwards. */
   readonly branch: number;
   readonly xid: string;
-  /** Their owners may have been deleted since. */
+  /** The parts' owners may have been deleted since the prepare. */
   readonly parts: readonly BranchPart[];
 }
 
 /** Says that a connection has worked in a branch that is not prepared. It is stored as a branch without parts. */
 export interface UnpreparedWork {
   readonly xid: string;
-  /** Names its first send or acknowledgement. Null if a replay could not be recognised. */
+  /**
+   * Identifies the connection's first send or acknowledgement in the branch. Null if a replay could not be recognised.
+   */
   readonly firstStep: string | null;
 }
 
 /** No xid's name has a space. */
 const UNPREPARED = 'unprepared ';
 
-/** What stands in the place of the stored branch's xid. */
+/** Returns the text that is stored in place of the branch's xid. */
 export function encodeUnpreparedWork({ xid, firstStep }: UnpreparedWork): string {
   return `${UNPREPARED}${xid} ${firstStep ?? ''}`;
 }

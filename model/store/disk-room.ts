@@ -1,8 +1,8 @@
-/** What the disk of the data folder has left, whatever the usage limits say. */
+/** The space left on the data folder's disk, regardless of the usage limits. */
 export interface DiskRoom {
   /** Kept free, because consuming and purging have to write too. */
   readonly reserveBytes: number;
-  /** How many bytes of messages the store is sure to take yet. */
+  /** The bytes of messages that the store is still sure to accept. */
   readonly storeBytes: number;
   /** How large the overflow files may become in all. */
   readonly tempBytes: number;

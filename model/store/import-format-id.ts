@@ -1,2 +1,2 @@
-/** The format id of the XA branches in which `millrace import` moves messages: "MLRC". What they send is stored as it is. */
+/** The format id ("MLRC") of the XA branches of `millrace import`, whose messages are stored unchanged. */
 export const IMPORT_FORMAT_ID = 0x4d_4c_52_43;

@@ -1,8 +1,8 @@
 import type { ResendCheck } from './append-operation.js';
 
-/** Jobs are kept in the order of these. The store gives out the serials, which rise from 1 and are never used again. */
+/** Jobs are ordered by this key. The store assigns the serials, which rise from 1 and are never reused. */
 export interface JobKey {
-  /** Epoch milliseconds: a whole number from 0 to `LATEST_DUE`. */
+  /** Epoch milliseconds: a whole number from 0 to `MAX_DUE_TIME`. */
   readonly due: number;
   readonly serial: number;
 }
@@ -10,7 +10,7 @@ export interface JobKey {
 export const MAX_DUE_TIME = 2 ** 48 - 1;
 
 export interface NewJob {
-  /** What clients know it by. Several jobs may have the same. */
+  /** The id that clients use. Several jobs may share an id. */
   readonly id: string;
   readonly due: number;
   /** Opaque to the store. It counts as live bytes. */
@@ -19,7 +19,7 @@ export interface NewJob {
 
 export interface StoredJob extends NewJob, JobKey {}
 
-/** Like an append, it has a result, whose `first` is a serial, and leaves out resends. */
+/** Like an append, this operation skips resends and has a result, whose `first` is a serial. */
 export interface AddJobsOperation {
   readonly op: 'addJobs';
   readonly jobs: readonly NewJob[];
@@ -28,7 +28,7 @@ export interface AddJobsOperation {
 
 export type JobOperation =
   | AddJobsOperation
-  /** Keys that no job has are passed over, and so are damaged jobs, whose ids are not known. */
+  /** Skips unknown keys, and also damaged jobs, whose ids cannot be read. */
   | { readonly op: 'removeJobs'; readonly keys: readonly JobKey[] }
   | { readonly op: 'removeJobsById'; readonly id: string };
 
@@ -48,7 +48,7 @@ export interface JobPage {
   readonly jobs: readonly StoredJob[];
   /** The jobs up to `next` whose records cannot be read. They stay in the store, and take no room in the page. */
   readonly damaged: readonly JobKey[];
-  /** The key of the first job after these, even if it is due later than was asked; null if there is none. */
+  /** The key of the first job after this page, even if it is due after `until`; null if there is none. */
   readonly next: JobKey | null;
   /** How many jobs the store has in all. */
   readonly total: number;

@@ -1,10 +1,10 @@
-/** One sequence of messages that did not fit in memory. Its owner names it, with a number that nothing else has. */
+/** Identifies a sequence of messages that did not fit in memory. The spool's owner chooses a unique number. */
 export type SpoolId = number & { readonly idOf?: 'spool' };
 
 export interface SpilledMessages {
-  /** Rising, though not always by one, and above all that the spool has had. */
+  /** Ascending, possibly with gaps, and above every earlier position in the spool. */
   readonly positions: readonly number[];
-  /** A whole number of the owner's for each message, which comes back with it. */
+  /** An integer for each message, which the owner chooses and gets back with the message. */
   readonly marks: readonly number[];
   /** Packed envelopes. */
   readonly messages: readonly Buffer[];

@@ -1,28 +1,32 @@
 import type { AppendOperation, AppendResult } from './append-operation.js';
 import type { StoreId } from './store-id.js';
 
-// A unit that is too large for one commit is applied in several, of which one decides it. Before that one, its messages
-// are *staged*: stored in their last places, where no read finds them. After it, what it has consumed is removed.
+// A write batch that is too large for one commit is applied in several, and one of those commits decides the outcome.
+// Before the deciding commit, the messages are *staged*: stored at their final positions, where no read finds them.
+// After the deciding commit, the messages that the batch consumed are removed.
 
 /** Staged messages lie this far beyond the end of their lane, which leaves others room to append in the meantime. */
 export const STAGING_GAP = 2 ** 24;
 
-/** Its result has the positions that the messages get if an `appendStaged` follows. */
+/** The result has the positions that the messages get if an `appendStaged` follows. */
 export interface StageOperation extends Omit<AppendOperation, 'op' | 'subscriptionQueues'> {
   readonly op: 'stage';
-  /** Those of the origin's sequence numbers that the same unit has staged in this destination already. */
+  /** The sequence numbers of `origin`'s producer that the same write batch has already staged in this destination. */
   readonly earlier: readonly number[];
 }
 
-/** As an `append`. One unit has these for all that was staged, in the same order, and after its own `append`s. */
+/**
+ * Appends staged messages. One write batch has such an operation for each `stage`, in the same order and after the
+ * batch's own `append` operations.
+ */
 export interface AppendStagedOperation extends Omit<AppendOperation, 'op' | 'messages'> {
   readonly op: 'appendStaged';
   readonly staged: AppendResult;
-  /** Of the messages that were staged. */
+  /** The lengths of the staged messages. */
   readonly lengths: readonly number[];
 }
 
-/** Its result has the number of the first message, for a branch part's `staged`. */
+/** The result has the number of the first message, for a branch part's `staged`. */
 export interface StageBranchOperation {
   readonly op: 'stageBranch';
   readonly branch: number;
@@ -36,8 +40,8 @@ export interface StagedMessages {
 }
 
 /**
- * `removeLater` binds the store to remove the messages: at the `finishRemoval` that names the first of them, or else
- * before it next gives its catalog. Until then reads may still find them.
+ * `removeLater` commits the store to removing the messages, either at the `finishRemoval` that names the first of them
+ * or before the store next returns its catalog. Until then, reads may still find the messages.
  */
 export type RemovalOperation =
   | {

@@ -22,10 +22,10 @@ export interface SubscriptionRecord {
 
 export type StoreOperation =
   | { readonly op: 'createDestination'; readonly id: StoreId; readonly destination: Destination }
-  /** Takes its messages with it, and a topic's subscription queues. */
+  /** Also deletes the destination's messages, and a topic's subscription queues. */
   | { readonly op: 'deleteDestination'; readonly id: StoreId }
   | { readonly op: 'createSubscription'; readonly subscription: SubscriptionRecord }
-  /** Takes its subscription queues with it. */
+  /** Also deletes the subscription's queues. */
   | { readonly op: 'deleteSubscription'; readonly id: StoreId }
   | {
       readonly op: 'createSubscriptionQueue';
@@ -52,7 +52,7 @@ export type OperationWithResult = Extract<
   { op: 'append' | 'addJobs' | 'stage' | 'appendStaged' | 'stageBranch' }
 >;
 
-/** Whether it has an entry in its unit's result. */
+/** Whether the operation has an entry in its write batch's result. */
 export function hasResult({ op }: StoreOperation): boolean {
   return op === 'append' || op === 'addJobs' || op === 'stage' || op === 'appendStaged' || op === 'stageBranch';
 }
@@ -60,7 +60,7 @@ export function hasResult({ op }: StoreOperation): boolean {
 /** Operations that take effect together or not at all. */
 export type WriteBatch = readonly StoreOperation[];
 
-/** What became of each operation of a unit that has a result, in order. */
+/** The results of a write batch, in order, for the operations that have a result. */
 export type WriteBatchResult = readonly AppendResult[];
 
 export interface PageRequest {
@@ -72,7 +72,10 @@ export interface PageRequest {
   readonly maxMessages: number;
   /** The page ends with the message that reaches this many bytes, so it always has room for one. */
   readonly maxBytes: number;
-  /** Positions whose messages the asker has: the first of each range, and the one after its last. The page only lists them. */
+  /**
+   * Ranges of positions whose messages the caller already has, as pairs of a first position and the position after the
+   * last. The page lists these positions without their messages.
+   */
   readonly omit?: readonly number[];
 }
 
@@ -103,7 +106,7 @@ export interface LaneSummary {
   readonly lastPosition: number;
 }
 
-/** All that a start needs to know. Reading it touches no job, and no message but those of prepared branches. */
+/** The state that the broker loads at start. Reading it touches no job, and no message outside prepared branches. */
 export interface Catalog {
   /** Above every id that was ever used. */
   readonly nextId: StoreId;
