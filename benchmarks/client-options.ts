@@ -2,7 +2,7 @@ import { counted, inMicroseconds, type Benchmark } from './support/benchmark.js'
 import type { Chart } from './support/chart.js';
 import { measureLoad, type LoadOverrides } from './support/checked-load.js';
 
-/** Where nothing else is said, each message is acknowledged by itself, as Java does it. */
+/** By default each message is acknowledged individually, as the Java client does. */
 const LIKE_JAVA: LoadOverrides = { ack: 'each' };
 
 const EXPERIMENTS: Readonly<Record<string, Readonly<Record<string, LoadOverrides>>>> = {
@@ -35,7 +35,7 @@ export const clientOptions: Benchmark = {
     const broker = await trial.start();
     const rows: Record<string, string>[] = [];
     const charts: Chart[] = [];
-    // The first setting must not be the one that pays for compiling.
+    // Warm up, so that the first setting does not pay for JIT compilation.
     await measureLoad(trial, broker, 'openwire', LIKE_JAVA);
     for (const [name, settings] of Object.entries(EXPERIMENTS)) {
       const groups = new Map<string, { rate: number }>();

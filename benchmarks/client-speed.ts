@@ -9,7 +9,10 @@ const GOAL_RATIO = 2;
 const PHASES = ['send', 'consume'] as const;
 type Phase = (typeof PHASES)[number];
 
-/** `cpu` is the client's, in microseconds for each message. It tells the two apart even where the broker is the limit. */
+/**
+ * `cpu` is the client's time in microseconds per message, which tells the libraries apart even when the broker is the
+ * bottleneck.
+ */
 type Round = Record<Phase, { rate: number; cpu: number }>;
 
 export const clientSpeed: Benchmark = {
@@ -50,12 +53,12 @@ export const clientSpeed: Benchmark = {
   },
 };
 
-/** Of sending all the messages and then consuming them. */
+/** The rate of sending all the messages and then consuming them. */
 function overallRateOf({ send, consume }: Round): number {
   return 1 / (1 / send.rate + 1 / consume.rate);
 }
 
-/** They take turns on one broker. The first round only warms up. */
+/** The two libraries take turns on one broker. The first round only warms up. */
 async function measure(trial: Trial, persistent: boolean): Promise<[ours: Round[], theirs: Round[]]> {
   const broker = await trial.start();
   const job: ClientWorkload = { broker, persistent, count: trial.scaled(MESSAGES) };

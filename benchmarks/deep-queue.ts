@@ -67,7 +67,7 @@ async function timeFirstDelivery(trial: Trial, home: BrokerFiles): Promise<numbe
   return time;
 }
 
-/** Runs the build that is being measured inside this process, where it can be asked. */
+/** Starts the measured build in this process, so that the queue's depth can be read directly. */
 async function depthAtStart({ options }: Trial, { configFile, dataFolder }: BrokerFiles): Promise<number> {
   const inBuild = (path: string): string => new URL(path, pathToFileURL(options.broker)).href;
   const { runBroker } = (await import(inBuild('../broker/run-broker.js'))) as typeof BrokerModule;

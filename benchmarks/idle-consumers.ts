@@ -25,7 +25,7 @@ export const idleConsumers: Benchmark = {
   },
 };
 
-/** Each has a destination of its own; half are queues and half are topics. */
+/** Each consumer has its own destination; half are queues and half are topics. */
 async function addIdleConsumers(broker: BrokerProcess, count: number): Promise<void> {
   for (let first = 0; first < count; first += CONSUMERS_PER_CONNECTION) {
     const client = await broker.connect();

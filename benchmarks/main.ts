@@ -95,7 +95,7 @@ function writeCharts({ charts = [] }: Result, folder: string, scale: number): vo
   }
 }
 
-/** Resolves to whether it ran to its end. */
+/** Resolves to whether the benchmark completed. */
 async function run(benchmark: Benchmark, options: Options, interrupted: Promise<never>): Promise<boolean> {
   console.log(`\n${benchmark.name}: ${benchmark.about} (scale ${options.scale}, workers ${options.workers})\n`);
   const trial = new Trial(options);

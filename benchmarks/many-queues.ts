@@ -6,7 +6,7 @@ import { frameOf } from './support/stomp-client.js';
 
 const QUEUES = 25_000;
 const SCRAPE_PERIOD_MS = 5000;
-/** Periods with a scrape and without take turns, so that a drift in the machine's speed meets both. */
+/** Periods with and without a scrape alternate, so that drift in the machine's speed affects both. */
 const PERIOD_PAIRS = 8;
 const REPEATS = 10;
 const BATCH = 20_000;
@@ -15,7 +15,7 @@ const MAX_ANSWER_MS = 1000;
 const MAX_LOSS = 0.1;
 
 const FIRST = 'shop.orders.0';
-/** What the console's pages ask for, and last what a scaler does. */
+/** The requests of the console's pages, followed by an autoscaler's. */
 const CALLS = [
   '/api/overview',
   '/api/threads',
@@ -74,7 +74,7 @@ interface Timing {
   readonly bytes: number;
 }
 
-/** Each gets one persistent message, so that it has an oldest one. */
+/** Each queue gets one persistent message, so that it has an oldest message to report. */
 async function fillQueues(broker: BrokerProcess, count: number): Promise<void> {
   const client = await broker.connect();
   for (let id = 0; id < count; id++) {
@@ -108,7 +108,7 @@ async function download(broker: BrokerProcess, path: string): Promise<number> {
   return bytes;
 }
 
-/** Messages a second through one further queue, as fast as they will go. */
+/** Measures the peak message rate through one more queue, with and without scraping. */
 async function compareRates(broker: BrokerProcess, pairs: number): Promise<{ alone: number; scraped: number }> {
   const destination = '/queue/BUSY';
   const receiver = await Receiver.open(broker, destination);

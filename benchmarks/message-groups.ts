@@ -24,7 +24,7 @@ export const messageGroups: Benchmark = {
   },
 };
 
-/** Each group must stay with one of them, and come whole and in order. */
+/** Each group must stay with one consumer, and arrive complete and in order. */
 async function openConsumers(broker: BrokerProcess, groups: number): Promise<MessageCounter> {
   const client = await broker.connect();
   const due = Array.from({ length: groups }, (_, group) => group);

@@ -42,7 +42,7 @@ async function diskSpaceWith(trial: Trial, subscribers: number, messages: number
   const sender = await Sender.open(broker, { destination: TOPIC, bodyBytes: SMALL_BODY, persistent: true });
   await sender.send(messages);
   const bytes = diskSpaceOf(home);
-  // Space saved by losing messages would not count, so one of the many reads its share.
+  // Space saved by losing messages would not count, so one subscriber checks that it gets its messages.
   if (subscribers > 1)
     await (await Receiver.open(broker, TOPIC, DURABLE, `reader-${subscribers}`)).waitForCount(messages);
   await broker.kill();

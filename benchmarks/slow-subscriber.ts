@@ -7,7 +7,7 @@ const TOPIC = '/topic/PRICES';
 const PREFETCH = 10;
 const PENDING_LIMIT = 100;
 const KEPT = PREFETCH + PENDING_LIMIT;
-/** High enough that the subscriber which keeps up loses nothing. The slow one lowers it for itself. */
+/** The limit is high enough that the fast subscriber loses nothing. The slow subscriber lowers its own limit. */
 const POLICY = withPolicy(`<policyEntry topic="PRICES">
   <pendingMessageLimitStrategy><constantPendingMessageLimitStrategy limit="100000"/></pendingMessageLimitStrategy>
 </policyEntry>`);
@@ -31,7 +31,10 @@ export const slowSubscriber: Benchmark = {
   },
 };
 
-/** It acknowledges nothing until the function that is returned checks that it was kept the latest, and no others. */
+/**
+ * Opens a subscriber that acknowledges nothing. The returned function checks that the broker kept only the latest
+ * messages for it.
+ */
 async function openStalledSubscriber(broker: BrokerProcess): Promise<(sent: number) => Promise<void>> {
   const client = await broker.connect();
   const numbers: number[] = [];

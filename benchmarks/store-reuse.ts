@@ -6,7 +6,7 @@ const BUSY_QUEUE = '/queue/BUSY';
 const KEEPING_QUEUE = '/queue/KEPT';
 const ROUND_BYTES = 10 * MB;
 const STAGES = 4;
-/** Of what passes. The kept messages themselves come to about a sixth of this. */
+/** As a share of the bytes that pass through. The retained messages account for about a sixth of this. */
 const MAX_GROWTH = 0.01;
 
 export const storeReuse: Benchmark = {

@@ -11,7 +11,7 @@ const INTRODUCTION = `# Commands and options
 This page lists what \`millrace COMMAND --help\` prints for every command. \`millrace --version\` prints the version.
 [The command line](command-line.md) has examples and exit codes.`;
 
-/** docs/reference/commands.md, from the declarations that the command line is parsed by. */
+/** Generates docs/reference/commands.md from the command line's declarations. */
 export async function commandsPage(): Promise<string> {
   const commands = runnableCommands(program);
   const index = commands.map(nameOf).map((name) => `[${name}](#${name.replaceAll(' ', '-')})`);

@@ -139,7 +139,7 @@ const MISSPELT = [
   ].join('\n'),
 ];
 
-/** docs/reference/configuration.md, from the declarations that the loader reads by. */
+/** Generates docs/reference/configuration.md from the configuration schema. */
 export async function configurationPage(): Promise<string> {
   const page = [
     INTRODUCTION,

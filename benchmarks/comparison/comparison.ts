@@ -10,10 +10,10 @@ import { SCENARIOS, type ScenarioResult, type Scenario, type Timing } from './sc
 import { ThinLoad } from './thin-load.js';
 import { resultOf, type PeerRun } from './results.js';
 
-/** The JVM needs this long. */
+/** The JVM needs this long to warm up. */
 const WARM_UP_MS = 8000;
 const MEASURED_MS = 4000;
-/** It has to outlast the one collection that V8 makes 8 s after a start. */
+/** Long enough to outlast the garbage collection that V8 runs 8 s after a start. */
 const IDLE_MS = 12_000;
 const JAVA_TIMEOUT_MS = 60_000;
 
@@ -70,7 +70,7 @@ async function measure(trial: Trial, name: PeerName, scenarios: readonly Scenari
   return { peer: name, startMs: peer.startMs, idleShare, anonymousBytes, figures };
 }
 
-/** Of one core, once it has had as long to finish starting. */
+/** The share of one core that an idle broker uses, measured after an equally long wait for it to finish starting. */
 async function idleShareOf(peer: Peer, milliseconds: number): Promise<number> {
   await sleep(milliseconds);
   const before = cpuMicrosecondsOf(peer.process);

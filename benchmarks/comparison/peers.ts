@@ -24,7 +24,7 @@ export interface Peer {
   stop(): Promise<unknown>;
 }
 
-/** The folder of Debian's jars. */
+/** Returns the folder of Debian's ActiveMQ jars, if they are installed. */
 export function findActiveMq(): string | null {
   const { stdout, status } = spawnSync('dpkg', ['-L', 'activemq'], { encoding: 'utf8' });
   const jar = status === 0 ? stdout.split('\n').find((file) => file.endsWith('/lib/activemq-broker.jar')) : undefined;

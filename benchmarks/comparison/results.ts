@@ -1,4 +1,4 @@
-// From the runs to the table, the goals and the charts. Each figure is the median of a broker's rounds.
+// Builds the table, goals and charts from the runs. Each figure is the median of a broker's rounds.
 import { counted, inMb, inMicroseconds, medianOf, type Goal, type Result } from '../support/benchmark.js';
 import type { PeerName } from './peers.js';
 import type { ScenarioResult, Scenario } from './scenarios.js';
@@ -9,13 +9,13 @@ export interface PeerRun {
   readonly peer: PeerName;
   readonly startMs: number;
   readonly idleShare: number;
-  /** At the end. */
+  /** Measured at the end of the run. */
   readonly anonymousBytes: number;
   readonly figures: readonly ScenarioResult[];
 }
 
 type Reading = (run: PeerRun) => number | undefined;
-/** Has only the brokers that gave the figure. */
+/** Brokers that gave no figure are left out. */
 type Medians = Partial<Record<PeerName, number>>;
 
 export function resultOf(runs: readonly PeerRun[], scenarios: readonly Scenario[]): Result {

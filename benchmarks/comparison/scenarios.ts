@@ -1,9 +1,9 @@
-/** `rateGoal` and `cpuGoal`: how many times ActiveMQ's rate, and how many times less than its CPU for each message. */
+/** Goals are factors over ActiveMQ: `rateGoal` times its rate, and `cpuGoal` times less CPU per message. */
 export interface Scenario {
   readonly name: string;
   readonly rateGoal?: number;
   readonly cpuGoal?: number;
-  /** Without it, the scenario is one of JmsLoad.java. */
+  /** If this is absent, JmsLoad.java runs the scenario. */
   readonly thin?: ThinLoadOptions;
 }
 

@@ -1,4 +1,4 @@
-// Load from ready-made frames, which only counts what comes back, so that even NATS is the bottleneck.
+// A load generator that sends prebuilt frames and only counts replies, so that even NATS is the bottleneck.
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -14,7 +14,7 @@ const END_OF_FRAME = 0;
 const BODY = String.fromCharCode(MARK).padStart(SMALL_BODY, 'x');
 const BATCH = 100;
 const WINDOW = 4000;
-/** For the rest of an answer that came in pieces, which would otherwise be counted. */
+/** Time for the rest of a fragmented reply to arrive, so that it is not counted as load. */
 const SETTLE_MS = 50;
 const MAX_SILENCE_MS = 30_000;
 
@@ -45,7 +45,7 @@ const NATS: Dialect = {
   send: (_, name) => `PUB ${name} ${SMALL_BODY}\r\n${BODY}\r\n`,
 };
 
-/** Counts deliveries, or receipts where the shape has no consumer. */
+/** Counts deliveries, or receipts if the load has no consumer. */
 export class ThinLoad {
   private readonly sockets: Socket[] = [];
   private isRunning = true;
@@ -59,7 +59,7 @@ export class ThinLoad {
     private readonly fail: (error: Error) => void,
   ) {}
 
-  /** Rejects unless all that was sent is accounted for. */
+  /** Rejects unless every message sent is accounted for. */
   async run({ warmUpMs, measuredMs }: Timing): Promise<ScenarioResult> {
     const { name, peer } = this;
     try {
@@ -80,7 +80,7 @@ export class ThinLoad {
     }
   }
 
-  /** Gives the function that fills its window. */
+  /** Returns a function that fills the destination's send window. */
   private async openDestination(destination: string): Promise<() => void> {
     const { kind, destinations, consumers } = this.shape;
     const dialect = this.peer.name === 'nats' ? NATS : STOMP;

@@ -83,7 +83,7 @@ function stomp(): Record<string, Batch> {
   };
 }
 
-/** Output is taken after each batch, as by a socket. */
+/** The output is drained after each batch, as a socket would drain it. */
 function writing(out: ByteWriter, write: () => void): Batch {
   const batch = repeated(() => {
     const before = out.length;

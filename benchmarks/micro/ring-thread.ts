@@ -1,4 +1,5 @@
-// The far end of the ring benchmark. It checks the records' numbers, and answers each wake-up with how many it has had.
+// The receiving thread of the ring benchmark. It checks the records' numbers, and replies to each wake-up with the
+// count received.
 import { parentPort, workerData } from 'node:worker_threads';
 import { Doorbell } from '../../workers/ipc/doorbell.js';
 import { RingReader, RingWriter } from '../../workers/ipc/ring.js';

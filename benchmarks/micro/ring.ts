@@ -33,7 +33,7 @@ export const ring: Benchmark = {
   },
 };
 
-/** Records a second, with at most `window` of them unanswered. */
+/** Measures records per second, with at most `window` records unanswered. */
 async function rateOf(trial: Trial, size: number, window: number): Promise<number> {
   const [there, back] = [createRing(RING_BYTES), createRing(RING_BYTES)];
   const pair: RingPair = { there, back, nearBell: createDoorbell(), farBell: createDoorbell() };

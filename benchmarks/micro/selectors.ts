@@ -19,7 +19,7 @@ const ENVELOPE = {
 };
 
 const EQUALITY = "region = 'north'";
-/** The message matches each of them. */
+/** The sample message matches every selector. */
 const SELECTORS = {
   'a header': 'JMSPriority > 3',
   'one property': EQUALITY,

@@ -34,7 +34,7 @@ export const store: Benchmark = {
   },
 };
 
-/** Fills a new queue, reads it and empties it. Gives the messages a second of each. */
+/** Fills, reads and empties a new queue. Returns the messages per second of each phase. */
 async function passThrough(
   opened: Store,
   id: number,

@@ -1,4 +1,4 @@
-// For the parts that are measured alone, in this process.
+// Timing for the microbenchmarks, which run in this process.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { counted, medianOf, type Result } from '../support/benchmark.js';
 import type { Trial } from '../support/trial.js';
@@ -7,10 +7,10 @@ const SLICE_MS = 200;
 const SLICES = 5;
 const WARM_UP_SLICES = 2;
 
-/** How many times a batch does its work, so that reading the clock costs nothing beside it. */
+/** The repetitions in a batch: enough that the cost of reading the clock is negligible. */
 export const BATCH = 1000;
 
-/** Does its work `BATCH` times, and says how often the result was right. That also keeps V8 from leaving the work out. */
+/** Runs `BATCH` times and returns the number of correct results, which also keeps V8 from optimising the work away. */
 export type Batch = () => number;
 
 export function repeated(work: () => boolean): Batch {
@@ -21,7 +21,7 @@ export function repeated(work: () => boolean): Batch {
   };
 }
 
-/** Gives the nanoseconds that each takes, as the median of several slices of time. */
+/** Returns the nanoseconds that each operation takes, as the median of several time slices. */
 export async function timeEach(trial: Trial, name: string, batches: Readonly<Record<string, Batch>>): Promise<Result> {
   const costs = new Map<string, { nanoseconds: number }>();
   for (const [label, batch] of Object.entries(batches)) {
@@ -34,7 +34,7 @@ export async function timeEach(trial: Trial, name: string, batches: Readonly<Rec
         count += BATCH;
       } while (performance.now() - start < trial.scaled(SLICE_MS));
       slices.push(((performance.now() - start) * 1e6) / count);
-      // Lets Ctrl-C in.
+      // Yield, so that Ctrl-C is handled.
       await nextTurn();
     }
     costs.set(label, { nanoseconds: medianOf(slices.slice(WARM_UP_SLICES)) });

@@ -1,4 +1,4 @@
-// A real shard that also makes its own load, so that the load takes no core of its own.
+// A real shard that also generates its own load, so that the load needs no separate core.
 import { once } from 'node:events';
 import { Duplex } from 'node:stream';
 import { BroadcastChannel, type MessagePort } from 'node:worker_threads';
@@ -13,10 +13,10 @@ export interface ShardLoad {
   run(shape: LoadOverrides): Promise<LoadResult>;
 }
 
-/** The supervisor keeps the shards' own ports to itself. This has all that comlink uses of a port. */
+/** The supervisor does not expose the shards' ports, so this channel provides the part of a port that comlink uses. */
 export function channelTo(brokerName: string, shard: number): MessagePort {
   const channel = new BroadcastChannel(`${brokerName}/${shard}`);
-  // It is left open, since comlink writes to it when its proxies are collected, and a closed one would throw.
+  // The channel stays open, because comlink writes to it when proxies are collected, and a closed channel would throw.
   channel.unref();
   return channel as unknown as MessagePort;
 }

@@ -14,7 +14,7 @@ const WARM_UP_MS = 2000;
 const MEASURED_MS = 3000;
 const QUEUES_PER_SHARD = 4;
 const GOAL_RATIO = 1.6;
-/** On many cores, every count would take too long. */
+/** The shard counts to measure. Measuring every count would take too long on many cores. */
 const STEPS = [1, 2, 3, 4, 6, 8, 12, 16, 24];
 
 interface Variant {
@@ -22,7 +22,7 @@ interface Variant {
   readonly shape?: LoadOverrides;
   /** Each queue lives on the shard after that of its clients, so every message crosses two rings. */
   readonly crosses?: true;
-  /** The load comes from the main thread. It shows what the system's calls add to the stages, and is no part of the sweep. */
+  /** The load comes from the main thread. This variant shows the cost of system calls, and is not part of the sweep. */
   readonly overSockets?: true;
 }
 
@@ -113,7 +113,7 @@ async function measure(trial: Trial, variant: Variant, shardCount: number): Prom
       }),
     );
   try {
-    // A queue lives beside the connection that makes it.
+    // A queue is placed on the shard of the connection that creates it.
     await runAll({ messages: 1 }, variant.crosses ? 1 : 0);
     await runAll({ duration: trial.scaled(WARM_UP_MS) }, 0);
     const [before, cpuBefore] = [await busyMsOf(supervisor), process.cpuUsage()];

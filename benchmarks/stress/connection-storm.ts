@@ -3,7 +3,7 @@ import { JmsConnection } from './support/jms-connection.js';
 import { forEachNumber, sendEach } from './support/setup.js';
 import { stressBenchmark } from './support/stress-benchmark.js';
 
-/** Every connection is told of each temporary queue, so only some have one. */
+/** Every connection is told of each temporary queue, so only some connections create one. */
 const CONNECTIONS_PER_TEMPORARY_QUEUE = 200;
 const CONNECTIONS_PER_DURABLE = 10;
 const OPENING_AT_ONCE = 1000;

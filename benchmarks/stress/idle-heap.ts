@@ -36,7 +36,7 @@ export const idleHeap: Benchmark = {
   },
 };
 
-/** Each destination is sent one persistent message. */
+/** Sends one persistent message to each destination. */
 async function withDestinations(kind: 'queue' | 'topic', count: number, subscriptions: number): Promise<Rig> {
   const rig = await Rig.start({ shards: SHARDS });
   for (let number = 0; number < subscriptions; number++) {

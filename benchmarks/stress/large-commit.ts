@@ -12,7 +12,7 @@ const SENDS_IN_FLIGHT = 500;
 const ALLOWANCE = { roundTripMs: 1000 };
 const transaction = 'large';
 
-/** The default limit, or as many times that as the transaction is larger. */
+/** The default memory limit, scaled up with the size of the transaction. */
 function memoryUsageFor(run: StressRun): string {
   const limit = Math.max(1024, Math.ceil((2 * run.sized(SMALL_MESSAGES) * 1024) / MB));
   return `<systemUsage><systemUsage><memoryUsage><memoryUsage limit="${limit} mb"/></memoryUsage></systemUsage></systemUsage>`;
@@ -80,7 +80,7 @@ export const largeCommit = stressBenchmark({
       await run.observe({ ...ALLOWANCE, destinations: shape[2] }, () => client.request(command, { transaction }), name);
     }
     await end('small messages', 'COMMIT', count, SMALL_BYTES);
-    // A consumer has at most 1,000,000 outstanding.
+    // A consumer can have at most 1,000,000 unacknowledged messages.
     if (count <= 1_000_000) await commitAcknowledgements(run, count);
     await end('1 MB messages', 'COMMIT', run.sized(150), MB);
     await end('1,000 queues', 'COMMIT', count, SMALL_BYTES, run.trial.scaled(1000));

@@ -10,7 +10,7 @@ import type { StressRun } from './support/stress-run.js';
 const LARGEST_BYTES = 100 * MB - KB;
 const SETTLE_MS = 2000;
 
-/** The frame is made first, since that would hold up the bystander, which shares this process. */
+/** Builds the frame in advance, because building it would delay the bystander, which shares this process. */
 async function sender(run: StressRun, destination: string, bytes: number): Promise<() => Promise<void>> {
   const client = await run.broker.connect();
   const frame = Buffer.from(frameOf('SEND', { destination, persistent: 'true', receipt: 0 }, 'x'.repeat(bytes)));

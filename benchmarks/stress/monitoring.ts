@@ -7,7 +7,7 @@ import { MEMORY_USAGE_64_MB, type StressRun } from './support/stress-run.js';
 const REPEATS = 4;
 const SCRAPERS = 8;
 const BEANS = 'org.apache.activemq:type=Broker,brokerName=localhost';
-/** What the console's pages poll, and what `millrace why` asks. */
+/** The requests of the console's pages and of `millrace why`. */
 const CONSOLE = [
   '/api/overview',
   '/api/destinations?sort=-depth&limit=50',

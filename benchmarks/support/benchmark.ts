@@ -17,7 +17,7 @@ export interface Benchmark {
 }
 
 export interface Result {
-  /** By column heading. */
+  /** Each row's cells, keyed by column heading. */
   readonly rows: readonly Readonly<Record<string, string>>[];
   readonly goals: readonly Goal[];
   readonly charts?: readonly Chart[];

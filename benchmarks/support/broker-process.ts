@@ -58,7 +58,7 @@ export class BrokerProcess {
     return cpuMicrosecondsOf(this.child);
   }
 
-  /** Starts the peak again from the present figure, which it returns. */
+  /** Resets the peak memory to the current figure, and returns that figure. */
   resetPeak(): number {
     return (this.peakAnonymousBytes = anonymousBytesOf(this.child));
   }
@@ -70,7 +70,9 @@ export class BrokerProcess {
     return client;
   }
 
-  /** The CPU time that all its threads take while `work` handles that many messages, in microseconds for each. */
+  /**
+   * Returns the CPU microseconds per message that the broker's threads use while `work` handles `messages` messages.
+   */
   async costOf(messages: number, work: (messages: number) => Promise<void>): Promise<number> {
     const before = this.cpuMicroseconds;
     await work(messages);

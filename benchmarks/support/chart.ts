@@ -7,19 +7,19 @@ const BAR = 16;
 const GROUP_GAP = 12;
 const CHARACTER = 7.5;
 const ROOM_FOR_FIGURE = 80;
-/** Okabe and Ito's, which the colour-blind can tell apart. */
+/** The Okabe-Ito palette, which colour-blind readers can tell apart. */
 const COLOURS = ['#0072b2', '#e69f00', '#009e73', '#cc79a7', '#56b4e9', '#d55e00'];
 
 /** Groups of bars from zero, each with its figure beside it. */
 export interface Chart {
-  /** Of its file. */
+  /** The name of the chart's file. */
   readonly name: string;
   readonly title: string;
   /** By the group's label, and then by series. */
   readonly groups: ReadonlyMap<string, Readonly<Record<string, number>>>;
 }
 
-/** It names the machine, and has a background of its own so that it reads on a dark page too. */
+/** The chart names the machine, and has its own background so that it is legible on a dark page. */
 export function svgOf({ title, groups }: Chart, scale: number): string {
   const bars = [...groups.values()].flatMap((group) => Object.entries(group));
   const series = [...new Set(bars.map(([name]) => name))];

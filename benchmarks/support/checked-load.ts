@@ -15,7 +15,7 @@ export type LoadOverrides = Partial<LoadOptions>;
 
 export interface LoadResult {
   readonly report: BenchReport;
-  /** Until the last message had come. These runs are short, so cutting them off would leave out a large share. */
+  /** The time until the last message arrived. These runs are short, so an earlier cut-off would omit a large share. */
   readonly seconds: number;
 }
 
@@ -35,7 +35,7 @@ export async function runLoad(endpoint: Endpoint, shape: LoadOverrides): Promise
 export interface LoadMeasurement {
   readonly report: BenchReport;
   readonly rate: number;
-  /** The broker's, in microseconds for each message. */
+  /** The broker's CPU microseconds per message. */
   readonly cpu: number;
 }
 

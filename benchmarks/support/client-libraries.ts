@@ -1,11 +1,11 @@
-// The same work through two client libraries. Each phase connects, and ends when the broker has confirmed all of it.
+// One workload through two client libraries. Each phase connects, and ends when the broker has confirmed all its work.
 import stompit from 'stompit';
 import { connect } from '../../client/index.js';
 import type { BrokerProcess } from './broker-process.js';
 
 const QUEUE = 'CLIENT.SPEED';
 const BODY_BYTES = 256;
-/** Both the sends that may be unfinished, and the prefetch. */
+/** The limit on unfinished sends, and also the prefetch. */
 const WINDOW = 1000;
 
 export interface ClientWorkload {
@@ -17,7 +17,7 @@ export interface ClientWorkload {
 export interface ClientLibrary {
   /** The broker confirms each persistent message, and the others all together at the end. */
   send(job: ClientWorkload): Promise<void>;
-  /** Reads each body as text, and acknowledges each message by itself. The broker confirms that at the end. */
+  /** Reads each body as text and acknowledges each message individually. The broker confirms them at the end. */
   consume(job: ClientWorkload): Promise<void>;
 }
 
@@ -60,7 +60,7 @@ export const stompitClient: ClientLibrary = {
       const sendNext = (): void => {
         if (sent === count) return;
         const headers = { destination: `/queue/${QUEUE}`, persistent };
-        // Its types ask for an `onError` too, which would add a listener for each message.
+        // stompit's types also require an `onError`, which would add a listener for each message.
         if (persistent)
           client.send(headers, { onReceipt: onFinished } as stompit.Client.SendOptions).end(bodyOf(sent++));
         else client.send(headers).end(bodyOf(sent++), onFinished);
@@ -73,7 +73,7 @@ export const stompitClient: ClientLibrary = {
       let received = 0;
       const headers = { destination: `/queue/${QUEUE}`, ack: 'client-individual', 'activemq.prefetchSize': WINDOW };
       client.subscribe(headers, (error, message) => {
-        // The client has reported it too.
+        // The client emits the same error.
         if (error) return;
         message.readString('utf8', (_, body) => {
           check(body, received);

@@ -23,7 +23,7 @@ export interface SenderOptions {
   readonly headers?: Headers;
 }
 
-/** Whoever takes a sender's messages. */
+/** The receiver of a sender's messages. */
 export interface MessageCounter {
   waitForCount(received: number): Promise<void>;
 }
@@ -124,7 +124,7 @@ export function numberOf(frame: Buffer): number {
   return number;
 }
 
-/** Over the zeros that come before `end`. */
+/** Writes the number over the zeros that precede `end`. */
 function writeNumber(bytes: Buffer, end: number, number: number): void {
   for (let at = end - 1, rest = number; rest > 0; at--, rest = Math.floor(rest / 10)) bytes[at] = ZERO + (rest % 10);
 }

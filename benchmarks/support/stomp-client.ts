@@ -11,9 +11,12 @@ export function frameOf(command: string, headers: Headers, body: string = ''): s
   return `${command}\n${lines.join('')}\n${body}\0`;
 }
 
-/** Just enough STOMP to cost far less than the broker does. No body may hold a NUL, and one task waits at a time. */
+/**
+ * A minimal STOMP client that costs far less CPU than the broker. Bodies must have no NUL, and only one task may wait
+ * at a time.
+ */
 export class StompClient {
-  /** Gets each MESSAGE frame, without its NUL. What it throws fails the benchmark. */
+  /** Receives each MESSAGE frame without its NUL. An exception here fails the benchmark. */
   onMessage: (frame: Buffer) => void = () => {};
   private readonly socket: Socket;
   private unread: Buffer = Buffer.alloc(0);
@@ -57,10 +60,10 @@ export class StompClient {
     return this.until(() => this.unanswered <= allBut);
   }
 
-  /** Looks at `holds` whenever something has arrived. */
+  /** Waits for `holds` to be true, checking it whenever data arrives. */
   async until(holds: () => boolean): Promise<void> {
     if (holds()) return;
-    // Counts the silence from now.
+    // Restart the idle timeout.
     this.socket.setTimeout(MAX_SILENCE_SECONDS * 1000);
     while (!holds()) await new Promise<void>((resolve) => (this.afterData = resolve));
     this.afterData = null;

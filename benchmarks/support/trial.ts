@@ -12,11 +12,11 @@ export interface TrialOptions {
   readonly workers: number;
   /** The `cli/main.js` of the build to measure. */
   readonly broker: string;
-  /** This and the next two are for the comparison. */
+  /** `rounds`, `peers` and `scenarios` apply to the comparison. */
   readonly rounds: number;
   readonly peers?: readonly string[];
   readonly scenarios?: readonly string[];
-  /** These two replace a stress benchmark's own. */
+  /** `stores` and `sizes` override a stress benchmark's defaults. */
   readonly stores?: readonly string[];
   readonly sizes?: readonly number[];
 }
@@ -41,7 +41,7 @@ export class Trial {
     this.failure = new Promise((_, reject) => (this.fail = reject));
   }
 
-  /** Of any broker that it has started. */
+  /** The peak among the brokers that this trial has started. */
   get peakAnonymousBytes(): number {
     return Math.max(...this.brokers.map((broker) => broker.peakAnonymousBytes));
   }
@@ -56,7 +56,7 @@ export class Trial {
     return folder;
   }
 
-  /** For a process or thread that has to end with the trial, however that ends. */
+  /** Registers the clean-up of a process or thread, which runs however the trial ends. */
   atEnd(ending: () => unknown): void {
     this.endings.push(ending);
   }
@@ -72,7 +72,7 @@ export class Trial {
     return home;
   }
 
-  /** The URL of an empty one, on a PostgreSQL of its own with default settings. */
+  /** Returns the URL of an empty database, on a dedicated PostgreSQL server with default settings. */
   async newDatabase(): Promise<string> {
     const server = await PostgresServer.start();
     this.atEnd(() => server.remove());
@@ -85,7 +85,7 @@ export class Trial {
     return broker;
   }
 
-  /** Does not wait for it. */
+  /** Starts a broker without waiting for it to be ready. */
   launch({ configFile, dataFolder }: BrokerFiles, more: readonly string[]): BrokerProcess {
     const flags = ['--config', configFile, '--data', dataFolder, '--workers', String(this.options.workers)];
     const broker = new BrokerProcess([this.options.broker, 'start', ...flags, ...more], this.fail);

@@ -24,7 +24,7 @@ export interface HttpRequestOptions {
   login?: string;
 }
 
-/** Unlike `fetch`, it sends just the headers that it is given, `Host` included. */
+/** Unlike `fetch`, this sends only the given headers, `Host` included. */
 export async function ask(base: string, path: string, { method, headers, body, login }: HttpRequestOptions = {}) {
   const isJson = body !== undefined && typeof body !== 'string';
   const request = (base.startsWith('https') ? tlsRequest : plainRequest)(base, {
@@ -49,7 +49,7 @@ export function destinationPath(destination: string, rest = '') {
   return `/api/destinations/${encodeURIComponent(destination)}${rest}`;
 }
 
-/** The port alone, as a standby has it. */
+/** Opens the HTTP server without a running broker, as on a standby. */
 export async function openAdminServer(t: TestContext, settings: Settings, address = ANY_PORT) {
   const { log, records } = recordingLog();
   const admin = await AdminServer.open(address, settings, log);
@@ -57,7 +57,7 @@ export async function openAdminServer(t: TestContext, settings: Settings, addres
   return { admin, log, records, ask: (path: string, asking?: HttpRequestOptions) => ask(admin.url, path, asking) };
 }
 
-/** A persistent broker on two shards, with HTTP. It must log no error. */
+/** A persistent broker on two shards, with HTTP. The test fails if the broker logs an error. */
 export async function brokerWithHttp(t: TestContext, attributes = '', elements = '') {
   const settings = settingsFor(['stomp://127.0.0.1:0', 'tcp://127.0.0.1:0'], attributes, elements);
   const port = await openAdminServer(t, settings);
@@ -87,7 +87,7 @@ export async function brokerWithHttp(t: TestContext, attributes = '', elements =
   };
 }
 
-/** For figures that change with no event to wait for. */
+/** Retries `check`, for figures that change with no event to wait for. */
 export async function eventually(check: () => Promise<void>) {
   for (const deadline = Date.now() + 20_000; ; await sleep(20)) {
     try {

@@ -1,4 +1,4 @@
-// The loads that must run cleanly against any broker. It runs against Millrace and against ActiveMQ.
+// The loads that must run cleanly against any broker. The suite runs against Millrace and ActiveMQ.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import type { TestContext } from 'node:test';

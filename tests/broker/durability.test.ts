@@ -56,7 +56,7 @@ for (const [signal, workers] of [
   });
 }
 
-test('a clean stop keeps acknowledgements that nobody waited for, and the marks of what was delivered', async (t) => {
+test('a clean stop keeps acknowledgements that nobody waited for, and the redelivered flags of delivered messages', async (t) => {
   const first = await startBrokerProcess(t, { workers: 4 });
   const client = await StompClient.connect(first.stompPort);
   const names = ['a', 'b', 'c', 'd'];

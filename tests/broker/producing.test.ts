@@ -186,7 +186,7 @@ test('overflow files go as they drain, and at the start after a kill', async (t)
   assert.deepEqual(await (await StompClient.connect(second.stompPort)).drain('/queue/Left'), []);
 });
 
-test('a stop does not wait for room, and tells the parked producer', async () => {
+test('a stop does not wait for room, and tells the blocked producer', async () => {
   const small = await startThreadedBroker(withLimits({ memory: '1 kb', cursor: 'vm' }));
   const client = await StompClient.connect(small.ports[1] ?? 0);
   await client.send('/queue/Full', 'fills it');

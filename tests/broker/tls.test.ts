@@ -17,7 +17,7 @@ async function isLetIn(port: number, options: ConnectionOptions) {
   return answer !== null;
 }
 
-/** Of the identities, those that get in. */
+/** Returns the identities that are allowed to connect. */
 async function admitted(port: number, identities: (string | undefined)[]) {
   const answers = await Promise.all(identities.map((identity) => isLetIn(port, clientTls(identity))));
   return identities.filter((_, index) => answers[index]);

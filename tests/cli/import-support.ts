@@ -10,7 +10,7 @@ const STEPS = { prepare: 1, commit: 3 };
 export interface InterruptionPoint {
   readonly side: 'source' | 'target';
   readonly step: keyof typeof STEPS;
-  /** Whether the broker gets the step, and it is the answer that is lost. */
+  /** True if the broker receives the XA operation, and only its answer is lost. */
   readonly isDone: boolean;
 }
 
@@ -23,7 +23,7 @@ export const INTERRUPTION_POINTS: InterruptionPoint[] = [
   { side: 'target', step: 'commit', isDone: true },
 ];
 
-/** Stands in front of a broker, at an address that outlasts its restarts, and can hold an import at one XA step. */
+/** A proxy that keeps its address across broker restarts, and can pause an import at one XA operation. */
 export async function startXaProxy(t: TestContext, port: number) {
   let trap: { cut: InterruptionPoint; passes: number; spring: () => void } | null = null;
   const sockets = new Set<Socket>();
@@ -94,12 +94,12 @@ export function labelOf(message: ReadonlyMessage) {
   return `${message.id} ${message.text()}`;
 }
 
-/** Takes all that the queue has. ActiveMQ's browsers show only a part. */
+/** Consumes the whole queue, because ActiveMQ's browsers show only part of it. */
 export async function drain(url: string, queue: string) {
   await using connection = await connect(url);
   const labels: string[] = [];
   do {
-    // It is closed before the look, which might not show what is on its way to it.
+    // The consumer is closed before the queue is checked, because the check might miss messages in flight to it.
     await using consumer = await connection.consume(queue);
     for (let message; (message = await consumer.receive({ timeout: 200 }));) {
       labels.push(labelOf(message));

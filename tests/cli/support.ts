@@ -18,7 +18,7 @@ export async function millrace(t: TestContext, args: string[], env: Record<strin
   return { code, stdout: run.stdout, stderr: run.stderr };
 }
 
-/** The same with standard input, and with the output as bytes. */
+/** Like `millrace`, but supplies standard input and returns the output as bytes. */
 export async function millraceWithInput(t: TestContext, input: string | Buffer, args: string[]) {
   const run = new WatchedProcess(t, [...MILLRACE, ...args]);
   const chunks: Buffer[] = [];
@@ -41,14 +41,14 @@ export const USERS = `<plugins><simpleAuthenticationPlugin><users>
   <authenticationUser username="app" password="secret" groups="users"/>
 </users></simpleAuthenticationPlugin></plugins>`;
 
-/** A broker with HTTP. `at` has the flags that name it. */
+/** Starts a broker with HTTP. `at` holds the command-line flags that select it. */
 export async function startBrokerWithAdmin(t: TestContext, options: BrokerOptions = {}) {
   const broker = await startBrokerProcess(t, { workers: 2, args: ['--admin', '127.0.0.1:0'], ...options });
   const admin = String((await broker.waitForRecord('Serving HTTP')).admin);
   return { broker, admin, at: ['--admin', admin], url: `tcp://127.0.0.1:${broker.openwirePort}` };
 }
 
-/** Stands in for a broker's HTTP. Resolves to the flags that name it. */
+/** Serves a fake admin API, and resolves to the command-line flags that select it. */
 export async function serveFakeAdmin(t: TestContext, listener: RequestListener) {
   const server = createServer(listener).listen(0, '127.0.0.1');
   await once(server, 'listening');

@@ -14,7 +14,7 @@ function start(t: TestContext, example: string, url: string) {
   return new WatchedProcess(t, [process.execPath, file], { env: { BROKER_URL: url } });
 }
 
-/** It has to end by itself, which it can only do with no handle left open. */
+/** The program has to exit by itself, which it can only do with no handle left open. */
 async function outputOf(program: WatchedProcess) {
   assert.deepEqual([(await program.exited).code, program.stderr], [0, '']);
   return program.lines;

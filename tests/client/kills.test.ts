@@ -13,7 +13,7 @@ const STORED = 'queue://stored';
 
 test(`with the broker killed ${KILLS} times, nothing confirmed is lost, stored twice or out of order`, async (t) => {
   let broker = await startBrokerProcess(t, { workers: 2 });
-  // It gives the broker, whose port changes, one address.
+  // The proxy gives the broker a fixed address, although the broker's port changes.
   const relay = await FaultProxy.start(t, broker.openwirePort);
   const url = `failover:(${relay.url})?maxReconnectDelay=20&warnAfterReconnectAttempts=0`;
   const errors: unknown[] = [];

@@ -37,7 +37,7 @@ export async function take(consumer: Consumer, count: number, { ack = true } = {
   return messages;
 }
 
-/** Consumes all that a queue holds. A marker goes in last, so that no timeout has to say that there is no more. */
+/** Consumes a whole queue. A marker message is sent last, so that the end is found without a timeout. */
 export async function drain(connection: Connection, destination: string) {
   await connection.send(destination, 'end', { type: 'marker' });
   const messages: Message[] = [];
@@ -49,7 +49,7 @@ export async function drain(connection: Connection, destination: string) {
   return messages;
 }
 
-/** Collects what a callback is given. */
+/** Records the values passed to a callback. */
 export class CallRecorder<Value> {
   readonly values: Value[] = [];
   private readonly changes = new EventEmitter();
@@ -71,14 +71,14 @@ export function gate() {
   return { open, opened };
 }
 
-/** Stands between a client and a broker, to be the network that fails. */
+/** A proxy between a client and a broker that simulates network failures. */
 export class FaultProxy {
   /** Bytes in these directions are lost. */
   loses = { requests: false, answers: false };
   /** New connections are closed at once. */
   isDown = false;
   readonly accepted = new CallRecorder<void>();
-  /** What the client wrote, lost or not. */
+  /** Everything that the client wrote, including lost bytes. */
   readonly requests = new CallRecorder<Buffer>();
   private readonly sockets = new Set<Socket>();
   private readonly server = createServer((socket) => this.accept(socket));
@@ -100,7 +100,7 @@ export class FaultProxy {
     return `tcp://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
   }
 
-  /** Breaks the connections that there are. New ones lose nothing. */
+  /** Breaks the current connections. Later connections lose no bytes. */
   cut() {
     for (const socket of this.sockets) socket.destroy();
     this.loses = { requests: false, answers: false };

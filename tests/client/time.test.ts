@@ -1,4 +1,4 @@
-// What depends on time, on the test broker's clock.
+// Client behaviour that depends on time, tested on the test broker's clock.
 import assert from 'node:assert/strict';
 import { test, type TestContext } from 'node:test';
 import { startTestBroker } from '../../broker/testing/index.js';

@@ -1,4 +1,4 @@
-// What the options make the client write, and when. A tap stands between it and a test broker.
+// The commands that each option makes the client write, and when. A proxy in front of a test broker records them.
 import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
 import { test, type TestContext } from 'node:test';

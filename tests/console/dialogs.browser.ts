@@ -1,4 +1,4 @@
-// What a dialog asks says truly what will go.
+// A dialog must state accurately what will be removed.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { button, confirm, openConsole, pageOf, rowsOf, startConsoleFixture, waitForCount } from './support.js';

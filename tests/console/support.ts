@@ -11,7 +11,7 @@ const TIMEOUT_MS = 60_000;
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium' });
 after(() => browser.close());
 
-/** The real `millrace start`, with clients that go when the test ends. */
+/** Runs the real `millrace start`, with clients that close when the test ends. */
 export async function startConsoleFixture(t: TestContext, options: BrokerOptions = {}, address = '127.0.0.1:0') {
   const broker = await startBrokerProcess(t, { workers: 2, ...options, args: ['--admin', address] });
   const url = String((await broker.waitForRecord('Serving HTTP on')).admin);
@@ -31,7 +31,7 @@ export async function startConsoleFixture(t: TestContext, options: BrokerOptions
     return client;
   }
 
-  /** Sends the bodies to an empty queue, and has a consumer give each of them up. */
+  /** Sends the bodies to an empty queue, and has a consumer poison each message. */
   async function makeDeadLetters(name: string, className: string, message: string, bodies: string[]) {
     const sender = await stomp();
     for (const body of bodies) await sender.send(`/queue/${name}`, body, { persistent: true, region: 'eu' });
@@ -90,7 +90,7 @@ export function waitForFocus(control: Locator) {
   return control.and(control.page().locator(':focus')).waitFor();
 }
 
-/** Gives the top dialog's answer, and waits for the notice of what was done. */
+/** Confirms the topmost dialog, and waits for the notice that reports the result. */
 export async function confirm(page: Page, verb: string, notice: string) {
   await button(page.getByRole('dialog').last(), verb).click();
   await page.getByRole('dialog').first().waitFor({ state: 'detached' });

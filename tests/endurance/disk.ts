@@ -43,7 +43,7 @@ function smallDisk(t: TestContext, type: string) {
   return {
     folder,
     freeBytes: () => statfsSync(data).bavail * statfsSync(data).bsize,
-    /** As another program would, to the last block. */
+    /** Fills the disk to the last block, as another program might. */
     fill: () => {
       for (const bytes of [MEBIBYTE, 4096]) {
         assert.throws(() => {
@@ -51,7 +51,7 @@ function smallDisk(t: TestContext, type: string) {
         }, /ENOSPC/);
       }
     },
-    /** As a program that takes every block the moment that it is free. Resolves to a function that stops it. */
+    /** Takes every block as soon as it is free. Resolves to a function that stops doing so. */
     keepFull: async () => {
       const writer = spawn(process.execPath, ['-e', KEEP_FULL, filler], { stdio: ['ignore', 'pipe', 'inherit'] });
       const ended = once(writer, 'exit');
@@ -112,7 +112,7 @@ async function purge({ http }: { http: string }) {
 }
 
 for (const type of ['tmpfs', 'ext4']) {
-  // Pages hold 2,100 bytes worst.
+  // Messages of 2,100 bytes waste the most space in a page.
   for (const bytes of type === 'tmpfs' ? [300, 2100, 100_000] : [2100]) {
     test(`${type}: sends of ${bytes} bytes are refused before the disk is full, and pass again after a drain`, async (t) => {
       const disk = smallDisk(t, type);
@@ -149,7 +149,7 @@ for (const type of ['tmpfs', 'ext4']) {
     const client = await clientOf(t, second);
     assert.deepEqual(await consume(client, 1000), numbers.slice(1000, 2000));
     assert.equal(await purge(second), 1000);
-    // The data file has room of its own now, which they use up first.
+    // The data file now has free pages, which these messages use first.
     const more = numbers.slice(0, 200);
     const held = (async () => {
       for (const number of more) await client.send('q', String(number).padEnd(100_000));
@@ -168,7 +168,7 @@ for (const type of ['tmpfs', 'ext4']) {
     const sender = await clientOf(t, first);
     const numbers = Array.from({ length: 1500 }, (_, number) => number);
     await Promise.all(numbers.map((number) => sender.send('q', String(number).padEnd(7000))));
-    // These are on their way when the disk fills, and must not use up what the acknowledgements need.
+    // These sends are in flight when the disk fills, and must not use the space that acknowledgements need.
     const [late, stop] = await Promise.all([sendUntilRefused(sender, 100), disk.keepFull()]);
     for (const refusal of late.refusals) assert.match(refusal, /disk is (nearly )?full/);
     assert.deepEqual(await consume(sender, 500), numbers.slice(0, 500));
@@ -223,7 +223,7 @@ for (const calls of ['fdatasync,fsync', 'pwrite64,pwritev,writev']) {
     await client.send('q', '1');
     const paths = ['data.mdb', 'journal'].map((name) => `--trace-path=${join(storeOf(broker), name)}`);
     const mend = await strace(t, broker, [...paths, `--inject=${calls}:error=EIO`, '--output=/dev/null']);
-    // The large one does not go by the journal.
+    // The large message bypasses the journal.
     for (const bytes of [10, 2 * MEBIBYTE]) {
       await assert.rejects(client.send('q', '2'.padEnd(bytes)), /The store could not be written/);
     }

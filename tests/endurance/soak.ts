@@ -12,13 +12,13 @@ import { errorsOf, numericFlags, problemsIn, startWithHttp } from './support.js'
 
 const { minutes, rate } = numericFlags({ minutes: 30, rate: 20 });
 
-/** The end of the first is what the end of the last is held to. */
+/** Usage at the end of the last stage is compared with usage at the end of the first. */
 const STAGES = 6;
 const TOLERANCE = 1.1;
-/** A machine that cannot keep up gets fewer visits, and not more at once. */
+/** A machine that cannot keep up runs fewer scenarios, rather than more at once. */
 const MAX_CONCURRENT_SCENARIOS = 24;
 
-/** Returns the median of the memory in its last third, since the collector makes any one reading a matter of luck. */
+/** Returns the median memory in the stage's last third, because garbage collection makes single readings unreliable. */
 async function runStage(runScenario: () => Promise<unknown>, readMemory: () => number) {
   const running = new Set<Promise<unknown>>();
   const failures: unknown[] = [];
@@ -60,7 +60,7 @@ test(`a soak of ${minutes} minutes leaks no files, memory or disk`, async (t) =>
     await eventually(async () => assert.equal((await get('/api/overview')).connections, 1));
     const { queues, topics } = await get('/api/overview');
     const heap = (await get('/api/threads')).threads.map(({ heapBytes }: { heapBytes: number }) => inMb(heapBytes));
-    // Or its idle HTTP connections would count.
+    // The agent's idle HTTP connections would otherwise count as the broker's open files.
     globalAgent.destroy();
     await sleep(500);
     const [files, disk] = [openFilesOf(broker), diskOf(broker)];

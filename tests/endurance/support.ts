@@ -35,7 +35,7 @@ export function errorsOf({ records }: BrokerProcess) {
   return records.filter(({ level }) => level === 'error').map(({ msg }) => msg);
 }
 
-/** Runs strace on all threads of the broker, until the result is called. */
+/** Runs strace on all threads of the broker, until the returned function is called. */
 export async function strace(t: TestContext, { child }: BrokerProcess, args: string[]) {
   const tracer = spawn('strace', ['--follow-forks', '--attach', String(child.pid), ...args]);
   const ended = once(tracer, 'close');

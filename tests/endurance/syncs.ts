@@ -24,7 +24,7 @@ interface Call {
   time: number;
   begin: number;
   end: number;
-  /** A write through a descriptor that was opened with O_DSYNC, as LMDB's of its meta page. */
+  /** A write through a descriptor opened with O_DSYNC, such as LMDB's write of its meta page. */
   syncsItself: boolean;
 }
 

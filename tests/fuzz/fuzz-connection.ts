@@ -53,7 +53,7 @@ export function loginOf(value: string) {
   return make('ConnectionInfo', { connectionId: { kind: 'ConnectionId', value }, clientId: value });
 }
 
-/** The real sessions and actors on two shards, with every service on. */
+/** The real protocol handlers and actors on two shards, with every service enabled. */
 class FuzzBroker {
   private readonly peers: { handler: ProtocolHandler; transport: RecordingTransport; writes: number }[] = [];
 
@@ -94,7 +94,7 @@ class FuzzBroker {
     }
   }
 
-  /** A client of each protocol that hears whatever is sent, and so has it converted. */
+  /** Adds a subscriber for each protocol, so that every message sent is converted to both. */
   watch() {
     const [stomp, openwire] = [this.open('stomp', 0), this.open('openwire', 1)];
     stomp.handler.receive(stompFrame('1.0', 'CONNECT', { 'accept-version': '1.2' }));
@@ -115,8 +115,8 @@ class FuzzBroker {
 }
 
 /**
- * Has a client say these bytes, waiting for the broker after some of them, and go. Whatever they are, no actor throws,
- * the connection ends, and bystanders get only well-formed frames and go on being served.
+ * Sends these bytes from a client, sometimes waiting for the broker, and then disconnects. For any input, no actor may
+ * throw, the connection must end, and other clients must get only well-formed frames and still be served.
  */
 export async function fuzzConnection(protocol: 'openwire' | 'stomp', bytes: Buffer, chunkSize: number, seed: number) {
   const rig = await Rig.start({ shards: 2, seed, attributes: 'schedulerSupport="true"', elements: ELEMENTS });
@@ -144,6 +144,6 @@ export async function fuzzConnection(protocol: 'openwire' | 'stomp', bytes: Buff
     rig.logs.filter(({ level }) => level === 'error'),
     [],
   );
-  // What it has left in the store, such as prepared branches and jobs, has to load again.
+  // Whatever the client left in the store, such as prepared branches and jobs, has to load again.
   await (await rig.restart()).advance(2500);
 }

@@ -1,4 +1,4 @@
-// npm run fuzz: the properties of fuzz.test.ts with new seeds, for as long as it is told.
+// npm run fuzz: runs the properties of fuzz.test.ts with new seeds, for a given time.
 import { randomInt } from 'node:crypto';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import fc from 'fast-check';

@@ -42,7 +42,7 @@ export function mutatedText(samples: fc.Arbitrary<string>, words: readonly strin
   );
 }
 
-/** Mostly none, or a conversation would seldom get far. */
+/** Usually no edits, because a corrupted connection seldom gets far. */
 export const byteEdits = fc.oneof(
   { weight: 2, arbitrary: fc.constant([]) },
   editsWith(fc.array(fc.oneof(fc.nat(255), oneOf(0, 1, 0x0a, 0x7f, 0x80, 0xff)), { maxLength: 2 })),

@@ -1,6 +1,6 @@
 import { oneOf } from './mutation.js';
 
-// What clients of either protocol say: few enough values that commands meet, and odd ones among them.
+// Values for clients of either protocol: few enough that commands refer to the same things, and some of them unusual.
 
 export const NAMES = oneOf(
   'A',

@@ -14,7 +14,7 @@ import { SAMPLE } from '../model/selector/samples.js';
 import { ROOT } from '../package/root.js';
 import { mutatedText, oneOf } from './mutation.js';
 
-// The parsers of text. Each has to take its input, or refuse it with its own kind of error.
+// Fuzzes the text parsers. Each must accept its input, or refuse it with its own error type.
 
 const words = (text: string) => text.trim().split(/\s+/);
 

@@ -6,7 +6,7 @@ import ts from 'typescript';
 import { codeBlocksOf } from './manual.js';
 import { ROOT } from './root.js';
 
-/** What a piece of the client's manual may take for granted. */
+/** The declarations that a sample in the client's manual may assume. */
 const GIVEN = "declare const connection: import('millrace/client').Connection;\nexport {};\n";
 
 /** `project` has the package installed. Its declarations are checked too, under the strictest settings. */

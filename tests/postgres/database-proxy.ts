@@ -8,17 +8,17 @@ const COMMIT = 'COMMIT\0';
 /** A simple query's type and length come before its text. */
 const COMMIT_BYTES = 5 + COMMIT.length;
 
-/** A write whose sender has been cut off. The server has not been told, and has yet to get any of it. */
+/** A write intercepted as its sender was cut off. The server has received none of it, and has seen no disconnect. */
 export interface CaughtWrite {
-  /** Resolves once the server has answered the COMMIT, to nobody. */
+  /** Resolves once the server has answered the COMMIT. The answer is discarded. */
   deliver(): Promise<void>;
   /** Leaves the server inside the transaction, with its locks. */
   deliverAllButCommit(): Promise<void>;
 }
 
-/** Stands between one broker and a test's own server, on loopback. */
+/** A loopback proxy between one broker and the test's PostgreSQL server. */
 export class DatabaseProxy {
-  /** How many transactions have passed that were not about the lease. Each is one round trip. */
+  /** The number of transactions so far, excluding those for the lease. Each is one round trip. */
   transactions = 0;
   private state: 'open' | 'silent' | 'refusing' = 'open';
   private readonly sockets = new Set<Socket>();

@@ -6,7 +6,7 @@ import assert from 'node:assert/strict';
  */
 export type MessageOutcome = 'confirmed' | 'doubted' | 'received' | 'consumed';
 
-/** Of the queues whose names end in `.committed`. */
+/** The transaction size for queues whose names end in `.committed`. */
 export const TRANSACTION_SIZE = 3;
 
 /** The messages of one queue, which are numbers that one producer sends in rising order. */
@@ -21,7 +21,7 @@ export class MessageHistory {
 
   constructor(readonly queue: string) {}
 
-  /** Rises while its clients are served. */
+  /** Rises while the queue's clients are being served. */
   get progress() {
     const { confirmed, consumed } = this.events;
     return /sent|committed/.test(this.queue) ? confirmed.size : consumed.size;
@@ -39,7 +39,7 @@ export class MessageHistory {
     assert.deepEqual(
       {
         queue: this.queue,
-        // One that was received may have been acknowledged without an answer.
+        // A received message may have been acknowledged without an answer.
         lost: [...confirmed].filter((number) => !held.has(number) && !received.has(number)),
         twiceOrOutOfOrder: left.filter((number, index) => number <= (left[index - 1] ?? -1)),
         returned: [...this.returned, ...left.filter((number) => consumed.has(number))],

@@ -67,7 +67,7 @@ async function furnished(t: TestContext, leaseMs?: number) {
   return { database, proxy, store, warnings, reopen, url: server.url(database) };
 }
 
-test('the next holder finds everything, and positions, serials and marks carry on', async (t) => {
+test('the next holder finds everything, and positions, serials and producer sequences carry on', async (t) => {
   const { store, reopen } = await furnished(t);
   await store.commit([
     [send(QUEUE, 'p', [1, 2]), setRedeliveries(QUEUE, [2], [7]), append(TOPIC, ['t'], [ANNS]), addJobs(['j', 5])],

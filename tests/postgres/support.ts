@@ -22,7 +22,7 @@ export function settingsOf(url: string, leaseMs = LONG_LEASE_MS): DatabaseSettin
 
 type StoreOptions = Partial<PostgresStoreOptions> & { leaseMs?: number };
 
-/** It has yet to be opened, and is closed when the test ends. */
+/** Returns an unopened store, which is closed when the test ends. */
 export function newStore(t: TestContext, url: string, { leaseMs, ...options }: StoreOptions = {}) {
   const defaults = { log() {}, isStart: true, erase: false, onStandby() {}, onDeadline() {} };
   const store = new PostgresStore(settingsOf(url, leaseMs), { ...defaults, ...options });
@@ -36,12 +36,12 @@ export async function openStore(t: TestContext, url: string, options?: StoreOpti
   return store;
 }
 
-/** For what gives no sign when it happens. The test file's watchdog bounds it. */
+/** Polls for a condition that has no event. The test file's watchdog bounds the wait. */
 export async function until(holds: () => unknown) {
   while (!(await holds())) await sleep(25);
 }
 
-/** Whether it has yet to settle, once all that is due has run. */
+/** Whether the promise is still pending after all due callbacks have run. */
 export function isPending(promise: Promise<unknown>) {
   return Promise.race([
     promise.then(
@@ -52,7 +52,7 @@ export function isPending(promise: Promise<unknown>) {
   ]);
 }
 
-/** Has the database take the lease for over, while its holder still counts on it. */
+/** Expires the lease in the database, while its holder still believes it is valid. */
 export function endLease(server: PostgresServer, database: string) {
   return server.query(database, 'UPDATE millrace_lease SET expires = clock_timestamp()');
 }
@@ -61,7 +61,7 @@ export interface NodeOptions extends BrokerOptions {
   leaseMs?: number | null;
 }
 
-/** `millrace start` on a database, with HTTP. A null lease is the default one. It does not wait for the broker. */
+/** Runs `millrace start` on a database, with HTTP, without waiting for the broker. A null lease means the default. */
 export class BrokerNode extends BrokerProcess {
   constructor(t: TestContext, url: string, { leaseMs = LONG_LEASE_MS, ...options }: NodeOptions = {}) {
     const lease = leaseMs === null ? [] : ['--lease', String(leaseMs)];

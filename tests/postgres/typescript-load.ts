@@ -10,7 +10,7 @@ type Note = (event: MessageOutcome, number: number) => void;
 type Step = (round: number) => Promise<void>;
 type Load = (connection: Connection, queue: string, note: Note) => Step | Promise<Step>;
 
-/** Whether it went through. A transaction that was rolled back, or an acknowledgement without an answer, is no fault. */
+/** Resolves to whether `work` succeeded. A rolled-back transaction or an unanswered acknowledgement is not a fault. */
 function succeeds(work: Promise<unknown>) {
   return work.then(
     () => true,

@@ -5,7 +5,7 @@ import { StompHandler } from '../../protocols/stomp/stomp-handler.js';
 import { startProtocolRig } from '../support/recording-transport.js';
 import { ServerFrameReader, stompFrame, type ServerFrame, type StompHeaders } from '../support/stomp-client.js';
 
-// What ActiveMQ accepts beyond the specification, and clients have come to rely on.
+// Input beyond the specification that ActiveMQ accepts, and that clients rely on.
 
 const destination = '/queue/q';
 

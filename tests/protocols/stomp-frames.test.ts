@@ -115,7 +115,7 @@ test('a header that was read under one version is read afresh under the next', (
   assert.equal(decoder.next()?.headers[0]?.value, ':');
 });
 
-/** Careless frames that ActiveMQ reads, each with its command, headers and body. */
+/** Malformed frames that ActiveMQ accepts, each with its command, headers and body. */
 const CARELESS: [string, string][] = [
   ['SUB\nid:1\n\n\0', 'SUBSCRIBE id,1 '],
   ['UNSUB\n\n\0', 'UNSUBSCRIBE  '],

@@ -66,7 +66,7 @@ export function resend(...args: Parameters<typeof send>) {
   return { ...operation, origin: { ...operation.origin, mayBeResent: true } };
 }
 
-/** The result of a unit whose appends left nothing out. */
+/** The result of a write batch whose appends left nothing out. */
 export function storedAt(...firstPositions: number[]) {
   return firstPositions.map((first) => ({ first, resent: [] }));
 }
@@ -118,7 +118,7 @@ export const ALL_JOBS: JobRequest = {
   maxBytes: Infinity,
 };
 
-/** The sound jobs of a page. */
+/** Returns the undamaged jobs of a page. */
 export async function readJobs(store: Store, request: Partial<JobRequest> = {}) {
   const { jobs, next, total } = await store.readJobs({ ...ALL_JOBS, ...request });
   return { jobs, next, total };

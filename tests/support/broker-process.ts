@@ -31,7 +31,7 @@ export interface SpawnOptions {
 
 const cleanUps = new WeakMap<TestContext, (() => unknown)[]>();
 
-/** Like `t.after`, but last in, first out: a process ends before its folder goes. */
+/** Like `t.after`, but last in, first out, so that a process ends before its folder is removed. */
 export function cleanUp(t: TestContext, step: () => unknown) {
   const steps = cleanUps.get(t) ?? [];
   if (steps.length === 0) {
@@ -105,18 +105,18 @@ export class WatchedProcess {
 }
 
 export interface BrokerOptions extends SpawnOptions {
-  /** Holds `activemq.xml` and `data`. To restart a broker, pass the folder of the last one. */
+  /** Holds `activemq.xml` and `data`. To restart a broker, pass the previous broker's folder. */
   folder?: string;
-  /** Of `<broker>`. */
+  /** Attributes of `<broker>`. */
   attributes?: string;
   /** Children of `<broker>`, beside the connectors. */
   elements?: string;
-  /** In place of an OpenWire and a STOMP connector on free ports. */
+  /** Connector URIs. The default is an OpenWire and a STOMP connector on free ports. */
   uris?: string[];
   /** By default MILLRACE_WORKERS decides, or the number of cores. */
   workers?: number;
   args?: string[];
-  /** In place of `millrace start`. */
+  /** The command to run instead of `millrace start`. */
   command?: string[];
 }
 

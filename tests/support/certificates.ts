@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { connect, type ConnectionOptions } from 'node:tls';
 import { ROOT } from '../package/root.js';
 
-/** Of every file in tests/certificates that has one. */
+/** The password of every protected file in tests/certificates. */
 export const STORE_PASSWORD = 'store-secret';
 
 export function certificateFile(name: string) {
@@ -19,7 +19,7 @@ export function sslContext(attributes: Record<string, string> = { keyStore: 'bro
   return `<sslContext><sslContext ${written.join('\n')}/></sslContext>`;
 }
 
-/** Trusts the test root, and shows the certificate in `identity`, if any. */
+/** Trusts the test root, and presents the certificate in `identity`, if any. */
 export function clientTls(identity?: string): ConnectionOptions {
   const own = identity === undefined ? undefined : readFileSync(certificateFile(identity));
   return { ca: readFileSync(certificateFile('root.crt')), key: own, cert: own };

@@ -26,7 +26,7 @@ type Request = Exclude<Command, WireFormatInfo>;
 type MessageOptions = Partial<MessageFields> & { kind?: OpenWireMessage['kind'] };
 
 export interface OpenWireOptions {
-  /** Changes to the Java client's offer. */
+  /** Overrides for the wire format that the Java client offers. */
   wire?: Partial<WireSettings>;
   connectionId?: string;
   info?: Partial<ConnectionInfo>;
@@ -47,15 +47,15 @@ export function textOf({ message }: MessageDispatch) {
 /** One connection with one session. It answers no keep-alives. */
 export class OpenWireClient extends SocketClient<Command> {
   readonly connectionId: string;
-  /** The producer of messages that name no other. */
+  /** The default producer of this client's messages. */
   readonly producerId: ProducerId;
-  /** What both sides have agreed on, once the broker's offer is in. */
+  /** The negotiated wire format, once the broker's offer has arrived. */
   settings: WireSettings;
   private readonly decoder = new FrameDecoder(Infinity);
   private readonly encoder = new FrameEncoder();
   private lastNumber = 0;
 
-  /** Sends its offer, and nothing more. */
+  /** Sends the client's wire format offer, and nothing more. */
   constructor(port: number | Socket, { wire, connectionId = `ID:test-${randomUUID()}:1` }: OpenWireOptions = {}) {
     super(port);
     this.connectionId = connectionId;
@@ -79,7 +79,7 @@ export class OpenWireClient extends SocketClient<Command> {
     this.write(make('SessionInfo', { sessionId: { kind: 'SessionId', connectionId: value, value: SESSION } }));
   }
 
-  /** The result must be sent, and before anything else, as it may fill the cache. */
+  /** Encoding may update the marshalling cache, so the result must be sent before any other command. */
   encode(...commands: Command[]) {
     return encodeAll(this.encoder, commands);
   }
@@ -98,7 +98,7 @@ export class OpenWireClient extends SocketClient<Command> {
     }
   }
 
-  /** Resolves when the broker has dealt with all that was written before. */
+  /** Resolves when the broker has handled every command written so far. */
   sync() {
     return this.request(make('FlushCommand'));
   }
@@ -150,7 +150,7 @@ export class OpenWireClient extends SocketClient<Command> {
     return this.next('MessageDispatch');
   }
 
-  /** As the Java client does. */
+  /** Disconnects as the Java client does. */
   async disconnect() {
     const objectId = { kind: 'ConnectionId', value: this.connectionId } as const;
     await this.request(make('RemoveInfo', { objectId, lastDeliveredSequenceId: -2 }));

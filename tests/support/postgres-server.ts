@@ -9,7 +9,7 @@ import { promisify } from 'node:util';
 import { Client } from 'pg';
 
 const DEBIAN_FOLDER = '/usr/lib/postgresql';
-/** It has characters that a URL must escape. */
+/** The password has characters that a URL must escape. */
 export const PASSWORD = 's3cr3t/p@ss wörd';
 
 function programFolder() {
@@ -31,7 +31,7 @@ function account() {
   return { uid: idOf('-u'), gid: idOf('-g') };
 }
 
-/** Below the ephemeral range, so that no client's socket takes it while its server is down. */
+/** Finds a port below the ephemeral range, so that no client socket takes it while the server is down. */
 export async function nonEphemeralPort(): Promise<number> {
   const port = 20_000 + Math.floor(Math.random() * 12_000);
   const probe = createServer().listen(port, '127.0.0.1');
@@ -81,7 +81,7 @@ export class PostgresServer {
     return replica;
   }
 
-  /** One that only the server can read. Returns its path. */
+  /** Adds a file that only the server can read, and returns its path. */
   addFile(name: string, content: string | Buffer) {
     const file = join(this.folder, name);
     writeFileSync(file, content, { mode: 0o600 });
@@ -123,7 +123,7 @@ export class PostgresServer {
     rmSync(this.folder, { recursive: true, force: true });
   }
 
-  /** An empty one that `broker` owns. Returns its name. */
+  /** Creates an empty database that `broker` owns, and returns its name. */
   async createDatabase() {
     const name = `store${++this.databases}`;
     await this.query('postgres', `CREATE DATABASE ${name} OWNER broker`);
@@ -138,7 +138,7 @@ export class PostgresServer {
     return join(this.programs, name);
   }
 
-  /** As the superuser. */
+  /** Connects as the superuser. */
   async connect(database: string) {
     const client = new Client({ connectionString: this.url(database, this.port, 'admin'), ssl: false });
     await client.on('error', () => {}).connect();

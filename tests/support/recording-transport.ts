@@ -10,7 +10,7 @@ import { realClock } from '../../workers/real-clock.js';
 import { StoreStage } from '../../workers/store/store-stage.js';
 import { NO_LIMITS, settingsFor } from './threaded-broker.js';
 
-/** Keeps what a socket would be handed, write by write. */
+/** Records the bytes of each write that a socket would receive. */
 export class RecordingTransport implements Transport {
   readonly peer = '127.0.0.1:1';
   readonly local = '127.0.0.1:2';
@@ -60,7 +60,7 @@ export async function startProtocolRig() {
   const settings = settingsFor();
   const transport = new RecordingTransport();
   const log = () => {};
-  // Nothing here waits for a timer, and a real one would keep the process alive.
+  // No test here waits for a timer, and a real timer would keep the process alive.
   const clock = { now: () => realClock.now(), after: () => ({ cancel: () => {} }) };
   const stage: StoreStage = new StoreStage(new MemoryStore(), {
     ...clock,

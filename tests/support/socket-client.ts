@@ -3,11 +3,11 @@ import { connect, type Socket } from 'node:net';
 
 const TIMEOUT_MS = 20_000;
 
-/** A socket to a broker on this machine, and the frames that have come over it and have not been taken yet. */
+/** A socket to a local broker, with the received frames that the test has not taken yet. */
 export abstract class SocketClient<Frame> {
   readonly socket: Socket;
   readonly frames: Frame[] = [];
-  /** Resolves when the socket has closed, whyever. */
+  /** Resolves when the socket has closed, for any reason. */
   readonly closed: Promise<void>;
   private readonly changes = new EventEmitter().setMaxListeners(0);
 
@@ -23,7 +23,7 @@ export abstract class SocketClient<Frame> {
     this.socket.on('close', () => this.changes.emit('change'));
   }
 
-  /** Adds whatever is complete to `frames`. */
+  /** Adds each complete frame to `frames`. */
   protected abstract decode(chunk: Buffer): void;
 
   /** Rejects if the socket closes first. */
@@ -37,13 +37,13 @@ export abstract class SocketClient<Frame> {
     }
   }
 
-  /** Removes and returns the first frame, past or future, that is wanted. */
+  /** Removes and returns the first matching frame, waiting for one if necessary. */
   async take(isWanted: (frame: Frame) => boolean) {
     await this.until(() => this.frames.some(isWanted));
     return this.frames.splice(this.frames.findIndex(isWanted), 1)[0] as Frame;
   }
 
-  /** Goes without a goodbye. */
+  /** Closes the socket without the protocol's disconnect. */
   destroy() {
     this.socket.destroy();
     return this.closed;

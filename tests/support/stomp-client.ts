@@ -9,9 +9,9 @@ export type StompHeaders = Record<string, string | number | boolean>;
 
 export interface ServerFrame {
   command: string;
-  /** Of repeated headers, the first. */
+  /** A repeated header has its first value. */
   headers: Map<string, string>;
-  /** All of them, in order. */
+  /** Every header, in order. */
   lines: [name: string, value: string][];
   body: Buffer;
 }
@@ -39,7 +39,7 @@ export function stompFrame(
   return Buffer.concat([Buffer.from(`${command}\n${lines.join('')}\n`), Buffer.from(body), Buffer.of(0)]);
 }
 
-/** Reads what a broker writes. */
+/** Parses the frames that a broker writes. */
 export class ServerFrameReader {
   /** Line feeds between frames: one after each frame, and the heart-beats. */
   lineFeeds = 0;
@@ -88,7 +88,7 @@ export class StompClient extends SocketClient<ServerFrame> {
   readonly reader: ServerFrameReader;
   private lastNumber = 0;
 
-  /** Sends nothing. */
+  /** Opens the socket without sending CONNECT. */
   constructor(
     port: number | Socket,
     readonly version: StompVersion = '1.2',

@@ -75,7 +75,7 @@ export async function startThreadedBroker({ uris = FREE_PORTS, workers = 3, elem
   };
 }
 
-/** The same with two workers, until the test ends. `port` is that of the first URI. */
+/** Starts a threaded broker with two workers, until the test ends. `port` is the first URI's port. */
 export async function brokerFor(t: TestContext, uris: string[], elements = '') {
   const broker = await startThreadedBroker({ uris, elements, workers: 2 });
   t.after(() => broker.stop());

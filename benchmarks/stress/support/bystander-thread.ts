@@ -1,4 +1,4 @@
-// Makes persistent round trips until it is told to stop. It has a thread of its own, so that the load cannot delay it.
+// Makes persistent round trips until told to stop, on a separate thread so that the load cannot delay them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parentPort, workerData } from 'node:worker_threads';
 import { OpenWireClient, queue } from '../../../tests/support/openwire-client.js';

@@ -4,7 +4,7 @@ import type { BrokerProcess } from '../../support/broker-process.js';
 import type { Trial } from '../../support/trial.js';
 import type { Ports } from './bystander-thread.js';
 
-/** A client that has no part in the event. It sends persistent messages to itself, one at a time. */
+/** A client that takes no part in the stress event. It sends persistent messages to itself, one at a time. */
 export class Bystander {
   static async start(trial: Trial, broker: BrokerProcess): Promise<Bystander> {
     const workerData: Ports = { stompPort: broker.stompPort, openwirePort: broker.openwirePort };
@@ -17,7 +17,7 @@ export class Bystander {
 
   private constructor(private readonly thread: Worker) {}
 
-  /** Gives its round trips in milliseconds, shortest first, with the one that was under way. */
+  /** Returns the round-trip times in milliseconds, shortest first, including the round trip in progress. */
   async stop(): Promise<number[]> {
     this.thread.postMessage('stop');
     const [roundTrips] = (await once(this.thread, 'message')) as [number[]];

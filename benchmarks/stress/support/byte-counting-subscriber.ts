@@ -34,7 +34,7 @@ export class ByteCountingSubscriber {
     return subscriber;
   }
 
-  /** Waits for this many, and then counts from 0 again. */
+  /** Waits for this many bytes, and then resets the count. */
   async received(bytes: number): Promise<void> {
     while (this.bytes < bytes) await new Promise<void>((resolve) => (this.afterData = resolve));
     this.bytes = 0;
@@ -49,7 +49,7 @@ export class ByteCountingSubscriber {
   }
 
   private use(socket: Socket): Socket {
-    // The broker is stopped without a goodbye.
+    // The broker is stopped without closing its connections, so socket errors are expected.
     return (this.socket = socket.on('error', () => {}));
   }
 

@@ -1,8 +1,11 @@
 import { counted, inMb, KB, MB, type Goal } from '../../support/benchmark.js';
 
-/** What the process may take beyond `memoryUsage`, however little it holds. */
+/** The memory that the process may use beyond `memoryUsage`, even when it holds no messages. */
 const BASE_BYTES = 250 * MB;
-/** The stated cost of each. A pair is a destination and a wildcard consumer or subscription that reads it. A delivery is unacknowledged. */
+/**
+ * The stated memory cost of each resource. A pair is a destination and a wildcard consumer or subscription that reads
+ * it. Deliveries count while unacknowledged.
+ */
 const COSTS = {
   connections: 48 * KB,
   unreadConnections: 128 * KB,
@@ -24,9 +27,9 @@ export interface Observation {
   readonly memoryUsageLimit: number;
   readonly anonymousBytesBefore: number;
   readonly peakAnonymousBytes: number;
-  /** The most that the API gave as memory usage. */
+  /** The highest memory usage that the API reported. */
   readonly peakReportedBytes: number;
-  /** The bystander's, in milliseconds, shortest first. */
+  /** The bystander's round-trip times in milliseconds, shortest first. */
   readonly roundTrips: readonly number[];
 }
 

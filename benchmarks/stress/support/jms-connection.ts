@@ -6,11 +6,11 @@ import { OpenWireClient, topic } from '../../../tests/support/openwire-client.js
 const TEMPORARY_ADVISORIES = topic('ActiveMQ.Advisory.TempQueue,ActiveMQ.Advisory.TempTopic');
 const DEFAULT_PREFETCH = 1000;
 
-/** Sends what the Java client does, and counts its messages rather than keep them. */
+/** Sends the same commands as the Java client, and counts received messages instead of keeping them. */
 export class JmsConnection extends OpenWireClient {
   received = 0;
 
-  /** Like every Java connection, it listens for temporary destinations. */
+  /** Subscribes to advisories for temporary destinations, as every Java connection does. */
   static async open(port: number, clientId: string): Promise<JmsConnection> {
     const connection = new JmsConnection(port, { wire: { maxInactivityDuration: 0 } });
     await connection.next('BrokerInfo');
@@ -19,7 +19,7 @@ export class JmsConnection extends OpenWireClient {
     return connection;
   }
 
-  /** For a consumer that never acknowledges, and has to get `messages` all the same. */
+  /** Opens a consumer that never acknowledges, yet has to receive `messages` messages. */
   listen(destination: OpenWireDestination, messages: number): Promise<ConsumerId> {
     return this.subscribe(destination, { prefetchSize: Math.max(messages, DEFAULT_PREFETCH) });
   }

@@ -4,7 +4,7 @@ import { frameOf, type Headers, type StompClient } from '../../support/stomp-cli
 const CONNECTIONS_AT_ONCE = 100;
 const SENDS_IN_FLIGHT = 10;
 
-/** Calls `task` with each number below `count`, so many at a time. */
+/** Calls `task` with each number below `count`, with limited concurrency. */
 export async function forEachNumber(
   count: number,
   task: (number: number) => Promise<unknown>,
@@ -22,7 +22,7 @@ export function subscribeDurably(client: StompClient, destination: string, heade
   return client.request('SUBSCRIBE', { id: 0, destination, ...durable, ...headers });
 }
 
-/** Their client ids are `subscriber-0` and so on. */
+/** The subscribers' client ids are `subscriber-0` and so on. */
 export function addOfflineSubscribers(broker: BrokerProcess, count: number, destination: string): Promise<void> {
   return forEachNumber(count, async (number) => {
     const client = await broker.connect(`subscriber-${number}`);
@@ -31,7 +31,7 @@ export function addOfflineSubscribers(broker: BrokerProcess, count: number, dest
   });
 }
 
-/** Persistent, unless the headers say otherwise. They come from many connections, so in no exact order. */
+/** Messages are persistent unless the headers say otherwise. Many connections send them, so their order varies. */
 export async function sendEach(
   broker: BrokerProcess,
   count: number,

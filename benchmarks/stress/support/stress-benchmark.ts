@@ -7,9 +7,9 @@ export const STORES = ['lmdb', 'postgres'] as const;
 export interface StressScenario {
   readonly name: string;
   readonly about: string;
-  /** LMDB alone, unless given. */
+  /** The default is LMDB alone. */
   readonly stores?: readonly (typeof STORES)[number][];
-  /** Multiples of the event's size: 1 and 10, unless given. */
+  /** Multiples of the event's size. The default is 1 and 10. */
   readonly sizes?: readonly number[];
   /** Starts a broker, prepares it, and calls `observe`. */
   run(run: StressRun): Promise<void>;

@@ -11,13 +11,13 @@ export const MEMORY_USAGE_64_MB =
 
 const POLL_MS = 250;
 const MAX_WAIT_MS = 600_000;
-/** A broker that has lost its bounds is stopped before it takes the machine's memory. */
+/** A broker that uses this much memory is stopped before it exhausts the machine. */
 const RUNAWAY_BYTES = 4 * GB;
 
 /** One event at one size on one store. */
 export class StressRun {
   readonly observations: Observation[] = [];
-  /** The event's own, beside those of memory and the bystander. */
+  /** The event's own goals, in addition to those for memory and the bystander. */
   readonly goals: Goal[] = [];
   private home: BrokerFiles | null = null;
   private running: BrokerProcess | null = null;
@@ -34,12 +34,12 @@ export class StressRun {
     return this.running;
   }
 
-  /** For the one count that grows with the size. The others go through `trial.scaled`. */
+  /** Scales the one count that grows with the event's size. Other counts use `trial.scaled`. */
   sized(count: number): number {
     return this.trial.scaled(count * this.size);
   }
 
-  /** Takes what `Trial.newHome` does. A later start has the same store, with the configuration that it is given. */
+  /** Takes the arguments of `Trial.newBrokerFiles`. A later start keeps the store, and uses the new configuration. */
   async start(elements: string = MEMORY_USAGE_64_MB, attributes: string = ''): Promise<BrokerProcess> {
     await this.stop();
     const home = this.trial.newBrokerFiles(elements, attributes);

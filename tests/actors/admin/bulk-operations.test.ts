@@ -91,7 +91,7 @@ scenario(
   },
 );
 
-test('a long chore reports its progress, and can be stopped', async () => {
+test('a long bulk operation reports its progress, and can be stopped', async () => {
   const rig = await Rig.start();
   await (await rig.connect()).send(QUEUE, numbers(0, 10_000));
   const stopper = new AbortController();
@@ -123,7 +123,7 @@ test('a crash at any step of a move leaves each message in one queue', async () 
   assert.ok(outcomes.size >= 3, 'crashes come before, in the middle and after');
 });
 
-scenario('dead letters are grouped by cause and origin, and go back to where they died', {}, async (client, rig) => {
+scenario('dead letters are grouped by cause and origin, and go back to their origins', {}, async (client, rig) => {
   await client.send(QUEUE, ['a', 'b'], colored('red'));
   const consumer = await connectConsumer(rig, QUEUE);
   for (const text of ['a', 'b']) await poison(consumer, text);

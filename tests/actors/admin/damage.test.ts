@@ -55,7 +55,7 @@ function onBadDisk(
   });
 }
 
-/** Gives all that the finding says, or null if there is none. It must not take the broker's patience. */
+/** Returns the finding's whole text, or null if there is none. The diagnosis must not have to wait for the broker. */
 async function findingOf(rig: Rig, destination: Destination, cause: string) {
   const began = rig.now;
   const { findings } = await rig.runAdminOperation((it) => it.diagnose(destination));

@@ -1,4 +1,4 @@
-// What an operator names, or has counted, is what goes.
+// An operation must remove exactly the messages that the operator named or counted.
 import assert from 'node:assert/strict';
 import type { MessageFilter } from '../../../model/admin/administration.js';
 import type { Destination } from '../../../model/destination/destination.js';
@@ -18,7 +18,7 @@ import type { Rig } from '../rig.js';
 import { exists, SCHEDULING, withProperties } from '../services/support.js';
 import { allIn, OTHER, textsIn } from './support.js';
 
-/** They have one id, and arrive in the same millisecond. */
+/** The messages share an id, and arrive in the same millisecond. */
 async function sendTwins(client: Client, texts: string[], options: SendOptions = {}) {
   for (const text of texts) await client.send(QUEUE, text, { sequence: 7, ...options });
 }
@@ -69,7 +69,7 @@ scenario('an id is refused unless it leaves one message', {}, async (client, rig
 });
 
 scenario(
-  'a handle outlasts spilling and a visit to a consumer',
+  'a handle outlasts spilling and a delivery to a consumer',
   withLimits({ memory: '200kb' }),
   async (client, rig) => {
     await client.send(QUEUE, 'stored');

@@ -66,7 +66,7 @@ scenario('catching up starts the count afresh', slow('maxSlowDuration="300" maxS
 
 for (const pause of [0, 100]) {
   scenario(
-    `maxSlowCount counts slow spells that are ${pause} ms apart`,
+    `maxSlowCount counts slow periods that are ${pause} ms apart`,
     slow('maxSlowDuration="-1" maxSlowCount="3"'),
     async (client, rig) => {
       const consumer = await connectConsumer(rig, TOPIC, { prefetch: 2 });

@@ -43,7 +43,7 @@ scenario("the letter of a topic's only subscription names it", {}, async (client
   assert.equal(propertyOf((await client.consume(DLQ)).received[0], 'dlqDurableSubscription'), 'main:a');
 });
 
-scenario('two messages with one id make a letter each', {}, async (client, rig) => {
+scenario('two messages with one id make a dead letter each', {}, async (client, rig) => {
   for (const durableName of ['a', 'b']) await subscribeAndLeave(client, TOPIC, { durableName });
   await client.send(TOPIC, ['first', 'twin'], { ...expiringIn(rig, 1000), sequence: 7 });
   await rig.advance(31_000);
@@ -51,7 +51,7 @@ scenario('two messages with one id make a letter each', {}, async (client, rig) 
 });
 
 scenario(
-  'subscribers on any shard that lose a message share its letter with durable ones',
+  'subscribers on any shard that lose a message share its dead letter with durable ones',
   SHARED,
   async (client, rig) => {
     for (let count = 0; count < 6; count++) await connectConsumer(rig, TOPIC, { prefetch: 1 });
@@ -77,7 +77,7 @@ scenario(
 );
 
 scenario(
-  'a subscription with a dead letter queue of its own gets its own letter',
+  'a subscription with a dead letter queue of its own gets its own dead letter',
   strategy('<individualDeadLetterStrategy topicPrefix="D." destinationPerDurableSubscriber="true"/>'),
   async (client, rig) => {
     await expireFor(client, rig, ['a', 'b'], ['m']);

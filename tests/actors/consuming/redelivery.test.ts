@@ -74,7 +74,7 @@ for (const [kind, destination, options] of [
 }
 
 scenario(
-  'persistJMSRedelivered holds a message back until its mark is stored',
+  'persistJMSRedelivered holds a message back until its redelivered flag is stored',
   policy('persistJMSRedelivered="true"'),
   async (client, rig) => {
     const consumer = await client.consume(QUEUE, { prefetch: 0 });

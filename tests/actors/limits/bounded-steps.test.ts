@@ -116,7 +116,7 @@ test("one connection's consumers and temporary queues go in steps", async () => 
   assert.deepEqual(rig.reports(), []);
 });
 
-test('a large audience is served in steps, and one who joins meanwhile gets only what comes later', async () => {
+test('a large fan-out runs in steps, and a subscriber that joins meanwhile gets only what comes later', async () => {
   for (const policies of [
     '',
     '<policyEntry topic=">"><dispatchPolicy><roundRobinDispatchPolicy/></dispatchPolicy></policyEntry>',

@@ -120,7 +120,7 @@ scenario('a blocked producer that goes is no longer listed', FIVE, async (client
   assert.deepEqual([logged(rig), limitsMetAt(rig, QUEUE)], [[BLOCKED, abandoned, 'A blocked producer has gone'], []]);
 });
 
-scenario('nor is one that rolls back what was parked', FIVE, async (client, rig) => {
+scenario('nor is a producer that rolls back its blocked sends', FIVE, async (client, rig) => {
   await client.call(BEGIN);
   await fill(client, QUEUE, { transaction: 'tx' });
   await client.call(ROLLBACK);

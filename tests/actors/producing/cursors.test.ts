@@ -94,7 +94,7 @@ scenario(
 );
 
 scenario(
-  'cursorMemoryHighWaterMark moves the mark',
+  'cursorMemoryHighWaterMark sets the level at which a backlog spills',
   withLimits({ policy: `${TEN} cursorMemoryHighWaterMark="30"` }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 2), TRANSIENT);

@@ -39,7 +39,7 @@ function setDisk({ systems }: Rig, state: Partial<Pick<DiskUsage, 'tempFailure' 
   for (const { disk } of systems) Object.assign(disk, state);
 }
 
-scenario('a full store parks persistent sends, and nothing else on their connection', STORE, async (client, rig) => {
+scenario('a full store blocks persistent sends, and nothing else on their connection', STORE, async (client, rig) => {
   const { accepted, last } = await fill(client, QUEUE, BULKY);
   assert.deepEqual([accepted, limitsMetAt(rig, QUEUE), client.isReading], [10, ['storeUsage'], true]);
   await client.send(QUEUE, 'passes', TRANSIENT);
@@ -128,7 +128,7 @@ scenario('a store that is full at a restart still is', STORE, async (client, rig
   assert.equal((await fill(await (await rig.restart()).connect(), OTHER)).accepted, 0);
 });
 
-scenario('full temp space parks the non-persistent sends that need it, and nothing else', TEMP, async (client, rig) => {
+scenario('full temp space blocks the non-persistent sends that need it, and nothing else', TEMP, async (client, rig) => {
   const { accepted, last } = await fill(client, QUEUE, TRANSIENT);
   assert.equal((await fill(client, OTHER, TRANSIENT)).accepted, 7, 'what fits in memory');
   assert.deepEqual([limitsMetAt(rig, QUEUE), limitsMetAt(rig, OTHER)], [['tempUsage'], ['tempUsage']]);
@@ -151,7 +151,7 @@ scenario(
   },
 );
 
-scenario('a nearly full disk parks what would go to it, until it has room', TEMP, async (client, rig) => {
+scenario('a nearly full disk blocks what would go to it, until it has room', TEMP, async (client, rig) => {
   setDisk(rig, { room: { reserveBytes: KB, storeBytes: 0, tempBytes: 0 } });
   const stored = await trySend(client, OTHER, 'waits');
   assert.deepEqual(limitsMetAt(rig, OTHER), ['diskSpace']);

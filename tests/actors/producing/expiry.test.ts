@@ -102,7 +102,7 @@ scenario('a message may expire before its commit', {}, async (client, rig) => {
 });
 
 scenario(
-  'a send that expires while it is parked is answered as a success',
+  'a send that expires while it is blocked is answered as a success',
   withLimits({ policy: FIVE, cursor: 'vm' }),
   async (client, rig) => {
     await client.send(QUEUE, numbers(0, 5));

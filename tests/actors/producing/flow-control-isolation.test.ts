@@ -49,7 +49,7 @@ for (const [culprit, destination, limit, options] of [
 }
 
 scenario(
-  'with temp space full and memory past its mark, only a queue that is being read takes more',
+  'with temp space full and memory past its high-water mark, only a queue that is being read takes more',
   withLimits({ memory, temp: '4 kb' }),
   async (client, rig) => {
     await fill(client, QUEUE, BULKY);

@@ -168,7 +168,7 @@ scenario('a message that a transaction has received counts until the commit', FI
   assert.equal(outcomeOf(last), 'accepted');
 });
 
-scenario('a commit waits for its parked sends', FIVE, async (client) => {
+scenario('a commit waits for its blocked sends', FIVE, async (client) => {
   await client.send(QUEUE, numbers(0, 5));
   await client.call(BEGIN);
   client.submitOneWay(client.sendOf(QUEUE, '5', { transaction: 'tx' }));
@@ -187,7 +187,7 @@ scenario('a parked send fails when its transaction ends', FIVE, async (client, r
   assert.deepEqual([await drain(await connectConsumer(rig, QUEUE)), usageOf(rig)], [numbers(0, 5), NO_USAGE]);
 });
 
-scenario('an orderly close waits for parked sends', FIVE, async (client, rig) => {
+scenario('an orderly close waits for blocked sends', FIVE, async (client, rig) => {
   await fill(client, QUEUE);
   const close = client.ask({ kind: 'close', orderly: true, lastSeen: 'none' });
   const consumer = await connectConsumer(rig, QUEUE);
@@ -197,7 +197,7 @@ scenario('an orderly close waits for parked sends', FIVE, async (client, rig) =>
 
 for (const hasSaidGoodbye of [false, true]) {
   const when = hasSaidGoodbye ? 'while its close waits' : 'without a word';
-  scenario(`a connection that is lost ${when} drops and counts its parked sends`, FIVE, async (client, rig) => {
+  scenario(`a connection that is lost ${when} drops and counts its blocked sends`, FIVE, async (client, rig) => {
     await fill(client, QUEUE);
     await trySend(await rig.connect(), QUEUE, 'stays');
     client.submitOneWay(client.sendOf(QUEUE, 'on its way'));

@@ -63,7 +63,7 @@ scenario('a kill at any moment of a send leaves one copy after the resend', {}, 
 });
 
 scenario(
-  'a send that was still parked is not taken for stored because a later one was',
+  'a send that was still blocked is not taken for stored because a later one was',
   withLimits({ policy: 'memoryLimit="1 kb"', cursor: 'vm' }),
   async (_, rig) => {
     const old = await failoverClient(rig, false);
@@ -118,7 +118,7 @@ for (const [what, reconnect, options] of [
   });
 }
 
-scenario('each producer has its own mark', {}, async (_, rig) => {
+scenario('each producer has its own record of stored sequences', {}, async (_, rig) => {
   await sendNumbered(await failoverClient(rig, false), QUEUE, [9]);
   await sendNumbered(await failoverClient(rig, true), QUEUE, [1], { producerId: `${CONNECTION}:1:2` });
   assert.deepEqual((await connectConsumer(rig, QUEUE)).texts, ['9', '1']);

@@ -20,7 +20,7 @@ import { addProducer, contentsOf, exists, propertyOf, virtualDestinationsXml } f
 const advisory = (name: string): Destination => `topic://ActiveMQ.Advisory.${name}`;
 const listen = (rig: Rig, name: string) => connectConsumer(rig, advisory(name));
 
-/** Each advisory in a word or two. */
+/** Summarises each advisory in a word or two. */
 function news({ received }: Consumer) {
   return received.map(({ message }) => {
     const { subject } = message.envelope.headers;
@@ -96,7 +96,7 @@ scenario(
 );
 
 scenario(
-  'nobody is an audience once the listener has gone, nor for listening to temporary queues',
+  'a listener that has gone, or that listens only for temporary queues, does not count as a listener',
   {},
   async (client, rig) => {
     await client.consume([advisory('TempQueue'), advisory('TempTopic')]);

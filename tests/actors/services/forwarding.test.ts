@@ -14,7 +14,7 @@ function composite(name: string, targets: string[], attributes = '') {
 }
 
 scenario(
-  'a virtual topic feeds its subscribers and the queues that exist, also after a restart',
+  'a virtual topic forwards to its subscribers and the queues that exist, also after a restart',
   {},
   async (client, rig) => {
     await client.send(ORDERS, 'too early');
@@ -163,7 +163,7 @@ scenario(
 );
 
 scenario(
-  'configured destinations exist from the start, so a virtual topic feeds them at once',
+  'configured destinations exist from the start, so a virtual topic forwards to them at once',
   { elements: '<destinations><queue physicalName="Consumer.billing.VirtualTopic.Orders"/></destinations>' },
   async (client) => {
     await client.send(ORDERS, 'first');

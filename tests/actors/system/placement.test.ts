@@ -14,7 +14,7 @@ test('a few destinations go to the shard of the sockets, and many are spread', (
   assert.ok(Math.abs(placeMany(new Placement(2, 0), 10_000, null) - 0.5) < 0.02);
 });
 
-test("a destination goes to its maker's shard however many others there are", () => {
+test("a destination goes to its creator's shard however many others there are", () => {
   const placement = new Placement(2, 0);
   placeMany(placement, 10_000, null);
   assert.equal(placeMany(placement, 500, 0), 1);

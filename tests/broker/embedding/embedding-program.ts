@@ -1,4 +1,5 @@
-// Starts and stops brokers, well and badly, and never calls `process.exit`: it ends only if they leave no handle open.
+// Starts and stops brokers, with and without failures. The program never calls `process.exit`, so it ends only if the
+// brokers leave no handle open.
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,4 +1,4 @@
-// What an embedded broker does to the process around it. Each program imports the package by its name.
+// An embedded broker's effects on its host process. Each program imports the package by its name.
 import assert from 'node:assert/strict';
 import { test, type TestContext } from 'node:test';
 import { ROOT } from '../../package/root.js';

@@ -1,4 +1,4 @@
-// What the client must do against any OpenWire broker. It runs against Millrace and against ActiveMQ.
+// The client's required behaviour against any OpenWire broker. The suite runs against Millrace and ActiveMQ.
 import type { TestContext } from 'node:test';
 import type { Connection, ConnectOptions } from '../../../client/index.js';
 import { open, FaultProxy } from '../support.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 
-/** Numbered messages from one source, and what the broker has said of each. */
+/** Numbered messages from one source, with the broker's answer to each. */
 export class SentMessages {
   /** Numbers from 1 to this have been sent. */
   private sent = 0;
@@ -29,10 +29,10 @@ export class SentMessages {
   }
 }
 
-/** A queue or a durable subscription at which a stream ends up. Its one consumer holds each delivery to the promises. */
+/** Checks each delivery against the guarantees, for the single consumer of a queue or durable subscription. */
 export class DeliveryChecker {
   readonly seen = new Set<number>();
-  /** Their acknowledgements have been confirmed. */
+  /** The messages whose acknowledgements have been confirmed. */
   private readonly consumed = new Set<number>();
   private seenInThisRun = new Set<number>();
   private last = 0;
@@ -68,7 +68,7 @@ export class DeliveryChecker {
   }
 }
 
-/** A message is its number over and over, so that any part of it can be checked. */
+/** A body repeats the message's number, so that any part of it can be checked. */
 export function bodyOf(number: number, isLarge = false) {
   const bytes = isLarge ? 1_200_000 : number % 50 === 0 ? 20_000 : 20 + (number % 700);
   return `${number};`.repeat(Math.ceil(bytes / `${number};`.length));

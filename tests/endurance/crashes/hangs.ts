@@ -5,7 +5,7 @@ import { ask, eventually } from '../../admin/support.js';
 import { StompClient } from '../../support/stomp-client.js';
 import { problemsIn, startWithHttp, strace } from '../support.js';
 
-/** It takes the watchdog's full minute. */
+/** This test takes the watchdog's full minute. */
 export async function hangTheStore(t: TestContext) {
   const broker = await startWithHttp(t);
   const client = await StompClient.connect(broker.stompPort);

@@ -19,12 +19,12 @@ function many(step: Job): Job {
   return () => Promise.all(Array.from({ length: IN_FLIGHT }, () => forever(step)));
 }
 
-/** Clients of every kind, and all that they have been told, across any number of the broker's runs. */
+/** Clients of every kind, with the answers that they have received across any number of broker restarts. */
 export class MixedLoad {
   readonly streams = {
     plain: new SentMessages(),
     stomp: new SentMessages(),
-    /** Transactions take these from one queue, and put them in two others. */
+    /** Transactions consume these messages from one queue, and send them to two others. */
     moved: new SentMessages(),
     published: new SentMessages(),
     poison: new SentMessages(),
@@ -50,7 +50,7 @@ export class MixedLoad {
     return Object.values(this.sinks).flatMap(({ name, missing }) => missing.map((number) => `${name} ${number}`));
   }
 
-  /** Once all is consumed. */
+  /** Call once every message has been consumed. */
   assertAtomic() {
     const { left, right, xaLeft, xaRight, first, second } = this.sinks;
     for (const [one, other] of [
@@ -118,7 +118,7 @@ export class MixedLoad {
     ];
   }
 
-  /** As a transaction manager does after a crash. */
+  /** Recovers the prepared branches, as a transaction manager does after a crash. */
   async recoverBranches(broker: BrokerProcess) {
     const client = await OpenWireClient.connect(broker.openwirePort);
     const found = await xaRecover(client);
@@ -141,7 +141,7 @@ export class MixedLoad {
       }
       await xaStep(client, 'prepare', name);
       this.prepared = number;
-      // Gives a kill the time to find it prepared.
+      // This send gives a kill time to land while the branch is prepared.
       await client.send(queue('noise'), 'expires', { persistent: false, expiration: 1 });
       await this.commitBranch(client, number);
     });

@@ -12,7 +12,7 @@ export interface BrokerAddresses {
   stompPort: number;
 }
 
-/** A client that comes, does something and goes. No two use the same names, so whatever is kept by name would grow. */
+/** A client that connects, works and disconnects. Names are never reused, so any state kept by name would grow. */
 type ClientScenario = (addresses: BrokerAddresses, name: string) => Promise<void>;
 
 const BODY = 'x'.repeat(500);
@@ -81,7 +81,7 @@ export const CLIENT_SCENARIOS: ClientScenario[] = [
   },
 ];
 
-/** The clients that stay. The result sends their share of one visit's messages. */
+/** Starts the clients that stay connected. The returned function sends their messages for one scenario. */
 export async function startLongLivedClients(client: Connection) {
   await client.handle('service', (request) => request.reply(request.text(), { persistent: false }));
   for (const destination of ['steady', 'topic://ticks', 'ActiveMQ.DLQ']) await client.handle(destination, () => {});

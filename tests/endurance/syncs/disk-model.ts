@@ -1,4 +1,4 @@
-// A folder as a disk has it, rebuilt from a trace of system calls: what was written, and what of that was synced.
+// A model of a folder on disk, rebuilt from a trace of system calls, that separates synced from unsynced writes.
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 
@@ -32,7 +32,7 @@ class Folder {
 
 export interface SystemCall {
   name: string;
-  /** The path of its first argument, if that is a descriptor. */
+  /** The path of the call's first argument, if that is a descriptor. */
   file: string;
   descriptor: number;
   strings: Buffer[];
@@ -41,7 +41,7 @@ export interface SystemCall {
   result: number;
 }
 
-/** What reaches the disk although it was never synced. */
+/** The writes that reach the disk although they were never synced. */
 export interface SurvivingWrites {
   names?: boolean;
   contentsOf?: (name: string) => boolean;
@@ -64,7 +64,7 @@ export class DiskModel {
   private readonly top: Folder;
   private readonly handles = new Map<number, { node: File | Folder; offset: number; syncsItself: boolean }>();
 
-  /** What `root` has now counts as synced. */
+  /** The current contents of `root` count as synced. */
   constructor(private readonly root: string) {
     this.top = load(root) as Folder;
   }

@@ -54,7 +54,9 @@ function emptied(folder: string) {
 
 function setUpPowerCuts(t: TestContext) {
   const [root, image] = [realpathSync(temporaryFolder(t)), temporaryFolder(t)];
-  /** The messages in a data folder after a cut, with each kind of luck. Null where there is no store. */
+  /**
+   * Counts the messages after a power cut, for each choice of surviving writes. A count is null if there is no store.
+   */
   const countsAfterCut = (disk: DiskModel, data: string, moment: string) =>
     Object.entries(SURVIVING_WRITES).map(([kept, luck]) => {
       disk.cutPower(emptied(image), luck);

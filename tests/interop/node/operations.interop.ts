@@ -52,7 +52,7 @@ async function listed({ admin }: Fixture, path: string, count: number) {
   return (await ask(admin, path)).json.items;
 }
 
-/** One message, given up by billing and then by shipping. Both copies have its id. */
+/** One message, poisoned by billing and then by shipping. Both dead letters have the message's id. */
 async function failTwice(fixture: Fixture) {
   const client = await fixture.stomp();
   await client.send('/topic/VirtualTopic.orders', 'order', { persistent: true });

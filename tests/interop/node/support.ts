@@ -12,15 +12,15 @@ const INTEROP = join(ROOT, 'tests', 'interop');
 const JAVA_FLAGS = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Dfile.encoding=UTF-8'];
 
 export interface ActiveMqOptions {
-  /** Holds `activemq.xml` and `data`. To restart a broker, pass the folder of the last one. */
+  /** Holds `activemq.xml` and `data`. To restart a broker, pass the previous broker's folder. */
   folder?: string;
-  /** Of `<broker>`. */
+  /** Attributes of `<broker>`. */
   attributes?: string;
   /** Children of `<broker>`, in alphabetical order; the connectors follow them. */
   elements?: string;
   /** Options of the OpenWire connector's URI, with the "?". */
   query?: string;
-  /** In place of free ones. */
+  /** Fixed ports to use instead of free ports. */
   openwirePort?: number;
   stompPort?: number;
 }
@@ -60,7 +60,7 @@ async function freePorts(count: number) {
   return ports;
 }
 
-/** Compiles tests/interop/node/java/NAME.java against ActiveMQ's jars. It lasts until the test ends. */
+/** Compiles tests/interop/node/java/NAME.java against ActiveMQ's jars. The classes last until the test ends. */
 export async function compileJava(t: TestContext, name: string) {
   const classes = temporaryFolder(t);
   const sources = join(INTEROP, 'node', 'java');

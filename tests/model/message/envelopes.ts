@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { BODY_TYPES, NO_HEADERS, type Envelope } from '../../../model/message/envelope.js';
 
-/** On both sides of each change in the width of a msgpack form. */
+/** Values on both sides of each change in the width of a msgpack form. */
 const EDGES = [0, 1, 31, 32, 127, 128, 255, 256, 65_535, 65_536];
 const long = fc.constantFrom(
   ...EDGES,

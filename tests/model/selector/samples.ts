@@ -66,7 +66,7 @@ export function compiled(text: string) {
   return selector;
 }
 
-/** Asks the selector and its negation: "unknown" satisfies neither. */
+/** Evaluates the selector and its negation: "unknown" satisfies neither. */
 export function verdictOf(text: string, message = SAMPLE, { prefix = '', redeliveries = 0 } = {}) {
   if (compiled(prefix + text).matches(message, redeliveries)) return 'true';
   return compiled(`${prefix}NOT (${text}\n)`).matches(message, redeliveries) ? 'false' : 'unknown';

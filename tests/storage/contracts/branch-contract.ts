@@ -7,7 +7,7 @@ const branchesOf = async (store: Store) => (await store.catalog()).branches;
 
 /** What every store must do with prepared XA branches. `open` gives a store that has queue 1. */
 export function testBranchContract(open: (t: TestContext) => Promise<Store>) {
-  test('a branch keeps a copy of its parts, which may come before it in its unit', async (t) => {
+  test('a branch keeps a copy of its parts, which may come before it in its write batch', async (t) => {
     const store = await open(t);
     const large = 2 ** 48 - 1;
     const makeParts = () => [branchPart(1, ['a', '', 'bb'], [4, 5]), branchPart(0, ['cccc'])] as const;

@@ -71,7 +71,7 @@ export function testJobContract(open: (t: TestContext) => Promise<Store>) {
     assert.equal(String((await readJobs(store)).jobs[0]?.data), 'original');
   });
 
-  test("a resent job is left out, by a mark that is not its destination's", async (t) => {
+  test("a resent job is left out, by producer sequences that are separate from its destination's", async (t) => {
     const store = await open(t);
     const origin = { producerId: 'p', sequences: [1], mayBeResent: false };
     await store.commit([

@@ -26,7 +26,7 @@ export async function contentsOf(overflow: Overflow, spool: number, request: Par
   return { positions, marks, messages };
 }
 
-/** What every overflow must do. `openEmpty` gives a new one and sees to its removal. */
+/** The contract of every overflow. `openEmpty` returns a new overflow and arranges its removal. */
 export function testOverflowContract(openEmpty: (t: TestContext) => OverflowUnderTest) {
   test('a page ends at its last position, its count or its bytes', async (t) => {
     const { overflow } = openEmpty(t);

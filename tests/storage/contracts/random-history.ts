@@ -19,7 +19,7 @@ import {
 } from '../helpers.js';
 import { StoreModel } from './store-model.js';
 
-/** Makes an operation that suits the state that the earlier ones left. */
+/** Builds an operation that is valid in the state that earlier operations left. */
 type Step = (model: StoreModel) => StoreOperation;
 
 const LANES = [NO_PRIORITY_LANE, 4];
@@ -103,7 +103,7 @@ const jobRemovals = fc.oneof(
 const branchNumber = fc.nat(2);
 const part = fc.tuple(fc.nat(6), fc.array(fc.string()), fc.array(fc.nat())).map((fields) => branchPart(...fields));
 const branchEnds = branchNumber.map((branch): Step => () => ({ op: 'endBranch', branch }));
-/** A whole unit. */
+/** A whole write batch that prepares a branch. */
 const preparation = fc.tuple(branchNumber, fc.array(part, { maxLength: 3 })).map(([branch, parts]) =>
   [prepareBranch(branch), ...parts.map((part) => addBranchPart(branch, part))].map(
     (operation): Step =>

@@ -105,7 +105,7 @@ export function testSegmentContract(openEmpty: (t: TestContext) => Promise<Store
     assert.deepEqual([store.liveBytes, await hasSegments(store, 1)], [0, false]);
   });
 
-  test('a resend, a refused unit and a deleted queue leave no segments', async (t) => {
+  test('a resend, a refused write batch and a deleted queue leave no segments', async (t) => {
     const store = await open(t);
     const { write, stage } = stageOf(store);
     await write({ ...op.send(QUEUE, 'p', [1]), messages: [long] });
@@ -127,7 +127,7 @@ export function testSegmentContract(openEmpty: (t: TestContext) => Promise<Store
     assert.deepEqual([await kept(), store.liveBytes], [[false, false, false], 0]);
   });
 
-  test('a large unit stages long messages, and one that is given up leaves no segments', async (t) => {
+  test('a large write batch stages long messages, and one that is given up leaves no segments', async (t) => {
     const store = await open(t);
     for (const isLast of [true, false]) {
       const { stage } = stageOf(store);

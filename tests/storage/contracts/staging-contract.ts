@@ -24,7 +24,7 @@ export function removeLater(backlog: number, positions: number[]): StoreOperatio
   return { op: 'removeLater', backlog, lane: NO_PRIORITY_LANE, positions };
 }
 
-/** What every store must do for units that take several commits. `open` gives the furnished store of the contract. */
+/** The contract for writes that span several commits. `open` returns the store contract's populated store. */
 export function testStagingContract(open: (t: TestContext) => Promise<Store>) {
   test('staged messages are unseen until they are appended, behind all that came in the meantime', async (t) => {
     const store = await open(t);
@@ -51,7 +51,7 @@ export function testStagingContract(open: (t: TestContext) => Promise<Store>) {
     assert.deepEqual([await bodiesOf(store, QUEUE), store.liveBytes], [['y', 'z'], 2]);
   });
 
-  test('resends are left out as they are staged, and only a decided unit marks its own', async (t) => {
+  test('resends are left out as they are staged, and only a decided write batch records its sequences', async (t) => {
     const store = await open(t);
     await store.commit([[send(QUEUE, 'p', [1])]]);
     await stage(store, send(QUEUE, 'p', [2]));

@@ -29,7 +29,7 @@ import { testStagingContract } from './staging-contract.js';
 
 const [QUEUE, TOPIC, ANN, BOB, ANNS, BOBS] = [1, 2, 3, 4, 5, 6] as const;
 
-/** What every store must do. `openEmpty` gives a new store and sees to its removal. */
+/** The contract of every store. `openEmpty` returns a new store and arranges its removal. */
 export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>) {
   const openFurnished = async (t: TestContext) => {
     const store = await openEmpty(t);
@@ -112,7 +112,7 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
     assert.deepEqual(await bodiesOf(store, QUEUE), ['']);
   });
 
-  test('a topic has one copy of a message until the last holding lets go', async (t) => {
+  test('a topic has one copy of a message until the last subscription queue releases it', async (t) => {
     const store = await openFurnished(t);
     await store.commit([[append(TOPIC, ['both'], [ANNS, BOBS]), append(TOPIC, ['bob'], [BOBS])]]);
     assert.deepEqual(await lanesOf(store, TOPIC), unranked(2, 7, 2));
@@ -143,7 +143,7 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
     assert.deepEqual((await read(store, BOBS)).redeliveries, [0, 0]);
   });
 
-  test('deleting a subscription takes its holdings, and releases what only they had', async (t) => {
+  test('deleting a subscription takes its subscription queues, and releases what only they had', async (t) => {
     const store = await openFurnished(t);
     await store.commit([[append(TOPIC, ['both'], [ANNS, BOBS]), append(TOPIC, ['bob'], [BOBS])]]);
     await store.commit([[{ op: 'deleteSubscription', id: BOB }, remove(BOBS, [1])]]);
@@ -183,7 +183,7 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
     assert.deepEqual([await bodiesOf(store, 1), await bodiesOf(store, large)], [[], ['a']]);
   });
 
-  test('a commit that fails applies none of its units, and the store carries on', async (t) => {
+  test('a commit that fails applies none of its write batches, and the store carries on', async (t) => {
     const store = await openFurnished(t);
     await store.commit([[append(QUEUE, ['a'])]]);
     const before = await store.catalog();
@@ -250,7 +250,7 @@ export function testStoreContract(openEmpty: (t: TestContext) => Promise<Store>)
     assert.deepEqual(await store.commit([[resend(QUEUE, 'p', [3, 1001])]]), [[{ first: 0, resent: [0, 1] }]]);
   });
 
-  test('past the limit, the marks that were written longest ago go', async (t) => {
+  test('past the limit, the producer sequences that were written longest ago are dropped', async (t) => {
     const store = await openFurnished(t);
     await store.commit([sequence(0, MAX_TRACKED_PRODUCERS).map((number) => send(QUEUE, `p${number}`, [1]))]);
     await store.commit([[send(QUEUE, 'p0', [2])]]);

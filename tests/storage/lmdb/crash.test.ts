@@ -10,7 +10,7 @@ import { storeFolder } from './helpers.js';
 
 const WRITER = fileURLToPath(new URL('./endless-writer.js', import.meta.url));
 
-/** Returns how many of the writer's units the store has, having checked that each is whole. */
+/** Returns how many of the writer's batches the store has, having checked that each is whole. */
 async function countWholeBatches(store: Store) {
   const held = await bodiesOf(store, 5);
   const expected = sequence(1, held.length).map((number) => `${number};`.repeat(100));
@@ -21,7 +21,7 @@ async function countWholeBatches(store: Store) {
   return held.length;
 }
 
-test('after a SIGKILL amid commits, all that was confirmed is there and units are whole', async (t) => {
+test('after a SIGKILL amid commits, all that was confirmed is there and write batches are whole', async (t) => {
   const folder = storeFolder(t);
   for (const commitsBeforeKill of [1, 2, 5, 13, 34]) {
     const writer = spawn(process.execPath, [WRITER, folder.path], { stdio: ['ignore', 'pipe', 'inherit'] });

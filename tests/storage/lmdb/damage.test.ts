@@ -100,7 +100,7 @@ test('a damaged catalog is reported', async (t) => {
   await assert.rejects(folder.open(), refusal(/entity record/));
 });
 
-test('a message that a holding has and its topic lacks is reported', async (t) => {
+test('a message that a subscription queue has and its topic lacks is reported', async (t) => {
   const folder = storeFolder(t);
   const setup = [createTopic(1), createSubscription(2), createSubscriptionQueue(3, 2, 1)];
   await (await folder.open()).commit([setup, [append(1, BODIES, [3])]]);

@@ -11,8 +11,8 @@ import {
   sequence,
 } from '../helpers.js';
 
-// Commits until it is killed or a commit fails, and prints the number of the last unit of each confirmed commit.
-// Unit N adds message N to queue 1 and to subscription queue 5, and moves message N - 1 from queue 1 to queue 2.
+// Commits until it is killed or a commit fails, and prints the number of the last write batch of each confirmed commit.
+// Batch N adds message N to queue 1 and to subscription queue 5, and moves message N - 1 from queue 1 to queue 2.
 
 const MAX_COMMITS = 5000;
 const BATCHES_PER_COMMIT = 20;

@@ -7,7 +7,7 @@ import { openLmdbStore } from '../../../storage/lmdb/lmdb-store.js';
 import type { Database } from '../../../storage/lmdb/lmdb-records.js';
 import type { Store } from '../../../storage/store.js';
 
-/** A temporary folder for a store, which is closed before the folder goes. */
+/** A temporary folder for a store. The store is closed before the folder is removed. */
 export function storeFolder(t: TestContext) {
   // The dot is there because LMDB takes a path with an extension for a file unless it is told otherwise.
   const path = mkdtempSync(join(tmpdir(), 'millrace.store-'));

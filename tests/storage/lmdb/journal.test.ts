@@ -10,7 +10,7 @@ import { keyOf, Kind } from '../../../storage/records/keys.js';
 import { append, bodiesOf, createQueue, remove, sequence } from '../helpers.js';
 import { storeFolder } from './helpers.js';
 
-/** What a kill would leave of an open store. */
+/** Copies an open store's files as a kill would leave them. */
 function afterKill(t: TestContext, { path }: { path: string }) {
   const copy = storeFolder(t);
   cpSync(path, copy.path, { recursive: true, filter: (file) => !file.endsWith('lock.mdb') });
@@ -47,7 +47,7 @@ test('the journal is replayed, goes on after a second kill, and is gone after a 
   assert.deepEqual(await bodiesOf(await second.open(), 1), ['old', 'b', 'c']);
 });
 
-test('a kill finds everything, wherever the journal is in its laps, whatever the sizes', async (t) => {
+test('a kill finds everything, wherever the journal is in its generations, whatever the sizes', async (t) => {
   const folder = storeFolder(t);
   const store = await folder.open();
   await store.commit([[createQueue(1)]]);

@@ -16,7 +16,7 @@ const [CONSUMED, KEPT, STAGED] = [
   packed('queue://q1', 's'),
 ];
 
-test('a store that was left in the middle of large units is sound, and nothing of them remains afterwards', async (t) => {
+test('a store that was left in the middle of large write batches is sound, and nothing of them remains afterwards', async (t) => {
   const [folder, salvaged] = [storeFolder(t), storeFolder(t)];
   const contents = () =>
     folder.inspect((database) => {

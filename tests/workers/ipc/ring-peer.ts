@@ -12,7 +12,7 @@ export interface PeerPlan {
   outbound: SharedArrayBuffer;
   toSend: number;
   toReceive: number;
-  /** How many records it may send beyond those that it has received. */
+  /** How many more records the thread may send than it has received. */
   lead: number;
   maxLength: number;
 }

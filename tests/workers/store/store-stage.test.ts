@@ -78,7 +78,7 @@ void test('a write that is not urgent waits for its timer, or for one that is', 
   assert.deepEqual([replies.length, store.commits.length], [3, 2]);
 });
 
-void test('the parts of a joint unit wait for each other, hold up nobody, and get their own positions', async () => {
+void test('the parts of an atomic group wait for each other, hold up nobody, and get their own positions', async () => {
   const { store, stage, replies, write } = await startStage();
   write(1, [append('a', 'b')], true, ATOMIC_GROUP);
   write(2, [append('alone')]);
@@ -93,7 +93,7 @@ void test('the parts of a joint unit wait for each other, hold up nobody, and ge
   assert.deepEqual(store.commits.at(-1), [[append('a', 'b'), append('c')]]);
 });
 
-void test('an abstention completes a joint unit, or fails it', async () => {
+void test('an abstention completes an atomic group, or fails it', async () => {
   const { store, stage, replies, write } = await startStage();
   stage.receive({ kind: 'skipGroupPart', atomicGroup: ATOMIC_GROUP, failure: { code: 'gone', reason: 'deleted' } });
   write(1, [append('refused')], true, ATOMIC_GROUP);
@@ -108,7 +108,7 @@ void test('an abstention completes a joint unit, or fails it', async () => {
   assert.deepEqual(store.commits, [[[append('kept')]]]);
 });
 
-void test('a failed commit fails every part of every unit that has content, and the next goes on', async () => {
+void test('a failed commit fails every part of every write batch that has content, and the next goes on', async () => {
   const { store, stage, replies, write } = await startStage();
   store.failsWrites = true;
   write(1, [append('a')], true, ATOMIC_GROUP);
@@ -135,7 +135,7 @@ void test('a read that fails is answered so', async () => {
   assert.deepEqual(replies, [[1, 'store-failed']]);
 });
 
-void test('a stop commits what lingers, and drops a unit that lacks a part', async () => {
+void test('a stop commits what lingers, and drops an atomic group that lacks a part', async () => {
   const { store, stage, timers, write } = await startStage();
   write(1, [append('lingering')], false);
   write(2, [append('half')], true, ATOMIC_GROUP);
@@ -143,7 +143,7 @@ void test('a stop commits what lingers, and drops a unit that lacks a part', asy
   assert.deepEqual([store.commits, timers.size], [[[[append('lingering')]]], 0]);
 });
 
-void test('a read of jobs sees the units before it, even those that linger, and is answered after them', async () => {
+void test('a read of jobs sees the write batches before it, even those that linger, and is answered after them', async () => {
   const store = new UnreliableStore();
   const replies: Mail[] = [];
   const stage = new StoreStage(store, {

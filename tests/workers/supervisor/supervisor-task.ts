@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { BroadcastChannel } from 'node:worker_threads';
 import runShard, { type ShardTask } from '../../../workers/shard/shard-task.js';
 
-/** A real shard that fails when the channel with its broker's name says so. */
+/** A real shard that fails on command, through the channel named after its broker. */
 export default function runFragileShard(task: ShardTask) {
   new BroadcastChannel(task.settings.brokerName).onmessage = (event) => {
     const { shard, how } = (event as { data: { shard: number; how: 'throw' | 'exit' | 'loop' | 'block' } }).data;
