@@ -11,23 +11,23 @@ import { sequence } from './helpers.js';
 test('a mark has just the numbers that it was given, in as few runs as can be', () => {
   const batches = fc.array(fc.array(fc.nat(40)), { size: 'medium' });
   const check = (given: number[][]) => {
-    const mark = given.reduce((sofar, batch) => withSequences(sofar, batch), NO_SEQUENCES);
+    const recorded = given.reduce((sofar, batch) => withSequences(sofar, batch), NO_SEQUENCES);
     const all = new Set(given.flat());
-    for (const number of sequence(-1, 43)) assert.equal(hasSequence(mark, number), all.has(number));
-    assert.equal(mark.length / 2, [...all].filter((number) => !all.has(number - 1)).length);
+    for (const number of sequence(-1, 43)) assert.equal(hasSequence(recorded, number), all.has(number));
+    assert.equal(recorded.length / 2, [...all].filter((number) => !all.has(number - 1)).length);
   };
   fc.assert(fc.property(batches, check), { seed: 7 });
 });
 
-function store(marks: StoredProducerSequences, sequences: number[]) {
+function store(producers: StoredProducerSequences, sequences: number[]) {
   const origin = { producerId: 'p', sequences, mayBeResent: false };
-  appendDeduplicated({ destination: 1, messages: sequences, origin }, marks, () => 1);
+  appendDeduplicated({ destination: 1, messages: sequences, origin }, producers, () => 1);
 }
 
 /** Stores nothing. */
-function recognised(marks: StoredProducerSequences, sequences: number[]) {
+function recognised(producers: StoredProducerSequences, sequences: number[]) {
   const origin = { producerId: 'p', sequences, mayBeResent: true };
-  return appendDeduplicated({ destination: 1, messages: sequences, origin }, marks, () => 0).resent.map(
+  return appendDeduplicated({ destination: 1, messages: sequences, origin }, producers, () => 0).resent.map(
     (at) => sequences[at],
   );
 }
@@ -38,16 +38,16 @@ test('no number is taken for a resend unless it was stored, and each within the 
   });
   const batches = fc.array(steps, { maxLength: 120, size: 'max' });
   const check = (start: number, given: number[][]) => {
-    const marks = new StoredProducerSequences(new MemoryRecords());
+    const producers = new StoredProducerSequences(new MemoryRecords());
     const all = new Set<number>();
     let number = start;
     for (const batch of given) {
       const sequences = batch.map((step) => (number = Math.max(1, number + step)));
-      store(marks, sequences);
+      store(producers, sequences);
       for (const stored of sequences) all.add(stored);
     }
     const asked = [...all].flatMap((stored) => [stored - 1, stored, stored + 1]);
-    const known = new Set(recognised(marks, asked));
+    const known = new Set(recognised(producers, asked));
     const oldest = Math.max(...all) - RESEND_WINDOW;
     for (const one of asked) if (one >= oldest || !all.has(one)) assert.equal(known.has(one), all.has(one));
   };
@@ -55,20 +55,20 @@ test('no number is taken for a resend unless it was stored, and each within the 
 });
 
 test('what is kept of a producer that alternates between destinations stays small', () => {
-  const marks = new StoredProducerSequences(new MemoryRecords());
-  for (let number = 2; number < 3 * RESEND_WINDOW; number += 2) store(marks, [number]);
-  assert.ok(marks.get(1, 'p').length + marks.get(1, 'p:history').length < 1200);
+  const producers = new StoredProducerSequences(new MemoryRecords());
+  for (let number = 2; number < 3 * RESEND_WINDOW; number += 2) store(producers, [number]);
+  assert.ok(producers.get(1, 'p').length + producers.get(1, 'p:history').length < 1200);
   const recent = sequence(2 * RESEND_WINDOW, RESEND_WINDOW);
   assert.deepEqual(
-    recognised(marks, recent),
+    recognised(producers, recent),
     recent.filter((number) => number % 2 === 0),
   );
 });
 
 test('a mark whose gaps release 0.1.0 has closed confirms none of them', () => {
-  const marks = new StoredProducerSequences(new MemoryRecords());
-  marks.set(1, 'p', [2, 74, ...sequence(38, 63).flatMap((number) => [2 * number, 2 * number])]);
-  assert.deepEqual(recognised(marks, [3, 73, 74, 75, 76, 200]), [74, 76, 200]);
-  store(marks, [202]);
-  assert.deepEqual(recognised(marks, [3, 73, 74, 75, 76, 202]), [74, 76, 202]);
+  const producers = new StoredProducerSequences(new MemoryRecords());
+  producers.set(1, 'p', [2, 74, ...sequence(38, 63).flatMap((number) => [2 * number, 2 * number])]);
+  assert.deepEqual(recognised(producers, [3, 73, 74, 75, 76, 200]), [74, 76, 200]);
+  store(producers, [202]);
+  assert.deepEqual(recognised(producers, [3, 73, 74, 75, 76, 202]), [74, 76, 202]);
 });

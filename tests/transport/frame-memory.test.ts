@@ -37,9 +37,9 @@ function newShard() {
     });
     const host = { clock, frames, throttle, flushLater: () => {} };
     const transport = new SocketTransport(socket, { peer: '', local: '' }, connector, host);
-    const session = { outputDrained: () => client.drains++, end: () => {} } as unknown as ProtocolHandler;
+    const handler = { outputDrained: () => client.drains++, end: () => {} } as unknown as ProtocolHandler;
     transport.serve(
-      session,
+      handler,
       () => {},
       () => {},
     );

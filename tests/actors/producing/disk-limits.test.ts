@@ -128,15 +128,19 @@ scenario('a store that is full at a restart still is', STORE, async (client, rig
   assert.equal((await fill(await (await rig.restart()).connect(), OTHER)).accepted, 0);
 });
 
-scenario('full temp space blocks the non-persistent sends that need it, and nothing else', TEMP, async (client, rig) => {
-  const { accepted, last } = await fill(client, QUEUE, TRANSIENT);
-  assert.equal((await fill(client, OTHER, TRANSIENT)).accepted, 7, 'what fits in memory');
-  assert.deepEqual([limitsMetAt(rig, QUEUE), limitsMetAt(rig, OTHER)], [['tempUsage'], ['tempUsage']]);
-  await client.send(OTHER, 'persistent');
-  await client.send(TOPIC, 'to a topic', TRANSIENT);
-  assert.deepEqual(await drain(await client.consume(QUEUE)), numbers(0, accepted + 1));
-  assert.equal(outcomeOf(last), 'accepted');
-});
+scenario(
+  'full temp space blocks the non-persistent sends that need it, and nothing else',
+  TEMP,
+  async (client, rig) => {
+    const { accepted, last } = await fill(client, QUEUE, TRANSIENT);
+    assert.equal((await fill(client, OTHER, TRANSIENT)).accepted, 7, 'what fits in memory');
+    assert.deepEqual([limitsMetAt(rig, QUEUE), limitsMetAt(rig, OTHER)], [['tempUsage'], ['tempUsage']]);
+    await client.send(OTHER, 'persistent');
+    await client.send(TOPIC, 'to a topic', TRANSIENT);
+    assert.deepEqual(await drain(await client.consume(QUEUE)), numbers(0, accepted + 1));
+    assert.equal(outcomeOf(last), 'accepted');
+  },
+);
 
 scenario(
   "with temp space full, a subscriber's backlog stays in memory, up to that limit",
