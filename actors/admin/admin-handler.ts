@@ -18,16 +18,16 @@ import type { Done } from '../system/done.js';
 import type { ReportContext } from '../system/report-context.js';
 import type { UsageContext } from '../system/usage-context.js';
 
-/** A census waits this long for the ages of messages that are only on disk, and then makes do with what is known. */
+/** How long a statistics request waits for the ages of messages on disk before it answers with what is known. */
 const AGE_TIMEOUT_MS = 400;
-/** So many backlogs read their oldest message at a time, as each may be large. */
+/** How many backlogs read their oldest message at a time. The number is limited because each message may be large. */
 const AGE_READS_AT_ONCE = 64;
-/** For the pacer: looking at one actor or tally. */
+/** The cost, in the pacer's units, of visiting one actor or one destination's counters. */
 const VISIT_COST = 1 / 4;
 
 type AdminHandlerContext = RoutingContext & UsageContext & StatisticsContext & ReportContext;
 
-/** Answers an operator's questions about one shard, in its shard agent's name. */
+/** Answers an admin request about one shard, on behalf of the shard's agent. */
 export function handleAdminRequest(shardAgent: Actor<AdminHandlerContext>, request: MailOf<ShardAdminMail>): void {
   const { context } = shardAgent;
   switch (request.kind) {
@@ -89,7 +89,10 @@ function* visitEach<Item>(items: Iterable<Item | null>, visit: (item: Item) => v
   }
 }
 
-/** A queue is looked at at once. A topic's subscription queues are in no table of this shard, so they have to be searched for. */
+/**
+ * Runs `stepsFor` over the shard's reports. A single queue is looked up directly. Anything else takes a paced pass over
+ * all actors, because no table of the shard lists a topic's subscription queues.
+ */
 function scan(
   context: AdminHandlerContext,
   only: Destination | null,
@@ -127,7 +130,7 @@ function* disconnect(shardAgent: Actor<AdminHandlerContext>, request: Request<'d
   shardAgent.answer(request, isFound);
 }
 
-/** What is counted is fixed in the first step, so a destination that goes meanwhile counts once, and no total falls. */
+/** The first step fixes the set to count, so a destination deleted meanwhile counts once and no total falls. */
 function* collectTotals(shardAgent: Actor<AdminHandlerContext>, request: Request<'totals'>): Steps {
   const { context } = shardAgent;
   const row = { ...context.counters.deletedTotals };
@@ -141,7 +144,7 @@ function* collectTotals(shardAgent: Actor<AdminHandlerContext>, request: Request
   shardAgent.answer(request, { cells: encodeRow(row), connections });
 }
 
-/** Backlogs that do not know the age of their oldest message are counted last, when they have had time to read it. */
+/** Backlogs that do not know the age of their oldest message are counted last, after they have read it from disk. */
 function collectDestinationStats(shardAgent: Actor<AdminHandlerContext>, request: Request<'destinationStats'>): void {
   const { context } = shardAgent;
   const { destination: only } = request;

@@ -4,9 +4,9 @@ import type { StoreId, SubscriptionRecord } from '../../model/store/store-operat
 import type { Cursor, EntryOrder } from '../backlog/entry.js';
 import type { Address } from '../system/address.js';
 
-// What an operator asks of the actors.
+// The types that admin requests and their replies carry.
 
-/** Where a scan has got to. The asker keeps it, so that a queue has nothing to remember or to clean up. */
+/** Where a scan continues. The requester keeps the position, so a queue has no state to keep or to clean up. */
 export interface ScanPosition {
   readonly cursor: Cursor;
   readonly ends: Cursor;
@@ -18,12 +18,12 @@ export interface ScanRequest {
   readonly after: ScanPosition | null;
 }
 
-/** The outcome of one bounded stretch of a scan. */
+/** The result of one scan request, which examines a limited number of messages. */
 export interface ScanResult {
   readonly examined: number;
-  /** Where the whole scan ends. */
+  /** The last key of each track when the scan began. The scan does not go beyond these keys. */
   readonly ends: Cursor;
-  /** Null at the end. */
+  /** Where the next request continues, or null if the scan is complete. */
   readonly next: ScanPosition | null;
 }
 
@@ -35,13 +35,13 @@ export interface BrowsedMessage {
 }
 
 export type BulkAction =
-  /** Changes nothing, and answers with how many messages a purge would. */
+  /** Changes nothing, and answers with the number of messages that a purge would remove. */
   | { readonly action: 'count' }
   | { readonly action: 'purge' }
   | { readonly action: 'move'; readonly to: Destination; readonly nonDurable: boolean }
   | { readonly action: 'retry'; readonly nonDurable: boolean };
 
-/** What one transaction has sent to a destination. */
+/** The messages that one open transaction has sent to a destination. */
 export interface UncommittedSends {
   readonly clientId: string;
   readonly count: number;
@@ -52,19 +52,22 @@ export interface UncommittedSends {
 /** One consumer, as a queue sees it. */
 export interface ConsumerAnalysis {
   readonly address: Address;
-  /** False if it has closed while a transaction holds some of its messages. */
+  /** False if the consumer has closed while a transaction holds some of its messages. */
   readonly isConsuming: boolean;
   readonly inFlight: number;
-  /** How many of those prepared transactions hold. */
+  /** How many of the in-flight messages are held by prepared transactions. */
   readonly prepared: number;
   readonly groups: number;
-  /** Of the sample: how many its selector passes, how many are in groups that it owns, and some of those groups. */
+  /**
+   * `selected` counts the sampled messages that match the consumer's selector, and `reserved` counts the sampled
+   * messages in groups that the consumer owns. `reservedGroups` names some of those groups.
+   */
   readonly selected: number;
   readonly reserved: number;
   readonly reservedGroups: readonly string[];
 }
 
-/** Why a queue's messages wait, judged by a sample from its front. */
+/** Explains why a queue's messages are not dispatched, from a sample of its first messages. */
 export interface DispatchAnalysis {
   readonly sampled: number;
   readonly unselected: number;
@@ -72,20 +75,20 @@ export interface DispatchAnalysis {
   readonly consumers: readonly ConsumerAnalysis[];
   readonly exclusiveOwner: Address | null;
   readonly isDispatchHeldBack: boolean;
-  /** What each prepared transaction has acknowledged. */
+  /** How many messages each prepared transaction has acknowledged, and since when it has held them. */
   readonly prepared: readonly { readonly count: number; readonly since: number }[];
 }
 
 export interface DurableSubscriptionInfo {
   readonly record: SubscriptionRecord;
   readonly subscriptionQueues: readonly Address[];
-  /** Its subscription queue of the topic that was asked about, if that has begun to collect. */
+  /** The subscription's queue on the requested topic, or null if it has none there yet. */
   readonly subscriptionQueueId: StoreId | null;
   readonly consumer: Address | null;
   readonly offlineSince: number;
 }
 
-/** One shard's usage figures are the whole broker's. */
+/** Any shard can give this status, because its usage figures cover the whole broker. */
 export interface BrokerStatus {
   readonly brokerId: string;
   readonly uris: readonly string[];
@@ -93,5 +96,5 @@ export interface BrokerStatus {
   readonly usage: { readonly memory: number; readonly store: number; readonly temp: number };
 }
 
-/** The cells are as `cellsOf` gives them. A destination may have several rows, which are to be merged. */
+/** The cells come from `encodeRow`. A destination may have several rows, which the receiver merges. */
 export type CensusRow = readonly [Destination, cells: readonly number[]];

@@ -2,7 +2,7 @@ import { Actor } from '../system/actor.js';
 import type { Context } from '../system/context.js';
 import type { Outcome, RequestBody, PlainRequestKind, AddressFor } from '../system/mail.js';
 
-/** Puts one question to an actor, for someone who is no actor. */
+/** Sends one admin request to an actor, on behalf of code that is not an actor. */
 export class AdminRequester extends Actor {
   static ask(
     context: Context,
@@ -16,6 +16,6 @@ export class AdminRequester extends Actor {
     context.retire(requester);
   }
 
-  /** Its address accepts only replies. */
+  /** The requester gets only replies, which do not pass through `receive`. */
   receive(): void {}
 }

@@ -19,9 +19,9 @@ import { gather, type Done } from '../system/done.js';
 
 const OPERATOR: Sender = { clientId: 'operator', connectionId: '', resends: 'never' };
 
-/** An operator's send. It is routed and admitted as a client's is, but gives up where that would wait for room. */
+/** An operator's send. It is routed and admitted like a client's send, but fails instead of waiting for space. */
 export class AdminSend extends Actor<RoutingContext, ProducerMail> {
-  /** The sends that are not yet answered, by token. */
+  /** The routes of the unanswered sends, by request token. */
   private readonly sent = new Map<number, RouteTo<EnqueueMail>>();
   private refusal: Failure | null = null;
   private hasRecipient = false;
@@ -89,7 +89,10 @@ export class AdminSend extends Actor<RoutingContext, ProducerMail> {
     this.sent.set(token, route);
   }
 
-  /** Their selectors are not tried: finding the subscribers would cost each send a walk through all actors. */
+  /**
+   * Notes whether the copy has a recipient. Selectors are ignored, because finding the subscribers would cost each send
+   * a pass over all actors.
+   */
   private noteRecipients({ message, reach }: RoutedMessage, done: Done): void {
     const { destination } = message.envelope;
     if (isQueue(destination) && reach === 'all') this.hasRecipient = true;

@@ -12,16 +12,16 @@ import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
 import { CompiledFilter } from './compiled-filter.js';
 import type { ScanTarget } from './scan-target.js';
 
-/** A move may be what relieves a full broker, so it passes the memory limit, but by no more than this. */
+/** A move may be the way to relieve a full broker, so it may exceed the memory limit by up to this factor. */
 const MAX_MEMORY_OVERSHOOT = 1.25;
 
-/** One stretch of a purge, a move or a retry. */
+/** Purges, moves or retries the messages of one scan request. */
 export class BulkActionVisitor implements ScanVisitor {
   cost = 1;
   private readonly filter: CompiledFilter;
   private readonly retention: RetentionCheck;
   private awaitsRecipients = false;
-  /** The copies that the entry which is visited next would give; null if it does not pass the filter. */
+  /** The copies to send for the next entry, or null if that entry does not match the filter. */
   private candidates: readonly RoutedMessage[] | null = null;
   private leaving: Entry[] = [];
   private copies: RoutedMessage[] = [];
@@ -29,7 +29,7 @@ export class BulkActionVisitor implements ScanVisitor {
   private skipped = 0;
   private bytes = 0;
 
-  /** Throws a RefusedError if it cannot begin. */
+  /** Throws a RefusedError if the selector is invalid or memory is too full for a move or a retry. */
   constructor(
     private readonly target: ScanTarget,
     private readonly request: Request<'bulkAction'>,
@@ -49,7 +49,7 @@ export class BulkActionVisitor implements ScanVisitor {
     return this.changed >= this.request.limit || this.bytes >= MAX_TAKEN_BYTES;
   }
 
-  /** Only such a purge deletes damaged messages, since nothing is known of them that a filter could go by. */
+  /** Only an unfiltered, unlimited purge deletes damaged messages, because no filter can be tested against them. */
   private get purgesAll(): boolean {
     const { filter, limit } = this.request;
     return (
@@ -137,14 +137,16 @@ export class BulkActionVisitor implements ScanVisitor {
     return context.forwarding.route(Message.of({ ...envelope, destination, brokerInTime: context.now() }));
   }
 
-  /** It is not forwarded, since the other destinations that it was forwarded to have had it. */
+  /** A retry is not forwarded, because the other forwarding targets have already received the message. */
   private retriedCopies(letter: Message): RoutedMessage[] {
     const origin = letter.envelope.headers.originalDestination;
     if (origin === null || causeOf(letter) === null) return [];
     return [{ message: retryMessageOf(letter, origin, this.target.actor.context.now()), reach: 'all' }];
   }
 
-  /** A durable subscription's letter goes to it alone, since the topic's other subscriptions have had it. */
+  /**
+   * Limits the retry of a durable subscription's dead letter to that subscription, since the others had the message.
+   */
   private narrowed(copies: readonly RoutedMessage[], letter: Message): readonly RoutedMessage[] {
     const subscription = subscriptionOf(letter);
     if (subscription === null) return copies;

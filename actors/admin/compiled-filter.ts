@@ -6,7 +6,7 @@ import type { Entry } from '../backlog/entry.js';
 import { causeOf } from '../dead-letters/dead-letter.js';
 import type { MessageHandles } from './message-handles.js';
 
-/** Causes come from clients and may hold a whole stack trace. Those that begin alike for this long are one. */
+/** A cause comes from a client and may hold a whole stack trace, so causes are grouped by a prefix of this length. */
 const MAX_CAUSE_CHARACTERS = 1000;
 const NO_CAUSE = 'No cause is recorded';
 
@@ -18,7 +18,7 @@ export function groupCauseOf(message: Message): string {
   );
 }
 
-/** An operator's filter, ready for use. */
+/** An operator's message filter, compiled for matching against backlog entries. */
 export class CompiledFilter {
   private readonly selector: Selector | null;
   private readonly ids: ReadonlySet<string> | null;

@@ -15,7 +15,7 @@ interface SampleCounts {
   readonly reservedGroups: Set<string>;
 }
 
-/** Works out, for the first messages that wait, which consumers could have them. */
+/** Samples the first waiting messages and works out which consumers could receive them. */
 export class DispatchAnalyzer implements ScanVisitor {
   cost = 1;
   private readonly countsByConsumer = new Map<Subscriber, SampleCounts>();

@@ -3,7 +3,7 @@ import { messageHandleOf, positionInHandle } from '../../model/admin/handles.js'
 import type { Entry } from '../backlog/entry.js';
 import type { Actor } from '../system/actor.js';
 
-/** The handles of one backlog's messages. That of a stored message outlasts a restart, as the message does. */
+/** Makes and matches the handles of one backlog's messages. A stored message's handle stays valid after a restart. */
 export class MessageHandles {
   private readonly storedScope: string;
   private readonly transientScope: string;
@@ -20,7 +20,7 @@ export class MessageHandles {
     return messageHandleOf(positionOf(entry), scope, entry.message.envelope);
   }
 
-  /** It makes a digest only for a message that is in one of their places. */
+  /** The matcher compares positions first, so that it computes a digest only for likely matches. */
   matcherOf(handles: readonly string[]): (entry: Entry) => boolean {
     const wanted = new Set(handles);
     const positions = new Set(handles.map(positionInHandle));

@@ -8,7 +8,7 @@ import type { BrowsedMessage, ScanResult } from './admin-mail.js';
 import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
 import { groupCauseOf, CompiledFilter } from './compiled-filter.js';
 
-// The scans that change nothing.
+// The scan visitors that only read messages.
 
 /** Decoding a message's properties takes about as long as this many simple comparisons. */
 const DECODING_COST = 2;
@@ -52,7 +52,7 @@ export class PageReader implements ScanVisitor {
   }
 }
 
-/** The same for an entry and for a copy of it that has been read from disk. */
+/** A key that is equal for an entry and for a copy of the entry that was read from disk. */
 export function entryKeyOf({ lane, position, serial }: Entry): string {
   return `${lane} ${position} ${serial}`;
 }

@@ -1,4 +1,4 @@
-// Finds out who would get a message that is sent to a destination.
+// Finds the recipients of a message that is sent to a destination.
 import { isQueue, isTemporary, type Destination } from '../../model/destination/destination.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import type { StoreId } from '../../model/store/store-operations.js';
@@ -13,15 +13,18 @@ import { gather } from '../system/done.js';
 
 export interface Recipient {
   readonly selector: string | null;
-  /** Which messages are as safe with it as their delivery mode promises. `none`: a limit may evict them. */
+  /**
+   * The messages that this recipient keeps as safely as their delivery mode promises. The value is `none` if a pending
+   * message limit may evict them.
+   */
   readonly keeps: 'all' | 'persistent' | 'nonPersistent' | 'none';
-  /** For a durable subscription. `subscription` is `<client id>:<name>`. */
+  /** Set only for a durable subscription. `subscription` is `<client id>:<name>`. */
   readonly subscriptionQueue: { readonly id: StoreId; readonly subscription: string } | null;
 }
 
 type RecipientsCallback = (recipients: readonly Recipient[]) => void;
 
-/** A topic that is missing is made, as by a send, since only then do wildcard subscriptions join it. */
+/** Creates a missing topic first, as a send would, because wildcard subscriptions join only topics that exist. */
 export function findDurableSubscriptions(
   actor: Actor<RoutingContext>,
   topic: Destination,
@@ -45,7 +48,7 @@ export function findDurableSubscriptions(
   else actor.request(REGISTRY, { kind: 'create', destination: topic }, list);
 }
 
-/** A queue's consumers, or a topic's non-durable subscribers. Each shard looks through all its actors for them. */
+/** Finds a queue's consumers or a topic's non-durable subscribers. Each shard searches all its actors for them. */
 export function findConsumers(actor: Actor<RoutingContext>, destination: Destination, then: RecipientsCallback): void {
   const { context } = actor;
   if (isTemporary(destination) && !context.routes.has(destination)) return then([]);

@@ -11,8 +11,9 @@ import type { RoutingContext } from '../routing/routing-context.js';
 const LOOKUP_COST = 32;
 
 /**
- * Works out whether anything would keep a message that an operator sends on. It asks about a destination once, so it is
- * for one short stretch of work. A subscription that is deleted within that takes its messages along, as at any time.
+ * Works out whether any recipient would keep a message that an operator moves or retries. Each destination is looked up
+ * once, so an instance serves one scan request only. A subscription that is deleted during the request takes its
+ * messages with it, as it would at any other time.
  */
 export class RetentionCheck {
   private readonly durables = new Map<Destination, readonly Recipient[]>();
@@ -26,14 +27,17 @@ export class RetentionCheck {
     private readonly acceptsNonDurable: boolean,
   ) {}
 
-  /** What its work has cost since the last call, as for a selector. */
+  /** Returns the cost of the work since the last call, in the units of a selector's cost. */
   takeCost(): number {
     const { spent } = this;
     this.spent = 0;
     return spent;
   }
 
-  /** Returns whether these copies can be judged. If not, it asks for some of what it lacks, and then calls `answered`. */
+  /**
+   * Returns whether the recipients of all the copies are known. If not, starts one of the missing lookups and calls
+   * `answered` when that lookup ends.
+   */
   prepareFor(copies: readonly RoutedMessage[], answered: () => void): boolean {
     for (const { message, reach } of copies) {
       const { destination } = message.envelope;
@@ -51,7 +55,7 @@ export class RetentionCheck {
     return true;
   }
 
-  /** Null if the topic has no such durable subscription, or two whose names read the same. */
+  /** Returns null if the topic has no such durable subscription, or has two with the same `<client id>:<name>`. */
   subscriptionQueueOf(topic: Destination, subscription: string): StoreId | null {
     const all = this.durables.get(topic) ?? [];
     this.spent += all.length / LOOKUP_COST;
@@ -59,9 +63,9 @@ export class RetentionCheck {
     return second ? null : (only?.subscriptionQueue?.id ?? null);
   }
 
-  /** The copies to hand over, or none if none of them would be kept. */
+  /** Returns the copies to send, or an empty list if no recipient would keep any of them. */
   retainedCopies(copies: readonly RoutedMessage[]): readonly RoutedMessage[] {
-    // A `selectorAware` queue is not asked again: its consumer may have left by the time that the message arrives.
+    // A `selectorAware` queue must not check its selectors again: its consumer may leave before the message arrives.
     const wanted = copies.flatMap((copy): RoutedMessage[] => {
       if (copy.reach !== 'selected') return [copy];
       return this.hasRetainingRecipient(copy.message) ? [{ ...copy, reach: 'all' }] : [];
@@ -99,7 +103,7 @@ export class RetentionCheck {
   }
 
   private selects(text: string, message: Message): boolean {
-    // Its consumer has compiled the same text, so this cannot fail.
+    // The recipient has already compiled the same selector, so this cannot fail.
     if (!this.selectors.has(text)) this.selectors.set(text, compileSelector(text));
     const selector = this.selectors.get(text);
     const matches = selector?.matches(message, 0) ?? true;

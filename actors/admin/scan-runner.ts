@@ -8,7 +8,7 @@ import { Scan } from './scan.js';
 import { BulkActionVisitor } from './bulk-action-visitor.js';
 import type { ScanTarget } from './scan-target.js';
 
-/** A disk may hang rather than fail, and an operator should hear of that. */
+/** A disk may hang instead of failing, so a scan gives up after this long and tells the operator. */
 const READ_TIMEOUT_MS = 30_000;
 const UNREADABLE: Failure = {
   code: 'store-failed',
@@ -18,7 +18,7 @@ const DELETED: Failure = { code: 'destination-missing', reason: 'The destination
 
 type AdminScanRequest = Request<'readMessages' | 'countDeadLetters' | 'bulkAction' | 'analyzeDispatch'>;
 
-/** Runs the scans that operators ask of one backlog. */
+/** Runs the admin scans of one backlog. */
 export class ScanRunner {
   private readonly scans = new Map<Scan, { readonly request: AdminScanRequest; readonly timer: Timer }>();
 

@@ -6,15 +6,15 @@ import type { QueueConsumers } from '../destination/queue-consumers.js';
 import type { Actor } from '../system/actor.js';
 import type { Flushable } from '../system/context.js';
 
-/** What an operator's requests may touch of a queue or a subscription queue. */
+/** The parts of a queue or a subscription queue that an admin scan uses. */
 export interface ScanTarget {
   readonly actor: Actor<DeadLetterContext> & Flushable;
   readonly backlog: Backlog;
   readonly consumers: QueueConsumers;
   readonly ackWriter: AckWriter;
-  /** For an entry that still waits. It goes now or with the next sweep. */
+  /** Expires a waiting entry, either now or in the next expiry sweep. */
   expire(entry: Entry): void;
-  /** These two are told of entries that have been taken out of the backlog. */
+  /** `purged` and `moved` each count one entry that the scan has taken out of the backlog. */
   purged(): void;
   moved(): void;
 }

@@ -5,26 +5,26 @@ import { BacklogIterator } from '../backlog/backlog-iterator.js';
 import { STEP_BUDGET } from '../backlog/search-budget.js';
 import type { ScanPosition, ScanResult } from './admin-mail.js';
 
-/** A stretch ends when it has looked at this much, whatever it has found. */
+/** A scan request ends after examining this many bytes, whatever it has found. */
 const MAX_EXAMINED_BYTES = 64 * 1024 * 1024;
-/** It also ends when it has this much to send on. */
+/** A scan request also ends when it has collected this many bytes to return or to move. */
 export const MAX_TAKEN_BYTES = 4 * 1024 * 1024;
 
-/** What is done with the messages of one stretch of a scan. */
+/** Processes the messages of one scan request. */
 export interface ScanVisitor {
-  /** What looking at the last message has cost, as for a selector. */
+  /** The cost of visiting the last message, in the units of a selector's cost. */
   readonly cost: number;
   readonly isFull: boolean;
-  /** If it is not, it has the actor flushed when it is. */
+  /** A visitor that returns false must have the actor flushed once it is ready. */
   isReadyFor?(entry: Entry): boolean;
-  /** It may take the entry out of the backlog. */
+  /** The visitor may take the entry out of the backlog. */
   visit(entry: Entry): void;
-  /** The actor is about to turn to other mail. */
+  /** Called before the actor turns to other mail. */
   pause?(): void;
   finish(result: ScanResult): void;
 }
 
-/** One bounded stretch of an operator's walk through a backlog. It waits only for pages from disk and its visitor. */
+/** One admin request's bounded pass over part of a backlog. It waits only for pages from disk and for its visitor. */
 export class Scan {
   private readonly waitingIterator: BacklogIterator;
   private readonly reader: BacklogIterator | BrowseIterator;
@@ -33,7 +33,7 @@ export class Scan {
   private examinedBytes = 0;
   private spent = 0;
 
-  /** `inFlight` is null for a scan of only the messages that wait. */
+  /** `inFlight` is null if the scan covers only waiting messages. */
   constructor(
     backlog: Backlog,
     after: ScanPosition | null,
@@ -51,7 +51,7 @@ export class Scan {
     if (this.reader instanceof BrowseIterator) this.reader.close();
   }
 
-  /** Returns whether it has finished. */
+  /** Returns whether the scan has finished. */
   step(): boolean {
     const { visitor, reader } = this;
     let entry = reader.peek();

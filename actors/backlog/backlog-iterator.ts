@@ -11,7 +11,7 @@ import {
   type PeekResult,
 } from './entry.js';
 
-/** A reader that sees what waited when it began, and nothing that arrived or came back later. */
+/** Iterates over the messages that were waiting when it was created. Later arrivals and returns are left out. */
 export class BacklogIterator {
   constructor(
     private readonly backlog: Backlog,
@@ -27,7 +27,7 @@ export class BacklogIterator {
     }
   }
 
-  /** Whether the message had arrived when the walk began. */
+  /** Whether the message had arrived when the iterator was created. */
   includes({ lane, isStored, diskKey }: Entry): boolean {
     return diskKey <= (this.ends[trackOf(lane, isStored ? STORED : TRANSIENT)] ?? 0);
   }

@@ -4,18 +4,18 @@ import type { Policy } from '../../model/settings/settings.js';
 import type { UsageContext } from '../system/usage-context.js';
 
 const MAX_PAGE_BYTES = 1024 * 1024;
-/** A page takes at most this share of what a cursor may hold, so that loading one cannot fill the limit. */
+/** A page takes at most this share of the high-water mark, so that loading one page cannot fill the limit. */
 const PAGE_SHARE = 1 / 16;
-/** A backlog this small that is being read is not worth a trip to disk, until the broker's memory is quite full. */
+/** A backlog this small is not spilled while it is being read, unless the broker's memory limit is reached. */
 const NEGLIGIBLE_BYTES = 64 * 1024;
-/** Producers wait for the disk while this much is on its way to overflow files. */
+/** Producers wait while this many bytes are still to be written to overflow files. */
 const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
 
 export type BacklogKind = 'queue' | 'durable' | 'subscriber';
 
-/** How much of one backlog may stay in memory, by its policy's cursor and the present usage. */
+/** Decides how much of one backlog may stay in memory, from the cursor policy and the current usage. */
 export class BacklogMemoryLimit {
-  /** A VM cursor: nothing leaves memory, so producers meet the limit. */
+  /** True for a VM cursor: no message leaves memory, so producers run into the memory limit. */
   readonly isMemoryOnly: boolean;
   readonly pageBytes: number;
   private readonly ownHighWaterMark: number;
@@ -42,7 +42,7 @@ export class BacklogMemoryLimit {
     return this.kind === 'queue';
   }
 
-  /** Whether there is room to keep this much more of what is on disk anyway. */
+  /** Whether memory has room to cache this many more bytes of messages that are also on disk. */
   fits(bytes: number): boolean {
     if (this.isMemoryOnly) return true;
     return this.fitsOwnLimit(bytes) && this.context.memory.total + bytes < this.brokerHighWaterMark;
@@ -52,7 +52,7 @@ export class BacklogMemoryLimit {
     return this.account.bytes + bytes < this.ownHighWaterMark;
   }
 
-  /** A topic's subscribers go by the broker's mark alone, so that a topic's own limit holds its producers back. */
+  /** A topic's subscribers use only the broker's high-water mark, so that the topic's own limit blocks producers. */
   mustSpill(isBeingRead: boolean): boolean {
     const { bytes } = this.account;
     if (this.kind === 'queue' && bytes >= this.ownHighWaterMark) return true;
@@ -65,7 +65,7 @@ export class BacklogMemoryLimit {
   }
 }
 
-/** Whether overflow files can take more: by their limit, by the room on their disk, and by their last write. */
+/** Whether overflow files can grow: they are within their limit, the disk has space, and the last write succeeded. */
 export function canOverflow({ disk, limits }: UsageContext): boolean {
   return disk.tempBytes < Math.min(limits.temp, disk.room.tempBytes) && disk.tempFailure === null;
 }
@@ -77,7 +77,8 @@ export function isOverflowBehind({ disk }: UsageContext): boolean {
 function mayLeaveMemory(policy: Policy, kind: BacklogKind): boolean {
   if (kind === 'queue') return policy.pendingQueuePolicy !== 'vm';
   if (kind === 'durable') return policy.pendingDurableSubscriberPolicy !== 'vm';
-  // Evicting by a property means comparing all that wait, on each arrival. The limit on their number bounds them.
+  // Eviction by a property compares all waiting messages on each arrival, so the messages stay in memory. The pending
+  // message limit bounds their number.
   const comparesAll =
     policy.pendingMessageLimitStrategy !== null && policy.messageEvictionStrategy.kind === 'uniqueProperty';
   return policy.pendingSubscriberPolicy !== 'vm' && !comparesAll;

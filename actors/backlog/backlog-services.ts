@@ -14,7 +14,7 @@ interface Shard extends Clock {
   flushLater(flushable: Flushable): void;
 }
 
-/** What all backlogs of one shard share, so that their number multiplies neither memory nor the length of a turn. */
+/** The services that a shard's backlogs share, so that memory use and turn length do not grow with their number. */
 export class BacklogServices {
   readonly budget: CacheBudget;
   readonly reads: ReadQueue;

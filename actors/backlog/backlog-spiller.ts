@@ -3,17 +3,17 @@ import { isOverflowBehind, type BacklogMemoryLimit } from './backlog-memory-limi
 import type { Lane, LaneServices } from './lane.js';
 import type { UsageContext } from '../system/usage-context.js';
 
-/** Memory may run short because of another shard, which tells nobody, so a backlog that holds any looks this often. */
+/** Another shard can fill memory without notice, so a backlog with messages in memory checks usage this often. */
 const CHECK_MS = 1000;
 const SPILL_PAUSE_MS = 5;
-/** How much goes to an overflow file in one step, beyond what has just arrived. */
+/** How many bytes one step writes to an overflow file, in addition to the bytes that have just arrived. */
 const SPILL_STEP_BYTES = 4 * 1024 * 1024;
-/** Behind a backlog that is on disk already, this many may wait in memory. */
+/** Once a lane has spilled, at most this many of its newer messages stay in memory. */
 const MAX_BEHIND_SPILLED = 1024;
 
-/** Keeps one backlog within its share of memory: it spills what is not stored, and lets go of pages that lie unused. */
+/** Keeps one backlog within its memory limit, by spilling transient messages and dropping unused pages. */
 export class BacklogSpiller {
-  /** Without readers, messages on disk are not kept in memory. */
+  /** Messages on disk are cached only while the backlog has a consumer or a browser. */
   hasReaders = false;
   private checkTimer: Timer | null = null;
   private spillTimer: Timer | null = null;
@@ -26,7 +26,7 @@ export class BacklogSpiller {
     },
   ) {}
 
-  /** To be called after messages have come into memory. */
+  /** Call this after messages have been added to memory. */
   spillIfNeeded(arrivedBytes: number): void {
     if (this.backlog.limit.isMemoryOnly) return;
     this.spill(arrivedBytes, this.hasReaders);
@@ -53,11 +53,12 @@ export class BacklogSpiller {
   }
 
   private spill(arrivedBytes: number, isBeingRead: boolean): void {
-    // The least urgent go first.
+    // The lanes with the lowest priority spill first.
     for (let index = this.backlog.lanes.length - 1; index >= 0; index--) {
       const lane = this.backlog.lanes[index];
       if (lane === undefined || !this.shouldSpill(lane, isBeingRead)) continue;
-      // A topic's message would go to the file of each subscriber, so there nothing passes a disk that is behind.
+      // While the disk is behind, a queue spills only its new arrivals. A topic's subscribers spill nothing, because
+      // each of them would write its own copy of a message.
       if (!isOverflowBehind(this.context)) lane.spill(arrivedBytes + SPILL_STEP_BYTES);
       else if (this.backlog.limit.isQueue) lane.spill(arrivedBytes);
       if (this.shouldSpill(lane, isBeingRead)) this.scheduleSpill();

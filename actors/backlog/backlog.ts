@@ -31,32 +31,32 @@ import type { BacklogContext } from './backlog-context.js';
 
 export interface BacklogOptions {
   readonly destination: Destination;
-  /** 0 if nothing of it is stored. */
+  /** The backlog's id in the store, or 0 if none of its messages are stored. */
   readonly id: StoreId;
-  /** For a durable subscription's backlog. */
+  /** The topic of a durable subscription's backlog, and otherwise null. */
   readonly topic: StoredTopic | null;
   readonly stored: readonly LaneSummary[];
   readonly policy: Policy;
   readonly backlogMemoryLimit: BacklogMemoryLimit;
-  /** Its owner's counts, to which it adds the messages that it finds damaged. */
+  /** The owner's drop counts, to which the backlog adds damaged messages. */
   readonly dropped: DropCounts;
-  /** Woken when a read from disk has ended, well or not. */
+  /** Woken when a read from disk ends, whether it succeeded or failed. */
   readonly reader: { wake(): void };
 }
 
 const NO_LANES: readonly Lane[] = [];
 
 /**
- * The messages that wait in a queue or for a subscriber, in the order in which they are to be served.
- * Each reader has a cursor of its own, so what one cannot take hides nothing from another.
+ * The messages that wait in a queue or for a subscriber, in dispatch order. Each reader (a consumer, a browser or a
+ * scan) has its own cursor, so a message that one reader skips stays visible to the others.
  */
 export class Backlog implements LaneServices, PagerOwner {
   waiting = 0;
-  /** Nothing that waits expires before this time. Of messages found in the store at the start, that is unknown. */
+  /** No waiting message expires before this time. It is 0 while the expiry of messages on disk is unknown. */
   earliestExpiry = Infinity;
-  /** The readers that go on seeing a message after it has been taken. */
+  /** The open browse iterators, which must still see a message after a consumer has taken it. */
   browseIterators: Set<{ noteTaken(entry: Entry): void }> | null = null;
-  /** Null until one is found. */
+  /** Null until a damaged message is found. */
   damaged: DamagedMessages | null = null;
   readonly retained: RetainedBytes;
   readonly destination: Destination;
@@ -70,11 +70,11 @@ export class Backlog implements LaneServices, PagerOwner {
   private readonly dropped: DropCounts;
   private readonly policy: Policy;
   private readonly reader: BacklogOptions['reader'];
-  /** The most urgent first. */
+  /** The lanes in dispatch order, highest priority first. */
   lanes: readonly Lane[] = NO_LANES;
   private readonly spiller: BacklogSpiller;
   private arrivedBytes = 0;
-  /** A VM cursor's messages count as in memory from the start, though they are loaded only when they are reached. */
+  /** The memory charged for a VM cursor's stored messages, which count from startup but load only when reached. */
   private unloadedCharge = 0;
 
   constructor(
@@ -103,18 +103,18 @@ export class Backlog implements LaneServices, PagerOwner {
     }
   }
 
-  /** How many of those that wait are in overflow files. */
+  /** The number of waiting messages that are in overflow files. */
   get spilled(): number {
     return this.lanes.reduce((sum, lane) => sum + lane.spilled, 0);
   }
 
-  /** How many of those that wait are in memory. */
+  /** The number of waiting messages that are in memory. */
   get cached(): number {
     const inLists = this.lanes.reduce((sum, lane) => sum + lane.returned.size + lane.transient.size, 0);
     return inLists + this.cache.messageCount;
   }
 
-  /** When the oldest of those that wait arrived, as far as is known; Infinity if none waits. */
+  /** The arrival time of the oldest waiting message, as far as it is known, or Infinity if no message waits. */
   get oldestAt(): number {
     return this.lanes.reduce((oldest, lane) => Math.min(oldest, lane.oldestAt), Infinity);
   }
@@ -127,7 +127,7 @@ export class Backlog implements LaneServices, PagerOwner {
     return this.pager.failure;
   }
 
-  /** Reads from disk what `oldestAt` lacks. */
+  /** Reads from disk the arrival times that `oldestAt` does not know yet. */
   findOldest(done: Done): void {
     const tracks = this.lanes.flatMap((lane) => lane.diskTracks);
     gather(tracks, (track, found) => track.findOldest(() => found(null)), done);
@@ -137,7 +137,7 @@ export class Backlog implements LaneServices, PagerOwner {
     this.spiller.hasReaders = hasReaders;
   }
 
-  /** `position` is 0 for a message that is not stored. A run of these is followed by `tend`. */
+  /** `position` is 0 for a message that is not stored. Call `spillIfNeeded` after adding a batch of messages. */
   add(message: Message, position: number, account: MemoryAccount = this.limit.account): void {
     const lane = this.lane(laneFor(message, this.policy));
     if (position === 0) {
@@ -155,7 +155,7 @@ export class Backlog implements LaneServices, PagerOwner {
     this.noteExpiry(message);
   }
 
-  /** Whether a stored message that arrives now would only be counted, so that `addRun` may stand in for `add`. */
+  /** Whether a new stored message would be counted but not cached, so that `addRange` may replace `add`. */
   get skipsCaching(): boolean {
     return !this.spiller.hasReaders && !this.limit.isMemoryOnly;
   }
@@ -174,7 +174,9 @@ export class Backlog implements LaneServices, PagerOwner {
     this.arrivedBytes = 0;
   }
 
-  /** The first message that the reader has not passed over. It must be taken, if at all, before the next call. */
+  /**
+   * Returns the first message at or after the cursor. A caller that wants to take it must do so before the next peek.
+   */
   peek(cursor: Cursor): PeekResult {
     for (const lane of this.lanes) {
       const head = lane.peek(cursor);
@@ -183,25 +185,25 @@ export class Backlog implements LaneServices, PagerOwner {
     return null;
   }
 
-  /** As `peek`, but for each lane that has messages, the most urgent first. */
+  /** Like `peek`, but returns the first message of each lane that has one, highest priority first. */
   heads(cursor: Cursor): Entry[] | typeof LOADING {
     const heads = this.lanes.map((lane) => lane.peek(cursor));
     return heads.includes(LOADING) ? LOADING : heads.filter((head) => head instanceof Entry);
   }
 
-  /** The taker ends it with `release`, or with `putBack`. */
+  /** Removes a waiting entry. The caller must later pass the entry to `release` or `putBack`. */
   take(entry: Entry): void {
     this.lane(entry.lane).take(entry);
     this.waiting--;
     if (this.browseIterators !== null) for (const iterator of this.browseIterators) iterator.noteTaken(entry);
   }
 
-  /** At the start: takes the stored messages that a prepared transaction holds, without loading them. */
+  /** Takes the stored messages that a prepared transaction holds at startup, without loading them. */
   takePrepared({ lane, positions, redeliveries, bytes }: AcknowledgedMessages): Entry[] {
     this.waiting -= positions.length;
     this.chargeUnloaded(-Math.min(bytes + positions.length * MESSAGE_OVERHEAD_BYTES, this.unloadedCharge));
     return positions.map((position, index) => {
-      // Only their total length is known.
+      // The store records only the total length of these messages, so it is divided evenly among them.
       const share = Math.floor((bytes + index) / positions.length);
       const entry = Entry.stored(null, lane, position, share);
       entry.redeliveries = redeliveries[index] ?? 0;
@@ -210,12 +212,12 @@ export class Backlog implements LaneServices, PagerOwner {
     });
   }
 
-  /** A message that is on disk need not also be in memory while a consumer has it, and is not if memory is short. */
+  /** Frees an in-flight message's memory if memory is short and the message can be read from disk again. */
   unloadIfMemoryLow(entry: Entry): void {
     if (entry.isOnDisk && !this.limit.fits(0)) this.unload(entry);
   }
 
-  /** Fetches the message of an entry that was lent. */
+  /** Loads the message of an unloaded entry back into memory. */
   reload(entry: Entry, then: (isDamaged: boolean) => void): void {
     this.readCopy(entry, (copy, isDamaged) => {
       entry.loaded = copy?.message ?? null;
@@ -224,7 +226,7 @@ export class Backlog implements LaneServices, PagerOwner {
     });
   }
 
-  /** Fetches a copy of an entry that was lent, only to be looked at. It is null if the disk no longer has the message. */
+  /** Reads a copy of an unloaded entry and leaves the entry as it is. The copy is null if the disk no longer has it. */
   readCopy(entry: Entry, then: (copy: Entry | null, isDamaged: boolean) => void): void {
     const { diskKey } = entry;
     this.lane(entry.lane).read(
@@ -237,9 +239,12 @@ export class Backlog implements LaneServices, PagerOwner {
     );
   }
 
-  /** Returns whether some went back to their old places, which readers see only if they move their cursors back. */
+  /**
+   * Makes taken entries wait again. Returns true if some went back to their original positions on disk, in which case
+   * readers must rewind their cursors to see them.
+   */
   putBack(entries: readonly Entry[]): boolean {
-    // If any has to come from disk again then all that can do, so that they stay in order.
+    // If any entry must be read from disk again, all entries on disk are restored there, so that they stay in order.
     const areRestored = entries.some((entry) => entry.loaded === null);
     for (const lane of this.lanes) {
       const own = entries.filter((entry) => entry.lane === lane.number);
@@ -248,7 +253,7 @@ export class Backlog implements LaneServices, PagerOwner {
       if (inMemory.length > 0) lane.putBack(inMemory);
     }
     this.waiting += entries.length;
-    // All of them have new keys, so a sweep that is under way will not see them.
+    // All returned entries have new keys, so a running expiry sweep will not see them.
     for (const { message } of this.returned()) this.noteExpiry(message);
     return areRestored;
   }
@@ -260,14 +265,16 @@ export class Backlog implements LaneServices, PagerOwner {
     if (entry.isSpilled) this.lane(entry.lane).removeSpilled(entry);
   }
 
-  /** Ends an entry that does not wait and cannot be read. A stored one keeps its record, and is passed over from now on. */
+  /**
+   * Sets aside an unreadable entry that no longer waits. A stored message keeps its record and is skipped from now on.
+   */
   quarantineDamaged(entry: Entry): void {
     this.dropped.damaged++;
     (this.damaged ??= new DamagedMessages(this.actor.context, this.destination)).add(entry);
     if (!entry.isStored) this.release(entry);
   }
 
-  /** The store has confirmed that these rows are gone. */
+  /** Called when the store has confirmed the removal of these messages. */
   confirmRemoved(lane: number, positions: readonly number[]): void {
     this.lane(lane).stored.forget(positions);
   }
@@ -276,7 +283,7 @@ export class Backlog implements LaneServices, PagerOwner {
     if (message.expires) this.earliestExpiry = Math.min(this.earliestExpiry, Number(message.envelope.expiration));
   }
 
-  /** The last key of each track as of now, for a reader that must come to an end. */
+  /** The current last key of each track, at which an iterator stops. */
   endCursor(): Cursor {
     const ends = newCursor();
     for (const lane of this.lanes) lane.recordEnds(ends);
@@ -287,12 +294,12 @@ export class Backlog implements LaneServices, PagerOwner {
     return this.lanes.flatMap((lane) => lane.returned.values());
   }
 
-  /** Those that wait in memory alone and have never been dispatched, oldest first. */
+  /** The waiting messages that are only in memory and have never been dispatched, oldest first. */
   transient(): Entry[] {
     return this.lanes.flatMap((lane) => lane.transient.values()).toSorted((a, b) => a.serial - b.serial);
   }
 
-  /** The order in which the messages would be served had none been dispatched yet. */
+  /** Compares entries by their original dispatch order, whether or not they have been dispatched since. */
   compare(a: EntryOrder, b: EntryOrder): number {
     return rankOf(a.lane, this.policy) - rankOf(b.lane, this.policy) || byArrival(a, b);
   }
@@ -314,20 +321,20 @@ export class Backlog implements LaneServices, PagerOwner {
     if (this.skipsCaching && this.pager.reading === 0) this.cache.clear();
   }
 
-  /** Gives back what an idle backlog has no need of. */
+  /** Frees the memory that an idle backlog does not need. */
   trim(): void {
     for (const lane of this.lanes) lane.trim();
     if (this.browseIterators?.size === 0) this.browseIterators = null;
     if (this.cache.isEmpty) this.cache.clear();
   }
 
-  /** Starts no more work. */
+  /** Stops the backlog from starting further reads and spills. */
   stop(): void {
     this.pager.stop();
     this.spiller.stop();
   }
 
-  /** Lets go of all memory and files, when its owner goes. */
+  /** Frees all memory and overflow files when the backlog's owner is deleted. */
   discard(): void {
     this.stop();
     this.cache.clear();

@@ -6,19 +6,19 @@ import type { BacklogIterator } from './backlog-iterator.js';
 const MIN_COMPACT_SIZE = 16;
 
 /**
- * A walk that also sees what has been dispatched, before it began or since, each message in the place that it had.
- * It has to be closed.
+ * Iterates over both waiting and in-flight messages, in their original order, including messages that are dispatched
+ * during the iteration. The iterator must be closed.
  */
 export class BrowseIterator {
-  /** Those before `next` have been passed. One that went back to its place on disk can be here twice. */
+  /** The entries before index `next` have been passed. An entry that was restored to disk can appear twice. */
   private dispatched: Entry[];
   private next = 0;
   private isSorted = false;
   private compactAt: number;
-  /** What the disk has of a dispatched message that is not in memory. */
+  /** The copy, read from disk, of a dispatched message that is not in memory. */
   private reread: { readonly of: Entry; copy: PeekResult } | null = null;
 
-  /** `dispatched` is what consumers have, and what has come back from them. All up to `last` has been seen. */
+  /** `dispatched` holds the in-flight and returned entries. The iteration starts after `last`. */
   constructor(
     private readonly backlog: Backlog,
     private readonly waitingIterator: BacklogIterator,
@@ -31,7 +31,7 @@ export class BrowseIterator {
     (backlog.browseIterators ??= new Set()).add(this);
   }
 
-  /** The entry no longer waits where the walk would have found it. */
+  /** Keeps track of an entry that has left the backlog before this iterator reached it. */
   noteTaken(entry: Entry): void {
     if (this.hasPassed(entry) || !this.waitingIterator.includes(entry)) return;
     const previous = this.dispatched.at(-1);
@@ -79,7 +79,7 @@ export class BrowseIterator {
     return entry;
   }
 
-  /** Drops what has been consumed, or a browser that has stalled would keep all that passes through its queue. */
+  /** Drops consumed entries. Otherwise a stalled browser would retain every message that passes through its queue. */
   private compact(): void {
     const { backlog } = this;
     const sorted = this.dispatched.slice(this.next).toSorted((a, b) => backlog.compare(a, b));
@@ -92,7 +92,7 @@ export class BrowseIterator {
     this.compactAt = 2 * this.dispatched.length + MIN_COMPACT_SIZE;
   }
 
-  /** Null if the disk no longer has it. */
+  /** Reads an unloaded entry from disk. The result is null if the disk no longer has the message. */
   private copyOf(entry: Entry): PeekResult {
     if (this.reread?.of === entry) return this.reread.copy;
     const reread: { readonly of: Entry; copy: PeekResult } = { of: entry, copy: LOADING };

@@ -5,7 +5,7 @@ import type { StatisticsContext } from '../statistics/statistics-context.js';
 
 const MAX_REPORTED_PLACES = 10;
 
-/** The messages of one backlog that could not be read from disk. The stored ones stay in the store, as they are. */
+/** The messages of one backlog that could not be read from disk. Stored messages stay in the store unchanged. */
 export class DamagedMessages {
   private readonly stored: Entry[] = [];
   private spilled = 0;
@@ -35,7 +35,7 @@ export class DamagedMessages {
     );
   }
 
-  /** For a purge: forgets them all, and gives those that have to be removed from the store. */
+  /** Clears the list for a purge, and returns the entries that must be removed from the store. */
   takeAll(): Entry[] {
     this.spilled = 0;
     return this.stored.splice(0);

@@ -4,7 +4,8 @@ import { MESSAGE_OVERHEAD_BYTES, type Message } from '../../model/message/messag
 import type { Policy } from '../../model/settings/settings.js';
 import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';
 
-// A lane keeps its waiting messages on three tracks. Tracks are numbered across all lanes.
+// A lane keeps its waiting messages on three tracks: messages that consumers have returned, messages in the store, and
+// transient messages, which are in memory or in an overflow file. Tracks are numbered across all lanes.
 export const RETURNED = 0;
 export const STORED = 1;
 export const TRANSIENT = 2;
@@ -18,26 +19,26 @@ export function trackOf(lane: number, kind: number): number {
 /** One message in one backlog. */
 export class Entry {
   redeliveries = 0;
-  /** It has been consumed or dropped. */
+  /** The message has been consumed or dropped. */
   isGone = false;
-  /** It is in an overflow file. */
+  /** The message is in an overflow file. */
   isSpilled = false;
   readonly expires: boolean;
-  /** Kept when the message is unloaded. Null if it never was loaded. */
+  /** The arrival time, saved when the message is unloaded. Null if the message has never been unloaded. */
   private unloadedArrival: number | null = null;
 
   private constructor(
-    /** Null while it is with a consumer and only on disk, to spare memory. */
+    /** The message, or null while it is in flight and has been unloaded to save memory. */
     public loaded: Message | null,
     readonly lane: number,
-    /** Its position in the store or, if it is not stored, that of the last stored message before it. */
+    /** The position in the store. A transient message has the position of the last stored message before it. */
     readonly position: number,
-    /** 0 if it is stored; otherwise it rises with each arrival. */
+    /** 0 for a stored message. For transient messages, a number that rises with each arrival. */
     readonly serial: number,
-    /** Where it waits. */
+    /** The track on which the entry waits. `key` orders the entries within that track. */
     public track: number,
     public key: number,
-    /** Its length in the store or, if it is not stored, that of its contents. */
+    /** The message's length in the store or, for a transient message, the length of its contents. */
     readonly bytes: number,
   ) {
     this.expires = loaded?.expires ?? true;
@@ -57,7 +58,7 @@ export class Entry {
     return this.loaded;
   }
 
-  /** Infinity if that is not known. */
+  /** The arrival time, or Infinity if it is unknown. */
   get arrivedAt(): number {
     return this.loaded?.envelope.brokerInTime ?? this.unloadedArrival ?? Infinity;
   }
@@ -75,16 +76,16 @@ export class Entry {
     return this.serial === 0 || this.isSpilled;
   }
 
-  /** Its key in the store or the overflow file. */
+  /** The message's key in the store or in the overflow file. */
   get diskKey(): number {
     return this.serial === 0 ? this.position : this.serial;
   }
 }
 
-/** Where a message stands in its backlog's order. */
+/** The fields that determine an entry's order in its backlog. */
 export type EntryOrder = Pick<Entry, 'lane' | 'position' | 'serial'>;
 
-/** For two entries of one lane. */
+/** Compares two entries of the same lane by their order of arrival. */
 export function byArrival(a: EntryOrder, b: EntryOrder): number {
   return a.position - b.position || a.serial - b.serial;
 }
@@ -93,13 +94,16 @@ export function laneFor(message: Message, policy: Policy): number {
   return policy.prioritizedMessages ? message.priority : NO_PRIORITY_LANE;
 }
 
-/** Lanes are served by rising rank. What was stored before `prioritizedMessages` was switched is older, so it leads. */
+/**
+ * Lanes are dispatched in order of rising rank. Messages that were stored before `prioritizedMessages` was changed are
+ * older, so their lanes come first.
+ */
 export function rankOf(lane: number, policy: Policy): number {
   if (lane !== NO_PRIORITY_LANE) return MAX_PRIORITY - lane;
   return policy.prioritizedMessages ? -1 : NO_PRIORITY_LANE;
 }
 
-/** One reader's place in a backlog: for each track, the key from which it has yet to look. */
+/** One reader's position in a backlog: for each track, the first key that the reader has not passed. */
 export type Cursor = number[];
 
 export function newCursor(): Cursor {
@@ -110,10 +114,10 @@ export function advancePast(cursor: Cursor, entry: Entry): void {
   cursor[entry.track] = entry.key + 1;
 }
 
-/** The next message has to come from disk first. */
+/** The result of a peek when the next message must first be read from disk. */
 export const LOADING = Symbol('loading');
 
-/** Null: the reader has seen all that waits. */
+/** The next entry, `LOADING`, or null if the reader has seen every waiting message. */
 export type PeekResult = Entry | typeof LOADING | null;
 
 /** Messages with consecutive positions in one lane of the store. */
@@ -121,7 +125,7 @@ export interface StoredRange {
   readonly lane: number;
   readonly first: number;
   readonly count: number;
-  /** Their total length in the store. */
+  /** The total length of the messages in the store. */
   readonly bytes: number;
   readonly largestSize: number;
   readonly arrivedAt: number;

@@ -4,14 +4,14 @@ import type { ScheduledSweep } from './sweep-scheduler.js';
 import { BacklogIterator } from './backlog-iterator.js';
 import type { BacklogContext } from './backlog-context.js';
 
-/** How much of its backlog a sweep looks at in one turn, in message sizes. */
+/** How many bytes of messages a sweep examines in one turn. */
 const TURN_BYTES = 2 * 1024 * 1024;
-/** The subscriptions of a topic take their turns one after another, and each should find the last one's pages. */
+/** A turn reads at most this share of the cache budget, so that a topic's next subscription finds the pages cached. */
 const TURN_CACHE_SHARE = 1 / 4;
 
 /**
- * What came of an attempt to expire a message that waits. It has `expired` and gone; or the caller has to `wait` until it
- * is woken; or there is no room for its dead letter, so the caller is to `skip` it.
+ * The result of trying to expire a waiting message. With `expired`, the message is gone. With `wait`, the caller must
+ * stop until it is woken. With `skip`, there is no space for the dead letter and the caller moves past the message.
  */
 export type ExpiryResult = 'expired' | 'wait' | 'skip';
 
@@ -22,13 +22,13 @@ export interface SweepOwner {
   wake(): void;
 }
 
-/** Now and then takes the expired messages out of a whole backlog, in turns. It sleeps while none can have expired. */
+/** Periodically removes a backlog's expired messages, a turn at a time. It sleeps while no message can have expired. */
 export class ExpirySweep implements ScheduledSweep {
   private state: 'asleep' | 'timed' | 'queued' | 'running' | 'stopped' = 'asleep';
   private iterator: BacklogIterator | null = null;
   private dueAt = 0;
   private bytesLeft = 0;
-  /** A sweep was asked for during a walk, which may have passed what it is wanted for. */
+  /** Another sweep was requested while one was running, which may already have passed the messages concerned. */
   private isWantedAgain = false;
 
   constructor(
@@ -45,7 +45,7 @@ export class ExpirySweep implements ScheduledSweep {
     }
   }
 
-  /** Sweeps without waiting for the period to end, even if there is none. */
+  /** Starts a sweep without waiting for the period to end, even if periodic sweeps are off. */
   request(): void {
     if (this.state === 'timed') this.owner.context.backlogs.sweeps.cancel(this, this.dueAt);
     if (this.state === 'timed' || this.state === 'asleep') this.periodEnded();
@@ -82,7 +82,7 @@ export class ExpirySweep implements ScheduledSweep {
     const { backlog, owner } = this;
     const now = owner.context.now();
     if (this.iterator === null) {
-      // The walk notes it anew, from the messages that stay.
+      // The sweep recomputes the earliest expiry from the messages that remain.
       backlog.earliestExpiry = Infinity;
       this.isWantedAgain = false;
       this.iterator = new BacklogIterator(backlog);

@@ -18,21 +18,21 @@ import type { PageCache } from './paging/page-cache.js';
 import type { PageRange, Pager, PageCallback } from './paging/pager.js';
 import { Spool } from './paging/spool.js';
 
-/** What a backlog's lanes share. */
+/** The parts of a backlog that its lanes share. */
 export interface LaneServices {
   readonly actor: Actor;
   readonly memory: MemoryUsage;
   readonly cache: PageCache;
   readonly pager: Pager;
-  /** A message that waited has turned out to be damaged, and waits no longer. */
+  /** Called when a waiting message turns out to be damaged and has been taken off its track. */
   foundDamaged(entry: Entry): void;
-  /** The last key given to a message that is not stored, or that came back. */
+  /** The last key given to a transient or returned message. */
   lastKey: number;
 }
 
 /**
- * The waiting messages of one priority: in the order in which they arrived, whether stored, or back from a consumer.
- * Of those that are not stored, the oldest may be in an overflow file; they keep their keys there.
+ * The waiting messages of one priority. A lane merges its stored, transient and returned messages in order of arrival.
+ * The oldest transient messages may be in an overflow file, where they keep their keys.
  */
 export class Lane implements TrackOwner {
   isLoading = false;
@@ -84,7 +84,7 @@ export class Lane implements TrackOwner {
     return entry;
   }
 
-  /** All returned messages get new keys, beyond every cursor, so every reader looks at them again. */
+  /** Gives all returned messages new keys beyond every cursor, so that every reader considers them again. */
   putBack(entries: readonly Entry[]): void {
     for (const entry of this.returned.takeAll().concat(entries).toSorted(byArrival)) {
       entry.track = this.returnedTrack;
@@ -96,7 +96,7 @@ export class Lane implements TrackOwner {
   peek(cursor: Cursor): PeekResult {
     const returned = this.peekAt(this.returned, this.returnedTrack, cursor);
     if (returned === null) return this.peekUnreturned(cursor);
-    // Older ones may wait: those that a selector or a group passed over, and those that came back to their old places.
+    // An older message may still wait, if a selector or a group skipped it or if it was restored to its place on disk.
     const unreturned = this.peekUnreturned(cursor);
     return unreturned === LOADING || (unreturned !== null && byArrival(unreturned, returned) < 0)
       ? unreturned
@@ -132,7 +132,7 @@ export class Lane implements TrackOwner {
     this.services.foundDamaged(entry);
   }
 
-  /** Gives back what an idle lane has no need of. */
+  /** Frees the memory that an idle lane does not need. */
   trim(): void {
     this.returned.trim();
     this.transient.trim();
@@ -149,7 +149,7 @@ export class Lane implements TrackOwner {
       this.services.memory.release(entry.message);
       left -= entry.message.size;
     }
-    // At once, so that the next backlog to spill sees how much is on its way to the files.
+    // Flush now, so that the next backlog to spill sees how many bytes are still to be written.
     spool.flush();
   }
 
@@ -161,7 +161,7 @@ export class Lane implements TrackOwner {
     this.overflow?.spool.drop();
   }
 
-  /** Notes in `ends` the last key of each track. */
+  /** Writes the last key of each of this lane's tracks into `ends`. */
   recordEnds(ends: Cursor): void {
     ends[this.returnedTrack] = ends[this.transientTrack] = this.services.lastKey;
     ends[this.storedTrack] = this.stored.last;

@@ -1,6 +1,8 @@
 import type { Entry } from './entry.js';
 
-/** The bytes of one backlog's messages, wherever they are, from their arrival until they are consumed or dropped. */
+/**
+ * Counts the bytes of one backlog's messages, in memory or on disk, from arrival until they are consumed or dropped.
+ */
 export class RetainedBytes {
   private transient = 0;
   private transientCount = 0;
@@ -26,7 +28,7 @@ export class RetainedBytes {
 
   remove({ isStored, bytes }: Entry): void {
     if (isStored) this.stored -= bytes;
-    // The length of a message that an overflow file has lost is not known, so the sum is put right when the last goes.
+    // A message that an overflow file has lost has no known length, so the sum is reset when the last message leaves.
     else this.transient = --this.transientCount === 0 ? 0 : this.transient - bytes;
   }
 }

@@ -1,12 +1,12 @@
 import type { Clock } from '../../model/support/clock.js';
 
-/** How many messages one queue looks at before others get a turn. A costly selector counts for several. */
+/** How many messages one queue examines before other actors get a turn. A costly selector counts as several. */
 export const STEP_BUDGET = 8192;
-/** When the queues of a shard have passed over this many in one turn, each further one gets only the least budget. */
+/** Once a shard's queues have skipped this many messages in one turn, each further step gets the minimum budget. */
 const TURN_BUDGET = 4 * STEP_BUDGET;
 const MIN_STEP_BUDGET = 64;
 
-/** Bounds the searching that all queues of one shard do in a turn, on behalf of selectors and message groups. */
+/** Limits how many messages a shard's queues search through in one turn for selectors and message groups. */
 export class SearchBudget {
   private spent = 0;
 

@@ -1,12 +1,12 @@
 import type { Clock, Timer } from '../../model/support/clock.js';
 
-/** So many backlogs of a shard are swept at a time. The others wait for their turn, and have no pages in memory. */
+/** How many of a shard's backlogs are swept at a time. The other sweeps wait, and hold no pages in memory. */
 const MAX_RUNNING = 8;
 
 export interface ScheduledSweep {
-  /** Its period has passed. */
+  /** Called when the sweep's period has passed. */
   periodEnded(): void;
-  /** It may work until it calls `endTurn`. */
+  /** Called when the sweep may start to work, which it may do until it calls `endTurn`. */
   turnBegan(): void;
 }
 
@@ -40,7 +40,7 @@ export class SweepScheduler {
     this.startLater();
   }
 
-  /** Also withdraws a request. */
+  /** Ends the sweep's turn, or withdraws its request for a turn. */
   endTurn(sweep: ScheduledSweep): void {
     this.waiting.delete(sweep);
     if (this.running.delete(sweep) && this.waiting.size > 0) this.startLater();
@@ -52,7 +52,7 @@ export class SweepScheduler {
     for (const sweep of sweeps) sweep.periodEnded();
   }
 
-  /** Clients are served between one round of turns and the next. */
+  /** Starts the next turns from a timer, so that clients are served between rounds. */
   private startLater(): void {
     if (this.isStartDue) return;
     this.isStartDue = true;

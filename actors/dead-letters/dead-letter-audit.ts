@@ -1,12 +1,12 @@
 import type { Message } from '../../model/message/message.js';
 import type { StoreId } from '../../model/store/store-operations.js';
 
-/** The audit knows at least this many of the latest messages by their content, and at most twice as many. */
+/** The audit remembers the fingerprints of at least this many recent messages, and of at most twice as many. */
 const FINGERPRINTS = 65_536;
-/** It knows stored messages by position too, in this many blocks: 16 million messages where they lie close together. */
+/** Stored messages are also remembered by position, in this many bitmap blocks: up to 16 million adjacent messages. */
 const MAX_BLOCKS = 16_384;
 const POSITIONS_PER_BLOCK = 1024;
-/** A message's id and headers come first, and its body last. */
+/** Only the two ends of a large message are hashed: its id and headers come first, and its body comes last. */
 const HASHED_BYTES_AT_EACH_END = 2048;
 
 /** Where a topic's message is stored. */
@@ -16,22 +16,22 @@ export interface StoreLocation {
   readonly position: number;
 }
 
-/** A letter that is on its way to the store. */
+/** A dead letter that is being written to the store. */
 export interface PendingDeadLetter {
   readonly fingerprint: number;
   readonly storedAt: StoreLocation | null;
 }
 
 /**
- * Remembers which messages of one shard's topics have a dead letter, so that their other subscribers make no more.
- * A message's id alone would not do: two different messages can have the same.
+ * Remembers which messages of one shard's topics have a dead letter, so that other subscribers do not add duplicates.
+ * Message ids are not enough for this, because two different messages can have the same id.
  */
 export class DeadLetterAudit {
   private readonly pending = new Set<number>();
   private current = new Set<number>();
   private previous = new Set<number>();
   private readonly blocks = new Map<string, Uint8Array>();
-  /** A sweep asks about one block many times in a row. */
+  /** The block that was used last, since an expiry sweep looks up the same block many times in a row. */
   private last: (StoreLocation & { readonly block: Uint8Array }) | null = null;
 
   statusOf(message: Message, storedAt: StoreLocation | null): 'none' | 'pending' | 'stored' {
@@ -47,7 +47,7 @@ export class DeadLetterAudit {
     return { fingerprint, storedAt };
   }
 
-  /** After a failure the next subscriber makes a letter of its own, rather than rely on one that may never be stored. */
+  /** A failed write is forgotten, so the next subscriber makes its own dead letter instead of relying on this one. */
   end({ fingerprint, storedAt }: PendingDeadLetter, isStored: boolean): void {
     this.pending.delete(fingerprint);
     if (!isStored) return;
@@ -90,7 +90,7 @@ function blockKey(at: StoreLocation): string {
   return `${at.topic} ${at.lane} ${blockNumber(at)}`;
 }
 
-/** 53 bits from two independent hashes of the packed message, which has its topic, its id and its time of arrival. */
+/** 53 bits from two independent hashes of the packed message, which includes its topic, id and arrival time. */
 function fingerprintOf({ packed }: Message): number {
   let low = 0x811c9dc5 ^ packed.length;
   let high = 0x9e3779b9;

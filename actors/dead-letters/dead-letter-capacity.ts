@@ -3,14 +3,13 @@ import type { UsageContext } from '../system/usage-context.js';
 
 /** How far dead letters may take a full store beyond its limit, as a share of that limit. */
 const EXCESS_SHARE = 1 / 16;
-/** The same for a disk that is nearly full, where they take from its reserve. */
+/** How many bytes dead letters may take from the reserve of a disk that is nearly full. */
 const DISK_EXCESS_BYTES = 1024 * 1024;
 const RECHECK_MS = 1000;
 
 /**
- * Says whether the store has room for more dead letters. They may add a little to a store that is full, counted from
- * wherever it stands. So a store that holds nothing but expired messages can always be drained through its dead letter
- * queues.
+ * Decides whether the store has space for more dead letters. They may add a little to a full store, measured from its
+ * current size, so that a store full of expired messages can always be drained through its dead letter queues.
  */
 export class DeadLetterCapacity {
   private ceiling = Infinity;
@@ -42,7 +41,7 @@ export class DeadLetterCapacity {
     this.scheduleRecheck();
   }
 
-  /** The ceiling has to go when the store has room again, even if no letter asks then. */
+  /** The ceiling must be lifted when the store has space again, even if no dead letter is made at that time. */
   private scheduleRecheck(): void {
     if (this.isRecheckScheduled) return;
     this.isRecheckScheduled = true;

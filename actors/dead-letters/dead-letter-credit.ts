@@ -2,14 +2,14 @@ import type { UsageLimits } from '../../model/settings/settings.js';
 import type { Flushable } from '../system/context.js';
 
 const MAX_BYTES = 2 * 1024 * 1024;
-/** Small limits get a smaller credit, so that what is under way cannot overrun them by much. */
+/** Small usage limits get a smaller credit, so that writes in progress cannot exceed the limits by much. */
 const LIMIT_SHARE = 1 / 64;
-/** What the removal of an expired message takes of the credit if it makes no letter. */
+/** The credit that removing an expired message takes when no dead letter is made. */
 export const REMOVAL_BYTES = 128;
 
 /**
- * Bounds the dead letters and removals that one shard has on their way to the store, as a connection's credit bounds its
- * sends. So they add little to memory, or to the commits that clients wait for.
+ * Limits the dead letters and removals that one shard is writing to the store, as a connection's credit limits its
+ * sends. They therefore add little to memory use or to the commits that clients wait for.
  */
 export class DeadLetterCredit implements Flushable {
   private readonly limit: number;
@@ -24,7 +24,7 @@ export class DeadLetterCredit implements Flushable {
     this.limit = Math.max(1, Math.min(MAX_BYTES, (Math.min(memory, store) * LIMIT_SHARE) / shardCount));
   }
 
-  /** Any credit at all admits one letter, however large. */
+  /** Any remaining credit admits one dead letter, however large. */
   get isAvailable(): boolean {
     return this.bytes < this.limit;
   }
@@ -38,13 +38,13 @@ export class DeadLetterCredit implements Flushable {
     if (this.waiters.size > 0) this.flushLater(this);
   }
 
-  /** Flushes the waiter once, when credit has come back and it is the first in line. */
+  /** Flushes the waiter once, when credit is available again and earlier waiters have had their turn. */
   wait(waiter: Flushable): void {
     this.waiters.add(waiter);
   }
 
   flush(): void {
-    // A waiter that joins the line again waits for the next return.
+    // A waiter that registers again during this pass waits for the next release.
     let turns = this.waiters.size;
     for (const waiter of this.waiters) {
       if (turns-- === 0 || !this.isAvailable) return;

@@ -19,7 +19,7 @@ import type { DeadLetterContext } from './dead-letter-context.js';
 
 const NO_ROOM = 'Messages that were never stored make no dead letters';
 
-/** Sends dead letters and the jobs of retries on their way, in one unit with the `removal` of the originals. */
+/** Sends dead letters and redelivery jobs, atomically with the `removal` of the original messages. */
 export function sendDeadLetters(
   sender: Actor<DeadLetterContext>,
   letters: readonly Message[],
@@ -39,14 +39,14 @@ export function sendDeadLetters(
   });
 }
 
-/** Makes the dead letters of messages that are not stored where they are given up. */
+/** Makes dead letters for messages that have no stored copy to remove. */
 export class DeadLetterOutbox {
-  /** What a subscriber has lost, by topic and by cause. Only the topic knows whether it has a dead letter already. */
+  /** The messages that a subscriber has dropped, by topic and cause. Only the topic knows which have a dead letter. */
   private lost: Map<Address<TopicMail>, Map<DeadLetterCause, Message[]>> | null = null;
 
   constructor(private readonly sender: Actor<DeadLetterContext>) {}
 
-  /** For messages that have expired on arrival. Calls `then` when their letters have arrived, or are lost. */
+  /** Handles messages that had expired on arrival. Calls `then` when their dead letters are enqueued or have failed. */
   expire(messages: readonly Message[], then: () => void): void {
     const { context } = this.sender;
     for (const message of messages)
@@ -54,7 +54,7 @@ export class DeadLetterOutbox {
     this.write(messages, EXPIRED, false, then);
   }
 
-  /** For a message that a non-durable subscriber has lost. */
+  /** Handles a message that a non-durable subscriber has dropped, by offering it to its topic for dead-lettering. */
   offer(message: Message, cause: DeadLetterCause): void {
     const { context } = this.sender;
     const { offered, credit, evictingTopics } = context.deadLetters;
@@ -86,7 +86,7 @@ export class DeadLetterOutbox {
           for (const message of messages) memory.release(message);
           deadLetters.credit.release(sizeOf(messages));
         };
-        // A topic that has been deleted meanwhile makes no letters.
+        // If the topic has been deleted meanwhile, the subscriber writes the dead letters itself.
         sender.request(topic, { kind: 'deadLetter', messages, death: cause }, (failure) =>
           failure ? this.write(messages, cause, false, release) : release(),
         );
@@ -94,7 +94,7 @@ export class DeadLetterOutbox {
     }
   }
 
-  /** `mayRepeat`: other subscribers may have lost the same messages. */
+  /** Writes the dead letters. `mayRepeat` says that other subscribers may have dropped the same messages. */
   write(messages: readonly Message[], cause: DeadLetterCause, mayRepeat: boolean, then: () => void): void {
     const { sender } = this;
     const { context } = sender;
@@ -129,12 +129,12 @@ function dispositionFor(context: DeadLetterContext, message: Message, cause: Dea
   return dispositionOf(context, message, cause, strategy, null);
 }
 
-/** Whether a message that has expired on arrival would have a dead letter that the store has no room for. */
+/** Whether a message that had expired on arrival needs a dead letter for which the store has no space. */
 export function lacksSpaceForDeadLetter(context: DeadLetterContext, message: Message): boolean {
   return !context.deadLetters.capacity.isAvailable && dispositionFor(context, message, EXPIRED).kind === 'letter';
 }
 
-/** A queue has admitted its message against the store's limit, which a topic need not have done. */
+/** A queue has already admitted a persistent message against the store's limit, whereas a topic may not have. */
 function hasRoomFor(context: DeadLetterContext, { envelope, persistent }: Message): boolean {
   const { capacity } = context.deadLetters;
   if (persistent && isQueue(envelope.destination)) return !exceedsInternalLimit(context, capacity.usage, NO_ROOM);

@@ -5,14 +5,14 @@ import { DeadLetterCredit } from './dead-letter-credit.js';
 import { DeadLetterCapacity } from './dead-letter-capacity.js';
 import type { UsageContext } from '../system/usage-context.js';
 
-/** What all who make dead letters on one shard share. */
+/** The dead letter state that all actors of one shard share. */
 export class DeadLetterServices {
   readonly audit = new DeadLetterAudit();
   readonly credit: DeadLetterCredit;
   readonly capacity: DeadLetterCapacity;
-  /** The messages that a subscriber of this shard has offered to their topic already, which the others need not. */
+  /** The messages that a subscriber on this shard has already offered to their topic, so that others need not. */
   readonly offered = new WeakSet<Message>();
-  /** Topics whose subscribers have lost messages in this turn. Their producers wait for the dead letters. */
+  /** The topics whose subscribers have dropped messages in this turn. Their producers wait for the dead letters. */
   readonly evictingTopics = new Set<Address>();
 
   constructor(context: UsageContext) {

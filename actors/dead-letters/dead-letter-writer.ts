@@ -19,26 +19,26 @@ import type { StoreLocation } from './dead-letter-audit.js';
 import type { Done } from '../system/done.js';
 import type { DeadLetterContext } from './dead-letter-context.js';
 
-/** The store tells nobody when it has room again, so a backlog that waits for that looks this often. */
+/** The store does not announce free space, so a backlog that waits for space checks this often. */
 const RECHECK_MS = 1000;
-/** Nothing more is dispatched while this many rejected messages wait for their dead letters. */
+/** Dispatch pauses while this many rejected messages wait for their dead letters. */
 const MAX_REJECTED = 4096;
 
-/** A queue, or a durable subscription's share of a topic. */
+/** The queue or subscription queue whose messages are dead-lettered. */
 export interface DeadLetterSource extends Flushable {
   readonly context: DeadLetterContext;
   readonly destination: Destination;
   readonly id: StoreId;
-  /** Both are null for a queue. */
+  /** `topic` and `subscription` are both null for a queue. */
   readonly topic: StoredTopic | null;
   readonly subscription: string | null;
   readonly policy: Policy;
   readonly dropped: DropCounts;
   readonly backlog: Backlog;
   readonly ackWriter: AckWriter;
-  /** Expired messages that were skipped now have room for their dead letters. */
+  /** Called when there is space again for the dead letters of expired messages that were skipped. */
   sweepAgain(): void;
-  /** The consumer has given up a dead letter, which is going back into its queue. */
+  /** Called when the consumer has rejected a dead letter, which goes back into the same queue. */
   requeued(consumer: Address): void;
 }
 
@@ -50,7 +50,7 @@ interface Rejected {
   wasReloaded: boolean;
 }
 
-/** Makes the dead letters of one backlog, as fast as the shard's credit and the room in the store allow. */
+/** Makes the dead letters of one backlog, as fast as the shard's credit and the space in the store allow. */
 export class DeadLetterWriter {
   private readonly rejected = new SequenceList<Rejected>();
   private readonly barriers: { readonly serial: number; readonly done: Done }[] = [];
@@ -61,7 +61,7 @@ export class DeadLetterWriter {
 
   constructor(private readonly queue: DeadLetterSource) {}
 
-  /** How many messages consumers have given up that are still here. */
+  /** The number of rejected messages that have not been dead-lettered yet. */
   get size(): number {
     return this.rejected.size;
   }
@@ -78,7 +78,7 @@ export class DeadLetterWriter {
     return this.rejected.size === 0 && this.recheck === null;
   }
 
-  /** For a message that waits in the backlog. */
+  /** Expires a message that waits in the backlog. */
   expire(entry: Entry): ExpiryResult {
     const disposition = this.dispositionFor(entry, entry.message, EXPIRED);
     if (disposition?.kind === 'letter' && !this.hasRoom) {
@@ -92,7 +92,7 @@ export class DeadLetterWriter {
     return 'expired';
   }
 
-  /** For a message that a consumer has given up. The next `step` sees to it. */
+  /** Queues a message that a consumer has rejected, for the next `step` to handle. */
   reject(entry: Entry, cause: DeadLetterCause, consumer: Address): void {
     const serial = ++this.lastSerial;
     this.rejected.push(serial, { serial, entry, cause, consumer, wasReloaded: false });
@@ -108,13 +108,16 @@ export class DeadLetterWriter {
     }
   }
 
-  /** Calls `done` when all that has been rejected so far is with the ledger, or with a failure if there is no room for it. */
+  /**
+   * Calls `done` once all messages rejected so far have reached the AckWriter, or with a failure if there is no space
+   * for their dead letters.
+   */
   barrier(done: Done): void {
     this.barriers.push({ serial: this.lastSerial, done });
     this.step();
   }
 
-  /** For a backlog that is being deleted. */
+  /** Releases the rejected messages when the backlog is deleted. */
   discard(): void {
     this.recheck?.cancel();
     for (const { entry } of this.rejected.takeAll()) this.queue.backlog.release(entry);
@@ -125,7 +128,7 @@ export class DeadLetterWriter {
     return this.queue.ackWriter.failure === null && this.queue.context.deadLetters.capacity.isAvailable;
   }
 
-  /** Returns the reason if it cannot go on until there is room. */
+  /** Dead-letters the rejected messages in order. Returns a failure if the next one has to wait for space. */
   private handleRejected(): Failure | null {
     const { queue } = this;
     for (let next = this.rejected.first; next && !this.isReloading; next = this.rejected.first) {
@@ -143,7 +146,7 @@ export class DeadLetterWriter {
         this.applyDisposition(entry, loaded, cause, disposition);
         if (disposition.kind === 'requeued') queue.requeued(next.consumer);
       } else {
-        // The disk no longer has it.
+        // The disk no longer has the message.
         queue.dropped[cause.reason]++;
         queue.ackWriter.remove(entry);
       }
@@ -168,7 +171,7 @@ export class DeadLetterWriter {
     return null;
   }
 
-  /** A letter that takes the place of a queue's stored message needs no room, so a full store can be drained. */
+  /** A dead letter that replaces a queue's stored message needs no extra space, so a full store can be drained. */
   private refusalOf(entry: Entry, disposition: Disposition): Failure | null {
     const { ackWriter, topic, destination, context } = this.queue;
     if (!writesMessage(disposition)) return null;
@@ -180,7 +183,10 @@ export class DeadLetterWriter {
     return ackWriter.failure ?? { code: 'limit-reached', reason };
   }
 
-  /** Null while another subscription's letter for the message is on its way: the stored copy must outlast that. */
+  /**
+   * Returns null while another subscription's dead letter for the message is being written, because the stored message
+   * must not be removed before that write succeeds.
+   */
   private dispositionFor(entry: Entry, message: Message, cause: DeadLetterCause): Disposition | null {
     const { context, policy, id, subscription } = this.queue;
     const origin = { backlog: id, subscription, redeliveries: entry.redeliveries };
@@ -207,7 +213,7 @@ export class DeadLetterWriter {
       });
     }
     if (disposition.kind !== 'letter') return ackWriter.removeOnCredit(entry);
-    // A letter that stands for several subscriptions names none of them.
+    // A dead letter that stands for several subscriptions names none of them.
     const owner = disposition.isAudited && topic !== null && topic.size > 1 ? null : subscription;
     const pending = disposition.isAudited
       ? context.deadLetters.audit.begin(message, this.storeLocationOf(entry))

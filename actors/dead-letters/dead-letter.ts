@@ -9,7 +9,7 @@ import { Message } from '../../model/message/message.js';
 import { encodePrimitiveMap } from '../../model/message/primitives.js';
 import type { DeadLetterStrategy } from '../../model/settings/settings.js';
 
-/** Why a message is given up. */
+/** Why a message is dead-lettered. */
 export interface DeadLetterCause {
   readonly reason: 'expired' | 'poisoned' | 'evicted';
   readonly cause: string;
@@ -18,20 +18,20 @@ export interface DeadLetterCause {
 export const EXPIRED: DeadLetterCause = { reason: 'expired', cause: 'Message Expired before it could be consumed' };
 
 const CAUSE_PROPERTY = 'dlqDeliveryFailureCause';
-/** `<client id>:<name>`, so that a retry goes to that subscription alone. */
+/** Holds `<client id>:<name>`, so that a retry goes to that subscription alone. */
 const SUBSCRIPTION_PROPERTY = 'dlqDurableSubscription';
 const EXPIRATION_PROPERTY = 'originalExpiration';
 const DELIVERY_MODE_PROPERTY = 'originalDeliveryMode';
 
 export interface DeadLetterTarget {
   readonly destination: Destination;
-  /** 0 for ever. */
+  /** 0 means that the dead letter never expires. */
   readonly timeToLive: number;
 }
 
 /**
- * Where a message's dead letter goes, or null if the strategy keeps none. For one that is in such a place already, it is
- * that place. `subscription` is `<client id>:<name>` if the message was a durable subscription's.
+ * Returns the destination of a message's dead letter, or null if the strategy keeps none. A message that is already in
+ * an individual dead letter destination stays there. `subscription` is `<client id>:<name>` for a durable subscription.
  */
 export function deadLetterTargetOf(
   message: Message,
@@ -45,7 +45,7 @@ export function deadLetterTargetOf(
   return isInIndividualDlq(message, strategy) ? destination : targetOf(destination, strategy, subscription);
 }
 
-/** The copy that goes to a dead letter destination. */
+/** Makes the copy of a message that goes to the dead letter destination. */
 export function deadLetterOf(
   message: Message,
   failure: DeadLetterCause,
@@ -71,12 +71,15 @@ export function deadLetterOf(
   });
 }
 
-/** A dead letter that has failed again keeps its first cause and origin. Its count starts anew, or clients would refuse it unseen. */
+/**
+ * A dead letter that fails again keeps its first cause and origin. Its delivery count is reset, because clients would
+ * otherwise reject it without delivering it.
+ */
 export function requeuedDeadLetterOf({ envelope }: Message, now: number): Message {
   return Message.of({ ...envelope, brokerInTime: now, headers: { ...envelope.headers, earlierDeliveries: 0 } });
 }
 
-/** Null for a message that is no dead letter. */
+/** Returns null if the message is not a dead letter. */
 export function causeOf(letter: Message): string | null {
   return stringProperty(letter, CAUSE_PROPERTY);
 }
@@ -85,7 +88,10 @@ export function subscriptionOf(letter: Message): string | null {
   return stringProperty(letter, SUBSCRIPTION_PROPERTY);
 }
 
-/** The message for another try where it died. It stays persistent, and never expires, which it might do at once. */
+/**
+ * Turns a dead letter back into a message for its original destination. The message stays persistent, and loses its
+ * expiration because it might otherwise expire at once.
+ */
 export function retryMessageOf(letter: Message, origin: Destination, now: number): Message {
   const { envelope } = letter;
   const properties = new Map(letter.properties);
@@ -107,7 +113,7 @@ function stringProperty({ properties }: Message, name: string): string | null {
   return property?.type === 'string' ? property.value : null;
 }
 
-/** Such a letter would get a longer name each time it died, and make destinations without end. */
+/** Without this check, each failure would add another prefix to the name and create destinations without end. */
 function isInIndividualDlq(message: Message, strategy: DeadLetterStrategy): boolean {
   if (strategy.kind !== 'individual' || !message.properties.has(CAUSE_PROPERTY)) return false;
   return isIndividualDlqName(nameOf(message.envelope.destination), strategy);
@@ -136,7 +142,7 @@ function targetOf(
   return destinationOf(strategy.useQueueForTopicMessages ? 'queue' : 'topic', name);
 }
 
-/** A client id and a subscription's name together can be longer than any destination that OpenWire can carry. */
+/** A client id and a subscription name together can exceed the longest destination name that OpenWire can carry. */
 function shortened(subscription: string): string {
   return subscription.slice(0, MAX_NAME_CHARACTERS).replace(/\p{Surrogate}$/u, '');
 }

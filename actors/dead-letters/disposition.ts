@@ -10,7 +10,7 @@ import { deadLetterTargetOf, type DeadLetterTarget, type DeadLetterCause } from 
 import type { AdvisoryContext } from '../advisories/advisory-context.js';
 import type { StatisticsContext } from '../statistics/statistics-context.js';
 
-/** The queue or subscription queue in which a message was given up. */
+/** The queue or subscription queue in which a message expired or was rejected. */
 export interface FailureOrigin {
   readonly backlog: StoreId;
   /** `<client id>:<name>` for a subscription queue. */
@@ -18,22 +18,22 @@ export interface FailureOrigin {
   readonly redeliveries: number;
 }
 
-/** What takes the place of a message that is given up. */
+/** What happens to a message that has expired, been rejected or been evicted. */
 export type Disposition =
-  /** Nothing, by its strategy or by the `discardingDLQBrokerPlugin`. */
+  /** The strategy drops the message, or the `discardingDLQBrokerPlugin` discards it. */
   | { readonly kind: 'dropped' | 'discarded' }
-  /** Nothing, because another subscriber of its topic has made its dead letter. */
+  /** The message is dropped, because another subscriber of its topic has made the dead letter. */
   | { readonly kind: 'audited' }
-  /** It is in its dead letter destination already, and goes to the end of that. */
+  /** The message is already in its dead letter destination, and moves to the end of it. */
   | { readonly kind: 'requeued' }
   | { readonly kind: 'retried'; readonly job: Message }
-  /** One that `isAudited` is made once for all subscribers of its topic. */
+  /** The message becomes a dead letter. With `isAudited`, one dead letter stands for all subscribers of the topic. */
   | ({ readonly kind: 'letter'; readonly isAudited: boolean } & DeadLetterTarget);
 
 export const AUDITED: Disposition = { kind: 'audited' };
 const DROPPED: Disposition = { kind: 'dropped' };
 
-/** Changes nothing, so that the caller can still decide to wait. */
+/** Decides the disposition without side effects, so that the caller can still choose to wait. */
 export function dispositionOf(
   { settings }: AdvisoryContext & StatisticsContext,
   message: Message,
@@ -62,7 +62,7 @@ export function dispositionOf(
   return { kind: 'letter', isAudited, destination: target, timeToLive: strategy.expiration };
 }
 
-/** Counts, announces and logs the end of a message. */
+/** Counts, announces and logs the disposition of a message. */
 export function recordDisposition(
   context: AdvisoryContext & StatisticsContext,
   message: Message,
@@ -79,7 +79,7 @@ export function recordDisposition(
       context.log('info', 'The discardingDLQBrokerPlugin has dropped dead letters', { count, worker: context.shard });
     }
   }
-  // An eviction is logged by its subscriber, whether or not it makes a letter.
+  // The subscriber logs an eviction itself, whether or not a dead letter is made.
   if ((kind === 'dropped' || kind === 'discarded') && reason !== 'evicted')
     context.dropLog.note(reason, destination, 1);
 }

@@ -16,10 +16,12 @@ import type { Done } from '../system/done.js';
 import { STORE } from '../system/store-mail.js';
 
 const RETRY_MS = 1000;
-/** A consumer with a huge prefetch gives back so many messages that their counts would hold up every other commit. */
+/**
+ * A consumer with a huge prefetch can return so many messages that one write of their counts would delay all commits.
+ */
 const REDELIVERY_COUNTS_PER_WRITE = 4096;
 
-/** Brings the store up to date with what has left a backlog, a batch at a time, and knows when that is synced. */
+/** Writes acknowledgements, redelivery counts and dead-letter moves to the store in batches, and tracks their sync. */
 export class AckWriter {
   private removed: Entry[] = [];
   private redelivered: Entry[] = [];
@@ -27,10 +29,10 @@ export class AckWriter {
   private deadLetters: Message[] = [];
   private requeued: RoutedMessage[] = [];
   private audited: PendingDeadLetter[] = [];
-  /** What those in `removed` have taken of the shard's dead letter credit. */
+  /** The dead letter credit that the entries in `removed` have acquired. */
   private removalCredit = 0;
   private readonly writeOrder = new ResponseOrder();
-  /** Writes that failed and are being tried again. While there are any, nothing can be confirmed. */
+  /** The failed writes that are being retried. No barrier succeeds while there are any. */
   private readonly failing = new Map<object, Failure>();
   private isStopped = false;
 
@@ -40,13 +42,13 @@ export class AckWriter {
     private readonly backlog: Backlog,
   ) {}
 
-  /** Nothing that has left the backlog is still on its way to the store, or to another destination. */
+  /** Whether every change has reached the store, and every moved message its new destination. */
   get isIdle(): boolean {
     const gathered = this.removed.length + this.redelivered.length + this.deadLetters.length + this.requeued.length;
     return gathered + this.failing.size === 0 && this.writeOrder.isEmpty;
   }
 
-  /** Of a write that is being tried again. */
+  /** The failure of a write that is being retried, if there is one. */
   get failure(): Failure | null {
     return this.failing.size === 0 ? null : (this.failing.values().next().value ?? null);
   }
@@ -56,7 +58,7 @@ export class AckWriter {
     if (entry.isStored) this.removed.push(entry);
   }
 
-  /** As `remove`, for a message that the broker has given up by itself, which no consumer's window paces. */
+  /** Like `remove`, for a message that the broker drops itself. No prefetch window paces these, so they take credit. */
   removeOnCredit(entry: Entry): void {
     this.remove(entry);
     if (!entry.isStored) return;
@@ -64,20 +66,20 @@ export class AckWriter {
     this.actor.context.deadLetters.credit.acquire(REMOVAL_BYTES);
   }
 
-  /** The entry leaves the store in the same unit in which its letter enters it. */
+  /** Removes the entry and stores its dead letter in one atomic write. */
   replaceWithDeadLetter(entry: Entry, letter: Message, audited: PendingDeadLetter | null): void {
     this.supersede(entry, letter);
     this.deadLetters.push(letter);
     if (audited !== null) this.audited.push(audited);
   }
 
-  /** The same for a dead letter that goes back into its own destination. */
+  /** Like `replaceWithDeadLetter`, for a dead letter that goes back into its own destination. */
   requeue(entry: Entry, copy: RoutedMessage): void {
     this.supersede(entry, copy.message);
     this.requeued.push(copy);
   }
 
-  /** The entries leave the store in the same unit in which the copies enter their destinations. */
+  /** Removes the entries and enqueues the copies at their destinations in one atomic write. */
   moveTo(entries: readonly Entry[], copies: readonly RoutedMessage[]): void {
     const { memory } = this.actor.context;
     for (const { message } of copies) memory.hold(message, memory.general);
@@ -94,7 +96,7 @@ export class AckWriter {
     if (entry.isStored) this.redelivered.push(entry);
   }
 
-  /** The operations that remove these entries. `forget` is to be called with them once they are applied. */
+  /** The operations that remove these entries. Pass them to `confirmRemoved` once the store has applied them. */
   removeOperations(entries: readonly Entry[]): StoreOperation[] {
     return byLane(entries).map(([lane, own]) => ({
       op: 'remove',
@@ -116,8 +118,8 @@ export class AckWriter {
   }
 
   /**
-   * How a prepared transaction records these entries. Should it be rolled back, they have been delivered once more,
-   * unless their consumer's close has `counted` that already.
+   * Describes the entries for the record of a prepared transaction. A rollback counts as one more delivery, except for
+   * the entries in `counted`, whose delivery was counted when their consumer closed.
    */
   preparedAcksOf(entries: readonly Entry[], counted: ReadonlySet<Entry>): AcknowledgedMessages[] {
     return byLane(entries).map(([lane, own]) => ({
@@ -142,7 +144,7 @@ export class AckWriter {
   /** Calls `done` once all changes so far are synced. */
   barrier(done: Done): void {
     this.flush();
-    // The writes would wait for company; an urgent unit takes them along.
+    // Pending writes may be delayed to share a sync. An empty urgent write makes the store sync them now.
     if (!this.writeOrder.isEmpty)
       this.actor.request(STORE, { kind: 'write', unit: [], urgent: true, atomicGroup: null }, () => {});
     this.writeOrder.afterAll(() => done(this.failure));
@@ -184,7 +186,7 @@ export class AckWriter {
     this.redelivered = [];
     this.removalCredit = 0;
     const { actor } = this;
-    // The credit must not wait for a write that lingers, if others wait for the credit.
+    // When the credit has run out, others may be waiting for it, so the write must not be delayed.
     const urgent = credit > 0 && !actor.context.deadLetters.credit.isAvailable;
     const write = (done: Done): void => actor.request(STORE, { kind: 'write', unit, urgent, atomicGroup: null }, done);
     this.retryWrite(credit === 0 ? write : this.onCredit(credit, [], write), () => this.confirmRemoved(unit));
@@ -203,7 +205,7 @@ export class AckWriter {
     this.replace(removal, successors, this.onCredit(credit, audited, write));
   }
 
-  /** The credit goes back after the first try, so that one backlog's failing writes hold up no other's. */
+  /** Releases the credit after the first attempt, so that one backlog's failing writes do not block other backlogs. */
   private onCredit(
     bytes: number,
     audited: readonly PendingDeadLetter[],
@@ -233,7 +235,7 @@ export class AckWriter {
     });
   }
 
-  /** Tries a write until it succeeds or the backlog has gone. Barriers wait for the first try only. */
+  /** Retries a write until it succeeds or the backlog is deleted. Barriers wait for the first attempt only. */
   private retryWrite(write: (done: Done) => void, finish: () => void): void {
     const pending = this.writeOrder.begin();
     const tried: Done = (failure) => {

@@ -5,10 +5,10 @@ import type { AppendOperation, ResendCheck, StoreId, WriteBatchResult } from '..
 import { laneFor } from '../backlog/entry.js';
 import type { Sender } from './enqueue-mail.js';
 
-/** In place of a position: the store had the message already. */
+/** Stands in for the position of a resent message that the store already had. */
 export const RESENT = -1;
 
-/** By place in a batch. A message that was not stored has no element. */
+/** The store position of each message, by its index in the batch. A message that was not stored has no element. */
 export type Positions = readonly (number | undefined)[];
 
 interface OpenAppend extends AppendOperation {
@@ -16,10 +16,10 @@ interface OpenAppend extends AppendOperation {
   readonly origin: (ResendCheck & { readonly sequences: number[] }) | null;
 }
 
-/** Gathers a batch's messages into as few append operations as it can, and works out the positions that they got. */
+/** Groups a batch's messages into as few append operations as possible, and maps the result back to positions. */
 export class AppendBuilder {
   readonly operations: OpenAppend[] = [];
-  /** For each operation, the places of its messages in the batch. */
+  /** For each operation, the indexes of its messages in the batch. */
   private readonly indexes: number[][] = [];
 
   constructor(
@@ -28,7 +28,7 @@ export class AppendBuilder {
     private readonly sender: Sender | null,
   ) {}
 
-  /** Messages share an operation only if they are given the very same `subscription queues` array. */
+  /** Consecutive messages share an operation only if they are given the identical `subscriptionQueues` array. */
   add(message: Message, index: number, subscriptionQueues: readonly StoreId[] | null): void {
     const lane = laneFor(message, this.policy);
     const check = resendCheckOf(message, this.sender);
@@ -70,7 +70,10 @@ export class AppendBuilder {
   }
 }
 
-/** A message that a client only passes on keeps its first producer's id, and such ids need not rise. */
+/**
+ * Returns the data by which the store detects a resend. A message that a client only forwards is not checked, because
+ * it keeps its original producer's id and its sequence numbers need not rise.
+ */
 export function resendCheckOf(message: Message, sender: Sender | null): OpenAppend['origin'] {
   if (sender === null || sender.resends === 'never') return null;
   const { producerId, sequence } = message.envelope;
@@ -78,7 +81,7 @@ export function resendCheckOf(message: Message, sender: Sender | null): OpenAppe
   return { producerId, sequences: [sequence], mayBeResent: sender.resends === 'does' };
 }
 
-/** Leaves out what the store had already. */
+/** Leaves out the resent messages that the store already had. */
 export function withoutResends(messages: readonly Message[], positions: Positions): readonly Message[] {
   return positions.includes(RESENT) ? messages.filter((_, index) => positions[index] !== RESENT) : messages;
 }

@@ -39,15 +39,16 @@ export interface BaseQueueOptions {
   readonly destination: Destination;
   readonly id: StoreId;
   readonly contents: StoredContents;
-  /** `<client id>:<name>` for a durable subscription's subscription queue, null for a queue. */
+  /** `<client id>:<name>` for a subscription queue, and null for a queue. */
   readonly subscription: string | null;
   readonly topic: StoredTopic | null;
   readonly account: MemoryAccount;
 }
 
 /**
- * An actor that keeps messages until a consumer has acknowledged them: a queue, or a durable subscription's subscription queue.
- * Most are idle most of the time, so it makes its working parts when it needs them, and lets them go a little later.
+ * An actor that keeps messages until a consumer acknowledges them: a queue, or the queue of a durable subscription.
+ * Most queues are idle most of the time, so helpers such as the `active...` fields are created on first use and
+ * released when the queue has been idle for a while.
  */
 export abstract class BaseQueue
   extends Actor<DestinationContext, BaseQueueMail>
@@ -66,7 +67,7 @@ export abstract class BaseQueue
   private activeAckWriter: AckWriter | null = null;
   private activeDeadLetterWriter: DeadLetterWriter | null = null;
   private scanRunner: ScanRunner | null = null;
-  /** The only consumer, while it has nothing and there is no outlet. */
+  /** The queue's only consumer, kept here while the consumer is idle and `activeConsumers` has been released. */
   private idleConsumer: Subscriber | null = null;
   private isWatchedForIdleness = false;
   private wasUsed = false;
@@ -176,7 +177,8 @@ export abstract class BaseQueue
 
   flush(): void {
     if (this.isRetired) return;
-    // First, or busy consumers would never let it have a page loaded. Its work is bounded, so it cannot starve them.
+    // Scans go first, or busy consumers would never let them load a page. A scan is bounded, so consumers cannot
+    // starve.
     this.scanRunner?.step();
     if (this.activeConsumers !== null) this.markUsed(this.activeConsumers);
     this.activeDeadLetterWriter?.step();
@@ -227,7 +229,7 @@ export abstract class BaseQueue
       this.idleConsumer?.inFlight.trim();
       this.activeConsumers = null;
     }
-    // An outlet that is still needed is reviewed again after its next step.
+    // Consumers that are still active need the AckWriter. Their next step registers the queue for another idle check.
     if (this.activeConsumers === null) this.activeAckWriter = null;
     this.backlog.trim();
     this.trim();
@@ -293,26 +295,26 @@ export abstract class BaseQueue
     this.backlogChanged();
   }
 
-  /** Only while the backlog `keepsNothingStored`. */
+  /** Enqueues stored messages without caching them. Call this only while `backlog.skipsCaching` is true. */
   protected enqueueRange(range: StoredRange): void {
     this.backlog.addRange(range);
     this.enqueued += range.count;
     this.sweep.step();
   }
 
-  /** Has the idle review look at this actor, which has made or used a part. */
+  /** Records that a helper was created or used, and registers the queue with the idle sweeper. */
   protected markUsed<Part>(part: Part): Part {
     if (!this.isWatchedForIdleness) this.context.idleReview.add(this);
     this.isWatchedForIdleness = this.wasUsed = true;
     return part;
   }
 
-  /** Returns whether a subclass has no parts left. */
+  /** Releases a subclass's idle helpers, and returns whether none remain. */
   protected releaseOwnParts(): boolean {
     return true;
   }
 
-  /** The messages stay with their consumers until the commit is in the store. */
+  /** Plans the removal of a transaction's acknowledged messages, which stay in flight until the commit is stored. */
   protected dequeueFor({ transaction, acknowledged, atomicGroup }: Request<'commit'>): PendingDequeue {
     const unit = splitLargeRemoval(
       this.ackWriter.removeOperations(this.entriesOf(acknowledged)),
@@ -333,7 +335,7 @@ export abstract class BaseQueue
     return { unit, apply };
   }
 
-  /** Sets aside what a transaction that is being prepared has acknowledged, and gives those of them that are stored. */
+  /** Sets aside the messages that a transaction being prepared has acknowledged, and returns the stored ones. */
   protected holdPrepared({ transaction, acknowledged }: Request<'prepare'>): AcknowledgedMessages[] {
     const entries = this.entriesOf(acknowledged);
     if (entries.length > 0) this.consumers.prepared.set(transaction, { entries, since: this.context.now() });
@@ -341,7 +343,7 @@ export abstract class BaseQueue
     return this.ackWriter.preparedAcksOf(entries, new Set(this.entriesOf(ofClosed)));
   }
 
-  /** Called when the actor is told to go, before it waits for its last replies. */
+  /** Called when the queue is deleted, before it waits for its last replies. */
   protected stop(): void {
     this.isRetired = true;
     this.scanRunner?.stop();
@@ -364,7 +366,7 @@ export abstract class BaseQueue
     else this.wake();
   }
 
-  /** Calls `done` once all that consumers have acknowledged or given up so far is synced. */
+  /** Calls `done` once all acknowledgements and rejections so far are synced. */
   private barrier(done: Done): void {
     const sync: Done = (refusal) => this.ackWriter.barrier((failure) => done(failure ?? refusal));
     if (this.activeDeadLetterWriter === null) sync(null);
@@ -418,7 +420,7 @@ export abstract class BaseQueue
   private cancel(request: Request<'cancel'>): void {
     const subscriber = this.subscriber(request.from);
     const { inFlight } = subscriber;
-    // What a transaction held may be missing here, if its commit has gone through since.
+    // A message that a transaction held may be missing here, if the transaction has committed since.
     for (let index = 0; index < request.attempts.length; index += 2) {
       const entry = inFlight.get(request.attempts[index] ?? 0);
       if (entry === undefined) continue;

@@ -6,7 +6,10 @@ import type { Outcome, Request } from '../system/mail.js';
 import { isTooLarge, writeInPieces } from './large-write.js';
 import { STORE } from '../system/store-mail.js';
 
-/** Hands the store one actor's part of a branch that is being prepared. A temporary destination has none. `sent` join its messages. */
+/**
+ * Stores one actor's part of an XA branch that is being prepared, with `sent` added to the part's messages. `part` is
+ * null for a temporary destination, which stores nothing.
+ */
 export function storeBranchPart(
   actor: Actor,
   request: Request<'prepare'>,

@@ -2,7 +2,7 @@ import { isQueue, type Destination } from '../../model/destination/destination.j
 import { quote, type Failure } from '../../model/errors.js';
 import type { Request } from '../system/mail.js';
 
-/** Why a destination may not go on these terms; null if it may. */
+/** Returns the reason why the destination may not be deleted under the request's condition, or null if it may. */
 export function refusalToDelete(
   { when }: Request<'retire'>,
   destination: Destination,

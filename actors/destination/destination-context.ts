@@ -2,7 +2,7 @@ import type { BacklogContext } from '../backlog/backlog-context.js';
 import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 import type { IdleSweeper } from '../system/idle-sweeper.js';
 
-/** What a queue, a subscription queue or a topic may touch. */
+/** The context of a queue, a subscription queue or a topic. */
 export interface DestinationContext extends BacklogContext, DeadLetterContext {
   readonly idleReview: IdleSweeper;
 }

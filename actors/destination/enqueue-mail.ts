@@ -8,8 +8,9 @@ import type { TransactionId } from '../system/ids.js';
 import type { AtomicGroup } from '../system/store-mail.js';
 
 /**
- * Who is to get a message at its destination: `all`; for a queue, nobody unless it is `selected` by a present consumer;
- * for a topic, only its `durable` subscriptions, or only the subscription queue with this id.
+ * Who receives a message at its destination. The usual scope is `all`. With `selected`, a queue accepts the message
+ * only if a current consumer's selector matches. With `durable`, a topic delivers only to its durable subscriptions,
+ * and with an id, only to that subscription queue.
  */
 export type DeliveryScope = 'all' | 'selected' | 'durable' | StoreId;
 
@@ -17,13 +18,13 @@ export type DeliveryScope = 'all' | 'selected' | 'durable' | StoreId;
 export interface Sender {
   readonly clientId: string;
   readonly connectionId: string;
-  /** Whether its client sends again what a broken socket left unanswered: `never`, `might` later, or `does` now. */
+  /** Whether the client resends unanswered messages after a reconnect: `never`, `might` later, or `does` now. */
   readonly resends: 'never' | 'might' | 'does';
 }
 
 /**
- * A queue numbers what it sends each consumer 1, 2, 3 and so on; these numbers are *tags*.
- * They travel as ranges: first, last, first, last.
+ * A queue numbers its deliveries to each consumer 1, 2, 3 and so on. These numbers are *tags*, and mail carries them as
+ * inclusive ranges: first, last, first, last.
  */
 export type TagRanges = readonly number[];
 
@@ -32,12 +33,15 @@ export interface AcknowledgedTags {
   readonly tags: TagRanges;
 }
 
-/** A prepared branch's part, as found in the store. Its held rows have the tags 1, 2, 3 of the consumer `transaction`. */
+/**
+ * A prepared branch's part, as recovered from the store. Its acknowledged messages have the tags 1, 2, 3 and so on of
+ * the consumer `recoveredConsumerOf(transaction)`.
+ */
 export interface RecoveredPart extends BranchPart {
   readonly transaction: TransactionId;
 }
 
-/** What the store has of a destination or a subscription queue. */
+/** What the store holds for a destination or a subscription queue at startup. */
 export interface StoredContents {
   readonly lanes: readonly LaneSummary[];
   readonly prepared: readonly RecoveredPart[];
@@ -45,7 +49,7 @@ export interface StoredContents {
 
 export const NO_STORED_CONTENTS: StoredContents = { lanes: [], prepared: [] };
 
-/** The consumer that holds a recovered part's messages. No actor has this address, and nothing is sent to it. */
+/** The placeholder consumer of a recovered part's messages. No actor has this address, and no mail is sent to it. */
 export function recoveredConsumerOf(transaction: TransactionId): Address<DeliveryMail> {
   // Ids and addresses come from one sequence, so the id is no actor's address.
   return transaction as number as Address<DeliveryMail>;
@@ -56,9 +60,9 @@ export interface ProducerMail {
   sendBlocked: { token: number };
 }
 
-/** Mail to any actor at which a transaction does work. */
+/** Mail to any actor that takes part in a transaction. */
 export interface TransactionMail {
-  /** Stores what a commit would do, under the number of an XA branch. */
+  /** Stores the changes that a commit would make, under the number of an XA branch. */
   prepare: [
     { branch: number; transaction: TransactionId; atomicGroup: AtomicGroup; acknowledged: readonly AcknowledgedTags[] },
     null,
@@ -72,7 +76,7 @@ export interface TransactionMail {
 
 /** Mail to a queue, a topic or the scheduler. */
 export interface EnqueueMail extends TransactionMail {
-  /** `transaction` is 0 outside one. One that `isAbandoned` is only counted. */
+  /** `transaction` is 0 outside a transaction. A send that `isAbandoned` is counted as dropped and is not enqueued. */
   send: [
     {
       messages: readonly Message[];
@@ -84,7 +88,7 @@ export interface EnqueueMail extends TransactionMail {
     null,
     ProducerMail,
   ];
-  /** Takes in the broker's own messages, such as dead letters, which are never held back. */
+  /** Enqueues the broker's own messages, such as dead letters, which bypass producer flow control. */
   enqueueInternal: [{ messages: readonly Message[]; reach: DeliveryScope; atomicGroup: AtomicGroup | null }, null];
   dropBlocked: { connection: Address };
 }

@@ -18,20 +18,20 @@ import type { TransactionId } from '../system/ids.js';
 import { STORE, type AtomicGroup } from '../system/store-mail.js';
 import type { DeliveryScope, Sender, RecoveredPart } from './enqueue-mail.js';
 
-/** Something that takes effect once its unit is in the store. */
+/** A planned enqueue: the operations to write, and the function to call once the store has applied them. */
 export interface PendingEnqueue {
   readonly unit: WriteBatch;
   apply(result: WriteBatchResult, done: Done): void;
 }
 
-/** What a queue or a topic does with the messages that it takes in. */
+/** The queue, topic or scheduler into which a pipeline enqueues messages. */
 export interface EnqueueTarget extends DestinationUsage {
   readonly dropped: DropCounts;
-  /** `sender` is null for the broker itself. */
+  /** Plans the enqueue of a batch. `sender` is null for the broker's own messages. */
   plan(messages: readonly Message[], sender: Sender | null, reach: DeliveryScope): PendingEnqueue;
 }
 
-/** The part of a commit that is not its sends. */
+/** The acknowledgements of a commit: the operations to write, and the function to call once they are stored. */
 export interface PendingDequeue {
   readonly unit: WriteBatch;
   apply(): void;
@@ -45,7 +45,7 @@ interface OpenTransaction {
   isPrepared: boolean;
 }
 
-/** Messages that are to enter together. */
+/** Messages that are enqueued together. */
 interface EnqueueRequest {
   readonly messages: readonly Message[];
   readonly sender: Sender | null;
@@ -53,14 +53,14 @@ interface EnqueueRequest {
   readonly atomicGroup: AtomicGroup | null;
 }
 
-/** A stretch of a large commit. */
+/** One piece of a commit that is too large for a single write. */
 interface Piece {
-  /** With those that have expired. */
+  /** The piece's messages, including the expired ones. */
   readonly messages: readonly Message[];
   readonly planned: PendingEnqueue;
 }
 
-/** How many pieces of a large commit enter in one turn. */
+/** How many pieces of a large commit are applied in one turn. */
 const PIECES_PER_TURN = 4;
 
 const NO_DEQUEUE: PendingDequeue = { unit: [], apply: () => {} };
@@ -69,13 +69,16 @@ const ABANDONED: Failure = {
   reason: 'The message was dropped while it waited for room',
 };
 
-/** The way into a queue or a topic: admission, uncommitted sends, and the trip through the store. */
+/**
+ * Takes sends into a queue or a topic. A send passes flow control, waits for its commit if it is transacted, and is
+ * written to the store. Only then does the target enqueue the messages and the sender get its reply.
+ */
 export class EnqueuePipeline {
   private readonly uncommitted = new Map<TransactionId, OpenTransaction>();
-  /** How many writes each sender has in the store's hands. */
+  /** The number of unanswered store writes for each sender. */
   private readonly writing = new Map<Address, number>();
   private readonly flowControl: ProducerFlowControl;
-  /** While a large commit enters, the store's later answers wait here, since they have later positions. */
+  /** While a large commit is being applied, later store replies wait here, because they have later positions. */
   private deferred: (() => void)[] | null = null;
   private isDiscarded = false;
 
@@ -96,7 +99,7 @@ export class EnqueuePipeline {
     return this.uncommitted.size + this.writing.size === 0 && this.flowControl.isEmpty;
   }
 
-  /** A new one would do just as well. */
+  /** Whether the pipeline holds no state, so that its owner may drop it and create another later. */
   get isDisposable(): boolean {
     return this.isIdle && this.flowControl.bytesInTransit === 0 && this.flowControl.blocked.isEmpty;
   }
@@ -117,7 +120,7 @@ export class EnqueuePipeline {
     }
   }
 
-  /** `owner` is null where nothing is stored. */
+  /** `owner` is null for a destination that stores nothing. */
   prepare(request: Request<'prepare'>, owner: StoreId | null, held: readonly AcknowledgedMessages[]): void {
     const sent = this.uncommitted.get(request.transaction);
     const messages = (sent?.messages ?? []).filter((message) => message.persistent);
@@ -139,7 +142,7 @@ export class EnqueuePipeline {
       reach: 'all',
       atomicGroup,
     } as const;
-    // A commit that fails is followed by a rollback or, for a prepared branch, by another try.
+    // A failed commit keeps its messages, because a rollback follows or, for a prepared branch, another attempt.
     this.enqueue(request, incoming, dequeue, () => {
       if (sent === undefined || this.isDiscarded) return;
       this.keepUncommitted(transaction, sent.messages, sent.sender).isPrepared = sent.isPrepared;
@@ -165,7 +168,7 @@ export class EnqueuePipeline {
       }));
   }
 
-  /** Lets go of everything, when the destination goes. */
+  /** Drops all waiting and uncommitted sends when the destination is deleted. */
   discard(): void {
     this.isDiscarded = true;
     this.dropWaiting(() => true);
@@ -202,7 +205,7 @@ export class EnqueuePipeline {
 
   private rollBack(transaction: TransactionId): void {
     for (const { send, blockedAt } of this.flowControl.remove((waiting) => waiting.transaction === transaction)) {
-      // One that had met no limit has only been undone, like those that were admitted.
+      // A send that was never blocked by a limit is simply rolled back, like the sends that were admitted.
       if (blockedAt === null) this.actor.conclude(send, null);
       else this.abandon(send);
     }
@@ -225,7 +228,8 @@ export class EnqueuePipeline {
   ): void {
     const { messages, sender, reach, atomicGroup } = incoming;
     const now = this.actor.context.now();
-    // A moved message enters even if it has expired: dead-lettered outside the move's unit, a crash would lose it.
+    // A moved message is enqueued even if it has expired. Its dead letter would be written outside the move's atomic
+    // write, so a crash could lose it.
     const expired =
       sender === null && atomicGroup !== null ? [] : messages.filter((message) => message.hasExpired(now));
     const live = expired.length === 0 ? messages : messages.filter((message) => !message.hasExpired(now));
@@ -247,7 +251,7 @@ export class EnqueuePipeline {
 
     const { from } = request;
     const writes = this.writing.get(from) ?? 0;
-    // What needs no storing still goes through the store behind its sender's writes, so as not to overtake them.
+    // A send with nothing to store skips the store, unless it would overtake earlier writes of the same sender.
     if (unit.length === 0 && atomicGroup === null && writes === 0) return apply([]);
     this.writing.set(from, writes + 1);
     const written = (outcome: Outcome<WriteBatchResult>): void => {
@@ -259,7 +263,7 @@ export class EnqueuePipeline {
     this.actor.ask(STORE, { kind: 'write', unit, urgent: true, atomicGroup }, written);
   }
 
-  /** The messages stay counted until they have entered. */
+  /** Commits a large transaction piece by piece. Its messages count against memory until their piece is applied. */
   private commitInPieces(request: Request<'commit'>, sent: OpenTransaction, dequeue: PendingDequeue): void {
     const { actor, target } = this;
     const { transaction, atomicGroup, from } = request;
@@ -312,7 +316,7 @@ export class EnqueuePipeline {
       piece.planned.apply(own, (pieceFailure) => {
         const goOn = (): void => applyFrom(index + 1, failure ?? pieceFailure);
         if ((index + 1) % PIECES_PER_TURN !== 0) return goOn();
-        // Unlike a timer, a request also keeps a destination that is being deleted until all has entered.
+        // An empty write yields the turn. Unlike a timer, it also delays the destination's deletion until the end.
         actor.request(STORE, { kind: 'write', unit: [], urgent: true, atomicGroup: null }, goOn);
       });
     };
@@ -325,7 +329,7 @@ export class EnqueuePipeline {
     else this.writing.delete(sender);
   }
 
-  /** These pass every limit, so their sender waits for the dead letters instead, and cannot outrun the store. */
+  /** Expired messages bypass the limits, so their sender waits for the dead letters and cannot outrun the store. */
   private expire(messages: readonly Message[], then: () => void): void {
     if (messages.length === 0) return then();
     this.target.dropped.expired += messages.length;
@@ -340,7 +344,7 @@ export class EnqueuePipeline {
     const { messages, sender, transaction } = send;
     const { actor, target } = this;
     target.dropped.abandoned += messages.length;
-    // A transaction's sends were never more than tentative.
+    // Transacted sends were never committed, so dropping them is not logged as a loss.
     if (transaction === 0) {
       actor.context.dropLog.note('abandoned', target.destination, messages.length, { clientId: sender.clientId });
     }

@@ -8,7 +8,10 @@ import { STORE, type AtomicGroup } from '../system/store-mail.js';
 
 const RETRY_MS = 1000;
 
-/** If a commit consumes too many messages for one step, it only binds the store to remove them. */
+/**
+ * If a commit acknowledges too many messages for one write, replaces its removals with `removeLater` operations, which
+ * only record that the messages are to be removed.
+ */
 export function splitLargeRemoval(removal: WriteBatch, atomicGroup: AtomicGroup | null, context: Context): WriteBatch {
   const count = removal.reduce(
     (sum, operation) => sum + (operation.op === 'remove' ? operation.positions.length : 0),
@@ -26,7 +29,7 @@ export function splitLargeRemoval(removal: WriteBatch, atomicGroup: AtomicGroup 
   });
 }
 
-/** After that commit. The store takes these a few at a time, and the backlog passes over the messages until then. */
+/** Completes a commit's `removeLater` operations in small writes. The backlog skips the messages until then. */
 export function finishRemovals(actor: Actor, batch: WriteBatch, backlog: Backlog, isRetired: () => boolean): void {
   for (const operation of batch) {
     if (operation.op !== 'removeLater') continue;

@@ -5,14 +5,18 @@ import type { Context } from '../system/context.js';
 import type { Outcome } from '../system/mail.js';
 import { STORE, type AtomicGroup } from '../system/store-mail.js';
 
-/** Whether one part of a unit has to go to the store in pieces. No actor knows the others' parts, so each has a share. */
+/**
+ * Whether one part of an atomic write must go to the store in pieces. An actor does not know the sizes of the other
+ * parts, so each part gets an equal share of the limit.
+ */
 export function isTooLarge(bytes: number, atomicGroup: AtomicGroup | null, { bounds }: Context): boolean {
   return bytes * (atomicGroup?.parts ?? 1) > bounds.unitBytes;
 }
 
 /**
- * Hands the store one part of a unit: `unit`, and what `plan` makes of each stretch of the messages. The store asks for
- * those one at a time, and commits others' units in between, so this one may be overtaken.
+ * Writes one part of an atomic write in pieces: first `unit`, then the operations that `plan` makes for each slice of
+ * the messages. The store asks for one piece at a time and commits other writes in between, which may overtake this
+ * one.
  */
 export function writeInPieces(
   actor: Actor,

@@ -17,7 +17,7 @@ import type { Credit } from './queue-mail.js';
 
 const NOT_READING = { selector: null, browser: false, priority: 0, exclusive: false, credit: null };
 
-/** How long a consumer that has given up a dead letter is not sent that letter again. */
+/** How long a consumer that has rejected a dead letter waits before it receives that message again. */
 const BACK_OFF_MS = 1000;
 
 export interface QueueConsumersEvents {
@@ -27,17 +27,19 @@ export interface QueueConsumersEvents {
   tooManyGroups(): void;
 }
 
-/** The way out of a backlog: its consumers and browsers, their credit, and what each step tells them. */
+/**
+ * The consumers and browsers of one queue. Tracks their credit, runs the dispatcher and sends them their deliveries.
+ */
 export class QueueConsumers {
-  /** Also those that have gone while a transaction still holds some of their messages. */
+  /** Includes closed consumers while a transaction still holds some of their messages. */
   readonly subscribers = new Map<Address, Subscriber>();
-  /** What each prepared transaction has acknowledged. Browsers do not see it. */
+  /** The messages that each prepared transaction has acknowledged. Browsers do not see these messages. */
   readonly prepared = new Map<TransactionId, { readonly entries: readonly Entry[]; readonly since: number }>();
   readonly dispatcher: Dispatcher;
   private readonly browsers = new Map<Subscriber, QueueBrowser | null>();
   private served = new Set<Subscriber>();
   private readonly draining = new Set<Subscriber>();
-  /** Those that lend credit and have found nothing since the backlog last changed. */
+  /** The consumers that grant credit on demand and have found no message since the backlog last changed. */
   private readonly awaitingMessages = new Set<Subscriber>();
   private readonly toNotify = new Set<Subscriber>();
   private dispatched: Entry[] = [];
@@ -70,7 +72,7 @@ export class QueueConsumers {
     return this.dispatcher.consumerCount > 0;
   }
 
-  /** It knows nothing that `resume` could not restore: it has at most one plain consumer, with nothing to do. */
+  /** Whether `resume` could restore the whole state: there is at most one ordinary consumer, and it has no work. */
   get isIdle(): boolean {
     const { subscribers, dispatcher, policy } = this;
     const [only] = subscribers.values();
@@ -82,14 +84,17 @@ export class QueueConsumers {
     return subscribers.size === 1 && this.prepared.size === 0 && isPlain && !hasWork && !hasStartConditions;
   }
 
-  /** Takes over the consumer of an outlet that was idle. */
+  /** Takes back the consumer of an earlier instance that was released while idle. */
   resume(subscriber: Subscriber): void {
     this.subscribers.set(subscriber.address, subscriber);
     this.dispatcher.add(subscriber, false);
     if (subscriber.grantsCreditOnDemand) this.awaitingMessages.add(subscriber);
   }
 
-  /** Holds back from the consumer what arrives from now on, for a moment, so that a failing letter cannot spin. */
+  /**
+   * Briefly withholds new arrivals from the consumer, so that a dead letter that keeps failing cannot cause a busy
+   * loop.
+   */
   backOff(subscriber: Subscriber): void {
     if (subscriber.backsOffFrom !== Infinity) return;
     const { context } = this.actor;
@@ -115,7 +120,9 @@ export class QueueConsumers {
     if (subscriber.grantsCreditOnDemand) this.toNotify.add(subscriber);
   }
 
-  /** Stands in for the consumer that held these for a prepared transaction, before the broker started. */
+  /**
+   * Adds a placeholder for the consumer that acknowledged these entries in a prepared transaction before the restart.
+   */
   addRecovered(transaction: TransactionId, entries: readonly Entry[]): void {
     const address = recoveredConsumerOf(transaction);
     const subscriber = new Subscriber(address, NOT_READING);
@@ -129,7 +136,7 @@ export class QueueConsumers {
     if (!this.browsers.delete(subscriber)) this.dispatcher.remove(subscriber);
     for (const set of [this.served, this.awaitingMessages, this.toNotify]) set.delete(subscriber);
     if (this.draining.has(subscriber)) this.endDrain(subscriber, false);
-    // An exclusive owner may have gone.
+    // If the subscriber was the exclusive consumer, others may now receive messages.
     this.backlogChanged();
   }
 
@@ -150,12 +157,12 @@ export class QueueConsumers {
     this.setCredit(subscriber, request.credit);
   }
 
-  /** For a queue that is deleted under its consumers, which would wait for their answers for ever. */
+  /** Answers all pending drains when the queue is deleted, or their consumers would wait for ever. */
   endDrains(): void {
     for (const subscriber of this.draining) this.endDrain(subscriber, false);
   }
 
-  /** Something may now be there for those that found nothing before. */
+  /** Schedules a dispatch step, because consumers that found no message before may find one now. */
   backlogChanged(): void {
     if (this.awaitingMessages.size > 0) {
       for (const subscriber of this.awaitingMessages) this.toNotify.add(subscriber);
@@ -164,7 +171,7 @@ export class QueueConsumers {
     this.events.wake();
   }
 
-  /** Returns whether it has more to do at once. */
+  /** Runs one step of dispatch and browsing, and returns whether more work is ready. */
   step(): boolean {
     for (const subscriber of this.draining) subscriber.isSearching = false;
     let hasMore = this.dispatcher.step(this.actor.context.backlogs.searches);
@@ -206,7 +213,10 @@ export class QueueConsumers {
     });
   }
 
-  /** With `persistJMSRedelivered`, deliveries wait for their marks to be stored, and all that follows waits for them. */
+  /**
+   * With `persistJMSRedelivered`, deliveries wait until their redelivery counts are stored, and all later mail to
+   * consumers waits behind them.
+   */
   private sendInOrder(send: () => void): void {
     if (!this.policy.persistJMSRedelivered) return send();
     const unit = this.ackWriter.redeliveryOperations(this.dispatched, 1);

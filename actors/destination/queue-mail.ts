@@ -13,7 +13,7 @@ import type { DeliveryMail } from '../consumer/delivery-mail.js';
 import type { Address } from '../system/address.js';
 import type { TagRanges, AcknowledgedTags, TransactionMail, DestinationMail } from './enqueue-mail.js';
 
-/** Running totals, so a later credit replaces an earlier one whatever is in flight between them. */
+/** A consumer's credit as running totals, so that a later credit replaces an earlier one whatever is in flight. */
 export interface Credit {
   readonly lastTag: number;
   readonly bytes: number;
@@ -24,31 +24,34 @@ export interface QueueConsumerOptions {
   readonly browser: boolean;
   readonly priority: number;
   readonly exclusive: boolean;
-  /** Null for a consumer of several queues, which lends credit only to those that report messages. */
+  /** Null for a consumer of several queues, which grants credit only to the queues that report messages. */
   readonly credit: Credit | null;
 }
 
 /** Mail to a queue or a subscription queue. */
 export interface BaseQueueMail extends TransactionMail, Pick<DestinationMail, 'retire' | 'isIdle'> {
   consume: [QueueConsumerOptions, null, DeliveryMail];
-  /** Uses the credit now and gives up the rest. The reply says whether more messages may be waiting. */
+  /** Dispatches against this credit now and cancels the remainder. The reply says whether more messages may wait. */
   drain: [{ credit: Credit }, boolean];
   settle: { consumer: Address; tags: TagRanges; credit: Credit | null };
   /** `cause` is null for messages that expired at the client. */
   reject: { consumer: Address; tags: TagRanges; cause: string | null };
-  /** Returns what a transaction held for a consumer that has gone. */
+  /** Puts back the messages that a transaction held for a consumer that has closed. */
   returnMessages: AcknowledgedTags;
   /** Answered once all earlier acknowledgements are synced. */
   barrier: [object, null];
-  /** Returns all that the consumer has, but for what its transactions hold. `attempts` is tag, count, tag, count. */
+  /**
+   * Closes a consumer and puts back its in-flight messages, except for the tags that its transactions have `held`.
+   * `attempts` lists delivery attempts as pairs: tag, count, tag, count.
+   */
   cancel: [{ attempts: readonly number[]; held: TagRanges }, null];
   countWaiting: [object, number];
-  /** Reads from disk what its report needs for `oldestAt`. */
+  /** Reads from disk the arrival time that the queue's report needs for `oldestAt`. */
   findOldest: [object, null];
   analyzeDispatch: [object, DispatchAnalysis];
   readMessages: [ScanRequest & { limit: number }, ScanResult & { seen: readonly BrowsedMessage[] }];
   countDeadLetters: [{ after: ScanPosition | null }, ScanResult & { groups: readonly DeadLetterGroup[] }];
-  /** Answered once its changes are synced. */
+  /** Answered once the action's changes are synced. */
   bulkAction: [ScanRequest & { task: BulkAction; limit: number }, ScanResult & { changed: number; skipped: number }];
 }
 
@@ -58,8 +61,8 @@ export interface QueueMail extends BaseQueueMail, DestinationMail {}
 /** Mail to a subscription queue. */
 export interface SubscriptionQueueMail extends BaseQueueMail {
   /**
-   * From its topic. A message that is not stored has position 0, or -1 if it was a resend.
-   * A retroactive replay has no positions at all. `run` sums the messages up, if they make one.
+   * Messages from the topic. The position is 0 for a message that is not stored and -1 for a resend, and a retroactive
+   * replay has no positions at all. `run` summarizes the messages if their positions are consecutive.
    */
   arrived: { messages: readonly Message[]; positions: readonly number[]; run: StoredRange | null };
 }

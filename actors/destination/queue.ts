@@ -10,7 +10,7 @@ import type { DestinationContext } from './destination-context.js';
 import type { Sender, StoredContents } from './enqueue-mail.js';
 import type { QueueMail } from './queue-mail.js';
 
-/** Gives each message to one of its consumers. */
+/** A point-to-point destination, which delivers each message to one of its consumers. */
 export class Queue extends BaseQueue implements EnqueueTarget {
   readonly stores: boolean;
   readonly needsTemp = true;
@@ -105,7 +105,7 @@ export class Queue extends BaseQueue implements EnqueueTarget {
         const positions = appends.positions(result);
         this.enqueue(messages, positions);
         announceEnqueued(this.context, this.policy, withoutResends(messages, positions), this.hasConsumers);
-        // They are going to stay, so their other form should go before a collection has to move it.
+        // Without consumers the messages will stay, so compact them before the garbage collector has to move them.
         if (!this.hasConsumers) for (const message of messages) if (message.holders > 0) message.compact();
         done(null);
       },

@@ -51,7 +51,7 @@ export class RecoveryBuffer {
       this.evict(oldest);
     }
     if (policy.kind !== 'timed' || this.messages.size === 0) return;
-    // A quiet topic has to give its memory back too.
+    // The timer frees the memory of a topic that receives no more messages.
     this.timer ??= context.after(Math.max(policy.recoverDuration, MIN_TRIM_INTERVAL_MS), () => {
       this.timer = null;
       this.trim();

@@ -9,7 +9,7 @@ import type { DestinationContext } from './destination-context.js';
 import type { SubscriptionQueueMail } from './queue-mail.js';
 import type { SubscriptionQueuePlan } from './topic-mail.js';
 
-/** What one durable subscription has yet to consume of one topic. To its consumer it is a queue. */
+/** The queue of one durable subscription on one topic. The subscription's consumer reads it like any other queue. */
 export class SubscriptionQueue extends BaseQueue {
   private isBehind = false;
 
@@ -34,7 +34,7 @@ export class SubscriptionQueue extends BaseQueue {
     if (this.policy.advisoryForSlowConsumers) this.detectSlowConsumer();
   }
 
-  /** It falls behind when messages wait for room in its window, and has caught up when none wait. */
+  /** A subscriber becomes slow when messages wait for room in its prefetch window, and recovers when none wait. */
   private detectSlowConsumer(): void {
     const reader =
       this.backlog.waiting === 0 || this.readerCount === 0
@@ -50,7 +50,7 @@ export class SubscriptionQueue extends BaseQueue {
 
   private enqueueFromTopic({ messages, positions, run }: Notice<'arrived'>): void {
     if (run !== null && this.backlog.skipsCaching) return this.enqueueRange(run);
-    // A replay has no positions. It is for a subscriber that is on its way in.
+    // A retroactive replay has no positions. It is always kept, because its subscriber is about to attach.
     const isReplay = positions.length === 0;
     if (isReplay || this.context.settings.keepDurableSubsActive || this.readerCount > 0) {
       return this.enqueue(messages, positions);

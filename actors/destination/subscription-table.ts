@@ -6,11 +6,13 @@ export interface SharedSubscription {
   /** `<client id>:<name>`. */
   readonly name: string;
   readonly selector: Selector | null;
-  /** How many of the shard's topics it covers. */
+  /** How many of the shard's topics the subscription covers. */
   topics: number;
 }
 
-/** The durable subscriptions of one shard's topics. One with a wildcard is kept and compiled once for all that it covers. */
+/**
+ * The durable subscriptions of one shard's topics. A wildcard subscription is kept and compiled once for all topics.
+ */
 export class SubscriptionTable {
   private readonly subscriptions = new Map<StoreId, SharedSubscription>();
 

@@ -6,7 +6,9 @@ import type { Address } from '../system/address.js';
 import type { StoredContents, DestinationMail } from './enqueue-mail.js';
 import type { SubscriptionQueueMail } from './queue-mail.js';
 
-/** What one durable subscription has yet to consume of one topic. It lives beside that topic. */
+/**
+ * The data needed to create the queue of one durable subscription on one topic. The queue runs on the topic's shard.
+ */
 export interface SubscriptionQueuePlan {
   readonly id: StoreId;
   readonly address: Address<SubscriptionQueueMail>;
@@ -19,10 +21,10 @@ export interface SubscriptionQueuePlan {
 export interface TopicMail extends DestinationMail {
   subscribe: [{ retroactive: boolean }, null, DeliveryMail];
   unsubscribe: [object, null, DeliveryMail];
-  /** From a subscriber that has lost these. Answered when the dead letters that they lacked have been stored. */
+  /** From a subscriber that has dropped these messages. Answered once their missing dead letters are stored. */
   deadLetter: [{ messages: readonly Message[]; death: DeadLetterCause }, null];
   addSubscriptionQueue: [{ subscriptionQueue: SubscriptionQueuePlan }, null];
   dropSubscriptionQueue: [{ subscriptionQueue: Address<SubscriptionQueueMail> }, null];
-  /** From a shard agent. */
+  /** From a shard agent: the bytes that the topic's subscribers hold on that shard. */
   usage: { shard: number; bytes: number };
 }

@@ -18,7 +18,7 @@ export interface DurableMember {
   readonly retroactive: boolean;
 }
 
-/** The subscription queues of one topic's durable subscriptions, and which messages each of them gets. */
+/** The queues of one topic's durable subscriptions. Decides which messages each subscription queue receives. */
 export class TopicSubscriptionQueues implements StoredTopic {
   private readonly members = new Map<Address, DurableMember>();
 
@@ -32,7 +32,9 @@ export class TopicSubscriptionQueues implements StoredTopic {
     return this.members.size;
   }
 
-  /** `past` is what a retroactive subscription starts with. It is not stored for it. */
+  /**
+   * `replay` holds the messages that a retroactive subscription starts with. They are not stored for the subscription.
+   */
   add(member: DurableMember, replay: readonly Message[]): void {
     this.members.set(member.address, member);
     this.sendTo(member, replay, selectedIndexes(member, replay, null), null);
@@ -44,7 +46,7 @@ export class TopicSubscriptionQueues implements StoredTopic {
     return member;
   }
 
-  /** Adds to `appends` what has to be stored, and returns the function that hands the messages out afterwards. */
+  /** Adds the messages to store to `appends`, and returns the function that distributes the batch after the write. */
   plan(
     messages: readonly Message[],
     clientId: string | null,
@@ -53,19 +55,19 @@ export class TopicSubscriptionQueues implements StoredTopic {
   ): (positions: Positions) => void {
     const selections = new Map<DurableMember, readonly number[] | null>();
     for (const member of this.members.values()) {
-      // A subscription queue's selector has passed a message that comes back to it, and is not asked again.
+      // A message that returns to one subscription queue has passed its selector before, and is not tested again.
       if (typeof reach === 'number') selections.set(member, member.id === reach ? null : []);
       else selections.set(member, selectedIndexes(member, messages, clientId));
     }
     if (messages.some((message) => message.persistent)) addAppends(messages, selections, appends);
     return (positions) => {
-      // Those that take the whole batch share one notice, which keeps the work for each of them constant.
+      // Subscriptions that take the whole batch share one notice, which keeps the work per subscription constant.
       let whole: Notice<'arrived'> | undefined;
       for (const member of this.members.values()) {
         const indexes = selections.get(member);
         if (indexes === null) this.context.send(member.address, (whole ??= this.noticeOf(messages, positions)));
         else if (indexes !== undefined) this.sendTo(member, messages, indexes, positions);
-        // It came while these were being stored, so they are in neither its replay nor its share.
+        // This subscription was added during the write, so the batch is in neither its replay nor its selection.
         else if (member.retroactive && reach === 'all') {
           const selected = selectedIndexes(member, messages, clientId) ?? [...messages.keys()];
           this.sendTo(
@@ -102,7 +104,7 @@ export class TopicSubscriptionQueues implements StoredTopic {
   }
 }
 
-/** The places in the batch of the messages that the holder gets, or null for all of them. */
+/** Returns the indexes in the batch of the messages that the subscription receives, or null for all of them. */
 function selectedIndexes(
   { subscription: { record, selector } }: DurableMember,
   messages: readonly Message[],
@@ -113,7 +115,7 @@ function selectedIndexes(
   return messages.flatMap((message, index) => (selector.matches(message, 0) ? index : []));
 }
 
-/** Null unless all the messages were stored, one after another in one lane. */
+/** Returns null unless all the messages were stored at consecutive positions in one lane. */
 function storedRangeOf(messages: readonly Message[], positions: Positions, policy: Policy): StoredRange | null {
   const [oldest] = messages;
   const first = positions[0] ?? 0;
@@ -141,7 +143,7 @@ function addAppends(
     if (indexes === null) takeAll.push(id);
     else for (const index of indexes) (selecting[index] ??= []).push(id);
   }
-  // Neighbours that the same subscription queues select share one list, and so one operation.
+  // Consecutive messages that the same subscription queues select share one list, and therefore one operation.
   let lastSelecting: readonly StoreId[] = [];
   let subscriptionQueues: readonly StoreId[] = takeAll;
   messages.forEach((message, index) => {

@@ -25,7 +25,10 @@ import type { DestinationContext } from './destination-context.js';
 import type { DeliveryScope, Sender, StoredContents } from './enqueue-mail.js';
 import type { SubscriptionQueuePlan, TopicMail } from './topic-mail.js';
 
-/** Gives each message to every subscriber: one copy to each shard that has any, and one stored copy for durable ones. */
+/**
+ * A publish-subscribe destination. It sends one copy of a message to each shard that has subscribers, and stores one
+ * copy for all durable subscriptions.
+ */
 export class Topic extends Actor<DestinationContext, TopicMail> implements EnqueueTarget, IdleReleasable {
   readonly destination: Destination;
   readonly dropped: DropCounts = noDrops();
@@ -34,7 +37,9 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
   private readonly id: StoreId;
   readonly policy: Policy;
   private readonly account: MemoryAccount;
-  /** What the other shards hold for their subscribers. They report it only if the topic has a limit, or memory is full. */
+  /**
+   * The bytes that other shards hold for subscribers. Shards report only if the topic has a limit or memory is full.
+   */
   private readonly bytesByShard = new Map<number, number>();
   private activePipeline: EnqueuePipeline | null = null;
   private wasUsed = false;
@@ -62,7 +67,7 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
     this.recovery = remembers ? new RecoveryBuffer(recovery, context) : null;
   }
 
-  /** A message counts once for all subscribers, and the one that is furthest behind holds all that the others do. */
+  /** A message counts once for all subscribers, so the usage is that of the shard that is furthest behind. */
   get memoryBytes(): number {
     return this.bytesByShard.size === 0
       ? this.account.bytes
@@ -181,7 +186,7 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
     );
   }
 
-  /** The replay travels ahead of the live messages on the same path, so it joins them with no gap or duplicate. */
+  /** The replay takes the same path as live messages and goes first, so there is no gap or duplicate between them. */
   private subscribe(request: Request<'subscribe'>): void {
     const shard = threadOf(request.from);
     this.subscribersByShard.set(shard, (this.subscribersByShard.get(shard) ?? 0) + 1);

@@ -3,7 +3,7 @@ import type { Clock, Timer } from '../../model/support/clock.js';
 
 const DEFAULT_WAIT_FOR_CONSUMERS_MS = 1000;
 
-/** Holds dispatch back when a queue gets its first consumer, so that a backlog is shared with those that follow. */
+/** Delays dispatch when a queue gets its first consumer, so that later consumers get a share of the backlog. */
 export class DispatchStartDelay {
   private timer: Timer | null = null;
 

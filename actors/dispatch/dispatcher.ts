@@ -14,7 +14,7 @@ import type { Subscriber } from './subscriber.js';
 export interface DispatchEvents {
   dispatched(subscriber: Subscriber, entry: Entry): void;
   expire(entry: Entry): ExpiryResult;
-  /** Messages that were out of some consumer's reach no longer are. */
+  /** Called when messages that some consumer could not take have become available to it. */
   reopened(): void;
   tooManyGroups(): void;
 }
@@ -26,15 +26,15 @@ export class Dispatcher {
   private readonly exclusive = new ExclusiveOwner();
   private readonly groups: MessageGroups | null;
   private readonly startDelay: DispatchStartDelay;
-  /** What each has spent in this step on messages that it did not take. Those it takes are bounded by its credit. */
+  /** The budget that each consumer has spent in this step on skipped messages. Credit limits the messages it takes. */
   private readonly spent = new Map<Subscriber, number>();
-  /** Those whose next message has to come from the store, longest waiting first. */
+  /** The consumers whose next message must be read from disk, longest waiting first. */
   private readonly awaitingPages = new Set<Subscriber>();
   private hasMore = false;
-  /** Set when the order of the rota or a cursor has moved back under a pass. */
+  /** Set when the order of the ready consumers changes during a pass, which must then start again. */
   private mustRestart = false;
 
-  /** Groups, exclusive consumers and the start conditions apply only where consumers `compete`. */
+  /** Message groups, exclusive consumers and the start delay apply only if `consumersCompete`, as on a queue. */
   constructor(
     private readonly backlog: Backlog,
     private readonly policy: Policy,
@@ -55,7 +55,7 @@ export class Dispatcher {
     return this.exclusive.current;
   }
 
-  /** The policy has it wait for more consumers, or for some time, before it begins. */
+  /** Whether the policy is delaying dispatch until more consumers have joined or some time has passed. */
   get isStartDelayed(): boolean {
     return !this.startDelay.isOpen;
   }
@@ -72,7 +72,7 @@ export class Dispatcher {
     return this.consumers.has(subscriber);
   }
 
-  /** Whether the selector of some consumer lets it have the message. */
+  /** Whether any consumer's selector matches the message. */
   matchesAnyConsumer(message: Message): boolean {
     for (const { selector } of this.consumers) if (selector?.matches(message, 0) ?? true) return true;
     return false;
@@ -95,7 +95,7 @@ export class Dispatcher {
     if (this.consumers.size === 0) this.startDelay.open();
   }
 
-  /** Messages have gone back to places that cursors may have passed. */
+  /** Rewinds every cursor, after messages have been restored to positions that the cursors may have passed. */
   rewindAll(): void {
     for (const { cursor } of this.consumers) cursor.fill(0);
   }
@@ -104,7 +104,7 @@ export class Dispatcher {
     if (this.consumers.has(subscriber)) this.readyConsumers.update(subscriber);
   }
 
-  /** Dispatches what it can within one step, and returns whether it has more to do at once. */
+  /** Dispatches as much as one step's budget allows, and returns whether more work is ready. */
   step(budget: SearchBudget): boolean {
     if (!this.startDelay.isOpen) return false;
     const hasMore = this.dispatchWithin(budget.forStep);
@@ -118,11 +118,11 @@ export class Dispatcher {
     const now = this.clock.now();
     const owner = this.exclusive.current;
     const candidates = owner === null ? this.readyConsumers.ready : [owner];
-    // Each has its own share of the step, so that one's long search holds up no other.
+    // Each consumer has its own share of the budget, so that one long search does not delay the others.
     const share = budget / candidates.length;
     this.hasMore = false;
     this.askForPagesInTurn();
-    // All before `index` have had everything that they can take for now.
+    // The candidates before `index` have received every message that they can take for now.
     let index = 0;
     while (this.backlog.waiting > 0) {
       const subscriber = candidates[index];
@@ -137,14 +137,16 @@ export class Dispatcher {
     return false;
   }
 
-  /** A lane loads one page at a time, for the first who asks, and that must not always be the same long search. */
+  /** A lane loads one page at a time for the first reader that asks, so one long search must not always ask first. */
   private askForPagesInTurn(): void {
     for (const subscriber of this.awaitingPages) {
       if (this.backlog.peek(subscriber.cursor) !== LOADING) this.awaitingPages.delete(subscriber);
     }
   }
 
-  /** A selector can skip a group's first message, and must not win the group from a consumer that would take it. */
+  /**
+   * A selector can skip a group's first message, and must not win the group from a consumer that would take that one.
+   */
   private mayBeOutOfTurn({ selector, groups }: Subscriber, { message: { groupId } }: Entry): boolean {
     return selector !== null && groupId !== null && this.groups !== null && !groups.has(groupId);
   }
@@ -198,7 +200,7 @@ export class Dispatcher {
     subscriber.inFlight.push(subscriber.send(entry, startsGroup), entry);
     this.readyConsumers.served(subscriber);
     this.events.dispatched(subscriber, entry);
-    // The advisory is made from the message, when it is acknowledged.
+    // The consumed advisory is built from the message at acknowledgement, so the message must then stay loaded.
     if (!this.policy.advisoryForConsumed) this.backlog.unloadIfMemoryLow(entry);
   }
 

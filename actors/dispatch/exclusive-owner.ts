@@ -1,12 +1,12 @@
 import type { Subscriber } from './subscriber.js';
 
-/** An exclusive consumer of this priority takes over even from its equal. */
+/** A new exclusive consumer with this priority takes over even from an owner of the same priority. */
 const TOP_PRIORITY = 127;
 
-/** Decides which of a queue's exclusive consumers has it. */
+/** Decides which of a queue's exclusive consumers receives the messages. */
 export class ExclusiveOwner {
   current: Subscriber | null = null;
-  /** Oldest first. */
+  /** The exclusive consumers, oldest first. */
   private readonly candidates = new Set<Subscriber>();
 
   add(subscriber: Subscriber): void {
@@ -27,7 +27,7 @@ export class ExclusiveOwner {
 
   private setOwner(subscriber: Subscriber | null): void {
     this.current = subscriber;
-    // It now takes what it once left to the owners of groups.
+    // The new owner also takes the messages that it skipped earlier because other consumers owned their groups.
     subscriber?.cursor.fill(0);
   }
 }

@@ -2,7 +2,9 @@ import { MAX_GROUP_CHARACTERS, MAX_GROUPS_PER_QUEUE } from '../../model/limits.j
 import type { Entry } from '../backlog/entry.js';
 import type { Subscriber } from './subscriber.js';
 
-/** For each track, the first and last key of a group's messages that others passed over and that may still wait. */
+/**
+ * For each track, the first and last key of a group's messages that other consumers skipped and that may still wait.
+ */
 export type SkippedRanges = Map<number, { first: number; last: number }>;
 
 interface Group {
@@ -10,13 +12,15 @@ interface Group {
   passed: SkippedRanges | null;
 }
 
-/** A message with this `JMSXGroupSeq` starts its group afresh. One below 0 ends it. */
+/** A message with this `JMSXGroupSeq` restarts its group. A negative `JMSXGroupSeq` closes the group. */
 const FIRST_IN_GROUP = 1;
-/** At either limit, the oldest groups are forgotten until this share of it is left. */
+/**
+ * When the number of groups or the length of their ids reaches its limit, the oldest are dropped down to this share.
+ */
 const KEPT_SHARE = 0.9;
 
 export interface GroupEvents {
-  /** What others passed over for the group's sake is now theirs to take. */
+  /** Called when skipped messages have lost their group's owner, so that any consumer may take them. */
   freed(passed: SkippedRanges): void;
   ownerChanged(subscriber: Subscriber): void;
   overflowed(): void;
@@ -33,17 +37,17 @@ export class MessageGroups {
     return this.groups.get(id)?.owner ?? null;
   }
 
-  /** If the answer is no, the subscriber is taken to pass the message over. */
+  /** Whether the subscriber may take the message. If not, the message is recorded as skipped. */
   allows(subscriber: Subscriber, id: string, entry: Entry): boolean {
     const group = this.groups.get(id);
     if (group === undefined || group.owner === subscriber) return true;
-    // A fresh start must not overtake what waits of the group's last run.
+    // A restart of the group must not overtake the group's earlier messages that still wait.
     if (sequenceOf(entry) === FIRST_IN_GROUP && group.passed === null) return true;
     widen((group.passed ??= new Map()), entry.track, entry.key, entry.key);
     return false;
   }
 
-  /** Notes that the subscriber gets this message, and says whether that starts the group for it. */
+  /** Records that the subscriber receives this message, and returns whether the message starts the group for it. */
   assign(subscriber: Subscriber, id: string, entry: Entry): boolean {
     const sequence = sequenceOf(entry);
     const group = this.groups.get(id);
@@ -73,7 +77,7 @@ export class MessageGroups {
     if (this.groups.has(id)) this.freeAll([id]);
   }
 
-  /** Each event costs a pass over the consumers, so there is one for all the groups. */
+  /** Each event costs a pass over the consumers, so the events for all the groups are combined. */
   private freeAll(ids: Iterable<string>): void {
     const owners = new Set<Subscriber>();
     const passed: SkippedRanges = new Map();
@@ -114,7 +118,7 @@ function sequenceOf(entry: Entry): number {
   return entry.message.envelope.headers.groupSequence;
 }
 
-/** An owner without a selector takes its group's messages in order, so nothing before this one still waits. */
+/** An owner without a selector takes its group's messages in order, so no earlier message of the group still waits. */
 function noteTaken(group: Group, entry: Entry): void {
   const range = group.passed?.get(entry.track);
   if (group.passed === null || range === undefined || group.owner.selector !== null) return;

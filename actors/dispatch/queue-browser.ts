@@ -7,10 +7,10 @@ import type { Subscriber } from './subscriber.js';
 
 export type BrowseState = 'more' | 'paused' | 'complete';
 
-/** Shows a browser what a queue held when it began, in order, including what consumers have not yet acknowledged. */
+/** Sends a browser, in order, the messages that a queue held when browsing began, including unacknowledged ones. */
 export class QueueBrowser {
   private readonly walk: BrowseIterator;
-  /** It has found its next message. Looking again before it can take it would only fight other readers for the cache. */
+  /** The next message is found but credit is lacking. Peeking again meanwhile would only evict other readers' pages. */
   private awaitsCredit = false;
 
   constructor(

@@ -18,7 +18,7 @@ export class ReadyConsumers {
     if (this.members.delete(subscriber)) this.ready.splice(this.ready.indexOf(subscriber), 1);
   }
 
-  /** To be called when its credit has changed. */
+  /** Call this when the subscriber's credit has changed. */
   update(subscriber: Subscriber): void {
     if (!subscriber.hasCredit) {
       this.leave(subscriber);
@@ -34,14 +34,14 @@ export class ReadyConsumers {
     else this.leave(subscriber);
   }
 
-  /** To be called when the number of its groups has changed. */
+  /** Call this when the number of the subscriber's groups has changed. */
   reorder(subscriber: Subscriber): void {
     if (this.ready.length < 2 || !this.members.has(subscriber)) return;
     this.ready.splice(this.ready.indexOf(subscriber), 1);
     this.insert(subscriber);
   }
 
-  /** Looks from the back, where a consumer that has just been served mostly belongs. */
+  /** Searches from the back, where a consumer that has just been served usually belongs. */
   private insert(subscriber: Subscriber): void {
     const ahead = this.ready.findLastIndex((other) => this.compare(other, subscriber) <= 0);
     this.ready.splice(ahead + 1, 0, subscriber);

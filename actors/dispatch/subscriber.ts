@@ -11,17 +11,17 @@ import type { Credit, QueueConsumerOptions } from '../destination/queue-mail.js'
 export class Subscriber {
   readonly selector: Selector | null;
   readonly priority: number;
-  /** It lends credit when told that messages are available, rather than keep some standing. */
+  /** The consumer has no standing credit, and grants some when the queue reports that messages are available. */
   readonly grantsCreditOnDemand: boolean;
   readonly cursor: Cursor = newCursor();
-  /** What it has and has not settled, by tag. */
+  /** The messages that are delivered and not yet settled, by tag. */
   readonly inFlight = new SequenceList<Entry>();
   readonly groups = new Set<string>();
-  /** The dispatcher's count of turns when this one joined or was last served. */
+  /** The turn number at which this subscriber joined or was last served, which gives the round-robin order. */
   lastTurn = 0;
-  /** The last pass ended before it was clear whether anything waits for it. */
+  /** The last dispatch pass ended before it was clear whether a message waits for this subscriber. */
   isSearching = false;
-  /** It is not sent what arrived at or after this time. */
+  /** Messages that arrived at or after this time are withheld from this subscriber. */
   backsOffFrom = Infinity;
   drain: Request<'drain'> | null = null;
 
@@ -36,19 +36,19 @@ export class Subscriber {
     readonly address: Address<DeliveryMail>,
     subscription: QueueConsumerOptions,
   ) {
-    // The consumer has compiled the same text, so this cannot fail.
+    // The consumer has already compiled the same selector, so this cannot fail.
     this.selector = subscription.selector === null ? null : compileSelector(subscription.selector);
     this.priority = subscription.priority;
     this.grantsCreditOnDemand = subscription.credit === null;
     this.credit = subscription.credit ?? { lastTag: 0, bytes: 0 };
   }
 
-  /** Any bytes at all admit one message, however large. */
+  /** Any remaining byte credit admits one message, however large. */
   get hasCredit(): boolean {
     return this.lastTag < this.credit.lastTag && this.sentBytes < this.credit.bytes;
   }
 
-  /** What looking at one message costs. */
+  /** The cost of testing one message against the selector. */
   get cost(): number {
     return this.selector?.cost ?? 1;
   }

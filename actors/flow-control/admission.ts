@@ -6,22 +6,22 @@ import { canOverflow, isOverflowBehind } from '../backlog/backlog-memory-limit.j
 import type { BlockedProducer, Limit } from '../system/reports.js';
 import type { UsageContext } from '../system/usage-context.js';
 
-/** A limit that a send has met. */
+/** A limit that blocks a send. */
 export type ReachedLimit = Pick<BlockedProducer, 'limit' | 'limitBytes' | 'failure'>;
 
-/** There is room, but the disk or the other shards have yet to catch up. That is no reason to refuse or to complain. */
+/** There is space, but the disk or other shards must catch up first. The send waits without a refusal or a warning. */
 export const BUSY = Symbol('busy');
 
-/** What admission needs to know of a queue or a topic. */
+/** The state of a queue or a topic that flow control checks against the limits. */
 export interface DestinationUsage {
   readonly destination: Destination;
   readonly policy: Policy;
   readonly memoryBytes: number;
-  /** Whether its messages have a way out now. A topic's always have, since it keeps none for itself. */
+  /** Whether the destination has consumers. Always true for a topic, which keeps no messages of its own. */
   readonly isBeingRead: boolean;
   /** Whether a persistent message would go into the store. */
   readonly stores: boolean;
-  /** Whether its messages may be on their way to overflow files. */
+  /** Whether the destination's messages may be being written to overflow files. */
   readonly spills: boolean;
   /** A full temp store stops a queue's non-persistent sends, while a topic's subscribers fall back on memory. */
   readonly needsTemp: boolean;
@@ -35,7 +35,10 @@ const LIMIT_NAMES: Readonly<Record<Exclude<Limit, 'overflowFailure'>, string>> =
   diskSpace: 'the disk is nearly full, and its reserve',
 };
 
-/** Goes by the usage before the send, so one send may overshoot. `inTransit` has been admitted and is not yet counted. */
+/**
+ * Returns the limit that blocks a send, `BUSY`, or null if the send may go ahead. The check uses the usage before the
+ * send, so one send may overshoot. `inTransit` is the bytes that are admitted but not yet counted in the usage.
+ */
 export function checkLimits(
   persistent: boolean,
   usage: DestinationUsage,
@@ -53,7 +56,7 @@ export function checkLimits(
   if (brokerRoom <= 0) brokerRoom = reserveRoomFor(usage, context);
   const storeRoom = storeLimit - context.disk.storeBytes;
   if (ownRoom <= 0) return limitOf('memoryLimit', ownLimit);
-  // Memory fills up because backlogs cannot leave it, so the failure is the cause to name.
+  // A failed overflow write keeps backlogs in memory, so that failure is reported as the cause.
   if (brokerRoom <= 0) return overflowFailure(context) ?? limitOf('memoryUsage', brokerLimit);
   if (storeRoom <= 0) return limitOf('storeUsage', storeLimit);
   const overflow = persistent ? null : checkOverflow(usage, context);
@@ -65,9 +68,9 @@ export function checkLimits(
 }
 
 /**
- * How much more a destination that is being read may hold when others have filled the broker's memory. Each may have a
- * share of what is left of a reserve beyond the limit. So one whose consumers keep up always has room, and those whose
- * consumers do not are stopped sooner the more of them there are.
+ * How many more bytes a destination with consumers may hold when other destinations have filled the broker's memory.
+ * Each may use a share of what remains of a reserve above the limit. A destination whose consumers keep up therefore
+ * always has room, while destinations with slow consumers are blocked sooner the more of them there are.
  */
 function reserveRoomFor({ isBeingRead, memoryBytes }: DestinationUsage, { limits, memory }: UsageContext): number {
   if (!isBeingRead) return 0;
@@ -75,7 +78,7 @@ function reserveRoomFor({ isBeingRead, memoryBytes }: DestinationUsage, { limits
   return Math.min(reserve, limits.memory + reserve - memory.total) * DESTINATION_RESERVE_SHARE - memoryBytes;
 }
 
-/** Overflow files that can take no more hold back only a queue that needs them. */
+/** Full or failing overflow files block only a queue that needs to spill. */
 function checkOverflow(usage: DestinationUsage, context: UsageContext): ReachedLimit | null {
   const { disk, limits, memory } = context;
   if (!usage.needsTemp || canOverflow(context)) return null;
@@ -97,7 +100,7 @@ function overflowFailure({ disk: { tempFailure } }: UsageContext): ReachedLimit 
   return tempFailure === null ? null : { limit: 'overflowFailure', limitBytes: 0, failure: tempFailure };
 }
 
-/** The memory limit that is reached, whether or not the policy holds producers back for it. */
+/** Returns the memory limit that is reached, whether or not producer flow control is on. */
 export function reachedMemoryLimit(
   { policy, memoryBytes }: DestinationUsage,
   { memory, limits }: UsageContext,
@@ -114,7 +117,7 @@ export function usageOf({ limit }: ReachedLimit, usage: DestinationUsage, { memo
   return limit === 'storeUsage' ? disk.storeBytes : disk.tempBytes;
 }
 
-/** How long a send may wait for room before it is refused. */
+/** How long a send may wait for space before it is refused. */
 export function sendTimeoutOf(policy: Policy, { settings: { systemUsage } }: UsageContext): number {
   if (policy.sendFailIfNoSpace ?? systemUsage.sendFailIfNoSpace) return 0;
   const timeout = policy.sendFailIfNoSpaceAfterTimeout ?? systemUsage.sendFailIfNoSpaceAfterTimeout;

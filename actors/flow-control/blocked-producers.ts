@@ -6,24 +6,24 @@ import type { Request } from '../system/mail.js';
 import type { BlockedProducer } from '../system/reports.js';
 import { describeReachedLimit, type ReachedLimit } from './admission.js';
 
-/** A producer that runs along a limit meets it over and over. It has resumed once it has not done so for this long. */
+/** A producer near a limit is blocked again and again, so it counts as resumed only after this long without a block. */
 const RESUMED_AFTER_MS = 1000;
-/** One that was refused and has not sent again is forgotten after this long. */
+/** A refused producer that has not sent again is forgotten after this long. */
 const FORGET_AFTER_MS = 60_000;
 
 interface BlockedState {
   report: BlockedProducer;
   readonly connection: Address;
-  /** The delivery mode of the send that last met a limit. */
+  /** The delivery mode of the last send that reached a limit. */
   readonly persistent: boolean;
-  /** How many of its sends are parked. */
+  /** The number of the producer's sends that are blocked. */
   waitingSends: number;
   lastLimitedAt: number;
-  /** A send of it has been admitted since it last met the limit. */
+  /** One of the producer's sends has been admitted since it last reached a limit. */
   wasAdmitted: boolean;
 }
 
-/** Which producers one destination holds back, and why. The log hears once when that begins and once when it ends. */
+/** Tracks which producers a destination blocks, and why. Logs once when blocking begins and once when it ends. */
 export class BlockedProducers {
   private readonly states = new Map<string, BlockedState>();
   private timer: Timer | null = null;
@@ -37,11 +37,11 @@ export class BlockedProducers {
     return this.states.size === 0;
   }
 
-  /** Those that wait now, or whose last send was refused. What holds a send back can change while it waits. */
+  /** Reports the producers that are blocked or whose last send was refused. The limit can change while a send waits. */
   reports(currentLimit: (persistent: boolean) => ReachedLimit | null): BlockedProducer[] {
     if (this.states.size === 0) return [];
     return [...this.states.values()].flatMap(({ report, waitingSends, persistent, wasAdmitted }) => {
-      // Its sends of one delivery mode may have passed, and left those of the other.
+      // The sends of one delivery mode may have been admitted while those of the other mode still wait.
       if (waitingSends > 0) return { ...report, ...(currentLimit(persistent) ?? currentLimit(!persistent)) };
       return report.isRefused && !wasAdmitted ? report : [];
     });
@@ -66,7 +66,7 @@ export class BlockedProducers {
     if (this.states.size > 0) for (const state of this.statesOf(send)) state.wasAdmitted = true;
   }
 
-  /** `connection` is null when it is the destination that goes. */
+  /** Forgets the producers of a closed connection, or all producers if `connection` is null. */
   gone(connection: Address | null): void {
     for (const state of this.states.values()) {
       if (connection === null || state.connection === connection) this.end(state, 'A blocked producer has gone');
@@ -79,7 +79,7 @@ export class BlockedProducers {
     this.timer ??= this.context.after(RESUMED_AFTER_MS, () => this.review());
     return producersOf(send).flatMap((producerId) => {
       const known = this.states.get(producerId);
-      // Parked sends have a bound, but a client may make a producer for each send that is refused.
+      // Blocked sends are bounded, but a client may create a new producer for each refused send.
       if (isRefused && known === undefined && this.states.size >= this.context.bounds.refusedProducers) return [];
       const report = {
         producerId,

@@ -18,25 +18,25 @@ import { BlockedProducers, producersOf } from './blocked-producers.js';
 import { lacksSpaceForDeadLetter } from '../dead-letters/dead-letter-outbox.js';
 import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 
-/** Room may be freed on another shard, which tells nobody, so a destination looks again this often. */
+/** Another shard can free space without notice, so a destination with waiting sends checks this often. */
 const RECHECK_MS = 10;
 
 export interface WaitingSend {
   readonly number: number;
   readonly send: Request<'send'>;
-  /** When it first met a limit; null while it has only waited for work in progress. */
+  /** When a limit first blocked the send, or null while the send has only waited for work in progress. */
   blockedAt: number | null;
 }
 
-/** Decides for each send whether it is admitted, waits or is refused. Those that wait are bounded by their connections. */
+/** Decides whether each send is admitted, waits or is refused. Each connection bounds its own waiting sends. */
 export class ProducerFlowControl {
   readonly blocked: BlockedProducers;
-  /** Admitted, and still on its way to the store or to subscribers. */
+  /** The bytes that are admitted but have not yet reached the store or the subscribers. */
   bytesInTransit = 0;
-  /** Each delivery mode meets its own limits, so each has its own line. */
+  /** Each delivery mode has its own limits, and therefore its own wait queue. */
   private readonly persistent = new SequenceList<WaitingSend>();
   private readonly transient = new SequenceList<WaitingSend>();
-  /** For each line, the number of the last waiter that has been told that it is blocked. */
+  /** For each wait queue, the number of the last send whose connection was told that the send is blocked. */
   private readonly lastBlocked = new Map<SequenceList<WaitingSend>, number>();
   private lastNumber = 0;
   private timer: Timer | null = null;
@@ -53,7 +53,7 @@ export class ProducerFlowControl {
     return this.persistent.size + this.transient.size === 0;
   }
 
-  /** The messages of one send have one delivery mode. */
+  /** Admits the send or makes it wait. All messages of one send have the same delivery mode. */
   offer(send: Request<'send'>): void {
     if (send.messages.length === 0) return this.actor.conclude(send, null);
     const queue = send.messages[0]?.persistent ? this.persistent : this.transient;
@@ -63,12 +63,12 @@ export class ProducerFlowControl {
     this.recheckSoon();
   }
 
-  /** To be called when room may have been freed here, which spares a waiting send the timer. */
+  /** Call this when space may have been freed on this shard, so that waiting sends need not wait for the timer. */
   recheckSoon(): void {
     if (!this.isEmpty) this.actor.context.flushLater(this);
   }
 
-  /** Room goes to whoever has waited longest, in either line. */
+  /** Admits waiting sends, oldest first across both wait queues. */
   flush(): void {
     const moving = new Set([this.persistent, this.transient]);
     for (let queue = withOldest(moving); queue; queue = withOldest(moving))
@@ -95,7 +95,7 @@ export class ProducerFlowControl {
     });
   }
 
-  /** Returns whether the first in the line has left it. */
+  /** Admits or refuses the first send of the wait queue if possible, and returns whether that send has left. */
   private advance(queue: SequenceList<WaitingSend>): boolean {
     const { actor, usage } = this;
     const waiter = queue.first;
@@ -117,7 +117,7 @@ export class ProducerFlowControl {
     return true;
   }
 
-  /** All behind a blocked send are blocked too. Those that know it already are at the front. */
+  /** Every send behind a blocked send is blocked too. The sends at the front have already been notified. */
   private block(queue: SequenceList<WaitingSend>, reached: ReachedLimit, now: number): void {
     const newlyBlocked = queue.between((this.lastBlocked.get(queue) ?? 0) + 1, Infinity);
     this.lastBlocked.set(queue, this.lastNumber);
@@ -133,7 +133,10 @@ export class ProducerFlowControl {
     return checkLimits(queue === this.persistent, this.usage, this.bytesInTransit, this.actor.context);
   }
 
-  /** What has expired is dropped at once, unless a transaction has to keep it or its dead letter finds the store full. */
+  /**
+   * An expired message is dropped at once, unless a transaction must keep it or the store has no space for its dead
+   * letter.
+   */
   private needsNoRoom({ messages, transaction }: Request<'send'>): boolean {
     const { context } = this.actor;
     const now = context.now();

@@ -1,13 +1,13 @@
 import type { Message } from '../../../model/message/message.js';
 import { REFERENCE_BYTES, type MemoryUsage } from '../../system/memory-usage.js';
 
-/** The share of `memoryUsage` that all page caches together may take, and the most that they ever take. */
+/** All page caches together take at most this share of `memoryUsage`, and never more than `MAX_BYTES`. */
 const MEMORY_SHARE = 1 / 4;
 const MAX_BYTES = 256 * 1024 * 1024;
-/** While the broker's memory is this full, caches keep only a part of their budget. */
+/** While the broker's memory is at least this full, the caches get only `TIGHT_SHARE` of their budget. */
 const TIGHT_USAGE = 0.7;
 const TIGHT_SHARE = 1 / 4;
-/** Bounds the search for a victim when most caches are in use. */
+/** Bounds the search for pages to evict when most caches are in use. */
 const MAX_EVICTIONS_AT_ONCE = 256;
 
 export interface Evictable {
@@ -15,10 +15,10 @@ export interface Evictable {
   evict(): void;
 }
 
-/** Bounds what all page caches of one shard hold together. The cache that loaded a page longest ago gives way first. */
+/** Limits the total size of one shard's page caches. The cache that loaded a page longest ago is evicted first. */
 export class CacheBudget {
   readonly capacity: number;
-  /** A message that several caches hold counts once, and each further cache only for its reference. */
+  /** A message in several caches counts in full once, and as a reference for each further cache. */
   bytes = 0;
   private readonly byUse = new Set<Evictable>();
 
@@ -48,7 +48,7 @@ export class CacheBudget {
     this.byUse.add(cache);
   }
 
-  /** For a cache that has become empty. */
+  /** Stops tracking a cache that has become empty. */
   forget(cache: Evictable): void {
     this.byUse.delete(cache);
   }

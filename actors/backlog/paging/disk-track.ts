@@ -4,35 +4,37 @@ import { PAGE_MESSAGES, type CachedPage, type PageCache, type PagedTrack } from 
 import type { PageRange, PageCallback } from './pager.js';
 
 /**
- * A lane's tracks load one page at a time between them. A reader may need a page of each, and while it waits for the
- * second, another must not load over the first.
+ * The lane that owns a track. A lane loads one page at a time for all its tracks: a reader may need a page of each
+ * track, and another reader's load must not evict the first page while the second is being read.
  */
 export interface TrackOwner {
   isLoading: boolean;
   readonly cache: PageCache;
   read(track: DiskTrack, range: PageRange, take: PageCallback): void;
-  /** A message that waited has turned out to be damaged, and waits no longer. */
+  /** Called when a waiting message turns out to be damaged and has been taken off the track. */
   foundDamaged(entry: Entry): void;
 }
 
 /**
- * One lane's messages in the store, or in its overflow file. Only some pages are in memory: the newest while consumers
- * keep up, and otherwise those at which readers stand. The rest costs nothing but its count.
+ * One lane's messages in the store or in its overflow file. Only some pages are cached: the newest while consumers keep
+ * up, and otherwise the pages at the readers' cursors. The other messages are only counted.
  */
 export class DiskTrack implements PagedTrack {
   readonly pages: CachedPage[] = [];
   current: CachedPage | null = null;
   isLoading = false;
   private readonly cache: PageCache;
-  /** Messages that are still on disk but no longer wait here, so that loading a page does not bring them back. */
+  /**
+   * The keys of messages that are still on disk but no longer wait, so that loading a page does not bring them back.
+   */
   private taken: Set<number> | null = null;
-  /** Messages that have come back, with their redelivery counts, which the disk may not have. */
+  /** The redelivery counts of restored messages, by key. The counts on disk may be out of date. */
   private restored: Map<number, number> | null = null;
-  /** Nothing waits below this key. */
+  /** No message waits below this key. */
   private floor = 1;
-  /** A reader has reached the end, so the next arrival is worth keeping in memory. */
+  /** A reader has reached the end of the track, so the next arrival is worth caching. */
   private isTailWanted = false;
-  /** The first message that waited when one was last looked for outside the cache. `key` is 0 once that may have changed. */
+  /** The first waiting message, remembered for when it is not cached. `key` is 0 if the record may be out of date. */
   private readonly head = { key: 0, arrivedAt: Infinity, isBeingRead: false };
 
   constructor(
@@ -55,7 +57,7 @@ export class DiskTrack implements PagedTrack {
     return this.waiting === 0 || this.head.key !== 0 || typeof this.firstInCache() !== 'number';
   }
 
-  /** Reads one message rather than a page, since this may be asked of every queue at once. */
+  /** Finds the oldest arrival time. It reads one message instead of a page, since all queues may be asked at once. */
   findOldest(then: () => void): void {
     const { head } = this;
     const from = this.firstInCache();
@@ -65,13 +67,13 @@ export class DiskTrack implements PagedTrack {
       head.isBeingRead = false;
       if (this.skipDamaged(damaged) > 0) return this.findOldest(then);
       if (found) head.arrivedAt = found.arrivedAt;
-      // Consumers may have moved on meanwhile. Then the time is only a little out of date.
+      // If consumers have moved on during the read, the time is slightly out of date and is not marked as known.
       if (found && !this.taken?.has(found.key) && this.firstInCache() === from) head.key = found.key;
       then();
     });
   }
 
-  /** `keep` says when the entry is worth its memory: `always`, only `ifWanted` by a reader that has caught up, or `never`. */
+  /** `keep` says when to cache the entry: `always`, `ifWanted` by a reader that has caught up, or `never`. */
   append(entry: Entry, keep: 'always' | 'ifWanted' | 'never'): void {
     if (this.waiting === 0) this.resetWhenEmpty();
     this.isTailWanted =
@@ -88,7 +90,7 @@ export class DiskTrack implements PagedTrack {
     this.waiting++;
   }
 
-  /** As `append` for each of its messages, with none kept. */
+  /** Appends a range of stored messages without caching any of them. */
   appendRange({ first, count, arrivedAt }: StoredRange): void {
     if (this.waiting === 0) {
       this.resetWhenEmpty();
@@ -100,7 +102,7 @@ export class DiskTrack implements PagedTrack {
     this.waiting += count;
   }
 
-  /** Moves the cursor up to the next waiting message, and starts loading it if need be. */
+  /** Advances the cursor to the next waiting message, and starts loading its page if that is not cached. */
   peek(cursor: Cursor): PeekResult {
     this.cache.hasUnseenPage = false;
     if (this.waiting === 0) return null;
@@ -137,15 +139,15 @@ export class DiskTrack implements PagedTrack {
     if (page.entries.size === 0) this.raiseFloor();
   }
 
-  /** As `take`, for a message that has not been loaded. No page may have been either. */
+  /** Like `take`, for a message that is not loaded. Call this only before any page has been loaded. */
   takeUnloaded(key: number): void {
     (this.taken ??= new Set<number>()).add(key);
     this.waiting--;
   }
 
-  /** Lets a message that was taken wait in its old place. Readers have to move their cursors back to see it. */
+  /** Makes a taken message wait at its original position. Readers must rewind their cursors to see it. */
   restore({ diskKey, redeliveries }: Entry): void {
-    // A page claims to have all that waits in its range.
+    // A cached page must hold every waiting message in its range, so a page that covers this key is dropped.
     const page = this.pageFrom(diskKey);
     if (page && page.from <= diskKey) this.cache.drop(page);
     this.taken?.delete(diskKey);
@@ -155,19 +157,19 @@ export class DiskTrack implements PagedTrack {
     this.waiting++;
   }
 
-  /** These have gone from the disk. */
+  /** Forgets taken messages that have now been removed from the disk. */
   forget(keys: readonly number[]): void {
     for (const key of keys) this.taken?.delete(key);
   }
 
-  /** Gives back what an idle track has no need of. */
+  /** Frees the memory that an idle track does not need. */
   trim(): void {
     if (this.taken?.size === 0) this.taken = null;
     if (this.restored?.size === 0) this.restored = null;
     if (this.pages.length === 0) this.pages.length = 0;
   }
 
-  /** The first message that waits or, if the cache cannot tell which that is, the key from which to look on disk. */
+  /** Returns the first waiting message or, if that is not cached, the key from which to search the disk. */
   private firstInCache(): Entry | number {
     for (let key = this.floor; ;) {
       while (this.taken?.has(key)) key++;
@@ -185,7 +187,7 @@ export class DiskTrack implements PagedTrack {
     this.isTailWanted = true;
   }
 
-  /** Drops the empty pages at the front. Those further on stay: they tell other readers that nothing is there. */
+  /** Drops the empty pages at the front. Later empty pages stay, because they save other readers a read. */
   private raiseFloor(): void {
     for (let page = this.pages[0]; page && page.from <= this.floor && page.entries.size === 0; page = this.pages[0]) {
       this.floor = Math.max(this.floor, page.to + 1);
@@ -193,7 +195,7 @@ export class DiskTrack implements PagedTrack {
     }
   }
 
-  /** The page that has this key, or else the next one. */
+  /** Returns the cached page that covers this key, or else the next cached page. */
   private pageFrom(key: number): CachedPage | undefined {
     for (const page of this.pages) if (page.to >= key) return page;
     return undefined;
@@ -218,7 +220,7 @@ export class DiskTrack implements PagedTrack {
     });
   }
 
-  /** Takes damaged messages out of the line, unless a consumer or the cache has a sound copy. Returns how many. */
+  /** Takes damaged messages off the track, unless a consumer or the cache has an intact copy. Returns their number. */
   private skipDamaged(damaged: readonly Entry[]): number {
     const waiting = damaged.filter(
       ({ key }) => key >= this.floor && !this.taken?.has(key) && (this.pageFrom(key)?.from ?? Infinity) > key,

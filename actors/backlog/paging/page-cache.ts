@@ -5,24 +5,24 @@ import type { Entry } from '../entry.js';
 import type { BacklogMemoryLimit } from '../backlog-memory-limit.js';
 
 export const PAGE_MESSAGES = 1024;
-/** For each backlog, in message sizes. */
+/** The most that one backlog caches, as a sum of message sizes. */
 const CACHE_BYTES = 8 * 1024 * 1024;
-/** What a page counts for by itself, so that empty ones are bounded too. */
+/** The size charged for a page itself, so that the number of empty pages is bounded too. */
 const PAGE_OVERHEAD_BYTES = 512;
-/** A cache this small keeps a new message even when others have spent the budget, which spares a prompt consumer a read. */
+/** A cache this small accepts a new message even if the shard's budget is spent, which saves a fast consumer a read. */
 const SMALL_CACHE_BYTES = 64 * 1024;
 const FIRST_READ_AHEAD_BYTES = 64 * 1024;
 
 /** The pages of one track. */
 export interface PagedTrack {
-  /** By position. */
+  /** The cached pages, in order of position. */
   readonly pages: CachedPage[];
   /** The page that was used last. */
   current: CachedPage | null;
   isLoading: boolean;
 }
 
-/** Has every waiting message of one track from position `from` to position `to`. */
+/** Holds every waiting message of one track from position `from` to position `to`. */
 export class CachedPage {
   readonly entries = new SequenceList<Entry>();
 
@@ -33,17 +33,17 @@ export class CachedPage {
   ) {}
 }
 
-/** What one backlog keeps in memory of its messages on disk. The least recently used pages go first. */
+/** Caches pages of one backlog's messages on disk. The least recently used pages are dropped first. */
 export class PageCache implements Evictable {
-  /** Set by each use, for whoever wants to know whether the cache is worth keeping. */
+  /** Set on each use. The spiller resets the flag periodically, and clears a cache that has gone unused. */
   wasUsed = false;
-  /** A page has come that no reader has had the chance to look at. Evicting it now could repeat for ever. */
+  /** A page has been loaded that no reader has seen yet. Evicting it now could repeat the same load for ever. */
   hasUnseenPage = false;
   /** The size of the next page. It doubles with each read, and shrinks when a page is evicted while it is being read. */
   readAheadBytes: number;
   private bytes = 0;
   private loads = 0;
-  /** Null while the cache is empty, as most are. */
+  /** The pages, least recently used first. Null while the cache is empty, as most caches are. */
   private byUse: Set<CachedPage> | null = null;
   private lastUsed: CachedPage | null = null;
 
@@ -110,7 +110,7 @@ export class PageCache implements Evictable {
     this.memory.hold(message, this.backlogMemoryLimit.account);
   }
 
-  /** The message stays in memory: whoever takes it releases it. */
+  /** Removes the entry from the cache. The message stays in memory until the caller releases it. */
   take(page: CachedPage, entry: Entry): void {
     page.entries.remove(entry.key);
     this.countOut(entry);
@@ -132,8 +132,8 @@ export class PageCache implements Evictable {
   }
 
   /**
-   * Goes well below the limit, so that new messages find room again afterwards. The other tracks keep the page that
-   * they are at: a reader may need all their heads at once, and would otherwise load them in turn for ever.
+   * Drops pages until the cache is well below its limit, so that new messages find room afterwards. Other tracks keep
+   * their current pages: a reader may need the heads of all tracks at once, and would otherwise reload them for ever.
    */
   makeRoom(forTrack: PagedTrack): void {
     const { pageBytes } = this.backlogMemoryLimit;
@@ -145,7 +145,7 @@ export class PageCache implements Evictable {
     }
   }
 
-  /** While a reader waits for one track's page, the other tracks keep theirs, as in `makeRoom`. */
+  /** While a reader waits for one track's page, the other tracks keep their current pages, as in `makeRoom`. */
   evict(): void {
     if (this.hasUnseenPage) return;
     const isBeingRead = (this.lastUsed?.entries.size ?? 0) > 0;

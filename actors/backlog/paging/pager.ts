@@ -15,20 +15,20 @@ import type { BacklogContext } from '../backlog-context.js';
 const RETRY_MS = 5000;
 const NO_SHARED_MESSAGES: ReadonlyMap<number, Message> = new Map();
 
-/** Gets every message on disk from the first key asked for through the key `through`. The `damaged` ones are not loaded. */
+/** Receives every message on disk from the first requested key to `through`. The `damaged` entries have no message. */
 export type PageCallback = (entries: Entry[], through: number, damaged: Entry[]) => void;
 
 export interface PageRange {
   readonly from: number;
   readonly to: number;
-  /** The size of a page for the cache, or null for one message that is for its asker alone. */
+  /** The size of a page for the cache, or null to read a single message that is not cached. */
   readonly pageBytes: number | null;
 }
 
 /** The topic whose stored messages a durable subscription reads. */
 export interface StoredTopic {
   readonly id: StoreId;
-  /** How many durable subscriptions it has. */
+  /** The number of the topic's durable subscriptions. */
   readonly size: number;
 }
 
@@ -38,15 +38,15 @@ export interface PagerOwner {
   readonly id: StoreId;
   readonly topic: StoredTopic | null;
   readonly limit: BacklogMemoryLimit;
-  /** Called after each page has been handed over, with its bytes and the overhead of each message, and after a failure. */
+  /** Called after each page is delivered, with its size including the overhead per message, and after a failed read. */
   readEnded(bytes: number): void;
 }
 
-/** Fetches one backlog's messages from the store and from its overflow files. A read that fails is tried again. */
+/** Reads one backlog's messages from the store and from its overflow files. A failed read is retried. */
 export class Pager {
-  /** How many reads wait for their turn or are under way. */
+  /** The number of reads that are queued or running. */
   reading = 0;
-  /** Of the last read, while that waits to be tried again. */
+  /** The failure of the last read, until a retry succeeds. */
   failure: Failure | null = null;
   /** The size of the largest message that the next read is likely to bring. */
   expectedSize = MESSAGE_OVERHEAD_BYTES;
@@ -176,7 +176,7 @@ function requestFor({ from, to, pageBytes }: PageRange): {
   return { from, to, maxMessages: Math.ceil(maxBytes / MESSAGE_OVERHEAD_BYTES), maxBytes };
 }
 
-/** Rising numbers as ranges: the first of each, and the number after its last. */
+/** Encodes rising numbers as half-open ranges: start, end, start, end. */
 function rangesOf(numbers: Iterable<number>): number[] {
   const ranges: number[] = [];
   for (const number of numbers) {

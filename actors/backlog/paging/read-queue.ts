@@ -5,19 +5,19 @@ import type { CacheBudget } from './cache-budget.js';
 
 const MAX_READS = 16;
 const MAX_BYTES = 4 * 1024 * 1024;
-/** Reads under way take at most this share of the cache budget, where their pages are going. */
+/** Running reads take at most this share of the cache budget, since their pages go into the caches. */
 const CACHE_SHARE = 1 / 4;
-/** A backlog whose consumers keep up reads no more than this, and does not wait behind those that catch up. */
+/** Reads up to this size come from backlogs whose consumers keep up, and do not queue behind long catch-up reads. */
 const SHORT_READ_BYTES = 16 * 1024;
 
 export interface PageRead {
-  /** What it is expected to bring. */
+  /** The expected size of the result. */
   readonly bytes: number;
   /** Calls `ended` once, when the disk has answered. */
   start(ended: () => void): void;
 }
 
-/** Bounds the page reads that one shard has under way, and counts them against `memoryUsage`. */
+/** Limits the page reads that one shard runs at a time, and counts them against `memoryUsage`. */
 export class ReadQueue implements Flushable {
   private readonly short = new SequenceList<PageRead & { readonly number: number }>();
   private readonly long = new SequenceList<PageRead & { readonly number: number }>();
@@ -45,7 +45,9 @@ export class ReadQueue implements Flushable {
     this.flushLater(this);
   }
 
-  /** Each kind has its own places, so neither starves the other. One read may always run, however large. */
+  /**
+   * Short and long reads have separate limits, so neither starves the other. One read may always run, however large.
+   */
   flush(): void {
     for (let read = this.short.first; read && this.shortRunning < MAX_READS; read = this.short.first) {
       this.short.remove(read.number);

@@ -8,12 +8,12 @@ import type { CacheBudget } from './cache-budget.js';
 
 /** The share of the cache budget for messages that are kept only because another subscription may want them next. */
 const RECENT_SHARE = 1 / 2;
-/** Those are kept for at least this long if there is room, and at most twice as long. */
+/** Retained messages stay for at least this long if there is room, and for at most twice as long. */
 const RECENT_MS = 1000;
 
 /**
- * The stored messages of topics that are in one shard's memory, by position. The durable subscriptions of a topic find
- * them here, so each is read from the store and counted once, however many of them have it.
+ * Indexes by position the stored topic messages that are in one shard's memory. A topic's durable subscriptions look
+ * here first, so a message is read from the store and counted once, however many subscriptions have it.
  */
 export class SharedMessageCache {
   private readonly lanes = new Map<number, Map<number, Message>>();
@@ -28,7 +28,7 @@ export class SharedMessageCache {
     private readonly clock: Clock,
   ) {}
 
-  /** Up to `count` of the first messages from this position on, in order. A long search is cut short. */
+  /** Returns up to `count` messages from this position on, in order. A large index is searched only `count` ahead. */
   from(topic: StoreId, lane: number, position: number, count: number): Map<number, Message> {
     const known = this.lanes.get(keyOf(topic, lane));
     const found = new Map<number, Message>();
@@ -48,7 +48,7 @@ export class SharedMessageCache {
     return this.lanes.get(keyOf(topic, lane))?.get(position);
   }
 
-  /** Lists a message for as long as anything holds it, which something must now. */
+  /** Indexes a message until its last holder releases it. The message must have a holder now. */
   add(topic: StoreId, lane: number, position: number, message: Message): void {
     const key = keyOf(topic, lane);
     const known = this.lanes.get(key) ?? new Map<number, Message>();
@@ -60,7 +60,7 @@ export class SharedMessageCache {
     };
   }
 
-  /** Holds a message a little longer than its reader does. One that is larger than the whole share is held alone. */
+  /** Keeps a message in memory briefly for other subscriptions. A message larger than the whole share is kept alone. */
   retain(message: Message, account: MemoryAccount): void {
     const maxBytes = this.budget.capacity * RECENT_SHARE;
     while (this.recent.size > 0 && this.recentBytes + message.size > maxBytes) this.dropOldest();

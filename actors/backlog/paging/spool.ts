@@ -4,7 +4,7 @@ import type { Actor } from '../../system/actor.js';
 import type { SpoolId } from '../../../model/store/overflow-operations.js';
 import { OVERFLOW } from '../../system/overflow-mail.js';
 
-/** One lane's overflow file, as its actor sees it: changes are gathered and sent once a turn. */
+/** The actor's side of one lane's overflow file. Changes are collected and sent to the overflow stage once per turn. */
 export class Spool {
   readonly id: SpoolId;
   private positions: number[] = [];
@@ -25,7 +25,7 @@ export class Spool {
     this.positions.push(position);
     this.marks.push(storedPosition);
     this.messages.push(message.packed);
-    // Each subscriber's file takes a copy, so the next must see at once how far the disk is behind.
+    // Each subscriber's file takes a copy of a large message, so the next one must see now how far the disk is behind.
     if (message.size >= MIN_REFERENCE_BYTES) this.flush();
   }
 
