@@ -72,7 +72,7 @@ export class ActorSystem implements ShardAgentContext {
   private readonly actors = new Map<Address, HostedActor>();
   private readonly retiring = new Map<HostedActor, (() => void) | undefined>();
   /** Those of the retiring that may have had their last reply. */
-  private readonly departing = new Set<HostedActor>();
+  private readonly removalCandidates = new Set<HostedActor>();
   private inbox: { readonly to: Address; readonly mail: Mail }[] = [];
   private unflushed = new Set<Flushable>();
   private nextSerial = FIRST_SHARD_SERIAL;
@@ -113,7 +113,7 @@ export class ActorSystem implements ShardAgentContext {
   }
 
   get hasWork(): boolean {
-    return this.inbox.length > 0 || this.unflushed.size > 0 || this.departing.size > 0;
+    return this.inbox.length > 0 || this.unflushed.size > 0 || this.removalCandidates.size > 0;
   }
 
   /** Runs the actors until they have nothing more to say to each other, or have said enough for one turn. Returns how much mail that took. */
@@ -133,7 +133,7 @@ export class ActorSystem implements ShardAgentContext {
         for (const flushable of batch) flushable.flush();
         if (handled >= this.bounds.mailPerTurn) break;
       } else {
-        for (const actor of this.departing) this.removeIfDone(actor);
+        for (const actor of this.removalCandidates) this.removeIfDone(actor);
       }
     }
     this.pacer.endTurn();
@@ -194,7 +194,7 @@ export class ActorSystem implements ShardAgentContext {
 
   retire(actor: HostedActor, then?: () => void): void {
     this.retiring.set(actor, then);
-    this.departing.add(actor);
+    this.removalCandidates.add(actor);
     this.platform.wake();
   }
 
@@ -203,7 +203,7 @@ export class ActorSystem implements ShardAgentContext {
     if (mail.kind === 'reply') {
       if (actor === undefined) return;
       actor.takeReply(mail);
-      if (this.retiring.has(actor)) this.departing.add(actor);
+      if (this.retiring.has(actor)) this.removalCandidates.add(actor);
     } else if (actor === undefined || this.retiring.has(actor)) {
       replyUndeliverable(this, mail);
     } else {
@@ -212,7 +212,7 @@ export class ActorSystem implements ShardAgentContext {
   }
 
   private removeIfDone(actor: HostedActor): void {
-    this.departing.delete(actor);
+    this.removalCandidates.delete(actor);
     if (actor.awaitsReplies) return;
     const then = this.retiring.get(actor);
     this.retiring.delete(actor);

@@ -22,7 +22,7 @@ export function allShardAgents(shardCount: number): Address<ShardAgentMail>[] {
 /** What one shard knows of some destinations. */
 export interface ShardStats {
   readonly reports: readonly Report[];
-  readonly tallies: readonly DestinationCounters[];
+  readonly shardCounters: readonly DestinationCounters[];
 }
 
 /** An operator's requests to a shard agent. A `destination` of null stands for all. */

@@ -23,7 +23,7 @@ export type ShardAgentContext = DestinationContext & ConsumerContext & ReportCon
 
 export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
   /** By topic. */
-  private readonly audiences = new Map<Address, TopicFanout>();
+  private readonly fanouts = new Map<Address, TopicFanout>();
   private readonly pendingPublishes: Request<'publish'>[] = [];
   /** Topics that have to hear that their usage on this shard has changed. */
   private readonly unreported = new Map<Address<TopicMail>, MemoryAccount>();
@@ -55,12 +55,12 @@ export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
       case 'updateRoutes':
         return this.updateRoutes(mail);
       case 'suspendRoute':
-        return this.withdraw(mail);
+        return this.suspendRoute(mail);
       case 'restoreRoute':
         this.routes.set(mail.route.destination, mail.route);
         return this.conclude(mail, null);
       case 'shardStats':
-        return this.answer(mail, this.survey(mail.routes));
+        return this.answer(mail, this.statsOf(mail.routes));
       case 'brokerStatus':
       case 'destinationStats':
       case 'totals':
@@ -80,32 +80,32 @@ export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
     for (const [topic, { bytes }] of this.unreported)
       context.send(topic, { kind: 'usage', shard: context.shard, bytes });
     if (this.unreported.size > 0) this.unreported.clear();
-    const { credit, evictingTopics: losingTopics } = context.deadLetters;
-    if (losingTopics.size > 0 && credit.isAvailable) losingTopics.clear();
+    const { credit, evictingTopics } = context.deadLetters;
+    if (evictingTopics.size > 0 && credit.isAvailable) evictingTopics.clear();
     for (const request of this.pendingPublishes.splice(0)) {
       // Its producers must not outrun the dead letters of what they push out.
-      if (losingTopics.has(request.topic)) this.pendingPublishes.push(request);
+      if (evictingTopics.has(request.topic)) this.pendingPublishes.push(request);
       else this.conclude(request, null);
     }
-    if (losingTopics.size > 0) credit.wait(this);
+    if (evictingTopics.size > 0) credit.wait(this);
   }
 
   private publish(request: Request<'publish'>): void {
-    const handed = (): void => {
+    const delivered = (): void => {
       this.pendingPublishes.push(request);
       this.context.flushLater(this);
     };
-    const audience = this.audiences.get(request.topic);
-    if (audience === undefined) handed();
-    else audience.publish(request.messages, request.rotate, handed);
+    const fanout = this.fanouts.get(request.topic);
+    if (fanout === undefined) delivered();
+    else fanout.publish(request.messages, request.rotate, delivered);
   }
 
   private attach({ topic, consumer, messages, isLimited }: Notice<'attach'>): void {
     if (threadOf(topic) !== this.context.shard) this.reportUsage(topic, isLimited);
-    const audience = this.audiences.get(topic) ?? new TopicFanout(this.context, topic);
-    this.audiences.set(topic, audience);
-    audience.add(consumer);
-    audience.sendTo(consumer, messages);
+    const fanout = this.fanouts.get(topic) ?? new TopicFanout(this.context, topic);
+    this.fanouts.set(topic, fanout);
+    fanout.add(consumer);
+    fanout.sendTo(consumer, messages);
   }
 
   /** A topic without a limit needs its usage only while the broker's memory is full, and until that figure is 0 again. */
@@ -122,9 +122,9 @@ export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
   }
 
   private detach({ topic, consumer }: Notice<'detach'>): void {
-    const audience = this.audiences.get(topic);
-    audience?.remove(consumer);
-    if (audience?.size === 0) this.audiences.delete(topic);
+    const fanout = this.fanouts.get(topic);
+    fanout?.remove(consumer);
+    if (fanout?.size === 0) this.fanouts.delete(topic);
   }
 
   private host({ destinations }: Request<'host'>): void {
@@ -141,18 +141,18 @@ export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
 
   private updateRoutes(request: Request<'updateRoutes'>): void {
     const { added, removed } = request;
-    const { forwarding, memory, counters: tallies } = this.context;
+    const { forwarding, memory, counters } = this.context;
     for (const route of added) {
       this.routes.set(route.destination, route);
-      tallies.pendingRoutes.delete(route.destination);
+      counters.pendingRoutes.delete(route.destination);
       forwarding.destinationAdded(route.destination);
     }
     for (const route of removed) {
       this.routes.delete(route.destination);
       forwarding.destinationRemoved(route.destination);
-      this.audiences.delete(route.address);
+      this.fanouts.delete(route.address);
       memory.closeAccount(route.address);
-      tallies.remove(route.destination);
+      counters.remove(route.destination);
     }
     gather(
       [...added, ...removed].entries(),
@@ -163,23 +163,23 @@ export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
   }
 
   /** Whoever wants the destination from now on asks the registry, and so waits until its fate is known. */
-  private withdraw(request: Request<'suspendRoute'>): void {
+  private suspendRoute(request: Request<'suspendRoute'>): void {
     const { destination } = request.route;
-    const tally = this.context.counters.find(destination);
-    if (tally && (tally.users > 0 || tally.lastUsedAt > request.unusedSince)) {
+    const counters = this.context.counters.find(destination);
+    if (counters && (counters.users > 0 || counters.lastUsedAt > request.unusedSince)) {
       return this.conclude(request, { code: 'destination-in-use', reason: `${quote(destination)} is in use` });
     }
     this.routes.delete(destination);
     this.conclude(request, null);
   }
 
-  private survey(routes: readonly Route[]): ShardStats {
+  private statsOf(routes: readonly Route[]): ShardStats {
     const { context } = this;
     return {
       reports: context.reports(routes.map(({ address }) => address)),
-      tallies: routes.flatMap(({ destination }) => {
-        const tally = context.counters.find(destination);
-        return tally ? { ...tally } : [];
+      shardCounters: routes.flatMap(({ destination }) => {
+        const counters = context.counters.find(destination);
+        return counters ? { ...counters } : [];
       }),
     };
   }

@@ -27,7 +27,7 @@ export class AdvisoryPublisher {
   private readonly patterns = new Map<Address<DeliveryMail>, readonly Destination[]>();
   private readonly mayBeForwarded: boolean;
   private readonly outbox = new Map<Address<DeliveryMail>, Message[]>();
-  private toKeep: RoutedMessage[] = [];
+  private toEnqueue: RoutedMessage[] = [];
 
   constructor(private readonly shardAgent: Actor<RoutingContext & UsageContext>) {
     const { settings, forwarding } = shardAgent.context;
@@ -53,16 +53,16 @@ export class AdvisoryPublisher {
   announceForDestination(event: DestinationEvent, destination: Destination, compose: Compose): void {
     if (!this.hasListeners || isAdvisory(destination)) return;
     // Keeping news of a temporary destination would leave a topic behind for each.
-    this.spread(advisoryTopicFor(event, destination), compose, true, !isTemporary(destination));
+    this.publish(advisoryTopicFor(event, destination), compose, true, !isTemporary(destination));
   }
 
   announce(topic: Destination, compose: Compose): void {
-    if (this.hasListeners) this.spread(topic, compose, true, true);
+    if (this.hasListeners) this.publish(topic, compose, true, true);
   }
 
   /** For news that plain subscribers get in another way: only durable subscriptions and forwarding see it. */
   announceToDurables(topic: Destination, compose: Compose): void {
-    if (this.hasListeners) this.spread(topic, compose, false, true);
+    if (this.hasListeners) this.publish(topic, compose, false, true);
   }
 
   sendToListener(listener: Address<DeliveryMail>, message: Message): void {
@@ -78,32 +78,33 @@ export class AdvisoryPublisher {
       context.send(listener, { kind: 'published', topic: shardAgentOf(threadOf(listener)), messages });
     }
     this.outbox.clear();
-    if (this.toKeep.length > 0) this.postKept();
+    if (this.toEnqueue.length > 0) this.enqueuePending();
   }
 
-  private spread(topic: Destination, compose: Compose, tells: boolean, keeps: boolean): void {
+  private publish(topic: Destination, compose: Compose, toListeners: boolean, toDestinations: boolean): void {
     const { context } = this.shardAgent;
     const found = this.listeners.find(topic);
-    const listeners = tells ? found.filter((listener) => listener !== DURABLE_LISTENERS) : [];
-    const isDurable = keeps && found.includes(DURABLE_LISTENERS);
-    const isForwarded = keeps && this.mayBeForwarded && context.forwarding.hasForwards(topic);
+    const listeners = toListeners ? found.filter((listener) => listener !== DURABLE_LISTENERS) : [];
+    const isDurable = toDestinations && found.includes(DURABLE_LISTENERS);
+    const isForwarded = toDestinations && this.mayBeForwarded && context.forwarding.hasForwards(topic);
     if (listeners.length === 0 && !isDurable && !isForwarded) return;
 
     const message = compose(topic);
     for (const listener of listeners) this.sendToListener(listener, message);
-    if (isDurable) this.toKeep.push({ message, reach: 'durable' });
+    if (isDurable) this.toEnqueue.push({ message, reach: 'durable' });
     if (isForwarded) {
-      this.toKeep.push(...context.forwarding.route(message).filter((copy) => copy.message !== message));
+      this.toEnqueue.push(...context.forwarding.route(message).filter((copy) => copy.message !== message));
     }
     context.flushLater(this);
   }
 
-  private postKept(): void {
-    const { shardAgent, toKeep } = this;
-    this.toKeep = [];
+  private enqueuePending(): void {
+    const { shardAgent, toEnqueue } = this;
+    this.toEnqueue = [];
     if (exceedsInternalLimit(shardAgent.context, 'memory', 'Advisories are not kept or forwarded')) return;
-    sendInternal(shardAgent, toKeep, [], (failure) => {
-      if (failure) shardAgent.context.log('warn', `Advisories were lost: ${failure.reason}`, { count: toKeep.length });
+    sendInternal(shardAgent, toEnqueue, [], (failure) => {
+      if (failure)
+        shardAgent.context.log('warn', `Advisories were lost: ${failure.reason}`, { count: toEnqueue.length });
     });
   }
 }

@@ -16,7 +16,7 @@ type Change = 'added' | 'removed';
 /** What one advisory topic tells of, and to whom. */
 interface Listing {
   readonly routes: Map<Address, Route>;
-  readonly audience: TopicFanout;
+  readonly fanout: TopicFanout;
 }
 
 /**
@@ -34,40 +34,40 @@ export class DestinationAdvisories {
   }
 
   stopListening(consumer: Address<DeliveryMail>): void {
-    for (const { audience } of this.listings.values()) audience.remove(consumer);
+    for (const { fanout } of this.listings.values()) fanout.remove(consumer);
   }
 
   announce(change: Change, route: Route, done: Done): void {
     if (isAdvisory(route.destination)) return done(null);
     const { context } = this.shardAgent;
     const topic = destinationAdvisoryTopic(route.destination);
-    const { routes, audience } = this.listingOf(topic);
+    const { routes, fanout } = this.listingOf(topic);
     if (change === 'added') routes.set(route.address, route);
     else if (!routes.delete(route.address)) return done(null);
     if (context.shard === 0) context.advisories.announceToDurables(topic, () => this.compose(topic, change, route));
-    if (audience.size === 0) done(null);
-    else audience.publish([this.compose(topic, change, route)], false, () => done(null));
+    if (fanout.size === 0) done(null);
+    else fanout.publish([this.compose(topic, change, route)], false, () => done(null));
   }
 
   /** A destination that goes before its turn is left out, so that its arrival is never told after its removal. */
   private replay(consumer: Address<DeliveryMail>, topic: Destination, done: Done): void {
-    const { routes, audience } = this.listingOf(topic);
-    audience.add(consumer);
-    const tell = (page: readonly Route[], told: Done): void => {
+    const { routes, fanout } = this.listingOf(topic);
+    fanout.add(consumer);
+    const sendPage = (page: readonly Route[], sent: Done): void => {
       const present = page.filter(({ address }) => routes.has(address));
-      audience.sendTo(
+      fanout.sendTo(
         consumer,
         present.map((route) => this.compose(topic, 'added', route)),
       );
-      told(null);
+      sent(null);
     };
     const cost = Math.min(routes.size, PAGE_ITEMS);
-    this.shardAgent.context.pacer.gather(inPages([...routes.values()], PAGE_ITEMS), tell, done, { cost });
+    this.shardAgent.context.pacer.gather(inPages([...routes.values()], PAGE_ITEMS), sendPage, done, { cost });
   }
 
   private listingOf(topic: Destination): Listing {
     const { context, address } = this.shardAgent;
-    const listing = this.listings.get(topic) ?? { routes: new Map(), audience: new TopicFanout(context, address) };
+    const listing = this.listings.get(topic) ?? { routes: new Map(), fanout: new TopicFanout(context, address) };
     this.listings.set(topic, listing);
     return listing;
   }

@@ -44,9 +44,9 @@ export function announceExpired(context: AdvisoryContext, message: Message): voi
 }
 
 /** It is told where the letter died, and as the message was there. */
-export function announceDeadLetter(context: AdvisoryContext, letter: Message): void {
+export function announceDeadLetter(context: AdvisoryContext, deadLetter: Message): void {
   if (!context.advisories.hasListeners) return;
-  const { envelope } = letter;
+  const { envelope } = deadLetter;
   const destination = envelope.headers.originalDestination;
   if (destination !== null) announceMessage(context, 'MessageDLQd', { ...envelope, destination }, {});
 }

@@ -25,7 +25,7 @@ export class ClientRegistration {
 
   end(): void {
     const { context, key } = this;
-    for (const tally of this.counters) endUse(tally, context.now());
+    for (const counters of this.counters) endUse(counters, context.now());
     if (key !== null) context.send(REGISTRY, { kind: 'clientRemoved', key });
   }
 }

@@ -91,7 +91,7 @@ export class ConnectionConsumers implements ConsumerHost {
   }
 
   /** `closed` hears of it if the consumer's acknowledgements could not be synced. */
-  remove(link: ConsumerLink, lastSeen: LastDelivered, isHeard: boolean, closed?: Done): void {
+  remove(link: ConsumerLink, lastSeen: LastDelivered, isClientReading: boolean, closed?: Done): void {
     const consumer = this.byLink.get(link);
     if (consumer === undefined) return;
     // A confirmation that has been asked for needs the consumer still open.
@@ -103,7 +103,7 @@ export class ConnectionConsumers implements ConsumerHost {
     this.awaitingDrain.delete(consumer);
     this.unconfirmed.delete(consumer);
     const pending = this.responseOrder.begin();
-    consumer.close(lastSeen, isHeard, (failure) => {
+    consumer.close(lastSeen, isClientReading, (failure) => {
       closed?.(failure);
       this.responseOrder.end(pending, failure);
     });
@@ -114,9 +114,9 @@ export class ConnectionConsumers implements ConsumerHost {
     for (const consumer of this.byLink.values()) consumer.stop();
   }
 
-  *removeAll(lastSeen: LastDelivered, isHeard: boolean, closed: Done): Steps {
+  *removeAll(lastSeen: LastDelivered, isClientReading: boolean, closed: Done): Steps {
     for (const link of this.byLink.keys()) {
-      this.remove(link, lastSeen, isHeard, closed);
+      this.remove(link, lastSeen, isClientReading, closed);
       yield REMOVAL_COST;
     }
   }

@@ -25,7 +25,7 @@ export class ConnectionProducers {
     const registration = new ClientRegistration(this.context, routes);
     this.open.set(id, { destinations, registration });
     this.quota.count({ destinations }, 1);
-    for (const tally of registration.counters) tally.producers++;
+    for (const counters of registration.counters) counters.producers++;
     if (destinations.length > 0 || this.context.settings.anonymousProducerAdvisorySupport) {
       registration.announce({ about: 'producer', id, destinations, windowSize });
     }
@@ -36,7 +36,7 @@ export class ConnectionProducers {
     if (producer === undefined) return;
     this.open.delete(id);
     this.quota.count(producer, -1);
-    for (const tally of producer.registration.counters) tally.producers--;
+    for (const counters of producer.registration.counters) counters.producers--;
     producer.registration.end();
   }
 

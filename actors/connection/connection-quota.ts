@@ -14,26 +14,26 @@ export class ConnectionQuota {
   private characters = 0;
 
   constructor(
-    private readonly what: 'consumers' | 'producers',
+    private readonly kind: 'consumers' | 'producers',
     private readonly bounds: Bounds,
   ) {}
 
   /** Throws a RefusedError if there is no room for it. */
-  check(declaration: QuotaItem): void {
-    const { what, bounds } = this;
-    if (this.parts + partsOf(declaration) > bounds[what]) {
-      const reason = `A connection may have at most ${bounds[what]} ${what}, counting each part of a composite name`;
+  check(item: QuotaItem): void {
+    const { kind, bounds } = this;
+    if (this.parts + partsOf(item) > bounds[kind]) {
+      const reason = `A connection may have at most ${bounds[kind]} ${kind}, counting each part of a composite name`;
       throw new RefusedError('limit-reached', reason);
     }
-    if (this.characters + charactersOf(declaration) > bounds.declaredCharacters) {
-      const reason = `The names and selectors of a connection's ${what} may have ${bounds.declaredCharacters} characters in all`;
+    if (this.characters + charactersOf(item) > bounds.declaredCharacters) {
+      const reason = `The names and selectors of a connection's ${kind} may have ${bounds.declaredCharacters} characters in all`;
       throw new RefusedError('limit-reached', reason);
     }
   }
 
-  count(declaration: QuotaItem, change: 1 | -1): void {
-    this.parts += change * partsOf(declaration);
-    this.characters += change * charactersOf(declaration);
+  count(item: QuotaItem, change: 1 | -1): void {
+    this.parts += change * partsOf(item);
+    this.characters += change * charactersOf(item);
   }
 }
 

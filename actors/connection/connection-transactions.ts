@@ -54,7 +54,7 @@ export class ConnectionTransactions {
   begin(command: CommandOf<'begin'>): void {
     const { transaction: name, mayRepeat, number } = command;
     if (!this.open.has(name)) {
-      this.checkRoom();
+      this.checkLimit();
       const { connectionId } = this.host.identity;
       this.open.set(name, new Transaction(this.host, false, (id) => localTransactionIdOf(connectionId, number ?? id)));
     } else if (!mayRepeat) {
@@ -80,7 +80,7 @@ export class ConnectionTransactions {
     const { host } = this;
     const { xid } = command;
     if (this.open.has(xid)) return host.succeed(command);
-    this.checkRoom();
+    this.checkLimit();
     host.runAsBarrier(command, (done) =>
       host.ask(REGISTRY, { kind: 'enlist', xid }, (outcome) => {
         if (outcome.failure) return done(outcome.failure);
@@ -165,7 +165,7 @@ export class ConnectionTransactions {
 
   /** No later answer, and no prepare, goes ahead of the record. */
   private recordWork(xid: string, transaction: Transaction, firstStep: string | null): void {
-    const ticket = this.responseOrder.begin();
+    const pending = this.responseOrder.begin();
     transaction.record = 'requested';
     transaction.sending.enter();
     this.host.request(REGISTRY, { kind: 'recordWork', xid, firstStep }, (failure) => {
@@ -173,7 +173,7 @@ export class ConnectionTransactions {
         transaction.record = failure;
         transaction.fail(failure);
       }
-      this.responseOrder.end(ticket, null);
+      this.responseOrder.end(pending, null);
       transaction.sending.leave();
     });
   }
@@ -199,7 +199,7 @@ export class ConnectionTransactions {
     return transaction;
   }
 
-  private checkRoom(): void {
+  private checkLimit(): void {
     if (this.open.size + this.replayed.size < MAX_TRANSACTIONS_PER_CONNECTION) return;
     const reason = `A connection may have at most ${MAX_TRANSACTIONS_PER_CONNECTION} open transactions`;
     throw new RefusedError('limit-reached', reason);

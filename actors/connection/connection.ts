@@ -51,7 +51,7 @@ export class Connection
   /** A list of XA branches is long, and asking for it costs the client nothing. */
   private hasUnreadList = false;
   private isReading = true;
-  private origin = { peer: '', protocol: '', connectedAt: 0 };
+  private peerInfo = { peer: '', protocol: '', connectedAt: 0 };
 
   constructor(
     context: ConsumerContext,
@@ -96,7 +96,7 @@ export class Connection
       id: this.identity.connectionId,
       clientId: this.identity.clientId,
       userName: this.rights.principal?.userName ?? null,
-      ...this.origin,
+      ...this.peerInfo,
       consumers: this.consumers.visibleCount,
       producers: producers.length,
       openTransactions: this.transactions.openCount,
@@ -107,14 +107,14 @@ export class Connection
   }
 
   succeed(command: ClientCommand): void {
-    if (command.respond) this.consumers.afterAcknowledgements(this.concluding(command));
+    if (command.respond) this.consumers.afterAcknowledgements(this.responderFor(command));
   }
 
   runAsBarrier(command: ClientCommand, work: (done: Done) => void): void {
     this.commands.block();
     this.consumers.afterAcknowledgements(() =>
       work((failure) => {
-        this.concluding(command)(failure);
+        this.responderFor(command)(failure);
         this.unblock(null);
       }),
     );
@@ -124,7 +124,7 @@ export class Connection
     this.unfinished.enter();
     this.responseOrder.afterAll(() =>
       work((failure) => {
-        this.concluding(command)(failure);
+        this.responderFor(command)(failure);
         this.unfinished.leave();
       }),
     );
@@ -148,11 +148,8 @@ export class Connection
     this.link.reportFailure(failure);
   }
 
-  creditReturned(): void {
-    this.updateReading();
-  }
-
-  private updateReading(): void {
+  /** Pauses the socket while the client is out of credit, has commands waiting or has too many unanswered. */
+  updateReading(): void {
     const mayRead =
       this.sends.hasCredit &&
       this.commands.isEmpty &&
@@ -263,7 +260,7 @@ export class Connection
 
   private admit(command: CommandOf<'connect'>): void {
     const { clientId, connectionId, reconnect, failsOver, principal, peer = '', protocol = '' } = command;
-    this.origin = { peer, protocol, connectedAt: this.context.now() };
+    this.peerInfo = { peer, protocol, connectedAt: this.context.now() };
     this.state = 'connected';
     this.identity = { clientId, connectionId, resends: reconnect ? 'does' : failsOver ? 'might' : 'never' };
     this.rights = new ClientPermissions(this.context.settings.authorization, principal ?? null);
@@ -310,7 +307,7 @@ export class Connection
     let unsynced: Failure | null = null;
     this.consumers.remove(command.consumer, command.lastSeen, true, (failure) => (unsynced = failure));
     if (command.respond)
-      this.consumers.afterAcknowledgements((failure) => this.concluding(command)(unsynced ?? failure));
+      this.consumers.afterAcknowledgements((failure) => this.responderFor(command)(unsynced ?? failure));
   }
 
   private close(command: CommandOf<'close' | 'logOut'>): void {
@@ -363,9 +360,9 @@ export class Connection
 
   private askRegistry(
     command: ClientCommand,
-    question: RequestBody<'create'> | RequestBody<'delete'> | RequestBody<'deleteSubscription'>,
+    body: RequestBody<'create'> | RequestBody<'delete'> | RequestBody<'deleteSubscription'>,
   ): void {
-    this.runAsBarrier(command, (done) => this.request(REGISTRY, question, done));
+    this.runAsBarrier(command, (done) => this.request(REGISTRY, body, done));
   }
 
   private unblock(first: ClientCommand | null): void {
@@ -382,10 +379,10 @@ export class Connection
       const isAwaited = command.kind === 'acknowledge' ? command.respond !== null : command.awaited === true;
       if (!isAwaited) this.transactions.markRollbackOnly(command.transaction, failure);
     }
-    this.responseOrder.afterAll(() => this.concluding(command)(failure));
+    this.responseOrder.afterAll(() => this.responderFor(command)(failure));
   }
 
-  private concluding({ respond }: ClientCommand): Respond {
+  private responderFor({ respond }: ClientCommand): Respond {
     return (failure) => {
       if (respond) respond(failure);
       else if (failure) this.reportFailure(failure);

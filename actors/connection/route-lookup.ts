@@ -8,7 +8,7 @@ import type { Route } from '../routing/route.js';
 import { gather } from '../system/done.js';
 
 /** A connection that makes more than these is likely to be setting them up for others, who may be on any shard. */
-const NEAR_DESTINATIONS = 4;
+const MAX_LOCAL_DESTINATIONS = 4;
 
 /**
  * Returns null if some have to be created first; the command is then run again, before any other.
@@ -21,9 +21,9 @@ export function resolveRoutes(
   chosenBy: 'client' | 'broker',
 ): Route[] | null {
   const { routes, settings } = host.context;
-  const absent = destinations.filter((destination) => !routes.has(destination));
-  if (absent.length === 0) return destinations.flatMap((destination) => routes.get(destination) ?? []);
-  const deleted = absent.find(isTemporary);
+  const missing = destinations.filter((destination) => !routes.has(destination));
+  if (missing.length === 0) return destinations.flatMap((destination) => routes.get(destination) ?? []);
+  const deleted = missing.find(isTemporary);
   const mayCreateTemporaries = command.kind !== 'addConsumer' && settings.allowTempAutoCreationOnSend;
   if (deleted !== undefined && !mayCreateTemporaries) {
     throw missingDestinationError(deleted);
@@ -34,13 +34,13 @@ export function resolveRoutes(
     refusal: chosenBy === 'client' ? host.rights.denialOf('admin', destination) : null,
   });
   host.retryAfter(command, (done) =>
-    gather(absent, (destination, created) => host.request(REGISTRY, creation(destination), created), done),
+    gather(missing, (destination, created) => host.request(REGISTRY, creation(destination), created), done),
   );
   return null;
 }
 
 export function createDestinationRequest(host: CommandHost, destination: Destination): RequestBody<'create'> {
-  const prefersLocalShard = !isTemporary(destination) && host.destinationsRequested++ < NEAR_DESTINATIONS;
-  const maker = { id: host.identity.connectionId, shard: host.context.shard, prefersLocalShard };
-  return { kind: 'create', destination, maker };
+  const prefersLocalShard = !isTemporary(destination) && host.destinationsRequested++ < MAX_LOCAL_DESTINATIONS;
+  const creator = { id: host.identity.connectionId, shard: host.context.shard, prefersLocalShard };
+  return { kind: 'create', destination, creator };
 }

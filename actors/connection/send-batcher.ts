@@ -21,11 +21,11 @@ const BATCH_SHARE_OF_LIMIT = 1 / 128;
 /** Consecutive messages for one destination, of one delivery mode and transaction. They succeed or fail together. */
 interface Batch {
   readonly route: RouteTo<EnqueueMail>;
-  readonly tally: DestinationCounters;
+  readonly counters: DestinationCounters;
   readonly reach: DeliveryScope;
   readonly transaction: Transaction | null;
   readonly persistent: boolean;
-  readonly ticket: PendingResponse;
+  readonly pending: PendingResponse;
   readonly maxBytes: number;
   messages: Message[];
   bytes: number;
@@ -39,19 +39,19 @@ export interface SendingConnection extends Actor<UsageContext & StatisticsContex
   readonly responseOrder: ResponseOrder;
   readonly unfinished: Latch;
   reportFailure(failure: Failure): void;
-  creditReturned(): void;
+  updateReading(): void;
 }
 
 /** A connection's messages on their way to their destinations. */
 export class SendBatcher {
   private bytesInFlight = 0;
   /** Parked batches that count against the bound for those, rather than against the connection's credit. */
-  private readonly setAside = new Set<Batch>();
-  private bytesSetAside = 0;
-  private gathering = new Map<Address, Batch>();
+  private readonly blockedBatches = new Set<Batch>();
+  private blockedBytes = 0;
+  private openBatches = new Map<Address, Batch>();
   private latest: Batch | null = null;
   private readonly inFlight = new SequenceList<Batch>();
-  private dropsParked = false;
+  private dropsBlocked = false;
   private onCredit: (() => void) | null = null;
   /** Where a failover client's parked sends were dropped. Were a later one stored, their resends would pass for repeats. */
   private readonly gaps = new Set<Address>();
@@ -61,7 +61,7 @@ export class SendBatcher {
   /** One parked send, however large, never stops the connection. */
   get hasCredit(): boolean {
     return (
-      this.bytesInFlight < SEND_CREDIT_BYTES && (this.bytesSetAside < MAX_PARKED_BYTES || this.setAside.size === 1)
+      this.bytesInFlight < SEND_CREDIT_BYTES && (this.blockedBytes < MAX_PARKED_BYTES || this.blockedBatches.size === 1)
     );
   }
 
@@ -73,7 +73,7 @@ export class SendBatcher {
     command: CommandOf<'send'>,
     respond: Respond | null,
   ): void {
-    let batch = this.latest?.route === route ? this.latest : this.gathering.get(route.address);
+    let batch = this.latest?.route === route ? this.latest : this.openBatches.get(route.address);
     const fits =
       batch?.transaction === transaction &&
       batch.persistent === message.persistent &&
@@ -89,7 +89,7 @@ export class SendBatcher {
     batch.hasUnanswered ||= command.respond === null;
     batch.hasUnawaited ||= command.awaited !== true;
     this.bytesInFlight += message.size;
-    if (respond) this.connection.responseOrder.afterResponse(batch.ticket, respond);
+    if (respond) this.connection.responseOrder.afterResponse(batch.pending, respond);
   }
 
   /** For the one command that has run out of credit halfway. `resume` is called in a later turn. */
@@ -99,9 +99,9 @@ export class SendBatcher {
 
   flush(): void {
     if (this.latest === null) return;
-    for (const batch of this.gathering.values()) this.dispatch(batch);
+    for (const batch of this.openBatches.values()) this.dispatch(batch);
     // A new one dies young, with all that it has held.
-    this.gathering = new Map();
+    this.openBatches = new Map();
     this.latest = null;
   }
 
@@ -109,24 +109,24 @@ export class SendBatcher {
   onBlocked(token: number): void {
     const batch = this.inFlight.get(token);
     if (batch === undefined) return;
-    if (this.dropsParked) return this.dropParkedAt(batch.route);
+    if (this.dropsBlocked) return this.dropBlockedAt(batch.route);
     if (!batch.hasUnanswered) {
-      this.setAside.add(batch);
+      this.blockedBatches.add(batch);
       this.bytesInFlight -= batch.bytes;
-      this.bytesSetAside += batch.bytes;
+      this.blockedBytes += batch.bytes;
     }
-    this.connection.responseOrder.markBlocked(batch.ticket);
+    this.connection.responseOrder.markBlocked(batch.pending);
     this.creditReturned();
   }
 
   /** The client has gone, so nothing of it may go on waiting for room, now or later. */
   dropBlocked(): void {
-    this.dropsParked = true;
-    const onBlocked = this.inFlight.values().filter(({ ticket }) => ticket.state === 'parked');
-    for (const route of new Set(onBlocked.map((batch) => batch.route))) this.dropParkedAt(route);
+    this.dropsBlocked = true;
+    const blocked = this.inFlight.values().filter(({ pending }) => pending.state === 'blocked');
+    for (const route of new Set(blocked.map((batch) => batch.route))) this.dropBlockedAt(route);
   }
 
-  private dropParkedAt({ address }: RouteTo<EnqueueMail>): void {
+  private dropBlockedAt({ address }: RouteTo<EnqueueMail>): void {
     if (this.connection.identity.resends !== 'never') this.gaps.add(address);
     this.connection.context.send(address, { kind: 'dropBlocked', connection: this.connection.address });
   }
@@ -140,18 +140,18 @@ export class SendBatcher {
     const { responseOrder, unfinished, context } = this.connection;
     const batch: Batch = {
       route,
-      tally: context.counters.beginUse(route.destination),
+      counters: context.counters.beginUse(route.destination),
       reach,
       transaction,
       persistent,
-      ticket: responseOrder.begin(),
+      pending: responseOrder.begin(),
       maxBytes: maxBatchBytesFor(route, context),
       messages: [],
       bytes: 0,
       hasUnanswered: false,
       hasUnawaited: false,
     };
-    this.gathering.set(route.address, batch);
+    this.openBatches.set(route.address, batch);
     unfinished.enter();
     transaction?.sending.enter();
     transaction?.noteSend(route.address, persistent);
@@ -166,8 +166,8 @@ export class SendBatcher {
     // Branches commit in any order, so a mark of what was stored last would pass one's messages off as resends.
     const sender: Sender = transaction?.isBranch ? { ...connection.identity, resends: 'never' } : connection.identity;
     const send = { kind: 'send', messages, reach, transaction: transaction?.id ?? 0, sender } as const;
-    const question = this.gaps.has(route.address) ? ({ ...send, isAbandoned: true } as const) : send;
-    const token = connection.ask(route.address, question, ({ failure }) => {
+    const body = this.gaps.has(route.address) ? ({ ...send, isAbandoned: true } as const) : send;
+    const token = connection.ask(route.address, body, ({ failure }) => {
       this.inFlight.remove(token);
       this.end(batch, failure?.code === 'gone' ? missingDestination(route.destination) : failure);
     });
@@ -177,12 +177,12 @@ export class SendBatcher {
   private end(batch: Batch, failure: Failure | null): void {
     const { connection } = this;
     const { transaction } = batch;
-    endUse(batch.tally, connection.context.now());
-    if (this.setAside.delete(batch)) this.bytesSetAside -= batch.bytes;
+    endUse(batch.counters, connection.context.now());
+    if (this.blockedBatches.delete(batch)) this.blockedBytes -= batch.bytes;
     else this.bytesInFlight -= batch.bytes;
     if (failure && batch.hasUnawaited) transaction?.markRollbackOnly(failure);
     if (failure && batch.hasUnanswered) connection.reportFailure(failure);
-    connection.responseOrder.end(batch.ticket, failure);
+    connection.responseOrder.end(batch.pending, failure);
     transaction?.sending.leave();
     connection.unfinished.leave();
     this.creditReturned();
@@ -190,7 +190,7 @@ export class SendBatcher {
 
   private creditReturned(): void {
     const { connection, onCredit } = this;
-    connection.creditReturned();
+    connection.updateReading();
     if (onCredit === null || !this.hasCredit) return;
     this.onCredit = null;
     connection.context.after(0, onCredit);

@@ -20,7 +20,7 @@ import type { Done } from '../system/done.js';
 /** Decides what a client's send comes to: a message for one destination or many, a job, or a request to the broker. */
 export class SendRouter {
   /** Those that the client may write to, and that are not one of the broker's services. */
-  private readonly ordinary = new WeakSet<Route>();
+  private readonly plainRoutes = new WeakSet<Route>();
   /** Null where the scheduler is on. */
   private readonly ignoredDelays: IgnoredDelayReporter | null;
 
@@ -50,19 +50,19 @@ export class SendRouter {
       ? scheduleOf(message, maxSchedulerRepeatAllowed, message.envelope.brokerInTime)
       : null;
     const route = command.composite === null ? context.routes.get(destination) : undefined;
-    const isOrdinary = route !== undefined && this.ordinary.has(route);
-    if (isOrdinary && schedule === null && !context.forwarding.hasForwards(destination)) {
+    const isPlain = route !== undefined && this.plainRoutes.has(route);
+    if (isPlain && schedule === null && !context.forwarding.hasForwards(destination)) {
       this.ignoredDelays?.check(message, null);
       return this.sends.add(route, message, 'all', transaction, command, command.respond);
     }
 
     const names = command.composite ?? [destination];
-    if (!isOrdinary) {
+    if (!isPlain) {
       this.host.rights.require('write', names);
-      if (this.isService(destination) && this.serve(command, message)) return;
+      if (this.isService(destination) && this.handleServiceRequest(command, message)) return;
       const routes = resolveRoutes(this.host, command, names, 'client');
       if (routes === null) return;
-      for (const known of routes) if (!this.isService(known.destination)) this.ordinary.add(known);
+      for (const known of routes) if (!this.isService(known.destination)) this.plainRoutes.add(known);
     }
     this.ignoredDelays?.check(message, command.composite);
     if (schedule === null) this.forward(command, message, names, transaction);
@@ -134,12 +134,12 @@ export class SendRouter {
     transaction: Transaction | null,
   ): void {
     checkCopies(message, this.host.context.forwarding.route(message, destinations).length);
-    const carrier = wrapAsJob(message, { destinations, schedule, backlog: null });
-    this.sends.add(SCHEDULER_ROUTE, carrier, 'all', transaction, command, command.respond);
+    const jobMessage = wrapAsJob(message, { destinations, schedule, backlog: null });
+    this.sends.add(SCHEDULER_ROUTE, jobMessage, 'all', transaction, command, command.respond);
   }
 
   /** Returns false for a message that is no request after all. Requests take effect at once, in a transaction too. */
-  private serve(command: CommandOf<'send'>, message: Message): boolean {
+  private handleServiceRequest(command: CommandOf<'send'>, message: Message): boolean {
     const { host } = this;
     const { destination, headers } = message.envelope;
     if (destination === SCHEDULER_MANAGEMENT_TOPIC) {

@@ -15,7 +15,7 @@ const UNKNOWN_CAUSE = 'The consumer gave the message up';
 export class AckBatcher {
   readonly unacknowledged = new UnacknowledgedDeliveries();
   /** Feeds that may be owed acknowledgements or credit. */
-  private owed = new Set<QueueAttachment>();
+  private unsent = new Set<QueueAttachment>();
   /** Feeds that have been sent acknowledgements that nobody has seen synced. */
   private readonly unconfirmed = new Set<QueueAttachment>();
 
@@ -33,25 +33,25 @@ export class AckBatcher {
     }
     this.removeDeliveries(deliveries);
     if (verdict === 'consumed') {
-      for (const { queue: feed, tag } of deliveries) if (feed) this.consume(feed, tag, tag);
+      for (const { queue, tag } of deliveries) if (queue) this.consume(queue, tag, tag);
       return;
     }
     // A queue counts its own.
-    for (const { queue: feed, counters: tally } of deliveries) {
-      if (feed !== null) continue;
+    for (const { queue, counters } of deliveries) {
+      if (queue !== null) continue;
       this.dropped[verdict]++;
-      if (tally) tally[verdict]++;
+      if (counters) counters[verdict]++;
     }
-    for (const [feed, tags] of tagsByQueue(deliveries)) {
+    for (const [queue, tags] of tagsByQueue(deliveries)) {
       const why = verdict === 'expired' ? null : (cause ?? UNKNOWN_CAUSE);
-      this.consumer.context.send(feed.address, { kind: 'reject', consumer: this.consumer.address, tags, cause: why });
-      this.unconfirmed.add(feed);
+      this.consumer.context.send(queue.address, { kind: 'reject', consumer: this.consumer.address, tags, cause: why });
+      this.unconfirmed.add(queue);
     }
   }
 
-  consume(feed: QueueAttachment, firstTag: number, lastTag: number): void {
-    if (feed.consumed.length === 0) this.owed.add(feed);
-    addTags(feed.consumed, firstTag, lastTag);
+  consume(queue: QueueAttachment, firstTag: number, lastTag: number): void {
+    if (queue.consumed.length === 0) this.unsent.add(queue);
+    addTags(queue.consumed, firstTag, lastTag);
   }
 
   removeDeliveries(deliveries: readonly Delivery[]): void {
@@ -60,22 +60,22 @@ export class AckBatcher {
   }
 
   /** `onlyFeed` is the one with standing credit, which may have changed without any acknowledgement. */
-  flush(onlyFeed: QueueAttachment | undefined): void {
-    if (onlyFeed) this.tell(onlyFeed);
-    if (this.owed.size === 0) return;
-    for (const feed of this.owed) if (feed !== onlyFeed) this.tell(feed);
-    this.owed = new Set();
+  flush(singleQueue: QueueAttachment | undefined): void {
+    if (singleQueue) this.sendSettlement(singleQueue);
+    if (this.unsent.size === 0) return;
+    for (const queue of this.unsent) if (queue !== singleQueue) this.sendSettlement(queue);
+    this.unsent = new Set();
   }
 
   /** Calls `done` once all that has been flushed is synced. */
   awaitSync(done: Done): void {
-    const feeds = [...this.unconfirmed];
+    const queues = [...this.unconfirmed];
     this.unconfirmed.clear();
     gather(
-      feeds,
-      (feed, synced) => this.consumer.request(feed.address, { kind: 'barrier' }, synced),
+      queues,
+      (queue, synced) => this.consumer.request(queue.address, { kind: 'barrier' }, synced),
       (failure) => {
-        if (failure) for (const feed of feeds) this.unconfirmed.add(feed);
+        if (failure) for (const queue of queues) this.unconfirmed.add(queue);
         done(failure);
       },
     );
@@ -84,32 +84,32 @@ export class AckBatcher {
   /** For each feed with deliveries outstanding, the request that gives them back. */
   cancellations(lastSeen: LastDelivered, isDurable: boolean): Map<QueueAttachment, RequestBody<'cancel'>> {
     const cancellations = new Map<QueueAttachment, { kind: 'cancel'; attempts: number[]; held: number[] }>();
-    for (const [{ queue: feed, tag, isHeld }, attempts] of this.unacknowledged.attempts(lastSeen, !isDurable)) {
-      if (feed === null) continue;
-      const cancellation = cancellations.get(feed) ?? { kind: 'cancel', attempts: [], held: [] };
-      cancellations.set(feed, cancellation);
+    for (const [{ queue, tag, isHeld }, attempts] of this.unacknowledged.attempts(lastSeen, !isDurable)) {
+      if (queue === null) continue;
+      const cancellation = cancellations.get(queue) ?? { kind: 'cancel', attempts: [], held: [] };
+      cancellations.set(queue, cancellation);
       if (attempts > 0) cancellation.attempts.push(tag, attempts);
       if (isHeld) addTags(cancellation.held, tag);
     }
     return cancellations;
   }
 
-  private tell(feed: QueueAttachment): void {
-    const tags = feed.consumed;
-    const credit = this.credit.renewedCredit(feed);
+  private sendSettlement(queue: QueueAttachment): void {
+    const tags = queue.consumed;
+    const credit = this.credit.renewedCredit(queue);
     if (tags.length === 0 && credit === null) return;
-    if (tags.length > 0) this.unconfirmed.add(feed);
-    feed.consumed = [];
-    this.consumer.context.send(feed.address, { kind: 'settle', consumer: this.consumer.address, tags, credit });
+    if (tags.length > 0) this.unconfirmed.add(queue);
+    queue.consumed = [];
+    this.consumer.context.send(queue.address, { kind: 'settle', consumer: this.consumer.address, tags, credit });
   }
 }
 
 export function tagsByQueue(deliveries: readonly Delivery[]): Map<QueueAttachment, number[]> {
   const tags = new Map<QueueAttachment, number[]>();
-  for (const { queue: feed, tag } of deliveries) {
-    if (feed === null) continue;
-    const ranges = tags.get(feed) ?? [];
-    tags.set(feed, ranges);
+  for (const { queue, tag } of deliveries) {
+    if (queue === null) continue;
+    const ranges = tags.get(queue) ?? [];
+    tags.set(queue, ranges);
     addTags(ranges, tag);
   }
   return tags;

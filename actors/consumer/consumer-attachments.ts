@@ -12,7 +12,7 @@ import type { SubscriptionQueueMail } from '../destination/queue-mail.js';
 import type { TopicMail } from '../destination/topic-mail.js';
 import { REGISTRY } from '../registry/registry-mail.js';
 import type { Route } from '../routing/route.js';
-import { gather, type Done } from '../system/done.js';
+import { gather, runAll, type Done } from '../system/done.js';
 import type { ConsumerContext } from './consumer-context.js';
 import { consumerSourceOf, type ConsumerSource, type ConsumerMail } from './consumer-mail.js';
 
@@ -52,11 +52,11 @@ export class ConsumerAttachments {
       return done({ code: 'destination-invalid', reason: 'Temporary destinations cannot be consumed by wildcard' });
     }
     const steps = [
-      (told: Done): void => this.listenForAdvisories(told),
+      (listening: Done): void => this.listenForAdvisories(listening),
       (joined: Done): void => this.joinAll(routes, joined),
     ];
     if (patterns.length > 0) steps.push((joined) => this.watch(patterns, joined));
-    gather(steps, (step, joined) => step(joined), done);
+    runAll(steps, done);
   }
 
   /** A topic `pushes`; a queue or a subscription queue sends against credit. */
@@ -93,28 +93,24 @@ export class ConsumerAttachments {
     done: Done,
   ): void {
     const { consumer } = this;
-    const { pacer, destinationAdvisories: destinationNews } = consumer.context;
-    if (this.isListening) destinationNews.stopListening(consumer.address);
-    const cancel = (queue: QueueAttachment, parted: Done): void =>
-      consumer.request(queue.address, outstanding.get(queue) ?? cancellationOf(queue), parted);
-    const unsubscribe = (topic: Address<TopicMail>, parted: Done): void =>
-      consumer.request(topic, { kind: 'unsubscribe' }, parted);
+    const { pacer, destinationAdvisories } = consumer.context;
+    if (this.isListening) destinationAdvisories.stopListening(consumer.address);
+    const cancel = (queue: QueueAttachment, detached: Done): void =>
+      consumer.request(queue.address, outstanding.get(queue) ?? cancellationOf(queue), detached);
+    const unsubscribe = (topic: Address<TopicMail>, detached: Done): void =>
+      consumer.request(topic, { kind: 'unsubscribe' }, detached);
     const others = [...this.queues.values()].filter((queue) => !outstanding.has(queue));
     const steps = [
-      (parted: Done): void => gather(outstanding.keys(), cancel, parted),
-      (parted: Done): void => pacer.gather(others, cancel, parted, { cost: JOIN_COST }),
-      (parted: Done): void => pacer.gather([...this.topics], unsubscribe, parted),
+      (detached: Done): void => gather(outstanding.keys(), cancel, detached),
+      (detached: Done): void => pacer.gather(others, cancel, detached, { cost: JOIN_COST }),
+      (detached: Done): void => pacer.gather([...this.topics], unsubscribe, detached),
     ];
-    if (this.isWatching) steps.push((parted) => consumer.request(REGISTRY, { kind: 'unwatch' }, parted));
-    gather(
-      steps,
-      (step, parted) => step(parted),
-      (failure) => {
-        const name = this.options.durableName;
-        if (name === null) done(failure);
-        else consumer.request(REGISTRY, { kind: 'deactivate', clientId: this.clientId, name }, () => done(failure));
-      },
-    );
+    if (this.isWatching) steps.push((detached) => consumer.request(REGISTRY, { kind: 'unwatch' }, detached));
+    runAll(steps, (failure) => {
+      const name = this.options.durableName;
+      if (name === null) done(failure);
+      else consumer.request(REGISTRY, { kind: 'deactivate', clientId: this.clientId, name }, () => done(failure));
+    });
   }
 
   private joinAll(routes: readonly Route[], done: Done): void {

@@ -1,6 +1,6 @@
 import { isQueue, isTemporary } from '../../model/destination/destination.js';
 import { connectionIdOf, type Envelope } from '../../model/message/envelope.js';
-import { invariant, RefusedError } from '../../model/errors.js';
+import { invariant } from '../../model/errors.js';
 import type { Message } from '../../model/message/message.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
@@ -63,7 +63,7 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
   private isStopped = false;
   private isBrowsing: boolean;
   private dispatched = 0;
-  private lastTally: DestinationCounters | null = null;
+  private lastCounters: DestinationCounters | null = null;
 
   /** Throws a RefusedError for a bad selector. */
   constructor(
@@ -123,10 +123,10 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
       case 'published':
         return this.takePublished(mail);
       case 'available':
-        this.credit.onMessagesAvailable(this.feed(mail.source));
+        this.credit.onMessagesAvailable(this.queueAt(mail.source));
         return this.context.flushLater(this);
       case 'browsed':
-        this.feed(mail.source).isBrowsed = true;
+        this.queueAt(mail.source).isBrowsed = true;
         return this.context.flushLater(this);
       case 'slowConsumer':
         return announceSlowConsumer(this.context, mail.topic, this.subject);
@@ -143,7 +143,7 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
     if (this.window.isAtLimit) handleUnacknowledgedLimit(this.window, this.link, this.subject, this.context);
     this.credit.update(this.host.isCongested);
     if (this.host.isCongested) this.host.awaitDrain(this);
-    if (this.isBrowsing && [...this.queues.values()].every((feed) => feed.isBrowsed)) {
+    if (this.isBrowsing && [...this.queues.values()].every((queue) => queue.isBrowsed)) {
       this.isBrowsing = false;
       this.window.endPull();
       this.link.deliverNothing();
@@ -160,9 +160,6 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
 
   /** The deliveries stay outstanding until `commit` or `rollBack` is called with them. */
   acknowledgeInTransaction(acknowledgement: Acknowledgement): Delivery[] {
-    if (acknowledgement.verdict !== 'consumed') {
-      throw new RefusedError('unsupported', 'A transaction can only consume messages, so a NACK cannot be part of one');
-    }
     const deliveries = this.resolve(acknowledgement);
     for (const delivery of deliveries) delivery.isHeld = true;
     this.activity.hold(deliveries.length);
@@ -184,8 +181,8 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
     this.activity.endHold(deliveries.length);
     this.window.reduceExtension(deliveries.length);
     if (this.state === 'open') return this.context.flushLater(this);
-    for (const [feed, tags] of tagsByQueue(deliveries)) {
-      this.context.send(feed.address, { kind: 'returnMessages', consumer: this.address, tags });
+    for (const [queue, tags] of tagsByQueue(deliveries)) {
+      this.context.send(queue.address, { kind: 'returnMessages', consumer: this.address, tags });
     }
   }
 
@@ -238,10 +235,10 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
       this.window.settle(this.window.outstanding);
       this.slowMonitor?.acknowledged();
     }
-    for (const feed of this.unflushed) {
-      if (autoAcknowledge && !browser) this.acks.consume(feed, feed.flushedTag + 1, feed.lastTag);
-      feed.flushedTag = feed.lastTag;
-      feed.flushedBytes = feed.bytes;
+    for (const queue of this.unflushed) {
+      if (autoAcknowledge && !browser) this.acks.consume(queue, queue.flushedTag + 1, queue.lastTag);
+      queue.flushedTag = queue.lastTag;
+      queue.flushedBytes = queue.bytes;
     }
     this.unflushed = new Set();
     this.context.flushLater(this);
@@ -253,8 +250,8 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
   }
 
   /** `isHeard`: the client is still reading, so it will get all that has been written. */
-  close(lastSeen: LastDelivered, isHeard: boolean, done: Done): void {
-    if (isHeard) this.outputDrained();
+  close(lastSeen: LastDelivered, isClientReading: boolean, done: Done): void {
+    if (isClientReading) this.outputDrained();
     this.stop();
     this.state = 'closed';
     this.window.endPull();
@@ -265,7 +262,7 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
     this.acks.unacknowledged.clear();
     this.attachments.close(
       cancellations,
-      (feed) => this.cancellationOf(feed),
+      (queue) => this.cancellationOf(queue),
       (failure) => {
         this.context.retire(this);
         done(failure);
@@ -296,10 +293,10 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
   }
 
   /** Without acknowledgements, what the socket has not wholly taken may or may not have reached the client. */
-  private cancellationOf(feed: QueueAttachment): RequestBody<'cancel'> {
+  private cancellationOf(queue: QueueAttachment): RequestBody<'cancel'> {
     const attempts: number[] = [];
     if (this.options.autoAcknowledge)
-      for (let tag = feed.flushedTag + 1; tag <= feed.lastTag; tag++) attempts.push(tag, 1);
+      for (let tag = queue.flushedTag + 1; tag <= queue.lastTag; tag++) attempts.push(tag, 1);
     return { kind: 'cancel', attempts, held: [] };
   }
 
@@ -318,26 +315,26 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
   }
 
   private takeDelivery({ source, messages, redeliveries, groupStarts }: Notice<'deliver'>): void {
-    const feed = this.feed(source);
-    const settlesWith = this.options.browser ? null : feed;
+    const queue = this.queueAt(source);
+    const settlesWith = this.options.browser ? null : queue;
     const now = this.context.now();
     let index = 0;
     let nextStart = 0;
     for (const message of messages) {
       const startsGroup = nextStart < groupStarts.length && groupStarts[nextStart] === index;
       if (startsGroup) nextStart++;
-      feed.bytes += message.size;
+      queue.bytes += message.size;
       this.write(
         message,
         now,
         settlesWith,
-        ++feed.lastTag,
+        ++queue.lastTag,
         index < redeliveries.length ? (redeliveries[index] ?? 0) : 0,
         startsGroup,
       );
       index++;
     }
-    this.unflushed.add(feed);
+    this.unflushed.add(queue);
     // Takes back credit that was given while there was more room.
     if (this.context.memory.frames.isOutputScarce) this.context.flushLater(this);
     this.host.awaitDrain(this);
@@ -346,7 +343,7 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
   private takePublished({ topic, messages }: Notice<'published'>): void {
     const now = this.context.now();
     for (const message of messages) {
-      if (!this.wants(message)) continue;
+      if (!this.accepts(message)) continue;
       if (message.hasExpired(now)) this.backlog.expire(message);
       else if (this.backlog.size === 0 && this.mayWrite(message)) this.write(message, now, null, 0, 0, false);
       else this.backlog.add(message, topic, now);
@@ -355,7 +352,7 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
     this.host.awaitDrain(this);
   }
 
-  private wants(message: Message): boolean {
+  private accepts(message: Message): boolean {
     if (this.options.noLocal && connectionIdOf(message.envelope.producerId) === this.host.connectionId) return false;
     return this.selector === null || this.selector.matches(message, 0);
   }
@@ -382,34 +379,35 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
   private write(
     message: Message,
     now: number,
-    feed: QueueAttachment | null,
+    queue: QueueAttachment | null,
     tag: number,
     redeliveries: number,
     startsGroup: boolean,
   ): void {
     const { envelope } = message;
     const dispatch = this.host.nextDispatch();
-    const tally = this.options.browser ? null : this.count(envelope, now);
+    const counters = this.options.browser ? null : this.count(envelope, now);
     if (this.window.outstanding === 0) {
       this.activity.becameBusy(now);
       this.slowMonitor?.becameBusy();
     }
     this.window.noteDispatched();
     this.dispatched++;
-    if (!this.options.autoAcknowledge) this.acks.unacknowledged.add(new Delivery(dispatch, feed, tag, tally, envelope));
-    else if (tally) tally.acknowledged++;
+    if (!this.options.autoAcknowledge)
+      this.acks.unacknowledged.add(new Delivery(dispatch, queue, tag, counters, envelope));
+    else if (counters) counters.acknowledged++;
     this.link.deliver(message, dispatch, redeliveries + envelope.headers.earlierDeliveries, startsGroup);
   }
 
   private count({ destination, brokerInTime }: Envelope, now: number): DestinationCounters {
-    if (this.lastTally?.destination !== destination) this.lastTally = this.context.counters.of(destination);
-    noteDispatch(this.lastTally, Math.max(0, now - brokerInTime));
-    return this.lastTally;
+    if (this.lastCounters?.destination !== destination) this.lastCounters = this.context.counters.of(destination);
+    noteDispatch(this.lastCounters, Math.max(0, now - brokerInTime));
+    return this.lastCounters;
   }
 
-  private feed(address: Address): QueueAttachment {
-    const feed = this.queues.get(address);
-    invariant(feed, 'only its own queues send to a consumer');
-    return feed;
+  private queueAt(address: Address): QueueAttachment {
+    const queue = this.queues.get(address);
+    invariant(queue, 'only its own queues send to a consumer');
+    return queue;
   }
 }

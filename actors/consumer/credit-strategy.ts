@@ -48,9 +48,9 @@ export class SingleQueueCredit implements CreditStrategy {
     if (this.isDraining) return null;
     const { lastTag, bytes } = this.granted;
     const roomChanged = queue.lastTag + this.consumer.window.room !== lastTag;
-    const { byteAllowance: allowance } = this.consumer;
+    const { byteAllowance } = this.consumer;
     const left = bytes - queue.flushedBytes;
-    return roomChanged || left <= allowance / 2 || left > 2 * allowance ? this.initialCredit(queue) : null;
+    return roomChanged || left <= byteAllowance / 2 || left > 2 * byteAllowance ? this.initialCredit(queue) : null;
   }
 
   onMessagesAvailable(): void {}
@@ -78,10 +78,10 @@ export class SingleQueueCredit implements CreditStrategy {
 /** For a consumer of several destinations: only queues that report messages get credit, and return what they do not use. */
 export class MultiQueueCredit implements CreditStrategy {
   reserved = 0;
-  private readonly reporting = new Set<QueueAttachment>();
-  private readonly borrowing = new Set<QueueAttachment>();
+  private readonly withMessages = new Set<QueueAttachment>();
+  private readonly draining = new Set<QueueAttachment>();
   /** The pull that is due, with the feeds that have yet to say that they have nothing for it. */
-  private poll: { readonly pull: PendingPull; readonly unheard: Set<QueueAttachment> } | null = null;
+  private poll: { readonly pull: PendingPull; readonly unpolled: Set<QueueAttachment> } | null = null;
 
   constructor(private readonly consumer: CreditHolder) {}
 
@@ -94,39 +94,39 @@ export class MultiQueueCredit implements CreditStrategy {
   }
 
   onMessagesAvailable(queue: QueueAttachment): void {
-    this.reporting.add(queue);
+    this.withMessages.add(queue);
   }
 
   update(isCongested: boolean): void {
-    const { window, queues: feeds } = this.consumer;
+    const { window, queues } = this.consumer;
     const { pull } = window;
     if (!pull?.isDue) this.poll = null;
-    else if (this.poll?.pull !== pull) this.poll = { pull, unheard: new Set(feeds.values()) };
+    else if (this.poll?.pull !== pull) this.poll = { pull, unpolled: new Set(queues.values()) };
 
     if (this.poll === null && isCongested) return;
-    const candidates = this.poll?.unheard ?? this.reporting;
+    const candidates = this.poll?.unpolled ?? this.withMessages;
     let room = window.room - this.reserved;
     for (const queue of candidates) {
       if (room <= 0) break;
-      if (this.borrowing.has(queue)) continue;
+      if (this.draining.has(queue)) continue;
       const share = Math.ceil(room / candidates.size);
       this.grant(queue, share, Math.ceil(this.consumer.byteAllowance / candidates.size));
       room -= share;
     }
-    if (this.poll?.unheard.size === 0 && this.reserved === 0) this.consumer.endEmptyPull(this.poll.pull);
+    if (this.poll?.unpolled.size === 0 && this.reserved === 0) this.consumer.endEmptyPull(this.poll.pull);
   }
 
   private grant(queue: QueueAttachment, messages: number, bytes: number): void {
     const { consumer } = this;
-    this.reporting.delete(queue);
-    this.poll?.unheard.delete(queue);
-    this.borrowing.add(queue);
+    this.withMessages.delete(queue);
+    this.poll?.unpolled.delete(queue);
+    this.draining.add(queue);
     this.reserved += messages;
     const credit = { lastTag: queue.lastTag + messages, bytes: queue.bytes + bytes };
     consumer.ask(queue.address, { kind: 'drain', credit }, (outcome) => {
-      this.borrowing.delete(queue);
+      this.draining.delete(queue);
       this.reserved -= messages;
-      if (outcome.failure === null && outcome.value) this.reporting.add(queue);
+      if (outcome.failure === null && outcome.value) this.withMessages.add(queue);
       consumer.context.flushLater(consumer);
     });
   }

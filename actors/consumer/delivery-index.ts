@@ -11,16 +11,16 @@ export class DeliveryIndex<Delivery> {
 
   add(delivery: Delivery): void {
     const id = this.idOf(delivery);
-    const namesakes = this.byId.get(id);
-    if (namesakes) namesakes.push(delivery);
+    const sameId = this.byId.get(id);
+    if (sameId) sameId.push(delivery);
     else this.byId.set(id, [delivery]);
   }
 
   /** It must have been added. */
   remove(delivery: Delivery): void {
     const id = this.idOf(delivery);
-    const namesakes = this.byId.get(id) ?? [];
-    if (namesakes.length > 1) namesakes.splice(namesakes.indexOf(delivery), 1);
+    const sameId = this.byId.get(id) ?? [];
+    if (sameId.length > 1) sameId.splice(sameId.indexOf(delivery), 1);
     else this.byId.delete(id);
   }
 

@@ -31,8 +31,8 @@ function supersededAmong(all: readonly Entry[], property: string): Entry[] {
   for (const candidate of all) {
     const value = candidate.message.properties.get(property)?.value ?? null;
     if (value === null) continue;
-    const rival = latest.get(value);
-    if (!rival || rival.message.envelope.timestamp <= candidate.message.envelope.timestamp)
+    const previous = latest.get(value);
+    if (!previous || previous.message.envelope.timestamp <= candidate.message.envelope.timestamp)
       latest.set(value, candidate);
   }
   const kept = new Set(latest.values());

@@ -71,8 +71,8 @@ export function prefetchFor(options: ConsumerOptions, policy: Policy): number {
   const defaults = CLIENT_DEFAULTS[setting];
   const asked = options.prefetch;
   if (asked === null) return policy[setting];
-  const policyHasItsOwn = policy[setting] !== defaults[0];
-  return defaults.includes(asked) && policyHasItsOwn ? policy[setting] : Math.max(0, asked);
+  const isSetByPolicy = policy[setting] !== defaults[0];
+  return defaults.includes(asked) && isSetByPolicy ? policy[setting] : Math.max(0, asked);
 }
 
 function settingFor({ browser, durableName, destinations }: ConsumerOptions): keyof typeof CLIENT_DEFAULTS {

@@ -11,24 +11,24 @@ export function monitorSlowConsumer(
   strategy: SlowConsumerStrategy,
   abort: (reason: string) => void,
 ): SlowConsumerMonitor {
-  let spellsWhenHealthy = 0;
+  let slowCountWhenHealthy = 0;
   let acknowledgementsWhenSlow: number | null = null;
-  const watch: SlowConsumerMonitor = new SlowConsumerMonitor(strategy, consumer.context, {
+  const monitor: SlowConsumerMonitor = new SlowConsumerMonitor(strategy, consumer.context, {
     outstanding: () => consumer.window.outstanding,
-    slowSpells: (answer) => {
+    countTimesSlow: (answer) => {
       if (!isDurable) {
-        if (!backlog.isSlow) spellsWhenHealthy = backlog.slowCount;
-        return answer(backlog.slowCount - spellsWhenHealthy);
+        if (!backlog.isSlow) slowCountWhenHealthy = backlog.slowCount;
+        return answer(backlog.slowCount - slowCountWhenHealthy);
       }
       // A durable subscriber catches its breath with each acknowledgement, and is then slow anew.
       hasMoreWaitingThanRoom(consumer, (isSlow) => {
-        acknowledgementsWhenSlow = isSlow ? (acknowledgementsWhenSlow ?? watch.acknowledgements) : null;
-        answer(acknowledgementsWhenSlow === null ? 0 : watch.acknowledgements - acknowledgementsWhenSlow + 1);
+        acknowledgementsWhenSlow = isSlow ? (acknowledgementsWhenSlow ?? monitor.acknowledgements) : null;
+        answer(acknowledgementsWhenSlow === null ? 0 : monitor.acknowledgements - acknowledgementsWhenSlow + 1);
       });
     },
     abort,
   });
-  return watch;
+  return monitor;
 }
 
 /** The window need not be full: a socket that has stalled is sent nothing more. */
@@ -47,10 +47,10 @@ function hasMoreWaitingThanRoom(consumer: CreditHolder, answer: (isSlow: boolean
   );
 }
 
-interface Watched {
+interface MonitoredConsumer {
   readonly outstanding: () => number;
   /** Answers with how often the consumer has fallen behind since it was last found healthy; 0 if it keeps up now. */
-  slowSpells(answer: (spells: number) => void): void;
+  countTimesSlow(answer: (timesSlow: number) => void): void;
   abort(reason: string): void;
 }
 
@@ -65,7 +65,7 @@ export class SlowConsumerMonitor {
   constructor(
     private readonly strategy: SlowConsumerStrategy,
     private readonly clock: Clock,
-    private readonly consumer: Watched,
+    private readonly consumer: MonitoredConsumer,
   ) {
     this.activeAt = clock.now();
     this.checkLater();
@@ -95,13 +95,13 @@ export class SlowConsumerMonitor {
       const isExempt = strategy.ignoreIdleConsumers && this.consumer.outstanding() === 0;
       const isSilent =
         strategy.maxTimeSinceLastAck >= 0 && this.clock.now() - this.activeAt > strategy.maxTimeSinceLastAck;
-      return this.judge(isSilent && !isExempt ? this.slowChecks + 1 : 0);
+      return this.abortOrContinue(isSilent && !isExempt ? this.slowChecks + 1 : 0);
     }
-    this.consumer.slowSpells((spells) => this.judge(spells));
+    this.consumer.countTimesSlow((timesSlow) => this.abortOrContinue(timesSlow));
   }
 
   /** `timesSlow` counts from the last check that found it healthy; 0 if this one does. */
-  private judge(timesSlow: number): void {
+  private abortOrContinue(timesSlow: number): void {
     if (this.timer === null) return;
     const { checkPeriod, maxSlowDuration, maxSlowCount } = this.strategy;
     // The first check only finds that it has turned slow at some time since the last.

@@ -207,9 +207,9 @@ export class TopicBacklog {
     }
   }
 
-  private drop(message: Message, death: DeadLetterCause): void {
-    this.dropped[death.reason]++;
-    this.deadLetters.offer(message, death);
+  private drop(message: Message, cause: DeadLetterCause): void {
+    this.dropped[cause.reason]++;
+    this.deadLetters.offer(message, cause);
   }
 }
 

@@ -7,7 +7,7 @@ import type { QueueAttachment } from './queue-attachment.js';
 import type { DestinationCounters } from '../statistics/destination-counters.js';
 
 /** Up to this many deliveries are searched one by one. */
-const FEW = 256;
+const MAX_LINEAR_SEARCH = 256;
 
 /** A message that the client has and has not yet settled. It keeps the id and lets go of the body. */
 export class Delivery {
@@ -78,7 +78,7 @@ export class UnacknowledgedDeliveries {
       case 'id': {
         const hinted = deliveries.get(reference.dispatch);
         if (hinted && hasId(hinted, reference)) return hinted;
-        return this.search(wireIdOf, wireIdOf(reference), () => true);
+        return this.search(producerMessageIdOf, producerMessageIdOf(reference), () => true);
       }
       case 'text':
         return this.search(textIdOf, reference.messageId, (delivery) => !delivery.isHeld);
@@ -126,14 +126,14 @@ export class UnacknowledgedDeliveries {
   ): Delivery | undefined {
     const { deliveries } = this;
     const isWanted = (delivery: Delivery): boolean => counts(delivery) && idOf(delivery) === id;
-    if (deliveries.size <= FEW) return deliveries.find(isWanted);
+    if (deliveries.size <= MAX_LINEAR_SEARCH) return deliveries.find(isWanted);
     if (deliveries.first && isWanted(deliveries.first)) return deliveries.first;
     if (this.index?.idOf !== idOf) this.index = new DeliveryIndex(idOf, deliveries.values());
     return this.index.withId(id).find(counts);
   }
 }
 
-function wireIdOf({ producerId, sequence }: { producerId: string; sequence: Long }): string {
+function producerMessageIdOf({ producerId, sequence }: { producerId: string; sequence: Long }): string {
   return formatMessageId(producerId, sequence, null);
 }
 

@@ -19,13 +19,13 @@ import { int } from '../routing/internal-message.js';
 import type { AdvisoryContext } from '../advisories/advisory-context.js';
 import type { DeliveryMail } from '../consumer/delivery-mail.js';
 import { allShardAgents } from '../shard-agent-mail.js';
-import { gather, type Done } from '../system/done.js';
+import { runAll, type Done } from '../system/done.js';
 
-type Member = Notice<'clientAdded'>['subject'];
+type Client = Notice<'clientAdded'>['subject'];
 
 /** A member as it appears on one advisory topic. A consumer or producer of a composite name has one for each part. */
 interface Listing {
-  readonly member: Member;
+  readonly client: Client;
   readonly topic: Destination;
   readonly destination: Destination | null;
 }
@@ -35,12 +35,12 @@ export class ClientDirectory {
   private readonly listings = new Map<number, readonly Listing[]>();
   private readonly byTopic = new NameTree<Listing>();
   /** For each listener whose replay is under way, what it has yet to be told of. */
-  private readonly untold = new Map<Address<DeliveryMail>, Set<Listing>>();
+  private readonly unreplayed = new Map<Address<DeliveryMail>, Set<Listing>>();
 
   constructor(private readonly registry: Actor<AdvisoryContext>) {}
 
   clientAdded({ key, subject }: Notice<'clientAdded'>): void {
-    const listings = placesOf(subject).map((place) => ({ member: subject, ...place }));
+    const listings = topicsOf(subject).map((place) => ({ client: subject, ...place }));
     this.listings.set(key, listings);
     for (const listing of listings) {
       this.byTopic.add(listing.topic, listing);
@@ -50,9 +50,9 @@ export class ClientDirectory {
 
   clientRemoved({ key }: Notice<'clientRemoved'>): void {
     for (const listing of this.listings.get(key) ?? []) {
-      for (const listener of this.untold.keys()) this.replay(listener, listing);
+      for (const listener of this.unreplayed.keys()) this.replay(listener, listing);
       this.byTopic.remove(listing.topic, listing);
-      this.announce(listing, { about: 'removal', of: listing.member.about, id: listing.member.id });
+      this.announce(listing, { about: 'removal', of: listing.client.about, id: listing.client.id });
     }
     this.listings.delete(key);
   }
@@ -66,11 +66,11 @@ export class ClientDirectory {
     // This shard's herald learns it in the same step in which the members are listed, so no member is told of twice or missed.
     advisories.setListener(listener, patterns);
     const existing = new Set(listener === DURABLE_LISTENERS ? [] : patterns.flatMap((name) => this.byTopic.find(name)));
-    const replay = (listing: Listing, told: Done): void => {
+    const replay = (listing: Listing, replayed: Done): void => {
       this.replay(listener, listing);
-      told(null);
+      replayed(null);
     };
-    this.untold.set(listener, existing);
+    this.unreplayed.set(listener, existing);
     const steps = [
       (replayed: Done): void => pacer.gather([...existing], replay, replayed),
       ...allShardAgents(shardCount)
@@ -80,40 +80,36 @@ export class ClientDirectory {
             registry.request(shardAgent, { kind: 'setListener', listener, patterns }, known),
         ),
     ];
-    gather(
-      steps,
-      (step, ended) => step(ended),
-      (failure) => {
-        this.untold.delete(listener);
-        done(failure);
-      },
-    );
+    runAll(steps, (failure) => {
+      this.unreplayed.delete(listener);
+      done(failure);
+    });
   }
 
   private replay(listener: Address<DeliveryMail>, listing: Listing): void {
-    if (!this.untold.get(listener)?.delete(listing)) return;
-    this.registry.context.advisories.sendToListener(listener, this.compose(listing, listing.member));
+    if (!this.unreplayed.get(listener)?.delete(listing)) return;
+    this.registry.context.advisories.sendToListener(listener, this.compose(listing, listing.client));
   }
 
   private announce(listing: Listing, subject: AdvisoryPayload): void {
     const { advisories } = this.registry.context;
-    const { member, destination, topic } = listing;
+    const { client, destination, topic } = listing;
     const compose = (): Message => this.compose(listing, subject);
     if (destination === null) advisories.announce(topic, compose);
-    else advisories.announceForDestination(member.about === 'consumer' ? 'Consumer' : 'Producer', destination, compose);
+    else advisories.announceForDestination(client.about === 'consumer' ? 'Consumer' : 'Producer', destination, compose);
   }
 
-  private compose({ member, topic }: Listing, subject: AdvisoryPayload): Message {
-    const fields = member.about === 'connection' ? {} : { [`${member.about}Count`]: int(this.byTopic.count(topic)) };
+  private compose({ client, topic }: Listing, subject: AdvisoryPayload): Message {
+    const fields = client.about === 'connection' ? {} : { [`${client.about}Count`]: int(this.byTopic.count(topic)) };
     return createAdvisory(this.registry.context, topic, subject, fields);
   }
 }
 
-function placesOf(member: Member): Pick<Listing, 'topic' | 'destination'>[] {
-  if (member.about === 'connection') return [{ topic: CONNECTION_ADVISORY_TOPIC, destination: null }];
-  if (member.destinations.length === 0) return [{ topic: ANONYMOUS_PRODUCER_ADVISORY_TOPIC, destination: null }];
-  const event = member.about === 'consumer' ? 'Consumer' : 'Producer';
-  return member.destinations
+function topicsOf(client: Client): Pick<Listing, 'topic' | 'destination'>[] {
+  if (client.about === 'connection') return [{ topic: CONNECTION_ADVISORY_TOPIC, destination: null }];
+  if (client.destinations.length === 0) return [{ topic: ANONYMOUS_PRODUCER_ADVISORY_TOPIC, destination: null }];
+  const event = client.about === 'consumer' ? 'Consumer' : 'Producer';
+  return client.destinations
     .filter((destination) => !isAdvisory(destination))
     .map((destination) => ({ topic: advisoryTopicFor(event, destination), destination }));
 }

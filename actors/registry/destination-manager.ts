@@ -18,7 +18,7 @@ import type { TopicMail } from '../destination/topic-mail.js';
 import { isTopicRoute, type RouteTo, type Route } from '../routing/route.js';
 import type { RoutingContext } from '../routing/routing-context.js';
 import { shardAgentOf, allShardAgents } from '../shard-agent-mail.js';
-import { gather, type Done } from '../system/done.js';
+import { gather, runAll, type Done } from '../system/done.js';
 import { STORE } from '../system/store-mail.js';
 import type { DestinationCreator } from './registry-mail.js';
 
@@ -26,7 +26,7 @@ const RETRY_MS = 1000;
 /** For the pacer: a deletion is several requests to every shard. */
 export const DELETION_COST = 8;
 
-type Terms = RequestBody<'retire'>['when'];
+type DeletionCondition = RequestBody<'retire'>['when'];
 
 interface Watcher {
   readonly consumer: Address<ConsumerMail>;
@@ -111,7 +111,7 @@ export class DestinationManager {
     this.watchers.delete(consumer);
   }
 
-  /** Succeeds if it exists already. `maker` is null for the broker itself. */
+  /** Succeeds if it exists already. `creator` is null for the broker itself. */
   create(destination: Destination, creator: DestinationCreator | null, done: Done): void {
     this.tasks.run(destination, (created) => this.createNow(destination, creator, created), done);
   }
@@ -121,7 +121,7 @@ export class DestinationManager {
     this.tasks.run(destination, (known) => known(this.hosted.has(destination) ? null : otherwise), done);
   }
 
-  delete(destination: Destination, by: string, when: Terms, done: Done): void {
+  delete(destination: Destination, by: string, when: DeletionCondition, done: Done): void {
     this.tasks.run(destination, (deleted) => this.deleteNow(destination, by, when, deleted), done);
   }
 
@@ -129,13 +129,13 @@ export class DestinationManager {
   deleteIfUnused(route: Route, unusedSince: number, done: Done): void {
     const task = (ended: Done): void => {
       if (this.hosted.get(route.destination) !== route) return ended(null);
-      const orReinstate: Done = (failure) => {
+      const restoreOnFailure: Done = (failure) => {
         if (failure) this.tellShardAgents({ kind: 'restoreRoute', route }, () => ended(failure));
         else ended(null);
       };
       this.tellShardAgents({ kind: 'suspendRoute', route, unusedSince }, (failure) => {
-        if (failure) orReinstate(failure);
-        else this.deleteNow(route.destination, '', 'idle', orReinstate);
+        if (failure) restoreOnFailure(failure);
+        else this.deleteNow(route.destination, '', 'idle', restoreOnFailure);
       });
     };
     this.tasks.run(route.destination, task, done);
@@ -181,13 +181,9 @@ export class DestinationManager {
       context.send(shardAgent, { kind: 'destinationPending', destination });
     this.host(threadOf(route.address), [{ route, contents: NO_STORED_CONTENTS }], () => {
       this.noteHosted(route);
-      const steps = [(joined: Done): void => this.tellWatchers(route, joined)];
+      const steps = [(joined: Done): void => this.attachWatchers(route, joined)];
       if (isTopicRoute(route) && route.owner === null) steps.push((joined) => this.topicAdded(route, joined));
-      gather(
-        steps,
-        (step, joined) => step(joined),
-        () => this.announce([route], [], done),
-      );
+      runAll(steps, () => this.announce([route], [], done));
     });
   }
 
@@ -204,7 +200,7 @@ export class DestinationManager {
     if (route.owner === null) this.hostedByName.add(route.destination, route);
   }
 
-  private tellWatchers(route: Route, done: Done): void {
+  private attachWatchers(route: Route, done: Done): void {
     const { destination } = route;
     const interested = this.watchersByPattern
       .find(destination)
@@ -219,7 +215,7 @@ export class DestinationManager {
     );
   }
 
-  private deleteNow(destination: Destination, by: string, when: Terms, done: Done): void {
+  private deleteNow(destination: Destination, by: string, when: DeletionCondition, done: Done): void {
     const route = this.hosted.get(destination);
     if (route === undefined) return done(null);
     if (route.owner !== null && route.owner !== by) return done(notYours(destination));

@@ -61,21 +61,21 @@ export class DurableSubscriptions {
       ]),
     );
     const pairs = catalog.subscriptions.flatMap((record) => {
-      const durable = this.remember(record);
+      const durable = this.register(record);
       return this.topicsMatching(record.destinations).map((topic) => ({ durable, topic }));
     });
     this.registry.context.pacer.gather(
       pairs,
-      ({ durable, topic }, held) => {
+      ({ durable, topic }, started) => {
         const subscriptionQueue = stored.get(`${durable.record.id}/${topic.id}`);
         // A crash may have come between the making of a topic and that of its subscription queues. No message was sent then.
-        if (subscriptionQueue === undefined) return this.cover(durable, topic, held);
+        if (subscriptionQueue === undefined) return this.addSubscriptionQueue(durable, topic, started);
         const { id, lanes } = subscriptionQueue;
         const contentsAt = (address: Address<SubscriptionQueueMail>): StoredContents => ({
           lanes,
           prepared: claimParts(id, address),
         });
-        this.startSubscriptionQueue(durable, topic, id, false, held, contentsAt);
+        this.startSubscriptionQueue(durable, topic, id, false, started, contentsAt);
       },
       () => this.updateListening(done),
     );
@@ -83,12 +83,13 @@ export class DurableSubscriptions {
   }
 
   topicAdded(topic: RouteTo<TopicMail>, done: Done): void {
-    const concerned = [...this.wildcards].filter(({ record }) =>
+    const matching = [...this.wildcards].filter(({ record }) =>
       record.destinations.some((pattern) => covers(pattern, topic.destination)),
     );
     this.registry.context.pacer.gather(
-      concerned,
-      (durable, held) => this.tasks.run(keyOf(durable.record), (covered) => this.cover(durable, topic, covered), held),
+      matching,
+      (durable, started) =>
+        this.tasks.run(keyOf(durable.record), (added) => this.addSubscriptionQueue(durable, topic, added), started),
       done,
     );
   }
@@ -153,7 +154,7 @@ export class DurableSubscriptions {
       this.quotas.refusalOfDurable(definition.clientId, this.durables.size) ??
       this.quotas.refusalToMatch(topics.length);
     if (refusal) return done(refusal);
-    const durable = this.remember({ ...definition, id: this.allocator.newId() });
+    const durable = this.register({ ...definition, id: this.allocator.newId() });
     const subscriptionQueues = topics
       .slice(0, SUBSCRIPTION_QUEUES_AT_CREATION)
       .map((topic) => ({ topic, id: this.allocator.newId() }));
@@ -165,26 +166,32 @@ export class DurableSubscriptions {
       if (failure === null) {
         return this.registry.context.pacer.gather(
           [...topics.entries()],
-          ([index, topic], held) => {
+          ([index, topic], started) => {
             const id = subscriptionQueues[index]?.id;
-            if (id === undefined) this.cover(durable, topic, held, retroactive);
-            else this.startSubscriptionQueue(durable, topic, id, retroactive, held);
+            if (id === undefined) this.addSubscriptionQueue(durable, topic, started, retroactive);
+            else this.startSubscriptionQueue(durable, topic, id, retroactive, started);
           },
           () => (this.advisoryListeners.has(durable) ? this.updateListening(done) : done(null)),
         );
       }
-      this.forget(durable);
+      this.unregister(durable);
       done(failure);
     });
   }
 
   /** The topic opens to senders only after this, so a store that fails is tried again rather than skipped. */
-  private cover(durable: Durable, topic: RouteTo<TopicMail>, done: Done, retroactive: boolean = false): void {
+  private addSubscriptionQueue(
+    durable: Durable,
+    topic: RouteTo<TopicMail>,
+    done: Done,
+    retroactive: boolean = false,
+  ): void {
     const isCurrent = this.durables.get(keyOf(durable.record)) === durable;
     if (!isCurrent || durable.subscriptionQueues.has(topic.address)) return done(null);
     const id = this.allocator.newId();
     this.write([subscriptionQueueOperation(id, durable, topic)], (failure) => {
-      if (failure) this.registry.context.after(RETRY_MS, () => this.cover(durable, topic, done, retroactive));
+      if (failure)
+        this.registry.context.after(RETRY_MS, () => this.addSubscriptionQueue(durable, topic, done, retroactive));
       else this.startSubscriptionQueue(durable, topic, id, retroactive, done);
     });
   }
@@ -224,7 +231,7 @@ export class DurableSubscriptions {
     if (durable.consumer !== null) return done(inUse(durable));
     this.write([{ op: 'deleteSubscription', id: durable.record.id }], (failure) => {
       if (failure) return done(failure);
-      this.forget(durable);
+      this.unregister(durable);
       this.registry.context.pacer.gather(
         [...durable.subscriptionQueues],
         ([topic, subscriptionQueue], dropped) =>
@@ -265,7 +272,7 @@ export class DurableSubscriptions {
     this.erase(durable, done);
   }
 
-  private remember(record: SubscriptionRecord): Durable {
+  private register(record: SubscriptionRecord): Durable {
     const durable: Durable = {
       record,
       subscriptionQueues: new Map(),
@@ -281,7 +288,7 @@ export class DurableSubscriptions {
     return durable;
   }
 
-  private forget(durable: Durable): void {
+  private unregister(durable: Durable): void {
     this.durables.delete(keyOf(durable.record));
     this.quotas.countDurable(durable.record.clientId, -1);
     this.quotas.matches -= durable.subscriptionQueues.size;

@@ -12,7 +12,7 @@ export class Quotas {
 
   constructor(private readonly bounds: Bounds) {}
 
-  /** `maker` is a connection id, or null for the broker, which needs room for dead letters when clients have none. */
+  /** `creator` is a connection id, or null for the broker, which needs room for dead letters when clients have none. */
   refusalToCreate(destination: Destination, creator: string | null, existing: number): Failure | null {
     const { destinations, reservedDestinations, destinationsPerConnection, matches } = this.bounds;
     const refusal = (cause: string): Failure => reached(`${quote(destination)} cannot be made: ${cause}`);

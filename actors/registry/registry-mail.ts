@@ -35,7 +35,7 @@ export interface RegistryMail {
   clientAdded: { key: number; subject: ConnectionPayload | ConsumerPayload | ProducerPayload };
   clientRemoved: { key: number };
   /** `refusal` is the answer if it does not exist, for a client that may use it but not make it. */
-  create: [{ destination: Destination; maker?: DestinationCreator; refusal?: Failure | null }, null];
+  create: [{ destination: Destination; creator?: DestinationCreator; refusal?: Failure | null }, null];
   delete: [{ destination: Destination; owner: string }, null];
   locate: [{ destination: Destination }, Route | null];
   watch: [{ patterns: readonly Destination[] }, readonly Route[], ConsumerMail];

@@ -70,18 +70,18 @@ export class Registry extends Actor<DeadLetterContext, RegistryMail> {
         });
       case 'create':
         if (mail.refusal)
-          return this.destinations.requireExisting(mail.destination, mail.refusal, this.concluding(mail));
-        return this.destinations.create(mail.destination, mail.maker ?? null, this.concluding(mail));
+          return this.destinations.requireExisting(mail.destination, mail.refusal, this.replierFor(mail));
+        return this.destinations.create(mail.destination, mail.creator ?? null, this.replierFor(mail));
       case 'delete': {
         // Only its owner can consume from a temporary destination, and some clients delete it before their consumers.
         const when = isTemporary(mail.destination) ? 'now' : 'unused';
-        return this.destinations.delete(mail.destination, mail.owner, when, this.concluding(mail));
+        return this.destinations.delete(mail.destination, mail.owner, when, this.replierFor(mail));
       }
       case 'watch':
         return this.context.pacer.runOnce(() => this.watch(mail));
       case 'unwatch':
         this.destinations.unwatch(mail.from);
-        return this.directory.setListener(mail.from, [], this.concluding(mail));
+        return this.directory.setListener(mail.from, [], this.replierFor(mail));
       case 'clientAdded':
         return this.directory.clientAdded(mail);
       case 'clientRemoved':
@@ -102,7 +102,7 @@ export class Registry extends Actor<DeadLetterContext, RegistryMail> {
         this.durables.deactivate(mail);
         return this.conclude(mail, null);
       case 'deleteSubscription':
-        return this.durables.delete(mail, mail.byClient ? this.rightsOf(mail.clientId) : null, this.concluding(mail));
+        return this.durables.delete(mail, mail.byClient ? this.rightsOf(mail.clientId) : null, this.replierFor(mail));
       case 'locate':
         return this.answer(mail, this.destinations.find(mail.destination));
       case 'listDurables':
@@ -147,7 +147,7 @@ export class Registry extends Actor<DeadLetterContext, RegistryMail> {
     return new ClientPermissions(this.context.settings.authorization, this.clientIds.principalOf(clientId));
   }
 
-  private concluding(request: ReplyAddress): Done {
+  private replierFor(request: ReplyAddress): Done {
     return (failure) => this.conclude(request, failure);
   }
 }

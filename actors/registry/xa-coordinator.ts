@@ -11,7 +11,7 @@ import { UnpreparedWork } from './unprepared-work.js';
 import type { TransactionPart, ConnectionMail } from '../connection/connection-mail.js';
 import { recoveredConsumerOf, type RecoveredPart, type TransactionMail } from '../destination/enqueue-mail.js';
 import type { BaseQueueMail } from '../destination/queue-mail.js';
-import { gather, type Done } from '../system/done.js';
+import { gather, runAll, type Done } from '../system/done.js';
 import { STORE, type AtomicGroup } from '../system/store-mail.js';
 
 /** Gives the stored parts of one queue, topic or subscription queue, and notes the address at which it now runs. */
@@ -27,8 +27,8 @@ interface Branch {
   failure: Failure | null;
 }
 
-const DESERTED: Failure = { code: 'gone', reason: 'A connection that was part of it has closed' };
-const LOST: Failure = {
+const CONNECTION_CLOSED: Failure = { code: 'gone', reason: 'A connection that was part of it has closed' };
+const WORK_LOST: Failure = {
   code: 'gone',
   reason: 'Some of its work was lost when a connection closed or the broker stopped',
 };
@@ -80,7 +80,7 @@ export class XaCoordinator {
 
   enlist(request: Request<'enlist'>): void {
     const { xid, from } = request;
-    this.inTurn(xid, (known) => {
+    this.runSerially(xid, (known) => {
       if (known?.isPrepared) return this.registry.answer(request, true);
       const limit = this.registry.context.bounds.branches;
       if (known === undefined && this.branches.size >= limit) {
@@ -104,9 +104,9 @@ export class XaCoordinator {
   }
 
   connectionClosed({ xid, connection }: Notice<'branchConnectionClosed'>): void {
-    this.inTurn(xid, (branch) => {
+    this.runSerially(xid, (branch) => {
       if (!branch?.members.delete(connection)) return;
-      branch.failure = DESERTED;
+      branch.failure = CONNECTION_CLOSED;
       this.work.connectionClosed(xid, connection, branch.members.size === 0);
       if (branch.members.size === 0) this.branches.delete(xid);
     });
@@ -117,7 +117,7 @@ export class XaCoordinator {
     let branch: Branch | undefined;
     const task = (done: Done): void => {
       branch = this.branches.get(xid);
-      if (branch) return this.take(step, branch, done);
+      if (branch) return this.runStep(step, branch, done);
       if (step === 'rollback') this.work.discard(xid);
       done({ code: 'branch-unknown', reason: `There is no XA branch ${quote(xid)}` });
     };
@@ -127,7 +127,7 @@ export class XaCoordinator {
     });
   }
 
-  private take(step: XaOperation, branch: Branch, done: Done): void {
+  private runStep(step: XaOperation, branch: Branch, done: Done): void {
     if (branch.isPrepared) {
       return step === 'prepare' ? done(null) : this.resolve(branch, step !== 'rollback', done);
     }
@@ -141,7 +141,7 @@ export class XaCoordinator {
     };
     this.seal(branch, (failure) => {
       const parts = partsOf(branch);
-      if (failure || this.work.hasLost(branch.xid)) finish(failure ?? LOST);
+      if (failure || this.work.hasLost(branch.xid)) finish(failure ?? WORK_LOST);
       else if (parts.length === 0) finish(null);
       else if (step === 'prepare') this.prepare(branch, finish);
       else this.commitAtOnce(branch, finish);
@@ -155,7 +155,7 @@ export class XaCoordinator {
       (connection, sealed) =>
         this.registry.ask(connection, { kind: 'seal', xid }, (outcome) => {
           if (outcome.failure === null) members.set(connection, outcome.value);
-          sealed(outcome.failure?.code === 'gone' ? DESERTED : outcome.failure);
+          sealed(outcome.failure?.code === 'gone' ? CONNECTION_CLOSED : outcome.failure);
         }),
       done,
     );
@@ -202,7 +202,7 @@ export class XaCoordinator {
       (applied: Done): void => commitParts(this.registry, parts, atomicGroup, applied),
       (applied: Done): void => this.write(own, atomicGroup, applied),
     ];
-    gather(steps, (step, applied) => step(applied), done);
+    runAll(steps, done);
   }
 
   private end({ xid, members }: Branch, isCommitted: boolean, done: Done): void {
@@ -230,7 +230,7 @@ export class XaCoordinator {
     );
   }
 
-  private inTurn(xid: string, action: (branch: Branch | undefined) => void): void {
+  private runSerially(xid: string, action: (branch: Branch | undefined) => void): void {
     this.tasks.run(
       xid,
       (done) => done(null),

@@ -19,7 +19,7 @@ interface DestinationBatch {
 }
 
 /** For each sender that waits for destinations to be made, its later posts, which must not overtake. */
-const heldBack = new WeakMap<Actor, (() => void)[]>();
+const deferredSends = new WeakMap<Actor, (() => void)[]>();
 
 /**
  * Hands the broker's own messages to their destinations, making those that are missing, in one unit with `operations`.
@@ -31,19 +31,19 @@ export function sendInternal(
   operations: WriteBatch,
   done: Done,
 ): void {
-  const line = heldBack.get(sender);
-  if (line) return void line.push(() => sendInternal(sender, copies, operations, done));
+  const deferred = deferredSends.get(sender);
+  if (deferred) return void deferred.push(() => sendInternal(sender, copies, operations, done));
   const names = new Set(copies.map(({ message }) => message.envelope.destination));
-  const absent = [...names].filter((name) => !isTemporary(name) && routeTo(name, sender.context) === undefined);
-  if (absent.length === 0) return deliver(sender, copies, operations, done);
+  const missing = [...names].filter((name) => !isTemporary(name) && routeTo(name, sender.context) === undefined);
+  if (missing.length === 0) return deliver(sender, copies, operations, done);
 
   const later: (() => void)[] = [];
-  heldBack.set(sender, later);
+  deferredSends.set(sender, later);
   gather(
-    absent,
+    missing,
     (destination, created) => sender.request(REGISTRY, { kind: 'create', destination }, created),
     (failure) => {
-      heldBack.delete(sender);
+      deferredSends.delete(sender);
       if (failure) done(failure);
       else sendInternal(sender, copies, operations, done);
       for (const resume of later) resume();
@@ -58,9 +58,9 @@ function deliver(
   done: Done,
 ): void {
   const { context } = sender;
-  const parcels = parcelsOf(copies, context);
+  const batches = groupByDestination(copies, context);
   // A destination that was being deleted is made again, once news of that has had a chance to arrive.
-  const orAgain = (again: readonly RoutedMessage[], then: Done): Done => {
+  const retryIfDeleted = (again: readonly RoutedMessage[], then: Done): Done => {
     return (failure) => {
       if (failure?.code === 'gone') context.after(0, () => sendInternal(sender, again, operations, then));
       else then(failure);
@@ -68,35 +68,39 @@ function deliver(
   };
   if (operations.length === 0) {
     return gather(
-      parcels,
-      ({ address, reach, messages }, adopted) => {
+      batches,
+      ({ address, reach, messages }, enqueued) => {
         const own = messages.map((message) => ({ message, reach }));
-        sender.request(address, { kind: 'enqueueInternal', messages, reach, atomicGroup: null }, orAgain(own, adopted));
+        sender.request(
+          address,
+          { kind: 'enqueueInternal', messages, reach, atomicGroup: null },
+          retryIfDeleted(own, enqueued),
+        );
       },
       done,
     );
   }
-  const atomicGroup = { id: context.newId(), parts: parcels.length + 1 };
-  for (const { address, reach, messages } of parcels) {
+  const atomicGroup = { id: context.newId(), parts: batches.length + 1 };
+  for (const { address, reach, messages } of batches) {
     // The store's answer speaks for all parts.
     sender.request(address, { kind: 'enqueueInternal', messages, reach, atomicGroup }, () => {});
   }
-  sender.request(STORE, { kind: 'write', unit: operations, urgent: true, atomicGroup }, orAgain(copies, done));
+  sender.request(STORE, { kind: 'write', unit: operations, urgent: true, atomicGroup }, retryIfDeleted(copies, done));
 }
 
 export function routeTo(destination: Destination, { routes }: RoutingContext): RouteTo<EnqueueMail> | undefined {
   return destination === SCHEDULER_ROUTE.destination ? SCHEDULER_ROUTE : routes.get(destination);
 }
 
-function parcelsOf(copies: readonly RoutedMessage[], context: RoutingContext): DestinationBatch[] {
-  const parcels = new Map<string, DestinationBatch>();
+function groupByDestination(copies: readonly RoutedMessage[], context: RoutingContext): DestinationBatch[] {
+  const batches = new Map<string, DestinationBatch>();
   for (const { message, reach } of copies) {
     const address = routeTo(message.envelope.destination, context)?.address;
     if (address === undefined) continue;
     const key = `${address} ${reach}`;
-    const parcel = parcels.get(key) ?? { address, reach, messages: [] };
-    parcels.set(key, parcel);
-    parcel.messages.push(message);
+    const batch = batches.get(key) ?? { address, reach, messages: [] };
+    batches.set(key, batch);
+    batch.messages.push(message);
   }
-  return [...parcels.values()];
+  return [...batches.values()];
 }

@@ -10,7 +10,7 @@ const BYTES_PER_COST = 32 * 1024;
 
 interface Publication {
   readonly messages: readonly Message[];
-  readonly handed: () => void;
+  readonly delivered: () => void;
 }
 
 /**
@@ -19,7 +19,7 @@ interface Publication {
  */
 export class TopicFanout {
   /** In the order in which they are served, each with the number of messages that were published before it joined. */
-  private readonly members = new Map<Address<DeliveryMail>, number>();
+  private readonly subscribers = new Map<Address<DeliveryMail>, number>();
   private published = 0;
   /** Null unless a pass is under way. */
   private waiting: Publication[] | null = null;
@@ -30,30 +30,30 @@ export class TopicFanout {
   ) {}
 
   get size(): number {
-    return this.members.size;
+    return this.subscribers.size;
   }
 
   add(consumer: Address<DeliveryMail>): void {
-    if (!this.members.has(consumer)) this.members.set(consumer, this.published);
+    if (!this.subscribers.has(consumer)) this.subscribers.set(consumer, this.published);
   }
 
   remove(consumer: Address<DeliveryMail>): void {
-    this.members.delete(consumer);
+    this.subscribers.delete(consumer);
   }
 
   /** With `rotate`, each message goes first to another member. `handed` is called when all have been sent theirs. */
-  publish(messages: readonly Message[], rotate: boolean, handed: () => void): void {
+  publish(messages: readonly Message[], rotate: boolean, delivered: () => void): void {
     const { pacer } = this.context;
     const first = this.published;
     this.published += messages.length;
     if (this.waiting !== null) {
-      this.waiting.push({ messages, handed });
-    } else if (!rotate && pacer.isSmall(this.members.size)) {
-      for (const consumer of this.members.keys()) this.sendTo(consumer, messages);
-      handed();
+      this.waiting.push({ messages, delivered });
+    } else if (!rotate && pacer.isSmall(this.subscribers.size)) {
+      for (const consumer of this.subscribers.keys()) this.sendTo(consumer, messages);
+      delivered();
     } else {
-      this.waiting = [{ messages, handed }];
-      pacer.run(this.serve(first, rotate));
+      this.waiting = [{ messages, delivered }];
+      pacer.run(this.deliverWaiting(first, rotate));
     }
   }
 
@@ -61,7 +61,7 @@ export class TopicFanout {
     if (messages.length > 0) this.context.send(consumer, { kind: 'published', topic: this.topic, messages });
   }
 
-  private *serve(first: number, rotate: boolean): Steps {
+  private *deliverWaiting(first: number, rotate: boolean): Steps {
     for (let next = first; this.waiting?.length;) {
       const publications = this.waiting.splice(0);
       const all = publications.flatMap(({ messages }) => messages);
@@ -70,7 +70,7 @@ export class TopicFanout {
         next += messages.length;
         if (rotate) this.rotate();
       }
-      for (const { handed } of publications) handed();
+      for (const { delivered } of publications) delivered();
     }
     this.waiting = null;
   }
@@ -78,14 +78,14 @@ export class TopicFanout {
   private *pass(messages: readonly Message[], first: number): Steps {
     const bytes = messages.reduce((sum, { size }) => sum + size, 0);
     const cost = 1 + messages.length / MESSAGES_PER_COST + bytes / BYTES_PER_COST;
-    for (const [consumer, joinedAt] of this.members) {
+    for (const [consumer, joinedAt] of this.subscribers) {
       this.sendTo(consumer, joinedAt > first ? messages.slice(joinedAt - first) : messages);
       yield cost;
     }
   }
 
   private rotate(): void {
-    const [head] = this.members;
-    if (head !== undefined && this.members.delete(head[0])) this.members.set(...head);
+    const [head] = this.subscribers;
+    if (head !== undefined && this.subscribers.delete(head[0])) this.subscribers.set(...head);
   }
 }

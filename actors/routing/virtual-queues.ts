@@ -8,10 +8,10 @@ import type { DeliveryScope } from '../destination/enqueue-mail.js';
 export class VirtualQueues {
   private readonly queues = new NameTree<Destination>();
   /** For each virtual topic, a pattern that all its queues match. */
-  private readonly families: readonly Destination[];
+  private readonly queuePatterns: readonly Destination[];
 
   constructor(private readonly virtualTopics: readonly VirtualTopic[]) {
-    this.families = virtualTopics.map(({ prefix }) => destinationOf('queue', `${wholeSegmentsOf(prefix)}>`));
+    this.queuePatterns = virtualTopics.map(({ prefix }) => destinationOf('queue', `${wholeSegmentsOf(prefix)}>`));
   }
 
   /** These two return whether the destination is of any concern here. */
@@ -51,7 +51,7 @@ export class VirtualQueues {
   }
 
   private belongs(destination: Destination): boolean {
-    if (this.families.some((family) => covers(family, destination))) return true;
+    if (this.queuePatterns.some((pattern) => covers(pattern, destination))) return true;
     return isPattern(destination) && this.isConsumerPattern(destination);
   }
 }

@@ -14,7 +14,7 @@ import type { Done } from '../system/done.js';
 import { STORE } from '../system/store-mail.js';
 import type { TimeSpan, JobCommand } from './scheduler-mail.js';
 
-const THE_BROKER: Sender = { clientId: '', connectionId: '', resends: 'never' };
+const BROKER_SENDER: Sender = { clientId: '', connectionId: '', resends: 'never' };
 
 /** Carries out clients' and operators' orders to browse and remove jobs. */
 export class JobManagement {
@@ -22,14 +22,14 @@ export class JobManagement {
 
   constructor(private readonly scheduler: Actor<RoutingContext, ProducerMail>) {}
 
-  execute(order: JobCommand, done: Done): void {
-    switch (order.action) {
+  execute(command: JobCommand, done: Done): void {
+    switch (command.action) {
       case 'remove':
-        return this.write([{ op: 'removeJobsById', id: order.id }], done);
+        return this.write([{ op: 'removeJobsById', id: command.id }], done);
       case 'removeAll':
-        return forEachJobPage(this.scheduler, order.span, (page, removed) => this.removeAll(page, removed), done);
+        return forEachJobPage(this.scheduler, command.span, (page, removed) => this.removeAll(page, removed), done);
       case 'browse':
-        return this.browse(order.span, order.replyTo, done);
+        return this.browse(command.span, command.replyTo, done);
     }
   }
 
@@ -58,8 +58,8 @@ export class JobManagement {
     forEachJobPage(
       this.scheduler,
       span,
-      (page, shown) => {
-        this.show(page, replyTo, shown);
+      (page, sent) => {
+        this.sendPage(page, replyTo, sent);
         begin(null);
       },
       (failure) => {
@@ -71,7 +71,7 @@ export class JobManagement {
     );
   }
 
-  private show({ jobs }: JobPage, replyTo: Destination, done: Done): void {
+  private sendPage({ jobs }: JobPage, replyTo: Destination, done: Done): void {
     const { scheduler } = this;
     const { context } = scheduler;
     const route = context.routes.get(replyTo);
@@ -80,7 +80,7 @@ export class JobManagement {
     const messages = jobs.map(({ id, data }) => browseMessageOf(id, unpackJob(data), replyTo, context));
     scheduler.request(
       route.address,
-      { kind: 'send', messages, reach: 'all', transaction: 0, sender: THE_BROKER },
+      { kind: 'send', messages, reach: 'all', transaction: 0, sender: BROKER_SENDER },
       done,
     );
   }

@@ -25,13 +25,13 @@ export function forEachJobPage(
   use: (page: JobPage, done: Done) => void,
   done: Done,
 ): void {
-  const walkFrom = (from: JobKey): void => {
+  const readFrom = (from: JobKey): void => {
     const usePage = (page: JobPage): void =>
       use(page, (failure) => {
         if (failure || page.next === null || page.next.due > span.until) done(failure);
-        else walkFrom(page.next);
+        else readFrom(page.next);
       });
     readJobs(reader, from, span.until, usePage, done);
   };
-  walkFrom(firstJobKeyOf(span));
+  readFrom(firstJobKeyOf(span));
 }

@@ -20,9 +20,9 @@ export function redeliveryJobOf(
   const failures = redeliveries + envelope.headers.earlierDeliveries;
   if (policy.maximumRedeliveries >= 0 && failures >= policy.maximumRedeliveries) return null;
   // Actors have no source of chance. Messages that fail together differ in these numbers, which is all that is needed.
-  const scatter =
+  const jitter =
     ((Math.abs(Number(envelope.sequence) % 2 ** 32) + envelope.brokerInTime + failures) * GOLDEN_RATIO) % 1;
-  const delay = delayAfter(failures, policy, scatter);
+  const delay = delayAfter(failures, policy, jitter);
   const again = Message.of({
     ...envelope,
     // A Java client takes this property as the sign not to give the message up unseen for its high count.
@@ -34,12 +34,12 @@ export function redeliveryJobOf(
 }
 
 /** `scatter` is from 0 to 1. */
-function delayAfter(failures: number, policy: RedeliveryPolicy, scatter: number): number {
+function delayAfter(failures: number, policy: RedeliveryPolicy, jitter: number): number {
   const { initialRedeliveryDelay: first, redeliveryDelay, backOffMultiplier, maximumRedeliveryDelay } = policy;
   if (failures === 0) return first;
   const grows = policy.useExponentialBackOff && backOffMultiplier > 1;
   const ceiling = maximumRedeliveryDelay < 0 ? MAX_DUE_TIME : Math.max(maximumRedeliveryDelay, redeliveryDelay);
   const delay = grows ? Math.min(first * backOffMultiplier ** failures, ceiling) : redeliveryDelay;
   const spread = policy.useCollisionAvoidance ? policy.collisionAvoidancePercent / 100 : 0;
-  return Math.max(0, Math.round(delay * (1 + spread * (2 * scatter - 1))));
+  return Math.max(0, Math.round(delay * (1 + spread * (2 * jitter - 1))));
 }

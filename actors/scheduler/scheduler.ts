@@ -41,7 +41,7 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
   private readonly management = new JobManagement(this);
   private readonly ignoredDelays = new IgnoredDelays(this.context);
   /** Firings and orders take turns, so that a job which has been removed cannot schedule its own repeat. */
-  private readonly turns = new SerialTasks<null>();
+  private readonly tasks = new SerialTasks<null>();
   /** The serials of the damaged jobs that it has come upon. They stay in the store, and never fire. */
   private damagedJobs = new Set<number>();
   private alarm: { readonly due: number; readonly timer: Timer } | null = null;
@@ -80,13 +80,13 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
       case 'commit':
         return this.pipeline.commit(mail);
       case 'manageJobs':
-        return this.turns.run(
+        return this.tasks.run(
           null,
           (done) => this.management.execute(mail.order, done),
           (failure) => this.conclude(mail, failure),
         );
       case 'deleteJob':
-        return this.turns.run(
+        return this.tasks.run(
           null,
           (done) => this.management.removeOne(mail.name, done),
           (failure) => this.conclude(mail, failure),
@@ -101,21 +101,21 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
     }
   }
 
-  plan(carriers: readonly Message[], sender: Sender | null): PendingEnqueue {
+  plan(jobMessages: readonly Message[], sender: Sender | null): PendingEnqueue {
     const now = this.context.now();
     const unit: JobOperation[] = [];
-    const unmarked: NewJob[] = [];
+    const unchecked: NewJob[] = [];
     let earliest = Infinity;
-    for (const carrier of carriers) {
-      const data = jobDataIn(carrier);
+    for (const jobMessage of jobMessages) {
+      const data = jobDataIn(jobMessage);
       const due = startOfRound(unpackJob(data).schedule, now) ?? clampDueTime(now);
-      const job = { id: messageIdOf(carrier.envelope), due, data };
-      const origin = resendCheckOf(carrier, sender);
-      if (origin === null) unmarked.push(job);
+      const job = { id: messageIdOf(jobMessage.envelope), due, data };
+      const origin = resendCheckOf(jobMessage, sender);
+      if (origin === null) unchecked.push(job);
       else unit.push({ op: 'addJobs', jobs: [job], origin });
       earliest = Math.min(earliest, due);
     }
-    if (unmarked.length > 0) unit.push({ op: 'addJobs', jobs: unmarked, origin: null });
+    if (unchecked.length > 0) unit.push({ op: 'addJobs', jobs: unchecked, origin: null });
     return {
       unit,
       apply: (_, done) => {
@@ -145,7 +145,7 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
       const span = { from: 0, until: Math.floor(this.context.now()) };
       readJobs(this, firstJobKeyOf(span), span.until, (page) => this.fire(page, done), done);
     };
-    this.turns.run(null, firePage, (failure) => {
+    this.tasks.run(null, firePage, (failure) => {
       if (failure === null) return;
       this.context.log('error', `Scheduled messages could not be sent, and will be tried again: ${failure.reason}`);
       this.wakeAt(this.context.now() + RETRY_MS);

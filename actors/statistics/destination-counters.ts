@@ -44,14 +44,14 @@ export function emptyCounters(destination: Destination | null): DestinationCount
   };
 }
 
-export function noteDispatch(tally: DestinationCounters, wait: number): void {
-  tally.dispatched++;
-  tally.totalWait += wait;
-  if (wait < tally.shortestWait) tally.shortestWait = wait;
-  if (wait > tally.longestWait) tally.longestWait = wait;
+export function noteDispatch(counters: DestinationCounters, wait: number): void {
+  counters.dispatched++;
+  counters.totalWait += wait;
+  if (wait < counters.shortestWait) counters.shortestWait = wait;
+  if (wait > counters.longestWait) counters.longestWait = wait;
 }
 
-export function endUse(tally: DestinationCounters, now: number): void {
-  tally.users--;
-  tally.lastUsedAt = now;
+export function endUse(counters: DestinationCounters, now: number): void {
+  counters.users--;
+  counters.lastUsedAt = now;
 }

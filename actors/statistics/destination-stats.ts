@@ -6,7 +6,7 @@ import type { DestinationCounters } from './destination-counters.js';
 /** One destination, as all shards together see it. */
 export interface DestinationStats {
   readonly report: BacklogReport | TopicReport;
-  readonly tallies: readonly DestinationCounters[];
+  readonly shardCounters: readonly DestinationCounters[];
 }
 
 export interface MessageCounts {
@@ -29,20 +29,20 @@ export interface EnqueueTimes {
 }
 
 /** In the order of their names. */
-export function mergeShardStats(surveys: readonly ShardStats[]): DestinationStats[] {
-  const tallies = new Map<Destination | null, DestinationCounters[]>();
-  for (const tally of surveys.flatMap((survey) => survey.tallies)) {
-    tallies.set(tally.destination, [...(tallies.get(tally.destination) ?? []), tally]);
+export function mergeShardStats(shardStats: readonly ShardStats[]): DestinationStats[] {
+  const shardCounters = new Map<Destination | null, DestinationCounters[]>();
+  for (const counters of shardStats.flatMap((stats) => stats.shardCounters)) {
+    shardCounters.set(counters.destination, [...(shardCounters.get(counters.destination) ?? []), counters]);
   }
-  return surveys
-    .flatMap((survey) => survey.reports)
+  return shardStats
+    .flatMap((stats) => stats.reports)
     .filter((report) => report.kind === 'backlog' || report.kind === 'topic')
     .toSorted((a, b) => (a.destination < b.destination ? -1 : 1))
-    .map((report) => ({ report, tallies: tallies.get(report.destination) ?? [] }));
+    .map((report) => ({ report, shardCounters: shardCounters.get(report.destination) ?? [] }));
 }
 
 /** What the statistics plugin tells of one destination, or of many. */
-export class Sums {
+export class StatsTotals {
   private readonly counts = {
     size: 0,
     enqueueCount: 0,
@@ -75,28 +75,28 @@ export class Sums {
   }
 
   /** A topic has no size of its own, and counts a dispatch for each subscriber. */
-  add({ report, tallies }: DestinationStats): this {
+  add({ report, shardCounters }: DestinationStats): this {
     const { counts } = this;
     counts.enqueueCount += report.enqueued;
     counts.consumerCount += report.consumers;
     if (report.kind === 'topic') {
       counts.consumerCount += report.durableSubscriptions;
-      counts.dequeueCount += sum(tallies, 'acknowledged');
-      counts.inflightCount += sum(tallies, 'inFlight');
+      counts.dequeueCount += sum(shardCounters, 'acknowledged');
+      counts.inflightCount += sum(shardCounters, 'inFlight');
     } else {
       counts.size += report.waiting + report.inFlight;
       counts.dequeueCount += report.dequeued;
       counts.inflightCount += report.inFlight;
       counts.messagesCached += report.cached;
     }
-    for (const tally of tallies) {
-      counts.dispatchCount += tally.dispatched;
-      counts.expiredCount += tally.expired;
-      counts.producerCount += tally.producers;
-      this.enqueuedBytes += tally.enqueuedBytes;
-      this.totalWait += tally.totalWait;
-      this.shortestWait = Math.min(this.shortestWait, tally.shortestWait);
-      this.longestWait = Math.max(this.longestWait, tally.longestWait);
+    for (const counters of shardCounters) {
+      counts.dispatchCount += counters.dispatched;
+      counts.expiredCount += counters.expired;
+      counts.producerCount += counters.producers;
+      this.enqueuedBytes += counters.enqueuedBytes;
+      this.totalWait += counters.totalWait;
+      this.shortestWait = Math.min(this.shortestWait, counters.shortestWait);
+      this.longestWait = Math.max(this.longestWait, counters.longestWait);
     }
     return this;
   }

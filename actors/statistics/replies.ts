@@ -3,7 +3,7 @@ import { policyFor } from '../../model/settings/policy-map.js';
 import type { Primitive } from '../../model/message/primitives.js';
 import { int, long, text, type PrimitiveFields } from '../routing/internal-message.js';
 import type { ConsumerReport } from '../system/reports.js';
-import { Sums, type DestinationStats } from './destination-stats.js';
+import { StatsTotals, type DestinationStats } from './destination-stats.js';
 import type { UsageContext } from '../system/usage-context.js';
 
 // The bodies of the `statisticsBrokerPlugin`'s replies, with ActiveMQ's names and types.
@@ -16,18 +16,18 @@ const SCHEMES: Readonly<Record<string, readonly string[]>> = {
   'stomp+ssl': ['stomp+ssl', 'auto+ssl'],
 };
 
-export function destinationReply(context: UsageContext, figures: DestinationStats): PrimitiveFields {
-  const { destination, memoryBytes } = figures.report;
+export function destinationReply(context: UsageContext, stats: DestinationStats): PrimitiveFields {
+  const { destination, memoryBytes } = stats.report;
   const limit = policyFor(context.settings, destination).memoryLimit ?? context.limits.memory;
   return {
     ...brokerNames(context),
     destinationName: text(destination),
-    ...countsOf(new Sums().add(figures)),
+    ...countsOf(new StatsTotals().add(stats)),
     ...usageOf('memory', memoryBytes, limit),
   };
 }
 
-export function brokerReply(context: UsageContext, all: Sums): PrimitiveFields {
+export function brokerReply(context: UsageContext, all: StatsTotals): PrimitiveFields {
   const { limits, memory, disk, settings, uris } = context;
   const uriFor = (schemes: readonly string[]): Primitive =>
     text(uris.find((uri) => schemes.some((scheme) => uri.startsWith(`${scheme}://`))) ?? '');
@@ -68,7 +68,7 @@ function brokerNames({ settings, brokerId }: UsageContext): PrimitiveFields {
   return { brokerName: text(settings.brokerName), brokerId: text(brokerId) };
 }
 
-function countsOf({ traffic, waits }: Sums): PrimitiveFields {
+function countsOf({ traffic, waits }: StatsTotals): PrimitiveFields {
   return {
     ...mapValues({ ...traffic }, long),
     ...mapValues({ ...waits }, (value) => ({ type: 'double', value })),

@@ -11,29 +11,29 @@ export class ShardCounters {
   readonly deletedTotals: StatsRow = emptyRow();
   /** Destinations that may be at work already, though this shard has yet to get their routes. */
   readonly pendingRoutes = new Set<Destination>();
-  private readonly tallies = new Map<Destination, DestinationCounters>();
-  private readonly stray = emptyCounters(null);
+  private readonly byDestination = new Map<Destination, DestinationCounters>();
+  private readonly unattributed = emptyCounters(null);
 
   constructor(private readonly routes: ReadonlyMap<Destination, unknown>) {}
 
   of(destination: Destination): DestinationCounters {
-    let tally = this.tallies.get(destination);
-    if (tally) return tally;
-    if (!this.routes.has(destination) && !this.pendingRoutes.has(destination)) return this.stray;
-    tally = emptyCounters(destination);
-    this.tallies.set(destination, tally);
-    return tally;
+    let counters = this.byDestination.get(destination);
+    if (counters) return counters;
+    if (!this.routes.has(destination) && !this.pendingRoutes.has(destination)) return this.unattributed;
+    counters = emptyCounters(destination);
+    this.byDestination.set(destination, counters);
+    return counters;
   }
 
   /** `endUse` has to follow. */
   beginUse(destination: Destination): DestinationCounters {
-    const tally = this.of(destination);
-    tally.users++;
-    return tally;
+    const counters = this.of(destination);
+    counters.users++;
+    return counters;
   }
 
   find(destination: Destination): DestinationCounters | undefined {
-    return this.tallies.get(destination);
+    return this.byDestination.get(destination);
   }
 
   /** For a destination that is going. */
@@ -42,12 +42,12 @@ export class ShardCounters {
   }
 
   all(): Iterable<DestinationCounters> {
-    return this.tallies.values();
+    return this.byDestination.values();
   }
 
   remove(destination: Destination): void {
-    const tally = this.tallies.get(destination);
-    if (tally) addCumulative(this.deletedTotals, addDestinationCounters(emptyRow(), tally));
-    this.tallies.delete(destination);
+    const counters = this.byDestination.get(destination);
+    if (counters) addCumulative(this.deletedTotals, addDestinationCounters(emptyRow(), counters));
+    this.byDestination.delete(destination);
   }
 }

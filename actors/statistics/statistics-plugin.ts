@@ -11,7 +11,7 @@ import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
 import { encodeFields, internalMessage, type PrimitiveFields } from '../routing/internal-message.js';
 import { inPages, itemsOf, PAGE_ITEMS, type PackedPage } from '../system/pages.js';
 import type { ConsumerReport } from '../system/reports.js';
-import { mergeShardStats, Sums, type DestinationStats } from './destination-stats.js';
+import { mergeShardStats, StatsTotals, type DestinationStats } from './destination-stats.js';
 import { brokerReply, destinationReply, subscriptionReply } from './replies.js';
 import type { Route } from '../routing/route.js';
 import type { RoutingContext } from '../routing/routing-context.js';
@@ -40,48 +40,48 @@ type Reply = (replies: readonly PrimitiveFields[], done: Done) => void;
 /** Asks every shard, and posts the replies, a page at a time. */
 export function answerStatisticsRequest(
   asker: Actor<RoutingContext & UsageContext>,
-  question: Message,
+  request: Message,
   replyTo: Destination,
   done: Done,
 ): void {
   const { context } = asker;
   // Replies do not wait for room, so this is what keeps unread ones from piling up.
   if (context.memory.total >= context.limits.memory) return done(NO_ROOM);
-  const headers = { ...NO_HEADERS, type: 'Advisory', correlationId: question.envelope.headers.correlationId };
-  const reply: Reply = (replies, posted) => {
-    if (exceedsInternalLimit(context, 'memory', 'Statistics are cut short')) return posted(NO_ROOM);
+  const headers = { ...NO_HEADERS, type: 'Advisory', correlationId: request.envelope.headers.correlationId };
+  const reply: Reply = (replies, sent) => {
+    if (exceedsInternalLimit(context, 'memory', 'Statistics are cut short')) return sent(NO_ROOM);
     const messages = replies.map((fields) =>
       internalMessage(context, replyTo, { bodyType: 'map', body: encodeFields(fields), headers }),
     );
     const copies = messages.flatMap((message) => context.forwarding.route(message));
-    sendInternal(asker, copies, [], posted);
+    sendInternal(asker, copies, [], sent);
   };
-  const address = question.envelope.destination;
+  const address = request.envelope.destination;
   const { whole, name = '' } = ADDRESS.exec(nameOf(address))?.groups ?? {};
   if (whole?.toLowerCase() === 'broker') return describeBroker(asker, reply, done);
   if (whole !== undefined) return describeSubscriptions(asker, reply, done);
   describeDestinations(asker, destinationOf(kindOf(address), name), reply, (failure) => {
-    if (failure === null && question.properties.has(END_WITH_EMPTY)) reply([{}], done);
+    if (failure === null && request.properties.has(END_WITH_EMPTY)) reply([{}], done);
     else done(failure);
   });
 }
 
 function describeBroker(asker: Actor<RoutingContext & UsageContext>, reply: Reply, done: Done): void {
   const { context } = asker;
-  const sums = new Sums();
+  const totals = new StatsTotals();
   const add = (page: readonly DestinationStats[], added: Done): void => {
-    for (const figures of page) sums.add(figures);
+    for (const stats of page) totals.add(stats);
     added(null);
   };
-  survey(asker, [...context.routes.values()], add, () => reply([brokerReply(context, sums)], done));
+  collectStats(asker, [...context.routes.values()], add, () => reply([brokerReply(context, totals)], done));
 }
 
 function describeSubscriptions(asker: Actor<RoutingContext & UsageContext>, reply: Reply, done: Done): void {
   const { context } = asker;
-  const describe = (page: PackedPage<ConsumerReport>, posted: Done): void =>
+  const describe = (page: PackedPage<ConsumerReport>, sent: Done): void =>
     reply(
       itemsOf(page).map((report) => subscriptionReply(context, report)),
-      posted,
+      sent,
     );
   askEveryShard<'listConsumers'>(asker, { kind: 'listConsumers', destination: null }, (pages) =>
     pageByPage(asker, pages.flat(), describe, done),
@@ -95,12 +95,12 @@ function describeDestinations(
   done: Done,
 ): void {
   const { context } = asker;
-  const describe = (page: readonly DestinationStats[], posted: Done): void =>
+  const describe = (page: readonly DestinationStats[], sent: Done): void =>
     reply(
-      page.map((figures) => destinationReply(context, figures)),
-      posted,
+      page.map((stats) => destinationReply(context, stats)),
+      sent,
     );
-  findRoutes(context, wanted, (routes) => survey(asker, routes, describe, done));
+  findRoutes(context, wanted, (routes) => collectStats(asker, routes, describe, done));
 }
 
 /** In the order of their names. */
@@ -119,17 +119,17 @@ function findRoutes(
   pacer.gather([...routes.values()], consider, sort, { cost: MATCH_COST });
 }
 
-function survey(
+function collectStats(
   asker: Actor<RoutingContext & UsageContext>,
   routes: readonly Route[],
   use: (page: DestinationStats[], done: Done) => void,
   done: Done,
 ): void {
-  const surveyPage = (page: readonly Route[], used: Done): void =>
-    askEveryShard<'shardStats'>(asker, { kind: 'shardStats', routes: page }, (surveys) =>
-      use(mergeShardStats(surveys), used),
+  const collectPage = (page: readonly Route[], used: Done): void =>
+    askEveryShard<'shardStats'>(asker, { kind: 'shardStats', routes: page }, (shardStats) =>
+      use(mergeShardStats(shardStats), used),
     );
-  pageByPage(asker, inPages(routes, PAGE_ITEMS), surveyPage, done);
+  pageByPage(asker, inPages(routes, PAGE_ITEMS), collectPage, done);
 }
 
 /** No page is used after one has failed, so the replies have no gap. */
@@ -152,14 +152,14 @@ function pageByPage<Page>(
 
 function askEveryShard<K extends keyof ShardAgentMail & RequestKind>(
   asker: Actor<Context, AskerMail<K>>,
-  question: RequestBody<K>,
+  request: RequestBody<K>,
   then: (answers: ReplyValue<K>[]) => void,
 ): void {
   const answers: ReplyValue<K>[] = [];
   gather(
     allShardAgents(asker.context.shardCount),
     (shardAgent, answered) =>
-      asker.ask<K>(shardAgent, { ...question }, (outcome) => {
+      asker.ask<K>(shardAgent, { ...request }, (outcome) => {
         if (outcome.failure === null) answers.push(outcome.value);
         answered(null);
       }),

@@ -89,21 +89,21 @@ export function addReport(row: StatsRow, report: BacklogReport | TopicReport): S
   return row;
 }
 
-export function addDestinationCounters(row: StatsRow, tally: DestinationCounters): StatsRow {
-  row.enqueuedBytes += tally.enqueuedBytes;
-  row.dispatched += tally.dispatched;
-  row.totalWait += tally.totalWait;
-  row.shortestWait = Math.min(row.shortestWait, tally.shortestWait);
-  row.longestWait = Math.max(row.longestWait, tally.longestWait);
-  row.producers += tally.producers;
-  row.expired += tally.expired;
-  row.poisoned += tally.poisoned;
-  row.evicted += tally.evicted;
-  row.offline += tally.offline;
-  row.damaged += tally.damaged;
-  if (tally.destination !== null && !isQueue(tally.destination)) {
-    row.inFlight += tally.inFlight;
-    row.dequeued += tally.acknowledged;
+export function addDestinationCounters(row: StatsRow, counters: DestinationCounters): StatsRow {
+  row.enqueuedBytes += counters.enqueuedBytes;
+  row.dispatched += counters.dispatched;
+  row.totalWait += counters.totalWait;
+  row.shortestWait = Math.min(row.shortestWait, counters.shortestWait);
+  row.longestWait = Math.max(row.longestWait, counters.longestWait);
+  row.producers += counters.producers;
+  row.expired += counters.expired;
+  row.poisoned += counters.poisoned;
+  row.evicted += counters.evicted;
+  row.offline += counters.offline;
+  row.damaged += counters.damaged;
+  if (counters.destination !== null && !isQueue(counters.destination)) {
+    row.inFlight += counters.inFlight;
+    row.dequeued += counters.acknowledged;
   }
   return row;
 }

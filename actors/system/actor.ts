@@ -40,12 +40,12 @@ export abstract class Actor<Services extends Context = Context, Accepted = unkno
   ask<K extends RequestKind>(
     this: Actor<Context, NoInfer<AskerMail<K>>>,
     to: AddressFor<K>,
-    question: RequestBody<K>,
+    body: RequestBody<K>,
     then: (outcome: Outcome<ReplyValue<K>>) => void,
   ): number {
     const token = ++this.lastToken;
     this.awaiting.push(token, then);
-    this.context.send<K>(to, Object.assign(question, { from: this.address, token }));
+    this.context.send<K>(to, Object.assign(body, { from: this.address, token }));
     return token;
   }
 
@@ -53,10 +53,10 @@ export abstract class Actor<Services extends Context = Context, Accepted = unkno
   request<K extends RequestKind>(
     this: Actor<Context, NoInfer<AskerMail<K>>>,
     to: AddressFor<K>,
-    question: RequestBody<K>,
+    body: RequestBody<K>,
     done: Done,
   ): void {
-    this.ask<K>(to, question, (outcome) => done(outcome.failure));
+    this.ask<K>(to, body, (outcome) => done(outcome.failure));
   }
 
   answer<K extends RequestKind>(request: { readonly kind: K } & ReplyAddress, value: ReplyValue<K>): void {

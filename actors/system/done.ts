@@ -17,3 +17,8 @@ export function gather<Item>(items: Iterable<Item>, work: (item: Item, done: Don
   }
   ended(null);
 }
+
+/** Starts every task at once, and calls `done` when all have ended, with the first failure. */
+export function runAll(tasks: readonly ((done: Done) => void)[], done: Done): void {
+  gather(tasks, (task, ended) => task(ended), done);
+}

@@ -54,12 +54,12 @@ export class Pacer {
     items: readonly Item[],
     work: (item: Item, done: Done) => void,
     done: Done,
-    pace: PacingOptions = {},
+    options: PacingOptions = {},
   ): void {
-    const { cost = 1, atOnce = DEFAULT_AT_ONCE } = pace;
+    const { cost = 1, atOnce = DEFAULT_AT_ONCE } = options;
     if (items.length <= atOnce && this.isSmall(items.length * cost)) return gather(items, work, done);
     const remaining = items.values();
-    let unended = items.length;
+    let unfinished = items.length;
     let open = 0;
     let isFull = false;
     let firstFailure: Failure | null = null;
@@ -67,7 +67,7 @@ export class Pacer {
     const ended: Done = (failure) => {
       firstFailure ??= failure;
       open--;
-      if (--unended === 0) return done(firstFailure);
+      if (--unfinished === 0) return done(firstFailure);
       if (!isFull || open > atOnce / 2) return;
       isFull = false;
       this.run(begin());

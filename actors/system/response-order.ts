@@ -4,13 +4,13 @@ import type { Done } from './done.js';
 
 /** One piece of work that is under way. */
 export class PendingResponse {
-  state: 'open' | 'parked' | 'ended' = 'open';
+  state: 'open' | 'blocked' | 'ended' = 'open';
   failure: Failure | null = null;
   /** Those whose turn came while it was parked. */
-  readonly late: Done[] = [];
+  readonly deferredWaiters: Done[] = [];
 }
 
-interface Place {
+interface Slot {
   readonly number: number;
   readonly pending: PendingResponse | null;
   readonly waiters: Done[];
@@ -23,8 +23,8 @@ interface Place {
 export class ResponseOrder {
   /** How many have yet to be told, apart from those who wait for parked work. */
   waiting = 0;
-  private readonly places = new SequenceList<Place>();
-  private lastPlace: Place | null = null;
+  private readonly slots = new SequenceList<Slot>();
+  private lastSlot: Slot | null = null;
   private lastNumber = 0;
   private advancing = false;
 
@@ -32,59 +32,59 @@ export class ResponseOrder {
   constructor(private readonly ended?: () => void) {}
 
   get isEmpty(): boolean {
-    return this.places.size === 0;
+    return this.slots.size === 0;
   }
 
   begin(): PendingResponse {
     const pending = new PendingResponse();
-    this.addPlace(pending);
+    this.addSlot(pending);
     return pending;
   }
 
   /** Tells `done` how the ticket ended, once all earlier work has ended too. The ticket must still be open. */
   afterResponse(pending: PendingResponse, done: Done): void {
-    const place = this.lastPlace?.pending === pending ? this.lastPlace : this.addPlace(pending);
-    place.waiters.push(done);
+    const slot = this.lastSlot?.pending === pending ? this.lastSlot : this.addSlot(pending);
+    slot.waiters.push(done);
     this.waiting++;
   }
 
   /** Calls `done` once all work begun so far has ended or is parked. */
   afterAll(done: Done): void {
-    this.addPlace(null).waiters.push(done);
+    this.addSlot(null).waiters.push(done);
     this.waiting++;
     this.advance();
   }
 
   markBlocked(pending: PendingResponse): void {
-    pending.state = 'parked';
+    pending.state = 'blocked';
     this.advance();
   }
 
   end(pending: PendingResponse, failure: Failure | null): void {
     pending.state = 'ended';
     pending.failure = failure;
-    for (const waiter of pending.late) waiter(failure);
+    for (const waiter of pending.deferredWaiters) waiter(failure);
     this.advance();
     this.ended?.();
   }
 
-  private addPlace(pending: PendingResponse | null): Place {
-    const place: Place = { number: ++this.lastNumber, pending, waiters: [] };
-    this.places.push(place.number, place);
-    this.lastPlace = place;
-    return place;
+  private addSlot(pending: PendingResponse | null): Slot {
+    const slot: Slot = { number: ++this.lastNumber, pending, waiters: [] };
+    this.slots.push(slot.number, slot);
+    this.lastSlot = slot;
+    return slot;
   }
 
   private advance(): void {
     // A waiter may begin or end more work; the loop that is already running will come to it.
     if (this.advancing) return;
     this.advancing = true;
-    for (let place = this.places.first; place && place.pending?.state !== 'open'; place = this.places.first) {
-      this.places.remove(place.number);
-      if (place === this.lastPlace) this.lastPlace = null;
-      const { pending, waiters } = place;
+    for (let slot = this.slots.first; slot && slot.pending?.state !== 'open'; slot = this.slots.first) {
+      this.slots.remove(slot.number);
+      if (slot === this.lastSlot) this.lastSlot = null;
+      const { pending, waiters } = slot;
       this.waiting -= waiters.length;
-      if (pending?.state === 'parked') for (const waiter of waiters) pending.late.push(waiter);
+      if (pending?.state === 'blocked') for (const waiter of waiters) pending.deferredWaiters.push(waiter);
       else for (const waiter of waiters) waiter(pending?.failure ?? null);
     }
     this.advancing = false;

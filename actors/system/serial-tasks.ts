@@ -12,9 +12,9 @@ export class SerialTasks<Key> {
         then(failure);
         finish();
       });
-    const line = this.waiting.get(key);
-    if (line) {
-      line.push(wrapped);
+    const queue = this.waiting.get(key);
+    if (queue) {
+      queue.push(wrapped);
     } else {
       this.waiting.set(key, [wrapped]);
       this.advance(key);
@@ -23,8 +23,8 @@ export class SerialTasks<Key> {
 
   /** A loop rather than recursion, as any number of tasks in a row may finish at once. */
   private advance(key: Key): void {
-    const line = this.waiting.get(key) ?? [];
-    for (let task = line.shift(); task; task = line.shift()) {
+    const queue = this.waiting.get(key) ?? [];
+    for (let task = queue.shift(); task; task = queue.shift()) {
       const run = { hasFinished: false, hasReturned: false };
       task(() => {
         run.hasFinished = true;
