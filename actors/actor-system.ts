@@ -27,7 +27,7 @@ import type { Route } from './routing/route.js';
 import type { Done } from './system/done.js';
 import type { DiskUsage } from './system/usage-context.js';
 
-/** What a shard's actors run on: threads and real time, or a test's queue and virtual clock. */
+/** The environment of a shard's actors: threads and real time, or a test's queue and virtual clock. */
 export interface Platform extends Clock {
   readonly settings: Settings;
   readonly brokerId: string;
@@ -41,11 +41,11 @@ export interface Platform extends Clock {
   transmit(to: Address, mail: Mail): void;
   /** Asks for `runTurn` to be called soon. */
   wake(): void;
-  /** The memory that the other threads have reported. */
+  /** The memory usage that the other threads have reported. */
   bytesElsewhere(): number;
 }
 
-/** The actors of one shard, with their one queue of mail. */
+/** Runs the actors of one shard, which share one queue of mail. */
 export class ActorSystem implements ShardAgentContext {
   readonly settings: Settings;
   readonly brokerId: string;
@@ -71,7 +71,7 @@ export class ActorSystem implements ShardAgentContext {
 
   private readonly actors = new Map<Address, HostedActor>();
   private readonly retiring = new Map<HostedActor, (() => void) | undefined>();
-  /** Those of the retiring that may have had their last reply. */
+  /** Retiring actors that may have received their last reply. */
   private readonly removalCandidates = new Set<HostedActor>();
   private inbox: { readonly to: Address; readonly mail: Mail }[] = [];
   private unflushed = new Set<Flushable>();
@@ -99,7 +99,7 @@ export class ActorSystem implements ShardAgentContext {
     this.spawn(shardAgent);
   }
 
-  /** On shard 0 alone: starts the registry, which brings back what the store holds. Then clients may come. */
+  /** Starts the registry, which restores the stored state. Call it on shard 0 only, before accepting clients. */
   recover(done: Done, socketHome: number | null = null): void {
     const registry = new Registry(this, socketHome);
     this.spawn(registry);
@@ -116,12 +116,12 @@ export class ActorSystem implements ShardAgentContext {
     return this.inbox.length > 0 || this.unflushed.size > 0 || this.removalCandidates.size > 0;
   }
 
-  /** Runs the actors until they have nothing more to say to each other, or have said enough for one turn. Returns how much mail that took. */
+  /** Runs the actors until they are idle or the turn's mail budget is spent. Returns the amount of mail handled. */
   runTurn(): number {
     this.memory.bytesElsewhere = this.platform.bytesElsewhere();
     let handled = 0;
     while (this.hasWork) {
-      // Mail comes first, so that each flush gathers as much as it can.
+      // Handle mail before flushing, so that each flush covers as large a batch as possible.
       if (this.inbox.length > 0) {
         const batch = this.inbox;
         this.inbox = [];
@@ -156,13 +156,13 @@ export class ActorSystem implements ShardAgentContext {
 
   after(milliseconds: number, action: () => void): Timer {
     return this.platform.after(milliseconds, () => {
-      // An idle shard has no turns, and its timers are how it learns that the others are short of memory.
+      // An idle shard runs no turns, so its timers must also refresh the other threads' memory usage.
       this.memory.bytesElsewhere = this.platform.bytesElsewhere();
       action();
     });
   }
 
-  /** Unchecked, because the rings deliver through it too. Actors see only the checked signatures of `Context`. */
+  /** The mail's type is unchecked, because the rings deliver here too. Actors use the typed signatures of `Context`. */
   send(to: Address, mail: Mail): void {
     if (threadOf(to) === this.shard) this.inbox.push({ to, mail });
     else this.platform.transmit(to, mail);

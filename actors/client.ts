@@ -5,16 +5,16 @@ import type { Message } from '../model/message/message.js';
 import type { Principal } from '../model/settings/security-settings.js';
 import type { SubscriptionRecord } from '../model/store/store-operations.js';
 
-// The border between a wire protocol and the actors: commands go in, and the links carry everything out.
+// The interface between a wire protocol and the actors. Commands go in, and output comes back through the links.
 
-/** Gets the outcome of a command. Where a command has none, a failure goes to `ClientLink.reportFailure`. */
+/** Receives the outcome of a command. If a command has no callback, a failure goes to `ClientLink.reportFailure`. */
 export type Respond = (failure: Failure | null) => void;
 
 /** A protocol's handle on its connection actor. */
 export interface ClientConnection {
   /** Commands take effect in the order given. The last must be `close`. */
   submit(command: ClientCommand): void;
-  /** All that was written to the client so far has left the process. */
+  /** Reports that everything written to the client so far has left the process. */
   outputDrained(): void;
 }
 
@@ -28,11 +28,11 @@ export interface ClientLink {
   disconnect(reason: string): void;
 }
 
-/** One for each consumer. Commands name a consumer by its link. */
+/** The protocol's side of one consumer. Commands name a consumer by its link. */
 export interface ConsumerLink {
   /** `dispatch` rises with each message on the connection. */
   deliver(message: Message, dispatch: number, redeliveries: number, startsGroup: boolean): void;
-  /** A pull ran out, or a browse is complete. */
+  /** Tells the client that a pull has timed out or a browse is complete. */
   deliverNothing(): void;
   /** A policy has set the prefetch to 0, so the client has to pull. */
   requirePull(): void;
@@ -45,9 +45,9 @@ export interface ConsumerOptions {
   readonly id: string;
   readonly destinations: readonly Destination[];
   readonly selector: string | null;
-  /** Null leaves it to the policy. So does the value that clients use by default. */
+  /** Null, or the clients' default value, lets the destination policy decide. */
   readonly prefetch: number | null;
-  /** 0 for none. */
+  /** 0 means no limit. */
   readonly maximumPendingMessageLimit: number;
   readonly durableName: string | null;
   readonly browser: boolean;
@@ -57,9 +57,9 @@ export interface ConsumerOptions {
   readonly priority: number;
   /** A message is consumed once it has been written to the client. */
   readonly autoAcknowledge: boolean;
-  /** Its `usual` acknowledgement covers one message, rather than all up to it. */
+  /** A `usual` acknowledgement covers only the named message, instead of all messages up to it. */
   readonly acknowledgesIndividually: boolean;
-  /** After a rollback the client hands the messages to its application again, and it widens its own window. */
+  /** After a rollback the client redelivers the messages itself. It also extends its own prefetch window. */
   readonly clientRedelivers: boolean;
 }
 
@@ -72,13 +72,13 @@ export type DeliveryReference =
 
 export interface Acknowledgement {
   readonly kind: 'acknowledge';
-  /** Null for whichever consumer has the message. */
+  /** Null means whichever consumer has the message. */
   readonly consumer: ConsumerLink | null;
   readonly verdict: 'consumed' | 'poisoned' | 'expired' | 'redelivered';
-  /** A range in the order of dispatch. `only` is the last message alone, and `oldest` is all up to it. */
+  /** The start of a range in dispatch order. `only` covers just `last`, and `oldest` covers everything up to it. */
   readonly first: DeliveryReference | 'only' | 'oldest' | 'usual';
   readonly last: DeliveryReference;
-  /** How many messages the client takes the range to hold, if it says. */
+  /** The number of messages in the range, if the client gives it. */
   readonly count: number | null;
   readonly cause: string | null;
   readonly transaction: string | null;
@@ -87,9 +87,9 @@ export interface Acknowledgement {
 export interface Send {
   readonly kind: 'send';
   readonly message: Message;
-  /** Every part of a composite destination, or null where the message's own is the only one. */
+  /** Every part of a composite destination, or null if the message's own destination is the only one. */
   readonly composite: readonly Destination[] | null;
-  /** The application waits for the outcome before it goes on, so a failure need not doom its transaction. */
+  /** The application waits for the outcome, so a failure need not make the transaction rollback-only. */
   readonly awaited?: boolean;
   /** Another broker has already stamped, scheduled and forwarded it, so none of that is done again. */
   readonly imported?: boolean;
@@ -99,7 +99,7 @@ export interface Send {
 /** The last dispatch that the application saw. */
 export type LastDelivered = number | 'none' | 'unknown';
 
-/** `commit` is the second phase; `commitAtOnce` needs no first. */
+/** `commit` is the second phase of a two-phase commit, and `commitAtOnce` is a one-phase commit. */
 export type XaOperation = 'prepare' | 'commit' | 'commitAtOnce' | 'rollback';
 
 type CommandBody =
@@ -110,16 +110,16 @@ type CommandBody =
       readonly reconnect: boolean;
       /** The client will connect again if the socket breaks, and send again what was not answered. */
       readonly failsOver?: boolean;
-      /** Who the client has proved to be or, where the broker asks no proof, says that it is. */
+      /** The authenticated user or, on a broker without authentication, the user that the client claims to be. */
       readonly principal?: Principal;
-      /** Its address, as `host:port`. */
+      /** The client's address, as `host:port`. */
       readonly peer?: string;
-      /** Only to be shown to an operator. */
+      /** The protocol's name, used only for display. */
       readonly protocol?: string;
     }
   | Send
   | Acknowledgement
-  /** The application has these many more messages, unacknowledged, and wants the window moved on. */
+  /** The application has received `count` more messages without acknowledging them, and wants room for more. */
   | { readonly kind: 'extendWindow'; readonly consumer: ConsumerLink; readonly count: number }
   /** `timeout` is in milliseconds; 0 waits for ever, and below 0 does not wait. */
   | { readonly kind: 'pull'; readonly consumer: ConsumerLink; readonly timeout: number }
@@ -151,18 +151,20 @@ type CommandBody =
   | { readonly kind: 'listBranches'; readonly found: (xids: readonly string[]) => void }
   /** `found` gets every client's durable subscriptions, before the answer. For administrators only. */
   | { readonly kind: 'listSubscriptions'; readonly found: (records: readonly SubscriptionRecord[]) => void }
-  /** Does nothing but get its answer in its turn. */
+  /** Does nothing, and is answered once all earlier commands have taken effect. */
   | { readonly kind: 'sync' }
-  /** Stands for a command that the protocol has refused, so that it fails in its turn, and its transaction with it. */
+  /** Replaces a command that the protocol has refused, so that it fails in order and affects its transaction. */
   | {
       readonly kind: 'refuse';
       readonly failure: Failure;
       readonly transaction: string | null;
       readonly awaited?: boolean;
     }
-  /** Ends all that an orderly `close` does, but the client may `connect` again. */
+  /** Cleans up like an orderly `close`, but the client may `connect` again. */
   | { readonly kind: 'logOut'; readonly lastSeen: LastDelivered }
-  /** `orderly`: the client has said goodbye and waits. If it then goes after all, a second `close` says so. */
+  /**
+   * `orderly`: the client asked to close and awaits the answer. If its socket then breaks, a second `close` follows.
+   */
   | { readonly kind: 'close'; readonly orderly: boolean; readonly lastSeen: LastDelivered };
 
 export type ClientCommand = CommandBody & { readonly respond: Respond | null };

@@ -19,7 +19,7 @@ export function allShardAgents(shardCount: number): Address<ShardAgentMail>[] {
   return Array.from({ length: shardCount }, (_, shard) => shardAgentOf(shard));
 }
 
-/** What one shard knows of some destinations. */
+/** One shard's statistics for some destinations. */
 export interface ShardStats {
   readonly reports: readonly Report[];
   readonly shardCounters: readonly DestinationCounters[];
@@ -36,10 +36,10 @@ export interface ShardAdminMail {
   ];
   listConsumers: [{ destination: Destination | null }, readonly PackedPage<ConsumerReport>[]];
   listConnections: [object, readonly PackedPage<ConnectionReport>[]];
-  /** The reply says whether the shard had it. */
+  /** The reply says whether the connection was on this shard. */
   disconnect: [{ connectionId: string; reason: string }, boolean];
   listForwards: [{ destination: Destination }, Destination[]];
-  /** Sends a packed message, under an id of the broker's. */
+  /** Sends a packed message under a message id that the broker assigns. */
   submit: [{ packed: Buffer }, SendResult];
 }
 
@@ -50,13 +50,13 @@ export interface ShardAgentMail extends ShardAdminMail {
   /** Takes a route out of use, unless this shard's clients have used it after `unusedSince`. */
   suspendRoute: [{ route: Route; unusedSince: number }, null];
   restoreRoute: [{ route: Route }, null];
-  /** Another shard may use it before this one has its route. */
+  /** Announces a new destination, which other shards may start to use before this shard has its route. */
   destinationPending: { destination: Destination };
-  /** An empty list of patterns ends the listening. The listener 0 stands for all durable subscriptions. */
+  /** An empty list of patterns removes the listener. `DURABLE_LISTENERS` stands for all durable subscriptions. */
   setListener: [{ listener: Address<DeliveryMail>; patterns: readonly Destination[] }, null];
   shardStats: [{ routes: readonly Route[] }, ShardStats];
   publish: [{ topic: Address; messages: readonly Message[]; rotate: boolean }, null];
-  /** `isLimited`: the topic has a memory limit, and has to be told what the shard holds of its messages. */
+  /** `isLimited`: the topic has a memory limit, so the shard must report the memory that its messages use here. */
   attach: {
     topic: Address<TopicMail>;
     consumer: Address<DeliveryMail>;

@@ -17,15 +17,15 @@ import { shardAgentOf, type ShardStats, type ShardAgentMail } from './shard-agen
 import { gather } from './system/done.js';
 import type { ReportContext } from './system/report-context.js';
 
-/** One for each shard. It starts destinations, keeps the shard's routing table, and hands topics' messages round. */
 /** A shard agent starts the destinations and answers the operator, so it needs every service of its shard. */
 export type ShardAgentContext = DestinationContext & ConsumerContext & ReportContext;
 
+/** One for each shard. It starts destinations, keeps the shard's routing table, and fans out topic messages. */
 export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
-  /** By topic. */
+  /** Keyed by the topic's address. */
   private readonly fanouts = new Map<Address, TopicFanout>();
   private readonly pendingPublishes: Request<'publish'>[] = [];
-  /** Topics that have to hear that their usage on this shard has changed. */
+  /** Topics that must be told that their memory usage on this shard has changed. */
   private readonly unreported = new Map<Address<TopicMail>, MemoryAccount>();
   private readonly subscriptions = new SubscriptionTable();
 
@@ -74,7 +74,9 @@ export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
     }
   }
 
-  /** By now the subscribers have taken what was published, so a topic learns the cost before it admits more. */
+  /**
+   * Runs after the subscribers have taken the published messages, so a topic learns its usage before admitting more.
+   */
   flush(): void {
     const { context } = this;
     for (const [topic, { bytes }] of this.unreported)
@@ -83,7 +85,7 @@ export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
     const { credit, evictingTopics } = context.deadLetters;
     if (evictingTopics.size > 0 && credit.isAvailable) evictingTopics.clear();
     for (const request of this.pendingPublishes.splice(0)) {
-      // Its producers must not outrun the dead letters of what they push out.
+      // Delay the reply, so that producers cannot outrun the dead-lettering of the messages that they evict.
       if (evictingTopics.has(request.topic)) this.pendingPublishes.push(request);
       else this.conclude(request, null);
     }
@@ -108,7 +110,7 @@ export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
     fanout.sendTo(consumer, messages);
   }
 
-  /** A topic without a limit needs its usage only while the broker's memory is full, and until that figure is 0 again. */
+  /** A topic without a limit gets reports only while the broker's memory is full, and then until its usage is 0. */
   private reportUsage(topic: Address<TopicMail>, isLimited: boolean): void {
     const { memory, limits } = this.context;
     const account = memory.accountOf(topic);
@@ -162,7 +164,7 @@ export class ShardAgent extends Actor<ShardAgentContext, ShardAgentMail> {
     );
   }
 
-  /** Whoever wants the destination from now on asks the registry, and so waits until its fate is known. */
+  /** Without the route, clients have to ask the registry, and so wait until the deletion has succeeded or failed. */
   private suspendRoute(request: Request<'suspendRoute'>): void {
     const { destination } = request.route;
     const counters = this.context.counters.find(destination);

@@ -12,15 +12,15 @@ import type { RoutingContext } from '../routing/routing-context.js';
 import { shardAgentOf } from '../shard-agent-mail.js';
 import type { UsageContext } from '../system/usage-context.js';
 
-/** In place of a listener's address: all durable subscriptions. */
+/** A listener address that stands for all durable subscriptions. */
 export const DURABLE_LISTENERS: Address<DeliveryMail> = addressOf(0, 0);
 
-/** Called only if somebody is going to get the message. */
+/** Builds an advisory. It is called only if the advisory has a recipient. */
 type Compose = (topic: Destination) => Message;
 
 /**
- * Carries one shard's advisories to whoever listens. It knows all the broker's listeners, so an advisory goes straight
- * to them. An advisory topic exists as an actor only where a durable subscription needs one.
+ * Publishes one shard's advisories. It knows every listener in the broker, so advisories go straight to them. An
+ * advisory topic exists as an actor only if a durable subscription needs it.
  */
 export class AdvisoryPublisher {
   private readonly listeners = new NameTree<Address<DeliveryMail>>();
@@ -49,10 +49,10 @@ export class AdvisoryPublisher {
     return this.patterns.has(listener);
   }
 
-  /** There are no advisories about advisories, which could feed on each other without end. */
+  /** There are no advisories about advisory topics, because they could trigger each other without end. */
   announceForDestination(event: DestinationEvent, destination: Destination, compose: Compose): void {
     if (!this.hasListeners || isAdvisory(destination)) return;
-    // Keeping news of a temporary destination would leave a topic behind for each.
+    // Storing or forwarding advisories of temporary destinations would leave a topic behind for each.
     this.publish(advisoryTopicFor(event, destination), compose, true, !isTemporary(destination));
   }
 
@@ -60,7 +60,7 @@ export class AdvisoryPublisher {
     if (this.hasListeners) this.publish(topic, compose, true, true);
   }
 
-  /** For news that plain subscribers get in another way: only durable subscriptions and forwarding see it. */
+  /** Publishes only to durable subscriptions and forwarding. `DestinationAdvisories` serves the other subscribers. */
   announceToDurables(topic: Destination, compose: Compose): void {
     if (this.hasListeners) this.publish(topic, compose, false, true);
   }

@@ -13,22 +13,22 @@ import type { AdvisoryContext } from './advisory-context.js';
 
 type Change = 'added' | 'removed';
 
-/** What one advisory topic tells of, and to whom. */
+/** The destinations that one advisory topic reports, and its subscribers on this shard. */
 interface Listing {
   readonly routes: Map<Address, Route>;
   readonly fanout: TopicFanout;
 }
 
 /**
- * Tells one shard's listeners of destinations as its routing table changes. So by the time that a change is confirmed,
- * every listener has the news; a Java client refuses to reply to a temporary queue that it has not heard of.
+ * Sends destination advisories to one shard's listeners as its routing table changes, so that every listener has been
+ * told before the change is confirmed. A Java client refuses to reply to a temporary queue that it has not heard of.
  */
 export class DestinationAdvisories {
   private readonly listings = new Map<Destination, Listing>();
 
   constructor(private readonly shardAgent: Actor<AdvisoryContext>) {}
 
-  /** By `done` the consumer has been sent the news of all that exist. */
+  /** Calls `done` once the consumer has been sent an advisory for every existing destination. */
   listen(consumer: Address<DeliveryMail>, topics: readonly Destination[], done: Done): void {
     gather(topics, (topic, replayed) => this.replay(consumer, topic, replayed), done);
   }
@@ -49,7 +49,7 @@ export class DestinationAdvisories {
     else fanout.publish([this.compose(topic, change, route)], false, () => done(null));
   }
 
-  /** A destination that goes before its turn is left out, so that its arrival is never told after its removal. */
+  /** Skips destinations that are deleted during the replay, so that `added` never follows `removed`. */
   private replay(consumer: Address<DeliveryMail>, topic: Destination, done: Done): void {
     const { routes, fanout } = this.listingOf(topic);
     fanout.add(consumer);

@@ -12,11 +12,11 @@ import { createAdvisory } from './advisory.js';
 import type { DestinationEvent } from './topics.js';
 import type { AdvisoryContext } from './advisory-context.js';
 
-// The advisories about messages and about flow. The misspelt property names are ActiveMQ's.
+// Advisories about messages and flow control. The misspelt property names are ActiveMQ's.
 
-/** Finding a wildcard subscriber's topics takes a pass over all destinations, so it is done this seldom. */
+/** Finding a wildcard subscriber's topics visits all destinations, so it is done at most this often. */
 const EVERYWHERE_INTERVAL_MS = 1000;
-/** For the pacer: comparing one name with one pattern. */
+/** The pacer's cost of comparing one name with one pattern. */
 const MATCH_COST = 1 / 8;
 const announcedEverywhereAt = new WeakMap<ConsumerPayload, number>();
 
@@ -43,7 +43,7 @@ export function announceExpired(context: AdvisoryContext, message: Message): voi
   announceMessage(context, 'Expired', message.envelope, {});
 }
 
-/** It is told where the letter died, and as the message was there. */
+/** The advisory names the dead letter's original destination, both in its topic and in the message that it shows. */
 export function announceDeadLetter(context: AdvisoryContext, deadLetter: Message): void {
   if (!context.advisories.hasListeners) return;
   const { envelope } = deadLetter;
@@ -71,7 +71,7 @@ export function announceSlowConsumer(
   context.pacer.run(announceSlowElsewhere(context, destination, consumer));
 }
 
-/** A subscriber has one window for all its topics, so it is slow at the quiet ones too. */
+/** A subscriber has one window for all its topics, so it is reported as slow on the quiet topics too. */
 function* announceSlowElsewhere(context: AdvisoryContext, known: Destination, consumer: ConsumerPayload): Steps {
   const { destinations } = consumer;
   for (const topic of destinations.some(isPattern) ? context.routes.keys() : destinations) {
@@ -116,7 +116,7 @@ function announceMessage(
   const { destination } = envelope;
   context.advisories.announceForDestination(event, destination, (topic) => {
     const { includeBodyForAdvisory } = policyFor(context.settings, destination);
-    // Without its own subject, or advisories that are forwarded and expire could nest without end.
+    // Remove the message's own payload, or forwarded advisories that expire could nest without end.
     const headers = { ...envelope.headers, subject: null };
     const shown = Message.of({ ...envelope, headers, ...(!includeBodyForAdvisory && { body: null }) });
     return createAdvisory(

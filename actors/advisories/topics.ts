@@ -38,19 +38,19 @@ export type DestinationEvent =
   | 'FULL'
   | 'NoConsumer';
 
-/** ActiveMQ's topics for these events say `Queue` or `Topic` of a temporary destination too. */
+/** For these events, ActiveMQ's topic names use `Queue` or `Topic` even for a temporary destination. */
 const WITHOUT_TEMP: ReadonlySet<DestinationEvent> = new Set(['Consumer', 'Producer', 'Expired', 'NoConsumer']);
 
 export function isAdvisory(destination: Destination): boolean {
   return destination.startsWith(PREFIX);
 }
 
-/** Every Java connection has a consumer of these, by no wish of its application, so an operator is not shown it. */
+/** Every Java connection consumes these topics without its application asking, so operators are not shown that. */
 export function isTempDestinationAdvisory(destinations: readonly Destination[]): boolean {
   return destinations.every((name) => name === `${PREFIX}TempQueue` || name === `${PREFIX}TempTopic`);
 }
 
-/** Where this destination's coming and going is told. */
+/** The advisory topic that reports the creation and deletion of this destination. */
 export function destinationAdvisoryTopic(destination: Destination): Destination {
   return `${PREFIX}${KIND_NAMES[kindOf(destination)]}`;
 }

@@ -8,14 +8,14 @@ const ADMINISTRATORS = 'admins';
 
 const ACTIONS: Readonly<Record<Right, string>> = { read: 'read from', write: 'write to', admin: 'create or delete' };
 
-/** What one client may do. */
+/** Checks one client's rights against the authorization map. */
 export class ClientPermissions {
   constructor(
     private readonly authorization: Authorization | null,
     readonly principal: Principal | null,
   ) {}
 
-  /** For a pattern, one entry has to cover all that it could match. */
+  /** A wildcard is allowed only if a single entry covers every destination that it could match. */
   allows(right: Right, destination: Destination): boolean {
     if (this.authorization === null) return true;
     const { entries, temporaryGrants } = this.authorization;
@@ -32,7 +32,7 @@ export class ClientPermissions {
     };
   }
 
-  /** Throws a RefusedError unless the client has the right on all of them. */
+  /** Throws a RefusedError unless the client has the right on every destination. */
   require(right: Right, destinations: readonly Destination[]): void {
     for (const destination of destinations) {
       const refusal = this.denialOf(right, destination);
@@ -40,7 +40,7 @@ export class ClientPermissions {
     }
   }
 
-  /** Where nobody logs in, everybody is one. */
+  /** On a broker without authentication, every client counts as an administrator. */
   requireAdministrator(action: string): void {
     if (this.principal === null || this.principal.groups.includes(ADMINISTRATORS)) return;
     const user = quote(this.principal.userName);

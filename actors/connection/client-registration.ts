@@ -4,7 +4,7 @@ import type { Route } from '../routing/route.js';
 import { endUse, type DestinationCounters } from '../statistics/destination-counters.js';
 import type { StatisticsContext } from '../statistics/statistics-context.js';
 
-/** What the rest of the broker knows of a connection, consumer or producer. Its destinations count as in use. */
+/** Registers a connection, consumer or producer for advisories, and marks its destinations as in use. */
 export class ClientRegistration {
   readonly counters: readonly DestinationCounters[];
   private key: number | null = null;

@@ -7,20 +7,20 @@ import type { Done } from '../system/done.js';
 import type { UsageContext } from '../system/usage-context.js';
 import type { ConnectionMail } from './connection-mail.js';
 
-/** How the parts of a connection fit their work into the order of its commands. */
+/** The connection as its helper classes see it. They use it to keep their work in command order. */
 export interface CommandHost extends Actor<RoutingContext & UsageContext, ConnectionMail> {
   readonly identity: Sender;
   readonly rights: ClientPermissions;
-  /** How many it has asked the registry to make, temporary ones aside. */
+  /** How many destinations, other than temporary ones, the connection has asked the registry to create. */
   destinationsRequested: number;
-  /** Answers the command once all earlier ones have taken effect. */
+  /** Answers the command once all earlier commands have taken effect. */
   succeed(command: ClientCommand): void;
-  /** Starts `work` once all earlier commands have taken effect, and holds back later ones until it has ended. */
+  /** Starts `work` once all earlier commands have taken effect, and blocks later commands until it ends. */
   runAsBarrier(command: ClientCommand, work: (done: Done) => void): void;
-  /** As `fence`, but later commands go on meanwhile. It is for a session that waits for the answer anyway. */
+  /** Like `runAsBarrier`, but does not block later commands. Use it when the JMS session awaits the answer anyway. */
   runAfterEarlier(command: ClientCommand, work: (done: Done) => void): void;
-  /** Holds back later commands until `work`, which is the rest of this one, calls `resume`. */
+  /** Blocks later commands until `work`, the rest of the current command, calls `resume`. */
   blockCommands(work: (resume: () => void) => void): void;
-  /** Holds back later commands during `work`, and then runs this one again, or refuses it. */
+  /** Blocks later commands during `work`, and then runs `command` again, or refuses it if `work` failed. */
   retryAfter(command: ClientCommand, work: (done: Done) => void): void;
 }

@@ -1,6 +1,6 @@
 import type { ClientCommand } from '../client.js';
 
-/** Runs a connection's commands in order. While one blocks, the rest wait; the socket is not read, so they are few. */
+/** Runs a connection's commands in order. The queue stays short, as the socket is not read while commands wait. */
 export class CommandQueue {
   private waiting: ClientCommand[] = [];
   private next = 0;
@@ -25,7 +25,7 @@ export class CommandQueue {
     this.isBlocked = true;
   }
 
-  /** `first` goes before those that wait. */
+  /** Resumes with `first`, if given, and then with the waiting commands. */
   unblock(first: ClientCommand | null): void {
     this.isBlocked = false;
     if (first) this.waiting.splice(this.next, 0, first);

@@ -14,10 +14,10 @@ import type { ConsumerContext } from '../consumer/consumer-context.js';
 import type { Route } from '../routing/route.js';
 import { gather, type Done } from '../system/done.js';
 
-/** How long an aborted consumer's client has to close it by itself, and so to say what it has seen. */
+/** How long a client has to close an aborted consumer itself, which tells the broker what was delivered. */
 const ABORT_GRACE_MS = 1000;
 
-/** For the pacer. */
+/** The pacer's cost of removing one consumer. */
 const REMOVAL_COST = 4;
 
 const CLOSED_EARLY: Failure = {
@@ -25,7 +25,7 @@ const CLOSED_EARLY: Failure = {
   reason: 'It acknowledged messages of a consumer that had been closed',
 };
 
-/** A connection's consumers. */
+/** Opens and closes a connection's consumers, and passes acknowledgements to them. */
 export class ConnectionConsumers implements ConsumerHost {
   clientId = '';
   connectionId = '';
@@ -33,9 +33,9 @@ export class ConnectionConsumers implements ConsumerHost {
   private readonly registrations = new Map<Consumer, ClientRegistration>();
   private readonly quota: ConnectionQuota;
   private awaitingDrain = new Set<Consumer>();
-  /** Those with acknowledgements that nobody has seen synced. */
+  /** Consumers whose acknowledgements are not yet known to be synced. */
   private readonly unconfirmed = new Set<Consumer>();
-  /** Serves all who ask for confirmation within one turn. */
+  /** One sync barrier, shared by all the commands in this turn that wait for acknowledgements to be synced. */
   private nextBarrier: PendingResponse | null = null;
   private lastDispatch = 0;
 
@@ -65,7 +65,7 @@ export class ConnectionConsumers implements ConsumerHost {
     return this.byLink.get(link);
   }
 
-  /** Throws a RefusedError for a consumer that cannot be had. */
+  /** Throws a RefusedError if the options are invalid or the connection has too many consumers. */
   create(link: ConsumerLink, options: ConsumerOptions): Consumer {
     this.quota.check(options);
     this.check(options);
@@ -90,11 +90,11 @@ export class ConnectionConsumers implements ConsumerHost {
     });
   }
 
-  /** `closed` hears of it if the consumer's acknowledgements could not be synced. */
+  /** `closed` gets a failure if the consumer's acknowledgements could not be synced. */
   remove(link: ConsumerLink, lastSeen: LastDelivered, isClientReading: boolean, closed?: Done): void {
     const consumer = this.byLink.get(link);
     if (consumer === undefined) return;
-    // A confirmation that has been asked for needs the consumer still open.
+    // A pending sync barrier must be sent while the consumer is still open.
     this.flush();
     this.byLink.delete(link);
     this.quota.count(consumer.options, -1);
@@ -109,7 +109,7 @@ export class ConnectionConsumers implements ConsumerHost {
     });
   }
 
-  /** To be followed by `removeAll`. */
+  /** Stops deliveries at once. `removeAll` must follow. */
   stopAll(): void {
     for (const consumer of this.byLink.values()) consumer.stop();
   }
@@ -126,7 +126,7 @@ export class ConnectionConsumers implements ConsumerHost {
       throw new RefusedError('unsupported', 'A negative acknowledgement cannot be part of a transaction');
     }
     const consumer = this.consumerFor(acknowledgement);
-    // It has been closed, and its messages have gone back, so a commit could not consume them.
+    // The consumer has closed and its messages have been returned, so a commit could not consume them.
     if (consumer === undefined) {
       transaction?.fail(CLOSED_EARLY);
       return;
@@ -136,7 +136,7 @@ export class ConnectionConsumers implements ConsumerHost {
     this.unconfirmed.add(consumer);
   }
 
-  /** Calls `done` in its turn, once the connection's earlier work has ended and its acknowledgements are synced. */
+  /** Calls `done` in response order, once earlier work has ended and earlier acknowledgements are synced. */
   afterAcknowledgements(done: Done): void {
     if (this.unconfirmed.size === 0) return this.responseOrder.afterAll(done);
     this.nextBarrier ??= this.responseOrder.begin();
@@ -154,7 +154,7 @@ export class ConnectionConsumers implements ConsumerHost {
       consumers,
       (consumer, synced) => consumer.syncAcknowledgements(synced),
       (failure) => {
-        // They are still not synced, and the next answer must not say that they are.
+        // The acknowledgements are still not synced, so the next response has to wait for them again.
         if (failure)
           for (const consumer of consumers) if (this.byLink.has(consumer.link)) this.unconfirmed.add(consumer);
         this.responseOrder.end(pending, failure);

@@ -2,17 +2,17 @@ import type { AcknowledgedTags, ProducerMail, TransactionMail } from '../destina
 import type { Address } from '../system/address.js';
 import type { TransactionId } from '../system/ids.js';
 
-/** What one connection's transaction has done at one queue, topic or subscription queue, or at the scheduler. */
+/** The work of one connection's transaction at one queue, topic or subscription queue, or at the scheduler. */
 export interface TransactionPart {
   readonly address: Address<TransactionMail>;
   readonly transaction: TransactionId;
   readonly acknowledged: readonly AcknowledgedTags[];
 }
 
-/** Mail to a connection. It gets `seal` and `leaveBranch` as part of an XA branch. */
+/** Mail to a connection. The XA coordinator sends `seal` and `leaveBranch`. */
 export interface ConnectionMail extends ProducerMail {
   evict: { reason: string };
-  /** Ends its work in the branch. */
+  /** Ends the connection's work in the branch. The reply lists that work. */
   seal: [{ xid: string }, readonly TransactionPart[]];
   leaveBranch: [{ xid: string; isCommitted: boolean }, null];
 }

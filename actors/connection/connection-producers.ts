@@ -6,7 +6,7 @@ import { ClientRegistration } from './client-registration.js';
 import type { Route } from '../routing/route.js';
 import type { StatisticsContext } from '../statistics/statistics-context.js';
 
-/** The producers that a client has declared. A send needs none; they matter to advisories, statistics and inactivity. */
+/** A client's declared producers. Sends do not need them; advisories, statistics and inactivity checks do. */
 export class ConnectionProducers {
   private readonly open = new Map<string, QuotaItem & { readonly registration: ClientRegistration }>();
   private readonly quota: ConnectionQuota;
@@ -15,7 +15,7 @@ export class ConnectionProducers {
     this.quota = new ConnectionQuota('producers', context.bounds);
   }
 
-  /** Throws a RefusedError if there is no room for it. */
+  /** Throws a RefusedError if the producer would exceed the connection's quota. */
   check(command: CommandOf<'addProducer'>): void {
     if (!this.open.has(command.id)) this.quota.check(command);
   }

@@ -2,13 +2,13 @@ import type { Destination } from '../../model/destination/destination.js';
 import { RefusedError } from '../../model/errors.js';
 import type { Bounds } from '../../model/limits.js';
 
-/** What the broker keeps of a consumer or a producer for as long as it is open. */
+/** The parts of an open consumer or producer that take up memory. */
 export interface QuotaItem {
   readonly destinations: readonly Destination[];
   readonly selector?: string | null;
 }
 
-/** Bounds one connection's consumers, or its producers. One of a composite name costs as much as one for each part. */
+/** Limits one connection's consumers, or its producers. Each part of a composite destination counts separately. */
 export class ConnectionQuota {
   private parts = 0;
   private characters = 0;
@@ -18,7 +18,7 @@ export class ConnectionQuota {
     private readonly bounds: Bounds,
   ) {}
 
-  /** Throws a RefusedError if there is no room for it. */
+  /** Throws a RefusedError if the item would exceed the quota. */
   check(item: QuotaItem): void {
     const { kind, bounds } = this;
     if (this.parts + partsOf(item) > bounds[kind]) {

@@ -16,9 +16,9 @@ const MAX_STEP_CHARACTERS = 256;
 /** A connection's local transactions, and its work in XA branches, which the registry coordinates. */
 export class ConnectionTransactions {
   private readonly open = new Map<string, Transaction>();
-  /** Its parts of branches that are being prepared, or have been. They outlive the connection. */
+  /** This connection's work in branches that are preparing or prepared. Such work outlives the connection. */
   private readonly sealed = new Map<string, Transaction>();
-  /** Prepared branches that a client is playing back after a failover. All of that is in the store already. */
+  /** Prepared branches that the client is replaying after a failover. They are stored, so the replay is ignored. */
   private readonly replayed = new Set<string>();
 
   constructor(
@@ -31,7 +31,7 @@ export class ConnectionTransactions {
     return this.open.size;
   }
 
-  /** The transaction that the command is part of. Throws a RefusedError if there is none of that name. */
+  /** Returns the command's transaction, if any. Throws a RefusedError if that transaction is not open. */
   transactionFor(command: CommandOf<'send' | 'acknowledge'>): Transaction | null {
     const { transaction: name } = command;
     if (name === null) return null;
@@ -152,7 +152,7 @@ export class ConnectionTransactions {
     this.host.conclude(request, null);
   }
 
-  /** When the connection closes. */
+  /** Called when the connection closes. */
   rollBackAll(): void {
     const { context, address } = this.host;
     for (const [xid, transaction] of this.open) {
@@ -163,7 +163,7 @@ export class ConnectionTransactions {
     this.replayed.clear();
   }
 
-  /** No later answer, and no prepare, goes ahead of the record. */
+  /** Stores the fact that this connection has worked in the branch. Later responses and a prepare wait for that. */
   private recordWork(xid: string, transaction: Transaction, firstStep: string | null): void {
     const pending = this.responseOrder.begin();
     transaction.record = 'requested';
@@ -178,7 +178,7 @@ export class ConnectionTransactions {
     });
   }
 
-  /** A name that only a replay of this very command has too. */
+  /** Returns a key for the command that only a replay of the same command shares. */
   private stepOf(command: CommandOf<'send' | 'acknowledge'>): string | null {
     let step: string;
     if (command.kind === 'send') step = `send ${messageIdOf(command.message.envelope)}`;

@@ -24,10 +24,16 @@ import { REGISTRY } from '../registry/registry-mail.js';
 import type { Done } from '../system/done.js';
 import type { ConnectionMail } from './connection-mail.js';
 
-/** For the pacer: opening or closing a connection, with its socket but without its consumers. */
+/** The pacer's cost of opening or closing a connection, including its socket but not its consumers. */
 const CONNECTION_COST = 4;
 
-/** One client. It runs the client's commands in order, and answers each only when all before it have taken effect. */
+/**
+ * The actor for one client connection. It runs the client's commands in order, and answers each command only when all
+ * earlier commands have taken effect.
+ *
+ * A send goes through `SendRouter` and `SendBatcher` to its destination. An acknowledgement goes through
+ * `ConnectionConsumers` to its `Consumer`. `ResponseOrder` keeps the responses in order.
+ */
 export class Connection
   extends Actor<ConsumerContext, ConnectionMail>
   implements ClientConnection, SendingConnection, CommandHost
@@ -36,7 +42,7 @@ export class Connection
   rights = new ClientPermissions(this.context.settings.authorization, null);
   destinationsRequested = 0;
   readonly responseOrder = new ResponseOrder(() => this.updateReading());
-  /** Sends and commits that a close has to wait for, parked or not. */
+  /** Sends, including blocked sends, and commits that a close has to wait for. */
   readonly unfinished = new Latch();
   private state: 'new' | 'connected' | 'closing' = 'new';
   private readonly commands = new CommandQueue((command) => this.run(command));
@@ -46,9 +52,9 @@ export class Connection
   private readonly router = new SendRouter(this, this.sends);
   private readonly transactions = new ConnectionTransactions(this, this.sends, this.responseOrder);
   private readonly registration = new ClientRegistration(this.context, []);
-  /** Answers that were due while the client was not reading. */
+  /** Counts the responses that became due while the client was not reading. */
   private unreadAnswers = 0;
-  /** A list of XA branches is long, and asking for it costs the client nothing. */
+  /** Lists of XA branches or subscriptions are long and cheap to request, so unread lists must not pile up. */
   private hasUnreadList = false;
   private isReading = true;
   private peerInfo = { peer: '', protocol: '', connectedAt: 0 };
@@ -148,7 +154,7 @@ export class Connection
     this.link.reportFailure(failure);
   }
 
-  /** Pauses the socket while the client is out of credit, has commands waiting or has too many unanswered. */
+  /** Pauses the socket while send credit is used up, commands are waiting or too many requests are unanswered. */
   updateReading(): void {
     const mayRead =
       this.sends.hasCredit &&
@@ -186,7 +192,7 @@ export class Connection
         this.consumers.get(command.consumer)?.extendWindow(command.count);
         break;
       case 'pull':
-        // The message that it asks for may be one of this connection's own.
+        // Wait for earlier sends, because the pull may be for a message that this connection has just sent.
         this.responseOrder.afterAll(() => this.consumers.get(command.consumer)?.pull(command.timeout));
         break;
       case 'setPrefetch':
@@ -254,7 +260,7 @@ export class Connection
       });
       return CONNECTION_COST;
     };
-    // In line with the closes, one of which may be about to free its client id.
+    // Queue behind the closes in the pacer, because a closing connection may be about to free this client id.
     this.runAsBarrier(command, (done) => this.context.pacer.runOnce(() => register(done)));
   }
 
@@ -294,7 +300,7 @@ export class Connection
   private addConsumer(command: CommandOf<'addConsumer'>): void {
     const { destinations } = command.options;
     this.rights.require('read', destinations);
-    // Made first, so that a consumer which is refused creates no destination.
+    // Create the consumer first, so that a refused consumer creates no destination.
     const consumer = this.consumers.create(command.consumer, command.options);
     const needed = destinations.filter((destination) => needsRoute(destination, this.context.forwarding));
     const routes = resolveRoutes(this, command, needed, 'client');
@@ -375,7 +381,7 @@ export class Connection
       (command.kind === 'send' || command.kind === 'acknowledge' || command.kind === 'refuse') &&
       command.transaction !== null
     ) {
-      // An application that waits for the outcome can decide for itself.
+      // An application that waits for the outcome sees the failure, and can decide whether to roll back.
       const isAwaited = command.kind === 'acknowledge' ? command.respond !== null : command.awaited === true;
       if (!isAwaited) this.transactions.markRollbackOnly(command.transaction, failure);
     }

@@ -7,12 +7,12 @@ import { REGISTRY } from '../registry/registry-mail.js';
 import type { Route } from '../routing/route.js';
 import { gather } from '../system/done.js';
 
-/** A connection that makes more than these is likely to be setting them up for others, who may be on any shard. */
+/** A connection that creates more destinations than this is probably setting them up for clients on any shard. */
 const MAX_LOCAL_DESTINATIONS = 4;
 
 /**
- * Returns null if some have to be created first; the command is then run again, before any other.
- * The client needs the right to create them, unless it is the `broker` that has chosen them.
+ * Returns the routes of the destinations, or null if some must be created first. In that case the command runs again
+ * afterwards, before any other. The client needs the right to create them, unless the `broker` chose them.
  */
 export function resolveRoutes(
   host: CommandHost,
@@ -28,7 +28,7 @@ export function resolveRoutes(
   if (deleted !== undefined && !mayCreateTemporaries) {
     throw missingDestinationError(deleted);
   }
-  // A route may be missing only for the moment, so it is the registry that knows whether this is a creation.
+  // A route may be only suspended, so the registry decides whether this request really creates a destination.
   const creation = (destination: Destination): RequestBody<'create'> => ({
     ...createDestinationRequest(host, destination),
     refusal: chosenBy === 'client' ? host.rights.denialOf('admin', destination) : null,

@@ -15,7 +15,7 @@ import { endUse, type DestinationCounters } from '../statistics/destination-coun
 import type { StatisticsContext } from '../statistics/statistics-context.js';
 import type { UsageContext } from '../system/usage-context.js';
 
-/** A batch is admitted or refused whole, so it is kept to this share of the smallest limit that it could overshoot. */
+/** A batch is admitted or refused whole and can overshoot a limit, so it is kept to this share of the smallest. */
 const BATCH_SHARE_OF_LIMIT = 1 / 128;
 
 /** Consecutive messages for one destination, of one delivery mode and transaction. They succeed or fail together. */
@@ -29,7 +29,7 @@ interface Batch {
   readonly maxBytes: number;
   messages: Message[];
   bytes: number;
-  /** Some of its sends get no answer, or one that the application does not wait for. */
+  /** Whether some send in the batch gets no response, and whether the application does not wait for some send. */
   hasUnanswered: boolean;
   hasUnawaited: boolean;
 }
@@ -42,10 +42,10 @@ export interface SendingConnection extends Actor<UsageContext & StatisticsContex
   updateReading(): void;
 }
 
-/** A connection's messages on their way to their destinations. */
+/** Collects a connection's sends into batches, mails them to their destinations, and limits the bytes in flight. */
 export class SendBatcher {
   private bytesInFlight = 0;
-  /** Parked batches that count against the bound for those, rather than against the connection's credit. */
+  /** Batches blocked by flow control that count against `MAX_PARKED_BYTES` instead of the connection's credit. */
   private readonly blockedBatches = new Set<Batch>();
   private blockedBytes = 0;
   private openBatches = new Map<Address, Batch>();
@@ -53,12 +53,15 @@ export class SendBatcher {
   private readonly inFlight = new SequenceList<Batch>();
   private dropsBlocked = false;
   private onCredit: (() => void) | null = null;
-  /** Where a failover client's parked sends were dropped. Were a later one stored, their resends would pass for repeats. */
+  /**
+   * Destinations that dropped blocked sends of a failover client. Later sends there are abandoned too: if one were
+   * stored, the resends of the dropped messages would be mistaken for duplicates.
+   */
   private readonly gaps = new Set<Address>();
 
   constructor(private readonly connection: SendingConnection) {}
 
-  /** One parked send, however large, never stops the connection. */
+  /** A single blocked batch, however large, never stops the connection. */
   get hasCredit(): boolean {
     return (
       this.bytesInFlight < SEND_CREDIT_BYTES && (this.blockedBytes < MAX_PARKED_BYTES || this.blockedBatches.size === 1)
@@ -92,7 +95,7 @@ export class SendBatcher {
     if (respond) this.connection.responseOrder.afterResponse(batch.pending, respond);
   }
 
-  /** For the one command that has run out of credit halfway. `resume` is called in a later turn. */
+  /** Calls `resume` in a later turn, once there is credit. Only one command at a time can wait. */
   awaitCredit(resume: () => void): void {
     this.onCredit = resume;
   }
@@ -100,12 +103,15 @@ export class SendBatcher {
   flush(): void {
     if (this.latest === null) return;
     for (const batch of this.openBatches.values()) this.dispatch(batch);
-    // A new one dies young, with all that it has held.
+    // Replace the Map instead of clearing it, so that V8 collects its entries in the young generation.
     this.openBatches = new Map();
     this.latest = null;
   }
 
-  /** A client that waits for answers holds itself back, so its socket is still read and its acknowledgements pass. */
+  /**
+   * Handles a batch that flow control has blocked. A client that waits for responses throttles itself, so its batch
+   * stops using credit. The socket is then still read, and the client's acknowledgements get through.
+   */
   onBlocked(token: number): void {
     const batch = this.inFlight.get(token);
     if (batch === undefined) return;
@@ -119,7 +125,7 @@ export class SendBatcher {
     this.creditReturned();
   }
 
-  /** The client has gone, so nothing of it may go on waiting for room, now or later. */
+  /** Drops the sends that are blocked now or become blocked later, because the client has gone. */
   dropBlocked(): void {
     this.dropsBlocked = true;
     const blocked = this.inFlight.values().filter(({ pending }) => pending.state === 'blocked');
@@ -163,7 +169,7 @@ export class SendBatcher {
     const { connection } = this;
     const { route, reach, transaction, messages } = batch;
     batch.messages = [];
-    // Branches commit in any order, so a mark of what was stored last would pass one's messages off as resends.
+    // XA branches commit in any order, so the check of producer sequences would mistake their sends for resends.
     const sender: Sender = transaction?.isBranch ? { ...connection.identity, resends: 'never' } : connection.identity;
     const send = { kind: 'send', messages, reach, transaction: transaction?.id ?? 0, sender } as const;
     const body = this.gaps.has(route.address) ? ({ ...send, isAbandoned: true } as const) : send;

@@ -17,11 +17,11 @@ import type { Route } from '../routing/route.js';
 import { SCHEDULER } from '../scheduler/scheduler-mail.js';
 import type { Done } from '../system/done.js';
 
-/** Decides what a client's send comes to: a message for one destination or many, a job, or a request to the broker. */
+/** Routes a client's send to one or more destinations, to the scheduler, or to one of the broker's services. */
 export class SendRouter {
-  /** Those that the client may write to, and that are not one of the broker's services. */
+  /** Caches the routes that the client may write to and that are not one of the broker's services. */
   private readonly plainRoutes = new WeakSet<Route>();
-  /** Null where the scheduler is on. */
+  /** Null if the scheduler is on. */
   private readonly ignoredDelays: IgnoredDelayReporter | null;
 
   constructor(
@@ -31,7 +31,7 @@ export class SendRouter {
     this.ignoredDelays = host.context.settings.schedulerSupport ? null : new IgnoredDelayReporter(host.context);
   }
 
-  /** Whether the broker itself answers at this address, so that a producer needs no destination there. */
+  /** Whether the broker itself answers messages sent here, so that a producer needs no real destination. */
   isService(destination: Destination): boolean {
     const { schedulerSupport, statisticsPlugin } = this.host.context.settings;
     return (
@@ -73,7 +73,7 @@ export class SendRouter {
     const { context, rights } = this.host;
     const { message, respond } = command;
     const names = [message.envelope.destination];
-    // The message names its own sender and passes by every composite queue.
+    // An import is for administrators, because it names its own sender and bypasses composite queues.
     rights.requireAdministrator('import messages');
     rights.require('write', names);
     if (command.composite !== null) throw new RefusedError('destination-invalid', 'An import goes to one queue');
@@ -112,11 +112,11 @@ export class SendRouter {
       if (--outcome.unanswered === 0) respond?.(outcome.failure);
     };
     let next = 0;
-    // One send may come to thousands of copies, so each takes credit by itself. Returns whether all are sent.
+    // A send may have thousands of copies, so credit is checked after each. Returns whether all have been sent.
     const sendCopies = (): boolean => {
       do {
         const [copy, route] = [copies[next], routes[next]];
-        // Without an answer to give, each batch reports its own failure.
+        // If the command gets no response, each batch reports its own failure.
         if (copy && route) this.sends.add(route, copy.message, copy.reach, transaction, command, respond && sent);
       } while (++next < copies.length && this.sends.hasCredit);
       return next === copies.length;
@@ -138,7 +138,7 @@ export class SendRouter {
     this.sends.add(SCHEDULER_ROUTE, jobMessage, 'all', transaction, command, command.respond);
   }
 
-  /** Returns false for a message that is no request after all. Requests take effect at once, in a transaction too. */
+  /** Returns false if the message is not a request after all. Requests take effect at once, even in a transaction. */
   private handleServiceRequest(command: CommandOf<'send'>, message: Message): boolean {
     const { host } = this;
     const { destination, headers } = message.envelope;
@@ -156,7 +156,10 @@ export class SendRouter {
     return true;
   }
 
-  /** The broker writes there only where the client could, or to the client's own. Null as for `routesFor`. */
+  /**
+   * Checks the reply destination: the client must own it or be allowed to write to it. Returns null if it has to be
+   * created first, as `resolveRoutes` does.
+   */
   private replyAddress(command: CommandOf<'send'>, written: Destination): Destination | null {
     const { context, identity, rights } = this.host;
     const [replyTo = written] = parseDestinations(kindOf(written), nameOf(written));
@@ -165,7 +168,7 @@ export class SendRouter {
   }
 }
 
-/** All copies are made before any of them meets a usage limit. */
+/** Limits the total size of a send's copies, because all are made before any usage limit is checked. */
 function checkCopies({ size }: Message, count: number): void {
   if (count < 2 || size * count <= MAX_COPIED_BYTES) return;
   const reason = `${count} copies of ${size} bytes are over the limit of ${MAX_COPIED_BYTES} bytes for one send`;

@@ -14,13 +14,16 @@ import type { TransactionId } from '../system/ids.js';
 import type { AtomicGroup } from '../system/store-mail.js';
 import type { TransactionPart } from './connection-mail.js';
 
-/** A local transaction, or one connection's work in an XA branch. Its sends wait at their destinations, and its acknowledgements with their consumers. */
+/**
+ * A local transaction, or one connection's work in an XA branch. Until the commit, its sends wait at their destinations
+ * and its acknowledgements wait in their consumers.
+ */
 export class Transaction {
   readonly id: TransactionId;
   /** Sends that their destinations have not answered yet. */
   readonly sending = new Latch();
   failure: Failure | null = null;
-  /** For a branch: whether the store knows that this connection has worked in it, or why it does not. */
+  /** For an XA branch: whether the record of this connection's work has been requested, or why it failed. */
   record: 'unneeded' | 'requested' | Failure = 'unneeded';
   private readonly headers: OptionalHeaders;
   private readonly destinations = new Set<Address<TransactionMail>>();
@@ -48,7 +51,7 @@ export class Transaction {
     this.touchesStore ||= persistent;
   }
 
-  /** A part of it has failed and the application may not know, so it can only be rolled back. */
+  /** Forces a rollback, if so configured, after a failure that the application may not have seen. */
   markRollbackOnly(failure: Failure): void {
     if (this.connection.context.settings.rollbackOnlyOnAsyncException) this.fail(failure);
   }
@@ -57,7 +60,7 @@ export class Transaction {
     this.failure ??= failure;
   }
 
-  /** It keeps even consumers that have been closed, so their number needs a bound of its own. */
+  /** A transaction keeps even closed consumers in memory, so their number has its own limit. */
   addAcknowledgement(consumer: Consumer, acknowledgement: Acknowledgement): void {
     const limit = this.connection.context.bounds.consumers;
     if (this.held.size >= limit && !this.held.has(consumer)) {
@@ -86,7 +89,7 @@ export class Transaction {
     for (const [consumer, deliveries] of this.held) consumer.rollBack(deliveries);
   }
 
-  /** Its commit is in the store. */
+  /** Removes the acknowledged deliveries from their consumers, once the commit is stored. */
   completeCommit(): void {
     for (const [consumer, deliveries] of this.held) consumer.commit(deliveries);
   }
@@ -114,7 +117,7 @@ export class Transaction {
   }
 }
 
-/** Each destination hands the store its own part, and the store applies them as one unit when it has all. */
+/** Each destination sends its own part to the store, which applies the parts atomically once it has them all. */
 export function commitParts(
   actor: Actor,
   parts: readonly TransactionPart[],

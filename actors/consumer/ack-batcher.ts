@@ -11,12 +11,12 @@ import { gather, type Done } from '../system/done.js';
 
 const UNKNOWN_CAUSE = 'The consumer gave the message up';
 
-/** What becomes of a consumer's deliveries: it frees their room, and tells their queues a batch at a time. */
+/** Applies a consumer's acknowledgements: frees room in the prefetch window, and tells the queues in batches. */
 export class AckBatcher {
   readonly unacknowledged = new UnacknowledgedDeliveries();
-  /** Feeds that may be owed acknowledgements or credit. */
+  /** Queues with acknowledgements that have not been sent yet. */
   private unsent = new Set<QueueAttachment>();
-  /** Feeds that have been sent acknowledgements that nobody has seen synced. */
+  /** Queues that have been sent acknowledgements that are not yet known to be synced. */
   private readonly unconfirmed = new Set<QueueAttachment>();
 
   constructor(
@@ -36,7 +36,7 @@ export class AckBatcher {
       for (const { queue, tag } of deliveries) if (queue) this.consume(queue, tag, tag);
       return;
     }
-    // A queue counts its own.
+    // A queue counts its own dropped messages, so only the others are counted here.
     for (const { queue, counters } of deliveries) {
       if (queue !== null) continue;
       this.dropped[verdict]++;
@@ -59,7 +59,7 @@ export class AckBatcher {
     this.window.settle(deliveries.length);
   }
 
-  /** `onlyFeed` is the one with standing credit, which may have changed without any acknowledgement. */
+  /** `singleQueue` is the queue of a single-queue consumer, whose credit can change without an acknowledgement. */
   flush(singleQueue: QueueAttachment | undefined): void {
     if (singleQueue) this.sendSettlement(singleQueue);
     if (this.unsent.size === 0) return;
@@ -67,7 +67,7 @@ export class AckBatcher {
     this.unsent = new Set();
   }
 
-  /** Calls `done` once all that has been flushed is synced. */
+  /** Calls `done` once all flushed acknowledgements are synced. */
   awaitSync(done: Done): void {
     const queues = [...this.unconfirmed];
     this.unconfirmed.clear();
@@ -81,7 +81,7 @@ export class AckBatcher {
     );
   }
 
-  /** For each feed with deliveries outstanding, the request that gives them back. */
+  /** Builds a `cancel` request for each queue with outstanding deliveries, which returns them to that queue. */
   cancellations(lastSeen: LastDelivered, isDurable: boolean): Map<QueueAttachment, RequestBody<'cancel'>> {
     const cancellations = new Map<QueueAttachment, { kind: 'cancel'; attempts: number[]; held: number[] }>();
     for (const [{ queue, tag, isHeld }, attempts] of this.unacknowledged.attempts(lastSeen, !isDurable)) {

@@ -1,7 +1,7 @@
 import type { Clock } from '../../model/support/clock.js';
 import type { ConsumerActivityReport } from '../system/reports.js';
 
-/** When a consumer last got on with its work, so that an operator can tell a stalled one from a busy one. */
+/** Records when a consumer last made progress, so that an operator can tell a stalled consumer from a busy one. */
 export class ConsumerActivity {
   private lastAcknowledgedAt: number | null = null;
   private lastProgressAt: number;

@@ -16,20 +16,23 @@ import { gather, runAll, type Done } from '../system/done.js';
 import type { ConsumerContext } from './consumer-context.js';
 import { consumerSourceOf, type ConsumerSource, type ConsumerMail } from './consumer-mail.js';
 
-/** For the pacer: joining a queue, or leaving it, has the queue look at what it could dispatch. */
+/** The pacer's cost of joining or leaving a queue, which makes the queue look for messages to dispatch. */
 const JOIN_COST = 2;
 
-/** Whether a consumer needs this destination to exist. Patterns match what there is, and advisories need no topic. */
+/** Whether a consumer needs this destination to exist. Most wildcards do not, and advisories need no topic. */
 export function needsRoute(destination: Destination, forwarding: Forwarding): boolean {
   return isPattern(destination) ? forwarding.isVirtualConsumerPattern(destination) : !isAdvisory(destination);
 }
 
-/** Every Java client listens for temporary destinations, which its own shard serves with no help from the registry. */
+/**
+ * Whether the registry must watch this name for the consumer. Destination advisories are left to the consumer's own
+ * shard, because every Java client listens to them.
+ */
 function isWatched(destination: Destination): boolean {
   return isPattern(destination) || (isAdvisory(destination) && !DESTINATION_ADVISORY_TOPICS.includes(destination));
 }
 
-/** Joins a consumer to everything that it reads from, now and as wildcards come to match, and parts it again. */
+/** Attaches a consumer to its queues and topics, including later wildcard matches, and detaches it on close. */
 export class ConsumerAttachments {
   readonly queues = new Map<Address, QueueAttachment>();
   private readonly topics = new Set<Address<TopicMail>>();
@@ -43,7 +46,7 @@ export class ConsumerAttachments {
     private readonly credit: CreditStrategy,
   ) {}
 
-  /** `routes` are those of the destinations that `needsRoute`. */
+  /** `routes` has a route for each destination for which `needsRoute` is true. */
   open(routes: readonly Route[], done: Done): void {
     const { durableName, destinations } = this.options;
     if (durableName !== null) return this.activate(durableName, done);
@@ -76,7 +79,7 @@ export class ConsumerAttachments {
     }
     const queue = new QueueAttachment(address);
     this.queues.set(address, queue);
-    // A subscription queue has only what the subscription's selector chose.
+    // A subscription queue has already been filtered by the subscription's selector.
     const ownSelector = this.options.durableName === null ? selector : null;
     const credit = this.credit.initialCredit(queue);
     this.consumer.request(
@@ -86,7 +89,10 @@ export class ConsumerAttachments {
     );
   }
 
-  /** `outstanding` has the feeds that get messages back. They hear at once, as a rollback may follow; others in steps. */
+  /**
+   * `outstanding` has the queues that get messages back. They are told at once, because a rollback may follow. The
+   * other queues and the topics are told through the pacer.
+   */
   close(
     outstanding: ReadonlyMap<QueueAttachment, RequestBody<'cancel'>>,
     cancellationOf: (queue: QueueAttachment) => RequestBody<'cancel'>,
@@ -121,7 +127,7 @@ export class ConsumerAttachments {
   private watch(patterns: readonly Destination[], done: Done): void {
     this.isWatching = true;
     this.consumer.ask(REGISTRY, { kind: 'watch', patterns }, (outcome) => {
-      // A match that has been deleted since is no fault of the subscription.
+      // The subscription does not fail just because a matching destination has since been deleted.
       if (outcome.failure) done(outcome.failure);
       else this.joinAll(outcome.value, () => done(null));
     });

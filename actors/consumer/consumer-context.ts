@@ -2,7 +2,7 @@ import type { DestinationAdvisories } from '../advisories/destination-advisories
 import type { BacklogContext } from '../backlog/backlog-context.js';
 import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 
-/** What a consumer may touch, and so the connection that starts it. */
+/** The services that a consumer needs. A connection needs them too, because it creates consumers. */
 export interface ConsumerContext extends BacklogContext, DeadLetterContext {
   readonly destinationAdvisories: DestinationAdvisories;
 }

@@ -31,7 +31,7 @@ import type { Done } from '../system/done.js';
 import type { ConsumerContext } from './consumer-context.js';
 import type { ConsumerMail } from './consumer-mail.js';
 
-/** What a consumer needs of its connection. */
+/** The connection as its consumers see it. */
 export interface ConsumerHost {
   readonly clientId: string;
   readonly connectionId: string;
@@ -43,7 +43,13 @@ export interface ConsumerHost {
   abort(consumer: Consumer, reason: string, wholeConnection: boolean): void;
 }
 
-/** One subscription of one client. It lives beside its socket, and its connection calls it directly. */
+/**
+ * The actor for one consumer of one client. It runs on the shard of the client's socket, so its connection calls it
+ * directly.
+ *
+ * Queues send it messages against credit (`CreditStrategy`). Topics push theirs, and those that do not fit the
+ * `PrefetchWindow` wait in a `TopicBacklog`. Acknowledgements go back through the `AckBatcher`.
+ */
 export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements CreditHolder {
   readonly window: PrefetchWindow;
   readonly subject: ConsumerPayload;
@@ -58,7 +64,7 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
   private readonly dropped = noDrops();
   private readonly activity = new ConsumerActivity(this.context);
   private slowMonitor: SlowConsumerMonitor | null = null;
-  /** Feeds with messages that are written but that the socket has not taken yet. */
+  /** Queues with messages that have been written to the client but that the socket has not taken yet. */
   private unflushed = new Set<QueueAttachment>();
   private isStopped = false;
   private isBrowsing: boolean;
@@ -216,13 +222,13 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
   }
 
   endEmptyPull(pull: PendingPull): void {
-    // A topic's message that waits is on its way from disk.
+    // Keep the pull open if a topic message is waiting, since that message is being read from disk.
     if (this.window.pull !== pull || this.backlog.size > 0) return;
     this.window.endPull();
     this.link.deliverNothing();
   }
 
-  /** Calls `done` once all its acknowledgements so far are synced. */
+  /** Calls `done` once all acknowledgements so far are synced. */
   syncAcknowledgements(done: Done): void {
     this.flush();
     this.acks.awaitSync(done);
@@ -244,12 +250,12 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
     this.context.flushLater(this);
   }
 
-  /** Its close may have to wait. What it is sent meanwhile then goes back as never delivered, and so is not counted. */
+  /** Stops deliveries ahead of a close that may have to wait. Later messages go back without counting as delivered. */
   stop(): void {
     this.isStopped = true;
   }
 
-  /** `isHeard`: the client is still reading, so it will get all that has been written. */
+  /** If `isClientReading`, the client will receive everything that has been written to it. */
   close(lastSeen: LastDelivered, isClientReading: boolean, done: Done): void {
     if (isClientReading) this.outputDrained();
     this.stop();
@@ -292,7 +298,7 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
     };
   }
 
-  /** Without acknowledgements, what the socket has not wholly taken may or may not have reached the client. */
+  /** With auto-acknowledge, a message that the socket has not wholly taken may have arrived, so count an attempt. */
   private cancellationOf(queue: QueueAttachment): RequestBody<'cancel'> {
     const attempts: number[] = [];
     if (this.options.autoAcknowledge)
@@ -309,7 +315,7 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
       return unacknowledged.resolve(this.options.acknowledgesIndividually ? 'only' : 'oldest', last, count);
     if (last.by !== 'id' || (this.queues.size > 0 && !this.options.browser))
       return unacknowledged.resolve(first, last, count);
-    // Clients are loose with ranges where nothing is kept for them, and that can lose nothing: it only moves the window.
+    // Clients send inexact ranges for topic and browser messages. Those only move the window, so accept them.
     if (!this.has(last)) return [];
     return unacknowledged.resolve(first === 'only' ? first : 'oldest', last, null);
   }
@@ -335,7 +341,7 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
       index++;
     }
     this.unflushed.add(queue);
-    // Takes back credit that was given while there was more room.
+    // The flush takes back credit that was granted while the shard had more room for output.
     if (this.context.memory.frames.isOutputScarce) this.context.flushLater(this);
     this.host.awaitDrain(this);
   }
@@ -357,7 +363,10 @@ export class Consumer extends Actor<ConsumerContext, ConsumerMail> implements Cr
     return this.selector === null || this.selector.matches(message, 0);
   }
 
-  /** News of a temporary destination passes a congested socket, or a request might arrive before that of its reply queue. */
+  /**
+   * An advisory of a temporary destination is written even to a congested socket. Otherwise a request could reach the
+   * client before the advisory of its reply queue.
+   */
   private mayWrite(message: Message | null): boolean {
     if (this.state !== 'open' || this.window.room <= this.credit.reserved) return false;
     if (!this.host.isCongested) return true;

@@ -6,28 +6,28 @@ import type { PendingPull, PrefetchWindow } from './prefetch-window.js';
 import type { Credit } from '../destination/queue-mail.js';
 import type { ConsumerContext } from './consumer-context.js';
 
-/** How a consumer turns the room in its window into credit with its queues. */
+/** Turns the room in a consumer's prefetch window into credit for its queues. */
 export interface CreditStrategy {
-  /** Room that has been promised to queues, and so is not there for topics. */
+  /** Room in the window that has been granted to queues, and so is not available to topics. */
   readonly reserved: number;
-  /** What goes with the request to consume. */
+  /** The credit to send with the `consume` request. */
   initialCredit(queue: QueueAttachment): Credit | null;
-  /** What goes with the feed's next acknowledgements, if it has changed. */
+  /** The credit to send with the queue's next acknowledgements, or null if there is no change. */
   renewedCredit(queue: QueueAttachment): Credit | null;
   onMessagesAvailable(queue: QueueAttachment): void;
-  /** Lends out room, and ends a pull that is due once nothing has been found for it. */
+  /** Grants credit, and ends a pull that has timed out once no queue has a message for it. */
   update(isCongested: boolean): void;
 }
 
 export interface CreditHolder extends Actor<ConsumerContext>, Flushable {
   readonly window: PrefetchWindow;
-  /** How many bytes it may be sent ahead of what its socket has taken. */
+  /** How many bytes the consumer may be sent beyond those that its socket has taken. */
   readonly byteAllowance: number;
   readonly queues: ReadonlyMap<Address, QueueAttachment>;
   endEmptyPull(pull: PendingPull): void;
 }
 
-/** For a consumer of one queue: the queue always knows how much it may send, and needs no round trip to begin. */
+/** For a consumer of one queue. The queue always holds the credit, so it can dispatch without a round trip. */
 export class SingleQueueCredit implements CreditStrategy {
   readonly reserved = 0;
   private granted: Credit = { lastTag: 0, bytes: 0 };
@@ -44,7 +44,7 @@ export class SingleQueueCredit implements CreditStrategy {
   }
 
   renewedCredit(queue: QueueAttachment): Credit | null {
-    // The queue gives up its credit when the drain ends, and would give up a renewal with it.
+    // The queue discards its credit when the drain ends, and would discard a renewal too.
     if (this.isDraining) return null;
     const { lastTag, bytes } = this.granted;
     const roomChanged = queue.lastTag + this.consumer.window.room !== lastTag;
@@ -75,12 +75,12 @@ export class SingleQueueCredit implements CreditStrategy {
   }
 }
 
-/** For a consumer of several destinations: only queues that report messages get credit, and return what they do not use. */
+/** For a consumer of several destinations. Only queues that report messages get credit, and they return the rest. */
 export class MultiQueueCredit implements CreditStrategy {
   reserved = 0;
   private readonly withMessages = new Set<QueueAttachment>();
   private readonly draining = new Set<QueueAttachment>();
-  /** The pull that is due, with the feeds that have yet to say that they have nothing for it. */
+  /** The pull that has timed out, and the queues that have not yet been asked for a message for it. */
   private poll: { readonly pull: PendingPull; readonly unpolled: Set<QueueAttachment> } | null = null;
 
   constructor(private readonly consumer: CreditHolder) {}

@@ -16,7 +16,7 @@ export class DeliveryIndex<Delivery> {
     else this.byId.set(id, [delivery]);
   }
 
-  /** It must have been added. */
+  /** The delivery must be in the index. */
   remove(delivery: Delivery): void {
     const id = this.idOf(delivery);
     const sameId = this.byId.get(id) ?? [];
@@ -24,7 +24,7 @@ export class DeliveryIndex<Delivery> {
     else this.byId.delete(id);
   }
 
-  /** In the order in which they were added. */
+  /** Returns the deliveries in the order in which they were added. */
   withId(id: string): readonly Delivery[] {
     return this.byId.get(id) ?? [];
   }

@@ -4,7 +4,7 @@ import type { Address } from '../system/address.js';
 
 /** Mail from queues and topics to a consumer. The addresses only say where the messages come from. */
 export interface DeliveryMail {
-  /** `redeliveries` leaves off the zeros at its end; `groupStarts` has indexes into `messages`. */
+  /** `redeliveries` has a count for each message, less trailing zeros. `groupStarts` has indexes into `messages`. */
   deliver: {
     source: Address;
     messages: readonly Message[];

@@ -9,7 +9,7 @@ export function pendingLimitFor(strategy: PendingLimitStrategy | null, prefetch:
   return Math.min(configured < 0 ? Infinity : configured, own > 0 ? own : Infinity);
 }
 
-/** Chooses at least one waiting message. `heads` has the oldest of each priority, the most urgent first. */
+/** Chooses at least one message to evict. `heads` has the oldest message of each priority, highest first. */
 export function selectForEviction(backlog: Backlog, heads: readonly Entry[], strategy: EvictionStrategy): Entry[] {
   if (strategy.kind === 'uniqueProperty') {
     const superseded = supersededAmong(backlog.transient(), strategy.propertyName);
@@ -25,7 +25,7 @@ export function oldestOf(heads: readonly Entry[]): Entry | undefined {
   return oldest;
 }
 
-/** All but the latest for each value of the property; none if no message has it. */
+/** Returns all entries but the latest for each value of the property, or none if no message has the property. */
 function supersededAmong(all: readonly Entry[], property: string): Entry[] {
   const latest = new Map<unknown, Entry>();
   for (const candidate of all) {

@@ -5,17 +5,17 @@ import type { Timer } from '../../model/support/clock.js';
 
 /** A client's request for one message, where the prefetch is 0. */
 export interface PendingPull {
-  /** Its time is up: it ends as soon as it is clear that nothing waits. */
+  /** The pull has timed out, and ends as soon as it is certain that no message is waiting. */
   isDue: boolean;
   timer: Timer | null;
 }
 
-/** How many more messages a consumer may be sent. */
+/** Tracks how many more messages a consumer may be sent. */
 export class PrefetchWindow {
-  /** Sent and not yet settled. */
+  /** Messages that have been dispatched and not yet acknowledged. */
   outstanding = 0;
   pull: PendingPull | null = null;
-  /** Outstanding messages that the application has in hand, and that so take up no room. */
+  /** Outstanding messages that the application has already received, which no longer count against the prefetch. */
   private extension = 0;
 
   constructor(
@@ -28,7 +28,7 @@ export class PrefetchWindow {
     return this.outstanding >= this.limit;
   }
 
-  /** Below 0 after the window has shrunk. */
+  /** The room can be negative after the window has shrunk. */
   get room(): number {
     if (this.prefetch === 0) return this.pull === null || this.isAtLimit ? 0 : 1;
     return Math.min(this.prefetch + this.extension, this.limit) - this.outstanding;
@@ -58,7 +58,7 @@ export class PrefetchWindow {
   }
 }
 
-/** What clients ask for when their users have not chosen. Only then does a policy have its say. */
+/** The prefetch values that clients send by default. A policy overrides only these. */
 const CLIENT_DEFAULTS = {
   queuePrefetch: [1000],
   queueBrowserPrefetch: [500],

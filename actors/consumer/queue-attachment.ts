@@ -6,10 +6,10 @@ export class QueueAttachment {
   /** The tag of the last message received, and the total size of all so far. */
   lastTag = 0;
   bytes = 0;
-  /** The same as of the last time that the socket had taken everything. */
+  /** `lastTag` and `bytes` as they were when the socket last drained. */
   flushedTag = 0;
   flushedBytes = 0;
-  /** Tag ranges that it has yet to be told are consumed. */
+  /** Ranges of consumed tags that have not been sent to the queue yet. */
   consumed: number[] = [];
   isBrowsed = false;
 

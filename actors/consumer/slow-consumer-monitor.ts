@@ -20,7 +20,7 @@ export function monitorSlowConsumer(
         if (!backlog.isSlow) slowCountWhenHealthy = backlog.slowCount;
         return answer(backlog.slowCount - slowCountWhenHealthy);
       }
-      // A durable subscriber catches its breath with each acknowledgement, and is then slow anew.
+      // Each acknowledgement ends a durable subscriber's slow period, so the next one counts separately.
       hasMoreWaitingThanRoom(consumer, (isSlow) => {
         acknowledgementsWhenSlow = isSlow ? (acknowledgementsWhenSlow ?? monitor.acknowledgements) : null;
         answer(acknowledgementsWhenSlow === null ? 0 : monitor.acknowledgements - acknowledgementsWhenSlow + 1);
@@ -31,7 +31,7 @@ export function monitorSlowConsumer(
   return monitor;
 }
 
-/** The window need not be full: a socket that has stalled is sent nothing more. */
+/** Does not require a full window, because a consumer with a stalled socket is sent nothing more. */
 function hasMoreWaitingThanRoom(consumer: CreditHolder, answer: (isSlow: boolean) => void): void {
   const { window } = consumer;
   if (window.prefetch === 0) return answer(false);
@@ -49,15 +49,15 @@ function hasMoreWaitingThanRoom(consumer: CreditHolder, answer: (isSlow: boolean
 
 interface MonitoredConsumer {
   readonly outstanding: () => number;
-  /** Answers with how often the consumer has fallen behind since it was last found healthy; 0 if it keeps up now. */
+  /** Answers with how often the consumer has fallen behind since it was last healthy, or 0 if it keeps up now. */
   countTimesSlow(answer: (timesSlow: number) => void): void;
   abort(reason: string): void;
 }
 
-/** Checks on one consumer each period, and gives up on it when it has been slow for too long or too often. */
+/** Checks one consumer periodically, and aborts it when it has been slow for too long or too often. */
 export class SlowConsumerMonitor {
   acknowledgements = 0;
-  /** When it last acknowledged, or got something to acknowledge after having had nothing. */
+  /** When the consumer last acknowledged, or received a message after being idle. */
   private activeAt: number;
   private slowChecks = 0;
   private timer: Timer | null = null;
@@ -100,11 +100,11 @@ export class SlowConsumerMonitor {
     this.consumer.countTimesSlow((timesSlow) => this.abortOrContinue(timesSlow));
   }
 
-  /** `timesSlow` counts from the last check that found it healthy; 0 if this one does. */
+  /** `timesSlow` counts from the last check that found the consumer healthy, and is 0 if it is healthy now. */
   private abortOrContinue(timesSlow: number): void {
     if (this.timer === null) return;
     const { checkPeriod, maxSlowDuration, maxSlowCount } = this.strategy;
-    // The first check only finds that it has turned slow at some time since the last.
+    // The first slow check adds no time, since the consumer may have only just become slow.
     const slowFor = this.slowChecks * checkPeriod;
     this.slowChecks = timesSlow === 0 ? 0 : this.slowChecks + 1;
     if (timesSlow > 0 && maxSlowDuration > 0 && slowFor >= maxSlowDuration) {

@@ -18,9 +18,9 @@ import type { CreditHolder } from './credit-strategy.js';
 import { oldestOf, pendingLimitFor, selectForEviction } from './eviction.js';
 
 const EVICTED: DeadLetterCause = { reason: 'evicted', cause: 'Evicted because its subscriber was too slow' };
-/** Looking for expired messages costs a pass over all that wait, so a long backlog is searched this seldom. */
+/** A search for expired messages visits the whole backlog, so a long backlog is searched at most this often. */
 const EXPIRY_INTERVAL_MS = 1000;
-/** A client that keeps up loses none, however full the broker is. */
+/** This many advisories may wait however full the broker is, so a client that keeps up loses none. */
 const ADVISORIES_ALWAYS_KEPT = 1000;
 
 interface Waiting {
@@ -29,13 +29,13 @@ interface Waiting {
   readonly sweep: ExpirySweep;
 }
 
-/** What a non-durable subscriber has no room for yet, kept within its policy's limit. */
+/** The topic messages that do not fit a non-durable subscriber's window yet, up to the policy's pending limit. */
 export class TopicBacklog {
   /** How often the subscriber has turned slow, and whether it still is. */
   slowCount = 0;
   isSlow = false;
   lastEvictedAt: number | null = null;
-  /** Made when the first message has to wait, which for most subscribers is never. */
+  /** Created when the first message has to wait, which never happens for most subscribers. */
   private waiting: Waiting | null = null;
   private readonly deadLetters: DeadLetterOutbox;
   private searchedAt = -Infinity;
@@ -54,7 +54,7 @@ export class TopicBacklog {
     return this.waiting?.backlog.waiting ?? 0;
   }
 
-  /** Those that wait only for the socket have their room in the window, and do not count. */
+  /** The number of waiting messages, less those that fit the window and wait only for the socket. */
   get beyondWindow(): number {
     return Math.max(0, this.size - Math.max(0, this.consumer.window.room));
   }
@@ -64,7 +64,7 @@ export class TopicBacklog {
     return pendingLimitFor(this.policy.pendingMessageLimitStrategy, this.consumer.window.prefetch, own);
   }
 
-  /** A run of these is followed by `tend`. */
+  /** Call `spillIfNeeded` after adding a batch of messages. */
   add(message: Message, topic: Address, now: number): void {
     const { window, context } = this.consumer;
     if (!this.isSlow && window.prefetch > 1 && this.beyondWindow > window.prefetch) {
@@ -104,7 +104,7 @@ export class TopicBacklog {
     this.waiting?.sweep.step();
   }
 
-  /** Undefined also while the next message is being fetched from disk; the consumer is flushed when it has come. */
+  /** Also returns undefined while the next message is read from disk. The consumer is flushed when it arrives. */
   take(): Message | undefined {
     if (this.waiting === null || !this.evictSurplus()) return undefined;
     const { backlog, cursor } = this.waiting;
@@ -171,7 +171,7 @@ export class TopicBacklog {
     return { backlog, cursor: newCursor(), sweep };
   }
 
-  /** Returns false if what has to go is on disk, and is being fetched. */
+  /** Returns false if the next message to evict is still being read from disk. */
   private evictSurplus(): boolean {
     while (this.waiting !== null && this.beyondWindow > this.limit) {
       const { backlog, cursor } = this.waiting;
@@ -194,7 +194,7 @@ export class TopicBacklog {
     context.dropLog.note('evicted', destination, 1, { clientId: this.subject.clientId, consumerId: this.subject.id });
   }
 
-  /** Those on disk are left to the sweep. */
+  /** Drops the expired messages that are in memory. The expiry sweep handles spilled messages. */
   private dropExpired(backlog: Backlog, now: number): void {
     if (backlog.spilled === 0) backlog.earliestExpiry = Infinity;
     for (const entry of backlog.transient()) {

@@ -6,24 +6,24 @@ import { DeliveryIndex } from './delivery-index.js';
 import type { QueueAttachment } from './queue-attachment.js';
 import type { DestinationCounters } from '../statistics/destination-counters.js';
 
-/** Up to this many deliveries are searched one by one. */
+/** Up to this many deliveries are searched without an index. */
 const MAX_LINEAR_SEARCH = 256;
 
-/** A message that the client has and has not yet settled. It keeps the id and lets go of the body. */
+/** A message that has been dispatched and not yet acknowledged. Only its id is kept, so the body can be freed. */
 export class Delivery {
   readonly producerId: string;
   readonly sequence: Long;
   readonly foreignId: string | null;
   readonly persistent: boolean;
-  /** A transaction has acknowledged it. */
+  /** Whether an open transaction has acknowledged the message. */
   isHeld = false;
   rollbacks = 0;
-  /** How often the client has said that it redelivers it. The .NET and C++ clients keep quiet about its first failure. */
+  /** How often the client has reported a redelivery. The .NET and C++ clients do not report the first failure. */
   redeliveryNotices = 0;
 
   constructor(
     readonly dispatch: number,
-    /** Null where nobody is to be told of its end: for a topic's message, or a browser's copy. */
+    /** Null if no queue needs the acknowledgement, as for a topic message or a browser's copy. */
     readonly queue: QueueAttachment | null,
     readonly tag: number,
     /** Null for a browser's copy. */
@@ -36,7 +36,7 @@ export class Delivery {
     this.persistent = envelope.persistent;
   }
 
-  /** How often the application is known to have failed with it. One failure can show as both a rollback and a notice. */
+  /** How often the application is known to have failed. One failure can show as both a rollback and a notice. */
   get failures(): number {
     return Math.max(this.rollbacks, this.redeliveryNotices);
   }
@@ -45,7 +45,7 @@ export class Delivery {
 /** A consumer's deliveries in the order of dispatch, which is the order that acknowledgements' ranges refer to. */
 export class UnacknowledgedDeliveries {
   private readonly deliveries = new SequenceList<Delivery>();
-  /** Only for a client that has many and names them out of order, or names what it does not have. */
+  /** Built only for a client with many deliveries that acknowledges them out of order, or names unknown messages. */
   private index: DeliveryIndex<Delivery> | null = null;
 
   add(delivery: Delivery): void {
@@ -64,7 +64,7 @@ export class UnacknowledgedDeliveries {
     if (wasOutstanding) counters.inFlight--;
   }
 
-  /** When the consumer closes. */
+  /** Called when the consumer closes. */
   clear(): void {
     this.index = null;
     for (const { counters } of this.deliveries.takeAll()) if (counters) counters.inFlight--;
@@ -85,13 +85,13 @@ export class UnacknowledgedDeliveries {
     }
   }
 
-  /** What the acknowledgement covers, apart from what transactions hold. Throws if it does not fit the list. */
+  /** Returns the acknowledged deliveries, except any that a transaction holds. Throws if the range does not match. */
   resolve(
     first: Exclude<Acknowledgement['first'], 'usual'>,
     last: DeliveryReference,
     count: number | null,
   ): Delivery[] {
-    // A client may name again what a transaction holds already.
+    // A client may acknowledge a message again that a transaction already holds.
     const end = this.find(last) ?? (last.by === 'text' ? this.search(textIdOf, last.messageId, isHeld) : undefined);
     if (end === undefined) throw unmatched('The acknowledgement names a message that is not outstanding');
     const start = first === 'only' ? end : first === 'oldest' ? this.deliveries.first : this.find(first);
@@ -106,9 +106,10 @@ export class UnacknowledgedDeliveries {
   }
 
   /**
-   * Each delivery with the number of times that the application has had it. After a failure, only a transaction's
-   * acknowledgement shows that it has had it again: to assume so would make it a dead letter before its tries are up.
-   * `mustBeAmong`: a last seen message that is not in this list says nothing about it, as it may be another consumer's.
+   * Pairs each delivery with the number of times that the application has received it. After a failure, only a
+   * transaction's acknowledgement proves another attempt. Assuming one would dead-letter the message too early.
+   *
+   * With `mustBeAmong`, a `lastSeen` that is not in this list is ignored, as it may belong to another consumer.
    */
   attempts(lastSeen: LastDelivered, mustBeAmong: boolean): [Delivery, number][] {
     const isKnown = typeof lastSeen === 'number' && (!mustBeAmong || this.deliveries.get(lastSeen) !== undefined);

@@ -5,7 +5,7 @@ import type { PrefetchWindow } from './prefetch-window.js';
 
 const warnedOf = new WeakSet<PrefetchWindow>();
 
-/** For a consumer that has all the unacknowledged messages that it may: a pull finds nothing, and the log hears once. */
+/** Handles a consumer at the limit of unacknowledged messages: ends a timed-out pull, and logs one warning. */
 export function handleUnacknowledgedLimit(
   window: PrefetchWindow,
   link: ConsumerLink,

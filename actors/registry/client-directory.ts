@@ -23,18 +23,18 @@ import { runAll, type Done } from '../system/done.js';
 
 type Client = Notice<'clientAdded'>['subject'];
 
-/** A member as it appears on one advisory topic. A consumer or producer of a composite name has one for each part. */
+/** A client's entry on one advisory topic. A consumer or producer has one for each part of a composite name. */
 interface Listing {
   readonly client: Client;
   readonly topic: Destination;
   readonly destination: Destination | null;
 }
 
-/** The connections, consumers and producers that exist, and who listens for advisories. */
+/** Lists all connections, consumers and producers, and publishes their advisories. */
 export class ClientDirectory {
   private readonly listings = new Map<number, readonly Listing[]>();
   private readonly byTopic = new NameTree<Listing>();
-  /** For each listener whose replay is under way, what it has yet to be told of. */
+  /** For each listener with a replay in progress, the listings that it has not been sent yet. */
   private readonly unreplayed = new Map<Address<DeliveryMail>, Set<Listing>>();
 
   constructor(private readonly registry: Actor<AdvisoryContext>) {}
@@ -57,13 +57,13 @@ export class ClientDirectory {
     this.listings.delete(key);
   }
 
-  /** The listener is told what exists, and by `done` every shard knows of it. No patterns end the listening. */
+  /** Replays the existing clients to the listener and registers it on every shard. Empty `wanted` removes it. */
   setListener(listener: Address<DeliveryMail>, wanted: readonly Destination[], done: Done): void {
     const { registry } = this;
     const { advisories, pacer, settings, shardCount } = registry.context;
     const patterns = settings.advisorySupport ? wanted.filter((pattern) => overlaps(pattern, ALL_ADVISORIES)) : [];
     if (patterns.length === 0 && !advisories.isListener(listener)) return done(null);
-    // This shard's herald learns it in the same step in which the members are listed, so no member is told of twice or missed.
+    // Register on this shard in the same step that lists the clients, so that none is missed or reported twice.
     advisories.setListener(listener, patterns);
     const existing = new Set(listener === DURABLE_LISTENERS ? [] : patterns.flatMap((name) => this.byTopic.find(name)));
     const replay = (listing: Listing, replayed: Done): void => {

@@ -9,11 +9,11 @@ interface Claim {
   readonly connection: Address<ConnectionMail>;
   readonly connectionId: string;
   readonly principal: Principal | null;
-  /** The same client on a new socket, waiting for the old one to finish closing. */
+  /** The same client's request from a new socket, which waits for the old connection to close. */
   successor: Request<'register'> | null;
 }
 
-/** Lets one connection at a time have each client id and each connection id. */
+/** Ensures that each client id and each connection id belongs to one connection at a time. */
 export class ClientIds {
   private readonly claims = new Map<string, Claim>();
   private readonly connectionIds = new Set<string>();
@@ -28,7 +28,7 @@ export class ClientIds {
       this.connectionIds.add(connectionId);
       this.registry.conclude(request, null);
     } else if (claim?.connectionId === connectionId && reconnect && claim.principal?.userName === principal?.userName) {
-      // A connection id is no secret, since advisories and message ids show it. So only its user may take it over.
+      // Advisories and message ids reveal connection ids, so only the same user may take one over.
       if (claim.successor) this.refuse(claim.successor);
       claim.successor = request;
       this.registry.context.send(claim.connection, { kind: 'evict', reason: 'The client has connected again' });

@@ -23,7 +23,7 @@ import { STORE } from '../system/store-mail.js';
 import type { DestinationCreator } from './registry-mail.js';
 
 const RETRY_MS = 1000;
-/** For the pacer: a deletion is several requests to every shard. */
+/** The pacer's cost of a deletion, which takes several requests to every shard. */
 export const DELETION_COST = 8;
 
 type DeletionCondition = RequestBody<'retire'>['when'];
@@ -35,13 +35,13 @@ interface Watcher {
 }
 
 /**
- * Makes and deletes destinations, and so writes the routing table. A new one is stored, then started on its shard,
- * then joined by the wildcard subscriptions that match it, and only then made known to senders.
+ * Creates and deletes destinations, and so owns the routing table. A new destination is stored, started on its shard
+ * and attached to the matching wildcard subscriptions. Only then do senders get its route.
  */
 export class DestinationManager {
-  /** Those whose actors run. */
+  /** The destinations whose actors are running. */
   private readonly hosted = new Map<Destination, Route>();
-  /** The same, but for temporary ones, which no wildcard matches. */
+  /** The hosted destinations that a wildcard can match, which excludes temporary destinations. */
   private readonly hostedByName = new NameTree<Route>();
   private readonly temporariesByOwner = new Map<string, Set<Destination>>();
   private readonly watchers = new Map<Address, Watcher>();
@@ -95,7 +95,7 @@ export class DestinationManager {
     return patterns.length === 1 ? found : [...new Set(found)];
   }
 
-  /** The consumer has so many `matches` now, and is told of each later one. */
+  /** Attaches future matching destinations to the consumer. `matches` is the number that match now. */
   watch(consumer: Address<ConsumerMail>, patterns: readonly Destination[], matches: number): void {
     const watcher = { consumer, patterns, matches };
     this.watchers.set(consumer, watcher);
@@ -111,12 +111,12 @@ export class DestinationManager {
     this.watchers.delete(consumer);
   }
 
-  /** Succeeds if it exists already. `creator` is null for the broker itself. */
+  /** Succeeds if the destination exists already. `creator` is null for the broker itself. */
   create(destination: Destination, creator: DestinationCreator | null, done: Done): void {
     this.tasks.run(destination, (created) => this.createNow(destination, creator, created), done);
   }
 
-  /** Succeeds if it exists, once any change to it that is under way has ended. */
+  /** Waits for any change to the destination that is in progress, and then fails unless the destination exists. */
   requireExisting(destination: Destination, otherwise: Failure, done: Done): void {
     this.tasks.run(destination, (known) => known(this.hosted.has(destination) ? null : otherwise), done);
   }
@@ -125,7 +125,9 @@ export class DestinationManager {
     this.tasks.run(destination, (deleted) => this.deleteNow(destination, by, when, deleted), done);
   }
 
-  /** Once no shard can route to it and nothing is on its way there, a destination that is idle will stay so. */
+  /**
+   * Suspends the route on every shard first, so that an idle destination cannot receive a message while it is deleted.
+   */
   deleteIfUnused(route: Route, unusedSince: number, done: Done): void {
     const task = (ended: Done): void => {
       if (this.hosted.get(route.destination) !== route) return ended(null);
@@ -187,10 +189,10 @@ export class DestinationManager {
     });
   }
 
-  /** For what a tree has found. It finds all that overlap, which is more only where a destination is named by a pattern. */
+  /** Filters the results of a `NameTree`, which finds every overlap. That is too many only if a name is a pattern. */
   private isMatch(patterns: readonly Destination[], destination: Destination): boolean {
     if (!isPattern(destination)) return true;
-    // A virtual topic's copies in such a queue are for the consumers of that very pattern.
+    // The virtual topic's copies in such a queue are only for consumers of exactly that pattern.
     if (this.registry.context.forwarding.isVirtualConsumerPattern(destination)) return patterns.includes(destination);
     return patterns.some((pattern) => covers(pattern, destination));
   }
@@ -231,7 +233,7 @@ export class DestinationManager {
     });
   }
 
-  /** The actor has gone, so there is no way back. Its name stays locked until the store has let go of it too. */
+  /** Retries until the store has deleted the destination, as its actor has gone. The name stays locked meanwhile. */
   private erase(id: StoreId, done: Done): void {
     const unit = [{ op: 'deleteDestination', id }] as const;
     this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, (failure) => {

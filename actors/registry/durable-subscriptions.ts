@@ -24,22 +24,22 @@ import type { DurableDefinition } from './registry-mail.js';
 
 interface Durable {
   readonly record: SubscriptionRecord;
-  /** Each subscription queue's address, by that of its topic. */
+  /** The address of each subscription queue, keyed by its topic's address. */
   readonly subscriptionQueues: Map<Address<TopicMail>, Address<SubscriptionQueueMail>>;
-  /** Their ids, likewise. */
+  /** The store id of each subscription queue, keyed by its topic's address. */
   readonly subscriptionQueueIds: Map<Address, StoreId>;
   consumer: Address<ConsumerMail> | null;
   offlineSince: number;
 }
 
 const RETRY_MS = 1000;
-/** So many of a new subscription's subscription queues are stored with it. The others follow in small commits. */
+/** This many subscription queues are stored together with a new subscription. The rest follow in small commits. */
 const SUBSCRIPTION_QUEUES_AT_CREATION = 256;
 
-/** Which durable subscriptions exist and who has each. The messages are with their subscription queues, one for each topic. */
+/** Tracks durable subscriptions and their consumers. The messages are in subscription queues, one for each topic. */
 export class DurableSubscriptions {
   private readonly durables = new Map<string, Durable>();
-  /** Those that a new topic may concern. */
+  /** The subscriptions that could match a new topic. */
   private readonly wildcards = new Set<Durable>();
   private readonly advisoryListeners = new Set<Durable>();
   private readonly tasks = new SerialTasks<string>();
@@ -49,7 +49,7 @@ export class DurableSubscriptions {
     private readonly allocator: IdAllocator,
     private readonly quotas: Quotas,
     private readonly topicsMatching: (patterns: readonly Destination[]) => RouteTo<TopicMail>[],
-    /** Makes known which advisories the subscriptions want. */
+    /** Registers the advisory topics that the subscriptions cover. */
     private readonly listenFor: (patterns: readonly Destination[], done: Done) => void,
   ) {}
 
@@ -68,7 +68,7 @@ export class DurableSubscriptions {
       pairs,
       ({ durable, topic }, started) => {
         const subscriptionQueue = stored.get(`${durable.record.id}/${topic.id}`);
-        // A crash may have come between the making of a topic and that of its subscription queues. No message was sent then.
+        // The broker may have crashed before storing a new topic's subscription queues. The topic had no messages yet.
         if (subscriptionQueue === undefined) return this.addSubscriptionQueue(durable, topic, started);
         const { id, lanes } = subscriptionQueue;
         const contentsAt = (address: Address<SubscriptionQueueMail>): StoredContents => ({
@@ -94,7 +94,7 @@ export class DurableSubscriptions {
     );
   }
 
-  /** Those that match the topic, or all of them. */
+  /** Lists the subscriptions that match the topic, or all subscriptions if it is null. */
   list(topic: Destination | null): DurableSubscriptionInfo[] {
     const address = topic === null ? undefined : this.topicsMatching([topic])[0]?.address;
     return [...this.durables.values()]
@@ -138,7 +138,7 @@ export class DurableSubscriptions {
     this.tasks.run(key, task, then);
   }
 
-  /** Sees to it that the subscription exists as defined, and is free. One that is defined otherwise starts anew. */
+  /** Ensures that the subscription exists as defined and is not in use. A changed definition replaces the old one. */
   private define(definition: DurableDefinition, retroactive: boolean, rights: ClientPermissions, done: Done): void {
     const existing = this.durables.get(keyOf(definition));
     if (existing === undefined) return this.create(definition, retroactive, done);
@@ -179,7 +179,7 @@ export class DurableSubscriptions {
     });
   }
 
-  /** The topic opens to senders only after this, so a store that fails is tried again rather than skipped. */
+  /** Retries if the store fails, because the topic opens to senders afterwards and no subscription may be skipped. */
   private addSubscriptionQueue(
     durable: Durable,
     topic: RouteTo<TopicMail>,
@@ -207,7 +207,7 @@ export class DurableSubscriptions {
     const address = this.allocator.newAddress<SubscriptionQueueMail>(threadOf(topic.address));
     const subscriptionQueue = { id, address, subscription: durable.record, contents: contentsAt(address), retroactive };
     this.registry.request(topic.address, { kind: 'addSubscriptionQueue', subscriptionQueue }, (failure) => {
-      // A topic that was deleted meanwhile took the subscription queue with it, and may be made again.
+      // The topic was deleted meanwhile, along with the subscription queue, and may be created again.
       if (failure) {
         this.wildcards.add(durable);
         return done(null);
@@ -251,7 +251,7 @@ export class DurableSubscriptions {
           this.durables.get(key) === durable &&
           durable.consumer === null &&
           context.now() - durable.offlineSince >= timeout;
-        // It is asked again when its turn comes, as the subscriber may be back by then.
+        // Check again when the task runs, because the subscriber may have returned by then.
         if (isOverdue())
           this.tasks.run(
             key,

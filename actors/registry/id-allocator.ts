@@ -1,7 +1,7 @@
 import type { StoreId } from '../../model/store/store-operations.js';
 import { addressOf, FIRST_REGISTRY_SERIAL, type Address } from '../system/address.js';
 
-/** Gives out the store ids and the addresses of what the registry creates. */
+/** Allocates store ids and addresses for the destinations and subscriptions that the registry creates. */
 export class IdAllocator {
   nextId: StoreId = 1;
   private nextSerial = FIRST_REGISTRY_SERIAL;

@@ -6,7 +6,7 @@ import type { Done } from '../system/done.js';
 
 /** Removes the destinations that have had no message, consumer or producer for as long as their policy says. */
 export class InactiveDestinationSweeper {
-  /** When each was first found idle, if it has been so at every look since. */
+  /** When each destination was first found idle, if every sweep since has found it idle too. */
   private readonly idleSince = new WeakMap<Route, number>();
 
   constructor(

@@ -1,27 +1,27 @@
 import type { Destination } from '../../model/destination/destination.js';
 import { shardFor } from '../system/address.js';
 
-/** A shard is given no destination for the sake of nearness while it has this many more than another. */
+/** A preferred shard gets no more destinations while it has this many more than the emptiest shard. */
 const MAX_LEAD = 32;
-/** A destination's creator is better evidence than a port, so for its sake the lead may grow by this share. */
+/** The creator's shard is a better guide than a port's, so its lead may grow by this share of the smallest count. */
 const CREATOR_LEAD_SHARE = 1 / 4;
 
 /**
- * Decides where destinations live. Handing a message to another thread costs about as much as all that a queue does
- * with it, so a destination is best off on the shard of its clients' sockets.
+ * Chooses a shard for each destination. Passing a message to another thread costs about as much as all of a queue's
+ * work on it, so a destination is best placed on the shard of its clients' sockets.
  */
 export class Placement {
   private readonly counts: number[];
 
   constructor(
     shardCount: number,
-    /** The shard that has the first port's sockets, where one has them all. */
+    /** The shard that has all the sockets of the first port, if there is such a shard. */
     private readonly socketHome: number | null,
   ) {
     this.counts = Array.from({ length: shardCount }, () => 0);
   }
 
-  /** `creator` is the shard of a client that is likely to use it, if there is any telling. */
+  /** `creatorShard` is the shard of a client that is likely to use the destination, if one is known. */
   place(destination: Destination, creatorShard: number | null): number {
     const { counts } = this;
     const fewest = Math.min(...counts);

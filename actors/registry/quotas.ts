@@ -2,7 +2,9 @@ import { isTemporary, type Destination } from '../../model/destination/destinati
 import { quote, type Failure } from '../../model/errors.js';
 import type { Bounds } from '../../model/limits.js';
 
-/** Counts what the registry makes for clients, so that none takes all of it. A refusal is null if there is room. */
+/**
+ * Limits what the registry creates for each client and in total. The `refusal` methods return null if there is room.
+ */
 export class Quotas {
   /** Pairs of a destination and a wildcard consumer or durable subscription that reads it. Each pair costs memory. */
   matches = 0;
@@ -12,7 +14,7 @@ export class Quotas {
 
   constructor(private readonly bounds: Bounds) {}
 
-  /** `creator` is a connection id, or null for the broker, which needs room for dead letters when clients have none. */
+  /** `creator` is a connection id, or null for the broker, which has a reserve for dead-letter queues. */
   refusalToCreate(destination: Destination, creator: string | null, existing: number): Failure | null {
     const { destinations, reservedDestinations, destinationsPerConnection, matches } = this.bounds;
     const refusal = (cause: string): Failure => reached(`${quote(destination)} cannot be made: ${cause}`);

@@ -13,11 +13,11 @@ import { addressOf, type Address } from '../system/address.js';
 
 export const REGISTRY: Address<RegistryMail> = addressOf(0, 1);
 
-/** The connection that asks for a destination. It owns one that is temporary. */
+/** The connection that asks for a destination to be created. It owns the destination if that is temporary. */
 export interface DestinationCreator {
   readonly id: string;
   readonly shard: number;
-  /** It is likely to be among the destination's main users. */
+  /** The connection is likely to be one of the destination's main users. */
   readonly prefersLocalShard: boolean;
 }
 
@@ -31,16 +31,16 @@ export interface RegistryMail {
     ConnectionMail,
   ];
   unregister: [{ clientId: string; connectionId: string }, null];
-  /** `key` is a number that nothing else has. */
+  /** `key` is unique in the broker, and identifies the client in `clientRemoved`. */
   clientAdded: { key: number; subject: ConnectionPayload | ConsumerPayload | ProducerPayload };
   clientRemoved: { key: number };
-  /** `refusal` is the answer if it does not exist, for a client that may use it but not make it. */
+  /** With a `refusal`, a missing destination fails with it. That is for a client that may use it but not create it. */
   create: [{ destination: Destination; creator?: DestinationCreator; refusal?: Failure | null }, null];
   delete: [{ destination: Destination; owner: string }, null];
   locate: [{ destination: Destination }, Route | null];
   watch: [{ patterns: readonly Destination[] }, readonly Route[], ConsumerMail];
   unwatch: [object, null, ConsumerMail];
-  /** The reply lists the subscription's subscription queues. */
+  /** The reply lists the addresses of the subscription queues. */
   activate: [
     { definition: DurableDefinition; retroactive: boolean },
     readonly Address<SubscriptionQueueMail>[],

@@ -20,10 +20,13 @@ import { gather, type Done } from '../system/done.js';
 import { STORE } from '../system/store-mail.js';
 import { REGISTRY, type RegistryMail } from './registry-mail.js';
 
-/** For the pacer. */
+/** The pacer's cost of one wildcard match. */
 const MATCH_COST = 1 / 8;
 
-/** The one owner of what must be unique in the whole broker. No message passes through it. */
+/**
+ * The actor that owns all broker-wide state: destinations, client ids, durable subscriptions and XA branches. No
+ * message passes through it.
+ */
 export class Registry extends Actor<DeadLetterContext, RegistryMail> {
   private readonly allocator = new IdAllocator();
   private readonly clientIds = new ClientIds(this);
@@ -129,7 +132,7 @@ export class Registry extends Actor<DeadLetterContext, RegistryMail> {
     );
   }
 
-  /** Returns what it has cost. */
+  /** Returns the cost for the pacer. */
   private watch(request: Request<'watch'>): number {
     const { from, patterns } = request;
     const matches = this.destinations.matching(patterns);

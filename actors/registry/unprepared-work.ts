@@ -10,7 +10,7 @@ export const LOST_BRANCH_RETENTION_MS = 24 * 60 * 60 * 1000;
 
 /** One connection's work in a branch. */
 interface Work {
-  /** Of its record in the store. */
+  /** The number of the work's record in the store. */
   readonly number: number;
   readonly firstStep: string | null;
   /** Null once the work has been lost. */
@@ -36,7 +36,7 @@ export class UnpreparedWork {
     this.abandoned.set(xid, this.registry.context.now());
   }
 
-  /** A failover client makes up for lost work by replaying it, which shows in its taking the same first step. */
+  /** A failover client replays lost work. A replay is recognized by having the same first step. */
   record(xid: string, connection: Address, firstStep: string | null, done: Done): void {
     const isReplayed = (work: Work): boolean =>
       work.connection === null && firstStep !== null && work.firstStep === firstStep;
@@ -66,7 +66,7 @@ export class UnpreparedWork {
     return this.byXid.get(xid)?.some(({ connection }) => connection === null) ?? false;
   }
 
-  /** For the unit that prepares or commits the branch. `forget` is to be called once that is applied. */
+  /** Returns operations for the write that prepares or commits the branch. Call `forget` once that is applied. */
   removalOf(xid: string): StoreOperation[] {
     return (this.byXid.get(xid) ?? []).map(({ number }) => ({ op: 'endBranch', branch: number }));
   }
@@ -76,7 +76,7 @@ export class UnpreparedWork {
     this.abandoned.delete(xid);
   }
 
-  /** Should the write fail, the next start finds lost work of a branch that nobody will join, and lets it age out. */
+  /** A failed write is harmless: the next start finds the record as lost work, which then ages out. */
   discard(xid: string): void {
     const removal = this.removalOf(xid);
     this.forget(xid);

@@ -14,16 +14,16 @@ import type { BaseQueueMail } from '../destination/queue-mail.js';
 import { gather, runAll, type Done } from '../system/done.js';
 import { STORE, type AtomicGroup } from '../system/store-mail.js';
 
-/** Gives the stored parts of one queue, topic or subscription queue, and notes the address at which it now runs. */
+/** Returns the prepared parts of one queue, topic or subscription queue, and records the owner's new address. */
 export type ClaimParts = (owner: StoreId, address: Address<TransactionMail>) => RecoveredPart[];
 
 interface Branch {
   readonly xid: string;
   readonly number: number;
-  /** What each connection did, known once it is sealed. Null is for work from before the start. */
+  /** Each connection's work, known once it is sealed. The null key holds work that was recovered from the store. */
   readonly members: Map<Address<ConnectionMail> | null, readonly TransactionPart[]>;
   isPrepared: boolean;
-  /** Why it can only be rolled back. */
+  /** Why the branch can only be rolled back. */
   failure: Failure | null;
 }
 
@@ -95,7 +95,7 @@ export class XaCoordinator {
     });
   }
 
-  /** Out of turn, since a step that is under way waits for it. */
+  /** Bypasses the branch's task queue, because a step that is in progress waits for this record. */
   recordWork(request: Request<'recordWork'>): void {
     const { xid, from, firstStep } = request;
     const done: Done = (failure) => this.registry.conclude(request, failure);
@@ -165,7 +165,7 @@ export class XaCoordinator {
     const { xid, number } = branch;
     const parts = partsOf(branch);
     const atomicGroup = this.atomicGroupOf(parts.length + 1);
-    // The store's answer speaks for all parts.
+    // These replies are ignored, because the store's reply covers the whole atomic group.
     for (const { address, transaction, acknowledged } of parts) {
       this.registry.request(
         address,
@@ -195,7 +195,7 @@ export class XaCoordinator {
     });
   }
 
-  /** The parts and the registry's `own` operations are one unit. */
+  /** Commits the parts and the registry's `own` operations atomically. */
   private commitWith(parts: readonly TransactionPart[], own: WriteBatch, done: Done): void {
     const atomicGroup = this.atomicGroupOf(parts.length + 1);
     const steps = [

@@ -22,13 +22,13 @@ interface Composite extends Omit<CompositeDestination, 'forwardTo'> {
   readonly targets: readonly Target[];
 }
 
-/** What the configuration says of one destination. */
+/** The forwarding rules that apply to one destination. */
 interface Rules {
   readonly composites: readonly Composite[];
   readonly queues: readonly Target[];
 }
 
-/** Past this many, the rules of all names are worked out anew. */
+/** The cache of rules is cleared when it reaches this many names. */
 const MAX_REMEMBERED_NAMES = 100_000;
 
 /** Works out where a message goes, by composite destinations and virtual topics. Each shard has one. */
@@ -51,24 +51,24 @@ export class Forwarding {
     this.sources = [...compositeDestinations, ...virtualTopics].map(({ name }) => name);
   }
 
-  /** Whether the configuration forwards any name that this pattern matches. It never changes. */
+  /** Whether the configuration forwards any name that this pattern matches. The answer never changes. */
   mayForward(pattern: Destination): boolean {
     return this.sources.some((source) => overlaps(source, pattern));
   }
 
-  /** Whether a message to this destination could go anywhere else, as things are now. */
+  /** Whether a message to this destination could currently be forwarded. */
   hasForwards(destination: Destination): boolean {
     return this.rulesFor(destination) !== null;
   }
 
-  /** Where its messages may go next, as things are now. */
+  /** The destinations to which this one currently forwards directly. */
   targetsOf(destination: Destination): Destination[] {
     const { queues = [], composites = [] } = this.rulesFor(destination) ?? {};
     const targets = [...queues, ...composites.flatMap((composite) => composite.targets)];
     return [...new Set(targets.map((target) => target.destination))];
   }
 
-  /** Whether a consumer of this pattern needs a queue of that very name, to collect for it from virtual topics. */
+  /** Whether a consumer of this pattern needs a queue with the pattern as its name, to collect from virtual topics. */
   isVirtualConsumerPattern(pattern: Destination): boolean {
     return this.virtualQueues.isConsumerPattern(pattern);
   }
@@ -82,12 +82,12 @@ export class Forwarding {
     else this.rules.delete(destination);
   }
 
-  /** One copy for each destination that the message ends up in, however many ways lead there. */
+  /** Returns one copy for each final destination, however many paths lead there. */
   route(message: Message, names: readonly Destination[] = [message.envelope.destination]): RoutedMessage[] {
     const copies = new Map<Destination, RoutedMessage>();
     const visited = new Set<Destination>();
     const visit = ({ destination, reach }: Omit<Target, 'selector'>, path: readonly Destination[]): void => {
-      // A circle ends where it began, and the message stays there rather than vanish.
+      // In a forwarding cycle, the message stays at the destination where the cycle closes, so that it is not lost.
       let keeps = path.includes(destination);
       if (!visited.has(destination)) {
         visited.add(destination);
@@ -129,7 +129,7 @@ export class Forwarding {
   }
 }
 
-/** `origin` is the destination that it was sent to, if it has been forwarded from there. */
+/** `origin` is the destination that the message was sent to, if it has been forwarded from there. */
 function readdressed(message: Message, destination: Destination, origin: Destination | undefined): Message {
   const { envelope } = message;
   if (destination === envelope.destination) return message;

@@ -6,7 +6,7 @@ import type { Context } from '../system/context.js';
 
 export type PrimitiveFields = Readonly<Record<string, Primitive>>;
 
-/** A message that the broker makes: not persistent and empty, unless `changes` say otherwise. */
+/** Builds a message from the broker itself. It is empty and non-persistent, unless `changes` say otherwise. */
 export function internalMessage(context: Context, destination: Destination, changes: Partial<Envelope>): Message {
   const now = context.now();
   return Message.of({

@@ -8,8 +8,8 @@ const lastWarnings = new WeakMap<Context, Map<string, number>>();
 type Usage = 'memory' | 'store';
 
 /**
- * The broker's own messages wait for no room, so a client could have it make them without end. They may overdraw a
- * limit by so much; past that the caller gives them up, and the log is told of that `consequence` now and then.
+ * The broker's own messages bypass flow control, so a client could make it produce them without end. They may exceed a
+ * limit by `overdraftBytes`. Beyond that this returns true, and logs the `consequence` at most once a minute.
  */
 export function exceedsInternalLimit(context: UsageContext, usage: Usage, consequence: string): boolean {
   const hasRoom = usedBytes(context, usage) < context.limits[usage] + context.bounds.overdraftBytes;

@@ -18,12 +18,12 @@ interface DestinationBatch {
   readonly messages: Message[];
 }
 
-/** For each sender that waits for destinations to be made, its later posts, which must not overtake. */
+/** For each sender that is waiting for destinations to be created, its later sends, which must not overtake. */
 const deferredSends = new WeakMap<Actor, (() => void)[]>();
 
 /**
- * Hands the broker's own messages to their destinations, making those that are missing, in one unit with `operations`.
- * Nothing waits for room. A message for a temporary destination that has gone is dropped.
+ * Sends the broker's own messages, atomically with `operations`, and creates missing destinations. The messages bypass
+ * flow control. A message for a temporary destination that no longer exists is dropped.
  */
 export function sendInternal(
   sender: Actor<RoutingContext>,
@@ -59,7 +59,7 @@ function deliver(
 ): void {
   const { context } = sender;
   const batches = groupByDestination(copies, context);
-  // A destination that was being deleted is made again, once news of that has had a chance to arrive.
+  // If a destination was being deleted, wait for its route to be removed and then create it again.
   const retryIfDeleted = (again: readonly RoutedMessage[], then: Done): Done => {
     return (failure) => {
       if (failure?.code === 'gone') context.after(0, () => sendInternal(sender, again, operations, then));
@@ -82,7 +82,7 @@ function deliver(
   }
   const atomicGroup = { id: context.newId(), parts: batches.length + 1 };
   for (const { address, reach, messages } of batches) {
-    // The store's answer speaks for all parts.
+    // These replies are ignored, because the store's reply covers the whole atomic group.
     sender.request(address, { kind: 'enqueueInternal', messages, reach, atomicGroup }, () => {});
   }
   sender.request(STORE, { kind: 'write', unit: operations, urgent: true, atomicGroup }, retryIfDeleted(copies, done));

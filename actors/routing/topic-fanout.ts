@@ -4,7 +4,7 @@ import type { Context } from '../system/context.js';
 import type { Steps } from '../system/pacer.js';
 import type { DeliveryMail } from '../consumer/delivery-mail.js';
 
-/** Beside the mail to a subscriber, this many messages or bytes cost the pacer as much again. */
+/** Mail to one subscriber costs the pacer 1, plus 1 for each this many messages or bytes. */
 const MESSAGES_PER_COST = 16;
 const BYTES_PER_COST = 32 * 1024;
 
@@ -14,11 +14,11 @@ interface Publication {
 }
 
 /**
- * One topic's subscribers on one shard. A large audience is served over several turns, and what is published meanwhile
- * goes round together in the next pass.
+ * Delivers one topic's messages to its subscribers on one shard. Many subscribers are served over several turns, and
+ * messages that are published meanwhile go out together in the next pass.
  */
 export class TopicFanout {
-  /** In the order in which they are served, each with the number of messages that were published before it joined. */
+  /** The subscribers in delivery order, each with the number of messages published before it joined. */
   private readonly subscribers = new Map<Address<DeliveryMail>, number>();
   private published = 0;
   /** Null unless a pass is under way. */
@@ -41,7 +41,7 @@ export class TopicFanout {
     this.subscribers.delete(consumer);
   }
 
-  /** With `rotate`, each message goes first to another member. `handed` is called when all have been sent theirs. */
+  /** With `rotate`, each message starts at another subscriber. `delivered` is called once all have been sent to. */
   publish(messages: readonly Message[], rotate: boolean, delivered: () => void): void {
     const { pacer } = this.context;
     const first = this.published;

@@ -14,7 +14,7 @@ export class VirtualQueues {
     this.queuePatterns = virtualTopics.map(({ prefix }) => destinationOf('queue', `${wholeSegmentsOf(prefix)}>`));
   }
 
-  /** These two return whether the destination is of any concern here. */
+  /** `add` and `remove` return whether the destination is a consumer queue of a virtual topic. */
   add(destination: Destination): boolean {
     const belongs = this.belongs(destination);
     if (belongs) this.queues.add(destination, destination);
@@ -37,7 +37,7 @@ export class VirtualQueues {
       });
   }
 
-  /** Such as `Consumer.billing.VirtualTopic.>` or `Consumer.>`, but not `>`: as on ActiveMQ, it has to spell out the prefix. */
+  /** True for `Consumer.billing.VirtualTopic.>` or `Consumer.>`. As on ActiveMQ, a bare `>` lacks the needed prefix. */
   isConsumerPattern(pattern: Destination): boolean {
     return this.virtualTopics.some((virtualTopic) => {
       const prefix = virtualTopic.prefix.split('.').slice(0, -1);

@@ -8,7 +8,7 @@ import { SCHEDULER } from './scheduler-mail.js';
 const NOTICE_INTERVAL_MS = 60_000;
 const MAX_DESTINATIONS = 10_000;
 
-/** Tells the scheduler, while that is off, where one sender's messages ask for it. It repeats itself once a minute. */
+/** While the scheduler is off, reports the destinations of one sender's delayed messages, and repeats once a minute. */
 export class IgnoredDelayReporter {
   private last: { readonly destination: Destination; readonly at: number } | null = null;
 
@@ -28,9 +28,9 @@ export class IgnoredDelayReporter {
   }
 }
 
-/** Where delays have been ignored, and when last. The log hears of the first only. */
+/** Records when a delay was last ignored for each destination. Only the very first is logged. */
 export class IgnoredDelays {
-  /** The oldest first. */
+  /** Ordered from oldest to newest. */
   private readonly times = new Map<Destination, number>();
 
   constructor(private readonly context: Context) {}

@@ -10,7 +10,7 @@ export const SCHEDULER_MANAGEMENT_TOPIC: Destination = 'topic://ActiveMQ.Schedul
 
 const ACTION = 'AMQ_SCHEDULER_ACTION';
 
-/** Reads a message to the management topic. Throws a RefusedError if it asks for nothing that can be done. */
+/** Parses a message to the management topic. Throws a RefusedError if it is not a valid command. */
 export function parseJobCommand({ properties, envelope }: Message): JobCommand {
   const action = textProperty(properties, ACTION);
   const span = {

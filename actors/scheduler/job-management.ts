@@ -16,7 +16,7 @@ import type { TimeSpan, JobCommand } from './scheduler-mail.js';
 
 const BROKER_SENDER: Sender = { clientId: '', connectionId: '', resends: 'never' };
 
-/** Carries out clients' and operators' orders to browse and remove jobs. */
+/** Executes clients' and operators' commands to browse and remove jobs. */
 export class JobManagement {
   private browses = 0;
 
@@ -33,7 +33,7 @@ export class JobManagement {
     }
   }
 
-  /** An operator's order. It fails unless exactly one job has this handle or id. */
+  /** Removes a job for an operator. Fails unless exactly one job has this handle or id. */
   removeOne(name: string, done: Done): void {
     findJob(this.scheduler, name, (found) =>
       found.failure ? done(found.failure) : this.write([{ op: 'removeJobs', keys: [found.value] }], done),
@@ -44,7 +44,7 @@ export class JobManagement {
     this.write([{ op: 'removeJobs', keys: jobs.map(({ due, serial }) => ({ due, serial })) }], done);
   }
 
-  /** `begun` is called once the first page is read. The rest goes at the pace at which the client makes room. */
+  /** `begun` is called once the first page is read. Later pages are sent as the reply destination has room. */
   private browse(span: TimeSpan, replyTo: Destination, begun: Done): void {
     if (this.browses >= MAX_JOB_BROWSES) {
       return begun({ code: 'limit-reached', reason: `At most ${MAX_JOB_BROWSES} browses of the jobs may run at once` });

@@ -10,12 +10,12 @@ import type { RoutingContext } from '../routing/routing-context.js';
 
 export const JOB_ID_PROPERTY = 'scheduledJobId';
 
-/** What one firing of a job sends. */
+/** Returns the messages that one firing of a job sends. */
 export function messagesToFire(id: string, job: Job, context: RoutingContext): RoutedMessage[] {
   const original = Message.fromPacked(job.message);
   const { envelope } = original;
   const now = context.now();
-  // A second try is the same message, with the time to live that it had, and is not forwarded a second time.
+  // A redelivery is the same message with the same expiration, and is not forwarded again.
   if (job.backlog !== null) return [{ message: original, reach: isQueue(envelope.destination) ? 'all' : job.backlog }];
 
   const properties = new Map(original.properties).set(JOB_ID_PROPERTY, text(id));
@@ -31,7 +31,7 @@ export function messagesToFire(id: string, job: Job, context: RoutingContext): R
   return context.forwarding.route(message, job.destinations);
 }
 
-/** How a job is shown to a client that browses the jobs. */
+/** Builds the message that represents a job to a client that browses the jobs. */
 export function browseMessageOf(id: string, job: Job, replyTo: Destination, context: RoutingContext): Message {
   const original = Message.fromPacked(job.message);
   const { envelope } = original;

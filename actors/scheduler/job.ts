@@ -11,7 +11,7 @@ import type { Schedule } from './schedule.js';
 import type { RouteTo } from '../routing/route.js';
 import { SCHEDULER, type SchedulerMail } from './scheduler-mail.js';
 
-/** The way to the scheduler. No client can give a destination an empty name. */
+/** The scheduler's route. Its empty name cannot collide, because no client can create such a destination. */
 export const SCHEDULER_ROUTE: RouteTo<SchedulerMail> = {
   destination: 'queue://',
   address: SCHEDULER,
@@ -19,17 +19,17 @@ export const SCHEDULER_ROUTE: RouteTo<SchedulerMail> = {
   owner: null,
 };
 
-/** What the store keeps of a job beside its id and due time. Fields are only ever added. */
+/** The stored form of a job, apart from its id and due time. Fields may be added, but never changed or removed. */
 export interface Job {
   /** A packed envelope. */
   readonly message: Buffer;
   readonly destinations: readonly Destination[];
   readonly schedule: Schedule;
-  /** How often it has fired in its present round. */
+  /** How often the job has fired in its current round. */
   readonly fired: number;
-  /** For a second try at a poisoned message, the queue or subscription queue that it came from, and which alone gets it. */
+  /** For the redelivery of a poisoned message, the queue or subscription queue that it came from and returns to. */
   readonly backlog: StoreId | null;
-  /** Its serial when it was first stored, once it has been stored again for a later time. */
+  /** The job's original serial, set when the job is rescheduled. */
   readonly firstSerial?: number;
 }
 
@@ -41,13 +41,13 @@ export function unpackJob(data: Buffer): Job {
   return unpack<Job>(data);
 }
 
-/** It stays the same from one firing to the next. */
+/** Returns the job's handle, which stays the same from one firing to the next. */
 export function handleOf({ id, serial, data }: StoredJob): string {
   const { message, firstSerial = serial } = unpackJob(data);
   return jobHandleOf(id, firstSerial, Message.fromPacked(message).envelope);
 }
 
-/** What takes a job's place in the store when it moves on to a later time. */
+/** Returns the job that replaces this one in the store, with a later due time. */
 export function rescheduled({ id, serial, data }: StoredJob, due: number, fired?: number): NewJob {
   const job = unpackJob(data);
   return { id, due, data: packJob({ ...job, fired: fired ?? job.fired, firstSerial: job.firstSerial ?? serial }) };

@@ -6,7 +6,7 @@ import type { StoreId } from '../../model/store/store-operations.js';
 import { long } from '../routing/internal-message.js';
 import { wrapAsJob } from './job.js';
 
-/** Multiples of this, less their whole part, spread evenly from 0 to 1. */
+/** The fractional parts of this number's multiples spread evenly from 0 to 1. */
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 /** The `redeliveryPlugin`: the job that brings a poisoned message back later, or null if it has had all its tries. */
@@ -19,13 +19,13 @@ export function redeliveryJobOf(
   const { envelope } = message;
   const failures = redeliveries + envelope.headers.earlierDeliveries;
   if (policy.maximumRedeliveries >= 0 && failures >= policy.maximumRedeliveries) return null;
-  // Actors have no source of chance. Messages that fail together differ in these numbers, which is all that is needed.
+  // Actors must be deterministic, so derive the jitter from numbers that differ between messages that fail together.
   const jitter =
     ((Math.abs(Number(envelope.sequence) % 2 ** 32) + envelope.brokerInTime + failures) * GOLDEN_RATIO) % 1;
   const delay = delayAfter(failures, policy, jitter);
   const again = Message.of({
     ...envelope,
-    // A Java client takes this property as the sign not to give the message up unseen for its high count.
+    // Without this property, a Java client would reject the message unseen because of its high redelivery count.
     properties: encodePrimitiveMap(new Map(message.properties).set('redeliveryDelay', long(delay))),
     headers: { ...envelope.headers, earlierDeliveries: failures + 1 },
   });
@@ -33,7 +33,7 @@ export function redeliveryJobOf(
   return wrapAsJob(again, { destinations: [envelope.destination], schedule, backlog });
 }
 
-/** `scatter` is from 0 to 1. */
+/** `jitter` is between 0 and 1. */
 function delayAfter(failures: number, policy: RedeliveryPolicy, jitter: number): number {
   const { initialRedeliveryDelay: first, redeliveryDelay, backOffMultiplier, maximumRedeliveryDelay } = policy;
   if (failures === 0) return first;

@@ -13,7 +13,7 @@ export const SCHEDULE_PROPERTIES: readonly string[] = [DELAY, PERIOD, REPEAT, CR
 
 const FOR_EVER = -1;
 
-/** A *round* is one firing after the delay and `repeat` more, a period apart. A cron entry starts one at each of its times. */
+/** A round is one firing after `delay`, then `repeat` more, `period` apart. Each `cron` time starts a new round. */
 export interface Schedule {
   readonly delay: number;
   readonly period: number;
@@ -31,7 +31,7 @@ export function scheduleOf(message: Message, maxRepeat: number, now: number): Sc
   if (delay === null && period === null && cron === null) return null;
 
   const repeat = integerProperty(properties, REPEAT) ?? 0;
-  // A delay that was worked out from a time in the past means now.
+  // A negative delay, computed from a time in the past, means now.
   const schedule = { delay: Math.max(0, delay ?? 0), period: Math.max(0, period ?? 0), repeat, cron };
   if (repeat > maxRepeat) throw invalid(`${REPEAT} is ${repeat}, but this broker allows at most ${maxRepeat}`);
   if (repeat < FOR_EVER) throw invalid(`${REPEAT} is ${repeat}, but must be a count, or -1 for no end`);
@@ -60,7 +60,7 @@ export function startOfRound({ delay, period, cron }: Schedule, now: number): nu
   return tick === null ? null : clampDueTime(tick + delay);
 }
 
-/** What follows a firing that was due at `due`, and was the `fired`-th of its round. Missed periods are not made up. */
+/** Returns the firing after the one due at `due`, which was number `fired` of its round. Missed periods are skipped. */
 export function nextFiring(
   schedule: Schedule,
   fired: number,

@@ -22,6 +22,6 @@ export interface SchedulerMail extends EnqueueMail, ProducerMail {
   deleteJob: [{ name: string }, null];
   /** Sent while the scheduler is off. */
   delayIgnored: { destinations: readonly Destination[] };
-  /** When a message for there last asked for a delay while the scheduler was off. */
+  /** Asks when a delay was last ignored for the destination because the scheduler was off. */
   findIgnoredDelay: [{ destination: Destination }, number | null];
 }

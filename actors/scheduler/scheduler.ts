@@ -25,10 +25,10 @@ import type { Done } from '../system/done.js';
 import { SCHEDULER, type SchedulerMail } from './scheduler-mail.js';
 
 const RETRY_MS = 1000;
-/** Due times go by the calendar and timers do not, so it looks at the clock this often in case that has been set. */
+/** Due times follow the wall clock and timers do not, so the scheduler wakes this often in case the clock was set. */
 const MAX_SLEEP_MS = 60_000;
 
-/** Holds delayed and repeating messages. They are all in the store; it remembers only when the next is due. */
+/** The actor for delayed and repeating messages. The jobs are in the store; it keeps only the next due time. */
 export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implements EnqueueTarget {
   readonly destination = SCHEDULER_MANAGEMENT_TOPIC;
   readonly policy: Policy;
@@ -40,9 +40,9 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
   private readonly pipeline: EnqueuePipeline;
   private readonly management = new JobManagement(this);
   private readonly ignoredDelays = new IgnoredDelays(this.context);
-  /** Firings and orders take turns, so that a job which has been removed cannot schedule its own repeat. */
+  /** Firings and commands run one at a time, so that a removed job cannot schedule its own repeat. */
   private readonly tasks = new SerialTasks<null>();
-  /** The serials of the damaged jobs that it has come upon. They stay in the store, and never fire. */
+  /** The serials of the damaged jobs found so far. They stay in the store and never fire. */
   private damagedJobs = new Set<number>();
   private alarm: { readonly due: number; readonly timer: Timer } | null = null;
   private isFiringDue = false;
@@ -53,12 +53,12 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
     this.pipeline = new EnqueuePipeline(this, this, prepared);
   }
 
-  /** The store of a broker that is not persistent lies in memory, and has no limit of its own. */
+  /** A non-persistent broker keeps its store in memory, and that store has no limit of its own. */
   get memoryBytes(): number {
     return this.context.settings.persistent ? 0 : this.context.disk.storeBytes;
   }
 
-  /** To be called once all destinations run. */
+  /** Call this once all destinations are running. */
   start(): void {
     if (this.context.settings.schedulerSupport) return this.fireSoon();
     const warn = ({ total }: JobPage): void => {
@@ -152,7 +152,7 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
     });
   }
 
-  /** The messages enter their destinations in the same unit in which their jobs leave the store or move on. */
+  /** Enqueues the messages in the same atomic write that removes or reschedules their jobs. */
   private fire({ jobs, damaged, next }: JobPage, done: Done): void {
     if (damaged.length + this.damagedJobs.size > 0) this.noteDamaged(damaged);
     if (jobs.length === 0) {
@@ -172,7 +172,7 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
     });
   }
 
-  /** Each firing reads from the earliest job on, and so lists again those that are still there. */
+  /** Logs only newly found damage, because each firing reads from the earliest job and finds the old damage again. */
   private noteDamaged(keys: readonly JobKey[]): void {
     const found = keys.filter(({ serial }) => !this.damagedJobs.has(serial));
     this.damagedJobs = new Set(keys.map(({ serial }) => serial));
@@ -181,7 +181,7 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
     this.context.log('error', text, { count: found.length, dueAt: found[0].due, serial: found[0].serial });
   }
 
-  /** A job that fires once only moves a message. One that repeats would fill any disk. */
+  /** Only repeating jobs wait for room, as they could fill any disk. A job that fires once just moves a message. */
   private mustWait({ data }: StoredJob): boolean {
     const lacks = (usage: 'memory' | 'store'): boolean =>
       exceedsInternalLimit(this.context, usage, 'Repeating jobs wait');

@@ -1,8 +1,8 @@
 import type { Destination } from '../../model/destination/destination.js';
 
-/** What one shard has seen of one destination. The whole broker's figures are sums of these. */
+/** One shard's counters for one destination. The broker's figures are the sums over all shards. */
 export interface DestinationCounters {
-  /** Null for what belongs to no destination that is known here. */
+  /** Null for counts that belong to no destination known on this shard. */
   readonly destination: Destination | null;
   enqueuedBytes: number;
   expired: number;
@@ -13,12 +13,12 @@ export interface DestinationCounters {
   dispatched: number;
   acknowledged: number;
   inFlight: number;
-  /** From arrival to dispatch, in milliseconds: in all, and the extremes. */
+  /** The total, shortest and longest time from arrival to dispatch, in milliseconds. */
   totalWait: number;
   shortestWait: number;
   longestWait: number;
   producers: number;
-  /** Producers, consumers and sends that count on the destination being there, and when the last one ended. */
+  /** How many producers, consumers and sends are using the destination, and when a use last ended. */
   users: number;
   lastUsedAt: number;
 }

@@ -3,7 +3,7 @@ import type { BacklogReport, TopicReport } from '../system/reports.js';
 import type { ShardStats } from '../shard-agent-mail.js';
 import type { DestinationCounters } from './destination-counters.js';
 
-/** One destination, as all shards together see it. */
+/** One destination's report, with its counters from every shard. */
 export interface DestinationStats {
   readonly report: BacklogReport | TopicReport;
   readonly shardCounters: readonly DestinationCounters[];
@@ -28,7 +28,7 @@ export interface EnqueueTimes {
   readonly maxEnqueueTime: number;
 }
 
-/** In the order of their names. */
+/** Returns the statistics sorted by destination name. */
 export function mergeShardStats(shardStats: readonly ShardStats[]): DestinationStats[] {
   const shardCounters = new Map<Destination | null, DestinationCounters[]>();
   for (const counters of shardStats.flatMap((stats) => stats.shardCounters)) {
@@ -41,7 +41,7 @@ export function mergeShardStats(shardStats: readonly ShardStats[]): DestinationS
     .map((report) => ({ report, shardCounters: shardCounters.get(report.destination) ?? [] }));
 }
 
-/** What the statistics plugin tells of one destination, or of many. */
+/** Adds up the figures that the statistics plugin reports, for one destination or many. */
 export class StatsTotals {
   private readonly counts = {
     size: 0,

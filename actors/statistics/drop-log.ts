@@ -4,10 +4,10 @@ import type { DropReason } from '../../model/admin/views.js';
 import type { Clock, Timer } from '../../model/support/clock.js';
 
 const INTERVAL_MS = 60_000;
-/** For each reason, so that a flood of one cannot hide another. Further destinations share one line. */
+/** The limit applies to each reason, so one flood cannot hide another. Further destinations share one log line. */
 const MAX_NAMED_DESTINATIONS = 20;
 
-/** A resend loses nothing, and a purge is an operator's own doing. */
+/** Resends and purges are not logged: a resend loses nothing, and an operator asked for the purge. */
 type LoggedReason = Exclude<DropReason, 'resent' | 'purged'>;
 
 const LINES: Readonly<Record<LoggedReason, readonly [LogLevel, string]>> = {
@@ -19,15 +19,15 @@ const LINES: Readonly<Record<LoggedReason, readonly [LogLevel, string]>> = {
   damaged: ['error', 'Damaged messages are set aside, and the rest are delivered; see "millrace why"'],
 };
 
-/** What has been dropped since the last line, and the details of the latest drop. */
+/** The number of drops since the last log line, and the details of the latest. */
 interface Unlogged {
   count: number;
   fields: LogFields;
 }
 
-/** Tells the log of one shard's dropped messages: a destination's first at once, and the later ones once a minute. */
+/** Logs one shard's dropped messages: a destination's first drop at once, and then a summary each minute. */
 export class DropLog {
-  /** The key is null for the destinations that are not named. */
+  /** The null key collects the destinations beyond `MAX_NAMED_DESTINATIONS`. */
   private readonly recent = new Map<LoggedReason, Map<Destination | null, Unlogged>>();
   private timer: Timer | null = null;
 

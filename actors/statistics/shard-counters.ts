@@ -3,13 +3,13 @@ import type { BacklogReport, TopicReport } from '../system/reports.js';
 import { addCumulative, addReport, addDestinationCounters, emptyRow, type StatsRow } from './stats-row.js';
 import { emptyCounters, type DestinationCounters } from './destination-counters.js';
 
-/** One shard's tallies. */
+/** One shard's counters for all destinations. */
 export class ShardCounters {
   /** Dead letters that the `discardingDLQBrokerPlugin` has dropped. */
   discardedDeadLetters = 0;
-  /** What deleted destinations had counted, so that the broker's totals never fall. */
+  /** The counts of deleted destinations, kept so that the broker's totals never fall. */
   readonly deletedTotals: StatsRow = emptyRow();
-  /** Destinations that may be at work already, though this shard has yet to get their routes. */
+  /** Destinations that may already be in use, although this shard does not have their routes yet. */
   readonly pendingRoutes = new Set<Destination>();
   private readonly byDestination = new Map<Destination, DestinationCounters>();
   private readonly unattributed = emptyCounters(null);
@@ -25,7 +25,7 @@ export class ShardCounters {
     return counters;
   }
 
-  /** `endUse` has to follow. */
+  /** Marks the destination as in use until `endUse` is called. */
   beginUse(destination: Destination): DestinationCounters {
     const counters = this.of(destination);
     counters.users++;
@@ -36,7 +36,7 @@ export class ShardCounters {
     return this.byDestination.get(destination);
   }
 
-  /** For a destination that is going. */
+  /** Adds the counts of a destination that is being deleted to `deletedTotals`. */
   keepCountsOf(report: BacklogReport | TopicReport): void {
     addCumulative(this.deletedTotals, addReport(emptyRow(), report));
   }

@@ -25,19 +25,19 @@ const NO_ROOM: Failure = {
   code: 'limit-reached',
   reason: "There is no room for statistics: the broker's memory is full",
 };
-/** These two are for the pacer. */
+/** The pacer's costs of matching one name and of handling one page. */
 const MATCH_COST = 1 / 8;
 const PAGE_COST = 2 * PAGE_ITEMS;
 
-/** Whether a message to this destination is a question for the `statisticsBrokerPlugin`. */
+/** Whether a message to this destination is a request to the `statisticsBrokerPlugin`. */
 export function isStatisticsAddress(destination: Destination): boolean {
   return ADDRESS.test(nameOf(destination));
 }
 
-/** Posts replies, and calls `done` when their destination has them. */
+/** Sends replies, and calls `done` once their destination has them. */
 type Reply = (replies: readonly PrimitiveFields[], done: Done) => void;
 
-/** Asks every shard, and posts the replies, a page at a time. */
+/** Asks every shard for its statistics, and sends the replies a page at a time. */
 export function answerStatisticsRequest(
   asker: Actor<RoutingContext & UsageContext>,
   request: Message,
@@ -45,7 +45,7 @@ export function answerStatisticsRequest(
   done: Done,
 ): void {
   const { context } = asker;
-  // Replies do not wait for room, so this is what keeps unread ones from piling up.
+  // Replies bypass flow control, so this check keeps unread replies from piling up.
   if (context.memory.total >= context.limits.memory) return done(NO_ROOM);
   const headers = { ...NO_HEADERS, type: 'Advisory', correlationId: request.envelope.headers.correlationId };
   const reply: Reply = (replies, sent) => {
@@ -103,7 +103,7 @@ function describeDestinations(
   findRoutes(context, wanted, (routes) => collectStats(asker, routes, describe, done));
 }
 
-/** In the order of their names. */
+/** Finds the matching routes, sorted by name. */
 function findRoutes(
   { routes, pacer }: RoutingContext & UsageContext,
   wanted: Destination,
@@ -132,7 +132,7 @@ function collectStats(
   pageByPage(asker, inPages(routes, PAGE_ITEMS), collectPage, done);
 }
 
-/** No page is used after one has failed, so the replies have no gap. */
+/** Stops at the first page that fails, so that the replies have no gap. */
 function pageByPage<Page>(
   asker: Actor<RoutingContext & UsageContext>,
   pages: readonly Page[],

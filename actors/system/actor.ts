@@ -16,7 +16,7 @@ import type {
 import type { Report } from './reports.js';
 import type { Done } from './done.js';
 
-/** A synchronous state machine with an address. It touches nothing but its context. */
+/** A synchronous state machine with an address. It does no I/O, and reaches the outside only through its context. */
 export abstract class Actor<Services extends Context = Context, Accepted = unknown> {
   private readonly awaiting = new SequenceList<(outcome: Outcome<never>) => void>();
   private lastToken = 0;
@@ -49,7 +49,7 @@ export abstract class Actor<Services extends Context = Context, Accepted = unkno
     return token;
   }
 
-  /** For requests whose reply has no value. */
+  /** Like `ask`, for requests whose reply has no value. */
   request<K extends RequestKind>(
     this: Actor<Context, NoInfer<AskerMail<K>>>,
     to: AddressFor<K>,
@@ -78,7 +78,7 @@ export abstract class Actor<Services extends Context = Context, Accepted = unkno
     then(reply as Outcome<never>);
   }
 
-  /** Gives back the room that its past requests took. */
+  /** Frees the memory that the list of open requests has grown to. */
   protected trim(): void {
     this.awaiting.trim();
   }

@@ -1,9 +1,9 @@
 import type { Destination } from '../../model/destination/destination.js';
 
 /**
- * Names one actor for as long as the shards run. The remainder gives its thread, so routing needs no table.
- * `Accepted` is the table of the mail that the actor takes; without it, only replies can be sent. The fields exist only
- * for the compiler.
+ * Identifies one actor for as long as the shards run. The address modulo `THREAD_SLOTS` is the actor's thread, so
+ * routing needs no table. `Accepted` lists the mail that the actor takes; without it, only replies can be sent. The
+ * fields exist only for the compiler.
  */
 export type Address<Accepted = unknown> = number & { readonly idOf: 'actor'; readonly accepts: Accepted };
 
@@ -19,7 +19,7 @@ export function threadOf(address: Address): number {
   return address % THREAD_SLOTS;
 }
 
-/** A shard gives out the even serials from here on, and the registry the odd ones, so neither asks the other. */
+/** Shards allocate even serials and the registry allocates odd serials, so they need no coordination. */
 export const FIRST_SHARD_SERIAL = 2;
 export const FIRST_REGISTRY_SERIAL = 5;
 

@@ -18,7 +18,7 @@ import type {
 import type { Pacer } from './pacer.js';
 import type { Report } from './reports.js';
 
-/** Gathers work while a batch of mail is handled, and does it once at the end. */
+/** Collects work while a batch of mail is handled, and does it all in one `flush` afterwards. */
 export interface Flushable {
   flush(): void;
 }
@@ -27,19 +27,19 @@ export interface Flushable {
 export interface HostedActor {
   readonly address: Address;
   readonly awaitsReplies: boolean;
-  /** The type of the actor's address has limited what is sent to it. */
+  /** The type of the actor's address guarantees that the actor accepts this mail. */
   receive(mail: IncomingMail): void;
   takeReply(reply: Reply): void;
   report(): Report | null;
 }
 
 /**
- * What every actor may touch. Code that needs one of the shard's services asks for a type that extends this, such as
- * `RoutingContext`. One object for each shard implements them all, so that an actor needs a single field.
+ * The services that every actor may use. Code that needs more asks for a type that extends this one, such as
+ * `RoutingContext`. One object for each shard implements all these types, so an actor needs only one field.
  */
 export interface Context extends Clock {
   readonly settings: Settings;
-  /** Differs for each run of the shards, and is part of every id that the broker makes up. */
+  /** Differs for each run of the shards, and is part of every id that the broker generates. */
   readonly brokerId: string;
   readonly shard: number;
   readonly shardCount: number;
@@ -58,9 +58,9 @@ export interface Context extends Clock {
   newAddress<Accepted>(): Address<Accepted>;
   /** A number that no address and no other id in the broker has. */
   newId(): number;
-  /** For a message that the broker makes. */
+  /** Returns an id for a message that the broker itself creates. */
   newMessageId(): Pick<Envelope, 'producerId' | 'sequence'>;
   spawn(actor: HostedActor): void;
-  /** From now on the actor gets only the replies that it awaits. After the last, it is gone and `then` is called. */
+  /** Stops the actor, which now receives only the replies that it awaits. After the last reply, `then` is called. */
   retire(actor: HostedActor, then?: () => void): void;
 }

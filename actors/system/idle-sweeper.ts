@@ -3,17 +3,17 @@ import type { Clock } from '../../model/support/clock.js';
 const SWEEP_INTERVAL_MS = 1000;
 
 export interface IdleReleasable {
-  /** Lets go of the parts that it has not used since the last review. Returns whether it needs no more reviews. */
+  /** Frees the parts that have not been used since the last sweep. Returns true if no more sweeps are needed. */
   releaseIdleParts(): boolean;
 }
 
-/** Has the destinations of one shard give up their working parts when they fall idle, with one timer for them all. */
+/** Makes a shard's idle destinations free their working state, using one timer for all of them. */
 export class IdleSweeper {
   private candidates: IdleReleasable[] = [];
 
   constructor(private readonly clock: Clock) {}
 
-  /** The caller sees to it that it is listed only once. */
+  /** The caller must not add an actor that is already listed. */
   add(actor: IdleReleasable): void {
     if (this.candidates.push(actor) === 1) this.clock.after(SWEEP_INTERVAL_MS, () => this.sweep());
   }

@@ -1,4 +1,4 @@
-/** Counts work that is under way, for those who wait until there is none. */
+/** Counts work in progress, and calls the waiters when the count reaches zero. */
 export class Latch {
   private count = 0;
   private readonly waiters: (() => void)[] = [];

@@ -33,7 +33,7 @@ type KindsOf<Entry> = { [K in keyof AllMail]: AllMail[K] extends Entry ? K : nev
 
 export type RequestKind = KindsOf<unknown[]>;
 export type NoticeKind = Exclude<keyof AllMail, RequestKind>;
-/** The requests whose asker gets nothing but the reply, so that it need not be an actor. */
+/** Requests whose sender receives nothing but the reply, and so need not be an actor. */
 export type PlainRequestKind = KindsOf<[unknown, unknown]>;
 
 /** The address of any actor that accepts this kind of mail. */

@@ -1,7 +1,7 @@
 import type { SpoolId, SpilledMessages, SpoolRequest, SpoolPage } from '../../model/store/overflow-operations.js';
 import { STORE_THREAD, addressOf, type Address } from './address.js';
 
-/** Each shard has overflow files of its own, and this reaches those of the sender's. */
+/** The address of the overflow files of the sender's own shard. */
 export const OVERFLOW: Address<OverflowMail> = addressOf(STORE_THREAD - 1, 0);
 
 /** Mail to a shard's overflow files. */

@@ -4,23 +4,23 @@ import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Clock } from '../../model/support/clock.js';
 import { gather, type Done } from './done.js';
 
-/** Work that may be interrupted wherever it yields. It yields what it has just cost, where 1 is a request and its reply. */
+/** Work that can be paused at each yield. It yields the cost of the last step, where 1 is a request and its reply. */
 export type Steps = Generator<number, void, void>;
 
-/** Work below this share of a turn's budget is not worth a place in the queue. */
+/** Work that costs at most this share of a turn's budget is done at once instead of being queued. */
 const SMALL_SHARE = 1 / 16;
 const DEFAULT_AT_ONCE = 512;
 
 export interface PacingOptions {
-  /** Of one item. */
+  /** The cost of one item. */
   readonly cost?: number;
   /** How many items may be under way. */
   readonly atOnce?: number;
 }
 
 /**
- * Spreads one shard's bulk work over turns, so that sockets and rings are served in between. All of it shares one budget
- * for each turn, and tasks take turns. While the budget lasts, a task runs at once.
+ * Spreads one shard's bulk work over turns, so that sockets and rings are served in between. The tasks share one budget
+ * for each turn, in round-robin order. While the budget lasts, a new task runs at once.
  */
 export class Pacer {
   private readonly tasks = new SequenceList<{ readonly key: number; readonly steps: Steps }>();
@@ -44,12 +44,12 @@ export class Pacer {
     if (this.state === 'idle') this.work();
   }
 
-  /** For a task of one step, which returns its cost. */
+  /** Runs a task of one step, which returns its cost. */
   runOnce(step: () => number): void {
     this.run(once(step));
   }
 
-  /** As the function `gather`, for any number of items. They begin in order, and `done` comes with the end of the last. */
+  /** A paced version of the function `gather`, for any number of items. The items start in order. */
   gather<Item>(
     items: readonly Item[],
     work: (item: Item, done: Done) => void,
@@ -85,7 +85,7 @@ export class Pacer {
     this.run(begin());
   }
 
-  /** Tasks that wait get their next budget only from the timer, after the event loop has gone round. */
+  /** Resets the budget unless tasks are waiting. Those get theirs from a timer, so that the event loop runs first. */
   endTurn(): void {
     if (this.state === 'idle') this.spent = 0;
   }

@@ -2,7 +2,7 @@ import { pack, unpack } from '../../model/codec/msgpack.js';
 
 export const PAGE_ITEMS = 64;
 
-/** Part of a long list, packed. So the list is no load on the garbage collector, and crosses a thread in one copy. */
+/** Part of a long list, packed so that it costs the garbage collector little and crosses threads in one copy. */
 export type PackedPage<Item> = Buffer & { readonly items?: Item };
 
 export class PagePacker<Item> {

@@ -4,8 +4,8 @@ import type { Report } from './reports.js';
 
 /** For code that lists the shard's actors. */
 export interface ReportContext extends Context {
-  /** What these actors of this shard say of themselves, or all of them. */
+  /** Returns the reports of the given actors, or of all actors on this shard. */
   reports(addresses?: readonly Address[]): Report[];
-  /** For a scan in steps: each actor that exists now is asked when it is reached, even if it has gone by then. */
+  /** For a scan in steps. Each actor that exists now reports when the scan reaches it, even if it has since retired. */
   eachReport(): Iterable<Report | null>;
 }

@@ -20,25 +20,25 @@ export interface BacklogReport {
   /** `<client id>:<name>` if this is a durable subscription's share of a topic, null for a queue. */
   readonly subscription: string | null;
   readonly waiting: number;
-  /** With consumers, or held by their transactions. */
+  /** Messages that are with consumers or held by their transactions. */
   readonly inFlight: number;
   readonly consumers: number;
   readonly enqueued: number;
   readonly dequeued: number;
-  /** How many of those that wait are in overflow files. */
+  /** How many waiting messages are in overflow files. */
   readonly spilled: number;
-  /** How many of those that wait are in memory. */
+  /** How many waiting messages are in memory. */
   readonly cached: number;
   /** When the oldest message arrived, as far as is known without reading the disk; Infinity if there is none. */
   readonly oldestAt: number;
   readonly isOldestKnown: boolean;
-  /** How many of those in flight their consumers have given up, and whether dead letters wait for room in the store. */
+  /** How many in-flight messages consumers have rejected, and whether dead letters wait for room in the store. */
   readonly rejected: number;
   readonly lacksDeadLetterSpace: boolean;
-  /** Of all its messages, whether they wait, are in flight or are set aside in the store. */
+  /** The size of all messages, whether waiting, in flight or set aside in the store. */
   readonly retainedBytes: number;
   readonly damage: DamageReport | null;
-  /** Why its messages cannot be read from disk at present. */
+  /** Why messages cannot be read from disk at present. */
   readonly readFailure: string | null;
   readonly memoryBytes: number;
   readonly memoryLimit: number | null;
@@ -47,10 +47,10 @@ export interface BacklogReport {
 }
 
 export interface DamageReport {
-  /** How many are set aside in the store, and where the first few are. */
+  /** How many damaged messages are set aside in the store, and where the first few are. */
   readonly stored: number;
   readonly places: readonly { readonly lane: number; readonly position: number }[];
-  /** How many overflow files have lost. */
+  /** How many messages were lost from damaged overflow files. */
   readonly spilled: number;
   readonly lastFoundAt: number;
 }
@@ -80,24 +80,24 @@ export interface ConsumerReport {
   readonly unacknowledged: number;
   /** Selected topic messages that wait beyond the prefetch. */
   readonly matched: number;
-  /** Topic messages that it lost to its limit or to expiry. */
+  /** Topic messages that were evicted or that expired. */
   readonly discarded: number;
   readonly dropped: DropCounts;
   readonly lastEvictedAt: number | null;
-  /** Its window, or its pull, would take another message. */
+  /** The prefetch window, or a pull, has room for another message. */
   readonly hasRoom: boolean;
-  /** Its client is behind with reading. */
+  /** The client is behind with reading. */
   readonly isCongested: boolean;
   readonly activity: ConsumerActivityReport;
 }
 
 export interface ConsumerActivityReport {
   readonly lastAcknowledgedAt: number | null;
-  /** When it opened, acknowledged, moved its window on, or was sent a message while it had none. */
+  /** When the consumer last opened, acknowledged, extended its window, or was sent a message while idle. */
   readonly lastProgressAt: number;
-  /** Since when it has had messages without a break. Meaningless while it has none. */
+  /** Since when the consumer has had outstanding messages without a break. Meaningless while it has none. */
   readonly busySince: number;
-  /** How many of its messages transactions have acknowledged, and since when none of those has ended. */
+  /** How many messages open transactions have acknowledged, and since when none of those transactions has ended. */
   readonly held: number;
   readonly heldSince: number;
 }

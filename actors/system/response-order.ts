@@ -2,11 +2,11 @@ import type { Failure } from '../../model/errors.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Done } from './done.js';
 
-/** One piece of work that is under way. */
+/** Work in progress whose outcome has to be reported in order. */
 export class PendingResponse {
   state: 'open' | 'blocked' | 'ended' = 'open';
   failure: Failure | null = null;
-  /** Those whose turn came while it was parked. */
+  /** Waiters whose turn came while flow control was blocking the work. */
   readonly deferredWaiters: Done[] = [];
 }
 
@@ -17,18 +17,18 @@ interface Slot {
 }
 
 /**
- * Lets work end in any order but tells of it in the order begun, so that each answer covers all that came before it.
- * Parked work is the exception: it holds up only those who wait for that very work.
+ * Lets work end in any order, but reports the outcomes in the order in which it began, so that each response also
+ * confirms everything before it. Work that flow control has blocked is the exception: it delays only its own waiters.
  */
 export class ResponseOrder {
-  /** How many have yet to be told, apart from those who wait for parked work. */
+  /** The number of waiters that have not been called, except those deferred by blocked work. */
   waiting = 0;
   private readonly slots = new SequenceList<Slot>();
   private lastSlot: Slot | null = null;
   private lastNumber = 0;
   private advancing = false;
 
-  /** `ended` is called after each `end`, when all who could be told have been. */
+  /** `ended` is called after each `end`, once all waiters that were ready have been called. */
   constructor(private readonly ended?: () => void) {}
 
   get isEmpty(): boolean {
@@ -41,14 +41,14 @@ export class ResponseOrder {
     return pending;
   }
 
-  /** Tells `done` how the ticket ended, once all earlier work has ended too. The ticket must still be open. */
+  /** Calls `done` with the outcome of `pending`, once all earlier work has ended too. `pending` must still be open. */
   afterResponse(pending: PendingResponse, done: Done): void {
     const slot = this.lastSlot?.pending === pending ? this.lastSlot : this.addSlot(pending);
     slot.waiters.push(done);
     this.waiting++;
   }
 
-  /** Calls `done` once all work begun so far has ended or is parked. */
+  /** Calls `done` once all work begun so far has ended or is blocked. */
   afterAll(done: Done): void {
     this.addSlot(null).waiters.push(done);
     this.waiting++;
@@ -76,7 +76,7 @@ export class ResponseOrder {
   }
 
   private advance(): void {
-    // A waiter may begin or end more work; the loop that is already running will come to it.
+    // A waiter may begin or end more work, which the loop that is already running will reach.
     if (this.advancing) return;
     this.advancing = true;
     for (let slot = this.slots.first; slot && slot.pending?.state !== 'open'; slot = this.slots.first) {

@@ -2,7 +2,7 @@ import type { Done } from './done.js';
 
 type Task = (finish: () => void) => void;
 
-/** Runs tasks that take several messages one at a time for each key, in the order given. */
+/** Runs asynchronous tasks one at a time for each key, in the order given. */
 export class SerialTasks<Key> {
   private readonly waiting = new Map<Key, Task[]>();
 

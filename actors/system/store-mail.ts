@@ -6,7 +6,7 @@ import type { AtomicGroupId } from './ids.js';
 
 export const STORE: Address<StoreMail> = addressOf(STORE_THREAD, 0);
 
-/** Joins the parts that several actors hand the store into one unit. */
+/** Joins the writes of several actors, so that the store applies all of them or none. */
 export interface AtomicGroup {
   readonly id: AtomicGroupId;
   readonly parts: number;
@@ -15,13 +15,13 @@ export interface AtomicGroup {
 /** Mail to the store. A write that is not urgent may wait a few milliseconds, so that it can share a sync. */
 export interface StoreMail {
   catalog: [object, Catalog];
-  /** If it `hasPieces`, the reply only asks for the first. */
+  /** With `hasPieces`, the reply only asks for the first `writePiece`. */
   write: [{ unit: WriteBatch; urgent: boolean; atomicGroup: AtomicGroup | null; hasPieces?: true }, WriteBatchResult];
-  /** Its `append`s or `addBranchPart` join the write. The reply asks for the next, or gives the outcome of the whole. */
+  /** Adds `append`s or an `addBranchPart` to a write. The reply asks for the next piece, or gives the final outcome. */
   writePiece: [{ unit: WriteBatch; isLast: boolean }, WriteBatchResult];
   read: [{ page: PageRequest }, Page];
-  /** Answered after the units that were whole before it arrived, urgent or not. A `read` does not wait for them. */
+  /** Answered after all writes that were complete when it arrived, urgent or not. A `read` does not wait for those. */
   readJobs: [{ jobs: JobRequest }, JobPage];
-  /** Sent in the name of an actor that has gone: its part of an atomic group is empty, or fails the whole. */
+  /** Sent on behalf of an actor that has retired. Its part of the atomic group is empty, or fails the group. */
   skipGroupPart: { atomicGroup: AtomicGroup; failure: Failure | null };
 }

@@ -5,12 +5,12 @@ import { STORE } from './store-mail.js';
 
 const GONE: Failure = { code: 'gone', reason: 'The destination has been deleted' };
 
-/** Stands in for an actor that has gone, so that nobody waits for it. */
+/** Replies on behalf of an actor that has retired, so that no sender waits for ever. */
 export function replyUndeliverable(context: Context, mail: IncomingMail): void {
   if (!('from' in mail)) return;
   const { from, token } = mail;
   switch (mail.kind) {
-    // What these would have changed went with the destination, so there is nothing left to do.
+    // These requests succeed, because the state that they would change was deleted with the destination.
     case 'commit':
     case 'prepare':
       if (mail.atomicGroup)

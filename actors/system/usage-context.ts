@@ -3,11 +3,11 @@ import type { DiskRoom } from '../../model/store/disk-room.js';
 import type { Context } from './context.js';
 import type { MemoryUsage } from './memory-usage.js';
 
-/** The whole broker's, as the threads last reported it. */
+/** The whole broker's disk usage, as the threads last reported it. */
 export interface DiskUsage {
   readonly storeBytes: number;
   readonly tempBytes: number;
-  /** On its way to overflow files. */
+  /** Bytes that are on their way to overflow files. */
   readonly unwrittenBytes: number;
   /** The system's error, while overflow files cannot be written. */
   readonly tempFailure: string | null;
