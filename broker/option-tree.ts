@@ -85,11 +85,9 @@ export class Option {
     for (const [key, option] of given) {
       if (!keys.some((known) => known === key)) option.refuse(`is unknown; did you mean ${closestMatch(key, keys)}?`);
     }
-    // The cast is safe because every key gets an entry.
-    return Object.fromEntries(keys.map((key) => [key, given.get(key) ?? this.at(key, undefined)])) as Record<
-      Key,
-      Option
-    >;
+    const fields = keys.map((key) => [key, given.get(key) ?? this.at(key, undefined)]);
+    // The cast is safe because every key has an entry.
+    return Object.fromEntries(fields) as Record<Key, Option>;
   }
 
   /** Reads the value as an object with any keys. */

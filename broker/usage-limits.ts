@@ -18,7 +18,7 @@ interface RequestedLimit {
   readonly isDefault: boolean;
   readonly available: number;
   /** Follows the available amount in a message, as in "the 20 mb given as its total". */
-  readonly availableDescription: string;
+  readonly description: string;
   readonly loweredTo: number;
 }
 
@@ -49,9 +49,9 @@ function givenBytes(limit: DiskLimit): number {
 }
 
 function fitLimit(requested: RequestedLimit, mayAdjust: boolean, log: Log): number {
-  const { setting, bytes, isDefault, available, availableDescription, loweredTo } = requested;
+  const { setting, bytes, isDefault, available, description, loweredTo } = requested;
   if (bytes === Infinity || bytes <= available) return bytes;
-  const excess = `The ${isDefault ? 'default ' : ''}${setting} limit of ${inMb(bytes)} is above the ${inMb(available)} ${availableDescription}`;
+  const excess = `The ${isDefault ? 'default ' : ''}${setting} limit of ${inMb(bytes)} is above the ${inMb(available)} ${description}`;
   if (!mayAdjust) throw new StartupError(`${excess}; set a lower one, or remove adjustUsageLimits="false"`);
   log(isDefault ? 'info' : 'warn', `${excess}, so it is lowered to ${inMb(loweredTo)}`, {
     setting,
@@ -68,7 +68,7 @@ function requestedMemory(bytes: number): RequestedLimit {
     bytes,
     isDefault: bytes === DEFAULT_MEMORY_LIMIT,
     available,
-    availableDescription: 'that this machine or container has',
+    description: 'that this machine or container has',
     loweredTo: Math.floor(available * LOWERED_SHARE_OF_MEMORY),
   };
 }
@@ -76,31 +76,15 @@ function requestedMemory(bytes: number): RequestedLimit {
 function requestedDisk(setting: string, limit: DiskLimit, folder: string): RequestedLimit {
   if ('total' in limit && limit.total !== null) {
     const { bytes, isDefault, total } = limit;
-    return {
-      setting,
-      bytes,
-      isDefault,
-      available: total,
-      availableDescription: 'given as its total',
-      loweredTo: total,
-    };
+    return { setting, bytes, isDefault, available: total, description: 'given as its total', loweredTo: total };
   }
   const { size, available } = measureDisk(folder);
   const { bytes, isDefault } =
     'bytes' in limit ? limit : { bytes: Math.floor((size * limit.percentOfFileSystem) / 100), isDefault: false };
-  return {
-    setting,
-    bytes,
-    isDefault,
-    available,
-    availableDescription: `that ${folder} has room for`,
-    loweredTo: available,
-  };
+  return { setting, bytes, isDefault, available, description: `that ${folder} has room for`, loweredTo: available };
 }
 
-/**
- * The space that the folder already uses counts as available, or a limit would shrink at each start as the store fills.
- */
+/** The folder's own files count as available space, or a limit would shrink at each start as the store fills. */
 function measureDisk(folder: string): { size: number; available: number } {
   try {
     const { bsize, blocks, bavail } = statfsSync(folder);

@@ -90,13 +90,8 @@ async function runBulkAction(
   let result: BulkOperationResult = { examined: 0, changed: 0, skipped: 0 };
   let after = start;
   while (result.changed < limit && signal?.aborted !== true) {
-    const request: RequestBody<'bulkAction'> = {
-      kind: 'bulkAction',
-      task,
-      filter,
-      after,
-      limit: limit - result.changed,
-    };
+    const remaining = limit - result.changed;
+    const request: RequestBody<'bulkAction'> = { kind: 'bulkAction', task, filter, after, limit: remaining };
     const scan: ReplyValue<'bulkAction'> = await channel.ask(queue, request);
     result = {
       examined: result.examined + scan.examined,

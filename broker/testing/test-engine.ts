@@ -106,7 +106,7 @@ export class TestEngine {
   }
 
   /**
-   * Answers what clients have sent and disconnects them. It waits neither for clients nor for sends blocked on a timer.
+   * Answers pending requests and disconnects, without waiting for clients or for sends that only time would unblock.
    */
   async stop(): Promise<void> {
     void this.sockets.closeAll();

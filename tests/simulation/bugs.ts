@@ -12,9 +12,9 @@ export const BUGS: readonly Bug[] = [
   {
     name: 'The store confirms a deletion before its sync',
     file: 'workers/store/store-stage.js',
-    sound: 'const outcome = await this.write(units);',
+    sound: 'const outcome = await this.write(batches);',
     faulty:
-      'for (const parts of waiting) if (!parts.some(({ unit }) => unit.some(hasResult))) this.confirm(parts.splice(0), []); const outcome = await this.write(units);',
+      'for (const parts of waiting) if (!parts.some(({ unit }) => unit.some(hasResult))) this.confirm(parts.splice(0), []); const outcome = await this.write(batches);',
   },
   {
     name: 'A send is confirmed before it is stored',

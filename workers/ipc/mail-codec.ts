@@ -6,10 +6,7 @@ import { FixedShapeCodec } from '../../model/codec/msgpack.js';
 import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
 import type { StoreOperation } from '../../model/store/store-operations.js';
 
-/**
- * The shapes of the objects that cross threads for every message. Their keys would cost more to encode than their
- * values.
- */
+/** The shapes that cross threads for every message. Encoding their keys would cost more than their values. */
 const codec = new FixedShapeCodec([
   ['kind', 'token', 'failure', 'value'],
   ['kind', 'messages', 'reach', 'transaction', 'sender', 'from', 'token'],
@@ -31,9 +28,7 @@ const codec = new FixedShapeCodec([
  */
 /** The place of a message whose bytes come through the `SharedChannel` instead of the ring. */
 const SHARED = -1;
-/**
- * Places from here downwards index the batch's earlier long messages, so a message with many recipients crosses once.
- */
+/** Places from here down index the batch's earlier long messages, so a message crosses once for all recipients. */
 const FIRST_REPEAT = -2;
 const OFFSET_BYTES = 4;
 /** An output buffer that has grown beyond this is released after the record that needed it. */
@@ -43,9 +38,7 @@ const out = new ByteWriter();
 /** The mail for one thread, with the address of each item. */
 export type MailBatch = { readonly to: Address; readonly mail: Mail }[];
 
-/**
- * Carries large messages from one thread to another, in order. A message is sent before the record that refers to it.
- */
+/** Carries large messages to another thread, in order. A message is sent before the record that refers to it. */
 export interface SharedChannel {
   send(bytes: Buffer): void;
   receive(): Buffer;
@@ -53,9 +46,7 @@ export interface SharedChannel {
 
 type PackedMail = [to: Address, mail: object];
 
-/**
- * The result is valid only until this thread packs the next batch. Without a channel, large messages are packed inline.
- */
+/** The result is valid only until this thread packs another batch. Without a channel, all messages are inline. */
 export function packBatch(batch: MailBatch, channel: SharedChannel | null = null): Buffer {
   out.truncate(0);
   out.reclaim();

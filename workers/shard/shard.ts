@@ -31,9 +31,7 @@ import { ThreadMeter } from '../thread-meter.js';
 import { UsageGauges } from '../ipc/usage-gauges.js';
 import { OVERFLOW, type OverflowMail } from '../../actors/system/overflow-mail.js';
 
-/**
- * A write that the socket accepts at once frees credit and acknowledges messages, so a second round handles that mail.
- */
+/** A write that the socket accepts at once frees credit and acknowledges messages, which a second round handles. */
 const ROUNDS_PER_TURN = 2;
 /** A larger batch saves few system calls, but overflows the CPU caches and survives garbage collections. */
 const INPUT_BYTES_PER_TURN = 48 * 1024;
@@ -61,9 +59,7 @@ export interface ShardReport {
   readonly actors: readonly Report[];
 }
 
-/**
- * One worker thread's loop, which joins its sockets and rings to its actors. The main thread calls the public methods.
- */
+/** A worker thread's loop, which joins its sockets and rings to its actors. The main thread calls its methods. */
 export class Shard {
   private readonly actors: ActorSystem;
   private readonly rings: RingTransport;
@@ -81,20 +77,12 @@ export class Shard {
   private inputBytes = 0;
 
   constructor(
-    {
-      shard,
-      shardCount,
-      brokerId,
-      settings,
-      limits,
-      overflowFolder,
-      sharedBuffers,
-      leaseDeadline = null,
-    }: ShardOptions,
+    options: ShardOptions,
     private readonly log: Log,
   ) {
+    const { shard, shardCount, brokerId, settings, limits, overflowFolder, sharedBuffers } = options;
     this.threadMeter = new ThreadMeter(`shard-${shard}`, 'shard');
-    this.leaseDeadline = leaseDeadline;
+    this.leaseDeadline = options.leaseDeadline ?? null;
     this.rings = new RingTransport(sharedBuffers, shard);
     this.gauges = new UsageGauges(sharedBuffers.gauges, sharedBuffers.threads, shard);
     this.overflow = new OverflowFiles(join(overflowFolder, String(shard)), {
@@ -263,8 +251,7 @@ export class Shard {
       const started = performance.now();
       rings.collect(this.deliver);
       const handled = actors.runTurn();
-      // Usage is published before any reply goes out, so that a reply's recipient sees the usage that its request
-      // caused.
+      // Usage is published first, so that a reply's recipient sees the usage that its request caused.
       this.gauges.publish('memory', actors.memory.bytes);
       // Rings are flushed first, so that other threads can work while this thread writes to its sockets.
       rings.flush();

@@ -3,21 +3,23 @@ import type { Log } from '../../model/support/log.js';
 import type { Store } from '../../storage/store.js';
 import type { UsageGauges } from '../ipc/usage-gauges.js';
 
-/** Other programs fill and free the disk without telling anybody. */
+/** The disk is polled, because other programs fill and free it without notice. */
 const INTERVAL_MS = 250;
-/** While nothing is written and there is room. Looking is most of what an idle broker does. */
-const RESTING_INTERVAL_MS = 1000;
-/** So that, when another program has filled the disk, sends are held back before the store has to refuse them. */
+/** The interval while nothing is written and the disk has room. Polling is most of an idle broker's work. */
+const IDLE_INTERVAL_MS = 1000;
+/**
+ * Measuring after this much growth blocks sends before the store must refuse them, if another program fills the disk.
+ */
 const MAX_UNMEASURED_BYTES = 1024 * 1024;
-/** The room comes and goes with each commit while consumers and producers keep pace on a full disk. */
-const QUIET_MS = 5000;
+/** Recovery is logged only after this long, because a nearly full disk may gain and lose room with each commit. */
+const RECOVERY_LOG_DELAY_MS = 5000;
 
-/** On the store's thread. Tells the shards how much room the disk has, and the log when it has none. */
+/** Publishes the disk's free room to the shards, and logs when there is none. It runs on the store thread. */
 export class DiskMonitor {
   private room: DiskRoom = UNLIMITED_DISK_ROOM;
-  private liveBytesThen = 0;
+  private measuredLiveBytes = 0;
   private lastFullAt: number | null = null;
-  private timer = setTimeout(() => this.look(0), INTERVAL_MS);
+  private timer = setTimeout(() => this.poll(0), INTERVAL_MS);
 
   constructor(
     private readonly store: Store,
@@ -27,9 +29,9 @@ export class DiskMonitor {
     this.measure();
   }
 
-  /** Before a commit is confirmed, so that the next sends meet what it has left. */
+  /** Called before a commit is confirmed, so that the next sends are checked against the room that remains. */
   afterWork(): void {
-    const change = this.store.liveBytes - this.liveBytesThen;
+    const change = this.store.liveBytes - this.measuredLiveBytes;
     if (change > MAX_UNMEASURED_BYTES || Math.abs(change) > this.room.storeBytes / 16) this.measure();
   }
 
@@ -37,20 +39,20 @@ export class DiskMonitor {
     clearTimeout(this.timer);
   }
 
-  private look(usedBefore: number): void {
+  private poll(usedBefore: number): void {
     this.measure();
     const used = this.store.liveBytes + this.gauges.tempBytes;
-    const isResting = used === usedBefore && this.lastFullAt === null && this.room.tempBytes > 0;
-    this.timer = setTimeout(() => this.look(used), isResting ? RESTING_INTERVAL_MS : INTERVAL_MS);
+    const isIdle = used === usedBefore && this.lastFullAt === null && this.room.tempBytes > 0;
+    this.timer = setTimeout(() => this.poll(used), isIdle ? IDLE_INTERVAL_MS : INTERVAL_MS);
   }
 
   private measure(): void {
     const { store, gauges } = this;
-    this.liveBytesThen = store.liveBytes;
+    this.measuredLiveBytes = store.liveBytes;
     try {
       this.room = store.measureRoom?.(gauges.tempBytes - gauges.unwrittenBytes) ?? UNLIMITED_DISK_ROOM;
     } catch {
-      // The last figures stand. A disk that cannot even be measured fails the next commit, which says why.
+      // The last figures are kept. A disk that cannot be measured fails the next commit, which reports the cause.
     }
     gauges.publishRoom(this.room);
     // Maintenance frees a deleted subscription's messages, and no mail may follow that would publish the new usage.
@@ -59,7 +61,7 @@ export class DiskMonitor {
       const { reserveBytes } = this.room;
       if (this.lastFullAt === null) this.log('warn', 'The disk of the data folder is nearly full', { reserveBytes });
       this.lastFullAt = performance.now();
-    } else if (this.lastFullAt !== null && performance.now() - this.lastFullAt >= QUIET_MS) {
+    } else if (this.lastFullAt !== null && performance.now() - this.lastFullAt >= RECOVERY_LOG_DELAY_MS) {
       this.lastFullAt = null;
       this.log('info', 'The store has room on its disk again');
     }

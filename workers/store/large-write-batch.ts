@@ -14,85 +14,85 @@ import { messageLength } from '../../model/store/segment-reference.js';
 /** Small pieces are gathered up to this, in message sizes, before they are staged together. */
 const STEP_BYTES = 2 * 1024 * 1024;
 
-/** One actor's share of a unit, and the request that its outcome answers. */
+/** One actor's part of a write batch, with the address for the reply. */
 export type WriteBatchPart = ReplyAddress & { readonly unit: WriteBatch };
 
-interface Supplier {
-  asker: ReplyAddress;
-  readonly ownUnit: WriteBatch;
-  /** What the deciding commit does with the messages that are staged. */
-  readonly adoptions: StoreOperation[];
+interface PieceSender {
+  requester: ReplyAddress;
+  readonly ownOperations: WriteBatch;
+  /** The operations by which the final commit takes over the staged messages. */
+  readonly finalOperations: StoreOperation[];
 }
 
 type Staged = Extract<StoreOperation, { op: 'append' | 'addBranchPart' }>;
 
 /**
- * A unit whose messages come in pieces. It asks for them as it can take them, and turns them into units that stage them.
- * One last unit then decides the whole.
+ * A write batch whose messages arrive in pieces. Each piece is requested when there is room for it, and is staged in
+ * the store. A final commit then applies the whole batch atomically.
  */
 export class LargeWriteBatch {
   failure: Failure | null = null;
   hasBegun = false;
-  private readonly whole: readonly WriteBatchPart[];
-  private readonly suppliers: readonly Supplier[];
-  /** The index of the first supplier that has more. */
+  private readonly wholeParts: readonly WriteBatchPart[];
+  private readonly senders: readonly PieceSender[];
+  /** The index of the first sender that has more pieces. */
   private current = 0;
   private isAwaitingPiece = false;
-  private received: { readonly supplier: Supplier; readonly operation: Staged }[] = [];
+  private received: { readonly sender: PieceSender; readonly operation: Staged }[] = [];
   private receivedBytes = 0;
-  /** What has been staged for each destination and producer that may be resending. */
+  /** The sequence numbers staged so far, for each destination and producer that may be resending. */
   private readonly sequences = new Map<string, Set<number>>();
 
   constructor(
     writes: readonly Request<'write'>[],
-    private readonly reply: (asker: ReplyAddress, outcome: Outcome<unknown>) => void,
+    private readonly reply: (requester: ReplyAddress, outcome: Outcome<unknown>) => void,
   ) {
-    this.whole = writes.filter((write) => !write.hasPieces);
-    this.suppliers = writes
+    this.wholeParts = writes.filter((write) => !write.hasPieces);
+    this.senders = writes
       .filter((write) => write.hasPieces)
-      .map((write) => ({ asker: write, ownUnit: write.unit, adoptions: [] }));
+      .map((write) => ({ requester: write, ownOperations: write.unit, finalOperations: [] }));
   }
 
   get isReady(): boolean {
     return !this.isAwaitingPiece;
   }
 
-  /** It has nothing more to stage. */
+  /** Whether nothing is left to stage. */
   get isComplete(): boolean {
-    return this.failure !== null || (this.current === this.suppliers.length && this.received.length === 0);
+    return this.failure !== null || (this.current === this.senders.length && this.received.length === 0);
   }
 
-  /** Those of the deciding commit. Staged messages lie beyond the end of their lanes, so they come last. */
+  /** The parts of the final commit. Staged messages lie beyond the end of their lanes, so their parts come last. */
   get parts(): WriteBatchPart[] {
-    const supplied = this.suppliers.map(({ asker: { from, token }, ownUnit, adoptions }) => ({
+    const supplied = this.senders.map(({ requester: { from, token }, ownOperations, finalOperations }) => ({
       from,
       token,
-      unit: [...adoptions, ...ownUnit],
+      unit: [...finalOperations, ...ownOperations],
     }));
-    return [...this.whole, ...supplied];
+    return [...this.wholeParts, ...supplied];
   }
 
   receive(piece: Request<'writePiece'>): void {
-    const supplier = this.suppliers[this.current];
-    invariant(supplier && this.isAwaitingPiece, 'a piece comes only when it is asked for');
+    const sender = this.senders[this.current];
+    invariant(sender && this.isAwaitingPiece, 'a piece comes only when it is asked for');
     this.isAwaitingPiece = false;
-    supplier.asker = { from: piece.from, token: piece.token };
+    sender.requester = { from: piece.from, token: piece.token };
     if (piece.isLast) this.current++;
     for (const operation of piece.unit) {
-      // Jobs have no place where a read would not find them, so the deciding commit writes those.
+      // Jobs cannot be staged out of sight of reads, so the final commit writes them.
       if (operation.op !== 'append' && operation.op !== 'addBranchPart') {
-        supplier.adoptions.push(operation);
+        sender.finalOperations.push(operation);
         continue;
       }
-      this.received.push({ supplier, operation });
+      this.received.push({ sender, operation });
       for (const message of messagesOf(operation))
         this.receivedBytes += messageLength(message) + MESSAGE_OVERHEAD_BYTES;
     }
     if (this.receivedBytes < STEP_BYTES) this.askForPiece();
   }
 
-  /** Stages what has come, while the next piece is on its way. */
-  async step(write: (unit: WriteBatch) => Promise<Outcome<WriteBatchResult>>): Promise<void> {
+  /** Stages the received pieces while the next piece is on its way. */
+  async step(write: (batch: WriteBatch) => Promise<Outcome<WriteBatchResult>>): Promise<void> {
     const { received } = this;
     this.hasBegun = true;
     this.received = [];
@@ -100,11 +100,11 @@ export class LargeWriteBatch {
     this.askForPiece();
     const outcome = await write(received.map(({ operation }) => this.stagingOf(operation)));
     if (outcome.failure) return this.fail(outcome.failure);
-    for (const [index, { supplier, operation }] of received.entries()) {
+    for (const [index, { sender, operation }] of received.entries()) {
       const staged = outcome.value[index];
       invariant(staged, 'each staging has a result');
-      if (operation.op === 'append') supplier.adoptions.push(adoptionOf(operation, staged));
-      else extendBranchPart(supplier.adoptions, operation.branch, operation.part, staged.first);
+      if (operation.op === 'append') sender.finalOperations.push(appendStagedOf(operation, staged));
+      else extendBranchPart(sender.finalOperations, operation.branch, operation.part, staged.first);
     }
   }
 
@@ -114,10 +114,10 @@ export class LargeWriteBatch {
   }
 
   private askForPiece(): void {
-    const supplier = this.suppliers[this.current];
-    if (supplier === undefined || this.failure !== null) return;
+    const sender = this.senders[this.current];
+    if (sender === undefined || this.failure !== null) return;
     this.isAwaitingPiece = true;
-    this.reply(supplier.asker, { failure: null, value: [] });
+    this.reply(sender.requester, { failure: null, value: [] });
   }
 
   private stagingOf(operation: Staged): StoreOperation {
@@ -138,7 +138,7 @@ function messagesOf(operation: Staged): readonly Buffer[] {
   return operation.op === 'append' ? operation.messages : operation.part.messages;
 }
 
-function adoptionOf(
+function appendStagedOf(
   { destination, lane, subscriptionQueues, messages, origin }: AppendOperation,
   staged: AppendResult,
 ): StoreOperation {
@@ -147,12 +147,12 @@ function adoptionOf(
   return { op: 'appendStaged', destination, lane, subscriptionQueues, origin, staged, lengths };
 }
 
-/** A supplier's pieces make one part. */
-function extendBranchPart(adoptions: StoreOperation[], branch: number, piece: BranchPart, first: number): void {
-  const last = adoptions.pop();
+/** All the pieces from one sender form one part of the XA branch. */
+function extendBranchPart(finalOperations: StoreOperation[], branch: number, piece: BranchPart, first: number): void {
+  const last = finalOperations.pop();
   const before = last?.op === 'addBranchPart' ? last.staged : undefined;
   const count = (before?.count ?? 0) + piece.messages.length;
   const bytes = piece.messages.reduce((sum, { length }) => sum + length, before?.bytes ?? 0);
   const staged = { first: before?.first ?? first, count, bytes };
-  adoptions.push({ op: 'addBranchPart', branch, part: { ...piece, messages: [] }, staged });
+  finalOperations.push({ op: 'addBranchPart', branch, part: { ...piece, messages: [] }, staged });
 }

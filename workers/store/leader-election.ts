@@ -13,9 +13,7 @@ export interface SharedStoreOptions {
   readonly mustExist: boolean;
 }
 
-/**
- * Acquires the lease for each of this broker's terms, and waits as a standby in between. It runs on the store thread.
- */
+/** Runs on the store thread. It acquires the lease for each term, and waits as a standby between terms. */
 export class LeaderElection {
   private current: PostgresStore | null = null;
   private isWaiting = false;

@@ -11,7 +11,7 @@ import type { Page, PageRequest, StoreOperation, WriteBatch } from '../../model/
 import { hasMember } from '../../storage/records/lanes/ranges.js';
 import { StoreDamagedError, type SegmentStore } from '../../storage/store.js';
 
-export interface SegmentHost {
+interface SegmentHost {
   /** Takes mail whose long messages have been replaced by references. */
   accept(mail: Mail): void;
   send(to: Address, mail: Mail): void;
@@ -33,10 +33,10 @@ type Steps<Result = void> = AsyncGenerator<void, Result>;
 export class SegmentTransfers {
   private readonly incoming = new Map<Address, Mail[]>();
   private readonly outgoing = new Map<Address, (Mail | (() => Steps<Mail>))[]>();
-  /** The first of each has its turn, so that one message at a time is read into memory. */
+  /** Only the first transfer in each list advances, so that one message at a time is read into memory. */
   private readonly writes: Steps[] = [];
   private readonly reads: Steps[] = [];
-  /** The serials that must not be discarded although they may be loose. */
+  /** The serials of segments that are in use, and must not be discarded even if no stored message refers to them. */
   private readonly writing = new Set<number>();
   private readonly uncommitted = new Set<number>();
   private readonly reading: number[] = [];
@@ -69,7 +69,7 @@ export class SegmentTransfers {
     else held.push(mail);
   }
 
-  /** Takes over the answer to a read if the page has references, and says whether it has. */
+  /** Takes over the reply to a read if the page has references to segments, and returns whether it did. */
   completePage(read: Request<'read'>, page: Page): boolean {
     const serials = page.messages.flatMap((message) => referenceIn(message)?.serial ?? []);
     if (serials.length === 0) return false;
@@ -82,10 +82,12 @@ export class SegmentTransfers {
     return true;
   }
 
-  /** Whether the commit has succeeded or not. Segments that it has not taken, such as a resend's, are discarded. */
-  afterCommit(units: readonly WriteBatch[]): void {
+  /**
+   * Called after every commit, even a failed commit. Segments that were not used, such as a resend's, are discarded.
+   */
+  afterCommit(batches: readonly WriteBatch[]): void {
     if (this.uncommitted.size === 0) return;
-    for (const operation of units.flat()) {
+    for (const operation of batches.flat()) {
       if (operation.op !== 'append' && operation.op !== 'stage') continue;
       for (const message of operation.messages) {
         if (this.uncommitted.delete(referenceIn(message)?.serial ?? 0)) this.store.mayHaveLoose = true;
@@ -100,13 +102,13 @@ export class SegmentTransfers {
   }
 
   async discard(): Promise<void> {
-    // These belong to units that were refused before they came to a commit.
+    // Any remaining serials belong to write batches that were refused before their commit.
     if (!this.host.hasUncommitted()) this.uncommitted.clear();
     try {
       const inUse = new Set([...this.writing, ...this.uncommitted, ...this.reading]);
       this.store.mayHaveLoose = await this.store.discardLoose(inUse);
     } catch (error) {
-      // It is tried again after the next long message.
+      // The discard is tried again after the next long message.
       this.store.mayHaveLoose = false;
       this.host.onDiscardError(error);
     }
@@ -123,22 +125,22 @@ export class SegmentTransfers {
 
   private async *withReferences(write: Write): Steps<Write> {
     try {
-      const unit: StoreOperation[] = [];
+      const operations: StoreOperation[] = [];
       for (const operation of write.unit) {
         if (operation.op !== 'append') {
-          unit.push(operation);
+          operations.push(operation);
           continue;
         }
         const messages: Buffer[] = [];
         for (const message of operation.messages) {
           messages.push(message.length > SEGMENT_BYTES ? yield* this.writeSegments(message) : message);
         }
-        unit.push({ ...operation, messages });
+        operations.push({ ...operation, messages });
       }
       for (const serial of this.writing) this.uncommitted.add(serial);
-      return { ...write, unit };
+      return { ...write, unit: operations };
     } catch {
-      // The commit of the whole messages meets the same trouble, and reports it to all who share the unit.
+      // Committing the unsplit messages meets the same error, and reports it to every part of the write batch.
       this.store.mayHaveLoose = true;
       return write;
     } finally {
@@ -203,7 +205,7 @@ export class SegmentTransfers {
     };
   }
 
-  /** Null if a segment is damaged or missing. */
+  /** Returns null if a segment is damaged or missing. */
   private async *readSegments({ serial, length }: SegmentReference): Steps<Buffer | null> {
     const message = allocateShared(length);
     try {

@@ -31,9 +31,7 @@ function waitForWriters(): void {
   for (const gate of gates) Atomics.wait(gate, IS_WRITING, 1, MAX_WAIT_MS);
 }
 
-/**
- * Runs a transaction on the store thread. If the process is exiting, it sleeps instead until the thread is terminated.
- */
+/** Runs a transaction on the store thread or, if the process is exiting, sleeps until the thread is terminated. */
 export function passExitGate<Result>(gate: ExitGate, transaction: () => Result): Result {
   Atomics.store(gate, IS_WRITING, 1);
   try {

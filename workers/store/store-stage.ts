@@ -12,56 +12,58 @@ import { StageMeter } from '../../model/support/stage-meter.js';
 import { SyncMeter } from '../thread-meter.js';
 import { SegmentTransfers } from './segment-transfers.js';
 
-/** How long a write that nobody waits for may wait for company. */
+/** The longest delay of an unawaited write, so that it can share a sync. */
 const LINGER_MS = 10;
 /** Leaves the store free for clients' work between the steps of a large deletion. */
 const MAINTENANCE_PAUSE_MS = 1;
-/** Under a full load there is always more work, and the thread would seem to hang. */
-const MAX_STRETCH_MS = 50;
-/** How many messages that were left to be removed later go with one commit. */
+/** The stage yields after this long, because under full load the work never ends and the thread would seem to hang. */
+const MAX_BUSY_MS = 50;
+/** About how many messages of deferred removals one commit takes. */
 const REMOVALS_PER_COMMIT = 4096;
-/** From here on other units wait for a large one, or a lane might grow into its staged messages. */
+/**
+ * After this many appends, commits wait for the large batch, or a lane might grow into that batch's staged messages.
+ */
 const MAX_APPENDS_BESIDE_STAGING = STAGING_GAP / 2;
 
-export interface StoreStageHost extends Clock {
+interface StoreStageHost extends Clock {
   readonly log: Log;
   send(to: Address, mail: Mail): void;
-  /** Called after each piece of work: what was sent can go, and more may be received. */
+  /** Called after each piece of work, to flush the replies and receive more mail. */
   exchangeMail(): void;
-  /** Resolves when timers and the main thread's calls have had their turn, where the stage has a thread to itself. */
+  /** Resolves once timers and the main thread's calls have run. Only a stage with its own thread needs this. */
   nextTurn?(): Promise<void>;
 }
 
-/** The parts of one unit. */
+/** The parts of one write batch. */
 type Parts = readonly WriteBatchPart[];
 
 type Query = Request<'read' | 'readJobs' | 'catalog'>;
 
-interface Assembly {
+interface PartialGroup {
   readonly parts: Request<'write'>[];
   arrived: number;
   failure: Failure | null;
 }
 
-/** Stands in front of a store: it joins the parts of units, and commits all that wait together, with one sync. */
+/** Serves the actors' store requests. It joins atomic groups, and commits all waiting write batches with one sync. */
 export class StoreStage {
   private queries: Query[] = [];
-  /** Those that have to see the units that are waiting. */
+  /** Queries that must see the effects of the waiting write batches. */
   private queriesAfterCommit: Query[] = [];
   private waiting: Parts[] = [];
-  private readonly assemblies = new Map<number, Assembly>();
-  /** One at a time is staged, in the order in which they became whole. */
-  private readonly large: LargeWriteBatch[] = [];
+  private readonly partialGroups = new Map<number, PartialGroup>();
+  /** Large batches are staged one at a time, in the order in which their groups became complete. */
+  private readonly largeBatches: LargeWriteBatch[] = [];
   private readonly removals: { readonly write: WriteBatchPart; readonly count: number }[] = [];
-  /** A crash, a failed unit or a large branch that has ended may have left staged messages. */
+  /** A crash, a failed batch or the end of a large XA branch may have left staged messages. */
   private isDiscardDue = true;
   private appendsBesideStaging = 0;
   private isCommitDue = false;
-  private lingering: Timer | null = null;
+  private lingerTimer: Timer | null = null;
   private isMaintenanceDue = true;
   private working: Promise<void> | null = null;
   private isStopped = false;
-  /** What became of the last commit is then unknown, so nothing more is answered. */
+  /** Once the store is lost, the outcome of the last commit is unknown, so no more replies are sent. */
   private isLost = false;
   private readonly segments: SegmentTransfers | undefined;
   private readonly meter = new StageMeter('store');
@@ -78,13 +80,13 @@ export class StoreStage {
         send: (to, mail) => {
           if (!this.isLost) host.send(to, mail);
         },
-        hasUncommitted: () => this.waiting.length + this.assemblies.size + this.large.length > 0,
+        hasUncommitted: () => this.waiting.length + this.partialGroups.size + this.largeBatches.length > 0,
         failureToRead: (error) => ({ failure: this.failureToRead(error) }),
         onDiscardError: (error) => this.failureToWrite(error),
       });
   }
 
-  /** Work starts with `run`. */
+  /** Only queues the request. `run` does the work. */
   receive(mail: Mail): void {
     if (this.segments) this.segments.receive(mail);
     else this.accept(mail);
@@ -99,7 +101,7 @@ export class StoreStage {
     } else if (mail.kind === 'skipGroupPart') {
       this.assemble(mail.atomicGroup, null, mail.failure);
     } else if (mail.kind === 'writePiece') {
-      this.large[0]?.receive(mail);
+      this.largeBatches[0]?.receive(mail);
     } else {
       invariant(mail.kind === 'write', 'the store is sent only what it understands');
       const [first] = mail.unit;
@@ -114,7 +116,7 @@ export class StoreStage {
     return (this.working ??= this.work());
   }
 
-  /** Commits what waits. Units that lack a part, and large ones, are dropped, as in a crash. */
+  /** Commits the waiting batches. Incomplete groups and large batches are dropped, as in a crash. */
   async stop(): Promise<void> {
     this.isStopped = true;
     this.isCommitDue = true;
@@ -126,38 +128,38 @@ export class StoreStage {
   }
 
   private assemble(atomicGroup: AtomicGroup, part: Request<'write'> | null, failure: Failure | null): void {
-    const assembly = this.assemblies.get(atomicGroup.id) ?? { parts: [], arrived: 0, failure: null };
-    this.assemblies.set(atomicGroup.id, assembly);
-    if (part) assembly.parts.push(part);
-    assembly.failure ??= failure;
-    if (++assembly.arrived < atomicGroup.parts) return;
-    this.assemblies.delete(atomicGroup.id);
-    if (assembly.failure === null) this.enqueue(assembly.parts);
-    else for (const asker of assembly.parts) this.reply(asker, { failure: assembly.failure });
+    const group = this.partialGroups.get(atomicGroup.id) ?? { parts: [], arrived: 0, failure: null };
+    this.partialGroups.set(atomicGroup.id, group);
+    if (part) group.parts.push(part);
+    group.failure ??= failure;
+    if (++group.arrived < atomicGroup.parts) return;
+    this.partialGroups.delete(atomicGroup.id);
+    if (group.failure === null) this.enqueue(group.parts);
+    else for (const requester of group.parts) this.reply(requester, { failure: group.failure });
   }
 
   private enqueue(parts: readonly Request<'write'>[]): void {
     if (parts.some((part) => part.hasPieces)) {
       this.isDiscardDue = true;
-      this.large.push(new LargeWriteBatch(parts, (asker, outcome) => this.reply(asker, outcome)));
-      // It must overtake none.
+      this.largeBatches.push(new LargeWriteBatch(parts, (requester, outcome) => this.reply(requester, outcome)));
+      // The large batch must not overtake the batches that are already waiting.
       this.isCommitDue ||= this.waiting.length > 0;
       return;
     }
     this.waiting.push(parts);
     if (this.isStopped || parts.some((part) => part.urgent)) this.isCommitDue = true;
     if (this.isCommitDue) return;
-    this.lingering ??= this.host.after(LINGER_MS, () => {
-      this.lingering = null;
+    this.lingerTimer ??= this.host.after(LINGER_MS, () => {
+      this.lingerTimer = null;
       this.isCommitDue = true;
       void this.run();
     });
   }
 
   private async work(): Promise<void> {
-    // Lets `run` note this promise before it can end.
+    // Yields first, so that `run` has stored this promise before `working` is cleared.
     await Promise.resolve();
-    let stretchBegan = performance.now();
+    let busySince = performance.now();
     while (
       this.queries.length > 0 ||
       this.mayCommit ||
@@ -170,9 +172,9 @@ export class StoreStage {
       if (this.mayStage) await this.stage();
       if (this.hasSegmentWork) await this.moveSegments();
       if (this.isMaintenanceDue && !this.isStopped) await this.runMaintenance();
-      if (this.host.nextTurn === undefined || performance.now() - stretchBegan < MAX_STRETCH_MS) continue;
+      if (this.host.nextTurn === undefined || performance.now() - busySince < MAX_BUSY_MS) continue;
       await this.host.nextTurn();
-      stretchBegan = performance.now();
+      busySince = performance.now();
     }
     this.working = null;
   }
@@ -183,8 +185,8 @@ export class StoreStage {
   }
 
   private get mayStage(): boolean {
-    const [unit] = this.large;
-    return !this.isStopped && (unit === undefined ? this.isDiscardDue : unit.isReady);
+    const [batch] = this.largeBatches;
+    return !this.isStopped && (batch === undefined ? this.isDiscardDue : batch.isReady);
   }
 
   private get hasSegmentWork(): boolean {
@@ -198,21 +200,21 @@ export class StoreStage {
     this.host.exchangeMail();
   }
 
-  /** One step of the first large unit, or of clearing the way for it. */
+  /** Does one step of staging the first large batch, or of discarding leftover staged messages. */
   private async stage(): Promise<void> {
-    const [unit] = this.large;
-    if (unit === undefined || (this.isDiscardDue && !unit.hasBegun)) {
+    const [batch] = this.largeBatches;
+    if (batch === undefined || (this.isDiscardDue && !batch.hasBegun)) {
       const failure = await this.discardStaged();
-      if (unit && failure) unit.fail(failure);
-    } else if (!unit.isComplete) {
-      await unit.step(async (staging) => {
+      if (batch && failure) batch.fail(failure);
+    } else if (!batch.isComplete) {
+      await batch.step(async (staging) => {
         this.host.exchangeMail();
         const outcome = await this.write([staging]);
         return outcome.failure ? { failure: outcome.failure } : { failure: null, value: outcome.value[0] ?? [] };
       });
     } else {
-      const { parts, failure } = unit;
-      this.large.shift();
+      const { parts, failure } = batch;
+      this.largeBatches.shift();
       this.isDiscardDue = true;
       if (failure) for (const part of parts) this.reply(part, { failure });
       else await this.commitTogether([parts]);
@@ -226,7 +228,7 @@ export class StoreStage {
       if (!this.isDiscardDue) this.appendsBesideStaging = 0;
       return null;
     } catch (error) {
-      // It is tried again before the next large unit.
+      // The discard is tried again before the next large batch.
       this.isDiscardDue = false;
       this.appendsBesideStaging = 0;
       return this.failureToWrite(error);
@@ -262,8 +264,8 @@ export class StoreStage {
     this.waiting = [];
     this.queriesAfterCommit = [];
     this.isCommitDue = false;
-    this.lingering?.cancel();
-    this.lingering = null;
+    this.lingerTimer?.cancel();
+    this.lingerTimer = null;
     for (let count = 0; count < REMOVALS_PER_COMMIT;) {
       const removal = this.removals.shift();
       if (removal === undefined) break;
@@ -276,25 +278,25 @@ export class StoreStage {
   }
 
   private async commitTogether(waiting: readonly Parts[]): Promise<void> {
-    const units = waiting.map(writeBatchOf);
+    const batches = waiting.map(writeBatchOf);
     const started = performance.now();
-    const outcome = await this.write(units);
-    this.meter.record(units.length, performance.now() - started);
-    if (outcome.failure !== null && outcome.isFull && units.some(addsMessages)) {
-      // Acknowledgements are what makes room, so they must not fail with the sends that they shared a commit with.
+    const outcome = await this.write(batches);
+    this.meter.record(batches.length, performance.now() - started);
+    if (outcome.failure !== null && outcome.isFull && batches.some(addsMessages)) {
+      // Acknowledgements free space, so they must not fail with the sends in the same commit.
       const refused = new Set(waiting.filter((parts) => addsMessages(writeBatchOf(parts))));
       for (const parts of refused) for (const part of parts) this.reply(part, { failure: outcome.failure });
       return this.commitTogether(waiting.filter((parts) => !refused.has(parts)));
     }
     for (const [index, parts] of waiting.entries()) {
-      // An empty unit only marks a place in the order, so it cannot fail.
+      // An empty batch is only an ordering barrier, so it cannot fail.
       if (outcome.failure === null) this.confirm(parts, outcome.value[index] ?? []);
-      else if (units[index]?.length === 0) this.confirm(parts, []);
+      else if (batches[index]?.length === 0) this.confirm(parts, []);
       else for (const part of parts) this.reply(part, { failure: outcome.failure });
     }
-    const isStaging = this.large.length > 0 || this.isDiscardDue;
-    for (const unit of units) {
-      for (const operation of unit) {
+    const isStaging = this.largeBatches.length > 0 || this.isDiscardDue;
+    for (const batch of batches) {
+      for (const operation of batch) {
         const { op } = operation;
         if (op === 'deleteDestination' || op === 'deleteSubscription') this.isMaintenanceDue = true;
         else if (op === 'endBranch') this.isDiscardDue = true;
@@ -304,18 +306,18 @@ export class StoreStage {
   }
 
   private async write(
-    units: readonly WriteBatch[],
+    batches: readonly WriteBatch[],
   ): Promise<Outcome<WriteBatchResult[]> & { readonly isFull?: boolean }> {
-    if (units.every((unit) => unit.length === 0)) return { failure: null, value: [] };
+    if (batches.every((batch) => batch.length === 0)) return { failure: null, value: [] };
     try {
       const started = performance.now();
-      const value = await this.store.commit(units);
+      const value = await this.store.commit(batches);
       this.syncs.record(performance.now() - started);
       return { failure: null, value };
     } catch (error) {
       return { failure: this.failureToWrite(error), isFull: error instanceof StoreFullError };
     } finally {
-      this.segments?.afterCommit(units);
+      this.segments?.afterCommit(batches);
     }
   }
 
@@ -356,11 +358,11 @@ export class StoreStage {
   }
 }
 
-/** Nearly all have one part, and `flatMap` is slow. */
+/** Nearly all batches have one part, and `flatMap` is slow. */
 function writeBatchOf(parts: Parts): WriteBatch {
   return parts.length === 1 && parts[0] ? parts[0].unit : parts.flatMap((part) => part.unit);
 }
 
-function addsMessages(unit: WriteBatch): boolean {
-  return unit.some((operation) => hasResult(operation) || operation.op === 'addBranchPart');
+function addsMessages(batch: WriteBatch): boolean {
+  return batch.some((operation) => hasResult(operation) || operation.op === 'addBranchPart');
 }

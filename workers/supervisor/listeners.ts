@@ -56,11 +56,8 @@ export class Listeners {
       case 'reusePort':
         return this.listenOnEveryShard(index, host, port);
       case 'transfer': {
-        const { server, result } = await listen(
-          { host, port, reusePort: false },
-          (socket) => this.transferSocket(index, socket),
-          this.log,
-        );
+        const request = { host, port, reusePort: false };
+        const { server, result } = await listen(request, (socket) => this.transferSocket(index, socket), this.log);
         this.servers.push(server);
         return result;
       }
@@ -81,11 +78,8 @@ export class Listeners {
   }
 
   private async freePort(host: string): Promise<ListenResult> {
-    const { server, result } = await listen(
-      { host, port: 0, reusePort: false },
-      (socket) => socket.destroy(),
-      this.log,
-    );
+    const request = { host, port: 0, reusePort: false };
+    const { server, result } = await listen(request, (socket) => socket.destroy(), this.log);
     await new Promise((resolve) => server.close(resolve));
     return result;
   }

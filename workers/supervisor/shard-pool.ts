@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { MessageChannel } from 'node:worker_threads';
+import type { Remote } from 'comlink';
 import { Piscina } from 'piscina';
 import { messageOf } from '../../model/errors.js';
 import type { Log } from '../../model/support/log.js';
@@ -73,6 +74,10 @@ export class ShardPool {
 
   get isUnresponsive(): boolean {
     return this.watchdogs.some(({ isUnresponsive }) => isUnresponsive);
+  }
+
+  callEach<Result>(method: (shard: Remote<Shard>) => Promise<Result>): Promise<Result>[] {
+    return this.shards.map((controller) => controller.call(method));
   }
 
   /** Terminates the threads in the middle of any work, which also closes their sockets. */

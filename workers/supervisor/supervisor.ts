@@ -108,9 +108,8 @@ export class Supervisor {
 
   /** The result lists no shards between a failure and the next run. */
   async statistics(): Promise<Statistics> {
-    const shards = this.run?.pool.shards ?? [];
     return {
-      shards: await Promise.all(shards.map((controller) => controller.call((shard) => shard.report()))).catch(() => []),
+      shards: await Promise.all(this.run?.pool.callEach((shard) => shard.report()) ?? []).catch(() => []),
       store: await this.store.call((store) => store.report()),
     };
   }
@@ -128,9 +127,8 @@ export class Supervisor {
   }
 
   async threads(): Promise<Threads> {
-    const controllers = this.run?.pool.shards ?? [];
     const [shards, store] = await Promise.all([
-      Promise.all(controllers.map((controller) => controller.call((shard) => shard.measure()))).catch(() => []),
+      Promise.all(this.run?.pool.callEach((shard) => shard.measure()) ?? []).catch(() => []),
       this.store.call((thread) => thread.measure()),
     ]);
     return {
@@ -182,8 +180,7 @@ export class Supervisor {
     const reloaded: ReloadedSettings = { authentication, sslContext };
     this.settings = { ...settings, ...reloaded };
     // A shard that fails here, or does not exist yet, gets the new settings when it starts.
-    const shards = this.run?.pool.shards ?? [];
-    await Promise.allSettled(shards.map((controller) => controller.call((shard) => shard.reload(reloaded))));
+    await Promise.allSettled(this.run?.pool.callEach((shard) => shard.reload(reloaded)) ?? []);
   }
 
   stop(): Promise<void> {
@@ -242,27 +239,11 @@ export class Supervisor {
 
   /** The shards load while the store opens. */
   private async startRun(storeOpened: Promise<void>): Promise<void> {
-    const { settings } = this;
-    const {
-      limits,
-      storeFolder,
-      shardCount,
-      log,
-      taskFile = builtFile('workers/shard/shard-task.js'),
-      hangMs = DEFAULT_HANG_MS,
-    } = this.options;
-    const pool = new ShardPool(
-      {
-        settings,
-        limits,
-        shardCount,
-        overflowFolder: overflowFolderIn(storeFolder ?? ''),
-        leaseDeadline: this.leaseDeadline,
-      },
-      taskFile,
-      log,
-      hangMs,
-    );
+    const { settings, leaseDeadline } = this;
+    const { limits, storeFolder, shardCount, log, hangMs = DEFAULT_HANG_MS } = this.options;
+    const taskFile = this.options.taskFile ?? builtFile('workers/shard/shard-task.js');
+    const overflowFolder = overflowFolderIn(storeFolder ?? '');
+    const pool = new ShardPool({ settings, limits, shardCount, overflowFolder, leaseDeadline }, taskFile, log, hangMs);
     const run: Run = { pool, listeners: null, isOpen: false };
     this.run = run;
     const [distribution] = await Promise.all([probeSocketDistribution(shardCount), storeOpened, this.clearOverflow()]);
@@ -278,7 +259,7 @@ export class Supervisor {
       this.ports[index] = await run.listeners.open(index, connector, this.ports[index] ?? connector.port);
     }
     const uris = settings.connectors.map((connector, index) => publishedUriOf(connector, this.ports[index] ?? 0));
-    await Promise.all(pool.shards.map((controller) => controller.call((shard) => shard.setUris(uris))));
+    await Promise.all(pool.callEach((shard) => shard.setUris(uris)));
     run.isOpen = true;
     void pool.failure.then((error) => {
       if (this.run !== run || this.stopping !== null) return;
@@ -331,9 +312,7 @@ export class Supervisor {
     const { run } = this;
     if (run === null || run.listeners === null) return;
     run.listeners.close();
-    const closed = Promise.allSettled(
-      run.pool.shards.map((controller) => controller.call((shard) => shard.closeConnections())),
-    );
+    const closed = Promise.allSettled(run.pool.callEach((shard) => shard.closeConnections()));
     await Promise.race([closed, sleep(CLOSE_TIMEOUT_MS, null, { ref: false })]);
   }
 

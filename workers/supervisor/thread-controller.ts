@@ -13,9 +13,7 @@ export function exposeApi(api: object, port: MessagePort): void {
   expose(api, endpointOf(port));
 }
 
-/**
- * Calls another thread's API. A call to a dead thread would never settle, so pending calls reject when the thread ends.
- */
+/** Calls another thread's API. Pending calls reject when the thread ends, since they would otherwise never settle. */
 export class ThreadController<Api> {
   private readonly remote: Remote<Api>;
   private readonly pending = new Set<(error: Error) => void>();

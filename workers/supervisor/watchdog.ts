@@ -51,9 +51,7 @@ export class Watchdog {
   }
 }
 
-/**
- * Rejects if `ending` takes longer than `hangMs`, because a thread that is stuck in a system call cannot be terminated.
- */
+/** Rejects if `ending` outlasts `hangMs`, because a thread that is stuck in a system call cannot be terminated. */
 export async function endedWithin(hangMs: number, ending: Promise<unknown>, name: string): Promise<void> {
   const done = new AbortController();
   const stuck = sleep(hangMs, null, { signal: done.signal }).then(() => {

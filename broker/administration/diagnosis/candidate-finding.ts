@@ -1,10 +1,7 @@
 import type { ConsumerReport } from '../../../actors/system/reports.js';
 import type { Finding } from '../../../model/admin/views.js';
 
-/**
- * A finding that is true now. Many are true only briefly on a busy destination, so `since` records when the state
- * began.
- */
+/** A finding that is true now. Many are true only briefly on a busy destination, so each records when it began. */
 export interface CandidateFinding extends Finding {
   readonly since: number;
 }

@@ -62,11 +62,8 @@ async function diagnoseReadable(
     ...damageCauses(snapshot, failing),
     ...scheduleCauses(snapshot),
   ];
-  return diagnosisOf(
-    destination,
-    explained,
-    healthySummary(snapshot) + forwardsNote(snapshot) + damagedJobsNote(damagedJobs),
-  );
+  const summaryIfHealthy = healthySummary(snapshot) + forwardsNote(snapshot) + damagedJobsNote(damagedJobs);
+  return diagnosisOf(destination, explained, summaryIfHealthy);
 }
 
 function diagnosisOf(destination: Destination, explained: readonly Finding[], summaryIfHealthy: string): Diagnosis {

@@ -28,9 +28,7 @@ export function adviceOnStall(consumer: ConsumerReport): string {
   return STALLS[stallOf(consumer)].advice;
 }
 
-/**
- * Explains why each of these stalled consumers cannot take a message. `summaryStart` describes the waiting messages.
- */
+/** Explains why these stalled consumers cannot take a message. `summaryStart` describes the waiting messages. */
 export function stallsOf(
   consumers: readonly ConsumerReport[],
   summaryStart: string,

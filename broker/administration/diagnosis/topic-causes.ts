@@ -10,12 +10,7 @@ const MAX_STALLED_SUBSCRIBERS = 5;
 
 /** Finds why a topic's messages are lost or pile up. */
 export function topicCauses(snapshot: DestinationSnapshot): CandidateFinding[] {
-  return [
-    ...noSubscriber(snapshot),
-    ...evictions(snapshot),
-    ...offlineDurables(snapshot),
-    ...stalledSubscribers(snapshot),
-  ];
+  return [noSubscriber, evictions, offlineDurables, stalledSubscribers].flatMap((find) => find(snapshot));
 }
 
 function noSubscriber({ view, forwards }: DestinationSnapshot): CandidateFinding[] {

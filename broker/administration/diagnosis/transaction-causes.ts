@@ -24,14 +24,10 @@ const WORDING = {
 } as const;
 
 export function transactionCauses(snapshot: DestinationSnapshot): CandidateFinding[] {
-  return [
-    ...findingFor(
-      'transaction-prepared',
-      [...sends(snapshot, true), ...preparedAcknowledgements(snapshot)],
-      snapshot.now,
-    ),
-    ...findingFor('transaction-open', [...sends(snapshot, false), ...openAcknowledgements(snapshot)], snapshot.now),
-  ];
+  const { now } = snapshot;
+  const prepared = [...sends(snapshot, true), ...preparedAcknowledgements(snapshot)];
+  const open = [...sends(snapshot, false), ...openAcknowledgements(snapshot)];
+  return [...findingFor('transaction-prepared', prepared, now), ...findingFor('transaction-open', open, now)];
 }
 
 function sends({ uncommitted }: DestinationSnapshot, prepared: boolean): HeldMessages[] {
