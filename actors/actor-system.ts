@@ -1,30 +1,30 @@
 import type { Destination } from '../model/destination/destination.js';
-import type { Envelope } from '../model/message/envelope.js';
 import { BOUNDS, type Bounds } from '../model/limits.js';
-import type { Log } from '../model/support/log.js';
+import type { Envelope } from '../model/message/envelope.js';
 import type { Settings, UsageLimits } from '../model/settings/settings.js';
-import { DestinationAdvisories } from './advisories/destination-advisories.js';
+import type { Clock, Timer } from '../model/support/clock.js';
+import type { Log } from '../model/support/log.js';
 import { AdvisoryPublisher } from './advisories/advisory-publisher.js';
+import { DestinationAdvisories } from './advisories/destination-advisories.js';
 import { BacklogServices } from './backlog/backlog-services.js';
 import type { ClientConnection, ClientLink } from './client.js';
 import { Connection } from './connection/connection.js';
 import { DeadLetterServices } from './dead-letters/dead-letter-services.js';
 import { Registry } from './registry/registry.js';
 import { Forwarding } from './routing/forwarding.js';
+import type { Route } from './routing/route.js';
+import { ShardAgent, type ShardAgentContext } from './shard-agent.js';
 import { DropLog } from './statistics/drop-log.js';
 import { ShardCounters } from './statistics/shard-counters.js';
-import { ShardAgent, type ShardAgentContext } from './shard-agent.js';
 import { addressOf, FIRST_SHARD_SERIAL, threadOf, type Address } from './system/address.js';
-import type { Clock, Timer } from '../model/support/clock.js';
 import type { Flushable, HostedActor } from './system/context.js';
+import type { Done } from './system/done.js';
 import { IdleSweeper } from './system/idle-sweeper.js';
 import type { Mail } from './system/mail.js';
 import { MemoryUsage } from './system/memory-usage.js';
 import { Pacer } from './system/pacer.js';
 import type { Report } from './system/reports.js';
 import { replyUndeliverable } from './system/undeliverable.js';
-import type { Route } from './routing/route.js';
-import type { Done } from './system/done.js';
 import type { DiskUsage } from './system/usage-context.js';
 
 /** The environment of a shard's actors: threads and real time, or a test's queue and virtual clock. */
@@ -67,7 +67,7 @@ export class ActorSystem implements ShardAgentContext {
   readonly disk: DiskUsage;
   readonly backlogs: BacklogServices;
   readonly deadLetters: DeadLetterServices;
-  readonly idleReview = new IdleSweeper(this);
+  readonly idleSweeper = new IdleSweeper(this);
 
   private readonly actors = new Map<Address, HostedActor>();
   private readonly retiring = new Map<HostedActor, (() => void) | undefined>();

@@ -1,6 +1,6 @@
 import type { Destination } from '../model/destination/destination.js';
-import type { Long } from '../model/message/envelope.js';
 import type { Failure } from '../model/errors.js';
+import type { Long } from '../model/message/envelope.js';
 import type { Message } from '../model/message/message.js';
 import type { Principal } from '../model/settings/security-settings.js';
 import type { SubscriptionRecord } from '../model/store/store-operations.js';

@@ -1,7 +1,7 @@
 import type { SendResult } from '../model/admin/administration.js';
 import type { Destination } from '../model/destination/destination.js';
 import type { Message } from '../model/message/message.js';
-import type { BrokerStatus, CensusRow } from './admin/admin-mail.js';
+import type { BrokerStatus, DestinationStatsRow } from './admin/admin-mail.js';
 import type { DeliveryMail } from './consumer/delivery-mail.js';
 import type { StoredContents } from './destination/enqueue-mail.js';
 import type { TopicMail } from './destination/topic-mail.js';
@@ -28,7 +28,7 @@ export interface ShardStats {
 /** An operator's requests to a shard agent. A `destination` of null stands for all. */
 export interface ShardAdminMail {
   brokerStatus: [object, BrokerStatus];
-  destinationStats: [{ destination: Destination | null }, readonly PackedPage<CensusRow>[]];
+  destinationStats: [{ destination: Destination | null }, readonly PackedPage<DestinationStatsRow>[]];
   totals: [object, { cells: readonly number[]; connections: number }];
   listBacklogs: [
     { destination: Destination | null; only: 'subscriptionQueues' | 'blocked' | null },

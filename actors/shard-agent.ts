@@ -1,20 +1,20 @@
 import type { Destination } from '../model/destination/destination.js';
 import { quote } from '../model/errors.js';
 import type { MemoryAccount } from '../model/message/message.js';
-import { Queue } from './destination/queue.js';
-import { SubscriptionTable } from './destination/subscription-table.js';
-import { Topic } from './destination/topic.js';
 import { handleAdminRequest } from './admin/admin-handler.js';
-import { TopicFanout } from './routing/topic-fanout.js';
-import { Actor } from './system/actor.js';
-import { threadOf, type Address } from './system/address.js';
-import type { Notice, Request, MailOf } from './system/mail.js';
 import type { ConsumerContext } from './consumer/consumer-context.js';
 import type { DestinationContext } from './destination/destination-context.js';
+import { Queue } from './destination/queue.js';
+import { SubscriptionTable } from './destination/subscription-table.js';
 import type { TopicMail } from './destination/topic-mail.js';
+import { Topic } from './destination/topic.js';
 import { isQueueRoute, type Route } from './routing/route.js';
+import { TopicFanout } from './routing/topic-fanout.js';
 import { shardAgentOf, type ShardStats, type ShardAgentMail } from './shard-agent-mail.js';
+import { Actor } from './system/actor.js';
+import { threadOf, type Address } from './system/address.js';
 import { gather } from './system/done.js';
+import type { Notice, Request, MailOf } from './system/mail.js';
 import type { ReportContext } from './system/report-context.js';
 
 /** A shard agent starts the destinations and answers the operator, so it needs every service of its shard. */

@@ -1,8 +1,8 @@
 import type { FastifyRequest } from 'fastify';
-import { httpNeedsLogin } from '../model/settings/admin-settings.js';
-import { quote } from '../model/errors.js';
-import { isLoopback } from '../model/support/loopback.js';
 import type { UserView } from '../model/admin/views.js';
+import { quote } from '../model/errors.js';
+import { httpNeedsLogin } from '../model/settings/admin-settings.js';
+import { isLoopback } from '../model/support/loopback.js';
 import type { App } from './app-type.js';
 import { HttpError } from './errors.js';
 import type { AdminHost } from './host.js';

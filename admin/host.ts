@@ -1,10 +1,10 @@
 import type { Socket } from 'node:net';
-import type { HttpUser } from '../model/settings/admin-settings.js';
 import type { Administration } from '../model/admin/administration.js';
 import type { Backup } from '../model/admin/backup.js';
-import type { Log } from '../model/support/log.js';
-import type { Settings } from '../model/settings/settings.js';
 import type { Threads } from '../model/admin/thread-views.js';
+import type { HttpUser } from '../model/settings/admin-settings.js';
+import type { Settings } from '../model/settings/settings.js';
+import type { Log } from '../model/support/log.js';
 
 /** The part of a running broker that the HTTP routes use. */
 export interface ServedBroker {

@@ -1,8 +1,8 @@
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { HOW_TO_ADD_USERS, httpUsersOf, type HttpUser } from '../model/settings/admin-settings.js';
 import { quote } from '../model/errors.js';
+import { HOW_TO_ADD_USERS, httpUsersOf, type HttpUser } from '../model/settings/admin-settings.js';
 import { LoginThrottle, MAX_LOGIN_DELAY_MS, TOO_MANY_FAILURES } from '../model/support/login-throttle.js';
 import { parseBasicAuth, findUserByLogin, type BasicLogin } from './credentials.js';
 import { HttpError } from './errors.js';

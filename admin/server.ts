@@ -4,6 +4,7 @@ import { createServer as createTlsServer, Server as TlsServer } from 'node:https
 import type { Socket } from 'node:net';
 import type { SecureContextOptions } from 'node:tls';
 import { isDeepStrictEqual } from 'node:util';
+import { messageOf, RefusedError, StartupError } from '../model/errors.js';
 import {
   HOW_TO_ADD_USERS,
   httpNeedsLogin,
@@ -11,11 +12,10 @@ import {
   type AdminAddress,
   type HttpUser,
 } from '../model/settings/admin-settings.js';
-import { messageOf, RefusedError, StartupError } from '../model/errors.js';
+import type { Settings } from '../model/settings/settings.js';
 import { formatAddress } from '../model/support/host-and-port.js';
 import type { Log } from '../model/support/log.js';
 import { isLoopback } from '../model/support/loopback.js';
-import type { Settings } from '../model/settings/settings.js';
 import type { AdminHost, ServedBroker } from './host.js';
 import { HEADERS_TIMEOUT_MS, MAX_CONNECTIONS, MAX_HEADER_BYTES, REQUEST_TIMEOUT_MS } from './limits.js';
 

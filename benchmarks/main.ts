@@ -7,7 +7,6 @@ import { wholeNumber } from '../cli/arguments.js';
 import { messageOf } from '../model/errors.js';
 import { clientOptions } from './client-options.js';
 import { clientSpeed } from './client-speed.js';
-import { codecs } from './micro/codecs.js';
 import { comparison } from './comparison/comparison.js';
 import { PEERS } from './comparison/peers.js';
 import { SCENARIOS } from './comparison/scenarios.js';
@@ -16,23 +15,24 @@ import { fileCursor } from './file-cursor.js';
 import { idleConsumers } from './idle-consumers.js';
 import { manyQueues } from './many-queues.js';
 import { messageGroups } from './message-groups.js';
+import { codecs } from './micro/codecs.js';
+import { ring } from './micro/ring.js';
+import { selectors } from './micro/selectors.js';
+import { store } from './micro/store.js';
 import { offlineDurables } from './offline-durables.js';
 import { postgresSends } from './postgres/sends.js';
 import { postgresTakeover } from './postgres/takeover.js';
-import { ring } from './micro/ring.js';
 import { scaling } from './scaling/scaling.js';
-import { selectors } from './micro/selectors.js';
 import { sizes } from './sizes.js';
 import { slowSubscriber } from './slow-subscriber.js';
 import { storeReuse } from './store-reuse.js';
-import { store } from './micro/store.js';
 import { STRESS_BENCHMARKS } from './stress/index.js';
 import { STORES } from './stress/support/stress-benchmark.js';
-import { testBroker } from './test-broker.js';
-import { waitingJobs } from './waiting-jobs.js';
 import type { Benchmark, Result } from './support/benchmark.js';
 import { svgOf } from './support/chart.js';
 import { Trial, type TrialOptions } from './support/trial.js';
+import { testBroker } from './test-broker.js';
+import { waitingJobs } from './waiting-jobs.js';
 
 const BENCHMARKS = [
   ring,

@@ -1,8 +1,8 @@
 import type { AdminServer } from '../admin/server.js';
-import { DEFAULT_ADMIN_ADDRESS, type AdminAddress } from '../model/settings/admin-settings.js';
 import { StartupError } from '../model/errors.js';
-import type { Log } from '../model/support/log.js';
+import { DEFAULT_ADMIN_ADDRESS, type AdminAddress } from '../model/settings/admin-settings.js';
 import type { Settings } from '../model/settings/settings.js';
+import type { Log } from '../model/support/log.js';
 import type { RunningBroker } from './run-broker.js';
 
 export type { AdminServer };

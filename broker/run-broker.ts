@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Administration } from '../model/admin/administration.js';
 import type { Backup } from '../model/admin/backup.js';
-import { StartupError } from '../model/errors.js';
-import type { Log } from '../model/support/log.js';
-import type { Connector, Settings, UsageLimits } from '../model/settings/settings.js';
 import type { Threads } from '../model/admin/thread-views.js';
+import { StartupError } from '../model/errors.js';
+import type { Connector, Settings, UsageLimits } from '../model/settings/settings.js';
+import type { Log } from '../model/support/log.js';
 import { lockDataFolder, requireStoreIn } from '../storage/data-folder.js';
 import { eraseStore, hasStore } from '../storage/lmdb/files.js';
 import { Supervisor, type Statistics } from '../workers/supervisor/supervisor.js';

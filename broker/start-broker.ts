@@ -1,14 +1,14 @@
 import type { Duplex } from 'node:stream';
 import { MessageChannel } from 'node:worker_threads';
 import { dataFolderOf } from '../config/configuration.js';
-import { formatAddress } from '../model/support/host-and-port.js';
 import type { Connector, OpenWireConnector } from '../model/settings/settings.js';
+import { formatAddress } from '../model/support/host-and-port.js';
 import { PortStream } from '../transport/port-stream.js';
 import { openAdmin, serveOnceStarted } from './admin-port.js';
-import { runBroker, type RunningBroker } from './run-broker.js';
 import type { Broker } from './embedded-broker.js';
 import type { BrokerOptions } from './options.js';
 import { readBrokerOptions } from './read-options.js';
+import { runBroker, type RunningBroker } from './run-broker.js';
 import { claimVmName } from './vm-name.js';
 
 /** A client cannot connect to a wildcard address, so URLs show the loopback address instead. */

@@ -3,8 +3,8 @@ import { totalmem } from 'node:os';
 import { join } from 'node:path';
 import { DEFAULT_MEMORY_LIMIT } from '../config/elements/system-usage.js';
 import { messageOf, StartupError } from '../model/errors.js';
-import type { Log } from '../model/support/log.js';
 import type { DiskLimit, Settings, UsageLimits } from '../model/settings/settings.js';
+import type { Log } from '../model/support/log.js';
 
 const MEBIBYTE = 1024 ** 2;
 const LOWERED_SHARE_OF_MEMORY = 0.7;

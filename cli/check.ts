@@ -1,6 +1,6 @@
 import { redactSettings } from '../config/diagnostics/redact-settings.js';
-import { HOW_TO_ADD_USERS, httpNeedsLogin, httpUsersOf } from '../model/settings/admin-settings.js';
 import { quote, StartupError } from '../model/errors.js';
+import { HOW_TO_ADD_USERS, httpNeedsLogin, httpUsersOf } from '../model/settings/admin-settings.js';
 import type { Settings } from '../model/settings/settings.js';
 import { configure, type ConfigurationOptions } from './configuration-options.js';
 

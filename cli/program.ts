@@ -1,17 +1,17 @@
 // Declares every command and option. Each command loads its own code only when it runs.
 import { availableParallelism } from 'node:os';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/settings/admin-settings.js';
-import { isDatabaseUrl } from '../model/settings/database-settings.js';
 import { withoutPasswords } from '../model/errors.js';
 import { MAX_WORKERS } from '../model/limits.js';
+import { ADMIN_ADDRESS_FORM, parseAdminAddress, type AdminAddress } from '../model/settings/admin-settings.js';
+import { isDatabaseUrl } from '../model/settings/database-settings.js';
 import { LOG_LEVELS } from '../model/support/log.js';
 import { VERSION } from '../model/version.js';
+import { addAdminCommands } from './admin/commands.js';
 import { wholeNumber } from './arguments.js';
 import { addBenchCommand } from './bench/commands.js';
 import type { CheckOptions } from './check.js';
 import { addMessagingCommands } from './messaging/commands.js';
-import { addAdminCommands } from './admin/commands.js';
 import { sighupSignals, stopSignal } from './signals.js';
 import type { StartOptions } from './start.js';
 import { leaseOption, storeOption } from './store-flags.js';

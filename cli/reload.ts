@@ -3,8 +3,8 @@ import type { AdminServer } from '../broker/admin-port.js';
 import type { RunningBroker } from '../broker/run-broker.js';
 import type { Configuration } from '../config/configuration.js';
 import { messageOf } from '../model/errors.js';
-import type { Log } from '../model/support/log.js';
 import type { Settings } from '../model/settings/settings.js';
+import type { Log } from '../model/support/log.js';
 
 const RELOADED: readonly string[] = ['authentication', 'realmUsers', 'sslContext'] satisfies (keyof Settings)[];
 

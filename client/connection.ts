@@ -9,14 +9,13 @@ import type {
   SendOptions,
   WaitOptions,
 } from './api/options.js';
-import { MessageConsumer } from './consuming/consumer.js';
-import { HandlerSubscription } from './consuming/handler-subscription.js';
 import { consumerConfigOf, type ConsumerRole } from './consuming/consumer-config.js';
+import { MessageConsumer } from './consuming/consumer.js';
 import type { SendReply } from './consuming/delivery.js';
+import { HandlerSubscription } from './consuming/handler-subscription.js';
 import { Receiver } from './consuming/receiver.js';
 import { closedError, type MillraceError } from './errors.js';
 import { checkOptions, invalidOption, name } from './options/checks.js';
-import { settingsOf } from './options/settings.js';
 import {
   BROWSE_CHECKS,
   CONNECT_CHECKS,
@@ -25,14 +24,15 @@ import {
   REQUEST_CHECKS,
   WAIT_CHECKS,
 } from './options/option-checks.js';
+import { settingsOf } from './options/settings.js';
 import { parseUrl } from './options/url.js';
+import { defer, ignore, withTimeout } from './promises.js';
 import { Requestor } from './requestor.js';
 import { OutgoingMessage } from './sending/outgoing-message.js';
 import { ProducerPool } from './sending/producer-pool.js';
 import { Sender } from './sending/sender.js';
 import { TemporaryDestinations } from './temporary-destinations.js';
 import { LocalTransaction } from './transaction.js';
-import { defer, ignore, withTimeout } from './promises.js';
 import { BrokerConnection, type ConnectionListener } from './wire/broker-connection.js';
 import { removeSubscriptionInfo } from './wire/commands.js';
 

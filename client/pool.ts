@@ -4,11 +4,11 @@ import type { Timer } from './clock.js';
 import { ConnectionHandle } from './connection.js';
 import { closedError } from './errors.js';
 import { checkOptions, invalidOption } from './options/checks.js';
-import { settingsOf, type ConnectionSettings } from './options/settings.js';
 import { POOL_CHECKS, WAIT_CHECKS } from './options/option-checks.js';
+import { settingsOf, type ConnectionSettings } from './options/settings.js';
 import { parseUrl, type BrokerUrl } from './options/url.js';
-import { ProducerPool } from './sending/producer-pool.js';
 import { DONE, ignore, withTimeout } from './promises.js';
+import { ProducerPool } from './sending/producer-pool.js';
 import { BrokerConnection } from './wire/broker-connection.js';
 
 const DEFAULT_IDLE_TIMEOUT_MS = 30_000;

@@ -4,10 +4,10 @@ import { consumerConfigOf } from './consuming/consumer-config.js';
 import type { SendReply } from './consuming/delivery.js';
 import { Receiver } from './consuming/receiver.js';
 import { closedError } from './errors.js';
+import { defer, onAbortOrTimeout, type Deferred } from './promises.js';
 import { OutgoingMessage } from './sending/outgoing-message.js';
 import type { Sender } from './sending/sender.js';
 import type { TemporaryDestinations } from './temporary-destinations.js';
-import { defer, onAbortOrTimeout, type Deferred } from './promises.js';
 import type { BrokerConnection } from './wire/broker-connection.js';
 
 const DEFAULT_TIMEOUT_MS = 30_000;

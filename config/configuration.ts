@@ -1,16 +1,16 @@
 import { resolve } from 'node:path';
 import { messageOf, quote, StartupError } from '../model/errors.js';
 import type { Settings } from '../model/settings/settings.js';
-import { BROKER } from './elements/broker.js';
 import { Findings } from './diagnostics/findings.js';
-import { Installation, type ConfigurationEnvironment } from './xml/installation.js';
-import { readConsoleUsers } from './security/jetty-logins.js';
+import { BROKER } from './elements/broker.js';
+import { DEFAULT_DATA_FOLDER } from './elements/persistence-adapter.js';
 import { readElement } from './schema/reader.js';
 import type { ReadContext } from './schema/schema.js';
-import { readBeans } from './xml/spring-beans.js';
-import { DEFAULT_DATA_FOLDER } from './elements/persistence-adapter.js';
-import { decodeText, readBytes } from './xml/text-file.js';
+import { readConsoleUsers } from './security/jetty-logins.js';
+import { Installation, type ConfigurationEnvironment } from './xml/installation.js';
 import { parseXml, type XmlElement } from './xml/parse-xml.js';
+import { readBeans } from './xml/spring-beans.js';
+import { decodeText, readBytes } from './xml/text-file.js';
 
 export const DEFAULT_CONFIGURATION = `<broker xmlns="http://activemq.apache.org/schema/core" schedulerSupport="true">
   <transportConnectors>

@@ -15,7 +15,7 @@ export const MAX_TRANSACTIONS_PER_CONNECTION = 10_000;
 /** A connection is not read while this many bytes of its sends are on their way to destinations. */
 export const SEND_CREDIT_BYTES = 4 * 1024 * 1024;
 /** Synchronous and windowed sends that wait for room have this bound instead, so that acknowledgements still pass. */
-export const MAX_PARKED_BYTES = 64 * 1024 * 1024;
+export const MAX_BLOCKED_BYTES = 64 * 1024 * 1024;
 /** A connection is not read while this many of its requests wait for their answers. */
 export const MAX_UNANSWERED_REQUESTS = 16_384;
 /** How much a queue may send a consumer ahead of what its socket has taken. */
@@ -52,7 +52,7 @@ export const BOUNDS = {
   /** Refused producers that one destination keeps track of. */
   refusedProducers: 10_000,
   /** A transaction that is larger, in message sizes, is stored in steps of this size. */
-  unitBytes: 4 * 1024 * 1024,
+  writeBatchBytes: 4 * 1024 * 1024,
   /** The bytes by which the broker's internal messages may exceed a usage limit. */
   overdraftBytes: 64 * 1024 * 1024,
   /** The budget for bulk work in one turn of a shard, in requests with their replies: a few milliseconds. */

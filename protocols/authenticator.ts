@@ -1,7 +1,7 @@
 import { quote } from '../model/errors.js';
+import type { Account, Authentication, Principal } from '../model/settings/security-settings.js';
 import type { LoginThrottle } from '../model/support/login-throttle.js';
 import { digestPassword, isPasswordOf } from '../model/support/passwords.js';
-import type { Account, Authentication, Principal } from '../model/settings/security-settings.js';
 
 /** A field is null if the client did not send it. */
 export interface Credentials {

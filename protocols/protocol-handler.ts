@@ -1,8 +1,8 @@
 import type { ClientConnection, ClientLink, CommandOf } from '../actors/client.js';
 import { MalformedError, quote, type Failure } from '../model/errors.js';
+import type { Endpoint } from '../model/settings/settings.js';
 import { hostOf } from '../model/support/host-and-port.js';
 import { TOO_MANY_FAILURES } from '../model/support/login-throttle.js';
-import type { Endpoint } from '../model/settings/settings.js';
 import type { Login, CredentialCandidates } from './authenticator.js';
 import type { ProtocolHost, Transport } from './transport.js';
 

@@ -17,7 +17,7 @@ export interface Store {
    * Applies the units in order, in one transaction with one sync, and resolves once they would survive a power cut.
    * If it rejects, none of them was applied and the store can still be used.
    */
-  commit(units: readonly WriteBatch[]): Promise<WriteBatchResult[]>;
+  commit(writeBatches: readonly WriteBatch[]): Promise<WriteBatchResult[]>;
 
   /** Lists a message that fails its checksum as damaged. Rejects with a `StoreDamagedError` for any other such record. */
   read(request: PageRequest): Promise<Page>;

@@ -1,7 +1,8 @@
 import type { Duplex } from 'node:stream';
-import type { Clock } from '../model/support/clock.js';
-import type { ProtocolConnector } from '../model/settings/settings.js';
 import type { StageView } from '../model/admin/thread-views.js';
+import type { ProtocolConnector } from '../model/settings/settings.js';
+import type { Clock } from '../model/support/clock.js';
+import { StageMeter } from '../model/support/stage-meter.js';
 import { OpenWireHandler } from '../protocols/openwire/openwire-handler.js';
 import type { ProtocolHandler } from '../protocols/protocol-handler.js';
 import { StompHandler } from '../protocols/stomp/stomp-handler.js';
@@ -9,7 +10,6 @@ import type { ProtocolHost } from '../protocols/transport.js';
 import { unlimitedFrames, type FrameMemory } from './frame-memory.js';
 import { InputThrottle } from './input-throttle.js';
 import { SocketTransport, type SocketAddresses, type TransportHost } from './socket-transport.js';
-import { StageMeter } from '../model/support/stage-meter.js';
 import { WebSocketStream } from './websocket/websocket-stream.js';
 import { WebSocketTransport } from './websocket/websocket-transport.js';
 

@@ -1,9 +1,9 @@
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { invariant } from '../model/errors.js';
+import type { AutoConnector, Connector, ProtocolConnector, SslContext } from '../model/settings/settings.js';
 import type { Clock } from '../model/support/clock.js';
 import type { Log } from '../model/support/log.js';
-import type { AutoConnector, Connector, ProtocolConnector, SslContext } from '../model/settings/settings.js';
 import type { Authenticator } from '../protocols/authenticator.js';
 import { detectProtocol } from '../protocols/detection.js';
 import { foreignProtocolOf } from '../protocols/openwire/codec/other-protocols.js';

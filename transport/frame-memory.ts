@@ -1,5 +1,5 @@
-import type { MemoryAccount } from '../model/message/message.js';
 import { DISPATCH_ALLOWANCE_BYTES } from '../model/limits.js';
+import type { MemoryAccount } from '../model/message/message.js';
 import { isShared } from '../model/message/shared-bytes.js';
 
 const KIB = 1024;

@@ -1,5 +1,5 @@
-import { connect, Socket } from 'node:net';
 import { once } from 'node:events';
+import { connect, Socket } from 'node:net';
 import { MessageChannel, type TransferListItem } from 'node:worker_threads';
 import { listen } from './listen.js';
 

@@ -1,16 +1,16 @@
 import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { Clock, Timer } from '../model/support/clock.js';
 import { ByteWriter } from '../model/codec/byte-writer.js';
-import { formatAddress } from '../model/support/host-and-port.js';
 import type { Endpoint } from '../model/settings/settings.js';
+import type { Clock, Timer } from '../model/support/clock.js';
+import { formatAddress } from '../model/support/host-and-port.js';
 import type { ProtocolHandler } from '../protocols/protocol-handler.js';
 import type { InactivityOptions, Transport } from '../protocols/transport.js';
 import type { FrameMemory } from './frame-memory.js';
-import { PartialFrameTracker } from './partial-frame-tracker.js';
 import type { InputThrottle } from './input-throttle.js';
 import { LivenessMonitor } from './liveness-monitor.js';
 import { OutputQueue, type OutputSegment } from './output-queue.js';
+import { PartialFrameTracker } from './partial-frame-tracker.js';
 
 /** A client with this much unread output is congested, and is sent no more until it has taken all of it. */
 const CONGESTION_BYTES = 1024 * 1024;

@@ -1,22 +1,22 @@
 import { isQueue, type Destination } from '../../model/destination/destination.js';
 import { covers } from '../../model/destination/wildcard.js';
-import { addReport, addDestinationCounters, encodeRow, emptyRow } from '../statistics/stats-row.js';
-import type { Actor } from '../system/actor.js';
-import type { Address } from '../system/address.js';
-import type { Request, MailOf } from '../system/mail.js';
-import type { Steps } from '../system/pacer.js';
-import { PagePacker, type PackedPage } from '../system/pages.js';
-import type { BacklogReport, ConsumerReport, Report, TopicReport } from '../system/reports.js';
-import type { CensusRow } from './admin-mail.js';
-import { AdminSend } from './admin-send.js';
 import type { BaseQueueMail } from '../destination/queue-mail.js';
 import type { RoutingContext } from '../routing/routing-context.js';
 import type { ShardAdminMail } from '../shard-agent-mail.js';
 import type { DestinationCounters } from '../statistics/destination-counters.js';
 import type { StatisticsContext } from '../statistics/statistics-context.js';
+import { addReport, addDestinationCounters, encodeRow, emptyRow } from '../statistics/stats-row.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
 import type { Done } from '../system/done.js';
+import type { Request, MailOf } from '../system/mail.js';
+import type { Steps } from '../system/pacer.js';
+import { PagePacker, type PackedPage } from '../system/pages.js';
 import type { ReportContext } from '../system/report-context.js';
+import type { BacklogReport, ConsumerReport, Report, TopicReport } from '../system/reports.js';
 import type { UsageContext } from '../system/usage-context.js';
+import type { DestinationStatsRow } from './admin-mail.js';
+import { AdminSend } from './admin-send.js';
 
 /** How long a statistics request waits for the ages of messages on disk before it answers with what is known. */
 const AGE_TIMEOUT_MS = 400;
@@ -148,7 +148,7 @@ function* collectTotals(shardAgent: Actor<AdminHandlerContext>, request: Request
 function collectDestinationStats(shardAgent: Actor<AdminHandlerContext>, request: Request<'destinationStats'>): void {
   const { context } = shardAgent;
   const { destination: only } = request;
-  const rows = new PagePacker<CensusRow>();
+  const rows = new PagePacker<DestinationStatsRow>();
   const withUnknownAge: Address<BaseQueueMail>[] = [];
   const count = (report: Report): void => {
     if (isBacklogOf(report, only)) rows.add([report.destination, encodeRow(addReport(emptyRow(), report))]);

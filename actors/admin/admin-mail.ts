@@ -1,6 +1,7 @@
 import type { MessageFilter } from '../../model/admin/administration.js';
 import type { Destination } from '../../model/destination/destination.js';
-import type { StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { SubscriptionRecord } from '../../model/store/store-operations.js';
 import type { Cursor, EntryOrder } from '../backlog/entry.js';
 import type { Address } from '../system/address.js';
 
@@ -97,4 +98,4 @@ export interface BrokerStatus {
 }
 
 /** The cells come from `encodeRow`. A destination may have several rows, which the receiver merges. */
-export type CensusRow = readonly [Destination, cells: readonly number[]];
+export type DestinationStatsRow = readonly [Destination, cells: readonly number[]];

@@ -1,21 +1,21 @@
 import { isQueue, isTemporary } from '../../model/destination/destination.js';
-import { messageIdOf } from '../../model/message/envelope.js';
 import { missingDestination, quote, RefusedError, type Failure } from '../../model/errors.js';
+import { messageIdOf } from '../../model/message/envelope.js';
 import { Message } from '../../model/message/message.js';
+import type { Sender, ProducerMail, EnqueueMail } from '../destination/enqueue-mail.js';
+import { REGISTRY } from '../registry/registry-mail.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
+import type { RouteTo } from '../routing/route.js';
+import type { RoutingContext } from '../routing/routing-context.js';
 import { routeTo } from '../routing/send-internal.js';
 import { IgnoredDelayReporter } from '../scheduler/ignored-delays.js';
 import { wrapAsJob } from '../scheduler/job.js';
 import { scheduleOf } from '../scheduler/schedule.js';
+import { shardAgentOf } from '../shard-agent-mail.js';
 import { Actor } from '../system/actor.js';
 import { threadOf } from '../system/address.js';
-import type { Request, MailOf } from '../system/mail.js';
-import type { Sender, ProducerMail, EnqueueMail } from '../destination/enqueue-mail.js';
-import { REGISTRY } from '../registry/registry-mail.js';
-import type { RouteTo } from '../routing/route.js';
-import type { RoutingContext } from '../routing/routing-context.js';
-import { shardAgentOf } from '../shard-agent-mail.js';
 import { gather, type Done } from '../system/done.js';
+import type { Request, MailOf } from '../system/mail.js';
 
 const OPERATOR: Sender = { clientId: 'operator', connectionId: '', resends: 'never' };
 
@@ -69,19 +69,21 @@ export class AdminSend extends Actor<RoutingContext, ProducerMail> {
     if (!settings.schedulerSupport) new IgnoredDelayReporter(this.context).check(message, null);
     const schedule = settings.schedulerSupport && scheduleOf(message, settings.maxSchedulerRepeatAllowed, brokerInTime);
     if (!schedule) return forwarding.route(message);
-    return [{ message: wrapAsJob(message, { destinations: [destination], schedule, backlog: null }), reach: 'all' }];
+    return [
+      { message: wrapAsJob(message, { destinations: [destination], schedule, backlog: null }), deliveryScope: 'all' },
+    ];
   }
 
-  private send({ message, reach }: RoutedMessage, done: Done): void {
+  private send({ message, deliveryScope }: RoutedMessage, done: Done): void {
     const { destination } = message.envelope;
     const route = routeTo(destination, this.context);
     if (route === undefined) {
       if (isTemporary(destination)) return done(missingDestination(destination));
       return this.request(REGISTRY, { kind: 'create', destination }, (failure) =>
-        failure ? done(failure) : this.send({ message, reach }, done),
+        failure ? done(failure) : this.send({ message, deliveryScope }, done),
       );
     }
-    const send = { kind: 'send', messages: [message], reach, transaction: 0, sender: OPERATOR } as const;
+    const send = { kind: 'send', messages: [message], deliveryScope, transaction: 0, sender: OPERATOR } as const;
     const token = this.ask(route.address, send, ({ failure }) => {
       this.sent.delete(token);
       done(failure);
@@ -93,9 +95,9 @@ export class AdminSend extends Actor<RoutingContext, ProducerMail> {
    * Notes whether the copy has a recipient. Selectors are ignored, because finding the subscribers would cost each send
    * a pass over all actors.
    */
-  private noteRecipients({ message, reach }: RoutedMessage, done: Done): void {
+  private noteRecipients({ message, deliveryScope }: RoutedMessage, done: Done): void {
     const { destination } = message.envelope;
-    if (isQueue(destination) && reach === 'all') this.hasRecipient = true;
+    if (isQueue(destination) && deliveryScope === 'all') this.hasRecipient = true;
     const route = this.context.routes.get(destination);
     if (this.hasRecipient || route === undefined) return done(null);
     this.ask(shardAgentOf(threadOf(route.address)), { kind: 'shardStats', routes: [route] }, (outcome) => {

@@ -5,12 +5,12 @@ import type { Entry } from '../backlog/entry.js';
 import { causeOf, retryMessageOf, subscriptionOf } from '../dead-letters/dead-letter.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
 import type { Request } from '../system/mail.js';
-import type { MessageHandles } from './message-handles.js';
 import type { ScanResult, BulkAction } from './admin-mail.js';
-import { RetentionCheck } from './retention-check.js';
-import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
 import { CompiledFilter } from './compiled-filter.js';
+import type { MessageHandles } from './message-handles.js';
+import { RetentionCheck } from './retention-check.js';
 import type { ScanTarget } from './scan-target.js';
+import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
 
 /** A move may be the way to relieve a full broker, so it may exceed the memory limit by up to this factor. */
 const MAX_MEMORY_OVERSHOOT = 1.25;
@@ -141,7 +141,7 @@ export class BulkActionVisitor implements ScanVisitor {
   private retriedCopies(letter: Message): RoutedMessage[] {
     const origin = letter.envelope.headers.originalDestination;
     if (origin === null || causeOf(letter) === null) return [];
-    return [{ message: retryMessageOf(letter, origin, this.target.actor.context.now()), reach: 'all' }];
+    return [{ message: retryMessageOf(letter, origin, this.target.actor.context.now()), deliveryScope: 'all' }];
   }
 
   /**
@@ -151,8 +151,8 @@ export class BulkActionVisitor implements ScanVisitor {
     const subscription = subscriptionOf(letter);
     if (subscription === null) return copies;
     return copies.flatMap(({ message }) => {
-      const reach = this.retention.subscriptionQueueOf(message.envelope.destination, subscription);
-      return reach === null ? [] : { message, reach };
+      const deliveryScope = this.retention.subscriptionQueueOf(message.envelope.destination, subscription);
+      return deliveryScope === null ? [] : { message, deliveryScope };
     });
   }
 }

@@ -1,5 +1,5 @@
-import { invariant } from '../../model/errors.js';
 import { messageHandleOf, positionInHandle } from '../../model/admin/handles.js';
+import { invariant } from '../../model/errors.js';
 import type { Entry } from '../backlog/entry.js';
 import type { Actor } from '../system/actor.js';
 

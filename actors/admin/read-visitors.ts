@@ -3,10 +3,10 @@ import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
 import type { Actor } from '../system/actor.js';
 import type { Request } from '../system/mail.js';
-import type { MessageHandles } from './message-handles.js';
 import type { BrowsedMessage, ScanResult } from './admin-mail.js';
-import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
 import { groupCauseOf, CompiledFilter } from './compiled-filter.js';
+import type { MessageHandles } from './message-handles.js';
+import { MAX_TAKEN_BYTES, type ScanVisitor } from './scan.js';
 
 // The scan visitors that only read messages.
 

@@ -1,15 +1,15 @@
 // Finds the recipients of a message that is sent to a destination.
 import { isQueue, isTemporary, type Destination } from '../../model/destination/destination.js';
 import { policyFor } from '../../model/settings/policy-map.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import { pendingLimitFor } from '../consumer/eviction.js';
-import type { Actor } from '../system/actor.js';
-import { itemsOf } from '../system/pages.js';
-import type { ConsumerReport } from '../system/reports.js';
 import { REGISTRY } from '../registry/registry-mail.js';
 import type { RoutingContext } from '../routing/routing-context.js';
 import { allShardAgents } from '../shard-agent-mail.js';
+import type { Actor } from '../system/actor.js';
 import { gather } from '../system/done.js';
+import { itemsOf } from '../system/pages.js';
+import type { ConsumerReport } from '../system/reports.js';
 
 export interface Recipient {
   readonly selector: string | null;

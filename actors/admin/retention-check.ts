@@ -1,11 +1,11 @@
 import { isQueue, isTemporary, type Destination } from '../../model/destination/destination.js';
 import type { Message } from '../../model/message/message.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
+import type { RoutingContext } from '../routing/routing-context.js';
 import type { Actor } from '../system/actor.js';
 import { findConsumers, findDurableSubscriptions, type Recipient } from './recipients.js';
-import type { RoutingContext } from '../routing/routing-context.js';
 
 /** Finding a destination's recipients counts as this many simple comparisons. */
 const LOOKUP_COST = 32;
@@ -39,11 +39,11 @@ export class RetentionCheck {
    * `answered` when that lookup ends.
    */
   prepareFor(copies: readonly RoutedMessage[], answered: () => void): boolean {
-    for (const { message, reach } of copies) {
+    for (const { message, deliveryScope } of copies) {
       const { destination } = message.envelope;
       const isTopic = !isQueue(destination);
       const lacksDurables = isTopic && !isTemporary(destination) && !this.durables.has(destination);
-      const needsConsumers = isTopic ? this.suffices('nonPersistent', message) : reach === 'selected';
+      const needsConsumers = isTopic ? this.suffices('nonPersistent', message) : deliveryScope === 'selected';
       if (!lacksDurables && (!needsConsumers || this.consumers.has(destination))) continue;
       this.spent += LOOKUP_COST;
       (lacksDurables ? findDurableSubscriptions : findConsumers)(this.actor, destination, (recipients) => {
@@ -67,15 +67,15 @@ export class RetentionCheck {
   retainedCopies(copies: readonly RoutedMessage[]): readonly RoutedMessage[] {
     // A `selectorAware` queue must not check its selectors again: its consumer may leave before the message arrives.
     const wanted = copies.flatMap((copy): RoutedMessage[] => {
-      if (copy.reach !== 'selected') return [copy];
-      return this.hasRetainingRecipient(copy.message) ? [{ ...copy, reach: 'all' }] : [];
+      if (copy.deliveryScope !== 'selected') return [copy];
+      return this.hasRetainingRecipient(copy.message) ? [{ ...copy, deliveryScope: 'all' }] : [];
     });
     return wanted.some((copy) => this.isRetained(copy)) ? wanted : [];
   }
 
-  private isRetained({ message, reach }: RoutedMessage): boolean {
+  private isRetained({ message, deliveryScope }: RoutedMessage): boolean {
     const { destination } = message.envelope;
-    if (!isQueue(destination)) return typeof reach === 'number' || this.hasRetainingRecipient(message);
+    if (!isQueue(destination)) return typeof deliveryScope === 'number' || this.hasRetainingRecipient(message);
     if (!isTemporary(destination)) return true;
     return this.actor.context.routes.has(destination) && this.suffices('nonPersistent', message);
   }

@@ -1,12 +1,12 @@
 import { RefusedError, type Failure } from '../../model/errors.js';
 import type { Timer } from '../../model/support/clock.js';
 import type { Request } from '../system/mail.js';
+import { BulkActionVisitor } from './bulk-action-visitor.js';
 import { DispatchAnalyzer } from './dispatch-analyzer.js';
 import { MessageHandles } from './message-handles.js';
 import { DeadLetterCounter, MessageCounter, PageReader, entryKeyOf } from './read-visitors.js';
-import { Scan } from './scan.js';
-import { BulkActionVisitor } from './bulk-action-visitor.js';
 import type { ScanTarget } from './scan-target.js';
+import { Scan } from './scan.js';
 
 /** A disk may hang instead of failing, so a scan gives up after this long and tells the operator. */
 const READ_TIMEOUT_MS = 30_000;

@@ -1,7 +1,7 @@
-import type { Backlog } from '../backlog/backlog.js';
-import { LOADING, type Entry, type EntryOrder } from '../backlog/entry.js';
-import { BrowseIterator } from '../backlog/browse-iterator.js';
 import { BacklogIterator } from '../backlog/backlog-iterator.js';
+import type { Backlog } from '../backlog/backlog.js';
+import { BrowseIterator } from '../backlog/browse-iterator.js';
+import { LOADING, type Entry, type EntryOrder } from '../backlog/entry.js';
 import { STEP_BUDGET } from '../backlog/search-budget.js';
 import type { ScanPosition, ScanResult } from './admin-mail.js';
 

@@ -1,16 +1,16 @@
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
-import type { Message } from '../../model/message/message.js';
 import { NameTree } from '../../model/destination/name-tree.js';
+import type { Message } from '../../model/message/message.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
+import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
+import type { RoutingContext } from '../routing/routing-context.js';
 import { sendInternal } from '../routing/send-internal.js';
+import { shardAgentOf } from '../shard-agent-mail.js';
 import type { Actor } from '../system/actor.js';
 import { threadOf, addressOf, type Address } from '../system/address.js';
-import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
-import { ALL_ADVISORIES, isAdvisory, advisoryTopicFor, type DestinationEvent } from './topics.js';
-import type { DeliveryMail } from '../consumer/delivery-mail.js';
-import type { RoutingContext } from '../routing/routing-context.js';
-import { shardAgentOf } from '../shard-agent-mail.js';
 import type { UsageContext } from '../system/usage-context.js';
+import { ALL_ADVISORIES, isAdvisory, advisoryTopicFor, type DestinationEvent } from './topics.js';
 
 /** A listener address that stands for all durable subscriptions. */
 export const DURABLE_LISTENERS: Address<DeliveryMail> = addressOf(0, 0);
@@ -91,7 +91,7 @@ export class AdvisoryPublisher {
 
     const message = compose(topic);
     for (const listener of listeners) this.sendToListener(listener, message);
-    if (isDurable) this.toEnqueue.push({ message, reach: 'durable' });
+    if (isDurable) this.toEnqueue.push({ message, deliveryScope: 'durable' });
     if (isForwarded) {
       this.toEnqueue.push(...context.forwarding.route(message).filter((copy) => copy.message !== message));
     }

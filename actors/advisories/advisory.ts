@@ -1,9 +1,9 @@
 import type { Destination } from '../../model/destination/destination.js';
+import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
 import { NO_HEADERS } from '../../model/message/envelope.js';
 import type { Message } from '../../model/message/message.js';
-import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
-import type { Context } from '../system/context.js';
 import { encodeFields, internalMessage, text, type PrimitiveFields } from '../routing/internal-message.js';
+import type { Context } from '../system/context.js';
 
 export function createAdvisory(
   context: Context,

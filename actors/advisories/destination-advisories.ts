@@ -1,15 +1,15 @@
 import type { Destination } from '../../model/destination/destination.js';
 import type { Message } from '../../model/message/message.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
+import type { Route } from '../routing/route.js';
 import { TopicFanout } from '../routing/topic-fanout.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
+import { gather, type Done } from '../system/done.js';
 import { inPages, PAGE_ITEMS } from '../system/pages.js';
+import type { AdvisoryContext } from './advisory-context.js';
 import { createAdvisory } from './advisory.js';
 import { isAdvisory, destinationAdvisoryTopic } from './topics.js';
-import type { DeliveryMail } from '../consumer/delivery-mail.js';
-import type { Route } from '../routing/route.js';
-import { gather, type Done } from '../system/done.js';
-import type { AdvisoryContext } from './advisory-context.js';
 
 type Change = 'added' | 'removed';
 

@@ -1,16 +1,16 @@
 import { isQueue, type Destination } from '../../model/destination/destination.js';
+import { covers, isPattern } from '../../model/destination/wildcard.js';
+import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
 import { messageIdOf, type Envelope } from '../../model/message/envelope.js';
 import { Message } from '../../model/message/message.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
-import { covers, isPattern } from '../../model/destination/wildcard.js';
 import { int, long, text, type PrimitiveFields } from '../routing/internal-message.js';
 import type { Steps } from '../system/pacer.js';
 import type { Limit } from '../system/reports.js';
+import type { AdvisoryContext } from './advisory-context.js';
 import { createAdvisory } from './advisory.js';
 import type { DestinationEvent } from './topics.js';
-import type { AdvisoryContext } from './advisory-context.js';
 
 // Advisories about messages and flow control. The misspelt property names are ActiveMQ's.
 

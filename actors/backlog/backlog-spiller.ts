@@ -1,7 +1,7 @@
 import type { Timer } from '../../model/support/clock.js';
+import type { UsageContext } from '../system/usage-context.js';
 import { isOverflowBehind, type BacklogMemoryLimit } from './backlog-memory-limit.js';
 import type { Lane, LaneServices } from './lane.js';
-import type { UsageContext } from '../system/usage-context.js';
 
 /** Another shard can fill memory without notice, so a backlog with messages in memory checks usage this often. */
 const CHECK_MS = 1000;

@@ -1,12 +1,17 @@
-import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
 import type { Destination } from '../../model/destination/destination.js';
 import type { Failure } from '../../model/errors.js';
 import { MESSAGE_OVERHEAD_BYTES, type MemoryAccount, type Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { LaneSummary, StoreId } from '../../model/store/store-operations.js';
+import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { LaneSummary } from '../../model/store/store-operations.js';
 import type { Actor } from '../system/actor.js';
+import { gather, type Done } from '../system/done.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
 import type { DropCounts } from '../system/reports.js';
+import type { BacklogContext } from './backlog-context.js';
+import type { BacklogMemoryLimit } from './backlog-memory-limit.js';
+import { BacklogSpiller } from './backlog-spiller.js';
 import { DamagedMessages } from './damaged-messages.js';
 import {
   byArrival,
@@ -20,14 +25,10 @@ import {
   type EntryOrder,
   type StoredRange,
 } from './entry.js';
-import type { BacklogMemoryLimit } from './backlog-memory-limit.js';
 import { Lane, type LaneServices } from './lane.js';
 import { PageCache } from './paging/page-cache.js';
 import { Pager, type PagerOwner, type StoredTopic } from './paging/pager.js';
 import { RetainedBytes } from './retained-bytes.js';
-import { BacklogSpiller } from './backlog-spiller.js';
-import { gather, type Done } from '../system/done.js';
-import type { BacklogContext } from './backlog-context.js';
 
 export interface BacklogOptions {
   readonly destination: Destination;
@@ -37,7 +38,7 @@ export interface BacklogOptions {
   readonly topic: StoredTopic | null;
   readonly stored: readonly LaneSummary[];
   readonly policy: Policy;
-  readonly backlogMemoryLimit: BacklogMemoryLimit;
+  readonly memoryLimit: BacklogMemoryLimit;
   /** The owner's drop counts, to which the backlog adds damaged messages. */
   readonly dropped: DropCounts;
   /** Woken when a read from disk ends, whether it succeeded or failed. */
@@ -79,7 +80,7 @@ export class Backlog implements LaneServices, PagerOwner {
 
   constructor(
     readonly actor: Actor<BacklogContext>,
-    { destination, id, topic, stored, policy, backlogMemoryLimit: limit, dropped, reader }: BacklogOptions,
+    { destination, id, topic, stored, policy, memoryLimit: limit, dropped, reader }: BacklogOptions,
   ) {
     const { context } = actor;
     this.destination = destination;

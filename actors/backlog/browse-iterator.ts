@@ -1,7 +1,7 @@
 import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';
+import type { BacklogIterator } from './backlog-iterator.js';
 import type { Backlog } from './backlog.js';
 import { LOADING, RETURNED, trackOf, type Entry, type PeekResult, type EntryOrder } from './entry.js';
-import type { BacklogIterator } from './backlog-iterator.js';
 
 const MIN_COMPACT_SIZE = 16;
 

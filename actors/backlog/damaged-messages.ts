@@ -1,7 +1,7 @@
 import type { Destination } from '../../model/destination/destination.js';
+import type { StatisticsContext } from '../statistics/statistics-context.js';
 import type { DamageReport } from '../system/reports.js';
 import type { Entry } from './entry.js';
-import type { StatisticsContext } from '../statistics/statistics-context.js';
 
 const MAX_REPORTED_PLACES = 10;
 

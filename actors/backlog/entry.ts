@@ -1,5 +1,5 @@
-import { MAX_PRIORITY } from '../../model/message/envelope.js';
 import { invariant } from '../../model/errors.js';
+import { MAX_PRIORITY } from '../../model/message/envelope.js';
 import { MESSAGE_OVERHEAD_BYTES, type Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
 import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';

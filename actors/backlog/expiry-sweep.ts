@@ -1,8 +1,8 @@
+import type { BacklogContext } from './backlog-context.js';
+import { BacklogIterator } from './backlog-iterator.js';
 import type { Backlog } from './backlog.js';
 import { LOADING, type Entry } from './entry.js';
 import type { ScheduledSweep } from './sweep-scheduler.js';
-import { BacklogIterator } from './backlog-iterator.js';
-import type { BacklogContext } from './backlog-context.js';
 
 /** How many bytes of messages a sweep examines in one turn. */
 const TURN_BYTES = 2 * 1024 * 1024;

@@ -2,7 +2,6 @@ import type { Message } from '../../model/message/message.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Actor } from '../system/actor.js';
 import type { MemoryUsage } from '../system/memory-usage.js';
-import { DiskTrack, type TrackOwner } from './paging/disk-track.js';
 import {
   byArrival,
   Entry,
@@ -14,6 +13,7 @@ import {
   type Cursor,
   type PeekResult,
 } from './entry.js';
+import { DiskTrack, type TrackOwner } from './paging/disk-track.js';
 import type { PageCache } from './paging/page-cache.js';
 import type { PageRange, Pager, PageCallback } from './paging/pager.js';
 import { Spool } from './paging/spool.js';

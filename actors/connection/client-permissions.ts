@@ -1,7 +1,7 @@
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
+import { covers } from '../../model/destination/wildcard.js';
 import { quote, RefusedError, type Failure } from '../../model/errors.js';
 import type { Authorization, Grants, Principal, Right } from '../../model/settings/security-settings.js';
-import { covers } from '../../model/destination/wildcard.js';
 
 const EVERYONE = '*';
 const ADMINISTRATORS = 'admins';

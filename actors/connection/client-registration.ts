@@ -1,8 +1,8 @@
-import type { Notice } from '../system/mail.js';
 import { REGISTRY } from '../registry/registry-mail.js';
 import type { Route } from '../routing/route.js';
 import { endUse, type DestinationCounters } from '../statistics/destination-counters.js';
 import type { StatisticsContext } from '../statistics/statistics-context.js';
+import type { Notice } from '../system/mail.js';
 
 /** Registers a connection, consumer or producer for advisories, and marks its destinations as in use. */
 export class ClientRegistration {

@@ -1,10 +1,10 @@
 import type { ClientCommand } from '../client.js';
-import type { Actor } from '../system/actor.js';
-import type { ClientPermissions } from './client-permissions.js';
 import type { Sender } from '../destination/enqueue-mail.js';
 import type { RoutingContext } from '../routing/routing-context.js';
+import type { Actor } from '../system/actor.js';
 import type { Done } from '../system/done.js';
 import type { UsageContext } from '../system/usage-context.js';
+import type { ClientPermissions } from './client-permissions.js';
 import type { ConnectionMail } from './connection-mail.js';
 
 /** The connection as its helper classes see it. They use it to keep their work in command order. */

@@ -1,18 +1,18 @@
 import { isQueue, isTemporary } from '../../model/destination/destination.js';
+import { isPattern } from '../../model/destination/wildcard.js';
 import { quote, RefusedError, type Failure } from '../../model/errors.js';
 import { DISPATCH_ALLOWANCE_BYTES, LEAST_ALLOWANCE_BYTES, SHARED_ALLOWANCE_BYTES } from '../../model/limits.js';
-import { isPattern } from '../../model/destination/wildcard.js';
 import { isAdvisory, isTempDestinationAdvisory } from '../advisories/topics.js';
 import type { Acknowledgement, ClientLink, ConsumerLink, ConsumerOptions, LastDelivered } from '../client.js';
-import { Consumer, type ConsumerHost } from '../consumer/consumer.js';
-import type { Steps } from '../system/pacer.js';
-import type { ResponseOrder, PendingResponse } from '../system/response-order.js';
-import { ConnectionQuota } from './connection-quota.js';
-import type { ClientRegistration } from './client-registration.js';
-import type { Transaction } from './transaction.js';
 import type { ConsumerContext } from '../consumer/consumer-context.js';
+import { Consumer, type ConsumerHost } from '../consumer/consumer.js';
 import type { Route } from '../routing/route.js';
 import { gather, type Done } from '../system/done.js';
+import type { Steps } from '../system/pacer.js';
+import type { ResponseOrder, PendingResponse } from '../system/response-order.js';
+import type { ClientRegistration } from './client-registration.js';
+import { ConnectionQuota } from './connection-quota.js';
+import type { Transaction } from './transaction.js';
 
 /** How long a client has to close an aborted consumer itself, which tells the broker what was delivered. */
 const ABORT_GRACE_MS = 1000;

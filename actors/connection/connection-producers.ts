@@ -1,10 +1,10 @@
 import type { CommandOf } from '../client.js';
-import type { Steps } from '../system/pacer.js';
-import type { ConnectionReport } from '../system/reports.js';
-import { ConnectionQuota, type QuotaItem } from './connection-quota.js';
-import { ClientRegistration } from './client-registration.js';
 import type { Route } from '../routing/route.js';
 import type { StatisticsContext } from '../statistics/statistics-context.js';
+import type { Steps } from '../system/pacer.js';
+import type { ConnectionReport } from '../system/reports.js';
+import { ClientRegistration } from './client-registration.js';
+import { ConnectionQuota, type QuotaItem } from './connection-quota.js';
 
 /** A client's declared producers. Sends do not need them; advisories, statistics and inactivity checks do. */
 export class ConnectionProducers {

@@ -1,15 +1,15 @@
-import { messageIdOf } from '../../model/message/envelope.js';
 import { quote, RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_TRANSACTIONS_PER_CONNECTION } from '../../model/limits.js';
+import { messageIdOf } from '../../model/message/envelope.js';
 import { localTransactionIdOf } from '../../model/message/transaction-id.js';
 import type { CommandOf } from '../client.js';
+import { REGISTRY } from '../registry/registry-mail.js';
+import type { Done } from '../system/done.js';
 import type { Request } from '../system/mail.js';
 import type { ResponseOrder } from '../system/response-order.js';
 import type { CommandHost } from './command-host.js';
 import type { SendBatcher } from './send-batcher.js';
 import { rolledBack, Transaction } from './transaction.js';
-import { REGISTRY } from '../registry/registry-mail.js';
-import type { Done } from '../system/done.js';
 
 const MAX_STEP_CHARACTERS = 256;
 

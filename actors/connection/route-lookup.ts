@@ -1,11 +1,11 @@
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import { missingDestinationError } from '../../model/errors.js';
 import type { ClientCommand } from '../client.js';
-import type { RequestBody } from '../system/mail.js';
-import type { CommandHost } from './command-host.js';
 import { REGISTRY } from '../registry/registry-mail.js';
 import type { Route } from '../routing/route.js';
 import { gather } from '../system/done.js';
+import type { RequestBody } from '../system/mail.js';
+import type { CommandHost } from './command-host.js';
 
 /** A connection that creates more destinations than this is probably setting them up for clients on any shard. */
 const MAX_LOCAL_DESTINATIONS = 4;

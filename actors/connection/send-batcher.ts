@@ -1,19 +1,19 @@
 import { missingDestination, type Failure } from '../../model/errors.js';
-import { MAX_PARKED_BYTES, SEND_CREDIT_BYTES } from '../../model/limits.js';
+import { MAX_BLOCKED_BYTES, SEND_CREDIT_BYTES } from '../../model/limits.js';
 import type { Message } from '../../model/message/message.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import type { CommandOf, Respond } from '../client.js';
-import type { Actor } from '../system/actor.js';
-import type { Address } from '../system/address.js';
-import type { Latch } from '../system/latch.js';
-import type { ResponseOrder, PendingResponse } from '../system/response-order.js';
-import type { Transaction } from './transaction.js';
 import type { DeliveryScope, Sender, ProducerMail, EnqueueMail } from '../destination/enqueue-mail.js';
 import type { RouteTo } from '../routing/route.js';
 import { endUse, type DestinationCounters } from '../statistics/destination-counters.js';
 import type { StatisticsContext } from '../statistics/statistics-context.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
+import type { Latch } from '../system/latch.js';
+import type { ResponseOrder, PendingResponse } from '../system/response-order.js';
 import type { UsageContext } from '../system/usage-context.js';
+import type { Transaction } from './transaction.js';
 
 /** A batch is admitted or refused whole and can overshoot a limit, so it is kept to this share of the smallest. */
 const BATCH_SHARE_OF_LIMIT = 1 / 128;
@@ -22,7 +22,7 @@ const BATCH_SHARE_OF_LIMIT = 1 / 128;
 interface Batch {
   readonly route: RouteTo<EnqueueMail>;
   readonly counters: DestinationCounters;
-  readonly reach: DeliveryScope;
+  readonly deliveryScope: DeliveryScope;
   readonly transaction: Transaction | null;
   readonly persistent: boolean;
   readonly pending: PendingResponse;
@@ -64,14 +64,15 @@ export class SendBatcher {
   /** A single blocked batch, however large, never stops the connection. */
   get hasCredit(): boolean {
     return (
-      this.bytesInFlight < SEND_CREDIT_BYTES && (this.blockedBytes < MAX_PARKED_BYTES || this.blockedBatches.size === 1)
+      this.bytesInFlight < SEND_CREDIT_BYTES &&
+      (this.blockedBytes < MAX_BLOCKED_BYTES || this.blockedBatches.size === 1)
     );
   }
 
   add(
     route: RouteTo<EnqueueMail>,
     message: Message,
-    reach: DeliveryScope,
+    deliveryScope: DeliveryScope,
     transaction: Transaction | null,
     command: CommandOf<'send'>,
     respond: Respond | null,
@@ -80,11 +81,11 @@ export class SendBatcher {
     const fits =
       batch?.transaction === transaction &&
       batch.persistent === message.persistent &&
-      batch.reach === reach &&
+      batch.deliveryScope === deliveryScope &&
       batch.bytes + message.size <= batch.maxBytes;
     if (batch === undefined || !fits) {
       if (batch) this.dispatch(batch);
-      batch = this.begin(route, reach, transaction, message.persistent);
+      batch = this.begin(route, deliveryScope, transaction, message.persistent);
     }
     this.latest = batch;
     batch.messages.push(message);
@@ -139,7 +140,7 @@ export class SendBatcher {
 
   private begin(
     route: RouteTo<EnqueueMail>,
-    reach: DeliveryScope,
+    deliveryScope: DeliveryScope,
     transaction: Transaction | null,
     persistent: boolean,
   ): Batch {
@@ -147,7 +148,7 @@ export class SendBatcher {
     const batch: Batch = {
       route,
       counters: context.counters.beginUse(route.destination),
-      reach,
+      deliveryScope,
       transaction,
       persistent,
       pending: responseOrder.begin(),
@@ -167,11 +168,11 @@ export class SendBatcher {
 
   private dispatch(batch: Batch): void {
     const { connection } = this;
-    const { route, reach, transaction, messages } = batch;
+    const { route, deliveryScope, transaction, messages } = batch;
     batch.messages = [];
     // XA branches commit in any order, so the check of producer sequences would mistake their sends for resends.
     const sender: Sender = transaction?.isBranch ? { ...connection.identity, resends: 'never' } : connection.identity;
-    const send = { kind: 'send', messages, reach, transaction: transaction?.id ?? 0, sender } as const;
+    const send = { kind: 'send', messages, deliveryScope, transaction: transaction?.id ?? 0, sender } as const;
     const body = this.gaps.has(route.address) ? ({ ...send, isAbandoned: true } as const) : send;
     const token = connection.ask(route.address, body, ({ failure }) => {
       this.inFlight.remove(token);

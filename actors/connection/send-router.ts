@@ -3,19 +3,19 @@ import { RefusedError, type Failure } from '../../model/errors.js';
 import { MAX_COPIED_BYTES } from '../../model/limits.js';
 import { Message } from '../../model/message/message.js';
 import type { CommandOf } from '../client.js';
+import type { Route } from '../routing/route.js';
 import { IgnoredDelayReporter } from '../scheduler/ignored-delays.js';
-import { wrapAsJob, SCHEDULER_ROUTE } from '../scheduler/job.js';
 import { SCHEDULER_MANAGEMENT_TOPIC, parseJobCommand } from '../scheduler/job-commands.js';
+import { wrapAsJob, SCHEDULER_ROUTE } from '../scheduler/job.js';
 import { scheduleOf, type Schedule } from '../scheduler/schedule.js';
+import { SCHEDULER } from '../scheduler/scheduler-mail.js';
 import { answerStatisticsRequest, isStatisticsAddress } from '../statistics/statistics-plugin.js';
-import { resolveRoutes } from './route-lookup.js';
+import type { Done } from '../system/done.js';
 import type { CommandHost } from './command-host.js';
+import { resolveRoutes } from './route-lookup.js';
 import type { SendBatcher } from './send-batcher.js';
 import { applyTimeStamping } from './time-stamping.js';
 import type { Transaction } from './transaction.js';
-import type { Route } from '../routing/route.js';
-import { SCHEDULER } from '../scheduler/scheduler-mail.js';
-import type { Done } from '../system/done.js';
 
 /** Routes a client's send to one or more destinations, to the scheduler, or to one of the broker's services. */
 export class SendRouter {
@@ -117,7 +117,8 @@ export class SendRouter {
       do {
         const [copy, route] = [copies[next], routes[next]];
         // If the command gets no response, each batch reports its own failure.
-        if (copy && route) this.sends.add(route, copy.message, copy.reach, transaction, command, respond && sent);
+        if (copy && route)
+          this.sends.add(route, copy.message, copy.deliveryScope, transaction, command, respond && sent);
       } while (++next < copies.length && this.sends.hasCredit);
       return next === copies.length;
     };

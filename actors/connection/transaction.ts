@@ -1,16 +1,16 @@
-import { NO_HEADERS, type OptionalHeaders } from '../../model/message/envelope.js';
 import { RefusedError, type Failure } from '../../model/errors.js';
+import { NO_HEADERS, type OptionalHeaders } from '../../model/message/envelope.js';
 import { Message } from '../../model/message/message.js';
 import type { Acknowledgement } from '../client.js';
-import type { Consumer } from '../consumer/consumer.js';
 import { tagsByQueue } from '../consumer/ack-batcher.js';
+import type { Consumer } from '../consumer/consumer.js';
 import type { Delivery } from '../consumer/unacknowledged-deliveries.js';
+import type { AcknowledgedTags, TransactionMail } from '../destination/enqueue-mail.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import { Latch } from '../system/latch.js';
-import type { AcknowledgedTags, TransactionMail } from '../destination/enqueue-mail.js';
 import { gather, type Done } from '../system/done.js';
 import type { TransactionId } from '../system/ids.js';
+import { Latch } from '../system/latch.js';
 import type { AtomicGroup } from '../system/store-mail.js';
 import type { TransactionPart } from './connection-mail.js';
 

@@ -1,13 +1,13 @@
 import type { Acknowledgement, LastDelivered } from '../client.js';
 import type { Actor } from '../system/actor.js';
+import { gather, type Done } from '../system/done.js';
 import type { RequestBody } from '../system/mail.js';
 import type { DropCounts } from '../system/reports.js';
 import { addTags } from '../system/tags.js';
 import type { CreditStrategy } from './credit-strategy.js';
+import type { PrefetchWindow } from './prefetch-window.js';
 import type { QueueAttachment } from './queue-attachment.js';
 import { UnacknowledgedDeliveries, type Delivery } from './unacknowledged-deliveries.js';
-import type { PrefetchWindow } from './prefetch-window.js';
-import { gather, type Done } from '../system/done.js';
 
 const UNKNOWN_CAUSE = 'The consumer gave the message up';
 

@@ -2,19 +2,19 @@ import { isTemporary, type Destination } from '../../model/destination/destinati
 import { covers, isPattern } from '../../model/destination/wildcard.js';
 import { DESTINATION_ADVISORY_TOPICS, isAdvisory } from '../advisories/topics.js';
 import type { ConsumerOptions } from '../client.js';
-import type { Forwarding } from '../routing/forwarding.js';
-import type { Actor } from '../system/actor.js';
-import type { Address } from '../system/address.js';
-import type { RequestBody } from '../system/mail.js';
-import type { CreditStrategy } from './credit-strategy.js';
-import { QueueAttachment } from './queue-attachment.js';
 import type { SubscriptionQueueMail } from '../destination/queue-mail.js';
 import type { TopicMail } from '../destination/topic-mail.js';
 import { REGISTRY } from '../registry/registry-mail.js';
+import type { Forwarding } from '../routing/forwarding.js';
 import type { Route } from '../routing/route.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
 import { gather, runAll, type Done } from '../system/done.js';
+import type { RequestBody } from '../system/mail.js';
 import type { ConsumerContext } from './consumer-context.js';
 import { consumerSourceOf, type ConsumerSource, type ConsumerMail } from './consumer-mail.js';
+import type { CreditStrategy } from './credit-strategy.js';
+import { QueueAttachment } from './queue-attachment.js';
 
 /** The pacer's cost of joining or leaving a queue, which makes the queue look for messages to dispatch. */
 const JOIN_COST = 2;

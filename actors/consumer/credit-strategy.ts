@@ -1,10 +1,10 @@
+import type { Credit } from '../destination/queue-mail.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Flushable } from '../system/context.js';
-import type { QueueAttachment } from './queue-attachment.js';
-import type { PendingPull, PrefetchWindow } from './prefetch-window.js';
-import type { Credit } from '../destination/queue-mail.js';
 import type { ConsumerContext } from './consumer-context.js';
+import type { PendingPull, PrefetchWindow } from './prefetch-window.js';
+import type { QueueAttachment } from './queue-attachment.js';
 
 /** Turns the room in a consumer's prefetch window into credit for its queues. */
 export interface CreditStrategy {

@@ -1,7 +1,7 @@
 import { isQueue } from '../../model/destination/destination.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { ConsumerOptions } from '../client.js';
 import type { Timer } from '../../model/support/clock.js';
+import type { ConsumerOptions } from '../client.js';
 
 /** A client's request for one message, where the prefetch is 0. */
 export interface PendingPull {

@@ -1,5 +1,5 @@
-import type { Address } from '../system/address.js';
 import type { BaseQueueMail } from '../destination/queue-mail.js';
+import type { Address } from '../system/address.js';
 
 /** A queue or a subscription queue, as one of its consumers sees it. */
 export class QueueAttachment {

@@ -1,8 +1,8 @@
 import type { SlowConsumerStrategy } from '../../model/settings/settings.js';
 import type { Clock, Timer } from '../../model/support/clock.js';
+import { gather } from '../system/done.js';
 import type { CreditHolder } from './credit-strategy.js';
 import type { TopicBacklog } from './topic-backlog.js';
-import { gather } from '../system/done.js';
 
 export function monitorSlowConsumer(
   consumer: CreditHolder,

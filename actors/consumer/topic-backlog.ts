@@ -1,18 +1,18 @@
 import type { Destination } from '../../model/destination/destination.js';
+import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
 import type { Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
 import { announceDiscarded, announceSlowConsumer } from '../advisories/events.js';
 import { isAdvisory } from '../advisories/topics.js';
+import { BacklogMemoryLimit } from '../backlog/backlog-memory-limit.js';
 import { Backlog } from '../backlog/backlog.js';
 import { LOADING, newCursor, type Cursor, type Entry } from '../backlog/entry.js';
 import { ExpirySweep, type ExpiryResult } from '../backlog/expiry-sweep.js';
-import { BacklogMemoryLimit } from '../backlog/backlog-memory-limit.js';
 import { STEP_BUDGET } from '../backlog/search-budget.js';
 import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
 import { EXPIRED, type DeadLetterCause } from '../dead-letters/dead-letter.js';
-import type { Address } from '../system/address.js';
 import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
+import type { Address } from '../system/address.js';
 import type { DropCounts } from '../system/reports.js';
 import type { CreditHolder } from './credit-strategy.js';
 import { oldestOf, pendingLimitFor, selectForEviction } from './eviction.js';
@@ -131,7 +131,7 @@ export class TopicBacklog {
     const { context } = consumer;
     const needsLanes = this.policy.prioritizedMessages || this.policy.messageEvictionStrategy.kind === 'lowestPriority';
     const policy = { ...this.policy, prioritizedMessages: needsLanes };
-    const backlogMemoryLimit = new BacklogMemoryLimit(
+    const memoryLimit = new BacklogMemoryLimit(
       context,
       context.memory.accountOf(topic),
       destination,
@@ -152,7 +152,7 @@ export class TopicBacklog {
       topic: null,
       stored: [],
       policy,
-      backlogMemoryLimit,
+      memoryLimit,
       dropped,
       reader,
     });

@@ -1,10 +1,10 @@
-import { formatMessageId, type Envelope, type Long } from '../../model/message/envelope.js';
 import { RefusedError } from '../../model/errors.js';
+import { formatMessageId, type Envelope, type Long } from '../../model/message/envelope.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Acknowledgement, DeliveryReference, LastDelivered } from '../client.js';
+import type { DestinationCounters } from '../statistics/destination-counters.js';
 import { DeliveryIndex } from './delivery-index.js';
 import type { QueueAttachment } from './queue-attachment.js';
-import type { DestinationCounters } from '../statistics/destination-counters.js';
 
 /** Up to this many deliveries are searched without an index. */
 const MAX_LINEAR_SEARCH = 256;

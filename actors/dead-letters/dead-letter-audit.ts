@@ -1,5 +1,5 @@
 import type { Message } from '../../model/message/message.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 
 /** The audit remembers the fingerprints of at least this many recent messages, and of at most twice as many. */
 const FINGERPRINTS = 65_536;

@@ -3,19 +3,19 @@ import type { Message } from '../../model/message/message.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import type { WriteBatch } from '../../model/store/store-operations.js';
 import { announceDeadLetter } from '../advisories/events.js';
-import type { PendingDeadLetter } from './dead-letter-audit.js';
+import type { TopicMail } from '../destination/topic-mail.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
+import { exceedsInternalLimit, warnOfInternalLimit } from '../routing/internal-send-limit.js';
+import { isQueueRoute } from '../routing/route.js';
 import { sendInternal } from '../routing/send-internal.js';
 import { SCHEDULER_ROUTE } from '../scheduler/job.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import { exceedsInternalLimit, warnOfInternalLimit } from '../routing/internal-send-limit.js';
+import type { Done } from '../system/done.js';
+import type { PendingDeadLetter } from './dead-letter-audit.js';
+import type { DeadLetterContext } from './dead-letter-context.js';
 import { deadLetterOf, EXPIRED, type DeadLetterCause } from './dead-letter.js';
 import { dispositionOf, recordDisposition, type Disposition } from './disposition.js';
-import type { TopicMail } from '../destination/topic-mail.js';
-import { isQueueRoute } from '../routing/route.js';
-import type { Done } from '../system/done.js';
-import type { DeadLetterContext } from './dead-letter-context.js';
 
 const NO_ROOM = 'Messages that were never stored make no dead letters';
 
@@ -30,7 +30,7 @@ export function sendDeadLetters(
   const { context } = sender;
   const copies = letters.flatMap((message): RoutedMessage[] =>
     message.envelope.destination === SCHEDULER_ROUTE.destination
-      ? [{ message, reach: 'all' }]
+      ? [{ message, deliveryScope: 'all' }]
       : context.forwarding.route(message),
   );
   sendInternal(sender, copies.concat(requeued), removal, (failure) => {
@@ -87,7 +87,7 @@ export class DeadLetterOutbox {
           deadLetters.credit.release(sizeOf(messages));
         };
         // If the topic has been deleted meanwhile, the subscriber writes the dead letters itself.
-        sender.request(topic, { kind: 'deadLetter', messages, death: cause }, (failure) =>
+        sender.request(topic, { kind: 'deadLetter', messages, deadLetterCause: cause }, (failure) =>
           failure ? this.write(messages, cause, false, release) : release(),
         );
       }

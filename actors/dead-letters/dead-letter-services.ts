@@ -1,9 +1,9 @@
 import type { Message } from '../../model/message/message.js';
 import type { Address } from '../system/address.js';
-import { DeadLetterAudit } from './dead-letter-audit.js';
-import { DeadLetterCredit } from './dead-letter-credit.js';
-import { DeadLetterCapacity } from './dead-letter-capacity.js';
 import type { UsageContext } from '../system/usage-context.js';
+import { DeadLetterAudit } from './dead-letter-audit.js';
+import { DeadLetterCapacity } from './dead-letter-capacity.js';
+import { DeadLetterCredit } from './dead-letter-credit.js';
 
 /** The dead letter state that all actors of one shard share. */
 export class DeadLetterServices {

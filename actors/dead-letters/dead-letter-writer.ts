@@ -1,23 +1,23 @@
 import type { Destination } from '../../model/destination/destination.js';
 import { quote, type Failure } from '../../model/errors.js';
 import type { Message } from '../../model/message/message.js';
-import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { Timer } from '../../model/support/clock.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
 import type { ExpiryResult } from '../backlog/expiry-sweep.js';
 import type { StoredTopic } from '../backlog/paging/pager.js';
-import { deadLetterOf, EXPIRED, requeuedDeadLetterOf, type DeadLetterCause } from './dead-letter.js';
-import { AUDITED, dispositionOf, recordDisposition, type Disposition } from './disposition.js';
 import type { AckWriter } from '../destination/ack-writer.js';
 import type { Address } from '../system/address.js';
-import type { Timer } from '../../model/support/clock.js';
 import type { Flushable } from '../system/context.js';
+import type { Done } from '../system/done.js';
 import type { DropCounts } from '../system/reports.js';
 import type { StoreLocation } from './dead-letter-audit.js';
-import type { Done } from '../system/done.js';
 import type { DeadLetterContext } from './dead-letter-context.js';
+import { deadLetterOf, EXPIRED, requeuedDeadLetterOf, type DeadLetterCause } from './dead-letter.js';
+import { AUDITED, dispositionOf, recordDisposition, type Disposition } from './disposition.js';
 
 /** The store does not announce free space, so a backlog that waits for space checks this often. */
 const RECHECK_MS = 1000;
@@ -209,7 +209,7 @@ export class DeadLetterWriter {
     if (disposition.kind === 'requeued') {
       return ackWriter.requeue(entry, {
         message: requeuedDeadLetterOf(message, context.now()),
-        reach: topic ? id : 'all',
+        deliveryScope: topic ? id : 'all',
       });
     }
     if (disposition.kind !== 'letter') return ackWriter.removeOnCredit(entry);

@@ -1,14 +1,14 @@
 import { isQueue, isTemporary, nameOf, type Destination } from '../../model/destination/destination.js';
-import type { DiscardingDlqPlugin } from '../../model/settings/event-settings.js';
 import type { Message } from '../../model/message/message.js';
+import type { DiscardingDlqPlugin } from '../../model/settings/event-settings.js';
 import { entryFor } from '../../model/settings/policy-map.js';
 import type { DeadLetterStrategy } from '../../model/settings/settings.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { AdvisoryContext } from '../advisories/advisory-context.js';
 import { announceExpired } from '../advisories/events.js';
 import { redeliveryJobOf } from '../scheduler/redelivery.js';
-import { deadLetterTargetOf, type DeadLetterTarget, type DeadLetterCause } from './dead-letter.js';
-import type { AdvisoryContext } from '../advisories/advisory-context.js';
 import type { StatisticsContext } from '../statistics/statistics-context.js';
+import { deadLetterTargetOf, type DeadLetterTarget, type DeadLetterCause } from './dead-letter.js';
 
 /** The queue or subscription queue in which a message expired or was rejected. */
 export interface FailureOrigin {

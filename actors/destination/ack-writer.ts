@@ -1,18 +1,19 @@
-import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
 import type { Failure } from '../../model/errors.js';
 import type { Message } from '../../model/message/message.js';
-import type { StoreOperation, StoreId } from '../../model/store/store-operations.js';
+import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { StoreOperation } from '../../model/store/store-operations.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
 import type { PendingDeadLetter } from '../dead-letters/dead-letter-audit.js';
+import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 import { REMOVAL_BYTES } from '../dead-letters/dead-letter-credit.js';
+import { sendDeadLetters } from '../dead-letters/dead-letter-outbox.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
 import { sendInternal } from '../routing/send-internal.js';
 import type { Actor } from '../system/actor.js';
-import { ResponseOrder } from '../system/response-order.js';
-import { sendDeadLetters } from '../dead-letters/dead-letter-outbox.js';
-import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 import type { Done } from '../system/done.js';
+import { ResponseOrder } from '../system/response-order.js';
 import { STORE } from '../system/store-mail.js';
 
 const RETRY_MS = 1000;
@@ -146,7 +147,7 @@ export class AckWriter {
     this.flush();
     // Pending writes may be delayed to share a sync. An empty urgent write makes the store sync them now.
     if (!this.writeOrder.isEmpty)
-      this.actor.request(STORE, { kind: 'write', unit: [], urgent: true, atomicGroup: null }, () => {});
+      this.actor.request(STORE, { kind: 'write', writeBatch: [], urgent: true, atomicGroup: null }, () => {});
     this.writeOrder.afterAll(() => done(this.failure));
   }
 
@@ -166,10 +167,10 @@ export class AckWriter {
     const whole = this.writeOrder.begin();
     const writeFrom = (start: number): void => {
       if (start >= entries.length || this.isStopped) return this.writeOrder.end(whole, null);
-      const unit = this.redeliveryOperations(entries.slice(start, start + REDELIVERY_COUNTS_PER_WRITE), 0);
+      const writeBatch = this.redeliveryOperations(entries.slice(start, start + REDELIVERY_COUNTS_PER_WRITE), 0);
       let isFirstTry = true;
       const write = (done: Done): void =>
-        this.actor.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, (failure) => {
+        this.actor.request(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup: null }, (failure) => {
           done(failure);
           if (isFirstTry) writeFrom(start + REDELIVERY_COUNTS_PER_WRITE);
           isFirstTry = false;
@@ -180,7 +181,7 @@ export class AckWriter {
   }
 
   private writeChanges(): void {
-    const unit = [...this.redeliveryOperations(this.redelivered, 0), ...this.removeOperations(this.removed)];
+    const writeBatch = [...this.redeliveryOperations(this.redelivered, 0), ...this.removeOperations(this.removed)];
     const credit = this.removalCredit;
     this.removed = [];
     this.redelivered = [];
@@ -188,8 +189,9 @@ export class AckWriter {
     const { actor } = this;
     // When the credit has run out, others may be waiting for it, so the write must not be delayed.
     const urgent = credit > 0 && !actor.context.deadLetters.credit.isAvailable;
-    const write = (done: Done): void => actor.request(STORE, { kind: 'write', unit, urgent, atomicGroup: null }, done);
-    this.retryWrite(credit === 0 ? write : this.onCredit(credit, [], write), () => this.confirmRemoved(unit));
+    const write = (done: Done): void =>
+      actor.request(STORE, { kind: 'write', writeBatch, urgent, atomicGroup: null }, done);
+    this.retryWrite(credit === 0 ? write : this.onCredit(credit, [], write), () => this.confirmRemoved(writeBatch));
   }
 
   private writeDeadLetters(): void {

@@ -1,7 +1,9 @@
 import { connectionIdOf } from '../../model/message/envelope.js';
 import type { Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { AppendOperation, ResendCheck, StoreId, WriteBatchResult } from '../../model/store/store-operations.js';
+import type { AppendOperation, ResendCheck } from '../../model/store/append-operation.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { WriteBatchResult } from '../../model/store/store-operations.js';
 import { laneFor } from '../backlog/entry.js';
 import type { Sender } from './enqueue-mail.js';
 

@@ -1,37 +1,37 @@
-import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
 import type { Destination } from '../../model/destination/destination.js';
 import { invariant } from '../../model/errors.js';
 import { MAX_GROUPS_PER_QUEUE } from '../../model/limits.js';
 import type { MemoryAccount, Message } from '../../model/message/message.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { Timer } from '../../model/support/clock.js';
+import { ScanRunner } from '../admin/scan-runner.js';
 import { announceConsumed } from '../advisories/events.js';
+import { BacklogMemoryLimit } from '../backlog/backlog-memory-limit.js';
 import { Backlog } from '../backlog/backlog.js';
 import type { Entry, StoredRange } from '../backlog/entry.js';
 import { ExpirySweep, type ExpiryResult, type SweepOwner } from '../backlog/expiry-sweep.js';
-import { BacklogMemoryLimit } from '../backlog/backlog-memory-limit.js';
 import type { StoredTopic } from '../backlog/paging/pager.js';
 import { DeadLetterWriter, type DeadLetterSource } from '../dead-letters/dead-letter-writer.js';
+import { EXPIRED, type DeadLetterCause } from '../dead-letters/dead-letter.js';
 import type { Subscriber } from '../dispatch/subscriber.js';
-import { ScanRunner } from '../admin/scan-runner.js';
 import { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Timer } from '../../model/support/clock.js';
+import type { Done } from '../system/done.js';
 import type { IdleReleasable } from '../system/idle-sweeper.js';
 import type { Notice, Request, MailOf } from '../system/mail.js';
 import { noDrops, type BacklogReport, type BlockedProducer, type DropCounts } from '../system/reports.js';
 import { forEachTag } from '../system/tags.js';
-import { RESENT, type Positions } from './append-builder.js';
-import { EXPIRED, type DeadLetterCause } from '../dead-letters/dead-letter.js';
-import type { PendingDequeue } from './enqueue-pipeline.js';
-import { finishRemovals, splitLargeRemoval } from './large-removal.js';
 import { AckWriter } from './ack-writer.js';
-import { QueueConsumers, type QueueConsumersEvents } from './queue-consumers.js';
+import { RESENT, type Positions } from './append-builder.js';
 import { refusalToDelete } from './deletion-check.js';
-import type { Done } from '../system/done.js';
 import type { DestinationContext } from './destination-context.js';
 import type { TagRanges, AcknowledgedTags, StoredContents } from './enqueue-mail.js';
+import type { PendingDequeue } from './enqueue-pipeline.js';
+import { finishRemovals, splitLargeRemoval } from './large-removal.js';
+import { QueueConsumers, type QueueConsumersEvents } from './queue-consumers.js';
 import type { BaseQueueMail } from './queue-mail.js';
 
 export interface BaseQueueOptions {
@@ -93,7 +93,7 @@ export abstract class BaseQueue
       topic,
       stored: contents.lanes,
       policy,
-      backlogMemoryLimit: new BacklogMemoryLimit(context, account, destination, policy, kind),
+      memoryLimit: new BacklogMemoryLimit(context, account, destination, policy, kind),
       dropped: this.dropped,
       reader: this,
     });
@@ -304,7 +304,7 @@ export abstract class BaseQueue
 
   /** Records that a helper was created or used, and registers the queue with the idle sweeper. */
   protected markUsed<Part>(part: Part): Part {
-    if (!this.isWatchedForIdleness) this.context.idleReview.add(this);
+    if (!this.isWatchedForIdleness) this.context.idleSweeper.add(this);
     this.isWatchedForIdleness = this.wasUsed = true;
     return part;
   }
@@ -316,7 +316,7 @@ export abstract class BaseQueue
 
   /** Plans the removal of a transaction's acknowledged messages, which stay in flight until the commit is stored. */
   protected dequeueFor({ transaction, acknowledged, atomicGroup }: Request<'commit'>): PendingDequeue {
-    const unit = splitLargeRemoval(
+    const writeBatch = splitLargeRemoval(
       this.ackWriter.removeOperations(this.entriesOf(acknowledged)),
       atomicGroup,
       this.context,
@@ -328,11 +328,11 @@ export abstract class BaseQueue
     const apply = (): void => {
       for (const { consumer, tags } of acknowledged) this.takeFrom(consumer, tags, consume);
       this.activeConsumers?.prepared.delete(transaction);
-      this.ackWriter.confirmRemoved(unit);
-      finishRemovals(this, unit, this.backlog, () => this.isRetired);
+      this.ackWriter.confirmRemoved(writeBatch);
+      finishRemovals(this, writeBatch, this.backlog, () => this.isRetired);
       this.markUsed(null);
     };
-    return { unit, apply };
+    return { writeBatch, apply };
   }
 
   /** Sets aside the messages that a transaction being prepared has acknowledged, and returns the stored ones. */

@@ -1,10 +1,10 @@
-import type { BranchPart } from '../../model/store/branch-operations.js';
 import type { Message } from '../../model/message/message.js';
+import type { BranchPart } from '../../model/store/branch-operations.js';
 import type { WriteBatch } from '../../model/store/store-operations.js';
 import type { Actor } from '../system/actor.js';
 import type { Outcome, Request } from '../system/mail.js';
-import { isTooLarge, writeInPieces } from './large-write.js';
 import { STORE } from '../system/store-mail.js';
+import { isTooLarge, writeInPieces } from './large-write.js';
 
 /**
  * Stores one actor's part of an XA branch that is being prepared, with `sent` added to the part's messages. `part` is
@@ -25,6 +25,6 @@ export function storeBranchPart(
   const done = ({ failure }: Outcome<unknown>): void => actor.conclude(request, failure);
   const bytes = sent.reduce((sum, { size }) => sum + size, 0);
   if (isTooLarge(bytes, atomicGroup, actor.context))
-    writeInPieces(actor, { unit: [], atomicGroup }, sent, batchOf, done);
-  else actor.ask(STORE, { kind: 'write', unit: batchOf(sent), urgent: true, atomicGroup }, done);
+    writeInPieces(actor, { writeBatch: [], atomicGroup }, sent, batchOf, done);
+  else actor.ask(STORE, { kind: 'write', writeBatch: batchOf(sent), urgent: true, atomicGroup }, done);
 }

@@ -4,5 +4,5 @@ import type { IdleSweeper } from '../system/idle-sweeper.js';
 
 /** The context of a queue, a subscription queue or a topic. */
 export interface DestinationContext extends BacklogContext, DeadLetterContext {
-  readonly idleReview: IdleSweeper;
+  readonly idleSweeper: IdleSweeper;
 }

@@ -1,6 +1,7 @@
 import type { Message } from '../../model/message/message.js';
 import type { BranchPart } from '../../model/store/branch-operations.js';
-import type { StoreId, LaneSummary } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { LaneSummary } from '../../model/store/store-operations.js';
 import type { UncommittedSends } from '../admin/admin-mail.js';
 import type { DeliveryMail } from '../consumer/delivery-mail.js';
 import type { Address } from '../system/address.js';
@@ -80,7 +81,7 @@ export interface EnqueueMail extends TransactionMail {
   send: [
     {
       messages: readonly Message[];
-      reach: DeliveryScope;
+      deliveryScope: DeliveryScope;
       transaction: TransactionId;
       sender: Sender;
       isAbandoned?: true;
@@ -89,7 +90,10 @@ export interface EnqueueMail extends TransactionMail {
     ProducerMail,
   ];
   /** Enqueues the broker's own messages, such as dead letters, which bypass producer flow control. */
-  enqueueInternal: [{ messages: readonly Message[]; reach: DeliveryScope; atomicGroup: AtomicGroup | null }, null];
+  enqueueInternal: [
+    { messages: readonly Message[]; deliveryScope: DeliveryScope; atomicGroup: AtomicGroup | null },
+    null,
+  ];
   dropBlocked: { connection: Address };
 }
 

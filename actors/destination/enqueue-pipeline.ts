@@ -1,26 +1,27 @@
-import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
 import type { Failure } from '../../model/errors.js';
 import { Message } from '../../model/message/message.js';
-import { hasResult, type StoreId, type WriteBatch, type WriteBatchResult } from '../../model/store/store-operations.js';
+import type { AcknowledgedMessages } from '../../model/store/branch-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import { hasResult, type WriteBatch, type WriteBatchResult } from '../../model/store/store-operations.js';
 import type { UncommittedSends } from '../admin/admin-mail.js';
+import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
+import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
+import type { DestinationUsage } from '../flow-control/admission.js';
+import { ProducerFlowControl } from '../flow-control/producer-flow-control.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { ReplyAddress, Notice, Outcome, Request } from '../system/mail.js';
-import type { BlockedProducer, DropCounts } from '../system/reports.js';
-import type { DestinationUsage } from '../flow-control/admission.js';
-import { storeBranchPart } from './branch-part.js';
-import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
-import { isTooLarge, writeInPieces } from './large-write.js';
-import { ProducerFlowControl } from '../flow-control/producer-flow-control.js';
-import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 import type { Done } from '../system/done.js';
 import type { TransactionId } from '../system/ids.js';
+import type { ReplyAddress, Notice, Outcome, Request } from '../system/mail.js';
+import type { BlockedProducer, DropCounts } from '../system/reports.js';
 import { STORE, type AtomicGroup } from '../system/store-mail.js';
+import { storeBranchPart } from './branch-part.js';
 import type { DeliveryScope, Sender, RecoveredPart } from './enqueue-mail.js';
+import { isTooLarge, writeInPieces } from './large-write.js';
 
 /** A planned enqueue: the operations to write, and the function to call once the store has applied them. */
 export interface PendingEnqueue {
-  readonly unit: WriteBatch;
+  readonly writeBatch: WriteBatch;
   apply(result: WriteBatchResult, done: Done): void;
 }
 
@@ -28,12 +29,12 @@ export interface PendingEnqueue {
 export interface EnqueueTarget extends DestinationUsage {
   readonly dropped: DropCounts;
   /** Plans the enqueue of a batch. `sender` is null for the broker's own messages. */
-  plan(messages: readonly Message[], sender: Sender | null, reach: DeliveryScope): PendingEnqueue;
+  plan(messages: readonly Message[], sender: Sender | null, deliveryScope: DeliveryScope): PendingEnqueue;
 }
 
 /** The acknowledgements of a commit: the operations to write, and the function to call once they are stored. */
 export interface PendingDequeue {
-  readonly unit: WriteBatch;
+  readonly writeBatch: WriteBatch;
   apply(): void;
 }
 
@@ -49,7 +50,7 @@ interface OpenTransaction {
 interface EnqueueRequest {
   readonly messages: readonly Message[];
   readonly sender: Sender | null;
-  readonly reach: DeliveryScope;
+  readonly deliveryScope: DeliveryScope;
   readonly atomicGroup: AtomicGroup | null;
 }
 
@@ -63,7 +64,7 @@ interface Piece {
 /** How many pieces of a large commit are applied in one turn. */
 const PIECES_PER_TURN = 4;
 
-const NO_DEQUEUE: PendingDequeue = { unit: [], apply: () => {} };
+const NO_DEQUEUE: PendingDequeue = { writeBatch: [], apply: () => {} };
 const ABANDONED: Failure = {
   code: 'limit-reached',
   reason: 'The message was dropped while it waited for room',
@@ -139,7 +140,7 @@ export class EnqueuePipeline {
     const incoming = {
       messages: sent?.messages ?? [],
       sender: sent?.sender ?? null,
-      reach: 'all',
+      deliveryScope: 'all',
       atomicGroup,
     } as const;
     // A failed commit keeps its messages, because a rollback follows or, for a prepared branch, another attempt.
@@ -178,7 +179,8 @@ export class EnqueuePipeline {
 
   private admit(send: Request<'send'>): void {
     const { messages, transaction, sender } = send;
-    if (transaction === 0) return this.enqueue(send, { messages, sender, reach: 'all', atomicGroup: null }, NO_DEQUEUE);
+    if (transaction === 0)
+      return this.enqueue(send, { messages, sender, deliveryScope: 'all', atomicGroup: null }, NO_DEQUEUE);
     this.keepUncommitted(transaction, messages, sender);
     this.actor.conclude(send, null);
   }
@@ -226,15 +228,16 @@ export class EnqueuePipeline {
     dequeue: PendingDequeue,
     onFailure?: () => void,
   ): void {
-    const { messages, sender, reach, atomicGroup } = incoming;
+    const { messages, sender, deliveryScope, atomicGroup } = incoming;
     const now = this.actor.context.now();
     // A moved message is enqueued even if it has expired. Its dead letter would be written outside the move's atomic
     // write, so a crash could lose it.
     const expired =
       sender === null && atomicGroup !== null ? [] : messages.filter((message) => message.hasExpired(now));
     const live = expired.length === 0 ? messages : messages.filter((message) => !message.hasExpired(now));
-    const planned = this.target.plan(live, sender, reach);
-    const unit = dequeue.unit.length === 0 ? planned.unit : [...planned.unit, ...dequeue.unit];
+    const planned = this.target.plan(live, sender, deliveryScope);
+    const writeBatch =
+      dequeue.writeBatch.length === 0 ? planned.writeBatch : [...planned.writeBatch, ...dequeue.writeBatch];
     const bytes = live.reduce((sum, message) => sum + message.size, 0);
     this.flowControl.bytesInTransit += bytes;
     const done: Done = (failure) => {
@@ -252,7 +255,7 @@ export class EnqueuePipeline {
     const { from } = request;
     const writes = this.writing.get(from) ?? 0;
     // A send with nothing to store skips the store, unless it would overtake earlier writes of the same sender.
-    if (unit.length === 0 && atomicGroup === null && writes === 0) return apply([]);
+    if (writeBatch.length === 0 && atomicGroup === null && writes === 0) return apply([]);
     this.writing.set(from, writes + 1);
     const written = (outcome: Outcome<WriteBatchResult>): void => {
       if (this.deferred) return void this.deferred.push(() => written(outcome));
@@ -260,7 +263,7 @@ export class EnqueuePipeline {
       if (outcome.failure) done(outcome.failure);
       else apply(outcome.value);
     };
-    this.actor.ask(STORE, { kind: 'write', unit, urgent: true, atomicGroup }, written);
+    this.actor.ask(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup }, written);
   }
 
   /** Commits a large transaction piece by piece. Its messages count against memory until their piece is applied. */
@@ -275,7 +278,7 @@ export class EnqueuePipeline {
       const live = messages.filter((message) => !message.hasExpired(now));
       const planned = target.plan(live, sent.sender, 'all');
       pieces.push({ messages, planned });
-      return planned.unit;
+      return planned.writeBatch;
     };
     const written = (outcome: Outcome<WriteBatchResult>): void => {
       if (this.deferred) return void this.deferred.push(() => written(outcome));
@@ -295,7 +298,7 @@ export class EnqueuePipeline {
     };
     this.uncommitted.delete(transaction);
     this.writing.set(from, (this.writing.get(from) ?? 0) + 1);
-    writeInPieces(actor, { unit: dequeue.unit, atomicGroup }, sent.messages, plan, written);
+    writeInPieces(actor, { writeBatch: dequeue.writeBatch, atomicGroup }, sent.messages, plan, written);
   }
 
   private applyPieces(pieces: readonly Piece[], result: WriteBatchResult, done: Done): void {
@@ -310,14 +313,14 @@ export class EnqueuePipeline {
         for (const written of deferred) written();
         return;
       }
-      const own = result.slice(taken, (taken += piece.planned.unit.filter(hasResult).length));
+      const own = result.slice(taken, (taken += piece.planned.writeBatch.filter(hasResult).length));
       for (const message of piece.messages) actor.context.memory.release(message);
       this.recheckBlockedSends();
       piece.planned.apply(own, (pieceFailure) => {
         const goOn = (): void => applyFrom(index + 1, failure ?? pieceFailure);
         if ((index + 1) % PIECES_PER_TURN !== 0) return goOn();
         // An empty write yields the turn. Unlike a timer, it also delays the destination's deletion until the end.
-        actor.request(STORE, { kind: 'write', unit: [], urgent: true, atomicGroup: null }, goOn);
+        actor.request(STORE, { kind: 'write', writeBatch: [], urgent: true, atomicGroup: null }, goOn);
       });
     };
     applyFrom(0, null);

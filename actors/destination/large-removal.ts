@@ -3,8 +3,8 @@ import type { StoreOperation, WriteBatch } from '../../model/store/store-operati
 import type { Backlog } from '../backlog/backlog.js';
 import type { Actor } from '../system/actor.js';
 import type { Context } from '../system/context.js';
-import { isTooLarge } from './large-write.js';
 import { STORE, type AtomicGroup } from '../system/store-mail.js';
+import { isTooLarge } from './large-write.js';
 
 const RETRY_MS = 1000;
 
@@ -18,7 +18,7 @@ export function splitLargeRemoval(removal: WriteBatch, atomicGroup: AtomicGroup 
     0,
   );
   if (!isTooLarge(count * MESSAGE_OVERHEAD_BYTES, atomicGroup, context)) return removal;
-  const step = Math.ceil(context.bounds.unitBytes / MESSAGE_OVERHEAD_BYTES);
+  const step = Math.ceil(context.bounds.writeBatchBytes / MESSAGE_OVERHEAD_BYTES);
   return removal.flatMap((operation): StoreOperation[] => {
     if (operation.op !== 'remove') return [operation];
     return Array.from({ length: Math.ceil(operation.positions.length / step) }, (_, index) => ({
@@ -39,7 +39,7 @@ export function finishRemovals(actor: Actor, batch: WriteBatch, backlog: Backlog
       { op: 'finishRemoval', backlog: operation.backlog, lane, first, count: positions.length },
     ];
     const write = (): void =>
-      actor.request(STORE, { kind: 'write', unit: finish, urgent: false, atomicGroup: null }, (failure) => {
+      actor.request(STORE, { kind: 'write', writeBatch: finish, urgent: false, atomicGroup: null }, (failure) => {
         if (failure === null) backlog.confirmRemoved(lane, positions);
         else actor.context.after(RETRY_MS, () => isRetired() || write());
       });

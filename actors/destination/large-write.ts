@@ -10,7 +10,7 @@ import { STORE, type AtomicGroup } from '../system/store-mail.js';
  * parts, so each part gets an equal share of the limit.
  */
 export function isTooLarge(bytes: number, atomicGroup: AtomicGroup | null, { bounds }: Context): boolean {
-  return bytes * (atomicGroup?.parts ?? 1) > bounds.unitBytes;
+  return bytes * (atomicGroup?.parts ?? 1) > bounds.writeBatchBytes;
 }
 
 /**
@@ -20,7 +20,7 @@ export function isTooLarge(bytes: number, atomicGroup: AtomicGroup | null, { bou
  */
 export function writeInPieces(
   actor: Actor,
-  { unit, atomicGroup }: { readonly unit: WriteBatch; readonly atomicGroup: AtomicGroup | null },
+  { writeBatch, atomicGroup }: { readonly writeBatch: WriteBatch; readonly atomicGroup: AtomicGroup | null },
   messages: readonly Message[],
   plan: (piece: readonly Message[]) => WriteBatch,
   then: (outcome: Outcome<WriteBatchResult>) => void,
@@ -29,11 +29,15 @@ export function writeInPieces(
   const supply = (outcome: Outcome<WriteBatchResult>): void => {
     if (outcome.failure) return then(outcome);
     const start = next;
-    for (let room = actor.context.bounds.unitBytes; room > 0 && next < messages.length; next++) {
+    for (let room = actor.context.bounds.writeBatchBytes; room > 0 && next < messages.length; next++) {
       room -= messages[next]?.size ?? 0;
     }
     const isLast = next === messages.length;
-    actor.ask(STORE, { kind: 'writePiece', unit: plan(messages.slice(start, next)), isLast }, isLast ? then : supply);
+    actor.ask(
+      STORE,
+      { kind: 'writePiece', writeBatch: plan(messages.slice(start, next)), isLast },
+      isLast ? then : supply,
+    );
   };
-  actor.ask(STORE, { kind: 'write', unit, urgent: true, atomicGroup, hasPieces: true }, supply);
+  actor.ask(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup, hasPieces: true }, supply);
 }

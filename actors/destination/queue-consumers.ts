@@ -1,17 +1,17 @@
 import type { Policy } from '../../model/settings/settings.js';
+import type { BacklogContext } from '../backlog/backlog-context.js';
 import type { Backlog } from '../backlog/backlog.js';
 import type { Entry } from '../backlog/entry.js';
 import type { ExpiryResult } from '../backlog/expiry-sweep.js';
-import { QueueBrowser } from '../dispatch/queue-browser.js';
 import { Dispatcher } from '../dispatch/dispatcher.js';
+import { QueueBrowser } from '../dispatch/queue-browser.js';
 import { Subscriber } from '../dispatch/subscriber.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Request } from '../system/mail.js';
-import type { AckWriter } from './ack-writer.js';
-import type { BacklogContext } from '../backlog/backlog-context.js';
 import type { TransactionId } from '../system/ids.js';
+import type { Request } from '../system/mail.js';
 import { STORE } from '../system/store-mail.js';
+import type { AckWriter } from './ack-writer.js';
 import { recoveredConsumerOf } from './enqueue-mail.js';
 import type { Credit } from './queue-mail.js';
 
@@ -219,9 +219,9 @@ export class QueueConsumers {
    */
   private sendInOrder(send: () => void): void {
     if (!this.policy.persistJMSRedelivered) return send();
-    const unit = this.ackWriter.redeliveryOperations(this.dispatched, 1);
+    const writeBatch = this.ackWriter.redeliveryOperations(this.dispatched, 1);
     this.dispatched = [];
-    this.actor.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, send);
+    this.actor.request(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup: null }, send);
   }
 
   private endDrain(subscriber: Subscriber, mayHaveMore: boolean): void {

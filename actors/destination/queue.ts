@@ -1,13 +1,13 @@
 import type { Message } from '../../model/message/message.js';
 import { announceEnqueued } from '../advisories/events.js';
+import type { RouteTo } from '../routing/route.js';
 import type { Request, MailOf } from '../system/mail.js';
 import type { BlockedProducer } from '../system/reports.js';
 import { AppendBuilder, withoutResends } from './append-builder.js';
-import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from './enqueue-pipeline.js';
 import { BaseQueue } from './base-queue.js';
-import type { RouteTo } from '../routing/route.js';
 import type { DestinationContext } from './destination-context.js';
 import type { Sender, StoredContents } from './enqueue-mail.js';
+import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from './enqueue-pipeline.js';
 import type { QueueMail } from './queue-mail.js';
 
 /** A point-to-point destination, which delivers each message to one of its consumers. */
@@ -69,7 +69,7 @@ export class Queue extends BaseQueue implements EnqueueTarget {
     switch (mail.kind) {
       case 'send':
       case 'enqueueInternal': {
-        if (mail.reach !== 'selected') return this.pipeline.receive(mail);
+        if (mail.deliveryScope !== 'selected') return this.pipeline.receive(mail);
         const messages = mail.messages.filter((message) => this.consumers.dispatcher.matchesAnyConsumer(message));
         return this.pipeline.receive({ ...mail, messages });
       }
@@ -100,7 +100,7 @@ export class Queue extends BaseQueue implements EnqueueTarget {
       });
     }
     return {
-      unit: appends.operations,
+      writeBatch: appends.operations,
       apply: (result, done) => {
         const positions = appends.positions(result);
         this.enqueue(messages, positions);

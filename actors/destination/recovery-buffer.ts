@@ -1,7 +1,7 @@
 import type { Message } from '../../model/message/message.js';
-import { SequenceList } from '../../model/support/sequence-list.js';
 import type { RecoveryPolicy } from '../../model/settings/settings.js';
 import type { Timer } from '../../model/support/clock.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
 import type { UsageContext } from '../system/usage-context.js';
 
 const MIN_TRIM_INTERVAL_MS = 1000;

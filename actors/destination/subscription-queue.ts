@@ -2,9 +2,9 @@ import type { Destination } from '../../model/destination/destination.js';
 import type { MemoryAccount } from '../../model/message/message.js';
 import type { StoredTopic } from '../backlog/paging/pager.js';
 import type { Notice, Request, MailOf } from '../system/mail.js';
-import { storeBranchPart } from './branch-part.js';
-import { BaseQueue } from './base-queue.js';
 import { STORE } from '../system/store-mail.js';
+import { BaseQueue } from './base-queue.js';
+import { storeBranchPart } from './branch-part.js';
 import type { DestinationContext } from './destination-context.js';
 import type { SubscriptionQueueMail } from './queue-mail.js';
 import type { SubscriptionQueuePlan } from './topic-mail.js';
@@ -79,7 +79,7 @@ export class SubscriptionQueue extends BaseQueue {
     const dequeue = this.dequeueFor(request);
     this.request(
       STORE,
-      { kind: 'write', unit: dequeue.unit, urgent: true, atomicGroup: request.atomicGroup },
+      { kind: 'write', writeBatch: dequeue.writeBatch, urgent: true, atomicGroup: request.atomicGroup },
       (failure) => {
         if (failure === null) dequeue.apply();
         this.conclude(request, failure);

@@ -1,5 +1,6 @@
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
-import type { StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { SubscriptionRecord } from '../../model/store/store-operations.js';
 
 export interface SharedSubscription {
   readonly record: SubscriptionRecord;

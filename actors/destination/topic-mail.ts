@@ -1,5 +1,6 @@
 import type { Message } from '../../model/message/message.js';
-import type { StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { SubscriptionRecord } from '../../model/store/store-operations.js';
 import type { DeliveryMail } from '../consumer/delivery-mail.js';
 import type { DeadLetterCause } from '../dead-letters/dead-letter.js';
 import type { Address } from '../system/address.js';
@@ -22,7 +23,7 @@ export interface TopicMail extends DestinationMail {
   subscribe: [{ retroactive: boolean }, null, DeliveryMail];
   unsubscribe: [object, null, DeliveryMail];
   /** From a subscriber that has dropped these messages. Answered once their missing dead letters are stored. */
-  deadLetter: [{ messages: readonly Message[]; death: DeadLetterCause }, null];
+  deadLetter: [{ messages: readonly Message[]; deadLetterCause: DeadLetterCause }, null];
   addSubscriptionQueue: [{ subscriptionQueue: SubscriptionQueuePlan }, null];
   dropSubscriptionQueue: [{ subscriptionQueue: Address<SubscriptionQueueMail> }, null];
   /** From a shard agent: the bytes that the topic's subscribers hold on that shard. */

@@ -1,15 +1,15 @@
 import type { Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import { laneFor, type StoredRange } from '../backlog/entry.js';
 import type { StoredTopic } from '../backlog/paging/pager.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Notice } from '../system/mail.js';
 import { RESENT, type AppendBuilder, type Positions } from './append-builder.js';
-import type { SharedSubscription } from './subscription-table.js';
 import type { DeliveryScope } from './enqueue-mail.js';
 import type { SubscriptionQueueMail } from './queue-mail.js';
+import type { SharedSubscription } from './subscription-table.js';
 
 export interface DurableMember {
   readonly id: StoreId;
@@ -50,13 +50,13 @@ export class TopicSubscriptionQueues implements StoredTopic {
   plan(
     messages: readonly Message[],
     clientId: string | null,
-    reach: DeliveryScope,
+    deliveryScope: DeliveryScope,
     appends: AppendBuilder,
   ): (positions: Positions) => void {
     const selections = new Map<DurableMember, readonly number[] | null>();
     for (const member of this.members.values()) {
       // A message that returns to one subscription queue has passed its selector before, and is not tested again.
-      if (typeof reach === 'number') selections.set(member, member.id === reach ? null : []);
+      if (typeof deliveryScope === 'number') selections.set(member, member.id === deliveryScope ? null : []);
       else selections.set(member, selectedIndexes(member, messages, clientId));
     }
     if (messages.some((message) => message.persistent)) addAppends(messages, selections, appends);
@@ -68,7 +68,7 @@ export class TopicSubscriptionQueues implements StoredTopic {
         if (indexes === null) this.context.send(member.address, (whole ??= this.noticeOf(messages, positions)));
         else if (indexes !== undefined) this.sendTo(member, messages, indexes, positions);
         // This subscription was added during the write, so the batch is in neither its replay nor its selection.
-        else if (member.retroactive && reach === 'all') {
+        else if (member.retroactive && deliveryScope === 'all') {
           const selected = selectedIndexes(member, messages, clientId) ?? [...messages.keys()];
           this.sendTo(
             member,

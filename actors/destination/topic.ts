@@ -2,28 +2,28 @@ import { isTemporary, type Destination } from '../../model/destination/destinati
 import type { MemoryAccount, Message } from '../../model/message/message.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import type { Policy } from '../../model/settings/settings.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import { announceEnqueued } from '../advisories/events.js';
 import { isAdvisory } from '../advisories/topics.js';
+import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
+import type { RouteTo } from '../routing/route.js';
+import { shardAgentOf } from '../shard-agent-mail.js';
 import { Actor } from '../system/actor.js';
 import { threadOf } from '../system/address.js';
+import { gather, type Done } from '../system/done.js';
 import type { IdleReleasable } from '../system/idle-sweeper.js';
 import type { Request, MailOf } from '../system/mail.js';
 import { noDrops, type DropCounts, type TopicReport } from '../system/reports.js';
 import { AppendBuilder, withoutResends } from './append-builder.js';
-import { DeadLetterOutbox } from '../dead-letters/dead-letter-outbox.js';
-import { SubscriptionQueue } from './subscription-queue.js';
-import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from './enqueue-pipeline.js';
-import { RecoveryBuffer } from './recovery-buffer.js';
 import { refusalToDelete } from './deletion-check.js';
-import type { SubscriptionTable } from './subscription-table.js';
-import { TopicSubscriptionQueues } from './topic-subscription-queues.js';
-import type { RouteTo } from '../routing/route.js';
-import { shardAgentOf } from '../shard-agent-mail.js';
-import { gather, type Done } from '../system/done.js';
 import type { DestinationContext } from './destination-context.js';
 import type { DeliveryScope, Sender, StoredContents } from './enqueue-mail.js';
+import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from './enqueue-pipeline.js';
+import { RecoveryBuffer } from './recovery-buffer.js';
+import { SubscriptionQueue } from './subscription-queue.js';
+import type { SubscriptionTable } from './subscription-table.js';
 import type { SubscriptionQueuePlan, TopicMail } from './topic-mail.js';
+import { TopicSubscriptionQueues } from './topic-subscription-queues.js';
 
 /**
  * A publish-subscribe destination. It sends one copy of a message to each shard that has subscribers, and stores one
@@ -113,7 +113,9 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
       case 'commit':
         return this.pipeline.commit(mail);
       case 'deadLetter':
-        return new DeadLetterOutbox(this).write(mail.messages, mail.death, true, () => this.conclude(mail, null));
+        return new DeadLetterOutbox(this).write(mail.messages, mail.deadLetterCause, true, () =>
+          this.conclude(mail, null),
+        );
       case 'subscribe':
         return this.subscribe(mail);
       case 'unsubscribe':
@@ -128,18 +130,23 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
     }
   }
 
-  plan(messages: readonly Message[], sender: Sender | null, reach: DeliveryScope): PendingEnqueue {
+  plan(messages: readonly Message[], sender: Sender | null, deliveryScope: DeliveryScope): PendingEnqueue {
     const appends = new AppendBuilder(this.id, this.policy, sender);
-    const sendToSubscriptionQueues = this.subscriptionQueues.plan(messages, sender?.clientId ?? null, reach, appends);
+    const sendToSubscriptionQueues = this.subscriptionQueues.plan(
+      messages,
+      sender?.clientId ?? null,
+      deliveryScope,
+      appends,
+    );
     return {
-      unit: appends.operations,
+      writeBatch: appends.operations,
       apply: (result, done) => {
         const positions = appends.positions(result);
         const fresh = withoutResends(messages, positions);
         this.dropped.resent += messages.length - fresh.length;
         this.enqueued += fresh.length;
         sendToSubscriptionQueues(positions);
-        if (reach !== 'all') return done(null);
+        if (deliveryScope !== 'all') return done(null);
         this.recovery?.add(fresh);
         announceEnqueued(this.context, this.policy, fresh, this.hasSubscribers);
         this.publish(fresh, done);
@@ -171,7 +178,7 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
   }
 
   private openPipeline(prepared: StoredContents['prepared']): EnqueuePipeline {
-    this.context.idleReview.add(this);
+    this.context.idleSweeper.add(this);
     return (this.activePipeline = new EnqueuePipeline(this, this, prepared));
   }
 

@@ -1,14 +1,14 @@
 import type { Message } from '../../model/message/message.js';
 import type { Policy } from '../../model/settings/settings.js';
+import type { Clock } from '../../model/support/clock.js';
 import type { Backlog } from '../backlog/backlog.js';
 import { LOADING, advancePast, type Entry } from '../backlog/entry.js';
 import type { ExpiryResult } from '../backlog/expiry-sweep.js';
 import type { SearchBudget } from '../backlog/search-budget.js';
-import type { Clock } from '../../model/support/clock.js';
+import { DispatchStartDelay } from './dispatch-start-delay.js';
 import { ExclusiveOwner } from './exclusive-owner.js';
 import { MessageGroups, type SkippedRanges } from './message-groups.js';
 import { ReadyConsumers } from './ready-consumers.js';
-import { DispatchStartDelay } from './dispatch-start-delay.js';
 import type { Subscriber } from './subscriber.js';
 
 export interface DispatchEvents {

@@ -2,10 +2,10 @@ import type { Message } from '../../model/message/message.js';
 import { compileSelector, type Selector } from '../../model/selector/selector.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import { newCursor, type Cursor, type Entry } from '../backlog/entry.js';
-import type { Address } from '../system/address.js';
-import type { Notice, Request } from '../system/mail.js';
 import type { DeliveryMail } from '../consumer/delivery-mail.js';
 import type { Credit, QueueConsumerOptions } from '../destination/queue-mail.js';
+import type { Address } from '../system/address.js';
+import type { Notice, Request } from '../system/mail.js';
 
 /** A consumer or a browser, as a queue sees it. */
 export class Subscriber {

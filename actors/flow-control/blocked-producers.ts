@@ -1,6 +1,6 @@
 import type { Destination } from '../../model/destination/destination.js';
-import type { Address } from '../system/address.js';
 import type { Timer } from '../../model/support/clock.js';
+import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Request } from '../system/mail.js';
 import type { BlockedProducer } from '../system/reports.js';

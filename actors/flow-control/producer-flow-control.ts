@@ -1,7 +1,9 @@
+import type { Timer } from '../../model/support/clock.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import { announceFastProducer, announceFull } from '../advisories/events.js';
+import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
+import { lacksSpaceForDeadLetter } from '../dead-letters/dead-letter-outbox.js';
 import type { Actor } from '../system/actor.js';
-import type { Timer } from '../../model/support/clock.js';
 import type { Request } from '../system/mail.js';
 import type { BlockedProducer } from '../system/reports.js';
 import {
@@ -15,8 +17,6 @@ import {
   type DestinationUsage,
 } from './admission.js';
 import { BlockedProducers, producersOf } from './blocked-producers.js';
-import { lacksSpaceForDeadLetter } from '../dead-letters/dead-letter-outbox.js';
-import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 
 /** Another shard can free space without notice, so a destination with waiting sends checks this often. */
 const RECHECK_MS = 10;

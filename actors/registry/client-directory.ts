@@ -1,10 +1,11 @@
 import type { Destination } from '../../model/destination/destination.js';
-import type { Message } from '../../model/message/message.js';
 import { NameTree } from '../../model/destination/name-tree.js';
-import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
 import { overlaps } from '../../model/destination/wildcard.js';
-import { createAdvisory } from '../advisories/advisory.js';
+import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
+import type { Message } from '../../model/message/message.js';
+import type { AdvisoryContext } from '../advisories/advisory-context.js';
 import { DURABLE_LISTENERS } from '../advisories/advisory-publisher.js';
+import { createAdvisory } from '../advisories/advisory.js';
 import {
   ALL_ADVISORIES,
   ANONYMOUS_PRODUCER_ADVISORY_TOPIC,
@@ -12,14 +13,13 @@ import {
   isAdvisory,
   advisoryTopicFor,
 } from '../advisories/topics.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
+import { int } from '../routing/internal-message.js';
+import { allShardAgents } from '../shard-agent-mail.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { Notice } from '../system/mail.js';
-import { int } from '../routing/internal-message.js';
-import type { AdvisoryContext } from '../advisories/advisory-context.js';
-import type { DeliveryMail } from '../consumer/delivery-mail.js';
-import { allShardAgents } from '../shard-agent-mail.js';
 import { runAll, type Done } from '../system/done.js';
+import type { Notice } from '../system/mail.js';
 
 type Client = Notice<'clientAdded'>['subject'];
 

@@ -1,9 +1,9 @@
 import { quote } from '../../model/errors.js';
 import type { Principal } from '../../model/settings/security-settings.js';
+import type { ConnectionMail } from '../connection/connection-mail.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
 import type { Request } from '../system/mail.js';
-import type { ConnectionMail } from '../connection/connection-mail.js';
 
 interface Claim {
   readonly connection: Address<ConnectionMail>;

@@ -1,16 +1,9 @@
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
-import { quote, type Failure } from '../../model/errors.js';
 import { NameTree } from '../../model/destination/name-tree.js';
-import type { Catalog, StoreId } from '../../model/store/store-operations.js';
 import { covers, isPattern } from '../../model/destination/wildcard.js';
-import type { Actor } from '../system/actor.js';
-import { threadOf, type Address } from '../system/address.js';
-import type { RequestBody } from '../system/mail.js';
-import { SerialTasks } from '../system/serial-tasks.js';
-import type { IdAllocator } from './id-allocator.js';
-import type { ClaimParts } from './xa-coordinator.js';
-import { Placement } from './placement.js';
-import type { Quotas } from './quotas.js';
+import { quote, type Failure } from '../../model/errors.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { Catalog } from '../../model/store/store-operations.js';
 import { consumerSourceOf, type ConsumerMail } from '../consumer/consumer-mail.js';
 import { NO_STORED_CONTENTS, type StoredContents } from '../destination/enqueue-mail.js';
 import type { QueueMail } from '../destination/queue-mail.js';
@@ -18,9 +11,17 @@ import type { TopicMail } from '../destination/topic-mail.js';
 import { isTopicRoute, type RouteTo, type Route } from '../routing/route.js';
 import type { RoutingContext } from '../routing/routing-context.js';
 import { shardAgentOf, allShardAgents } from '../shard-agent-mail.js';
+import type { Actor } from '../system/actor.js';
+import { threadOf, type Address } from '../system/address.js';
 import { gather, runAll, type Done } from '../system/done.js';
+import type { RequestBody } from '../system/mail.js';
+import { SerialTasks } from '../system/serial-tasks.js';
 import { STORE } from '../system/store-mail.js';
+import type { IdAllocator } from './id-allocator.js';
+import { Placement } from './placement.js';
+import type { Quotas } from './quotas.js';
 import type { DestinationCreator } from './registry-mail.js';
+import type { ClaimParts } from './xa-coordinator.js';
 
 const RETRY_MS = 1000;
 /** The pacer's cost of a deletion, which takes several requests to every shard. */
@@ -167,8 +168,8 @@ export class DestinationManager {
       );
     }
     const id = this.allocator.newId();
-    const unit = [{ op: 'createDestination', id, destination }] as const;
-    this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, (failure) => {
+    const writeBatch = [{ op: 'createDestination', id, destination }] as const;
+    this.registry.request(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup: null }, (failure) => {
       const near = creator?.prefersLocalShard ? creator.shard : null;
       if (failure === null) return this.open(this.routeTo(destination, id, near), done);
       this.quotas.destinationDeleted(destination);
@@ -235,8 +236,8 @@ export class DestinationManager {
 
   /** Retries until the store has deleted the destination, as its actor has gone. The name stays locked meanwhile. */
   private erase(id: StoreId, done: Done): void {
-    const unit = [{ op: 'deleteDestination', id }] as const;
-    this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, (failure) => {
+    const writeBatch = [{ op: 'deleteDestination', id }] as const;
+    this.registry.request(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup: null }, (failure) => {
       if (failure) this.registry.context.after(RETRY_MS, () => this.erase(id, done));
       else done(null);
     });

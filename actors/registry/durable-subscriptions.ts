@@ -1,26 +1,27 @@
 import type { Destination } from '../../model/destination/destination.js';
-import { quote, type Failure } from '../../model/errors.js';
-import type { Catalog, StoreOperation, StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
 import { covers, isPattern } from '../../model/destination/wildcard.js';
+import { quote, type Failure } from '../../model/errors.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { Catalog, StoreOperation, SubscriptionRecord } from '../../model/store/store-operations.js';
+import { anyPatternCovers } from '../admin/admin-handler.js';
+import type { DurableSubscriptionInfo } from '../admin/admin-mail.js';
 import { isAdvisory } from '../advisories/topics.js';
 import type { ClientPermissions } from '../connection/client-permissions.js';
-import type { DurableSubscriptionInfo } from '../admin/admin-mail.js';
-import { anyPatternCovers } from '../admin/admin-handler.js';
-import type { Actor } from '../system/actor.js';
-import { threadOf, type Address } from '../system/address.js';
-import type { Request } from '../system/mail.js';
-import { SerialTasks } from '../system/serial-tasks.js';
-import type { IdAllocator } from './id-allocator.js';
-import type { ClaimParts } from './xa-coordinator.js';
-import type { Quotas } from './quotas.js';
 import type { ConsumerMail } from '../consumer/consumer-mail.js';
 import { NO_STORED_CONTENTS, type StoredContents } from '../destination/enqueue-mail.js';
 import type { SubscriptionQueueMail } from '../destination/queue-mail.js';
 import type { TopicMail } from '../destination/topic-mail.js';
 import type { RouteTo } from '../routing/route.js';
+import type { Actor } from '../system/actor.js';
+import { threadOf, type Address } from '../system/address.js';
 import type { Done } from '../system/done.js';
+import type { Request } from '../system/mail.js';
+import { SerialTasks } from '../system/serial-tasks.js';
 import { STORE } from '../system/store-mail.js';
+import type { IdAllocator } from './id-allocator.js';
+import type { Quotas } from './quotas.js';
 import type { DurableDefinition } from './registry-mail.js';
+import type { ClaimParts } from './xa-coordinator.js';
 
 interface Durable {
   readonly record: SubscriptionRecord;
@@ -158,11 +159,11 @@ export class DurableSubscriptions {
     const subscriptionQueues = topics
       .slice(0, SUBSCRIPTION_QUEUES_AT_CREATION)
       .map((topic) => ({ topic, id: this.allocator.newId() }));
-    const unit: StoreOperation[] = [
+    const writeBatch: StoreOperation[] = [
       { op: 'createSubscription', subscription: durable.record },
       ...subscriptionQueues.map(({ topic, id }) => subscriptionQueueOperation(id, durable, topic)),
     ];
-    this.write(unit, (failure) => {
+    this.write(writeBatch, (failure) => {
       if (failure === null) {
         return this.registry.context.pacer.gather(
           [...topics.entries()],
@@ -302,8 +303,8 @@ export class DurableSubscriptions {
     this.listenFor([...new Set(names)], done);
   }
 
-  private write(unit: StoreOperation[], done: Done): void {
-    this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, done);
+  private write(writeBatch: StoreOperation[], done: Done): void {
+    this.registry.request(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup: null }, done);
   }
 }
 

@@ -1,4 +1,4 @@
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import { addressOf, FIRST_REGISTRY_SERIAL, type Address } from '../system/address.js';
 
 /** Allocates store ids and addresses for the destinations and subscriptions that the registry creates. */

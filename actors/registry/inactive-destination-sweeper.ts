@@ -1,8 +1,8 @@
 import { policyFor } from '../../model/settings/policy-map.js';
-import type { Actor } from '../system/actor.js';
-import { DELETION_COST, type DestinationManager } from './destination-manager.js';
 import type { Route } from '../routing/route.js';
+import type { Actor } from '../system/actor.js';
 import type { Done } from '../system/done.js';
+import { DELETION_COST, type DestinationManager } from './destination-manager.js';
 
 /** Removes the destinations that have had no message, consumer or producer for as long as their policy says. */
 export class InactiveDestinationSweeper {

@@ -1,24 +1,24 @@
 import { isTemporary } from '../../model/destination/destination.js';
 import type { Catalog } from '../../model/store/store-operations.js';
 import { DURABLE_LISTENERS } from '../advisories/advisory-publisher.js';
-import { Scheduler } from '../scheduler/scheduler.js';
 import { ClientPermissions } from '../connection/client-permissions.js';
-import { Actor } from '../system/actor.js';
-import type { ReplyAddress, Request, MailOf } from '../system/mail.js';
-import { IdAllocator } from './id-allocator.js';
-import { XaCoordinator } from './xa-coordinator.js';
-import { ClientIds } from './client-ids.js';
-import { DestinationManager } from './destination-manager.js';
-import { DurableSubscriptions } from './durable-subscriptions.js';
-import { InactiveDestinationSweeper } from './inactive-destination-sweeper.js';
-import { Quotas } from './quotas.js';
-import { ClientDirectory } from './client-directory.js';
 import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 import { isTopicRoute } from '../routing/route.js';
 import { SCHEDULER } from '../scheduler/scheduler-mail.js';
+import { Scheduler } from '../scheduler/scheduler.js';
+import { Actor } from '../system/actor.js';
 import { gather, type Done } from '../system/done.js';
+import type { ReplyAddress, Request, MailOf } from '../system/mail.js';
 import { STORE } from '../system/store-mail.js';
+import { ClientDirectory } from './client-directory.js';
+import { ClientIds } from './client-ids.js';
+import { DestinationManager } from './destination-manager.js';
+import { DurableSubscriptions } from './durable-subscriptions.js';
+import { IdAllocator } from './id-allocator.js';
+import { InactiveDestinationSweeper } from './inactive-destination-sweeper.js';
+import { Quotas } from './quotas.js';
 import { REGISTRY, type RegistryMail } from './registry-mail.js';
+import { XaCoordinator } from './xa-coordinator.js';
 
 /** The pacer's cost of one wildcard match. */
 const MATCH_COST = 1 / 8;

@@ -88,7 +88,7 @@ export class UnpreparedWork {
     return work;
   }
 
-  private write(unit: readonly StoreOperation[], done: Done): void {
-    this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, done);
+  private write(writeBatch: readonly StoreOperation[], done: Done): void {
+    this.registry.request(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup: null }, done);
   }
 }

@@ -1,18 +1,19 @@
-import { decodeUnpreparedWork, type PreparedBranch } from '../../model/store/branch-operations.js';
 import { quote, type Failure } from '../../model/errors.js';
-import type { StoreId, WriteBatch } from '../../model/store/store-operations.js';
+import { decodeUnpreparedWork, type PreparedBranch } from '../../model/store/branch-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { WriteBatch } from '../../model/store/store-operations.js';
 import type { XaOperation } from '../client.js';
-import { commitParts, rolledBack } from '../connection/transaction.js';
-import type { Actor } from '../system/actor.js';
-import type { Address } from '../system/address.js';
-import type { Notice, Request } from '../system/mail.js';
-import { SerialTasks } from '../system/serial-tasks.js';
-import { UnpreparedWork } from './unprepared-work.js';
 import type { TransactionPart, ConnectionMail } from '../connection/connection-mail.js';
+import { commitParts, rolledBack } from '../connection/transaction.js';
 import { recoveredConsumerOf, type RecoveredPart, type TransactionMail } from '../destination/enqueue-mail.js';
 import type { BaseQueueMail } from '../destination/queue-mail.js';
+import type { Actor } from '../system/actor.js';
+import type { Address } from '../system/address.js';
 import { gather, runAll, type Done } from '../system/done.js';
+import type { Notice, Request } from '../system/mail.js';
+import { SerialTasks } from '../system/serial-tasks.js';
 import { STORE, type AtomicGroup } from '../system/store-mail.js';
+import { UnpreparedWork } from './unprepared-work.js';
 
 /** Returns the prepared parts of one queue, topic or subscription queue, and records the owner's new address. */
 export type ClaimParts = (owner: StoreId, address: Address<TransactionMail>) => RecoveredPart[];
@@ -242,8 +243,8 @@ export class XaCoordinator {
     return { id: this.registry.context.newId(), parts };
   }
 
-  private write(unit: WriteBatch, atomicGroup: AtomicGroup, done: Done): void {
-    this.registry.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup }, done);
+  private write(writeBatch: WriteBatch, atomicGroup: AtomicGroup, done: Done): void {
+    this.registry.request(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup }, done);
   }
 }
 

@@ -1,21 +1,21 @@
 import type { Destination } from '../../model/destination/destination.js';
-import { Message } from '../../model/message/message.js';
-import type { CompositeDestination, RoutingSettings } from '../../model/settings/routing-settings.js';
-import { compileSelector, type Selector } from '../../model/selector/selector.js';
 import { covers, overlaps } from '../../model/destination/wildcard.js';
-import { VirtualQueues } from './virtual-queues.js';
+import { Message } from '../../model/message/message.js';
+import { compileSelector, type Selector } from '../../model/selector/selector.js';
+import type { CompositeDestination, RoutingSettings } from '../../model/settings/routing-settings.js';
 import type { DeliveryScope } from '../destination/enqueue-mail.js';
+import { VirtualQueues } from './virtual-queues.js';
 
 /** A message on its way to the destination that it names. */
 export interface RoutedMessage {
   readonly message: Message;
-  readonly reach: DeliveryScope;
+  readonly deliveryScope: DeliveryScope;
 }
 
 interface Target {
   readonly destination: Destination;
   readonly selector: Selector | null;
-  readonly reach: DeliveryScope;
+  readonly deliveryScope: DeliveryScope;
 }
 
 interface Composite extends Omit<CompositeDestination, 'forwardTo'> {
@@ -44,7 +44,7 @@ export class Forwarding {
       targets: composite.forwardTo.map(({ destination, selector }) => ({
         destination,
         selector: selector === null ? null : compileSelector(selector),
-        reach: 'all',
+        deliveryScope: 'all',
       })),
     }));
     this.virtualQueues = new VirtualQueues(virtualTopics);
@@ -86,7 +86,7 @@ export class Forwarding {
   route(message: Message, names: readonly Destination[] = [message.envelope.destination]): RoutedMessage[] {
     const copies = new Map<Destination, RoutedMessage>();
     const visited = new Set<Destination>();
-    const visit = ({ destination, reach }: Omit<Target, 'selector'>, path: readonly Destination[]): void => {
+    const visit = ({ destination, deliveryScope }: Omit<Target, 'selector'>, path: readonly Destination[]): void => {
       // In a forwarding cycle, the message stays at the destination where the cycle closes, so that it is not lost.
       let keeps = path.includes(destination);
       if (!visited.has(destination)) {
@@ -96,11 +96,14 @@ export class Forwarding {
         keeps = step.keeps;
       }
       const known = copies.get(destination);
-      if (known ? reach === 'all' : keeps) {
-        copies.set(destination, { message: known?.message ?? readdressed(message, destination, path[0]), reach });
+      if (known ? deliveryScope === 'all' : keeps) {
+        copies.set(destination, {
+          message: known?.message ?? readdressed(message, destination, path[0]),
+          deliveryScope,
+        });
       }
     };
-    for (const destination of names) visit({ destination, reach: 'all' }, []);
+    for (const destination of names) visit({ destination, deliveryScope: 'all' }, []);
     return [...copies.values()];
   }
 

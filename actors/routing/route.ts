@@ -1,5 +1,5 @@
 import { isQueue, type Destination } from '../../model/destination/destination.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import type { QueueMail } from '../destination/queue-mail.js';
 import type { TopicMail } from '../destination/topic-mail.js';
 import type { Address } from '../system/address.js';

@@ -1,20 +1,20 @@
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import type { Message } from '../../model/message/message.js';
 import type { WriteBatch } from '../../model/store/store-operations.js';
+import type { DeliveryScope, EnqueueMail } from '../destination/enqueue-mail.js';
+import { REGISTRY } from '../registry/registry-mail.js';
 import { SCHEDULER_ROUTE } from '../scheduler/job.js';
 import type { Actor } from '../system/actor.js';
 import type { Address } from '../system/address.js';
-import type { RoutedMessage } from './forwarding.js';
-import type { DeliveryScope, EnqueueMail } from '../destination/enqueue-mail.js';
-import { REGISTRY } from '../registry/registry-mail.js';
 import { gather, type Done } from '../system/done.js';
 import { STORE } from '../system/store-mail.js';
+import type { RoutedMessage } from './forwarding.js';
 import type { RouteTo } from './route.js';
 import type { RoutingContext } from './routing-context.js';
 
 interface DestinationBatch {
   readonly address: Address<EnqueueMail>;
-  readonly reach: DeliveryScope;
+  readonly deliveryScope: DeliveryScope;
   readonly messages: Message[];
 }
 
@@ -69,11 +69,11 @@ function deliver(
   if (operations.length === 0) {
     return gather(
       batches,
-      ({ address, reach, messages }, enqueued) => {
-        const own = messages.map((message) => ({ message, reach }));
+      ({ address, deliveryScope, messages }, enqueued) => {
+        const own = messages.map((message) => ({ message, deliveryScope }));
         sender.request(
           address,
-          { kind: 'enqueueInternal', messages, reach, atomicGroup: null },
+          { kind: 'enqueueInternal', messages, deliveryScope, atomicGroup: null },
           retryIfDeleted(own, enqueued),
         );
       },
@@ -81,11 +81,15 @@ function deliver(
     );
   }
   const atomicGroup = { id: context.newId(), parts: batches.length + 1 };
-  for (const { address, reach, messages } of batches) {
+  for (const { address, deliveryScope, messages } of batches) {
     // These replies are ignored, because the store's reply covers the whole atomic group.
-    sender.request(address, { kind: 'enqueueInternal', messages, reach, atomicGroup }, () => {});
+    sender.request(address, { kind: 'enqueueInternal', messages, deliveryScope, atomicGroup }, () => {});
   }
-  sender.request(STORE, { kind: 'write', unit: operations, urgent: true, atomicGroup }, retryIfDeleted(copies, done));
+  sender.request(
+    STORE,
+    { kind: 'write', writeBatch: operations, urgent: true, atomicGroup },
+    retryIfDeleted(copies, done),
+  );
 }
 
 export function routeTo(destination: Destination, { routes }: RoutingContext): RouteTo<EnqueueMail> | undefined {
@@ -94,11 +98,11 @@ export function routeTo(destination: Destination, { routes }: RoutingContext): R
 
 function groupByDestination(copies: readonly RoutedMessage[], context: RoutingContext): DestinationBatch[] {
   const batches = new Map<string, DestinationBatch>();
-  for (const { message, reach } of copies) {
+  for (const { message, deliveryScope } of copies) {
     const address = routeTo(message.envelope.destination, context)?.address;
     if (address === undefined) continue;
-    const key = `${address} ${reach}`;
-    const batch = batches.get(key) ?? { address, reach, messages: [] };
+    const key = `${address} ${deliveryScope}`;
+    const batch = batches.get(key) ?? { address, deliveryScope, messages: [] };
     batches.set(key, batch);
     batch.messages.push(message);
   }

@@ -1,8 +1,8 @@
 import type { Message } from '../../model/message/message.js';
+import type { DeliveryMail } from '../consumer/delivery-mail.js';
 import type { Address } from '../system/address.js';
 import type { Context } from '../system/context.js';
 import type { Steps } from '../system/pacer.js';
-import type { DeliveryMail } from '../consumer/delivery-mail.js';
 
 /** Mail to one subscriber costs the pacer 1, plus 1 for each this many messages or bytes. */
 const MESSAGES_PER_COST = 16;

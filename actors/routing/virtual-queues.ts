@@ -1,7 +1,7 @@
 import { destinationOf, nameOf, type Destination } from '../../model/destination/destination.js';
 import { NameTree } from '../../model/destination/name-tree.js';
-import type { VirtualTopic } from '../../model/settings/routing-settings.js';
 import { covers, isPattern, ANY_SEGMENT, overlaps, segmentsOf, ANY_SUFFIX } from '../../model/destination/wildcard.js';
+import type { VirtualTopic } from '../../model/settings/routing-settings.js';
 import type { DeliveryScope } from '../destination/enqueue-mail.js';
 
 /** The queues that exist and whose names make them consumers of virtual topics. */
@@ -27,13 +27,13 @@ export class VirtualQueues {
     return belongs;
   }
 
-  queuesFor(topic: Destination): { destination: Destination; reach: DeliveryScope }[] {
+  queuesFor(topic: Destination): { destination: Destination; deliveryScope: DeliveryScope }[] {
     return this.virtualTopics
       .filter(({ name }) => covers(name, topic))
       .flatMap((virtualTopic) => {
-        const reach = virtualTopic.selectorAware ? 'selected' : 'all';
+        const deliveryScope = virtualTopic.selectorAware ? 'selected' : 'all';
         const queues = this.queues.find(queuesOf(virtualTopic, topic));
-        return queues.map((destination) => ({ destination, reach }));
+        return queues.map((destination) => ({ destination, deliveryScope }));
       });
   }
 

@@ -1,8 +1,8 @@
 import type { Destination } from '../../model/destination/destination.js';
 import type { Message } from '../../model/message/message.js';
+import type { RoutingContext } from '../routing/routing-context.js';
 import type { Context } from '../system/context.js';
 import { asksForSchedule } from './schedule.js';
-import type { RoutingContext } from '../routing/routing-context.js';
 import { SCHEDULER } from './scheduler-mail.js';
 
 const NOTICE_INTERVAL_MS = 60_000;

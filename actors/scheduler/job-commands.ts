@@ -1,7 +1,7 @@
 import type { Destination } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
 import type { Message } from '../../model/message/message.js';
+import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
 import { JOB_ID_PROPERTY } from './job-messages.js';
 import { clampDueTime, textProperty, integerProperty } from './schedule.js';
 import type { JobCommand } from './scheduler-mail.js';

@@ -1,17 +1,17 @@
 import type { Destination } from '../../model/destination/destination.js';
 import { quote } from '../../model/errors.js';
-import type { JobPage } from '../../model/store/job-operations.js';
 import { MAX_JOB_BROWSES } from '../../model/limits.js';
+import type { JobPage } from '../../model/store/job-operations.js';
 import type { WriteBatch } from '../../model/store/store-operations.js';
+import type { Sender, ProducerMail } from '../destination/enqueue-mail.js';
+import type { RoutingContext } from '../routing/routing-context.js';
 import type { Actor } from '../system/actor.js';
+import type { Done } from '../system/done.js';
+import { STORE } from '../system/store-mail.js';
 import { browseMessageOf } from './job-messages.js';
 import { forEachJobPage } from './job-pages.js';
 import { findJob } from './job-search.js';
 import { unpackJob } from './job.js';
-import type { Sender, ProducerMail } from '../destination/enqueue-mail.js';
-import type { RoutingContext } from '../routing/routing-context.js';
-import type { Done } from '../system/done.js';
-import { STORE } from '../system/store-mail.js';
 import type { TimeSpan, JobCommand } from './scheduler-mail.js';
 
 const BROKER_SENDER: Sender = { clientId: '', connectionId: '', resends: 'never' };
@@ -80,12 +80,12 @@ export class JobManagement {
     const messages = jobs.map(({ id, data }) => browseMessageOf(id, unpackJob(data), replyTo, context));
     scheduler.request(
       route.address,
-      { kind: 'send', messages, reach: 'all', transaction: 0, sender: BROKER_SENDER },
+      { kind: 'send', messages, deliveryScope: 'all', transaction: 0, sender: BROKER_SENDER },
       done,
     );
   }
 
-  private write(unit: WriteBatch, done: Done): void {
-    this.scheduler.request(STORE, { kind: 'write', unit, urgent: true, atomicGroup: null }, done);
+  private write(writeBatch: WriteBatch, done: Done): void {
+    this.scheduler.request(STORE, { kind: 'write', writeBatch, urgent: true, atomicGroup: null }, done);
   }
 }

@@ -4,9 +4,9 @@ import { Message } from '../../model/message/message.js';
 import { encodePrimitiveMap } from '../../model/message/primitives.js';
 import type { RoutedMessage } from '../routing/forwarding.js';
 import { text } from '../routing/internal-message.js';
+import type { RoutingContext } from '../routing/routing-context.js';
 import type { Job } from './job.js';
 import { firesOnce, SCHEDULE_PROPERTIES } from './schedule.js';
-import type { RoutingContext } from '../routing/routing-context.js';
 
 export const JOB_ID_PROPERTY = 'scheduledJobId';
 
@@ -16,7 +16,8 @@ export function messagesToFire(id: string, job: Job, context: RoutingContext): R
   const { envelope } = original;
   const now = context.now();
   // A redelivery is the same message with the same expiration, and is not forwarded again.
-  if (job.backlog !== null) return [{ message: original, reach: isQueue(envelope.destination) ? 'all' : job.backlog }];
+  if (job.backlog !== null)
+    return [{ message: original, deliveryScope: isQueue(envelope.destination) ? 'all' : job.backlog }];
 
   const properties = new Map(original.properties).set(JOB_ID_PROPERTY, text(id));
   for (const name of SCHEDULE_PROPERTIES) properties.delete(name);

@@ -1,12 +1,12 @@
-import { quote, type Failure } from '../../model/errors.js';
 import { parseJobHandle } from '../../model/admin/handles.js';
+import { quote, type Failure } from '../../model/errors.js';
 import { MAX_DUE_TIME, type JobKey, type StoredJob } from '../../model/store/job-operations.js';
 import { jobSlotOf } from '../../model/store/job-slot.js';
 import type { Actor } from '../system/actor.js';
 import type { Outcome } from '../system/mail.js';
+import { STORE } from '../system/store-mail.js';
 import { JOB_PAGE_LIMITS } from './job-pages.js';
 import { handleOf } from './job.js';
-import { STORE } from '../system/store-mail.js';
 
 /** Finds the one job that has this handle, or else this id. */
 export function findJob(reader: Actor, name: string, then: (outcome: Outcome<JobKey>) => void): void {

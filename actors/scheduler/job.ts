@@ -1,14 +1,14 @@
-import type { Destination } from '../../model/destination/destination.js';
-import { NO_HEADERS } from '../../model/message/envelope.js';
-import { invariant } from '../../model/errors.js';
 import { jobHandleOf } from '../../model/admin/handles.js';
-import type { NewJob, StoredJob } from '../../model/store/job-operations.js';
-import { Message } from '../../model/message/message.js';
 import { pack, unpack } from '../../model/codec/msgpack.js';
 import { asBuffer } from '../../model/codec/mutf8.js';
-import type { StoreId } from '../../model/store/store-operations.js';
-import type { Schedule } from './schedule.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { invariant } from '../../model/errors.js';
+import { NO_HEADERS } from '../../model/message/envelope.js';
+import { Message } from '../../model/message/message.js';
+import type { NewJob, StoredJob } from '../../model/store/job-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import type { RouteTo } from '../routing/route.js';
+import type { Schedule } from './schedule.js';
 import { SCHEDULER, type SchedulerMail } from './scheduler-mail.js';
 
 /** The scheduler's route. Its empty name cannot collide, because no client can create such a destination. */

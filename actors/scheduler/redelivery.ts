@@ -1,8 +1,8 @@
-import type { RedeliveryPolicy } from '../../model/settings/event-settings.js';
-import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
 import { Message } from '../../model/message/message.js';
 import { encodePrimitiveMap } from '../../model/message/primitives.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { RedeliveryPolicy } from '../../model/settings/event-settings.js';
+import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import { long } from '../routing/internal-message.js';
 import { wrapAsJob } from './job.js';
 

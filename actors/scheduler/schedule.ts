@@ -1,8 +1,8 @@
-import { nextCronTime } from '../../model/support/cron.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
 import type { Message } from '../../model/message/message.js';
 import { mayHavePropertyNamed, type Properties } from '../../model/message/properties.js';
+import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
+import { nextCronTime } from '../../model/support/cron.js';
 
 const PREFIX = 'AMQ_SCHEDULED_';
 const DELAY = `${PREFIX}DELAY`;

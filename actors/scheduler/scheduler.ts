@@ -1,27 +1,27 @@
 import { messageIdOf } from '../../model/message/envelope.js';
-import type { JobKey, JobOperation, JobPage, NewJob, StoredJob } from '../../model/store/job-operations.js';
 import type { Message } from '../../model/message/message.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import type { Policy } from '../../model/settings/settings.js';
+import type { JobKey, JobOperation, JobPage, NewJob, StoredJob } from '../../model/store/job-operations.js';
+import type { Timer } from '../../model/support/clock.js';
+import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
 import { resendCheckOf } from '../destination/append-builder.js';
+import type { Sender, RecoveredPart } from '../destination/enqueue-mail.js';
 import { EnqueuePipeline, type PendingEnqueue, type EnqueueTarget } from '../destination/enqueue-pipeline.js';
+import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
 import { sendInternal } from '../routing/send-internal.js';
 import { Actor } from '../system/actor.js';
-import type { Timer } from '../../model/support/clock.js';
+import type { Done } from '../system/done.js';
 import type { MailOf } from '../system/mail.js';
-import { exceedsInternalLimit } from '../routing/internal-send-limit.js';
 import { noDrops } from '../system/reports.js';
 import { SerialTasks } from '../system/serial-tasks.js';
 import { IgnoredDelays } from './ignored-delays.js';
+import { SCHEDULER_MANAGEMENT_TOPIC } from './job-commands.js';
 import { JobManagement } from './job-management.js';
 import { messagesToFire } from './job-messages.js';
 import { readJobs, firstJobKeyOf } from './job-pages.js';
 import { jobDataIn, rescheduled, unpackJob } from './job.js';
-import { SCHEDULER_MANAGEMENT_TOPIC } from './job-commands.js';
 import { clampDueTime, firesOnce, nextFiring, startOfRound } from './schedule.js';
-import type { DeadLetterContext } from '../dead-letters/dead-letter-context.js';
-import type { Sender, RecoveredPart } from '../destination/enqueue-mail.js';
-import type { Done } from '../system/done.js';
 import { SCHEDULER, type SchedulerMail } from './scheduler-mail.js';
 
 const RETRY_MS = 1000;
@@ -103,7 +103,7 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
 
   plan(jobMessages: readonly Message[], sender: Sender | null): PendingEnqueue {
     const now = this.context.now();
-    const unit: JobOperation[] = [];
+    const writeBatch: JobOperation[] = [];
     const unchecked: NewJob[] = [];
     let earliest = Infinity;
     for (const jobMessage of jobMessages) {
@@ -112,12 +112,12 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
       const job = { id: messageIdOf(jobMessage.envelope), due, data };
       const origin = resendCheckOf(jobMessage, sender);
       if (origin === null) unchecked.push(job);
-      else unit.push({ op: 'addJobs', jobs: [job], origin });
+      else writeBatch.push({ op: 'addJobs', jobs: [job], origin });
       earliest = Math.min(earliest, due);
     }
-    if (unchecked.length > 0) unit.push({ op: 'addJobs', jobs: unchecked, origin: null });
+    if (unchecked.length > 0) writeBatch.push({ op: 'addJobs', jobs: unchecked, origin: null });
     return {
-      unit,
+      writeBatch,
       apply: (_, done) => {
         this.wakeAt(earliest);
         done(null);
@@ -164,9 +164,9 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
     const copies = firing.flatMap(({ id, data }) => messagesToFire(id, unpackJob(data), this.context));
     const repeats = firing.flatMap((job) => this.repeatOf(job) ?? []);
     for (const job of waiting) repeats.push(rescheduled(job, clampDueTime(this.context.now() + RETRY_MS)));
-    const unit: JobOperation[] = [{ op: 'removeJobs', keys: jobs.map(({ due, serial }) => ({ due, serial })) }];
-    if (repeats.length > 0) unit.push({ op: 'addJobs', jobs: repeats, origin: null });
-    sendInternal(this, copies, unit, (failure) => {
+    const writeBatch: JobOperation[] = [{ op: 'removeJobs', keys: jobs.map(({ due, serial }) => ({ due, serial })) }];
+    if (repeats.length > 0) writeBatch.push({ op: 'addJobs', jobs: repeats, origin: null });
+    sendInternal(this, copies, writeBatch, (failure) => {
       if (failure === null) this.wakeAt(repeats.reduce((due, job) => Math.min(due, job.due), next?.due ?? Infinity));
       done(failure);
     });

@@ -1,6 +1,6 @@
 import type { Destination } from '../../model/destination/destination.js';
-import type { BacklogReport, TopicReport } from '../system/reports.js';
 import type { ShardStats } from '../shard-agent-mail.js';
+import type { BacklogReport, TopicReport } from '../system/reports.js';
 import type { DestinationCounters } from './destination-counters.js';
 
 /** One destination's report, with its counters from every shard. */

@@ -1,7 +1,7 @@
-import type { Destination } from '../../model/destination/destination.js';
-import type { Log, LogFields, LogLevel } from '../../model/support/log.js';
 import type { DropReason } from '../../model/admin/views.js';
+import type { Destination } from '../../model/destination/destination.js';
 import type { Clock, Timer } from '../../model/support/clock.js';
+import type { Log, LogFields, LogLevel } from '../../model/support/log.js';
 
 const INTERVAL_MS = 60_000;
 /** The limit applies to each reason, so one flood cannot hide another. Further destinations share one log line. */

@@ -1,10 +1,10 @@
 import { connectionIdOf } from '../../model/message/envelope.js';
-import { policyFor } from '../../model/settings/policy-map.js';
 import type { Primitive } from '../../model/message/primitives.js';
+import { policyFor } from '../../model/settings/policy-map.js';
 import { int, long, text, type PrimitiveFields } from '../routing/internal-message.js';
 import type { ConsumerReport } from '../system/reports.js';
-import { StatsTotals, type DestinationStats } from './destination-stats.js';
 import type { UsageContext } from '../system/usage-context.js';
+import { StatsTotals, type DestinationStats } from './destination-stats.js';
 
 // The bodies of the `statisticsBrokerPlugin`'s replies, with ActiveMQ's names and types.
 

@@ -1,7 +1,7 @@
 import type { Destination } from '../../model/destination/destination.js';
 import type { BacklogReport, TopicReport } from '../system/reports.js';
-import { addCumulative, addReport, addDestinationCounters, emptyRow, type StatsRow } from './stats-row.js';
 import { emptyCounters, type DestinationCounters } from './destination-counters.js';
+import { addCumulative, addReport, addDestinationCounters, emptyRow, type StatsRow } from './stats-row.js';
 
 /** One shard's counters for all destinations. */
 export class ShardCounters {

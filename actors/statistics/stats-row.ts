@@ -1,5 +1,5 @@
-import { isQueue } from '../../model/destination/destination.js';
 import { DROP_REASONS } from '../../model/admin/views.js';
+import { isQueue } from '../../model/destination/destination.js';
 import type { BacklogReport, TopicReport } from '../system/reports.js';
 import type { DestinationCounters } from './destination-counters.js';
 

@@ -2,6 +2,7 @@ import { invariant, type Failure } from '../../model/errors.js';
 import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Address } from './address.js';
 import type { Context } from './context.js';
+import type { Done } from './done.js';
 import type {
   ReplyValue,
   ReplyAddress,
@@ -14,7 +15,6 @@ import type {
   MailOf,
 } from './mail.js';
 import type { Report } from './reports.js';
-import type { Done } from './done.js';
 
 /** A synchronous state machine with an address. It does no I/O, and reaches the outside only through its context. */
 export abstract class Actor<Services extends Context = Context, Accepted = unknown> {

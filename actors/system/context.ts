@@ -1,8 +1,8 @@
-import type { Clock } from '../../model/support/clock.js';
-import type { Envelope } from '../../model/message/envelope.js';
 import type { Bounds } from '../../model/limits.js';
-import type { Log } from '../../model/support/log.js';
+import type { Envelope } from '../../model/message/envelope.js';
 import type { Settings } from '../../model/settings/settings.js';
+import type { Clock } from '../../model/support/clock.js';
+import type { Log } from '../../model/support/log.js';
 import type { Address } from './address.js';
 import type {
   RequestKind,

@@ -65,5 +65,3 @@ export type Reply = { readonly kind: 'reply'; readonly token: number } & Outcome
 
 export type IncomingMail = Request | Notice;
 export type Mail = IncomingMail | Reply;
-
-export type { AtomicGroup } from './store-mail.js';

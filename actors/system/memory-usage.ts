@@ -1,7 +1,7 @@
 import type { MemoryAccount, Message } from '../../model/message/message.js';
-import type { Address } from './address.js';
-import type { Clock } from '../../model/support/clock.js';
 import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
+import type { Clock } from '../../model/support/clock.js';
+import type { Address } from './address.js';
 
 /** A message that outstays this many later ones, or this long, is compacted. Most are consumed well before. */
 const LOOSE_MESSAGES = 8192;

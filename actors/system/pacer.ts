@@ -1,7 +1,7 @@
 import type { Failure } from '../../model/errors.js';
 import type { Bounds } from '../../model/limits.js';
-import { SequenceList } from '../../model/support/sequence-list.js';
 import type { Clock } from '../../model/support/clock.js';
+import { SequenceList } from '../../model/support/sequence-list.js';
 import { gather, type Done } from './done.js';
 
 /** Work that can be paused at each yield. It yields the cost of the last step, where 1 is a request and its reply. */

@@ -1,10 +1,10 @@
+import type { BlockedProducer, ConnectionView, DropCounts, DropReason, Limit } from '../../model/admin/views.js';
 import type { Destination } from '../../model/destination/destination.js';
 import type { ConsumerPayload } from '../../model/message/advisory-payload.js';
-import type { StoreId } from '../../model/store/store-operations.js';
-import type { BlockedProducer, ConnectionView, DropCounts, DropReason, Limit } from '../../model/admin/views.js';
-import type { Address } from './address.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import type { ConnectionMail } from '../connection/connection-mail.js';
 import type { BaseQueueMail } from '../destination/queue-mail.js';
+import type { Address } from './address.js';
 
 export type { BlockedProducer, DropCounts, DropReason, Limit };
 

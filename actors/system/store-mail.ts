@@ -16,9 +16,12 @@ export interface AtomicGroup {
 export interface StoreMail {
   catalog: [object, Catalog];
   /** With `hasPieces`, the reply only asks for the first `writePiece`. */
-  write: [{ unit: WriteBatch; urgent: boolean; atomicGroup: AtomicGroup | null; hasPieces?: true }, WriteBatchResult];
+  write: [
+    { writeBatch: WriteBatch; urgent: boolean; atomicGroup: AtomicGroup | null; hasPieces?: true },
+    WriteBatchResult,
+  ];
   /** Adds `append`s or an `addBranchPart` to a write. The reply asks for the next piece, or gives the final outcome. */
-  writePiece: [{ unit: WriteBatch; isLast: boolean }, WriteBatchResult];
+  writePiece: [{ writeBatch: WriteBatch; isLast: boolean }, WriteBatchResult];
   read: [{ page: PageRequest }, Page];
   /** Answered after all writes that were complete when it arrived, urgent or not. A `read` does not wait for those. */
   readJobs: [{ jobs: JobRequest }, JobPage];

@@ -1,7 +1,7 @@
 import { z } from 'zod';
+import type { DestinationView } from '../../model/admin/views.js';
 import { DESTINATION_KINDS } from '../../model/destination/destination.js';
 import { forEachInTurns } from '../../model/in-turns.js';
-import type { DestinationView } from '../../model/admin/views.js';
 import type { App } from '../app-type.js';
 import { allDestinations } from '../destination-listing.js';
 import type { AdminHost } from '../host.js';

@@ -14,8 +14,8 @@ import {
   optionalDestinationFrom,
   CURSOR_PAGING,
 } from './inputs.js';
-import { SEND_REQUEST, messageFrom, parseSendRequest } from './send-request.js';
 import { DEAD_LETTERS, MESSAGES } from './response-schemas.js';
+import { SEND_REQUEST, messageFrom, parseSendRequest } from './send-request.js';
 
 const REPEATABLE = z.union([z.string(), z.array(z.string())]).optional();
 

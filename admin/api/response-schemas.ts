@@ -1,10 +1,10 @@
 // The response schemas, for the OpenAPI description. The compiler checks each against its type in model/.
 import { z } from 'zod';
 import type { BulkOperationResult, WithHandle } from '../../model/admin/administration.js';
-import { DESTINATION_KINDS } from '../../model/destination/destination.js';
 import { STAGES, type StageView, type Threads, type ThreadView } from '../../model/admin/thread-views.js';
 import type * as views from '../../model/admin/views.js';
 import { CAUSES, DROP_REASONS, LIMITS } from '../../model/admin/views.js';
+import { DESTINATION_KINDS } from '../../model/destination/destination.js';
 
 type Fields<View> = { [Name in keyof View]-?: z.ZodType<View[Name]> };
 

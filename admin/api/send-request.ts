@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import type { NewMessage } from '../../model/admin/administration.js';
 import type { Destination } from '../../model/destination/destination.js';
-import { DEFAULT_PRIORITY, MAX_PRIORITY, NO_HEADERS } from '../../model/message/envelope.js';
 import { messageOf, quote } from '../../model/errors.js';
+import { DEFAULT_PRIORITY, MAX_PRIORITY, NO_HEADERS } from '../../model/message/envelope.js';
 import { encodePrimitiveMap, type Primitive } from '../../model/message/primitives.js';
 import { HttpError } from '../errors.js';
 import { DESTINATION_NAME, optionalDestinationFrom } from './inputs.js';

@@ -2,12 +2,12 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { quote, RefusedError } from '../../model/errors.js';
 import { Budget, OverBudgetError } from '../../model/selector/budget.js';
 import { VERSION } from '../../model/version.js';
-import { findMBeans, type MBean } from './mbeans.js';
+import type { BrokerSnapshot } from './broker-snapshot.js';
 import { JavaError } from './java-error.js';
 import { ObjectText } from './json-text.js';
+import { findMBeans, type MBean } from './mbeans.js';
 import { formatObjectName, ObjectNamePattern } from './object-name.js';
 import { readRequest, splitPath, type JolokiaRequest } from './requests.js';
-import type { BrokerSnapshot } from './broker-snapshot.js';
 
 /** The most values in the responses to one HTTP request. It allows every attribute of 100,000 destinations. */
 const MAX_VALUES = 3_000_000;

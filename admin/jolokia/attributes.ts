@@ -1,13 +1,13 @@
 // The MBean attributes, under ActiveMQ's names. An attribute that Millrace has no true value for is left out.
+import type { DestinationView, Overview, SubscriptionView, UsageView } from '../../model/admin/views.js';
 import { isTemporary, type DestinationKind } from '../../model/destination/destination.js';
 import { forEachInTurns } from '../../model/in-turns.js';
 import { policyFor } from '../../model/settings/policy-map.js';
 import type { Policy } from '../../model/settings/settings.js';
 import { VERSION } from '../../model/version.js';
-import type { DestinationView, Overview, SubscriptionView, UsageView } from '../../model/admin/views.js';
+import type { BrokerSnapshot } from './broker-snapshot.js';
 import { destinationKeys, subscriptionKeys, targetOf } from './mbean-names.js';
 import { formatObjectName, type KeyProperties } from './object-name.js';
-import type { BrokerSnapshot } from './broker-snapshot.js';
 
 /** Reads an attribute as a JSON value, or as a promise of that value. */
 export type Attribute<View> = (view: View, snapshot: BrokerSnapshot) => unknown;

@@ -1,7 +1,7 @@
-import type { Destination } from '../../model/destination/destination.js';
-import { RefusedError } from '../../model/errors.js';
-import { NameTree } from '../../model/destination/name-tree.js';
 import type { ConnectionView, DestinationView, Overview, SubscriptionView } from '../../model/admin/views.js';
+import type { Destination } from '../../model/destination/destination.js';
+import { NameTree } from '../../model/destination/name-tree.js';
+import { RefusedError } from '../../model/errors.js';
 import { allDestinations } from '../destination-listing.js';
 import type { AdminHost } from '../host.js';
 

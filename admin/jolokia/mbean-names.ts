@@ -1,8 +1,8 @@
 // The names under which ActiveMQ registers its MBeans.
-import { kindOf, nameOf, type DestinationKind } from '../../model/destination/destination.js';
 import type { DestinationView, SubscriptionView } from '../../model/admin/views.js';
-import { encodeObjectNamePart, type KeyProperties } from './object-name.js';
+import { kindOf, nameOf, type DestinationKind } from '../../model/destination/destination.js';
 import type { BrokerSnapshot } from './broker-snapshot.js';
+import { encodeObjectNamePart, type KeyProperties } from './object-name.js';
 
 export const DESTINATION_TYPES: Readonly<Record<DestinationKind, string>> = {
   queue: 'Queue',

@@ -1,9 +1,9 @@
-import { DESTINATION_KINDS, destinationOf } from '../../model/destination/destination.js';
 import type { DestinationView } from '../../model/admin/views.js';
+import { DESTINATION_KINDS, destinationOf } from '../../model/destination/destination.js';
 import { BROKER, DESTINATION, HEALTH, SUBSCRIPTION, type Attributes } from './attributes.js';
+import type { BrokerSnapshot } from './broker-snapshot.js';
 import { brokerKeys, DESTINATION_TYPES, destinationKeys, subscriptionKeys } from './mbean-names.js';
 import type { KeyProperties, ObjectNamePattern } from './object-name.js';
-import type { BrokerSnapshot } from './broker-snapshot.js';
 
 export interface MBean {
   readonly keys: KeyProperties;

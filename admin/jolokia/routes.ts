@@ -5,10 +5,10 @@ import type { App } from '../app-type.js';
 import type { AdminHost } from '../host.js';
 import { REQUEST_TIMEOUT_MS } from '../limits.js';
 import { JolokiaAgent } from './agent.js';
+import { BrokerSnapshot } from './broker-snapshot.js';
 import { JavaError } from './java-error.js';
 import { chunksOf } from './json-text.js';
 import { OPTIONS, requestInPath } from './requests.js';
-import { BrokerSnapshot } from './broker-snapshot.js';
 
 const MAX_BULK_REQUESTS = 5000;
 

@@ -1,7 +1,7 @@
-import { isTemporary } from '../../model/destination/destination.js';
-import { forEachInTurns } from '../../model/in-turns.js';
 import type { StageView, SyncView, Threads, ThreadView } from '../../model/admin/thread-views.js';
 import { DROP_REASONS, type DestinationView, type Overview, type SubscriptionView } from '../../model/admin/views.js';
+import { isTemporary } from '../../model/destination/destination.js';
+import { forEachInTurns } from '../../model/in-turns.js';
 import { family, labelsOf, type MetricFamily, type Sample } from './exposition.js';
 
 export function brokerFamilies(overview: Overview): MetricFamily[] {

@@ -6,9 +6,9 @@ import type { Benchmark } from '../support/benchmark.js';
 import { anonymousBytesOf, cpuMicrosecondsOf } from '../support/proc.js';
 import type { Trial } from '../support/trial.js';
 import { findActiveMq, hasProgram, isInstalled, PEERS, ROOT, startPeer, type Peer, type PeerName } from './peers.js';
+import { resultOf, type PeerRun } from './results.js';
 import { SCENARIOS, type ScenarioResult, type Scenario, type Timing } from './scenarios.js';
 import { ThinLoad } from './thin-load.js';
-import { resultOf, type PeerRun } from './results.js';
 
 /** The JVM needs this long to warm up. */
 const WARM_UP_MS = 8000;

@@ -2,8 +2,8 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SMALL_BODY } from '../support/sender-receiver.js';
 import { cpuMicrosecondsOf } from '../support/proc.js';
+import { SMALL_BODY } from '../support/sender-receiver.js';
 import { frameOf } from '../support/stomp-client.js';
 import type { Peer } from './peers.js';
 import type { ScenarioResult, ThinLoadOptions, Timing } from './scenarios.js';

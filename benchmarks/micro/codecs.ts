@@ -10,8 +10,8 @@ import { DestinationNames } from '../../protocols/stomp/destination-names.js';
 import { FrameDecoder as StompDecoder } from '../../protocols/stomp/frame-decoder.js';
 import { MessageFrameWriter } from '../../protocols/stomp/message-frame-writer.js';
 import { MB, type Benchmark } from '../support/benchmark.js';
-import { SAMPLE } from './sample.js';
 import { frameOf } from '../support/stomp-client.js';
+import { SAMPLE } from './sample.js';
 import { BATCH, repeated, timeEach, type Batch } from './timing.js';
 
 const BODY_BYTES = SAMPLE.body.length;

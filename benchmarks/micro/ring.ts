@@ -2,8 +2,8 @@ import { Worker } from 'node:worker_threads';
 import { createDoorbell, Doorbell } from '../../workers/ipc/doorbell.js';
 import { createRing, RingReader, RingWriter } from '../../workers/ipc/ring.js';
 import { counted, inMicroseconds, KB, MB, sizeLabel, type Benchmark } from '../support/benchmark.js';
-import type { RingPair } from './ring-thread.js';
 import type { Trial } from '../support/trial.js';
+import type { RingPair } from './ring-thread.js';
 
 const RING_BYTES = MB;
 const WARM_UP_MS = 500;

@@ -4,9 +4,9 @@ import { Duplex } from 'node:stream';
 import { BroadcastChannel, type MessagePort } from 'node:worker_threads';
 import { registerBroker } from '../../client/in-process.js';
 import { invariant } from '../../model/errors.js';
-import { logTo, exposeApi } from '../../workers/supervisor/thread-controller.js';
 import type { ShardTask } from '../../workers/shard/shard-task.js';
 import { Shard } from '../../workers/shard/shard.js';
+import { logTo, exposeApi } from '../../workers/supervisor/thread-controller.js';
 import { runLoad, type LoadResult, type LoadOverrides } from '../support/checked-load.js';
 
 export interface ShardLoad {

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { parseConfiguration } from '../../config/configuration.js';
-import { MAX_WORKERS } from '../../model/limits.js';
 import { STAGES } from '../../model/admin/thread-views.js';
-import { ThreadController } from '../../workers/supervisor/thread-controller.js';
+import { MAX_WORKERS } from '../../model/limits.js';
 import { Supervisor } from '../../workers/supervisor/supervisor.js';
+import { ThreadController } from '../../workers/supervisor/thread-controller.js';
 import { counted, type Benchmark, type Goal } from '../support/benchmark.js';
 import { runLoad, type LoadResult, type LoadOverrides } from '../support/checked-load.js';
 import type { Trial } from '../support/trial.js';

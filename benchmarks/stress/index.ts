@@ -6,11 +6,11 @@ import { durableHerd } from './durable-herd.js';
 import { durableWildcards } from './durable-wildcards.js';
 import { idleHeap } from './idle-heap.js';
 import { largeBacklog } from './large-backlog.js';
+import { largeCommit } from './large-commit.js';
+import { largeFanOut, largeMessages, unreadOutput } from './large-messages.js';
 import { manyDestinations } from './many-destinations.js';
 import { manyGroups } from './many-groups.js';
 import { monitoring } from './monitoring.js';
-import { largeCommit } from './large-commit.js';
-import { largeFanOut, largeMessages, unreadOutput } from './large-messages.js';
 import { queueExpiry } from './queue-expiry.js';
 import { virtualTopic } from './virtual-topic.js';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KB, MB } from '../support/benchmark.js';
 import { frameOf } from '../support/stomp-client.js';
-import { forEachNumber, sendEach } from './support/setup.js';
 import { ByteCountingSubscriber } from './support/byte-counting-subscriber.js';
+import { forEachNumber, sendEach } from './support/setup.js';
 import { stressBenchmark } from './support/stress-benchmark.js';
 import type { StressRun } from './support/stress-run.js';
 

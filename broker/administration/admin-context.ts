@@ -1,9 +1,9 @@
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
+import type { Route } from '../../actors/routing/route.js';
 import type { Destination } from '../../model/destination/destination.js';
 import { missingDestinationError } from '../../model/errors.js';
 import type { Settings, UsageLimits } from '../../model/settings/settings.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
-import { REGISTRY } from '../../actors/registry/registry-mail.js';
-import type { Route } from '../../actors/routing/route.js';
 
 /** The parts of a running broker that admin operations need. */
 export interface AdminContext {

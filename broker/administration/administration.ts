@@ -1,19 +1,19 @@
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
+import { SCHEDULER } from '../../actors/scheduler/scheduler-mail.js';
+import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 import type { Administration } from '../../model/admin/administration.js';
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
+import { isPattern } from '../../model/destination/wildcard.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import { Message } from '../../model/message/message.js';
-import { isPattern } from '../../model/destination/wildcard.js';
+import type { AdminContext } from './admin-context.js';
 import { countDeadLetters, readJobs, readMessages } from './browsing.js';
 import { move, purge, retry } from './bulk-operations.js';
 import { listConnections, listProducers, listSubscriptions } from './clients.js';
 import { countMessages } from './counting.js';
+import { deleteDestination, deleteSubscription } from './deletions.js';
 import { diagnose } from './diagnosis/diagnose.js';
 import { describeDestination, listDestinations, overview } from './statistics.js';
-import { deleteDestination, deleteSubscription } from './deletions.js';
-import type { AdminContext } from './admin-context.js';
-import { REGISTRY } from '../../actors/registry/registry-mail.js';
-import { SCHEDULER } from '../../actors/scheduler/scheduler-mail.js';
-import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 
 /** Admin operations run on the caller's thread and ask the actors only for raw data, so they cost the shards little. */
 export function createAdministration(context: AdminContext): Administration {

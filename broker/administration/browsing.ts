@@ -1,21 +1,21 @@
-import type { ReplyValue } from '../../actors/system/mail.js';
 import type { ScanPosition } from '../../actors/admin/admin-mail.js';
 import { mergeDeadLetterGroup } from '../../actors/admin/read-visitors.js';
-import { handleOf, unpackJob } from '../../actors/scheduler/job.js';
-import type { Address } from '../../actors/system/address.js';
-import type { WithHandle, MessageFilter, Paging } from '../../model/admin/administration.js';
-import { isQueue, type Destination } from '../../model/destination/destination.js';
-import { quote, RefusedError } from '../../model/errors.js';
-import { MAX_DUE_TIME, type StoredJob } from '../../model/store/job-operations.js';
-import { Message } from '../../model/message/message.js';
-import type { DeadLetterGroup, JobView, MessageView, PageOf } from '../../model/admin/views.js';
-import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
-import { messageViewOf } from './message-view.js';
-import { scanPositionOf, jobKeyOf, tokenOfScanPosition, tokenOfJobKey } from './page-tokens.js';
-import { locateDestination } from './admin-context.js';
-import { STORE } from '../../actors/system/store-mail.js';
 import type { QueueMail } from '../../actors/destination/queue-mail.js';
 import { isQueueRoute } from '../../actors/routing/route.js';
+import { handleOf, unpackJob } from '../../actors/scheduler/job.js';
+import type { Address } from '../../actors/system/address.js';
+import type { ReplyValue } from '../../actors/system/mail.js';
+import { STORE } from '../../actors/system/store-mail.js';
+import type { WithHandle, MessageFilter, Paging } from '../../model/admin/administration.js';
+import type { DeadLetterGroup, JobView, MessageView, PageOf } from '../../model/admin/views.js';
+import { isQueue, type Destination } from '../../model/destination/destination.js';
+import { quote, RefusedError } from '../../model/errors.js';
+import { Message } from '../../model/message/message.js';
+import { MAX_DUE_TIME, type StoredJob } from '../../model/store/job-operations.js';
+import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
+import { locateDestination } from './admin-context.js';
+import { messageViewOf } from './message-view.js';
+import { scanPositionOf, jobKeyOf, tokenOfScanPosition, tokenOfJobKey } from './page-tokens.js';
 
 /** A page ends early once it holds this many bytes of messages, or its scan has examined this many messages. */
 const MAX_PAGE_BYTES = 16 * 1024 * 1024;

@@ -1,4 +1,7 @@
 import type { ScanPosition, BulkAction } from '../../actors/admin/admin-mail.js';
+import type { QueueMail } from '../../actors/destination/queue-mail.js';
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
+import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 import type { Address } from '../../actors/system/address.js';
 import type { ReplyValue, RequestBody } from '../../actors/system/mail.js';
 import type { BulkOperation, BulkOperationResult, MessageFilter } from '../../model/admin/administration.js';
@@ -6,14 +9,11 @@ import { isQueue, isTemporary, type Destination } from '../../model/destination/
 import { quote, RefusedError } from '../../model/errors.js';
 import { compileSelector } from '../../model/selector/selector.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
+import { locateDestination } from './admin-context.js';
 import { addressOfQueue } from './browsing.js';
 import { listConsumers } from './clients.js';
 import { scanStartOf } from './counting.js';
 import { resolveMessageHandles } from './message-lookup.js';
-import { locateDestination } from './admin-context.js';
-import { REGISTRY } from '../../actors/registry/registry-mail.js';
-import { shardAgentOf } from '../../actors/shard-agent-mail.js';
-import type { QueueMail } from '../../actors/destination/queue-mail.js';
 
 /** The messages that an operation applies to, and where its scan starts. */
 interface Scope {

@@ -1,13 +1,13 @@
-import { isTempDestinationAdvisory } from '../../actors/advisories/topics.js';
 import type { DurableSubscriptionInfo } from '../../actors/admin/admin-mail.js';
+import { isTempDestinationAdvisory } from '../../actors/advisories/topics.js';
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
 import type { Address } from '../../actors/system/address.js';
 import type { BacklogReport, ConsumerReport } from '../../actors/system/reports.js';
+import type { ConnectionView, ProducerView, SubscriptionView } from '../../model/admin/views.js';
 import type { Destination } from '../../model/destination/destination.js';
 import { connectionIdOf } from '../../model/message/envelope.js';
-import type { ConnectionView, ProducerView, SubscriptionView } from '../../model/admin/views.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { allPagedItems, forEachPagedItem } from './pages.js';
-import { REGISTRY } from '../../actors/registry/registry-mail.js';
 
 interface DurableCounts {
   matched: number;

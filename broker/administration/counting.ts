@@ -1,15 +1,15 @@
-import { newCursor, type Cursor } from '../../actors/backlog/entry.js';
 import type { ScanPosition } from '../../actors/admin/admin-mail.js';
+import { newCursor, type Cursor } from '../../actors/backlog/entry.js';
+import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 import type { Address } from '../../actors/system/address.js';
 import type { ReplyValue } from '../../actors/system/mail.js';
 import type { MessageCount, MessageFilter } from '../../model/admin/administration.js';
+import { digestOf } from '../../model/admin/handles.js';
 import type { Destination } from '../../model/destination/destination.js';
 import { RefusedError } from '../../model/errors.js';
-import { digestOf } from '../../model/admin/handles.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
 import { addressOfQueue } from './browsing.js';
 import { scanPositionOf, tokenOfScanPosition } from './page-tokens.js';
-import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 
 export async function countMessages(
   channel: AdminChannel,

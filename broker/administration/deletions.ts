@@ -1,10 +1,10 @@
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
 import { isTemporary, type Destination } from '../../model/destination/destination.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
+import { locateDestination, type AdminContext } from './admin-context.js';
 import { listSubscriptionQueues } from './clients.js';
 import { describeDestination } from './statistics.js';
-import { locateDestination, type AdminContext } from './admin-context.js';
-import { REGISTRY } from '../../actors/registry/registry-mail.js';
 
 export async function deleteDestination(
   context: AdminContext,

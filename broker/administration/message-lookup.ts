@@ -1,12 +1,12 @@
 import type { ScanPosition } from '../../actors/admin/admin-mail.js';
+import type { QueueMail } from '../../actors/destination/queue-mail.js';
 import type { Address } from '../../actors/system/address.js';
 import type { ReplyValue } from '../../actors/system/mail.js';
 import { MAX_PAGE_ITEMS, type MessageFilter } from '../../model/admin/administration.js';
-import { messageIdOf } from '../../model/message/envelope.js';
 import { quote, RefusedError } from '../../model/errors.js';
+import { messageIdOf } from '../../model/message/envelope.js';
 import { Message } from '../../model/message/message.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
-import type { QueueMail } from '../../actors/destination/queue-mail.js';
 
 /**
  * Returns the handles of the waiting messages that a filter names by id or handle, or null if the filter has neither.

@@ -1,11 +1,11 @@
 import { StringDecoder } from 'node:string_decoder';
-import { messageIdOf, type Envelope } from '../../model/message/envelope.js';
-import { MalformedError } from '../../model/errors.js';
-import type { Message } from '../../model/message/message.js';
-import { asBuffer, javaTextToUtf8 } from '../../model/codec/mutf8.js';
-import { decodePrimitiveMap, decodePrimitiveStream, type Primitive } from '../../model/message/primitives.js';
 import type { BodyView, MessageView, PlainValue } from '../../model/admin/views.js';
+import { asBuffer, javaTextToUtf8 } from '../../model/codec/mutf8.js';
+import { MalformedError } from '../../model/errors.js';
+import { messageIdOf, type Envelope } from '../../model/message/envelope.js';
 import { inflate, inflateBytes } from '../../model/message/inflate.js';
+import type { Message } from '../../model/message/message.js';
+import { decodePrimitiveMap, decodePrimitiveStream, type Primitive } from '../../model/message/primitives.js';
 
 /** A compressed body that inflates to more than this is shown as it is stored. */
 const MAX_INFLATED_BYTES = 16 * 1024 * 1024;

@@ -1,5 +1,5 @@
-import { TRACK_COUNT } from '../../actors/backlog/entry.js';
 import type { ScanPosition } from '../../actors/admin/admin-mail.js';
+import { TRACK_COUNT } from '../../actors/backlog/entry.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import { MAX_DUE_TIME, type JobKey } from '../../model/store/job-operations.js';
 import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';

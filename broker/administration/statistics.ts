@@ -1,16 +1,16 @@
 import { isIndividualDlqName } from '../../actors/dead-letters/dead-letter.js';
+import { REGISTRY } from '../../actors/registry/registry-mail.js';
+import { shardAgentOf } from '../../actors/shard-agent-mail.js';
 import { mergeEncodedRow, emptyRow, RowTable, type StatsRow } from '../../actors/statistics/stats-row.js';
+import { STORE } from '../../actors/system/store-mail.js';
+import type { DestinationView, Overview, Traffic, UsageView } from '../../model/admin/views.js';
 import { isQueue, kindOf, nameOf, type Destination } from '../../model/destination/destination.js';
 import { missingDestinationError } from '../../model/errors.js';
 import type { DeadLetterStrategy, Settings } from '../../model/settings/settings.js';
 import { VERSION } from '../../model/version.js';
-import type { DestinationView, Overview, Traffic, UsageView } from '../../model/admin/views.js';
 import type { AdminChannel } from '../../workers/ipc/admin-channel.js';
-import { forEachPagedItem } from './pages.js';
 import type { AdminContext } from './admin-context.js';
-import { REGISTRY } from '../../actors/registry/registry-mail.js';
-import { shardAgentOf } from '../../actors/shard-agent-mail.js';
-import { STORE } from '../../actors/system/store-mail.js';
+import { forEachPagedItem } from './pages.js';
 
 const NO_JOBS = { from: { due: 0, serial: 0 }, until: 0, maxJobs: 1, maxBytes: 1 };
 

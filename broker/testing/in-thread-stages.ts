@@ -1,18 +1,18 @@
 import { ActorSystem } from '../../actors/actor-system.js';
 import { STORE_THREAD, threadOf, type Address } from '../../actors/system/address.js';
-import type { Clock } from '../../model/support/clock.js';
 import type { Mail, MailOf } from '../../actors/system/mail.js';
-import { UNLIMITED_DISK_ROOM } from '../../model/store/disk-room.js';
+import { OVERFLOW, type OverflowMail } from '../../actors/system/overflow-mail.js';
+import type { DiskUsage } from '../../actors/system/usage-context.js';
 import type { Bounds } from '../../model/limits.js';
-import type { Log } from '../../model/support/log.js';
 import type { DiskLimit, Settings, UsageLimits } from '../../model/settings/settings.js';
+import { UNLIMITED_DISK_ROOM } from '../../model/store/disk-room.js';
+import type { Clock } from '../../model/support/clock.js';
+import type { Log } from '../../model/support/log.js';
 import { MemoryOverflow } from '../../storage/memory/memory-overflow.js';
 import type { Store } from '../../storage/store.js';
 import { packBatch, unpackBatch } from '../../workers/ipc/mail-codec.js';
 import { OverflowStage } from '../../workers/shard/overflow-stage.js';
 import { StoreStage } from '../../workers/store/store-stage.js';
-import { OVERFLOW, type OverflowMail } from '../../actors/system/overflow-mail.js';
-import type { DiskUsage } from '../../actors/system/usage-context.js';
 
 export interface InThreadStagesOptions {
   readonly settings: Settings;

@@ -1,10 +1,10 @@
+import type { DeliveryMail } from '../../actors/consumer/delivery-mail.js';
+import type { Credit, QueueMail } from '../../actors/destination/queue-mail.js';
 import { Actor } from '../../actors/system/actor.js';
 import type { Address } from '../../actors/system/address.js';
 import type { Context } from '../../actors/system/context.js';
 import type { MailOf } from '../../actors/system/mail.js';
 import type { Message } from '../../model/message/message.js';
-import type { DeliveryMail } from '../../actors/consumer/delivery-mail.js';
-import type { Credit, QueueMail } from '../../actors/destination/queue-mail.js';
 
 interface QueuedMessage {
   readonly message: Message;

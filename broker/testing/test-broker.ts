@@ -1,16 +1,16 @@
 import { isDate } from 'node:util/types';
+import { isQueueRoute } from '../../actors/routing/route.js';
 import type { ReadonlyMessage } from '../../client/api/message.js';
 import { MessageView } from '../../client/messages/message-view.js';
 import { isQueue, parseDestinations, type Destination } from '../../model/destination/destination.js';
-import { invariant, messageOf, quote, type Failure } from '../../model/errors.js';
 import { isPattern } from '../../model/destination/wildcard.js';
+import { invariant, messageOf, quote, type Failure } from '../../model/errors.js';
 import { outgoingMessageOf } from '../../protocols/openwire/outgoing-message.js';
 import type { TestBrokerOptions } from '../options.js';
 import { readTestBrokerOptions } from '../read-options.js';
 import { claimVmName } from '../vm-name.js';
-import { TestEngine } from './test-engine.js';
 import { QueueReader } from './queue-reader.js';
-import { isQueueRoute } from '../../actors/routing/route.js';
+import { TestEngine } from './test-engine.js';
 
 /** The time of a test broker and of its clients. It stands still until it is advanced. */
 export interface TestClock {

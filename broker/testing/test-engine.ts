@@ -1,10 +1,10 @@
 import { duplexPair, type Duplex } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { ActorSystem } from '../../actors/actor-system.js';
-import type { Clock } from '../../model/support/clock.js';
 import { invariant } from '../../model/errors.js';
-import type { Log } from '../../model/support/log.js';
 import type { OpenWireConnector, Settings } from '../../model/settings/settings.js';
+import type { Clock } from '../../model/support/clock.js';
+import type { Log } from '../../model/support/log.js';
 import { Authenticator } from '../../protocols/authenticator.js';
 import type { ProtocolHost } from '../../protocols/transport.js';
 import { MemoryStore } from '../../storage/memory/memory-store.js';

@@ -3,9 +3,9 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { json } from 'node:stream/consumers';
 import { BROKER_HEADER } from '../../model/admin/administration.js';
-import { describeConnectFailure } from '../../model/support/connect-failure.js';
 import type { Destination } from '../../model/destination/destination.js';
 import { quote } from '../../model/errors.js';
+import { describeConnectFailure } from '../../model/support/connect-failure.js';
 import { CommandError, hasCode, passwordFromEnv, type CommonOptions } from '../command.js';
 
 export interface AdminOptions extends CommonOptions {

@@ -1,6 +1,6 @@
 import type { WithHandle } from '../../model/admin/administration.js';
-import type { Destination } from '../../model/destination/destination.js';
 import type { BodyView, MessageView, PageOf } from '../../model/admin/views.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { Exit, type ExitCode } from '../command.js';
 import { printNotice, print, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';

@@ -1,6 +1,6 @@
 import { MAX_PAGE_ITEMS } from '../../model/admin/administration.js';
-import type { Destination } from '../../model/destination/destination.js';
 import type { DestinationView, Overview } from '../../model/admin/views.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { Exit, type ExitCode } from '../command.js';
 import { printNotice, printJson, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';

@@ -1,6 +1,6 @@
 import { MAX_PAGE_ITEMS } from '../../model/admin/administration.js';
-import type { Destination } from '../../model/destination/destination.js';
 import type { SubscriptionView } from '../../model/admin/views.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { Exit, type ExitCode } from '../command.js';
 import { printNotice, printJson, printLines } from '../display/output.js';
 import { tableOf, type Column } from '../display/table.js';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createLogUpdate } from 'log-update';
 import { MAX_PAGE_ITEMS } from '../../model/admin/administration.js';
-import type { Destination } from '../../model/destination/destination.js';
 import type { DestinationView, Overview, Traffic, UsageView } from '../../model/admin/views.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { Exit, type ExitCode } from '../command.js';
 import { printJson, printLines } from '../display/output.js';
 import { tableOf, type Column } from '../display/table.js';

@@ -1,5 +1,5 @@
-import type { Destination } from '../../model/destination/destination.js';
 import type { Diagnosis, Finding } from '../../model/admin/views.js';
+import type { Destination } from '../../model/destination/destination.js';
 import { Exit, type ExitCode } from '../command.js';
 import { printJson, printLines } from '../display/output.js';
 import { ApiClient, pathOf, type AdminOptions } from './api-client.js';

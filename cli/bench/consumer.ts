@@ -1,10 +1,10 @@
 import { ignore } from '../../client/promises.js';
-import type { ReceivedSequences } from './received-sequences.js';
+import type { BenchConnection } from './connections/bench-connection.js';
+import type { LoadMeter } from './load-meter.js';
 import type { Load } from './load.js';
 import type { BenchProducer } from './producer.js';
+import type { ReceivedSequences } from './received-sequences.js';
 import { dueMsOf, producerOf, runOf, sequenceOf, STAMP_BYTES } from './stamp.js';
-import type { LoadMeter } from './load-meter.js';
-import type { BenchConnection } from './connections/bench-connection.js';
 
 /** How many messages one acknowledgement covers at most, as a share of the prefetch. */
 const SHARES: Readonly<Record<Load['ack'], number>> = { each: 0, batch: 0.5, optimized: 0.65, none: Infinity };

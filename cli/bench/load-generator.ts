@@ -2,15 +2,15 @@ import { randomInt } from 'node:crypto';
 import { systemClock } from '../../client/clock.js';
 import { defer, withTimeout } from '../../client/promises.js';
 import { isQueue, type Destination } from '../../model/destination/destination.js';
-import { ReceivedSequences } from './received-sequences.js';
-import { BenchConsumer } from './consumer.js';
-import type { Endpoint, Load } from './load.js';
-import { OpenWireBenchConnection } from './connections/openwire-connection.js';
-import { BenchProducer, type SendSchedule } from './producer.js';
-import { MAX_RUN, newBody } from './stamp.js';
-import { StompBenchConnection } from './connections/stomp-connection.js';
-import { LoadMeter, type LoadCounters } from './load-meter.js';
 import type { BenchConnection } from './connections/bench-connection.js';
+import { OpenWireBenchConnection } from './connections/openwire-connection.js';
+import { StompBenchConnection } from './connections/stomp-connection.js';
+import { BenchConsumer } from './consumer.js';
+import { LoadMeter, type LoadCounters } from './load-meter.js';
+import type { Endpoint, Load } from './load.js';
+import { BenchProducer, type SendSchedule } from './producer.js';
+import { ReceivedSequences } from './received-sequences.js';
+import { MAX_RUN, newBody } from './stamp.js';
 
 const TICK_MS = 50;
 /** A timer can be a millisecond or two out, which would count as latency, so the last of a wait is spent polling. */

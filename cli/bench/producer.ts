@@ -1,7 +1,7 @@
-import type { ReceivedSequences } from './received-sequences.js';
-import type { Load } from './load.js';
-import type { LoadMeter } from './load-meter.js';
 import type { BenchConnection } from './connections/bench-connection.js';
+import type { LoadMeter } from './load-meter.js';
+import type { Load } from './load.js';
+import type { ReceivedSequences } from './received-sequences.js';
 
 /** Without a confirmation for each send, this many sends per window ask for one, so that the window advances. */
 const CONFIRMS_PER_WINDOW = 4;

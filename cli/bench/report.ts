@@ -1,6 +1,6 @@
 import { createHistogram } from 'node:perf_hooks';
-import type { Load } from './load.js';
 import type { Step, LoadCounters } from './load-meter.js';
+import type { Load } from './load.js';
 
 export const PERCENTILES = { p50: 50, p90: 90, p99: 99, p999: 99.9, p9999: 99.99, max: 100 } as const;
 

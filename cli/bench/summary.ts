@@ -1,8 +1,8 @@
 import { tableOf, type Column } from '../display/table.js';
 import { counted, formatCount } from '../display/text.js';
+import { STEPS, type Step } from './load-meter.js';
 import type { Load } from './load.js';
 import { FAULTS, PERCENTILES, type Latency, type BenchReport } from './report.js';
-import { STEPS, type Step } from './load-meter.js';
 
 const BUSY_THRESHOLD = 0.9;
 

@@ -1,19 +1,19 @@
 import { BrokerError } from '../../client/errors.js';
 import { destinationInfo } from '../../client/wire/commands.js';
 import { destinationOf, nameOf, type Destination } from '../../model/destination/destination.js';
-import { messageOf } from '../../model/errors.js';
 import { covers, isPattern } from '../../model/destination/wildcard.js';
+import { messageOf } from '../../model/errors.js';
 import type { OpenWireMessage, Queue } from '../../protocols/openwire/codec/commands.js';
 import { CommandError, Exit, passwordFromEnv, type CommonOptions, type ExitCode } from '../command.js';
 import { printNotice, printJson, printLines } from '../display/output.js';
 import { withProgress } from '../display/progress.js';
 import { counted } from '../display/text.js';
-import { isImportBranch, recover } from './xa-branches.js';
-import { countJobs } from './job-count.js';
 import { addressOf, ImportConnection, catchRefusal, type BrokerLogin } from './import-connection.js';
+import { countJobs } from './job-count.js';
 import { moveQueue, type MoveContext } from './queue-move.js';
 import { describeReport, isComplete, type QueueReport, type ImportReport } from './report.js';
 import { hasMessages, listDurableSubscriptions, listQueues } from './source-queries.js';
+import { isImportBranch, recover } from './xa-branches.js';
 
 export interface ImportOptions extends CommonOptions {
   readonly from: string;

@@ -1,13 +1,13 @@
 import type { SendOptions } from '../../client/api/options.js';
-import { labelOf } from '../../client/options/destination.js';
 import { MessageView } from '../../client/messages/message-view.js';
+import { labelOf } from '../../client/options/destination.js';
 import { OutgoingMessage } from '../../client/sending/outgoing-message.js';
 import { AckType, destinationInfo, messageAck } from '../../client/wire/commands.js';
 import type { OpenWireMessage } from '../../protocols/openwire/codec/commands.js';
 import { CommandError } from '../command.js';
 import type { ImportConnection } from './import-connection.js';
-import { RESPONSE_TIMEOUT_MS } from './source-queries.js';
 import { RawConsumer } from './raw-consumer.js';
+import { RESPONSE_TIMEOUT_MS } from './source-queries.js';
 
 const MANAGEMENT = 'topic://ActiveMQ.Scheduler.Management';
 const JOBS_AT_A_TIME = 500;

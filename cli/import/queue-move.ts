@@ -4,10 +4,10 @@ import { defer } from '../../client/promises.js';
 import { AckType, messageAck } from '../../client/wire/commands.js';
 import { messageOf, quote } from '../../model/errors.js';
 import type { OpenWireMessage, Queue, XATransactionId } from '../../protocols/openwire/codec/commands.js';
-import { commitBoth, newBranches } from './xa-branches.js';
 import type { ImportConnection } from './import-connection.js';
-import { hasMessages } from './source-queries.js';
 import { RawConsumer } from './raw-consumer.js';
+import { hasMessages } from './source-queries.js';
+import { commitBoth, newBranches } from './xa-branches.js';
 
 const MAX_BATCH_MESSAGES = 250;
 const MAX_BATCH_BYTES = 4 * 1024 * 1024;

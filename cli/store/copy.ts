@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { DEFAULT_LEASE_SETTINGS } from '../../config/database/jdbc-adapter.js';
-import { describeDatabase, type DatabaseSettings } from '../../model/settings/database-settings.js';
 import { StartupError } from '../../model/errors.js';
+import { describeDatabase, type DatabaseSettings } from '../../model/settings/database-settings.js';
 import { lockDataFolder } from '../../storage/data-folder.js';
 import { verifyLmdbStore } from '../../storage/lmdb/repair/verify.js';
 import { loadLmdbStore, dumpLmdbStore } from '../../storage/lmdb/store-dump.js';

@@ -1,8 +1,8 @@
-import { describeDatabase } from '../../model/settings/database-settings.js';
 import { StartupError } from '../../model/errors.js';
+import { describeDatabase } from '../../model/settings/database-settings.js';
 import { lockDataFolder } from '../../storage/data-folder.js';
-import { LmdbEnvironment } from '../../storage/lmdb/lmdb-environment.js';
 import { hasStore } from '../../storage/lmdb/files.js';
+import { LmdbEnvironment } from '../../storage/lmdb/lmdb-environment.js';
 import { runStoreCommand, storeLocationOf, type StoreOptions } from './store-command.js';
 
 export function create(options: StoreOptions): Promise<void> {

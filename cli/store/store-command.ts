@@ -1,6 +1,6 @@
 import { dataFolderOf } from '../../config/configuration.js';
-import { describeDatabase, type DatabaseSettings } from '../../model/settings/database-settings.js';
 import { messageOf, StartupError } from '../../model/errors.js';
+import { describeDatabase, type DatabaseSettings } from '../../model/settings/database-settings.js';
 import { requireStoreIn, type DataFolderLock } from '../../storage/data-folder.js';
 import type { ContentCounts } from '../../storage/records/repair/record-audit.js';
 import type { Verification } from '../../storage/records/repair/verification.js';

@@ -13,13 +13,13 @@ import { defer, DONE, ignore, suppressUnhandledRejection, withTimeout, type Defe
 import type { BrokerConnection, ConnectionListener, DispatchListener } from '../wire/broker-connection.js';
 import { messagePull, NOTHING_DELIVERED, removeInfo } from '../wire/commands.js';
 import { Acknowledger } from './acknowledger.js';
-import { DuplicateAudit } from './duplicate-audit.js';
 import { ConsumedMessage } from './consumed-message.js';
-import { Delivery, type SendReply } from './delivery.js';
-import { PrefetchBuffer } from './prefetch-buffer.js';
 import type { ConsumerConfig } from './consumer-config.js';
-import { failsPreDispatchCheck, isRedeliveryExhausted, redeliveryDelayOf } from './redelivery.js';
+import { Delivery, type SendReply } from './delivery.js';
+import { DuplicateAudit } from './duplicate-audit.js';
 import { PendingReceives } from './pending-receives.js';
+import { PrefetchBuffer } from './prefetch-buffer.js';
+import { failsPreDispatchCheck, isRedeliveryExhausted, redeliveryDelayOf } from './redelivery.js';
 
 /** One consumer registered at the broker, and the state of each message dispatched to it. */
 export class Receiver implements ConnectionListener, DispatchListener {

@@ -1,8 +1,8 @@
 // The `content` of each kind of OpenWire message.
 import { types } from 'node:util';
 import { deflateSync, inflateSync } from 'node:zlib';
-import { messageOf } from '../../model/errors.js';
 import { asBuffer, mutf8Length, readMutf8, writeMutf8 } from '../../model/codec/mutf8.js';
+import { messageOf } from '../../model/errors.js';
 import { encodePrimitiveMap, encodePrimitiveStream } from '../../model/message/primitives.js';
 import type { BlobMessage, OpenWireMessage } from '../../protocols/openwire/codec/commands.js';
 import type { SendOptions } from '../api/options.js';

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
-import { formatMessageId } from '../../model/message/envelope.js';
 import { messageOf } from '../../model/errors.js';
+import { formatMessageId } from '../../model/message/envelope.js';
 import { decodePrimitiveMap, decodePrimitiveStream } from '../../model/message/primitives.js';
 import { decodeProperties } from '../../model/message/properties.js';
 import type { MessageId, OpenWireDestination, OpenWireMessage } from '../../protocols/openwire/codec/commands.js';

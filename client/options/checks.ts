@@ -1,7 +1,7 @@
 // Validates option values, whether they are typed or come as text in a URL or a destination.
 import { closestMatch } from 'leven';
-import { quote } from '../../model/errors.js';
 import { mutf8Length } from '../../model/codec/mutf8.js';
+import { quote } from '../../model/errors.js';
 import { MAX_STRING_BYTES } from '../../protocols/openwire/codec/limits.js';
 import { UsageError } from '../errors.js';
 

@@ -5,8 +5,8 @@ import type { OpenWireDestination } from '../../protocols/openwire/codec/command
 import type { ConsumeOptions } from '../api/options.js';
 import { UsageError } from '../errors.js';
 import { group, text as wireText, whole } from './checks.js';
-import { parseQuery, readQuery, type QueryRules } from './query.js';
 import { CONSUMER_CHECKS } from './option-checks.js';
+import { parseQuery, readQuery, type QueryRules } from './query.js';
 
 const MAX_CACHED = 1024;
 

@@ -2,8 +2,8 @@
 import { NEWEST_VERSION } from '../../protocols/openwire/codec/wire-settings.js';
 import type { ConnectOptions } from '../api/options.js';
 import { duration, flag, group, name, numberFrom, period, text, whole, type ChecksOf } from './checks.js';
-import type { QueryRules } from './query.js';
 import { JMS_CHECKS } from './option-checks.js';
+import type { QueryRules } from './query.js';
 
 /** Older versions cannot say which messages were delivered, or that a connection is a failover reconnect. */
 const OLDEST_VERSION = 6;

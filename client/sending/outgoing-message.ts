@@ -1,5 +1,5 @@
-import { DEFAULT_PRIORITY } from '../../model/message/envelope.js';
 import { MalformedError } from '../../model/errors.js';
+import { DEFAULT_PRIORITY } from '../../model/message/envelope.js';
 import { encodePrimitiveMap } from '../../model/message/primitives.js';
 import type {
   LocalTransactionId,
@@ -11,8 +11,8 @@ import { bodyOf, compress, type Body } from '../messages/bodies.js';
 import { invalidMessage, primitiveMapOf } from '../messages/values.js';
 import { checkOptions } from '../options/checks.js';
 import { parsedDestinationOf, type ParsedDestination } from '../options/destination.js';
-import type { ConnectionSettings } from '../options/settings.js';
 import { SEND_CHECKS } from '../options/option-checks.js';
+import type { ConnectionSettings } from '../options/settings.js';
 import type { Producer } from './producer-pool.js';
 
 const NO_OPTIONS: SendOptions = {};

@@ -10,17 +10,17 @@ import type {
 import type { WaitOptions } from '../api/options.js';
 import type { Clock } from '../clock.js';
 import { closedError, ConnectionError, type MillraceError } from '../errors.js';
+import { EventReporter } from '../event-reporter.js';
 import { MAX_INT } from '../options/checks.js';
 import type { ConnectionSettings } from '../options/settings.js';
 import type { FailoverSettings } from '../options/url-options.js';
 import type { BrokerUrl } from '../options/url.js';
-import { EventReporter } from '../event-reporter.js';
 import { defer, DONE, ignore, onAbort, withTimeout, type Deferred } from '../promises.js';
-import { NOTHING_DELIVERED, removeInfo, sessionInfo, type Request } from './commands.js';
-import { FailoverConnector } from './failover-connector.js';
-import { clockFor } from './dial.js';
-import type { OpenWireTransport } from './openwire-transport.js';
 import { isDisconnectNotice, reasonOf, brokerErrorOf } from './broker-errors.js';
+import { NOTHING_DELIVERED, removeInfo, sessionInfo, type Request } from './commands.js';
+import { clockFor } from './dial.js';
+import { FailoverConnector } from './failover-connector.js';
+import type { OpenWireTransport } from './openwire-transport.js';
 import { PendingRequests } from './pending-requests.js';
 
 /** A numbered command that waits for its answer. */

@@ -2,15 +2,15 @@ import { describeConnectFailure } from '../../model/support/connect-failure.js';
 import type { ConnectionId } from '../../protocols/openwire/codec/commands.js';
 import type { Clock } from '../clock.js';
 import { BrokerError, ConnectionError } from '../errors.js';
+import { warn } from '../event-reporter.js';
 import type { ConnectionSettings } from '../options/settings.js';
 import type { FailoverSettings } from '../options/url-options.js';
 import type { BrokerAddress, BrokerUrl } from '../options/url.js';
-import { warn } from '../event-reporter.js';
 import { defer, sleep, withTimeout } from '../promises.js';
+import { brokerErrorOf } from './broker-errors.js';
 import { connectionInfo } from './commands.js';
 import { dial } from './dial.js';
 import { OpenWireTransport } from './openwire-transport.js';
-import { brokerErrorOf } from './broker-errors.js';
 
 const LOGIN_COMMAND_ID = 1;
 const PROBE_INTERVAL_MS = 1000;

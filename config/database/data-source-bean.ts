@@ -1,6 +1,6 @@
+import { attributeOf, classOf, textOf, type XmlAttribute, type XmlElement } from '../xml/parse-xml.js';
 import { BEAN_ATTRIBUTES } from '../xml/placeholder-configurer.js';
 import { withPropertiesUnwrapped } from '../xml/property-elements.js';
-import { attributeOf, classOf, textOf, type XmlAttribute, type XmlElement } from '../xml/parse-xml.js';
 
 /** The properties that a connection pool passes on to the driver. */
 const DRIVER_PROPERTIES = ['connectionProperties', 'dataSourceProperties'];

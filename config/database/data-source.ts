@@ -1,7 +1,4 @@
 import { isDatabaseUrl, SSL_MODES, type DatabaseAddress } from '../../model/settings/database-settings.js';
-import { flattenDataSourceBean, isPoolConfig } from './data-source-bean.js';
-import { DRIVER_TUNING } from './database-parameters.js';
-import { parseDatabaseUrl } from './database-url.js';
 import { readElement } from '../schema/reader.js';
 import { attributesOfType, element, optional, type ReadContext } from '../schema/schema.js';
 import {
@@ -17,6 +14,9 @@ import {
   type ValueType,
 } from '../schema/value-types.js';
 import { attributeOf, classOf, type XmlElement } from '../xml/parse-xml.js';
+import { flattenDataSourceBean, isPoolConfig } from './data-source-bean.js';
+import { DRIVER_TUNING } from './database-parameters.js';
+import { parseDatabaseUrl } from './database-url.js';
 
 const jdbcUrl: ValueType<DatabaseAddress> = {
   expected: 'a jdbc:postgresql: URL',

@@ -5,9 +5,9 @@ import {
   type DatabaseAddress,
   type DatabaseServer,
 } from '../../model/settings/database-settings.js';
-import { hasNoEffect, PARAMETER_VARIABLES, USED_PARAMETERS, usedParameterOf } from './database-parameters.js';
-import type { Variables } from '../xml/installation.js';
 import { InvalidSetting } from '../schema/value-types.js';
+import type { Variables } from '../xml/installation.js';
+import { hasNoEffect, PARAMETER_VARIABLES, USED_PARAMETERS, usedParameterOf } from './database-parameters.js';
 
 const DEFAULT_PORT = 5432;
 const FORM = 'postgres://USER:PASSWORD@HOST:PORT/DATABASE';

@@ -4,7 +4,6 @@ import {
   MIN_LEASE_MS,
   type DatabaseSettings,
 } from '../../model/settings/database-settings.js';
-import { missingDataSource } from './data-source.js';
 import {
   attribute,
   attributesOfType,
@@ -16,6 +15,7 @@ import {
   type ElementSchema,
 } from '../schema/schema.js';
 import { anyInteger, flag, integer, fixedValue, path, text, nonEmptyText } from '../schema/value-types.js';
+import { missingDataSource } from './data-source.js';
 
 type LeaseSettings = Pick<DatabaseSettings, 'leaseMs' | 'holder'>;
 

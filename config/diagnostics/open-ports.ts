@@ -1,6 +1,6 @@
 import { quote } from '../../model/errors.js';
-import { isLoopback } from '../../model/support/loopback.js';
 import type { Connector, Settings } from '../../model/settings/settings.js';
+import { isLoopback } from '../../model/support/loopback.js';
 import type { Findings } from './findings.js';
 
 /** Warns of each port that is open to anyone on the network, or that refuses web pages from other hosts. */

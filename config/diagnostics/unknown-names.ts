@@ -1,9 +1,9 @@
 import { closestMatch } from 'leven';
 import { quote } from '../../model/errors.js';
+import { attributeOf, type XmlElement } from '../xml/parse-xml.js';
 import { adviceOn } from './advice.js';
 import { UNSUPPORTED_IN_OTHER_RELEASES } from './other-releases.js';
 import { ANY_WRAPPER, UNSUPPORTED_NAMES } from './unsupported-names.js';
-import { attributeOf, type XmlElement } from '../xml/parse-xml.js';
 
 const MAX_TYPO_EDITS = 3;
 const CHARACTERS_PER_EDIT = 3;

@@ -1,12 +1,6 @@
 import type { Settings } from '../../model/settings/settings.js';
-import { validateConnectors, TRANSPORT_CONNECTOR } from '../transport/connectors.js';
-import { DESTINATION_ELEMENTS } from './destinations.js';
-import { BROKER_TUNING } from './java-tuning.js';
 import { warnOfOpenPorts } from '../diagnostics/open-ports.js';
 import { NO_EFFECT_IN_OTHER_RELEASES } from '../diagnostics/other-releases.js';
-import { PLUGINS } from './plugins.js';
-import { POLICY_MAP } from './policies.js';
-import { DEFAULT_VIRTUAL_TOPIC, mergeInterceptors, VIRTUAL_DESTINATION_INTERCEPTOR } from './routing.js';
 import {
   attribute,
   child,
@@ -17,10 +11,16 @@ import {
   optionalChild,
   type FieldsOf,
 } from '../schema/schema.js';
-import { SSL_CONTEXT } from '../security/ssl-context.js';
-import { PERSISTENCE_ADAPTER, resolveStoreSettings } from './persistence-adapter.js';
-import { isExplicitLimit, SYSTEM_USAGE } from './system-usage.js';
 import { durationMillis, count, flag, path, timerMillis, nonEmptyText } from '../schema/value-types.js';
+import { SSL_CONTEXT } from '../security/ssl-context.js';
+import { validateConnectors, TRANSPORT_CONNECTOR } from '../transport/connectors.js';
+import { DESTINATION_ELEMENTS } from './destinations.js';
+import { BROKER_TUNING } from './java-tuning.js';
+import { PERSISTENCE_ADAPTER, resolveStoreSettings } from './persistence-adapter.js';
+import { PLUGINS } from './plugins.js';
+import { POLICY_MAP } from './policies.js';
+import { DEFAULT_VIRTUAL_TOPIC, mergeInterceptors, VIRTUAL_DESTINATION_INTERCEPTOR } from './routing.js';
+import { isExplicitLimit, SYSTEM_USAGE } from './system-usage.js';
 
 const ATTRIBUTES = {
   brokerName: attribute(nonEmptyText, 'localhost', 'The name that clients are told'),

@@ -1,6 +1,6 @@
 import { attributesOfType, ignoredElement, constantElement } from '../schema/schema.js';
-import { SHUTDOWN_HOOK } from '../xml/spring-beans.js';
 import { anyInteger, decimal, flag, fixedValue, sizeOrNone, text } from '../schema/value-types.js';
+import { SHUTDOWN_HOOK } from '../xml/spring-beans.js';
 
 // Settings that tune the parts of ActiveMQ that Millrace does not have.
 

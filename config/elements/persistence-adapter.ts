@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { DatabaseSettings } from '../../model/settings/database-settings.js';
 import type { Settings } from '../../model/settings/settings.js';
-import { DESTINATION_ATTRIBUTES } from './destinations.js';
 import { JDBC_ADAPTER, DEFAULT_LEASE_SETTINGS } from '../database/jdbc-adapter.js';
 import {
   children,
@@ -16,6 +15,7 @@ import {
 } from '../schema/schema.js';
 import { anyInteger, decimal, flag, oneOfWords, fixedValue, path, sizeOrNone, text } from '../schema/value-types.js';
 import { lineOf } from '../xml/parse-xml.js';
+import { DESTINATION_ATTRIBUTES } from './destinations.js';
 
 export const DEFAULT_DATA_FOLDER = 'data';
 

@@ -1,6 +1,4 @@
 import type { Settings, TimeStamping } from '../../model/settings/settings.js';
-import { JAAS_AUTHENTICATION } from '../security/jaas.js';
-import { DISCARDING_DLQ_PLUGIN, REDELIVERY_PLUGIN } from './redelivery.js';
 import {
   attribute,
   children,
@@ -12,8 +10,10 @@ import {
   type ElementSchema,
   type ElementContext,
 } from '../schema/schema.js';
-import { AUTHORIZATION, SIMPLE_AUTHENTICATION } from '../security/security-plugins.js';
 import { durationMillis, count, flag, text } from '../schema/value-types.js';
+import { JAAS_AUTHENTICATION } from '../security/jaas.js';
+import { AUTHORIZATION, SIMPLE_AUTHENTICATION } from '../security/security-plugins.js';
+import { DISCARDING_DLQ_PLUGIN, REDELIVERY_PLUGIN } from './redelivery.js';
 
 const TIME_STAMPING = element({
   name: 'timeStampingBrokerPlugin',

@@ -1,13 +1,5 @@
 import { isQueue, type Destination } from '../../model/destination/destination.js';
 import type { Policy, Settings } from '../../model/settings/settings.js';
-import { DURABLE_CURSORS, QUEUE_CURSORS, SUBSCRIBER_CURSORS } from './cursors.js';
-import {
-  DESTINATION_ATTRIBUTES,
-  resolveEntriesByDestination,
-  defaultEntryValue,
-  destinationMapEntry,
-} from './destinations.js';
-import { NETWORK_BRIDGE_FILTERS } from './java-tuning.js';
 import { NO_EFFECT_IN_OTHER_RELEASES } from '../diagnostics/other-releases.js';
 import {
   attribute,
@@ -21,14 +13,6 @@ import {
   type ElementContext,
 } from '../schema/schema.js';
 import {
-  DEAD_LETTER_STRATEGIES,
-  DISPATCH_POLICIES,
-  EVICTION_STRATEGIES,
-  PENDING_LIMIT_STRATEGIES,
-  RECOVERY_POLICIES,
-  SLOW_CONSUMER_STRATEGIES,
-} from './strategies.js';
-import {
   durationMillis,
   anyInteger,
   count,
@@ -39,6 +23,22 @@ import {
   timerMillis,
   sizeOrNone,
 } from '../schema/value-types.js';
+import { DURABLE_CURSORS, QUEUE_CURSORS, SUBSCRIBER_CURSORS } from './cursors.js';
+import {
+  DESTINATION_ATTRIBUTES,
+  resolveEntriesByDestination,
+  defaultEntryValue,
+  destinationMapEntry,
+} from './destinations.js';
+import { NETWORK_BRIDGE_FILTERS } from './java-tuning.js';
+import {
+  DEAD_LETTER_STRATEGIES,
+  DISPATCH_POLICIES,
+  EVICTION_STRATEGIES,
+  PENDING_LIMIT_STRATEGIES,
+  RECOVERY_POLICIES,
+  SLOW_CONSUMER_STRATEGIES,
+} from './strategies.js';
 
 const FOR_QUEUES = {
   queuePrefetch: attribute(count, 1000, "Prefetch of a queue's consumer that asks for the default"),

@@ -1,11 +1,5 @@
-import type { DiscardingDlqPlugin, RedeliveryPlugin, RedeliveryPolicy } from '../../model/settings/event-settings.js';
 import { quote } from '../../model/errors.js';
-import {
-  DESTINATION_ATTRIBUTES,
-  resolveEntriesByDestination,
-  defaultEntryValue,
-  destinationMapEntry,
-} from './destinations.js';
+import type { DiscardingDlqPlugin, RedeliveryPlugin, RedeliveryPolicy } from '../../model/settings/event-settings.js';
 import { attribute, child, children, element, optionalChild } from '../schema/schema.js';
 import {
   durationMillis,
@@ -16,6 +10,12 @@ import {
   InvalidSetting,
   type ValueType,
 } from '../schema/value-types.js';
+import {
+  DESTINATION_ATTRIBUTES,
+  resolveEntriesByDestination,
+  defaultEntryValue,
+  destinationMapEntry,
+} from './destinations.js';
 
 // The plugins that decide what becomes of a message that a consumer gives up on.
 

@@ -1,15 +1,15 @@
 import { destinationOf, isTemporary, type Destination } from '../../model/destination/destination.js';
 import { RefusedError } from '../../model/errors.js';
+import { compileSelector } from '../../model/selector/selector.js';
 import type {
   CompositeDestination,
   ForwardTarget,
   RoutingSettings,
   VirtualTopic,
 } from '../../model/settings/routing-settings.js';
-import { compileSelector } from '../../model/selector/selector.js';
-import { DESTINATION_ELEMENTS, requireConcreteDestinations } from './destinations.js';
 import { attribute, children, element, optional, required, type ElementSchema } from '../schema/schema.js';
 import { destinations, flag, InvalidSetting, fixedValue, text, type ValueType } from '../schema/value-types.js';
+import { DESTINATION_ELEMENTS, requireConcreteDestinations } from './destinations.js';
 
 export type Interceptors = Pick<RoutingSettings, 'virtualTopics' | 'compositeDestinations'>;
 

@@ -7,7 +7,6 @@ import type {
   RecoveryPolicy,
   SlowConsumerStrategy,
 } from '../../model/settings/settings.js';
-import { DESTINATION_ELEMENTS } from './destinations.js';
 import {
   attribute,
   element,
@@ -29,6 +28,7 @@ import {
   text,
   nonEmptyText,
 } from '../schema/value-types.js';
+import { DESTINATION_ELEMENTS } from './destinations.js';
 
 export const DISPATCH_POLICIES: ElementChoices<Policy['dispatchPolicy']> = [
   constantElement('simpleDispatchPolicy', 'simple', 'Serves subscribers in a fixed order.'),

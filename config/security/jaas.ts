@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, quote } from '../../model/errors.js';
-import { digestPassword } from '../../model/support/passwords.js';
 import type { Account, Authentication, Principal } from '../../model/settings/security-settings.js';
+import { digestPassword } from '../../model/support/passwords.js';
 import type { Findings, FileLocation } from '../diagnostics/findings.js';
+import { attribute, element, type ReadContext } from '../schema/schema.js';
+import { flag, SURROUNDING_SPACES_WARNING, splitNames, nonEmptyText } from '../schema/value-types.js';
 import { pathOf } from '../xml/installation.js';
-import { parseLoginConfig, type LoginModule } from './login-config.js';
 import { encryptedValueMessage, isEncrypted } from '../xml/placeholders.js';
 import { readPropertyFile, warnOfQuotes, type Property } from '../xml/property-file.js';
-import { attribute, element, type ReadContext } from '../schema/schema.js';
 import { decodeText, readBytes } from '../xml/text-file.js';
-import { flag, SURROUNDING_SPACES_WARNING, splitNames, nonEmptyText } from '../schema/value-types.js';
+import { parseLoginConfig, type LoginModule } from './login-config.js';
 
 const PACKAGE = 'org.apache.activemq.jaas';
 const PROPERTIES_MODULE = `${PACKAGE}.PropertiesLoginModule`;

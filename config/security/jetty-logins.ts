@@ -1,16 +1,16 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import type { HttpUser } from '../../model/settings/admin-settings.js';
 import { messageOf, quote, StartupError } from '../../model/errors.js';
+import type { HttpUser } from '../../model/settings/admin-settings.js';
 import { Findings, type FileLocation } from '../diagnostics/findings.js';
-import { readJaasEntry } from './jaas.js';
-import { ADMIN_ROLES, findRealmFile, readJettyRealm } from './jetty-realm.js';
-import { withPropertiesUnwrapped } from '../xml/property-elements.js';
 import { readValue } from '../schema/reader.js';
 import type { ReadContext } from '../schema/schema.js';
-import { decodeText, readBytes } from '../xml/text-file.js';
 import { splitNames, text } from '../schema/value-types.js';
 import { attributeOf, parseXml, textOf, type XmlElement } from '../xml/parse-xml.js';
+import { withPropertiesUnwrapped } from '../xml/property-elements.js';
+import { decodeText, readBytes } from '../xml/text-file.js';
+import { readJaasEntry } from './jaas.js';
+import { ADMIN_ROLES, findRealmFile, readJettyRealm } from './jetty-realm.js';
 
 /** An object that a Jetty file declares: a Spring `<bean>`, or a `<New>` in Jetty's own format. */
 interface Bean {

@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { HttpUser } from '../../model/settings/admin-settings.js';
 import { digestPassword } from '../../model/support/passwords.js';
-import { readPropertyFile, type Property } from '../xml/property-file.js';
 import type { ReadContext } from '../schema/schema.js';
+import { readPropertyFile, type Property } from '../xml/property-file.js';
 
 const REALM_FILE = 'jetty-realm.properties';
 export const ADMIN_ROLES = ['admin', 'admins'];

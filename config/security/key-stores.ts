@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
 import { messageOf } from '../../model/errors.js';
-import { readBytes } from '../xml/text-file.js';
 import { InvalidSetting, type Warn } from '../schema/value-types.js';
+import { readBytes } from '../xml/text-file.js';
 import { readPkcs12, WrongPassword, type KeyStoreContents } from './pkcs12.js';
 
 // Throughout this file, an InvalidSetting or a warning completes a sentence that begins with the file's name.

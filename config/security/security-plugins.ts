@@ -1,7 +1,7 @@
 import { destinationOf, isTemporary } from '../../model/destination/destination.js';
 import { quote } from '../../model/errors.js';
-import { digestPassword } from '../../model/support/passwords.js';
 import type { Account, Authentication, Authorization, Grants } from '../../model/settings/security-settings.js';
+import { digestPassword } from '../../model/support/passwords.js';
 import {
   DESTINATION_ATTRIBUTES,
   requireDestination,

@@ -3,9 +3,9 @@ import { messageOf } from '../../model/errors.js';
 import type { SslContext } from '../../model/settings/settings.js';
 import { readElement } from '../schema/reader.js';
 import { element, optional, type ElementSchema, type ElementContext } from '../schema/schema.js';
-import { readKeyStore, readRevocationLists, readTrustStore } from './key-stores.js';
 import { InvalidSetting, oneOfWords, secret, text, nonEmptyText, type Warn } from '../schema/value-types.js';
 import { lineOf, newElement } from '../xml/parse-xml.js';
+import { readKeyStore, readRevocationLists, readTrustStore } from './key-stores.js';
 
 /** Other types, such as PKCS11, are not files. */
 const storeType = oneOfWords('pkcs12', 'pem', 'jks', 'jceks');

@@ -2,6 +2,7 @@ import { quote } from '../../model/errors.js';
 import type { Connector, Endpoint, ProtocolConnector, SslContext } from '../../model/settings/settings.js';
 import type { Findings } from '../diagnostics/findings.js';
 import { NO_EFFECT_IN_OTHER_RELEASES } from '../diagnostics/other-releases.js';
+import { explainUnknownChoice } from '../diagnostics/unknown-names.js';
 import {
   attribute,
   constantElement,
@@ -11,14 +12,13 @@ import {
   type ElementSchema,
   type ElementContext,
 } from '../schema/schema.js';
+import { flag, integer, MAX_INT, fixedValue, text, nonEmptyText, type ValueType } from '../schema/value-types.js';
 import { sslContextFromProperties } from '../security/ssl-context.js';
+import { lineOf } from '../xml/parse-xml.js';
 import { AUTO_OPTIONS, OPENWIRE_OPTIONS, SOCKET_OPTIONS, STOMP_OPTIONS, WEBSOCKET_OPTIONS } from './option-groups.js';
-import { UriOptions } from './uri-options.js';
 import { IGNORED_SCHEME, SCHEMES } from './schemes.js';
 import { TLS_OPTIONS } from './tls-options.js';
-import { explainUnknownChoice } from '../diagnostics/unknown-names.js';
-import { flag, integer, MAX_INT, fixedValue, text, nonEmptyText, type ValueType } from '../schema/value-types.js';
-import { lineOf } from '../xml/parse-xml.js';
+import { UriOptions } from './uri-options.js';
 
 interface ListeningUri {
   readonly scheme: string;

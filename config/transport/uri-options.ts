@@ -1,8 +1,8 @@
 import { quote } from '../../model/errors.js';
 import { MISSPELLINGS } from '../diagnostics/misspellings.js';
+import { explainUnknownSetting } from '../diagnostics/unknown-names.js';
 import { readElement } from '../schema/reader.js';
 import { nameInFile, type ElementSchema, type ElementContext } from '../schema/schema.js';
-import { explainUnknownSetting } from '../diagnostics/unknown-names.js';
 import { newElement, type XmlAttribute } from '../xml/parse-xml.js';
 import { OPENWIRE_OPTIONS, STOMP_OPTIONS } from './option-groups.js';
 import type { Scheme } from './schemes.js';

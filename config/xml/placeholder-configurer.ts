@@ -1,8 +1,5 @@
 import { existsSync } from 'node:fs';
 import { quote } from '../../model/errors.js';
-import type { Installation } from './installation.js';
-import type { PropertyLookup, PlaceholderResolver } from './placeholders.js';
-import { parseProperties, readPropertyFile, warnOfQuotes, type Property } from './property-file.js';
 import { readElement, readValue } from '../schema/reader.js';
 import { attribute, element, optional, type ReadContext } from '../schema/schema.js';
 import {
@@ -15,7 +12,10 @@ import {
   nonEmptyText,
   type ValueType,
 } from '../schema/value-types.js';
+import type { Installation } from './installation.js';
 import { attributeOf, classOf, newElement, textOf, type XmlAttribute, type XmlElement } from './parse-xml.js';
+import type { PropertyLookup, PlaceholderResolver } from './placeholders.js';
+import { parseProperties, readPropertyFile, warnOfQuotes, type Property } from './property-file.js';
 
 // Spring's placeholder configurer: a bean that names the property files.
 

@@ -1,13 +1,13 @@
 import { quote } from '../../model/errors.js';
-import { CLASSIC_CONFIGURER, CONFIGURER_ELEMENT, NEWER_CONFIGURER, readConfigurer } from './placeholder-configurer.js';
 import { DataSources, isDataSource } from '../database/data-source.js';
 import type { Findings } from '../diagnostics/findings.js';
-import type { PlaceholderResolver } from './placeholders.js';
+import { explainUnknownBean, explainUnknownElement } from '../diagnostics/unknown-names.js';
 import { readValue, refuseText } from '../schema/reader.js';
 import { element, required, type ReadContext } from '../schema/schema.js';
-import { explainUnknownBean, explainUnknownElement } from '../diagnostics/unknown-names.js';
 import { InvalidSetting, text, nonEmptyText } from '../schema/value-types.js';
 import { attributeOf, classOf, type XmlElement } from './parse-xml.js';
+import { CLASSIC_CONFIGURER, CONFIGURER_ELEMENT, NEWER_CONFIGURER, readConfigurer } from './placeholder-configurer.js';
+import type { PlaceholderResolver } from './placeholders.js';
 
 const CONTEXT_HOOK = 'org.apache.activemq.hooks.SpringContextHook';
 /** The package of this class differs between ActiveMQ releases. */

@@ -1,14 +1,4 @@
 import { ByteWriter, type BodyReference } from '../codec/byte-writer.js';
-import type { Destination } from '../destination/destination.js';
-import {
-  BODY_TYPES,
-  NO_HEADERS,
-  type BlobReference,
-  type Envelope,
-  type Long,
-  type OptionalHeaders,
-  type RawProperties,
-} from './envelope.js';
 import {
   FieldReader,
   UINT16,
@@ -19,8 +9,18 @@ import {
   writeNumber,
 } from '../codec/msgpack-fields.js';
 import { unpack } from '../codec/msgpack.js';
-import { allocateShared, wrapBodyInPlace, MIN_SHARED_BYTES } from './shared-bytes.js';
+import type { Destination } from '../destination/destination.js';
 import type { AdvisoryPayload } from './advisory-payload.js';
+import {
+  BODY_TYPES,
+  NO_HEADERS,
+  type BlobReference,
+  type Envelope,
+  type Long,
+  type OptionalHeaders,
+  type RawProperties,
+} from './envelope.js';
+import { allocateShared, wrapBodyInPlace, MIN_SHARED_BYTES } from './shared-bytes.js';
 
 /** The envelope's form in rings and in the store. New fields go at the end of either array. */
 type PackedEnvelope = [

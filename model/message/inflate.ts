@@ -1,6 +1,6 @@
 import { inflateSync } from 'node:zlib';
-import { MalformedError, messageOf } from '../errors.js';
 import { asBuffer } from '../codec/mutf8.js';
+import { MalformedError, messageOf } from '../errors.js';
 
 // Inflates bodies that the Java client has compressed. Both functions throw MalformedError.
 

@@ -1,4 +1,5 @@
 import type { ByteWriter } from '../codec/byte-writer.js';
+import { invariant } from '../errors.js';
 import {
   EXPIRES,
   flagsOf,
@@ -12,7 +13,6 @@ import {
   writeEnvelope,
 } from './envelope-codec.js';
 import { NO_HEADERS, type Envelope } from './envelope.js';
-import { invariant } from '../errors.js';
 import { decodeProperties, type Properties } from './properties.js';
 import { isShared } from './shared-bytes.js';
 

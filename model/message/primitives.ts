@@ -1,6 +1,6 @@
 // The typed values of JMS properties and map bodies, in the encoding that OpenWire gives them.
-import { MalformedError, quote } from '../errors.js';
 import { asBuffer, mutf8Length, readMutf8, writeMutf8 } from '../codec/mutf8.js';
+import { MalformedError, quote } from '../errors.js';
 
 export type Primitive =
   | { readonly type: 'null'; readonly value: null }

@@ -1,6 +1,6 @@
-import type { RawProperties } from './envelope.js';
-import { MalformedError } from '../errors.js';
 import { asBuffer } from '../codec/mutf8.js';
+import { MalformedError } from '../errors.js';
+import type { RawProperties } from './envelope.js';
 import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from './primitives.js';
 
 export type Properties = ReadonlyMap<string, Primitive>;

@@ -1,8 +1,8 @@
 import { quote } from '../errors.js';
 import type { Budget } from './budget.js';
 import { isNumeric } from './numbers.js';
-import { replaceAll, split } from './regex-split-replace.js';
 import { PatternError } from './regex-size.js';
+import { replaceAll, split } from './regex-split-replace.js';
 import { compileRegex, type Regex } from './regex.js';
 import type { Operand, EvaluationScope } from './scope.js';
 import { invalidAt, type ExpressionOf } from './syntax.js';

@@ -1,6 +1,6 @@
 import type { Destination } from '../destination/destination.js';
-import type { Policy, Settings } from './settings.js';
 import { covers } from '../destination/wildcard.js';
+import type { Policy, Settings } from './settings.js';
 
 export function policyFor(settings: Settings, destination: Destination): Policy {
   return entryFor(settings.policyEntries, destination)?.policy ?? settings.defaultPolicy;

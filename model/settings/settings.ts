@@ -1,7 +1,7 @@
+import type { Destination } from '../destination/destination.js';
 import type { HttpUser } from './admin-settings.js';
 import type { Connector, SslContext } from './connector-settings.js';
 import type { DatabaseSettings } from './database-settings.js';
-import type { Destination } from '../destination/destination.js';
 import type { AdvisoryPolicy, EventSettings } from './event-settings.js';
 import type { InactivityPolicy, RoutingSettings } from './routing-settings.js';
 import type { SecuritySettings } from './security-settings.js';

@@ -1,11 +1,9 @@
-import type { AppendOperation, AppendResult, ResendCheck } from './append-operation.js';
-import type { BranchOperation, PreparedBranch } from './branch-operations.js';
 import type { Destination } from '../destination/destination.js';
+import type { AppendOperation, AppendResult } from './append-operation.js';
+import type { BranchOperation, PreparedBranch } from './branch-operations.js';
 import type { JobOperation } from './job-operations.js';
 import type { StagedOperation } from './staged-operations.js';
 import type { StoreId } from './store-id.js';
-
-export type { AppendOperation, AppendResult, ResendCheck, StoreId };
 
 /** A backlog has a lane for each priority, 0 to 9, and this one for when priorities are not in use. */
 export const NO_PRIORITY_LANE = 10;

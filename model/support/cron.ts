@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
-import { cronFieldsOf, type CronFields } from './cron-fields.js';
 import { messageOf, quote, RefusedError } from '../errors.js';
+import { cronFieldsOf, type CronFields } from './cron-fields.js';
 
 /** Enough to list every minute, hour, day and month one by one. */
 const MAX_CRON_CHARACTERS = 1024;

@@ -6,11 +6,11 @@ import type {
   Respond,
 } from '../../actors/client.js';
 import { isTemporary } from '../../model/destination/destination.js';
-import type { Long } from '../../model/message/envelope.js';
-import { RefusedError } from '../../model/errors.js';
-import { MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
 import { isPattern } from '../../model/destination/wildcard.js';
-import { OpenWireConnectionState, type SessionMembers } from './connection-state.js';
+import { RefusedError } from '../../model/errors.js';
+import type { Long } from '../../model/message/envelope.js';
+import { MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
+import { ADD_DESTINATION } from './advisory-commands.js';
 import type {
   Command,
   ConsumerInfo,
@@ -21,14 +21,14 @@ import type {
   ProducerInfo,
   RemoveInfo,
 } from './codec/commands.js';
+import type { CommandWriter } from './command-writer.js';
+import { OpenWireConnectionState, type SessionMembers } from './connection-state.js';
 import { describeThrowable, exceptionOf } from './exceptions.js';
 import { incomingMessageOf, isImported } from './incoming-message.js';
 import { checkName, destinationsOf, ProducerIdFormatter } from './names.js';
-import { ADD_DESTINATION } from './advisory-commands.js';
+import { OpenWireConsumer } from './openwire-consumer.js';
 import { subscriptionListCommandOf } from './subscription-list.js';
 import { transactionCommandOf, transactionNameOf } from './transactions.js';
-import { OpenWireConsumer } from './openwire-consumer.js';
-import type { CommandWriter } from './command-writer.js';
 
 const AckType = {
   delivered: 0,

@@ -2,11 +2,11 @@ import type { Failure } from '../../model/errors.js';
 import type { OpenWireConnector } from '../../model/settings/settings.js';
 import { VERSION } from '../../model/version.js';
 import type { ProtocolHost, Transport } from '../transport.js';
+import { NO_RESPONSE } from './advisory-commands.js';
 import type { Command, ConsumerId, ProducerId, Throwable, WireFormatInfo } from './codec/commands.js';
 import { FrameEncoder } from './codec/frame-encoder.js';
 import { negotiate, wireFormatInfoOf } from './codec/negotiation.js';
 import type { WireSettings } from './codec/wire-settings.js';
-import { NO_RESPONSE } from './advisory-commands.js';
 import { exceptionOf } from './exceptions.js';
 
 /** The broker's side of one OpenWire stream: the handshake, and the commands that the broker writes. */

@@ -1,6 +1,6 @@
-import type { Long } from '../../model/message/envelope.js';
 import { quote, RefusedError } from '../../model/errors.js';
 import { MAX_PRODUCERS_PER_CONNECTION, MAX_SESSIONS_PER_CONNECTION } from '../../model/limits.js';
+import type { Long } from '../../model/message/envelope.js';
 import type { ConsumerId, ProducerId, SessionId } from './codec/commands.js';
 import type { OpenWireConsumer } from './openwire-consumer.js';
 

@@ -1,9 +1,9 @@
 import type { Destination } from '../../model/destination/destination.js';
-import { clampPriority, NO_HEADERS, type BodyType, type OptionalHeaders } from '../../model/message/envelope.js';
 import { RefusedError } from '../../model/errors.js';
-import { IMPORT_FORMAT_ID } from '../../model/store/import-format-id.js';
+import { clampPriority, NO_HEADERS, type BodyType, type OptionalHeaders } from '../../model/message/envelope.js';
 import { Message } from '../../model/message/message.js';
 import { isShared, MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
+import { IMPORT_FORMAT_ID } from '../../model/store/import-format-id.js';
 import type { MessageId, OpenWireMessage } from './codec/commands.js';
 import { verbatimDestinationOf, checkId, checkLength, type ProducerIdFormatter } from './names.js';
 

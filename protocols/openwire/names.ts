@@ -1,3 +1,4 @@
+import { mutf8Length } from '../../model/codec/mutf8.js';
 import {
   destinationOf,
   kindOf,
@@ -6,9 +7,8 @@ import {
   type Destination,
   type DestinationKind,
 } from '../../model/destination/destination.js';
-import type { Long } from '../../model/message/envelope.js';
 import { quote, RefusedError } from '../../model/errors.js';
-import { mutf8Length } from '../../model/codec/mutf8.js';
+import type { Long } from '../../model/message/envelope.js';
 import { Memo } from '../memo.js';
 import type { OpenWireDestination, ProducerId } from './codec/commands.js';
 import { MAX_STRING_BYTES } from './codec/limits.js';

@@ -2,9 +2,9 @@ import type { ConsumerLink, ConsumerOptions } from '../../actors/client.js';
 import { isQueue } from '../../model/destination/destination.js';
 import type { Message } from '../../model/message/message.js';
 import type { ConsumerId, ConsumerInfo, OpenWireDestination, OpenWireMessage } from './codec/commands.js';
+import type { CommandWriter } from './command-writer.js';
 import { checkName, destinationsOf } from './names.js';
 import { outgoingEnvelopeOf, outgoingMessageOf } from './outgoing-message.js';
-import type { CommandWriter } from './command-writer.js';
 
 /** Writes one OpenWire consumer's dispatches and control commands to its client. */
 export class OpenWireConsumer implements ConsumerLink {

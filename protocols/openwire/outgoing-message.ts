@@ -1,15 +1,15 @@
 import { MIN_REFERENCE_BYTES } from '../../model/codec/byte-writer.js';
+import { isSameInBothForms, utf8ToJavaText } from '../../model/codec/mutf8.js';
+import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
 import { peekLengthPrefixedBody, unpackEnvelope } from '../../model/message/envelope-codec.js';
 import type { BodyType, Envelope } from '../../model/message/envelope.js';
 import type { Message } from '../../model/message/message.js';
-import { isSameInBothForms, utf8ToJavaText } from '../../model/codec/mutf8.js';
 import { marshalProperties } from '../../model/message/properties.js';
 import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
-import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
 import { ConversionCache, type ConvertedBody } from '../conversion-cache.js';
+import { advisoryCommandOf } from './advisory-commands.js';
 import type { BlobMessage, DataStructure, OpenWireMessage } from './codec/commands.js';
 import { wireDestinationOf, wireProducerIdOf } from './names.js';
-import { advisoryCommandOf } from './advisory-commands.js';
 import { wireTransactionIdOf } from './transactions.js';
 
 const FIRST_VERSION_WITH_BLOBS = 3;

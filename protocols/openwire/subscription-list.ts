@@ -1,9 +1,9 @@
 import type { ClientCommand, Respond } from '../../actors/client.js';
 import type { SubscriptionRecord } from '../../model/store/store-operations.js';
 import type { BrokerSubscriptionInfo, SubscriptionInfo } from './codec/commands.js';
+import type { CommandWriter } from './command-writer.js';
 import { wireDestinationOf } from './names.js';
 import { respondWithValue, responseFieldsFor } from './transactions.js';
-import type { CommandWriter } from './command-writer.js';
 
 /** How `millrace import` asks a Millrace for its durable subscriptions. OpenWire has no request of its own for that. */
 export function subscriptionListCommandOf(

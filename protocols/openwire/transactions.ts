@@ -1,6 +1,6 @@
 import type { XaOperation, ClientCommand, Respond } from '../../actors/client.js';
-import type { Long } from '../../model/message/envelope.js';
 import { RefusedError } from '../../model/errors.js';
+import type { Long } from '../../model/message/envelope.js';
 import { LOCAL_TRANSACTION_PREFIX } from '../../model/message/transaction-id.js';
 import type {
   TransactionId,

@@ -2,6 +2,7 @@ import { ByteWriter } from '../../model/codec/byte-writer.js';
 import { MalformedError, quote } from '../../model/errors.js';
 import { allocateSharedFrameBuffer } from '../../model/message/shared-bytes.js';
 import { unescape } from './escapes.js';
+import { FrameHeadCache } from './frame-head-cache.js';
 import {
   CLIENT_COMMANDS,
   headerOf,
@@ -12,7 +13,6 @@ import {
   type StompCommand,
   type StompVersion,
 } from './frame.js';
-import { FrameHeadCache } from './frame-head-cache.js';
 
 export const MAX_HEADERS = 1000;
 export const MAX_LINE_BYTES = 10 * 1024;

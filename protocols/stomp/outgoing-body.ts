@@ -1,11 +1,11 @@
-import type { Envelope } from '../../model/message/envelope.js';
-import { MalformedError } from '../../model/errors.js';
-import { inflate, inflateBytes } from '../../model/message/inflate.js';
 import { asBuffer, javaTextToUtf8 } from '../../model/codec/mutf8.js';
+import { MalformedError } from '../../model/errors.js';
+import type { Envelope } from '../../model/message/envelope.js';
+import { inflate, inflateBytes } from '../../model/message/inflate.js';
 import { NUL, type Header } from './frame.js';
 import { writeAdvisory } from './transformation/advisory.js';
-import { MAX_TRANSFORMED_BYTES, type TransformedContent, type Notation } from './transformation/transformation.js';
 import { writeStringObject } from './transformation/string-object.js';
+import { MAX_TRANSFORMED_BYTES, type TransformedContent, type Notation } from './transformation/transformation.js';
 import { writeMap } from './transformation/write-map.js';
 
 const NO_BYTES = Buffer.alloc(0);

@@ -1,8 +1,8 @@
 import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { open } from 'lmdb';
-import type { DiskRoom } from '../../model/store/disk-room.js';
 import { messageOf, StartupError } from '../../model/errors.js';
+import type { DiskRoom } from '../../model/store/disk-room.js';
 import type { Log } from '../../model/support/log.js';
 import { FILE_MODE, makePrivateFolder } from '../private-files.js';
 import { checkFormat, FORMAT_VERSION, formatVersionOf, putFormat } from '../records/records.js';

@@ -1,11 +1,11 @@
-import type { DiskRoom } from '../../model/store/disk-room.js';
 import { RefusedError } from '../../model/errors.js';
+import type { DiskRoom } from '../../model/store/disk-room.js';
 import type { Log } from '../../model/support/log.js';
 import { LocalStore } from '../records/local-store.js';
+import { StoredSegments } from '../records/segments.js';
 import type { Store } from '../store.js';
 import { LmdbEnvironment, type TransactionGuard } from './lmdb-environment.js';
 import { takeSnapshot } from './snapshot.js';
-import { StoredSegments } from '../records/segments.js';
 
 /**
  * Opens the store in a folder that the caller has locked, creating it if there is none, or rejects with a

@@ -3,8 +3,8 @@ import { mkdir, rm, statfs } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, RefusedError } from '../../model/errors.js';
 import { FOLDER_MODE } from '../private-files.js';
-import type { LmdbEnvironment } from './lmdb-environment.js';
 import { SNAPSHOTS_FOLDER } from './files.js';
+import type { LmdbEnvironment } from './lmdb-environment.js';
 
 /** What a snapshot leaves of the disk to the broker, whose file grows faster while the copy is made. */
 const RESERVE_BYTES = 256 * 1024 * 1024;

@@ -5,8 +5,8 @@ import type { IntactRecord } from '../records/intact-record.js';
 import { keyOf, Kind, type Key } from '../records/keys.js';
 import type { Records } from '../records/records.js';
 import { BATCH_BYTES, BATCH_RECORDS, type StoreDump } from '../records/store-dump.js';
-import { LmdbEnvironment } from './lmdb-environment.js';
 import { DATA_FILE, hasStore, syncFolder, syncParents } from './files.js';
+import { LmdbEnvironment } from './lmdb-environment.js';
 
 const DRAFT_FOLDER = 'copying';
 

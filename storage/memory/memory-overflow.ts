@@ -1,8 +1,8 @@
 import type { SpilledMessages, SpoolId, SpoolPage, SpoolRequest } from '../../model/store/overflow-operations.js';
 import { checkSpilled } from '../overflow/check-spilled.js';
 import type { Overflow } from '../overflow/overflow.js';
-import { PositionMap } from './position-map.js';
 import { SpoolPageBuilder } from '../overflow/spool-page-builder.js';
+import { PositionMap } from './position-map.js';
 
 interface MemorySpool {
   readonly entries: PositionMap<{ readonly mark: number; readonly message: Buffer }>;

@@ -1,14 +1,14 @@
 import { rm } from 'node:fs/promises';
 import { messageOf } from '../../model/errors.js';
-import type { Log } from '../../model/support/log.js';
 import type { SpilledMessages, SpoolId, SpoolPage, SpoolRequest } from '../../model/store/overflow-operations.js';
-import type { Overflow } from './overflow.js';
-import { SpoolPageBuilder } from './spool-page-builder.js';
-import { FileSpool } from './file-spool.js';
+import type { Log } from '../../model/support/log.js';
 import { ConcurrencyLimiter } from './concurrency-limiter.js';
+import { FileSpool } from './file-spool.js';
+import type { Overflow } from './overflow.js';
 import { planRead, type Extent } from './plan-read.js';
 import { readRecords } from './record-codec.js';
 import { SegmentFolder, type OverflowEvents } from './segment-folder.js';
+import { SpoolPageBuilder } from './spool-page-builder.js';
 
 /** How many pages are read at once. */
 const MAX_READS = 8;

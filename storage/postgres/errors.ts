@@ -1,6 +1,6 @@
 import { DatabaseError } from 'pg';
-import { describeDatabase, type DatabaseAddress } from '../../model/settings/database-settings.js';
 import { messageOf, StartupError } from '../../model/errors.js';
+import { describeDatabase, type DatabaseAddress } from '../../model/settings/database-settings.js';
 import type { Log } from '../../model/support/log.js';
 
 /** The connection, a conflict, a timeout, a shutdown, too many connections, or a primary that has become a replica. */

@@ -1,10 +1,10 @@
 import type { QueryResultRow } from 'pg';
 import type { DatabaseSettings } from '../../model/settings/database-settings.js';
 import type { Log } from '../../model/support/log.js';
-import type { Statement } from './postgres-connection.js';
-import { HOLDS_LEASE, RETRY_MS, type Lease } from './lease.js';
-import { COMMIT, ReconnectingConnection, OWN_TERM } from './reconnecting-connection.js';
 import { isTransient, OutageLog, describeDatabaseError } from './errors.js';
+import { HOLDS_LEASE, RETRY_MS, type Lease } from './lease.js';
+import type { Statement } from './postgres-connection.js';
+import { COMMIT, ReconnectingConnection, OWN_TERM } from './reconnecting-connection.js';
 
 /** Of one piece of work, while the database otherwise answers. Each is given twice the time of the last. */
 const MAX_TRIES = 8;

@@ -4,13 +4,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { DatabaseSettings } from '../../model/settings/database-settings.js';
 import type { Log } from '../../model/support/log.js';
 import { StoreLostError } from '../store.js';
+import { OutageLog } from './errors.js';
 import {
   TERMINATE_STALE_SESSIONS,
   ReconnectingConnection,
   OWN_TERM,
   sessionPrefixOf,
 } from './reconnecting-connection.js';
-import { OutageLog } from './errors.js';
 import { TABLES_VERSION } from './tables.js';
 
 const RENEWALS_PER_LEASE = 8;

@@ -3,8 +3,8 @@ import { isIP, Socket } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
 import { decodeBuffer } from 'encoding-sniffer';
 import { Client, type QueryResult, type QueryResultRow } from 'pg';
-import type { DatabaseAddress, DatabaseServer } from '../../model/settings/database-settings.js';
 import { messageOf } from '../../model/errors.js';
+import type { DatabaseAddress, DatabaseServer } from '../../model/settings/database-settings.js';
 
 export interface Statement {
   readonly text: string;

@@ -1,28 +1,28 @@
 import { describeDatabase, type DatabaseSettings } from '../../model/settings/database-settings.js';
 import type { JobPage, JobRequest } from '../../model/store/job-operations.js';
-import type { Log } from '../../model/support/log.js';
 import type { Catalog, Page, PageRequest, WriteBatch, WriteBatchResult } from '../../model/store/store-operations.js';
-import { buildPage } from '../records/build-page.js';
+import type { Log } from '../../model/support/log.js';
 import { applyWriteBatch } from '../records/apply-write-batch.js';
+import { buildPage } from '../records/build-page.js';
 import { collectGarbage, hasGarbage } from '../records/garbage.js';
 import { keysOfKind, Kind } from '../records/keys.js';
 import { readCatalog } from '../records/read-catalog.js';
 import { checkFormat, FORMAT_VERSION, formatVersionOf, putFormat } from '../records/records.js';
+import { StoredSegments } from '../records/segments.js';
 import { discardStaged, finishRemovals } from '../records/staging-cleanup.js';
-import { StoredJobs } from '../records/stored-jobs.js';
 import type { StoreDump } from '../records/store-dump.js';
+import { StoredJobs } from '../records/stored-jobs.js';
 import { loadLiveBytes, WorkingSet } from '../records/working-set.js';
 import { StoreLostError, type Store } from '../store.js';
-import { emptyStore } from './speculative-records.js';
-import { FencedSession, type FencedWrite } from './fenced-session.js';
-import { Lease } from './lease.js';
-import { forEachYielding } from './for-each-yielding.js';
 import { toStartupError } from './errors.js';
+import { FencedSession, type FencedWrite } from './fenced-session.js';
+import { forEachYielding } from './for-each-yielding.js';
+import { Lease } from './lease.js';
 import { upsertStatementsOf } from './record-table.js';
 import { RemoteRecords, type PrefetchHint } from './remote-records.js';
+import { emptyStore } from './speculative-records.js';
 import { waitForDatabase, waitForLease, type LeaseHolder } from './standby.js';
 import { rowOf } from './stored-row.js';
-import { StoredSegments } from '../records/segments.js';
 
 const CATALOG: PrefetchHint = {
   ranges: [Kind.entity, Kind.lane, Kind.branch, Kind.branchPart, Kind.branchMessage, Kind.removal].map(keysOfKind),
@@ -112,10 +112,10 @@ export class PostgresStore implements Store {
     return this.records.run(readCatalog, CATALOG);
   }
 
-  commit(units: readonly WriteBatch[]): Promise<WriteBatchResult[]> {
+  commit(writeBatches: readonly WriteBatch[]): Promise<WriteBatchResult[]> {
     return this.transact(async (work) => {
       const results: WriteBatchResult[] = [];
-      await forEachYielding(units, (unit) => results.push(applyWriteBatch(work, unit)));
+      await forEachYielding(writeBatches, (writeBatch) => results.push(applyWriteBatch(work, writeBatch)));
       return results;
     });
   }

@@ -1,7 +1,7 @@
 import { escapeLiteral, type QueryResult, type QueryResultRow } from 'pg';
 import { describeServer, type DatabaseServer, type DatabaseSettings } from '../../model/settings/database-settings.js';
-import { PostgresConnection, lacksSsl, type Statement } from './postgres-connection.js';
 import { isAccessDenied } from './errors.js';
+import { PostgresConnection, lacksSsl, type Statement } from './postgres-connection.js';
 
 /**
  * The term of the broker that speaks. It is set for one transaction at a time, so a statement that names it does

@@ -1,7 +1,7 @@
 import { decodeKey } from '../records/intact-record.js';
 import { encodeKey, describeKey, KEY_BYTES, type KeyRange } from '../records/keys.js';
-import type { Statement } from './postgres-connection.js';
 import { HAS_PASSED_FENCE, type FencedWrite } from './fenced-session.js';
+import type { Statement } from './postgres-connection.js';
 import type { StoredRow } from './stored-row.js';
 
 const MEBIBYTE = 1024 * 1024;

@@ -1,7 +1,6 @@
 import { checkedRecord, decodeKey } from '../records/intact-record.js';
 import { encodeKey, KEY_BYTES, type KeyRange } from '../records/keys.js';
 import { CHECKSUM_BYTES, type Records } from '../records/records.js';
-import { SpeculativeRecords } from './speculative-records.js';
 import type { FencedSession } from './fenced-session.js';
 import {
   ABSENT,
@@ -22,6 +21,7 @@ import {
   type FetchedRow,
   type RangeQuery,
 } from './record-table.js';
+import { SpeculativeRecords } from './speculative-records.js';
 import { rowOf, type StoredRow } from './stored-row.js';
 
 /** Most scans end within this many keys. One that does not is made again, this many times as long. */

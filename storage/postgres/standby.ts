@@ -1,6 +1,6 @@
 import type { Log } from '../../model/support/log.js';
-import { RETRY_MS, type Lease, type LeaseRow } from './lease.js';
 import { isStartingUp, OutageLog } from './errors.js';
+import { RETRY_MS, type Lease, type LeaseRow } from './lease.js';
 import { checkVersion, prepareTables, type TableCreationOptions } from './tables.js';
 
 /** How long a lease that was released can lie unnoticed. */

@@ -1,14 +1,14 @@
-import { describeDatabase, type DatabaseSettings } from '../../model/settings/database-settings.js';
 import { StartupError } from '../../model/errors.js';
-import { RecordAudit } from '../records/repair/record-audit.js';
+import { describeDatabase, type DatabaseSettings } from '../../model/settings/database-settings.js';
 import { checkedRecord, decodeKey, type IntactRecord } from '../records/intact-record.js';
 import { encodeKey, describeKey, KEY_BYTES, keyOf, Kind } from '../records/keys.js';
 import { checkFormatRecord, damagedRecordError, unpackPayload } from '../records/records.js';
+import { RecordAudit } from '../records/repair/record-audit.js';
 import { ProblemList, verificationOf, type Verification } from '../records/repair/verification.js';
 import { BATCH_BYTES, BATCH_RECORDS } from '../records/store-dump.js';
-import { ReconnectingConnection } from './reconnecting-connection.js';
-import { PostgresStore } from './postgres-store.js';
 import { toStartupError } from './errors.js';
+import { PostgresStore } from './postgres-store.js';
+import { ReconnectingConnection } from './reconnecting-connection.js';
 import { fetchRows, type RowReader, type FetchedRow } from './record-table.js';
 import type { StoredRow } from './stored-row.js';
 import { checkTables, prepareTables, SETUP_TIMEOUT_MS } from './tables.js';
@@ -20,17 +20,17 @@ const LAST_KEY = Buffer.alloc(KEY_BYTES + 1, 0xff);
 
 /** Reads one snapshot and changes nothing, so a broker may be running. Throws a `StartupError` if it cannot judge. */
 export async function verifyPostgresStore(settings: DatabaseSettings): Promise<Verification> {
-  const census = new RecordAudit();
+  const audit = new RecordAudit();
   const damage = new ProblemList();
   for await (const rows of rowsOf(settings)) {
     for (const { key, value } of rows) {
       const record = checkedRecord(key, value);
-      if (record !== null) census.add(record);
+      if (record !== null) audit.add(record);
       else if (key.length !== KEY_BYTES) damage.add(`millrace_records has a key of ${key.length} bytes`);
-      else damage.add(`${describeKey(decodeKey(key))} fails its checksum${census.describeOwner(decodeKey(key))}`);
+      else damage.add(`${describeKey(decodeKey(key))} fails its checksum${audit.describeOwner(decodeKey(key))}`);
     }
   }
-  return verificationOf(census.contents, damage, census.problems());
+  return verificationOf(audit.contents, damage, audit.problems());
 }
 
 export async function* dumpPostgresStore(settings: DatabaseSettings): AsyncGenerator<IntactRecord[]> {

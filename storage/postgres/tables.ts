@@ -1,8 +1,8 @@
 import type { QueryResult } from 'pg';
 import type { Log } from '../../model/support/log.js';
 import type { Statement } from './postgres-connection.js';
-import { emptyStore } from './speculative-records.js';
 import { COMMIT, type ReconnectingConnection } from './reconnecting-connection.js';
+import { emptyStore } from './speculative-records.js';
 
 /** Of the tables. The records in them have a version of their own. */
 export const TABLES_VERSION = 2;

@@ -1,24 +1,23 @@
+import type { AppendOperation, AppendResult } from '../../model/store/append-operation.js';
 import type { AddJobsOperation } from '../../model/store/job-operations.js';
+import { messageLength } from '../../model/store/segment-reference.js';
 import type { AppendStagedOperation, StageOperation } from '../../model/store/staged-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import type {
-  AppendOperation,
-  AppendResult,
   OperationWithResult,
-  StoreId,
   StoreOperation,
   WriteBatch,
   WriteBatchResult,
 } from '../../model/store/store-operations.js';
 import { checkOperation } from './check-operation.js';
-import { appendDeduplicated, filterResends, recordStoredSequences, SCHEDULER_ID } from './resends/resends.js';
 import { destinationEntity, loadNextId } from './entities.js';
 import { markAsGarbage } from './garbage.js';
-import type { SubscriptionQueueLane } from './lanes/subscription-queue-lane.js';
 import { keyOf, keysOfId, Kind, type Key } from './keys.js';
+import type { SubscriptionQueueLane } from './lanes/subscription-queue-lane.js';
+import { appendDeduplicated, filterResends, recordStoredSequences, SCHEDULER_ID } from './resends/resends.js';
+import { removeMessage } from './segments.js';
 import { finishRemoval } from './staging-cleanup.js';
 import type { WorkingSet } from './working-set.js';
-import { messageLength } from '../../model/store/segment-reference.js';
-import { removeMessage } from './segments.js';
 
 export function applyWriteBatch(work: WorkingSet, batch: WriteBatch): WriteBatchResult {
   batch.forEach(checkOperation);

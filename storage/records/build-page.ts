@@ -1,7 +1,7 @@
 import type { JobKey, JobPage, JobRequest, StoredJob } from '../../model/store/job-operations.js';
+import { messageLength } from '../../model/store/segment-reference.js';
 import type { DamagedMessage, Page, PageRequest } from '../../model/store/store-operations.js';
 import { hasMember } from './lanes/ranges.js';
-import { messageLength } from '../../model/store/segment-reference.js';
 
 export interface PageEntry {
   readonly position: number;

@@ -1,6 +1,7 @@
 import { invariant } from '../../model/errors.js';
+import type { ResendCheck } from '../../model/store/append-operation.js';
 import { MAX_DUE_TIME } from '../../model/store/job-operations.js';
-import { NO_PRIORITY_LANE, type StoreOperation, type ResendCheck } from '../../model/store/store-operations.js';
+import { NO_PRIORITY_LANE, type StoreOperation } from '../../model/store/store-operations.js';
 
 export const MAX_STORE_ID = 2 ** 48 - 1;
 

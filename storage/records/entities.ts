@@ -1,5 +1,6 @@
 import { isQueue, type Destination } from '../../model/destination/destination.js';
-import type { StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { SubscriptionRecord } from '../../model/store/store-operations.js';
 import { keyOf, Kind } from './keys.js';
 import type { Records } from './records.js';
 

@@ -1,10 +1,10 @@
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
 import { membersOf } from './lanes/ranges.js';
 import type { Records } from './records.js';
+import { releaseSegments } from './segments.js';
 import { RECORDS_PER_STEP } from './staging.js';
 import type { WorkingSet } from './working-set.js';
-import { releaseSegments } from './segments.js';
 
 /** Notes that a deleted destination, or a deleted subscription queue of the given topic, still has records. */
 export function markAsGarbage(records: Records, id: StoreId, topic: StoreId | null): void {

@@ -1,4 +1,5 @@
-import { NO_PRIORITY_LANE, type StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';
 import { MAX_STORE_ID } from './check-operation.js';
 
 /** The first byte of a key. These numbers are part of the stored format, which docs/reference/storage.md describes. */

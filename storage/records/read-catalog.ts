@@ -1,4 +1,5 @@
-import type { Catalog, LaneSummary, StoreId, SubscriptionRecord } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
+import type { Catalog, LaneSummary, SubscriptionRecord } from '../../model/store/store-operations.js';
 import { loadEntity, loadNextId } from './entities.js';
 import { keysOfKind, Kind } from './keys.js';
 import type { PackedLaneTotals } from './lanes/stored-lane.js';

@@ -1,6 +1,6 @@
 import { invariant } from '../../model/errors.js';
 import { STAGING_GAP } from '../../model/store/staged-operations.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import { keyOf, keysOfId, keysOfLane, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
 import { putMessage, releaseSegments } from './segments.js';

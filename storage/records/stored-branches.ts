@@ -1,6 +1,6 @@
 import type { BranchPart, PreparedBranch } from '../../model/store/branch-operations.js';
 import type { StagedMessages } from '../../model/store/staged-operations.js';
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import { keyOf, keysOfId, keysOfKind, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
 import { RECORDS_PER_STEP, Staging, type StagingOwner } from './staging.js';

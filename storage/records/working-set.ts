@@ -1,15 +1,15 @@
-import type { StoreId } from '../../model/store/store-operations.js';
+import type { StoreId } from '../../model/store/store-id.js';
 import { loadEntity, saveEntity, type Entity } from './entities.js';
-import { SubscriptionQueueLane } from './lanes/subscription-queue-lane.js';
 import { keyOf, keysOfId, Kind } from './keys.js';
-import type { BacklogLane, StoredLane, PackedLaneTotals } from './lanes/stored-lane.js';
 import { QueueLane } from './lanes/queue-lane.js';
+import type { BacklogLane, StoredLane, PackedLaneTotals } from './lanes/stored-lane.js';
+import { SubscriptionQueueLane } from './lanes/subscription-queue-lane.js';
+import { TopicLane } from './lanes/topic-lane.js';
 import type { Records } from './records.js';
+import { StoredProducerSequences } from './resends/stored-producer-sequences.js';
 import { Staging } from './staging.js';
 import { StoredBranches } from './stored-branches.js';
 import { StoredJobs } from './stored-jobs.js';
-import { StoredProducerSequences } from './resends/stored-producer-sequences.js';
-import { TopicLane } from './lanes/topic-lane.js';
 
 /**
  * The entities and lanes that one transaction or read has met. Nothing is cached for longer, so a failed commit

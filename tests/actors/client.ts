@@ -10,8 +10,8 @@ import type {
   Respond,
 } from '../../actors/client.js';
 import type { Destination } from '../../model/destination/destination.js';
-import { NO_HEADERS, type Envelope, type OptionalHeaders } from '../../model/message/envelope.js';
 import { RefusedError, type Failure } from '../../model/errors.js';
+import { NO_HEADERS, type Envelope, type OptionalHeaders } from '../../model/message/envelope.js';
 import { Message } from '../../model/message/message.js';
 import type { Rig } from './rig.js';
 

@@ -11,7 +11,7 @@ const transaction = 'tx';
 const BEGIN = { kind: 'begin', transaction, mayRepeat: false } as const;
 const COMMIT = { kind: 'commit', transaction, awaited: true } as const;
 /** Three messages make a piece. */
-const SMALL_STEPS = { bounds: { unitBytes: 3000 } };
+const SMALL_STEPS = { bounds: { writeBatchBytes: 3000 } };
 const TEXTS = numbers(0, 20);
 const [UNDONE, DONE] = [
   [TEXTS, [], []],

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { millrace, onTerminal, USERS } from '../cli/support.js';
 import { endpointOf, loadOf } from '../../cli/bench/options.js';
+import { millrace, onTerminal, USERS } from '../cli/support.js';
 import { open } from '../client/support.js';
 import { MILLRACE, startBrokerProcess, WatchedProcess } from '../support/broker-process.js';
 import { certificateFile, sslContext } from '../support/certificates.js';

@@ -10,8 +10,8 @@ import { unlimitedFrames } from '../../transport/frame-memory.js';
 import { InputThrottle } from '../../transport/input-throttle.js';
 import { SocketTransport } from '../../transport/socket-transport.js';
 import { make } from '../protocols/openwire-codec-support.js';
-import type { SocketClient } from '../support/socket-client.js';
 import { OpenWireClient, queue, textOf } from '../support/openwire-client.js';
+import type { SocketClient } from '../support/socket-client.js';
 import { StompClient, stompFrame } from '../support/stomp-client.js';
 import { brokerFor, settingsFor, users } from '../support/threaded-broker.js';
 

@@ -3,10 +3,10 @@ import { chmodSync, existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { startBroker } from '../../broker/index.js';
+import { connect } from '../../client/index.js';
 import { eventually } from '../admin/support.js';
 import { storeIn, unpackFixture } from '../storage/fixture/assertions.js';
 import { BrokerProcess, startBrokerProcess, temporaryFolder } from '../support/broker-process.js';
-import { connect } from '../../client/index.js';
 import { millrace, startBrokerWithAdmin } from './support.js';
 
 process.umask(0o022);

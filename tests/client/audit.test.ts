@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { DuplicateAudit } from '../../client/consuming/duplicate-audit.js';
 import type { Delivery } from '../../client/consuming/delivery.js';
+import { DuplicateAudit } from '../../client/consuming/duplicate-audit.js';
 
 function deliveryOf(producer: number, name: string, producerSequenceId: number) {
   const producerId = { connectionId: 'c', sessionId: 1, value: producer };

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { join, resolve } from 'node:path';
 import { test, type TestContext } from 'node:test';
-import { CLASSIC_CONFIGURER, NEWER_CONFIGURER } from '../../config/xml/placeholder-configurer.js';
 import type { ConfigurationEnvironment } from '../../config/xml/installation.js';
+import { CLASSIC_CONFIGURER, NEWER_CONFIGURER } from '../../config/xml/placeholder-configurer.js';
 import { assertLines, assertRefused, broker, install, parse, problemsOf } from './support.js';
 
 const LOCATION = '<property name="location" value="a.properties"/>';

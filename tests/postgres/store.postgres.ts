@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { test, type TestContext } from 'node:test';
 import { pack } from 'msgpackr';
 import { ReconnectingConnection } from '../../storage/postgres/reconnecting-connection.js';
-import { rowOf } from '../../storage/postgres/stored-row.js';
 import { verifyPostgresStore } from '../../storage/postgres/store-commands.js';
+import { rowOf } from '../../storage/postgres/stored-row.js';
 import { keyOf, Kind } from '../../storage/records/keys.js';
 import { StoreLostError } from '../../storage/store.js';
 import {

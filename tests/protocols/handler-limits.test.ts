@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { ClientCommand } from '../../actors/client.js';
 import { MAX_PRODUCERS_PER_CONNECTION, MAX_SESSIONS_PER_CONNECTION } from '../../model/limits.js';
-import { OpenWireConnectionState } from '../../protocols/openwire/connection-state.js';
 import { MAX_SHORT } from '../../protocols/openwire/codec/limits.js';
-import { MAX_LISTED_BRANCHES, transactionCommandOf, transactionNameOf } from '../../protocols/openwire/transactions.js';
-import { CommandWriter } from '../../protocols/openwire/command-writer.js';
 import { wireFormatInfoOf } from '../../protocols/openwire/codec/negotiation.js';
+import { CommandWriter } from '../../protocols/openwire/command-writer.js';
+import { OpenWireConnectionState } from '../../protocols/openwire/connection-state.js';
+import { MAX_LISTED_BRANCHES, transactionCommandOf, transactionNameOf } from '../../protocols/openwire/transactions.js';
 import { startProtocolRig } from '../support/recording-transport.js';
 import { decodeAll, decoderFor, JAVA_DEFAULTS, make } from './openwire-codec-support.js';
 

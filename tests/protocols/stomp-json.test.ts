@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { NO_HEADERS } from '../../model/message/envelope.js';
 import { MalformedError } from '../../model/errors.js';
+import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
+import { NO_HEADERS } from '../../model/message/envelope.js';
 import { Message } from '../../model/message/message.js';
 import { decodePrimitiveMap, encodePrimitiveMap, type Primitive } from '../../model/message/primitives.js';
-import type { AdvisoryPayload } from '../../model/message/advisory-payload.js';
 import { writeAdvisory } from '../../protocols/stomp/transformation/advisory.js';
 import { readMap } from '../../protocols/stomp/transformation/read-map.js';
 import { writeMap } from '../../protocols/stomp/transformation/write-map.js';

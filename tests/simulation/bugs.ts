@@ -14,7 +14,7 @@ export const BUGS: readonly Bug[] = [
     file: 'workers/store/store-stage.js',
     sound: 'const outcome = await this.write(batches);',
     faulty:
-      'for (const parts of waiting) if (!parts.some(({ unit }) => unit.some(hasResult))) this.confirm(parts.splice(0), []); const outcome = await this.write(batches);',
+      'for (const parts of waiting) if (!parts.some(({ writeBatch }) => writeBatch.some(hasResult))) this.confirm(parts.splice(0), []); const outcome = await this.write(batches);',
   },
   {
     name: 'A send is confirmed before it is stored',
@@ -34,7 +34,7 @@ export const BUGS: readonly Bug[] = [
     file: 'actors/routing/send-internal.js',
     sound: 'if (operations.length === 0) {',
     faulty:
-      "if (operations.length > 0) sender.request(STORE, { kind: 'write', unit: operations, urgent: true, joint: null }, () => {}); if (true) {",
+      "if (operations.length > 0) sender.request(STORE, { kind: 'write', writeBatch: operations, urgent: true, atomicGroup: null }, () => {}); if (true) {",
   },
   {
     name: 'A resend of the last stored message is stored again',
@@ -82,8 +82,8 @@ export const BUGS: readonly Bug[] = [
   {
     name: 'A cached page is not counted as memory',
     file: 'actors/backlog/paging/page-cache.js',
-    sound: 'this.memory.hold(message, this.backlogMemoryLimit.account);',
+    sound: 'this.memory.hold(message, this.memoryLimit.account);',
     faulty:
-      'if (message.holders === 0) this.memory.bytes -= message.size; this.memory.hold(message, this.backlogMemoryLimit.account);',
+      'if (message.holders === 0) this.memory.bytes -= message.size; this.memory.hold(message, this.memoryLimit.account);',
   },
 ];

@@ -3,8 +3,8 @@ import { BOUNDS } from '../../model/limits.js';
 import type { Settings } from '../../model/settings/settings.js';
 import { CURSORS, systemUsage } from '../actors/producing/support.js';
 import { virtualDestinationsXml } from '../actors/services/support.js';
-import type { SeededRandom } from './seeded-random.js';
 import { QUEUES, RED_SELECTOR, TOPICS } from './destinations.js';
+import type { SeededRandom } from './seeded-random.js';
 
 const FEATURES = [
   'transactions',
@@ -58,7 +58,7 @@ export class Plan {
   /** The most messages or jobs in a page read from the store. */
   readonly pageMessages: number;
   /** A transaction of more bytes than this is stored in several steps. */
-  readonly unitBytes: number;
+  readonly writeBatchBytes: number;
   readonly deadLetters;
   readonly refusesWhenFull: boolean;
   readonly xml: string;
@@ -85,7 +85,7 @@ export class Plan {
     this.refusesWhenFull = this.uses.limits && random.oneIn(2);
     this.xml = this.configuration();
     this.settings = parseConfiguration(this.xml, 'simulation.xml').settings;
-    this.unitBytes = random.pick([1, 2500, BOUNDS.unitBytes]);
+    this.writeBatchBytes = random.pick([1, 2500, BOUNDS.writeBatchBytes]);
   }
 
   get features() {

@@ -1,6 +1,6 @@
 // The checks that run when faults stop: the broker becomes quiescent, delivers every message, and ends up empty.
-import { NO_HEADERS } from '../../model/message/envelope.js';
 import { SEND_CREDIT_BYTES } from '../../model/limits.js';
+import { NO_HEADERS } from '../../model/message/envelope.js';
 import { Message, MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
 import type { SimulatedConnection } from './clients/simulated-connection.js';
 import { checkAccount } from './model/account.js';

@@ -1,7 +1,7 @@
 // The shortest form of each fault that the simulation has found.
 import assert from 'node:assert/strict';
-import type { Rig } from '../actors/rig.js';
 import { BEGIN, COMMIT, withLimits } from '../actors/producing/support.js';
+import type { Rig } from '../actors/rig.js';
 import { queueReport, stepUntil, testInAnyOrder } from '../actors/scenarios.js';
 import { UnreliableStore } from '../actors/unreliable-store.js';
 

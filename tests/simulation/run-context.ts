@@ -1,6 +1,6 @@
-import type { SeededRandom } from './seeded-random.js';
 import type { Coverage } from './coverage.js';
 import type { Plan } from './plan.js';
+import type { SeededRandom } from './seeded-random.js';
 
 /** The state that all parts of one run share. */
 export interface RunContext {

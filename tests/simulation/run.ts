@@ -1,7 +1,7 @@
 import type { SimulatedClient } from './clients/simulated-client.js';
 import type { Coverage } from './coverage.js';
-import { drainAndVerify, quiesce } from './quiescence.js';
 import type { Feature } from './plan.js';
+import { drainAndVerify, quiesce } from './quiescence.js';
 import type { RunContext } from './run-context.js';
 import { Simulation } from './simulation.js';
 

@@ -7,9 +7,9 @@ import type { Administration } from '../../model/admin/administration.js';
 import type { Failure } from '../../model/errors.js';
 import type { Store } from '../../storage/store.js';
 import { handleAdminRequest, AdminChannel } from '../../workers/ipc/admin-channel.js';
-import { SimulatedDisk } from './simulated-disk.js';
 import { violated } from './model/violation.js';
 import type { RunContext } from './run-context.js';
+import { SimulatedDisk } from './simulated-disk.js';
 
 /** A task that runs when the scheduler picks it: a thread, a ring, the disk, the timers or a socket. */
 export interface Schedulable {
@@ -60,7 +60,7 @@ export class SimulatedBroker {
       // The bounds are small enough that a few clients spread work over several turns.
       bounds: {
         ...random.pick([{}, { workPerTurn: 16, mailPerTurn: 16 }, { workPerTurn: 1, mailPerTurn: 1 }]),
-        unitBytes: plan.unitBytes,
+        writeBatchBytes: plan.writeBatchBytes,
       },
       store: disk,
       clock,

@@ -1,20 +1,20 @@
 import type { Failure } from '../../model/errors.js';
 import { MemoryStore } from '../../storage/memory/memory-store.js';
-import { SeededRandom } from './seeded-random.js';
 import { Operator } from './clients/operator.js';
-import type { SimulatedConsumer } from './clients/simulated-consumer.js';
-import { XaTransactionManager } from './clients/transactions.js';
 import { SimulatedClient } from './clients/simulated-client.js';
 import type { SimulatedConnection } from './clients/simulated-connection.js';
+import type { SimulatedConsumer } from './clients/simulated-consumer.js';
+import { XaTransactionManager } from './clients/transactions.js';
 import type { Coverage } from './coverage.js';
-import { SimulatedBroker } from './simulated-broker.js';
-import { StoreAudit } from './model/store-audit.js';
+import { LATE_CONSUMER_QUEUE, VIRTUAL_TOPIC, type MessageLocation } from './destinations.js';
 import { Model } from './model/model.js';
 import type { Subscription } from './model/records.js';
+import { StoreAudit } from './model/store-audit.js';
 import { violated } from './model/violation.js';
-import { LATE_CONSUMER_QUEUE, VIRTUAL_TOPIC, type MessageLocation } from './destinations.js';
 import { Plan } from './plan.js';
 import type { RunContext } from './run-context.js';
+import { SeededRandom } from './seeded-random.js';
+import { SimulatedBroker } from './simulated-broker.js';
 
 const START_OF_TIME = 1_000_000;
 

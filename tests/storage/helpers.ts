@@ -1,11 +1,7 @@
+import type { AppendOperation } from '../../model/store/append-operation.js';
 import type { BranchPart } from '../../model/store/branch-operations.js';
 import { MAX_DUE_TIME, type AddJobsOperation, type JobRequest } from '../../model/store/job-operations.js';
-import {
-  NO_PRIORITY_LANE,
-  type AppendOperation,
-  type StoreOperation,
-  type PageRequest,
-} from '../../model/store/store-operations.js';
+import { NO_PRIORITY_LANE, type StoreOperation, type PageRequest } from '../../model/store/store-operations.js';
 import type { Store } from '../../storage/store.js';
 
 export function sequence(first: number, count: number) {

@@ -16,8 +16,8 @@ import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
 import { getSystemErrorName } from 'node:util';
 import { clearOverflow, OverflowFiles } from '../../storage/overflow/overflow-files.js';
-import { sequence } from './helpers.js';
 import { contentsOf, spilled, testOverflowContract } from './contracts/overflow-contract.js';
+import { sequence } from './helpers.js';
 
 function openFiles(t: TestContext) {
   const root = mkdtempSync(join(tmpdir(), 'millrace-overflow-'));

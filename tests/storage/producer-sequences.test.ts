@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { RESEND_WINDOW } from '../../storage/records/resends/sequence-history.js';
-import { hasSequence, NO_SEQUENCES, withSequences } from '../../storage/records/resends/producer-sequences.js';
 import { MemoryRecords } from '../../storage/memory/memory-records.js';
-import { StoredProducerSequences } from '../../storage/records/resends/stored-producer-sequences.js';
+import { hasSequence, NO_SEQUENCES, withSequences } from '../../storage/records/resends/producer-sequences.js';
 import { appendDeduplicated } from '../../storage/records/resends/resends.js';
+import { RESEND_WINDOW } from '../../storage/records/resends/sequence-history.js';
+import { StoredProducerSequences } from '../../storage/records/resends/stored-producer-sequences.js';
 import { sequence } from './helpers.js';
 
 test('a mark has just the numbers that it was given, in as few runs as can be', () => {

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { hostname as machineName } from 'node:os';
-import { isLoopback } from '../../model/support/loopback.js';
 import type { WebSocketOptions } from '../../model/settings/settings.js';
+import { isLoopback } from '../../model/support/loopback.js';
 
 export interface UpgradeRequest {
   /** The origin of the page that opens the WebSocket. Browsers always send it, and pages cannot forge it. */

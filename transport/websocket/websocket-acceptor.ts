@@ -8,8 +8,8 @@ import type { StompConnector, WebSocketOptions } from '../../model/settings/sett
 import type { Authenticator } from '../../protocols/authenticator.js';
 import { MAX_ANONYMOUS_FRAME_BYTES } from '../../protocols/protocol-handler.js';
 import type { PendingConnection } from '../pending-connection.js';
-import { isOriginAllowed } from './origins.js';
 import { answerPings } from './answer-pings.js';
+import { isOriginAllowed } from './origins.js';
 import { WebSocketStream } from './websocket-stream.js';
 
 /** In order of preference. The version of STOMP is settled by the CONNECT frame, whichever of these is chosen. */

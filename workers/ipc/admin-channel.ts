@@ -1,11 +1,11 @@
 import { AdminRequester } from '../../actors/admin/admin-requester.js';
+import { allShardAgents, type ShardAgentMail } from '../../actors/shard-agent-mail.js';
 import { threadOf } from '../../actors/system/address.js';
 import type { Context } from '../../actors/system/context.js';
 import type { ReplyValue, Outcome, RequestBody, PlainRequestKind, AddressFor } from '../../actors/system/mail.js';
-import { RefusedError } from '../../model/errors.js';
 import { pack, unpack } from '../../model/codec/msgpack.js';
 import { asBuffer } from '../../model/codec/mutf8.js';
-import { allShardAgents, type ShardAgentMail } from '../../actors/shard-agent-mail.js';
+import { RefusedError } from '../../model/errors.js';
 
 /** Sends a packed request to one shard, and resolves to the packed outcome. */
 type AdminRequestSender = (shard: number, request: Uint8Array) => Promise<Uint8Array>;

@@ -1,21 +1,21 @@
 import type { Address } from '../../actors/system/address.js';
 import type { Mail } from '../../actors/system/mail.js';
 import { ByteWriter, MIN_REFERENCE_BYTES } from '../../model/codec/byte-writer.js';
-import { Message } from '../../model/message/message.js';
 import { FixedShapeCodec } from '../../model/codec/msgpack.js';
+import { Message } from '../../model/message/message.js';
 import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
 import type { StoreOperation } from '../../model/store/store-operations.js';
 
 /** The shapes that cross threads for every message. Encoding their keys would cost more than their values. */
 const codec = new FixedShapeCodec([
   ['kind', 'token', 'failure', 'value'],
-  ['kind', 'messages', 'reach', 'transaction', 'sender', 'from', 'token'],
+  ['kind', 'messages', 'deliveryScope', 'transaction', 'sender', 'from', 'token'],
   ['clientId', 'connectionId', 'resends'],
   ['kind', 'source', 'messages', 'redeliveries', 'groupStarts'],
   ['kind', 'consumer', 'tags', 'credit'],
   ['lastTag', 'bytes'],
   ['kind', 'topic', 'messages', 'rotate', 'from', 'token'],
-  ['kind', 'unit', 'urgent', 'atomicGroup', 'from', 'token'],
+  ['kind', 'writeBatch', 'urgent', 'atomicGroup', 'from', 'token'],
   ['op', 'destination', 'lane', 'subscriptionQueues', 'messages', 'origin'],
   ['producerId', 'sequences', 'mayBeResent'],
   ['op', 'backlog', 'lane', 'positions'],
@@ -85,8 +85,8 @@ export function unpackBatch(
   for (const [to, mail] of codec.unpack<PackedMail[]>(record.subarray(record.readUInt32LE(mailEnd), mailEnd))) {
     if ('messages' in mail) {
       mail.messages = (mail.messages as number[]).map(messageAt);
-    } else if ('unit' in mail) {
-      for (const operation of mail.unit as { op: string; messages: unknown[]; part: { messages: unknown[] } }[]) {
+    } else if ('writeBatch' in mail) {
+      for (const operation of mail.writeBatch as { op: string; messages: unknown[]; part: { messages: unknown[] } }[]) {
         const holder = operation.op === 'addBranchPart' ? operation.part : operation.op === 'append' ? operation : null;
         if (holder !== null) holder.messages = (holder.messages as number[]).map(bytesAt);
       }
@@ -106,7 +106,8 @@ class Packer {
 
   withoutMessages(mail: Mail): object {
     if ('messages' in mail) return { ...mail, messages: mail.messages.map((message) => this.addMessage(message)) };
-    if ('unit' in mail) return { ...mail, unit: mail.unit.map((operation) => this.withoutBytes(operation)) };
+    if ('writeBatch' in mail)
+      return { ...mail, writeBatch: mail.writeBatch.map((operation) => this.withoutBytes(operation)) };
     if (mail.kind !== 'reply' || mail.failure !== null || !isPage(mail.value)) return mail;
     return {
       ...mail,

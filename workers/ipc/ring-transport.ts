@@ -2,9 +2,9 @@ import { threadOf, type Address } from '../../actors/system/address.js';
 import type { Mail } from '../../actors/system/mail.js';
 import { invariant } from '../../model/errors.js';
 import { Doorbell } from './doorbell.js';
-import { channelNameOf, doorbellOf, ringOf, type SharedBuffers } from './shared-buffers.js';
 import { packBatch, unpackBatch, type MailBatch } from './mail-codec.js';
 import { RingReader, RingWriter } from './ring.js';
+import { channelNameOf, doorbellOf, ringOf, type SharedBuffers } from './shared-buffers.js';
 import { SharedBytesChannel } from './shared-bytes-channel.js';
 
 interface Inbound {

@@ -1,7 +1,7 @@
 import { getSystemErrorMap } from 'node:util';
 import { STORE_THREAD } from '../../actors/system/address.js';
-import type { DiskRoom } from '../../model/store/disk-room.js';
 import type { DiskUsage } from '../../actors/system/usage-context.js';
+import type { DiskRoom } from '../../model/store/disk-room.js';
 
 const Gauge = {
   memory: 0,

@@ -1,9 +1,9 @@
 import type { Address } from '../../actors/system/address.js';
 import type { ReplyAddress, Outcome, MailOf, Reply } from '../../actors/system/mail.js';
+import type { OverflowMail } from '../../actors/system/overflow-mail.js';
 import { messageOf } from '../../model/errors.js';
 import type { SpoolRequest } from '../../model/store/overflow-operations.js';
 import type { Overflow } from '../../storage/overflow/overflow.js';
-import type { OverflowMail } from '../../actors/system/overflow-mail.js';
 
 /** Serves the requests of one shard's actors to the shard's overflow files. */
 export class OverflowStage {

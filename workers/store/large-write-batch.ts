@@ -1,21 +1,16 @@
 import type { ReplyAddress, Outcome, Request } from '../../actors/system/mail.js';
-import type { BranchPart } from '../../model/store/branch-operations.js';
 import { invariant, type Failure } from '../../model/errors.js';
 import { MESSAGE_OVERHEAD_BYTES } from '../../model/message/message.js';
-import type {
-  AppendOperation,
-  AppendResult,
-  StoreOperation,
-  WriteBatch,
-  WriteBatchResult,
-} from '../../model/store/store-operations.js';
+import type { AppendOperation, AppendResult } from '../../model/store/append-operation.js';
+import type { BranchPart } from '../../model/store/branch-operations.js';
 import { messageLength } from '../../model/store/segment-reference.js';
+import type { StoreOperation, WriteBatch, WriteBatchResult } from '../../model/store/store-operations.js';
 
 /** Small pieces are gathered up to this, in message sizes, before they are staged together. */
 const STEP_BYTES = 2 * 1024 * 1024;
 
 /** One actor's part of a write batch, with the address for the reply. */
-export type WriteBatchPart = ReplyAddress & { readonly unit: WriteBatch };
+export type WriteBatchPart = ReplyAddress & { readonly writeBatch: WriteBatch };
 
 interface PieceSender {
   requester: ReplyAddress;
@@ -50,7 +45,7 @@ export class LargeWriteBatch {
     this.wholeParts = writes.filter((write) => !write.hasPieces);
     this.senders = writes
       .filter((write) => write.hasPieces)
-      .map((write) => ({ requester: write, ownOperations: write.unit, finalOperations: [] }));
+      .map((write) => ({ requester: write, ownOperations: write.writeBatch, finalOperations: [] }));
   }
 
   get isReady(): boolean {
@@ -67,7 +62,7 @@ export class LargeWriteBatch {
     const supplied = this.senders.map(({ requester: { from, token }, ownOperations, finalOperations }) => ({
       from,
       token,
-      unit: [...finalOperations, ...ownOperations],
+      writeBatch: [...finalOperations, ...ownOperations],
     }));
     return [...this.wholeParts, ...supplied];
   }
@@ -78,7 +73,7 @@ export class LargeWriteBatch {
     this.isAwaitingPiece = false;
     sender.requester = { from: piece.from, token: piece.token };
     if (piece.isLast) this.current++;
-    for (const operation of piece.unit) {
+    for (const operation of piece.writeBatch) {
       // Jobs cannot be staged out of sight of reads, so the final commit writes them.
       if (operation.op !== 'append' && operation.op !== 'addBranchPart') {
         sender.finalOperations.push(operation);

@@ -126,7 +126,7 @@ export class SegmentTransfers {
   private async *withReferences(write: Write): Steps<Write> {
     try {
       const operations: StoreOperation[] = [];
-      for (const operation of write.unit) {
+      for (const operation of write.writeBatch) {
         if (operation.op !== 'append') {
           operations.push(operation);
           continue;
@@ -138,7 +138,7 @@ export class SegmentTransfers {
         operations.push({ ...operation, messages });
       }
       for (const serial of this.writing) this.uncommitted.add(serial);
-      return { ...write, unit: operations };
+      return { ...write, writeBatch: operations };
     } catch {
       // Committing the unsplit messages meets the same error, and reports it to every part of the write batch.
       this.store.mayHaveLoose = true;
@@ -222,7 +222,7 @@ export class SegmentTransfers {
 }
 
 function needsSegments(mail: Mail): mail is Write {
-  return (mail.kind === 'write' || mail.kind === 'writePiece') && mail.unit.some(hasLongMessage);
+  return (mail.kind === 'write' || mail.kind === 'writePiece') && mail.writeBatch.some(hasLongMessage);
 }
 
 function hasLongMessage(operation: StoreOperation): boolean {

@@ -2,9 +2,9 @@ import { MessageChannel, Worker } from 'node:worker_threads';
 import { builtFile } from '../../model/built-file.js';
 import type { Log } from '../../model/support/log.js';
 import { ThreadController, relayLog } from '../supervisor/thread-controller.js';
+import { Watchdog } from '../supervisor/watchdog.js';
 import { openExitGate, removeExitGate } from './store-exit-gate.js';
 import type { StoreThread, StoreThreadData } from './store-thread.js';
-import { Watchdog } from '../supervisor/watchdog.js';
 
 /** The main thread's handle on the store thread. */
 export class StoreHandle extends ThreadController<StoreThread> {

@@ -1,15 +1,16 @@
 import type { Address } from '../../actors/system/address.js';
-import type { Clock, Timer } from '../../model/support/clock.js';
-import type { ReplyAddress, AtomicGroup, Mail, Outcome, Request } from '../../actors/system/mail.js';
+import type { ReplyAddress, Mail, Outcome, Request } from '../../actors/system/mail.js';
+import type { AtomicGroup } from '../../actors/system/store-mail.js';
+import type { StageView } from '../../model/admin/thread-views.js';
 import { invariant, messageOf, type Failure } from '../../model/errors.js';
-import type { Log } from '../../model/support/log.js';
 import { STAGING_GAP } from '../../model/store/staged-operations.js';
 import { hasResult, type WriteBatch, type WriteBatchResult } from '../../model/store/store-operations.js';
-import type { StageView } from '../../model/admin/thread-views.js';
-import { StoreBrokenError, StoreFullError, StoreLostError, type Store } from '../../storage/store.js';
-import { LargeWriteBatch, type WriteBatchPart } from './large-write-batch.js';
+import type { Clock, Timer } from '../../model/support/clock.js';
+import type { Log } from '../../model/support/log.js';
 import { StageMeter } from '../../model/support/stage-meter.js';
+import { StoreBrokenError, StoreFullError, StoreLostError, type Store } from '../../storage/store.js';
 import { SyncMeter } from '../thread-meter.js';
+import { LargeWriteBatch, type WriteBatchPart } from './large-write-batch.js';
 import { SegmentTransfers } from './segment-transfers.js';
 
 /** The longest delay of an unawaited write, so that it can share a sync. */
@@ -104,7 +105,7 @@ export class StoreStage {
       this.largeBatches[0]?.receive(mail);
     } else {
       invariant(mail.kind === 'write', 'the store is sent only what it understands');
-      const [first] = mail.unit;
+      const [first] = mail.writeBatch;
       if (mail.atomicGroup !== null) this.assemble(mail.atomicGroup, mail, null);
       else if (first?.op === 'finishRemoval') this.removals.push({ write: mail, count: first.count });
       else this.enqueue([mail]);
@@ -332,7 +333,7 @@ export class StoreStage {
   private confirm(parts: Parts, result: WriteBatchResult): void {
     let taken = 0;
     for (const part of parts) {
-      const count = part.unit.filter(hasResult).length;
+      const count = part.writeBatch.filter(hasResult).length;
       this.reply(part, { failure: null, value: result.slice(taken, taken + count) });
       taken += count;
     }
@@ -360,7 +361,7 @@ export class StoreStage {
 
 /** Nearly all batches have one part, and `flatMap` is slow. */
 function writeBatchOf(parts: Parts): WriteBatch {
-  return parts.length === 1 && parts[0] ? parts[0].unit : parts.flatMap((part) => part.unit);
+  return parts.length === 1 && parts[0] ? parts[0].writeBatch : parts.flatMap((part) => part.writeBatch);
 }
 
 function addsMessages(batch: WriteBatch): boolean {

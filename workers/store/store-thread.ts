@@ -1,21 +1,21 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { workerData, type MessagePort } from 'node:worker_threads';
 import { STORE_THREAD } from '../../actors/system/address.js';
+import type { StageView, SyncView, ThreadView } from '../../model/admin/thread-views.js';
 import { invariant, RefusedError, StartupError, type Failure } from '../../model/errors.js';
 import type { Log } from '../../model/support/log.js';
-import type { StageView, SyncView, ThreadView } from '../../model/admin/thread-views.js';
 import { MemoryStore } from '../../storage/memory/memory-store.js';
 import type { Store } from '../../storage/store.js';
-import { logTo, exposeApi } from '../supervisor/thread-controller.js';
-import { DiskMonitor } from './disk-monitor.js';
-import type { SharedBuffers } from '../ipc/shared-buffers.js';
 import { RingTransport } from '../ipc/ring-transport.js';
+import type { SharedBuffers } from '../ipc/shared-buffers.js';
+import { UsageGauges } from '../ipc/usage-gauges.js';
 import { realClock } from '../real-clock.js';
+import { logTo, exposeApi } from '../supervisor/thread-controller.js';
+import { SyncMeter, ThreadMeter } from '../thread-meter.js';
+import { DiskMonitor } from './disk-monitor.js';
+import { LeaderElection, type SharedStoreOptions } from './leader-election.js';
 import { passExitGate, type ExitGate } from './store-exit-gate.js';
 import { StoreStage } from './store-stage.js';
-import { LeaderElection, type SharedStoreOptions } from './leader-election.js';
-import { SyncMeter, ThreadMeter } from '../thread-meter.js';
-import { UsageGauges } from '../ipc/usage-gauges.js';
 
 const NO_FILES: Failure = {
   code: 'unsupported',

@@ -2,13 +2,13 @@ import type { Server, Socket } from 'node:net';
 import { hostname } from 'node:os';
 import { transfer } from 'comlink';
 import { invariant, quote, StartupError } from '../../model/errors.js';
+import type { Connector } from '../../model/settings/settings.js';
 import { formatAddress } from '../../model/support/host-and-port.js';
 import type { Log } from '../../model/support/log.js';
-import type { Connector } from '../../model/settings/settings.js';
-import type { ThreadController } from './thread-controller.js';
 import { listen, type ListenResult } from '../../transport/listen.js';
-import type { Shard } from '../shard/shard.js';
 import { asTransferable, isPortInUse, type SocketDistribution } from '../../transport/socket-distribution.js';
+import type { Shard } from '../shard/shard.js';
+import type { ThreadController } from './thread-controller.js';
 
 const PROBLEMS: Readonly<Record<string, string>> = {
   EADDRINUSE: 'the port is in use',

@@ -5,10 +5,10 @@ import type { Remote } from 'comlink';
 import { Piscina } from 'piscina';
 import { messageOf } from '../../model/errors.js';
 import type { Log } from '../../model/support/log.js';
-import { ThreadController, relayLog } from './thread-controller.js';
 import { createSharedBuffers, type SharedBuffers } from '../ipc/shared-buffers.js';
 import type { ShardTask } from '../shard/shard-task.js';
 import type { Shard, ShardOptions } from '../shard/shard.js';
+import { ThreadController, relayLog } from './thread-controller.js';
 import { DEFAULT_HANG_MS, endedWithin, Watchdog } from './watchdog.js';
 
 /** One run of the shards, which start and end together. Each shard is a piscina task with its own thread. */

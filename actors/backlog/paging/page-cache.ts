@@ -1,8 +1,8 @@
 import { SequenceList } from '../../../model/support/sequence-list.js';
 import type { MemoryUsage } from '../../system/memory-usage.js';
-import type { CacheBudget, Evictable } from './cache-budget.js';
-import type { Entry } from '../entry.js';
 import type { BacklogMemoryLimit } from '../backlog-memory-limit.js';
+import type { Entry } from '../entry.js';
+import type { CacheBudget, Evictable } from './cache-budget.js';
 
 export const PAGE_MESSAGES = 1024;
 /** The most that one backlog caches, as a sum of message sizes. */
@@ -50,9 +50,9 @@ export class PageCache implements Evictable {
   constructor(
     private readonly memory: MemoryUsage,
     private readonly budget: CacheBudget,
-    private readonly backlogMemoryLimit: BacklogMemoryLimit,
+    private readonly memoryLimit: BacklogMemoryLimit,
   ) {
-    this.readAheadBytes = Math.min(FIRST_READ_AHEAD_BYTES, backlogMemoryLimit.pageBytes);
+    this.readAheadBytes = Math.min(FIRST_READ_AHEAD_BYTES, memoryLimit.pageBytes);
   }
 
   get isEmpty(): boolean {
@@ -78,14 +78,14 @@ export class PageCache implements Evictable {
     track.isLoading = false;
     this.loads--;
     this.hasUnseenPage = true;
-    this.readAheadBytes = Math.min(2 * this.readAheadBytes, this.backlogMemoryLimit.pageBytes);
+    this.readAheadBytes = Math.min(2 * this.readAheadBytes, this.memoryLimit.pageBytes);
   }
 
   open(from: number, to: number, track: PagedTrack): CachedPage {
     const page = new CachedPage(from, to, track);
     track.pages.splice(track.pages.findLastIndex((other) => other.from < from) + 1, 0, page);
     this.bytes += PAGE_OVERHEAD_BYTES;
-    if (!this.backlogMemoryLimit.isMemoryOnly) {
+    if (!this.memoryLimit.isMemoryOnly) {
       this.budget.bytes += PAGE_OVERHEAD_BYTES;
       this.budget.touch(this);
     }
@@ -106,8 +106,8 @@ export class PageCache implements Evictable {
     const { message } = entry;
     page.entries.push(entry.key, entry);
     this.bytes += message.size;
-    if (!this.backlogMemoryLimit.isMemoryOnly) this.budget.add(message);
-    this.memory.hold(message, this.backlogMemoryLimit.account);
+    if (!this.memoryLimit.isMemoryOnly) this.budget.add(message);
+    this.memory.hold(message, this.memoryLimit.account);
   }
 
   /** Removes the entry from the cache. The message stays in memory until the caller releases it. */
@@ -123,7 +123,7 @@ export class PageCache implements Evictable {
       this.memory.release(entry.message);
     }
     this.bytes -= PAGE_OVERHEAD_BYTES;
-    if (!this.backlogMemoryLimit.isMemoryOnly) this.budget.bytes -= PAGE_OVERHEAD_BYTES;
+    if (!this.memoryLimit.isMemoryOnly) this.budget.bytes -= PAGE_OVERHEAD_BYTES;
     this.byUse?.delete(page);
     track.pages.splice(track.pages.indexOf(page), 1);
     if (track.current === page) track.current = null;
@@ -136,9 +136,9 @@ export class PageCache implements Evictable {
    * their current pages: a reader may need the heads of all tracks at once, and would otherwise reload them for ever.
    */
   makeRoom(forTrack: PagedTrack): void {
-    const { pageBytes } = this.backlogMemoryLimit;
+    const { pageBytes } = this.memoryLimit;
     if (this.hasOwnRoomFor(pageBytes)) return;
-    const target = this.backlogMemoryLimit.fits(pageBytes) ? CACHE_BYTES / 2 : 0;
+    const target = this.memoryLimit.fits(pageBytes) ? CACHE_BYTES / 2 : 0;
     for (const page of this.byUse ?? []) {
       if (this.bytes <= target) return;
       if (page.track === forTrack || page.track.current !== page) this.drop(page);
@@ -162,11 +162,11 @@ export class PageCache implements Evictable {
   }
 
   private hasOwnRoomFor(bytes: number): boolean {
-    return (this.backlogMemoryLimit.isMemoryOnly || this.bytes < CACHE_BYTES) && this.backlogMemoryLimit.fits(bytes);
+    return (this.memoryLimit.isMemoryOnly || this.bytes < CACHE_BYTES) && this.memoryLimit.fits(bytes);
   }
 
   private countOut({ message }: Entry): void {
     this.bytes -= message.size;
-    if (!this.backlogMemoryLimit.isMemoryOnly) this.budget.remove(message);
+    if (!this.memoryLimit.isMemoryOnly) this.budget.remove(message);
   }
 }

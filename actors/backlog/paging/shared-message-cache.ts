@@ -1,8 +1,9 @@
 import { invariant } from '../../../model/errors.js';
 import type { MemoryAccount, Message } from '../../../model/message/message.js';
-import { SequenceList } from '../../../model/support/sequence-list.js';
-import { NO_PRIORITY_LANE, type StoreId } from '../../../model/store/store-operations.js';
+import type { StoreId } from '../../../model/store/store-id.js';
+import { NO_PRIORITY_LANE } from '../../../model/store/store-operations.js';
 import type { Clock } from '../../../model/support/clock.js';
+import { SequenceList } from '../../../model/support/sequence-list.js';
 import type { MemoryUsage } from '../../system/memory-usage.js';
 import type { CacheBudget } from './cache-budget.js';
 

@@ -1,7 +1,7 @@
 import { MIN_REFERENCE_BYTES } from '../../../model/codec/byte-writer.js';
 import type { Message } from '../../../model/message/message.js';
-import type { Actor } from '../../system/actor.js';
 import type { SpoolId } from '../../../model/store/overflow-operations.js';
+import type { Actor } from '../../system/actor.js';
 import { OVERFLOW } from '../../system/overflow-mail.js';
 
 /** The actor's side of one lane's overflow file. Changes are collected and sent to the overflow stage once per turn. */

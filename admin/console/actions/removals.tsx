@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { WithHandle } from '../../../model/admin/administration.js';
-import { isQueue, nameOf, type Destination } from '../../../model/destination/destination.js';
 import type { ConnectionView, DestinationView, JobView, SubscriptionView } from '../../../model/admin/views.js';
+import { isQueue, nameOf, type Destination } from '../../../model/destination/destination.js';
 import { counted, formatDateTime } from '../format.js';
 import { ActionDialog, openDialog, type ActionContext } from '../parts/dialog.js';
 import { ErrorMessage } from '../parts/layout.js';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import { nameOf } from '../../../model/destination/destination.js';
 import type { DeadLetterGroup, DestinationView } from '../../../model/admin/views.js';
+import { nameOf } from '../../../model/destination/destination.js';
 import { confirmBulkOperation } from '../actions/bulk-operations.js';
 import { counted } from '../format.js';
 import { Button, OffsetPager } from '../parts/controls.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useRef } from 'preact/hooks';
-import { isQueue, kindOf, nameOf } from '../../../model/destination/destination.js';
 import { DROP_REASONS, type DestinationView, type Diagnosis, type Traffic } from '../../../model/admin/views.js';
+import { isQueue, kindOf, nameOf } from '../../../model/destination/destination.js';
 import { confirmDeleteDestination } from '../actions/removals.js';
 import { SendDialog } from '../actions/send.js';
 import { bytes, count, duration, NO_VALUE } from '../format.js';

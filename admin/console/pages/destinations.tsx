@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import { isTemporary } from '../../../model/destination/destination.js';
 import type { DestinationView } from '../../../model/admin/views.js';
+import { isTemporary } from '../../../model/destination/destination.js';
 import { CreateDialog } from '../actions/create.js';
 import { bytes, counted, decimal } from '../format.js';
 import { Button, ToggleGroup, Search } from '../parts/controls.js';

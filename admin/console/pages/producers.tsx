@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { Destination } from '../../../model/destination/destination.js';
 import type { ProducerView } from '../../../model/admin/views.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { bytes } from '../format.js';
 import { Badge, EmptyState } from '../parts/layout.js';
 import { PagedTable, useListing } from '../parts/paged-table.js';

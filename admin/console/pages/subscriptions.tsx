@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import type { Destination } from '../../../model/destination/destination.js';
 import type { SubscriptionView } from '../../../model/admin/views.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { confirmRemoveSubscription } from '../actions/removals.js';
 import { bytes, count, excerpt } from '../format.js';
 import { Button } from '../parts/controls.js';

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Destination } from '../../../model/destination/destination.js';
 import type { MessageView, PageOf } from '../../../model/admin/views.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { count, formatDateTime } from '../format.js';
 import { pathOf, read } from '../state/api.js';
 import { Body } from './body.js';

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { WithHandle, MessageFilter } from '../../../model/admin/administration.js';
-import type { Destination } from '../../../model/destination/destination.js';
 import type { MessageView, PageOf } from '../../../model/admin/views.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import { BulkOperationButtons } from '../actions/bulk-operations.js';
 import { bytes, count } from '../format.js';
 import { pathOf, read, type Query } from '../state/api.js';

@@ -3,8 +3,8 @@ import { isQueue, type Destination } from '../../../model/destination/destinatio
 import { NO_PRIORITY_LANE } from '../../../model/store/store-operations.js';
 import type { AdminChannel } from '../../../workers/ipc/admin-channel.js';
 import { allPagedItems } from '../pages.js';
-import type { DestinationSnapshot } from './destination-snapshot.js';
 import { NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
+import type { DestinationSnapshot } from './destination-snapshot.js';
 import { backlogName, consumerName, pluralize, evidenceLines } from './wording.js';
 
 /** A loss from an overflow file needs no repair, so it is reported only for this long. */

@@ -1,18 +1,18 @@
 import type { DurableSubscriptionInfo, DispatchAnalysis, UncommittedSends } from '../../../actors/admin/admin-mail.js';
-import type { Address } from '../../../actors/system/address.js';
-import type { BacklogReport, BlockedProducer, ConsumerReport, Limit } from '../../../actors/system/reports.js';
-import { isQueue, type Destination } from '../../../model/destination/destination.js';
-import type { LaneSummary } from '../../../model/store/store-operations.js';
-import type { DestinationView } from '../../../model/admin/views.js';
-import type { AdminChannel } from '../../../workers/ipc/admin-channel.js';
-import { listConsumers } from '../clients.js';
-import { describeDestination, listDestinations } from '../statistics.js';
-import { allPagedItems } from '../pages.js';
-import { locateDestination, type AdminContext } from '../admin-context.js';
 import { REGISTRY } from '../../../actors/registry/registry-mail.js';
 import { SCHEDULER } from '../../../actors/scheduler/scheduler-mail.js';
 import { shardAgentOf } from '../../../actors/shard-agent-mail.js';
+import type { Address } from '../../../actors/system/address.js';
+import type { BacklogReport, BlockedProducer, ConsumerReport, Limit } from '../../../actors/system/reports.js';
 import { STORE } from '../../../actors/system/store-mail.js';
+import type { DestinationView } from '../../../model/admin/views.js';
+import { isQueue, type Destination } from '../../../model/destination/destination.js';
+import type { LaneSummary } from '../../../model/store/store-operations.js';
+import type { AdminChannel } from '../../../workers/ipc/admin-channel.js';
+import { locateDestination, type AdminContext } from '../admin-context.js';
+import { listConsumers } from '../clients.js';
+import { allPagedItems } from '../pages.js';
+import { describeDestination, listDestinations } from '../statistics.js';
 
 /** One destination's use of a limit, in bytes or, for the temp store, in messages. */
 export interface LimitShare {

@@ -1,7 +1,7 @@
 import type { BlockedProducer, Limit } from '../../../actors/system/reports.js';
 import { quote } from '../../../model/errors.js';
-import type { DestinationSnapshot, LimitShare } from './destination-snapshot.js';
 import { NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
+import type { DestinationSnapshot, LimitShare } from './destination-snapshot.js';
 import { pluralize, duration, evidenceLines, size } from './wording.js';
 
 const MAX_NAMED_SHARES = 3;

@@ -1,12 +1,12 @@
 import type { DispatchAnalysis, ConsumerAnalysis } from '../../../actors/admin/admin-mail.js';
 import type { ConsumerReport } from '../../../actors/system/reports.js';
-import { messageIdOf } from '../../../model/message/envelope.js';
 import { quote } from '../../../model/errors.js';
+import { messageIdOf } from '../../../model/message/envelope.js';
 import { Message } from '../../../model/message/message.js';
-import type { DestinationSnapshot } from './destination-snapshot.js';
 import { plainObjectOf } from '../message-view.js';
-import { adviceOnStall, stallsOf } from './stalls.js';
 import { canReceive, NOT_TRANSIENT, lastProgressOf, type CandidateFinding } from './candidate-finding.js';
+import type { DestinationSnapshot } from './destination-snapshot.js';
+import { adviceOnStall, stallsOf } from './stalls.js';
 import { consumerName, pluralize, duration, describeUnacknowledged, evidenceLines, waiting } from './wording.js';
 
 const MAX_SHOWN_PROPERTY_CHARACTERS = 500;

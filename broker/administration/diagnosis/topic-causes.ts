@@ -1,7 +1,7 @@
 import { quote } from '../../../model/errors.js';
+import { canReceive, NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
 import type { DurableSnapshot, DestinationSnapshot } from './destination-snapshot.js';
 import { stallsOf } from './stalls.js';
-import { canReceive, NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
 import { consumerName, pluralize, duration, describeUnacknowledged, evidenceLines, size, waiting } from './wording.js';
 
 /** Evictions are still reported for this long after the subscriber has caught up. */

@@ -1,6 +1,6 @@
 import { quote } from '../../../model/errors.js';
-import type { DestinationSnapshot } from './destination-snapshot.js';
 import { NOT_TRANSIENT, type CandidateFinding } from './candidate-finding.js';
+import type { DestinationSnapshot } from './destination-snapshot.js';
 import { consumerName, pluralize, duration, evidenceLines } from './wording.js';
 
 /** Messages that an unfinished transaction has sent or acknowledged. */

@@ -12,8 +12,8 @@ import { headerLine } from '../../../protocols/stomp/frame-writer.js';
 import { NUL, type StompVersion } from '../../../protocols/stomp/frame.js';
 import type { Endpoint, Load } from '../load.js';
 import { runOf, stamp } from '../stamp.js';
-import { headerIn, StompReader } from './stomp-reader.js';
 import type { OnBody, BenchConnection } from './bench-connection.js';
+import { headerIn, StompReader } from './stomp-reader.js';
 
 const EMPTY = Buffer.alloc(0);
 const SEND = Buffer.from('SEND\n');

@@ -1,11 +1,11 @@
 import { createRequire } from 'node:module';
 import type * as Sniffer from 'encoding-sniffer';
 import type * as Saxes from 'saxes';
-import type { Envelope } from '../../message/envelope.js';
+import { asBuffer, javaTextToUtf8 } from '../../codec/mutf8.js';
 import { MalformedError } from '../../errors.js';
+import type { Envelope } from '../../message/envelope.js';
 import { inflate, inflateBytes } from '../../message/inflate.js';
 import type { Message } from '../../message/message.js';
-import { asBuffer, javaTextToUtf8 } from '../../codec/mutf8.js';
 import { OverBudgetError, type Budget } from '../budget.js';
 import { NODE_TYPES, NodeList, STEPS_PER_NODE, XmlNode, type Meter, type NodeType } from './xml-node.js';
 

@@ -1,6 +1,6 @@
 import { ByteWriter, type BodyReference } from '../../../model/codec/byte-writer.js';
-import { MalformedError } from '../../../model/errors.js';
 import { writeMutf8 } from '../../../model/codec/mutf8.js';
+import { MalformedError } from '../../../model/errors.js';
 import { BIT_BLOCK_SIZE_IN_BYTE, BIT_BLOCK_SIZE_IN_SHORT, SIZE_BYTES } from './fields.js';
 import { MAX_FRAME_BYTES, MAX_SHORT } from './limits.js';
 

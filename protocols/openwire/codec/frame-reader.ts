@@ -1,6 +1,6 @@
-import type { Long } from '../../../model/message/envelope.js';
-import { MalformedError } from '../../../model/errors.js';
 import { readMutf8 } from '../../../model/codec/mutf8.js';
+import { MalformedError } from '../../../model/errors.js';
+import type { Long } from '../../../model/message/envelope.js';
 import { ReaderCache } from './caches.js';
 import type { ArrayOf, DataStructure, StackFrame, Throwable } from './commands.js';
 import {

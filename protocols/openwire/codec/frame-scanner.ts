@@ -1,6 +1,6 @@
 import { BIT_BLOCK_SIZE_IN_BYTE, BIT_BLOCK_SIZE_IN_SHORT } from './fields.js';
-import { flag, SIZED_BYTES, scanStepsOf, type ScanStep, type ScanSteps } from './scan-steps.js';
 import { MAX_DEPTH } from './limits.js';
+import { flag, SIZED_BYTES, scanStepsOf, type ScanStep, type ScanSteps } from './scan-steps.js';
 import { typeWithCode, type WireType } from './type-table.js';
 import type { Encoding } from './wire-settings.js';
 

@@ -1,6 +1,6 @@
 import type { ByteWriter } from '../../../model/codec/byte-writer.js';
-import type { Long } from '../../../model/message/envelope.js';
 import { MalformedError, quote } from '../../../model/errors.js';
+import type { Long } from '../../../model/message/envelope.js';
 import { WriterCache } from './caches.js';
 import type { ArrayOf, DataStructure, Throwable } from './commands.js';
 import { MAGIC_BYTES, NO_SLOT, type FieldCodec, type TypeCodeRange } from './fields.js';

@@ -1,11 +1,11 @@
+import type { AdvisoryPayload } from '../../../model/message/advisory-payload.js';
 import { unpackEnvelope } from '../../../model/message/envelope-codec.js';
 import type { Envelope } from '../../../model/message/envelope.js';
-import type { AdvisoryPayload } from '../../../model/message/advisory-payload.js';
-import { outgoingMessageOf } from '../../openwire/outgoing-message.js';
 import { advisoryCommandOf } from '../../openwire/advisory-commands.js';
-import type { XStreamElement } from './xstream-element.js';
+import { outgoingMessageOf } from '../../openwire/outgoing-message.js';
 import type { Notation } from './transformation.js';
 import { writeXml } from './xml.js';
+import type { XStreamElement } from './xstream-element.js';
 
 type TextReader = (envelope: Envelope) => string | null;
 

@@ -1,7 +1,7 @@
 import { MalformedError, quote } from '../../../model/errors.js';
-import { MAX_TRANSFORMED_BYTES, type Transformation } from './transformation.js';
 import { readMap } from './read-map.js';
 import { readStringObject } from './string-object.js';
+import { MAX_TRANSFORMED_BYTES, type Transformation } from './transformation.js';
 
 export interface TransformedBody {
   readonly bodyType: 'map' | 'object';

@@ -1,7 +1,7 @@
 import { MalformedError } from '../../../model/errors.js';
 import { MAX_PRIMITIVE_DEPTH, MAX_PRIMITIVE_VALUES } from '../../../model/message/primitives.js';
-import type { XStreamElement } from './xstream-element.js';
 import { JsonNumber, parseExactJson, type Json } from './exact-json.js';
+import type { XStreamElement } from './xstream-element.js';
 
 // XML written as JSON: a child that repeats is an array, one that does not may be, and "" is empty.
 

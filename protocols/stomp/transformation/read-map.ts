@@ -1,10 +1,10 @@
 import { MalformedError, quote } from '../../../model/errors.js';
 import { encodePrimitiveMap, MAX_PRIMITIVE_VALUES, type Primitive } from '../../../model/message/primitives.js';
-import type { XStreamElement } from './xstream-element.js';
 import { JsonNumber, type Json } from './exact-json.js';
 import { elementsIn, isObject, parseJsonObject, asArray, type JsonObject } from './json.js';
 import type { Notation } from './transformation.js';
 import { parseXml } from './xml.js';
+import type { XStreamElement } from './xstream-element.js';
 
 /** XStream's names for Java's maps. */
 const MAP_NAMES = new Set(['map', 'linked-hash-map', 'tree-map', 'hashtable', 'concurrent-hash-map']);

@@ -1,5 +1,5 @@
-import { MalformedError } from '../../../model/errors.js';
 import { asBuffer, mutf8Length, readMutf8, writeMutf8 } from '../../../model/codec/mutf8.js';
+import { MalformedError } from '../../../model/errors.js';
 import { elementsIn, parseJsonObject, writeJson } from './json.js';
 import { MAX_TRANSFORMED_BYTES, type Notation } from './transformation.js';
 import { parseXml, writeXml } from './xml.js';

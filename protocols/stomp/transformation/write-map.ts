@@ -1,10 +1,10 @@
 import { MalformedError } from '../../../model/errors.js';
 import { decodePrimitiveMap, type Primitive } from '../../../model/message/primitives.js';
 import { textOf } from '../primitive-text.js';
-import type { XStreamElement } from './xstream-element.js';
 import { writeJson } from './json.js';
 import { MAX_TRANSFORMED_BYTES, type Notation } from './transformation.js';
 import { writeXml } from './xml.js';
+import type { XStreamElement } from './xstream-element.js';
 
 /** A map message's body in ActiveMQ's form, which read-map.ts describes. Throws MalformedError. */
 export function writeMap(body: Uint8Array | null, notation: Notation): string {

@@ -2,8 +2,8 @@ import { createRequire } from 'node:module';
 import type * as Saxes from 'saxes';
 import { MalformedError } from '../../../model/errors.js';
 import { MAX_PRIMITIVE_DEPTH, MAX_PRIMITIVE_VALUES } from '../../../model/message/primitives.js';
-import type { XStreamElement } from './xstream-element.js';
 import { MAX_TRANSFORMED_BYTES } from './transformation.js';
+import type { XStreamElement } from './xstream-element.js';
 
 /** A map value takes three elements (the entry, the name and the value), and a nested map takes two levels. */
 const MAX_PARTS = 3 * MAX_PRIMITIVE_VALUES + 1;

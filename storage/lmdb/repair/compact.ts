@@ -5,8 +5,8 @@ import { makePrivateFolder } from '../../private-files.js';
 import { collectGarbage, hasGarbage } from '../../records/garbage.js';
 import type { Verification } from '../../records/repair/verification.js';
 import { WorkingSet } from '../../records/working-set.js';
-import { LmdbEnvironment } from '../lmdb-environment.js';
 import { COMPACTING_FOLDER, DATA_FILE, MARKER_FILE, syncFile, syncFolder } from '../files.js';
+import { LmdbEnvironment } from '../lmdb-environment.js';
 import { MarkerFile } from '../marker-file.js';
 import { verifyLmdbStore } from './verify.js';
 

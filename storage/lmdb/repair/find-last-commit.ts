@@ -1,7 +1,7 @@
 import { PRODUCT } from '../../records/records.js';
+import { formatOf } from '../page-check.js';
 import { META_PAGES, type Meta } from '../pages/layout.js';
 import { unlessPageDamaged, type PageFile } from '../pages/page-file.js';
-import { formatOf } from '../page-check.js';
 import { walkTree } from '../pages/tree-walk.js';
 
 const MAX_DEPTH = 32;

@@ -1,15 +1,15 @@
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { StartupError } from '../../../model/errors.js';
+import { Kind } from '../../records/keys.js';
 import type { ContentCounts } from '../../records/repair/record-audit.js';
 import { StoreRebuilder } from '../../records/repair/store-rebuilder.js';
 import { WorkingSet } from '../../records/working-set.js';
-import { LmdbEnvironment } from '../lmdb-environment.js';
 import { DATA_FILE, syncParents } from '../files.js';
+import { LmdbEnvironment } from '../lmdb-environment.js';
 import { PageFile } from '../pages/page-file.js';
 import { RecoveredRecords, type RecoveredRecord } from './recovered-records.js';
 import { verifyLmdbStore } from './verify.js';
-import { Kind } from '../../records/keys.js';
 
 const BYTES_PER_COMMIT = 16 * 1024 * 1024;
 /** What a record costs a commit beside its payload, roughly. */
@@ -84,15 +84,15 @@ function rebuild(recovered: RecoveredRecords, environment: LmdbEnvironment): Omi
   }
   transact((work) => rebuilder.finish(work));
 
-  const { audit: census, copied, unclaimed, branchMessages } = rebuilder;
-  const backlogs = [...census.entityCounts].filter(([id]) => census.isBacklog(id));
+  const { audit, copied, unclaimed, branchMessages } = rebuilder;
+  const backlogs = [...audit.entityCounts].filter(([id]) => audit.isBacklog(id));
   const lost = [
     ...backlogs.map(([id, { messages }]) => ({
-      from: census.nameOf(id),
+      from: audit.nameOf(id),
       messages: messages.stated - (copied.get(id) ?? 0),
     })),
-    { from: 'the scheduler', messages: census.jobs.missing },
-    { from: 'prepared branches', messages: census.branchMessages.stated - branchMessages },
+    { from: 'the scheduler', messages: audit.jobs.missing },
+    { from: 'prepared branches', messages: audit.branchMessages.stated - branchMessages },
   ].filter(({ messages }) => messages > 0);
   return { lost, countsAreComplete: !isDoubtful && recovered.hasAllTotals, unclaimed, mayRepeat };
 }

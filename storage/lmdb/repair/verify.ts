@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, StartupError } from '../../../model/errors.js';
-import { RecordAudit } from '../../records/repair/record-audit.js';
 import type { IntactRecord } from '../../records/intact-record.js';
 import { checkFormatRecord } from '../../records/records.js';
+import { RecordAudit } from '../../records/repair/record-audit.js';
 import { ProblemList, verificationOf, type Verification } from '../../records/repair/verification.js';
 import { mergeChanges } from '../change-set.js';
 import { DATA_FILE, hasStore } from '../files.js';
@@ -15,17 +15,17 @@ import { readJournal } from '../read-journal.js';
 /** Reads all of a store that nothing is writing, and changes nothing. Throws a `StartupError` if it cannot judge it. */
 export function verifyLmdbStore(folder: string): Verification {
   if (!hasStore(folder)) throw new StartupError(`There is no store in ${folder}`);
-  const census = new RecordAudit();
+  const audit = new RecordAudit();
   const damage = new ProblemList();
   const length = lengthProblem(folder);
   if (length !== null) damage.add(length);
   if (existsSync(join(folder, DATA_FILE))) {
     PageFile.use(join(folder, DATA_FILE), (file) => {
       refuseOtherFormats(file, folder);
-      surveyAll(folder, file, census, damage);
+      surveyAll(folder, file, audit, damage);
     });
   }
-  return verificationOf(census.contents, damage, census.problems());
+  return verificationOf(audit.contents, damage, audit.problems());
 }
 
 /** By this version's rules, a newer store would look damaged, and a salvage would drop what it does not know. */
@@ -38,7 +38,7 @@ export function refuseOtherFormats(file: PageFile, folder: string): void {
   }
 }
 
-function surveyAll(folder: string, file: PageFile, census: RecordAudit, damage: ProblemList): void {
+function surveyAll(folder: string, file: PageFile, audit: RecordAudit, damage: ProblemList): void {
   const { meta, problem } = file.head;
   if (problem !== null) damage.add(`${DATA_FILE} ${problem}`);
   if (meta === null) return;
@@ -58,7 +58,7 @@ function surveyAll(folder: string, file: PageFile, census: RecordAudit, damage: 
     journalled.changes.all(),
     (key, payload) => ({ key, payload }),
   );
-  for (const record of all) census.add(record);
+  for (const record of all) audit.add(record);
   if (damage.count === 0 && records !== meta.records) {
     damage.add(`${DATA_FILE} has ${records} records where it should have ${meta.records}`);
   }

@@ -1,6 +1,6 @@
 import { keysOfLane, Kind, type Key } from '../keys.js';
-import { BacklogLane } from './stored-lane.js';
 import { removeMessage, storedLength } from '../segments.js';
+import { BacklogLane } from './stored-lane.js';
 
 /** A queue's lane has exactly the messages whose records exist. */
 export class QueueLane extends BacklogLane {

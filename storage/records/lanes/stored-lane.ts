@@ -1,11 +1,12 @@
 import { invariant } from '../../../model/errors.js';
-import type { DamagedMessage, PageRequest, StoreId } from '../../../model/store/store-operations.js';
+import { messageLength } from '../../../model/store/segment-reference.js';
+import type { StoreId } from '../../../model/store/store-id.js';
+import type { DamagedMessage, PageRequest } from '../../../model/store/store-operations.js';
 import type { PageEntry } from '../build-page.js';
 import { keyOf, Kind, type Key } from '../keys.js';
-import { hasMember } from './ranges.js';
 import { unlessDamaged, type Records } from '../records.js';
-import { messageLength } from '../../../model/store/segment-reference.js';
 import { putMessage, storedLength } from '../segments.js';
+import { hasMember } from './ranges.js';
 
 export type PackedLaneTotals = [depth: number, bytes: number, lastPosition: number, redelivered: number];
 

@@ -1,9 +1,9 @@
-import type { StoreId } from '../../../model/store/store-operations.js';
-import { PositionBlocks } from './position-blocks.js';
+import type { StoreId } from '../../../model/store/store-id.js';
 import { keysOfLane, Kind, type Key } from '../keys.js';
-import { BacklogLane } from './stored-lane.js';
-import { appendRange, hasMember, membersOf, removeMember } from './ranges.js';
 import type { Records } from '../records.js';
+import { PositionBlocks } from './position-blocks.js';
+import { appendRange, hasMember, membersOf, removeMember } from './ranges.js';
+import { BacklogLane } from './stored-lane.js';
 import type { TopicLane } from './topic-lane.js';
 
 /** Part of the stored format. Even when a selector takes every other message, a block fits in an LMDB page. */

@@ -1,9 +1,9 @@
-import { PositionBlocks } from './position-blocks.js';
-import { Kind, type Key } from '../keys.js';
-import { StoredLane } from './stored-lane.js';
-import { damagedRecordError } from '../records.js';
 import { messageLength } from '../../../model/store/segment-reference.js';
+import { Kind, type Key } from '../keys.js';
+import { damagedRecordError } from '../records.js';
 import { removeMessage } from '../segments.js';
+import { PositionBlocks } from './position-blocks.js';
+import { StoredLane } from './stored-lane.js';
 
 /** Part of the stored format. */
 const POSITIONS_PER_BLOCK = 128;

@@ -1,16 +1,16 @@
-import { decodeUnpreparedWork } from '../../../model/store/branch-operations.js';
 import { quote } from '../../../model/errors.js';
-import type { StoreId } from '../../../model/store/store-operations.js';
+import { decodeUnpreparedWork } from '../../../model/store/branch-operations.js';
+import { messageLength } from '../../../model/store/segment-reference.js';
+import type { StoreId } from '../../../model/store/store-id.js';
 import { unpackEntity, type Entity } from '../entities.js';
 import type { IntactRecord } from '../intact-record.js';
 import { describeKey, Kind, type Key } from '../keys.js';
-import type { PackedLaneTotals } from '../lanes/stored-lane.js';
 import { membersOf } from '../lanes/ranges.js';
+import type { PackedLaneTotals } from '../lanes/stored-lane.js';
 import { unpackPayload, type FormatRecord } from '../records.js';
 import { areaKeyOf, isAreaKey, type PackedStagingArea } from '../staging.js';
 import type { PackedBranch } from '../stored-branches.js';
 import { unpackJob } from '../stored-jobs.js';
-import { messageLength } from '../../../model/store/segment-reference.js';
 import { SegmentAudit } from './segment-audit.js';
 
 /** How many of something the store's totals say that it has, and how many were there. */

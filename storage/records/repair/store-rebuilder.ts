@@ -1,20 +1,21 @@
-import type { AcknowledgedMessages } from '../../../model/store/branch-operations.js';
 import { destinationOf, isQueue, type Destination } from '../../../model/destination/destination.js';
 import { packEnvelope, peekSize, unpackEnvelope } from '../../../model/message/envelope-codec.js';
-import { NO_PRIORITY_LANE, type StoreOperation, type StoreId } from '../../../model/store/store-operations.js';
+import type { AcknowledgedMessages } from '../../../model/store/branch-operations.js';
+import { messageLength, referenceIn } from '../../../model/store/segment-reference.js';
+import type { StoreId } from '../../../model/store/store-id.js';
+import { NO_PRIORITY_LANE, type StoreOperation } from '../../../model/store/store-operations.js';
 import { applyWriteBatch } from '../apply-write-batch.js';
-import { RecordAudit } from './record-audit.js';
-import { POSITIONS_PER_BLOCK } from '../lanes/subscription-queue-lane.js';
+import { loadNextId } from '../entities.js';
 import type { IntactRecord } from '../intact-record.js';
 import { keyOf, Kind, type Key } from '../keys.js';
 import { hasMember } from '../lanes/ranges.js';
-import { loadNextId } from '../entities.js';
+import { POSITIONS_PER_BLOCK } from '../lanes/subscription-queue-lane.js';
 import { unpackPayload } from '../records.js';
+import { looseKey, putSegment, segmentKey } from '../segments.js';
 import type { PackedBranch, PackedPart } from '../stored-branches.js';
 import { unpackJob } from '../stored-jobs.js';
 import type { WorkingSet } from '../working-set.js';
-import { messageLength, referenceIn } from '../../../model/store/segment-reference.js';
-import { looseKey, putSegment, segmentKey } from '../segments.js';
+import { RecordAudit } from './record-audit.js';
 
 /** Takes the messages whose queue or subscription is not known any more. */
 export const UNCLAIMED_QUEUE = destinationOf('queue', 'Millrace.Salvaged');

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { AppendResult, ResendCheck, StoreId } from '../../../model/store/store-operations.js';
-import { isInHistory, RESEND_WINDOW, withRuns } from './sequence-history.js';
+import type { AppendResult, ResendCheck } from '../../../model/store/append-operation.js';
+import type { StoreId } from '../../../model/store/store-id.js';
 import {
   hasSequence,
   MAX_RUNS,
@@ -8,6 +8,7 @@ import {
   withoutClosedGaps,
   type ProducerSequences,
 } from './producer-sequences.js';
+import { isInHistory, RESEND_WINDOW, withRuns } from './sequence-history.js';
 
 /** Past this many, the marks that were written longest ago go. */
 export const MAX_TRACKED_PRODUCERS = 100_000;

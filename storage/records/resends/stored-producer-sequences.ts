@@ -1,8 +1,8 @@
-import type { StoreId } from '../../../model/store/store-operations.js';
-import { NO_SEQUENCES, type ProducerSequences } from './producer-sequences.js';
-import { producerDigestOf, MAX_TRACKED_PRODUCERS, type ProducerSequenceTable } from './resends.js';
+import type { StoreId } from '../../../model/store/store-id.js';
 import { keyOf, keysOfKind, Kind, type Key } from '../keys.js';
 import type { Records } from '../records.js';
+import { NO_SEQUENCES, type ProducerSequences } from './producer-sequences.js';
+import { producerDigestOf, MAX_TRACKED_PRODUCERS, type ProducerSequenceTable } from './resends.js';
 
 export type PackedProducerSequences = [digest: string, runs: ProducerSequences, stamp: number];
 type PackedAge = [destination: StoreId, slot: number];

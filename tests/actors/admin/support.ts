@@ -1,6 +1,6 @@
 import type { WithHandle, MessageFilter } from '../../../model/admin/administration.js';
-import type { Destination } from '../../../model/destination/destination.js';
 import type { MessageView } from '../../../model/admin/views.js';
+import type { Destination } from '../../../model/destination/destination.js';
 import type { Rig } from '../rig.js';
 
 export const OTHER: Destination = 'queue://other';

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { deflateSync } from 'node:zlib';
 import type { NewMessage } from '../../../model/admin/administration.js';
-import { NO_HEADERS } from '../../../model/message/envelope.js';
 import { utf8ToJavaText } from '../../../model/codec/mutf8.js';
+import { NO_HEADERS } from '../../../model/message/envelope.js';
 import { encodePrimitiveMap, type Primitive } from '../../../model/message/primitives.js';
 import { numbers } from '../client.js';
 import {

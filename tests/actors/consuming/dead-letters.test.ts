@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { MAX_NAME_CHARACTERS } from '../../../model/destination/destination.js';
 import { messageIdOf } from '../../../model/message/envelope.js';
 import type { Rig } from '../rig.js';
+import { contentsOf, propertyOf } from '../services/support.js';
 import {
   afterRestart,
   backlogOf,
@@ -16,7 +17,6 @@ import {
   scenario,
   TOPIC,
 } from './support.js';
-import { contentsOf, propertyOf } from '../services/support.js';
 
 function strategy(element: string, others = '') {
   return policy('expireMessagesPeriod="100"', `<deadLetterStrategy>${element}</deadLetterStrategy>${others}`);

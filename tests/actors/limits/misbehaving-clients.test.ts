@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { messageIdOf } from '../../../model/message/envelope.js';
 import { DISPATCH_ALLOWANCE_BYTES, MAX_UNANSWERED_REQUESTS } from '../../../model/limits.js';
+import { messageIdOf } from '../../../model/message/envelope.js';
 import { numbers, type Consumer } from '../client.js';
 import {
   DLQ,

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import type { DiskUsage } from '../../../actors/system/usage-context.js';
 import { UNLIMITED_DISK_ROOM } from '../../../model/store/disk-room.js';
 import { numbers } from '../client.js';
 import {
@@ -26,7 +27,6 @@ import {
   TRANSIENT,
   usageOf,
 } from './support.js';
-import type { DiskUsage } from '../../../actors/system/usage-context.js';
 
 const OTHER = 'queue://Other';
 /** With its headers, a little over 1 kb on disk. */

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { MAX_PARKED_BYTES, SEND_CREDIT_BYTES } from '../../../model/limits.js';
+import { MAX_BLOCKED_BYTES, SEND_CREDIT_BYTES } from '../../../model/limits.js';
 import { numbers } from '../client.js';
 import { backlogOf, drain, connectConsumer, QUEUE, scenario, TOPIC } from '../consuming/support.js';
 import { Rig } from '../rig.js';
@@ -111,7 +111,7 @@ scenario('a parked send holds up nothing else on its connection', FIVE, async (c
 
 for (const [kind, bound] of [
   ['plain asynchronous', SEND_CREDIT_BYTES],
-  ['answered', MAX_PARKED_BYTES],
+  ['answered', MAX_BLOCKED_BYTES],
 ] as const) {
   void test(`parked ${kind} sends stop their connection at ${bound} bytes, until there is room`, async () => {
     const rig = await Rig.start(FIVE);

@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { addressOf, shardFor, STORE_THREAD, threadOf } from '../../../actors/system/address.js';
+import { STORE } from '../../../actors/system/store-mail.js';
 import { addTags, forEachTag } from '../../../actors/system/tags.js';
 import { MAX_WORKERS } from '../../../model/limits.js';
-import { STORE } from '../../../actors/system/store-mail.js';
 
 void test('an address gives its thread, even beyond 32 bits, and no shard is taken for the store', () => {
   assert.equal(threadOf(addressOf(MAX_WORKERS - 1, 2 ** 40)), MAX_WORKERS - 1);

@@ -1,17 +1,17 @@
 // The compiler runs this test: the build fails if a line that is expected to be an error compiles. Nothing calls it.
-import type { AdminChannel } from '../../../workers/ipc/admin-channel.js';
-import type { SpoolId } from '../../../model/store/overflow-operations.js';
-import type { Actor } from '../../../actors/system/actor.js';
 import type { ConnectionMail } from '../../../actors/connection/connection-mail.js';
 import type { ConsumerMail } from '../../../actors/consumer/consumer-mail.js';
 import type { QueueMail } from '../../../actors/destination/queue-mail.js';
 import type { TopicMail } from '../../../actors/destination/topic-mail.js';
 import { REGISTRY } from '../../../actors/registry/registry-mail.js';
 import type { Route } from '../../../actors/routing/route.js';
+import type { Actor } from '../../../actors/system/actor.js';
 import type { Address } from '../../../actors/system/address.js';
 import type { Context } from '../../../actors/system/context.js';
 import type { TransactionId } from '../../../actors/system/ids.js';
 import { STORE } from '../../../actors/system/store-mail.js';
+import type { SpoolId } from '../../../model/store/overflow-operations.js';
+import type { AdminChannel } from '../../../workers/ipc/admin-channel.js';
 
 declare const queue: Address<QueueMail>;
 declare const topic: Address<TopicMail>;

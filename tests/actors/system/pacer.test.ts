@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import type { Done } from '../../../actors/system/done.js';
 import { Pacer } from '../../../actors/system/pacer.js';
 import { VirtualClock } from '../../../broker/testing/virtual-clock.js';
 import type { Failure } from '../../../model/errors.js';
 import { BOUNDS } from '../../../model/limits.js';
-import type { Done } from '../../../actors/system/done.js';
 
 function pacerWith(workPerTurn: number) {
   const clock = new VirtualClock(0);

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { gather, type Done } from '../../../actors/system/done.js';
 import { Latch } from '../../../actors/system/latch.js';
 import { ResponseOrder } from '../../../actors/system/response-order.js';
 import { SerialTasks } from '../../../actors/system/serial-tasks.js';
 import type { Failure } from '../../../model/errors.js';
-import { gather, type Done } from '../../../actors/system/done.js';
 
 const FAILURE: Failure = { code: 'store-failed', reason: 'broken' };
 

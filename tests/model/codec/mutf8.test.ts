@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { MalformedError } from '../../../model/errors.js';
 import { javaTextToUtf8, mutf8Length, readMutf8, utf8ToJavaText, writeMutf8 } from '../../../model/codec/mutf8.js';
+import { MalformedError } from '../../../model/errors.js';
 
 const SEEDED = { seed: 1, numRuns: 500 };
 const codeUnits = fc.oneof(fc.integer({ min: 0, max: 0x90 }), fc.integer({ min: 0, max: 0xffff }));

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { pack, unpack } from '../../../model/codec/msgpack.js';
 import { packEnvelope, peekSize, unpackEnvelope } from '../../../model/message/envelope-codec.js';
 import { NO_HEADERS } from '../../../model/message/envelope.js';
-import { pack, unpack } from '../../../model/codec/msgpack.js';
 import { envelopes } from './envelopes.js';
 
 test('an envelope is plain msgpack, which reads the same whether msgpackr or the broker packed it', () => {

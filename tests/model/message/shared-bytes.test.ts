@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ByteWriter } from '../../../model/codec/byte-writer.js';
+import { utf8ToJavaText } from '../../../model/codec/mutf8.js';
 import { peekLengthPrefixedBody, unpackEnvelope } from '../../../model/message/envelope-codec.js';
 import { DEFAULT_PRIORITY, NO_HEADERS, type Envelope } from '../../../model/message/envelope.js';
 import { Message } from '../../../model/message/message.js';
-import { utf8ToJavaText } from '../../../model/codec/mutf8.js';
 import { isShared, MIN_SHARED_BYTES, allocateSharedFrameBuffer } from '../../../model/message/shared-bytes.js';
 
 const PATTERN = Buffer.alloc(MIN_SHARED_BYTES, 'abcdefg');

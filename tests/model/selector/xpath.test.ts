@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { deflateSync } from 'node:zlib';
 import fc from 'fast-check';
+import { utf8ToJavaText } from '../../../model/codec/mutf8.js';
 import type { Envelope } from '../../../model/message/envelope.js';
 import type { Message } from '../../../model/message/message.js';
-import { utf8ToJavaText } from '../../../model/codec/mutf8.js';
 import { compileSelector } from '../../../model/selector/selector.js';
 import { messageWith } from './samples.js';
 

@@ -1,8 +1,6 @@
 import type { ConsumerOptions, LastDelivered } from '../../../actors/client.js';
 import type { Destination } from '../../../model/destination/destination.js';
 import type { Failure } from '../../../model/errors.js';
-import type { Delivery, Subscription, Transaction, AckOutcome } from '../model/records.js';
-import { violated } from '../model/violation.js';
 import {
   DELETABLE_QUEUES,
   subscriptionQueue,
@@ -14,10 +12,12 @@ import {
   CONFIGURED_CONSUMER_QUEUE,
   VIRTUAL_TOPIC,
 } from '../destinations.js';
+import type { Delivery, Subscription, Transaction, AckOutcome } from '../model/records.js';
+import { violated } from '../model/violation.js';
 import type { Simulation } from '../simulation.js';
-import { SimulatedConsumer } from './simulated-consumer.js';
 import type { SimulatedClient } from './simulated-client.js';
 import { deletionOf } from './simulated-connection.js';
+import { SimulatedConsumer } from './simulated-consumer.js';
 
 /** A dead letter that is poisoned again returns to its queue, so a limit on moves is needed to end the cycle. */
 const MAX_MOVES = 4;

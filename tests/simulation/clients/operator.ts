@@ -1,9 +1,9 @@
 import type { BulkOperationResult, MessageFilter } from '../../../model/admin/administration.js';
 import type { Destination } from '../../../model/destination/destination.js';
 import { RefusedError, type Failure } from '../../../model/errors.js';
+import { DELETABLE_QUEUES, isDeadLetterQueue, RED_SELECTOR, moveTargetOf } from '../destinations.js';
 import type { BulkOperation, MessageCopy } from '../model/records.js';
 import { violated } from '../model/violation.js';
-import { DELETABLE_QUEUES, isDeadLetterQueue, RED_SELECTOR, moveTargetOf } from '../destinations.js';
 import type { Simulation } from '../simulation.js';
 import { deletionOf, type SimulatedConnection } from './simulated-connection.js';
 

@@ -1,8 +1,8 @@
 import type { Simulation } from '../simulation.js';
 import { ConsumerActions } from './consumer-actions.js';
 import { ProducerActions } from './producer-actions.js';
-import { TransactionActions } from './transactions.js';
 import { SimulatedConnection } from './simulated-connection.js';
+import { TransactionActions } from './transactions.js';
 
 /** An application with one client id, through all the connections that it makes. */
 export class SimulatedClient {

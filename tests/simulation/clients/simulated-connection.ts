@@ -2,12 +2,12 @@ import type { ClientConnection, ClientLink } from '../../../actors/client.js';
 import type { Destination } from '../../../model/destination/destination.js';
 import type { Failure } from '../../../model/errors.js';
 import type { Command } from '../../actors/client.js';
-import type { Schedulable } from '../simulated-broker.js';
 import type { BulkOperation, SentMessage } from '../model/records.js';
 import { violated } from '../model/violation.js';
+import type { Schedulable } from '../simulated-broker.js';
 import type { Simulation } from '../simulation.js';
-import type { SimulatedConsumer } from './simulated-consumer.js';
 import type { SimulatedClient } from './simulated-client.js';
+import type { SimulatedConsumer } from './simulated-consumer.js';
 
 /** One connection of a client. It takes the place of a protocol handler, and never waits for an answer. */
 export class SimulatedConnection implements ClientLink, Schedulable {

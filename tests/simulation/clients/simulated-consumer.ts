@@ -1,9 +1,9 @@
 import type { ConsumerLink, ConsumerOptions, LastDelivered } from '../../../actors/client.js';
 import type { Message } from '../../../model/message/message.js';
+import { subscriptionQueue, isTopic, matches, type MessageLocation } from '../destinations.js';
 import { checkBrowse, checkDelivery } from '../model/delivery-checks.js';
 import type { AckRecord, Delivery, ConsumerState, SentMessage } from '../model/records.js';
 import { violated } from '../model/violation.js';
-import { subscriptionQueue, isTopic, matches, type MessageLocation } from '../destinations.js';
 import type { SimulatedConnection } from './simulated-connection.js';
 
 /** A consumer or a browser that checks each delivery against the model. */

@@ -4,9 +4,9 @@ import { Transaction, type Delivery } from '../model/records.js';
 import { violated } from '../model/violation.js';
 import type { Simulation } from '../simulation.js';
 import type { Send } from './producer-actions.js';
-import type { SimulatedConsumer } from './simulated-consumer.js';
 import type { SimulatedClient } from './simulated-client.js';
 import type { SimulatedConnection } from './simulated-connection.js';
+import type { SimulatedConsumer } from './simulated-consumer.js';
 
 /** A transaction, with the state that its clients keep. */
 export class ClientTransaction extends Transaction {

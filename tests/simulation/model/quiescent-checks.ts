@@ -1,7 +1,7 @@
 // The invariants that hold when the broker has no work left, and has answered every request except blocked sends.
 import type { BacklogReport, ConsumerReport } from '../../../actors/system/reports.js';
-import { MEMORY_RESERVE_SHARE } from '../../../model/limits.js';
 import type { DestinationView } from '../../../model/admin/views.js';
+import { MEMORY_RESERVE_SHARE } from '../../../model/limits.js';
 import type { SimulatedConsumer } from '../clients/simulated-consumer.js';
 import { subscriptionQueue, homeOf, isTopic, type MessageLocation } from '../destinations.js';
 import type { Simulation } from '../simulation.js';

@@ -2,9 +2,9 @@ import { causeOf } from '../../../actors/dead-letters/dead-letter.js';
 import type { Message } from '../../../model/message/message.js';
 import type { Store } from '../../../storage/store.js';
 import { isDeadLetterQueue, isTopic, REDELIVERY_JOB, SCHEDULER, type MessageLocation } from '../destinations.js';
-import { StoreContents, type StoredRow } from './store-contents.js';
 import type { Model } from './model.js';
 import { SentMessage, type MessageCopy, type Transaction } from './records.js';
+import { StoreContents, type StoredRow } from './store-contents.js';
 import { violated } from './violation.js';
 
 /**

@@ -1,6 +1,7 @@
-import { Message } from '../../../model/message/message.js';
 import { unpack } from '../../../model/codec/msgpack.js';
-import type { LaneSummary, StoreId } from '../../../model/store/store-operations.js';
+import { Message } from '../../../model/message/message.js';
+import type { StoreId } from '../../../model/store/store-id.js';
+import type { LaneSummary } from '../../../model/store/store-operations.js';
 import type { Store } from '../../../storage/store.js';
 import { subscriptionQueue, REDELIVERY_JOB, SCHEDULER, type MessageLocation } from '../destinations.js';
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { NO_PRIORITY_LANE, type AppendResult, type StoreOperation } from '../../../model/store/store-operations.js';
+import type { AppendResult } from '../../../model/store/append-operation.js';
+import { NO_PRIORITY_LANE, type StoreOperation } from '../../../model/store/store-operations.js';
 import type { Store } from '../../../storage/store.js';
 import {
   addBranchPart,

@@ -23,8 +23,8 @@ export function stageOf(store: Store, afterStep = () => {}) {
     send: (_, mail) => replies.push(mail.kind === 'reply' ? mail : assert.fail()),
     exchangeMail: afterStep,
   });
-  const post = (token: number, unit: WriteBatch, from = SENDER) =>
-    stage.receive({ kind: 'write', from, token, unit, urgent: true, atomicGroup: null });
+  const post = (token: number, writeBatch: WriteBatch, from = SENDER) =>
+    stage.receive({ kind: 'write', from, token, writeBatch, urgent: true, atomicGroup: null });
   const postRead = (token: number, backlog: number) => {
     const page = { backlog, lane: NO_PRIORITY_LANE, from: 1, to: 2 ** 40, maxMessages: 9, maxBytes: Infinity };
     stage.receive({ kind: 'read', from: SENDER, token, page });
@@ -33,8 +33,8 @@ export function stageOf(store: Store, afterStep = () => {}) {
     const reply = replies.findLast((one) => one.token === token) ?? assert.fail('no reply');
     return reply.failure === null ? reply.value : assert.fail(reply.failure.reason);
   };
-  async function write(...unit: WriteBatch) {
-    post(0, unit);
+  async function write(...writeBatch: WriteBatch) {
+    post(0, writeBatch);
     await stage.run();
     return valueOf(0);
   }
@@ -115,7 +115,7 @@ export function testSegmentContract(openEmpty: (t: TestContext) => Promise<Store
       kind: 'write',
       from: SENDER,
       token: 1,
-      unit: [op.append(QUEUE, [long])],
+      writeBatch: [op.append(QUEUE, [long])],
       urgent: true,
       atomicGroup,
     });
@@ -135,13 +135,19 @@ export function testSegmentContract(openEmpty: (t: TestContext) => Promise<Store
         kind: 'write',
         from: SENDER,
         token: 1,
-        unit: [],
+        writeBatch: [],
         urgent: true,
         atomicGroup: null,
         hasPieces: true,
       });
       await stage.run();
-      stage.receive({ kind: 'writePiece', from: SENDER, token: 2, unit: [op.append(QUEUE, [long, SHORT])], isLast });
+      stage.receive({
+        kind: 'writePiece',
+        from: SENDER,
+        token: 2,
+        writeBatch: [op.append(QUEUE, [long, SHORT])],
+        isLast,
+      });
       await stage.run();
     }
     assert.ok(await hasSegments(store, 2));

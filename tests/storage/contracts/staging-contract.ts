@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test, type TestContext } from 'node:test';
-import { NO_PRIORITY_LANE, type AppendOperation, type StoreOperation } from '../../../model/store/store-operations.js';
+import type { AppendOperation } from '../../../model/store/append-operation.js';
+import { NO_PRIORITY_LANE, type StoreOperation } from '../../../model/store/store-operations.js';
 import type { Store } from '../../../storage/store.js';
 import { append, bodiesOf, branchPart, lanesOf, prepareBranch, remove, resend, send, sequence } from '../helpers.js';
 

@@ -3,7 +3,6 @@ import { randomBytes } from 'node:crypto';
 import { test, type TestContext } from 'node:test';
 import { MAX_TRACKED_PRODUCERS } from '../../../storage/records/resends/resends.js';
 import type { Store } from '../../../storage/store.js';
-import { testBranchContract } from './branch-contract.js';
 import {
   append,
   bodiesOf,
@@ -23,6 +22,7 @@ import {
   runAllMaintenance,
   unranked,
 } from '../helpers.js';
+import { testBranchContract } from './branch-contract.js';
 import { testJobContract } from './job-contract.js';
 import { checkRandomHistories } from './random-history.js';
 import { testStagingContract } from './staging-contract.js';

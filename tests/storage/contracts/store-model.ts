@@ -1,8 +1,8 @@
-import type { PreparedBranch } from '../../../model/store/branch-operations.js';
 import { isQueue, type Destination } from '../../../model/destination/destination.js';
+import type { AppendOperation } from '../../../model/store/append-operation.js';
+import type { PreparedBranch } from '../../../model/store/branch-operations.js';
 import type { AddJobsOperation, JobPage, JobRequest, StoredJob } from '../../../model/store/job-operations.js';
 import type {
-  AppendOperation,
   Catalog,
   StoreOperation,
   Page,

@@ -5,9 +5,9 @@ import { dirname, join } from 'node:path';
 import { test, type TestContext } from 'node:test';
 import { StartupError } from '../../../model/errors.js';
 import { NO_PRIORITY_LANE } from '../../../model/store/store-operations.js';
-import { keyOf, Kind } from '../../../storage/records/keys.js';
 import { LmdbRecords } from '../../../storage/lmdb/lmdb-records.js';
 import { verifyLmdbStore } from '../../../storage/lmdb/repair/verify.js';
+import { keyOf, Kind } from '../../../storage/records/keys.js';
 import {
   addBranchPart,
   addJobs,

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestContext } from 'node:test';
 import { open } from 'lmdb';
-import { openLmdbStore } from '../../../storage/lmdb/lmdb-store.js';
 import type { Database } from '../../../storage/lmdb/lmdb-records.js';
+import { openLmdbStore } from '../../../storage/lmdb/lmdb-store.js';
 import type { Store } from '../../../storage/store.js';
 
 /** A temporary folder for a store. The store is closed before the folder is removed. */

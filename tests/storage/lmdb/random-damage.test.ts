@@ -10,8 +10,8 @@ import { salvageLmdbStore } from '../../../storage/lmdb/repair/salvage.js';
 import { verifyLmdbStore } from '../../../storage/lmdb/repair/verify.js';
 import { StoreDamagedError } from '../../../storage/store.js';
 import { temporaryFolder } from '../../support/broker-process.js';
-import * as damage from './damage-support.js';
 import { append, remove, sequence } from '../helpers.js';
+import * as damage from './damage-support.js';
 
 const { PAGE_BYTES } = damage;
 const ROUNDS = Number(process.env.DAMAGE_ROUNDS ?? 60);

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { LmdbRecords } from '../../../storage/lmdb/lmdb-records.js';
 import { salvageLmdbStore } from '../../../storage/lmdb/repair/salvage.js';
 import { verifyLmdbStore } from '../../../storage/lmdb/repair/verify.js';
-import { LmdbRecords } from '../../../storage/lmdb/lmdb-records.js';
 import { keysOfKind, Kind } from '../../../storage/records/keys.js';
 import { formatVersionOf } from '../../../storage/records/records.js';
-import { packed } from './damage-support.js';
-import { append, createQueue, read, sequence } from '../helpers.js';
-import { storeFolder } from './helpers.js';
 import { discardAll, removeLater, stage } from '../contracts/staging-contract.js';
+import { append, createQueue, read, sequence } from '../helpers.js';
+import { packed } from './damage-support.js';
+import { storeFolder } from './helpers.js';
 
 const [CONSUMED, KEPT, STAGED] = [
   packed('queue://q1', 'consumed'),

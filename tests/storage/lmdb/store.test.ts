@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { test } from 'node:test';
 import { jobSlotOf } from '../../../model/store/job-slot.js';
 import type { Database } from '../../../storage/lmdb/lmdb-records.js';
+import { testStoreContract } from '../contracts/store-contract.js';
 import {
   addBranchPart,
   addJobs,
@@ -28,7 +29,6 @@ import {
   unranked,
 } from '../helpers.js';
 import { storeFolder } from './helpers.js';
-import { testStoreContract } from '../contracts/store-contract.js';
 
 testStoreContract((t) => storeFolder(t).open());
 

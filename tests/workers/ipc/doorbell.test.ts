@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
+import { stat } from 'node:fs/promises';
 import { test, type TestContext } from 'node:test';
 import { setImmediate as nextTurn, setTimeout as timer } from 'node:timers/promises';
-import { stat } from 'node:fs/promises';
 import { createDoorbell, Doorbell } from '../../../workers/ipc/doorbell.js';
 
 function listen(t: TestContext, onRing: (bell: Doorbell) => void = () => {}, memory = createDoorbell()) {

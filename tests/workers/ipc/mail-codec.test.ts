@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { addressOf, type Address } from '../../../actors/system/address.js';
 import type { Mail } from '../../../actors/system/mail.js';
 import type { Envelope } from '../../../model/message/envelope.js';
 import { Message } from '../../../model/message/message.js';
@@ -8,7 +9,6 @@ import { MIN_SHARED_BYTES } from '../../../model/message/shared-bytes.js';
 import { packBatch, unpackBatch } from '../../../workers/ipc/mail-codec.js';
 import { SharedBytesChannel } from '../../../workers/ipc/shared-bytes-channel.js';
 import { envelopes } from '../../model/message/envelopes.js';
-import { addressOf, type Address } from '../../../actors/system/address.js';
 
 const published = (contents: readonly Envelope[]): Mail => ({
   kind: 'published',
@@ -74,10 +74,10 @@ test("a unit's messages cross with their own operations, among other mail's", ()
       messages: texts.map((text) => Buffer.from(text)),
       origin: null,
     }) as const;
-  const unit = [append('a', ''), { op: 'remove', backlog: 1, lane: 10, positions: [1] }, append('bc')] as const;
+  const writeBatch = [append('a', ''), { op: 'remove', backlog: 1, lane: 10, positions: [1] }, append('bc')] as const;
   const write: [Address, Mail] = [
     addressOf(1, 0),
-    { kind: 'write', unit, urgent: true, atomicGroup: null, from: addressOf(2, 0), token: 3 },
+    { kind: 'write', writeBatch, urgent: true, atomicGroup: null, from: addressOf(2, 0), token: 3 },
   ];
   const other: [Address, Mail] = [addressOf(2, 0), published(fc.sample(envelopes, { seed: 3, numRuns: 2 }))];
   const arrived = cross([write, other, write]);

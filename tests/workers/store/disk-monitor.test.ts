@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { test, type TestContext } from 'node:test';
 import { STORE_THREAD } from '../../../actors/system/address.js';
 import type { Store } from '../../../storage/store.js';
-import { DiskMonitor } from '../../../workers/store/disk-monitor.js';
 import { createGauges, UsageGauges } from '../../../workers/ipc/usage-gauges.js';
+import { DiskMonitor } from '../../../workers/store/disk-monitor.js';
 
 const MIB = 1024 * 1024;
 

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { addressOf } from '../../../actors/system/address.js';
 import type { Mail } from '../../../actors/system/mail.js';
+import type { AtomicGroup } from '../../../actors/system/store-mail.js';
 import {
   NO_PRIORITY_LANE,
   type StoreOperation,
@@ -11,8 +13,6 @@ import { StoreFullError } from '../../../storage/store.js';
 import { StoreStage } from '../../../workers/store/store-stage.js';
 import { UnreliableStore } from '../../actors/unreliable-store.js';
 import { addJobs, ALL_JOBS, storedAt } from '../../storage/helpers.js';
-import type { AtomicGroup } from '../../../actors/system/store-mail.js';
-import { addressOf } from '../../../actors/system/address.js';
 
 const QUEUE = 1;
 const ATOMIC_GROUP: AtomicGroup = { id: 7, parts: 2 };
@@ -46,7 +46,7 @@ async function startStage() {
     exchangeMail: () => {},
   });
   const write = (token: number, batch: WriteBatch, urgent = true, atomicGroup: AtomicGroup | null = null) =>
-    stage.receive({ kind: 'write', from: addressOf(0, 0), token, unit: batch, urgent, atomicGroup });
+    stage.receive({ kind: 'write', from: addressOf(0, 0), token, writeBatch: batch, urgent, atomicGroup });
   return { store, stage, replies, timers, write };
 }
 
@@ -154,8 +154,8 @@ void test('a read of jobs sees the write batches before it, even those that ling
     exchangeMail: () => {},
   });
   const asker = { from: addressOf(0, 0), urgent: false, atomicGroup: ATOMIC_GROUP };
-  stage.receive({ kind: 'write', ...asker, token: 1, unit: [addJobs(['a', 5])] });
-  stage.receive({ kind: 'write', ...asker, token: 2, unit: [addJobs(['b', 9])] });
+  stage.receive({ kind: 'write', ...asker, token: 1, writeBatch: [addJobs(['a', 5])] });
+  stage.receive({ kind: 'write', ...asker, token: 2, writeBatch: [addJobs(['b', 9])] });
   stage.receive({ kind: 'readJobs', from: addressOf(0, 0), token: 3, jobs: { ...ALL_JOBS, until: 5 } });
   await stage.run();
   const jobs = [{ id: 'a', due: 5, serial: 1, data: Buffer.from('a') }];
