@@ -240,8 +240,10 @@ export class EnqueuePipeline {
       dequeue.writeBatch.length === 0 ? planned.writeBatch : [...planned.writeBatch, ...dequeue.writeBatch];
     const bytes = live.reduce((sum, message) => sum + message.size, 0);
     this.flowControl.bytesInTransit += bytes;
+    this.flowControl.sendsInTransit++;
     const done: Done = (failure) => {
       this.flowControl.bytesInTransit -= bytes;
+      this.flowControl.sendsInTransit--;
       if (failure) onFailure?.();
       else this.actor.context.counters.of(this.target.destination).enqueuedBytes += bytes;
       this.recheckBlockedSends();

@@ -43,6 +43,10 @@ export class Queue extends BaseQueue implements EnqueueTarget {
     return this.hasConsumers;
   }
 
+  get durableCount(): number {
+    return 0;
+  }
+
   get spills(): boolean {
     return this.backlog.spilled > 0;
   }

@@ -74,6 +74,10 @@ export class Topic extends Actor<DestinationContext, TopicMail> implements Enque
       : Math.max(this.account.bytes, ...this.bytesByShard.values());
   }
 
+  get durableCount(): number {
+    return this.subscriptionQueues.size;
+  }
+
   get stores(): boolean {
     return this.subscriptionQueues.size > 0;
   }

@@ -25,6 +25,8 @@ export interface DestinationUsage {
   readonly spills: boolean;
   /** A full temp store stops a queue's non-persistent sends, while a topic's subscribers fall back on memory. */
   readonly needsTemp: boolean;
+  /** How many durable subscriptions each send may reach. */
+  readonly durableCount: number;
 }
 
 const LIMIT_NAMES: Readonly<Record<Exclude<Limit, 'overflowFailure'>, string>> = {

@@ -20,6 +20,8 @@ import { BlockedProducers, producersOf } from './blocked-producers.js';
 
 /** Another shard can free space without notice, so a destination with waiting sends checks this often. */
 const RECHECK_MS = 10;
+/** A send costs the store work for each durable subscription, so one commit takes at most this many such pairs. */
+const MAX_FANOUT_IN_TRANSIT = 32_768;
 
 export interface WaitingSend {
   readonly number: number;
@@ -33,6 +35,7 @@ export class ProducerFlowControl {
   readonly blocked: BlockedProducers;
   /** The bytes that are admitted but have not yet reached the store or the subscribers. */
   bytesInTransit = 0;
+  sendsInTransit = 0;
   /** Each delivery mode has its own limits, and therefore its own wait queue. */
   private readonly persistent = new SequenceList<WaitingSend>();
   private readonly transient = new SequenceList<WaitingSend>();
@@ -130,7 +133,8 @@ export class ProducerFlowControl {
   }
 
   private checkLimitsFor(queue: SequenceList<WaitingSend>): ReachedLimit | typeof BUSY | null {
-    return checkLimits(queue === this.persistent, this.usage, this.bytesInTransit, this.actor.context);
+    const limit = checkLimits(queue === this.persistent, this.usage, this.bytesInTransit, this.actor.context);
+    return limit ?? (this.sendsInTransit * this.usage.durableCount >= MAX_FANOUT_IN_TRANSIT ? BUSY : null);
   }
 
   /**

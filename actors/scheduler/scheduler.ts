@@ -36,6 +36,7 @@ export class Scheduler extends Actor<DeadLetterContext, SchedulerMail> implement
   readonly stores = true;
   readonly spills = false;
   readonly needsTemp = false;
+  readonly durableCount = 0;
   readonly isBeingRead = false;
   private readonly pipeline: EnqueuePipeline;
   private readonly management = new JobManagement(this);

@@ -144,3 +144,18 @@ test("many queues' searches share one budget for each turn, and all come to thei
   await rig.settle();
   for (const consumer of consumers) assert.deepEqual(consumer.texts, ['wanted']);
 });
+
+test('sends to a topic with many durable subscriptions reach the store a few at a time, in order', async () => {
+  const { rig, store, client } = await start({ shards: 1 });
+  for (const durableName of numbers(0, 512)) await subscribeAndLeave(client, TOPIC, { durableName });
+  store.commits.length = 0;
+  rig.isStoreHeld = true;
+  for (const text of numbers(0, 200)) {
+    client.submitOneWay(client.sendOf(TOPIC, text));
+    await rig.settle();
+  }
+  rig.isStoreHeld = false;
+  await rig.settle();
+  assert.ok(Math.max(...store.commits.map((batches) => batches.length)) <= 32_768 / 512);
+  assert.deepEqual((await client.consume(TOPIC, { durableName: '0', prefetch: 200 })).texts, numbers(0, 200));
+});
