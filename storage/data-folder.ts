@@ -11,7 +11,7 @@ const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as {
   tryLock: (file: number, options?: { shared: boolean }) => boolean;
 };
 
-/** The data folder may also hold ActiveMQ's files, so all of ours go in here. */
+/** The data folder may also hold ActiveMQ's files, so Millrace keeps its files in this subfolder. */
 const STORE_FOLDER = 'millrace';
 const LOCK_FILE = 'broker.lock';
 
@@ -53,7 +53,7 @@ export function storeFolderIn(dataFolder: string): string {
   return join(resolve(dataFolder), STORE_FOLDER);
 }
 
-/** Throws a `StartupError` unless the data folder has a store. It makes nothing. */
+/** Throws a `StartupError` unless the data folder has a store. Creates no files. */
 export function requireStoreIn(path: string, advice: string = ''): void {
   const dataFolder = resolve(path);
   const storeFolder = storeFolderIn(dataFolder);
@@ -69,7 +69,7 @@ export function requireStoreIn(path: string, advice: string = ''): void {
   throw new StartupError(`There is no store in the data folder ${dataFolder}${hint && `; ${hint}`}`);
 }
 
-/** Keeps brokers out, but not other readers. It writes nothing, so it works on a disk that has become read-only. */
+/** Locks out brokers, but not other readers. Writes nothing, so it works on a read-only disk. */
 export function lockDataFolderForReading(path: string): DataFolderLock {
   const storeFolder = storeFolderIn(path);
   const lockPath = join(storeFolder, LOCK_FILE);
@@ -81,7 +81,7 @@ export function lockDataFolderForReading(path: string): DataFolderLock {
   throw new StartupError(`The data folder ${resolve(path)} is in use by a broker; stop it first`);
 }
 
-/** Only the owner may change a mode, and some file systems have none. Neither is a reason not to serve. */
+/** A failure is only logged, because only the owner may change a mode and some file systems have no modes. */
 function keepOthersOut(storeFolder: string, log: Log): void {
   try {
     if (restrictToOwner(storeFolder))

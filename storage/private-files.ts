@@ -1,7 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** Whatever may hold messages is for its owner alone. */
+/** Files and folders that may hold messages are accessible only to their owner. */
 export const FILE_MODE = 0o600;
 export const FOLDER_MODE = 0o700;
 

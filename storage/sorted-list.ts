@@ -10,7 +10,7 @@ interface Location<Item> {
 
 /** Items with distinct keys, kept in order whatever the order in which they come and go. */
 export class SortedList<Key, Item extends Key> {
-  /** None is empty. */
+  /** No block is empty. */
   private readonly blocks: Item[][] = [];
 
   constructor(private readonly compare: (left: Key, right: Key) => number) {}

@@ -4,17 +4,17 @@ import type { Catalog, Page, PageRequest, WriteBatch, WriteBatchResult } from '.
 
 /** What the broker needs of a store. Its one caller waits for each call to finish before it makes the next. */
 export interface Store {
-  /** The total length of the messages and jobs that are still wanted, each counted once. It is right from the opening on. */
+  /** The total length of the live messages and jobs, each counted once. Accurate as soon as the store is open. */
   readonly liveBytes: number;
 
-  /** Of a store that keeps long messages as segments. Its pages have references in place of those messages. */
+  /** Set if the store keeps long messages as segments. Its pages have references in place of those messages. */
   readonly segments?: SegmentStore;
 
   /** First finishes the removals that were left for later. */
   catalog(): Promise<Catalog>;
 
   /**
-   * Applies the units in order, in one transaction with one sync, and resolves once they would survive a power cut.
+   * Applies the write batches in order, in one transaction with one sync, and resolves once they would survive a power cut.
    * If it rejects, none of them was applied and the store can still be used.
    */
   commit(writeBatches: readonly WriteBatch[]): Promise<WriteBatchResult[]>;
@@ -28,7 +28,7 @@ export interface Store {
   /** Does one bounded step of the work that the opening and deletions left behind, and says whether more remains. */
   runMaintenance(): Promise<boolean>;
 
-  /** The same for all messages that are staged. Staging begins only when none of an earlier unit is left. */
+  /** Does one such step of discarding staged messages, which must all be gone before a new write batch stages any. */
   discardStaged(): Promise<boolean>;
 
   /**
@@ -37,13 +37,13 @@ export interface Store {
    */
   snapshot?(): Promise<string>;
 
-  /** Only of a store on a local disk, which it shares with overflow files of `tempBytes`. May be called at any time. */
+  /** Only for a store on a local disk, which it shares with overflow files of `tempBytes`. May be called at any time. */
   measureRoom?(tempBytes: number): DiskRoom;
 
   close(): Promise<void>;
 }
 
-/** Its calls count as the store's, of which one runs at a time. Segments are *loose* while no message's record owns them. */
+/** These calls count as store calls, so only one runs at a time. A segment is loose while no message owns it. */
 export interface SegmentStore {
   /** The store sets this when it removes a message that has segments, and the caller keeps it otherwise. */
   mayHaveLoose: boolean;

@@ -3,56 +3,56 @@ import { MIN_SHARED_BYTES } from '../../model/message/shared-bytes.js';
 import type { Clock } from '../../model/support/clock.js';
 import type { Address } from './address.js';
 
-/** A message that outstays this many later ones, or this long, is compacted. Most are consumed well before. */
-const LOOSE_MESSAGES = 8192;
-const LOOSE_MS = 1000;
+/** A message is compacted after this many later messages, or after the delay below. Most are consumed sooner. */
+const MAX_UNCOMPACTED_MESSAGES = 8192;
+const COMPACTION_DELAY_MS = 1000;
 
-/** What the sockets hold. Some of their output is charged like messages; the rest holds no producer back. */
+/** The memory that sockets use. Part of their output is charged like messages; the rest blocks no producer. */
 export interface FrameUsage {
-  /** The whole broker's. */
+  /** The total for the whole broker. */
   readonly unchargedBytes: number;
-  /** This shard's clients have so much unread that each is to be sent less at a time. */
+  /** True when this shard's clients have so much unread output that each should be sent less at a time. */
   readonly isOutputScarce: boolean;
   /** A block counts among the frames only while no held message is in it. */
   recount?(block: ArrayBufferLike): void;
 }
 
-/** What it costs a further backlog or cache to list a message that is in memory anyway. */
+/** The cost of one more backlog or cache referring to a message that is already in memory. */
 export const REFERENCE_BYTES = 128;
 /** A message's own overhead covers the references of this many holders. */
 export const COVERED_HOLDERS = 4;
 
-/** Counts the messages that one shard holds, each once however many hold it, in all and for each destination. */
+/** Counts the bytes of one shard's messages, in total and by destination. A shared message counts once. */
 export class MemoryUsage {
-  /** This shard's share, and that of the others as of this turn. */
+  /** The bytes of this shard, and of the other shards as of this turn. */
   bytes = 0;
   bytesElsewhere = 0;
   frames: FrameUsage = { unchargedBytes: 0, isOutputScarce: false };
   /** For messages that are on their way to a destination, or belong to none. */
   readonly general: MemoryAccount = { bytes: 0, onChange: null };
   private readonly accounts = new Map<Address, MemoryAccount>();
-  private readonly loose: (Message | null)[] = Array<Message | null>(LOOSE_MESSAGES).fill(null);
+  private readonly uncompacted: (Message | null)[] = Array<Message | null>(MAX_UNCOMPACTED_MESSAGES).fill(null);
   private readonly sharedBlocks = new Map<Message, ArrayBufferLike>();
   private nextSlot = 0;
   private compactionIsDue = false;
 
   constructor(
     private readonly clock: Clock,
-    /** Asks for the new figure to be shown to the other threads. */
+    /** Requests that the new usage be published to the other threads. */
     private readonly changed: () => void,
   ) {}
 
-  /** The whole broker's. */
+  /** The charged bytes of the whole broker. */
   get total(): number {
     return this.bytes + this.bytesElsewhere;
   }
 
-  /** The same with all that is in frames, as operators see it. */
+  /** The total plus uncharged frames, which is the figure that operators see. */
   get used(): number {
     return this.total + this.frames.unchargedBytes;
   }
 
-  /** What this shard holds of one destination's messages. */
+  /** The account for this shard's share of one destination's messages. */
   accountOf(destination: Address): MemoryAccount {
     const account = this.accounts.get(destination) ?? { bytes: 0, onChange: null };
     this.accounts.set(destination, account);
@@ -68,13 +68,13 @@ export class MemoryUsage {
     message.account = account;
     this.charge(account, message.size);
     if (message.size >= MIN_SHARED_BYTES) this.holdBlock(message);
-    this.loose[this.nextSlot]?.compact();
-    this.loose[this.nextSlot] = message;
+    this.uncompacted[this.nextSlot]?.compact();
+    this.uncompacted[this.nextSlot] = message;
     message.slot = this.nextSlot;
-    this.nextSlot = (this.nextSlot + 1) % LOOSE_MESSAGES;
+    this.nextSlot = (this.nextSlot + 1) % MAX_UNCOMPACTED_MESSAGES;
     if (!this.compactionIsDue) {
       this.compactionIsDue = true;
-      this.clock.after(LOOSE_MS, () => this.compactAll());
+      this.clock.after(COMPACTION_DELAY_MS, () => this.compactAll());
     }
   }
 
@@ -83,7 +83,7 @@ export class MemoryUsage {
     message.onRelease?.();
     this.charge(message.account ?? this.general, -message.size);
     if (message.size >= MIN_SHARED_BYTES) this.releaseBlock(message);
-    if (this.loose[message.slot] === message) this.loose[message.slot] = null;
+    if (this.uncompacted[message.slot] === message) this.uncompacted[message.slot] = null;
   }
 
   charge(account: MemoryAccount, bytes: number): void {
@@ -111,14 +111,14 @@ export class MemoryUsage {
     if (block !== undefined) this.frames.recount?.(block);
   }
 
-  /** References count for the broker alone, so a topic's own limit means the same for any number of subscribers. */
+  /** References count only towards the broker's limit, so a topic's limit does not depend on its subscriber count. */
   private countReference(holder: number, bytes: number): void {
     if (holder > COVERED_HOLDERS) this.charge(this.general, bytes);
   }
 
   private compactAll(): void {
     this.compactionIsDue = false;
-    for (const message of this.loose) message?.compact();
-    this.loose.fill(null);
+    for (const message of this.uncompacted) message?.compact();
+    this.uncompacted.fill(null);
   }
 }

@@ -9,7 +9,7 @@ export interface Change {
 
 const LANES = NO_PRIORITY_LANE + 1;
 
-/** The latest change to each of some records. */
+/** The latest change to each changed record. */
 export class ChangeSet {
   size = 0;
   /** By kind and lane, then id, then position. Numbers make far cheaper keys than text would. */
@@ -22,25 +22,25 @@ export class ChangeSet {
       ?.get(position);
   }
 
-  /** Returns the change that it replaces. */
+  /** Returns the earlier change to the same key, if any. */
   add(change: Change): Change | undefined {
     const { key, payload } = change;
     const before = this.get(key);
-    // Positions are never used again, so a message that was put here is nowhere else, and leaves no trace.
+    // Positions are never reused, so a message added in this set is not in LMDB, and its removal need not be kept.
     const cancels = payload === null && key.kind === Kind.message && Boolean(before?.payload);
     this.set(key, cancels ? undefined : change);
     return before;
   }
 
   set(key: Key, change: Change | undefined): void {
-    const changes = this.changesBeside(key);
+    const changes = this.changesInLane(key);
     this.size -= changes.size;
     if (change === undefined) changes.delete(key.position);
     else changes.set(key.position, change);
     this.size += changes.size;
   }
 
-  /** In the order of their keys. */
+  /** The changes in a range, in key order. */
   within([first, last]: KeyRange): Change[] {
     const found: Change[] = [];
     const isOfOneId = first.kind === last.kind && first.id === last.id;
@@ -56,7 +56,7 @@ export class ChangeSet {
     return found.sort(byKey);
   }
 
-  /** In the order of their keys, in which LMDB takes them fastest. */
+  /** All changes in key order, which is the order that LMDB writes fastest. */
   all(): Change[] {
     const found: Change[] = [];
     for (const byId of this.lanes.values()) {
@@ -70,7 +70,7 @@ export class ChangeSet {
     this.size = 0;
   }
 
-  private changesBeside({ kind, id, lane }: Key): Map<number, Change> {
+  private changesInLane({ kind, id, lane }: Key): Map<number, Change> {
     let byId = this.lanes.get(kind * LANES + lane);
     if (byId === undefined) this.lanes.set(kind * LANES + lane, (byId = new Map<number, Map<number, Change>>()));
     let changes = byId.get(id);
@@ -79,7 +79,7 @@ export class ChangeSet {
   }
 }
 
-/** What `older` becomes by the changes. Both are in the order of their keys, as is the result. */
+/** Applies the changes to `older`. Both inputs and the result are in key order. */
 export function* mergeChanges<Item>(
   older: Iterable<Item>,
   keyOf: (item: Item) => Key,

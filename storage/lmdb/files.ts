@@ -13,10 +13,10 @@ import { dirname, join } from 'node:path';
 import { messageOf, StartupError } from '../../model/errors.js';
 
 export const DATA_FILE = 'data.mdb';
-/** Not there after a clean stop. */
+/** A clean stop removes the journal. */
 export const JOURNAL_FILE = 'journal';
 export const MARKER_FILE = 'store.marker';
-/** There while a run has yet to check all of the data file. */
+/** Exists until the running broker has checked the whole data file. */
 export const CHECKING_FILE = 'checking';
 /** Release 0.1.0 kept its room for a full disk in this file. A start deletes it. */
 export const BALLAST_FILE = 'ballast';
@@ -42,18 +42,18 @@ export function syncFolder(folder: string): void {
   if (process.platform !== 'win32') syncFile(folder, 'r');
 }
 
-/** Makes a folder's own name survive a power cut, and those of the folders above it, whoever has made them. */
+/** Makes the directory entries of a folder and its ancestors survive a power cut, whoever created them. */
 export function syncParents(folder: string): void {
   const { dev } = statSync(folder);
   for (let child = realpathSync(folder); child !== dirname(child); child = dirname(child)) {
     const parent = dirname(child);
     if (statSync(parent).dev !== dev) return;
-    if (isOpenToUs(parent)) syncFolder(parent);
+    if (isReadableAndWritable(parent)) syncFolder(parent);
   }
 }
 
-/** A folder has to be read to be synced, and one that this user cannot write has no name of the broker's making. */
-function isOpenToUs(folder: string): boolean {
+/** Syncing a folder needs read access, and the broker cannot have created an entry in a folder it cannot write. */
+function isReadableAndWritable(folder: string): boolean {
   try {
     accessSync(folder, constants.R_OK | constants.W_OK);
     return true;
@@ -65,7 +65,7 @@ function isOpenToUs(folder: string): boolean {
 /** For a folder that the caller has locked, and whose store is not open. It works on a damaged store too. */
 export function eraseStore(folder: string): void {
   try {
-    // The marker first: left alone by a crash, it would say that the data file had been lost.
+    // The marker goes first, because a marker left alone by a crash would report a lost data file.
     for (const name of [MARKER_FILE, JOURNAL_FILE, DATA_FILE]) {
       rmSync(join(folder, name), { force: true });
       syncFolder(folder);

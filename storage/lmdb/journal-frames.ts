@@ -2,9 +2,9 @@ import { crc32 } from 'node:zlib';
 import { KEY_BYTES, readKey, writeKey } from '../records/keys.js';
 import type { Change } from './change-set.js';
 
-// One commit in the journal. docs/internals/store-format.md describes the form.
+// A frame is one commit in the journal. docs/internals/store-format.md describes the format.
 
-/** A frame begins a block, so that writing it cannot tear a block that holds a confirmed one. */
+/** Each frame starts a new block, so that writing it cannot tear a block of a confirmed frame. */
 export const BLOCK_BYTES = 4096;
 
 const LENGTH_AT = 4;
@@ -16,17 +16,17 @@ export const WIDE_BYTES = 6;
 const CHANGE_HEADER_BYTES = KEY_BYTES + 4;
 const REMOVAL = -1;
 
-/** What the frames between two checkpoints share. */
+/** Identifies the frames written between two checkpoints. */
 export interface JournalGeneration {
-  /** The LMDB transaction that they go on top of. */
+  /** The LMDB transaction that the frames apply to. */
   readonly base: number;
-  /** Random, so that no client can put in a message what would pass for a frame once the rest is overwritten. */
+  /** Random, so that a client cannot craft a message that passes for a frame once the journal is partly overwritten. */
   readonly salt: number;
 }
 
 export interface JournalFrame extends JournalGeneration {
   readonly index: number;
-  /** With its padding. */
+  /** The frame's length, including padding. */
   readonly bytes: number;
   readonly changes: () => Change[];
 }
@@ -61,7 +61,7 @@ export function writeFrame(
   target.writeUInt32LE(crc32(target.subarray(LENGTH_AT, end)), 0);
 }
 
-/** Null unless an intact frame begins the bytes. */
+/** Returns null unless the bytes start with an intact frame. */
 export function readFrame(bytes: Buffer): JournalFrame | null {
   const length = bytes.length < HEADER_BYTES ? 0 : bytes.readUInt32LE(LENGTH_AT);
   if (length < HEADER_BYTES || length > bytes.length) return null;

@@ -7,12 +7,14 @@ import { JOURNAL_FILE, syncFolder } from './files.js';
 import { frameBytesOf, HEADER_BYTES, WIDE_BYTES, writeFrame, type JournalGeneration } from './journal-frames.js';
 import type { JournalContents } from './read-journal.js';
 
-/** The file grows to this size, and is then written over, so that a sync has no change of size to record. */
+/** The file grows to this size and is then overwritten, so that a sync has no change of size to record. */
 const JOURNAL_BYTES = 4 * 1024 * 1024;
 /** A larger commit gains little from one sync fewer, and would be written twice. */
 const MAX_FRAME_BYTES = 1024 * 1024;
 
-/** The commits since LMDB's last. Each costs one write and one sync here, where LMDB needs many writes and two. */
+/**
+ * The commits since the last checkpoint. Each costs one write and one sync, where LMDB needs many writes and two syncs.
+ */
 export class Journal {
   commits: number;
   private generation: JournalGeneration;
@@ -38,7 +40,7 @@ export class Journal {
     return this.generation.base;
   }
 
-  /** Of the commits that LMDB has yet to be given. */
+  /** The size of the commits since the last checkpoint. */
   get bytes(): number {
     return this.end;
   }
@@ -49,13 +51,13 @@ export class Journal {
     if (bytes > MAX_FRAME_BYTES || this.end + bytes > JOURNAL_BYTES) return false;
     writeFrame(this.scratch, this.generation, this.commits, changes);
     if (!this.write(bytes)) {
-      this.takeBack();
+      this.invalidateFrame();
       return false;
     }
     try {
       fdatasyncSync(this.file);
     } catch (error) {
-      this.takeBack();
+      this.invalidateFrame();
       throw error;
     }
     this.commits++;
@@ -63,13 +65,13 @@ export class Journal {
     return true;
   }
 
-  /** After LMDB has committed all that was here. The old frames name an earlier transaction, and so count no more. */
+  /** Called after a checkpoint. The old frames name an earlier transaction, so recovery ignores them. */
   restart(transaction: number): void {
     this.generation = newGeneration(transaction);
     this.commits = this.end = 0;
   }
 
-  /** One that has no commit leaves no file. */
+  /** Deletes the file if the journal has no commits. */
   close(): void {
     closeSync(this.file);
     if (this.commits > 0) return;
@@ -85,13 +87,13 @@ export class Journal {
     }
   }
 
-  /** The frame may have reached the disk all the same, and must not be found there after it was reported as failed. */
-  private takeBack(): void {
+  /** A failed frame may still have reached the disk, and recovery must not replay a commit reported as failed. */
+  private invalidateFrame(): void {
     this.scratch.fill(0, 0, HEADER_BYTES);
     try {
       if (this.write(HEADER_BYTES)) fdatasyncSync(this.file);
     } catch {
-      // The next commit goes to the same place, or leaves this lap behind.
+      // The next commit overwrites the frame or starts a new generation.
     }
   }
 }

@@ -30,7 +30,7 @@ import { growthOf, Preallocation } from './preallocation.js';
 import { readJournal } from './read-journal.js';
 import { RecentRecords } from './recent-records.js';
 
-const DRAFT_FOLDER = 'creating';
+const TEMP_FOLDER = 'creating';
 const DISK_FULL = 'its disk is full';
 
 /** A message may take twice its length in pages. */
@@ -45,17 +45,20 @@ type PageCount = 'treeBranchPageCount' | 'treeLeafPageCount' | 'overflowPages';
 export type TransactionGuard = <Result>(transaction: () => Result) => Result;
 
 /**
- * The files of one store, open and checked. A commit goes to the journal and stays in memory. When there are many, a
- * *checkpoint* gives LMDB what is left of them, so a message that is consumed soon never gets there.
+ * The open, checked files of one store. A commit goes to the journal and stays in memory. After many commits, a
+ * checkpoint writes their net changes to LMDB, so a message that is consumed soon never reaches LMDB.
  */
 export class LmdbEnvironment {
   private hasFailedCheckpoint = false;
-  /** While the disk is nearly full, the journal must neither take its last room nor hide what has been freed. */
-  private isTight = false;
+  /** A nearly full disk bypasses the journal, which would use the last free space and hide freed pages. */
+  private isDiskNearlyFull = false;
   private readonly preallocation: Preallocation;
-  /** What the commits in the journal may add to the data file. */
+  /** The bytes that the commits in the journal may add to the data file. */
   private journalledGrowth = 0;
-  /** Until a checkpoint has written the current number, nothing goes to the journal, which an older release would replay. */
+  /**
+   * The journal is bypassed until a checkpoint writes the current format version, since an older release would replay
+   * it.
+   */
   private hasOldFormat: boolean;
 
   private constructor(
@@ -70,11 +73,11 @@ export class LmdbEnvironment {
   ) {
     this.preallocation = new Preallocation(dataFile, () => this.bytesInUse);
     this.hasOldFormat = formatVersionOf(records) !== FORMAT_VERSION;
-    // If the disk has no room for it now, the first commit brings the number with it.
-    if (this.hasOldFormat) unlessFailing(() => this.checkpoint());
+    // If the disk has no room now, the first commit writes the format version.
+    if (this.hasOldFormat) ignoreErrors(() => this.checkpoint());
   }
 
-  /** Creates the store if the folder has none. Whatever stands in the way is reported as a `StartupError`. */
+  /** Creates the store if the folder has none. Any failure is reported as a `StartupError`. */
   static async open(
     folder: string,
     guard: TransactionGuard = (transaction) => transaction(),
@@ -113,14 +116,14 @@ export class LmdbEnvironment {
     }
   }
 
-  /** When it returns, the changes are on disk. When it throws, none was made. */
+  /** The changes are on disk when this returns. If it throws, no change was made. */
   transact<Result>(change: () => Result): Result {
-    return this.records.transact(change, (draft) => {
-      const growth = growthOf(draft);
+    return this.records.transact(change, (changes) => {
+      const growth = growthOf(changes);
       if (growth > 0 && !this.preallocation.ensureRoomFor(this.journalledGrowth + growth))
         throw new StoreFullError(DISK_FULL);
-      const mayJournal = !this.isTight && !this.hasOldFormat && this.records.changeCount <= MAX_RECENT_CHANGES;
-      const isJournalled = mayJournal && this.writeAhead(draft);
+      const mayJournal = !this.isDiskNearlyFull && !this.hasOldFormat && this.records.changeCount <= MAX_RECENT_CHANGES;
+      const isJournalled = mayJournal && this.writeAhead(changes);
       if (isJournalled) this.journalledGrowth += growth;
       else this.checkpointOrExplain();
     });
@@ -131,20 +134,20 @@ export class LmdbEnvironment {
     const { preallocation } = this;
     const { freeBytes, reserveBytes, preallocatedBytes } = preallocation.measure();
     const { unusedBytes } = preallocation;
-    if (loadLiveBytes(this.records) > 0) unlessFailing(() => preallocation.ensureRoomFor(this.journalledGrowth));
+    if (loadLiveBytes(this.records) > 0) ignoreErrors(() => preallocation.ensureRoomFor(this.journalledGrowth));
     const spareBytes = freeBytes - reserveBytes - Math.max(0, preallocatedBytes - unusedBytes);
     const reusableBytes = Math.max(0, unusedBytes - preallocatedBytes);
     const storeBytes = (spareBytes + reusableBytes) / PAGE_BYTES_PER_BYTE - this.journal.bytes;
-    const wasTight = this.isTight;
-    this.isTight = storeBytes <= 0;
-    if (this.isTight && !wasTight && this.journal.commits > 0) {
-      unlessFailing(() => this.checkpoint());
+    const wasDiskNearlyFull = this.isDiskNearlyFull;
+    this.isDiskNearlyFull = storeBytes <= 0;
+    if (this.isDiskNearlyFull && !wasDiskNearlyFull && this.journal.commits > 0) {
+      ignoreErrors(() => this.checkpoint());
       return this.measureRoom(tempBytes);
     }
     return { reserveBytes, storeBytes: Math.max(0, storeBytes), tempBytes: Math.max(0, tempBytes + spareBytes) };
   }
 
-  /** Leaves the data file whole by itself. */
+  /** Writes the journalled changes to LMDB, so that the data file is complete without the journal. */
   checkpoint(): void {
     const { database, records, journal } = this;
     if (records.changeCount === 0 && journal.commits === 0 && !this.hasOldFormat) return;
@@ -162,8 +165,8 @@ export class LmdbEnvironment {
     records.clearChanges();
     journal.restart(transaction);
     this.journalledGrowth = 0;
-    unlessFailing(() => this.preallocation.refresh());
-    unlessFailing(() => this.marker.update(statSync(this.dataFile).size));
+    ignoreErrors(() => this.preallocation.refresh());
+    ignoreErrors(() => this.marker.update(statSync(this.dataFile).size));
   }
 
   /** The size of the pages that hold records. */
@@ -180,7 +183,7 @@ export class LmdbEnvironment {
 
   async close(): Promise<void> {
     // If this fails, the journal stays for the next start.
-    unlessFailing(() => {
+    ignoreErrors(() => {
       if (!this.check.isBroken) this.checkpoint();
       if (this.journal.commits === 0) this.marker.clearJournalCommits();
     });
@@ -204,22 +207,23 @@ export class LmdbEnvironment {
   private writeAhead(changes: readonly Change[]): boolean {
     const { database, journal } = this;
     if (this.hasFailedCheckpoint) {
-      // If it failed at its last step it may be on disk after all, and end the journal's lap. LMDB then begins no other.
+      // A checkpoint that failed at its last step may be on disk anyway, which ends the journal's generation.
+      // LMDB's next transaction number shows whether that happened.
       if (this.guard(() => database.transactionSync(() => database.getWriteTxnId())) !== journal.base + 1) return false;
       this.hasFailedCheckpoint = false;
     }
     if (!journal.append(changes)) return false;
-    unlessFailing(() => this.marker.recordJournalCommits(journal.base, journal.commits));
+    ignoreErrors(() => this.marker.recordJournalCommits(journal.base, journal.commits));
     return true;
   }
 }
 
-/** For what follows a commit, which stands and must not be reported as failed. A marker's older figures are still true. */
-function unlessFailing(work: () => void): void {
+/** Runs optional work, whose failure must not fail a durable commit. The marker's older figures remain true. */
+function ignoreErrors(work: () => void): void {
   try {
     work();
   } catch {
-    // Nothing depends on it.
+    // Correctness does not depend on this work.
   }
 }
 
@@ -234,19 +238,19 @@ function openDatabase(folder: string): Database {
   return open({ path: folder, ...options, encoding: 'binary', keyEncoding: 'binary' });
 }
 
-/** The data file gets its name only once it is whole, so a crash in here leaves a folder without a store. */
+/** Builds the data file in a temporary folder, so that a crash cannot leave a partial store. */
 async function create(folder: string, guard: TransactionGuard): Promise<void> {
-  const draftFolder = join(folder, DRAFT_FOLDER);
-  rmSync(draftFolder, { recursive: true, force: true });
-  makePrivateFolder(draftFolder);
-  const draft = openDatabase(draftFolder);
+  const tempFolder = join(folder, TEMP_FOLDER);
+  rmSync(tempFolder, { recursive: true, force: true });
+  makePrivateFolder(tempFolder);
+  const database = openDatabase(tempFolder);
   try {
-    guard(() => draft.transactionSync(() => putFormat(new LmdbRecords(draft))));
+    guard(() => database.transactionSync(() => putFormat(new LmdbRecords(database))));
   } finally {
-    await draft.close();
+    await database.close();
   }
-  renameSync(join(draftFolder, DATA_FILE), join(folder, DATA_FILE));
-  rmSync(draftFolder, { recursive: true });
+  renameSync(join(tempFolder, DATA_FILE), join(folder, DATA_FILE));
+  rmSync(tempFolder, { recursive: true });
   syncFolder(folder);
 }
 

@@ -9,7 +9,7 @@ export type Database = RootDatabase<Uint8Array, Uint8Array>;
 /** A record up to this size is put together without an allocation. */
 const SCRATCH_BYTES = 64 * 1024;
 
-/** Memory that is transferred to a closed port is freed at once, where a collection may be a long time coming. */
+/** Frees a buffer without waiting for garbage collection, by transferring it to a closed port. */
 function free({ buffer }: Buffer<ArrayBuffer>): void {
   const { port1 } = new MessageChannel();
   port1.close();
@@ -64,14 +64,14 @@ export class LmdbRecords extends Records {
       if (isAfter(key, last)) return;
       yield key;
     }
-    // LMDB can end a scan at a damaged page without an error. A sound scan would have come to the format record.
+    // LMDB can end a scan at a damaged page without an error. A sound scan would have reached the format record.
     throw damagedRecordError(first, 'is followed by a page that cannot be read');
   }
 
   peekPayload(key: Key): Buffer | undefined {
     const keyBytes = this.encode(key);
     const reused = this.database.getBinaryFast(keyBytes);
-    // Only its `length` is right, and it is not always a Buffer.
+    // LMDB reuses this buffer. Only its `length` gives the record's size, and it is not always a Buffer.
     return reused && verifyChecksum(key, keyBytes, Buffer.from(reused.buffer, reused.byteOffset, reused.length));
   }
 

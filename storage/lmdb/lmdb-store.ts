@@ -46,7 +46,7 @@ class LmdbStore extends LocalStore {
     return this.copying.finally(() => (this.copying = null));
   }
 
-  /** LMDB cannot give up a copy, and must not be closed under one. */
+  /** Waits for a running snapshot, because LMDB cannot cancel a copy and must stay open during it. */
   close(): Promise<void> {
     return (this.closed ??= Promise.allSettled([this.copying]).then(() => this.environment.close()));
   }

@@ -15,7 +15,7 @@ export class MarkerFile {
   private readonly file: number;
   private dataBytes = 0;
 
-  /** Null if there is no marker, or none that can be understood. */
+  /** Returns null if the marker is missing or cannot be parsed. */
   static readDataBytes(path: string): number | null {
     if (!existsSync(path)) return null;
     const digits = readFileSync(path, 'latin1').slice(TEXT.length, TEXT.length + DIGITS);
@@ -45,13 +45,13 @@ export class MarkerFile {
     this.dataBytes = dataBytes;
   }
 
-  /** Not synced either, and only for commits that have been. */
+  /** Not synced, since an older count is still true. Call it only for commits that have been synced. */
   recordJournalCommits(base: number, commits: number): void {
     const line = `Its journal has at least ${padded(commits)} commits after transaction ${padded(base)}\n`;
     writeSync(this.file, line, JOURNAL_LINE_AT);
   }
 
-  /** For a data file that is whole by itself, and may so be replaced by a copy whose transactions count anew. */
+  /** Called when the data file is complete, since a copy with new transaction numbers may then replace it. */
   clearJournalCommits(): void {
     ftruncateSync(this.file, JOURNAL_LINE_AT);
     fsyncSync(this.file);

@@ -14,7 +14,7 @@ import { HIGHEST_KEY, LOWEST_KEY, sortKeyOf, walkTree, type SortKey } from './pa
 
 /** How much of a store is checked before it opens. It holds up a start by about a tenth of a second. */
 const OPENING_BYTES = 16 * 1024 * 1024;
-/** Commits wait for a step. */
+/** Kept small, because commits wait while a step runs. */
 const STEP_BYTES = 256 * 1024;
 const MAX_LOGGED_RECORDS = 10;
 
@@ -24,9 +24,9 @@ const MIN_DATA_BYTES = 3 * 4096;
 export const DAMAGE_ADVICE = 'restore it from a backup, or see "millrace store verify" and "millrace store salvage"';
 
 /**
- * Reads the whole data file once for each run, so that damage is named before LMDB comes upon it. What a quick start
- * has no time for is done in steps afterwards. If LMDB is there first and the process dies, a file that is left behind
- * makes the next start check everything.
+ * Reads the whole data file once per run, to report damage before LMDB crashes on it. The check begins at startup and
+ * continues in steps. If LMDB reaches the damage first and the process dies, the leftover `checking` file makes the
+ * next start check everything.
  */
 export class PageCheck {
   isBroken = false;
@@ -43,21 +43,21 @@ export class PageCheck {
     if (problem !== null) this.fail(problem);
     const wasInterrupted = existsSync(join(folder, CHECKING_FILE));
     if (wasInterrupted) log('info', 'The last run ended before it had checked the store, so all of it is checked now');
-    this.survey((survey, file) => {
+    this.withChecker((checker, file) => {
       const format = formatOf(file);
       if (format !== undefined) checkFormatRecord(format, DATA_FILE);
-      survey.checkFreeList();
+      checker.checkFreeList();
       // Without the marker, only a whole check can tell that the file has not been cut.
       const isThorough = wasInterrupted || MarkerFile.readDataBytes(join(folder, MARKER_FILE)) === null;
-      this.advance(survey, file, isThorough ? Infinity : file.bytesRead + OPENING_BYTES);
+      this.advance(checker, file, isThorough ? Infinity : file.bytesRead + OPENING_BYTES);
     });
     if (this.isDone) {
       this.end();
       return;
     }
     // Prepared branches come after the messages in the file, and a start reads them.
-    this.survey((survey) => {
-      for (const { next } of survey.leaves(firstKeyOf(Kind.branch))) if (next >= firstKeyOf(Kind.segment)) break;
+    this.withChecker((checker) => {
+      for (const { next } of checker.leaves(firstKeyOf(Kind.branch))) if (next >= firstKeyOf(Kind.segment)) break;
     });
     writeFileSync(join(folder, CHECKING_FILE), '', { mode: FILE_MODE });
     this.isOpen = true;
@@ -67,18 +67,18 @@ export class PageCheck {
     return this.next === HIGHEST_KEY;
   }
 
-  /** Between commits. Throws a `StoreBrokenError` if the store must not be used any longer. */
+  /** Checks more pages between commits. Throws a `StoreBrokenError` if the store must no longer be used. */
   step(): void {
-    this.survey((survey, file) => this.advance(survey, file, STEP_BYTES));
+    this.withChecker((checker, file) => this.advance(checker, file, STEP_BYTES));
     if (this.isDone) this.end();
   }
 
-  /** Also for a clean stop before it is done. */
+  /** Called when the check finishes, or at a clean stop before then. */
   end(): void {
     if (!this.isBroken) rmSync(join(this.folder, CHECKING_FILE), { force: true });
   }
 
-  private survey(use: (survey: TreeChecker, file: PageFile) => void): void {
+  private withChecker(use: (checker: TreeChecker, file: PageFile) => void): void {
     PageFile.use(join(this.folder, DATA_FILE), (file) => {
       const { meta, problem } = file.head;
       if (problem !== null) this.fail(`${DATA_FILE} ${problem}`);
@@ -86,15 +86,15 @@ export class PageCheck {
     });
   }
 
-  private advance(survey: TreeChecker, file: PageFile, untilBytesRead: number): void {
-    for (const { next } of survey.leaves(this.next)) {
+  private advance(checker: TreeChecker, file: PageFile, untilBytesRead: number): void {
+    for (const { next } of checker.leaves(this.next)) {
       this.next = next;
       if (file.bytesRead >= untilBytesRead) return;
     }
     this.next = HIGHEST_KEY;
   }
 
-  /** A damaged message or job stops only the reader that comes to it, so the rest of the broker may run. */
+  /** A damaged message or job affects only its reader, so the broker keeps running. Other damage is fatal. */
   private report({ problem, record }: Damage): void {
     if (record?.kind !== Kind.message && record?.kind !== Kind.segment && record?.kind !== Kind.job) this.fail(problem);
     if (++this.damagedRecords <= MAX_LOGGED_RECORDS)

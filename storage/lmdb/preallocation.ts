@@ -11,9 +11,9 @@ const RECORD_OVERHEAD_BYTES = 32;
 /** A small store needs this much, and enough to write each of its pages twice more. */
 const MIN_UNUSED_BYTES = 256 * 1024;
 const CHUNK_BYTES = 1024 * 1024;
-/** With this much free, no program fills the disk by writing before the next look at it. */
+/** With this much free space, no program can fill the disk before the next measurement. */
 const AMPLE_FREE_BYTES = 1024 * 1024 * 1024;
-/** On such a disk the file is extended at most this often, or a store that grows fast would write everything twice. */
+/** With ample space, extend at most this often, or a fast-growing store would write everything twice. */
 const AMPLE_INTERVAL_MS = 1000;
 
 const GROWING_KINDS: ReadonlySet<number> = new Set([Kind.message, Kind.job, Kind.branchMessage, Kind.segment]);
@@ -59,7 +59,7 @@ export class Preallocation {
     return this.disk;
   }
 
-  /** After LMDB has written to the file. */
+  /** Call this after LMDB has written to the file. */
   refresh(): void {
     this.usedBytes = this.bytesInUse();
     this.fileBytes = fstatSync(this.file).size;
@@ -73,11 +73,11 @@ export class Preallocation {
     if (left() >= wanted) return true;
     if (this.disk.freeBytes - growthBytes >= AMPLE_FREE_BYTES) {
       if (performance.now() - this.extendedAt < AMPLE_INTERVAL_MS) return true;
-      // Half as much again, so that the next commits find it there.
+      // Extend by half as much again, so that the next commits need no extension.
       if (this.extend(Math.min(1.5 * wanted - left(), 2 * wanted))) return true;
     }
     const { freeBytes } = (this.disk = diskSpaceOf(dirname(this.dataFile)));
-    // The file never shrinks, so a commit that cannot fit must not take what the disk has left.
+    // The file never shrinks, so a commit that cannot fit must not use up the disk's free space.
     if (growthBytes === 0 || left() + freeBytes >= wanted / 2) this.extend(Math.min(1.5 * wanted - left(), freeBytes));
     return left() >= wanted / 2;
   }

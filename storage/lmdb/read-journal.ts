@@ -5,32 +5,32 @@ import { DATA_FILE, JOURNAL_FILE, MARKER_FILE } from './files.js';
 import { BLOCK_BYTES, readFrame, type JournalGeneration } from './journal-frames.js';
 import { MarkerFile } from './marker-file.js';
 
-/** What a journal has that LMDB lacks. */
+/** The commits that are in the journal and not yet in LMDB. */
 export interface JournalContents {
-  /** Those of every intact commit, even after a damaged one. */
+  /** The changes of every intact commit, including commits after a damaged frame. */
   readonly changes: ChangeSet;
-  /** Null if it has no commit. */
+  /** Null if the journal has no commits. */
   readonly generation: JournalGeneration | null;
   readonly commits: number;
   /** Where the next commit goes. */
   readonly end: number;
-  /** Says what has been lost, if anything. */
+  /** Describes the lost commits, or null if there are none. */
   readonly problem: string | null;
 }
 
 /**
- * `transaction` is LMDB's last. A frame that a crash has torn was never confirmed, and is no damage. It is told from a
- * damaged one by having no frame after it, and by the marker's not having counted it.
+ * `transaction` is LMDB's last transaction. A frame torn by a crash was never confirmed, so it is not damage. A frame
+ * counts as torn if no frame follows it and the marker has not counted it.
  */
 export function readJournal(folder: string, transaction: number): JournalContents {
   const path = join(folder, JOURNAL_FILE);
   const file = existsSync(path) ? readFileSync(path) : Buffer.alloc(0);
-  const marked = MarkerFile.readJournalCommits(join(folder, MARKER_FILE));
+  const marker = MarkerFile.readJournalCommits(join(folder, MARKER_FILE));
   // Only the first block is sure to hold no client's bytes.
-  const base = Math.max(transaction, marked.base, readFrame(file)?.base ?? 0);
+  const base = Math.max(transaction, marker.base, readFrame(file)?.base ?? 0);
   const changes = new ChangeSet();
   let generation: JournalGeneration | null = null;
-  let written = marked.base === base ? marked.commits : 0;
+  let written = marker.base === base ? marker.commits : 0;
   let commits = 0;
   let end = 0;
   const isWorthSearching = (): boolean => generation !== null || written > 0;

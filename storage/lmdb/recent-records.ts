@@ -5,15 +5,15 @@ import { damagedRecordError, Records } from '../records/records.js';
 import { mergeChanges, type Change, type ChangeSet } from './change-set.js';
 import type { LmdbRecords } from './lmdb-records.js';
 
-const MAX_REMEMBERED_ENTITIES = 4096;
+const MAX_CACHED_ENTITIES = 4096;
 
-/** The store as it is now: what LMDB has, under the changes that have yet to reach it. */
+/** The current records: LMDB's records, overlaid with the changes since the last checkpoint. */
 export class RecentRecords extends Records {
   readonly isSpeculative = false;
-  /** The changes of the commit that is being made, and what each has replaced. */
-  private draft: Change[] = [];
+  /** The changes of the open transaction, and the earlier change that each replaced. */
+  private pending: Change[] = [];
   private replaced: (Change | undefined)[] = [];
-  /** Every commit reads these and hardly any writes them, so without this each would have to open LMDB for reading. */
+  /** Entities are read by every commit and rarely written, so this cache saves an LMDB read transaction per commit. */
   private readonly entities = new Map<number, Buffer>();
 
   constructor(
@@ -28,22 +28,23 @@ export class RecentRecords extends Records {
     return this.changes.size;
   }
 
-  /** Runs `change`, and hands what it did to `keep`. If either throws, all of that is undone. */
-  transact<Result>(change: () => Result, keep: (draft: readonly Change[]) => void): Result {
+  /** Runs `change` and passes its writes to `persist`. If either throws, the writes are undone. */
+  transact<Result>(change: () => Result, persist: (pending: readonly Change[]) => void): Result {
     try {
       const result = change();
-      if (this.draft.length > 0) keep(this.draft);
+      if (this.pending.length > 0) persist(this.pending);
       return result;
     } catch (error) {
-      for (let last = this.draft.pop(); last; last = this.draft.pop()) this.changes.set(last.key, this.replaced.pop());
+      for (let last = this.pending.pop(); last; last = this.pending.pop())
+        this.changes.set(last.key, this.replaced.pop());
       throw error;
     } finally {
-      this.draft = [];
+      this.pending = [];
       this.replaced = [];
     }
   }
 
-  /** Inside an LMDB transaction. `forget` follows once that is committed. */
+  /** Call this inside an LMDB transaction, and `clearChanges` once that has committed. */
   flushToLmdb(): void {
     for (const { key, payload } of this.changes.all()) {
       if (payload === null) this.base.remove(key);
@@ -82,7 +83,9 @@ export class RecentRecords extends Records {
 
   keys(range: KeyRange): Iterable<Key> {
     const changes = this.changes.within(range);
-    return changes.length === 0 ? this.base.keys(range) : mergeChanges(this.base.keys(range), same, changes, same);
+    return changes.length === 0
+      ? this.base.keys(range)
+      : mergeChanges(this.base.keys(range), identity, changes, identity);
   }
 
   protected peekPayload(key: Key): Buffer | undefined {
@@ -92,19 +95,19 @@ export class RecentRecords extends Records {
   }
 
   private entity(key: Key): Buffer | undefined {
-    const known = this.entities.get(key.id);
-    if (known !== undefined) return known;
+    const cached = this.entities.get(key.id);
+    if (cached !== undefined) return cached;
     const payload = this.base.peekPayload(key);
-    if (payload && this.entities.size < MAX_REMEMBERED_ENTITIES) this.entities.set(key.id, Buffer.from(payload));
+    if (payload && this.entities.size < MAX_CACHED_ENTITIES) this.entities.set(key.id, Buffer.from(payload));
     return payload;
   }
 
   private add(change: Change): void {
-    this.draft.push(change);
+    this.pending.push(change);
     this.replaced.push(this.changes.add(change));
   }
 }
 
-function same(key: Key): Key {
+function identity(key: Key): Key {
   return key;
 }

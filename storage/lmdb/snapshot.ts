@@ -6,7 +6,7 @@ import { FOLDER_MODE } from '../private-files.js';
 import { SNAPSHOTS_FOLDER } from './files.js';
 import type { LmdbEnvironment } from './lmdb-environment.js';
 
-/** What a snapshot leaves of the disk to the broker, whose file grows faster while the copy is made. */
+/** The disk space that a snapshot leaves free, since the data file grows faster during the copy. */
 const RESERVE_BYTES = 256 * 1024 * 1024;
 
 /**

@@ -8,7 +8,7 @@ import { BATCH_BYTES, BATCH_RECORDS, type StoreDump } from '../records/store-dum
 import { DATA_FILE, hasStore, syncFolder, syncParents } from './files.js';
 import { LmdbEnvironment } from './lmdb-environment.js';
 
-const DRAFT_FOLDER = 'copying';
+const TEMP_FOLDER = 'copying';
 
 /** For a folder that the caller has locked, and whose store is sound. */
 export async function* dumpLmdbStore(folder: string): AsyncGenerator<IntactRecord[]> {
@@ -38,15 +38,15 @@ function batchFrom(records: Records, from: Key): IntactRecord[] {
   return batch;
 }
 
-/** For a folder that the caller has locked. It gets its store only once that is whole. */
-export async function loadLmdbStore(folder: string, whole: StoreDump): Promise<void> {
+/** The caller must have locked the folder. The data file appears only once it is complete. */
+export async function loadLmdbStore(folder: string, dump: StoreDump): Promise<void> {
   if (hasStore(folder)) throw new StartupError(`There is a store in ${folder} already; copy into a new data folder`);
-  const draft = join(folder, DRAFT_FOLDER);
-  rmSync(draft, { recursive: true, force: true });
+  const tempFolder = join(folder, TEMP_FOLDER);
+  rmSync(tempFolder, { recursive: true, force: true });
   try {
-    const environment = await LmdbEnvironment.open(draft);
+    const environment = await LmdbEnvironment.open(tempFolder);
     try {
-      for await (const batch of whole) {
+      for await (const batch of dump) {
         environment.transact(() => {
           for (const { key, payload } of batch) environment.records.putBytes(key, payload);
         });
@@ -55,10 +55,10 @@ export async function loadLmdbStore(folder: string, whole: StoreDump): Promise<v
     } finally {
       await environment.close();
     }
-    renameSync(join(draft, DATA_FILE), join(folder, DATA_FILE));
+    renameSync(join(tempFolder, DATA_FILE), join(folder, DATA_FILE));
     syncFolder(folder);
     syncParents(folder);
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    rmSync(tempFolder, { recursive: true, force: true });
   }
 }

@@ -2,7 +2,7 @@
 const BLOCK_ENTRIES = 256;
 
 interface Block<Value> {
-  /** No entry of this block is before it, and every entry of the blocks before is. */
+  /** The lowest position of this block. All entries of earlier blocks are below it. */
   readonly start: number;
   readonly positions: number[];
   readonly values: Value[];

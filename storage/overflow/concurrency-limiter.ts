@@ -6,7 +6,7 @@ export class ConcurrencyLimiter {
 
   constructor(private readonly maxRunning: number) {}
 
-  /** The job never starts within this call. */
+  /** The job never starts synchronously. */
   async run<Result>(job: () => Promise<Result>): Promise<Result> {
     await this.takeTurn();
     try {

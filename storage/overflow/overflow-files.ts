@@ -13,7 +13,7 @@ import { SpoolPageBuilder } from './spool-page-builder.js';
 /** How many pages are read at once. */
 const MAX_READS = 8;
 
-/** Removes the folder and all in it, if it exists. */
+/** Removes the folder and its contents, if the folder exists. */
 export function clearOverflow(folder: string): Promise<void> {
   return rm(folder, { recursive: true, force: true });
 }
@@ -73,7 +73,7 @@ export class OverflowFiles implements Overflow {
     this.spools.delete(id);
   }
 
-  /** Lets reads finish and removes the folder. From the call on, it keeps no message and `changed` is not called. */
+  /** Waits for reads and removes the folder. After this call, appends are ignored and `changed` is not called. */
   close(): Promise<void> {
     return (this.closed ??= this.shutDown());
   }

@@ -2,11 +2,11 @@ import type { SpilledMessages, SpoolId, SpoolPage, SpoolRequest } from '../../mo
 
 /** Keeps messages that do not fit in memory and need not outlive the broker. Calls take effect in the order made. */
 export interface Overflow {
-  /** What its files take, with what is yet to be written. */
+  /** The size of the files, including bytes not yet written. */
   readonly usedBytes: number;
-  /** What it has been given and still holds in memory. */
+  /** The appended bytes that are still only in memory. */
   readonly unwrittenBytes: number;
-  /** libuv's number for why writing fails, or 0. What could not be written stays in memory, can be read, and is tried again. */
+  /** libuv's error number while writing fails, or 0. Unwritten messages stay readable in memory and are retried. */
   readonly writeErrno: number;
 
   /** The messages may be views of large blocks. */
@@ -17,6 +17,6 @@ export interface Overflow {
 
   remove(spool: SpoolId, positions: readonly number[]): void;
 
-  /** Removes all that the spool has. */
+  /** Removes all messages of the spool. */
   drop(spool: SpoolId): void;
 }

@@ -6,7 +6,7 @@ import type { Segment } from './segment.js';
 /** Neighbouring blocks are read together until they reach this size, or the page's. */
 const EXTENT_BYTES = 1024 * 1024;
 
-/** What one read of a file fetches, and which of the messages in it are wanted. */
+/** The byte range of one file read, and the positions wanted from it. */
 export interface Extent {
   readonly file: SegmentFile;
   readonly start: number;
@@ -14,7 +14,7 @@ export interface Extent {
   readonly positions: number[];
 }
 
-/** Enough to fill the page. It can be more, since the index knows the length of blocks and not of messages. */
+/** Plans enough reads to fill the page. It may plan more, since the index has the lengths of blocks, not messages. */
 export function planRead(segments: Iterable<Segment>, { from, to, maxMessages, maxBytes }: SpoolRequest): Extent[] {
   const extentBytes = Math.min(EXTENT_BYTES, maxBytes);
   const extents: Extent[] = [];

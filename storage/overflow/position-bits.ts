@@ -1,16 +1,16 @@
 import { indexAtOrBefore } from './search.js';
 
-/** A wider gap between positions costs less as a new stretch than as clear bits. */
+/** Past this gap between positions, a new run costs less than clear bits. */
 const MAX_GAP = 128;
 
 /** A set of positions, added in rising order and removed in any, at a bit for each. */
 export class PositionBits {
   size = 0;
-  /** The highest that was ever added. */
+  /** The highest position ever added. */
   last = -1;
   private bytes = new Uint8Array(8);
   private bitCount = 0;
-  /** A stretch is consecutive positions with consecutive bits. These two give the first of each, for every stretch. */
+  /** A run maps consecutive positions to consecutive bits. These arrays give each run's first position and bit. */
   private readonly firstPositions: number[] = [];
   private readonly firstBits: number[] = [];
 
@@ -32,10 +32,10 @@ export class PositionBits {
   }
 
   remove(position: number): void {
-    const stretch = this.stretchOf(position);
-    const distance = position - (this.firstPositions[stretch] ?? 0);
-    const bit = this.firstBitOf(stretch) + distance;
-    if (distance < 0 || bit >= this.firstBitOf(stretch + 1) || !this.isSet(bit)) return;
+    const run = this.runOf(position);
+    const distance = position - (this.firstPositions[run] ?? 0);
+    const bit = this.firstBitOf(run) + distance;
+    if (distance < 0 || bit >= this.firstBitOf(run + 1) || !this.isSet(bit)) return;
     this.flip(bit);
     this.size--;
   }
@@ -43,23 +43,23 @@ export class PositionBits {
   /** Both ends are included. */
   between(from: number, to: number): number[] {
     const positions: number[] = [];
-    for (let stretch = this.stretchOf(from); ; stretch++) {
-      const firstPosition = this.firstPositions[stretch];
+    for (let run = this.runOf(from); ; run++) {
+      const firstPosition = this.firstPositions[run];
       if (firstPosition === undefined || firstPosition > to) return positions;
-      const firstBit = this.firstBitOf(stretch);
-      const end = Math.min(this.firstBitOf(stretch + 1) - firstBit, to - firstPosition + 1);
+      const firstBit = this.firstBitOf(run);
+      const end = Math.min(this.firstBitOf(run + 1) - firstBit, to - firstPosition + 1);
       for (let distance = Math.max(0, from - firstPosition); distance < end; distance++) {
         if (this.isSet(firstBit + distance)) positions.push(firstPosition + distance);
       }
     }
   }
 
-  private stretchOf(position: number): number {
+  private runOf(position: number): number {
     return indexAtOrBefore(this.firstPositions, position, (first) => first);
   }
 
-  private firstBitOf(stretch: number): number {
-    return this.firstBits[stretch] ?? this.bitCount;
+  private firstBitOf(run: number): number {
+    return this.firstBits[run] ?? this.bitCount;
   }
 
   private isSet(bit: number): boolean {

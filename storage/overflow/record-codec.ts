@@ -8,10 +8,10 @@ const POSITION_OFFSET = 8;
 const MARK_OFFSET = 16;
 export const HEADER_BYTES = 24;
 
-/** So that no client can put in a message what the search past a damaged record would take for a record. */
+/** Salts the checksum, so that the search past a damaged record cannot mistake a crafted message for a record. */
 const SALT = randomInt(2 ** 32);
 
-/** Returns the offset of its end. */
+/** Returns the offset of the record's end. */
 export function writeRecord(target: Buffer, start: number, position: number, mark: number, message: Buffer): number {
   const end = start + HEADER_BYTES + message.length;
   target.writeUInt32LE(message.length, start + LENGTH_OFFSET);
@@ -30,7 +30,7 @@ export function readRecords(source: Buffer, wanted: readonly number[], page: Spo
     start = findRecord(source, start, position, last);
     if (start < source.length && positionAt(source, start) === position) {
       const end = endOfRecord(source, start);
-      // A copy, so that one message that is kept does not keep all that was read with it.
+      // Copy the message, so that keeping it does not keep the whole read buffer alive.
       const message = Buffer.from(source.subarray(start + HEADER_BYTES, end));
       page.add(position, source.readDoubleLE(start + MARK_OFFSET), message);
       start = end;

@@ -1,10 +1,10 @@
 import { constants, open, rename, rm } from 'node:fs/promises';
 import { FILE_MODE } from '../private-files.js';
 
-/** Bytes that only grow. The front is in a file and the rest in memory. The file is open only during a read or write. */
+/** An append-only file whose unwritten tail is in memory. The file is open only during a read or write. */
 export class SegmentFile {
   length = 0;
-  /** Its segment, and each read that has yet to finish. */
+  /** One reference for the file's segment, and one for each unfinished read. */
   referenceCount = 1;
   /** The name that a damaged file gets in place of being deleted. */
   quarantinePath: string | null = null;
@@ -23,7 +23,7 @@ export class SegmentFile {
     this.length += chunk.length;
   }
 
-  /** Writes what has gathered, or as much as the disk takes, and returns how much that was. One call at a time. */
+  /** Writes as much of the tail as the disk accepts, and returns the byte count. Calls must not overlap. */
   async write(): Promise<number> {
     const handle = await open(this.path, this.isCreated ? constants.O_WRONLY | constants.O_CREAT : 'w', FILE_MODE);
     this.isCreated = true;
@@ -33,7 +33,7 @@ export class SegmentFile {
     return bytesWritten;
   }
 
-  /** What the file has lost comes back as zeros, which fail their checksum. */
+  /** Bytes missing from the file are returned as zeros, which fail their checksum. */
   async read(start: number, end: number): Promise<Buffer> {
     const bytes = Buffer.allocUnsafe(end - start);
     const bytesInFile = Math.max(0, Math.min(end, this.writtenBytes) - start);
@@ -48,7 +48,7 @@ export class SegmentFile {
     return bytes;
   }
 
-  /** Returns how many bytes it let go of. */
+  /** Returns the number of bytes discarded. */
   discardUnwritten(): number {
     const { unwrittenBytes } = this;
     this.unwritten = [];

@@ -10,7 +10,7 @@ import { SegmentFile } from './segment-file.js';
 /** How many files are written or deleted at once. */
 const MAX_WRITES = 8;
 const RETRY_MILLISECONDS = 1000;
-/** They are outside `tempUsage`, so that damage cannot use it up. */
+/** Damaged files do not count towards `tempUsage`, so that damage cannot use it up. */
 const MAX_DAMAGED_FILES_KEPT = 4;
 
 export interface OverflowEvents {
@@ -19,7 +19,7 @@ export interface OverflowEvents {
   readonly log: Log;
 }
 
-/** Writes and deletes segment files in the background, counts their bytes, and tries again what fails. */
+/** Writes and deletes segment files in the background, counts their bytes, and retries failures. */
 export class SegmentFolder {
   usedBytes = 0;
   unwrittenBytes = 0;
@@ -27,12 +27,12 @@ export class SegmentFolder {
   /** Each file has one job at a time. */
   private readonly busy = new Set<SegmentFile>();
   private readonly toRetry = new Set<SegmentFile>();
-  /** With the number of each one's last error. */
+  /** Maps each file to the error number of its last failed write. */
   private readonly failedWrites = new Map<SegmentFile, number>();
   private retryTimer: NodeJS.Timeout | undefined;
   private fileCount = 0;
   private damagedFilesKept = 0;
-  private isMade = false;
+  private isCreated = false;
   private isFailureLogged = false;
   private isStopped = false;
 
@@ -67,12 +67,12 @@ export class SegmentFolder {
     });
   }
 
-  /** The file goes with its last user. */
+  /** Deletes the file when its last reference is released. */
   release(file: SegmentFile): void {
     if (--file.referenceCount === 0) this.schedule(file);
   }
 
-  /** Waits for what is under way, and starts nothing more. */
+  /** Waits for the running jobs, and starts no more. */
   async stop(): Promise<void> {
     this.isStopped = true;
     clearTimeout(this.retryTimer);
@@ -83,10 +83,10 @@ export class SegmentFolder {
     if (this.busy.has(file)) return;
     this.busy.add(file);
     this.toRetry.delete(file);
-    void this.jobs.run(() => this.attendTo(file));
+    void this.jobs.run(() => this.writeOrDelete(file));
   }
 
-  private async attendTo(file: SegmentFile): Promise<void> {
+  private async writeOrDelete(file: SegmentFile): Promise<void> {
     if (this.isStopped) return;
     const isDeletion = file.referenceCount === 0;
     const succeeded = await (isDeletion ? this.delete(file) : this.write(file));
@@ -100,12 +100,12 @@ export class SegmentFolder {
 
   private async write(file: SegmentFile): Promise<boolean> {
     try {
-      if (!this.isMade) await mkdir(this.path, { recursive: true, mode: FOLDER_MODE });
-      this.isMade = true;
+      if (!this.isCreated) await mkdir(this.path, { recursive: true, mode: FOLDER_MODE });
+      this.isCreated = true;
       const writtenBytes = await file.write();
       this.unwrittenBytes -= writtenBytes;
     } catch (error) {
-      this.isMade = false;
+      this.isCreated = false;
       this.failedWrites.set(file, (error as NodeJS.ErrnoException).errno ?? -constants.errno.EIO);
       this.logFailure('written, so their messages stay in memory', error);
       return false;
@@ -119,9 +119,9 @@ export class SegmentFolder {
   }
 
   private async delete(file: SegmentFile): Promise<boolean> {
-    const forgottenBytes = file.discardUnwritten();
-    this.unwrittenBytes -= forgottenBytes;
-    this.usedBytes -= forgottenBytes;
+    const discardedBytes = file.discardUnwritten();
+    this.unwrittenBytes -= discardedBytes;
+    this.usedBytes -= discardedBytes;
     this.failedWrites.delete(file);
     try {
       await file.delete();

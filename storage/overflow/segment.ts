@@ -6,7 +6,7 @@ import type { SegmentFile } from './segment-file.js';
 
 /** A segment ends with the message that reaches this size. */
 const SEGMENT_BYTES = 4 * 1024 * 1024;
-/** The least that is read to reach a message. A larger message is a block by itself. */
+/** The smallest read that fetches a message. A larger message is a block by itself. */
 const BLOCK_BYTES = 32 * 1024;
 
 /** An entry of the sparse index: records that lie together in the file, removed ones too. */
@@ -18,7 +18,7 @@ export interface Block {
   end: number;
 }
 
-/** Knows which messages one file of a spool still has, and about where they lie. */
+/** Tracks which messages remain in one file of a spool, and their approximate offsets. */
 export class Segment {
   readonly positions = new PositionBits();
   private readonly blocks: Block[] = [];
@@ -32,7 +32,7 @@ export class Segment {
     return this.file.length >= SEGMENT_BYTES;
   }
 
-  /** Takes in messages from index `first` on until it is full. The caller appends their records to the file. */
+  /** Encodes messages from index `first` until the segment is full. The caller appends the records to the file. */
   take({ positions, marks, messages }: SpilledMessages, first: number): { records: Buffer; count: number } {
     const fileLength = this.file.length;
     let end = first;

@@ -4,7 +4,7 @@ import { describeDatabase, type DatabaseAddress } from '../../model/settings/dat
 import type { Log } from '../../model/support/log.js';
 
 /** The connection, a conflict, a timeout, a shutdown, too many connections, or a primary that has become a replica. */
-const PASSING_STATES = /^(08|40|57|25P0[34]|25006|53300|55P03)/;
+const TRANSIENT_STATES = /^(08|40|57|25P0[34]|25006|53300|55P03)/;
 const STARTING_UP = '57P03';
 const NOT_ALLOWED = '28000';
 const UNKNOWN_ISSUER = "name the PEM file of its issuer in the URL's sslrootcert";
@@ -24,22 +24,22 @@ const ADVICE: Readonly<Record<string, string>> = {
   UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNKNOWN_ISSUER,
 };
 
-/** Whether the same statement may well succeed later. What the server has not said itself comes from the network. */
+/** Whether a retry may succeed. An error that the server did not send is a network error. */
 export function isTransient(error: unknown): boolean {
-  return !(error instanceof DatabaseError) || PASSING_STATES.test(error.code ?? '');
+  return !(error instanceof DatabaseError) || TRANSIENT_STATES.test(error.code ?? '');
 }
 
 export function isStartingUp(error: unknown): boolean {
   return codeOf(error) === STARTING_UP;
 }
 
-/** By the server's rules of access, which depend on whether TLS is used. */
+/** Whether the server's access rules refused the connection. The rules can depend on the use of TLS. */
 export function isAccessDenied(error: unknown): boolean {
   return codeOf(error) === NOT_ALLOWED;
 }
 
 export function describeDatabaseError(error: unknown): string {
-  // A host with several addresses fails with one of these, whose own message is empty.
+  // A host with several addresses fails with an AggregateError, whose own message is empty.
   if (error instanceof AggregateError) return [...new Set(error.errors.map(describeDatabaseError))].join('; ');
   const message = messageOf(error);
   return message.includes('client password must be a') ? 'it asks for a password, and none is given' : message;

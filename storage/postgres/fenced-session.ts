@@ -6,20 +6,20 @@ import { HOLDS_LEASE, RETRY_MS, type Lease } from './lease.js';
 import type { Statement } from './postgres-connection.js';
 import { COMMIT, ReconnectingConnection, OWN_TERM } from './reconnecting-connection.js';
 
-/** Of one piece of work, while the database otherwise answers. Each is given twice the time of the last. */
+/** The tries for one operation while the database is reachable. Each try doubles the timeout. */
 const MAX_TRIES = 8;
 /** Work is given the length of the lease, and time for its bytes at this rate. */
 const SLOWEST_BYTES_PER_MS = 2000;
 const LOAD_TIMEOUT_MS = 600_000;
 
-/** Locks the row until the commit, so a new holder of the lease waits for it and sees all that it wrote. */
+/** Locks the row until the commit, so a new lease holder waits for this transaction and sees its writes. */
 const PASS_FENCE = `
   UPDATE millrace_store SET attempt = $1, applied = $1
   WHERE term = ${OWN_TERM} AND attempt < $1 AND applied = $2 AND ${HOLDS_LEASE}`;
 
 /**
- * Waits for an attempt that is under way, and shuts out one that has yet to arrive. Being a commit, it also waits until
- * the replicas have whatever it finds.
+ * Waits for an attempt in progress, and shuts out an attempt that has yet to arrive. As a commit, this statement also
+ * waits until the replicas have the state that it reads.
  */
 const SETTLE = `
   UPDATE millrace_store SET attempt = greatest(attempt, $1) WHERE term = ${OWN_TERM} AND ${HOLDS_LEASE}
@@ -27,22 +27,21 @@ const SETTLE = `
 
 const STILL_CURRENT = `SELECT FROM millrace_store WHERE term = ${OWN_TERM} AND applied = $1`;
 
-/** The condition of each statement that writes, whose $1 is the attempt. They are sent before the fence has answered. */
+/** Guards each write statement, since writes are sent before the fence's result is known. $1 is the attempt. */
 export const HAS_PASSED_FENCE = `EXISTS (SELECT FROM millrace_store WHERE term = ${OWN_TERM} AND applied = $1)`;
 
-/** Its values lack the first, which is the number of the attempt. */
+/** `values` omits $1, which is the attempt number. */
 export interface FencedWrite {
   readonly text: string;
   readonly values: readonly unknown[];
 }
 
 /**
- * Reads and writes for the holder of the lease. Each attempt to write has a number, which it leaves in
- * `millrace_store`, so one whose answer was lost can be found out. Once the lease is lost, all rejects with a
- * `StoreLostError`.
+ * Reads and writes for the lease holder. Each write attempt records its number in `millrace_store`, so its outcome can
+ * be looked up if the response is lost. Once the lease is lost, every call rejects with a `StoreLostError`.
  */
 export class FencedSession {
-  private readonly link: ReconnectingConnection;
+  private readonly database: ReconnectingConnection;
   private readonly outage: OutageLog;
   private lastAttempt = 0;
   private applied = 0;
@@ -52,38 +51,38 @@ export class FencedSession {
     private readonly settings: DatabaseSettings,
     log: Log,
   ) {
-    this.link = new ReconnectingConnection(settings, lease.term, 'store');
+    this.database = new ReconnectingConnection(settings, lease.term, 'store');
     this.outage = new OutageLog(log, 'The store is waiting for the database', 'The store has the database again');
-    lease.ended.addEventListener('abort', () => this.link.close());
+    lease.ended.addEventListener('abort', () => this.database.close());
   }
 
-  /** The rows are as this session's last write left them. */
+  /** The rows reflect this session's last write. */
   async read<Row extends QueryResultRow>(query: Statement, expectedBytes: number): Promise<Row[]> {
     let rows: Row[] = [];
-    await this.persist(expectedBytes, MAX_TRIES, async (_, timeoutMs) => {
+    await this.runWithRetries(expectedBytes, MAX_TRIES, async (_, timeoutMs) => {
       const statements = [query, { text: STILL_CURRENT, values: [this.applied] }];
-      const [found, current] = await this.link.transact<Row>(statements, timeoutMs);
+      const [found, current] = await this.database.transact<Row>(statements, timeoutMs);
       rows = found?.rows ?? [];
       return current?.rowCount === 1;
     });
     return rows;
   }
 
-  /** Applies them once, in one transaction. Any rejection but a `StoreLostError` means that it never will be. */
+  /** Applies the writes once, in one transaction. Any rejection but a `StoreLostError` means they never apply. */
   write(writes: readonly FencedWrite[], bytes: number): Promise<void> {
-    return this.persist(bytes, MAX_TRIES, async (attempt, timeoutMs) => {
+    return this.runWithRetries(bytes, MAX_TRIES, async (attempt, timeoutMs) => {
       const statements = [this.fence(attempt), ...writes.map((write) => numbered(write, attempt))];
-      const [fence] = await this.link.transact(statements, timeoutMs);
+      const [fence] = await this.database.transact(statements, timeoutMs);
       if (fence?.rowCount === 1) this.applied = attempt;
       return this.applied === attempt;
     });
   }
 
-  /** As `write`, but in place of all that the store holds, and for more than memory can. So it is tried only once. */
+  /** Like `write`, but replaces the whole store. The writes are streamed, so they are tried only once. */
   replaceAll(writes: AsyncIterable<FencedWrite> | Iterable<FencedWrite>): Promise<void> {
-    return this.persist(0, 1, async (attempt, timeoutMs) => {
-      const connection = await this.link.connect(timeoutMs);
-      const [, fence] = await connection.query([this.link.begin(LOAD_TIMEOUT_MS), this.fence(attempt)], timeoutMs);
+    return this.runWithRetries(0, 1, async (attempt, timeoutMs) => {
+      const connection = await this.database.connect(timeoutMs);
+      const [, fence] = await connection.query([this.database.begin(LOAD_TIMEOUT_MS), this.fence(attempt)], timeoutMs);
       if (fence?.rowCount !== 1) return false;
       await connection.query([{ text: 'TRUNCATE millrace_records' }], LOAD_TIMEOUT_MS);
       for await (const write of writes) await connection.query([numbered(write, attempt)], LOAD_TIMEOUT_MS);
@@ -97,8 +96,8 @@ export class FencedSession {
     return { text: PASS_FENCE, values: [attempt, this.applied] };
   }
 
-  /** `work` says whether the fence let it pass. */
-  private async persist(
+  /** `work` returns whether it passed the fence. */
+  private async runWithRetries(
     bytes: number,
     maxTries: number,
     work: (attempt: number, timeoutMs: number) => Promise<boolean>,
@@ -115,8 +114,8 @@ export class FencedSession {
       }
       this.lease.check();
       if (isTransient(failure) && tries < maxTries) this.outage.failed(failure);
-      // It may have been left inside its transaction.
-      this.link.interrupt();
+      // The connection may still be inside the failed transaction.
+      this.database.interrupt();
       if (await this.wasApplied(attempt)) break;
       if (!isTransient(failure) || tries === maxTries) throw failure;
     }
@@ -144,11 +143,11 @@ export class FencedSession {
     for (;;) {
       try {
         const settle = { text: SETTLE, values: [this.lastAttempt] };
-        const [settled] = await this.link.transact<{ applied: string }>([settle], leaseMs / 2);
+        const [settled] = await this.database.transact<{ applied: string }>([settle], leaseMs / 2);
         const row = settled?.rows[0];
         return row === undefined ? null : Number(row.applied);
       } catch (error) {
-        // The lease has a connection of its own, which may be well. Another broker may do better.
+        // The lease's own connection may still work, so give up the lease to let another broker try.
         if (performance.now() > giveUpAt)
           this.lease.markLost(`its store is out of reach: ${describeDatabaseError(error)}`);
         this.lease.check();

@@ -6,19 +6,19 @@ const CACHE_BYTES = 32 * 1024 * 1024;
 /** Roughly what the name and the objects of one entry take. */
 const ENTRY_BYTES = 200;
 
-const BULKY_KINDS: ReadonlySet<number> = new Set([Kind.message, Kind.job, Kind.branchMessage, Kind.segment]);
+const CLIENT_DATA_KINDS: ReadonlySet<number> = new Set([Kind.message, Kind.job, Kind.branchMessage, Kind.segment]);
 
 /** What is known of a record. */
 export interface FetchedRecord {
-  /** Of its payload. */
+  /** The length of the payload. */
   readonly length: number;
   /** Null if only the length is known. */
   readonly payload: Buffer | null;
-  /** It has been fetched, and fails its checksum. */
+  /** Set if the record was fetched and fails its checksum. */
   readonly isDamaged?: true;
 }
 
-/** Told by its identity. */
+/** Stands for a record that does not exist. Compared by identity. */
 export const ABSENT: FetchedRecord = { length: 0, payload: null };
 
 export interface NamedKey extends Key {
@@ -32,9 +32,9 @@ export interface FetchedRange {
   readonly limit: number;
 }
 
-/** Whether it holds what clients sent. Such values are fetched only when they are needed, and never cached. */
+/** Whether the record holds clients' data. Such values are fetched only when needed, and never cached. */
 export function holdsClientData({ kind }: Key): boolean {
-  return BULKY_KINDS.has(kind);
+  return CLIENT_DATA_KINDS.has(kind);
 }
 
 export function keyNameOf({ kind, id, lane, position }: Key): string {
@@ -49,27 +49,27 @@ export function rangeNameOf([first, last]: KeyRange): string {
   return `${keyNameOf(first)} ${keyNameOf(last)}`;
 }
 
-/** Lasts for one term, in which nobody else writes. So a commit mostly has to read nothing. */
+/** Valid for one lease term, during which no other broker writes. Most commits therefore need no read. */
 export class RecordCache {
-  private readonly facts = new LRUCache<string, FetchedRecord>({
+  private readonly records = new LRUCache<string, FetchedRecord>({
     maxSize: CACHE_BYTES,
     sizeCalculation: ({ payload }) => (payload === null ? ENTRY_BYTES : 2 * ENTRY_BYTES + payload.length),
   });
 
   get(name: string): FetchedRecord | undefined {
-    return this.facts.get(name);
+    return this.records.get(name);
   }
 
-  set(key: NamedKey, fact: FetchedRecord): void {
-    const { length, payload } = fact;
-    if (holdsClientData(key) && fact === ABSENT) this.facts.delete(key.name);
-    else if (payload === null) this.facts.set(key.name, fact);
-    else this.facts.set(key.name, { length, payload: holdsClientData(key) ? null : copyOf(payload) });
+  set(key: NamedKey, record: FetchedRecord): void {
+    const { length, payload } = record;
+    if (holdsClientData(key) && record === ABSENT) this.records.delete(key.name);
+    else if (payload === null) this.records.set(key.name, record);
+    else this.records.set(key.name, { length, payload: holdsClientData(key) ? null : copyOf(payload) });
   }
 }
 
-function isWhole(fact: FetchedRecord | undefined): boolean {
-  return fact !== undefined && (fact.payload !== null || fact.isDamaged === true);
+function isWhole(record: FetchedRecord | undefined): boolean {
+  return record !== undefined && (record.payload !== null || record.isDamaged === true);
 }
 
 /** A small buffer is a slice of a larger block, which it would keep alive. */
@@ -79,23 +79,23 @@ function copyOf(value: Buffer): Buffer {
   return copy;
 }
 
-/** What one call to the store has fetched, on top of the cache. It forgets nothing, so the call comes to an end. */
+/** The records fetched by one store call, over the cache. None is evicted, so the call's retries terminate. */
 export class FetchedRecords {
   readonly scans = new Map<string, FetchedRange>();
-  private readonly fetched = new Map<string, { readonly key: NamedKey; readonly fact: FetchedRecord }>();
+  private readonly fetched = new Map<string, { readonly key: NamedKey; readonly record: FetchedRecord }>();
 
   constructor(private readonly cache: RecordCache) {}
 
   get(name: string): FetchedRecord | undefined {
-    return this.fetched.get(name)?.fact ?? this.cache.get(name);
+    return this.fetched.get(name)?.record ?? this.cache.get(name);
   }
 
-  add(key: NamedKey, fact: FetchedRecord): void {
-    if (isWhole(fact) || !isWhole(this.get(key.name))) this.fetched.set(key.name, { key, fact });
+  add(key: NamedKey, record: FetchedRecord): void {
+    if (isWhole(record) || !isWhole(this.get(key.name))) this.fetched.set(key.name, { key, record });
   }
 
-  /** Not before the call ends, since it can push out what the call relies on. */
+  /** Call this only when the store call ends, since it can evict cached records that the call relies on. */
   saveToCache(): Promise<void> {
-    return forEachYielding(this.fetched.values(), ({ key, fact }) => this.cache.set(key, fact));
+    return forEachYielding(this.fetched.values(), ({ key, record }) => this.cache.set(key, record));
   }
 }

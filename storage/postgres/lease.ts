@@ -21,14 +21,14 @@ const MAX_RELEASE_MS = 2000;
 export const HOLDS_LEASE = `EXISTS (SELECT FROM millrace_lease WHERE term = ${OWN_TERM} AND expires > clock_timestamp())`;
 
 const NEW_EXPIRY = "clock_timestamp() + $1 * interval '1 millisecond'";
-const LOOK = `
+const READ_LEASE = `
   SELECT version, lease.term, holder, expires::text,
     extract(epoch FROM expires - clock_timestamp())::float8 * 1000 AS "remainingMs"
   FROM millrace_lease AS lease, millrace_store`;
-const TAKE = `
+const ACQUIRE = `
   UPDATE millrace_lease SET term = ${OWN_TERM}, holder = $2, expires = ${NEW_EXPIRY}
   WHERE expires <= clock_timestamp() OR term = ${OWN_TERM}`;
-/** Waits for the last holder's commit, if one is under way. None of its later ones can pass, and no older release follows. */
+/** Waits for any commit in progress by the previous holder, then fences out its later commits and older releases. */
 const MOVE_FENCE = `
   UPDATE millrace_store SET term = ${OWN_TERM}, attempt = 0, applied = 0, version = GREATEST(version, ${TABLES_VERSION})
   WHERE term <> ${OWN_TERM} AND EXISTS (SELECT FROM millrace_lease WHERE term = ${OWN_TERM})`;
@@ -45,8 +45,8 @@ export interface LeaseRow {
 }
 
 /**
- * One broker's bid for the lease, and then its time as the holder: its *term*. The database's clock decides who has
- * the lease. The holder also counts by its own, from before it asked, and so gives up no later than it is deposed.
+ * One broker's attempt to acquire the lease, and then its term as the holder. The database's clock decides who has the
+ * lease. The holder also times the lease from before its request, so it stops before another broker can take over.
  */
 export class Lease {
   /** Random, because a database that has gone back in time would give out a number twice. */
@@ -58,7 +58,7 @@ export class Lease {
   /** By `process.hrtime.bigint`, on which all threads agree. */
   private deadline = 0n;
   private expiry: NodeJS.Timeout | undefined;
-  private keeping: Promise<void> = Promise.resolve();
+  private renewing: Promise<void> = Promise.resolve();
   private mayBeHolder = false;
 
   constructor(
@@ -70,17 +70,17 @@ export class Lease {
   }
 
   async readRow(): Promise<LeaseRow | undefined> {
-    const [found] = await this.connection.transact<LeaseRow>([{ text: LOOK }], this.settings.leaseMs / 2);
+    const [found] = await this.connection.transact<LeaseRow>([{ text: READ_LEASE }], this.settings.leaseMs / 2);
     return found?.rows[0];
   }
 
-  /** Says whether this broker now has it. If so, it is renewed until it is lost or released. */
+  /** Returns whether the lease was acquired. If so, the lease is renewed until lost or released. */
   async tryAcquire(last: LeaseRow): Promise<boolean> {
     if (last.remainingMs > 0 && last.term !== this.term) return false;
     const { leaseMs, holder } = this.settings;
     const statements = [
       { text: TERMINATE_STALE_SESSIONS, values: [sessionPrefixOf(last.term)] },
-      { text: TAKE, values: [leaseMs, holder ?? `${hostname()}, process ${process.pid}`] },
+      { text: ACQUIRE, values: [leaseMs, holder ?? `${hostname()}, process ${process.pid}`] },
       { text: MOVE_FENCE },
     ];
     const askedAt = process.hrtime.bigint();
@@ -89,13 +89,13 @@ export class Lease {
     this.mayBeHolder = taken?.rowCount === 1;
     if (!this.mayBeHolder) return false;
     this.extendFrom(askedAt);
-    this.keeping = this.keep();
+    this.renewing = this.keepRenewing();
     return true;
   }
 
-  /** Throws a `StoreLostError` unless it is held. It looks at the clock, since a process that was paused has run no timer. */
+  /** Throws a `StoreLostError` unless the lease is held. Reads the clock, since a paused process runs no timers. */
   check(): void {
-    if (process.hrtime.bigint() >= this.deadline) this.runOut();
+    if (process.hrtime.bigint() >= this.deadline) this.expire();
     this.ended.throwIfAborted();
   }
 
@@ -109,7 +109,7 @@ export class Lease {
   /** Lets another broker take over at once. If the database cannot be told, the lease runs out by itself. */
   async release(): Promise<void> {
     this.markLost('the store has been closed');
-    const released = this.keeping.then(async () => {
+    const released = this.renewing.then(async () => {
       if (this.mayBeHolder) await this.connection.transact([{ text: RELEASE }], MAX_RELEASE_MS);
     });
     await Promise.race([released.catch(() => {}), sleep(MAX_RELEASE_MS, null, { ref: false })]);
@@ -121,7 +121,7 @@ export class Lease {
     await sleep(milliseconds, null, { signal: this.ended }).catch(() => {});
   }
 
-  private async keep(): Promise<void> {
+  private async keepRenewing(): Promise<void> {
     const { leaseMs } = this.settings;
     const outage = new OutageLog(this.log, 'The lease cannot be renewed', 'The lease has been renewed after all');
     await this.pause(leaseMs / RENEWALS_PER_LEASE);
@@ -151,10 +151,10 @@ export class Lease {
     this.deadline = askedAt + BigInt(this.settings.leaseMs) * 1_000_000n;
     this.onDeadline(this.deadline);
     clearTimeout(this.expiry);
-    this.expiry = setTimeout(() => this.runOut(), Number(this.deadline - process.hrtime.bigint()) / 1e6);
+    this.expiry = setTimeout(() => this.expire(), Number(this.deadline - process.hrtime.bigint()) / 1e6);
   }
 
-  private runOut(): void {
+  private expire(): void {
     this.markLost(`its lease of ${this.settings.leaseMs} ms has run out`);
   }
 }

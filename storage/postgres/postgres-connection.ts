@@ -11,14 +11,14 @@ export interface Statement {
   readonly values?: unknown[];
 }
 
-/** All that `pg` gives to tell this failure by. */
+/** `pg` identifies this failure only by its message. */
 const NO_SSL = 'The server does not support SSL connections';
 /** The routine that warns of a commit which was made, but not known to have reached the replicas. */
 const REPLICATION_WAIT = 'SyncRepWaitForLSN';
 
 /** One session with one server. Any failure ends it. */
 export class PostgresConnection {
-  /** Why it has ended, if it has. */
+  /** The error that ended the connection, or null. */
   failure: Error | null = null;
   private readonly socket = new Socket();
   private readonly client: Client;
@@ -47,7 +47,7 @@ export class PostgresConnection {
     return this.within(timeoutMs, this.client.connect());
   }
 
-  /** Sends them all at once, so that they take one round trip. */
+  /** Pipelines the statements, so that they take one round trip. */
   query<Row extends QueryResultRow>(statements: readonly Statement[], timeoutMs: number): Promise<QueryResult<Row>[]> {
     this.client.connection.stream.cork();
     const answers = statements.map(({ text, values }) => this.client.query<Row>(text, values));
@@ -55,7 +55,7 @@ export class PostgresConnection {
     return this.within(timeoutMs, Promise.all(answers));
   }
 
-  /** Waits for nothing, since the server may never answer. */
+  /** Closes the socket without waiting, since the server may never answer. */
   end(failure: Error): void {
     this.failure ??= failure;
     void this.client.end();

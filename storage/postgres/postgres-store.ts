@@ -34,14 +34,14 @@ const JOB_OVERHEAD_BYTES = 256;
 
 export interface PostgresStoreOptions {
   readonly log: Log;
-  /** At a broker's start the tables are made, and a database that cannot be used is an error. Later it is waited for. */
+  /** At startup, missing tables are created and an unusable database is an error. Later, the store waits for it. */
   readonly isStart: boolean;
   /** Refuses a database that has no tables, rather than make them. */
   readonly mustExist?: boolean;
   /** Empties the store, unless another broker is seen to be using it. */
   readonly erase: boolean;
-  /** Called, again and again, while another broker has the lease. */
-  onStandby(rival: LeaseHolder): void;
+  /** Called repeatedly while another broker has the lease. */
+  onStandby(otherHolder: LeaseHolder): void;
   /** Until when the lease is sure to be held, by `process.hrtime.bigint`; 0 once it is lost. */
   onDeadline(deadline: bigint): void;
 }
@@ -85,9 +85,9 @@ export class PostgresStore implements Store {
         });
       }
       let isShared = false;
-      await waitForLease(lease, options.log, (rival) => {
-        isShared ||= rival.isAlive;
-        options.onStandby(rival);
+      await waitForLease(lease, options.log, (otherHolder) => {
+        isShared ||= otherHolder.isAlive;
+        options.onStandby(otherHolder);
       });
       if (options.erase) await this.eraseUnless(isShared);
       this.liveBytes = await this.records.run((records) => {
@@ -102,7 +102,7 @@ export class PostgresStore implements Store {
   }
 
   async catalog(): Promise<Catalog> {
-    // Unfinished removals are rare, so the look for them shares the catalog's round trip.
+    // Unfinished removals are rare, so the check for them shares the catalog's round trip.
     const catalog = await this.records.run(
       (records) => (records.listKeys(keysOfKind(Kind.removal)).length > 0 ? null : readCatalog(records)),
       CATALOG,
@@ -129,8 +129,8 @@ export class PostgresStore implements Store {
   }
 
   readJobs(request: JobRequest): Promise<JobPage> {
-    const forecast = pageOf(request.maxJobs, request.maxBytes, JOB_OVERHEAD_BYTES);
-    return this.records.run((records) => new StoredJobs(records).read(request), forecast);
+    const hint = pageOf(request.maxJobs, request.maxBytes, JOB_OVERHEAD_BYTES);
+    return this.records.run((records) => new StoredJobs(records).read(request), hint);
   }
 
   runMaintenance(): Promise<boolean> {
@@ -144,9 +144,9 @@ export class PostgresStore implements Store {
     return this.transact(discardStaged);
   }
 
-  /** In one transaction. Afterwards the store can only be closed. */
-  replaceAll(whole: StoreDump): Promise<void> {
-    return this.session.replaceAll(writesOf(whole));
+  /** Replaces all records in one transaction. Afterwards the store can only be closed. */
+  replaceAll(dump: StoreDump): Promise<void> {
+    return this.session.replaceAll(writesOf(dump));
   }
 
   close(): Promise<void> {
@@ -173,8 +173,8 @@ export class PostgresStore implements Store {
   }
 }
 
-async function* writesOf(whole: StoreDump): AsyncGenerator<FencedWrite> {
-  for await (const batch of whole) yield* upsertStatementsOf(batch.map(rowOf));
+async function* writesOf(dump: StoreDump): AsyncGenerator<FencedWrite> {
+  for await (const batch of dump) yield* upsertStatementsOf(batch.map(rowOf));
 }
 
 function pageOf(records: number, bytes: number, overheadBytes: number): PrefetchHint {

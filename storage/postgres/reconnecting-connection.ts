@@ -17,17 +17,17 @@ export const TERMINATE_STALE_SESSIONS = `
   WHERE starts_with(application_name, $1) AND usename = session_user AND backend_xid IS NOT NULL
     AND pid <> pg_backend_pid()`;
 
-/** A link that only verifies may go to a replica. */
+/** A connection that only verifies may use a replica. */
 type Purpose = 'lease' | 'store' | 'verify';
 
 export function sessionPrefixOf(term: string): string {
   return `millrace ${term} `;
 }
 
-/** A connection that is made again when it is needed. It keeps nothing in the session, so a pooler may stand between. */
+/** Reconnects on demand. It keeps no session state, so it works through a connection pooler. */
 export class ReconnectingConnection {
   private connection: PostgresConnection | null = null;
-  /** The first is the one to try next. */
+  /** The first server is tried next. */
   private servers: readonly DatabaseServer[];
   private readonly name: string;
   private isClosed = false;
@@ -51,16 +51,16 @@ export class ReconnectingConnection {
     return results.slice(1, -1);
   }
 
-  /** Overrules those settings of the server or the user that would break a promise. */
+  /** Begins a transaction, overriding the server and user settings that would break the store's guarantees. */
   begin(timeoutMs: number, isolation: 'READ COMMITTED' | 'REPEATABLE READ' = 'READ COMMITTED'): Statement {
     const { schema, leaseMs } = this.settings;
     const local = {
       'millrace.term': this.term,
       statement_timeout: Math.ceil(timeoutMs),
       lock_timeout: 0,
-      // A commit that the replicas may lack is told only by a warning.
+      // PostgreSQL reports a commit that the replicas may lack only as a warning.
       client_min_messages: 'warning',
-      // The other form takes so long to decode that one large message would cost the lease.
+      // The escape format decodes so slowly that one large message would cost the lease.
       bytea_output: 'hex',
       // A broker that stops in mid-transaction must not keep its locks. One that verifies has none that matter.
       idle_in_transaction_session_timeout: this.purpose === 'verify' ? 0 : leaseMs,
@@ -93,7 +93,7 @@ export class ReconnectingConnection {
     throw errors.length === 1 ? errors[0] : new AggregateError(errors);
   }
 
-  /** What is under way rejects. */
+  /** Ends the current connection, which rejects the queries in progress. */
   interrupt(): void {
     this.connection?.end(new Error('the connection has been closed'));
   }

@@ -41,7 +41,7 @@ export interface RangeQuery {
 }
 
 export interface FetchedRow {
-  /** Counted from 1. */
+  /** The index of the range query that found this row, counted from 1. */
   readonly want: number;
   readonly key: Buffer;
   readonly length: number;
@@ -55,17 +55,17 @@ export function rangeQueryOf([first, last]: KeyRange, limit: number, withValues:
   return { first: encodeKey(first), last: encodeKey(last), limit, withValues };
 }
 
-/** One statement for them all. Values are left out once `maxBytes` of them have come. */
+/** Runs all the queries in one statement. Values are omitted once `maxBytes` of them have been returned. */
 export async function fetchRows(
   read: RowReader,
-  wants: readonly RangeQuery[],
+  queries: readonly RangeQuery[],
   maxBytes: number,
 ): Promise<FetchedRow[]> {
   const values = [
-    byteaArray(wants.map(({ first }) => first)),
-    byteaArray(wants.map(({ last }) => last)),
-    wants.map(({ limit }) => (limit === Infinity ? null : limit)),
-    wants.map(({ withValues }) => withValues),
+    byteaArray(queries.map(({ first }) => first)),
+    byteaArray(queries.map(({ last }) => last)),
+    queries.map(({ limit }) => (limit === Infinity ? null : limit)),
+    queries.map(({ withValues }) => withValues),
     maxBytes,
   ];
   const rows = await read({ text: FETCH, values }, Math.min(maxBytes, STATEMENT_BYTES));

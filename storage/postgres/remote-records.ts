@@ -24,27 +24,27 @@ import {
 import { SpeculativeRecords } from './speculative-records.js';
 import { rowOf, type StoredRow } from './stored-row.js';
 
-/** Most scans end within this many keys. One that does not is made again, this many times as long. */
+/** Most scans end within this many keys. A longer scan is repeated with its limit multiplied by `SCAN_GROWTH`. */
 const FIRST_SCAN_KEYS = 20;
 const SCAN_GROWTH = 16;
 
-/** What a piece of work is going to read, as far as its caller knows. It decides only how many round trips it takes. */
+/** Predicts what the work will read. A hint affects only the number of round trips. */
 export interface PrefetchHint {
-  /** Ranges that it reads whole. */
+  /** The ranges that the work reads in full. */
   readonly ranges?: readonly KeyRange[];
-  /** It reads the messages or jobs that it scans, until it has this many, or this many bytes. */
+  /** The work reads the messages or jobs that it scans, up to these limits. */
   readonly page?: { readonly records: number; readonly bytes: number };
 }
 
 type Work<Result> = (records: Records) => Result | Promise<Result>;
 
-/** Does work on the records in PostgreSQL, in a number of round trips that does not depend on how many it touches. */
+/** Runs work on the records in PostgreSQL. The number of round trips does not depend on the number of records. */
 export class RemoteRecords {
   private readonly cache = new RecordCache();
 
   constructor(private readonly session: FencedSession) {}
 
-  /** Commits what `work` changes. It may be called several times, so it must have no other effect. */
+  /** Commits the changes that `work` makes. `work` may run several times, so it must have no other effect. */
   async run<Result>(work: Work<Result>, hint: PrefetchHint = {}): Promise<Result> {
     const fetched = new FetchedRecords(this.cache);
     if (hint.ranges !== undefined) {
@@ -52,18 +52,18 @@ export class RemoteRecords {
       await this.fetch(fetched, [], scans, Infinity);
     }
     for (;;) {
-      const draft = new SpeculativeRecords(fetched);
-      const outcome = await attempt(work, draft);
+      const speculative = new SpeculativeRecords(fetched);
+      const outcome = await attempt(work, speculative);
       if (outcome !== null) {
         await fetched.saveToCache();
-        await this.commit(draft);
+        await this.commit(speculative);
         return outcome.result;
       }
-      const lookUps = Array.from(draft.missingKeys.values(), ({ key, withValue }) => ({
+      const lookUps = Array.from(speculative.missingKeys.values(), ({ key, withValue }) => ({
         key,
         want: rangeQueryOf([key, key], 1, withValue || !holdsClientData(key)),
       }));
-      const scans = Array.from(draft.missingRanges.values(), (range) => ({
+      const scans = Array.from(speculative.missingRanges.values(), (range) => ({
         range,
         want: longerScan(range, fetched, hint),
       }));
@@ -77,9 +77,9 @@ export class RemoteRecords {
     scans: readonly { range: KeyRange; want: RangeQuery }[],
     maxBytes: number,
   ): Promise<void> {
-    const wants = [...lookUps, ...scans].map(({ want }) => want);
-    const rows = await fetchRows((query, bytes) => this.session.read<FetchedRow>(query, bytes), wants, maxBytes);
-    const found = wants.map((): NamedKey[] => []);
+    const queries = [...lookUps, ...scans].map(({ want }) => want);
+    const rows = await fetchRows((query, bytes) => this.session.read<FetchedRow>(query, bytes), queries, maxBytes);
+    const found = queries.map((): NamedKey[] => []);
     await forEachYielding(rows, (row) => {
       const key = toNamedKey(decodeKey(row.key));
       fetched.add(key, fetchedRecordOf(row));
@@ -91,33 +91,38 @@ export class RemoteRecords {
     }
   }
 
-  private async commit(draft: SpeculativeRecords): Promise<void> {
+  private async commit(speculative: SpeculativeRecords): Promise<void> {
     const removed: Buffer[] = [];
     const rows: StoredRow[] = [];
-    const facts: [NamedKey, FetchedRecord][] = [];
+    const cacheUpdates: [NamedKey, FetchedRecord][] = [];
     let bytes = 0;
-    await forEachYielding(draft.allChanges(), ({ key, payload }) => {
+    await forEachYielding(speculative.allChanges(), ({ key, payload }) => {
       const row = payload && rowOf({ key, payload });
       if (row === null) removed.push(encodeKey(key));
       else rows.push(row);
-      facts.push([key, payload === null ? ABSENT : { length: payload.length, payload }]);
+      cacheUpdates.push([key, payload === null ? ABSENT : { length: payload.length, payload }]);
       bytes += KEY_BYTES + (row?.value.length ?? 0);
     });
-    if (facts.length === 0) return;
+    if (cacheUpdates.length === 0) return;
     const writes = [...deleteStatementsOf(removed)];
     await forEachYielding(upsertStatementsOf(rows), (write) => writes.push(write));
     await this.session.write(writes, bytes);
-    await forEachYielding(facts, ([key, fact]) => this.cache.set(key, fact));
+    await forEachYielding(cacheUpdates, ([key, entry]) => this.cache.set(key, entry));
   }
 }
 
-/** Null if it rested on a guess. An error may be the guess's too, and if not it comes again. */
-async function attempt<Result>(work: Work<Result>, draft: SpeculativeRecords): Promise<{ result: Result } | null> {
+/**
+ * Returns null if the work used unfetched records. Its error is then ignored, since a real error recurs on the retry.
+ */
+async function attempt<Result>(
+  work: Work<Result>,
+  speculative: SpeculativeRecords,
+): Promise<{ result: Result } | null> {
   try {
-    const result = await work(draft);
-    return draft.isSpeculative ? null : { result };
+    const result = await work(speculative);
+    return speculative.isSpeculative ? null : { result };
   } catch (error) {
-    if (draft.isSpeculative) return null;
+    if (speculative.isSpeculative) return null;
     throw error;
   }
 }

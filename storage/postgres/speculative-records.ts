@@ -13,7 +13,7 @@ import {
 import { rowOf, type StoredRow } from './stored-row.js';
 
 /** Stands in for bytes that have yet to be fetched. It reads as a job with an empty id. */
-const STAND_IN = Buffer.alloc(4);
+const PLACEHOLDER = Buffer.alloc(4);
 
 interface Change {
   readonly key: NamedKey;
@@ -22,9 +22,9 @@ interface Change {
 }
 
 /**
- * Lets the store's rules, which cannot wait, work on a database that has to be waited for. Changes are kept aside.
- * Where a record is not known, the draft notes that, guesses that there is none, and lets the work go on to find what
- * else it lacks. All of that is then fetched together, and the work is done again on a new draft.
+ * Runs the store's synchronous rules against an asynchronous database, buffering their changes. A record that has not
+ * been fetched is noted and treated as absent, so that the work goes on to reveal what else it needs. The missing
+ * records are then fetched together, and the work runs again on a new instance.
  */
 export class SpeculativeRecords extends Records {
   isSpeculative = false;
@@ -46,18 +46,18 @@ export class SpeculativeRecords extends Records {
     const name = keyNameOf(key);
     const change = this.changes.get(name);
     if (change !== undefined) return change.payload?.length;
-    const fact = this.fetched.get(name);
-    if (fact === undefined) this.lack(toNamedKey(key, name), false);
-    return fact === undefined || fact === ABSENT ? undefined : fact.length;
+    const record = this.fetched.get(name);
+    if (record === undefined) this.recordMissing(toNamedKey(key, name), false);
+    return record === undefined || record === ABSENT ? undefined : record.length;
   }
 
   requireBytes(key: Key): Buffer {
     const payload = this.peekPayload(key);
     if (payload === undefined && !this.isSpeculative) throw damagedRecordError(key, 'is missing');
-    return payload ?? STAND_IN;
+    return payload ?? PLACEHOLDER;
   }
 
-  /** The payload must not change while the draft is in use. */
+  /** The payload must not change while this instance is in use. */
   putBytes(key: Key, payload: Uint8Array): void {
     this.change(key, Buffer.isBuffer(payload) ? payload : Buffer.from(payload));
   }
@@ -92,14 +92,14 @@ export class SpeculativeRecords extends Records {
     const name = keyNameOf(key);
     const change = this.changes.get(name);
     if (change !== undefined) return change.payload ?? undefined;
-    const fact = this.fetched.get(name);
-    if (fact?.isDamaged) throw damagedRecordError(key, 'fails its checksum');
-    if (fact?.payload) return fact.payload;
-    if (fact !== ABSENT) this.lack(toNamedKey(key, name), true);
+    const record = this.fetched.get(name);
+    if (record?.isDamaged) throw damagedRecordError(key, 'fails its checksum');
+    if (record?.payload) return record.payload;
+    if (record !== ABSENT) this.recordMissing(toNamedKey(key, name), true);
     return undefined;
   }
 
-  private lack(key: NamedKey, withValue: boolean): void {
+  private recordMissing(key: NamedKey, withValue: boolean): void {
     this.isSpeculative = true;
     if (withValue || !this.missingKeys.has(key.name)) this.missingKeys.set(key.name, { key, withValue });
   }
@@ -122,7 +122,7 @@ export class SpeculativeRecords extends Records {
 
 /** The records of a store that has nothing. */
 export function emptyStore(): StoredRow[] {
-  const draft = new SpeculativeRecords(new FetchedRecords(new RecordCache()));
-  putFormat(draft);
-  return [...draft.allChanges()].flatMap(({ key, payload }) => (payload === null ? [] : rowOf({ key, payload })));
+  const records = new SpeculativeRecords(new FetchedRecords(new RecordCache()));
+  putFormat(records);
+  return [...records.allChanges()].flatMap(({ key, payload }) => (payload === null ? [] : rowOf({ key, payload })));
 }

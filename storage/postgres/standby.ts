@@ -3,10 +3,10 @@ import { isStartingUp, OutageLog } from './errors.js';
 import { RETRY_MS, type Lease, type LeaseRow } from './lease.js';
 import { checkVersion, prepareTables, type TableCreationOptions } from './tables.js';
 
-/** How long a lease that was released can lie unnoticed. */
+/** The longest that a released lease goes unnoticed. */
 const POLL_MS = 200;
 
-/** For a broker's start, where anything but a server that is itself starting is the operator's to put right. */
+/** Used at startup. Waits only for a server that is starting; any other error is for the operator to fix. */
 export async function waitForDatabase(lease: Lease, log: Log, creation: TableCreationOptions): Promise<void> {
   const outage = new OutageLog(log, 'Waiting for the database', 'The database is up');
   for (;;) {
@@ -24,12 +24,18 @@ export async function waitForDatabase(lease: Lease, log: Log, creation: TableCre
 
 export interface LeaseHolder {
   readonly holder: string;
-  /** It has been seen to renew or release the lease. Until then it may be a broker that has died. */
+  /** True once the holder is seen to renew or release the lease. Until then the holder may be dead. */
   readonly isAlive: boolean;
 }
 
-/** Waits through any outage until the lease is had. `onRival` hears of each look that finds it in other hands. */
-export async function waitForLease(lease: Lease, log: Log, onOtherHolder: (rival: LeaseHolder) => void): Promise<void> {
+/**
+ * Waits through any outage until the lease is acquired. Calls `onOtherHolder` for each poll that finds another holder.
+ */
+export async function waitForLease(
+  lease: Lease,
+  log: Log,
+  onOtherHolder: (otherHolder: LeaseHolder) => void,
+): Promise<void> {
   const outage = new OutageLog(log, 'The database cannot be asked for the lease', 'The database answers again');
   let before: LeaseRow | undefined;
   for (;;) {
@@ -38,7 +44,7 @@ export async function waitForLease(lease: Lease, log: Log, onOtherHolder: (rival
     try {
       row = await lease.readRow();
     } catch (error) {
-      await sitOut(error);
+      await pauseAfterError(error);
       continue;
     }
     outage.succeeded();
@@ -46,11 +52,11 @@ export async function waitForLease(lease: Lease, log: Log, onOtherHolder: (rival
     const isAlive = before !== undefined && before.expires !== row.expires;
     if (row.term !== lease.term && (row.remainingMs > 0 || isAlive)) onOtherHolder({ holder: row.holder, isAlive });
     before = row;
-    if (await lease.tryAcquire(row).catch(sitOut)) return;
+    if (await lease.tryAcquire(row).catch(pauseAfterError)) return;
     await lease.pause(Math.min(POLL_MS, Math.max(row.remainingMs, 1)));
   }
 
-  async function sitOut(error: unknown): Promise<false> {
+  async function pauseAfterError(error: unknown): Promise<false> {
     if (!lease.ended.aborted) outage.failed(error);
     await lease.pause(RETRY_MS);
     return false;

@@ -18,7 +18,7 @@ const BATCH_TIMEOUT_MS = 600_000;
 const COMMAND_LEASE_MS = 20_000;
 const LAST_KEY = Buffer.alloc(KEY_BYTES + 1, 0xff);
 
-/** Reads one snapshot and changes nothing, so a broker may be running. Throws a `StartupError` if it cannot judge. */
+/** Reads one snapshot and changes nothing, so a broker may be running. Throws a `StartupError` if it cannot verify. */
 export async function verifyPostgresStore(settings: DatabaseSettings): Promise<Verification> {
   const audit = new RecordAudit();
   const damage = new ProblemList();
@@ -43,7 +43,7 @@ export async function* dumpPostgresStore(settings: DatabaseSettings): AsyncGener
   }
 }
 
-/** Keeps brokers away while `use` has the store. It waits for the lease of one that has died, but not of one that runs. */
+/** Holds the lease while `use` runs. Waits for a dead broker's lease to expire, and throws if the holder is alive. */
 export async function withPostgresLease<Result>(
   settings: DatabaseSettings,
   { mayCreate }: { readonly mayCreate: boolean },
@@ -76,34 +76,34 @@ export async function withPostgresLease<Result>(
 
 /** Returns false, having changed nothing, if the database has a store already. */
 export async function createPostgresStore(settings: DatabaseSettings): Promise<boolean> {
-  const link = new ReconnectingConnection(settings, 'command', 'store');
+  const database = new ReconnectingConnection(settings, 'command', 'store');
   let isNew = false;
   try {
-    await prepareTables(link, () => {}, { mayCreate: true, onCreated: () => (isNew = true) });
+    await prepareTables(database, () => {}, { mayCreate: true, onCreated: () => (isNew = true) });
     return isNew;
   } catch (error) {
     throw toStartupError(settings, error);
   } finally {
-    link.close();
+    database.close();
   }
 }
 
-async function linkToStore(settings: DatabaseSettings): Promise<ReconnectingConnection> {
-  const link = new ReconnectingConnection(settings, 'command', 'verify');
+async function connectToStore(settings: DatabaseSettings): Promise<ReconnectingConnection> {
+  const database = new ReconnectingConnection(settings, 'command', 'verify');
   try {
-    await checkTables(link);
-    return link;
+    await checkTables(database);
+    return database;
   } catch (error) {
-    link.close();
+    database.close();
     throw toStartupError(settings, error);
   }
 }
 
 async function* rowsOf(settings: DatabaseSettings): AsyncGenerator<StoredRow[]> {
-  const link = await linkToStore(settings);
+  const database = await connectToStore(settings);
   try {
-    const connection = await link.connect(SETUP_TIMEOUT_MS);
-    await connection.query([link.begin(BATCH_TIMEOUT_MS, 'REPEATABLE READ')], SETUP_TIMEOUT_MS);
+    const connection = await database.connect(SETUP_TIMEOUT_MS);
+    await connection.query([database.begin(BATCH_TIMEOUT_MS, 'REPEATABLE READ')], SETUP_TIMEOUT_MS);
     const read: RowReader = async (query) =>
       (await connection.query<FetchedRow>([query], BATCH_TIMEOUT_MS))[0]?.rows ?? [];
     await refuseOtherFormats(read);
@@ -115,7 +115,7 @@ async function* rowsOf(settings: DatabaseSettings): AsyncGenerator<StoredRow[]> 
   } catch (error) {
     throw toStartupError(settings, error);
   } finally {
-    link.close();
+    database.close();
   }
 }
 

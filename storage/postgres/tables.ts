@@ -4,13 +4,13 @@ import type { Statement } from './postgres-connection.js';
 import { COMMIT, type ReconnectingConnection } from './reconnecting-connection.js';
 import { emptyStore } from './speculative-records.js';
 
-/** Of the tables. The records in them have a version of their own. */
+/** The version of the tables. The records in them have a separate format version. */
 export const TABLES_VERSION = 2;
-/** Has the same columns, so whoever takes the lease changes only the number. */
+/** This version has the same columns, so acquiring the lease upgrades only the number. */
 const OLDEST_TABLES_VERSION = 1;
 
 const TABLES = ['millrace_store', 'millrace_lease', 'millrace_records'];
-/** The first that knows `vacuum_truncate`. */
+/** The first PostgreSQL version with `vacuum_truncate`. */
 const OLDEST_SERVER = 12;
 /** "mill", as the key of the advisory lock under which brokers that start together make the tables. */
 const CREATION_LOCK = 0x6d696c6c;
@@ -40,7 +40,7 @@ const CREATE_TABLES = `
   INSERT INTO millrace_store (version) VALUES (${TABLES_VERSION});
   INSERT INTO millrace_lease DEFAULT VALUES`;
 
-/** Reads the catalog as a table, since `to_regclass` may answer from before the lock was had. */
+/** Queries the catalog tables, since `to_regclass` may return a result from before the lock was acquired. */
 const FIND_TABLES: Statement = {
   text: `
     SELECT relname AS name FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
@@ -48,7 +48,7 @@ const FIND_TABLES: Statement = {
   values: [TABLES],
 };
 
-/** Each needs its right, and changes nothing. */
+/** Each statement needs one of the required privileges, and changes nothing. */
 const TRY_RIGHTS = `
   UPDATE millrace_store SET term = term WHERE false;
   UPDATE millrace_lease SET term = term WHERE false;
@@ -64,14 +64,14 @@ export interface TableCreationOptions {
 
 /** Throws if this broker could not use the tables. If there are none it may make them, and then calls `onCreated`. */
 export async function prepareTables(
-  link: ReconnectingConnection,
+  database: ReconnectingConnection,
   log: Log,
   { mayCreate, onCreated }: TableCreationOptions,
 ): Promise<void> {
-  const connection = await link.connect(SETUP_TIMEOUT_MS);
-  const ask = (...statements: Statement[]): Promise<QueryResult<Record<string, string>>[]> =>
+  const connection = await database.connect(SETUP_TIMEOUT_MS);
+  const run = (...statements: Statement[]): Promise<QueryResult<Record<string, string>>[]> =>
     connection.query(statements, SETUP_TIMEOUT_MS);
-  const [server] = await ask({
+  const [server] = await run({
     text: "SELECT current_setting('server_version') AS version, current_setting('fsync') AS fsync",
   });
   const { version = '', fsync } = server?.rows[0] ?? {};
@@ -81,23 +81,23 @@ export async function prepareTables(
   if (fsync === 'off') log('warn', 'PostgreSQL runs with fsync off, so a power cut there can lose confirmed messages');
 
   const lock = { text: `SELECT pg_advisory_xact_lock(${CREATION_LOCK})` };
-  const [, , found] = await ask(link.begin(SETUP_TIMEOUT_MS), lock, FIND_TABLES);
+  const [, , found] = await run(database.begin(SETUP_TIMEOUT_MS), lock, FIND_TABLES);
   const creates = mayCreate && found?.rowCount === 0;
   if (creates) {
     const insert = 'INSERT INTO millrace_records VALUES ($1, $2)';
-    await ask(
+    await run(
       { text: CREATE_TABLES },
       ...emptyStore().map(({ key, value }) => ({ text: insert, values: [key, value] })),
     );
   }
-  await ask(COMMIT);
+  await run(COMMIT);
   if (creates) onCreated();
-  await checkTables(link);
-  await link.transact([{ text: TRY_RIGHTS }], SETUP_TIMEOUT_MS);
+  await checkTables(database);
+  await database.transact([{ text: TRY_RIGHTS }], SETUP_TIMEOUT_MS);
 }
 
-export async function checkTables(link: ReconnectingConnection): Promise<void> {
-  const [found] = await link.transact<{ name: string }>([FIND_TABLES], SETUP_TIMEOUT_MS);
+export async function checkTables(database: ReconnectingConnection): Promise<void> {
+  const [found] = await database.transact<{ name: string }>([FIND_TABLES], SETUP_TIMEOUT_MS);
   const missing = TABLES.filter((table) => !found?.rows.some(({ name }) => name === table));
   if (missing.length === TABLES.length) {
     throw new Error('the database has no Millrace store; check its name and schema, or run "millrace store create"');
@@ -106,7 +106,7 @@ export async function checkTables(link: ReconnectingConnection): Promise<void> {
     throw new Error(`${missing.join(' and ')} is missing; restore it, or drop the rest to start with no messages`);
   }
   const query = { text: 'SELECT version FROM millrace_store, millrace_lease' };
-  const [store] = await link.transact<{ version: number }>([query], SETUP_TIMEOUT_MS);
+  const [store] = await database.transact<{ version: number }>([query], SETUP_TIMEOUT_MS);
   checkVersion(store?.rows[0]);
 }
 

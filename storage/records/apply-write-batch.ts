@@ -95,11 +95,11 @@ function storeMessages(
 ): number {
   if (work.entity(destination)?.type === 'queue') return work.queueLane(destination, lane).append(messages);
 
-  const holders = holdersOf(work, destination, lane, subscriptionQueues);
-  if (holders.size === 0) return 0;
-  const firstPosition = work.topicLane(destination, lane).append(messages, holders.size);
+  const subscriberLanes = subscriberLanesOf(work, destination, lane, subscriptionQueues);
+  if (subscriberLanes.size === 0) return 0;
+  const firstPosition = work.topicLane(destination, lane).append(messages, subscriberLanes.size);
   const totalBytes = messages.reduce((sum, message) => sum + messageLength(message), 0);
-  for (const holder of holders) holder.addRange(firstPosition, messages.length, totalBytes);
+  for (const subscriberLane of subscriberLanes) subscriberLane.addRange(firstPosition, messages.length, totalBytes);
   return firstPosition;
 }
 
@@ -128,40 +128,40 @@ function commitStagedMessages(work: WorkingSet, operation: AppendStagedOperation
   const { destination, lane, subscriptionQueues, staged, lengths } = operation;
   const { first } = staged;
   const type = work.entity(destination)?.type;
-  // What is left of a deleted destination's is discarded later.
+  // The staged messages of a deleted destination are discarded later.
   if (type === undefined) return 0;
   work.staging.commitStaged(keyOf(Kind.message, destination, lane), first, lengths.length);
   if (type === 'queue') {
     work.queueLane(destination, lane).appendStaged(first, lengths);
     return first;
   }
-  const holders = holdersOf(work, destination, lane, subscriptionQueues);
+  const subscriberLanes = subscriberLanesOf(work, destination, lane, subscriptionQueues);
   const topicLane = work.topicLane(destination, lane);
-  if (holders.size === 0) {
+  if (subscriberLanes.size === 0) {
     for (const [index, length] of lengths.entries())
       removeMessage(work.records, topicLane.messageKey(first + index), length);
     topicLane.skipTo(first + lengths.length);
     return 0;
   }
-  topicLane.appendStaged(first, lengths, holders.size);
+  topicLane.appendStaged(first, lengths, subscriberLanes.size);
   const totalBytes = lengths.reduce((sum, length) => sum + length, 0);
-  for (const holder of holders) holder.addRange(first, lengths.length, totalBytes);
+  for (const subscriberLane of subscriberLanes) subscriberLane.addRange(first, lengths.length, totalBytes);
   return first;
 }
 
-function holdersOf(
+function subscriberLanesOf(
   work: WorkingSet,
   topic: StoreId,
   lane: number,
   ids: readonly StoreId[] | null,
 ): Set<SubscriptionQueueLane> {
-  const holders = new Set<SubscriptionQueueLane>();
+  const subscriberLanes = new Set<SubscriptionQueueLane>();
   for (const id of ids ?? []) {
     const subscriptionQueue = work.entity(id);
     if (subscriptionQueue?.type === 'holding' && subscriptionQueue.topic === topic)
-      holders.add(work.subscriptionQueueLane(id, topic, lane));
+      subscriberLanes.add(work.subscriptionQueueLane(id, topic, lane));
   }
-  return holders;
+  return subscriberLanes;
 }
 
 /** Marks the id as used, and says whether it was free. */

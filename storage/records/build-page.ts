@@ -6,11 +6,11 @@ import { hasMember } from './lanes/ranges.js';
 export interface PageEntry {
   readonly position: number;
   readonly redeliveries: number;
-  /** Null where it is to be omitted, and so has not been read. */
+  /** Null if the request omits this message, which is then not read. */
   readonly message: Buffer | null;
 }
 
-/** Takes entries, which come in order of position, until the page is full. It asks for none beyond that. */
+/** Takes entries in position order until the page is full, and reads no further entry. */
 export function buildPage(
   { to, maxMessages, maxBytes, omit = [] }: PageRequest,
   entries: Iterable<PageEntry | DamagedMessage>,
@@ -39,7 +39,7 @@ export function buildPage(
   return { positions, redeliveries, messages, damaged, through: to };
 }
 
-/** `keys` are those from the request's first on, in order. `load` gives undefined for a damaged job. */
+/** `keys` are in order, from the request's first key. `load` returns undefined for a damaged job. */
 export function buildJobPage(
   { until, maxJobs, maxBytes }: JobRequest,
   keys: Iterable<JobKey>,

@@ -5,7 +5,7 @@ import { NO_PRIORITY_LANE, type StoreOperation } from '../../model/store/store-o
 
 export const MAX_STORE_ID = 2 ** 48 - 1;
 
-/** Throws if the operation could only come from a bug, so that no store writes down what it cannot read back. */
+/** Throws if the operation could only come from a bug, so that no store writes a record that it cannot read back. */
 export function checkOperation(operation: StoreOperation): void {
   switch (operation.op) {
     case 'createDestination':

@@ -4,7 +4,7 @@ import type { SubscriptionRecord } from '../../model/store/store-operations.js';
 import { keyOf, Kind } from './keys.js';
 import type { Records } from './records.js';
 
-/** What an id stands for. */
+/** The destination, subscription or subscription queue that an id names. `'holding'` is a subscription queue. */
 export type Entity =
   | { readonly type: 'queue' | 'topic'; readonly destination: Destination }
   | { readonly type: 'subscription'; readonly subscription: SubscriptionRecord }

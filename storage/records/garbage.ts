@@ -15,7 +15,7 @@ export function hasGarbage(records: Records): boolean {
   return firstGarbage(records) !== undefined;
 }
 
-/** One bounded step. What is left is all in the store, so the next may come after a restart. */
+/** Runs one bounded step. All progress is stored, so the next step may follow a restart. */
 export function collectGarbage(work: WorkingSet): void {
   const { records } = work;
   let budget = RECORDS_PER_STEP;
@@ -36,7 +36,7 @@ export function collectGarbage(work: WorkingSet): void {
 }
 
 function firstGarbage(records: Records): Key | undefined {
-  // Those of id 0 mark staging areas.
+  // Garbage records with id 0 describe staging areas.
   return records.listKeys([keyOf(Kind.garbage, 1), keysOfKind(Kind.garbage)[1]], 1)[0];
 }
 

@@ -2,7 +2,7 @@ import type { StoreId } from '../../model/store/store-id.js';
 import { NO_PRIORITY_LANE } from '../../model/store/store-operations.js';
 import { MAX_STORE_ID } from './check-operation.js';
 
-/** The first byte of a key. These numbers are part of the stored format, which docs/reference/storage.md describes. */
+/** The first byte of a key. These numbers are part of the stored format: see docs/internals/store-format.md. */
 export const Kind = {
   liveBytes: 0,
   nextId: 1,

@@ -13,7 +13,7 @@ import { WorkingSet } from './working-set.js';
 
 /** A store over records that can be read without waiting: those in LMDB or in memory. */
 export abstract class LocalStore implements Store {
-  /** A store in memory has none, since it keeps a long message in the block that it came in. */
+  /** Unset for the memory store, which keeps a long message in its original block. */
   readonly segments?: StoredSegments;
 
   constructor(

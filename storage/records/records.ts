@@ -6,9 +6,9 @@ import { describeKey, KEY_BYTES, keyOf, Kind, type Key, type KeyRange } from './
 export const CHECKSUM_BYTES = 4;
 
 export const FORMAT_VERSION = 2;
-/** Its records are all valid in the current format, so an upgrade changes only the number. */
+/** Records of this version are valid in the current format, so an upgrade changes only the number. */
 const OLDEST_FORMAT_VERSION = 1;
-/** Every later version must keep this record's key and form, so that this one can name what it cannot read. */
+/** Every later version must keep this record's key and layout, so that older releases can report the version. */
 export type FormatRecord = [product: string, version: number];
 export const PRODUCT = 'millrace';
 
@@ -16,7 +16,7 @@ const packr = new Packr({ useRecords: false });
 
 /** A store as records in the order of their keys. The rules in this folder need no more of LMDB, PostgreSQL or memory. */
 export abstract class Records {
-  /** True once an answer was made up for a record that has yet to be fetched. The work is then going to be done again. */
+  /** True once a read has guessed at a record that is not yet fetched. The work will then run again. */
   abstract readonly isSpeculative: boolean;
 
   /** Set when a removal leaves segments to discard, so that the store need not look for them after every commit. */
@@ -39,7 +39,7 @@ export abstract class Records {
   /** The checked payload, in a buffer that the next read may overwrite. */
   protected abstract peekPayload(key: Key): Buffer | undefined;
 
-  /** The type is the caller's word: the key's kind decides it, and the checksum shows that it is as it was put. */
+  /** The type is not checked: the key's kind determines it, and the checksum shows that the value is unchanged. */
   getValue<Value>(key: Key): Value | undefined {
     const payload = this.peekPayload(key);
     return payload && unpackPayload<Value>(payload);
@@ -62,7 +62,7 @@ export abstract class Records {
     this.putBytes(key, packPayload(value));
   }
 
-  /** For a caller that goes on to change the records. */
+  /** Collects the keys first, so that the caller may change records while iterating. */
   listKeys(range: KeyRange, limit: number = Infinity): Key[] {
     const keys: Key[] = [];
     for (const key of this.keys(range)) {
@@ -77,7 +77,7 @@ export function packPayload(value: unknown): Buffer {
   return packr.pack(value);
 }
 
-/** The type is the caller's word, as for `getValue`. */
+/** The type is not checked, as in `getValue`. */
 export function unpackPayload<Value>(payload: Buffer): Value {
   return packr.unpack(payload) as Value;
 }
@@ -86,7 +86,7 @@ export function damagedRecordError(key: Key, problem: string): StoreDamagedError
   return new StoreDamagedError(`The store is damaged: ${describeKey(key)} ${problem}`);
 }
 
-/** What `read` gives, or undefined if it meets a damaged record. */
+/** Returns the result of `read`, or undefined if a record is damaged. */
 export function unlessDamaged<Value>(read: () => Value): Value | undefined {
   try {
     return read();
@@ -106,7 +106,7 @@ export function addChecksum(keyBytes: Uint8Array, payload: Uint8Array, entry: Bu
   return entry.subarray(KEY_BYTES, checksumOffset + CHECKSUM_BYTES);
 }
 
-/** The payload of a record's value, if it is as it was sealed. */
+/** Returns the payload of a record's value, or throws if the checksum does not match. */
 export function verifyChecksum(key: Key, keyBytes: Uint8Array, value: Buffer): Buffer {
   if (value.length < CHECKSUM_BYTES) throw damagedRecordError(key, 'is cut short');
   const payload = value.subarray(0, -CHECKSUM_BYTES);

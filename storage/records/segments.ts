@@ -7,7 +7,7 @@ import type { Records } from './records.js';
 // Segments are either owned by one message's record, or loose. They are loose until the commit that stores the message,
 // and again from the commit that removes it. So a crash at any point leaves only loose segments to discard.
 
-/** Commits wait for a step. */
+/** Kept small, because commits wait while a step runs. */
 const SEGMENTS_PER_DISCARD = 8;
 
 /** Repeats the reference, so that a message whose record is damaged can still be removed. */
@@ -89,12 +89,12 @@ function discardLoose(records: Records, inUse: ReadonlySet<number>): boolean {
 type RunWork = <Result>(work: (records: Records) => Result) => Promise<Result>;
 
 export class StoredSegments implements SegmentStore {
-  /** An earlier run may have left some. */
+  /** Starts as true, because an earlier run may have left loose segments. */
   mayHaveLoose = true;
 
   constructor(private readonly run: RunWork) {}
 
-  /** For every transaction of the store. */
+  /** Call this in every transaction of the store. */
   noteReleases(records: Records): void {
     this.mayHaveLoose ||= records.hasReleasedSegments;
     records.hasReleasedSegments = false;

@@ -5,14 +5,14 @@ import { keyOf, keysOfId, keysOfLane, Kind, type Key } from './keys.js';
 import type { Records } from './records.js';
 import { putMessage, releaseSegments } from './segments.js';
 
-/** Commits wait for a step, so it lasts some milliseconds. */
+/** Commits wait while a step runs, so a step is kept to a few milliseconds. */
 export const RECORDS_PER_STEP = 4096;
 
-/** The `garbage` records of this id, which nothing has, mark the staging areas. */
+/** No entity has this id, so its `garbage` records describe the staging areas. */
 const AREAS = 0;
 export const AREA_KEYS = keysOfId(Kind.garbage, AREAS);
 
-/** Positions whose records are no part of the store. `end` is not among them. */
+/** A range of positions whose records are not part of the store. `end` is exclusive. */
 export type PackedStagingArea = [first: number, end: number];
 
 /** The records of a lane's messages, or of a branch's. */
@@ -30,11 +30,11 @@ export function ownerOfArea({ lane, position }: Key): StagingOwner {
   return { kind: position % 2 === 1 ? Kind.branchMessage : Kind.message, id: Math.floor(position / 2), lane };
 }
 
-/** What large units have begun and not finished, for the length of one transaction. */
+/** The staged messages and deferred removals of large write batches. See docs/internals/store-format.md. */
 export class Staging {
   constructor(private readonly records: Records) {}
 
-  /** `lastPosition` is the owner's. Returns the position of the first. */
+  /** `lastPosition` is the owner's last position. Returns the position of the first staged message. */
   add(owner: StagingOwner, lastPosition: number, messages: readonly Buffer[]): number {
     const start = lastPosition + STAGING_GAP;
     const [first, end] = this.records.getValue<PackedStagingArea>(areaKeyOf(owner)) ?? [start, start];
@@ -55,12 +55,12 @@ export class Staging {
     this.setArea(owner, [first + count, end]);
   }
 
-  /** None of the owner's records is part of the store any more. */
+  /** Turns all of the owner's records into staged records, to be discarded later. */
   abandon(owner: StagingOwner): void {
     this.setArea(owner, [0, Number.MAX_SAFE_INTEGER]);
   }
 
-  /** Before the owner's id is used again. */
+  /** Call this before the owner's id is reused. */
   discardAbandoned(owner: StagingOwner): void {
     if (this.records.getValue<PackedStagingArea>(areaKeyOf(owner))?.[0] === 0) this.discard(owner, Infinity);
   }

@@ -9,9 +9,12 @@ export type PackedBranch = [xid: string, parts: number, messages: number, bytes:
 type PackedHeld = [lane: number, positions: readonly number[], redeliveries: readonly number[], bytes: number];
 export type PackedPart = [owner: StoreId, clientId: string, firstMessage: number, messages: number, held: PackedHeld[]];
 
-/** The prepared XA branches, for the length of one transaction or read. A branch numbers its parts from 0, and so its messages unless they were staged. */
+/**
+ * The prepared XA branches, during one transaction or read. A branch numbers its parts from 0, and also its messages
+ * unless they were staged.
+ */
 export class StoredBranches {
-  /** By how many bytes they have grown in this transaction. */
+  /** The bytes that the branches have gained in this transaction. */
   growth = 0;
 
   constructor(
@@ -26,7 +29,7 @@ export class StoredBranches {
     this.records.putValue(key, [xid, 0, 0, 0] satisfies PackedBranch);
   }
 
-  /** Returns the number of the first. */
+  /** Returns the number of the first message. */
   stage(branch: number, messages: readonly Buffer[]): number {
     return this.staging.add(ownerOf(branch), 0, messages);
   }

@@ -19,14 +19,14 @@ const ID_ENCODING = 'utf16le';
 
 /** The scheduled jobs, for the length of one transaction or read. Their totals are written once, by `save`. */
 export class StoredJobs {
-  /** Null until they change. */
+  /** Null until the totals change. */
   private totals: { count: number; lastSerial: number } | null = null;
-  /** By how many bytes they have grown in this transaction. */
+  /** The bytes that the jobs have gained in this transaction. */
   growth = 0;
 
   constructor(private readonly records: Records) {}
 
-  /** Returns the serial of the first. */
+  /** Returns the serial of the first job. */
   add(jobs: readonly NewJob[]): number {
     const totals = (this.totals ??= this.loadTotals());
     const firstSerial = totals.lastSerial + 1;
@@ -75,13 +75,13 @@ export class StoredJobs {
     for (const { id, position } of this.records.keys([first, last])) yield { due: id, serial: position };
   }
 
-  /** Undefined if it is damaged. */
   private *keysInSlot(slot: number, firstSerial: number): Generator<JobKey> {
     for (const entry of this.records.keys(keysOfLane(Kind.jobIndex, slot, 0, firstSerial, Number.MAX_SAFE_INTEGER))) {
       yield { due: this.records.requireValue<number>(entry), serial: entry.position };
     }
   }
 
+  /** Returns undefined if the job is damaged. */
   private load(key: JobKey): StoredJob | undefined {
     const payload = unlessDamaged(() => this.records.requireBytes(jobKey(key)));
     return payload && unpackJob(key, payload);

@@ -49,7 +49,7 @@ export class WorkingSet {
     this.entities.set(id, entity);
   }
 
-  /** Removes it and its lanes' totals, and says whether it leaves messages behind. */
+  /** Removes the entity and its lanes' totals, and returns whether it leaves messages behind. */
   removeEntity(id: StoreId): boolean {
     for (const lanesById of [this.queueLanes, this.topicLanes, this.subscriptionQueueLanes]) {
       this.saveLanes(lanesById.get(id) ?? []);
@@ -112,7 +112,7 @@ export class WorkingSet {
     for (const lane of lanes) {
       if (lane === undefined) continue;
       lane.save();
-      // A subscription queue's bytes are its topic's.
+      // A subscription queue's bytes are already counted in its topic.
       if (!(lane instanceof SubscriptionQueueLane)) this.growth += lane.growth;
     }
   }

@@ -39,8 +39,8 @@ export const BUGS: readonly Bug[] = [
   {
     name: 'A resend of the last stored message is stored again',
     file: 'storage/records/resends/producer-sequences.js',
-    sound: 'return sequence <= (mark',
-    faulty: 'return sequence < (mark',
+    sound: 'return sequence <= (stored',
+    faulty: 'return sequence < (stored',
   },
   {
     name: 'A start forgets what prepared branches have acknowledged',

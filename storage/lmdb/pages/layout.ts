@@ -5,7 +5,7 @@ export const HEADER_BYTES = 24;
 const Header = { number: 0, transaction: 8, flags: 18, lower: 20, upper: 22, overflowPages: 20 } as const;
 const PageType = { branch: 0x01, leaf: 0x02, overflow: 0x04, meta: 0x08 } as const;
 /** Flags that only matter in memory, and may reach the disk all the same. */
-const PASSING_FLAGS = 0xa000;
+const TRANSIENT_FLAGS = 0xa000;
 
 const NODE_BYTES = 8;
 const Node = { size: 0, flags: 4, keyBytes: 6 } as const;
@@ -25,30 +25,30 @@ const MetaField = {
   transaction: 152,
 } as const;
 const TreeField = { pageBytes: 0, flags: 4, depth: 6, entries: 32, root: 40 } as const;
-/** Those that change how a tree is read: its kinds of keys and values, and encryption. */
+/** The flags that change how a tree is read: its kinds of keys and values, and encryption. */
 const FORMAT_FLAGS = 0x207e;
 const INTEGER_KEYS = 0x08;
 const MAGIC = 0xbeefc0de;
 const DATA_VERSION = 2;
 export const PAGE_SIZES = [4096, 8192, 16_384, 32_768, 65_536];
 
-/** What is wrong with a page, to follow "page 7". */
+/** The message describes the damage, and is worded to follow "page 7". */
 export class DamagedPageError extends Error {}
 
 export interface Tree {
-  /** Null if it is empty. */
+  /** Null if the tree is empty. */
   readonly root: number | null;
   readonly depth: number;
 }
 
-/** The head of one commit. The file has those of the last two. */
+/** The meta page of one commit. The file keeps the meta pages of the last two commits. */
 export interface Meta {
   readonly pageBytes: number;
   readonly transaction: number;
   readonly lastPage: number;
   readonly main: Tree;
   readonly records: number;
-  /** Lists the pages that wait to be used again. */
+  /** The tree that lists the free pages. */
   readonly free: Tree;
 }
 
@@ -65,7 +65,7 @@ export interface LeafNode {
 }
 
 export interface BranchNode {
-  /** No key under the child is below it. The first node's has no meaning. */
+  /** The lowest key that the child may have. The first node's key has no meaning. */
   readonly key: Buffer;
   readonly child: number;
 }
@@ -73,9 +73,9 @@ export interface BranchNode {
 export interface Leaf {
   readonly type: 'leaf';
   readonly transaction: number;
-  /** Those that lie within the page. */
+  /** The nodes that lie within the page. */
   readonly nodes: readonly LeafNode[];
-  /** Why LMDB must not be given the page. */
+  /** The damage that makes the page unsafe for LMDB, or null. */
   readonly fault: string | null;
 }
 
@@ -89,7 +89,7 @@ export function readWord(bytes: Buffer, offset: number): number {
   return bytes.readUInt32LE(offset) + bytes.readInt32LE(offset + 4) * 2 ** 32;
 }
 
-/** Null unless it can be the meta page with this number. */
+/** Returns null unless the bytes are a plausible meta page with this number. */
 export function parseMeta(page: Buffer, number: number): Meta | null {
   if (page.length < META_BYTES || typeOf(page) !== PageType.meta) return null;
   if (page.readUInt32LE(MetaField.magic) !== MAGIC || page.readUInt16LE(MetaField.version) !== DATA_VERSION)
@@ -123,10 +123,10 @@ export function numberOf(page: Buffer): number {
 }
 
 function typeOf(page: Buffer): number {
-  return page.readUInt16LE(Header.flags) & ~PASSING_FLAGS;
+  return page.readUInt16LE(Header.flags) & ~TRANSIENT_FLAGS;
 }
 
-/** A page that has lost its type is taken for `presumed`, since its records may well be intact. */
+/** A page with a damaged type is parsed as `presumed`, since its records may still be intact. */
 export function parseTreePage(page: Buffer, number: number, presumed: 'leaf' | 'branch' | null): Leaf | Branch {
   const stated = typeOf(page) === PageType.leaf ? 'leaf' : typeOf(page) === PageType.branch ? 'branch' : null;
   const type = presumed ?? stated;
@@ -154,7 +154,7 @@ export function parseTreePage(page: Buffer, number: number, presumed: 'leaf' | '
   return type === 'leaf' ? { type, transaction, nodes: leaves, fault } : { type, transaction, nodes: branches, fault };
 }
 
-/** These two return where the node ends, or null if that is not within the page. */
+/** Like `addLeafNode`, returns the offset of the node's end, or null if the node overruns the page. */
 function addBranchNode(page: Buffer, start: number, nodes: BranchNode[]): number | null {
   const key = keyAt(page, start);
   if (key === null) return null;
@@ -189,7 +189,7 @@ function parseReference(page: Buffer, offset: number, bytes: number): OverflowRu
   };
 }
 
-/** Whether this is the first page of the run, and says so. */
+/** Whether the header is a valid first page of the overflow run. */
 export function beginsRun(header: Buffer, run: OverflowRun, lastTransaction: number): boolean {
   return (
     numberOf(header) === run.page &&

@@ -15,13 +15,13 @@ import {
   type OverflowRun,
 } from './layout.js';
 
-/** How many pages are asked for their numbers, when no meta page gives their size. */
+/** How many page headers are sampled to infer the page size, when no meta page gives it. */
 const SIZE_SAMPLES = 64;
 
 /** The last commit, as far as the meta pages tell. */
 export type Head =
   | { readonly meta: Meta; readonly problem: null }
-  /** The meta page that looks best, if any, may not be that of the last commit. */
+  /** The most plausible meta page, if any, which may not belong to the last commit. */
   | { readonly meta: Meta | null; readonly problem: string };
 
 /** A data file as it is at one moment, read with plain system calls, so that no damage can end the process. */
@@ -41,7 +41,7 @@ export class PageFile {
     this.head = this.chooseHead(first?.pageBytes === this.pageBytes ? first : null, second ?? null);
   }
 
-  /** Nothing may write the file meanwhile. */
+  /** The file must not be written while `use` runs. */
   static use<Result>(path: string, use: (file: PageFile) => Result): Result {
     const file = openSync(path, 'r');
     try {
@@ -51,12 +51,12 @@ export class PageFile {
     }
   }
 
-  /** This and `run` throw a `PageFault` for what cannot be read at all. */
+  /** Like `run`, throws a `DamagedPageError` if the page cannot be read at all. */
   treePage(number: number, presumed: 'leaf' | 'branch' | null): Leaf | Branch {
     return parseTreePage(this.read(number, this.pageBytes), number, presumed);
   }
 
-  /** With its header. */
+  /** Reads an overflow run, including its header. */
   run({ page, bytes }: OverflowRun): Buffer {
     return this.read(page, HEADER_BYTES + bytes);
   }
@@ -91,7 +91,7 @@ export class PageFile {
     const [older, newer] = first.transaction < second.transaction ? [first, second] : [second, first];
     // A new or a compacted file has had only one commit.
     if (older.transaction === 0 && older.main.root === null) return { meta: newer, problem: null };
-    // A wrong number would bring back the commit before the last, without a word. Their roots tell which came first.
+    // A damaged transaction number would silently roll back the last commit, so the root pages confirm the order.
     const isInOrder = this.transactionOfRoot(older) <= (this.transactionOfRoot(newer) || Infinity);
     if (isInOrder && newer.transaction === older.transaction + 1) return { meta: newer, problem: null };
     const meta = this.transactionOfRoot(older) > this.transactionOfRoot(newer) ? older : newer;

@@ -1,4 +1,4 @@
-/** Page numbers below a limit, at a bit each. Others are never members. */
+/** A bitmap of page numbers below a limit. Numbers outside that range are never members. */
 export class PageSet {
   private readonly bits: Uint8Array;
 
@@ -10,14 +10,14 @@ export class PageSet {
     return number < this.limit && ((this.bits[Math.floor(number / 8)] ?? 0) & (1 << (number % 8))) !== 0;
   }
 
-  /** Returns the first that was a member already, if any. */
+  /** Returns the first page that was already a member, if any. */
   add(first: number, count: number = 1): number | null {
-    let known: number | null = null;
+    let firstDuplicate: number | null = null;
     for (let number = Math.max(first, 0); number < Math.min(first + count, this.limit); number++) {
-      if (this.has(number)) known ??= number;
+      if (this.has(number)) firstDuplicate ??= number;
       const index = Math.floor(number / 8);
       this.bits[index] = (this.bits[index] ?? 0) | (1 << (number % 8));
     }
-    return known;
+    return firstDuplicate;
   }
 }

@@ -9,13 +9,13 @@ import { LOWEST_KEY, sortKeyOf, walkTree, type SortKey, type WalkedPage } from '
 const WORD_BYTES = 8;
 
 export interface Damage {
-  /** A sentence without its capital. */
+  /** A sentence that starts in lower case. */
   readonly problem: string;
-  /** Given if the damage is to this record's bytes alone, and so is nothing that LMDB could stumble over. */
+  /** Set if only this record's bytes are damaged, which cannot crash LMDB. */
   readonly record?: Key;
 }
 
-/** Null unless it passes its checksum. */
+/** Returns null unless the record passes its checksum. */
 export function intactRecord(file: PageFile, { key, value }: LeafNode): IntactRecord | null {
   const bytes = Buffer.isBuffer(value) ? value : unlessPageDamaged(() => file.run(value).subarray(HEADER_BYTES));
   return bytes && checkedRecord(key, bytes);
@@ -24,8 +24,8 @@ export function intactRecord(file: PageFile, { key, value }: LeafNode): IntactRe
 /** Checks the pages of one commit, and the records in them. */
 export class TreeChecker {
   readonly free: PageSet;
-  /** The pages that it has met, and the free ones. */
-  private readonly taken: PageSet;
+  /** The pages visited so far, and the free pages. */
+  private readonly claimed: PageSet;
 
   constructor(
     private readonly file: PageFile,
@@ -33,40 +33,40 @@ export class TreeChecker {
     private readonly report: (damage: Damage) => void,
   ) {
     this.free = new PageSet(file.pageCount);
-    this.taken = new PageSet(file.pageCount);
+    this.claimed = new PageSet(file.pageCount);
   }
 
-  /** Comes first, so that a page which is both free and in use is found. */
+  /** Call this before `leaves`, so that a page which is both free and in use is found. */
   checkFreeList(): void {
     const { meta } = this;
     const sortKey = (key: Buffer): SortKey => sortKeyOf(Buffer.from(key).reverse());
-    for (const visit of walkTree(this.file, { tree: meta.free, limits: meta, sortKey })) {
-      for (const node of this.nodesOf(visit)) {
+    for (const walked of walkTree(this.file, { tree: meta.free, limits: meta, sortKey })) {
+      for (const node of this.nodesOf(walked)) {
         const list = this.valueOf(node);
-        if (list && !this.addFreePages(list)) this.fault(visit.number, 'has a damaged list of free pages');
+        if (list && !this.addFreePages(list)) this.fault(walked.number, 'has a damaged list of free pages');
       }
     }
   }
 
   /** Yields, leaf by leaf, the intact records and the key at which the next leaf begins. */
   *leaves(from: SortKey = LOWEST_KEY): Generator<{ records: IntactRecord[]; next: SortKey }> {
-    for (const visit of walkTree(this.file, { tree: this.meta.main, limits: this.meta, from })) {
-      const nodes = this.nodesOf(visit);
-      if (visit.leaf === null) continue;
-      const records = nodes.map((node) => this.recordOf(node, visit)).filter((record) => record !== null);
-      yield { records, next: visit.high };
+    for (const walked of walkTree(this.file, { tree: this.meta.main, limits: this.meta, from })) {
+      const nodes = this.nodesOf(walked);
+      if (walked.leaf === null) continue;
+      const records = nodes.map((node) => this.recordOf(node, walked)).filter((record) => record !== null);
+      yield { records, next: walked.high };
     }
   }
 
   private nodesOf({ number, leaf, fault }: WalkedPage): readonly LeafNode[] {
     if (fault !== null) this.fault(number, fault);
-    else this.take(number, 1);
+    else this.claim(number, 1);
     return leaf?.nodes ?? [];
   }
 
-  private recordOf(node: LeafNode, visit: WalkedPage): IntactRecord | null {
-    if (visit.fault !== null) return intactRecord(this.file, node);
-    if (node.key.length !== KEY_BYTES) return this.fault(visit.number, 'has a key of the wrong length');
+  private recordOf(node: LeafNode, walked: WalkedPage): IntactRecord | null {
+    if (walked.fault !== null) return intactRecord(this.file, node);
+    if (node.key.length !== KEY_BYTES) return this.fault(walked.number, 'has a key of the wrong length');
     const value = this.valueOf(node);
     if (value === null) return intactRecord(this.file, node);
     const record = checkedRecord(node.key, value);
@@ -84,11 +84,14 @@ export class TreeChecker {
     if (run === null || !beginsRun(run, value, meta.transaction)) {
       return this.fault(value.page, 'does not begin the large record that it should');
     }
-    this.take(value.page, value.pages);
+    this.claim(value.page, value.pages);
     return run.subarray(HEADER_BYTES);
   }
 
-  /** A count of words, and then the words: 0 for nothing, a page, or minus a length and the first of so many pages. */
+  /**
+   * The list is a count of words, and then the words: 0 for nothing, a page number, or a negated length followed by the
+   * first page of a run.
+   */
   private addFreePages(list: Buffer): boolean {
     const words = Math.floor(list.length / WORD_BYTES);
     const wordAt = (index: number): number => (index < words ? readWord(list, index * WORD_BYTES) : NaN);
@@ -100,13 +103,13 @@ export class TreeChecker {
       const [pages, first] = word < 0 ? [-word, wordAt(++index)] : [1, word];
       if (!(first >= META_PAGES && first + pages - 1 <= this.meta.lastPage)) return false;
       this.free.add(first, pages);
-      this.take(first, pages);
+      this.claim(first, pages);
     }
     return true;
   }
 
-  private take(first: number, count: number): void {
-    const twice = this.taken.add(first, count);
+  private claim(first: number, count: number): void {
+    const twice = this.claimed.add(first, count);
     if (twice !== null) this.fault(twice, 'is put to two uses');
   }
 

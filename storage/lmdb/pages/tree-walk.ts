@@ -28,7 +28,7 @@ export interface WalkOptions {
   readonly sortKey?: (key: Buffer) => SortKey;
 }
 
-/** Visits each page in the order of its keys. It goes on past a faulty page, but not below one. */
+/** Visits the pages in key order. Skips the children of a damaged page, and continues with its siblings. */
 export function* walkTree(file: PageFile, walk: WalkOptions): Generator<WalkedPage> {
   const { tree, limits, from = LOWEST_KEY, sortKey = sortKeyOf } = walk;
 
@@ -43,7 +43,10 @@ export function* walkTree(file: PageFile, walk: WalkOptions): Generator<WalkedPa
     }
     const keys = page.nodes.map(({ key }) => sortKey(key));
     if (page.type === 'branch') keys[0] = low;
-    const fault = page.fault ?? misfitOf(page, number) ?? (rise(keys, low, high) ? null : 'has keys out of order');
+    const fault =
+      page.fault ??
+      commitFaultOf(page, number) ??
+      (areAscendingWithin(keys, low, high) ? null : 'has keys out of order');
     yield { number, low, high, leaf: page.type === 'leaf' ? page : null, fault };
     if (page.type === 'leaf' || fault !== null) return;
     for (const [index, { child }] of page.nodes.entries()) {
@@ -52,7 +55,7 @@ export function* walkTree(file: PageFile, walk: WalkOptions): Generator<WalkedPa
     }
   }
 
-  function misfitOf(page: Leaf | Branch, number: number): string | null {
+  function commitFaultOf(page: Leaf | Branch, number: number): string | null {
     const fits =
       number <= limits.lastPage && isCommittedTransaction(page.transaction, limits.transaction) && tree.depth > 0;
     return fits ? null : 'is no part of the last commit';
@@ -61,6 +64,6 @@ export function* walkTree(file: PageFile, walk: WalkOptions): Generator<WalkedPa
   if (tree.root !== null) yield* visit(tree.root, tree.depth, LOWEST_KEY, HIGHEST_KEY);
 }
 
-function rise(keys: readonly SortKey[], low: SortKey, high: SortKey): boolean {
+function areAscendingWithin(keys: readonly SortKey[], low: SortKey, high: SortKey): boolean {
   return keys.every((key, index) => key >= low && key < (keys[index + 1] ?? high));
 }

@@ -24,28 +24,28 @@ export async function compactLmdbStore(folder: string): Promise<CompactionResult
   const bytesBefore = before?.size ?? 0;
   if (before === undefined || !verification.sound) return { ...verification, bytesBefore, bytesAfter: bytesBefore };
 
-  const draft = join(folder, COMPACTING_FOLDER);
+  const tempFolder = join(folder, COMPACTING_FOLDER);
   try {
-    await copyPagesInUse(folder, draft);
-    const copy = verifyLmdbStore(draft);
+    await copyPagesInUse(folder, tempFolder);
+    const copy = verifyLmdbStore(tempFolder);
     if (!copy.sound) throw new Error(`The compacted copy is not sound: ${copy.problems.join('; ')}`);
-    const draftFile = join(draft, DATA_FILE);
+    const tempFile = join(tempFolder, DATA_FILE);
     // Root may be compacting the store of the broker's user.
-    chownSync(draftFile, before.uid, before.gid);
-    chmodSync(draftFile, before.mode);
-    syncFile(draftFile);
-    const bytesAfter = statSync(draftFile).size;
-    // The marker first, since both files are at least this long.
+    chownSync(tempFile, before.uid, before.gid);
+    chmodSync(tempFile, before.mode);
+    syncFile(tempFile);
+    const bytesAfter = statSync(tempFile).size;
+    // The marker is updated first, with a length that both the old and the new file satisfy.
     new MarkerFile(join(folder, MARKER_FILE), Math.min(bytesAfter, bytesBefore)).close();
-    renameSync(draftFile, dataFile);
+    renameSync(tempFile, dataFile);
     syncFolder(folder);
     return { ...copy, bytesBefore, bytesAfter };
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    rmSync(tempFolder, { recursive: true, force: true });
   }
 }
 
-async function copyPagesInUse(folder: string, draft: string): Promise<void> {
+async function copyPagesInUse(folder: string, tempFolder: string): Promise<void> {
   const environment = await LmdbEnvironment.open(folder);
   try {
     const { records } = environment;
@@ -65,8 +65,8 @@ async function copyPagesInUse(folder: string, draft: string): Promise<void> {
           '"millrace store salvage" makes a compact copy on another disk',
       );
     }
-    makePrivateFolder(draft);
-    await environment.copyCompactly(draft);
+    makePrivateFolder(tempFolder);
+    await environment.copyCompactly(tempFolder);
   } finally {
     await environment.close();
   }

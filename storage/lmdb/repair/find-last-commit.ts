@@ -8,8 +8,8 @@ const MAX_DEPTH = 32;
 const NO_TREE = { root: null, depth: 0 };
 
 /**
- * Finds the last commit without its meta page. Each commit writes a new root, so that is among the newest pages, and is
- * the one under which lies a whole store. The list of free pages stays unknown.
+ * Finds the last commit without its meta page. Each commit writes a new root, so the root is among the newest pages and
+ * has a complete store below it. The list of free pages stays unknown.
  */
 export function findLastCommit(file: PageFile): Meta | null {
   let newest = { transaction: 0, pages: new Set<number>(), children: new Set<number>() };

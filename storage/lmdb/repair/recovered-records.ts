@@ -11,11 +11,11 @@ import { readJournal } from '../read-journal.js';
 import { findLastCommit } from './find-last-commit.js';
 
 export interface RecoveredRecord extends IntactRecord {
-  /** It comes from a page that may have been replaced, so it may have been removed since. */
+  /** True if the record comes from a page that may have been replaced, so it may have been removed since. */
   readonly mayBeStale: boolean;
 }
 
-/** A leaf with intact records. Where two overlap, the higher rank is the later word. */
+/** A leaf with intact records. Where two leaves overlap, the higher rank is newer and wins. */
 interface IntactLeaf {
   readonly page: number;
   readonly first: SortKey;
@@ -23,7 +23,7 @@ interface IntactLeaf {
   readonly rank: number;
 }
 
-interface Keyed extends IntactRecord {
+interface SortableRecord extends IntactRecord {
   readonly sortKey: SortKey;
 }
 
@@ -35,7 +35,7 @@ export class RecoveredRecords {
   /** False if the last commit could not be told from the one before, or the journal has lost some. */
   readonly hasLastCommit: boolean;
   private readonly recent: readonly Change[];
-  private readonly sources: IntactLeaf[] = [];
+  private readonly leaves: IntactLeaf[] = [];
   /** The keys for which the tree has no sound leaf, in order. */
   private readonly gaps: { low: SortKey; high: SortKey }[] = [];
   private readonly damagedKinds = new Set<number | undefined>();
@@ -54,18 +54,18 @@ export class RecoveredRecords {
     this.knowsFreePages = head.problem === null;
     let free = new PageSet(0);
     if (head.problem === null) {
-      const survey = new TreeChecker(file, head.meta, () => (this.knowsFreePages = false));
-      survey.checkFreeList();
-      if (this.knowsFreePages) free = survey.free;
+      const checker = new TreeChecker(file, head.meta, () => (this.knowsFreePages = false));
+      checker.checkFreeList();
+      if (this.knowsFreePages) free = checker.free;
     }
     const reached = new PageSet(file.pageCount);
     if (meta === null || meta.main.root === null) this.gaps.push({ low: LOWEST_KEY, high: HIGHEST_KEY });
     else this.followTree(meta, free, reached);
-    if (this.gaps.length > 0) this.findStrays(last?.transaction ?? Infinity, free, reached);
-    this.sources.sort((one, other) => (one.first < other.first ? -1 : one.first > other.first ? 1 : 0));
+    if (this.gaps.length > 0) this.findOrphanLeaves(last?.transaction ?? Infinity, free, reached);
+    this.leaves.sort((one, other) => (one.first < other.first ? -1 : one.first > other.first ? 1 : 0));
   }
 
-  /** Whether the records that say how much there should be are sure to be among its own. */
+  /** Whether all records that hold totals are known to have been recovered. */
   get hasAllTotals(): boolean {
     const touches = (kind: number): boolean => {
       const [first, end] = [firstKeyOf(kind), firstKeyOf(kind + 1)];
@@ -74,7 +74,7 @@ export class RecoveredRecords {
     return ![Kind.lane, Kind.jobTotals, Kind.branch].some(touches);
   }
 
-  /** In the order of their keys, each key once. */
+  /** Yields each record once, in key order. */
   records(): Generator<RecoveredRecord> {
     return mergeChanges(
       this.inPages(),
@@ -88,39 +88,39 @@ export class RecoveredRecords {
     let gap = 0;
     for (const { record, rank } of this.merge()) {
       while ((this.gaps[gap]?.high ?? HIGHEST_KEY) <= record.sortKey) gap++;
-      const isStray = rank !== Infinity;
-      if (isStray && record.sortKey < (this.gaps[gap]?.low ?? HIGHEST_KEY)) continue;
-      yield { key: record.key, payload: record.payload, mayBeStale: isStray && !this.knowsFreePages };
+      const isOrphan = rank !== Infinity;
+      if (isOrphan && record.sortKey < (this.gaps[gap]?.low ?? HIGHEST_KEY)) continue;
+      yield { key: record.key, payload: record.payload, mayBeStale: isOrphan && !this.knowsFreePages };
     }
   }
 
   private followTree(meta: Meta, free: PageSet, reached: PageSet): void {
     for (const { number, low, high, leaf, fault } of walkTree(this.file, { tree: meta.main, limits: meta })) {
       // A damaged pointer can lead to an old copy of the right page.
-      const isAstray = free.has(number) && fault === null && leaf !== null;
-      if (fault !== null || isAstray) this.gaps.push({ low, high });
+      const isStaleCopy = free.has(number) && fault === null && leaf !== null;
+      if (fault !== null || isStaleCopy) this.gaps.push({ low, high });
       if (leaf === null || (fault !== null && free.has(number)) || reached.add(number) !== null) continue;
-      this.addSource(number, leaf, isAstray ? leaf.transaction : Infinity);
+      this.addLeaf(number, leaf, isStaleCopy ? leaf.transaction : Infinity);
     }
   }
 
-  private findStrays(lastTransaction: number, free: PageSet, reached: PageSet): void {
+  private findOrphanLeaves(lastTransaction: number, free: PageSet, reached: PageSet): void {
     for (let number = META_PAGES; number < this.file.pageCount; number++) {
       if (free.has(number) || reached.has(number)) continue;
       const page = unlessPageDamaged(() => this.file.treePage(number, null));
       if (page?.type === 'leaf' && isCommittedTransaction(page.transaction, lastTransaction)) {
-        this.addSource(number, page, page.transaction);
+        this.addLeaf(number, page, page.transaction);
       }
     }
   }
 
-  private addSource(page: number, leaf: Leaf, rank: number): void {
+  private addLeaf(page: number, leaf: Leaf, rank: number): void {
     const first = this.recordsOf(leaf)[0]?.sortKey;
-    if (first !== undefined) this.sources.push({ page, first, rank });
+    if (first !== undefined) this.leaves.push({ page, first, rank });
   }
 
-  private recordsOf({ nodes }: Leaf): Keyed[] {
-    const byKey = new Map<SortKey, Keyed>();
+  private recordsOf({ nodes }: Leaf): SortableRecord[] {
+    const byKey = new Map<SortKey, SortableRecord>();
     for (const node of nodes) {
       const record = intactRecord(this.file, node);
       const sortKey = sortKeyOf(node.key);
@@ -130,17 +130,17 @@ export class RecoveredRecords {
     return [...byKey.values()].sort((one, other) => (one.sortKey < other.sortKey ? -1 : 1));
   }
 
-  /** A key counts only if the best of the leaves that span it has it. One that it lacks has been removed. */
-  private *merge(): Generator<{ record: Keyed; rank: number }> {
-    let open: { records: Keyed[]; rank: number }[] = [];
-    for (const source of [...this.sources, null]) {
-      const until = source?.first ?? HIGHEST_KEY;
+  /** Keeps a key only if the highest-ranked leaf that spans the key contains it. Otherwise the key was removed. */
+  private *merge(): Generator<{ record: SortableRecord; rank: number }> {
+    let open: { records: SortableRecord[]; rank: number }[] = [];
+    for (const intactLeaf of [...this.leaves, null]) {
+      const until = intactLeaf?.first ?? HIGHEST_KEY;
       for (;;) {
         const heads = open.map(({ records }) => records[0]?.sortKey ?? HIGHEST_KEY);
         const key = heads.reduce((least, head) => (head < least ? head : least), HIGHEST_KEY);
         if (key >= until) break;
         const best = open.reduce((highest, { rank }) => Math.max(highest, rank), 0);
-        let found: Keyed | undefined;
+        let found: SortableRecord | undefined;
         for (const [index, { records, rank }] of open.entries()) {
           const record = heads[index] === key ? records.shift() : undefined;
           if (rank === best) found ??= record;
@@ -148,8 +148,8 @@ export class RecoveredRecords {
         if (found) yield { record: found, rank: best };
         open = open.filter(({ records }) => records.length > 0);
       }
-      const page = source && unlessPageDamaged(() => this.file.treePage(source.page, 'leaf'));
-      if (source && page?.type === 'leaf') open.push({ records: this.recordsOf(page), rank: source.rank });
+      const page = intactLeaf && unlessPageDamaged(() => this.file.treePage(intactLeaf.page, 'leaf'));
+      if (intactLeaf && page?.type === 'leaf') open.push({ records: this.recordsOf(page), rank: intactLeaf.rank });
     }
   }
 }

@@ -17,9 +17,9 @@ const RECORD_BYTES = 256;
 
 /** What `millrace store salvage --json` prints. */
 export interface SalvageResult {
-  /** Whether the old store was. */
+  /** Whether the old store was sound. */
   readonly sound: boolean;
-  /** What the new store has. */
+  /** The contents of the new store. */
   readonly contents: ContentCounts;
   /** By the old store's own totals. A topic's message counts once for each subscription that has lost it. */
   readonly lost: readonly { readonly from: string; readonly messages: number }[];
@@ -31,7 +31,7 @@ export interface SalvageResult {
   readonly mayRepeat: number;
 }
 
-/** Copies what is intact to `target`, which gets its store only once that is whole. The old store is only read. */
+/** Copies the intact records to `target`, which appears only once complete. The old store is only read. */
 export async function salvageLmdbStore(folder: string, target: string): Promise<SalvageResult> {
   const { sound } = verifyLmdbStore(folder);
   const dataFile = join(folder, DATA_FILE);
@@ -39,26 +39,26 @@ export async function salvageLmdbStore(folder: string, target: string): Promise<
   if (existsSync(target) && readdirSync(target).length > 0) {
     throw new StartupError(`${target} is not empty; salvage into a new folder`);
   }
-  const draft = `${target}.salvaging`;
-  rmSync(draft, { recursive: true, force: true });
+  const tempFolder = `${target}.salvaging`;
+  rmSync(tempFolder, { recursive: true, force: true });
   try {
-    const environment = await LmdbEnvironment.open(draft);
+    const environment = await LmdbEnvironment.open(tempFolder);
     let outcome: Omit<SalvageResult, 'sound' | 'contents'>;
     try {
       outcome = PageFile.use(dataFile, (file) => rebuild(new RecoveredRecords(file, folder), environment));
     } finally {
       await environment.close();
     }
-    const { contents, problems } = verifyLmdbStore(draft);
+    const { contents, problems } = verifyLmdbStore(tempFolder);
     if (problems.length > 0) throw new Error(`The new store is not sound: ${problems.join('; ')}`);
     if (!sound && Object.values(contents).every((count) => count === 0)) {
       throw new StartupError(`There is nothing to salvage: nothing in ${dataFile} is intact`);
     }
-    renameSync(draft, target);
+    renameSync(tempFolder, target);
     syncParents(target);
     return { sound, contents, ...outcome };
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    rmSync(tempFolder, { recursive: true, force: true });
   }
 }
 

@@ -22,7 +22,7 @@ export function verifyLmdbStore(folder: string): Verification {
   if (existsSync(join(folder, DATA_FILE))) {
     PageFile.use(join(folder, DATA_FILE), (file) => {
       refuseOtherFormats(file, folder);
-      surveyAll(folder, file, audit, damage);
+      checkAllRecords(folder, file, audit, damage);
     });
   }
   return verificationOf(audit.contents, damage, audit.problems());
@@ -38,15 +38,15 @@ export function refuseOtherFormats(file: PageFile, folder: string): void {
   }
 }
 
-function surveyAll(folder: string, file: PageFile, audit: RecordAudit, damage: ProblemList): void {
+function checkAllRecords(folder: string, file: PageFile, audit: RecordAudit, damage: ProblemList): void {
   const { meta, problem } = file.head;
   if (problem !== null) damage.add(`${DATA_FILE} ${problem}`);
   if (meta === null) return;
-  const survey = new TreeChecker(file, meta, (found) => damage.add(found.problem));
-  survey.checkFreeList();
+  const checker = new TreeChecker(file, meta, (found) => damage.add(found.problem));
+  checker.checkFreeList();
   let records = 0;
   function* inPages(): Generator<IntactRecord> {
-    for (const leaf of survey.leaves()) {
+    for (const leaf of checker.leaves()) {
       records += leaf.records.length;
       yield* leaf.records;
     }

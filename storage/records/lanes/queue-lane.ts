@@ -4,13 +4,13 @@ import { BacklogLane } from './stored-lane.js';
 
 /** A queue's lane has exactly the messages whose records exist. */
 export class QueueLane extends BacklogLane {
-  /** Returns the position of the first. */
+  /** Returns the position of the first message. */
   append(messages: readonly Buffer[]): number {
     return this.appendMessages(messages);
   }
 
   appendStaged(firstPosition: number, lengths: readonly number[]): void {
-    this.countIn(firstPosition, lengths);
+    this.addToTotals(firstPosition, lengths);
   }
 
   protected has(position: number): boolean {

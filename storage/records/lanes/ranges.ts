@@ -13,7 +13,7 @@ export function hasMember(boundaries: readonly number[], member: number): boolea
   return countUpTo(boundaries, member) % 2 === 1;
 }
 
-/** Says whether it was a member. */
+/** Returns whether the number was a member. */
 export function removeMember(boundaries: number[], member: number): boolean {
   const endIndex = countUpTo(boundaries, member);
   if (endIndex % 2 === 0) return false;

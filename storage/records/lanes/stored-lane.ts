@@ -10,15 +10,12 @@ import { hasMember } from './ranges.js';
 
 export type PackedLaneTotals = [depth: number, bytes: number, lastPosition: number, redelivered: number];
 
-/**
- * One lane of a queue, topic or subscription queue, for the length of one transaction. Its totals are changed here, and written
- * once by `save`.
- */
+/** One lane of a queue, topic or subscription queue during one transaction. `save` writes its totals once. */
 export class StoredLane {
   protected depth: number;
   protected bytes: number;
   protected lastPosition: number;
-  /** How many of its messages have a redelivery count. While none has, no count is looked for. */
+  /** The number of messages with a redelivery count. While it is 0, no counts are looked up. */
   protected redelivered: number;
   private readonly loaded: PackedLaneTotals;
 
@@ -31,7 +28,7 @@ export class StoredLane {
     [this.depth, this.bytes, this.lastPosition, this.redelivered] = this.loaded;
   }
 
-  /** By how many bytes it has grown in this transaction. */
+  /** The bytes that the lane has gained in this transaction. */
   get growth(): number {
     return this.bytes - this.loaded[1];
   }
@@ -40,7 +37,7 @@ export class StoredLane {
     return this.lastPosition;
   }
 
-  /** Makes this the position of the next message, which must not be below the one that it would have had. */
+  /** Sets the position of the next message. The position must not move backwards. */
   skipTo(position: number): void {
     this.lastPosition = position - 1;
   }
@@ -56,7 +53,7 @@ export class StoredLane {
     return keyOf(kind, this.id, this.number, position);
   }
 
-  /** Returns the position of the first. */
+  /** Returns the position of the first message. */
   protected appendMessages(messages: readonly Buffer[]): number {
     const firstPosition = this.lastPosition + 1;
     for (const message of messages) {
@@ -67,15 +64,15 @@ export class StoredLane {
     return firstPosition;
   }
 
-  /** For messages whose records are there already. */
-  protected countIn(firstPosition: number, lengths: readonly number[]): void {
+  /** Counts staged messages, whose records already exist. */
+  protected addToTotals(firstPosition: number, lengths: readonly number[]): void {
     invariant(firstPosition > this.lastPosition, 'staged messages lie beyond the end of their lane');
     this.lastPosition = firstPosition + lengths.length - 1;
     this.depth += lengths.length;
     for (const length of lengths) this.bytes += length;
   }
 
-  protected countOut(messageBytes: number): void {
+  protected subtractFromTotals(messageBytes: number): void {
     this.depth--;
     this.bytes -= messageBytes;
   }
@@ -86,7 +83,7 @@ export abstract class BacklogLane extends StoredLane {
   remove(position: number): void {
     const messageBytes = this.take(position);
     if (messageBytes === undefined) return;
-    this.countOut(messageBytes);
+    this.subtractFromTotals(messageBytes);
     this.forgetRedeliveries(position);
   }
 

@@ -9,7 +9,7 @@ import type { TopicLane } from './topic-lane.js';
 /** Part of the stored format. Even when a selector takes every other message, a block fits in an LMDB page. */
 export const POSITIONS_PER_BLOCK = 512;
 
-/** What one subscription has yet to consume of a topic's lane, as ranges of its positions. */
+/** One lane of a subscription queue, stored as ranges of positions in the topic's lane. */
 export class SubscriptionQueueLane extends BacklogLane {
   /** Each block's ranges count from its start. */
   private readonly ranges = new PositionBlocks(this.records, POSITIONS_PER_BLOCK, (start) =>

@@ -13,7 +13,7 @@ import type { PackedBranch } from '../stored-branches.js';
 import { unpackJob } from '../stored-jobs.js';
 import { SegmentAudit } from './segment-audit.js';
 
-/** How many of something the store's totals say that it has, and how many were there. */
+/** A count as the store's totals state it, and as the audit found it. */
 export class CheckedCount {
   stated = 0;
   found = 0;
@@ -25,10 +25,10 @@ export class CheckedCount {
 
 /** The records of one queue, topic or subscription queue. */
 class EntityCounts {
-  /** For a subscription queue, those that it has yet to consume. */
+  /** For a subscription queue, the messages that it has yet to consume. */
   readonly messages = new CheckedCount();
   readonly redeliveries = new CheckedCount();
-  /** Of a topic: the sum of its reference counts, against what its subscription queues have. */
+  /** For a topic, the sum of its reference counts, compared with the messages in its subscription queues. */
   readonly references = new CheckedCount();
   bytes = 0;
 }
@@ -42,22 +42,22 @@ export interface ContentCounts {
   readonly branches: number;
 }
 
-/** Counts a store's intact records, which come in the order of their keys, and holds them against its own totals. */
+/** Counts a store's intact records, which arrive in key order, and compares the counts with the stored totals. */
 export class RecordAudit {
   format: FormatRecord | undefined;
   readonly entities = new Map<StoreId, Entity>();
-  /** What has been deleted and still has records, with a subscription queue's topic. */
+  /** The deleted entities that still have records. A subscription queue maps to its topic. */
   readonly garbage = new Map<StoreId, StoreId | null>();
   readonly entityCounts = new Map<StoreId, EntityCounts>();
   readonly jobs = new CheckedCount();
   readonly branchMessages = new CheckedCount();
   private readonly branchParts = new CheckedCount();
   private readonly liveBytes = new CheckedCount();
-  private readonly marks = new CheckedCount();
+  private readonly producerSequences = new CheckedCount();
   /** How many records there are of each kind. */
   private readonly kinds = new Map<number, number>();
   private readonly segments = new SegmentAudit();
-  private readonly strays: string[] = [];
+  private readonly unknownRecords: string[] = [];
   private preparedBranches = 0;
   /** By the lane and position of their keys. */
   private readonly areas = new Map<string, PackedStagingArea>();
@@ -96,10 +96,10 @@ export class RecordAudit {
       case Kind.segment:
         return this.segments.add({ key, payload });
       case Kind.markTotals:
-        [this.marks.stated] = unpackPayload<[number]>(payload);
+        [this.producerSequences.stated] = unpackPayload<[number]>(payload);
         return;
       case Kind.mark:
-        this.marks.found++;
+        this.producerSequences.found++;
         return;
       case Kind.jobTotals:
         [this.jobs.stated] = unpackPayload<[number]>(payload);
@@ -126,7 +126,7 @@ export class RecordAudit {
         this.format = unpackPayload(payload);
         return;
       default:
-        if (isFirstOfKind && !Object.values<number>(Kind).includes(kind)) this.strays.push(describeKey(key));
+        if (isFirstOfKind && !Object.values<number>(Kind).includes(kind)) this.unknownRecords.push(describeKey(key));
     }
   }
 
@@ -145,17 +145,17 @@ export class RecordAudit {
   /** Where the records contradict each other, once all have been added. Each is a sentence without its capital. */
   *problems(): Generator<string> {
     if (this.format === undefined) yield 'the format record is missing';
-    for (const stray of this.strays) yield `${stray} is of no known kind`;
+    for (const record of this.unknownRecords) yield `${record} is of no known kind`;
     yield* this.segments.problems((key) => this.describeOwner(key));
     let messageBytes = 0;
-    for (const [id, tally] of this.entityCounts) {
+    for (const [id, counts] of this.entityCounts) {
       if (this.garbage.has(id)) continue;
-      if (this.ownsMessages(id)) messageBytes += tally.bytes;
+      if (this.ownsMessages(id)) messageBytes += counts.bytes;
       const name = this.nameOf(id);
       if (!this.entities.has(id)) yield `the definition of ${name} is missing`;
-      yield* mismatch(name, 'messages', tally.messages);
-      yield* mismatch(name, 'redelivery counts', tally.redeliveries);
-      yield* mismatch(name, 'references from subscriptions', tally.references);
+      yield* mismatch(name, 'messages', counts.messages);
+      yield* mismatch(name, 'redelivery counts', counts.redeliveries);
+      yield* mismatch(name, 'references from subscriptions', counts.references);
     }
     let subscriptionQueues = 0;
     for (const [id, entity] of this.entities) {
@@ -166,15 +166,18 @@ export class RecordAudit {
         yield `${this.nameOf(id)} lacks its subscription or its topic`;
       }
     }
-    const { jobs, marks, liveBytes } = this;
+    const { jobs, producerSequences, liveBytes } = this;
     yield* mismatch('the store', 'links to holdings', {
       stated: 2 * subscriptionQueues,
       found: this.countOf(Kind.link),
     });
     yield* mismatch('the scheduler', 'jobs', jobs);
     yield* mismatch('the index of jobs', 'entries', { stated: jobs.stated, found: this.countOf(Kind.jobIndex) });
-    yield* mismatch('the store', "producers' marks", marks);
-    yield* mismatch('the index of marks', 'entries', { stated: marks.stated, found: this.countOf(Kind.markAge) });
+    yield* mismatch('the store', "producers' marks", producerSequences);
+    yield* mismatch('the index of marks', 'entries', {
+      stated: producerSequences.stated,
+      found: this.countOf(Kind.markAge),
+    });
     yield* mismatch('the store', 'parts of prepared branches', this.branchParts);
     yield* mismatch('the store', 'messages of prepared branches', this.branchMessages);
     yield* mismatch('the store', 'bytes of live data', {
@@ -183,7 +186,7 @@ export class RecordAudit {
     });
   }
 
-  /** Whether it is a message that no commit has made part of the store. */
+  /** Whether the record is a staged message that has not been committed. */
   isStaged(key: Key): boolean {
     if (this.areas.size === 0 || (key.kind !== Kind.message && key.kind !== Kind.branchMessage)) return false;
     const { lane, position } = areaKeyOf(key);
@@ -191,19 +194,19 @@ export class RecordAudit {
     return key.position >= first && key.position < end;
   }
 
-  /** Whether it is a queue or a subscription queue, or may have been one. */
+  /** Whether the id is, or may have been, a queue or a subscription queue. */
   isBacklog(id: StoreId): boolean {
     if (this.garbage.has(id)) return false;
     const type = this.entities.get(id)?.type;
     return type === undefined ? this.entityCounts.get(id)?.references.stated === 0 : type !== 'topic';
   }
 
-  /** Whose record it is, as the end of a sentence; empty if it is not known to be a queue's, a topic's or a subscription queue's. */
+  /** Names the record's destination or subscription queue, to end a sentence. Empty if the owner is unknown. */
   describeOwner({ kind, id }: Key): string {
     return kind >= Kind.lane && kind <= Kind.message && this.entities.has(id) ? `, in ${this.nameOf(id)}` : '';
   }
 
-  /** As an operator knows it, safe for a terminal. */
+  /** The entity's name as an operator knows it, escaped for a terminal. */
   nameOf(id: StoreId): string {
     const entity = this.entities.get(id);
     if (entity === undefined) return `the destination or subscription with id ${id}`;
@@ -213,22 +216,22 @@ export class RecordAudit {
   }
 
   private addToCounts(kind: number, id: StoreId, payload: Buffer): void {
-    const tally = this.countsOf(id);
+    const counts = this.countsOf(id);
     if (kind === Kind.message) {
-      tally.messages.found++;
-      tally.bytes += messageLength(payload);
+      counts.messages.found++;
+      counts.bytes += messageLength(payload);
     } else if (kind === Kind.redeliveries) {
-      tally.redeliveries.found++;
+      counts.redeliveries.found++;
     } else if (kind === Kind.lane) {
       const [depth, , , redelivered] = unpackPayload<PackedLaneTotals>(payload);
-      tally.messages.stated += depth;
-      tally.redeliveries.stated += redelivered;
+      counts.messages.stated += depth;
+      counts.redeliveries.stated += redelivered;
     } else if (kind === Kind.references) {
       const pairs = unpackPayload<number[]>(payload);
-      tally.references.stated += pairs.reduce((sum, number, index) => sum + (index % 2 === 0 ? number : 0), 0);
+      counts.references.stated += pairs.reduce((sum, number, index) => sum + (index % 2 === 0 ? number : 0), 0);
     } else {
       const held = [...membersOf(unpackPayload<number[]>(payload))].length;
-      tally.messages.found += held;
+      counts.messages.found += held;
       const topic = this.topicOf(id);
       if (topic !== null) this.countsOf(topic).references.found += held;
     }
@@ -246,9 +249,9 @@ export class RecordAudit {
   }
 
   private countsOf(id: StoreId): EntityCounts {
-    const tally = this.entityCounts.get(id) ?? new EntityCounts();
-    this.entityCounts.set(id, tally);
-    return tally;
+    const counts = this.entityCounts.get(id) ?? new EntityCounts();
+    this.entityCounts.set(id, counts);
+    return counts;
   }
 
   private countOf(kind: number): number {

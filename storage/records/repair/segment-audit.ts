@@ -4,7 +4,7 @@ import { describeKey, Kind, type Key } from '../keys.js';
 import { unpackPayload } from '../records.js';
 import type { PackedSegmentOwner } from '../segments.js';
 
-/** Holds the references among a store's messages against its segments. Records come in the order of their keys. */
+/** Checks the segment references in messages against the stored segments. Records arrive in key order. */
 export class SegmentAudit {
   private readonly references: (SegmentReference & { readonly key: Key })[] = [];
   /** By serial, the description of the message's key. */

@@ -24,11 +24,11 @@ export const UNCLAIMED_QUEUE = destinationOf('queue', 'Millrace.Salvaged');
 const ID_KINDS = new Set<number>([Kind.entity, Kind.garbage, Kind.lane, Kind.ranges, Kind.message, Kind.mark]);
 
 /**
- * Makes a sound store of what is left of a damaged one. It takes only the records that hold facts of their own, and the
- * store's ordinary rules work out every total, index and reference count again. Ids and positions stay as they were.
+ * Builds a sound store from the intact records of a damaged store. Only primary records are copied; the store's
+ * ordinary rules recompute every total, index and reference count. Ids and positions are preserved.
  */
 export class StoreRebuilder {
-  /** What it was given. */
+  /** Counts the records passed to `add`. */
   readonly audit = new RecordAudit();
   /** How many messages each queue and subscription queue has been given. */
   readonly copied = new Map<StoreId, number>();
@@ -42,17 +42,17 @@ export class StoreRebuilder {
   private readonly redeliveries = new Map<string, number>();
   private readonly branches = new Map<number, { parts: PackedPart[]; messages: Map<number, Buffer> }>();
 
-  /** `spareId` is one that no record has. */
-  constructor(private readonly spareId: StoreId) {}
+  /** `unusedId` is an id that no record has. */
+  constructor(private readonly unusedId: StoreId) {}
 
   /** An id above all that these records use. */
   static unusedIdAfter(records: Iterable<IntactRecord>): StoreId {
-    let spare = 1;
+    let unused = 1;
     for (const { key, payload } of records) {
-      if (key.kind === Kind.nextId) spare = Math.max(spare, unpackPayload<StoreId>(payload));
-      if (ID_KINDS.has(key.kind)) spare = Math.max(spare, key.id + 1);
+      if (key.kind === Kind.nextId) unused = Math.max(unused, unpackPayload<StoreId>(payload));
+      if (ID_KINDS.has(key.kind)) unused = Math.max(unused, key.id + 1);
     }
-    return spare;
+    return unused;
   }
 
   /** All segments come before the first `add`, in the order of their keys. Those that no message takes stay loose. */
@@ -60,7 +60,7 @@ export class StoreRebuilder {
     putSegment(work.records, key.id, key.position, payload);
   }
 
-  /** In the order of their keys, over any number of transactions. Says whether it took the record as a message or job. */
+  /** Takes records in key order, over any number of transactions. Returns whether a message or job was copied. */
   add(work: WorkingSet, record: IntactRecord): boolean {
     const { key, payload } = record;
     this.audit.add(record);
@@ -110,7 +110,7 @@ export class StoreRebuilder {
         this.branchMessages += messages.length;
       }
     }
-    work.records.putValue(keyOf(Kind.nextId), Math.max(this.spareId, loadNextId(work.records)));
+    work.records.putValue(keyOf(Kind.nextId), Math.max(this.unusedId, loadNextId(work.records)));
   }
 
   private addEntity(work: WorkingSet, id: StoreId): void {
@@ -153,7 +153,7 @@ export class StoreRebuilder {
       this.addDestination(work, id, unpackEnvelope(wholeMessage(work, message)).destination);
     const owner = work.entity(id);
     const isInQueue = owner !== null && 'destination' in owner && isQueue(owner.destination);
-    const claims = isInQueue ? [id] : this.holdersOf(key);
+    const claims = isInQueue ? [id] : this.subscriptionQueuesOf(key);
     const backlogs = claims.filter((backlog) => work.entity(backlog) !== null);
     if (backlogs.length === 0) {
       const isUnwanted =
@@ -178,7 +178,7 @@ export class StoreRebuilder {
     return true;
   }
 
-  private holdersOf(key: Key): StoreId[] {
+  private subscriptionQueuesOf(key: Key): StoreId[] {
     const offset = key.position % POSITIONS_PER_BLOCK;
     const blocks = this.ranges.get(placeOf(key.id, { ...key, position: key.position - offset })) ?? [];
     return blocks
@@ -189,14 +189,14 @@ export class StoreRebuilder {
   private addUnclaimed(work: WorkingSet, message: Buffer): void {
     // An earlier salvage may have left such a queue, whose own messages may yet come, at their old positions.
     let destination = UNCLAIMED_QUEUE;
-    for (let number = 2; (this.names.get(destination) ?? this.spareId) !== this.spareId; number++) {
+    for (let number = 2; (this.names.get(destination) ?? this.unusedId) !== this.unusedId; number++) {
       destination = `${UNCLAIMED_QUEUE}.${number}`;
     }
-    this.addDestination(work, this.spareId, destination);
+    this.addDestination(work, this.unusedId, destination);
     const envelope = unpackEnvelope(message);
     const headers = { ...envelope.headers, originalDestination: envelope.destination };
     const moved = packEnvelope({ ...envelope, destination, headers }, peekSize(message));
-    work.queueLane(this.spareId, NO_PRIORITY_LANE).append([moved]);
+    work.queueLane(this.unusedId, NO_PRIORITY_LANE).append([moved]);
     this.unclaimed++;
   }
 }

@@ -5,9 +5,9 @@ const MAX_LISTED = 100;
 /** What `millrace store verify --json` prints. */
 export interface Verification {
   readonly sound: boolean;
-  /** What is intact. */
+  /** Counts of the intact contents. */
   readonly contents: ContentCounts;
-  /** The first of each sort. */
+  /** The first problems of each kind. */
   readonly problems: readonly string[];
   readonly problemCount: number;
 }
@@ -22,7 +22,9 @@ export class ProblemList {
   }
 }
 
-/** `damage` is to the stored bytes. `contradictions` say what it has cost, so a flood of the one must not hide them. */
+/**
+ * `damage` lists damaged bytes and `contradictions` their effects. Each has its own limit, so neither hides the other.
+ */
 export function verificationOf(
   contents: ContentCounts,
   damage: ProblemList,

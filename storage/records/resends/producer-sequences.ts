@@ -7,24 +7,24 @@ export type ProducerSequences = readonly number[];
 
 export const NO_SEQUENCES: ProducerSequences = [];
 
-/** Past this many runs, the older half move to the mark's history. */
+/** Past this many runs, the older half move to the producer's `SequenceHistory`. */
 export const MAX_RUNS = 63;
 
 /** Release 0.1.0 kept one run more, and closed gaps in the first. Only that run's last number was surely stored. */
-export function withoutClosedGaps(mark: ProducerSequences): ProducerSequences {
-  return mark.length > 2 * MAX_RUNS ? mark.with(0, mark[1] ?? 0) : mark;
+export function withoutClosedGaps(stored: ProducerSequences): ProducerSequences {
+  return stored.length > 2 * MAX_RUNS ? stored.with(0, stored[1] ?? 0) : stored;
 }
 
-export function hasSequence(mark: ProducerSequences, sequence: number): boolean {
-  // From the back, where nearly every answer is.
-  for (let at = mark.length - 2; at >= 0; at -= 2) {
-    if (sequence >= (mark[at] ?? 0)) return sequence <= (mark[at + 1] ?? 0);
+export function hasSequence(stored: ProducerSequences, sequence: number): boolean {
+  // Search from the end, since most lookups are for recent sequence numbers.
+  for (let at = stored.length - 2; at >= 0; at -= 2) {
+    if (sequence >= (stored[at] ?? 0)) return sequence <= (stored[at + 1] ?? 0);
   }
   return false;
 }
 
-export function withSequences(mark: ProducerSequences, sequences: readonly number[]): ProducerSequences {
-  const runs = [...mark];
+export function withSequences(stored: ProducerSequences, sequences: readonly number[]): ProducerSequences {
+  const runs = [...stored];
   for (const sequence of sequences) add(runs, sequence);
   return runs;
 }

@@ -10,19 +10,19 @@ import {
 } from './producer-sequences.js';
 import { isInHistory, RESEND_WINDOW, withRuns } from './sequence-history.js';
 
-/** Past this many, the marks that were written longest ago go. */
+/** Past this many entries, the least recently written producer sequences are dropped. */
 export const MAX_TRACKED_PRODUCERS = 100_000;
 
-/** The destination under which the marks of jobs are kept. No real one has this id. */
+/** The destination id under which the producer sequences of jobs are kept. No real destination has this id. */
 export const SCHEDULER_ID = 0;
 
-/** A mark's history is kept like a mark, under the producer's id and this. Real ids end in a number. */
-const HISTORY = ':history';
+/** A producer's history is stored under its id plus this suffix. Real producer ids end in a number. */
+const HISTORY_SUFFIX = ':history';
 
-/** One for each producer and destination. */
+/** Has one entry for each producer and destination. See docs/internals/store-format.md. */
 export interface ProducerSequenceTable {
   get(destination: number, producerId: string): ProducerSequences;
-  set(destination: number, producerId: string, mark: ProducerSequences): void;
+  set(destination: number, producerId: string, runs: ProducerSequences): void;
 }
 
 /** Stands for a producer's id, which may be 32 KB long. UTF-8 would make all lone surrogates alike. */
@@ -37,63 +37,63 @@ interface ItemsToAppend<Item> {
   readonly origin: ResendCheck | null;
 }
 
-/** Hands `store` those that are not resends. It returns the position of the first, or 0 if it kept none. */
+/** Passes the items that are not resends to `store`, which returns the first position, or 0 if it kept none. */
 export function appendDeduplicated<Item>(
   { destination, messages, origin }: ItemsToAppend<Item>,
-  marks: ProducerSequenceTable,
+  table: ProducerSequenceTable,
   store: (messages: readonly Item[]) => number,
 ): AppendResult {
   if (messages.length === 0) return { first: 0, resent: [] };
   if (origin === null) return { first: store(messages), resent: [] };
 
-  const { fresh, resent } = filterResends({ destination, messages, origin }, marks);
+  const { fresh, resent } = filterResends({ destination, messages, origin }, table);
   const first = fresh.length > 0 ? store(fresh) : 0;
-  if (first !== 0) recordStoredSequences(marks, destination, origin);
+  if (first !== 0) recordStoredSequences(table, destination, origin);
   return { first, resent };
 }
 
-/** `resent` has their indexes. The sequence numbers in `earlier` count as stored too. */
+/** `resent` has the indexes of the resends. The sequence numbers in `earlier` also count as stored. */
 export function filterResends<Item>(
   { destination, messages, origin }: ItemsToAppend<Item>,
-  marks: ProducerSequenceTable,
+  table: ProducerSequenceTable,
   earlier: readonly number[] = [],
 ): { fresh: readonly Item[]; resent: number[] } {
   if (!origin?.mayBeResent) return { fresh: messages, resent: [] };
   const { producerId, sequences } = origin;
-  const mark = withoutClosedGaps(marks.get(destination, producerId));
+  const runs = withoutClosedGaps(table.get(destination, producerId));
   const repeated = new Set(earlier);
   const wasStored = (sequence: number): boolean =>
     repeated.has(sequence) ||
-    hasSequence(mark, sequence) ||
-    (sequence < (mark.at(-1) ?? 0) && isInHistory(marks.get(destination, producerId + HISTORY), sequence));
+    hasSequence(runs, sequence) ||
+    (sequence < (runs.at(-1) ?? 0) && isInHistory(table.get(destination, producerId + HISTORY_SUFFIX), sequence));
   const isResent = (index: number): boolean => wasStored(sequences[index] ?? NaN);
   const resent = [...messages.keys()].filter(isResent);
   return { fresh: resent.length === 0 ? messages : messages.filter((_, index) => !isResent(index)), resent };
 }
 
 export function recordStoredSequences(
-  marks: ProducerSequenceTable,
+  table: ProducerSequenceTable,
   destination: StoreId,
   { producerId, sequences }: ResendCheck,
 ): void {
-  const mark = withoutClosedGaps(marks.get(destination, producerId));
-  saveSequences(marks, destination, producerId, withSequences(mark, sequences));
+  const runs = withoutClosedGaps(table.get(destination, producerId));
+  saveSequences(table, destination, producerId, withSequences(runs, sequences));
 }
 
-/** What is forgotten can be stored twice. A gap is never closed, which would confirm a message that was not stored. */
+/** A forgotten sequence may be stored twice. Gaps are never closed, since that would confirm an unstored message. */
 function saveSequences(
-  marks: ProducerSequenceTable,
+  table: ProducerSequenceTable,
   destination: StoreId,
   producerId: string,
-  mark: ProducerSequences,
+  runs: ProducerSequences,
 ): void {
-  if (mark.length <= 2 * MAX_RUNS) return marks.set(destination, producerId, mark);
-  const split = mark.length - 2 * Math.ceil(MAX_RUNS / 2);
-  const older = mark.slice(0, split);
-  const oldest = (mark.at(-1) ?? 0) - RESEND_WINDOW;
+  if (runs.length <= 2 * MAX_RUNS) return table.set(destination, producerId, runs);
+  const split = runs.length - 2 * Math.ceil(MAX_RUNS / 2);
+  const older = runs.slice(0, split);
+  const oldest = (runs.at(-1) ?? 0) - RESEND_WINDOW;
   if ((older.at(-1) ?? 0) >= oldest) {
-    const name = producerId + HISTORY;
-    marks.set(destination, name, withRuns(marks.get(destination, name), older, oldest));
+    const name = producerId + HISTORY_SUFFIX;
+    table.set(destination, name, withRuns(table.get(destination, name), older, oldest));
   }
-  marks.set(destination, producerId, mark.slice(split));
+  table.set(destination, producerId, runs.slice(split));
 }

@@ -1,8 +1,8 @@
 import type { ProducerSequences } from './producer-sequences.js';
 
 /**
- * The sequence numbers that a producer's mark has had no room for, as a bitmap: the index of its first word, and then
- * the words. A producer of several destinations leaves a gap with each message, which costs a bit here.
+ * The older sequence numbers that no longer fit in `ProducerSequences`, as a bitmap: the index of the first word, and
+ * then the words. A producer of several destinations leaves a gap with each message, which costs one bit here.
  */
 export type SequenceHistory = readonly number[];
 

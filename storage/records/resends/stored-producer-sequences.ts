@@ -8,7 +8,7 @@ export type PackedProducerSequences = [digest: string, runs: ProducerSequences, 
 type PackedAge = [destination: StoreId, slot: number];
 type PackedSequenceTotals = [count: number, lastStamp: number];
 
-/** How much of the digest is in the key. Two producers that share a slot displace each other, but are never mixed up. */
+/** The bytes of the digest in the key. Two producers that share a slot displace each other, but are never confused. */
 const SLOT_BYTES = 6;
 
 interface LoadedSequences {
@@ -17,7 +17,7 @@ interface LoadedSequences {
   runs: ProducerSequences;
 }
 
-/** The marks that one transaction has met. Each is read once, and written once by `save`. */
+/** The producer sequences that one transaction uses. Each entry is read once, and written once by `save`. */
 export class StoredProducerSequences implements ProducerSequenceTable {
   private readonly loaded = new Map<string, LoadedSequences>();
   private readonly changed = new Set<LoadedSequences>();
@@ -29,12 +29,12 @@ export class StoredProducerSequences implements ProducerSequenceTable {
   }
 
   set(destination: StoreId, producerId: string, runs: ProducerSequences): void {
-    const mark = this.load(destination, producerId);
-    mark.runs = runs;
-    this.changed.add(mark);
+    const entry = this.load(destination, producerId);
+    entry.runs = runs;
+    this.changed.add(entry);
   }
 
-  /** Takes over another store's mark, whose producer is known only by its digest. */
+  /** Imports an entry from another store, whose producer is known only by its digest. */
   importRecord(key: Key, [digest, runs]: PackedProducerSequences): void {
     this.changed.add({ key, digest, runs });
   }
@@ -59,27 +59,27 @@ export class StoredProducerSequences implements ProducerSequenceTable {
 
   private load(destination: StoreId, producerId: string): LoadedSequences {
     const name = `${destination}/${producerId}`;
-    let mark = this.loaded.get(name);
-    if (mark === undefined) {
+    let entry = this.loaded.get(name);
+    if (entry === undefined) {
       const digestBytes = producerDigestOf(producerId);
       const digest = digestBytes.toString('base64');
-      const key = markKey(destination, digestBytes.readUIntBE(0, SLOT_BYTES));
+      const key = sequencesKey(destination, digestBytes.readUIntBE(0, SLOT_BYTES));
       const stored = this.records.getValue<PackedProducerSequences>(key);
-      mark = { key, digest, runs: stored?.[0] === digest ? stored[1] : NO_SEQUENCES };
-      this.loaded.set(name, mark);
+      entry = { key, digest, runs: stored?.[0] === digest ? stored[1] : NO_SEQUENCES };
+      this.loaded.set(name, entry);
     }
-    return mark;
+    return entry;
   }
 
   private removeOldest(count: number): void {
     for (const key of this.records.listKeys(keysOfKind(Kind.markAge), count)) {
-      this.records.remove(markKey(...this.records.requireValue<PackedAge>(key)));
+      this.records.remove(sequencesKey(...this.records.requireValue<PackedAge>(key)));
       this.records.remove(key);
     }
   }
 }
 
-function markKey(destination: StoreId, slot: number): Key {
+function sequencesKey(destination: StoreId, slot: number): Key {
   return keyOf(Kind.mark, destination, 0, slot);
 }
 
