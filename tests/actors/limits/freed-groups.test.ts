@@ -21,6 +21,6 @@ test("a consumer's groups are freed with one pass over the other consumers, back
     assert.equal(groups.allows(other, `group ${number}`, entryAt(500 - number)), false);
   }
   groups.freeAllOf(owner);
-  assert.deepEqual(events, [1, [[1, { first: 401, last: 500 }]]]);
+  assert.deepEqual(events, [owner.address, [[1, { first: 401, last: 500 }]]]);
   assert.equal(owner.groups.size, 0);
 });
