@@ -37,7 +37,9 @@ function parseTrace(trace: string, { child }: BrokerProcess) {
     const isStore = /\/(data\.mdb|journal)$/.test(file);
     let call = name === undefined ? unfinished.get(thread) : undefined;
     unfinished.delete(thread);
-    if (isStore || file.startsWith('socket:')) {
+    // The zeros that keep room free in the data file hold nothing, and need no sync.
+    const isPreallocation = /data\.mdb>, "(\\0)+"/.test(text);
+    if ((isStore && !isPreallocation) || file.startsWith('socket:')) {
       const kind = name?.endsWith('sync') ? 'sync' : isStore ? 'storeWrite' : 'socketWrite';
       const info = kind === 'storeWrite' ? readFileSync(`/proc/${child.pid}/fdinfo/${descriptor}`, 'utf8') : '';
       const syncsItself = (Number.parseInt(/flags:\s*(\d+)/.exec(info)?.[1] ?? '0', 8) & constants.O_DSYNC) !== 0;
