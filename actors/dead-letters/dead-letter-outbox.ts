@@ -134,10 +134,10 @@ export function lacksSpaceForDeadLetter(context: DeadLetterContext, message: Mes
   return !context.deadLetters.capacity.isAvailable && dispositionFor(context, message, EXPIRED).kind === 'letter';
 }
 
-/** A queue has already admitted a persistent message against the store's limit, whereas a topic may not have. */
-function hasRoomFor(context: DeadLetterContext, { envelope, persistent }: Message): boolean {
+/** A queue's message has no other copy, so its letter may go further beyond the store's limit than a topic's. */
+function hasRoomFor(context: DeadLetterContext, { envelope }: Message): boolean {
   const { capacity } = context.deadLetters;
-  if (persistent && isQueue(envelope.destination)) return !exceedsInternalLimit(context, capacity.usage, NO_ROOM);
+  if (isQueue(envelope.destination)) return !exceedsInternalLimit(context, capacity.usage, NO_ROOM);
   if (capacity.isAvailable) return true;
   warnOfInternalLimit(context, capacity.usage, NO_ROOM);
   return false;

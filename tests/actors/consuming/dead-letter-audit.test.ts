@@ -115,3 +115,15 @@ scenario("a subscriber's poison waits for room in a full store, unconfirmed", FU
   await rig.advance(2000);
   assert.deepEqual(deadLetters.texts, [first, second]);
 });
+
+scenario(
+  'a non-persistent message that arrives expired at a queue has its letter, though the store is full',
+  {
+    elements:
+      strategy('<sharedDeadLetterStrategy processNonPersistent="true"/>').elements + systemUsage({ store: '1 kb' }),
+  },
+  async (client) => {
+    for (const text of numbers(0, 20)) await client.send(QUEUE, text, { persistent: false, expiration: 1 });
+    assert.deepEqual((await client.consume(DLQ)).texts, numbers(0, 20));
+  },
+);
