@@ -43,7 +43,22 @@ export class Transaction {
   stamp({ envelope }: Message): Message {
     const { transactionId } = this.headers;
     const headers = envelope.headers === NO_HEADERS ? this.headers : { ...envelope.headers, transactionId };
-    return Message.of({ ...envelope, headers });
+    // A spread would give the envelope another shape in V8, which slows everything that reads envelopes.
+    return Message.of({
+      destination: envelope.destination,
+      producerId: envelope.producerId,
+      sequence: envelope.sequence,
+      persistent: envelope.persistent,
+      priority: envelope.priority,
+      timestamp: envelope.timestamp,
+      expiration: envelope.expiration,
+      brokerInTime: envelope.brokerInTime,
+      properties: envelope.properties,
+      bodyType: envelope.bodyType,
+      compressed: envelope.compressed,
+      body: envelope.body,
+      headers,
+    });
   }
 
   noteSend(destination: Address<TransactionMail>, persistent: boolean): void {

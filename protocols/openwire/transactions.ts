@@ -48,8 +48,16 @@ export function transactionNameOf(id: TransactionId): string {
   return [id.formatId, ...parts.map((part) => part.toString('hex'))].join(':');
 }
 
+/** The messages of a transaction are mostly delivered together, so the last conversion is kept. */
+let lastConverted: { readonly id: string; readonly wire: TransactionId } | null = null;
+
 /** Converts a message's `transactionId` header. */
 export function wireTransactionIdOf(id: string): TransactionId {
+  if (lastConverted?.id !== id) lastConverted = { id, wire: parseTransactionId(id) };
+  return lastConverted.wire;
+}
+
+function parseTransactionId(id: string): TransactionId {
   if (!id.startsWith(LOCAL_TRANSACTION_PREFIX)) return xidNamed(id);
   const colon = id.lastIndexOf(':');
   const number = BigInt(id.slice(colon + 1));
